@@ -1,0 +1,82 @@
+"""glassfit turns a table into a model that you can read and trust.
+
+Names are imported on first use, so that the command line starts at once.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+__version__ = "0.1.0"
+
+if TYPE_CHECKING:
+    from glassfit.api import Model, fit, load, read_table, save
+    from glassfit.diagnostics import Certificate, Finding, GlassfitError, GlassfitWarning
+    from glassfit.linear.curve import CurveRegression
+    from glassfit.linear.least_squares import LinearRegression
+    from glassfit.linear.logistic import LogisticRegression
+    from glassfit.linear.perceptron import Perceptron
+    from glassfit.linear.polynomial import PolynomialRegression
+    from glassfit.linear.ridge import Ridge
+    from glassfit.linear.spline import SplineRegression
+    from glassfit.neighbors.knn import KNeighborsClassifier, KNeighborsRegressor
+    from glassfit.neural.convnet import ConvNetClassifier
+    from glassfit.neural.mlp import MLPClassifier, MLPRegressor
+    from glassfit.unsupervised.density import KernelDensity
+    from glassfit.unsupervised.kmeans import KMeans
+
+__all__ = [
+    "Certificate",
+    "ConvNetClassifier",
+    "CurveRegression",
+    "Finding",
+    "GlassfitError",
+    "GlassfitWarning",
+    "KMeans",
+    "KNeighborsClassifier",
+    "KNeighborsRegressor",
+    "KernelDensity",
+    "LinearRegression",
+    "LogisticRegression",
+    "MLPClassifier",
+    "MLPRegressor",
+    "Model",
+    "Perceptron",
+    "PolynomialRegression",
+    "Ridge",
+    "SplineRegression",
+    "fit",
+    "load",
+    "read_table",
+    "save",
+]
+
+_HOMES = {
+    "api": ["Model", "fit", "load", "read_table", "save"],
+    "diagnostics": ["Certificate", "Finding", "GlassfitError", "GlassfitWarning"],
+    "linear.curve": ["CurveRegression"],
+    "linear.least_squares": ["LinearRegression"],
+    "linear.logistic": ["LogisticRegression"],
+    "linear.perceptron": ["Perceptron"],
+    "linear.polynomial": ["PolynomialRegression"],
+    "linear.ridge": ["Ridge"],
+    "linear.spline": ["SplineRegression"],
+    "neighbors.knn": ["KNeighborsClassifier", "KNeighborsRegressor"],
+    "neural.convnet": ["ConvNetClassifier"],
+    "neural.mlp": ["MLPClassifier", "MLPRegressor"],
+    "unsupervised.density": ["KernelDensity"],
+    "unsupervised.kmeans": ["KMeans"],
+}
+_SUBPACKAGES = ["neural", "optimize", "reinforcement"]
+
+
+def __getattr__(name: str) -> object:
+    if name in _SUBPACKAGES:
+        return import_module(f"glassfit.{name}")
+    for home, names in _HOMES.items():
+        if name in names:
+            return getattr(import_module(f"glassfit.{home}"), name)
+    raise AttributeError(f"module 'glassfit' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, *_SUBPACKAGES]

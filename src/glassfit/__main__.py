@@ -1,0 +1,6 @@
+"""`python -m glassfit`."""
+
+from glassfit.cli.main import main
+
+if __name__ == "__main__":
+    main()

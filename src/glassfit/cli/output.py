@@ -1,0 +1,92 @@
+"""Printing. Results go to stdout and all else to stderr, and users' text stays text in both."""
+
+import json
+import math
+import re
+import sys
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from glassfit.diagnostics import Finding, GlassfitError
+
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
+
+# Control characters, and the marks that reorder text on screen.
+_UNSAFE = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+
+def printable(text: str) -> str:
+    """The text, with whatever a terminal would act on spelled out."""
+    return _UNSAFE.sub(lambda match: ascii(match.group())[1:-1], text)
+
+
+def say(text: str = "") -> None:
+    _print(text, stderr=False)
+
+
+def heading(text: str) -> None:
+    _print(text, stderr=False, style="bold")
+
+
+def note(text: str) -> None:
+    _print(text, stderr=True)
+
+
+def findings(found: Iterable[Finding]) -> None:
+    for finding in found:
+        _print(f"[{finding.code}] {finding.message}", stderr=True, style="yellow")
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[str]], align: str) -> None:
+    """Aligned columns, never cut short; `align` has a "<" or ">" for each."""
+    from rich.cells import cell_len
+
+    lines = [[printable(cell).replace("\n", "\\n") for cell in row] for row in [header, *rows]]
+    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
+
+    def padded(cell: str, width: int, side: str) -> str:
+        return format(cell, f"{side}{width + len(cell) - cell_len(cell)}")
+
+    texts = ["  " + "  ".join(map(padded, line, widths, align)).rstrip() for line in lines]
+    heading(texts[0])
+    if texts[1:]:
+        say("\n".join(texts[1:]))
+
+
+def as_json(result: dict[str, Any]) -> None:
+    """Strict JSON: a number that is not finite becomes null."""
+    sys.stdout.write(json.dumps(_finite(result), indent=2, allow_nan=False) + "\n")
+
+
+def refuse_overwrite(outputs: Iterable[Path | None], inputs: Iterable[Path | None]) -> None:
+    """Fail before any work if an output is an input or another output, or has no folder."""
+    taken = {path: "an input" for path in inputs if path}
+    for path in filter(None, outputs):
+        if not path.parent.is_dir():
+            raise GlassfitError(f"Cannot write {path}: there is no folder {path.parent}.")
+        for other, role in taken.items():
+            both_exist = path.exists() and other.exists()
+            if path.samefile(other) if both_exist else path.resolve() == other.resolve():
+                raise GlassfitError(f"{path} is {role} of this command. Choose another name.")
+        taken[path] = "already an output"
+
+
+def _print(text: str, *, stderr: bool, style: str | None = None) -> None:
+    from rich.console import Console
+
+    console = Console(stderr=stderr)
+    shown = printable(text).encode(console.encoding, "replace").decode(console.encoding)
+    console.out(shown, style=style, highlight=False)
+
+
+def _finite(value: Any) -> Any:
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    if isinstance(value, dict):
+        return {key: _finite(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_finite(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value

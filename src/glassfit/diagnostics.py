@@ -1,0 +1,88 @@
+"""How glassfit speaks up: errors, warnings, findings about data, and certificates of fits."""
+
+import warnings
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
+from difflib import get_close_matches
+from importlib import import_module
+from inspect import currentframe
+from types import ModuleType
+
+
+class GlassfitError(ValueError):
+    """Input that glassfit cannot use. The message says what is wrong, where, and what to do."""
+
+
+class GlassfitWarning(UserWarning):
+    """A result that is usable, but less than was asked for."""
+
+
+@dataclass(frozen=True)
+class Finding:
+    """Something about the data or the model that its user should know."""
+
+    code: str
+    columns: tuple[str, ...]
+    message: str
+
+
+@dataclass(frozen=True)
+class Certificate:
+    """What a fit proved, computed from its result. Each learner adds its own figures."""
+
+    proved: bool
+    claim: str
+
+
+_collected: ContextVar[list[str] | None] = ContextVar("collected warnings", default=None)
+
+
+def warn(message: str) -> None:
+    """Issue a `GlassfitWarning`, blamed on the first caller outside this package."""
+    if (collected := _collected.get()) is not None:
+        collected.append(message)
+        return
+    level, frame = 1, currentframe()
+    while frame and frame.f_globals.get("__name__", "").startswith("glassfit."):
+        level, frame = level + 1, frame.f_back
+    warnings.warn(message, GlassfitWarning, stacklevel=level)
+
+
+@contextmanager
+def collect_warnings() -> Iterator[list[str]]:
+    """Gather `warn`'s messages in a list. Unlike `warnings.catch_warnings`, safe in threads."""
+    messages: list[str] = []
+    token = _collected.set(messages)
+    try:
+        yield messages
+    finally:
+        _collected.reset(token)
+
+
+def quoted(names: Iterable[object], most: int = 8) -> str:
+    """`"a", "b" and "c"`, for a message; a long list ends with how many were left off."""
+    words = [f'"{name}"' for name in names]
+    if len(words) > most:
+        words[most:] = [f"{len(words) - most:,} more"]
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
+def suggestion(given: str, choices: Iterable[str]) -> str:
+    """A sentence that offers the choice nearest to a mistyped name, or else lists the choices."""
+    by_folded = {choice.casefold(): choice for choice in choices}
+    if near := get_close_matches(given.casefold(), by_folded, n=1):
+        return f'Did you mean "{by_folded[near[0]]}"?'
+    return f"The choices are {quoted(by_folded.values(), most=12)}."
+
+
+def require(module: str, extra: str) -> ModuleType:
+    """Import an optional dependency, or say how to install it."""
+    try:
+        return import_module(module)
+    except ImportError as error:
+        raise GlassfitError(
+            f"This needs {module}, which is not installed. "
+            f'In the glassfit folder, run: pip install ".[{extra}]"'
+        ) from error

@@ -1,0 +1,1 @@
+"""From a table without a target to clusters or a density."""

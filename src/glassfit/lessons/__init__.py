@@ -1,0 +1,1 @@
+"""Lessons that show each learner at work."""

@@ -1,0 +1,1 @@
+"""Learners that are linear in a basis φ(x)."""

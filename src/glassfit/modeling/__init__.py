@@ -1,0 +1,1 @@
+"""From a table to a fitted model, its explanation and its ONNX graph."""

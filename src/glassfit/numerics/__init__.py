@@ -1,0 +1,1 @@
+"""Row blocks, threads, compiled kernels, distances and separability."""

@@ -1,0 +1,108 @@
+"""Run kernels side by side on a thread pool, with BLAS held to one thread meanwhile."""
+
+import os
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar, copy_context
+from functools import cache
+from typing import Any, TypeVar
+
+import joblib
+import scipy.linalg  # noqa: F401  (kernels call SciPy's BLAS, which must be loaded to be limited)
+from threadpoolctl import ThreadpoolController
+
+A = TypeVar("A")
+B = TypeVar("B")
+
+# Set inside a pool's task: the event by which the pool asks its tasks to stop.
+_stop: ContextVar[threading.Event | None] = ContextVar("stop", default=None)
+_cores: Callable[[], int] = cache(joblib.cpu_count)
+
+
+class _BlasGuard:
+    """BLAS limits are process-wide, so overlapping users share one, and the last restores it."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._users = 0
+        self._controller: Any = None
+        self._limit: Any = None
+
+    @contextmanager
+    def __call__(self) -> Iterator[None]:
+        with self._lock:
+            if self._users == 0:
+                self._controller = self._controller or ThreadpoolController()
+                self._limit = self._controller.limit(limits=1, user_api="blas")
+            self._users += 1
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._users -= 1
+                if self._users == 0:
+                    self._limit.restore_original_limits()
+
+
+one_blas_thread = _BlasGuard()
+
+
+def thread_count() -> int:
+    """One inside a pool's task; else OMP_NUM_THREADS, which joblib sets; else every core."""
+    if _stop.get() is not None:
+        return 1
+    asked = os.environ.get("OMP_NUM_THREADS", "")
+    return max(1, int(asked)) if asked.isdigit() else _cores()
+
+
+def check_interrupt() -> None:
+    """Let Ctrl-C reach a long loop in a worker thread, where Python delivers no signals."""
+    if (stop := _stop.get()) is not None and stop.is_set():
+        raise CancelledError
+
+
+def parallel_map(function: Callable[[A], B], items: Iterable[A]) -> list[B]:
+    """`[function(item) for item in items]`, on all cores. Nested calls run in their own thread."""
+    results: list[B] = []
+    parallel_each(function, list(items), results.append)
+    return results
+
+
+def parallel_each(
+    function: Callable[[A], B], items: Iterable[A], take: Callable[[B], None]
+) -> None:
+    """Hand each `function(item)` to `take`, in order, holding only a few at a time."""
+    threads = min(thread_count(), len(items)) if isinstance(items, list) else thread_count()
+    with one_blas_thread():
+        if threads <= 1:
+            for item in items:
+                check_interrupt()
+                take(function(item))
+        else:
+            _on_pool(function, items, take, threads)
+
+
+def _on_pool(
+    function: Callable[[A], B], items: Iterable[A], take: Callable[[B], None], threads: int
+) -> None:
+    stop = threading.Event()
+
+    def task(item: A) -> B:
+        _stop.set(stop)
+        return function(item)
+
+    pending: deque[Future[B]] = deque()
+    pool = ThreadPoolExecutor(threads)
+    try:
+        for item in items:
+            pending.append(pool.submit(copy_context().run, task, item))
+            if len(pending) > 3 * threads:
+                take(pending.popleft().result())
+        while pending:
+            take(pending.popleft().result())
+    finally:
+        stop.set()
+        pool.shutdown(cancel_futures=True)
