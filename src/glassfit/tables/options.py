@@ -1,0 +1,88 @@
+"""What a user may tell the reader. Whatever is left out is worked out from the file."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Literal, get_args
+
+from glassfit.diagnostics import GlassfitError, suggestion
+
+Kind = Literal["number", "category", "date", "text", "id", "empty"]
+
+_SEPARATORS = {
+    "comma": ",",
+    "semicolon": ";",
+    "pipe": "|",
+    "tab": "\t",
+    "\\t": "\t",
+    "space": " ",
+    "whitespace": " ",
+}
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """The options of every command that reads a table. Sheets and rows count from 1."""
+
+    sheet: str | int | None = None
+    separator: str | None = None
+    decimal: str | None = None
+    encoding: str | None = None
+    header_row: int | None = None
+    no_header: bool = False
+    missing: Iterable[str | float] = ()
+    date_format: str | None = None
+    kinds: Mapping[str, str] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        codes = [self.missing] if isinstance(self.missing, str | int | float) else self.missing
+        object.__setattr__(self, "missing", tuple(str(code).strip() for code in codes or ()))
+        object.__setattr__(self, "separator", _separator(self.separator))
+        object.__setattr__(self, "kinds", _kinds(self.kinds or {}))
+        _check_encoding(self.encoding)
+        if self.decimal not in (None, ".", ","):
+            raise GlassfitError(f'--decimal is "." or ",", not "{self.decimal}".')
+        if self.date_format is not None and "%" not in str(self.date_format):
+            raise GlassfitError(
+                f'--date-format takes strftime codes, such as "%d/%m/%Y", not "{self.date_format}".'
+            )
+        if self.header_row is not None:
+            if not isinstance(self.header_row, int) or self.header_row < 1:
+                raise GlassfitError(
+                    f"--header-row counts from 1, so it cannot be {self.header_row}."
+                )
+            if self.no_header:
+                raise GlassfitError("Give --header-row or --no-header, not both.")
+
+
+def _separator(given: str | None) -> str | None:
+    if given is None:
+        return None
+    separator = _SEPARATORS.get(str(given).lower(), str(given))
+    if len(separator.encode()) != 1 or separator in '"\r\n':
+        raise GlassfitError(
+            f'--separator is one character such as ";", or "tab" or "space", not "{given}".'
+        )
+    return separator
+
+
+def _kinds(given: Mapping[str, str]) -> dict[str, str]:
+    if not isinstance(given, Mapping):
+        raise GlassfitError('kinds maps columns to kinds, as in {"zip": "category"}.')
+    for kind in given.values():
+        if kind not in get_args(Kind):
+            raise GlassfitError(
+                f'--kind knows no "{kind}". {suggestion(str(kind), get_args(Kind))}'
+            )
+    return {str(name): kind for name, kind in given.items()}
+
+
+def _check_encoding(name: str | None) -> None:
+    try:
+        "a".encode(name or "utf-8")
+    except (LookupError, TypeError, UnicodeError) as error:
+        raise GlassfitError(
+            f'--encoding knows no "{name}". Give a name such as utf-8, cp1250 or shift_jis.'
+        ) from error
+
+
+DEFAULTS = ReadOptions()

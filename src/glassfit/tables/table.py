@@ -1,0 +1,71 @@
+"""A table as read: typed columns, the cells as they were typed, and what the reader noticed."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+import polars as pl
+
+from glassfit.diagnostics import Finding, GlassfitError, quoted, suggestion
+from glassfit.storage import stored
+from glassfit.tables.options import Kind
+
+
+@stored("column")
+@dataclass(frozen=True)
+class Column:
+    """What was settled about a column, so that a later file is read the same way."""
+
+    name: str
+    kind: Kind
+    levels: tuple[str, ...] = ()  # a category's spellings, the most frequent first
+    decimal: str | None = None  # the decimal mark, if the numbers showed one
+    units: tuple[str, ...] = ()  # what stood beside the numbers, such as "$" or "%"
+    date_format: str | None = None
+    missing: tuple[str, ...] = ()  # codes for missing, beyond the usual ones
+    place: tuple[int, int] | None = None  # in a file with no header: column i of n, from 0
+
+    @property
+    def description(self) -> str:
+        """How the column was read, in one line."""
+        parts = [
+            self.levels and f"{len(self.levels):,} levels: {quoted(self.levels, most=4)}",
+            self.decimal == "," and "decimal comma",
+            self.units and f"without {quoted(self.units)}",
+            self.date_format and f"written as {self.date_format}",
+            self.missing and f"{quoted(self.missing)} as missing",
+        ]
+        return "; ".join(part for part in parts if part)
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """In `frame` a number is a finite Float64, a date a Datetime, and all else a String."""
+
+    name: str
+    frame: pl.DataFrame
+    cells: pl.DataFrame  # the same rows, as they were typed
+    columns: dict[str, Column]
+    findings: tuple[Finding, ...]
+    lines: pl.Series  # each row's number in the file, as its user sees it
+
+    def resolve(self, name: str) -> str:
+        """The column that a user means by `name`."""
+        return resolve(name, self.columns, self.name)
+
+
+def match(name: str, names: Collection[str]) -> str | None:
+    """`name` itself, or else the only one of `names` that differs from it in spaces and case."""
+    if name in names:
+        return name
+    alike = [other for other in names if _folded(other) == _folded(name)]
+    return alike[0] if len(alike) == 1 else None
+
+
+def resolve(name: str, names: Collection[str], table: str) -> str:
+    if (found := match(name, names)) is None:
+        raise GlassfitError(f'{table} has no column "{name}". {suggestion(str(name), names)}')
+    return found
+
+
+def _folded(name: str) -> str:
+    return "".join(str(name).split()).casefold()
