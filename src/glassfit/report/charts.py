@@ -1,0 +1,162 @@
+"""Charts as plain dicts in Plotly's schema, which are far quicker to build than its objects.
+
+    Chart("Residuals", [points(predicted, residuals), guide(ends, [0, 0])], x="predicted")
+
+Every string in a chart is shown as text, so users' names need no escaping by the caller.
+"""
+
+import base64
+import html
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+Trace = dict[str, Any]
+Colour = str | Sequence[str]
+
+# Okabe and Ito's colours, which stay apart under each kind of colour blindness.
+BLUE, ORANGE, GREEN, RED = "#0072b2", "#e69f00", "#009e73", "#d55e00"
+PURPLE, SKY, YELLOW = "#cc79a7", "#56b4e9", "#f0e442"
+INK, GREY, PALE = "#1c2530", "#7d8894", "#e4e8ec"
+PALETTE = (BLUE, ORANGE, GREEN, PURPLE, SKY, RED, INK, YELLOW)
+SYMBOLS = ("circle", "square", "diamond", "triangle-up", "triangle-down", "cross", "x")
+SEQUENTIAL = [[0, "#f7fbff"], [0.5, "#8cc3e6"], [1, BLUE]]
+DIVERGING = [[0, BLUE], [0.5, "#ffffff"], [1, ORANGE]]
+
+_AXIS = {"automargin": True, "gridcolor": "#eef1f4", "zeroline": False, "exponentformat": "SI"}
+_LAYOUT = {
+    "colorway": PALETTE,
+    "font": {"color": INK, "family": "system-ui, sans-serif"},
+    "hovermode": "closest",
+    "dragmode": False,  # so that a finger on a chart scrolls the page
+    "legend": {"orientation": "h", "x": 0, "y": 1.01, "yanchor": "bottom"},
+    "margin": {"l": 10, "r": 14, "t": 14, "b": 10},
+    "xaxis": _AXIS,
+    "yaxis": _AXIS,
+}
+
+
+@dataclass(frozen=True)
+class Chart:
+    """One figure. `x` and `y` are axis titles, or Plotly axis settings as from `axis`."""
+
+    title: str
+    traces: Sequence[Trace]
+    x: str | Mapping[str, Any] = ""
+    y: str | Mapping[str, Any] = ""
+    note: str = ""  # a sentence under the chart
+    height: int = 340
+    layout: Mapping[str, Any] = field(default_factory=dict)
+    frames: Sequence[Sequence[Trace]] = ()  # in a `Player`: the traces added at each step
+
+    def figure(self) -> dict[str, Any]:
+        """What the page's script hands to Plotly, ready for JSON."""
+        x, y = (axis(side) if isinstance(side, str) else side for side in (self.x, self.y))
+        layout = merged(_LAYOUT, {"xaxis": x, "yaxis": y}, self.layout)
+        return {
+            "data": _plain(self.traces),
+            "frames": _plain(self.frames),
+            "layout": _plain(layout),
+        }
+
+
+def axis(title: str = "", **settings: Any) -> dict[str, Any]:
+    """For example `axis("penalty", type="log")` or `axis(type="category")`."""
+    return {"title": {"text": title, "standoff": 8}, **settings}
+
+
+def points(x: ArrayLike, y: ArrayLike, name: str = "", colour: Colour = BLUE, **more: Any) -> Trace:
+    """Here and below, a trace with a `name` is in the legend, and `more` is merged into it."""
+    crowded = np.size(x) > 300
+    marker = {"color": colour, "size": 5 if crowded else 8, "opacity": 0.55 if crowded else 0.9}
+    return _trace("scatter", name, more, x=x, y=y, mode="markers", marker=marker)
+
+
+def group(x: ArrayLike, y: ArrayLike, name: str, index: int, **more: Any) -> Trace:
+    """The points of the `index`-th class or cluster, told from others by colour and by shape."""
+    shape = {"marker": {"symbol": SYMBOLS[index % len(SYMBOLS)]}}
+    return points(x, y, name, PALETTE[index % len(PALETTE)], **merged(shape, more))
+
+
+def line(x: ArrayLike, y: ArrayLike, name: str = "", colour: str = BLUE, **more: Any) -> Trace:
+    """A NaN breaks the line. Pass `mode="lines+markers"` or `line={"dash": "dash"}` to vary it."""
+    return _trace(
+        "scatter", name, more, x=x, y=y, mode="lines", line={"color": colour, "width": 2.5}
+    )
+
+
+def guide(x: ArrayLike, y: ArrayLike, name: str = "") -> Trace:
+    """A thin dashed line to compare against: a diagonal, a zero, a baseline."""
+    return line(x, y, name, GREY, line={"dash": "dash", "width": 1.5}, hoverinfo="skip")
+
+
+def band(
+    x: ArrayLike, lower: ArrayLike, upper: ArrayLike, name: str = "", colour: str = BLUE
+) -> Trace:
+    """The shaded area between two curves."""
+    around = {"x": np.r_[x, np.flip(x)], "y": np.r_[lower, np.flip(upper)]}
+    fill = {"fill": "toself", "fillcolor": faded(colour, 0.18), "hoverinfo": "skip"}
+    return _trace("scatter", name, fill, mode="none", **around)
+
+
+def bars(x: ArrayLike, y: ArrayLike, name: str = "", colour: Colour = BLUE, **more: Any) -> Trace:
+    """Upright bars, or with `orientation="h"` level ones, whose lengths are then `x`."""
+    return _trace("bar", name, more, x=x, y=y, marker={"color": colour})
+
+
+def heatmap(z: ArrayLike, **more: Any) -> Trace:
+    """`z[row][column]` in shades of blue; `x` and `y` place or name the columns and rows."""
+    return _trace("heatmap", "", more, z=z, colorscale=SEQUENTIAL, showscale=False)
+
+
+def error_bars(sizes: ArrayLike) -> dict[str, Any]:
+    """The value for a trace's `error_x` or `error_y`."""
+    return {"type": "data", "array": sizes, "color": GREY, "thickness": 1.5, "width": 3}
+
+
+def faded(colour: str, opacity: float) -> str:
+    red, green, blue = bytes.fromhex(colour.removeprefix("#"))
+    return f"rgba({red},{green},{blue},{opacity})"
+
+
+def merged(*settings: Mapping[str, Any]) -> dict[str, Any]:
+    """Later settings override earlier ones, at any depth."""
+    result: dict[str, Any] = {}
+    for key, value in (item for setting in settings for item in setting.items()):
+        both_nested = isinstance(value, Mapping) and isinstance(result.get(key), Mapping)
+        result[key] = merged(result[key], value) if both_nested else value
+    return result
+
+
+def _trace(kind: str, name: str, more: Mapping[str, Any], **defaults: Any) -> Trace:
+    return merged({"type": kind, "name": name, "showlegend": bool(name)}, defaults, more)
+
+
+def _plain(value: Any) -> Any:
+    """JSON's types only. Plotly reads tags in labels, so strings are escaped; "\\n" breaks a line."""
+    if isinstance(value, str):
+        return html.escape(value, quote=False).replace("\n", "<br>")
+    if isinstance(value, Mapping):
+        return {key: _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple | range):
+        return [_plain(item) for item in value]
+    if hasattr(value, "__array__"):
+        return _plain_array(np.asarray(value))
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
+    return value if value is None or isinstance(value, int) else _plain(str(value))
+
+
+def _plain_array(array: np.ndarray) -> Any:
+    """Long arrays of numbers go as their bytes, which is exact, short and quick."""
+    if array.dtype.kind == "M":
+        return array.astype(str).tolist()
+    if array.dtype.kind not in "iuf" or array.size < 16:
+        return _plain(array.tolist())
+    code = {"uint8": "u1", "float32": "f4"}.get(array.dtype.name, "f8")
+    data = base64.b64encode(array.astype(f"<{code}").tobytes()).decode()
+    return {"dtype": code, "bdata": data, "shape": ",".join(map(str, array.shape))}
