@@ -1,1 +1,6 @@
-"""Learning from rewards."""
+"""Learning from rewards: tables for small worlds, and a network that plays backgammon."""
+
+from glassfit.reinforcement.planning import value_iteration
+from glassfit.reinforcement.q_learning import QLearning
+
+__all__ = ["QLearning", "value_iteration"]
