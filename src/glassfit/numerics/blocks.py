@@ -96,6 +96,7 @@ class Rows(ABC):
 
     n_rows: int
     n_features: int
+    names: tuple[str, ...] = ()  # of the features, for messages
     steps: tuple[Step, ...] = ()
 
     def reduce(

@@ -35,6 +35,8 @@ def training_rows(estimator: Any, X: Any, y: Any, sample_weight: Any, **checks: 
     """
     if isinstance(X, Rows):
         estimator.n_features_in_ = X.n_features
+        if X.names:
+            estimator.feature_names_in_ = np.array(X.names, dtype=object)
         return X
     checks = {"accept_sparse": "csr", "dtype": [np.float64, np.float32], **checks}
     checked = validate_data(estimator, X, y, **checks)

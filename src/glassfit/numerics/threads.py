@@ -2,6 +2,7 @@
 
 import os
 import threading
+import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
@@ -19,6 +20,7 @@ B = TypeVar("B")
 
 # Set inside a pool's task: the event by which the pool asks its tasks to stop.
 _stop: ContextVar[threading.Event | None] = ContextVar("stop", default=None)
+_deadline: ContextVar[float] = ContextVar("deadline", default=float("inf"))
 _cores: Callable[[], int] = cache(joblib.cpu_count)
 
 
@@ -62,6 +64,18 @@ def check_interrupt() -> None:
     """Let Ctrl-C reach a long loop in a worker thread, where Python delivers no signals."""
     if (stop := _stop.get()) is not None and stop.is_set():
         raise CancelledError
+    if time.monotonic() > _deadline.get():
+        raise TimeoutError
+
+
+@contextmanager
+def time_limit(seconds: float) -> Iterator[None]:
+    """Make `check_interrupt` raise TimeoutError after so long, here and in the pools begun here."""
+    token = _deadline.set(time.monotonic() + seconds)
+    try:
+        yield
+    finally:
+        _deadline.reset(token)
 
 
 def parallel_map(function: Callable[[A], B], items: Iterable[A]) -> list[B]:
@@ -92,6 +106,7 @@ def _on_pool(
 
     def task(item: A) -> B:
         _stop.set(stop)
+        check_interrupt()
         return function(item)
 
     pending: deque[Future[B]] = deque()
