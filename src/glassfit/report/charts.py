@@ -27,7 +27,14 @@ SYMBOLS = ("circle", "square", "diamond", "triangle-up", "triangle-down", "cross
 SEQUENTIAL = [[0, "#f7fbff"], [0.5, "#8cc3e6"], [1, BLUE]]
 DIVERGING = [[0, BLUE], [0.5, "#ffffff"], [1, ORANGE]]
 
-_AXIS = {"automargin": True, "gridcolor": "#eef1f4", "zeroline": False, "exponentformat": "SI"}
+_AXIS = {
+    "automargin": True,
+    "gridcolor": "#eef1f4",
+    "zeroline": False,
+    "exponentformat": "SI",
+    "ticks": "",
+    "ticklabelstandoff": 4,
+}
 _LAYOUT = {
     "colorway": PALETTE,
     "font": {"color": INK, "family": "system-ui, sans-serif"},
@@ -137,7 +144,7 @@ def _trace(kind: str, name: str, more: Mapping[str, Any], **defaults: Any) -> Tr
 
 
 def _plain(value: Any) -> Any:
-    """JSON's types only. Plotly reads tags in labels, so strings are escaped; "\\n" breaks a line."""
+    """JSON types only. Plotly reads tags in labels, so text is escaped; "\\n" breaks a line."""
     if isinstance(value, str):
         return html.escape(value, quote=False).replace("\n", "<br>")
     if isinstance(value, Mapping):

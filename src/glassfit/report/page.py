@@ -8,11 +8,11 @@ All text is plain and is escaped. Each kind of block has a macro of its name in 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
+from importlib.metadata import version
 from importlib.resources import files
 
 import jinja2
 
-from glassfit import __version__
 from glassfit.report.charts import Chart
 from glassfit.storage import PathLike, replacing
 
@@ -29,7 +29,7 @@ class Prose:
 
 @dataclass(frozen=True)
 class Callout:
-    """A boxed remark, such as a finding (a warning, with its code as the label) or a certificate."""
+    """A boxed remark: a certificate, say, or a finding (a warning, labelled with its code)."""
 
     label: str
     text: str
@@ -133,7 +133,7 @@ class Page:
     def html(self) -> str:
         template = _environment().get_template("page.html")
         plotly = _plotly_script() if _has_chart(self.blocks) else ""
-        return template.render(page=self, plotly=plotly, version=__version__)
+        return template.render(page=self, plotly=plotly, version=version("glassfit"))
 
     def write(self, path: PathLike) -> None:
         with replacing(path) as scratch:
