@@ -1,0 +1,249 @@
+"""Exact distances at the speed of a float32 matrix product.
+
+The expansion |a − b|² = |a|² + |b|² − 2a·b turns many distances into one matrix product, but it
+cancels: far from the origin it has no right digit. So here it only screens. Rows are centred and
+scaled, and in p columns, with u = 2⁻²⁴, rounding a and b to float32 and summing in any order errs
+by at most γ(|a|² + 2|b|²), where γ = (1 + u)^(p+4) − 1. Therefore
+
+    score + norm ≤ |a − b|²,   with score = float32(κ|b|² − 2a·b), norm = κ|a|², κ < 1 − 2γ.
+
+The bound holds pair by pair, so an outlier loosens only its own. Whichever pair it cannot exclude
+is measured in float64, from the differences of the rows as they were given.
+"""
+
+import numpy as np
+
+from glassfit.diagnostics import GlassfitError
+from glassfit.numerics.arrays import Array, Floats, Ints, Singles
+from glassfit.numerics.jit import kernel
+
+TILE = 256  # a square tile of scores stays in the second-level cache
+TIED = 1 + 1e-12  # for `closest`, squared distances within this factor are equal
+FAR = 1e30  # a row whose |a|² is larger could overflow float32, so it is never screened out
+UNDERFLOW = 1e-30  # more than float32 can lose near zero
+ANY_ORDER = {"reassoc", "contract"}
+
+
+class Screen:
+    """Points, made ready for searches among them."""
+
+    def __init__(self, points: Floats) -> None:
+        self.points = readonly(points)
+        sample = points[:: max(1, len(points) // TILE)]
+        centre = np.median(sample, axis=0)
+        spread = float(np.median(np.abs(sample - centre).max(axis=1)))
+        # Four more roundings than γ has: they cover all that float64 loses, and TIED.
+        kappa = 1 - 2 * np.expm1((points.shape[1] + 8) * 2.0**-24)
+        self.frame = (centre, 1 / spread if spread > 1e-300 else 1.0, kappa)
+        self.factors, norms = _project(self.points, np.arange(len(points)), *self.frame)
+        self.factors *= -2
+        self.factors[:, -1] = norms
+
+    def nearest(
+        self, queries: Floats, width: int, radii: Floats, manhattan: bool
+    ) -> tuple[Floats, Ints]:
+        """Each query's `width` nearest points inside its radius: their distances and indices.
+
+        Nearest first; a place that no point fills keeps the radius. The screen serves Manhattan
+        distances too, as they are never less than Euclidean ones.
+        """
+        queries = readonly(queries)
+        projected, norms = _project(queries, np.arange(len(queries)), *self.frame)
+        distances = np.repeat(radii[:, None], width, axis=1)
+        found = np.zeros(distances.shape, dtype=np.int64)
+        screen = (self.factors, np.ascontiguousarray(projected.T), norms, self.frame[1])
+        _scan(queries, self.points, *screen, manhattan, distances, found)
+        return distances, found
+
+    def closest(self, X: Floats, rows: Ints) -> tuple[Ints, Floats]:
+        """For each of `X[rows]`: the first closest point, and a distance that no other is under."""
+        return _closest(readonly(X), rows, self.points, self.factors, *self.frame)
+
+
+def squared_distances(X: Floats, points: Floats) -> Floats:
+    """The squared distance from every row to every point."""
+    return _all_pairs(readonly(X), readonly(points))
+
+
+def readonly(X: Array) -> Floats:
+    """A C-ordered float64 view, read-only so that a kernel is compiled for one type of array."""
+    view = np.ascontiguousarray(X, dtype=np.float64).view()
+    view.flags.writeable = False
+    return view
+
+
+def magnitude(X: Array) -> float:
+    """The largest absolute value, which must be small enough to square."""
+    largest = max(float(X.max()), -float(X.min()))
+    if not largest <= 1e150:
+        raise GlassfitError(
+            f"X holds {largest:.3g}, but distances need finite values within ±1e150. "
+            "Rescale or remove such values."
+        )
+    return largest
+
+
+def require_resolution(largest: float) -> None:
+    """Refuse rows so small that their squared differences would all round to zero."""
+    if 0 < largest < 1e-140:
+        raise GlassfitError("Every value of X is within ±1e-140, too small to square. Rescale X.")
+
+
+@kernel(fastmath=ANY_ORDER)
+def _squared(X: Floats, i: int, points: Floats, j: int) -> float:
+    total = 0.0
+    for c in range(X.shape[1]):
+        gap = X[i, c] - points[j, c]
+        total += gap * gap
+    return total
+
+
+@kernel(fastmath=ANY_ORDER)
+def _distance(X: Floats, i: int, points: Floats, j: int, manhattan: bool) -> float:
+    if not manhattan:
+        return float(np.sqrt(_squared(X, i, points, j)))
+    total = 0.0
+    for c in range(X.shape[1]):
+        total += abs(X[i, c] - points[j, c])
+    return total
+
+
+@kernel()
+def _all_pairs(X: Floats, points: Floats) -> Floats:
+    squares = np.empty((len(X), len(points)))
+    for i in range(len(X)):
+        for j in range(len(points)):
+            squares[i, j] = _squared(X, i, points, j)
+    return squares
+
+
+@kernel(fastmath={"contract"})
+def _project(
+    X: Floats, rows: Ints, centre: Floats, scale: float, kappa: float
+) -> tuple[Singles, Floats]:
+    """The float32 rows (a, 1), and their norms."""
+    p = X.shape[1]
+    projected, norms = np.empty((len(rows), p + 1), np.float32), np.empty(len(rows))
+    for at in range(len(rows)):
+        row, out = X[rows[at]], projected[at]
+        for c in range(p):
+            out[c] = (row[c] - centre[c]) * scale
+        out[p] = 1
+        norms[at] = kappa * _length_squared(out, p) - UNDERFLOW
+        if not abs(norms[at]) < FAR:
+            norms[at] = -1e6 * FAR
+            for c in range(p):
+                out[c] = 0
+    return projected, norms
+
+
+@kernel(fastmath=ANY_ORDER)
+def _length_squared(row: Singles, p: int) -> float:
+    total = 0.0
+    for c in range(p):
+        total += np.float64(row[c]) * np.float64(row[c])
+    return total
+
+
+@kernel()
+def _scan(
+    queries: Floats,
+    points: Floats,
+    factors: Singles,
+    projected: Singles,
+    norms: Floats,
+    scale: float,
+    manhattan: bool,
+    distances: Floats,
+    found: Ints,
+) -> None:
+    """Each row of `distances` is a heap with the farthest on top, until it is sorted at the end."""
+    count, width = distances.shape
+    limits, tile = np.empty(count, np.float32), np.empty((TILE, count), np.float32)
+    for i in range(count):
+        limits[i] = _limit(distances[i, 0], scale, norms[i])
+    for first in range(0, len(points), TILE):
+        size = min(TILE, len(points) - first)
+        np.dot(factors[first : first + size], projected, tile[:size])
+        for j in range(size):
+            passed = False
+            for i in range(count):  # without a branch, this runs on vectors
+                passed |= tile[j, i] <= limits[i]
+            for i in range(count if passed else 0):
+                if tile[j, i] <= limits[i]:
+                    distance = _distance(queries, i, points, first + j, manhattan)
+                    if distance < distances[i, 0]:
+                        _replace_top(distances, found, i, width, distance, first + j)
+                        limits[i] = _limit(distances[i, 0], scale, norms[i])
+    for i in range(count):
+        for last in range(width - 1, 0, -1):
+            distance, point = distances[i, last], found[i, last]
+            distances[i, last], found[i, last] = distances[i, 0], found[i, 0]
+            _replace_top(distances, found, i, last, distance, point)
+
+
+@kernel()
+def _limit(distance: float, scale: float, norm: float) -> float:
+    """The highest score that a point within this distance can have."""
+    return (distance * scale) * (distance * scale) - norm
+
+
+@kernel()
+def _replace_top(heap: Floats, found: Ints, i: int, size: int, distance: float, point: int) -> None:
+    at, child = 0, 1
+    while child < size:
+        child += heap[i, min(child + 1, size - 1)] > heap[i, child]
+        if heap[i, child] <= distance:
+            break
+        heap[i, at], found[i, at] = heap[i, child], found[i, child]
+        at, child = child, 2 * child + 1
+    heap[i, at], found[i, at] = distance, point
+
+
+@kernel()
+def _closest(
+    X: Floats,
+    rows: Ints,
+    points: Floats,
+    factors: Singles,
+    centre: Floats,
+    scale: float,
+    kappa: float,
+) -> tuple[Ints, Floats]:
+    labels, others = np.empty(len(rows), np.int64), np.zeros(len(rows))
+    for first in range(0, len(rows), TILE):
+        batch = rows[first : first + TILE]
+        projected, norms = _project(X, batch, centre, scale, kappa)
+        best, second = _two_lowest(np.dot(factors, projected.T))
+        for at in range(len(batch)):
+            distance = np.sqrt(_squared(X, batch[at], points, best[at]))
+            if second[at] > _limit(distance, scale, norms[at]):
+                labels[first + at] = best[at]
+                others[first + at] = np.sqrt(second[at] + norms[at]) / scale
+            else:
+                labels[first + at] = _first_closest(X, batch[at], points)
+    return labels, others
+
+
+@kernel()
+def _two_lowest(scores: Singles) -> tuple[Array, Singles]:
+    """For each column, the row of its lowest score, and the next lowest score."""
+    count = scores.shape[1]
+    best = np.zeros(count, np.int32)
+    lowest, second = np.full(count, np.inf, np.float32), np.full(count, np.inf, np.float32)
+    for j in range(len(scores)):
+        for i in range(count):
+            score, low = scores[j, i], lowest[i]
+            best[i] = j if score < low else best[i]
+            lowest[i], second[i] = min(low, score), min(second[i], max(low, score))
+    return best, second
+
+
+@kernel()
+def _first_closest(X: Floats, i: int, points: Floats) -> int:
+    least, label = np.inf, 0
+    for j in range(len(points) - 1, -1, -1):
+        squared = _squared(X, i, points, j)
+        if squared <= least * TIED:
+            least, label = min(least, squared), j
+    return label

@@ -1,0 +1,223 @@
+"""k-means: the centres c that minimise the inertia Σ w·min_j |x − c_j|².
+
+Lloyd's algorithm runs from several k-means++ starts, each to a fixed point: every row is with its
+nearest centre, and every centre is the mean of its rows. The lowest of these is kept. It need not
+be the lowest of all, which no practical method can promise.
+"""
+
+from dataclasses import dataclass
+from functools import partial
+from numbers import Integral, Real
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import (
+    BaseEstimator,
+    ClassNamePrefixFeaturesOutMixin,
+    ClusterMixin,
+    TransformerMixin,
+)
+from sklearn.utils import check_array, check_random_state
+
+from glassfit.diagnostics import Certificate, GlassfitError, suggestion, warn
+from glassfit.numerics.arrays import Array, Floats, Ints
+from glassfit.numerics.blocks import ArrayRows, Block, Rows
+from glassfit.numerics.distances import Screen, magnitude, require_resolution, squared_distances
+from glassfit.numerics.inputs import query_rows, row_weights, training_rows
+from glassfit.numerics.threads import one_blas_thread
+from glassfit.progress import progress
+from glassfit.storage import stored
+from glassfit.unsupervised.kmeans_lloyd import Run, is_fixed_point, lloyd, tally_rows
+from glassfit.unsupervised.kmeans_seeding import first_lowest, seed_centers
+
+SEEDINGS = ("k-means++", "random")
+STARTS = 10
+
+
+@stored("kmeans-certificate")
+@dataclass(frozen=True)
+class KMeansCertificate(Certificate):
+    """`shift` is the largest distance from a centre to the mean of its rows."""
+
+    shift: float
+    empty_clusters: int
+
+
+@stored("kmeans")
+class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator):
+    """Group rows around `n_clusters` centres.
+
+    `init` is "k-means++", "random" or an array of centres, from which there is one start. With
+    `tol` above 0 a run stops short of its fixed point, as scikit-learn's does. `cluster_sizes_` is
+    each cluster's total weight. With `trace`, `trace_` holds the centres at every step of the
+    winning run, as steps × clusters × features. Rows that are not in memory get no `labels_`.
+    """
+
+    def __init__(
+        self,
+        n_clusters: int = 8,
+        *,
+        init: Any = "k-means++",
+        n_init: int | str = "auto",
+        max_iter: int = 1000,
+        tol: float = 0.0,
+        random_state: Any = None,
+        trace: bool = False,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.init = init
+        self.n_init = n_init
+        self.max_iter = max_iter
+        self.tol = tol
+        self.random_state = random_state
+        self.trace = trace
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        rows = training_rows(self, X, None, sample_weight)
+        self._check_settings(rows)
+        require_resolution(rows.reduce(_magnitude, max))
+        run = self._best_run(rows)
+        self.cluster_centers_, self.cluster_sizes_ = run.centers, run.tally.sizes
+        self.inertia_, self.n_iter_ = run.tally.inertia, min(run.passes, self.max_iter)
+        self.certificate_ = self._certify(run)
+        self._keep("trace_", np.array(run.trace) if self.trace else None)
+        self._keep("labels_", self._labels(rows) if _in_memory(rows) else None)
+        if not self.certificate_.proved:
+            warn(self.certificate_.claim)
+        return self
+
+    def partial_fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Fit the first batch. After that, a centre is the mean of all rows it was ever given.
+
+        `labels_`, `inertia_` and the certificate's figures describe the latest batch.
+        """
+        if not hasattr(self, "cluster_centers_"):
+            return self.fit(X, y, sample_weight)
+        rows = self._rows(X, sample_weight)
+        batch = tally_rows(rows, self.cluster_centers_)
+        seen = batch._replace(sizes=self.cluster_sizes_ + batch.sizes)
+        self.cluster_centers_ = self.cluster_centers_ + seen.mean(batch.offsets)
+        self.cluster_sizes_, self.labels_ = seen.sizes, self._labels(rows)
+        batch = tally_rows(rows, self.cluster_centers_)
+        self.inertia_, self.n_iter_ = batch.inertia, self.n_iter_ + 1
+        claim = "The centres are running means over batches, and need not be a fixed point."
+        self.certificate_ = KMeansCertificate(False, claim, batch.shift, seen.empty)
+        if hasattr(self, "trace_"):
+            self.trace_: Floats = np.concatenate([self.trace_, [self.cluster_centers_]])
+        return self
+
+    def predict(self, X: Any) -> Ints:
+        """Each row's nearest centre; of equally near ones, the first."""
+        return self._labels(self._rows(X))
+
+    def transform(self, X: Any) -> Floats:
+        """The distance from each row to each centre."""
+        rows = self._rows(X)
+        return np.concatenate(rows.reduce(partial(_distances, self.cluster_centers_)))
+
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+        """Minus the inertia of these rows, so that higher is better."""
+        return -tally_rows(self._rows(X, sample_weight), self.cluster_centers_).inertia
+
+    def _check_settings(self, rows: Rows) -> None:
+        counts = {"n_clusters": self.n_clusters, "max_iter": self.max_iter, "n_init": self._starts}
+        for name, count in counts.items():
+            if not isinstance(count, Integral) or int(count) < 1:
+                raise GlassfitError(f"{name} must be a whole number from 1 up, not {count!r}.")
+        if not (isinstance(self.tol, Real) and float(self.tol) >= 0):
+            raise GlassfitError(f"tol must be a number from 0 up, not {self.tol!r}.")
+        if rows.n_rows < self.n_clusters:
+            raise GlassfitError(
+                f"n_clusters is {self.n_clusters:,}, but there are only n_samples={rows.n_rows} "
+                "rows. Ask for fewer clusters."
+            )
+
+    @property
+    def _starts(self) -> Any:
+        return STARTS if self.n_init == "auto" else self.n_init
+
+    def _best_run(self, rows: Rows) -> Run:
+        starts = self._starts if isinstance(self.init, str) else 1
+        seeds = check_random_state(self.random_state).randint(1 << 62, size=starts, dtype=np.int64)
+        settings: dict[str, Any] = {"max_iter": self.max_iter, "tol": self.tol, "trace": self.trace}
+        runs = []
+        with one_blas_thread(), progress("k-means", starts) as advance:
+            for seed in seeds.tolist():
+                start = self._start(rows, seed)
+                runs.append(lloyd(rows, start, in_memory=_in_memory(rows), **settings))
+                advance(1)
+        return runs[first_lowest(np.array([run.tally.inertia for run in runs]))]
+
+    def _start(self, rows: Rows, seed: int) -> Floats:
+        k, init = self.n_clusters, self.init
+        if isinstance(init, str):
+            if init not in SEEDINGS:
+                raise GlassfitError(f"init cannot be {init!r}. {suggestion(init, SEEDINGS)}")
+            plus_plus = init == "k-means++"
+            return seed_centers(rows, k, seed, plus_plus=plus_plus, in_memory=_in_memory(rows))
+        if np.shape(init) != (k, rows.n_features):
+            raise GlassfitError(
+                f"init must have one row for each cluster and one column for each feature: "
+                f"{(k, rows.n_features)}, not {np.shape(init)}."
+            )
+        centers: Floats = check_array(init, dtype=np.float64, copy=True, input_name="init")
+        magnitude(centers)
+        return centers
+
+    def _certify(self, run: Run) -> KMeansCertificate:
+        shift, empty = run.tally.shift, run.tally.empty
+        settled = is_fixed_point(run.centers, run.tally)
+        if not settled:
+            remedy = "Raise max_iter" if run.passes > self.max_iter else "Set tol=0"
+            claim = f"k-means stopped with a centre {shift:.3g} from its rows' mean. {remedy}."
+        elif empty:
+            claim = (
+                f"Only {self.n_clusters - empty:,} of the {self.n_clusters:,} clusters have rows. "
+                "Ask for no more clusters than there are distinct rows."
+            )
+        else:
+            claim = (
+                "The result is a fixed point: each row is with its nearest centre, "
+                "and each centre is the mean of its rows."
+            )
+        return KMeansCertificate(settled and not empty, claim, shift, empty)
+
+    def _keep(self, name: str, value: Array | None) -> None:
+        """Set an attribute that only some fits have, or drop what an earlier fit left there."""
+        vars(self).pop(name, None)
+        if value is not None:
+            setattr(self, name, value)
+
+    def _rows(self, X: Any, sample_weight: Any = None) -> Rows:
+        X = query_rows(self, X)
+        magnitude(X)
+        return ArrayRows.of(X, None, row_weights(sample_weight, X.shape[0]))
+
+    def _labels(self, rows: Rows) -> Ints:
+        return np.concatenate(rows.reduce(partial(_closest, Screen(self.cluster_centers_))))
+
+    @property
+    def _n_features_out(self) -> int:
+        return len(self.cluster_centers_)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+
+def _in_memory(rows: Rows) -> bool:
+    """Whether kernels run in this process, on all rows, so that they can keep notes on each."""
+    return isinstance(rows, ArrayRows) and not rows.steps
+
+
+def _magnitude(block: Block) -> float:
+    return magnitude(block.X)
+
+
+def _closest(screen: Screen, block: Block) -> list[Ints]:
+    return [screen.closest(block.X, np.arange(len(block.X)))[0]]
+
+
+def _distances(centers: Floats, block: Block) -> list[Floats]:
+    return [np.sqrt(squared_distances(block.X, centers))]
