@@ -1,0 +1,67 @@
+"""Classes as output units, and back.
+
+Two classes take one logistic unit, cut at 0.5. With k classes, "one_hot" takes k units under a
+softmax. "ordinal" takes one unit, fitted by least squares to the class's position 0 … k−1, whose
+range is cut halfway between positions; its probabilities suppose Gaussian errors around them.
+"""
+
+from typing import Any
+
+import numpy as np
+from scipy.special import softmax
+from sklearn.base import ClassifierMixin
+from sklearn.utils.multiclass import check_classification_targets
+
+from glassfit.diagnostics import GlassfitError, quoted
+from glassfit.neural.estimator import Data, NetworkEstimator
+from glassfit.numerics.arrays import Array, Floats
+
+
+class NetworkClassifier(ClassifierMixin, NetworkEstimator):
+    def predict(self, X: Any) -> Array:
+        best = self.predict_proba(X).argmax(axis=1)
+        return np.asarray(self.classes_[best])
+
+    def predict_proba(self, X: Any) -> Floats:
+        outputs = self._outputs(X)
+        if self.network_.targets is not None:
+            loss = max(self.certificate_.loss, self.certificate_.validation_loss or 0, 1e-4)
+            variance = 2 * loss * self.network_.targets.scale**2
+            distances = np.square(outputs - np.arange(len(self.classes_)))
+            return np.asarray(softmax(-distances / (2 * variance), axis=1))
+        return np.hstack([1 - outputs, outputs]) if self.network_.output == "logistic" else outputs
+
+    def predict_log_proba(self, X: Any) -> Floats:
+        with np.errstate(divide="ignore"):
+            return np.log(self.predict_proba(X))
+
+    def _output(self) -> str:
+        if len(self.classes_) == 2:
+            return "logistic"
+        return "identity" if getattr(self, "output_coding", "") == "ordinal" else "softmax"
+
+    def _learn_classes(self, labels: Any) -> None:
+        self.classes_: Array = np.unique(labels)
+        if len(self.classes_) < 2:
+            raise GlassfitError(
+                f"There is only one class, {quoted(self.classes_)}. Give rows of two or more."
+            )
+
+    def _coded(self, y: Array) -> Array:
+        if not hasattr(self, "classes_"):
+            check_classification_targets(y)
+            self._learn_classes(y)
+        if not (known := np.isin(y, self.classes_)).all():
+            raise GlassfitError(
+                f"The network has no class {quoted(np.unique(y[~known]))}. "
+                f"Its classes are {quoted(self.classes_)}."
+            )
+        positions = np.searchsorted(self.classes_, y)[:, None]
+        return (
+            positions == np.arange(len(self.classes_)) if self._output() == "softmax" else positions
+        )
+
+    def _strata(self, data: Data) -> Array:
+        return np.asarray(
+            data.targets.argmax(axis=1) if self._output() == "softmax" else data.targets[:, 0]
+        )

@@ -1,0 +1,102 @@
+"""A convolutional classifier: stages of convolution, relu and pooling, then dense layers."""
+
+from dataclasses import KW_ONLY, dataclass
+from math import isqrt, prod
+from typing import Any, ClassVar
+
+import numpy as np
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from glassfit.diagnostics import GlassfitError
+from glassfit.neural.classifier import NetworkClassifier
+from glassfit.neural.convolution import Convolution, Pooling
+from glassfit.neural.estimator import Data
+from glassfit.neural.network import Layer, random_weights
+from glassfit.neural.settings import widths
+from glassfit.numerics.arrays import Array, Singles
+from glassfit.storage import stored
+
+
+@stored("convnet-classifier")
+@dataclass(eq=False, repr=False)
+class ConvNetClassifier(NetworkClassifier):
+    """Classify images: an (n, h, w) or (n, h, w, c) array, or flat rows with `image_shape`.
+
+    Each entry of `filters` adds a convolution with that many filters and a max-pooling. Without
+    `image_shape`, a flat row is a square image if its length allows, and else one line of pixels.
+    The other parameters are the multilayer perceptron's; see docs/networks.md.
+    """
+
+    filters: Any = (32, 64)
+    hidden_layer_sizes: Any = (128,)
+    _: KW_ONLY
+    image_shape: Any = None
+    kernel_size: int = 3
+    pool_size: int = 2
+    dropout: float = 0.3
+    learning_rate: str = "cosine"
+    learning_rate_init: float = 0.002
+    max_iter: int = 10
+    early_stopping: bool | str = False
+
+    _largest_auto_batch: ClassVar[int] = 64
+
+    @property
+    def filters_(self) -> list[Singles]:
+        """Each convolution's weights, as (size, size, channels, filters)."""
+        check_is_fitted(self)
+        return [layer.weights for layer in self.network_.front if isinstance(layer, Convolution)]
+
+    def _checked(self, X: Any, y: Any, reset: bool) -> tuple[Any, Array]:
+        rows, shape = _flattened(X)
+        rows, y = validate_data(self, rows, y, reset=reset)
+        if reset:
+            self.image_shape_ = self._shape_of(shape, self.n_features_in_)
+        return self._images(rows, shape), self._coded(y)
+
+    def _checked_inputs(self, X: Any) -> Array:
+        rows, shape = _flattened(X)
+        return self._images(validate_data(self, rows, reset=False), shape)
+
+    def _shape_of(self, shape: tuple[int, ...] | None, pixels: int) -> tuple[int, ...]:
+        if self.image_shape is None:
+            side = isqrt(pixels)
+            return shape or ((side, side, 1) if side * side == pixels else (1, pixels, 1))
+        if prod(self.image_shape) != pixels:
+            raise GlassfitError(
+                f"image_shape {tuple(self.image_shape)} holds {prod(self.image_shape)} values, "
+                f"but each image in X has {pixels}."
+            )
+        return (*map(int, self.image_shape), 1)[:3]
+
+    def _images(self, rows: Array, shape: tuple[int, ...] | None) -> Array:
+        if shape not in (None, self.image_shape_):
+            raise GlassfitError(
+                f"These images have height, width and channels {shape}, "
+                f"but the network takes {self.image_shape_}."
+            )
+        return rows.reshape(-1, *self.image_shape_)
+
+    def _front(self, data: Data, rng: np.random.Generator) -> tuple[tuple[Layer, ...], int]:
+        height, width, channels = self.image_shape_
+        size, pooling = int(self.kernel_size), Pooling(int(self.pool_size))
+        layers: list[Layer] = []
+        for filters in map(int, widths(self.filters)):
+            weights = random_weights((size, size, channels, filters), 1, rng)
+            layers += [Convolution(weights, np.zeros(filters, dtype=np.float32)), pooling]
+            (height, width), channels = pooling.shape(height, width), filters
+        return tuple(layers), height * width * channels
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.three_d_array = True
+        return tags
+
+
+def _flattened(X: Any) -> tuple[Any, tuple[int, ...] | None]:
+    """One row per image, and the images' shape if they came with one."""
+    X = X if hasattr(X, "shape") else np.asarray(X)
+    if len(X.shape) not in (3, 4):
+        return X, None
+    return np.reshape(X, (len(X), prod(X.shape[1:]))), (*X.shape[1:], 1)[:3]

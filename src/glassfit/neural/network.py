@@ -1,0 +1,127 @@
+"""A network as plain arrays, and what it computes: scaling, front layers, dense layers, output."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from typing import Any, Protocol
+
+import numpy as np
+from scipy.special import expit, softmax
+
+from glassfit.neural.activations import ACTIVATIONS, PRELU_ALPHA
+from glassfit.neural.scaling import Scaling, dense_blocks
+from glassfit.numerics.arrays import Array, Floats, Singles
+from glassfit.numerics.threads import parallel_map
+from glassfit.storage import stored
+
+
+class Layer(Protocol):
+    """A layer in front of the dense ones. Its parameters, if any, are those of `Weighted`."""
+
+    def forward(self, x: Array) -> Array: ...
+
+    def backward(self, x: Array, y: Array, delta: Array, gradient: Any, to_input: bool) -> Array:
+        """From δ at y = forward(x), fill the twin layer `gradient`. With `to_input`, give δ at x."""
+
+
+@dataclass(frozen=True, eq=False)
+class Weighted:
+    weights: Singles
+    bias: Singles
+
+
+@stored("network")
+@dataclass(frozen=True, eq=False)
+class Network:
+    """Dense layer k computes `a @ weights[k] + biases[k]`; all but the last are then activated."""
+
+    inputs: Scaling
+    front: tuple[Layer, ...]
+    weights: tuple[Singles, ...]
+    biases: tuple[Singles, ...]
+    activation: str
+    alphas: Singles  # prelu's slope in each hidden layer; empty for other activations
+    output: str  # "identity", "logistic" or "softmax"
+    targets: Scaling | None  # the units of an identity output
+
+    def __call__(self, X: Any) -> Floats:
+        """One column per output unit, for rows in the user's units."""
+        blocks = [rows for rows, _ in dense_blocks(X)]
+        sums = np.concatenate(parallel_map(lambda rows: self.signals(X[rows])[-1], blocks))
+        if self.targets is not None:
+            return self.targets.undo(sums)
+        return np.asarray(expit(sums) if self.output == "logistic" else softmax(sums, axis=1))
+
+    def signals(self, X: Any) -> list[Floats]:
+        """The outputs of each dense hidden layer, and last the output units' sums."""
+        a: Array = self.inputs.apply(X.toarray() if hasattr(X, "toarray") else X)
+        for layer in self.front:
+            a = layer.forward(a)
+        signals = [a.reshape(-1, len(self.weights[0])).astype(np.float64, copy=False)]
+        for k, (weights, bias) in enumerate(zip(self.weights, self.biases, strict=True), 1):
+            z = signals[-1] @ weights.astype(np.float64) + bias
+            hidden = k < len(self.weights)
+            signals.append(
+                ACTIVATIONS[self.activation](z, *self.alphas[k - 1 : k]) if hidden else z
+            )
+        return signals[1:]
+
+    def arrays(self) -> list[Singles]:
+        """Every parameter, in their order in the flat vector: first the weights, then the rest."""
+        front = [layer for layer in self.front if isinstance(layer, Weighted)]
+        weights, biases = [layer.weights for layer in front], [layer.bias for layer in front]
+        return [*self.weights, *weights, *biases, *self.biases, self.alphas]
+
+    @property
+    def n_weights(self) -> int:
+        front = [layer.weights for layer in self.front if isinstance(layer, Weighted)]
+        return sum(weights.size for weights in [*self.weights, *front])
+
+    def starts(self) -> Callable[[Singles], int]:
+        """A function that tells where one of these arrays begins in the flat vector."""
+        arrays = self.arrays()
+        ends = np.cumsum([array.size for array in arrays])
+        start = {id(array): int(end) - array.size for array, end in zip(arrays, ends, strict=True)}
+        return lambda array: start[id(array)]
+
+    def flat(self) -> Singles:
+        return np.concatenate([array.ravel() for array in self.arrays()])
+
+    def on(self, flat: Singles) -> "Network":
+        """A network of the same shape whose parameters are views of `flat`."""
+        start = self.starts()
+
+        def view(array: Singles) -> Singles:
+            return flat[start(array) : start(array) + array.size].reshape(array.shape)
+
+        def twin(layer: Any) -> Any:
+            if not isinstance(layer, Weighted):
+                return layer
+            return replace(layer, weights=view(layer.weights), bias=view(layer.bias))
+
+        return replace(
+            self,
+            front=tuple(map(twin, self.front)),
+            weights=tuple(map(view, self.weights)),
+            biases=tuple(map(view, self.biases)),
+            alphas=view(self.alphas),
+        )
+
+
+def random_weights(shape: tuple[int, ...], gain: float, rng: np.random.Generator) -> Singles:
+    """Uniform weights that multiply the variance of a signal by `gain`. The last axis is units."""
+    limit = np.sqrt(3 * gain / np.prod(shape[:-1]))
+    return rng.uniform(-limit, limit, shape).astype(np.float32)
+
+
+def random_dense(sizes: list[int], activation: str, rng: np.random.Generator) -> dict[str, Any]:
+    """The dense fields of an untrained `Network` whose layers have these widths."""
+    gain = 16 if activation == "logistic" else 1  # its slope at 0 is only a quarter
+    weights = [random_weights(shape, gain, rng) for shape in pairwise(sizes[:-1])]
+    biases = [rng.uniform(-1, 1, n).astype(np.float32) / m**0.5 for m, n in pairwise(sizes[:-1])]
+    return {
+        "weights": (*weights, random_weights((sizes[-2], sizes[-1]), 0.25, rng)),
+        "biases": (*biases, np.zeros(sizes[-1], dtype=np.float32)),
+        "activation": activation,
+        "alphas": np.full(len(weights) * (activation == "prelu"), PRELU_ALPHA, dtype=np.float32),
+    }
