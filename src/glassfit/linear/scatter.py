@@ -1,0 +1,145 @@
+"""All that least squares needs from the rows, in one pass: the scatter of A = √w·(X − mean, y − ȳ).
+
+It comes as the Gram matrix AᵀA, which is fast but squares the condition number, or as the triangle
+R of A = QR, which does not. Each block is summed about its own mean beside a column of ones. That
+column lets a partial result move to another origin without the cancellation of Σx² − (Σx)²/n.
+"""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple, Self
+
+import numpy as np
+from scipy.linalg.lapack import dgeqrt
+
+from glassfit.diagnostics import GlassfitError
+from glassfit.numerics.arrays import Floats, Ints
+from glassfit.numerics.blocks import Block, Rows
+
+MOST_COLUMNS = 20_000
+LARGEST = 1e140  # beyond this spread, or below its inverse, products leave float64's range
+
+
+class _Part(NamedTuple):
+    matrix: Floats  # the Gram matrix or the triangle of √w·(1, (X, y) − origin)
+    origin: Floats
+    weight: float
+    count: int  # of rows with a positive weight
+    log_weight: float
+
+
+def _triangle(A: Floats) -> Floats:
+    size = min(A.shape)
+    return np.triu(dgeqrt(min(size, 16), A, overwrite_a=True)[0][:size])
+
+
+@np.errstate(all="ignore")  # what is not finite is reported after the pass
+def _part(squared: bool, centred: bool, block: Block) -> _Part:
+    X, n_rows = block.X, len(block.X)
+    y = np.asarray(block.y, dtype=np.float64).reshape(n_rows, -1)
+    w = np.ones(n_rows) if block.w is None else block.w
+    weight, width = float(w.sum()), X.shape[1]
+    origin = np.zeros(width + y.shape[1])
+    if centred and weight:
+        origin = np.concatenate([w @ X, w @ y]) / weight
+    A = np.empty((n_rows, 1 + len(origin)), order="C" if squared else "F")
+    A[:, 0] = centred
+    np.subtract(X, origin[:width], out=A[:, 1 : 1 + width])
+    np.subtract(y, origin[width:], out=A[:, 1 + width :])
+    count, log_weight = n_rows, 0.0
+    if block.w is not None:
+        A *= np.sqrt(w)[:, None]
+        count, log_weight = int(np.count_nonzero(w)), float(np.log(w[w > 0]).sum())
+    matrix = A.T @ A if squared else _triangle(A if centred else A[:, 1:])
+    if not (squared or centred):
+        matrix = np.pad(matrix, ((1, 0), (1, 0)))
+    return _Part(matrix, origin, weight, count, log_weight)
+
+
+def _moved(squared: bool, part: _Part, origin: Floats) -> Floats:
+    """Moving the origin adds a multiple of the column of ones to each other column."""
+    move = np.append(0, part.origin - origin)
+    matrix = part.matrix + part.matrix[:, :1] * move
+    return matrix + move[:, None] * matrix[0] if squared else matrix
+
+
+@np.errstate(all="ignore")
+def _merge(squared: bool, a: _Part, b: _Part) -> _Part:
+    if not (a.weight and b.weight):
+        return a if a.weight else b
+    weight = a.weight + b.weight
+    heavy, light = (a, b) if a.weight >= b.weight else (b, a)
+    origin = heavy.origin + (light.origin - heavy.origin) * (light.weight / weight)
+    first, second = _moved(squared, a, origin), _moved(squared, b, origin)
+    matrix = first + second if squared else _triangle(np.vstack([first, second]))
+    return _Part(matrix, origin, weight, a.count + b.count, a.log_weight + b.log_weight)
+
+
+@dataclass(frozen=True)
+class Scatter:
+    """Columns are the features, then the targets. Without an intercept the mean is taken as 0."""
+
+    matrix: Floats
+    squared: bool  # whether `matrix` is AᵀA, or else R
+    centred: bool
+    origin: Floats
+    offset: Floats  # the mean is origin + offset, to more digits than one float holds
+    norms: Floats  # of A's columns
+    n_features: int
+    weight: float
+    count: int
+    log_weight: float
+
+    @classmethod
+    def of(cls, rows: Rows, *, centred: bool, squared: bool) -> Self:
+        if min(rows.n_rows, rows.n_features) > MOST_COLUMNS:
+            raise GlassfitError(
+                f"Least squares takes up to {MOST_COLUMNS:,} columns, and X has "
+                f"{rows.n_features:,}. Use fewer features."
+            )
+        # Merging costs as much as a block with about as many rows as columns.
+        block_rows = 4 * rows.n_features if rows.n_features > 256 else None
+        kernel, merge = partial(_part, squared, centred), partial(_merge, squared)
+        full, origin, *totals = rows.reduce(kernel, merge, block_rows=block_rows)
+        with np.errstate(all="ignore"):
+            offset = full[0, 1:] / full[0, 0] if centred else np.zeros_like(origin)
+            if squared:
+                matrix = full[1:, 1:] - np.outer(full[0, 1:], offset)
+                norms = np.sqrt(np.abs(matrix.diagonal()))
+            else:
+                matrix = full[1:, 1:] if centred else full[:, 1:]
+                norms = np.hypot.reduce(matrix, axis=0, initial=0)
+        return cls(matrix, squared, centred, origin, offset, norms, rows.n_features, *totals)
+
+    @property
+    def mean(self) -> Floats:
+        return self.origin + self.offset
+
+    @property
+    def sizes(self) -> Floats:
+        """The norms of the columns as given, before centring."""
+        return np.hypot(self.norms, np.sqrt(self.weight) * self.origin)
+
+    @property
+    def in_range(self) -> bool:
+        """Whether no sum overflowed or underflowed."""
+        tiny = (self.norms < 1 / LARGEST) & (self.norms > 0)
+        return bool((self.sizes < LARGEST).all() and not tiny.any())
+
+    @property
+    def cross(self) -> Floats:
+        """The features' products with the targets: features × targets."""
+        p = self.n_features
+        return self.matrix[:p, p:] if self.squared else self.matrix[:, :p].T @ self.matrix[:, p:]
+
+    def spectrum(self, columns: Ints, scale: Floats, alpha: float = 0) -> tuple[Floats, Floats]:
+        """Singular values, and right vectors as columns, of these columns over √α·I, ÷ `scale`."""
+        if self.squared:
+            gram = self.matrix[np.ix_(columns, columns)] + alpha * np.eye(len(columns))
+            squares, vectors = np.linalg.eigh(gram / scale / scale[:, None])
+            return np.sqrt(squares.clip(0)), vectors
+        R = self.matrix[:, columns]
+        if alpha:
+            R = np.vstack([R, np.sqrt(alpha) * np.eye(len(columns))])
+        _, values, vectors = np.linalg.svd(R / scale, full_matrices=False)
+        return values, vectors.T

@@ -1,0 +1,171 @@
+"""Least squares to the last digit: minimise Σ w·(y − b − x·β)² + α‖β‖² over θ = (b, β).
+
+One pass gives an approximate inverse F·Fᵀ of the normal equations, from the Gram matrix if its
+conditioning allows and otherwise by QR. Each further pass computes in double-double
+
+    g = Σ w·r·(1, x) − α·(0, β),   where r = y − (1, x)·θ,
+
+and refines θ ← θ + F·Fᵀg. The step's length ‖Fᵀg‖ is the distance of the fitted values from the
+optimum, and that distance times the norm of F's row j bounds the error of θⱼ.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import Self
+
+import numpy as np
+
+from glassfit.diagnostics import GlassfitError
+from glassfit.linear.inverse import EPSILON, Inverse
+from glassfit.linear.scatter import LARGEST, Scatter
+from glassfit.numerics.arrays import Floats
+from glassfit.numerics.blocks import Block, Rows
+from glassfit.numerics.doubles import Doubles, residual_sums
+
+GRAM_CONDITION = 300  # up to this, a Gram matrix gives standard errors to ten digits
+DOUBLES_ERROR = 1e-29  # a generous bound on the relative error of a sum in double-double
+MOST_PASSES = 20
+
+Expansion = Callable[[Floats], Doubles]
+
+
+def _unfit(block: Block) -> tuple[int, int]:
+    return int(np.sum(~np.isfinite(block.X))), int(np.sum(~np.isfinite(block.y)))
+
+
+def checked_scatter(rows: Rows, *, centred: bool) -> Scatter:
+    """The scatter by QR, or the reason why there is none."""
+    scatter = Scatter.of(rows, centred=centred, squared=False)
+    if scatter.in_range:
+        return scatter
+    for name, count in zip("Xy", rows.reduce(_unfit), strict=True):
+        if count:
+            raise GlassfitError(
+                f"Input {name} contains NaN or infinity ({count:,} in all). "
+                "Fill in those values or drop their rows."
+            )
+    raise GlassfitError(
+        f"X or y has a column whose size is above {LARGEST:g} or whose spread is below "
+        f"{1 / LARGEST:g}, too extreme to square. Change its units."
+    )
+
+
+def _block_sums(expansion: Expansion | None, theta: Doubles, block: Block) -> tuple[Doubles, ...]:
+    X, y = block.X, np.reshape(block.y, (len(block.X), -1))
+    w = np.ones(len(X)) if block.w is None else block.w
+    if expansion is None:
+        return tuple(residual_sums(X, y[:, k], w, theta[:, k]) for k in range(y.shape[1]))
+    # A double-double column is two float columns that share a coefficient.
+    terms, own = expansion(X), np.arange(1, len(theta.hi))
+    halves = block._replace(X=np.hstack([terms.hi, terms.lo]))
+    results = _block_sums(None, theta[np.r_[0, own, own]], halves)
+    for sums in results:
+        sums[own] += sums[own + len(own)]
+    return tuple(sums[np.r_[0, own, -1]] for sums in results)
+
+
+def _rounded(expansion: Expansion, block: Block) -> Block:
+    return block._replace(X=np.ascontiguousarray(expansion(block.X).hi))
+
+
+@dataclass(frozen=True)
+class Solution:
+    theta: Doubles  # (1 + features) × targets
+    distance: Floats  # per target: a bound on how far the fitted values are from the optimum
+    rss: Floats  # per target: Σ w·r²
+    passes: int
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Rows with their approximate inverse. `expansion` turns X into terms that a float rounds."""
+
+    rows: Rows
+    alpha: float
+    scatter: Scatter
+    inverse: Inverse
+    expansion: Expansion | None
+
+    @classmethod
+    def of(
+        cls, rows: Rows, alpha: float, *, centred: bool, expansion: Expansion | None = None
+    ) -> Self:
+        design = rows
+        if expansion is not None:
+            width = expansion(np.empty((0, rows.n_features))).hi.shape[1]
+            design = rows.map(partial(_rounded, expansion), width)
+            rows = replace(rows, n_features=max(width, rows.n_features))  # for the size of blocks
+        if design.n_rows > design.n_features:
+            scatter = Scatter.of(design, centred=centred, squared=True)
+            if scatter.in_range and scatter.norms.all():
+                inverse = Inverse.of(scatter, alpha)
+                if inverse.rank == design.n_features and inverse.condition < GRAM_CONDITION:
+                    return cls(rows, alpha, scatter, inverse, expansion)
+        scatter = checked_scatter(design, centred=centred)
+        return cls(rows, alpha, scatter, Inverse.of(scatter, alpha), expansion)
+
+    @cached_property
+    def _mean(self) -> Doubles:
+        """Of each column, as a column vector."""
+        return (Doubles.of(self.scatter.origin) + self.scatter.offset)[:, None]
+
+    @cached_property
+    def factor(self) -> Floats:
+        """F. Its first row and column are the intercept's, and are zero if there is none."""
+        scatter, root = self.scatter, self.inverse.root
+        factor = np.zeros((1 + len(root), 1 + self.inverse.rank))
+        factor[0, 0] = scatter.centred / np.sqrt(scatter.weight)
+        factor[0, 1:], factor[1:, 1:] = -scatter.mean[: len(root)] @ root, root
+        return factor
+
+    def through(self, level: Doubles, beta: Floats) -> Doubles:
+        """The θ with slopes β whose value at the mean row is `level`."""
+        theta = Doubles.of(np.vstack([level.hi, beta]))
+        theta[0] = level - (self._mean[: len(beta)] * beta).sum()
+        return theta
+
+    def through_mean(self, beta: Floats) -> Doubles:
+        return self.through(self._mean[len(beta) :, 0], beta)
+
+    def step(self, theta: Doubles) -> tuple[Doubles, Floats, Floats]:
+        """One pass: the step from θ to the optimum, its length, and Σ w·r² at θ."""
+        parts = self.rows.reduce(partial(_block_sums, self.expansion, theta))
+        sums = Doubles(np.array([p.hi for p in parts]).T, np.array([p.lo for p in parts]).T)
+        root, head = self.inverse.root, self.factor[0, 0]
+        slopes = sums[1:-1] - self._mean[: len(root)] * sums[0] - theta[1:] * self.alpha
+        whitened = np.vstack([head * sums.hi[0], root.T @ slopes.hi])
+        step = self.through(Doubles.of(head * whitened[0]), root @ whitened[1:])
+        return step, np.hypot.reduce(whitened, axis=0, initial=0), sums.hi[-1]
+
+    def noise(self, theta: Doubles, rss: Floats) -> Floats:
+        """How much of a step's length may be the rounding of double-double itself."""
+        sizes = np.append(np.sqrt(self.scatter.weight), self.scatter.sizes[: len(theta.hi) - 1])
+        magnified = 1 + sizes[1:] @ row_norms(self.inverse.root)
+        return DOUBLES_ERROR * (sizes @ np.abs(theta.hi) + magnified * np.sqrt(rss))
+
+    def solve(self, report: Callable[[Doubles], Doubles]) -> Solution:
+        """Refine until `report(θ)`, which is linear in θ, has all its digits or stops gaining."""
+        root, share = self.inverse.root, self.inverse.error
+        theta = self.through_mean(root @ (root.T @ self.scatter.cross))
+        reach = row_norms(report(Doubles.of(self.factor)).hi)[:, None]
+        previous, passes = np.inf, 0
+        while True:
+            step, length, rss = self.step(theta)
+            theta, noise, passes = theta + step, self.noise(theta, rss), passes + 1
+            stalled = length > np.maximum(previous / 2, noise)
+            distance = np.where(stalled, 10, 2 * share) * length + noise
+            exact = (reach * distance <= EPSILON * np.abs(report(theta).hi)).all(axis=0)
+            if (exact | stalled | (distance <= 2 * noise)).all() or passes == MOST_PASSES:
+                break
+            previous = length
+        rss = rss - length**2
+        resolved = rss > 4 * share * length**2 + noise**2
+        return Solution(theta, distance, np.where(resolved, rss, 0), passes)
+
+
+def row_norms(matrix: Floats) -> Floats:
+    """Without squaring, which could overflow."""
+    largest = np.abs(matrix).max(axis=1, initial=np.finfo(np.float64).tiny)
+    norms: Floats = largest * np.linalg.norm(matrix / largest[:, None], axis=1)
+    return norms

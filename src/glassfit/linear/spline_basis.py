@@ -1,0 +1,81 @@
+"""Additive cubic splines, with knots at each feature's quantiles.
+
+A feature's terms are I-splines: running sums of its B-splines, each a smooth step from 0 to 1. A
+coefficient is then the rise between neighbouring B-spline coefficients, so a ridge penalty is the
+P-spline smoother of first order, which flattens the curve. Past its end knots a curve stays level.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy.interpolate import BSpline
+
+from glassfit.diagnostics import GlassfitError
+from glassfit.linear.checks import check_count
+from glassfit.numerics.arrays import Floats
+from glassfit.numerics.blocks import Rows
+from glassfit.numerics.quantiles import extremes, quantiles
+from glassfit.storage import stored
+
+MOST_KNOTS = 1000
+
+
+def _pieces(knots: Floats, degree: int) -> Floats:
+    """Each step's multipliers of t, t² and t³ on each interval, where t runs from 0 to 1."""
+    if degree == 0:
+        return np.empty((0, 0))
+    knots = (knots - knots[0]) / (knots[-1] - knots[0])
+    steps = np.tri(len(knots) + degree - 1)[:, 1:]
+    spline = BSpline(np.pad(knots, degree, mode="edge"), steps, degree)
+    lengths = np.diff(knots)[:, None]
+    taylor = [spline(knots[:-1], k) * lengths**k / (1, 2, 6)[k - 1] for k in (1, 2, 3)]
+    return np.vstack(taylor)
+
+
+@stored("spline-basis")
+@dataclass(frozen=True, eq=False)
+class SplineBasis:
+    """Feature j's terms are [t, t², t³] @ pieces[j], where t has a column for each interval
+    between knots[j]: the share of that interval that lies below x, from 0 to 1.
+    """
+
+    knots: tuple[Floats, ...]
+    pieces: tuple[Floats, ...]  # 3·intervals × terms
+
+    @classmethod
+    def learn(cls, rows: Rows, n_knots: int) -> Self:
+        """Up to `n_knots` knots per feature, the ends included, which give n_knots + 1 terms.
+
+        A feature gets no more terms than its distinct values determine: a parabola for three, a
+        line for two, none for one. For that, inner knots avoid the two outer values at each end.
+        """
+        check_count("n_knots", n_knots, least=2)
+        if n_knots > MOST_KNOTS:
+            raise GlassfitError(f"n_knots is {n_knots:,}. Use at most {MOST_KNOTS:,}.")
+        values = extremes(rows, 3)
+        levels = np.arange(1, n_knots - 1) / (n_knots - 1)
+        inner = quantiles(rows, levels, {j: v for j, v in enumerate(values) if len(v) > 4})
+        knots = [
+            np.union1d(v[[0, -1]], inner[j].clip(v[2], v[-3]) if j in inner else [])
+            for j, v in enumerate(values)
+        ]
+        pieces = [_pieces(k, min(3, len(v) - 1)) for k, v in zip(knots, values, strict=True)]
+        return cls(tuple(knots), tuple(pieces))
+
+    @property
+    def widths(self) -> list[int]:
+        """How many terms each feature has."""
+        return [pieces.shape[1] for pieces in self.pieces]
+
+    @property
+    def width(self) -> int:
+        return sum(self.widths)
+
+    def transform(self, X: Floats) -> Floats:
+        terms, end = np.empty((len(X), self.width)), 0
+        for x, knots, pieces in zip(np.transpose(X), self.knots, self.pieces, strict=True):
+            t = ((x - knots[:-1, None]) / np.diff(knots)[:, None]).clip(0, 1)
+            start, end = end, end + pieces.shape[1]
+            terms[:, start:end] = np.vstack([t, t * t, t * t * t]).T @ pieces
+        return terms

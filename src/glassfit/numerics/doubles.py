@@ -1,0 +1,134 @@
+"""Double-double arithmetic: a number is the unevaluated sum of two floats, good to 31 digits.
+
+It rests on two identities: the rounding error of a sum, and that of a product, is itself a float
+that a few more operations give exactly. `longdouble` would not do: it is often plain float64.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numba.extending import intrinsic, register_jitable
+
+from glassfit.numerics.arrays import Floats
+from glassfit.numerics.jit import kernel
+
+LANES = 64  # rows that the kernel treats side by side
+
+
+@register_jitable(fastmath=False)  # type: ignore[untyped-decorator]
+def _two_sum(a: Any, b: Any) -> tuple[Any, Any]:
+    total = a + b
+    b_part = total - a
+    return total, (a - (total - b_part)) + (b - b_part)
+
+
+def _halves(a: Floats) -> tuple[Floats, Floats]:
+    """Split into parts of 26 bits, whose products are exact."""
+    stretched = (2.0**27 + 1) * a
+    high = stretched - (stretched - a)
+    return high, a - high
+
+
+@dataclass(frozen=True)
+class Doubles:
+    """An array of double-doubles. `hi` alone is the value rounded to float64."""
+
+    hi: Floats
+    lo: Floats
+
+    @staticmethod
+    def of(value: Any) -> "Doubles":
+        if isinstance(value, Doubles):
+            return value
+        return Doubles(np.array(value, dtype=np.float64), np.zeros(np.shape(value)))
+
+    def __getitem__(self, index: Any) -> "Doubles":
+        return Doubles(self.hi[index], self.lo[index])
+
+    def __setitem__(self, index: Any, value: "Doubles") -> None:
+        self.hi[index], self.lo[index] = value.hi, value.lo
+
+    def __add__(self, other: Any) -> "Doubles":
+        other = Doubles.of(other)
+        total, error = _two_sum(self.hi, other.hi)
+        return Doubles(*_two_sum(total, error + (self.lo + other.lo)))
+
+    def __sub__(self, other: Any) -> "Doubles":
+        other = Doubles.of(other)
+        return self + Doubles(-other.hi, -other.lo)
+
+    def __mul__(self, other: Any) -> "Doubles":
+        other = Doubles.of(other)
+        (a, b), (c, d) = _halves(self.hi), _halves(other.hi)
+        product = self.hi * other.hi
+        error = ((a * c - product) + a * d + b * c) + b * d
+        return Doubles(*_two_sum(product, error + (self.hi * other.lo + self.lo * other.hi)))
+
+    def sum(self) -> "Doubles":
+        """Along the first axis. A running sum's errors all follow from its partial sums."""
+        running = np.cumsum(np.concatenate([np.zeros((1, *self.hi.shape[1:])), self.hi]), axis=0)
+        errors = _two_sum(running[:-1], self.hi)[1] + self.lo
+        return Doubles(*_two_sum(running[-1], errors.sum(axis=0)))
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def _fma(context: Any, a: Any, b: Any, c: Any) -> Any:
+    """a·b + c, rounded once."""
+    return a(a, b, c), lambda context, builder, signature, arguments: builder.fma(*arguments)
+
+
+@register_jitable(fastmath=False)  # type: ignore[untyped-decorator]
+def _add_product(hi: float, lo: float, x: float, b_hi: float, b_lo: float) -> tuple[float, float]:
+    """(hi, lo) + x·(b_hi, b_lo)."""
+    product = x * b_hi
+    total, error = _two_sum(hi, product)
+    return total, lo + (error + _fma(x, b_lo, _fma(x, b_hi, -product)))
+
+
+@kernel()
+def _residual_sums(
+    X: Floats, y: Floats, w: Floats, minus: Floats, tile: Floats, r: Floats, sums: Floats
+) -> None:
+    """Add w·r·(1, x) and w·r² to `sums`, for r = y + (1, x)·minus. Index 0 is hi, and 1 is lo.
+
+    Rows are transposed into `tile` and summed per lane, which lets every inner loop use SIMD.
+    """
+    n_rows, width = X.shape
+    for first in range(0, n_rows, LANES):
+        lanes = min(LANES, n_rows - first)
+        rows, targets, weights = X[first:], y[first:], w[first:]
+        for i in range(lanes):
+            r[0, i], r[1, i] = targets[i], 0.0
+            for j in range(width):
+                tile[j + 1, i] = rows[i, j]
+        for j in range(width + 1):
+            b_hi, b_lo = minus[0, j], minus[1, j]
+            for i in range(lanes):
+                r[0, i], r[1, i] = _add_product(r[0, i], r[1, i], tile[j, i], b_hi, b_lo)
+        for i in range(lanes):
+            hi, lo = _two_sum(r[0, i], r[1, i])
+            r[0, i], r[1, i] = _add_product(0.0, 0.0, weights[i], hi, lo)
+            sums[0, width + 1, i] += r[0, i] * hi
+        for j in range(width + 1):
+            for i in range(lanes):
+                sums[0, j, i], sums[1, j, i] = _add_product(
+                    sums[0, j, i], sums[1, j, i], tile[j, i], r[0, i], r[1, i]
+                )
+
+
+def _read_only(array: Floats) -> Floats:
+    """One array type for the kernel, whether or not the caller's array can be written."""
+    view = np.ascontiguousarray(array, dtype=np.float64).view()
+    view.flags.writeable = False
+    return view
+
+
+def residual_sums(X: Floats, y: Floats, w: Floats, theta: Doubles) -> Doubles:
+    """Σ w·r, then Σ w·r·x for each column, then Σ w·r², for the residuals r = y − (1, x)·θ."""
+    width = X.shape[1]
+    sums = np.zeros((2, width + 2, LANES))
+    scratch = np.ones((width + 1, LANES)), np.empty((2, LANES))
+    minus = -np.array([theta.hi, theta.lo])
+    _residual_sums(_read_only(X), _read_only(y), _read_only(w), minus, *scratch, sums)
+    return Doubles(sums[0].T, sums[1].T).sum()
