@@ -58,20 +58,26 @@ class Margins:
 
     def rows(self, chosen: Ints) -> Floats:
         """Some rows of A."""
-        row, signs = self._signs(chosen)
+        row, own, rival = self._parts(chosen)
+        unit = np.eye(self.n_classes)[:, -self.shape[0] :]
+        signs = unit[own] - unit[rival]
         return (signs[:, :, None] * self.Z[row, None, :]).reshape(len(row), -1)
 
-    def total(self, chosen: Mask) -> Floats:
-        """The sum of some rows of A."""
-        counts = np.zeros((len(self.y), self.shape[0]))
-        for part in np.array_split(np.flatnonzero(chosen), self.n_classes):
-            np.add.at(counts, *self._signs(part))
-        return np.ravel(counts.T @ self.Z)
+    def total(self, chosen: Ints, amounts: Floats) -> Floats:
+        """A weighted sum of some rows of A, in the shape of W."""
+        row, own, rival = self._parts(chosen)
+        counts = np.zeros((self.n_classes, len(self.y)))
+        np.add.at(counts, (own, row), amounts)
+        np.subtract.at(counts, (rival, row), amounts)
+        return counts[-self.shape[0] :] @ self.Z
 
-    def _signs(self, chosen: Ints) -> tuple[Ints, Floats]:
+    def index(self, row: Ints, rival: Ints) -> Ints:
+        """The margins of these rows over these classes."""
+        return (rival - self.y[row] - 1) % self.n_classes * len(self.y) + row
+
+    def _parts(self, chosen: Ints) -> tuple[Ints, Ints, Ints]:
         turn, row = np.divmod(chosen, len(self.y))
-        own, unit = self.y[row], np.eye(self.n_classes)[:, -self.shape[0] :]
-        return row, unit[own] - unit[(own + turn + 1) % self.n_classes]
+        return row, self.y[row], (self.y[row] + turn + 1) % self.n_classes
 
     def satisfy(
         self, floor: Floats, solve: Callable[[Floats, Floats], Floats | None], cost: float
@@ -144,7 +150,7 @@ def separated_margins(margins: Margins) -> tuple[Mask, Floats]:
 
 def _raise_margins(margins: Margins, wanted: Mask) -> Floats:
     """Maximise the sum of the wanted margins, subject to A·W ≥ 0 and −1 ≤ W ≤ 1."""
-    loss = -margins.total(wanted)
+    loss = -margins.total(np.flatnonzero(wanted), np.ones(wanted.sum())).ravel()
     W = margins.satisfy(
         np.zeros(len(margins)), lambda A, floor: _simplex(loss, A, floor, (-1, 1)), SIMPLEX_COST
     )

@@ -20,9 +20,9 @@ from numpy.typing import ArrayLike
 from glassfit.diagnostics import Certificate, GlassfitError, warn
 from glassfit.numerics.arrays import Floats
 from glassfit.numerics.threads import check_interrupt
+from glassfit.optimize.line_search import ROUNDING
 from glassfit.storage import stored
 
-ROUNDING = 1e-13  # a change in f below this share of its size may be rounding error
 RUNAWAY = 1e12  # f has diverged once it has risen by this many times what the first step promised
 
 

@@ -1,0 +1,106 @@
+"""What linear classifiers share: classes and their weights, and scores that are linear in X."""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.multiclass import check_classification_targets
+
+from glassfit.diagnostics import GlassfitError, quoted
+from glassfit.numerics.arrays import Array, Floats, Ints
+from glassfit.numerics.blocks import Block, Rows
+from glassfit.numerics.inputs import query_rows
+
+ClassWeight = Mapping[Any, float] | str | None
+
+
+@dataclass(frozen=True)
+class Classes:
+    """The sorted labels, the factor on each one's rows, and each one's resulting total weight."""
+
+    labels: Array
+    factors: Floats
+    totals: Floats
+
+    @classmethod
+    def of(cls, rows: Rows, class_weight: ClassWeight) -> "Classes":
+        """Find the classes in one pass. A label whose rows all weigh nothing is not a class."""
+        labels, totals = rows.reduce(_tally, _merge_tallies)
+        if isinstance(labels[0], str) or labels.dtype.kind in "fO":  # doubled: few rows per class
+            check_classification_targets(np.repeat(labels, 2))  # would draw a warning
+        labels, totals = labels[totals > 0], totals[totals > 0]
+        if len(labels) < 2:
+            raise GlassfitError(
+                f"y has only one class, {quoted(labels)}. Give rows of at least two classes."
+            )
+        factors = class_factors(class_weight, labels, totals)
+        return cls(labels, factors, totals * factors)
+
+    def encode(self, block: Block) -> Block:
+        """Labels become codes 0, 1, …, and class weights join the row weights."""
+        codes = np.minimum(np.searchsorted(self.labels, block.y), len(self.labels) - 1)
+        if (self.factors == 1).all():
+            return block._replace(y=codes)
+        return block._replace(y=codes, w=self.factors[codes] * (1 if block.w is None else block.w))
+
+
+def _tally(block: Block) -> tuple[Array, Floats]:
+    try:
+        labels = np.unique(block.y)
+    except TypeError as error:
+        kinds = Counter(type(label).__name__ for label in block.y)
+        raise GlassfitError(f"y mixes labels of type {quoted(kinds)}. Use one type.") from error
+    return labels, np.bincount(np.searchsorted(labels, block.y), block.w).astype(np.float64)
+
+
+def _merge_tallies(a: tuple[Array, Floats], b: tuple[Array, Floats]) -> tuple[Array, Floats]:
+    return _tally(Block(np.empty(0), np.concatenate([a[0], b[0]]), np.concatenate([a[1], b[1]])))
+
+
+def class_factors(class_weight: ClassWeight, labels: Array, totals: Floats) -> Floats:
+    """`class_weight` as one factor per label."""
+    if class_weight == "balanced":
+        return np.asarray(totals.mean() / totals)
+    if not isinstance(class_weight, Mapping | None):
+        raise GlassfitError(
+            f'class_weight is {class_weight!r}, but must be None, "balanced" or a dict.'
+        )
+    given, known = class_weight or {}, labels.tolist()
+    # A fold may lack a class that the weights name. But then they name every class that it has.
+    if (strangers := [key for key in given if key not in known]) and not set(known) <= set(given):
+        raise GlassfitError(
+            f"class_weight names {quoted(strangers)}, but the classes are {quoted(known)}."
+        )
+    factors = np.array([given.get(label, 1.0) for label in known], dtype=np.float64)
+    if not (np.isfinite(factors) & (factors > 0)).all():
+        raise GlassfitError(
+            "Each class_weight must be positive and finite. To leave a class out, drop its rows."
+        )
+    return factors
+
+
+class LinearClassifier(ClassifierMixin, BaseEstimator):
+    """One score per class, or for two classes the second's lead over the first."""
+
+    classes_: Array
+    coef_: Floats
+    intercept_: Floats
+
+    def decision_function(self, X: Any) -> Floats:
+        scores: Floats = query_rows(self, X) @ self.coef_.T + self.intercept_
+        return scores[:, 0] if len(self.classes_) == 2 else scores
+
+    def predict(self, X: Any) -> Array:
+        codes = self._choose(self.decision_function(X))
+        return self.classes_[codes]
+
+    def _choose(self, scores: Floats) -> Ints:
+        return np.asarray(scores > 0 if scores.ndim == 1 else scores.argmax(axis=1), np.int64)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags

@@ -1,0 +1,101 @@
+"""The coordinates in which a linear classifier is trained, so that the user's units don't matter.
+
+A row x becomes z = ((x − centre)·B, 1). Ordinarily B only scales each column. Where columns are
+dependent or nearly so, it also rotates them until they are uncorrelated, and drops the directions
+that no row uses, which gives the minimum norm in standardised units.
+"""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Self
+
+import numpy as np
+
+from glassfit.linear.inverse import EPSILON
+from glassfit.linear.solver import Problem
+from glassfit.numerics.arrays import Floats
+from glassfit.numerics.blocks import ArrayRows, Block, Rows
+
+WIDEST = 1000  # more columns than this are scaled but never rotated
+PLAIN_CONDITION = 100  # columns better conditioned than this need no rotation
+MOST_KEPT_CELLS = 1 << 23  # up to this, rows in memory are converted once instead of in each pass
+
+
+@dataclass(frozen=True)
+class Design:
+    centre: Floats
+    basis: Floats  # B, or only its diagonal. Under a penalty its columns are orthogonal
+    intercept: bool
+    undetermined: tuple[int, ...] = ()  # which others can stand in for: 0 is the intercept
+
+    @classmethod
+    def of(cls, rows: Rows, alpha: float, intercept: bool) -> Self:
+        """For the penalty α‖coef‖²/2, which counts toward each column's size."""
+        if rows.n_features > WIDEST:
+            return cls.scaling(rows, alpha, intercept)
+        problem = Problem.of(rows, alpha, centred=intercept)
+        scatter, inverse, width = problem.scatter, problem.inverse, rows.n_features
+        if inverse.rank == width and inverse.condition < PLAIN_CONDITION:
+            basis = 1 / np.hypot(scatter.norms[:width], np.sqrt(alpha))
+        elif alpha and inverse.rank:
+            basis = inverse.root @ np.linalg.svd(inverse.root, full_matrices=False).Vh.T
+        else:
+            basis = inverse.root
+        basis = basis * np.sqrt(scatter.weight)
+        return cls(scatter.mean[:width], basis, intercept, (*np.flatnonzero(inverse.undetermined),))
+
+    @classmethod
+    def scaling(cls, rows: Rows, alpha: float, intercept: bool) -> Self:
+        """Without looking for dependent columns."""
+        weight, sums, _ = rows.reduce(partial(_moments, np.zeros(rows.n_features)))
+        centre = sums / weight * intercept
+        variance = (rows.reduce(partial(_moments, centre))[2] + alpha) / weight
+        varies = (np.sqrt(variance) > 100 * EPSILON * np.abs(centre)) | (alpha > 0)
+        basis = np.divide(1, np.sqrt(variance), out=np.zeros_like(centre), where=varies)
+        return cls(centre, basis, intercept, (*1 + np.flatnonzero(~varies),))
+
+    def rows(self, rows: Rows) -> Rows:
+        """The rows in these coordinates."""
+        rows = rows.map(self.convert, self.basis.shape[-1] + self.intercept)
+        small = rows.n_rows * rows.n_features <= MOST_KEPT_CELLS
+        return ArrayRows.of(*gathered(rows)[:3]) if small and isinstance(rows, ArrayRows) else rows
+
+    def convert(self, block: Block) -> Block:
+        width = self.basis.shape[-1]
+        Z = np.empty((len(block.X), width + self.intercept))
+        if self.basis.ndim == 1:
+            np.multiply(block.X - self.centre, self.basis, out=Z[:, :width])
+        else:
+            np.matmul(block.X - self.centre, self.basis, out=Z[:, :width])
+        Z[:, width:] = 1
+        return block._replace(X=Z)
+
+    def ridge(self, alpha: float) -> Floats:
+        """The penalty's weight on each coordinate."""
+        squares = np.atleast_2d(np.sqrt(alpha) * self.basis) ** 2
+        return np.append(squares.sum(axis=0), [0.0] * self.intercept)
+
+    def coefficients(self, theta: Floats) -> tuple[Floats, Floats]:
+        """Rows of θ as coefficients and intercepts in the user's units."""
+        slopes, level = np.split(theta, [self.basis.shape[-1]], axis=-1)
+        coef = slopes * self.basis if self.basis.ndim == 1 else slopes @ self.basis.T
+        return coef, level.sum(axis=-1) - coef @ self.centre
+
+    def coordinates(self, coef: Floats, intercept: Floats) -> Floats:
+        """The inverse of `coefficients`."""
+        basis = np.diag(self.basis) if self.basis.ndim == 1 else self.basis
+        size = np.abs(basis).max(axis=1, keepdims=True, initial=1e-300)
+        slopes = np.linalg.lstsq(basis / size, coef.T / size, rcond=1e-15)[0].T
+        level = intercept + coef @ self.centre
+        return np.column_stack([slopes, level]) if self.intercept else slopes
+
+
+def _moments(centre: Floats, block: Block) -> tuple[float, Floats, Floats]:
+    w, offsets = np.ones(len(block.X)) if block.w is None else block.w, block.X - centre
+    return w.sum(), w @ offsets, w @ offsets**2
+
+
+def gathered(rows: Rows) -> Block:
+    """All the rows as one block: only for rows that are in memory already."""
+    X, y, w, _ = zip(*rows.reduce(lambda block: [block]), strict=True)
+    return Block(np.vstack(X), np.concatenate(y), None if w[0] is None else np.concatenate(w))

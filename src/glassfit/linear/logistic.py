@@ -1,0 +1,172 @@
+"""Logistic regression: P(class k | x) ∝ exp(b_k + β_k·x), by maximum likelihood.
+
+    minimise  Σ w·(−log P(y | x))  +  ‖β‖² / 2C
+
+The default, C = ∞, is no penalty. logistic_loss.py has the gradient and Hessian, logistic_solver.py
+the methods, and logistic_certificate.py the proof that there is an optimum and the fit is at it.
+"""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any, Self
+
+import numpy as np
+from scipy.special import log_softmax, softmax
+from sklearn.utils.validation import check_is_fitted
+
+from glassfit.diagnostics import GlassfitError, quoted, warn
+from glassfit.linear.checks import check_amount, check_choice, check_count
+from glassfit.linear.classifier import Classes, ClassWeight, LinearClassifier
+from glassfit.linear.logistic_certificate import LogisticCertificate, certify, find_separation
+from glassfit.linear.design import Design
+from glassfit.linear.logistic_inference import Likelihood, Uncertainty
+from glassfit.linear.logistic_loss import Objective, reported
+from glassfit.linear.logistic_solver import minimise, null_model
+from glassfit.linear.summary import PENALISED, Summary
+from glassfit.numerics.arrays import Floats
+from glassfit.numerics.blocks import Rows
+from glassfit.numerics.inputs import feature_names, training_rows
+from glassfit.numerics.threads import one_blas_thread
+from glassfit.optimize.line_search import Point
+from glassfit.storage import stored
+
+SOLVERS = ("auto", "newton-cholesky", "lbfgs", "gd")
+MOST_HESSIAN_WEIGHTS = 4096  # past this, standard errors and the proof of an optimum are not tried
+
+
+@stored("logistic-trace")
+@dataclass(frozen=True)
+class LogisticTrace:
+    """The start and each step, in the user's units. `loss` is the objective per unit of weight."""
+
+    coef: Floats
+    intercept: Floats
+    loss: Floats
+
+
+@stored("logistic-regression")
+class LogisticRegression(LinearClassifier):
+    """Binary and multinomial logistic regression, with no penalty unless `C` is finite."""
+
+    def __init__(
+        self,
+        C: float = math.inf,
+        *,
+        fit_intercept: bool = True,
+        class_weight: ClassWeight = None,
+        solver: str = "auto",
+        tol: float = 1e-10,
+        max_iter: int = 10_000,
+        random_state: Any = None,
+        trace: bool = False,
+    ) -> None:
+        self.C = C
+        self.fit_intercept = fit_intercept
+        self.class_weight = class_weight
+        self.solver = solver
+        self.tol = tol
+        self.max_iter = max_iter
+        self.random_state = random_state
+        self.trace = trace
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        self._check_parameters()
+        rows = training_rows(self, X, y, sample_weight)
+        with one_blas_thread():
+            classes = Classes.of(rows, self.class_weight)
+            rows, design, objective = self._pose(rows, classes)
+            null = null_model(objective, self.fit_intercept)
+            point, steps, trace = minimise(
+                objective, null, self.solver, self.tol, self.max_iter, self.trace
+            )
+            self._assess(rows, design, objective, point)
+        self.classes_, self.n_iter_ = classes.labels, np.array([steps])
+        self.coef_, self.intercept_ = design.coefficients(reported(point.x))
+        if self.trace:
+            coef, intercept = design.coefficients(np.array([reported(x) for x, _ in trace]))
+            self.trace_ = LogisticTrace(coef, intercept, np.array([loss for _, loss in trace]))
+        self._speak_up(design)
+        return self
+
+    def _check_parameters(self) -> None:
+        if not (isinstance(self.C, Real) and float(self.C) > 0):
+            raise GlassfitError(f"C is {self.C!r}, but must be above 0, or inf for no penalty.")
+        check_choice("solver", self.solver, SOLVERS)
+        check_amount("tol", self.tol)
+        check_count("max_iter", self.max_iter, 1)
+
+    def _pose(self, rows: Rows, classes: Classes) -> tuple[Rows, Design, Objective]:
+        rows = rows.map(classes.encode)
+        design = Design.of(rows, 1 / self.C, bool(self.fit_intercept))
+        ridge = design.ridge(1 / (self.C * classes.totals.sum()))
+        return rows, design, Objective(design.rows(rows), classes.totals, ridge)
+
+    def _assess(self, rows: Rows, design: Design, objective: Objective, point: Point) -> None:
+        slope, stderr = float(np.linalg.norm(point.gradient)), None
+        self.certificate_: LogisticCertificate = certify(slope, self.tol, "none", ())
+        if math.isinf(self.C):
+            if point.hessian is None and point.x.size <= MOST_HESSIAN_WEIGHTS:
+                point = objective(point.x, hessian=True)
+            separation, used = find_separation(rows, design.intercept, objective, point)
+            self.certificate_ = certify(
+                slope, self.tol, separation, self._names(np.flatnonzero(used))
+            )
+            if self.certificate_.proved and point.hessian is not None:
+                stderr = Uncertainty.at(design, objective, point).stderr()
+        loss = point.value - np.sum(objective.ridge * reported(point.x) ** 2) / 2
+        log_likelihood = float(-loss * objective.totals.sum())
+        self._likelihood = Likelihood(objective.totals, log_likelihood, point.x.size, stderr)
+
+    def _names(self, columns: Iterable[int]) -> tuple[str, ...]:
+        names = feature_names(self)
+        return tuple(names[column] for column in columns)
+
+    def _speak_up(self, design: Design) -> None:
+        certificate = self.certificate_
+        if certificate.separation != "none":
+            warn(f"{certificate.claim} A penalty, such as C=1, gives finite estimates.")
+        elif not certificate.proved:
+            warn(f"{certificate.claim} Raise max_iter or tol.")
+        if math.isinf(self.C) and (
+            dependent := self._names(j - 1 for j in design.undetermined if j)
+        ):
+            warn(
+                f"The coefficients of {quoted(dependent)} are not determined: those columns are "
+                "constant or depend on each other. The smallest in standardised units are given."
+            )
+
+    def predict_proba(self, X: Any) -> Floats:
+        return np.asarray(softmax(self._class_scores(X), axis=1))
+
+    def predict_log_proba(self, X: Any) -> Floats:
+        return np.asarray(log_softmax(self._class_scores(X), axis=1))
+
+    def _class_scores(self, X: Any) -> Floats:
+        scores = self.decision_function(X)
+        return scores if scores.ndim == 2 else np.column_stack([np.zeros_like(scores), scores])
+
+    def _contrasts(self) -> tuple[Floats, Floats]:
+        """Each later class's coefficients and intercept against the first class."""
+        if len(self.classes_) == 2:
+            return self.coef_, self.intercept_
+        return self.coef_[1:] - self.coef_[0], self.intercept_[1:] - self.intercept_[0]
+
+    def summary(self, *, level: float = 0.95) -> Summary:
+        check_is_fitted(self)
+        stderr, first = self._likelihood.stderr, int(not self.fit_intercept)
+        names = ["intercept", *feature_names(self)][first:]
+        if len(self.classes_) > 2:
+            names = [f"{label}: {name}" for label in self.classes_[1:] for name in names]
+        coef, intercept = self._contrasts()
+        return Summary(
+            title=f"Log-odds of {quoted(self.classes_[1:])} against {quoted(self.classes_[:1])}",
+            names=tuple(names),
+            estimates=np.column_stack([intercept, coef])[:, first:].ravel(),
+            stderr=None if stderr is None else stderr[:, first:].ravel(),
+            level=level,
+            log_odds=True,
+            statistics=self._likelihood.statistics(),
+            notes=(PENALISED,) * math.isfinite(self.C),
+        )

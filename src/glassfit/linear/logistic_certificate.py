@@ -1,0 +1,114 @@
+"""What a logistic fit proved: that its gradient vanishes, and that there is an optimum to find.
+
+Separated classes have none, though the gradient vanishes there too. But along a unit direction that
+separates, the curvature is at most √2·R·‖∇f‖, where R is the longest row. A Hessian that curves
+more than that every way rules separation out. Only a fit that fails this gets the linear programs.
+"""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from typing import Literal
+
+import numpy as np
+from scipy.linalg.lapack import dpotrf
+
+from glassfit.diagnostics import Certificate, quoted
+from glassfit.linear.design import gathered
+from glassfit.linear.logistic_loss import Objective, scores
+from glassfit.numerics.arrays import Floats, Mask
+from glassfit.numerics.blocks import ArrayRows, Block, Rows
+from glassfit.numerics.separability import Margins, Undecided, separated_margins, separating_columns
+from glassfit.optimize.line_search import Point
+from glassfit.storage import stored
+
+Separation = Literal["none", "quasi", "complete", "unknown"]
+
+WORK = 3e10  # for the linear programs: some seconds
+MOST_CELLS = 1 << 26  # of the copy of the rows that they need
+
+
+@stored("logistic-certificate")
+@dataclass(frozen=True)
+class LogisticCertificate(Certificate):
+    """`gradient_norm` is that of the mean loss and penalty, in standardised units.
+
+    `separation` says whether separated classes leave no finite estimate, so under a penalty it is
+    "none". `columns` are features that suffice to separate them.
+    """
+
+    gradient_norm: float
+    separation: Separation
+    columns: tuple[str, ...]
+
+
+def find_separation(
+    rows: Rows, intercept: bool, objective: Objective, point: Point
+) -> tuple[Separation, Mask]:
+    """For an unpenalised fit to `rows` that ended at `point`. The mask marks the columns."""
+    longest, worst = objective.rows.reduce(partial(_extremes, point.x), np.maximum)
+    none, complete = np.zeros(rows.n_features, dtype=bool), worst < -1e-6
+    if not complete and _curves(point, longest):
+        return "none", none
+    if isinstance(rows, ArrayRows) and rows.n_rows * rows.n_features <= MOST_CELLS:
+        margins = _margins(gathered(rows), len(objective.totals), intercept)
+        with suppress(Undecided):
+            everything = np.ones(len(margins), dtype=bool), np.ones(margins.shape)
+            separated, W = everything if complete else separated_margins(margins)
+            if not separated.any():
+                return "none", none
+            columns = separating_columns(margins, separated, W, rows.n_features)
+            return "complete" if separated.all() else "quasi", columns
+    return "complete" if complete else "unknown", none
+
+
+def _extremes(theta: Floats, block: Block) -> Floats:
+    """The longest row, and the greatest lead that a wrong class has over a row's own."""
+    own, rivals = (block.y, np.arange(len(block.y))), scores(theta, block.X)
+    right = rivals[own]
+    rivals[own] = -np.inf
+    both = np.array([np.sqrt(np.vecdot(block.X, block.X)), rivals.max(axis=0) - right])
+    counted = True if block.w is None else block.w > 0
+    return np.asarray(both.max(axis=1, where=counted, initial=-np.inf))
+
+
+def _curves(point: Point, longest: float) -> bool:
+    if point.hessian is None:
+        return False
+    least = 2 * longest * np.linalg.norm(point.gradient) + 1e-13 * np.trace(point.hessian)
+    return not dpotrf(point.hessian - least * np.eye(point.x.size))[1]
+
+
+def _margins(block: Block, n_classes: int, intercept: bool) -> Margins:
+    """Shifting columns and scaling them or the rows changes no answer. Medians keep an outlier
+    from flattening the other rows into ties, and keep indicator columns sparse.
+    """
+    kept = slice(None) if block.w is None else block.w > 0
+    X = block.X[kept]
+    Z = np.ones((len(X), X.shape[1] + intercept), order="F")
+    Z[:, : X.shape[1]] = X
+    for column in Z.T[: X.shape[1]]:
+        column -= np.median(column) * intercept
+        if column.any():
+            column /= np.median(np.abs(column[column != 0]))
+    Z /= np.maximum(np.abs(Z).max(axis=1, keepdims=True), 1e-300)
+    return Margins(Z, block.y[kept], n_classes, WORK)
+
+
+def certify(
+    slope: float, tol: float, separation: Separation, columns: tuple[str, ...]
+) -> LogisticCertificate:
+    by = f" by {quoted(columns)}" if columns else ""
+    no_estimate = "so no finite estimate exists: the model classifies, but its coefficients' sizes"
+    claims = {
+        "none": f"The fit is at the optimum: the gradient's norm is {slope:.1e}.",
+        "complete": f"The classes are completely separated{by}, {no_estimate} mean nothing.",
+        "quasi": f"Some rows' classes are certain from{by[3:]} (quasi-complete separation), "
+        f"{no_estimate} there mean nothing.",
+        "unknown": f"The gradient's norm is {slope:.1e}, but whether the classes are separated, "
+        "which would leave no finite estimate, was left open.",
+    }
+    if separation in ("none", "unknown") and not slope <= tol:
+        claim = f"The fit stopped short: the gradient's norm is {slope:.1e}, above tol={tol:g}."
+        return LogisticCertificate(False, claim, slope, separation, columns)
+    return LogisticCertificate(separation == "none", claims[separation], slope, separation, columns)
