@@ -19,15 +19,15 @@ from sklearn.utils.validation import check_is_fitted
 from glassfit.diagnostics import GlassfitError, quoted, warn
 from glassfit.linear.checks import check_amount, check_choice, check_count
 from glassfit.linear.classifier import Classes, ClassWeight, LinearClassifier
-from glassfit.linear.logistic_certificate import LogisticCertificate, certify, find_separation
 from glassfit.linear.design import Design
-from glassfit.linear.logistic_inference import Likelihood, Uncertainty
+from glassfit.linear.logistic_certificate import LogisticCertificate, certify, find_separation
+from glassfit.linear.logistic_inference import Likelihood, LogisticInfluence, Uncertainty
 from glassfit.linear.logistic_loss import Objective, reported
 from glassfit.linear.logistic_solver import minimise, null_model
 from glassfit.linear.summary import PENALISED, Summary
 from glassfit.numerics.arrays import Floats
-from glassfit.numerics.blocks import Rows
-from glassfit.numerics.inputs import feature_names, training_rows
+from glassfit.numerics.blocks import ArrayRows, Rows
+from glassfit.numerics.inputs import feature_names, query_rows, row_weights, training_rows
 from glassfit.numerics.threads import one_blas_thread
 from glassfit.optimize.line_search import Point
 from glassfit.storage import stored
@@ -147,26 +147,69 @@ class LogisticRegression(LinearClassifier):
         scores = self.decision_function(X)
         return scores if scores.ndim == 2 else np.column_stack([np.zeros_like(scores), scores])
 
-    def _contrasts(self) -> tuple[Floats, Floats]:
-        """Each later class's coefficients and intercept against the first class."""
-        if len(self.classes_) == 2:
-            return self.coef_, self.intercept_
-        return self.coef_[1:] - self.coef_[0], self.intercept_[1:] - self.intercept_[0]
-
-    def summary(self, *, level: float = 0.95) -> Summary:
+    def summary(
+        self,
+        X: Any = None,
+        y: Any = None,
+        sample_weight: Any = None,
+        *,
+        level: float = 0.95,
+        cov_type: str = "nonrobust",
+    ) -> Summary:
+        """The coefficient table. `cov_type="HC0"` and `"HC3"` need the training rows again."""
         check_is_fitted(self)
+        check_choice("cov_type", cov_type, ["nonrobust", "HC0", "HC3"])
         stderr, first = self._likelihood.stderr, int(not self.fit_intercept)
+        notes = [self.certificate_.claim, *[PENALISED] * math.isfinite(self.C)]
+        if stderr is not None and self.class_weight is not None:
+            notes.append("Class weights distort the likelihood, and all that follows from it.")
+        if stderr is not None and cov_type != "nonrobust":
+            stderr = self._revisit(X, y, sample_weight).stderr(cov_type)
+            notes.append(f"Standard errors are {cov_type}, which allows for a misspecified model.")
         names = ["intercept", *feature_names(self)][first:]
         if len(self.classes_) > 2:
             names = [f"{label}: {name}" for label in self.classes_[1:] for name in names]
-        coef, intercept = self._contrasts()
         return Summary(
             title=f"Log-odds of {quoted(self.classes_[1:])} against {quoted(self.classes_[:1])}",
             names=tuple(names),
-            estimates=np.column_stack([intercept, coef])[:, first:].ravel(),
+            estimates=self._contrasts()[:, first:].ravel(),
             stderr=None if stderr is None else stderr[:, first:].ravel(),
             level=level,
             log_odds=True,
             statistics=self._likelihood.statistics(),
-            notes=(PENALISED,) * math.isfinite(self.C),
+            notes=tuple(notes),
         )
+
+    def influence(self, X: Any, y: Any = None, sample_weight: Any = None) -> LogisticInfluence:
+        """Leverage and Cook's distance of the training rows."""
+        check_is_fitted(self)
+        if self._likelihood.stderr is None:
+            why = f"C is {self.C}." if math.isfinite(self.C) else self.certificate_.claim
+            raise GlassfitError(f"Influence needs an unpenalised fit at its optimum. {why}")
+        return self._revisit(X, y, sample_weight).influence()
+
+    def _contrasts(self) -> Floats:
+        """Each later class's intercept and coefficients against the first class."""
+        both = np.column_stack([self.intercept_, self.coef_])
+        return both if len(both) == 1 else both[1:] - both[0]
+
+    def _revisit(self, X: Any, y: Any, sample_weight: Any) -> Uncertainty:
+        """The fit on its training rows, which a model doesn't keep."""
+        refusal = GlassfitError("This needs the X, y and sample_weight that `fit` was given.")
+        rows = X
+        if not isinstance(X, Rows):
+            if X is None or y is None or np.shape(X)[0] != len(y):
+                raise refusal
+            rows = ArrayRows.of(
+                query_rows(self, X), np.ravel(y), row_weights(sample_weight, len(y))
+            )
+        classes = Classes.of(rows, self.class_weight)
+        if not np.array_equal(classes.labels, self.classes_):
+            raise refusal
+        _, design, objective = self._pose(rows, classes)
+        contrasts = self._contrasts()
+        point = objective(design.coordinates(contrasts[:, 1:], contrasts[:, 0]), hessian=True)
+        log_likelihood = -point.value * classes.totals.sum()
+        if not math.isclose(log_likelihood, self._likelihood.log_likelihood, rel_tol=1e-7):
+            raise refusal
+        return Uncertainty.at(design, objective, point)

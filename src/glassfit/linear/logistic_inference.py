@@ -45,6 +45,14 @@ class Likelihood:
         return figures
 
 
+@dataclass(frozen=True, eq=False)
+class LogisticInfluence:
+    """One entry per training row."""
+
+    leverage: Floats  # the diagonal of the hat matrix, which sums to the number of parameters
+    cooks_distance: Floats  # how far the estimates move without the row, by one Newton step
+
+
 @dataclass(frozen=True)
 class Uncertainty:
     """An unpenalised fit at its optimum. θ's covariance is `root`·`root`ᵀ."""
@@ -61,7 +69,7 @@ class Uncertainty:
         return cls(design, objective, point.x, root)
 
     def stderr(self, cov_type: str = "nonrobust") -> Floats:
-        """HC0 is the sandwich. HC3 first enlarges each residual to what leaving its row out gives."""
+        """HC0 is the sandwich. HC3 first enlarges each residual as leaving its row out would."""
         root = self.root
         if cov_type != "nonrobust":
             meat = self.objective.rows.reduce(partial(_meat, self.theta, root, cov_type == "HC3"))
@@ -71,9 +79,9 @@ class Uncertainty:
         errors[:, list(self.design.undetermined)] = np.nan
         return np.asarray(errors)
 
-    def influence(self) -> Floats:
-        """Each row's leverage and Cook's distance, as two rows."""
-        return np.hstack(self.objective.rows.reduce(partial(_influence, self.theta, self.root)))
+    def influence(self) -> LogisticInfluence:
+        parts = self.objective.rows.reduce(partial(_influence, self.theta, self.root))
+        return LogisticInfluence(*np.hstack(parts))
 
 
 def _left_out(theta: Floats, root: Floats, block: Block) -> tuple[Floats, Floats, Floats]:

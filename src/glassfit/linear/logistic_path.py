@@ -19,7 +19,7 @@ GAIN = 1e-6
 
 
 def logistic_path(rows: Rows, n_classes: int, Cs: Iterable[float]) -> tuple[Floats, Floats]:
-    """`logistic_steps`, stacked: coefficients by C, class and feature; intercepts by C and class."""
+    """`logistic_steps`, stacked: each array's first axis is C's."""
     coef, intercept = zip(*logistic_steps(rows, n_classes, Cs), strict=True)
     return np.array(coef), np.array(intercept)
 

@@ -1,7 +1,6 @@
 """Minimise the logistic objective: by Newton's method, L-BFGS or plain gradient descent."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import lru_cache, partial
 from itertools import islice
 
@@ -89,7 +88,6 @@ def _subsample_solution(objective: Objective, null: Floats) -> Floats:
 
 def lipschitz(objective: Objective) -> float:
     """L for the gradient: the loss curves by at most 1/4, or past two classes 1/2, along a row."""
-    width = objective.rows.n_features
     spread = np.linalg.eigvalsh(objective.rows.reduce(_gram))[-1] / objective.totals.sum()
     return float(spread / (4 if len(objective.totals) == 2 else 2) + objective.ridge.max())
 

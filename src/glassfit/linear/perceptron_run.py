@@ -24,7 +24,7 @@ POCKET_WORK = 2e9  # multiplications that may go into trying the weights after e
 POCKET_BATCH = 64  # weights tried in one pass over the rows
 
 
-@kernel(fastmath={"reassoc"}, inline="always")
+@kernel(fastmath={"reassoc"})
 def _score(W: Floats, k: int, Z: Floats, i: int) -> float:
     total = 0.0
     for j in range(Z.shape[1]):
@@ -32,7 +32,7 @@ def _score(W: Floats, k: int, Z: Floats, i: int) -> float:
     return total
 
 
-@kernel(fastmath={"reassoc"}, inline="always")
+@kernel(fastmath={"reassoc"})
 def _move(W: Floats, k: int, Z: Floats, i: int, amount: float) -> None:
     for j in range(Z.shape[1]):
         W[k, j] += amount * Z[i, j]
@@ -43,7 +43,7 @@ def _visit(
     W: Floats, Z: Floats, y: Ints, step: Floats, slack: float, start: int, last: int, log: Ints
 ) -> int:
     """Make as many visits as `log` has room for, or until every row is right. Visit t is to row
-    t mod m, and `last` was the latest update's. Logs each update's visit and rival, and counts them.
+    t mod m, and `last` was the latest update's. Log and count the updates: visit, rival.
     """
     count, i = 0, start % len(Z) - 1
     for t in range(start, start + len(log)):
@@ -54,11 +54,14 @@ def _visit(
         if len(W) == 1:
             lead, wins_ties = (own - rival) * _score(W, 0, Z, i), own == 1
         else:
-            best = -np.inf
+            lead, best = 0.0, -np.inf
             for k in range(len(W)):
-                if k != own and (score := _score(W, k, Z, i)) > best:
+                score = _score(W, k, Z, i)
+                if k == own:
+                    lead = score
+                elif score > best:
                     rival, best = k, score
-            lead, wins_ties = _score(W, own, Z, i) - best, own < rival
+            lead, wins_ties = lead - best, own < rival
         needed = slack if last >= 0 else 0.0
         if lead > needed or (lead == needed and wins_ties):
             continue
