@@ -10,10 +10,10 @@ from functools import cache, partial
 import numpy as np
 
 from glassfit.linear.inverse import Inverse
-from glassfit.linear.scatter import Scatter
-from glassfit.linear.solver import checked_scatter
+from glassfit.linear.scatter import Scatter, checked_scatter
+from glassfit.linear.solver import Problem
 from glassfit.numerics.arrays import Floats
-from glassfit.numerics.blocks import Rows
+from glassfit.numerics.blocks import Block, Rows
 
 WORST_CONDITION = 1e9  # of XᵀX + αI; a solution then keeps about seven digits
 
@@ -54,3 +54,21 @@ def _path(scatter: Scatter, alphas: Floats, width: int, triangle: Callable[[], S
             inverse = Inverse.of(triangle(), alphas[index], width)
         coef[index] = inverse.root @ (scatter.cross[:width, 0] @ inverse.root)
     return coef
+
+
+def leave_one_out_errors(rows: Rows, alphas: Sequence[float] | Floats) -> Floats:
+    """For each α > 0, the exact Σ w·r² of each row's residual r under the fit to the others."""
+    scatter, width = Problem.of(rows, 0, centred=True).scatter, rows.n_features
+    values, vectors = scatter.spectrum(np.arange(width), np.ones(width))
+    gains = 1 / np.add.outer(values**2, alphas)
+    return rows.reduce(partial(_left_out, scatter, vectors, gains), block_rows=1024)
+
+
+def _left_out(scatter: Scatter, vectors: Floats, gains: Floats, block: Block) -> Floats:
+    """Leaving a row out divides its residual by 1 − leverage."""
+    w = np.ones(len(block.X)) if block.w is None else block.w
+    rotated = (block.X - scatter.mean[:-1]) @ vectors
+    fitted = rotated @ (vectors.T @ scatter.cross * gains) + scatter.mean[-1]
+    leverage = w[:, None] * (rotated**2 @ gains + 1 / scatter.weight)
+    errors: Floats = w @ ((block.y[:, None] - fitted) / (1 - leverage)) ** 2
+    return errors

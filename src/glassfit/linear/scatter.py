@@ -26,6 +26,7 @@ class _Part(NamedTuple):
     weight: float
     count: int  # of rows with a positive weight
     log_weight: float
+    flat_target: bool  # whether y has one dimension
 
 
 def _triangle(A: Floats) -> Floats:
@@ -53,7 +54,7 @@ def _part(squared: bool, centred: bool, block: Block) -> _Part:
     matrix = A.T @ A if squared else _triangle(A if centred else A[:, 1:])
     if not (squared or centred):
         matrix = np.pad(matrix, ((1, 0), (1, 0)))
-    return _Part(matrix, origin, weight, count, log_weight)
+    return _Part(matrix, origin, weight, count, log_weight, np.ndim(block.y) == 1)
 
 
 def _moved(squared: bool, part: _Part, origin: Floats) -> Floats:
@@ -72,7 +73,8 @@ def _merge(squared: bool, a: _Part, b: _Part) -> _Part:
     origin = heavy.origin + (light.origin - heavy.origin) * (light.weight / weight)
     first, second = _moved(squared, a, origin), _moved(squared, b, origin)
     matrix = first + second if squared else _triangle(np.vstack([first, second]))
-    return _Part(matrix, origin, weight, a.count + b.count, a.log_weight + b.log_weight)
+    count, log_weight = a.count + b.count, a.log_weight + b.log_weight
+    return _Part(matrix, origin, weight, count, log_weight, a.flat_target)
 
 
 @dataclass(frozen=True)
@@ -89,6 +91,7 @@ class Scatter:
     weight: float
     count: int
     log_weight: float
+    flat_target: bool
 
     @classmethod
     def of(cls, rows: Rows, *, centred: bool, squared: bool) -> Self:
@@ -143,3 +146,28 @@ class Scatter:
             R = np.vstack([R, np.sqrt(alpha) * np.eye(len(columns))])
         _, values, vectors = np.linalg.svd(R / scale, full_matrices=False)
         return values, vectors.T
+
+
+def _unfit(block: Block) -> tuple[int, int]:
+    return int(np.sum(~np.isfinite(block.X))), int(np.sum(~np.isfinite(block.y)))
+
+
+def check_finite(rows: Rows) -> None:
+    for name, count in zip("Xy", rows.reduce(_unfit), strict=True):
+        if count:
+            raise GlassfitError(
+                f"Input {name} contains NaN or infinity ({count:,} in all). "
+                "Fill in those values or drop their rows."
+            )
+
+
+def checked_scatter(rows: Rows, *, centred: bool) -> Scatter:
+    """The scatter by QR, or the reason why there is none."""
+    scatter = Scatter.of(rows, centred=centred, squared=False)
+    if scatter.in_range:
+        return scatter
+    check_finite(rows)
+    raise GlassfitError(
+        f"X or y has a column whose size is above {LARGEST:g} or whose spread is below "
+        f"{1 / LARGEST:g}, too extreme to square. Change its units."
+    )

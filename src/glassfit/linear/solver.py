@@ -16,9 +16,8 @@ from typing import Self
 
 import numpy as np
 
-from glassfit.diagnostics import GlassfitError
-from glassfit.linear.inverse import EPSILON, Inverse
-from glassfit.linear.scatter import LARGEST, Scatter
+from glassfit.linear.inverse import EPSILON, Inverse, factor, row_norms
+from glassfit.linear.scatter import Scatter, checked_scatter
 from glassfit.numerics.arrays import Floats
 from glassfit.numerics.blocks import Block, Rows
 from glassfit.numerics.doubles import Doubles, residual_sums
@@ -28,27 +27,7 @@ DOUBLES_ERROR = 1e-29  # a generous bound on the relative error of a sum in doub
 MOST_PASSES = 20
 
 Expansion = Callable[[Floats], Doubles]
-
-
-def _unfit(block: Block) -> tuple[int, int]:
-    return int(np.sum(~np.isfinite(block.X))), int(np.sum(~np.isfinite(block.y)))
-
-
-def checked_scatter(rows: Rows, *, centred: bool) -> Scatter:
-    """The scatter by QR, or the reason why there is none."""
-    scatter = Scatter.of(rows, centred=centred, squared=False)
-    if scatter.in_range:
-        return scatter
-    for name, count in zip("Xy", rows.reduce(_unfit), strict=True):
-        if count:
-            raise GlassfitError(
-                f"Input {name} contains NaN or infinity ({count:,} in all). "
-                "Fill in those values or drop their rows."
-            )
-    raise GlassfitError(
-        f"X or y has a column whose size is above {LARGEST:g} or whose spread is below "
-        f"{1 / LARGEST:g}, too extreme to square. Change its units."
-    )
+Report = Callable[[Doubles], Doubles]  # a linear map from θ to the coefficients that the user reads
 
 
 def _block_sums(expansion: Expansion | None, theta: Doubles, block: Block) -> tuple[Doubles, ...]:
@@ -73,6 +52,7 @@ def _rounded(expansion: Expansion, block: Block) -> Block:
 class Solution:
     theta: Doubles  # (1 + features) × targets
     distance: Floats  # per target: a bound on how far the fitted values are from the optimum
+    errors: Floats  # the bounds that follow for the reported coefficients
     rss: Floats  # per target: Σ w·r²
     passes: int
 
@@ -89,14 +69,20 @@ class Problem:
 
     @classmethod
     def of(
-        cls, rows: Rows, alpha: float, *, centred: bool, expansion: Expansion | None = None
+        cls,
+        rows: Rows,
+        alpha: float,
+        *,
+        centred: bool,
+        expansion: Expansion | None = None,
+        try_gram: bool = True,
     ) -> Self:
         design = rows
         if expansion is not None:
             width = expansion(np.empty((0, rows.n_features))).hi.shape[1]
             design = rows.map(partial(_rounded, expansion), width)
             rows = replace(rows, n_features=max(width, rows.n_features))  # for the size of blocks
-        if design.n_rows > design.n_features:
+        if try_gram and design.n_rows > design.n_features:
             scatter = Scatter.of(design, centred=centred, squared=True)
             if scatter.in_range and scatter.norms.all():
                 inverse = Inverse.of(scatter, alpha)
@@ -112,12 +98,7 @@ class Problem:
 
     @cached_property
     def factor(self) -> Floats:
-        """F. Its first row and column are the intercept's, and are zero if there is none."""
-        scatter, root = self.scatter, self.inverse.root
-        factor = np.zeros((1 + len(root), 1 + self.inverse.rank))
-        factor[0, 0] = scatter.centred / np.sqrt(scatter.weight)
-        factor[0, 1:], factor[1:, 1:] = -scatter.mean[: len(root)] @ root, root
-        return factor
+        return factor(self.scatter, self.inverse.root)
 
     def through(self, level: Doubles, beta: Floats) -> Doubles:
         """The θ with slopes β whose value at the mean row is `level`."""
@@ -135,37 +116,43 @@ class Problem:
         root, head = self.inverse.root, self.factor[0, 0]
         slopes = sums[1:-1] - self._mean[: len(root)] * sums[0] - theta[1:] * self.alpha
         whitened = np.vstack([head * sums.hi[0], root.T @ slopes.hi])
-        step = self.through(Doubles.of(head * whitened[0]), root @ whitened[1:])
-        return step, np.hypot.reduce(whitened, axis=0, initial=0), sums.hi[-1]
+        beyond = self.inverse.beyond(slopes.hi)
+        move = root @ whitened[1:] + self.inverse.rest * beyond
+        length = row_norms(np.vstack([whitened, beyond]).T)
+        return self.through(Doubles.of(head * whitened[0]), move), length, sums.hi[-1]
 
     def noise(self, theta: Doubles, rss: Floats) -> Floats:
         """How much of a step's length may be the rounding of double-double itself."""
         sizes = np.append(np.sqrt(self.scatter.weight), self.scatter.sizes[: len(theta.hi) - 1])
-        magnified = 1 + sizes[1:] @ row_norms(self.inverse.root)
+        magnified = 1 + sizes[1:] @ (row_norms(self.inverse.root) + self.inverse.rest)
         return DOUBLES_ERROR * (sizes @ np.abs(theta.hi) + magnified * np.sqrt(rss))
 
-    def solve(self, report: Callable[[Doubles], Doubles]) -> Solution:
-        """Refine until `report(θ)`, which is linear in θ, has all its digits or stops gaining."""
-        root, share = self.inverse.root, self.inverse.error
+    def reach(self, report: Report) -> Floats:
+        """The most that each reported coefficient moves when the fitted values move by 1."""
+        reach = row_norms(report(Doubles.of(self.factor)).hi)
+        if self.inverse.rest:
+            reach[0] += self.inverse.rest * np.linalg.norm(self.scatter.mean[: len(reach) - 1])
+            reach[1:] += self.inverse.rest
+        return reach[:, None]
+
+    def solve(self, report: Report) -> Solution:
+        """Refine until `report(θ)` has all its digits, or stops gaining any."""
+        root, share, reach = self.inverse.root, self.inverse.error, self.reach(report)
         theta = self.through_mean(root @ (root.T @ self.scatter.cross))
-        reach = row_norms(report(Doubles.of(self.factor)).hi)[:, None]
-        previous, passes = np.inf, 0
-        while True:
+        previous, passes, done = np.full(theta.hi.shape[1], np.inf), 0, False
+        while not done and passes < MOST_PASSES:
             step, length, rss = self.step(theta)
             theta, noise, passes = theta + step, self.noise(theta, rss), passes + 1
-            stalled = length > np.maximum(previous / 2, noise)
+            stalled, previous = length > np.maximum(previous / 2, noise), length
             distance = np.where(stalled, 10, 2 * share) * length + noise
             exact = (reach * distance <= EPSILON * np.abs(report(theta).hi)).all(axis=0)
-            if (exact | stalled | (distance <= 2 * noise)).all() or passes == MOST_PASSES:
-                break
-            previous = length
-        rss = rss - length**2
+            done = bool((exact | stalled | (distance <= 2 * noise)).all())
+        rss = rss - length**2  # what the last step gained
         resolved = rss > 4 * share * length**2 + noise**2
-        return Solution(theta, distance, np.where(resolved, rss, 0), passes)
+        return Solution(theta, distance, reach * distance, np.where(resolved, rss, 0), passes)
 
-
-def row_norms(matrix: Floats) -> Floats:
-    """Without squaring, which could overflow."""
-    largest = np.abs(matrix).max(axis=1, initial=np.finfo(np.float64).tiny)
-    norms: Floats = largest * np.linalg.norm(matrix / largest[:, None], axis=1)
-    return norms
+    def assess(self, theta: Doubles, passes: int) -> Solution:
+        """How good a θ from another method is."""
+        _, length, rss = self.step(theta)
+        distance = 2 * length + self.noise(theta, rss)
+        return Solution(theta, distance, self.reach(lambda same: same) * distance, rss, passes)

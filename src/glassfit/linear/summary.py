@@ -8,6 +8,7 @@ from scipy.special import stdtr, stdtrit
 
 from glassfit.diagnostics import GlassfitError
 from glassfit.numerics.arrays import Floats
+from glassfit.storage import stored
 
 PENALISED = "The penalty biases the estimates, so no standard errors or p-values are given."
 
@@ -34,6 +35,7 @@ def critical_value(level: float, df: float) -> float:
     return float(stdtrit(df, (1 + level) / 2))
 
 
+@stored("summary")
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
 class Summary:
     """Estimates with their uncertainty, one entry per name. Print it for a table.
