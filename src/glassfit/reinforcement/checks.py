@@ -10,6 +10,6 @@ def check_fraction(name: str, value: object) -> None:
         raise GlassfitError(f"{name} must be a number from 0 to 1, not {value!r}.")
 
 
-def check_count(name: str, value: object, least: int = 1) -> None:
-    if not (isinstance(value, Integral) and int(value) >= least):
-        raise GlassfitError(f"{name} must be a whole number, at least {least}, not {value!r}.")
+def check_count(name: str, value: object, most: int = 10**9) -> None:
+    if not (isinstance(value, Integral) and 1 <= int(value) <= most):
+        raise GlassfitError(f"{name} must be a whole number from 1 to {most:,}, not {value!r}.")

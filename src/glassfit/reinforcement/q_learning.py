@@ -164,7 +164,7 @@ class QLearning(BaseEstimator):
         seed = int(check_random_state(self.random_state).randint(2**31))
         explorer = _Explorer(env, self.discount, seed)
         drawn = set(np.geomspace(1, self.episodes, FRAMES).round()) if self.trace else set()
-        frames, returns = [explorer.frame(0)], np.empty(self.episodes)
+        frames, returns = [explorer.frame(0)] if self.trace else [], np.empty(self.episodes)
         with progress("Q-learning", self.episodes) as advance:
             for done in range(self.episodes):
                 exploration = max(1 - done / self.episodes, LEAST_EXPLORATION)
@@ -174,7 +174,7 @@ class QLearning(BaseEstimator):
                 advance(1)
         self.states_, self.actions_ = explorer.states, explorer.actions
         self.q_, self.returns_ = np.array(explorer.q), returns
-        self.trace_ = frames if self.trace else None
+        self.trace_ = frames or None
         self.certificate_ = explorer.certificate(self.policy_)
         return self
 

@@ -17,6 +17,7 @@ class Space:
 
     starts: tuple[int, ...]
     sizes: tuple[int, ...]
+    shape: tuple[int, ...]
 
     @classmethod
     def of(cls, env: Any, name: str) -> Self:
@@ -24,8 +25,14 @@ class Space:
             raise GlassfitError(
                 f'{env!r} has no {name}. Give an environment, such as gymnasium.make("Taxi-v4").'
             )
-        starts, sizes = zip(*_ranges(getattr(env, name), name), strict=True)
-        return cls(starts, sizes)
+        try:
+            starts, sizes = np.broadcast_arrays(*_ranges(getattr(env, name)))
+        except (AttributeError, ValueError) as error:
+            raise GlassfitError(
+                f"A table needs a discrete {name} (Discrete, MultiDiscrete, MultiBinary or a Tuple "
+                f"of Discrete), not {getattr(env, name)!r}. Wrap the environment to make it so."
+            ) from error
+        return cls(tuple(starts.ravel().tolist()), tuple(sizes.ravel().tolist()), sizes.shape)
 
     @property
     def size(self) -> int:
@@ -44,18 +51,16 @@ class Space:
 
     def item(self, number: int) -> Any:
         parts = np.add(np.unravel_index(number, self.sizes), self.starts)
-        return parts if len(parts) > 1 else parts.item()
+        return parts.reshape(self.shape) if self.shape else parts.item()
 
 
-def _ranges(space: Any, name: str) -> list[tuple[int, int]]:
+def _ranges(space: Any) -> tuple[Any, Any]:
+    """The least value and the number of values of each part. Gymnasium itself is not needed."""
     if isinstance(getattr(space, "spaces", None), tuple):
-        return [pair for part in space.spaces for pair in _ranges(part, name)]
-    sizes = getattr(space, "nvec", getattr(space, "n", None))
-    if sizes is None:
-        raise GlassfitError(
-            f"A table needs a discrete {name} (Discrete, MultiDiscrete, MultiBinary or a Tuple of "
-            f"Discrete), not {space!r}. Wrap the environment so that it is discrete."
-        )
-    if shape := getattr(space, "shape", ()):
-        sizes = space.nvec if hasattr(space, "nvec") else np.full(shape, 2)  # MultiBinary
-    return [(int(a), int(n)) for a, n in np.broadcast(getattr(space, "start", 0), sizes)]
+        starts, sizes = zip(*map(_ranges, space.spaces), strict=True)
+        return starts, sizes
+    if hasattr(space, "nvec"):
+        return space.start, space.nvec
+    if hasattr(space, "n") and getattr(space, "shape", None):  # MultiBinary
+        return 0, np.full(space.shape, 2)
+    return getattr(space, "start", 0), space.n

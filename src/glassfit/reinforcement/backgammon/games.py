@@ -1,0 +1,62 @@
+"""Many games in lockstep, so that one call finds or judges the plays of them all."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from glassfit.numerics.arrays import Array, Floats, Ints
+from glassfit.numerics.jit import kernel
+from glassfit.numerics.threads import check_interrupt
+from glassfit.reinforcement.backgammon.rules import OPENING, Boards, all_plays, flipped, points_won
+
+
+class Player(Protocol):
+    def rate(self, boards: Boards, /) -> Array:
+        """How much the player would like to have just made each board."""
+
+
+@dataclass(frozen=True)
+class Games:
+    """Finished games. `boards` has the board after every turn, as its maker saw it, by game."""
+
+    boards: Boards
+    points: Ints  # per game, for the player who moved first; negative for a loss
+
+
+def roll(random: np.random.Generator, games: int, *, opening: bool = False) -> Ints:
+    """Two dice per game. The opening roll is one die from each player, and never a double."""
+    dice = random.integers(1, 7, size=(games, 2))
+    if opening:
+        dice[:, 1] = (dice[:, 0] + random.integers(5, size=games)) % 6 + 1
+    return dice
+
+
+def play_games(first: Player, second: Player, games: int, random: np.random.Generator) -> Games:
+    boards, live = np.tile(OPENING, (games, 1)), np.arange(games)
+    points = np.zeros(games, dtype=np.int64)
+    history, owners = [boards[:0]], [live[:0]]
+    turn = 0
+    while len(live):
+        check_interrupt()
+        player, sign = (second, -1) if turn % 2 else (first, 1)
+        plays, bounds = all_plays(boards, roll(random, len(live), opening=turn == 0))
+        boards = plays[_best_of_each(player.rate(plays).astype(np.float64), bounds)]
+        history.append(boards)
+        owners.append(live)
+        won = points_won(boards)
+        points[live] = sign * won
+        boards, live, turn = flipped(boards[won == 0]), live[won == 0], turn + 1
+    by_game = np.argsort(np.concatenate(owners), kind="stable")
+    return Games(np.concatenate(history)[by_game], points)
+
+
+@kernel()
+def _best_of_each(scores: Floats, bounds: Ints) -> Ints:
+    best = np.empty(len(bounds) - 1, dtype=np.int64)
+    for i in range(len(best)):
+        best[i] = bounds[i]
+        for row in range(bounds[i], bounds[i + 1]):
+            if scores[row] > scores[best[i]]:
+                best[i] = row
+    return best

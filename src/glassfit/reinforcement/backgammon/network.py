@@ -1,0 +1,125 @@
+"""A value network: from a board just made, the chances of each way that the game can end.
+
+    chances = softmax(g(x·W) · V + b)
+
+The inputs x are the raw board. Each side has four for each point (at least one checker, two,
+three, and half the number beyond three), one for the bar and one for the checkers borne off.
+x is a sum of one code per place, so x·W is a sum of 26 rows of a table, and two plays of the
+same roll differ in only a few of them.
+"""
+
+from dataclasses import dataclass
+from functools import cache, cached_property
+from typing import Self
+
+import numpy as np
+
+from glassfit.neural.activations import ACTIVATIONS
+from glassfit.numerics.arrays import Singles
+from glassfit.numerics.jit import kernel
+from glassfit.reinforcement.backgammon.rules import BAR, CHECKERS, PLACES, Boards, points_won
+from glassfit.storage import stored
+
+OUTCOMES = np.array([1, 2, 3, -3, -2, -1], dtype=np.float32)  # reversed, they are the opponent's
+SIDE_INPUTS = 24 * 4 + 2
+INPUTS = 2 * SIDE_INPUTS + 1  # the last is always 1, for the hidden units' biases
+
+
+@cache
+def _codes() -> Singles:
+    """`codes[place, count]` is what that place adds to x. Negative counts index from the end."""
+    side = np.zeros((PLACES, CHECKERS + 1, SIDE_INPUTS), dtype=np.float32)
+    n = np.arange(CHECKERS + 1)
+    for point in range(1, BAR):
+        units = np.column_stack([n >= 1, n >= 2, n >= 3, np.maximum(n - 3, 0) / 2])
+        side[point, :, 4 * point - 4 : 4 * point] = units
+    side[BAR, :, -2] = n / 2
+    side[:, :, -1] = -n / CHECKERS  # borne off: all of them, less those on the board
+    codes = np.zeros((PLACES, 2 * CHECKERS + 1, INPUTS), dtype=np.float32)
+    codes[:, n, :SIDE_INPUTS] = side
+    codes[:, -n, SIDE_INPUTS:-1] = side[::-1]
+    codes[0, :, SIDE_INPUTS - 1] = codes[0, :, -1] = 1
+    codes[0, :, -2] += 1
+    return codes
+
+
+@kernel()
+def _sum_rows(boards: Boards, table: Singles) -> Singles:
+    """Σ `table[place, count]` for each board, by amending the sum of the last if they are alike."""
+    width = table.shape[2]
+    sums = np.empty((len(boards), width), dtype=np.float32)
+    changed = np.empty(PLACES + 1, dtype=np.int64)
+    for i in range(len(boards)):
+        changes = 0
+        for place in range(PLACES):
+            changed[changes] = place
+            changes += boards[i, place] != boards[i - 1, place]
+        total, last = sums[i], sums[i - 1]
+        if i % 256 and changes < PLACES // 2:  # start afresh at times, or rounding would build up
+            for unit in range(width):
+                total[unit] = last[unit]
+            for place in changed[:changes]:
+                new, old = table[place, boards[i, place]], table[place, boards[i - 1, place]]
+                for unit in range(width):
+                    total[unit] += new[unit] - old[unit]
+        else:
+            for unit in range(width):
+                total[unit] = 0
+            for place in range(PLACES):
+                new = table[place, boards[i, place]]
+                for unit in range(width):
+                    total[unit] += new[unit]
+    return sums
+
+
+def inputs(boards: Boards) -> Singles:
+    return _sum_rows(boards, _codes())
+
+
+@stored("backgammon-value-network")
+@dataclass(frozen=True)
+class ValueNetwork:
+    activation: str
+    hidden: Singles  # W: inputs × units
+    output: Singles  # Vᵀ: outcomes × units
+    bias: Singles  # b: outcomes × 1
+
+    @classmethod
+    def untrained(cls, units: int, activation: str, random: np.random.Generator) -> Self:
+        hidden = 0.1 * random.standard_normal((INPUTS, units), dtype=np.float32)
+        output = 0.01 * random.standard_normal((len(OUTCOMES), units), dtype=np.float32)
+        return cls(activation, hidden, output, np.zeros((len(OUTCOMES), 1), dtype=np.float32))
+
+    @property
+    def weights(self) -> tuple[Singles, Singles, Singles]:
+        return self.hidden, self.output, self.bias
+
+    @cached_property
+    def _table(self) -> Singles:
+        return (_codes().reshape(-1, INPUTS) @ self.hidden).reshape(*_codes().shape[:2], -1)
+
+    def chances(self, boards: Boards) -> Singles:
+        """A column for each board and a row for each of `OUTCOMES`. A won game is certain."""
+        chances = self._softmax(ACTIVATIONS[self.activation](_sum_rows(boards, self._table)))
+        won = points_won(boards)
+        over = np.flatnonzero(won)
+        chances[:, over] = OUTCOMES[:, None] == won[over]
+        return chances
+
+    def rate(self, boards: Boards) -> Singles:
+        """The equity: the points that the maker of each board can expect."""
+        return OUTCOMES @ self.chances(boards)
+
+    def gradients(self, x: Singles, targets: Singles) -> tuple[Singles, Singles, Singles]:
+        """Of the summed cross-entropy between the chances and `targets`, by W, Vᵀ and b."""
+        g, sums = ACTIVATIONS[self.activation], x @ self.hidden
+        units = g(sums)
+        errors = self._softmax(units) - targets
+        blame = (errors.T @ self.output) * g.derivative(sums)
+        return x.T @ blame, errors @ units, errors.sum(axis=1, keepdims=True)
+
+    def _softmax(self, units: Singles) -> Singles:
+        logits = self.output @ units.T + self.bias
+        odds: Singles = np.exp(logits - logits.max(axis=0))
+        odds /= odds.sum(axis=0)
+        return odds

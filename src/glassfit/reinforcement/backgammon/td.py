@@ -1,0 +1,187 @@
+"""TD(λ): a network learns backgammon by playing itself, told nothing but how each game ended.
+
+Both sides choose the play that the network rates highest; the dice do the exploring. The chances
+V(t) that it gave to the board of turn t are then moved towards the λ-return,
+
+    G(t) = (1 − λ) · V(t + 1) + λ · G(t + 1)        G(last turn) = the result,
+
+seen each turn from the other side. This is TD(λ) in its forward view: summed over a game, the
+updates are those of eligibility traces, with no trace to decay at every move.
+
+Games are played in rounds. A round's dice and step size depend only on the seed and on the number
+of games before it, so training can stop after any round and go on as if it never had.
+"""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator
+from sklearn.utils import check_random_state
+from sklearn.utils.validation import check_is_fitted
+
+from glassfit import storage
+from glassfit.diagnostics import Certificate, GlassfitError
+from glassfit.neural.activations import activation_named
+from glassfit.numerics.arrays import Mask, Singles
+from glassfit.numerics.jit import kernel
+from glassfit.numerics.threads import one_blas_thread
+from glassfit.progress import progress
+from glassfit.reinforcement.backgammon.games import play_games
+from glassfit.reinforcement.backgammon.matches import match
+from glassfit.reinforcement.backgammon.network import OUTCOMES, ValueNetwork, inputs
+from glassfit.reinforcement.backgammon.rules import Boards, checked_boards, points_won
+from glassfit.reinforcement.checks import check_count, check_fraction
+
+ROUND = 100  # games between changes of the player
+BATCH = 256  # boards per gradient step
+FIRST_STEP, HALF_STEP_AT = 3e-3, 30_000  # the step size falls as 1 / (1 + games / HALF_STEP_AT)
+FORGETTING = 0.01  # of the running mean of squared gradients
+MOST_UNITS = 2048
+TEST_GAMES = 400
+SHIPPED = Path(__file__).with_name("net.glassfit")
+
+
+@kernel()
+def lambda_returns(chances: Singles, over: Mask, decay: float) -> Singles:
+    """The target for each column of `chances`, which follow the turns of game after game."""
+    outcomes, turns = chances.shape
+    targets = np.empty((outcomes, turns), dtype=np.float32)
+    for t in range(turns - 1, -1, -1):
+        for ours in range(outcomes):
+            theirs = outcomes - 1 - ours
+            if over[t]:
+                targets[ours, t] = chances[ours, t]
+            else:
+                later = decay * targets[theirs, t + 1]
+                targets[ours, t] = (1 - decay) * chances[theirs, t + 1] + later
+    return targets
+
+
+@storage.stored("td-progress")
+@dataclass(frozen=True)
+class Progress:
+    """All that training needs in order to go on."""
+
+    seed: int
+    games: int
+    network: ValueNetwork
+    mean_squares: tuple[Singles, ...]  # of the gradient, for each row of W, Vᵀ and b
+
+    def after_round(self, games: int, decay: float) -> Self:
+        random = np.random.default_rng([self.seed, self.games])
+        boards = play_games(self.network, self.network, games, random).boards
+        over = points_won(boards) > 0
+        targets = lambda_returns(self.network.chances(boards), over, decay)
+        turns = random.permutation(np.flatnonzero(~over))
+        learner = self._descend(boards[turns], targets[:, turns])
+        return replace(learner, games=self.games + games)
+
+    def _descend(self, boards: Boards, targets: Singles) -> Self:
+        """One pass of RMSprop. Each input has its own step size, since many are seldom on."""
+        weights = [array.copy() for array in self.network.weights]
+        squares = [array.copy() for array in self.mean_squares]
+        network = ValueNetwork(self.network.activation, *weights)
+        step = FIRST_STEP / (1 + self.games / HALF_STEP_AT)
+        for start in range(0, len(boards), BATCH):
+            batch = slice(start, start + BATCH)
+            gradients = network.gradients(inputs(boards[batch]), targets[:, batch])
+            for weight, gradient, square in zip(weights, gradients, squares, strict=True):
+                square += FORGETTING * (np.mean(gradient**2, axis=1, keepdims=True) - square)
+                weight -= step / np.sqrt(square + 1e-4) * gradient
+        return replace(self, network=network, mean_squares=tuple(squares))
+
+
+@storage.stored("td-certificate")
+@dataclass(frozen=True)
+class StrengthCertificate(Certificate):
+    """Self-play proves nothing about best play, so this is a measurement on fresh games."""
+
+    win_rate: float
+    win_rate_interval: tuple[float, float]
+
+
+@storage.stored("td-network")
+class TDNetwork(BaseEstimator):
+    """A backgammon player that learns by self-play. `trace_decay` is λ.
+
+    With `trace=True`, `trace_` lists (games played, win rate against the heuristic) each time
+    that the number of games has doubled.
+    """
+
+    def __init__(
+        self,
+        games: int = 200_000,
+        *,
+        hidden_units: int = 80,
+        activation: str = "relu",
+        trace_decay: float = 0.5,
+        random_state: Any = None,
+        trace: bool = False,
+    ) -> None:
+        self.games = games
+        self.hidden_units = hidden_units
+        self.activation = activation
+        self.trace_decay = trace_decay
+        self.random_state = random_state
+        self.trace = trace
+
+    def fit(self) -> Self:
+        """Start from random weights, and play `games` games."""
+        return self._train(self._untrained(), self.games, [])
+
+    def partial_fit(self, games: int) -> Self:
+        """Play that many more games."""
+        if hasattr(self, "progress_"):
+            return self._train(self.progress_, games, list(self.trace_ or []))
+        return self._train(self._untrained(), games, [])
+
+    def _untrained(self) -> Progress:
+        check_count("hidden_units", self.hidden_units, most=MOST_UNITS)
+        if activation_named(self.activation).name == "step":
+            raise GlassfitError('A "step" unit has no gradient to learn by. Use "tanh" or "relu".')
+        seed = int(check_random_state(self.random_state).randint(2**31))
+        random = np.random.default_rng([seed, 0, 1])
+        network = ValueNetwork.untrained(self.hidden_units, self.activation, random)
+        return Progress(seed, 0, network, tuple(np.ones_like(w[:, :1]) for w in network.weights))
+
+    def _train(self, state: Progress, games: int, trace: list[tuple[int, float]]) -> Self:
+        check_count("games", games)
+        check_fraction("trace_decay", self.trace_decay)
+        with one_blas_thread(), progress("Self-play", games) as advance:
+            for done in range(0, games, ROUND):
+                count = min(ROUND, games - done)
+                state = state.after_round(count, float(self.trace_decay))
+                if self.trace and (not trace or state.games >= 2 * trace[-1][0]):
+                    trace.append((state.games, _certificate(state).win_rate))
+                advance(count)
+            self.certificate_ = _certificate(state)
+        self.progress_, self.trace_ = state, trace if self.trace else None
+        return self
+
+    @property
+    def n_games_(self) -> int:
+        return self.progress_.games
+
+    def predict_proba(self, boards: ArrayLike) -> Singles:
+        """For the maker of each board, the chances of scoring +1, +2, +3, −3, −2 and −1."""
+        check_is_fitted(self)
+        return self.progress_.network.chances(checked_boards(boards)).T
+
+    def rate(self, boards: ArrayLike) -> Singles:
+        """The equity: the points that the maker of each board can expect."""
+        return self.predict_proba(boards) @ OUTCOMES
+
+
+def _certificate(state: Progress) -> StrengthCertificate:
+    result = match(state.network, "heuristic", TEST_GAMES, random_state=state.seed)
+    claim = f"After {state.games:,} games of self-play, against the heuristic it {result}."
+    return StrengthCertificate(False, claim, result.win_rate, result.win_rate_interval)
+
+
+def pretrained() -> TDNetwork:
+    """The net that comes with glassfit."""
+    network: TDNetwork = storage.read(SHIPPED)
+    return network

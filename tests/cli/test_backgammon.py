@@ -1,0 +1,91 @@
+import io
+import re
+from pathlib import Path
+
+import pytest
+
+import glassfit
+from glassfit.cli import backgammon
+from glassfit.reinforcement import QLearning
+from glassfit.reinforcement.backgammon import TDNetwork
+
+SMALL = ("backgammon", "train", "--hidden-units", 8)
+
+
+def test_match_reports_rates_with_intervals(cli):
+    result = cli("backgammon", "match", "--opponent", "random", "--games", 50, "--json").json
+    assert (result["games"], result["win_rate"]) == (50, 1)
+    lower, upper = result["points_per_game_interval"]
+    assert 1 < lower < result["points_per_game"] < upper
+    assert "won 100.0% (92.9% to 100.0%) of 50" in (
+        cli("backgammon", "match", "--opponent", "random", "--games", 50).out
+    )
+
+
+def test_interrupted_training_resumes_to_the_same_file(cli, monkeypatch):
+    assert cli(*SMALL, "--games", 250, "--out", "whole", "--json").json["games"] == 250
+    partial_fit = TDNetwork.partial_fit
+
+    def interrupted(net, games):
+        if hasattr(net, "progress_"):
+            raise KeyboardInterrupt
+        return partial_fit(net, games)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(backgammon, "CHECKPOINT", 100)
+        patch.setattr(TDNetwork, "partial_fit", interrupted)
+        assert cli(*SMALL, "--games", 250, "--out", "parts").code != 0
+    assert glassfit.load("parts").n_games_ == 100
+    assert cli(*SMALL, "--games", 250, "--out", "parts", "--resume").code == 0
+    assert Path("parts").read_bytes() == Path("whole").read_bytes()
+
+    assert "already played 250" in cli(*SMALL, "--games", 200, "--out", "parts", "--resume").err
+    assert "cannot change" in cli(*SMALL, "--seed", 1, "--out", "parts", "--resume").err
+    against = cli("backgammon", "match", "whole", "--games", 50, "--json").json
+    facing = cli("backgammon", "match", "--opponent", "whole", "--games", 50, "--json").json
+    assert against["win_rate"] < 0.2 < 0.8 < facing["win_rate"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["train", "--out", "agent"], "--resume"),
+        (["train", "--out", "agent", "--resume"], "not a backgammon net"),
+        (["train", "--out", "nowhere/net"], "no folder"),
+        (["match", "--opponent", "randum"], 'Did you mean "random"'),
+        (["match", "--games", 0], "--games"),
+        (["play", "--opponent", "agent"], "not a backgammon net"),
+    ],
+)
+def test_bad_input_gets_one_message_and_loses_nothing(cli, arguments, message):
+    glassfit.save(QLearning(), "agent")
+    run = cli("backgammon", *arguments)
+    assert (run.code, run.out) == (2, "")
+    assert message in run.err
+    assert isinstance(glassfit.load("agent"), QLearning)
+
+
+@pytest.fixture
+def play(cli, monkeypatch):
+    def run(typed, *arguments):
+        monkeypatch.setattr("sys.stdin", io.StringIO(typed))
+        result = cli("backgammon", "play", "--seed", 0, *arguments)
+        assert result.code == 0
+        return result.out
+
+    return run
+
+
+def test_following_the_hints_beats_a_random_player(play):
+    shown = play("1\n" * 300, "--opponent", "random", "--games", 2)
+    assert shown.count("You win") == shown.count("X: 0 pips, 15 off") == 2
+    assert re.search(r"The score: you [2-6], O 0\.\n$", shown)
+
+
+def test_a_mistake_is_explained_and_a_hint_can_be_typed_back(play):
+    shown = play("nonsense\n23/22\nhint\nquit\n")
+    assert "from/to" in shown
+    assert "no checker on 23" in shown
+    assert "You play" not in shown
+    hinted = re.search(r"\n +2  (.+?) +[-+]\d", shown)[1]
+    assert f"You play {hinted}." in play(hinted + "\n")
