@@ -1,0 +1,115 @@
+"""`glassfit lesson`: work through an algorithm in the terminal, and write its page."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from glassfit.cli import output
+from glassfit.cli.reading import with_read_options
+from glassfit.diagnostics import GlassfitError
+from glassfit.lessons.catalogue import TOPICS, Topic, topic_named
+from glassfit.tables.options import ReadOptions
+
+if TYPE_CHECKING:
+    from glassfit.lessons.own_table import OwnTable
+    from glassfit.report.page import Block
+
+
+@with_read_options
+def lesson(
+    name: Annotated[
+        str | None, typer.Argument(metavar="[NAME]", help='A lesson, or "all". Omit to list them.')
+    ] = None,
+    source: Annotated[
+        str | None,
+        typer.Argument(metavar="[TABLE]", help="Your own data, in place of the lesson's."),
+    ] = None,
+    target: Annotated[
+        str | None, typer.Option(metavar="COL", help="The column to predict.")
+    ] = None,
+    columns: Annotated[
+        str | None, typer.Option(metavar="A,B", help="The number columns to draw.")
+    ] = None,
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="PATH", help='The page (NAME.html), or for "all" a folder (lessons).'),
+    ] = None,
+    *,
+    reading: ReadOptions,
+) -> None:
+    """Watch an algorithm work, on its own data or on yours."""
+    if name is None:
+        _list_topics()
+        return
+    topic = None if name == "all" else topic_named(name)
+    if source is None and (target or columns):
+        raise GlassfitError("--target and --columns name a table's columns. Give the table too.")
+    if source is None:
+        table = None
+    else:
+        from glassfit.lessons.own_table import OwnTable
+
+        table = OwnTable(source, reading, target, columns)
+    if topic:
+        _teach(topic, table, out or Path(topic.file))
+    else:
+        _write_all(table, out or Path("lessons"))
+
+
+def _list_topics() -> None:
+    rows = [(topic.name, "yes" if topic.takes_table else "", topic.summary) for topic in TOPICS]
+    output.table(["lesson", "your table", "what it shows"], rows, "<<<")
+    output.say("\nRun one with: glassfit lesson NAME [TABLE --target COL]")
+    output.say("Write them all with: glassfit lesson all --out DIR")
+
+
+def _teach(topic: Topic, table: "OwnTable | None", path: Path) -> None:
+    output.refuse_overwrite([path], [Path(table.source)] if table else [])
+    page = topic.page(table)
+    page.write(path)
+    output.findings(table.findings if table else ())
+    output.heading(page.title)
+    for block in page.blocks:
+        _print_block(block)
+    output.say(f"\nOpen {path} to watch it.")
+
+
+def _write_all(table: "OwnTable | None", folder: Path) -> None:
+    from glassfit.lessons.frame import index_page
+
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise GlassfitError(f"Cannot make the folder {folder}: {error.strerror}.") from error
+    output.findings(table.findings if table else ())
+    for topic in TOPICS:
+        try:
+            page = topic.page(table if topic.takes_table else None)
+        except GlassfitError as error:
+            output.note(f"{topic.name} keeps its own data. {error}")
+            page = topic.page(None)
+        page.write(folder / topic.file)
+        output.say(f"Wrote {folder / topic.file}")
+    index_page(TOPICS).write(folder / "index.html")
+    output.say(f"Open {folder / 'index.html'} to begin.")
+
+
+def _print_block(block: "Block") -> None:
+    """The blackboard: whatever on the page is words and numbers."""
+    from textwrap import fill, indent
+
+    from glassfit.report import page
+
+    match block:
+        case page.Heading(text):
+            output.heading(f"\n{text}")
+        case page.Prose(text):
+            output.say(f"\n{fill(text, 88)}")
+        case page.Callout(label, text):
+            output.say("\n" + fill(f"{label}: {text}", 88))
+        case page.Formula(text):
+            output.say("\n" + indent(text, "    "))
+        case page.Table(header, rows, align, title):
+            output.say(f"\n{title}".rstrip(" "))
+            output.table(header, rows, align)

@@ -1,0 +1,57 @@
+"""The lessons, in teaching order. Listing them imports none."""
+
+from dataclasses import dataclass
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from glassfit.diagnostics import GlassfitError, collect_warnings, suggestion
+
+if TYPE_CHECKING:
+    from glassfit.lessons.frame import Lesson
+    from glassfit.lessons.own_table import OwnTable
+    from glassfit.report.page import Page
+
+
+@dataclass(frozen=True)
+class Topic:
+    """The module of this name has a `build()`, or if it takes a table a `build(table)`."""
+
+    name: str
+    title: str
+    summary: str
+    takes_table: bool = True
+
+    @property
+    def file(self) -> str:
+        return f"{self.name}.html"
+
+    def page(self, table: "OwnTable | None") -> "Page":
+        if table and not self.takes_table:
+            raise GlassfitError(f"The {self.name} lesson brings its own data. Leave the table out.")
+        build = import_module(f"glassfit.lessons.{self.name.replace('-', '_')}").build
+        with collect_warnings():  # lessons make learners fail on purpose, and say so on the page
+            lesson: Lesson = build(table) if self.takes_table else build()
+        return lesson.page(self.title, self.summary)
+
+
+TOPICS = (
+    Topic("least-squares", "Least squares", "The line that makes the squared errors smallest."),
+    Topic("neighbors", "Nearest neighbours", "Predict from the k rows most like the new one."),
+    Topic("overfitting", "Overfitting", "Why the closest fit is not the best, and how to tell."),
+    Topic("perceptron", "The perceptron", "A line that moves whenever it makes a mistake."),
+    Topic(
+        "gradient-descent", "Gradient descent", "Logistic regression, learned by going downhill."
+    ),
+    Topic("circuits", "Units and circuits", "Logic from weighted sums and thresholds.", False),
+    Topic("networks", "Neural networks", "How layers of simple units build any shape."),
+    Topic("hopfield", "Hopfield networks", "A memory that repairs a damaged pattern.", False),
+    Topic("clustering", "Clusters and density", "Finding structure in rows that have no labels."),
+    Topic("rewards", "Learning from rewards", "Finding a way through a maze by trying.", False),
+)
+
+
+def topic_named(name: str) -> Topic:
+    topics = {topic.name: topic for topic in TOPICS}
+    if name not in topics:
+        raise GlassfitError(f'There is no lesson "{name}". {suggestion(name, [*topics, "all"])}')
+    return topics[name]

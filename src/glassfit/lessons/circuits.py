@@ -1,0 +1,151 @@
+"""Circuits: gates and XOR as diagrams with each unit's sum, and the nine activations."""
+
+import numpy as np
+
+from glassfit.lessons.frame import Lesson, num
+from glassfit.neural.activations import ACTIVATIONS
+from glassfit.neural.circuit import AND, NOT, OR, XOR, Circuit
+from glassfit.neural.truth_table import binary_rows
+from glassfit.numerics.arrays import Floats
+from glassfit.report import charts
+from glassfit.report.page import Block, Formula, Heading, Player, Prose, Row, Table
+
+ROWS = binary_rows(2)
+GATES = {"AND": AND, "OR": OR, "NOT": NOT}
+
+CODE = """
+xor = (
+    glassfit.neural.Circuit(["a1", "a2"])
+    .add("a3", {"a1": 1, "a2": 1}, threshold=1.5)
+    .add("a4", {"a1": 1, "a2": 1, "a3": -2}, threshold=0.5)
+)
+for name, signal in xor.trace([[0, 0], [0, 1], [1, 0], [1, 1]]).items():
+    print(name, "sum", signal.input, "output", signal.output)"""
+
+
+def build() -> Lesson:
+    gates = [_diagram(name, gate, 260) for name, gate in GATES.items()]
+    captions = [f"a1 = {a1} and a2 = {a2}. A unit that fires is filled." for a1, a2 in ROWS]
+    equations = [f"{name}:  {unit}" for name, gate in GATES.items() for unit in gate.units.values()]
+    outputs = [f"{a1} XOR {a2} = {XOR([a1, a2]):g}" for a1, a2 in ROWS]
+    return Lesson(
+        task="Compute a logical function of inputs that are 0 or 1.",
+        experience="None yet: these weights are set by hand.",
+        performance="Every row of the truth table must be right.",
+        blocks=[
+            Heading("One unit is a gate"),
+            Prose(
+                "A unit multiplies each input by a weight, adds them up and takes away its threshold. "
+                "If that sum is 0 or more, it fires: the step function gives 1. Otherwise it gives 0."
+            ),
+            Formula("\n".join(equations)),
+            Player("Inputs", captions, gates),
+            _sums(GATES),
+            Heading("XOR takes two"),
+            Prose(
+                "One unit can only cut the plane of its inputs with a straight line, and no line puts "
+                "(0, 1) and (1, 0) on one side with (0, 0) and (1, 1) on the other. So a hidden unit, "
+                "a3, detects that both inputs are on, and then vetoes the output."
+            ),
+            Formula("\n".join(f"{name} = {unit}" for name, unit in XOR.units.items())),
+            Player("Inputs", outputs, [_diagram("XOR", XOR, 360)]),
+            _sums({"": XOR}),
+            *_activations(),
+        ],
+        code=CODE,
+    )
+
+
+def _sums(circuits: dict[str, Circuit]) -> Table:
+    columns = {"a1": ROWS[:, 0], "a2": ROWS[:, 1]}
+    for title, circuit in circuits.items():
+        for name, signal in circuit.trace(ROWS[:, : len(circuit.inputs)]).items():
+            columns |= {f"{title or name} sum": signal.input, title or name: signal.output}
+    rows = [list(map(num, row)) for row in zip(*columns.values(), strict=True)]
+    return Table(list(columns), rows, ">" * len(columns))
+
+
+def _diagram(title: str, circuit: Circuit, height: int) -> charts.Chart:
+    """Inputs stand in a column on the left, and units in a row to their right."""
+    n = len(circuit.inputs)
+    places = {name: np.array([0, n - 1 - 2 * k]) for k, name in enumerate(circuit.inputs)}
+    places |= {name: np.array([k, 0]) for k, name in enumerate(circuit.units, 1)}
+    arcs = [
+        mark
+        for name, unit in circuit.units.items()
+        for source, weight in unit.weights.items()
+        for mark in _arc(places[source], places[name], weight)
+    ]
+    frames = []
+    for row in ROWS[:, :n]:
+        nodes = [
+            _node(places[name], name, value)
+            for name, value in zip(circuit.inputs, row, strict=True)
+        ]
+        for name, signal in circuit.trace(row).items():
+            text = f"threshold {num(circuit.units[name].threshold)}\nsum {num(signal.input[0])}"
+            nodes.append(_node(places[name], name, signal.output[0], text))
+        frames.append(nodes)
+    x = charts.axis(visible=False, range=[-0.35, len(circuit.units) + 0.5])
+    y = charts.axis(visible=False, range=[-1.5, 1.5])
+    return charts.Chart(title, [], x, y, height=height, layout={"annotations": arcs}, frames=frames)
+
+
+def _arc(start: Floats, end: Floats, weight: float) -> list[dict[str, object]]:
+    """An arrow, and its weight half-way along."""
+    colour, middle = charts.RED if weight < 0 else charts.INK, 0.55 * start + 0.45 * end
+    tail = {"ax": start[0], "ay": start[1], "axref": "x", "ayref": "y", "startstandoff": 34}
+    head = {"x": end[0], "y": end[1], "standoff": 34, "arrowhead": 2, "arrowcolor": colour}
+    label = {"text": f"×{num(weight)}", "bgcolor": "white", "font": {"size": 17, "color": colour}}
+    return [
+        tail | head | {"text": ""},
+        label | {"x": middle[0], "y": middle[1], "showarrow": False},
+    ]
+
+
+def _node(place: Floats, name: str, output: float, below: str = "") -> charts.Trace:
+    """Two points at one place: a circle that holds the output, and one for the text below it."""
+    fill, ink = (charts.BLUE, "white") if output else ("white", charts.INK)
+    return charts.points(
+        [place[0]] * 2,
+        [place[1]] * 2,
+        colour=fill,
+        mode="markers+text",
+        marker={"size": 62, "opacity": 1, "line": {"width": 2, "color": charts.BLUE}},
+        text=[f"{name}={output:g}", below],
+        textposition=["middle center", "bottom center"],
+        textfont={"size": 15, "color": [ink, charts.INK]},
+        hoverinfo="skip",
+    )
+
+
+def _activations() -> list[Block]:
+    x, probes = np.linspace(-3, 3, 301), np.array([-2, 0.5, 2])
+    plots = [
+        charts.Chart(
+            name,
+            [
+                charts.line(x, g(x), "g"),
+                charts.line(x, g.derivative(x), "g′", charts.ORANGE, line={"dash": "dot"}),
+            ],
+            charts.axis(zeroline=True, zerolinecolor=charts.GREY),
+            charts.axis(range=[-1.7, 2.2], zeroline=True, zerolinecolor=charts.GREY),
+            height=210,
+        )
+        for name, g in ACTIVATIONS.items()
+    ]
+    header = ["activation", *(f"{f}({num(at)})" for f in ("g", "g′") for at in probes)]
+    rows = [
+        [name, *(num(value, 3) for value in np.r_[g(probes), g.derivative(probes)])]
+        for name, g in ACTIVATIONS.items()
+    ]
+    return [
+        Heading("Nine activations"),
+        Prose(
+            "To learn weights rather than set them, we must know how the output responds to a small "
+            "change in the sum: the derivative g′. The step's is 0 wherever it exists, which points "
+            "nowhere, so networks that learn use one of the other eight."
+        ),
+        Row(plots),
+        Table(header, rows, "<" + ">" * 6),
+    ]

@@ -1,0 +1,78 @@
+"""What all lessons share: the shape of the page, and how numbers and long traces are shown."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from glassfit.diagnostics import Certificate
+from glassfit.lessons.catalogue import Topic
+from glassfit.report.page import Block, Callout, Code, Fact, Facts, Heading, Link, Page, Row
+
+MOST_FRAMES = 60
+MOST_TABLE_ROWS = 12
+
+
+@dataclass(frozen=True)
+class Lesson:
+    """A learner gets better at a `task`, by a `performance` measure, through `experience`.
+
+    `code` reproduces the lesson, and each number that it prints is on the page.
+    """
+
+    task: str
+    experience: str
+    performance: str
+    blocks: Sequence[Block]
+    code: str
+
+    def page(self, title: str, lead: str) -> Page:
+        terms = [
+            Fact("Task", self.task),
+            Fact("Experience", self.experience),
+            Fact("Performance", self.performance),
+        ]
+        listing = Code(f"import numpy as np\nimport glassfit\n{self.code}")
+        blocks = [Facts(terms), *self.blocks, Heading("Do it in Python"), listing]
+        return Page(title, blocks, lead, kind="lesson")
+
+
+def index_page(topics: Iterable[Topic]) -> Page:
+    links = [Link(t.file, f"{n}. {t.title}", t.summary) for n, t in enumerate(topics, 1)]
+    lead = "Watch each algorithm work. Press Play, or move a slider with the arrow keys."
+    return Page("Machine learning, step by step", [Row(links)], lead, kind="lessons")
+
+
+def certified(certificate: Certificate) -> Callout:
+    label = "Proved" if certificate.proved else "Not proved"
+    return Callout(label, certificate.claim, warning=not certificate.proved)
+
+
+def thinned(count: int, most: int = MOST_FRAMES) -> list[int]:
+    """At most `most` of range(count): every one at first, then ever fewer, and always the last."""
+    if count <= most:
+        return list(range(count))
+    skipped = np.geomspace(1, count - most + 1, most) - 1
+    return [step + round(extra) for step, extra in enumerate(skipped)]
+
+
+def num(value: float | np.number, digits: int = 4) -> str:
+    """A number as on a blackboard: `digits` significant figures, or its whole part in full."""
+    whole = 10 ** (digits - 1) <= abs(value) < 1e15
+    return (f"{value:,.0f}" if whole else f"{value + 0.0:.{digits}g}").replace("-", "−")
+
+
+def plus(value: float, digits: int = 4) -> str:
+    """The number as a later term of a sum: "+ 3" or "− 3"."""
+    return f"{'−' if value < 0 else '+'} {num(abs(value), digits)}"
+
+
+def vector(values: Iterable[float], digits: int = 3) -> str:
+    return f"({', '.join(num(value, digits) for value in values)})"
+
+
+def abridged(rows: Sequence[Sequence[str]]) -> list[Sequence[str]]:
+    """A table's first rows and its last, with dots for what is left out."""
+    if len(rows) <= MOST_TABLE_ROWS:
+        return list(rows)
+    return [*rows[: MOST_TABLE_ROWS - 2], ["⋮"] * len(rows[0]), rows[-1]]

@@ -1,0 +1,143 @@
+"""Nearest neighbours: one query's ranked distances and vote, and the whole model as k grows."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from glassfit.lessons import drawing
+from glassfit.lessons.datasets import IRIS
+from glassfit.lessons.frame import Lesson, num, thinned, vector
+from glassfit.lessons.own_table import OwnTable
+from glassfit.lessons.sample import Sample
+from glassfit.neighbors.knn import KNeighborsClassifier, KNeighborsRegressor
+from glassfit.numerics.arrays import Floats
+from glassfit.report import charts
+from glassfit.report.page import Block, Formula, Heading, Player, Prose, Table
+
+MOST_K = 50
+Model = KNeighborsClassifier | KNeighborsRegressor
+
+CODE = """
+model = glassfit.{kind}(n_neighbors={k}).fit(X, y)
+query = [{query}]
+print("distances", model.kneighbors(query)[0], "prediction", model.predict(query))"""
+
+
+def build(table: OwnTable | None) -> Lesson:
+    if table and not table.has_classes:
+        sample = table.regression()
+    else:
+        sample = (table.classification(2) if table else IRIS).standardised().on_plane()
+    kind = KNeighborsClassifier if sample.has_classes else KNeighborsRegressor
+    ks = [step + 1 for step in thinned(min(len(sample), MOST_K), 20)]
+    models: list[Model] = [kind(k).fit(sample.X, sample.y) for k in ks]
+    worked = 4 if len(sample) > 10 else 2  # k = 5 or 3
+    query = _query(sample, models[worked])
+    captions = [f"k = {model.n_neighbors}: {_answer(sample, model, query)}" for model in models]
+    views = [_model_chart(sample, models, query), _distance_chart(sample, models, query)]
+    return Lesson(
+        task=f"Predict {sample.target} for a new row, the query.",
+        experience=f"{len(sample):,} rows, which are simply remembered.",
+        performance=f"{'Accuracy' if sample.has_classes else 'Squared error'} on new rows.",
+        blocks=[
+            sample.about,
+            Heading("Ask the neighbours"),
+            Prose(
+                "Measure the distance from the query to every known row, and keep the k nearest. "
+                "They vote on a class, or are averaged for a number. With k = 1 the prediction "
+                "follows every stray row. A larger k smooths that away, and in the end the detail too."
+            ),
+            Formula("distance(q, x) = √Σ(qⱼ − xⱼ)²"),
+            Player("k", captions, views),
+            *_worked(sample, models[worked], query),
+        ],
+        code=f"\n{sample.code}\n"
+        + CODE.format(kind=kind.__name__, k=ks[worked], query=query.tolist()),
+    )
+
+
+def _query(sample: Sample, model: Model) -> Floats:
+    """A round-numbered place just off a row: where the vote is closest, or else in the middle."""
+    spread = sample.X.std(axis=0)
+    places = np.round(sample.X + 0.07 * spread, 2 - int(np.floor(np.log10(spread[0] * 1.01))))
+    if isinstance(model, KNeighborsClassifier):
+        return np.asarray(places[np.abs(model.predict_proba(places).max(axis=1) - 0.6).argmin()])
+    return np.asarray(np.sort(places, axis=0)[len(places) // 2])
+
+
+def _answer(sample: Sample, model: Model, query: Floats) -> str:
+    prediction = model.predict([query])[0]
+    if not isinstance(model, KNeighborsClassifier):
+        return f"the neighbours' mean {sample.target} is {num(prediction)}."
+    votes = zip(sample.classes, model.predict_proba([query])[0] * model.n_neighbors, strict=True)
+    tally = ", ".join(f"{num(count, 3)} for {name}" for name, count in votes if count)
+    return f"the vote is {tally}, so the prediction is {prediction}."
+
+
+def _model_chart(sample: Sample, models: Sequence[Model], query: Floats) -> charts.Chart:
+    nearest = [model.kneighbors([query])[1][0] for model in models]
+    if sample.has_classes:
+        plane = drawing.Plane.around(sample.X, sample.features, cells=140)
+        frames = [
+            [
+                plane.regions(
+                    np.searchsorted(sample.classes, model.predict(plane.grid)), len(sample.classes)
+                ),
+                drawing.segments(query, sample.X[rows], colour=charts.INK),
+                drawing.marked(*query, "query", "star"),
+            ]
+            for model, rows in zip(models, nearest, strict=True)
+        ]
+        return plane.chart(
+            "The prediction everywhere", drawing.classes(sample), frames, square=True
+        )
+    known = np.c_[sample.X, sample.y]
+    plane = drawing.Plane.around(known, [*sample.features, sample.target], cells=400)
+    frames = [
+        [
+            charts.line(plane.x, model.predict(plane.x[:, None]), "prediction", charts.INK),
+            charts.group(*known[rows].T, "neighbours", 1, marker={"size": 12}),
+            drawing.marked(query[0], model.predict([query])[0], "query", "star"),
+        ]
+        for model, rows in zip(models, nearest, strict=True)
+    ]
+    return plane.chart("The prediction everywhere", [charts.points(*known.T)], frames)
+
+
+def _distance_chart(sample: Sample, models: Sequence[Model], query: Floats) -> charts.Chart:
+    distances, rows = (part[0] for part in models[-1].kneighbors([query]))
+    ranks = np.arange(1, len(rows) + 1)
+    groups = sample.codes[rows] if sample.has_classes else np.ones(len(rows), dtype=int)
+    traces = [
+        charts.group(ranks[groups == g], distances[groups == g], "", g) for g in np.unique(groups)
+    ]
+    top = drawing.span(distances)[1]
+    frames = [
+        [charts.band([0.5, m.n_neighbors + 0.5], [0, 0], [top, top], "the k nearest", charts.GREY)]
+        for m in models
+    ]
+    x, y = charts.axis("rank", range=[0, len(rows) + 1]), charts.axis("distance", range=[0, top])
+    return charts.Chart(
+        "Rows by distance from the query", traces, x, y, height=drawing.TALL, frames=frames
+    )
+
+
+def _worked(sample: Sample, model: Model, query: Floats) -> list[Block]:
+    k = model.n_neighbors
+    distances, nearest = (part[0] for part in model.kneighbors([query], min(k + 3, len(sample))))
+    shown = str if sample.has_classes else num
+    rows = [
+        [str(rank), *map(num, sample.X[row]), num(distance), shown(sample.y[row])]
+        for rank, (distance, row) in enumerate(zip(distances, nearest, strict=True), 1)
+    ]
+    header = ["rank", *sample.features, "distance", sample.target]
+    squares = " + ".join(f"({num(gap)})²" for gap in query - sample.X[nearest[0]])
+    return [
+        Heading(f"The query at {vector(query, 4)}, with k = {k}"),
+        Formula(f"distance to the nearest row = √({squares}) = {num(distances[0])}"),
+        Table(header, rows, ">" * len(header), marked=k - 1),
+        Prose(
+            f"Counting down to rank {k}, {_answer(sample, model, query)} Rows that tie for the "
+            "last place share it equally, so the order of the table never matters."
+        ),
+    ]

@@ -1,0 +1,200 @@
+"""Networks: a bump built by hand, a multilayer perceptron in training, and learned filters."""
+
+import numpy as np
+from sklearn.datasets import load_digits
+
+from glassfit.lessons import drawing
+from glassfit.lessons.datasets import MOONS
+from glassfit.lessons.frame import Lesson, abridged, certified, num, thinned
+from glassfit.lessons.own_table import OwnTable
+from glassfit.lessons.sample import Sample
+from glassfit.neural.circuit import Circuit
+from glassfit.neural.convnet import ConvNetClassifier
+from glassfit.neural.mlp import MLPClassifier
+from glassfit.neural.network import Network
+from glassfit.numerics.arrays import Array, Floats
+from glassfit.report import charts
+from glassfit.report.page import Block, Formula, Heading, Player, Prose, Table
+
+UNITS, EPOCHS, LEARNED_DIGITS = 6, 150, 1400
+
+CODE = f"""
+mlp = glassfit.MLPClassifier(
+    {UNITS}, "tanh", learning_rate="cosine", learning_rate_init=0.02, max_iter={EPOCHS},
+    n_iter_no_change={EPOCHS}, early_stopping=False, random_state=0,
+).fit(X, y)
+print("accuracy", mlp.score(X, y))
+
+digits = load_digits()
+images, labels, n = digits.images, digits.target, {LEARNED_DIGITS}
+net = glassfit.ConvNetClassifier(8, (), learning_rate_init=0.03, dropout=0, random_state=0)
+print("accuracy on new digits", net.fit(images[:n], labels[:n]).score(images[n:], labels[n:]))"""
+
+
+def build(table: OwnTable | None) -> Lesson:
+    sample = (table.classification(2) if table else MOONS).on_plane()
+    return Lesson(
+        task=f"Predict {sample.target} from a point's position, and then read handwritten digits.",
+        experience=f"{len(sample):,} rows, seen once in each epoch; then {LEARNED_DIGITS:,} images.",
+        performance="Accuracy: the share of rows given the right class.",
+        blocks=[*_by_hand(), *_training(sample), *_filters()],
+        code=f"from sklearn.datasets import load_digits\n\n{sample.code}\n{CODE}",
+    )
+
+
+def _bump(steepness: float) -> Circuit:
+    circuit, k = Circuit(["x₁", "x₂"]), steepness
+    for x in circuit.inputs:
+        circuit.add(f"rise {x}", {x: k}, -k, "logistic").add(f"fall {x}", {x: -k}, -k, "logistic")
+        circuit.add(f"ridge {x}", {f"rise {x}": 1, f"fall {x}": 1}, 1, "identity")
+    return circuit.add("bump", {"ridge x₁": 2 * k, "ridge x₂": 2 * k}, 3 * k, "logistic")
+
+
+def _by_hand() -> list[Block]:
+    plane = drawing.Plane(["x₁", "x₂"], np.linspace(-3, 3, 50), np.linspace(-3, 3, 50))
+    steepness = np.arange(1, 8.1, 0.5)
+    signals = [_bump(k).trace(plane.grid) for k in steepness]
+    titles = {
+        "rise x₁": "One unit: a threshold",
+        "ridge x₁": "Two opposed: a ridge",
+        "bump": "Two ridges crossed: a bump",
+    }
+    views = [
+        plane.chart(
+            title,
+            [],
+            [[plane.shaded(s[unit].output, zmin=0, zmax=1, zsmooth="best")] for s in signals],
+            height=300,
+        )
+        for unit, title in titles.items()
+    ]
+    captions = [
+        f"k = {k:g}. Dark is 1 and pale is 0. The bump peaks at {num(_bump(k)([0, 0]), 2)}."
+        for k in steepness
+    ]
+    return [
+        Heading("Threshold, ridge, bump"),
+        Prose(
+            "A logistic unit g is a soft threshold. Two that face each other leave a ridge between "
+            "them, and a unit that fires only where two ridges cross makes a bump. Enough bumps, "
+            "added up, come as close as you like to any continuous surface."
+        ),
+        Formula(
+            "threshold(x) = g(k·(x + 1))\n"
+            "ridge(x) = g(k·(x + 1)) + g(k·(1 − x)) − 1\n"
+            "bump = g(2k·(ridge(x₁) + ridge(x₂) − 1.5))"
+        ),
+        Player("Steepness k", captions, views, start=6),
+    ]
+
+
+def _chances(network: Network, X: Array) -> Floats:
+    """A column for each class, also where one output unit serves two."""
+    outputs = network(X)
+    return np.c_[1 - outputs, outputs] if outputs.shape[1] == 1 else outputs
+
+
+def _accuracies(trace: list[Network], X: Array, codes: Array) -> list[float]:
+    return [float(np.mean(_chances(network, X).argmax(axis=1) == codes)) for network in trace]
+
+
+def _training(sample: Sample) -> list[Block]:
+    model = MLPClassifier(
+        UNITS, "tanh", learning_rate="cosine", learning_rate_init=0.02, max_iter=EPOCHS,
+        n_iter_no_change=EPOCHS, early_stopping=False, random_state=0, trace=True,
+    ).fit(sample.X, sample.y)  # fmt: skip
+    epochs = thinned(len(model.trace_), 36)
+    trace = [model.trace_[epoch] for epoch in epochs]
+    fine, coarse = (drawing.Plane.around(sample.X, sample.features, cells) for cells in (160, 28))
+    regions = [
+        [fine.regions(_chances(n, fine.grid).argmax(axis=1), len(sample.classes))] for n in trace
+    ]
+    units = [
+        [_tiles(n.signals(coarse.grid)[0].T.reshape(UNITS, 28, 28)[:, ::-1], 3, 1)] for n in trace
+    ]
+    note = "Each square is the same plane as one unit sees it, from −1 (blue) to +1 (orange)."
+    views = [
+        fine.chart("The decision boundary", drawing.classes(sample), regions),
+        drawing.picture(f"The {UNITS} hidden units", [], units, note=note),
+    ]
+    accuracy = _accuracies(trace, sample.X, sample.codes)
+    losses = [
+        -np.log(_chances(n, sample.X)[np.arange(len(sample)), sample.codes]).mean() for n in trace
+    ]
+    rows = [
+        [str(e), num(loss, 3), num(a, 3)]
+        for e, loss, a in zip(epochs, losses, accuracy, strict=True)
+    ]
+    captions = [f"Epoch {e}: the log loss is {loss}, and the accuracy {a}." for e, loss, a in rows]
+    return [
+        Heading("Letting the network place them"),
+        sample.about,
+        Prose(
+            "Now the weights start at random. Backpropagation works out how each one affects the "
+            "loss, and each takes a small step downhill. Every hidden unit is one soft threshold, "
+            "and the output combines these straight edges into a curved boundary."
+        ),
+        Formula(
+            "hidden = tanh(W·x + b)\nprobabilities = softmax(V·hidden + c)\nweight ← weight − step·∂loss/∂weight"
+        ),
+        Player("Epoch", captions, views),
+        Table(
+            ["epoch", "log loss", "training accuracy"], abridged([*rows[:-1:4], rows[-1]]), ">>>"
+        ),
+        certified(model.certificate_),
+    ]
+
+
+def _tiles(images: Array, across: int, limit: float) -> charts.Trace:
+    tiles = drawing.tiled(images, across)
+    return charts.heatmap(
+        tiles, colorscale=charts.DIVERGING, zmin=-limit, zmax=limit, hoverinfo="skip"
+    )
+
+
+def _filters() -> list[Block]:
+    digits, n = load_digits(), LEARNED_DIGITS
+    images, labels = digits.images[..., None], digits.target
+    model = ConvNetClassifier(8, (), learning_rate_init=0.03, dropout=0, random_state=0, trace=True)
+    trace = model.fit(images[:n], labels[:n]).trace_
+    shown = n + np.flatnonzero(labels[n:] == 3)[:1]
+    filters = np.array([net.front[0].weights[:, :, 0].transpose(2, 0, 1) for net in trace])
+    responses = np.array(
+        [
+            net.front[0].forward(net.inputs.apply(images[shown]))[0].transpose(2, 0, 1)
+            for net in trace
+        ]
+    )
+    views = [
+        drawing.picture(
+            "A digit that it never saw", [charts.heatmap(digits.images[shown[0]])], height=280
+        ),
+        *(
+            drawing.picture(
+                title,
+                [],
+                [[_tiles(each, 4, 0.8 * np.abs(stack).max())] for each in stack],
+                height=280,
+            )
+            for title, stack in {"The 8 filters": filters, "Where each responds": responses}.items()
+        ),
+    ]
+    accuracy = _accuracies(trace, images[n:], labels[n:])
+    captions = [
+        f"Epoch {e}: accuracy on new digits is {num(a, 3)}." for e, a in enumerate(accuracy)
+    ]
+    return [
+        Heading("Filters for images"),
+        Prose(
+            "In a convolutional layer each unit sees one 3 × 3 patch, and the same nine weights, a "
+            "filter, slide over the whole image. Nobody tells the filters what to look for. Positive "
+            "weights (orange) beside negative ones (blue) come to pick out edges and strokes."
+        ),
+        Formula("response(r, c) = relu(b + Σ filter(i, j)·image(r + i, c + j))"),
+        Player("Epoch", captions, views),
+        Prose(
+            f"Accuracy on {len(labels) - n} digits that were kept out of training rises from "
+            f"{num(accuracy[0], 3)} to {num(accuracy[-1], 3)} in {len(trace) - 1} epochs. "
+            "The digits were collected by E. Alpaydin and C. Kaynak."
+        ),
+    ]

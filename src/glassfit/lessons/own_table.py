@@ -1,0 +1,169 @@
+"""A user's table, cut down to what a lesson can draw. Every cut is told in the sample's story."""
+
+from dataclasses import fields, replace
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from glassfit.diagnostics import GlassfitError, quoted
+from glassfit.lessons.frame import num
+from glassfit.lessons.sample import Sample
+from glassfit.report.charts import SYMBOLS
+from glassfit.tables.options import DEFAULTS, ReadOptions
+from glassfit.tables.reader import read
+
+MOST_ROWS = 1000
+LEAST_ROWS = 4
+MOST_CLASSES = len(SYMBOLS)
+
+
+class OwnTable:
+    """`columns`, separated by commas, are the candidates for drawing; by default, every number."""
+
+    def __init__(
+        self, source: str, reading: ReadOptions, target: str | None, columns: str | None
+    ) -> None:
+        self.source, self._reading, self._name = source, reading, Path(source).name
+        asked = [name for name in (columns or "").split(",") if name.strip()]
+        table = read(source, reading, keep=[target, *asked] if target else asked)
+        if columns in table.columns:  # one name with a comma in it
+            asked = [columns]
+        self.findings, self._frame = table.findings, table.frame
+        self._target = None if target is None else table.resolve(target)
+        self._asked = list(dict.fromkeys(map(table.resolve, asked)))
+        self._numbers = [
+            column.name
+            for column in self._frame
+            if column.dtype.is_numeric()
+            and column.name != self._target
+            and column.drop_nulls().n_unique() > 1
+        ]
+        if unfit := [name for name in self._asked if name not in self._numbers]:
+            raise GlassfitError(
+                f"--columns takes numbers that vary, other than the target, so not {quoted(unfit)}."
+            )
+
+    @property
+    def has_classes(self) -> bool:
+        """Whether the target is names, or a few whole numbers that repeat."""
+        y = self._known_target()
+        if not y.dtype.is_numeric():
+            return True
+        return y.n_unique() <= min(MOST_CLASSES, len(y) / 2) and bool((y == y.round()).all())
+
+    def regression(self) -> Sample:
+        """One column, and a number to predict."""
+        if not (y := self._known_target()).dtype.is_numeric():
+            raise GlassfitError(
+                f'This lesson predicts a number, and "{y.name}" is not one. Choose another '
+                "--target, or the perceptron or neighbors lesson."
+            )
+        return _checked(self._cut(self._best(1), y.name))
+
+    def classification(self, width: int, most: int = MOST_CLASSES) -> Sample:
+        """Up to `width` columns, and up to `most` classes."""
+        sample = _checked(self._cut(self._best(width), self._known_target().name))
+        if not self.has_classes:
+            return _halved(sample)
+        if sample.y.dtype.kind == "f":
+            names = sample.y.astype(int).astype(str)
+            sample = replace(sample.then("", "y = y.astype(int).astype(str)"), y=names)
+        return _checked(_commonest(sample, most))
+
+    def unlabelled(self) -> Sample:
+        """Two columns, by preference the first that take many values."""
+        names = self._asked or sorted(self._numbers, key=lambda c: self._frame[c].n_unique() <= 12)
+        if len(names) < 2:
+            raise GlassfitError(
+                f"This lesson draws two columns of numbers, and has {quoted(names) or 'none'}. "
+                "Give a table with two, and name both or neither in --columns."
+            )
+        return _checked(self._cut(names[:2], None))
+
+    def _known_target(self) -> pl.Series:
+        if self._target is None:
+            raise GlassfitError(
+                f"Say which column to predict with --target: {quoted(self._frame.columns)}."
+            )
+        if (y := self._frame[self._target].drop_nulls()).dtype.is_temporal():
+            raise GlassfitError(f'"{y.name}" holds dates. Give --target a number or a category.')
+        return y
+
+    def _best(self, width: int) -> list[str]:
+        """The columns asked for, or else those that say most about the target, each alone."""
+        if not self._numbers:
+            raise GlassfitError(
+                f"{self._name} has no column of numbers to draw, beside the target. "
+                "`glassfit inspect` shows how each column was read."
+            )
+        return (self._asked or sorted(self._numbers, key=self._relevance, reverse=True))[:width]
+
+    def _relevance(self, name: str) -> float:
+        """The share of the column's variance that goes with the target, less for missing cells."""
+        x, y = pl.col("x"), pl.col("y")
+        pair = pl.DataFrame({"x": self._frame[name], "y": self._frame[str(self._target)]})
+        share = x.mean().over(y).var() / x.var() if self.has_classes else pl.corr(x, y) ** 2
+        return float(pair.drop_nulls().select(share.fill_nan(0) * pl.len()).item() or 0)
+
+    def _cut(self, features: list[str], target: str | None) -> Sample:
+        used = [*features, target] if target else features
+        rows = self._frame[used].drop_nulls()
+        story = f"{quoted(used)} from {self._name}."
+        code = f"rows = glassfit.read_table({self._arguments()})[{used}].drop_nulls()"
+        if len(self._numbers) > len(features):
+            story += (
+                f" This lesson draws {len(features)} of its {len(self._numbers):,} number columns"
+                f"{' beside the target' if self._target else ''}; --columns chooses."
+            )
+        if dropped := self._frame.height - rows.height:
+            story += f" Rows left out for a missing value: {dropped:,}."
+        if rows.height > MOST_ROWS:
+            story += f" {MOST_ROWS:,} of the {rows.height:,} rows were picked at random."
+            code += f".sample({MOST_ROWS}, seed=0)"
+            rows = rows.sample(MOST_ROWS, seed=0)
+        code += f"\nX = rows[{features}].to_numpy()"
+        code += f"\ny = np.array(rows[{target!r}].to_list())" if target else ""
+        y = np.array(rows[target].to_list() if target else [])
+        return Sample(rows[features].to_numpy(), y, tuple(features), target or "", story, code)
+
+    def _arguments(self) -> str:
+        given = {field.name: getattr(self._reading, field.name) for field in fields(ReadOptions)}
+        options = [f"{k}={v!r}" for k, v in given.items() if v != getattr(DEFAULTS, k)]
+        return ", ".join([repr(self.source), *options])
+
+
+def _checked(sample: Sample) -> Sample:
+    if len(sample) < LEAST_ROWS:
+        raise GlassfitError(
+            f"A lesson needs {LEAST_ROWS} complete rows, and this one has {len(sample)}. "
+            "Add rows, or choose other --columns."
+        )
+    for name, values in [*zip(sample.features, sample.X.T, strict=True), (sample.target, sample.y)]:
+        if len(np.unique(values)) == 1:
+            raise GlassfitError(f'"{name}" is the same in every row used. Choose another column.')
+    return sample
+
+
+def _halved(sample: Sample) -> Sample:
+    """Two classes from a number."""
+    cut = float(min(np.median(sample.y), np.unique(sample.y)[-2]))
+    names = f"over {num(cut)}", f"at most {num(cut)}"
+    step = sample.then(
+        f'"{sample.target}" is cut near its median, to make two classes.',
+        f"y = np.where(y > {cut!r}, {names[0]!r}, {names[1]!r})",
+    )
+    return replace(step, y=np.where(sample.y > cut, *names))
+
+
+def _commonest(sample: Sample, most: int) -> Sample:
+    names, counts = np.unique(sample.y, return_counts=True)
+    if len(names) <= most:
+        return sample
+    kept = names[np.argsort(-counts, kind="stable")[:most]].tolist()
+    step = sample.then(
+        f"Of its {len(names):,} classes, the {most} commonest are kept: {quoted(kept)}.",
+        f"kept = np.isin(y, {kept})\nX, y = X[kept], y[kept]",
+    )
+    rows = np.isin(sample.y, kept)
+    return replace(step, X=sample.X[rows], y=sample.y[rows])
