@@ -1,26 +1,22 @@
 """Read a table: decide each column's kind, or apply the kinds that a fit settled."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from pathlib import Path
-from typing import Any
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
 
 import polars as pl
 
+from glassfit.diagnostics import GlassfitError, quoted, suggestion
+from glassfit.tables import kinds, limits
+from glassfit.tables.cells import Cells
+from glassfit.tables.entries import Context, Entries, Typed
 from glassfit.tables.options import DEFAULTS, ReadOptions
-from glassfit.tables.table import Column, Table, resolve
-
-Source = Any
+from glassfit.tables.sources import Source, load
+from glassfit.tables.table import Column, Table, match, resolve
 
 
 def read(source: Source, options: ReadOptions = DEFAULTS, *, keep: Iterable[str] = ()) -> Table:
-    name, cells = _load(source)
-    columns = [
-        Column(c.name, "number")
-        if c.dtype.is_numeric()
-        else Column(c.name, "category", tuple(c.cast(pl.String).drop_nulls().unique().sort()))
-        for c in cells
-    ]
-    return _typed(name, cells, columns)
+    """The columns in `keep` are never taken for ids or free text."""
+    return with_kinds(load(source, options), options, keep)
 
 
 def read_as(
@@ -30,28 +26,100 @@ def read_as(
     *,
     optional: Iterable[str] = (),
 ) -> Table:
-    name, cells = _load(source)
-    return _typed(name, cells, [c for c in columns if c.name in cells or c.name not in optional])
+    """Read these columns as they were settled. Those in `optional` may be absent."""
+    return with_columns(load(source, options, columns), columns, options, set(optional))
 
 
-def _typed(name: str, cells: pl.DataFrame, columns: Sequence[Column]) -> Table:
-    frame = pl.DataFrame(
-        cells[resolve(c.name, cells.columns, name)]
-        .cast(pl.Float64 if c.kind == "number" else pl.String, strict=False)
-        .alias(c.name)
-        for c in columns
-    ).fill_nan(None)
-    lines = pl.int_range(2, cells.height + 2, eager=True)
-    return Table(name, frame, cells, {c.name: c for c in columns}, (), lines)
+def with_kinds(cells: Cells, options: ReadOptions, keep: Iterable[str]) -> Table:
+    _check(cells)
+    names, context = cells.frame.columns, Context(cells, options)
+    kept = {resolve(name, names, cells.name) for name in keep}
+    asked = {resolve(name, names, cells.name): kind for name, kind in options.kinds.items()}
+    typed: dict[str, Typed] = {}
+    others = []
+    for place, column in enumerate(cells.frame):
+        name, entries = column.name, Entries(column.name, column, context, tuple(options.missing))
+        if (values := kinds.as_values(entries, asked.get(name))) is None:
+            others.append(entries)
+        elif values.column.kind == "number" and name not in asked:
+            typed[name] = kinds.as_labels_if_so(entries, values, place, name in kept)
+        else:
+            typed[name] = values
+    gaps = {word for values in typed.values() for word in values.column.missing}
+    for entries in others:
+        name = entries.name
+        typed[name] = kinds.as_labels(entries, asked.get(name), gaps, name in kept)
+    return _table(cells, [_placed(cells, typed[name], i) for i, name in enumerate(names)])
 
 
-def _load(source: Source) -> tuple[str, pl.DataFrame]:
-    if isinstance(source, str | Path):
-        if str(source).endswith(".parquet"):
-            return str(source), pl.read_parquet(source)
-        return str(source), pl.read_csv(source, null_values=["NA", "?"], infer_schema_length=None)
-    if isinstance(source, Mapping) and all(
-        isinstance(v, str | int | float) for v in source.values()
-    ):
-        source = [source]
-    return "The table", pl.DataFrame(source)
+def _placed(cells: Cells, typed: Typed, place: int) -> Typed:
+    if not cells.headerless:
+        return typed
+    return typed._replace(column=replace(typed.column, place=(place, cells.frame.width)))
+
+
+def with_columns(
+    cells: Cells, columns: Sequence[Column], options: ReadOptions, optional: Collection[str]
+) -> Table:
+    _check(cells)
+    if cells.headerless and columns and all(column.place for column in columns):
+        cells = _named_by_place(cells, columns, optional)
+    present = dict.fromkeys(cells.frame.columns)
+    found = {column.name: match(column.name, present) for column in columns}
+    if absent := [name for name in found if not found[name] and name not in optional]:
+        raise GlassfitError(
+            _absence(cells, absent, [n for n in present if n not in found.values()])
+        )
+    context = Context(
+        replace(cells, frame=cells.frame[[*{n for n in found.values() if n}]]), options
+    )
+    typed = []
+    for column in columns:
+        if name := found[column.name]:
+            codes = tuple(dict.fromkeys([*column.missing, *options.missing]))
+            entries = Entries(column.name, cells.frame[name], context, codes)
+            typed.append(kinds.as_settled(entries, column))
+    return _table(cells, typed)
+
+
+def _named_by_place(cells: Cells, columns: Sequence[Column], optional: Collection[str]) -> Cells:
+    """Without a header, columns are told by place: all of them, or all but the optional ones."""
+    places = {column.name: column.place or (0, 0) for column in columns}
+    width = max(width for _, width in places.values())
+    if cells.frame.width == width:
+        return cells
+    needed = sorted((name for name in places if name not in optional), key=places.__getitem__)
+    if cells.frame.width == len(needed):
+        return replace(
+            cells, frame=cells.frame.rename(dict(zip(cells.frame.columns, needed, strict=True)))
+        )
+    raise GlassfitError(
+        f"{cells.name} has no header and {cells.frame.width} columns, where the model's table had "
+        f"{width}. Give the same columns, or add a header that names {quoted(needed)}."
+    )
+
+
+def _absence(cells: Cells, absent: list[str], spare: list[str]) -> str:
+    lacking = f"{cells.name} has no column{'s' * (len(absent) > 1)} {quoted(absent, most=30)}"
+    hint = suggestion(absent[0], spare)
+    if hint.startswith("Did you mean"):
+        return f"{lacking}, which the model needs. {hint} If so, rename it."
+    return f"{lacking}, which the model needs. It has {quoted(cells.frame.columns)}."
+
+
+def _check(cells: Cells) -> None:
+    if cells.frame.is_empty():
+        raise GlassfitError(f"{cells.name} has no rows of data.")
+    limits.check_cell_lengths(cells.name, cells.frame, cells.lines)
+
+
+def _table(cells: Cells, typed: Sequence[Typed]) -> Table:
+    values = [one.values for one in typed]
+    return Table(
+        cells.name,
+        pl.DataFrame(values) if values else pl.DataFrame(height=cells.frame.height),
+        cells.frame,
+        {one.column.name: one.column for one in typed},
+        (*cells.findings, *(finding for one in typed for finding in one.findings)),
+        cells.lines,
+    )

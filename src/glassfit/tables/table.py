@@ -1,5 +1,6 @@
 """A table as read: typed columns, the cells as they were typed, and what the reader noticed."""
 
+import unicodedata
 from collections.abc import Collection
 from dataclasses import dataclass
 
@@ -7,6 +8,7 @@ import polars as pl
 
 from glassfit.diagnostics import Finding, GlassfitError, quoted, suggestion
 from glassfit.storage import stored
+from glassfit.tables.cells import shortened
 from glassfit.tables.options import Kind
 
 
@@ -19,22 +21,32 @@ class Column:
     kind: Kind
     levels: tuple[str, ...] = ()  # a category's spellings, the most frequent first
     decimal: str | None = None  # the decimal mark, if the numbers showed one
+    thousands: str | None = None  # "." or ",", if the numbers were grouped by it
+    largest: float | None = None  # in magnitude, which tells 0.25 from 25 when 25% comes later
     units: tuple[str, ...] = ()  # what stood beside the numbers, such as "$" or "%"
-    date_format: str | None = None
-    missing: tuple[str, ...] = ()  # codes for missing, beyond the usual ones
+    date_format: str | None = None  # as given, or else one that shows the order of day and month
+    missing: tuple[str, ...] = ()  # what stood for missing, and the codes given for it
     place: tuple[int, int] | None = None  # in a file with no header: column i of n, from 0
 
     @property
     def description(self) -> str:
         """How the column was read, in one line."""
         parts = [
-            self.levels and f"{len(self.levels):,} levels: {quoted(self.levels, most=4)}",
+            self.levels and _levels(self.levels),
             self.decimal == "," and "decimal comma",
-            self.units and f"without {quoted(self.units)}",
+            self.thousands and f'"{self.thousands}" between thousands',
+            self.units and f"in {quoted(self.units)}",
             self.date_format and f"written as {self.date_format}",
             self.missing and f"{quoted(self.missing)} as missing",
         ]
         return "; ".join(part for part in parts if part)
+
+
+def _levels(levels: tuple[str, ...]) -> str:
+    shown = quoted((shortened(level, 20) for level in levels[:3]), most=3)
+    if len(levels) <= 3:
+        return shown
+    return f"{len(levels):,} levels, such as {shown}"
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,7 +69,7 @@ def match(name: str, names: Collection[str]) -> str | None:
     """`name` itself, or else the only one of `names` that differs from it in spaces and case."""
     if name in names:
         return name
-    alike = [other for other in names if _folded(other) == _folded(name)]
+    alike = [other for other in names if folded(other) == folded(name)]
     return alike[0] if len(alike) == 1 else None
 
 
@@ -67,5 +79,5 @@ def resolve(name: str, names: Collection[str], table: str) -> str:
     return found
 
 
-def _folded(name: str) -> str:
-    return "".join(str(name).split()).casefold()
+def folded(name: str) -> str:
+    return "".join(unicodedata.normalize("NFKC", str(name)).split()).casefold()

@@ -1,0 +1,111 @@
+"""Cells as their source holds them, before any column has a kind."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+
+import polars as pl
+
+from glassfit.diagnostics import Finding, quoted
+from glassfit.numerics.arrays import Array
+
+# What people and programs write for "no value". In a column of categories only the first set is
+# sure to mean that: "NA" is also North America, and "None" an answer.
+NEVER_A_LEVEL = frozenset({"?", "n/a", "#n/a", "<na>", "\\n", "(blank)", "(null)"})
+SELDOM_A_LEVEL = frozenset({"na", "nan", "nat", "null"})
+_NO_NUMBER = {"", "none", "nil", "missing", "unknown", "n.a.", "n.a", "n.d.", "nd", "n/d", "#na"}
+_MISSING_WORDS = sorted(NEVER_A_LEVEL | SELDOM_A_LEVEL | _NO_NUMBER)
+_MISSING_MARKS = r"^[-–—.*?_:…]+$"
+_PADDING = r"^[\s\u200b-\u200f\ufeff\x00]+|[\s\u200b-\u200f\ufeff\x00]+$"
+
+
+@dataclass(frozen=True, eq=False)
+class Cells:
+    """A file's whole grid, or the rows under its header once that is found."""
+
+    name: str
+    frame: pl.DataFrame
+    lines: pl.Series
+    findings: tuple[Finding, ...] = ()
+    separator: str | None = None  # of a text file
+    fields: tuple[int, ...] = ()  # how many cells each of a text file's first rows spells out
+    spelled_gaps: bool = False  # empty rows are written as bare separators, not as blank lines
+    spreadsheet: bool = False
+    headerless: bool = False
+
+    def rows(self, start: int, stop: int | None = None) -> "Cells":
+        return replace(self, frame=self.frame[start:stop], lines=self.lines[start:stop])
+
+    def where(self, kept: pl.Series | Array) -> "Cells":
+        kept = pl.Series(kept)
+        return replace(self, frame=self.frame.filter(kept), lines=self.lines.filter(kept))
+
+    def compacted(self) -> "Cells":
+        """With its own copy of each string, where a few rows would keep a whole chunk alive."""
+        return replace(self, frame=self.frame.with_columns(pl.col(pl.String) + ""))
+
+    def noting(self, code: str, message: str, columns: Iterable[str] = ()) -> "Cells":
+        return replace(self, findings=(*self.findings, Finding(code, tuple(columns), message)))
+
+
+def numbered(rows: int, first: int = 1) -> pl.Series:
+    return pl.int_range(first, first + rows, eager=True).alias("line")
+
+
+def with_names(cells: Cells, header: Sequence[object]) -> Cells:
+    """Name the columns: trimmed, none blank and no two alike."""
+    given = [re.sub(r"[\s\u200b\ufeff]+", " ", "" if h is None else str(h)).strip() for h in header]
+    taken, seen, names = set(given), Counter[str](), []
+    for place, wanted in enumerate(given, start=1):
+        name = stem = wanted or f"column_{place}"
+        while name in taken and (seen[stem] or not wanted):
+            seen[stem] += 1
+            name = f"{stem}_{seen[stem]}"
+        seen[stem] = seen[stem] or 1
+        taken.add(name)
+        names.append(name)
+    cells = replace(
+        cells, frame=cells.frame.rename(dict(zip(cells.frame.columns, names, strict=True)))
+    )
+    if renamed := [new for old, new in zip(given, names, strict=True) if old and old != new]:
+        message = (
+            f"{cells.name} repeats column names. The later ones are read as {quoted(renamed)}."
+        )
+        return cells.noting("repeated_header", message, renamed)
+    return cells
+
+
+def as_text(values: pl.Series) -> pl.Series:
+    """Any column as the text that a person would have typed: 1 and not 1.0."""
+    if values.dtype.is_float():
+        return values.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
+    if values.dtype == pl.Datetime:
+        text = values.dt.to_string("iso").str.replace(r"\.0+($|[+-])", "$1")
+        return text.str.strip_suffix(" 00:00:00")
+    if values.dtype == pl.Duration:
+        return as_text(values.dt.total_microseconds() / 1e6)
+    if values.dtype.is_nested() or values.dtype in (pl.Binary, pl.Object):
+        items = [None if item is None else str(item) for item in values.to_list()]
+        return pl.Series(values.name, items, pl.String)
+    return values.cast(pl.String)
+
+
+def trimmed(text: pl.Series) -> pl.Series:
+    """Without the spaces, visible or not, around each cell. A blank cell is null."""
+    return text.str.replace_all(_PADDING, "").replace("", None)
+
+
+def means_no_value(text: pl.Series) -> pl.Series:
+    """Which trimmed cells stand for a missing number or date."""
+    return text.str.to_lowercase().is_in(_MISSING_WORDS) | text.str.contains(_MISSING_MARKS)
+
+
+def shortened(cell: object, most: int = 40) -> str:
+    text = " ".join(str(cell).split())
+    return text if len(text) <= most else text[: most - 3] + "..."
+
+
+def row_list(lines: Sequence[int] | pl.Series, most: int = 5) -> str:
+    """`row 4` or `rows 1, 2 and 7`, for a message."""
+    return ("row " if len(lines) == 1 else "rows ") + quoted(lines, most).replace('"', "")

@@ -1,0 +1,107 @@
+"""Write frames as one xlsx sheet, in which text never becomes a formula or a link."""
+
+import math
+import re
+from collections.abc import Callable, Iterator
+from datetime import date, datetime
+from functools import cache
+from typing import IO, Any
+
+import polars as pl
+import xlsxwriter
+
+from glassfit.diagnostics import GlassfitError
+from glassfit.tables.cells import as_text
+
+_MAX_ROWS, _MAX_COLUMNS, _MAX_CHARACTERS, _MAX_DIGITS = 1_048_576, 16_384, 32_767, 15
+_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]*)(\.[0-9]+)?")
+
+Write = Callable[[int, int, Any], None]
+
+
+def write_xlsx(frames: Iterator[tuple[pl.DataFrame, set[str]]], file: IO[bytes]) -> None:
+    """Each frame comes with the names of the columns whose text must stay text."""
+    with xlsxwriter.Workbook(file, {"constant_memory": True, "use_zip64": True}) as book:
+        sheet, row = _Sheet(book), 0
+        for frame, textual in frames:
+            _check_fits(frame, row)
+            if row == 0:
+                for place, name in enumerate(frame.columns):
+                    sheet.text(0, place, name)
+            columns = [values if _is_native(values) else as_text(values) for values in frame]
+            writers = [sheet.writer_for(values, values.name in textual) for values in columns]
+            for cells in pl.DataFrame(columns).iter_rows():
+                row += 1
+                for place, cell in enumerate(cells):
+                    if cell is not None:
+                        writers[place](row, place, cell)
+
+
+def _is_native(values: pl.Series) -> bool:
+    """Whether Excel can hold the values: it keeps 15 digits, no time zone, and nothing before 1900."""
+    if values.dtype.is_integer():
+        return (values.cast(pl.Float64).abs() < 10**_MAX_DIGITS).all()
+    if values.dtype in (pl.Date, pl.Datetime):
+        return not getattr(values.dtype, "time_zone", None) and (values.dt.year() > 1900).all()
+    return values.dtype.is_float() or values.dtype == pl.Boolean
+
+
+def _check_fits(frame: pl.DataFrame, rows_so_far: int) -> None:
+    lengths = frame.select(pl.col(pl.String).str.len_chars().max().fill_null(0))
+    longest = max((length.item() for length in lengths), default=0)
+    if (
+        rows_so_far + frame.height >= _MAX_ROWS
+        or frame.width > _MAX_COLUMNS
+        or longest > _MAX_CHARACTERS
+    ):
+        raise GlassfitError(
+            f"An xlsx sheet holds {_MAX_ROWS:,} rows, {_MAX_COLUMNS:,} columns and "
+            f"{_MAX_CHARACTERS:,} characters in a cell. Write this table as .csv or .parquet."
+        )
+
+
+class _Sheet:
+    def __init__(self, book: Any) -> None:
+        self._sheet = book.add_worksheet()
+        self._sheet.freeze_panes(1, 0)
+        self._sheet.set_column(0, 200, 18)  # a date that is too wide shows as ####
+        self._format = cache(lambda pattern: book.add_format({"num_format": pattern}))
+
+    def writer_for(self, values: pl.Series, textual: bool) -> Write:
+        if values.dtype == pl.String:
+            all_numbers = values.str.contains(f"^{_NUMBER.pattern}$")
+            if textual or values.str.contains(r"^0[0-9]").any() or not all_numbers.any():
+                return self.text
+            return self._number_if_so
+        if values.dtype == pl.Boolean:
+            return self._boolean
+        return self._date if values.dtype.is_temporal() else self._number
+
+    def text(self, row: int, place: int, text: str) -> None:
+        if text.startswith("<r>"):  # XlsxWriter would take it for its own markup
+            self._sheet.write_rich_string(row, place, "<", "r", text[2:])
+        else:
+            self._sheet.write_string(row, place, text)
+
+    def _number_if_so(self, row: int, place: int, text: str) -> None:
+        """A number that can be summed, and still shows as it was typed: 1.50 keeps its zero."""
+        number = _NUMBER.fullmatch(text)
+        if number is None or (len(text) > _MAX_DIGITS and not number[1]):
+            self.text(row, place, text)
+        else:
+            padded = number[1] and text.endswith("0")
+            shown = self._format("0." + "0" * (len(number[1]) - 1)) if padded else None
+            self._sheet.write_number(row, place, float(text), shown)
+
+    def _number(self, row: int, place: int, value: float) -> None:
+        if math.isfinite(value):
+            self._sheet.write_number(row, place, value)
+        elif math.isinf(value):
+            self.text(row, place, str(value))
+
+    def _boolean(self, row: int, place: int, value: bool) -> None:
+        self._sheet.write_boolean(row, place, value)
+
+    def _date(self, row: int, place: int, value: date) -> None:
+        pattern = "yyyy-mm-dd hh:mm:ss" if isinstance(value, datetime) else "yyyy-mm-dd"
+        self._sheet.write_datetime(row, place, value, self._format(pattern))
