@@ -243,7 +243,7 @@ def descend(
     """One step for each batch `bounds[b]:bounds[b + 1]` of the examples; their summed loss."""
     X, target, weight = examples
     total, inputs = 0.0, stack.signal[0]
-    for b in range(len(seeds)):
+    for b in range(len(bounds) - 1):
         first, last = bounds[b], bounds[b + 1]
         batch = X[first:last].ravel()
         for i in range(len(batch)):

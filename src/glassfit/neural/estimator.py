@@ -12,15 +12,16 @@ from sklearn.utils.validation import check_is_fitted
 
 from glassfit.diagnostics import GlassfitError, warn
 from glassfit.neural.dense import Step
-from glassfit.neural.descent import Descent, Examples, Optimizer
+from glassfit.neural.descent import Descent, Optimizer
 from glassfit.neural.network import Layer, Network, random_dense
+from glassfit.neural.passes import Examples
 from glassfit.neural.scaling import Scaling
 from glassfit.neural.settings import Settings, widths
 from glassfit.neural.training import Training
 from glassfit.numerics.arrays import Array, Floats, Ints
 from glassfit.numerics.inputs import row_weights
 
-AUTO_STOPPING_ROWS = 200  # with fewer, the rows set aside are too few to judge by
+AUTO_STOPPING_ROWS = 100  # with fewer, the rows set aside are too few to judge by
 
 
 class Data(NamedTuple):
@@ -67,20 +68,23 @@ class NetworkEstimator(Settings, BaseEstimator, ABC):
         y_val: Any = None,
         sample_weight_val: Any = None,
     ) -> Self:
-        """Train from fresh weights. `X_val` and `y_val` are the rows that early stopping watches."""
+        """Train the network. `X_val` and `y_val` are the rows that early stopping watches."""
         self._check_settings()
         if (X_val is None) != (y_val is None):
             raise GlassfitError("Validation rows need both X_val and y_val. Give both, or neither.")
-        self._forget()
-        data = self._data(X, y, sample_weight, reset=True)
+        warm = self.warm_start and self.__sklearn_is_fitted__()
+        if not warm:
+            self._forget()
+        data = self._data(X, y, sample_weight, reset=not warm)
         held = None if X_val is None else self._data(X_val, y_val, sample_weight_val, reset=False)
         rng = self._generator()
-        network = self._untrained(data, rng)
+        network = self.network_ if warm else self._untrained(data, rng)
         examples = data.standard(network)
         validation = held.standard(network) if held else None
         if validation is None and self._sets_rows_aside(len(data.weights)):
             examples, validation = _split(examples, self._validation_rows(data, rng))
-        self._train(network, _optimizer(network, rng), examples, validation, self.max_iter)
+        self._train(network, Optimizer.at(network, rng), examples, validation, self.max_iter)
+        vars(self).pop("_optimizer", None)  # only partial_fit's is worth its room in a file
         if not self.certificate_.proved:
             warn(self.certificate_.claim)
         return self
@@ -88,12 +92,12 @@ class NetworkEstimator(Settings, BaseEstimator, ABC):
     def _partial_fit(self, data: Data) -> Self:
         if self.__sklearn_is_fitted__():
             network = _rescaled(self.network_, data)
-            saved = getattr(self, "_optimizer", None) or _optimizer(network, self._generator())
+            saved = getattr(self, "_optimizer", None) or Optimizer.at(network, self._generator())
             optimizer = replace(saved, state=saved.state.copy())  # a failed pass changes nothing
         else:
             rng = self._generator()
             network = self._untrained(data, rng)
-            optimizer = _optimizer(network, rng)
+            optimizer = Optimizer.at(network, rng)
         self._train(network, optimizer, data.standard(network), None, epochs=1)
         self._optimizer = optimizer
         return self
@@ -114,7 +118,7 @@ class NetworkEstimator(Settings, BaseEstimator, ABC):
         return self.network_(self._checked_inputs(X))
 
     def _forget(self) -> None:
-        for name in [name for name in vars(self) if name.endswith("_") or name == "_optimizer"]:
+        for name in [name for name in vars(self) if name.endswith("_")]:
             delattr(self, name)
 
     def _generator(self) -> np.random.Generator:
@@ -181,10 +185,6 @@ class NetworkEstimator(Settings, BaseEstimator, ABC):
         self.validation_loss_curve_ = training.validation_losses or None
         if self.trace:
             self.trace_: list[Network] = getattr(self, "trace_", [network]) + training.trace
-
-
-def _optimizer(network: Network, rng: np.random.Generator) -> Optimizer:
-    return Optimizer.at(network, seed=int(rng.integers(1 << 32)))
 
 
 def _split(examples: Examples, rows: Ints) -> tuple[Examples, Examples]:

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.special import expit, softmax
 
 from glassfit.neural.activations import ACTIVATIONS, PRELU_ALPHA
-from glassfit.neural.scaling import Scaling, dense_blocks
+from glassfit.neural.scaling import Scaling, row_blocks
 from glassfit.numerics.arrays import Array, Floats, Singles
 from glassfit.numerics.threads import parallel_map
 from glassfit.storage import stored
@@ -46,15 +46,14 @@ class Network:
 
     def __call__(self, X: Any) -> Floats:
         """One column per output unit, for rows in the user's units."""
-        blocks = [rows for rows, _ in dense_blocks(X)]
-        sums = np.concatenate(parallel_map(lambda rows: self.signals(X[rows])[-1], blocks))
+        sums = np.concatenate(parallel_map(lambda rows: self.signals(X[rows])[-1], row_blocks(X)))
         if self.targets is not None:
             return self.targets.undo(sums)
         return np.asarray(expit(sums) if self.output == "logistic" else softmax(sums, axis=1))
 
     def signals(self, X: Any) -> list[Floats]:
         """The outputs of each dense hidden layer, and last the output units' sums."""
-        a: Array = self.inputs.apply(X.toarray() if hasattr(X, "toarray") else X)
+        a: Array = self.inputs.apply(X)
         for layer in self.front:
             a = layer.forward(a)
         signals = [a.reshape(-1, len(self.weights[0])).astype(np.float64, copy=False)]

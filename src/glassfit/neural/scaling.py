@@ -26,7 +26,7 @@ class Scaling:
 
     @staticmethod
     def of(X: Any, weights: Floats) -> "Scaling":
-        parts = (_moments(block, weights[rows]) for rows, block in dense_blocks(X))
+        parts = (_moments(_dense(X[rows]), weights[rows]) for rows in row_blocks(X))
         return reduce(Scaling.merged, parts)
 
     def merged(self, other: "Scaling") -> "Scaling":
@@ -41,8 +41,8 @@ class Scaling:
         varies = self.spread > 1e-15 * np.abs(self.center)
         return np.where(varies, self.spread, np.maximum(np.abs(self.center), 1))
 
-    def apply(self, X: Array) -> Floats:
-        return np.asarray((X - self.center) / self.scale)
+    def apply(self, X: Any) -> Floats:
+        return (_dense(X) - self.center) / self.scale
 
     def undo(self, standard: Floats) -> Floats:
         return standard * self.spread + self.center
@@ -50,16 +50,18 @@ class Scaling:
     def singles(self, X: Any) -> Singles:
         """`apply`, rounded to float32 only once the offset is gone."""
         standard = np.empty(X.shape, dtype=np.float32)
-        for rows, block in dense_blocks(X):
-            standard[rows] = self.apply(block)
+        for rows in row_blocks(X):
+            standard[rows] = self.apply(X[rows])
         return standard
 
 
-def dense_blocks(X: Any, cells: int = BLOCK_CELLS) -> Iterator[tuple[slice, Array]]:
-    size = max(cells // prod(X.shape[1:]), 16)
-    for first in range(0, X.shape[0], size):
-        rows = slice(first, first + size)
-        yield rows, X[rows].toarray() if sparse.issparse(X) else X[rows]
+def row_blocks(X: Any) -> list[slice]:
+    size = min(max(BLOCK_CELLS // prod(X.shape[1:]), 16), 1024)
+    return [slice(first, first + size) for first in range(0, X.shape[0], size)]
+
+
+def _dense(X: Any) -> Array:
+    return np.asarray(X.toarray() if sparse.issparse(X) else X)
 
 
 def _moments(block: Array, weights: Floats) -> Scaling:

@@ -25,11 +25,12 @@ class Settings:
     max_iter: int = 1000
     shuffle: bool = True
     tol: float = 1e-4
-    n_iter_no_change: int = 10
+    n_iter_no_change: int | str = "auto"
     early_stopping: bool | str = "auto"
     validation_fraction: float = 0.1
     random_state: Any = None
     verbose: bool = False
+    warm_start: bool = False
     trace: bool = False
 
     _largest_auto_batch: ClassVar[int] = 200
@@ -72,6 +73,10 @@ def _number(holds: Callable[[Any], bool], wanted: str) -> Rule:
     return lambda value: isinstance(value, Real) and holds(value), wanted
 
 
+def _or_auto(rule: Rule) -> Rule:
+    return lambda value: str(value) == "auto" or rule[0](value), f"'auto' or {rule[1]}"
+
+
 def _is_count(value: Any) -> bool:
     return isinstance(value, Integral) and int(value) >= 1
 
@@ -86,13 +91,13 @@ _NOT_NEGATIVE = _number(lambda x: 0 <= x < inf, "a number, 0 or more")
 _RULES: dict[str, Rule] = {
     "solver": _among("adam", "sgd"),
     "alpha": _NOT_NEGATIVE,
-    "batch_size": (lambda x: _is_count(x) or str(x) == "auto", "'auto' or " + _COUNT[1]),
+    "batch_size": _or_auto(_COUNT),
     "learning_rate": _among("constant", "adaptive", "invscaling", "cosine"),
     "learning_rate_init": _number(lambda x: 0 < x < inf, "a number above 0"),
     "momentum": _SHARE,
     "max_iter": _COUNT,
     "tol": _NOT_NEGATIVE,
-    "n_iter_no_change": _number(lambda x: x >= 1, "a number, 1 or more"),
+    "n_iter_no_change": _or_auto(_number(lambda x: x >= 1, "a number, 1 or more")),
     "early_stopping": _among("auto", True, False),
     "validation_fraction": _SHARE,
     "hidden_layer_sizes": (_are_counts, "the hidden layers' widths, such as (64, 64) or ()"),

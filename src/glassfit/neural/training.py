@@ -4,24 +4,23 @@ The objective is the weighted mean loss plus α·‖W‖² / (2·batch size), as
 """
 
 import math
-from contextlib import nullcontext
 from dataclasses import dataclass, field
 
 import numpy as np
 from scipy.special import entr
 
 from glassfit.diagnostics import Certificate, GlassfitError
-from glassfit.neural.descent import Descent, Examples, mean_loss
+from glassfit.neural.descent import Descent
 from glassfit.neural.network import Network
+from glassfit.neural.passes import Examples, mean_loss
 from glassfit.neural.settings import Settings
 from glassfit.numerics.arrays import Singles
-from glassfit.numerics.threads import one_blas_thread, thread_count
+from glassfit.numerics.threads import one_blas_thread
 from glassfit.progress import progress
 from glassfit.storage import stored
 
 SAMPLE_ROWS = 2000
 ADAPTIVE_CUTS = 3
-THREADED_PRODUCT = 1 << 22  # multiplications from which BLAS's own threads repay waking them
 
 
 @stored("network-certificate")
@@ -41,16 +40,26 @@ class NetworkCertificate(Certificate):
 
 @dataclass
 class Plateau:
-    """Counts the epochs since a loss last fell by more than `tol`."""
+    """Tells when a loss has not fallen by more than `tol` for `patience` epochs."""
 
     tol: float
+    patience: float
     level: float = math.inf
     epochs: int = 0
 
-    def note(self, loss: float) -> None:
+    @staticmethod
+    def of(settings: Settings, batches: int) -> "Plateau":
+        if not isinstance(settings.n_iter_no_change, str):
+            return Plateau(settings.tol, settings.n_iter_no_change)
+        # "auto" waits ten epochs. Epochs of a few steps show too little, so it pools those.
+        pooled = max(1, 20 / batches)
+        return Plateau(pooled * settings.tol, pooled * 10)
+
+    def reached(self, loss: float) -> bool:
         self.epochs += 1
         if loss < self.level - self.tol:
             self.level, self.epochs = loss, 0
+        return self.epochs >= self.patience
 
 
 @dataclass
@@ -66,19 +75,15 @@ class Training:
     levelled: bool = False
 
     def __post_init__(self) -> None:
-        examples = self.descent.examples
-        self._sample = examples.take(np.arange(0, len(examples.weights), self._sample_step))
+        n = len(self.descent.examples.weights)
+        self._sample = self.descent.examples.take(np.arange(0, n, -(-n // SAMPLE_ROWS)))
         self._stops_early = self.validation is not None and bool(self.settings.early_stopping)
-        self._plateau, self._cuts = Plateau(self.settings.tol), 0
+        self._plateau, self._cuts = Plateau.of(self.settings, self.descent.batches), 0
         self._best_loss, self._best_epoch = math.inf, 0
         self._best = self.descent.optimizer.average.copy()
 
-    @property
-    def _sample_step(self) -> int:
-        return -(-len(self.descent.examples.weights) // SAMPLE_ROWS)
-
     def run(self, epochs: int) -> tuple[Network, NetworkCertificate]:
-        with self._threads(), np.errstate(over="ignore", invalid="ignore"):
+        with one_blas_thread(), np.errstate(over="ignore", invalid="ignore"):
             # Blind guessing loses about 1, so a loss counts as large only from there.
             ceiling = max(self._loss(self._best, self._sample), 1.0)
             with progress("Training", epochs) as advance:
@@ -89,12 +94,6 @@ class Training:
             loss = self._loss(self._best, self._sample)
             self._refuse_above(2 * ceiling, loss)
         return self.descent.network.on(self._best), self._certificate(loss)
-
-    def _threads(self):  # type: ignore[no-untyped-def]
-        network = self.descent.network
-        product = self.descent.batch_size * max(weights.size for weights in network.weights)
-        large = product >= THREADED_PRODUCT and thread_count() > 1 and not network.front
-        return nullcontext() if large else one_blas_thread()
 
     def _rate(self) -> float:
         epoch, settings = self.descent.optimizer.epochs, self.settings
@@ -110,7 +109,7 @@ class Training:
         return mean_loss(self.descent.network, theta, examples)
 
     def _penalty(self) -> float:
-        weights = self.descent.optimizer.state[0, : self.descent.step.n_weights]
+        weights = self.descent.optimizer.theta[: self.descent.step.n_weights]
         return self.descent.step.decay * float(np.square(weights).sum()) / 2
 
     def _after_epoch(self, loss: float) -> None:
@@ -127,11 +126,7 @@ class Training:
             self.trace.append(self.descent.network.on(theta))
         if self.settings.verbose:
             print(line, flush=True)
-        self._watch(watched)
-
-    def _watch(self, loss: float) -> None:
-        self._plateau.note(loss)
-        if self._plateau.epochs >= self.settings.n_iter_no_change:
+        if self._plateau.reached(watched):
             if self.settings.learning_rate == "adaptive" and self._cuts < ADAPTIVE_CUTS:
                 self._cuts, self._plateau.epochs = self._cuts + 1, 0
             else:
