@@ -30,7 +30,7 @@ class Tree:
     """SciPy's k-d tree, which answers as a `Screen` does."""
 
     def __init__(self, points: Floats) -> None:
-        self.tree = KDTree(points, leafsize=24, balanced_tree=False, compact_nodes=False)
+        self.tree = KDTree(points, leafsize=32, balanced_tree=False, compact_nodes=False)
 
     def nearest(
         self, queries: Floats, width: int, radii: Floats, manhattan: bool
@@ -58,6 +58,9 @@ class Index:
         firsts, point_of_row = _merge_equal(X, hashes, np.argsort(hashes))
         return cls(X.take(firsts, axis=0), point_of_row, metric)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Index, (self.points, self.point_of_row, self.metric)  # without what is cached
+
     @cached_property
     def counts(self) -> Ints:
         """How many rows each point stands for."""
@@ -66,13 +69,16 @@ class Index:
     @cached_property
     def _finder(self) -> Tree | Screen:
         points = embed(self.points, self.metric, queries=False)
-        few_columns = _tree_is_faster(*self.points.shape, self.metric)
-        return Tree(points) if few_columns else Screen(points)
+        n, p = self.points.shape
+        # A tree's work grows about fourfold with each column, and a scan's with the rows.
+        return Tree(points) if p <= 3 or n >= 5 * 4**p else Screen(points)
 
     @cached_property
     def _members(self) -> tuple[Ints, Ints]:
         """The rows, point by point and in their order, and where each point's rows begin."""
-        return np.argsort(self.point_of_row, kind="stable"), np.r_[0, np.cumsum(self.counts)]
+        n = len(self.point_of_row)
+        members = np.sort(self.point_of_row * n + np.arange(n)) % n  # a stable argsort, but faster
+        return members, np.r_[0, np.cumsum(self.counts)]
 
     def search(self, queries: Any, k: int, visit: Visitor) -> None:
         """Call `visit`, from several threads, until it has seen each query once.
@@ -80,8 +86,9 @@ class Index:
         A query's points cover k rows and all that tie with the k-th, at exactly equal distances.
         Whatever follows those has no meaning.
         """
-        count, batch = queries.shape[0], TILE if isinstance(self._finder, Screen) else 8 * TILE
-        batches = [np.arange(first, min(first + batch, count)) for first in range(0, count, batch)]
+        size = TILE if isinstance(self._finder, Screen) else 8 * TILE
+        order = np.argsort(dense(queries[:, :1])[:, 0])  # so a batch meets only part of a tree
+        batches = [order[first : first + size] for first in range(0, len(order), size)]
 
         def search_batch(positions: Ints) -> None:
             self._search(queries, positions, np.full(len(positions), np.inf), k, k + 1, visit)
@@ -104,7 +111,8 @@ class Index:
             done = wider == 0
             visit(some[done], from_embedded(distances[done], self.metric), found[done])
             if not done.all():
-                self._search(queries, some[~done], wider[~done], k, 4 * width + 64, visit)
+                growth = 32 if isinstance(self._finder, Screen) else 3  # a tree fills every place
+                self._search(queries, some[~done], wider[~done], k, growth * width, visit)
 
     def nearest_rows(self, queries: Any, k: int) -> tuple[Floats, Ints]:
         """The distances and indices of exactly k rows for each query. Of tied rows, the first."""
@@ -118,19 +126,13 @@ class Index:
         return distances, rows
 
 
-def _tree_is_faster(n_points: int, n_features: int, metric: str) -> bool:
-    """A tree's work doubles with each column, and a scan's grows with the rows."""
-    rows_per_corner = 30 if metric == "manhattan" else 1000
-    return n_features <= 3 or n_points >= rows_per_corner << n_features
-
-
 @kernel()
 def _hashes(bits: Array) -> Array:
     hashes = np.empty(len(bits), np.uint64)
     for i in range(len(bits)):
         mixed = np.uint64(0)
         for c in range(bits.shape[1]):
-            mixed ^= bits[i, c]
+            mixed ^= bits[i, c] if bits[i, c] << np.uint64(1) else np.uint64(0)  # −0.0 is 0.0
             mixed = (mixed ^ (mixed >> np.uint64(32))) * np.uint64(0x9E3779B97F4A7C15)
         hashes[i] = mixed
     return hashes
@@ -184,8 +186,8 @@ def _first_rows(
             distance, point = distances[i, j], found[i, j]
             if distance > near[i, k - 1]:
                 break
-            for row in members[starts[point] : min(starts[point + 1], starts[point] + k)]:
-                at = filled
+            for member in range(starts[point], min(starts[point + 1], starts[point] + k)):
+                row, at = members[member], filled
                 while at > 0 and near[i, at - 1] == distance and rows[i, at - 1] > row:
                     if at < k:
                         near[i, at], rows[i, at] = distance, rows[i, at - 1]

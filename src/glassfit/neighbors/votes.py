@@ -86,7 +86,8 @@ class Voters:
             targets = self.y.reshape(n_rows, -1).T
             sums = sparse.csr_array(np.column_stack([np.bincount(points, w * y) for y in targets]))
         starts, outputs = sums.indptr.astype(np.int64), sums.indices.astype(np.int64)
-        return self.index.counts, np.bincount(points, w), starts, outputs, sums.data
+        masses = np.bincount(points, w).astype(np.float64)
+        return self.index.counts, masses, starts, outputs, sums.data
 
 
 def by_distance(weights: Any) -> bool:

@@ -117,7 +117,7 @@ def _all_pairs(X: Floats, points: Floats) -> Floats:
     return squares
 
 
-@kernel(fastmath={"contract"})
+@kernel()
 def _project(
     X: Floats, rows: Ints, centre: Floats, scale: float, kappa: float
 ) -> tuple[Singles, Floats]:
@@ -125,23 +125,23 @@ def _project(
     p = X.shape[1]
     projected, norms = np.empty((len(rows), p + 1), np.float32), np.empty(len(rows))
     for at in range(len(rows)):
-        row, out = X[rows[at]], projected[at]
+        i = rows[at]
         for c in range(p):
-            out[c] = (row[c] - centre[c]) * scale
-        out[p] = 1
-        norms[at] = kappa * _length_squared(out, p) - UNDERFLOW
+            projected[at, c] = (X[i, c] - centre[c]) * scale
+        projected[at, p] = 1
+        norms[at] = kappa * _length_squared(projected, at, p) - UNDERFLOW
         if not abs(norms[at]) < FAR:
             norms[at] = -1e6 * FAR
             for c in range(p):
-                out[c] = 0
+                projected[at, c] = 0
     return projected, norms
 
 
 @kernel(fastmath=ANY_ORDER)
-def _length_squared(row: Singles, p: int) -> float:
+def _length_squared(rows: Singles, i: int, p: int) -> float:
     total = 0.0
     for c in range(p):
-        total += np.float64(row[c]) * np.float64(row[c])
+        total += np.float64(rows[i, c]) * np.float64(rows[i, c])
     return total
 
 

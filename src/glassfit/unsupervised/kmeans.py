@@ -51,6 +51,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
     `tol` above 0 a run stops short of its fixed point, as scikit-learn's does. `cluster_sizes_` is
     each cluster's total weight. With `trace`, `trace_` holds the centres at every step of the
     winning run, as steps × clusters × features. Rows that are not in memory get no `labels_`.
+    scikit-learn's `algorithm` is accepted and not used, as its choices take the same steps.
     """
 
     def __init__(
@@ -62,6 +63,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         max_iter: int = 1000,
         tol: float = 0.0,
         random_state: Any = None,
+        algorithm: str = "lloyd",
         trace: bool = False,
     ) -> None:
         self.n_clusters = n_clusters
@@ -70,6 +72,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         self.max_iter = max_iter
         self.tol = tol
         self.random_state = random_state
+        self.algorithm = algorithm
         self.trace = trace
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
@@ -184,7 +187,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
 
     def _keep(self, name: str, value: Array | None) -> None:
         """Set an attribute that only some fits have, or drop what an earlier fit left there."""
-        vars(self).pop(name, None)
+        self.__dict__.pop(name, None)
         if value is not None:
             setattr(self, name, value)
 

@@ -51,6 +51,10 @@ class Bounds(NamedTuple):
     def unknown(cls, n_rows: int) -> "Bounds":
         return cls(np.zeros(n_rows, dtype=np.int64), np.zeros(n_rows))
 
+    def of(self, block: Block) -> "Bounds":
+        here = slice(block.start, block.start + len(block.X))
+        return Bounds(self.labels[here], self.others[here])
+
 
 class Stray(NamedTuple):
     """A row that is far from its centre. Strays sort farthest first, then by position."""
@@ -115,8 +119,7 @@ def _tally_block(
 ) -> Tally:
     X, centers, k = readonly(block.X), screen.points, len(half_gaps)
     w = readonly(np.ones(len(X)) if block.w is None else block.w)
-    here = slice(block.start, block.start + len(X))
-    labels, others = (part[here] for part in bounds) if bounds else Bounds.unknown(len(X))
+    labels, others = bounds.of(block) if bounds else Bounds.unknown(len(X))
     tally = Tally(np.zeros(k), np.zeros(centers.shape), np.zeros(k))
     others -= drift
     unsure = _add_sure(X, w, np.arange(len(X)), centers, labels, others, half_gaps, *tally)

@@ -1,7 +1,7 @@
 """Starting centres for k-means, in one pass over the rows for each centre.
 
 k-means++ draws the next centre with probability ∝ w·D², where D is a row's distance to the nearest
-centre so far. The greedy form draws a few candidates and keeps the one that leaves the least Σ w·D².
+centre so far. Its greedy form draws a few candidates and keeps the one with the least Σ w·D².
 
 A draw is a race: row i finishes at time Eᵢ / (w·D²), with Eᵢ exponential, and the first one wins.
 Eᵢ is a hash of the row's position, so the winner is the same however the rows are partitioned. The
