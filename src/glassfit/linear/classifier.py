@@ -41,7 +41,10 @@ class Classes:
 
     def encode(self, block: Block) -> Block:
         """Labels become codes 0, 1, …, and class weights join the row weights."""
-        codes = np.minimum(np.searchsorted(self.labels, block.y), len(self.labels) - 1)
+        if len(self.labels) == 2:
+            codes = (block.y == self.labels[1]).astype(np.int64)
+        else:
+            codes = np.searchsorted(self.labels[:-1], block.y)
         if (self.factors == 1).all():
             return block._replace(y=codes)
         return block._replace(y=codes, w=self.factors[codes] * (1 if block.w is None else block.w))

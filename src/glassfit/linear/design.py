@@ -15,6 +15,7 @@ from glassfit.linear.inverse import EPSILON
 from glassfit.linear.solver import Problem
 from glassfit.numerics.arrays import Floats
 from glassfit.numerics.blocks import ArrayRows, Block, Rows
+from glassfit.numerics.jit import kernel
 
 WIDEST = 1000  # more columns than this are scaled but never rotated
 PLAIN_CONDITION = 100  # columns better conditioned than this need no rotation
@@ -61,12 +62,13 @@ class Design:
         return ArrayRows.of(*gathered(rows)[:3]) if small and isinstance(rows, ArrayRows) else rows
 
     def convert(self, block: Block) -> Block:
-        width = self.basis.shape[-1]
-        Z = np.empty((len(block.X), width + self.intercept))
+        X, width = np.ascontiguousarray(block.X, np.float64).view(), self.basis.shape[-1]
+        Z = np.empty((len(X), width + self.intercept))
         if self.basis.ndim == 1:
-            np.multiply(block.X - self.centre, self.basis, out=Z[:, :width])
+            X.flags.writeable = False  # so that the kernel is compiled for one type of array
+            _standardise(X, self.centre, self.basis, Z)
         else:
-            np.matmul(block.X - self.centre, self.basis, out=Z[:, :width])
+            np.matmul(X - self.centre, self.basis, out=Z[:, :width])
         Z[:, width:] = 1
         return block._replace(X=Z)
 
@@ -88,6 +90,13 @@ class Design:
         slopes = np.linalg.lstsq(basis / size, coef.T / size, rcond=1e-15)[0].T
         level = intercept + coef @ self.centre
         return np.column_stack([slopes, level]) if self.intercept else slopes
+
+
+@kernel()
+def _standardise(X: Floats, centre: Floats, scale: Floats, Z: Floats) -> None:
+    for i in range(X.shape[0]):
+        for j in range(X.shape[1]):
+            Z[i, j] = (X[i, j] - centre[j]) * scale[j]
 
 
 def _moments(centre: Floats, block: Block) -> tuple[float, Floats, Floats]:

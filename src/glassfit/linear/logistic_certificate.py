@@ -8,7 +8,7 @@ more than that every way rules separation out. Only a fit that fails this gets t
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from scipy.linalg.lapack import dpotrf
@@ -46,10 +46,10 @@ def find_separation(
     rows: Rows, intercept: bool, objective: Objective, point: Point
 ) -> tuple[Separation, Mask]:
     """For an unpenalised fit to `rows` that ended at `point`. The mask marks the columns."""
-    longest, worst = objective.rows.reduce(partial(_extremes, point.x), np.maximum)
-    none, complete = np.zeros(rows.n_features, dtype=bool), worst < -1e-6
-    if not complete and _curves(point, longest):
+    none = np.zeros(rows.n_features, dtype=bool)
+    if _curves(objective, point):
         return "none", none
+    complete = objective.rows.reduce(partial(_least_lead, point.x), min) > 1e-6
     if isinstance(rows, ArrayRows) and rows.n_rows * rows.n_features <= MOST_CELLS:
         margins = _margins(gathered(rows), len(objective.totals), intercept)
         with suppress(Undecided):
@@ -62,29 +62,35 @@ def find_separation(
     return "complete" if complete else "unknown", none
 
 
-def _extremes(theta: Floats, block: Block) -> Floats:
-    """The longest row, and the greatest lead that a wrong class has over a row's own."""
+def _curves(objective: Objective, point: Point) -> bool:
+    if point.hessian is None:
+        return False
+    longest = np.sqrt(objective.rows.reduce(_longest_square, max))
+    least = 2 * longest * np.linalg.norm(point.gradient) + 1e-13 * np.trace(point.hessian)
+    return not dpotrf(point.hessian - least * np.eye(point.x.size))[1]
+
+
+def _counted(block: Block) -> Any:
+    return slice(None) if block.w is None else block.w > 0
+
+
+def _longest_square(block: Block) -> float:
+    return float(np.vecdot(block.X, block.X)[_counted(block)].max(initial=0))
+
+
+def _least_lead(theta: Floats, block: Block) -> float:
+    """Of a row's own class over its best rival."""
     own, rivals = (block.y, np.arange(len(block.y))), scores(theta, block.X)
     right = rivals[own]
     rivals[own] = -np.inf
-    both = np.array([np.sqrt(np.vecdot(block.X, block.X)), rivals.max(axis=0) - right])
-    counted = True if block.w is None else block.w > 0
-    return np.asarray(both.max(axis=1, where=counted, initial=-np.inf))
-
-
-def _curves(point: Point, longest: float) -> bool:
-    if point.hessian is None:
-        return False
-    least = 2 * longest * np.linalg.norm(point.gradient) + 1e-13 * np.trace(point.hessian)
-    return not dpotrf(point.hessian - least * np.eye(point.x.size))[1]
+    return float((right - rivals.max(axis=0))[_counted(block)].min(initial=np.inf))
 
 
 def _margins(block: Block, n_classes: int, intercept: bool) -> Margins:
     """Shifting columns and scaling them or the rows changes no answer. Medians keep an outlier
     from flattening the other rows into ties, and keep indicator columns sparse.
     """
-    kept = slice(None) if block.w is None else block.w > 0
-    X = block.X[kept]
+    X, y = block.X[_counted(block)], block.y[_counted(block)]
     Z = np.ones((len(X), X.shape[1] + intercept), order="F")
     Z[:, : X.shape[1]] = X
     for column in Z.T[: X.shape[1]]:
@@ -92,7 +98,7 @@ def _margins(block: Block, n_classes: int, intercept: bool) -> Margins:
         if column.any():
             column /= np.median(np.abs(column[column != 0]))
     Z /= np.maximum(np.abs(Z).max(axis=1, keepdims=True), 1e-300)
-    return Margins(Z, block.y[kept], n_classes, WORK)
+    return Margins(Z, y, n_classes, WORK)
 
 
 def certify(

@@ -43,7 +43,7 @@ class Objective:
 
     def __call__(self, theta: Floats, hessian: bool = False) -> Point:
         """Value and gradient, and the Hessian if asked, from one pass."""
-        sums = self.rows.reduce(partial(_sums, theta, hessian))
+        sums = self.rows.reduce(partial(_sums if len(theta) > 1 else _binary_sums, theta, hessian))
         loss, gradient, H = (part / self.totals.sum() for part in sums)
         pull = reported(theta)[-len(theta) :] * self.ridge
         value = float(loss + np.vdot(theta, pull) / 2)
@@ -114,11 +114,21 @@ def _sums(theta: Floats, hessian: bool, block: Block) -> tuple[Any, Floats, Any]
     return losses @ w, (residuals[1:] if block.w is None else residuals[1:] * w) @ block.X, H
 
 
+def _binary_sums(theta: Floats, hessian: bool, block: Block) -> tuple[Any, Floats, Any]:
+    """`_sums` for two classes, in a third of the time."""
+    Z, signs = block.X, 2.0 * block.y - 1
+    w = np.ones(len(Z)) if block.w is None else block.w
+    lead = signs * (Z @ theta[0])
+    odds = np.exp(np.maximum(-np.abs(lead), LEAST_SCORE))  # of the less likely class
+    likelier = 1 / (1 + odds)
+    wrong = np.maximum(odds, lead < 0) * likelier
+    H = gram(Z, w * odds * likelier**2)[None, :, None] if hessian else 0.0
+    return (np.log1p(odds) - np.minimum(lead, 0)) @ w, (-signs * w * wrong)[None] @ Z, H
+
+
 def _hessian(Z: Floats, p: Floats, w: Floats) -> Floats:
     """Indexed by class, column, class, column."""
     n_classes, width = len(p), Z.shape[1]
-    if n_classes == 2:
-        return _gram(Z, w * p[0] * p[1]).reshape(1, width, 1, width)
     V = np.einsum("ki,ij->ikj", p * np.sqrt(w), Z, order="C").reshape(len(Z), -1)
     H = -(V.T @ V).reshape(n_classes, width, n_classes, width)
     each = np.arange(n_classes)
@@ -127,7 +137,7 @@ def _hessian(Z: Floats, p: Floats, w: Floats) -> Floats:
     return np.ascontiguousarray(H[1:, :, 1:])
 
 
-def _gram(Z: Floats, w: Floats) -> Floats:
+def gram(Z: Floats, w: Floats) -> Floats:
     V = np.einsum("ij,i->ij", Z, np.sqrt(w))
     return np.asarray(V.T @ V)
 
@@ -142,7 +152,7 @@ def _class_hessians(theta: Floats, cut: float, block: Block) -> Floats:
     luck = (block.start + 1 + np.arange(len(Z))) * GOLDEN % 1
     kept = map(np.flatnonzero, parts > cut * luck)
     return np.array(
-        [_gram(Z[i], np.maximum(parts[k, i], cut) / size[i]) for k, i in enumerate(kept)]
+        [gram(Z[i], np.maximum(parts[k, i], cut) / size[i]) for k, i in enumerate(kept)]
     )
 
 

@@ -7,7 +7,7 @@ from itertools import islice
 import numpy as np
 
 from glassfit.diagnostics import collect_warnings
-from glassfit.linear.logistic_loss import Objective
+from glassfit.linear.logistic_loss import Objective, gram
 from glassfit.numerics.arrays import Floats
 from glassfit.numerics.blocks import Block
 from glassfit.optimize import gradient_descent
@@ -16,8 +16,8 @@ from glassfit.optimize.line_search import Point
 from glassfit.optimize.newton import newton
 
 MOST_NEWTON_WEIGHTS = 600  # past this, L-BFGS converges in the time of a few Hessians
-THINNING = 8
-SAMPLE_ROWS_PER_WEIGHT = 60  # a smaller subsample's solution is no better than none
+SAMPLE_ROWS_PER_WEIGHT = 1000  # which gives a Hessian that is right to a few percent
+ROUGH_STEPS, ROUGH_SLOPE = 3, 1e-4  # from where the Hessian is that of all rows
 PATIENCE = 30  # steps without progress, after which only rounding error is left
 
 Trace = list[tuple[Floats, float]]  # θ and the objective's value, from the start on
@@ -47,9 +47,11 @@ def minimise(
     use_newton = solver == "newton-cholesky" or (
         solver == "auto" and null.size <= MOST_NEWTON_WEIGHTS
     )
-    start = _subsample_solution(objective, null) if use_newton else null
+    points = (
+        _newton_from_sample(objective, null) if use_newton else iterates(objective, null, False)
+    )
+    points = _until(points, tol, objective.ridge.any())
     trace: Trace = []
-    points = _until(iterates(objective, start, use_newton), tol, objective.ridge.any())
     for steps, point in enumerate(islice(points, max_iter + 1)):  # noqa: B007
         trace += [(point.x, point.value)] * keep
     return point, steps, trace
@@ -72,18 +74,27 @@ def _until(points: Iterator[Point], tol: float, penalised: bool) -> Iterator[Poi
             return
 
 
-def _subsample_solution(objective: Objective, null: Floats) -> Floats:
-    """A start that saves most of Newton's passes over all rows."""
-    rows = objective.rows
-    if rows.n_rows < THINNING * max(SAMPLE_ROWS_PER_WEIGHT * null.size, 1000):
-        return null
+def _newton_from_sample(objective: Objective, null: Floats) -> Iterator[Point]:
+    """On many rows a subsample gives the start, and the Hessian for the first few steps."""
+    thinning = objective.rows.n_rows // (SAMPLE_ROWS_PER_WEIGHT * max(null.size, 10))
+    if thinning < 4:
+        return iterates(objective, null, use_newton=True)
     # A subsample may be separated though the whole is not, so it gets a slight penalty.
-    ridge = objective.ridge + 0.1 * THINNING / rows.n_rows
-    sample = Objective(rows.thin(THINNING), objective.totals / THINNING, ridge)
-    points = iterates(sample, _subsample_solution(sample, null), use_newton=True)
-    *_, last = islice(_until(points, 1e-3, penalised=True), 20)
-    # Rows that repeat in step with the thinning, or a few wild ones, can mislead the subsample.
-    return last.x if objective(last.x).value < objective(null).value else null
+    ridge = objective.ridge + 0.1 * thinning / objective.rows.n_rows
+    sample = Objective(objective.rows.thin(thinning), objective.totals / thinning, ridge)
+    *_, rough = islice(_until(iterates(sample, null, use_newton=True), 1e-2, penalised=True), 20)
+    slopes: list[float] = []
+
+    def evaluate(theta: Floats) -> Point:
+        exact = len(slopes) > ROUGH_STEPS or min(slopes, default=1) < ROUGH_SLOPE
+        point = objective(theta, hessian=exact)
+        slopes.append(float(np.linalg.norm(point.gradient)))
+        return point
+
+    start = evaluate(rough.x)
+    if start.value > np.log(len(objective.totals)):  # worse than θ = 0: the sample misled
+        return iterates(objective, null, use_newton=True)
+    return newton(evaluate, start, rough.hessian)
 
 
 def lipschitz(objective: Objective) -> float:
@@ -93,7 +104,7 @@ def lipschitz(objective: Objective) -> float:
 
 
 def _gram(block: Block) -> Floats:
-    return np.asarray(block.X.T @ (block.X if block.w is None else block.X * block.w[:, None]))
+    return gram(block.X, np.ones(len(block.X)) if block.w is None else block.w)
 
 
 def _descend(
