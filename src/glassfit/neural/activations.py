@@ -34,27 +34,27 @@ def _floats(x: ArrayLike) -> Array:
     return array if array.dtype.kind == "f" else array.astype(np.float64)
 
 
-def _step(x: Array) -> Array:
-    return np.asarray(np.heaviside(x, 1))
+def _ramp_slope(x: Array) -> Array:
+    return (x >= 0).astype(x.dtype)
 
 
 _NINE = (
     Activation("identity", np.copy, np.ones_like),
     # The step has no derivative at 0. It is given as 0 there, as everywhere else.
-    Activation("step", _step, np.zeros_like),
+    Activation("step", lambda x: np.heaviside(x, 1), np.zeros_like),
     Activation("logistic", expit, lambda x: expit(x) * expit(-x)),
     Activation("tanh", np.tanh, lambda x: 1 - np.tanh(x) ** 2),
     Activation("arctan", np.arctan, lambda x: np.hypot(1, x) ** -2),
-    Activation("relu", lambda x: np.maximum(x, 0), _step),
+    Activation("relu", lambda x: np.maximum(x, 0), _ramp_slope),
     Activation(
         "prelu",
         lambda x, alpha=PRELU_ALPHA: np.where(x < 0, alpha * x, x),
-        lambda x, alpha=PRELU_ALPHA: np.where(x < 0, alpha, _step(x)),
+        lambda x, alpha=PRELU_ALPHA: np.where(x < 0, alpha, _ramp_slope(x)),
     ),
     Activation(
         "elu",
         lambda x, alpha=1.0: np.where(x < 0, alpha * np.expm1(np.minimum(x, 0)), x),
-        lambda x, alpha=1.0: np.where(x < 0, alpha * np.exp(np.minimum(x, 0)), _step(x)),
+        lambda x, alpha=1.0: np.where(x < 0, alpha * np.exp(np.minimum(x, 0)), _ramp_slope(x)),
     ),
     Activation("softplus", lambda x: np.maximum(x, 0) + np.log1p(np.exp(-np.abs(x))), expit),
 )

@@ -70,6 +70,7 @@ class Descent:
         shards = 1 << (max(most, 1).bit_length() - 1)
         rows = -(-self.batch_size // shards) * self.examples.steps
         self._passes = [Pass(self.network, theta, rows) for _ in range(shards)]
+        self.epoch_work = work * self.batches
         self._compiled = shards == 1 and not self.network.front
         self._stretch = max(min(STRETCH_WORK // work, 256), 1) if self._compiled else 1
 

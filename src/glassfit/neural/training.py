@@ -4,6 +4,8 @@ The objective is the weighted mean loss plus α·‖W‖² / (2·batch size), as
 """
 
 import math
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -21,6 +23,7 @@ from glassfit.storage import stored
 
 SAMPLE_ROWS = 2000
 ADAPTIVE_CUTS = 3
+LONG_WORK = 10**10  # multiplications: about a second, which deserves a progress bar
 
 
 @stored("network-certificate")
@@ -86,7 +89,7 @@ class Training:
         with one_blas_thread(), np.errstate(over="ignore", invalid="ignore"):
             # Blind guessing loses about 1, so a loss counts as large only from there.
             ceiling = max(self._loss(self._best, self._sample), 1.0)
-            with progress("Training", epochs) as advance:
+            with self._progress(epochs) as advance:
                 while len(self.losses) < epochs and not self.levelled:
                     loss = self.descent.epoch(self._rate(), advance)
                     self._refuse_above(100 * ceiling, loss)
@@ -94,6 +97,10 @@ class Training:
             loss = self._loss(self._best, self._sample)
             self._refuse_above(2 * ceiling, loss)
         return self.descent.network.on(self._best), self._certificate(loss)
+
+    def _progress(self, epochs: int) -> AbstractContextManager[Callable[[float], None]]:
+        quiet = self.settings.verbose or epochs * self.descent.epoch_work < LONG_WORK
+        return nullcontext(lambda steps: None) if quiet else progress("Training", epochs)
 
     def _rate(self) -> float:
         epoch, settings = self.descent.optimizer.epochs, self.settings
