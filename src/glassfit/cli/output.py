@@ -2,7 +2,6 @@
 
 import json
 import math
-import re
 import sys
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -11,16 +10,9 @@ from typing import Annotated, Any
 import typer
 
 from glassfit.diagnostics import Finding, GlassfitError
+from glassfit.report.plain import aligned, printable
 
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
-
-# Control characters, and the marks that reorder text on screen.
-_UNSAFE = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
-
-
-def printable(text: str) -> str:
-    """The text, with whatever a terminal would act on spelled out."""
-    return _UNSAFE.sub(lambda match: ascii(match.group())[1:-1], text)
 
 
 def say(text: str = "") -> None:
@@ -41,16 +33,7 @@ def findings(found: Iterable[Finding]) -> None:
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[str]], align: str) -> None:
-    """Aligned columns, never cut short; `align` has a "<" or ">" for each."""
-    from rich.cells import cell_len
-
-    lines = [[printable(cell).replace("\n", "\\n") for cell in row] for row in [header, *rows]]
-    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
-
-    def padded(cell: str, width: int, side: str) -> str:
-        return format(cell, f"{side}{width + len(cell) - cell_len(cell)}")
-
-    texts = ["  " + "  ".join(map(padded, line, widths, align)).rstrip() for line in lines]
+    texts = aligned(header, rows, align)
     heading(texts[0])
     if texts[1:]:
         say("\n".join(texts[1:]))
@@ -61,9 +44,11 @@ def as_json(result: dict[str, Any]) -> None:
     sys.stdout.write(json.dumps(_finite(result), indent=2, allow_nan=False) + "\n")
 
 
-def refuse_overwrite(outputs: Iterable[Path | None], inputs: Iterable[Path | None]) -> None:
+def refuse_overwrite(outputs: Iterable[Path | None], inputs: Iterable[Path | str | None]) -> None:
     """Fail before any work if an output is an input or another output, or has no folder."""
-    taken = {path: "an input" for path in inputs if path}
+    from glassfit.tables.sources import files
+
+    taken = {path: "an input" for source in inputs if source for path in files(source)}
     for path in filter(None, outputs):
         if not path.parent.is_dir():
             raise GlassfitError(f"Cannot write {path}: there is no folder {path.parent}.")

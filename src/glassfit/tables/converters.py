@@ -16,7 +16,6 @@ from glassfit.numerics.arrays import Floats, Ints, Mask
 from glassfit.storage import stored
 
 FEW_MISSING = 5  # fewer blanks than this cannot show what a blank means
-SKEWED = 1.0
 YEAR = 365.2425
 WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 
@@ -51,11 +50,11 @@ def skewness(values: Floats) -> Floats:
     return np.asarray((z * z * z).mean(axis=0))
 
 
-def log_would_help(values: Floats, shift: Floats | float = 0.0) -> Mask:
+def log_would_help(values: Floats, shift: Floats | float = 0.0, skewed: float = 1.0) -> Mask:
     """Which columns are positive and lean to the right, and lean far less as logs."""
     positive = values.min(axis=0) + shift > 0
     before, after = skewness(values), skewness(np.log(np.where(positive, values + shift, 1.0)))
-    return np.asarray(positive & (before > SKEWED) & (np.abs(after) < 0.7 * before))
+    return np.asarray(positive & (before > skewed) & (np.abs(after) < 0.7 * before))
 
 
 def hats(values: Floats, knots: Floats) -> Floats:
@@ -84,7 +83,7 @@ def _indicators(source: str, labels: list[str], reference: int) -> list[Term]:
 @stored("numbers")
 @dataclass(frozen=True)
 class Numbers:
-    """All number columns at once. A blank becomes the median, and is flagged if blanks are common."""
+    """All number columns at once. A blank becomes the median, with a flag if blanks are common."""
 
     names: tuple[str, ...]
     fill: Floats
@@ -233,7 +232,7 @@ class Dates:
 
     @classmethod
     def learn(cls, column: pl.Series) -> Self:
-        days = _days(column.drop_nulls()) if column.count() else np.zeros(1)
+        days = epoch_days(column.drop_nulls()) if column.count() else np.zeros(1)
         distinct, span = np.unique(days), np.ptp(days)
         step = np.median(np.diff(distinct)) if len(distinct) >= 20 else np.inf
         weekly = span >= 14 and step < 7
@@ -254,7 +253,7 @@ class Dates:
         return year + [("day", 1.0), ("half day", 1 / 2), ("8 hours", 1 / 3)] * self.daily
 
     def terms(self) -> list[Term]:
-        trend = f"{self.name}: years since {_date(self.first):%Y-%m-%d}"
+        trend = f"{self.name}: years since {from_epoch_days(self.first):%Y-%m-%d}"
         waves = [f"{self.name}: {f} of {name}" for name, _ in self.waves for f in ("sin", "cos")]
         return [
             Term(trend, self.name, "number"),
@@ -263,21 +262,24 @@ class Dates:
         ]
 
     def transform(self, frame: pl.DataFrame) -> Floats:
-        days = np.nan_to_num(_days(frame[self.name]), nan=self.fill)
+        days = np.nan_to_num(epoch_days(frame[self.name]), nan=self.fill)
         waves = [f(2 * np.pi * days / period) for _, period in self.waves for f in (np.sin, np.cos)]
         week = self.weekdays
         named = [week.transform(_weekday(self.name, days).to_frame())] if week else []
         return np.column_stack([(days - self.first) / YEAR, *waves, *named])
 
     def cautions(self) -> list[Caution]:
-        return [_imputed(self.name), _outside(self.name, _date(self.first), _date(self.last))]
+        return [
+            _imputed(self.name),
+            _outside(self.name, from_epoch_days(self.first), from_epoch_days(self.last)),
+        ]
 
 
-def _days(column: pl.Series) -> Floats:
+def epoch_days(column: pl.Series) -> Floats:
     return np.asarray(column.dt.epoch("s").to_numpy() / 86400)
 
 
-def _date(days: float) -> datetime:
+def from_epoch_days(days: float) -> datetime:
     moment: datetime = np.datetime64(round(days * 86400), "s").item()
     return moment
 

@@ -36,7 +36,7 @@ class Encoder:
         log_skewed: bool = False,
         as_levels: Collection[str] = (),
     ) -> tuple[Self, Floats]:
-        """The encoder for all of `frame`'s columns, whose types give their kinds, and its matrix."""
+        """The encoder for `frame`, whose types give its columns' kinds, and their matrix."""
         converters = _converters(frame, log_skewed, as_levels)
         X = np.hstack([converter.transform(frame) for converter in converters])
         number = np.array([term.role == "number" for c in converters for term in c.terms()])
@@ -54,12 +54,15 @@ class Encoder:
     @cached_property
     def numbers(self) -> Mask:
         """The terms that are numbers, and that vary."""
-        return np.array([term.role == "number" for term in self.terms]) & (self.low < self.high)
+        return self._varying("number")
 
     @cached_property
     def indicators(self) -> Mask:
         """The indicators that vary, less each column's reference."""
-        return np.array([term.role == "indicator" for term in self.terms]) & (self.low < self.high)
+        return self._varying("indicator")
+
+    def _varying(self, role: str) -> Mask:
+        return np.logical_and([term.role == role for term in self.terms], self.low < self.high)
 
     def names(self, mask: Mask) -> list[str]:
         return [self.terms[j].name for j in np.flatnonzero(mask)]

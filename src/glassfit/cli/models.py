@@ -1,0 +1,30 @@
+"""The MODEL argument of the commands that use a fitted model."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from glassfit.diagnostics import GlassfitError
+
+if TYPE_CHECKING:
+    from glassfit.modeling.fitted import Fitted
+
+ModelFile = Annotated[Path, typer.Argument(metavar="MODEL", help="A file from `glassfit fit`.")]
+Threshold = Annotated[
+    float | None,
+    typer.Option(
+        metavar="P", help="Answer the positive class wherever it is at least this likely."
+    ),
+]
+
+
+def open_model(path: Path) -> "Fitted":
+    from glassfit.api import Model, load
+
+    if not isinstance(model := load(path), Model):
+        raise GlassfitError(
+            f"{path} holds a {type(model).__name__}, which knows nothing of a table's columns. "
+            "Open it in Python with glassfit.load, or make a model with `glassfit fit`."
+        )
+    return model._fitted

@@ -1,0 +1,165 @@
+"""The charts of a fit's report."""
+
+import numpy as np
+
+from glassfit.modeling.results import Assessment, Effect, ErrorCurve, Record
+from glassfit.modeling.target import Target
+from glassfit.report.charts import (
+    BLUE,
+    GREY,
+    ORANGE,
+    PALETTE,
+    Chart,
+    axis,
+    bars,
+    error_bars,
+    guide,
+    heatmap,
+    line,
+    points,
+)
+from glassfit.report.sections import drawn_classes
+from glassfit.report.words import label
+
+MOST_BARS = 20
+MOST_CLASSES = 40
+DOTTED = {"mode": "lines+markers"}
+_KNOBS = {
+    "degree": "degree",
+    "n_knots": "knots",
+    "n_neighbors": "neighbours (fewer is more complex)",
+    "rows": "training rows",
+}
+
+
+def leaderboard(record: Record) -> Chart:
+    entries = [*record.leaderboard, *([record.yardstick] if record.yardstick else [])]
+    colours = [
+        ORANGE if entry.name == record.chosen.name else GREY if entry is record.yardstick else BLUE
+        for entry in entries
+    ]
+    dots = points(
+        [entry.value for entry in entries],
+        [entry.name for entry in entries],
+        colour=colours,
+        error_x=error_bars([entry.stderr for entry in entries]),
+        marker={"size": 11},
+    )
+    return Chart(
+        "Validation score",
+        [dots],
+        x=label(record.metric),
+        y=axis(type="category", autorange="reversed"),
+        note="Bars show one standard error. The chosen model is orange.",
+        height=100 + 32 * len(entries),
+    )
+
+
+def error_curve(curve: ErrorCurve, metric: str) -> Chart:
+    title = "Learning curve" if curve.varied == "rows" else "Complexity"
+    wide = curve.values[-1] > 6 * curve.values[0]
+    ticks = curve.values[:: 1 + len(curve.values) // 9].round()
+    return Chart(
+        f"{title}: {curve.family}",
+        [
+            line(curve.values, curve.training, "training", GREY, **DOTTED),
+            line(curve.values, curve.validation, "validation", BLUE, **DOTTED),
+        ],
+        x=axis(_KNOBS[curve.varied], type="log" if wide else "linear", tickvals=ticks),
+        y=label(metric),
+        height=280,
+    )
+
+
+def regression(assessment: Assessment, name: str) -> list[Chart]:
+    actual, predicted = assessment.actual, assessment.predicted
+    ends = [min(actual.min(), predicted.min()), max(actual.max(), predicted.max())]
+    across = [predicted.min(), predicted.max()]
+    sampled = f" A random {len(actual):,} rows are drawn." * (len(actual) < assessment.rows)
+    return [
+        Chart(
+            "Predicted against actual",
+            [points(predicted, actual), guide(ends, ends)],
+            x=f"predicted {name}",
+            y=f"actual {name}",
+            note=f"A perfect model would lie on the dashed line.{sampled}",
+        ),
+        Chart(
+            "Residuals",
+            [points(predicted, actual - predicted), guide(across, [0, 0])],
+            x=f"predicted {name}",
+            y="actual − predicted",
+            note="A curve means a missed pattern; a fan means that some rows are harder.",
+        ),
+    ]
+
+
+def confusion(counts: np.ndarray, classes: tuple[str, ...]) -> Chart:
+    shown = np.sort(np.argsort(-counts.sum(axis=1), kind="stable")[:MOST_CLASSES])
+    names, counts = [classes[k] for k in shown], counts[np.ix_(shown, shown)]
+    written = {"texttemplate": "%{z}"} if len(names) <= 12 else {}
+    return Chart(
+        "Confusion matrix",
+        [heatmap(counts, x=names, y=names, **written)],
+        x=axis("predicted", type="category", dtick=1),
+        y=axis("actual", type="category", autorange="reversed", dtick=1),
+        note="Rows on the diagonal were predicted rightly."
+        + f" The {len(names)} commonest classes are shown." * (len(names) < len(classes)),
+        height=max(340, 18 * len(names)),
+    )
+
+
+def roc(curves: dict[str, np.ndarray]) -> Chart:
+    lines = [line(xy[0], xy[1], name, PALETTE[i]) for i, (name, xy) in enumerate(curves.items())]
+    return Chart(
+        "ROC curve",
+        [*lines, guide([0, 1], [0, 1])],
+        x="false positive rate",
+        y="true positive rate",
+        note="The nearer the top left, the better the ranking. Chance is dashed.",
+    )
+
+
+def calibration(bins: np.ndarray, target: Target) -> Chart:
+    of = "the predicted class" if target.positive is None else target.classes[target.positive]
+    return Chart(
+        "Calibration",
+        [line(bins[:, 0], bins[:, 1], **DOTTED), guide([0, 1], [0, 1])],
+        x=f"stated probability of {of}",
+        y="how often it was so",
+        note="Probabilities that can be taken at their word lie on the dashed line.",
+    )
+
+
+def importance(record: Record) -> Chart:
+    shown = record.effects[:MOST_BARS]
+    lengths, names = [e.importance for e in shown], [e.column for e in shown]
+    spread = error_bars([effect.stderr for effect in shown])
+    return Chart(
+        "Importance",
+        [bars(lengths, names, orientation="h", error_x=spread)],
+        x=f"{label(record.metric)} lost when the column is shuffled",
+        y=axis(type="category", autorange="reversed"),
+        height=100 + 26 * len(shown),
+    )
+
+
+def effect(drawn: Effect, predictions: np.ndarray, target: Target, kind: str) -> Chart:
+    draw, more = (points, {}) if kind == "category" else (line, DOTTED)
+    traces = [
+        draw(
+            drawn.values,
+            predictions[:, k],
+            target.classes[k] if target.classes else "",
+            PALETTE[k % len(PALETTE) if len(target.classes) <= len(PALETTE) else i],
+            **more,
+        )
+        for i, k in enumerate(drawn_classes(drawn, target, most=4))
+    ]
+    return Chart(
+        drawn.column,
+        traces,
+        x=axis(type={"number": "linear"}.get(kind, kind)),
+        y=axis("probability", range=[-0.04, 1.04]) if target.classes else target.name,
+        height=260,
+    )

@@ -1,0 +1,182 @@
+"""The parts of a fit's story that are words and tables, for the terminal and the page alike."""
+
+from dataclasses import fields
+
+import numpy as np
+
+from glassfit.diagnostics import Certificate
+from glassfit.linear.summary import Summary
+from glassfit.modeling.equation import read_model
+from glassfit.modeling.fitted import Fitted
+from glassfit.modeling.results import Assessment, Effect, Entry, Record, Score
+from glassfit.modeling.target import Target
+from glassfit.report import words
+from glassfit.report.page import Block, Callout, Formula, Heading, Prose, Table
+from glassfit.report.words import figure, label, number
+
+NOT_CAUSES = (
+    "Effects are not causes: they show what the model learned from these rows, not what would "
+    "happen if you changed a column."
+)
+MOST_COLUMNS = 30
+MOST_COEFFICIENTS = 300
+
+
+def fit_summary(fitted: Fitted) -> list[Block]:
+    """What `glassfit fit` prints."""
+    record, equation = fitted.record, read_model(fitted).equation
+    return [
+        Prose(words.task(fitted)),
+        leaderboard(record),
+        Prose(words.verdict(fitted)),
+        *([Formula(equation)] if equation else []),
+        score_table(record.assessment, record.baseline, f"Assessed on {record.testing}:"),
+        *detail(record.assessment, fitted.schema.target, brief=True),
+    ]
+
+
+def explanation(fitted: Fitted) -> list[Block]:
+    """What `glassfit explain` prints."""
+    return [
+        Prose(f"{words.task(fitted)} {words.verdict(fitted)}"),
+        Heading("What matters"),
+        importance(fitted),
+        Prose(NOT_CAUSES),
+        Heading("The model"),
+        *model(fitted),
+        *([Heading("Beware"), *findings(fitted.record)] if fitted.record.findings else []),
+    ]
+
+
+def findings(record: Record) -> list[Block]:
+    return [Callout(finding.code, finding.message, warning=True) for finding in record.findings]
+
+
+def leaderboard(record: Record) -> Table:
+    def row(entry: Entry, remark: str) -> list[str]:
+        stderr = figure(record.metric, float(f"{entry.stderr:.2g}"))
+        return [entry.name, figure(record.metric, entry.value), f"± {stderr}", remark]
+
+    rows = [row(entry, words.settings(entry.params)) for entry in record.leaderboard]
+    if record.yardstick:
+        rows.append(row(record.yardstick, "scikit-learn's, as a yardstick; never chosen"))
+    rows += [[name, "", "", f"skipped: {reason}"] for name, reason in record.skipped.items()]
+    return Table(
+        ["model", label(record.metric), "std. error", "settings"],
+        rows,
+        "<>><",
+        title=f"Compared by {record.validation}:",
+        marked=[entry.name for entry in record.leaderboard].index(record.chosen.name),
+    )
+
+
+def score_table(assessment: Assessment, baseline: dict[str, Score] | None, title: str) -> Table:
+    rows = [
+        [label(name), figure(name, score.value), words.interval(name, score)]
+        + ([figure(name, baseline[name].value)] if baseline else [])
+        for name, score in assessment.scores.items()
+    ]
+    header = ["score", "value", "95% interval", *(["baseline"] if baseline else [])]
+    return Table(header, rows, "<>>>"[: len(header)], title)
+
+
+def detail(assessment: Assessment, target: Target, brief: bool = False) -> list[Block]:
+    """Coverage of the intervals, or precision, recall and lift by list size."""
+    if not target.classes:
+        covered = f"Approximate 90% intervals covered {assessment.covered:.0%} of these rows"
+        return [Prose(f"{covered}.") if brief else _coverage(assessment, f"{covered}:")]
+    if target.positive is None or not assessment.lists:
+        return []
+    rows = [
+        [
+            f"{top.share:.0%}",
+            f"{top.threshold:.3f}",
+            *map("{:.1%}".format, (top.precision, top.recall)),
+            f"{top.lift:.1f}×",
+        ]
+        for top in assessment.lists
+    ]
+    title = f'Listing the rows likeliest to be "{target.classes[target.positive]}":'
+    return [Table(["top", "threshold", "precision", "recall", "lift"], rows, ">>>>>", title)]
+
+
+def _coverage(assessment: Assessment, title: str) -> Table:
+    rows = [
+        [f"{number(b.low)} to {number(b.high)}", f"{b.rows:,}", f"{b.covered:.0%}", number(b.width)]
+        for b in assessment.coverage
+    ]
+    return Table(["predicted", "rows", "covered", "mean width"], rows, "<>>>", title)
+
+
+def importance(fitted: Fitted) -> Table:
+    record, shown = fitted.record, fitted.record.effects[:MOST_COLUMNS]
+    rows = [
+        [effect.column, number(effect.importance, 3), _effect(effect, fitted.schema.target)]
+        for effect in shown
+    ]
+    of = f" (the top {len(shown)} of {len(record.effects):,})" * (len(record.effects) > len(shown))
+    title = (
+        f"How much worse the {label(record.metric)} gets on unseen rows when a column is shuffled"
+    )
+    return Table(["column", "importance", "effect"], rows, "<><", f"{title}{of}:")
+
+
+def drawn_classes(effect: Effect, target: Target, most: int) -> list[int]:
+    """The positive class, or else those whose probability the column moves most."""
+    if target.positive is not None or effect.predictions is None:
+        return [target.positive or 0]
+    return sorted(np.argsort(-np.ptp(effect.predictions, axis=0), kind="stable")[:most].tolist())
+
+
+def _effect(effect: Effect, target: Target) -> str:
+    if effect.predictions is None:
+        return ""
+    (output,) = drawn_classes(effect, target, most=1)
+    curve = effect.predictions[:, output]
+    if np.ptp(curve) == 0:
+        return "none"
+
+    def point(i: int) -> str:
+        value, height = effect.values[i], curve[i]
+        at = f"for {value}" if isinstance(value, str) else f"at {value:.6g}"
+        return f"{height:.0%} {at}" if target.classes else f"{number(height)} {at}"
+
+    subject = f"P({target.classes[output]})" if target.classes else target.name
+    ends = [int(curve.argmin()), int(curve.argmax())]
+    if not isinstance(effect.values[0], str):  # in order along the column, by way of any turn
+        slight = np.ptp(curve) / 4
+        turns = [i for i in ends if min(abs(curve[i] - curve[[0, -1]])) > slight]
+        ends = sorted({0, *turns, len(curve) - 1})
+    return f"{subject} goes from " + " to ".join(map(point, ends))
+
+
+def model(fitted: Fitted) -> list[Block]:
+    reading = read_model(fitted)
+    blocks: list[Block] = [Formula(reading.equation)] if reading.equation else []
+    if reading.coefficients:
+        blocks += _coefficients(reading.coefficients)
+    if reading.notes:
+        blocks.append(Prose(" ".join(reading.notes)))
+    return [*blocks, _certificate(fitted.predictor.rule.certificate)]
+
+
+def _coefficients(summary: Summary) -> list[Block]:
+    header, *rows = summary.cells()
+    blocks: list[Block] = [Table(header, rows[:MOST_COEFFICIENTS], "<" + ">" * (len(header) - 1))]
+    if len(rows) > MOST_COEFFICIENTS:
+        blocks.append(Prose(f"`glassfit explain --json` has all {len(rows):,} coefficients."))
+    if figures := summary.figures():
+        blocks.append(Prose("; ".join(figures) + "."))
+    return blocks
+
+
+def _certificate(certificate: Certificate) -> Callout:
+    figures = [
+        f"{field.name.replace('_', ' ')} {value if isinstance(value, str) else number(value, 3)}"
+        for field in fields(certificate)[2:]
+        if isinstance(value := getattr(certificate, field.name), str | float | int)
+        and not isinstance(value, bool)
+    ]
+    text = certificate.claim + f" ({', '.join(figures)})" * bool(figures)
+    verdict = "proved" if certificate.proved else "not proved"
+    return Callout(f"Certificate, {verdict}", text, warning=not certificate.proved)

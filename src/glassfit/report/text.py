@@ -1,0 +1,36 @@
+"""A page's blocks as plain text, so that the terminal and the report say the same thing."""
+
+import textwrap
+from collections.abc import Iterable
+
+from glassfit.report.page import Block, Callout, Code, Formula, Heading, Prose, Table
+from glassfit.report.plain import aligned, printable
+
+WIDTH = 100
+
+
+def as_text(blocks: Iterable[Block]) -> str:
+    """Charts are left out."""
+    return "\n\n".join(printable(text) for block in blocks if (text := _text(block)))
+
+
+def _text(block: Block) -> str:
+    match block:
+        case Heading(text):
+            return f"{text}\n{'-' * len(text)}"
+        case Prose(text):
+            return _wrapped(text)
+        case Callout(label, text):
+            return _wrapped(f"{label}: {text}")
+        case Formula(text) | Code(text):
+            return textwrap.indent(text, "  ")
+        case Table(header, rows, align, title, marked):
+            lines = aligned(header, rows, align)
+            if marked is not None:
+                lines[marked + 1] = "*" + lines[marked + 1][1:]
+            return "\n".join([_wrapped(title), *lines] if title else lines)
+    return ""
+
+
+def _wrapped(text: str) -> str:
+    return textwrap.fill(text, WIDTH, break_long_words=False, break_on_hyphens=False)

@@ -1,0 +1,100 @@
+"""Nearest neighbours among the standardised rows.
+
+A class with no vote would get probability 0, and one such row makes the log loss infinite. So the k
+votes are joined by `smoothing` more, cast in proportion to the classes' overall shares.
+"""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from itertools import product
+from typing import Any
+
+import numpy as np
+
+from glassfit.diagnostics import Certificate
+from glassfit.neighbors.votes import WEIGHTINGS, Voters
+from glassfit.numerics.arrays import Floats
+from glassfit.selection.families.baseline import average
+from glassfit.selection.family import Family, Fold, Setting, Training, setting
+from glassfit.selection.problem import Problem
+from glassfit.storage import stored
+from glassfit.tables.encoding import Encoder
+
+KS = (1, 2, 3, 5, 7, 10, 15, 20, 30, 50, 75, 100)
+SMOOTHINGS = (0.01, 0.1, 1.0, 5.0)
+MOST_WORK = 2e12  # rows² × columns
+
+
+def _smoothed(votes: Floats, prior: Floats, k: int, smoothing: float | None) -> Floats:
+    return votes[:, 0] if smoothing is None else (k * votes + smoothing * prior) / (k + smoothing)
+
+
+@stored("neighbors-rule")
+@dataclass(frozen=True)
+class Vote:
+    voters: Voters
+    prior: Floats
+    certificate: Certificate
+    n_neighbors: int
+    weights: str
+    smoothing: float | None = None
+
+    def predict(self, encoder: Encoder, X: Floats) -> Floats:
+        votes = self.voters.predict(encoder.standardize(X), self.n_neighbors, self.weights)
+        return _smoothed(votes, self.prior, self.n_neighbors, self.smoothing)
+
+
+@dataclass(frozen=True)
+class _Path(Mapping[Setting, Floats]):
+    """Smooths on demand, since every smoothing of every vote would be a lot to hold."""
+
+    votes: dict[Setting, Floats]
+    prior: Floats
+    smoothings: list[Setting]
+
+    def __getitem__(self, point: Setting) -> Floats:
+        params = dict(point)
+        votes = self.votes[point[:2]]
+        return _smoothed(votes, self.prior, params["n_neighbors"], params.get("smoothing"))
+
+    def __contains__(self, point: Any) -> bool:
+        return point[:2] in self.votes
+
+    def __iter__(self) -> Iterator[Setting]:
+        return (point + more for point, more in product(self.votes, self.smoothings))
+
+    def __len__(self) -> int:
+        return len(self.votes) * len(self.smoothings)
+
+
+class Neighbors(Family):
+    name = "knn"
+    knob = "n_neighbors"
+    tries = ("log_inputs",)
+
+    def obstacle(self, problem: Problem) -> str | None:
+        costly = len(problem) ** 2 * problem.frame.width > MOST_WORK
+        return "too slow for so many rows and columns, unless named in --models" if costly else None
+
+    def path(self, fold: Fold) -> Mapping[Setting, Floats]:
+        ks = [k for k in KS if k == 1 or k <= len(fold.problem) / 2]
+        by_weighting = _voters(fold).path(fold.encoder.standardize(fold.queries), ks, WEIGHTINGS)
+        votes = {
+            setting(n_neighbors=k, weights=weights): vote
+            for weights, by_k in zip(WEIGHTINGS, by_weighting, strict=True)
+            for k, vote in zip(ks, by_k, strict=True)
+        }
+        smoothings = (
+            [setting(smoothing=s) for s in SMOOTHINGS] if fold.problem.n_classes else [setting()]
+        )
+        return _Path(votes, average(fold.problem), smoothings)
+
+    def fit(self, training: Training, params: dict[str, Any]) -> Vote:
+        voters = _voters(training)
+        claim = f"The search among the {len(voters.y):,} stored rows is exact, and ties are shared."
+        return Vote(voters, average(training.problem), Certificate(True, claim), **params)
+
+
+def _voters(training: Training) -> Voters:
+    problem, X = training.problem, np.ascontiguousarray(training.encoder.standardize(training.X))
+    return Voters.of(X, problem.y, n_classes=problem.n_classes or None, sample_weight=problem.w)

@@ -1,0 +1,209 @@
+"""Linear, polynomial and spline models: least squares or logistic regression under three bases."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any, ClassVar
+
+import numpy as np
+
+from glassfit.linear.least_squares import LinearRegression
+from glassfit.linear.logistic import LogisticRegression
+from glassfit.linear.logistic_path import logistic_steps
+from glassfit.linear.paths import ridge_path
+from glassfit.linear.polynomial_basis import PolynomialBasis
+from glassfit.linear.ridge import Ridge
+from glassfit.linear.spline_basis import SplineBasis
+from glassfit.numerics.arrays import Floats
+from glassfit.numerics.blocks import ArrayRows, Rows
+from glassfit.selection.families.weighted_sum import Basis, WeightedSum, features, outputs
+from glassfit.selection.family import Family, Fold, Setting, Training, Unsuited, setting
+from glassfit.selection.metrics import LEAST_PROBABILITY
+from glassfit.tables.encoding import Encoder
+
+ALPHAS = (0.0, 0.001, 0.01, 0.1, 0.3, 1.0, 3.0, 10.0, 30.0, 100.0, 300.0, 1e3, 3e3, 1e4)
+CS = (0.001, 0.01, 0.1, 0.3, 1.0, 3.0, 10.0, 100.0, 1000.0)
+MOST_TERMS = 500
+MOST_CLASS_TERMS = 200
+MOST_CELLS = 6e7  # rows × terms × sums
+LARGE = 1e5  # cells from which a logistic path ends once its score worsens
+MOST_PLAIN_WEIGHTS = 200  # for logistic regression without a penalty
+
+Path = Iterator[tuple[Setting, Floats]]
+
+
+class _WeightedSums(Family):
+    tries: ClassVar[tuple[str, ...]] = ("log_target", "log_inputs", "integer_categories")
+    streams = True
+
+    def basis(self, training: Training, params: dict[str, Any]) -> Basis | None:
+        return None
+
+    def rank(self, params: dict[str, Any]) -> tuple[int, ...]:
+        """Without a penalty a model can be read with standard errors, so that comes first."""
+        return (params.get("degree", 0), params.get("n_knots", 0), _penalised(params))
+
+    def fit(self, training: Training, params: dict[str, Any]) -> WeightedSum:
+        encoder, classes = training.encoder, bool(training.problem.n_classes)
+        basis, estimator = self.basis(training, params), _estimator(params, classes)
+        if basis is None and not _penalised(params):
+            estimator.fit(training.rows(partial(features, encoder, None), term_names(encoder)), None)
+            summary = estimator.summary()
+            rule = rule_of(estimator, None, classes)
+            return replace(
+                rule, stderr=summary.stderr, df=summary.df, statistics=summary.statistics
+            )
+        estimator.fit(training.rows(partial(standard_features, encoder, basis)), None)
+        rule = rule_of(estimator, basis, classes)
+        return rule if basis else in_own_units(rule, encoder)
+
+
+class Linear(_WeightedSums):
+    name = "linear"
+
+    def path(self, fold: Fold) -> dict[Setting, Floats]:
+        rows, queries = _design(fold, None)
+        if not fold.problem.n_classes:
+            return dict(_ridges(rows, queries, {setting(): rows.n_features}))
+        return dict([*_logistics(fold, rows, queries, setting()), *_plain(fold, rows, queries)])
+
+
+class Polynomial(_WeightedSums):
+    """Powers and products of the numbers; categories only shift the surface."""
+
+    name = "polynomial"
+    knob = "degree"
+
+    def basis(self, training: Training, params: dict[str, Any]) -> PolynomialBasis:
+        return PolynomialBasis.learn(_numbers(training), params["degree"])
+
+    def path(self, fold: Fold) -> dict[Setting, Floats]:
+        count, room = _numbers(fold).n_features, _room(fold)
+        highest = 4 if fold.problem.n_classes else 9
+        degrees = [d for d in range(2, highest + 1) if math.comb(count + d, d) - 1 <= room]
+        if not degrees:
+            terms = math.comb(count + 2, 2) - 1
+            raise Unsuited(f"degree 2 has {terms:,} terms, and this table has room for {room:,}")
+        basis = self.basis(fold, {"degree": degrees[-1]})
+        rows, queries = _design(fold, basis)
+        spare = {setting(degree=d): (basis.exponents.sum(axis=1) > d).sum() for d in degrees}
+        widths = {degree: int(rows.n_features - n) for degree, n in spare.items()}
+        return dict(_prefixes(fold, rows, queries, widths))
+
+
+class Spline(_WeightedSums):
+    """A smooth curve for each number, added up."""
+
+    name = "spline"
+    knob = "n_knots"
+    tries = ("log_target", "log_inputs")
+
+    def basis(self, training: Training, params: dict[str, Any]) -> SplineBasis:
+        return SplineBasis.learn(_numbers(training), params["n_knots"])
+
+    def path(self, fold: Fold) -> dict[Setting, Floats]:
+        count, room = _numbers(fold).n_features, _room(fold)
+        options = (3, 6) if fold.problem.n_classes else (3, 5, 8, 12, 20)
+        if not (knots := [n for n in options if count * (n + 1) <= room]):
+            raise Unsuited(f"it needs {4 * count:,} terms, and this table has room for {room:,}")
+        path: dict[Setting, Floats] = {}
+        for n_knots in knots:
+            rows, queries = _design(fold, self.basis(fold, {"n_knots": n_knots}))
+            path.update(_prefixes(fold, rows, queries, {setting(n_knots=n_knots): rows.n_features}))
+        return path
+
+
+def term_names(encoder: Encoder) -> list[str]:
+    """Of the columns of `features` without a basis."""
+    return encoder.names(encoder.indicators) + encoder.names(encoder.numbers)
+
+
+def standard_features(encoder: Encoder, basis: Basis | None, X: Floats) -> Floats:
+    """A penalty must not depend on units. A basis has none; plain numbers are standardised."""
+    return features(encoder, basis, X if basis else encoder.standardize(X))
+
+
+def rule_of(estimator: Any, basis: Basis | None, classes: bool) -> WeightedSum:
+    return WeightedSum(
+        basis=basis,
+        coef=np.atleast_2d(estimator.coef_),
+        intercept=np.atleast_1d(estimator.intercept_),
+        classes=classes,
+        certificate=estimator.certificate_,
+    )
+
+
+def in_own_units(rule: WeightedSum, encoder: Encoder) -> WeightedSum:
+    centre, scale = features(encoder, None, np.array([encoder.centre, encoder.scale]))
+    coef = rule.coef / scale
+    return replace(rule, coef=coef, intercept=rule.intercept - coef @ centre)
+
+
+def _penalised(params: dict[str, Any]) -> bool:
+    return "alpha" in params or "C" in params
+
+
+def _estimator(params: dict[str, Any], classes: bool) -> Any:
+    if classes:
+        return LogisticRegression(params.get("C", math.inf))
+    return Ridge(params["alpha"]) if "alpha" in params else LinearRegression()
+
+
+def _numbers(training: Training) -> Rows:
+    if not training.encoder.numbers.any():
+        raise Unsuited("there is no number column to bend")
+    numbers = np.ascontiguousarray(training.X[:, training.encoder.numbers])
+    return ArrayRows.of(numbers, None, training.problem.w)
+
+
+def _room(training: Training) -> int:
+    """How many terms a basis may have: two rows for each, and a fit in about a second."""
+    rows, n_classes = len(training.problem), training.problem.n_classes
+    most = MOST_CLASS_TERMS if n_classes else MOST_TERMS
+    return int(min(rows / 2, most, MOST_CELLS / (rows * max(n_classes - 1, 1))))
+
+
+def _design(fold: Fold, basis: Basis | None) -> tuple[ArrayRows, Floats]:
+    X, queries = (standard_features(fold.encoder, basis, X) for X in (fold.X, fold.queries))
+    return ArrayRows.of(X, fold.problem.y, fold.problem.w), queries
+
+
+def _prefixes(fold: Fold, rows: ArrayRows, queries: Floats, widths: dict[Setting, int]) -> Path:
+    """Every penalty, on the first so many columns for each setting."""
+    if not fold.problem.n_classes:
+        yield from _ridges(rows, queries, widths)
+        return
+    for point, width in widths.items():
+        first = ArrayRows.of(np.ascontiguousarray(rows.data.X[:, :width]), *rows.data[1:3])
+        yield from _logistics(fold, first, queries[:, :width], point)
+
+
+def _ridges(rows: Rows, queries: Floats, widths: dict[Setting, int]) -> Path:
+    alphas: Sequence[float] = ALPHAS if rows.n_features < rows.n_rows else ALPHAS[1:]
+    coef, intercept = ridge_path(rows, alphas, list(widths.values()))
+    for point, predictions in zip(widths, coef @ queries.T + intercept[..., None], strict=True):
+        for alpha, predicted in zip(alphas, predictions, strict=True):
+            yield point + (setting(alpha=alpha) if alpha else ()), predicted
+
+
+def _logistics(fold: Fold, rows: Rows, queries: Floats, point: Setting) -> Path:
+    """Weak penalties cost the most, so on a large table they are tried only while they help."""
+    n_classes, judged = fold.problem.n_classes, np.arange(len(fold.answers))
+    large, least = rows.n_rows * rows.n_features * (n_classes - 1) > LARGE, np.inf
+    for C, (coef, intercept) in zip(CS, logistic_steps(rows, n_classes, CS), strict=False):
+        probabilities = outputs(queries @ coef.T + intercept, classes=True)
+        yield point + setting(C=C), probabilities
+        loss = -np.log(np.maximum(probabilities[judged, fold.answers], LEAST_PROBABILITY)).mean()
+        if large and loss > 1.005 * least:
+            return
+        least = min(least, loss)
+
+
+def _plain(fold: Fold, rows: Rows, queries: Floats) -> Path:
+    """Logistic regression without a penalty, where that has an optimum."""
+    weights = rows.n_features * (fold.problem.n_classes - 1)
+    if weights <= min(MOST_PLAIN_WEIGHTS, rows.n_rows / 2):
+        estimator = LogisticRegression().fit(rows)
+        if estimator.certificate_.proved:
+            yield setting(), outputs(queries @ estimator.coef_.T + estimator.intercept_, True)

@@ -1,0 +1,121 @@
+"""Scores of predictions, and their uncertainty.
+
+A score takes a stack of row weightings and returns one value for each. The rows' own weights give
+the score; resampled weights give its bootstrap distribution, paired across models for free.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from glassfit.numerics.arrays import Array, Floats
+from glassfit.selection.problem import Problem
+
+LEAST_PROBABILITY = 1e-15
+
+
+def _mean(losses: Array, W: Floats) -> Floats:
+    return np.asarray(W @ losses / W.sum(axis=1))
+
+
+def _mse(y: Array, predicted: Floats, W: Floats) -> Floats:
+    return _mean((y - predicted) ** 2, W)
+
+
+def _rmse(y: Array, predicted: Floats, W: Floats) -> Floats:
+    return np.sqrt(_mse(y, predicted, W))
+
+
+def _mae(y: Array, predicted: Floats, W: Floats) -> Floats:
+    return _mean(np.abs(y - predicted), W)
+
+
+def _r2(y: Array, predicted: Floats, W: Floats) -> Floats:
+    centred = y - y.mean()
+    square = _mean(centred**2, W)
+    variance = square - _mean(centred, W) ** 2
+    return np.where(variance > 1e-12 * square, 1 - _mse(y, predicted, W) / variance, np.nan)
+
+
+def _accuracy(y: Array, probabilities: Floats, W: Floats) -> Floats:
+    return 1 - _mean(probabilities.argmax(axis=1) != y, W)
+
+
+def _log_loss(y: Array, probabilities: Floats, W: Floats) -> Floats:
+    return _mean(-np.log(np.maximum(probabilities[np.arange(len(y)), y], LEAST_PROBABILITY)), W)
+
+
+def _auc(y: Array, probabilities: Floats, W: Floats) -> Floats:
+    """For several classes, the mean over those that occur of each against the rest."""
+    classes = [1] if probabilities.shape[1] == 2 else np.unique(y)
+    by_row = np.ascontiguousarray(W.T)
+    areas = np.array([_area(y == k, probabilities[:, k], by_row) for k in classes])
+    return np.asarray(np.nansum(areas, axis=0) / np.isfinite(areas).sum(axis=0))
+
+
+def _area(positive: Array, score: Floats, by_row: Floats) -> Floats:
+    """The chance that a positive row outscores a negative one, a tie counting half."""
+    negatives = np.flatnonzero(~positive)
+    negatives = negatives[np.argsort(score[negatives])]
+    below = np.zeros((len(negatives) + 1, by_row.shape[1]))
+    np.cumsum(by_row[negatives], axis=0, out=below[1:])
+    left = np.searchsorted(score[negatives], score[positive], side="left")
+    right = np.searchsorted(score[negatives], score[positive], side="right")
+    wins = (by_row[positive] * (below[left] + below[right])).sum(axis=0) / 2
+    return np.asarray(wins / (by_row[positive].sum(axis=0) * below[-1]))
+
+
+@dataclass(frozen=True)
+class Metric:
+    name: str
+    label: str
+    formula: Callable[[Array, Floats, Floats], Floats]
+    sign: int  # +1 for a loss, -1 where higher is better
+
+    def __call__(self, rows: Problem, predicted: Floats) -> float:
+        return float(self.under(rows.weights[None], rows, predicted)[0])
+
+    def shortfall(self, value: float) -> float:
+        """How far a score is from perfect."""
+        return value if self.sign > 0 else 1 - value
+
+    def under(self, weightings: Floats, rows: Problem, predicted: Floats) -> Floats:
+        with np.errstate(all="ignore"):  # what is undefined or overflows is NaN or inf, and loses
+            return self.formula(rows.y, predicted, weightings)
+
+
+REGRESSION = (
+    Metric("rmse", "RMSE", _rmse, +1),
+    Metric("mse", "MSE", _mse, +1),
+    Metric("mae", "MAE", _mae, +1),
+    Metric("r2", "R²", _r2, -1),
+)
+CLASSIFICATION = (
+    Metric("log_loss", "log loss", _log_loss, +1),
+    Metric("accuracy", "accuracy", _accuracy, -1),
+    Metric("auc", "AUC", _auc, -1),
+)
+METRICS = {metric.name: metric for metric in REGRESSION + CLASSIFICATION}
+
+
+def metrics_for(problem: Problem) -> tuple[Metric, ...]:
+    """The scores that suit the task, the default first."""
+    return CLASSIFICATION if problem.n_classes else REGRESSION
+
+
+def resampled_weights(rows: Problem) -> Floats:
+    """Bootstrap weightings, one per row of the result: 1,000, or as few as 200 for many rows."""
+    unit = rows.independent_units()
+    n_units, count = unit.max() + 1, int(np.clip(2_000_000 // len(rows), 200, 1000))
+    draws = rows.random().integers(n_units, size=(count, n_units))
+    draws += n_units * np.arange(count)[:, None]
+    times_drawn = np.bincount(draws.ravel(), minlength=draws.size).reshape(draws.shape)
+    return np.asarray(times_drawn.take(unit, axis=1) * rows.weights)
+
+
+def spread(replicates: Floats) -> float:
+    """The bootstrap standard error."""
+    finite = replicates[np.isfinite(replicates)]
+    with np.errstate(over="ignore"):
+        return float(finite.std()) if len(finite) else np.nan

@@ -1,0 +1,162 @@
+"""Run the families, and take the simplest model that is not measurably worse than the best."""
+
+import math
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from glassfit.diagnostics import GlassfitError
+from glassfit.numerics.threads import time_limit
+from glassfit.selection.families import BASELINE, FAMILIES
+from glassfit.selection.family import Family, Unsuited
+from glassfit.selection.metrics import spread
+from glassfit.selection.predictor import Preparation, Recipe, integer_categories
+from glassfit.selection.problem import Problem
+from glassfit.selection.validation import Candidate, Validation
+from glassfit.tables.converters import Numbers, log_would_help
+
+ROUNDING = 1e-9  # of the baseline's score: exact fits differ by less, and only through rounding
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What the user asked of the search."""
+
+    models: Sequence[str] | None = None
+    transform: str = "auto"
+    prefer: str = "simple"
+    deadline: float = math.inf  # on the `time.monotonic` clock
+
+    def families(self, problem: Problem) -> list[Family]:
+        if self.models is None:
+            return [family for family in FAMILIES.values() if family.by_default(problem)]
+        return [family for family in FAMILIES.values() if family.name in self.models]
+
+
+class Tried(NamedTuple):
+    recipe: Recipe
+    value: float
+    training_value: float
+
+
+@dataclass
+class Search:
+    validation: Validation
+    plan: Plan
+    tried: list[Tried] = field(default_factory=list)
+    skipped: dict[str, str] = field(default_factory=dict)  # what didn't run, and why
+    # Predictions take memory, so of equally simple candidates only the best is kept.
+    _kept: dict[tuple[int, ...], Candidate] = field(default_factory=dict)
+
+    def run(self, advance: Callable[[float], None] = lambda steps: None) -> None:
+        problem = self.validation.problem
+        switches = _switches(problem, self.plan.transform)
+        for family in self.plan.families(problem):
+            if self.plan.models is None and (obstacle := family.obstacle(problem)):
+                self.skipped[family.name] = obstacle
+            else:
+                self._explore(family, [name for name in family.tries if name in switches])
+            advance(1)
+        if not self._kept:
+            reasons = "; ".join(f"{name}: {reason}" for name, reason in self.skipped.items())
+            raise GlassfitError(f"No model could be fitted ({reasons}). Try other --models.")
+
+    def best(self, family: Family | None = None) -> Candidate:
+        among = [c for c in self._kept.values() if family in (None, c.recipe.family)]
+        return min(among, key=self.validation.loss)
+
+    def ran(self) -> list[Family]:
+        return list(dict.fromkeys(c.recipe.family for c in self._kept.values()))
+
+    @cached_property
+    def baseline(self) -> Candidate:
+        """A reference even where the user left it out of the running."""
+        return next(self.validation.candidates(BASELINE, Preparation()), self.best())
+
+    @cached_property
+    def chosen(self) -> Candidate:
+        """The simplest candidate within one paired standard error of the best.
+
+        A few wild predictions make their own standard error as large as the harm they do, so the
+        allowance never exceeds the standard error of the best score itself.
+        """
+        best, validation = self.best(), self.validation
+        if self.plan.prefer == "best":
+            return best
+        replicates = validation.replicates(best)
+        rounding = ROUNDING * abs(self.baseline.value)
+
+        def near_enough(candidate: Candidate) -> bool:
+            paired = spread(validation.replicates(candidate) - replicates)
+            allowance = np.nanmax([min(paired, spread(replicates)), rounding])
+            return bool(validation.loss(candidate) <= validation.loss(best) + allowance)
+
+        return next(
+            self._kept[rank] for rank in sorted(self._kept) if near_enough(self._kept[rank])
+        )
+
+    def _explore(self, family: Family, switches: list[str]) -> None:
+        """Try the family plainly, then with each switch in turn, keeping on those that help."""
+        inherited = {
+            name: getattr(self.best().recipe.preparation, name)
+            for name in (family.inherits if self._kept else ())
+        }
+        start = Preparation(**inherited)
+        if self.plan.transform == "log":
+            start = replace(start, log_target=True)
+        if self._attempt(family, start, family.name):
+            for name in switches:
+                preparation = replace(self.best(family).recipe.preparation, **{name: True})
+                self._attempt(family, preparation, f"{family.name} with {name}")
+
+    def _attempt(self, family: Family, preparation: Preparation, label: str) -> bool:
+        before = len(self.tried)
+        # However small the budget, the user gets one model that looks at the features.
+        with self.optional(label, timed=any(other.reads_features for other in self.ran())):
+            for candidate in self.validation.candidates(family, preparation):
+                self._keep(candidate)
+            if len(self.tried) == before:
+                raise Unsuited("no setting gave a finite score")
+        return len(self.tried) > before
+
+    @contextmanager
+    def optional(self, label: str, timed: bool = True) -> Iterator[None]:
+        """Work that a fit can do without. If it fails or runs out of time, that is listed."""
+        try:
+            with time_limit(self.plan.deadline - time.monotonic() if timed else math.inf):
+                yield
+        except TimeoutError:
+            self.skipped[label] = "the --budget ran out"
+        except Unsuited as reason:
+            self.skipped[label] = str(reason)
+        except (ValueError, ArithmeticError, MemoryError) as error:
+            self.skipped[label] = f"it failed: {str(error) or type(error).__name__}"
+
+    def _keep(self, candidate: Candidate) -> None:
+        recipe, loss = candidate.recipe, self.validation.loss
+        self.tried.append(Tried(recipe, candidate.value, candidate.training_value))
+        rank = (
+            list(FAMILIES).index(recipe.family.name),
+            *recipe.family.rank(recipe.params),
+            len(recipe.preparation.switched_on()),
+        )
+        self._kept[rank] = min(self._kept.get(rank, candidate), candidate, key=loss)
+
+
+def _switches(problem: Problem, transform: str) -> set[str]:
+    """The preparations that would change something in this table."""
+    if transform == "none":
+        return set()
+    numbers = problem.frame[[c.name for c in problem.frame if c.dtype.is_numeric()]]
+    regression = transform == "auto" and not problem.n_classes
+    applies = {
+        "log_target": regression and log_would_help(problem.y[:, None], skewed=0.5)[0],
+        "log_inputs": numbers.width and Numbers.learn(numbers, log_skewed=True).logged.any(),
+        "integer_categories": integer_categories(problem),
+    }
+    return {name for name, worthwhile in applies.items() if worthwhile}

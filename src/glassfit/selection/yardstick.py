@@ -1,0 +1,54 @@
+"""scikit-learn's gradient boosting on the same folds: what a model that can't be read would score.
+
+It is a yardstick only, and is never chosen or saved.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
+from threadpoolctl import ThreadpoolController
+
+from glassfit.diagnostics import Certificate
+from glassfit.numerics.arrays import Floats
+from glassfit.selection.family import Family, Training
+from glassfit.selection.splits import holdout
+from glassfit.tables.encoding import Encoder
+
+FEWEST_ROWS = 50  # its leaves hold 20 rows each, so with fewer it can hardly split
+
+_OPENMP = ThreadpoolController().select(user_api="openmp")
+
+
+@dataclass(frozen=True)
+class _Trees:
+    estimator: Any
+    certificate = Certificate(False, "Nothing is claimed for the yardstick.")
+
+    def predict(self, encoder: Encoder, X: Floats) -> Floats:
+        with _OPENMP.limit(limits=1):
+            return np.asarray(getattr(self.estimator, "predict_proba", self.estimator.predict)(X))
+
+
+class Boosting(Family):
+    name = "gradient boosting"
+
+    def fit(self, training: Training, params: dict[str, Any]) -> _Trees:
+        problem, X = training.problem, training.X
+        learn, judge = holdout(problem, 0.1)
+        if problem.n_classes:  # a class seen only late is needed for learning
+            unmet = ~np.isin(problem.y[judge], problem.y[learn])
+            learn, judge = np.append(learn, judge[unmet]), judge[~unmet]
+        kind = (
+            HistGradientBoostingClassifier if problem.n_classes else HistGradientBoostingRegressor
+        )
+        estimator = kind(early_stopping=True, random_state=problem.seed)
+        with _OPENMP.limit(limits=1):  # the folds already run side by side
+            estimator.fit(
+                *(X[learn], problem.y[learn], problem.take(learn).w),
+                X_val=X[judge],
+                y_val=problem.y[judge],
+                sample_weight_val=problem.take(judge).w,
+            )
+        return _Trees(estimator)
