@@ -86,22 +86,3 @@ def with_read_options(command: Callable[..., None]) -> Callable[..., None]:
     run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     return run
-
-
-def as_flags(options: ReadOptions) -> list[str]:
-    """The command-line arguments that give these options, not yet quoted for a shell."""
-    pairs = [
-        ("--sheet", options.sheet),
-        (
-            "--separator",
-            {"\t": "tab", " ": "space", None: None}.get(options.separator, options.separator),
-        ),
-        ("--decimal", options.decimal),
-        ("--encoding", options.encoding),
-        ("--header-row", options.header_row),
-        *(("--missing", code) for code in options.missing),
-        ("--date-format", options.date_format),
-        *(("--kind", f"{name}={kind}") for name, kind in options.kinds.items()),
-    ]
-    words = [word for flag, value in pairs if value is not None for word in (flag, str(value))]
-    return words + ["--no-header"] * options.no_header

@@ -98,7 +98,7 @@ def without(text: pl.Series, codes: Sequence[str]) -> pl.Series:
 
 def _loose_keys(text: pl.Series) -> pl.Series:
     """A spreadsheet turns the code 007 into 7, 1.50 into 1,5, and 8:00 into 08:00:00."""
-    bare = keys(text).str.replace_all(" ", "", literal=True)
+    bare = keys(text).str.replace_many([" ", "’", "–"], ["", "'", "-"])
     number = bare.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
     number = number.fill_null(clock_hours(text))
     exact = (number.abs() < 2**53).fill_null(False)

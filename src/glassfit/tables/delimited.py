@@ -32,15 +32,17 @@ class Dialect:
 def encoding_of(name: str, data: bytes, given: str | None) -> tuple[str, tuple[Finding, ...]]:
     if given:
         return given, ()
+    # With no text sampled for plausibility, the first encoding that decodes is taken. Sampling
+    # ranks Windows-1252 above valid UTF-8 that has symbols such as the minus sign.
     best = charset_normalizer.from_bytes(
-        data, cp_isolation=["utf_8", "utf_16", "utf_16_le", "cp1252"], threshold=1.0
+        data, chunk_size=0, cp_isolation=["utf_8", "utf_16", "cp1252"], preemptive_behaviour=False
     ).best()
     if best is None:
         raise GlassfitError(
             f"{name} is not a table, or not in UTF-8, UTF-16 or Windows-1252. "
             "If it is text, name its encoding with --encoding."
         )
-    if best.encoding != "cp1252" or data.isascii():
+    if best.encoding != "cp1252":
         return best.encoding, ()
     message = f"{name} is read as Windows-1252. If its letters look wrong, give --encoding."
     return best.encoding, (Finding("encoding", (), message),)

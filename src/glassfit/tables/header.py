@@ -14,7 +14,7 @@ _VALUE = re.compile(
     r"[-+−(]?\s*[$€£¥]?\s*-?[\d.,]*\d[\d.,'\s]*([eE][-+]?\d+)?\s*[%$€£)-]?"  # a number
     r"|\d{1,4}[-/.]\w{1,9}[-/.]\d{1,4}([T ]\d.*)?|\d\d?:\d\d(:\d\d)?"  # a date or a time
 )
-_RULE = re.compile(r"[-=:+ ]{3,}")
+_RULE = re.compile(r"[-=:+ ]+")
 _UNIT = re.compile(r"[$€£%]|°[CF]|[kcm]?m[23²³]?|[km]?g|m?[ls]|USD|EUR|years|days")
 _YEAR = re.compile(r"(1[89]|2[01])\d\d")
 

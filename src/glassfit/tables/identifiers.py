@@ -21,7 +21,7 @@ _MEASURE_WORD = re.compile(
     r"age|size|dose|depth|distance|height|length|level|temp|temperature|weight|"
     r"[a-z]|[ck]m|mm|kg|ms)s?(\b|\d)"
 )
-_DATE_WORD = re.compile(r"\b(date|datum|fecha)\b")
+_DATE_WORD = re.compile(r"\b(date|datetime|datum|fecha)\b")
 _NEARLY_ALL = 0.9
 
 

@@ -6,7 +6,7 @@ import polars as pl
 
 from glassfit.diagnostics import Finding, GlassfitError, quoted
 from glassfit.tables import categories, numbers
-from glassfit.tables.cells import means_no_value, trimmed
+from glassfit.tables.cells import as_text, means_no_value, trimmed
 from glassfit.tables.entries import Entries, Typed
 from glassfit.tables.table import Column
 
@@ -79,7 +79,9 @@ def _spelled(entries: Entries, found: numbers.Spellings, settled: Column | None)
         entries.context.cells.spreadsheet
     ):  # its own numbers have a point, whatever was typed as text
         own = entries.text.cast(pl.Float64, strict=False)
-        values = own.zip_with(own.is_finite().fill_null(False), values)
+        values = own.zip_with(
+            (own.is_finite() & (as_text(own) == entries.text)).fill_null(False), values
+        )
     if settled and settled.largest == 1:  # TRUE and FALSE, where there were 1 and 0
         values = values.fill_null(categories.answers(entries.text).cast(pl.Float64))
     if settled and HOURS in settled.units:

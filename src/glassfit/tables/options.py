@@ -53,6 +53,21 @@ class ReadOptions:
             if self.no_header:
                 raise GlassfitError("Give --header-row or --no-header, not both.")
 
+    def flags(self) -> list[str]:
+        """The command-line arguments that give these options, not yet quoted for a shell."""
+        pairs = [
+            ("--sheet", self.sheet),
+            ("--separator", {"\t": "tab", " ": "space"}.get(self.separator or "", self.separator)),
+            ("--decimal", self.decimal),
+            ("--encoding", self.encoding),
+            ("--header-row", self.header_row),
+            *(("--missing", code) for code in self.missing),
+            ("--date-format", self.date_format),
+            *(("--kind", f"{name}={kind}") for name, kind in self.kinds.items()),
+        ]
+        words = [word for flag, value in pairs if value is not None for word in (flag, str(value))]
+        return words + ["--no-header"] * self.no_header
+
 
 def _separator(given: str | None) -> str | None:
     if given is None:

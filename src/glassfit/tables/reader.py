@@ -10,7 +10,8 @@ from glassfit.tables import kinds, limits
 from glassfit.tables.cells import Cells
 from glassfit.tables.entries import Context, Entries, Typed
 from glassfit.tables.options import DEFAULTS, ReadOptions
-from glassfit.tables.sources import Source, load
+from glassfit.tables.sources import Source as Source
+from glassfit.tables.sources import load
 from glassfit.tables.table import Column, Table, match, resolve
 
 

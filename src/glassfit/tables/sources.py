@@ -25,7 +25,7 @@ from glassfit.tables.table import Column, match
 Source = Any  # a path, "-", a frame, a dict of columns or of values, or a list of dicts
 
 GZIP, PARQUET, WORKBOOKS = b"\x1f\x8b", b"PAR1", (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-JSON = re.compile(rb'\s*(\[\s*)?\{\s*"')
+JSON = re.compile(rb'(?:(?:```|//|#)[^\n]*\n)*\s*(?:\[\s*)?\{\s*"')
 _PART = re.compile(r"\.(parquet|pq|(csv|tsv|jsonl)(\.gz)?)$", re.IGNORECASE)
 _NOT_TABLES = re.compile(rb"(?is)%PDF-|\s*<(!doctype|html|\?xml|table)|.{8}\{\"__metadata__\"")
 

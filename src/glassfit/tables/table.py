@@ -1,5 +1,6 @@
 """A table as read: typed columns, the cells as they were typed, and what the reader noticed."""
 
+import re
 import unicodedata
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -66,7 +67,7 @@ class Table:
 
 
 def match(name: str, names: Collection[str]) -> str | None:
-    """`name` itself, or else the only one of `names` that differs from it in spaces and case."""
+    """`name` itself, or else the only one of `names` that differs from it in spacing and case."""
     if name in names:
         return name
     alike = [other for other in names if folded(other) == folded(name)]
@@ -80,4 +81,4 @@ def resolve(name: str, names: Collection[str], table: str) -> str:
 
 
 def folded(name: str) -> str:
-    return "".join(unicodedata.normalize("NFKC", str(name)).split()).casefold()
+    return re.sub(r"[\s_]", "", unicodedata.normalize("NFKC", str(name))).casefold()
