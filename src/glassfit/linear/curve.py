@@ -113,7 +113,7 @@ class CurveRegression(RegressorMixin, BaseEstimator):
         stderr = spread * (self._noise.sigma if self.certificate_.proved else np.nan)
         self.params_ = dict(zip(self.curve_.names, values.tolist(), strict=True))
         self.stderr_ = dict(zip(self.curve_.names, stderr.tolist(), strict=True))
-        vars(self).pop("trace_", None)
+        self.__dict__.pop("trace_", None)
         if self.trace:
             self.trace_ = [step.curve for step in path]
         if not self.certificate_.proved:

@@ -15,9 +15,10 @@ from glassfit.linear.inverse import EPSILON
 from glassfit.linear.scatter import Scatter, checked_scatter
 from glassfit.numerics.arrays import Floats
 from glassfit.numerics.blocks import Block, Rows
-from glassfit.numerics.quantiles import extremes
+from glassfit.numerics.quantiles import extremes, quantiles
 
 SAMPLE_ROWS = 2000  # the grid is tried on about this many
+LEVELS = np.arange(1, 24) / 24  # of the quantiles that lay out the grid
 STARTS = 3
 MOST_STEPS = 200
 
@@ -53,14 +54,10 @@ def _with_terms(curve: Curve, block: Block) -> Block:
     return block._replace(X=curve.terms(block.X[:, 0]))
 
 
-def _shaped(curve: Curve, shape: Floats) -> Curve:
-    return replace(curve, values=np.append([0, 1], shape))
-
-
 def _point(rows: Rows, curve: Curve, shape: Floats) -> Point:
     width = 1 + len(shape)
-    terms = rows.map(partial(_with_terms, _shaped(curve, shape)), width)
-    scatter = Scatter.of(terms, centred=True, squared=False)
+    curve = replace(curve, values=np.append([0, 1], shape))
+    scatter = Scatter.of(rows.map(partial(_with_terms, curve), width), centred=True, squared=False)
     R = np.zeros((width + 1, width + 1))
     R[: len(scatter.matrix)] = scatter.matrix
     varies = abs(R[0, 0]) > 1e-8 * scatter.sizes[0] + 1e-100
@@ -71,13 +68,13 @@ def _point(rows: Rows, curve: Curve, shape: Floats) -> Point:
     return Point(curve, scatter, amplitude * R[1:-1, 1:-1], R[1:-1, -1], rss)
 
 
-def _descend(rows: Rows, curve: Curve, ends: Floats, shape: Floats) -> list[Point]:
-    limits = curve.limits(ends)
-    path, damping = [_point(rows, curve, shape.clip(*limits))], 1e-3
+def _descend(rows: Rows, curve: Curve, marks: Floats) -> list[Point]:
+    limits = curve.limits(marks)
+    path, damping = [_point(rows, curve, curve.values[2:].clip(*limits))], 1e-3
     for _ in range(MOST_STEPS):
         last = path[-1]
         shape = (last.curve.values[2:] + last.step(damping)).clip(*limits)
-        if last.offset < 1e-10 or damping > 1e6 or (shape == last.curve.values[2:]).all():
+        if last.offset < 1e-13 or damping > 1e6 or (shape == last.curve.values[2:]).all():
             break
         trial = _point(rows, curve, shape)
         if trial.improves_on(last):
@@ -85,34 +82,35 @@ def _descend(rows: Rows, curve: Curve, ends: Floats, shape: Floats) -> list[Poin
             poor = 4 * (last.rss - trial.rss) < np.sum(last.removable**2) > 1e-10 * last.rss
             damping = damping * 2 if poor else max(damping / 10, EPSILON)
             path.append(trial)
+        elif last.offset < 1e-8:  # only rounding is left
+            break
         else:
             damping *= 10
     return path
 
 
-def _grid_sums(curve: Curve, mean: float, block: Block) -> Floats:
-    """Σ w·φ, Σ w·φ² and Σ w·φ·(y − ȳ) for each starting shape."""
+def _grid_sums(starts: list[Curve], mean: float, block: Block) -> Floats:
+    """Σ w·φ, Σ w·φ² and Σ w·φ·(y − ȳ) for each start."""
     w = np.ones(len(block.X)) if block.w is None else block.w
-    phi = np.array([_shaped(curve, shape)(block.X[:, 0]) for shape in curve.starts])
+    phi = np.array([curve(block.X[:, 0]) for curve in starts])
     return np.array([phi @ w, phi**2 @ w, phi @ (w * (block.y - mean))])
 
 
-def _best_starts(rows: Rows, curve: Curve) -> Floats:
+def _best_starts(rows: Rows, starts: list[Curve]) -> list[Curve]:
     scatter = checked_scatter(rows, centred=True)
-    total, squares, cross = rows.reduce(partial(_grid_sums, curve, scatter.mean[-1]))
+    total, squares, cross = rows.reduce(partial(_grid_sums, starts, scatter.mean[-1]))
     spread = squares - total**2 / scatter.weight
     explained = np.divide(cross**2, spread, np.zeros_like(cross), where=spread > 1e-10 * squares)
-    return curve.starts[np.argsort(-explained, kind="stable")[:STARTS]]
+    return [starts[i] for i in np.argsort(-explained, kind="stable")[:STARTS]]
 
 
 def search(rows: Rows, form: type[Curve]) -> list[Point]:
     """The steps to the best curve found for rows of one feature, from its starting values."""
     (ends,) = extremes(rows, 2)
-    low, high = ends[[0, -1]]
-    curve = form(float(low + high) / 2, float(high - low) / 2 or 1.0, np.empty(0))
+    marks = np.union1d(ends, quantiles(rows, LEVELS, {0: ends})[0])
     sample = rows.thin(rows.n_rows // SAMPLE_ROWS) if rows.n_rows >= 2 * SAMPLE_ROWS else rows
-    if sample is not rows and len(extremes(sample, 3)[0]) < 6:
+    if sample is not rows and len(extremes(sample, 3)[0]) < 6:  # thinning may alias a cycle in x
         sample = rows
-    paths = [_descend(sample, curve, ends, shape) for shape in _best_starts(sample, curve)]
+    paths = [_descend(sample, curve, marks) for curve in _best_starts(sample, form.starts(marks))]
     path = min(paths, key=lambda path: path[-1].rss)
-    return path if sample is rows else _descend(rows, curve, ends, path[-1].curve.values[2:])
+    return path if sample is rows else _descend(rows, path[-1].curve, marks)

@@ -1,8 +1,9 @@
 """The curves that `CurveRegression` fits, each written as level + amplitude·φ(u; shape).
 
-Here u is x mapped onto [−1, 1], so that neither starting values nor accuracy depend on x's units.
+Here u is x centred and scaled by the data, so neither the search nor its accuracy depends on units.
 """
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -12,12 +13,11 @@ from scipy.special import expit, exprel
 from glassfit.numerics.arrays import Array, Floats
 from glassfit.storage import stored
 
-RATES = np.geomspace(0.25, 1024, 13)
 STEEPEST = 12  # the log of the ratio between an exponential's two outermost heights
 
 
 @dataclass(frozen=True, eq=False)
-class Curve:
+class Curve(ABC):
     """u = (x − centre)/radius, and `values` are the level, the amplitude, then the shape."""
 
     centre: float
@@ -25,26 +25,31 @@ class Curve:
     values: Array
 
     names: ClassVar[tuple[str, ...]]
-    starts: ClassVar[Floats]  # shapes to try
+
+    @classmethod
+    @abstractmethod
+    def starts(cls, marks: Floats) -> list["Curve"]:
+        """Curves φ to try. `marks` are x's quantiles, with its two outer values at each end."""
 
     def __call__(self, x: Floats) -> Floats:
         fitted: Floats = self.values[0] + self.values[1] * self.terms(x)[:, 0]
         return fitted
 
+    @abstractmethod
     def terms(self, x: Floats) -> Floats:
         """φ, then its derivative in each entry of the shape."""
-        raise NotImplementedError
 
-    def limits(self, ends: Floats) -> tuple[float, float]:
-        """Of the shape's entries, given the two least and the two greatest values of x."""
+    def limits(self, marks: Floats) -> tuple[float, float]:
+        """The least and the greatest that the shape's entries may be."""
         return -np.inf, np.inf
 
+    @abstractmethod
     def parameters(self) -> Array:
         """In the user's units, in the order of `names`. `values` may be complex."""
-        raise NotImplementedError
 
+    @abstractmethod
     def equation(self, x: str) -> str:
-        raise NotImplementedError
+        """The right-hand side, with `x` as the name of the feature."""
 
 
 @stored("exponential-curve")
@@ -55,7 +60,13 @@ class Exponential(Curve):
     """
 
     names = ("a", "b", "c")
-    starts = np.append(RATES, -RATES)[:, None]
+
+    @classmethod
+    def starts(cls, marks: Floats) -> list[Curve]:
+        """Falling by a factor of e between either end and each mark."""
+        centre, radius = (marks[0] + marks[-1]) / 2, np.ptp(marks) / 2 or 1
+        lengths = [*(marks[0] - marks[1:]), *(marks[-1] - marks[:-1]), 4 * radius]
+        return [cls(centre, radius, np.array([0, 1, radius / length])) for length in lengths]
 
     @property
     def _end(self) -> float:
@@ -70,9 +81,9 @@ class Exponential(Curve):
             slope = np.where(small, series, (np.exp(z) - exprel(z)) / np.where(small, 1, z))
             return np.column_stack([v * exprel(z), v * v * slope])
 
-    def limits(self, ends: Floats) -> tuple[float, float]:
+    def limits(self, marks: Floats) -> tuple[float, float]:
         """Any steeper, and the curve is a spike at the outermost value of x."""
-        gaps = np.diff(ends) / self.radius if len(ends) > 1 else np.ones(1)
+        gaps = np.diff(marks) / self.radius if len(marks) > 1 else np.ones(1)
         return -STEEPEST / gaps[0], STEEPEST / gaps[-1]
 
     def parameters(self) -> Array:
@@ -92,13 +103,19 @@ class Logistic(Curve):
     """L/(1 + exp(−k·(x − x0))) + c with L > 0, through φ = 1/(1 + exp(−rate·u − shift))."""
 
     names = ("L", "k", "x0", "c")
-    starts = np.array(
-        [
-            (rate, -rate * middle)
-            for rate in RATES[1:-2]
-            for middle in np.linspace(-1.1, 1.1, 5 + 2 * int(min(rate, 24)))
+
+    @classmethod
+    def starts(cls, marks: Floats) -> list[Curve]:
+        """Centred on each mark, rising over 1, 4, 16 and all of the marks on either side."""
+        return [
+            cls(
+                marks[i],
+                np.ptp(marks[max(i - n, 0) : i + n + 1]) / 4 or 1,
+                np.array([0.0, 1, 1, 0]),
+            )
+            for i in range(len(marks))
+            for n in (1, 4, 16, len(marks))
         ]
-    )
 
     def terms(self, x: Floats) -> Floats:
         u = (x - self.centre) / self.radius

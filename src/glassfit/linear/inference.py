@@ -36,9 +36,8 @@ class Noise:
         """`root` is a square root of P = (XᵀX + αI)⁻¹, and the covariance is P·XᵀX·P."""
         width, parameters = len(root), float(root.shape[1])
         if alpha:
-            shrinkage, vectors = np.linalg.eigh(alpha * (root.T @ root))
-            retained = (1 - shrinkage).clip(0)
-            root, parameters = root @ (vectors * np.sqrt(retained)), float(retained.sum())
+            retained, vectors = np.linalg.eigh(scatter.gram(root))
+            root, parameters = root @ (vectors * np.sqrt(retained.clip(0))), float(retained.sum())
         return cls(
             origin=scatter.origin[:width],
             offset=scatter.offset[:width],
@@ -53,10 +52,12 @@ class Noise:
 
     def came_from(self, scatter: Scatter) -> bool:
         """Whether these can be the rows that were fitted."""
-        tss = scatter.norms[len(self.origin) :] ** 2
-        rounding = (1e-15 * scatter.sizes[len(self.origin) :]) ** 2
-        same_shape = scatter.count == self.count and tss.shape == self.tss.shape
-        return same_shape and bool((np.abs(tss - self.tss) <= 1e-9 * tss + rounding).all())
+        width = len(self.origin)
+        if (scatter.count, len(scatter.norms)) != (self.count, width + len(self.tss)):
+            return False
+        moved = np.sqrt(scatter.weight) * (scatter.origin[:width] - self.origin)
+        change = np.append(moved, scatter.norms[width:] - np.sqrt(self.tss))
+        return bool((np.abs(change) <= 1e-9 * scatter.sizes).all())
 
     @property
     def df(self) -> float:

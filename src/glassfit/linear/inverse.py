@@ -67,7 +67,7 @@ class Inverse:
 
     @property
     def rank(self) -> int:
-        return self.root.shape[0 if self.rest else 1]
+        return len(self.root if self.rest else self.root.T)
 
     def beyond(self, gradient: Floats) -> Floats:
         """The part of Wᵀ·gradient that `root` leaves out."""

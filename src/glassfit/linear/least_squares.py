@@ -86,7 +86,7 @@ class LinearRegression(LeastSquares):
         check_amount("tol", self.tol)
         if self.max_iter is not None:
             check_count("max_iter", self.max_iter, least=1)
-        vars(self).pop("trace_", None)
+        self.__dict__.pop("trace_", None)
 
     def _problem(self, rows: Rows) -> Problem:
         centred = bool(self.fit_intercept)

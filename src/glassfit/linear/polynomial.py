@@ -6,6 +6,7 @@ ordinary coefficients are all in double-double, because that conversion cancels 
 
 import numpy as np
 
+from glassfit.diagnostics import GlassfitError
 from glassfit.linear.base import LeastSquares
 from glassfit.linear.polynomial_basis import PolynomialBasis, graded_exponents
 from glassfit.linear.scatter import check_finite
@@ -30,6 +31,11 @@ class PolynomialRegression(LeastSquares):
         check_finite(rows)
         learn = PolynomialBasis.learn if self.fit_intercept else PolynomialBasis.through_origin
         self.basis_ = learn(rows, self.degree)
+        if self.basis_.decades > 280:
+            raise GlassfitError(
+                f"At degree {self.degree} the coefficients would be too large or too small for "
+                "float64. Lower the degree, or centre and rescale X."
+            )
 
     def _terms(self, X: Floats) -> Floats:
         return self.basis_.transform(X)

@@ -9,12 +9,11 @@ and the term with exponents (a, b, …) is Pₐ(x₀)·P_b(x₁)·…. The terms
 """
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, partial, reduce
 from itertools import combinations_with_replacement
-from operator import mul
-from typing import Any, Self
+from operator import imul
+from typing import Self
 
 import numpy as np
 
@@ -22,7 +21,7 @@ from glassfit.diagnostics import GlassfitError
 from glassfit.linear.checks import check_count
 from glassfit.numerics.arrays import Floats, Ints
 from glassfit.numerics.blocks import Block, Rows
-from glassfit.numerics.doubles import Doubles
+from glassfit.numerics.doubles import Doubles, polynomial_terms
 from glassfit.numerics.quantiles import extremes
 from glassfit.storage import stored
 
@@ -45,18 +44,18 @@ def graded_exponents(n_features: int, degree: int) -> Ints:
     return np.array(exponents, dtype=np.int64).reshape(terms, n_features)
 
 
-def _polynomials(recurrence: Floats, x: Any, one: Any) -> list[Any]:
-    """P₀, P₁, … at x, in float64 or in `Doubles`."""
-    values = [one * 0.0, one]
+def _polynomials(recurrence: Floats, X: Floats) -> list[Floats]:
+    """P₀, P₁, … of each column."""
+    values = [np.zeros_like(X), np.ones_like(X)]
     for centre, coupling, scale in recurrence:
-        values.append(((x - centre) * values[-1] - values[-2] * coupling) * scale)
+        values.append(((X - centre) * values[-1] - coupling * values[-2]) * scale)
     return values[1:]
 
 
 def _moments(recurrence: Floats, origin: Floats, block: Block) -> tuple[float, Floats, Floats]:
     """Σ w, Σ w·P² and Σ w·P²·(x − origin) for the last polynomial P."""
     w = np.ones(len(block.X)) if block.w is None else block.w
-    squares = _polynomials(recurrence, block.X, np.ones_like(block.X))[-1] ** 2
+    squares = _polynomials(recurrence, block.X)[-1] ** 2
     return w.sum(), w @ squares, w @ (squares * (block.X - origin))
 
 
@@ -106,19 +105,19 @@ class PolynomialBasis:
         return len(self.exponents)
 
     def transform(self, X: Floats) -> Floats:
-        X = np.asarray(X, dtype=np.float64)
-        table = np.hstack(_polynomials(self.recurrence, X, np.ones_like(X)))
-        terms: Floats = self._terms(partial(table.take, axis=1))
+        table = np.hstack(_polynomials(self.recurrence, np.asarray(X, dtype=np.float64)))
+        terms: Floats = reduce(imul, (table.take(columns, axis=1) for columns in self._factors))
         return terms
 
     def transform_exactly(self, X: Floats) -> Doubles:
-        values = _polynomials(self.recurrence, Doubles.of(X), Doubles.of(np.ones_like(X)))
-        table = Doubles(np.hstack([v.hi for v in values]), np.hstack([v.lo for v in values]))
-        terms: Doubles = self._terms(lambda columns: table[:, columns])
-        return terms
+        return polynomial_terms(X, self.recurrence, self._factors)
 
-    def _terms(self, columns: Callable[[Ints], Any]) -> Any:
-        return reduce(mul, map(columns, self._factors))
+    @property
+    def decades(self) -> float:
+        """About how many powers of ten from 1 the ordinary coefficients of a term may lie."""
+        centres, _, scales = self.recurrence.transpose(1, 0, 2)
+        ratios = np.where(scales > 0, scales, 1), 1 + np.abs(centres) * scales
+        return float(np.abs(np.log10(ratios)).sum(axis=1).max())
 
     @cached_property
     def _factors(self) -> Ints:

@@ -5,12 +5,12 @@ R of A = QR, which does not. Each block is summed about its own mean beside a co
 column lets a partial result move to another origin without the cancellation of Σx² − (Σx)²/n.
 """
 
+import math
 from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple, Self
 
 import numpy as np
-from scipy.linalg.lapack import dgeqrt
 
 from glassfit.diagnostics import GlassfitError
 from glassfit.numerics.arrays import Floats, Ints
@@ -24,14 +24,14 @@ class _Part(NamedTuple):
     matrix: Floats  # the Gram matrix or the triangle of √w·(1, (X, y) − origin)
     origin: Floats
     weight: float
-    count: int  # of rows with a positive weight
+    n_rows: int  # with a positive weight
     log_weight: float
     flat_target: bool  # whether y has one dimension
 
 
 def _triangle(A: Floats) -> Floats:
-    size = min(A.shape)
-    return np.triu(dgeqrt(min(size, 16), A, overwrite_a=True)[0][:size])
+    """By NumPy's QR, since SciPy's faster `geqrt` holds the GIL."""
+    return np.asarray(np.linalg.qr(A, mode="r"))
 
 
 @np.errstate(all="ignore")  # what is not finite is reported after the pass
@@ -59,8 +59,8 @@ def _part(squared: bool, centred: bool, block: Block) -> _Part:
 
 def _moved(squared: bool, part: _Part, origin: Floats) -> Floats:
     """Moving the origin adds a multiple of the column of ones to each other column."""
-    move = np.append(0, part.origin - origin)
-    matrix = part.matrix + part.matrix[:, :1] * move
+    move: Floats = np.append(0, part.origin - origin)
+    matrix: Floats = part.matrix + part.matrix[:, :1] * move
     return matrix + move[:, None] * matrix[0] if squared else matrix
 
 
@@ -73,7 +73,7 @@ def _merge(squared: bool, a: _Part, b: _Part) -> _Part:
     origin = heavy.origin + (light.origin - heavy.origin) * (light.weight / weight)
     first, second = _moved(squared, a, origin), _moved(squared, b, origin)
     matrix = first + second if squared else _triangle(np.vstack([first, second]))
-    count, log_weight = a.count + b.count, a.log_weight + b.log_weight
+    count, log_weight = a.n_rows + b.n_rows, a.log_weight + b.log_weight
     return _Part(matrix, origin, weight, count, log_weight, a.flat_target)
 
 
@@ -121,7 +121,7 @@ class Scatter:
     @property
     def sizes(self) -> Floats:
         """The norms of the columns as given, before centring."""
-        return np.hypot(self.norms, np.sqrt(self.weight) * self.origin)
+        return np.hypot(self.norms, self.origin * math.sqrt(self.weight))
 
     @property
     def in_range(self) -> bool:
@@ -134,6 +134,12 @@ class Scatter:
         """The features' products with the targets: features × targets."""
         p = self.n_features
         return self.matrix[:p, p:] if self.squared else self.matrix[:, :p].T @ self.matrix[:, p:]
+
+    def gram(self, basis: Floats) -> Floats:
+        """Of the centred features times `basis`."""
+        p = self.n_features
+        product = self.matrix[: p if self.squared else None, :p] @ basis
+        return (basis if self.squared else product).T @ product
 
     def spectrum(self, columns: Ints, scale: Floats, alpha: float = 0) -> tuple[Floats, Floats]:
         """Singular values, and right vectors as columns, of these columns over √α·I, ÷ `scale`."""

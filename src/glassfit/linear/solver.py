@@ -45,7 +45,7 @@ def _block_sums(expansion: Expansion | None, theta: Doubles, block: Block) -> tu
 
 
 def _rounded(expansion: Expansion, block: Block) -> Block:
-    return block._replace(X=np.ascontiguousarray(expansion(block.X).hi))
+    return block._replace(X=expansion(block.X).hi)
 
 
 @dataclass(frozen=True)

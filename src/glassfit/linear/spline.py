@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from glassfit.diagnostics import quoted, warn
 from glassfit.linear.base import LeastSquares, transformed
 from glassfit.linear.checks import check_amount
 from glassfit.linear.scatter import check_finite
@@ -32,6 +33,9 @@ class SplineRegression(LeastSquares):
     def _learn(self, rows: Rows) -> None:
         check_finite(rows)
         self.basis_ = SplineBasis.learn(rows, self.n_knots)
+        features = zip(feature_names(self), self.basis_.widths, strict=True)
+        if constant := [name for name, width in features if not width]:
+            warn(f"No curve is fitted for {quoted(constant)}: a constant column says nothing.")
 
     def _terms(self, X: Floats) -> Floats:
         return self.basis_.transform(X)

@@ -8,7 +8,6 @@ from scipy.special import stdtr, stdtrit
 
 from glassfit.diagnostics import GlassfitError
 from glassfit.numerics.arrays import Floats
-from glassfit.storage import stored
 
 PENALISED = "The penalty biases the estimates, so no standard errors or p-values are given."
 
@@ -35,7 +34,6 @@ def critical_value(level: float, df: float) -> float:
     return float(stdtrit(df, (1 + level) / 2))
 
 
-@stored("summary")
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
 class Summary:
     """Estimates with their uncertainty, one entry per name. Print it for a table.
@@ -86,7 +84,8 @@ class Summary:
             return None
         return self.estimates + side * critical_value(self.level, self.df) * self.stderr
 
-    def _columns(self) -> list[list[str]]:
+    def cells(self) -> list[list[str]]:
+        """The table as rows of text: headings first, and names in the first column."""
         percent = f"{100 * self.level:g}%"
         columns = [
             ("estimate", self.estimates, ".6g"),
@@ -97,21 +96,27 @@ class Summary:
             (f"{percent} upper", self.upper, ".5g"),
             ("odds ratio", self.odds_ratios, ".4g"),
         ]
-        return [
+        names = ["", *(name if name.isprintable() else repr(name) for name in self.names)]
+        numbers = [
             [heading, *(_number(value, form) for value in values)]
             for heading, values, form in columns
             if values is not None
         ]
+        return [list(row) for row in zip(names, *numbers, strict=True)]
 
-    def __repr__(self) -> str:
-        names = ["", *(name if name.isprintable() else repr(name) for name in self.names)]
-        table = [_aligned(names, "<"), *(_aligned(column, ">") for column in self._columns())]
-        figures = [
+    def figures(self) -> list[str]:
+        """The statistics as lines of text."""
+        return [
             f"{_LABELS.get(name, name)}: {_number(value, '.7g')}"
             for name, value in self.statistics.items()
         ]
-        parts = [[self.title], ["  ".join(row) for row in zip(*table, strict=True)], figures]
-        return "\n\n".join("\n".join(part) for part in [*parts, self.notes] if part)
+
+    def __repr__(self) -> str:
+        names, *numbers = map(list, zip(*self.cells(), strict=True))
+        columns = [_aligned(names, "<"), *(_aligned(column, ">") for column in numbers)]
+        table = ["  ".join(row) for row in zip(*columns, strict=True)]
+        parts = [[self.title], table, self.figures(), self.notes]
+        return "\n\n".join("\n".join(part) for part in parts if part)
 
 
 def _number(value: float, form: str) -> str:

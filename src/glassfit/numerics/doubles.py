@@ -2,6 +2,7 @@
 
 It rests on two identities: the rounding error of a sum, and that of a product, is itself a float
 that a few more operations give exactly. `longdouble` would not do: it is often plain float64.
+Every kernel that uses them is in this file, as a kernel's cache misses changes in other files.
 """
 
 from dataclasses import dataclass
@@ -10,7 +11,7 @@ from typing import Any
 import numpy as np
 from numba.extending import intrinsic, register_jitable
 
-from glassfit.numerics.arrays import Floats
+from glassfit.numerics.arrays import Floats, Ints
 from glassfit.numerics.jit import kernel
 
 LANES = 64  # rows that the kernel treats side by side
@@ -23,11 +24,36 @@ def _two_sum(a: Any, b: Any) -> tuple[Any, Any]:
     return total, (a - (total - b_part)) + (b - b_part)
 
 
-def _halves(a: Floats) -> tuple[Floats, Floats]:
-    """Split into parts of 26 bits, whose products are exact."""
-    stretched = (2.0**27 + 1) * a
-    high = stretched - (stretched - a)
-    return high, a - high
+@intrinsic  # type: ignore[untyped-decorator]
+def _fma(context: Any, a: Any, b: Any, c: Any) -> Any:
+    """a·b + c, rounded once."""
+    return a(a, b, c), lambda context, builder, signature, arguments: builder.fma(*arguments)
+
+
+@register_jitable(fastmath=False)  # type: ignore[untyped-decorator]
+def _add_product(hi: float, lo: float, x: float, b_hi: float, b_lo: float) -> tuple[float, float]:
+    """(hi, lo) + x·(b_hi, b_lo)."""
+    product = x * b_hi
+    total, error = _two_sum(hi, product)
+    return total, lo + (error + _fma(x, b_lo, _fma(x, b_hi, -product)))
+
+
+@register_jitable(fastmath=False)  # type: ignore[untyped-decorator]
+def _product(a_hi: float, a_lo: float, b_hi: float, b_lo: float) -> Any:
+    return _two_sum(*_add_product(0.0, a_lo * b_hi, a_hi, b_hi, b_lo))
+
+
+@kernel()
+def _multiply(a_hi: Floats, a_lo: Floats, b_hi: Floats, b_lo: Floats, out: Floats) -> None:
+    for i in range(len(a_hi)):
+        out[0, i], out[1, i] = _product(a_hi[i], a_lo[i], b_hi[i], b_lo[i])
+
+
+def _read_only(array: Floats) -> Floats:
+    """One array type for the kernel, whether or not the caller's array can be written."""
+    view = np.ascontiguousarray(array, dtype=np.float64).view()
+    view.flags.writeable = False
+    return view
 
 
 @dataclass(frozen=True)
@@ -60,30 +86,17 @@ class Doubles:
 
     def __mul__(self, other: Any) -> "Doubles":
         other = Doubles.of(other)
-        (a, b), (c, d) = _halves(self.hi), _halves(other.hi)
-        product = self.hi * other.hi
-        error = ((a * c - product) + a * d + b * c) + b * d
-        return Doubles(*_two_sum(product, error + (self.hi * other.lo + self.lo * other.hi)))
+        parts = np.broadcast_arrays(self.hi, self.lo, other.hi, other.lo)
+        out = np.empty((2, parts[0].size))
+        a_hi, a_lo, b_hi, b_lo = (_read_only(part).reshape(-1) for part in parts)
+        _multiply(a_hi, a_lo, b_hi, b_lo, out)
+        return Doubles(*out.reshape(2, *parts[0].shape))
 
     def sum(self) -> "Doubles":
         """Along the first axis. A running sum's errors all follow from its partial sums."""
         running = np.cumsum(np.concatenate([np.zeros((1, *self.hi.shape[1:])), self.hi]), axis=0)
         errors = _two_sum(running[:-1], self.hi)[1] + self.lo
         return Doubles(*_two_sum(running[-1], errors.sum(axis=0)))
-
-
-@intrinsic  # type: ignore[untyped-decorator]
-def _fma(context: Any, a: Any, b: Any, c: Any) -> Any:
-    """a·b + c, rounded once."""
-    return a(a, b, c), lambda context, builder, signature, arguments: builder.fma(*arguments)
-
-
-@register_jitable(fastmath=False)  # type: ignore[untyped-decorator]
-def _add_product(hi: float, lo: float, x: float, b_hi: float, b_lo: float) -> tuple[float, float]:
-    """(hi, lo) + x·(b_hi, b_lo)."""
-    product = x * b_hi
-    total, error = _two_sum(hi, product)
-    return total, lo + (error + _fma(x, b_lo, _fma(x, b_hi, -product)))
 
 
 @kernel()
@@ -117,13 +130,6 @@ def _residual_sums(
                 )
 
 
-def _read_only(array: Floats) -> Floats:
-    """One array type for the kernel, whether or not the caller's array can be written."""
-    view = np.ascontiguousarray(array, dtype=np.float64).view()
-    view.flags.writeable = False
-    return view
-
-
 def residual_sums(X: Floats, y: Floats, w: Floats, theta: Doubles) -> Doubles:
     """Σ w·r, then Σ w·r·x for each column, then Σ w·r², for the residuals r = y − (1, x)·θ."""
     width = X.shape[1]
@@ -132,3 +138,37 @@ def residual_sums(X: Floats, y: Floats, w: Floats, theta: Doubles) -> Doubles:
     minus = -np.array([theta.hi, theta.lo])
     _residual_sums(_read_only(X), _read_only(y), _read_only(w), minus, *scratch, sums)
     return Doubles(sums[0].T, sums[1].T).sum()
+
+
+@kernel()
+def _polynomial_terms(
+    X: Floats, recurrence: Floats, factors: Ints, table: Floats, out: Floats
+) -> None:
+    n_rows, width = X.shape
+    for i in range(n_rows):
+        for j in range(width):
+            hi, lo, last_hi, last_lo = 1.0, 0.0, 0.0, 0.0
+            for k in range(len(recurrence)):
+                a, b = _two_sum(X[i, j], -recurrence[k, 0, j])
+                a, b = _product(a, b, hi, lo)
+                a, b = _add_product(a, b, -recurrence[k, 1, j], last_hi, last_lo)
+                last_hi, last_lo = hi, lo
+                hi, lo = _product(a, b, recurrence[k, 2, j], 0.0)
+                table[0, (k + 1) * width + j], table[1, (k + 1) * width + j] = hi, lo
+        for t in range(factors.shape[1]):
+            hi, lo = table[0, factors[0, t]], table[1, factors[0, t]]
+            for f in range(1, len(factors)):
+                hi, lo = _product(hi, lo, table[0, factors[f, t]], table[1, factors[f, t]])
+            out[0, i, t], out[1, i, t] = hi, lo
+
+
+def polynomial_terms(X: Floats, recurrence: Floats, factors: Ints) -> Doubles:
+    """Products of polynomials Pₖ₊₁ = ((x − a)·Pₖ − b·Pₖ₋₁)·c, with (a, b, c) = recurrence[k, :, j].
+
+    Each column of `factors` makes a term, and names Pₖ of X's column j as k·columns + j.
+    """
+    table = np.zeros((2, (len(recurrence) + 1) * X.shape[1]))
+    table[0] = 1
+    out = np.empty((2, len(X), factors.shape[1]))
+    _polynomial_terms(_read_only(X), _read_only(recurrence), factors.copy(), table, out)
+    return Doubles(*out)
