@@ -1,4 +1,4 @@
-"""The same networks, batches and epochs as the peers. The answer is the fit to the training rows."""
+"""The same networks, batches and epochs as the peers. The answer is the training score."""
 
 import warnings
 from functools import partial

@@ -41,9 +41,7 @@ def test_every_bent_activation_separates_two_moons(activation):
 @pytest.mark.parametrize("solver", ["adam", "sgd"])
 def test_xor_is_learned(solver):
     labels = ["off", "on", "on", "off"]
-    model = MLPClassifier(solver=solver, learning_rate_init=0.02, random_state=0).fit(
-        SQUARE, labels
-    )
+    model = MLPClassifier(solver=solver, random_state=0).fit(SQUARE, labels)
     assert list(model.predict(SQUARE)) == labels
 
 
@@ -52,6 +50,12 @@ def test_defaults_neither_overfit_noise_nor_underfit_digits():
     assert MLPRegressor(random_state=0).fit(X[:330], y[:330]).score(X[330:], y[330:]) > 0.45
     X, y = load_digits(return_X_y=True)
     assert MLPClassifier(random_state=0).fit(X[::2], y[::2]).score(X[1::2], y[1::2]) > 0.95
+
+
+def test_thousands_of_alike_inputs_do_not_overshoot():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(300, 1)) + 0.1 * rng.normal(size=(300, 3000))
+    assert MLPRegressor(random_state=0).partial_fit(X, X[:, 0]).score(X, X[:, 0]) > 0.5
 
 
 def test_no_hidden_layer_is_weighted_ridge_regression():
@@ -112,7 +116,7 @@ def test_partial_fit_resumes_exactly_after_a_file_and_a_failure(reopened):
     copy = reopened(model).set_params(learning_rate_init=1e5)
     with pytest.raises(GlassfitError, match="diverged"):
         copy.partial_fit(X, y)
-    copy.set_params(learning_rate_init=model.learning_rate_init).partial_fit(X, y)
+    copy.set_params(learning_rate_init="auto").partial_fit(X, y)
     assert np.array_equal(copy.predict_proba(X), model.partial_fit(X, y).predict_proba(X))
 
 

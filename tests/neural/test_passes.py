@@ -1,4 +1,4 @@
-"""Every layer's backward pass, against finite differences of an independent float64 forward pass."""
+"""Every layer's backward pass, against finite differences of a plain float64 forward pass."""
 
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace

@@ -36,7 +36,7 @@ class ConvNetClassifier(NetworkClassifier):
     pool_size: int = 2
     dropout: float = 0.3
     learning_rate: str = "cosine"
-    learning_rate_init: float = 0.002
+    learning_rate_init: float | str = 0.002
     max_iter: int = 10
     early_stopping: bool | str = False
 

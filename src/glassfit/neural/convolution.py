@@ -92,7 +92,7 @@ def _convolve(x: Singles, weights: Singles, bias: Singles, y: Singles) -> None:
     matrix = weights.reshape(-1, filters)
     patches = np.zeros((height * width, len(matrix)), dtype=np.float32)
     for image in range(n):
-        _fold(x[image], len(weights), patches, np.bool_(False))
+        _fold(x[image], len(weights), patches, False)
         sums = y[image].reshape(-1, filters)
         np.dot(patches, matrix, sums)
         for patch in range(len(sums)):
@@ -117,7 +117,7 @@ def _convolve_back(
     total.fill(0)
     d_bias.fill(0)
     for image in range(n):
-        _fold(x[image], len(weights), patches, np.bool_(False))
+        _fold(x[image], len(weights), patches, False)
         errors = delta[image].reshape(-1, filters)
         np.dot(patches.T, errors, part)
         for row in range(len(part)):
@@ -128,7 +128,7 @@ def _convolve_back(
                 d_bias[f] += errors[patch, f]
         if to_input:
             np.dot(errors, matrix.T, d_patches)
-            _fold(below[image], len(weights), d_patches, np.bool_(True))
+            _fold(below[image], len(weights), d_patches, True)
 
 
 @kernel()

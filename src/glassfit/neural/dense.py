@@ -6,6 +6,7 @@
 Every output is paired with its own loss (identity with half the squared error, logistic and softmax
 with the log loss), so the topmost δ is always output − target. All parameters lie in one float32
 vector, the weights before the biases, and their gradient lies in another of the same shape.
+These kernels call one another, which is why they share a file.
 """
 
 import math
@@ -51,8 +52,8 @@ class Step(NamedTuple):
 
 
 @_part
-def _matrix(vector: Singles, start: int, rows: int, columns: int) -> Singles:
-    return vector[start : start + rows * columns].reshape(rows, columns)
+def _matrix(vector: Singles, rows: int, columns: int) -> Singles:
+    return vector[: rows * columns].reshape(rows, columns)
 
 
 @_part
@@ -66,17 +67,21 @@ def _exp(x: float) -> float:
 
 
 @_part
-def _activate(unit: int, alpha: float, a: Singles, slope: Singles, negative: Singles) -> None:
-    """Turn z into g(z) in place, and keep g′(z). These are the functions of activations.py."""
+def _ramp(unit: int, alpha: float, a: Singles, slope: Singles, negative: Singles) -> None:
+    """Turn z into g(z) in place, and keep g′(z), for the activations made of straight lines."""
     if unit == PRELU:
         for i in range(len(a)):
             negative[i] = min(a[i], f32(0))
-    if unit <= PRELU:
-        leak = f32(alpha if unit == PRELU else 1.0 if unit == IDENTITY else 0.0)
-        for i in range(len(a)):
-            slope[i] = leak if a[i] < 0 else f32(1)
-            a[i] *= slope[i]
-    elif unit <= TANH:
+    leak = f32(alpha if unit == PRELU else 1.0 if unit == IDENTITY else 0.0)
+    for i in range(len(a)):
+        slope[i] = leak if a[i] < 0 else f32(1)
+        a[i] *= slope[i]
+
+
+@_part
+def _curve(unit: int, a: Singles, slope: Singles) -> None:
+    """The same for the curved ones. activations.py has them all in their plain form."""
+    if unit in (LOGISTIC, TANH):
         k = 2.0 if unit == TANH else 1.0  # tanh z = 2·logistic(2z) − 1
         for i in range(len(a)):
             e = _exp(-k * abs(a[i]))
@@ -113,14 +118,17 @@ def _forward(stack: Stack, theta: Singles, rows: int, dropout: float, seed: int)
         n_in, n_out, weights_at, bias_at, alpha_at = stack.layers[k]
         a, bias = stack.signal[k + 1][: rows * n_out], theta[bias_at : bias_at + n_out]
         z = a.reshape(rows, n_out)
-        inputs = _matrix(stack.signal[k], np.int64(0), rows, n_in)
-        np.dot(inputs, _matrix(theta, weights_at, n_in, n_out), z)
+        inputs = _matrix(stack.signal[k], rows, n_in)
+        np.dot(inputs, _matrix(theta[weights_at:], n_in, n_out), z)
         for i in range(rows):
             for j in range(n_out):
                 z[i, j] += bias[j]
         if k + 1 < len(stack.layers):
             slope, negative = stack.slope[k + 1][: len(a)], stack.negative[k + 1][: len(a)]
-            _activate(stack.unit, theta[alpha_at], a, slope, negative)
+            if stack.unit in (IDENTITY, RELU, PRELU):
+                _ramp(stack.unit, theta[alpha_at], a, slope, negative)
+            else:
+                _curve(stack.unit, a, slope)
             if dropout > 0:
                 _drop(dropout, seed + k, a)
                 _drop(dropout, seed + k, slope)
@@ -141,8 +149,8 @@ def _backward(stack: Stack, theta: Singles, rows: int) -> None:
                 stack.gradient[alpha_at] = total
             for i in range(len(flat)):
                 flat[i] *= slope[i]
-        delta, inputs = flat.reshape(rows, n_out), _matrix(stack.signal[k], np.int64(0), rows, n_in)
-        np.dot(inputs.T, delta, _matrix(stack.gradient, weights_at, n_in, n_out))
+        delta, inputs = flat.reshape(rows, n_out), _matrix(stack.signal[k], rows, n_in)
+        np.dot(inputs.T, delta, _matrix(stack.gradient[weights_at:], n_in, n_out))
         bias = stack.gradient[bias_at : bias_at + n_out]
         for j in range(n_out):
             bias[j] = 0
@@ -150,7 +158,7 @@ def _backward(stack: Stack, theta: Singles, rows: int) -> None:
             for j in range(n_out):
                 bias[j] += delta[i, j]
         if k > 0 or stack.to_input:
-            np.dot(delta, _matrix(theta, weights_at, n_in, n_out).T, inputs)
+            np.dot(delta, _matrix(theta[weights_at:], n_in, n_out).T, inputs)
 
 
 @_part
@@ -191,7 +199,7 @@ def propagate(
     """The summed loss of the batch in `stack.signal[0]`; with `back`, also its gradient."""
     rows, n_out = target.shape
     _forward(stack, theta, rows, dropout, seed)
-    z = _matrix(stack.signal[len(stack.layers)], np.int64(0), rows, n_out)
+    z = _matrix(stack.signal[len(stack.layers)], rows, n_out)
     loss = _loss(stack.output, z, target, weight)
     if back:
         _backward(stack, theta, rows)
@@ -243,12 +251,13 @@ def descend(
     """One step for each batch `bounds[b]:bounds[b + 1]` of the examples; their summed loss."""
     X, target, weight = examples
     total, inputs = 0.0, stack.signal[0]
+    back = len(X) > 0  # a literal True would compile `propagate` a second time
     for b in range(len(bounds) - 1):
         first, last = bounds[b], bounds[b + 1]
         batch = X[first:last].ravel()
         for i in range(len(batch)):
             inputs[i] = batch[i]
         wanted, counts = target[first:last], weight[first:last]
-        total += propagate(stack, state[0], wanted, counts, step.dropout, seeds[b], np.bool_(True))
+        total += propagate(stack, state[0], wanted, counts, step.dropout, seeds[b], back)
         update(step, state, stack.gradient, last - first, rate, t + b + 1)
     return total

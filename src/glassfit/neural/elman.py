@@ -73,7 +73,7 @@ class ElmanNetwork(RegressorMixin, NetworkEstimator):
     hidden_size: int = 32
     _: KW_ONLY
     max_gradient_norm: float = 1.0
-    learning_rate_init: float = 0.01
+    learning_rate_init: float | str = 0.01
 
     def predict(self, X: Any) -> Floats:
         outputs = self._outputs(X)
@@ -95,7 +95,7 @@ class ElmanNetwork(RegressorMixin, NetworkEstimator):
         wanted = (*X.shape[:2], self.n_outputs_)[: self._target_axes]
         if y.shape != wanted:
             raise GlassfitError(
-                f"y has shape {y.shape}, but {len(X)} sequences of {X.shape[1]} steps need {wanted}."
+                f"y has shape {y.shape}, but sequences of shape {X.shape} need {wanted}."
             )
         return X, y if y.ndim == 3 else y[..., None]
 

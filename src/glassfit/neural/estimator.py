@@ -84,7 +84,7 @@ class NetworkEstimator(Settings, BaseEstimator, ABC):
         if validation is None and self._sets_rows_aside(len(data.weights)):
             examples, validation = _split(examples, self._validation_rows(data, rng))
         self._train(network, Optimizer.at(network, rng), examples, validation, self.max_iter)
-        vars(self).pop("_optimizer", None)  # only partial_fit's is worth its room in a file
+        self._optimizer: Optimizer | None = None  # only partial_fit's is worth its room in a file
         if not self.certificate_.proved:
             warn(self.certificate_.claim)
         return self
@@ -92,7 +92,7 @@ class NetworkEstimator(Settings, BaseEstimator, ABC):
     def _partial_fit(self, data: Data) -> Self:
         if self.__sklearn_is_fitted__():
             network = _rescaled(self.network_, data)
-            saved = getattr(self, "_optimizer", None) or Optimizer.at(network, self._generator())
+            saved = self._optimizer or Optimizer.at(network, self._generator())
             optimizer = replace(saved, state=saved.state.copy())  # a failed pass changes nothing
         else:
             rng = self._generator()

@@ -21,7 +21,7 @@ class Layer(Protocol):
     def forward(self, x: Array) -> Array: ...
 
     def backward(self, x: Array, y: Array, delta: Array, gradient: Any, to_input: bool) -> Array:
-        """From δ at y = forward(x), fill the twin layer `gradient`. With `to_input`, give δ at x."""
+        """From δ at y = forward(x), fill `gradient`, a twin layer; if `to_input`, give δ at x."""
 
 
 @dataclass(frozen=True, eq=False)

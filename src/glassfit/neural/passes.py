@@ -34,9 +34,12 @@ class Pass:
     def __init__(self, network: Network, theta: Singles, rows: int) -> None:
         layers = _layout(network)
         buffers = np.empty((3, len(layers) + 1, rows * layers[:, :2].max()), dtype=np.float32)
-        kinds = dense.UNITS.index(network.activation), dense.OUTPUTS.index(network.output)
+        unit, output = dense.UNITS.index(network.activation), dense.OUTPUTS.index(network.output)
+        to_input, (signal, slope, negative) = bool(network.front), buffers
         self.theta, self.gradient = theta, np.zeros_like(theta)
-        self.stack = dense.Stack(layers, *kinds, bool(network.front), *buffers, self.gradient)
+        self.stack = dense.Stack(
+            layers, unit, output, to_input, signal, slope, negative, self.gradient
+        )
         self.front = network.on(theta).front if network.front else ()
         self.twins = network.on(self.gradient).front if network.front else ()
 
@@ -50,7 +53,7 @@ class Pass:
         delta = self.stack.signal[0, : signals[-1].size].reshape(signals[-1].shape)
         delta[:] = signals[-1]
         targets = batch.targets.reshape(-1, batch.targets.shape[-1])
-        weights = (batch.weights / batch.steps).repeat(batch.steps)
+        weights = (batch.weights / np.float32(batch.steps)).repeat(batch.steps)
         loss = dense.propagate(self.stack, self.theta, targets, weights, dropout, seed, back)
         for k in reversed(range(len(self.front) if back else 0)):
             delta = self.front[k].backward(signals[k], signals[k + 1], delta, self.twins[k], k > 0)
@@ -68,7 +71,7 @@ def _layout(network: Network) -> Ints:
 def sharded_gradient(
     passes: list[Pass], batch: Examples, dropout: float, seed: int, pool: Executor
 ) -> float:
-    """The batch's summed loss, with its gradient in `passes[0]`. Each pass takes a shard of rows."""
+    """The batch's summed loss, with its gradient in `passes[0]`. Each pass takes one shard."""
     rows, shards, losses = len(batch.weights), len(passes), [0.0] * len(passes)
     lanes = min(thread_count(), shards)
 

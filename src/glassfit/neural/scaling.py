@@ -1,6 +1,5 @@
 """Standard units for a network's inputs and targets, so that the user's units don't matter."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import reduce
 from math import prod

@@ -20,7 +20,7 @@ class Settings:
     alpha: float = 1e-4
     batch_size: int | str = "auto"
     learning_rate: str = "constant"
-    learning_rate_init: float = 0.003
+    learning_rate_init: float | str = "auto"
     momentum: float = 0.9
     max_iter: int = 1000
     shuffle: bool = True
@@ -39,6 +39,11 @@ class Settings:
         if isinstance(self.batch_size, str):  # few rows still need many steps
             return min(max(n_rows // 16, 8), self._largest_auto_batch, n_rows)
         return min(int(self.batch_size), n_rows)
+
+    def _first_rate(self, most_inputs: int) -> float:
+        if isinstance(self.learning_rate_init, str):  # a step moves a sum by rate × its inputs
+            return min(0.01, 0.5 / most_inputs)
+        return float(self.learning_rate_init)
 
     def _check_settings(self) -> None:
         for name in (field.name for field in fields(self) if field.name in _RULES):
@@ -93,7 +98,7 @@ _RULES: dict[str, Rule] = {
     "alpha": _NOT_NEGATIVE,
     "batch_size": _or_auto(_COUNT),
     "learning_rate": _among("constant", "adaptive", "invscaling", "cosine"),
-    "learning_rate_init": _number(lambda x: 0 < x < inf, "a number above 0"),
+    "learning_rate_init": _or_auto(_number(lambda x: 0 < x < inf, "a number above 0")),
     "momentum": _SHARE,
     "max_iter": _COUNT,
     "tol": _NOT_NEGATIVE,

@@ -80,6 +80,7 @@ class Training:
     def __post_init__(self) -> None:
         n = len(self.descent.examples.weights)
         self._sample = self.descent.examples.take(np.arange(0, n, -(-n // SAMPLE_ROWS)))
+        self._first_rate = self.settings._first_rate(max(map(len, self.descent.network.weights)))
         self._stops_early = self.validation is not None and bool(self.settings.early_stopping)
         self._plateau, self._cuts = Plateau.of(self.settings, self.descent.batches), 0
         self._best_loss, self._best_epoch = math.inf, 0
@@ -110,7 +111,7 @@ class Training:
             "invscaling": (epoch + 1) ** -0.5,
             "cosine": (1 + math.cos(math.pi * (epoch % settings.max_iter) / settings.max_iter)) / 2,
         }
-        return float(settings.learning_rate_init * factors[settings.learning_rate])
+        return float(self._first_rate * factors[settings.learning_rate])
 
     def _loss(self, theta: Singles, examples: Examples) -> float:
         return mean_loss(self.descent.network, theta, examples)
@@ -144,7 +145,7 @@ class Training:
             raise GlassfitError(
                 f"Training diverged: the loss rose to {loss:.3g} in epoch "
                 f"{self.descent.optimizer.epochs}. Lower learning_rate_init, which is "
-                f"{self.settings.learning_rate_init:g}."
+                f"{self._first_rate:.3g}."
             )
 
     def _certificate(self, loss: float) -> NetworkCertificate:
