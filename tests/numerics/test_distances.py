@@ -58,22 +58,22 @@ def test_nearest_agrees_with_brute_force(table, metric):
 @pytest.mark.parametrize("k", [1, 2, 40])
 def test_closest_agrees_with_brute_force(table, k):
     rows = np.arange(0, len(table), 2)
-    labels, others = Screen(table[:k]).closest(table, rows)
+    labels, margins = Screen(table[:k]).closest(table, rows)
     squares = cdist(table[rows], table[:k], "sqeuclidean")
     assert_allclose(squared_distances(table[rows], table[:k]), squares, rtol=1e-13)
     chosen = np.arange(k) == labels[:, None]
     assert_allclose(squares[chosen], squares.min(axis=1), rtol=1.1e-12)
-    assert (others**2 <= np.where(chosen, np.inf, squares).min(axis=1)).all()
+    gaps = np.sqrt(np.where(chosen, np.inf, squares).min(axis=1)) - np.sqrt(squares[chosen])
+    assert (margins <= np.maximum(gaps, 0)).all()
 
 
 def test_an_offset_and_an_outlier_leave_the_bound_tight():
     X = np.random.default_rng(0).normal(size=(500, 10)) + 1e9
     X[0] *= 100
-    _, others = Screen(X[:30]).closest(X, np.arange(1, 500))
-    assert np.median(others / np.sort(cdist(X[1:], X[:30]))[:, 1]) > 0.9999
+    _, margins = Screen(X[:30]).closest(X, np.arange(1, 500))
+    assert np.median(margins / np.diff(np.sort(cdist(X[1:], X[:30])))[:, 0]) > 0.999
 
 
 def test_of_equally_close_points_the_first_is_taken():
     points = np.array([[9.0], [0.1], [0.3], [0.1]])
-    labels, _ = Screen(points).closest(np.array([[0.2], [0.1]]), np.arange(2))
-    assert_array_equal(labels, [1, 1])
+    assert_array_equal(Screen(points).labels(np.array([[0.2], [0.1]])), [1, 1])

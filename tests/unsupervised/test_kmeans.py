@@ -154,6 +154,19 @@ def test_the_partitioning_does_not_matter(init, rounded):
     assert not hasattr(model, "labels_")
 
 
+@given(
+    seed=st.integers(0, 1000), outlier=st.sampled_from([1, 1e9]), decades=st.sampled_from([0, 9])
+)
+def test_skipping_rows_changes_no_step(seed, outlier, decades):
+    rng = np.random.default_rng(seed)
+    X, w = rng.normal(size=(150, 2)), 10 ** rng.uniform(0, decades, 150)
+    X[:2] *= outlier
+    model = KMeans(6, init=3 * rng.normal(size=(6, 2)), trace=True)
+    skipping = model.fit(X, sample_weight=w).trace_
+    model.fit(RemoteRows(chunks=lambda: [Block(X, None, w)], n_rows=150, n_features=2))
+    assert_allclose(skipping, model.trace_, rtol=1e-10, atol=1e-12 * outlier)
+
+
 def test_survives_the_model_file(reopened):
     X = blobs(200)
     model = KMeans(3, random_state=0, trace=True).fit(X)

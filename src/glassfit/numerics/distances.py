@@ -56,8 +56,11 @@ class Screen:
         return distances, found
 
     def closest(self, X: Floats, rows: Ints) -> tuple[Ints, Floats]:
-        """For each of `X[rows]`: the first closest point, and a distance that no other is under."""
+        """For each of `X[rows]`: the first closest point, and a margin by which it surely wins."""
         return _closest(readonly(X), rows, self.points, self.factors, *self.frame)
+
+    def labels(self, X: Floats) -> Ints:
+        return self.closest(X, np.arange(len(X)))[0]
 
 
 def squared_distances(X: Floats, points: Floats) -> Floats:
@@ -210,7 +213,7 @@ def _closest(
     scale: float,
     kappa: float,
 ) -> tuple[Ints, Floats]:
-    labels, others = np.empty(len(rows), np.int64), np.zeros(len(rows))
+    labels, margins = np.empty(len(rows), np.int64), np.zeros(len(rows))
     for first in range(0, len(rows), TILE):
         batch = rows[first : first + TILE]
         projected, norms = _project(X, batch, centre, scale, kappa)
@@ -219,10 +222,10 @@ def _closest(
             distance = np.sqrt(_squared(X, batch[at], points, best[at]))
             if second[at] > _limit(distance, scale, norms[at]):
                 labels[first + at] = best[at]
-                others[first + at] = np.sqrt(second[at] + norms[at]) / scale
+                margins[first + at] = np.sqrt(second[at] + norms[at]) / scale - distance
             else:
                 labels[first + at] = _first_closest(X, batch[at], points)
-    return labels, others
+    return labels, margins
 
 
 @kernel()

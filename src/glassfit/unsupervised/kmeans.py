@@ -27,8 +27,9 @@ from glassfit.numerics.inputs import query_rows, row_weights, training_rows
 from glassfit.numerics.threads import one_blas_thread
 from glassfit.progress import progress
 from glassfit.storage import stored
-from glassfit.unsupervised.kmeans_lloyd import Run, is_fixed_point, lloyd, tally_rows
+from glassfit.unsupervised.kmeans_lloyd import Run, is_fixed_point, lloyd
 from glassfit.unsupervised.kmeans_seeding import first_lowest, seed_centers
+from glassfit.unsupervised.kmeans_tally import tally_rows
 
 SEEDINGS = ("k-means++", "random")
 STARTS = 10
@@ -219,7 +220,7 @@ def _magnitude(block: Block) -> float:
 
 
 def _closest(screen: Screen, block: Block) -> list[Ints]:
-    return [screen.closest(block.X, np.arange(len(block.X)))[0]]
+    return [screen.labels(block.X)]
 
 
 def _distances(centers: Floats, block: Block) -> list[Floats]:

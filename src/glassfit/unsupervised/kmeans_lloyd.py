@@ -1,8 +1,6 @@
 """Lloyd's algorithm: give each row to its nearest centre, move each centre to its rows' mean.
 
-A pass is a reduction that sums w·(x − c) by cluster, which keeps its digits far from the origin.
-Rows in memory also keep a distance that no other centre is under. It shrinks by as much as any
-centre moves, and a row that is nearer than that to its own centre needs no search (Hamerly).
+Neither step raises the inertia. A cluster left empty takes the row farthest from its centre.
 """
 
 from dataclasses import dataclass
@@ -11,49 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from glassfit.numerics.arrays import Floats, Ints
+from glassfit.numerics.arrays import Floats
 from glassfit.numerics.blocks import Block, Rows
-from glassfit.numerics.distances import ANY_ORDER, Screen, readonly
-from glassfit.numerics.jit import kernel
-
-
-class Tally(NamedTuple):
-    """For each cluster: Σ w, Σ w·(x − c) and Σ w·|x − c|²."""
-
-    sizes: Floats
-    offsets: Floats
-    squares: Floats
-
-    @property
-    def inertia(self) -> float:
-        return float(self.squares.sum())
-
-    @property
-    def empty(self) -> int:
-        return int(np.count_nonzero(self.sizes == 0))
-
-    @property
-    def shift(self) -> float:
-        """The largest distance from a centre to the mean of its rows."""
-        return float(np.linalg.norm(self.mean(self.offsets), axis=1).max())
-
-    def mean(self, sums: Floats) -> Floats:
-        return sums / np.where(self.sizes > 0, self.sizes, np.inf)[:, None]
-
-
-class Bounds(NamedTuple):
-    """For each row: its centre, and a distance that no other centre is under."""
-
-    labels: Ints
-    others: Floats
-
-    @classmethod
-    def unknown(cls, n_rows: int) -> "Bounds":
-        return cls(np.zeros(n_rows, dtype=np.int64), np.zeros(n_rows))
-
-    def of(self, block: Block) -> "Bounds":
-        here = slice(block.start, block.start + len(block.X))
-        return Bounds(self.labels[here], self.others[here])
+from glassfit.numerics.distances import Screen
+from glassfit.unsupervised.kmeans_tally import BoundedPasses, Passes, Tally, weights_of
 
 
 class Stray(NamedTuple):
@@ -80,21 +39,23 @@ def lloyd(
     rows: Rows, centers: Floats, *, max_iter: int, tol: float, in_memory: bool, trace: bool
 ) -> Run:
     """Move the centres at most `max_iter` times, to a fixed point or a step within `tol`."""
-    bounds = Bounds.unknown(rows.n_rows) if in_memory else None
-    tally, passes = tally_rows(rows, centers, bounds), 1
-    small_step = tol * _mean_variance(centers, tally)
+    state, passes = (BoundedPasses if in_memory else Passes)(rows, centers), 1
+    small_step = tol * _mean_variance(centers, state.tally)
     history = [centers] if trace else []
-    while passes <= max_iter:
-        strays = _strays(rows, centers, tally.empty) if tally.empty else []
-        if not strays and is_fixed_point(centers, tally):
+    while True:
+        strays = _strays(rows, centers, state.tally.empty) if state.tally.empty else []
+        if not strays and is_fixed_point(centers, state.tally):
             break
-        previous, centers = centers, _moved(centers, tally, strays)
-        steps = np.square(centers - previous).sum(axis=1)
-        tally, passes = tally_rows(rows, centers, bounds, np.sqrt(steps.max())), passes + 1
+        previous, centers = centers, _moved(centers, state.tally, strays)
+        state.move(centers)
+        passes += 1
         history += [centers] if trace else []
-        if steps.sum() <= small_step:
+        last = passes > max_iter or np.square(centers - previous).sum() <= small_step
+        if last or is_fixed_point(centers, state.tally):
+            state.resum()  # what a run claims rests on the rows, not on a chain of updates
+        if last:
             break
-    return Run(centers, tally, passes, history)
+    return Run(centers, state.tally, passes, history)
 
 
 def is_fixed_point(centers: Floats, tally: Tally) -> bool:
@@ -102,62 +63,6 @@ def is_fixed_point(centers: Floats, tally: Tally) -> bool:
     spread = np.sqrt(tally.mean(tally.squares[:, None]))
     rounding = np.spacing(np.abs(centers)) + 1e-12 * spread
     return bool((np.abs(tally.mean(tally.offsets)) <= rounding).all())
-
-
-def tally_rows(
-    rows: Rows, centers: Floats, bounds: Bounds | None = None, drift: float = 0.0
-) -> Tally:
-    """One pass. `bounds` is brought up to date, given that no centre has moved over `drift`."""
-    screen = Screen(centers)
-    # A row within half the gap between its centre and the next cannot be nearer to another.
-    _, gaps = screen.closest(centers, np.arange(len(centers)))
-    return rows.reduce(partial(_tally_block, screen, gaps / 2, bounds, drift))
-
-
-def _tally_block(
-    screen: Screen, half_gaps: Floats, bounds: Bounds | None, drift: float, block: Block
-) -> Tally:
-    X, centers, k = readonly(block.X), screen.points, len(half_gaps)
-    w = readonly(np.ones(len(X)) if block.w is None else block.w)
-    labels, others = bounds.of(block) if bounds else Bounds.unknown(len(X))
-    tally = Tally(np.zeros(k), np.zeros(centers.shape), np.zeros(k))
-    others -= drift
-    unsure = _add_sure(X, w, np.arange(len(X)), centers, labels, others, half_gaps, *tally)
-    labels[unsure], others[unsure] = screen.closest(X, unsure)
-    _add_sure(X, w, unsure, centers, labels, others, np.full(k, np.inf), *tally)
-    return tally
-
-
-@kernel(fastmath=ANY_ORDER)
-def _add_sure(
-    X: Floats,
-    w: Floats,
-    rows: Ints,
-    centers: Floats,
-    labels: Ints,
-    others: Floats,
-    half_gaps: Floats,
-    sizes: Floats,
-    offsets: Floats,
-    squares: Floats,
-) -> Ints:
-    """Tally the rows whose label the bounds prove, and return the others."""
-    unsure, count = np.empty(len(rows), np.int64), 0
-    for i in rows:
-        label, weight, square = labels[i], w[i], 0.0
-        for c in range(X.shape[1]):
-            gap = X[i, c] - centers[label, c]
-            square += gap * gap
-        safe = max(others[i], half_gaps[label])
-        if square < safe * safe:
-            sizes[label] += weight
-            squares[label] += weight * square
-            for c in range(X.shape[1]):
-                offsets[label, c] += weight * (X[i, c] - centers[label, c])
-        else:
-            unsure[count] = i
-            count += 1
-    return unsure[:count]
 
 
 def _moved(centers: Floats, tally: Tally, strays: list[Stray]) -> Floats:
@@ -178,8 +83,7 @@ def _strays(rows: Rows, centers: Floats, count: int) -> list[Stray]:
 
 
 def _block_strays(screen: Screen, count: int, block: Block) -> list[Stray]:
-    X, w = block.X, np.ones(len(block.X)) if block.w is None else block.w
-    labels, _ = screen.closest(X, np.arange(len(X)))
+    X, w, labels = block.X, weights_of(block), screen.labels(block.X)
     squares = np.square(X - screen.points[labels]).sum(axis=1) * (w > 0)
     far = [i for i in np.argsort(-squares, kind="stable")[:count] if squares[i] > 0]
     return [Stray(-squares[i], block.start + i, labels[i], w[i], X[i].copy()) for i in far]

@@ -69,7 +69,7 @@ def _next_races(
 def _squares_to_nearest(block: Block, centers: Floats, squares: Floats | None) -> Floats:
     """D², from what `squares` remembers of all centres but the last, if there is such a memory."""
     if squares is None:
-        labels, _ = Screen(centers).closest(block.X, np.arange(len(block.X)))
+        labels = Screen(centers).labels(block.X)
         fresh: Floats = np.square(block.X - centers[labels]).sum(axis=1)
         return fresh
     known = squares[block.start : block.start + len(block.X)]
