@@ -137,7 +137,8 @@ def test_gradient_descent_leaves_a_trace_that_obeys_the_bound(reopened):
     assert (trace.loss - trace.loss[-1] <= bound).all()
 
 
-def test_gradient_descent_says_when_it_stops_short():
+@pytest.mark.parametrize("offset", [0, 1e10])
+def test_gradient_descent_says_when_it_stops_short(offset):
     with pytest.warns(GlassfitWarning, match="stopped short.*Raise max_iter"):
-        model = LinearRegression(solver="gd", max_iter=5).fit(np.column_stack([A, A + B / 9]), B)
+        model = LinearRegression(solver="gd", max_iter=5).fit(np.c_[A, A + B / 9], B + offset)
     assert not model.certificate_.proved

@@ -44,6 +44,21 @@ def test_coefficients_that_no_float_can_hold_are_refused(unit):
         PolynomialRegression(10).fit(unit * X[:, :1], Y)
 
 
+def test_coefficients_lost_to_cancellation_are_not_certified():
+    x = 1e9 + X[:, :1]
+    y = (x[:, 0] - 1e9) ** 2
+    with pytest.warns(GlassfitWarning, match="no certain digit. Lower the degree, or centre X"):
+        model = PolynomialRegression(6).fit(x, y)
+    assert model.certificate_.digits == 0
+    assert model.predict(x) == pytest.approx(y, abs=1e-12)
+
+
+def test_a_degree_to_spare_gets_exact_zeros():
+    x = np.arange(2000.0, 2025)
+    model = PolynomialRegression(4).fit(x[:, None], 3 * x + 1)
+    assert [model.intercept_, *model.coef_] == [1, 3, 0, 0, 0]
+
+
 def test_degree_zero_is_the_mean():
     assert PolynomialRegression(0).fit(X, Y).predict(X[:1]) == pytest.approx([Y.mean()])
 

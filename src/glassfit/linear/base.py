@@ -56,13 +56,17 @@ class LeastSquares(MultiOutputMixin, RegressorMixin, BaseEstimator):
         """For `intercept_`, then each entry of `coef_`."""
         return problem.inverse.undetermined
 
+    def _sizes(self, problem: Problem) -> Floats:
+        """The norms of what `intercept_` and each entry of `coef_` multiply."""
+        return problem.sizes
+
     def _theta(self) -> Floats:
         """The weights of (1, φ), a column per target."""
         return _stacked(self.intercept_, self.coef_)
 
     def _remedy(self) -> str:
-        """For a solver that stopped short."""
-        return ""
+        """For a fit that was not proved."""
+        return "Use fewer columns or terms, or add a penalty."
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         # The first pass finds NaN for free, where validation would read X once more.
@@ -73,17 +77,15 @@ class LeastSquares(MultiOutputMixin, RegressorMixin, BaseEstimator):
         solution = self._solve(problem)
         self._keep(problem, solution)
         if not self.certificate_.proved:
-            simplify = "Use fewer columns or terms, or add a penalty."
-            remedy = simplify if len(self.dependent_) else self._remedy() or simplify
-            warn(f"{self.certificate_.claim} {remedy}")
+            warn(f"{self.certificate_.claim} {self._remedy()}")
         return self
 
     def _keep(self, problem: Problem, solution: Solution) -> None:
         scatter, undetermined = problem.scatter, self._undetermined(problem)
         self.dependent_ = np.flatnonzero(undetermined[1:])
         names, values = self._names(), self._reported(solution.theta).hi
-        dependent = [names[j] for j in self.dependent_]
-        values, self.certificate_ = certify(problem, solution, values, dependent)
+        dependent, sizes = [names[j] for j in self.dependent_], self._sizes(problem)
+        values, self.certificate_ = certify(problem, solution, values, sizes, dependent)
         self.rank_, self.n_iter_ = problem.inverse.rank, solution.passes
         self._noise = Noise.of(scatter, problem.inverse.root, solution.rss, problem.alpha)
         spread = row_norms(self._reported(Doubles.of(factor(scatter, self._noise.root))).hi)

@@ -10,8 +10,8 @@ from glassfit.linear.solver import Problem, Solution
 from glassfit.numerics.arrays import Floats
 from glassfit.storage import stored
 
-SOLVED = 1e-8  # the fitted values' distance from the optimum, as a share of the target's size
-SETTLED = 1e-20  # the same, once so small that a coefficient within its error of 0 is 0
+SOLVED = 1e-8  # the fitted values' distance from the optimum, over the target's spread
+NEGLIGIBLE = 1e-15  # a term that is surely below this share of the target may be dropped
 
 
 @stored("least-squares-certificate")
@@ -27,11 +27,6 @@ class LeastSquaresCertificate(Certificate):
     digits: float
 
 
-def _within(share: float, problem: Problem, solution: Solution) -> bool:
-    sizes = problem.scatter.sizes[problem.scatter.n_features :]
-    return bool((solution.distance <= share * sizes).all())
-
-
 def _digits(values: Floats, errors: Floats) -> float:
     with np.errstate(divide="ignore", invalid="ignore"):
         worst = np.max(errors / (np.abs(values) - errors).clip(0), initial=0) + EPSILON
@@ -39,30 +34,39 @@ def _digits(values: Floats, errors: Floats) -> float:
 
 
 def certify(
-    problem: Problem, solution: Solution, values: Floats, dependent: list[str]
+    problem: Problem, solution: Solution, values: Floats, sizes: Floats, dependent: list[str]
 ) -> tuple[Floats, LeastSquaresCertificate]:
-    """The reported `values` with specks such as 1e-33 made 0, and their certificate."""
+    """The reported `values`, with specks such as 1e-33 made 0, and their certificate.
+
+    `sizes` are the norms of the terms that the values multiply.
+    """
     errors, inverse = solution.errors, problem.inverse
-    zero = (np.abs(values) <= errors) & (_within(SETTLED, problem, solution) | (errors == 0))
+    targets = slice(problem.scatter.n_features, None)
+    rounding = NEGLIGIBLE * problem.scatter.sizes[targets]
+    tolerance = SOLVED * problem.scatter.norms[targets] + rounding
+    unsure, effect = np.abs(values) <= errors, errors * sizes[:, None]
+    zero = unsure & (effect <= rounding)
     digits = 0.0 if dependent else _digits(values[~zero], errors[~zero])
-    solved = _within(SOLVED, problem, solution)
     goal = "ridge" if problem.alpha else "least-squares"
+    fault = None
     if dependent:
-        claim = (
+        fault = (
             f"The data does not determine the coefficient{'s' * (len(dependent) > 1)} of "
             f"{quoted(dependent)} (constant, or a combination of other columns), so this is the "
             "smallest of many equally good fits."
         )
-    elif solved:
-        claim = (
-            f"This is the one {goal} solution, with at least {int(digits)} correct digits in "
-            "every coefficient."
+    elif (solution.distance > tolerance).any():
+        fault = f"The fit stopped short of the {goal} solution, with {int(digits)} certain digits."
+    elif (unsure & (effect > tolerance)).any():
+        fault = (
+            f"The predictions are those of the {goal} solution, but its terms cancel so heavily "
+            "that some coefficients have no certain digit."
         )
-    else:
-        claim = (
-            f"The fit stopped short of the {goal} solution, with {int(digits)} digits certain in "
-            "every coefficient."
-        )
-    proved = solved and not dependent
-    certificate = LeastSquaresCertificate(proved, claim, inverse.rank, inverse.condition, digits)
+    accuracy = (
+        f"with at least {int(digits)} correct digits in every coefficient"
+        if digits >= 2
+        else "though a coefficient is too near 0 for its digits to be certain"
+    )
+    claim = fault or f"This is the one {goal} solution, {accuracy}."
+    certificate = LeastSquaresCertificate(not fault, claim, inverse.rank, inverse.condition, digits)
     return np.where(zero, 0, values), certificate

@@ -101,7 +101,9 @@ class LinearRegression(LeastSquares):
         return problem.assess(problem.through_mean(descent.x * units), len(descent.values) - 1)
 
     def _remedy(self) -> str:
-        return 'Raise max_iter, lower tol, or use solver="auto".' * (self.solver == "gd")
+        if self.solver != "gd" or len(self.dependent_):
+            return super()._remedy()
+        return 'Raise max_iter, lower tol, or use solver="auto".'
 
 
 def _trace(problem: Problem, descent: Descent, betas: Floats) -> Trace:

@@ -58,6 +58,15 @@ class PolynomialRegression(LeastSquares):
         self._weights = solution.theta.hi
         return solution
 
+    def _sizes(self, problem: Problem) -> Floats:
+        monomials = np.prod(self.basis_.typical**self.powers_, axis=1)
+        return np.asarray(np.append(1, monomials) * problem.sizes[0])
+
+    def _remedy(self) -> str:
+        return "Lower the degree" + (
+            ", or drop features." if len(self.dependent_) else ", or centre X."
+        )
+
     def _theta(self) -> Floats:
         return self._weights
 

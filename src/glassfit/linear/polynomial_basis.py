@@ -113,6 +113,13 @@ class PolynomialBasis:
         return polynomial_terms(X, self.recurrence, self._factors)
 
     @property
+    def typical(self) -> Floats:
+        """About how far each feature's values lie from 0."""
+        centres, _, scales = self.recurrence[:1].sum(axis=0)
+        spreads = np.divide(1, scales, np.zeros_like(scales), where=scales > 0)
+        return np.asarray(spreads + np.abs(centres))
+
+    @property
     def decades(self) -> float:
         """About how many powers of ten from 1 the ordinary coefficients of a term may lie."""
         centres, _, scales = self.recurrence.transpose(1, 0, 2)

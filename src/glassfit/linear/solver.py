@@ -100,6 +100,12 @@ class Problem:
     def factor(self) -> Floats:
         return factor(self.scatter, self.inverse.root)
 
+    @property
+    def sizes(self) -> Floats:
+        """The norms of the column of ones and of each term."""
+        scatter = self.scatter
+        return np.append(np.sqrt(scatter.weight), scatter.sizes[: scatter.n_features])
+
     def through(self, level: Doubles, beta: Floats) -> Doubles:
         """The θ with slopes β whose value at the mean row is `level`."""
         theta = Doubles.of(np.vstack([level.hi, beta]))
@@ -123,7 +129,7 @@ class Problem:
 
     def noise(self, theta: Doubles, rss: Floats) -> Floats:
         """How much of a step's length may be the rounding of double-double itself."""
-        sizes = np.append(np.sqrt(self.scatter.weight), self.scatter.sizes[: len(theta.hi) - 1])
+        sizes = self.sizes
         magnified = 1 + sizes[1:] @ (row_norms(self.inverse.root) + self.inverse.rest)
         return DOUBLES_ERROR * (sizes @ np.abs(theta.hi) + magnified * np.sqrt(rss))
 
