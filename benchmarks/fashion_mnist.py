@@ -41,7 +41,7 @@ def main():
         f"({cpu_seconds:.0f} s of CPU; threads: {thread_count()})"
     )
     if accuracy < LEAST_ACCURACY or seconds > MOST_SECONDS:
-        sys.exit(f"The target is {LEAST_ACCURACY:.0%} within {MOST_SECONDS} s.")
+        sys.exit(f"Missed the target of {LEAST_ACCURACY:.0%} within {MOST_SECONDS} s.")
 
 
 if __name__ == "__main__":

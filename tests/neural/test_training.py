@@ -40,6 +40,13 @@ def test_the_certificate_describes_the_returned_weights():
     assert certificate.constant_loss == pytest.approx(0.5)
 
 
+def test_the_certificate_is_not_misled_by_labels_that_alternate():
+    labels = np.arange(4000) % 2
+    model = MLPClassifier((), tol=0.1, random_state=0, early_stopping=False)
+    certificate = model.fit(labels[:, None], labels).certificate_
+    assert certificate.constant_loss == pytest.approx(np.log(2), abs=0.01)
+
+
 def test_stopping_short_warns():
     with pytest.warns(GlassfitWarning, match="max_iter"):
         model = MLPRegressor(max_iter=3, random_state=0).fit(X, Y)

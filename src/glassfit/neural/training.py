@@ -32,7 +32,7 @@ class NetworkCertificate(Certificate):
     """Proved means that training ran its course and beat a constant, not that no better net exists.
 
     The losses are the returned weights', in standard units and without the penalty. `loss` and
-    `constant_loss` are taken on at most 2,000 evenly spaced training rows.
+    `constant_loss` are taken on a random sample of at most 2,000 training rows.
     """
 
     best_epoch: int
@@ -79,7 +79,8 @@ class Training:
 
     def __post_init__(self) -> None:
         n = len(self.descent.examples.weights)
-        self._sample = self.descent.examples.take(np.arange(0, n, -(-n // SAMPLE_ROWS)))
+        rows = np.random.default_rng(0).choice(n, min(n, SAMPLE_ROWS), replace=False)
+        self._sample = self.descent.examples.take(rows)
         self._first_rate = self.settings._first_rate(max(map(len, self.descent.network.weights)))
         self._stops_early = self.validation is not None and bool(self.settings.early_stopping)
         self._plateau, self._cuts = Plateau.of(self.settings, self.descent.batches), 0
