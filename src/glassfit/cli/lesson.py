@@ -1,6 +1,7 @@
 """`glassfit lesson`: work through an algorithm in the terminal, and write its page."""
 
 from pathlib import Path
+from textwrap import fill, indent
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -14,6 +15,8 @@ from glassfit.tables.options import ReadOptions
 if TYPE_CHECKING:
     from glassfit.lessons.own_table import OwnTable
     from glassfit.report.page import Block
+
+WIDTH = 88
 
 
 @with_read_options
@@ -97,19 +100,30 @@ def _write_all(table: "OwnTable | None", folder: Path) -> None:
 
 def _print_block(block: "Block") -> None:
     """The blackboard: whatever on the page is words and numbers."""
-    from textwrap import fill, indent
-
     from glassfit.report import page
 
     match block:
         case page.Heading(text):
             output.heading(f"\n{text}")
         case page.Prose(text):
-            output.say(f"\n{fill(text, 88)}")
+            _paragraph(fill(text, WIDTH))
         case page.Callout(label, text):
-            output.say("\n" + fill(f"{label}: {text}", 88))
+            _paragraph(fill(f"{label}: {text}", WIDTH))
+        case page.Facts(facts):
+            _paragraph("\n".join(fill(f"{fact.label}: {fact.value}", WIDTH) for fact in facts))
         case page.Formula(text):
-            output.say("\n" + indent(text, "    "))
+            _paragraph(indent(text, "    "))
+        case page.Code(text):
+            output.say(f"\n{text}")
         case page.Table(header, rows, align, title):
-            output.say(f"\n{title}".rstrip(" "))
-            output.table(header, rows, align)
+            output.say(title and f"\n{title}")
+            output.table([*map(_typed, header)], ([*map(_typed, row)] for row in rows), align)
+
+
+def _paragraph(text: str) -> None:
+    output.say(f"\n{_typed(text)}")
+
+
+def _typed(text: str) -> str:
+    """With the keyboard's minus sign, so that numbers can be copied into a program."""
+    return text.replace("−", "-")

@@ -6,10 +6,11 @@ from glassfit.lessons.frame import Lesson, num
 from glassfit.neural.activations import ACTIVATIONS
 from glassfit.neural.circuit import AND, NOT, OR, XOR, Circuit
 from glassfit.neural.truth_table import binary_rows
-from glassfit.numerics.arrays import Floats
+from glassfit.numerics.arrays import Array, Floats
 from glassfit.report import charts
 from glassfit.report.page import Block, Formula, Heading, Player, Prose, Row, Table
 
+NODE = 80  # pixels across
 ROWS = binary_rows(2)
 GATES = {"AND": AND, "OR": OR, "NOT": NOT}
 
@@ -24,8 +25,11 @@ for name, signal in xor.trace([[0, 0], [0, 1], [1, 0], [1, 1]]).items():
 
 
 def build() -> Lesson:
-    gates = [_diagram(name, gate, 260) for name, gate in GATES.items()]
-    captions = [f"a1 = {a1} and a2 = {a2}. A unit that fires is filled." for a1, a2 in ROWS]
+    gates = [_diagram(name, gate, 280) for name, gate in GATES.items()]
+    captions = [
+        f"a1 = {a1} and a2 = {a2}. Arrows carry weights, and a unit that fires is filled."
+        for a1, a2 in ROWS
+    ]
     equations = [f"{name}:  {unit}" for name, gate in GATES.items() for unit in gate.units.values()]
     outputs = [f"{a1} XOR {a2} = {XOR([a1, a2]):g}" for a1, a2 in ROWS]
     return Lesson(
@@ -35,17 +39,18 @@ def build() -> Lesson:
         blocks=[
             Heading("One unit is a gate"),
             Prose(
-                "A unit multiplies each input by a weight, adds them up and takes away its threshold. "
-                "If that sum is 0 or more, it fires: the step function gives 1. Otherwise it gives 0."
+                "A unit multiplies each input by a weight, adds them up and takes away its "
+                "threshold. If that sum is 0 or more, it fires: the step function gives 1. "
+                "Otherwise it gives 0."
             ),
             Formula("\n".join(equations)),
             Player("Inputs", captions, gates),
             _sums(GATES),
             Heading("XOR takes two"),
             Prose(
-                "One unit can only cut the plane of its inputs with a straight line, and no line puts "
-                "(0, 1) and (1, 0) on one side with (0, 0) and (1, 1) on the other. So a hidden unit, "
-                "a3, detects that both inputs are on, and then vetoes the output."
+                "One unit can only cut the plane of its inputs with a straight line, and no line "
+                "puts the two mixed rows on one side and the two equal rows on the other. So a "
+                "hidden unit, a3, detects that both inputs are on, and then vetoes the output."
             ),
             Formula("\n".join(f"{name} = {unit}" for name, unit in XOR.units.items())),
             Player("Inputs", outputs, [_diagram("XOR", XOR, 360)]),
@@ -57,7 +62,7 @@ def build() -> Lesson:
 
 
 def _sums(circuits: dict[str, Circuit]) -> Table:
-    columns = {"a1": ROWS[:, 0], "a2": ROWS[:, 1]}
+    columns: dict[str, Array] = {"a1": ROWS[:, 0], "a2": ROWS[:, 1]}
     for title, circuit in circuits.items():
         for name, signal in circuit.trace(ROWS[:, : len(circuit.inputs)]).items():
             columns |= {f"{title or name} sum": signal.input, title or name: signal.output}
@@ -83,10 +88,10 @@ def _diagram(title: str, circuit: Circuit, height: int) -> charts.Chart:
             for name, value in zip(circuit.inputs, row, strict=True)
         ]
         for name, signal in circuit.trace(row).items():
-            text = f"threshold {num(circuit.units[name].threshold)}\nsum {num(signal.input[0])}"
-            nodes.append(_node(places[name], name, signal.output[0], text))
+            detail = f"\nsum {num(signal.input[0])}"
+            nodes.append(_node(places[name], name, signal.output[0], detail))
         frames.append(nodes)
-    x = charts.axis(visible=False, range=[-0.35, len(circuit.units) + 0.5])
+    x = charts.axis(visible=False, range=[-0.4, len(circuit.units) + 0.4])
     y = charts.axis(visible=False, range=[-1.5, 1.5])
     return charts.Chart(title, [], x, y, height=height, layout={"annotations": arcs}, frames=frames)
 
@@ -94,27 +99,37 @@ def _diagram(title: str, circuit: Circuit, height: int) -> charts.Chart:
 def _arc(start: Floats, end: Floats, weight: float) -> list[dict[str, object]]:
     """An arrow, and its weight half-way along."""
     colour, middle = charts.RED if weight < 0 else charts.INK, 0.55 * start + 0.45 * end
-    tail = {"ax": start[0], "ay": start[1], "axref": "x", "ayref": "y", "startstandoff": 34}
-    head = {"x": end[0], "y": end[1], "standoff": 34, "arrowhead": 2, "arrowcolor": colour}
-    label = {"text": f"×{num(weight)}", "bgcolor": "white", "font": {"size": 17, "color": colour}}
+    tail = {
+        "ax": start[0],
+        "ay": start[1],
+        "axref": "x",
+        "ayref": "y",
+        "startstandoff": NODE / 2 + 3,
+    }
+    head = {
+        "x": end[0],
+        "y": end[1],
+        "standoff": NODE / 2 + 3,
+        "arrowhead": 2,
+        "arrowcolor": colour,
+    }
+    label = {"text": num(weight), "bgcolor": "white", "font": {"size": 17, "color": colour}}
     return [
         tail | head | {"text": ""},
         label | {"x": middle[0], "y": middle[1], "showarrow": False},
     ]
 
 
-def _node(place: Floats, name: str, output: float, below: str = "") -> charts.Trace:
-    """Two points at one place: a circle that holds the output, and one for the text below it."""
+def _node(place: Floats, name: str, output: float, detail: str = "") -> charts.Trace:
     fill, ink = (charts.BLUE, "white") if output else ("white", charts.INK)
     return charts.points(
-        [place[0]] * 2,
-        [place[1]] * 2,
+        place[:1],
+        place[1:],
         colour=fill,
         mode="markers+text",
-        marker={"size": 62, "opacity": 1, "line": {"width": 2, "color": charts.BLUE}},
-        text=[f"{name}={output:g}", below],
-        textposition=["middle center", "bottom center"],
-        textfont={"size": 15, "color": [ink, charts.INK]},
+        marker={"size": NODE, "opacity": 1, "line": {"width": 2, "color": charts.BLUE}},
+        text=[f"{name} = {output:g}{detail}"],
+        textfont={"size": 14, "color": ink},
         hoverinfo="skip",
     )
 
@@ -125,8 +140,8 @@ def _activations() -> list[Block]:
         charts.Chart(
             name,
             [
-                charts.line(x, g(x), "g"),
-                charts.line(x, g.derivative(x), "g′", charts.ORANGE, line={"dash": "dot"}),
+                charts.line(x, g(x)),
+                charts.line(x, g.derivative(x), "", charts.ORANGE, line={"dash": "dot"}),
             ],
             charts.axis(zeroline=True, zerolinecolor=charts.GREY),
             charts.axis(range=[-1.7, 2.2], zeroline=True, zerolinecolor=charts.GREY),
@@ -142,9 +157,10 @@ def _activations() -> list[Block]:
     return [
         Heading("Nine activations"),
         Prose(
-            "To learn weights rather than set them, we must know how the output responds to a small "
-            "change in the sum: the derivative g′. The step's is 0 wherever it exists, which points "
-            "nowhere, so networks that learn use one of the other eight."
+            "To learn weights rather than set them, we must know how the output responds to a "
+            "small change in the sum: the derivative g′. The step's is 0 wherever it exists, "
+            "which points nowhere, so networks that learn use one of the other eight. Below, g is "
+            "solid and g′ is dotted."
         ),
         Row(plots),
         Table(header, rows, "<" + ">" * 6),

@@ -23,14 +23,15 @@ print("inertia", kmeans.inertia_)
 density = glassfit.KernelDensity().fit(X)
 noisy = X[:60] + np.random.default_rng(0).normal(0, {noise}, X[:60].shape)
 restored = density.denoise(noisy, noise={noise})
-print("bandwidth", density.bandwidth_, "mean log density", density.score_samples(restored).mean())"""
+print("bandwidth", density.bandwidth_)
+print("mean log density", density.score_samples(restored).mean())"""
 
 
 def build(table: OwnTable | None) -> Lesson:
     sample = (table.unlabelled() if table else BLOBS).standardised()
     starts = np.unique(sample.X, axis=0)[:CLUSTERS]  # huddled at the left, so that they must travel
     density = KernelDensity().fit(sample.X)
-    plane = drawing.Plane.around(sample.X, sample.features, 64, margin=0.2)
+    plane = drawing.Plane.around(sample.X, sample.features, 80, margin=0.15)
     return Lesson(
         task="Group the rows, say where rows are likely, and repair noisy ones.",
         experience=f"{len(sample):,} rows, with no right answers.",
@@ -41,7 +42,7 @@ def build(table: OwnTable | None) -> Lesson:
             *_bandwidths(sample, density, plane),
             *_denoising(sample, density, plane),
         ],
-        code=f"\n{sample.code}\n" + CODE.format(k=len(starts), noise=NOISE),
+        code=f"{sample.code}\n" + CODE.format(k=len(starts), noise=NOISE),
     )
 
 
@@ -54,9 +55,9 @@ def _kmeans(sample: Sample, starts: Floats, plane: drawing.Plane) -> list[Block]
         frame = []
         for k, path in enumerate(model.trace_[: step + 1].swapaxes(0, 1)):
             frame += [
-                charts.group(*sample.X[labels[step] == k].T, f"cluster {k + 1}", k),
-                charts.line(*path.T, colour=charts.INK, line={"width": 1.5}, zorder=1),
-                drawing.marked(*path[-1], symbol="star") | {"zorder": 1},
+                drawing.dots(sample.X[labels[step] == k], f"cluster {k + 1}", k),
+                drawing.trail(path),
+                drawing.marked(path[-1], symbol="star"),
             ]
         frames.append(frame)
     views = [
@@ -70,9 +71,10 @@ def _kmeans(sample: Sample, starts: Floats, plane: drawing.Plane) -> list[Block]
     return [
         Heading("k-means"),
         Prose(
-            f"Put down {len(starts)} centres; here they start badly on purpose. Give each row to its "
-            "nearest centre, move each centre to the mean of its rows, and repeat. Neither move can "
-            "raise the inertia, so this ends, though another start might end somewhere better."
+            f"Put down {len(starts)} centres; here they start badly on purpose. Give each row to "
+            "its nearest centre, move each centre to the mean of its rows, and repeat. Neither "
+            "move can raise the inertia, so this ends, though another start might end somewhere "
+            "better."
         ),
         Formula("inertia = Σ ‖x − nearest centre‖²"),
         Player("Step", [f"Step {s}: the inertia is {num(inertia[s])}." for s in steps], views),
@@ -82,9 +84,7 @@ def _kmeans(sample: Sample, starts: Floats, plane: drawing.Plane) -> list[Block]
 
 
 def _ground(density: KernelDensity, plane: drawing.Plane) -> charts.Trace:
-    return plane.contours(
-        np.exp(density.score_samples(plane.grid)), ncontours=12, line={"width": 0}
-    )
+    return plane.shaded(np.exp(density.score_samples(plane.grid)), zmin=0, zsmooth="best")
 
 
 def _held_out(X: Floats, bandwidth: float) -> float:
@@ -98,8 +98,8 @@ def _bandwidths(sample: Sample, chosen: KernelDensity, plane: drawing.Plane) -> 
     widths = np.geomspace(0.05, 1.5, 18)
     scores = [_held_out(sample.X, h) for h in widths]
     grounds = [[_ground(KernelDensity(bandwidth=h).fit(sample.X), plane)] for h in widths]
-    rows = charts.points(*sample.X.T, colour=charts.INK, marker={"size": 3})
-    rings = [[drawing.marked(h, score)] for h, score in zip(widths, scores, strict=True)]
+    rows = drawing.dots(sample.X, "", 0, marker={"size": 3, "color": charts.INK})
+    rings = [[drawing.marked((h, score))] for h, score in zip(widths, scores, strict=True)]
     x = charts.axis("bandwidth h (log scale)", type="log", tickvals=[0.05, 0.1, 0.2, 0.5, 1])
     views = [
         plane.chart("The density", [rows], grounds, square=True),
@@ -120,9 +120,9 @@ def _bandwidths(sample: Sample, chosen: KernelDensity, plane: drawing.Plane) -> 
         Heading("Density"),
         Prose(
             "Put a Gaussian bell of width h on every row, and average them. Narrow bells only "
-            "remember the rows, and wide ones blur the groups together. The best h makes unseen rows "
-            f"most likely. Leaving out one row at a time, glassfit picks {vector(chosen.bandwidth_)} "
-            "for the two columns."
+            "remember the rows, and wide ones blur the groups together. The best h makes unseen "
+            "rows most likely. Leaving out one row at a time, glassfit picks "
+            f"{vector(chosen.bandwidth_)} for the two columns."
         ),
         Formula("p(x) = mean of exp(−‖x − row‖² / 2h²) / 2πh²"),
         Player("Bandwidth", captions, views),
@@ -133,34 +133,35 @@ def _denoising(sample: Sample, density: KernelDensity, plane: drawing.Plane) -> 
     clean = sample.X[:60]
     noisy = clean + np.random.default_rng(0).normal(0, NOISE, clean.shape)
     climb = density.denoise_steps(noisy, NOISE)
-    steps = thinned(len(climb), 16)
-    heights = [density.score_samples(climb[step]).mean() for step in steps]
+    climb = np.concatenate([climb[:-1][:10], climb[-1:]])  # the rest is too slight to see
+    steps, heights = range(len(climb)), [density.score_samples(at).mean() for at in climb]
     frames = [
         [
             drawing.segments(noisy, climb[step], colour=charts.INK),
-            charts.group(*climb[step].T, "restored", 1),
+            drawing.dots(climb[step], "restored", 1),
         ]
         for step in steps
     ]
     fixed = [
         _ground(density, plane),
-        charts.points(*noisy.T, "noisy", charts.INK, marker={"symbol": "circle-open"}),
+        drawing.dots(noisy, "noisy", 0, marker={"symbol": "circle-open", "color": charts.INK}),
     ]
     captions = [
         f"Step {s}: the points' mean log density is {num(h, 3)}."
         for s, h in zip(steps, heights, strict=True)
     ]
+    views = [
+        plane.chart("Climbing the density", fixed, frames, square=True),
+        drawing.progress("How likely the points are", heights, steps, "step", "mean log density"),
+    ]
     return [
         Heading("Restoring noisy points"),
         Prose(
-            f"Shake {len(noisy)} rows with noise of standard deviation σ = {NOISE}. The best guess at a "
-            "clean point is near the noisy one x̃, and also somewhere that rows are likely. Climbing "
-            f"to it raises the mean log density from {num(heights[0], 3)} to {num(heights[-1], 3)}."
+            f"Shake {len(noisy)} rows with noise of standard deviation σ = {NOISE}. The best "
+            "guess at a clean point is near the noisy one x̃, and also somewhere that rows are "
+            f"likely. Climbing to it raises the mean log density from {num(heights[0], 3)} to "
+            f"{num(heights[-1], 3)}."
         ),
         Formula("choose x to maximise  p(x)·exp(−‖x̃ − x‖² / 2σ²)"),
-        Player(
-            "Step",
-            captions,
-            [plane.chart("Climbing the density", fixed, frames, square=True, height=520)],
-        ),
+        Player("Step", captions, views),
     ]

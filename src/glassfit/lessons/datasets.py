@@ -28,9 +28,8 @@ def _houses() -> Data:
 
 
 def _wave() -> Data:
-    random = np.random.default_rng(1)
-    X = random.uniform(0, 6, (30, 1))
-    y = np.sin(X[:, 0]) + random.normal(0, 0.3, 30)
+    X = np.linspace(0, 6, 25)[:, None]
+    y = np.sin(X[:, 0]) + np.random.default_rng(0).normal(0, 0.3, 25)
     return X, y
 
 
@@ -54,7 +53,7 @@ def _overlapping_iris() -> Data:
     from sklearn.datasets import load_iris
 
     iris = load_iris()
-    X, y = iris.data[50:, 2:3], iris.target_names[iris.target[50:]]
+    X, y = iris.data[:100, :1], iris.target_names[iris.target[:100]]
     return X, y
 
 
@@ -83,11 +82,11 @@ _SEPALS = ["sepal length", "sepal width"]
 _IRISES = "irises measured by Edgar Anderson, as published by R. A. Fisher in 1936."
 
 HOUSES = _sample(_houses, ["size"], "price", "The sizes and prices of seven houses.")
-WAVE = _sample(_wave, ["x"], "y", "30 made-up points: a sine wave, plus noise.")
+WAVE = _sample(_wave, ["x"], "y", "25 made-up points: a sine wave, plus noise.")
 IRIS = _sample(_iris, _SEPALS, "species", f"The sepals of 150 {_IRISES}")
 SEPARABLE_IRIS = _sample(_separable_iris, _SEPALS, "species", f"The sepals of 100 {_IRISES}")
 OVERLAPPING_IRIS = _sample(
-    _overlapping_iris, ["petal length"], "species", f"The petals of 100 {_IRISES}"
+    _overlapping_iris, _SEPALS[:1], "species", f"The sepals of 100 {_IRISES}"
 )
 XOR = _sample(_xor, ["x₁", "x₂"], "XOR", "The truth table of exclusive or.")
 MOONS = _sample(_moons, ["x₁", "x₂"], "moon", "200 made-up points on two interlocking arcs.")

@@ -45,7 +45,13 @@ class Plane:
     def shaded(self, values: Array, **more: Any) -> Trace:
         """A heat map of one value for each point of the grid."""
         z = values.reshape(len(self.y), -1).astype(np.uint8 if values.dtype.kind in "iu" else "f4")
-        return charts.heatmap(z, x=self.x, y=self.y, hoverinfo="skip", **more)
+        place = {
+            "x0": self.x[0],
+            "dx": self.x[1] - self.x[0],
+            "y0": self.y[0],
+            "dy": self.y[1] - self.y[0],
+        }
+        return charts.heatmap(z, hoverinfo="skip", **place, **more)
 
     def contours(self, values: Array, **more: Any) -> Trace:
         style = {"type": "contour", "ncontours": 18, "line": {"color": "white", "width": 1}}
@@ -88,19 +94,32 @@ class Plane:
         return Chart(title, traces, x, y, frames=frames, **{"height": TALL, **more})
 
 
+def dots(points: Array, name: str, index: int, **more: Any) -> Trace:
+    """Rows of (x, y), in the colour and shape of the `index`-th class."""
+    return charts.group(points[:, 0], points[:, 1], name, index, **more)
+
+
 def classes(sample: Sample) -> list[Trace]:
     """A sample's two columns, class by class."""
+    marker = {"size": 14} if len(sample) <= 12 else {}
     return [
-        charts.group(sample.X[sample.y == name, 0], sample.X[sample.y == name, 1], name, index)
-        for index, name in enumerate(sample.classes)
+        dots(sample.X[sample.y == name], name, k, marker=marker)
+        for k, name in enumerate(sample.classes)
     ]
 
 
-def marked(x: float, y: float, name: str = "", symbol: str = "circle-open") -> Trace:
+def trail(points: Array) -> Trace:
+    """The way that something has come, drawn over all else."""
+    style: dict[str, Any] = {"mode": "lines+markers", "line": {"width": 1.5}, "marker": {"size": 4}}
+    return charts.line(points[:, 0], points[:, 1], "", INK, zorder=1, **style)
+
+
+def marked(point: ArrayLike, name: str = "", symbol: str = "circle-open") -> Trace:
     """A ring round the point that a frame is about, or another large symbol."""
     outline = {"width": 3} if symbol.endswith("open") else {"width": 1, "color": "white"}
-    marker = {"symbol": symbol, "size": 17, "opacity": 1, "line": outline}
-    return charts.points([x], [y], name, INK, marker=marker)
+    marker = {"symbol": symbol, "size": 21, "opacity": 1, "line": outline}
+    x, y = np.reshape(point, (2, 1))
+    return charts.points(x, y, name, INK, marker=marker, zorder=1)
 
 
 def segments(starts: Array, ends: Array, name: str = "", colour: str = charts.GREY) -> Trace:
@@ -109,13 +128,11 @@ def segments(starts: Array, ends: Array, name: str = "", colour: str = charts.GR
     return charts.line(x, y, name, colour, line={"width": 1.5}, hoverinfo="skip")
 
 
-def progress(
-    title: str, values: ArrayLike, steps: Sequence[int], x: Any, y: Any, first: int = 0
-) -> Chart:
-    """A curve with a ring that moves along it. `values[0]` belongs to step `first`."""
+def progress(title: str, values: ArrayLike, steps: Sequence[int], x: str, y: str) -> Chart:
+    """A curve with a ring that moves along it."""
     curve = np.asarray(values)
-    rings = [[marked(step, curve[step - first])] for step in steps]
-    traces = [charts.line(first + np.arange(len(curve)), curve)]
+    rings = [[marked((step, curve[step]))] for step in steps]
+    traces = [charts.line(np.arange(len(curve)), curve)]
     return Chart(title, traces, x, y, height=TALL, frames=rings)
 
 

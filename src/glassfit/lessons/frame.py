@@ -32,9 +32,17 @@ class Lesson:
             Fact("Experience", self.experience),
             Fact("Performance", self.performance),
         ]
-        listing = Code(f"import numpy as np\nimport glassfit\n{self.code}")
+        listing = Code(_with_imports_first(self.code))
         blocks = [Facts(terms), *self.blocks, Heading("Do it in Python"), listing]
         return Page(title, blocks, lead, kind="lesson")
+
+
+def _with_imports_first(code: str) -> str:
+    steps: list[str] = []
+    imports = ["import glassfit", *["import numpy as np"] * ("np." in code)]
+    for line in code.split("\n"):
+        (imports if line.startswith("from ") else steps).append(line)
+    return "\n".join(imports) + "\n\n" + "\n".join(steps).strip()
 
 
 def index_page(topics: Iterable[Topic]) -> Page:
@@ -56,10 +64,10 @@ def thinned(count: int, most: int = MOST_FRAMES) -> list[int]:
     return [step + round(extra) for step, extra in enumerate(skipped)]
 
 
-def num(value: float | np.number, digits: int = 4) -> str:
+def num(value: float, digits: int = 4) -> str:
     """A number as on a blackboard: `digits` significant figures, or its whole part in full."""
     whole = 10 ** (digits - 1) <= abs(value) < 1e15
-    return (f"{value:,.0f}" if whole else f"{value + 0.0:.{digits}g}").replace("-", "−")
+    return (f"{value:.0f}" if whole else f"{value + 0.0:.{digits}g}").replace("-", "−")
 
 
 def plus(value: float, digits: int = 4) -> str:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.special import expit
 
 from glassfit.lessons import drawing
@@ -18,20 +19,21 @@ from glassfit.report import charts
 from glassfit.report.page import Block, Formula, Heading, Player, Prose, Table
 
 START = [3.0, -2.0]
-STEPS = 200
+STEPS, TOLERANCE = 500, 1e-3
 
 CODE = """
+from scipy.special import expit
 Z, label = np.c_[np.ones(len(X)), X], y == {positive!r}
-ridge = np.array([0, {penalty}])
 descent = glassfit.optimize.gradient_descent(
-    lambda w: np.sum(np.logaddexp(0, Z @ w) - label * (Z @ w)) + ridge @ w**2 / 2,
-    lambda w: Z.T @ (expit(Z @ w) - label) + ridge * w,
+    lambda w: np.sum(np.logaddexp(0, Z @ w) - label * (Z @ w)){},
+    lambda w: Z.T @ (expit(Z @ w) - label){},
     x0={start},
-    lipschitz=np.linalg.norm(Z, 2) ** 2 / 4 + ridge.max(),
+    lipschitz=np.linalg.norm(Z, 2) ** 2 / 4{},
     max_iter={steps},
-    tol=0,
+    tol={tol},
 )
 print("weights", descent.x, "loss", descent.values[-1])"""
+PENALTY_CODE = " + w[1] ** 2 / 2", " + w * [0, 1]", " + 1"
 
 
 @dataclass(frozen=True)
@@ -48,16 +50,17 @@ class Loss:
         return float(np.sum(np.logaddexp(0, scores) - self.label * scores) + self.ridge @ w**2 / 2)
 
     def gradient(self, w: Floats) -> Floats:
-        return self.Z.T @ (expit(self.Z @ w) - self.label) + self.ridge * w
+        errors: Floats = expit(self.Z @ w) - self.label
+        return self.Z.T @ errors + self.ridge * w
 
     def curvature(self, w: Floats) -> float:
         """The Hessian's largest eigenvalue, allowing for the penalty. At w = 0 this is L."""
         h = expit(self.Z @ w)
         return float(np.linalg.norm(self.Z.T * h * (1 - h) @ self.Z, 2) + self.ridge.max())
 
-    def descend(self, **settings: Any) -> Descent:
+    def descend(self, start: ArrayLike, **settings: Any) -> Descent:
         try:
-            return gradient_descent(self, self.gradient, START, tol=0, trace=True, **settings)
+            return gradient_descent(self, self.gradient, start, trace=True, **settings)
         except DivergenceError as error:
             return error.descent
 
@@ -69,7 +72,7 @@ def build(table: OwnTable | None) -> Lesson:
         model, penalty = LogisticRegression(C=1).fit(sample.X, sample.y), 1
     Z, best = np.c_[np.ones(len(sample)), sample.X], np.r_[model.intercept_, model.coef_[0]]
     loss = Loss(Z, sample.codes.astype(float), np.array([0.0, penalty]), best)
-    positive = sample.classes[1]
+    positive, terms = sample.classes[1], [term * penalty for term in PENALTY_CODE]
     return Lesson(
         task=f"Give the probability that {sample.target} is {positive}.",
         experience=f"{len(sample):,} rows of known class.",
@@ -92,19 +95,18 @@ def build(table: OwnTable | None) -> Lesson:
             *_safe_step(sample, loss),
             *_long_step(loss),
         ],
-        code=f"from scipy.special import expit\n\n{sample.code}\n"
-        + CODE.format(positive=positive, penalty=penalty, start=START, steps=STEPS),
+        code=f"{sample.code}\n"
+        + CODE.format(*terms, positive=positive, start=START, steps=STEPS, tol=TOLERANCE),
     )
 
 
 def _path_chart(loss: Loss, descent: Descent, steps: list[int]) -> charts.Chart:
     path = np.asarray(descent.trace)
-    corners = np.vstack([path, loss.best - 2, loss.best + 2])
+    corners = np.vstack([path, loss.best - 1, loss.best + 1])
     plane = drawing.Plane.around(corners, ["intercept w₀", "slope w₁"], cells=60)
     ground = plane.contours(np.log([loss(w) for w in plane.grid]))
-    trail = {"colour": charts.INK, "mode": "lines+markers", "line": {"width": 1.5}}
-    frames = [[charts.line(*path[: k + 1].T, **trail), drawing.marked(*path[k])] for k in steps]
-    traces = [ground, drawing.marked(*loss.best, "optimum w*", "star")]
+    frames = [[drawing.trail(path[: k + 1]), drawing.marked(path[k])] for k in steps]
+    traces = [ground, drawing.marked(loss.best, "optimum w*", "star")]
     return plane.chart("The path over the loss contours", traces, frames)
 
 
@@ -112,20 +114,20 @@ def _fit_chart(sample: Sample, loss: Loss, weights: Floats) -> charts.Chart:
     names = [sample.features[0], f"probability of {sample.classes[1]}"]
     known = np.c_[sample.X, loss.label]
     plane = drawing.Plane.around(known, names)
-    rows = [charts.group(*known[loss.label == k].T, c, k) for k, c in enumerate(sample.classes)]
+    rows = [drawing.dots(known[loss.label == k], c, k) for k, c in enumerate(sample.classes)]
     curves = [[charts.line(plane.x, expit(a + b * plane.x), colour=charts.INK)] for a, b in weights]
     return plane.chart("The model", rows, curves)
 
 
 def _safe_step(sample: Sample, loss: Loss) -> list[Block]:
     lipschitz = loss.curvature(np.zeros(2))
-    descent = loss.descend(lipschitz=lipschitz, max_iter=STEPS)
+    descent = loss.descend(START, lipschitz=lipschitz, max_iter=STEPS, tol=TOLERANCE)
     path, k = np.asarray(descent.trace), np.arange(len(descent.values))
     distance = float(np.linalg.norm(START - loss.best))
     gap = np.maximum(descent.values - loss(loss.best), 1e-12)  # the rest is rounding error
     bound, steps = descent.certificate.bound(k, distance), thinned(len(k), 50)
     curves = [charts.line(k, gap, "f(w) − f(w*)"), charts.guide(k[1:], bound[1:], "bound")]
-    rings = [[drawing.marked(step, gap[step])] for step in steps]
+    rings = [[drawing.marked((step, gap[step]))] for step in steps]
     gaps = charts.axis("gap (log scale)", type="log", exponentformat="power", dtick=1)
     views = [
         _fit_chart(sample, loss, path[steps]),
@@ -165,9 +167,9 @@ def _safe_step(sample: Sample, loss: Loss) -> list[Block]:
 
 
 def _long_step(loss: Loss) -> list[Block]:
-    step = 3 / loss.curvature(loss.best)  # beyond 2 / curvature, the optimum itself repels
-    descent = loss.descend(step=step, max_iter=30)
-    steps = list(range(len(descent.values)))
+    step = 2.6 / loss.curvature(loss.best)  # beyond 2 / curvature, the optimum itself repels
+    descent = loss.descend(loss.best + np.array([0.1, -0.5]), step=step, max_iter=20, tol=0)
+    steps, times = list(range(len(descent.values))), num(step * loss.curvature(np.zeros(2)), 3)
     captions = [f"Step {k}: the loss is {num(descent.values[k])}." for k in steps]
     views = [
         _path_chart(loss, descent, steps),
@@ -176,10 +178,10 @@ def _long_step(loss: Loss) -> list[Block]:
     return [
         Heading("A step that is too large"),
         Prose(
-            f"The bound needs t ≤ 1/L. With t = {num(step * loss.curvature(np.zeros(2)), 3)}/L, each "
-            "move jumps across the valley and lands on the other side. After "
-            f"{steps[-1]} steps the loss is {num(descent.values[-1])}, against {num(loss(loss.best))} "
-            "at the optimum, and more steps will not settle it."
+            "The bound needs t ≤ 1/L. This run starts right beside the optimum, but with t = "
+            f"{times}/L each move overshoots the valley floor. In {steps[-1]} steps the loss goes "
+            f"from {num(descent.values[0])} to {num(descent.values[-1])}. At this step size it "
+            f"cannot settle at the optimum's {num(loss(loss.best))}."
         ),
         Player("Step", captions, views),
     ]

@@ -21,11 +21,9 @@ print("wrong pixels", np.sum(damaged != patterns[0]), "fall to", np.sum(recalled
 
 def _pictures() -> tuple[Ints, Ints]:
     v, u = np.mgrid[-7:8, -7:8].reshape(2, -1)
-    ring, cross, triangle = (
-        abs(np.hypot(u, v) - 5.5) < 1.5,
-        abs(abs(u) - abs(v)) < 2,
-        2 * abs(u) < v + 7,
-    )
+    ring = abs(np.hypot(u, v) - 5.6) < 1.5
+    cross = abs(abs(u) - abs(v)) < 2
+    triangle = 2 * abs(u) < v + 7
     patterns = np.where([ring, cross, triangle], 1, -1)
     damaged = patterns[0] * np.where(np.random.default_rng(0).random(225) < 0.25, -1, 1)
     return patterns, damaged
@@ -39,7 +37,7 @@ def build() -> Lesson:
     flipped = np.diff(path, axis=0).nonzero()[1]
     frames = [[_pixels(state.reshape(SIDE, SIDE))] for state in path]
     for frame, unit in zip(frames[1:], flipped, strict=True):
-        ring = drawing.marked(unit % SIDE, unit // SIDE)
+        ring = drawing.marked((unit % SIDE, unit // SIDE))
         frame.append(charts.merged(ring, {"marker": {"color": charts.ORANGE}}))
     views = [
         drawing.picture("The network's state", [], frames),
@@ -67,9 +65,9 @@ def build() -> Lesson:
         blocks=[
             Heading("Storing"),
             Prose(
-                "Each pixel is a unit that is +1 or −1, and each of the N units is joined to every "
-                "other. Hebb's rule makes the weight between two units positive if they mostly agree "
-                "in the stored pictures p, and negative if they mostly differ."
+                "Each pixel is a unit that is +1 or −1, and each of the N units is joined to "
+                "every other. Hebb's rule makes the weight between two units positive if they "
+                "mostly agree in the stored pictures p, and negative if they mostly differ."
             ),
             Formula("wᵢⱼ = Σ pᵢ·pⱼ / N,  wᵢᵢ = 0"),
             drawing.picture("The stored pictures", [stored], height=200),
@@ -77,13 +75,14 @@ def build() -> Lesson:
             Heading("Recalling"),
             Prose(
                 "One at a time, each unit takes the sign of its field h, the weighted vote of the "
-                "others. A flip lowers the energy by 2·|h|, so the flipping has to stop. The stored "
-                "pictures lie in hollows of the energy, and a damaged one rolls back in."
+                "others. A flip lowers the energy by 2·|h|, so the flipping has to stop. The "
+                "stored pictures lie in hollows of the energy, and a damaged one rolls back in."
             ),
             Formula("hᵢ = Σ wᵢⱼ·sⱼ,  sᵢ ← sign(hᵢ)\nE = −½ Σ wᵢⱼ·sᵢ·sⱼ"),
             Player("Flip", captions, views),
             Prose(
-                f"The damaged picture has {wrong[0]} wrong pixels, and an energy of {num(energy[0])}."
+                f"The damaged picture has {wrong[0]} wrong pixels, and an energy of "
+                f"{num(energy[0])}."
             ),
             Table(
                 ["flip", "unit", "its state", "its field h", "energy after"],
@@ -91,10 +90,11 @@ def build() -> Lesson:
                 ">" * 5,
             ),
             Prose(
-                f"After {len(flipped)} flips no unit wants to change, and {wrong[-1]} pixels are wrong."
+                f"After {len(flipped)} flips no unit wants to change, and {wrong[-1]} pixels are "
+                "wrong."
             ),
         ],
-        code=f"\n{body(_pictures)}\n{CODE}",
+        code=f"{body(_pictures)}\n{CODE}",
     )
 
 

@@ -32,14 +32,15 @@ def build(table: OwnTable | None) -> Lesson:
             Prose(
                 "A line misses each point by some amount, its residual. Square the residuals and "
                 "add them up, and you have the line's loss. So each choice of slope and intercept "
-                "is a point on a surface. The surface is a bowl, and the best line is at its bottom."
+                "is a point on a surface. The surface is a bowl, and the best line is at its "
+                "bottom."
             ),
             Formula("ŷ = intercept + slope·x\nloss = Σ(y − ŷ)²"),
             _descent(sample, model),
             *_closed_form(sample, model),
             certified(model.certificate_),
         ],
-        code=f"\n{sample.code}\n{CODE}",
+        code=f"{sample.code}\n{CODE}",
     )
 
 
@@ -82,10 +83,9 @@ def _surface(x: Floats, y: Floats, lines: Floats) -> charts.Chart:
     plane = drawing.Plane.around(np.vstack([path, path[-1] + reach, path[-1] - reach]), names)
     errors = np.array([np.linalg.norm(y - b - a * (x - origin)) for a, b in plane.grid])
     frames = [
-        [charts.line(*path[: step + 1].T, colour=charts.INK), drawing.marked(*path[step])]
-        for step in range(len(path))
+        [drawing.trail(path[: step + 1]), drawing.marked(path[step])] for step in range(len(path))
     ]
-    traces = [plane.contours(np.sqrt(errors)), drawing.marked(*path[-1], "best line", "star")]
+    traces = [plane.contours(np.sqrt(errors)), drawing.marked(path[-1], "best line", "star")]
     note = "Each point is one line. The paler the ground, the lower its loss."
     return plane.chart("The loss surface, from above", traces, frames, note=note)
 
@@ -99,6 +99,7 @@ def _closed_form(sample: Sample, model: LinearRegression) -> list[Block]:
     rows.append(["sum", "", "", "", together, spread, "", loss])
     header = ["x", "y", "x − x̄", "y − ȳ", "(x − x̄)(y − ȳ)", "(x − x̄)²", "ŷ", "(y − ŷ)²"]
     slope, mean_x, mean_y = (num(value, 6) for value in (model.coef_[0], x.mean(), y.mean()))
+    intercept = num(model.intercept_, 6)
     return [
         Heading("The bottom of the bowl, term by term"),
         Prose(
@@ -111,7 +112,7 @@ def _closed_form(sample: Sample, model: LinearRegression) -> list[Block]:
         ),
         Formula(
             f"slope = Σ(x − x̄)(y − ȳ) / Σ(x − x̄)² = {together} / {spread} = {slope}\n"
-            f"intercept = ȳ − slope·x̄ = {mean_y} − ({slope})({mean_x}) = {num(model.intercept_, 6)}\n"
+            f"intercept = ȳ − slope·x̄ = {mean_y} − ({slope})({mean_x}) = {intercept}\n"
             f"loss = Σ(y − ŷ)² = {loss}"
         ),
     ]

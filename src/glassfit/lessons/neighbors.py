@@ -6,7 +6,7 @@ import numpy as np
 
 from glassfit.lessons import drawing
 from glassfit.lessons.datasets import IRIS
-from glassfit.lessons.frame import Lesson, num, thinned, vector
+from glassfit.lessons.frame import Lesson, num, vector
 from glassfit.lessons.own_table import OwnTable
 from glassfit.lessons.sample import Sample
 from glassfit.neighbors.knn import KNeighborsClassifier, KNeighborsRegressor
@@ -14,7 +14,7 @@ from glassfit.numerics.arrays import Floats
 from glassfit.report import charts
 from glassfit.report.page import Block, Formula, Heading, Player, Prose, Table
 
-MOST_K = 50
+KS = [*range(1, 11), 12, 15, 20, 25, 30, 40, 50]
 Model = KNeighborsClassifier | KNeighborsRegressor
 
 CODE = """
@@ -24,12 +24,14 @@ print("distances", model.kneighbors(query)[0], "prediction", model.predict(query
 
 
 def build(table: OwnTable | None) -> Lesson:
-    if table and not table.has_classes:
-        sample = table.regression()
+    if table is None:
+        sample = IRIS  # both columns are in centimetres
+    elif table.has_classes:
+        sample = table.classification(2).standardised().on_plane()
     else:
-        sample = (table.classification(2) if table else IRIS).standardised().on_plane()
+        sample = table.regression()
     kind = KNeighborsClassifier if sample.has_classes else KNeighborsRegressor
-    ks = [step + 1 for step in thinned(min(len(sample), MOST_K), 20)]
+    ks = [k for k in KS if k <= len(sample)]
     models: list[Model] = [kind(k).fit(sample.X, sample.y) for k in ks]
     worked = 4 if len(sample) > 10 else 2  # k = 5 or 3
     query = _query(sample, models[worked])
@@ -45,24 +47,30 @@ def build(table: OwnTable | None) -> Lesson:
             Prose(
                 "Measure the distance from the query to every known row, and keep the k nearest. "
                 "They vote on a class, or are averaged for a number. With k = 1 the prediction "
-                "follows every stray row. A larger k smooths that away, and in the end the detail too."
+                "follows every stray row. A larger k smooths that away, and in the end the detail "
+                "too."
             ),
             Formula("distance(q, x) = √Σ(qⱼ − xⱼ)²"),
             Player("k", captions, views),
             *_worked(sample, models[worked], query),
         ],
-        code=f"\n{sample.code}\n"
+        code=f"{sample.code}\n"
         + CODE.format(kind=kind.__name__, k=ks[worked], query=query.tolist()),
     )
 
 
 def _query(sample: Sample, model: Model) -> Floats:
-    """A round-numbered place just off a row: where the vote is closest, or else in the middle."""
+    """A round-numbered place near a row, with few ties and, among classes, a close vote."""
     spread = sample.X.std(axis=0)
-    places = np.round(sample.X + 0.07 * spread, 2 - int(np.floor(np.log10(spread[0] * 1.01))))
+    offsets = np.random.default_rng(0).normal(0, 0.2 * spread, sample.X.shape)
+    places: Floats = np.round(sample.X + offsets, 1 - int(np.floor(np.log10(spread[0] / 2))))
+    distances = model.kneighbors(places, model.n_neighbors + 1)[0]
+    ties = np.isclose(distances[:, 1:], distances[:, :-1], rtol=0.01).sum(axis=1)
     if isinstance(model, KNeighborsClassifier):
-        return np.asarray(places[np.abs(model.predict_proba(places).max(axis=1) - 0.6).argmin()])
-    return np.asarray(np.sort(places, axis=0)[len(places) // 2])
+        dullness = model.predict_proba(places).max(axis=1)
+    else:
+        dullness = np.abs(places - np.median(places))[:, 0] / spread
+    return np.asarray(places[np.argmin(dullness + ties / 10)])
 
 
 def _answer(sample: Sample, model: Model, query: Floats) -> str:
@@ -84,7 +92,7 @@ def _model_chart(sample: Sample, models: Sequence[Model], query: Floats) -> char
                     np.searchsorted(sample.classes, model.predict(plane.grid)), len(sample.classes)
                 ),
                 drawing.segments(query, sample.X[rows], colour=charts.INK),
-                drawing.marked(*query, "query", "star"),
+                drawing.marked(query, "query", "star"),
             ]
             for model, rows in zip(models, nearest, strict=True)
         ]
@@ -96,12 +104,12 @@ def _model_chart(sample: Sample, models: Sequence[Model], query: Floats) -> char
     frames = [
         [
             charts.line(plane.x, model.predict(plane.x[:, None]), "prediction", charts.INK),
-            charts.group(*known[rows].T, "neighbours", 1, marker={"size": 12}),
-            drawing.marked(query[0], model.predict([query])[0], "query", "star"),
+            drawing.dots(known[rows], "neighbours", 1, marker={"size": 12}),
+            drawing.marked(np.r_[query, model.predict([query])], "query", "star"),
         ]
         for model, rows in zip(models, nearest, strict=True)
     ]
-    return plane.chart("The prediction everywhere", [charts.points(*known.T)], frames)
+    return plane.chart("The prediction everywhere", [drawing.dots(known, "", 0)], frames)
 
 
 def _distance_chart(sample: Sample, models: Sequence[Model], query: Floats) -> charts.Chart:

@@ -1,5 +1,7 @@
 """Networks: a bump built by hand, a multilayer perceptron in training, and learned filters."""
 
+from typing import Any
+
 import numpy as np
 from sklearn.datasets import load_digits
 
@@ -16,29 +18,30 @@ from glassfit.numerics.arrays import Array, Floats
 from glassfit.report import charts
 from glassfit.report.page import Block, Formula, Heading, Player, Prose, Table
 
-UNITS, EPOCHS, LEARNED_DIGITS = 6, 150, 1400
+UNITS, EPOCHS, LEARNED_DIGITS = 6, 80, 1400
 
 CODE = f"""
 mlp = glassfit.MLPClassifier(
-    {UNITS}, "tanh", learning_rate="cosine", learning_rate_init=0.02, max_iter={EPOCHS},
-    n_iter_no_change={EPOCHS}, early_stopping=False, random_state=0,
+    {UNITS}, "tanh", learning_rate="cosine", learning_rate_init=0.05, max_iter={EPOCHS},
+    n_iter_no_change={EPOCHS}, early_stopping=False, random_state=1,
 ).fit(X, y)
 print("accuracy", mlp.score(X, y))
 
+from sklearn.datasets import load_digits
 digits = load_digits()
 images, labels, n = digits.images, digits.target, {LEARNED_DIGITS}
-net = glassfit.ConvNetClassifier(8, (), learning_rate_init=0.03, dropout=0, random_state=0)
+net = glassfit.ConvNetClassifier(9, (), learning_rate_init=0.03, dropout=0, random_state=0)
 print("accuracy on new digits", net.fit(images[:n], labels[:n]).score(images[n:], labels[n:]))"""
 
 
 def build(table: OwnTable | None) -> Lesson:
     sample = (table.classification(2) if table else MOONS).on_plane()
     return Lesson(
-        task=f"Predict {sample.target} from a point's position, and then read handwritten digits.",
-        experience=f"{len(sample):,} rows, seen once in each epoch; then {LEARNED_DIGITS:,} images.",
+        task="Tell a point's class from its position, and then read handwritten digits.",
+        experience=f"{len(sample):,} rows, seen once an epoch; then {LEARNED_DIGITS:,} images.",
         performance="Accuracy: the share of rows given the right class.",
         blocks=[*_by_hand(), *_training(sample), *_filters()],
-        code=f"from sklearn.datasets import load_digits\n\n{sample.code}\n{CODE}",
+        code=f"{sample.code}\n{CODE}",
     )
 
 
@@ -100,8 +103,8 @@ def _accuracies(trace: list[Network], X: Array, codes: Array) -> list[float]:
 
 def _training(sample: Sample) -> list[Block]:
     model = MLPClassifier(
-        UNITS, "tanh", learning_rate="cosine", learning_rate_init=0.02, max_iter=EPOCHS,
-        n_iter_no_change=EPOCHS, early_stopping=False, random_state=0, trace=True,
+        UNITS, "tanh", learning_rate="cosine", learning_rate_init=0.05, max_iter=EPOCHS,
+        n_iter_no_change=EPOCHS, early_stopping=False, random_state=1, trace=True,
     ).fit(sample.X, sample.y)  # fmt: skip
     epochs = thinned(len(model.trace_), 36)
     trace = [model.trace_[epoch] for epoch in epochs]
@@ -110,7 +113,7 @@ def _training(sample: Sample) -> list[Block]:
         [fine.regions(_chances(n, fine.grid).argmax(axis=1), len(sample.classes))] for n in trace
     ]
     units = [
-        [_tiles(n.signals(coarse.grid)[0].T.reshape(UNITS, 28, 28)[:, ::-1], 3, 1)] for n in trace
+        [_tiles(n.signals(coarse.grid)[0].T.reshape(UNITS, 28, 28)[:, ::-1], 1)] for n in trace
     ]
     note = "Each square is the same plane as one unit sees it, from −1 (blue) to +1 (orange)."
     views = [
@@ -135,7 +138,9 @@ def _training(sample: Sample) -> list[Block]:
             "and the output combines these straight edges into a curved boundary."
         ),
         Formula(
-            "hidden = tanh(W·x + b)\nprobabilities = softmax(V·hidden + c)\nweight ← weight − step·∂loss/∂weight"
+            "hidden = tanh(W·x + b)\n"
+            "probabilities = softmax(V·hidden + c)\n"
+            "weight ← weight − step·∂loss/∂weight"
         ),
         Player("Epoch", captions, views),
         Table(
@@ -145,39 +150,31 @@ def _training(sample: Sample) -> list[Block]:
     ]
 
 
-def _tiles(images: Array, across: int, limit: float) -> charts.Trace:
-    tiles = drawing.tiled(images, across)
+def _tiles(images: Array, limit: float) -> charts.Trace:
+    tiles = drawing.tiled(images, 3)
     return charts.heatmap(
         tiles, colorscale=charts.DIVERGING, zmin=-limit, zmax=limit, hoverinfo="skip"
     )
 
 
+def _by_filter(title: str, stack: Array) -> charts.Chart:
+    """`stack` is indexed by epoch, row, column and filter."""
+    frames = [[_tiles(np.moveaxis(each, -1, 0), 0.8 * np.abs(stack).max())] for each in stack]
+    return drawing.picture(title, [], frames, height=300)
+
+
 def _filters() -> list[Block]:
     digits, n = load_digits(), LEARNED_DIGITS
     images, labels = digits.images[..., None], digits.target
-    model = ConvNetClassifier(8, (), learning_rate_init=0.03, dropout=0, random_state=0, trace=True)
-    trace = model.fit(images[:n], labels[:n]).trace_
-    shown = n + np.flatnonzero(labels[n:] == 3)[:1]
-    filters = np.array([net.front[0].weights[:, :, 0].transpose(2, 0, 1) for net in trace])
-    responses = np.array(
-        [
-            net.front[0].forward(net.inputs.apply(images[shown]))[0].transpose(2, 0, 1)
-            for net in trace
-        ]
-    )
+    model = ConvNetClassifier(9, (), learning_rate_init=0.03, dropout=0, random_state=0, trace=True)
+    trace: list[Any] = model.fit(images[:n], labels[:n]).trace_
+    shown = n + np.flatnonzero(labels[n:] == 0)[:1]
+    filters = [net.front[0].weights[:, :, 0] for net in trace]
+    responses = [net.front[0].forward(net.inputs.apply(images[shown]))[0] for net in trace]
     views = [
-        drawing.picture(
-            "A digit that it never saw", [charts.heatmap(digits.images[shown[0]])], height=280
-        ),
-        *(
-            drawing.picture(
-                title,
-                [],
-                [[_tiles(each, 4, 0.8 * np.abs(stack).max())] for each in stack],
-                height=280,
-            )
-            for title, stack in {"The 8 filters": filters, "Where each responds": responses}.items()
-        ),
+        drawing.picture("A new digit", [charts.heatmap(digits.images[shown[0]])], height=300),
+        _by_filter("The 9 filters", np.array(filters)),
+        _by_filter("Where each responds", np.maximum(responses, 0)),
     ]
     accuracy = _accuracies(trace, images[n:], labels[n:])
     captions = [
@@ -186,9 +183,10 @@ def _filters() -> list[Block]:
     return [
         Heading("Filters for images"),
         Prose(
-            "In a convolutional layer each unit sees one 3 × 3 patch, and the same nine weights, a "
-            "filter, slide over the whole image. Nobody tells the filters what to look for. Positive "
-            "weights (orange) beside negative ones (blue) come to pick out edges and strokes."
+            "In a convolutional layer each unit sees one 3 × 3 patch, and the same nine weights, "
+            "a filter, slide over the whole image. Nobody tells the filters what to look for. "
+            "Positive weights (orange) beside negative ones (blue) come to pick out edges and "
+            "strokes."
         ),
         Formula("response(r, c) = relu(b + Σ filter(i, j)·image(r + i, c + j))"),
         Player("Epoch", captions, views),

@@ -19,6 +19,7 @@ MOST_DEGREE = 12
 Folds = list[tuple[Ints, Ints]]
 
 CODE = """
+from sklearn.model_selection import KFold, cross_val_predict
 folds = KFold({folds}, shuffle=True, random_state=0)
 for degree in range({first}, {stop}):
     model = glassfit.PolynomialRegression(degree)
@@ -57,19 +58,21 @@ def build(table: OwnTable | None) -> Lesson:
             sample.about,
             Heading("A closer fit is not always a better one"),
             Prose(
-                "Each extra degree lets the curve bend once more, so its error on the training rows "
-                "can only fall. Past some point it bends to follow their noise, and does worse on "
-                "rows that it hasn't seen. That is overfitting, and only held-out rows reveal it."
+                "Each extra degree lets the curve bend once more, so its error on the training "
+                "rows can only fall. Past some point it bends to follow their noise, and does "
+                "worse on rows that it hasn't seen. That is overfitting, and only held-out rows "
+                "reveal it."
             ),
             Formula("ŷ = w₀ + w₁x + w₂x² + … + wₙxⁿ\nRMSE = √mean((y − ŷ)²)"),
             _degrees(sample, trials, plane),
             Table(["degree", "training RMSE", "validation RMSE"], rows, ">>>", marked=best),
             Prose(
-                f"Validation error is lowest at degree {degrees[best]}, so that is the one to choose."
+                f"Validation error is lowest at degree {degrees[best]}, so that is the one to "
+                "choose."
             ),
             *_folds(sample, trials[best], folds, plane),
         ],
-        code=f"from sklearn.model_selection import KFold, cross_val_predict\n\n{sample.code}\n"
+        code=f"{sample.code}\n"
         + CODE.format(folds=len(folds), first=degrees.start, stop=degrees.stop),
     )
 
@@ -113,7 +116,7 @@ def _degrees(sample: Sample, trials: list[Trial], plane: drawing.Plane) -> Playe
         charts.line(degree, validation, "validation", charts.ORANGE, mode="lines+markers"),
     ]
     rings = [
-        [drawing.marked(t.whole.degree, e) for e in (t.training, t.validation)] for t in trials
+        [drawing.marked((t.whole.degree, e)) for e in (t.training, t.validation)] for t in trials
     ]
     rmse = charts.axis("RMSE (log scale)", type="log")
     views = [
@@ -128,7 +131,8 @@ def _degrees(sample: Sample, trials: list[Trial], plane: drawing.Plane) -> Playe
         ),
     ]
     captions = [
-        f"Degree {t.whole.degree}: RMSE is {num(t.training)} in training and {num(t.validation)} in validation."
+        f"Degree {t.whole.degree}: RMSE is {num(t.training)} in training and {num(t.validation)} "
+        "in validation."
         for t in trials
     ]
     return Player("Degree", captions, views)
@@ -140,8 +144,8 @@ def _folds(sample: Sample, trial: Trial, folds: Folds, plane: drawing.Plane) -> 
     for k, ((learn, judge), model) in enumerate(zip(folds, trial.partial, strict=True), 1):
         fits.append([
             drawing.segments(known[judge], guessed[judge], colour=charts.ORANGE),
-            charts.group(*known[learn].T, "learned from", 0),
-            charts.group(*known[judge].T, "held out", 1),
+            drawing.dots(known[learn], "learned from", 0),
+            drawing.dots(known[judge], "held out", 1),
             _curve(model, plane, ""),
         ])  # fmt: skip
         cuts.append(
@@ -166,9 +170,10 @@ def _folds(sample: Sample, trial: Trial, folds: Folds, plane: drawing.Plane) -> 
     return [
         Heading("How the folds are cut"),
         Prose(
-            f"Shuffle the rows and deal them into {len(folds)} folds. Hold one fold out, fit the rest, "
-            "and predict it; then do the same for each of the others. Every row is predicted once, "
-            f"by a fit that never saw it. Together those errors give the RMSE of {num(trial.validation)}."
+            f"Shuffle the rows and deal them into {len(folds)} folds. Hold one fold out, fit the "
+            "rest, and predict it; then do the same for each of the others. Every row is "
+            "predicted once, by a fit that never saw it. Together those errors give the RMSE of "
+            f"{num(trial.validation)}."
         ),
         Player("Fold", captions, views),
     ]

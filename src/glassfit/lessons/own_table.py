@@ -1,6 +1,7 @@
 """A user's table, cut down to what a lesson can draw. Every cut is told in the sample's story."""
 
 from dataclasses import fields, replace
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -44,7 +45,7 @@ class OwnTable:
                 f"--columns takes numbers that vary, other than the target, so not {quoted(unfit)}."
             )
 
-    @property
+    @cached_property
     def has_classes(self) -> bool:
         """Whether the target is names, or a few whole numbers that repeat."""
         y = self._known_target()
@@ -59,11 +60,11 @@ class OwnTable:
                 f'This lesson predicts a number, and "{y.name}" is not one. Choose another '
                 "--target, or the perceptron or neighbors lesson."
             )
-        return _checked(self._cut(self._best(1), y.name))
+        return _checked(self._telling(1, y.name))
 
     def classification(self, width: int, most: int = MOST_CLASSES) -> Sample:
         """Up to `width` columns, and up to `most` classes."""
-        sample = _checked(self._cut(self._best(width), self._known_target().name))
+        sample = _checked(self._telling(width, self._known_target().name))
         if not self.has_classes:
             return _halved(sample)
         if sample.y.dtype.kind == "f":
@@ -88,21 +89,24 @@ class OwnTable:
             )
         if (y := self._frame[self._target].drop_nulls()).dtype.is_temporal():
             raise GlassfitError(f'"{y.name}" holds dates. Give --target a number or a category.')
+        if y.is_empty():
+            raise GlassfitError(f'"{y.name}" is empty. Choose another --target.')
         return y
 
-    def _best(self, width: int) -> list[str]:
+    def _telling(self, width: int, target: str) -> Sample:
         """The columns asked for, or else those that say most about the target, each alone."""
         if not self._numbers:
             raise GlassfitError(
                 f"{self._name} has no column of numbers to draw, beside the target. "
                 "`glassfit inspect` shows how each column was read."
             )
-        return (self._asked or sorted(self._numbers, key=self._relevance, reverse=True))[:width]
+        names = self._asked or sorted(self._numbers, key=lambda c: -self._relevance(c, target))
+        return self._cut(names[:width], target)
 
-    def _relevance(self, name: str) -> float:
+    def _relevance(self, name: str, target: str) -> float:
         """The share of the column's variance that goes with the target, less for missing cells."""
         x, y = pl.col("x"), pl.col("y")
-        pair = pl.DataFrame({"x": self._frame[name], "y": self._frame[str(self._target)]})
+        pair = pl.DataFrame({"x": self._frame[name], "y": self._frame[target]})
         share = x.mean().over(y).var() / x.var() if self.has_classes else pl.corr(x, y) ** 2
         return float(pair.drop_nulls().select(share.fill_nan(0) * pl.len()).item() or 0)
 

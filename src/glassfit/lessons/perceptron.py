@@ -27,7 +27,7 @@ print("updates for XOR", glassfit.Perceptron(textbook=True).fit(lifted, xor).n_u
 
 
 def _plain(X: Floats) -> Floats:
-    return np.c_[X, np.ones(len(X))]
+    return np.column_stack([X, np.ones(len(X))])
 
 
 def _with_product(X: Floats) -> Floats:
@@ -49,7 +49,7 @@ class Run:
         frames = []
         for step in np.minimum(steps, self.model.n_updates_):
             culprit = self.sample.X[self.model.trace_.rows[step : step + 1]]
-            rings = [drawing.marked(*row, "next mistake") for row in culprit]
+            rings = [drawing.marked(row, "next mistake") for row in culprit]
             frames.append([plane.sides(self.phi(plane.grid) @ self.weights[step]), *rings])
         return plane.chart(title, drawing.classes(self.sample), frames)
 
@@ -86,14 +86,17 @@ def build(table: OwnTable | None) -> Lesson:
             *_bound(run),
             *_xor(),
         ],
-        code=f"\n{sample.code}\n{CODE}",
+        code=f"{sample.code}\n{CODE}",
     )
 
 
 def _updates(run: Run) -> Player:
     steps = thinned(len(run.weights))
+    bound = run.model.certificate_.mistake_bound
+    limit = f" of at most {bound:,.0f}" if bound else ""
     captions = [
-        f"Update {u:,}: w = {vector(run.weights[u])}. Rows wrong: {run.wrong[u]}." for u in steps
+        f"Update {u:,}{limit}: w = {vector(run.weights[u])}. Rows wrong: {run.wrong[u]}."
+        for u in steps
     ]
     views = [
         run.chart("The line", steps),
@@ -147,7 +150,8 @@ def _xor() -> list[Block]:
     end = lifted.model.n_updates_
     steps = list(range(end + 9))
     captions = [
-        f"Update {u}. Rows wrong: {plain.wrong[u]} without x₁x₂, and {lifted.wrong[min(u, end)]} with it."
+        f"Update {u}. Rows wrong: {plain.wrong[u]} without x₁x₂, and {lifted.wrong[min(u, end)]} "
+        "with it."
         for u in steps
     ]
     views = [
@@ -158,9 +162,9 @@ def _xor() -> list[Block]:
         Heading("XOR needs another feature"),
         Prose(
             f"No line separates XOR's corners, so the weights go round in circles: after {PASSES} "
-            f"passes, {plain.wrong[-1]} of the 4 are still wrong. Add the product x₁x₂ to φ, and a flat "
-            f"cut in that larger space is a curve in this one. The same rule then settles after {end} "
-            f"updates, at w = {vector(lifted.weights[-1])}."
+            f"passes, {plain.wrong[-1]} of the 4 are still wrong. Add the product x₁x₂ to φ, and "
+            "a flat cut in that larger space is a curve in this one. The same rule then settles "
+            f"after {end} updates, at w = {vector(lifted.weights[-1])}."
         ),
         Player("Update", captions, views, start=1),
     ]

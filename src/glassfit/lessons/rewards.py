@@ -35,19 +35,20 @@ def build() -> Lesson:
         ),
     ]
     captions = [
-        f"Episode {f.episode}: the start is valued at {num(f.values[start], 3)}." for f in frames
+        f"Episode {f.episode}: the start is valued at {f.values[start]:.3f}." for f in frames
     ]
     return Lesson(
         task="Walk from the start to the goal without falling into a hole.",
         experience=f"{EPISODES} attempts, or episodes, with no map and no teacher.",
-        performance=f"The reward: +1 at the goal, −1 in a hole, times {DISCOUNT} per step of delay.",
+        performance=f"Reward: +1 at the goal, −1 in a hole, times {DISCOUNT} per step of delay.",
         blocks=[
             Heading("Good news travels backwards"),
             Prose(
                 "The agent keeps a guess Q of what each move is worth from each square s. After a "
-                "move a, it nudges that guess towards the reward r that it got, plus the discounted "
-                "worth of the best move from the square s′ that it reached. At first it wanders at "
-                "random. Once it stumbles on the goal, value seeps back along the way."
+                "move a, it nudges that guess towards the reward r that it got, plus the "
+                "discounted worth of the best move from the square s′ that it reached. At first "
+                "it wanders at random. Once it stumbles on the goal, value seeps back along the "
+                "way."
             ),
             Formula("Q(s, a) ← Q(s, a) + α·[r + γ·max Q(s′, ·) − Q(s, a)]"),
             Player("Episode", captions, views),
@@ -73,7 +74,7 @@ def _beliefs(maze: GridWorld, frame: Frame) -> list[charts.Trace]:
     cells = _cells(maze).ravel()
     values = np.select([cells == "G", cells == "H", cells == "#"], [1, -1, np.nan], frame.values)
     labels = [
-        f"{cell.strip('.#')}{ARROWS[move]}\n{value:.2f}" if value else cell.strip(".#")
+        f"{cell.strip('.#')}{ARROWS[move]}\n{value:.2f}" if abs(value) > 0.005 else cell.strip(".#")
         for cell, value, move in zip(cells, frame.values, frame.policy, strict=True)
     ]
     shades = [[0, charts.ORANGE], [0.5, "#f4f7f9"], [1, charts.SKY]]

@@ -32,6 +32,7 @@ _AXIS = {
     "gridcolor": "#eef1f4",
     "zeroline": False,
     "exponentformat": "SI",
+    "minorloglabels": "complete",
     "ticks": "",
     "ticklabelstandoff": 4,
 }
@@ -40,7 +41,13 @@ _LAYOUT = {
     "font": {"color": INK, "family": "system-ui, sans-serif"},
     "hovermode": "closest",
     "dragmode": False,  # so that a finger on a chart scrolls the page
-    "legend": {"orientation": "h", "x": 0, "y": 1.01, "yanchor": "bottom"},
+    "legend": {
+        "orientation": "h",
+        "x": 0,
+        "y": 1.01,
+        "yanchor": "bottom",
+        "bgcolor": "rgba(0,0,0,0)",
+    },
     "margin": {"l": 10, "r": 14, "t": 14, "b": 10},
     "xaxis": _AXIS,
     "yaxis": _AXIS,

@@ -1,0 +1,192 @@
+import re
+from functools import cache
+
+import numpy as np
+import polars as pl
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from glassfit import GlassfitError
+from glassfit.diagnostics import collect_warnings
+from glassfit.lessons.catalogue import TOPICS, topic_named
+from glassfit.lessons.frame import num, thinned
+from glassfit.lessons.own_table import OwnTable
+from glassfit.report.charts import Chart
+from glassfit.report.page import Player, Row
+from glassfit.tables.options import DEFAULTS, ReadOptions
+
+NAMES = [topic.name for topic in TOPICS]
+WITH_TABLE = [topic.name for topic in TOPICS if topic.takes_table]
+
+
+@cache
+def built(name):
+    return topic_named(name).page(None)
+
+
+def words(page):
+    """All that the page says, short of its charts and its listing."""
+    blocks = [block for block in page.blocks[:-1] if not isinstance(block, Chart | Row)]
+    return " ".join(str(b.captions if isinstance(b, Player) else b) for b in blocks)
+
+
+def check_listing(page):
+    """The listing runs, and each number that it prints is on the page."""
+    printed = []
+    with collect_warnings():
+        exec(page.blocks[-1].text, {"print": lambda *values: printed.extend(values)})
+    arrays = [np.ravel(value) for value in printed]
+    numbers = np.concatenate([array for array in arrays if array.dtype.kind in "if"])
+    shown = set(
+        re.findall(r"−?\d+(?:\.\d+)?(?:e[+−]\d+)?", re.sub(r"(?<=\d),(?=\d)", "", words(page)))
+    )
+    assert len(numbers) >= 2
+    for number in numbers[np.abs(numbers) > 1e-9]:  # what is smaller is rounding error
+        assert shown & {num(number, digits) for digits in (3, 4, 6)}
+
+
+@pytest.fixture
+def own(tmp_path):
+    def table(columns, target="y", chosen=None):
+        pl.DataFrame(columns).write_csv(tmp_path / "mine.csv")
+        return OwnTable(str(tmp_path / "mine.csv"), DEFAULTS, target, chosen)
+
+    return table
+
+
+def made_up(rows):
+    random = np.random.default_rng(0)
+    noise, weak, strong = random.normal(size=(3, rows))
+    return {"noise": noise, "weak": weak, "strong": strong, "y": weak + 3 * strong}
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_the_listing_reproduces_the_page(name):
+    check_listing(built(name))
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_every_slider_changes_each_of_its_charts(name, open_page, tmp_path):
+    built(name).write(tmp_path / "lesson.html")
+    page = open_page(tmp_path / "lesson.html")
+    assert page.locator("dt").all_text_contents() == ["Task", "Experience", "Performance"]
+    assert page.locator(".formula").count() > 0
+    players = page.locator(".player").all()
+    assert players
+    drawn = "all => all.map(c => c.querySelector('.main-svg').innerHTML)"
+    sources = [block for block in built(name).blocks if isinstance(block, Player)]
+    for player, source in zip(players, sources, strict=True):
+        assert {len(chart.frames) for chart in source.charts} - {0} == {len(source.captions)}
+        before = player.locator(".chart").evaluate_all(drawn)
+        player.locator("input").press("End")
+        after = player.locator(".chart").evaluate_all(drawn)
+        assert player.locator("output").text_content() == source.captions[-1]
+        changed = [a != b for a, b in zip(before, after, strict=True)]
+        assert changed == [bool(chart.frames) for chart in source.charts]
+
+
+def test_least_squares_gives_the_textbook_line():
+    text = words(built("least-squares"))
+    assert all(value in text for value in ["29.7466", "−489.764", "97858.9", "848.831"])
+
+
+def test_the_lessons_show_what_their_words_promise():
+    def curves(name, player, chart):
+        players = [block for block in built(name).blocks if isinstance(block, Player)]
+        return [np.asarray(trace["y"]) for trace in players[player].charts[chart].traces]
+
+    training, validation = curves("overfitting", 0, 1)
+    assert (np.diff(training) <= 0).all()
+    assert 2 * validation.min() < validation[-1]
+    gap, bound = curves("gradient-descent", 0, 2)
+    assert (gap[1:] < bound).all()
+    (too_large,) = curves("gradient-descent", 1, 1)
+    assert too_large[-1] > too_large[0]
+    assert curves("perceptron", 0, 1)[0][-1] == 0
+    assert re.search(r"[1-4] without x₁x₂, and 0 with it\.'\]", words(built("perceptron")))
+    assert (np.diff(curves("hopfield", 0, 1)[0]) < 0).all()
+    assert "and 0 pixels are wrong" in words(built("hopfield"))
+    assert all("Not proved" not in words(built(name)) for name in NAMES)
+
+
+@pytest.mark.parametrize("name", WITH_TABLE)
+def test_lessons_take_a_real_table(name, examples):
+    target = "body_mass_g" if name in ("least-squares", "overfitting") else "species"
+    page = topic_named(name).page(OwnTable(str(examples / "penguins.csv"), DEFAULTS, target, None))
+    assert "from penguins.csv" in words(page)
+    assert "--columns chooses" in words(page)
+    assert "Rows left out for a missing value: 2." in words(page)
+    check_listing(page)
+
+
+AWKWARD = {
+    "four rows on a line": {"x": [1, 2, 3, 4], "z": [3, 1, 4, 2], "y": [2, 4, 6, 8]},
+    "two values": {"x": [0, 1] * 6, "z": [0, 0, 1, 1] * 3, "y": [0, 1, 1, 0] * 3},
+    "one rare row": {"x": [0] * 9 + [1], "z": [*range(10)], "y": [0] * 9 + [1]},
+    "far from zero": {k: 1.75e12 + 1e6 * v for k, v in made_up(30).items()},
+    "tiny units": {k: 1e-9 * v for k, v in made_up(30).items()},
+}
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+@pytest.mark.parametrize("case", AWKWARD)
+@pytest.mark.parametrize("name", WITH_TABLE)
+def test_lessons_take_awkward_tables(name, case, own):
+    page = topic_named(name).page(own(AWKWARD[case]))
+    assert not re.search(r"\b(nan|inf)\b", words(page))
+    check_listing(page)
+
+
+@pytest.mark.parametrize("name", ["neighbors", "perceptron", "gradient-descent", "networks"])
+def test_one_column_is_enough_to_classify(name, own):
+    page = topic_named(name).page(own({"hours": range(12), "y": ["fail"] * 6 + ["pass"] * 6}))
+    assert ("A penalty" in words(page)) == (name == "gradient-descent")
+    check_listing(page)
+
+
+def test_the_most_telling_columns_are_drawn_unless_others_are_named(own):
+    assert own(made_up(200)).regression().features == ("strong",)
+    assert own(made_up(200)).classification(2).features == ("strong", "weak")
+    assert own(made_up(200), chosen="Noise, weak").classification(2).features == ("noise", "weak")
+    assert own(made_up(200), target="noise").unlabelled().features == ("weak", "strong")
+
+
+def test_a_long_table_is_sampled_and_the_listing_picks_the_same_rows(own):
+    page = topic_named("least-squares").page(own(made_up(3000)))
+    assert "1,000 of the 3,000 rows" in words(page)
+    check_listing(page)
+
+
+def test_the_listing_reads_the_file_as_the_command_did(tmp_path):
+    (tmp_path / "t.csv").write_text("x;y\n1;2\n2;-999\n3;5\n4;9\n5;8\n")
+    table = OwnTable(str(tmp_path / "t.csv"), ReadOptions(missing=["-999"]), "y", None)
+    assert table.regression().y.tolist() == [2, 5, 9, 8]
+    check_listing(topic_named("least-squares").page(table))
+
+
+@pytest.mark.parametrize(
+    ("name", "columns", "target", "chosen", "message"),
+    [
+        ("least-squares", {"x": range(6), "y": ["a", "b"] * 3}, "y", None, "predicts a number"),
+        ("least-squares", {"x": [1, 2], "y": [3, 5]}, "y", None, "needs 4 complete rows"),
+        ("least-squares", {"x": range(6), "y": [1] * 6}, "y", None, '"y" is the same'),
+        ("least-squares", {"x": range(6), "y": [None] * 6}, "y", None, '"y" is empty'),
+        ("perceptron", {"x": ["a", "b"] * 3, "y": [0, 1] * 3}, "y", None, "no column of numbers"),
+        ("perceptron", made_up(9), None, None, "--target"),
+        ("perceptron", made_up(9), "y", "week", 'Did you mean "weak"'),
+        ("perceptron", made_up(9), "y", "y", "other than the target"),
+        ("clustering", made_up(9), None, "weak", "two columns"),
+        ("hopfield", made_up(9), None, None, "its own data"),
+    ],
+)
+def test_a_table_that_does_not_suit_is_refused(name, columns, target, chosen, message, own):
+    with pytest.raises(GlassfitError, match=message):
+        topic_named(name).page(own(columns, target, chosen))
+
+
+@given(st.integers(1, 100_000), st.integers(2, 60))
+def test_thinning_keeps_both_ends_and_the_order(count, most):
+    steps = thinned(count, most)
+    assert (steps[0], steps[-1], len(steps)) == (0, count - 1, min(count, most))
+    assert (np.diff(steps) > 0).all()
