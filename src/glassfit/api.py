@@ -13,6 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 import glassfit
 from glassfit import storage
 from glassfit.diagnostics import Certificate, Finding, GlassfitError, suggestion, warn
+from glassfit.modeling.export import to_onnx
 from glassfit.modeling.fitted import Cautions, Fitted
 from glassfit.modeling.fitting import fit_table
 from glassfit.modeling.options import FitOptions
@@ -84,6 +85,12 @@ class Model:
     def report(self, path: PathLike) -> None:
         """Write the report, one HTML file that works offline."""
         fit_page(self._fitted).write(path)
+
+    def export(self, onnx: PathLike) -> None:
+        """Write an ONNX graph that takes the table's own columns. Needs the `onnx` extra."""
+        graph = to_onnx(self._fitted)
+        with storage.replacing(onnx) as scratch:
+            scratch.write_bytes(graph)
 
     def save(self, path: PathLike) -> None:
         storage.write(self._fitted, path)

@@ -54,7 +54,7 @@ def _learn_scale(rows: Problem, X: Floats, predicted: Floats) -> tuple[Scale, Fl
     # Forward errors come in runs, which features would explain by chance.
     features = X.T[: MOST_FEATURES if rows.times is None else 0]
     knots = (_knots(predicted, 6), *(_knots(feature, 5) for feature in features))
-    terms, size = _terms(knots, X, predicted), np.log(errors + 0.2 * np.median(errors))
+    terms, size = _terms(knots, X, predicted), np.log(errors + 0.02 * np.median(errors))
     widths = [len(knots[0]), terms.shape[1]]
     units = rows.independent_units()
     held_out = np.empty((len(rows), len(widths), len(ALPHAS)))
@@ -102,7 +102,7 @@ class Intervals:
     ) -> tuple[Floats, Floats]:
         """Wider the further a row lies past the training range, where nothing was measured."""
         check_level(level)
-        width = self.scale(X, predicted) * np.hypot(1, encoder.reach(X))
+        width = self.scale(X, predicted) * (1 + encoder.reach(X))
         by_band = np.array([_limits(residuals, level) for residuals in self.residuals])
         lower, upper = (
             predicted + width * np.interp(predicted, self.centres, b) for b in by_band.T

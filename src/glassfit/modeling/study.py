@@ -76,7 +76,9 @@ def study(
 
     def search(rows: Problem, plan: Plan = plan) -> Search:
         share = options.validation_size
-        splits = [holdout(rows, share)] if share else folds(rows, options.folds or FOLDS)
+        splits = (
+            [holdout(rows, share)] if share else folds(rows, options.folds or _default_folds(rows))
+        )
         running = Search(Validation(rows, splits, _metric(problem, options), mapper), plan)
         with progress("Comparing models", len(plan.families(rows))) as advance:
             running.run(advance)
@@ -98,6 +100,11 @@ def study(
         np.append(folded.part, ["test"] * len(split.judge)),
     )
     return Study(trial.search, [trial], trial.unseen, honest, nested=False)
+
+
+def _default_folds(rows: Problem) -> int:
+    """A handful of rows are left out one at a time, so that the luck of the shuffle is no factor."""
+    return len(rows) if len(rows) <= 2 * FOLDS else FOLDS
 
 
 def _too_small(problem: Problem) -> bool:

@@ -17,6 +17,7 @@ from glassfit.selection.problem import Problem
 EXAMINED_ROWS = 3000
 FEWEST_ROWS = 20
 MOST_COLUMNS = 12
+MOST_REGRESSORS = 200
 EXACT, COPIED, CLOSE = 1e-9, 1e-4, 1e-3  # shares of the target's variance left unexplained
 MISSORTED = 0.02  # of the errors that guessing the commonest class makes
 
@@ -71,7 +72,7 @@ def _parts(rows: Problem) -> list[str]:
     found: set[int] = set()
     for values, answer, most in views:
         # A second copy hides behind the first, so look again without what was found.
-        while len(found) < 2 * MOST_COLUMNS and (
+        while len(found) < min(2 * MOST_COLUMNS, len(columns)) and (
             few := _giveaway(values, answer, sorted(set(range(len(columns))) - found), most)
         ):
             found.update(few)
@@ -79,12 +80,13 @@ def _parts(rows: Problem) -> list[str]:
 
 
 def _giveaway(X: Floats, y: Floats, among: list[int], most: int) -> list[int]:
-    """Forward selection until next to nothing is left, then drop what isn't needed."""
+    """Take the weightiest columns until next to nothing is left, then drop what isn't needed."""
     chosen: list[int] = []
     left = 1.0
-    while left > EXACT and len(chosen) < min(most, len(among), len(y) // 5):
-        chosen.append(_most_telling(X, y, chosen, [j for j in among if j not in chosen]))
-        left = _unexplained(X[:, chosen], y)
+    for j in _by_weight(X, y, among)[:most]:
+        chosen.append(j)
+        if (left := _unexplained(X[:, chosen], y)) <= EXACT:
+            break
     if left > CLOSE:
         return []
     for j in reversed(chosen):
@@ -103,25 +105,23 @@ def _filled(X: Floats) -> Floats:
     return np.asarray(centred / np.maximum(np.abs(centred).max(axis=0), 1e-300))
 
 
-def _residuals(X: Floats, Y: Floats) -> Floats:
-    """What the columns of X leave of each column of Y, on the rows where X is known."""
-    known = np.isfinite(X).all(axis=1)
-    X, Y = _filled(X[known]), _filled(Y[known])
-    return np.asarray(Y - X @ np.linalg.lstsq(X, Y)[0])
-
-
 def _unexplained(X: Floats, y: Floats) -> float:
     """1 − adjusted R²."""
     known = np.isfinite(X).all(axis=1)
     if known.sum() < max(FEWEST_ROWS, 3 * X.shape[1]) or np.ptp(y[known]) == 0:
         return 1.0
-    error = np.sum(_residuals(X, y[:, None]) ** 2) / (known.sum() - X.shape[1] - 1)
-    return float(error / _filled(y[known, None]).var(ddof=1))
+    X, y = _filled(X[known]), _filled(y[known, None])
+    error = np.sum((y - X @ np.linalg.lstsq(X, y)[0]) ** 2) / (len(y) - X.shape[1] - 1)
+    return float(error / y.var(ddof=1))
 
 
-def _most_telling(X: Floats, y: Floats, chosen: list[int], among: list[int]) -> int:
-    if not np.isfinite(X[:, chosen]).all(axis=1).any():
-        return among[0]
-    left = _residuals(X[:, chosen], np.column_stack([X[:, among], y]))
-    sizes = np.linalg.norm(left[:, :-1], axis=0)
-    return among[int(np.argmax(np.abs(left[:, -1] @ left[:, :-1]) / (sizes + 1e-9)))]
+def _by_weight(X: Floats, y: Floats, among: list[int]) -> list[int]:
+    """Columns by their share in one regression on all, or on as many as the rows can bear.
+
+    Correlation alone would miss revenue − cost, where neither looks like the profit.
+    """
+    Z, centred = _filled(X[:, among]), y - y.mean()
+    Z /= np.maximum(np.linalg.norm(Z, axis=0), 1e-300)
+    kept = np.argsort(-np.abs(centred @ Z))[: min(len(y) // 3, MOST_REGRESSORS)]
+    weights = np.linalg.lstsq(Z[:, kept], centred, rcond=1e-10)[0]
+    return [among[j] for j in kept[np.argsort(-np.abs(weights))][: len(y) // 5]]

@@ -89,7 +89,7 @@ class Predictor:
 
 def integer_categories(problem: Problem) -> list[str]:
     """The columns worth trying as categories. Time is not: its next value is always new."""
-    numbers = problem.frame.select(pl.selectors.numeric())
+    numbers = [column for column in problem.frame if column.dtype.is_numeric()]
     return [c.name for c in numbers if c.name != problem.time_column and Levels.suits(c)]
 
 

@@ -18,7 +18,7 @@ from glassfit.selection.metrics import spread
 from glassfit.selection.predictor import Preparation, Recipe, integer_categories
 from glassfit.selection.problem import Problem
 from glassfit.selection.validation import Candidate, Validation
-from glassfit.tables.converters import Numbers, log_would_help
+from glassfit.tables.converters import Numbers, columns, log_would_help
 
 ROUNDING = 1e-9  # of the baseline's score: exact fits differ by less, and only through rounding
 
@@ -152,11 +152,12 @@ def _switches(problem: Problem, transform: str) -> set[str]:
     """The preparations that would change something in this table."""
     if transform == "none":
         return set()
-    numbers = problem.frame[[c.name for c in problem.frame if c.dtype.is_numeric()]]
+    numbers = columns(problem.frame, [c.name for c in problem.frame if c.dtype.is_numeric()])
     regression = transform == "auto" and not problem.n_classes
     applies = {
         "log_target": regression and log_would_help(problem.y[:, None], skewed=0.5)[0],
-        "log_inputs": numbers.width and Numbers.learn(numbers, log_skewed=True).logged.any(),
+        "log_inputs": any(t.is_numeric() for t in problem.frame.dtypes)
+        and Numbers.learn(numbers, log_skewed=True).logged.any(),
         "integer_categories": integer_categories(problem),
     }
     return {name for name, worthwhile in applies.items() if worthwhile}

@@ -4,6 +4,7 @@ A converter is learned from training rows alone. It names its `terms`, turns any
 matrix column per term, and says in `cautions` where a row is outside what it learned from.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
@@ -43,6 +44,12 @@ class Caution:
     text: pl.Expr
 
 
+def columns(frame: pl.DataFrame, names: Iterable[str]) -> pl.DataFrame:
+    """By position, since Polars takes a name such as "*" for a pattern."""
+    position = {name: j for j, name in enumerate(frame.columns)}
+    return frame[:, [position[name] for name in names]]
+
+
 def skewness(values: Floats) -> Floats:
     """Of each column; 0 for a constant one."""
     centred = values - values.mean(axis=0)
@@ -61,6 +68,14 @@ def hats(values: Floats, knots: Floats) -> Floats:
     """One-hot at each knot, shared linearly between two knots, and level beyond the ends."""
     position = np.interp(values, knots, np.arange(len(knots)))
     return np.asarray(np.maximum(1 - np.abs(position[:, None] - np.arange(len(knots))), 0))
+
+
+def _medians(values: Floats, counts: Ints) -> Floats:
+    """Of each column's known values, which sort before NaN; 0 where there are none."""
+    middle = np.take_along_axis(
+        np.sort(values, axis=0), np.array([counts - 1, counts]) // 2, axis=0
+    )
+    return np.asarray(np.nan_to_num(middle[0] / 2 + middle[1] / 2))
 
 
 def _imputed(name: str) -> Caution:
@@ -96,8 +111,8 @@ class Numbers:
     @classmethod
     def learn(cls, frame: pl.DataFrame, log_skewed: bool) -> Self:
         values = frame.to_numpy()
-        fill = np.nan_to_num(frame.median().to_numpy()[0])
         blank = np.isnan(values)
+        fill = _medians(values, len(values) - blank.sum(axis=0))
         values = np.where(blank, fill, values)
         low, high = values.min(axis=0), values.max(axis=0)
         shift = np.where(low == 0, np.where(values > 0, values, high).min(axis=0), 0.0)
@@ -123,7 +138,7 @@ class Numbers:
         return numbers + [Term(f"{name} is missing", name, "indicator") for name in flagged]
 
     def transform(self, frame: pl.DataFrame) -> Floats:
-        values = frame[list(self.names)].to_numpy()
+        values = columns(frame, self.names).to_numpy()
         blank = np.isnan(values)
         values = np.where(blank, self.fill, values)
         j = self.logged

@@ -10,7 +10,7 @@ import polars as pl
 
 from glassfit.numerics.arrays import Floats, Mask
 from glassfit.storage import stored
-from glassfit.tables.converters import Categories, Converter, Dates, Levels, Numbers, Term
+from glassfit.tables.converters import Categories, Converter, Dates, Levels, Numbers, Term, columns
 
 MOST_LEVELS = 100  # indicators for one column
 MOST_INDICATORS = 1000  # for all together, though each column may have ten
@@ -94,7 +94,7 @@ def _converters(
     categories = [name for name in types if types[name] == pl.String]
     most_levels = min(max(MOST_INDICATORS // max(len(categories), 1), 10), MOST_LEVELS)
     return (
-        *([Numbers.learn(frame[numbers], log_skewed)] if numbers else []),
+        *([Numbers.learn(columns(frame, numbers), log_skewed)] if numbers else []),
         *(Dates.learn(frame[name]) for name in dates),
         *(Levels.learn(frame[name]) for name in as_levels),
         *(Categories.learn(frame[name], most_levels) for name in categories),

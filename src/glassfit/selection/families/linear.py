@@ -48,7 +48,9 @@ class _WeightedSums(Family):
         encoder, classes = training.encoder, bool(training.problem.n_classes)
         basis, estimator = self.basis(training, params), _estimator(params, classes)
         if basis is None and not _penalised(params):
-            estimator.fit(training.rows(partial(features, encoder, None), term_names(encoder)), None)
+            estimator.fit(
+                training.rows(partial(features, encoder, None), term_names(encoder)), None
+            )
             summary = estimator.summary()
             rule = rule_of(estimator, None, classes)
             return replace(

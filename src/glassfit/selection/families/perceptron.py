@@ -1,14 +1,13 @@
 """The perceptron, which runs only when it is named."""
 
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import numpy as np
 
 from glassfit.linear.perceptron import Perceptron
 from glassfit.numerics.arrays import Floats
-from glassfit.selection.families.linear import rule_of, term_names
+from glassfit.selection.families.linear import rule_of
 from glassfit.selection.families.weighted_sum import WeightedSum, features
 from glassfit.selection.family import Family, Training, Unsuited
 from glassfit.selection.problem import Problem
@@ -41,10 +40,9 @@ class Perceptrons(Family):
         problem, encoder = training.problem, training.encoder
         if not problem.n_classes:
             raise Unsuited("it predicts classes, not numbers")
-        design = partial(features, encoder, None)
-        estimator = Perceptron(random_state=problem.seed)
-        estimator.fit(training.rows(design, term_names(encoder)), None)
-        scores = design(training.X) @ estimator.coef_.T + estimator.intercept_
+        X = features(encoder, None, training.X)
+        estimator = Perceptron(random_state=problem.seed).fit(X, problem.y, problem.w)
+        scores = X @ estimator.coef_.T + estimator.intercept_
         answers = scores[:, 0] >= 0 if problem.n_classes == 2 else scores.argmax(axis=1)
         share = (problem.weights @ (answers == problem.y) + 1) / (problem.weights.sum() + 2)
         confidence = max(share, 1.01 / problem.n_classes)

@@ -1,0 +1,42 @@
+import numpy as np
+import polars as pl
+import pytest
+
+import glassfit
+
+
+def coverage(model, table, level=0.9):
+    rows = model.predict(table, interval=level)
+    return rows.with_columns(inside=pl.col("y").is_between("lower", "upper"))
+
+
+def fanned(rows, seed):
+    """The error grows with x, and with z, which the mean doesn't depend on."""
+    rng = np.random.default_rng(seed)
+    x, z = rng.uniform(1, 10, (2, rows))
+    return pl.DataFrame({"x": x, "z": z, "y": 10 * x * (1 + z / 30 * rng.uniform(-2.5, 2.5, rows))})
+
+
+@pytest.mark.parametrize("family", ["linear", "spline", "knn"])
+def test_the_width_follows_the_local_error(family):
+    rows = coverage(glassfit.fit(fanned(2500, 0), "y", models=[family]), fanned(10_000, 1))
+    for column in ("prediction", "z"):
+        by_fifth = rows.sort(column)["inside"].to_numpy().reshape(5, -1).mean(axis=1)
+        assert by_fifth == pytest.approx(0.9, abs=0.05)
+    assert rows["lower"].min() >= 0
+
+
+@pytest.mark.parametrize("level", [0.5, 0.9, 0.99])
+def test_small_tables_cover_at_the_stated_level_on_average(level):
+    def table(rows, seed):
+        x, noise = np.random.default_rng(seed).uniform(-1, 1, (2, rows))
+        return {"x": x, "y": 5 * x + noise}
+
+    models = [glassfit.fit(table(15, seed), "y", models=["linear"]) for seed in range(12)]
+    covered = [coverage(model, table(500, 99), level)["inside"].mean() for model in models]
+    assert level - 0.05 < np.mean(covered) < level + 0.13
+
+
+def test_a_level_must_be_a_share():
+    with pytest.raises(glassfit.GlassfitError, match="such as 0.9, not 90"):
+        glassfit.fit(fanned(20, 0), "y", models=["baseline"]).predict({"x": 1, "z": 1}, interval=90)
