@@ -83,7 +83,7 @@ def game(net, process, ours, random):
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.gnubg", description=__doc__)
     parser.add_argument("net", nargs="?", help="a trained net's file; by default the shipped net")
-    parser.add_argument("--games", type=int, default=10_000)
+    parser.add_argument("--games", type=int, default=2000)
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
     if not PROGRAM:

@@ -6,20 +6,21 @@ import pytest
 
 import glassfit
 from glassfit.cli import backgammon
-from glassfit.reinforcement import QLearning
+from glassfit.reinforcement import GridWorld, QLearning
 from glassfit.reinforcement.backgammon import TDNetwork
 
 SMALL = ("backgammon", "train", "--hidden-units", 8)
 
 
 def test_match_reports_rates_with_intervals(cli):
-    result = cli("backgammon", "match", "--opponent", "random", "--games", 50, "--json").json
-    assert (result["games"], result["win_rate"]) == (50, 1)
+    command = ("backgammon", "match", "--opponent", "random", "--games", 200)
+    result = cli(*command, "--json").json
+    lower, upper = result["win_rate_interval"]
+    assert result["games"] == 200
+    assert 0.95 < lower < result["win_rate"] <= upper
+    assert f"won {result['win_rate']:.1%} ({lower:.1%} to {upper:.1%}) of 200" in cli(*command).out
     lower, upper = result["points_per_game_interval"]
-    assert 1 < lower < result["points_per_game"] < upper
-    assert "won 100.0% (92.9% to 100.0%) of 50" in (
-        cli("backgammon", "match", "--opponent", "random", "--games", 50).out
-    )
+    assert 2 < lower < result["points_per_game"] < upper
 
 
 def test_interrupted_training_resumes_to_the_same_file(cli, monkeypatch):
@@ -58,7 +59,7 @@ def test_interrupted_training_resumes_to_the_same_file(cli, monkeypatch):
     ],
 )
 def test_bad_input_gets_one_message_and_loses_nothing(cli, arguments, message):
-    glassfit.save(QLearning(), "agent")
+    glassfit.save(QLearning(20, random_state=0).fit(GridWorld(["SG"])), "agent")
     run = cli("backgammon", *arguments)
     assert (run.code, run.out) == (2, "")
     assert message in run.err

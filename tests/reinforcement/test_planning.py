@@ -6,8 +6,7 @@ import pytest
 from scipy.optimize import linprog
 
 from glassfit import GlassfitError, GlassfitWarning
-from glassfit.reinforcement import value_iteration
-from glassfit.reinforcement.grid import GridWorld
+from glassfit.reinforcement import GridWorld, value_iteration
 
 
 def test_the_values_solve_the_linear_program_of_the_problem():

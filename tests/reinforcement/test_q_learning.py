@@ -8,8 +8,7 @@ from gymnasium import spaces
 from sklearn.base import clone
 
 from glassfit import GlassfitError, GlassfitWarning
-from glassfit.reinforcement import QLearning, value_iteration
-from glassfit.reinforcement.grid import GridWorld
+from glassfit.reinforcement import GridWorld, QLearning, value_iteration
 
 
 class OneStep:

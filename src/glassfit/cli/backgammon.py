@@ -25,12 +25,17 @@ Seed = Annotated[int | None, typer.Option(min=0, max=2**32 - 1, help="Fixes the 
 def train(
     games: Annotated[int, typer.Option(min=1, help="Games of self-play, in all.")] = 200_000,
     out: Annotated[Path, typer.Option(help="The net's file.")] = Path("backgammon.glassfit"),
-    hidden_units: Annotated[int | None, typer.Option(min=1, help="[default: 80]")] = None,
-    seed: Annotated[int | None, typer.Option(min=0, max=2**32 - 1, help="[default: 0]")] = None,
+    hidden_units: Annotated[
+        int | None, typer.Option(min=1, help="The size of the net.  [default: 80]")
+    ] = None,
+    seed: Annotated[
+        int | None,
+        typer.Option(min=0, max=2**32 - 1, help="Fixes the weights and dice.  [default: 0]"),
+    ] = None,
     resume: Annotated[bool, typer.Option("--resume", help="Go on training that file.")] = False,
     json: output.Json = False,
 ) -> None:
-    """Train a net by self-play, saving it every 10,000 games."""
+    """Train a net by self-play, saving it every 10,000 games. If stopped, add --resume."""
     from glassfit import storage
 
     output.refuse_overwrite([out], [])
@@ -94,7 +99,8 @@ def match(
 @app.command()
 def play(
     opponent: Annotated[
-        str | None, typer.Option(metavar=OPPONENT, help="[default: the shipped net]")
+        str | None,
+        typer.Option(metavar=OPPONENT, help="Whom you play.  [default: the shipped net]"),
     ] = None,
     games: Annotated[int, typer.Option(min=1, help="Games to play.")] = 1,
     seed: Seed = None,
@@ -124,7 +130,7 @@ def _net(path: Path) -> "TDNetwork":
     from glassfit.reinforcement.backgammon import TDNetwork
 
     net = load(path)
-    if not (isinstance(net, TDNetwork) and hasattr(net, "progress_")):
+    if not isinstance(net, TDNetwork):
         raise GlassfitError(
             f"{path} is not a backgammon net. `glassfit backgammon train` makes one."
         )

@@ -5,6 +5,9 @@ from collections.abc import Sequence
 from types import SimpleNamespace
 from typing import Any
 
+from glassfit.diagnostics import GlassfitError
+from glassfit.reinforcement.checks import check_fraction
+
 MAZE = (
     "...#...G",
     ".#.#.#.H",
@@ -23,9 +26,15 @@ class GridWorld:
     """
 
     def __init__(self, layout: Sequence[str] = MAZE, slip: float = 0.0) -> None:
-        self.layout = layout
+        check_fraction("slip", slip)
+        self.layout, self._cells = layout, "".join(layout)
+        even = not isinstance(layout, str) and len(set(map(len, layout))) == 1
+        if not (even and self._cells.count("S") == 1 and set(self._cells) <= set("SGH#.")):
+            raise GlassfitError(
+                'A layout is a list of equally long rows of "S", "G", "H", "#" and ".", with one '
+                '"S", such as ["S.#", "..G"].'
+            )
         self.shape = len(layout), len(layout[0])
-        self._cells = "".join(layout)
         self._state = self._cells.index("S")
         self._random = random.Random()
         self.observation_space = SimpleNamespace(n=len(self._cells))

@@ -53,29 +53,28 @@ def test_a_random_game_agrees_with_openspiel(seed):
 
 
 @pytest.mark.parametrize(
-    ("before", "dice", "afters"),
+    ("before", "dice", "after"),
     [
-        pytest.param({25: 1, 8: 1, 19: -2, 20: -2}, (6, 5), [None], id="shut out"),
+        pytest.param({25: 1, 8: 1, 19: -2, 20: -2}, (6, 5), None, id="shut out"),
         pytest.param(
-            {25: 2, 8: 1, 19: -2}, (6, 5), [{25: 1, 20: 1, 8: 1, 19: -2}], id="the bar comes first"
+            {25: 2, 8: 1, 19: -2}, (6, 5), {25: 1, 20: 1, 8: 1, 19: -2}, id="the bar comes first"
         ),
-        pytest.param({24: 1, 13: -2}, (5, 6), [{18: 1, 13: -2}], id="the higher die"),
-        pytest.param({24: 1, 18: -2, 13: -2}, (6, 5), [{19: 1, 18: -2, 13: -2}], id="the lower"),
+        pytest.param({24: 1, 13: -2}, (5, 6), {18: 1, 13: -2}, id="the higher die"),
+        pytest.param({24: 1, 18: -2, 13: -2}, (6, 5), {19: 1, 18: -2, 13: -2}, id="the lower"),
         pytest.param(
             {24: 1, 9: 1, 14: -2, 20: -2, 3: -2},
             (6, 4),
-            [{18: 1, 5: 1, 14: -2, 20: -2, 3: -2}],
+            {18: 1, 5: 1, 14: -2, 20: -2, 3: -2},
             id="both dice",
         ),
-        pytest.param({13: 1, 9: -1, 1: -2}, (4, 4), [{5: 1, 0: -1, 1: -2}], id="half a double"),
-        pytest.param({4: 1, 2: 2, 20: -1}, (6, 5), [{2: 1, 20: -1}], id="off from the hindmost"),
-        pytest.param({6: 1, 2: 1, 3: -2}, (3, 3), [None], id="no bearing off ahead of the rest"),
-        pytest.param({7: 1, 1: 1}, (6, 1), [{1: 1}], id="home and off in one turn"),
+        pytest.param({13: 1, 9: -1, 1: -2}, (4, 4), {5: 1, 0: -1, 1: -2}, id="half a double"),
+        pytest.param({4: 1, 2: 2, 20: -1}, (6, 5), {2: 1, 20: -1}, id="off from the hindmost"),
+        pytest.param({6: 1, 2: 1, 3: -2}, (3, 3), None, id="no bearing off ahead of the rest"),
+        pytest.param({7: 1, 1: 1}, (6, 1), {1: 1}, id="home and off in one turn"),
     ],
 )
-def test_awkward_rolls(board, before, dice, afters):
-    expected = [board(after or before).tolist() for after in afters]
-    assert legal_plays(board(before), dice).tolist() == expected
+def test_awkward_rolls(board, before, dice, after):
+    assert legal_plays(board(before), dice).tolist() == [board(after or before).tolist()]
 
 
 @pytest.mark.parametrize(

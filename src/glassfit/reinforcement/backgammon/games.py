@@ -41,7 +41,8 @@ def play_games(first: Player, second: Player, games: int, random: np.random.Gene
         check_interrupt()
         player, sign = (second, -1) if turn % 2 else (first, 1)
         plays, bounds = all_plays(boards, roll(random, len(live), opening=turn == 0))
-        boards = plays[_best_of_each(player.rate(plays).astype(np.float64), bounds)]
+        ratings = np.array(player.rate(plays), dtype=np.float64).reshape(len(plays))
+        boards = plays[_best_of_each(ratings, bounds)]
         history.append(boards)
         owners.append(live)
         won = points_won(boards)
@@ -52,11 +53,11 @@ def play_games(first: Player, second: Player, games: int, random: np.random.Gene
 
 
 @kernel()
-def _best_of_each(scores: Floats, bounds: Ints) -> Ints:
+def _best_of_each(ratings: Floats, bounds: Ints) -> Ints:
     best = np.empty(len(bounds) - 1, dtype=np.int64)
     for i in range(len(best)):
         best[i] = bounds[i]
         for row in range(bounds[i], bounds[i + 1]):
-            if scores[row] > scores[best[i]]:
+            if ratings[row] > ratings[best[i]]:
                 best[i] = row
     return best

@@ -49,7 +49,7 @@ def legal_plays(board: ArrayLike, dice: ArrayLike) -> Boards:
 
 def flipped(boards: Boards) -> Boards:
     """The same boards as the other player sees them."""
-    return np.negative(boards[..., ::-1])
+    return np.negative(np.flip(boards, axis=-1))
 
 
 def pips(boards: Boards) -> Ints:
