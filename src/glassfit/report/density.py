@@ -1,0 +1,182 @@
+"""A table's density: in words, as a page, and as JSON."""
+
+from typing import Any
+
+import numpy as np
+
+from glassfit.explore.density import Density, Oddity, Restored, robust_bandwidth
+from glassfit.numerics.arrays import Floats, Ints
+from glassfit.report import charts
+from glassfit.report.charts import Chart, Trace, bars, line, points
+from glassfit.report.exploring import Plane, drawn_rows, sample_note, scope, value_text, warnings
+from glassfit.report.page import Block, Heading, Page, Prose, Row, Table
+from glassfit.report.words import number
+from glassfit.unsupervised.mixture import Mixture
+
+GRID = 100
+
+
+def summary(density: Density) -> list[Block]:
+    return [Prose(_verdict(density)), *_unusual(density), *_denoising(density)]
+
+
+def page(density: Density) -> Page:
+    rows = drawn_rows(density.space, [oddity.row for oddity in density.unusual])
+    blocks = [
+        *warnings(density.findings),
+        Row([*_picture(density, rows), _histogram(density)]),
+        *_unusual(density),
+        *_denoising(density),
+        *([_before_and_after(density, density.restored, rows)] if density.restored else []),
+        Heading("How the density was estimated"),
+        *_method(density),
+    ]
+    title = f"Density of {density.space.table.name}"
+    return Page(title, blocks, lead=_verdict(density), kind="Density report")
+
+
+def record(density: Density) -> dict[str, Any]:
+    return {
+        "rows": len(density.space),
+        "features": density.space.frame.columns,
+        "bandwidth": density.bandwidth,
+        "kernels": density.kernels,
+        "median_log_density": np.median(density.log_density),
+        "unusual": [
+            {
+                "index": oddity.row,
+                "row": density.space.table.lines[oddity.row],
+                "log_density": density.log_density[oddity.row],
+                "column": oddity.column,
+            }
+            for oddity in density.unusual
+        ],
+    }
+
+
+def _verdict(density: Density) -> str:
+    lowest = density.unusual[0].row
+    return (
+        f"Among the {scope(density.space)}, the most unusual is row "
+        f"{density.space.table.lines[lowest]}: its log density is "
+        f"{number(density.log_density[lowest])}, against a median of "
+        f"{number(np.median(density.log_density))}."
+    )
+
+
+def _unusual(density: Density) -> list[Block]:
+    space = density.space
+
+    def cells(oddity: Oddity) -> list[str]:
+        row, name = oddity.row, oddity.column
+        values = (value_text(space, name, v) for v in (space.frame[name][row], oddity.expected))
+        return [str(space.table.lines[row]), number(density.log_density[row]), name, *values]
+
+    header = ["row", "log density", "oddest column", "its value", "in similar rows"]
+    rows = list(map(cells, density.unusual))
+    return [Heading("The most unusual rows"), Table(header, rows, ">><>>")]
+
+
+def _denoising(density: Density) -> list[Block]:
+    if not (restored := density.restored):
+        return []
+    moves = [(column - density.space.frame[column.name]).abs() for column in restored.frame]
+    rows = [
+        [m.name, *(number(f(m.drop_nulls().to_numpy()), 3) for f in (np.mean, np.max))]
+        for m in moves
+    ]
+    title = f"How far values moved, given noise with a standard deviation of {restored.noise:g}"
+    return [Heading("Denoising"), Table(["column", "on average", "at most"], rows, "<>>", title)]
+
+
+def _picture(density: Density, rows: Ints) -> list[Chart]:
+    space, names = density.space, density.space.number_names
+    if len(names) < 2:
+        return [_curve(density, name, rows) for name in names]
+    if len(names) == 2:
+        plane = Plane.of_columns(space, names[0], names[1], rows)
+    else:
+        plane = Plane.principal(space, space.standardized[rows])
+    mixture = _drawn_mixture(plane.points)
+    across, up = _grid(mixture, GRID)
+    heights = np.exp(mixture.log_density(np.reshape(np.meshgrid(across, up), (2, -1)).T))
+    x, y = map(space.shown, plane.names, (across, up))
+    # Roots, so that thin regions show beside the peaks.
+    shades = np.sqrt(heights / heights.max(initial=1e-300)).reshape(GRID, GRID).astype(np.float32)
+    surface = charts.heatmap(shades, x=x, y=y, zsmooth="best", hoverinfo="skip")
+    dots = _dots(density, rows, *map(space.shown, plane.names, plane.points.T))
+    note = f"Darker is denser. {plane.note}{sample_note(space, rows)}"
+    return [Chart("Where the rows lie", [surface, *dots], *plane.names, note, height=420)]
+
+
+def _curve(density: Density, name: str, rows: Ints) -> Chart:
+    space, values = density.space, density.space.column(name)[rows]
+    mixture = _drawn_mixture(values[:, None])
+    (x,) = _grid(mixture, 10 * GRID)
+    curve = line(space.shown(name, x), np.exp(mixture.log_density(x[:, None])), fill="tozeroy")
+    dots = _dots(density, rows, space.shown(name, values), np.zeros(len(rows)))
+    note = sample_note(space, rows)
+    return Chart("Where the rows lie", [curve, *dots], name, "density", note, height=420)
+
+
+def _drawn_mixture(drawn: Floats) -> Mixture:
+    """The density of the drawn points themselves, no finer than the grid can show."""
+    spans = np.where(np.ptp(drawn, axis=0) > 0, np.ptp(drawn, axis=0), 1.0)
+    bandwidth = np.maximum(robust_bandwidth(drawn, spans / 4), spans / GRID)
+    return Mixture(drawn, np.full(len(drawn), 1 / len(drawn)), bandwidth)
+
+
+def _grid(mixture: Mixture, count: int) -> Floats:
+    margin = 3 * mixture.bandwidth
+    return np.linspace(
+        mixture.rows.min(axis=0) - margin, mixture.rows.max(axis=0) + margin, count
+    ).T
+
+
+def _dots(density: Density, rows: Ints, x: Any, y: Any) -> list[Trace]:
+    odd = np.isin(rows, [oddity.row for oddity in density.unusual])
+    lines = np.array([f"row {line}" for line in density.space.table.lines.gather(rows)])
+    return [
+        points(x[~odd], y[~odd], "rows", charts.INK, text=lines[~odd], marker={"size": 3}),
+        points(x[odd], y[odd], "most unusual", charts.RED, text=lines[odd], marker={"symbol": "x"}),
+    ]
+
+
+def _histogram(density: Density) -> Chart:
+    """Far outliers would squeeze all other rows into one bar, so they share the lowest."""
+    low, high = np.quantile(density.log_density, [0.1, 1], method="higher")
+    floor = max(density.log_density.min(), low - 3 * (high - low) - 1)
+    counts, edges = np.histogram(np.maximum(density.log_density, floor), 40, (floor, high + 1e-6))
+    note = "Rows far to the left of the rest are unusual."
+    if below := np.count_nonzero(density.log_density < floor):
+        note += f" The first bar includes {below:,} that lie further out still."
+    trace = bars((edges[1:] + edges[:-1]) / 2, counts)
+    return Chart("Each row's log density", [trace], "log density", "rows", note, height=420)
+
+
+def _before_and_after(density: Density, restored: Restored, rows: Ints) -> Chart:
+    names = restored.frame.columns[:2]
+    before, after = (
+        frame[names][rows].to_numpy().T for frame in (density.space.frame, restored.frame)
+    )
+    note = sample_note(density.space, rows)
+    if len(names) == 1:
+        trace = points(before[0], after[0])
+        return Chart("Before and after", [trace], f"{names[0]} as given", "restored", note)
+    traces = [points(*before, "as given", charts.GREY), points(*after, "restored")]
+    return Chart("Before and after", traces, names[0], names[1], note, height=480)
+
+
+def _method(density: Density) -> list[Block]:
+    method = (
+        f"The density is the mean of {density.kernels:,} kernels, one on a row, and each row is "
+        "judged without its own. In a number column the kernel is a Gaussian, whose width makes "
+        "the rows likeliest when each is left out in turn. In a category it keeps nine tenths of "
+        "its weight on the row's own level. Log densities depend on the columns' units, so only "
+        "their differences mean anything: a row that is 2.3 lower is a tenth as likely."
+    )
+    rows = [
+        [name, number(width) + " days" * density.space.is_date(name)]
+        for name, width in density.bandwidth.items()
+    ]
+    return [Prose(method), *([Table(["column", "bandwidth"], rows, "<>")] if rows else [])]

@@ -1,0 +1,70 @@
+"""What the reports on clusters and on a density have in common."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from glassfit.diagnostics import Finding, quoted
+from glassfit.explore.space import Space, principal_components, sample_of
+from glassfit.numerics.arrays import Floats, Ints
+from glassfit.report.page import Block, Callout
+from glassfit.report.words import number
+
+MOST_DRAWN = 3000
+
+
+@dataclass(frozen=True)
+class Plane:
+    """Two axes to draw rows on: number columns, or the directions in which the rows vary most."""
+
+    names: tuple[str, str]
+    points: Floats
+    note: str = ""
+
+    @classmethod
+    def of_columns(cls, space: Space, first: str, second: str, rows: Ints) -> Self:
+        return cls((first, second), np.c_[space.column(first), space.column(second)][rows])
+
+    @classmethod
+    def principal(cls, space: Space, points: Floats) -> Self:
+        """`points` are standardised numbers, perhaps followed by indicators."""
+        flat, directions = principal_components(points, 2)
+        share = flat.var(axis=0).sum() / max(points.var(axis=0).sum(), np.finfo(float).tiny)
+        sources = space.sources()[: points.shape[1]]
+        across, up = (space.names[np.bincount(sources, d**2).argmax()] for d in directions)
+        note = (
+            f"These two directions hold {share:.0%} of the rows' variance. "
+            f'"{across}" weighs most in the first, and "{up}" in the second.'
+        )
+        return cls(("first principal direction", "second principal direction"), flat, note)
+
+
+def drawn_rows(space: Space, always: Iterable[int]) -> Ints:
+    return np.union1d(sample_of(len(space), MOST_DRAWN, seed=0), list(always))
+
+
+def sample_note(space: Space, rows: Ints) -> str:
+    return f" {len(rows):,} of the {len(space):,} rows are drawn." * (len(rows) < len(space))
+
+
+def value_text(space: Space, name: str, value: float | str | None) -> str:
+    """A cell or a mean, with enough digits to tell it from the rest of its column."""
+    if value is None or isinstance(value, str):
+        return "(blank)" if value is None else value
+    if np.isnan(value):
+        return "(blank)"
+    span = np.ptp(space.column(name))
+    if space.is_date(name):
+        moment = space.shown(name, np.array(value))
+        return str(np.datetime_as_string(moment, "D" if span > 30 else "s")).replace("T", " ")
+    return number(value, 4 + int(np.log10(max(abs(value) / span / 10, 1))))
+
+
+def scope(space: Space) -> str:
+    return f"{len(space):,} rows, by {quoted(space.frame.columns)}"
+
+
+def warnings(findings: Iterable[Finding]) -> list[Block]:
+    return [Callout(finding.code, finding.message, warning=True) for finding in findings]
