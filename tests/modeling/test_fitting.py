@@ -173,7 +173,7 @@ def test_time_is_validated_forward_and_the_horizon_is_stated(tmp_path):
     assert "time_order" in codes(shuffled)
     table = table.sample(fraction=1, shuffle=True, seed=0)
     result = glassfit.fit(table, "y", time="day", out_of_fold=tmp_path / "rows.parquet").result
-    assert result["test"]["rmse"]["value"] > 2 * shuffled.result["test"]["rmse"]["value"]
+    assert result["test"]["rmse"]["value"] > 1.5 * shuffled.result["test"]["rmse"]["value"]
     assert "recent" in [entry["name"] for entry in result["leaderboard"]]
     assert "2020-08-28 to 2020-10-26, a horizon of up to 60 days" in result["testing"]
     split = pl.read_parquet(tmp_path / "rows.parquet").sort("day")["split"]

@@ -14,7 +14,7 @@ def fanned(rows, seed):
     """The error grows with x, and with z, which the mean doesn't depend on."""
     rng = np.random.default_rng(seed)
     x, z = rng.uniform(1, 10, (2, rows))
-    return pl.DataFrame({"x": x, "z": z, "y": 10 * x * (1 + z / 30 * rng.uniform(-2.5, 2.5, rows))})
+    return pl.DataFrame({"x": x, "z": z, "y": 10 * x * (1 + z / 50 * rng.normal(size=rows))})
 
 
 @pytest.mark.parametrize("family", ["linear", "spline", "knn"])
@@ -38,5 +38,5 @@ def test_small_tables_cover_at_the_stated_level_on_average(level):
 
 
 def test_a_level_must_be_a_share():
-    with pytest.raises(glassfit.GlassfitError, match="such as 0.9, not 90"):
+    with pytest.raises(glassfit.GlassfitError, match="between 0 and 1"):
         glassfit.fit(fanned(20, 0), "y", models=["baseline"]).predict({"x": 1, "z": 1}, interval=90)

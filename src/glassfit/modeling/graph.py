@@ -62,7 +62,7 @@ class Graph:
         self.outputs.append(self._value(name, dtype, shape))
 
     def op(self, kind: str, *arguments: Any, **attributes: Any) -> Tensor:
-        """An argument that is no Tensor becomes a constant: float64, unless an array of integers."""
+        """Arguments other than Tensors become constants: float64, unless arrays of a type."""
         names = [a.name if isinstance(a, Tensor) else self._constant(a) for a in arguments]
         result = self._free(f"{kind}_{len(self.nodes)}")
         self.nodes.append(self.onnx.helper.make_node(kind, names, [result], **attributes))

@@ -103,7 +103,7 @@ def study(
 
 
 def _default_folds(rows: Problem) -> int:
-    """A handful of rows are left out one at a time, so that the luck of the shuffle is no factor."""
+    """A handful of rows are left out one at a time, so that no shuffle decides the choice."""
     return len(rows) if len(rows) <= 2 * FOLDS else FOLDS
 
 
