@@ -29,8 +29,7 @@ class Classes:
     def of(cls, rows: Rows, class_weight: ClassWeight) -> "Classes":
         """Find the classes in one pass. A label whose rows all weigh nothing is not a class."""
         labels, totals = rows.reduce(_tally, _merge_tallies)
-        if isinstance(labels[0], str) or labels.dtype.kind in "fO":  # doubled: few rows per class
-            check_classification_targets(np.repeat(labels, 2))  # would draw a warning
+        check_classification_targets(np.repeat(labels, 2))  # one row per class draws a warning
         labels, totals = labels[totals > 0], totals[totals > 0]
         if len(labels) < 2:
             raise GlassfitError(

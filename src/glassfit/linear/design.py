@@ -11,6 +11,7 @@ from typing import Self
 
 import numpy as np
 
+from glassfit.diagnostics import GlassfitError
 from glassfit.linear.inverse import EPSILON
 from glassfit.linear.solver import Problem
 from glassfit.numerics.arrays import Floats
@@ -51,6 +52,11 @@ class Design:
         weight, sums, _ = rows.reduce(partial(_moments, np.zeros(rows.n_features)))
         centre = sums / weight * intercept
         variance = (rows.reduce(partial(_moments, centre))[2] + alpha) / weight
+        if not np.isfinite(variance).all():
+            raise GlassfitError(
+                f"Column {np.isfinite(variance).argmin()} of X is not finite, or is too large to "
+                "square. Fill in its gaps, or change its units."
+            )
         varies = (np.sqrt(variance) > 100 * EPSILON * np.abs(centre)) | (alpha > 0)
         basis = np.divide(1, np.sqrt(variance), out=np.zeros_like(centre), where=varies)
         return cls(centre, basis, intercept, (*1 + np.flatnonzero(~varies),))
@@ -99,6 +105,7 @@ def _standardise(X: Floats, centre: Floats, scale: Floats, Z: Floats) -> None:
             Z[i, j] = (X[i, j] - centre[j]) * scale[j]
 
 
+@np.errstate(all="ignore")  # what is not finite is reported after the pass
 def _moments(centre: Floats, block: Block) -> tuple[float, Floats, Floats]:
     w, offsets = np.ones(len(block.X)) if block.w is None else block.w, block.X - centre
     return w.sum(), w @ offsets, w @ offsets**2

@@ -7,7 +7,6 @@ the methods, and logistic_certificate.py the proof that there is an optimum and 
 """
 
 import math
-from collections.abc import Iterable
 from dataclasses import dataclass
 from numbers import Real
 from typing import Any, Self
@@ -20,7 +19,7 @@ from glassfit.diagnostics import GlassfitError, quoted, warn
 from glassfit.linear.checks import check_amount, check_choice, check_count
 from glassfit.linear.classifier import Classes, ClassWeight, LinearClassifier
 from glassfit.linear.design import Design
-from glassfit.linear.logistic_certificate import LogisticCertificate, certify, find_separation
+from glassfit.linear.logistic_certificate import certify
 from glassfit.linear.logistic_inference import Likelihood, LogisticInfluence, Uncertainty
 from glassfit.linear.logistic_loss import Objective, reported
 from glassfit.linear.logistic_solver import minimise, null_model
@@ -29,7 +28,6 @@ from glassfit.numerics.arrays import Floats
 from glassfit.numerics.blocks import ArrayRows, Rows
 from glassfit.numerics.inputs import feature_names, query_rows, row_weights, training_rows
 from glassfit.numerics.threads import one_blas_thread
-from glassfit.optimize.line_search import Point
 from glassfit.storage import stored
 
 SOLVERS = ("auto", "newton-cholesky", "lbfgs", "gd")
@@ -81,13 +79,25 @@ class LogisticRegression(LinearClassifier):
             point, steps, trace = minimise(
                 objective, null, self.solver, self.tol, self.max_iter, self.trace
             )
-            self._assess(rows, design, objective, point)
-        self.classes_, self.n_iter_ = classes.labels, np.array([steps])
+            if math.isinf(self.C) and point.hessian is None and null.size <= MOST_HESSIAN_WEIGHTS:
+                point = objective(point.x, hessian=True)
+            names = feature_names(self)
+            certificate, remedy = certify(rows, names, design.intercept, objective, point, self.tol)
+            inferable = certificate.proved and math.isinf(self.C)
+            self._likelihood = Likelihood.at(design, objective, point, inferable)
+        self.classes_, self.certificate_ = classes.labels, certificate
         self.coef_, self.intercept_ = design.coefficients(reported(point.x))
+        self.n_iter_ = np.array([steps])
         if self.trace:
             coef, intercept = design.coefficients(np.array([reported(x) for x, _ in trace]))
             self.trace_ = LogisticTrace(coef, intercept, np.array([loss for _, loss in trace]))
-        self._speak_up(design)
+        if not certificate.proved:
+            warn(f"{certificate.claim} {remedy}")
+        if math.isinf(self.C) and (loose := [names[j - 1] for j in design.undetermined if j]):
+            warn(
+                f"Constant or dependent columns leave the coefficients of {quoted(loose)} "
+                "undetermined, so the smallest that fit are given. Drop a column, or set C."
+            )
         return self
 
     def _check_parameters(self) -> None:
@@ -102,40 +112,6 @@ class LogisticRegression(LinearClassifier):
         design = Design.of(rows, 1 / self.C, bool(self.fit_intercept))
         ridge = design.ridge(1 / (self.C * classes.totals.sum()))
         return rows, design, Objective(design.rows(rows), classes.totals, ridge)
-
-    def _assess(self, rows: Rows, design: Design, objective: Objective, point: Point) -> None:
-        slope, stderr = float(np.linalg.norm(point.gradient)), None
-        self.certificate_: LogisticCertificate = certify(slope, self.tol, "none", ())
-        if math.isinf(self.C):
-            if point.hessian is None and point.x.size <= MOST_HESSIAN_WEIGHTS:
-                point = objective(point.x, hessian=True)
-            separation, used = find_separation(rows, design.intercept, objective, point)
-            self.certificate_ = certify(
-                slope, self.tol, separation, self._names(np.flatnonzero(used))
-            )
-            if self.certificate_.proved and point.hessian is not None:
-                stderr = Uncertainty.at(design, objective, point).stderr()
-        loss = point.value - np.sum(objective.ridge * reported(point.x) ** 2) / 2
-        log_likelihood = float(-loss * objective.totals.sum())
-        self._likelihood = Likelihood(objective.totals, log_likelihood, point.x.size, stderr)
-
-    def _names(self, columns: Iterable[int]) -> tuple[str, ...]:
-        names = feature_names(self)
-        return tuple(names[column] for column in columns)
-
-    def _speak_up(self, design: Design) -> None:
-        certificate = self.certificate_
-        if certificate.separation != "none":
-            warn(f"{certificate.claim} A penalty, such as C=1, gives finite estimates.")
-        elif not certificate.proved:
-            warn(f"{certificate.claim} Raise max_iter or tol.")
-        if math.isinf(self.C) and (
-            dependent := self._names(j - 1 for j in design.undetermined if j)
-        ):
-            warn(
-                f"The coefficients of {quoted(dependent)} are not determined: those columns are "
-                "constant or depend on each other. The smallest in standardised units are given."
-            )
 
     def predict_proba(self, X: Any) -> Floats:
         return np.asarray(softmax(self._class_scores(X), axis=1))

@@ -8,6 +8,7 @@ more than that every way rules separation out. Only a fit that fails this gets t
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
+from itertools import compress
 from typing import Any, Literal
 
 import numpy as np
@@ -24,8 +25,38 @@ from glassfit.storage import stored
 
 Separation = Literal["none", "quasi", "complete", "unknown"]
 
-WORK = 3e10  # for the linear programs: some seconds
+WORK = 2e10  # for the linear programs: a few seconds
 MOST_CELLS = 1 << 26  # of the copy of the rows that they need
+
+PENALISE = "A penalty, such as C=1, gives finite estimates."
+VERDICTS = {
+    "none": ("The fit is at the optimum: the gradient's norm is {slope:.1e}.", ""),
+    "short": (
+        "The fit stopped short: the gradient's norm is {slope:.1e}, above tol={tol:g}.",
+        "Raise max_iter or tol.",
+    ),
+    "flat": (
+        "The gradient's norm is {slope:.1e}, but the likelihood is too flat there to show that "
+        "the fit is near its optimum.",
+        "Lower tol, look for wild values in X, or add a penalty.",
+    ),
+    "complete": (
+        "The classes are told apart without error by {columns} (complete separation), so no "
+        "finite estimate exists: the model classifies, but its coefficients' sizes mean nothing.",
+        PENALISE,
+    ),
+    "quasi": (
+        "Some rows' classes are told apart without error by {columns} (quasi-complete "
+        "separation), so no finite estimate exists: the model classifies, but the sizes of those "
+        "coefficients mean nothing.",
+        PENALISE,
+    ),
+    "unknown": (
+        "The gradient's norm is {slope:.1e}, but whether there is separation, under which no "
+        "finite estimate exists, was left open.",
+        PENALISE,
+    ),
+}
 
 
 @stored("logistic-certificate")
@@ -42,16 +73,35 @@ class LogisticCertificate(Certificate):
     columns: tuple[str, ...]
 
 
-def find_separation(
-    rows: Rows, intercept: bool, objective: Objective, point: Point
+def certify(
+    rows: Rows, names: list[str], intercept: bool, objective: Objective, point: Point, tol: float
+) -> tuple[LogisticCertificate, str]:
+    """The certificate of a fit to `rows` that ended at `point`, and the remedy if it fell short."""
+    slope = float(np.linalg.norm(point.gradient))
+    pinned = objective.ridge.any() or _curves(objective, point)
+    separation: Separation = "none"
+    columns: tuple[str, ...] = ()
+    if not pinned:
+        complete = objective.rows.reduce(partial(_least_lead, point.x), min) > 1e-6
+        separation, used = _find_separation(rows, len(objective.totals), intercept, complete)
+        columns = tuple(compress(names, used))
+    case: str = separation
+    if separation in ("none", "unknown") and not slope <= tol:
+        case = "short"
+    elif separation == "none" and not pinned:
+        case = "flat"
+    claim, remedy = VERDICTS[case]
+    claim = claim.format(slope=slope, tol=tol, columns=quoted(columns) or "the features")
+    return LogisticCertificate(case == "none", claim, slope, separation, columns), remedy
+
+
+def _find_separation(
+    rows: Rows, n_classes: int, intercept: bool, complete: bool
 ) -> tuple[Separation, Mask]:
-    """For an unpenalised fit to `rows` that ended at `point`. The mask marks the columns."""
+    """And the columns that separate. `complete` says that the fit itself has every row right."""
     none = np.zeros(rows.n_features, dtype=bool)
-    if _curves(objective, point):
-        return "none", none
-    complete = objective.rows.reduce(partial(_least_lead, point.x), min) > 1e-6
     if isinstance(rows, ArrayRows) and rows.n_rows * rows.n_features <= MOST_CELLS:
-        margins = _margins(gathered(rows), len(objective.totals), intercept)
+        margins = _margins(gathered(rows), n_classes, intercept)
         with suppress(Undecided):
             everything = np.ones(len(margins), dtype=bool), np.ones(margins.shape)
             separated, W = everything if complete else separated_margins(margins)
@@ -99,22 +149,3 @@ def _margins(block: Block, n_classes: int, intercept: bool) -> Margins:
             column /= np.median(np.abs(column[column != 0]))
     Z /= np.maximum(np.abs(Z).max(axis=1, keepdims=True), 1e-300)
     return Margins(Z, y, n_classes, WORK)
-
-
-def certify(
-    slope: float, tol: float, separation: Separation, columns: tuple[str, ...]
-) -> LogisticCertificate:
-    by = f" by {quoted(columns)}" if columns else ""
-    no_estimate = "so no finite estimate exists: the model classifies, but its coefficients' sizes"
-    claims = {
-        "none": f"The fit is at the optimum: the gradient's norm is {slope:.1e}.",
-        "complete": f"The classes are completely separated{by}, {no_estimate} mean nothing.",
-        "quasi": f"Some rows' classes are certain from{by[3:]} (quasi-complete separation), "
-        f"{no_estimate} there mean nothing.",
-        "unknown": f"The gradient's norm is {slope:.1e}, but whether the classes are separated, "
-        "which would leave no finite estimate, was left open.",
-    }
-    if separation in ("none", "unknown") and not slope <= tol:
-        claim = f"The fit stopped short: the gradient's norm is {slope:.1e}, above tol={tol:g}."
-        return LogisticCertificate(False, claim, slope, separation, columns)
-    return LogisticCertificate(separation == "none", claims[separation], slope, separation, columns)

@@ -7,13 +7,13 @@ with the first.
 import math
 from dataclasses import dataclass
 from functools import partial
+from typing import Self
 
 import numpy as np
-from scipy.linalg.lapack import dtrtri
 from scipy.special import xlogy
 
 from glassfit.linear.design import Design
-from glassfit.linear.logistic_loss import Objective, fitted, probabilities
+from glassfit.linear.logistic_loss import Objective, fitted, probabilities, reported
 from glassfit.numerics.arrays import Floats
 from glassfit.numerics.blocks import Block
 from glassfit.optimize.line_search import Point
@@ -30,6 +30,12 @@ class Likelihood:
     log_likelihood: float
     n_parameters: int
     stderr: Floats | None  # a row per class after the first: the intercept's, then the features'
+
+    @classmethod
+    def at(cls, design: Design, objective: Objective, point: Point, inferable: bool) -> Self:
+        loss = point.value - np.sum(objective.ridge * reported(point.x) ** 2) / 2
+        stderr = Uncertainty.at(design, objective, point).stderr() if inferable else None
+        return cls(objective.totals, float(-loss * objective.totals.sum()), point.x.size, stderr)
 
     def statistics(self) -> dict[str, float]:
         weight = float(self.totals.sum())
@@ -63,9 +69,9 @@ class Uncertainty:
     root: Floats
 
     @classmethod
-    def at(cls, design: Design, objective: Objective, point: Point) -> "Uncertainty":
+    def at(cls, design: Design, objective: Objective, point: Point) -> Self:
         assert point.hessian is not None
-        root = dtrtri(damped_cholesky(point.hessian))[0] / np.sqrt(objective.totals.sum())
+        root = np.linalg.inv(damped_cholesky(point.hessian)) / np.sqrt(objective.totals.sum())
         return cls(design, objective, point.x, root)
 
     def stderr(self, cov_type: str = "nonrobust") -> Floats:
@@ -74,8 +80,8 @@ class Uncertainty:
         if cov_type != "nonrobust":
             meat = self.objective.rows.reduce(partial(_meat, self.theta, root, cov_type == "HC3"))
             root = root @ root.T @ damped_cholesky(meat).T
-        coef, intercept = self.design.coefficients(root.T.reshape(-1, *self.theta.shape))
-        errors = np.hypot.reduce(np.dstack([intercept, coef]), axis=0)
+        coef, intercept = self.design.coefficients(root.T.reshape(len(root), *self.theta.shape))
+        errors = np.hypot.reduce(np.dstack([intercept, coef]), axis=0, initial=0)
         errors[:, list(self.design.undetermined)] = np.nan
         return np.asarray(errors)
 

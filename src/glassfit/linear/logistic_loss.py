@@ -25,7 +25,7 @@ from glassfit.optimize.newton import damped_cholesky
 
 LEAST_SCORE = -100.0  # relative to the best. Products of smaller probabilities are slow subnormals
 MOST_BLOCK_CELLS = 1 << 23  # of all the classes' Hessians together
-ROWS_PER_COLUMN = 10  # how many rows a class's Hessian is estimated from
+ROWS_PER_COLUMN = 20  # how many rows a class's Hessian is estimated from
 GOLDEN = (5**0.5 - 1) / 2  # its multiples spread evenly over [0, 1)
 
 
@@ -160,4 +160,4 @@ def _solve_by_class(roots: Floats, gradient: Floats) -> Floats:
     """Class k's inverse Hessian is roots[k]·roots[k]ᵀ. Class 0 moves too, and the rest with it."""
     every = np.vstack([-gradient.sum(axis=0), gradient])
     steps = np.matvec(roots, np.vecmat(every, roots))
-    return np.asarray(steps[1:] - steps[0])
+    return np.asarray(steps[1:] - steps[0]) * (1 - 1 / len(roots))

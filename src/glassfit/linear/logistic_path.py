@@ -1,5 +1,6 @@
 """Logistic regression under a series of penalties, each fit starting from those before it."""
 
+from collections import deque
 from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import islice
@@ -15,7 +16,7 @@ from glassfit.numerics.threads import one_blas_thread
 
 MOST_NEWTON_WEIGHTS = 100
 MOST_STEPS = 500
-GAIN = 1e-6
+GAIN = 3e-5  # a fit ends once its latest steps lower the objective by less than this share
 
 
 def logistic_path(rows: Rows, n_classes: int, Cs: Iterable[float]) -> tuple[Floats, Floats]:
@@ -35,11 +36,12 @@ def logistic_steps(
     totals = rows.reduce(partial(_class_totals, n_classes))
     design = Design.scaling(rows, 1 / Cs[-1], intercept=True)
     rows = design.rows(rows.map(_integer_codes))
-    theta = None
+    fits: list[tuple[float, Floats]] = []
     for C in Cs:
         objective = Objective(rows, totals, design.ridge(1 / (C * totals.sum())))
         with one_blas_thread():
-            theta = _solve(objective, null_model(objective, True) if theta is None else theta)
+            theta = _solve(objective, _predict(fits, C) if fits else null_model(objective, True))
+        fits = [*fits[-1:], (C, theta)]
         yield design.coefficients(reported(theta))
 
 
@@ -51,12 +53,18 @@ def _class_totals(n_classes: int, block: Block) -> Floats:
     return np.bincount(_integer_codes(block).y, block.w, n_classes).astype(np.float64)
 
 
+def _predict(fits: list[tuple[float, Floats]], C: float) -> Floats:
+    """Go on along the line through the last two fits, against log C, by at most as far again."""
+    (older_C, older), (last_C, last) = fits[0], fits[-1]
+    ahead, behind = np.log(C / last_C), np.log(last_C / older_C)
+    return last + (last - older) * min(ahead / behind, 1) if behind > 0 else last
+
+
 def _solve(objective: Objective, start: Floats) -> Floats:
-    use_newton = len(start) == 1 or start.size <= MOST_NEWTON_WEIGHTS
-    values = []
+    use_newton = start.size <= MOST_NEWTON_WEIGHTS
+    values: deque[float] = deque(maxlen=2 if use_newton else 4)
     for point in islice(iterates(objective, start, use_newton), MOST_STEPS):
         values.append(point.value)
-        span = 2 if use_newton else 4
-        if len(values) >= span and values[-span] - point.value <= GAIN * point.value:
+        if len(values) == values.maxlen and values[0] - point.value <= GAIN * point.value:
             break
     return point.x

@@ -70,7 +70,7 @@ def _until(points: Iterator[Point], tol: float, penalised: bool) -> Iterator[Poi
         idle = 0 if gained else idle + 1
         least_slope, least_value = min(slope, least_slope), min(point.value, least_value)
         vanished = not penalised and max(point.value, slope) <= tol
-        if slope <= tol * min(point.value, 1) or vanished or idle == PATIENCE:
+        if slope <= tol * np.clip(point.value, tol, 1) or vanished or idle == PATIENCE:
             return
 
 

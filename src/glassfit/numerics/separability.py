@@ -23,6 +23,7 @@ from glassfit.numerics.arrays import Floats, Ints, Mask
 from glassfit.numerics.threads import check_interrupt
 
 TIE = 1e-9  # a margin this small is zero, where columns and weights are of size 1
+ATTEMPTS = 4
 SIMPLEX_COST = 10  # what a linear program costs, in least-squares problems of the same size
 
 
@@ -124,16 +125,18 @@ def _shortest(A: Floats, floor: Floats) -> Floats | None:
     comes nearest to zero are those that bind the shortest W (Gordan's alternative).
     """
     size = np.abs(A).max() or 1.0
-    try:
-        mixture, _ = nnls(np.vstack([A.T / size, floor]), np.eye(1, A.shape[1] + 1, A.shape[1])[0])
-    except RuntimeError as error:
-        raise Undecided from error
-    if np.linalg.norm(mixture @ A) <= 1e-13 * size:
-        return None
-    W: Floats = lstsq(A[mixture > 0], floor[mixture > 0], lapack_driver="gelsy")[0]
-    if (A @ W).min() <= 0.5:
-        raise Undecided
-    return W
+    system = np.vstack([A.T / size, floor])
+    # Exact ties can mislead SciPy's solver, so its answer is checked. Stretching the unknowns
+    # unevenly breaks ties and leaves the problem the same.
+    for stretch in np.random.default_rng(0).uniform(1, 2, (ATTEMPTS, len(A))):
+        with suppress(RuntimeError):  # it went round in circles
+            mixture = stretch * nnls(system * stretch, np.append(np.zeros(A.shape[1]), 1))[0]
+            if np.linalg.norm(mixture @ A) < 1e-13 * size * mixture.sum():
+                return None
+            W: Floats = lstsq(A[mixture > 0], floor[mixture > 0], lapack_driver="gelsy")[0]
+            if ((1 - 1e-4) * floor < A @ W).all():
+                return W
+    raise Undecided
 
 
 def separated_margins(margins: Margins) -> tuple[Mask, Floats]:
@@ -164,7 +167,8 @@ def separating_columns(margins: Margins, separated: Mask, W: Floats, n_columns: 
 
     If the work runs out, the columns still suffice, but some may be spare.
     """
-    allowed = np.ones(margins.shape[1], dtype=bool)
+    allowed = margins.Z.any(axis=0)
+    W = W * allowed
     with suppress(Undecided):
         lightest = _lightest(margins, separated, allowed, n_columns)
         W = W if lightest is None else lightest

@@ -14,7 +14,7 @@ from glassfit.numerics.arrays import Floats
 from glassfit.optimize.line_search import Evaluate, Point, line_search
 
 MEMORY = 20
-RENEWAL = 12  # steps between preconditioners
+RENEWAL = 20  # steps between preconditioners
 
 Preconditioner = Callable[[Floats], Floats]
 

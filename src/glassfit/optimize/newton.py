@@ -24,7 +24,7 @@ def newton(evaluate: Evaluate, start: Point, guess: Floats | None = None) -> Ite
 
 
 def damped_cholesky(H: Floats) -> Floats:
-    """Upper triangular R with RᵀR = H, whose diagonal is raised just enough to outweigh rounding."""
+    """Upper triangular R with RᵀR = H, its diagonal raised just enough to outweigh rounding."""
     damping = 4e-16 * H.diagonal() + 1e-20 * np.trace(H) + 1e-150
     while np.isfinite(damping).all():
         R, failed = dpotrf((H + np.diag(damping)).T, overwrite_a=True)
