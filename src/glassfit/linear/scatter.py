@@ -11,6 +11,7 @@ from functools import partial
 from typing import NamedTuple, Self
 
 import numpy as np
+from scipy.linalg.lapack import dgeqrt
 
 from glassfit.diagnostics import GlassfitError
 from glassfit.numerics.arrays import Floats, Ints
@@ -30,8 +31,9 @@ class _Part(NamedTuple):
 
 
 def _triangle(A: Floats) -> Floats:
-    """By NumPy's QR, since SciPy's faster `geqrt` holds the GIL."""
-    return np.asarray(np.linalg.qr(A, mode="r"))
+    """`geqrt` holds the GIL, but on a tall block it does the work of four of NumPy's threads."""
+    size = min(A.shape)
+    return np.triu(dgeqrt(min(size, 16), A, overwrite_a=True)[0][:size])
 
 
 @np.errstate(all="ignore")  # what is not finite is reported after the pass
