@@ -33,7 +33,8 @@ class _Part(NamedTuple):
 def _triangle(A: Floats) -> Floats:
     """`geqrt` holds the GIL, but on a tall block it does the work of four of NumPy's threads."""
     size = min(A.shape)
-    return np.triu(dgeqrt(min(size, 16), A, overwrite_a=True)[0][:size])
+    packed: Floats = dgeqrt(min(size, 16), A, overwrite_a=True)[0]
+    return np.triu(packed[:size])
 
 
 @np.errstate(all="ignore")  # what is not finite is reported after the pass
