@@ -18,7 +18,7 @@ from glassfit.numerics.distances import squared_distances
 from glassfit.progress import progress
 from glassfit.unsupervised.kmeans import KMeans
 
-PIECES = (*range(2, 13), 14, 16, 20, 25, 32)
+PIECES = (*range(2, 17), 20, 25, 32)
 CHANCE = 0.002
 SMALLEST = 5  # fewer rows cannot show a gap, so they go with the nearest larger piece
 

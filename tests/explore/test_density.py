@@ -1,0 +1,78 @@
+import numpy as np
+import polars as pl
+import pytest
+from scipy import stats
+
+from glassfit import GlassfitError
+from glassfit.explore import density
+from glassfit.explore.density import estimate_density
+from glassfit.explore.space import Space
+from glassfit.tables.reader import read
+
+
+def estimate(data, noise=None):
+    return estimate_density(Space.of(read(pl.DataFrame(data))), noise)
+
+
+def ring(rows, noise):
+    random = np.random.default_rng(0)
+    angle = random.uniform(0, 2 * np.pi, rows)
+    return np.c_[np.cos(angle), np.sin(angle)] + random.normal(0, noise, (rows, 2))
+
+
+def test_each_row_is_judged_by_the_others_alone():
+    random = np.random.default_rng(0)
+    X, kind = random.normal(size=(80, 2)) * [1, 500], random.choice(list("abc"), 80)
+    result = estimate({"kind": kind, "x": X[:, 0], "y": X[:, 1]})
+    kernels = stats.norm.pdf(X[:, None], X, list(result.bandwidth.values())).prod(axis=2)
+    kernels *= np.where(kind[:, None] == kind, 0.9, 0.05)
+    np.fill_diagonal(kernels, 0)
+    assert result.log_density == pytest.approx(np.log(kernels.sum(axis=1) / 79))
+
+
+def test_a_gross_outlier_does_not_hide_a_subtle_one():
+    X = np.r_[ring(400, 0.03), [[0, 0], [1e6, 0.5]]]
+    first, second = estimate({"x": X[:, 0], "y": X[:, 1]}).unusual[:2]
+    assert (first.row, first.column, second.row) == (401, "x", 400)
+
+
+def test_a_level_that_does_not_go_with_the_numbers_is_unusual():
+    x = np.r_[np.linspace(0, 1, 100), np.linspace(9, 10, 100)]
+    kind = np.where(x < 5, "low", "high")
+    kind[50] = "high"
+    oddest = estimate({"x": x, "kind": kind}).unusual[0]
+    assert (oddest.row, oddest.column, oddest.expected) == (50, "kind", "low")
+
+
+def test_whole_numbers_get_a_kernel_that_reaches_the_next():
+    random = np.random.default_rng(0)
+    result = estimate({"stars": random.integers(1, 6, 500), "x": random.normal(size=500)})
+    assert result.bandwidth["stars"] >= 0.5
+
+
+def test_a_sample_is_stated_and_no_row_meets_its_own_kernel(monkeypatch):
+    monkeypatch.setattr(density, "WORK", 1)
+    result = estimate(np.random.default_rng(0).normal(size=(3000, 12)))
+    assert "1,000 of the 3,000 rows" in result.findings[0].message
+    own_kernel = stats.norm.logpdf(0, 0, list(result.bandwidth.values())).sum() - np.log(1000)
+    assert np.quantile(result.log_density, 0.95) < own_kernel
+
+
+def test_denoising_moves_rows_towards_the_shape_and_keeps_blanks():
+    X = ring(800, 0.1)
+    added = estimate({"x": [None, *X[1:, 0]], "y": X[:, 1]}, noise=0.1).added()
+    assert added.columns == ["log_density", "denoised_x", "denoised_y"]
+    assert added["denoised_x"][0] is None
+    before, after = (abs(np.hypot(*Y[1:].T) - 1).mean() for Y in (X, added[:, 1:].to_numpy()))
+    assert after < 0.7 * before
+
+
+@pytest.mark.parametrize("noise", [0, -1, np.nan, np.inf])
+def test_impossible_noise_is_refused(noise):
+    with pytest.raises(GlassfitError, match="above 0"):
+        estimate(ring(20, 0.1), noise)
+
+
+def test_denoising_needs_a_number_column():
+    with pytest.raises(GlassfitError, match="restores numbers"):
+        estimate({"kind": list("abc") * 5}, 0.1)
