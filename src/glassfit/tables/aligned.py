@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from glassfit.diagnostics import GlassfitError
 
 _WORDS = re.compile(r'"[^"]*"|\S+')
-_PHRASES = re.compile(r'"[^"]*"|\S+(?: \S+)*')  # cells with single spaces in them
+_PHRASES = re.compile(r'"[^"]*"(?! \S)|\S+(?: \S+)*')  # cells with single spaces in them
 _NUMBER = re.compile(r"[-+]?[\d.,]*\d[\d.,]*([eE][-+]?\d+)?")
 
 Span = tuple[int, int]
@@ -17,7 +17,7 @@ def is_aligned(lines: Sequence[str], separator: str) -> bool:
     """Whether spaces part these lines better than the `separator` that was sniffed, if any."""
     pattern, width = _pattern(lines)
     rows = [cells for line in lines if len(cells := pattern.findall(line)) == width]
-    if width < 2 or len(rows) < max(2, 0.6 * len(lines)):
+    if width < 2 or len(rows) < max(2, len(lines) / 2):
         return False
     numbers = sum(bool(_NUMBER.fullmatch(cell)) for row in rows for cell in row) / len(rows)
     padded = sum("  " in line.strip() for line in lines) >= len(lines) / 2
@@ -41,7 +41,11 @@ def split(name: str, lines: Sequence[str], first_line: int) -> list[list[str]]:
         if not row or len(row) == width:
             continue
         inside = whole[0] < index < whole[-1]
-        if index < whole[0] and len(row) == width - 1 > 1 and not extents:
+        if (
+            index < whole[0]
+            and len(row) == width - 1 > 1
+            and not (extents and lines[index][0] == " ")
+        ):
             continue  # R's header, which has no name for the row names
         if placed := _placed(lines[index], extents):
             rows[index] = placed

@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 
 import polars as pl
 
-from glassfit.tables.cells import NEVER_A_LEVEL, SELDOM_A_LEVEL
+from glassfit.tables.cells import NEVER_A_LEVEL, SELDOM_A_LEVEL, nulled
 from glassfit.tables.numbers import clock_hours
 
 _ANSWERS = {
@@ -70,7 +70,7 @@ def merged(text: pl.Series, counts: pl.Series) -> tuple[pl.Series, tuple[str, ..
 def matched(text: pl.Series, levels: Sequence[str]) -> pl.Series:
     """The stored level for each spelling, by ever looser keys; else the spelling itself."""
     known = pl.Series(levels, dtype=pl.String)
-    found = text.set(~text.is_in(known.implode()).fill_null(True), None)
+    found = nulled(text, ~text.is_in(known.implode()))
     for key in (keys, _loose_keys, *([answers] if is_yes_or_no(known) else [])):
         if found.count() == text.count():
             return found
@@ -85,7 +85,7 @@ def matched(text: pl.Series, levels: Sequence[str]) -> pl.Series:
             )
         )
     no_value = text.str.to_lowercase().is_in(sorted(NEVER_A_LEVEL | SELDOM_A_LEVEL))
-    return found.fill_null(text.set(no_value.fill_null(False), None))
+    return found.fill_null(nulled(text, no_value))
 
 
 def without(text: pl.Series, codes: Sequence[str]) -> pl.Series:
@@ -93,7 +93,7 @@ def without(text: pl.Series, codes: Sequence[str]) -> pl.Series:
     if not codes:
         return text
     coded = keys(text).is_in(keys(pl.Series(codes, dtype=pl.String)).implode())
-    return text.set(coded.fill_null(False), None)
+    return nulled(text, coded)
 
 
 def _loose_keys(text: pl.Series) -> pl.Series:

@@ -17,7 +17,7 @@ SELDOM_A_LEVEL = frozenset({"na", "nan", "nat", "null"})
 _NO_NUMBER = {"", "none", "nil", "missing", "unknown", "n.a.", "n.a", "n.d.", "nd", "n/d", "#na"}
 _MISSING_WORDS = sorted(NEVER_A_LEVEL | SELDOM_A_LEVEL | _NO_NUMBER)
 _MISSING_MARKS = r"^[-–—.*?_:…]+$"
-_PADDING = r"^[\s\u200b-\u200f\ufeff\x00]+|[\s\u200b-\u200f\ufeff\x00]+$"
+_PADDING = " \t\r\n\v\f\0\xa0\u2007\u2009\u200b\u200e\u200f\u202f\u3000\ufeff"
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,6 +59,8 @@ def with_names(cells: Cells, header: Sequence[object]) -> Cells:
     taken, seen, names = set(given), Counter[str](), []
     for place, wanted in enumerate(given, start=1):
         name = stem = wanted or f"column_{place}"
+        if re.fullmatch(r"\*|\^.*\$", name):  # Polars would take it for a pattern
+            name = stem = f"{name}_"
         while name in taken and (seen[stem] or not wanted):
             seen[stem] += 1
             name = f"{stem}_{seen[stem]}"
@@ -68,7 +70,11 @@ def with_names(cells: Cells, header: Sequence[object]) -> Cells:
     cells = replace(
         cells, frame=cells.frame.rename(dict(zip(cells.frame.columns, names, strict=True)))
     )
-    if renamed := [new for old, new in zip(given, names, strict=True) if old and old != new]:
+    if renamed := [
+        new
+        for old, new in zip(given, names, strict=True)
+        if old and new.rstrip("_") != old.rstrip("_")
+    ]:
         message = (
             f"{cells.name} repeats column names. The later ones are read as {quoted(renamed)}."
         )
@@ -93,7 +99,11 @@ def as_text(values: pl.Series) -> pl.Series:
 
 def trimmed(text: pl.Series) -> pl.Series:
     """Without the spaces, visible or not, around each cell. A blank cell is null."""
-    return text.str.replace_all(_PADDING, "").replace("", None)
+    return text.str.strip_chars(_PADDING).replace("", None)
+
+
+def nulled(values: pl.Series, where: pl.Series) -> pl.Series:
+    return values.set(where.fill_null(False), None)
 
 
 def means_no_value(text: pl.Series) -> pl.Series:

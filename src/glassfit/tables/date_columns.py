@@ -12,7 +12,9 @@ def recognized(entries: Entries) -> Typed | None:
     """The column as dates, if all but a few of its cells are."""
     if _is_temporal(entries):
         return converted(entries, None)
-    if not entries.mostly(entries.text.str.contains(r"\d\D+\d|\pL\W+\d{4}").fill_null(False)):
+    if not entries.mostly(
+        entries.text.str.contains(r"\d\D+\d|\pL\W+\d{4}|\d{4}\W\pL").fill_null(False)
+    ):
         return None
     found = dates.spellings(entries.text)
     return _spelled(entries, found, None) if entries.mostly(found.readable) else None

@@ -6,6 +6,7 @@ from datetime import datetime
 import polars as pl
 
 from glassfit.diagnostics import GlassfitError
+from glassfit.tables.cells import nulled
 from glassfit.tables.numbers import clock_hours
 
 DATETIME = pl.Datetime("us")
@@ -23,9 +24,6 @@ _CERTAIN = {
     r"^\d\d?/[a-z]+/\d\d$": "%d/%B/%y",
     r"^[a-z]+/\d\d?/\d{4}$": "%B/%d/%Y",
     r"^\d{4}/[a-z]+/\d\d?$": "%Y/%B/%d",
-    r"^[a-z]+/\d{4}$": "%B/%Y",
-    r"^\d{4}/\d\d$": "%Y/%m",
-    r"^\d\d/\d{4}$": "%m/%Y",
 }
 _TIDYING = {
     r"^(\d\d?\.\d\.\d\d|\d\.\d\d\.\d\d)$": "",  # a version, such as 1.2.10
@@ -35,6 +33,9 @@ _TIDYING = {
     r"/$": "",
     r"^q([1-4])/?(\d{4})$": "${2}q$1",
     **{rf"^(\d{{4}})/?q{n + 1}$": f"${{1}}/{3 * n + 1:02}" for n in range(4)},
+    r"^(\d\d?)([a-z]{3})(\d+)$": "$1/$2/$3",
+    r"^([a-z]+|\d\d)/(\d{4})$": "$2/$1/1",  # a month, like a quarter, stands for its first day
+    r"^\d{4}/(\d\d|[a-z]+)$": "$0/1",
 }
 
 
@@ -108,7 +109,7 @@ def with_format(text: pl.Series, form: str) -> pl.Series:
     except pl.exceptions.PolarsError as error:
         reason = str(error).splitlines()[0]
         raise GlassfitError(f'--date-format cannot be "{form}". {reason}') from error
-    return dates.set(~dates.dt.year().is_between(1000, 9999).fill_null(True), None)
+    return nulled(dates, ~dates.dt.year().is_between(1000, 9999))
 
 
 def from_numbers(values: pl.Series) -> pl.Series:

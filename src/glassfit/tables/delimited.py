@@ -35,7 +35,11 @@ def encoding_of(name: str, data: bytes, given: str | None) -> tuple[str, tuple[F
     # With no text sampled for plausibility, the first encoding that decodes is taken. Sampling
     # ranks Windows-1252 above valid UTF-8 that has symbols such as the minus sign.
     best = charset_normalizer.from_bytes(
-        data, chunk_size=0, cp_isolation=["utf_8", "utf_16", "cp1252"], preemptive_behaviour=False
+        data,
+        steps=1,
+        chunk_size=0,
+        cp_isolation=["utf_8", "utf_16", "cp1252"],
+        preemptive_behaviour=False,
     ).best()
     if best is None:
         raise GlassfitError(

@@ -81,6 +81,11 @@ class Entries:
         text = trimmed(self._distinct["cell"])
         return categories.without(text, self.codes)
 
+    @property
+    def row_text(self) -> pl.Series:
+        """Like `text`, but row by row, which is quicker where nothing repeats."""
+        return categories.without(trimmed(self._rows), self.codes).rename(self.name)
+
     @cached_property
     def given(self) -> pl.Series:
         """Which distinct cells are meant as a value, should the column hold numbers or dates."""
@@ -92,7 +97,7 @@ class Entries:
         return self.with_codes(self.text.filter(~self.given))
 
     def with_codes(self, words: pl.Series) -> tuple[str, ...]:
-        return tuple(dict.fromkeys([*self.codes, *words.drop_nulls().unique().sort().head(20)]))
+        return tuple(dict.fromkeys([*self.codes, *sorted(set(words.drop_nulls()))[:20]]))
 
     def count(self, which: pl.Series) -> int:
         return int(self.counts.filter(which).sum())
@@ -100,6 +105,8 @@ class Entries:
     def spread(self, values: pl.Series) -> pl.Series:
         """Each row's value, given one for each distinct cell."""
         distinct = self._distinct["cell"]
+        if distinct.is_empty():
+            return pl.repeat(None, len(self.cells), dtype=values.dtype, eager=True).alias(self.name)
         if values.dtype == pl.String and values.equals(distinct):
             return self._rows.rename(self.name)
         rows = self._rows.replace_strict(distinct, values, default=None, return_dtype=values.dtype)
@@ -111,6 +118,11 @@ class Entries:
         lines = self.context.cells.lines
         shown = [f'"{shortened(self._rows[row])}" in row {lines[row]}' for row in rows.head(most)]
         return ", ".join(shown) + (" and more" if len(rows) > most > 1 else "")
+
+    @property
+    def are_row_names(self) -> bool:
+        """R and pandas write those first, under a blank heading."""
+        return self.name == "column_1" and not self.context.cells.headerless
 
     @property
     def place(self) -> str:

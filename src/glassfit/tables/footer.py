@@ -54,7 +54,9 @@ def _notes_start(cells: Cells) -> int:
             continue
         first = min(filled)
         marked = bool(_NOTE.match(filled[first])) and not any(map(_is_number, filled.values()))
-        if len(filled) > 1 and not (marked and len(filled) < cells.frame.width):
+        if len(filled) > 1 and not (
+            marked and (len(filled) < cells.frame.width or ":" in filled[first])
+        ):
             break
         if cells.frame.width > 1 and _is_note(cells, row, first, filled[first], marked):
             start = row

@@ -23,7 +23,7 @@ class Head:
     """A grid's first rows, and the columns among them that hold numbers or dates."""
 
     def __init__(self, frame: pl.DataFrame) -> None:
-        top = frame.head(max(8, min(200, 50_000 // max(frame.width, 1))))
+        top = frame.head(max(8, min(200, 20_000 // max(frame.width, 1))))
         self.rows = [[(cell or "").strip() for cell in row] for row in top.rows()]
         self.filled = [sum(map(bool, row)) for row in self.rows]
         words = pl.Series(list({cell for row in self.rows for cell in row}), dtype=pl.String)
@@ -37,7 +37,7 @@ class Head:
 
     def _are_values(self, cells: Sequence[str]) -> bool:
         given = [cell for cell in cells if cell not in self._no_value]
-        return 2 * sum(bool(_VALUE.fullmatch(cell)) for cell in given) > len(given)
+        return 2 * sum(bool(_VALUE.fullmatch(cell)) for cell in given) >= max(1, len(given))
 
     def _over_values(self, index: int) -> list[str]:
         cells = (self.rows[index][place] for place in self.valued)
@@ -69,20 +69,27 @@ class Head:
         return best
 
     def _above_wide(self, index: int) -> int:
-        """A header that names only a few columns still beats none."""
-        above = self.filled[index - 1] if index else 0
-        return index - 1 if above > 1 and self.is_data(index) else index
+        """A header that names only a few columns still beats none. A title starts at the left."""
+        if index == 0 or not self.is_data(index) or not self._is_labels(index - 1):
+            return index
+        return index - 1 if self.filled[index - 1] > 1 or not self.rows[index - 1][0] else index
 
     def _is_header_after_notes(self, index: int, best: int) -> bool:
-        if not (self._is_labels(index) or self._is_series(index)):
+        has_rows_below = 2 * max(self.filled[index + 1 :], default=0) > self.filled[index]
+        if not has_rows_below or not (self._is_labels(index) or self._is_series(index)):
             return False
-        after_gap = index < 8 and not self.filled[index - 1] and self.rows[index] != self.rows[best]
-        if after_gap and self.filled[index] >= max(self.filled[:index]):
-            return not (self._is_labels(best) and self.is_units(index))
-        narrower = (
-            self.filled[i] < self.filled[index] or self._is_comment(i) for i in range(index)
+        if index < 8 and not self.filled[index - 1] and self.rows[index] != self.rows[best]:
+            return self.filled[index] >= self.width or self._is_under_notes(index)
+        return self._is_under_notes(index)
+
+    def _is_under_notes(self, index: int) -> bool:
+        """Whether each row above is a comment, or names less than this one does."""
+        return all(
+            self.filled[above] < self.filled[index]
+            or self._is_comment(above)
+            or len(self._over_values(above)) < len(self._over_values(index)) > 1
+            for above in range(index)
         )
-        return all(narrower)
 
     def is_data(self, index: int) -> bool:
         """Whether the row has values wherever the rows below do, and so names nothing."""
@@ -99,8 +106,9 @@ class Head:
             return 2 * sum(bool(_YEAR.fullmatch(cell)) for cell in below) < len(below)
         if index + 1 < len(self.rows) and _rises(self._over_values(index + 1)):
             return False
-        counts = len(cells) > 2 and cells == [str(number) for number in range(len(cells))]
-        return counts or (len(cells) >= 8 and _rises(cells))
+        fractions_below = all("." in "".join(self._lower[place]) for place in self.valued)
+        counts = cells == list(map(str, range(len(cells)))) and (len(cells) > 2 or fractions_below)
+        return (counts and len(cells) > 1) or (len(cells) >= 8 and _rises(cells))
 
     def is_units(self, index: int) -> bool:
         """Whether the row, just under the header, gives units or is a ruled line."""

@@ -4,6 +4,7 @@ import re
 
 import polars as pl
 
+from glassfit.tables.entries import Entries
 from glassfit.tables.options import Kind
 
 _THINGS = (
@@ -38,41 +39,50 @@ def _names_an_id(name: str) -> bool:
     return bool(_ID_NAME.fullmatch(words(name))) and not re.search(r"\byear\b", words(name))
 
 
-def is_zero_padded(cells: pl.Series) -> bool:
+def is_zero_padded(entries: Entries) -> bool:
     """Codes such as 007, but not the months 01 to 12, and nothing named like a measurement."""
-    if cells.dtype != pl.String or _MEASURE_WORD.search(words(cells.name)):
+    if entries.cells.dtype != pl.String or _MEASURE_WORD.search(words(entries.name)):
         return False
-    return cells.str.contains(r"^\s*0[0-9]{2,}\s*$").any()
+    return entries.cells.str.contains(r"^ *0[0-9]{2,} *$").any()
 
 
-def kind_of_numbers(
-    cells: pl.Series, values: pl.Series, place: int, width: int, unnamed: bool
-) -> Kind:
-    """Whole numbers are labels only if their name, their zeros or their counting the rows says so."""
+def kind_of_numbers(entries: Entries, values: pl.Series) -> Kind:
+    """Whole numbers are labels only by their name, their leading zeros, or counting the rows."""
     if not all((part == part.floor()).all() for part in (values.head(100), values)):
         return "number"
-    count = values.count()
-    if _names_an_id(cells.name) or is_zero_padded(cells):
-        distinct = cells.filter(values.is_not_null()).n_unique()  # floats lose a long id's digits
-        return "id" if distinct >= max(2, _NEARLY_ALL * count) else "category"
-    counter_name = _COUNTER_NAME.fullmatch(words(cells.name))
-    if not (counter_name or place == 0) or values.drop_nulls().n_unique() < max(3, len(values)):
-        return "number"
-    if unnamed and place == 0:  # the row names of R or pandas, perhaps of some rows only
-        return "number" if values.is_between(1500, 2200).all() else "id"
-    counts_rows = any(values.is_between(first, first + count - 1).all() for first in (0, 1))
-    unclaimed = count >= 100 and width >= 5 and not _MEASURE_WORD.search(words(cells.name))
-    return "id" if counts_rows and (counter_name or unclaimed) else "number"
+    if _names_an_id(entries.name) or is_zero_padded(entries):
+        distinct = entries.cells.drop_nulls().n_unique()  # as floats, long ids would run together
+        return "id" if distinct >= max(2, _NEARLY_ALL * values.count()) else "category"
+    if entries.are_row_names:  # perhaps of some rows only
+        are_years = values.is_between(1500, 2200).all()
+        return "id" if _all_differ(values) and not are_years else "number"
+    return "id" if _may_count_rows(entries) and _counts_rows(values) else "number"
 
 
-def kind_of_words(name: str, spellings: pl.Series, count: int) -> Kind:
+def _may_count_rows(entries: Entries) -> bool:
+    """By its name; or as the first of several columns, if its name claims no measurement."""
+    name, table = words(entries.name), entries.context.cells.frame
+    leads = table.height >= 100 and table.width >= 5 and table.to_series().name == entries.name
+    return bool(_COUNTER_NAME.fullmatch(name)) or (leads and not _MEASURE_WORD.search(name))
+
+
+def _counts_rows(values: pl.Series) -> bool:
+    in_range = any(values.is_between(first, first + len(values) - 1).all() for first in (0, 1))
+    return in_range and _all_differ(values)
+
+
+def _all_differ(values: pl.Series) -> bool:
+    return values.drop_nulls().n_unique() == len(values) >= 3
+
+
+def kind_of_words(entries: Entries, text: pl.Series) -> Kind:
     """Text that hardly repeats cannot be learned from as categories."""
-    distinct = len(spellings)
-    all_differ = distinct >= _NEARLY_ALL * count
-    if all_differ and distinct >= 2 and _names_an_id(name):
+    distinct, count = text.count(), entries.count(text.is_not_null())
+    all_differ = distinct >= max(2, _NEARLY_ALL * count)
+    if all_differ and (_names_an_id(entries.name) or entries.are_row_names):
         return "id"
     if not (all_differ and count >= 10) and distinct <= max(50, count / 2):
         return "category"
-    if 2 * spellings.str.contains(" ", literal=True).sum() > distinct:
+    if 2 * text.str.contains(" ", literal=True).sum() > distinct:
         return "text"
     return "id" if all_differ else "category"

@@ -6,7 +6,7 @@ import polars as pl
 
 from glassfit.diagnostics import Finding, GlassfitError, quoted
 from glassfit.tables import categories, numbers
-from glassfit.tables.cells import as_text, means_no_value, trimmed
+from glassfit.tables.cells import as_text, means_no_value, nulled, trimmed
 from glassfit.tables.entries import Entries, Typed
 from glassfit.tables.table import Column
 
@@ -43,7 +43,9 @@ def _plain(entries: Entries, settled: Column | None) -> Typed | None:
     cells, values = entries.cells, entries.context.floats.get(entries.cells.name)
     if values is None or 2 * values.count() < cells.count():
         return None
-    has_point = cells.dtype == pl.String and cells.str.contains(".", literal=True).any()
+    has_point = cells.dtype == pl.String and any(
+        part.str.contains(".", literal=True).any() for part in (cells.head(100), cells)
+    )
     if has_point and not _point_is_decimal(entries, settled):
         return None
     words = pl.Series(dtype=pl.String)
@@ -51,7 +53,7 @@ def _plain(entries: Entries, settled: Column | None) -> Typed | None:
         words = trimmed(cells.filter(~finite.fill_null(False)).unique().cast(pl.String))
         if not (means_no_value(categories.without(words, entries.codes))).all():
             return None
-        values = values.set(~finite.fill_null(True), None)
+        values = nulled(values, ~finite)
     column = Column(
         entries.name,
         "number",
@@ -112,9 +114,9 @@ def _finished(entries: Entries, typed: Typed) -> Typed:
     values = typed.values
     if entries.codes:
         codes = numbers.loosely(pl.Series(entries.codes, dtype=pl.String)).drop_nulls()
-        values = values.set(values.is_in(codes.implode()).fill_null(False), None)
-    ends = pl.Series([values.min(), values.max()], dtype=pl.Float64).abs().sort(nulls_last=False)
-    return Typed(replace(typed.column, largest=ends[-1]), values, typed.findings)
+        values = nulled(values, values.is_in(codes.implode()))
+    ends = [abs(end) for end in (values.min(), values.max()) if isinstance(end, float)]
+    return Typed(replace(typed.column, largest=max(ends, default=None)), values, typed.findings)
 
 
 def _usable(entries: Entries, found: numbers.Spellings, settled: Column | None) -> pl.Series:

@@ -12,6 +12,7 @@ _PARTS = (
     r"(?<digits>[.,]?[0-9](?:[0-9.,' ]*[0-9])?\.?(?:[eE][-+]?[0-9]+)?)(?<trailing>-)? ?"
     rf"(?<after>{_CURRENCY}|%|[\p{{L}}°][\p{{L}}°/.]{{0,11}}[23]?)?(?<close>\))?$"
 )
+_SYMBOL = rf"^(?:{_CURRENCY}|%)$"
 _ORDINAL = r"^(?i:st|nd|rd|th)$"
 
 
@@ -77,7 +78,8 @@ def _parts(text: pl.Series) -> pl.DataFrame:
     opened = pl.col("open").is_not_null() | pl.col("inner").eq_missing("(")
     minus = pl.any_horizontal(pl.col("sign", "inner", "trailing").eq_missing("-"))
     ordinal = pl.col("after").str.contains(_ORDINAL).fill_null(False)
-    sound = (opened == pl.col("close").is_not_null()) & ~ordinal
+    hyphenated = pl.col("trailing").is_not_null() & ~pl.col("after").str.contains(_SYMBOL)
+    sound = (opened == pl.col("close").is_not_null()) & ~ordinal & ~hyphenated.fill_null(False)
     return (
         plain.str.extract_groups(_PARTS)
         .struct.unnest()
@@ -91,7 +93,7 @@ def _parts(text: pl.Series) -> pl.DataFrame:
 
 def is_symbol(units: pl.Series) -> pl.Series:
     """Currency and percent signs, which may be left off some cells. A word, as in 5k, may not."""
-    return units.str.contains(rf"^(?:{_CURRENCY}|%)$")
+    return units.str.contains(_SYMBOL)
 
 
 def loosely(text: pl.Series) -> pl.Series:

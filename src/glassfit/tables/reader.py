@@ -6,7 +6,7 @@ from dataclasses import replace
 import polars as pl
 
 from glassfit.diagnostics import GlassfitError, quoted, suggestion
-from glassfit.tables import kinds, limits
+from glassfit.tables import kinds, labels, limits
 from glassfit.tables.cells import Cells
 from glassfit.tables.entries import Context, Entries, Typed
 from glassfit.tables.options import DEFAULTS, ReadOptions
@@ -38,18 +38,18 @@ def with_kinds(cells: Cells, options: ReadOptions, keep: Iterable[str]) -> Table
     asked = {resolve(name, names, cells.name): kind for name, kind in options.kinds.items()}
     typed: dict[str, Typed] = {}
     others = []
-    for place, column in enumerate(cells.frame):
+    for column in cells.frame:
         name, entries = column.name, Entries(column.name, column, context, tuple(options.missing))
         if (values := kinds.as_values(entries, asked.get(name))) is None:
             others.append(entries)
         elif values.column.kind == "number" and name not in asked:
-            typed[name] = kinds.as_labels_if_so(entries, values, place, name in kept)
+            typed[name] = labels.if_codes(entries, values, name in kept)
         else:
             typed[name] = values
     gaps = {word for values in typed.values() for word in values.column.missing}
     for entries in others:
         name = entries.name
-        typed[name] = kinds.as_labels(entries, asked.get(name), gaps, name in kept)
+        typed[name] = labels.converted(entries, asked.get(name), gaps, name in kept)
     return _table(cells, [_placed(cells, typed[name], i) for i, name in enumerate(names)])
 
 

@@ -48,6 +48,8 @@ def files(source: Source) -> list[Path]:
     """The files behind a source: itself, or those in a folder or glob. None for a frame or "-"."""
     if not isinstance(source, str | os.PathLike) or str(source) == "-":
         return []
+    if source == "":
+        raise GlassfitError("The name of a table is empty. Give a file, a folder or a glob.")
     path = Path(os.path.expanduser(source))  # noqa: PTH111  (Path's raises on an unknown user)
     with opening(path):
         if path.is_dir():
@@ -100,7 +102,8 @@ def from_bytes(name: str, data: bytes, options: ReadOptions, expected: Sequence[
                 return frames.from_json(name, text)
             grid = delimited.grid(name, text, delimited.sniff(name, text, options.separator))
             grid = replace(grid, findings=findings)
-    return layout.find(grid, options, expected).body(grid, first=True, last=True)
+    cells = layout.find(grid, options, expected).body(grid, first=True, last=True)
+    return workbook.retyped(cells) if cells.spreadsheet else cells
 
 
 def is_parquet(head: bytes) -> bool:

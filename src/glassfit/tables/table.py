@@ -10,7 +10,10 @@ import polars as pl
 from glassfit.diagnostics import Finding, GlassfitError, quoted, suggestion
 from glassfit.storage import stored
 from glassfit.tables.cells import shortened
+from glassfit.tables.dates import DAY_FIRST, MONTH_FIRST
 from glassfit.tables.options import Kind
+
+_ORDERS = {DAY_FIRST: "day first", MONTH_FIRST: "month first"}
 
 
 @stored("column")
@@ -37,7 +40,7 @@ class Column:
             self.decimal == "," and "decimal comma",
             self.thousands and f'"{self.thousands}" between thousands',
             self.units and f"in {quoted(self.units)}",
-            self.date_format and f"written as {self.date_format}",
+            self.date_format and _ORDERS.get(self.date_format, f"written as {self.date_format}"),
             self.missing and f"{quoted(self.missing)} as missing",
         ]
         return "; ".join(part for part in parts if part)

@@ -5,6 +5,7 @@ import re
 import zipfile
 import zlib
 from collections.abc import Collection
+from dataclasses import replace
 from functools import reduce
 
 import fastexcel
@@ -35,6 +36,20 @@ def grid(name: str, data: bytes, sheet: str | int | None, expected: Collection[s
         message = f'Read the sheet "{chosen}" of {name}, and not {quoted(filled[1:])}.'
         return cells.noting("other_sheets", f"{message} --sheet picks another.")
     return cells
+
+
+def retyped(cells: Cells) -> Cells:
+    """Columns of dates or of truth values as such, so that they are written back as such."""
+    return replace(cells, frame=pl.DataFrame(map(_retyped, cells.frame)))
+
+
+def _retyped(text: pl.Series) -> pl.Series:
+    if text.count() and text.drop_nulls().is_in(["true", "false"]).all():
+        return text == "true"
+    if text.count() and text.str.contains(r"^\d{4}-\d\d-\d\d$").all():
+        days = text.str.to_date("%Y-%m-%d", strict=False)
+        return days if days.count() == text.count() else text
+    return text
 
 
 def _named(name: str, sheets: list[str], wanted: str | int | None) -> str:

@@ -14,7 +14,7 @@ from glassfit.diagnostics import GlassfitError
 from glassfit.tables.cells import as_text
 
 _MAX_ROWS, _MAX_COLUMNS, _MAX_CHARACTERS, _MAX_DIGITS = 1_048_576, 16_384, 32_767, 15
-_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]*)(\.[0-9]+)?")
+_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]*)(\.[0-9]+)?(e-[0-9]{1,2})?")
 
 Write = Callable[[int, int, Any], None]
 
@@ -89,7 +89,7 @@ class _Sheet:
         if number is None or (len(text) > _MAX_DIGITS and not number[1]):
             self.text(row, place, text)
         else:
-            padded = number[1] and text.endswith("0")
+            padded = number[1] and text.endswith("0") and not number[2]
             shown = self._format("0." + "0" * (len(number[1]) - 1)) if padded else None
             self._sheet.write_number(row, place, float(text), shown)
 
