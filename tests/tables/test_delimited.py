@@ -83,7 +83,7 @@ def test_a_gap_in_aligned_text_stays_in_its_column(parse):
 
 
 def test_a_gap_that_cannot_be_placed_is_refused(parse):
-    with pytest.raises(GlassfitError, match="Row 3 .* 2 cells where the others have 3"):
+    with pytest.raises(GlassfitError, match=r"Row 3 .* 2 cells where the others have 3"):
         parse("a b c\n1 10 100\n2 200\n3000 30 3\n4 4 4\n5 5 5\n")
 
 

@@ -77,7 +77,7 @@ def test_a_given_kind_overrules(parse):
         ("2", 2, None, "2"),
         ("2", 3, 3, "3"),
     ]
-    with pytest.raises(GlassfitError, match='no column "prise". Did you mean "price"'):
+    with pytest.raises(GlassfitError, match=r'no column "prise". Did you mean "price"'):
         parse("price\n1\n", kinds={"prise": "number"})
     with pytest.raises(GlassfitError, match='should hold numbers, but has "x" in row 2'):
         parse("a,b\nx,1\ny,2\n", kinds={"a": "number"})

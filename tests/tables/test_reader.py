@@ -78,13 +78,13 @@ def test_every_row_and_cell_is_kept(parse, saved):
 
 def test_absent_columns_are_named_together(parse):
     fitted = columns(parse("size,rooms,weight\n1,2,3\n"))
-    with pytest.raises(GlassfitError, match='no columns "size" and "rooms".*Did you mean "sise"'):
+    with pytest.raises(GlassfitError, match=r'no columns "size" and "rooms".*Did you mean "sise"'):
         read_as({"sise": 1}, fitted, optional=["weight"])
     assert read_as({"size": 1, "rooms": 2}, fitted, optional=["weight"]).frame.width == 2
 
 
 def test_a_column_of_another_kind_is_refused(parse):
-    with pytest.raises(GlassfitError, match='"size" .* should hold numbers, but has "big"'):
+    with pytest.raises(GlassfitError, match=r'"size" .* should hold numbers, but has "big"'):
         read_as({"size": "big"}, columns(parse("size\n1\n")))
 
 
@@ -111,5 +111,5 @@ def test_columns_without_names_must_be_as_many(parse, saved):
 def test_resolve(parse):
     table = parse("Net Price,x,X\n1,2,3\n")
     assert [table.resolve(name) for name in (" net_price", "x", "X")] == ["Net Price", "x", "X"]
-    with pytest.raises(GlassfitError, match='has no column "net prize". Did you mean "Net Price"'):
+    with pytest.raises(GlassfitError, match=r'has no column "net prize". Did you mean "Net Price"'):
         table.resolve("net prize")

@@ -117,7 +117,7 @@ def test_a_folder_or_glob_is_one_table(saved, tmp_path):
 def test_files_with_other_columns_are_not_one_table(saved, tmp_path):
     saved("x,y\n1,2\n", "a.csv")
     saved("x,z\n1,2\n", "b.csv")
-    with pytest.raises(GlassfitError, match='b.csv and .*a.csv .* "y" and "z"'):
+    with pytest.raises(GlassfitError, match=r'b.csv and .*a.csv .* "y" and "z"'):
         read(tmp_path)
 
 

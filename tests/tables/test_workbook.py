@@ -69,7 +69,7 @@ def test_choosing_a_sheet(book):
     for sheet in ("new", 4, "4"):
         assert read(path, ReadOptions(sheet=sheet)).frame.rows() == [(7,)]
     assert read_as(path, list(read({"z": 1}).columns.values())).frame.rows() == [(7,)]
-    with pytest.raises(GlassfitError, match='no sheet "Dta". Did you mean "Data"'):
+    with pytest.raises(GlassfitError, match=r'no sheet "Dta". Did you mean "Data"'):
         read(path, ReadOptions(sheet="Dta"))
     with pytest.raises(GlassfitError, match="is empty"):
         read(path, ReadOptions(sheet="Empty"))

@@ -102,14 +102,14 @@ def test_a_failure_leaves_the_earlier_file_whole(saved, name):
 def test_what_a_sheet_cannot_hold_is_refused(tmp_path, monkeypatch):
     monkeypatch.setattr(xlsx_writer, "_MAX_ROWS", 3)
     for columns in ({"x": [1, 2, 3]}, {"x": "a" * 40_000}):
-        with pytest.raises(GlassfitError, match="as .csv or .parquet"):
+        with pytest.raises(GlassfitError, match=r"as .csv or .parquet"):
             write([part(read(columns))], tmp_path / "out.xlsx")
 
 
 def test_an_unknown_suffix_and_a_clash_are_refused():
-    with pytest.raises(GlassfitError, match="end its name in .csv"):
+    with pytest.raises(GlassfitError, match=r"end its name in .csv"):
         check_suffix("out.doc")
     table, added = part(read({"prediction": 1}))
-    with pytest.raises(GlassfitError, match='already has "prediction".*--prefix'):
+    with pytest.raises(GlassfitError, match=r'already has "prediction".*--prefix'):
         with_prefix(table, added)
     assert with_prefix(table, added, "new_").columns == ["new_prediction"]

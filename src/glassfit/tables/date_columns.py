@@ -10,8 +10,6 @@ from glassfit.tables.table import Column
 
 def recognized(entries: Entries) -> Typed | None:
     """The column as dates, if all but a few of its cells are."""
-    if _is_temporal(entries):
-        return converted(entries, None)
     if not entries.mostly(
         entries.text.str.contains(r"\d\D+\d|\pL\W+\d{4}|\d{4}\W\pL").fill_null(False)
     ):
@@ -23,7 +21,7 @@ def recognized(entries: Entries) -> Typed | None:
 def in_given_format(entries: Entries) -> Typed | None:
     """The column as dates, if it is written as --date-format says."""
     form = entries.context.options.date_format
-    if form is None or entries.cells.dtype.is_float() or _is_temporal(entries):
+    if form is None:
         return None
     values = dates.with_format(entries.text, form)
     years = values.dt.year().is_between(1600, 2400).fill_null(False)  # or 1234 would fit %Y
@@ -48,15 +46,11 @@ def from_numbers(entries: Entries, numbers: pl.Series) -> Typed | None:
 
 def converted(entries: Entries, settled: Column | None) -> Typed:
     """The column as dates, whatever it holds. `settled` is how an earlier file had it."""
-    if _is_temporal(entries) and not entries.codes:
+    if entries.cells.dtype in (pl.Date, pl.Datetime) and not entries.codes:
         return Typed(
             Column(entries.name, "date"), dates.as_datetimes(entries.cells).rename(entries.name)
         )
     return _spelled(entries, dates.spellings(entries.text), settled)
-
-
-def _is_temporal(entries: Entries) -> bool:
-    return entries.cells.dtype in (pl.Date, pl.Datetime)
 
 
 def _spelled(entries: Entries, found: dates.Spellings, settled: Column | None) -> Typed:
@@ -89,6 +83,7 @@ def _order(entries: Entries, found: dates.Spellings, settled: str | None) -> str
     if entries.text.filter(found.ambiguous).str.contains(r"^\d+\. ?\d+\.").all():
         return dates.DAY_FIRST
     raise GlassfitError(
-        f"{entries.place} has {entries.examples(found.ambiguous, 1)}, and nothing shows whether the "
-        f"day or the month comes first. Give --date-format {dates.DAY_FIRST} or {dates.MONTH_FIRST}."
+        f"{entries.place} has {entries.examples(found.ambiguous, 1)}, and nothing shows whether "
+        "the day or the month comes first. "
+        f"Give --date-format {dates.DAY_FIRST} or {dates.MONTH_FIRST}."
     )

@@ -1,4 +1,4 @@
-"""Dates as people write them: 2024-01-31, 31/01/2024, Jan 31st 2024, 2024 Q1, with or without a time."""
+"""Dates as people write them: 2024-01-31, 31/01/2024, Jan 31st 2024 or 2024 Q1, and their times."""
 
 from dataclasses import dataclass
 from datetime import datetime

@@ -5,7 +5,7 @@ import io
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import islice, zip_longest
 
 import charset_normalizer
@@ -56,11 +56,7 @@ def plain_lines(data: bytes) -> bytes:
     """UTF-8 text without a byte-order mark or NULs, and with no line that ends in a lone CR."""
     data = data.removeprefix(b"\xef\xbb\xbf").replace(b"\0", b"").removesuffix(b"\x1a")
     if b"\r" in data and re.search(rb"\r[^\n]", data):
-        return (
-            re.sub(rb"\r\r?\n?", b"\n", data)
-            if b"\r\r\n" in data
-            else re.sub(rb"\r\n?", b"\n", data)
-        )
+        return data.replace(b"\r\r\n", b"\n").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     return data
 
 
@@ -116,8 +112,8 @@ def grid(name: str, data: bytes, dialect: Dialect, first_line: int = 1) -> Cells
 
 def _parsed(name: str, data: bytes, dialect: Dialect, first_line: int, width: int) -> pl.DataFrame:
     """Polars reads well-formed text fast. The csv module reads the rest, and can name a line."""
-    limits.check_shape(name, data.count(b"\n") if width > 8 else 0, width, len(data))
-    if dialect == replace(dialect, escape=None, padded=False):
+    limits.check_shape(name, data.count(b"\n"), width, len(data))
+    if not (dialect.escape or dialect.padded):
         with suppress(pl.exceptions.PolarsError):
             return pl.read_csv(
                 data,

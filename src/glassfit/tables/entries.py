@@ -32,11 +32,8 @@ class Context:
     @cached_property
     def floats(self) -> dict[str, pl.Series]:
         """What Polars reads as numbers unaided, for all columns at once and on all cores."""
-        castable = [
-            c.name for c in self.cells.frame if c.dtype == pl.String or c.dtype.is_numeric()
-        ]
-        cast = self.cells.frame[castable].select(pl.all().cast(pl.Float64, strict=False))
-        return cast.to_dict()
+        castable = (c for c in self.cells.frame if c.dtype == pl.String or c.dtype.is_numeric())
+        return pl.DataFrame(castable).cast(pl.Float64, strict=False).to_dict()
 
     @cached_property
     def _sample(self) -> pl.Series:
@@ -129,7 +126,7 @@ class Entries:
         return f'"{self.name}" in {self.context.cells.name}'
 
     def mostly(self, readable: pl.Series) -> bool:
-        """Whether the cells that are not `readable` are a few slips, and not data of another kind."""
+        """Whether the cells that are not `readable` are a few slips, not data of another kind."""
         bad = self.given & ~readable
         good_cells, bad_cells = self.count(readable), self.count(bad)
         if bad_cells >= good_cells:
@@ -141,19 +138,17 @@ class Entries:
 
     def typed(self, column: Column, values: pl.Series, *findings: Finding) -> Typed:
         """Rows from the distinct cells' values. A cell without a value is named in a finding."""
-        bad = self.given & values.is_null()
+        bad, kind = self.given & values.is_null(), column.kind
         if (count := self.count(bad)) == len(self.cells):
-            remedy = "--date-format" if column.kind == "date" else "--decimal"
+            remedy = "--date-format" if kind == "date" else "--decimal"
             raise GlassfitError(
-                f"{self.place} should hold {column.kind}s, but has {self.examples(bad, 3)}. "
+                f"{self.place} should hold {kind}s, but has {self.examples(bad, 3)}. "
                 f"Correct that, or see {remedy}, --missing and --kind."
             )
         if count:
-            cells = (
-                f"{count:,} cells are not {column.kind}s, and are"
-                if count > 1
-                else f"1 cell is not a {column.kind}, and is"
-            )
-            message = f'In "{self.name}", {cells} read as missing: {self.examples(bad)}.'
+            cells = f"{count:,} cells that are not {kind}s"
+            if count == 1:
+                cells = f"a cell that is not a {kind}"
+            message = f"{self.place} has {cells}, read as missing: {self.examples(bad)}."
             findings = (*findings, Finding("bad_cells", (self.name,), message))
         return Typed(column, self.spread(values), findings)

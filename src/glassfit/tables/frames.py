@@ -28,18 +28,21 @@ def from_object(source: Any, name: str = "The table", first_line: int = 1) -> Ce
 
 def from_json(name: str, data: bytes, first_line: int = 1) -> Cells:
     """JSON Lines, or one JSON array of objects."""
-    is_array = data.lstrip().startswith(b"[")
-    rows, line = [], 0
+    if data.lstrip().startswith(b"["):
+        return from_object(_parsed(name, data, first_line), name)
+    lines = enumerate(data.split(b"\n"), first_line)
+    rows = [_parsed(name, text, line) for line, text in lines if text.strip()]
+    return from_object(rows, name, first_line)
+
+
+def _parsed(name: str, text: bytes, first_line: int) -> Any:
     try:
-        for line, text in enumerate([data] if is_array else data.split(b"\n")):  # noqa: B007
-            if text.strip():
-                rows.append(json.loads(text))
+        return json.loads(text)
     except (ValueError, RecursionError) as error:
+        line = first_line + getattr(error, "lineno", 1) - 1
         raise GlassfitError(
-            f"Line {first_line + line + getattr(error, 'lineno', 1) - 1} of {name} is not valid JSON. "
-            "Write one object, which is one row, on each line."
+            f"Line {line} of {name} is not valid JSON. Write one object, a row, on each line."
         ) from error
-    return from_object(rows[0] if is_array else rows, name, first_line)
 
 
 def _columns(name: str, source: Any) -> Named:

@@ -35,7 +35,7 @@ def as_values(entries: Entries, asked: str | None) -> Typed | None:
     if asked or entries.cells.dtype in (pl.Categorical, pl.Enum, pl.Boolean):
         return None
     if entries.cells.dtype in (pl.Date, pl.Datetime):
-        return date_columns.recognized(entries)
+        return date_columns.converted(entries, None) if entries.cells.count() else None
     typed = date_columns.in_given_format(entries) or number_columns.recognized(entries)
     if typed is None:
         return date_columns.recognized(entries)

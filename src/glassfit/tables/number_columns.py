@@ -73,40 +73,38 @@ def _point_is_decimal(entries: Entries, settled: Column | None) -> bool:
 
 
 def _spelled(entries: Entries, found: numbers.Spellings, settled: Column | None) -> Typed:
-    usable = _usable(entries, found, settled)
-    decimal = _decimal(entries, found, settled)
+    usable, decimal = _usable(entries, found, settled), _decimal(entries, found, settled)
     values = found.under[decimal] if entries.context.options.decimal else found.values(decimal)
-    values = values.set(~usable, None)
-    if (
-        entries.context.cells.spreadsheet
-    ):  # its own numbers have a point, whatever was typed as text
+    values = _with_other_spellings(entries, nulled(values, ~usable), settled)
+    digits = found.digits.filter(found.under[decimal].is_not_null())
+    shown = {mark: mark for mark in ".," if digits.str.contains(mark, literal=True).any()}
+    column = Column(
+        entries.name,
+        "number",
+        decimal=shown.get(decimal),
+        thousands=shown.get(numbers.OTHER_MARK[decimal]),
+        units=tuple(found.units.filter(usable).drop_nulls().unique().sort()),
+        missing=entries.gaps,
+    )
+    return _finished(entries, entries.typed(column, values, *_mixed_units(column)))
+
+
+def _with_other_spellings(entries: Entries, values: pl.Series, settled: Column | None) -> pl.Series:
+    # A spreadsheet's own numbers come with a point, whatever was typed beside them as text.
+    if entries.context.cells.spreadsheet:
         own = entries.text.cast(pl.Float64, strict=False)
-        values = own.zip_with(
-            (own.is_finite() & (as_text(own) == entries.text)).fill_null(False), values
-        )
+        is_own = own.is_finite() & (as_text(own) == entries.text)
+        values = own.zip_with(is_own.fill_null(False), values)
     if settled and settled.largest == 1:  # TRUE and FALSE, where there were 1 and 0
         values = values.fill_null(categories.answers(entries.text).cast(pl.Float64))
     if settled and HOURS in settled.units:
         values = values.fill_null(numbers.clock_hours(entries.text))
-    digits = found.digits.filter(found.under[decimal].is_not_null())
-    marks = [
-        mark if digits.str.contains(mark, literal=True).any() else None
-        for mark in (decimal, numbers.OTHER_MARK[decimal])
-    ]
-    units = tuple(found.units.filter(usable).drop_nulls().unique().sort())
-    column = Column(
-        entries.name,
-        "number",
-        decimal=marks[0],
-        thousands=marks[1],
-        units=units,
-        missing=entries.gaps,
-    )
-    findings = []
-    if len(units) > 1:
-        message = f'"{entries.name}" mixes {quoted(units)}. Its numbers are read as they stand.'
-        findings.append(Finding("mixed_units", (entries.name,), message))
-    return _finished(entries, entries.typed(column, values, *findings))
+    return values
+
+
+def _mixed_units(column: Column) -> list[Finding]:
+    message = f'"{column.name}" mixes {quoted(column.units)}. Its numbers are read as they stand.'
+    return [Finding("mixed_units", (column.name,), message)] if len(column.units) > 1 else []
 
 
 def _finished(entries: Entries, typed: Typed) -> Typed:

@@ -71,9 +71,8 @@ def with_columns(
         raise GlassfitError(
             _absence(cells, absent, [n for n in present if n not in found.values()])
         )
-    context = Context(
-        replace(cells, frame=cells.frame[[*{n for n in found.values() if n}]]), options
-    )
+    needed = [cells.frame[name] for name in dict.fromkeys(found.values()) if name]
+    context = Context(replace(cells, frame=pl.DataFrame(needed)), options)
     typed = []
     for column in columns:
         if name := found[column.name]:

@@ -77,13 +77,9 @@ def _append(frame: pl.DataFrame, separator: str, file: IO[bytes]) -> None:
 
 def _inert(text: pl.Series, for_terminal: bool) -> pl.Series:
     """An apostrophe before whatever a spreadsheet would run, and no controls for a terminal."""
-    runs = (
-        (~text.str.contains(_HARMLESS) & starts)
-        if (starts := text.str.contains(_FORMULA)).any()
-        else starts
-    )
-    if runs.any():
-        text = ("'" + text).zip_with(runs.fill_null(False), text).rename(text.name)
+    if (suspect := text.str.contains(_FORMULA)).any():
+        runs = (suspect & ~text.str.contains(_HARMLESS)).fill_null(False)
+        text = ("'" + text).zip_with(runs, text).rename(text.name)
     return text.str.replace_all(_CONTROL, "\ufffd") if for_terminal else text
 
 

@@ -38,7 +38,7 @@ def write_xlsx(frames: Iterator[tuple[pl.DataFrame, set[str]]], file: IO[bytes])
 
 
 def _is_native(values: pl.Series) -> bool:
-    """Whether Excel can hold the values: it keeps 15 digits, no time zone, and nothing before 1900."""
+    """Whether Excel can hold the values: it keeps 15 digits, no zone and no day before 1900."""
     if values.dtype.is_integer():
         return (values.cast(pl.Float64).abs() < 10**_MAX_DIGITS).all()
     if values.dtype in (pl.Date, pl.Datetime):
