@@ -1,5 +1,6 @@
 """Training and validation error, against a model's complexity and against the number of rows."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -18,19 +19,18 @@ ENOUGH_JUDGED_ROWS = 150
 
 
 def complexity_curve(search: Search, family: Family) -> ErrorCurve | None:
-    """Along the family's knob, with each other parameter at its best for that point."""
-    knob, preparation = family.knob, search.best(family).recipe.preparation
-    worst_first = sorted(
-        search.tried, key=lambda tried: -search.validation.metric.sign * tried.value
-    )
-    best = {
-        recipe.params[knob]: (training, value)
-        for recipe, value, training in worst_first
-        if recipe.family is family and recipe.preparation == preparation and knob in recipe.params
-    }
-    if knob is None or len(best) < 2:
+    """Along the family's knob, with all else as in its best model."""
+    if (knob := family.knob) is None:
         return None
-    return ErrorCurve(family.name, knob, *np.array([(x, *best[x]) for x in sorted(best)]).T)
+    best = search.best(family).recipe
+    fixed = best.params | family.drawn_with
+    points = [
+        (recipe.params[knob], training, value)
+        for recipe, value, training in search.tried
+        if knob in recipe.params
+        and recipe == replace(best, params=fixed | {knob: recipe.params[knob]})
+    ]
+    return ErrorCurve(family.name, knob, *np.array(points).T) if len(points) > 1 else None
 
 
 def learning_curve(validation: Validation, recipe: Recipe) -> ErrorCurve | None:

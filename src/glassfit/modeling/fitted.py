@@ -49,7 +49,7 @@ class Cautions:
                 known = self._unseen.get(caution.column, [])
                 self._unseen[caution.column] = sorted({*known, *values.unique()})[:1000]
         joined = pl.concat_str(map(pl.lit, texts), separator="; ", ignore_nulls=True)
-        return pl.select(caution=joined).to_series()
+        return pl.select(caution=joined.replace("", None)).to_series()
 
     def findings(self) -> list[Finding]:
         def finding(code: str, name: str, count: int) -> Finding:

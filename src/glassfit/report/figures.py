@@ -1,5 +1,8 @@
 """The charts of a fit's report."""
 
+from collections.abc import Mapping
+from dataclasses import replace
+
 import numpy as np
 
 from glassfit.modeling.results import Assessment, Effect, ErrorCurve, Record
@@ -22,6 +25,7 @@ from glassfit.report.sections import drawn_classes
 from glassfit.report.words import label
 
 MOST_BARS = 20
+MOST_LINES = 4
 MOST_CLASSES = 40
 DOTTED = {"mode": "lines+markers"}
 _KNOBS = {
@@ -144,7 +148,17 @@ def importance(record: Record) -> Chart:
     )
 
 
-def effect(drawn: Effect, predictions: np.ndarray, target: Target, kind: str) -> Chart:
+def effects(record: Record, target: Target, kinds: Mapping[str, str]) -> list[Chart]:
+    """All on one scale, so that a slight effect looks slight."""
+    drawn = [(e, e.predictions) for e in record.effects if e.predictions is not None]
+    heights = np.concatenate([p[:, drawn_classes(e, target, MOST_LINES)].ravel() for e, p in drawn])
+    margin = np.ptp(heights) / 12 or 1e-3 * (1 + abs(heights[0]))
+    limits = [heights.min() - margin, heights.max() + margin]
+    scale = axis("probability" if target.classes else target.name, range=limits)
+    return [replace(_effect(e, p, target, kinds[e.column]), y=scale) for e, p in drawn]
+
+
+def _effect(drawn: Effect, predictions: np.ndarray, target: Target, kind: str) -> Chart:
     draw, more = (points, {}) if kind == "category" else (line, DOTTED)
     traces = [
         draw(
@@ -154,12 +168,11 @@ def effect(drawn: Effect, predictions: np.ndarray, target: Target, kind: str) ->
             PALETTE[k % len(PALETTE) if len(target.classes) <= len(PALETTE) else i],
             **more,
         )
-        for i, k in enumerate(drawn_classes(drawn, target, most=4))
+        for i, k in enumerate(drawn_classes(drawn, target, MOST_LINES))
     ]
     return Chart(
         drawn.column,
         traces,
         x=axis(type={"number": "linear"}.get(kind, kind)),
-        y=axis("probability", range=[-0.04, 1.04]) if target.classes else target.name,
         height=260,
     )

@@ -2,7 +2,9 @@
 
 from glassfit.modeling.fitted import Fitted
 from glassfit.report import figures, sections, words
-from glassfit.report.page import Block, Code, Fact, Facts, Heading, Page, Prose, Row, Table
+from glassfit.report.page import Block, Code, Fact, Facts, Folded, Heading, Page, Prose, Row, Table
+
+LONGEST_OPEN_TABLE = 25
 
 
 def fit_page(fitted: Fitted) -> Page:
@@ -21,14 +23,19 @@ def fit_page(fitted: Fitted) -> Page:
         Heading("What matters"),
         *_effects(fitted),
         Heading("The model"),
-        *sections.model(fitted),
+        *map(_folded, sections.model(fitted)),
         Heading("How each column was read"),
-        _columns(fitted),
+        _folded(_columns(fitted)),
         Heading("To reproduce"),
         Code(record.command),
     ]
     title = f"Predicting {fitted.schema.target.name}"
     return Page(title, blocks, lead=words.verdict(fitted), kind=f"Model report: {record.table}")
+
+
+def _folded(block: Block) -> Block:
+    long = isinstance(block, Table) and len(block.rows) > LONGEST_OPEN_TABLE
+    return Folded("Show the table", [block]) if long else block
 
 
 def _headline(fitted: Fitted) -> Facts:
@@ -84,16 +91,11 @@ def _assessment(fitted: Fitted) -> list[Block]:
 
 def _effects(fitted: Fitted) -> list[Block]:
     kinds = {column.name: column.kind for column in fitted.schema.features}
-    curves = [
-        figures.effect(effect, effect.predictions, fitted.schema.target, kinds[effect.column])
-        for effect in fitted.record.effects
-        if effect.predictions is not None
-    ]
     how = "Each chart shows the average prediction when every row is given that value."
     return [
         figures.importance(fitted.record),
         Prose(f"{how} {sections.NOT_CAUSES}"),
-        Row(curves),
+        Row(figures.effects(fitted.record, fitted.schema.target, kinds)),
     ]
 
 

@@ -67,6 +67,7 @@ class Fold(Training):
 class Family(ABC):
     name: ClassVar[str]
     knob: ClassVar[str | None] = None  # the parameter that sets how complex the model is
+    drawn_with: ClassVar[dict[str, Any]] = {}  # other parameters, when the knob's curve is drawn
     tries: ClassVar[tuple[str, ...]] = ()  # the fields of `Preparation` that are worth switching on
     inherits: ClassVar[tuple[str, ...]] = ()  # those it takes from the best model so far, untried
     reads_features: ClassVar[bool] = True

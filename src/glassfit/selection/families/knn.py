@@ -7,7 +7,7 @@ votes are joined by `smoothing` more, cast in proportion to the classes' overall
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from itertools import product
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -70,6 +70,7 @@ class _Path(Mapping[Setting, Floats]):
 class Neighbors(Family):
     name = "knn"
     knob = "n_neighbors"
+    drawn_with: ClassVar = {"weights": "uniform"}  # weighted by distance, training error is 0
     tries = ("log_inputs",)
 
     def obstacle(self, problem: Problem) -> str | None:
