@@ -190,7 +190,7 @@ def test_stopping_short_is_said():
     assert (model.certificate_.proved, model.n_iter_[0]) == (False, 1)
 
 
-@pytest.mark.parametrize("twist", ["none", "rare column", "periodic labels"])
+@pytest.mark.parametrize("twist", ["none", "rare column", "periodic labels", "weights", "wild"])
 def test_a_subsample_only_speeds_the_fit(twist, monkeypatch):
     monkeypatch.setattr(design, "MOST_KEPT_CELLS", 0)
     X, y = overlapping(50_000)  # so every fifth row is sampled
@@ -199,9 +199,20 @@ def test_a_subsample_only_speeds_the_fit(twist, monkeypatch):
         X[1:100:5, 2] = 1
     if twist == "periodic labels":
         y[::5] = X[::5, 0] > 0
-    model = LogisticRegression().fit(X, y)
-    assert_allclose(model.coef_, oracle(X, y).coef_, atol=1e-8)
+    if twist == "wild":
+        X[1, 0], y[1] = 1e5, 0
+    w = np.arange(50_000) % 5 * 1.0 if twist == "weights" else None
+    model = LogisticRegression().fit(X, y, w)
+    assert_allclose(model.coef_, oracle(X, y, w).coef_, atol=1e-8)
     assert model.certificate_.proved
+
+
+@pytest.mark.parametrize("row", [0, 1])
+def test_a_gap_in_streamed_rows_is_refused_whether_sampled_or_not(row):
+    X, y = overlapping(50_000)
+    X[row, 1] = np.nan
+    with pytest.raises(GlassfitError, match="NaN"):
+        LogisticRegression().fit(streamed(X, y))
 
 
 @pytest.mark.parametrize(
@@ -286,7 +297,8 @@ def test_the_path_equals_refitting(n_rows, n_classes, width):
     w, Cs = 1 + np.arange(n_rows) % 2 / 2, [0.001, 0.01, 0.1, 0.3, 1, 10, 100, 1000]
     for C, *step in zip(Cs, *logistic_path(ArrayRows.of(X, y, w), n_classes, Cs), strict=True):
         model, values, probabilities = LogisticRegression(C).fit(X, y, w), [], []
-        for model.coef_, model.intercept_ in [(model.coef_, model.intercept_), step]:
+        for coef, intercept in [(model.coef_, model.intercept_), step]:
+            model.coef_, model.intercept_ = coef, intercept
             probabilities.append(model.predict_proba(X))
             loss = -w @ model.predict_log_proba(X)[np.arange(n_rows), y]
             values.append(loss + np.sum(model.coef_**2) / (2 * C))

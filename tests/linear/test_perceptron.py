@@ -146,10 +146,9 @@ def test_the_pocket_holds_the_best_weights_seen(n_classes):
     X += np.random.default_rng(1).normal(size=X.shape)
     model = Perceptron(max_iter=30, trace=True).fit(X, y)
     kept, seen = model.score(X, y), []
-    for model.coef_, model.intercept_ in zip(
-        model.trace_.coef, model.trace_.intercept, strict=True
-    ):
-        seen.append(np.mean(model._choose(X @ model.coef_.T + model.intercept_) == y))
+    for coef, intercept in zip(model.trace_.coef, model.trace_.intercept, strict=True):
+        scores = X @ coef.T + intercept
+        seen.append(np.mean((scores[:, 0] >= 0 if n_classes == 2 else scores.argmax(axis=1)) == y))
     assert kept == max(seen) > seen[-1]
 
 
@@ -212,3 +211,10 @@ def test_bad_input_is_named(monkeypatch):
     ]:
         with pytest.raises(GlassfitError, match=message):
             attempt()
+
+
+@pytest.mark.parametrize("textbook", [False, True])
+def test_many_overlapping_classes_are_found_inseparable(textbook):
+    X = np.random.default_rng(0).normal(size=(3000, 30))
+    with pytest.warns(GlassfitWarning, match="not linearly separable"):
+        Perceptron(max_iter=2, textbook=textbook).fit(X, np.arange(3000) % 30)

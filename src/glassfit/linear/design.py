@@ -12,7 +12,8 @@ from typing import Self
 import numpy as np
 
 from glassfit.diagnostics import GlassfitError
-from glassfit.linear.inverse import EPSILON
+from glassfit.linear.inverse import EPSILON, Inverse
+from glassfit.linear.scatter import Scatter
 from glassfit.linear.solver import Problem
 from glassfit.numerics.arrays import Floats
 from glassfit.numerics.blocks import ArrayRows, Block, Rows
@@ -20,6 +21,7 @@ from glassfit.numerics.jit import kernel
 
 WIDEST = 1000  # more columns than this are scaled but never rotated
 PLAIN_CONDITION = 100  # columns better conditioned than this need no rotation
+SAMPLE_ROWS_PER_COLUMN = 200
 MOST_KEPT_CELLS = 1 << 23  # up to this, rows in memory are converted once instead of in each pass
 
 
@@ -35,16 +37,27 @@ class Design:
         """For the penalty α‖coef‖²/2, which counts toward each column's size."""
         if rows.n_features > WIDEST:
             return cls.scaling(rows, alpha, intercept)
+        # Columns that are plainly independent in a subsample are so in the whole.
+        if (thinning := rows.n_rows // max(SAMPLE_ROWS_PER_COLUMN * rows.n_features, 10_000)) >= 4:
+            scatter = Scatter.of(rows.thin(thinning), centred=intercept, squared=True)
+            if scatter.in_range and scatter.norms.all():
+                design = cls._from(scatter, Inverse.of(scatter, alpha / thinning), alpha / thinning)
+                if design.basis.ndim == 1:
+                    return design
         problem = Problem.of(rows, alpha, centred=intercept)
-        scatter, inverse, width = problem.scatter, problem.inverse, rows.n_features
+        return cls._from(problem.scatter, problem.inverse, alpha)
+
+    @classmethod
+    def _from(cls, scatter: Scatter, inverse: Inverse, alpha: float) -> Self:
+        width = scatter.n_features
         if inverse.rank == width and inverse.condition < PLAIN_CONDITION:
             basis = 1 / np.hypot(scatter.norms[:width], np.sqrt(alpha))
         elif alpha and inverse.rank:
             basis = inverse.root @ np.linalg.svd(inverse.root, full_matrices=False).Vh.T
         else:
             basis = inverse.root
-        basis = basis * np.sqrt(scatter.weight)
-        return cls(scatter.mean[:width], basis, intercept, (*np.flatnonzero(inverse.undetermined),))
+        basis, undetermined = basis * np.sqrt(scatter.weight), np.flatnonzero(inverse.undetermined)
+        return cls(scatter.mean[:width], basis, scatter.centred, tuple(undetermined))
 
     @classmethod
     def scaling(cls, rows: Rows, alpha: float, intercept: bool) -> Self:

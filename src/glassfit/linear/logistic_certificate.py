@@ -78,7 +78,7 @@ def certify(
 ) -> tuple[LogisticCertificate, str]:
     """The certificate of a fit to `rows` that ended at `point`, and the remedy if it fell short."""
     slope = float(np.linalg.norm(point.gradient))
-    pinned = objective.ridge.any() or _curves(objective, point)
+    pinned = objective.penalised or _curves(objective, point)
     separation: Separation = "none"
     columns: tuple[str, ...] = ()
     if not pinned:

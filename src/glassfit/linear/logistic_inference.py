@@ -101,7 +101,7 @@ def _left_out(theta: Floats, root: Floats, block: Block) -> tuple[Floats, Floats
     hat = (p * (unit - p.mT)) @ covariance
     if block.w is not None:
         hat *= np.minimum(block.w, 1)[:, None, None]  # one of w rows is left out, or all there is
-    enlarged = np.linalg.solve(unit - hat, residuals[1:].T[:, :, None])[:, :, 0]
+    enlarged = np.asarray(np.linalg.solve(unit - hat, residuals[1:].T[:, :, None]))[:, :, 0]
     return covariance, np.trace(hat, axis1=1, axis2=2), enlarged
 
 

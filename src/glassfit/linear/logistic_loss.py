@@ -17,6 +17,7 @@ from typing import Any
 import numpy as np
 from scipy.linalg.lapack import dtrtri
 
+from glassfit.diagnostics import GlassfitError
 from glassfit.numerics.arrays import Floats
 from glassfit.numerics.blocks import Block, Rows
 from glassfit.optimize.lbfgs import Preconditioner
@@ -41,10 +42,19 @@ class Objective:
     def shape(self) -> tuple[int, int]:
         return len(self.totals) - 1, self.rows.n_features
 
+    @property
+    def penalised(self) -> bool:
+        return bool(self.ridge.any())
+
     def __call__(self, theta: Floats, hessian: bool = False) -> Point:
         """Value and gradient, and the Hessian if asked, from one pass."""
         sums = self.rows.reduce(partial(_sums if len(theta) > 1 else _binary_sums, theta, hessian))
         loss, gradient, H = (part / self.totals.sum() for part in sums)
+        if not (np.isfinite(loss) and np.isfinite(H).all()):
+            raise GlassfitError(
+                "X contains NaN, infinity or a number too large to square. "
+                "Fill in those values or drop their rows."
+            )
         pull = reported(theta)[-len(theta) :] * self.ridge
         value = float(loss + np.vdot(theta, pull) / 2)
         if not hessian:
@@ -160,4 +170,4 @@ def _solve_by_class(roots: Floats, gradient: Floats) -> Floats:
     """Class k's inverse Hessian is roots[k]·roots[k]ᵀ. Class 0 moves too, and the rest with it."""
     every = np.vstack([-gradient.sum(axis=0), gradient])
     steps = np.matvec(roots, np.vecmat(every, roots))
-    return np.asarray(steps[1:] - steps[0]) * (1 - 1 / len(roots))
+    return np.asarray((steps[1:] - steps[0]) * (1 - 1 / len(roots)))

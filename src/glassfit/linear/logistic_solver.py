@@ -50,7 +50,7 @@ def minimise(
     points = (
         _newton_from_sample(objective, null) if use_newton else iterates(objective, null, False)
     )
-    points = _until(points, tol, objective.ridge.any())
+    points = _until(points, tol, objective.penalised)
     trace: Trace = []
     for steps, point in enumerate(islice(points, max_iter + 1)):  # noqa: B007
         trace += [(point.x, point.value)] * keep

@@ -5,19 +5,20 @@ ends within (R/γ)² updates. Both refer to the features as trained, bias includ
 """
 
 import math
+from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from glassfit.diagnostics import Certificate
 from glassfit.linear.design import Design
-from glassfit.numerics.arrays import Floats
+from glassfit.numerics.arrays import Floats, Ints
 from glassfit.numerics.blocks import ArrayRows
 from glassfit.numerics.separability import Margins, Undecided, widest_separator
 from glassfit.storage import stored
 
-WORK = 1e9  # for the linear program: a fraction of a second
+WORK = 3e8  # for the linear program: a fraction of a second
 
 
 @stored("perceptron-certificate")
@@ -35,26 +36,43 @@ class PerceptronCertificate(Certificate):
 
 def widest_margin(margins: Margins, W: Floats, raw: bool, intercept: bool) -> float | None:
     """The widest margin found, trying the run's last weights W too. 0 if there is none; None if
-    that was left open. Where the features are `raw`, their units may hide a separator.
+    that was left open.
     """
     found, decided = [W], False
-    margins.work = WORK
     with suppress(Undecided):
-        if raw:
-            found += _standardised_separator(margins, intercept)
-            decided = True
-        if (widest := widest_separator(margins)) is not None:
-            found.append(widest)
+        for separator in _separators(replace(margins, work=WORK), W, raw, intercept):
+            found.append(separator)
         decided = True
     margin = max(float(margins(V).min() / (np.linalg.norm(V) or 1)) for V in found)
     return margin if margin > 0 else 0.0 if decided and len(found) == 1 else None
 
 
-def _standardised_separator(margins: Margins, intercept: bool) -> list[Floats]:
-    rows = ArrayRows.of(margins.Z[:, : margins.shape[1] - intercept])
-    design = Design.scaling(rows, 0, intercept)
-    W = widest_separator(Margins(design.convert(rows.data).X, margins.y, margins.n_classes, WORK))
-    return [] if W is None else [np.column_stack(design.coefficients(W))[:, : margins.shape[1]]]
+def _separators(margins: Margins, W: Floats, raw: bool, intercept: bool) -> Iterator[Floats]:
+    """None at all if the classes are not separable; else the last is the widest."""
+    if raw:  # their units may hide a separator, so standardised features decide
+        rows = ArrayRows.of(margins.Z[:, : margins.shape[1] - intercept])
+        design = Design.scaling(rows, 0, intercept)
+        standard = replace(margins, Z=design.convert(rows.data).X)
+    else:
+        standard = margins
+    if margins.n_classes > 2 and _pair_overlaps(standard, (margins.Z @ W.T).argmax(axis=1)):
+        return
+    widest = widest_separator(standard)
+    if raw and widest is not None:
+        yield np.column_stack(design.coefficients(widest))[:, : margins.shape[1]]
+        widest = widest_separator(margins)
+    if widest is not None:
+        yield widest
+
+
+def _pair_overlaps(margins: Margins, guesses: Ints) -> bool:
+    """Whether the two classes most often confused are inseparable: a far smaller program."""
+    y, n = margins.y, margins.n_classes
+    confusions = np.bincount((y * n + guesses)[y != guesses], minlength=2)
+    first, second = divmod(confusions.argmax(), n)
+    both = (y == first) | (y == second)
+    pair = Margins(margins.Z[both], (y[both] == second).astype(np.int64), 2, WORK)
+    return bool(confusions.any()) and widest_separator(pair) is None
 
 
 def certify(

@@ -50,9 +50,9 @@ class Margins:
 
     def __call__(self, W: Floats) -> Floats:
         """A·W. Margin r·m + i is row i's lead over the class r + 1 places after its own."""
-        scores = W.reshape(self.shape) @ self.Z.T
+        scores: Floats = W.reshape(self.shape) @ self.Z.T
         if self.n_classes == 2:
-            return np.where(self.y, scores[0], -scores[0])
+            return np.asarray(np.where(self.y, scores[0], -scores[0]))
         turned = (self.y + np.arange(self.n_classes)[:, None]) % self.n_classes
         scores = np.take_along_axis(scores, turned, axis=0)
         return np.ravel(scores[0] - scores[1:])
@@ -74,7 +74,8 @@ class Margins:
 
     def index(self, row: Ints, rival: Ints) -> Ints:
         """The margins of these rows over these classes."""
-        return (rival - self.y[row] - 1) % self.n_classes * len(self.y) + row
+        turn: Ints = (rival - self.y[row] - 1) % self.n_classes
+        return turn * len(self.y) + row
 
     def _parts(self, chosen: Ints) -> tuple[Ints, Ints, Ints]:
         turn, row = np.divmod(chosen, len(self.y))
@@ -89,7 +90,7 @@ class Margins:
         chosen = np.unique(np.linspace(0, len(self) - 1, 2 * batch).astype(np.int64))
         while True:
             check_interrupt()
-            self.work -= cost * (len(chosen) * size**2 + 1e5) + len(self.y) * size
+            self.work -= cost * (len(chosen) * size**2 + 1e5) + len(self.y) * size / 2
             if self.work < 0:
                 raise Undecided
             if (W := solve(self.rows(chosen), floor[chosen])) is None:
@@ -167,7 +168,7 @@ def separating_columns(margins: Margins, separated: Mask, W: Floats, n_columns: 
 
     If the work runs out, the columns still suffice, but some may be spare.
     """
-    allowed = margins.Z.any(axis=0)
+    allowed = np.asarray(margins.Z.any(axis=0))
     W = W * allowed
     with suppress(Undecided):
         lightest = _lightest(margins, separated, allowed, n_columns)
@@ -199,7 +200,9 @@ def _lightest(margins: Margins, separated: Mask, allowed: Mask, n_columns: int) 
         W[kept] = np.subtract(*np.split(halves, 2))
         return W
 
-    return margins.satisfy(separated * 1.0, solve, SIMPLEX_COST) if kept.any() else None
+    return (
+        margins.satisfy(separated.astype(np.float64), solve, SIMPLEX_COST) if kept.any() else None
+    )
 
 
 def _simplex(
