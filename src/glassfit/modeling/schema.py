@@ -12,7 +12,7 @@ from glassfit.modeling.target import Target, task_findings
 from glassfit.numerics.arrays import Floats, Ints
 from glassfit.selection.problem import Problem
 from glassfit.storage import stored
-from glassfit.tables.converters import epoch_days
+from glassfit.tables.converters import columns, epoch_days
 from glassfit.tables.features import choose_features
 from glassfit.tables.options import ReadOptions
 from glassfit.tables.reader import read_as
@@ -76,7 +76,7 @@ class Schema:
         return read_as(source, self.labelled_columns, reading, optional=optional)
 
     def inputs(self, table: Table) -> pl.DataFrame:
-        return pl.DataFrame(table.frame[column.name] for column in self.features)
+        return columns(table.frame, [column.name for column in self.features])
 
     def labelled(self, table: Table, seed: int = 0) -> Labelled:
         """The rows that have a known target and, where they apply, a weight and a time."""
