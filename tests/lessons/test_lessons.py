@@ -10,10 +10,11 @@ from hypothesis import strategies as st
 from glassfit import GlassfitError
 from glassfit.diagnostics import collect_warnings
 from glassfit.lessons.catalogue import TOPICS, topic_named
+from glassfit.lessons.drawing import Plane
 from glassfit.lessons.frame import num, thinned
 from glassfit.lessons.own_table import OwnTable
 from glassfit.report.charts import Chart
-from glassfit.report.page import Player, Row
+from glassfit.report.page import Page, Player, Row
 from glassfit.tables.options import DEFAULTS, ReadOptions
 
 NAMES = [topic.name for topic in TOPICS]
@@ -86,6 +87,16 @@ def test_every_slider_changes_each_of_its_charts(name, open_page, tmp_path):
         assert changed == [bool(chart.frames) for chart in source.charts]
 
 
+def test_a_plane_that_lies_all_on_one_side_has_that_side_s_colour(open_page, tmp_path):
+    plane = Plane.around(np.eye(2), ["x", "y"], cells=3)
+    views = [plane.chart("", [plane.sides(np.full(9, score))]) for score in (-1.0, 0.0)]
+    Page("Sides", views).write(tmp_path / "sides.html")
+    grounds = open_page(tmp_path / "sides.html").locator(".contour")
+    topmost = """all => all.map(contour => [...contour.querySelectorAll(
+        '.contourbg path, .contourfill path[d]')].at(-1).style.fill)"""
+    assert grounds.evaluate_all(topmost) == ["rgb(214, 232, 243)", "rgb(251, 239, 214)"]
+
+
 def test_least_squares_gives_the_textbook_line():
     text = words(built("least-squares"))
     assert all(value in text for value in ["29.7466", "−489.764", "97858.9", "848.831"])
@@ -94,9 +105,9 @@ def test_least_squares_gives_the_textbook_line():
 def test_the_lessons_show_what_their_words_promise():
     def curves(name, player, chart):
         players = [block for block in built(name).blocks if isinstance(block, Player)]
-        return [np.asarray(trace["y"]) for trace in players[player].charts[chart].traces]
+        return [np.asarray(trace["y"]) for trace in players[player].charts[chart].traces[:-1]]
 
-    training, validation = curves("overfitting", 0, 1)
+    validation, training = curves("overfitting", 0, 1)
     assert (np.diff(training) <= 0).all()
     assert 2 * validation.min() < validation[-1]
     gap, bound = curves("gradient-descent", 0, 2)
@@ -124,8 +135,10 @@ AWKWARD = {
     "four rows on a line": {"x": [1, 2, 3, 4], "z": [3, 1, 4, 2], "y": [2, 4, 6, 8]},
     "two values": {"x": [0, 1] * 6, "z": [0, 0, 1, 1] * 3, "y": [0, 1, 1, 0] * 3},
     "one rare row": {"x": [0] * 9 + [1], "z": [*range(10)], "y": [0] * 9 + [1]},
-    "far from zero": {k: 1.75e12 + 1e6 * v for k, v in made_up(30).items()},
-    "tiny units": {k: 1e-9 * v for k, v in made_up(30).items()},
+    "extreme units": {
+        name: 1.75e12 + 1e6 * values if name == "strong" else 1e-9 * values
+        for name, values in made_up(12).items()
+    },
 }
 
 

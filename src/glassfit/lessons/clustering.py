@@ -99,18 +99,11 @@ def _bandwidths(sample: Sample, chosen: KernelDensity, plane: drawing.Plane) -> 
     scores = [_held_out(sample.X, h) for h in widths]
     grounds = [[_ground(KernelDensity(bandwidth=h).fit(sample.X), plane)] for h in widths]
     rows = drawing.dots(sample.X, "", 0, marker={"size": 3, "color": charts.INK})
-    rings = [[drawing.marked((h, score))] for h, score in zip(widths, scores, strict=True)]
+    curve, steps = charts.line(widths, scores), range(len(widths))
     x = charts.axis("bandwidth h (log scale)", type="log", tickvals=[0.05, 0.1, 0.2, 0.5, 1])
     views = [
         plane.chart("The density", [rows], grounds, square=True),
-        charts.Chart(
-            "How well it foresees unseen rows",
-            [charts.line(widths, scores)],
-            x,
-            "mean log density",
-            height=drawing.TALL,
-            frames=rings,
-        ),
+        drawing.followed("How well it foresees unseen rows", [curve], steps, x, "mean log density"),
     ]
     captions = [
         f"h = {num(h, 2)}: unseen rows have a mean log density of {num(s, 3)}."
@@ -146,10 +139,8 @@ def _denoising(sample: Sample, density: KernelDensity, plane: drawing.Plane) -> 
         _ground(density, plane),
         drawing.dots(noisy, "noisy", 0, marker={"symbol": "circle-open", "color": charts.INK}),
     ]
-    captions = [
-        f"Step {s}: the points' mean log density is {num(h, 3)}."
-        for s, h in zip(steps, heights, strict=True)
-    ]
+    captions = [f"Step {s}: the mean log density is {num(heights[s], 3)}." for s in steps[:-1]]
+    captions.append(f"At the top, the mean log density is {num(heights[-1], 3)}.")
     views = [
         plane.chart("Climbing the density", fixed, frames, square=True),
         drawing.progress("How likely the points are", heights, steps, "step", "mean log density"),

@@ -28,8 +28,8 @@ def _houses() -> Data:
 
 
 def _wave() -> Data:
-    X = np.linspace(0, 6, 25)[:, None]
-    y = np.sin(X[:, 0]) + np.random.default_rng(0).normal(0, 0.3, 25)
+    X = np.linspace(0, 6, 30)[:, None]
+    y = np.sin(X[:, 0]) + np.random.default_rng(2).normal(0, 0.3, 30)
     return X, y
 
 
@@ -82,7 +82,7 @@ _SEPALS = ["sepal length", "sepal width"]
 _IRISES = "irises measured by Edgar Anderson, as published by R. A. Fisher in 1936."
 
 HOUSES = _sample(_houses, ["size"], "price", "The sizes and prices of seven houses.")
-WAVE = _sample(_wave, ["x"], "y", "25 made-up points: a sine wave, plus noise.")
+WAVE = _sample(_wave, ["x"], "y", "30 made-up points: a sine wave, plus noise.")
 IRIS = _sample(_iris, _SEPALS, "species", f"The sepals of 150 {_IRISES}")
 SEPARABLE_IRIS = _sample(_separable_iris, _SEPALS, "species", f"The sepals of 100 {_IRISES}")
 OVERLAPPING_IRIS = _sample(

@@ -128,12 +128,18 @@ def segments(starts: Array, ends: Array, name: str = "", colour: str = charts.GR
     return charts.line(x, y, name, colour, line={"width": 1.5}, hoverinfo="skip")
 
 
+def followed(title: str, curves: Sequence[Trace], steps: Sequence[int], x: Any, y: Any) -> Chart:
+    """Curves, with a ring that moves along the first: at each frame, to its `step`-th point."""
+    stops = np.c_[curves[0]["x"], curves[0]["y"]][list(steps)]
+    room = dots(
+        stops, "", 0, marker={"size": 24, "opacity": 0}, hoverinfo="skip"
+    )  # steadies the axes
+    return Chart(title, [*curves, room], x, y, height=TALL, frames=[[marked(s)] for s in stops])
+
+
 def progress(title: str, values: ArrayLike, steps: Sequence[int], x: str, y: str) -> Chart:
-    """A curve with a ring that moves along it."""
-    curve = np.asarray(values)
-    rings = [[marked((step, curve[step]))] for step in steps]
-    traces = [charts.line(np.arange(len(curve)), curve)]
-    return Chart(title, traces, x, y, height=TALL, frames=rings)
+    """One value for each step from 0."""
+    return followed(title, [charts.line(np.arange(np.size(values)), values)], steps, x, y)
 
 
 def tiled(images: Array, across: int) -> Floats:

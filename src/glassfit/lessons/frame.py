@@ -66,8 +66,11 @@ def thinned(count: int, most: int = MOST_FRAMES) -> list[int]:
 
 def num(value: float, digits: int = 4) -> str:
     """A number as on a blackboard: `digits` significant figures, or its whole part in full."""
-    whole = 10 ** (digits - 1) <= abs(value) < 1e15
-    return (f"{value:.0f}" if whole else f"{value + 0.0:.{digits}g}").replace("-", "−")
+    if 10 ** (digits - 1) <= abs(value) < 1e15:
+        text = format(value, ",.0f" if abs(value) >= 1e5 else ".0f")
+    else:
+        text = f"{value + 0.0:.{digits}g}"
+    return text.replace("-", "−")
 
 
 def plus(value: float, digits: int = 4) -> str:

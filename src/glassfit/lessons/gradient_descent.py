@@ -127,14 +127,11 @@ def _safe_step(sample: Sample, loss: Loss) -> list[Block]:
     gap = np.maximum(descent.values - loss(loss.best), 1e-12)  # the rest is rounding error
     bound, steps = descent.certificate.bound(k, distance), thinned(len(k), 50)
     curves = [charts.line(k, gap, "f(w) − f(w*)"), charts.guide(k[1:], bound[1:], "bound")]
-    rings = [[drawing.marked((step, gap[step]))] for step in steps]
     gaps = charts.axis("gap (log scale)", type="log", exponentformat="power", dtick=1)
     views = [
         _fit_chart(sample, loss, path[steps]),
         _path_chart(loss, descent, steps),
-        charts.Chart(
-            "The gap to the optimum", curves, "step k", gaps, height=drawing.TALL, frames=rings
-        ),
+        drawing.followed("The gap to the optimum", curves, steps, "step k", gaps),
     ]
     captions = [
         f"Step {s}: w = {vector(path[s])}, and the loss is {num(descent.values[s])}." for s in steps

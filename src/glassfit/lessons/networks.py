@@ -115,7 +115,7 @@ def _training(sample: Sample) -> list[Block]:
     units = [
         [_tiles(n.signals(coarse.grid)[0].T.reshape(UNITS, 28, 28)[:, ::-1], 1)] for n in trace
     ]
-    note = "Each square is the same plane as one unit sees it, from −1 (blue) to +1 (orange)."
+    note = "One unit's output over the same plane: −1 is blue, +1 orange."
     views = [
         fine.chart("The decision boundary", drawing.classes(sample), regions),
         drawing.picture(f"The {UNITS} hidden units", [], units, note=note),

@@ -16,6 +16,7 @@ from glassfit.report import charts
 from glassfit.report.page import Block, Formula, Heading, Player, Prose, Table
 
 MOST_DEGREE = 12
+DEALT = 30  # rows shown in the picture of the folds
 Folds = list[tuple[Ints, Ints]]
 
 CODE = """
@@ -112,23 +113,13 @@ def _degrees(sample: Sample, trials: list[Trial], plane: drawing.Plane) -> Playe
         [(t.whole.degree, t.training, t.validation) for t in trials]
     ).T
     errors = [
-        charts.line(degree, training, "training", mode="lines+markers", line={"dash": "dot"}),
         charts.line(degree, validation, "validation", charts.ORANGE, mode="lines+markers"),
+        charts.line(degree, training, "training", mode="lines+markers", line={"dash": "dot"}),
     ]
-    rings = [
-        [drawing.marked((t.whole.degree, e)) for e in (t.training, t.validation)] for t in trials
-    ]
-    rmse = charts.axis("RMSE (log scale)", type="log")
+    x, y = charts.axis("degree", dtick=1), charts.axis("RMSE (log scale)", type="log")
     views = [
         plane.chart("The fit", [charts.points(sample.X[:, 0], sample.y)], fits),
-        charts.Chart(
-            "The error",
-            errors,
-            charts.axis("degree", dtick=1),
-            rmse,
-            height=drawing.TALL,
-            frames=rings,
-        ),
+        drawing.followed("The error", errors, range(len(trials)), x, y),
     ]
     captions = [
         f"Degree {t.whole.degree}: RMSE is {num(t.training)} in training and {num(t.validation)} "
@@ -140,6 +131,7 @@ def _degrees(sample: Sample, trials: list[Trial], plane: drawing.Plane) -> Playe
 
 def _folds(sample: Sample, trial: Trial, folds: Folds, plane: drawing.Plane) -> list[Block]:
     known, guessed = np.c_[sample.X, sample.y], np.c_[sample.X, trial.held_out]
+    shown = min(len(sample), DEALT)
     fits, cuts, captions = [], [], []
     for k, ((learn, judge), model) in enumerate(zip(folds, trial.partial, strict=True), 1):
         fits.append([
@@ -148,22 +140,25 @@ def _folds(sample: Sample, trial: Trial, folds: Folds, plane: drawing.Plane) -> 
             drawing.dots(known[judge], "held out", 1),
             _curve(model, plane, ""),
         ])  # fmt: skip
-        cuts.append(
-            [charts.band([0, len(sample) + 1], [k - 0.4] * 2, [k + 0.4] * 2, colour=charts.GREY)]
-        )
+        cuts.append([charts.band([0, shown + 1], [k - 0.4] * 2, [k + 0.4] * 2, colour=charts.GREY)])
         captions.append(
             f"Fold {k}: learn from {len(learn):,} rows, and predict the other {len(judge):,} with "
             f"an RMSE of {num(_rmse((sample.y - trial.held_out)[judge]))}."
         )
     roles = [
-        charts.group(rows + 1, np.full(len(rows), k), "", role)
+        charts.group(rows[rows < shown] + 1, np.full(np.sum(rows < shown), k), "", role)
         for k, fold in enumerate(folds, 1)
         for role, rows in enumerate(fold)
     ]
     fold = charts.axis("fold", dtick=1, range=[len(folds) + 0.6, 0.4])
     views = [
         charts.Chart(
-            "Which rows are held out", roles, "row", fold, height=drawing.TALL, frames=cuts
+            f"Which of rows 1 to {shown} are held out",
+            roles,
+            "row",
+            fold,
+            height=drawing.TALL,
+            frames=cuts,
         ),
         plane.chart(f"Degree {trial.whole.degree}, fitted without them", [], fits),
     ]

@@ -126,10 +126,12 @@ class OwnTable:
             story += f" {MOST_ROWS:,} of the {rows.height:,} rows were picked at random."
             code += f".sample({MOST_ROWS}, seed=0)"
             rows = rows.sample(MOST_ROWS, seed=0)
-        code += f"\nX = rows[{features}].to_numpy()"
-        code += f"\ny = np.array(rows[{target!r}].to_list())" if target else ""
-        y = np.array(rows[target].to_list() if target else [])
-        return Sample(rows[features].to_numpy(), y, tuple(features), target or "", story, code)
+        X, y = rows[features].to_numpy(), np.array(rows[target].to_list() if target else [])
+        code += f"\nX = rows[{features}].to_numpy().astype(float)"
+        if target:
+            kind = "str" if y.dtype.kind == "U" else "float"
+            code += f"\ny = rows[{target!r}].to_numpy().astype({kind})"
+        return Sample(X, y, tuple(features), target or "", story, code)
 
     def _arguments(self) -> str:
         given = {field.name: getattr(self._reading, field.name) for field in fields(ReadOptions)}

@@ -98,9 +98,13 @@ def _updates(run: Run) -> Player:
         f"Update {u:,}{limit}: w = {vector(run.weights[u])}. Rows wrong: {run.wrong[u]}."
         for u in steps
     ]
+    curves = [
+        charts.line(steps, np.take(run.wrong, steps), "this line"),
+        charts.guide(steps, np.minimum.accumulate(run.wrong)[steps], "best so far"),
+    ]
     views = [
         run.chart("The line", steps),
-        drawing.progress("The mistakes", run.wrong, steps, "updates", "rows on the wrong side"),
+        drawing.followed("The mistakes", curves, range(len(steps)), "updates", "rows wrong"),
     ]
     return Player("Update", captions, views, start=1)
 
@@ -164,7 +168,8 @@ def _xor() -> list[Block]:
             f"No line separates XOR's corners, so the weights go round in circles: after {PASSES} "
             f"passes, {plain.wrong[-1]} of the 4 are still wrong. Add the product x₁x₂ to φ, and "
             "a flat cut in that larger space is a curve in this one. The same rule then settles "
-            f"after {end} updates, at w = {vector(lifted.weights[-1])}."
+            f"after {end} updates, at w = {vector(lifted.weights[-1])}. A point exactly on the "
+            "boundary counts as true."
         ),
         Player("Update", captions, views, start=1),
     ]

@@ -25,7 +25,7 @@ INK, GREY, PALE = "#1c2530", "#7d8894", "#e4e8ec"
 PALETTE = (BLUE, ORANGE, GREEN, PURPLE, SKY, RED, INK, YELLOW)
 SYMBOLS = ("circle", "square", "diamond", "triangle-up", "triangle-down", "cross", "x")
 SEQUENTIAL = [[0, "#f7fbff"], [0.5, "#8cc3e6"], [1, BLUE]]
-DIVERGING = [[0, BLUE], [0.5, "#ffffff"], [1, ORANGE]]
+DIVERGING = [[0, BLUE], [0.5, "#f0f2f4"], [1, ORANGE]]
 
 _AXIS = {
     "automargin": True,
