@@ -75,8 +75,7 @@ class Model:
     ) -> dict[str, Any]:
         """Scores with 95% intervals on a table that has the target, as `evaluate --json` gives."""
         self._fitted.check_request(None, threshold)
-        rows = self._fitted.schema.read_labelled(table, _read_options(reading))
-        return records.evaluation(*self._fitted.evaluate(rows, threshold))
+        return records.evaluation(*self._fitted.evaluate(table, _read_options(reading), threshold))
 
     def explain(self) -> str:
         """The columns that matter, the equation or coefficients, and the certificate."""

@@ -25,12 +25,12 @@ def evaluate(
 
     fitted = open_model(model)
     fitted.check_request(None, threshold)
-    table, target = fitted.schema.read_labelled(source, reading), fitted.schema.target
-    assessment, findings = fitted.evaluate(table, threshold)
+    assessment, findings = fitted.evaluate(source, reading, threshold)
     if json:
         output.as_json(records.evaluation(assessment, findings))
         return
-    title = f'Predicting "{target.name}" in {assessment.rows:,} rows of {table.name}:'
+    target, name = fitted.schema.target, "standard input" if source == "-" else source
+    title = f'Predicting "{target.name}" in {assessment.rows:,} rows of {name}:'
     scores = sections.score_table(assessment, None, title)
     output.say(as_text([scores, *sections.detail(assessment, target)]))
     output.findings(findings)

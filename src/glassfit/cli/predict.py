@@ -9,7 +9,7 @@ import typer
 from glassfit.cli import output
 from glassfit.cli.models import ModelFile, Threshold, open_model
 from glassfit.cli.reading import with_read_options
-from glassfit.diagnostics import Finding, GlassfitError
+from glassfit.diagnostics import GlassfitError
 from glassfit.tables.options import ReadOptions
 
 if TYPE_CHECKING:
@@ -40,6 +40,7 @@ def predict(
     reading: ReadOptions,
 ) -> None:
     """Add a model's predictions to a table, as CSV on standard output or in a file."""
+    from glassfit.modeling.census import Noticed
     from glassfit.modeling.fitted import Cautions
     from glassfit.tables import writer
     from glassfit.tables.parts import read_parts
@@ -52,17 +53,16 @@ def predict(
     output.refuse_overwrite([out], [model, source])
     fitted = open_model(model)
     fitted.check_request(interval, threshold)
-    cautions, noticed = Cautions(fitted.predictor), dict[tuple[str, ...], Finding]()
+    cautions, noticed = Cautions(fitted.predictor), Noticed()
 
     def parts() -> Iterator[tuple["Table", "pl.DataFrame"]]:
         for table in read_parts(source or _row(values or []), fitted.schema.features, reading):
-            for finding in table.findings:
-                noticed.setdefault((finding.code, *finding.columns), finding)
+            noticed.add(table.findings)
             added = fitted.predict(table, cautions, interval, threshold)
             yield table, writer.with_prefix(table, added, prefix)
 
     writer.write(parts(), out)
-    output.findings([*noticed.values(), *cautions.findings()])
+    output.findings([*noticed.findings(), *cautions.findings()])
     if interval:
         output.note("The intervals are approximate: they assume errors like those in validation.")
     if out:

@@ -8,6 +8,7 @@ import polars as pl
 
 from glassfit.diagnostics import Finding, GlassfitError, quoted
 from glassfit.modeling.assessment import COVERAGE_LEVEL, assess, decide
+from glassfit.modeling.census import scored_rows
 from glassfit.modeling.intervals import Intervals, check_level
 from glassfit.modeling.results import Assessment, Record
 from glassfit.modeling.schema import Schema
@@ -16,6 +17,8 @@ from glassfit.numerics.arrays import Floats
 from glassfit.numerics.threads import parallel_map
 from glassfit.selection.predictor import Predictor
 from glassfit.storage import stored
+from glassfit.tables.options import ReadOptions
+from glassfit.tables.sources import Source
 from glassfit.tables.table import Table
 
 PREDICTED_AT_ONCE = 20_000  # rows; a basis makes hundreds of columns of each
@@ -91,16 +94,18 @@ class Fitted:
         limits = map(pl.Series, ("lower", "upper"), bounds)
         return added.hstack([*limits, cautions.of(frame)])
 
-    def evaluate(self, table: Table, threshold: float | None) -> tuple[Assessment, list[Finding]]:
-        rows, _, findings = self.schema.labelled(table)
+    def evaluate(
+        self, source: Source, reading: ReadOptions, threshold: float | None
+    ) -> tuple[Assessment, list[Finding]]:
+        (rows, _, findings), name = scored_rows(self.schema, source, reading)
         if not len(rows):
             reasons = "".join(f" {finding.message}" for finding in findings)
-            raise GlassfitError(f"{table.name} has no rows to score.{reasons}")
+            raise GlassfitError(f"{name} has no rows to score.{reasons}")
         cautions = Cautions(self.predictor)
         cautions.of(rows.frame)
         predicted, *bounds = self._apply(rows.frame, COVERAGE_LEVEL)
         assessment = assess(self.schema.target, rows, predicted, bounds, threshold)
-        return assessment, [*table.findings, *findings, *cautions.findings()]
+        return assessment, [*findings, *cautions.findings()]
 
     def _apply(self, frame: pl.DataFrame, level: float | None) -> list[Floats]:
         """Predictions and, for regression at a level, their lower and upper bounds."""

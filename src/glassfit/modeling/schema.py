@@ -71,10 +71,6 @@ class Schema:
     def read(self, source: Source, reading: ReadOptions) -> Table:
         return read_as(source, self.features, reading)
 
-    def read_labelled(self, source: Source, reading: ReadOptions) -> Table:
-        optional = [column.name for column in self.optional]
-        return read_as(source, self.labelled_columns, reading, optional=optional)
-
     def inputs(self, table: Table) -> pl.DataFrame:
         return columns(table.frame, [column.name for column in self.features])
 

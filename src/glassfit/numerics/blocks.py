@@ -7,7 +7,7 @@ and the order of merging don't depend on the number of threads, so neither do re
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Generic, NamedTuple, Self, TypeVar
@@ -16,8 +16,9 @@ import numpy as np
 from scipy import sparse
 
 from glassfit.numerics.arrays import Floats
-from glassfit.numerics.threads import parallel_each
+from glassfit.numerics.threads import parallel_each, parallel_map
 
+A = TypeVar("A")
 T = TypeVar("T")
 
 BLOCK_CELLS = 1 << 18  # 2 MB of float64: long enough to hide Python's overhead, yet near the cache
@@ -156,17 +157,31 @@ class ArrayRows(Rows):
 
 @dataclass(frozen=True, kw_only=True)
 class StreamRows(Rows):
-    """Rows that are read anew for each pass, a chunk at a time."""
+    """Rows that are read anew for each pass, a chunk at a time.
+
+    A chunk's `X` need only have a shape, and slices that NumPy can turn into arrays.
+    """
 
     chunks: Callable[[], Iterable[Block]]
 
     def _run(self, reduction: Reduction[T]) -> T | None:
         total = Total(reduction.merge)
-        parallel_each(reduction, self._numbered(), total)
+        parallel_each(reduction, self.numbered(), total)
         return total.value
 
-    def _numbered(self) -> Iterator[Block]:
+    def numbered(self) -> Iterator[Block]:
         start = 0
         for chunk in self.chunks():
             yield chunk._replace(start=start)
             start += chunk.X.shape[0]
+
+
+class Workplace:
+    """Where work runs: on this machine's threads, unless a subclass has others."""
+
+    def map(self, function: Callable[[A], T], items: Sequence[A]) -> list[T]:
+        return parallel_map(function, items)
+
+    def hold(self, rows: StreamRows) -> Rows:
+        """The same rows, reduced here."""
+        return rows

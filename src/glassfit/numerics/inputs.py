@@ -1,17 +1,33 @@
-"""From what a caller hands an estimator to checked rows."""
+"""From what a caller hands an estimator to checked rows, whether in memory or on Dask."""
 
-from typing import Any
+import operator
+from collections.abc import Callable
+from copy import deepcopy
+from functools import partial, wraps
+from typing import Any, TypeVar, cast
 
 import numpy as np
-from sklearn.utils.validation import check_array, check_is_fitted, validate_data
+from sklearn.utils.validation import check_array, check_is_fitted, check_X_y, validate_data
 
 from glassfit.diagnostics import GlassfitError
 from glassfit.numerics.arrays import Floats
-from glassfit.numerics.blocks import ArrayRows, Rows
+from glassfit.numerics.blocks import ArrayRows, Block, Rows
+
+Method = TypeVar("Method", bound=Callable[..., Any])
+
+_MATRIX = {"accept_sparse": "csr", "dtype": [np.float64, np.float32]}
+_NO_WEIGHT = "sample_weight is zero in every row. Give some row a positive weight."
 
 
 def row_weights(sample_weight: Any, n_rows: int) -> Floats | None:
     """One finite, non-negative weight per row, not all zero; None stays None."""
+    weights = _weights(sample_weight, n_rows)
+    if weights is not None and not weights.any():
+        raise GlassfitError(_NO_WEIGHT)
+    return weights
+
+
+def _weights(sample_weight: Any, n_rows: int, start: int = 0) -> Floats | None:
     if sample_weight is None:
         return None
     if np.isscalar(sample_weight):
@@ -22,33 +38,79 @@ def row_weights(sample_weight: Any, n_rows: int) -> Floats | None:
     if weights.shape != (n_rows,):
         raise GlassfitError(f"sample_weight has shape {weights.shape}, but X has {n_rows} rows.")
     if weights.min() < 0:
-        raise GlassfitError(f"sample_weight is negative in row {weights.argmin()}.")
-    if not weights.any():
-        raise GlassfitError("sample_weight is zero in every row. Give some row a positive weight.")
+        raise GlassfitError(f"sample_weight is negative in row {start + weights.argmin()}.")
     return weights
 
 
-def training_rows(estimator: Any, X: Any, y: Any, sample_weight: Any, **checks: Any) -> Rows:
+def training_rows(
+    estimator: Any, X: Any, y: Any, sample_weight: Any, *, reset: bool = True, **checks: Any
+) -> Rows:
     """Validate `fit`'s arguments and record the feature names; `checks` go to `validate_data`.
 
-    `X` may already be `Rows`, which then carries its own target and weights.
+    `X` may already be `Rows`, which then carries its own target and weights. Without `reset`, the
+    features are checked against those on record.
     """
     if isinstance(X, Rows):
-        estimator.n_features_in_ = X.n_features
-        if X.names:
+        if reset:
+            estimator.n_features_in_ = X.n_features
+        if reset and X.names:
             estimator.feature_names_in_ = np.array(X.names, dtype=object)
         return X
-    checks = {"accept_sparse": "csr", "dtype": [np.float64, np.float32], **checks}
-    checked = validate_data(estimator, X, y, **checks)
+    checks = _MATRIX | checks
+    if on_dask(X):
+        return _dask_rows(estimator, X, y, sample_weight, reset, checks)
+    checked = validate_data(estimator, X, y, reset=reset, **checks)
     X, y = checked if y is not None else (checked, None)
     return ArrayRows.of(X, y, row_weights(sample_weight, X.shape[0]))
+
+
+def on_dask(X: Any) -> bool:
+    return hasattr(X, "__dask_graph__")
+
+
+def _dask_rows(estimator: Any, X: Any, y: Any, w: Any, reset: bool, checks: dict[str, Any]) -> Rows:
+    from glassfit.numerics.partitions import DaskRows, template
+
+    validate_data(estimator, template(X), y, reset=reset, skip_check_array=True)
+    scalar, each = (w, None) if np.isscalar(w) else (None, w)
+    rows = DaskRows.of(X, y, each, partial(_checked_partition, checks, scalar))
+    if w is not None and not rows.reduce(_has_weight, operator.or_):
+        raise GlassfitError(_NO_WEIGHT)
+    return rows
+
+
+def _checked_partition(checks: dict[str, Any], scalar_weight: Any, part: Block) -> Block:
+    if part.y is None:
+        X, y = check_array(part.X, input_name="X", **checks), None
+    else:
+        X, y = check_X_y(part.X, part.y, **checks)
+    w = _weights(scalar_weight if part.w is None else part.w, X.shape[0], part.start)
+    return Block(X, y, w, part.start)
+
+
+def _has_weight(block: Block) -> bool:
+    return block.w is None or bool(block.w.any())
 
 
 def query_rows(estimator: Any, X: Any, **checks: Any) -> Any:
     """Validate `predict`'s argument against what `fit` saw."""
     check_is_fitted(estimator)
-    checks = {"accept_sparse": "csr", "dtype": [np.float64, np.float32], **checks}
-    return validate_data(estimator, X, reset=False, **checks)
+    return validate_data(estimator, X, reset=False, **_MATRIX | checks)
+
+
+def over_partitions(method: Method) -> Method:
+    """Let a method that answers row by row take a Dask array or frame, and answer lazily."""
+
+    @wraps(method)
+    def either(self: Any, X: Any) -> Any:
+        if not on_dask(X):
+            return method(self, X)
+        from glassfit.numerics.partitions import mapped
+
+        # A copy, so that fitting again doesn't change answers that are yet to be computed.
+        return mapped(getattr(deepcopy(self), method.__name__), X)
+
+    return cast(Method, either)
 
 
 def feature_names(estimator: Any) -> list[str]:

@@ -109,11 +109,11 @@ def prepare(problem: Problem, preparation: Preparation) -> tuple[Training, Targe
 
 
 def fit_recipe(recipe: Recipe, problem: Problem) -> Predictor:
-    return fit_prepared(recipe, *prepare(problem, recipe.preparation))
+    training, coding = prepare(problem, recipe.preparation)
+    return with_rule(training, coding, recipe.family.fit(training, recipe.params))
 
 
-def fit_prepared(recipe: Recipe, training: Training, coding: TargetCoding) -> Predictor:
-    rule = recipe.family.fit(training, recipe.params)
+def with_rule(training: Training, coding: TargetCoding, rule: Rule) -> Predictor:
     if coding.logged:
         probe = training.problem.some_rows(PROBE_ROWS)
         raw = rule.predict(training.encoder, training.X[probe])

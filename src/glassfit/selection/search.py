@@ -31,6 +31,7 @@ class Plan:
     transform: str = "auto"
     prefer: str = "simple"
     deadline: float = math.inf  # on the `time.monotonic` clock
+    may_log_target: bool = True  # false if a row, perhaps outside the sample, has no log
 
     def families(self, problem: Problem) -> list[Family]:
         if self.models is None:
@@ -56,6 +57,8 @@ class Search:
     def run(self, advance: Callable[[float], None] = lambda steps: None) -> None:
         problem = self.validation.problem
         switches = _switches(problem, self.plan.transform)
+        if not self.plan.may_log_target:
+            switches.discard("log_target")
         for family in self.plan.families(problem):
             if self.plan.models is None and (obstacle := family.obstacle(problem)):
                 self.skipped[family.name] = obstacle

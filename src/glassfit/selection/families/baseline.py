@@ -1,12 +1,15 @@
 """Models that ignore the features. Any other model must beat them to be worth reading."""
 
 from dataclasses import dataclass
+from functools import partial
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
 
 from glassfit.diagnostics import Certificate
 from glassfit.numerics.arrays import Floats
+from glassfit.numerics.blocks import Block
 from glassfit.selection.family import Family, Setting, Training, Unsuited, setting
 from glassfit.selection.problem import Problem
 from glassfit.storage import stored
@@ -32,11 +35,19 @@ def average(rows: Problem) -> Floats:
 class Baseline(Family):
     name = "baseline"
     reads_features = False
+    streams = True
 
     def fit(self, training: Training, params: dict[str, Any]) -> Constant:
-        what = "class shares" if training.problem.n_classes else "mean"
-        claim = f"Every prediction is the {what} of {len(training.problem):,} training rows."
-        return Constant(average(training.problem), Certificate(True, claim))
+        rows, n_classes = training.rows(itemgetter(np.s_[:, :0])), training.problem.n_classes
+        sums, weight = rows.reduce(partial(_sums, n_classes))
+        what = "class shares" if n_classes else "mean"
+        claim = f"Every prediction is the {what} of {rows.n_rows:,} training rows."
+        return Constant(np.asarray(sums / weight), Certificate(True, claim))
+
+
+def _sums(n_classes: int, block: Block) -> tuple[Floats, float]:
+    w = np.ones(len(block.y)) if block.w is None else block.w
+    return np.bincount(block.y, w, n_classes) if n_classes else (w * block.y).sum(), w.sum()
 
 
 class Recent(Family):

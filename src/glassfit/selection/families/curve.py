@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import dataclass
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -33,6 +34,7 @@ class CurveRule:
 
 class Curve(Family):
     name = "curve"
+    streams = True
 
     def by_default(self, problem: Problem) -> bool:
         one_number = problem.frame.width == 1 and problem.frame.dtypes[0].is_numeric()
@@ -53,7 +55,7 @@ class Curve(Family):
         return path
 
     def fit(self, training: Training, params: dict[str, Any]) -> CurveRule:
-        problem, numbers = training.problem, training.X[:, training.encoder.numbers]
-        if problem.n_classes or numbers.shape[1] != 1:
+        rows = training.rows(itemgetter(np.s_[:, training.encoder.numbers]))
+        if training.problem.n_classes or rows.n_features != 1:
             raise Unsuited("it predicts a number from exactly one number column")
-        return CurveRule(CurveRegression(params["form"]).fit(numbers, problem.y, problem.w))
+        return CurveRule(CurveRegression(params["form"]).fit(rows, None))
