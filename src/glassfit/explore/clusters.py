@@ -35,7 +35,6 @@ class Clusters:
 
 def find_clusters(space: Space, count: int | None = None, seed: int = 0) -> Clusters:
     """As many clusters as gaps keep apart, which may be one, or else `count` of them."""
-    points = space.points()
     if count is not None:
         _check_count(count, space)
     most = min(SEARCH_ROWS, max(SEARCH_CELLS // space.width, FEWEST_SEARCHED))
@@ -45,7 +44,7 @@ def find_clusters(space: Space, count: int | None = None, seed: int = 0) -> Clus
     matching = [grouping for grouping in tried if grouping.count == (count or found)]
     with collect_warnings():  # the certificate says the same
         chosen = matching[0] if matching else _plain_kmeans(space, rows, count or found, seed)
-        model = KMeans(len(chosen.centres), init=chosen.centres).fit(points)
+        model = KMeans(len(chosen.centres), init=chosen.centres).fit(space.points())
     labels = _by_size(chosen.group[model.labels_])
     clear = bool(matching) and chosen.count > 1
     findings = [*space.findings, *_sampled(len(rows), len(space))]
@@ -81,7 +80,9 @@ def _plain_kmeans(space: Space, rows: Ints, count: int, seed: int) -> Grouping:
 
 
 def _by_size(groups: Ints) -> Ints:
-    _, first, which, sizes = np.unique(groups, True, True, True)
+    _, first, which, sizes = np.unique(
+        groups, return_index=True, return_inverse=True, return_counts=True
+    )
     return np.asarray(np.argsort(np.lexsort((first, -sizes)))[which] + 1)
 
 

@@ -1,7 +1,6 @@
 """From a table to each row's density among the others, and to rows with their noise taken out."""
 
 import math
-from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -9,28 +8,16 @@ import numpy as np
 import polars as pl
 
 from glassfit.diagnostics import Finding, GlassfitError
-from glassfit.explore.space import Space, sample_of
+from glassfit.explore.kernels import Kernels, Oddity
+from glassfit.explore.space import Space
 from glassfit.numerics.arrays import Floats, Ints
 from glassfit.progress import progress
-from glassfit.unsupervised.bandwidth import rule_factor, search_factor, spreads
-from glassfit.unsupervised.denoising import climb
-from glassfit.unsupervised.mixture import Mixture
 
 UNUSUAL_ROWS = 10
-LEAK = 0.1  # the share of a row's weight that a category's kernel gives to the other levels
-STRAYS = 0.01  # the share of the rows, the most isolated, that have no say in the bandwidth
-# Rows × kernels × (columns + 8) is held to a few seconds' work, of which denoising gets more.
-WORK, DENOISING_WORK, FEWEST_KERNELS = 1.5e10, 1.5e9, 1_000
 BATCH = 8192
-
-
-@dataclass(frozen=True)
-class Oddity:
-    """The column in which a row is furthest from the rows most like it, and what those have."""
-
-    row: int
-    column: str
-    expected: float | str | None
+# The most for rows × kernels × (columns + 8): a few seconds' work. Denoising does it at each step.
+WORK, DENOISING_WORK = 1.5e10, 2e9
+NARROWEST = 0.7  # of the noise: finer kernels would gather the restored rows into chance clumps
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,84 +45,13 @@ class Density:
 
 def estimate_density(space: Space, noise: float | None = None, seed: int = 0) -> Density:
     restored, denoising = (None, []) if noise is None else _restore(space, noise, seed)
-    kernels = _Kernels(space, WORK, seed)
+    kernels = Kernels(space, WORK, seed)
     log_density = np.concatenate([kernels.log_density(rows) for rows in _batches(space, "Scoring")])
     lowest = np.argsort(log_density, kind="stable")[: min(UNUSUAL_ROWS, len(space) // 3)]
     bandwidth = dict(zip(space.number_names, kernels.mixture.bandwidth.tolist(), strict=False))
     findings = (*space.findings, *kernels.sampled("Each row's density"), *denoising)
     unusual = kernels.oddities(lowest)
     return Density(space, log_density, bandwidth, len(kernels.rows), unusual, restored, findings)
-
-
-def robust_bandwidth(numbers: Floats, spread: Floats) -> Floats:
-    """By leave-one-out likelihood, without the strays: one would widen it enough to hide others.
-
-    `spread` stands in for a column's own where that has none left.
-    """
-    n, p = numbers.shape
-    if not p:
-        return np.empty(0)
-    some = np.arange(0, n, -(-n // FEWEST_KERNELS))
-    rough = Mixture(numbers[some], _equal(len(some)), spread * rule_factor("scott", len(some), p))
-    crowding = rough.log_density(numbers, _places(some, n))
-    kept = numbers[np.argsort(crowding, kind="stable")[round(STRAYS * n + 0.4) :]]
-    own = spreads(kept, _equal(len(kept)), len(kept))
-    spread = np.where(own > 0, own, spread)
-    search = search_factor(kept, _equal(len(kept)), spread) if own.any() else None
-    factor = search.factor if search and search.is_peak else rule_factor("scott", n, p)
-    return np.maximum(factor * spread, [_step(column) / 2 for column in kept.T])
-
-
-def _step(column: Floats) -> float:
-    """The usual distance between values. A kernel much narrower would see only the rounding."""
-    steps = np.diff(np.unique(column))
-    return float(np.quantile(steps, 0.5, method="lower")) if len(steps) else 0.0
-
-
-class _Kernels:
-    """A kernel on each row, or on each of a sample. No row is judged by its own.
-
-    A Gaussian over a category's indicators is a kernel over its levels, up to a constant factor.
-    """
-
-    def __init__(self, space: Space, work: float, seed: int) -> None:
-        most = max(int(work / len(space) / (space.width + 8)), FEWEST_KERNELS)
-        self.space, self.rows = space, sample_of(len(space), most, seed)
-        self.own = _places(self.rows, len(space))
-        spread = spreads(space.numbers, _equal(len(space)), len(space))
-        counts = space.level_counts
-        levels = np.repeat(np.log(np.maximum(counts - 1, 1) * (1 - LEAK) / LEAK) ** -0.5, counts)
-        self.constant = np.log(np.sqrt(2 * np.pi) * levels).sum() + len(counts) * np.log1p(-LEAK)
-        bandwidth = np.r_[robust_bandwidth(space.numbers[self.rows], spread), levels]
-        self.mixture = Mixture(self.points(self.rows), _equal(len(self.rows)), bandwidth)
-
-    def points(self, rows: Ints) -> Floats:
-        return self.space.with_indicators(self.space.numbers, rows)
-
-    def log_density(self, rows: Ints) -> Floats:
-        return np.asarray(
-            self.mixture.log_density(self.points(rows), self.own[rows]) + self.constant
-        )
-
-    def oddities(self, rows: Ints) -> list[Oddity]:
-        points = self.points(rows)
-        alike = self.mixture.log_density_and_mean(points, self.own[rows])[1]
-        misses = ((points - alike) / self.mixture.bandwidth) ** 2
-        return [self._oddity(*parts) for parts in zip(rows.tolist(), alike, misses, strict=True)]
-
-    def _oddity(self, row: int, alike: Floats, misses: Floats) -> Oddity:
-        space, p = self.space, len(self.space.number_names)
-        names, source = space.names, space.sources()
-        j = int(np.bincount(source, misses).argmax())
-        if j < p:
-            return Oddity(row, names[j], float(alike[j]))
-        example = (space.codes[:, j - p] == alike[source == j].argmax()).argmax()
-        return Oddity(row, names[j], space.frame[names[j]][int(example)])
-
-    def sampled(self, subject: str) -> list[Finding]:
-        used, rows = len(self.rows), len(self.space)
-        message = f"{subject} rests on a random {used:,} of the {rows:,} rows, to save time."
-        return [Finding("sampled", (), message)] if used < rows else []
 
 
 def _restore(space: Space, noise: float, seed: int) -> tuple[Restored, list[Finding]]:
@@ -146,15 +62,10 @@ def _restore(space: Space, noise: float, seed: int) -> tuple[Restored, list[Find
     names = [name for name in space.number_names if not space.is_date(name)]
     if not names:
         raise GlassfitError(f"--denoise restores numbers, and {space.table.name} has none in use.")
-    kernels = _Kernels(space, DENOISING_WORK, seed)
     noisy = [space.number_names.index(name) for name in names]
-    noises = noise * np.isin(np.arange(space.width), noisy)
-    tops = [
-        deque(climb(kernels.mixture, kernels.points(rows), noises, kernels.own[rows]), 1)[0][
-            :, noisy
-        ]
-        for rows in _batches(space, "Denoising")
-    ]
+    noises = np.where(np.isin(np.arange(space.width), noisy), noise, 0.0)
+    kernels = Kernels(space, DENOISING_WORK, seed, NARROWEST * noises)
+    tops = [kernels.denoised(rows, noises)[:, noisy] for rows in _batches(space, "Denoising")]
     values = np.where(np.isnan(space.frame[names].to_numpy()), np.nan, np.vstack(tops))
     frame = pl.DataFrame(values, schema=names, orient="row").fill_nan(None)
     return Restored(noise, frame), kernels.sampled("Denoising")
@@ -165,14 +76,3 @@ def _batches(space: Space, label: str) -> Iterator[Ints]:
         for rows in np.array_split(np.arange(len(space)), -(-len(space) // BATCH)):
             yield rows
             advance(len(rows))
-
-
-def _places(sample: Ints, rows: int) -> Ints:
-    """Each row's place in the sample, or −1."""
-    places = np.full(rows, -1)
-    places[sample] = np.arange(len(sample))
-    return places
-
-
-def _equal(count: int) -> Floats:
-    return np.full(count, 1 / count)

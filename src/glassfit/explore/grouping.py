@@ -57,7 +57,7 @@ class _Pieces:
         self.chance = CHANCE / len(centres) ** 2  # more pieces give chance more tries
         apart = squared_distances(centres, centres)
         large = np.flatnonzero(self.sizes >= SMALLEST)  # there are enough rows for one
-        self.pairs = sorted(combinations(large, 2), key=lambda pair: apart[pair])
+        self.pairs = sorted(combinations(large.tolist(), 2), key=lambda pair: apart[pair])
         self.group = large[apart[:, large].argmin(axis=1)]
 
     def joined(self) -> Grouping:

@@ -10,12 +10,20 @@ from glassfit.explore.profiles import Profile, Trait
 from glassfit.explore.space import Space
 from glassfit.numerics.arrays import Ints
 from glassfit.report.charts import GREY, PALETTE, RED, Chart, axis, bars, group
-from glassfit.report.exploring import Plane, drawn_rows, sample_note, scope, value_text, warnings
+from glassfit.report.exploring import (
+    Plane,
+    drawn_rows,
+    sample_note,
+    scope,
+    table_name,
+    value_text,
+    warnings,
+)
 from glassfit.report.page import Block, Callout, Folded, Heading, Page, Prose, Row, Table
 
 
 def summary(clusters: Clusters) -> list[Block]:
-    return [Prose(_verdict(clusters)), *_marks(clusters)]
+    return [Prose(f"{_verdict(clusters)} {scope(clusters.space)}"), *_marks(clusters)]
 
 
 def page(clusters: Clusters) -> Page:
@@ -28,7 +36,7 @@ def page(clusters: Clusters) -> Page:
         Heading("How the clusters were found"),
         *_method(clusters),
     ]
-    title = f"Clusters in {clusters.space.table.name}"
+    title = f"Clusters in {table_name(clusters.space)}"
     return Page(title, blocks, lead=_verdict(clusters), kind="Cluster report")
 
 
@@ -56,15 +64,13 @@ def record(clusters: Clusters) -> dict[str, Any]:
 
 
 def _verdict(clusters: Clusters) -> str:
-    count, rows = len(clusters.profiles), scope(clusters.space)
+    count, rows = len(clusters.profiles), f"{len(clusters.space):,} rows"
     if clusters.clear:
-        return f"There are {count} clusters, with gaps between them, in the {rows}."
+        return f"There are {count} clusters in the {rows}, with gaps between them."
     if count > 1:
-        return (
-            f"The {rows}, are cut into {count} clusters as asked. Not all have gaps between them."
-        )
+        return f"The {rows} are cut into {count} clusters as asked, not all with gaps between them."
     if max(clusters.search.values()) > 1:
-        return f"The {rows}, are in one cluster as asked."
+        return f"The {rows} are in one cluster as asked."
     return f"There is no clear structure in the {rows}."
 
 
@@ -179,4 +185,9 @@ def _method(clusters: Clusters) -> list[Block]:
         height=260,
     )
     proof = Callout(f"k-means with k = {clusters.pieces}", clusters.certificate.claim)
-    return [Prose(method), proof, Folded("Every cut that was tried", [chart])]
+    return [
+        Prose(scope(clusters.space)),
+        Prose(method),
+        proof,
+        Folded("Every cut that was tried", [chart]),
+    ]

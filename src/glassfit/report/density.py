@@ -4,11 +4,20 @@ from typing import Any
 
 import numpy as np
 
-from glassfit.explore.density import Density, Oddity, Restored, robust_bandwidth
+from glassfit.explore.density import Density, Restored
+from glassfit.explore.kernels import Oddity, robust_bandwidth
 from glassfit.numerics.arrays import Floats, Ints
 from glassfit.report import charts
 from glassfit.report.charts import Chart, Trace, bars, line, points
-from glassfit.report.exploring import Plane, drawn_rows, sample_note, scope, value_text, warnings
+from glassfit.report.exploring import (
+    Plane,
+    drawn_rows,
+    sample_note,
+    scope,
+    table_name,
+    value_text,
+    warnings,
+)
 from glassfit.report.page import Block, Heading, Page, Prose, Row, Table
 from glassfit.report.words import number
 from glassfit.unsupervised.mixture import Mixture
@@ -17,7 +26,11 @@ GRID = 100
 
 
 def summary(density: Density) -> list[Block]:
-    return [Prose(_verdict(density)), *_unusual(density), *_denoising(density)]
+    return [
+        Prose(f"{_verdict(density)} {scope(density.space)}"),
+        *_unusual(density),
+        *_denoising(density),
+    ]
 
 
 def page(density: Density) -> Page:
@@ -31,7 +44,7 @@ def page(density: Density) -> Page:
         Heading("How the density was estimated"),
         *_method(density),
     ]
-    title = f"Density of {density.space.table.name}"
+    title = f"Density of {table_name(density.space)}"
     return Page(title, blocks, lead=_verdict(density), kind="Density report")
 
 
@@ -57,7 +70,7 @@ def record(density: Density) -> dict[str, Any]:
 def _verdict(density: Density) -> str:
     lowest = density.unusual[0].row
     return (
-        f"Among the {scope(density.space)}, the most unusual is row "
+        f"Of the {len(density.space):,} rows, the most unusual is row "
         f"{density.space.table.lines[lowest]}: its log density is "
         f"{number(density.log_density[lowest])}, against a median of "
         f"{number(np.median(density.log_density))}."
@@ -72,9 +85,12 @@ def _unusual(density: Density) -> list[Block]:
         values = (value_text(space, name, v) for v in (space.frame[name][row], oddity.expected))
         return [str(space.table.lines[row]), number(density.log_density[row]), name, *values]
 
-    header = ["row", "log density", "oddest column", "its value", "in similar rows"]
+    header = ["row", "log density", "oddest column", "value", "in rows nearby"]
     rows = list(map(cells, density.unusual))
-    return [Heading("The most unusual rows"), Table(header, rows, ">><>>")]
+    return [
+        Heading("The most unusual rows"),
+        Table(header, rows, ">><>>", "Numbered as in the file"),
+    ]
 
 
 def _denoising(density: Density) -> list[Block]:
@@ -163,7 +179,10 @@ def _before_and_after(density: Density, restored: Restored, rows: Ints) -> Chart
     if len(names) == 1:
         trace = points(before[0], after[0])
         return Chart("Before and after", [trace], f"{names[0]} as given", "restored", note)
-    traces = [points(*before, "as given", charts.GREY), points(*after, "restored")]
+    traces = [
+        points(before[0], before[1], "as given", charts.GREY),
+        points(after[0], after[1], "restored"),
+    ]
     return Chart("Before and after", traces, names[0], names[1], note, height=480)
 
 
@@ -179,4 +198,8 @@ def _method(density: Density) -> list[Block]:
         [name, number(width) + " days" * density.space.is_date(name)]
         for name, width in density.bandwidth.items()
     ]
-    return [Prose(method), *([Table(["column", "bandwidth"], rows, "<>")] if rows else [])]
+    return [
+        Prose(scope(density.space)),
+        Prose(method),
+        *([Table(["column", "bandwidth"], rows, "<>")] if rows else []),
+    ]

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from pathlib import PurePath
 from typing import Self
 
 import numpy as np
@@ -63,7 +64,11 @@ def value_text(space: Space, name: str, value: float | str | None) -> str:
 
 
 def scope(space: Space) -> str:
-    return f"{len(space):,} rows, by {quoted(space.frame.columns)}"
+    return f"Columns used: {quoted(space.frame.columns, most=12)}."
+
+
+def table_name(space: Space) -> str:
+    return PurePath(space.table.name).name or space.table.name
 
 
 def warnings(findings: Iterable[Finding]) -> list[Block]:

@@ -51,12 +51,12 @@ def rule_factor(rule: str, n: float, p: int) -> float:
 def search_factor(rows: Floats, shares: Floats, spread: Floats) -> Search:
     """Copies of a row are left out with it. Otherwise rounded data would drive the factor to 0."""
     distinct, copy_of = np.unique(rows, axis=0, return_inverse=True)
-    shares = np.bincount(copy_of, shares)
+    shares = np.bincount(copy_of, shares).astype(np.float64)
     count = min(len(distinct), max(SEARCH_TERMS // len(distinct), FEWEST_SCORED))
     scored, importance = np.arange(count), shares
     if count < len(distinct):  # evenly by weight through the sorted rows, so order doesn't matter
         picks = np.searchsorted(np.cumsum(shares), (scored + 0.5) / count)
-        scored, importance = np.unique(picks, return_counts=True)
+        scored, importance = picks, np.ones(count)
 
     def loss(log_factor: float) -> float:
         mixture = Mixture(distinct, shares, np.exp(log_factor) * spread)
@@ -64,4 +64,4 @@ def search_factor(rows: Floats, shares: Floats, spread: Floats) -> Search:
 
     best = minimize_scalar(loss, bounds=np.log(FACTOR_RANGE), options={"xatol": 0.01})
     is_peak = all(loss(best.x + side * np.log(MARGIN)) >= best.fun for side in (-1, 1))
-    return Search(float(np.exp(best.x)), -float(best.fun), len(scored), is_peak)
+    return Search(float(np.exp(best.x)), -float(best.fun), len(set(scored)), is_peak)
