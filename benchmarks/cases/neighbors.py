@@ -7,7 +7,7 @@ from sklearn.model_selection import KFold
 
 import glassfit
 from benchmarks.case import Case, Peer
-from glassfit.neighbors.path import neighbor_path
+from glassfit.neighbors.votes import Voters
 from glassfit.numerics.threads import parallel_map, thread_count
 
 K = 10
@@ -71,7 +71,7 @@ def table(n_rows=10_000):
 def our_path(X, y):
     def errors(fold):
         train, test = fold
-        path = neighbor_path(X[train], y[train], X[test], KS, weights=["uniform"])
+        path = Voters.of(X[train], y[train]).path(X[test], KS, ["uniform"])
         return np.square(path[0, :, :, 0] - y[test]).mean(axis=1)
 
     return np.mean(parallel_map(errors, FOLDS.split(X)), axis=0)

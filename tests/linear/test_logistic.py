@@ -17,7 +17,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from glassfit import GlassfitError, GlassfitWarning, LogisticRegression
 from glassfit.linear import design, logistic_certificate
 from glassfit.linear.logistic_loss import Objective
-from glassfit.linear.logistic_path import logistic_path, logistic_steps
+from glassfit.linear.logistic_path import logistic_steps, unpenalised
 from glassfit.numerics.blocks import ArrayRows, Block, StreamRows
 
 SOLVERS = ["newton-cholesky", "lbfgs", "gd"]
@@ -295,7 +295,7 @@ def test_the_path_equals_refitting(n_rows, n_classes, width):
     X, y = overlapping(n_rows, n_classes, width)
     X = np.hstack([X, np.eye(3)[np.arange(n_rows) % 3], np.ones((n_rows, 1))])
     w, Cs = 1 + np.arange(n_rows) % 2 / 2, [0.001, 0.01, 0.1, 0.3, 1, 10, 100, 1000]
-    for C, *step in zip(Cs, *logistic_path(ArrayRows.of(X, y, w), n_classes, Cs), strict=True):
+    for C, step in zip(Cs, logistic_steps(ArrayRows.of(X, y, w), n_classes, Cs), strict=True):
         model, values, probabilities = LogisticRegression(C).fit(X, y, w), [], []
         for coef, intercept in [(model.coef_, model.intercept_), step]:
             model.coef_, model.intercept_ = coef, intercept
@@ -318,3 +318,10 @@ def test_the_path_fits_only_what_is_asked_for():
     so_far = len(passes)
     next(steps)
     assert len(passes) > so_far
+
+
+def test_the_path_ends_at_the_unpenalised_fit_only_where_there_is_one():
+    X, y = np.repeat([[0.0], [0.01]], 10, axis=0), np.repeat([1, 0, 1, 0], [2, 8, 8, 2])
+    coef, _ = unpenalised(ArrayRows.of(X, y), 2)
+    assert coef[0, 0] == pytest.approx(np.log(16) / 0.01)
+    assert unpenalised(ArrayRows.of(X[:18], y[:18]), 2) is None

@@ -78,7 +78,7 @@ def certify(
 ) -> tuple[LogisticCertificate, str]:
     """The certificate of a fit to `rows` that ended at `point`, and the remedy if it fell short."""
     slope = float(np.linalg.norm(point.gradient))
-    pinned = objective.penalised or _curves(objective, point)
+    pinned = objective.penalised or has_optimum(objective, point)
     separation: Separation = "none"
     columns: tuple[str, ...] = ()
     if not pinned:
@@ -112,7 +112,8 @@ def _find_separation(
     return "complete" if complete else "unknown", none
 
 
-def _curves(objective: Objective, point: Point) -> bool:
+def has_optimum(objective: Objective, point: Point) -> bool:
+    """Whether the Hessian at `point` rules separation out."""
     if point.hessian is None:
         return False
     longest = np.sqrt(objective.rows.reduce(_longest_square, max))

@@ -8,8 +8,9 @@ from itertools import islice
 import numpy as np
 
 from glassfit.linear.design import Design
+from glassfit.linear.logistic_certificate import has_optimum
 from glassfit.linear.logistic_loss import Objective, reported
-from glassfit.linear.logistic_solver import iterates, null_model
+from glassfit.linear.logistic_solver import iterates, minimise, null_model
 from glassfit.numerics.arrays import Floats
 from glassfit.numerics.blocks import Block, Rows
 from glassfit.numerics.threads import one_blas_thread
@@ -17,12 +18,6 @@ from glassfit.numerics.threads import one_blas_thread
 MOST_NEWTON_WEIGHTS = 100
 MOST_STEPS = 500
 GAIN = 3e-5  # a fit ends once its latest steps lower the objective by less than this share
-
-
-def logistic_path(rows: Rows, n_classes: int, Cs: Iterable[float]) -> tuple[Floats, Floats]:
-    """`logistic_steps`, stacked: each array's first axis is C's."""
-    coef, intercept = zip(*logistic_steps(rows, n_classes, Cs), strict=True)
-    return np.array(coef), np.array(intercept)
 
 
 def logistic_steps(
@@ -43,6 +38,16 @@ def logistic_steps(
             theta = _solve(objective, _predict(fits, C) if fits else null_model(objective, True))
         fits = [*fits[-1:], (C, theta)]
         yield design.coefficients(reported(theta))
+
+
+def unpenalised(rows: Rows, n_classes: int) -> tuple[Floats, Floats] | None:
+    """The path's end, C = ∞, if it plainly exists. No time goes on finding out why it doesn't."""
+    design = Design.of(rows, 0, intercept=True)
+    totals = rows.reduce(partial(_class_totals, n_classes))
+    objective = Objective(design.rows(rows.map(_integer_codes)), totals, design.ridge(0))
+    with one_blas_thread():
+        point, _, _ = minimise(objective, null_model(objective, True), "auto", 1e-10, 25, False)
+        return design.coefficients(reported(point.x)) if has_optimum(objective, point) else None
 
 
 def _integer_codes(block: Block) -> Block:

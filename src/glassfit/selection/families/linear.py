@@ -10,7 +10,7 @@ import numpy as np
 
 from glassfit.linear.least_squares import LinearRegression
 from glassfit.linear.logistic import LogisticRegression
-from glassfit.linear.logistic_path import logistic_steps
+from glassfit.linear.logistic_path import logistic_steps, unpenalised
 from glassfit.linear.paths import ridge_path
 from glassfit.linear.polynomial_basis import PolynomialBasis
 from glassfit.linear.ridge import Ridge
@@ -204,8 +204,8 @@ def _logistics(fold: Fold, rows: Rows, queries: Floats, point: Setting) -> Path:
 
 def _plain(fold: Fold, rows: Rows, queries: Floats) -> Path:
     """Logistic regression without a penalty, where that has an optimum."""
-    weights = rows.n_features * (fold.problem.n_classes - 1)
-    if weights <= min(MOST_PLAIN_WEIGHTS, rows.n_rows / 2):
-        estimator = LogisticRegression().fit(rows)
-        if estimator.certificate_.proved:
-            yield setting(), outputs(queries @ estimator.coef_.T + estimator.intercept_, True)
+    n_classes = fold.problem.n_classes
+    few = rows.n_features * (n_classes - 1) <= min(MOST_PLAIN_WEIGHTS, rows.n_rows / 2)
+    if few and (fit := unpenalised(rows, n_classes)):
+        coef, intercept = fit
+        yield setting(), outputs(queries @ coef.T + intercept, classes=True)

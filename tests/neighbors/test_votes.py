@@ -7,8 +7,11 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 from glassfit import GlassfitError, KNeighborsClassifier, KNeighborsRegressor
-from glassfit.neighbors.path import neighbor_path
-from glassfit.neighbors.votes import Voters
+from glassfit.neighbors.votes import WEIGHTINGS, Voters
+
+
+def neighbor_path(X, y, queries, ks, **options):
+    return Voters.of(X, y, **options).path(queries, ks, WEIGHTINGS)
 
 
 def exact_distances(X, query, metric):
