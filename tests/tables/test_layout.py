@@ -62,6 +62,10 @@ def test_a_first_row_with_gaps_or_slips_is_neither_header_nor_units(parse, first
     assert (table.frame.columns, table.frame.height) == (list(SHOPS), 6)
 
 
+def test_a_word_set_off_under_numbers_is_a_note(parse):
+    assert parse("x,y\n1,2\n3,4\n\nProvisional\n").frame.rows() == [(1, 2), (3, 4)]
+
+
 def test_lines_count_as_in_the_file(parse):
     assert parse("Title\n\n" + HEADER + "A,1,2\n\nB,3,4\n").lines.to_list() == [4, 6]
 
@@ -79,6 +83,11 @@ def test_lines_count_as_in_the_file(parse):
         ("colour,shape\nred,round\nblue,flat\n", ["colour", "shape"]),
         ("Toys\n\ncolour,shape\nred,round\nblue,flat\n", ["colour", "shape"]),
         ("By,Ann\n\nx,y\n1,2\n3,4\n5,6\n", ["x", "y"]),
+        ("source,ONS\nx,y\n1,2\n3,4\n5,6\n7,8\n", ["x", "y"]),
+        ("x,y\nkg,cm\n1,2\n3,4\n5,6\n7,8\n", ["x", "y"]),
+        ("x,y\n1,2\n3,4\n5,6\n\nu,v\n7,8\n", ["x", "y"]),
+        ("# x y\n1 2\n3 4\n5 6\n", ["x", "y"]),
+        ("land,1/22/20,1/23/20\nPeru,1,2\nChad,3,4\n", ["land", "1/22/20", "1/23/20"]),
         ("x,y\n\n1,2\n\n3,4\n", ["x", "y"]),
         (",x\nAnn,1\nBo,2\n", ["column_1", "x"]),
         ("5.1,3.5,setosa\n4.9,3.0,setosa\n", ["column_1", "column_2", "column_3"]),

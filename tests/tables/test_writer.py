@@ -38,6 +38,13 @@ def test_text_keeps_cells_as_typed_across_parts(parse, tmp_path, name, separator
     ]
 
 
+def test_a_wide_table_goes_out_and_comes_back(tmp_path):
+    table = read({f"x{place}": [0.5, place] for place in range(1500)})
+    for name in ("out.csv", "out.xlsx"):
+        write([part(table)], tmp_path / name)
+        assert read(tmp_path / name).frame.drop("prediction").equals(table.frame)
+
+
 def test_stdout(capfd):
     write([part(read({"day": datetime(2024, 1, 31, 8), "tags": [[1, 2]], "x": 0.1}))], None)
     assert capfd.readouterr().out == 'day,tags,x,prediction\n2024-01-31 08:00:00,"[1, 2]",0.1,0.5\n'

@@ -33,11 +33,13 @@ def is_aligned(lines: Sequence[str], separator: str) -> bool:
 def split(name: str, lines: Sequence[str], first_line: int) -> list[list[str]]:
     """Each line's cells. A line with too few or too many is read by where its words stand."""
     lines = [line.rstrip().expandtabs() if '"' not in line else line.rstrip() for line in lines]
-    pattern, width = _pattern([line for line in lines[:500] if line])
+    pattern, width = _pattern([line for line in lines[:500] if line[:1] not in "#"])
     rows = [pattern.findall(line) for line in lines]
     whole = [index for index, row in enumerate(rows) if len(row) == width]
     extents = _extents(pattern, [lines[index] for index in whole[:500]])
     for index, row in enumerate(rows):
+        if row[:1] == ["#"] and len(row) == width + 1:  # NumPy's header
+            del row[0]
         if not row or len(row) == width:
             continue
         inside = whole[0] < index < whole[-1]

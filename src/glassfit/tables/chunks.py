@@ -28,7 +28,7 @@ def chunks(path: Path, options: ReadOptions, expected: Sequence[Column]) -> Iter
         with _unpacking(path) as file:
             head = file.read(CHUNK_BYTES)
             is_small = len(head) < CHUNK_BYTES
-            if is_small or head.startswith((sources.PARQUET, *sources.WORKBOOKS)):
+            if is_small or sources.is_indivisible(head):
                 yield sources.from_bytes(str(path), path.read_bytes(), options, expected)
             else:
                 yield from _text_chunks(path, head, file, options, expected)
@@ -75,9 +75,9 @@ def _text_chunks(
     start = next(blocks)
     if sources.JSON.match(delimited.plain_lines(start[:100])):
         first_line = 1
-        for text in _whole_rows(name, chain([start], blocks), None):
-            yield frames.from_json(name, text, first_line)
-            first_line += text.count(b"\n")
+        for lines in _whole_rows(name, chain([start], blocks), None):
+            yield frames.from_json(name, lines, first_line)
+            first_line += lines.count(b"\n")
         return
     dialect = delimited.sniff(name, delimited.plain_lines(start), options.separator)
     found, first_line = None, 1

@@ -160,7 +160,6 @@ def _records(name: str, data: bytes, dialect: Dialect, first_line: int) -> Itera
 
 def _from_rows(name: str, rows: Sequence[Sequence[str]], size: int) -> pl.DataFrame:
     limits.check_shape(name, len(rows), max(map(len, rows), default=0), size)
-    return pl.DataFrame(
-        pl.Series(f"{place}", column, pl.String).replace("", None)
-        for place, column in enumerate(zip_longest(*rows))
-    )
+    columns = {f"{place}": column for place, column in enumerate(zip_longest(*rows))}
+    frame = pl.DataFrame(columns, schema=dict.fromkeys(columns, pl.String))
+    return frame.with_columns(pl.all().replace("", None))

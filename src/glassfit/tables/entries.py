@@ -32,7 +32,7 @@ class Context:
     @cached_property
     def floats(self) -> dict[str, pl.Series]:
         """What Polars reads as numbers unaided, for all columns at once and on all cores."""
-        castable = (c for c in self.cells.frame if c.dtype == pl.String or c.dtype.is_numeric())
+        castable = [c for c in self.cells.frame if c.dtype == pl.String or c.dtype.is_numeric()]
         return pl.DataFrame(castable).cast(pl.Float64, strict=False).to_dict()
 
     @cached_property
@@ -58,7 +58,11 @@ class Entries:
     name: str
     cells: pl.Series
     context: Context
-    codes: Sequence[str]  # for missing
+    more_codes: Sequence[str] = ()  # for missing, beside those in the options
+
+    @cached_property
+    def codes(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys([*map(str, self.context.options.missing), *self.more_codes]))
 
     @cached_property
     def _rows(self) -> pl.Series:

@@ -72,8 +72,9 @@ def _is_note(cells: Cells, row: int, place: int, text: str, marked: bool) -> boo
         return True
     lengths = above.str.len_chars().sort()
     long = len(text.split()) >= 3 and len(text) > 1.5 * (lengths[-1] if len(lengths) else 0)
+    wordy = " " in text or any(map(_is_number, above.tail(3)))
     set_off = cells.lines[row] - cells.lines[row - 1] > 1 or not _filled(cells, row - 1)
-    return place == 0 and (long or (set_off and len(text.split()) >= 2 and not text[0].isdigit()))
+    return place == 0 and (long or (set_off and wordy and not text[0].isdigit()))
 
 
 def _is_number(text: str) -> bool:

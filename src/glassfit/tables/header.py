@@ -16,7 +16,7 @@ _VALUE = re.compile(
 )
 _RULE = re.compile(r"[-=:+ ]+")
 _UNIT = re.compile(r"[$€£%]|°[CF]|[kcm]?m[23²³]?|[km]?g|m?[ls]|USD|EUR|years|days")
-_YEAR = re.compile(r"(1[89]|2[01])\d\d")
+_PERIOD = re.compile(r"(1[89]|2[01])\d\d|\d{1,4}[-/]\w{1,9}[-/]\d{1,4}")
 
 
 class Head:
@@ -78,6 +78,10 @@ class Head:
         has_rows_below = 2 * max(self.filled[index + 1 :], default=0) > self.filled[index]
         if not has_rows_below or not (self._is_labels(index) or self._is_series(index)):
             return False
+        if sum(self.is_data(i) and self.filled[i] >= self.width for i in range(index)) > 2:
+            return False  # a second table
+        if self.width == 2 and self._is_labels(index - 1) and not self._has_units(index):
+            return True  # under pairs such as "source, ONS", which are as wide as the table
         if index < 8 and not self.filled[index - 1] and self.rows[index] != self.rows[best]:
             return self.filled[index] >= self.width or self._is_under_notes(index)
         return self._is_under_notes(index)
@@ -99,16 +103,20 @@ class Head:
     def _is_series(self, index: int) -> bool:
         """Whether the row's values are headings, such as years, wavelengths or 0, 1, 2."""
         cells = self._over_values(index)
-        if not cells or not all(re.fullmatch(r"\d{1,9}(\.\d+)?|\d{4}-[-\d]+", c) for c in cells):
-            return False
-        if all(map(_YEAR.fullmatch, cells)) and len(set(cells)) == len(cells):
+        if cells and all(map(_PERIOD.fullmatch, cells)) and len(set(cells)) == len(cells):
             below = [cell for place in self.valued for cell in self._lower[place] if cell]
-            return 2 * sum(bool(_YEAR.fullmatch(cell)) for cell in below) < len(below)
+            return 2 * sum(bool(_PERIOD.fullmatch(cell)) for cell in below) < len(below)
+        if not cells or not all(re.fullmatch(r"\d{1,9}(\.\d+)?", cell) for cell in cells):
+            return False
         if index + 1 < len(self.rows) and _rises(self._over_values(index + 1)):
             return False
         fractions_below = all("." in "".join(self._lower[place]) for place in self.valued)
         counts = cells == list(map(str, range(len(cells)))) and (len(cells) > 2 or fractions_below)
         return (counts and len(cells) > 1) or (len(cells) >= 8 and _rises(cells))
+
+    def _has_units(self, index: int) -> bool:
+        cells = self._over_values(index)
+        return len(cells) < 2 or any(_UNIT.fullmatch(c) or re.search(r"[(\[/]", c) for c in cells)
 
     def is_units(self, index: int) -> bool:
         """Whether the row, just under the header, gives units or is a ruled line."""
@@ -127,6 +135,6 @@ class Head:
 
 def _rises(cells: Sequence[str]) -> bool:
     try:
-        return all(a < b for a, b in pairwise(float(cell.replace("-", "")) for cell in cells))
+        return all(a < b for a, b in pairwise(map(float, cells)))
     except ValueError:
         return False

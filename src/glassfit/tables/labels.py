@@ -22,7 +22,7 @@ def if_codes(entries: Entries, numbers: Typed, kept: bool) -> Typed:
         kind = "category" if too_long or identifiers.is_zero_padded(entries) else "number"
     if kind == "number":
         return numbers
-    entries = replace(entries, codes=numbers.column.missing)
+    entries = replace(entries, more_codes=numbers.column.missing)
     if kind == "id":
         return Typed(Column(entries.name, "id", missing=numbers.column.missing), entries.row_text)
     labels = converted(entries, kind, (), kept)

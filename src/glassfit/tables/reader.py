@@ -39,7 +39,7 @@ def with_kinds(cells: Cells, options: ReadOptions, keep: Iterable[str]) -> Table
     typed: dict[str, Typed] = {}
     others = []
     for column in cells.frame:
-        name, entries = column.name, Entries(column.name, column, context, tuple(options.missing))
+        name, entries = column.name, Entries(column.name, column, context)
         if (values := kinds.as_values(entries, asked.get(name))) is None:
             others.append(entries)
         elif values.column.kind == "number" and name not in asked:
@@ -76,8 +76,7 @@ def with_columns(
     typed = []
     for column in columns:
         if name := found[column.name]:
-            codes = tuple(dict.fromkeys([*column.missing, *options.missing]))
-            entries = Entries(column.name, cells.frame[name], context, codes)
+            entries = Entries(column.name, cells.frame[name], context, column.missing)
             typed.append(kinds.as_settled(entries, column))
     return _table(cells, typed)
 

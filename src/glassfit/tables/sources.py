@@ -111,6 +111,12 @@ def is_parquet(head: bytes) -> bool:
     return head.startswith(PARQUET) and re.search(rb"[\0-\x08\x15]", head[:64]) is not None
 
 
+def is_indivisible(head: bytes) -> bool:
+    """Whether this starts a format that cannot be read from a stream a piece at a time."""
+    is_array = head.lstrip().startswith(b"[") and JSON.match(head) is not None
+    return is_array or is_parquet(head) or head.startswith(WORKBOOKS)
+
+
 def _unpacked(name: str, data: bytes) -> bytes:
     unpacked = io.BytesIO()
     with gzip.open(io.BytesIO(data)) as file:
@@ -166,7 +172,7 @@ def _like(first: Cells, part: Cells) -> pl.DataFrame:
             f"{part.name} and {first.name} are not parts of one table: only one of them has "
             f"{quoted(odd)}. Name the parts with a glob, as in 'data/sales*.csv'."
         )
-    return pl.DataFrame(part.frame[str(found[name])].alias(name) for name in wanted)
+    return pl.DataFrame([part.frame[str(found[name])].alias(name) for name in wanted])
 
 
 def joined(name: str, parts: Sequence[Cells]) -> Cells:

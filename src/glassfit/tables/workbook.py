@@ -40,7 +40,7 @@ def grid(name: str, data: bytes, sheet: str | int | None, expected: Collection[s
 
 def retyped(cells: Cells) -> Cells:
     """Columns of dates or of truth values as such, so that they are written back as such."""
-    return replace(cells, frame=pl.DataFrame(map(_retyped, cells.frame)))
+    return replace(cells, frame=pl.DataFrame([_retyped(text) for text in cells.frame]))
 
 
 def _retyped(text: pl.Series) -> pl.Series:
@@ -82,10 +82,8 @@ def _cells(book: fastexcel.ExcelReader, sheet: str) -> pl.DataFrame:
     """Read as text, numbers are rounded to nine decimals, so a second read supplies those."""
     text = book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes="string").to_polars()
     numbers = book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes="float").to_polars()
-    return pl.DataFrame(
-        _exact(shown, value).alias(f"{place}")
-        for place, (shown, value) in enumerate(zip(text, numbers, strict=True))
-    )
+    pairs = enumerate(zip(text, numbers, strict=True))
+    return pl.DataFrame([_exact(*pair).alias(f"{place}") for place, pair in pairs])
 
 
 def _exact(shown: pl.Series, value: pl.Series) -> pl.Series:

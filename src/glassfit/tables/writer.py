@@ -60,10 +60,10 @@ def _write_delimited(separator: str, parts: Parts, file: IO[bytes]) -> None:
         if index == 0:
             names = _inert(pl.Series(frame.columns), file.isatty())
             _append(pl.DataFrame([list(names)], orient="row"), separator, file)
-        columns = (
+        columns = [
             values if values.dtype.is_numeric() else _inert(as_text(values), file.isatty())
             for values in frame
-        )
+        ]
         for rows in pl.DataFrame(columns).iter_slices(100_000):
             _append(rows, separator, file)
 
@@ -77,6 +77,8 @@ def _append(frame: pl.DataFrame, separator: str, file: IO[bytes]) -> None:
 
 def _inert(text: pl.Series, for_terminal: bool) -> pl.Series:
     """An apostrophe before whatever a spreadsheet would run, and no controls for a terminal."""
+    if text.cast(pl.Float64, strict=False).is_finite().sum() == text.count():
+        return text  # most columns, and quicker to see than with the patterns
     if (suspect := text.str.contains(_FORMULA)).any():
         runs = (suspect & ~text.str.contains(_HARMLESS)).fill_null(False)
         text = ("'" + text).zip_with(runs, text).rename(text.name)

@@ -40,7 +40,7 @@ def write_xlsx(frames: Iterator[tuple[pl.DataFrame, set[str]]], file: IO[bytes])
 def _is_native(values: pl.Series) -> bool:
     """Whether Excel can hold the values: it keeps 15 digits, no zone and no day before 1900."""
     if values.dtype.is_integer():
-        return (values.cast(pl.Float64).abs() < 10**_MAX_DIGITS).all()
+        return bool((values.cast(pl.Float64).abs() < 10**_MAX_DIGITS).all())
     if values.dtype in (pl.Date, pl.Datetime):
         return not getattr(values.dtype, "time_zone", None) and (values.dt.year() > 1900).all()
     return values.dtype.is_float() or values.dtype == pl.Boolean
