@@ -153,8 +153,10 @@ def _splines(basis: SplineBasis, x: Tensor) -> Tensor:
 
 
 def _committee(rule: Committee, encoder: Encoder, X: Tensor) -> Tensor:
-    """`Committee.predict`."""
-    return reduce(add, (_network(network, X) for network in rule.networks)) / len(rule.networks)
+    """`Committee.predict`, with `Ramps.__call__`."""
+    ramps, networks = rule.ramps, rule.networks
+    inputs = (X.columns(ramps.terms).clip(ramps.start, ramps.end) - ramps.start) * ramps.slope
+    return reduce(add, (_network(network, inputs) for network in networks)) / len(networks)
 
 
 def _network(network: Network, inputs: Tensor) -> Tensor:

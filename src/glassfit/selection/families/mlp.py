@@ -1,4 +1,8 @@
-"""The average of a few multilayer perceptrons."""
+"""The average of a few multilayer perceptrons.
+
+A scout goes first (mlp_scout.py). What it finds shapes the inputs (mlp_inputs.py) and sets the
+penalty (mlp_member.py), so the members need no early stopping, and each learns from every row.
+"""
 
 from dataclasses import dataclass
 from functools import partial
@@ -6,31 +10,39 @@ from typing import Any
 
 import numpy as np
 
-from glassfit.diagnostics import Certificate, collect_warnings
-from glassfit.neural.mlp import MLPClassifier, MLPRegressor
+from glassfit.diagnostics import Certificate, GlassfitError, collect_warnings, warn
 from glassfit.neural.network import Network
-from glassfit.numerics.arrays import Floats
+from glassfit.neural.scaling import row_blocks
+from glassfit.numerics.arrays import Floats, Singles
 from glassfit.numerics.threads import parallel_map
-from glassfit.selection.family import Family, Setting, Training, setting
+from glassfit.selection.families.baseline import average
+from glassfit.selection.families.mlp_inputs import Ramps
+from glassfit.selection.families.mlp_member import Design, member
+from glassfit.selection.families.mlp_scout import survey
+from glassfit.selection.family import Family, Training, Unsuited
+from glassfit.selection.metrics import metrics_for
 from glassfit.selection.problem import Problem
-from glassfit.selection.splits import holdout
 from glassfit.storage import stored
 from glassfit.tables.encoding import Encoder
 
 FEWEST_ROWS = 100
+RAMPS_PER_NUMBER = 10
+WIDE_FROM_ROWS = 5000
+MOST_WORK = 4e10  # multiplications in all the members' forward passes: a few seconds
+FEWEST_EPOCHS, MOST_EPOCHS = 10, 30
+MOST_MEMBERS = 3
+CHECKED_ROWS = 2000
 
 
 @stored("networks-rule")
 @dataclass(frozen=True)
 class Committee:
-    networks: tuple[Network, ...]
+    ramps: Ramps
+    networks: tuple[Network, ...]  # each reads `ramps(X)`
     certificate: Certificate
 
     def predict(self, encoder: Encoder, X: Floats) -> Floats:
-        mean = np.mean([network(X) for network in self.networks], axis=0)
-        if self.networks[0].output == "logistic":
-            return np.hstack([1 - mean, mean])
-        return np.asarray(mean[:, 0] if self.networks[0].output == "identity" else mean)
+        return _mean(self.ramps, self.networks, X)
 
 
 class Networks(Family):
@@ -41,18 +53,63 @@ class Networks(Family):
         few = len(problem) < FEWEST_ROWS
         return f"it needs {FEWEST_ROWS} rows, unless named in --models" if few else None
 
-    def settings(self, training: Training) -> list[Setting]:
-        return [setting(hidden_layer_sizes=(64, 64), networks=2)]
-
     def fit(self, training: Training, params: dict[str, Any]) -> Committee:
-        with collect_warnings():
-            members = parallel_map(partial(_member, training, params), range(params["networks"]))
-        return Committee(tuple(m.network_ for m in members), members[0].certificate_)
+        problem = training.problem
+        with collect_warnings():  # the certificate speaks for the whole committee
+            relevance, noise = survey(training)
+            ramps = Ramps.learn(training.encoder, training.X, relevance, RAMPS_PER_NUMBER)
+            count, design = _affordable(len(problem), len(ramps.terms), noise)
+            train = partial(_trained, design, problem, ramps.singles(training.X))
+            seeds = problem.random().integers(2**32, size=count)
+            networks = tuple(filter(None, parallel_map(train, seeds)))
+        if not networks:
+            raise Unsuited("training diverged")
+        return Committee(ramps, networks, _certificate(training, ramps, networks, design))
 
 
-def _member(training: Training, params: dict[str, Any], index: int) -> Any:
-    problem, X = training.problem, training.X
-    learn, judge = holdout(problem, 0.15)
-    kind = MLPClassifier if problem.n_classes else MLPRegressor
-    network = kind(params["hidden_layer_sizes"], random_state=problem.seed + index)
-    return network.fit(X[learn], problem.y[learn], X_val=X[judge], y_val=problem.y[judge])
+def _affordable(n_rows: int, n_inputs: int, noise: float) -> tuple[int, Design]:
+    """How many members, and of what design. As tables grow, epochs are given up before members."""
+    width = 128 if n_rows >= WIDE_FROM_ROWS else 64
+    passes = MOST_WORK / (n_rows * (n_inputs + width) * width)
+    count = int(np.clip(passes // FEWEST_EPOCHS, 1, MOST_MEMBERS))
+    return count, Design(width, int(np.clip(passes // count, 2, MOST_EPOCHS)), noise)
+
+
+def _trained(design: Design, problem: Problem, inputs: Singles, seed: int) -> Network | None:
+    try:
+        network: Network = member(design, problem, seed).fit(inputs, problem.y, problem.w).network_
+    except GlassfitError:  # it diverged, and the others may not have
+        return None
+    return network
+
+
+def _mean(ramps: Ramps, networks: tuple[Network, ...], X: Floats) -> Floats:
+    def of_block(rows: slice) -> Floats:
+        inputs = ramps(X[rows])
+        return np.asarray(np.mean([network(inputs) for network in networks], axis=0))
+
+    mean = np.concatenate(parallel_map(of_block, row_blocks(X)))
+    if networks[0].output == "logistic":
+        return np.hstack([1 - mean, mean])
+    return mean[:, 0] if networks[0].output == "identity" else mean
+
+
+def _certificate(
+    training: Training, ramps: Ramps, networks: tuple[Network, ...], design: Design
+) -> Certificate:
+    checked = training.problem.some_rows(CHECKED_ROWS)
+    rows, metric = training.problem.take(checked), metrics_for(training.problem)[0]
+    predicted = _mean(ramps, networks, training.X[checked])
+    loss = metric(rows, predicted)
+    constant = metric(rows, np.full_like(predicted, average(rows)))
+    subject = f"The mean of {len(networks)} networks" if len(networks) > 1 else "One network"
+    proved = loss < 0.99 * constant
+    verdict = "fits better than" if proved else "fits hardly better, or worse, than"
+    claim = (
+        f"{subject} with two layers of {design.width} units, trained for {design.epochs} epochs, "
+        f"{verdict} a constant: its {metric.label} on {len(rows):,} training rows is "
+        f"{loss / constant if constant else 1:.1%} of the constant's. A better network may exist."
+    )
+    if not proved:
+        warn(claim)
+    return Certificate(proved, claim)
