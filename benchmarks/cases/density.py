@@ -41,8 +41,8 @@ CASES = [
         data=cloud,
         ours=ours,
         peers=(
-            # Its running bounds cancel in the tails, so it is not held to brute force's tolerance.
-            Peer("scikit-learn", scikit_learn, tolerance=1e-4, target=5),
+            # Its own log densities are up to 2e-4 from brute force's here.
+            Peer("scikit-learn", scikit_learn, tolerance=1e-3, target=5),
             Peer("SciPy, brute force", brute_force, tolerance=1e-9),
         ),
         difference=lambda ours, theirs: float(np.abs(ours - theirs).max()),

@@ -27,10 +27,11 @@ def summary(clusters: Clusters) -> list[Block]:
 
 
 def page(clusters: Clusters) -> Page:
+    marks = _marks(clusters)
     blocks = [
         *warnings(clusters.findings),
         Row(_pictures(clusters)),
-        *_marks(clusters),
+        *([Heading("What marks each cluster"), Row(marks)] if marks else []),
         Heading("Column by column"),
         _typical(clusters),
         Heading("How the clusters were found"),
@@ -77,19 +78,16 @@ def _verdict(clusters: Clusters) -> str:
 def _marks(clusters: Clusters) -> list[Block]:
     space = clusters.space
 
-    def lines(label: int, profile: Profile) -> list[list[str]]:
-        marks = [
+    def table(label: int, profile: Profile) -> Table:
+        rows = [
             [_mark(t), _figure(space, t, t.inside), _figure(space, t, t.outside)]
             for t in profile.marks
         ] or [["near the others' average in every column", "", ""]]
-        size = [str(label), f"{profile.rows:,} ({profile.rows / len(space):.0%})"]
-        return [(["", ""] if i else size) + mark for i, mark in enumerate(marks)]
+        size = f"{profile.rows:,} row{'s' * (profile.rows > 1)} ({profile.rows / len(space):.0%})"
+        return Table(["marked by", "here", "elsewhere"], rows, "<>>", f"Cluster {label}: {size}")
 
-    if len(clusters.profiles) == 1:
-        return []
-    rows = [line for pair in enumerate(clusters.profiles, 1) for line in lines(*pair)]
-    header = ["cluster", "rows", "marked by", "here", "elsewhere"]
-    return [Heading("What marks each cluster"), Table(header, rows, "<><>>")]
+    several = len(clusters.profiles) > 1
+    return [table(*pair) for pair in enumerate(clusters.profiles, 1)] if several else []
 
 
 def _mark(trait: Trait) -> str:
@@ -110,8 +108,7 @@ def _typical(clusters: Clusters) -> Table:
     columns = zip(*(profile.typical for profile in clusters.profiles), strict=True)
     rows = [[traits[0].column, *map(cell, traits)] for traits in columns]
     header = ["column", *(f"cluster {i + 1}" for i in range(len(clusters.profiles)))]
-    title = "Each number's mean, and each category's commonest level"
-    return Table(header, rows, "<" + ">" * len(clusters.profiles), title)
+    return Table(header, rows, "<" + ">" * len(clusters.profiles), "Means and commonest levels")
 
 
 def _pictures(clusters: Clusters) -> list[Block]:
