@@ -27,11 +27,12 @@ def summary(clusters: Clusters) -> list[Block]:
 
 
 def page(clusters: Clusters) -> Page:
-    marks = _marks(clusters)
+    tables = _marks(clusters)
+    marks: list[Block] = [Heading("What marks each cluster"), Row(tables)] if tables else []
     blocks = [
         *warnings(clusters.findings),
         Row(_pictures(clusters)),
-        *([Heading("What marks each cluster"), Row(marks)] if marks else []),
+        *marks,
         Heading("Column by column"),
         _typical(clusters),
         Heading("How the clusters were found"),
