@@ -18,6 +18,7 @@ from glassfit.tables.cells import Cells, numbered
 
 HEAD_ROWS = 200
 _SNIFFED_BYTES = 32_000
+_DETECTED_ROWS = 50  # CleverCSV takes milliseconds a row
 _SEPARATORS = ",;\t|"
 
 
@@ -70,7 +71,8 @@ def sniff(name: str, data: bytes, separator: str | None) -> Dialect:
     if declared := re.match(r'"?sep=([,;\t|])"?\s', head):
         separator = separator or declared[1]
     sample = "\n".join(lines)
-    found = clevercsv.Detector().detect(sample, delimiters=list(separator or _SEPARATORS))
+    few = "\n".join(lines[:_DETECTED_ROWS])
+    found = clevercsv.Detector().detect(few, delimiters=list(separator or _SEPARATORS))
     separator = separator or _separator(lines, found.delimiter if found else "")
     quote = "'" if found and found.quotechar == "'" and _single_quoted(sample, separator) else '"'
     escape = "\\" if found and found.escapechar == "\\" and '\\"' in sample else None

@@ -54,9 +54,10 @@ class Head:
 
     def naming(self, names: Collection[str]) -> int | None:
         """The first row with the most of these names, if any row has one."""
-        wanted = set(map(folded, names))
+        if not (wanted := set(map(folded, names))):
+            return None
         counts = [len(wanted.intersection(map(folded, row))) for row in self.rows]
-        return counts.index(max(counts)) if wanted and any(counts) else None
+        return counts.index(max(counts)) if any(counts) else None
 
     def first_full_row(self) -> int:
         """The first row of the table itself, under any titles and notes."""

@@ -51,7 +51,7 @@ def kind_of_numbers(entries: Entries, values: pl.Series) -> Kind:
     if not all((part == part.floor()).all() for part in (values.head(100), values)):
         return "number"
     if _names_an_id(entries.name) or is_zero_padded(entries):
-        distinct = entries.cells.drop_nulls().n_unique()  # as floats, long ids would run together
+        distinct = values.count() if _rises(values) else entries.cells.drop_nulls().n_unique()
         return "id" if distinct >= max(2, _NEARLY_ALL * values.count()) else "category"
     if entries.are_row_names:  # perhaps of some rows only
         are_years = values.is_between(1500, 2200).all()
@@ -72,7 +72,13 @@ def _counts_rows(values: pl.Series) -> bool:
 
 
 def _all_differ(values: pl.Series) -> bool:
-    return values.drop_nulls().n_unique() == len(values) >= 3
+    complete = values.count() == len(values) >= 3
+    return complete and (_rises(values) or values.n_unique() == len(values))
+
+
+def _rises(values: pl.Series) -> bool:
+    """Most ids do, which is much quicker to see than that they all differ."""
+    return (values.drop_nulls().diff() > 0).all()
 
 
 def kind_of_words(entries: Entries, text: pl.Series) -> Kind:
