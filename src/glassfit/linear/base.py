@@ -20,7 +20,13 @@ from glassfit.linear.summary import PENALISED, Summary
 from glassfit.numerics.arrays import Floats, Mask
 from glassfit.numerics.blocks import ArrayRows, Block, Rows
 from glassfit.numerics.doubles import Doubles
-from glassfit.numerics.inputs import feature_names, query_rows, row_weights, training_rows
+from glassfit.numerics.inputs import (
+    feature_names,
+    over_partitions,
+    query_rows,
+    same_length,
+    training_rows,
+)
 
 
 class LeastSquares(MultiOutputMixin, RegressorMixin, BaseEstimator):
@@ -116,14 +122,18 @@ class LeastSquares(MultiOutputMixin, RegressorMixin, BaseEstimator):
     def _shaped(self, per_target: Floats) -> Floats:
         return per_target[:, 0] if np.ndim(self.coef_) == 1 else per_target
 
+    @over_partitions
     def predict(self, X: Any) -> Floats:
         return self._each_row(self._fitted, X)
 
     def predict_interval(self, X: Any, level: float = 0.95) -> tuple[Floats, Floats]:
         """Lower and upper limits that hold a new row's target with probability `level`."""
-        middle = self.predict(X)
-        half = self._each_row(partial(self._noise.half_width, level=level), X)
+        middle, half = self.predict(X), self._half_width(X, level=level)
         return middle - half, middle + half
+
+    @over_partitions
+    def _half_width(self, X: Any, *, level: float) -> Floats:
+        return self._each_row(partial(self._noise.half_width, level=level), X)
 
     def summary(
         self,
@@ -171,12 +181,11 @@ class LeastSquares(MultiOutputMixin, RegressorMixin, BaseEstimator):
     def _revisit(self, X: Any, y: Any, sample_weight: Any) -> tuple[Problem, Rows]:
         """The training problem, which a model doesn't keep, and its terms with residuals."""
         refusal = GlassfitError("This needs the X, y and sample_weight that `fit` was given.")
-        rows = X
-        if not isinstance(X, Rows):
-            if X is None or y is None or np.shape(X)[0] != len(y):
-                raise refusal
-            X, y = query_rows(self, X), np.asarray(y, dtype=np.float64)
-            rows = ArrayRows.of(X, y, row_weights(sample_weight, len(y)))
+        check_is_fitted(self)
+        if not same_length(X, y):
+            raise refusal
+        checks = {"multi_output": True, "y_numeric": True}
+        rows = training_rows(self, X, y, sample_weight, reset=False, **checks)
         problem = self._problem(rows)
         if not self._noise.came_from(problem.scatter):
             raise refusal

@@ -12,7 +12,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from glassfit.diagnostics import GlassfitError, quoted
 from glassfit.numerics.arrays import Array, Floats, Ints
 from glassfit.numerics.blocks import Block, Rows
-from glassfit.numerics.inputs import query_rows
+from glassfit.numerics.inputs import over_partitions, query_rows
 
 ClassWeight = Mapping[Any, float] | str | None
 
@@ -91,10 +91,12 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
     coef_: Floats
     intercept_: Floats
 
+    @over_partitions
     def decision_function(self, X: Any) -> Floats:
         scores: Floats = query_rows(self, X) @ self.coef_.T + self.intercept_
         return scores[:, 0] if len(self.classes_) == 2 else scores
 
+    @over_partitions
     def predict(self, X: Any) -> Array:
         codes = self._choose(self.decision_function(X))
         return self.classes_[codes]

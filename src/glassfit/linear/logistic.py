@@ -25,8 +25,8 @@ from glassfit.linear.logistic_loss import Objective, reported
 from glassfit.linear.logistic_solver import minimise, null_model
 from glassfit.linear.summary import PENALISED, Summary
 from glassfit.numerics.arrays import Floats
-from glassfit.numerics.blocks import ArrayRows, Rows
-from glassfit.numerics.inputs import feature_names, query_rows, row_weights, training_rows
+from glassfit.numerics.blocks import Rows
+from glassfit.numerics.inputs import feature_names, over_partitions, same_length, training_rows
 from glassfit.numerics.threads import one_blas_thread
 from glassfit.storage import stored
 
@@ -113,9 +113,11 @@ class LogisticRegression(LinearClassifier):
         ridge = design.ridge(1 / (self.C * classes.totals.sum()))
         return rows, design, Objective(design.rows(rows), classes.totals, ridge)
 
+    @over_partitions
     def predict_proba(self, X: Any) -> Floats:
         return np.asarray(softmax(self._class_scores(X), axis=1))
 
+    @over_partitions
     def predict_log_proba(self, X: Any) -> Floats:
         return np.asarray(log_softmax(self._class_scores(X), axis=1))
 
@@ -172,13 +174,9 @@ class LogisticRegression(LinearClassifier):
     def _revisit(self, X: Any, y: Any, sample_weight: Any) -> Uncertainty:
         """The fit on its training rows, which a model doesn't keep."""
         refusal = GlassfitError("This needs the X, y and sample_weight that `fit` was given.")
-        rows = X
-        if not isinstance(X, Rows):
-            if X is None or y is None or np.shape(X)[0] != len(y):
-                raise refusal
-            rows = ArrayRows.of(
-                query_rows(self, X), np.ravel(y), row_weights(sample_weight, len(y))
-            )
+        if not same_length(X, y):
+            raise refusal
+        rows = training_rows(self, X, y, sample_weight, reset=False)
         classes = Classes.of(rows, self.class_weight)
         if not np.array_equal(classes.labels, self.classes_):
             raise refusal

@@ -42,14 +42,13 @@ def _weights(sample_weight: Any, n_rows: int, start: int = 0) -> Floats | None:
     return weights
 
 
-def training_rows(
-    estimator: Any, X: Any, y: Any, sample_weight: Any, *, reset: bool = True, **checks: Any
-) -> Rows:
+def training_rows(estimator: Any, X: Any, y: Any, sample_weight: Any, **checks: Any) -> Rows:
     """Validate `fit`'s arguments and record the feature names; `checks` go to `validate_data`.
 
-    `X` may already be `Rows`, which then carries its own target and weights. Without `reset`, the
-    features are checked against those on record.
+    `X` may already be `Rows`, which then carries its own target and weights. With `reset=False`,
+    the features are checked against those on record.
     """
+    reset = checks.pop("reset", True)
     if isinstance(X, Rows):
         if reset:
             estimator.n_features_in_ = X.n_features
@@ -62,6 +61,13 @@ def training_rows(
     checked = validate_data(estimator, X, y, reset=reset, **checks)
     X, y = checked if y is not None else (checked, None)
     return ArrayRows.of(X, y, row_weights(sample_weight, X.shape[0]))
+
+
+def same_length(X: Any, y: Any) -> bool:
+    """Whether these could be the X and y of a fit, as far as that shows without a pass."""
+    if isinstance(X, Rows) or on_dask(X):
+        return True
+    return X is not None and y is not None and np.shape(X)[0] == len(y)
 
 
 def on_dask(X: Any) -> bool:
@@ -102,13 +108,13 @@ def over_partitions(method: Method) -> Method:
     """Let a method that answers row by row take a Dask array or frame, and answer lazily."""
 
     @wraps(method)
-    def either(self: Any, X: Any) -> Any:
+    def either(self: Any, X: Any, **options: Any) -> Any:
         if not on_dask(X):
-            return method(self, X)
+            return method(self, X, **options)
         from glassfit.numerics.partitions import mapped
 
         # A copy, so that fitting again doesn't change answers that are yet to be computed.
-        return mapped(getattr(deepcopy(self), method.__name__), X)
+        return mapped(partial(getattr(deepcopy(self), method.__name__), **options), X)
 
     return cast(Method, either)
 

@@ -18,12 +18,13 @@ from sklearn.base import (
     TransformerMixin,
 )
 from sklearn.utils import check_array, check_random_state
+from sklearn.utils.validation import check_is_fitted
 
 from glassfit.diagnostics import Certificate, GlassfitError, suggestion, warn
 from glassfit.numerics.arrays import Array, Floats, Ints
 from glassfit.numerics.blocks import ArrayRows, Block, Rows
 from glassfit.numerics.distances import Screen, magnitude, require_resolution, squared_distances
-from glassfit.numerics.inputs import query_rows, row_weights, training_rows
+from glassfit.numerics.inputs import on_dask, over_partitions, training_rows
 from glassfit.numerics.threads import one_blas_thread
 from glassfit.progress import progress
 from glassfit.storage import stored
@@ -110,10 +111,16 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
             self.trace_: Floats = np.concatenate([self.trace_, [self.cluster_centers_]])
         return self
 
+    def fit_predict(self, X: Any, y: Any = None, sample_weight: Any = None) -> Ints:
+        self.fit(X, y, sample_weight)
+        return self.predict(X) if on_dask(X) else self.labels_
+
+    @over_partitions
     def predict(self, X: Any) -> Ints:
         """Each row's nearest centre; of equally near ones, the first."""
         return self._labels(self._rows(X))
 
+    @over_partitions
     def transform(self, X: Any) -> Floats:
         """The distance from each row to each centre."""
         rows = self._rows(X)
@@ -193,9 +200,10 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
             setattr(self, name, value)
 
     def _rows(self, X: Any, sample_weight: Any = None) -> Rows:
-        X = query_rows(self, X)
-        magnitude(X)
-        return ArrayRows.of(X, None, row_weights(sample_weight, X.shape[0]))
+        check_is_fitted(self)
+        rows = training_rows(self, X, None, sample_weight, reset=False)
+        rows.reduce(_magnitude, max)
+        return rows
 
     def _labels(self, rows: Rows) -> Ints:
         return np.concatenate(rows.reduce(partial(_closest, Screen(self.cluster_centers_))))

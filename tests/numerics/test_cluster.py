@@ -1,0 +1,250 @@
+"""A real scheduler and two worker processes, on loopback."""
+
+import os
+import socket
+import subprocess
+import sys
+import time
+from functools import partial
+
+import numpy as np
+import polars as pl
+import pytest
+
+import glassfit
+from glassfit.diagnostics import GlassfitError
+from glassfit.linear import scatter
+from glassfit.modeling import census, refitting
+from glassfit.numerics import cluster
+from glassfit.numerics.blocks import Block, StreamRows
+from glassfit.numerics.inputs import training_rows
+from glassfit.numerics.threads import time_limit
+
+distributed = pytest.importorskip("distributed")
+da, dd, pd = map(pytest.importorskip, ["dask.array", "dask.dataframe", "pandas"])
+
+rng = np.random.default_rng(0)
+X, w = rng.normal(size=(900, 3)), rng.uniform(0, 2, 900)
+w[:10] = 0  # a whole partition
+y = X @ [1, -2, 0.5] + X[:, 0] ** 2 + rng.normal(size=900)
+labels = np.array(["low", "middle", "high"])[np.digitize(y, [0, 2])]
+FRAME = pd.DataFrame(X, columns=["a", "b", "c"]).assign(y=y, w=w, label=labels)
+FEATURES = ["a", "b", "c"]
+UNEVEN = (0, 1, 9, 0, 500, *[30] * 13, 0)
+CASES = {
+    "linear": (glassfit.LinearRegression, y),
+    "ridge": (glassfit.Ridge, y),
+    "polynomial": (partial(glassfit.PolynomialRegression, 3), y),
+    "spline": (glassfit.SplineRegression, y),
+    "logistic": (glassfit.LogisticRegression, y > 1),
+    "multinomial": (partial(glassfit.LogisticRegression, 1.0), labels),
+    "kmeans": (partial(glassfit.KMeans, 2, n_init=1, tol=1e-2, random_state=0), None),
+}
+
+
+def loopback(workers):
+    return distributed.LocalCluster(
+        n_workers=workers, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0"
+    )
+
+
+@pytest.fixture(scope="module")
+def running():
+    with loopback(2) as local, distributed.Client(local, set_as_default=False) as client:
+        yield client
+
+
+@pytest.fixture
+def client(running):
+    running.wait_for_workers(2, timeout=60)  # a killed worker is started again
+    with running.as_current():
+        yield running
+
+
+def assert_close(found, expected):
+    np.testing.assert_allclose(found, expected, rtol=1e-10, atol=1e-10)
+
+
+def assert_same_answers(model, local, spread, whole):
+    for method in ("predict", "predict_proba", "decision_function", "transform"):
+        if hasattr(local, method):
+            lazy, expected = getattr(model, method)(spread), getattr(local, method)(whole)
+            assert isinstance(lazy, da.Array)
+            assert (lazy.dtype, lazy.shape[1:]) == (expected.dtype, expected.shape[1:])
+            check = assert_close if expected.dtype == float else np.testing.assert_array_equal
+            check(lazy.compute(), expected)
+
+
+@pytest.mark.filterwarnings("ignore:k-means stopped")
+@pytest.mark.parametrize("case", CASES)
+def test_arrays_with_empty_uneven_and_unlike_chunks_give_the_local_result(client, case):
+    make, target = CASES[case]
+    spread = da.from_array(X, (UNEVEN, 2))
+    spread_target = None if target is None else da.from_array(target, 250)
+    model = make().fit(spread, spread_target, sample_weight=da.from_array(w, 401))
+    local = make().fit(X, target, sample_weight=w)
+    for name in ("coef_", "intercept_", "stderr_", "cluster_centers_", "inertia_"):
+        assert_close(getattr(model, name, 0), getattr(local, name, 0))
+    assert_same_answers(model, local, spread, X)
+
+
+@pytest.mark.parametrize(("case", "target"), [("linear", "y"), ("multinomial", "label")])
+def test_frames_of_unknown_lengths_keep_their_names(client, case, target):
+    frame = dd.from_pandas(FRAME, npartitions=5)
+    frame, whole = frame[frame["w"] > 1].loc[200:], FRAME[w > 1].loc[200:]
+    model, local = (CASES[case][0]().fit(f[FEATURES], f[target], f["w"]) for f in (frame, whole))
+    assert list(model.feature_names_in_) == FEATURES
+    assert_same_answers(model, local, frame[FEATURES], whole[FEATURES])
+    assert_close(*(model.score(f[FEATURES], f[target]) for f in (frame, whole)))
+    with pytest.raises(ValueError, match="feature names"):
+        model.predict(frame[["b", "a", "c"]])
+
+
+def test_the_columns_of_a_shuffled_frame_stay_paired(client):
+    frame = dd.from_pandas(FRAME, npartitions=6).shuffle("label")
+    model = glassfit.LinearRegression().fit(frame[FEATURES], frame["y"])
+    assert_close(model.coef_, glassfit.LinearRegression().fit(X, y).coef_)
+
+
+def test_no_block_is_seen_by_the_client(client):
+    rows = training_rows(glassfit.Ridge(), da.from_array(X, 100), y, None)
+    processes = set(rows.reduce(lambda block: [os.getpid()]))
+    assert processes <= set(client.run(os.getpid).values())
+
+
+def test_without_a_cluster_the_local_scheduler_serves():
+    unknown = da.from_array(X, 200)[da.from_array(w > 0, 200)]
+    model = glassfit.LinearRegression().fit(unknown, y[10:], sample_weight=2.0)
+    local = glassfit.LinearRegression().fit(X[10:], y[10:], sample_weight=2.0)
+    assert_close(model.predict_interval(unknown)[1].compute(), local.predict_interval(X[10:])[1])
+    robust = model.summary(unknown, y[10:], 2.0, cov_type="HC3")
+    assert_close(robust.stderr, local.summary(X[10:], y[10:], 2.0, cov_type="HC3").stderr)
+    groups = glassfit.KMeans(2, init=X[:2]).fit_predict(unknown)
+    assert np.array_equal(groups.compute(), glassfit.KMeans(2, init=X[:2]).fit_predict(X[10:]))
+
+
+def test_fitting_again_leaves_a_lazy_prediction_as_it_was():
+    model = glassfit.LinearRegression().fit(X, y)
+    lazy, expected = model.predict(da.from_array(X)), model.predict(X)
+    model.fit(X, -y)
+    assert_close(lazy.compute(), expected)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ((np.where(X > 3, np.nan, X), y, None), "NaN"),
+        ((X, np.where(y > 9, np.nan, y), None), "NaN"),
+        ((X, y[1:], None), "y has 899 rows, but X has 900"),
+        ((X, None, None), "requires y"),
+        ((X[:, 0], y, None), "2 dimensions"),
+        ((X[:0], y[:0], None), "no rows"),
+        ((X, y, np.where(np.arange(900) == 700, -1, w)), "negative in row 700"),
+        ((X, y, 0 * w), "zero in every row"),
+    ],
+)
+def test_bad_input_is_refused(client, arguments, message):
+    with pytest.raises(ValueError, match=message):
+        glassfit.Ridge().fit(*(a if a is None else da.from_array(a, 300) for a in arguments))
+
+
+def test_dask_is_not_imported_unless_it_is_used():
+    code = (
+        "import glassfit, sys, glassfit.api; glassfit.Ridge().fit([[1], [2]], [1, 3]).predict([[1]]);"
+        "assert not {'dask', 'distributed'} & set(sys.modules)"
+    )
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+@pytest.fixture
+def table(monkeypatch):
+    monkeypatch.setattr(census, "SAMPLE_ROWS", 300)
+    monkeypatch.setattr(refitting, "CHUNK_CELLS", 300)
+    return pl.DataFrame(X, FEATURES).with_columns(y=y)
+
+
+def assert_fit_equals_the_local_one(table, client, models):
+    address = client.scheduler.address
+    local, remote = (glassfit.fit(table, "y", models=models, scheduler=a) for a in (None, address))
+    assert remote.result["chosen"]["params"] == local.result["chosen"]["params"]
+    assert_close(*([row["value"] for row in m.result["leaderboard"]] for m in (remote, local)))
+    assert_close(*(m.predict(table)["prediction"] for m in (remote, local)))
+
+
+@pytest.mark.parametrize("models", ["linear,polynomial", "knn"])
+def test_fit_runs_on_the_scheduler_it_is_given(table, running, models):
+    with distributed.get_task_stream(running) as stream:
+        assert_fit_equals_the_local_one(table, running, models)
+    names = [str(task["key"]).split("-")[0].strip("_") for task in stream.data]
+    assert names.count("call") >= 5
+    assert ("reduce" in names) == (models != "knn")
+
+
+def test_a_deadline_ends_the_wait_and_the_task(client):
+    def endless(_):
+        from glassfit.numerics.threads import check_interrupt
+
+        for _ in range(3000):
+            time.sleep(0.01)
+            check_interrupt()
+
+    with cluster.connect(client.scheduler.address) as remote:
+        with pytest.raises(TimeoutError), time_limit(0.5):
+            remote.map(endless, [1, 2])
+        with time_limit(15):
+            assert remote.map(abs, [-1, -2]) == [1, 2]
+
+
+def test_an_address_where_nothing_answers_is_refused(cli, examples, monkeypatch):
+    monkeypatch.setattr(cluster, "PATIENCE", 0.5)
+    with socket.socket() as ours:
+        ours.bind(("127.0.0.1", 0))
+        address = f"tcp://127.0.0.1:{ours.getsockname()[1]}"
+        run = cli("fit", examples / "houses.csv", "--target", "price", "--scheduler", address)
+    assert run.code == 2
+    assert f'No Dask scheduler answers at "{address}"' in run.err
+
+
+def test_a_scheduler_without_workers_is_refused(table, monkeypatch):
+    monkeypatch.setattr(cluster, "PATIENCE", 1)
+    with loopback(0) as idle, pytest.raises(GlassfitError, match="has no workers"):
+        glassfit.fit(table, "y", scheduler=idle.scheduler_address)
+
+
+def test_a_missing_extra_gives_its_install_command(table, running, monkeypatch):
+    monkeypatch.setitem(sys.modules, "distributed", None)
+    with pytest.raises(GlassfitError, match=r"pip install .*\[dask\]"):
+        glassfit.fit(table, "y", scheduler=running.scheduler.address)
+
+
+@pytest.fixture
+def killed(client, tmp_path, monkeypatch):
+    """The first worker to sum a block of least squares dies there, with all the rows it holds."""
+    mark = tmp_path / "killed"
+
+    def fatal(*arguments):
+        assert distributed.get_worker()
+        if not mark.exists():
+            mark.touch()
+            os._exit(1)
+        return scatter._part(*arguments)  # as the worker has it
+
+    monkeypatch.setattr(scatter, "_part", fatal)
+    return mark
+
+
+def test_a_worker_killed_in_a_fit_changes_nothing(client, killed):
+    model = glassfit.LinearRegression().fit(da.from_array(X, 100), da.from_array(y, 70))
+    assert killed.exists()
+    assert_close(model.coef_, np.linalg.lstsq(X - X.mean(axis=0), y)[0])
+
+
+def test_rows_sent_to_a_killed_worker_are_sent_again(client, killed):
+    def chunks():
+        return map(Block, np.split(X, 9), np.split(y, 9))
+
+    with cluster.connect(client.scheduler.address) as remote:
+        rows = remote.hold(StreamRows(n_rows=900, n_features=3, chunks=chunks))
+        model = glassfit.LinearRegression().fit(rows, None)
+    assert killed.exists()
+    assert_close(model.coef_, np.linalg.lstsq(X - X.mean(axis=0), y)[0])
