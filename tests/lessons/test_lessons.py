@@ -44,7 +44,7 @@ def check_listing(page):
     )
     assert len(numbers) >= 2
     for number in numbers[np.abs(numbers) > 1e-9]:  # what is smaller is rounding error
-        assert shown & {num(number, digits) for digits in (3, 4, 6)}
+        assert shown & {num(number, digits).replace(",", "") for digits in (3, 4, 6)}
 
 
 @pytest.fixture
