@@ -8,7 +8,7 @@ import pytest
 from hypothesis import settings
 
 from glassfit import storage
-from glassfit.cli.main import main
+from glassfit.cli import main
 
 ROOT = Path(__file__).parents[1]
 
@@ -49,7 +49,7 @@ def cli(capfd, tmp_path, monkeypatch):
 
     def run(*arguments):
         with pytest.raises(SystemExit) as stop:
-            main([str(argument) for argument in arguments])
+            main.run([str(argument) for argument in arguments])
         return Run(stop.value.code, *capfd.readouterr())
 
     return run

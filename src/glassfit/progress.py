@@ -1,11 +1,24 @@
-"""A progress bar for long work, shown only where a person is watching."""
+"""Telling a person who is waiting what for: a progress bar, or a note about compiling."""
 
 import sys
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 _terminal = threading.Lock()
+_announcers: list[Callable[[str], None]] = []
+
+
+def announce_compiling_with(say: Callable[[str], None]) -> None:
+    """Have the wait explained, once, if a kernel turns out not to be in the cache."""
+    _announcers.append(say)
+
+
+def compiling() -> None:
+    with suppress(IndexError):
+        _announcers.pop()(
+            "Compiling for this machine. It takes a few seconds, the first time only."
+        )
 
 
 @contextmanager

@@ -4,26 +4,26 @@ from typing import Annotated
 
 import typer
 
-from glassfit.cli import exploring, output
+from glassfit.cli import exploring, flags, output
 from glassfit.cli.reading import with_read_options
 from glassfit.tables.options import ReadOptions
 
 
 @with_read_options
 def cluster(
-    source: exploring.Source,
+    source: flags.Source,
     clusters: Annotated[
         int | None,
         typer.Option(metavar="N", help="How many; by default as many as gaps keep apart."),
     ] = None,
-    out: exploring.Out = None,
-    report: exploring.Report = None,
-    no_report: exploring.NoReport = False,
+    out: flags.Out = None,
+    report: flags.Report = None,
+    no_report: flags.NoReport = False,
     json: output.Json = False,
-    features: exploring.Features = None,
-    drop: exploring.Drop = None,
-    prefix: exploring.Prefix = "",
-    seed: exploring.Seed = 0,
+    features: flags.Features = None,
+    drop: flags.Drop = None,
+    prefix: flags.Prefix = "",
+    seed: flags.Seed = 0,
     *,
     reading: ReadOptions,
 ) -> None:

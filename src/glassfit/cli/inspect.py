@@ -1,10 +1,8 @@
 """`glassfit inspect`: show how each column of a table is read."""
 
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Any
 
-import typer
-
-from glassfit.cli import output
+from glassfit.cli import flags, output
 from glassfit.cli.reading import with_read_options
 from glassfit.diagnostics import Finding
 from glassfit.tables.options import ReadOptions
@@ -17,10 +15,7 @@ SAMPLED_ROWS = 200_000
 
 @with_read_options
 def inspect(
-    source: Annotated[
-        str,
-        typer.Argument(metavar="TABLE", help="A file, a folder or glob of files, or - for stdin."),
-    ],
+    source: flags.Source,
     json: output.Json = False,
     *,
     reading: ReadOptions,

@@ -2,37 +2,34 @@
 
 import sys
 import warnings
-from importlib import import_module
-from importlib.util import find_spec
 from typing import Annotated
 
 import typer
 
-from glassfit import __version__
-from glassfit.cli import output
+from glassfit import __version__, progress
+from glassfit.cli import backgammon, output
+from glassfit.cli.cluster import cluster
+from glassfit.cli.density import density
+from glassfit.cli.evaluate import evaluate
+from glassfit.cli.explain import explain
+from glassfit.cli.export import export
+from glassfit.cli.fit import fit
+from glassfit.cli.inspect import inspect
+from glassfit.cli.lesson import lesson
+from glassfit.cli.predict import predict
 from glassfit.diagnostics import GlassfitError
 
 app = typer.Typer(
+    epilog="Start with: glassfit fit TABLE --target COLUMN",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-for name in [
-    "fit",
-    "predict",
-    "evaluate",
-    "explain",
-    "export",
-    "inspect",
-    "cluster",
-    "density",
-    "lesson",
-]:
-    if find_spec(f"glassfit.cli.{name}"):
-        app.command(name)(getattr(import_module(f"glassfit.cli.{name}"), name))
-if find_spec("glassfit.cli.backgammon"):
-    app.add_typer(import_module("glassfit.cli.backgammon").app, name="backgammon")
+for command in (fit, predict, evaluate, explain, export, inspect, cluster, density, lesson):
+    app.command()(command)
+app.add_typer(backgammon.app, name="backgammon")
 
 
 def _show_version(asked: bool) -> None:
@@ -50,7 +47,7 @@ def _glassfit(
     """Turn a table into a model that you can read and trust."""
 
 
-def main(arguments: list[str] | None = None) -> None:
+def run(arguments: list[str]) -> None:
     """Exit with 0 on success, and with 2 and one message on bad input."""
     with warnings.catch_warnings():
         warnings.showwarning = lambda message, *_, **__: output.note(f"Warning: {message}")
@@ -59,3 +56,8 @@ def main(arguments: list[str] | None = None) -> None:
         except GlassfitError as error:
             output.note(f"Error: {error}")
             sys.exit(2)
+
+
+def main() -> None:
+    progress.announce_compiling_with(output.note)
+    run(sys.argv[1:])

@@ -8,8 +8,22 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core import event
+
+from glassfit import progress
 
 F = TypeVar("F", bound=Callable[..., Any])
+
+
+class _Compiling(event.Listener):
+    def on_start(self, _: object) -> None:
+        progress.compiling()
+
+    def on_end(self, _: object) -> None:
+        pass
+
+
+event.register("numba:compile", _Compiling())
 
 
 def kernel(*, fastmath: set[str] | None = None, **options: Any) -> Callable[[F], F]:

@@ -1,0 +1,39 @@
+"""The arguments and flags that several commands share."""
+
+import re
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from glassfit.diagnostics import GlassfitError
+
+
+def option(metavar: str, text: str) -> Any:
+    return typer.Option(metavar=metavar, help=text)
+
+
+Source = Annotated[
+    str, typer.Argument(metavar="TABLE", help="A file, a folder or glob of files, or -.")
+]
+Out = Annotated[Path | None, option("FILE", "For the rows: .csv, .tsv, .parquet or .xlsx.")]
+Report = Annotated[Path | None, option("HTML", "The report; by default beside --out.")]
+NoReport = Annotated[bool, typer.Option("--no-report", help="Write no report.")]
+Features = Annotated[str | None, option("A,B,...", "Use only these columns.")]
+Drop = Annotated[str | None, option("A,B,...", "Use all columns but these.")]
+Prefix = Annotated[str, option("TEXT", "Put before each added column's name.")]
+Seed = Annotated[
+    int, typer.Option(metavar="N", min=0, max=2**32 - 1, help="Fixes all that is random.")
+]
+
+
+def stem(source: str, otherwise: str) -> str:
+    """The table's name without folder or suffix, if it has a name."""
+    name = Path(Path(source).name.removesuffix(".gz")).stem
+    return otherwise if re.fullmatch(r"[-.]*|.*[*?].*", name) else name
+
+
+def report_path(report: Path | None, no_report: bool, out: Path) -> Path | None:
+    if report and no_report:
+        raise GlassfitError("Give --report or --no-report, not both.")
+    return None if no_report else report or out.parent / f"{out.stem}.html"
