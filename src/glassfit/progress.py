@@ -17,7 +17,7 @@ def announce_compiling_with(say: Callable[[str], None]) -> None:
 def compiling() -> None:
     with suppress(IndexError):
         _announcers.pop()(
-            "Compiling for this machine. It takes a few seconds, the first time only."
+            "Compiling for this machine. This takes a few seconds, and happens once."
         )
 
 

@@ -5,7 +5,7 @@ from glassfit.cli.models import ModelFile, open_model
 
 
 def explain(model: ModelFile, json: output.Json = False) -> None:
-    """Show which columns matter, the model's equation or coefficients, and its certificate."""
+    """Show what matters, the coefficients and the certificate."""
     from glassfit.report import records, sections
     from glassfit.report.text import as_text
 

@@ -12,7 +12,7 @@ from glassfit.cli.models import ModelFile, open_model
 def export(
     model: ModelFile, onnx: Annotated[Path, typer.Option(metavar="FILE", help="The file to write.")]
 ) -> None:
-    """Write a model as an ONNX graph that takes the table's own columns."""
+    """Write a model as an ONNX graph."""
     from glassfit.api import Model
 
     output.refuse_overwrite([onnx], [model])

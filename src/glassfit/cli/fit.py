@@ -51,7 +51,7 @@ def fit(
     *,
     reading: ReadOptions,
 ) -> None:
-    """Compare models on a table, and save the chosen one with a report."""
+    """Choose a model for a table, and save it with a report."""
     from glassfit import storage
     from glassfit.modeling.fitting import fit_table
     from glassfit.modeling.options import FitOptions

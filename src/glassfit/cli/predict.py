@@ -39,7 +39,10 @@ def predict(
     *,
     reading: ReadOptions,
 ) -> None:
-    """Add a model's predictions to a table, as CSV on standard output or in a file."""
+    """Add a model's predictions to a table.
+
+    They go to standard output as CSV, unless --out names a file.
+    """
     from glassfit.modeling.census import Noticed
     from glassfit.modeling.fitted import Cautions
     from glassfit.tables import writer
