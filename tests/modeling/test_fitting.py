@@ -267,3 +267,31 @@ def test_a_bad_request_is_refused_with_its_cause(options, message):
 def test_a_table_with_nothing_to_learn_is_refused(y, message):
     with pytest.raises(GlassfitError, match=message):
         fit({"x": np.arange(len(y)) / 3, "y": y})
+
+
+def test_a_class_that_appears_only_in_the_test_period_leaves_the_baseline():
+    table = line(150).with_columns(
+        year=np.arange(1850, 2000), y=pl.Series(list("a" * 130 + "ab" * 10))
+    )
+    result = fit(table, time="year").result
+    assert result["chosen"]["name"] == "baseline"
+    assert {"name": "linear", "reason": "the rows to learn from are all of one class"} in result[
+        "skipped"
+    ]
+
+
+@pytest.mark.parametrize("unit", [1e-100, 1e100])
+def test_units_change_no_score(unit):
+    plain, scaled = (fit(line(120) * factor, models="linear,knn").result for factor in (1, unit))
+    assert scaled["test"]["r2"] == pytest.approx(plain["test"]["r2"])
+    assert scaled["yardstick"]["value"] / unit == pytest.approx(
+        plain["yardstick"]["value"], rel=0.01
+    )
+
+
+def test_early_stopping_manages_within_a_single_period():
+    result = fit(
+        line(150).with_columns(year=np.repeat([2020, 2021, 2022], 50)), time="year", models="mlp"
+    ).result
+    assert result["skipped"] == []
+    assert result["test"]["r2"]["value"] > 0.7

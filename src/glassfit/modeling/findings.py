@@ -48,11 +48,14 @@ def _no_signal(search: Search, target: Target, tested: Score, baseline: Score) -
     gain = validation.loss(search.baseline) - validation.loss(chosen)
     noise = spread(validation.replicates(chosen) - validation.replicates(search.baseline))
     slight = gain < 0.25 * metric.shortfall(search.baseline.value) and gain <= 2 * noise
-    if not (slight or metric.shortfall(tested.value) >= metric.shortfall(baseline.value)):
+    # A few unlucky test rows don't overrule a clear gain in validation.
+    kindest = min(map(metric.shortfall, (tested.lower, tested.upper)))
+    shown = kindest if gain > 3 * noise else metric.shortfall(tested.value)
+    if not (slight or shown >= metric.shortfall(baseline.value)):
         return []
     message = (
-        f'No model predicts "{target.name}" measurably better than the baseline, which ignores '
-        "every column. Don't rely on this one: look for more telling columns, or more rows."
+        f'The model does not predict "{target.name}" measurably better than the baseline, '
+        "which ignores every column. Don't rely on it: look for better columns, or more rows."
     )
     return [Finding("no_signal", (target.name,), message)]
 

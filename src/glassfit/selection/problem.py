@@ -51,11 +51,14 @@ class Problem:
         return np.sort(self.random().choice(len(self), min(most, len(self)), replace=False))
 
     def independent_units(self) -> Ints:
-        """A number per row, shared by rows that err together: one group, or a stretch of time."""
+        """A number per row, shared by rows that err together: one group, or a stretch of time.
+
+        Fewer than five such units say nothing about spread, so then each row stands alone.
+        """
         unit = np.arange(len(self))
         if self.groups is not None:
             unit = np.unique(self.groups, return_inverse=True)[1]
         elif self.times is not None:
             period = np.unique(self.times, return_inverse=True)[1]
             unit = period // int(np.sqrt(period.max() + 1))
-        return unit if unit.max() >= 2 else np.arange(len(self))
+        return unit if unit.max() >= 4 else np.arange(len(self))

@@ -4,6 +4,7 @@ One rule serves the test rows, the folds and early stopping: a group is never di
 come later in time than learned ones, and otherwise rows are shuffled, class by class.
 """
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -39,6 +40,14 @@ def holdout(problem: Problem, share: float) -> Split:
         spared = judged & (np.bincount(problem.y)[problem.y] > 2)
         judged = spared if spared.any() else judged
     return _split(judged)
+
+
+def stopping_rows(problem: Problem, share: float) -> Split:
+    """`holdout`, for early stopping, which must manage even within one period or one group."""
+    ties = problem.groups if problem.times is None else problem.times
+    if ties is not None and np.ptp(ties) == 0:
+        problem = replace(problem, groups=None, times=None)
+    return holdout(problem, share)
 
 
 def folds(problem: Problem, count: int) -> list[Split]:
@@ -77,8 +86,8 @@ def _periods(problem: Problem) -> Ints:
     period = np.unique(problem.moments, return_inverse=True)[1]
     if period.max() == 0:
         raise GlassfitError(
-            f'"{problem.time_column}" has too few different times to learn from the earlier ones '
-            "and judge on the later ones. Leave out --time."
+            f'"{problem.time_column}" needs three different times: to learn from, to choose on '
+            "and to test on. Leave out --time, or give the later rows as --test."
         )
     return period
 
@@ -86,6 +95,6 @@ def _periods(problem: Problem) -> Ints:
 def _count_groups(problem: Problem) -> int:
     if (count := len(np.unique(np.asarray(problem.groups)))) < 2:
         raise GlassfitError(
-            "There are too few groups to learn from some and judge on others. Leave out --group."
+            "--group needs three groups: to learn from, to choose on and to test on."
         )
     return count

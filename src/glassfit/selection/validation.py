@@ -10,7 +10,7 @@ import numpy as np
 from glassfit.diagnostics import collect_warnings
 from glassfit.numerics.arrays import Floats, Ints
 from glassfit.numerics.threads import parallel_map
-from glassfit.selection.family import Family, Fold, Setting
+from glassfit.selection.family import Family, Fold, Setting, Unsuited
 from glassfit.selection.metrics import Metric, resampled_weights
 from glassfit.selection.predictor import PROBE_ROWS, Preparation, Recipe, TargetCoding, prepare
 from glassfit.selection.problem import Problem
@@ -45,6 +45,8 @@ def _run_fold(
     family: Family, preparation: Preparation, problem: Problem, split: Split
 ) -> _FoldResult:
     training, coding = prepare(problem.take(split.learn), preparation)
+    if training.problem.n_classes == 1 and family.reads_features:
+        raise Unsuited("the rows to learn from are all of one class")
     probe = training.problem.some_rows(PROBE_ROWS)
     queries = np.vstack([training.encoder.transform(problem.frame[split.judge]), training.X[probe]])
     fold = Fold(**vars(training), queries=queries, answers=coding.encode(problem.y[split.judge]))

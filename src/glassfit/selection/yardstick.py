@@ -13,7 +13,7 @@ from threadpoolctl import ThreadpoolController
 from glassfit.diagnostics import Certificate
 from glassfit.numerics.arrays import Floats
 from glassfit.selection.family import Family, Training
-from glassfit.selection.splits import holdout
+from glassfit.selection.splits import stopping_rows
 from glassfit.tables.encoding import Encoder
 
 FEWEST_ROWS = 50  # its leaves hold 20 rows each, so with fewer it can hardly split
@@ -24,11 +24,13 @@ _OPENMP = ThreadpoolController().select(user_api="openmp")
 @dataclass(frozen=True)
 class _Trees:
     estimator: Any
+    unit: float  # of the target: its gradients are float32
     certificate = Certificate(False, "Nothing is claimed for the yardstick.")
 
     def predict(self, encoder: Encoder, X: Floats) -> Floats:
         with _OPENMP.limit(limits=1):
-            return np.asarray(getattr(self.estimator, "predict_proba", self.estimator.predict)(X))
+            predict = getattr(self.estimator, "predict_proba", self.estimator.predict)
+            return np.asarray(predict(X) * self.unit)
 
 
 class Boosting(Family):
@@ -36,19 +38,21 @@ class Boosting(Family):
 
     def fit(self, training: Training, params: dict[str, Any]) -> _Trees:
         problem, X = training.problem, training.X
-        learn, judge = holdout(problem, 0.1)
+        learn, judge = stopping_rows(problem, 0.1)
         if problem.n_classes:  # a class seen only late is needed for learning
             unmet = ~np.isin(problem.y[judge], problem.y[learn])
             learn, judge = np.append(learn, judge[unmet]), judge[~unmet]
+        unit = 1 if problem.n_classes else float(problem.y.std()) or 1
+        y = problem.y / unit
         kind = (
             HistGradientBoostingClassifier if problem.n_classes else HistGradientBoostingRegressor
         )
         estimator = kind(early_stopping=True, random_state=problem.seed)
         with _OPENMP.limit(limits=1):  # the folds already run side by side
             estimator.fit(
-                *(X[learn], problem.y[learn], problem.take(learn).w),
+                *(X[learn], y[learn], problem.take(learn).w),
                 X_val=X[judge],
-                y_val=problem.y[judge],
+                y_val=y[judge],
                 sample_weight_val=problem.take(judge).w,
             )
-        return _Trees(estimator)
+        return _Trees(estimator, unit)

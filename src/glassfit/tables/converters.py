@@ -53,8 +53,8 @@ def columns(frame: pl.DataFrame, names: Iterable[str]) -> pl.DataFrame:
 def skewness(values: Floats) -> Floats:
     """Of each column; 0 for a constant one."""
     centred = values - values.mean(axis=0)
-    z = centred / np.maximum(np.sqrt((centred**2).mean(axis=0)), np.finfo(float).tiny)
-    return np.asarray((z * z * z).mean(axis=0))
+    z = centred / np.maximum(np.abs(centred).max(axis=0), np.finfo(float).tiny)
+    return np.asarray((z * z * z).mean(axis=0) / np.maximum((z * z).mean(axis=0), 1e-100) ** 1.5)
 
 
 def log_would_help(values: Floats, shift: Floats | float = 0.0, skewed: float = 1.0) -> Mask:
