@@ -1,0 +1,47 @@
+"""`python -m benchmarks.waiting`: how long a user waits for the README's commands."""
+
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+PENGUINS = Path(__file__).parents[1] / "examples" / "penguins.csv"
+GLASSFIT = [sys.executable, "-m", "glassfit"]
+FIT = [*GLASSFIT, "fit", str(PENGUINS), "--target", "species"]
+# The libraries that this fit uses, each as `import name` alone loads it.
+DEPENDENCIES = (
+    "charset_normalizer, clevercsv, jinja2, numba, numpy, plotly, polars, pyarrow, rich, "
+    "safetensors, scipy, sklearn, threadpoolctl, typer"
+)
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        environment = os.environ | {"NUMBA_CACHE_DIR": str(Path(folder, "kernels"))}
+
+        def seconds(command: list[str], repeats: int = 5) -> float:
+            times = []
+            for _ in range(repeats):
+                start = time.perf_counter()
+                subprocess.run(
+                    command, cwd=folder, env=environment, check=True, capture_output=True
+                )
+                times.append(time.perf_counter() - start)
+            return statistics.median(times)
+
+        imports = seconds([sys.executable, "-c", f"import {DEPENDENCIES}"])
+        first, later = seconds(FIT, repeats=1), seconds(FIT)
+        predict = seconds([*GLASSFIT, "predict", "penguins.glassfit", str(PENGUINS)])
+        print("| Command | Seconds |\n|---|---|")
+        print(f"| `glassfit --help` | {seconds([*GLASSFIT, '--help']):.2f} |")
+    print(f"| importing the dependencies | {imports:.2f} |")
+    print(f"| the README's `fit`, first time, compiling | {first:.1f} |")
+    print(f"| the README's `fit`, later | {later:.2f}, or {later / imports:.1f}× the imports |")
+    print(f"| `predict` with that model | {predict:.2f} |")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,157 @@
+"""Files saved by earlier releases must open, whole, and give the answers they gave then.
+
+Run this file to save a model for each recipe that has no file yet. It never replaces one.
+"""
+
+import json
+import re
+from datetime import date, timedelta
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import pytest
+from numpy.testing import assert_allclose
+
+import glassfit as g
+from glassfit import storage
+from glassfit.diagnostics import collect_warnings
+from glassfit.neural import XOR, ElmanNetwork, HopfieldNetwork
+from glassfit.reinforcement import GridWorld, QLearning, backgammon, value_iteration
+
+SAVED = Path(__file__).parent / "saved"
+
+STEP = np.arange(60)
+X = np.column_stack([np.sin(STEP), STEP % 7, np.exp(3 * np.cos(3 * STEP)), STEP / 20])
+Y = np.exp(X[:, 3]) + X[:, 0] + X[:, 1] % 2 + 2
+CLASS = np.array(["low", "mid", "top"])[np.digitize(Y + 3 * np.cos(STEP), [5, 11])]
+SEQUENCES, PATTERNS = X.reshape(12, 5, 4), np.sign(X.T[[0, 2]] - 0.5)
+MAZE = GridWorld(["S.", ".G"])
+TABLE = pl.DataFrame(
+    {
+        "day": [date(2020, 1, 1) + timedelta(days=6 * i) for i in range(60)],
+        "rooms": STEP % 3,
+        "size": pl.Series(X[:, 2]).scatter(range(5), None),
+        "city": np.where(X[:, 0] > 0, "Rome", "Oslo"),
+        "age": X[:, 3],
+        "y": Y + 9 * (STEP % 3 == 1),
+        "class": CLASS,
+        "top": CLASS == "top",
+    }
+)
+NET = {"max_iter": 2, "random_state": 0}
+
+
+def table_model(family, target="y", features="day,rooms,size,city", **options):
+    options = {"test_size": 0.25, "validation_size": 0.3} | options
+    return lambda: g.fit(TABLE, target, features=features, models=family, **options)
+
+
+def table_answers(model):
+    assert "Certificate" in model.explain()
+    assert "Importance" in model._repr_html_()
+    added = model.predict(TABLE[:6], interval=0.8 if "classes" not in model.result else None)
+    return added[:, TABLE.width :].select(pl.selectors.float()).to_numpy()
+
+
+def predict(model):
+    return model.predict(X[:6])
+
+
+def probabilities(model):
+    return model.predict_proba(X[:6])
+
+
+def limits(model):
+    return model.predict_interval(X[:6])
+
+
+RECIPES = {
+    "table-baseline": (table_model("baseline", "class"), table_answers),
+    "table-recent": (table_model("recent", time="day"), table_answers),
+    "table-linear": (table_model("linear", transform="log"), table_answers),
+    "table-logistic": (table_model("linear", "top", "age,city"), table_answers),
+    "table-perceptron": (table_model("perceptron", "class"), table_answers),
+    "table-polynomial": (table_model("polynomial", weight="age"), table_answers),
+    "table-spline": (table_model("spline", "class"), table_answers),
+    "table-curve": (table_model("curve", features="age"), table_answers),
+    "table-knn": (table_model("knn", "top"), table_answers),
+    "table-mlp": (table_model("mlp", features="age,city"), table_answers),
+    "linear": (lambda: g.LinearRegression(solver="gd", max_iter=3, trace=True).fit(X, Y), limits),
+    "ridge": (lambda: g.Ridge().fit(X, Y), limits),
+    "polynomial": (lambda: g.PolynomialRegression(2).fit(X, Y), limits),
+    "spline": (lambda: g.SplineRegression(3).fit(X, Y), limits),
+    "exponential-curve": (lambda: g.CurveRegression("exponential", 3).fit(X, Y), limits),
+    "logistic-curve": (lambda: g.CurveRegression("logistic", 3).fit(X, np.tanh(Y / 9)), limits),
+    "logistic": (lambda: g.LogisticRegression(trace=True).fit(X, CLASS), probabilities),
+    "perceptron": (
+        lambda: g.Perceptron(max_iter=2, trace=True).fit(X, CLASS),
+        lambda model: model.partial_fit(X, CLASS).decision_function(X[:6]),
+    ),
+    "knn-regressor": (lambda: g.KNeighborsRegressor().fit(X, Y), predict),
+    "knn-classifier": (lambda: g.KNeighborsClassifier().fit(X, CLASS), probabilities),
+    "kmeans": (lambda: g.KMeans(3, random_state=0).fit(X), lambda model: model.transform(X[:6])),
+    "density": (lambda: g.KernelDensity().fit(X), lambda model: model.score_samples(X[:6])),
+    "mlp-regressor": (lambda: g.MLPRegressor((4,), **NET).partial_fit(X, Y), predict),
+    "mlp-classifier": (lambda: g.MLPClassifier((4,), **NET).fit(X, CLASS), probabilities),
+    "convnet": (
+        lambda: g.ConvNetClassifier(
+            filters=(2,), hidden_layer_sizes=(4,), image_shape=(2, 2), **NET
+        ).fit(X, CLASS),
+        probabilities,
+    ),
+    "elman": (
+        lambda: ElmanNetwork(hidden_size=3, **NET).fit(SEQUENCES, Y[:12]),
+        lambda model: model.predict(SEQUENCES[:3]),
+    ),
+    "hopfield": (
+        lambda: HopfieldNetwork().fit(PATTERNS[:, :12]),
+        lambda m: m.energy(PATTERNS[:, :12]),
+    ),
+    "circuit": (lambda: XOR, lambda model: model([[0, 1], [1, 1]])),
+    "descent": (
+        lambda: g.optimize.gradient_descent(lambda x: x @ x, lambda x: 2 * x, [3.0], lipschitz=4),
+        lambda descent: descent.certificate.bound(5, 3),
+    ),
+    "q-learning": (
+        lambda: QLearning(episodes=20, random_state=0, trace=True).fit(MAZE),
+        lambda agent: [agent.predict(0), *agent.values_],
+    ),
+    "plan": (lambda: value_iteration(MAZE), lambda plan: plan.values),
+    "backgammon": (
+        lambda: backgammon.TDNetwork(games=100, hidden_units=2, random_state=0).fit(),
+        lambda net: net.rate(backgammon.legal_plays(backgammon.OPENING, (6, 5))),
+    ),
+}
+
+
+def answers(name):
+    with collect_warnings():
+        return np.asarray(RECIPES[name][1](g.load(SAVED / f"{name}.glassfit")), dtype=float)
+
+
+@pytest.mark.parametrize("name", RECIPES)
+def test_a_saved_file_gives_the_answers_it_gave(name):
+    expected = json.loads((SAVED / f"{name}.json").read_text())
+    assert_allclose(answers(name), expected, rtol=1e-6, atol=1e-9)
+
+
+def test_every_kind_is_in_some_saved_file():
+    g.load(SAVED / "ridge.glassfit")
+    files = b"".join(path.read_bytes() for path in SAVED.glob("*.glassfit"))
+    kinds = {kind.decode() for kind in re.findall(rb'object\\":\[\\"([\w-]+)', files)}
+    assert set(storage._CLASSES) - kinds == set()
+
+
+def test_only_a_trained_model_of_ours_is_saved(tmp_path):
+    for model, cause in [(g.Ridge(), "not fitted"), ({"w": 1}, "not a dict")]:
+        with pytest.raises(g.GlassfitError, match=cause):
+            g.save(model, tmp_path / "model")
+
+
+if __name__ == "__main__":
+    for name, (make, _) in RECIPES.items():
+        if not (SAVED / f"{name}.glassfit").exists():
+            with collect_warnings():
+                g.save(make(), SAVED / f"{name}.glassfit")
+            (SAVED / f"{name}.json").write_text(json.dumps(answers(name).tolist()) + "\n")
