@@ -5,7 +5,10 @@ import socket
 import subprocess
 import sys
 import time
+from concurrent.futures import CancelledError
+from contextvars import copy_context
 from functools import partial
+from types import SimpleNamespace
 
 import numpy as np
 import polars as pl
@@ -18,7 +21,7 @@ from glassfit.modeling import census, refitting
 from glassfit.numerics import cluster
 from glassfit.numerics.blocks import Block, StreamRows
 from glassfit.numerics.inputs import training_rows
-from glassfit.numerics.threads import time_limit
+from glassfit.numerics.threads import check_interrupt, stop_when
 
 distributed = pytest.importorskip("distributed")
 da, dd, pd = map(pytest.importorskip, ["dask.array", "dask.dataframe", "pandas"])
@@ -150,7 +153,8 @@ def test_bad_input_is_refused(client, arguments, message):
 
 def test_dask_is_not_imported_unless_it_is_used():
     code = (
-        "import glassfit, sys, glassfit.api; glassfit.Ridge().fit([[1], [2]], [1, 3]).predict([[1]]);"
+        "import sys, glassfit.api;"
+        "glassfit.Ridge().fit([[1], [2]], [1, 3]).predict([[1]]);"
         "assert not {'dask', 'distributed'} & set(sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
@@ -180,19 +184,39 @@ def test_fit_runs_on_the_scheduler_it_is_given(table, running, models):
     assert ("reduce" in names) == (models != "knn")
 
 
-def test_a_deadline_ends_the_wait_and_the_task(client):
-    def endless(_):
-        from glassfit.numerics.threads import check_interrupt
+def eventually(holds):
+    for _ in range(3000):
+        if holds():
+            return True
+        time.sleep(0.01)
+    return False
 
-        for _ in range(3000):
-            time.sleep(0.01)
-            check_interrupt()
+
+def test_an_interruption_ends_the_wait_and_the_task(client, tmp_path):
+    began, stopped = tmp_path / "began", tmp_path / "stopped"
+
+    def endless(_):
+        began.touch()
+        try:
+            for _ in range(6000):
+                time.sleep(0.01)
+                check_interrupt()
+        finally:
+            stopped.touch()
+
+    def interrupted(remote):
+        stop_when(SimpleNamespace(is_set=began.exists))
+        with pytest.raises(CancelledError):
+            remote.map(endless, [1])
 
     with cluster.connect(client.scheduler.address) as remote:
-        with pytest.raises(TimeoutError), time_limit(0.5):
-            remote.map(endless, [1, 2])
-        with time_limit(15):
-            assert remote.map(abs, [-1, -2]) == [1, 2]
+        copy_context().run(interrupted, remote)
+        assert eventually(stopped.exists)
+
+
+def test_the_budget_holds_on_a_cluster(table, running):
+    model = glassfit.fit(table, "y", budget=1e-3, scheduler=running.scheduler.address)
+    assert {row["name"] for row in model.result["leaderboard"]} == {"baseline", "linear"}
 
 
 def test_an_address_where_nothing_answers_is_refused(cli, examples, monkeypatch):

@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
+from contextvars import copy_context
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
@@ -17,7 +18,7 @@ import glassfit
 from glassfit.diagnostics import GlassfitError
 from glassfit.numerics.blocks import Block, Reduction, Rows, StreamRows, Workplace
 from glassfit.numerics.partitions import tree
-from glassfit.numerics.threads import check_interrupt, one_blas_thread
+from glassfit.numerics.threads import check_interrupt, one_blas_thread, stop_when
 
 A = TypeVar("A")
 T = TypeVar("T")
@@ -90,6 +91,7 @@ class Cluster(Workplace):
         """Of the futures that `tasks` starts. A deadline or Ctrl-C here cancels them."""
         futures: list[Any] = []
         try:
+            check_interrupt()
             futures = tasks()
             for future in futures:
                 while not future.done():
@@ -107,8 +109,22 @@ class Cluster(Workplace):
 
 
 def _call(function: Callable[[A], T], item: A) -> T:
-    with one_blas_thread():
-        return function(item)
+    def task() -> T:
+        stop_when(_Cancelled(distributed.get_worker().get_current_task()))
+        with one_blas_thread():
+            return function(item)
+
+    return copy_context().run(task)
+
+
+@dataclass(frozen=True)
+class _Cancelled:
+    """Dask cannot interrupt a task that nobody waits for any more, but it does mark it."""
+
+    key: Any
+
+    def is_set(self) -> bool:
+        return bool(distributed.get_worker().state.tasks[self.key].state == "cancelled")
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -9,7 +9,7 @@ from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any, Protocol, TypeVar
 
 import joblib
 import scipy.linalg  # noqa: F401  (kernels call SciPy's BLAS, which must be loaded to be limited)
@@ -18,8 +18,13 @@ from threadpoolctl import ThreadpoolController
 A = TypeVar("A")
 B = TypeVar("B")
 
-# Set inside a pool's task: the event by which the pool asks its tasks to stop.
-_stop: ContextVar[threading.Event | None] = ContextVar("stop", default=None)
+
+class Stop(Protocol):
+    def is_set(self) -> bool: ...
+
+
+# Set inside a task of a pool or a cluster: the event by which it is asked to stop.
+_stop: ContextVar[Stop | None] = ContextVar("stop", default=None)
 _deadline: ContextVar[float] = ContextVar("deadline", default=float("inf"))
 _cores: Callable[[], int] = cache(joblib.cpu_count)
 
@@ -58,6 +63,11 @@ def thread_count() -> int:
         return 1
     asked = os.environ.get("OMP_NUM_THREADS", "")
     return max(1, int(asked)) if asked.isdigit() else _cores()
+
+
+def stop_when(stop: Stop) -> None:
+    """Make this context a task: one thread of many, which `stop` interrupts."""
+    _stop.set(stop)
 
 
 def check_interrupt() -> None:
@@ -105,7 +115,7 @@ def _on_pool(
     stop = threading.Event()
 
     def task(item: A) -> B:
-        _stop.set(stop)
+        stop_when(stop)
         check_interrupt()
         return function(item)
 

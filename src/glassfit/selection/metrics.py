@@ -13,6 +13,7 @@ from glassfit.numerics.arrays import Array, Floats
 from glassfit.selection.problem import Problem
 
 LEAST_PROBABILITY = 1e-15
+DRAWN_AT_ONCE = 1 << 19
 
 
 def _mean(losses: Array, W: Floats) -> Floats:
@@ -108,10 +109,12 @@ def resampled_weights(rows: Problem) -> Floats:
     """Bootstrap weightings, one per row of the result: 1,000, or as few as 200 for many rows."""
     unit = rows.independent_units()
     n_units, count = unit.max() + 1, int(np.clip(2_000_000 // len(rows), 200, 1000))
-    draws = rows.random().integers(n_units, size=(count, n_units))
-    draws += n_units * np.arange(count)[:, None]
-    times_drawn = np.bincount(draws.ravel(), minlength=draws.size).reshape(draws.shape)
-    return np.asarray(times_drawn.take(unit, axis=1) * rows.weights)
+    random, weightings = rows.random(), np.tile(rows.weights, (count, 1))
+    for some in np.array_split(weightings, -(-weightings.size // DRAWN_AT_ONCE)):
+        draws = random.integers(n_units, size=(len(some), n_units))
+        draws += n_units * np.arange(len(some))[:, None]
+        some *= np.bincount(draws.ravel(), minlength=draws.size).reshape(draws.shape)[:, unit]
+    return weightings
 
 
 def spread(replicates: Floats) -> float:

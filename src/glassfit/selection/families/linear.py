@@ -8,6 +8,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from glassfit.linear.base import transformed
 from glassfit.linear.least_squares import LinearRegression
 from glassfit.linear.logistic import LogisticRegression
 from glassfit.linear.logistic_path import logistic_steps, unpenalised
@@ -27,6 +28,7 @@ CS = (0.001, 0.01, 0.1, 0.3, 1.0, 3.0, 10.0, 100.0, 1000.0)
 MOST_TERMS = 500
 MOST_CLASS_TERMS = 200
 MOST_CELLS = 6e7  # rows × terms × sums
+MOST_KEPT_CELLS = 4e6
 LARGE = 1e5  # cells from which a logistic path ends once its score worsens
 MOST_PLAIN_WEIGHTS = 200  # for logistic regression without a penalty
 
@@ -167,8 +169,13 @@ def _room(training: Training) -> int:
 
 
 def _design(fold: Fold, basis: Basis | None) -> tuple[ArrayRows, Floats]:
-    X, queries = (standard_features(fold.encoder, basis, X) for X in (fold.X, fold.queries))
-    return ArrayRows.of(X, fold.problem.y, fold.problem.w), queries
+    """Least squares passes over its rows only once or twice, so it need not keep many of them."""
+    expand, problem = partial(standard_features, fold.encoder, basis), fold.problem
+    queries = expand(fold.queries)
+    if problem.n_classes or len(problem) * queries.shape[1] <= MOST_KEPT_CELLS:
+        return ArrayRows.of(expand(fold.X), problem.y, problem.w), queries
+    rows = ArrayRows.of(fold.X, problem.y, problem.w)
+    return rows.map(partial(transformed, expand), queries.shape[1]), queries
 
 
 def _prefixes(fold: Fold, rows: ArrayRows, queries: Floats, widths: dict[Setting, int]) -> Path:
