@@ -17,7 +17,7 @@ from glassfit.numerics.arrays import Floats, Singles
 from glassfit.numerics.threads import parallel_map
 from glassfit.selection.families.baseline import average
 from glassfit.selection.families.mlp_inputs import Ramps
-from glassfit.selection.families.mlp_member import Design, member
+from glassfit.selection.families.mlp_member import Design
 from glassfit.selection.families.mlp_scout import survey
 from glassfit.selection.family import Family, Training, Unsuited
 from glassfit.selection.metrics import metrics_for
@@ -26,11 +26,9 @@ from glassfit.storage import stored
 from glassfit.tables.encoding import Encoder
 
 FEWEST_ROWS = 100
-RAMPS_PER_NUMBER = 10
-WIDE_FROM_ROWS = 5000
-MOST_WORK = 4e10  # multiplications in all the members' forward passes: a few seconds
-FEWEST_EPOCHS, MOST_EPOCHS = 10, 30
-MOST_MEMBERS = 3
+THREE_FROM_ROWS, WIDE_FROM_ROWS = 500, 5000
+EPOCHS = 30
+MOST_WORK = 4e10  # for all the members: a few seconds
 CHECKED_ROWS = 2000
 
 
@@ -57,9 +55,10 @@ class Networks(Family):
         problem = training.problem
         with collect_warnings():  # the certificate speaks for the whole committee
             relevance, noise = survey(training)
-            ramps = Ramps.learn(training.encoder, training.X, relevance, RAMPS_PER_NUMBER)
-            count, design = _affordable(len(problem), len(ramps.terms), noise)
-            train = partial(_trained, design, problem, ramps.singles(training.X))
+            ramps = Ramps.learn(training.encoder, training.X, relevance)
+            inputs = ramps.singles(training.X)
+            count, design = _affordable(inputs, noise)
+            train = partial(_trained, design, problem, inputs)
             seeds = problem.random().integers(2**32, size=count)
             networks = tuple(filter(None, parallel_map(train, seeds)))
         if not networks:
@@ -67,20 +66,19 @@ class Networks(Family):
         return Committee(ramps, networks, _certificate(training, ramps, networks, design))
 
 
-def _affordable(n_rows: int, n_inputs: int, noise: float) -> tuple[int, Design]:
-    """How many members, and of what design. As tables grow, epochs are given up before members."""
-    width = 128 if n_rows >= WIDE_FROM_ROWS else 64
-    passes = MOST_WORK / (n_rows * (n_inputs + width) * width)
-    count = int(np.clip(passes // FEWEST_EPOCHS, 1, MOST_MEMBERS))
-    return count, Design(width, int(np.clip(passes // count, 2, MOST_EPOCHS)), noise)
+def _affordable(inputs: Singles, noise: float) -> tuple[int, Design]:
+    """How many members, and their design. None gives up over half its epochs for another."""
+    design = Design(128 if len(inputs) >= WIDE_FROM_ROWS else 64, EPOCHS, noise)
+    wanted = 3 if len(inputs) >= THREE_FROM_ROWS else 2
+    count = int(np.clip(2 * MOST_WORK // design.work(inputs), 1, wanted))
+    return count, design.within(MOST_WORK / count, inputs)
 
 
 def _trained(design: Design, problem: Problem, inputs: Singles, seed: int) -> Network | None:
     try:
-        network: Network = member(design, problem, seed).fit(inputs, problem.y, problem.w).network_
+        return design.estimator(problem, seed).fit(inputs, problem.y, problem.w).network_
     except GlassfitError:  # it diverged, and the others may not have
         return None
-    return network
 
 
 def _mean(ramps: Ramps, networks: tuple[Network, ...], X: Floats) -> Floats:

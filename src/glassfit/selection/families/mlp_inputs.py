@@ -18,10 +18,10 @@ from glassfit.tables.encoding import Encoder
 
 REACH = 3  # of the wide ramp, in standard deviations
 QUARTILE_SPAN = 1.35  # standard deviations between a normal distribution's quartiles
-SHORT_HEIGHT = 0.7
-INDICATOR_HEIGHT = 2
-MOST_SHORT = 256  # short ramps for all the numbers together
-MOST_SHORT_EACH = 64
+WIDE_SLOPE = 0.85  # per standard deviation
+SHORT_HEIGHT = 0.6
+INDICATOR_HEIGHT = 1.7
+SHORT_PER_NUMBER, MOST_SHORT_EACH, MOST_SHORT_IN_ALL = 14, 64, 144
 
 
 @stored("ramps")
@@ -33,13 +33,12 @@ class Ramps:
     slope: Floats
 
     @classmethod
-    def learn(cls, encoder: Encoder, X: Floats, relevance: Floats, per_number: int) -> Self:
+    def learn(cls, encoder: Encoder, X: Floats, relevance: Floats) -> Self:
         """The more relevant a term, the steeper its ramps, and the more short ones it gets."""
         numbers = np.flatnonzero(encoder.numbers)
-        parts = [_wide(encoder, X)]
-        counts = _shared_out(min(per_number * len(numbers), MOST_SHORT), relevance[numbers] ** 2)
-        parts += [_short(X, j, count) for j, count in zip(numbers, counts, strict=True) if count]
-        ramps = cls(*map(np.concatenate, zip(*parts, strict=True)))
+        counts = _short_counts(relevance[numbers] ** 2)
+        short = [_short(X, j, count) for j, count in zip(numbers, counts, strict=True) if count]
+        ramps = cls(*map(np.concatenate, zip(_wide(encoder, X), *short, strict=True)))
         return replace(ramps, slope=ramps.slope * relevance[ramps.terms])
 
     def __call__(self, X: Floats) -> Floats:
@@ -56,10 +55,11 @@ _Part = tuple[Ints, Floats, Floats, Floats]
 def _wide(encoder: Encoder, X: Floats) -> _Part:
     lower, median, upper = np.quantile(X, [0.25, 0.5, 0.75], axis=0)
     robust = np.minimum((upper - lower) / QUARTILE_SPAN, encoder.scale)
-    spread = np.where(encoder.numbers & (robust > 0), robust, encoder.scale)
+    spread = np.where(robust > 0, robust, encoder.scale)
     start = np.where(encoder.numbers, median - REACH * spread, encoder.low)
     end = np.where(encoder.numbers, median + REACH * spread, encoder.high)
-    return np.arange(X.shape[1]), start, end, np.where(encoder.numbers, 1, INDICATOR_HEIGHT) / spread
+    slope = np.where(encoder.numbers, WIDE_SLOPE / spread, INDICATOR_HEIGHT)
+    return np.arange(X.shape[1]), start, end, slope
 
 
 def _short(X: Floats, term: int, count: int) -> _Part:
@@ -67,6 +67,6 @@ def _short(X: Floats, term: int, count: int) -> _Part:
     return np.full(len(knots) - 1, term), knots[:-1], knots[1:], SHORT_HEIGHT / np.diff(knots)
 
 
-def _shared_out(total: int, claims: Floats) -> Ints:
-    shares = claims / (claims.sum() or 1)
-    return np.asarray(np.minimum(np.round(total * shares), MOST_SHORT_EACH), dtype=np.int64)
+def _short_counts(claims: Floats) -> Ints:
+    total = min(SHORT_PER_NUMBER * len(claims), MOST_SHORT_IN_ALL)
+    return np.minimum(np.round(total * claims / claims.sum()), MOST_SHORT_EACH).astype(np.int64)

@@ -10,29 +10,30 @@ from typing import NamedTuple
 import numpy as np
 
 from glassfit.diagnostics import GlassfitError
+from glassfit.neural.estimator import NetworkEstimator
 from glassfit.neural.network import Network
-from glassfit.numerics.arrays import Floats
+from glassfit.numerics.arrays import Floats, Singles
 from glassfit.selection.families.mlp_inputs import Ramps
-from glassfit.selection.families.mlp_member import Design, member
+from glassfit.selection.families.mlp_member import Design
 from glassfit.selection.family import Training
+from glassfit.selection.problem import Problem
 from glassfit.selection.splits import holdout
 
-FEWEST_ROWS = 20
-MOST_ROWS = 20_000
+FEWEST_ROWS, MOST_ROWS = 20, 20_000
 PROBED_ROWS = 500
 HELD_SHARE = 0.15
-RAMPS_PER_NUMBER = 4
-DESIGN = Design(width=64, epochs=15, noise=0.25)
-MEAN_RELEVANCE = 0.7
+DESIGN = Design(width=64, epochs=20, noise=0.25)
+MOST_WORK = 5e9
+DOUBT = 0.05  # the scout may have missed something, so this share of the attention is spread evenly
 
 
 class Survey(NamedTuple):
-    relevance: Floats  # of each term; about 1 where all matter alike
+    relevance: Floats  # of each term; 1 where all matter alike
     noise: float  # the loss on unseen rows, as a share of a constant's
 
 
 def survey(training: Training) -> Survey:
-    """Where the rows are too few to divide, or the scout fails, nothing is taken as known."""
+    """Where the rows cannot be divided, or the scout fails, nothing is taken as known."""
     if len(training.problem) >= FEWEST_ROWS:
         with suppress(GlassfitError):
             return _scouted(training)
@@ -42,47 +43,46 @@ def survey(training: Training) -> Survey:
 def _scouted(training: Training) -> Survey:
     rows = training.problem.some_rows(MOST_ROWS)
     problem, X = training.problem.take(rows), training.X[rows]
-    ramps = Ramps.learn(training.encoder, X, np.ones(X.shape[1]), RAMPS_PER_NUMBER)
-    inputs, (learn, judge) = ramps.singles(X), holdout(problem, HELD_SHARE)
-    if problem.n_classes:
-        judge = judge[np.isin(problem.y[judge], problem.y[learn])]
-    if not len(judge):
-        raise GlassfitError("The rows set aside have no class that the others have.")
-    learning, judged = problem.take(learn), problem.take(judge)
-    scout = member(DESIGN, learning, problem.seed).fit(
-        *(inputs[learn], learning.y, learning.w),
-        X_val=inputs[judge],
-        y_val=judged.y,
-        sample_weight_val=judged.w,
-    )
+    ramps = Ramps.learn(training.encoder, X, np.ones(X.shape[1]))
+    inputs = ramps.singles(X)
+    scout = _stopped_early(problem, inputs)
     probe = inputs[problem.some_rows(PROBED_ROWS)]
     relevance = _relevance(ramps, probe, _gradients(scout.network_, probe, problem.random()))
-    loss, constant = scout.certificate_.validation_loss, scout.certificate_.constant_loss
+    loss, constant = scout.certificate_.validation_loss or 0.0, scout.certificate_.constant_loss
     return Survey(relevance, loss / constant if loss < constant else 1.0)
 
 
-def _gradients(network: Network, inputs: Floats, rng: np.random.Generator) -> Floats:
-    """Of the output by each input. Of several classes, each row takes a random contrast."""
-    signals = network.signals(inputs)
-    delta = rng.choice([-1.0, 1.0], signals[-1].shape)
-    if network.output == "softmax":  # among the classes that are likely for the row
+def _stopped_early(problem: Problem, inputs: Singles) -> NetworkEstimator:
+    learn, judge = holdout(problem, HELD_SHARE)
+    if problem.n_classes:
+        judge = judge[np.isin(problem.y[judge], problem.y[learn])]
+    if not len(judge):
+        raise GlassfitError("The rows set aside share no class with the others.")
+    learning, judged = problem.take(learn), problem.take(judge)
+    scout = DESIGN.within(MOST_WORK, inputs).estimator(learning, problem.seed)
+    watched = {"X_val": inputs[judge], "y_val": judged.y, "sample_weight_val": judged.w}
+    return scout.fit(inputs[learn], learning.y, learning.w, **watched)
+
+
+def _gradients(network: Network, inputs: Singles, rng: np.random.Generator) -> Floats:
+    """Of the output by each input. Each row takes a random contrast among its likely classes."""
+    *hidden, sums = network.signals(inputs)
+    delta = rng.choice([-1.0, 1.0], sums.shape)
+    if network.output == "softmax":
         probabilities = network(inputs)
         delta *= np.sqrt(probabilities)
         delta -= probabilities * delta.sum(axis=1, keepdims=True)
-    for weights, hidden in zip(network.weights[:0:-1], signals[-2::-1], strict=True):
-        delta = (delta @ weights.T) * (hidden > 0)
+    for weights, signal in zip(reversed(network.weights), reversed(hidden), strict=False):
+        delta = (delta @ weights.T) * (signal > 0)
     return np.asarray(delta @ network.weights[0].T)
 
 
-def _relevance(ramps: Ramps, inputs: Floats, gradients: Floats) -> Floats:
+def _relevance(ramps: Ramps, inputs: Singles, gradients: Floats) -> Floats:
     """How far each term moves the output, for how far its own ramps move."""
-    centred = inputs - inputs.mean(axis=0)
-    belongs = ramps.terms[:, None] == np.arange(ramps.terms.max() + 1)
-    effect = np.square((gradients * centred) @ belongs).mean(axis=0)
-    variance = np.square(centred).mean(axis=0) @ belongs
-    if not effect.any():
-        raise GlassfitError("The scout ignores its inputs.")
-    overall = effect.sum() / variance.sum()
-    # A term that never varied in the probe, such as a rare level, counts as an average one.
-    ratio = np.divide(effect / overall, variance, out=np.ones(len(effect)), where=variance > 0)
-    return np.asarray(MEAN_RELEVANCE * np.sqrt(ratio))
+    centred = inputs - inputs.mean(axis=0, dtype=np.float64)
+    moves = np.array([np.bincount(ramps.terms, row) for row in gradients * centred])
+    effect, variance = np.mean(moves**2, axis=0), np.bincount(ramps.terms, centred.var(axis=0))
+    # A term that never varies in these rows, such as a rare level, counts as an average one.
+    expected = variance * effect.sum() / (variance.sum() or 1)
+    attention = np.divide(effect, expected, out=np.ones(len(effect)), where=expected > 0)
+    return np.sqrt((1 - DOUBT) * attention + DOUBT)
