@@ -5,10 +5,11 @@ Where there are very many rows, a sample of them serves to choose and to assess.
 
 import math
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -24,11 +25,13 @@ from glassfit.modeling.schema import Schema
 from glassfit.modeling.study import Honest, study
 from glassfit.numerics.arrays import Ints
 from glassfit.numerics.blocks import Workplace
+from glassfit.numerics.memory import release_memory
 from glassfit.numerics.threads import one_blas_thread
 from glassfit.progress import progress
 from glassfit.selection.predictor import Predictor, Recipe, fit_recipe
 from glassfit.selection.problem import Problem
 from glassfit.selection.search import Plan
+from glassfit.selection.validation import Mapper
 from glassfit.tables import writer
 from glassfit.tables.options import ReadOptions
 from glassfit.tables.parts import is_large, read_parts
@@ -49,7 +52,7 @@ def fit_table(source: Source, options: FitOptions, reading: ReadOptions) -> Fitt
         deadline = time.monotonic() + (options.budget or math.inf)
         plan = Plan(options.models, options.transform, options.prefer, deadline, census.least > 0)
         with one_blas_thread():
-            done = study(problem, unseen, options, plan, place.map)
+            done = study(problem, unseen, options, plan, _mapper(place, census))
             with progress("Refitting and explaining", None), collect_warnings():
                 final, remarks = _refit(done.search.chosen.recipe, problem, census, place)
                 used = {column.name for column in schema.labelled_columns}
@@ -82,6 +85,16 @@ def _workplace(scheduler: str | None) -> Iterator[Workplace]:
 
     with connect(scheduler) as cluster:
         yield cluster
+
+
+def _mapper(place: Workplace, census: Census) -> Mapper:
+    def frugal(function: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]:
+        release_memory()
+        results = place.map(function, items)
+        release_memory()
+        return results
+
+    return frugal if census.rows > census.most else place.map
 
 
 def _learnable(table: Table, census: Census, problem: Problem, options: FitOptions) -> Problem:

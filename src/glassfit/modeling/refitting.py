@@ -11,6 +11,7 @@ import polars as pl
 from glassfit.modeling.census import Census
 from glassfit.numerics.arrays import Floats, Ints
 from glassfit.numerics.blocks import Block, StreamRows, Workplace, cut
+from glassfit.numerics.memory import release_memory
 from glassfit.selection.families.mlp import Networks
 from glassfit.selection.families.mlp_stream import continued
 from glassfit.selection.family import Family, Training
@@ -31,12 +32,14 @@ def fit_everything(recipe: Recipe, census: Census, place: Workplace, sample: Pro
     training, coding = _prepare(recipe, sample, census)
     chunks = partial(_chunks, census, training.encoder, coding)
     rows = StreamRows(n_rows=census.rows, n_features=training.X.shape[1], chunks=chunks)
+    release_memory()
     if recipe.family.streams:
         rule = recipe.family.fit(replace(training, everything=place.hold(rows)), recipe.params)
     else:
         drawn = replace(sample, y=coding.encode(sample.y), n_classes=training.problem.n_classes)
         training = Training(drawn, training.encoder, training.X[: len(sample)])
         rule = continued(Networks().fit(training, recipe.params), rows, sample.seed)
+    release_memory()
     return with_rule(training, coding, rule)
 
 
