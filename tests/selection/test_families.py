@@ -100,3 +100,13 @@ def test_the_recent_baseline_averages_whole_periods(problem_of):
     for periods, expected in [(1, 5), (3, 3.25)]:
         model = fit_recipe(Recipe(FAMILIES["recent"], Preparation(), {"periods": periods}), problem)
         assert_allclose(model.predict(problem.frame), expected)
+
+
+def test_a_logistic_path_with_more_columns_than_rows_equals_refitting(problem_of):
+    X = np.random.default_rng(0).normal(size=(60, 24))
+    problem = problem_of(np.arange(24) % 3, **{f"x{j}": column for j, column in enumerate(X)})
+    learn, judge = split = holdout(problem, 0.25)
+    validation = Validation(problem, [split], metrics_for(problem)[0])
+    for candidate in list(validation.candidates(FAMILIES["linear"], Preparation()))[::3]:
+        expected = fit_recipe(candidate.recipe, problem.take(learn)).predict(problem.frame[judge])
+        assert_allclose(candidate.predictions, expected, atol=2e-3)

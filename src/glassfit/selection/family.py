@@ -69,7 +69,7 @@ class Family(ABC):
     knob: ClassVar[str | None] = None  # the parameter that sets how complex the model is
     drawn_with: ClassVar[dict[str, Any]] = {}  # other parameters, when the knob's curve is drawn
     tries: ClassVar[tuple[str, ...]] = ()  # the fields of `Preparation` that are worth switching on
-    inherits: ClassVar[tuple[str, ...]] = ()  # those it takes from the best model so far, untried
+    costly: ClassVar[bool] = False  # whether it takes the best model's logs, untried
     reads_features: ClassVar[bool] = True
     streams: ClassVar[bool] = False  # whether `fit` uses `Training.everything`
 

@@ -20,6 +20,7 @@ from glassfit.selection.problem import Problem
 from glassfit.selection.validation import Candidate, Validation
 from glassfit.tables.converters import Numbers, columns, log_would_help
 
+MOST_TRIED_CELLS = 100_000  # rows × classes
 ROUNDING = 1e-9  # of the baseline's score: exact fits differ by less, and only through rounding
 
 
@@ -104,12 +105,14 @@ class Search:
         )
 
     def _explore(self, family: Family, switches: list[str]) -> None:
-        """Try the family plainly, then with each switch in turn, keeping on those that help."""
-        inherited = {
-            name: getattr(self.best().recipe.preparation, name)
-            for name in (family.inherits if self._kept else ())
-        }
-        start = Preparation(**inherited)
+        """Try the family plainly, then with each switch in turn, keeping on those that help.
+
+        Where that is costly, the family takes the logs of the best model so far instead.
+        """
+        problem, start = self.validation.problem, Preparation()
+        large = len(problem) * problem.n_classes > MOST_TRIED_CELLS
+        if (family.costly or large) and self._has_real_model():
+            start, switches = replace(self.best().recipe.preparation, integer_categories=False), []
         if self.plan.transform == "log":
             start = replace(start, log_target=True)
         if self._attempt(family, start, family.name):
@@ -120,7 +123,7 @@ class Search:
     def _attempt(self, family: Family, preparation: Preparation, label: str) -> bool:
         before = len(self.tried)
         # However small the budget, the user gets one model that looks at the features.
-        with self.optional(label, timed=any(other.reads_features for other in self.ran())):
+        with self.optional(label, timed=self._has_real_model()):
             for candidate in self.validation.candidates(family, preparation):
                 self._keep(candidate)
             if len(self.tried) == before:
@@ -139,6 +142,9 @@ class Search:
             self.skipped[label] = str(reason)
         except (ValueError, ArithmeticError, MemoryError) as error:
             self.skipped[label] = f"it failed: {str(error) or type(error).__name__}"
+
+    def _has_real_model(self) -> bool:
+        return any(family.reads_features for family in self.ran())
 
     def _keep(self, candidate: Candidate) -> None:
         recipe, loss = candidate.recipe, self.validation.loss

@@ -12,11 +12,12 @@ from threadpoolctl import ThreadpoolController
 
 from glassfit.diagnostics import Certificate
 from glassfit.numerics.arrays import Floats
-from glassfit.selection.family import Family, Training
+from glassfit.selection.family import Family, Training, Unsuited
 from glassfit.selection.splits import stopping_rows
 from glassfit.tables.encoding import Encoder
 
 FEWEST_ROWS = 50  # its leaves hold 20 rows each, so with fewer it can hardly split
+MOST_CLASSES = 50  # it grows a forest for each
 
 _OPENMP = ThreadpoolController().select(user_api="openmp")
 
@@ -38,6 +39,8 @@ class Boosting(Family):
 
     def fit(self, training: Training, params: dict[str, Any]) -> _Trees:
         problem, X = training.problem, training.X
+        if problem.n_classes > MOST_CLASSES:
+            raise Unsuited(f"too slow with more than {MOST_CLASSES} classes")
         learn, judge = stopping_rows(problem, 0.1)
         if problem.n_classes:  # a class seen only late is needed for learning
             unmet = ~np.isin(problem.y[judge], problem.y[learn])

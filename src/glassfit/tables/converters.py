@@ -45,9 +45,8 @@ class Caution:
 
 
 def columns(frame: pl.DataFrame, names: Iterable[str]) -> pl.DataFrame:
-    """By position, since Polars takes a name such as "*" for a pattern."""
-    position = {name: j for j, name in enumerate(frame.columns)}
-    return frame[:, [position[name] for name in names]]
+    """Not `select`, which takes a name such as "*" for a pattern."""
+    return pl.DataFrame([frame.get_column(name) for name in names])
 
 
 def skewness(values: Floats) -> Floats:
@@ -188,7 +187,7 @@ class Categories:
     """
 
     name: str
-    levels: tuple[str | None, ...]
+    levels: tuple[str | None, ...]  # None, if it is there, comes last
     rare: tuple[str, ...]
     shares: Floats  # of the training rows: each level's, then the rare ones'
 
@@ -207,6 +206,10 @@ class Categories:
         return cls(column.name, tuple(common["level"]), tuple(rare["level"].drop_nulls()), shares)
 
     @cached_property
+    def _named(self) -> pl.Enum:
+        return pl.Enum([level for level in self.levels if level is not None])
+
+    @cached_property
     def codes(self) -> Floats:
         """The indicators for each level, and in the last row those for anything else."""
         table = np.eye(len(self.shares))
@@ -219,11 +222,12 @@ class Categories:
         return _indicators(self.name, labels[: len(self.shares)], int(self.shares.argmax()))
 
     def transform(self, frame: pl.DataFrame) -> Floats:
-        known, other = pl.Series(self.levels, dtype=pl.String), len(self.levels)
-        rows = frame[self.name].replace_strict(
-            known, range(other), default=other, return_dtype=pl.Int64
-        )
-        return np.asarray(self.codes[rows.to_numpy()])
+        column, other = frame[self.name], len(self.levels)
+        rows = column.cast(self._named, strict=False).to_physical().to_numpy()
+        rows = np.where(np.isnan(rows), other, rows).astype(np.int64)
+        if None in self.levels:
+            rows[column.is_null().to_numpy()] = other - 1
+        return np.asarray(self.codes[rows])
 
     def cautions(self) -> list[Caution]:
         seen = [level for level in (*self.levels, *self.rare) if level is not None]

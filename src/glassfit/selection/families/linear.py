@@ -27,6 +27,7 @@ ALPHAS = (0.0, 0.001, 0.01, 0.1, 0.3, 1.0, 3.0, 10.0, 30.0, 100.0, 300.0, 1e3, 3
 CS = (0.001, 0.01, 0.1, 0.3, 1.0, 3.0, 10.0, 100.0, 1000.0)
 MOST_TERMS = 500
 MOST_CLASS_TERMS = 200
+MOST_PRODUCTS = 1e9  # rows × terms², for degrees past 2
 MOST_CELLS = 6e7  # rows × terms × sums
 MOST_KEPT_CELLS = 4e6
 LARGE = 1e5  # cells from which a logistic path ends once its score worsens
@@ -85,10 +86,11 @@ class Polynomial(_WeightedSums):
     def path(self, fold: Fold) -> dict[Setting, Floats]:
         count, room = _numbers(fold).n_features, _room(fold)
         highest = 4 if fold.problem.n_classes else 9
-        degrees = [d for d in range(2, highest + 1) if math.comb(count + d, d) - 1 <= room]
-        if not degrees:
-            terms = math.comb(count + 2, 2) - 1
-            raise Unsuited(f"degree 2 has {terms:,} terms, and this table has room for {room:,}")
+        terms = {d: math.comb(count + d, d) - 1 for d in range(2, highest + 1)}
+        if terms[2] > room:
+            raise Unsuited(f"degree 2 has {terms[2]:,} terms, and this table has room for {room:,}")
+        quick = min(room, math.sqrt(MOST_PRODUCTS / len(fold.problem)))
+        degrees = [d for d in terms if d == 2 or terms[d] <= quick]
         basis = self.basis(fold, {"degree": degrees[-1]})
         rows, queries = _design(fold, basis)
         spare = {setting(degree=d): (basis.exponents.sum(axis=1) > d).sum() for d in degrees}
@@ -196,8 +198,11 @@ def _ridges(rows: Rows, queries: Floats, widths: dict[Setting, int]) -> Path:
             yield point + (setting(alpha=alpha) if alpha else ()), predicted
 
 
-def _logistics(fold: Fold, rows: Rows, queries: Floats, point: Setting) -> Path:
+def _logistics(fold: Fold, rows: ArrayRows, queries: Floats, point: Setting) -> Path:
     """Weak penalties cost the most, so on a large table they are tried only while they help."""
+    if rows.n_features > rows.n_rows:  # penalised weights lie in the span of the rows
+        span = np.linalg.qr(rows.data.X.T).Q
+        rows, queries = ArrayRows.of(rows.data.X @ span, *rows.data[1:3]), queries @ span
     n_classes, judged = fold.problem.n_classes, np.arange(len(fold.answers))
     large, least = rows.n_rows * rows.n_features * (n_classes - 1) > LARGE, np.inf
     for C, (coef, intercept) in zip(CS, logistic_steps(rows, n_classes, CS), strict=False):
