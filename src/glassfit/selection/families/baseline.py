@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from glassfit.diagnostics import Certificate
-from glassfit.numerics.arrays import Floats
+from glassfit.numerics.arrays import Array, Floats
 from glassfit.numerics.blocks import Block
 from glassfit.selection.family import Family, Setting, Training, Unsuited, setting
 from glassfit.selection.problem import Problem
@@ -45,7 +45,7 @@ class Baseline(Family):
         return Constant(np.asarray(sums / weight), Certificate(True, claim))
 
 
-def _sums(n_classes: int, block: Block) -> tuple[Floats, float]:
+def _sums(n_classes: int, block: Block) -> tuple[Array, float]:
     w = np.ones(len(block.y)) if block.w is None else block.w
     return np.bincount(block.y, w, n_classes) if n_classes else (w * block.y).sum(), w.sum()
 
