@@ -85,3 +85,10 @@ def test_a_spent_budget_leaves_one_real_model_and_lists_the_rest(problem_of):
 def test_with_no_usable_family_the_reasons_are_given(problem_of):
     with pytest.raises(GlassfitError, match="spline: there is no number column"):
         searched(problem_of(NOISE, city=["a", "b"] * 75), ["spline"])
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_no_model_is_both_simpler_and_better_than_the_chosen_one(problem_of, seed):
+    search = searched(problem_of(np.tanh(X) + X / 2 + NOISE / 2, x=X, seed=seed), transform="none")
+    simpler = search.ran()[: search.ran().index(search.chosen.recipe.family)]
+    assert min(search.best(family).value for family in simpler) > search.chosen.value

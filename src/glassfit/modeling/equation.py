@@ -12,14 +12,13 @@ from glassfit.numerics.arrays import Floats
 from glassfit.selection.families.baseline import Constant
 from glassfit.selection.families.curve import CurveRule
 from glassfit.selection.families.perceptron import Threshold
-from glassfit.selection.families.weighted_sum import WeightedSum, features
+from glassfit.selection.families.weighted_sum import WeightedSum, feature_names, features
 from glassfit.tables.encoding import Encoder
 
 LONGEST_EQUATION = 12  # terms
 CHOSEN_HERE = (
     "The model was chosen on these same rows, so its p-values and intervals are optimistic."
 )
-_SUPERSCRIPTS = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
 @dataclass(frozen=True)
@@ -97,26 +96,15 @@ def _weighted_sum(rule: WeightedSum, encoder: Encoder, outcomes: list[str], flip
 
 def _terms(rule: WeightedSum, encoder: Encoder, theta: Floats) -> tuple[list[str], Floats, Floats]:
     """The terms a person can read, their weights, and about how large each term can get."""
-    indicators, numbers = encoder.names(encoder.indicators), encoder.names(encoder.numbers)
-    fixed, largest = 1 + len(indicators), np.maximum(-encoder.low, encoder.high)[encoder.numbers]
-    if rule.basis is None:
-        return ["intercept", *indicators, *numbers], theta, np.append(np.ones(fixed), largest)
-    if not isinstance(rule.basis, PolynomialBasis):
-        return ["intercept", *indicators], theta[:, :fixed], np.ones(fixed)
-    theta = theta.copy()
-    for row in theta:
-        row[0], row[fixed:] = rule.basis.to_monomials(row[0], row[fixed:])
-    monomials = [_monomial(numbers, powers) for powers in rule.basis.exponents]
-    sizes = np.append(np.ones(fixed), np.prod(largest**rule.basis.exponents, axis=1))
-    return ["intercept", *indicators, *monomials], theta, sizes
-
-
-def _monomial(names: list[str], powers: list[int]) -> str:
-    return " × ".join(
-        name + (str(power).translate(_SUPERSCRIPTS) if power > 1 else "")
-        for name, power in zip(names, powers, strict=True)
-        if power
-    )
+    names, fixed = ["intercept", *feature_names(encoder, rule.basis)], 1 + encoder.indicators.sum()
+    largest = np.maximum(-encoder.low, encoder.high)[encoder.numbers]
+    if isinstance(rule.basis, PolynomialBasis):
+        theta, largest = theta.copy(), np.prod(largest**rule.basis.exponents, axis=1)
+        for row in theta:
+            row[0], row[fixed:] = rule.basis.to_monomials(row[0], row[fixed:])
+    elif rule.basis is not None:
+        return names[:fixed], theta[:, :fixed], np.ones(fixed)
+    return names, theta, np.append(np.ones(fixed), largest)
 
 
 def _digits(rule: WeightedSum, encoder: Encoder, terms: Floats) -> int:

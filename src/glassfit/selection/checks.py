@@ -22,8 +22,9 @@ def missing_codes(columns: list[pl.Series]) -> list[Finding]:
         if column.dtype.is_numeric() and (code := _missing_code(column.drop_nulls().to_numpy())):
             by_code.setdefault(code, []).append(column.name)
     remedy = "looks like a code for missing, but was used as a number. If it is one, add --missing"
+    scope = ", which applies to every column."
     return [
-        Finding("missing_code", tuple(names), f"{code} in {quoted(names)} {remedy}={code}.")
+        Finding("missing_code", tuple(names), f"{code} in {quoted(names)} {remedy}={code}{scope}")
         for code, names in by_code.items()
     ]
 

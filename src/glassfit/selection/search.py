@@ -87,7 +87,8 @@ class Search:
         """The simplest candidate within one paired standard error of the best.
 
         A few wild predictions make their own standard error as large as the harm they do, so the
-        allowance never exceeds the standard error of the best score itself.
+        allowance never exceeds the standard error of the best score itself. Allowances differ, so
+        a still simpler candidate may miss its own and yet score better; then that one is taken.
         """
         best, validation = self.best(), self.validation
         if self.plan.prefer == "best":
@@ -100,9 +101,9 @@ class Search:
             allowance = np.nanmax([min(paired, spread(replicates)), rounding])
             return bool(validation.loss(candidate) <= validation.loss(best) + allowance)
 
-        return next(
-            self._kept[rank] for rank in sorted(self._kept) if near_enough(self._kept[rank])
-        )
+        simplest_first = [self._kept[rank] for rank in sorted(self._kept)]
+        good_enough = validation.loss(next(filter(near_enough, simplest_first)))
+        return next(c for c in simplest_first if validation.loss(c) <= good_enough)
 
     def _explore(self, family: Family, switches: list[str]) -> None:
         """Try the family plainly, then with each switch in turn, keeping on those that help.

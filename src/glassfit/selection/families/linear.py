@@ -18,7 +18,13 @@ from glassfit.linear.ridge import Ridge
 from glassfit.linear.spline_basis import SplineBasis
 from glassfit.numerics.arrays import Floats
 from glassfit.numerics.blocks import ArrayRows, Rows
-from glassfit.selection.families.weighted_sum import Basis, WeightedSum, features, outputs
+from glassfit.selection.families.weighted_sum import (
+    Basis,
+    WeightedSum,
+    feature_names,
+    features,
+    outputs,
+)
 from glassfit.selection.family import Family, Fold, Setting, Training, Unsuited, setting
 from glassfit.selection.metrics import LEAST_PROBABILITY
 from glassfit.tables.encoding import Encoder
@@ -50,16 +56,15 @@ class _WeightedSums(Family):
     def fit(self, training: Training, params: dict[str, Any]) -> WeightedSum:
         encoder, classes = training.encoder, bool(training.problem.n_classes)
         basis, estimator = self.basis(training, params), _estimator(params, classes)
+        names = feature_names(encoder, basis)
         if basis is None and not _penalised(params):
-            estimator.fit(
-                training.rows(partial(features, encoder, None), term_names(encoder)), None
-            )
+            estimator.fit(training.rows(partial(features, encoder, None), names), None)
             summary = estimator.summary()
             rule = rule_of(estimator, None, classes)
             return replace(
                 rule, stderr=summary.stderr, df=summary.df, statistics=summary.statistics
             )
-        estimator.fit(training.rows(partial(standard_features, encoder, basis)), None)
+        estimator.fit(training.rows(partial(standard_features, encoder, basis), names), None)
         rule = rule_of(estimator, basis, classes)
         return rule if basis else in_own_units(rule, encoder)
 
@@ -118,11 +123,6 @@ class Spline(_WeightedSums):
             rows, queries = _design(fold, self.basis(fold, {"n_knots": n_knots}))
             path.update(_prefixes(fold, rows, queries, {setting(n_knots=n_knots): rows.n_features}))
         return path
-
-
-def term_names(encoder: Encoder) -> list[str]:
-    """Of the columns of `features` without a basis."""
-    return encoder.names(encoder.indicators) + encoder.names(encoder.numbers)
 
 
 def standard_features(encoder: Encoder, basis: Basis | None, X: Floats) -> Floats:

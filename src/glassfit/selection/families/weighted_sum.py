@@ -14,12 +14,31 @@ from glassfit.storage import stored
 from glassfit.tables.encoding import Encoder
 
 Basis = PolynomialBasis | SplineBasis
+_SUPERSCRIPTS = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
 def features(encoder: Encoder, basis: Basis | None, X: Floats) -> Floats:
     """φ(x): the indicators as they are, and then the numbers, through the basis if there is one."""
     numbers = X[:, encoder.numbers] if basis is None else _tamed(encoder, basis, X)
     return np.ascontiguousarray(np.hstack([X[:, encoder.indicators], numbers]))
+
+
+def feature_names(encoder: Encoder, basis: Basis | None) -> list[str]:
+    names = encoder.names(encoder.numbers)
+    if isinstance(basis, PolynomialBasis):
+        names = [_monomial(names, powers) for powers in basis.exponents]
+    elif basis is not None:
+        pieces = zip(names, basis.widths, strict=True)
+        names = [f"{name}, piece {k + 1}" for name, width in pieces for k in range(width)]
+    return encoder.names(encoder.indicators) + names
+
+
+def _monomial(names: list[str], powers: list[int]) -> str:
+    return " × ".join(
+        name + (str(power).translate(_SUPERSCRIPTS) if power > 1 else "")
+        for name, power in zip(names, powers, strict=True)
+        if power
+    )
 
 
 def _tamed(encoder: Encoder, basis: Basis, X: Floats) -> Floats:
