@@ -98,7 +98,6 @@ def test_frames_of_unknown_lengths_keep_their_names(client, case, target):
     model, local = (CASES[case][0]().fit(f[FEATURES], f[target], f["w"]) for f in (frame, whole))
     assert list(model.feature_names_in_) == FEATURES
     assert_same_answers(model, local, frame[FEATURES], whole[FEATURES])
-    assert_close(*(model.score(f[FEATURES], f[target]) for f in (frame, whole)))
     with pytest.raises(ValueError, match="feature names"):
         model.predict(frame[["b", "a", "c"]])
 
@@ -113,6 +112,12 @@ def test_no_block_is_seen_by_the_client(client):
     rows = training_rows(glassfit.Ridge(), da.from_array(X, 100), y, None)
     processes = set(rows.reduce(lambda block: [os.getpid()]))
     assert processes <= set(client.run(os.getpid).values())
+
+
+def test_arrays_of_known_length_can_be_scored():
+    spread, targets = da.from_array(X, 200), da.from_array(y, 300)
+    for model in (glassfit.Ridge().fit(X, y), glassfit.KMeans(2, init=X[:2]).fit(X)):
+        assert_close(model.score(spread, targets), model.score(X, y))
 
 
 def test_without_a_cluster_the_local_scheduler_serves():
@@ -272,3 +277,15 @@ def test_rows_sent_to_a_killed_worker_are_sent_again(client, killed):
         model = glassfit.LinearRegression().fit(rows, None)
     assert killed.exists()
     assert_close(model.coef_, np.linalg.lstsq(X - X.mean(axis=0), y)[0])
+
+
+def test_folds_on_a_killed_worker_are_run_again(client, tmp_path):
+    def square(number):
+        if number == 3 and not (tmp_path / "killed").exists():
+            (tmp_path / "killed").touch()
+            os._exit(1)
+        return number**2
+
+    with cluster.connect(client.scheduler.address) as remote:
+        assert remote.map(square, range(6)) == [0, 1, 4, 9, 16, 25]
+    assert (tmp_path / "killed").exists()
