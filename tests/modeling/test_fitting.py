@@ -1,5 +1,6 @@
 """The main job, through `glassfit.fit`, on tables where other tools mislead."""
 
+import re
 from datetime import date, timedelta
 
 import numpy as np
@@ -118,7 +119,8 @@ def test_columns_are_matched_by_name():
 def test_any_name_will_do_for_a_column(name):
     table = line(60).rename(lambda old: name if old == "a" else old)
     rows = fit(table, models=["linear"]).predict({name: 99.0, "b": 0.0}, prefix="new_")
-    assert rows["new_caution"][0].startswith(f"{name} is outside")
+    # The reader ends a name with "_" if Polars would take it for a pattern.
+    assert re.match(re.escape(name) + "_? is outside", rows["new_caution"][0])
 
 
 def test_rows_outside_the_training_data_are_marked():

@@ -45,7 +45,7 @@ class Caution:
 
 
 def columns(frame: pl.DataFrame, names: Iterable[str]) -> pl.DataFrame:
-    """Not `select`, which takes a name such as "*" for a pattern."""
+    """Like `select`, which is slow to plan for a thousand columns."""
     return pl.DataFrame([frame.get_column(name) for name in names])
 
 
