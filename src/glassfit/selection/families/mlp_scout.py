@@ -17,7 +17,7 @@ from glassfit.selection.families.mlp_inputs import Ramps
 from glassfit.selection.families.mlp_member import Design
 from glassfit.selection.family import Training
 from glassfit.selection.problem import Problem
-from glassfit.selection.splits import holdout
+from glassfit.selection.splits import stopping_rows
 
 FEWEST_ROWS, MOST_ROWS = 20, 20_000
 PROBED_ROWS = 500
@@ -33,7 +33,7 @@ class Survey(NamedTuple):
 
 
 def survey(training: Training) -> Survey:
-    """Where the rows cannot be divided, or the scout fails, nothing is taken as known."""
+    """Where the rows are too few to divide, or the scout fails, nothing is taken as known."""
     if len(training.problem) >= FEWEST_ROWS:
         with suppress(GlassfitError):
             return _scouted(training)
@@ -53,7 +53,7 @@ def _scouted(training: Training) -> Survey:
 
 
 def _stopped_early(problem: Problem, inputs: Singles) -> NetworkEstimator:
-    learn, judge = holdout(problem, HELD_SHARE)
+    learn, judge = stopping_rows(problem, HELD_SHARE)
     if problem.n_classes:
         judge = judge[np.isin(problem.y[judge], problem.y[learn])]
     if not len(judge):
