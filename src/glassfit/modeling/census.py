@@ -98,12 +98,14 @@ class Census:
             w = None if problem.w is None else problem.w * (self.rows / self.weight)
             yield replace(problem, w=w)
 
-    def sample(self, seed: int, *, every_class: bool = False) -> Labelled:
-        """The usable rows, or as many as a sample takes: the same however the table is cut up."""
-        ranks = np.arange(min(self.rows, self.most))
-        if self.rows > self.most:
-            drawn = np.random.default_rng(seed).choice(self.rows, self.most, replace=False)
-            ranks = np.union1d(drawn, self.rare) if every_class else np.sort(drawn)
+    def drawn(self, seed: int, *, every_class: bool = True) -> Ints:
+        """The ranks of all rows, or of as many as a sample takes, in order."""
+        if self.rows <= self.most:
+            return np.arange(self.rows)
+        ranks = np.random.default_rng(seed).choice(self.rows, self.most, replace=False)
+        return np.union1d(ranks, self.rare) if every_class else np.sort(ranks)
+
+    def take(self, ranks: Ints, seed: int = 0) -> Labelled:
         frames, lines, places, first, start = [], [], [], 0, 0
         for part in self.parts:
             usable = self.schema.labelled(part).rows
@@ -133,7 +135,7 @@ def scored_rows(schema: Schema, source: Source, reading: ReadOptions) -> tuple[L
     optional = [column.name for column in schema.optional]
     with _kept(source, schema.labelled_columns, reading, optional) as parts:
         census = Census.of(schema, parts)
-        labelled, name = census.sample(seed=0), next(iter(parts)).name
+        labelled, name = census.take(census.drawn(0, every_class=False)), next(iter(parts)).name
     if (count := len(labelled.problem)) < census.rows:
         message = f"The scores are for a random {count:,} of the {census.rows:,} usable rows."
         labelled.findings.append(Finding("sample", (), message))

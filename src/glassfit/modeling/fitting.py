@@ -45,7 +45,7 @@ def fit_table(source: Source, options: FitOptions, reading: ReadOptions) -> Fitt
     with _workplace(options.scheduler) as place, opened(source, options, reading) as (table, parts):
         schema, found = Schema.of(table, options)
         census = Census.of(schema, parts)
-        drawn, positions, _ = census.sample(options.seed, every_class=True)
+        drawn, positions, _ = census.take(census.drawn(options.seed), options.seed)
         problem = _learnable(table, census, drawn, options)
         found = [*census.findings_with(table.findings), *found]
         unseen = None if options.test is None else _test_rows(options.test, schema, reading, found)

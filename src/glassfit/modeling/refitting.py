@@ -38,7 +38,8 @@ def fit_everything(recipe: Recipe, census: Census, place: Workplace, sample: Pro
     else:
         drawn = replace(sample, y=coding.encode(sample.y), n_classes=training.problem.n_classes)
         training = Training(drawn, training.encoder, training.X[: len(sample)])
-        rule = continued(Networks().fit(training, recipe.params), rows, sample.seed)
+        committee = Networks().fit(training, recipe.params)
+        rule = continued(committee, rows, census.drawn(sample.seed), sample.seed)
     release_memory()
     return with_rule(training, coding, rule)
 

@@ -18,11 +18,13 @@ from glassfit.neural.descent import Descent, Optimizer
 from glassfit.neural.estimator import Data
 from glassfit.neural.network import Network
 from glassfit.neural.passes import Examples, mean_loss
+from glassfit.numerics.arrays import Ints
 from glassfit.numerics.blocks import Block, StreamRows, cut
 from glassfit.numerics.spool import Spool, spooled
 from glassfit.numerics.threads import parallel_map
 from glassfit.selection.families.mlp import Committee
 from glassfit.selection.families.mlp_inputs import Ramps
+from glassfit.selection.families.mlp_member import PRIOR_PRECISION
 
 PIECE_CELLS = 1 << 14
 MIXED_CELLS = 1 << 24
@@ -30,24 +32,25 @@ HELD_SHARE = 0.05
 ENOUGH_ROWS, MOST_EPOCHS = 2_000_000, 5  # fewer rows are gone through several times
 BATCH_ROWS = 200
 FIRST_RATE = 0.003
-PRIOR = 10  # the decay of the weights, times the number of rows
 
 
-def continued(committee: Committee, rows: StreamRows, seed: int) -> Committee:
+def continued(committee: Committee, rows: StreamRows, seen: Ints, seed: int) -> Committee:
+    """`seen` is the positions of the sample's rows, which could not judge fairly."""
     rng, ramps = np.random.default_rng(seed), committee.ramps
     count = -(-rows.n_rows * len(ramps.terms) // MIXED_CELLS)
     epochs = min(-(-ENOUGH_ROWS // rows.n_rows), MOST_EPOCHS)
     learners = [(network, Optimizer.at(network, rng)) for network in committee.networks]
     with spooled(list[Block]()) as pieces:
-        held = _inputs(ramps, _dealt(rows, pieces, min(HELD_SHARE, 1 / count), rng))
-        count = min(count, len(pieces))
+        held = _inputs(ramps, _dealt(rows, seen, pieces, min(HELD_SHARE, 1 / count), rng))
+        before, count = _loss(committee.networks, held), min(count, len(pieces))
+        # As under a Gaussian prior, the decay is noise ÷ rows. The loss is half a variance.
+        decay = PRIOR_PRECISION * min(2 * before, 1) / rows.n_rows
         for done in range(epochs * count):
             mix = _inputs(ramps, (pieces[i] for i in range(done % count, len(pieces), count)))
             rate = FIRST_RATE * (1 - (done + 0.5) / (epochs * count))
-            parallel_map(partial(_epoch, mix, rate, PRIOR / rows.n_rows), learners)
+            parallel_map(partial(_epoch, mix, rate, decay), learners)
     trained = tuple(network.on(optimizer.average.copy()) for network, optimizer in learners)
-    before, after = (_loss(networks, held) for networks in (committee.networks, trained))
-    judged = f"the loss on {len(held.X):,} rows set aside"
+    after, judged = _loss(trained, held), f"the loss on {len(held.X):,} rows set aside"
     if not after < before:
         warn(f"Training on all rows did not lower {judged}, so the sample's networks were kept.")
         return committee
@@ -60,13 +63,15 @@ def continued(committee: Committee, rows: StreamRows, seed: int) -> Committee:
 
 
 def _dealt(
-    rows: StreamRows, pieces: Spool[Block], share: float, rng: np.random.Generator
+    rows: StreamRows, seen: Ints, pieces: Spool[Block], share: float, rng: np.random.Generator
 ) -> Iterator[Block]:
     """Fill `pieces`, and yield the share of the rows that is set aside."""
-    for chunk in rows.chunks():
+    for chunk in rows.numbered():
         order = rng.permutation(len(chunk.y))
-        aside, kept = np.split(order, [ceil(share * len(order))])
-        yield chunk.take(aside, 0)
+        places = np.flatnonzero(~np.isin(chunk.start + order, seen))[: ceil(share * len(order))]
+        if len(places):
+            yield chunk.take(order[places], 0)
+        kept = np.delete(order, places)
         for piece in cut(chunk.take(kept, 0), max(PIECE_CELLS // rows.n_features, 64)):
             pieces.append(piece)
 
