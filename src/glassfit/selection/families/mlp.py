@@ -45,7 +45,7 @@ class Committee:
 
 class Networks(Family):
     name = "mlp"
-    inherits = ("log_target", "log_inputs")
+    costly = True
 
     def obstacle(self, problem: Problem) -> str | None:
         few = len(problem) < FEWEST_ROWS
