@@ -85,4 +85,4 @@ def _relevance(ramps: Ramps, inputs: Singles, gradients: Floats) -> Floats:
     # A term that never varies in these rows, such as a rare level, counts as an average one.
     expected = variance * effect.sum() / (variance.sum() or 1)
     attention = np.divide(effect, expected, out=np.ones(len(effect)), where=expected > 0)
-    return np.sqrt((1 - DOUBT) * attention + DOUBT)
+    return np.asarray(np.sqrt((1 - DOUBT) * attention + DOUBT))
