@@ -20,7 +20,13 @@ ENOUGH_JUDGED_ROWS = 150
 
 def complexity_curve(search: Search, family: Family) -> ErrorCurve | None:
     """Along the family's knob, with all else as in its best model."""
-    if (knob := family.knob) is None:
+    used = {
+        name
+        for tried in search.tried
+        if tried.recipe.family is family
+        for name in tried.recipe.params
+    }
+    if (knob := next((name for name in family.knobs if name in used), None)) is None:
         return None
     best = search.best(family).recipe
     fixed = best.params | family.drawn_with
@@ -62,4 +68,5 @@ def _point(
             return (np.nan,) * 3
         parts = (learn.take(learn.some_rows(PROBE_ROWS)), judge)
         scores.append([count, *(validation.metric(p, predictor.predict(p.frame)) for p in parts)])
-    return tuple(np.mean(scores, axis=0))
+    rows, training, unseen = np.mean(scores, axis=0)
+    return round(rows), training, unseen

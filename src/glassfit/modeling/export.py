@@ -19,7 +19,8 @@ from glassfit.numerics.arrays import Floats
 from glassfit.selection.families.mlp import Committee
 from glassfit.selection.families.weighted_sum import Basis, WeightedSum
 from glassfit.selection.predictor import TargetCoding
-from glassfit.tables.converters import WEEKDAYS, YEAR, Categories, Converter, Dates, Levels, Numbers
+from glassfit.tables.converters import Categories, Converter, Dates, Levels, Numbers
+from glassfit.tables.converters.dates import WEEKDAYS, YEAR
 from glassfit.tables.encoding import Encoder
 
 EXPORTED = ("linear", "polynomial", "spline", "mlp")
@@ -64,7 +65,8 @@ def _converted(converter: Converter, inputs: dict[str, Tensor]) -> Tensor:
         case Levels():
             x = _filled(inputs[converter.name], converter.values[converter.commonest])
             steps = np.eye(len(converter.values))
-            return _ramps(x, converter.values) @ np.diff(steps, axis=0) + steps[0]
+            hats: Tensor = _ramps(x, converter.values) @ np.diff(steps, axis=0) + steps[0]
+            return hats
         case Categories():
             keys = [level or "" for level in converter.levels]
             positions = {"values_int64s": list(range(len(keys))), "default_int64": len(keys)}
@@ -173,5 +175,5 @@ def _decoded(coding: TargetCoding, raw: Tensor) -> Tensor:
     """`TargetCoding.decode`, which is affine in the probabilities."""
     if coding.logged:
         return raw.op("Exp") * coding.smearing
-    seen = np.count_nonzero(coding.class_counts)
+    seen = int(np.count_nonzero(coding.class_counts))
     return raw if seen == len(coding.class_counts) else raw @ coding.decode(np.eye(seen))

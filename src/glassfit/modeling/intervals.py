@@ -19,7 +19,7 @@ from glassfit.numerics.blocks import ArrayRows
 from glassfit.selection.problem import Problem
 from glassfit.selection.splits import folds
 from glassfit.storage import stored
-from glassfit.tables.converters import hats
+from glassfit.tables.converters.numbers import hats
 from glassfit.tables.encoding import Encoder
 
 ROWS_PER_BAND = 400

@@ -17,7 +17,7 @@ from glassfit.selection.predictor import Predictor, Preparation
 from glassfit.selection.problem import Problem
 from glassfit.selection.search import Search
 from glassfit.selection.validation import Candidate
-from glassfit.tables.converters import from_epoch_days
+from glassfit.tables.converters.dates import from_epoch_days
 
 
 def record(

@@ -17,7 +17,8 @@ from glassfit.selection.families.mlp_stream import continued
 from glassfit.selection.family import Family, Training
 from glassfit.selection.predictor import Predictor, Recipe, TargetCoding, prepare, with_rule
 from glassfit.selection.problem import Problem
-from glassfit.tables.converters import FEW_MISSING, Numbers
+from glassfit.tables.converters import Numbers
+from glassfit.tables.converters.terms import FEW_MISSING
 from glassfit.tables.encoding import Encoder
 
 CHUNK_CELLS = 1 << 20  # for one thread or worker at a time

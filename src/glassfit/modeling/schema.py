@@ -12,7 +12,8 @@ from glassfit.modeling.target import Target, task_findings
 from glassfit.numerics.arrays import Floats, Ints
 from glassfit.selection.problem import Problem
 from glassfit.storage import stored
-from glassfit.tables.converters import columns, epoch_days
+from glassfit.tables.converters.dates import epoch_days
+from glassfit.tables.converters.numbers import columns
 from glassfit.tables.features import choose_features
 from glassfit.tables.options import ReadOptions
 from glassfit.tables.reader import read_as

@@ -29,6 +29,8 @@ MOST_LINES = 4
 MOST_CLASSES = 40
 DOTTED = {"mode": "lines+markers"}
 _KNOBS = {
+    "alpha": "ridge alpha (less is more complex)",
+    "C": "C (more is more complex)",
     "degree": "degree",
     "n_knots": "knots",
     "n_neighbors": "neighbours (fewer is more complex)",
@@ -38,6 +40,13 @@ _KNOBS = {
 
 def leaderboard(record: Record) -> Chart:
     entries = [*record.leaderboard, *([record.yardstick] if record.yardstick else [])]
+    omitted = ""
+    others = [entry for entry in entries if entry.name != "baseline"]
+    width = np.ptp(
+        [entry.value + side * entry.stderr for entry in others or entries for side in (-1, 1)]
+    )
+    if others and np.ptp([entry.value for entry in entries]) > 4 * width:
+        entries, omitted = others, " The baseline is far off this scale."
     colours = [
         ORANGE if entry.name == record.chosen.name else GREY if entry is record.yardstick else BLUE
         for entry in entries
@@ -54,7 +63,7 @@ def leaderboard(record: Record) -> Chart:
         [dots],
         x=label(record.metric),
         y=axis(type="category", autorange="reversed"),
-        note="Bars show one standard error. The chosen model is orange.",
+        note=f"Bars show one standard error. The chosen model is orange.{omitted}",
         height=100 + 32 * len(entries),
     )
 
@@ -62,14 +71,19 @@ def leaderboard(record: Record) -> Chart:
 def error_curve(curve: ErrorCurve, metric: str) -> Chart:
     title = "Learning curve" if curve.varied == "rows" else "Complexity"
     wide = curve.values[-1] > 6 * curve.values[0]
-    ticks = curve.values[:: 1 + len(curve.values) // 9].round()
+    ticks = curve.values[:: 1 + len(curve.values) // 7]
     return Chart(
         f"{title}: {curve.family}",
         [
             line(curve.values, curve.training, "training", GREY, **DOTTED),
             line(curve.values, curve.validation, "validation", BLUE, **DOTTED),
         ],
-        x=axis(_KNOBS[curve.varied], type="log" if wide else "linear", tickvals=ticks),
+        x=axis(
+            _KNOBS[curve.varied],
+            type="log" if wide else "linear",
+            tickvals=ticks,
+            ticktext=[f"{t:g}" for t in ticks],
+        ),
         y=label(metric),
         height=280,
     )
@@ -129,9 +143,9 @@ def calibration(bins: np.ndarray, target: Target) -> Chart:
     return Chart(
         "Calibration",
         [line(bins[:, 0], bins[:, 1], **DOTTED), guide([0, 1], [0, 1])],
-        x=f"stated probability of {of}",
+        x="stated probability",
         y="how often it was so",
-        note="Probabilities that can be taken at their word lie on the dashed line.",
+        note=f"For {of}. Probabilities that can be taken at their word lie on the dashed line.",
     )
 
 
@@ -142,7 +156,7 @@ def importance(record: Record) -> Chart:
     return Chart(
         "Importance",
         [bars(lengths, names, orientation="h", error_x=spread)],
-        x=f"{label(record.metric)} lost when the column is shuffled",
+        x=f"harm to the {label(record.metric)} when shuffled",
         y=axis(type="category", autorange="reversed"),
         height=100 + 26 * len(shown),
     )
@@ -160,6 +174,7 @@ def effects(record: Record, target: Target, kinds: Mapping[str, str]) -> list[Ch
 
 def _effect(drawn: Effect, predictions: np.ndarray, target: Target, kind: str) -> Chart:
     draw, more = (points, {}) if kind == "category" else (line, DOTTED)
+    ticks = drawn.values if kind == "number" and len(drawn.values) <= 5 else None
     traces = [
         draw(
             drawn.values,
@@ -173,6 +188,6 @@ def _effect(drawn: Effect, predictions: np.ndarray, target: Target, kind: str) -
     return Chart(
         drawn.column,
         traces,
-        x=axis(type={"number": "linear"}.get(kind, kind)),
+        x=axis(type={"number": "linear"}.get(kind, kind), tickvals=ticks),
         height=260,
     )

@@ -1,5 +1,7 @@
 """The report of a fit: the verdict first, then the evidence for it."""
 
+from pathlib import PurePath
+
 from glassfit.modeling.fitted import Fitted
 from glassfit.report import figures, sections, words
 from glassfit.report.page import Block, Code, Fact, Facts, Folded, Heading, Page, Prose, Row, Table
@@ -30,7 +32,12 @@ def fit_page(fitted: Fitted) -> Page:
         Code(record.command),
     ]
     title = f"Predicting {fitted.schema.target.name}"
-    return Page(title, blocks, lead=words.verdict(fitted), kind=f"Model report: {record.table}")
+    return Page(
+        title,
+        blocks,
+        lead=words.verdict(fitted),
+        kind=f"Model report: {PurePath(record.table).name}",
+    )
 
 
 def _folded(block: Block) -> Block:

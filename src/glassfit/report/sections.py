@@ -162,6 +162,9 @@ def model(fitted: Fitted) -> list[Block]:
 
 def _coefficients(summary: Summary) -> list[Block]:
     header, *rows = summary.cells()
+    for row in rows:
+        if summary.log_odds and row[0].endswith("intercept"):
+            row[-1] = ""  # the odds where every column is 0, which is no ratio
     blocks: list[Block] = [Table(header, rows[:MOST_COEFFICIENTS], "<" + ">" * (len(header) - 1))]
     if len(rows) > MOST_COEFFICIENTS:
         blocks.append(Prose(f"`glassfit explain --json` has all {len(rows):,} coefficients."))

@@ -22,8 +22,6 @@ _PARAMETERS = {
     "smoothing": "smoothing {:g}",
     "form": "{}",
     "periods": "last {}",
-    "networks": "mean of {}",
-    "hidden_layer_sizes": "layers {}",
 }
 _MODELS = {
     "baseline": ("the baseline, which always answers the mean", "the baseline, the class shares"),
@@ -54,6 +52,8 @@ def label(metric: str) -> str:
 def figure(metric: str, value: float) -> str:
     if metric in ("accuracy", "precision", "recall") and math.isfinite(value):
         return f"{value:.1%}"
+    if metric in ("log_loss", "auc", "r2") and abs(value) < 100:
+        return f"{value:.4f}"
     return number(value)
 
 
@@ -63,8 +63,7 @@ def interval(metric: str, score: Score) -> str:
 
 def settings(params: dict[str, Any]) -> str:
     return ", ".join(
-        _PREPARATIONS.get(name) or _PARAMETERS.get(name, f"{name} {{}}").format(value)
-        for name, value in params.items()
+        _PREPARATIONS.get(name) or _PARAMETERS[name].format(value) for name, value in params.items()
     )
 
 

@@ -66,7 +66,7 @@ class Fold(Training):
 
 class Family(ABC):
     name: ClassVar[str]
-    knob: ClassVar[str | None] = None  # the parameter that sets how complex the model is
+    knobs: ClassVar[tuple[str, ...]] = ()  # the parameter that sets complexity, by any of its names
     drawn_with: ClassVar[dict[str, Any]] = {}  # other parameters, when the knob's curve is drawn
     tries: ClassVar[tuple[str, ...]] = ()  # the fields of `Preparation` that are worth switching on
     costly: ClassVar[bool] = False  # whether it takes the best model's logs, untried

@@ -10,7 +10,9 @@ import polars as pl
 
 from glassfit.numerics.arrays import Floats, Mask
 from glassfit.storage import stored
-from glassfit.tables.converters import Categories, Converter, Dates, Levels, Numbers, Term, columns
+from glassfit.tables.converters import Categories, Converter, Dates, Levels, Numbers
+from glassfit.tables.converters.numbers import columns
+from glassfit.tables.converters.terms import Term
 
 MOST_LEVELS = 100  # indicators for one column
 MOST_INDICATORS = 1000  # for all together, though each column may have ten

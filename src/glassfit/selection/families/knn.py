@@ -69,7 +69,7 @@ class _Path(Mapping[Setting, Floats]):
 
 class Neighbors(Family):
     name = "knn"
-    knob = "n_neighbors"
+    knobs = ("n_neighbors",)
     drawn_with: ClassVar = {"weights": "uniform"}  # weighted by distance, training error is 0
     tries = ("log_inputs",)
 

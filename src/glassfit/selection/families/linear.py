@@ -71,6 +71,7 @@ class _WeightedSums(Family):
 
 class Linear(_WeightedSums):
     name = "linear"
+    knobs = ("alpha", "C")
 
     def path(self, fold: Fold) -> dict[Setting, Floats]:
         rows, queries = _design(fold, None)
@@ -83,7 +84,7 @@ class Polynomial(_WeightedSums):
     """Powers and products of the numbers; categories only shift the surface."""
 
     name = "polynomial"
-    knob = "degree"
+    knobs = ("degree",)
 
     def basis(self, training: Training, params: dict[str, Any]) -> PolynomialBasis:
         return PolynomialBasis.learn(_numbers(training), params["degree"])
@@ -107,7 +108,7 @@ class Spline(_WeightedSums):
     """A smooth curve for each number, added up."""
 
     name = "spline"
-    knob = "n_knots"
+    knobs = ("n_knots",)
     tries = ("log_target", "log_inputs")
 
     def basis(self, training: Training, params: dict[str, Any]) -> SplineBasis:
