@@ -24,7 +24,6 @@ from glassfit.numerics.spool import Spool, spooled
 from glassfit.numerics.threads import parallel_map
 from glassfit.selection.families.mlp import Committee
 from glassfit.selection.families.mlp_inputs import Ramps
-from glassfit.selection.families.mlp_member import PRIOR_PRECISION
 
 PIECE_CELLS = 1 << 14
 MIXED_CELLS = 1 << 24
@@ -32,6 +31,7 @@ HELD_SHARE = 0.05
 ENOUGH_ROWS, MOST_EPOCHS = 2_000_000, 5  # fewer rows are gone through several times
 BATCH_ROWS = 200
 FIRST_RATE = 0.003
+PRIOR_PRECISION = 10  # less than for the sample: so few epochs leave little time to overfit
 
 
 def continued(committee: Committee, rows: StreamRows, seen: Ints, seed: int) -> Committee:
