@@ -19,6 +19,7 @@ from glassfit.numerics.inputs import training_rows
 from glassfit.numerics.partitions import DaskRows
 
 PARTITIONS, PARTITION_ROWS = 32, 5000
+REPEATS = 3  # the least traffic of these is shown, as Dask also sends news on a timer
 
 
 def loopback_bytes() -> int:
@@ -43,10 +44,12 @@ def measure(model, X, y) -> None:
     rows.reduce(len)  # the partitions are now in place
     rows.passes.clear()
     with collect_warnings():
-        model.fit(rows, None)
-    kernel, result, wire = (max(sizes) / 1000 for sizes in zip(*rows.passes, strict=True))
-    figures = f"{len(rows.passes)} | {kernel:.1f} kB | {result:.1f} kB | {wire / PARTITIONS:.0f} kB"
-    print(f"| `{model}` | {figures} |", flush=True)
+        for _ in range(REPEATS):
+            model.fit(rows, None)
+    kernel, result, _ = map(max, zip(*rows.passes, strict=True))
+    wire = min(traffic for _, size, traffic in rows.passes if size == result) / PARTITIONS
+    figures = " | ".join(f"{size / 1000:.1f} kB" for size in (kernel, result, wire))
+    print(f"| `{model}` | {len(rows.passes) // REPEATS} | {figures} |", flush=True)
 
 
 def main() -> None:
