@@ -16,9 +16,7 @@ def announce_compiling_with(say: Callable[[str], None]) -> None:
 
 def compiling() -> None:
     with suppress(IndexError):
-        _announcers.pop()(
-            "Compiling for this machine. This takes a few seconds, and happens once."
-        )
+        _announcers.pop()("Compiling for this machine. This takes a few seconds, and happens once.")
 
 
 @contextmanager

@@ -23,7 +23,7 @@ ZERO_FIELD = 1e-10  # a smaller field is a tie that rounding has disturbed
 
 def hebb(patterns: Floats) -> Floats:
     """W = Σ ξξᵀ / N: units that agree in the patterns pull each other into agreement."""
-    return patterns.T @ patterns / patterns.shape[1]
+    return patterns.T @ patterns / float(patterns.shape[1])
 
 
 def storkey(patterns: Floats) -> Floats:

@@ -37,7 +37,9 @@ class Ramps:
         """The more relevant a term, the steeper its ramps, and the more short ones it gets."""
         numbers = np.flatnonzero(encoder.numbers)
         counts = _short_counts(relevance[numbers] ** 2)
-        short = [_short(X, j, count) for j, count in zip(numbers, counts, strict=True) if count]
+        short = [
+            _short(X, int(j), count) for j, count in zip(numbers, counts, strict=True) if count
+        ]
         ramps = cls(*map(np.concatenate, zip(_wide(encoder, X), *short, strict=True)))
         return replace(ramps, slope=ramps.slope * relevance[ramps.terms])
 
@@ -69,4 +71,4 @@ def _short(X: Floats, term: int, count: int) -> _Part:
 
 def _short_counts(claims: Floats) -> Ints:
     total = min(SHORT_PER_NUMBER * len(claims), MOST_SHORT_IN_ALL)
-    return np.minimum(np.round(total * claims / claims.sum()), MOST_SHORT_EACH).astype(np.int64)
+    return np.asarray(np.round(total * claims / claims.sum()).clip(max=MOST_SHORT_EACH), np.int64)

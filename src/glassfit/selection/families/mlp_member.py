@@ -27,7 +27,7 @@ class Design:
     def work(self, inputs: Singles) -> int:
         """The multiplications in all the forward passes of one training."""
         rows, columns = inputs.shape
-        return self.epochs * rows * (columns + self.width) * self.width
+        return int(self.epochs * rows * (columns + self.width) * self.width)
 
     def within(self, work: float, inputs: Singles) -> Self:
         """With no more epochs than `work` pays for, but at least two."""
