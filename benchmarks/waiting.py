@@ -11,16 +11,17 @@ from pathlib import Path
 PENGUINS = Path(__file__).parents[1] / "examples" / "penguins.csv"
 GLASSFIT = [sys.executable, "-m", "glassfit"]
 FIT = [*GLASSFIT, "fit", str(PENGUINS), "--target", "species"]
-# The libraries that this fit uses, each as `import name` alone loads it.
+# The libraries that this fit uses. sklearn.ensemble is for the yardstick.
 DEPENDENCIES = (
     "charset_normalizer, clevercsv, jinja2, numba, numpy, plotly, polars, pyarrow, rich, "
-    "safetensors, scipy, sklearn, threadpoolctl, typer"
+    "safetensors, scipy, sklearn.ensemble, threadpoolctl, typer"
 )
 
 
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         environment = os.environ | {"NUMBA_CACHE_DIR": str(Path(folder, "kernels"))}
+        environment.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed package has its bytecode
 
         def seconds(command: list[str], repeats: int = 5) -> float:
             times = []
@@ -32,8 +33,9 @@ def main() -> None:
                 times.append(time.perf_counter() - start)
             return statistics.median(times)
 
-        imports = seconds([sys.executable, "-c", f"import {DEPENDENCIES}"])
-        first, later = seconds(FIT, repeats=1), seconds(FIT)
+        first, importing = seconds(FIT, 1), [sys.executable, "-c", f"import {DEPENDENCIES}"]
+        in_turn = [(seconds(importing, 1), seconds(FIT, 1)) for _ in range(5)]
+        imports, later = map(statistics.median, zip(*in_turn, strict=True))
         predict = seconds([*GLASSFIT, "predict", "penguins.glassfit", str(PENGUINS)])
         print("| Command | Seconds |\n|---|---|")
         print(f"| `glassfit --help` | {seconds([*GLASSFIT, '--help']):.2f} |")

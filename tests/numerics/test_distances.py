@@ -5,7 +5,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.distance import cdist
 
-from glassfit.numerics.distances import Screen, _project, readonly, squared_distances
+from glassfit.numerics.distances import Screen, _project, squared_distances
+from glassfit.numerics.jit import readonly
 
 
 def some(rng, X, share):

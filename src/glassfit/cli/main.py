@@ -1,5 +1,6 @@
 """The `glassfit` command. Commands import what they need when run, so `--help` is instant."""
 
+import gc
 import sys
 import warnings
 from typing import Annotated
@@ -60,4 +61,10 @@ def run(arguments: list[str]) -> None:
 
 def main() -> None:
     progress.announce_compiling_with(output.note)
-    run(sys.argv[1:])
+    # The libraries' objects live to the end. Searching them for garbage, while they are imported
+    # and again at exit, only keeps the user waiting.
+    gc.set_threshold(100_000)
+    try:
+        run(sys.argv[1:])
+    finally:
+        gc.freeze()

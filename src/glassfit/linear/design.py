@@ -17,7 +17,7 @@ from glassfit.linear.scatter import Scatter
 from glassfit.linear.solver import Problem
 from glassfit.numerics.arrays import Floats
 from glassfit.numerics.blocks import ArrayRows, Block, Rows
-from glassfit.numerics.jit import kernel
+from glassfit.numerics.jit import kernel, readonly
 
 WIDEST = 1000  # more columns than this are scaled but never rotated
 PLAIN_CONDITION = 100  # columns better conditioned than this need no rotation
@@ -81,10 +81,9 @@ class Design:
         return ArrayRows.of(*gathered(rows)[:3]) if small and isinstance(rows, ArrayRows) else rows
 
     def convert(self, block: Block) -> Block:
-        X, width = np.ascontiguousarray(block.X, np.float64).view(), self.basis.shape[-1]
+        X, width = readonly(block.X), self.basis.shape[-1]
         Z = np.empty((len(X), width + self.intercept))
         if self.basis.ndim == 1:
-            X.flags.writeable = False  # so that the kernel is compiled for one type of array
             _standardise(X, self.centre, self.basis, Z)
         else:
             np.matmul(X - self.centre, self.basis, out=Z[:, :width])

@@ -71,7 +71,8 @@ class LogisticRegression(LinearClassifier):
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         self._check_parameters()
-        rows = training_rows(self, X, y, sample_weight)
+        # The objective's first pass finds NaN for free, where validation would read X once more.
+        rows = training_rows(self, X, y, sample_weight, ensure_all_finite=False)
         with one_blas_thread():
             classes = Classes.of(rows, self.class_weight)
             rows, design, objective = self._pose(rows, classes)

@@ -20,6 +20,7 @@ from scipy.linalg.lapack import dtrtri
 from glassfit.diagnostics import GlassfitError
 from glassfit.numerics.arrays import Floats
 from glassfit.numerics.blocks import Block, Rows
+from glassfit.numerics.jit import kernel, readonly
 from glassfit.optimize.lbfgs import Preconditioner
 from glassfit.optimize.line_search import Point
 from glassfit.optimize.newton import damped_cholesky
@@ -71,8 +72,7 @@ class Objective:
             return lambda v: v
         total = self.totals.sum()
         cut = total * min(point.value, 1.0) / (n_classes * ROWS_PER_COLUMN * width)
-        kernel = partial(_class_hessians, point.x, cut)
-        blocks = self.rows.reduce(kernel, block_rows=8192) / total
+        blocks = self.rows.reduce(partial(_class_hessians, point.x, cut), block_rows=8192) / total
         # A sample may miss a rare column, which must not then look flat.
         blocks += np.diag(self.ridge + 1e-3 * np.linalg.norm(point.gradient))
         return partial(_solve_by_class, np.array([dtrtri(damped_cholesky(H))[0] for H in blocks]))
@@ -125,15 +125,41 @@ def _sums(theta: Floats, hessian: bool, block: Block) -> tuple[Any, Floats, Any]
 
 
 def _binary_sums(theta: Floats, hessian: bool, block: Block) -> tuple[Any, Floats, Any]:
-    """`_sums` for two classes, in a third of the time."""
-    Z, signs = block.X, 2.0 * block.y - 1
-    w = np.ones(len(Z)) if block.w is None else block.w
-    lead = signs * (Z @ theta[0])
-    odds = np.exp(np.maximum(-np.abs(lead), LEAST_SCORE))  # of the less likely class
-    likelier = 1 / (1 + odds)
-    wrong = np.maximum(odds, lead < 0) * likelier
-    H = gram(Z, w * odds * likelier**2)[None, :, None] if hessian else 0.0
-    return (np.log1p(odds) - np.minimum(lead, 0)) @ w, (-signs * w * wrong)[None] @ Z, H
+    """`_sums` for two classes, in one compiled sweep."""
+    Z, w = readonly(block.X), np.ones(len(block.X)) if block.w is None else block.w
+    gradient, V = np.zeros(Z.shape[1]), np.empty(Z.shape if hessian else (0, 0))
+    loss = _binary_rows(Z, readonly(block.y), readonly(w), readonly(theta[0]), gradient, V)
+    return loss, gradient[None], (V.T @ V)[None, :, None] if hessian else 0.0
+
+
+@kernel(fastmath={"reassoc", "contract"})
+def _dot(Z: Floats, i: int, theta: Floats) -> float:
+    total = 0.0
+    for j in range(len(theta)):
+        total += Z[i, j] * theta[j]
+    return total
+
+
+@kernel()
+def _binary_rows(
+    Z: Floats, y: Floats, w: Floats, theta: Floats, gradient: Floats, V: Floats
+) -> float:
+    """The loss. Adds to `gradient`, and fills V, if it has rows, so that VᵀV is the Hessian."""
+    loss = 0.0
+    for i in range(len(Z)):
+        sign = 2 * y[i] - 1
+        lead = sign * _dot(Z, i, theta)
+        odds = np.exp(np.maximum(-abs(lead), LEAST_SCORE))  # of the less likely class
+        likelier = 1 / (1 + odds)
+        loss += w[i] * (np.log1p(odds) - np.minimum(lead, 0.0))
+        residual = -sign * w[i] * likelier * (1.0 if lead < 0 else odds)
+        for j in range(len(theta)):
+            gradient[j] += residual * Z[i, j]
+        if len(V):
+            root = np.sqrt(w[i] * odds) * likelier
+            for j in range(len(theta)):
+                V[i, j] = root * Z[i, j]
+    return loss
 
 
 def _hessian(Z: Floats, p: Floats, w: Floats) -> Floats:

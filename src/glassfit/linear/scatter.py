@@ -16,6 +16,7 @@ from scipy.linalg.lapack import dgeqrt
 from glassfit.diagnostics import GlassfitError
 from glassfit.numerics.arrays import Floats, Ints
 from glassfit.numerics.blocks import Block, Rows
+from glassfit.numerics.jit import kernel, readonly
 
 MOST_COLUMNS = 20_000
 LARGEST = 1e140  # beyond this spread, or below its inverse, products leave float64's range
@@ -37,22 +38,36 @@ def _triangle(A: Floats) -> Floats:
     return np.triu(packed[:size])
 
 
+@kernel()
+def _centre(X: Floats, y: Floats, w: Floats, weight: float, origin: Floats, A: Floats) -> None:
+    """Make `origin` the mean, and A = √w·(1, (X, y) − origin); with no `weight`, √w·(0, X, y)."""
+    width = X.shape[1]
+    for i in range(len(X) if weight else 0):
+        for j in range(width):
+            origin[j] += w[i] * X[i, j]
+        for k in range(y.shape[1]):
+            origin[width + k] += w[i] * y[i, k]
+    for j in range(len(origin) if weight else 0):
+        origin[j] /= weight
+    for i in range(len(X)):
+        root, row = np.sqrt(w[i]), A[i, 1:]
+        A[i, 0] = root if weight else 0.0
+        for j in range(width):
+            row[j] = root * (X[i, j] - origin[j])
+        for k in range(y.shape[1]):
+            row[width + k] = root * (y[i, k] - origin[width + k])
+
+
 @np.errstate(all="ignore")  # what is not finite is reported after the pass
 def _part(squared: bool, centred: bool, block: Block) -> _Part:
     X, n_rows = block.X, len(block.X)
     y = np.asarray(block.y, dtype=np.float64).reshape(n_rows, -1)
     w = np.ones(n_rows) if block.w is None else block.w
-    weight, width = float(w.sum()), X.shape[1]
-    origin = np.zeros(width + y.shape[1])
-    if centred and weight:
-        origin = np.concatenate([w @ X, w @ y]) / weight
-    A = np.empty((n_rows, 1 + len(origin)), order="C" if squared else "F")
-    A[:, 0] = centred
-    np.subtract(X, origin[:width], out=A[:, 1 : 1 + width])
-    np.subtract(y, origin[width:], out=A[:, 1 + width :])
+    weight, origin = float(w.sum()), np.zeros(X.shape[1] + y.shape[1])
+    A = np.empty((n_rows, 1 + len(origin)))
+    _centre(readonly(X), readonly(y), readonly(w), weight if centred else 0.0, origin, A)
     count, log_weight = n_rows, 0.0
     if block.w is not None:
-        A *= np.sqrt(w)[:, None]
         count, log_weight = int(np.count_nonzero(w)), float(np.log(w[w > 0]).sum())
     matrix = A.T @ A if squared else _triangle(A if centred else A[:, 1:])
     if not (squared or centred):
@@ -105,8 +120,8 @@ class Scatter:
             )
         # Merging costs as much as a block with about as many rows as columns.
         block_rows = 4 * rows.n_features if rows.n_features > 256 else None
-        kernel, merge = partial(_part, squared, centred), partial(_merge, squared)
-        full, origin, *totals = rows.reduce(kernel, merge, block_rows=block_rows)
+        part, merge = partial(_part, squared, centred), partial(_merge, squared)
+        full, origin, *totals = rows.reduce(part, merge, block_rows=block_rows)
         with np.errstate(all="ignore"):
             offset = full[0, 1:] / full[0, 0] if centred else np.zeros_like(origin)
             if squared:

@@ -6,7 +6,7 @@ Where there are very many rows, a sample of them serves to choose and to assess.
 import math
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -26,7 +26,7 @@ from glassfit.modeling.study import Honest, study
 from glassfit.numerics.arrays import Ints
 from glassfit.numerics.blocks import Workplace
 from glassfit.numerics.memory import release_memory
-from glassfit.numerics.threads import one_blas_thread
+from glassfit.numerics.threads import one_blas_thread, one_thread
 from glassfit.progress import progress
 from glassfit.selection.predictor import Predictor, Recipe, fit_recipe
 from glassfit.selection.problem import Problem
@@ -39,6 +39,7 @@ from glassfit.tables.sources import Source
 from glassfit.tables.table import Table
 
 FEWEST_ROWS = 4
+THREADED_CELLS = 4000
 
 
 def fit_table(source: Source, options: FitOptions, reading: ReadOptions) -> Fitted:
@@ -51,7 +52,8 @@ def fit_table(source: Source, options: FitOptions, reading: ReadOptions) -> Fitt
         unseen = None if options.test is None else _test_rows(options.test, schema, reading, found)
         deadline = time.monotonic() + (options.budget or math.inf)
         plan = Plan(options.models, options.transform, options.prefer, deadline, census.least > 0)
-        with one_blas_thread():
+        small = len(problem) * problem.frame.width < THREADED_CELLS
+        with one_blas_thread(), one_thread() if small else nullcontext():
             done = study(problem, unseen, options, plan, _mapper(place, census))
             with progress("Refitting and explaining", None), collect_warnings():
                 final, remarks = _refit(done.search.chosen.recipe, problem, census, place)

@@ -15,8 +15,8 @@ from scipy.spatial import KDTree
 
 from glassfit.neighbors.metrics import dense, embed, from_embedded, tie_tolerance
 from glassfit.numerics.arrays import Array, Floats, Ints
-from glassfit.numerics.distances import TILE, Screen, magnitude, readonly, require_resolution
-from glassfit.numerics.jit import kernel
+from glassfit.numerics.distances import TILE, Screen, magnitude, require_resolution
+from glassfit.numerics.jit import kernel, readonly
 from glassfit.numerics.threads import check_interrupt, parallel_each
 from glassfit.storage import stored
 

@@ -21,7 +21,7 @@ from glassfit.numerics.threads import parallel_each, parallel_map
 A = TypeVar("A")
 T = TypeVar("T")
 
-BLOCK_CELLS = 1 << 18  # 2 MB of float64: long enough to hide Python's overhead, yet near the cache
+BLOCK_CELLS = 1 << 19  # 4 MB of float64: long enough to hide Python's overhead, yet near the cache
 MOST_TASKS = 64
 
 

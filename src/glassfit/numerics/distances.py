@@ -15,7 +15,7 @@ import numpy as np
 
 from glassfit.diagnostics import GlassfitError
 from glassfit.numerics.arrays import Array, Floats, Ints, Singles
-from glassfit.numerics.jit import kernel
+from glassfit.numerics.jit import kernel, readonly
 
 TILE = 256  # a square tile of scores stays in the second-level cache
 TIED = 1 + 1e-12  # for `closest`, squared distances within this factor are equal
@@ -66,13 +66,6 @@ class Screen:
 def squared_distances(X: Floats, points: Floats) -> Floats:
     """The squared distance from every row to every point."""
     return _all_pairs(readonly(X), readonly(points))
-
-
-def readonly(X: Array) -> Floats:
-    """A C-ordered float64 view, read-only so that a kernel is compiled for one type of array."""
-    view = np.ascontiguousarray(X, dtype=np.float64).view()
-    view.flags.writeable = False
-    return view
 
 
 def magnitude(X: Array) -> float:

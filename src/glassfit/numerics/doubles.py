@@ -12,7 +12,7 @@ import numpy as np
 from numba.extending import intrinsic, register_jitable
 
 from glassfit.numerics.arrays import Floats, Ints
-from glassfit.numerics.jit import kernel
+from glassfit.numerics.jit import kernel, readonly
 
 LANES = 64  # rows that the kernel treats side by side
 
@@ -49,13 +49,6 @@ def _multiply(a_hi: Floats, a_lo: Floats, b_hi: Floats, b_lo: Floats, out: Float
         out[0, i], out[1, i] = _product(a_hi[i], a_lo[i], b_hi[i], b_lo[i])
 
 
-def _read_only(array: Floats) -> Floats:
-    """One array type for the kernel, whether or not the caller's array can be written."""
-    view = np.ascontiguousarray(array, dtype=np.float64).view()
-    view.flags.writeable = False
-    return view
-
-
 @dataclass(frozen=True)
 class Doubles:
     """An array of double-doubles. `hi` alone is the value rounded to float64."""
@@ -88,7 +81,7 @@ class Doubles:
         other = Doubles.of(other)
         parts = np.broadcast_arrays(self.hi, self.lo, other.hi, other.lo)
         out = np.empty((2, parts[0].size))
-        a_hi, a_lo, b_hi, b_lo = (_read_only(part).reshape(-1) for part in parts)
+        a_hi, a_lo, b_hi, b_lo = (readonly(part).reshape(-1) for part in parts)
         _multiply(a_hi, a_lo, b_hi, b_lo, out)
         return Doubles(*out.reshape(2, *parts[0].shape))
 
@@ -136,7 +129,7 @@ def residual_sums(X: Floats, y: Floats, w: Floats, theta: Doubles) -> Doubles:
     sums = np.zeros((2, width + 2, LANES))
     scratch = np.ones((width + 1, LANES)), np.empty((2, LANES))
     minus = -np.array([theta.hi, theta.lo])
-    _residual_sums(_read_only(X), _read_only(y), _read_only(w), minus, *scratch, sums)
+    _residual_sums(readonly(X), readonly(y), readonly(w), minus, *scratch, sums)
     return Doubles(sums[0].T, sums[1].T).sum()
 
 
@@ -170,5 +163,5 @@ def polynomial_terms(X: Floats, recurrence: Floats, factors: Ints) -> Doubles:
     table = np.zeros((2, (len(recurrence) + 1) * X.shape[1]))
     table[0] = 1
     out = np.empty((2, len(X), factors.shape[1]))
-    _polynomial_terms(_read_only(X), _read_only(recurrence), factors.copy(), table, out)
+    _polynomial_terms(readonly(X), readonly(recurrence), factors.copy(), table, out)
     return Doubles(*out)

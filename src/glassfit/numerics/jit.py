@@ -8,9 +8,11 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from numba.core import event
 
 from glassfit import progress
+from glassfit.numerics.arrays import Array, Floats
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -37,3 +39,10 @@ def kernel(*, fastmath: set[str] | None = None, **options: Any) -> Callable[[F],
             return cast(F, numba.njit(**options)(function))
 
     return compile_lazily
+
+
+def readonly(X: Array) -> Floats:
+    """A C-ordered float64 view, read-only so that a kernel is compiled for one type of array."""
+    view = np.ascontiguousarray(X, dtype=np.float64).view()
+    view.flags.writeable = False
+    return view

@@ -79,6 +79,16 @@ def check_interrupt() -> None:
 
 
 @contextmanager
+def one_thread() -> Iterator[None]:
+    """For work in pieces so small that threads would only queue for the GIL."""
+    token = _stop.set(_stop.get() or threading.Event())
+    try:
+        yield
+    finally:
+        _stop.reset(token)
+
+
+@contextmanager
 def time_limit(seconds: float) -> Iterator[None]:
     """Make `check_interrupt` raise TimeoutError after so long, here and in the pools begun here."""
     token = _deadline.set(time.monotonic() + seconds)

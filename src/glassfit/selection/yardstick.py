@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 from threadpoolctl import ThreadpoolController
 
 from glassfit.diagnostics import Certificate
@@ -38,6 +37,9 @@ class Boosting(Family):
     name = "gradient boosting"
 
     def fit(self, training: Training, params: dict[str, Any]) -> _Trees:
+        # Slow to import, and `predict` has no use for it.
+        from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
+
         problem, X = training.problem, training.X
         if problem.n_classes > MOST_CLASSES:
             raise Unsuited(f"too slow with more than {MOST_CLASSES} classes")

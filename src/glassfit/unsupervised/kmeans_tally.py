@@ -13,8 +13,8 @@ import numpy as np
 
 from glassfit.numerics.arrays import Floats, Ints
 from glassfit.numerics.blocks import Block, Rows, add
-from glassfit.numerics.distances import ANY_ORDER, Screen, readonly
-from glassfit.numerics.jit import kernel
+from glassfit.numerics.distances import ANY_ORDER, Screen
+from glassfit.numerics.jit import kernel, readonly
 
 
 class Tally(NamedTuple):
