@@ -119,7 +119,7 @@ RECIPES = {
     ),
     "plan": (lambda: value_iteration(MAZE), lambda plan: plan.values),
     "backgammon": (
-        lambda: backgammon.TDNetwork(games=100, hidden_units=2, random_state=0).fit(),
+        lambda: backgammon.TDNetwork(games=1000, hidden_units=4, random_state=0).fit(),
         lambda net: net.rate(backgammon.legal_plays(backgammon.OPENING, (6, 5))),
     ),
 }
@@ -127,13 +127,15 @@ RECIPES = {
 
 def answers(name):
     with collect_warnings():
-        return np.asarray(RECIPES[name][1](g.load(SAVED / f"{name}.glassfit")), dtype=float)
+        return np.asarray(RECIPES[name][1](g.load(SAVED / f"{name}.glassfit")))
 
 
 @pytest.mark.parametrize("name", RECIPES)
 def test_a_saved_file_gives_the_answers_it_gave(name):
     expected = json.loads((SAVED / f"{name}.json").read_text())
-    assert_allclose(answers(name), expected, rtol=1e-6, atol=1e-9)
+    given = answers(name)
+    # Processors sum in different orders, which shows in an answer that is computed in float32.
+    assert_allclose(given, expected, rtol=1e-6, atol=max(1e-9, 16 * np.finfo(given.dtype).eps))
 
 
 def test_every_kind_is_in_some_saved_file():
