@@ -54,7 +54,7 @@ def findings(record: Record) -> list[Block]:
 
 def leaderboard(record: Record) -> Table:
     def row(entry: Entry, remark: str) -> list[str]:
-        stderr = figure(record.metric, float(f"{entry.stderr:.2g}"))
+        stderr = figure(record.metric, entry.stderr, digits=2)
         return [entry.name, figure(record.metric, entry.value), f"± {stderr}", remark]
 
     rows = [row(entry, words.settings(entry.params)) for entry in record.leaderboard]

@@ -49,12 +49,12 @@ def label(metric: str) -> str:
     return METRICS[metric].label if metric in METRICS else metric
 
 
-def figure(metric: str, value: float) -> str:
+def figure(metric: str, value: float, digits: int = 4) -> str:
     if metric in ("accuracy", "precision", "recall") and math.isfinite(value):
         return f"{value:.1%}"
     if metric in ("log_loss", "auc", "r2") and abs(value) < 100:
         return f"{value:.4f}"
-    return number(value)
+    return number(value, digits)
 
 
 def interval(metric: str, score: Score) -> str:
