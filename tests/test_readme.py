@@ -1,0 +1,38 @@
+import re
+import shlex
+import shutil
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+README = (ROOT / "README.md").read_text(encoding="utf-8")
+
+
+@pytest.fixture
+def _clone(cli, examples):
+    shutil.copytree(examples, "examples")
+
+
+@pytest.mark.usefixtures("_clone")
+def test_every_command_runs(cli):
+    commands = re.findall(r"^glassfit (?!turns|is )(.*)", README, re.MULTILINE)
+    assert len(commands) >= 8
+    for command in commands:
+        run = cli(*shlex.split(command, comments=True))
+        assert run.code == 0, run.err
+
+
+@pytest.mark.usefixtures("_clone")
+def test_the_python_example_prints_what_it_says(capfd):
+    (code,) = re.findall(r"```python\n(.*?)```", README, re.DOTALL)
+    exec(code, {})
+    assert re.search(r"# … (.*) …", code)[1] in capfd.readouterr().out
+
+
+@pytest.mark.parametrize(
+    "page", ["README.md", *sorted(f"docs/{p.name}" for p in ROOT.glob("docs/*.md"))]
+)
+def test_links_lead_somewhere(page):
+    links = re.findall(r"\]\((?!https?:|#)([^)#]+)", (ROOT / page).read_text(encoding="utf-8"))
+    assert [link for link in links if not ((ROOT / page).parent / link).exists()] == []
