@@ -51,11 +51,12 @@ class Classes:
 
 def _tally(block: Block) -> tuple[Array, Floats]:
     try:
-        labels = np.unique(block.y)
+        labels, counts = np.unique(block.y, return_counts=True)
     except TypeError as error:
         kinds = Counter(type(label).__name__ for label in block.y)
         raise GlassfitError(f"y mixes labels of type {quoted(kinds)}. Use one type.") from error
-    return labels, np.bincount(np.searchsorted(labels, block.y), block.w).astype(np.float64)
+    totals = counts if block.w is None else np.bincount(np.searchsorted(labels, block.y), block.w)
+    return labels, totals.astype(np.float64)
 
 
 def _merge_tallies(a: tuple[Array, Floats], b: tuple[Array, Floats]) -> tuple[Array, Floats]:

@@ -28,6 +28,7 @@ from glassfit.optimize.newton import damped_cholesky
 LEAST_SCORE = -100.0  # relative to the best. Products of smaller probabilities are slow subnormals
 MOST_BLOCK_CELLS = 1 << 23  # of all the classes' Hessians together
 ROWS_PER_COLUMN = 20  # how many rows a class's Hessian is estimated from
+TILE_ROWS = 1024
 GOLDEN = (5**0.5 - 1) / 2  # its multiples spread evenly over [0, 1)
 
 
@@ -121,44 +122,33 @@ def _sums(theta: Floats, hessian: bool, block: Block) -> tuple[Any, Floats, Any]
     losses, residuals, right = fitted(theta, block)
     w = np.ones(len(losses)) if block.w is None else block.w
     H = _hessian(block.X, probabilities(block, residuals, right), w) if hessian else 0.0
-    return losses @ w, (residuals[1:] if block.w is None else residuals[1:] * w) @ block.X, H
+    weighted = residuals[1:] if block.w is None else residuals[1:] * w
+    return losses @ w, np.dot(weighted, block.X), H
 
 
+@np.errstate(all="ignore")  # what is not finite is reported after the pass
 def _binary_sums(theta: Floats, hessian: bool, block: Block) -> tuple[Any, Floats, Any]:
-    """`_sums` for two classes, in one compiled sweep."""
-    Z, w = readonly(block.X), np.ones(len(block.X)) if block.w is None else block.w
-    gradient, V = np.zeros(Z.shape[1]), np.empty(Z.shape if hessian else (0, 0))
-    loss = _binary_rows(Z, readonly(block.y), readonly(w), readonly(theta[0]), gradient, V)
-    return loss, gradient[None], (V.T @ V)[None, :, None] if hessian else 0.0
-
-
-@kernel(fastmath={"reassoc", "contract"})
-def _dot(Z: Floats, i: int, theta: Floats) -> float:
-    total = 0.0
-    for j in range(len(theta)):
-        total += Z[i, j] * theta[j]
-    return total
+    """`_sums` for two classes, which need one score and one exponential a row."""
+    Z, w = block.X, np.ones(len(block.X)) if block.w is None else block.w
+    residuals, curvatures = np.empty((2, len(Z)))
+    loss = _binary_rows(Z @ theta[0], readonly(block.y), readonly(w), residuals, curvatures)
+    return loss, np.dot(residuals, Z)[None], gram(Z, curvatures)[None, :, None] if hessian else 0.0
 
 
 @kernel()
 def _binary_rows(
-    Z: Floats, y: Floats, w: Floats, theta: Floats, gradient: Floats, V: Floats
+    score: Floats, y: Floats, w: Floats, residuals: Floats, curvatures: Floats
 ) -> float:
-    """The loss. Adds to `gradient`, and fills V, if it has rows, so that VᵀV is the Hessian."""
+    """The loss. Fills in its first and second derivative by each row's score."""
     loss = 0.0
-    for i in range(len(Z)):
+    for i in range(len(score)):
         sign = 2 * y[i] - 1
-        lead = sign * _dot(Z, i, theta)
+        lead = sign * score[i]
         odds = np.exp(np.maximum(-abs(lead), LEAST_SCORE))  # of the less likely class
         likelier = 1 / (1 + odds)
         loss += w[i] * (np.log1p(odds) - np.minimum(lead, 0.0))
-        residual = -sign * w[i] * likelier * (1.0 if lead < 0 else odds)
-        for j in range(len(theta)):
-            gradient[j] += residual * Z[i, j]
-        if len(V):
-            root = np.sqrt(w[i] * odds) * likelier
-            for j in range(len(theta)):
-                V[i, j] = root * Z[i, j]
+        residuals[i] = -sign * w[i] * likelier * (1.0 if lead < 0 else odds)
+        curvatures[i] = w[i] * odds * likelier**2
     return loss
 
 
@@ -166,7 +156,7 @@ def _hessian(Z: Floats, p: Floats, w: Floats) -> Floats:
     """Indexed by class, column, class, column."""
     n_classes, width = len(p), Z.shape[1]
     V = np.einsum("ki,ij->ikj", p * np.sqrt(w), Z, order="C").reshape(len(Z), -1)
-    H = -(V.T @ V).reshape(n_classes, width, n_classes, width)
+    H = -np.dot(V.T, V).reshape(n_classes, width, n_classes, width)
     each = np.arange(n_classes)
     H[each, :, each] = 0
     H[each, :, each] = -H.sum(axis=2)  # since 1 − p_k is the sum of the other probabilities
@@ -174,8 +164,22 @@ def _hessian(Z: Floats, p: Floats, w: Floats) -> Floats:
 
 
 def gram(Z: Floats, w: Floats) -> Floats:
-    V = np.einsum("ij,i->ij", Z, np.sqrt(w))
-    return np.asarray(V.T @ V)
+    """Σ w·z·zᵀ. A weighted copy of the whole block would leave the cache, and fault its pages."""
+    Z, w, total = readonly(Z), readonly(w), np.zeros((Z.shape[1], Z.shape[1]))
+    for first in range(0, len(Z), TILE_ROWS):
+        rows = Z[first : first + TILE_ROWS]
+        V = np.empty_like(rows)
+        _weigh(rows, w[first:], V)
+        total += np.dot(V.T, V)
+    return total
+
+
+@kernel()
+def _weigh(Z: Floats, w: Floats, V: Floats) -> None:
+    for i in range(len(Z)):
+        root = np.sqrt(w[i])
+        for j in range(Z.shape[1]):
+            V[i, j] = root * Z[i, j]
 
 
 def _class_hessians(theta: Floats, cut: float, block: Block) -> Floats:

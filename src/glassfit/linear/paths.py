@@ -14,6 +14,7 @@ from glassfit.linear.scatter import Scatter, checked_scatter
 from glassfit.linear.solver import Problem
 from glassfit.numerics.arrays import Floats
 from glassfit.numerics.blocks import Block, Rows
+from glassfit.numerics.jit import kernel, readonly
 
 WORST_CONDITION = 1e9  # of XᵀX + αI; a solution then keeps about seven digits
 
@@ -61,14 +62,27 @@ def leave_one_out_errors(rows: Rows, alphas: Sequence[float] | Floats) -> Floats
     scatter, width = Problem.of(rows, 0, centred=True).scatter, rows.n_features
     values, vectors = scatter.spectrum(np.arange(width), np.ones(width))
     gains = 1 / np.add.outer(values**2, alphas)
-    return rows.reduce(partial(_left_out, scatter, vectors, gains), block_rows=1024)
+    slopes = vectors.T @ scatter.cross * gains
+    return rows.reduce(partial(_left_out, scatter, vectors, slopes, gains), block_rows=1024)
 
 
-def _left_out(scatter: Scatter, vectors: Floats, gains: Floats, block: Block) -> Floats:
-    """Leaving a row out divides its residual by 1 − leverage."""
+def _left_out(
+    scatter: Scatter, vectors: Floats, slopes: Floats, gains: Floats, block: Block
+) -> Floats:
     w = np.ones(len(block.X)) if block.w is None else block.w
     rotated = (block.X - scatter.mean[:-1]) @ vectors
-    fitted = rotated @ (vectors.T @ scatter.cross * gains) + scatter.mean[-1]
-    leverage = w[:, None] * (rotated**2 @ gains + 1 / scatter.weight)
-    errors: Floats = w @ ((block.y[:, None] - fitted) / (1 - leverage)) ** 2
+    fitted, errors = rotated @ slopes, np.zeros(gains.shape[1])
+    reach = np.square(rotated, out=rotated) @ gains
+    _add_errors(block.y - scatter.mean[-1], readonly(w), fitted, reach, scatter.weight, errors)
     return errors
+
+
+@kernel()
+def _add_errors(
+    y: Floats, w: Floats, fitted: Floats, reach: Floats, weight: float, errors: Floats
+) -> None:
+    """Leaving a row out divides its residual by 1 − leverage. Columns are penalties."""
+    for i in range(len(y)):
+        for k in range(len(errors)):
+            leverage = w[i] * (reach[i, k] + 1 / weight)
+            errors[k] += w[i] * ((y[i] - fitted[i, k]) / (1 - leverage)) ** 2

@@ -17,6 +17,7 @@ from glassfit.diagnostics import GlassfitError
 from glassfit.numerics.arrays import Floats, Ints
 from glassfit.numerics.blocks import Block, Rows
 from glassfit.numerics.jit import kernel, readonly
+from glassfit.numerics.threads import blas_threads_for
 
 MOST_COLUMNS = 20_000
 LARGEST = 1e140  # beyond this spread, or below its inverse, products leave float64's range
@@ -69,7 +70,7 @@ def _part(squared: bool, centred: bool, block: Block) -> _Part:
     count, log_weight = n_rows, 0.0
     if block.w is not None:
         count, log_weight = int(np.count_nonzero(w)), float(np.log(w[w > 0]).sum())
-    matrix = A.T @ A if squared else _triangle(A if centred else A[:, 1:])
+    matrix = np.dot(A.T, A) if squared else _triangle(A if centred else A[:, 1:])
     if not (squared or centred):
         matrix = np.pad(matrix, ((1, 0), (1, 0)))
     return _Part(matrix, origin, weight, count, log_weight, np.ndim(block.y) == 1)
@@ -163,12 +164,14 @@ class Scatter:
         """Singular values, and right vectors as columns, of these columns over √α·I, ÷ `scale`."""
         if self.squared:
             gram = self.matrix[np.ix_(columns, columns)] + alpha * np.eye(len(columns))
-            squares, vectors = np.linalg.eigh(gram / scale / scale[:, None])
+            with blas_threads_for(len(columns)):
+                squares, vectors = np.linalg.eigh(gram / scale / scale[:, None])
             return np.sqrt(squares.clip(0)), vectors
         R = self.matrix[:, columns]
         if alpha:
             R = np.vstack([R, np.sqrt(alpha) * np.eye(len(columns))])
-        _, values, vectors = np.linalg.svd(R / scale, full_matrices=False)
+        with blas_threads_for(len(columns)):
+            _, values, vectors = np.linalg.svd(R / scale, full_matrices=False)
         return values, vectors.T
 
 

@@ -4,6 +4,8 @@ A heavy solver is a reduction: a kernel turns a block of rows into a small parti
 matrix, a gradient, cluster sums), and partial results merge. The solver sees only `Rows`, so the
 same code runs on threads, over files larger than memory and on Dask partitions. Block boundaries
 and the order of merging don't depend on the number of threads, so neither do results.
+
+Kernels sum over rows with `np.dot`: `@` holds the GIL when its result has 500 cells or fewer.
 """
 
 from abc import ABC, abstractmethod

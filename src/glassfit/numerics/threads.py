@@ -6,7 +6,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar, copy_context
 from functools import cache
 from typing import Any, Protocol, TypeVar
@@ -55,6 +55,13 @@ class _BlasGuard:
 
 
 one_blas_thread = _BlasGuard()
+
+
+def blas_threads_for(size: int) -> AbstractContextManager[None]:
+    """To factor a matrix between passes. BLAS's threads gain nothing on a small one, and once woken
+    they spin for a while, on the cores that the next pass needs.
+    """
+    return one_blas_thread() if size <= 256 else nullcontext()
 
 
 def thread_count() -> int:
