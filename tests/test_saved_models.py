@@ -79,6 +79,7 @@ RECIPES = {
     "table-mlp": (table_model("mlp", features="age,city"), table_answers),
     "linear": (lambda: g.LinearRegression(solver="gd", max_iter=3, trace=True).fit(X, Y), limits),
     "ridge": (lambda: g.Ridge().fit(X, Y), limits),
+    "ridge-cv": (lambda: g.RidgeCV().fit(X, Y), limits),
     "polynomial": (lambda: g.PolynomialRegression(2).fit(X, Y), limits),
     "spline": (lambda: g.SplineRegression(3).fit(X, Y), limits),
     "exponential-curve": (lambda: g.CurveRegression("exponential", 3).fit(X, Y), limits),

@@ -3,9 +3,7 @@
 import numpy as np
 
 from benchmarks.case import Case, Peer, relative_difference
-from glassfit import LinearRegression, Ridge
-from glassfit.linear.paths import leave_one_out_errors
-from glassfit.numerics.blocks import ArrayRows
+from glassfit import LinearRegression, RidgeCV
 
 ALPHAS = np.geomspace(1e-2, 1e5, 50)
 
@@ -34,10 +32,8 @@ def intelex_fit(X, y):
 
 
 def choose_penalty(X, y):
-    """As RidgeCV does: the least leave-one-out error, and that penalty's fit."""
-    rows = ArrayRows.of(X, y)
-    best = leave_one_out_errors(rows, ALPHAS).argmin()
-    return ALPHAS[best], weights(Ridge(ALPHAS[best]).fit(X, y))
+    model = RidgeCV(alphas=ALPHAS).fit(X, y)
+    return model.alpha_, weights(model)
 
 
 def sklearn_choose_penalty(X, y):
@@ -65,7 +61,7 @@ CASES = [
         title="choose among 50 ridge penalties, 200,000 × 50",
         data=lambda: correlated(200_000, 50, noise=20),
         ours=choose_penalty,
-        peers=(Peer("RidgeCV", sklearn_choose_penalty, tolerance=1e-8, target=15),),
+        peers=(Peer("scikit-learn", sklearn_choose_penalty, tolerance=1e-8, target=15),),
         difference=lambda ours, theirs: max(map(relative_difference, ours, theirs)),
         flops=2e5 * (52**2 + 3 * 2 * 50**2),
         bytes_read=3 * 8 * 2e5 * 51,

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from glassfit.linear.perceptron import Perceptron
     from glassfit.linear.polynomial import PolynomialRegression
     from glassfit.linear.ridge import Ridge
+    from glassfit.linear.ridge_cv import RidgeCV
     from glassfit.linear.spline import SplineRegression
     from glassfit.neighbors.knn import KNeighborsClassifier, KNeighborsRegressor
     from glassfit.neural.convnet import ConvNetClassifier
@@ -43,6 +44,7 @@ __all__ = [
     "Perceptron",
     "PolynomialRegression",
     "Ridge",
+    "RidgeCV",
     "SplineRegression",
     "fit",
     "load",
@@ -59,6 +61,7 @@ _HOMES = {
     "linear.perceptron": ["Perceptron"],
     "linear.polynomial": ["PolynomialRegression"],
     "linear.ridge": ["Ridge"],
+    "linear.ridge_cv": ["RidgeCV"],
     "linear.spline": ["SplineRegression"],
     "neighbors.knn": ["KNeighborsClassifier", "KNeighborsRegressor"],
     "neural.convnet": ["ConvNetClassifier"],

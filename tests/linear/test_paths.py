@@ -1,10 +1,9 @@
 import numpy as np
 import pytest
-from sklearn.linear_model import RidgeCV
 
 from glassfit import Ridge
 from glassfit.diagnostics import collect_warnings
-from glassfit.linear.paths import leave_one_out_errors, ridge_path
+from glassfit.linear.paths import ridge_path
 from glassfit.numerics.blocks import ArrayRows
 
 rng = np.random.default_rng(0)
@@ -34,11 +33,3 @@ def test_the_path_equals_refitting(name):
             refit.predict(X[:, :width]), abs=1e-6
         )
         assert not ours[width:].any()
-
-
-@pytest.mark.parametrize("name", ["plain", "dependent", "wide"])
-def test_leave_one_out_errors_agree_with_scikit_learn(name):
-    X, alphas = DESIGNS[name], [0.01, 1, 100]
-    y, w = Y[: len(X)], W[: len(X)]
-    theirs = RidgeCV(alphas, store_cv_results=True).fit(X, y, w).cv_results_.sum(axis=0)
-    assert leave_one_out_errors(ArrayRows.of(X, y, w), alphas) == pytest.approx(theirs)

@@ -37,6 +37,7 @@ UNEVEN = (0, 1, 9, 0, 500, *[30] * 13, 0)
 CASES = {
     "linear": (glassfit.LinearRegression, y),
     "ridge": (glassfit.Ridge, y),
+    "ridge-cv": (glassfit.RidgeCV, y),
     "polynomial": (partial(glassfit.PolynomialRegression, 3), y),
     "spline": (glassfit.SplineRegression, y),
     "logistic": (glassfit.LogisticRegression, y > 1),

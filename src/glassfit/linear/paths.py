@@ -11,10 +11,8 @@ import numpy as np
 
 from glassfit.linear.inverse import Inverse
 from glassfit.linear.scatter import Scatter, checked_scatter
-from glassfit.linear.solver import Problem
 from glassfit.numerics.arrays import Floats
-from glassfit.numerics.blocks import Block, Rows
-from glassfit.numerics.jit import kernel, readonly
+from glassfit.numerics.blocks import Rows
 
 WORST_CONDITION = 1e9  # of XᵀX + αI; a solution then keeps about seven digits
 
@@ -55,34 +53,3 @@ def _path(scatter: Scatter, alphas: Floats, width: int, triangle: Callable[[], S
             inverse = Inverse.of(triangle(), alphas[index], width)
         coef[index] = inverse.root @ (scatter.cross[:width, 0] @ inverse.root)
     return coef
-
-
-def leave_one_out_errors(rows: Rows, alphas: Sequence[float] | Floats) -> Floats:
-    """For each α > 0, the exact Σ w·r² of each row's residual r under the fit to the others."""
-    scatter, width = Problem.of(rows, 0, centred=True).scatter, rows.n_features
-    values, vectors = scatter.spectrum(np.arange(width), np.ones(width))
-    gains = 1 / np.add.outer(values**2, alphas)
-    slopes = vectors.T @ scatter.cross * gains
-    return rows.reduce(partial(_left_out, scatter, vectors, slopes, gains), block_rows=1024)
-
-
-def _left_out(
-    scatter: Scatter, vectors: Floats, slopes: Floats, gains: Floats, block: Block
-) -> Floats:
-    w = np.ones(len(block.X)) if block.w is None else block.w
-    rotated = (block.X - scatter.mean[:-1]) @ vectors
-    fitted, errors = rotated @ slopes, np.zeros(gains.shape[1])
-    reach = np.square(rotated, out=rotated) @ gains
-    _add_errors(block.y - scatter.mean[-1], readonly(w), fitted, reach, scatter.weight, errors)
-    return errors
-
-
-@kernel()
-def _add_errors(
-    y: Floats, w: Floats, fitted: Floats, reach: Floats, weight: float, errors: Floats
-) -> None:
-    """Leaving a row out divides its residual by 1 − leverage. Columns are penalties."""
-    for i in range(len(y)):
-        for k in range(len(errors)):
-            leverage = w[i] * (reach[i, k] + 1 / weight)
-            errors[k] += w[i] * ((y[i] - fitted[i, k]) / (1 - leverage)) ** 2

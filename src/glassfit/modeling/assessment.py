@@ -40,6 +40,8 @@ def scores(
     W = np.vstack([rows.weights, resampled_weights(rows)])
     found = {metric.name: _score(metric.under(W, rows, predicted)) for metric in metrics_for(rows)}
     if target.classes:
+        # A perfect AUC is as many flawless pairs as the rarest class has rows.
+        found["auc"] = _with_doubt(found["auc"], np.unique(rows.y, return_counts=True)[1].min())
         decided = decide(target, predicted, threshold)
         found["accuracy"] = _share(W, decided == rows.y, among=np.ones(len(rows), dtype=bool))
         if target.positive is not None:
@@ -59,9 +61,12 @@ def _score(values: Floats) -> Score:
 def _share(W: Floats, hit: Mask, among: Mask) -> Score:
     with np.errstate(invalid="ignore"):
         hits = W @ (hit & among)
-        score = _score(hits / (hits + W @ (~hit & among)))
-    # Resampling cannot find a miss that never happened, so there the exact binomial bound is used.
-    edge = 0.025 ** (1 / max(among.sum(), 1))
+        return _with_doubt(_score(hits / (hits + W @ (~hit & among))), int(among.sum()))
+
+
+def _with_doubt(score: Score, trials: int) -> Score:
+    """Resampling cannot find a miss that never happened, so there the binomial bound is used."""
+    edge = 0.025 ** (1 / max(trials, 1))
     if score.value == 1:
         return replace(score, lower=float(edge))
     return replace(score, upper=float(1 - edge)) if score.value == 0 else score
