@@ -16,7 +16,8 @@ def _clone(cli, examples):
 
 @pytest.mark.usefixtures("_clone")
 def test_every_command_runs(cli):
-    commands = re.findall(r"^glassfit (?!turns|is )(.*)", README, re.MULTILINE)
+    shell = "".join(re.findall(r"```sh\n(.*?)```", README, re.DOTALL))
+    commands = re.findall(r"^glassfit (.*)", shell, re.MULTILINE)
     assert len(commands) >= 8
     for command in commands:
         run = cli(*shlex.split(command, comments=True))

@@ -5,6 +5,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from glassfit import GlassfitError, GlassfitWarning, Ridge, RidgeCV
 from glassfit.linear.ridge_cv import leave_one_out_errors
+from glassfit.linear.solver import Problem
 from glassfit.numerics.blocks import ArrayRows
 
 rng = np.random.default_rng(0)
@@ -16,6 +17,11 @@ DESIGNS = {
     "dependent": np.c_[np.full(30, 0.1), np.eye(4)[np.arange(30) % 4], X[:, :2], 3 * X[:, 0]],
     "wide": X[:5],
 }
+
+
+def errors(X, y, w, alphas, centred=True):
+    least = Problem.of(ArrayRows.of(X, y, w), alphas.min(), centred=centred)
+    return leave_one_out_errors(least, alphas)
 
 
 def repeated_rows(estimator):
@@ -42,8 +48,26 @@ def test_errors_equal_refitting_without_each_row(name, intercept):
         )
 
     expected = [np.mean([error(alpha, i) for i in range(len(X))]) for alpha in alphas]
-    found = leave_one_out_errors(ArrayRows.of(X, y, w), alphas, centred=intercept)
-    assert found == pytest.approx(expected, rel=1e-7)
+    assert errors(X, y, w, alphas, intercept) == pytest.approx(expected, rel=1e-7)
+
+
+@pytest.mark.parametrize("name", ["plain", "dependent", "wide"])
+def test_errors_agree_with_scikit_learn(name):
+    X, alphas = DESIGNS[name], np.array([0.01, 1, 100])
+    y, w = Y[: len(X), 0], W[: len(X)]
+    theirs = linear_model.RidgeCV(alphas, store_cv_results=True).fit(X, y, w).cv_results_
+    assert errors(X, y, w, alphas) == pytest.approx(theirs.mean(axis=0))
+
+
+@pytest.mark.parametrize("name", DESIGNS)
+def test_the_fit_is_that_of_ridge_at_the_chosen_penalty(name):
+    X = DESIGNS[name]
+    y, w = Y[: len(X)], W[: len(X)]
+    chosen = RidgeCV(np.geomspace(1e-3, 1e3, 7)).fit(X, y, w)
+    ridge = Ridge(chosen.alpha_).fit(X, y, w)
+    assert chosen.alpha_ > 1e-3
+    assert chosen.coef_ == pytest.approx(ridge.coef_, rel=1e-12)
+    assert chosen.stderr_ == pytest.approx(ridge.stderr_, rel=1e-9)
 
 
 @pytest.mark.parametrize("y", [Y, Y[:, 0]], ids=["two targets", "one"])

@@ -91,7 +91,7 @@ def _descend(rows: Rows, curve: Curve, marks: Floats) -> list[Point]:
 
 def _grid_sums(starts: list[Curve], mean: float, block: Block) -> Floats:
     """Σ w·φ, Σ w·φ² and Σ w·φ·(y − ȳ) for each start."""
-    w = np.ones(len(block.X)) if block.w is None else block.w
+    w = block.weights
     phi = np.array([curve(block.X[:, 0]) for curve in starts])
     return np.array([phi @ w, phi**2 @ w, phi @ (w * (block.y - mean))])
 

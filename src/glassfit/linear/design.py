@@ -119,8 +119,8 @@ def _standardise(X: Floats, centre: Floats, scale: Floats, Z: Floats) -> None:
 
 @np.errstate(all="ignore")  # what is not finite is reported after the pass
 def _moments(centre: Floats, block: Block) -> tuple[float, Floats, Floats]:
-    w, offsets = np.ones(len(block.X)) if block.w is None else block.w, block.X - centre
-    return w.sum(), w @ offsets, w @ offsets**2
+    w, offsets = block.weights, block.X - centre
+    return w.sum(), np.dot(w, offsets), np.dot(w, offsets**2)
 
 
 def gathered(rows: Rows) -> Block:

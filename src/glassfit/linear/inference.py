@@ -15,6 +15,8 @@ from glassfit.numerics.arrays import Floats
 from glassfit.numerics.blocks import Block, Rows
 from glassfit.storage import stored
 
+LEAST_SLACK = 1e-10  # of 1 − h. Below it, a row's error is a ratio of two rounding errors
+
 
 @stored("least-squares-noise")
 @dataclass(frozen=True, eq=False)
@@ -106,10 +108,10 @@ class Influence:
 
 def _left_out(hat: Noise, block: Block) -> tuple[Floats, Floats, Floats, Floats]:
     """For a block of terms and residuals: weights, whitened rows, leverage, and r/(1 − h)."""
-    w = np.ones(len(block.X)) if block.w is None else block.w
+    w = block.weights
     whitened = hat.whitened(block.X)
     leverage = (w * (whitened**2).sum(axis=1)).clip(max=1)
-    rest = np.where(leverage < 1 - 1e-10, 1 - leverage, np.nan)
+    rest = np.where(leverage < 1 - LEAST_SLACK, 1 - leverage, np.nan)
     return w, whitened, leverage, block.y / rest[:, None]
 
 
@@ -129,7 +131,7 @@ def influence(residuals: Rows, hat: Noise, noise: Noise) -> list[Floats]:
 def _block_meat(noise: Noise, target: int, block: Block) -> Floats:
     w, whitened, _, left_out = _left_out(noise, block)
     scores = whitened * (w * left_out[:, target])[:, None]
-    return scores.T @ scores
+    return np.asarray(np.dot(scores.T, scores))
 
 
 def hc3_errors(residuals: Rows, noise: Noise, factor: Floats, target: int) -> Floats:

@@ -110,7 +110,7 @@ def _meat(theta: Floats, root: Floats, enlarge: bool, block: Block) -> Floats:
     if block.w is not None:
         residuals = residuals * np.sqrt(block.w)[:, None]
     gradients = np.einsum("ik,ij->ikj", residuals, block.X).reshape(len(block.X), -1)
-    return np.asarray(gradients.T @ gradients)
+    return np.asarray(np.dot(gradients.T, gradients))
 
 
 def _influence(theta: Floats, root: Floats, block: Block) -> list[Floats]:

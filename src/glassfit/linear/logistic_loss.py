@@ -120,7 +120,7 @@ def probabilities(block: Block, residuals: Floats, right: Floats) -> Floats:
 
 def _sums(theta: Floats, hessian: bool, block: Block) -> tuple[Any, Floats, Any]:
     losses, residuals, right = fitted(theta, block)
-    w = np.ones(len(losses)) if block.w is None else block.w
+    w = block.weights
     H = _hessian(block.X, probabilities(block, residuals, right), w) if hessian else 0.0
     weighted = residuals[1:] if block.w is None else residuals[1:] * w
     return losses @ w, np.dot(weighted, block.X), H
@@ -129,7 +129,7 @@ def _sums(theta: Floats, hessian: bool, block: Block) -> tuple[Any, Floats, Any]
 @np.errstate(all="ignore")  # what is not finite is reported after the pass
 def _binary_sums(theta: Floats, hessian: bool, block: Block) -> tuple[Any, Floats, Any]:
     """`_sums` for two classes, which need one score and one exponential a row."""
-    Z, w = block.X, np.ones(len(block.X)) if block.w is None else block.w
+    Z, w = block.X, block.weights
     residuals, curvatures = np.empty((2, len(Z)))
     loss = _binary_rows(Z @ theta[0], readonly(block.y), readonly(w), residuals, curvatures)
     return loss, np.dot(residuals, Z)[None], gram(Z, curvatures)[None, :, None] if hessian else 0.0

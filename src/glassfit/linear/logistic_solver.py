@@ -104,7 +104,7 @@ def lipschitz(objective: Objective) -> float:
 
 
 def _gram(block: Block) -> Floats:
-    return gram(block.X, np.ones(len(block.X)) if block.w is None else block.w)
+    return gram(block.X, block.weights)
 
 
 def _descend(

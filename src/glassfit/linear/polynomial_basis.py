@@ -54,9 +54,9 @@ def _polynomials(recurrence: Floats, X: Floats) -> list[Floats]:
 
 def _moments(recurrence: Floats, origin: Floats, block: Block) -> tuple[float, Floats, Floats]:
     """Σ w, Σ w·P² and Σ w·P²·(x − origin) for the last polynomial P."""
-    w = np.ones(len(block.X)) if block.w is None else block.w
+    w = block.weights
     squares = _polynomials(recurrence, block.X)[-1] ** 2
-    return w.sum(), w @ squares, w @ (squares * (block.X - origin))
+    return w.sum(), np.dot(w, squares), np.dot(w, squares * (block.X - origin))
 
 
 def _orthonormal(rows: Rows, degree: int, values: list[Floats]) -> Floats:

@@ -15,6 +15,7 @@ import numpy as np
 
 from glassfit.diagnostics import GlassfitError, warn
 from glassfit.linear.base import LeastSquares
+from glassfit.linear.inference import LEAST_SLACK
 from glassfit.linear.scatter import Scatter
 from glassfit.linear.solver import Problem
 from glassfit.numerics.arrays import Floats
@@ -22,8 +23,6 @@ from glassfit.numerics.blocks import Block, Rows
 from glassfit.numerics.jit import kernel, readonly
 from glassfit.numerics.threads import blas_threads_for
 from glassfit.storage import stored
-
-LEAST_SLACK = 1e-10  # of 1 − h. Below it, a row's error is a ratio of two rounding errors
 
 
 @stored("ridge-cv")
@@ -42,12 +41,13 @@ class RidgeCV(LeastSquares):
     def _alpha(self) -> float:
         return self.alpha_
 
-    def _learn(self, rows: Rows) -> None:
+    def _problem(self, rows: Rows) -> Problem:
         alphas = np.ravel(self.alphas)
         numbers = alphas.dtype.kind in "iuf" and alphas.size > 0
         if not (numbers and (np.isfinite(alphas) & (alphas > 0)).all()):
             raise GlassfitError(f"alphas is {self.alphas!r}, but must be finite numbers above 0.")
-        errors = leave_one_out_errors(rows, alphas, centred=bool(self.fit_intercept))
+        least = Problem.of(rows, float(alphas.min()), centred=bool(self.fit_intercept))
+        errors = leave_one_out_errors(least, alphas)
         if (unknown := ~np.isfinite(errors)).all():
             raise GlassfitError(
                 "No penalty can be scored, as 1 sample or more is fitted exactly under each. "
@@ -59,16 +59,15 @@ class RidgeCV(LeastSquares):
                 "exactly that its leave-one-out error is lost in rounding."
             )
         self.alpha_, self.best_score_ = float(alphas[errors.argmin()]), -float(errors.min())
+        return least.under(self.alpha_)
 
 
-def leave_one_out_errors(rows: Rows, alphas: Floats, *, centred: bool) -> Floats:
+def leave_one_out_errors(least: Problem, alphas: Floats) -> Floats:
     """For each α, the mean of w·r², where r is a row's residual under the fit to the others."""
-    least = float(alphas.min())
-    problem = Problem.of(rows, least, centred=centred)
-    scatter, root = problem.scatter, problem.inverse.root
+    rows, scatter, root = least.rows, least.scatter, least.inverse.root
     with blas_threads_for(len(root)):
         _, lengths, turn = np.linalg.svd(root, full_matrices=False)
-    basis, gains = root @ turn.T, 1 / (1 + np.outer(lengths**2, alphas - least))
+    basis, gains = root @ turn.T, 1 / (1 + np.outer(lengths**2, alphas - least.alpha))
     slopes = (scatter.cross.T @ basis)[:, :, None] * gains
     totals = rows.reduce(partial(_left_out, scatter, basis, slopes, gains), block_rows=1024)
     return totals / (rows.n_rows * len(slopes))
@@ -78,7 +77,7 @@ def _left_out(
     scatter: Scatter, basis: Floats, slopes: Floats, gains: Floats, block: Block
 ) -> Floats:
     """`slopes` is targets × basis × penalties."""
-    w = readonly(np.ones(len(block.X)) if block.w is None else block.w)
+    w = readonly(block.weights)
     x_mean, y_mean = np.split(scatter.mean, [scatter.n_features])
     Z, targets = (block.X - x_mean) @ basis, block.y.reshape(len(w), -1) - y_mean
     reach, errors = Z**2 @ gains, np.zeros(gains.shape[1])

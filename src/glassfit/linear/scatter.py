@@ -63,7 +63,7 @@ def _centre(X: Floats, y: Floats, w: Floats, weight: float, origin: Floats, A: F
 def _part(squared: bool, centred: bool, block: Block) -> _Part:
     X, n_rows = block.X, len(block.X)
     y = np.asarray(block.y, dtype=np.float64).reshape(n_rows, -1)
-    w = np.ones(n_rows) if block.w is None else block.w
+    w = block.weights
     weight, origin = float(w.sum()), np.zeros(X.shape[1] + y.shape[1])
     A = np.empty((n_rows, 1 + len(origin)))
     _centre(readonly(X), readonly(y), readonly(w), weight if centred else 0.0, origin, A)

@@ -32,7 +32,7 @@ Report = Callable[[Doubles], Doubles]  # a linear map from θ to the coefficient
 
 def _block_sums(expansion: Expansion | None, theta: Doubles, block: Block) -> tuple[Doubles, ...]:
     X, y = block.X, np.reshape(block.y, (len(block.X), -1))
-    w = np.ones(len(X)) if block.w is None else block.w
+    w = block.weights
     if expansion is None:
         return tuple(residual_sums(X, y[:, k], w, theta[:, k]) for k in range(y.shape[1]))
     # A double-double column is two float columns that share a coefficient.
@@ -90,6 +90,10 @@ class Problem:
                     return cls(rows, alpha, scatter, inverse, expansion)
         scatter = checked_scatter(design, centred=centred)
         return cls(rows, alpha, scatter, Inverse.of(scatter, alpha), expansion)
+
+    def under(self, alpha: float) -> Self:
+        """Without another pass. For a larger penalty, which only lowers the condition."""
+        return replace(self, alpha=alpha, inverse=Inverse.of(self.scatter, alpha))
 
     @cached_property
     def _mean(self) -> Doubles:

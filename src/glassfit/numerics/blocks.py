@@ -5,7 +5,7 @@ matrix, a gradient, cluster sums), and partial results merge. The solver sees on
 same code runs on threads, over files larger than memory and on Dask partitions. Block boundaries
 and the order of merging don't depend on the number of threads, so neither do results.
 
-Kernels sum over rows with `np.dot`: `@` holds the GIL when its result has 500 cells or fewer.
+Heavy sums over rows use `np.dot`: `@` holds the GIL when its result has 500 cells or fewer.
 """
 
 from abc import ABC, abstractmethod
@@ -34,6 +34,10 @@ class Block(NamedTuple):
     y: Any = None
     w: Floats | None = None
     start: int = 0  # the position of the first row among all rows
+
+    @property
+    def weights(self) -> Floats:
+        return np.ones(self.X.shape[0]) if self.w is None else self.w
 
     def take(self, rows: Any, start: int) -> "Block":
         y, w = (None if part is None else part[rows] for part in (self.y, self.w))

@@ -117,7 +117,7 @@ def tally_rows(rows: Rows, centers: Floats) -> Tally:
 
 
 def weights_of(block: Block) -> Floats:
-    return readonly(np.ones(len(block.X)) if block.w is None else block.w)
+    return readonly(block.weights)
 
 
 def _tally_nearest(screen: Screen, block: Block) -> Tally:

@@ -46,7 +46,7 @@ class Baseline(Family):
 
 
 def _sums(n_classes: int, block: Block) -> tuple[Array, float]:
-    w = np.ones(len(block.y)) if block.w is None else block.w
+    w = block.weights
     return np.bincount(block.y, w, n_classes) if n_classes else (w * block.y).sum(), w.sum()
 
 

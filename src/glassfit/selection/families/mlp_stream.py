@@ -85,8 +85,7 @@ def _examples(network: Network, block: Block) -> Examples:
     targets = block.y[:, None]
     if network.output == "softmax":
         targets = targets == np.arange(len(network.biases[-1]))
-    weights = np.ones(len(targets)) if block.w is None else block.w
-    return Data(block.X, targets, weights).standard(network)
+    return Data(block.X, targets, block.weights).standard(network)
 
 
 def _epoch(block: Block, rate: float, decay: float, learner: tuple[Network, Optimizer]) -> None:
