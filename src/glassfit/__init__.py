@@ -11,14 +11,14 @@ __version__ = "0.1.0"
 if TYPE_CHECKING:
     from glassfit.api import Model, fit, load, read_table, save
     from glassfit.diagnostics import Certificate, Finding, GlassfitError, GlassfitWarning
-    from glassfit.linear.curve import CurveRegression
-    from glassfit.linear.least_squares import LinearRegression
-    from glassfit.linear.logistic import LogisticRegression
-    from glassfit.linear.perceptron import Perceptron
-    from glassfit.linear.polynomial import PolynomialRegression
-    from glassfit.linear.ridge import Ridge
-    from glassfit.linear.ridge_cv import RidgeCV
-    from glassfit.linear.spline import SplineRegression
+    from glassfit.linear.curves.curve import CurveRegression
+    from glassfit.linear.curves.polynomial import PolynomialRegression
+    from glassfit.linear.curves.spline import SplineRegression
+    from glassfit.linear.glm.logistic import LogisticRegression
+    from glassfit.linear.least_squares.ordinary import LinearRegression
+    from glassfit.linear.least_squares.ridge import Ridge
+    from glassfit.linear.least_squares.ridge_cv import RidgeCV
+    from glassfit.linear.perceptron.estimator import Perceptron
     from glassfit.neighbors.knn import KNeighborsClassifier, KNeighborsRegressor
     from glassfit.neural.convnet import ConvNetClassifier
     from glassfit.neural.mlp import MLPClassifier, MLPRegressor
@@ -55,14 +55,14 @@ __all__ = [
 _HOMES = {
     "api": ["Model", "fit", "load", "read_table", "save"],
     "diagnostics": ["Certificate", "Finding", "GlassfitError", "GlassfitWarning"],
-    "linear.curve": ["CurveRegression"],
-    "linear.least_squares": ["LinearRegression"],
-    "linear.logistic": ["LogisticRegression"],
-    "linear.perceptron": ["Perceptron"],
-    "linear.polynomial": ["PolynomialRegression"],
-    "linear.ridge": ["Ridge"],
-    "linear.ridge_cv": ["RidgeCV"],
-    "linear.spline": ["SplineRegression"],
+    "linear.curves.curve": ["CurveRegression"],
+    "linear.least_squares.ordinary": ["LinearRegression"],
+    "linear.glm.logistic": ["LogisticRegression"],
+    "linear.perceptron.estimator": ["Perceptron"],
+    "linear.curves.polynomial": ["PolynomialRegression"],
+    "linear.least_squares.ridge": ["Ridge"],
+    "linear.least_squares.ridge_cv": ["RidgeCV"],
+    "linear.curves.spline": ["SplineRegression"],
     "neighbors.knn": ["KNeighborsClassifier", "KNeighborsRegressor"],
     "neural.convnet": ["ConvNetClassifier"],
     "neural.mlp": ["MLPClassifier", "MLPRegressor"],

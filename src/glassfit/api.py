@@ -21,10 +21,10 @@ from glassfit.report import records, sections
 from glassfit.report.fit import fit_page
 from glassfit.report.text import as_text
 from glassfit.storage import PathLike
+from glassfit.tables.formats.sources import Source
 from glassfit.tables.options import ReadOptions
 from glassfit.tables.reader import read
-from glassfit.tables.sources import Source
-from glassfit.tables.writer import with_prefix
+from glassfit.tables.write.writer import with_prefix
 
 
 class Model:

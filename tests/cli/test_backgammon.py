@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 import glassfit
-from glassfit.cli import backgammon
+from glassfit.cli.commands import backgammon
 from glassfit.reinforcement import GridWorld, QLearning
 from glassfit.reinforcement.backgammon import TDNetwork
 

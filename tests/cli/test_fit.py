@@ -12,7 +12,7 @@ import polars as pl
 import pytest
 
 import glassfit
-from glassfit.cli.fit import FAMILIES
+from glassfit.cli.commands.fit import FAMILIES
 from glassfit.selection import families
 
 LINE = ["--target", "price", "--features", "size", "--models", "linear", "--no-report"]

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from glassfit.cli import inspect
+from glassfit.cli.commands import inspect
 from glassfit.tables import parts
 from glassfit.tables.options import ReadOptions
 

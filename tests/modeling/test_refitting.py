@@ -8,7 +8,8 @@ import glassfit
 from glassfit.diagnostics import GlassfitError
 from glassfit.modeling import census, refitting
 from glassfit.selection.families import mlp_stream
-from glassfit.tables import chunks, parts
+from glassfit.tables import parts
+from glassfit.tables.formats import chunks
 
 ROWS, SAMPLE = 6000, 300
 rng = np.random.default_rng(0)

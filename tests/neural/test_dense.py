@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from glassfit.neural.dense import Step, update
+from glassfit.neural.training.dense import Step, update
 
 START = np.array([1, -2, 0.5], dtype=np.float32)
 

@@ -4,7 +4,7 @@ from sklearn.datasets import load_diabetes, load_digits, make_moons
 from sklearn.linear_model import Ridge
 
 from glassfit import GlassfitError, MLPClassifier, MLPRegressor
-from glassfit.neural.dense import UNITS
+from glassfit.neural.training.dense import UNITS
 
 LINE = np.linspace(0, 10, 120)[:, None]
 SQUARE = [[0, 0], [0, 1], [1, 0], [1, 1]]

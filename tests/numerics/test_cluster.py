@@ -16,7 +16,7 @@ import pytest
 
 import glassfit
 from glassfit.diagnostics import GlassfitError
-from glassfit.linear import scatter
+from glassfit.linear.least_squares import scatter
 from glassfit.modeling import census, refitting
 from glassfit.numerics import cluster
 from glassfit.numerics.blocks import Block, StreamRows

@@ -4,10 +4,10 @@ import numpy as np
 import polars as pl
 import pytest
 
+from glassfit.features.encoder import Encoder
 from glassfit.selection import checks
 from glassfit.selection.leaks import find_leaks
 from glassfit.selection.splits import holdout
-from glassfit.tables.encoding import Encoder
 
 rng = np.random.default_rng(0)
 A, B, C, NOISE, OTHER = rng.normal(size=(5, 400))

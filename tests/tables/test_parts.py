@@ -5,7 +5,8 @@ import polars as pl
 import pytest
 
 from glassfit import GlassfitError
-from glassfit.tables import chunks, parts
+from glassfit.tables import parts
+from glassfit.tables.formats import chunks
 from glassfit.tables.options import DEFAULTS
 from glassfit.tables.reader import read, read_as
 

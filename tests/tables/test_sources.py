@@ -11,8 +11,8 @@ import pyarrow as pa
 import pytest
 
 from glassfit import GlassfitError
+from glassfit.tables.formats.sources import files
 from glassfit.tables.reader import read
-from glassfit.tables.sources import files
 
 COLUMNS = {"city": ["Rome", None, "Oslo"], "n": [1, 2.5, None]}
 ROWS = [{"city": "Rome", "n": 1}, {"n": 2.5}, {"city": "Oslo", "n": None}]

@@ -6,9 +6,9 @@ import polars as pl
 import pytest
 
 from glassfit import GlassfitError
-from glassfit.tables import xlsx_writer
 from glassfit.tables.reader import read
-from glassfit.tables.writer import check_suffix, with_prefix, write
+from glassfit.tables.write import xlsx_writer
+from glassfit.tables.write.writer import check_suffix, with_prefix, write
 
 FORMULAS = ["=1+1", "+A1", "-2+3", "@SUM(A1)", " =1", "\t1", "-cmd|x", "{=1}", "<r>x</r>"]
 HARMLESS = ["-5", "+1.5", "-1,5", "-1e-3", "-3%", "-$4", "-", "+", "a=b"]

@@ -24,7 +24,7 @@ class Files:
         cls, source: str, ending: str, out: Path | None, report: Path | None, no_report: bool
     ) -> Self:
         """By default the rows go in the current folder, under the table's name and `ending`."""
-        from glassfit.tables.writer import check_suffix
+        from glassfit.tables.write.writer import check_suffix
 
         out = out or Path(f"{flags.stem(source, 'table')}{ending}")
         check_suffix(out)
@@ -51,7 +51,7 @@ def deliver(
 ) -> None:
     """`view` is the module that has the result's `summary`, `page` and `record`."""
     from glassfit.report.text import as_text
-    from glassfit.tables import writer
+    from glassfit.tables.write import writer
 
     table, out, report = result.space.table, files.out, files.report
     writer.write([(table, writer.with_prefix(table, result.added(), prefix))], out)

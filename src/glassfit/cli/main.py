@@ -8,16 +8,17 @@ from typing import Annotated
 import typer
 
 from glassfit import __version__, progress
-from glassfit.cli import backgammon, output
-from glassfit.cli.cluster import cluster
-from glassfit.cli.density import density
-from glassfit.cli.evaluate import evaluate
-from glassfit.cli.explain import explain
-from glassfit.cli.export import export
-from glassfit.cli.fit import fit
-from glassfit.cli.inspect import inspect
-from glassfit.cli.lesson import lesson
-from glassfit.cli.predict import predict
+from glassfit.cli import output
+from glassfit.cli.commands import backgammon
+from glassfit.cli.commands.cluster import cluster
+from glassfit.cli.commands.density import density
+from glassfit.cli.commands.evaluate import evaluate
+from glassfit.cli.commands.explain import explain
+from glassfit.cli.commands.export import export
+from glassfit.cli.commands.fit import fit
+from glassfit.cli.commands.inspect import inspect
+from glassfit.cli.commands.lesson import lesson
+from glassfit.cli.commands.predict import predict
 from glassfit.diagnostics import GlassfitError
 
 app = typer.Typer(

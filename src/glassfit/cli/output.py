@@ -46,7 +46,7 @@ def as_json(result: dict[str, Any]) -> None:
 
 def refuse_overwrite(outputs: Iterable[Path | None], inputs: Iterable[Path | str | None]) -> None:
     """Fail before any work if an output is an input or another output, or has no folder."""
-    from glassfit.tables.sources import files
+    from glassfit.tables.formats.sources import files
 
     taken = {path: "an input" for source in inputs if source for path in files(source)}
     for path in filter(None, outputs):

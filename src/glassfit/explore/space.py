@@ -10,9 +10,9 @@ import polars as pl
 from sklearn.utils.extmath import randomized_svd
 
 from glassfit.diagnostics import Finding, GlassfitError, quoted
+from glassfit.features.choice import choose_features
+from glassfit.features.encoder import Encoder
 from glassfit.numerics.arrays import Array, Floats, Ints
-from glassfit.tables.encoding import Encoder
-from glassfit.tables.features import choose_features
 from glassfit.tables.table import Table
 
 FEWEST_ROWS = 3

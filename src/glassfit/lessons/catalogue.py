@@ -28,7 +28,7 @@ class Topic:
     def page(self, table: "OwnTable | None") -> "Page":
         if table and not self.takes_table:
             raise GlassfitError(f"The {self.name} lesson brings its own data. Leave the table out.")
-        build = import_module(f"glassfit.lessons.{self.name.replace('-', '_')}").build
+        build = import_module(f"glassfit.lessons.topics.{self.name.replace('-', '_')}").build
         with collect_warnings():  # lessons make learners fail on purpose, and say so on the page
             lesson: Lesson = build(table) if self.takes_table else build()
         return lesson.page(self.title, self.summary)

@@ -12,9 +12,9 @@ from typing import Self
 import numpy as np
 
 from glassfit.diagnostics import GlassfitError
-from glassfit.linear.inverse import EPSILON, Inverse
-from glassfit.linear.scatter import Scatter
-from glassfit.linear.solver import Problem
+from glassfit.linear.least_squares.inverse import EPSILON, Inverse
+from glassfit.linear.least_squares.scatter import Scatter
+from glassfit.linear.least_squares.solver import Problem
 from glassfit.numerics.arrays import Floats
 from glassfit.numerics.blocks import ArrayRows, Block, Rows
 from glassfit.numerics.jit import kernel, readonly

@@ -17,10 +17,10 @@ from glassfit.numerics.arrays import Ints
 from glassfit.numerics.spool import spooled
 from glassfit.progress import progress
 from glassfit.selection.problem import Problem
+from glassfit.tables.formats.sources import Source
 from glassfit.tables.options import ReadOptions
 from glassfit.tables.parts import is_large, read_parts, read_sample
 from glassfit.tables.reader import read
-from glassfit.tables.sources import Source
 from glassfit.tables.table import Column, Table
 
 SAMPLE_ROWS = 100_000

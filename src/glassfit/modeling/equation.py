@@ -4,7 +4,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from glassfit.linear.polynomial_basis import PolynomialBasis
+from glassfit.features.encoder import Encoder
+from glassfit.linear.curves.polynomial_basis import PolynomialBasis
 from glassfit.linear.summary import PENALISED, Summary
 from glassfit.modeling.fitted import Fitted
 from glassfit.modeling.target import Target
@@ -13,7 +14,6 @@ from glassfit.selection.families.baseline import Constant
 from glassfit.selection.families.curve import CurveRule
 from glassfit.selection.families.perceptron import Threshold
 from glassfit.selection.families.weighted_sum import WeightedSum, feature_names, features
-from glassfit.tables.encoding import Encoder
 
 LONGEST_EQUATION = 12  # terms
 CHOSEN_HERE = (

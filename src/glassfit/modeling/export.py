@@ -10,8 +10,11 @@ from operator import add, mul
 import numpy as np
 
 from glassfit.diagnostics import GlassfitError
-from glassfit.linear.polynomial_basis import PolynomialBasis
-from glassfit.linear.spline_basis import SplineBasis
+from glassfit.features.dates import WEEKDAYS, YEAR
+from glassfit.features.encoder import Encoder
+from glassfit.features.kinds import Categories, Converter, Dates, Levels, Numbers
+from glassfit.linear.curves.polynomial_basis import PolynomialBasis
+from glassfit.linear.curves.spline_basis import SplineBasis
 from glassfit.modeling.fitted import Fitted
 from glassfit.modeling.graph import Graph, Tensor
 from glassfit.neural.network import Network
@@ -19,9 +22,6 @@ from glassfit.numerics.arrays import Floats
 from glassfit.selection.families.mlp import Committee
 from glassfit.selection.families.weighted_sum import Basis, WeightedSum
 from glassfit.selection.predictor import TargetCoding
-from glassfit.tables.converters import Categories, Converter, Dates, Levels, Numbers
-from glassfit.tables.converters.dates import WEEKDAYS, YEAR
-from glassfit.tables.encoding import Encoder
 
 EXPORTED = ("linear", "polynomial", "spline", "mlp")
 _INPUTS = {

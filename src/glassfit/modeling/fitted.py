@@ -17,8 +17,8 @@ from glassfit.numerics.arrays import Floats
 from glassfit.numerics.threads import parallel_map
 from glassfit.selection.predictor import Predictor
 from glassfit.storage import stored
+from glassfit.tables.formats.sources import Source
 from glassfit.tables.options import ReadOptions
-from glassfit.tables.sources import Source
 from glassfit.tables.table import Table
 
 PREDICTED_AT_ONCE = 20_000  # rows; a basis makes hundreds of columns of each

@@ -24,7 +24,7 @@ from glassfit.modeling.refitting import fit_everything, takes_all_rows
 from glassfit.modeling.schema import Schema
 from glassfit.modeling.study import Honest, study
 from glassfit.numerics.arrays import Ints
-from glassfit.numerics.blocks import Workplace
+from glassfit.numerics.blocks import Executor
 from glassfit.numerics.memory import release_memory
 from glassfit.numerics.threads import one_blas_thread, one_thread
 from glassfit.progress import progress
@@ -32,11 +32,11 @@ from glassfit.selection.predictor import Predictor, Recipe, fit_recipe
 from glassfit.selection.problem import Problem
 from glassfit.selection.search import Plan
 from glassfit.selection.validation import Mapper
-from glassfit.tables import writer
+from glassfit.tables.formats.sources import Source
 from glassfit.tables.options import ReadOptions
 from glassfit.tables.parts import is_large, read_parts
-from glassfit.tables.sources import Source
 from glassfit.tables.table import Table
+from glassfit.tables.write import writer
 
 FEWEST_ROWS = 4
 THREADED_CELLS = 4000
@@ -78,9 +78,9 @@ def fit_table(source: Source, options: FitOptions, reading: ReadOptions) -> Fitt
 
 
 @contextmanager
-def _workplace(scheduler: str | None) -> Iterator[Workplace]:
+def _workplace(scheduler: str | None) -> Iterator[Executor]:
     if scheduler is None:
-        yield Workplace()
+        yield Executor()
         return
     require("distributed", "dask")
     from glassfit.numerics.cluster import connect
@@ -89,7 +89,7 @@ def _workplace(scheduler: str | None) -> Iterator[Workplace]:
         yield cluster
 
 
-def _mapper(place: Workplace, census: Census) -> Mapper:
+def _mapper(place: Executor, census: Census) -> Mapper:
     def frugal(function: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]:
         release_memory()
         results = place.map(function, items)
@@ -127,7 +127,7 @@ def _test_rows(
 
 
 def _refit(
-    recipe: Recipe, sample: Problem, census: Census, place: Workplace
+    recipe: Recipe, sample: Problem, census: Census, place: Executor
 ) -> tuple[Predictor, list[Finding]]:
     """The chosen model on as many rows as it can take, and what there is to say of that fit."""
     if len(sample) < census.rows and takes_all_rows(recipe.family):

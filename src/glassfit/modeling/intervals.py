@@ -13,14 +13,14 @@ import numpy as np
 from scipy.special import stdtrit
 
 from glassfit.diagnostics import GlassfitError
-from glassfit.linear.paths import ridge_path
+from glassfit.features.encoder import Encoder
+from glassfit.features.numbers import hats
+from glassfit.linear.least_squares.paths import ridge_path
 from glassfit.numerics.arrays import Floats
 from glassfit.numerics.blocks import ArrayRows
 from glassfit.selection.problem import Problem
 from glassfit.selection.splits import folds
 from glassfit.storage import stored
-from glassfit.tables.converters.numbers import hats
-from glassfit.tables.encoding import Encoder
 
 ROWS_PER_BAND = 400
 ROWS_FOR_A_SCALE = 50

@@ -11,7 +11,7 @@ from glassfit.diagnostics import GlassfitError, suggestion
 from glassfit.selection.families import FAMILIES
 from glassfit.selection.metrics import METRICS
 from glassfit.tables.options import ReadOptions
-from glassfit.tables.writer import check_suffix
+from glassfit.tables.write.writer import check_suffix
 
 _CHOICES = {
     "task": ["regression", "classification"],

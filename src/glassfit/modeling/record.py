@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from glassfit.features.dates import from_epoch_days
 from glassfit.modeling import findings
 from glassfit.modeling.assessment import assess, scores
 from glassfit.modeling.curves import complexity_curve, learning_curve
@@ -17,7 +18,6 @@ from glassfit.selection.predictor import Predictor, Preparation
 from glassfit.selection.problem import Problem
 from glassfit.selection.search import Search
 from glassfit.selection.validation import Candidate
-from glassfit.tables.converters.dates import from_epoch_days
 
 
 def record(

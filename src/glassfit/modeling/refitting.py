@@ -8,18 +8,18 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from glassfit.features.encoder import Encoder
+from glassfit.features.kinds import Numbers
+from glassfit.features.terms import FEW_MISSING
 from glassfit.modeling.census import Census
 from glassfit.numerics.arrays import Floats, Ints
-from glassfit.numerics.blocks import Block, StreamRows, Workplace, cut
+from glassfit.numerics.blocks import Block, Executor, StreamRows, cut
 from glassfit.numerics.memory import release_memory
 from glassfit.selection.families.mlp import Networks
 from glassfit.selection.families.mlp_stream import continued
 from glassfit.selection.family import Family, Training
 from glassfit.selection.predictor import Predictor, Recipe, TargetCoding, prepare, with_rule
 from glassfit.selection.problem import Problem
-from glassfit.tables.converters import Numbers
-from glassfit.tables.converters.terms import FEW_MISSING
-from glassfit.tables.encoding import Encoder
 
 CHUNK_CELLS = 1 << 20  # for one thread or worker at a time
 MOST_LEVELS = 1000  # of one column, that are looked for outside the sample
@@ -29,7 +29,7 @@ def takes_all_rows(family: Family) -> bool:
     return family.streams or isinstance(family, Networks)
 
 
-def fit_everything(recipe: Recipe, census: Census, place: Workplace, sample: Problem) -> Predictor:
+def fit_everything(recipe: Recipe, census: Census, place: Executor, sample: Problem) -> Predictor:
     training, coding = _prepare(recipe, sample, census)
     chunks = partial(_chunks, census, training.encoder, coding)
     rows = StreamRows(n_rows=census.rows, n_features=training.X.shape[1], chunks=chunks)

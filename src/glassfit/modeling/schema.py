@@ -7,17 +7,17 @@ import numpy as np
 import polars as pl
 
 from glassfit.diagnostics import Finding, GlassfitError, quoted
+from glassfit.features.choice import choose_features
+from glassfit.features.dates import epoch_days
+from glassfit.features.numbers import columns
 from glassfit.modeling.options import FitOptions
 from glassfit.modeling.target import Target, task_findings
 from glassfit.numerics.arrays import Floats, Ints
 from glassfit.selection.problem import Problem
 from glassfit.storage import stored
-from glassfit.tables.converters.dates import epoch_days
-from glassfit.tables.converters.numbers import columns
-from glassfit.tables.features import choose_features
+from glassfit.tables.formats.sources import Source
 from glassfit.tables.options import ReadOptions
 from glassfit.tables.reader import read_as
-from glassfit.tables.sources import Source
 from glassfit.tables.table import Column, Table
 
 

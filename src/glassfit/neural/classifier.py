@@ -13,7 +13,7 @@ from sklearn.base import ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 
 from glassfit.diagnostics import GlassfitError, quoted
-from glassfit.neural.estimator import Data, NetworkEstimator
+from glassfit.neural.training.estimator import Data, NetworkEstimator
 from glassfit.numerics.arrays import Array, Floats
 
 

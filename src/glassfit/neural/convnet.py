@@ -11,9 +11,9 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from glassfit.diagnostics import GlassfitError
 from glassfit.neural.classifier import NetworkClassifier
 from glassfit.neural.convolution import Convolution, Pooling
-from glassfit.neural.estimator import Data
 from glassfit.neural.network import Layer, random_weights
-from glassfit.neural.settings import widths
+from glassfit.neural.training.estimator import Data
+from glassfit.neural.training.settings import widths
 from glassfit.numerics.arrays import Array, Singles
 from glassfit.storage import stored
 

@@ -16,8 +16,8 @@ from sklearn.metrics import r2_score
 from sklearn.utils.validation import check_array
 
 from glassfit.diagnostics import GlassfitError
-from glassfit.neural.estimator import Data, NetworkEstimator
 from glassfit.neural.network import Layer, Weighted, random_weights
+from glassfit.neural.training.estimator import Data, NetworkEstimator
 from glassfit.numerics.arrays import Array, Floats
 from glassfit.storage import stored
 

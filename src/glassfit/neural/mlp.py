@@ -14,7 +14,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from glassfit.diagnostics import GlassfitError, quoted
 from glassfit.neural.classifier import NetworkClassifier
-from glassfit.neural.estimator import NetworkEstimator
+from glassfit.neural.training.estimator import NetworkEstimator
 from glassfit.numerics.arrays import Array, Floats
 from glassfit.numerics.inputs import query_rows
 from glassfit.storage import stored

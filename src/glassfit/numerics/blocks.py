@@ -182,7 +182,7 @@ class StreamRows(Rows):
             start += chunk.X.shape[0]
 
 
-class Workplace:
+class Executor:
     """Where work runs: on this machine's threads, unless a subclass has others."""
 
     def map(self, function: Callable[[A], T], items: Sequence[A]) -> list[T]:

@@ -16,7 +16,7 @@ import distributed
 
 import glassfit
 from glassfit.diagnostics import GlassfitError
-from glassfit.numerics.blocks import Block, Reduction, Rows, StreamRows, Workplace
+from glassfit.numerics.blocks import Block, Executor, Reduction, Rows, StreamRows
 from glassfit.numerics.partitions import tree
 from glassfit.numerics.threads import check_interrupt, one_blas_thread, stop_when
 
@@ -68,7 +68,7 @@ def _version() -> str:
 
 
 @dataclass(frozen=True)
-class Cluster(Workplace):
+class Cluster(Executor):
     client: Any
 
     def map(self, function: Callable[[A], T], items: Sequence[A]) -> list[T]:

@@ -6,9 +6,9 @@ import numpy as np
 import polars as pl
 
 from glassfit.diagnostics import Finding, quoted
+from glassfit.features.encoder import Encoder
 from glassfit.numerics.arrays import Array, Floats
 from glassfit.selection.problem import Problem
-from glassfit.tables.encoding import Encoder
 
 _CODE = re.compile(r"-?9{2,}(\.9+)?|-[1-9]0{2,}|-[19]")
 _TIME_WORDS = re.compile(r"\b(year|yr|date|time|timestamp|day|week|month|quarter|period)\b")

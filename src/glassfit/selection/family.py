@@ -9,10 +9,10 @@ from typing import Any, ClassVar, Protocol
 import numpy as np
 
 from glassfit.diagnostics import Certificate
+from glassfit.features.encoder import Encoder
 from glassfit.numerics.arrays import Floats, Ints
 from glassfit.numerics.blocks import ArrayRows, Block, Rows
 from glassfit.selection.problem import Problem
-from glassfit.tables.encoding import Encoder
 
 Setting = tuple[tuple[str, Any], ...]
 

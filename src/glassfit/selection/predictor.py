@@ -6,12 +6,12 @@ from typing import Any, Self
 import numpy as np
 import polars as pl
 
+from glassfit.features.encoder import Encoder
+from glassfit.features.kinds import Levels
 from glassfit.numerics.arrays import Array, Floats, Ints
 from glassfit.selection.family import Family, Rule, Training
 from glassfit.selection.problem import Problem
 from glassfit.storage import stored
-from glassfit.tables.converters import Levels
-from glassfit.tables.encoding import Encoder
 
 PROBE_ROWS = 1000  # training rows that are predicted too, for the training error and the smearing
 

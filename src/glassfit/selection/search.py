@@ -11,6 +11,8 @@ from typing import NamedTuple
 import numpy as np
 
 from glassfit.diagnostics import GlassfitError
+from glassfit.features.kinds import Numbers
+from glassfit.features.numbers import columns, log_would_help
 from glassfit.numerics.threads import time_limit
 from glassfit.selection.families import BASELINE, FAMILIES
 from glassfit.selection.family import Family, Unsuited
@@ -18,8 +20,6 @@ from glassfit.selection.metrics import spread
 from glassfit.selection.predictor import Preparation, Recipe, integer_categories
 from glassfit.selection.problem import Problem
 from glassfit.selection.validation import Candidate, Validation
-from glassfit.tables.converters import Numbers
-from glassfit.tables.converters.numbers import columns, log_would_help
 
 MOST_TRIED_CELLS = 100_000  # rows × classes
 ROUNDING = 1e-9  # of the baseline's score: exact fits differ by less, and only through rounding

@@ -10,10 +10,10 @@ import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from glassfit.diagnostics import Certificate
+from glassfit.features.encoder import Encoder
 from glassfit.numerics.arrays import Floats
 from glassfit.selection.family import Family, Training, Unsuited
 from glassfit.selection.splits import stopping_rows
-from glassfit.tables.encoding import Encoder
 
 FEWEST_ROWS = 50  # its leaves hold 20 rows each, so with fewer it can hardly split
 MOST_CLASSES = 50  # it grows a forest for each

@@ -1,1 +1,1 @@
-"""From a file to a typed table to a numeric matrix, and back to a file."""
+"""Reading and writing tables: bytes → cells → the table's body → typed columns."""

@@ -8,10 +8,11 @@ import numpy as np
 
 from glassfit.diagnostics import GlassfitError
 from glassfit.numerics.arrays import Array
-from glassfit.tables import chunks, reader, sources
+from glassfit.tables import reader
 from glassfit.tables.cells import Cells
+from glassfit.tables.formats import chunks, sources
+from glassfit.tables.formats.sources import Source
 from glassfit.tables.options import DEFAULTS, ReadOptions
-from glassfit.tables.sources import Source
 from glassfit.tables.table import Column, Table
 
 LARGE_BYTES = 200 * 10**6

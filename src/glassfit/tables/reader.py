@@ -6,12 +6,13 @@ from dataclasses import replace
 import polars as pl
 
 from glassfit.diagnostics import GlassfitError, quoted, suggestion
-from glassfit.tables import kinds, labels, limits
+from glassfit.tables import limits
 from glassfit.tables.cells import Cells
-from glassfit.tables.entries import Context, Entries, Typed
+from glassfit.tables.columns import kinds, labels
+from glassfit.tables.columns.entries import Context, Entries, Typed
+from glassfit.tables.formats.sources import Source as Source
+from glassfit.tables.formats.sources import load
 from glassfit.tables.options import DEFAULTS, ReadOptions
-from glassfit.tables.sources import Source as Source
-from glassfit.tables.sources import load
 from glassfit.tables.table import Column, Table, match, resolve
 
 

@@ -10,7 +10,7 @@ import polars as pl
 from glassfit.diagnostics import Finding, GlassfitError, quoted, suggestion
 from glassfit.storage import stored
 from glassfit.tables.cells import shortened
-from glassfit.tables.dates import DAY_FIRST, MONTH_FIRST
+from glassfit.tables.columns.dates import DAY_FIRST, MONTH_FIRST
 from glassfit.tables.options import Kind
 
 _ORDERS = {DAY_FIRST: "day first", MONTH_FIRST: "month first"}

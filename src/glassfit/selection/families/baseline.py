@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 
 from glassfit.diagnostics import Certificate
+from glassfit.features.encoder import Encoder
 from glassfit.numerics.arrays import Array, Floats
 from glassfit.numerics.blocks import Block
 from glassfit.selection.family import Family, Setting, Training, Unsuited, setting
 from glassfit.selection.problem import Problem
 from glassfit.storage import stored
-from glassfit.tables.encoding import Encoder
 
 
 @stored("constant-rule")

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 
 from glassfit.diagnostics import Certificate, GlassfitError
-from glassfit.linear.curve import CurveRegression
+from glassfit.features.encoder import Encoder
+from glassfit.linear.curves.curve import CurveRegression
 from glassfit.numerics.arrays import Floats
 from glassfit.selection.family import Family, Fold, Setting, Training, Unsuited, setting
 from glassfit.selection.problem import Problem
 from glassfit.storage import stored
-from glassfit.tables.encoding import Encoder
 
 FORMS = ("exponential", "logistic")
 FEWEST_ROWS = 10

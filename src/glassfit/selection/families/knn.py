@@ -12,13 +12,13 @@ from typing import Any, ClassVar
 import numpy as np
 
 from glassfit.diagnostics import Certificate
+from glassfit.features.encoder import Encoder
 from glassfit.neighbors.votes import WEIGHTINGS, Voters
 from glassfit.numerics.arrays import Floats
 from glassfit.selection.families.baseline import average
 from glassfit.selection.family import Family, Fold, Setting, Training, setting
 from glassfit.selection.problem import Problem
 from glassfit.storage import stored
-from glassfit.tables.encoding import Encoder
 
 KS = (1, 2, 3, 5, 7, 10, 15, 20, 30, 50, 75, 100)
 SMOOTHINGS = (0.01, 0.1, 1.0, 5.0)

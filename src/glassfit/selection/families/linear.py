@@ -8,14 +8,15 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from glassfit.linear.base import transformed
-from glassfit.linear.least_squares import LinearRegression
-from glassfit.linear.logistic import LogisticRegression
-from glassfit.linear.logistic_path import logistic_steps, unpenalised
-from glassfit.linear.paths import ridge_path
-from glassfit.linear.polynomial_basis import PolynomialBasis
-from glassfit.linear.ridge import Ridge
-from glassfit.linear.spline_basis import SplineBasis
+from glassfit.features.encoder import Encoder
+from glassfit.linear.curves.polynomial_basis import PolynomialBasis
+from glassfit.linear.curves.spline_basis import SplineBasis
+from glassfit.linear.glm.logistic import LogisticRegression
+from glassfit.linear.glm.logistic_path import logistic_steps, unpenalised
+from glassfit.linear.least_squares.base import transformed
+from glassfit.linear.least_squares.ordinary import LinearRegression
+from glassfit.linear.least_squares.paths import ridge_path
+from glassfit.linear.least_squares.ridge import Ridge
 from glassfit.numerics.arrays import Floats
 from glassfit.numerics.blocks import ArrayRows, Rows
 from glassfit.selection.families.weighted_sum import (
@@ -27,7 +28,6 @@ from glassfit.selection.families.weighted_sum import (
 )
 from glassfit.selection.family import Family, Fold, Setting, Training, Unsuited, setting
 from glassfit.selection.metrics import LEAST_PROBABILITY
-from glassfit.tables.encoding import Encoder
 
 ALPHAS = (0.0, 0.001, 0.01, 0.1, 0.3, 1.0, 3.0, 10.0, 30.0, 100.0, 300.0, 1e3, 3e3, 1e4)
 CS = (0.001, 0.01, 0.1, 0.3, 1.0, 3.0, 10.0, 100.0, 1000.0)

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from glassfit.diagnostics import Certificate, GlassfitError, collect_warnings, warn
+from glassfit.features.encoder import Encoder
 from glassfit.neural.network import Network
 from glassfit.neural.scaling import row_blocks
 from glassfit.numerics.arrays import Floats, Singles
@@ -23,7 +24,6 @@ from glassfit.selection.family import Family, Training, Unsuited
 from glassfit.selection.metrics import metrics_for
 from glassfit.selection.problem import Problem
 from glassfit.storage import stored
-from glassfit.tables.encoding import Encoder
 
 FEWEST_ROWS = 100
 THREE_FROM_ROWS, WIDE_FROM_ROWS = 500, 5000

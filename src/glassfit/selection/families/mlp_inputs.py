@@ -11,10 +11,10 @@ from typing import Self
 
 import numpy as np
 
+from glassfit.features.encoder import Encoder
 from glassfit.neural.scaling import row_blocks
 from glassfit.numerics.arrays import Floats, Ints, Singles
 from glassfit.storage import stored
-from glassfit.tables.encoding import Encoder
 
 REACH = 3  # of the wide ramp, in standard deviations
 QUARTILE_SPAN = 1.35  # standard deviations between a normal distribution's quartiles

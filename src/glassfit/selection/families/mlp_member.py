@@ -5,9 +5,9 @@ from typing import Self
 
 import numpy as np
 
-from glassfit.neural.estimator import Data, NetworkEstimator
 from glassfit.neural.mlp import MLPClassifier, MLPRegressor
 from glassfit.neural.network import Network
+from glassfit.neural.training.estimator import Data, NetworkEstimator
 from glassfit.numerics.arrays import Singles
 from glassfit.selection.problem import Problem
 

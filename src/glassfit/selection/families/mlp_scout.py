@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from glassfit.diagnostics import GlassfitError
-from glassfit.neural.estimator import NetworkEstimator
 from glassfit.neural.network import Network
+from glassfit.neural.training.estimator import NetworkEstimator
 from glassfit.numerics.arrays import Floats, Singles
 from glassfit.selection.families.mlp_inputs import Ramps
 from glassfit.selection.families.mlp_member import Design

@@ -13,11 +13,11 @@ from math import ceil, inf
 import numpy as np
 
 from glassfit.diagnostics import Certificate, warn
-from glassfit.neural.dense import Step
-from glassfit.neural.descent import Descent, Optimizer
-from glassfit.neural.estimator import Data
 from glassfit.neural.network import Network
-from glassfit.neural.passes import Examples, mean_loss
+from glassfit.neural.training.dense import Step
+from glassfit.neural.training.descent import Descent, Optimizer
+from glassfit.neural.training.estimator import Data
+from glassfit.neural.training.passes import Examples, mean_loss
 from glassfit.numerics.arrays import Ints
 from glassfit.numerics.blocks import Block, StreamRows, cut
 from glassfit.numerics.spool import Spool, spooled

@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from glassfit.linear.perceptron import Perceptron
+from glassfit.features.encoder import Encoder
+from glassfit.linear.perceptron.estimator import Perceptron
 from glassfit.numerics.arrays import Floats
 from glassfit.selection.families.linear import rule_of
 from glassfit.selection.families.weighted_sum import WeightedSum, features
 from glassfit.selection.family import Family, Training, Unsuited
 from glassfit.selection.problem import Problem
 from glassfit.storage import stored
-from glassfit.tables.encoding import Encoder
 
 
 @stored("threshold-rule")

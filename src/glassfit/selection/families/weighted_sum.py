@@ -7,11 +7,11 @@ import numpy as np
 from scipy.special import softmax
 
 from glassfit.diagnostics import Certificate
-from glassfit.linear.polynomial_basis import PolynomialBasis
-from glassfit.linear.spline_basis import SplineBasis
+from glassfit.features.encoder import Encoder
+from glassfit.linear.curves.polynomial_basis import PolynomialBasis
+from glassfit.linear.curves.spline_basis import SplineBasis
 from glassfit.numerics.arrays import Floats
 from glassfit.storage import stored
-from glassfit.tables.encoding import Encoder
 
 Basis = PolynomialBasis | SplineBasis
 _SUPERSCRIPTS = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")

@@ -1,0 +1,79 @@
+"""`glassfit predict`: add a model's predictions to a table."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from glassfit.cli import output
+from glassfit.cli.models import ModelFile, Threshold, open_model
+from glassfit.cli.reading import with_read_options
+from glassfit.diagnostics import GlassfitError
+from glassfit.tables.options import ReadOptions
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from glassfit.tables.table import Table
+
+
+@with_read_options
+def predict(
+    model: ModelFile,
+    source: Annotated[
+        str | None, typer.Argument(metavar="[TABLE]", help="The rows to predict.")
+    ] = None,
+    values: Annotated[
+        list[str] | None,
+        typer.Option("--set", metavar="COL=VALUE", help="One row instead of a table. Repeatable."),
+    ] = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A .csv, .tsv, .parquet or .xlsx file.")
+    ] = None,
+    interval: Annotated[
+        float | None, typer.Option(metavar="0.9", help="Add approximate lower and upper bounds.")
+    ] = None,
+    threshold: Threshold = None,
+    prefix: Annotated[str, typer.Option(metavar="TEXT", help="Put before each added name.")] = "",
+    *,
+    reading: ReadOptions,
+) -> None:
+    """Add a model's predictions to a table.
+
+    They go to standard output as CSV, unless --out names a file.
+    """
+    from glassfit.modeling.census import Noticed
+    from glassfit.modeling.fitted import Cautions
+    from glassfit.tables.parts import read_parts
+    from glassfit.tables.write import writer
+
+    if values and source and "=" in source and not Path(source).exists():  # --set a=1 b=2
+        values, source = [*values, source], None
+    if (source is None) == (not values):
+        raise GlassfitError("Give either a TABLE or, for one row, --set COL=VALUE for each column.")
+    writer.check_suffix(out)
+    output.refuse_overwrite([out], [model, source])
+    fitted = open_model(model)
+    fitted.check_request(interval, threshold)
+    cautions, noticed = Cautions(fitted.predictor), Noticed()
+
+    def parts() -> Iterator[tuple["Table", "pl.DataFrame"]]:
+        for table in read_parts(source or _row(values or []), fitted.schema.features, reading):
+            noticed.add(table.findings)
+            added = fitted.predict(table, cautions, interval, threshold)
+            yield table, writer.with_prefix(table, added, prefix)
+
+    writer.write(parts(), out)
+    output.findings([*noticed.findings(), *cautions.findings()])
+    if interval:
+        output.note("The intervals are approximate: they assume errors like those in validation.")
+    if out:
+        output.note(f"Wrote {out}.")
+
+
+def _row(values: list[str]) -> dict[str, str]:
+    for text in values:
+        if "=" not in text:
+            raise GlassfitError(f'--set takes COL=VALUE, as in size=75, not "{text}".')
+    return {name: value for name, _, value in (text.partition("=") for text in values)}

@@ -1,0 +1,1 @@
+"""Least squares on polynomials, splines and growth curves."""

@@ -1,0 +1,87 @@
+"""Polynomial regression: least squares on every product of the features up to a degree.
+
+It is solved, and predicts, in an orthonormal basis. The terms, the weights and their conversion to
+ordinary coefficients are all in double-double, because that conversion cancels many digits.
+"""
+
+import numpy as np
+
+from glassfit.diagnostics import GlassfitError
+from glassfit.linear.curves.polynomial_basis import PolynomialBasis, graded_exponents
+from glassfit.linear.least_squares.base import LeastSquares
+from glassfit.linear.least_squares.scatter import check_finite
+from glassfit.linear.least_squares.solver import Problem, Solution
+from glassfit.numerics.arrays import Floats, Mask
+from glassfit.numerics.blocks import Rows
+from glassfit.numerics.doubles import Doubles
+from glassfit.numerics.inputs import feature_names
+from glassfit.storage import stored
+
+
+@stored("polynomial-regression")
+class PolynomialRegression(LeastSquares):
+    """`coef_[j]` multiplies the features raised to `powers_[j]`; for one feature, x^(j+1)."""
+
+    def __init__(self, degree: int = 2, *, fit_intercept: bool = True) -> None:
+        self.degree = degree
+        self.fit_intercept = fit_intercept
+
+    def _learn(self, rows: Rows) -> None:
+        self.powers_ = graded_exponents(rows.n_features, self.degree)
+        check_finite(rows)
+        learn = PolynomialBasis.learn if self.fit_intercept else PolynomialBasis.through_origin
+        self.basis_ = learn(rows, self.degree)
+        if self.basis_.decades > 280:
+            raise GlassfitError(
+                f"At degree {self.degree} the coefficients would be too large or too small for "
+                "float64. Lower the degree, or centre and rescale X."
+            )
+
+    def _terms(self, X: Floats) -> Floats:
+        return self.basis_.transform(X)
+
+    def _names(self) -> list[str]:
+        features = feature_names(self)
+        return [
+            " ".join(
+                features[j] + f"^{powers[j]}" * int(powers[j] > 1) for j in powers.nonzero()[0]
+            )
+            for powers in self.powers_
+        ]
+
+    def _problem(self, rows: Rows) -> Problem:
+        centred = bool(self.fit_intercept)
+        return Problem.of(rows, 0, centred=centred, expansion=self.basis_.transform_exactly)
+
+    def _solve(self, problem: Problem) -> Solution:
+        solution = super()._solve(problem)
+        self._weights = solution.theta.hi
+        return solution
+
+    def _sizes(self, problem: Problem) -> Floats:
+        monomials = np.prod(self.basis_.typical**self.powers_, axis=1)
+        return np.asarray(np.append(1, monomials) * problem.sizes[0])
+
+    def _remedy(self) -> str:
+        return "Lower the degree" + (
+            ", or drop features." if len(self.dependent_) else ", or centre X."
+        )
+
+    def _theta(self) -> Floats:
+        return self._weights
+
+    def _present(self) -> Mask:
+        """Which of the constant and `powers_` the basis has: it lacks a 0/1 column's square."""
+        return np.append(
+            True, (self.powers_ <= self.basis_.exponents.max(axis=0, initial=0)).all(1)
+        )
+
+    def _reported(self, theta: Doubles) -> Doubles:
+        reported = Doubles.of(np.zeros((1 + len(self.powers_), theta.hi.shape[1])))
+        reported[self._present()] = self.basis_.expand(theta)
+        return reported
+
+    def _undetermined(self, problem: Problem) -> Mask:
+        """A term's doubt, as a NaN, spreads to each monomial in it."""
+        doubt = np.where(problem.inverse.undetermined, np.nan, 0)[:, None]
+        return np.isnan(self._reported(Doubles.of(doubt)).hi[:, 0]) | ~self._present()

@@ -1,0 +1,207 @@
+"""The estimator that linear, ridge, polynomial and spline regression share: they differ in φ(x)."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
+from sklearn.utils.validation import check_is_fitted
+
+from glassfit.diagnostics import GlassfitError, warn
+from glassfit.linear.checks import check_choice
+from glassfit.linear.least_squares import inference
+from glassfit.linear.least_squares.certificate import certify
+from glassfit.linear.least_squares.inference import Influence, Noise
+from glassfit.linear.least_squares.inverse import factor, row_norms
+from glassfit.linear.least_squares.solver import Problem, Solution
+from glassfit.linear.summary import PENALISED, Summary
+from glassfit.numerics.arrays import Floats, Mask
+from glassfit.numerics.blocks import ArrayRows, Block, Rows
+from glassfit.numerics.doubles import Doubles
+from glassfit.numerics.inputs import (
+    feature_names,
+    over_partitions,
+    query_rows,
+    same_length,
+    training_rows,
+)
+
+
+class LeastSquares(MultiOutputMixin, RegressorMixin, BaseEstimator):
+    """A subclass sets `fit_intercept`, and overrides the hooks in which it differs."""
+
+    fit_intercept: bool
+
+    def _alpha(self) -> float:
+        return 0.0
+
+    def _learn(self, rows: Rows) -> None:
+        """Check the parameters, and learn the basis."""
+
+    def _terms(self, X: Floats) -> Floats:
+        """φ(x), row by row."""
+        return X
+
+    def _names(self) -> list[str]:
+        """One for each entry of `coef_`."""
+        return feature_names(self)
+
+    def _problem(self, rows: Rows) -> Problem:
+        return Problem.of(rows, self._alpha(), centred=bool(self.fit_intercept))
+
+    def _solve(self, problem: Problem) -> Solution:
+        return problem.solve(self._reported)
+
+    def _reported(self, theta: Doubles) -> Doubles:
+        """From the weights of (1, φ) to `intercept_` and `coef_`, column by column."""
+        return theta
+
+    def _undetermined(self, problem: Problem) -> Mask:
+        """For `intercept_`, then each entry of `coef_`."""
+        return problem.inverse.undetermined
+
+    def _sizes(self, problem: Problem) -> Floats:
+        """The norms of what `intercept_` and each entry of `coef_` multiply."""
+        return problem.sizes
+
+    def _theta(self) -> Floats:
+        """The weights of (1, φ), a column per target."""
+        return _stacked(self.intercept_, self.coef_)
+
+    def _remedy(self) -> str:
+        """For a fit that was not proved."""
+        return "Use fewer columns or terms, or add a penalty."
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        # The first pass finds NaN for free, where validation would read X once more.
+        checks = {"multi_output": True, "y_numeric": True, "ensure_all_finite": False}
+        rows = training_rows(self, X, y, sample_weight, **checks)
+        self._learn(rows)
+        problem = self._problem(rows)
+        solution = self._solve(problem)
+        self._keep(problem, solution)
+        if not self.certificate_.proved:
+            warn(f"{self.certificate_.claim} {self._remedy()}")
+        return self
+
+    def _keep(self, problem: Problem, solution: Solution) -> None:
+        scatter, undetermined = problem.scatter, self._undetermined(problem)
+        self.dependent_ = np.flatnonzero(undetermined[1:])
+        names, values = self._names(), self._reported(solution.theta).hi
+        dependent, sizes = [names[j] for j in self.dependent_], self._sizes(problem)
+        values, self.certificate_ = certify(problem, solution, values, sizes, dependent)
+        self.rank_, self.n_iter_ = problem.inverse.rank, solution.passes
+        self._noise = Noise.of(scatter, problem.inverse.root, solution.rss, problem.alpha)
+        spread = row_norms(self._reported(Doubles.of(factor(scatter, self._noise.root))).hi)
+        stderr = np.outer(np.where(undetermined, np.nan, spread), self._noise.sigma)
+        if scatter.flat_target:
+            values, stderr = values[:, 0], stderr[:, 0]
+        self.intercept_, self.coef_ = values[0], values[1:].T.copy()
+        self.intercept_stderr_, self.stderr_ = stderr[0], stderr[1:].T.copy()
+        # Far from 0, b + x·β cancels, so predictions start from the exact value at the mean row.
+        level = (solution.theta * np.append(1, self._noise.origin)[:, None]).sum()
+        self._remainder = (level - self._level(self._theta())).hi
+
+    def _level(self, theta: Floats) -> Floats:
+        level: Floats = theta[0] + (self._noise.origin[:, None] * theta[1:]).sum(axis=0)
+        return level
+
+    def _fitted(self, terms: Floats) -> Floats:
+        theta = self._theta()
+        return (terms - self._noise.origin) @ theta[1:] + (self._level(theta) + self._remainder)
+
+    def _each_row(self, function: Callable[[Floats], Floats], X: Any) -> Floats:
+        rows = self._design(ArrayRows.of(query_rows(self, X)))
+        return self._shaped(np.concatenate(rows.reduce(lambda block: [function(block.X)])))
+
+    def _design(self, rows: Rows) -> Rows:
+        return rows.map(partial(transformed, self._terms), len(self._noise.origin))
+
+    def _shaped(self, per_target: Floats) -> Floats:
+        return per_target[:, 0] if np.ndim(self.coef_) == 1 else per_target
+
+    @over_partitions
+    def predict(self, X: Any) -> Floats:
+        return self._each_row(self._fitted, X)
+
+    def predict_interval(self, X: Any, level: float = 0.95) -> tuple[Floats, Floats]:
+        """Lower and upper limits that hold a new row's target with probability `level`."""
+        middle, half = self.predict(X), self._half_width(X, level=level)
+        return middle - half, middle + half
+
+    @over_partitions
+    def _half_width(self, X: Any, *, level: float) -> Floats:
+        return self._each_row(partial(self._noise.half_width, level=level), X)
+
+    def summary(
+        self,
+        X: Any = None,
+        y: Any = None,
+        sample_weight: Any = None,
+        *,
+        level: float = 0.95,
+        cov_type: str = "nonrobust",
+        target: int = 0,
+    ) -> Summary:
+        """The coefficient table. `cov_type="HC3"` needs the training rows again."""
+        check_is_fitted(self)
+        check_choice("cov_type", cov_type, ["nonrobust", "HC3"])
+        noise, penalised, robust = self._noise, self._alpha() > 0, cov_type == "HC3"
+        if target not in range(len(noise.rss)):
+            raise GlassfitError(f"target is {target!r}, but must be 0 to {len(noise.rss) - 1}.")
+        stderr = _stacked(self.intercept_stderr_, self.stderr_)[:, target]
+        notes = [self.certificate_.claim, *[PENALISED] * penalised]
+        if robust and not penalised:
+            problem, residuals = self._revisit(X, y, sample_weight)
+            hat = Noise.of(problem.scatter, problem.inverse.root, noise.rss)
+            whole = self._reported(Doubles.of(problem.factor)).hi
+            stderr = inference.hc3_errors(residuals, hat, whole, target) + 0 * stderr
+            notes.append("Standard errors are HC3, which allows the rows unequal variances.")
+        shown = slice(0 if self.fit_intercept else 1, None)
+        return Summary(
+            title=type(self).__name__ + f", target {target}" * (len(noise.rss) > 1),
+            names=("intercept", *self._names())[shown],
+            estimates=_stacked(self.intercept_, self.coef_)[shown, target],
+            stderr=None if penalised else stderr[shown],
+            df=np.inf if robust else noise.df,
+            level=level,
+            statistics=noise.statistics(target, penalised),
+            notes=tuple(notes),
+        )
+
+    def influence(self, X: Any, y: Any, sample_weight: Any = None) -> Influence:
+        """Leverage, Cook's distance and exact leave-one-out residuals of the training rows."""
+        problem, residuals = self._revisit(X, y, sample_weight)
+        hat = Noise.of(problem.scatter, problem.inverse.root, self._noise.rss)
+        leverage, *rest = inference.influence(residuals, hat, self._noise)
+        return Influence(leverage, *map(self._shaped, rest))
+
+    def _revisit(self, X: Any, y: Any, sample_weight: Any) -> tuple[Problem, Rows]:
+        """The training problem, which a model doesn't keep, and its terms with residuals."""
+        refusal = GlassfitError("This needs the X, y and sample_weight that `fit` was given.")
+        check_is_fitted(self)
+        if not same_length(X, y):
+            raise refusal
+        checks = {"multi_output": True, "y_numeric": True}
+        rows = training_rows(self, X, y, sample_weight, reset=False, **checks)
+        problem = self._problem(rows)
+        if not self._noise.came_from(problem.scatter):
+            raise refusal
+        return problem, self._design(rows).map(self._with_residuals)
+
+    def _with_residuals(self, block: Block) -> Block:
+        return block._replace(y=block.y.reshape(len(block.X), -1) - self._fitted(block.X))
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        return replace(tags, input_tags=replace(tags.input_tags, sparse=True))
+
+
+def transformed(transform: Callable[[Floats], Floats], block: Block) -> Block:
+    return block._replace(X=transform(block.X))
+
+
+def _stacked(intercept: Floats, coef: Floats) -> Floats:
+    return np.vstack([intercept, np.atleast_2d(coef).T])

@@ -1,0 +1,115 @@
+"""Linear regression: minimise Σ w·(y − b − x·β)².
+
+The default solver reaches the last digit (see solver.py). `solver="gd"` is gradient descent on the
+standardised columns, z ← z − ∇f(z)/L with L = 2‖X‖₂², from z = 0.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from glassfit.diagnostics import collect_warnings
+from glassfit.linear.checks import check_amount, check_choice, check_count
+from glassfit.linear.least_squares.base import LeastSquares
+from glassfit.linear.least_squares.solver import Problem, Solution
+from glassfit.numerics.arrays import Floats
+from glassfit.numerics.blocks import Rows
+from glassfit.optimize import Descent, DescentCertificate, gradient_descent
+from glassfit.storage import stored
+
+# scikit-learn's solvers for Ridge all aim at the solution that "auto" finds.
+SOLVERS = ["auto", "gd", "cholesky", "svd", "lsqr", "sparse_cg", "sag", "saga"]
+
+
+@stored("least-squares-trace")
+@dataclass(frozen=True, eq=False)
+class Trace:
+    """Gradient descent step by step, the start first, in the user's units."""
+
+    loss: Floats  # the objective
+    intercept: Floats
+    coef: Floats
+    distance: float  # from the first iterate to the last, as `certificate.bound` takes it
+    certificate: DescentCertificate
+
+
+def _descend(problem: Problem, max_iter: int, tol: float, trace: bool) -> tuple[Descent, Floats]:
+    """The descent in z, and each column's β/z. As ‖Xβ − y‖ = ‖Rβ − r‖, no step reads the rows."""
+    scatter, alpha, width = problem.scatter, problem.alpha, problem.scatter.n_features
+    used = problem.inverse.root.any(axis=1)
+    units = np.divide(1, np.hypot(scatter.norms[:width], alpha**0.5), np.zeros(width), where=used)
+    R, r = scatter.matrix[:, :width] * units, scatter.matrix[:, width:]
+    penalty = alpha * units[:, None] ** 2
+    lipschitz = 2 * float(np.linalg.norm(R, 2) ** 2 + penalty.max())
+    with collect_warnings():  # the fit's own certificate says whether it stopped short
+        descent = gradient_descent(
+            lambda z: float(np.sum((R @ z - r) ** 2) + np.sum(penalty * z * z)),
+            lambda z: 2 * (R.T @ (R @ z - r) + penalty * z),
+            np.zeros((width, r.shape[1])),
+            lipschitz=lipschitz or 1,
+            max_iter=max_iter,
+            tol=tol,
+            trace=trace,
+        )
+    return descent, units[:, None]
+
+
+@stored("linear-regression")
+class LinearRegression(LeastSquares):
+    """Ordinary least squares, with standard errors and a count of its correct digits.
+
+    `max_iter`, `tol` and `trace` apply to `solver="gd"`. `copy_X` and `n_jobs` are accepted from
+    scikit-learn and change nothing: X is never written to, and every core is used.
+    """
+
+    def __init__(
+        self,
+        *,
+        fit_intercept: bool = True,
+        solver: str = "auto",
+        max_iter: int | None = None,
+        tol: float = 1e-12,
+        trace: bool = False,
+        copy_X: bool = True,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.fit_intercept = fit_intercept
+        self.solver = solver
+        self.max_iter = max_iter
+        self.tol = tol
+        self.trace = trace
+        self.copy_X = copy_X
+        self.n_jobs = n_jobs
+
+    def _learn(self, rows: Rows) -> None:
+        check_choice("solver", self.solver, SOLVERS)
+        check_amount("tol", self.tol)
+        if self.max_iter is not None:
+            check_count("max_iter", self.max_iter, least=1)
+        self.__dict__.pop("trace_", None)
+
+    def _problem(self, rows: Rows) -> Problem:
+        centred = bool(self.fit_intercept)
+        return Problem.of(rows, self._alpha(), centred=centred, try_gram=self.solver != "gd")
+
+    def _solve(self, problem: Problem) -> Solution:
+        if self.solver != "gd":
+            return super()._solve(problem)
+        descent, units = _descend(problem, self.max_iter or 100_000, self.tol, self.trace)
+        if descent.trace is not None:
+            self.trace_ = _trace(problem, descent, descent.trace * units)
+        return problem.assess(problem.through_mean(descent.x * units), len(descent.values) - 1)
+
+    def _remedy(self) -> str:
+        if self.solver != "gd" or len(self.dependent_):
+            return super()._remedy()
+        return 'Raise max_iter, lower tol, or use solver="auto".'
+
+
+def _trace(problem: Problem, descent: Descent, betas: Floats) -> Trace:
+    mean, width = problem.scatter.mean, betas.shape[1]
+    intercept, coef = mean[width:] - mean[:width] @ betas, betas.transpose(0, 2, 1)
+    if problem.scatter.flat_target:
+        intercept, coef = intercept[:, 0], coef[:, 0]
+    distance = float(np.linalg.norm(descent.x))
+    return Trace(descent.values, intercept, coef, distance, descent.certificate)

@@ -1,0 +1,1 @@
+"""The perceptron, and what its run proves."""

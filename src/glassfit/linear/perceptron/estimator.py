@@ -1,0 +1,225 @@
+"""The perceptron: labels are ±1, ŷ = +1 where w·φ(x) ≥ 0, and φ(x) = (x, 1).
+
+Start at w = 0. At each row where ŷ ≠ y, add y·φ(x) to w. If a hyperplane separates the classes this
+ends. If none does it never ends, and the best weights seen are kept in the pocket.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+from sklearn.utils import check_random_state
+from sklearn.utils.validation import validate_data
+
+from glassfit.diagnostics import GlassfitError, quoted, warn
+from glassfit.linear.checks import check_amount, check_count
+from glassfit.linear.classifier import Classes, ClassWeight, LinearClassifier, class_factors
+from glassfit.linear.design import Design
+from glassfit.linear.perceptron.certificate import PerceptronCertificate, certify, widest_margin
+from glassfit.linear.perceptron.run import Pocket, Stretch, choose, run
+from glassfit.numerics.arrays import Array, Floats, Ints
+from glassfit.numerics.blocks import ArrayRows, Block
+from glassfit.numerics.inputs import row_weights
+from glassfit.numerics.separability import Margins
+from glassfit.numerics.threads import one_blas_thread, parallel_map
+from glassfit.storage import stored
+
+SLACK = 1e-9  # a standardised row nearer the boundary than this could cross it in the user's units
+MOST_CELLS = 1 << 28  # of a sparse X made dense, or of a trace: 2 GB
+
+
+@stored("perceptron-trace")
+@dataclass(frozen=True)
+class PerceptronTrace:
+    """Update u was made at row `rows[u]` of X, and gave `coef[u]` and `intercept[u]`."""
+
+    rows: Ints
+    coef: Floats
+    intercept: Floats
+
+
+@stored("perceptron-state")
+@dataclass(frozen=True)
+class _State:
+    """What `partial_fit` goes on from. φ(x) = ((x − centre)·scale, 1)."""
+
+    centre: Floats
+    scale: Floats
+    weights: Floats
+    delayed: Floats  # the weights' average over all visits is weights − delayed / visits
+    visits: int = 0
+
+
+@stored("perceptron")
+class Perceptron(LinearClassifier):
+    """Runs until the rows are separated, or for `max_iter` passes.
+
+    Features are standardised inside and rows shuffled once, unless `textbook` is set. The model is
+    the `average` of the weights if that is set, or else the best (`pocket`), or else the last.
+    """
+
+    def __init__(
+        self,
+        *,
+        max_iter: int = 1000,
+        pocket: bool = True,
+        average: bool = False,
+        textbook: bool = False,
+        fit_intercept: bool = True,
+        eta0: float = 1.0,
+        shuffle: bool = True,
+        class_weight: ClassWeight = None,
+        random_state: Any = 0,
+        trace: bool = False,
+    ) -> None:
+        self.max_iter = max_iter
+        self.pocket = pocket
+        self.average = average
+        self.textbook = textbook
+        self.fit_intercept = fit_intercept
+        self.eta0 = eta0
+        self.shuffle = shuffle
+        self.class_weight = class_weight
+        self.random_state = random_state
+        self.trace = trace
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        data = self._checked(X, y, sample_weight, reset=True)
+        classes = Classes.of(ArrayRows.of(*data[:3]), self.class_weight)
+        data = classes.encode(data)
+        with one_blas_thread():
+            self._start(data, classes.labels)
+            margins, step, ended = self._learn(data, self.max_iter, self.pocket)
+            wrong = self._count_wrong(data)
+            margin = widest_margin(margins, self._state.weights, self.textbook, self.fit_intercept)
+        self.certificate_ = certify(margins, step, margin, self._outcome(ended, wrong), not wrong)
+        if wrong and not ended:
+            remedy = "Raise max_iter." if margin else "Consider LogisticRegression."
+            warn(f"{self.certificate_.claim} {remedy}")
+        return self
+
+    def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
+        """One more pass, over these rows. The first call needs `classes`, and fixes the scaling."""
+        first = not hasattr(self, "classes_")
+        labels = self._labels(classes)
+        data = self._checked(X, y, sample_weight, reset=first)
+        if strangers := set(data.y.tolist()) - set(labels.tolist()):
+            raise GlassfitError(
+                f"y has {quoted(sorted(strangers))}, but the classes are {quoted(labels)}. "
+                "Name every class in the first call."
+            )
+        ones = np.ones(len(labels))
+        data = Classes(labels, class_factors(self.class_weight, labels, ones), ones).encode(data)
+        if first:
+            self._start(data, labels)
+        self._learn(data, passes=1, pocket=False)
+        claim = "partial_fit saw only part of the data, so separability was left open."
+        self.certificate_ = PerceptronCertificate(False, claim)
+        return self
+
+    def _labels(self, classes: Any) -> Array:
+        if self.class_weight == "balanced":
+            raise GlassfitError("partial_fit cannot balance classes. Give class_weight as a dict.")
+        known = getattr(self, "classes_", None)
+        labels = known if classes is None else np.unique(classes)
+        if labels is None or len(labels) < 2:
+            raise GlassfitError("The first call to partial_fit needs classes: two or more labels.")
+        if known is not None and not np.array_equal(labels, known):
+            raise GlassfitError(f"classes is {quoted(labels)}, but was {quoted(known)} before.")
+        return labels
+
+    def _checked(self, X: Any, y: Any, sample_weight: Any, reset: bool) -> Block:
+        check_count("max_iter", self.max_iter, 1)
+        check_amount("eta0", self.eta0)
+        if self.eta0 == 0:
+            raise GlassfitError("eta0 is 0, so nothing would be learned. Make it positive.")
+        dtypes = [np.float64, np.float32]
+        X, y = validate_data(self, X, y, reset=reset, accept_sparse="csr", dtype=dtypes)
+        if sparse.issparse(X):
+            _check_size(
+                X.shape[0] * X.shape[1], "X made dense", "Give partial_fit a part at a time."
+            )
+            X = X.toarray()
+        return Block(X, y, row_weights(sample_weight, len(X)))
+
+    def _start(self, data: Block, labels: Array) -> None:
+        width = data.X.shape[1]
+        centre, scale = np.zeros(width), np.ones(width)
+        if not self.textbook:
+            design = Design.scaling(ArrayRows.of(data.X, None, data.w), 0, self.fit_intercept)
+            centre, scale = design.centre, np.where(design.basis > 0, design.basis, 1)
+        zero = np.zeros((1 if len(labels) == 2 else len(labels), width + self.fit_intercept))
+        self._state = _State(centre, scale, zero, zero)
+        self.classes_, self.n_updates_ = labels, 0
+
+    def _learn(self, data: Block, passes: int, pocket: bool) -> tuple[Margins, Floats, bool]:
+        """Go on from the present state. Also says whether a whole pass went without a mistake."""
+        state, order = self._state, self._order(data)
+        design = Design(state.centre, state.scale, bool(self.fit_intercept))
+        margins = Margins(_features(design, data.X, order), data.y[order], len(self.classes_))
+        step = float(self.eta0) * (np.ones(len(order)) if data.w is None else data.w[order])
+        slack = 0.0 if self.textbook else SLACK * float(step.min())
+
+        W, delayed, last = state.weights, state.delayed, -1
+        kept = Pocket(margins, step) if pocket and not self.average else None
+        traced: list[Stretch] = []
+        for stretch in run(margins, step, W, slack, passes):
+            W, last = stretch.after, int(stretch.visits[-1])
+            self.n_updates_ += len(stretch.visits)
+            if kept:
+                kept.offer(stretch)
+            if self.average:
+                delayed = delayed + stretch.delayed(state.visits)
+            if self.trace:
+                traced.append(stretch)
+                _check_size(self.n_updates_ * W.size, "The trace", "Lower max_iter.")
+
+        clean_pass = last // len(order) + 2
+        ended, self.n_iter_ = clean_pass <= passes, min(clean_pass, passes)
+        visits = state.visits + self.n_iter_ * len(order)
+        self._state = replace(state, weights=W, delayed=delayed, visits=visits)
+        W = kept.best() if kept and not ended else W - delayed / visits if self.average else W
+        self.coef_, self.intercept_ = design.coefficients(W)
+        if self.trace:
+            rows = np.concatenate([order[:0], *(order[stretch.rows] for stretch in traced)])
+            weights = np.concatenate([W[None][:0], *(stretch.weights() for stretch in traced)])
+            self.trace_ = PerceptronTrace(rows, *design.coefficients(weights))
+        return margins, step, ended
+
+    def _order(self, data: Block) -> Ints:
+        order = np.arange(len(data.X)) if data.w is None else np.flatnonzero(data.w)
+        if self.shuffle and not self.textbook:
+            check_random_state(self.random_state).shuffle(order)
+        return order
+
+    def _count_wrong(self, data: Block) -> int:
+        wrong = choose(data.X @ self.coef_.T + self.intercept_, axis=1) != data.y
+        return int(np.count_nonzero(wrong if data.w is None else wrong * data.w))
+
+    def _outcome(self, ended: bool, wrong: int) -> str:
+        updates = f"{self.n_updates_:,} update{'s' * (self.n_updates_ != 1)}"
+        if not wrong:
+            return f"Every training row is classified correctly after {updates}"
+        how = "ended" if ended else f"reached max_iter={self.max_iter}"
+        return f"The run {how} after {updates}, and the model gets {wrong:,} of its rows wrong"
+
+    def _choose(self, scores: Floats) -> Ints:
+        return choose(scores.reshape(len(scores), -1), axis=1)
+
+
+def _features(design: Design, X: Array, order: Ints) -> Floats:
+    """φ of the rows in the order of visiting, so that each pass reads memory straight through."""
+    Z = np.empty((len(order), X.shape[1] + design.intercept))
+
+    def fill(start: int) -> None:
+        part = slice(start, start + 2048)
+        Z[part] = design.convert(Block(X[order[part]])).X
+
+    parallel_map(fill, range(0, len(order), 2048))
+    return Z
+
+
+def _check_size(cells: int, what: str, remedy: str) -> None:
+    if cells > MOST_CELLS:
+        raise GlassfitError(f"{what} would hold more than {MOST_CELLS:,} numbers. {remedy}")

@@ -1,0 +1,1 @@
+"""Training any network by gradient descent."""

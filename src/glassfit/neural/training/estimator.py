@@ -1,0 +1,199 @@
+"""What the trained networks share as estimators: from the user's arrays to a fitted `Network`."""
+
+from abc import ABC, abstractmethod
+from dataclasses import replace
+from math import inf
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.utils import check_random_state
+from sklearn.utils.validation import check_is_fitted
+
+from glassfit.diagnostics import GlassfitError, warn
+from glassfit.neural.network import Layer, Network, random_dense
+from glassfit.neural.scaling import Scaling
+from glassfit.neural.training.dense import Step
+from glassfit.neural.training.descent import Descent, Optimizer
+from glassfit.neural.training.loop import Training
+from glassfit.neural.training.passes import Examples
+from glassfit.neural.training.settings import Settings, widths
+from glassfit.numerics.arrays import Array, Floats, Ints
+from glassfit.numerics.inputs import row_weights
+
+AUTO_STOPPING_ROWS = 100  # with fewer, the rows set aside are too few to judge by
+
+
+class Data(NamedTuple):
+    """Checked rows in the user's units. The targets' last axis is the output units."""
+
+    X: Any
+    targets: Array
+    weights: Floats
+
+    def standard(self, network: Network) -> Examples:
+        targets = network.targets.singles(self.targets) if network.targets else self.targets
+        weights = (self.weights / self.weights.mean()).astype(np.float32)
+        return Examples(network.inputs.singles(self.X), targets.astype(np.float32), weights)
+
+
+class NetworkEstimator(Settings, BaseEstimator, ABC):
+    """A subclass checks its arrays and names its layers; fitting is the same for all."""
+
+    @abstractmethod
+    def _checked(self, X: Any, y: Any, reset: bool) -> tuple[Any, Array]:
+        """The inputs, and the targets of the output units."""
+
+    @abstractmethod
+    def _checked_inputs(self, X: Any) -> Any: ...
+
+    def _output(self) -> str:
+        return "identity"
+
+    def _front(self, data: Data, rng: np.random.Generator) -> tuple[tuple[Layer, ...], int]:
+        """The untrained layers before the dense ones, and how many values they hand on."""
+        return (), data.X.shape[1]
+
+    def _strata(self, data: Data) -> Array:
+        """Groups of rows that each give their share to the validation rows."""
+        return np.zeros(len(data.weights))
+
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        X_val: Any = None,
+        y_val: Any = None,
+        sample_weight_val: Any = None,
+    ) -> Self:
+        """Train the network. `X_val` and `y_val` are the rows that early stopping watches."""
+        self._check_settings()
+        if (X_val is None) != (y_val is None):
+            raise GlassfitError("Validation rows need both X_val and y_val. Give both, or neither.")
+        warm = self.warm_start and self.__sklearn_is_fitted__()
+        if not warm:
+            self._forget()
+        data = self._data(X, y, sample_weight, reset=not warm)
+        held = None if X_val is None else self._data(X_val, y_val, sample_weight_val, reset=False)
+        rng = self._generator()
+        network = self.network_ if warm else self._untrained(data, rng)
+        examples = data.standard(network)
+        validation = held.standard(network) if held else None
+        if validation is None and self._sets_rows_aside(len(data.weights)):
+            examples, validation = _split(examples, self._validation_rows(data, rng))
+        self._train(network, Optimizer.at(network, rng), examples, validation, self.max_iter)
+        self._optimizer: Optimizer | None = None  # only partial_fit's is worth its room in a file
+        if not self.certificate_.proved:
+            warn(self.certificate_.claim)
+        return self
+
+    def _partial_fit(self, data: Data) -> Self:
+        if self.__sklearn_is_fitted__():
+            network = _rescaled(self.network_, data)
+            saved = self._optimizer or Optimizer.at(network, self._generator())
+            optimizer = replace(saved, state=saved.state.copy())  # a failed pass changes nothing
+        else:
+            rng = self._generator()
+            network = self._untrained(data, rng)
+            optimizer = Optimizer.at(network, rng)
+        self._train(network, optimizer, data.standard(network), None, epochs=1)
+        self._optimizer = optimizer
+        return self
+
+    @property
+    def n_iter_(self) -> int:
+        return len(self.loss_curve_)
+
+    @property
+    def loss_(self) -> float:
+        return self.loss_curve_[-1]
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "network_" in vars(self)
+
+    def _outputs(self, X: Any) -> Floats:
+        check_is_fitted(self)
+        return self.network_(self._checked_inputs(X))
+
+    def _forget(self) -> None:
+        for name in [name for name in vars(self) if name.endswith("_")]:
+            delattr(self, name)
+
+    def _generator(self) -> np.random.Generator:
+        return np.random.default_rng(check_random_state(self.random_state).randint(2**31 - 1))
+
+    def _data(self, X: Any, y: Any, sample_weight: Any, reset: bool) -> Data:
+        X, targets = self._checked(X, y, reset)
+        weights = row_weights(sample_weight, len(targets))
+        data = Data(X, targets, np.ones(len(targets)) if weights is None else weights)
+        if not data.weights.all():
+            data = Data(*(part[np.flatnonzero(data.weights)] for part in data))
+        return data
+
+    def _untrained(self, data: Data, rng: np.random.Generator) -> Network:
+        front, n_inputs = self._front(data, rng)
+        sizes = [n_inputs, *widths(getattr(self, "hidden_layer_sizes", ())), data.targets.shape[-1]]
+        output = self._output()
+        return Network(
+            inputs=Scaling.of(data.X, data.weights),
+            front=front,
+            output=output,
+            targets=Scaling.of(data.targets, data.weights) if output == "identity" else None,
+            **random_dense([int(n) for n in sizes], getattr(self, "activation", "relu"), rng),
+        )
+
+    def _sets_rows_aside(self, n_rows: int) -> bool:
+        if self.early_stopping == "auto":
+            return n_rows >= AUTO_STOPPING_ROWS and self.validation_fraction > 0
+        return bool(self.early_stopping)
+
+    def _validation_rows(self, data: Data, rng: np.random.Generator) -> Ints:
+        strata, chosen = self._strata(data), []
+        for stratum in np.unique(strata):
+            rows = rng.permutation(np.flatnonzero(strata == stratum))
+            chosen.append(rows[1:][: int(np.ceil(self.validation_fraction * len(rows)))])
+        if not any(map(len, chosen)):
+            raise GlassfitError(
+                "No rows can be set aside for early stopping. Pass X_val and y_val, "
+                "or early_stopping=False."
+            )
+        return np.concatenate(chosen)
+
+    def _train(
+        self,
+        network: Network,
+        optimizer: Optimizer,
+        examples: Examples,
+        validation: Examples | None,
+        epochs: int,
+    ) -> None:
+        batch = self._batch_rows(len(examples.weights))
+        step = Step(
+            adam=self.solver == "adam",
+            momentum=float(self.momentum),
+            dropout=float(getattr(self, "dropout", 0)),
+            decay=float(self.alpha / batch),
+            n_weights=network.n_weights,
+        )
+        max_norm = getattr(self, "max_gradient_norm", inf)
+        descent = Descent(network, optimizer, examples, step, batch, self.shuffle, max_norm)
+        training = Training(self, descent, validation)
+        self.network_, self.certificate_ = training.run(epochs)
+        self.loss_curve_: list[float] = getattr(self, "loss_curve_", []) + training.losses
+        self.validation_loss_curve_ = training.validation_losses or None
+        if self.trace:
+            self.trace_: list[Network] = getattr(self, "trace_", [network]) + training.trace
+
+
+def _split(examples: Examples, rows: Ints) -> tuple[Examples, Examples]:
+    kept = examples.take(np.delete(np.arange(len(examples.weights)), rows))
+    return kept._replace(weights=kept.weights / kept.weights.mean()), examples.take(rows)
+
+
+def _rescaled(network: Network, data: Data) -> Network:
+    """The scaling follows all rows seen so far, as a stream's first few may be unlike the rest."""
+    targets = network.targets and network.targets.merged(Scaling.of(data.targets, data.weights))
+    inputs = network.inputs.merged(Scaling.of(data.X, data.weights))
+    return replace(network, inputs=inputs, targets=targets)

@@ -1,0 +1,186 @@
+"""Epoch after epoch: the learning rate, when to stop, and what the result can claim.
+
+The objective is the weighted mean loss plus α·‖W‖² / (2·batch size), as in scikit-learn.
+"""
+
+import math
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, field
+
+import numpy as np
+from scipy.special import entr
+
+from glassfit.diagnostics import Certificate, GlassfitError
+from glassfit.neural.network import Network
+from glassfit.neural.training.descent import Descent
+from glassfit.neural.training.passes import Examples, mean_loss
+from glassfit.neural.training.settings import Settings
+from glassfit.numerics.arrays import Singles
+from glassfit.numerics.threads import one_blas_thread
+from glassfit.progress import progress
+from glassfit.storage import stored
+
+SAMPLE_ROWS = 2000
+ADAPTIVE_CUTS = 3
+LONG_WORK = 10**10  # multiplications: about a second, which deserves a progress bar
+
+
+@stored("network-certificate")
+@dataclass(frozen=True)
+class NetworkCertificate(Certificate):
+    """Proved means that training ran its course and beat a constant, not that no better net exists.
+
+    The losses are the returned weights', in standard units and without the penalty. `loss` and
+    `constant_loss` are taken on a random sample of at most 2,000 training rows.
+    """
+
+    best_epoch: int
+    loss: float
+    constant_loss: float
+    validation_loss: float | None
+
+
+@dataclass
+class Plateau:
+    """Tells when a loss has not fallen by more than `tol` for `patience` epochs."""
+
+    tol: float
+    patience: float
+    level: float = math.inf
+    epochs: int = 0
+
+    @staticmethod
+    def of(settings: Settings, batches: int) -> "Plateau":
+        if not isinstance(settings.n_iter_no_change, str):
+            return Plateau(settings.tol, settings.n_iter_no_change)
+        # "auto" waits ten epochs. Epochs of a few steps show too little, so it pools those.
+        pooled = max(1, 20 / batches)
+        return Plateau(pooled * settings.tol, pooled * 10)
+
+    def reached(self, loss: float) -> bool:
+        self.epochs += 1
+        if loss < self.level - self.tol:
+            self.level, self.epochs = loss, 0
+        return self.epochs >= self.patience
+
+
+@dataclass
+class Training:
+    """One run of `fit` or `partial_fit`."""
+
+    settings: Settings
+    descent: Descent
+    validation: Examples | None
+    losses: list[float] = field(default_factory=list)
+    validation_losses: list[float] = field(default_factory=list)
+    trace: list[Network] = field(default_factory=list)
+    levelled: bool = False
+
+    def __post_init__(self) -> None:
+        n = len(self.descent.examples.weights)
+        rows = np.random.default_rng(0).choice(n, min(n, SAMPLE_ROWS), replace=False)
+        self._sample = self.descent.examples.take(rows)
+        self._first_rate = self.settings._first_rate(max(map(len, self.descent.network.weights)))
+        self._stops_early = self.validation is not None and bool(self.settings.early_stopping)
+        self._plateau, self._cuts = Plateau.of(self.settings, self.descent.batches), 0
+        self._best_loss, self._best_epoch = math.inf, 0
+        self._best = self.descent.optimizer.average.copy()
+
+    def run(self, epochs: int) -> tuple[Network, NetworkCertificate]:
+        with one_blas_thread(), np.errstate(over="ignore", invalid="ignore"):
+            # Blind guessing loses about 1, so a loss counts as large only from there.
+            ceiling = max(self._loss(self._best, self._sample), 1.0)
+            with self._progress(epochs) as advance:
+                while len(self.losses) < epochs and not self.levelled:
+                    loss = self.descent.epoch(self._rate(), advance)
+                    self._refuse_above(100 * ceiling, loss)
+                    self._after_epoch(loss + self._penalty())
+            loss = self._loss(self._best, self._sample)
+            self._refuse_above(2 * ceiling, loss)
+        return self.descent.network.on(self._best), self._certificate(loss)
+
+    def _progress(self, epochs: int) -> AbstractContextManager[Callable[[float], None]]:
+        quiet = self.settings.verbose or epochs * self.descent.epoch_work < LONG_WORK
+        return nullcontext(lambda steps: None) if quiet else progress("Training", epochs)
+
+    def _rate(self) -> float:
+        epoch, settings = self.descent.optimizer.epochs, self.settings
+        factors = {
+            "constant": 1,
+            "adaptive": 0.2**self._cuts,
+            "invscaling": (epoch + 1) ** -0.5,
+            "cosine": (1 + math.cos(math.pi * (epoch % settings.max_iter) / settings.max_iter)) / 2,
+        }
+        return float(self._first_rate * factors[settings.learning_rate])
+
+    def _loss(self, theta: Singles, examples: Examples) -> float:
+        return mean_loss(self.descent.network, theta, examples)
+
+    def _penalty(self) -> float:
+        weights = self.descent.optimizer.theta[: self.descent.step.n_weights]
+        return self.descent.step.decay * float(np.square(weights).sum()) / 2
+
+    def _after_epoch(self, loss: float) -> None:
+        optimizer, watched = self.descent.optimizer, loss
+        theta, line = optimizer.average.copy(), f"Epoch {optimizer.epochs}: loss {loss:.6g}"
+        self.losses.append(loss)
+        if self.validation is not None:
+            self.validation_losses.append(self._loss(theta, self.validation))
+            watched = self.validation_losses[-1] if self._stops_early else loss
+            line += f", validation loss {self.validation_losses[-1]:.6g}"
+        if not self._stops_early or watched < self._best_loss or not self._best_epoch:
+            self._best, self._best_loss, self._best_epoch = theta, watched, optimizer.epochs
+        if self.settings.trace:
+            self.trace.append(self.descent.network.on(theta))
+        if self.settings.verbose:
+            print(line, flush=True)
+        if self._plateau.reached(watched):
+            if self.settings.learning_rate == "adaptive" and self._cuts < ADAPTIVE_CUTS:
+                self._cuts, self._plateau.epochs = self._cuts + 1, 0
+            else:
+                self.levelled = True
+
+    def _refuse_above(self, limit: float, loss: float) -> None:
+        if not loss <= limit:
+            raise GlassfitError(
+                f"Training diverged: the loss rose to {loss:.3g} in epoch "
+                f"{self.descent.optimizer.epochs}. Lower learning_rate_init, which is "
+                f"{self._first_rate:.3g}."
+            )
+
+    def _certificate(self, loss: float) -> NetworkCertificate:
+        constant = _constant_loss(self.descent.network.output, self._sample)
+        proved, claim = self._verdict(useless=loss > 0.99 * constant > 0)
+        kept = self._best_epoch - self.descent.optimizer.epochs - 1
+        validation_loss = self.validation_losses[kept] if self.validation_losses else None
+        return NetworkCertificate(proved, claim, self._best_epoch, loss, constant, validation_loss)
+
+    def _verdict(self, useless: bool) -> tuple[bool, str]:
+        epochs = self.descent.optimizer.epochs
+        watched = "validation" if self._stops_early else "training"
+        kept = f", and the weights of epoch {self._best_epoch} were kept" * self._stops_early
+        scheduled = self.settings.learning_rate == "cosine" and epochs == self.settings.max_iter
+        if not (self.levelled or scheduled):
+            return False, (
+                f"Training ended at epoch {epochs}, before the {watched} loss had levelled off; "
+                "more epochs (max_iter) may fit better."
+            )
+        if useless:
+            return False, (
+                "The network fits no better than a constant: either the inputs say little about "
+                "the target, or it needs more units or another learning_rate_init."
+            )
+        if self.levelled:
+            return True, f"The {watched} loss had levelled off by epoch {epochs}{kept}."
+        return True, f"The learning rate ran its schedule of {epochs} epochs{kept}."
+
+
+def _constant_loss(output: str, examples: Examples) -> float:
+    """The loss of the best prediction that ignores the inputs."""
+    targets = examples.targets.reshape(len(examples.weights), -1, examples.targets.shape[-1])
+    shares = examples.weights / examples.weights.sum(dtype=np.float64)
+    mean = np.average(targets.mean(axis=1, dtype=np.float64), axis=0, weights=shares)
+    if output == "identity":
+        return float(shares @ np.square(targets - mean).mean(axis=1).sum(axis=1)) / 2
+    return float(entr(mean).sum() + (entr(1 - mean[0]) if output == "logistic" else 0))

@@ -1,0 +1,158 @@
+"""One column's cells on their way to values, with what the rest of the table says about them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import polars as pl
+
+from glassfit.diagnostics import Finding, GlassfitError
+from glassfit.tables.cells import Cells, as_text, means_no_value, shortened, trimmed
+from glassfit.tables.columns import categories, dates, numbers
+from glassfit.tables.options import ReadOptions
+from glassfit.tables.table import Column
+
+_SAMPLED_CELLS = 20_000
+
+
+class Typed(NamedTuple):
+    column: Column
+    values: pl.Series
+    findings: tuple[Finding, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Context:
+    """A table's habits, which settle what one column leaves open."""
+
+    cells: Cells
+    options: ReadOptions
+
+    @cached_property
+    def floats(self) -> dict[str, pl.Series]:
+        """What Polars reads as numbers unaided, for all columns at once and on all cores."""
+        castable = [c for c in self.cells.frame if c.dtype == pl.String or c.dtype.is_numeric()]
+        return pl.DataFrame(castable).cast(pl.Float64, strict=False).to_dict()
+
+    @cached_property
+    def _sample(self) -> pl.Series:
+        text = [column for column in self.cells.frame if column.dtype == pl.String]
+        step = max(1, len(text) * self.cells.frame.height // _SAMPLED_CELLS)
+        cells = [pl.Series(dtype=pl.String), *(column.gather_every(step) for column in text)]
+        return trimmed(pl.concat(cells, rechunk=True).unique())
+
+    @cached_property
+    def decimal(self) -> str | None:
+        return numbers.spellings(self._sample).decimal
+
+    @cached_property
+    def date_order(self) -> str | None:
+        return dates.spellings(self._sample).order
+
+
+@dataclass(frozen=True, eq=False)
+class Entries:
+    """A column by its distinct cells, which in a messy column are few. `spread` gives rows back."""
+
+    name: str
+    cells: pl.Series
+    context: Context
+    more_codes: Sequence[str] = ()  # for missing, beside those in the options
+
+    @cached_property
+    def codes(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys([*map(str, self.context.options.missing), *self.more_codes]))
+
+    @cached_property
+    def _rows(self) -> pl.Series:
+        return as_text(self.cells).rename("cell")
+
+    @cached_property
+    def _distinct(self) -> pl.DataFrame:
+        return self._rows.drop_nulls().value_counts()
+
+    @property
+    def counts(self) -> pl.Series:
+        return self._distinct["count"]
+
+    @cached_property
+    def text(self) -> pl.Series:
+        """The distinct cells, trimmed; null if blank or a code for missing."""
+        text = trimmed(self._distinct["cell"])
+        return categories.without(text, self.codes)
+
+    @property
+    def row_text(self) -> pl.Series:
+        """Like `text`, but row by row, which is quicker where nothing repeats."""
+        return categories.without(trimmed(self._rows), self.codes).rename(self.name)
+
+    @cached_property
+    def given(self) -> pl.Series:
+        """Which distinct cells are meant as a value, should the column hold numbers or dates."""
+        return ~means_no_value(self.text).fill_null(True)
+
+    @property
+    def gaps(self) -> tuple[str, ...]:
+        """The words and codes that stand for missing, should it hold numbers or dates."""
+        return self.with_codes(self.text.filter(~self.given))
+
+    def with_codes(self, words: pl.Series) -> tuple[str, ...]:
+        return tuple(dict.fromkeys([*self.codes, *sorted(set(words.drop_nulls()))[:20]]))
+
+    def count(self, which: pl.Series) -> int:
+        return int(self.counts.filter(which).sum())
+
+    def spread(self, values: pl.Series) -> pl.Series:
+        """Each row's value, given one for each distinct cell."""
+        distinct = self._distinct["cell"]
+        if distinct.is_empty():
+            return pl.repeat(None, len(self.cells), dtype=values.dtype, eager=True).alias(self.name)
+        if values.dtype == pl.String and values.equals(distinct):
+            return self._rows.rename(self.name)
+        rows = self._rows.replace_strict(distinct, values, default=None, return_dtype=values.dtype)
+        return rows.rename(self.name)
+
+    def examples(self, which: pl.Series, most: int = 5) -> str:
+        """`"abc" in row 4, "x" in row 9`: the first rows that hold these distinct cells."""
+        rows = self.spread(which).fill_null(False).arg_true()
+        lines = self.context.cells.lines
+        shown = [f'"{shortened(self._rows[row])}" in row {lines[row]}' for row in rows.head(most)]
+        return ", ".join(shown) + (" and more" if len(rows) > most > 1 else "")
+
+    @property
+    def are_row_names(self) -> bool:
+        """R and pandas write those first, under a blank heading."""
+        return self.name == "column_1" and not self.context.cells.headerless
+
+    @property
+    def place(self) -> str:
+        return f'"{self.name}" in {self.context.cells.name}'
+
+    def mostly(self, readable: pl.Series) -> bool:
+        """Whether the cells that are not `readable` are a few slips, not data of another kind."""
+        bad = self.given & ~readable
+        good_cells, bad_cells = self.count(readable), self.count(bad)
+        if bad_cells >= good_cells:
+            return False
+        if readable.sum() <= 12 and self.count(bad & (self.counts >= 3)) >= 0.02 * good_cells:
+            return False  # a scale such as 0, 1, 2, 3+
+        one_remark = bad.sum() <= 3 and readable.sum() > 12  # such as "pending" or "<0.5"
+        return one_remark or bad_cells <= max(2 if good_cells > 5 else 1, good_cells / 9)
+
+    def typed(self, column: Column, values: pl.Series, *findings: Finding) -> Typed:
+        """Rows from the distinct cells' values. A cell without a value is named in a finding."""
+        bad, kind = self.given & values.is_null(), column.kind
+        if (count := self.count(bad)) == len(self.cells):
+            remedy = "--date-format" if kind == "date" else "--decimal"
+            raise GlassfitError(
+                f"{self.place} should hold {kind}s, but has {self.examples(bad, 3)}. "
+                f"Correct that, or see {remedy}, --missing and --kind."
+            )
+        if count:
+            cells = f"{count:,} cells that are not {kind}s"
+            if count == 1:
+                cells = f"a cell that is not a {kind}"
+            message = f"{self.place} has {cells}, read as missing: {self.examples(bad)}."
+            findings = (*findings, Finding("bad_cells", (self.name,), message))
+        return Typed(column, self.spread(values), findings)

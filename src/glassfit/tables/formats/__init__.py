@@ -1,0 +1,1 @@
+"""From bytes, or a Python object, to a grid of cells."""

@@ -1,0 +1,160 @@
+"""From a grid to the table in it: its names, and its rows without titles, notes and gaps."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import polars as pl
+
+from glassfit.diagnostics import GlassfitError
+from glassfit.tables.cells import Cells, row_list, shortened, with_names
+from glassfit.tables.layout import footer
+from glassfit.tables.layout.header import Head
+from glassfit.tables.options import ReadOptions
+from glassfit.tables.table import Column
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Found in a file's first rows, and applied to all of it, whole or a chunk at a time."""
+
+    header: dict[int, str]  # by place in the grid; a column that is left out must be empty
+    start: int
+    skipped: tuple[tuple[str, str], ...]  # findings' codes and messages
+    keeps_gaps: bool
+
+    def body(self, grid: Cells, *, first: bool, last: bool) -> Cells:
+        cells = grid.rows(self.start if first else 0)
+        for code, message in self.skipped if first else ():
+            cells = cells.noting(code, message)
+        cells = self._without_gaps(cells, last)
+        if last:
+            cells = footer.without_footer(cells)
+        _check_strays(cells, self.header)
+        columns = [f"{place}" for place in self.header]
+        absent = [pl.lit(None, pl.String).alias(c) for c in set(columns) - set(cells.frame.columns)]
+        cells = replace(cells, frame=cells.frame.with_columns(absent)[columns])
+        named = with_names(self._without_repeats(cells), list(self.header.values()))
+        return replace(named, headerless=not any(self.header.values()))
+
+    def _without_gaps(self, cells: Cells, last: bool) -> Cells:
+        """Rows to predict keep their place when they are all blank, but a blank line is no row."""
+        empty = _empty_rows(cells.frame)
+        if not empty.any():
+            return cells
+        end = empty.not_().arg_true().to_list()[-1:] if last else [len(empty) - 1]
+        stop = end[0] + 1 if end else 0
+        cells, empty = cells.rows(0, stop), empty[:stop]
+        is_row = len(self.header) == 1 or cells.spelled_gaps
+        if not empty.any() or (self.keeps_gaps and is_row):
+            return cells
+        message = f"Left out the empty {row_list(cells.lines.filter(empty))} of {cells.name}."
+        return cells.where(~empty).noting("empty_rows", message)
+
+    def _without_repeats(self, cells: Cells) -> Cells:
+        """Files that were pasted together repeat their header."""
+        same = [pl.col(f"{place}") == name for place, name in self.header.items() if name][:8]
+        if len(same) < 2 or not cells.frame.select(same[0].any()).item():
+            return cells
+        repeats = cells.frame.select(pl.all_horizontal(same).fill_null(False)).to_series()
+        if not repeats.any():
+            return cells
+        message = (
+            f"Left out {row_list(cells.lines.filter(repeats))} of {cells.name}: the header again."
+        )
+        return cells.where(~repeats).noting("repeated_header", message)
+
+
+def find(grid: Cells, options: ReadOptions, expected: Sequence[Column]) -> Layout:
+    given = options.header_row
+    if given and given > grid.frame.height:
+        raise GlassfitError(
+            f"--header-row is {given}, but {grid.name} has {grid.frame.height} rows."
+        )
+    offset = given - 1 if given else 0
+    head = Head(grid.frame[offset:])
+    if not any(head.filled):
+        raise GlassfitError(f"{grid.name} is empty.")
+    named = None if given or options.no_header else head.naming([c.name for c in expected])
+    top = 0 if given else head.first_full_row() if named is None else named
+    skipped = _titles(grid, head, top)
+    was_headerless = named is None and any(column.place for column in expected)
+    if not given and named is None and (options.no_header or was_headerless or head.is_data(top)):
+        if not (options.no_header or was_headerless):
+            skipped.append(("no_header", _no_header(grid, top)))
+        header = dict.fromkeys(_used(grid, top, []), "")
+        return Layout(header, top, tuple(skipped), bool(expected))
+    start = offset + top + 1
+    if head.is_units(top + 1):
+        skipped.append(
+            ("units_row", f"Left out row {start + 1} of {grid.name}: units, not values.")
+        )
+        start += 1
+    header = _header(grid, _names(head, top), offset + top, start)
+    return Layout(header, start, tuple(skipped), bool(expected))
+
+
+def _no_header(grid: Cells, top: int) -> str:
+    return (
+        f"{grid.name} starts with values, so its columns are called column_1, column_2 and so on. "
+        f"If row {top + 1} does name them, give --header-row {top + 1}."
+    )
+
+
+def _titles(grid: Cells, head: Head, top: int) -> list[tuple[str, str]]:
+    lines = [index + 1 for index in range(top) if head.filled[index]]
+    if not lines:
+        return []
+    title = shortened(next(filter(None, head.rows[lines[0] - 1])))
+    message = f'Left out {row_list(lines)} of {grid.name}, above the table: "{title}".'
+    return [("title_rows", f"{message} --header-row picks another header.")]
+
+
+def _names(head: Head, top: int) -> list[str]:
+    """In a header of two rows, a column may be named in the upper one alone."""
+    if top and head.filled[top - 1] > 1 and not head.filled[top] < head.width / 2:
+        return [low or high for low, high in zip(head.rows[top], head.rows[top - 1], strict=True)]
+    return head.rows[top]
+
+
+def _header(grid: Cells, names: list[str], row: int, start: int) -> dict[int, str]:
+    """Names by place. A text file has no columns past the end of its header."""
+    width = grid.fields[row] if row < len(grid.fields) else len(names)
+    below = {count for count in grid.fields[start:] if count > 1}
+    if below == {width + 1} and not _is_blank(grid.frame[start:, width]):
+        names, width = ["", *names[:width]], width + 1  # R gives its row names no heading
+    return {place: names[place] for place in _used(grid, start, names) if place < width}
+
+
+def _used(grid: Cells, start: int, names: Sequence[str]) -> list[int]:
+    """The places of the columns that have a name or a cell."""
+    return [
+        place
+        for place, column in enumerate(grid.frame[start:])
+        if (place < len(names) and names[place]) or not _is_blank(column)
+    ]
+
+
+def _is_blank(column: pl.Series) -> bool:
+    return not (column.drop_nulls().str.strip_chars() != "").any()
+
+
+def _empty_rows(frame: pl.DataFrame) -> pl.Series:
+    """Column by column, among the rows that are empty so far: on most files one column does."""
+    rows = pl.int_range(frame.height, dtype=pl.UInt32, eager=True)
+    for column in frame:
+        if rows.is_empty():
+            break
+        cells = column if len(rows) == frame.height else column.gather(rows)
+        rows = rows.filter((cells.str.strip_chars() == "").fill_null(True))
+    return pl.repeat(False, frame.height, eager=True).scatter(rows, True)
+
+
+def _check_strays(cells: Cells, header: dict[int, str]) -> None:
+    for place, column in enumerate(cells.frame):
+        if place not in header and not _is_blank(column):
+            row = (column.str.strip_chars() != "").arg_true()[0]
+            raise GlassfitError(
+                f"Row {cells.lines[row]} of {cells.name} has more cells than the header has names: "
+                f'"{shortened(column[row])}" is left over. Put quotes around a cell that contains '
+                "the separator, or check --separator and --header-row."
+            )

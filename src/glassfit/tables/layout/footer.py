@@ -1,0 +1,124 @@
+"""What stands under a table without being part of it: footnotes and totals."""
+
+import re
+
+import polars as pl
+
+from glassfit.tables.cells import Cells, means_no_value, row_list, shortened
+from glassfit.tables.columns import numbers
+
+_MOST_ROWS = 50
+_TOTAL = re.compile(
+    r"(?i)((grand|overall|sub)[- ]?)?(totals?|totale?s?|totaal|sum|summe?|summa|gesamt\w*|"
+    r"insgesamt|итого|всего|合计|合計)\b.{0,25}"
+)
+_AVERAGE = re.compile(r"(?i)(average|avg|mean|mittelwert|durchschnitt|moyenne)\W*")
+_NOTE = re.compile(
+    r"(?i)[*†©]|# |```|\(?\d+ (rows?|records?)\b|\(\w\) |"
+    r"(sources?|notes?|footnotes?|quelle)\b ?[:\d]|(generated|exported|printed) (on|by|at)\b"
+)
+
+
+def without_footer(cells: Cells) -> Cells:
+    """Each row left out is named in a finding. In doubt, a row stays."""
+    notes = _notes_start(cells)
+    if notes < cells.frame.height:
+        text = shortened(next(iter(_filled(cells, notes).values()), ""))
+        message = (
+            f'Left out {row_list(cells.lines[notes:])} of {cells.name}, under the table: "{text}".'
+        )
+        cells = cells.rows(0, notes).noting("footnotes", message)
+    while (size := _summary_rows(cells)) > 0:
+        message = (
+            f"Left out {row_list(cells.lines[-size:])} of {cells.name}: totals of the rows above."
+        )
+        cells = cells.rows(0, -size).noting("totals_row", message)
+    if cells.frame.height > 3 and _is_summary(cells, 0, cells.frame[1:], labelled=True):
+        message = f"Left out row {cells.lines[0]} of {cells.name}: totals of the rows below."
+        cells = cells.rows(1).noting("totals_row", message)
+    return cells
+
+
+def _filled(cells: Cells, row: int) -> dict[int, str]:
+    texts = enumerate((cell or "").strip() for cell in cells.frame.row(row))
+    return {place: text for place, text in texts if text}
+
+
+def _notes_start(cells: Cells) -> int:
+    """The first row from which on there are only notes."""
+    height = cells.frame.height
+    start = height
+    for row in range(height - 1, max(0, height - _MOST_ROWS), -1):
+        filled = _filled(cells, row)
+        if not filled:
+            continue
+        first = min(filled)
+        marked = bool(_NOTE.match(filled[first])) and not any(map(_is_number, filled.values()))
+        if len(filled) > 1 and not (
+            marked and (len(filled) < cells.frame.width or ":" in filled[first])
+        ):
+            break
+        if cells.frame.width > 1 and _is_note(cells, row, first, filled[first], marked):
+            start = row
+    return start
+
+
+def _is_note(cells: Cells, row: int, place: int, text: str, marked: bool) -> bool:
+    """A lone cell is a row with gaps, unless it is out of place in its column."""
+    above = cells.frame[max(0, row - 200) : row, place].drop_nulls()
+    if text in above or means_no_value(pl.Series([text])).item() or _is_number(text):
+        return False
+    if marked or _TOTAL.fullmatch(text):
+        return True
+    lengths = above.str.len_chars().sort()
+    long = len(text.split()) >= 3 and len(text) > 1.5 * (lengths[-1] if len(lengths) else 0)
+    wordy = " " in text or any(map(_is_number, above.tail(3)))
+    set_off = cells.lines[row] - cells.lines[row - 1] > 1 or not _filled(cells, row - 1)
+    return place == 0 and (long or (set_off and wordy and not text[0].isdigit()))
+
+
+def _is_number(text: str) -> bool:
+    return bool(re.fullmatch(r"[-+($€£\s]*\d[\d.,\s]*[%)$€£]?", text))
+
+
+def _summary_rows(cells: Cells) -> int:
+    """How many of the last rows sum up the rest: none, a total, or a total and an average."""
+    height = cells.frame.height
+    for size in (1, 2):
+        body = cells.frame[: height - size]
+        rows = range(height - size, height)
+        if body.height >= 2 and all(_is_summary(cells, r, body, labelled=size > 1) for r in rows):
+            return size
+    return 0
+
+
+def _is_summary(cells: Cells, row: int, body: pl.DataFrame, *, labelled: bool) -> bool:
+    """Total is also a company, and "average" a rating, so the figures must bear a label out."""
+    filled = _filled(cells, row)
+    figures = {place: text for place, text in filled.items() if _is_number(text)}
+    labels = [(place, text) for place, text in filled.items() if place not in figures]
+    if not labels:
+        unlabelled = not labelled and 0 not in filled and len(figures) > 1 and body.height > 2
+        sums = (_compared(text, body[:, place]) for place, text in figures.items())
+        return unlabelled and all(found == "sum" for found in sums)
+    place, label = labels[0]
+    is_total = _TOTAL.fullmatch(label)
+    if not (is_total or _AVERAGE.fullmatch(label)) or label in body[:, place]:
+        return False
+    found = [_compared(text, body[:, place]) for place, text in list(figures.items())[:20]]
+    if not is_total:
+        return 2 * found.count("mean") > len(found)
+    return "sum" in found or (body.height >= 5 and 2 * found.count("beyond") > len(found))
+
+
+def _compared(figure: str, column: pl.Series) -> str:
+    """How a figure relates to a column: as its "sum" or "mean", as "beyond" it all, or not."""
+    values = numbers.loosely(pl.concat([pl.Series(column.name, [figure]), column]))
+    value, rest = values[0], values[1:].drop_nulls()
+    if not value or len(rest) < 2:
+        return ""
+    if abs(value - rest.sum()) <= 0.002 * abs(value) and (rest != 0).sum() > 1:
+        return "sum"
+    if abs(value - rest.sum() / len(rest)) <= 0.01 * abs(value):
+        return "mean"
+    return "beyond" if (rest.abs() < abs(value) / 2).all() else ""

@@ -1,0 +1,1 @@
+"""From a table and its added columns to a file."""

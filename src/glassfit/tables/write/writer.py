@@ -1,0 +1,137 @@
+"""Write a table's cells, followed by added columns, as CSV, TSV, Parquet or xlsx."""
+
+import io
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from itertools import chain
+from pathlib import Path
+from typing import IO
+
+import polars as pl
+
+from glassfit.diagnostics import GlassfitError, quoted
+from glassfit.storage import PathLike, replacing
+from glassfit.tables.cells import as_text
+from glassfit.tables.table import Table
+
+Parts = Iterable[tuple[Table, pl.DataFrame]]
+
+_FORMULA = r"^[\s\x00-\x1f]*[-+=@＝＋－＠]|^[\t\r]"
+_HARMLESS = r"^ *[-+](\p{Sc}? ?[.,]?[0-9][0-9.,'\p{Zs}]*([eE][-+]?[0-9]+)?[%\p{Sc}]?)? *$"
+_CONTROL = r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]"
+
+
+def write(parts: Parts, path: PathLike | None) -> None:
+    """Write each table's cells beside its added columns, a part at a time. None is stdout."""
+    if path is None:
+        sys.stdout.flush()
+        _write_delimited(",", parts, sys.stdout.buffer)
+        sys.stdout.buffer.flush()
+        return
+    check_suffix(path)
+    with replacing(path) as scratch, scratch.open("wb") as file:
+        _WRITERS[Path(path).suffix.lower()](parts, file)
+
+
+def check_suffix(path: PathLike | None) -> None:
+    """Fail, before any work, if `write` could not tell the format from this name."""
+    if path is not None and Path(path).suffix.lower() not in _WRITERS:
+        raise GlassfitError(f"Cannot write {path}: end its name in .csv, .tsv, .parquet or .xlsx.")
+
+
+def with_prefix(table: Table, added: pl.DataFrame, prefix: str = "") -> pl.DataFrame:
+    """`added`, with the prefix before each name. No name may be one of the table's."""
+    added = added.rename({name: prefix + name for name in added.columns})
+    if clashes := [name for name in added.columns if name in table.cells.columns]:
+        raise GlassfitError(
+            f"{table.name} already has {quoted(clashes)}, which glassfit would add. "
+            "Give the new columns other names with --prefix, as in --prefix model_."
+        )
+    return added
+
+
+def _frames(parts: Parts) -> Iterator[pl.DataFrame]:
+    return (table.cells.hstack(added) for table, added in parts)
+
+
+def _write_delimited(separator: str, parts: Parts, file: IO[bytes]) -> None:
+    for index, frame in enumerate(_frames(parts)):
+        if index == 0:
+            names = _inert(pl.Series(frame.columns), file.isatty())
+            _append(pl.DataFrame([list(names)], orient="row"), separator, file)
+        columns = [
+            values if values.dtype.is_numeric() else _inert(as_text(values), file.isatty())
+            for values in frame
+        ]
+        for rows in pl.DataFrame(columns).iter_slices(100_000):
+            _append(rows, separator, file)
+
+
+def _append(frame: pl.DataFrame, separator: str, file: IO[bytes]) -> None:
+    """Through Python's own write, so that a closed pipe or a full disk raises the usual error."""
+    text = io.BytesIO()
+    frame.write_csv(text, separator=separator, include_header=False)
+    file.write(text.getbuffer())
+
+
+def _inert(text: pl.Series, for_terminal: bool) -> pl.Series:
+    """An apostrophe before whatever a spreadsheet would run, and no controls for a terminal."""
+    if text.cast(pl.Float64, strict=False).is_finite().sum() == text.count():
+        return text  # most columns, and quicker to see than with the patterns
+    if (suspect := text.str.contains(_FORMULA)).any():
+        runs = (suspect & ~text.str.contains(_HARMLESS)).fill_null(False)
+        text = ("'" + text).zip_with(runs, text).rename(text.name)
+    return text.str.replace_all(_CONTROL, "\ufffd") if for_terminal else text
+
+
+def _write_parquet(parts: Parts, file: IO[bytes]) -> None:
+    import pyarrow.parquet
+
+    frames = (_without_objects(frame) for frame in _frames(parts))
+    first = next(frames)
+    with pyarrow.parquet.ParquetWriter(
+        file, first.to_arrow().schema, use_dictionary=False
+    ) as writer:
+        for frame in chain([first], frames):
+            writer.write_table(_with_schema(frame, first.schema).to_arrow())
+
+
+def _without_objects(frame: pl.DataFrame) -> pl.DataFrame:
+    return frame.with_columns(as_text(c) for c in frame if c.dtype in (pl.Object, pl.Null))
+
+
+def _with_schema(frame: pl.DataFrame, schema: pl.Schema) -> pl.DataFrame:
+    """Later parts take the first one's types, but only if no value changes."""
+    for values in frame:
+        if values.dtype != (wanted := schema[values.name]):
+            cast = as_text(values) if wanted == pl.String else values.cast(wanted, strict=False)
+            if wanted != pl.String and not cast.cast(values.dtype, strict=False).equals(values):
+                raise GlassfitError(
+                    f'"{values.name}" is {wanted} in one part of the table and {values.dtype} in '
+                    "another, and a Parquet column has one type. Write the table as .csv."
+                )
+            frame = frame.with_columns(cast)
+    return frame
+
+
+def _write_xlsx(parts: Parts, file: IO[bytes]) -> None:
+    from glassfit.tables.write.xlsx_writer import write_xlsx
+
+    write_xlsx(((table.cells.hstack(added), _textual(table)) for table, added in parts), file)
+
+
+def _textual(table: Table) -> set[str]:
+    """Where the point parts thousands, 1.234 must not become a spreadsheet's number."""
+    if not any(c.decimal == "," or c.thousands == "." for c in table.columns.values()):
+        return set()
+    text = table.cells.select(pl.col(pl.String))
+    return {values.name for values in text if values.str.contains(r"[.,]").any()}
+
+
+_WRITERS: dict[str, Callable[[Parts, IO[bytes]], None]] = {
+    ".csv": partial(_write_delimited, ","),
+    ".tsv": partial(_write_delimited, "\t"),
+    ".parquet": _write_parquet,
+    ".xlsx": _write_xlsx,
+}
