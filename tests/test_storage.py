@@ -8,6 +8,7 @@ from numpy.testing import assert_array_equal
 
 from glassfit import storage
 from glassfit.diagnostics import Certificate, GlassfitError
+from glassfit.files import replacing
 
 
 @pytest.fixture
@@ -69,7 +70,7 @@ def test_a_foreign_file_is_named_as_such(saved, data):
 
 def test_a_newer_format_asks_for_an_upgrade(saved, monkeypatch):
     with monkeypatch.context() as later:
-        later.setattr(storage, "FORMAT_VERSION", storage.FORMAT_VERSION + 1)
+        later.setattr(storage, "FORMAT_VERSION", storage.container.FORMAT_VERSION + 1)
         storage.write([], saved)
     with pytest.raises(GlassfitError, match="Upgrade glassfit"):
         storage.read(saved)
@@ -79,13 +80,13 @@ def test_the_file_names_kinds_and_no_import_path(saved):
     storage.write(Certificate(True, "x"), saved)
     data = saved.read_bytes()
     header = json.loads(data[8 : 8 + struct.unpack("<Q", data[:8])[0]])
-    assert json.loads(header["__metadata__"]["glassfit"])["content"]["object"][0] == "certificate"
+    assert json.loads(header["__metadata__"]["glassfit"])["content"]["record"] == "certificate"
     assert b"diagnostics" not in data
 
 
 def test_an_interrupted_write_leaves_the_earlier_file_whole(saved):
     def interrupted():
-        with storage.replacing(saved) as scratch:
+        with replacing(saved) as scratch:
             scratch.write_bytes(b"half")
             raise KeyboardInterrupt
 

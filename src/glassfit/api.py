@@ -13,6 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 import glassfit
 from glassfit import storage
 from glassfit.diagnostics import Certificate, Finding, GlassfitError, suggestion, warn
+from glassfit.files import PathLike, replacing
 from glassfit.modeling.export import to_onnx
 from glassfit.modeling.fitted import Cautions, Fitted
 from glassfit.modeling.fitting import fit_table
@@ -20,7 +21,6 @@ from glassfit.modeling.options import FitOptions
 from glassfit.report import records, sections
 from glassfit.report.fit import fit_page
 from glassfit.report.text import as_text
-from glassfit.storage import PathLike
 from glassfit.tables.formats.sources import Source
 from glassfit.tables.options import ReadOptions
 from glassfit.tables.reader import read
@@ -88,7 +88,7 @@ class Model:
     def export(self, onnx: PathLike) -> None:
         """Write an ONNX graph that takes the table's own columns. Needs the `onnx` extra."""
         graph = to_onnx(self._fitted)
-        with storage.replacing(onnx) as scratch:
+        with replacing(onnx) as scratch:
             scratch.write_bytes(graph)
 
     def save(self, path: PathLike) -> None:

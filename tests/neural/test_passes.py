@@ -11,9 +11,9 @@ from scipy.special import log_expit, log_softmax
 from glassfit.neural.convolution import Convolution, Pooling
 from glassfit.neural.elman import LastStep, Recurrence
 from glassfit.neural.network import Network, random_dense
-from glassfit.neural.scaling import Scaling
 from glassfit.neural.training.dense import OUTPUTS, UNITS
 from glassfit.neural.training.passes import Examples, Pass, sharded_gradient
+from glassfit.numerics.scaling import Scaling
 
 ROWS = 6
 

@@ -9,8 +9,8 @@ import numpy as np
 from scipy.special import expit, softmax
 
 from glassfit.neural.activations import ACTIVATIONS, PRELU_ALPHA
-from glassfit.neural.scaling import Scaling, row_blocks
 from glassfit.numerics.arrays import Array, Floats, Singles
+from glassfit.numerics.scaling import Scaling, row_blocks
 from glassfit.numerics.threads import parallel_map
 from glassfit.storage import stored
 

@@ -13,8 +13,8 @@ from importlib.resources import files
 
 import jinja2
 
+from glassfit.files import PathLike, replacing
 from glassfit.report.charts import Chart
-from glassfit.storage import PathLike, replacing
 
 
 @dataclass(frozen=True)

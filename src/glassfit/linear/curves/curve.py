@@ -3,7 +3,7 @@
 Standard errors and intervals are those of the curve's linearisation at the solution.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from typing import Any, Self
 
@@ -12,7 +12,8 @@ from scipy import sparse
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
-from glassfit.diagnostics import Certificate, GlassfitError, warn
+from glassfit.certificates import CurveCertificate
+from glassfit.diagnostics import GlassfitError, warn
 from glassfit.linear.checks import check_choice, check_count
 from glassfit.linear.curves.curve_search import Point, search
 from glassfit.linear.least_squares.inference import Noise
@@ -25,14 +26,6 @@ from glassfit.numerics.inputs import feature_names, query_rows, training_rows
 from glassfit.storage import stored
 
 STATIONARY = 1e-6
-
-
-@stored("curve-certificate")
-@dataclass(frozen=True)
-class CurveCertificate(Certificate):
-    """`offset` is the share of the residuals' norm that one more Gauss–Newton step could remove."""
-
-    offset: float
 
 
 def _certify(point: Point, inverse: Inverse, form: str) -> CurveCertificate:

@@ -6,24 +6,21 @@ more than that every way rules separation out. Only a fit that fails this gets t
 """
 
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import partial
 from itertools import compress
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 from scipy.linalg.lapack import dpotrf
 
-from glassfit.diagnostics import Certificate, quoted
+from glassfit.certificates import LogisticCertificate, Separation
+from glassfit.diagnostics import quoted
 from glassfit.linear.design import gathered
 from glassfit.linear.glm.logistic_loss import Objective, scores
 from glassfit.numerics.arrays import Floats, Mask
 from glassfit.numerics.blocks import ArrayRows, Block, Rows
 from glassfit.numerics.separability import Margins, Undecided, separated_margins, separating_columns
 from glassfit.optimize.line_search import Point
-from glassfit.storage import stored
-
-Separation = Literal["none", "quasi", "complete", "unknown"]
 
 WORK = 2e10  # for the linear programs: a few seconds
 MOST_CELLS = 1 << 26  # of the copy of the rows that they need
@@ -57,20 +54,6 @@ VERDICTS = {
         PENALISE,
     ),
 }
-
-
-@stored("logistic-certificate")
-@dataclass(frozen=True)
-class LogisticCertificate(Certificate):
-    """`gradient_norm` is that of the mean loss and penalty, in standardised units.
-
-    `separation` says whether separated classes leave no finite estimate, so under a penalty it is
-    "none". `columns` are features that suffice to separate them.
-    """
-
-    gradient_norm: float
-    separation: Separation
-    columns: tuple[str, ...]
 
 
 def certify(

@@ -1,30 +1,15 @@
 """What a least-squares fit proved."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
-from glassfit.diagnostics import Certificate, quoted
+from glassfit.certificates import LeastSquaresCertificate
+from glassfit.diagnostics import quoted
 from glassfit.linear.least_squares.inverse import EPSILON
 from glassfit.linear.least_squares.solver import Problem, Solution
 from glassfit.numerics.arrays import Floats
-from glassfit.storage import stored
 
 SOLVED = 1e-8  # the fitted values' distance from the optimum, over the target's spread
 NEGLIGIBLE = 1e-15  # a term that is surely below this share of the target may be dropped
-
-
-@stored("least-squares-certificate")
-@dataclass(frozen=True)
-class LeastSquaresCertificate(Certificate):
-    """`rank` and `condition` are those of the centred, standardised terms, with the penalty.
-
-    Every nonzero coefficient agrees to `digits` with exact arithmetic on the inputs as given.
-    """
-
-    rank: int
-    condition: float
-    digits: float
 
 
 def _digits(values: Floats, errors: Floats) -> float:

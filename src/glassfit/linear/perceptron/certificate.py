@@ -7,31 +7,17 @@ ends within (R/γ)² updates. Both refer to the features as trained, bias includ
 import math
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
-from glassfit.diagnostics import Certificate
+from glassfit.certificates import PerceptronCertificate
 from glassfit.linear.design import Design
 from glassfit.numerics.arrays import Floats, Ints
 from glassfit.numerics.blocks import ArrayRows
 from glassfit.numerics.separability import Margins, Undecided, widest_separator
-from glassfit.storage import stored
 
 WORK = 3e8  # for the linear program: a fraction of a second
-
-
-@stored("perceptron-certificate")
-@dataclass(frozen=True)
-class PerceptronCertificate(Certificate):
-    """`proved` means that the model classifies every training row correctly.
-
-    `separable` is None where the question was left open. Unless it is True, so are the others.
-    """
-
-    separable: bool | None = None
-    margin: float | None = None
-    mistake_bound: float | None = None
 
 
 def widest_margin(margins: Margins, W: Floats, raw: bool, intercept: bool) -> float | None:

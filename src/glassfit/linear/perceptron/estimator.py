@@ -12,11 +12,12 @@ from scipy import sparse
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import validate_data
 
+from glassfit.certificates import PerceptronCertificate
 from glassfit.diagnostics import GlassfitError, quoted, warn
 from glassfit.linear.checks import check_amount, check_count
 from glassfit.linear.classifier import Classes, ClassWeight, LinearClassifier, class_factors
 from glassfit.linear.design import Design
-from glassfit.linear.perceptron.certificate import PerceptronCertificate, certify, widest_margin
+from glassfit.linear.perceptron.certificate import certify, widest_margin
 from glassfit.linear.perceptron.run import Pocket, Stretch, choose, run
 from glassfit.numerics.arrays import Array, Floats, Ints
 from glassfit.numerics.blocks import ArrayRows, Block

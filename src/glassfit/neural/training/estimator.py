@@ -12,7 +12,6 @@ from sklearn.utils.validation import check_is_fitted
 
 from glassfit.diagnostics import GlassfitError, warn
 from glassfit.neural.network import Layer, Network, random_dense
-from glassfit.neural.scaling import Scaling
 from glassfit.neural.training.dense import Step
 from glassfit.neural.training.descent import Descent, Optimizer
 from glassfit.neural.training.loop import Training
@@ -20,6 +19,7 @@ from glassfit.neural.training.passes import Examples
 from glassfit.neural.training.settings import Settings, widths
 from glassfit.numerics.arrays import Array, Floats, Ints
 from glassfit.numerics.inputs import row_weights
+from glassfit.numerics.scaling import Scaling
 
 AUTO_STOPPING_ROWS = 100  # with fewer, the rows set aside are too few to judge by
 

@@ -13,8 +13,8 @@ import numpy as np
 from glassfit.diagnostics import Certificate, GlassfitError, collect_warnings, warn
 from glassfit.features.encoder import Encoder
 from glassfit.neural.network import Network
-from glassfit.neural.scaling import row_blocks
 from glassfit.numerics.arrays import Floats, Singles
+from glassfit.numerics.scaling import row_blocks
 from glassfit.numerics.threads import parallel_map
 from glassfit.selection.families.baseline import average
 from glassfit.selection.families.mlp_inputs import Ramps

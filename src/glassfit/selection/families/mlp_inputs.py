@@ -12,8 +12,8 @@ from typing import Self
 import numpy as np
 
 from glassfit.features.encoder import Encoder
-from glassfit.neural.scaling import row_blocks
 from glassfit.numerics.arrays import Floats, Ints, Singles
+from glassfit.numerics.scaling import row_blocks
 from glassfit.storage import stored
 
 REACH = 3  # of the wide ramp, in standard deviations

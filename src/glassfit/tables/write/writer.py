@@ -11,7 +11,7 @@ from typing import IO
 import polars as pl
 
 from glassfit.diagnostics import GlassfitError, quoted
-from glassfit.storage import PathLike, replacing
+from glassfit.files import PathLike, replacing
 from glassfit.tables.cells import as_text
 from glassfit.tables.table import Table
 

@@ -8,10 +8,7 @@ therefore part of the format: docs/model-file.md says how to change them.
 import hashlib
 import json
 import math
-import os
-import secrets
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
@@ -21,12 +18,13 @@ import safetensors.numpy
 from safetensors import SafetensorError, safe_open
 
 from glassfit.diagnostics import Certificate, Finding, GlassfitError
+from glassfit.files import PathLike, replacing
 from glassfit.numerics.arrays import Array
+from glassfit.storage import container, format1, records, schema
 
 FORMAT_VERSION = 1
 
 C = TypeVar("C", bound=type)
-PathLike = str | os.PathLike[str]
 
 _CLASSES: dict[str, type] = {"certificate": Certificate, "finding": Finding}
 _KINDS: dict[type, str] = {cls: kind for kind, cls in _CLASSES.items()}
@@ -39,38 +37,15 @@ def stored(kind: str) -> Callable[[C], C]:
         if kind in _CLASSES and _CLASSES[kind].__qualname__ != cls.__qualname__:
             raise RuntimeError(f"Two classes are stored as {kind!r}.")
         _CLASSES[kind], _KINDS[cls] = cls, kind
-        return cls
+        return records.stored(kind)(cls)
 
     return register
 
 
-@contextmanager
-def replacing(path: PathLike) -> Iterator[Path]:
-    """Yield a scratch file that becomes `path` on success, so a failure loses nothing."""
-    target = Path(path)
-    if target.is_dir():
-        raise GlassfitError(f"{path} is a folder. Give the name of a file.")
-    if target.exists() and not target.is_file():  # a device or a pipe is written to, not replaced
-        yield target
-        return
-    target = target.resolve()
-    scratch = target.with_name(f".{secrets.token_hex(6)}.partial{target.suffix}")
-    try:
-        scratch.touch(exist_ok=False)
-        if target.exists():
-            scratch.chmod(target.stat().st_mode)
-        yield scratch
-        with scratch.open("r+b") as file:
-            os.fsync(file.fileno())
-        scratch.replace(target)
-    except OSError as error:
-        raise GlassfitError(f"Cannot write {path}: {error.strerror or error}.") from error
-    finally:
-        if scratch.exists():
-            scratch.unlink()
-
-
 def write(value: object, path: PathLike) -> None:
+    if _KINDS.get(type(value)) in schema.declared():
+        records.write(value, path)
+        return
     arrays: dict[str, Array] = {}
     content = _encode(value, arrays)
     header = {"format": FORMAT_VERSION, "sha256": _checksum(content, arrays), "content": content}
@@ -82,6 +57,11 @@ def write(value: object, path: PathLike) -> None:
 
 def read(path: PathLike) -> Any:
     """The value that `write` saved. The modules that define its kinds must be imported first."""
+    with container.opened(path) as contents:
+        if contents.version == container.FORMAT_VERSION:
+            return records.decoded(contents)
+        if format1.kind_of(contents.content) in schema.declared():
+            return format1.decoded(contents)
     damaged = GlassfitError(f"{path} is damaged. Restore it from a copy, or fit the model again.")
     try:
         description, arrays = _open(path)

@@ -1,4 +1,4 @@
-"""Standard units for a network's inputs and targets, so that the user's units don't matter."""
+"""Each column's weighted mean and standard deviation, in any unit and from rows in any parts."""
 
 from dataclasses import dataclass
 from functools import reduce
@@ -6,7 +6,6 @@ from math import prod
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from glassfit.numerics.arrays import Array, Floats, Singles
 from glassfit.storage import stored
@@ -17,16 +16,30 @@ BLOCK_CELLS = 1 << 16
 @stored("network-scaling")
 @dataclass(frozen=True, eq=False)
 class Scaling:
-    """The weighted mean and standard deviation of each column, or channel: the last axis."""
+    """Of each column, or channel: the last axis. A constant one has a spread of exactly 0."""
 
     center: Floats
     spread: Floats
     weight: float  # of the rows seen, so that more can be merged in
 
     @staticmethod
+    def of_block(X: Floats, weights: Floats | None = None) -> "Scaling":
+        low, high = X.min(axis=0), X.max(axis=0)
+        center = np.where(low == high, low, np.average(X, axis=0, weights=weights))
+        span = np.where(low < high, high - low, 1.0)  # divided out, so that squares can't overflow
+        spread = span * np.sqrt(np.average(((X - center) / span) ** 2, axis=0, weights=weights))
+        return Scaling(center, spread, float(len(X) if weights is None else weights.sum()))
+
+    @staticmethod
     def of(X: Any, weights: Floats) -> "Scaling":
-        parts = (_moments(_dense(X[rows]), weights[rows]) for rows in row_blocks(X))
-        return reduce(Scaling.merged, parts)
+        """For rows that may be sparse, or too many to copy."""
+
+        def part(rows: slice) -> Scaling:
+            values = _dense(X[rows]).astype(np.float64, order="C").reshape(-1, X.shape[-1])
+            uses = len(values) // len(weights[rows])
+            return Scaling.of_block(values, np.repeat(weights[rows], uses) / uses)
+
+        return reduce(Scaling.merged, map(part, row_blocks(X)))
 
     def merged(self, other: "Scaling") -> "Scaling":
         share, gap = other.weight / (self.weight + other.weight), other.center - self.center
@@ -60,17 +73,4 @@ def row_blocks(X: Any) -> list[slice]:
 
 
 def _dense(X: Any) -> Array:
-    return np.asarray(X.toarray() if sparse.issparse(X) else X)
-
-
-def _moments(block: Array, weights: Floats) -> Scaling:
-    values = np.ascontiguousarray(block, dtype=np.float64).reshape(-1, block.shape[-1])
-    shares = np.repeat(weights, len(values) // len(weights))
-    shares /= shares.sum()
-    offsets = values - values[0]  # exactly 0 in a constant column
-    peak = np.abs(offsets).max(axis=0).clip(np.finfo(float).tiny)
-    offsets /= peak  # so that squares neither overflow nor vanish
-    mean = shares @ offsets
-    offsets -= mean
-    spread = np.sqrt(shares @ np.square(offsets, out=offsets))
-    return Scaling(values[0] + peak * mean, peak * spread, float(weights.sum()))
+    return np.asarray(X.toarray() if hasattr(X, "toarray") else X)

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from glassfit.neural.scaling import Scaling
+from glassfit.numerics.scaling import Scaling
 
 
 @given(st.integers(2, 3000), st.integers(-200, 200), st.sampled_from([0, 1e6]))

@@ -1,0 +1,57 @@
+"""The certificates of the linear learners. A saved model holds one without its learner."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from glassfit.diagnostics import Certificate
+from glassfit.storage import stored
+
+Separation = Literal["none", "quasi", "complete", "unknown"]
+
+
+@stored("least-squares-certificate")
+@dataclass(frozen=True)
+class LeastSquaresCertificate(Certificate):
+    """`rank` and `condition` are those of the centred, standardised terms, with the penalty.
+
+    Every nonzero coefficient agrees to `digits` with exact arithmetic on the inputs as given.
+    """
+
+    rank: int
+    condition: float
+    digits: float
+
+
+@stored("logistic-certificate")
+@dataclass(frozen=True)
+class LogisticCertificate(Certificate):
+    """`gradient_norm` is that of the mean loss and penalty, in standardised units.
+
+    `separation` says whether separated classes leave no finite estimate, so under a penalty it is
+    "none". `columns` are features that suffice to separate them.
+    """
+
+    gradient_norm: float
+    separation: Separation
+    columns: tuple[str, ...]
+
+
+@stored("perceptron-certificate")
+@dataclass(frozen=True)
+class PerceptronCertificate(Certificate):
+    """`proved` means that the model classifies every training row correctly.
+
+    `separable` is None where the question was left open. Unless it is True, so are the others.
+    """
+
+    separable: bool | None = None
+    margin: float | None = None
+    mistake_bound: float | None = None
+
+
+@stored("curve-certificate")
+@dataclass(frozen=True)
+class CurveCertificate(Certificate):
+    """`offset` is the share of the residuals' norm that one more Gauss–Newton step could remove."""
+
+    offset: float
