@@ -8,8 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import expit
 
-from glassfit.diagnostics import GlassfitError, suggestion
+from glassfit.diagnostics import GlassfitError
 from glassfit.numerics.arrays import Array
+from glassfit.parameters import among
 
 PRELU_ALPHA = 0.25  # where a network starts to learn it from
 
@@ -62,8 +63,13 @@ ACTIVATIONS: Mapping[str, Activation] = MappingProxyType({g.name: g for g in _NI
 
 
 def activation_named(name: str) -> Activation:
-    if not isinstance(name, str) or name not in ACTIVATIONS:
-        raise GlassfitError(
-            f'There is no activation "{name}". {suggestion(str(name), ACTIVATIONS)}'
-        )
+    among(ACTIVATIONS).check("activation", name)
     return ACTIVATIONS[name]
+
+
+def check_trainable(name: str) -> None:
+    if activation_named(name).name == "step":
+        raise GlassfitError(
+            'The "step" activation cannot be trained by gradients: its derivative is 0 wherever '
+            'it exists. Use "logistic", its smooth form, or set the weights by hand in a Circuit.'
+        )

@@ -49,6 +49,9 @@ class Unit:
         total[np.abs(total) < np.finfo(float).eps * np.abs(terms).sum(axis=0)] = 0
         return Signal(total, activation_named(self.activation)(total))
 
+    def _is_consistent(self) -> bool:
+        return isinstance(self.weights, dict) and all(map(math.isfinite, self.weights.values()))
+
     def __str__(self) -> str:
         terms = [
             (weight, source if abs(weight) == 1 else f"{abs(weight):g}·{source}")
@@ -131,6 +134,12 @@ class Circuit:
     def __repr__(self) -> str:
         units = (f"\n  {name} = {unit}" for name, unit in self.units.items())
         return f"Circuit({list(self.inputs)}){''.join(units)}"
+
+    def _is_consistent(self) -> bool:
+        if not (isinstance(self.inputs, tuple) and self.inputs and isinstance(self.units, dict)):
+            return False
+        unique = len({*self.inputs, *self.units}) == len(self.inputs) + len(self.units)
+        return unique and all(isinstance(unit, Unit) for unit in self.units.values())
 
     def _rows(self, rows: Any) -> Floats:
         if not self.units:

@@ -13,6 +13,7 @@ from sklearn.base import ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 
 from glassfit.diagnostics import GlassfitError, quoted
+from glassfit.neural.network import Network
 from glassfit.neural.training.estimator import Data, NetworkEstimator
 from glassfit.numerics.arrays import Array, Floats
 
@@ -39,6 +40,12 @@ class NetworkClassifier(ClassifierMixin, NetworkEstimator):
         if len(self.classes_) == 2:
             return "logistic"
         return "identity" if getattr(self, "output_coding", "") == "ordinal" else "softmax"
+
+    def _suits(self, network: Network) -> bool:
+        n = len(self.classes_)
+        if network.output == "logistic":
+            return n == 2
+        return n > 2 and network.n_outputs == (n if network.output == "softmax" else 1)
 
     def _learn_classes(self, labels: Any) -> None:
         self.classes_: Array = np.unique(labels)

@@ -11,10 +11,11 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from glassfit.diagnostics import GlassfitError
 from glassfit.neural.classifier import NetworkClassifier
 from glassfit.neural.convolution import Convolution, Pooling
-from glassfit.neural.network import Layer, random_weights
+from glassfit.neural.network import Layer, Shape, random_weights
 from glassfit.neural.training.estimator import Data
-from glassfit.neural.training.settings import widths
+from glassfit.neural.training.settings import BELOW_ONE, HIDDEN_LAYERS, are_counts, widths
 from glassfit.numerics.arrays import Array, Singles
+from glassfit.parameters import COUNT, NONE, Allowed, check_parameters
 from glassfit.storage import stored
 
 
@@ -48,6 +49,27 @@ class ConvNetClassifier(NetworkClassifier):
         check_is_fitted(self)
         return [layer.weights for layer in self.network_.front if isinstance(layer, Convolution)]
 
+    def _check_settings(self) -> None:
+        super()._check_settings()
+        sides = "(height, width) or (height, width, channels)"
+        check_parameters(
+            self,
+            filters=Allowed(are_counts, "the number of filters in each layer, such as (32, 64)"),
+            hidden_layer_sizes=HIDDEN_LAYERS,
+            image_shape=NONE | Allowed(lambda x: are_counts(x) and 2 <= len(widths(x)) <= 3, sides),
+            kernel_size=Allowed(lambda x: COUNT.holds(x) and x % 2, "an odd number, such as 3"),
+            pool_size=COUNT,
+            dropout=BELOW_ONE,
+        )
+
+    def _row_shape(self) -> Shape:
+        return self.image_shape_
+
+    def _is_consistent(self) -> bool:
+        shape = self.image_shape_
+        whole = isinstance(shape, tuple) and len(shape) == 3 and are_counts(shape)
+        return whole and prod(shape) == self.n_features_in_ and super()._is_consistent()
+
     def _checked(self, X: Any, y: Any, reset: bool) -> tuple[Any, Array]:
         rows, shape = _flattened(X)
         rows, y = validate_data(self, rows, y, reset=reset)
@@ -59,7 +81,7 @@ class ConvNetClassifier(NetworkClassifier):
         rows, shape = _flattened(X)
         return self._images(validate_data(self, rows, reset=False), shape)
 
-    def _shape_of(self, shape: tuple[int, ...] | None, pixels: int) -> tuple[int, ...]:
+    def _shape_of(self, shape: Shape | None, pixels: int) -> Shape:
         if self.image_shape is None:
             side = isqrt(pixels)
             return shape or ((side, side, 1) if side * side == pixels else (1, pixels, 1))
@@ -70,7 +92,7 @@ class ConvNetClassifier(NetworkClassifier):
             )
         return (*map(int, self.image_shape), 1)[:3]
 
-    def _images(self, rows: Array, shape: tuple[int, ...] | None) -> Array:
+    def _images(self, rows: Array, shape: Shape | None) -> Array:
         if shape not in (None, self.image_shape_):
             raise GlassfitError(
                 f"These images have height, width and channels {shape}, "
@@ -79,14 +101,14 @@ class ConvNetClassifier(NetworkClassifier):
         return rows.reshape(-1, *self.image_shape_)
 
     def _front(self, data: Data, rng: np.random.Generator) -> tuple[tuple[Layer, ...], int]:
-        height, width, channels = self.image_shape_
+        shape: Shape = self.image_shape_
         size, pooling = int(self.kernel_size), Pooling(int(self.pool_size))
         layers: list[Layer] = []
         for filters in map(int, widths(self.filters)):
-            weights = random_weights((size, size, channels, filters), 1, rng)
+            weights = random_weights((size, size, shape[2], filters), 1, rng)
             layers += [Convolution(weights, np.zeros(filters, dtype=np.float32)), pooling]
-            (height, width), channels = pooling.shape(height, width), filters
-        return tuple(layers), height * width * channels
+            shape = pooling.after(layers[-2].after(shape))
+        return tuple(layers), prod(shape)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -94,7 +116,7 @@ class ConvNetClassifier(NetworkClassifier):
         return tags
 
 
-def _flattened(X: Any) -> tuple[Any, tuple[int, ...] | None]:
+def _flattened(X: Any) -> tuple[Any, Shape | None]:
     """One row per image, and the images' shape if they came with one."""
     X = X if hasattr(X, "shape") else np.asarray(X)
     if len(X.shape) not in (3, 4):

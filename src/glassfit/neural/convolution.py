@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from glassfit.neural.network import Weighted
+from glassfit.neural.network import Shape, Weighted
 from glassfit.numerics.arrays import Array, Singles
 from glassfit.numerics.jit import kernel
 from glassfit.storage import stored
@@ -23,6 +23,10 @@ at = np.uint64  # an unsigned index is not tested for counting from the end, so 
 @dataclass(frozen=True, eq=False)
 class Convolution(Weighted):
     """`weights` is (size, size, channels, filters). Zeros around the image keep its size."""
+
+    def after(self, shape: Shape) -> Shape:
+        size, _, channels, filters = self.weights.shape
+        return (*shape[:2], filters) if size % 2 and shape[2:] == (channels,) else ()
 
     def forward(self, x: Array) -> Singles:
         y = np.empty((*x.shape[:3], len(self.bias)), dtype=np.float32)
@@ -48,11 +52,11 @@ class Pooling:
 
     size: int
 
-    def shape(self, height: int, width: int) -> tuple[int, int]:
-        return -(-height // self.size), -(-width // self.size)
+    def after(self, shape: Shape) -> Shape:
+        return (*(-(-n // self.size) for n in shape[:2]), shape[2]) if len(shape) == 3 else ()
 
     def forward(self, x: Array) -> Singles:
-        y = np.zeros((len(x), *self.shape(*x.shape[1:3]), x.shape[3]), dtype=np.float32)
+        y = np.zeros((len(x), *self.after(x.shape[1:])), dtype=np.float32)
         _pool(x, self.size, y)
         return y
 

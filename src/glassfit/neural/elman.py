@@ -8,7 +8,7 @@ than `max_gradient_norm` is shortened to that.
 """
 
 from dataclasses import KW_ONLY, dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.base import RegressorMixin
@@ -16,9 +16,10 @@ from sklearn.metrics import r2_score
 from sklearn.utils.validation import check_array
 
 from glassfit.diagnostics import GlassfitError
-from glassfit.neural.network import Layer, Weighted, random_weights
+from glassfit.neural.network import Layer, Network, Shape, Weighted, random_weights
 from glassfit.neural.training.estimator import Data, NetworkEstimator
 from glassfit.numerics.arrays import Array, Floats
+from glassfit.parameters import COUNT, check_parameters, number
 from glassfit.storage import stored
 
 
@@ -26,6 +27,10 @@ from glassfit.storage import stored
 @dataclass(frozen=True, eq=False)
 class Recurrence(Weighted):
     """`weights` is U above V. Signals are (sequences, steps, units)."""
+
+    def after(self, shape: Shape) -> Shape:
+        rows, units = self.weights.shape
+        return (shape[0], units) if shape[1:] == (rows - units,) else ()
 
     def forward(self, x: Array) -> Array:
         U, V = np.split(self.weights.astype(x.dtype, copy=False), [x.shape[2]])
@@ -51,6 +56,9 @@ class Recurrence(Weighted):
 @stored("last-step-layer")
 @dataclass(frozen=True)
 class LastStep:
+    def after(self, shape: Shape) -> Shape:
+        return shape[1:] if len(shape) == 2 else ()
+
     def forward(self, x: Array) -> Array:
         return x[:, -1]
 
@@ -75,6 +83,8 @@ class ElmanNetwork(RegressorMixin, NetworkEstimator):
     max_gradient_norm: float = 1.0
     learning_rate_init: float | str = 0.01
 
+    _stored_as: ClassVar = NetworkEstimator._stored_as | {"target_axes": "_target_axes"}
+
     def predict(self, X: Any) -> Floats:
         outputs = self._outputs(X)
         return outputs.reshape((len(X), -1, outputs.shape[1])[: self._target_axes])
@@ -85,6 +95,18 @@ class ElmanNetwork(RegressorMixin, NetworkEstimator):
         steps = len(predicted) // len(targets)
         weights = None if sample_weight is None else np.repeat(sample_weight, steps)
         return float(r2_score(targets.reshape(predicted.shape), predicted, sample_weight=weights))
+
+    def _check_settings(self) -> None:
+        super()._check_settings()
+        above_zero = number(lambda x: x > 0, "a number above 0")
+        check_parameters(self, hidden_size=COUNT, max_gradient_norm=above_zero)
+
+    def _suits(self, network: Network) -> bool:
+        layers = [Recurrence, LastStep] if self._target_axes == 1 else [Recurrence]
+        return super()._suits(network) and list(map(type, network.front)) == layers
+
+    def _row_shape(self) -> Shape:
+        return 1, self.n_features_in_
 
     def _checked(self, X: Any, y: Any, reset: bool) -> tuple[Any, Array]:
         X = _sequences(X) if reset else self._checked_inputs(X)

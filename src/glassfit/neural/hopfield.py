@@ -14,8 +14,9 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_array, check_is_fitted
 
-from glassfit.diagnostics import Certificate, GlassfitError, suggestion, warn
+from glassfit.diagnostics import Certificate, GlassfitError, warn
 from glassfit.numerics.arrays import Floats, Ints
+from glassfit.parameters import among, check_parameters
 from glassfit.storage import stored
 
 ZERO_FIELD = 1e-10  # a smaller field is a tie that rounding has disturbed
@@ -86,16 +87,15 @@ class HopfieldNetwork(BaseEstimator):
         self.rule = rule
 
     def fit(self, patterns: ArrayLike, y: None = None) -> Self:
-        if (name := str(self.rule)) not in RULES:
-            raise GlassfitError(f'There is no rule "{name}". {suggestion(name, RULES)}')
+        check_parameters(self, rule=among(RULES))
         rows = _signs(patterns)
-        weights = RULES[name](rows)
+        weights = RULES[self.rule](rows)
         weights = (weights + weights.T) / 2  # exactly symmetric, whatever the rounding
         np.fill_diagonal(weights, 0)
         self.weights_, self.n_features_in_ = weights, len(weights)
         self.certificate_ = certify(weights, rows)
         if not self.certificate_.proved:
-            other = "" if name == "pseudoinverse" else ', or use rule="pseudoinverse"'
+            other = "" if self.rule == "pseudoinverse" else ', or use rule="pseudoinverse"'
             warn(f"{self.certificate_.claim} Store fewer patterns{other}.")
         return self
 
@@ -119,6 +119,10 @@ class HopfieldNetwork(BaseEstimator):
         states = self._states(patterns)
         energies = -0.5 * (states @ self.weights_ * states).sum(axis=1)
         return energies if np.ndim(patterns) == 2 else float(energies[0])
+
+    def _is_consistent(self) -> bool:
+        """With other weights, recall might never end."""
+        return np.array_equal(self.weights_, self.weights_.T) and not self.weights_.diagonal().any()
 
     def _states(self, patterns: ArrayLike) -> Floats:
         check_is_fitted(self)

@@ -1,7 +1,7 @@
 """Multilayer perceptrons: dense layers, trained by backpropagation on mini-batches.
 
 Each hidden layer computes g(a·W + b). Inputs, and a regressor's target, are standardised inside.
-dense.py has the passes and the update, and training.py the objective and the stopping rule.
+In training/, dense.py has the passes and the update, and loop.py the objective and when to stop.
 """
 
 from dataclasses import KW_ONLY, dataclass
@@ -13,10 +13,13 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from glassfit.diagnostics import GlassfitError, quoted
+from glassfit.neural.activations import check_trainable
 from glassfit.neural.classifier import NetworkClassifier
 from glassfit.neural.training.estimator import NetworkEstimator
+from glassfit.neural.training.settings import BELOW_ONE, HIDDEN_LAYERS
 from glassfit.numerics.arrays import Array, Floats
 from glassfit.numerics.inputs import query_rows
+from glassfit.parameters import among, check_parameters
 from glassfit.storage import stored
 
 _CHECKS = {"accept_sparse": "csr", "dtype": [np.float64, np.float32]}
@@ -48,6 +51,11 @@ class _MLP(NetworkEstimator):
         if targets is not None:
             weights[-1], biases[-1] = weights[-1] * targets.spread, targets.undo(biases[-1])
         return weights, biases
+
+    def _check_settings(self) -> None:
+        super()._check_settings()
+        check_parameters(self, hidden_layer_sizes=HIDDEN_LAYERS, dropout=BELOW_ONE)
+        check_trainable(self.activation)
 
     def _checked_inputs(self, X: Any) -> Any:
         return query_rows(self, X)
@@ -115,6 +123,10 @@ class MLPClassifier(NetworkClassifier, _MLP):
         elif classes is not None and not np.array_equal(np.unique(classes), self.classes_):
             raise GlassfitError(f"classes must stay {quoted(self.classes_)}, as in the first call.")
         return self._partial_fit(self._data(X, y, sample_weight, first))
+
+    def _check_settings(self) -> None:
+        super()._check_settings()
+        check_parameters(self, output_coding=among(["one_hot", "ordinal"]))
 
     def _checked(self, X: Any, y: Any, reset: bool) -> tuple[Any, Array]:
         X, y = validate_data(self, X, y, reset=reset, **_CHECKS)

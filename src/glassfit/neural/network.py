@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from itertools import pairwise
+from math import prod
 from typing import Any, Protocol
 
 import numpy as np
@@ -14,9 +15,14 @@ from glassfit.numerics.scaling import Scaling, row_blocks
 from glassfit.numerics.threads import parallel_map
 from glassfit.storage import stored
 
+Shape = tuple[int, ...]  # of one row: an image, a sequence or plain columns
+
 
 class Layer(Protocol):
     """A layer in front of the dense ones. Its parameters, if any, are those of `Weighted`."""
+
+    def after(self, shape: Shape) -> Shape:
+        """What becomes of a row of this shape: () if the layer cannot take it."""
 
     def forward(self, x: Array) -> Array: ...
 
@@ -64,6 +70,35 @@ class Network:
                 ACTIVATIONS[self.activation](z, *self.alphas[k - 1 : k]) if hidden else z
             )
         return signals[1:]
+
+    @property
+    def n_outputs(self) -> int:
+        return len(self.biases[-1])
+
+    def takes(self, shape: Shape) -> bool:
+        flat = self._after_front(shape)
+        return shape[-1] == len(self.inputs.center) and flat == len(self.weights[0])
+
+    def _after_front(self, shape: Shape) -> int:
+        for layer in self.front:
+            shape = layer.after(shape)
+        return prod(shape) if shape else 0
+
+    def _is_consistent(self) -> bool:
+        if not (self.weights and all(weights.size for weights in self.weights)):
+            return False
+        n, sizes = len(self.inputs.center), [len(self.weights[0]), *map(len, self.biases)]
+        # Only an estimator knows its images' size, so one step or one pixel is tried here.
+        fed = self._after_front((1, n)) or self._after_front((1, 1, n))
+        restored = len(self.targets.center) if self.targets else None
+        return (
+            fed > 0
+            and sizes[0] % fed == 0
+            and [weights.shape for weights in self.weights] == list(pairwise(sizes))
+            and len(self.alphas) == (len(self.weights) - 1 if self.activation == "prelu" else 0)
+            and restored == (self.n_outputs if self.output == "identity" else None)
+            and (self.output != "logistic" or self.n_outputs == 1)
+        )
 
     def arrays(self) -> list[Singles]:
         """Every parameter, in their order in the flat vector: first the weights, then the rest."""

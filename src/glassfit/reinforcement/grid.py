@@ -6,7 +6,7 @@ from types import SimpleNamespace
 from typing import Any
 
 from glassfit.diagnostics import GlassfitError
-from glassfit.reinforcement.checks import check_fraction
+from glassfit.parameters import FRACTION
 
 MAZE = (
     "...#...G",
@@ -26,7 +26,7 @@ class GridWorld:
     """
 
     def __init__(self, layout: Sequence[str] = MAZE, slip: float = 0.0) -> None:
-        check_fraction("slip", slip)
+        FRACTION.check("slip", slip)
         self.layout, self._cells = layout, "".join(layout)
         even = not isinstance(layout, str) and len(set(map(len, layout))) == 1
         if not (even and self._cells.count("S") == 1 and set(self._cells) <= set("SGH#.")):

@@ -15,7 +15,7 @@ from scipy import sparse
 
 from glassfit.diagnostics import Certificate, GlassfitError, warn
 from glassfit.numerics.arrays import Floats, Ints
-from glassfit.reinforcement.checks import check_fraction
+from glassfit.parameters import FRACTION
 from glassfit.reinforcement.spaces import Space
 from glassfit.storage import stored
 
@@ -45,7 +45,7 @@ class Dynamics:
     """An environment's table `P[state][action] = [(probability, next, reward, terminated), …]`."""
 
     def __init__(self, env: Any, discount: float) -> None:
-        check_fraction("discount", discount)
+        FRACTION.check("discount", discount)
         states, actions = Space.of(env, "observation_space"), Space.of(env, "action_space")
         shape = self.shape = states.size, actions.size
         try:

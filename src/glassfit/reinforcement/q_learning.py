@@ -21,13 +21,14 @@ from sklearn.utils.validation import check_is_fitted
 
 from glassfit.diagnostics import Certificate, GlassfitError, warn
 from glassfit.numerics.arrays import Floats, Ints
+from glassfit.parameters import FRACTION, check_parameters, count
 from glassfit.progress import progress
-from glassfit.reinforcement.checks import check_count, check_fraction
 from glassfit.reinforcement.planning import Dynamics, Step
 from glassfit.reinforcement.spaces import Space
 from glassfit.storage import stored
 
 MOST_CELLS = 10_000_000
+RUNS = count(most=10**9)
 NEAR = 0.02  # the share of the best value that a proved policy may give up
 LEAST_EXPLORATION = 0.1
 MEMORY = 20  # α = MEMORY / (MEMORY + earlier tries)
@@ -158,9 +159,7 @@ class QLearning(BaseEstimator):
         self.trace = trace
 
     def fit(self, env: Any) -> Self:
-        check_fraction("discount", self.discount)
-        check_count("episodes", self.episodes)
-        check_count("max_steps", self.max_steps)
+        check_parameters(self, discount=FRACTION, episodes=RUNS, max_steps=RUNS)
         seed = int(check_random_state(self.random_state).randint(2**31))
         explorer = _Explorer(env, self.discount, seed)
         drawn = set(np.geomspace(1, self.episodes, FRAMES).round()) if self.trace else set()
@@ -192,3 +191,11 @@ class QLearning(BaseEstimator):
         """The best action for one observation, ready for `env.step`."""
         check_is_fitted(self)
         return self.actions_.item(self.q_[self.states_.number(observation)].argmax())
+
+    def _is_consistent(self) -> bool:
+        frames = self.trace_ or []
+        return (
+            self.q_.shape == (self.states_.size, self.actions_.size)
+            and all(frame.policy.max() < self.actions_.size for frame in frames)
+            and (not frames or frames[-1].episode == len(self.returns_))
+        )

@@ -38,6 +38,9 @@ class Space:
     def size(self) -> int:
         return math.prod(self.sizes)
 
+    def _is_consistent(self) -> bool:
+        return math.prod(self.shape) == len(self.sizes)
+
     def number(self, item: Any) -> int:
         parts = [item] if isinstance(item, int) else np.ravel(item).tolist()
         if len(parts) != len(self.sizes):

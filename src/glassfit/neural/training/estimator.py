@@ -2,8 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import replace
-from math import inf
-from typing import Any, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator
@@ -11,9 +10,8 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from glassfit.diagnostics import GlassfitError, warn
-from glassfit.neural.network import Layer, Network, random_dense
-from glassfit.neural.training.dense import Step
-from glassfit.neural.training.descent import Descent, Optimizer
+from glassfit.neural.network import Layer, Network, Shape, random_dense
+from glassfit.neural.training.descent import Optimizer
 from glassfit.neural.training.loop import Training
 from glassfit.neural.training.passes import Examples
 from glassfit.neural.training.settings import Settings, widths
@@ -40,6 +38,8 @@ class Data(NamedTuple):
 class NetworkEstimator(Settings, BaseEstimator, ABC):
     """A subclass checks its arrays and names its layers; fitting is the same for all."""
 
+    _stored_as: ClassVar = {"optimizer": "_optimizer"}
+
     @abstractmethod
     def _checked(self, X: Any, y: Any, reset: bool) -> tuple[Any, Array]:
         """The inputs, and the targets of the output units."""
@@ -49,6 +49,19 @@ class NetworkEstimator(Settings, BaseEstimator, ABC):
 
     def _output(self) -> str:
         return "identity"
+
+    def _row_shape(self) -> Shape:
+        return (self.n_features_in_,)
+
+    def _suits(self, network: Network) -> bool:
+        """Whether its output units are those that the fitted attributes call for."""
+        return network.output == "identity" and network.n_outputs == self.n_outputs_
+
+    def _is_consistent(self) -> bool:
+        networks = [self.network_, *getattr(self, "trace_", [])]
+        if self._optimizer and len(self._optimizer.theta) != len(self.network_.flat()):
+            return False
+        return all(net.takes(self._row_shape()) and self._suits(net) for net in networks)
 
     def _front(self, data: Data, rng: np.random.Generator) -> tuple[tuple[Layer, ...], int]:
         """The untrained layers before the dense ones, and how many values they hand on."""
@@ -169,17 +182,7 @@ class NetworkEstimator(Settings, BaseEstimator, ABC):
         validation: Examples | None,
         epochs: int,
     ) -> None:
-        batch = self._batch_rows(len(examples.weights))
-        step = Step(
-            adam=self.solver == "adam",
-            momentum=float(self.momentum),
-            dropout=float(getattr(self, "dropout", 0)),
-            decay=float(self.alpha / batch),
-            n_weights=network.n_weights,
-        )
-        max_norm = getattr(self, "max_gradient_norm", inf)
-        descent = Descent(network, optimizer, examples, step, batch, self.shuffle, max_norm)
-        training = Training(self, descent, validation)
+        training = Training(self, network, optimizer, examples, validation)
         self.network_, self.certificate_ = training.run(epochs)
         self.loss_curve_: list[float] = getattr(self, "loss_curve_", []) + training.losses
         self.validation_loss_curve_ = training.validation_losses or None

@@ -6,14 +6,15 @@ The objective is the weighted mean loss plus α·‖W‖² / (2·batch size), as
 import math
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import entr
 
 from glassfit.diagnostics import Certificate, GlassfitError
 from glassfit.neural.network import Network
-from glassfit.neural.training.descent import Descent
+from glassfit.neural.training.dense import Step
+from glassfit.neural.training.descent import Descent, Optimizer
 from glassfit.neural.training.passes import Examples, mean_loss
 from glassfit.neural.training.settings import Settings
 from glassfit.numerics.arrays import Singles
@@ -65,27 +66,39 @@ class Plateau:
         return self.epochs >= self.patience
 
 
-@dataclass
 class Training:
-    """One run of `fit` or `partial_fit`."""
+    """One run of `fit` or `partial_fit`. It moves `optimizer` on, and another can start there."""
 
-    settings: Settings
-    descent: Descent
-    validation: Examples | None
-    losses: list[float] = field(default_factory=list)
-    validation_losses: list[float] = field(default_factory=list)
-    trace: list[Network] = field(default_factory=list)
-    levelled: bool = False
-
-    def __post_init__(self) -> None:
-        n = len(self.descent.examples.weights)
+    def __init__(
+        self,
+        settings: Settings,
+        network: Network,
+        optimizer: Optimizer,
+        examples: Examples,
+        validation: Examples | None = None,
+    ) -> None:
+        n = len(examples.weights)
+        batch, max_norm = settings._batch_rows(n), getattr(settings, "max_gradient_norm", math.inf)
+        step = Step(
+            adam=settings.solver == "adam",
+            momentum=float(settings.momentum),
+            dropout=float(getattr(settings, "dropout", 0)),
+            decay=float(settings.alpha / batch),
+            n_weights=network.n_weights,
+        )
+        self.descent = Descent(
+            network, optimizer, examples, step, batch, settings.shuffle, max_norm
+        )
+        self.settings, self.validation, self.levelled = settings, validation, False
+        self.losses: list[float] = []
+        self.validation_losses: list[float] = []
+        self.trace: list[Network] = []
         rows = np.random.default_rng(0).choice(n, min(n, SAMPLE_ROWS), replace=False)
-        self._sample = self.descent.examples.take(rows)
-        self._first_rate = self.settings._first_rate(max(map(len, self.descent.network.weights)))
-        self._stops_early = self.validation is not None and bool(self.settings.early_stopping)
-        self._plateau, self._cuts = Plateau.of(self.settings, self.descent.batches), 0
-        self._best_loss, self._best_epoch = math.inf, 0
-        self._best = self.descent.optimizer.average.copy()
+        self._sample = examples.take(rows)
+        self._first_rate = settings._first_rate(max(map(len, network.weights)))
+        self._stops_early = validation is not None and bool(settings.early_stopping)
+        self._plateau, self._cuts = Plateau.of(settings, self.descent.batches), 0
+        self._best, self._best_loss, self._best_epoch = optimizer.average.copy(), math.inf, 0
 
     def run(self, epochs: int) -> tuple[Network, NetworkCertificate]:
         with one_blas_thread(), np.errstate(over="ignore", invalid="ignore"):

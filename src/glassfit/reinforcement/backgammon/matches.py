@@ -11,11 +11,12 @@ from sklearn.utils import check_random_state
 from glassfit.diagnostics import GlassfitError, suggestion
 from glassfit.numerics.arrays import Ints
 from glassfit.numerics.threads import parallel_each
+from glassfit.parameters import count
 from glassfit.progress import progress
 from glassfit.reinforcement.backgammon.games import Player, play_games
 from glassfit.reinforcement.backgammon.heuristic import HeuristicPlayer, RandomPlayer
-from glassfit.reinforcement.checks import check_count
 
+GAMES = count(most=10**9)
 BATCH = 400  # games that one thread plays at a time
 NAMED: dict[str, Callable[[np.random.Generator], Player]] = {
     "random": RandomPlayer,
@@ -59,15 +60,15 @@ def match(
 
     A side is "random", "heuristic", a `TDNetwork`, or anything else with `rate(boards)`.
     """
-    check_count("games", games)
+    GAMES.check("games", games)
     seed = check_random_state(random_state).randint(2**31)
 
     def play(start: int) -> Ints:
-        random, count = np.random.default_rng([seed, start]), min(BATCH, games - start)
+        random, size = np.random.default_rng([seed, start]), min(BATCH, games - start)
         ours, theirs = player_for(player, random), player_for(opponent, random)
-        opened = (count + int(random.integers(2))) // 2  # a coin gives away the odd game
+        opened = (size + int(random.integers(2))) // 2  # a coin gives away the odd game
         as_first = play_games(ours, theirs, opened, random).points
-        return np.append(as_first, -play_games(theirs, ours, count - opened, random).points)
+        return np.append(as_first, -play_games(theirs, ours, size - opened, random).points)
 
     batches: list[Ints] = []
     with progress("Playing", games) as advance:

@@ -23,17 +23,17 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from glassfit import storage
-from glassfit.diagnostics import Certificate, GlassfitError
-from glassfit.neural.activations import activation_named
+from glassfit.diagnostics import Certificate
+from glassfit.neural.activations import check_trainable
 from glassfit.numerics.arrays import Mask, Singles
 from glassfit.numerics.jit import kernel
 from glassfit.numerics.threads import one_blas_thread
+from glassfit.parameters import FRACTION, check_parameters, count
 from glassfit.progress import progress
 from glassfit.reinforcement.backgammon.games import play_games
-from glassfit.reinforcement.backgammon.matches import match
+from glassfit.reinforcement.backgammon.matches import GAMES, match
 from glassfit.reinforcement.backgammon.network import OUTCOMES, ValueNetwork, inputs
 from glassfit.reinforcement.backgammon.rules import Boards, checked_boards, points_won
-from glassfit.reinforcement.checks import check_count, check_fraction
 
 ROUND = 100  # games between changes of the player
 BATCH = 256  # boards per gradient step
@@ -69,6 +69,9 @@ class Progress:
     games: int
     network: ValueNetwork
     mean_squares: tuple[Singles, ...]  # of the gradient, for each row of W, Vᵀ and b
+
+    def _is_consistent(self) -> bool:
+        return list(map(len, self.mean_squares)) == list(map(len, self.network.weights))
 
     def after_round(self, games: int, decay: float) -> Self:
         random = np.random.default_rng([self.seed, self.games])
@@ -139,24 +142,23 @@ class TDNetwork(BaseEstimator):
         return self._train(self._untrained(), games, [])
 
     def _untrained(self) -> Progress:
-        check_count("hidden_units", self.hidden_units, most=MOST_UNITS)
-        if activation_named(self.activation).name == "step":
-            raise GlassfitError('A "step" unit has no gradient to learn by. Use "tanh" or "relu".')
+        check_parameters(self, hidden_units=count(most=MOST_UNITS))
+        check_trainable(self.activation)
         seed = int(check_random_state(self.random_state).randint(2**31))
         random = np.random.default_rng([seed, 0, 1])
         network = ValueNetwork.untrained(self.hidden_units, self.activation, random)
         return Progress(seed, 0, network, tuple(np.ones_like(w[:, :1]) for w in network.weights))
 
     def _train(self, state: Progress, games: int, trace: list[tuple[int, float]]) -> Self:
-        check_count("games", games)
-        check_fraction("trace_decay", self.trace_decay)
+        GAMES.check("games", games)
+        check_parameters(self, trace_decay=FRACTION)
         with one_blas_thread(), progress("Self-play", games) as advance:
             for done in range(0, games, ROUND):
-                count = min(ROUND, games - done)
-                state = state.after_round(count, float(self.trace_decay))
+                size = min(ROUND, games - done)
+                state = state.after_round(size, float(self.trace_decay))
                 if self.trace and (not trace or state.games >= 2 * trace[-1][0]):
                     trace.append((state.games, _certificate(state).win_rate))
-                advance(count)
+                advance(size)
             self.certificate_ = _certificate(state)
         self.progress_, self.trace_ = state, trace if self.trace else None
         return self

@@ -7,17 +7,17 @@ time. The learning rate falls to zero on the way. Rows set aside decide whether 
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from functools import partial
-from math import ceil, inf
+from math import ceil
 
 import numpy as np
 
-from glassfit.diagnostics import Certificate, warn
+from glassfit.diagnostics import Certificate, GlassfitError, warn
 from glassfit.neural.network import Network
-from glassfit.neural.training.dense import Step
-from glassfit.neural.training.descent import Descent, Optimizer
+from glassfit.neural.training.descent import Optimizer
 from glassfit.neural.training.estimator import Data
+from glassfit.neural.training.loop import Training
 from glassfit.neural.training.passes import Examples, mean_loss
+from glassfit.neural.training.settings import Settings
 from glassfit.numerics.arrays import Ints
 from glassfit.numerics.blocks import Block, StreamRows, cut
 from glassfit.numerics.spool import Spool, spooled
@@ -48,9 +48,10 @@ def continued(committee: Committee, rows: StreamRows, seen: Ints, seed: int) -> 
         for done in range(epochs * count):
             mix = _inputs(ramps, (pieces[i] for i in range(done % count, len(pieces), count)))
             rate = FIRST_RATE * (1 - (done + 0.5) / (epochs * count))
-            parallel_map(partial(_epoch, mix, rate, decay), learners)
-    trained = tuple(network.on(optimizer.average.copy()) for network, optimizer in learners)
-    after, judged = _loss(trained, held), f"the loss on {len(held.X):,} rows set aside"
+            if not (trained := _after_epoch(learners, mix, rate, decay)):
+                break
+    after = _loss(trained, held) if trained else before
+    judged = f"the loss on {len(held.X):,} rows set aside"
     if not after < before:
         warn(f"Training on all rows did not lower {judged}, so the sample's networks were kept.")
         return committee
@@ -84,16 +85,24 @@ def _inputs(ramps: Ramps, blocks: Iterable[Block]) -> Block:
 def _examples(network: Network, block: Block) -> Examples:
     targets = block.y[:, None]
     if network.output == "softmax":
-        targets = targets == np.arange(len(network.biases[-1]))
+        targets = targets == np.arange(network.n_outputs)
     return Data(block.X, targets, block.weights).standard(network)
 
 
-def _epoch(block: Block, rate: float, decay: float, learner: tuple[Network, Optimizer]) -> None:
-    network, optimizer = learner
-    step = Step(adam=True, momentum=0.9, dropout=0.0, decay=decay, n_weights=network.n_weights)
-    descent = Descent(network, optimizer, _examples(network, block), step, BATCH_ROWS, True, inf)
-    with np.errstate(over="ignore", invalid="ignore"):  # a run that diverges is not kept
-        descent.epoch(rate, lambda steps: None)
+def _after_epoch(
+    learners: list[tuple[Network, Optimizer]], block: Block, rate: float, decay: float
+) -> tuple[Network, ...]:
+    """No networks, if one diverged."""
+    batch = min(BATCH_ROWS, len(block.y))
+    settings = Settings(alpha=decay * batch, batch_size=batch, learning_rate_init=rate)
+
+    def trained(learner: tuple[Network, Optimizer]) -> Network:
+        return Training(settings, *learner, _examples(learner[0], block)).run(epochs=1)[0]
+
+    try:
+        return tuple(parallel_map(trained, learners))
+    except GlassfitError:
+        return ()
 
 
 def _loss(networks: Sequence[Network], block: Block) -> float:
