@@ -55,3 +55,11 @@ def topic_named(name: str) -> Topic:
     if name not in topics:
         raise GlassfitError(f'There is no lesson "{name}". {suggestion(name, [*topics, "all"])}')
     return topics[name]
+
+
+def index_page() -> "Page":
+    from glassfit.report.page import Link, Page, Row
+
+    links = [Link(t.file, f"{n}. {t.title}", t.summary) for n, t in enumerate(TOPICS, 1)]
+    lead = "Watch each algorithm work. Press Play, or move a slider with the arrow keys."
+    return Page("Machine learning, step by step", [Row(links)], lead, kind="lessons")

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from glassfit.diagnostics import Certificate
-from glassfit.lessons.catalogue import Topic
-from glassfit.report.page import Block, Callout, Code, Fact, Facts, Heading, Link, Page, Row
+from glassfit.report.page import Block, Callout, Code, Fact, Facts, Heading, Page
 
 MOST_FRAMES = 60
 MOST_TABLE_ROWS = 12
@@ -43,12 +42,6 @@ def _with_imports_first(code: str) -> str:
     for line in code.split("\n"):
         (imports if line.startswith("from ") else steps).append(line)
     return "\n".join(imports) + "\n\n" + "\n".join(steps).strip()
-
-
-def index_page(topics: Iterable[Topic]) -> Page:
-    links = [Link(t.file, f"{n}. {t.title}", t.summary) for n, t in enumerate(topics, 1)]
-    lead = "Watch each algorithm work. Press Play, or move a slider with the arrow keys."
-    return Page("Machine learning, step by step", [Row(links)], lead, kind="lessons")
 
 
 def certified(certificate: Certificate) -> Callout:

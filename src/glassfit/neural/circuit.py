@@ -64,7 +64,23 @@ class Unit:
 
 @stored("circuit")
 class Circuit:
-    """Named `inputs`, and `units` that read them or each other. The last unit is the output."""
+    """Named inputs, and units that read them or each other. The last unit is the output.
+
+    Parameters
+    ----------
+    inputs : iterable of str
+        The inputs' names, in the order of a row's values.
+
+    Attributes
+    ----------
+    units : dict
+        By name, what `add` has added.
+
+    Examples
+    --------
+    >>> Circuit(["a", "b"]).add("both", {"a": 1, "b": 1}, threshold=1.5)([[0, 1], [1, 1]])
+    array([0., 1.])
+    """
 
     def __init__(self, inputs: Iterable[str]) -> None:
         self.inputs = (inputs,) if isinstance(inputs, str) else tuple(inputs)

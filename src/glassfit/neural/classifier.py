@@ -11,6 +11,7 @@ import numpy as np
 from scipy.special import softmax
 from sklearn.base import ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted
 
 from glassfit.diagnostics import GlassfitError, quoted
 from glassfit.neural.network import Network
@@ -24,13 +25,14 @@ class NetworkClassifier(ClassifierMixin, NetworkEstimator):
         return np.asarray(self.classes_[best])
 
     def predict_proba(self, X: Any) -> Floats:
-        outputs = self._outputs(X)
-        if self.network_.targets is not None:
-            loss = max(self.certificate_.loss, self.certificate_.validation_loss or 0, 1e-4)
-            variance = 2 * loss * self.network_.targets.scale**2
-            distances = np.square(outputs - np.arange(len(self.classes_)))
-            return np.asarray(softmax(-distances / (2 * variance), axis=1))
-        return np.hstack([1 - outputs, outputs]) if self.network_.output == "logistic" else outputs
+        check_is_fitted(self)
+        outputs = self.network_.chances(self._checked_inputs(X))
+        if self.network_.targets is None:
+            return outputs
+        loss = max(self.certificate_.loss, self.certificate_.validation_loss or 0, 1e-4)
+        variance = 2 * loss * self.network_.targets.scale**2
+        distances = np.square(outputs - np.arange(len(self.classes_)))
+        return np.asarray(softmax(-distances / (2 * variance), axis=1))
 
     def predict_log_proba(self, X: Any) -> Floats:
         with np.errstate(divide="ignore"):

@@ -24,9 +24,30 @@ from glassfit.storage import stored
 class ConvNetClassifier(NetworkClassifier):
     """Classify images: an (n, h, w) or (n, h, w, c) array, or flat rows with `image_shape`.
 
-    Each entry of `filters` adds a convolution with that many filters and a max-pooling. Without
-    `image_shape`, a flat row is a square image if its length allows, and else one line of pixels.
-    The other parameters are the multilayer perceptron's; see docs/networks.md.
+    Parameters
+    ----------
+    filters, kernel_size, pool_size : sequence of int, odd int, int
+        Each entry adds a convolution with that many filters and a max-pooling, of these sides.
+    image_shape : (height, width), (height, width, channels) or None
+        Without it, a flat row is a square image if its length allows, and else one line of pixels.
+    hidden_layer_sizes, dropout, alpha, solver, momentum, learning_rate, learning_rate_init, \
+batch_size, max_iter, shuffle, tol, n_iter_no_change, early_stopping, validation_fraction, \
+random_state, verbose, warm_start, trace
+        As in `MLPRegressor`.
+
+    Attributes
+    ----------
+    filters_, image_shape_ : list of ndarray, tuple
+        Each convolution's weights, and the images' height, width and channels.
+    classes_, network_, certificate_, loss_curve_, validation_loss_curve_
+        As in `MLPClassifier`.
+
+    Examples
+    --------
+    >>> images = np.array([np.eye(4), np.eye(4)[::-1]] * 50)
+    >>> net = ConvNetClassifier(random_state=0).fit(images, ["down", "up"] * 50)
+    >>> net.predict(images[:2]).tolist()
+    ['down', 'up']
     """
 
     filters: Any = (32, 64)

@@ -76,6 +76,25 @@ class ElmanNetwork(RegressorMixin, NetworkEstimator):
     `X` is (sequences, steps, features), or (sequences, steps) for one feature. `y` has a target for
     every step, as (sequences, steps) or (sequences, steps, outputs), or one for the end of each
     sequence, as (sequences,). `predict` answers in the same form, for sequences of any length.
+
+    Parameters
+    ----------
+    hidden_size, max_gradient_norm : int, float
+        The number of recurrent units, and the length to which a longer gradient is shortened.
+    alpha, solver, momentum, learning_rate, learning_rate_init, batch_size, max_iter, shuffle, \
+tol, n_iter_no_change, early_stopping, validation_fraction, random_state, verbose, warm_start, trace
+        As in `MLPRegressor`.
+
+    Attributes
+    ----------
+    network_, certificate_, loss_curve_, validation_loss_curve_
+        As in `MLPRegressor`.
+
+    Examples
+    --------
+    >>> X = np.random.default_rng(0).normal(size=(200, 5))
+    >>> ElmanNetwork(8, random_state=0).fit(X, X[:, -2]).score(X, X[:, -2]) > 0.9
+    True
     """
 
     hidden_size: int = 32

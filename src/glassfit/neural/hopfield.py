@@ -76,15 +76,27 @@ def certify(weights: Floats, patterns: Floats) -> HopfieldCertificate:
 
 
 @stored("hopfield")
+@dataclass(eq=False, repr=False)
 class HopfieldNetwork(BaseEstimator):
     """Stores rows of ±1, and restores them from damaged copies.
 
-    `rule` is "hebb", "storkey" or "pseudoinverse", in order of how many patterns they hold.
-    After `fit`, `weights_` is the matrix W and `certificate_` counts the patterns that it holds.
+    Parameters
+    ----------
+    rule : {"hebb", "storkey", "pseudoinverse"}
+        In order of how many patterns they hold.
+
+    Attributes
+    ----------
+    weights_, certificate_ : ndarray, HopfieldCertificate
+        The matrix W, and how many of the patterns it holds.
+
+    Examples
+    --------
+    >>> HopfieldNetwork().fit([[1, 1, -1, -1]]).recall([-1, 1, -1, -1])
+    array([ 1,  1, -1, -1])
     """
 
-    def __init__(self, rule: str = "hebb") -> None:
-        self.rule = rule
+    rule: str = "hebb"
 
     def fit(self, patterns: ArrayLike, y: None = None) -> Self:
         check_parameters(self, rule=among(RULES))

@@ -71,7 +71,41 @@ class _MLP(NetworkEstimator):
 class MLPRegressor(RegressorMixin, _MLP):
     """A multilayer perceptron for one or more numbers, fitted by least squares.
 
-    The parameters are scikit-learn's, with `dropout` and `trace`; see docs/networks.md.
+    Parameters
+    ----------
+    hidden_layer_sizes, activation : sequence of int, str
+        The hidden layers' widths, and any of `glassfit.neural.ACTIVATIONS` but "step".
+    dropout, alpha : float
+        The share of hidden units silenced at each step, and the weight decay.
+    solver, momentum : {"adam", "sgd"}, float
+        The update rule, and Nesterov's momentum for "sgd".
+    learning_rate, learning_rate_init : str, float or "auto"
+        The schedule ("constant", "adaptive", "invscaling" or "cosine"), and the first rate.
+    batch_size, max_iter, shuffle : int or "auto", int, bool
+        The rows of a step, the most epochs, and whether each epoch reorders the rows.
+    tol, n_iter_no_change : float, int or "auto"
+        Training ends when the loss has fallen by at most `tol` in so many epochs.
+    early_stopping, validation_fraction : bool or "auto", float
+        Whether to watch rows set aside and keep the best epoch, and their share.
+    random_state : int, RandomState or None
+        Fixes the result, whatever the number of threads.
+    verbose, warm_start, trace : bool
+        Print each epoch's loss; start `fit` from the last weights; keep every epoch in `trace_`.
+
+    Attributes
+    ----------
+    network_, certificate_ : Network, NetworkCertificate
+        The weights with their scaling, and whether training ran its course and beat a constant.
+    coefs_, intercepts_ : list of ndarray
+        Each layer's weights and biases, in the user's units.
+    loss_curve_, validation_loss_curve_ : list of float
+        The losses by epoch; the second is None without validation rows.
+
+    Examples
+    --------
+    >>> X = np.linspace(-1, 1, 200)[:, None]
+    >>> MLPRegressor((16,), random_state=0).fit(X, X[:, 0] ** 2).score(X, X[:, 0] ** 2) > 0.95
+    True
     """
 
     def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
@@ -106,8 +140,25 @@ class MLPRegressor(RegressorMixin, _MLP):
 class MLPClassifier(NetworkClassifier, _MLP):
     """A multilayer perceptron for classes.
 
-    The parameters are scikit-learn's, with `dropout`, `trace` and `output_coding`: "one_hot" for a
-    unit per class, or "ordinal" for one unit whose range is cut into the sorted classes.
+    Parameters
+    ----------
+    output_coding : {"one_hot", "ordinal"}
+        A unit per class, or one unit whose range is cut into the sorted classes.
+    hidden_layer_sizes, activation, dropout, alpha, solver, momentum, learning_rate, \
+learning_rate_init, batch_size, max_iter, shuffle, tol, n_iter_no_change, early_stopping, \
+validation_fraction, random_state, verbose, warm_start, trace
+        As in `MLPRegressor`.
+
+    Attributes
+    ----------
+    classes_, network_, certificate_, coefs_, intercepts_, loss_curve_, validation_loss_curve_
+        The sorted labels, and the rest as in `MLPRegressor`.
+
+    Examples
+    --------
+    >>> X = [[0, 0], [0, 1], [1, 0], [1, 1]]
+    >>> MLPClassifier((16,), random_state=0).fit(X, [0, 1, 1, 0]).predict(X)
+    array([0, 1, 1, 0])
     """
 
     output_coding: str = "one_hot"

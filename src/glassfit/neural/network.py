@@ -57,6 +57,11 @@ class Network:
             return self.targets.undo(sums)
         return np.asarray(expit(sums) if self.output == "logistic" else softmax(sums, axis=1))
 
+    def chances(self, X: Any) -> Floats:
+        """A column for each class, also where one logistic unit serves two."""
+        outputs = self(X)
+        return np.hstack([1 - outputs, outputs]) if self.output == "logistic" else outputs
+
     def signals(self, X: Any) -> list[Floats]:
         """The outputs of each dense hidden layer, and last the output units' sums."""
         a: Array = self.inputs.apply(X)

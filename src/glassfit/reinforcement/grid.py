@@ -22,7 +22,22 @@ REWARDS = {"G": 1.0, "H": -1.0}
 class GridWorld:
     """Walk from S to the goal G, round walls (#) and holes (H). G and H end the episode.
 
-    The state is `row * width + column`. With probability `slip`, a step goes sideways.
+    Parameters
+    ----------
+    layout : sequence of str
+        The maze's rows. A state is `row * width + column`.
+    slip : float
+        The probability that a step goes sideways.
+
+    Attributes
+    ----------
+    P : list
+        `P[state][action]` lists (probability, next state, reward, terminated).
+
+    Examples
+    --------
+    >>> GridWorld(["SG"]).step(2)  # the actions are left, down, right and up
+    (1, 1.0, True, False, {})
     """
 
     def __init__(self, layout: Sequence[str] = MAZE, slip: float = 0.0) -> None:

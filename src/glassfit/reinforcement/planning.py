@@ -86,7 +86,24 @@ class Dynamics:
 
 
 def value_iteration(env: Any, discount: float = 0.99) -> Plan:
-    """Solve an environment from its transition table, `env.unwrapped.P`."""
+    """Solve an environment from its transition table.
+
+    Parameters
+    ----------
+    env, discount : environment, float
+        One with discrete spaces and `env.unwrapped.P`; and γ, from 0 to 1.
+
+    Returns
+    -------
+    Plan
+        Each state's `values` and `policy`, and a `certificate` that bounds the values' error.
+
+    Examples
+    --------
+    >>> from glassfit.reinforcement import GridWorld
+    >>> value_iteration(GridWorld(["S.G"]), discount=0.5).values
+    array([0.5, 1. , 0. ])
+    """
     dynamics = Dynamics(env, discount)
     values, settled = dynamics.best_values()
     q = dynamics.action_values(values)

@@ -11,7 +11,7 @@ times that the pair was tried, and the share of random actions falls as the epis
 
 import math
 import random
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -135,28 +135,39 @@ class _Explorer:
 
 
 @stored("q-learning")
+@dataclass(eq=False, repr=False)
 class QLearning(BaseEstimator):
     """Q-learning on any object with Gymnasium's interface and discrete spaces.
 
-    An episode that reaches `max_steps` is truncated. After `fit`, `q_[state, action]` holds the
-    table and `returns_` each episode's sum of rewards. With `trace=True`, `trace_` is a list of
-    frames, closest together at first, when most is learned.
+    Parameters
+    ----------
+    episodes, max_steps : int
+        How many episodes to play, and the step at which one is truncated.
+    discount : float
+        γ, from 0 to 1.
+    random_state, trace : int, RandomState or None, bool
+        The seed, and whether `trace_` keeps frames: closest at first, when most is learned.
+
+    Attributes
+    ----------
+    q_, values_, policy_ : ndarray
+        The table `q_[state, action]`, and each state's best value and action.
+    returns_, certificate_ : ndarray, PolicyCertificate
+        Each episode's sum of rewards, and how the policy compares with the best, if that is known.
+
+    Examples
+    --------
+    >>> from glassfit.reinforcement import GridWorld
+    >>> QLearning(100, random_state=0).fit(GridWorld(["S.G"])).predict(0)  # go right
+    2
     """
 
-    def __init__(
-        self,
-        episodes: int = 20_000,
-        *,
-        discount: float = 0.99,
-        max_steps: int = 1_000,
-        random_state: Any = None,
-        trace: bool = False,
-    ) -> None:
-        self.episodes = episodes
-        self.discount = discount
-        self.max_steps = max_steps
-        self.random_state = random_state
-        self.trace = trace
+    episodes: int = 20_000
+    _: KW_ONLY
+    discount: float = 0.99
+    max_steps: int = 1_000
+    random_state: Any = None
+    trace: bool = False
 
     def fit(self, env: Any) -> Self:
         check_parameters(self, discount=FRACTION, episodes=RUNS, max_steps=RUNS)

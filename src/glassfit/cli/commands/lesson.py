@@ -9,7 +9,7 @@ import typer
 from glassfit.cli import output
 from glassfit.cli.reading import with_read_options
 from glassfit.diagnostics import GlassfitError
-from glassfit.lessons.catalogue import TOPICS, Topic, topic_named
+from glassfit.lessons.catalogue import TOPICS, Topic, index_page, topic_named
 from glassfit.tables.options import ReadOptions
 
 if TYPE_CHECKING:
@@ -48,9 +48,8 @@ def lesson(
     topic = None if name == "all" else topic_named(name)
     if source is None and (target or columns):
         raise GlassfitError("--target and --columns name a table's columns. Give the table too.")
-    if source is None:
-        table = None
-    else:
+    table = None
+    if source is not None:
         from glassfit.lessons.own_table import OwnTable
 
         table = OwnTable(source, reading, target, columns)
@@ -79,8 +78,6 @@ def _teach(topic: Topic, table: "OwnTable | None", path: Path) -> None:
 
 
 def _write_all(table: "OwnTable | None", folder: Path) -> None:
-    from glassfit.lessons.frame import index_page
-
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
@@ -94,7 +91,7 @@ def _write_all(table: "OwnTable | None", folder: Path) -> None:
             page = topic.page(None)
         page.write(folder / topic.file)
         output.say(f"Wrote {folder / topic.file}")
-    index_page(TOPICS).write(folder / "index.html")
+    index_page().write(folder / "index.html")
     output.say(f"Open {folder / 'index.html'} to begin.")
 
 

@@ -14,7 +14,7 @@ from glassfit.neural.circuit import Circuit
 from glassfit.neural.convnet import ConvNetClassifier
 from glassfit.neural.mlp import MLPClassifier
 from glassfit.neural.network import Network
-from glassfit.numerics.arrays import Array, Floats
+from glassfit.numerics.arrays import Array
 from glassfit.report import charts
 from glassfit.report.page import Block, Formula, Heading, Player, Prose, Table
 
@@ -91,14 +91,8 @@ def _by_hand() -> list[Block]:
     ]
 
 
-def _chances(network: Network, X: Array) -> Floats:
-    """A column for each class, also where one output unit serves two."""
-    outputs = network(X)
-    return np.c_[1 - outputs, outputs] if outputs.shape[1] == 1 else outputs
-
-
 def _accuracies(trace: list[Network], X: Array, codes: Array) -> list[float]:
-    return [float(np.mean(_chances(network, X).argmax(axis=1) == codes)) for network in trace]
+    return [float(np.mean(network.chances(X).argmax(axis=1) == codes)) for network in trace]
 
 
 def _training(sample: Sample) -> list[Block]:
@@ -110,7 +104,7 @@ def _training(sample: Sample) -> list[Block]:
     trace = [model.trace_[epoch] for epoch in epochs]
     fine, coarse = (drawing.Plane.around(sample.X, sample.features, cells) for cells in (160, 28))
     regions = [
-        [fine.regions(_chances(n, fine.grid).argmax(axis=1), len(sample.classes))] for n in trace
+        [fine.regions(n.chances(fine.grid).argmax(axis=1), len(sample.classes))] for n in trace
     ]
     units = [
         [_tiles(n.signals(coarse.grid)[0].T.reshape(UNITS, 28, 28)[:, ::-1], 1)] for n in trace
@@ -122,7 +116,7 @@ def _training(sample: Sample) -> list[Block]:
     ]
     accuracy = _accuracies(trace, sample.X, sample.codes)
     losses = [
-        -np.log(_chances(n, sample.X)[np.arange(len(sample)), sample.codes]).mean() for n in trace
+        -np.log(n.chances(sample.X)[np.arange(len(sample)), sample.codes]).mean() for n in trace
     ]
     rows = [
         [str(e), num(loss, 3), num(a, 3)]

@@ -58,7 +58,22 @@ def match(
 ) -> MatchResult:
     """Play `games` games, each side moving first in half of them.
 
-    A side is "random", "heuristic", a `TDNetwork`, or anything else with `rate(boards)`.
+    Parameters
+    ----------
+    player, opponent : "random", "heuristic" or TDNetwork
+        Or anything else with `rate(boards)`.
+    games, random_state : int, int, RandomState or None
+        How many games, and the dice's seed.
+
+    Returns
+    -------
+    MatchResult
+        `player`'s `win_rate` and `points_per_game`, each with a 95% interval.
+
+    Examples
+    --------
+    >>> match("heuristic", "random", 50, random_state=0).win_rate > 0.8
+    True
     """
     GAMES.check("games", games)
     seed = check_random_state(random_state).randint(2**31)

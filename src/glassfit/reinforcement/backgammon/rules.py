@@ -40,7 +40,23 @@ def checked_boards(given: ArrayLike) -> Boards:
 
 
 def legal_plays(board: ArrayLike, dice: ArrayLike) -> Boards:
-    """The distinct boards that the mover can make with two dice; `board` alone if stuck."""
+    """The distinct boards that the mover can make with two dice.
+
+    Parameters
+    ----------
+    board, dice : array-like
+        26 signed counts, such as `OPENING`, and two numbers from 1 to 6.
+
+    Returns
+    -------
+    ndarray of shape (plays, 26)
+        `board` alone, if the mover is stuck.
+
+    Examples
+    --------
+    >>> len(legal_plays(OPENING, (6, 5)))
+    7
+    """
     boards, roll = checked_boards(board), np.ravel(dice)
     if len(boards) != 1 or len(roll) != 2 or not np.isin(roll, range(1, 7)).all():
         raise GlassfitError("Give one board, and two dice from 1 to 6.")
@@ -48,7 +64,23 @@ def legal_plays(board: ArrayLike, dice: ArrayLike) -> Boards:
 
 
 def flipped(boards: Boards) -> Boards:
-    """The same boards as the other player sees them."""
+    """The same boards as the other player sees them.
+
+    Parameters
+    ----------
+    boards : ndarray
+        One board, or one to a row.
+
+    Returns
+    -------
+    ndarray
+        Each reversed and negated.
+
+    Examples
+    --------
+    >>> np.array_equal(flipped(OPENING), OPENING)
+    True
+    """
     return np.negative(np.flip(boards, axis=-1))
 
 

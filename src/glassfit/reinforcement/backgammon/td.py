@@ -12,7 +12,7 @@ Games are played in rounds. A round's dice and step size depend only on the seed
 of games before it, so training can stop after any round and go on as if it never had.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import KW_ONLY, dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -107,29 +107,37 @@ class StrengthCertificate(Certificate):
 
 
 @storage.stored("td-network")
+@dataclass(eq=False, repr=False)
 class TDNetwork(BaseEstimator):
-    """A backgammon player that learns by self-play. `trace_decay` is λ.
+    """A backgammon player that learns by self-play.
 
-    With `trace=True`, `trace_` lists (games played, win rate against the heuristic) each time
-    that the number of games has doubled.
+    Parameters
+    ----------
+    games, trace_decay : int, float
+        How many games `fit` plays, and λ.
+    hidden_units, activation : int, str
+        The hidden layer's width, and any of `glassfit.neural.ACTIVATIONS` but "step".
+    random_state, trace : int, RandomState or None, bool
+        The seed, and whether `trace_` gets (games, win rate) each time that the games double.
+
+    Attributes
+    ----------
+    n_games_, certificate_ : int, StrengthCertificate
+        The games played so far, and the win rate against the heuristic.
+
+    Examples
+    --------
+    >>> TDNetwork(10, hidden_units=4, random_state=0).fit().partial_fit(5).n_games_
+    15
     """
 
-    def __init__(
-        self,
-        games: int = 200_000,
-        *,
-        hidden_units: int = 80,
-        activation: str = "relu",
-        trace_decay: float = 0.5,
-        random_state: Any = None,
-        trace: bool = False,
-    ) -> None:
-        self.games = games
-        self.hidden_units = hidden_units
-        self.activation = activation
-        self.trace_decay = trace_decay
-        self.random_state = random_state
-        self.trace = trace
+    games: int = 200_000
+    _: KW_ONLY
+    hidden_units: int = 80
+    activation: str = "relu"
+    trace_decay: float = 0.5
+    random_state: Any = None
+    trace: bool = False
 
     def fit(self) -> Self:
         """Start from random weights, and play `games` games."""
@@ -184,6 +192,17 @@ def _certificate(state: Progress) -> StrengthCertificate:
 
 
 def pretrained() -> TDNetwork:
-    """The net that comes with glassfit."""
+    """The net that comes with glassfit.
+
+    Returns
+    -------
+    TDNetwork
+        A fresh copy, which `partial_fit` can train further.
+
+    Examples
+    --------
+    >>> pretrained().certificate_.win_rate > 0.6
+    True
+    """
     network: TDNetwork = storage.read(SHIPPED)
     return network
