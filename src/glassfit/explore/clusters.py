@@ -25,7 +25,6 @@ class Clusters:
     clear: bool  # whether a gap parts every cluster from the others
     pieces: int  # of the k-means fit that the clusters are made of
     search: dict[int, int]  # for each number of pieces, the groups that they came to
-    rows_searched: int
     certificate: Certificate
     findings: tuple[Finding, ...]
 
@@ -57,7 +56,6 @@ def find_clusters(space: Space, count: int | None = None, seed: int = 0) -> Clus
         clear,
         len(chosen.centres),
         {len(grouping.centres): grouping.count for grouping in tried},
-        len(rows),
         model.certificate_,
         tuple(findings),
     )

@@ -41,12 +41,21 @@ class Cells:
         kept = pl.Series(kept)
         return replace(self, frame=self.frame.filter(kept), lines=self.lines.filter(kept))
 
+    def named(self, names: Sequence[str]) -> "Cells":
+        renaming = dict(zip(self.frame.columns, names, strict=True))
+        return replace(self, frame=self.frame.rename(renaming))
+
     def compacted(self) -> "Cells":
         """With its own copy of each string, where a few rows would keep a whole chunk alive."""
         return replace(self, frame=self.frame.with_columns(pl.col(pl.String) + ""))
 
     def noting(self, code: str, message: str, columns: Iterable[str] = ()) -> "Cells":
         return replace(self, findings=(*self.findings, Finding(code, tuple(columns), message)))
+
+    def leaving_out(self, lines: pl.Series, code: str, why: str) -> "Cells":
+        """Without the rows that have these numbers, and with a finding that names them."""
+        message = f"Left out {row_list(lines)} of {self.name}{why}."
+        return self.where(~self.lines.is_in(lines.implode())).noting(code, message)
 
 
 def numbered(rows: int, first: int = 1) -> pl.Series:
@@ -67,14 +76,8 @@ def with_names(cells: Cells, header: Sequence[object]) -> Cells:
         seen[stem] = seen[stem] or 1
         taken.add(name)
         names.append(name)
-    cells = replace(
-        cells, frame=cells.frame.rename(dict(zip(cells.frame.columns, names, strict=True)))
-    )
-    if renamed := [
-        new
-        for old, new in zip(given, names, strict=True)
-        if old and new.rstrip("_") != old.rstrip("_")
-    ]:
+    cells, pairs = cells.named(names), zip(given, names, strict=True)
+    if renamed := [new for old, new in pairs if old and new.rstrip("_") != old.rstrip("_")]:
         message = (
             f"{cells.name} repeats column names. The later ones are read as {quoted(renamed)}."
         )
@@ -104,6 +107,11 @@ def trimmed(text: pl.Series) -> pl.Series:
 
 def nulled(values: pl.Series, where: pl.Series) -> pl.Series:
     return values.set(where.fill_null(False), None)
+
+
+def looked_up(keys: pl.Series, known: pl.Series, values: pl.Series) -> pl.Series:
+    """The value at each key's place among the `known` ones, or else null."""
+    return keys.replace_strict(known, values, default=None, return_dtype=values.dtype)
 
 
 def means_no_value(text: pl.Series) -> pl.Series:

@@ -66,7 +66,7 @@ class ReadOptions:
             *(("--kind", f"{name}={kind}") for name, kind in self.kinds.items()),
         ]
         words = [word for flag, value in pairs if value is not None for word in (flag, str(value))]
-        return words + ["--no-header"] * self.no_header
+        return [*words, "--no-header"] if self.no_header else words
 
 
 def _separator(given: str | None) -> str | None:

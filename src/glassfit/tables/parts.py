@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 
 from glassfit.diagnostics import GlassfitError
 from glassfit.numerics.arrays import Array
@@ -30,8 +31,9 @@ def _size(path: Path) -> int:
         return 0
     with sources.opening(path):
         if chunks.is_parquet(path):
-            rows, columns = chunks.parquet_shape(path)
-            return rows * columns * _BYTES_PER_CELL
+            table = pl.scan_parquet(path, glob=False, hive_partitioning=False)
+            rows: int = table.select(pl.len()).collect().item()
+            return rows * len(table.collect_schema()) * _BYTES_PER_CELL
         return path.stat().st_size * (_GZIP_EXPANSION if path.suffix.lower() == ".gz" else 1)
 
 

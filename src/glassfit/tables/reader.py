@@ -8,10 +8,9 @@ import polars as pl
 from glassfit.diagnostics import GlassfitError, quoted, suggestion
 from glassfit.tables import limits
 from glassfit.tables.cells import Cells
-from glassfit.tables.columns import kinds, labels
+from glassfit.tables.columns import kinds
 from glassfit.tables.columns.entries import Context, Entries, Typed
-from glassfit.tables.formats.sources import Source as Source
-from glassfit.tables.formats.sources import load
+from glassfit.tables.formats.sources import Source, load
 from glassfit.tables.options import DEFAULTS, ReadOptions
 from glassfit.tables.table import Column, Table, match, resolve
 
@@ -37,27 +36,14 @@ def with_kinds(cells: Cells, options: ReadOptions, keep: Iterable[str]) -> Table
     names, context = cells.frame.columns, Context(cells, options)
     kept = {resolve(name, names, cells.name) for name in keep}
     asked = {resolve(name, names, cells.name): kind for name, kind in options.kinds.items()}
-    typed: dict[str, Typed] = {}
-    others = []
-    for column in cells.frame:
-        name, entries = column.name, Entries(column.name, column, context)
-        if (values := kinds.as_values(entries, asked.get(name))) is None:
-            others.append(entries)
-        elif values.column.kind == "number" and name not in asked:
-            typed[name] = labels.if_codes(entries, values, name in kept)
-        else:
-            typed[name] = values
-    gaps = {word for values in typed.values() for word in values.column.missing}
-    for entries in others:
-        name = entries.name
-        typed[name] = labels.converted(entries, asked.get(name), gaps, name in kept)
-    return _table(cells, [_placed(cells, typed[name], i) for i, name in enumerate(names)])
-
-
-def _placed(cells: Cells, typed: Typed, place: int) -> Typed:
-    if not cells.headerless:
-        return typed
-    return typed._replace(column=replace(typed.column, place=(place, cells.frame.width)))
+    typed = kinds.decided(
+        Entries(c.name, c, context, asked=asked.get(c.name), kept=c.name in kept)
+        for c in cells.frame
+    )
+    for place, name in enumerate(names if cells.headerless else ()):
+        column = replace(typed[name].column, place=(place, len(names)))
+        typed[name] = typed[name]._replace(column=column)
+    return _table(cells, [typed[name] for name in names])
 
 
 def with_columns(
@@ -78,7 +64,7 @@ def with_columns(
     for column in columns:
         if name := found[column.name]:
             entries = Entries(column.name, cells.frame[name], context, column.missing)
-            typed.append(kinds.as_settled(entries, column))
+            typed.append(kinds.owner(column).read(entries, column))
     return _table(cells, typed)
 
 
@@ -90,9 +76,7 @@ def _named_by_place(cells: Cells, columns: Sequence[Column], optional: Collectio
         return cells
     needed = sorted((name for name in places if name not in optional), key=places.__getitem__)
     if cells.frame.width == len(needed):
-        return replace(
-            cells, frame=cells.frame.rename(dict(zip(cells.frame.columns, needed, strict=True)))
-        )
+        return cells.named(needed)
     raise GlassfitError(
         f"{cells.name} has no header and {cells.frame.width} columns, where the model's table had "
         f"{width}. Give the same columns, or add a header that names {quoted(needed)}."
@@ -100,7 +84,8 @@ def _named_by_place(cells: Cells, columns: Sequence[Column], optional: Collectio
 
 
 def _absence(cells: Cells, absent: list[str], spare: list[str]) -> str:
-    lacking = f"{cells.name} has no column{'s' * (len(absent) > 1)} {quoted(absent, most=30)}"
+    noun = "columns" if len(absent) > 1 else "column"
+    lacking = f"{cells.name} has no {noun} {quoted(absent, most=30)}"
     hint = suggestion(absent[0], spare)
     if hint.startswith("Did you mean"):
         return f"{lacking}, which the model needs. {hint} If so, rename it."

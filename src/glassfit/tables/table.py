@@ -10,8 +10,8 @@ import polars as pl
 from glassfit.diagnostics import Finding, GlassfitError, quoted, suggestion
 from glassfit.storage import stored
 from glassfit.tables.cells import shortened
-from glassfit.tables.columns.dates import DAY_FIRST, MONTH_FIRST
 from glassfit.tables.options import Kind
+from glassfit.tables.spellings.dates import DAY_FIRST, MONTH_FIRST
 
 _ORDERS = {DAY_FIRST: "day first", MONTH_FIRST: "month first"}
 
@@ -48,9 +48,7 @@ class Column:
 
 def _levels(levels: tuple[str, ...]) -> str:
     shown = quoted((shortened(level, 20) for level in levels[:3]), most=3)
-    if len(levels) <= 3:
-        return shown
-    return f"{len(levels):,} levels, such as {shown}"
+    return shown if len(levels) <= 3 else f"{len(levels):,} levels, such as {shown}"
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,140 +1,77 @@
-"""Dates as people write them: 2024-01-31, 31/01/2024, Jan 31st 2024 or 2024 Q1, and their times."""
+"""Dates: settle the order of day and month, and name the bad cells."""
 
-from dataclasses import dataclass
-from datetime import datetime
+from dataclasses import replace
 
 import polars as pl
 
 from glassfit.diagnostics import GlassfitError
-from glassfit.tables.cells import nulled
-from glassfit.tables.columns.numbers import clock_hours
-
-DATETIME = pl.Datetime("us")
-DAY_FIRST, MONTH_FIRST = "%d/%m/%Y", "%m/%d/%Y"
-
-_STAMP = (
-    r"^(?i:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? +)?(?<day>.{6,30}?)"
-    r"(?:(?:T|,? +)(?<clock>\d\d?:\d\d(?::\d\d(?:\.\d+)?)?(?i:\s?[ap]\.?m\.?)?)"
-    r" ?(?:Z|UTC|GMT)?(?:(?<sign>[-+])(?<hours>[0-9]{2}):?(?<minutes>[0-9]{2})?)?)?$"
-)
-# Shapes of a day once its parts are joined by "/". The shape keeps %Y from taking "24" for a year.
-_CERTAIN = {
-    r"^\d{4}/\d\d?/\d\d?$": "%Y/%m/%d",
-    r"^\d\d?/[a-z]+/\d{4}$": "%d/%B/%Y",
-    r"^\d\d?/[a-z]+/\d\d$": "%d/%B/%y",
-    r"^[a-z]+/\d\d?/\d{4}$": "%B/%d/%Y",
-    r"^\d{4}/[a-z]+/\d\d?$": "%Y/%B/%d",
-}
-_TIDYING = {
-    r"^(\d\d?\.\d\.\d\d|\d\.\d\d\.\d\d)$": "",  # a version, such as 1.2.10
-    r"(\d)(?:st|nd|rd|th)\b": "$1",
-    r"\bsept\b": "sep",
-    r"[-/.,\s年月日]+": "/",
-    r"/$": "",
-    r"^q([1-4])/?(\d{4})$": "${2}q$1",
-    **{rf"^(\d{{4}})/?q{n + 1}$": f"${{1}}/{3 * n + 1:02}" for n in range(4)},
-    r"^(\d\d?)([a-z]{3})(\d+)$": "$1/$2/$3",
-    r"^([a-z]+|\d\d)/(\d{4})$": "$2/$1/1",  # a month, like a quarter, stands for its first day
-    r"^\d{4}/(\d\d|[a-z]+)$": "$0/1",
-}
+from glassfit.tables.columns.converter import Converter
+from glassfit.tables.columns.entries import Declined, Entries, Typed
+from glassfit.tables.spellings import dates
+from glassfit.tables.spellings.readings import Readings
+from glassfit.tables.table import Column
 
 
-@dataclass(frozen=True, eq=False)
-class Spellings:
-    """Trimmed cells, valued with the day first and with the month first."""
+class Dates(Converter):
+    def accept(self, entries: Entries) -> Typed | Declined:
+        shaped = entries.matching(r"\d\D+\d|\pL\W+\d{4}|\d{4}\W\pL")
+        if entries.mostly(shaped) and entries.mostly((found := dates.read(entries.text)).readable):
+            return _spelled(entries, found, None)
+        return Declined("too few of its cells are dates")
 
-    under: dict[str, pl.Series]
+    def owns(self, column: Column) -> bool:
+        return column.kind == "date"
 
-    @property
-    def readable(self) -> pl.Series:
-        return self.under[DAY_FIRST].is_not_null() | self.under[MONTH_FIRST].is_not_null()
-
-    @property
-    def ambiguous(self) -> pl.Series:
-        return (self.under[DAY_FIRST] != self.under[MONTH_FIRST]).fill_null(False)
-
-    @property
-    def order(self) -> str | None:
-        """The order under which more cells are dates."""
-        lead = self.under[DAY_FIRST].count() - self.under[MONTH_FIRST].count()
-        return None if lead == 0 else DAY_FIRST if lead > 0 else MONTH_FIRST
-
-
-def spellings(text: pl.Series) -> Spellings:
-    if (iso := _iso(text)) is not None:
-        return Spellings(dict.fromkeys([DAY_FIRST, MONTH_FIRST], iso))
-    parts = text.str.extract_groups(_STAMP).struct.unnest()
-    days = parts["day"].unique()  # far fewer than the cells, when those have a time
-    tidy = days.str.to_lowercase()
-    for pattern, replacement in _TIDYING.items():
-        tidy = tidy.str.replace_all(pattern, replacement)
-    certain, time = _by_shape(tidy, _CERTAIN), _time_in_utc(parts)
-    under = {}
-    for order in (DAY_FIRST, MONTH_FIRST):
-        shapes = {r"^\d\d?/\d\d?/\d{4}$": order, r"^\d\d?/\d\d?/\d\d$": order.replace("Y", "y")}
-        dates = certain.fill_null(_by_shape(tidy, shapes))
-        under[order] = parts["day"].replace_strict(days, dates, return_dtype=DATETIME) + time
-    return Spellings(under)
+    def read(self, entries: Entries, settled: Column | None) -> Typed:
+        if entries.cells.dtype in (pl.Date, pl.Datetime) and not entries.codes:
+            values = dates.as_datetimes(entries.cells).rename(entries.name)
+            return Typed(settled or Column(entries.name, "date"), values)
+        typed = _spelled(entries, dates.read(entries.text), settled)
+        if settled is None:
+            return typed
+        form = typed.column.date_format or settled.date_format
+        return typed._replace(column=replace(settled, date_format=form))
 
 
-def _iso(text: pl.Series) -> pl.Series | None:
-    """What programs write, which Polars reads many times faster than the patterns above."""
-    for form in ("%Y-%m-%d", "%Y-%m-%d %H:%M:%S%.f", "%Y-%m-%dT%H:%M:%S%.f"):
-        if all(
-            (dates := with_format(cells, form)).count() == cells.count()
-            for cells in (text[:9], text)
-        ):
-            return dates
-    return None
+class DeclaredDates(Dates):
+    """By the column's type or by --date-format, which holds even for what looks like numbers."""
+
+    def accept(self, entries: Entries) -> Typed | Declined:
+        declared = entries.cells.dtype in (pl.Date, pl.Datetime) and entries.cells.count() > 0
+        if not declared and (form := entries.context.options.date_format):
+            years = dates.with_format(entries.text, form).dt.year()  # or 1234 would fit %Y
+            declared = entries.mostly(years.is_between(1600, 2400).fill_null(False))
+        return self.read(entries, None) if declared else Declined("no type or format says so")
 
 
-def _by_shape(days: pl.Series, formats: dict[str, str]) -> pl.Series:
-    dates = pl.repeat(None, len(days), dtype=DATETIME, eager=True)
-    for shape, form in formats.items():
-        if (fits := days.str.contains(shape).fill_null(False)).any():
-            dates = with_format(days, form).zip_with(fits, dates)
-    return dates
+def _spelled(entries: Entries, found: Readings, settled: Column | None) -> Typed:
+    given = entries.context.options.date_format
+    form = given or (settled.date_format if settled else None)
+    if form and (given or form not in found.under):
+        values = dates.with_format(entries.text, form)
+        if values.count() > 0 or not found.readable.any():
+            rest = found.under[dates.order_of(form) or dates.DAY_FIRST].set(found.ambiguous, None)
+            return _typed(entries, values.fill_null(rest), form)
+    order = dates.order_of(given) or _order(entries, found, form)
+    return _typed(entries, found.under[order or dates.DAY_FIRST], order)
 
 
-def _time_in_utc(parts: pl.DataFrame) -> pl.Series:
-    offset = pl.col("hours").cast(pl.Float64) + pl.col("minutes").cast(pl.Float64).fill_null(0) / 60
-    ahead = pl.when(pl.col("sign") == "-").then(-offset).otherwise(offset).fill_null(0)
-    hours = clock_hours(parts["clock"]).fill_null(0) - parts.select(ahead).to_series()
-    return (hours * 3.6e9).round().cast(pl.Int64).cast(pl.Duration("us"))
+def _typed(entries: Entries, values: pl.Series, form: str | None) -> Typed:
+    if values.has_nulls():  # a spreadsheet shows a date as a number when it loses its format
+        values = values.fill_null(dates.from_numbers(entries.text.cast(pl.Float64, strict=False)))
+    return entries.typed("date", values, date_format=form)
 
 
-def with_format(text: pl.Series, form: str) -> pl.Series:
-    try:
-        dates = as_datetimes(text.str.to_datetime(form, strict=False, time_unit="us", cache=False))
-    except pl.exceptions.PolarsError as error:
-        reason = str(error).splitlines()[0]
-        raise GlassfitError(f'--date-format cannot be "{form}". {reason}') from error
-    return nulled(dates, ~dates.dt.year().is_between(1000, 9999))
-
-
-def from_numbers(values: pl.Series) -> pl.Series:
-    """20240131, or a spreadsheet's count of days, such as 45322."""
-    compact = with_format(values.cast(pl.Int64, strict=False).cast(pl.String), "%Y%m%d")
-    elapsed = (values * 86_400).round().cast(pl.Int64, strict=False)
-    serial = pl.lit(datetime(1899, 12, 30)) + pl.duration(seconds=pl.lit(elapsed.clip(0, 10**10)))
-    either = (
-        pl.when(values.is_between(10_000, 80_000))
-        .then(serial)
-        .when(values.is_between(18_000_101, 22_001_231))
-        .then(compact)
+def _order(entries: Entries, found: Readings, settled: str | None) -> str | None:
+    """From the column's own cells, the model, the other columns, or the points in 01.02.2024."""
+    if found.likelier or not found.ambiguous.any():
+        return found.likelier or dates.order_of(settled)
+    if order := dates.order_of(settled) or entries.context.date_order:
+        return order
+    if entries.text.filter(found.ambiguous).str.contains(r"^\d+\. ?\d+\.").all():
+        return dates.DAY_FIRST
+    raise GlassfitError(
+        f"{entries.place} has {entries.examples(found.ambiguous, 1)}, and nothing shows whether "
+        "the day or the month comes first. "
+        f"Give --date-format {dates.DAY_FIRST} or {dates.MONTH_FIRST}."
     )
-    return pl.select(either).to_series().cast(DATETIME)
-
-
-def as_datetimes(values: pl.Series) -> pl.Series:
-    """Dates or datetimes, in UTC if they had a zone."""
-    if getattr(values.dtype, "time_zone", None):
-        values = values.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
-    return values.cast(DATETIME)
-
-
-def order_of(form: str | None) -> str | None:
-    """Which of day and month a format puts first, unless it starts with the year."""
-    if not form or form.startswith("%Y") or "%m" not in form or "%d" not in form:
-        return None
-    return DAY_FIRST if form.index("%d") < form.index("%m") else MONTH_FIRST

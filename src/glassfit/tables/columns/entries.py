@@ -1,16 +1,25 @@
 """One column's cells on their way to values, with what the rest of the table says about them."""
 
+import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import polars as pl
 
 from glassfit.diagnostics import Finding, GlassfitError
-from glassfit.tables.cells import Cells, as_text, means_no_value, shortened, trimmed
-from glassfit.tables.columns import categories, dates, numbers
-from glassfit.tables.options import ReadOptions
+from glassfit.tables.cells import (
+    Cells,
+    as_text,
+    looked_up,
+    means_no_value,
+    nulled,
+    shortened,
+    trimmed,
+)
+from glassfit.tables.options import Kind, ReadOptions
+from glassfit.tables.spellings import dates, levels, numbers
 from glassfit.tables.table import Column
 
 _SAMPLED_CELLS = 20_000
@@ -22,12 +31,18 @@ class Typed(NamedTuple):
     findings: tuple[Finding, ...] = ()
 
 
+class Declined(NamedTuple):
+    reason: str
+    code: str | None = None  # of a finding that gives the reason, where the column came close
+
+
 @dataclass(frozen=True, eq=False)
 class Context:
     """A table's habits, which settle what one column leaves open."""
 
     cells: Cells
     options: ReadOptions
+    gaps: set[str] = field(default_factory=set)  # what stands for missing among numbers and dates
 
     @cached_property
     def floats(self) -> dict[str, pl.Series]:
@@ -44,11 +59,13 @@ class Context:
 
     @cached_property
     def decimal(self) -> str | None:
-        return numbers.spellings(self._sample).decimal
+        # Only cells with a mark can tell. Without dates and words, they are quick to take apart.
+        marked = self._sample.str.normalize("NFKC").str.contains(r"[.,][0-9]|[0-9][.,]")
+        return numbers.Spellings(self._sample.filter(marked)).likelier
 
     @cached_property
     def date_order(self) -> str | None:
-        return dates.spellings(self._sample).order
+        return dates.read(self._sample).likelier
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,6 +76,9 @@ class Entries:
     cells: pl.Series
     context: Context
     more_codes: Sequence[str] = ()  # for missing, beside those in the options
+    asked: str | None = None  # by --kind
+    kept: bool = False  # wanted as data, so never an id or free text
+    answers: dict[type, Typed | Declined] = field(default_factory=dict)  # of the converters so far
 
     @cached_property
     def codes(self) -> tuple[str, ...]:
@@ -79,13 +99,12 @@ class Entries:
     @cached_property
     def text(self) -> pl.Series:
         """The distinct cells, trimmed; null if blank or a code for missing."""
-        text = trimmed(self._distinct["cell"])
-        return categories.without(text, self.codes)
+        return levels.without(trimmed(self._distinct["cell"]), self.codes)
 
     @property
     def row_text(self) -> pl.Series:
         """Like `text`, but row by row, which is quicker where nothing repeats."""
-        return categories.without(trimmed(self._rows), self.codes).rename(self.name)
+        return levels.without(trimmed(self._rows), self.codes).rename(self.name)
 
     @cached_property
     def given(self) -> pl.Series:
@@ -96,6 +115,22 @@ class Entries:
     def gaps(self) -> tuple[str, ...]:
         """The words and codes that stand for missing, should it hold numbers or dates."""
         return self.with_codes(self.text.filter(~self.given))
+
+    @cached_property
+    def labels(self) -> pl.Series:
+        """Like `text`, but null too for the words that mean missing among labels."""
+        return nulled(self.text, levels.mean_missing(self.text, self.context.gaps))
+
+    @property
+    def labelled_rows(self) -> int:
+        return self.count(self.labels.is_not_null())
+
+    def label_column(self, kind: Kind) -> Column:
+        missing = self.with_codes(self.text.filter(self.labels.is_null()))
+        return Column(self.name, kind if self.labels.count() else "empty", missing=missing)
+
+    def matching(self, pattern: str) -> pl.Series:
+        return self.text.str.contains(pattern).fill_null(False)
 
     def with_codes(self, words: pl.Series) -> tuple[str, ...]:
         return tuple(dict.fromkeys([*self.codes, *sorted(set(words.drop_nulls()))[:20]]))
@@ -110,8 +145,7 @@ class Entries:
             return pl.repeat(None, len(self.cells), dtype=values.dtype, eager=True).alias(self.name)
         if values.dtype == pl.String and values.equals(distinct):
             return self._rows.rename(self.name)
-        rows = self._rows.replace_strict(distinct, values, default=None, return_dtype=values.dtype)
-        return rows.rename(self.name)
+        return looked_up(self._rows, distinct, values).rename(self.name)
 
     def examples(self, which: pl.Series, most: int = 5) -> str:
         """`"abc" in row 4, "x" in row 9`: the first rows that hold these distinct cells."""
@@ -119,6 +153,16 @@ class Entries:
         lines = self.context.cells.lines
         shown = [f'"{shortened(self._rows[row])}" in row {lines[row]}' for row in rows.head(most)]
         return ", ".join(shown) + (" and more" if len(rows) > most > 1 else "")
+
+    @property
+    def words(self) -> str:
+        """The name, with `CustomerID` and `customer_id` as `customer id`."""
+        spaced = re.sub(r"([a-z])([A-Z])", r"\1 \2", self.name)
+        return " ".join(re.findall(r"[^\W_]+", spaced)).lower()
+
+    @property
+    def is_data(self) -> bool:
+        return self.kept or self.cells.dtype in (pl.Categorical, pl.Enum)
 
     @property
     def are_row_names(self) -> bool:
@@ -133,26 +177,27 @@ class Entries:
         """Whether the cells that are not `readable` are a few slips, not data of another kind."""
         bad = self.given & ~readable
         good_cells, bad_cells = self.count(readable), self.count(bad)
-        if bad_cells >= good_cells:
+        if bad_cells >= good_cells or self.cells.dtype in (pl.Categorical, pl.Enum):
             return False
         if readable.sum() <= 12 and self.count(bad & (self.counts >= 3)) >= 0.02 * good_cells:
             return False  # a scale such as 0, 1, 2, 3+
         one_remark = bad.sum() <= 3 and readable.sum() > 12  # such as "pending" or "<0.5"
         return one_remark or bad_cells <= max(2 if good_cells > 5 else 1, good_cells / 9)
 
-    def typed(self, column: Column, values: pl.Series, *findings: Finding) -> Typed:
+    def typed(self, kind: Kind, values: pl.Series, **habits: Any) -> Typed:
         """Rows from the distinct cells' values. A cell without a value is named in a finding."""
-        bad, kind = self.given & values.is_null(), column.kind
+        typed = Typed(Column(self.name, kind, missing=self.gaps, **habits), self.spread(values))
+        bad = self.given & values.is_null()
         if (count := self.count(bad)) == len(self.cells):
             remedy = "--date-format" if kind == "date" else "--decimal"
             raise GlassfitError(
                 f"{self.place} should hold {kind}s, but has {self.examples(bad, 3)}. "
                 f"Correct that, or see {remedy}, --missing and --kind."
             )
-        if count:
-            cells = f"{count:,} cells that are not {kind}s"
-            if count == 1:
-                cells = f"a cell that is not a {kind}"
-            message = f"{self.place} has {cells}, read as missing: {self.examples(bad)}."
-            findings = (*findings, Finding("bad_cells", (self.name,), message))
-        return Typed(column, self.spread(values), findings)
+        if count == 0:
+            return typed
+        cells = (
+            f"{count:,} cells that are not {kind}s" if count > 1 else f"a cell that is not a {kind}"
+        )
+        message = f"{self.place} has {cells}, read as missing: {self.examples(bad)}."
+        return typed._replace(findings=(Finding("bad_cells", (self.name,), message),))

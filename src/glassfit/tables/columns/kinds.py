@@ -1,46 +1,72 @@
-"""Decide each column's kind from all its rows, or read it as a kind that is already settled."""
+"""The meanings that a column can have, and which of them each column gets."""
 
-from dataclasses import replace
+from collections.abc import Iterable, Sequence
+from typing import cast
 
-import polars as pl
-
-from glassfit.tables.columns import categories, date_columns, identifiers, number_columns
-from glassfit.tables.columns.entries import Entries, Typed
+from glassfit.diagnostics import Finding
+from glassfit.tables.columns.categories import Categories
+from glassfit.tables.columns.clock_times import ClockTimes
+from glassfit.tables.columns.codes import Codes
+from glassfit.tables.columns.converter import Converter
+from glassfit.tables.columns.dates import Dates, DeclaredDates
+from glassfit.tables.columns.empty import Empty
+from glassfit.tables.columns.entries import Declined, Entries, Typed
+from glassfit.tables.columns.free_text import FreeText
+from glassfit.tables.columns.ids import Ids
+from glassfit.tables.columns.labels import Labels
+from glassfit.tables.columns.numbered_dates import NumberedDates
+from glassfit.tables.columns.numbers import Numbers
+from glassfit.tables.options import Kind
 from glassfit.tables.table import Column
 
-
-def as_settled(entries: Entries, column: Column) -> Typed:
-    """The values of a later file's column. Only how its cells are written may differ."""
-    if column.kind == "number":
-        typed = number_columns.converted(entries, column)
-    elif column.kind == "date":
-        typed = date_columns.converted(entries, column)
-    elif column.kind == "category":
-        return Typed(column, entries.spread(categories.matched(entries.text, column.levels)))
-    else:
-        return Typed(column, entries.row_text)
-    now = typed.column
-    habits = replace(column, date_format=now.date_format or column.date_format)
-    if now.decimal or now.thousands:
-        habits = replace(habits, decimal=now.decimal, thousands=now.thousands)
-    return typed._replace(column=habits)
+# The first to accept a column gets it, so a special case stands before the general one.
+CONVERTERS: list[Converter] = [
+    DeclaredDates(),
+    NumberedDates(),
+    Codes(),
+    ClockTimes(),
+    Numbers(),
+    Dates(),
+    Empty(),
+    Ids(),
+    FreeText(),
+    Categories(),
+]
 
 
-def as_values(entries: Entries, asked: str | None) -> Typed | None:
-    """The column as numbers or dates, if it was `asked` to be that or nearly all its cells are."""
-    if asked == "number":
-        return number_columns.converted(entries, None)
-    if asked == "date":
-        return date_columns.converted(entries, None)
-    if asked or entries.cells.dtype in (pl.Categorical, pl.Enum, pl.Boolean):
-        return None
-    if entries.cells.dtype in (pl.Date, pl.Datetime):
-        return date_columns.converted(entries, None) if entries.cells.count() else None
-    typed = date_columns.in_given_format(entries) or number_columns.recognized(entries)
-    if typed is None:
-        return date_columns.recognized(entries)
-    if typed.values.count() == 0:
-        return None
-    if typed.column.kind == "number" and identifiers.names_a_date(entries.name):
-        return date_columns.from_numbers(entries, typed.values) or typed
+def decided(columns: Iterable[Entries]) -> dict[str, Typed]:
+    """Labels wait for the other columns, which show whether this file's NA means missing."""
+    typed, waiting = {}, []
+    for entries in columns:
+        if found := _first(entries, [c for c in CONVERTERS if not isinstance(c, Labels)]):
+            typed[entries.name] = found
+            entries.context.gaps.update(found.column.missing)
+        else:
+            waiting.append(entries)
+    for entries in waiting:
+        found = _first(entries, CONVERTERS)
+        assert found, "Categories accepts any column"
+        typed[entries.name] = found._replace(findings=(*_doubts(entries, found), *found.findings))
     return typed
+
+
+def owner(column: Column) -> Converter:
+    return next(converter for converter in CONVERTERS if converter.owns(column))
+
+
+def _first(entries: Entries, converters: Sequence[Converter]) -> Typed | None:
+    if entries.asked:
+        converter = owner(Column(entries.name, cast(Kind, entries.asked)))
+        return converter.read(entries, None) if converter in converters else None
+    answers = (converter.offer(entries) for converter in converters)
+    return next((answer for answer in answers if isinstance(answer, Typed)), None)
+
+
+def _doubts(entries: Entries, typed: Typed) -> list[Finding]:
+    """A column that came close to another meaning is not read as labels in silence."""
+    name, kind = entries.name, typed.column.kind
+    return [
+        Finding(answer.code, (name,), f'"{name}" is read as {kind}: {answer.reason}.')
+        for answer in entries.answers.values()
+        if isinstance(answer, Declined) and answer.code
+    ]

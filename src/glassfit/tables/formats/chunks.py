@@ -9,8 +9,6 @@ from io import BufferedIOBase
 from itertools import chain, pairwise
 from pathlib import Path
 
-import polars as pl
-
 from glassfit.tables import limits
 from glassfit.tables.cells import Cells
 from glassfit.tables.formats import delimited, frames, sources
@@ -39,11 +37,6 @@ def chunks(path: Path, options: ReadOptions, expected: Sequence[Column]) -> Iter
 def is_parquet(path: Path) -> bool:
     with path.open("rb") as file:
         return sources.is_parquet(file.read(4096))
-
-
-def parquet_shape(path: Path) -> tuple[int, int]:
-    table = pl.scan_parquet(path, glob=False, hive_partitioning=False)
-    return table.select(pl.len()).collect().item(), len(table.collect_schema())
 
 
 def _parquet_chunks(path: Path) -> Iterator[Cells]:

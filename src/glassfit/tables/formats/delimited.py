@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from itertools import islice, zip_longest
 
 import charset_normalizer
-import clevercsv
 import polars as pl
 
 from glassfit.diagnostics import Finding, GlassfitError
@@ -72,12 +71,25 @@ def sniff(name: str, data: bytes, separator: str | None) -> Dialect:
     if declared := re.match(r'"?sep=([,;\t|])"?\s', head):
         separator = separator or declared[1]
     sample = "\n".join(lines)
+    plain = separator or _plain_separator(lines[:_DETECTED_ROWS])
+    if plain and '\\"' not in sample and not _single_quoted(sample, plain):
+        separator = separator or _separator(lines, plain)
+        return Dialect(separator, padded=f'{separator} "' in sample)
+    import clevercsv  # its import alone takes longer than reading an ordinary file
+
     few = "\n".join(lines[:_DETECTED_ROWS])
     found = clevercsv.Detector().detect(few, delimiters=list(separator or _SEPARATORS))
     separator = separator or _separator(lines, found.delimiter if found else "")
     quote = "'" if found and found.quotechar == "'" and _single_quoted(sample, separator) else '"'
     escape = "\\" if found and found.escapechar == "\\" and '\\"' in sample else None
     return Dialect(separator, quote, escape, padded=f"{separator} {quote}" in sample)
+
+
+def _plain_separator(lines: list[str]) -> str | None:
+    """The only separator outside quotes, if each line has as many of it: there is no rival."""
+    marks = {re.sub(rf'"[^"]*"|[^"{_SEPARATORS}]+', "", line) for line in lines}
+    only = marks.pop() if len(marks) == 1 and len(lines) > 1 else ""
+    return only[0] if len(set(only)) == 1 and only[0] in _SEPARATORS else None
 
 
 def _separator(lines: list[str], sniffed: str) -> str:
@@ -92,7 +104,8 @@ def _separator(lines: list[str], sniffed: str) -> str:
 def _single_quoted(sample: str, separator: str) -> bool:
     """Apostrophes are quotes only if they never stand inside a cell, as in 't Hart or 5'."""
     edge = re.escape(separator) + "\n"
-    return "'" not in re.sub(rf"(?<![^{edge}])'([^'\n]|'')*'(?![^{edge}])", "", sample)
+    quoted = rf"(?<![^{edge}])'([^'\n]|'')*'(?![^{edge}])"
+    return "'" in sample and "'" not in re.sub(quoted, "", sample)
 
 
 def grid(name: str, data: bytes, dialect: Dialect, first_line: int = 1) -> Cells:

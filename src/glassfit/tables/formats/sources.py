@@ -19,7 +19,7 @@ import polars as pl
 from glassfit.diagnostics import Finding, GlassfitError, quoted
 from glassfit.tables import limits
 from glassfit.tables.cells import Cells, as_text, numbered
-from glassfit.tables.formats import delimited, frames, workbook
+from glassfit.tables.formats import delimited, frames
 from glassfit.tables.layout import body as layout
 from glassfit.tables.options import ReadOptions
 from glassfit.tables.table import Column, match
@@ -97,15 +97,15 @@ def from_bytes(name: str, data: bytes, options: ReadOptions, expected: Sequence[
         if is_parquet(data):
             return frames.from_object(pl.read_parquet(data), name)
         if data.startswith(WORKBOOKS):
+            from glassfit.tables.formats import workbook
+
             grid = workbook.grid(name, data, options.sheet, [column.name for column in expected])
-        else:
-            text, findings = _text(name, data, options.encoding)
-            if JSON.match(text):
-                return frames.from_json(name, text)
-            grid = delimited.grid(name, text, delimited.sniff(name, text, options.separator))
-            grid = replace(grid, findings=findings)
-    cells = layout.find(grid, options, expected).body(grid, first=True, last=True)
-    return workbook.retyped(cells) if cells.spreadsheet else cells
+            return workbook.retyped(layout.find(grid, options, expected).body(grid))
+        text, findings = _text(name, data, options.encoding)
+        if JSON.match(text):
+            return frames.from_json(name, text)
+        grid = delimited.grid(name, text, delimited.sniff(name, text, options.separator))
+    return layout.find(grid, options, expected).body(replace(grid, findings=findings))
 
 
 def is_parquet(head: bytes) -> bool:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import polars as pl
 
-from glassfit.diagnostics import GlassfitError
+from glassfit.diagnostics import Finding, GlassfitError
 from glassfit.tables.cells import Cells, row_list, shortened, with_names
 from glassfit.tables.layout import footer
 from glassfit.tables.layout.header import Head
@@ -19,13 +19,13 @@ class Layout:
 
     header: dict[int, str]  # by place in the grid; a column that is left out must be empty
     start: int
-    skipped: tuple[tuple[str, str], ...]  # findings' codes and messages
+    skipped: tuple[Finding, ...]
     keeps_gaps: bool
 
-    def body(self, grid: Cells, *, first: bool, last: bool) -> Cells:
-        cells = grid.rows(self.start if first else 0)
-        for code, message in self.skipped if first else ():
-            cells = cells.noting(code, message)
+    def body(self, grid: Cells, *, first: bool = True, last: bool = True) -> Cells:
+        cells = grid
+        if first:
+            cells = replace(grid.rows(self.start), findings=grid.findings + self.skipped)
         cells = self._without_gaps(cells, last)
         if last:
             cells = footer.without_footer(cells)
@@ -55,13 +55,10 @@ class Layout:
         same = [pl.col(f"{place}") == name for place, name in self.header.items() if name][:8]
         if len(same) < 2 or not cells.frame.select(same[0].any()).item():
             return cells
-        repeats = cells.frame.select(pl.all_horizontal(same).fill_null(False)).to_series()
-        if not repeats.any():
+        lines = cells.lines.filter(cells.frame.select(pl.all_horizontal(same)).to_series())
+        if lines.is_empty():
             return cells
-        message = (
-            f"Left out {row_list(cells.lines.filter(repeats))} of {cells.name}: the header again."
-        )
-        return cells.where(~repeats).noting("repeated_header", message)
+        return cells.leaving_out(lines, "repeated_header", ": the header again")
 
 
 def find(grid: Cells, options: ReadOptions, expected: Sequence[Column]) -> Layout:
@@ -77,36 +74,36 @@ def find(grid: Cells, options: ReadOptions, expected: Sequence[Column]) -> Layou
     named = None if given or options.no_header else head.naming([c.name for c in expected])
     top = 0 if given else head.first_full_row() if named is None else named
     skipped = _titles(grid, head, top)
-    was_headerless = named is None and any(column.place for column in expected)
-    if not given and named is None and (options.no_header or was_headerless or head.is_data(top)):
-        if not (options.no_header or was_headerless):
-            skipped.append(("no_header", _no_header(grid, top)))
+    declared = options.no_header or any(column.place for column in expected)
+    if not given and named is None and (declared or head.is_data(top)):
+        if not declared:
+            skipped.append(_no_header(grid, top))
         header = dict.fromkeys(_used(grid, top, []), "")
         return Layout(header, top, tuple(skipped), bool(expected))
     start = offset + top + 1
     if head.is_units(top + 1):
-        skipped.append(
-            ("units_row", f"Left out row {start + 1} of {grid.name}: units, not values.")
-        )
         start += 1
+        message = f"Left out row {start} of {grid.name}: units, not values."
+        skipped.append(Finding("units_row", (), message))
     header = _header(grid, _names(head, top), offset + top, start)
     return Layout(header, start, tuple(skipped), bool(expected))
 
 
-def _no_header(grid: Cells, top: int) -> str:
-    return (
+def _no_header(grid: Cells, top: int) -> Finding:
+    message = (
         f"{grid.name} starts with values, so its columns are called column_1, column_2 and so on. "
         f"If row {top + 1} does name them, give --header-row {top + 1}."
     )
+    return Finding("no_header", (), message)
 
 
-def _titles(grid: Cells, head: Head, top: int) -> list[tuple[str, str]]:
+def _titles(grid: Cells, head: Head, top: int) -> list[Finding]:
     lines = [index + 1 for index in range(top) if head.filled[index]]
     if not lines:
         return []
     title = shortened(next(filter(None, head.rows[lines[0] - 1])))
     message = f'Left out {row_list(lines)} of {grid.name}, above the table: "{title}".'
-    return [("title_rows", f"{message} --header-row picks another header.")]
+    return [Finding("title_rows", (), f"{message} --header-row picks another header.")]
 
 
 def _names(head: Head, top: int) -> list[str]:

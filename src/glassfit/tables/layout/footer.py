@@ -4,8 +4,8 @@ import re
 
 import polars as pl
 
-from glassfit.tables.cells import Cells, means_no_value, row_list, shortened
-from glassfit.tables.columns import numbers
+from glassfit.tables.cells import Cells, means_no_value, shortened
+from glassfit.tables.spellings import numbers
 
 _MOST_ROWS = 50
 _TOTAL = re.compile(
@@ -24,18 +24,11 @@ def without_footer(cells: Cells) -> Cells:
     notes = _notes_start(cells)
     if notes < cells.frame.height:
         text = shortened(next(iter(_filled(cells, notes).values()), ""))
-        message = (
-            f'Left out {row_list(cells.lines[notes:])} of {cells.name}, under the table: "{text}".'
-        )
-        cells = cells.rows(0, notes).noting("footnotes", message)
+        cells = cells.leaving_out(cells.lines[notes:], "footnotes", f', under the table: "{text}"')
     while (size := _summary_rows(cells)) > 0:
-        message = (
-            f"Left out {row_list(cells.lines[-size:])} of {cells.name}: totals of the rows above."
-        )
-        cells = cells.rows(0, -size).noting("totals_row", message)
+        cells = cells.leaving_out(cells.lines[-size:], "totals_row", ": totals of the rows above")
     if cells.frame.height > 3 and _is_summary(cells, 0, cells.frame[1:], labelled=True):
-        message = f"Left out row {cells.lines[0]} of {cells.name}: totals of the rows below."
-        cells = cells.rows(1).noting("totals_row", message)
+        cells = cells.leaving_out(cells.lines[:1], "totals_row", ": totals of the rows below")
     return cells
 
 
@@ -46,8 +39,7 @@ def _filled(cells: Cells, row: int) -> dict[int, str]:
 
 def _notes_start(cells: Cells) -> int:
     """The first row from which on there are only notes."""
-    height = cells.frame.height
-    start = height
+    start = height = cells.frame.height
     for row in range(height - 1, max(0, height - _MOST_ROWS), -1):
         filled = _filled(cells, row)
         if not filled:

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Collection, Sequence
 from itertools import pairwise
-from statistics import median_high
 
 import polars as pl
 
@@ -31,7 +30,7 @@ class Head:
         used = [index for index, count in enumerate(self.filled) if count]
         fuller = [index for index in used if self.filled[index] > 1] or used
         lower = fuller[len(fuller) // 3 or 1 :] or fuller  # surely under any titles
-        self.width = median_high([self.filled[index] for index in lower] or [0])
+        self.width = sorted(self.filled[index] for index in lower)[len(lower) // 2] if lower else 0
         self._lower = list(zip(*(self.rows[index] for index in lower), strict=True))
         self.valued = [place for place, cells in enumerate(self._lower) if self._are_values(cells)]
 
@@ -56,6 +55,8 @@ class Head:
         """The first row with the most of these names, if any row has one."""
         if not (wanted := set(map(folded, names))):
             return None
+        if wanted.issubset(map(folded, self.rows[0])):
+            return 0
         counts = [len(wanted.intersection(map(folded, row))) for row in self.rows]
         return counts.index(max(counts)) if any(counts) else None
 

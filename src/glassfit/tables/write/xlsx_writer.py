@@ -65,6 +65,7 @@ class _Sheet:
         self._sheet = book.add_worksheet()
         self._sheet.freeze_panes(1, 0)
         self._sheet.set_column(0, 200, 18)  # a date that is too wide shows as ####
+        self._boolean: Write = self._sheet.write_boolean
         self._format = cache(lambda pattern: book.add_format({"num_format": pattern}))
 
     def writer_for(self, values: pl.Series, textual: bool) -> Write:
@@ -98,9 +99,6 @@ class _Sheet:
             self._sheet.write_number(row, place, value)
         elif math.isinf(value):
             self.text(row, place, str(value))
-
-    def _boolean(self, row: int, place: int, value: bool) -> None:
-        self._sheet.write_boolean(row, place, value)
 
     def _date(self, row: int, place: int, value: date) -> None:
         pattern = "yyyy-mm-dd hh:mm:ss" if isinstance(value, datetime) else "yyyy-mm-dd"

@@ -1,0 +1,26 @@
+"""Times of day, such as 18:30 or 6:30 PM, as hours."""
+
+import polars as pl
+
+from glassfit.tables.columns.entries import Declined, Entries, Typed
+from glassfit.tables.columns.numbers import Numbers
+from glassfit.tables.spellings.numbers import clock_hours
+from glassfit.tables.table import Column
+
+_UNIT = "hours"
+_MOST_LEVELS = 48
+
+
+class ClockTimes(Numbers):
+    def accept(self, entries: Entries) -> Typed | Declined:
+        if isinstance(Numbers().offer(entries), Typed) or len(entries.text) <= _MOST_LEVELS:
+            return Declined("it holds numbers, or so few values that they serve as categories")
+        if not entries.mostly((hours := clock_hours(entries.text)).is_not_null()):
+            return Declined("too few of its cells are times of day")
+        return entries.typed("number", hours, units=(_UNIT,))
+
+    def owns(self, column: Column) -> bool:
+        return _UNIT in column.units
+
+    def completed(self, entries: Entries, values: pl.Series, settled: Column | None) -> pl.Series:
+        return super().completed(entries, values, settled).fill_null(clock_hours(entries.text))

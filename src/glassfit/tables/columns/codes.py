@@ -1,0 +1,92 @@
+"""Whole numbers that are ids or categories. In doubt they are amounts: a year is never an id."""
+
+import re
+from dataclasses import replace
+
+import polars as pl
+
+from glassfit.diagnostics import Finding
+from glassfit.tables.columns.categories import Categories
+from glassfit.tables.columns.clock_times import ClockTimes
+from glassfit.tables.columns.entries import Declined, Entries, Typed
+from glassfit.tables.columns.ids import NEARLY_ALL, names_an_id
+from glassfit.tables.columns.numbers import Numbers
+from glassfit.tables.options import Kind
+from glassfit.tables.table import Column
+
+_COUNTER_NAME = r"|index|idx|row|no|nr|n°|s no|sr no|sl no|number|obs|record|serial|key"
+_MEASURE_WORD = (
+    r"\b(year|yr|quarter|month|week|day|date|hour|minute|min|second|sec|time|period|step|epoch|"
+    r"age|size|dose|depth|distance|height|length|level|temp|temperature|weight|"
+    r"[a-z]|[ck]m|mm|kg|ms)s?(\b|\d)"
+)
+_EXACT_INTEGERS = 2**53
+
+
+class Codes(Numbers):
+    def accept(self, entries: Entries) -> Typed | Declined:
+        numbers = Numbers().offer(entries)
+        if isinstance(numbers, Declined):
+            numbers = ClockTimes().offer(entries)
+        if isinstance(numbers, Declined) or (kind := _kind(entries, numbers)) == "number":
+            return Declined("it holds no whole numbers that are named, padded or counted as codes")
+        name, missing = entries.name, numbers.column.missing
+        entries = replace(entries, more_codes=missing)
+        if kind == "id":
+            return Typed(Column(name, "id", missing=missing), entries.row_text)
+        labels = Categories().accept(entries)
+        message = (
+            f'"{name}" looks like codes, so it is read as categories. '
+            f'For amounts, give --kind "{name}=number".'
+        )
+        finding = Finding("numbers_as_codes", (name,), message)
+        return labels if entries.kept else labels._replace(findings=(finding,))
+
+    def owns(self, column: Column) -> bool:
+        return False  # once settled, codes are ids or categories like any other
+
+
+def _kind(entries: Entries, numbers: Typed) -> Kind:
+    """Whole numbers are labels only by their name, their leading zeros, or counting the rows."""
+    values = numbers.values
+    if not all((part == part.floor()).all() for part in (values.head(100), values)):
+        return "number"
+    padded = _is_zero_padded(entries)
+    if padded or names_an_id(entries.words):
+        distinct = values.count() if _rises(values) else entries.cells.drop_nulls().n_unique()
+        if distinct < max(2, NEARLY_ALL * values.count()):
+            return "category"
+    elif not _counts_rows(entries, values):
+        return "number"
+    if not entries.kept:
+        return "id"
+    return "category" if padded or (numbers.column.largest or 0) >= _EXACT_INTEGERS else "number"
+
+
+def _is_zero_padded(entries: Entries) -> bool:
+    """Codes such as 007, but not the months 01 to 12, and nothing named like a measurement."""
+    if entries.cells.dtype != pl.String or re.search(_MEASURE_WORD, entries.words):
+        return False
+    return entries.cells.str.contains(r"^ *0[0-9]{2,} *$").any()
+
+
+def _counts_rows(entries: Entries, values: pl.Series) -> bool:
+    """By its name; or as the first of several columns, if its name claims no measurement."""
+    if entries.are_row_names:  # perhaps of some rows only
+        return _all_differ(values) and not values.is_between(1500, 2200).all()
+    name, table = entries.words, entries.context.cells.frame
+    leads = table.height >= 100 and table.width >= 5 and table.to_series().name == entries.name
+    if not (re.fullmatch(_COUNTER_NAME, name) or (leads and not re.search(_MEASURE_WORD, name))):
+        return False
+    in_range = any(values.is_between(first, first + len(values) - 1).all() for first in (0, 1))
+    return in_range and _all_differ(values)
+
+
+def _all_differ(values: pl.Series) -> bool:
+    complete = values.count() == len(values) >= 3
+    return complete and (_rises(values) or values.n_unique() == len(values))
+
+
+def _rises(values: pl.Series) -> bool:
+    """Most ids do, which is much quicker to see than that they all differ."""
+    return (values.drop_nulls().diff() > 0).all()

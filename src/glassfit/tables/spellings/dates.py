@@ -1,0 +1,120 @@
+"""Dates as people write them: 2024-01-31, 31/01/2024, Jan 31st 2024 or 2024 Q1, and their times."""
+
+from datetime import datetime
+
+import polars as pl
+
+from glassfit.diagnostics import GlassfitError
+from glassfit.tables.cells import nulled
+from glassfit.tables.spellings.numbers import clock_hours
+from glassfit.tables.spellings.readings import Readings
+
+DATETIME = pl.Datetime("us")
+DAY_FIRST, MONTH_FIRST = "%d/%m/%Y", "%m/%d/%Y"
+
+_STAMP = (
+    r"^(?i:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? +)?(?<day>.{6,30}?)"
+    r"(?:(?:T|,? +)(?<clock>\d\d?:\d\d(?::\d\d(?:\.\d+)?)?(?i:\s?[ap]\.?m\.?)?)"
+    r" ?(?:Z|UTC|GMT)?(?:(?<sign>[-+])(?<hours>[0-9]{2}):?(?<minutes>[0-9]{2})?)?)?$"
+)
+# Shapes of a day once its parts are joined by "/". The shape keeps %Y from taking "24" for a year.
+_CERTAIN = {
+    r"^\d{4}/\d\d?/\d\d?$": "%Y/%m/%d",
+    r"^\d\d?/[a-z]+/\d{4}$": "%d/%B/%Y",
+    r"^\d\d?/[a-z]+/\d\d$": "%d/%B/%y",
+    r"^[a-z]+/\d\d?/\d{4}$": "%B/%d/%Y",
+    r"^\d{4}/[a-z]+/\d\d?$": "%Y/%B/%d",
+}
+_TIDYING = {
+    r"^(\d\d?\.\d\.\d\d|\d\.\d\d\.\d\d)$": "",  # a version, such as 1.2.10
+    r"(\d)(?:st|nd|rd|th)\b": "$1",
+    r"\bsept\b": "sep",
+    r"[-/.,\s年月日]+": "/",
+    r"/$": "",
+    r"^q([1-4])/?(\d{4})$": "${2}q$1",
+    **{rf"^(\d{{4}})/?q{n + 1}$": f"${{1}}/{3 * n + 1:02}" for n in range(4)},
+    r"^(\d\d?)([a-z]{3})(\d+)$": "$1/$2/$3",
+    r"^([a-z]+|\d\d)/(\d{4})$": "$2/$1/1",  # a month, like a quarter, stands for its first day
+    r"^\d{4}/(\d\d|[a-z]+)$": "$0/1",
+}
+
+
+def read(text: pl.Series) -> Readings:
+    """Trimmed cells, valued with the day first and with the month first."""
+    if (iso := _iso(text)) is not None:
+        return Readings(dict.fromkeys([DAY_FIRST, MONTH_FIRST], iso))
+    parts = text.str.extract_groups(_STAMP).struct.unnest()
+    days = parts["day"].unique()  # far fewer than the cells, when those have a time
+    tidy = days.str.to_lowercase()
+    for pattern, replacement in _TIDYING.items():
+        tidy = tidy.str.replace_all(pattern, replacement)
+    certain, time = _by_shape(tidy, _CERTAIN), _time_in_utc(parts)
+    under = {}
+    for order in (DAY_FIRST, MONTH_FIRST):
+        shapes = {r"^\d\d?/\d\d?/\d{4}$": order, r"^\d\d?/\d\d?/\d\d$": order.replace("Y", "y")}
+        dates = certain.fill_null(_by_shape(tidy, shapes))
+        under[order] = parts["day"].replace_strict(days, dates, return_dtype=DATETIME) + time
+    return Readings(under)
+
+
+def _iso(text: pl.Series) -> pl.Series | None:
+    """What programs write, which Polars reads many times faster than the patterns above."""
+    for form in ("%Y-%m-%d", "%Y-%m-%d %H:%M:%S%.f", "%Y-%m-%dT%H:%M:%S%.f"):
+        if all(
+            (dates := with_format(cells, form)).count() == cells.count()
+            for cells in (text[:9], text)
+        ):
+            return dates
+    return None
+
+
+def _by_shape(days: pl.Series, formats: dict[str, str]) -> pl.Series:
+    dates = pl.repeat(None, len(days), dtype=DATETIME, eager=True)
+    for shape, form in formats.items():
+        if (fits := days.str.contains(shape).fill_null(False)).any():
+            dates = with_format(days, form).zip_with(fits, dates)
+    return dates
+
+
+def _time_in_utc(parts: pl.DataFrame) -> pl.Series:
+    offset = pl.col("hours").cast(pl.Float64) + pl.col("minutes").cast(pl.Float64).fill_null(0) / 60
+    ahead = pl.when(pl.col("sign") == "-").then(-offset).otherwise(offset).fill_null(0)
+    hours = clock_hours(parts["clock"]).fill_null(0) - parts.select(ahead).to_series()
+    return (hours * 3.6e9).round().cast(pl.Int64).cast(pl.Duration("us"))
+
+
+def with_format(text: pl.Series, form: str) -> pl.Series:
+    try:
+        dates = as_datetimes(text.str.to_datetime(form, strict=False, time_unit="us", cache=False))
+    except pl.exceptions.PolarsError as error:
+        reason = str(error).splitlines()[0]
+        raise GlassfitError(f'--date-format cannot be "{form}". {reason}') from error
+    return nulled(dates, ~dates.dt.year().is_between(1000, 9999))
+
+
+def from_numbers(values: pl.Series) -> pl.Series:
+    """20240131, or a spreadsheet's count of days, such as 45322."""
+    compact = with_format(values.cast(pl.Int64, strict=False).cast(pl.String), "%Y%m%d")
+    elapsed = (values * 86_400).round().cast(pl.Int64, strict=False)
+    serial = pl.lit(datetime(1899, 12, 30)) + pl.duration(seconds=pl.lit(elapsed.clip(0, 10**10)))
+    either = (
+        pl.when(values.is_between(10_000, 80_000))
+        .then(serial)
+        .when(values.is_between(18_000_101, 22_001_231))
+        .then(compact)
+    )
+    return pl.select(either).to_series().cast(DATETIME)
+
+
+def as_datetimes(values: pl.Series) -> pl.Series:
+    """Dates or datetimes, in UTC if they had a zone."""
+    if getattr(values.dtype, "time_zone", None):
+        values = values.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
+    return values.cast(DATETIME)
+
+
+def order_of(form: str | None) -> str | None:
+    """Which of day and month a format puts first, unless it starts with the year."""
+    if not form or form.startswith("%Y") or "%m" not in form or "%d" not in form:
+        return None
+    return DAY_FIRST if form.index("%d") < form.index("%m") else MONTH_FIRST
