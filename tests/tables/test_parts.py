@@ -1,4 +1,6 @@
 import gzip
+import subprocess
+import sys
 
 import numpy as np
 import polars as pl
@@ -91,3 +93,17 @@ def test_a_broken_row_in_a_later_part_is_named(saved):
     path = saved("x,y\n" + "1.25,22.5\n" * 5000 + "1,2,3\n1,2\n")
     with pytest.raises(GlassfitError, match="Row 5002"):
         parts.read_sample(path, DEFAULTS, 10, seed=0)
+
+
+def test_an_ordinary_csv_file_imports_no_library_of_another_format(saved, tmp_path):
+    path = saved('town,price\n"Brig, VS",1.5\nL\'Aquila,2\n')
+    script = (
+        "import sys; from glassfit.tables import parts, table; "
+        "from glassfit.tables.write import writer; "
+        "tables = parts.read_parts(sys.argv[1], [table.Column('price', 'number')]); "
+        "writer.write(((t, t.frame.rename({'price': 'p'})) for t in tables), sys.argv[2]); "
+        "print(*sys.modules)"
+    )
+    command = [sys.executable, "-c", script, path, tmp_path / "out.csv"]
+    imported = subprocess.run(command, capture_output=True, text=True, check=True).stdout.split()
+    assert not {"clevercsv", "fastexcel", "pyarrow", "statistics", "xlsxwriter"} & set(imported)

@@ -54,6 +54,8 @@ class Cells:
 
     def leaving_out(self, lines: pl.Series, code: str, why: str) -> "Cells":
         """Without the rows that have these numbers, and with a finding that names them."""
+        if lines.is_empty():
+            return self
         message = f"Left out {row_list(lines)} of {self.name}{why}."
         return self.where(~self.lines.is_in(lines.implode())).noting(code, message)
 
@@ -107,11 +109,6 @@ def trimmed(text: pl.Series) -> pl.Series:
 
 def nulled(values: pl.Series, where: pl.Series) -> pl.Series:
     return values.set(where.fill_null(False), None)
-
-
-def looked_up(keys: pl.Series, known: pl.Series, values: pl.Series) -> pl.Series:
-    """The value at each key's place among the `known` ones, or else null."""
-    return keys.replace_strict(known, values, default=None, return_dtype=values.dtype)
 
 
 def means_no_value(text: pl.Series) -> pl.Series:

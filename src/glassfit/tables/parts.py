@@ -29,8 +29,8 @@ def is_large(source: Source) -> bool:
 def _size(path: Path) -> int:
     if not path.is_file():
         return 0
-    with sources.opening(path):
-        if chunks.is_parquet(path):
+    with sources.opening(path), path.open("rb") as file:
+        if sources.is_parquet(file.peek()):
             table = pl.scan_parquet(path, glob=False, hive_partitioning=False)
             rows: int = table.select(pl.len()).collect().item()
             return rows * len(table.collect_schema()) * _BYTES_PER_CELL
@@ -66,9 +66,8 @@ def read_sample(
     held: list[Cells] = []
     keys: Array = np.empty(0)
     total, bar = 0, 1.0
-    for cells in (
-        _in_chunks(source, options, ()) if is_large(source) else [sources.load(source, options)]
-    ):
+    parts = _in_chunks(source, options, ()) if is_large(source) else [sources.load(source, options)]
+    for cells in parts:
         total += cells.frame.height
         drawn = generator.random(cells.frame.height)
         held.append(cells.where(drawn < bar).compacted())

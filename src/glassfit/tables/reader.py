@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
+from typing import cast
 
 import polars as pl
 
@@ -11,7 +12,7 @@ from glassfit.tables.cells import Cells
 from glassfit.tables.columns import kinds
 from glassfit.tables.columns.entries import Context, Entries, Typed
 from glassfit.tables.formats.sources import Source, load
-from glassfit.tables.options import DEFAULTS, ReadOptions
+from glassfit.tables.options import DEFAULTS, Kind, ReadOptions
 from glassfit.tables.table import Column, Table, match, resolve
 
 
@@ -35,7 +36,8 @@ def with_kinds(cells: Cells, options: ReadOptions, keep: Iterable[str]) -> Table
     _check(cells)
     names, context = cells.frame.columns, Context(cells, options)
     kept = {resolve(name, names, cells.name) for name in keep}
-    asked = {resolve(name, names, cells.name): kind for name, kind in options.kinds.items()}
+    kept.update(c.name for c in cells.frame if c.dtype in (pl.Categorical, pl.Enum))
+    asked = {resolve(name, names, cells.name): cast(Kind, k) for name, k in options.kinds.items()}
     typed = kinds.decided(
         Entries(c.name, c, context, asked=asked.get(c.name), kept=c.name in kept)
         for c in cells.frame
@@ -55,9 +57,7 @@ def with_columns(
     present = dict.fromkeys(cells.frame.columns)
     found = {column.name: match(column.name, present) for column in columns}
     if absent := [name for name in found if not found[name] and name not in optional]:
-        raise GlassfitError(
-            _absence(cells, absent, [n for n in present if n not in found.values()])
-        )
+        raise _absence(cells, absent, [name for name in present if name not in found.values()])
     needed = [cells.frame[name] for name in dict.fromkeys(found.values()) if name]
     context = Context(replace(cells, frame=pl.DataFrame(needed)), options)
     typed = []
@@ -83,13 +83,12 @@ def _named_by_place(cells: Cells, columns: Sequence[Column], optional: Collectio
     )
 
 
-def _absence(cells: Cells, absent: list[str], spare: list[str]) -> str:
+def _absence(cells: Cells, absent: list[str], spare: list[str]) -> GlassfitError:
     noun = "columns" if len(absent) > 1 else "column"
-    lacking = f"{cells.name} has no {noun} {quoted(absent, most=30)}"
-    hint = suggestion(absent[0], spare)
-    if hint.startswith("Did you mean"):
-        return f"{lacking}, which the model needs. {hint} If so, rename it."
-    return f"{lacking}, which the model needs. It has {quoted(cells.frame.columns)}."
+    lacking = f"{cells.name} has no {noun} {quoted(absent, most=30)}, which the model needs."
+    if (hint := suggestion(absent[0], spare)).startswith("Did you mean"):
+        return GlassfitError(f"{lacking} {hint} If so, rename it.")
+    return GlassfitError(f"{lacking} It has {quoted(cells.frame.columns)}.")
 
 
 def _check(cells: Cells) -> None:

@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import polars as pl
 
-from glassfit.diagnostics import Finding, quoted
+from glassfit.diagnostics import quoted
+from glassfit.tables.columns.converter import Labels
 from glassfit.tables.columns.entries import Entries, Typed
-from glassfit.tables.columns.labels import Labels
 from glassfit.tables.spellings import levels
 from glassfit.tables.table import Column
 
@@ -20,14 +20,12 @@ class Categories(Labels):
     def read(self, entries: Entries, settled: Column | None) -> Typed:
         if settled:
             return Typed(settled, entries.spread(levels.matched(entries.text, settled.levels)))
-        chosen, found = levels.merged(entries.labels, entries.counts)
+        text = entries.labels
+        chosen, found = levels.merged(text, entries.counts)
         column = replace(entries.label_column(self.kind), levels=found)
-        return Typed(column, entries.spread(chosen), _merges(entries.name, entries.labels, chosen))
-
-
-def _merges(name: str, text: pl.Series, chosen: pl.Series) -> tuple[Finding, ...]:
-    changed = pl.DataFrame({"text": text, "level": chosen}).filter(text != chosen)
-    if changed.is_empty():
-        return ()
-    pairs = (f'{old}" as "{new}' for old, new in changed.unique().sort("text").iter_rows())
-    return (Finding("merged_spellings", (name,), f'In "{name}", read {quoted(pairs, most=4)}.'),)
+        typed = Typed(column, entries.spread(chosen))
+        changed = pl.DataFrame({"old": text, "new": chosen}).filter(text != chosen)
+        if changed.is_empty():
+            return typed
+        pairs = (f'{old}" as "{new}' for old, new in changed.unique().sort("old").iter_rows())
+        return typed.noting("merged_spellings", f'In "{column.name}", read {quoted(pairs, 4)}.')

@@ -1,19 +1,28 @@
-"""Whole numbers that are ids or categories. In doubt they are amounts: a year is never an id."""
+"""Words and whole numbers that name things. In doubt a column is data: a year is never an id."""
 
 import re
 from dataclasses import replace
 
 import polars as pl
 
-from glassfit.diagnostics import Finding
 from glassfit.tables.columns.categories import Categories
 from glassfit.tables.columns.clock_times import ClockTimes
+from glassfit.tables.columns.converter import Labels
 from glassfit.tables.columns.entries import Declined, Entries, Typed
-from glassfit.tables.columns.ids import NEARLY_ALL, names_an_id
+from glassfit.tables.columns.free_text import FreeText, hardly_repeat
 from glassfit.tables.columns.numbers import Numbers
 from glassfit.tables.options import Kind
 from glassfit.tables.table import Column
 
+_THINGS = (
+    "account|booking|card|case|claim|client|contract|cust|customer|employee|invoice|item|loan|"
+    "member|order|passenger|patient|person|phone|policy|product|record|ref|respondent|row|sample|"
+    "serial|store|student|subject|ticket|transaction|user"
+)
+_ID_NAME = (
+    rf"(.* )?(id|uuid|guid|identifier|zip|(zip|post|postal) ?code)( ?\d*| no| number)|id .*"
+    rf"|(.* )?({_THINGS}) ?(id|no|nr|num|number|code|key)|unnamed 0|row ?names?|phone|sku"
+)
 _COUNTER_NAME = r"|index|idx|row|no|nr|n°|s no|sr no|sl no|number|obs|record|serial|key"
 _MEASURE_WORD = (
     r"\b(year|yr|quarter|month|week|day|date|hour|minute|min|second|sec|time|period|step|epoch|"
@@ -23,7 +32,22 @@ _MEASURE_WORD = (
 _EXACT_INTEGERS = 2**53
 
 
+class Ids(Labels):
+    kind = "id"
+
+    def accept(self, entries: Entries) -> Typed | Declined:
+        rows = entries.labelled_rows
+        if entries.kept or not hardly_repeat(entries.labels.count(), rows):
+            return Declined("its cells repeat, or it is wanted as categories")
+        named = _names_an_id(entries.words) or entries.are_row_names
+        if not named and (rows < 10 or isinstance(FreeText().offer(entries), Typed)):
+            return Declined("it is not named as an id, and its cells are few or are phrases")
+        return self.read(entries, None)
+
+
 class Codes(Numbers):
+    """Whole numbers that are ids or categories."""
+
     def accept(self, entries: Entries) -> Typed | Declined:
         numbers = Numbers().offer(entries)
         if isinstance(numbers, Declined):
@@ -35,15 +59,20 @@ class Codes(Numbers):
         if kind == "id":
             return Typed(Column(name, "id", missing=missing), entries.row_text)
         labels = Categories().accept(entries)
+        if entries.kept:
+            return labels
         message = (
             f'"{name}" looks like codes, so it is read as categories. '
             f'For amounts, give --kind "{name}=number".'
         )
-        finding = Finding("numbers_as_codes", (name,), message)
-        return labels if entries.kept else labels._replace(findings=(finding,))
+        return Typed(labels.column, labels.values).noting("numbers_as_codes", message)
 
     def owns(self, column: Column) -> bool:
         return False  # once settled, codes are ids or categories like any other
+
+
+def _names_an_id(words: str) -> bool:
+    return bool(re.fullmatch(_ID_NAME, words)) and "year" not in words.split()
 
 
 def _kind(entries: Entries, numbers: Typed) -> Kind:
@@ -52,9 +81,9 @@ def _kind(entries: Entries, numbers: Typed) -> Kind:
     if not all((part == part.floor()).all() for part in (values.head(100), values)):
         return "number"
     padded = _is_zero_padded(entries)
-    if padded or names_an_id(entries.words):
+    if padded or _names_an_id(entries.words):
         distinct = values.count() if _rises(values) else entries.cells.drop_nulls().n_unique()
-        if distinct < max(2, NEARLY_ALL * values.count()):
+        if not hardly_repeat(distinct, values.count()):
             return "category"
     elif not _counts_rows(entries, values):
         return "number"

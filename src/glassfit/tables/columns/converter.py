@@ -1,17 +1,24 @@
 """What a column's meaning must answer. kinds.py lists the meanings."""
 
+import logging
 from typing import Protocol
 
 from glassfit.tables.columns.entries import Declined, Entries, Typed
+from glassfit.tables.options import Kind
 from glassfit.tables.table import Column
+
+_log = logging.getLogger("glassfit.tables")
 
 
 class Converter(Protocol):
+    kind: Kind
+
     def accept(self, entries: Entries) -> Typed | Declined:
         """The column in this meaning, or the reason why it has another."""
 
     def owns(self, column: Column) -> bool:
         """Whether a column that was settled so, by a fit or by --kind, is this one's to read."""
+        return column.kind == self.kind
 
     def read(self, entries: Entries, settled: Column | None) -> Typed:
         """The column, whatever it holds: as an earlier file `settled` it, or else afresh."""
@@ -19,5 +26,16 @@ class Converter(Protocol):
     def offer(self, entries: Entries) -> Typed | Declined:
         """`accept`, but worked out once, so that one meaning can build on another."""
         if type(self) not in entries.answers:
-            entries.answers[type(self)] = self.accept(entries)
+            answer = entries.answers[type(self)] = self.accept(entries)
+            if isinstance(answer, Declined):
+                _log.debug("%s declines %s: %s.", type(self).__name__, entries.place, answer.reason)
         return entries.answers[type(self)]
+
+
+class Labels(Converter):
+    """A meaning that keeps the column as text."""
+
+    def read(self, entries: Entries, settled: Column | None) -> Typed:
+        if settled:
+            return Typed(settled, entries.row_text)
+        return Typed(entries.label_column(self.kind), entries.spread(entries.labels))

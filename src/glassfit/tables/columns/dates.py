@@ -13,14 +13,13 @@ from glassfit.tables.table import Column
 
 
 class Dates(Converter):
+    kind = "date"
+
     def accept(self, entries: Entries) -> Typed | Declined:
         shaped = entries.matching(r"\d\D+\d|\pL\W+\d{4}|\d{4}\W\pL")
         if entries.mostly(shaped) and entries.mostly((found := dates.read(entries.text)).readable):
             return _spelled(entries, found, None)
         return Declined("too few of its cells are dates")
-
-    def owns(self, column: Column) -> bool:
-        return column.kind == "date"
 
     def read(self, entries: Entries, settled: Column | None) -> Typed:
         if entries.cells.dtype in (pl.Date, pl.Datetime) and not entries.codes:

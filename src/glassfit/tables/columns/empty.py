@@ -1,7 +1,7 @@
 """A column with no values."""
 
+from glassfit.tables.columns.converter import Labels
 from glassfit.tables.columns.entries import Declined, Entries, Typed
-from glassfit.tables.columns.labels import Labels
 from glassfit.tables.table import Column
 
 

@@ -9,15 +9,7 @@ from typing import Any, NamedTuple
 import polars as pl
 
 from glassfit.diagnostics import Finding, GlassfitError
-from glassfit.tables.cells import (
-    Cells,
-    as_text,
-    looked_up,
-    means_no_value,
-    nulled,
-    shortened,
-    trimmed,
-)
+from glassfit.tables.cells import Cells, as_text, means_no_value, nulled, shortened, trimmed
 from glassfit.tables.options import Kind, ReadOptions
 from glassfit.tables.spellings import dates, levels, numbers
 from glassfit.tables.table import Column
@@ -29,6 +21,11 @@ class Typed(NamedTuple):
     column: Column
     values: pl.Series
     findings: tuple[Finding, ...] = ()
+
+    def noting(self, code: str, message: str) -> "Typed":
+        """With one more finding, before the others."""
+        finding = Finding(code, (self.column.name,), message)
+        return self._replace(findings=(finding, *self.findings))
 
 
 class Declined(NamedTuple):
@@ -76,7 +73,7 @@ class Entries:
     cells: pl.Series
     context: Context
     more_codes: Sequence[str] = ()  # for missing, beside those in the options
-    asked: str | None = None  # by --kind
+    asked: Kind | None = None  # by --kind
     kept: bool = False  # wanted as data, so never an id or free text
     answers: dict[type, Typed | Declined] = field(default_factory=dict)  # of the converters so far
 
@@ -145,7 +142,7 @@ class Entries:
             return pl.repeat(None, len(self.cells), dtype=values.dtype, eager=True).alias(self.name)
         if values.dtype == pl.String and values.equals(distinct):
             return self._rows.rename(self.name)
-        return looked_up(self._rows, distinct, values).rename(self.name)
+        return levels.looked_up(self._rows, distinct, values).rename(self.name)
 
     def examples(self, which: pl.Series, most: int = 5) -> str:
         """`"abc" in row 4, "x" in row 9`: the first rows that hold these distinct cells."""
@@ -159,10 +156,6 @@ class Entries:
         """The name, with `CustomerID` and `customer_id` as `customer id`."""
         spaced = re.sub(r"([a-z])([A-Z])", r"\1 \2", self.name)
         return " ".join(re.findall(r"[^\W_]+", spaced)).lower()
-
-    @property
-    def is_data(self) -> bool:
-        return self.kept or self.cells.dtype in (pl.Categorical, pl.Enum)
 
     @property
     def are_row_names(self) -> bool:
@@ -196,8 +189,8 @@ class Entries:
             )
         if count == 0:
             return typed
-        cells = (
-            f"{count:,} cells that are not {kind}s" if count > 1 else f"a cell that is not a {kind}"
-        )
-        message = f"{self.place} has {cells}, read as missing: {self.examples(bad)}."
-        return typed._replace(findings=(Finding("bad_cells", (self.name,), message),))
+        what = f"{count:,} cells that are not {kind}s"
+        if count == 1:
+            what = f"a cell that is not a {kind}"
+        message = f"{self.place} has {what}, read as missing: {self.examples(bad)}."
+        return typed.noting("bad_cells", message)

@@ -1,7 +1,7 @@
 """Phrases that hardly repeat, and so cannot be learned from as categories."""
 
+from glassfit.tables.columns.converter import Labels
 from glassfit.tables.columns.entries import Declined, Entries, Typed
-from glassfit.tables.columns.labels import Labels
 
 
 class FreeText(Labels):
@@ -9,8 +9,13 @@ class FreeText(Labels):
 
     def accept(self, entries: Entries) -> Typed | Declined:
         distinct, rows = entries.labels.count(), entries.labelled_rows
-        if entries.is_data or (distinct <= max(50, rows / 2) and not distinct >= 0.9 * rows >= 9):
+        varied = distinct > max(50, rows / 2) or (rows >= 10 and hardly_repeat(distinct, rows))
+        if entries.kept or not varied:
             return Declined("its cells repeat, or it is wanted as categories")
         if 2 * entries.labels.str.contains(" ", literal=True).sum() <= distinct:
             return Declined("its cells are single words")
         return self.read(entries, None)
+
+
+def hardly_repeat(distinct: int, rows: int) -> bool:
+    return distinct >= max(2, 0.9 * rows)

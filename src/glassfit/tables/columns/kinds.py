@@ -1,22 +1,17 @@
 """The meanings that a column can have, and which of them each column gets."""
 
 from collections.abc import Iterable, Sequence
-from typing import cast
 
-from glassfit.diagnostics import Finding
 from glassfit.tables.columns.categories import Categories
 from glassfit.tables.columns.clock_times import ClockTimes
-from glassfit.tables.columns.codes import Codes
-from glassfit.tables.columns.converter import Converter
+from glassfit.tables.columns.codes import Codes, Ids
+from glassfit.tables.columns.converter import Converter, Labels
 from glassfit.tables.columns.dates import Dates, DeclaredDates
 from glassfit.tables.columns.empty import Empty
 from glassfit.tables.columns.entries import Declined, Entries, Typed
 from glassfit.tables.columns.free_text import FreeText
-from glassfit.tables.columns.ids import Ids
-from glassfit.tables.columns.labels import Labels
 from glassfit.tables.columns.numbered_dates import NumberedDates
 from glassfit.tables.columns.numbers import Numbers
-from glassfit.tables.options import Kind
 from glassfit.tables.table import Column
 
 # The first to accept a column gets it, so a special case stands before the general one.
@@ -46,7 +41,11 @@ def decided(columns: Iterable[Entries]) -> dict[str, Typed]:
     for entries in waiting:
         found = _first(entries, CONVERTERS)
         assert found, "Categories accepts any column"
-        typed[entries.name] = found._replace(findings=(*_doubts(entries, found), *found.findings))
+        for answer in entries.answers.values():
+            if isinstance(answer, Declined) and answer.code:
+                message = f'"{entries.name}" is read as {found.column.kind}: {answer.reason}.'
+                found = found.noting(answer.code, message)
+        typed[entries.name] = found
     return typed
 
 
@@ -56,17 +55,7 @@ def owner(column: Column) -> Converter:
 
 def _first(entries: Entries, converters: Sequence[Converter]) -> Typed | None:
     if entries.asked:
-        converter = owner(Column(entries.name, cast(Kind, entries.asked)))
+        converter = owner(Column(entries.name, entries.asked))
         return converter.read(entries, None) if converter in converters else None
     answers = (converter.offer(entries) for converter in converters)
     return next((answer for answer in answers if isinstance(answer, Typed)), None)
-
-
-def _doubts(entries: Entries, typed: Typed) -> list[Finding]:
-    """A column that came close to another meaning is not read as labels in silence."""
-    name, kind = entries.name, typed.column.kind
-    return [
-        Finding(answer.code, (name,), f'"{name}" is read as {kind}: {answer.reason}.')
-        for answer in entries.answers.values()
-        if isinstance(answer, Declined) and answer.code
-    ]

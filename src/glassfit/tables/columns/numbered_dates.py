@@ -1,6 +1,5 @@
 """A column that is called a date, and holds 20240131 or a spreadsheet's 45322."""
 
-from glassfit.diagnostics import Finding
 from glassfit.tables.columns.dates import Dates
 from glassfit.tables.columns.entries import Declined, Entries, Typed
 from glassfit.tables.columns.numbers import Numbers
@@ -21,5 +20,5 @@ class NumberedDates(Dates):
             f'"{name}" is read as dates: {entries.cells[row]} is {values[row]:%Y-%m-%d}. '
             f'To keep the numbers, give --kind "{name}=number".'
         )
-        finding = Finding("numbers_as_dates", (name,), message)
-        return Typed(Column(name, "date", missing=entries.gaps), values, (finding,))
+        column = Column(name, "date", missing=entries.gaps)
+        return Typed(column, values).noting("numbers_as_dates", message)

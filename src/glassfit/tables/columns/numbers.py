@@ -13,6 +13,8 @@ from glassfit.tables.table import Column
 
 
 class Numbers(Converter):
+    kind = "number"
+
     def accept(self, entries: Entries) -> Typed | Declined:
         typed = _plain(entries, None)
         if typed is None and entries.mostly(entries.matching(r"\d")):
@@ -20,9 +22,6 @@ class Numbers(Converter):
             if entries.mostly(_usable(entries, found, None)) and not _has_answers(entries, found):
                 typed = self._spelled(entries, found, None)
         return typed if typed and typed.values.count() else _declined(entries)
-
-    def owns(self, column: Column) -> bool:
-        return column.kind == "number"
 
     def read(self, entries: Entries, settled: Column | None) -> Typed:
         typed = _plain(entries, settled)
@@ -48,8 +47,7 @@ class Numbers(Converter):
         )
         if len(units) > 1:
             message = f'"{entries.name}" mixes {quoted(units)}. Its numbers are read as they stand.'
-            mixed = Finding("mixed_units", (entries.name,), message)
-            typed = typed._replace(findings=(mixed, *typed.findings))
+            typed = typed.noting("mixed_units", message)
         return _finished(entries, typed)
 
     def completed(self, entries: Entries, values: pl.Series, settled: Column | None) -> pl.Series:
@@ -121,7 +119,7 @@ def _finished(entries: Entries, typed: Typed) -> Typed:
 def _usable(entries: Entries, found: numbers.Spellings, settled: Column | None) -> pl.Series:
     """Which cells are numbers in the column's unit: "5k" is not one among 500 and 700."""
     units = found.units
-    fits = numbers.is_symbol(units).fill_null(True)
+    fits = units.str.contains(numbers.SYMBOL).fill_null(True)
     if settled:
         return found.readable & (fits | units.is_in(list(settled.units)).fill_null(False))
     if 2 * entries.count(found.readable & ~fits) > entries.count(found.readable):

@@ -3,7 +3,6 @@
 import codecs
 import gzip
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import replace
 from io import BufferedIOBase
 from itertools import chain, pairwise
@@ -21,22 +20,16 @@ CHUNK_BYTES = 16 * 2**20
 
 
 def chunks(path: Path, options: ReadOptions, expected: Sequence[Column]) -> Iterator[Cells]:
-    with sources.opening(path):
-        if is_parquet(path):
+    with sources.opening(path), path.open("rb") as packed:
+        if sources.is_parquet(start := packed.peek()):
             yield from _parquet_chunks(path)
             return
-        with _unpacking(path) as file:
-            head = file.read(CHUNK_BYTES)
-            is_small = len(head) < CHUNK_BYTES
-            if is_small or sources.is_indivisible(head):
-                yield sources.from_bytes(str(path), path.read_bytes(), options, expected)
-            else:
-                yield from _text_chunks(path, head, file, options, expected)
-
-
-def is_parquet(path: Path) -> bool:
-    with path.open("rb") as file:
-        return sources.is_parquet(file.read(4096))
+        file = gzip.GzipFile(fileobj=packed) if start.startswith(sources.GZIP) else packed
+        head = file.read(CHUNK_BYTES)
+        if len(head) < CHUNK_BYTES or sources.is_indivisible(head):
+            yield sources.from_bytes(str(path), path.read_bytes(), options, expected)
+        else:
+            yield from _text_chunks(path, head, file, options, expected)
 
 
 def _parquet_chunks(path: Path) -> Iterator[Cells]:
@@ -55,27 +48,20 @@ def _parquet_chunks(path: Path) -> Iterator[Cells]:
         raise sources.damaged(path) from error
 
 
-@contextmanager
-def _unpacking(path: Path) -> Iterator[BufferedIOBase]:
-    with path.open("rb") as file:
-        yield gzip.GzipFile(fileobj=file) if file.peek(2).startswith(sources.GZIP) else file
-
-
 def _text_chunks(
     path: Path, head: bytes, file: BufferedIOBase, options: ReadOptions, expected: Sequence[Column]
 ) -> Iterator[Cells]:
     name = str(path)
     encoding, findings = delimited.encoding_of(name, _whole_lines(head), options.encoding)
     blocks = _as_utf8(path, chain([head], iter(lambda: file.read(CHUNK_BYTES), b"")), encoding)
-    start = next(blocks)
+    start, first_line = next(blocks), 1
     if sources.JSON.match(delimited.plain_lines(start[:100])):
-        first_line = 1
         for lines in _whole_rows(name, chain([start], blocks), None):
             yield frames.from_json(name, lines, first_line)
             first_line += lines.count(b"\n")
         return
     dialect = delimited.sniff(name, delimited.plain_lines(start), options.separator)
-    found, first_line = None, 1
+    found = None
     texts = _whole_rows(name, chain([start], blocks), dialect.quote.encode())
     for text, following in pairwise(chain(texts, [None])):
         grid = delimited.grid(name, text or b"", dialect, first_line)

@@ -97,18 +97,12 @@ def _series(values: Any) -> pl.Series:
         values = values.values()
     if not hasattr(values, "dtype"):
         values = [item.item() if hasattr(item, "dtype") else item for item in values]
-    if not isinstance(values, list) or _of_one_type(values):
+    types = set(map(type, values)) - {type(None)} if isinstance(values, list) else set()
+    if types == {int, float}:
+        return _series([None if item is None else float(item) for item in values])
+    if len(types) <= 1 and not types & {list, dict}:
         with suppress(TypeError, ValueError, OverflowError, pl.exceptions.PolarsError):
             if (series := pl.Series(values)).dtype != pl.Object:
                 return series
     texts = [None if item is None else str(item) for item in values]
     return pl.Series(texts, dtype=pl.String).replace(["nan", "NaT", "<NA>"], [None] * 3)
-
-
-def _of_one_type(values: list[Any]) -> bool:
-    """Whole numbers among floats are made floats, in place."""
-    types = set(map(type, values)) - {type(None)}
-    if types == {int, float}:
-        values[:] = [None if item is None else float(item) for item in values]
-        return True
-    return len(types) <= 1 and not types & {list, dict}

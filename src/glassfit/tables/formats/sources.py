@@ -16,7 +16,7 @@ from urllib.parse import unquote
 
 import polars as pl
 
-from glassfit.diagnostics import Finding, GlassfitError, quoted
+from glassfit.diagnostics import GlassfitError, quoted
 from glassfit.tables import limits
 from glassfit.tables.cells import Cells, as_text, numbered
 from glassfit.tables.formats import delimited, frames
@@ -101,8 +101,14 @@ def from_bytes(name: str, data: bytes, options: ReadOptions, expected: Sequence[
 
             grid = workbook.grid(name, data, options.sheet, [column.name for column in expected])
             return workbook.retyped(layout.find(grid, options, expected).body(grid))
-        text, findings = _text(name, data, options.encoding)
-        if JSON.match(text):
+        if _NOT_TABLES.match(data):
+            raise GlassfitError(
+                f"{name} is a web page, a document or a model, not a table. "
+                "Give a text, Excel, ODS or Parquet file."
+            )
+        encoding, findings = delimited.encoding_of(name, data, options.encoding)
+        utf8 = data if encoding == "utf_8" else data.decode(encoding).encode()
+        if JSON.match(text := delimited.plain_lines(utf8)):
             return frames.from_json(name, text)
         grid = delimited.grid(name, text, delimited.sniff(name, text, options.separator))
     return layout.find(grid, options, expected).body(replace(grid, findings=findings))
@@ -125,17 +131,6 @@ def _unpacked(name: str, data: bytes) -> bytes:
         while unpacked.write(file.read(1 << 24)):
             limits.check_unpacked(name, len(data), unpacked.tell())
     return unpacked.getvalue()
-
-
-def _text(name: str, data: bytes, encoding: str | None) -> tuple[bytes, tuple[Finding, ...]]:
-    if _NOT_TABLES.match(data):
-        raise GlassfitError(
-            f"{name} is a web page, a document or a model, not a table. "
-            "Give a text, Excel, ODS or Parquet file."
-        )
-    encoding, findings = delimited.encoding_of(name, data, encoding)
-    text = data if encoding == "utf_8" else data.decode(encoding).encode()
-    return delimited.plain_lines(text), findings
 
 
 def with_partition(cells: Cells, path: Path, source: Source) -> Cells:

@@ -56,17 +56,13 @@ class Layout:
         if len(same) < 2 or not cells.frame.select(same[0].any()).item():
             return cells
         lines = cells.lines.filter(cells.frame.select(pl.all_horizontal(same)).to_series())
-        if lines.is_empty():
-            return cells
         return cells.leaving_out(lines, "repeated_header", ": the header again")
 
 
 def find(grid: Cells, options: ReadOptions, expected: Sequence[Column]) -> Layout:
-    given = options.header_row
-    if given and given > grid.frame.height:
-        raise GlassfitError(
-            f"--header-row is {given}, but {grid.name} has {grid.frame.height} rows."
-        )
+    given, height = options.header_row, grid.frame.height
+    if given and given > height:
+        raise GlassfitError(f"--header-row is {given}, but {grid.name} has {height} rows.")
     offset = given - 1 if given else 0
     head = Head(grid.frame[offset:])
     if not any(head.filled):

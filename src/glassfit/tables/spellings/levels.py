@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 
 import polars as pl
 
-from glassfit.tables.cells import NEVER_A_LEVEL, SELDOM_A_LEVEL, looked_up, nulled
+from glassfit.tables.cells import NEVER_A_LEVEL, SELDOM_A_LEVEL, nulled
 from glassfit.tables.spellings.numbers import clock_hours
 
 _ANSWERS = {
@@ -41,6 +41,11 @@ def mean_missing(text: pl.Series, among_numbers: Collection[str]) -> pl.Series:
     if 2 * others.str.contains(r"^[A-Z]{2,5}$").sum() > len(others):
         as_numbers &= ~text.str.contains(r"^[A-Z]{2}$")
     return as_numbers | _is_any_of(text, NEVER_A_LEVEL)
+
+
+def looked_up(keys: pl.Series, known: pl.Series, values: pl.Series) -> pl.Series:
+    """The value at each key's place among the `known` ones, or else null."""
+    return keys.replace_strict(known, values, default=None, return_dtype=values.dtype)
 
 
 def _is_any_of(text: pl.Series, words: Collection[str]) -> pl.Series:

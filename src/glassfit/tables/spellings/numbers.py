@@ -12,16 +12,10 @@ _PARTS = (
     r"(?<digits>[.,]?[0-9](?:[0-9.,' ]*[0-9])?\.?(?:[eE][-+]?[0-9]+)?)(?<trailing>-)? ?"
     rf"(?<after>{_CURRENCY}|%|[\p{{L}}°][\p{{L}}°/.]{{0,11}}[23]?)?(?<close>\))?$"
 )
-_SYMBOL = rf"^(?:{_CURRENCY}|%)$"
+# Currency and percent signs may be left off some cells. A word, as in 5k, may not.
+SYMBOL = rf"^(?:{_CURRENCY}|%)$"
 _ORDINAL = r"^(?i:st|nd|rd|th)$"
 OTHER_MARK = {".": ",", ",": "."}
-
-
-def _grammar(decimal: str, thousands: str) -> str:
-    western = rf"[1-9]\d{{0,2}}(?:[{thousands}' ]\d{{3}})+"
-    indian = rf"[1-9]\d?(?:[{thousands}]\d\d)+[{thousands}]\d{{3}}"
-    whole = rf"(?:\d+|{western}|{indian})"
-    return rf"^(?:{whole}(?:[{decimal}]\d*)?|[{decimal}]\d+)(?:[eE][-+]?\d+)?$"
 
 
 class Spellings(Readings):
@@ -39,10 +33,13 @@ class Spellings(Readings):
 
 def _value(decimal: str) -> pl.Expr:
     digits, thousands = pl.col("digits"), OTHER_MARK[decimal]
+    western = rf"[1-9]\d{{0,2}}(?:[{thousands}' ]\d{{3}})+"
+    indian = rf"[1-9]\d?(?:[{thousands}]\d\d)+[{thousands}]\d{{3}}"
+    whole = rf"(?:\d+|{western}|{indian})"
+    grammar = rf"^(?:{whole}(?:[{decimal}]\d*)?|[{decimal}]\d+)(?:[eE][-+]?\d+)?$"
     bare = digits.str.replace_many([thousands, "'", " ", decimal], ["", "", "", "."])
     value = bare.cast(pl.Float64, strict=False) * pl.when("negative").then(-1.0).otherwise(1.0)
-    valid = digits.str.contains(_grammar(decimal, thousands)) & value.is_finite()
-    return pl.when(valid).then(value)
+    return pl.when(digits.str.contains(grammar) & value.is_finite()).then(value)
 
 
 def _parts(text: pl.Series) -> pl.DataFrame:
@@ -56,7 +53,7 @@ def _parts(text: pl.Series) -> pl.DataFrame:
     opened = pl.col("open").is_not_null() | pl.col("inner").eq_missing("(")
     minus = pl.any_horizontal(pl.col("sign", "inner", "trailing").eq_missing("-"))
     ordinal = pl.col("after").str.contains(_ORDINAL).fill_null(False)
-    hyphenated = pl.col("trailing").is_not_null() & ~pl.col("after").str.contains(_SYMBOL)
+    hyphenated = pl.col("trailing").is_not_null() & ~pl.col("after").str.contains(SYMBOL)
     sound = (opened == pl.col("close").is_not_null()) & ~ordinal & ~hyphenated.fill_null(False)
     return (
         plain.str.extract_groups(_PARTS)
@@ -67,11 +64,6 @@ def _parts(text: pl.Series) -> pl.DataFrame:
             unit=pl.when(sound).then(pl.coalesce("after", "before")),
         )
     )
-
-
-def is_symbol(units: pl.Series) -> pl.Series:
-    """Currency and percent signs, which may be left off some cells. A word, as in 5k, may not."""
-    return units.str.contains(_SYMBOL)
 
 
 def loosely(text: pl.Series) -> pl.Series:

@@ -88,17 +88,15 @@ def _inert(text: pl.Series, for_terminal: bool) -> pl.Series:
 def _write_parquet(parts: Parts, file: IO[bytes]) -> None:
     import pyarrow.parquet
 
-    frames = (_without_objects(frame) for frame in _frames(parts))
+    frames = (
+        frame.with_columns(as_text(c) for c in frame if c.dtype in (pl.Object, pl.Null))
+        for frame in _frames(parts)
+    )
     first = next(frames)
-    with pyarrow.parquet.ParquetWriter(
-        file, first.to_arrow().schema, use_dictionary=False
-    ) as writer:
+    schema = first.to_arrow().schema
+    with pyarrow.parquet.ParquetWriter(file, schema, use_dictionary=False) as writer:
         for frame in chain([first], frames):
             writer.write_table(_with_schema(frame, first.schema).to_arrow())
-
-
-def _without_objects(frame: pl.DataFrame) -> pl.DataFrame:
-    return frame.with_columns(as_text(c) for c in frame if c.dtype in (pl.Object, pl.Null))
 
 
 def _with_schema(frame: pl.DataFrame, schema: pl.Schema) -> pl.DataFrame:
@@ -118,15 +116,7 @@ def _with_schema(frame: pl.DataFrame, schema: pl.Schema) -> pl.DataFrame:
 def _write_xlsx(parts: Parts, file: IO[bytes]) -> None:
     from glassfit.tables.write.xlsx_writer import write_xlsx
 
-    write_xlsx(((table.cells.hstack(added), _textual(table)) for table, added in parts), file)
-
-
-def _textual(table: Table) -> set[str]:
-    """Where the point parts thousands, 1.234 must not become a spreadsheet's number."""
-    if not any(c.decimal == "," or c.thousands == "." for c in table.columns.values()):
-        return set()
-    text = table.cells.select(pl.col(pl.String))
-    return {values.name for values in text if values.str.contains(r"[.,]").any()}
+    write_xlsx(parts, file)
 
 
 _WRITERS: dict[str, Callable[[Parts, IO[bytes]], None]] = {

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable
 from datetime import date, datetime
 from functools import cache
 from typing import IO, Any
@@ -12,6 +12,7 @@ import xlsxwriter
 
 from glassfit.diagnostics import GlassfitError
 from glassfit.tables.cells import as_text
+from glassfit.tables.table import Table
 
 _MAX_ROWS, _MAX_COLUMNS, _MAX_CHARACTERS, _MAX_DIGITS = 1_048_576, 16_384, 32_767, 15
 _NUMBER = re.compile(r"-?(?:0|[1-9][0-9]*)(\.[0-9]+)?(e-[0-9]{1,2})?")
@@ -19,11 +20,11 @@ _NUMBER = re.compile(r"-?(?:0|[1-9][0-9]*)(\.[0-9]+)?(e-[0-9]{1,2})?")
 Write = Callable[[int, int, Any], None]
 
 
-def write_xlsx(frames: Iterator[tuple[pl.DataFrame, set[str]]], file: IO[bytes]) -> None:
-    """Each frame comes with the names of the columns whose text must stay text."""
+def write_xlsx(parts: Iterable[tuple[Table, pl.DataFrame]], file: IO[bytes]) -> None:
     with xlsxwriter.Workbook(file, {"constant_memory": True, "use_zip64": True}) as book:
         sheet, row = _Sheet(book), 0
-        for frame, textual in frames:
+        for table, added in parts:
+            frame, textual = table.cells.hstack(added), _textual(table)
             _check_fits(frame, row)
             if row == 0:
                 for place, name in enumerate(frame.columns):
@@ -35,6 +36,14 @@ def write_xlsx(frames: Iterator[tuple[pl.DataFrame, set[str]]], file: IO[bytes])
                 for place, cell in enumerate(cells):
                     if cell is not None:
                         writers[place](row, place, cell)
+
+
+def _textual(table: Table) -> set[str]:
+    """Where the point parts thousands, 1.234 must not become a spreadsheet's number."""
+    if not any(c.decimal == "," or c.thousands == "." for c in table.columns.values()):
+        return set()
+    text = table.cells.select(pl.col(pl.String))
+    return {values.name for values in text if values.str.contains(r"[.,]").any()}
 
 
 def _is_native(values: pl.Series) -> bool:
@@ -49,11 +58,8 @@ def _is_native(values: pl.Series) -> bool:
 def _check_fits(frame: pl.DataFrame, rows_so_far: int) -> None:
     lengths = frame.select(pl.col(pl.String).str.len_chars().max().fill_null(0))
     longest = max((length.item() for length in lengths), default=0)
-    if (
-        rows_so_far + frame.height >= _MAX_ROWS
-        or frame.width > _MAX_COLUMNS
-        or longest > _MAX_CHARACTERS
-    ):
+    rows = rows_so_far + frame.height
+    if rows >= _MAX_ROWS or frame.width > _MAX_COLUMNS or longest > _MAX_CHARACTERS:
         raise GlassfitError(
             f"An xlsx sheet holds {_MAX_ROWS:,} rows, {_MAX_COLUMNS:,} columns and "
             f"{_MAX_CHARACTERS:,} characters in a cell. Write this table as .csv or .parquet."
