@@ -36,7 +36,8 @@ def _value(decimal: str) -> pl.Expr:
     western = rf"[1-9]\d{{0,2}}(?:[{thousands}' ]\d{{3}})+"
     indian = rf"[1-9]\d?(?:[{thousands}]\d\d)+[{thousands}]\d{{3}}"
     whole = rf"(?:\d+|{western}|{indian})"
-    grammar = rf"^(?:{whole}(?:[{decimal}]\d*)?|[{decimal}]\d+)(?:[eE][-+]?\d+)?$"
+    # The digits are ASCII by now, and without Unicode the pattern compiles much faster.
+    grammar = rf"(?-u)^(?:{whole}(?:[{decimal}]\d*)?|[{decimal}]\d+)(?:[eE][-+]?\d+)?$"
     bare = digits.str.replace_many([thousands, "'", " ", decimal], ["", "", "", "."])
     value = bare.cast(pl.Float64, strict=False) * pl.when("negative").then(-1.0).otherwise(1.0)
     return pl.when(digits.str.contains(grammar) & value.is_finite()).then(value)
