@@ -6,13 +6,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.optimize import linprog
 
-from glassfit.numerics.separability import (
-    Margins,
-    Undecided,
-    separated_margins,
-    separating_hyperplane,
-    widest_separator,
-)
+from glassfit.numerics.separability import Margins, Undecided, separated_margins, widest_separator
+
+
+def separating_hyperplane(X, signs):
+    """`widest_separator` on standardised columns, as (w, b) in the units of X."""
+    centre, scale = X.mean(axis=0), X.std(axis=0)
+    Z = np.column_stack([(X - centre) / scale, np.ones(len(X))])
+    W = widest_separator(Margins(Z, np.greater(signs, 0).astype(np.int64), 2))
+    return None if W is None else (W[0, :-1] / scale, W[0, -1] - W[0, :-1] / scale @ centre)
 
 
 @pytest.mark.parametrize(("n_inputs", "expected"), [(1, 4), (2, 14), (3, 104)])

@@ -13,8 +13,10 @@ from glassfit.diagnostics import GlassfitError, quoted
 from glassfit.numerics.arrays import Array, Floats, Ints
 from glassfit.numerics.blocks import Block, Rows
 from glassfit.numerics.inputs import over_partitions, query_rows
+from glassfit.parameters import Allowed, among
 
 ClassWeight = Mapping[Any, float] | str | None
+_DICT = Allowed(lambda value: isinstance(value, Mapping), "a dict")
 
 
 @dataclass(frozen=True)
@@ -65,12 +67,9 @@ def _merge_tallies(a: tuple[Array, Floats], b: tuple[Array, Floats]) -> tuple[Ar
 
 def class_factors(class_weight: ClassWeight, labels: Array, totals: Floats) -> Floats:
     """`class_weight` as one factor per label."""
-    if class_weight == "balanced":
+    (among([None, "balanced"]) | _DICT).check("class_weight", class_weight)
+    if isinstance(class_weight, str):
         return np.asarray(totals.mean() / totals)
-    if not isinstance(class_weight, Mapping | None):
-        raise GlassfitError(
-            f'class_weight is {class_weight!r}, but must be None, "balanced" or a dict.'
-        )
     given, known = class_weight or {}, labels.tolist()
     # A fold may lack a class that the weights name. But then they name every class that it has.
     if (strangers := [key for key in given if key not in known]) and not set(known) <= set(given):
@@ -91,9 +90,17 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
     classes_: Array
     coef_: Floats
     intercept_: Floats
+    trace: bool
+
+    def _is_consistent(self) -> bool:
+        # Format 1 may hold the trace of an earlier fit, if `trace` was then turned off.
+        trace = getattr(self, "trace_", None) if self.trace else None
+        traced = trace is None or trace.coef.shape[1:] == self.coef_.shape
+        return traced and len(self.coef_) == (1 if len(self.classes_) == 2 else len(self.classes_))
 
     @over_partitions
     def decision_function(self, X: Any) -> Floats:
+        """Each class's score, or for two classes the second's lead over the first."""
         scores: Floats = query_rows(self, X) @ self.coef_.T + self.intercept_
         return scores[:, 0] if len(self.classes_) == 2 else scores
 

@@ -5,8 +5,7 @@ dependent or nearly so, it also rotates them until they are uncorrelated, and dr
 that no row uses, which gives the minimum norm in standardised units.
 """
 
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -18,6 +17,7 @@ from glassfit.linear.least_squares.solver import Problem
 from glassfit.numerics.arrays import Floats
 from glassfit.numerics.blocks import ArrayRows, Block, Rows
 from glassfit.numerics.jit import kernel, readonly
+from glassfit.numerics.scaling import Scaling
 
 WIDEST = 1000  # more columns than this are scaled but never rotated
 PLAIN_CONDITION = 100  # columns better conditioned than this need no rotation
@@ -62,9 +62,10 @@ class Design:
     @classmethod
     def scaling(cls, rows: Rows, alpha: float, intercept: bool) -> Self:
         """Without looking for dependent columns."""
-        weight, sums, _ = rows.reduce(partial(_moments, np.zeros(rows.n_features)))
-        centre = sums / weight * intercept
-        variance = (rows.reduce(partial(_moments, centre))[2] + alpha) / weight
+        columns = rows.reduce(_scaling, _merged)
+        with np.errstate(all="ignore"):
+            centre = columns.center * intercept
+            variance = columns.spread**2 + (columns.center - centre) ** 2 + alpha / columns.weight
         if not np.isfinite(variance).all():
             raise GlassfitError(
                 f"Column {np.isfinite(variance).argmin()} of X is not finite, or is too large to "
@@ -118,9 +119,15 @@ def _standardise(X: Floats, centre: Floats, scale: Floats, Z: Floats) -> None:
 
 
 @np.errstate(all="ignore")  # what is not finite is reported after the pass
-def _moments(centre: Floats, block: Block) -> tuple[float, Floats, Floats]:
-    w, offsets = block.weights, block.X - centre
-    return w.sum(), np.dot(w, offsets), np.dot(w, offsets**2)
+def _scaling(block: Block) -> Scaling:
+    if block.weights.any():
+        return Scaling.of_block(block.X, block.w)
+    return replace(Scaling.of_block(0 * block.X), weight=0.0)  # only its NaNs count
+
+
+@np.errstate(all="ignore")
+def _merged(a: Scaling, b: Scaling) -> Scaling:
+    return a.merged(b) if a.weight or b.weight else replace(a, center=a.center + b.center)
 
 
 def gathered(rows: Rows) -> Block:

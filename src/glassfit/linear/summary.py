@@ -6,10 +6,11 @@ from dataclasses import dataclass, field
 import numpy as np
 from scipy.special import stdtr, stdtrit
 
-from glassfit.diagnostics import GlassfitError
 from glassfit.numerics.arrays import Floats
+from glassfit.parameters import number
 
 PENALISED = "The penalty biases the estimates, so no standard errors or p-values are given."
+_LEVEL = number(lambda x: 0 < x < 1, "between 0 and 1, such as 0.95")
 
 _LABELS = {
     "df_residual": "residual degrees of freedom",
@@ -23,14 +24,9 @@ _LABELS = {
 }
 
 
-def check_level(level: float) -> None:
-    if not 0 < level < 1:
-        raise GlassfitError(f"level is {level}, but must lie between 0 and 1, such as 0.95.")
-
-
 def critical_value(level: float, df: float) -> float:
     """How many standard errors a two-sided interval spans each way. `df=inf` is the normal."""
-    check_level(level)
+    _LEVEL.check("level", level)
     return float(stdtrit(df, (1 + level) / 2))
 
 
@@ -53,7 +49,7 @@ class Summary:
     notes: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
-        check_level(self.level)
+        _LEVEL.check("level", self.level)
 
     @property
     def t_values(self) -> Floats | None:

@@ -58,6 +58,9 @@ class Index:
         firsts, point_of_row = _merge_equal(X, hashes, np.argsort(hashes))
         return cls(X.take(firsts, axis=0), point_of_row, metric)
 
+    def _is_consistent(self) -> bool:
+        return self.points.size > 0 and np.count_nonzero(self.counts) == len(self.points)
+
     def __reduce__(self) -> tuple[Any, ...]:
         return Index, (self.points, self.point_of_row, self.metric)  # without what is cached
 

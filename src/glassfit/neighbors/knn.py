@@ -5,9 +5,8 @@ order of the rows never matters. A tied vote goes to the class with the nearest 
 the first class.
 """
 
-from dataclasses import dataclass
-from numbers import Integral
-from typing import Any, Self
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, MultiOutputMixin, RegressorMixin
@@ -20,6 +19,7 @@ from glassfit.neighbors.metrics import metric_named
 from glassfit.neighbors.votes import Voters, by_distance
 from glassfit.numerics.arrays import Array, Floats, Ints
 from glassfit.numerics.inputs import query_rows
+from glassfit.parameters import COUNT
 from glassfit.storage import stored
 
 
@@ -31,25 +31,18 @@ class NeighborsCertificate(Certificate):
     distinct_rows: int
 
 
+@dataclass(eq=False, repr=False)
 class _KNeighbors(BaseEstimator):
-    def __init__(
-        self,
-        n_neighbors: int = 5,
-        *,
-        weights: str = "uniform",
-        metric: str = "minkowski",
-        p: float = 2,
-        algorithm: str = "auto",
-        leaf_size: int = 30,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.n_neighbors = n_neighbors
-        self.weights = weights
-        self.metric = metric
-        self.p = p
-        self.algorithm = algorithm
-        self.leaf_size = leaf_size
-        self.n_jobs = n_jobs
+    n_neighbors: int = 5
+    _: KW_ONLY
+    weights: str = "uniform"
+    metric: str = "minkowski"
+    p: float = 2
+    algorithm: str = "auto"
+    leaf_size: int = 30
+    n_jobs: int | None = None
+
+    _stored_as: ClassVar = {"voters": "_voters"}
 
     def kneighbors(
         self, X: Any = None, n_neighbors: int | None = None, return_distance: bool = True
@@ -82,6 +75,9 @@ class _KNeighbors(BaseEstimator):
         k = _checked(self.n_neighbors, self.n_samples_fit_)
         return self._voters.predict(X, k, self.weights)
 
+    def _is_consistent(self) -> bool:
+        return (self._voters.n_classes is not None) == hasattr(self, "classes_")
+
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
@@ -90,11 +86,24 @@ class _KNeighbors(BaseEstimator):
 
 @stored("knn-regressor")
 class KNeighborsRegressor(MultiOutputMixin, RegressorMixin, _KNeighbors):
-    """Predict the mean target of the `n_neighbors` nearest training rows.
+    """Predict the mean target of the nearest training rows.
 
-    `weights` is "uniform" or "distance". `metric` is "euclidean", "manhattan", "cosine", or
-    "minkowski" with `p` 1 or 2. scikit-learn's hints for speed (`algorithm`, `leaf_size` and
-    `n_jobs`) are accepted and not used: the search is chosen from the shape of the data.
+    Parameters
+    ----------
+    n_neighbors : how many rows vote. Rows that tie for the last places share them.
+    weights : "uniform", or "distance" for votes of 1 / distance
+    metric, p : "euclidean", "manhattan", "cosine", or "minkowski" with `p` 1 or 2
+    algorithm, leaf_size, n_jobs : accepted from scikit-learn. The data's shape chooses the search.
+
+    Attributes
+    ----------
+    n_samples_fit_ : the number of training rows
+    certificate_ : NeighborsCertificate
+
+    Examples
+    --------
+    >>> KNeighborsRegressor(2).fit([[1], [9], [50]], [10, 20, 90]).predict([[2]])
+    array([15.])
     """
 
     def fit(self, X: Any, y: Any) -> Self:
@@ -107,9 +116,21 @@ class KNeighborsRegressor(MultiOutputMixin, RegressorMixin, _KNeighbors):
 
 @stored("knn-classifier")
 class KNeighborsClassifier(ClassifierMixin, _KNeighbors):
-    """Predict the class that most of the `n_neighbors` nearest training rows have.
+    """Predict the class that most of the nearest training rows have.
 
-    The parameters are those of `KNeighborsRegressor`.
+    Parameters
+    ----------
+    n_neighbors, weights, metric, p, algorithm, leaf_size, n_jobs : as in `KNeighborsRegressor`
+
+    Attributes
+    ----------
+    classes_, n_samples_fit_ : the sorted labels, and the number of training rows
+    certificate_ : NeighborsCertificate
+
+    Examples
+    --------
+    >>> KNeighborsClassifier(2).fit([[1], [9], [50]], ["b", "a", "a"]).predict([[2]]).tolist()
+    ['b']
     """
 
     def fit(self, X: Any, y: Any) -> Self:
@@ -129,8 +150,7 @@ class KNeighborsClassifier(ClassifierMixin, _KNeighbors):
 
 
 def _checked(k: Any, available: float = np.inf) -> int:
-    if not isinstance(k, Integral) or int(k) < 1:
-        raise GlassfitError(f"n_neighbors must be a whole number from 1 up, not {k!r}.")
+    COUNT.check("n_neighbors", k)
     if int(k) > available:
         raise GlassfitError(_too_few(int(k), available))
     return int(k)

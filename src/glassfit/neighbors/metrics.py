@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from glassfit.diagnostics import GlassfitError, suggestion
+from glassfit.diagnostics import GlassfitError
 from glassfit.numerics.arrays import Floats
+from glassfit.parameters import among
 
 METRICS = {
     "euclidean": "euclidean",
@@ -21,13 +22,11 @@ MOST_DENSE_CELLS = 500_000_000
 
 def metric_named(metric: Any, p: Any = 2) -> str:
     """Which distance scikit-learn's `metric` and `p` stand for."""
-    if metric == "minkowski":
-        if p not in (1, 2):
-            raise GlassfitError(f"p must be 1 (Manhattan) or 2 (Euclidean), not {p!r}.")
-        return METRICS[f"l{int(p)}"]
-    if metric not in METRICS:
-        raise GlassfitError(f"There is no metric {metric!r}. {suggestion(str(metric), METRICS)}")
-    return METRICS[metric]
+    among([*METRICS, "minkowski"]).check("metric", metric)
+    if metric != "minkowski":
+        return METRICS[metric]
+    among([1, 2])._replace(wanted="1 (Manhattan) or 2 (Euclidean)").check("p", p)
+    return METRICS[f"l{int(p)}"]
 
 
 def dense(X: Any) -> Floats:

@@ -13,12 +13,12 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 
-from glassfit.diagnostics import GlassfitError, suggestion
 from glassfit.neighbors.index import Index
 from glassfit.neighbors.metrics import metric_named
 from glassfit.numerics.arrays import Array, Floats, Ints
 from glassfit.numerics.inputs import row_weights
 from glassfit.numerics.jit import kernel
+from glassfit.parameters import COUNT, among
 from glassfit.storage import stored
 
 WEIGHTINGS = ("uniform", "distance")
@@ -52,6 +52,9 @@ class Voters:
             X, y, weights = X[voting], y[voting], weights[voting]
         return cls(Index.of(X, metric_named(metric)), y, n_classes, weights)
 
+    def _is_consistent(self) -> bool:
+        return (self.n_classes is None) == (self.y.dtype == np.float64)
+
     def predict(self, queries: Any, k: int, weights: str = "uniform") -> Floats:
         """Queries × outputs: the neighbours' mean, or each class's share of their vote."""
         prediction: Floats = self.path(queries, [k], [weights])[0, 0]
@@ -60,8 +63,7 @@ class Voters:
     def path(self, queries: Any, ks: Sequence[int] | Ints, weights: Sequence[str]) -> Floats:
         """Weightings × ks × queries × outputs. A k above the number of rows takes them all."""
         places, slots = np.unique(np.minimum(ks, len(self.y)).astype(np.int64), return_inverse=True)
-        if places[0] < 1:
-            raise GlassfitError(f"The number of neighbours must be at least 1, not {places[0]}.")
+        COUNT.check("n_neighbors", int(places[0]))
         inverse = [by_distance(name) for name in weights]
         tallies, n_outputs = self._tallies, self.n_classes or self.y[0].size
         result = np.empty((len(weights), len(slots), queries.shape[0], n_outputs))
@@ -91,10 +93,7 @@ class Voters:
 
 
 def by_distance(weights: Any) -> bool:
-    if weights is not None and weights not in WEIGHTINGS:
-        raise GlassfitError(
-            f"weights cannot be {weights!r}. {suggestion(str(weights), WEIGHTINGS)}"
-        )
+    among([*WEIGHTINGS, None]).check("weights", weights)
     return bool(weights == "distance")
 
 

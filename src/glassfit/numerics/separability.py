@@ -104,18 +104,6 @@ class Margins:
             chosen = np.concatenate([chosen, worst])
 
 
-def separating_hyperplane(X: ArrayLike, signs: ArrayLike) -> tuple[Floats, float] | None:
-    """(w, b) with signs·(X·w + b) ≥ 1 up to rounding, or None if no hyperplane parts the signs."""
-    X = np.asarray(X, dtype=np.float64)
-    centre, scale = X.mean(axis=0), np.where(np.ptp(X, axis=0) > 0, X.std(axis=0), 1.0)
-    Z = np.column_stack([(X - centre) / scale, np.ones(len(X))])
-    W = widest_separator(Margins(Z, np.greater(signs, 0).astype(np.int64), 2))
-    if W is None:
-        return None
-    w = W[0, :-1] / scale
-    return w, float(W[0, -1] - w @ centre)
-
-
 def widest_separator(margins: Margins) -> Floats | None:
     """The shortest W with A·W ≥ 1, whose margin 1/‖W‖ is the widest; None if there is none."""
     return margins.satisfy(np.ones(len(margins)), _shortest, cost=1)

@@ -21,6 +21,7 @@ from glassfit.diagnostics import Certificate, GlassfitError, warn
 from glassfit.numerics.arrays import Floats
 from glassfit.numerics.threads import check_interrupt
 from glassfit.optimize.line_search import ROUNDING
+from glassfit.parameters import NONE, POSITIVE, count, number
 from glassfit.storage import stored
 
 RUNAWAY = 1e12  # f has diverged once it has risen by this many times what the first step promised
@@ -29,7 +30,19 @@ RUNAWAY = 1e12  # f has diverged once it has risen by this many times what the f
 @stored("descent-certificate")
 @dataclass(frozen=True)
 class DescentCertificate(Certificate):
-    """`step` is the smallest step taken; `bounded` says whether the O(1/k) bound applies."""
+    """What a run of `gradient_descent` proved.
+
+    Attributes
+    ----------
+    gradient_norm, step : ‖∇f‖ at the last iterate, and the smallest step taken
+    bounded : whether the O(1/k) bound applies
+
+    Examples
+    --------
+    >>> run = gradient_descent(lambda x: x @ x, lambda x: 2 * x, [3.0, 4.0], lipschitz=4)
+    >>> print(run.certificate.bound(10, distance=5))
+    5.0
+    """
 
     gradient_norm: float
     step: float
@@ -48,16 +61,41 @@ class DescentCertificate(Certificate):
 @stored("descent")
 @dataclass(frozen=True)
 class Descent:
-    """`values[k]` is f at the k-th iterate, x0 first; `trace[k]`, if asked for, is that iterate."""
+    """A run of `gradient_descent`.
+
+    Attributes
+    ----------
+    x, certificate : the last iterate, and a DescentCertificate
+    values, trace : f at each iterate, x0 first; and the iterates, if they were asked for
+
+    Examples
+    --------
+    >>> gradient_descent(lambda x: x @ x, lambda x: 2 * x, [4.0], step=0.25).values[:3]
+    array([16.,  4.,  1.])
+    """
 
     x: Floats
     values: Floats
     certificate: DescentCertificate
     trace: Floats | None
 
+    def _is_consistent(self) -> bool:
+        return self.trace is None or self.trace.shape == (len(self.values), *np.shape(self.x))
+
 
 class DivergenceError(GlassfitError):
-    """Gradient descent ran away. `descent` is the run, up to its last finite value."""
+    """Gradient descent ran away, or ended higher than it began.
+
+    Attributes
+    ----------
+    descent : the run, up to its last finite value
+
+    Examples
+    --------
+    >>> gradient_descent(lambda x: x @ x, lambda x: 2 * x, [1.0], step=2)  # doctest: +ELLIPSIS
+    Traceback (most recent call last):
+    glassfit.optimize.descent.DivergenceError: Gradient descent diverged: f went from 1 to ...
+    """
 
     descent: Descent
 
@@ -81,15 +119,29 @@ def gradient_descent(
     tol: float = 1e-8,
     trace: bool = False,
 ) -> Descent:
-    """Minimise `f` from `x0`, until ‖∇f‖ ≤ `tol`·‖∇f(x0)‖ or for `max_iter` steps.
+    """Minimise `f` from `x0`. It warns of too long a step, and of stopping short of `tol`.
 
-    The step t is `step`, or else 1/`lipschitz`, or else is found by backtracking. A step that is
-    too long for the bound gives a warning, and so does stopping short of `tol`, unless that is 0.
-    Raises `DivergenceError` if f runs away, or ends higher than it began.
+    Parameters
+    ----------
+    f, gradient, x0 : the function, its gradient, and the start: an array of any shape
+    step, lipschitz : the step is `step`, or else 1/`lipschitz`, or else is found by backtracking
+    max_iter, tol : the most steps, and the ‖∇f‖ / ‖∇f(x0)‖ to stop at. With 0 there is no warning.
+    trace : whether to keep every iterate
+
+    Returns
+    -------
+    Descent : unless f runs away or ends higher than it began, which raises `DivergenceError`
+
+    Examples
+    --------
+    >>> gradient_descent(lambda x: (x - 3) @ (x - 3), lambda x: 2 * (x - 3), [0.0]).x.round(2)
+    array([3.])
     """
-    step = _fixed_step(step, lipschitz)
-    if max_iter < 0 or not tol >= 0:
-        raise GlassfitError(f"max_iter and tol cannot be negative, but are {max_iter} and {tol}.")
+    (POSITIVE | NONE).check("step", step)
+    (POSITIVE | NONE).check("lipschitz", lipschitz)
+    count(0).check("max_iter", max_iter)
+    number(lambda x: x >= 0, "a number, 0 or more").check("tol", tol)
+    step = 1 / lipschitz if lipschitz and not step else step
     too_long = bool(step and lipschitz and step * lipschitz > 1 + 1e-12)
     if too_long and lipschitz:
         warn(f"The step {step:.4g} exceeds 1/L = {1 / lipschitz:.4g}, so descent may diverge.")
@@ -118,13 +170,6 @@ def gradient_descent(
     if not arrived or not (bounded or too_long):
         warn(claim + ("" if arrived else " Raise max_iter, or rescale the problem."))
     return descent
-
-
-def _fixed_step(step: float | None, lipschitz: float | None) -> float | None:
-    for name, value in {"step": step, "lipschitz": lipschitz}.items():
-        if value is not None and not 0 < value < math.inf:
-            raise GlassfitError(f"{name} must be a positive, finite number, not {value}.")
-    return 1 / lipschitz if lipschitz and not step else step
 
 
 def _iterates(

@@ -5,12 +5,14 @@ Both suit one Gaussian cloud and blur anything finer. The leave-one-out factor a
 maximises Σᵢ wᵢ log p₋ᵢ(xᵢ), where p₋ᵢ is the density without row i.
 """
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.optimize import minimize_scalar
 
 from glassfit.numerics.arrays import Floats
+from glassfit.numerics.scaling import Scaling
 from glassfit.unsupervised.mixture import Mixture
 
 # The search scores as many rows as this many terms allow, each against all the others.
@@ -36,12 +38,8 @@ def effective_rows(weights: Floats) -> float:
 
 def spreads(rows: Floats, shares: Floats, n: float) -> Floats:
     """Each column's standard deviation, exactly 0 for a constant column."""
-    shifted = rows - rows[0]
-    size = np.maximum(np.abs(shifted).max(axis=0), np.finfo(float).tiny)  # squares could overflow
-    scaled = shifted / size
-    variance = shares @ (scaled - shares @ scaled) ** 2
-    spread: Floats = size * np.sqrt(variance * (n / (n - 1) if n > 1 else 1))
-    return spread
+    spread = Scaling.of_block(rows - rows[0], shares).spread  # so that an offset costs no digits
+    return spread * math.sqrt(n / (n - 1) if n > 1 else 1)
 
 
 def rule_factor(rule: str, n: float, p: int) -> float:

@@ -38,9 +38,8 @@ def climb(
             points, None if without is None else without[rows]
         )
         back = noisy[rows] - points
-        return prior - 0.5 * ((back / noise) ** 2).sum(axis=1), back + trust**2 * (
-            mean - noisy[rows]
-        )
+        height = prior - 0.5 * ((back / noise) ** 2).sum(axis=1)
+        return height, back + trust**2 * (mean - noisy[rows])
 
     yield noisy
     active = np.arange(len(noisy))
@@ -54,11 +53,8 @@ def climb(
         stretched = _stretch(stretch[active], step[active] / unit, new_step / unit)
         stretch[active] = np.where(better, stretched, 1)
         moved = active[better]
-        points[moved], height[moved], step[moved] = (
-            trial[better],
-            new_height[better],
-            new_step[better],
-        )
+        points[moved] = trial[better]
+        height[moved], step[moved] = new_height[better], new_step[better]
         yield points.copy()
         least = TOLERANCE * width + np.maximum(rounding, 16 * np.spacing(np.abs(points[active])))
         active = active[(np.abs(step[active]) > least).any(axis=1)]

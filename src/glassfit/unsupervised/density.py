@@ -15,9 +15,10 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted, check_random_state, validate_data
 
-from glassfit.diagnostics import Certificate, GlassfitError, quoted, suggestion, warn
+from glassfit.diagnostics import Certificate, GlassfitError, quoted, warn
 from glassfit.numerics.arrays import Floats
 from glassfit.numerics.inputs import feature_names, query_rows, row_weights
+from glassfit.parameters import among, count
 from glassfit.storage import stored
 from glassfit.unsupervised import bandwidth as rules
 from glassfit.unsupervised.denoising import climb
@@ -36,6 +37,7 @@ class DensityCertificate(Certificate):
 
 
 @stored("kernel-density")
+@dataclass(eq=False, repr=False, kw_only=True)
 class KernelDensity(BaseEstimator):
     """A Gaussian kernel density estimate, summed exactly.
 
@@ -54,20 +56,21 @@ class KernelDensity(BaseEstimator):
     bandwidth_ : one number for each column
     rows_, weights_ : the rows of positive weight, and their weights scaled to add up to 1
     certificate_ : DensityCertificate
+
+    Examples
+    --------
+    >>> np.exp(KernelDensity(bandwidth=1).fit([[0], [2]]).score_samples([[1]])).round(3)
+    array([0.242])
     """
 
-    def __init__(
-        self, *, bandwidth: Any = "loo", kernel: str = "gaussian", atol: float = 0, rtol: float = 0
-    ) -> None:
-        self.bandwidth = bandwidth
-        self.kernel = kernel
-        self.atol = atol
-        self.rtol = rtol
+    bandwidth: Any = "loo"
+    kernel: str = "gaussian"
+    atol: float = 0
+    rtol: float = 0
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Keep the rows and settle the bandwidth. A weight of 2 counts a row twice."""
-        if self.kernel != "gaussian":
-            raise GlassfitError(f'kernel is {self.kernel!r}, but glassfit has only "gaussian".')
+        among(["gaussian"]).check("kernel", self.kernel)
         X = validate_data(self, X, dtype=np.float64)
         weights = row_weights(1.0 if sample_weight is None else sample_weight, len(X))
         assert weights is not None
@@ -94,8 +97,7 @@ class KernelDensity(BaseEstimator):
     def sample(self, n_samples: int = 1, random_state: Any = None) -> Floats:
         """Draw rows from the density."""
         check_is_fitted(self)
-        if not isinstance(n_samples, int | np.integer) or n_samples < 0:
-            raise GlassfitError(f"n_samples is {n_samples!r}. Give a whole number of rows.")
+        count(0).check("n_samples", n_samples)
         random = check_random_state(random_state)
         picks = random.choice(len(self.rows_), size=n_samples, p=self.weights_)
         drawn: Floats = random.normal(self.rows_[picks], self.bandwidth_)
@@ -120,6 +122,9 @@ class KernelDensity(BaseEstimator):
         points: Floats = query_rows(self, X, accept_sparse=False, dtype=np.float64)
         return points
 
+    def _is_consistent(self) -> bool:
+        return bool(abs(self.weights_.sum() - 1) < 1e-6)
+
     def _mixture(self) -> Mixture:
         return Mixture(self.rows_, self.weights_, self.bandwidth_)
 
@@ -137,10 +142,7 @@ class KernelDensity(BaseEstimator):
         return values.copy()
 
     def _by_rule(self, n: float) -> tuple[Floats, DensityCertificate]:
-        if self.bandwidth not in RULES:
-            raise GlassfitError(
-                f'"{self.bandwidth}" is no bandwidth rule. {suggestion(self.bandwidth, RULES)}'
-            )
+        among(RULES).check("bandwidth", self.bandwidth)
         spread = rules.spreads(self.rows_, self.weights_, n)
         varies = spread > 0
         if self.bandwidth == "loo" and varies.any():

@@ -5,10 +5,9 @@ nearest centre, and every centre is the mean of its rows. The lowest of these is
 be the lowest of all, which no practical method can promise.
 """
 
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from functools import partial
-from numbers import Integral, Real
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import (
@@ -20,12 +19,13 @@ from sklearn.base import (
 from sklearn.utils import check_array, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from glassfit.diagnostics import Certificate, GlassfitError, suggestion, warn
+from glassfit.diagnostics import Certificate, GlassfitError, warn
 from glassfit.numerics.arrays import Array, Floats, Ints
 from glassfit.numerics.blocks import ArrayRows, Block, Rows
 from glassfit.numerics.distances import Screen, magnitude, require_resolution, squared_distances
 from glassfit.numerics.inputs import on_dask, over_partitions, training_rows
 from glassfit.numerics.threads import one_blas_thread
+from glassfit.parameters import COUNT, among, check_parameters, number
 from glassfit.progress import progress
 from glassfit.storage import stored
 from glassfit.unsupervised.kmeans_lloyd import Run, is_fixed_point, lloyd
@@ -46,36 +46,44 @@ class KMeansCertificate(Certificate):
 
 
 @stored("kmeans")
+@dataclass(eq=False, repr=False)
 class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator):
     """Group rows around `n_clusters` centres.
 
-    `init` is "k-means++", "random" or an array of centres, from which there is one start. With
-    `tol` above 0 a run stops short of its fixed point, as scikit-learn's does. `cluster_sizes_` is
-    each cluster's total weight. With `trace`, `trace_` holds the centres at every step of the
-    winning run, as steps × clusters × features. Rows that are not in memory get no `labels_`.
-    scikit-learn's `algorithm` is accepted and not used, as its choices take the same steps.
+    Parameters
+    ----------
+    n_clusters : int, default 8
+    init : "k-means++", "random", or an array of centres, from which there is one start
+    n_init, random_state : the number of starts ("auto" is 10), and their seed
+    max_iter, tol : the most steps. With `tol` above 0 a run stops short, as scikit-learn's does.
+    algorithm : accepted from scikit-learn and not used, as its choices take the same steps
+    trace : whether `trace_` keeps the winning run's centres, as steps × clusters × features
+
+    Attributes
+    ----------
+    cluster_centers_, cluster_sizes_ : each cluster's centre, and its total weight
+    labels_ : each row's cluster, if the rows are in memory
+    inertia_, n_iter_ : the winning run's sum of squares, and its steps
+    certificate_ : KMeansCertificate
+
+    Examples
+    --------
+    >>> model = KMeans(2, random_state=0).fit([[0], [1], [2], [10], [11], [12]])
+    >>> np.sort(model.cluster_centers_.ravel()).round(2), round(model.inertia_, 2)
+    (array([ 1., 11.]), 4.0)
     """
 
-    def __init__(
-        self,
-        n_clusters: int = 8,
-        *,
-        init: Any = "k-means++",
-        n_init: int | str = "auto",
-        max_iter: int = 1000,
-        tol: float = 0.0,
-        random_state: Any = None,
-        algorithm: str = "lloyd",
-        trace: bool = False,
-    ) -> None:
-        self.n_clusters = n_clusters
-        self.init = init
-        self.n_init = n_init
-        self.max_iter = max_iter
-        self.tol = tol
-        self.random_state = random_state
-        self.algorithm = algorithm
-        self.trace = trace
+    n_clusters: int = 8
+    _: KW_ONLY
+    init: Any = "k-means++"
+    n_init: int | str = "auto"
+    max_iter: int = 1000
+    tol: float = 0.0
+    random_state: Any = None
+    algorithm: str = "lloyd"
+    trace: bool = False
+
+    _stored_as: ClassVar = {"sklearn_output_config": "_sklearn_output_config"}
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         rows = training_rows(self, X, None, sample_weight)
@@ -131,24 +139,17 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         return -tally_rows(self._rows(X, sample_weight), self.cluster_centers_).inertia
 
     def _check_settings(self, rows: Rows) -> None:
-        counts = {"n_clusters": self.n_clusters, "max_iter": self.max_iter, "n_init": self._starts}
-        for name, count in counts.items():
-            if not isinstance(count, Integral) or int(count) < 1:
-                raise GlassfitError(f"{name} must be a whole number from 1 up, not {count!r}.")
-        if not (isinstance(self.tol, Real) and float(self.tol) >= 0):
-            raise GlassfitError(f"tol must be a number from 0 up, not {self.tol!r}.")
+        n_init, tol = COUNT | among(["auto"]), number(lambda x: x >= 0, "a number, 0 or more")
+        check_parameters(self, n_clusters=COUNT, max_iter=COUNT, n_init=n_init, tol=tol)
         if rows.n_rows < self.n_clusters:
             raise GlassfitError(
                 f"n_clusters is {self.n_clusters:,}, but there are only n_samples={rows.n_rows} "
                 "rows. Ask for fewer clusters."
             )
 
-    @property
-    def _starts(self) -> Any:
-        return STARTS if self.n_init == "auto" else self.n_init
-
     def _best_run(self, rows: Rows) -> Run:
-        starts = self._starts if isinstance(self.init, str) else 1
+        n_init = STARTS if self.n_init == "auto" else int(self.n_init)
+        starts = n_init if isinstance(self.init, str) else 1
         seeds = check_random_state(self.random_state).randint(1 << 62, size=starts, dtype=np.int64)
         settings: dict[str, Any] = {"max_iter": self.max_iter, "tol": self.tol, "trace": self.trace}
         runs = []
@@ -162,8 +163,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
     def _start(self, rows: Rows, seed: int) -> Floats:
         k, init = self.n_clusters, self.init
         if isinstance(init, str):
-            if init not in SEEDINGS:
-                raise GlassfitError(f"init cannot be {init!r}. {suggestion(init, SEEDINGS)}")
+            among(SEEDINGS).check("init", init)
             plus_plus = init == "k-means++"
             return seed_centers(rows, k, seed, plus_plus=plus_plus, in_memory=_in_memory(rows))
         if np.shape(init) != (k, rows.n_features):
@@ -207,6 +207,9 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
 
     def _labels(self, rows: Rows) -> Ints:
         return np.concatenate(rows.reduce(partial(_closest, Screen(self.cluster_centers_))))
+
+    def _is_consistent(self) -> bool:
+        return self.cluster_centers_.size > 0
 
     @property
     def _n_features_out(self) -> int:

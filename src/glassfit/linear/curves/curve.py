@@ -3,9 +3,9 @@
 Standard errors and intervals are those of the curve's linearisation at the solution.
 """
 
-from dataclasses import replace
+from dataclasses import KW_ONLY, dataclass, replace
 from functools import partial
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from scipy import sparse
@@ -13,8 +13,7 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
 from glassfit.certificates import CurveCertificate
-from glassfit.diagnostics import GlassfitError, warn
-from glassfit.linear.checks import check_choice, check_count
+from glassfit.diagnostics import warn
 from glassfit.linear.curves.curve_search import Point, search
 from glassfit.linear.least_squares.inference import Noise
 from glassfit.linear.least_squares.inverse import Inverse, factor, row_norms
@@ -23,6 +22,7 @@ from glassfit.numerics.arrays import Floats
 from glassfit.numerics.blocks import Block
 from glassfit.numerics.curve_shapes import FORMS, Curve
 from glassfit.numerics.inputs import feature_names, query_rows, training_rows
+from glassfit.parameters import among, count
 from glassfit.storage import stored
 
 STATIONARY = 1e-6
@@ -66,34 +66,43 @@ def _one_column(column: int, block: Block) -> Block:
 
 
 @stored("curve-regression")
+@dataclass(eq=False, repr=False)
 class CurveRegression(RegressorMixin, BaseEstimator):
-    """An exponential or logistic curve of one `feature`, a column's position or name.
+    """An exponential or logistic curve of one feature, which finds its own starting values.
 
-    `params_` and `stderr_` map the names a, b, c or L, k, x0, c to values. With `trace=True`,
-    `trace_` holds the curve after each step; call one on an array of x.
+    Parameters
+    ----------
+    form : "exponential", a·exp(b·x) + c, or "logistic", L/(1 + exp(−k·(x − x0))) + c
+    feature : the position or name of the column that is x
+    trace : whether `trace_` keeps the curve after each step
+
+    Attributes
+    ----------
+    params_, stderr_ : dicts from the names a, b, c or L, k, x0, c to values and standard errors
+    curve_, n_iter_ : the curve, which can be called on an array of x, and the steps to it
+    certificate_ : CurveCertificate
+
+    Examples
+    --------
+    >>> CurveRegression().fit([[0], [1], [2], [3], [4]], [4, 7, 13, 25, 49]).equation("x")
+    'y = 3·exp(0.693147·x) + 1'
     """
 
-    def __init__(
-        self, form: str = "exponential", feature: int | str = 0, *, trace: bool = False
-    ) -> None:
-        self.form = form
-        self.feature = feature
-        self.trace = trace
+    form: str = "exponential"
+    feature: int | str = 0
+    _: KW_ONLY
+    trace: bool = False
+
+    _stored_as: ClassVar = {"noise": "_noise"}
 
     def _column(self) -> int:
         names = feature_names(self)
-        if isinstance(self.feature, str):
-            check_choice("feature", self.feature, names)
-            return names.index(self.feature)
-        check_count("feature", self.feature, least=0)
-        if self.feature >= len(names):
-            raise GlassfitError(
-                f"feature is {self.feature}, but X's columns run from 0 to {len(names) - 1}."
-            )
-        return self.feature
+        named = among(names)._replace(wanted="the name of a column")
+        (count(0, len(names) - 1) | named).check("feature", self.feature)
+        return names.index(self.feature) if isinstance(self.feature, str) else self.feature
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        check_choice("form", self.form, FORMS)
+        among(FORMS).check("form", self.form)
         rows = training_rows(self, X, y, sample_weight, y_numeric=True)
         path = search(rows.map(partial(_one_column, self._column()), 1), FORMS[self.form])
         point, inverse = path[-1], Inverse.of(path[-1].scatter, 0)
@@ -134,6 +143,7 @@ class CurveRegression(RegressorMixin, BaseEstimator):
             return f"{y} = {self.curve_.equation(x or feature_names(self)[self._column()])}"
 
     def summary(self, *, level: float = 0.95) -> Summary:
+        """The table of parameters, with errors from the curve's linearisation."""
         return Summary(
             title=self.equation(),
             names=tuple(self.params_),
@@ -144,6 +154,11 @@ class CurveRegression(RegressorMixin, BaseEstimator):
             statistics=self._noise.statistics(0),
             notes=(self.certificate_.claim,),
         )
+
+    def _is_consistent(self) -> bool:
+        noise, names = self._noise, self.curve_.names
+        shaped = noise.root.shape == (len(names) - 1, noise.parameters - 1) and len(noise.rss) == 1
+        return shaped and tuple(self.params_) == tuple(self.stderr_) == names
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -4,6 +4,8 @@ It is solved, and predicts, in an orthonormal basis. The terms, the weights and 
 ordinary coefficients are all in double-double, because that conversion cancels many digits.
 """
 
+from dataclasses import KW_ONLY, dataclass
+
 import numpy as np
 
 from glassfit.diagnostics import GlassfitError
@@ -19,12 +21,30 @@ from glassfit.storage import stored
 
 
 @stored("polynomial-regression")
+@dataclass(eq=False, repr=False)
 class PolynomialRegression(LeastSquares):
-    """`coef_[j]` multiplies the features raised to `powers_[j]`; for one feature, x^(j+1)."""
+    """Least squares on every product of the features up to a degree.
 
-    def __init__(self, degree: int = 2, *, fit_intercept: bool = True) -> None:
-        self.degree = degree
-        self.fit_intercept = fit_intercept
+    Parameters
+    ----------
+    degree : the highest total power in a term
+    fit_intercept : bool, default True
+
+    Attributes
+    ----------
+    coef_, powers_ : `coef_[j]` multiplies the features raised to `powers_[j]`; for one, x^(j+1)
+    basis_ : the orthonormal basis in which it is solved, and predicts
+    intercept_, stderr_, intercept_stderr_, dependent_, certificate_ : as in `LinearRegression`
+
+    Examples
+    --------
+    >>> PolynomialRegression(2).fit([[0], [1], [2], [3]], [1, 6, 17, 34]).coef_.round(2)
+    array([2., 3.])
+    """
+
+    degree: int = 2
+    _: KW_ONLY
+    fit_intercept: bool = True
 
     def _learn(self, rows: Rows) -> None:
         self.powers_ = graded_exponents(rows.n_features, self.degree)
@@ -71,10 +91,8 @@ class PolynomialRegression(LeastSquares):
         return self._weights
 
     def _present(self) -> Mask:
-        """Which of the constant and `powers_` the basis has: it lacks a 0/1 column's square."""
-        return np.append(
-            True, (self.powers_ <= self.basis_.exponents.max(axis=0, initial=0)).all(1)
-        )
+        """Which of the constant and `powers_` the basis has."""
+        return np.append(True, self.basis_.has(self.powers_))
 
     def _reported(self, theta: Doubles) -> Doubles:
         reported = Doubles.of(np.zeros((1 + len(self.powers_), theta.hi.shape[1])))
@@ -85,3 +103,7 @@ class PolynomialRegression(LeastSquares):
         """A term's doubt, as a NaN, spreads to each monomial in it."""
         doubt = np.where(problem.inverse.undetermined, np.nan, 0)[:, None]
         return np.isnan(self._reported(Doubles.of(doubt)).hi[:, 0]) | ~self._present()
+
+    def _is_consistent(self) -> bool:
+        every = graded_exponents(self.n_features_in_, len(self.basis_.recurrence))
+        return np.array_equal(self.powers_, every) and super()._is_consistent()

@@ -18,11 +18,11 @@ from typing import Self
 import numpy as np
 
 from glassfit.diagnostics import GlassfitError
-from glassfit.linear.checks import check_count
-from glassfit.numerics.arrays import Floats, Ints
+from glassfit.numerics.arrays import Floats, Ints, Mask
 from glassfit.numerics.blocks import Block, Rows
 from glassfit.numerics.doubles import Doubles, polynomial_terms
 from glassfit.numerics.quantiles import extremes
+from glassfit.parameters import count
 from glassfit.storage import stored
 
 MOST_TERMS = 10_000
@@ -30,7 +30,7 @@ MOST_TERMS = 10_000
 
 def graded_exponents(n_features: int, degree: int) -> Ints:
     """Every monomial but the constant, by rising degree: x₀, x₁, x₀², x₀x₁, x₁², …"""
-    check_count("degree", degree, least=0)
+    count(0).check("degree", degree)
     if (terms := math.comb(n_features + degree, degree) - 1) > MOST_TERMS:
         raise GlassfitError(
             f"Degree {degree} in {n_features:,} features makes more than {MOST_TERMS:,} terms. "
@@ -99,6 +99,14 @@ class PolynomialBasis:
         recurrence = np.zeros((degree, 3, rows.n_features))
         recurrence[:, 2] = [1 / (np.abs(v).max() or 1) for v in extremes(rows, 1)]
         return cls(exponents, recurrence)
+
+    def _is_consistent(self) -> bool:
+        every = graded_exponents(self.exponents.shape[1], len(self.recurrence))
+        return np.array_equal(self.exponents, every[self.has(every)])
+
+    def has(self, exponents: Ints) -> Mask:
+        """Which of these monomials are among the terms: a 0/1 column's square is not."""
+        return np.asarray((exponents <= self.exponents.max(axis=0, initial=0)).all(axis=1))
 
     @property
     def width(self) -> int:

@@ -1,9 +1,9 @@
 """Spline regression: least squares on a sum of smooth curves, one for each feature."""
 
+from dataclasses import KW_ONLY, dataclass
 from functools import partial
 
 from glassfit.diagnostics import quoted, warn
-from glassfit.linear.checks import check_amount
 from glassfit.linear.curves.spline_basis import SplineBasis
 from glassfit.linear.least_squares.base import LeastSquares, transformed
 from glassfit.linear.least_squares.scatter import check_finite
@@ -11,23 +11,42 @@ from glassfit.linear.least_squares.solver import Problem
 from glassfit.numerics.arrays import Floats
 from glassfit.numerics.blocks import Rows
 from glassfit.numerics.inputs import feature_names
+from glassfit.parameters import NOT_NEGATIVE
 from glassfit.storage import stored
 
 
 @stored("spline-regression")
+@dataclass(eq=False, repr=False)
 class SplineRegression(LeastSquares):
-    """Additive cubic splines with `n_knots` knots at quantiles; `alpha` flattens the curves.
+    """Least squares on a sum of cubic splines, one for each feature.
 
     Each curve is 0 at its feature's least training value, and level outside the training range.
+
+    Parameters
+    ----------
+    n_knots : the most knots of a feature, ends included. They lie at quantiles.
+    alpha : the penalty that flattens the curves, 0 or more
+    fit_intercept : bool, default True
+
+    Attributes
+    ----------
+    basis_, coef_ : the knots and terms, feature by feature, and each term's multiplier
+    intercept_, stderr_, intercept_stderr_, dependent_, certificate_ : as in `LinearRegression`
+
+    Examples
+    --------
+    >>> X, y = [[x] for x in range(10)], [x**2 for x in range(10)]
+    >>> SplineRegression(3).fit(X, y).predict([[2.5], [20]]).round(2)
+    array([ 6.25, 81.  ])
     """
 
-    def __init__(self, n_knots: int = 5, *, alpha: float = 0.0, fit_intercept: bool = True) -> None:
-        self.n_knots = n_knots
-        self.alpha = alpha
-        self.fit_intercept = fit_intercept
+    n_knots: int = 5
+    _: KW_ONLY
+    alpha: float = 0.0
+    fit_intercept: bool = True
 
     def _alpha(self) -> float:
-        check_amount("alpha", self.alpha)
+        NOT_NEGATIVE.check("alpha", self.alpha)
         return float(self.alpha)
 
     def _learn(self, rows: Rows) -> None:

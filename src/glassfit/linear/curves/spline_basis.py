@@ -11,11 +11,10 @@ from typing import Self
 import numpy as np
 from scipy.interpolate import BSpline
 
-from glassfit.diagnostics import GlassfitError
-from glassfit.linear.checks import check_count
 from glassfit.numerics.arrays import Floats
 from glassfit.numerics.blocks import Rows
 from glassfit.numerics.quantiles import extremes, quantiles
+from glassfit.parameters import count
 from glassfit.storage import stored
 
 MOST_KNOTS = 1000
@@ -50,9 +49,7 @@ class SplineBasis:
         A feature gets no more terms than its distinct values determine: a parabola for three, a
         line for two, none for one. For that, inner knots avoid the two outer values at each end.
         """
-        check_count("n_knots", n_knots, least=2)
-        if n_knots > MOST_KNOTS:
-            raise GlassfitError(f"n_knots is {n_knots:,}. Use at most {MOST_KNOTS:,}.")
+        count(2, MOST_KNOTS).check("n_knots", n_knots)
         values = extremes(rows, 3)
         levels = np.arange(1, n_knots - 1) / (n_knots - 1)
         inner = quantiles(rows, levels, {j: v for j, v in enumerate(values) if len(v) > 4})
@@ -62,6 +59,14 @@ class SplineBasis:
         ]
         pieces = [_pieces(k, min(3, len(v) - 1)) for k, v in zip(knots, values, strict=True)]
         return cls(tuple(knots), tuple(pieces))
+
+    def _is_consistent(self) -> bool:
+        """A cubic on n intervals has n + 2 terms. On one, it may be a parabola or a line."""
+        intervals = [len(knots) - 1 for knots in self.knots]
+        return all(
+            len(pieces) == 3 * n and pieces.shape[1] in {0: [0], 1: [1, 2, 3]}.get(n, [n + 2])
+            for n, pieces in zip(intervals, self.pieces, strict=True)
+        )
 
     @property
     def widths(self) -> list[int]:

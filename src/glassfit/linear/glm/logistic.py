@@ -7,16 +7,14 @@ the methods, and logistic_certificate.py the proof that there is an optimum and 
 """
 
 import math
-from dataclasses import dataclass
-from numbers import Real
-from typing import Any, Self
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from scipy.special import log_softmax, softmax
 from sklearn.utils.validation import check_is_fitted
 
 from glassfit.diagnostics import GlassfitError, quoted, warn
-from glassfit.linear.checks import check_amount, check_choice, check_count
 from glassfit.linear.classifier import Classes, ClassWeight, LinearClassifier
 from glassfit.linear.design import Design
 from glassfit.linear.glm.logistic_certificate import certify
@@ -28,6 +26,7 @@ from glassfit.numerics.arrays import Floats
 from glassfit.numerics.blocks import Rows
 from glassfit.numerics.inputs import feature_names, over_partitions, same_length, training_rows
 from glassfit.numerics.threads import one_blas_thread
+from glassfit.parameters import COUNT, NOT_NEGATIVE, among, check_parameters, number
 from glassfit.storage import stored
 
 SOLVERS = ("auto", "newton-cholesky", "lbfgs", "gd")
@@ -45,32 +44,48 @@ class LogisticTrace:
 
 
 @stored("logistic-regression")
+@dataclass(eq=False, repr=False)
 class LogisticRegression(LinearClassifier):
-    """Binary and multinomial logistic regression, with no penalty unless `C` is finite."""
+    """Binary and multinomial logistic regression, with no penalty unless `C` is finite.
 
-    def __init__(
-        self,
-        C: float = math.inf,
-        *,
-        fit_intercept: bool = True,
-        class_weight: ClassWeight = None,
-        solver: str = "auto",
-        tol: float = 1e-10,
-        max_iter: int = 10_000,
-        random_state: Any = None,
-        trace: bool = False,
-    ) -> None:
-        self.C = C
-        self.fit_intercept = fit_intercept
-        self.class_weight = class_weight
-        self.solver = solver
-        self.tol = tol
-        self.max_iter = max_iter
-        self.random_state = random_state
-        self.trace = trace
+    Parameters
+    ----------
+    C : the inverse of the penalty on ‖coef_‖²/2
+    fit_intercept : bool, default True
+    class_weight : None, "balanced", or a dict from each class to the factor on its rows
+    solver : "auto", "newton-cholesky", "lbfgs" or "gd"
+    tol, max_iter : the norm of the gradient at which to stop, and the most steps
+    random_state : accepted from scikit-learn, and changes nothing
+    trace : whether `trace_` keeps the `coef`, `intercept` and `loss` of each step
+
+    Attributes
+    ----------
+    classes_, n_iter_ : the sorted labels, and an array of one item: the number of steps
+    coef_, intercept_ : a row for each class, or for two classes one row, for the second
+    certificate_ : LogisticCertificate
+
+    Examples
+    --------
+    >>> model = LogisticRegression().fit([[0], [0], [0], [1], [1], [1]], [0, 0, 1, 0, 1, 1])
+    >>> model.summary().odds_ratios.round(2)
+    array([0.5, 4. ])
+    """
+
+    C: float = math.inf
+    _: KW_ONLY
+    fit_intercept: bool = True
+    class_weight: ClassWeight = None
+    solver: str = "auto"
+    tol: float = 1e-10
+    max_iter: int = 10_000
+    random_state: Any = None
+    trace: bool = False
+
+    _stored_as: ClassVar = {"likelihood": "_likelihood"}
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
-        self._check_parameters()
+        C = number(lambda C: C > 0, "above 0, or inf for no penalty")
+        check_parameters(self, C=C, solver=among(SOLVERS), tol=NOT_NEGATIVE, max_iter=COUNT)
         # The objective's first pass finds NaN for free, where validation would read X once more.
         rows = training_rows(self, X, y, sample_weight, ensure_all_finite=False)
         with one_blas_thread():
@@ -89,6 +104,7 @@ class LogisticRegression(LinearClassifier):
         self.classes_, self.certificate_ = classes.labels, certificate
         self.coef_, self.intercept_ = design.coefficients(reported(point.x))
         self.n_iter_ = np.array([steps])
+        self.__dict__.pop("trace_", None)
         if self.trace:
             coef, intercept = design.coefficients(np.array([reported(x) for x, _ in trace]))
             self.trace_ = LogisticTrace(coef, intercept, np.array([loss for _, loss in trace]))
@@ -100,13 +116,6 @@ class LogisticRegression(LinearClassifier):
                 "undetermined, so the smallest that fit are given. Drop a column, or set C."
             )
         return self
-
-    def _check_parameters(self) -> None:
-        if not (isinstance(self.C, Real) and float(self.C) > 0):
-            raise GlassfitError(f"C is {self.C!r}, but must be above 0, or inf for no penalty.")
-        check_choice("solver", self.solver, SOLVERS)
-        check_amount("tol", self.tol)
-        check_count("max_iter", self.max_iter, 1)
 
     def _pose(self, rows: Rows, classes: Classes) -> tuple[Rows, Design, Objective]:
         rows = rows.map(classes.encode)
@@ -137,7 +146,7 @@ class LogisticRegression(LinearClassifier):
     ) -> Summary:
         """The coefficient table. `cov_type="HC0"` and `"HC3"` need the training rows again."""
         check_is_fitted(self)
-        check_choice("cov_type", cov_type, ["nonrobust", "HC0", "HC3"])
+        among(["nonrobust", "HC0", "HC3"]).check("cov_type", cov_type)
         stderr, first = self._likelihood.stderr, int(not self.fit_intercept)
         notes = [self.certificate_.claim, *[PENALISED] * math.isfinite(self.C)]
         if stderr is not None and self.class_weight is not None:

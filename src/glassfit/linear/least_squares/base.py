@@ -1,16 +1,14 @@
 """The estimator that linear, ridge, polynomial and spline regression share: they differ in φ(x)."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
 from glassfit.diagnostics import GlassfitError, warn
-from glassfit.linear.checks import check_choice
 from glassfit.linear.least_squares import inference
 from glassfit.linear.least_squares.certificate import certify
 from glassfit.linear.least_squares.inference import Influence, Noise
@@ -27,12 +25,15 @@ from glassfit.numerics.inputs import (
     same_length,
     training_rows,
 )
+from glassfit.parameters import among, count
 
 
 class LeastSquares(MultiOutputMixin, RegressorMixin, BaseEstimator):
     """A subclass sets `fit_intercept`, and overrides the hooks in which it differs."""
 
     fit_intercept: bool
+    n_features_in_: int
+    _stored_as: ClassVar = {"noise": "_noise", "remainder": "_remainder", "weights": "_weights"}
 
     def _alpha(self) -> float:
         return 0.0
@@ -147,10 +148,9 @@ class LeastSquares(MultiOutputMixin, RegressorMixin, BaseEstimator):
     ) -> Summary:
         """The coefficient table. `cov_type="HC3"` needs the training rows again."""
         check_is_fitted(self)
-        check_choice("cov_type", cov_type, ["nonrobust", "HC3"])
+        among(["nonrobust", "HC3"]).check("cov_type", cov_type)
         noise, penalised, robust = self._noise, self._alpha() > 0, cov_type == "HC3"
-        if target not in range(len(noise.rss)):
-            raise GlassfitError(f"target is {target!r}, but must be 0 to {len(noise.rss) - 1}.")
+        count(0, len(noise.rss) - 1).check("target", target)
         stderr = _stacked(self.intercept_stderr_, self.stderr_)[:, target]
         notes = [self.certificate_.claim, *[PENALISED] * penalised]
         if robust and not penalised:
@@ -194,9 +194,23 @@ class LeastSquares(MultiOutputMixin, RegressorMixin, BaseEstimator):
     def _with_residuals(self, block: Block) -> Block:
         return block._replace(y=block.y.reshape(len(block.X), -1) - self._fitted(block.X))
 
+    def _is_consistent(self) -> bool:
+        noise, targets = self._noise, self.coef_.shape[:-1]
+        width, columns = noise.root.shape
+        wide = noise.count - 1 <= columns < width == self.rank_  # see `Inverse._wide`
+        return (
+            self._terms(np.empty((0, self.n_features_in_))).shape[1] == width
+            and self.stderr_.shape == self.coef_.shape
+            and np.shape(self.intercept_) == np.shape(self.intercept_stderr_) == targets
+            and self._theta().shape == (1 + width, len(noise.rss))
+            and self._remainder.shape == noise.rss.shape == (targets or (1,))
+            and (columns == self.rank_ or wide)
+        )
+
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        return replace(tags, input_tags=replace(tags.input_tags, sparse=True))
+        tags.input_tags.sparse = True
+        return tags
 
 
 def transformed(transform: Callable[[Floats], Floats], block: Block) -> Block:

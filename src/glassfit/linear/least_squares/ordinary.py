@@ -9,12 +9,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from glassfit.diagnostics import collect_warnings
-from glassfit.linear.checks import check_amount, check_choice, check_count
 from glassfit.linear.least_squares.base import LeastSquares
 from glassfit.linear.least_squares.solver import Problem, Solution
 from glassfit.numerics.arrays import Floats
 from glassfit.numerics.blocks import Rows
 from glassfit.optimize import Descent, DescentCertificate, gradient_descent
+from glassfit.parameters import COUNT, NONE, NOT_NEGATIVE, among, check_parameters
 from glassfit.storage import stored
 
 # scikit-learn's solvers for Ridge all aim at the solution that "auto" finds.
@@ -55,37 +55,43 @@ def _descend(problem: Problem, max_iter: int, tol: float, trace: bool) -> tuple[
 
 
 @stored("linear-regression")
+@dataclass(eq=False, repr=False, kw_only=True)
 class LinearRegression(LeastSquares):
     """Ordinary least squares, with standard errors and a count of its correct digits.
 
-    `max_iter`, `tol` and `trace` apply to `solver="gd"`. `copy_X` and `n_jobs` are accepted from
-    scikit-learn and change nothing: X is never written to, and every core is used.
+    Parameters
+    ----------
+    fit_intercept : bool, default True
+    solver : "auto", or "gd" for gradient descent. scikit-learn's names mean "auto".
+    max_iter, tol : the most steps of "gd" (None is 100,000), and its gradient's relative fall
+    trace : whether "gd" keeps each step in `trace_`
+    copy_X, n_jobs : accepted from scikit-learn. X is never written to, and every core is used.
+
+    Attributes
+    ----------
+    coef_, intercept_ : one row of slopes, and one intercept, for each target
+    stderr_, intercept_stderr_ : their standard errors; NaN where the data does not determine one
+    rank_, dependent_ : the centred columns' rank, and the positions of constant or dependent ones
+    n_iter_ : the passes of iterative refinement, or the steps of descent
+    certificate_ : LeastSquaresCertificate
+
+    Examples
+    --------
+    >>> model = LinearRegression().fit([[0], [1], [2], [3]], [1, 3, 4, 8])
+    >>> print(model.coef_.round(2), model.stderr_.round(2))
+    [2.2] [0.42]
     """
 
-    def __init__(
-        self,
-        *,
-        fit_intercept: bool = True,
-        solver: str = "auto",
-        max_iter: int | None = None,
-        tol: float = 1e-12,
-        trace: bool = False,
-        copy_X: bool = True,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.fit_intercept = fit_intercept
-        self.solver = solver
-        self.max_iter = max_iter
-        self.tol = tol
-        self.trace = trace
-        self.copy_X = copy_X
-        self.n_jobs = n_jobs
+    fit_intercept: bool = True
+    solver: str = "auto"
+    max_iter: int | None = None
+    tol: float = 1e-12
+    trace: bool = False
+    copy_X: bool = True
+    n_jobs: int | None = None
 
     def _learn(self, rows: Rows) -> None:
-        check_choice("solver", self.solver, SOLVERS)
-        check_amount("tol", self.tol)
-        if self.max_iter is not None:
-            check_count("max_iter", self.max_iter, least=1)
+        check_parameters(self, solver=among(SOLVERS), tol=NOT_NEGATIVE, max_iter=COUNT | NONE)
         self.__dict__.pop("trace_", None)
 
     def _problem(self, rows: Rows) -> Problem:
@@ -104,6 +110,12 @@ class LinearRegression(LeastSquares):
         if self.solver != "gd" or len(self.dependent_):
             return super()._remedy()
         return 'Raise max_iter, lower tol, or use solver="auto".'
+
+    def _is_consistent(self) -> bool:
+        trace, shapes = getattr(self, "trace_", None), (self.coef_.shape, self.coef_.shape[:-1])
+        return super()._is_consistent() and (
+            trace is None or (trace.coef.shape[1:], trace.intercept.shape[1:]) == shapes
+        )
 
 
 def _trace(problem: Problem, descent: Descent, betas: Floats) -> Trace:

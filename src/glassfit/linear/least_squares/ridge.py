@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from glassfit.linear.checks import check_amount
 from glassfit.linear.least_squares.ordinary import LinearRegression
+from glassfit.parameters import NOT_NEGATIVE
 from glassfit.storage import stored
 
 
@@ -11,8 +11,21 @@ from glassfit.storage import stored
 class Ridge(LinearRegression):
     """Least squares with a penalty on the slopes, solved to the last digit.
 
-    `stderr_` and `predict_interval` cover the estimates' variance, but not the penalty's bias.
-    `copy_X` and `random_state` are accepted from scikit-learn and change nothing.
+    Parameters
+    ----------
+    alpha : the penalty on ‖coef_‖², 0 or more
+    fit_intercept, solver, max_iter, tol, trace : as in `LinearRegression`
+    copy_X, random_state : accepted from scikit-learn, and change nothing
+
+    Attributes
+    ----------
+    coef_, intercept_, rank_, dependent_, n_iter_, certificate_ : as in `LinearRegression`
+    stderr_, intercept_stderr_ : like `predict_interval`, they cover variance but not bias
+
+    Examples
+    --------
+    >>> Ridge(alpha=5).fit([[0], [1], [2], [3]], [1, 3, 4, 8]).coef_.round(2)
+    array([1.1])
     """
 
     def __init__(
@@ -37,5 +50,5 @@ class Ridge(LinearRegression):
         self.random_state = random_state
 
     def _alpha(self) -> float:
-        check_amount("alpha", self.alpha)
+        NOT_NEGATIVE.check("alpha", self.alpha)
         return float(self.alpha)

@@ -9,6 +9,7 @@ so one pass over X·B gives every row's residual and leverage under every α.
 """
 
 from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass
 from functools import partial
 
 import numpy as np
@@ -22,30 +23,41 @@ from glassfit.numerics.arrays import Floats
 from glassfit.numerics.blocks import Block, Rows
 from glassfit.numerics.jit import kernel, readonly
 from glassfit.numerics.threads import blas_threads_for
+from glassfit.parameters import Allowed
 from glassfit.storage import stored
 
 
 @stored("ridge-cv")
+@dataclass(eq=False, repr=False)
 class RidgeCV(LeastSquares):
-    """`Ridge` at `alpha_`, the best of `alphas`. Several targets share one penalty.
+    """`Ridge` at the penalty with the least exact leave-one-out error.
 
-    `best_score_` is minus its mean squared leave-one-out error.
+    Parameters
+    ----------
+    alphas : the penalties to try, all above 0
+    fit_intercept : bool, default True
+
+    Attributes
+    ----------
+    alpha_, best_score_ : the penalty, which all targets share, and minus its mean squared error
+    coef_, intercept_, stderr_, intercept_stderr_, certificate_ : as in `Ridge`
+
+    Examples
+    --------
+    >>> RidgeCV([0.1, 10, 1000]).fit([[0], [1], [2], [3]], [1, 3, 4, 8]).alpha_
+    0.1
     """
 
-    def __init__(
-        self, alphas: Sequence[float] | Floats = (0.1, 1.0, 10.0), *, fit_intercept: bool = True
-    ) -> None:
-        self.alphas = alphas
-        self.fit_intercept = fit_intercept
+    alphas: Sequence[float] | Floats = (0.1, 1.0, 10.0)
+    _: KW_ONLY
+    fit_intercept: bool = True
 
     def _alpha(self) -> float:
         return self.alpha_
 
     def _problem(self, rows: Rows) -> Problem:
+        Allowed(_are_positive, "finite numbers above 0").check("alphas", self.alphas)
         alphas = np.ravel(self.alphas)
-        numbers = alphas.dtype.kind in "iuf" and alphas.size > 0
-        if not (numbers and (np.isfinite(alphas) & (alphas > 0)).all()):
-            raise GlassfitError(f"alphas is {self.alphas!r}, but must be finite numbers above 0.")
         least = Problem.of(rows, float(alphas.min()), centred=bool(self.fit_intercept))
         errors = leave_one_out_errors(least, alphas)
         if (unknown := ~np.isfinite(errors)).all():
@@ -60,6 +72,12 @@ class RidgeCV(LeastSquares):
             )
         self.alpha_, self.best_score_ = float(alphas[errors.argmin()]), -float(errors.min())
         return least.under(self.alpha_)
+
+
+def _are_positive(given: Sequence[float]) -> bool:
+    alphas = np.ravel(given)
+    numbers = alphas.dtype.kind in "iuf" and alphas.size > 0
+    return bool(numbers and (np.isfinite(alphas) & (alphas > 0)).all())
 
 
 def leave_one_out_errors(least: Problem, alphas: Floats) -> Floats:

@@ -1,7 +1,8 @@
 """Least squares to the last digit: minimise Σ w·(y − b − x·β)² + α‖β‖² over θ = (b, β).
 
 One pass gives an approximate inverse F·Fᵀ of the normal equations, from the Gram matrix if its
-conditioning allows and otherwise by QR. Each further pass computes in double-double
+conditioning allows and otherwise by QR. Iterative refinement does the rest: each further pass
+computes in double-double
 
     g = Σ w·r·(1, x) − α·(0, β),   where r = y − (1, x)·θ,
 
@@ -146,7 +147,7 @@ class Problem:
         return reach[:, None]
 
     def solve(self, report: Report) -> Solution:
-        """Refine until `report(θ)` has all its digits, or stops gaining any."""
+        """Iterative refinement, until `report(θ)` has all its digits, or stops gaining any."""
         root, share, reach = self.inverse.root, self.inverse.error, self.reach(report)
         theta = self.through_mean(root @ (root.T @ self.scatter.cross))
         previous, passes, done = np.full(theta.hi.shape[1], np.inf), 0, False

@@ -5,7 +5,7 @@ ends. If none does it never ends, and the best weights seen are kept in the pock
 """
 
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from scipy import sparse
@@ -14,7 +14,6 @@ from sklearn.utils.validation import validate_data
 
 from glassfit.certificates import PerceptronCertificate
 from glassfit.diagnostics import GlassfitError, quoted, warn
-from glassfit.linear.checks import check_amount, check_count
 from glassfit.linear.classifier import Classes, ClassWeight, LinearClassifier, class_factors
 from glassfit.linear.design import Design
 from glassfit.linear.perceptron.certificate import certify, widest_margin
@@ -24,6 +23,7 @@ from glassfit.numerics.blocks import ArrayRows, Block
 from glassfit.numerics.inputs import row_weights
 from glassfit.numerics.separability import Margins
 from glassfit.numerics.threads import one_blas_thread, parallel_map
+from glassfit.parameters import COUNT, POSITIVE, check_parameters
 from glassfit.storage import stored
 
 SLACK = 1e-9  # a standardised row nearer the boundary than this could cross it in the user's units
@@ -51,39 +51,50 @@ class _State:
     delayed: Floats  # the weights' average over all visits is weights − delayed / visits
     visits: int = 0
 
+    def _is_consistent(self) -> bool:
+        return self.weights.shape[1] - len(self.centre) in (0, 1)
+
 
 @stored("perceptron")
+@dataclass(eq=False, repr=False, kw_only=True)
 class Perceptron(LinearClassifier):
-    """Runs until the rows are separated, or for `max_iter` passes.
+    """Corrects one mistake at a time, until the rows are separated.
 
-    Features are standardised inside and rows shuffled once, unless `textbook` is set. The model is
-    the `average` of the weights if that is set, or else the best (`pocket`), or else the last.
+    Parameters
+    ----------
+    max_iter : the most passes over the rows
+    average, pocket : the model is the weights' average, or else the best seen, or else the last
+    textbook : whether to take features and rows as given, neither standardised nor shuffled
+    fit_intercept, class_weight : as in `LogisticRegression`
+    eta0 : the size of an update
+    shuffle, random_state : whether the rows are shuffled, once, and the seed
+    trace : whether `trace_` keeps the `rows`, `coef` and `intercept` of each update
+
+    Attributes
+    ----------
+    classes_, coef_, intercept_ : as in `LogisticRegression`
+    n_iter_, n_updates_ : the numbers of passes and of updates
+    certificate_ : PerceptronCertificate
+
+    Examples
+    --------
+    >>> model = Perceptron().fit([[0, 0], [0, 1], [1, 0], [1, 1]], [0, 0, 0, 1])
+    >>> model.predict([[0, 1], [1, 1]]), model.certificate_.separable
+    (array([0, 1]), True)
     """
 
-    def __init__(
-        self,
-        *,
-        max_iter: int = 1000,
-        pocket: bool = True,
-        average: bool = False,
-        textbook: bool = False,
-        fit_intercept: bool = True,
-        eta0: float = 1.0,
-        shuffle: bool = True,
-        class_weight: ClassWeight = None,
-        random_state: Any = 0,
-        trace: bool = False,
-    ) -> None:
-        self.max_iter = max_iter
-        self.pocket = pocket
-        self.average = average
-        self.textbook = textbook
-        self.fit_intercept = fit_intercept
-        self.eta0 = eta0
-        self.shuffle = shuffle
-        self.class_weight = class_weight
-        self.random_state = random_state
-        self.trace = trace
+    max_iter: int = 1000
+    pocket: bool = True
+    average: bool = False
+    textbook: bool = False
+    fit_intercept: bool = True
+    eta0: float = 1.0
+    shuffle: bool = True
+    class_weight: ClassWeight = None
+    random_state: Any = 0
+    trace: bool = False
+
+    _stored_as: ClassVar = {"state": "_state"}
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         data = self._checked(X, y, sample_weight, reset=True)
@@ -114,6 +125,8 @@ class Perceptron(LinearClassifier):
         data = Classes(labels, class_factors(self.class_weight, labels, ones), ones).encode(data)
         if first:
             self._start(data, labels)
+        if self._state.weights.shape[1] != data.X.shape[1] + self.fit_intercept:
+            raise GlassfitError("fit_intercept has changed since training began. Call fit.")
         self._learn(data, passes=1, pocket=False)
         claim = "partial_fit saw only part of the data, so separability was left open."
         self.certificate_ = PerceptronCertificate(False, claim)
@@ -131,10 +144,7 @@ class Perceptron(LinearClassifier):
         return labels
 
     def _checked(self, X: Any, y: Any, sample_weight: Any, reset: bool) -> Block:
-        check_count("max_iter", self.max_iter, 1)
-        check_amount("eta0", self.eta0)
-        if self.eta0 == 0:
-            raise GlassfitError("eta0 is 0, so nothing would be learned. Make it positive.")
+        check_parameters(self, max_iter=COUNT, eta0=POSITIVE)
         dtypes = [np.float64, np.float32]
         X, y = validate_data(self, X, y, reset=reset, accept_sparse="csr", dtype=dtypes)
         if sparse.issparse(X):
@@ -182,6 +192,7 @@ class Perceptron(LinearClassifier):
         self._state = replace(state, weights=W, delayed=delayed, visits=visits)
         W = kept.best() if kept and not ended else W - delayed / visits if self.average else W
         self.coef_, self.intercept_ = design.coefficients(W)
+        self.__dict__.pop("trace_", None)
         if self.trace:
             rows = np.concatenate([order[:0], *(order[stretch.rows] for stretch in traced)])
             weights = np.concatenate([W[None][:0], *(stretch.weights() for stretch in traced)])
