@@ -81,7 +81,7 @@ def test_a_row_of_weight_zero_takes_no_place():
 def test_k_runs_from_one_to_all_the_rows():
     X, y = np.array([[0.0], [1], [2]]), np.array([10, 20, 60])
     assert neighbor_path(X, y, X[:1], [3, 99])[0].ravel().tolist() == [30, 30]
-    with pytest.raises(GlassfitError, match="at least 1"):
+    with pytest.raises(GlassfitError, match="1 or more"):
         neighbor_path(X, y, X, [0, 1])
 
 

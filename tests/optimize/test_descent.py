@@ -120,9 +120,9 @@ def test_starting_at_the_minimum_takes_no_step(reopened):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ({"step": 0}, "step must be"),
-        ({"lipschitz": np.nan}, "lipschitz must be"),
-        ({"max_iter": -1}, "negative"),
+        ({"step": 0}, "step is 0, but must be"),
+        ({"lipschitz": np.nan}, "lipschitz is nan, but must be"),
+        ({"max_iter": -1}, "max_iter is -1, .* 0 or more"),
         ({"x0": [np.nan, 1]}, "not finite at x0"),
         ({"gradient": np.sum}, "shape"),
     ],

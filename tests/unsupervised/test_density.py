@@ -158,7 +158,7 @@ def test_survives_saving_pickling_and_changes_to_the_input(reopened):
     [
         ({"bandwidth": "scot"}, 'Did you mean "scott"'),
         *(({"bandwidth": bad}, "positive number") for bad in (0, -1, np.inf, None, [1, 2])),
-        ({"kernel": "tophat"}, 'only "gaussian"'),
+        ({"kernel": "tophat"}, "must be 'gaussian'"),
     ],
 )
 def test_bad_settings_are_refused(settings, message):

@@ -179,10 +179,10 @@ def test_survives_the_model_file(reopened):
 @pytest.mark.parametrize(
     ("options", "scale", "message"),
     [
-        ({"n_clusters": 0}, 1, "n_clusters must be a whole number"),
+        ({"n_clusters": 0}, 1, "n_clusters is 0, but must be a whole number"),
         ({"n_clusters": 10}, 1, "fewer clusters"),
-        ({"n_init": "many"}, 1, "n_init must be"),
-        ({"tol": -1}, 1, "tol must be"),
+        ({"n_init": "many"}, 1, "n_init is .* must be"),
+        ({"tol": -1}, 1, "tol is -1, but must be"),
         ({"init": "kmeans++"}, 1, 'Did you mean "k-means'),
         ({"init": [[0, 1]]}, 1, "one row for each cluster"),
         ({}, 1e200, "Rescale"),

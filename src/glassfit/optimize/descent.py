@@ -137,8 +137,8 @@ def gradient_descent(
     >>> gradient_descent(lambda x: (x - 3) @ (x - 3), lambda x: 2 * (x - 3), [0.0]).x.round(2)
     array([3.])
     """
-    (POSITIVE | NONE).check("step", step)
-    (POSITIVE | NONE).check("lipschitz", lipschitz)
+    (NONE | POSITIVE).check("step", step)
+    (NONE | POSITIVE).check("lipschitz", lipschitz)
     count(0).check("max_iter", max_iter)
     number(lambda x: x >= 0, "a number, 0 or more").check("tol", tol)
     step = 1 / lipschitz if lipschitz and not step else step

@@ -139,7 +139,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         return -tally_rows(self._rows(X, sample_weight), self.cluster_centers_).inertia
 
     def _check_settings(self, rows: Rows) -> None:
-        n_init, tol = COUNT | among(["auto"]), number(lambda x: x >= 0, "a number, 0 or more")
+        n_init, tol = among(["auto"]) | COUNT, number(lambda x: x >= 0, "a number, 0 or more")
         check_parameters(self, n_clusters=COUNT, max_iter=COUNT, n_init=n_init, tol=tol)
         if rows.n_rows < self.n_clusters:
             raise GlassfitError(

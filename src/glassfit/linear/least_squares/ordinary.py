@@ -91,7 +91,7 @@ class LinearRegression(LeastSquares):
     n_jobs: int | None = None
 
     def _learn(self, rows: Rows) -> None:
-        check_parameters(self, solver=among(SOLVERS), tol=NOT_NEGATIVE, max_iter=COUNT | NONE)
+        check_parameters(self, solver=among(SOLVERS), tol=NOT_NEGATIVE, max_iter=NONE | COUNT)
         self.__dict__.pop("trace_", None)
 
     def _problem(self, rows: Rows) -> Problem:
