@@ -4,11 +4,17 @@ import shutil
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+import polars as pl
 import pytest
 from hypothesis import settings
 
 from glassfit import storage
 from glassfit.cli import main
+from glassfit.model.tasks.classification import Classification
+from glassfit.model.tasks.regression import Regression
+from glassfit.selection.dataset import Dataset
+from glassfit.tables.table import Column
 
 ROOT = Path(__file__).parents[1]
 
@@ -34,6 +40,21 @@ def shared_data():
     if not folder.is_dir():
         pytest.skip("the public data sets are not in ../shared/data")
     return folder
+
+
+@pytest.fixture
+def dataset_of():
+    """A `Dataset` from a target and named columns. Integer targets are class codes."""
+
+    def build(y, *, w=None, groups=None, times=None, seed=0, **columns):
+        y = np.asarray(y)
+        frame = pl.DataFrame(columns or {"x": np.arange(len(y), dtype=float)})
+        task = Regression(Column("y", "number"))
+        if y.dtype.kind == "i":
+            task = Classification(task.column, tuple(map(str, range(y.max() + 1))))
+        return Dataset(frame, y, task, w, groups, times, seed=seed)
+
+    return build
 
 
 class Run(NamedTuple):
@@ -76,7 +97,7 @@ def browser():
     from playwright.sync_api import sync_playwright
 
     if not (chromium := shutil.which("chromium")):
-        pytest.skip("chromium is not on PATH")
+        pytest.skip("this needs a browser: apt-get install chromium")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=chromium, args=["--disable-quic"])
 

@@ -4,17 +4,15 @@ Run this file to save a model for each recipe that has no file yet. It never rep
 """
 
 import json
-import re
 from datetime import date, timedelta
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 import pytest
-from numpy.testing import assert_allclose
+from numpy.testing import assert_allclose, assert_array_equal
 
 import glassfit as g
-from glassfit import storage
 from glassfit.diagnostics import collect_warnings
 from glassfit.neural import XOR, ElmanNetwork, HopfieldNetwork
 from glassfit.reinforcement import GridWorld, QLearning, backgammon, value_iteration
@@ -126,9 +124,9 @@ RECIPES = {
 }
 
 
-def answers(name):
+def answers(name, folder=SAVED):
     with collect_warnings():
-        return np.asarray(RECIPES[name][1](g.load(SAVED / f"{name}.glassfit")))
+        return np.asarray(RECIPES[name][1](g.load(folder / f"{name}.glassfit")))
 
 
 @pytest.mark.parametrize("name", RECIPES)
@@ -139,11 +137,10 @@ def test_a_saved_file_gives_the_answers_it_gave(name):
     assert_allclose(given, expected, rtol=1e-6, atol=max(1e-9, 16 * np.finfo(given.dtype).eps))
 
 
-def test_every_kind_is_in_some_saved_file():
-    g.load(SAVED / "ridge.glassfit")
-    files = b"".join(path.read_bytes() for path in SAVED.glob("*.glassfit"))
-    kinds = {kind.decode() for kind in re.findall(rb'object\\":\[\\"([\w-]+)', files)}
-    assert set(storage._CLASSES) - kinds == set()
+@pytest.mark.parametrize("name", RECIPES)
+def test_a_file_saved_anew_in_the_current_format_gives_them_too(name, tmp_path):
+    g.save(g.load(SAVED / f"{name}.glassfit"), tmp_path / f"{name}.glassfit")
+    assert_array_equal(answers(name, tmp_path), answers(name))
 
 
 def test_only_a_trained_model_of_ours_is_saved(tmp_path):

@@ -10,9 +10,9 @@ import polars as pl
 
 import glassfit
 from benchmarks.case import Case, Peer
+from glassfit.families.knn import KS
+from glassfit.families.linear import ALPHAS
 from glassfit.numerics.threads import thread_count
-from glassfit.selection.families.knn import KS
-from glassfit.selection.families.linear import ALPHAS
 
 TABLE = Path(__file__).parents[3] / "shared" / "data" / "tables" / "california_housing.csv"
 TARGET, CATEGORY = "median_house_value", "ocean_proximity"

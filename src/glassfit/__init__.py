@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
-    from glassfit.api import Model, fit, load, read_table, save
+    from glassfit.api import Model, cluster, density, fit, inspect, load, read_table, save
     from glassfit.diagnostics import Certificate, Finding, GlassfitError, GlassfitWarning
     from glassfit.linear.curves.curve import CurveRegression
     from glassfit.linear.curves.polynomial import PolynomialRegression
@@ -46,14 +46,17 @@ __all__ = [
     "Ridge",
     "RidgeCV",
     "SplineRegression",
+    "cluster",
+    "density",
     "fit",
+    "inspect",
     "load",
     "read_table",
     "save",
 ]
 
 _HOMES = {
-    "api": ["Model", "fit", "load", "read_table", "save"],
+    "api": ["Model", "cluster", "density", "fit", "inspect", "load", "read_table", "save"],
     "diagnostics": ["Certificate", "Finding", "GlassfitError", "GlassfitWarning"],
     "linear.curves.curve": ["CurveRegression"],
     "linear.least_squares.ordinary": ["LinearRegression"],

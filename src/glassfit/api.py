@@ -1,50 +1,126 @@
-"""`fit`, `Model`, `read_table`, `save` and `load`: the command line's jobs, from Python."""
+"""Each command's job, from Python.
 
-import html
+What a job needs is imported when it runs, so that `predict` starts without the learners.
+"""
+
 from collections.abc import Sequence
-from dataclasses import fields
+from dataclasses import MISSING, asdict, fields
+from importlib import import_module
+from inspect import Parameter, Signature, signature
+from types import ModuleType
 from typing import Any
 
 import polars as pl
-from sklearn.base import BaseEstimator
-from sklearn.exceptions import NotFittedError
-from sklearn.utils.validation import check_is_fitted
 
-import glassfit
 from glassfit import storage
 from glassfit.diagnostics import Certificate, Finding, GlassfitError, suggestion, warn
 from glassfit.files import PathLike, replacing
-from glassfit.modeling.export import to_onnx
-from glassfit.modeling.fitted import Cautions, Fitted
-from glassfit.modeling.fitting import fit_table
-from glassfit.modeling.options import FitOptions
-from glassfit.report import records, sections
-from glassfit.report.fit import fit_page
-from glassfit.report.text import as_text
+from glassfit.fitting.options import FitOptions
+from glassfit.model.predicting import Predictions
+from glassfit.model.table_model import TableModel
+from glassfit.parameters import count, listed
+from glassfit.storage import container, records
+from glassfit.tables import reader
 from glassfit.tables.formats.sources import Source
 from glassfit.tables.options import ReadOptions
-from glassfit.tables.reader import read
-from glassfit.tables.write.writer import with_prefix
+from glassfit.tables.parts import read_parts
+from glassfit.tables.write import writer
 
 
-class Model:
-    """What `fit` returns: a chosen model, with the evidence for it. Print it for the summary."""
+def _report(name: str) -> Any:
+    return import_module(f"glassfit.report.{name}")
 
-    def __init__(self, fitted: Fitted) -> None:
-        self._fitted = fitted
+
+class Result:
+    """What a command found. Print it for the summary.
+
+    Attributes
+    ----------
+    result : dict
+        What the command prints with `--json`.
+    findings : list of Finding
+        What its user should know.
+    """
+
+    def __init__(self, found: Any, view: str) -> None:
+        self._found, self._view_name = found, view
 
     @property
-    def result(self) -> dict[str, Any]:
-        """What `glassfit fit --json` prints: the leaderboard, the test scores and more."""
-        return records.fit_result(self._fitted)
+    def _view(self) -> ModuleType:
+        """The module that has its `summary`, its `record` and any `page`."""
+        return import_module(f"glassfit.report.{self._view_name}")
 
     @property
     def findings(self) -> list[Finding]:
-        return list(self._fitted.record.findings)
+        return list(self._found.findings)
+
+    @property
+    def result(self) -> dict[str, Any]:
+        found = [asdict(finding) | {"columns": list(finding.columns)} for finding in self.findings]
+        return {**self._view.record(self._found), "findings": found}
+
+    def summary(self) -> str:
+        """What the command prints, less the findings."""
+        return str(_report("text").as_text(self._view.summary(self._found)))
+
+    def __repr__(self) -> str:
+        findings = _report("text").as_text(_report("page").callouts(self.findings))
+        return f"{self.summary()}\n\n{findings}".rstrip()
+
+
+class Reported(Result):
+    def report(self, path: PathLike) -> None:
+        """Write the report, one HTML file that works offline."""
+        self._view.page(self._found).write(path)
+
+    def _repr_html_(self) -> str:
+        return str(self._view.page(self._found).framed())
+
+
+class Exploration(Reported):
+    """What `cluster` and `density` return. `rows` is the table, followed by the added columns."""
+
+    def __init__(self, found: Any, view: str, prefix: str) -> None:
+        super().__init__(found, view)
+        self._added = writer.with_prefix(found.space.table, found.added(), prefix)
+        self.rows: pl.DataFrame = found.space.table.cells.hstack(self._added)
+
+    def write(self, path: PathLike) -> None:
+        """Write `rows` as .csv, .tsv, .parquet or .xlsx."""
+        writer.write([(self._found.space.table, self._added)], path)
+
+
+class Model(Reported):
+    """A chosen model, with the evidence for it. `fit` and `load` return one.
+
+    Attributes
+    ----------
+    result, explanation : dict
+        What `glassfit fit` and `glassfit explain` print with `--json`.
+    findings : list of Finding
+        What to beware of.
+    certificate : Certificate
+        What the final fit proved.
+
+    Examples
+    --------
+    >>> import glassfit
+    >>> model = glassfit.fit({"x": [1, 2, 3, 5, 8], "y": [3, 5, 7, 11, 17]}, "y")
+    >>> model.predict({"x": 4})["prediction"].round(6).item()
+    9.0
+    """
+
+    def __init__(self, fitted: TableModel) -> None:
+        super().__init__(fitted, "fit")
+        self._fitted = fitted
 
     @property
     def certificate(self) -> Certificate:
-        return self._fitted.predictor.rule.certificate
+        return self._fitted.model.certificate
+
+    @property
+    def explanation(self) -> dict[str, Any]:
+        return dict(_report("records").explanation(self._fitted))
 
     def predict(
         self,
@@ -60,99 +136,247 @@ class Model:
         `table` is a file, a frame, or a dict such as `{"size": 75}`. `interval=0.9` adds
         approximate `lower` and `upper` bounds. An unseen category also gives a warning.
         """
-        fitted, cautions = self._fitted, Cautions(self._fitted.predictor)
-        fitted.check_request(interval, threshold)
-        rows = fitted.schema.read(table, _read_options(reading))
-        added = fitted.predict(rows, cautions, interval, threshold)
-        for finding in (*rows.findings, *cautions.findings()):
+        run = Predictions(self._fitted, interval, threshold, prefix)
+        rows = reader.read_as(table, self._fitted.schema.features, _read_options(reading))
+        ((_, added),) = run.of([rows])
+        for finding in run.findings:
             if finding.code not in ("imputed", "out_of_range"):
                 warn(finding.message)
-        added = added.with_columns(pl.col("caution").fill_null(""))
-        return rows.cells.hstack(with_prefix(rows, added, prefix))
+        return rows.cells.hstack(added.with_columns(pl.last().fill_null("")))
+
+    def _write_predictions(
+        self, table: Source, path: PathLike | None, reading: ReadOptions, *request: Any
+    ) -> list[Finding]:
+        """`predict` in bounded memory, to a file or to standard output."""
+        run = Predictions(self._fitted, *request)
+        writer.write(run.of(read_parts(table, self._fitted.schema.features, reading)), path)
+        return run.findings
 
     def evaluate(
         self, table: Source, *, threshold: float | None = None, **reading: Any
     ) -> dict[str, Any]:
         """Scores with 95% intervals on a table that has the target, as `evaluate --json` gives."""
-        self._fitted.check_request(None, threshold)
-        return records.evaluation(*self._fitted.evaluate(table, _read_options(reading), threshold))
+        return self._evaluation(table, threshold, _read_options(reading)).result
+
+    def _evaluation(self, table: Source, threshold: float | None, reading: ReadOptions) -> Result:
+        from glassfit.fitting.evaluation import evaluate
+
+        return Result(evaluate(self._fitted, table, reading, threshold), "evaluation")
 
     def explain(self) -> str:
         """The columns that matter, the equation or coefficients, and the certificate."""
-        return as_text(sections.explanation(self._fitted))
-
-    def report(self, path: PathLike) -> None:
-        """Write the report, one HTML file that works offline."""
-        fit_page(self._fitted).write(path)
+        return str(_report("text").as_text(_report("sections").explanation(self._fitted)))
 
     def export(self, onnx: PathLike) -> None:
         """Write an ONNX graph that takes the table's own columns. Needs the `onnx` extra."""
+        from glassfit.export.onnx import to_onnx
+
         graph = to_onnx(self._fitted)
         with replacing(onnx) as scratch:
             scratch.write_bytes(graph)
 
     def save(self, path: PathLike) -> None:
+        """Write the model file, which `load` opens."""
         storage.write(self._fitted, path)
 
-    def __repr__(self) -> str:
-        return as_text(sections.fit_summary(self._fitted) + sections.findings(self._fitted.record))
 
-    def _repr_html_(self) -> str:
-        page = html.escape(fit_page(self._fitted).html())
-        frame = 'title="Model report" sandbox="allow-scripts" width="100%" height="720"'
-        return f'<iframe {frame} style="border:0" srcdoc="{page}"></iframe>'
+def fit(table: Source, target: str, **options: Any) -> Model:
+    """Compare the families on a table, assess the chosen model once, and refit it on all rows.
+
+    Parameters
+    ----------
+    table : path, frame, dict of columns or list of rows
+    target : str
+        The column to predict.
+    **options
+        Those of `glassfit fit` with _ for -, which docs/fit.md describes, and of `read_table`.
+
+    Returns
+    -------
+    Model
+
+    Examples
+    --------
+    >>> import glassfit
+    >>> houses = {"size": [45, 60, 61, 70, 80], "price": [900, 1200, 1220, 1400, 1600]}
+    >>> glassfit.fit(houses, "price", models=["linear"]).explanation["equation"]
+    'price = 0 + 20 × size'
+    """
+    from glassfit.fitting.workflow import fit_table
+
+    own = {
+        field.name: options.pop(field.name) for field in fields(FitOptions) if field.name in options
+    }
+    return Model(fit_table(table, FitOptions(target=target, **own), _read_options(options)))
 
 
-def fit(
+def _with_options(given: Signature) -> Signature:
+    *first, rest = given.parameters.values()
+    keywords = [
+        Parameter(field.name, Parameter.KEYWORD_ONLY, default=field.default, annotation=field.type)
+        for field in fields(FitOptions)
+        if field.default is not MISSING
+    ]
+    return given.replace(parameters=[*first, *keywords, rest.replace(name="reading")])
+
+
+fit.__signature__ = _with_options(signature(fit))  # type: ignore[attr-defined]
+
+
+def inspect(table: Source, **reading: Any) -> Result:
+    """Show how each column of a table is read.
+
+    Parameters
+    ----------
+    table, **reading
+        As for `read_table`.
+
+    Returns
+    -------
+    Result
+        With `result` and `findings`.
+
+    Examples
+    --------
+    >>> import glassfit
+    >>> glassfit.inspect({"price": ["$5", "$7", ""]}).result["columns"]
+    [{'name': 'price', 'kind': 'number', 'missing': 1, 'mean': 6.0}]
+    """
+    from glassfit.explore.inspection import inspect_table
+
+    return Result(inspect_table(table, _read_options(reading)), "inspection")
+
+
+def cluster(
     table: Source,
-    target: str,
     *,
+    clusters: int | None = None,
     features: Sequence[str] | None = None,
     drop: Sequence[str] | None = None,
-    task: str | None = None,
-    models: Sequence[str] | None = None,
-    metric: str | None = None,
-    prefer: str = "simple",
-    transform: str = "auto",
-    test: Source | None = None,
-    test_size: float | None = None,
-    folds: int | None = None,
-    validation_size: float | None = None,
-    group: str | None = None,
-    time: str | None = None,
-    weight: str | None = None,
-    positive: str | float | None = None,
-    out_of_fold: PathLike | None = None,
-    budget: float | None = None,
+    prefix: str = "",
     seed: int = 0,
-    scheduler: str | None = None,
     **reading: Any,
-) -> Model:
-    """Compare the families on `table`, assess the chosen model once, and refit it on all rows.
+) -> Exploration:
+    """Find a table's clusters, and say what marks each.
 
-    `table` is a file, or a Polars or pandas frame. The options are those of `glassfit fit`, and
-    further keywords are those of `read_table`. docs/fit.md describes each.
+    Parameters
+    ----------
+    table, **reading
+        As for `read_table`.
+    clusters : int, optional
+        How many; by default as many as gaps keep apart.
+    features, drop : list of str, optional
+        The columns to use, or to leave out.
+    prefix : str
+        Put before each added column's name.
+    seed : int
+
+    Returns
+    -------
+    Exploration
+        With `result`, `findings`, `rows`, `write(path)` and `report(path)`.
+
+    Examples
+    --------
+    >>> import glassfit
+    >>> glassfit.cluster({"x": [1, 2, 1.5, 9, 9.5]}, clusters=2).rows["cluster"].to_list()
+    [1, 1, 1, 2, 2]
     """
-    options = FitOptions.among(locals())
-    return Model(fit_table(table, options, _read_options(reading)))
+    from glassfit.explore.clusters import find_clusters
+
+    space = _space(table, features, drop, seed, reading)
+    return Exploration(find_clusters(space, clusters, seed), "clusters", prefix)
+
+
+def density(
+    table: Source,
+    *,
+    denoise: float | None = None,
+    features: Sequence[str] | None = None,
+    drop: Sequence[str] | None = None,
+    prefix: str = "",
+    seed: int = 0,
+    **reading: Any,
+) -> Exploration:
+    """Give each row's log density, and list the most unusual rows.
+
+    Parameters
+    ----------
+    table, features, drop, prefix, seed, **reading
+        As for `cluster`.
+    denoise : float, optional
+        Restore the numbers from noise of this standard deviation.
+
+    Returns
+    -------
+    Exploration
+
+    Examples
+    --------
+    >>> import glassfit
+    >>> glassfit.density({"x": [1, 2, 40, 1.5, 2.5]}).result["unusual"][0]["index"]
+    2
+    """
+    from glassfit.explore.density import estimate_density
+
+    space = _space(table, features, drop, seed, reading)
+    return Exploration(estimate_density(space, denoise, seed), "density", prefix)
+
+
+def _space(table: Source, features: Any, drop: Any, seed: int, reading: dict[str, Any]) -> Any:
+    from glassfit.explore.space import Space
+
+    count(0, 2**32 - 1).check("seed", seed)
+    used = listed(features)
+    return Space.of(reader.read(table, _read_options(reading), keep=used or ()), used, listed(drop))
 
 
 def read_table(table: Source, **reading: Any) -> pl.DataFrame:
-    """A file as every command reads it: numbers as floats, dates as datetimes, the rest as text.
+    """Read a table as every command does. What the reader noticed comes as warnings.
 
-    The keywords are `sheet`, `separator`, `decimal`, `encoding`, `header_row`, `no_header`,
-    `missing`, `date_format` and `kinds`. What the reader noticed comes as warnings.
+    Parameters
+    ----------
+    table : path, frame, dict of columns or list of rows
+    **reading
+        `sheet`, `separator`, `decimal`, `encoding`, `header_row`, `no_header`, `missing`,
+        `date_format` and `kinds`, which docs/tables.md describes.
+
+    Returns
+    -------
+    polars.DataFrame
+        Numbers as floats, dates as datetimes, and the rest as text.
+
+    Examples
+    --------
+    >>> import glassfit
+    >>> glassfit.read_table({"share": ["5%", "n/a", "12%"]})["share"].to_list()
+    [5.0, None, 12.0]
     """
-    result = read(table, _read_options(reading))
+    result = reader.read(table, _read_options(reading))
     for finding in result.findings:
         warn(finding.message)
     return result.frame
 
 
 def save(model: Any, path: PathLike) -> None:
-    """Write a `Model`, or any of glassfit's trained estimators, networks or agents, to one file."""
+    """Write a model to one file, whole or not at all.
+
+    Parameters
+    ----------
+    model : Model, or any of glassfit's trained estimators, networks or agents
+    path : str or path
+
+    Examples
+    --------
+    >>> import glassfit
+    >>> glassfit.save(glassfit.Ridge().fit([[0], [1]], [0, 3]), "ridge.glassfit")
+    """
     if isinstance(model, Model):
         return model.save(path)
+    from sklearn.base import BaseEstimator
+    from sklearn.exceptions import NotFittedError
+    from sklearn.utils.validation import check_is_fitted
+
     if not type(model).__module__.startswith("glassfit."):
         raise GlassfitError(
             f"Only glassfit's own models can be saved, not a {type(model).__name__}."
@@ -166,11 +390,27 @@ def save(model: Any, path: PathLike) -> None:
 
 
 def load(path: PathLike) -> Any:
-    """Open what `save` or `glassfit fit` wrote. No code in the file is run."""
-    for name in dir(glassfit):  # importing a model's class makes its kind known
-        getattr(glassfit, name)
-    found = storage.read(path)
-    return Model(found) if isinstance(found, Fitted) else found
+    """Open what `save` or `glassfit fit` wrote, in any release. No code in the file is run.
+
+    Parameters
+    ----------
+    path : str or path
+
+    Returns
+    -------
+    Model, or the estimator, network or agent that was saved
+
+    Examples
+    --------
+    >>> import glassfit
+    >>> glassfit.save(glassfit.Ridge().fit([[0], [1]], [0, 3]), "ridge.glassfit")
+    >>> glassfit.load("ridge.glassfit").coef_.round(6)
+    array([1.])
+    """
+    with container.opened(path) as contents:
+        current = contents.version == storage.FORMAT_VERSION
+        found = (records if current else import_module("glassfit.migration")).decoded(contents)
+    return Model(found) if isinstance(found, TableModel) else found
 
 
 def _read_options(given: dict[str, Any]) -> ReadOptions:

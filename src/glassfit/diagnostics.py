@@ -12,16 +12,46 @@ from types import ModuleType
 
 
 class GlassfitError(ValueError):
-    """Input that glassfit cannot use. The message says what is wrong, where, and what to do."""
+    """Input that glassfit cannot use. The message says what is wrong, where, and what to do.
+
+    Examples
+    --------
+    >>> import glassfit
+    >>> glassfit.fit({"size": [45, 60], "price": [800, 1200]}, "Prise")
+    Traceback (most recent call last):
+    glassfit.diagnostics.GlassfitError: The table has no column "Prise". Did you mean "price"?
+    """
 
 
 class GlassfitWarning(UserWarning):
-    """A result that is usable, but less than was asked for."""
+    """A result that is usable, but less than was asked for.
+
+    Examples
+    --------
+    >>> import warnings, glassfit
+    >>> with warnings.catch_warnings(action="ignore", category=glassfit.GlassfitWarning):
+    ...     model = glassfit.LogisticRegression().fit([[0], [1]], [0, 1])
+    """
 
 
 @dataclass(frozen=True)
 class Finding:
-    """Something about the data or the model that its user should know."""
+    """Something about the data or the model that its user should know.
+
+    Attributes
+    ----------
+    code : str
+        Its kind, such as "leak". The docs list them.
+    columns : tuple of str
+    message : str
+        What was found, and the remedy.
+
+    Examples
+    --------
+    >>> import glassfit
+    >>> glassfit.inspect({"x": ["1", "2", "4", "8", "oops"]}).findings[0].code
+    'bad_cells'
+    """
 
     code: str
     columns: tuple[str, ...]
@@ -30,7 +60,20 @@ class Finding:
 
 @dataclass(frozen=True)
 class Certificate:
-    """What a fit proved, computed from its result. Each learner adds its own figures."""
+    """What a fit proved, computed from its result. Each learner adds its own figures.
+
+    Attributes
+    ----------
+    proved : bool
+    claim : str
+        What holds or, if nothing was proved, what fell short.
+
+    Examples
+    --------
+    >>> import glassfit
+    >>> glassfit.LinearRegression().fit([[0], [1], [3]], [1, 2, 5]).certificate_.proved
+    True
+    """
 
     proved: bool
     claim: str
@@ -67,6 +110,10 @@ def quoted(names: Iterable[object], most: int = 8) -> str:
     if len(words) > most:
         words[most:] = [f"{len(words) - most:,} more"]
     return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
 def suggestion(given: str, choices: Iterable[str]) -> str:

@@ -48,6 +48,13 @@ def count(least: int = 1, most: float = inf) -> Allowed:
     )
 
 
+def listed(given: str | Iterable[str] | None) -> tuple[str, ...] | None:
+    """Names, which may come as one text with commas between them."""
+    if isinstance(given, str):
+        return tuple(name.strip() for name in given.split(",") if name.strip())
+    return None if given is None else tuple(map(str, given))
+
+
 NONE = among([None])
 COUNT = count()
 POSITIVE = number(lambda x: 0 < x < inf, "a finite number above 0")

@@ -12,8 +12,7 @@ import polars as pl
 import pytest
 
 import glassfit
-from glassfit.cli.commands.fit import FAMILIES
-from glassfit.selection import families
+from glassfit.families import FAMILIES
 
 LINE = ["--target", "price", "--features", "size", "--models", "linear", "--no-report"]
 
@@ -107,7 +106,7 @@ def test_export_lists_the_inputs(cli, houses):
 
 def test_the_recorded_command_gives_the_same_file(cli, houses):
     first = Path(houses).read_bytes()
-    command = glassfit.load(houses)._fitted.record.command
+    command = glassfit.load(houses)._fitted.report.command
     Path(houses).unlink()
     assert cli(*shlex.split(command)[1:]).code == 0
     assert Path(houses).read_bytes() == first
@@ -156,7 +155,7 @@ def test_users_text_stays_text_in_the_terminal(cli):
     assert "[red]x\\x1b[2J" in printed
 
 
-def test_help_lists_every_family_and_imports_nothing_heavy():
-    assert FAMILIES.split(", ") == list(families.FAMILIES)
+def test_help_lists_every_family_and_imports_nothing_heavy(cli):
+    assert ", ".join(FAMILIES) in " ".join(cli("fit", "--help").out.split())
     script = "import sys, glassfit.cli.main; print({'numpy', 'polars', 'sklearn'} & {*sys.modules})"
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "set()"

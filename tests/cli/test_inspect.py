@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from glassfit.cli.commands import inspect
+from glassfit.explore import inspection
 from glassfit.tables import parts
 from glassfit.tables.options import ReadOptions
 
@@ -97,6 +97,6 @@ def test_bad_flags(cli, sales, flags, message):
 
 def test_a_large_table_is_counted_whole_and_described_from_a_sample(cli, sales, monkeypatch):
     monkeypatch.setattr(parts, "LARGE_BYTES", 10)
-    monkeypatch.setattr(inspect, "SAMPLED_ROWS", 2)
+    monkeypatch.setattr(inspection, "SAMPLED_ROWS", 2)
     result = cli("inspect", sales, "--json").json
     assert (result["rows"], result["findings"][0]["code"]) == (3, "sampled")

@@ -12,7 +12,7 @@ from glassfit.tables.reader import read
 
 
 def names(encoder):
-    return [term.name for term in encoder.terms]
+    return [label for variable in encoder.variables for label in variable.labels]
 
 
 def days(count, step=1.0):

@@ -16,8 +16,9 @@ import pytest
 
 import glassfit
 from glassfit.diagnostics import GlassfitError
+from glassfit.fitting import refitting
+from glassfit.fitting import scan as census
 from glassfit.linear.least_squares import scatter
-from glassfit.modeling import census, refitting
 from glassfit.numerics import cluster
 from glassfit.numerics.blocks import Block, StreamRows
 from glassfit.numerics.inputs import training_rows

@@ -87,8 +87,6 @@ def table(rows, seed, stretch=1.0):
 
 def answers(model, rows):
     """All that a user can get from a model, as JSON."""
-    from glassfit.report.records import explanation
-
     level = {} if "classes" in model.result else {"interval": 0.8}
     with collect_warnings() as warnings:
         predicted = model.predict(rows, **level)[:, rows.width :]
@@ -98,7 +96,7 @@ def answers(model, rows):
         "warnings": warnings,
         "evaluate": scores,
         "result": model.result,
-        "explain": explanation(model._fitted),
+        "explain": model.explanation,
         "certificate": vars(model.certificate),
         "findings": [vars(finding) for finding in model.findings],
     }

@@ -49,7 +49,7 @@ def test_the_report_is_whole_offline_and_keeps_text_as_text(
 
 def test_columns_are_ranked_by_what_they_add_on_unseen_rows(table):
     model = model_of(table, "y")
-    first, second, last = model._fitted.record.effects
+    first, second, last = model._fitted.report.effects
     assert [first.column, second.column, last.column] == [NAME, "kind", "other"]
     assert last.importance == pytest.approx(0, abs=0.03)
     assert np.diff(first.predictions[:, 0]) / np.diff(first.values) == pytest.approx(3, abs=0.15)

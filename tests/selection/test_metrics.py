@@ -19,17 +19,17 @@ WEIGHTS = rng.uniform(0.2, 3, 200)
         ("r2", oracle.r2_score),
     ],
 )
-def test_regression_scores_agree_with_scikit_learn(problem_of, name, expected):
+def test_regression_scores_agree_with_scikit_learn(dataset_of, name, expected):
     y, predicted = 1e9 + np.random.default_rng(1).normal(size=(2, 200))
-    ours = METRICS[name](problem_of(y, w=WEIGHTS), predicted)
+    ours = METRICS[name](dataset_of(y, w=WEIGHTS), predicted)
     assert ours == pytest.approx(expected(y, predicted, sample_weight=WEIGHTS), rel=1e-6)
 
 
 @pytest.mark.parametrize("n_classes", [2, 4])
-def test_class_scores_agree_with_scikit_learn_even_with_ties(problem_of, n_classes):
+def test_class_scores_agree_with_scikit_learn_even_with_ties(dataset_of, n_classes):
     random = np.random.default_rng(2)
     y, votes = random.integers(n_classes, size=200), random.integers(1, 4, (200, n_classes))
-    p, rows = votes / votes.sum(axis=1, keepdims=True), problem_of(y, w=WEIGHTS)
+    p, rows = votes / votes.sum(axis=1, keepdims=True), dataset_of(y, w=WEIGHTS)
     auc = partial(oracle.roc_auc_score, multi_class="ovr")
     for name, expected, given in [
         ("log_loss", oracle.log_loss, p),
@@ -43,12 +43,12 @@ def standard_error(rows):
     return spread(METRICS["mae"].under(resampled_weights(rows), rows, np.zeros(len(rows))))
 
 
-def test_the_bootstrap_gives_the_standard_error_of_a_mean(problem_of):
+def test_the_bootstrap_gives_the_standard_error_of_a_mean(dataset_of):
     y = np.random.default_rng(3).uniform(size=400)
-    assert standard_error(problem_of(y)) == pytest.approx(y.std() / 20, rel=0.1)
+    assert standard_error(dataset_of(y)) == pytest.approx(y.std() / 20, rel=0.1)
 
 
-def test_copies_within_a_group_add_no_certainty(problem_of):
+def test_copies_within_a_group_add_no_certainty(dataset_of):
     y = np.random.default_rng(3).uniform(size=100)
-    copied = problem_of(y.repeat(9), groups=np.arange(100).repeat(9))
+    copied = dataset_of(y.repeat(9), groups=np.arange(100).repeat(9))
     assert standard_error(copied) == pytest.approx(y.std() / 10, rel=0.1)

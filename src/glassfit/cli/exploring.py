@@ -1,17 +1,13 @@
-"""What `cluster` and `density` share: how they read and deliver."""
+"""What `cluster` and `density` share: where their rows and report go."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
-from types import ModuleType
 from typing import TYPE_CHECKING, Self
 
 from glassfit.cli import flags, output
-from glassfit.tables.options import ReadOptions
 
 if TYPE_CHECKING:
-    from glassfit.explore.clusters import Clusters
-    from glassfit.explore.density import Density
-    from glassfit.explore.space import Space
+    from glassfit.api import Exploration
 
 
 @dataclass(frozen=True)
@@ -32,37 +28,11 @@ class Files:
         output.refuse_overwrite([out, report], [source])
         return cls(out, report)
 
-
-def read_space(
-    source: str, reading: ReadOptions, features: str | None, drop: str | None
-) -> "Space":
-    from glassfit.explore.space import Space
-    from glassfit.tables.reader import read
-
-    used, dropped = (
-        None if names is None else [name.strip() for name in names.split(",") if name.strip()]
-        for names in (features, drop)
-    )
-    return Space.of(read(source, reading, keep=used or ()), used, dropped)
-
-
-def deliver(
-    result: "Clusters | Density", view: ModuleType, files: Files, prefix: str, json: bool
-) -> None:
-    """`view` is the module that has the result's `summary`, `page` and `record`."""
-    from glassfit.report.text import as_text
-    from glassfit.tables.write import writer
-
-    table, out, report = result.space.table, files.out, files.report
-    writer.write([(table, writer.with_prefix(table, result.added(), prefix))], out)
-    if report:
-        view.page(result).write(report)
-    if json:
-        rest = {"findings": list(map(asdict, result.findings))}
-        output.as_json(
-            view.record(result) | rest | {"out": str(out), "report": report and str(report)}
-        )
-        return
-    output.say(as_text(view.summary(result)) + "\n")
-    output.findings(result.findings)
-    output.say(f"Wrote the rows to {out}" + f", and a report to {report}" * bool(report) + ".")
+    def deliver(self, found: "Exploration", json: bool) -> None:
+        found.write(self.out)
+        if self.report:
+            found.report(self.report)
+        output.show(found, json, {"out": str(self.out), "report": self.report and str(self.report)})
+        if not json:
+            report = f", and a report to {self.report}" if self.report else ""
+            output.say(f"\nWrote the rows to {self.out}{report}.")

@@ -1,12 +1,17 @@
 """The arguments and flags that several commands share."""
 
 import re
+from collections.abc import Callable
+from dataclasses import MISSING, Field, fields
+from inspect import Parameter, Signature, signature
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, get_args
 
 import typer
 
 from glassfit.diagnostics import GlassfitError
+
+Command = Callable[..., None]
 
 
 def option(metavar: str, text: str) -> Any:
@@ -25,6 +30,24 @@ Prefix = Annotated[str, option("TEXT", "Put before each added column's name.")]
 Seed = Annotated[
     int, typer.Option(metavar="N", min=0, max=2**32 - 1, help="Fixes all that is random.")
 ]
+
+
+def taking(options: type) -> Callable[[Command], Command]:
+    """Give a command that ends in `**options` a flag for each field of a dataclass."""
+
+    def flag(field: Field[Any]) -> Parameter:
+        kinds, about = [field.type, *get_args(field.type)], field.metadata
+        kind: Any = next((k for k in (Path, str, int, float) if k in kinds), str)
+        annotation = Annotated[kind | None, option(about["metavar"], about["help"])]
+        default = Parameter.empty if field.default is MISSING else field.default
+        return Parameter(field.name, Parameter.KEYWORD_ONLY, default=default, annotation=annotation)
+
+    def extend(command: Command) -> Command:
+        first, *own, _ = signature(command).parameters.values()
+        command.__signature__ = Signature([first, *map(flag, fields(options)), *own])  # type: ignore[attr-defined]
+        return command
+
+    return extend
 
 
 def stem(source: str, otherwise: str) -> str:

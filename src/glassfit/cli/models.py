@@ -8,7 +8,7 @@ import typer
 from glassfit.diagnostics import GlassfitError
 
 if TYPE_CHECKING:
-    from glassfit.modeling.fitted import Fitted
+    from glassfit.api import Model
 
 ModelFile = Annotated[Path, typer.Argument(metavar="MODEL", help="A file from `glassfit fit`.")]
 Threshold = Annotated[
@@ -19,7 +19,7 @@ Threshold = Annotated[
 ]
 
 
-def open_model(path: Path) -> "Fitted":
+def open_model(path: Path) -> "Model":
     from glassfit.api import Model, load
 
     if not isinstance(model := load(path), Model):
@@ -27,4 +27,4 @@ def open_model(path: Path) -> "Fitted":
             f"{path} holds a {type(model).__name__}, which knows nothing of a table's columns. "
             "Open it in Python with glassfit.load, or make a model with `glassfit fit`."
         )
-    return model._fitted
+    return model

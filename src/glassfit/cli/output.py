@@ -32,6 +32,15 @@ def findings(found: Iterable[Finding]) -> None:
         _print(f"[{finding.code}] {finding.message}", stderr=True, style="yellow")
 
 
+def show(found: Any, json: bool, files: dict[str, Any] | None = None) -> None:
+    """A command's result, and its findings."""
+    if json:
+        as_json(found.result | (files or {}))
+    else:
+        say(found.summary())
+        findings(found.findings)
+
+
 def table(header: Sequence[str], rows: Iterable[Sequence[str]], align: str) -> None:
     texts = aligned(header, rows, align)
     heading(texts[0])

@@ -2,32 +2,60 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import Protocol, Self
 
 import numpy as np
 import polars as pl
 
-from glassfit.features.terms import FEW_MISSING, Caution, Term, imputed, indicators
+from glassfit.expressions.tree import Expr, level, lookup
+from glassfit.features.variable import FEW_MISSING, Caution, Variable, imputed
 from glassfit.numerics.arrays import Floats
 from glassfit.storage import stored
 
 
-@stored("categories")
+class Labels(Protocol):
+    """What gives each row a level."""
+
+    @property
+    def column(self) -> str: ...
+
+    def place(self, levels: tuple[str, ...]) -> Expr:
+        """As `level` gives it."""
+
+    def cautions(self, seen: tuple[str, ...]) -> list[Caution]: ...
+
+
+@stored("category")
 @dataclass(frozen=True)
-class Categories:
-    """One indicator for each common level, and one for all the rare ones together.
+class Category:
+    column: str
+
+    def place(self, levels: tuple[str, ...]) -> Expr:
+        return level(self.column, levels)
+
+    def cautions(self, seen: tuple[str, ...]) -> list[Caution]:
+        text = pl.lit(f'{self.column} "') + pl.nth(0) + pl.lit('" was not seen in training')
+        unseen = Caution("unseen_category", self.column, ~pl.nth(0).is_in(list(seen)), text)
+        return [imputed(self.column), unseen]
+
+
+@stored("indicators")
+@dataclass(frozen=True, eq=False)
+class Indicators(Variable):
+    """One for each common level; one for a blank, if blanks are common; one for the rare together.
 
     An unseen level counts as rare or, if none is, as the average training row: never as some other
-    level. A blank is a level of its own where blanks are common.
+    level. So does a blank that has no indicator.
     """
 
-    name: str
-    levels: tuple[str | None, ...]  # None, if it is there, comes last
+    source: Labels
+    levels: tuple[str, ...]
+    own_blank: bool
     rare: tuple[str, ...]
-    shares: Floats  # of the training rows: each level's, then the rare ones'
+    shares: Floats  # of the training rows, for each indicator
 
     @classmethod
-    def learn(cls, column: pl.Series, most_levels: int) -> Self:
+    def learn(cls, source: Labels, column: pl.Series, most_levels: int) -> Self:
         if column.null_count() < min(FEW_MISSING, len(column)):
             column = column.drop_nulls()
         tally = column.rename("level").value_counts(name="rows")
@@ -38,34 +66,32 @@ class Categories:
         common, rare = tally[:kept].sort("level", nulls_last=True), tally[kept:]
         counts = [*common["rows"], *([rare["rows"].sum()] if rare.height else [])]
         shares = np.array(counts) / len(column)
-        return cls(column.name, tuple(common["level"]), tuple(rare["level"].drop_nulls()), shares)
-
-    @cached_property
-    def _named(self) -> pl.Enum:
-        return pl.Enum([level for level in self.levels if level is not None])
+        levels, others = (tuple(part["level"].drop_nulls()) for part in (common, rare))
+        return cls(source.column, source, levels, len(levels) < kept, others, shares)
 
     @cached_property
     def codes(self) -> Floats:
-        """The indicators for each level, and in the last row those for anything else."""
-        table = np.eye(len(self.shares))
-        if len(self.shares) == len(self.levels):
-            table = np.vstack([table, self.shares])
-        return table
+        """The indicators of each level, then those of a blank, then those of anything else."""
+        table, named = np.eye(len(self.shares)), len(self.levels)
+        other = table[-1] if len(table) > named + self.own_blank else self.shares
+        return np.vstack([table[:named], table[named] if self.own_blank else other, other])
 
-    def terms(self) -> list[Term]:
-        labels = ["(missing)" if level is None else level for level in self.levels] + ["(other)"]
-        return indicators(self.name, labels[: len(self.shares)], int(self.shares.argmax()))
+    @property
+    def labels(self) -> list[str]:
+        names = [*self.levels, *(["(missing)"] if self.own_blank else []), "(other)"]
+        return [f"{self.column} = {name}" for name in names[: len(self.shares)]]
 
-    def transform(self, frame: pl.DataFrame) -> Floats:
-        column, other = frame[self.name], len(self.levels)
-        rows = column.cast(self._named, strict=False).to_physical().to_numpy()
-        rows = np.where(np.isnan(rows), other, rows).astype(np.int64)
-        if None in self.levels:
-            rows[column.is_null().to_numpy()] = other - 1
-        return np.asarray(self.codes[rows])
+    @property
+    def reference(self) -> int:
+        return int(self.shares.argmax())
+
+    def formula(self) -> Expr:
+        return lookup(self.source.place(self.levels), self.codes)
 
     def cautions(self) -> list[Caution]:
-        seen = [level for level in (*self.levels, *self.rare) if level is not None]
-        text = pl.lit(f'{self.name} "') + pl.nth(0) + pl.lit('" was not seen in training')
-        unseen = Caution("unseen_category", self.name, ~pl.nth(0).is_in(seen), text)
-        return [imputed(self.name), unseen]
+        return self.source.cautions(self.levels + self.rare)
+
+    def _is_consistent(self) -> bool:
+        pooled = len(self.shares) - len(self.levels) - self.own_blank
+        whole = np.isclose(self.shares.sum(), 1) and len(set(self.levels)) == len(self.levels)
+        return whole and pooled in (1, bool(self.rare)) and self.column == self.source.column

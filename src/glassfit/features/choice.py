@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 
 from glassfit.diagnostics import Finding, GlassfitError, quoted
-from glassfit.features.terms import FEW_MISSING
+from glassfit.features.variable import FEW_MISSING
 from glassfit.tables.table import Table
 
 _REASONS = {

@@ -1,81 +1,101 @@
-"""Date columns, as a trend and cycles."""
+"""Date columns, as a trend and cycles. Times are in days since 1970, and a blank becomes `fill`."""
 
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Self
 
 import numpy as np
 import polars as pl
 
-from glassfit.features.categories import Categories
-from glassfit.features.terms import Caution, Term, imputed, outside
+from glassfit.expressions.evaluator import epoch_days
+from glassfit.expressions.tree import Expr, apply, days, lookup, step
+from glassfit.features.categories import Indicators
+from glassfit.features.variable import Caution, Variable, imputed, outside
 from glassfit.numerics.arrays import Floats
 from glassfit.storage import stored
 
 YEAR = 365.2425
+YEARLY = {"year": YEAR, "half year": YEAR / 2}
+DAILY = {"day": 1.0, "half day": 1 / 2, "8 hours": 1 / 3}
 WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 
 
-@stored("dates")
-@dataclass(frozen=True)
-class Dates:
-    """A trend, and each cycle that the training rows go round: the year, the week and the day."""
-
-    name: str
-    first: float  # in days since 1970, like the next two
-    last: float
+@stored("trend")
+@dataclass(frozen=True, eq=False)
+class Trend(Variable):
     fill: float
-    yearly: bool
-    weekdays: Categories | None
-    daily: bool
+    first: float
+    last: float
 
-    @classmethod
-    def learn(cls, column: pl.Series) -> Self:
-        days = epoch_days(column.drop_nulls()) if column.count() else np.zeros(1)
-        distinct, span = np.unique(days), np.ptp(days)
-        step = np.median(np.diff(distinct)) if len(distinct) >= 20 else np.inf
-        weekly = span >= 14 and step < 7
-        return cls(
-            column.name,
-            first=float(distinct[0]),
-            last=float(distinct[-1]),
-            fill=float(np.median(days)),
-            yearly=bool(span >= 0.9 * YEAR and step <= YEAR / 3),
-            weekdays=Categories.learn(_weekday(column.name, days), 7) if weekly else None,
-            daily=bool(span >= 2 and len(np.unique(np.floor(days % 1 * 24))) >= 6),
-        )
+    continuous = True
 
     @property
-    def waves(self) -> list[tuple[str, float]]:
-        """The name and the period in days of each sine and cosine pair."""
-        year = [("year", YEAR), ("half year", YEAR / 2)] * self.yearly
-        return year + [("day", 1.0), ("half day", 1 / 2), ("8 hours", 1 / 3)] * self.daily
+    def labels(self) -> list[str]:
+        return [f"{self.column}: years since {from_epoch_days(self.first):%Y-%m-%d}"]
 
-    def terms(self) -> list[Term]:
-        trend = f"{self.name}: years since {from_epoch_days(self.first):%Y-%m-%d}"
-        waves = [f"{self.name}: {f} of {name}" for name, _ in self.waves for f in ("sin", "cos")]
-        return [
-            Term(trend, self.name, "number"),
-            *(Term(wave, self.name, "indicator") for wave in waves),
-            *(self.weekdays.terms() if self.weekdays else []),
-        ]
+    def formula(self) -> Expr:
+        return (days(self.column).filled(self.fill) - self.first) / YEAR
 
-    def transform(self, frame: pl.DataFrame) -> Floats:
-        days = np.nan_to_num(epoch_days(frame[self.name]), nan=self.fill)
-        waves = [f(2 * np.pi * days / period) for _, period in self.waves for f in (np.sin, np.cos)]
-        week = self.weekdays
-        named = [week.transform(_weekday(self.name, days).to_frame())] if week else []
-        return np.column_stack([(days - self.first) / YEAR, *waves, *named])
+    @property
+    def range(self) -> tuple[float, float]:
+        return 0.0, (self.last - self.first) / YEAR
 
     def cautions(self) -> list[Caution]:
-        return [
-            imputed(self.name),
-            outside(self.name, from_epoch_days(self.first), from_epoch_days(self.last)),
-        ]
+        ends = map(from_epoch_days, (self.first, self.last))
+        return [imputed(self.column), outside(self.column, *ends)]
 
 
-def epoch_days(column: pl.Series) -> Floats:
-    return np.asarray(column.dt.epoch("s").to_numpy() / 86400)
+@stored("wave")
+@dataclass(frozen=True, eq=False)
+class Wave(Variable):
+    fill: float
+    function: str
+    cycle: str
+    period: float
+
+    @property
+    def labels(self) -> list[str]:
+        return [f"{self.column}: {self.function} of {self.cycle}"]
+
+    def formula(self) -> Expr:
+        angle = days(self.column).filled(self.fill) * (2 * np.pi) / self.period
+        return apply(self.function, angle)
+
+    @property
+    def range(self) -> tuple[float, float]:
+        return -1.0, 1.0
+
+
+@stored("weekday")
+@dataclass(frozen=True)
+class Weekday:
+    column: str
+    fill: float
+
+    def place(self, levels: tuple[str, ...]) -> Expr:
+        since_monday = step("days", apply("floor", days(self.column).filled(self.fill)) + 3)
+        places = [levels.index(day) if day in levels else len(levels) + 1 for day in WEEKDAYS]
+        return lookup(since_monday - apply("floor", since_monday / 7) * 7, places)
+
+    def cautions(self, seen: tuple[str, ...]) -> list[Caution]:
+        return []
+
+
+def learn_dates(column: pl.Series) -> list[Variable]:
+    """A trend, and each cycle that the training rows go round: the year, the day and the week."""
+    name, times = column.name, epoch_days(column.drop_nulls()) if column.count() else np.zeros(1)
+    distinct, span, fill = np.unique(times), float(np.ptp(times)), float(np.median(times))
+    gap = float(np.median(np.diff(distinct))) if len(distinct) >= 20 else np.inf
+    yearly = span >= 0.9 * YEAR and gap <= YEAR / 3
+    daily = span >= 2 and len(np.unique(np.floor(times % 1 * 24))) >= 6
+    found = [Trend(name, fill, *distinct[[0, -1]].tolist()), *waves(name, fill, yearly, daily)]
+    if span >= 14 and gap < 7:
+        found.append(Indicators.learn(Weekday(name, fill), _weekdays(times), 7))
+    return found
+
+
+def waves(column: str, fill: float, yearly: bool, daily: bool) -> list[Variable]:
+    cycles = (YEARLY if yearly else {}) | (DAILY if daily else {})
+    return [Wave(column, fill, f, *cycle) for cycle in cycles.items() for f in ("sin", "cos")]
 
 
 def from_epoch_days(days: float) -> datetime:
@@ -83,5 +103,5 @@ def from_epoch_days(days: float) -> datetime:
     return moment
 
 
-def _weekday(name: str, days: Floats) -> pl.Series:
-    return pl.Series(name, WEEKDAYS).gather((np.floor(days).astype(np.int64) + 3) % 7)
+def _weekdays(times: Floats) -> pl.Series:
+    return pl.Series(WEEKDAYS).gather((np.floor(times).astype(np.int64) + 3) % 7)

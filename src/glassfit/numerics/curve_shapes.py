@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
-from scipy.special import expit, exprel
 
 from glassfit.numerics.arrays import Array, Floats
 from glassfit.storage import stored
@@ -73,6 +72,8 @@ class Exponential(Curve):
         return self.centre + (self.radius if self.values[2].real > 0 else -self.radius)
 
     def terms(self, x: Floats) -> Floats:
+        from scipy.special import exprel  # slow to import, and a saved model does without
+
         v = (x - self._end) / self.radius
         z = self.values[2] * v
         small = np.abs(z) < 1e-3
@@ -118,6 +119,8 @@ class Logistic(Curve):
         ]
 
     def terms(self, x: Floats) -> Floats:
+        from scipy.special import expit
+
         u = (x - self.centre) / self.radius
         z = self.values[2] * u + self.values[3]
         rising = expit(z)

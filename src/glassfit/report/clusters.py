@@ -17,9 +17,8 @@ from glassfit.report.exploring import (
     scope,
     table_name,
     value_text,
-    warnings,
 )
-from glassfit.report.page import Block, Callout, Folded, Heading, Page, Prose, Row, Table
+from glassfit.report.page import Block, Callout, Folded, Heading, Page, Prose, Row, Table, callouts
 
 
 def summary(clusters: Clusters) -> list[Block]:
@@ -30,7 +29,7 @@ def page(clusters: Clusters) -> Page:
     tables = _marks(clusters)
     marks: list[Block] = [Heading("What marks each cluster"), Row(tables)] if tables else []
     blocks = [
-        *warnings(clusters.findings),
+        *callouts(clusters.findings),
         Row(_pictures(clusters)),
         *marks,
         Heading("Column by column"),

@@ -16,9 +16,8 @@ from glassfit.report.exploring import (
     scope,
     table_name,
     value_text,
-    warnings,
 )
-from glassfit.report.page import Block, Heading, Page, Prose, Row, Table
+from glassfit.report.page import Block, Heading, Page, Prose, Row, Table, callouts
 from glassfit.report.words import number
 from glassfit.unsupervised.mixture import Mixture
 
@@ -36,7 +35,7 @@ def summary(density: Density) -> list[Block]:
 def page(density: Density) -> Page:
     rows = drawn_rows(density.space, [oddity.row for oddity in density.unusual])
     blocks = [
-        *warnings(density.findings),
+        *callouts(density.findings),
         Row([*_picture(density, rows), _histogram(density)]),
         *_unusual(density),
         *_denoising(density),

@@ -7,10 +7,9 @@ from typing import Self
 
 import numpy as np
 
-from glassfit.diagnostics import Finding, quoted
+from glassfit.diagnostics import quoted
 from glassfit.explore.space import Space, principal_components, sample_of
 from glassfit.numerics.arrays import Floats, Ints
-from glassfit.report.page import Block, Callout
 from glassfit.report.words import number
 
 MOST_DRAWN = 3000
@@ -69,7 +68,3 @@ def scope(space: Space) -> str:
 
 def table_name(space: Space) -> str:
     return PurePath(space.table.name).name or space.table.name
-
-
-def warnings(findings: Iterable[Finding]) -> list[Block]:
-    return [Callout(finding.code, finding.message, warning=True) for finding in findings]

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from glassfit.modeling.results import Assessment, Effect, ErrorCurve, Record
-from glassfit.modeling.target import Target
+from glassfit.model.report import Assessment, Effect, ErrorCurve, FitReport
+from glassfit.model.tasks.task import Task
 from glassfit.report.charts import (
     BLUE,
     GREY,
@@ -28,18 +28,10 @@ MOST_BARS = 20
 MOST_LINES = 4
 MOST_CLASSES = 40
 DOTTED = {"mode": "lines+markers"}
-_KNOBS = {
-    "alpha": "ridge alpha (less is more complex)",
-    "C": "C (more is more complex)",
-    "degree": "degree",
-    "n_knots": "knots",
-    "n_neighbors": "neighbours (fewer is more complex)",
-    "rows": "training rows",
-}
 
 
-def leaderboard(record: Record) -> Chart:
-    entries = [*record.leaderboard, *([record.yardstick] if record.yardstick else [])]
+def leaderboard(report: FitReport) -> Chart:
+    entries = [*report.leaderboard, *([report.yardstick] if report.yardstick else [])]
     omitted = ""
     others = [entry for entry in entries if entry.name != "baseline"]
     width = np.ptp(
@@ -48,7 +40,7 @@ def leaderboard(record: Record) -> Chart:
     if others and np.ptp([entry.value for entry in entries]) > 4 * width:
         entries, omitted = others, " The baseline is far off this scale."
     colours = [
-        ORANGE if entry.name == record.chosen.name else GREY if entry is record.yardstick else BLUE
+        ORANGE if entry.name == report.chosen.name else GREY if entry is report.yardstick else BLUE
         for entry in entries
     ]
     dots = points(
@@ -61,7 +53,7 @@ def leaderboard(record: Record) -> Chart:
     return Chart(
         "Validation score",
         [dots],
-        x=label(record.metric),
+        x=label(report.metric),
         y=axis(type="category", autorange="reversed"),
         note=f"Bars show one standard error. The chosen model is orange.{omitted}",
         height=100 + 32 * len(entries),
@@ -79,7 +71,7 @@ def error_curve(curve: ErrorCurve, metric: str) -> Chart:
             line(curve.values, curve.validation, "validation", BLUE, **DOTTED),
         ],
         x=axis(
-            _KNOBS[curve.varied],
+            curve.label,
             type="log" if wide else "linear",
             tickvals=ticks,
             ticktext=[f"{t:g}" for t in ticks],
@@ -138,8 +130,8 @@ def roc(curves: dict[str, np.ndarray]) -> Chart:
     )
 
 
-def calibration(bins: np.ndarray, target: Target) -> Chart:
-    of = "the predicted class" if target.positive is None else target.classes[target.positive]
+def calibration(bins: np.ndarray, task: Task) -> Chart:
+    of = "the predicted class" if task.positive is None else task.classes[task.positive]
     return Chart(
         "Calibration",
         [line(bins[:, 0], bins[:, 1], **DOTTED), guide([0, 1], [0, 1])],
@@ -149,41 +141,41 @@ def calibration(bins: np.ndarray, target: Target) -> Chart:
     )
 
 
-def importance(record: Record) -> Chart:
-    shown = record.effects[:MOST_BARS]
+def importance(report: FitReport) -> Chart:
+    shown = report.effects[:MOST_BARS]
     lengths, names = [e.importance for e in shown], [e.column for e in shown]
     spread = error_bars([effect.stderr for effect in shown])
     return Chart(
         "Importance",
         [bars(lengths, names, orientation="h", error_x=spread)],
-        x=f"harm to the {label(record.metric)} when shuffled",
+        x=f"harm to the {label(report.metric)} when shuffled",
         y=axis(type="category", autorange="reversed"),
         height=100 + 26 * len(shown),
     )
 
 
-def effects(record: Record, target: Target, kinds: Mapping[str, str]) -> list[Chart]:
+def effects(report: FitReport, task: Task, kinds: Mapping[str, str]) -> list[Chart]:
     """All on one scale, so that a slight effect looks slight."""
-    drawn = [(e, e.predictions) for e in record.effects if e.predictions is not None]
-    heights = np.concatenate([p[:, drawn_classes(e, target, MOST_LINES)].ravel() for e, p in drawn])
+    drawn = [(e, e.predictions) for e in report.effects if e.predictions is not None]
+    heights = np.concatenate([p[:, drawn_classes(e, task, MOST_LINES)].ravel() for e, p in drawn])
     margin = np.ptp(heights) / 12 or 1e-3 * (1 + abs(heights[0]))
     limits = [heights.min() - margin, heights.max() + margin]
-    scale = axis("probability" if target.classes else target.name, range=limits)
-    return [replace(_effect(e, p, target, kinds[e.column]), y=scale) for e, p in drawn]
+    scale = axis("probability" if task.classes else task.target, range=limits)
+    return [replace(_effect(e, p, task, kinds[e.column]), y=scale) for e, p in drawn]
 
 
-def _effect(drawn: Effect, predictions: np.ndarray, target: Target, kind: str) -> Chart:
+def _effect(drawn: Effect, predictions: np.ndarray, task: Task, kind: str) -> Chart:
     draw, more = (points, {}) if kind == "category" else (line, DOTTED)
     ticks = drawn.values if kind == "number" and len(drawn.values) <= 5 else None
     traces = [
         draw(
             drawn.values,
             predictions[:, k],
-            target.classes[k] if target.classes else "",
-            PALETTE[k % len(PALETTE) if len(target.classes) <= len(PALETTE) else i],
+            task.classes[k] if task.classes else "",
+            PALETTE[k % len(PALETTE) if len(task.classes) <= len(PALETTE) else i],
             **more,
         )
-        for i, k in enumerate(drawn_classes(drawn, target, MOST_LINES))
+        for i, k in enumerate(drawn_classes(drawn, task, MOST_LINES))
     ]
     return Chart(
         drawn.column,

@@ -2,20 +2,35 @@
 
 from pathlib import PurePath
 
-from glassfit.modeling.fitted import Fitted
-from glassfit.report import figures, sections, words
-from glassfit.report.page import Block, Code, Fact, Facts, Folded, Heading, Page, Prose, Row, Table
+from glassfit.model.table_model import TableModel
+from glassfit.report import figures, records, sections, words
+from glassfit.report.page import (
+    Block,
+    Code,
+    Fact,
+    Facts,
+    Folded,
+    Heading,
+    Page,
+    Prose,
+    Row,
+    Table,
+    callouts,
+)
 
 LONGEST_OPEN_TABLE = 25
 
 
-def fit_page(fitted: Fitted) -> Page:
-    record = fitted.record
+summary, record = sections.fit_summary, records.fit_result
+
+
+def page(fitted: TableModel) -> Page:
+    report = fitted.report
     blocks = [
         _headline(fitted),
         Heading("Beware"),
         *(
-            sections.findings(record)
+            callouts(report.findings)
             or [Prose("The checks on this table and model found nothing.")]
         ),
         Heading("How the model was chosen"),
@@ -29,14 +44,14 @@ def fit_page(fitted: Fitted) -> Page:
         Heading("How each column was read"),
         _folded(_columns(fitted)),
         Heading("To reproduce"),
-        Code(record.command),
+        Code(report.command),
     ]
-    title = f"Predicting {fitted.schema.target.name}"
+    title = f"Predicting {fitted.task.target}"
     return Page(
         title,
         blocks,
         lead=words.verdict(fitted),
-        kind=f"Model report: {PurePath(record.table).name}",
+        kind=f"Model report: {PurePath(report.table).name}",
     )
 
 
@@ -45,75 +60,74 @@ def _folded(block: Block) -> Block:
     return Folded("Show the table", [block]) if long else block
 
 
-def _headline(fitted: Fitted) -> Facts:
-    record, classes = fitted.record, fitted.schema.target.classes
-    scores = record.assessment.scores
-    shown = ["accuracy", "log_loss", "auc"] if classes else ["mae", "rmse", "r2"]
+def _headline(fitted: TableModel) -> Facts:
+    report = fitted.report
+    scores = report.assessment.scores
     facts = [
         Fact(
             words.label(name),
             words.figure(name, scores[name].value),
             f"95%: {words.interval(name, scores[name])}",
         )
-        for name in shown
+        for name in fitted.task.headline
     ]
     columns = f"{len(fitted.schema.features):,} columns used"
-    return Facts([*facts, Fact("rows", f"{record.rows:,}", columns)])
+    return Facts([*facts, Fact("rows", f"{report.rows:,}", columns)])
 
 
-def _choice(fitted: Fitted) -> list[Block]:
-    record = fitted.record
-    best = record.leaderboard[0].name == record.chosen.name
+def _choice(fitted: TableModel) -> list[Block]:
+    report = fitted.report
+    best = report.leaderboard[0].name == report.chosen.name
     why = "It scored best." if best else "It is the simplest within a standard error of the best."
-    curves = [figures.error_curve(curve, record.metric) for curve in record.curves]
+    curves = [figures.error_curve(curve, report.metric) for curve in report.curves]
     gap = (
         "Training error keeps falling as a model grows more complex; validation error shows when "
         "that stops helping. A learning curve that is still improving means more rows would help."
     )
     return [
-        Prose(f'{words.task(fitted)} The choice is "{record.chosen.name}". {why}'),
-        figures.leaderboard(record),
-        sections.leaderboard(record),
+        Prose(f'{words.task(fitted)} The choice is "{report.chosen.name}". {why}'),
+        figures.leaderboard(report),
+        sections.leaderboard(report),
         Prose(gap),
         Row(curves),
     ]
 
 
-def _assessment(fitted: Fitted) -> list[Block]:
-    record, target = fitted.record, fitted.schema.target
-    found, charts = record.assessment, []
+def _assessment(fitted: TableModel) -> list[Block]:
+    report, task = fitted.report, fitted.task
+    found, charts = report.assessment, []
     if found.confusion is not None:
-        charts.append(figures.confusion(found.confusion, target.classes))
+        charts.append(figures.confusion(found.confusion, task.classes))
     if found.roc:
         charts.append(figures.roc(found.roc))
     if found.calibration is not None:
-        charts.append(figures.calibration(found.calibration, target))
-    scores = sections.score_table(found, record.baseline, "Scores, with bootstrap intervals:")
+        charts.append(figures.calibration(found.calibration, task))
+    scores = sections.score_table(found, report.baseline, "Scores, with bootstrap intervals:")
     return [
-        Prose(f"Assessed on {record.testing}, before the final fit on all rows."),
-        Row([scores, *sections.detail(found, target)]),
-        Row(charts or figures.regression(found, target.name)),
+        Prose(f"Assessed on {report.testing}, before the final fit on all rows."),
+        Row([scores, *sections.detail(found, task)]),
+        Row(charts or figures.regression(found, task.target)),
     ]
 
 
-def _effects(fitted: Fitted) -> list[Block]:
+def _effects(fitted: TableModel) -> list[Block]:
     kinds = {column.name: column.kind for column in fitted.schema.features}
     how = "Each chart shows the average prediction when every row is given that value."
     return [
-        figures.importance(fitted.record),
+        figures.importance(fitted.report),
         Prose(f"{how} {sections.NOT_CAUSES}"),
-        Row(figures.effects(fitted.record, fitted.schema.target, kinds)),
+        Row(figures.effects(fitted.report, fitted.task, kinds)),
     ]
 
 
-def _columns(fitted: Fitted) -> Table:
+def _columns(fitted: TableModel) -> Table:
     schema = fitted.schema
     jobs = {"weight": schema.weight, "group": schema.group, "time": schema.time}
     used = [
-        ("target", schema.target.column),
+        ("target", schema.task.column),
         *((job, column) for job, column in jobs.items() if column),
         *(("feature", column) for column in schema.features),
     ]
     rows = [[column.name, column.kind, job, column.description] for job, column in used]
-    rows += [[name, kind, "not used", ""] for name, kind in fitted.record.unused.items()]
+    rows += [[name, kind, "not used", ""] for name, kind in fitted.report.unused.items()]
     return Table(["column", "kind", "role", "notes"], rows, "<<<<")

@@ -5,14 +5,16 @@
 All text is plain and is escaped. Each kind of block has a macro of its name in blocks.html.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
+from html import escape
 from importlib.metadata import version
 from importlib.resources import files
 
 import jinja2
 
+from glassfit.diagnostics import Finding
 from glassfit.files import PathLike, replacing
 from glassfit.report.charts import Chart
 
@@ -135,9 +137,18 @@ class Page:
         plotly = _plotly_script() if _has_chart(self.blocks) else ""
         return template.render(page=self, plotly=plotly, version=version("glassfit"))
 
+    def framed(self) -> str:
+        """For a notebook."""
+        frame = f'title="{escape(self.kind)}" sandbox="allow-scripts" width="100%" height="720"'
+        return f'<iframe {frame} style="border:0" srcdoc="{escape(self.html())}"></iframe>'
+
     def write(self, path: PathLike) -> None:
         with replacing(path) as scratch:
             scratch.write_text(self.html(), encoding="utf-8", errors="replace")
+
+
+def callouts(findings: Iterable[Finding]) -> list[Block]:
+    return [Callout(finding.code, finding.message, warning=True) for finding in findings]
 
 
 def _has_chart(blocks: Sequence[Block]) -> bool:

@@ -5,67 +5,64 @@ from dataclasses import asdict
 from typing import Any
 
 from glassfit.diagnostics import Finding
+from glassfit.explain.equation import described_terms, read_model
 from glassfit.linear.summary import Summary
-from glassfit.modeling.equation import read_model
-from glassfit.modeling.fitted import Fitted
-from glassfit.modeling.results import Assessment
+from glassfit.model.report import Assessment, Entry
+from glassfit.model.table_model import TableModel
 from glassfit.report.sections import NOT_CAUSES
 
 Json = dict[str, Any]
 
 
-def fit_result(fitted: Fitted) -> Json:
-    record = fitted.record
+def fit_result(fitted: TableModel) -> Json:
+    report = fitted.report
     return _about(fitted) | {
-        "leaderboard": [asdict(entry) for entry in record.leaderboard],
-        "skipped": [{"name": name, "reason": reason} for name, reason in record.skipped.items()],
-        "yardstick": record.yardstick and asdict(record.yardstick),
-        "validation": record.validation,
-        "test": _scores(record.assessment),
-        "testing": record.testing,
-        "nested": record.nested,
-        "baseline": {name: asdict(score) for name, score in record.baseline.items()},
-        **_detail(record.assessment),
-        "findings": _findings(record.findings),
+        "leaderboard": [_entry(entry) for entry in report.leaderboard],
+        "skipped": [{"name": name, "reason": reason} for name, reason in report.skipped.items()],
+        "yardstick": report.yardstick and _entry(report.yardstick),
+        "validation": report.validation,
+        "test": scores(report.assessment),
+        "testing": report.testing,
+        "nested": report.nested,
+        "baseline": {name: asdict(score) for name, score in report.baseline.items()},
+        **detail(report.assessment),
     }
 
 
-def evaluation(assessment: Assessment, findings: Iterable[Finding]) -> Json:
-    return _scores(assessment) | _detail(assessment) | {"findings": _findings(findings)}
-
-
-def explanation(fitted: Fitted) -> Json:
+def explanation(fitted: TableModel) -> Json:
     reading = read_model(fitted)
     return _about(fitted) | {
-        "effects": [asdict(effect) for effect in fitted.record.effects],
+        "effects": [asdict(effect) for effect in fitted.report.effects],
+        **described_terms(fitted),
         "equation": reading.equation,
         "coefficients": _coefficients(reading.coefficients) if reading.coefficients else [],
         "statistics": reading.coefficients.statistics if reading.coefficients else {},
-        "certificate": asdict(fitted.predictor.rule.certificate),
+        "certificate": asdict(fitted.model.certificate),
         "notes": [NOT_CAUSES, *reading.notes],
-        "findings": _findings(fitted.record.findings),
+        "findings": _findings(fitted.report.findings),
     }
 
 
-def _about(fitted: Fitted) -> Json:
-    target, record = fitted.schema.target, fitted.record
-    positive = None if target.positive is None else target.classes[target.positive]
+def _about(fitted: TableModel) -> Json:
+    report = fitted.report
     return {
-        "task": target.task,
-        "target": target.name,
-        **({"classes": list(target.classes), "positive": positive} if target.classes else {}),
+        **fitted.task.about(),
         "features": [column.name for column in fitted.schema.features],
-        "rows": record.rows,
-        "metric": record.metric,
-        "chosen": {"name": record.chosen.name, "params": record.chosen.params},
+        "rows": report.rows,
+        "metric": report.metric,
+        "chosen": {"name": report.chosen.name, "params": report.chosen.params},
     }
 
 
-def _scores(assessment: Assessment) -> Json:
+def _entry(entry: Entry) -> Json:
+    return {key: getattr(entry, key) for key in ("name", "params", "value", "stderr")}
+
+
+def scores(assessment: Assessment) -> Json:
     return {"rows": assessment.rows} | {name: asdict(s) for name, s in assessment.scores.items()}
 
 
-def _detail(assessment: Assessment) -> Json:
+def detail(assessment: Assessment) -> Json:
     if assessment.coverage:
         return {"coverage": [asdict(band) for band in assessment.coverage]}
     return {"lift": [asdict(top) for top in assessment.lists]}

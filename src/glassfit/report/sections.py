@@ -5,13 +5,13 @@ from dataclasses import fields
 import numpy as np
 
 from glassfit.diagnostics import Certificate
+from glassfit.explain.equation import read_model
 from glassfit.linear.summary import Summary
-from glassfit.modeling.equation import read_model
-from glassfit.modeling.fitted import Fitted
-from glassfit.modeling.results import Assessment, Effect, Entry, Record, Score
-from glassfit.modeling.target import Target
+from glassfit.model.report import Assessment, Effect, Entry, FitReport, Score
+from glassfit.model.table_model import TableModel
+from glassfit.model.tasks.task import Task
 from glassfit.report import words
-from glassfit.report.page import Block, Callout, Formula, Heading, Prose, Table
+from glassfit.report.page import Block, Callout, Formula, Heading, Prose, Table, callouts
 from glassfit.report.words import figure, label, number
 
 NOT_CAUSES = (
@@ -22,20 +22,20 @@ MOST_COLUMNS = 30
 MOST_COEFFICIENTS = 300
 
 
-def fit_summary(fitted: Fitted) -> list[Block]:
+def fit_summary(fitted: TableModel) -> list[Block]:
     """What `glassfit fit` prints."""
-    record, equation = fitted.record, read_model(fitted).equation
+    report, equation = fitted.report, read_model(fitted).equation
     return [
         Prose(words.task(fitted)),
-        leaderboard(record),
+        leaderboard(report),
         Prose(words.verdict(fitted)),
         *([Formula(equation)] if equation else []),
-        score_table(record.assessment, record.baseline, f"Assessed on {record.testing}:"),
-        *detail(record.assessment, fitted.schema.target, brief=True),
+        score_table(report.assessment, report.baseline, f"Assessed on {report.testing}:"),
+        *detail(report.assessment, fitted.task, brief=True),
     ]
 
 
-def explanation(fitted: Fitted) -> list[Block]:
+def explanation(fitted: TableModel) -> list[Block]:
     """What `glassfit explain` prints."""
     return [
         Prose(f"{words.task(fitted)} {words.verdict(fitted)}"),
@@ -44,29 +44,25 @@ def explanation(fitted: Fitted) -> list[Block]:
         Prose(NOT_CAUSES),
         Heading("The model"),
         *model(fitted),
-        *([Heading("Beware"), *findings(fitted.record)] if fitted.record.findings else []),
+        *([Heading("Beware"), *callouts(fitted.findings)] if fitted.report.findings else []),
     ]
 
 
-def findings(record: Record) -> list[Block]:
-    return [Callout(finding.code, finding.message, warning=True) for finding in record.findings]
-
-
-def leaderboard(record: Record) -> Table:
+def leaderboard(report: FitReport) -> Table:
     def row(entry: Entry, remark: str) -> list[str]:
-        stderr = figure(record.metric, entry.stderr, digits=2)
-        return [entry.name, figure(record.metric, entry.value), f"± {stderr}", remark]
+        stderr = figure(report.metric, entry.stderr, digits=2)
+        return [entry.name, figure(report.metric, entry.value), f"± {stderr}", remark]
 
-    rows = [row(entry, words.settings(entry.params)) for entry in record.leaderboard]
-    if record.yardstick:
-        rows.append(row(record.yardstick, "scikit-learn's, as a yardstick; never chosen"))
-    rows += [[name, "", "", f"skipped: {reason}"] for name, reason in record.skipped.items()]
+    rows = [row(entry, entry.settings) for entry in report.leaderboard]
+    if report.yardstick:
+        rows.append(row(report.yardstick, "scikit-learn's, as a yardstick; never chosen"))
+    rows += [[name, "", "", f"skipped: {reason}"] for name, reason in report.skipped.items()]
     return Table(
-        ["model", label(record.metric), "std. error", "settings"],
+        ["model", label(report.metric), "std. error", "settings"],
         rows,
         "<>><",
-        title=f"Compared by {record.validation}:",
-        marked=[entry.name for entry in record.leaderboard].index(record.chosen.name),
+        title=f"Compared by {report.validation}:",
+        marked=[entry.name for entry in report.leaderboard].index(report.chosen.name),
     )
 
 
@@ -80,12 +76,12 @@ def score_table(assessment: Assessment, baseline: dict[str, Score] | None, title
     return Table(header, rows, "<>>>"[: len(header)], title)
 
 
-def detail(assessment: Assessment, target: Target, brief: bool = False) -> list[Block]:
+def detail(assessment: Assessment, task: Task, brief: bool = False) -> list[Block]:
     """Coverage of the intervals, or precision, recall and lift by list size."""
-    if not target.classes:
+    if not task.classes:
         covered = f"Approximate 90% intervals covered {assessment.covered:.0%} of these rows"
         return [Prose(f"{covered}.") if brief else _coverage(assessment, f"{covered}:")]
-    if target.positive is None or not assessment.lists:
+    if task.positive is None or not assessment.lists:
         return []
     rows = [
         [
@@ -96,7 +92,7 @@ def detail(assessment: Assessment, target: Target, brief: bool = False) -> list[
         ]
         for top in assessment.lists
     ]
-    title = f'Listing the rows likeliest to be "{target.classes[target.positive]}":'
+    title = f'Listing the rows likeliest to be "{task.classes[task.positive]}":'
     return [Table(["top", "threshold", "precision", "recall", "lift"], rows, ">>>>>", title)]
 
 
@@ -108,30 +104,30 @@ def _coverage(assessment: Assessment, title: str) -> Table:
     return Table(["predicted", "rows", "covered", "mean width"], rows, "<>>>", title)
 
 
-def importance(fitted: Fitted) -> Table:
-    record, shown = fitted.record, fitted.record.effects[:MOST_COLUMNS]
+def importance(fitted: TableModel) -> Table:
+    report, shown = fitted.report, fitted.report.effects[:MOST_COLUMNS]
     rows = [
-        [effect.column, number(effect.importance, 3), _effect(effect, fitted.schema.target)]
+        [effect.column, number(effect.importance, 3), _effect(effect, fitted.task)]
         for effect in shown
     ]
-    of = f" (the top {len(shown)} of {len(record.effects):,})" * (len(record.effects) > len(shown))
+    of = f" (the top {len(shown)} of {len(report.effects):,})" * (len(report.effects) > len(shown))
     title = (
-        f"How much worse the {label(record.metric)} gets on unseen rows when a column is shuffled"
+        f"How much worse the {label(report.metric)} gets on unseen rows when a column is shuffled"
     )
     return Table(["column", "importance", "effect"], rows, "<><", f"{title}{of}:")
 
 
-def drawn_classes(effect: Effect, target: Target, most: int) -> list[int]:
+def drawn_classes(effect: Effect, task: Task, most: int) -> list[int]:
     """The positive class, or else those whose probability the column moves most."""
-    if target.positive is not None or effect.predictions is None:
-        return [target.positive or 0]
+    if task.positive is not None or effect.predictions is None:
+        return [task.positive or 0]
     return sorted(np.argsort(-np.ptp(effect.predictions, axis=0), kind="stable")[:most].tolist())
 
 
-def _effect(effect: Effect, target: Target) -> str:
+def _effect(effect: Effect, task: Task) -> str:
     if effect.predictions is None:
         return ""
-    (output,) = drawn_classes(effect, target, most=1)
+    (output,) = drawn_classes(effect, task, most=1)
     curve = effect.predictions[:, output]
     if np.ptp(curve) == 0:
         return "none"
@@ -139,9 +135,9 @@ def _effect(effect: Effect, target: Target) -> str:
     def point(i: int) -> str:
         value, height = effect.values[i], curve[i]
         at = f"for {value}" if isinstance(value, str) else f"at {value:.6g}"
-        return f"{height:.0%} {at}" if target.classes else f"{number(height)} {at}"
+        return f"{height:.0%} {at}" if task.classes else f"{number(height)} {at}"
 
-    subject = f"P({target.classes[output]})" if target.classes else target.name
+    subject = f"P({task.classes[output]})" if task.classes else task.target
     ends = [int(curve.argmin()), int(curve.argmax())]
     if not isinstance(effect.values[0], str):  # in order along the column, by way of any turn
         slight = np.ptp(curve) / 4
@@ -150,14 +146,14 @@ def _effect(effect: Effect, target: Target) -> str:
     return f"{subject} goes from " + " to ".join(map(point, ends))
 
 
-def model(fitted: Fitted) -> list[Block]:
+def model(fitted: TableModel) -> list[Block]:
     reading = read_model(fitted)
     blocks: list[Block] = [Formula(reading.equation)] if reading.equation else []
     if reading.coefficients:
         blocks += _coefficients(reading.coefficients)
     if reading.notes:
         blocks.append(Prose(" ".join(reading.notes)))
-    return [*blocks, _certificate(fitted.predictor.rule.certificate)]
+    return [*blocks, _certificate(fitted.model.certificate)]
 
 
 def _coefficients(summary: Summary) -> list[Block]:

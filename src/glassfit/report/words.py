@@ -1,39 +1,11 @@
 """A fit's results in plain words."""
 
 import math
-from typing import Any
 
-from glassfit.modeling.fitted import Fitted
-from glassfit.modeling.results import Entry, Score
+from glassfit.diagnostics import counted
+from glassfit.model.report import Score
+from glassfit.model.table_model import TableModel
 from glassfit.selection.metrics import METRICS
-
-_PREPARATIONS = {
-    "log_target": "log of the target",
-    "log_inputs": "logs of skewed columns",
-    "integer_categories": "whole numbers as categories",
-}
-_PARAMETERS = {
-    "degree": "degree {}",
-    "n_knots": "{} knots",
-    "alpha": "ridge alpha = {:g}",
-    "C": "C = {:g}",
-    "n_neighbors": "k = {}",
-    "weights": "{} weights",
-    "smoothing": "smoothing {:g}",
-    "form": "{}",
-    "periods": "last {}",
-}
-_MODELS = {
-    "baseline": ("the baseline, which always answers the mean", "the baseline, the class shares"),
-    "recent": ("the mean of the latest rows", "the class shares of the latest rows"),
-    "linear": ("a linear regression", "a logistic regression"),
-    "perceptron": ("", "a perceptron"),
-    "polynomial": ("a polynomial regression", "a polynomial logistic regression"),
-    "spline": ("an additive spline regression", "an additive spline logistic regression"),
-    "curve": ("a fitted curve", ""),
-    "knn": ("an average of the nearest rows", "a vote of the nearest rows"),
-    "mlp": ("a committee of neural networks",) * 2,
-}
 
 
 def number(value: float, digits: int = 4) -> str:
@@ -61,40 +33,19 @@ def interval(metric: str, score: Score) -> str:
     return f"{figure(metric, score.lower)} to {figure(metric, score.upper)}"
 
 
-def settings(params: dict[str, Any]) -> str:
-    return ", ".join(
-        _PREPARATIONS.get(name) or _PARAMETERS[name].format(value) for name, value in params.items()
-    )
-
-
-def model_name(entry: Entry, classes: bool) -> str:
-    name = _MODELS[entry.name][classes]
-    return f"{name} ({settings(entry.params)})" if entry.params else name
-
-
-def task(fitted: Fitted) -> str:
-    target, record = fitted.schema.target, fitted.record
-    kind = f"classification, {len(target.classes)} classes" if target.classes else "regression"
-    count = len(fitted.schema.features)
+def task(fitted: TableModel) -> str:
+    columns, task = counted(len(fitted.schema.features), "column"), fitted.task
     return (
-        f'Predicting "{target.name}" ({kind}) from {count:,} column{"s" * (count > 1)} '
-        f"and {record.rows:,} rows."
+        f'Predicting "{task.target}" ({task.description}) from {columns} '
+        f"and {fitted.report.rows:,} rows."
     )
 
 
-def verdict(fitted: Fitted) -> str:
+def verdict(fitted: TableModel) -> str:
     """Which model, how wrong it typically is, and how that compares with knowing nothing."""
-    record, target = fitted.record, fitted.schema.target
-    scores, baseline = record.assessment.scores, record.baseline
-    chosen = f"The chosen model is {model_name(record.chosen, bool(target.classes))}."
-    if target.classes:
-        ours, theirs = (figure("accuracy", s["accuracy"].value) for s in (scores, baseline))
-        return (
-            f'{chosen} On rows it had not seen, it names the right "{target.name}" {ours} of the '
-            f"time, against {theirs} for always answering the commonest class."
-        )
-    ours, theirs = (number(s["mae"].value, 3) for s in (scores, baseline))
-    return (
-        f'{chosen} On rows it had not seen, it misses "{target.name}" by {ours} on average, '
-        f"against {theirs} for always answering the mean."
-    )
+    report, task, metric = fitted.report, fitted.task, fitted.task.headline[0]
+    name = f"{report.title} ({report.chosen.settings})" if report.chosen.settings else report.title
+    compared = (report.assessment.scores, report.baseline)
+    ours, theirs = (figure(metric, scores[metric].value, digits=3) for scores in compared)
+    how = task.verdict.format(target=task.target, ours=ours, theirs=theirs)
+    return f"The chosen model is {name}. On rows it had not seen, it {how}."

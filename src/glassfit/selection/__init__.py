@@ -1,1 +1,1 @@
-"""Splits, scores, each family's path, the choice among them and checks on the data."""
+"""Splits, scores, the search over families, and the choice."""

@@ -1,18 +1,22 @@
 """What a family of models offers the search: a path over its settings, and a fit at one of them."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, ClassVar, Protocol
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
+import polars as pl
 
 from glassfit.diagnostics import Certificate
 from glassfit.features.encoder import Encoder
+from glassfit.model.fitted_model import FittedModel
+from glassfit.model.links import Link
+from glassfit.model.terms.term import Term
 from glassfit.numerics.arrays import Floats, Ints
-from glassfit.numerics.blocks import ArrayRows, Block, Rows
-from glassfit.selection.problem import Problem
+from glassfit.numerics.blocks import ArrayRows, Block, Executor, Rows, StreamRows
+from glassfit.selection.dataset import Dataset
 
 Setting = tuple[tuple[str, Any], ...]
 
@@ -25,31 +29,31 @@ class Unsuited(Exception):
     """The family cannot, or should not, be fitted to these rows. The message is the reason."""
 
 
-class Rule(Protocol):
-    """A fitted model: from encoded rows to numbers, or to one probability per class."""
-
-    @property
-    def certificate(self) -> Certificate: ...
-
-    def predict(self, encoder: Encoder, X: Floats) -> Floats: ...
-
-
 @dataclass(frozen=True)
 class Training:
-    """Encoded rows to learn from. Every class of `problem` occurs in it."""
+    """Encoded rows to learn from. Every class of `dataset` occurs in it."""
 
-    problem: Problem
+    dataset: Dataset
     encoder: Encoder
     X: Floats
-    everything: Rows | None = None  # the rows to fit to, where `problem` is only a sample of them
+    everything: Rows | None = None  # the rows to fit to, where `dataset` is only a sample of them
 
     def rows(self, features: Callable[[Floats], Floats], names: Sequence[str] = ()) -> Rows:
         """All the rows, as `features(X)`."""
         if self.everything is None:
-            rows: Rows = ArrayRows.of(features(self.X), self.problem.y, self.problem.w)
+            rows: Rows = ArrayRows.of(features(self.X), self.dataset.y, self.dataset.w)
         else:
             rows = self.everything.map(partial(_expand, features), features(self.X[:1]).shape[1])
         return replace(rows, names=tuple(names))
+
+    def model(
+        self, terms: Iterable[Term], certificate: Certificate, intercept: Any = None, **more: Any
+    ) -> FittedModel:
+        """Unless they are given, the link is the identity and the intercept 0."""
+        outputs = np.zeros(self.dataset.n_classes or 1) if intercept is None else intercept
+        class_rows = self.dataset.task.among(self.dataset.y)[1]
+        more = {"link": Link(), "certificate": certificate, "class_rows": class_rows, **more}
+        return FittedModel(self.encoder.variables, np.atleast_1d(outputs), tuple(terms), **more)
 
 
 def _expand(features: Callable[[Floats], Floats], block: Block) -> Block:
@@ -60,24 +64,36 @@ def _expand(features: Callable[[Floats], Floats], block: Block) -> Block:
 class Fold(Training):
     """Training rows, and the rows to predict. `answers` holds the classes of the first queries."""
 
+    query_frame: pl.DataFrame
     queries: Floats
     answers: Ints
 
 
+class AllRows(NamedTuple):
+    """The encoded rows of a table that is larger than its sample."""
+
+    stream: StreamRows
+    executor: Executor
+    sample: Dataset  # with its target encoded
+    drawn: Ints  # where the sample's rows stand among all
+
+
 class Family(ABC):
     name: ClassVar[str]
-    knobs: ClassVar[tuple[str, ...]] = ()  # the parameter that sets complexity, by any of its names
+    titles: ClassVar[dict[str, str]] = {}  # for each task, what its model is called in a sentence
+    words: ClassVar[dict[str, str]] = {}  # for each parameter, the format of its value
+    knobs: ClassVar[dict[str, str]] = {}  # the parameter that sets complexity, and its axis's label
     drawn_with: ClassVar[dict[str, Any]] = {}  # other parameters, when the knob's curve is drawn
     tries: ClassVar[tuple[str, ...]] = ()  # the fields of `Preparation` that are worth switching on
     costly: ClassVar[bool] = False  # whether it takes the best model's logs, untried
     reads_features: ClassVar[bool] = True
-    streams: ClassVar[bool] = False  # whether `fit` uses `Training.everything`
+    streams: ClassVar[bool] = False  # whether it has a way to learn from more than a sample
 
-    def by_default(self, problem: Problem) -> bool:
+    def by_default(self, dataset: Dataset) -> bool:
         """Whether to run when the user names no families."""
         return True
 
-    def obstacle(self, problem: Problem) -> str | None:
+    def obstacle(self, dataset: Dataset) -> str | None:
         """Why the family isn't worth its time on this table, unless it is named."""
         return None
 
@@ -91,8 +107,12 @@ class Family(ABC):
 
     def path(self, fold: Fold) -> Mapping[Setting, Floats]:
         """For each setting, what `fit` would predict for the queries. Override to share work."""
-        rules = {point: self.fit(fold, dict(point)) for point in self.settings(fold)}
-        return {point: rule.predict(fold.encoder, fold.queries) for point, rule in rules.items()}
+        models = {point: self.fit(fold, dict(point)) for point in self.settings(fold)}
+        return {point: model.predict(fold.query_frame) for point, model in models.items()}
 
     @abstractmethod
-    def fit(self, training: Training, params: dict[str, Any]) -> Rule: ...
+    def fit(self, training: Training, params: dict[str, Any]) -> FittedModel: ...
+
+    def fit_all(self, training: Training, params: dict[str, Any], rows: AllRows) -> FittedModel:
+        """For a family that `streams`. Override if `fit` doesn't read `Training.rows`."""
+        return self.fit(replace(training, everything=rows.executor.hold(rows.stream)), params)

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from glassfit.numerics.arrays import Array, Floats
-from glassfit.selection.problem import Problem
+from glassfit.selection.dataset import Dataset
 
 LEAST_PROBABILITY = 1e-15
 DRAWN_AT_ONCE = 1 << 19
@@ -74,38 +74,38 @@ class Metric:
     formula: Callable[[Array, Floats, Floats], Floats]
     sign: int  # +1 for a loss, -1 where higher is better
 
-    def __call__(self, rows: Problem, predicted: Floats) -> float:
+    def __call__(self, rows: Dataset, predicted: Floats) -> float:
         return float(self.under(rows.weights[None], rows, predicted)[0])
 
     def shortfall(self, value: float) -> float:
         """How far a score is from perfect."""
         return value if self.sign > 0 else 1 - value
 
-    def under(self, weightings: Floats, rows: Problem, predicted: Floats) -> Floats:
+    def under(self, weightings: Floats, rows: Dataset, predicted: Floats) -> Floats:
         with np.errstate(all="ignore"):  # what is undefined or overflows is NaN or inf, and loses
             return self.formula(rows.y, predicted, weightings)
 
 
-REGRESSION = (
-    Metric("rmse", "RMSE", _rmse, +1),
-    Metric("mse", "MSE", _mse, +1),
-    Metric("mae", "MAE", _mae, +1),
-    Metric("r2", "R²", _r2, -1),
-)
-CLASSIFICATION = (
-    Metric("log_loss", "log loss", _log_loss, +1),
-    Metric("accuracy", "accuracy", _accuracy, -1),
-    Metric("auc", "AUC", _auc, -1),
-)
-METRICS = {metric.name: metric for metric in REGRESSION + CLASSIFICATION}
+METRICS = {
+    metric.name: metric
+    for metric in [
+        Metric("rmse", "RMSE", _rmse, +1),
+        Metric("mse", "MSE", _mse, +1),
+        Metric("mae", "MAE", _mae, +1),
+        Metric("r2", "R²", _r2, -1),
+        Metric("log_loss", "log loss", _log_loss, +1),
+        Metric("accuracy", "accuracy", _accuracy, -1),
+        Metric("auc", "AUC", _auc, -1),
+    ]
+}
 
 
-def metrics_for(problem: Problem) -> tuple[Metric, ...]:
+def metrics_for(dataset: Dataset) -> list[Metric]:
     """The scores that suit the task, the default first."""
-    return CLASSIFICATION if problem.n_classes else REGRESSION
+    return [METRICS[name] for name in dataset.task.metrics]
 
 
-def resampled_weights(rows: Problem) -> Floats:
+def resampled_weights(rows: Dataset) -> Floats:
     """Bootstrap weightings, one per row of the result: 1,000, or as few as 200 for many rows."""
     unit = rows.independent_units()
     n_units, count = unit.max() + 1, int(np.clip(2_000_000 // len(rows), 200, 1000))

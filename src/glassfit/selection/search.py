@@ -11,14 +11,13 @@ from typing import NamedTuple
 import numpy as np
 
 from glassfit.diagnostics import GlassfitError
-from glassfit.features.kinds import Numbers
-from glassfit.features.numbers import columns, log_would_help
+from glassfit.features.encoder import columns
+from glassfit.features.numbers import learn_numbers, log_would_help, logged
 from glassfit.numerics.threads import time_limit
-from glassfit.selection.families import BASELINE, FAMILIES
+from glassfit.selection.dataset import Dataset
 from glassfit.selection.family import Family, Unsuited
 from glassfit.selection.metrics import spread
-from glassfit.selection.predictor import Preparation, Recipe, integer_categories
-from glassfit.selection.problem import Problem
+from glassfit.selection.pipeline import ModelSpec, Preparation, integer_categories
 from glassfit.selection.validation import Candidate, Validation
 
 MOST_TRIED_CELLS = 100_000  # rows × classes
@@ -29,20 +28,20 @@ ROUNDING = 1e-9  # of the baseline's score: exact fits differ by less, and only 
 class Plan:
     """What the user asked of the search."""
 
-    models: Sequence[str] | None = None
+    families: Sequence[Family]  # from the simplest to the hardest to read
+    baseline: Family
+    named: bool = True  # whether the user named them, so that each must run if it can
     transform: str = "auto"
     prefer: str = "simple"
     deadline: float = math.inf  # on the `time.monotonic` clock
     may_log_target: bool = True  # false if a row, perhaps outside the sample, has no log
 
-    def families(self, problem: Problem) -> list[Family]:
-        if self.models is None:
-            return [family for family in FAMILIES.values() if family.by_default(problem)]
-        return [family for family in FAMILIES.values() if family.name in self.models]
+    def families_for(self, dataset: Dataset) -> list[Family]:
+        return [family for family in self.families if self.named or family.by_default(dataset)]
 
 
 class Tried(NamedTuple):
-    recipe: Recipe
+    spec: ModelSpec
     value: float
     training_value: float
 
@@ -57,12 +56,12 @@ class Search:
     _kept: dict[tuple[int, ...], Candidate] = field(default_factory=dict)
 
     def run(self, advance: Callable[[float], None] = lambda steps: None) -> None:
-        problem = self.validation.problem
-        switches = _switches(problem, self.plan.transform)
+        dataset = self.validation.dataset
+        switches = _switches(dataset, self.plan.transform)
         if not self.plan.may_log_target:
             switches.discard("log_target")
-        for family in self.plan.families(problem):
-            if self.plan.models is None and (obstacle := family.obstacle(problem)):
+        for family in self.plan.families_for(dataset):
+            if not self.plan.named and (obstacle := family.obstacle(dataset)):
                 self.skipped[family.name] = obstacle
             else:
                 self._explore(family, [name for name in family.tries if name in switches])
@@ -72,20 +71,20 @@ class Search:
             raise GlassfitError(f"No model could be fitted ({reasons}). Try other --models.")
 
     def best(self, family: Family | None = None) -> Candidate:
-        among = [c for c in self._kept.values() if family in (None, c.recipe.family)]
+        among = [c for c in self._kept.values() if family in (None, c.spec.family)]
         return min(among, key=self.validation.loss)
 
     def ran(self) -> list[Family]:
-        return list(dict.fromkeys(c.recipe.family for c in self._kept.values()))
+        return list(dict.fromkeys(c.spec.family for c in self._kept.values()))
 
     @cached_property
     def baseline(self) -> Candidate:
         """A reference even where the user left it out of the running."""
-        return next(self.validation.candidates(BASELINE, Preparation()), self.best())
+        return next(self.validation.candidates(self.plan.baseline, Preparation()), self.best())
 
     @cached_property
     def chosen(self) -> Candidate:
-        """The simplest candidate within one paired standard error of the best.
+        """The one-standard-error rule: the simplest within a paired standard error of the best.
 
         A few wild predictions make their own standard error as large as the harm they do, so the
         allowance never exceeds the standard error of the best score itself. Allowances differ, so
@@ -111,15 +110,15 @@ class Search:
 
         Where that is costly, the family takes the logs of the best model so far instead.
         """
-        problem, start = self.validation.problem, Preparation()
-        large = len(problem) * problem.n_classes > MOST_TRIED_CELLS
+        dataset, start = self.validation.dataset, Preparation()
+        large = len(dataset) * dataset.n_classes > MOST_TRIED_CELLS
         if (family.costly or large) and self._has_real_model():
-            start, switches = replace(self.best().recipe.preparation, integer_categories=False), []
+            start, switches = replace(self.best().spec.preparation, integer_categories=False), []
         if self.plan.transform == "log":
             start = replace(start, log_target=True)
         if self._attempt(family, start, family.name):
             for name in switches:
-                preparation = replace(self.best(family).recipe.preparation, **{name: True})
+                preparation = replace(self.best(family).spec.preparation, **{name: True})
                 self._attempt(family, preparation, f"{family.name} with {name}")
 
     def _attempt(self, family: Family, preparation: Preparation, label: str) -> bool:
@@ -149,26 +148,25 @@ class Search:
         return any(family.reads_features for family in self.ran())
 
     def _keep(self, candidate: Candidate) -> None:
-        recipe, loss = candidate.recipe, self.validation.loss
-        self.tried.append(Tried(recipe, candidate.value, candidate.training_value))
+        spec, loss = candidate.spec, self.validation.loss
+        self.tried.append(Tried(spec, candidate.value, candidate.training_value))
         rank = (
-            list(FAMILIES).index(recipe.family.name),
-            *recipe.family.rank(recipe.params),
-            len(recipe.preparation.switched_on()),
+            self.plan.families.index(spec.family),
+            *spec.family.rank(spec.params),
+            len(spec.preparation.switched_on()),
         )
         self._kept[rank] = min(self._kept.get(rank, candidate), candidate, key=loss)
 
 
-def _switches(problem: Problem, transform: str) -> set[str]:
+def _switches(dataset: Dataset, transform: str) -> set[str]:
     """The preparations that would change something in this table."""
     if transform == "none":
         return set()
-    numbers = columns(problem.frame, [c.name for c in problem.frame if c.dtype.is_numeric()])
-    regression = transform == "auto" and not problem.n_classes
+    numbers = columns(dataset.frame, [c.name for c in dataset.frame if c.dtype.is_numeric()])
+    regression = transform == "auto" and not dataset.task.classes
     applies = {
-        "log_target": regression and log_would_help(problem.y[:, None], skewed=0.5)[0],
-        "log_inputs": any(t.is_numeric() for t in problem.frame.dtypes)
-        and Numbers.learn(numbers, log_skewed=True).logged.any(),
-        "integer_categories": integer_categories(problem),
+        "log_target": regression and log_would_help(dataset.y[:, None], skewed=0.5)[0],
+        "log_inputs": numbers.width and logged(learn_numbers(numbers, log_skewed=True)),
+        "integer_categories": integer_categories(dataset),
     }
     return {name for name, worthwhile in applies.items() if worthwhile}

@@ -12,88 +12,87 @@ from sklearn.model_selection import GroupKFold, GroupShuffleSplit
 
 from glassfit.diagnostics import GlassfitError
 from glassfit.numerics.arrays import Ints, Mask
-from glassfit.selection.problem import Problem
+from glassfit.selection.dataset import Dataset
 
 FIRST_ORIGIN = 0.5  # forward validation learns from at least this share of the past
 
 
 class Split(NamedTuple):
-    learn: Ints
-    judge: Ints
+    train: Ints
+    test: Ints
 
 
-def holdout(problem: Problem, share: float) -> Split:
+def holdout(dataset: Dataset, share: float) -> Split:
     """Set about `share` of the rows aside."""
-    if problem.times is not None:
-        period = _periods(problem)
+    if dataset.times is not None:
+        period = _periods(dataset)
         first = round((1 - share) * (period.max() + 1))
         return _split(period >= np.clip(first, 1, period.max()))
-    if problem.groups is not None:
-        share = min(share, 1 - 1.5 / _count_groups(problem))
-        splitter = GroupShuffleSplit(1, test_size=share, random_state=problem.seed)
-        return Split(*next(splitter.split(problem.y, groups=problem.groups)))
-    n = len(problem)
+    if dataset.groups is not None:
+        share = min(share, 1 - 1.5 / _count_groups(dataset))
+        splitter = GroupShuffleSplit(1, test_size=share, random_state=dataset.seed)
+        return Split(*next(splitter.split(dataset.y, groups=dataset.groups)))
+    n = len(dataset)
     wanted = np.clip(round(share * n), 1, n - 1)
-    judged = np.zeros(n, dtype=bool)
-    judged[_shuffled(problem)[((np.arange(wanted) + 0.5) * n / wanted).astype(int)]] = True
-    if problem.n_classes:  # a class of one or two rows needs them to be learned at all
-        spared = judged & (np.bincount(problem.y)[problem.y] > 2)
-        judged = spared if spared.any() else judged
-    return _split(judged)
+    held = np.zeros(n, dtype=bool)
+    held[_shuffled(dataset)[((np.arange(wanted) + 0.5) * n / wanted).astype(int)]] = True
+    strata = dataset.task.strata(dataset.y)
+    spared = held & (np.bincount(strata)[strata] > 2)  # one or two rows are needed to learn from
+    return _split(spared if spared.any() else held)
 
 
-def stopping_rows(problem: Problem, share: float) -> Split:
+def stopping_rows(dataset: Dataset, share: float) -> Split:
     """`holdout`, for early stopping, which must manage even within one period or one group."""
-    ties = problem.groups if problem.times is None else problem.times
+    ties = dataset.groups if dataset.times is None else dataset.times
     if ties is not None and np.ptp(ties) == 0:
-        problem = replace(problem, groups=None, times=None)
-    return holdout(problem, share)
+        dataset = replace(dataset, groups=None, times=None)
+    return holdout(dataset, share)
 
 
-def folds(problem: Problem, count: int) -> list[Split]:
+def folds(dataset: Dataset, count: int) -> list[Split]:
     """Up to `count` splits that judge no row twice. Only in time order are some never judged."""
-    if problem.times is not None:
-        period = _periods(problem)
+    if dataset.times is not None:
+        period = _periods(dataset)
         later = np.arange(max(1, round(FIRST_ORIGIN * period.max())), period.max() + 1)
         splits = [
             Split(np.flatnonzero(period < block[0]), np.flatnonzero(np.isin(period, block)))
             for block in np.array_split(later, min(count, len(later)))
         ]
-    elif problem.groups is not None:
-        count = min(count, _count_groups(problem))
-        splitter = GroupKFold(count, shuffle=True, random_state=problem.seed)
-        splits = [Split(*pair) for pair in splitter.split(problem.y, groups=problem.groups)]
+    elif dataset.groups is not None:
+        count = min(count, _count_groups(dataset))
+        splitter = GroupKFold(count, shuffle=True, random_state=dataset.seed)
+        splits = [Split(*pair) for pair in splitter.split(dataset.y, groups=dataset.groups)]
     else:
-        fold = np.argsort(_shuffled(problem)) % count
-        splits = [_split(fold == k) for k in range(min(count, len(problem)))]
+        fold = np.argsort(_shuffled(dataset)) % count
+        splits = [_split(fold == k) for k in range(min(count, len(dataset)))]
     # No classifier can be learned from one class, so such a fold would rule out every family.
-    varied = [split for split in splits if np.ptp(problem.y[split.learn]) > 0]
-    return varied if problem.n_classes and varied else splits
+    strata = dataset.task.strata(dataset.y)
+    return [split for split in splits if np.ptp(strata[split.train]) > 0] or splits
 
 
-def _split(judged: Mask) -> Split:
-    return Split(np.flatnonzero(~judged), np.flatnonzero(judged))
+def _split(held: Mask) -> Split:
+    return Split(np.flatnonzero(~held), np.flatnonzero(held))
 
 
-def _shuffled(problem: Problem) -> Ints:
+def _shuffled(dataset: Dataset) -> Ints:
     """A random order, class by class, so that dealing rows in turn gives each pile its share."""
-    order = problem.random().permutation(len(problem))
-    return order[np.argsort(problem.y[order], kind="stable")] if problem.n_classes else order
+    order = dataset.random().permutation(len(dataset))
+    return order[np.argsort(dataset.task.strata(dataset.y)[order], kind="stable")]
 
 
-def _periods(problem: Problem) -> Ints:
+def _periods(dataset: Dataset) -> Ints:
     """Each row's rank in time. Rows of one moment stay together."""
-    period = np.unique(problem.moments, return_inverse=True)[1]
+    period = np.unique(dataset.moments, return_inverse=True)[1]
     if period.max() == 0:
         raise GlassfitError(
-            f'"{problem.time_column}" needs three different times: to learn from, to choose on '
+            f'"{dataset.time_column}" needs three different times: to learn from, to choose on '
             "and to test on. Leave out --time, or give the later rows as --test."
         )
     return period
 
 
-def _count_groups(problem: Problem) -> int:
-    if (count := len(np.unique(np.asarray(problem.groups)))) < 2:
+def _count_groups(dataset: Dataset) -> int:
+    if (count := len(np.unique(np.asarray(dataset.groups)))) < 2:
         raise GlassfitError(
             "--group needs three groups: to learn from, to choose on and to test on."
         )

@@ -10,6 +10,7 @@ What the schema cannot say, such as that one layer fits the next, a class says i
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, field, is_dataclass
+from importlib import import_module
 from inspect import signature
 from typing import Any, TypeVar
 
@@ -55,7 +56,11 @@ def stored(kind: str) -> Callable[[C], C]:
 
 
 def write(value: object, path: PathLike) -> None:
-    container.write(checked(value), path)
+    try:
+        contents = checked(value)
+    except Mismatch as error:
+        raise GlassfitError(f"This {type(value).__name__} cannot be saved: {error}.") from error
+    container.write(contents, path)
 
 
 def checked(value: object) -> Contents:
@@ -67,7 +72,7 @@ def checked(value: object) -> Contents:
 
 
 def read(path: PathLike) -> Any:
-    """For a file in the current format, whose kinds' classes are imported."""
+    """For a file in the current format. `glassfit.load` opens any."""
     with container.opened(path) as contents:
         return decoded(contents)
 
@@ -78,8 +83,18 @@ def decoded(contents: Contents) -> Any:
     return Reader(contents.arrays).untyped(contents.content)
 
 
+def _class_of(kind: str) -> type:
+    """A class is known once its module is imported, and learners are imported only if need be."""
+    if kind not in CLASSES:
+        package = import_module("glassfit")
+        for name in dir(package):
+            getattr(package, name)
+        import_module("glassfit.families.knn")  # whose term needs its learner
+    return CLASSES[kind]
+
+
 def _attribute(cls: type, key: str, fields: dict[str, str]) -> str:
-    usual = f"{key}_" if "parameters" in fields else key
+    usual = f"{key}_" if schema.is_estimator(fields) else key
     return str(getattr(cls, "_stored_as", {}).get(key, usual))
 
 
@@ -119,7 +134,7 @@ def _encoded_record(value: Any, arrays: dict[str, Array]) -> dict[str, Any]:
     record: dict[str, Any] = {"record": _KINDS[type(value)]}
     fields = schema.fields_of(record["record"], schema.declared())
     for key, declaration in fields.items():
-        if key == "parameters":
+        if key == "parameters" and schema.is_estimator(fields):
             given = value.get_params(deep=False).items()
             record[key] = {name: _encoded(item, arrays, tagged=True) for name, item in given}
         elif (item := getattr(value, _attribute(type(value), key, fields), _ABSENT)) is not _ABSENT:
@@ -163,8 +178,8 @@ class Reader:
         return self.built(kind, {key: item for key, item in values.items() if item is not _ABSENT})
 
     def built(self, kind: str, values: dict[str, Any]) -> Any:
-        cls, fields = CLASSES[kind], schema.fields_of(kind, self.kinds)
-        parameters = values.pop("parameters", None)
+        cls, fields = _class_of(kind), schema.fields_of(kind, self.kinds)
+        parameters = values.pop("parameters") if schema.is_estimator(fields) else None
         if parameters and (unknown := sorted(parameters.keys() - signature(cls).parameters)):
             raise Newer(f'the parameter "{unknown[0]}" in a "{kind}" record')
         instance: Any = object.__new__(cls) if parameters is None else cls(**parameters)
@@ -226,7 +241,7 @@ def _plain(option: Type, value: Any, sizes: Sizes) -> list[Any]:
     return [value] if within else []
 
 
-def _random_state(state: Any) -> np.random.RandomState:
+def _random_state(state: Any) -> Any:
     generator = np.random.RandomState()
     generator.set_state(state)
     return generator

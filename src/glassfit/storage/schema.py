@@ -56,6 +56,10 @@ def fields_of(kind: str, kinds: Kinds) -> dict[str, str]:
     return (fields_of(own.pop("extends"), kinds) if "extends" in own else {}) | own
 
 
+def is_estimator(fields: dict[str, str]) -> bool:
+    return fields.get("parameters") == "map{any}"
+
+
 def stands_for(name: str, kinds: Kinds) -> list[str]:
     """The kinds of record that a field may hold if it names this kind, or group of kinds."""
     members = kinds[name].get("one_of")

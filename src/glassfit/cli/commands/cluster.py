@@ -1,6 +1,6 @@
 """`glassfit cluster`: find the groups in a table."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -31,9 +31,8 @@ def cluster(
 
     The rows go to TABLE-clusters.csv unless --out names a file.
     """
-    from glassfit.explore.clusters import find_clusters
-    from glassfit.report import clusters as view
+    from glassfit import api
 
     files = exploring.Files.checked(source, "-clusters.csv", out, report, no_report)
-    space = exploring.read_space(source, reading, features, drop)
-    exploring.deliver(find_clusters(space, clusters, seed), view, files, prefix, json)
+    chosen: dict[str, Any] = {"features": features, "drop": drop, "seed": seed, **vars(reading)}
+    files.deliver(api.cluster(source, clusters=clusters, prefix=prefix, **chosen), json)

@@ -1,6 +1,6 @@
 """`glassfit density`: find a table's unusual rows, and take out noise."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -33,9 +33,8 @@ def density(
 
     The rows go to TABLE-density.csv unless --out names a file.
     """
-    from glassfit.explore.density import estimate_density
-    from glassfit.report import density as view
+    from glassfit import api
 
     files = exploring.Files.checked(source, "-density.csv", out, report, no_report)
-    space = exploring.read_space(source, reading, features, drop)
-    exploring.deliver(estimate_density(space, denoise, seed), view, files, prefix, json)
+    chosen: dict[str, Any] = {"features": features, "drop": drop, "seed": seed, **vars(reading)}
+    files.deliver(api.density(source, denoise=denoise, prefix=prefix, **chosen), json)

@@ -13,11 +13,10 @@ def export(
     model: ModelFile, onnx: Annotated[Path, typer.Option(metavar="FILE", help="The file to write.")]
 ) -> None:
     """Write a model as an ONNX graph."""
-    from glassfit.api import Model
-
     output.refuse_overwrite([onnx], [model])
-    fitted = open_model(model)
-    Model(fitted).export(onnx)
+    opened = open_model(model)
+    opened.export(onnx)
     output.say(f"Wrote {onnx}. Each input has the shape (rows, 1):")
     types = {"number": "float64", "category": "string", "date": "float64 seconds since 1970"}
-    output.table(["input", "type"], [(c.name, types[c.kind]) for c in fitted.schema.features], "<<")
+    rows = [(column.name, types[column.kind]) for column in opened._fitted.schema.features]
+    output.table(["input", "type"], rows, "<<")

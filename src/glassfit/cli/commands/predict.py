@@ -1,8 +1,7 @@
 """`glassfit predict`: add a model's predictions to a table."""
 
-from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -11,11 +10,6 @@ from glassfit.cli.models import ModelFile, Threshold, open_model
 from glassfit.cli.reading import with_read_options
 from glassfit.diagnostics import GlassfitError
 from glassfit.tables.options import ReadOptions
-
-if TYPE_CHECKING:
-    import polars as pl
-
-    from glassfit.tables.table import Table
 
 
 @with_read_options
@@ -43,29 +37,16 @@ def predict(
 
     They go to standard output as CSV, unless --out names a file.
     """
-    from glassfit.modeling.census import Noticed
-    from glassfit.modeling.fitted import Cautions
-    from glassfit.tables.parts import read_parts
-    from glassfit.tables.write import writer
+    from glassfit.tables.write.writer import check_suffix
 
     if values and source and "=" in source and not Path(source).exists():  # --set a=1 b=2
         values, source = [*values, source], None
     if (source is None) == (not values):
         raise GlassfitError("Give either a TABLE or, for one row, --set COL=VALUE for each column.")
-    writer.check_suffix(out)
+    check_suffix(out)
     output.refuse_overwrite([out], [model, source])
-    fitted = open_model(model)
-    fitted.check_request(interval, threshold)
-    cautions, noticed = Cautions(fitted.predictor), Noticed()
-
-    def parts() -> Iterator[tuple["Table", "pl.DataFrame"]]:
-        for table in read_parts(source or _row(values or []), fitted.schema.features, reading):
-            noticed.add(table.findings)
-            added = fitted.predict(table, cautions, interval, threshold)
-            yield table, writer.with_prefix(table, added, prefix)
-
-    writer.write(parts(), out)
-    output.findings([*noticed.findings(), *cautions.findings()])
+    rows, request = source or _row(values or []), (interval, threshold, prefix)
+    output.findings(open_model(model)._write_predictions(rows, out, reading, *request))
     if interval:
         output.note("The intervals are approximate: they assume errors like those in validation.")
     if out:

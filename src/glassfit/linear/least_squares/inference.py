@@ -5,7 +5,7 @@ A row of weight w has noise of variance σ²/w, and a row of weight 0 does not c
 
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
@@ -32,20 +32,6 @@ class Noise:
     count: int
     parameters: float  # the trace of the hat matrix: the rank, or less under a penalty
     log_weight: float
-
-    def get_params(self, deep: bool) -> dict[str, Any]:
-        """A model file takes a record with a field `parameters` for an estimator's, and asks."""
-        return vars(self)
-
-    def _is_consistent(self) -> bool:
-        arrays = [self.origin, self.offset, self.root, self.rss, self.tss]
-        figures = [self.at_mean, self.count, self.parameters, self.log_weight]
-        return (
-            all(isinstance(array, np.ndarray) and array.dtype == np.float64 for array in arrays)
-            and all(isinstance(figure, int | float) for figure in figures)
-            and self.origin.shape == self.offset.shape == self.root.shape[:-1] == (len(self.root),)
-            and self.rss.shape == self.tss.shape == (len(self.rss),)
-        )
 
     @classmethod
     def of(cls, scatter: Scatter, root: Floats, rss: Floats, alpha: float = 0) -> Self:

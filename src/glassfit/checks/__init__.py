@@ -1,0 +1,1 @@
+"""Findings: signs of trouble in a table or a model."""

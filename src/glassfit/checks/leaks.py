@@ -1,0 +1,128 @@
+"""Find columns that give the target away.
+
+A number is given away by a few columns that add up to it, or multiply to it. A strong honest
+relation looks much the same, so short of an exact match it counts only if it is one column, or if
+the other columns predict the target too yet add nothing: they are its causes, and the few are its
+parts. A class is given away by one column that sorts the rows almost without error.
+"""
+
+import numpy as np
+import polars as pl
+from scipy.stats import rankdata
+
+from glassfit.diagnostics import Finding, quoted
+from glassfit.numerics.arrays import Array, Floats
+from glassfit.selection.dataset import Dataset
+
+EXAMINED_ROWS = 3000
+FEWEST_ROWS = 20
+MOST_COLUMNS = 12
+MOST_REGRESSORS = 200
+EXACT, COPIED, CLOSE = 1e-9, 1e-4, 1e-3  # shares of the target's variance left unexplained
+MISSORTED = 0.02  # of the errors that guessing the commonest class makes
+
+
+def find_leaks(dataset: Dataset) -> list[Finding]:
+    if dataset.frame.width < 2 or len(dataset) < FEWEST_ROWS:
+        return []
+    rows = dataset.take(dataset.some_rows(EXAMINED_ROWS))
+    if rows.n_classes:
+        names = [column.name for column in rows.frame if _sorts_classes(column, rows.y)]
+    else:
+        names = _parts(rows) + [c.name for c in rows.frame if _is_binned_target(c, rows.y)]
+    if not names:
+        return []
+    target = rows.task.target
+    gives, it = ("gives", "it is") if len(names) == 1 else ("give", "they are")
+    message = (
+        f'{quoted(names, MOST_COLUMNS)} {gives} "{target}" away. If {it} not known beforehand, '
+        f'the scores are too good to be true: fit again with --drop "{",".join(names)}".'
+    )
+    return [Finding("leak", tuple(names), message)]
+
+
+def _sorts_classes(column: pl.Series, y: Array) -> bool:
+    """In the column's order, with ties shuffled, does the class almost never change?"""
+    rank = column.rank("dense").fill_null(0).to_numpy()
+    order = np.lexsort([np.random.default_rng(0).random(len(y)), rank])
+    same_value, changes = np.diff(rank[order]) == 0, np.diff(y[order]) != 0
+    if column.dtype == pl.String:  # no order among categories, so each must be pure, and repeat
+        errors = (changes & same_value).sum() + (np.bincount(rank) == 1).sum()
+    else:
+        errors = changes.sum() - min((changes & ~same_value).sum(), len(np.unique(y)) - 1)
+    others = len(y) - np.bincount(y).max()
+    return bool(others >= 5 and errors <= 2 * MISSORTED * others)
+
+
+def _is_binned_target(column: pl.Series, y: Floats) -> bool:
+    if column.dtype != pl.String or column.n_unique() > len(y) / 3:
+        return False
+    level = np.unique(column.rank("dense").fill_null(0).to_numpy(), return_inverse=True)[1]
+    means = np.bincount(level, y) / np.bincount(level)
+    return bool(np.mean((y - means[level]) ** 2) < COPIED * y.var())
+
+
+def _parts(rows: Dataset) -> list[str]:
+    columns = [c for c in rows.frame if c.dtype.is_numeric() and c.count() >= len(c) / 2]
+    if not columns:
+        return []
+    X, y = np.column_stack([column.to_numpy() for column in columns]), rows.y
+    views = [(X, y, MOST_COLUMNS), (rankdata(X, axis=0, nan_policy="omit"), rankdata(y), 1)]
+    if y.min() > 0:
+        views.append((np.log(np.where(X > 0, X, np.nan)), np.log(y), 3))
+    found: set[int] = set()
+    for values, answer, most in views:
+        # A second copy hides behind the first, so look again without what was found.
+        while len(found) < min(2 * MOST_COLUMNS, len(columns)) and (
+            few := _giveaway(values, answer, sorted(set(range(len(columns))) - found), most)
+        ):
+            found.update(few)
+    return [columns[j].name for j in sorted(found)]
+
+
+def _giveaway(X: Floats, y: Floats, among: list[int], most: int) -> list[int]:
+    """Take the weightiest columns until next to nothing is left, then drop what isn't needed."""
+    chosen: list[int] = []
+    left = 1.0
+    for j in _by_weight(X, y, among)[:most]:
+        chosen.append(j)
+        if (left := _unexplained(X[:, chosen], y)) <= EXACT:
+            break
+    if left > CLOSE:
+        return []
+    for j in reversed(chosen):
+        if _unexplained(X[:, [k for k in chosen if k != j]], y) <= max(EXACT, 2 * left):
+            chosen.remove(j)
+    if left <= EXACT or (len(chosen) == 1 and left <= COPIED):
+        return chosen
+    rest = [j for j in among if j not in chosen][: len(y) // 5]
+    return chosen if _unexplained(_filled(X[:, rest]), y) < 0.7 else []
+
+
+def _filled(X: Floats) -> Floats:
+    """Centred and scaled, with a blank at the centre."""
+    known = np.isfinite(X)
+    centred = np.where(known, X - np.nansum(X, axis=0) / np.maximum(known.sum(axis=0), 1), 0)
+    return np.asarray(centred / np.maximum(np.abs(centred).max(axis=0), 1e-300))
+
+
+def _unexplained(X: Floats, y: Floats) -> float:
+    """1 − adjusted R²."""
+    known = np.isfinite(X).all(axis=1)
+    if known.sum() < max(FEWEST_ROWS, 3 * X.shape[1]) or np.ptp(y[known]) == 0:
+        return 1.0
+    X, y = _filled(X[known]), _filled(y[known, None])
+    error = np.sum((y - X @ np.linalg.lstsq(X, y)[0]) ** 2) / (len(y) - X.shape[1] - 1)
+    return float(error / y.var(ddof=1))
+
+
+def _by_weight(X: Floats, y: Floats, among: list[int]) -> list[int]:
+    """Columns by their share in one regression on all, or on as many as the rows can bear.
+
+    Correlation alone would miss revenue − cost, where neither looks like the profit.
+    """
+    Z, centred = _filled(X[:, among]), y - y.mean()
+    Z /= np.maximum(np.linalg.norm(Z, axis=0), 1e-300)
+    kept = np.argsort(-np.abs(centred @ Z))[: min(len(y) // 3, MOST_REGRESSORS)]
+    weights = np.linalg.lstsq(Z[:, kept], centred, rcond=1e-10)[0]
+    return [among[j] for j in kept[np.argsort(-np.abs(weights))][: len(y) // 5]]

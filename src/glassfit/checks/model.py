@@ -1,0 +1,85 @@
+"""What the user of a fitted model should beware of."""
+
+from itertools import compress
+
+import numpy as np
+import polars as pl
+
+from glassfit.diagnostics import Finding, quoted
+from glassfit.features.variable import Variable, design_matrix, varying
+from glassfit.model.fitted_model import FittedModel
+from glassfit.model.report import Score
+from glassfit.numerics.scaling import Scaling
+from glassfit.selection.metrics import spread
+from glassfit.selection.search import Search
+
+ALIKE = 0.96  # the share of a column's variance that the others explain; a VIF of 25
+EXAMINED_ROWS = 20_000
+
+
+def about_the_model(
+    search: Search, final: FittedModel, tested: Score, baseline: Score
+) -> list[Finding]:
+    found, dataset = (
+        _no_signal(search, tested, baseline) or _overfitting(search),
+        search.validation.dataset,
+    )
+    if final.terms and final.readable:
+        found += collinearity(
+            varying(final.variables), dataset.frame[dataset.some_rows(EXAMINED_ROWS)]
+        )
+    return found
+
+
+def collinearity(numbers: list[Variable], frame: pl.DataFrame) -> list[Finding]:
+    """Numbers that the other numbers all but determine."""
+    if not 2 <= len(numbers) <= frame.height / 3:
+        return []
+    X = design_matrix(numbers, frame)
+    standard = Scaling.of_block(X).apply(X)
+    values, vectors = np.linalg.eigh(standard.T @ standard / len(X))
+    inflation = (vectors**2 / np.maximum(values, 1e-14)).sum(axis=1) * standard.any(axis=0)
+    if not (names := tuple(v.column for v in compress(numbers, inflation > 1 / (1 - ALIKE)))):
+        return []
+    message = (
+        f"The other columns all but determine {quoted(names)}. Predictions are unharmed, but such "
+        "columns' coefficients and effects mean little one by one. To read them, --drop one."
+    )
+    return [Finding("collinear", names, message)]
+
+
+def _no_signal(search: Search, tested: Score, baseline: Score) -> list[Finding]:
+    """The gain over the baseline is slight and within noise, or was gone on the unseen rows."""
+    if search.ran() == [search.plan.baseline]:
+        return []
+    validation, chosen, metric = search.validation, search.chosen, search.validation.metric
+    gain = validation.loss(search.baseline) - validation.loss(chosen)
+    noise = spread(validation.replicates(chosen) - validation.replicates(search.baseline))
+    slight = gain < 0.25 * metric.shortfall(search.baseline.value) and gain <= 2 * noise
+    # A few unlucky test rows don't overrule a clear gain in validation.
+    kindest = min(map(metric.shortfall, (tested.lower, tested.upper)))
+    shown = kindest if gain > 3 * noise else metric.shortfall(tested.value)
+    if not (slight or shown >= metric.shortfall(baseline.value)):
+        return []
+    target = validation.dataset.task.target
+    message = (
+        f'The model does not predict "{target}" measurably better than the baseline, '
+        "which ignores every column. Don't rely on it: look for better columns, or more rows."
+    )
+    return [Finding("no_signal", (target,), message)]
+
+
+def _overfitting(search: Search) -> list[Finding]:
+    """Neighbours are exempt: a training row is its own neighbour, so its error means nothing."""
+    chosen, metric = search.chosen, search.validation.metric
+    values = [chosen.training_value, chosen.value, search.baseline.value]
+    fitted, unseen, baseline = map(metric.shortfall, values)
+    large_gap = fitted < 0.6 * unseen and unseen - fitted > 0.2 * baseline
+    if chosen.spec.family.name == "knn" or not large_gap:
+        return []
+    message = (
+        f"The model does far better on rows it learned from ({metric.label} {values[0]:.3g}) than "
+        f"on others ({values[1]:.3g}), so much of its detail is noise. Trust the test score, and "
+        "try more rows or fewer columns."
+    )
+    return [Finding("overfitting", (search.validation.dataset.task.target,), message)]

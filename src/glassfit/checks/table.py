@@ -1,0 +1,120 @@
+"""Signs of trouble in a table. Each finding names the columns and the remedy."""
+
+import re
+
+import numpy as np
+import polars as pl
+
+from glassfit.checks.leaks import find_leaks
+from glassfit.diagnostics import Finding, quoted
+from glassfit.numerics.arrays import Array, Floats
+from glassfit.selection.dataset import Dataset
+
+_CODE = re.compile(r"-?9{2,}(\.9+)?|-[1-9]0{2,}|-[19]")
+_TIME_WORDS = re.compile(r"\b(year|yr|date|time|timestamp|day|week|month|quarter|period)\b")
+
+
+def about_the_table(dataset: Dataset, splits: list[tuple[Dataset, Dataset]]) -> list[Finding]:
+    """`splits` are the training and test rows of each assessment."""
+    amounts = [] if dataset.n_classes else [pl.Series(dataset.task.target, dataset.y)]
+    return [
+        *find_leaks(dataset),
+        *missing_codes([*dataset.frame, *amounts]),
+        *time_order(dataset),
+        *duplicates(splits),
+        *imbalance(dataset),
+    ]
+
+
+def missing_codes(columns: list[pl.Series]) -> list[Finding]:
+    """A repeated value such as -999, at one end of a column and cut off from the rest."""
+    by_code: dict[str, list[str]] = {}
+    for column in columns:
+        if column.dtype.is_numeric() and (code := _missing_code(column.drop_nulls().to_numpy())):
+            by_code.setdefault(code, []).append(column.name)
+    remedy = "looks like a code for missing, but was used as a number. If it is one, add --missing"
+    scope = ", which applies to every column."
+    return [
+        Finding("missing_code", tuple(names), f"{code} in {quoted(names)} {remedy}={code}{scope}")
+        for code, names in by_code.items()
+    ]
+
+
+def _missing_code(values: Floats) -> str | None:
+    for end in (values.min(), values.max()) if len(values) else ():
+        code = f"{end:.10g}"
+        if not _CODE.fullmatch(code):
+            continue
+        rest = values[values != end]
+        distinct, counts = np.unique(rest, return_counts=True)
+        if len(distinct) < 3 or len(values) - len(rest) < 2:
+            continue
+        gap = np.abs(rest - end).min()
+        lone_negative = end < 0 <= distinct[0] and len(distinct) >= 10
+        stands_out = end < -9 or len(values) - len(rest) > 3 * counts[:3].max()
+        if (abs(end) > 9 and gap > 3 * rest.std()) or (lone_negative and stands_out):
+            return code
+    return None
+
+
+def imbalance(dataset: Dataset) -> list[Finding]:
+    if not (classes := dataset.task.classes):
+        return []
+    counts = np.bincount(dataset.y, minlength=len(classes))
+    if counts.min() >= counts.max() / 5:
+        return []
+    message = (
+        f'"{classes[counts.argmin()]}" has only {counts.min():,} of {len(dataset):,} rows, so '
+        f'always answering "{classes[counts.argmax()]}" is {counts.max() / len(dataset):.0%} '
+        "accurate. Judge by log loss, AUC or lift, and set --threshold when you predict."
+    )
+    return [Finding("imbalance", (dataset.task.target,), message)]
+
+
+def duplicates(splits: list[tuple[Dataset, Dataset]]) -> list[Finding]:
+    """Test rows that repeat a training row, far more often than few-valued columns explain."""
+    count, by_chance, tested = np.sum([_repeats(*split) for split in splits], axis=0)
+    if count < max(3, 0.02 * tested, 3 * by_chance):
+        return []
+    message = (
+        f"{count:,} of the {tested:,} test rows repeat a training row exactly, which flatters "
+        "models that memorise. If they are copies, remove them, or keep them together with --group."
+    )
+    return [Finding("duplicates", (), message)]
+
+
+def _repeats(train: Dataset, test: Dataset) -> tuple[int, int, int]:
+    """Test rows found among the training rows; how many would be by chance; and of how many."""
+
+    def found(hashes: list[Array]) -> int:
+        keys = pl.DataFrame(hashes).hash_rows().to_numpy()
+        return int(np.isin(keys[len(train) :], keys[: len(train)]).sum())
+
+    features = [column.hash().to_numpy() for column in pl.concat([train.frame, test.frame])]
+    y, shuffle = np.append(train.y, test.y), train.random().permutation
+    # A class may follow from the features, so only an amount makes a repeat less likely.
+    by_chance = [*map(shuffle, features), 0 * y if train.n_classes else shuffle(y)]
+    return found([*features, y]), found(by_chance), len(test)
+
+
+def time_order(dataset: Dataset) -> list[Finding]:
+    """The rows are sorted by a date, or by numbers that are named or look like times."""
+    if dataset.times is not None or dataset.groups is not None:
+        return []
+    for column in (column.drop_nulls() for column in dataset.frame if _could_be_time(column)):
+        steps = np.sign(np.diff(column.to_physical().to_numpy()))
+        # One way nearly always, which also lets through one series stacked on another.
+        if column.n_unique() >= 8 and abs(steps.sum()) >= 0.8 * np.abs(steps).sum():
+            message = (
+                f'The rows are in order of "{column.name}", but were shuffled for testing, which '
+                f'flatters a forecast. To predict later rows, add --time "{column.name}".'
+            )
+            return [Finding("time_order", (column.name,), message)]
+    return []
+
+
+def _could_be_time(column: pl.Series) -> bool:
+    if not column.dtype.is_numeric():
+        return column.dtype.is_temporal()
+    years = (column.is_between(1800, 2100) & (column == column.round())).all()
+    return years or bool(_TIME_WORDS.search(column.name.casefold().replace("_", " ")))

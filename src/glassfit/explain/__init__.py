@@ -1,0 +1,1 @@
+"""What a model leans on, and how it reads."""

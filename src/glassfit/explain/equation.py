@@ -1,0 +1,152 @@
+"""A model in the table's own columns and units: its equation, its coefficients and its terms."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import compress
+from typing import Any
+
+import numpy as np
+
+from glassfit.features.variable import varying
+from glassfit.linear.summary import PENALISED, Summary
+from glassfit.model.fitted_model import FittedModel, Inference
+from glassfit.model.links import Log
+from glassfit.model.table_model import TableModel
+from glassfit.model.terms.curve import Growth
+from glassfit.model.terms.polynomial import exactly
+from glassfit.model.terms.term import Coefficient, Term, plain
+from glassfit.numerics.arrays import Floats
+
+LONGEST_EQUATION = 12  # terms
+CHOSEN_HERE = (
+    "The model was chosen on these same rows, so its p-values and intervals are optimistic."
+)
+
+
+@dataclass(frozen=True)
+class Reading:
+    equation: str | None = None
+    coefficients: Summary | None = None
+    notes: tuple[str, ...] = ()
+
+
+def read_model(fitted: TableModel) -> Reading:
+    model, (outcomes, contrasts) = fitted.model, _outcomes(fitted)
+    if not model.readable or (fitted.task.classes and not model.link.compares):
+        reading = Reading(notes=("This model has no coefficients to read; see the effects.",))
+    elif not model.terms:
+        reading = Reading(f"{outcomes[0]} = {(model.intercept @ contrasts)[0]:.6g}")
+    elif isinstance(term := model.terms[0], Growth):
+        reading = _growth(term, outcomes[0], model.inference)
+    else:
+        reading = _sum_of_terms(model, outcomes, contrasts)
+    notes = list(reading.notes)
+    if isinstance(model.link, Log):
+        factor = f"{model.link.smearing:.6g}"
+        notes.append(f"The prediction is exp({outcomes[0]}) × {factor}, to give the mean.")
+    if reading.coefficients and reading.coefficients.stderr is not None:
+        notes.append(CHOSEN_HERE)
+        if fitted.schema.group or fitted.schema.time:
+            notes.append(
+                "They also take rows as independent, which rows in groups or time are not."
+            )
+    return replace(reading, notes=tuple(notes))
+
+
+def described_terms(fitted: TableModel) -> dict[str, Any]:
+    """For JSON. Of two classes the score is the positive one's; more have a score each."""
+    model = fitted.model
+    outputs = len(model.intercept)
+    mixture = _outcomes(fitted)[1] if outputs == 1 else np.eye(outputs)
+    terms = [
+        {"columns": list(term.columns), "kind": term.kind, "importance": size}
+        | term.combined(mixture).description()
+        for term, size in zip(model.terms, fitted.report.term_sizes.tolist(), strict=True)
+    ]
+    terms.sort(key=lambda term: -term["importance"])
+    return {"link": model.link.name, "intercept": plain(model.intercept @ mixture), "terms": terms}
+
+
+def _outcomes(fitted: TableModel) -> tuple[list[str], Floats]:
+    """What is read: the target, or each class against the first. And those, from the outputs."""
+    task, model = fitted.task, fitted.model
+    if not task.classes:
+        return [f"log({task.target})" if isinstance(model.link, Log) else task.target], np.eye(1)
+    seen, outputs = list(compress(task.classes, model.class_rows)), np.eye(len(model.intercept))
+    contrasts = outputs[:, 1:] - outputs[:, :1] if len(outputs) > 1 else outputs
+    if len(task.classes) == 2 and task.positive == 0:
+        seen, contrasts = seen[::-1], -contrasts
+    return [f"{model.link.compares}({other} vs {seen[0]})" for other in seen[1:]], contrasts
+
+
+def _growth(term: Growth, outcome: str, inference: Inference | None) -> Reading:
+    own = term.description()
+    equation, (names, estimates) = (
+        f"{outcome} = {own['formula']}",
+        zip(*own["parameters"].items(), strict=True),
+    )
+    known = vars(inference) if inference else {}
+    return Reading(
+        equation, Summary(title=equation, names=names, estimates=np.array(estimates), **known)
+    )
+
+
+def _sum_of_terms(model: FittedModel, outcomes: list[str], contrasts: Floats) -> Reading:
+    terms = [term.combined(contrasts) for term in model.terms]
+    summands = _gathered(model, terms, model.intercept @ contrasts)
+    names, theta = [c.label for c in summands], np.array([c.values for c in summands], float).T
+    equation, straight = None, not any(term.note for term in terms)
+    short = len(outcomes) == 1 and len(names) <= LONGEST_EQUATION + 1
+    if short and all(term.written_out for term in terms):
+        equation = f"{outcomes[0]} = {_sum(names, theta[0], _digits(summands, theta[0]))}"
+    if len(outcomes) > 1:
+        names = [f"{outcome}: {name}" for outcome in outcomes for name in names]
+    summary = Summary(
+        title=outcomes[0] if len(outcomes) == 1 else "",
+        names=tuple(names),
+        estimates=theta.ravel(),
+        log_odds=straight and model.link.compares == "log-odds",
+        **(vars(model.inference) if model.inference else {}),
+    )
+    references = "; ".join(filter(None, (term.measured_against for term in terms)))
+    notes = [f"Categories are measured against: {references}."] if references else []
+    notes += filter(None, dict.fromkeys(term.note for term in terms))
+    if straight and summary.stderr is None and model.link.compares != "score":
+        notes.append(PENALISED)
+    return Reading(equation, summary, tuple(notes))
+
+
+def _gathered(model: FittedModel, terms: Sequence[Term], intercept: Floats) -> list[Coefficient]:
+    """Like powers added up, and put in order of degree after all else."""
+    place = {variable.column: j for j, variable in enumerate(varying(model.variables))}
+    others = []
+    powers: dict[tuple[int, ...], Coefficient] = {
+        (0,): Coefficient("intercept", exactly(intercept))
+    }
+    for one in (coefficient for term in terms for coefficient in term.coefficients()):
+        if one.powers is None:
+            others.append(one)
+            continue
+        factors = [place[variable.column] for variable, k in one.powers for _ in range(k)]
+        if (alike := powers.get(key := (len(factors), *factors))) is not None:
+            one = one._replace(values=one.values + alike.values, swing=one.swing + alike.swing)
+        powers[key] = one
+    constant, *rising = (powers[key] for key in sorted(powers))
+    return [constant, *others, *rising]
+
+
+def _digits(summands: list[Coefficient], weights: Floats) -> int:
+    """Six, and more where large summands cancel, so that the printed equation is the model."""
+    largest, swing = (
+        np.abs(weights * [c.largest for c in summands]).max(),
+        sum(c.swing for c in summands),
+    )
+    return min(6 + int(np.log10(max(largest / swing, 1)) if swing > 0 else 0), 16)
+
+
+def _sum(names: list[str], weights: Floats, digits: int) -> str:
+    def term(name: str, weight: float) -> str:
+        enclosed = f"[{name}]" if " = " in name or ": " in name or " is " in name else name
+        return f" {'-' if weight < 0 else '+'} {abs(weight):.{digits}g} × {enclosed}"
+
+    return f"{weights[0]:.{digits}g}" + "".join(map(term, names[1:], weights[1:]))

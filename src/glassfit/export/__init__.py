@@ -1,0 +1,1 @@
+"""Printers of a model's expression."""

@@ -1,0 +1,152 @@
+"""A model's expression as an ONNX graph in float64, from the table's columns to predictions."""
+
+import json
+from dataclasses import dataclass, field
+from functools import reduce
+from typing import Any
+
+import numpy as np
+
+from glassfit import __version__
+from glassfit.diagnostics import GlassfitError, require
+from glassfit.expressions.tree import Expr, step
+from glassfit.model.table_model import TableModel
+from glassfit.model.tasks.classification import Classification
+from glassfit.numerics.arrays import Array
+
+# onnx's defaults are newer than onnxruntime accepts.
+OPSETS = {"": 21, "ai.onnx.ml": 4}
+IR_VERSION = 10
+INPUTS = {
+    "number": (float, "NaN where missing"),
+    "date": (float, "seconds since 1970-01-01; NaN where missing"),
+    "category": (object, "spelled as in the metadata; empty where missing"),
+}
+_OPERATORS = {
+    **{"add": "Add", "subtract": "Sub", "multiply": "Mul", "divide": "Div", "less": "Less"},
+    **{"minimum": "Min", "maximum": "Max"},
+}
+_FUNCTIONS = {
+    **{"exp": "Exp", "log": "Log", "sin": "Sin", "tanh": "Tanh", "floor": "Floor"},
+    **{"isnan": "IsNaN", "case": "Where", "softmax": "Softmax"},
+}
+
+
+def to_onnx(fitted: TableModel) -> bytes:
+    model, task, features = fitted.model, fitted.task, fitted.schema.features
+    graph = _Graph([column.name for column in features], fitted.report.chosen.name)
+    inputs = [graph.declared(c.name, 1, *INPUTS[c.kind]) for c in features]
+    rows = graph.op("Shape", features[0].name)  # for a model that reads no column
+    result = graph.op("Expand", graph.of(model.prediction(step("scores", model.scores))), rows)
+    if isinstance(task, Classification):
+        labels = task.labels().to_numpy()
+        answer = graph.op("Gather", labels, graph.op("ArgMax", result, axis=1))
+        outputs = [
+            graph.output("prediction", answer, 1, labels.dtype),
+            graph.output("probabilities", result, len(labels), float),
+        ]
+    else:
+        outputs = [graph.output("prediction", result, 1, float)]
+    levels = {column.name: column.levels for column in features if column.levels}
+    about = {"target": task.target, "classes": task.classes, "categories": levels}
+    return graph.serialized(inputs, outputs, {k: json.dumps(value) for k, value in about.items()})
+
+
+@dataclass
+class _Graph:
+    reserved: list[str]  # the names of the inputs, which no other value may take
+    family: str
+    onnx: Any = field(default_factory=lambda: require("onnx", "onnx"))
+    nodes: list[Any] = field(default_factory=list)
+    constants: list[Any] = field(default_factory=list)
+    steps: dict[bytes, str] = field(default_factory=dict)
+
+    def of(self, node: Expr) -> str:
+        """Print an expression, and give the name of its value."""
+        if node.op == "step":
+            if (key := node.args[0].key) not in self.steps:
+                self.steps[key] = self.of(node.args[0])
+            return self.steps[key]
+        operands = [self.of(operand) for operand in node.args]
+        if node.op in _OPERATORS:
+            return reduce(lambda a, b: self.op(_OPERATORS[node.op], a, b), operands)
+        if node.op in _FUNCTIONS:
+            return self.op(_FUNCTIONS[node.op], *operands)
+        return str(getattr(self, f"_{node.op}")(node.data, *operands))
+
+    def _constant(self, value: Array) -> str:
+        name = self._free(f"constant_{len(self.constants)}")
+        self.constants.append(self.onnx.numpy_helper.from_array(value, name))
+        return name
+
+    def _number(self, data: Any) -> str:
+        return self.op("Concat", *data[0], axis=1)
+
+    def _date(self, data: Any) -> str:
+        return self.op("Div", data[0][0], 86400.0)
+
+    def _category(self, data: Any) -> str:
+        keys = [*data[1], ""]
+        places = {"values_int64s": list(range(len(keys))), "default_int64": len(keys)}
+        return self.op("LabelEncoder", *data[0], domain="ai.onnx.ml", keys_strings=keys, **places)
+
+    def _cos(self, _: None, x: str) -> str:
+        return self.op("Sin", self.op("Add", x, np.pi / 2))  # onnxruntime's Cos is float32 only
+
+    def _piece(self, knots: Array, x: str) -> str:
+        passed = self.op("Where", self.op("Less", x, np.append(knots[1:-1], np.inf)), 0.0, 1.0)
+        return self.op("ReduceSum", passed, [1])
+
+    def _lookup(self, table: Array, place: str) -> str:
+        whole = self.op("Cast", place, to=self.onnx.TensorProto.INT64)
+        return self.op("Gather", table, self.op("Reshape", whole, [-1]))
+
+    def _beside(self, _: None, *parts: str) -> str:
+        return self.op("Concat", *parts, axis=1)
+
+    def _pick(self, places: Array, values: str) -> str:
+        return self.op("Gather", values, places, axis=1)
+
+    def _dot(self, matrix: Array, values: str) -> str:
+        return self.op("MatMul", values, matrix)
+
+    def _argmax(self, _: None, scores: str) -> str:
+        return self.op("ArgMax", scores, axis=1)
+
+    def _opaque(self, *_: Any) -> str:
+        raise GlassfitError(
+            f'A "{self.family}" model cannot be exported. Fit again with other --models.'
+        )
+
+    def op(self, kind: str, *operands: Any, **attributes: Any) -> str:
+        """Operands other than names become constants."""
+        names = [x if isinstance(x, str) else self._constant(np.asarray(x)) for x in operands]
+        result = self._free(f"{kind}_{len(self.nodes)}")
+        self.nodes.append(self.onnx.helper.make_node(kind, names, [result], **attributes))
+        return result
+
+    def output(self, name: str, value: str, width: int, dtype: Any) -> Any:
+        self.nodes.append(self.onnx.helper.make_node("Identity", [value], [self._free(name)]))
+        return self.declared(self._free(name), width, dtype)
+
+    def declared(self, name: str, width: int, dtype: Any, description: str = "") -> Any:
+        element = self.onnx.helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
+        return self.onnx.helper.make_tensor_value_info(name, element, ["rows", width], description)
+
+    def serialized(self, inputs: list[Any], outputs: list[Any], metadata: dict[str, str]) -> bytes:
+        helper = self.onnx.helper
+        model = helper.make_model(
+            helper.make_graph(self.nodes, "glassfit", inputs, outputs, self.constants),
+            opset_imports=[helper.make_opsetid(*opset) for opset in OPSETS.items()],
+            ir_version=IR_VERSION,
+            producer_name="glassfit",
+            producer_version=__version__,
+        )
+        helper.set_model_props(model, metadata)
+        self.onnx.checker.check_model(model, full_check=True)
+        return bytes(model.SerializeToString())
+
+    def _free(self, name: str) -> str:
+        while name in self.reserved:
+            name = f"model_{name}"
+        return name

@@ -1,0 +1,249 @@
+"""Linear, polynomial and spline models: least squares or logistic regression under three bases."""
+
+import math
+from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import Any, ClassVar
+
+import numpy as np
+
+from glassfit.expressions.evaluator import on_values
+from glassfit.expressions.tree import constant
+from glassfit.families import bases
+from glassfit.families.bases import features
+from glassfit.features.encoder import Encoder
+from glassfit.linear.curves.polynomial_basis import PolynomialBasis
+from glassfit.linear.curves.spline_basis import SplineBasis
+from glassfit.linear.glm.logistic import LogisticRegression
+from glassfit.linear.glm.logistic_path import logistic_steps, unpenalised
+from glassfit.linear.least_squares.base import transformed
+from glassfit.linear.least_squares.ordinary import LinearRegression
+from glassfit.linear.least_squares.paths import ridge_path
+from glassfit.linear.least_squares.ridge import Ridge
+from glassfit.model.fitted_model import FittedModel, Inference
+from glassfit.model.tasks.task import Task
+from glassfit.model.terms.polynomial import monomial
+from glassfit.numerics.arrays import Floats
+from glassfit.numerics.blocks import ArrayRows, Rows
+from glassfit.selection.family import Family, Fold, Setting, Training, Unsuited, setting
+from glassfit.selection.metrics import LEAST_PROBABILITY
+
+ALPHAS = (0.0, 0.001, 0.01, 0.1, 0.3, 1.0, 3.0, 10.0, 30.0, 100.0, 300.0, 1e3, 3e3, 1e4)
+CS = (0.001, 0.01, 0.1, 0.3, 1.0, 3.0, 10.0, 100.0, 1000.0)
+MOST_TERMS = 500
+MOST_CLASS_TERMS = 200
+MOST_PRODUCTS = 1e9  # rows × terms², for degrees past 2
+MOST_CELLS = 6e7  # rows × terms × sums
+MOST_KEPT_CELLS = 4e6
+LARGE = 1e5  # cells from which a logistic path ends once its score worsens
+MOST_PLAIN_WEIGHTS = 200  # for logistic regression without a penalty
+
+Basis = PolynomialBasis | SplineBasis
+Path = Iterator[tuple[Setting, Floats]]
+
+
+class _WeightedSums(Family):
+    tries: ClassVar[tuple[str, ...]] = ("log_target", "log_inputs", "integer_categories")
+    words: ClassVar = {
+        "degree": "degree {}",
+        "n_knots": "{} knots",
+        "alpha": "ridge alpha = {:g}",
+        "C": "C = {:g}",
+    }
+    streams = True
+    bend: ClassVar[Any] = staticmethod(bases.lines)
+
+    def basis(self, training: Training, params: dict[str, Any]) -> Basis | None:
+        return None
+
+    def rank(self, params: dict[str, Any]) -> tuple[int, ...]:
+        """Without a penalty a model can be read with standard errors, so that comes first."""
+        return (params.get("degree", 0), params.get("n_knots", 0), _penalised(params))
+
+    def fit(self, training: Training, params: dict[str, Any]) -> FittedModel:
+        encoder, task = training.encoder, training.dataset.task
+        basis, estimator = self.basis(training, params), _estimator(params, task)
+        plain = basis is None and not _penalised(params)
+        names = encoder.names(encoder.indicators) + _names(encoder, basis)
+        columns = partial(features if plain else _standard_features, encoder, basis)
+        estimator.fit(training.rows(columns, names), None)
+        coef, intercept, inference = np.atleast_2d(estimator.coef_), estimator.intercept_, None
+        if plain:
+            summary = estimator.summary()
+            inference = Inference(summary.stderr, summary.df, summary.statistics)
+        elif basis is None:  # back from standard units
+            centre, scale = features(encoder, None, np.array([encoder.centre, encoder.scale]))
+            coef, intercept = coef / scale, intercept - (coef / scale) @ centre
+        terms, proof = bases.as_terms(encoder, coef, basis, self.bend), estimator.certificate_
+        return training.model(terms, proof, intercept, link=task.link, inference=inference)
+
+
+class Linear(_WeightedSums):
+    name = "linear"
+    titles: ClassVar = {
+        "regression": "a linear regression",
+        "classification": "a logistic regression",
+    }
+    knobs: ClassVar = {
+        "alpha": "ridge alpha (less is more complex)",
+        "C": "C (more is more complex)",
+    }
+
+    def path(self, fold: Fold) -> dict[Setting, Floats]:
+        rows, queries = _design(fold, None)
+        if not fold.dataset.n_classes:
+            return dict(_ridges(rows, queries, {setting(): rows.n_features}))
+        return dict([*_logistics(fold, rows, queries, setting()), *_plain(fold, rows, queries)])
+
+
+class Polynomials(_WeightedSums):
+    """Powers and products of the numbers; categories only shift the surface."""
+
+    name = "polynomial"
+    titles: ClassVar = {
+        "regression": "a polynomial regression",
+        "classification": "a polynomial logistic regression",
+    }
+    knobs: ClassVar = {"degree": "degree"}
+    bend = staticmethod(bases.polynomials)
+
+    def basis(self, training: Training, params: dict[str, Any]) -> PolynomialBasis:
+        return PolynomialBasis.learn(_numbers(training), params["degree"])
+
+    def path(self, fold: Fold) -> dict[Setting, Floats]:
+        count, room = _numbers(fold).n_features, _room(fold)
+        highest = 4 if fold.dataset.n_classes else 9
+        terms = {d: math.comb(count + d, d) - 1 for d in range(2, highest + 1)}
+        if terms[2] > room:
+            raise Unsuited(f"degree 2 has {terms[2]:,} terms, and this table has room for {room:,}")
+        quick = min(room, math.sqrt(MOST_PRODUCTS / len(fold.dataset)))
+        degrees = [d for d in terms if d == 2 or terms[d] <= quick]
+        basis = self.basis(fold, {"degree": degrees[-1]})
+        rows, queries = _design(fold, basis)
+        spare = {setting(degree=d): (basis.exponents.sum(axis=1) > d).sum() for d in degrees}
+        widths = {degree: int(rows.n_features - n) for degree, n in spare.items()}
+        return dict(_prefixes(fold, rows, queries, widths))
+
+
+class Splines(_WeightedSums):
+    """A smooth curve for each number, added up."""
+
+    name = "spline"
+    titles: ClassVar = {
+        "regression": "an additive spline regression",
+        "classification": "an additive spline logistic regression",
+    }
+    knobs: ClassVar = {"n_knots": "knots"}
+    bend = staticmethod(bases.splines)
+    tries = ("log_target", "log_inputs")
+
+    def basis(self, training: Training, params: dict[str, Any]) -> SplineBasis:
+        return SplineBasis.learn(_numbers(training), params["n_knots"])
+
+    def path(self, fold: Fold) -> dict[Setting, Floats]:
+        count, room = _numbers(fold).n_features, _room(fold)
+        options = (3, 6) if fold.dataset.n_classes else (3, 5, 8, 12, 20)
+        if not (knots := [n for n in options if count * (n + 1) <= room]):
+            raise Unsuited(f"it needs {4 * count:,} terms, and this table has room for {room:,}")
+        path: dict[Setting, Floats] = {}
+        for n_knots in knots:
+            rows, queries = _design(fold, self.basis(fold, {"n_knots": n_knots}))
+            path.update(_prefixes(fold, rows, queries, {setting(n_knots=n_knots): rows.n_features}))
+        return path
+
+
+def _standard_features(encoder: Encoder, basis: Basis | None, X: Floats) -> Floats:
+    """A penalty must not depend on units. A basis has none; plain numbers are standardised."""
+    return features(encoder, basis, X if basis else encoder.standardize(X))
+
+
+def _names(encoder: Encoder, basis: Basis | None) -> list[str]:
+    """Of the numbers' columns, for a certificate that has to point at one."""
+    names = encoder.names(encoder.numbers)
+    if isinstance(basis, PolynomialBasis):
+        return [monomial(zip(names, powers, strict=True)) for powers in basis.exponents]
+    if basis is None:
+        return names
+    pieces = zip(names, basis.widths, strict=True)
+    return [f"{name}, piece {k + 1}" for name, width in pieces for k in range(width)]
+
+
+def _probabilities(fold: Fold, scores: Floats) -> Floats:
+    return on_values(fold.dataset.task.link.inverse(constant(scores)), len(scores))
+
+
+def _penalised(params: dict[str, Any]) -> bool:
+    return "alpha" in params or "C" in params
+
+
+def _estimator(params: dict[str, Any], task: Task) -> Any:
+    if task.classes:
+        return LogisticRegression(params.get("C", math.inf))
+    return Ridge(params["alpha"]) if "alpha" in params else LinearRegression()
+
+
+def _numbers(training: Training) -> Rows:
+    if not training.encoder.numbers.any():
+        raise Unsuited("there is no number column to bend")
+    numbers = np.ascontiguousarray(training.X[:, training.encoder.numbers])
+    return ArrayRows.of(numbers, None, training.dataset.w)
+
+
+def _room(training: Training) -> int:
+    """How many terms a basis may have: two rows for each, and a fit in about a second."""
+    rows, n_classes = len(training.dataset), training.dataset.n_classes
+    most = MOST_CLASS_TERMS if n_classes else MOST_TERMS
+    return int(min(rows / 2, most, MOST_CELLS / (rows * max(n_classes - 1, 1))))
+
+
+def _design(fold: Fold, basis: Basis | None) -> tuple[ArrayRows, Floats]:
+    """Least squares passes over its rows only once or twice, so it need not keep many of them."""
+    expand, dataset = partial(_standard_features, fold.encoder, basis), fold.dataset
+    queries = expand(fold.queries)
+    if dataset.n_classes or len(dataset) * queries.shape[1] <= MOST_KEPT_CELLS:
+        return ArrayRows.of(expand(fold.X), dataset.y, dataset.w), queries
+    rows = ArrayRows.of(fold.X, dataset.y, dataset.w)
+    return rows.map(partial(transformed, expand), queries.shape[1]), queries
+
+
+def _prefixes(fold: Fold, rows: ArrayRows, queries: Floats, widths: dict[Setting, int]) -> Path:
+    """Every penalty, on the first so many columns for each setting."""
+    if not fold.dataset.n_classes:
+        yield from _ridges(rows, queries, widths)
+        return
+    for point, width in widths.items():
+        first = ArrayRows.of(np.ascontiguousarray(rows.data.X[:, :width]), *rows.data[1:3])
+        yield from _logistics(fold, first, queries[:, :width], point)
+
+
+def _ridges(rows: Rows, queries: Floats, widths: dict[Setting, int]) -> Path:
+    alphas: Sequence[float] = ALPHAS if rows.n_features < rows.n_rows else ALPHAS[1:]
+    coef, intercept = ridge_path(rows, alphas, list(widths.values()))
+    for point, predictions in zip(widths, coef @ queries.T + intercept[..., None], strict=True):
+        for alpha, predicted in zip(alphas, predictions, strict=True):
+            yield point + (setting(alpha=alpha) if alpha else ()), predicted
+
+
+def _logistics(fold: Fold, rows: ArrayRows, queries: Floats, point: Setting) -> Path:
+    """Weak penalties cost the most, so on a large table they are tried only while they help."""
+    if rows.n_features > rows.n_rows:  # penalised weights lie in the span of the rows
+        span = np.linalg.qr(rows.data.X.T).Q
+        rows, queries = ArrayRows.of(rows.data.X @ span, *rows.data[1:3]), queries @ span
+    n_classes, judged = fold.dataset.n_classes, np.arange(len(fold.answers))
+    large, least = rows.n_rows * rows.n_features * (n_classes - 1) > LARGE, np.inf
+    for C, (coef, intercept) in zip(CS, logistic_steps(rows, n_classes, CS), strict=False):
+        probabilities = _probabilities(fold, queries @ coef.T + intercept)
+        yield point + setting(C=C), probabilities
+        loss = -np.log(np.maximum(probabilities[judged, fold.answers], LEAST_PROBABILITY)).mean()
+        if large and loss > 1.005 * least:
+            return
+        least = min(least, loss)
+
+
+def _plain(fold: Fold, rows: Rows, queries: Floats) -> Path:
+    """Logistic regression without a penalty, where that has an optimum."""
+    n_classes = fold.dataset.n_classes
+    few = rows.n_features * (n_classes - 1) <= min(MOST_PLAIN_WEIGHTS, rows.n_rows / 2)
+    if few and (fit := unpenalised(rows, n_classes)):
+        coef, intercept = fit
+        yield setting(), _probabilities(fold, queries @ coef.T + intercept)

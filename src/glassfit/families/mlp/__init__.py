@@ -1,0 +1,1 @@
+"""The family `mlp`: a committee of networks."""

@@ -1,0 +1,107 @@
+"""The average of a few multilayer perceptrons.
+
+A scout goes first (scout.py). What it finds shapes the inputs (inputs.py) and sets the
+penalty (member.py), so the members need no early stopping, and each learns from every row.
+"""
+
+from dataclasses import replace
+from functools import partial
+from typing import Any, ClassVar
+
+import numpy as np
+
+from glassfit.diagnostics import Certificate, GlassfitError, collect_warnings, warn
+from glassfit.families.mlp.committee import Committee
+from glassfit.families.mlp.inputs import Ramps
+from glassfit.families.mlp.member import Design
+from glassfit.families.mlp.scout import survey
+from glassfit.families.mlp.stream import continued
+from glassfit.model.fitted_model import FittedModel
+from glassfit.neural.network import Network
+from glassfit.numerics.arrays import Singles
+from glassfit.numerics.threads import parallel_map
+from glassfit.selection.dataset import Dataset
+from glassfit.selection.family import AllRows, Family, Training, Unsuited
+from glassfit.selection.metrics import metrics_for
+
+FEWEST_ROWS = 100
+THREE_FROM_ROWS, WIDE_FROM_ROWS = 500, 5000
+EPOCHS = 30
+MOST_WORK = 4e10  # for all the members: a few seconds
+CHECKED_ROWS = 2000
+
+
+class Committees(Family):
+    name = "mlp"
+    titles: ClassVar = dict.fromkeys(
+        ["regression", "classification"], "a committee of neural networks"
+    )
+    costly = True
+    streams = True
+
+    def obstacle(self, dataset: Dataset) -> str | None:
+        few = len(dataset) < FEWEST_ROWS
+        return f"it needs {FEWEST_ROWS} rows, unless named in --models" if few else None
+
+    def fit(self, training: Training, params: dict[str, Any]) -> FittedModel:
+        return _committee(training).as_model(training)
+
+    def fit_all(self, training: Training, params: dict[str, Any], rows: AllRows) -> FittedModel:
+        """Networks that learned from the sample go on to learn from all the rows."""
+        sample = rows.sample
+        training = Training(sample, training.encoder, training.X[: len(sample)])
+        return continued(_committee(training), rows.stream, rows.drawn, sample.seed).as_model(
+            training
+        )
+
+
+def _committee(training: Training) -> Committee:
+    dataset = training.dataset
+    with collect_warnings():  # the certificate speaks for the whole committee
+        relevance, noise = survey(training)
+        ramps = Ramps.learn(training.encoder, training.X, relevance)
+        inputs = ramps.singles(training.X)
+        count, design = _affordable(inputs, noise)
+        train = partial(_trained, design, dataset, inputs)
+        seeds = dataset.random().integers(2**32, size=count)
+        networks = tuple(filter(None, parallel_map(train, seeds)))
+    if not networks:
+        raise Unsuited("training diverged")
+    untested = Committee(ramps, networks, Certificate(False, ""))
+    return replace(untested, certificate=_certificate(training, untested, design))
+
+
+def _affordable(inputs: Singles, noise: float) -> tuple[int, Design]:
+    """How many members, and their design. None gives up over half its epochs for another."""
+    design = Design(128 if len(inputs) >= WIDE_FROM_ROWS else 64, EPOCHS, noise)
+    wanted = 3 if len(inputs) >= THREE_FROM_ROWS else 2
+    count = int(np.clip(2 * MOST_WORK // design.work(inputs), 1, wanted))
+    return count, design.within(MOST_WORK / count, inputs)
+
+
+def _trained(design: Design, dataset: Dataset, inputs: Singles, seed: int) -> Network | None:
+    try:
+        return design.estimator(dataset, seed).fit(inputs, dataset.y, dataset.w).network_
+    except GlassfitError:  # it diverged, and the others may not have
+        return None
+
+
+def _certificate(training: Training, committee: Committee, design: Design) -> Certificate:
+    rows, networks = (
+        training.dataset.take(training.dataset.some_rows(CHECKED_ROWS)),
+        committee.networks,
+    )
+    predicted, metric = committee.as_model(training).predict(rows.frame), metrics_for(rows)[0]
+    loss = metric(rows, predicted)
+    constant = metric(rows, np.full_like(predicted, rows.average()))
+    subject = f"The mean of {len(networks)} networks" if len(networks) > 1 else "One network"
+    proved = loss < 0.99 * constant
+    verdict = "fits better than" if proved else "fits hardly better, or worse, than"
+    claim = (
+        f"{subject} with two layers of {design.width} units, trained for {design.epochs} epochs, "
+        f"{verdict} a constant: its {metric.label} on {len(rows):,} training rows is "
+        f"{loss / constant if constant else 1:.1%} of the constant's. A better network may exist."
+    )
+    if not proved:
+        warn(claim)
+    return Certificate(proved, claim)

@@ -1,0 +1,88 @@
+"""A variable: what a model reads from one of the table's columns, as learned from training rows."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property
+from itertools import groupby
+from typing import ClassVar, Literal, Self
+
+import numpy as np
+import polars as pl
+
+from glassfit.expressions.evaluator import Evaluator
+from glassfit.expressions.tree import Expr, beside, step
+from glassfit.numerics.arrays import Floats
+
+FEW_MISSING = 5  # fewer blanks than this cannot show what a blank means
+
+
+@dataclass(frozen=True)
+class Caution:
+    """Rows of one column that the model did not see the like of."""
+
+    code: Literal["imputed", "out_of_range", "unseen_category"]
+    column: str
+    where: pl.Expr
+    text: pl.Expr
+
+
+def imputed(name: str) -> Caution:
+    return Caution("imputed", name, pl.nth(0).is_null(), pl.lit(f"{name} is missing"))
+
+
+def outside(name: str, low: float | datetime, high: float | datetime) -> Caution:
+    form = "%Y-%m-%d" if isinstance(low, datetime) else ".10g"
+    text = f"{name} is outside the training range ({low:{form}} to {high:{form}})"
+    return Caution("out_of_range", name, ~pl.nth(0).is_between(low, high), pl.lit(text))
+
+
+@dataclass(frozen=True, eq=False)
+class Variable(ABC):
+    """One column of a design matrix, or a block of indicators."""
+
+    column: str
+
+    continuous: ClassVar[bool] = False  # whether it is standardised, and a basis may bend it
+
+    @property
+    @abstractmethod
+    def labels(self) -> list[str]: ...
+
+    @abstractmethod
+    def formula(self) -> Expr: ...
+
+    @cached_property
+    def expression(self) -> Expr:
+        return step(self.labels[0], self.formula())
+
+    @classmethod
+    def together(cls, variables: Sequence[Self]) -> Expr:
+        """Several side by side. Override where there is a quicker way."""
+        return beside(variable.formula() for variable in variables)
+
+    @property
+    def range(self) -> tuple[float, float]:
+        """Of its values on the training rows."""
+        return 0.0, 1.0
+
+    @property
+    def reference(self) -> int | None:
+        """The indicator that the others of a block imply, which linear models leave out."""
+        return None
+
+    def cautions(self) -> list[Caution]:
+        return []
+
+
+def varying(variables: Sequence[Variable]) -> list[Variable]:
+    """The continuous ones that took more than one value."""
+    return [v for v in variables if v.continuous and v.range[0] < v.range[1]]
+
+
+def design_matrix(variables: Sequence[Variable], frame: pl.DataFrame) -> Floats:
+    runs = [list(run) for _, run in groupby(variables, type)]
+    return np.asarray(
+        Evaluator(frame)(beside(run[0].together(run) for run in runs)), dtype=np.float64
+    )

@@ -1,0 +1,1 @@
+"""The workflow of `fit`. workflow.py is its outline."""

@@ -1,0 +1,111 @@
+"""What a user may ask of `fit`: the one list behind its flags and its Python keywords."""
+
+import shlex
+from collections.abc import Sequence
+from dataclasses import MISSING, dataclass, field, fields
+from os import PathLike
+from pathlib import Path
+from typing import Any, TypeVar
+
+from glassfit.diagnostics import GlassfitError, suggestion
+from glassfit.families import FAMILIES
+from glassfit.parameters import SHARE, Allowed, among, count, listed, number
+from glassfit.tables.options import ReadOptions
+
+T = TypeVar("T")
+
+_EXCLUSIVE = [
+    ("features", "drop"),
+    ("test", "test_size"),
+    ("folds", "validation_size"),
+    ("group", "time"),
+]
+
+
+def _option(metavar: str, text: str, allowed: Allowed | None = None, default: Any = None) -> Any:
+    """A `metavar` such as "a|b" lists the choices."""
+    allowed = among(metavar.split("|")) if "|" in metavar else allowed
+    return field(default=default, metadata={"metavar": metavar, "help": text, "allowed": allowed})
+
+
+@dataclass(frozen=True, kw_only=True)
+class FitOptions:
+    """Each is checked before the table is read."""
+
+    target: str = _option("COL", "The column to predict.", default=MISSING)
+    features: Sequence[str] | None = _option("A,B,...", "Use only these columns.")
+    drop: Sequence[str] | None = _option("A,B,...", "Use all columns but these.")
+    task: str | None = _option("regression|classification", "Overrides the guess.")
+    models: Sequence[str] | None = _option("A,B,...", f"Try only these of {', '.join(FAMILIES)}.")
+    metric: str | None = _option("rmse|mse|mae|r2|log_loss|accuracy|auc", "What to choose by.")
+    prefer: str = _option(
+        "simple|best", "The simplest model near the best, or the best.", default="simple"
+    )
+    transform: str = _option(
+        "auto|log|none", "Try logs where they help, log the target, or do neither.", default="auto"
+    )
+    test: Any = _option("TABLE", "Assess on this table, not on a share.")
+    test_size: float | None = _option("F", "The share set aside; by default 0.2.", SHARE)
+    folds: int | None = _option("N", "Folds to compare on; by default 5.", count(2, 1000))
+    validation_size: float | None = _option("F", "Compare on one share instead.", SHARE)
+    group: str | None = _option("COL", "Never split rows that share this value.")
+    time: str | None = _option("COL", "Learn from earlier rows, and test on later.")
+    weight: str | None = _option("COL", "How much each row counts.")
+    positive: str | float | None = _option("CLASS", "The class that you are looking for.")
+    out_of_fold: Path | str | None = _option("FILE", "Write each row's held-out prediction.")
+    budget: float | None = _option(
+        "SECONDS",
+        "End the search after this long.",
+        number(lambda x: 0 < x < float("inf"), "a positive number of seconds"),
+    )
+    seed: int = _option("N", "Fixes all that is random.", count(0, 2**32 - 1), default=0)
+    scheduler: str | None = _option("ADDRESS", "Run on this Dask cluster.")
+
+    def __post_init__(self) -> None:
+        from glassfit.tables.write.writer import check_suffix  # which `--help` can do without
+
+        for name in ("features", "drop", "models"):
+            object.__setattr__(self, name, listed(getattr(self, name)))
+        for option in fields(self):
+            _check(option.name, getattr(self, option.name), option.metadata["allowed"])
+        for model in self.models or ():
+            _check("models", model, among(FAMILIES))
+        if self.models == ():
+            raise GlassfitError(f"--models names no family. {suggestion('', FAMILIES)}")
+        for one, other in _EXCLUSIVE:
+            if getattr(self, one) is not None and getattr(self, other) is not None:
+                raise GlassfitError(f"Give {_flag(one)} or {_flag(other)}, not both.")
+        check_suffix(self.out_of_fold)
+
+    def as_(self, part: type[T]) -> T:
+        """The few that one step uses."""
+        return part(**{option.name: getattr(self, option.name) for option in fields(part)})  # type: ignore[arg-type]
+
+    def command(self, source: object, reading: ReadOptions) -> str:
+        """The command line that gives these options."""
+        words = ["glassfit", "fit", _file_name(source, "TABLE")]
+        for option in fields(self):
+            value = getattr(self, option.name)
+            if option.name == "test" and value is not None:
+                value = _file_name(value, "TEST")
+            if value != option.default:
+                text = ",".join(value) if isinstance(value, tuple) else str(value)
+                words += [_flag(option.name), text]
+        return shlex.join([*words, *reading.flags()])
+
+
+def _file_name(source: object, otherwise: str) -> str:
+    return str(source) if isinstance(source, str | PathLike) else otherwise
+
+
+def _flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def _check(name: str, value: object, allowed: Allowed | None) -> None:
+    if value is None or allowed is None or allowed.holds(value):
+        return
+    if allowed.words:
+        hint = suggestion(str(value), allowed.words)
+        raise GlassfitError(f'{_flag(name)} knows no "{value}". {hint}')
+    raise GlassfitError(f"{_flag(name)} takes {allowed.wanted}, not {value}.")

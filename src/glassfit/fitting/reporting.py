@@ -1,0 +1,117 @@
+"""Put on record how a model was chosen and how it did."""
+
+from typing import Any
+
+import numpy as np
+
+from glassfit.checks.model import about_the_model
+from glassfit.checks.table import about_the_table
+from glassfit.explain.effects import effects
+from glassfit.families import boosting
+from glassfit.features.dates import from_epoch_days
+from glassfit.fitting.curves import complexity_curve, learning_curve
+from glassfit.fitting.study import Study
+from glassfit.model.fitted_model import FittedModel
+from glassfit.model.report import Entry, ErrorCurve, FitReport
+from glassfit.model.schema import Schema
+from glassfit.selection.assessment import assess, scores
+from glassfit.selection.dataset import Dataset
+from glassfit.selection.metrics import spread
+from glassfit.selection.pipeline import Preparation
+from glassfit.selection.search import Search
+from glassfit.selection.validation import Candidate
+
+SIZED_ROWS = 2000
+
+
+def fit_report(
+    schema: Schema, dataset: Dataset, study: Study, final: FittedModel, **about: Any
+) -> FitReport:
+    """`about` has the fields that describe the table, and the findings so far."""
+    search, trials, metric = study.search, study.trials, study.search.validation.metric
+    predicted = np.concatenate([trial.predicted for trial in trials])
+    bounds = [*map(np.concatenate, zip(*(trial.bounds() for trial in trials), strict=True))]
+    assessment = assess(study.unseen, predicted, bounds)
+    baseline = scores(study.unseen, np.concatenate([trial.baseline() for trial in trials]))
+    sized = dataset.take(dataset.some_rows(SIZED_ROWS))
+    about["findings"] = (
+        *about["findings"],
+        *about_the_table(dataset, [(t.search.validation.dataset, t.unseen) for t in trials]),
+        *about_the_model(search, final, assessment.scores[metric.name], baseline[metric.name]),
+    )
+    return FitReport(
+        metric=metric.name,
+        validation=_describe_validation(search, schema),
+        chosen=_entry(search, search.chosen),
+        title=search.chosen.spec.family.titles[dataset.task.name],
+        leaderboard=_leaderboard(search),
+        yardstick=_yardstick(search),
+        curves=_curves(search),
+        skipped=search.skipped,
+        testing=_describe_testing(study, schema),
+        nested=study.nested,
+        assessment=assessment,
+        baseline=baseline,
+        effects=effects([(trial.model, trial.unseen) for trial in trials], final, dataset, metric),
+        term_sizes=final.term_sizes(sized.frame, sized.w),
+        **about,
+    )
+
+
+def _entry(search: Search, candidate: Candidate) -> Entry:
+    spec, stderr = candidate.spec, spread(search.validation.replicates(candidate))
+    params = spec.params | spec.preparation.switched_on()
+    words = spec.family.words | Preparation.words
+    settings = ", ".join(words[name].format(value) for name, value in params.items())
+    return Entry(spec.family.name, params, settings, candidate.value, stderr)
+
+
+def _leaderboard(search: Search) -> tuple[Entry, ...]:
+    """Each family at its best, or as it was chosen; the best first."""
+    chosen = search.chosen
+    rows = [chosen if f is chosen.spec.family else search.best(f) for f in search.ran()]
+    return tuple(_entry(search, row) for row in sorted(rows, key=search.validation.loss))
+
+
+def _yardstick(search: Search) -> Entry | None:
+    validation, found = search.validation, None
+    if len(validation.dataset) >= boosting.FEWEST_ROWS:
+        with search.optional("yardstick"):
+            found = next(validation.candidates(boosting.Boosting(), Preparation()), None)
+    return _entry(search, found) if found else None
+
+
+def _curves(search: Search) -> tuple[ErrorCurve, ...]:
+    curves = [complexity_curve(search, family) for family in search.ran()]
+    with search.optional("learning curve"):
+        curves.append(learning_curve(search.validation, search.chosen.spec))
+    return tuple(curve for curve in curves if curve)
+
+
+def _describe_validation(search: Search, schema: Schema) -> str:
+    validation = search.validation
+    count, rows = len(validation.splits), len(validation.dataset)
+    how = f"{count}-fold cross-validation on {rows:,} rows"
+    if count == 1:
+        how = f"{len(validation.held_out):,} validation rows out of {rows:,}"
+    if schema.time:
+        return f'{how}, always from earlier to later "{schema.time.name}"'
+    return f'{how}, keeping each "{schema.group.name}" together' if schema.group else how
+
+
+def _describe_testing(study: Study, schema: Schema) -> str:
+    how = f"{len(study.unseen):,} test rows that played no part in the choice"
+    if study.nested:
+        few = "groups" if schema.group else "rows"
+        how = f"nested cross-validation, as there are too few {few} to spare some for a test"
+    if schema.time is None or study.unseen.times is None:
+        return how
+    horizon = max(
+        float(np.max(trial.unseen.moments) - np.max(trial.search.validation.dataset.moments))
+        for trial in study.trials
+    )
+    first, last = study.unseen.times.min(), study.unseen.times.max()
+    if schema.time.kind == "date":
+        span = f"{from_epoch_days(first):%Y-%m-%d} to {from_epoch_days(last):%Y-%m-%d}"
+        return f"{how} ({span}, a horizon of up to {horizon:,.4g} days)"
+    return f"{how} ({schema.time.name} {first:.10g} to {last:.10g}, a horizon of up to {horizon:g})"

@@ -1,0 +1,133 @@
+"""Give each column its job, and turn a table's rows into a dataset to learn from or to score."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from glassfit.diagnostics import Finding, GlassfitError, quoted
+from glassfit.expressions.evaluator import epoch_days
+from glassfit.features.choice import choose_features
+from glassfit.fitting.target import task_findings, task_of
+from glassfit.model.schema import Schema
+from glassfit.numerics.arrays import Floats, Ints
+from glassfit.selection.dataset import Dataset
+from glassfit.tables.table import Column, Table
+
+
+class Labelled(NamedTuple):
+    dataset: Dataset
+    rows: Ints  # where its rows stand in the table
+    findings: list[Finding]
+
+
+@dataclass(frozen=True)
+class Roles:
+    """The columns' jobs, as the user named them."""
+
+    target: str
+    task: str | None
+    positive: str | float | None
+    features: Sequence[str] | None
+    drop: Sequence[str] | None
+    weight: str | None
+    group: str | None
+    time: str | None
+
+    @property
+    def named(self) -> list[str]:
+        names = [self.target, self.group, self.time, self.weight, *(self.features or ())]
+        return [name for name in names if name is not None]
+
+    def settled(self, table: Table) -> tuple[Schema, list[Finding]]:
+        name, weight, group, time = (
+            None if given is None else table.resolve(given)
+            for given in (self.target, self.weight, self.group, self.time)
+        )
+        assert name is not None
+        task = task_of(table, name, self.task, self.positive)
+        reserved = [job for job in (name, weight, group) if job is not None]
+        features, findings = choose_features(table, self.features, self.drop, reserved)
+        if name in (*features, weight, group, time):
+            raise GlassfitError(f'"{name}" is the target, so it cannot have another job as well.')
+        if self.task is None:
+            findings += task_findings(task, table.frame[name])
+        schema = Schema(
+            task,
+            tuple(table.columns[feature] for feature in features),
+            weight=_column(table, weight, "--weight", ["number"]),
+            group=None if group is None else table.columns[group],
+            time=_column(table, time, "--time", ["date", "number"]),
+        )
+        return schema, findings
+
+
+def labelled(schema: Schema, table: Table, seed: int = 0) -> Labelled:
+    """The rows that have a known target and, where they apply, a weight and a time."""
+    weight, group, time = (
+        None if column is None else table.frame.get_column(column.name, default=None)
+        for column in (schema.weight, schema.group, schema.time)
+    )
+    given = table.frame[schema.task.target]
+    y = schema.task.encode(given)
+    new = given.is_not_null() & y.is_null()
+    faults = [
+        ("blank_target", given.is_null(), "is blank"),
+        (
+            "unseen_class",
+            new,
+            f"is a class the model lacks ({quoted(given.filter(new).unique())})",
+        ),
+    ]
+    if weight is not None:
+        _check_weights(table, weight)
+        faults.append(("no_weight", weight.fill_null(0) == 0, "is blank or zero"))
+    if time is not None:
+        faults.append(("no_time", time.is_null(), "is blank"))
+    rows = np.flatnonzero(~np.any([where.to_numpy() for _, where, _ in faults], axis=0))
+    dataset = Dataset(
+        schema.inputs(table)[rows],
+        y[rows].to_numpy(),
+        schema.task,
+        w=None if weight is None else weight[rows].to_numpy(),
+        groups=None if group is None else _group_codes(group[rows]),
+        times=None if time is None else _times(time[rows]),
+        time_column=None if time is None else time.name,
+        seed=seed,
+    )
+    findings = [_left_out(table, *fault) for fault in faults if fault[1].any()]
+    return Labelled(dataset, rows, findings)
+
+
+def _column(table: Table, name: str | None, flag: str, kinds: list[str]) -> Column | None:
+    if name is None:
+        return None
+    if (column := table.columns[name]).kind not in kinds:
+        raise GlassfitError(
+            f'{flag} needs a {" or ".join(kinds)} in each row, but "{name}" was read as '
+            f"{column.kind}. `glassfit inspect` shows why, and --kind overrides it."
+        )
+    return column
+
+
+def _check_weights(table: Table, weight: pl.Series) -> None:
+    if len(lines := table.lines.filter(weight < 0)):
+        raise GlassfitError(f'The weight "{weight.name}" is negative in row {lines[0]}.')
+
+
+def _group_codes(group: pl.Series) -> Ints:
+    """A row with no group is a group of its own."""
+    codes = group.rank("dense").cast(pl.Int64).fill_null(0).to_numpy()
+    return np.where(codes > 0, codes, -np.arange(len(codes)))
+
+
+def _times(time: pl.Series) -> Floats:
+    return epoch_days(time) if time.dtype.is_temporal() else time.to_numpy()
+
+
+def _left_out(table: Table, code: str, where: pl.Series, reason: str) -> Finding:
+    lines = table.lines.filter(where)
+    rows = f"row {lines[0]}" if len(lines) == 1 else f"{len(lines):,} rows, from row {lines[0]} on"
+    return Finding(code, (where.name,), f'Left out {rows}: "{where.name}" {reason}.')

@@ -1,0 +1,194 @@
+"""The main job: read a table, choose a model, assess it once, and refit it on all rows.
+
+Where there are very many rows, a sample of them serves to choose and to assess.
+"""
+
+import math
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from glassfit.diagnostics import Finding, GlassfitError, collect_warnings, require
+from glassfit.families import FAMILIES, family
+from glassfit.fitting.intervals import learn_intervals
+from glassfit.fitting.options import FitOptions
+from glassfit.fitting.refitting import fit_everything
+from glassfit.fitting.reporting import fit_report
+from glassfit.fitting.roles import Roles
+from glassfit.fitting.scan import TableScan, opened, scored_rows
+from glassfit.fitting.study import OutOfFoldPredictions, Splitting, study
+from glassfit.model.fitted_model import FittedModel
+from glassfit.model.schema import Schema
+from glassfit.model.table_model import TableModel
+from glassfit.numerics.arrays import Ints
+from glassfit.numerics.blocks import Executor
+from glassfit.numerics.memory import release_memory
+from glassfit.numerics.threads import one_blas_thread, one_thread
+from glassfit.progress import progress
+from glassfit.selection.dataset import Dataset
+from glassfit.selection.metrics import METRICS, Metric
+from glassfit.selection.pipeline import ModelSpec, fit_spec
+from glassfit.selection.search import Plan
+from glassfit.selection.validation import Mapper
+from glassfit.tables.formats.sources import Source
+from glassfit.tables.options import ReadOptions
+from glassfit.tables.parts import is_large, read_parts
+from glassfit.tables.table import Table
+from glassfit.tables.write import writer
+
+FEWEST_ROWS = 4
+THREADED_CELLS = 4000
+
+
+def fit_table(source: Source, options: FitOptions, reading: ReadOptions) -> TableModel:
+    roles, seed = options.as_(Roles), options.seed
+    with _executor(options.scheduler) as executor, opened(source, reading, roles, seed) as read:
+        table, parts = read
+        schema, found = roles.settled(table)
+        scan = TableScan.of(schema, parts)
+        drawn, positions, _ = scan.take(scan.drawn(seed), seed)
+        dataset = _learnable(table, scan, drawn, options.transform)
+        found = [*scan.findings_with(table.findings), *found]
+        test = None if options.test is None else _test_rows(options.test, schema, reading, found)
+        metric = _metric(dataset, options.metric, options.models or ())
+        small = len(dataset) * dataset.frame.width < THREADED_CELLS
+        with one_blas_thread(), one_thread() if small else nullcontext():
+            splitting, plan = options.as_(Splitting), _plan(options, scan)
+            done = study(dataset, test, splitting, metric, plan, _mapper(executor, scan))
+            with progress("Refitting and explaining", None), collect_warnings():
+                final, remarks = _refit(done.search.chosen.spec, dataset, scan, executor)
+                used = {column.name for column in schema.labelled_columns}
+                report = fit_report(
+                    *(schema, dataset, done, final),
+                    table=table.name,
+                    rows=scan.rows,
+                    unused={name: c.kind for name, c in table.columns.items() if name not in used},
+                    command=options.command(source, reading),
+                    findings=found + remarks,
+                )
+            rows, predictions, _ = done.out_of_fold
+            intervals = learn_intervals(dataset.take(rows), predictions, final.variables)
+    if options.out_of_fold is not None:
+        typed = read_parts(source, schema.features, reading) if is_large(source) else parts
+        added = _out_of_fold_columns(table, schema, done.out_of_fold)
+        writer.write(_beside(typed, added, positions[rows]), options.out_of_fold)
+    return TableModel(schema, final, intervals, report)
+
+
+def _plan(options: FitOptions, scan: TableScan) -> Plan:
+    families = [family(name) for name in FAMILIES if name in (options.models or FAMILIES)]
+    return Plan(
+        *(families, family("baseline"), bool(options.models), options.transform, options.prefer),
+        deadline=time.monotonic() + (options.budget or math.inf),
+        may_log_target=scan.least > 0,
+    )
+
+
+def _metric(dataset: Dataset, asked: str | None, models: Sequence[str]) -> Metric:
+    suitable, reason = dataset.task.metrics, f"this is {dataset.task.name}"
+    if "perceptron" in models and "accuracy" in suitable:
+        suitable, reason = ("accuracy",), "a perceptron gives no probabilities"
+    if asked is not None and asked not in suitable:
+        raise GlassfitError(
+            f"--metric {asked} won't do, since {reason}. Use {', '.join(suitable)}."
+        )
+    return METRICS[asked or suitable[0]]
+
+
+@contextmanager
+def _executor(scheduler: str | None) -> Iterator[Executor]:
+    if scheduler is None:
+        yield Executor()
+        return
+    require("distributed", "dask")
+    from glassfit.numerics.cluster import connect
+
+    with connect(scheduler) as cluster:
+        yield cluster
+
+
+def _mapper(executor: Executor, scan: TableScan) -> Mapper:
+    def frugal(function: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]:
+        release_memory()
+        results = executor.map(function, items)
+        release_memory()
+        return results
+
+    return frugal if scan.rows > scan.most else executor.map
+
+
+def _learnable(table: Table, scan: TableScan, dataset: Dataset, transform: str) -> Dataset:
+    name = scan.schema.task.target
+    if len(dataset) < FEWEST_ROWS:
+        raise GlassfitError(
+            f'{table.name} has {len(dataset)} usable rows with "{name}". It takes at least '
+            f"{FEWEST_ROWS} to fit a model and check it."
+        )
+    if np.ptp(dataset.y) == 0:
+        where = "every usable row of a sample" if len(dataset) < scan.rows else "every usable row"
+        raise GlassfitError(f'"{name}" is the same in {where}: there is nothing to learn.')
+    if transform == "log" and (dataset.n_classes or scan.least <= 0):
+        has = "classes" if dataset.n_classes else f"the value {scan.least:g}"
+        raise GlassfitError(f'--transform log needs a positive target, and "{name}" has {has}.')
+    # Only the weights' ratios count, so that their unit doesn't set the strength of a penalty.
+    return dataset if dataset.w is None else replace(dataset, w=dataset.w / dataset.w.mean())
+
+
+def _test_rows(
+    source: Source, schema: Schema, reading: ReadOptions, found: list[Finding]
+) -> Dataset:
+    (dataset, _, noticed), name = scored_rows(schema, source, reading)
+    if not len(dataset):
+        raise GlassfitError(f'{name} has no rows with "{schema.task.target}" to test on.')
+    found += (replace(one, message=f"In the test table: {one.message}") for one in noticed)
+    return dataset
+
+
+def _refit(
+    spec: ModelSpec, sample: Dataset, scan: TableScan, executor: Executor
+) -> tuple[FittedModel, list[Finding]]:
+    """The chosen model on as many rows as it can take, and what there is to say of that fit."""
+    if len(sample) < scan.rows and spec.family.streams:
+        final, found = _with_shortfalls(partial(fit_everything, spec, scan, executor), sample)
+        outcome = "was then trained on all of them"
+    else:
+        ((final, found),) = executor.map(
+            partial(_with_shortfalls, partial(fit_spec, spec)), [sample]
+        )
+        outcome = "needs its rows in memory, so it was fitted to that sample too"
+    message = (
+        f"The models were compared and assessed on a random {len(sample):,} of the "
+        f"{scan.rows:,} usable rows. The chosen one, {spec.family.name}, {outcome}."
+    )
+    return final, [Finding("sample", (), message), *found] if len(sample) < scan.rows else found
+
+
+def _with_shortfalls(
+    fit: Callable[[Dataset], FittedModel], rows: Dataset
+) -> tuple[FittedModel, list[Finding]]:
+    with collect_warnings() as shortfalls:
+        final = fit(rows)
+    return final, [Finding("certificate", (), message) for message in dict.fromkeys(shortfalls)]
+
+
+def _out_of_fold_columns(table: Table, schema: Schema, held: OutOfFoldPredictions) -> pl.DataFrame:
+    added = schema.task.added_columns(held.predictions).with_columns(split=held.part)
+    while set(added.columns) & set(table.cells.columns):
+        added = added.rename(lambda name: f"model_{name}")
+    return added
+
+
+def _beside(parts: Iterable[Table], added: pl.DataFrame, positions: Ints) -> writer.Parts:
+    """Every row as it was typed. One that no model was judged on has blanks."""
+    start = 0
+    for part in parts:
+        here = np.flatnonzero((start <= positions) & (positions < start + part.cells.height))
+        place = pl.repeat(None, part.cells.height, dtype=pl.Int64, eager=True)
+        yield part, added.select(pl.all().gather(place.scatter(positions[here] - start, here)))
+        start += part.cells.height

@@ -1,0 +1,271 @@
+"""Open a file of format 1.
+
+That format saved each object as its attributes. An estimator's fields in format 2 are those names
+without their underscores, so it only needs its records spelled anew. A table model held an encoder
+and a rule, which become variables and terms here, and are then checked like any that is saved.
+"""
+
+import math
+import tomllib
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from glassfit.families import bases
+from glassfit.features.categories import Category, Indicators, Labels
+from glassfit.features.dates import Trend, Weekday, waves
+from glassfit.features.encoder import Encoder
+from glassfit.features.numbers import Amount, Blank, WholeNumbers
+from glassfit.features.variable import Variable, varying
+from glassfit.model.fitted_model import FittedModel, Inference
+from glassfit.model.links import Link, Log, Threshold
+from glassfit.model.report import Entry, ErrorCurve, FitReport
+from glassfit.model.schema import Schema
+from glassfit.model.table_model import TableModel
+from glassfit.model.tasks.classification import Classification
+from glassfit.model.tasks.regression import Regression
+from glassfit.model.terms.curve import Growth
+from glassfit.model.terms.networks import Member, Networks
+from glassfit.numerics.arrays import Array
+from glassfit.storage import records, schema
+from glassfit.storage.container import Contents
+from glassfit.storage.schema import Kinds, Mismatch
+
+STAND_IN_ROWS = 2000
+
+# What format 1 left to the program, and format 2 keeps in the file.
+_SETTINGS = {
+    "log_target": "log of the target",
+    "log_inputs": "logs of skewed columns",
+    "integer_categories": "whole numbers as categories",
+    "degree": "degree {}",
+    "n_knots": "{} knots",
+    "alpha": "ridge alpha = {:g}",
+    "C": "C = {:g}",
+    "n_neighbors": "k = {}",
+    "weights": "{} weights",
+    "smoothing": "smoothing {:g}",
+    "form": "{}",
+    "periods": "last {}",
+}
+_AXES = {
+    "alpha": "ridge alpha (less is more complex)",
+    "C": "C (more is more complex)",
+    "degree": "degree",
+    "n_knots": "knots",
+    "n_neighbors": "neighbours (fewer is more complex)",
+    "rows": "training rows",
+}
+_TITLES = {
+    "baseline": ("the baseline, which always answers the mean", "the baseline, the class shares"),
+    "recent": ("the mean of the latest rows", "the class shares of the latest rows"),
+    "linear": ("a linear regression", "a logistic regression"),
+    "perceptron": ("", "a perceptron"),
+    "polynomial": ("a polynomial regression", "a polynomial logistic regression"),
+    "spline": ("an additive spline regression", "an additive spline logistic regression"),
+    "curve": ("a fitted curve", ""),
+    "knn": ("an average of the nearest rows", "a vote of the nearest rows"),
+    "mlp": ("a committee of neural networks",) * 2,
+}
+# Parts of learners, which are read as bare fields so that no learner has to be imported.
+_BARE = ("polynomial-basis", "spline-basis", "curve-regression", "least-squares-noise")
+
+
+def decoded(contents: Contents) -> Any:
+    if all(contents.sha256 != variant.checksum() for variant in _byte_orders(contents)):
+        raise Mismatch("its checksum is wrong")
+    if contents.content["object"][0] != "table-model":
+        content = _as_records(contents.content, schema.declared(), tagged=True)
+        return records.Reader(contents.arrays).untyped(content)
+    former = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
+    kinds = {**schema.declared(), **former}
+    kinds["leaderboard-entry"] = kinds["leaderboard-entry"] | {"settings": "absent"}
+    kinds["error-curve"] = kinds["error-curve"] | {
+        "label": "absent",
+        "values": "floats[points] | integers[points]",
+    }
+    kinds["assessment"] = kinds["assessment"] | {
+        "actual": "floats[drawn] | integers[drawn]",
+        "predicted": "floats[drawn] | floats[drawn, classes]",
+    }
+    reader = _Reader(contents.arrays, kinds, bare={*former, *_BARE})
+    model = _table_model(reader.untyped(_as_records(contents.content, kinds, tagged=True)))
+    records.checked(model)
+    return model
+
+
+def _byte_orders(contents: Contents) -> Iterator[Contents]:
+    """The checksum was taken before big-endian arrays were turned round: all, or one of labels."""
+    yield contents
+    arrays = contents.arrays
+    for names in [list(arrays), *([name] for name in list(arrays)[:50])]:
+        yield contents._replace(arrays=arrays | {name: arrays[name].byteswap() for name in names})
+
+
+def _as_records(node: Any, kinds: Kinds, tagged: bool) -> Any:
+    """Tuples and dicts keep their tags only where format 2 declares no type."""
+    if isinstance(node, list):
+        return [_as_records(item, kinds, tagged) for item in node]
+    if not isinstance(node, dict):
+        return node
+    ((tag, body),) = node.items()
+    if tag == "object":
+        return _as_record(body[0], dict(body[1]["dict"]), kinds)
+    if tagged or tag not in ("tuple", "dict"):
+        return {tag: _as_records(body, kinds, tagged=True)}
+    items = _as_records(body, kinds, tagged=False)
+    return items if tag == "tuple" else dict(items)
+
+
+def _as_record(kind: str, attributes: dict[str, Any], kinds: Kinds) -> dict[str, Any]:
+    fields = schema.fields_of(kind, kinds) if kind in kinds else {}
+    record: dict[str, Any] = {"record": kind}
+    for name, value in attributes.items():
+        key = "report" if name == "record" else name.strip("_")
+        if schema.is_estimator(fields) and name == name.strip("_"):
+            record.setdefault("parameters", {})[name] = _as_records(value, kinds, tagged=True)
+        else:
+            record[key] = _as_records(value, kinds, fields.get(key, "").startswith("any"))
+    return record
+
+
+class _Reader(records.Reader):
+    def __init__(self, arrays: dict[str, Array], kinds: Kinds, bare: set[str]) -> None:
+        super().__init__(arrays, kinds)
+        self.bare = bare
+
+    def built(self, kind: str, values: dict[str, Any]) -> Any:
+        if kind in self.bare:
+            return SimpleNamespace(kind=kind, **values)
+        if kind == "leaderboard-entry":
+            words = (_SETTINGS[name].format(value) for name, value in values["params"].items())
+            return Entry(settings=", ".join(words), **values)
+        if kind == "error-curve":
+            values["values"] = values["values"].astype(float)
+            return ErrorCurve(label=_AXES[values["varied"]], **values)
+        if kind == "assessment" and values["confusion"] is not None:
+            values["actual"] = values["predicted"] = np.zeros(0)
+        return super().built(kind, values)
+
+
+def _table_model(old: Any) -> TableModel:
+    target, coding, was = old.schema.target, old.predictor.target, old.predictor.encoder
+    kind = Classification if target.classes else Regression
+    task = kind(target.column, target.classes, target.positive)
+    variables = tuple(variable for one in was.converters for variable in _variables(one))
+    encoder = Encoder(variables, was.centre, was.scale, was.low, was.high)
+    if sum(len(variable.labels) for variable in variables) != len(was.centre):
+        raise Mismatch("the encoder's arrays do not fit its columns")
+    seen = replace(task, classes=task.classes[: np.count_nonzero(coding.class_counts)])
+    model = _model(old.predictor.rule, encoder, seen.link, len(seen.classes))
+    link = Log(coding.smearing) if coding.logged else model.link
+    model = replace(model, link=link, class_rows=coding.class_counts)
+    records.checked(model)
+    report = FitReport(
+        title=_TITLES[old.report.chosen.name][bool(task.classes)],
+        term_sizes=model.term_sizes(_stand_ins(encoder)),
+        **{name: value for name, value in vars(old.report).items() if name != "kind"},
+    )
+    jobs = old.schema.features, old.schema.weight, old.schema.group, old.schema.time
+    return TableModel(Schema(task, *jobs), model, old.intervals, report)
+
+
+def _variables(old: Any) -> list[Variable]:
+    if old.kind == "numbers":
+        settled = (old.fill, old.low, old.high, np.where(old.logged, old.shift, np.array(None)))
+        flags = [Blank(old.names[j]) for j in old.flagged]
+        return [*map(Amount, old.names, *(part.tolist() for part in settled)), *flags]
+    if old.kind == "dates":
+        cycles = waves(old.name, old.fill, old.yearly, old.daily)
+        week = [_indicators(Weekday(old.name, old.fill), old.weekdays)] if old.weekdays else []
+        return [Trend(old.name, old.fill, old.first, old.last), *cycles, *week]
+    if old.kind == "categories":
+        return [_indicators(Category(old.name), old)]
+    return [WholeNumbers(old.name, old.values, old.commonest)]
+
+
+def _indicators(source: Labels, old: Any) -> Indicators:
+    levels = tuple(level for level in old.levels if level is not None)
+    return Indicators(old.name, source, levels, None in old.levels, old.rare, old.shares)
+
+
+def _model(rule: Any, encoder: Encoder, link: Link, classes: int) -> FittedModel:
+    variables, zero = encoder.variables, np.zeros(classes or 1)
+    if rule.kind == "constant-rule":
+        return FittedModel(
+            variables, _per_output(rule.value, classes), (), Link(), rule.certificate
+        )
+    if rule.kind == "curve-rule":
+        (variable,), fit = varying(variables), rule.curve
+        term = Growth(variable, fit.curve)
+        return FittedModel(variables, zero, (term,), link, fit.certificate, _curve_inference(fit))
+    if rule.kind == "networks-rule":
+        ramps = rule.ramps.terms, rule.ramps.start, rule.ramps.end, rule.ramps.slope
+        networks = Networks(
+            variables, *ramps, tuple(map(Member.of, rule.networks)), link, len(zero)
+        )
+        return FittedModel(variables, zero, (networks,), Link(), rule.certificate)
+    if rule.kind == "neighbors-rule":
+        from glassfit.families.knn import Neighbors  # which needs Numba
+
+        held = encoder.centre, encoder.scale, rule.voters, _per_output(rule.prior, classes)
+        neighbors = Neighbors(variables, *held, rule.n_neighbors, rule.weights, rule.smoothing)
+        return FittedModel(variables, zero, (neighbors,), Link(), rule.certificate)
+    bends = {"polynomial-basis": bases.polynomials, "spline-basis": bases.splines}
+    bend = bends[rule.basis.kind] if rule.basis else bases.lines
+    terms = tuple(bases.as_terms(encoder, rule.coef, rule.basis, bend))
+    link = Threshold(classes, rule.confidence) if rule.kind == "threshold-rule" else link
+    inference = Inference(rule.stderr, rule.df, rule.statistics) if rule.statistics else None
+    return FittedModel(variables, rule.intercept, terms, link, rule.certificate, inference)
+
+
+def _per_output(average: Any, classes: int) -> Array:
+    if np.ndim(average) != bool(classes):
+        raise Mismatch("an average does not fit its task")
+    return np.atleast_1d(average)
+
+
+@np.errstate(divide="ignore", invalid="ignore")  # an exact fit
+def _curve_inference(fit: Any) -> Inference:
+    noise, stderr = fit.noise, np.array(list(fit.stderr.values()))
+    rows, used, (rss,), (tss,) = noise.count, noise.parameters, noise.rss, noise.tss
+    if noise.root.shape != (len(stderr) - 1, used - 1):
+        raise Mismatch("the curve's covariance does not fit its parameters")
+    df = rows - used if rows > used else math.nan
+    likelihood = (noise.log_weight - rows * (np.log(2 * np.pi * rss / rows) + 1)) / 2
+    figures = {
+        "df_residual": rows - used,
+        "sigma": np.sqrt(rss / df),
+        "r2": 1 - rss / tss,
+        "adjusted_r2": 1 - rss / tss * (rows - 1) / df,
+        "log_likelihood": likelihood,
+        "aic": 2 * used - 2 * likelihood,
+        "bic": np.log(rows) * used - 2 * likelihood,
+    }
+    return Inference(stderr, df, {"rows": rows} | {name: float(x) for name, x in figures.items()})
+
+
+def _stand_ins(encoder: Encoder) -> pl.DataFrame:
+    """Format 1 kept no term's size, and no rows. These have each column's spread and shares."""
+    random, columns = np.random.default_rng(0), dict[str, Any]()
+    starts = np.cumsum([0, *(len(variable.labels) for variable in encoder.variables)])
+    for v, j in zip(encoder.variables, starts, strict=False):
+        if isinstance(v, Amount):
+            x = random.normal(encoder.centre[j], encoder.scale[j], STAND_IN_ROWS).clip(*v.range)
+            columns[v.column] = x if v.shift is None else np.exp(x) - v.shift
+        elif isinstance(v, Blank):
+            columns[v.column][: STAND_IN_ROWS // 20] = np.nan
+        elif isinstance(v, Trend):
+            seconds = random.uniform(v.first, v.last, STAND_IN_ROWS) * 86400
+            columns[v.column] = (seconds * 1e6).astype("datetime64[us]")
+        elif isinstance(v, WholeNumbers):
+            columns[v.column] = random.choice(v.values, STAND_IN_ROWS)
+        elif isinstance(v, Indicators) and isinstance(v.source, Category):
+            levels = pl.Series([*v.levels, None, *v.rare[:1], None], dtype=pl.String)
+            columns[v.column] = levels[random.choice(len(v.shares), STAND_IN_ROWS, p=v.shares)]
+    return pl.DataFrame(columns)

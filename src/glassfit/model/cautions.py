@@ -1,0 +1,51 @@
+"""Which rows are unlike those that a model learned from."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+import polars as pl
+
+from glassfit.diagnostics import Finding, counted, quoted
+from glassfit.features.numbers import Amount
+from glassfit.features.variable import Variable
+
+_ADVICE = {
+    "unseen_category": "has {values}, not seen in training, in {rows}. They get the prediction "
+    "of an average or a rare category; check the spelling, or fit again with them.",
+    "out_of_range": "is outside the training range in {rows}, where the model is untested.",
+    "imputed": "is missing in {rows}, where a typical value stands in for it.",
+}
+
+
+class Cautions:
+    """Marks the rows that are unlike the training rows, and keeps count across a stream."""
+
+    def __init__(self, variables: Sequence[Variable]) -> None:
+        found = [(variable, caution) for variable in variables for caution in variable.cautions()]
+        found.sort(key=lambda pair: not (isinstance(pair[0], Amount) and pair[1].code == "imputed"))
+        self._cautions = [caution for _, caution in found]  # blank numbers are named first
+        self._counts: Counter[tuple[str, str]] = Counter()
+        self._unseen: dict[str, list[str]] = {}
+
+    def of(self, frame: pl.DataFrame) -> pl.Series:
+        texts = [pl.Series([None], dtype=pl.String).new_from_index(0, frame.height)]
+        for caution in self._cautions:
+            column = frame[caution.column].to_frame()
+            if (values := column.filter(caution.where).to_series()).is_empty():
+                continue
+            texts.append(column.select(pl.when(caution.where).then(caution.text)).to_series())
+            self._counts[caution.code, caution.column] += len(values)
+            if caution.code == "unseen_category":
+                known = self._unseen.get(caution.column, [])
+                self._unseen[caution.column] = sorted({*known, *values.unique()})[:1000]
+        joined = pl.concat_str(map(pl.lit, texts), separator="; ", ignore_nulls=True)
+        return pl.select(caution=joined.replace("", None)).to_series()
+
+    def findings(self) -> list[Finding]:
+        def finding(code: str, name: str, count: int) -> Finding:
+            rows, values = counted(count, "row"), quoted(self._unseen.get(name, ()))
+            return Finding(
+                code, (name,), f'"{name}" ' + _ADVICE[code].format(rows=rows, values=values)
+            )
+
+        return [finding(*key, count) for key, count in self._counts.items()]

@@ -1,0 +1,122 @@
+"""prediction = link⁻¹(intercept + Σ term)."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from glassfit.diagnostics import Certificate
+from glassfit.expressions.evaluator import Evaluator, on_values
+from glassfit.expressions.tree import Expr, apply, case, constant, step
+from glassfit.features.variable import Variable, varying
+from glassfit.model.links import Link
+from glassfit.model.terms.term import Term
+from glassfit.numerics.arrays import Floats, Ints
+from glassfit.numerics.scaling import Scaling
+from glassfit.storage import stored
+
+KEPT_CELLS = 1 << 21  # rows × terms × outputs that are worked on at once
+
+
+@stored("inference")
+@dataclass(frozen=True, eq=False)
+class Inference:
+    """What a model without a penalty knows of its coefficients, in the order of their table."""
+
+    stderr: Floats | None
+    df: float  # of the t distribution; infinite for z
+    statistics: dict[str, float]
+
+
+@stored("model")
+@dataclass(frozen=True, eq=False)
+class FittedModel:
+    variables: tuple[Variable, ...]  # all that it learned of the columns, used in a term or not
+    intercept: Floats  # for each output
+    terms: tuple[Term, ...]
+    link: Link
+    certificate: Certificate
+    inference: Inference | None = None
+    # The training rows of each class. A class that had none has no output.
+    class_rows: Ints = field(default_factory=lambda: np.zeros(0, dtype=np.int64))
+
+    @property
+    def readable(self) -> bool:
+        return all(term.readable for term in self.terms)
+
+    @cached_property
+    def reach(self) -> Expr:
+        """How far a row lies past the training range, in quarters of that range."""
+        return step("reach", apply("maximum", 0, *map(_excess, varying(self.variables))))
+
+    @cached_property
+    def parts(self) -> list[Expr]:
+        """Each term's value."""
+        return [self._part(term) for term in self.terms]
+
+    def _part(self, term: Term) -> Expr:
+        """A continued term leaves the edge with the slope that it had over the last quarter of the
+        range. The slope at the very edge would not do: that is where a polynomial is wildest.
+        """
+        inputs = [variable.expression for variable in term.inputs]
+        if not term.continued:
+            return term.at(*inputs)
+        edges = [step("edge", v.expression.clip(*v.range)) for v in term.inputs]
+        steps = apply("maximum", self.reach, 1e-300)
+        inner = [step("inner", e - (x - e) / steps) for x, e in zip(inputs, edges, strict=True)]
+        outside = apply("less", 0, apply("maximum", *map(_excess, term.inputs)))
+        at_edge = step("at the edge", term.at(*edges))
+        return case(outside, at_edge + self.reach * (at_edge - term.at(*inner)), at_edge)
+
+    @property
+    def scores(self) -> Expr:
+        return apply("add", self.intercept, *self.parts)
+
+    def prediction(self, scores: Expr) -> Expr:
+        return with_every_class(self.link.inverse(scores), self.class_rows)
+
+    def predict_from(self, scores: Floats) -> Floats:
+        """A number for each row, or a probability for each row and class."""
+        predicted = on_values(self.prediction(constant(scores)), len(scores))
+        return predicted if len(self.class_rows) else predicted[:, 0]
+
+    def predict(self, frame: pl.DataFrame) -> Floats:
+        scores = [Evaluator(part)(self.scores) for part in self.slices(frame)]
+        return self.predict_from(np.vstack(scores))
+
+    def term_sizes(self, frame: pl.DataFrame, weights: Floats | None = None) -> Floats:
+        """Each term's standard deviation over these rows; with several outputs, the largest."""
+        values = map(Evaluator(frame), self.parts)
+        return np.array([Scaling.of_block(value, weights).spread.max() for value in values])
+
+    def slices(self, frame: pl.DataFrame) -> Sequence[pl.DataFrame]:
+        """The frame in parts that take little memory to evaluate."""
+        cells = max(len(self.terms) * len(self.intercept), 128 if self.readable else 512)
+        return list(frame.iter_slices(max(KEPT_CELLS // cells, 512)))
+
+    def _is_consistent(self) -> bool:
+        outputs, stderr = len(self.intercept), self.inference and self.inference.stderr
+        named = {c.label for term in self.terms if not term.note for c in term.coefficients()}
+        return (
+            self.link.width(outputs) == (np.count_nonzero(self.class_rows) or 1)
+            and named <= {label for variable in self.variables for label in variable.labels}
+            and (
+                not isinstance(stderr, np.ndarray)
+                or len(stderr) == max(outputs - 1, 1) * (1 + sum(t.n_estimated for t in self.terms))
+            )
+        )
+
+
+def _excess(variable: Variable) -> Expr:
+    x, (low, high) = variable.expression, variable.range
+    return step("excess", apply("maximum", constant(low) - x, x - high) / (high - low) * 4)
+
+
+def with_every_class(probabilities: Expr, class_rows: Ints) -> Expr:
+    """A class that the training rows lack gets half a row's share, whatever the family."""
+    if (seen := class_rows > 0).all():
+        return probabilities
+    table = np.where(seen, np.eye(len(seen))[seen], 0.5 / class_rows.sum())
+    return probabilities @ np.asarray(table / table[0].sum(), dtype=np.float64)

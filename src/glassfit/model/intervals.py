@@ -1,0 +1,78 @@
+"""Approximate prediction intervals for any regression model.
+
+A residual is modelled as scale(x) times a draw from a fixed distribution: that of the scaled
+out-of-fold residuals. It is kept apart for low to high predictions, since errors lean one way near
+a floor or a cap.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from glassfit.expressions.evaluator import Evaluator
+from glassfit.features.variable import design_matrix
+from glassfit.model.fitted_model import FittedModel
+from glassfit.numerics.arrays import Floats
+from glassfit.storage import stored
+
+
+@stored("error-scale")
+@dataclass(frozen=True)
+class Scale:
+    """exp of a broken line in the prediction, plus one in each of the matrix's first columns."""
+
+    knots: tuple[Floats, ...]
+    coef: Floats  # the values at all the knots, in turn
+    intercept: float
+
+    def __call__(self, X: Floats, predicted: Floats) -> Floats:
+        values = np.split(self.coef, np.cumsum([len(knots) for knots in self.knots]))
+        lines = map(np.interp, [predicted, *X.T], self.knots, values)
+        return np.asarray(np.exp(sum(lines) + self.intercept))
+
+    def _is_consistent(self) -> bool:
+        counts = [len(knots) for knots in self.knots]
+        return sum(counts) == len(self.coef) and min(counts) > 0
+
+
+@stored("intervals")
+@dataclass(frozen=True)
+class Intervals:
+    scale: Scale
+    centres: Floats  # the typical prediction of each band
+    residuals: tuple[Floats, ...]  # each band's scaled residuals, or 2,000 quantiles of them
+    never_negative: bool
+
+    def bounds(
+        self, model: FittedModel, frame: pl.DataFrame, predicted: Floats, level: float
+    ) -> tuple[Floats, Floats]:
+        """Wider the further a row lies past the training range, where nothing was measured."""
+        X = design_matrix(model.variables[: len(self.scale.knots)], frame)
+        width = self.scale(X, predicted) * (1 + Evaluator(frame)(model.reach)[:, 0])
+        by_band = np.array([_limits(residuals, level) for residuals in self.residuals])
+        lower, upper = (
+            predicted + width * np.interp(predicted, self.centres, b) for b in by_band.T
+        )
+        if self.never_negative:
+            lower = np.where(predicted >= 0, np.maximum(lower, 0), lower)
+        return np.minimum(lower, predicted), np.maximum(upper, predicted)
+
+    def _is_consistent(self) -> bool:
+        ordered = all((np.diff(values) >= 0).all() for values in (self.centres, *self.residuals))
+        return ordered and min(map(len, self.residuals)) > 0
+
+
+def _limits(residuals: Floats, level: float) -> tuple[float, float]:
+    """A new residual falls below the k-th of n with chance k / (n + 1). Residuals with no sign
+    stand for both sides. Past the last of them, Student's t takes over.
+    """
+    n, mirrored = len(residuals), residuals[0] >= 0
+    tail = 1 - level if mirrored else (1 - level) / 2
+    low, high = np.quantile(residuals, [tail, 1 - tail], method="weibull")
+    if tail * (n + 1) < 1:
+        from scipy.special import stdtrit  # slow to import, and seldom needed
+
+        reach = stdtrit(max(n - 1, 1), (1 + level) / 2) * np.sqrt(np.mean(residuals**2))
+        low, high = min(low, -reach), max(high, reach)
+    return (-high, high) if mirrored else (low, high)

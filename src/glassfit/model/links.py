@@ -1,0 +1,81 @@
+"""From a model's scores, the sum of its terms, to its prediction."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from glassfit.expressions.tree import Expr, apply, case, logistic, lookup
+from glassfit.storage import stored
+
+
+@stored("identity")
+@dataclass(frozen=True)
+class Link:
+    """As it stands, the scores are the prediction: a number, or each class's probability."""
+
+    name: ClassVar[str] = "identity"
+    compares: ClassVar[str] = ""  # what the difference between two classes' scores is called
+
+    def inverse(self, scores: Expr) -> Expr:
+        return scores
+
+    def width(self, outputs: int) -> int:
+        """Of the prediction, or 0 if this link cannot take so many scores."""
+        return outputs
+
+
+@stored("log")
+@dataclass(frozen=True)
+class Log(Link):
+    """exp(mean log) falls short of the mean by the mean of exp(residual): Duan's smearing."""
+
+    smearing: float = 1.0
+
+    name = "log"
+
+    def inverse(self, scores: Expr) -> Expr:
+        return apply("exp", scores) * self.smearing
+
+    def width(self, outputs: int) -> int:
+        return int(outputs == 1)
+
+
+@stored("logit")
+class Logit(Link):
+    """One score: the log odds of the second class."""
+
+    name, compares = "logit", "log-odds"
+
+    def inverse(self, scores: Expr) -> Expr:
+        return logistic(scores * [-1, 1])
+
+    def width(self, outputs: int) -> int:
+        return 2 * (outputs == 1)
+
+
+@stored("softmax")
+class Softmax(Link):
+    name, compares = "softmax", "log-odds"
+
+    def inverse(self, scores: Expr) -> Expr:
+        return apply("softmax", scores)
+
+
+@stored("threshold")
+@dataclass(frozen=True)
+class Threshold(Link):
+    """A perceptron has no probabilities, so its answer gets the share it was right in training."""
+
+    classes: int
+    confidence: float
+
+    name, compares = "threshold", "score"
+
+    def inverse(self, scores: Expr) -> Expr:
+        answer = case(scores < 0, 0, 1) if self.classes == 2 else apply("argmax", scores)
+        doubt = (1 - self.confidence) / (self.classes - 1)
+        return lookup(answer, np.where(np.eye(self.classes), self.confidence, doubt))
+
+    def width(self, outputs: int) -> int:
+        return self.classes * (outputs == (1 if self.classes == 2 else self.classes))

@@ -1,0 +1,32 @@
+"""Each column's job in a model, and how it is read."""
+
+from dataclasses import dataclass
+
+import polars as pl
+
+from glassfit.model.tasks.task import Task
+from glassfit.storage import stored
+from glassfit.tables.table import Column, Table
+
+
+@stored("schema")
+@dataclass(frozen=True)
+class Schema:
+    task: Task
+    features: tuple[Column, ...]
+    weight: Column | None
+    group: Column | None
+    time: Column | None
+
+    @property
+    def optional(self) -> list[Column]:
+        """Columns that a table to be scored may have, but need not."""
+        jobs = (self.weight, self.group, self.time)
+        return list(dict.fromkeys(c for c in jobs if c is not None and c not in self.features))
+
+    @property
+    def labelled_columns(self) -> list[Column]:
+        return [*self.features, self.task.column, *self.optional]
+
+    def inputs(self, table: Table) -> pl.DataFrame:
+        return pl.DataFrame([table.frame.get_column(column.name) for column in self.features])

@@ -1,0 +1,62 @@
+"""What `fit` makes and saves: a model, how its table is read, and the evidence for it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from glassfit import certificates  # noqa: F401  (a file may hold their kinds)
+from glassfit.diagnostics import Finding
+from glassfit.features import dates  # noqa: F401
+from glassfit.model.fitted_model import FittedModel
+from glassfit.model.intervals import Intervals
+from glassfit.model.report import FitReport
+from glassfit.model.schema import Schema
+from glassfit.model.tasks.task import Task
+from glassfit.numerics.arrays import Floats
+from glassfit.storage import stored
+
+
+@stored("table-model")
+@dataclass(frozen=True)
+class TableModel:
+    schema: Schema
+    model: FittedModel
+    intervals: Intervals | None
+    report: FitReport
+
+    @property
+    def task(self) -> Task:
+        return self.schema.task
+
+    @property
+    def findings(self) -> tuple[Finding, ...]:
+        return self.report.findings
+
+    def predict(self, frame: pl.DataFrame, level: float | None = None) -> list[Floats]:
+        """Predictions and, at a level, their lower and upper bounds if the task has any."""
+
+        def apply(part: pl.DataFrame) -> list[Floats]:
+            predicted = self.model.predict(part)
+            if not (self.intervals and level):
+                return [predicted]
+            return [predicted, *self.intervals.bounds(self.model, part, predicted, level)]
+
+        if len(parts := self.model.slices(frame)) == 1:
+            return apply(frame)
+        from glassfit.numerics.threads import parallel_map  # which loads SciPy
+
+        return list(map(np.concatenate, zip(*parallel_map(apply, parts), strict=True)))
+
+    def _is_consistent(self) -> bool:
+        model, kinds = self.model, {column.name: column.kind for column in self.schema.features}
+        read = [*(variable.expression for variable in model.variables), model.scores]
+        drawn = [e.predictions for e in self.report.effects if e.predictions is not None]
+        width = sum(len(variable.labels) for variable in model.variables)
+        return (
+            all(expression.columns.items() <= kinds.items() for expression in read)
+            and all(effect.column in kinds for effect in self.report.effects)
+            and {curve.shape[1] for curve in drawn} <= {len(self.task.classes) or 1}
+            and self.task.has_intervals == (self.intervals is not None)
+            and (self.intervals is None or len(self.intervals.scale.knots) <= 1 + width)
+        )

@@ -1,0 +1,83 @@
+"""A curve of one variable: values at knots, or an exponential or logistic formula."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from glassfit.expressions.tree import Expr, apply, interpolated, logistic, step
+from glassfit.features.variable import Variable
+from glassfit.model.terms.term import Term
+from glassfit.numerics import curve_shapes
+from glassfit.numerics.arrays import Floats
+from glassfit.storage import stored
+
+
+@stored("curve")
+@dataclass(frozen=True, eq=False)
+class Curve(Term):
+    """Joined by straight lines or, where there are `slopes`, by the cubics that have them."""
+
+    variable: Variable
+    knots: Floats
+    values: Floats
+    slopes: Floats | None
+    ends: str  # "flat", or "straight"
+
+    kind = "curve"
+    per_output = ("values", "slopes")
+    note = "Each number adds a smooth curve, shown among the effects, to these terms."
+    written_out = False
+
+    @property
+    def inputs(self) -> Sequence[Variable]:
+        return [self.variable]
+
+    @property
+    def continued(self) -> bool:
+        return self.ends == "straight"
+
+    def at(self, *inputs: Expr) -> Expr:
+        return interpolated(inputs[0], self.knots, self.values, self.slopes)
+
+    def description(self) -> dict[str, Any]:
+        return super().description() | {"ends": self.ends}
+
+    def _is_consistent(self) -> bool:
+        return len(self.knots) >= 2
+
+
+@stored("growth")
+@dataclass(frozen=True, eq=False)
+class Growth(Term):
+    """It is a whole model: its own level stands in for the intercept."""
+
+    variable: Variable
+    curve: curve_shapes.Curve
+
+    kind = "curve"
+
+    @property
+    def inputs(self) -> Sequence[Variable]:
+        return [self.variable]
+
+    @property
+    def n_estimated(self) -> int:
+        return len(self.curve.names) - 1
+
+    def at(self, *inputs: Expr) -> Expr:
+        curve, (level, amplitude, rate, *shift) = self.curve, map(float, self.curve.values)
+        if shift:
+            u = (inputs[0] - curve.centre) / curve.radius
+            return logistic(u * rate + shift[0]) * amplitude + level
+        end, rate = curve.centre + (curve.radius if rate > 0 else -curve.radius), rate or -1e-100
+        z = step("exponent", (inputs[0] - end) / curve.radius * rate)
+        expm1 = apply("tanh", z / 2) * (apply("exp", z) + 1)  # exp(z) − 1, which keeps its digits
+        return expm1 / rate * amplitude + level
+
+    @np.errstate(all="ignore")  # a parameter may have no finite value
+    def description(self) -> dict[str, Any]:
+        parameters = dict(zip(self.curve.names, self.curve.parameters().tolist(), strict=True))
+        formula = self.curve.equation(self.variable.labels[0])
+        return super().description() | {"formula": formula, "parameters": parameters}

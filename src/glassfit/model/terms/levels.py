@@ -1,0 +1,99 @@
+"""A value for each level of a category, or for each of a few whole numbers."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from glassfit.expressions.tree import Expr, interpolated, lookup
+from glassfit.features.categories import Labels
+from glassfit.features.numbers import WholeNumbers
+from glassfit.features.variable import Variable
+from glassfit.model.terms.term import Coefficient, Term
+from glassfit.numerics.arrays import Floats, Ints
+from glassfit.storage import stored
+
+
+def _listed(labels: list[str], values: Floats, places: Any) -> list[Coefficient]:
+    return [Coefficient(labels[i], values[i], swing=np.abs(values[i]).max()) for i in places]
+
+
+@stored("levels")
+@dataclass(frozen=True, eq=False)
+class Levels(Term):
+    source: Labels
+    levels: tuple[str, ...]
+    values: Floats
+    blank: Floats
+    other: Floats
+    # Places count on from the levels to a blank, and then to anything else.
+    estimated: Ints  # those with a coefficient of their own
+    reference: int | None  # the one that the others are measured against
+
+    kind = "levels"
+    per_output = ("values", "blank", "other")
+
+    @property
+    def inputs(self) -> Sequence[Variable]:
+        return []
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return (self.source.column,)
+
+    @property
+    def table(self) -> Floats:
+        return np.vstack([self.values, self.blank, self.other])
+
+    @property
+    def labels(self) -> list[str]:
+        return [f"{self.source.column} = {name}" for name in (*self.levels, "(missing)", "(other)")]
+
+    @property
+    def measured_against(self) -> str | None:
+        return None if self.reference is None else self.labels[self.reference]
+
+    def at(self, *inputs: Expr) -> Expr:
+        return lookup(self.source.place(self.levels), self.table)
+
+    def coefficients(self) -> list[Coefficient]:
+        return _listed(self.labels, self.table, self.estimated)
+
+    def description(self) -> dict[str, Any]:
+        own = super().description()
+        return {"levels": list(self.levels)} | {name: own[name] for name in self.per_output}
+
+    def _is_consistent(self) -> bool:
+        known = max([self.reference or 0, *self.estimated]) < len(self.levels) + 2
+        return known and len(set(self.levels)) == len(self.levels)
+
+
+@stored("number-levels")
+@dataclass(frozen=True, eq=False)
+class NumberLevels(Term):
+    """A number between two levels lies on the line between their values."""
+
+    numbers: WholeNumbers
+    values: Floats
+
+    kind = "levels"
+    per_output = ("values",)
+
+    @property
+    def inputs(self) -> Sequence[Variable]:
+        return [self.numbers.amount]
+
+    @property
+    def measured_against(self) -> str:
+        return self.numbers.labels[self.numbers.reference]
+
+    def at(self, *inputs: Expr) -> Expr:
+        return interpolated(inputs[0], self.numbers.values, self.values)
+
+    def coefficients(self) -> list[Coefficient]:
+        places = np.delete(np.arange(len(self.values)), self.numbers.reference)
+        return _listed(self.numbers.labels, self.values, places)
+
+    def description(self) -> dict[str, Any]:
+        return {"levels": self.numbers.values.tolist()} | super().description()

@@ -1,0 +1,34 @@
+"""coefficient × variable."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from glassfit.expressions.tree import Expr
+from glassfit.features.variable import Variable
+from glassfit.model.terms.term import Coefficient, Term
+from glassfit.numerics.arrays import Floats
+from glassfit.storage import stored
+
+
+@stored("line")
+@dataclass(frozen=True, eq=False)
+class Line(Term):
+    variable: Variable
+    coefficient: Floats
+
+    kind = "line"
+    per_output = ("coefficient",)
+
+    @property
+    def inputs(self) -> Sequence[Variable]:
+        return [self.variable]
+
+    def at(self, *inputs: Expr) -> Expr:
+        return inputs[0] * self.coefficient
+
+    def coefficients(self) -> list[Coefficient]:
+        (low, high), (label,) = self.variable.range, self.variable.labels
+        swing = (high - low) * np.abs(self.coefficient).max()
+        return [Coefficient(label, self.coefficient, max(-low, high), swing)]

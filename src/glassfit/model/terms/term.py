@@ -1,0 +1,107 @@
+"""What every term can do: give its expression, its coefficients and its description."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, replace
+from typing import Any, ClassVar, NamedTuple, Self
+
+import numpy as np
+
+from glassfit.expressions.tree import Expr, beside
+from glassfit.features.variable import Variable
+from glassfit.numerics.arrays import Array, Floats
+
+
+class Coefficient(NamedTuple):
+    """One summand of an equation."""
+
+    label: str  # of what it multiplies
+    values: Array  # for each output; exact fractions where summands may cancel
+    largest: float = 1.0  # about how large what it multiplies gets
+    swing: float = 0.0  # how far it moves the score, over the training range
+    powers: tuple[tuple[Variable, int], ...] | None = None  # if it multiplies a product of powers
+
+
+class Term(ABC):
+    """Plain data in the user's units. Its value has a column for each of the model's outputs."""
+
+    kind: ClassVar[str]
+    per_output: ClassVar[tuple[str, ...]] = ()  # the fields whose last axis is the outputs
+    note: ClassVar[str] = ""  # what a table of coefficients doesn't show
+    written_out: ClassVar[bool] = True  # whether its coefficients are all of it
+    readable: ClassVar[bool] = True
+
+    @property
+    @abstractmethod
+    def inputs(self) -> Sequence[Variable]: ...
+
+    @abstractmethod
+    def at(self, *inputs: Expr) -> Expr:
+        """Its value, given those of its inputs."""
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(variable.column for variable in self.inputs))
+
+    @property
+    def continued(self) -> bool:
+        """Whether, past the training range, a straight line takes over from `at`."""
+        return False
+
+    @property
+    def measured_against(self) -> str | None:
+        return None
+
+    def coefficients(self) -> list[Coefficient]:
+        return []
+
+    @property
+    def n_estimated(self) -> int:
+        """Its parameters, beside the model's intercept."""
+        return len(self.coefficients())
+
+    def combined(self, mixture: Floats) -> Self:
+        """With other outputs, each a weighted sum of these: a contrast between classes, say."""
+        held = {name: getattr(self, name) for name in self.per_output}
+        mixed = {name: values @ mixture for name, values in held.items() if values is not None}
+        return replace(self, **mixed)  # type: ignore[type-var]
+
+    def description(self) -> dict[str, Any]:
+        """Its own values, for JSON. One output takes no axis."""
+        own: dict[str, Any] = {"inputs": [variable.labels[0] for variable in self.inputs]}
+        for field in fields(self):  # type: ignore[arg-type]
+            if isinstance(value := getattr(self, field.name), np.ndarray):
+                own[field.name] = plain(value) if field.name in self.per_output else value.tolist()
+        return own
+
+
+def plain(values: Array) -> Any:
+    """Per-output values as lists, or as numbers if there is one output."""
+    return (values[..., 0] if values.shape[-1] == 1 else values).astype(float).tolist()
+
+
+@dataclass(frozen=True, eq=False)
+class Opaque(Term):
+    """A function of all the columns at once, which nobody can read."""
+
+    variables: tuple[Variable, ...]
+
+    kind = "opaque"
+    readable = False
+
+    @property
+    def inputs(self) -> Sequence[Variable]:
+        return self.variables
+
+    @property
+    def width(self) -> int:
+        return sum(len(variable.labels) for variable in self.variables)
+
+    def at(self, *inputs: Expr) -> Expr:
+        return self.of_matrix(beside(inputs))
+
+    @abstractmethod
+    def of_matrix(self, X: Expr) -> Expr: ...
+
+    def description(self) -> dict[str, Any]:
+        return {}

@@ -1,1 +1,0 @@
-"""From a table to a fitted model, its explanation and its ONNX graph."""

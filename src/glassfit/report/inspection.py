@@ -1,0 +1,34 @@
+"""How a table was read: in words, and as JSON."""
+
+from typing import Any
+
+from glassfit.diagnostics import counted
+from glassfit.explore.inspection import Inspection
+from glassfit.report.page import Block, Table
+
+
+def summary(found: Inspection) -> list[Block]:
+    names = found.table.columns
+    title = f"{found.table.name}: {counted(found.rows, 'row')}, {counted(len(names), 'column')}"
+    header = ["column", "kind", "missing", "mean", "read as"]
+    return [Table(header, [_line(found, name) for name in names], "<<>><", title)]
+
+
+def record(found: Inspection) -> dict[str, Any]:
+    return {"rows": found.rows, "columns": list(map(found.summary, found.table.columns))}
+
+
+def _line(found: Inspection, name: str) -> list[str]:
+    table, summary = found.table, found.summary(name)
+    kind, mean = summary["kind"], summary.get("mean")
+    values, span = table.frame[name].drop_nulls(), ""
+    if kind in ("number", "date") and len(values):
+        span = f"{_shown(values.min())} to {_shown(values.max())}"
+    details = "; ".join(filter(None, [span, table.columns[name].description]))
+    return [name, kind, f"{summary['missing']:,}", "" if mean is None else _shown(mean), details]
+
+
+def _shown(value: Any) -> str:
+    if not isinstance(value, float):
+        return f"{value:%Y-%m-%d}"
+    return f"{value:,.0f}" if 1e5 <= abs(value) < 1e15 else f"{value:.6g}"

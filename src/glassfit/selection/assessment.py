@@ -1,0 +1,121 @@
+"""Measure predictions against rows that the model has not seen."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+from sklearn.metrics import roc_curve
+
+from glassfit.model.report import Assessment, Band, ListSize, Score
+from glassfit.model.tasks.classification import Classification
+from glassfit.numerics.arrays import Floats, Mask
+from glassfit.selection.dataset import Dataset
+from glassfit.selection.metrics import metrics_for, resampled_weights
+
+DRAWN_ROWS = 2000
+DRAWN_CLASSES = 6
+COVERAGE_LEVEL = 0.9
+LIST_SHARES = (0.01, 0.05, 0.1, 0.2, 0.3, 0.5)
+
+
+def scores(rows: Dataset, predicted: Floats, threshold: float | None = None) -> dict[str, Score]:
+    """Every score that suits the task, with its 95% bootstrap interval."""
+    W = np.vstack([rows.weights, resampled_weights(rows)])
+    found = {metric.name: _score(metric.under(W, rows, predicted)) for metric in metrics_for(rows)}
+    if isinstance(task := rows.task, Classification):
+        # A perfect AUC is as many flawless pairs as the rarest class has rows.
+        found["auc"] = _with_doubt(found["auc"], np.unique(rows.y, return_counts=True)[1].min())
+        decided = task.decide(predicted, threshold)
+        found["accuracy"] = _share(W, decided == rows.y, among=np.ones(len(rows), dtype=bool))
+        if task.positive is not None:
+            flagged, actual = decided == task.positive, rows.y == task.positive
+            found["precision"] = _share(W, actual, among=flagged)
+            found["recall"] = _share(W, flagged, among=actual)
+    return found
+
+
+def _score(values: Floats) -> Score:
+    """`values` holds the score, and then its bootstrap replicates."""
+    value, replicates = float(values[0]), values[1:][np.isfinite(values[1:])]
+    lower, upper = np.quantile(replicates, [0.025, 0.975]) if len(replicates) else (np.nan, np.nan)
+    return Score(value, min(float(lower), value), max(float(upper), value))
+
+
+def _share(W: Floats, hit: Mask, among: Mask) -> Score:
+    with np.errstate(invalid="ignore"):
+        hits = W @ (hit & among)
+        return _with_doubt(_score(hits / (hits + W @ (~hit & among))), int(among.sum()))
+
+
+def _with_doubt(score: Score, trials: int) -> Score:
+    """Resampling cannot find a miss that never happened, so there the binomial bound is used."""
+    edge = 0.025 ** (1 / max(trials, 1))
+    if score.value == 1:
+        return replace(score, lower=float(edge))
+    return replace(score, upper=float(1 - edge)) if score.value == 0 else score
+
+
+def assess(
+    rows: Dataset, predicted: Floats, bounds: Sequence[Floats], threshold: float | None = None
+) -> Assessment:
+    """`bounds` is the lower and the upper limits at COVERAGE_LEVEL, if the task has intervals."""
+    task, found = rows.task, scores(rows, predicted, threshold)
+    if not isinstance(task, Classification):
+        drawn, coverage = rows.some_rows(DRAWN_ROWS), _coverage(rows, predicted, *bounds)
+        return Assessment(len(rows), found, rows.y[drawn], predicted[drawn], coverage)
+    confusion = np.zeros((rows.n_classes, rows.n_classes))
+    np.add.at(confusion, (rows.y, task.decide(predicted, threshold)), 1)
+    return Assessment(
+        *(len(rows), found, np.zeros(0), np.zeros(0)),
+        confusion=confusion,
+        roc=_roc(task, rows, predicted),
+        calibration=_calibration(task, rows, predicted),
+        lists=() if task.positive is None else _lists(task.positive, rows, predicted),
+    )
+
+
+def _coverage(rows: Dataset, predicted: Floats, lower: Floats, upper: Floats) -> tuple[Band, ...]:
+    inside, width = (lower <= rows.y) & (rows.y <= upper), upper - lower
+    n_bands = np.clip(len(rows) // 25, 1, 5) if np.ptp(predicted) > 0 else 1
+    return tuple(
+        Band(predicted[b[0]], predicted[b[-1]], len(b), inside[b].mean(), width[b].mean())
+        for b in np.array_split(np.argsort(predicted), n_bands)
+    )
+
+
+def _roc(task: Classification, rows: Dataset, probabilities: Floats) -> dict[str, Floats]:
+    """For the positive class, or else for the commonest few, each against the rest."""
+    commonest = np.argsort(-np.bincount(rows.y), kind="stable")[:DRAWN_CLASSES]
+    curves = {}
+    for k in sorted(commonest) if task.positive is None else [task.positive]:
+        if 0 < (rows.y == k).sum() < len(rows):
+            rates = np.array(roc_curve(rows.y == k, probabilities[:, k], sample_weight=rows.w)[:2])
+            kept = np.unique(np.linspace(0, rates.shape[1] - 1, 200).astype(int))
+            curves[task.classes[k]] = rates[:, kept]
+    return curves
+
+
+def _calibration(task: Classification, rows: Dataset, probabilities: Floats) -> Floats:
+    """For the positive class, or else for whichever class each row is predicted to be."""
+    claimed = probabilities.argmax(axis=1) if task.positive is None else task.positive
+    stated, happened = probabilities[np.arange(len(rows)), claimed], rows.y == claimed
+    bins = np.array_split(np.argsort(stated), np.clip(len(rows) // 30, 1, 10))
+    both = np.column_stack([stated, happened])
+    return np.array([[*np.average(both[b], axis=0, weights=rows.weights[b]), len(b)] for b in bins])
+
+
+def _lists(positive: int, rows: Dataset, probabilities: Floats) -> tuple[ListSize, ...]:
+    """Rows tied at the end of a list share its last places, so their order doesn't matter."""
+    levels, level = np.unique(-probabilities[:, positive], return_inverse=True)
+    size = np.append(0, np.bincount(level, rows.weights).cumsum())
+    hits = np.append(0, np.bincount(level, rows.weights * (rows.y == positive)).cumsum())
+
+    def top(share: float) -> ListSize:
+        length = share * size[-1]
+        found = float(np.interp(length, size, hits))
+        threshold = float(-levels[np.searchsorted(size, length) - 1])
+        return ListSize(
+            share, threshold, found / length, found / hits[-1], found / hits[-1] / share
+        )
+
+    return tuple(top(share) for share in LIST_SHARES if hits[-1] and share * len(rows) >= 5)

@@ -1,0 +1,73 @@
+"""Labelled rows, with whatever ties them together: weights, groups or time."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+import polars as pl
+
+from glassfit.model.tasks.task import Task
+from glassfit.numerics.arrays import Array, Floats, Ints
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    frame: pl.DataFrame  # the features, typed
+    y: Array  # numbers, or class codes from 0
+    task: Task
+    w: Floats | None = None  # positive, and about 1 on average
+    groups: Ints | None = None
+    times: Floats | None = None
+    time_column: str | None = None
+    seed: int = 0
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    @property
+    def n_classes(self) -> int:
+        return len(self.task.classes)
+
+    @property
+    def weights(self) -> Floats:
+        return np.ones(len(self)) if self.w is None else self.w
+
+    @property
+    def moments(self) -> Floats:
+        """The times, for a caller that knows there are some."""
+        assert self.times is not None
+        return self.times
+
+    def average(self) -> Floats:
+        """The best constant prediction, for each output."""
+        return np.asarray(self.task.totals(self.y, self.weights) / self.weights.sum())
+
+    def take(self, rows: Ints) -> Self:
+        return replace(
+            self,
+            frame=self.frame[rows],
+            y=self.y[rows],
+            w=None if self.w is None else self.w[rows],
+            groups=None if self.groups is None else self.groups[rows],
+            times=None if self.times is None else self.times[rows],
+        )
+
+    def random(self) -> np.random.Generator:
+        return np.random.default_rng(self.seed)
+
+    def some_rows(self, most: int) -> Ints:
+        """All rows, or a random `most` of them, in order."""
+        return np.sort(self.random().choice(len(self), min(most, len(self)), replace=False))
+
+    def independent_units(self) -> Ints:
+        """A number per row, shared by rows that err together: one group, or a stretch of time.
+
+        Fewer than five such units say nothing about spread, so then each row stands alone.
+        """
+        unit = np.arange(len(self))
+        if self.groups is not None:
+            unit = np.unique(self.groups, return_inverse=True)[1]
+        elif self.times is not None:
+            period = np.unique(self.times, return_inverse=True)[1]
+            unit = period // int(np.sqrt(period.max() + 1))
+        return unit if unit.max() >= 4 else np.arange(len(self))

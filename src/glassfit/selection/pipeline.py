@@ -1,0 +1,102 @@
+"""Around every family: encode the columns and the target, fit, and return to the target's units."""
+
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from glassfit.expressions.evaluator import on_values
+from glassfit.expressions.tree import constant
+from glassfit.features.encoder import Encoder
+from glassfit.features.numbers import WholeNumbers
+from glassfit.model.fitted_model import FittedModel, with_every_class
+from glassfit.model.links import Log
+from glassfit.numerics.arrays import Array, Floats, Ints
+from glassfit.selection.dataset import Dataset
+from glassfit.selection.family import Family, Training
+
+PROBE_ROWS = 1000  # training rows that are predicted too, for the training error and the smearing
+
+
+@dataclass(frozen=True)
+class Preparation:
+    """What is done to the columns before a family sees them."""
+
+    log_target: bool = False
+    log_inputs: bool = False
+    integer_categories: bool = False
+
+    words: ClassVar = {
+        "log_target": "log of the target",
+        "log_inputs": "logs of skewed columns",
+        "integer_categories": "whole numbers as categories",
+    }
+
+    def switched_on(self) -> dict[str, bool]:
+        return {name: True for name, on in vars(self).items() if on}
+
+
+@dataclass(frozen=True)
+class ModelSpec:
+    """All that it takes to fit one model."""
+
+    family: Family
+    preparation: Preparation
+    params: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class TargetCoding:
+    """How the target is shown to a family: as its log, or as the classes that occur, renumbered."""
+
+    log: Log | None
+    class_rows: Ints
+
+    def encode(self, y: Array) -> Array:
+        if len(self.class_rows):
+            return np.asarray((np.cumsum(self.class_rows > 0) - 1)[y])
+        return np.log(y) if self.log else y
+
+    def calibrated(self, probe: Dataset, raw: Floats) -> Self:
+        """`probe` is training rows with an encoded target, and `raw` the predictions of that."""
+        if not self.log:
+            return self
+        return replace(self, log=Log(float(np.average(np.exp(probe.y - raw), weights=probe.w))))
+
+    def decode(self, raw: Floats) -> Floats:
+        values = constant(raw.reshape(len(raw), -1))
+        decoded = (
+            self.log.inverse(values) if self.log else with_every_class(values, self.class_rows)
+        )
+        return on_values(decoded, len(raw)).reshape(-1, *self.class_rows.shape[: raw.ndim - 1])
+
+    def decoded(self, model: FittedModel, training: Training) -> FittedModel:
+        """The model of the coded target, as one of the target itself."""
+        if not self.log:
+            return replace(model, class_rows=self.class_rows)
+        probe = training.dataset.take(training.dataset.some_rows(PROBE_ROWS))
+        return replace(model, link=self.calibrated(probe, model.predict(probe.frame)).log or Log())
+
+
+def integer_categories(dataset: Dataset) -> list[str]:
+    """The columns worth trying as categories. Time is not: its next value is always new."""
+    numbers = [column for column in dataset.frame if column.dtype.is_numeric()]
+    return [c.name for c in numbers if c.name != dataset.time_column and WholeNumbers.suits(c)]
+
+
+def prepare(dataset: Dataset, preparation: Preparation) -> tuple[Training, TargetCoding]:
+    """Learn the encoding of the features and of the target from these rows alone."""
+    encoder, X = Encoder.learn(
+        dataset.frame,
+        dataset.w,
+        log_skewed=preparation.log_inputs,
+        as_levels=integer_categories(dataset) if preparation.integer_categories else (),
+    )
+    task, class_rows = dataset.task.among(dataset.y)
+    coding = TargetCoding(Log() if preparation.log_target else None, class_rows)
+    return Training(replace(dataset, y=coding.encode(dataset.y), task=task), encoder, X), coding
+
+
+def fit_spec(spec: ModelSpec, dataset: Dataset) -> FittedModel:
+    training, coding = prepare(dataset, spec.preparation)
+    return coding.decoded(spec.family.fit(training, spec.params), training)
