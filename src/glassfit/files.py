@@ -1,7 +1,6 @@
 """Write a file whole or not at all."""
 
 import os
-import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -21,7 +20,7 @@ def replacing(path: PathLike) -> Iterator[Path]:
         yield target
         return
     target = target.resolve()
-    scratch = target.with_name(f".{secrets.token_hex(6)}.partial{target.suffix}")
+    scratch = target.with_name(f".{os.urandom(6).hex()}.partial{target.suffix}")
     try:
         scratch.touch(exist_ok=False)
         if target.exists():

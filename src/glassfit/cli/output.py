@@ -69,11 +69,14 @@ def refuse_overwrite(outputs: Iterable[Path | None], inputs: Iterable[Path | str
 
 
 def _print(text: str, *, stderr: bool, style: str | None = None) -> None:
-    from rich.console import Console
+    stream = sys.stderr if stderr else sys.stdout
+    shown = printable(text).encode(stream.encoding, "replace").decode(stream.encoding)
+    if style and stream.isatty():
+        from rich.console import Console
 
-    console = Console(stderr=stderr)
-    shown = printable(text).encode(console.encoding, "replace").decode(console.encoding)
-    console.out(shown, style=style, highlight=False)
+        Console(file=stream).out(shown, style=style, highlight=False)
+    else:
+        print(shown, file=stream, flush=True)
 
 
 def _finite(value: Any) -> Any:
