@@ -6,6 +6,7 @@ from functools import reduce
 import numpy as np
 import polars as pl
 
+from glassfit.expressions.text import normalized, occurrences
 from glassfit.expressions.tree import Expr
 from glassfit.numerics.arrays import Array, Floats
 
@@ -51,6 +52,12 @@ class Evaluator:
         places = column.cast(pl.Enum(levels), strict=False).to_physical().cast(pl.Int64)
         places = places.fill_null(len(levels) + 1).set(column.is_null(), len(levels))
         return places.to_numpy()[:, None]
+
+    def _phrases(self, data: tuple[tuple[str], str, tuple[str, ...], Floats]) -> Floats:
+        (name,), separator, sought, weights = data
+        rows, which = occurrences(normalized(self._columns[name], separator), sought)
+        sums = [np.bincount(rows, w[which], self._height) for w in weights.T]
+        return np.array(sums, dtype=np.float64).T
 
     def _case(self, _: None, condition: Expr, then: Expr, otherwise: Expr) -> Array:
         holds, rest = self._value(condition), self._value(otherwise)

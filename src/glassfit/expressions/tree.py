@@ -37,15 +37,17 @@ class Expr:
     @cached_property
     def columns(self) -> dict[str, str]:
         """The table's columns that it reads, and the kind that it takes each for."""
-        if self.op in ("number", "date", "category"):
-            return dict.fromkeys(self.data[0], self.op)
+        if self.op in ("number", "date", "category", "phrases"):
+            return dict.fromkeys(self.data[0], "category" if self.op == "phrases" else self.op)
         return {name: kind for arg in self.args for name, kind in arg.columns.items()}
 
     def clip(self, low: Any, high: Any) -> "Expr":
-        return apply("minimum", apply("maximum", self, low), high)
+        """Either may be None."""
+        raised = self if low is None else apply("maximum", self, low)
+        return raised if high is None else apply("minimum", raised, high)
 
     def filled(self, fill: Any) -> "Expr":
-        return case(apply("isnan", self), fill, self)
+        return self if fill is None else case(apply("isnan", self), fill, self)
 
     def __add__(self, other: Any) -> "Expr":
         return apply("add", self, other)
@@ -88,6 +90,11 @@ def days(column: str) -> Expr:
 def level(column: str, levels: Sequence[str]) -> Expr:
     """A cell's place among the levels, after which come a blank, and then anything else."""
     return Expr("category", (), ((column,), tuple(levels)))
+
+
+def phrases(column: str, separator: str, sought: Sequence[str], weights: Floats) -> Expr:
+    """The sum of the weights of the phrases that a cell holds, as text.py finds them."""
+    return Expr("phrases", (), ((column,), separator, tuple(sought), weights))
 
 
 def case(condition: Expr, then: Any, otherwise: Any) -> Expr:

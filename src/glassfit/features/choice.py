@@ -8,7 +8,7 @@ from glassfit.tables.table import Table
 
 _REASONS = {
     "id": "an identifier says nothing about a new row",
-    "text": "free text has too few repeats to learn from",
+    "text": "only the additive family learns from free text",
     "empty": "there are no values",
     "constant": "every row has the same value",
 }
@@ -19,6 +19,7 @@ def choose_features(
     features: Sequence[str] | None = None,
     drop: Sequence[str] | None = None,
     reserved: Collection[str] = (),
+    use_text: bool = False,
 ) -> tuple[list[str], list[Finding]]:
     """The usable columns among those asked for, and a finding for each kind that is set aside.
 
@@ -32,8 +33,9 @@ def choose_features(
     else:
         asked = list(dict.fromkeys(map(table.resolve, features)))
     faults = {name: _fault(table, name) for name in asked}
+    faults = {name: None if use_text and why == "text" else why for name, why in faults.items()}
     findings = [
-        _set_aside(fault, names)
+        set_aside(fault, names)
         for fault in _REASONS
         if (names := [name for name in asked if faults[name] == fault])
     ]
@@ -55,7 +57,7 @@ def _fault(table: Table, name: str) -> str | None:
     return "constant" if same else None
 
 
-def _set_aside(fault: str, names: list[str]) -> Finding:
+def set_aside(fault: str, names: list[str]) -> Finding:
     remedy = " To use such a column, name it in --features." if fault in ("id", "text") else ""
     message = f"Set aside {quoted(names)}: {_REASONS[fault]}.{remedy}"
     return Finding(f"{fault}_column", tuple(names), message)

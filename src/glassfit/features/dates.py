@@ -2,12 +2,13 @@
 
 from dataclasses import dataclass
 from datetime import datetime
+from typing import Literal
 
 import numpy as np
 import polars as pl
 
 from glassfit.expressions.evaluator import epoch_days
-from glassfit.expressions.tree import Expr, apply, days, lookup, step
+from glassfit.expressions.tree import Expr, apply, case, days, lookup, step
 from glassfit.features.categories import Indicators
 from glassfit.features.variable import Caution, Variable, imputed, outside
 from glassfit.numerics.arrays import Floats
@@ -65,16 +66,51 @@ class Wave(Variable):
         return -1.0, 1.0
 
 
+@stored("calendar")
+@dataclass(frozen=True, eq=False)
+class Calendar(Variable):
+    """One reading of a date; NaN for a blank. "month" runs from 1 on 1 January to almost 13."""
+
+    part: Literal["time", "month", "day of month", "hour"]
+
+    @property
+    def labels(self) -> list[str]:
+        return [self.column if self.part == "time" else f"{self.column}: {self.part}"]
+
+    def formula(self) -> Expr:
+        time = days(self.column)
+        if self.part == "time":
+            return time
+        if self.part == "hour":
+            return (time - _whole(time)) * 24
+        # Howard Hinnant's civil_from_days, in years that start on 1 March and eras of 400 years.
+        count = step("day", _whole(time) + 719_468)
+        in_era = step("day of era", count - _whole(count / 146_097) * 146_097)
+        leaps = _whole(in_era / 1460) - _whole(in_era / 36_524) + _whole(in_era / 146_096)
+        year = step("year of era", _whole((in_era - leaps) / 365))
+        in_year = step("day of year", in_era - (year * 365 + _whole(year / 4) - _whole(year / 100)))
+        month = step("months since March", _whole((in_year * 5 + 2) / 153))
+        day = in_year - _whole((month * 153 + 2) / 5)
+        if self.part == "day of month":
+            return day + 1
+        return case(month < 10, month + 3, month - 9) + day / 31
+
+
+def _whole(x: Expr) -> Expr:
+    return apply("floor", x)
+
+
 @stored("weekday")
 @dataclass(frozen=True)
 class Weekday:
     column: str
-    fill: float
+    fill: float | None  # without one, a blank stays blank
 
     def place(self, levels: tuple[str, ...]) -> Expr:
         since_monday = step("days", apply("floor", days(self.column).filled(self.fill)) + 3)
         places = [levels.index(day) if day in levels else len(levels) + 1 for day in WEEKDAYS]
-        return lookup(since_monday - apply("floor", since_monday / 7) * 7, places)
+        weekday = since_monday - apply("floor", since_monday / 7) * 7
+        return lookup(weekday.filled(7), [*places, len(levels)])
 
     def cautions(self, seen: tuple[str, ...]) -> list[Caution]:
         return []

@@ -59,6 +59,19 @@ class Amount(Variable):
         return self.low <= self.high and (self.shift is None or self.low + self.shift > 0)
 
 
+@stored("number")
+@dataclass(frozen=True, eq=False)
+class Number(Variable):
+    """As it stands: NaN for a blank."""
+
+    @property
+    def labels(self) -> list[str]:
+        return [self.column]
+
+    def formula(self) -> Expr:
+        return numbers(self.column)
+
+
 @stored("blank")
 @dataclass(frozen=True, eq=False)
 class Blank(Variable):

@@ -41,6 +41,8 @@ class FittedModel:
     inference: Inference | None = None
     # The training rows of each class. A class that had none has no output.
     class_rows: Ints = field(default_factory=lambda: np.zeros(0, dtype=np.int64))
+    low: float | None = None  # a count is never below 0, nor a share above 1
+    high: float | None = None
 
     @property
     def readable(self) -> bool:
@@ -75,7 +77,8 @@ class FittedModel:
         return apply("add", self.intercept, *self.parts)
 
     def prediction(self, scores: Expr) -> Expr:
-        return with_every_class(self.link.inverse(scores), self.class_rows)
+        predicted = with_every_class(self.link.inverse(scores), self.class_rows)
+        return predicted.clip(self.low, self.high)
 
     def predict_from(self, scores: Floats) -> Floats:
         """A number for each row, or a probability for each row and class."""

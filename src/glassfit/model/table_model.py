@@ -49,7 +49,8 @@ class TableModel:
         return list(map(np.concatenate, zip(*parallel_map(apply, parts), strict=True)))
 
     def _is_consistent(self) -> bool:
-        model, kinds = self.model, {column.name: column.kind for column in self.schema.features}
+        model = self.model
+        kinds = {c.name: "category" if c.kind == "text" else c.kind for c in self.schema.features}
         read = [*(variable.expression for variable in model.variables), model.scores]
         drawn = [e.predictions for e in self.report.effects if e.predictions is not None]
         width = sum(len(variable.labels) for variable in model.variables)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from glassfit.expressions.tree import Expr, apply, interpolated, logistic, step
+from glassfit.expressions.tree import Expr, apply, case, interpolated, logistic, step
 from glassfit.features.variable import Variable
 from glassfit.model.terms.term import Term
 from glassfit.numerics import curve_shapes
@@ -24,9 +24,12 @@ class Curve(Term):
     values: Floats
     slopes: Floats | None
     ends: str  # "flat", or "straight"
+    blank: Floats | None = None  # for a variable that leaves blanks as they are
+    stderr: Floats | None = None  # of `values`
+    shares: Floats | None = None  # of the training rows, about each knot
 
     kind = "curve"
-    per_output = ("values", "slopes")
+    per_output = ("values", "slopes", "blank")
     note = "Each number adds a smooth curve, shown among the effects, to these terms."
     written_out = False
 
@@ -39,7 +42,10 @@ class Curve(Term):
         return self.ends == "straight"
 
     def at(self, *inputs: Expr) -> Expr:
-        return interpolated(inputs[0], self.knots, self.values, self.slopes)
+        if self.blank is None:
+            return interpolated(inputs[0], self.knots, self.values, self.slopes)
+        known = interpolated(inputs[0].filled(self.knots[0]), self.knots, self.values, self.slopes)
+        return case(apply("isnan", inputs[0]), self.blank, known)
 
     def description(self) -> dict[str, Any]:
         return super().description() | {"ends": self.ends}

@@ -30,6 +30,8 @@ class Levels(Term):
     # Places count on from the levels to a blank, and then to anything else.
     estimated: Ints  # those with a coefficient of their own
     reference: int | None  # the one that the others are measured against
+    stderr: Floats | None = None  # of `values`
+    shares: Floats | None = None  # of the training rows, in each level
 
     kind = "levels"
     per_output = ("values", "blank", "other")

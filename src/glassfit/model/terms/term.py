@@ -71,7 +71,11 @@ class Term(ABC):
         own: dict[str, Any] = {"inputs": [variable.labels[0] for variable in self.inputs]}
         for field in fields(self):  # type: ignore[arg-type]
             if isinstance(value := getattr(self, field.name), np.ndarray):
-                own[field.name] = plain(value) if field.name in self.per_output else value.tolist()
+                own[field.name] = (
+                    plain(value)
+                    if value.ndim > 1 or field.name in self.per_output
+                    else value.tolist()
+                )
         return own
 
 

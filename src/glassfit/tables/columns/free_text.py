@@ -3,6 +3,9 @@
 from glassfit.tables.columns.converter import Labels
 from glassfit.tables.columns.entries import Declined, Entries, Typed
 
+# Several words, or a run of a script that puts no spaces between them.
+_PHRASE = r" |[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]{4}"
+
 
 class FreeText(Labels):
     kind = "text"
@@ -12,7 +15,7 @@ class FreeText(Labels):
         varied = distinct > max(50, rows / 2) or (rows >= 10 and hardly_repeat(distinct, rows))
         if entries.kept or not varied:
             return Declined("its cells repeat, or it is wanted as categories")
-        if 2 * entries.labels.str.contains(" ", literal=True).sum() <= distinct:
+        if 2 * entries.labels.str.contains(_PHRASE).sum() <= distinct:
             return Declined("its cells are single words")
         return self.read(entries, None)
 

@@ -1,0 +1,101 @@
+"""A grid of values over two columns, joined by straight lines along each number."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import product
+from typing import Any
+
+from glassfit.expressions.tree import Expr, apply, case, constant, located, lookup, step
+from glassfit.features.categories import Labels
+from glassfit.features.variable import Variable
+from glassfit.model.terms.term import Term, plain
+from glassfit.numerics.arrays import Floats
+from glassfit.storage import stored
+
+Corners = list[tuple[Expr, Expr]]  # the nodes that a row lies between, and its share of each
+
+
+@stored("knots-axis")
+@dataclass(frozen=True, eq=False)
+class KnotsAxis:
+    """A node for each knot, and then one for a blank. It is level past its ends."""
+
+    variable: Variable
+    knots: Floats
+
+    @property
+    def column(self) -> str:
+        return self.variable.column
+
+    @property
+    def size(self) -> int:
+        return len(self.knots) + 1
+
+    def corners(self) -> Corners:
+        x, last = self.variable.expression, len(self.knots)
+        blank, (piece, t) = apply("isnan", x), located(x.filled(self.knots[0]), self.knots)
+        below, above = (step("node", case(blank, last, node)) for node in (piece, piece + 1))
+        return [(below, constant(1) - t), (above, t)]
+
+    def description(self) -> dict[str, Any]:
+        return {"input": self.variable.labels[0], "knots": self.knots.tolist()}
+
+    def _is_consistent(self) -> bool:
+        return len(self.knots) >= 2
+
+
+@stored("levels-axis")
+@dataclass(frozen=True, eq=False)
+class LevelsAxis:
+    """A node for each level, then one for a blank, and one for anything else."""
+
+    source: Labels
+    levels: tuple[str, ...]
+
+    @property
+    def column(self) -> str:
+        return self.source.column
+
+    @property
+    def size(self) -> int:
+        return len(self.levels) + 2
+
+    def corners(self) -> Corners:
+        return [(step("node", self.source.place(self.levels)), constant(1))]
+
+    def description(self) -> dict[str, Any]:
+        return {"input": self.column, "levels": list(self.levels)}
+
+    def _is_consistent(self) -> bool:
+        return len(set(self.levels)) == len(self.levels)
+
+
+@stored("surface")
+@dataclass(frozen=True, eq=False)
+class Surface(Term):
+    axes: tuple[KnotsAxis | LevelsAxis, ...]  # two
+    values: Floats  # the first axis's nodes × the second's × outputs
+
+    kind = "surface"
+    per_output = ("values",)
+    note = "Each pair adds a surface over its two columns."
+    written_out = False
+
+    @property
+    def inputs(self) -> Sequence[Variable]:
+        return []
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(axis.column for axis in self.axes))
+
+    def at(self, *inputs: Expr) -> Expr:
+        table, width = self.values.reshape(-1, self.values.shape[-1]), self.axes[1].size
+        corners = product(*(axis.corners() for axis in self.axes))
+        return apply("add", *(lookup(i * width + j, table) * (a * b) for (i, a), (j, b) in corners))
+
+    def description(self) -> dict[str, Any]:
+        return {"axes": [axis.description() for axis in self.axes], "values": plain(self.values)}
+
+    def _is_consistent(self) -> bool:
+        return self.values.shape[:2] == tuple(axis.size for axis in self.axes)

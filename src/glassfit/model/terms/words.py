@@ -1,0 +1,50 @@
+"""A weight for each word or phrase that a text holds, or for each option chosen in a cell."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from glassfit.expressions.tree import Expr, phrases
+from glassfit.features.variable import Variable
+from glassfit.model.terms.term import Term, plain
+from glassfit.numerics.arrays import Floats
+from glassfit.storage import stored
+
+
+@stored("words")
+@dataclass(frozen=True, eq=False)
+class Words(Term):
+    column: str
+    separator: str  # between options; empty for free text
+    phrases: tuple[str, ...]  # as expressions/text.py looks for them
+    weights: Floats
+    shares: Floats  # of the training rows, that hold each
+
+    kind = "words"
+    per_output = ("weights",)
+    note = "Each word or option that a cell holds adds its weight."
+    written_out = False
+
+    @property
+    def inputs(self) -> Sequence[Variable]:
+        return []
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return (self.column,)
+
+    @property
+    def labels(self) -> list[str]:
+        """The start of a word ends in "…"."""
+        stems = (p[0] == " " and p[-1] != " " for p in self.phrases)
+        bare = (phrase.strip(self.separator or " ") for phrase in self.phrases)
+        return [f"{word}…" if stem else word for word, stem in zip(bare, stems, strict=True)]
+
+    def at(self, *inputs: Expr) -> Expr:
+        return phrases(self.column, self.separator, self.phrases, self.weights)
+
+    def description(self) -> dict[str, Any]:
+        return {"words": self.labels, "weights": plain(self.weights)}
+
+    def _is_consistent(self) -> bool:
+        return len(set(self.phrases) - {""}) == len(self.phrases) > 0
