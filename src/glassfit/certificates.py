@@ -49,6 +49,15 @@ class PerceptronCertificate(Certificate):
     mistake_bound: float | None = None
 
 
+@stored("additive-certificate")
+@dataclass(frozen=True)
+class AdditiveCertificate(Certificate):
+    """`degrees_of_freedom` is each term's, by its title: about 1 for a straight line."""
+
+    steps: int
+    degrees_of_freedom: dict[str, float]
+
+
 @stored("curve-certificate")
 @dataclass(frozen=True)
 class CurveCertificate(Certificate):

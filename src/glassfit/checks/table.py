@@ -15,13 +15,13 @@ _TIME_WORDS = re.compile(r"\b(year|yr|date|time|timestamp|day|week|month|quarter
 
 
 def about_the_table(dataset: Dataset, splits: list[tuple[Dataset, Dataset]]) -> list[Finding]:
-    """`splits` are the training and test rows of each assessment."""
+    """`splits` are each assessment's training and test rows; none if rows are meant to repeat."""
     amounts = [] if dataset.n_classes else [pl.Series(dataset.task.target, dataset.y)]
     return [
         *find_leaks(dataset),
         *missing_codes([*dataset.frame, *amounts]),
         *time_order(dataset),
-        *duplicates(splits),
+        *(duplicates(splits) if splits else ()),
         *imbalance(dataset),
     ]
 

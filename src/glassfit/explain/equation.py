@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from glassfit.certificates import AdditiveCertificate
+from glassfit.diagnostics import counted
 from glassfit.features.variable import varying
 from glassfit.linear.summary import PENALISED, Summary
 from glassfit.model.fitted_model import FittedModel, Inference
@@ -31,19 +33,24 @@ class Reading:
 
 
 def read_model(fitted: TableModel) -> Reading:
-    model, (outcomes, contrasts) = fitted.model, _outcomes(fitted)
+    model, (outcomes, contrasts) = fitted.model, outcomes_of(fitted)
     if not model.readable or (fitted.task.classes and not model.link.compares):
         reading = Reading(notes=("This model has no coefficients to read; see the effects.",))
     elif not model.terms:
         reading = Reading(f"{outcomes[0]} = {(model.intercept @ contrasts)[0]:.6g}")
     elif isinstance(term := model.terms[0], Growth):
         reading = _growth(term, outcomes[0], model.inference)
+    elif isinstance(model.certificate, AdditiveCertificate):
+        reading = Reading(notes=(_how_it_adds_up(model, outcomes, contrasts),))
     else:
         reading = _sum_of_terms(model, outcomes, contrasts)
     notes = list(reading.notes)
-    if isinstance(model.link, Log):
+    if isinstance(model.link, Log) and model.link.smearing != 1:
         factor = f"{model.link.smearing:.6g}"
         notes.append(f"The prediction is exp({outcomes[0]}) × {factor}, to give the mean.")
+    if model.low is not None:
+        top = "or more" if model.high is None else f"to {model.high:g}"
+        notes.append(f"Predictions are held at {model.low:g} {top}; --transform none lifts that.")
     if reading.coefficients and reading.coefficients.stderr is not None:
         notes.append(CHOSEN_HERE)
         if fitted.schema.group or fitted.schema.time:
@@ -57,21 +64,33 @@ def described_terms(fitted: TableModel) -> dict[str, Any]:
     """For JSON. Of two classes the score is the positive one's; more have a score each."""
     model = fitted.model
     outputs = len(model.intercept)
-    mixture = _outcomes(fitted)[1] if outputs == 1 else np.eye(outputs)
+    mixture = outcomes_of(fitted)[1] if outputs == 1 else np.eye(outputs)
     terms = [
         {"columns": list(term.columns), "kind": term.kind, "importance": size}
         | term.combined(mixture).description()
         for term, size in zip(model.terms, fitted.report.term_sizes.tolist(), strict=True)
     ]
     terms.sort(key=lambda term: -term["importance"])
-    return {"link": model.link.name, "intercept": plain(model.intercept @ mixture), "terms": terms}
+    intercept = model.intercept @ mixture
+    if isinstance(model.link, Log):
+        intercept += np.log(model.link.smearing)
+    bounds = {"low": model.low, "high": model.high}
+    return {"link": model.link.name, "intercept": plain(intercept), "terms": terms, **bounds}
 
 
-def _outcomes(fitted: TableModel) -> tuple[list[str], Floats]:
+def _how_it_adds_up(model: FittedModel, outcomes: list[str], contrasts: Floats) -> str:
+    terms = counted(len(model.terms), "term")
+    if len(outcomes) > 1:
+        return f"Each class has a score, the sum of {terms}; softmax makes them probabilities."
+    return f"{outcomes[0]} is {(model.intercept @ contrasts)[0]:.6g} plus the sum of {terms}."
+
+
+def outcomes_of(fitted: TableModel) -> tuple[list[str], Floats]:
     """What is read: the target, or each class against the first. And those, from the outputs."""
     task, model = fitted.task, fitted.model
     if not task.classes:
-        return [f"log({task.target})" if isinstance(model.link, Log) else task.target], np.eye(1)
+        name = model.link.name
+        return [task.target if name == "identity" else f"{name}({task.target})"], np.eye(1)
     seen, outputs = list(compress(task.classes, model.class_rows)), np.eye(len(model.intercept))
     contrasts = outputs[:, 1:] - outputs[:, :1] if len(outputs) > 1 else outputs
     if len(task.classes) == 2 and task.positive == 0:

@@ -16,8 +16,10 @@ FAMILIES = {
     "polynomial": "linear.Polynomials",
     "spline": "linear.Splines",
     "curve": "curve.Curves",
+    "additive": "additive.family.Additive",
     "knn": "knn.NearestNeighbors",
     "mlp": "mlp.family.Committees",
+    "blend": "blend.Blend",
 }
 
 

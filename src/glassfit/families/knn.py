@@ -79,6 +79,7 @@ class _Path(Mapping[Setting, Floats]):
 
 class NearestNeighbors(Family):
     name = "knn"
+    readable = False
     titles: ClassVar = {
         "regression": "an average of the nearest rows",
         "classification": "a vote of the nearest rows",

@@ -19,6 +19,9 @@ class Labels(Protocol):
     @property
     def column(self) -> str: ...
 
+    @property
+    def label(self) -> str: ...
+
     def place(self, levels: tuple[str, ...]) -> Expr:
         """As `level` gives it."""
 
@@ -29,6 +32,10 @@ class Labels(Protocol):
 @dataclass(frozen=True)
 class Category:
     column: str
+
+    @property
+    def label(self) -> str:
+        return self.column
 
     def place(self, levels: tuple[str, ...]) -> Expr:
         return level(self.column, levels)

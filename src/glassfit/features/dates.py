@@ -106,6 +106,10 @@ class Weekday:
     column: str
     fill: float | None  # without one, a blank stays blank
 
+    @property
+    def label(self) -> str:
+        return f"{self.column}: weekday"
+
     def place(self, levels: tuple[str, ...]) -> Expr:
         since_monday = step("days", apply("floor", days(self.column).filled(self.fill)) + 3)
         places = [levels.index(day) if day in levels else len(levels) + 1 for day in WEEKDAYS]
@@ -116,15 +120,29 @@ class Weekday:
         return []
 
 
+def cycles_of(column: pl.Series) -> list[str]:
+    """Those that the training rows go round."""
+    times = epoch_days(column.drop_nulls()) if column.count() else np.zeros(1)
+    distinct, span = np.unique(times), np.ptp(times)
+    gap = np.median(np.diff(distinct)) if len(distinct) >= 20 else np.inf
+    cycles = {
+        "year": span >= 0.9 * YEAR and gap <= YEAR / 3,
+        "month": span >= 60 and gap < 15,
+        "week": span >= 14 and gap < 7,
+        "day": span >= 2 and len(np.unique(np.floor(times % 1 * 24))) >= 6,
+    }
+    return [name for name, gone_round in cycles.items() if gone_round]
+
+
 def learn_dates(column: pl.Series) -> list[Variable]:
-    """A trend, and each cycle that the training rows go round: the year, the day and the week."""
+    """A trend, waves for the year and the day, and the weekday."""
     name, times = column.name, epoch_days(column.drop_nulls()) if column.count() else np.zeros(1)
-    distinct, span, fill = np.unique(times), float(np.ptp(times)), float(np.median(times))
-    gap = float(np.median(np.diff(distinct))) if len(distinct) >= 20 else np.inf
-    yearly = span >= 0.9 * YEAR and gap <= YEAR / 3
-    daily = span >= 2 and len(np.unique(np.floor(times % 1 * 24))) >= 6
-    found = [Trend(name, fill, *distinct[[0, -1]].tolist()), *waves(name, fill, yearly, daily)]
-    if span >= 14 and gap < 7:
+    fill, cycles = float(np.median(times)), cycles_of(column)
+    found = [
+        Trend(name, fill, float(times.min()), float(times.max())),
+        *waves(name, fill, "year" in cycles, "day" in cycles),
+    ]
+    if "week" in cycles:
         found.append(Indicators.learn(Weekday(name, fill), _weekdays(times), 7))
     return found
 

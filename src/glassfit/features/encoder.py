@@ -37,9 +37,10 @@ class Encoder:
         *,
         log_skewed: bool = False,
         as_levels: Collection[str] = (),
+        without: Collection[str] = (),
     ) -> tuple[Self, Floats]:
         """The encoder for `frame`, whose types give its columns' kinds, and their matrix."""
-        variables = _variables(frame, log_skewed, as_levels)
+        variables = _variables(frame.drop(without) if without else frame, log_skewed, as_levels)
         X = design_matrix(variables, frame)
         number, scaling = _continuous(variables), Scaling.of_block(X, weights)
         scale = np.where(number & (scaling.spread > 0), scaling.spread, 1.0)
@@ -55,7 +56,7 @@ class Encoder:
     def indicators(self) -> Mask:
         """The other columns that vary, less each block's reference."""
         free = [j != v.reference for v in self.variables for j in range(len(v.labels))]
-        return np.asarray(free & ~self.numbers & (self.low < self.high))
+        return np.asarray(np.array(free, bool) & ~self.numbers & (self.low < self.high))
 
     def names(self, mask: Mask) -> list[str]:
         labels = [label for variable in self.variables for label in variable.labels]
@@ -75,7 +76,7 @@ def columns(frame: pl.DataFrame, names: Iterable[str]) -> pl.DataFrame:
 
 
 def _continuous(variables: Iterable[Variable]) -> Mask:
-    return np.array([variable.continuous for variable in variables for _ in variable.labels])
+    return np.array([variable.continuous for variable in variables for _ in variable.labels], bool)
 
 
 def _variables(

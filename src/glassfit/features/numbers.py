@@ -137,6 +137,12 @@ def learn_numbers(frame: pl.DataFrame, log_skewed: bool) -> list[Variable]:
     return [*map(Amount, frame.columns, *settled), *flags]
 
 
+def log_of(exposure: pl.Series) -> Amount:
+    """Of a column that is above 0. Its least value is the least that a float can tell from 0."""
+    values = exposure.to_numpy()
+    return Amount(exposure.name, float(np.median(values)), 1e-300, float(values.max()), shift=0.0)
+
+
 def logged(variables: Iterable[Variable]) -> list[str]:
     return [v.column for v in variables if isinstance(v, Amount) and v.shift is not None]
 

@@ -82,6 +82,8 @@ def varying(variables: Sequence[Variable]) -> list[Variable]:
 
 
 def design_matrix(variables: Sequence[Variable], frame: pl.DataFrame) -> Floats:
+    if not variables:
+        return np.empty((frame.height, 0))
     runs = [list(run) for _, run in groupby(variables, type)]
     return np.asarray(
         Evaluator(frame)(beside(run[0].together(run) for run in runs)), dtype=np.float64

@@ -9,7 +9,8 @@ from typing import Any, TypeVar
 
 from glassfit.diagnostics import GlassfitError, suggestion
 from glassfit.families import FAMILIES
-from glassfit.parameters import SHARE, Allowed, among, count, listed, number
+from glassfit.parameters import SHARE, Allowed, among, listed, number
+from glassfit.parameters import count as whole
 from glassfit.tables.options import ReadOptions
 
 T = TypeVar("T")
@@ -46,11 +47,21 @@ class FitOptions:
     )
     test: Any = _option("TABLE", "Assess on this table, not on a share.")
     test_size: float | None = _option("F", "The share set aside; by default 0.2.", SHARE)
-    folds: int | None = _option("N", "Folds to compare on; by default 5.", count(2, 1000))
+    folds: int | None = _option("N", "Folds to compare on; by default 5.", whole(2, 1000))
     validation_size: float | None = _option("F", "Compare on one share instead.", SHARE)
     group: str | None = _option("COL", "Never split rows that share this value.")
     time: str | None = _option("COL", "Learn from earlier rows, and test on later.")
     weight: str | None = _option("COL", "How much each row counts.")
+    count: str | None = _option("COL", "How many cases each row stands for.")
+    family: str = _option(
+        "auto|gaussian|poisson|gamma|tweedie",
+        "How an additive model takes amounts.",
+        default="auto",
+    )
+    exposure: str | None = _option("COL", "The target is in proportion to this.")
+    pairs: int | None = _option("N", "The most pairs of columns; by default 30.", whole(0, 1000))
+    increasing: Sequence[str] | None = _option("A,B,...", "These may only raise the prediction.")
+    decreasing: Sequence[str] | None = _option("A,B,...", "These may only lower it.")
     positive: str | float | None = _option("CLASS", "The class that you are looking for.")
     out_of_fold: Path | str | None = _option("FILE", "Write each row's held-out prediction.")
     budget: float | None = _option(
@@ -58,13 +69,13 @@ class FitOptions:
         "End the search after this long.",
         number(lambda x: 0 < x < float("inf"), "a positive number of seconds"),
     )
-    seed: int = _option("N", "Fixes all that is random.", count(0, 2**32 - 1), default=0)
+    seed: int = _option("N", "Fixes all that is random.", whole(0, 2**32 - 1), default=0)
     scheduler: str | None = _option("ADDRESS", "Run on this Dask cluster.")
 
     def __post_init__(self) -> None:
         from glassfit.tables.write.writer import check_suffix  # which `--help` can do without
 
-        for name in ("features", "drop", "models"):
+        for name in ("features", "drop", "models", "increasing", "decreasing"):
             object.__setattr__(self, name, listed(getattr(self, name)))
         for option in fields(self):
             _check(option.name, getattr(self, option.name), option.metadata["allowed"])

@@ -17,7 +17,7 @@ from glassfit.numerics.arrays import Floats, Ints
 from glassfit.numerics.blocks import Block, Executor, StreamRows, cut
 from glassfit.numerics.memory import release_memory
 from glassfit.selection.dataset import Dataset
-from glassfit.selection.family import AllRows, Training
+from glassfit.selection.family import AllRows, Encode, Training
 from glassfit.selection.pipeline import ModelSpec, TargetCoding, prepare
 
 CHUNK_CELLS = 1 << 20  # for one thread or worker at a time
@@ -28,11 +28,11 @@ def fit_everything(
     spec: ModelSpec, scan: TableScan, executor: Executor, sample: Dataset
 ) -> FittedModel:
     training, coding = _prepare(spec, sample, scan)
-    chunks = partial(_chunks, scan, training.encoder, coding)
-    stream = StreamRows(n_rows=scan.rows, n_features=training.X.shape[1], chunks=chunks)
+    encoded_by = partial(_stream, scan, coding)
+    stream = encoded_by(training.encoder.transform, training.X.shape[1])
     coded = replace(sample, y=coding.encode(sample.y), task=training.dataset.task)
     release_memory()
-    rows = AllRows(stream, executor, coded, scan.drawn(sample.seed))
+    rows = AllRows(stream, executor, coded, scan.drawn(sample.seed), encoded_by)
     model = spec.family.fit_all(training, spec.params, rows)
     release_memory()
     return coding.decoded(model, training)
@@ -83,22 +83,28 @@ def _joined(a: Dataset, b: Dataset) -> Dataset:
 class _Encoded:
     """A matrix that is made only as its blocks are read: it may be far wider than its frame."""
 
-    encoder: Encoder
+    encode: Encode
+    width: int
     frame: pl.DataFrame
 
     @property
     def shape(self) -> tuple[int, int]:
-        return self.frame.height, len(self.encoder.centre)
+        return self.frame.height, self.width
 
     def __getitem__(self, rows: Any) -> "_Encoded":
-        return _Encoded(self.encoder, self.frame[rows])
+        return replace(self, frame=self.frame[rows])
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Floats:
-        return self.encoder.transform(self.frame)
+        return self.encode(self.frame)
 
 
-def _chunks(scan: TableScan, encoder: Encoder, coding: TargetCoding) -> Iterator[Block]:
+def _stream(scan: TableScan, coding: TargetCoding, encode: Encode, width: int) -> StreamRows:
+    chunks = partial(_chunks, scan, coding, encode, width)
+    return StreamRows(n_rows=scan.rows, n_features=width, chunks=chunks)
+
+
+def _chunks(scan: TableScan, coding: TargetCoding, encode: Encode, width: int) -> Iterator[Block]:
     for dataset in scan.datasets():
-        X: Any = _Encoded(encoder, dataset.frame)
+        X: Any = _Encoded(encode, width, dataset.frame)
         size = -(-CHUNK_CELLS // dataset.frame.width)
         yield from cut(Block(X, coding.encode(dataset.y), dataset.w), size)

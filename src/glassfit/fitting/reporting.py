@@ -34,9 +34,10 @@ def fit_report(
     assessment = assess(study.unseen, predicted, bounds)
     baseline = scores(study.unseen, np.concatenate([trial.baseline() for trial in trials]))
     sized = dataset.take(dataset.some_rows(SIZED_ROWS))
+    divided = [(trial.search.validation.dataset, trial.unseen) for trial in trials]
     about["findings"] = (
         *about["findings"],
-        *about_the_table(dataset, [(t.search.validation.dataset, t.unseen) for t in trials]),
+        *about_the_table(dataset, [] if schema.count else divided),
         *about_the_model(search, final, assessment.scores[metric.name], baseline[metric.name]),
     )
     return FitReport(

@@ -1,7 +1,7 @@
 """Give each column its job, and turn a table's rows into a dataset to learn from or to score."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -10,11 +10,14 @@ import polars as pl
 from glassfit.diagnostics import Finding, GlassfitError, quoted
 from glassfit.expressions.evaluator import epoch_days
 from glassfit.features.choice import choose_features
+from glassfit.features.phrases import is_prose
 from glassfit.fitting.target import task_findings, task_of
 from glassfit.model.schema import Schema
 from glassfit.numerics.arrays import Floats, Ints
 from glassfit.selection.dataset import Dataset
 from glassfit.tables.table import Column, Table
+
+MOST_CASES = 10_000_000
 
 
 class Labelled(NamedTuple):
@@ -35,40 +38,48 @@ class Roles:
     weight: str | None
     group: str | None
     time: str | None
+    count: str | None
+    exposure: str | None
 
     @property
     def named(self) -> list[str]:
-        names = [self.target, self.group, self.time, self.weight, *(self.features or ())]
-        return [name for name in names if name is not None]
+        names = [self.target, self.group, self.time, self.weight, self.count, self.exposure]
+        return [name for name in (*names, *(self.features or ())) if name is not None]
 
     def settled(self, table: Table) -> tuple[Schema, list[Finding]]:
-        name, weight, group, time = (
-            None if given is None else table.resolve(given)
-            for given in (self.target, self.weight, self.group, self.time)
-        )
+        jobs = self.target, self.weight, self.group, self.time, self.count, self.exposure
+        name, weight, group, time, count, exposure = (job and table.resolve(job) for job in jobs)
         assert name is not None
         task = task_of(table, name, self.task, self.positive)
-        reserved = [job for job in (name, weight, group) if job is not None]
-        features, findings = choose_features(table, self.features, self.drop, reserved)
-        if name in (*features, weight, group, time):
+        reserved = [job for job in (name, weight, group, count) if job is not None]
+        features, findings = choose_features(
+            table, self.features, self.drop, reserved, use_text=True
+        )
+        features = list(dict.fromkeys([*features, *filter(None, [exposure])]))
+        if name in (*features, weight, group, time, count):
             raise GlassfitError(f'"{name}" is the target, so it cannot have another job as well.')
         if self.task is None:
             findings += task_findings(task, table.frame[name])
         schema = Schema(
             task,
-            tuple(table.columns[feature] for feature in features),
+            tuple(_feature(table, feature) for feature in features),
             weight=_column(table, weight, "--weight", ["number"]),
             group=None if group is None else table.columns[group],
             time=_column(table, time, "--time", ["date", "number"]),
+            count=_column(table, count, "--count", ["number"]),
+            exposure=_column(table, exposure, "--exposure", ["number"]),
         )
         return schema, findings
 
 
 def labelled(schema: Schema, table: Table, seed: int = 0) -> Labelled:
-    """The rows that have a known target and, where they apply, a weight and a time."""
-    weight, group, time = (
+    """The rows that have a known target and, where they apply, a weight, a time and an exposure.
+
+    A row is repeated for each case that it stands for.
+    """
+    weight, group, time, count, exposure = (
         None if column is None else table.frame.get_column(column.name, default=None)
-        for column in (schema.weight, schema.group, schema.time)
+        for column in (schema.weight, schema.group, schema.time, schema.count, schema.exposure)
     )
     given = table.frame[schema.task.target]
     y = schema.task.encode(given)
@@ -86,7 +97,12 @@ def labelled(schema: Schema, table: Table, seed: int = 0) -> Labelled:
         faults.append(("no_weight", weight.fill_null(0) == 0, "is blank or zero"))
     if time is not None:
         faults.append(("no_time", time.is_null(), "is blank"))
+    if exposure is not None:
+        faults.append(("no_exposure", exposure.fill_null(0) <= 0, "is blank, or not above zero"))
+    if count is not None:
+        faults.append(("no_count", count.is_null(), "is blank"))
     rows = np.flatnonzero(~np.any([where.to_numpy() for _, where, _ in faults], axis=0))
+    rows = rows if count is None else rows.repeat(_cases(table, count)[rows])
     dataset = Dataset(
         schema.inputs(table)[rows],
         y[rows].to_numpy(),
@@ -96,9 +112,30 @@ def labelled(schema: Schema, table: Table, seed: int = 0) -> Labelled:
         times=None if time is None else _times(time[rows]),
         time_column=None if time is None else time.name,
         seed=seed,
+        texts=tuple(column.name for column in schema.features if column.kind == "text"),
     )
     findings = [_left_out(table, *fault) for fault in faults if fault[1].any()]
     return Labelled(dataset, rows, findings)
+
+
+def _feature(table: Table, name: str) -> Column:
+    """A column that was named is read as categories, which sentences that hardly repeat are not."""
+    column = table.columns[name]
+    prose = column.kind == "category" and is_prose(table.frame[name])
+    return replace(column, kind="text") if prose else column
+
+
+def _cases(table: Table, count: pl.Series) -> Ints:
+    if len(lines := table.lines.filter((count < 0) | (count != count.round()))):
+        raise GlassfitError(
+            f'The count "{count.name}" is negative or not whole in row {lines[0]}. For shares of '
+            "a case, use --weight."
+        )
+    if count.sum() > MOST_CASES:
+        raise GlassfitError(
+            f'"{count.name}" adds up to more than {MOST_CASES:,} cases. Use --weight instead.'
+        )
+    return count.fill_null(0).cast(pl.Int64).to_numpy()
 
 
 def _column(table: Table, name: str | None, flag: str, kinds: list[str]) -> Column | None:

@@ -40,13 +40,14 @@ class TableScan:
     rows: int
     weight: float
     least: float  # of the target
+    greatest: float
     rare: Ints  # the ranks of a few rows of each class that a sample might miss
     most: int  # rows in a sample
     findings: list[Finding]
 
     @classmethod
     def of(cls, schema: Schema, parts: Parts) -> Self:
-        rows, weight, least, most = 0, 0.0, np.inf, SAMPLE_ROWS
+        rows, weight, least, greatest, most = 0, 0.0, np.inf, -np.inf, SAMPLE_ROWS
         noticed, counts = Noticed(), np.zeros(len(schema.task.classes), dtype=np.int64)
         firsts: list[list[int]] = [[] for _ in counts]
         for index, part in enumerate(parts):
@@ -57,9 +58,10 @@ class TableScan:
                 _note_firsts(firsts, dataset.y, rows)
             rows, weight = rows + len(dataset), weight + float(dataset.weights.sum())
             least = min(least, dataset.y.astype(float).min(initial=np.inf))
+            greatest = max(greatest, dataset.y.astype(float).max(initial=-np.inf))
             most = _affordable(dataset.frame.width) if index else most
         rare = [rank for k in np.flatnonzero(counts * most < RARE * rows) for rank in firsts[k]]
-        totals = rows, weight, float(least)
+        totals = rows, weight, float(least), float(greatest)
         return cls(schema, parts, *totals, np.array(rare, np.int64), most, noticed.findings())
 
     def findings_with(self, sampled: Iterable[Finding]) -> list[Finding]:
@@ -92,7 +94,7 @@ class TableScan:
             places.append(start + rows)
             first, start = first + len(usable), start + part.frame.height
         table = replace(part, frame=pl.concat(frames, rechunk=True), lines=pl.concat(lines))
-        dataset = labelled(self.schema, table, seed).dataset
+        dataset = labelled(replace(self.schema, count=None), table, seed).dataset  # a row a case
         return Labelled(dataset, np.concatenate(places), [*self.findings])
 
 
@@ -157,7 +159,7 @@ def _candidates(table: Table, roles: Roles) -> list[Column]:
     return [
         column
         for name, column in table.columns.items()
-        if name in named or (name not in dropped and column.kind not in ("id", "text", "empty"))
+        if name in named or (name not in dropped and column.kind not in ("id", "empty"))
     ]
 
 

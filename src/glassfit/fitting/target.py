@@ -10,10 +10,11 @@ from glassfit.diagnostics import Finding, GlassfitError, quoted, suggestion
 from glassfit.model.tasks.classification import Classification
 from glassfit.model.tasks.regression import Regression
 from glassfit.model.tasks.task import Task
-from glassfit.numerics.arrays import Ints
+from glassfit.numerics.arrays import Floats, Ints
 from glassfit.tables.table import Column, Table, match
 
 MOST_CLASSES = 1000
+FEWEST_SHARES = 30
 _YES = {"yes", "y", "true", "1", "positive"}
 _CLASS_WORDS = re.compile(r"\b(class|label|category|species|type|digit|cluster|origin|code)\b")
 
@@ -107,3 +108,14 @@ def _classes(values: pl.Series) -> tuple[str, ...]:
 
 def _label(number: float) -> str:
     return repr(number).removesuffix(".0")
+
+
+def bounds_of(y: Floats, least: float, greatest: float) -> tuple[float | None, float | None]:
+    """Shares stay between 0 and 1, and counts at 0 or more, if they come near such an end."""
+    near = y.std() / 2 if greatest < 1e150 else 0
+    if least < 0:
+        return None, None
+    if greatest <= 1 and len(y) >= FEWEST_SHARES and min(least, 1 - greatest) <= near:
+        return 0.0, 1.0
+    counts = (y == y.round()).all() and len(np.unique(y)) < len(y) and least <= max(near, 1)
+    return 0.0 if counts or np.count_nonzero(y == 0) >= 2 else None, None

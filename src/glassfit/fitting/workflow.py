@@ -3,8 +3,6 @@
 Where there are very many rows, a sample of them serves to choose and to assess.
 """
 
-import math
-import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import replace
@@ -14,15 +12,16 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from glassfit.diagnostics import Finding, GlassfitError, collect_warnings, require
-from glassfit.families import FAMILIES, family
+from glassfit.diagnostics import Finding, GlassfitError, collect_warnings, quoted, require
 from glassfit.fitting.intervals import learn_intervals
 from glassfit.fitting.options import FitOptions
+from glassfit.fitting.planning import plan_for
 from glassfit.fitting.refitting import fit_everything
 from glassfit.fitting.reporting import fit_report
 from glassfit.fitting.roles import Roles
 from glassfit.fitting.scan import TableScan, opened, scored_rows
 from glassfit.fitting.study import OutOfFoldPredictions, Splitting, study
+from glassfit.fitting.target import bounds_of
 from glassfit.model.fitted_model import FittedModel
 from glassfit.model.schema import Schema
 from glassfit.model.table_model import TableModel
@@ -34,7 +33,6 @@ from glassfit.progress import progress
 from glassfit.selection.dataset import Dataset
 from glassfit.selection.metrics import METRICS, Metric
 from glassfit.selection.pipeline import ModelSpec, fit_spec
-from glassfit.selection.search import Plan
 from glassfit.selection.validation import Mapper
 from glassfit.tables.formats.sources import Source
 from glassfit.tables.options import ReadOptions
@@ -57,12 +55,14 @@ def fit_table(source: Source, options: FitOptions, reading: ReadOptions) -> Tabl
         found = [*scan.findings_with(table.findings), *found]
         test = None if options.test is None else _test_rows(options.test, schema, reading, found)
         metric = _metric(dataset, options.metric, options.models or ())
+        plan = plan_for(options, table, scan, dataset)
         small = len(dataset) * dataset.frame.width < THREADED_CELLS
         with one_blas_thread(), one_thread() if small else nullcontext():
-            splitting, plan = options.as_(Splitting), _plan(options, scan)
+            splitting = options.as_(Splitting)
             done = study(dataset, test, splitting, metric, plan, _mapper(executor, scan))
             with progress("Refitting and explaining", None), collect_warnings():
                 final, remarks = _refit(done.search.chosen.spec, dataset, scan, executor)
+                schema, dataset, unread = _less_unread_text(schema, dataset, final)
                 used = {column.name for column in schema.labelled_columns}
                 report = fit_report(
                     *(schema, dataset, done, final),
@@ -70,7 +70,7 @@ def fit_table(source: Source, options: FitOptions, reading: ReadOptions) -> Tabl
                     rows=scan.rows,
                     unused={name: c.kind for name, c in table.columns.items() if name not in used},
                     command=options.command(source, reading),
-                    findings=found + remarks,
+                    findings=found + unread + remarks,
                 )
             rows, predictions, _ = done.out_of_fold
             intervals = learn_intervals(dataset.take(rows), predictions, final.variables)
@@ -79,15 +79,6 @@ def fit_table(source: Source, options: FitOptions, reading: ReadOptions) -> Tabl
         added = _out_of_fold_columns(table, schema, done.out_of_fold)
         writer.write(_beside(typed, added, positions[rows]), options.out_of_fold)
     return TableModel(schema, final, intervals, report)
-
-
-def _plan(options: FitOptions, scan: TableScan) -> Plan:
-    families = [family(name) for name in FAMILIES if name in (options.models or FAMILIES)]
-    return Plan(
-        *(families, family("baseline"), bool(options.models), options.transform, options.prefer),
-        deadline=time.monotonic() + (options.budget or math.inf),
-        may_log_target=scan.least > 0,
-    )
 
 
 def _metric(dataset: Dataset, asked: str | None, models: Sequence[str]) -> Metric:
@@ -136,6 +127,9 @@ def _learnable(table: Table, scan: TableScan, dataset: Dataset, transform: str) 
     if transform == "log" and (dataset.n_classes or scan.least <= 0):
         has = "classes" if dataset.n_classes else f"the value {scan.least:g}"
         raise GlassfitError(f'--transform log needs a positive target, and "{name}" has {has}.')
+    if transform != "none" and not dataset.n_classes:
+        low, high = bounds_of(dataset.y, scan.least, scan.greatest)
+        dataset = replace(dataset, low=low, high=high)
     # Only the weights' ratios count, so that their unit doesn't set the strength of a penalty.
     return dataset if dataset.w is None else replace(dataset, w=dataset.w / dataset.w.mean())
 
@@ -154,7 +148,7 @@ def _refit(
     spec: ModelSpec, sample: Dataset, scan: TableScan, executor: Executor
 ) -> tuple[FittedModel, list[Finding]]:
     """The chosen model on as many rows as it can take, and what there is to say of that fit."""
-    if len(sample) < scan.rows and spec.family.streams:
+    if len(sample) < scan.rows and spec.family.streams_on(sample):
         final, found = _with_shortfalls(partial(fit_everything, spec, scan, executor), sample)
         outcome = "was then trained on all of them"
     else:
@@ -167,6 +161,23 @@ def _refit(
         f"{scan.rows:,} usable rows. The chosen one, {spec.family.name}, {outcome}."
     )
     return final, [Finding("sample", (), message), *found] if len(sample) < scan.rows else found
+
+
+def _less_unread_text(
+    schema: Schema, dataset: Dataset, final: FittedModel
+) -> tuple[Schema, Dataset, list[Finding]]:
+    """So that a table to be predicted need not have it."""
+    unread = [name for name in dataset.texts if name not in final.columns]
+    if len(unread) in (0, dataset.frame.width):
+        return schema, dataset, []
+    features = tuple(column for column in schema.features if column.name not in unread)
+    message = f"Set aside {quoted(unread)}: the chosen model has no use for this free text."
+    finding = Finding("text_column", tuple(unread), message)
+    return (
+        replace(schema, features=features),
+        replace(dataset, frame=dataset.frame.drop(unread)),
+        [finding],
+    )
 
 
 def _with_shortfalls(

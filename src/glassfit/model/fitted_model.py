@@ -48,6 +48,11 @@ class FittedModel:
     def readable(self) -> bool:
         return all(term.readable for term in self.terms)
 
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """Those that its terms read."""
+        return tuple(dict.fromkeys(name for term in self.terms for name in term.columns))
+
     @cached_property
     def reach(self) -> Expr:
         """How far a row lies past the training range, in quarters of that range."""

@@ -56,6 +56,7 @@ class Intervals:
         )
         if self.never_negative:
             lower = np.where(predicted >= 0, np.maximum(lower, 0), lower)
+        lower, upper = np.clip([lower, upper], model.low, model.high)
         return np.minimum(lower, predicted), np.maximum(upper, predicted)
 
     def _is_consistent(self) -> bool:

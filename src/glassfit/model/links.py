@@ -54,6 +54,19 @@ class Logit(Link):
         return 2 * (outputs == 1)
 
 
+@stored("share")
+class Share(Link):
+    """One score: the log odds of an amount between 0 and 1."""
+
+    name = "logit"
+
+    def inverse(self, scores: Expr) -> Expr:
+        return logistic(scores)
+
+    def width(self, outputs: int) -> int:
+        return int(outputs == 1)
+
+
 @stored("softmax")
 class Softmax(Link):
     name, compares = "softmax", "log-odds"

@@ -17,11 +17,13 @@ class Schema:
     weight: Column | None
     group: Column | None
     time: Column | None
+    count: Column | None = None  # how many cases a row stands for
+    exposure: Column | None = None  # a feature, which the target is in proportion to
 
     @property
     def optional(self) -> list[Column]:
         """Columns that a table to be scored may have, but need not."""
-        jobs = (self.weight, self.group, self.time)
+        jobs = (self.weight, self.group, self.time, self.count)
         return list(dict.fromkeys(c for c in jobs if c is not None and c not in self.features))
 
     @property

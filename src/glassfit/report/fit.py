@@ -77,8 +77,7 @@ def _headline(fitted: TableModel) -> Facts:
 
 def _choice(fitted: TableModel) -> list[Block]:
     report = fitted.report
-    best = report.leaderboard[0].name == report.chosen.name
-    why = "It scored best." if best else "It is the simplest within a standard error of the best."
+    why = words.why_chosen(fitted)
     curves = [figures.error_curve(curve, report.metric) for curve in report.curves]
     gap = (
         "Training error keeps falling as a model grows more complex; validation error shows when "
@@ -122,7 +121,12 @@ def _effects(fitted: TableModel) -> list[Block]:
 
 def _columns(fitted: TableModel) -> Table:
     schema = fitted.schema
-    jobs = {"weight": schema.weight, "group": schema.group, "time": schema.time}
+    jobs = {
+        "weight": schema.weight,
+        "group": schema.group,
+        "time": schema.time,
+        "count": schema.count,
+    }
     used = [
         ("target", schema.task.column),
         *((job, column) for job, column in jobs.items() if column),

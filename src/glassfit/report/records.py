@@ -17,6 +17,7 @@ Json = dict[str, Any]
 def fit_result(fitted: TableModel) -> Json:
     report = fitted.report
     return _about(fitted) | {
+        "readable": fitted.model.readable,
         "leaderboard": [_entry(entry) for entry in report.leaderboard],
         "skipped": [{"name": name, "reason": reason} for name, reason in report.skipped.items()],
         "yardstick": report.yardstick and _entry(report.yardstick),

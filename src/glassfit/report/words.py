@@ -3,6 +3,7 @@
 import math
 
 from glassfit.diagnostics import counted
+from glassfit.families import family
 from glassfit.model.report import Score
 from glassfit.model.table_model import TableModel
 from glassfit.selection.metrics import METRICS
@@ -48,4 +49,33 @@ def verdict(fitted: TableModel) -> str:
     compared = (report.assessment.scores, report.baseline)
     ours, theirs = (figure(metric, scores[metric].value, digits=3) for scores in compared)
     how = task.verdict.format(target=task.target, ours=ours, theirs=theirs)
-    return f"The chosen model is {name}. On rows it had not seen, it {how}."
+    return (
+        f"The chosen model is {name}. On rows it had not seen, it {how}.{_cost_of_reading(fitted)}"
+    )
+
+
+def _cost_of_reading(fitted: TableModel) -> str:
+    if fitted.model.readable:
+        return ""
+    report = fitted.report
+    tried = ((entry, family(entry.name)) for entry in report.leaderboard)
+    best = next((entry for entry, kind in tried if kind.readable and kind.reads_features), None)
+    if best is None:
+        return " It cannot be read; for a model that can, use --models additive."
+    theirs, ours = (figure(report.metric, entry.value) for entry in (best, report.chosen))
+    return (
+        f" It cannot be read. The best model that can scored {label(report.metric)} {theirs} in "
+        f"the comparison, against {ours}; to get it, use --models {best.name}."
+    )
+
+
+def why_chosen(fitted: TableModel) -> str:
+    best = fitted.report.leaderboard[0].name
+    if best == fitted.report.chosen.name:
+        return "It scored best."
+    if family(best).readable or not fitted.model.readable:
+        return "It is the simplest within a standard error of the best."
+    return (
+        f'"{best}" cannot be read, and was not clearly better. Of the models that can, this is '
+        "the simplest within a standard error of the best."
+    )

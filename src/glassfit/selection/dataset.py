@@ -20,6 +20,9 @@ class Dataset:
     times: Floats | None = None
     time_column: str | None = None
     seed: int = 0
+    texts: tuple[str, ...] = ()  # the features that are free text
+    low: float | None = None  # what the target can never go below, or above
+    high: float | None = None
 
     def __len__(self) -> int:
         return len(self.y)

@@ -19,6 +19,7 @@ from glassfit.numerics.blocks import ArrayRows, Block, Executor, Rows, StreamRow
 from glassfit.selection.dataset import Dataset
 
 Setting = tuple[tuple[str, Any], ...]
+Encode = Callable[[pl.DataFrame], Floats]
 
 
 def setting(**params: Any) -> Setting:
@@ -76,6 +77,10 @@ class AllRows(NamedTuple):
     executor: Executor
     sample: Dataset  # with its target encoded
     drawn: Ints  # where the sample's rows stand among all
+    encoded_by: Callable[[Encode, int], StreamRows]  # the same, under a family's own encoding
+
+    def held(self, encode: Encode, width: int) -> Rows:
+        return self.executor.hold(self.encoded_by(encode, width))
 
 
 class Family(ABC):
@@ -86,16 +91,32 @@ class Family(ABC):
     drawn_with: ClassVar[dict[str, Any]] = {}  # other parameters, when the knob's curve is drawn
     tries: ClassVar[tuple[str, ...]] = ()  # the fields of `Preparation` that are worth switching on
     costly: ClassVar[bool] = False  # whether it takes the best model's logs, untried
+    readable: ClassVar[bool] = True
     reads_features: ClassVar[bool] = True
+    reads_text: ClassVar[bool] = False
     streams: ClassVar[bool] = False  # whether it has a way to learn from more than a sample
 
     def by_default(self, dataset: Dataset) -> bool:
         """Whether to run when the user names no families."""
         return True
 
+    def check(self, dataset: Dataset) -> None:
+        """Raise `Unsuited` if it cannot run at all."""
+        if self.titles and dataset.task.name not in self.titles:
+            raise Unsuited(f"it is not for {dataset.task.name}")
+        if (
+            self.reads_features
+            and not self.reads_text
+            and len(dataset.texts) == dataset.frame.width
+        ):
+            raise Unsuited("it cannot read text")
+
     def obstacle(self, dataset: Dataset) -> str | None:
         """Why the family isn't worth its time on this table, unless it is named."""
         return None
+
+    def streams_on(self, dataset: Dataset) -> bool:
+        return self.streams
 
     def rank(self, params: dict[str, Any]) -> tuple[int, ...]:
         """Lower is simpler. Among settings of one rank, only the score counts."""

@@ -51,6 +51,8 @@ class TargetCoding:
 
     log: Log | None
     class_rows: Ints
+    low: float | None
+    high: float | None
 
     def encode(self, y: Array) -> Array:
         if len(self.class_rows):
@@ -68,14 +70,17 @@ class TargetCoding:
         decoded = (
             self.log.inverse(values) if self.log else with_every_class(values, self.class_rows)
         )
-        return on_values(decoded, len(raw)).reshape(-1, *self.class_rows.shape[: raw.ndim - 1])
+        values = decoded.clip(self.low, self.high)
+        return on_values(values, len(raw)).reshape(-1, *self.class_rows.shape[: raw.ndim - 1])
 
     def decoded(self, model: FittedModel, training: Training) -> FittedModel:
         """The model of the coded target, as one of the target itself."""
-        if not self.log:
-            return replace(model, class_rows=self.class_rows)
-        probe = training.dataset.take(training.dataset.some_rows(PROBE_ROWS))
-        return replace(model, link=self.calibrated(probe, model.predict(probe.frame)).log or Log())
+        if self.log:
+            probe = training.dataset.take(training.dataset.some_rows(PROBE_ROWS))
+            model = replace(
+                model, link=self.calibrated(probe, model.predict(probe.frame)).log or Log()
+            )
+        return replace(model, class_rows=self.class_rows, low=self.low, high=self.high)
 
 
 def integer_categories(dataset: Dataset) -> list[str]:
@@ -91,9 +96,12 @@ def prepare(dataset: Dataset, preparation: Preparation) -> tuple[Training, Targe
         dataset.w,
         log_skewed=preparation.log_inputs,
         as_levels=integer_categories(dataset) if preparation.integer_categories else (),
+        without=dataset.texts,
     )
     task, class_rows = dataset.task.among(dataset.y)
-    coding = TargetCoding(Log() if preparation.log_target else None, class_rows)
+    coding = TargetCoding(
+        Log() if preparation.log_target else None, class_rows, dataset.low, dataset.high
+    )
     return Training(replace(dataset, y=coding.encode(dataset.y), task=task), encoder, X), coding
 
 

@@ -2,6 +2,7 @@
 
 import math
 import time
+from abc import abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -21,6 +22,8 @@ from glassfit.selection.pipeline import ModelSpec, Preparation, integer_categori
 from glassfit.selection.validation import Candidate, Validation
 
 MOST_TRIED_CELLS = 100_000  # rows × classes
+# An opaque model is clearly better if it gains this share of the loss, and so many standard errors.
+CLEAR_SHARE, CLEAR_ERRORS = 0.05, 2
 ROUNDING = 1e-9  # of the baseline's score: exact fits differ by less, and only through rounding
 
 
@@ -37,7 +40,17 @@ class Plan:
     may_log_target: bool = True  # false if a row, perhaps outside the sample, has no log
 
     def families_for(self, dataset: Dataset) -> list[Family]:
-        return [family for family in self.families if self.named or family.by_default(dataset)]
+        if self.named:
+            return list(self.families)
+        wanted = (f for f in self.families if self.prefer == "best" or not isinstance(f, Ensemble))
+        return [family for family in wanted if family.by_default(dataset)]
+
+
+class Ensemble(Family):
+    """A family whose candidates are made of those that the search has found so far."""
+
+    @abstractmethod
+    def combined(self, search: "Search") -> Iterator[Candidate]: ...
 
 
 class Tried(NamedTuple):
@@ -90,9 +103,10 @@ class Search:
         allowance never exceeds the standard error of the best score itself. Allowances differ, so
         a still simpler candidate may miss its own and yet score better; then that one is taken.
         """
-        best, validation = self.best(), self.validation
         if self.plan.prefer == "best":
-            return best
+            return self.best()
+        validation, simplest_first = self.validation, self._contenders()
+        best = min(simplest_first, key=validation.loss)
         replicates = validation.replicates(best)
         rounding = ROUNDING * abs(self.baseline.value)
 
@@ -101,9 +115,19 @@ class Search:
             allowance = np.nanmax([min(paired, spread(replicates)), rounding])
             return bool(validation.loss(candidate) <= validation.loss(best) + allowance)
 
-        simplest_first = [self._kept[rank] for rank in sorted(self._kept)]
         good_enough = validation.loss(next(filter(near_enough, simplest_first)))
         return next(c for c in simplest_first if validation.loss(c) <= good_enough)
+
+    def _contenders(self) -> list[Candidate]:
+        """The simplest first. Opaque models contend only if one clearly beats all the readable."""
+        validation, everyone = self.validation, [self._kept[rank] for rank in sorted(self._kept)]
+        readable = [c for c in everyone if c.spec.family.readable]
+        if not any(c.spec.family.reads_features for c in readable):
+            return everyone
+        best, plain = self.best(), min(readable, key=validation.loss)
+        noise = spread(validation.replicates(plain) - validation.replicates(best))
+        needed = max(CLEAR_SHARE * validation.metric.shortfall(plain.value), CLEAR_ERRORS * noise)
+        return everyone if validation.loss(plain) - validation.loss(best) > needed else readable
 
     def _explore(self, family: Family, switches: list[str]) -> None:
         """Try the family plainly, then with each switch in turn, keeping on those that help.
@@ -125,7 +149,8 @@ class Search:
         before = len(self.tried)
         # However small the budget, the user gets one model that looks at the features.
         with self.optional(label, timed=self._has_real_model()):
-            for candidate in self.validation.candidates(family, preparation):
+            ensemble = family.combined(self) if isinstance(family, Ensemble) else None
+            for candidate in ensemble or self.validation.candidates(family, preparation):
                 self._keep(candidate)
             if len(self.tried) == before:
                 raise Unsuited("no setting gave a finite score")
@@ -151,7 +176,7 @@ class Search:
         spec, loss = candidate.spec, self.validation.loss
         self.tried.append(Tried(spec, candidate.value, candidate.training_value))
         rank = (
-            self.plan.families.index(spec.family),
+            [family.name for family in self.plan.families].index(spec.family.name),
             *spec.family.rank(spec.params),
             len(spec.preparation.switched_on()),
         )

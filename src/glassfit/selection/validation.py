@@ -87,6 +87,7 @@ class Validation:
 
     def candidates(self, family: Family, preparation: Preparation) -> Iterator[Candidate]:
         """The settings that every fold reached, and whose score is a number."""
+        family.check(self.dataset)
         run = partial(_run_fold, family, preparation, self.dataset)
         results: list[_FoldResult] = self.mapper(run, self.splits)
         probe = self.dataset.take(np.concatenate([result.probe_rows for result in results]))

@@ -33,6 +33,7 @@ CHECKED_ROWS = 2000
 
 class Committees(Family):
     name = "mlp"
+    readable = False
     titles: ClassVar = dict.fromkeys(
         ["regression", "classification"], "a committee of neural networks"
     )

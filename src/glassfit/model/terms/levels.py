@@ -45,6 +45,10 @@ class Levels(Term):
         return (self.source.column,)
 
     @property
+    def title(self) -> str:
+        return self.source.label
+
+    @property
     def table(self) -> Floats:
         return np.vstack([self.values, self.blank, self.other])
 

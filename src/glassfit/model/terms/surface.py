@@ -28,6 +28,10 @@ class KnotsAxis:
         return self.variable.column
 
     @property
+    def label(self) -> str:
+        return self.variable.labels[0]
+
+    @property
     def size(self) -> int:
         return len(self.knots) + 1
 
@@ -38,7 +42,7 @@ class KnotsAxis:
         return [(below, constant(1) - t), (above, t)]
 
     def description(self) -> dict[str, Any]:
-        return {"input": self.variable.labels[0], "knots": self.knots.tolist()}
+        return {"input": self.label, "knots": self.knots.tolist()}
 
     def _is_consistent(self) -> bool:
         return len(self.knots) >= 2
@@ -57,6 +61,10 @@ class LevelsAxis:
         return self.source.column
 
     @property
+    def label(self) -> str:
+        return self.source.label
+
+    @property
     def size(self) -> int:
         return len(self.levels) + 2
 
@@ -64,7 +72,7 @@ class LevelsAxis:
         return [(step("node", self.source.place(self.levels)), constant(1))]
 
     def description(self) -> dict[str, Any]:
-        return {"input": self.column, "levels": list(self.levels)}
+        return {"input": self.label, "levels": list(self.levels)}
 
     def _is_consistent(self) -> bool:
         return len(set(self.levels)) == len(self.levels)
@@ -88,6 +96,10 @@ class Surface(Term):
     @property
     def columns(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(axis.column for axis in self.axes))
+
+    @property
+    def title(self) -> str:
+        return " × ".join(axis.label for axis in self.axes)
 
     def at(self, *inputs: Expr) -> Expr:
         table, width = self.values.reshape(-1, self.values.shape[-1]), self.axes[1].size

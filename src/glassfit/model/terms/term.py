@@ -44,6 +44,10 @@ class Term(ABC):
         return tuple(dict.fromkeys(variable.column for variable in self.inputs))
 
     @property
+    def title(self) -> str:
+        return " × ".join([variable.labels[0] for variable in self.inputs] or self.columns)
+
+    @property
     def continued(self) -> bool:
         """Whether, past the training range, a straight line takes over from `at`."""
         return False

@@ -1,0 +1,159 @@
+"""Grow the model: each column's own part first, then the pairs and finer grids that are asked for.
+
+After each stage the variances are set by the evidence, and groups that do nothing are dropped.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+from scipy import sparse
+from scipy.special import logsumexp
+
+from glassfit.additive.axes import Feature
+from glassfit.additive.columns import Column
+from glassfit.additive.parts import Part
+from glassfit.additive.posterior import LEAST_DISPERSION, Posterior, Sample
+from glassfit.additive.screening import Candidate, Residuals, finer_axes, pairs_among
+from glassfit.numerics.arrays import Floats
+
+MOST_MODES, MODES_IN_ALL = 40, 1200
+PAIRED_COLUMNS = 24
+ROUNDS, PAIRS_PER_ROUND, GRIDS_PER_ROUND = 3, 12, 6
+LEAST_GAIN = 2.0
+UPDATES, SETTLED = 8, 0.15
+LEAST_ENERGY = 1.0
+HUBER = 4.0
+SPARED = ("line", "smooth", "levels", "blank")  # until the end: less noise may bring them out
+
+
+@dataclass
+class Learner:
+    sample: Sample
+    features: Sequence[Feature]
+    bags: Sequence[sparse.csr_array] = ()
+    most_pairs: int = 30
+    parts: list[Part] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        self.columns = [Column(j, f, self.sample.X) for j, f in enumerate(self.features)]
+        self.observed = self.sample.y
+
+    def run(self) -> Posterior:
+        self.parts = self._own_parts()
+        posterior = self._settle(UPDATES + 4)
+        for _ in range(ROUNDS):
+            if not (more := self._asked_for(posterior)):
+                break
+            self._drop_idle(posterior, spared=SPARED)
+            self.parts += more
+            posterior = self._settle(UPDATES)
+        self._drop_idle(posterior, spared=())
+        return Posterior(self.sample, self.parts)
+
+    def _own_parts(self) -> list[Part]:
+        sample, loss = self.sample, self.sample.loss
+        intercept = Part.of([], {"intercept": np.ones((1, 1))}, 1e4)
+        level = np.average(sample.y, axis=0, weights=sample.w[:, 0])
+        intercept.coef = loss.link(level)[None] - logsumexp(sample.offset, b=1 / len(sample.offset))
+        variance = 1 / (len(self.columns) + len(self.bags))
+        numbers = sum(column.has_knots and len(column.ranks.values) > 8 for column in self.columns)
+        modes = min(MOST_MODES, MODES_IN_ALL // max(numbers, 1), 2 * int(len(sample.y) ** 0.5))
+        own = [column.part(modes, variance) for column in self.columns]
+        words = [
+            Part.of_nodes([], f"bag {j}", variance / 4, bag) for j, bag in enumerate(self.bags)
+        ]
+        return [intercept, *filter(None, own), *words]
+
+    def _settle(self, updates: int) -> Posterior:
+        """Alternate Newton's steps with MacKay's updates."""
+        posterior = Posterior(self.sample, self.parts)
+        for update in range(updates):
+            posterior.refresh(measure=update in (1, 3, 6))
+            posterior.newton_step()
+            freedom = posterior.freedom()
+            self._weigh_noise(posterior, freedom.sum())
+            if posterior.update_variances(freedom) < SETTLED and update >= 2:
+                break
+        posterior.hand_back(freedom)
+        return posterior
+
+    def _drop_idle(self, posterior: Posterior, spared: Sequence[str]) -> None:
+        """A directed curve keeps its groups, which it may need to stay level."""
+        energies = posterior.split(posterior.energies())
+        for part, energy in zip(self.parts[1:], energies[1:], strict=True):
+            busy = energy > LEAST_ENERGY * np.maximum(np.sqrt(part.freedom), 1)
+            part.keep(busy | np.isin(part.kinds, spared) | bool(part.direction and busy.any()))
+        self.parts = [part for part in self.parts if len(part.kinds)]
+
+    def _weigh_noise(self, posterior: Posterior, freedom: float) -> None:
+        """Estimate the dispersion, and pull each target to within Huber's limit of its fit."""
+        sample = self.sample
+        if not sample.loss.dispersed:
+            return
+        mean = sample.loss.mean(posterior.eta)
+        pearson = np.vdot(sample.w, (sample.y - mean) ** 2 / sample.loss.variance(mean))
+        spare = max(len(mean) - freedom, 0.1 * len(mean))
+        sample.dispersion = max(float(pearson / spare), LEAST_DISPERSION)
+        sample.y = winsorised(sample, self.observed, mean)
+
+    def _asked_for(self, posterior: Posterior) -> list[Part]:
+        sample, mean = self.sample, self.sample.loss.mean(posterior.eta)
+        w, outputs = sample.w / sample.dispersion, max(mean.shape[1] - 1, 1)
+        scores = np.ascontiguousarray((-w * sample.loss.gradient(sample.y, mean)).T)
+        residuals = Residuals(scores, (w * sample.loss.curvature(mean)).sum(axis=1) / outputs)
+        held = {part.axes for part in self.parts if part.basis is None}
+        smooth = {part.columns for part in self.parts if part.basis is not None}
+        paired = {part.columns for part in self.parts if len(part.axes) == 2}
+        strongest = self._strongest() if self.most_pairs else []
+        pairs = [
+            pair
+            for pair in pairs_among(strongest)
+            if len(paired) < self.most_pairs or (pair[0].index, pair[1].index) in paired
+        ]
+        found = [residuals.smooth_pair(a, b) for a, b in pairs if (a.index, b.index) not in smooth]
+        chosen = _best(found, PAIRS_PER_ROUND, paired, self.most_pairs)
+        sets = [[c] for c in self.columns if c.has_knots] + [
+            p
+            for p in pairs
+            if (p[0].index, p[1].index) in smooth
+            or len(pairs) <= 45
+            or p[0].feature.codes > 14
+            or p[1].feature.codes > 14
+        ]
+        grids = [
+            residuals.grid(s, axes) for s in sets for axes in finer_axes(s) if axes not in held
+        ]
+        chosen += _best(grids, GRIDS_PER_ROUND, paired, self.most_pairs)
+        return [candidate.part() for candidate in chosen]
+
+    def _strongest(self) -> list[Column]:
+        """Two columns may matter only together, so those with no part of their own come too."""
+        strength = np.zeros(len(self.columns))
+        for part in self.parts:
+            if len(part.axes) == 1:
+                (axis,), column = part.axes, self.columns[part.columns[0]]
+                strength[axis.column] += column.counts(axis) @ (part.values**2).sum(axis=1)
+        varying = [
+            c for c in self.columns if c.has_knots or (c.feature.codes and np.ptp(c.X[:, c.index]))
+        ]
+        return sorted(varying, key=lambda column: -strength[column.index])[:PAIRED_COLUMNS]
+
+
+def _best(
+    found: list[Candidate], most: int, paired: set[tuple[int, ...]], most_pairs: int
+) -> list[Candidate]:
+    """The more that were tried, the more the best must gain. `paired` is kept up to date."""
+    chosen: list[Candidate] = []
+    for candidate in sorted(found, key=lambda candidate: -candidate.gain):
+        if len(chosen) == most or candidate.gain < LEAST_GAIN + np.log(len(found)) / 2:
+            break
+        if len(candidate.columns) == 1 or len(paired | {candidate.columns}) <= most_pairs:
+            chosen.append(candidate)
+            paired.update([candidate.columns] if len(candidate.columns) == 2 else [])
+    return chosen
+
+
+def winsorised(sample: Sample, y: Floats, mean: Floats) -> Floats:
+    limit = HUBER * np.sqrt(sample.dispersion * sample.loss.variance(mean))
+    return y.clip(mean - limit, mean + limit)

@@ -1,0 +1,143 @@
+"""Each family's loss: half its deviance, up to a constant, as a function of a row's scores η."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+from scipy.special import expit, logit, logsumexp, softmax
+
+from glassfit.numerics.arrays import Floats
+from glassfit.numerics.scaling import Scaling
+
+
+class Loss:
+    """As it stands, the squared error. y and η are rows × outputs."""
+
+    dispersed: ClassVar[bool] = True  # whether the noise's size is estimated
+    varying_curvature: ClassVar[bool] = False
+    wild_spans: ClassVar[float] = 2  # how many widths of the bulk past it a target is wild
+
+    def outputs(self, y: Floats) -> int:
+        return 1
+
+    def unit(self, y: Floats) -> float:
+        """What the target is divided by for the solver, so that its own unit doesn't matter."""
+        return float(Scaling.of_block(y[:, None]).scale[0])
+
+    def restored(self, intercept: Floats, unit: float) -> tuple[float, Floats]:
+        """What multiplies the terms, and the intercept, in the target's own unit."""
+        return unit, intercept * unit
+
+    def shortfall(self, observed: float, predicted: float, weight: float) -> float:
+        """What the intercept lacks for the predictions to add up to the targets."""
+        return (observed - predicted) / weight
+
+    def mean(self, eta: Floats) -> Floats:
+        return eta
+
+    def link(self, mean: Floats) -> Floats:
+        return mean
+
+    def variance(self, mean: Floats) -> Floats:
+        return np.ones_like(mean)
+
+    def values(self, y: Floats, eta: Floats) -> Floats:
+        return (y - eta) ** 2 / 2
+
+    def gradient(self, y: Floats, mean: Floats) -> Floats:
+        return mean - y
+
+    def curvature(self, mean: Floats) -> Floats:
+        """The diagonal of the expected second derivative."""
+        return self.variance(mean)
+
+    def curved(self, mean: Floats, curvature: Floats, move: Floats) -> Floats:
+        """The whole of that derivative, times a move in η."""
+        return curvature * move
+
+
+@dataclass(frozen=True)
+class Tweedie(Loss):
+    """A log link, and the variance μ^power: Poisson's at 1, and the gamma's at 2."""
+
+    power: float
+
+    varying_curvature = True
+    wild_spans = 20
+
+    def unit(self, y: Floats) -> float:
+        return float(y.mean()) or 1.0
+
+    def restored(self, intercept: Floats, unit: float) -> tuple[float, Floats]:
+        return 1, intercept + np.log(unit)
+
+    def shortfall(self, observed: float, predicted: float, weight: float) -> float:
+        return float(np.log(observed / predicted)) if observed > 0 else 0.0
+
+    def mean(self, eta: Floats) -> Floats:
+        return np.asarray(np.exp(eta.clip(-200, 200)))
+
+    def link(self, mean: Floats) -> Floats:
+        return np.log(np.maximum(mean, 1e-12))
+
+    def variance(self, mean: Floats) -> Floats:
+        return mean**self.power
+
+    def values(self, y: Floats, eta: Floats) -> Floats:
+        def integral(k: float) -> Floats:
+            return np.exp(k * eta.clip(-200, 200)) / k if k else eta
+
+        return integral(2 - self.power) - y * integral(1 - self.power)
+
+    def gradient(self, y: Floats, mean: Floats) -> Floats:
+        return (mean - y) * mean ** (1 - self.power)
+
+    def curvature(self, mean: Floats) -> Floats:
+        return mean ** (2 - self.power)
+
+
+class Shares(Loss):
+    """A logit link, for amounts from 0 to 1."""
+
+    varying_curvature = True
+
+    def unit(self, y: Floats) -> float:
+        return 1.0
+
+    def shortfall(self, observed: float, predicted: float, weight: float) -> float:
+        return 0.0
+
+    def mean(self, eta: Floats) -> Floats:
+        return np.asarray(expit(eta))
+
+    def link(self, mean: Floats) -> Floats:
+        return np.asarray(logit(mean.clip(1e-12, 1 - 1e-12)))
+
+    def variance(self, mean: Floats) -> Floats:
+        return np.maximum(mean * (1 - mean), 1e-12)
+
+    def values(self, y: Floats, eta: Floats) -> Floats:
+        return np.asarray(np.logaddexp(0, eta) - y * eta)
+
+
+class Binomial(Shares):
+    dispersed = False
+
+
+class Multinomial(Binomial):
+    """y is one-hot, and every class has a score."""
+
+    def outputs(self, y: Floats) -> int:
+        return int(y.max()) + 1
+
+    def mean(self, eta: Floats) -> Floats:
+        return np.asarray(softmax(eta, axis=1))
+
+    def link(self, mean: Floats) -> Floats:
+        return np.asarray(np.log(mean) - np.log(mean).mean())
+
+    def values(self, y: Floats, eta: Floats) -> Floats:
+        return np.asarray(logsumexp(eta, axis=1) - np.vecdot(y, eta))[:, None]
+
+    def curved(self, mean: Floats, curvature: Floats, move: Floats) -> Floats:
+        return np.asarray(mean * (move - np.vecdot(mean, move)[:, None]))

@@ -1,0 +1,137 @@
+"""The pieces that a model is built from, and the sparse matrix that ties rows to their nodes.
+
+A part's table of values is `basis @ coef`. Each coefficient belongs to a group and has the prior
+N(0, that group's variance), so the basis is all that the solver knows of a part's shape.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from math import prod
+
+import numpy as np
+from scipy import sparse
+
+from glassfit.additive.axes import Axis
+from glassfit.numerics.arrays import Array, Floats, Ints, Mask
+from glassfit.numerics.jit import kernel, readonly
+
+
+@dataclass(eq=False)
+class Part:
+    axes: tuple[Axis, ...]  # none for the intercept, or for a bag
+    basis: Floats | None  # nodes × coefficients; None gives each node a coefficient of its own
+    kinds: Array  # of each group: those of one kind are thought to have like variances
+    group: Ints  # of each coefficient
+    variances: Floats
+    bag: sparse.csr_array | None = None  # rows × phrases, which are its nodes
+    direction: int = 0
+    coef: Floats = field(default_factory=lambda: np.zeros((0, 1)))  # coefficients × outputs
+    freedom: Floats = field(default_factory=lambda: np.zeros(0))  # degrees of it, by group
+
+    @staticmethod
+    def of(axes: Sequence[Axis], groups: dict[str, Floats], variance: float) -> "Part":
+        """From the basis of each kind of group."""
+        used = {kind: basis for kind, basis in groups.items() if basis.shape[1]}
+        group = np.repeat(range(len(used)), [basis.shape[1] for basis in used.values()])
+        basis, variances = np.hstack(list(used.values())), np.full(len(used), variance)
+        return Part(tuple(axes), basis, np.array(list(used)), group, variances)
+
+    @staticmethod
+    def of_nodes(
+        axes: Sequence[Axis], kind: str, variance: float, bag: sparse.csr_array | None = None
+    ) -> "Part":
+        size = prod(axis.size for axis in axes) if bag is None else bag.shape[1]
+        group = np.zeros(size, dtype=np.int64)
+        return Part(tuple(axes), None, np.array([kind]), group, np.array([variance]), bag)
+
+    @property
+    def columns(self) -> tuple[int, ...]:
+        return tuple(axis.column for axis in self.axes)
+
+    @property
+    def nodes(self) -> int:
+        return len(self.group if self.basis is None else self.basis)
+
+    @property
+    def values(self) -> Floats:
+        return self.coef if self.basis is None else self.basis @ self.coef
+
+    def keep(self, groups: Mask) -> None:
+        kept = groups[self.group]
+        self.basis = None if self.basis is None else self.basis[:, kept]
+        self.group, self.coef = (np.cumsum(groups) - 1)[self.group[kept]], self.coef[kept]
+        self.kinds, self.variances = self.kinds[groups], self.variances[groups]
+        self.freedom = self.freedom[groups]
+
+
+class Incidence:
+    """Makes rows × nodes matrices, in which a row has its share of each node of each part."""
+
+    def __init__(self, parts: Sequence[Part]) -> None:
+        """The parts have no bags."""
+        axes = list(dict.fromkeys(axis for part in parts for axis in part.axes))
+        starts = np.cumsum([0, *(len(axis.knots) for axis in axes)])
+        self._knots = np.concatenate([np.zeros(0), *(axis.knots for axis in axes)])
+        # A last, made-up axis of one node stands in for each that a part lacks.
+        self._axes = np.array(
+            [
+                (a.column, start, len(a.knots), a.size)
+                for a, start in zip(axes, starts, strict=False)
+            ]
+            + [(-1, 0, 0, 1)]
+        )
+        place = {axis: j for j, axis in enumerate(axes)}
+        self.first_nodes = np.cumsum([0, *(part.nodes for part in parts)])
+        pairs = [([place[axis] for axis in part.axes] + [len(axes)] * 2)[:2] for part in parts]
+        self._parts = np.column_stack([pairs, self.first_nodes[:-1]])
+        self._ends = np.cumsum((1 + (self._axes[pairs, 2] > 0)).prod(axis=1))
+
+    def __call__(self, X: Floats) -> sparse.csr_array:
+        return _matrix(*self._entries(X), int(self.first_nodes[-1]))
+
+    def each(self, X: Floats) -> list[sparse.csr_array]:
+        nodes, shares = (np.split(part, self._ends[:-1], axis=1) for part in self._entries(X))
+        firsts, sizes = self.first_nodes.astype(np.int32), np.diff(self.first_nodes)
+        return [_matrix(nodes[j] - firsts[j], shares[j], size) for j, size in enumerate(sizes)]
+
+    def _entries(self, X: Floats) -> tuple[Array, Floats]:
+        shape = len(X), self._ends[-1]
+        nodes, shares = np.empty(shape, dtype=np.int32), np.empty(shape)
+        _fill(readonly(X), self._knots, self._axes, self._parts, nodes, shares)
+        return nodes, shares
+
+
+def _matrix(nodes: Array, shares: Floats, width: int) -> sparse.csr_array:
+    starts = np.arange(0, nodes.size + 1, nodes.shape[1], dtype=np.int32)
+    return sparse.csr_array((shares.ravel(), nodes.ravel(), starts), shape=(len(nodes), width))
+
+
+@kernel()
+def _fill(X: Floats, knots: Floats, axes: Ints, parts: Ints, nodes: Array, shares: Floats) -> None:
+    """Each of `axes` is a column, first knot, count and size; of `parts`, two axes and a node."""
+    below, above = np.zeros(len(axes), np.int64), np.zeros(len(axes), np.int64)
+    along = np.zeros(len(axes))
+    for i in range(len(X)):
+        for a in range(len(axes) - 1):
+            x, first, count = X[i, axes[a, 0]], axes[a, 1], axes[a, 2]
+            if count == 0 or np.isnan(x):
+                below[a] = above[a] = count if count else int(x)
+                along[a] = 0.0
+                continue
+            low, left = first, count - 1
+            while left > 1:  # a binary search without a branch to mispredict
+                half = left // 2
+                low += half * (knots[low + half] <= x)
+                left -= half
+            below[a], above[a] = low - first, low - first + 1
+            along[a] = min(max((x - knots[low]) / (knots[low + 1] - knots[low]), 0.0), 1.0)
+        at = 0
+        for p in range(len(parts)):
+            a, b = parts[p, 0], parts[p, 1]
+            for j in range(2 if axes[a, 2] else 1):
+                node = parts[p, 2] + (above[a] if j else below[a]) * axes[b, 3]
+                share = along[a] if j else 1 - along[a]
+                for k in range(2 if axes[b, 2] else 1):
+                    nodes[i, at] = node + (above[b] if k else below[b])
+                    shares[i, at] = share * (along[b] if k else 1 - along[b])
+                    at += 1

@@ -1,0 +1,1 @@
+"""The family `additive`, and its estimators."""

@@ -1,0 +1,77 @@
+"""A curve for each number, a value for each level, a weight for each word, and a few pairs."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any, ClassVar
+
+import numpy as np
+import polars as pl
+
+from glassfit.families.additive.model import AllRowsAs, Shape, fit_additive
+from glassfit.features.numbers import log_would_help
+from glassfit.features.phrases import separator_of
+from glassfit.model.fitted_model import FittedModel
+from glassfit.model.terms.words import Words
+from glassfit.numerics.blocks import Block
+from glassfit.selection.dataset import Dataset
+from glassfit.selection.family import AllRows, Family, Setting, Training, setting
+
+FEWEST_ROWS = 30
+
+
+@dataclass(frozen=True, eq=False)
+class Additive(Family):
+    shape: Shape = field(default_factory=Shape)
+    distributions: tuple[str, ...] = ("gaussian",)  # to try, for amounts
+
+    name = "additive"
+    titles: ClassVar = dict.fromkeys(["regression", "classification"], "an additive model")
+    words: ClassVar = {"family": "{}"}
+    reads_text = True
+
+    def obstacle(self, dataset: Dataset) -> str | None:
+        few = len(dataset) < FEWEST_ROWS and not dataset.texts
+        return f"it needs {FEWEST_ROWS} rows, unless named in --models" if few else None
+
+    def streams_on(self, dataset: Dataset) -> bool:
+        """Words and options are learned from rows in memory."""
+        categories = (column for column in dataset.frame if column.dtype == pl.String)
+        return not (dataset.texts or any(map(separator_of, categories)))
+
+    def settings(self, training: Training) -> list[Setting]:
+        if training.dataset.n_classes:
+            return [setting()]
+        return [setting(family=name) for name in self.distributions]
+
+    def fit(self, training: Training, params: dict[str, Any]) -> FittedModel:
+        return self._fit(training, training.dataset, params, None)
+
+    def fit_all(self, training: Training, params: dict[str, Any], rows: AllRows) -> FittedModel:
+        return self._fit(training, training.dataset, params, rows.held)
+
+    def _fit(
+        self, training: Training, rows: Dataset, params: dict[str, Any], more: AllRowsAs | None
+    ) -> FittedModel:
+        by_classes = {0: params.get("family", "gaussian"), 2: "binomial"}
+        distribution = by_classes.get(rows.n_classes, "multinomial")
+        shape = replace(self.shape, texts=rows.texts, time=rows.time_column)
+        target = Block(np.empty(0), rows.y, rows.w)
+        model = fit_additive(rows.frame, target, distribution, shape, rows.seed, more)
+        fitted = training.model(model.terms, model.certificate, model.intercept, link=model.link)
+        # A new combination of options is no cause for a caution.
+        options = {term.column for term in model.terms if isinstance(term, Words)}
+        return replace(
+            fitted, variables=tuple(v for v in fitted.variables if v.column not in options)
+        )
+
+
+def suggested(dataset: Dataset, least: float, exposed: bool) -> tuple[str, ...]:
+    """The distributions that the target's values suggest. `least` is that of all its rows."""
+    y = dataset.y
+    if dataset.high is not None and not exposed:
+        return "gaussian", "shares"
+    if least < 0:
+        return ("gaussian",)
+    counts = dataset.low is not None and bool((y == np.round(y)).all())
+    logged = "poisson" if counts else "gamma" if least > 0 else "tweedie"
+    skewed = dataset.low is not None or log_would_help(y[:, None], skewed=0.5)[0]
+    return (logged,) if exposed else ("gaussian", logged) if skewed else ("gaussian",)

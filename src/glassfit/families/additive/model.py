@@ -1,0 +1,121 @@
+"""From a frame and a target to an additive model: what the family and the estimators share."""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+import polars as pl
+
+from glassfit.additive import losses
+from glassfit.additive.fit import Fit, fit
+from glassfit.certificates import AdditiveCertificate
+from glassfit.diagnostics import GlassfitError, counted, warn
+from glassfit.families.additive.inputs import Inputs
+from glassfit.features.numbers import log_of
+from glassfit.model import links
+from glassfit.model.fitted_model import FittedModel
+from glassfit.model.terms.line import Line
+from glassfit.model.terms.term import Term
+from glassfit.numerics.arrays import Floats
+from glassfit.numerics.blocks import ArrayRows, Block, Rows
+
+SAMPLE_ROWS = 30_000  # that settle the model's shape; all rows then settle its values
+PAIRS = 30
+DISTRIBUTIONS: dict[str, tuple[losses.Loss, links.Link]] = {
+    "gaussian": (losses.Loss(), links.Link()),
+    "poisson": (losses.Tweedie(1), links.Log()),
+    "tweedie": (losses.Tweedie(1.5), links.Log()),
+    "gamma": (losses.Tweedie(2), links.Log()),
+    "shares": (losses.Shares(), links.Share()),
+    "binomial": (losses.Binomial(), links.Logit()),
+    "multinomial": (losses.Multinomial(), links.Softmax()),
+}
+
+AllRowsAs = Callable[[Callable[[pl.DataFrame], Floats], int], Rows]
+
+
+@dataclass(frozen=True)
+class Shape:
+    """What the user asks of an additive model."""
+
+    pairs: int | None = None
+    directions: Mapping[str, int] = field(default_factory=dict)  # of the score, by column
+    exposure: str | None = None
+    texts: Collection[str] = ()
+    time: str | None = None
+
+
+def check_target(distribution: str, least: float, greatest: float, flag: str, target: str) -> None:
+    logged = isinstance(DISTRIBUTIONS[distribution][1], links.Log)
+    if logged and (least < 0 or greatest == 0 or (least == 0 and distribution == "gamma")):
+        needs = "above 0" if distribution == "gamma" else "of 0 or more, not all 0"
+        raise GlassfitError(f"{flag} needs amounts {needs}, and {target} has the value {least:g}.")
+
+
+def directions_of(
+    frame: pl.DataFrame, up: Sequence[str], down: Sequence[str], classes: int, exposure: str | None
+) -> dict[str, int]:
+    """For each column that may only raise the score, 1; and -1 if it may only lower it."""
+    if (up or down) and classes > 2:
+        raise GlassfitError(
+            f"Increasing and decreasing need amounts or two classes, not {classes}."
+        )
+    for name in (*up, *down):
+        if name in up and name in down:
+            raise GlassfitError(f'"{name}" cannot be both increasing and decreasing.')
+        if name not in frame.columns or name == exposure or frame[name].dtype == pl.String:
+            raise GlassfitError(
+                f'"{name}" cannot be increasing or decreasing: it is not among the numbers or '
+                "dates that get a curve."
+            )
+    return dict.fromkeys(up, 1) | dict.fromkeys(down, -1)
+
+
+def fit_additive(
+    frame: pl.DataFrame,
+    target: Block,
+    distribution: str,
+    shape: Shape,
+    seed: int,
+    everything: AllRowsAs | None = None,
+) -> FittedModel:
+    """`target` has y and the weights. The model has no variables yet."""
+    offset = log_of(frame[shape.exposure]) if shape.exposure else None
+    inputs, (loss, link) = (
+        Inputs.learn(frame, shape.texts, offset, shape.directions),
+        DISTRIBUTIONS[distribution],
+    )
+    block, bags, rows = target._replace(X=inputs.matrix(frame)), inputs.bags(frame), None
+    if everything and not bags:
+        rows = everything(inputs.matrix, block.X.shape[1])
+    if len(block.X) > SAMPLE_ROWS and not bags:
+        rows = rows or ArrayRows.of(*block[:3])
+        block = block.take(_sample(block, loss.dispersed, seed), 0)
+    features = inputs.features(shape.directions, shape.time)
+    found = fit(block, features, loss, PAIRS if shape.pairs is None else shape.pairs, bags, rows)
+    own = [(inputs.term(table), table.freedom) for table in found.tables]
+    own += inputs.words(bags, found.bags)
+    certificate = _certificate(found, own, rows.n_rows if rows else frame.height)
+    terms = (*(term for term, _ in own), *([Line(offset, np.ones(1))] if offset else []))
+    return FittedModel((), found.intercept, terms, link, certificate)
+
+
+def _sample(block: Block, amounts: bool, seed: int) -> Floats:
+    """A random few, with a row of each class, or with the largest target."""
+    drawn = np.random.default_rng(seed).choice(len(block.X), SAMPLE_ROWS, replace=False)
+    needed = [block.y.argmax()] if amounts else np.unique(block.y, return_index=True)[1]
+    return np.asarray(np.union1d(drawn, needed))
+
+
+def _certificate(found: Fit, terms: list[tuple[Term, float]], rows: int) -> AdditiveCertificate:
+    freedom = {term.title: float(used) for term, used in terms}
+    size = f"{counted(len(terms), 'term')}, with {sum(freedom.values()):,.1f} degrees of freedom"
+    how = "reached" if found.converged else "stopped short of"
+    claim = (
+        f"On {rows:,} rows the fit {how} its penalised optimum: one more step would gain "
+        f"{max(found.gain_left, 0):.1e} in log probability. The evidence chose {size}; other "
+        "terms might do as well."
+    )
+    if not found.converged:
+        warn(claim)
+    return AdditiveCertificate(found.converged, claim, found.steps, freedom)

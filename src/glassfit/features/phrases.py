@@ -1,0 +1,88 @@
+"""Text and multi-select columns: which phrases, or options, are worth a weight."""
+
+from dataclasses import dataclass
+
+import polars as pl
+
+from glassfit.expressions.text import UNSPACED, normalized
+
+SEPARATORS = ";|,"
+MOST_PHRASES = 4000  # of each sort
+STEM = 4  # letters
+FEWEST_ROWS = 2
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    """Phrases of one sort, as expressions/text.py looks for them."""
+
+    column: str
+    separator: str
+    phrases: tuple[str, ...]
+
+
+def separator_of(cells: pl.Series) -> str:
+    """What stands between options, if the cells are choices from a list that they share."""
+    distinct = cells.drop_nulls().unique()
+    for mark in SEPARATORS:
+        if (several := distinct.str.contains(mark, literal=True)).sum() >= max(
+            3, len(distinct) / 4
+        ):
+            lists = normalized(distinct, mark).str.strip_chars(mark).str.split(mark)
+            options = lists.explode()
+            # "Smith, John" and "Paris, Texas" are no choices: what comes first never comes later.
+            later = lists.filter(several).list.slice(1).explode()
+            anywhere = lists.list.first().is_in(later.implode()).sum() >= len(distinct) / 10
+            if anywhere and 2 * options.n_unique() <= len(options):
+                return mark
+    return ""
+
+
+def is_prose(cells: pl.Series) -> bool:
+    """Whether the cells are sentences that hardly repeat."""
+    distinct = cells.drop_nulls().unique()
+    wordy = distinct.str.contains(rf"\S+ \S+ \S|{UNSPACED}{{6}}").sum() > len(distinct) / 2
+    return wordy and len(distinct) > max(20, cells.count() / 10)
+
+
+def vocabularies(cells: pl.Series, separator: str) -> list[Vocabulary]:
+    """Options; or words, the starts of words, and pairs of words or of unspaced characters."""
+    text, mark = normalized(cells, separator), separator or " "
+    tokens = (
+        text.to_frame("token").with_row_index("row").with_columns(pl.col("token").str.split(mark))
+    )
+    tokens, token = tokens.explode("token").filter(pl.col("token") != ""), pl.col("token")
+    sorts = [tokens.with_columns(token=mark + token + mark)]
+    if not separator:
+        unspaced = token.str.contains(UNSPACED)
+        characters = (
+            tokens.filter(unspaced)
+            .with_columns(token + " ")
+            .with_columns(token.str.split(""))
+            .explode("token")
+        )
+        spaced = tokens.with_columns(token=pl.when(~unspaced).then(token))
+        sorts = [
+            pl.concat(
+                [spaced.with_columns(token=" " + token + " "), characters.filter(token != " ")]
+            ),
+            spaced.filter(token.str.len_chars() > STEM).with_columns(
+                token=" " + token.str.head(STEM)
+            ),
+            pl.concat(
+                [_pairs(spaced, " "), _pairs(characters, "").filter(~token.str.contains(" "))]
+            ),
+        ]
+    return [Vocabulary(cells.name, separator, found) for found in map(_commonest, sorts) if found]
+
+
+def _pairs(tokens: pl.DataFrame, space: str) -> pl.DataFrame:
+    joined = space + pl.col("token") + space + pl.col("token").shift(-1) + space
+    return tokens.with_columns(token=pl.when(pl.col("row") == pl.col("row").shift(-1)).then(joined))
+
+
+def _commonest(tokens: pl.DataFrame) -> tuple[str, ...]:
+    counts = (
+        tokens.drop_nulls().unique()["token"].value_counts().filter(pl.col("count") >= FEWEST_ROWS)
+    )
+    return tuple(counts.sort("count", "token", descending=[True, False])["token"][:MOST_PHRASES])

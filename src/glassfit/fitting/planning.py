@@ -1,0 +1,70 @@
+"""From what the user asked for to the families that the search will run."""
+
+import math
+import time
+
+from glassfit.diagnostics import GlassfitError
+from glassfit.families import FAMILIES, family
+from glassfit.families.additive.family import Additive, suggested
+from glassfit.families.additive.model import Shape, check_target, directions_of
+from glassfit.fitting.options import FitOptions
+from glassfit.fitting.scan import TableScan
+from glassfit.selection.dataset import Dataset
+from glassfit.selection.search import Plan
+from glassfit.tables.table import Table
+
+
+def plan_for(options: FitOptions, table: Table, scan: TableScan, dataset: Dataset) -> Plan:
+    names, additive = _names(options), _additive(options, table, scan, dataset)
+    asked = [name for name in FAMILIES if name in (names or FAMILIES)]
+    families = [additive if name == additive.name else family(name) for name in asked]
+    return Plan(
+        *(families, family("baseline"), bool(names), options.transform, options.prefer),
+        deadline=time.monotonic() + (options.budget or math.inf),
+        may_log_target=scan.least > 0,
+    )
+
+
+def _names(options: FitOptions) -> tuple[str, ...]:
+    """Some flags are promises that only an additive model keeps."""
+    flags = [name for name in ("increasing", "decreasing", "exposure") if getattr(options, name)]
+    flags += ["family"] * (options.family not in ("auto", "gaussian"))
+    names = tuple(options.models or ())
+    if not flags:
+        return names
+    if others := [name for name in names if name != "additive" and family(name).reads_features]:
+        raise GlassfitError(
+            f"--{flags[0]} needs an additive model, so --models cannot name {others[0]}."
+        )
+    return names or ("additive",)
+
+
+def _additive(options: FitOptions, table: Table, scan: TableScan, dataset: Dataset) -> Additive:
+    task, exposure = dataset.task, options.exposure and table.resolve(options.exposure)
+    up, down = (
+        [*map(table.resolve, names or ())] for names in (options.increasing, options.decreasing)
+    )
+    directions = directions_of(dataset.frame, up, down, dataset.n_classes, exposure)
+    sign = -1 if task.positive == 0 else 1  # the score is the second class's
+    shape = Shape(options.pairs, {name: way * sign for name, way in directions.items()}, exposure)
+    flag = "--exposure" if options.family == "auto" else f"--family {options.family}"
+    if task.classes and (exposure or options.family != "auto"):
+        raise GlassfitError(
+            f'{flag} needs amounts, and "{task.target}" was taken as classes. '
+            "If they are counts, add --task regression."
+        )
+    if task.classes:
+        return Additive(shape)
+    logged = options.family not in ("auto", "gaussian") or exposure
+    if logged and (options.transform == "log" or options.family == "gaussian"):
+        other = "--transform log" if options.transform == "log" else "--family gaussian"
+        raise GlassfitError(
+            f"{'--exposure' if exposure else flag} takes a log link, so it excludes {other}."
+        )
+    if options.family != "auto" or (exposure and scan.least < 0):
+        distribution = "tweedie" if options.family == "auto" else options.family
+        check_target(distribution, scan.least, scan.greatest, flag, f'"{task.target}"')
+        return Additive(shape, (distribution,))
+    if options.transform != "auto" and not exposure:
+        return Additive(shape)
+    return Additive(shape, suggested(dataset, scan.least, bool(exposure)))

@@ -1,0 +1,37 @@
+"""A weighted mean of whole models' predictions."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from glassfit.expressions.tree import Expr, apply
+from glassfit.features.variable import Variable
+from glassfit.model.fitted_model import FittedModel
+from glassfit.model.terms.term import Term
+from glassfit.numerics.arrays import Floats
+from glassfit.storage import stored
+
+
+@stored("mixture")
+@dataclass(frozen=True, eq=False)
+class Mixture(Term):
+    members: tuple[FittedModel, ...]
+    weights: Floats
+
+    kind = "opaque"
+    readable = False
+
+    @property
+    def inputs(self) -> Sequence[Variable]:
+        return []
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(name for member in self.members for name in member.columns))
+
+    def at(self, *inputs: Expr) -> Expr:
+        weighted = zip(self.members, self.weights.tolist(), strict=True)
+        return apply("add", *(one.prediction(one.scores) * weight for one, weight in weighted))
+
+    def description(self) -> dict[str, Any]:
+        return {}
