@@ -4,7 +4,7 @@ After each stage the variances are set by the evidence, and groups that do nothi
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from scipy import sparse
@@ -24,6 +24,7 @@ LEAST_GAIN = 2.0
 UPDATES, SETTLED = 8, 0.15
 LEAST_ENERGY = 1.0
 HUBER = 4.0
+HELD_BACK, LOOSER, LOOSENINGS = 0.2, 3.0, 4
 SPARED = ("line", "smooth", "levels", "blank")  # until the end: less noise may bring them out
 
 
@@ -49,7 +50,30 @@ class Learner:
             self.parts += more
             posterior = self._settle(UPDATES)
         self._drop_idle(posterior, spared=())
+        if not self.sample.loss.dispersed:
+            self._loosen([part for part in self.parts if part.bag is not None])
         return Posterior(self.sample, self.parts)
+
+    def _loosen(self, bags: list[Part]) -> None:
+        """Where single words all but settle the class, Laplace's approximation makes their weights
+        too timid. So their variances are raised for as long as that helps on rows held back.
+        """
+        if not bags:
+            return
+        sample, best = self.sample, np.inf
+        back = (np.random.default_rng(0).random(len(sample.w)) < HELD_BACK)[:, None]
+        posterior = Posterior(replace(sample, w=sample.w * ~back), self.parts)
+        words = np.concatenate([np.full(len(p.kinds), p.bag is not None) for p in self.parts])
+        for step in range(LOOSENINGS + 1):
+            posterior.refresh(measure=True)
+            for _ in range(3):
+                posterior.newton_step()
+            loss = float(np.vdot(sample.w * back, sample.loss.values(sample.y, posterior.eta)))
+            if loss > 0.99 * best:
+                break
+            for part in bags if step else ():
+                part.variances = part.variances * LOOSER
+            best, posterior.variances = loss, posterior.variances * LOOSER**words
 
     def _own_parts(self) -> list[Part]:
         sample, loss = self.sample, self.sample.loss

@@ -2,9 +2,11 @@
 
 from dataclasses import dataclass
 
+import numpy as np
 import polars as pl
 
 from glassfit.expressions.text import UNSPACED, normalized
+from glassfit.numerics.arrays import Floats
 
 SEPARATORS = ";|,"
 MOST_PHRASES = 4000  # of each sort
@@ -19,6 +21,13 @@ class Vocabulary:
     column: str
     separator: str
     phrases: tuple[str, ...]
+    shares: Floats  # of the rows, that hold each
+
+    @property
+    def scales(self) -> Floats:
+        """How large each one's weight is thought to be: a rare word says more than a common one."""
+        idf = np.sqrt(1 - np.log(self.shares))
+        return np.asarray(idf / np.average(idf, weights=self.shares))
 
 
 def separator_of(cells: pl.Series) -> str:
@@ -73,7 +82,11 @@ def vocabularies(cells: pl.Series, separator: str) -> list[Vocabulary]:
                 [_pairs(spaced, " "), _pairs(characters, "").filter(~token.str.contains(" "))]
             ),
         ]
-    return [Vocabulary(cells.name, separator, found) for found in map(_commonest, sorts) if found]
+    return [
+        Vocabulary(cells.name, separator, tuple(found), counts.to_numpy() / len(cells))
+        for found, counts in map(_commonest, sorts)
+        if len(found)
+    ]
 
 
 def _pairs(tokens: pl.DataFrame, space: str) -> pl.DataFrame:
@@ -81,8 +94,8 @@ def _pairs(tokens: pl.DataFrame, space: str) -> pl.DataFrame:
     return tokens.with_columns(token=pl.when(pl.col("row") == pl.col("row").shift(-1)).then(joined))
 
 
-def _commonest(tokens: pl.DataFrame) -> tuple[str, ...]:
+def _commonest(tokens: pl.DataFrame) -> pl.DataFrame:
     counts = (
         tokens.drop_nulls().unique()["token"].value_counts().filter(pl.col("count") >= FEWEST_ROWS)
     )
-    return tuple(counts.sort("count", "token", descending=[True, False])["token"][:MOST_PHRASES])
+    return counts.sort("count", "token", descending=[True, False]).head(MOST_PHRASES)

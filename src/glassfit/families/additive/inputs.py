@@ -1,6 +1,6 @@
 """A frame's columns as the additive learner takes them, and its tables as terms."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Self
 
@@ -80,7 +80,7 @@ class Inputs:
         def bag(words: Vocabulary) -> sparse.csr_array:
             places = occurrences(normalized(frame[words.column], words.separator), words.phrases)
             shape = frame.height, len(words.phrases)
-            return sparse.csr_array((np.ones(len(places[0])), places), shape=shape)
+            return sparse.csr_array((words.scales[places[1]], places), shape=shape)
 
         return list(map(bag, self.vocabularies))
 
@@ -100,15 +100,13 @@ class Inputs:
         reading = self.readings[axis.column]
         return reading if isinstance(reading, LevelsAxis) else KnotsAxis(reading, axis.knots)
 
-    def words(
-        self, bags: Sequence[sparse.csr_array], fitted: Mapping[int, tuple[Floats, float]]
-    ) -> Iterator[tuple[Words, float]]:
+    def words(self, fitted: Mapping[int, tuple[Floats, float]]) -> Iterator[tuple[Words, float]]:
         """One term for each column, with its degrees of freedom."""
         for name in dict.fromkeys(self.vocabularies[j].column for j in fitted):
             own = [j for j in fitted if self.vocabularies[j].column == name]
             phrases = tuple(phrase for j in own for phrase in self.vocabularies[j].phrases)
-            weights = np.vstack([fitted[j][0] for j in own])
-            shares = np.concatenate([bags[j].mean(axis=0) for j in own])
+            weights = np.vstack([fitted[j][0] * self.vocabularies[j].scales[:, None] for j in own])
+            shares = np.concatenate([self.vocabularies[j].shares for j in own])
             term = Words(name, self.vocabularies[own[0]].separator, phrases, weights, shares)
             yield term, sum(fitted[j][1] for j in own)
 

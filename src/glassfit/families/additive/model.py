@@ -94,7 +94,7 @@ def fit_additive(
     features = inputs.features(shape.directions, shape.time)
     found = fit(block, features, loss, PAIRS if shape.pairs is None else shape.pairs, bags, rows)
     own = [(inputs.term(table), table.freedom) for table in found.tables]
-    own += inputs.words(bags, found.bags)
+    own += inputs.words(found.bags)
     certificate = _certificate(found, own, rows.n_rows if rows else frame.height)
     terms = (*(term for term, _ in own), *([Line(offset, np.ones(1))] if offset else []))
     return FittedModel((), found.intercept, terms, link, certificate)
