@@ -1,77 +1,198 @@
-"""`python -m benchmarks.accuracy FOLDER`: the chosen model's test loss over gradient boosting's.
+"""`python -m benchmarks.accuracy FOLDER ...`: test loss, beside CatBoost, EBM and LightGBM.
 
-FOLDER holds the tables and an `index.json` that gives each one's target, task, and id and leaking
-columns. Both sides get the same random splits and the same columns. The loss is RMSE or log loss,
-and a table's ratio is the geometric mean over its splits.
+A FOLDER holds tables and an `index.json` that gives each one's target, task, and id and leaking
+columns. Everyone has default settings, and the same rows and columns. The loss is RMSE or log loss.
 """
 
 import argparse
 import json
-from collections import Counter
+import time
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from statistics import geometric_mean
 from typing import Any
 
+import numpy as np
 import polars as pl
 import polars.selectors as cs
-from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
-from sklearn.metrics import log_loss, root_mean_squared_error
-from sklearn.model_selection import train_test_split
 
 import glassfit
 
-TEST_SHARE = 0.2
 LEFT_OUT = {"penguins.csv"}  # every loss there is near zero, so a ratio means nothing
-HEADINGS = ["Table", "Rows", "glassfit", "Boosting", "Ratio", "Chosen"]
+MOST_EBM_CELLS = 100_000  # it takes many minutes on more
+Result = dict[str, Any]  # "loss", "seconds" of processor time, and for us "chosen" and "readable"
 
 
-def boosting_loss(
-    X: pl.DataFrame, y: pl.Series, rows: list[Any], classes: bool, seed: int
-) -> float:
-    """Categories are native, and a date is a number."""
-    X = X.with_columns(cs.string().cast(pl.Categorical), cs.temporal().dt.epoch("s"))
-    kind = HistGradientBoostingClassifier if classes else HistGradientBoostingRegressor
-    train, test = rows
-    trees = kind(early_stopping=True, random_state=seed).fit(X[train], y[train])
-    if classes:
-        return log_loss(y[test], trees.predict_proba(X[test]), labels=trees.classes_)
-    return root_mean_squared_error(y[test], trees.predict(X[test]))
+@dataclass(frozen=True)
+class Split:
+    train: pl.DataFrame
+    test: pl.DataFrame
+    target: str
+    task: str
+    texts: list[str]
+
+    @staticmethod
+    def of(folder: Path, entry: dict[str, Any]) -> "Split":
+        table = glassfit.read_table(folder / entry["file"])
+        table = table.drop(*entry["id_columns"], *entry["leaking_columns"], strict=False)
+        test = np.random.RandomState(0).permutation(len(table)) % 5 == 0
+        about = entry["target"], entry["task"], entry.get("text", [])
+        return Split(table.filter(~test), table.filter(test), *about)
+
+    def scored(self, predicted: np.ndarray, classes: Any = None) -> float:
+        y = self.test[self.target].to_numpy()
+        if self.task == "regression":
+            return float(np.sqrt(np.mean((predicted - y) ** 2)))
+        return float(-np.log(predicted[y[:, None] == classes].clip(1e-6)).mean())
 
 
-def compare(table: pl.DataFrame, target: str, task: str, seed: int) -> tuple[float, float, str]:
-    """Our loss, boosting's, and the family that was chosen."""
-    y, classes = table[target], task == "classification"
-    train, test = rows = train_test_split(
-        range(len(y)), test_size=TEST_SHARE, random_state=seed, stratify=y if classes else None
+def ours(split: Split, **options: Any) -> Result:
+    """The model is refitted on all the training rows, and the whole of `fit` is timed."""
+    model = glassfit.fit(split.train, split.target, task=split.task, **options)
+    result, scores = model.result, model.evaluate(split.test)
+    chosen = {"chosen": result["chosen"]["name"], "readable": result["readable"]}
+    return {"loss": scores[result["metric"]]["value"], **chosen}
+
+
+def peer(split: Split, regressor: Callable[..., Any], classifier: Callable[..., Any]) -> Result:
+    """Strings are categories, and a date is a number."""
+    both = pl.concat([split.train, split.test]).drop(split.target)
+    both = both.with_columns(cs.string().fill_null(""), cs.temporal().dt.epoch("s"))
+    both = both.rename(lambda name: f"x{both.columns.index(name)}")
+    X = both.with_columns(cs.string().cast(pl.Categorical)).to_pandas()
+    train, test, y = (
+        X[: len(split.train)],
+        X[len(split.train) :],
+        split.train[split.target].to_numpy(),
     )
-    result = glassfit.fit(table[train], target, task=task, test=table[test], seed=seed).result
-    theirs = boosting_loss(table.select(result["features"]), y, rows, classes, seed)
-    return result["test"][result["metric"]]["value"], theirs, result["chosen"]["name"]
+    categories = both.select(cs.string()).columns
+    if split.task == "regression":
+        return {"loss": split.scored(regressor(categories).fit(train, y).predict(test))}
+    model = classifier(categories).fit(train, y)
+    return {"loss": split.scored(model.predict_proba(test), model.classes_)}
 
 
-def report(folder: Path, entry: dict[str, Any], splits: int) -> float:
-    """Print one table's line, and return its ratio."""
-    path = folder / entry["file"]
-    table = glassfit.read_table(path).drop(*entry["id_columns"], *entry["leaking_columns"])
-    runs = [compare(table, entry["target"], entry["task"], seed) for seed in range(splits)]
-    ours, theirs, chosen = zip(*runs, strict=True)
-    ours, theirs = geometric_mean(ours), geometric_mean(theirs)
-    families = ", ".join(f"{name} ×{count}" for name, count in Counter(chosen).most_common())
-    cells = [path.stem, f"{len(table):,}", f"{ours:.5g}", f"{theirs:.5g}", f"{ours / theirs:.3f}"]
-    print(f"| {' | '.join(cells)} | {families} |", flush=True)
-    return ours / theirs
+def catboost(split: Split) -> Result | None:
+    from catboost import CatBoostClassifier, CatBoostRegressor
+
+    def make(kind: Any, categories: list[str]) -> Any:
+        return kind(cat_features=categories, verbose=0, allow_writing_files=False, thread_count=1)
+
+    kinds = partial(make, CatBoostRegressor), partial(make, CatBoostClassifier)
+    return None if len(split.texts) == split.train.width - 1 else peer(split, *kinds)
+
+
+def lightgbm(split: Split) -> Result | None:
+    from lightgbm import LGBMClassifier, LGBMRegressor
+
+    quiet = {"verbose": -1, "n_jobs": 1}
+    kinds = (lambda _: LGBMRegressor(**quiet)), (lambda _: LGBMClassifier(**quiet))
+    return None if len(split.texts) == split.train.width - 1 else peer(split, *kinds)
+
+
+def ebm(split: Split) -> Result | None:
+    from interpret.glassbox import ExplainableBoostingClassifier, ExplainableBoostingRegressor
+
+    if split.texts or split.train.height * split.train.width > MOST_EBM_CELLS:
+        return None
+    return peer(
+        split,
+        lambda _: ExplainableBoostingRegressor(n_jobs=1),
+        lambda _: ExplainableBoostingClassifier(n_jobs=1),
+    )
+
+
+def tfidf(split: Split) -> Result | None:
+    """A linear model on the text columns' words and pairs, with its penalty cross-validated."""
+    from sklearn.feature_extraction.text import TfidfVectorizer
+    from sklearn.linear_model import LogisticRegressionCV, RidgeCV
+    from sklearn.pipeline import make_pipeline
+
+    if not split.texts:
+        return None
+    joined = pl.concat_str(split.texts, separator=" ", ignore_nulls=True)
+    train, test = (rows.select(joined).to_series().to_list() for rows in (split.train, split.test))
+    words = TfidfVectorizer(ngram_range=(1, 2), min_df=2, sublinear_tf=True)
+    y = split.train[split.target].to_numpy()
+    if split.task == "regression":
+        model = make_pipeline(words, RidgeCV(np.logspace(-1, 2, 7))).fit(train, y)
+        return {"loss": split.scored(model.predict(test))}
+    linear = LogisticRegressionCV(Cs=[10, 100, 1000], cv=3, scoring="neg_log_loss", max_iter=300)
+    model = make_pipeline(words, linear).fit(train, y)
+    return {"loss": split.scored(model.predict_proba(test), model.classes_)}
+
+
+CONTENDERS: dict[str, Callable[[Split], Result | None]] = {
+    "additive": partial(ours, models=["additive"]),
+    "default": ours,
+    "best": partial(ours, prefer="best"),
+    "CatBoost": catboost,
+    "LightGBM": lightgbm,
+    "EBM": ebm,
+    "TF-IDF": tfidf,
+}
+
+
+def measured(name: str, split: Split, kept: Path | None) -> Result | None:
+    if kept and kept.exists():
+        return json.loads(kept.read_text())
+    start = time.process_time()
+    result = (found := CONTENDERS[name](split)) and found | {"seconds": time.process_time() - start}
+    if kept:
+        kept.write_text(json.dumps(result))
+    return result
+
+
+def show(results: dict[str, dict[str, Result]]) -> None:
+    """Losses as ratios to the reference: CatBoost's or, on text, TF-IDF's if that is lower."""
+    columns = ["additive", "default", "best", "LightGBM", "EBM"]
+    print(f"| Table | Reference | {' | '.join(columns)} |\n{'|---' * (len(columns) + 2)}|")
+    ratios: dict[str, dict[str, float]] = {name: {} for name in columns}
+    for table, row in results.items():
+        reference = min(row[name]["loss"] for name in ("CatBoost", "TF-IDF") if name in row)
+        cells = dict.fromkeys(columns, "")
+        for name in set(columns) & set(row):
+            ratios[name][table] = row[name]["loss"] / reference
+            chosen = f" {row[name]['chosen']}" if name in ("default", "best") else ""
+            cells[name] = f"{ratios[name][table]:.3f}{chosen}"
+        print(f"| {table} | {reference:.5g} | {' | '.join(cells.values())} |")
+    tables = sorted(results)
+    for label, some in {"all": tables, "odd": tables[::2], "even": tables[1::2]}.items():
+        whole = [ratios[name] if len(ratios[name]) == len(tables) else None for name in columns]
+        means = (f"{geometric_mean(map(own.get, some)):.3f}" if own else "" for own in whole)
+        print(f"| **Geometric mean, {label}** | | {' | '.join(means)} |")
+    for name in ("CatBoost", "LightGBM", "EBM"):
+        pairs = [
+            (row["additive"], row[name])
+            for row in results.values()
+            if {"additive", name} <= set(row)
+        ]
+        for key in ("loss", "seconds") if pairs else ():
+            mean = geometric_mean(a[key] / b[key] for a, b in pairs)
+            print(f"additive over {name}, {key}: {mean:.3f} on {len(pairs)} tables")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.accuracy", description=__doc__)
-    parser.add_argument("folder", type=Path)
-    parser.add_argument("--splits", type=int, default=3, help="how many per table (default: 3)")
-    arguments = parser.parse_args()
-    index = json.loads((arguments.folder / "index.json").read_text())
-    print(f"| {' | '.join(HEADINGS)} |\n{'|---' * len(HEADINGS)}|")
-    entries = [entry for entry in index if entry["file"] not in LEFT_OUT]
-    ratios = [report(arguments.folder, entry, arguments.splits) for entry in entries]
-    print(f"\nGeometric mean {geometric_mean(ratios):.3f}, worst {max(ratios):.3f}.")
+    parser.add_argument("folders", type=Path, nargs="+")
+    parser.add_argument("--keep", type=Path, help="a folder for the results, to go on from later")
+    parser.add_argument("--only", nargs="+", default=CONTENDERS, choices=CONTENDERS)
+    arguments, results = parser.parse_args(), {}
+    warnings.simplefilter("ignore")
+    for folder in arguments.folders:
+        for entry in json.loads((folder / "index.json").read_text()):
+            if entry["file"] in LEFT_OUT:
+                continue
+            split, table = Split.of(folder, entry), Path(entry["file"]).stem
+            results[table] = {}
+            for name in dict.fromkeys([*arguments.only, "CatBoost", "TF-IDF"]):
+                kept = arguments.keep and arguments.keep / f"{table}.{name}.json"
+                if result := measured(name, split, kept):
+                    results[table][name] = result
+    show(dict(sorted(results.items())))
 
 
 if __name__ == "__main__":

@@ -204,10 +204,9 @@ def fit(table: Source, target: str, **options: Any) -> Model:
     """
     from glassfit.fitting.workflow import fit_table
 
-    own = {
-        field.name: options.pop(field.name) for field in fields(FitOptions) if field.name in options
-    }
-    return Model(fit_table(table, FitOptions(target=target, **own), _read_options(options)))
+    names = [field.name for field in fields(FitOptions)]
+    own = {name: options.pop(name) for name in names if name in options}
+    return Model(fit_table(table, FitOptions(target=target, **own), _read_options(options, names)))
 
 
 def _with_options(given: Signature) -> Signature:
@@ -413,9 +412,9 @@ def load(path: PathLike) -> Any:
     return Model(found) if isinstance(found, TableModel) else found
 
 
-def _read_options(given: dict[str, Any]) -> ReadOptions:
+def _read_options(given: dict[str, Any], others: Sequence[str] = ()) -> ReadOptions:
     known = [option.name for option in fields(ReadOptions)]
     for name in given.keys() - set(known):
-        hint = suggestion(name, [*known, *(option.name for option in fields(FitOptions))])
+        hint = suggestion(name, [*known, *others])
         raise TypeError(f'There is no option "{name}". {hint}')
     return ReadOptions(**given)

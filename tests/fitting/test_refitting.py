@@ -177,3 +177,12 @@ def test_evaluate_takes_a_sample_and_predict_takes_every_row(cli, folder):
     run = cli("predict", "model.glassfit", path, "--interval", 0.9, "--out", "out.csv")
     assert pl.read_csv("out.csv")["b"].to_list() == b.tolist()
     assert run.err.count(f'"a" is missing in {(b >= 1).sum():,} rows') == 1
+
+
+def test_an_additive_model_takes_its_values_from_all_rows(folder):
+    model = glassfit.fit(folder(TABLE), "y", models="additive")
+    alone = glassfit.fit(TABLE[:SAMPLE], "y", models="additive")
+    errors = [np.mean((predictions(m) - (a - 2 * b + a * a)) ** 2) for m in (model, alone)]
+    assert errors[0] < errors[1] / 2
+    assert model.certificate.proved
+    assert "On 6,000 rows" in model.certificate.claim

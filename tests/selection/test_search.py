@@ -95,3 +95,15 @@ def test_no_model_is_both_simpler_and_better_than_the_chosen_one(dataset_of, see
     search = searched(dataset_of(np.tanh(X) + X / 2 + NOISE / 2, x=X, seed=seed), transform="none")
     simpler = search.ran()[: search.ran().index(search.chosen.spec.family)]
     assert min(search.best(family).value for family in simpler) > search.chosen.value
+
+
+@pytest.mark.parametrize(("noise", "expected"), [(0.97, "linear"), (0.8, "knn")])
+def test_an_opaque_model_must_be_clearly_better(dataset_of, monkeypatch, noise, expected):
+    def oracle(fold):
+        row = np.searchsorted(X, fold.queries[:, 0])
+        return {(): (2 * X + (1 - noise) * NOISE)[row]}
+
+    monkeypatch.setattr(family_named("knn"), "path", oracle)
+    search = searched(dataset_of(2 * X + NOISE, x=X), ["linear", "knn"])
+    assert search.best().spec.family.name == "knn"
+    assert choice(search)[0] == expected

@@ -80,7 +80,7 @@ class Learner:
         intercept = Part.of([], {"intercept": np.ones((1, 1))}, 1e4)
         level = np.average(sample.y, axis=0, weights=sample.w[:, 0])
         intercept.coef = loss.link(level)[None] - logsumexp(sample.offset, b=1 / len(sample.offset))
-        variance = 1 / (len(self.columns) + len(self.bags))
+        variance = 1 / max(len(self.columns) + len(self.bags), 1)
         numbers = sum(column.has_knots and len(column.ranks.values) > 8 for column in self.columns)
         modes = min(MOST_MODES, MODES_IN_ALL // max(numbers, 1), 2 * int(len(sample.y) ** 0.5))
         own = [column.part(modes, variance) for column in self.columns]

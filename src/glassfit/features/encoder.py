@@ -42,6 +42,8 @@ class Encoder:
         """The encoder for `frame`, whose types give its columns' kinds, and their matrix."""
         variables = _variables(frame.drop(without) if without else frame, log_skewed, as_levels)
         X = design_matrix(variables, frame)
+        if not variables:
+            return cls(variables, *np.zeros((4, 0))), X
         number, scaling = _continuous(variables), Scaling.of_block(X, weights)
         scale = np.where(number & (scaling.spread > 0), scaling.spread, 1.0)
         centre = np.where(number, scaling.center, 0.0)

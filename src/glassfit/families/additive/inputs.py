@@ -25,6 +25,8 @@ from glassfit.model.terms.term import Term
 from glassfit.model.terms.words import Words
 from glassfit.numerics.arrays import Floats
 
+MOST_OPTIONS = 100  # with more, a list of phrases is better read word by word
+
 Reading = Variable | LevelsAxis
 
 
@@ -47,8 +49,11 @@ class Inputs:
         found: list[Vocabulary] = []
         for column in (c for c in frame if offset is None or c.name != offset.column):
             separator = separator_of(column) if column.dtype == pl.String else ""
-            if separator or column.name in texts:
-                found += vocabularies(column, "" if column.name in texts else separator)
+            options = vocabularies(column, separator) if separator else []
+            if options and (column.name not in texts or len(options[0].phrases) <= MOST_OPTIONS):
+                found += options
+            elif column.name in texts:
+                found += vocabularies(column, "")
             else:
                 readings += _readings(column)[: 1 if column.name in directed else None]
         return cls(tuple(readings), tuple(found), offset)
