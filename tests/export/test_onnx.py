@@ -9,6 +9,8 @@ from numpy.testing import assert_allclose
 
 import glassfit
 from glassfit.diagnostics import collect_warnings
+from glassfit.model.links import Log, Logit, Softmax
+from glassfit.tables.reader import read_as
 
 
 def table(seed, stretch=1.0, cities=("Rome", "Oslo", "São Paulo")):
@@ -96,3 +98,19 @@ def test_every_kind_of_term_and_link_is_printed(name, tmp_path):
     inputs = {i.name: typed[i.name].to_numpy()[:, None] for i in session.get_inputs()}
     wanted = expected.select("^probability_.*$" if "classes" in model.result else "prediction")
     assert_allclose(session.run(None, inputs)[-1], wanted, rtol=1e-9, atol=1e-9)
+
+
+@pytest.mark.parametrize("link", [Log(1.1), Logit(), Softmax(), None], ids=lambda x: x and x.name)
+def test_curves_surfaces_words_and_the_calendar_are_printed(models, tmp_path, link):
+    model, rows = models.awkward(link) if link else models.large()
+    model.export(tmp_path / "model.onnx")
+    typed = read_as(rows, model._fitted.schema.features).frame.with_columns(
+        pl.col(pl.Datetime).dt.epoch("s").cast(float), pl.col(pl.String).fill_null("")
+    )
+    session = onnxruntime.InferenceSession(tmp_path / "model.onnx")
+    answers, *chances = session.run(None, {c.name: c.to_numpy()[:, None] for c in typed})
+    wanted = models.predicted(model, rows)
+    found = dict(
+        zip(wanted.columns, [answers[:, 0], *(chances[0].T if chances else [])], strict=True)
+    )
+    models.assert_predicts(found, model, rows)

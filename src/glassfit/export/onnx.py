@@ -9,6 +9,7 @@ import numpy as np
 
 from glassfit import __version__
 from glassfit.diagnostics import GlassfitError, require
+from glassfit.export.patterns import patterns
 from glassfit.expressions.tree import Expr, step
 from glassfit.model.table_model import TableModel
 from glassfit.model.tasks.classification import Classification
@@ -21,6 +22,7 @@ INPUTS = {
     "number": (float, "NaN where missing"),
     "date": (float, "seconds since 1970-01-01; NaN where missing"),
     "category": (object, "spelled as in the metadata; empty where missing"),
+    "text": (object, "without spaces at its ends; empty where missing"),
 }
 _OPERATORS = {
     **{"add": "Add", "subtract": "Sub", "multiply": "Mul", "divide": "Div", "less": "Less"},
@@ -88,14 +90,33 @@ class _Graph:
     def _category(self, data: Any) -> str:
         keys = [*data[1], ""]
         places = {"values_int64s": list(range(len(keys))), "default_int64": len(keys)}
-        return self.op("LabelEncoder", *data[0], domain="ai.onnx.ml", keys_strings=keys, **places)
+        place = self.op("LabelEncoder", *data[0], domain="ai.onnx.ml", keys_strings=keys, **places)
+        return self.op("Cast", place, to=self.onnx.TensorProto.DOUBLE)
+
+    def _phrases(self, data: Any) -> str:
+        (column,), separator, sought, weights = data
+        edge = np.array(separator or " ", dtype=object)
+        text = self.op("StringConcat", self.op("StringConcat", edge, column), edge)
+        found = [
+            self.op("RegexFullMatch", text, pattern=p) for p in patterns(column, separator, sought)
+        ]
+        held = self.op("Where", self.op("Concat", *found, axis=1), 1.0, 0.0)
+        return self.op("MatMul", held, weights)
 
     def _cos(self, _: None, x: str) -> str:
         return self.op("Sin", self.op("Add", x, np.pi / 2))  # onnxruntime's Cos is float32 only
 
     def _piece(self, knots: Array, x: str) -> str:
-        passed = self.op("Where", self.op("Less", x, np.append(knots[1:-1], np.inf)), 0.0, 1.0)
-        return self.op("ReduceSum", passed, [1])
+        """Among every sixteenth knot first, if they are many, so that a row meets only a few."""
+        inner = np.append(knots[1:-1], np.full(16 - (len(knots) - 2) % 16, np.inf))
+        if len(inner) == 16:
+            return self._passed(x, inner[: len(knots) - 1])
+        run = self._piece(np.append(knots[:-1:16], np.inf), x)
+        near = self._lookup(inner.reshape(-1, 16), run)
+        return self.op("Add", self.op("Mul", run, 16.0), self._passed(x, near))
+
+    def _passed(self, x: str, knots: Array | str) -> str:
+        return self.op("ReduceSum", self.op("Where", self.op("Less", x, knots), 0.0, 1.0), [1])
 
     def _lookup(self, table: Array, place: str) -> str:
         whole = self.op("Cast", place, to=self.onnx.TensorProto.INT64)

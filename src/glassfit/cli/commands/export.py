@@ -1,4 +1,4 @@
-"""`glassfit export`: a model as an ONNX graph."""
+"""`glassfit export`: a model as SQL, as a workbook or as an ONNX graph."""
 
 from pathlib import Path
 from typing import Annotated
@@ -7,16 +7,51 @@ import typer
 
 from glassfit.cli import output
 from glassfit.cli.models import ModelFile, open_model
+from glassfit.cli.reading import with_read_options
+from glassfit.diagnostics import GlassfitError
+from glassfit.tables.options import ReadOptions
+
+_ONNX_TYPES = {"number": "float64", "date": "float64 seconds since 1970"}
 
 
+@with_read_options
 def export(
-    model: ModelFile, onnx: Annotated[Path, typer.Option(metavar="FILE", help="The file to write.")]
+    model: ModelFile,
+    sql: Annotated[Path | None, typer.Option(metavar="FILE", help="Write one SELECT.")] = None,
+    dialect: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="sqlite (the default), duckdb, postgres, or SQLGlot's."),
+    ] = None,
+    table: Annotated[
+        str | None, typer.Option(metavar="NAME", help='What the SELECT reads; "data" by default.')
+    ] = None,
+    excel: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write an .xlsx of live formulas.")
+    ] = None,
+    rows: Annotated[
+        str | None, typer.Option(metavar="TABLE", help="Rows to fill the workbook with.")
+    ] = None,
+    onnx: Annotated[Path | None, typer.Option(metavar="FILE", help="Write an ONNX graph.")] = None,
+    *,
+    reading: ReadOptions,
 ) -> None:
-    """Write a model as an ONNX graph."""
-    output.refuse_overwrite([onnx], [model])
+    """Write a model as SQL, as a workbook or as an ONNX graph."""
+    if len(paths := [path for path in (sql, excel, onnx) if path]) != 1:
+        raise GlassfitError("Give one of --sql FILE, --excel FILE and --onnx FILE.")
+    query = {k: v for k, v in {"dialect": dialect, "table": table}.items() if v is not None}
+    if query and not sql:
+        raise GlassfitError(f"--{next(iter(query))} goes with --sql.")
+    if rows and not excel:
+        raise GlassfitError("--rows goes with --excel.")
+    output.refuse_overwrite(paths, [model, rows])
     opened = open_model(model)
-    opened.export(onnx)
-    output.say(f"Wrote {onnx}. Each input has the shape (rows, 1):")
-    types = {"number": "float64", "category": "string", "date": "float64 seconds since 1970"}
-    rows = [(column.name, types[column.kind]) for column in opened._fitted.schema.features]
-    output.table(["input", "type"], rows, "<<")
+    opened.export(onnx, sql=sql, excel=excel, rows=rows, **query, **vars(reading))
+    if sql:
+        output.say(f"Wrote {sql}. The comment at its top lists the columns that it reads.")
+    elif excel:
+        output.say(f"Wrote {excel}. Fill down its sheet Predict, or try one case in Calculator.")
+    else:
+        output.say(f"Wrote {onnx}. Each input has the shape (rows, 1):")
+        features = opened._fitted.schema.features
+        types = [(column.name, _ONNX_TYPES.get(column.kind, "string")) for column in features]
+        output.table(["input", "type"], types, "<<")

@@ -1,0 +1,85 @@
+"""A whole model as named steps: one for each term, their sum, and the columns that it adds."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import compress
+
+import numpy as np
+
+from glassfit.diagnostics import GlassfitError
+from glassfit.export.inputs import TablePrinter
+from glassfit.export.printer import Formula, Row
+from glassfit.model.table_model import TableModel
+from glassfit.model.tasks.classification import Classification
+from glassfit.model.terms.term import Term
+
+MOST_WAITING = 300  # parts that are not yet added up, each of which takes a column
+
+
+@dataclass(frozen=True)
+class Program:
+    parts: list[Row]  # of each term
+    scores: Row
+    results: dict[str, Formula]  # by the names that `predict` gives them
+
+
+def term_label(term: Term) -> str:
+    inputs = [variable.labels[0] for variable in term.inputs]
+    return " × ".join(inputs or term.columns)
+
+
+def output_names(fitted: TableModel) -> list[str]:
+    """The class that each score speaks for, or else the target."""
+    model, task = fitted.model, fitted.task
+    seen = list(compress(task.classes, model.class_rows))
+    return seen[-len(model.intercept) :] or [task.target]
+
+
+def check_readable(fitted: TableModel, as_what: str) -> None:
+    if not fitted.model.readable:
+        raise GlassfitError(
+            f'A "{fitted.report.chosen.name}" model is no sum of readable terms, so it cannot be '
+            f"exported as {as_what}. Fit again with --models additive, or with --models linear."
+        )
+
+
+def printed(
+    fitted: TableModel, printer: TablePrinter, before: Callable[[int], None] = lambda _: None
+) -> Program:
+    """`before` is told the place of each term that is about to be printed."""
+    model, printer.outputs = fitted.model, output_names(fitted)
+    parts, waiting = [], [[printer.constant(value) for value in model.intercept.tolist()]]
+    for place, (term, part) in enumerate(zip(model.terms, model.parts, strict=True)):
+        before(place)
+        printer.topic = term_label(term)
+        named = printer.labelled(f"term {printer.topic}", printer.of(part))
+        parts.append([printer.step(*pair) for pair in named])
+        waiting.append(parts[-1])
+        if len(waiting) * len(model.intercept) > MOST_WAITING:
+            waiting = [_total(printer, waiting, "subtotal")]
+    printer.topic, scores = "prediction", _total(printer, waiting, "score")
+    predicted = printer.of(model.prediction(printer.standing_for(scores)))
+    return Program(parts, scores, _results(fitted, printer, predicted))
+
+
+def _total(printer: TablePrinter, rows: list[Row], label: str) -> Row:
+    sums = [printer.apply("add", *parts) for parts in zip(*rows, strict=True)]
+    return [printer.step(*pair) for pair in printer.labelled(label, sums)]
+
+
+def _results(fitted: TableModel, printer: TablePrinter, predicted: Row) -> dict[str, Formula]:
+    """A row has none if `predict` would have none, or if a cell is not of its column's type."""
+    task, results = fitted.task, {"prediction": predicted[0]}
+    if isinstance(task, Classification):
+        printer.outputs = task.classes
+        predicted = [printer.kept(*pair) for pair in printer.labelled("chance", predicted)]
+        place = printer.kept(printer.argmax(predicted), "likeliest class")
+        answer = printer.lookup(place, np.array(task.labels().to_list(), object))
+        names = (f"probability_{name}" for name in task.classes)
+        results = {"prediction": answer, **dict(zip(names, predicted, strict=True))}
+    faults = [*printer.unreadable.values(), *results["prediction"].blanks]
+    faulty = printer.kept(
+        printer.apply("logical_or", *faults or [printer.constant(0)]), "unreadable"
+    )
+    nothing = Formula(printer.templates["nothing"])
+    return {name: printer.case(faulty, nothing, result) for name, result in results.items()}

@@ -1,0 +1,221 @@
+"""Formulas in plain SQL, which SQLGlot can translate. engines.py has the tested dialects."""
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from typing import ClassVar
+
+import numpy as np
+
+from glassfit.diagnostics import GlassfitError
+from glassfit.export.inputs import TablePrinter
+from glassfit.export.printer import COMPARISON, Formula, Row
+from glassfit.export.spellings import PADDING
+from glassfit.numerics.arrays import Array, Floats
+from glassfit.tables.table import Column
+
+SOURCE = '"the row"'  # what the statement calls the user's table
+BREAK = "\n    "
+BRANCHES = 12  # of one CASE
+
+
+def identifier(name: str) -> str:
+    return '"' + without_nul(name).replace('"', '""') + '"'
+
+
+def wrapped(items: Iterable[str], comma: str = "") -> str:
+    """On as many lines as they need."""
+    lines = [""]
+    for item in items:
+        if lines[-1] and len(lines[-1]) + len(item) > 90:
+            lines.append("")
+        lines[-1] += f"{item}{comma} "
+    return BREAK.join(line[:-1] for line in lines).removesuffix(comma)
+
+
+def without_nul(text: str) -> str:
+    if "\0" in text:
+        raise GlassfitError(f"SQL cannot hold the NUL in {text!r}. Remove it, and fit again.")
+    return text
+
+
+class Standard(TablePrinter):
+    title = "SQL"
+    deepest = 8
+    most_columns = 1000
+    barrier = ""  # keeps a planner from pasting a step's formula into each one that uses it
+    packed = ""  # unpacks a whole row that was carried as one value, if the engine can do that
+    types: ClassVar[dict[str, str]] = {
+        "number": "a number",
+        "date": "a date or a timestamp, in UTC",
+        "category": "a category, as text, a number or a boolean",
+        "text": "text",
+    }
+    advice: ClassVar[tuple[str, ...]] = (
+        "Run it in the time zone UTC, and compare some rows with `glassfit predict` first.",
+    )
+    templates: ClassVar[dict[str, str]] = {
+        **{
+            name: f"{name.upper()}({{}})"
+            for name in ("exp", "sin", "cos", "tanh", "floor", "lower")
+        },
+        **{"log": "LN({})", "maximum": "GREATEST({})", "minimum": "LEAST({})"},
+        "logical_or": "({})",
+        "case": "CASE WHEN {} THEN {} ELSE {} END",
+        "nothing": "NULL",
+        "infinity": "CAST('Infinity' AS DOUBLE PRECISION)",
+        "cell": "{}",
+        "double": "CAST({} AS DOUBLE PRECISION)",
+        "number": "CAST({} AS DOUBLE PRECISION)",
+        "seconds": "FLOOR(EPOCH({}))",
+        "text": "COALESCE(CAST({} AS TEXT), '')",
+        "trim": "TRIM({}, {})",
+        "character": "CHR({})",
+        "replace": "REPLACE({}, {}, {})",
+        "between": "({0} || {1} || {0})",
+        "holds": "STRPOS({}, {}) > 0",
+    }
+
+    def __init__(self, columns: Sequence[Column], table: Sequence[str]) -> None:
+        self._taken = {"spelling", "place", "weight", *map(str.lower, table)}
+        self.tables: list[str] = []  # of constants, for the WITH clause
+        super().__init__(columns)
+
+    def reference(self, label: str) -> tuple[str, str]:
+        stem = "_".join(re.findall(r"[^\W_]+", label.lower())).encode()[:56].decode(errors="ignore")
+        name, count = stem or "step", 1
+        while name in self._taken:
+            count += 1
+            name = f"{stem}_{count}"
+        self._taken.add(name)
+        return identifier(name), identifier(name)
+
+    def literal(self, value: float | str) -> str:
+        if isinstance(value, str):
+            runs = re.split(r"([^\S ]|[\u200b-\u200f\ufeff])", without_nul(value))
+            character = self.templates["character"].format
+            codes = [
+                character(ord(x)) if i % 2 else self.quoted(x) for i, x in enumerate(runs) if x
+            ]
+            return f"({' || '.join(codes)})" if codes[1:] else "".join(codes) or "''"
+        if np.isinf(value):
+            return "-" * (value < 0) + self.templates["infinity"]
+        return self.real(float(value))
+
+    def quoted(self, text: str) -> str:
+        return "'" + without_nul(text).replace("'", "''") + "'"
+
+    def real(self, value: float) -> str:
+        """Without an exponent it would be a DECIMAL, whose arithmetic rounds."""
+        return repr(value) if "e" in repr(value) else f"{value!r}e0".replace(".0e", "e")
+
+    def item(self, value: float | str) -> str:
+        """A whole number stays one, as a class's label should."""
+        return str(value) if isinstance(value, int) else self.literal(value)
+
+    def listed(self, op: str, operands: Sequence[str]) -> str:
+        return wrapped(operands, " OR" if op == "logical_or" else ",")
+
+    def spaced(self, sign: str, slots: Sequence[str]) -> str:
+        return f"{BREAK if len(slots) > 3 else ' '}{sign} ".join(slots)
+
+    def case(self, condition: Formula, then: Formula, otherwise: Formula) -> Formula:
+        written = super().case(condition, then, otherwise)
+        if condition.code == f"{otherwise.code} IS NULL":
+            return replace(self.write("COALESCE({}, {})", otherwise, then), blanks=written.blanks)
+        return written
+
+    def nullable(self, value: Formula, label: str) -> Formula:
+        value = self.kept(value, label)
+        return replace(
+            value, blanks=(replace(self.write("{} IS NULL", value), binding=COMPARISON),)
+        )
+
+    def number(self, column: Column, codes: Sequence[float]) -> Formula:
+        value = self.as_number(column)
+        for code in codes:
+            value = self.write("NULLIF({}, {})", value, self.constant(code))
+        return self.nullable(value, column.name)
+
+    def as_number(self, column: Column) -> Formula:
+        return self.write(self.templates["number"], self.cells[column.name])
+
+    def days(self, column: Column) -> Formula:
+        seconds = self.write(self.templates["seconds"], self.cells[column.name])
+        return self.nullable(self.apply("divide", seconds, 86400), f"{column.name} in days")
+
+    def trimmed(self, text: Formula) -> Formula:
+        return self.write(self.templates["trim"], text, Formula(self.padding()))
+
+    def padding(self) -> str:
+        return self.literal(PADDING)
+
+    def piece(self, x: Formula, knots: Floats) -> Formula:
+        def leaf(places: range) -> str:
+            whens = (f"WHEN {x.code} < {self.literal(knots[i + 1])} THEN {i}" for i in places[:-1])
+            return f"CASE {wrapped(whens)} ELSE {places[-1]} END"
+
+        if len(knots) == 2:
+            return self.constant(0)
+        return self._tree(x, range(len(knots) - 1), lambda i: self.literal(knots[i]), str, leaf)
+
+    def lookup(self, place: Formula, values: Array) -> Formula:
+        items = [self.item(value) for value in values.tolist()]
+
+        def leaf(places: range) -> str:
+            whens = (f"WHEN {i} THEN {items[i]}" for i in places)
+            return f"CASE {place.code}{BREAK}{wrapped(whens)} END"
+
+        return self._tree(place, range(len(items)), str, items.__getitem__, leaf)
+
+    def _tree(
+        self,
+        x: Formula,
+        places: range,
+        start: Callable[[int], str],
+        single: Callable[[int], str],
+        leaf: Callable[[range], str],
+    ) -> Formula:
+        """Nested CASEs, so that a row passes few tests however many places there are."""
+
+        def branch(some: range) -> str:
+            if len(some) <= BRANCHES:
+                return leaf(some) if len(some) > 1 else single(some[0])
+            size = max(BRANCHES, -(-len(some) // BRANCHES))
+            *first, last = (some[i : i + size] for i in range(0, len(some), size))
+            whens = (f"{BREAK}WHEN {x.code} < {start(g.stop)} THEN {branch(g)}" for g in first)
+            return f"CASE{''.join(whens)}{BREAK}ELSE {branch(last)} END"
+
+        code = branch(places)
+        return self.composed(lambda _: code, [x], int(np.log(len(places)) / np.log(BRANCHES)) + 1)
+
+    def find(self, text: Formula, places: dict[str, int], otherwise: Formula) -> Formula:
+        if len(places) > 4 * BRANCHES:
+            return self.write(f"COALESCE({{}},{BREAK}{{}})", self.found(text, places), otherwise)
+        whens = wrapped(f"WHEN {self.literal(x)} THEN {place}" for x, place in places.items())
+        return self.composed(
+            lambda a, b: f"CASE {a}{BREAK}{whens}{BREAK}ELSE {b} END", [text, otherwise]
+        )
+
+    def found(self, text: Formula, places: dict[str, int]) -> Formula:
+        """NULL if it is none of them."""
+        table = self._table("spellings", ["spelling", "place"], list(places.items()))
+        select = "(SELECT MAX(place) FROM {} WHERE spelling = {})"
+        return self.write(select, table, self.kept(text, f"{self.topic} key"), depth=3)
+
+    def phrases(self, text: Formula, edge: str, sought: Sequence[str], weights: Floats) -> Row:
+        names = [self.reference("weight")[0] for _ in weights.T]
+        rows = [(phrase, *row) for phrase, row in zip(sought, weights.tolist(), strict=True)]
+        table = self._table("weights", ["spelling", *names], rows)
+        held = self.write(self.templates["holds"], text, Formula("spelling"))
+        total = "(SELECT COALESCE(SUM({}), 0) FROM {} WHERE {})"
+        sums = (self.write(self.templates["double"], Formula(name)) for name in names)
+        return [self.write(total, weight, table, held, depth=3) for weight in sums]
+
+    def _table(
+        self, label: str, header: Sequence[str], rows: Sequence[Sequence[float | str]]
+    ) -> Formula:
+        name, _ = self.reference(f"{self.topic} {label}")
+        lines = ",\n  ".join(f"({', '.join(map(self.item, row))})" for row in rows)
+        self.tables.append(f"{name}({', '.join(header)}) AS (VALUES\n  {lines}\n)")
+        return Formula(name)
