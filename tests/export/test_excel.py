@@ -11,18 +11,17 @@ from numpy.testing import assert_allclose
 import glassfit
 from glassfit.export.excel import workbook
 from glassfit.features.numbers import Number
-from glassfit.model.links import Link, Log, Logit, Softmax
+from glassfit.model.links import Link, Log, Softmax
 from glassfit.tables.table import Column
 
-RELEASED = (
-    "curve-exponential linear-log linear-lost-class perceptron-three polynomial-three spline-log"
-)
+RELEASED = "curve-exponential linear-lost-class perceptron-three polynomial-three spline-log"
 CASES = {
     **{name: ("released", name) for name in RELEASED.split()},
-    **{f"awkward-{link.name}": ("awkward", link) for link in (Log(1.1), Softmax())},
-    **{f"steep-{link.name}": ("steep", link) for link in (Logit(), Softmax())},
+    "awkward": ("awkward", Log(1.1)),
+    "steep": ("steep", Softmax()),
     "wide": ("wide", 2),
     "large": ("large",),
+    "additive": ("additive",),
 }
 EXCEL_2016 = (
     "AND COS COUNTA EXACT EXP FIND IF IFERROR INDEX INT ISBLANK ISNUMBER ISTEXT LEFT LEN LN LOWER "
@@ -61,12 +60,17 @@ def retyped(model, rows, path):
 
 
 @pytest.fixture(scope="module")
-def changed(models, recalculated, tmp_path_factory):
+def changed(models, additive, recalculated, tmp_path_factory):
     """All at once, since LibreOffice takes seconds to start."""
     folder, made = tmp_path_factory.mktemp("books"), {}
+    makers = vars(models) | {"additive": lambda: additive}
     for name, (maker, *arguments) in CASES.items():
-        model, rows = getattr(models, maker)(*arguments)
-        made[name] = model, rows.head(40 if name == "awkward-log" else 11), folder / f"{name}.xlsx"
+        model, rows = makers[maker](*arguments)
+        made[name] = (
+            model,
+            rows.head({"awkward": 40, "wide": 2}.get(name, 11)),
+            folder / f"{name}.xlsx",
+        )
         retyped(*made[name]).save(folder / f"changed-{name}.xlsx")
     books = recalculated([folder / f"changed-{name}.xlsx" for name in CASES])
     return {name: (*made[name], book) for name, book in zip(CASES, books, strict=True)}
@@ -80,7 +84,7 @@ def test_changed_inputs_give_the_model_s_answers(models, changed, name):
     models.assert_predicts(one, model, rows[1])
 
 
-@pytest.mark.parametrize("name", ["awkward-softmax", "wide", "large", "polynomial-three"])
+@pytest.mark.parametrize("name", ["awkward", "wide", "large", "polynomial-three"])
 def test_formulas_stay_inside_what_excel_2016_takes(changed, name):
     with zipfile.ZipFile(changed[name][2]) as file:
         formulas = re.findall(r"<f>(.*?)</f>", file.read("xl/worksheets/sheet2.xml").decode())

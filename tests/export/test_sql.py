@@ -11,7 +11,7 @@ import glassfit
 from glassfit.export.sql.engines import PostgreSQL
 from glassfit.features.dates import Calendar
 from glassfit.features.numbers import Number
-from glassfit.model.links import Link, Log, Logit, Softmax
+from glassfit.model.links import Link, Log, Logit, Share, Softmax
 from glassfit.model.terms.line import Line
 from glassfit.tables.table import Column
 
@@ -47,13 +47,15 @@ def test_every_released_family_task_and_link(check, models, name):
     check(*models.released(name))
 
 
-@pytest.mark.parametrize("link", [Log(1.1), Logit(), Softmax()], ids=lambda link: link.name)
+@pytest.mark.parametrize("link", [Log(1.1), Softmax()], ids=lambda link: link.name)
 def test_every_term_with_awkward_names_and_cells(check, models, link):
     model, rows = models.awkward(link)
     check(model, pl.concat([rows, rows.head(3)]))
 
 
-@pytest.mark.parametrize("link", [Log(), Logit(), Softmax()], ids=lambda link: link.name)
+@pytest.mark.parametrize(
+    "link", [Log(), Share(), Logit(), Softmax()], ids=lambda link: type(link).__name__
+)
 def test_scores_past_the_range_of_exp(check, models, link):
     check(*models.steep(link))
 

@@ -11,7 +11,6 @@ from glassfit.export.inputs import TablePrinter
 from glassfit.export.printer import Formula, Row
 from glassfit.model.table_model import TableModel
 from glassfit.model.tasks.classification import Classification
-from glassfit.model.terms.term import Term
 
 MOST_WAITING = 300  # parts that are not yet added up, each of which takes a column
 
@@ -21,11 +20,6 @@ class Program:
     parts: list[Row]  # of each term
     scores: Row
     results: dict[str, Formula]  # by the names that `predict` gives them
-
-
-def term_label(term: Term) -> str:
-    inputs = [variable.labels[0] for variable in term.inputs]
-    return " × ".join(inputs or term.columns)
 
 
 def output_names(fitted: TableModel) -> list[str]:
@@ -51,7 +45,7 @@ def printed(
     parts, waiting = [], [[printer.constant(value) for value in model.intercept.tolist()]]
     for place, (term, part) in enumerate(zip(model.terms, model.parts, strict=True)):
         before(place)
-        printer.topic = term_label(term)
+        printer.topic = term.title
         named = printer.labelled(f"term {printer.topic}", printer.of(part))
         parts.append([printer.step(*pair) for pair in named])
         waiting.append(parts[-1])

@@ -27,7 +27,7 @@ _STYLES: dict[str, dict[str, Any]] = {
     "date": {"num_format": "yyyy-mm-dd hh:mm"},
     "day": {"num_format": "yyyy-mm-dd"},
     "number": {},
-    "knot": {"num_format": "[>=0.01]#,##0.0###;[<=-0.01]-#,##0.0###;General"},
+    "knot": {"num_format": "#,##0.0###"},
 }
 
 

@@ -10,7 +10,6 @@ import numpy as np
 
 from glassfit.export.excel.cells import ACCENT, Sheet
 from glassfit.export.excel.formulas import EPOCH, Formulas, area
-from glassfit.export.program import term_label
 from glassfit.expressions.evaluator import on_values
 from glassfit.expressions.tree import constant
 from glassfit.features.dates import Calendar
@@ -36,13 +35,13 @@ class Block:
     values: Floats
     note: str
     sought: Sequence[Any] = ()  # what the formulas look for, where a reader needs other `places`
-    style: str = "knot"  # of the places
+    style: str = ""  # of the places
     grid: bool = False  # whether its series are a second column's nodes, and not the outputs
     smooth: bool = False
 
 
 def sheet_name(place: int, term: Term) -> str:
-    label = re.sub(r"[^\w ×().,+-]+", " ", term_label(term))
+    label = re.sub(r"[^\w ×().,+-]+", " ", term.title)
     return (
         " ".join(f"{place + 1} {label}".split())
         .encode("utf-16-le")[:62]
@@ -94,7 +93,7 @@ def _whole_numbers(term: NumberLevels, outputs: Sequence[str]) -> list[Block]:
 @blocks.register
 def _levels(term: Levels, outputs: Sequence[str]) -> list[Block]:
     places = [*term.levels, "(blank)", "(other)"]
-    return [Block(term.columns[0], places, outputs, term.table, "Each level adds its value.")]
+    return [Block(term.title, places, outputs, term.table, "Each level adds its value.")]
 
 
 @blocks.register
@@ -118,15 +117,15 @@ def _surface(term: Surface, outputs: Sequence[str]) -> list[Block]:
 
 def _nodes(axis: KnotsAxis | LevelsAxis) -> tuple[str, list[Any]]:
     if isinstance(axis, KnotsAxis):
-        return axis.variable.labels[0], [*axis.knots.tolist(), "(blank)"]
-    return axis.column, [*axis.levels, "(blank)", "(other)"]
+        return axis.label, [*axis.knots.tolist(), "(blank)"]
+    return axis.label, [*axis.levels, "(blank)", "(other)"]
 
 
 def write_term(
     sheet: Sheet, term: Term, formulas: Formulas, outputs: Sequence[str], scale: str
 ) -> None:
     found, top = blocks(term, outputs), TOP
-    sheet.title(term_label(term), found[0].note if found else term.note)
+    sheet.title(term.title, found[0].note if found else term.note)
     sheet.page.set_column(0, 0, 24)
     sheet.page.set_column(1, max((len(block.series) for block in found), default=0) + 1, 13)
     for block in found:
@@ -148,8 +147,10 @@ def _write_table(sheet: Sheet, block: Block, top: int) -> None:
     sheet.row(top, block.series, "heading", "right", start=1)
     if block.sought:
         sheet.put(top, len(block.series) + 1, "looked up as", "quiet heading")
+    large = any(not isinstance(place, str) and abs(place) >= 1 for place in block.places)
+    style = block.style or ("knot" if large else "number")
     for i, (place, values) in enumerate(zip(block.places, block.values.tolist(), strict=True)):
-        sheet.put(top + 1 + i, 0, place, block.style, "left")
+        sheet.put(top + 1 + i, 0, place, style, "left")
         sheet.row(top + 1 + i, values, "value", start=1)
         sheet.row(top + 1 + i, block.sought[i : i + 1], "quiet", start=len(values) + 1)
 
@@ -224,4 +225,9 @@ def _dress(chart: Any, block: Block, numbers: Sequence[float], scale: str, headi
         {"name": f"The {MOST_BARS} largest", "name_font": {"size": 11}} if some else {"none": True}
     )
     chart.set_legend({"none": len(block.series) == 1})
-    chart.set_size({"width": 640, "height": 520 if some else 400})
+    chart.set_size(
+        {
+            "width": 640,
+            "height": 400 if numbers else max(400, 140 + 24 * min(len(block.places), MOST_BARS)),
+        }
+    )

@@ -16,7 +16,7 @@ from glassfit.export.excel.cells import Book, Sheet
 from glassfit.export.excel.formulas import EPOCH, LOOKUPS, MARK, Formulas
 from glassfit.export.excel.terms import sheet_name, write_term
 from glassfit.export.printer import Formula
-from glassfit.export.program import Program, check_readable, output_names, printed, term_label
+from glassfit.export.program import Program, check_readable, output_names, printed
 from glassfit.expressions.evaluator import Evaluator, epoch_days
 from glassfit.model.table_model import TableModel
 from glassfit.model.terms.curve import Curve
@@ -122,7 +122,8 @@ def _middles(fitted: TableModel) -> dict[str, float]:
     for term in fitted.model.terms:
         if isinstance(term, Curve) and getattr(term.variable, "part", "time") == "time":
             found[term.variable.column] = float(term.knots[len(term.knots) // 2])
-    fills = ((v.column, getattr(v, "fill", None)) for v in fitted.model.variables)
+    read = [*fitted.model.variables, *(v for term in fitted.model.terms for v in term.inputs)]
+    fills = ((v.column, getattr(v, "fill", None)) for v in read)
     return found | {column: fill for column, fill in fills if fill is not None}
 
 
@@ -240,7 +241,7 @@ def _write_calculator(sheet: Sheet, model: _Model, case: pl.DataFrame) -> None:
         if k is not None:
             term = fitted.model.terms[k]
             sheet.page.write_url(row, 0, f"internal:'{sheet_name(k, term)}'!A1", string=" ")
-        sheet.put(row, 0, *(("Total", "bold") if k is None else (term_label(term), "link")))
+        sheet.put(row, 0, *(("Total", "bold") if k is None else (term.title, "link")))
         for step in steps:
             put_step(_name(step), "value bold" if k is None else "value")
     sheet.row(working - 1, ["Working (folded away)", None], "quiet heading")
