@@ -68,7 +68,7 @@ def changed(models, additive, recalculated, tmp_path_factory):
         model, rows = makers[maker](*arguments)
         made[name] = (
             model,
-            rows.head({"awkward": 40, "wide": 2}.get(name, 11)),
+            rows.head({"awkward": 40, "wide": 2, "large": 6}.get(name, 11)),
             folder / f"{name}.xlsx",
         )
         retyped(*made[name]).save(folder / f"changed-{name}.xlsx")

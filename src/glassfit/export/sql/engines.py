@@ -22,6 +22,7 @@ class SQLite(Standard):
     title = "SQLite 3.38 or later"
     deepest = 12  # its parser's stack has 100 places
     most_columns = 2000
+    most_whens = 48
     barrier = "LIMIT -1 OFFSET 0"
     types: ClassVar = Standard.types | {
         "date": "a date, as text like 2024-01-31 or 2024-01-31 18:30:00"
@@ -66,6 +67,7 @@ class PostgreSQL(Standard):
     title = "PostgreSQL"
     deepest = 40
     most_columns = 1600
+    most_whens = 48
     barrier = "OFFSET 0"
     packed = f"({SOURCE}).*"
     advice = ("On a large table, SET jit = off first: compiling takes longer than it saves.",)
@@ -114,6 +116,7 @@ class DuckDB(Standard):
     title = "DuckDB"
     deepest = 60
     most_columns = 100_000
+    most_whens = 48
     packed = f"{SOURCE}.*"
     advice = ()
     templates: ClassVar = Standard.templates | {

@@ -43,6 +43,7 @@ class Standard(TablePrinter):
     title = "SQL"
     deepest = 8
     most_columns = 1000
+    most_whens = np.inf  # spellings in one CASE; past that `found` looks them up
     barrier = ""  # keeps a planner from pasting a step's formula into each one that uses it
     packed = ""  # unpacks a whole row that was carried as one value, if the engine can do that
     types: ClassVar[dict[str, str]] = {
@@ -190,7 +191,7 @@ class Standard(TablePrinter):
         return self.composed(lambda _: code, [x], int(np.log(len(places)) / np.log(BRANCHES)) + 1)
 
     def find(self, text: Formula, places: dict[str, int], otherwise: Formula) -> Formula:
-        if len(places) > 4 * BRANCHES:
+        if len(places) > self.most_whens:
             return self.write(f"COALESCE({{}},{BREAK}{{}})", self.found(text, places), otherwise)
         whens = wrapped(f"WHEN {self.literal(x)} THEN {place}" for x, place in places.items())
         return self.composed(
