@@ -14,7 +14,7 @@ import polars as pl
 
 from glassfit import storage
 from glassfit.diagnostics import Certificate, Finding, GlassfitError, suggestion, warn
-from glassfit.files import PathLike, replacing
+from glassfit.files import PathLike
 from glassfit.fitting.options import FitOptions
 from glassfit.model.predicting import Predictions
 from glassfit.model.table_model import TableModel
@@ -167,13 +167,22 @@ class Model(Reported):
         """The columns that matter, the equation or coefficients, and the certificate."""
         return str(_report("text").as_text(_report("sections").explanation(self._fitted)))
 
-    def export(self, onnx: PathLike) -> None:
-        """Write an ONNX graph that takes the table's own columns. Needs the `onnx` extra."""
-        from glassfit.export.onnx import to_onnx
+    def export(
+        self,
+        onnx: PathLike | None = None,
+        *,
+        sql: PathLike | None = None,
+        dialect: str = "sqlite",
+        table: str = "data",
+        excel: PathLike | None = None,
+        rows: Source | None = None,
+        **reading: Any,
+    ) -> None:
+        """Write an ONNX graph, a SELECT over `table`, or a workbook that is filled with `rows`."""
+        from glassfit.export.writing import export
 
-        graph = to_onnx(self._fitted)
-        with replacing(onnx) as scratch:
-            scratch.write_bytes(graph)
+        options, about = _read_options(reading), _report("about").about
+        export(self._fitted, (onnx, sql, excel), dialect, table, rows, options, about)
 
     def save(self, path: PathLike) -> None:
         """Write the model file, which `load` opens."""
