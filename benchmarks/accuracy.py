@@ -106,22 +106,33 @@ def ebm(split: Split) -> Result | None:
 
 
 def tfidf(split: Split) -> Result | None:
-    """A linear model on the text columns' words and pairs, with its penalty cross-validated."""
+    """A linear model on the texts' words, pairs and runs of letters, and on the other columns."""
+    from sklearn.compose import make_column_transformer
     from sklearn.feature_extraction.text import TfidfVectorizer
-    from sklearn.linear_model import LogisticRegressionCV, RidgeCV
+    from sklearn.linear_model import LogisticRegression, RidgeCV
     from sklearn.pipeline import make_pipeline
+    from sklearn.preprocessing import OneHotEncoder
 
     if not split.texts:
         return None
-    joined = pl.concat_str(split.texts, separator=" ", ignore_nulls=True)
-    train, test = (rows.select(joined).to_series().to_list() for rows in (split.train, split.test))
-    words = TfidfVectorizer(ngram_range=(1, 2), min_df=2, sublinear_tf=True)
-    y = split.train[split.target].to_numpy()
+    y, others = split.train[split.target].to_numpy(), split.train.drop(split.target, *split.texts)
+    train, test = (
+        rows.drop(split.target).cast(pl.String).fill_null("").to_pandas()
+        for rows in (split.train, split.test)
+    )
+    sorts = [{"ngram_range": (1, 2)}, {"analyzer": "char_wb", "ngram_range": (2, 4)}]
+    features = make_column_transformer(
+        *(
+            (TfidfVectorizer(min_df=2, sublinear_tf=True, **s), name)
+            for s in sorts
+            for name in split.texts
+        ),
+        (OneHotEncoder(handle_unknown="ignore"), others.columns),
+    )
     if split.task == "regression":
-        model = make_pipeline(words, RidgeCV(np.logspace(-1, 2, 7))).fit(train, y)
+        model = make_pipeline(features, RidgeCV(np.logspace(-1, 2, 7))).fit(train, y)
         return {"loss": split.scored(model.predict(test))}
-    linear = LogisticRegressionCV(Cs=[10, 100, 1000], cv=3, scoring="neg_log_loss", max_iter=300)
-    model = make_pipeline(words, linear).fit(train, y)
+    model = make_pipeline(features, LogisticRegression(C=30, tol=1e-5, max_iter=300)).fit(train, y)
     return {"loss": split.scored(model.predict_proba(test), model.classes_)}
 
 

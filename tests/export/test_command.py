@@ -7,7 +7,6 @@ import openpyxl
 import pytest
 
 import glassfit
-from glassfit.tables.table import Column
 
 RELEASED = Path(__file__).parents[1] / "released" / "format-1"
 MODEL = RELEASED / "linear-log.glassfit"
@@ -76,13 +75,4 @@ def test_an_opaque_model_is_refused_with_a_remedy(cli, tmp_path, form):
     run = cli("export", RELEASED / "mlp-two.glassfit", f"--{form}", "a.xlsx")
     assert 'A "mlp" model' in run.err
     assert "--models additive" in run.err
-    assert list(tmp_path.iterdir()) == []
-
-
-@pytest.mark.parametrize("form", ["sql", "excel", "onnx"])
-def test_words_that_no_engine_would_lower_case_alike_are_refused(models, tmp_path, form):
-    make = models.Builder()
-    model = make.model([Column("t", "text")], [make.words("t", "", [" καλός "])])
-    with pytest.raises(glassfit.GlassfitError, match=r'how "Σ" is lower-cased.* --drop "t"'):
-        model.export(**{form: tmp_path / "a.xlsx"})
     assert list(tmp_path.iterdir()) == []

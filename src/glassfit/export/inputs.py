@@ -101,7 +101,7 @@ class TablePrinter(Printer):
     def _phrases(self, node: Expr) -> Row:
         (name,), separator, sought, weights = node.data
         edge, text = separator or " ", self._free_text(self.columns[name])
-        text = self.replaced(text, spellings.phrase_replacements(name, separator, sought))
+        text = self.replaced(text, spellings.phrase_replacements(separator, sought))
         text = self.write(self.templates["lower"], text)
         text = self.write(self.templates["between"], self.constant(edge), text)
         # No capital is left, so one can mark each space, and those that another follows.

@@ -97,9 +97,7 @@ class _Graph:
         (column,), separator, sought, weights = data
         edge = np.array(separator or " ", dtype=object)
         text = self.op("StringConcat", self.op("StringConcat", edge, column), edge)
-        found = [
-            self.op("RegexFullMatch", text, pattern=p) for p in patterns(column, separator, sought)
-        ]
+        found = [self.op("RegexFullMatch", text, pattern=p) for p in patterns(separator, sought)]
         held = self.op("Where", self.op("Concat", *found, axis=1), 1.0, 0.0)
         return self.op("MatMul", held, weights)
 

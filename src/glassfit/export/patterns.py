@@ -8,10 +8,10 @@ from string import ascii_uppercase
 from glassfit.export.spellings import phrase_replacements
 
 
-def patterns(column: str, separator: str, sought: Sequence[str]) -> list[str]:
+def patterns(separator: str, sought: Sequence[str]) -> list[str]:
     """Each matches the whole of a cell that holds its phrase, with the separator at each end."""
     becomes = {capital: capital.lower() for capital in ascii_uppercase}
-    becomes |= phrase_replacements(column, separator, sought)
+    becomes |= phrase_replacements(separator, sought)
     units = sorted({new for new in becomes.values() if len(new) > 1})
     split = re.compile("|".join([*map(re.escape, filter(None, [separator, *units])), "(?s:.)"]))
 

@@ -12,7 +12,6 @@ from functools import cache
 
 import polars as pl
 
-from glassfit.diagnostics import GlassfitError
 from glassfit.expressions.text import PUNCTUATION, normalized
 from glassfit.tables import cells, reader
 from glassfit.tables.spellings import levels
@@ -29,19 +28,13 @@ def _capitals() -> list[str]:
     return every.filter(every != every.str.to_lowercase()).to_list()
 
 
-def phrase_replacements(column: str, separator: str, sought: Sequence[str]) -> Replacements:
+def phrase_replacements(separator: str, sought: Sequence[str]) -> Replacements:
     """What `normalized` does to each character, if that could make or break one of the phrases."""
     letters = set("".join(sought))
     changing = pl.Series([*PUNCTUATION, *_capitals(), "ς"])
-    alone, ending = (normalized(before + changing + "0", separator) for before in "0a")
     edge, found = len(separator or " ") + 1, {}
-    for old, *forms in zip(changing, alone, ending, strict=True):
-        new, *others = {form[edge:-edge] for form in forms}
-        if others and letters & {*new, *others[0]}:
-            raise GlassfitError(
-                f'The words of "{column}" cannot be exported: how "{old}" is lower-cased depends '
-                f'on its place in a word. Use `glassfit predict`, or fit with --drop "{column}".'
-            )
+    for old, form in zip(changing, normalized("0" + changing + "0", separator), strict=True):
+        new = form[edge:-edge]
         if new != old and (new == " " or letters & {old, *new}):
             found[old] = new
     return found

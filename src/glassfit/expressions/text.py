@@ -17,7 +17,7 @@ UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}
 
 def normalized(cells: pl.Series, separator: str = "") -> pl.Series:
     """A blank is an empty text."""
-    text = cells.fill_null("").str.to_lowercase()
+    text = cells.fill_null("").str.to_lowercase().str.replace_all("ς", "σ")  # one letter, two forms
     if not separator:
         text = text.str.replace_many(list(PUNCTUATION), [" "] * len(PUNCTUATION))
     text = (separator or " ") + text + (separator or " ")
