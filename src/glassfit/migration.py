@@ -22,8 +22,11 @@ from glassfit.features.dates import Trend, Weekday, waves
 from glassfit.features.encoder import Encoder
 from glassfit.features.numbers import Amount, Blank, WholeNumbers
 from glassfit.features.variable import Variable, varying
+from glassfit.fitting.summaries import AnySummary, summaries
+from glassfit.model.decomposition import Decomposition
 from glassfit.model.fitted_model import FittedModel, Inference
 from glassfit.model.links import Link, Log, Threshold
+from glassfit.model.profile import LevelSummary, NumberSummary, Profile
 from glassfit.model.report import Entry, ErrorCurve, FitReport
 from glassfit.model.schema import Schema
 from glassfit.model.table_model import TableModel
@@ -166,13 +169,36 @@ def _table_model(old: Any) -> TableModel:
     link = Log(coding.smearing) if coding.logged else model.link
     model = replace(model, link=link, class_rows=coding.class_counts)
     records.checked(model)
+    stand_ins = _stand_ins(encoder)
     report = FitReport(
         title=_TITLES[old.report.chosen.name][bool(task.classes)],
-        term_sizes=model.term_sizes(_stand_ins(encoder)),
+        term_sizes=model.term_sizes(stand_ins),
         **{name: value for name, value in vars(old.report).items() if name != "kind"},
     )
     jobs = old.schema.features, old.schema.weight, old.schema.group, old.schema.time
-    return TableModel(Schema(task, *jobs), model, old.intervals, report)
+    return TableModel(Schema(task, *jobs), model, old.intervals, report, _profile(model, stand_ins))
+
+
+def _profile(model: FittedModel, stand_ins: pl.DataFrame) -> Profile:
+    """Enough to explain a row by. It counts no rows, so new ones are never compared with it."""
+    columns = tuple(_with_typical(s, model.variables) for s in summaries(model, stand_ins))
+    # An opaque term's background is drawn from the same summaries, so it is centred already.
+    means = Decomposition(model, columns).means(stand_ins if model.readable else stand_ins[:0])
+    return Profile(0, columns, means, np.full(len(model.class_rows) or 1, np.nan))
+
+
+def _with_typical(summary: AnySummary, variables: tuple[Variable, ...]) -> AnySummary:
+    """The median and the commonest level were kept, and stand-ins would only come near them."""
+    own = next(variable for variable in variables if variable.column == summary.column)
+    own = own.amount if isinstance(own, WholeNumbers) else own
+    if isinstance(summary, NumberSummary) and isinstance(own, Amount | Trend):
+        return replace(summary, median=own.fill)
+    if isinstance(summary, LevelSummary) and isinstance(own, Indicators):
+        named, rest = np.split(own.shares, [len(own.levels)])
+        order, blank = np.argsort(-named, kind="stable"), rest[: own.own_blank].sum()
+        shares = np.append(named[order], [rest[own.own_blank :].sum(), blank])
+        return replace(summary, shares=shares, levels=tuple(own.levels[i] for i in order))
+    return summary
 
 
 def _variables(old: Any) -> list[Variable]:

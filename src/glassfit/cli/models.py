@@ -17,6 +17,13 @@ Threshold = Annotated[
         metavar="P", help="Answer the positive class wherever it is at least this likely."
     ),
 ]
+CostFalsePositive = Annotated[
+    float | None,
+    typer.Option(metavar="C", help="What a false alarm costs. Two costs set the threshold."),
+]
+CostFalseNegative = Annotated[
+    float | None, typer.Option(metavar="C", help="What a missed positive row costs.")
+]
 
 
 def open_model(path: Path) -> "Model":

@@ -2,34 +2,48 @@
 
 from typing import NamedTuple
 
+from glassfit.checks.drift import Drift
+from glassfit.checks.training_rows import seen_in_training
 from glassfit.diagnostics import Finding, GlassfitError
 from glassfit.fitting.scan import scored_rows
 from glassfit.model.cautions import Cautions
+from glassfit.model.decision import Decision
 from glassfit.model.report import Assessment
 from glassfit.model.table_model import TableModel
-from glassfit.model.tasks.task import Task
-from glassfit.selection.assessment import COVERAGE_LEVEL, assess
+from glassfit.numerics.arrays import Floats
+from glassfit.selection.assessment import COVERAGE_LEVEL, Outcome, assess, outcomes
+from glassfit.selection.dataset import Dataset
 from glassfit.tables.formats.sources import Source
 from glassfit.tables.options import ReadOptions
 
 
 class Evaluation(NamedTuple):
-    task: Task
+    fitted: TableModel
     table: str
+    decision: Decision
     assessment: Assessment
+    outcomes: dict[str, Outcome]  # by the rule for acting, if costs were given
     findings: list[Finding]
 
 
 def evaluate(
-    fitted: TableModel, source: Source, reading: ReadOptions, threshold: float | None
+    fitted: TableModel, source: Source, reading: ReadOptions, decision: Decision
 ) -> Evaluation:
-    fitted.task.check_request(None, threshold)
+    decision.check(fitted.task)
     (rows, _, findings), name = scored_rows(fitted.schema, source, reading)
     if not len(rows):
         reasons = "".join(f" {finding.message}" for finding in findings)
         raise GlassfitError(f"{name} has no rows to score.{reasons}")
-    cautions = Cautions(fitted.model.variables)
-    cautions.of(rows.frame)
     predicted, *bounds = fitted.predict(rows.frame, COVERAGE_LEVEL)
-    assessment = assess(rows, predicted, bounds, threshold)
-    return Evaluation(fitted.task, name, assessment, [*findings, *cautions.findings()])
+    assessment = assess(rows, predicted, bounds, decision.cutoff)
+    findings = [*findings, *_against_training(fitted, rows, predicted)]
+    costed = outcomes(rows, predicted, decision)
+    return Evaluation(fitted, name, decision, assessment, costed, findings)
+
+
+def _against_training(fitted: TableModel, rows: Dataset, predicted: Floats) -> list[Finding]:
+    cautions, drift = Cautions(fitted.model.variables), Drift(fitted)
+    cautions.of(rows.frame)
+    drift.add(rows.frame, predicted)
+    seen = seen_in_training(fitted.profile, rows.frame, rows.y) if fitted.profile else []
+    return [*cautions.findings(), *drift.findings(), *seen]

@@ -1,5 +1,6 @@
 """What `fit` makes and saves: a model, how its table is read, and the evidence for it."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,8 +10,10 @@ from glassfit import certificates  # noqa: F401  (a file may hold their kinds)
 from glassfit.diagnostics import Finding
 from glassfit.features import dates  # noqa: F401
 from glassfit.model import mixture  # noqa: F401
+from glassfit.model.decomposition import part_names
 from glassfit.model.fitted_model import FittedModel
 from glassfit.model.intervals import Intervals
+from glassfit.model.profile import NumberSummary, Profile
 from glassfit.model.report import FitReport
 from glassfit.model.schema import Schema
 from glassfit.model.tasks.task import Task
@@ -25,6 +28,7 @@ class TableModel:
     model: FittedModel
     intervals: Intervals | None
     report: FitReport
+    profile: Profile | None = None
 
     @property
     def task(self) -> Task:
@@ -61,4 +65,21 @@ class TableModel:
             and {curve.shape[1] for curve in drawn} <= {len(self.task.classes) or 1}
             and self.task.has_intervals == (self.intervals is not None)
             and (self.intervals is None or len(self.intervals.scale.knots) <= 1 + width)
+            and (self.profile is None or self._fits(self.profile, kinds))
+        )
+
+    def _fits(self, profile: Profile, kinds: Mapping[str, str]) -> bool:
+        names, classes = part_names(self.model), len(self.task.classes)
+        summed = {
+            s.column: ("date" if s.dated else "number")
+            if isinstance(s, NumberSummary)
+            else "category"
+            for s in profile.columns
+        }
+        named = [k for one in profile.waterfalls for k in (one.explained, one.actual) if classes]
+        return (
+            summed == {name: kinds.get(name) for columns in names for name in columns}
+            and len(profile.means) == len(names)
+            and len(profile.mean_prediction) == (classes or 1)
+            and all(k in range(classes) for k in named)
         )

@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 from sklearn.metrics import roc_curve
 
+from glassfit.model.decision import Decision
 from glassfit.model.report import Assessment, Band, ListSize, Score
 from glassfit.model.tasks.classification import Classification
 from glassfit.numerics.arrays import Floats, Mask
@@ -31,6 +33,9 @@ def scores(rows: Dataset, predicted: Floats, threshold: float | None = None) -> 
             flagged, actual = decided == task.positive, rows.y == task.positive
             found["precision"] = _share(W, actual, among=flagged)
             found["recall"] = _share(W, flagged, among=actual)
+    elif rows.y.min() > 0:
+        with np.errstate(all="ignore"):  # a prediction may overflow
+            found["mape"] = _score(W @ np.abs(predicted / rows.y - 1) / W.sum(axis=1))
     return found
 
 
@@ -119,3 +124,25 @@ def _lists(positive: int, rows: Dataset, probabilities: Floats) -> tuple[ListSiz
         )
 
     return tuple(top(share) for share in LIST_SHARES if hits[-1] and share * len(rows) >= 5)
+
+
+class Outcome(NamedTuple):
+    """What one rule for acting would have done. Rows count by their weights, which average 1."""
+
+    acted_on: float
+    false_positives: float
+    false_negatives: float
+    cost: float
+    saving: float  # how much less it costs to act from the threshold that the costs set
+
+
+def outcomes(rows: Dataset, probabilities: Floats, decision: Decision) -> dict[str, Outcome]:
+    if decision.costs is None or decision.cutoff is None:
+        return {}
+    cutoffs = {"threshold": decision.cutoff, "half": 0.5, "everyone": 0, "no_one": np.inf}
+    acts = probabilities[:, rows.task.positive] >= np.array([*cutoffs.values()])[:, None]
+    actual, weights = rows.y == rows.task.positive, rows.weights / rows.weights.mean()
+    mistakes = np.array([acts & ~actual, ~acts & actual]) @ weights
+    costs = np.array(decision.costs, dtype=float) @ mistakes
+    figures = np.column_stack([acts @ weights, *mistakes, costs, costs - costs[0]])
+    return {rule: Outcome(*row) for rule, row in zip(cutoffs, figures.tolist(), strict=True)}

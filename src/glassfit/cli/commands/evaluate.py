@@ -5,7 +5,13 @@ from typing import Annotated
 import typer
 
 from glassfit.cli import output
-from glassfit.cli.models import ModelFile, Threshold, open_model
+from glassfit.cli.models import (
+    CostFalseNegative,
+    CostFalsePositive,
+    ModelFile,
+    Threshold,
+    open_model,
+)
 from glassfit.cli.reading import with_read_options
 from glassfit.tables.options import ReadOptions
 
@@ -15,9 +21,14 @@ def evaluate(
     model: ModelFile,
     source: Annotated[str, typer.Argument(metavar="TABLE", help="Rows whose target is known.")],
     threshold: Threshold = None,
+    cost_false_positive: CostFalsePositive = None,
+    cost_false_negative: CostFalseNegative = None,
     json: output.Json = False,
     *,
     reading: ReadOptions,
 ) -> None:
     """Score a model on a table that has the target."""
-    output.show(open_model(model)._evaluation(source, threshold, reading), json)
+    from glassfit.model.decision import Decision
+
+    decision = Decision(threshold, cost_false_positive, cost_false_negative)
+    output.show(open_model(model)._evaluation(source, decision, reading), json)

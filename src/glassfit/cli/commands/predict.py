@@ -6,7 +6,13 @@ from typing import Annotated
 import typer
 
 from glassfit.cli import output
-from glassfit.cli.models import ModelFile, Threshold, open_model
+from glassfit.cli.models import (
+    CostFalseNegative,
+    CostFalsePositive,
+    ModelFile,
+    Threshold,
+    open_model,
+)
 from glassfit.cli.reading import with_read_options
 from glassfit.diagnostics import GlassfitError
 from glassfit.tables.options import ReadOptions
@@ -29,6 +35,14 @@ def predict(
         float | None, typer.Option(metavar="0.9", help="Add approximate lower and upper bounds.")
     ] = None,
     threshold: Threshold = None,
+    cost_false_positive: CostFalsePositive = None,
+    cost_false_negative: CostFalseNegative = None,
+    reasons: Annotated[
+        int | None, typer.Option(metavar="N", help="Add each row's N largest reasons, in words.")
+    ] = None,
+    contributions: Annotated[
+        bool, typer.Option("--contributions", help="Add each column's part in the prediction.")
+    ] = False,
     prefix: Annotated[str, typer.Option(metavar="TEXT", help="Put before each added name.")] = "",
     *,
     reading: ReadOptions,
@@ -37,6 +51,7 @@ def predict(
 
     They go to standard output as CSV, unless --out names a file.
     """
+    from glassfit.model.decision import Decision
     from glassfit.tables.write.writer import check_suffix
 
     if values and source and "=" in source and not Path(source).exists():  # --set a=1 b=2
@@ -45,8 +60,14 @@ def predict(
         raise GlassfitError("Give either a TABLE or, for one row, --set COL=VALUE for each column.")
     check_suffix(out)
     output.refuse_overwrite([out], [model, source])
-    rows, request = source or _row(values or []), (interval, threshold, prefix)
+    decision = Decision(threshold, cost_false_positive, cost_false_negative)
+    rows, request = (
+        source or _row(values or []),
+        (interval, decision, prefix, reasons, contributions),
+    )
     output.findings(open_model(model)._write_predictions(rows, out, reading, *request))
+    if decision.costs:
+        output.note(f"These costs set the threshold to {decision.cutoff:.4g}.")
     if interval:
         output.note("The intervals are approximate: they assume errors like those in validation.")
     if out:

@@ -1,0 +1,85 @@
+"""A model's scores as a sum with one part for each column, or for each pair that acts together."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from glassfit.expressions.evaluator import Evaluator, on_values
+from glassfit.expressions.tree import Expr, apply, constant
+from glassfit.model.fitted_model import FittedModel
+from glassfit.model.profile import Summary
+from glassfit.model.shapley import Shapley
+from glassfit.numerics.arrays import Floats
+
+Columns = tuple[str, ...]
+LEAST_PROBABILITY = 1e-300
+
+
+def part_names(model: FittedModel) -> list[Columns]:
+    """An opaque term is shared out among its columns."""
+    names: dict[frozenset[str], Columns] = {}
+    for term in model.terms:
+        for columns in [term.columns] if term.readable else zip(term.columns):
+            names.setdefault(frozenset(columns), columns)
+    return list(names.values())
+
+
+class Decomposition:
+    """scores = origin + Σ parts. Scores that are probabilities are taken as their logs."""
+
+    def __init__(self, model: FittedModel, summaries: Sequence[Summary]) -> None:
+        self.model, self.names, self._summaries = model, part_names(model), summaries
+        self._places = {frozenset(columns): j for j, columns in enumerate(self.names)}
+        self._intercept = constant(model.intercept)
+        pieces = [*zip(model.terms, model.parts, strict=True)]
+        self._exact = [(term.columns, part) for term, part in pieces if term.readable]
+        self._opaque = [(term.columns, part) for term, part in pieces if not term.readable]
+        if len(model.class_rows) and not model.link.compares:
+            self._take_logs()
+
+    def _take_logs(self) -> None:
+        """The log of a sum is no sum, so all the terms become one."""
+        logs = apply("log", apply("maximum", self.model.scores, LEAST_PROBABILITY))
+        if not self.names:
+            self._intercept = logs
+            return
+        columns = tuple(dict.fromkeys(name for names in self.names for name in names))
+        self._intercept, self._exact, self._opaque = self._intercept * 0, [], [(columns, logs)]
+
+    @cached_property
+    def _sampled(self) -> list[tuple[list[int], Shapley]]:
+        summaries = {summary.column: summary for summary in self._summaries}
+
+        def sampled(columns: Columns, part: Expr) -> tuple[list[int], Shapley]:
+            places = [self._places[frozenset([name])] for name in columns]
+            return places, Shapley(part, [summaries[name] for name in columns])
+
+        return [sampled(*piece) for piece in self._opaque]
+
+    @cached_property
+    def origin(self) -> Floats:
+        start = on_values(self._intercept, 1)[0]
+        return np.asarray(sum((shapley.origin for _, shapley in self._sampled), start))
+
+    def affordable(self, steps: int) -> int:
+        """How many rows can be explained for about the cost of so many predictions."""
+        costs = (shapley.steps * max(len(places) // 25, 1) for places, shapley in self._sampled)
+        return steps // max(sum(costs), 1)
+
+    def parts(self, frame: pl.DataFrame) -> Floats:
+        """Rows × parts × outputs."""
+        values = np.zeros((frame.height, len(self.names), len(self.model.intercept)))
+        evaluate = Evaluator(frame)
+        for columns, part in self._exact:
+            values[:, self._places[frozenset(columns)]] += evaluate(part)
+        for places, shapley in self._sampled:
+            values[:, places] += shapley(frame)
+        return values
+
+    def means(self, frame: pl.DataFrame) -> Floats:
+        """Parts × outputs; 0 for no rows."""
+        shares = (self.parts(rows) / frame.height for rows in self.model.slices(frame))
+        start = np.zeros((len(self.names), len(self.model.intercept)))
+        return np.asarray(sum((share.sum(axis=0) for share in shares), start))

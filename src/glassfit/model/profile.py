@@ -1,0 +1,143 @@
+"""What a model keeps of its training rows: summaries, by which to explain and compare new rows."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from datetime import datetime
+
+import numpy as np
+import polars as pl
+
+from glassfit.expressions.evaluator import Evaluator, epoch_days
+from glassfit.expressions.text import normalized, occurrences
+from glassfit.expressions.tree import level
+from glassfit.numerics.arrays import Floats, Ints
+from glassfit.storage import stored
+
+
+@dataclass(frozen=True, eq=False)
+class Summary(ABC):
+    """One column, as the share of rows in each of a few cells. The last cell is a blank."""
+
+    column: str
+    shares: Floats
+    design_effect: float  # how many rows say as much as one would, were they not in groups or time
+
+    @abstractmethod
+    def shares_in(self, values: pl.Series) -> Floats:
+        """The same shares, for other rows."""
+
+    @abstractmethod
+    def quantiles(self, at: Floats) -> pl.Series:
+        """Values of the column; for evenly spread `at`, in about its training shares."""
+
+    def _cells_at(self, at: Floats) -> Ints:
+        ends = self.shares.cumsum()
+        return np.asarray(np.searchsorted(ends[:-1], at * ends[-1], side="right"))
+
+
+@stored("number-summary")
+@dataclass(frozen=True, eq=False)
+class NumberSummary(Summary):
+    """Numbers or dates, in cells of about equal shares."""
+
+    edges: Floats
+    centres: Floats  # each cell's mean
+    median: float  # NaN if every row was blank
+    dated: bool
+
+    def cells(self, values: pl.Series) -> Ints:
+        x = as_numbers(values)
+        return np.where(np.isnan(x), len(self.centres), np.searchsorted(self.edges, x))
+
+    def shares_in(self, values: pl.Series) -> Floats:
+        return np.bincount(self.cells(values), minlength=len(self.shares)) / len(values)
+
+    def quantiles(self, at: Floats) -> pl.Series:
+        return self.typed(np.append(self.centres, np.nan)[self._cells_at(at)])
+
+    def typed(self, x: Floats) -> pl.Series:
+        values = pl.Series(self.column, x, nan_to_null=True)
+        if not self.dated:
+            return values
+        return ((values * 86400).round().cast(pl.Int64) * 10**6).cast(pl.Datetime("us"))
+
+    @property
+    def typical(self) -> float | datetime | None:
+        return self.typed(np.array([self.median], dtype=float)).item()  # type: ignore[no-any-return]
+
+
+@stored("level-summary")
+@dataclass(frozen=True, eq=False)
+class LevelSummary(Summary):
+    """A cell for each level, the commonest first, and then one for all else."""
+
+    levels: tuple[str, ...]
+
+    def cells(self, values: pl.Series) -> Ints:
+        places = Evaluator(values.to_frame())(level(self.column, self.levels))[:, 0]
+        named = len(self.levels)
+        return np.append(np.arange(named), [named + 1, named])[places.astype(np.intp)]
+
+    def shares_in(self, values: pl.Series) -> Floats:
+        return np.bincount(self.cells(values), minlength=len(self.shares)) / len(values)
+
+    def quantiles(self, at: Floats) -> pl.Series:
+        labels = pl.Series(self.column, [*self.levels, "(other)", None], dtype=pl.String)
+        return labels[self._cells_at(at)]
+
+    @property
+    def typical(self) -> str | None:
+        return self.levels[0] if self.levels else None
+
+    def _is_consistent(self) -> bool:
+        return len(set(self.levels)) == len(self.levels)
+
+
+@stored("word-summary")
+@dataclass(frozen=True, eq=False)
+class WordSummary(Summary):
+    """A cell for each common word or option. A row may be in several."""
+
+    separator: str
+    phrases: tuple[str, ...]
+
+    def shares_in(self, values: pl.Series) -> Floats:
+        _, which = occurrences(normalized(values, self.separator), self.phrases)
+        counts = np.bincount(which, minlength=len(self.phrases))
+        return np.append(counts / len(values), values.null_count() / len(values))
+
+    def quantiles(self, at: Floats) -> pl.Series:
+        return pl.Series(self.column, [None] * len(at), dtype=pl.String)
+
+    def _is_consistent(self) -> bool:
+        return len(set(self.phrases) - {""}) == len(self.phrases) > 0
+
+
+@stored("waterfall")
+@dataclass(frozen=True, eq=False)
+class Waterfall:
+    """How one training row gets from the typical prediction to its own, on the link's scale."""
+
+    explained: int | None  # the class
+    base: float
+    labels: tuple[str, ...]  # the largest contributions, and then any others as one
+    steps: Floats
+    reason: str  # the largest, in words
+    actual: float  # the target, or its class
+
+
+@stored("profile")
+@dataclass(frozen=True, eq=False)
+class Profile:
+    rows: int  # that the summaries count; 0 if they are guesses, which nothing is compared with
+    columns: tuple[NumberSummary | LevelSummary | WordSummary, ...]  # those that the model reads
+    means: Floats  # of each of a `Decomposition`'s parts, for each output
+    mean_prediction: Floats  # for each class, or one
+    waterfalls: tuple[Waterfall, ...] = ()
+    checksum: str = ""  # these two recognise the training rows, as checks/training_rows.py says
+    sketch: tuple[int, ...] = ()
+
+
+def as_numbers(values: pl.Series) -> Floats:
+    """NaN for a blank, and a date in days since 1970."""
+    return epoch_days(values) if values.dtype.is_temporal() else values.to_numpy()

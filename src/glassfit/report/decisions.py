@@ -1,0 +1,154 @@
+"""The parts of a report that lead to a decision: whom to list first, and why each row."""
+
+import textwrap
+from typing import Any
+
+import numpy as np
+
+from glassfit.model.profile import Waterfall
+from glassfit.model.scale import LinkScale, rounded
+from glassfit.model.table_model import TableModel
+from glassfit.numerics.arrays import Floats
+from glassfit.report.charts import BLUE, GREY, INK, ORANGE, Chart, axis, bars, guide, line, points
+from glassfit.report.page import Block, Code, Heading, Prose, Row
+from glassfit.report.words import number
+
+QUOTED_SHARE = 0.1
+LABEL_WIDTH, LABEL_LINES = 26, 3
+ODDS_TICKS = (1e-12, 1e-9, 1e-6, 1e-4, 0.001, 0.01, 0.05, 0.1, 0.2, 0.35)
+
+
+def gains(fitted: TableModel) -> list[Block]:
+    task, lists = fitted.task, fitted.report.assessment.lists
+    if task.positive is None or not lists:
+        return []
+    name, top = task.classes[task.positive], min(lists, key=lambda t: abs(t.share - QUOTED_SHARE))
+    shares, recalls, lifts = np.array([(t.share, t.recall, t.lift) for t in lists]).T
+    listed, dotted = axis("rows listed, the likeliest first", tickformat=".0%"), "lines+markers"
+    gain = Chart(
+        "Gain",
+        [line([0, *shares, 1], [0, *recalls, 1], mode=dotted), guide([0, 1], [0, 1])],
+        x=listed,
+        y=axis("cases found", tickformat=".0%"),
+        note="A list in random order would follow the dashed line.",
+    )
+    lift = Chart(
+        "Lift",
+        [line([*shares, 1], [*lifts, 1], mode=dotted), guide([0, 1], [1, 1])],
+        x=listed,
+        y=axis("times a random list's cases", rangemode="tozero"),
+        note="A list of all rows has a lift of 1.",
+    )
+    told = (
+        f'Ranked by their probability of "{name}", the top {top.share:.0%} of these rows hold '
+        f"{top.recall:.0%} of the cases: {top.lift:.1f} times as many as a random list would."
+    )
+    return [Prose(told), Row([gain, lift])]
+
+
+def waterfalls(fitted: TableModel) -> list[Block]:
+    if not (fitted.profile and fitted.profile.waterfalls):
+        return []
+    scale, shown = LinkScale(fitted.task, fitted.model), fitted.profile.waterfalls
+    many = len(fitted.task.classes) > 2
+    which = (
+        "each explained for the class that it is predicted to be"
+        if many
+        else "from the low end, the middle and the high end of the predictions"
+    )
+    exact = (
+        "The parts are exact."
+        if fitted.model.readable
+        else "This model cannot be read term by term, so the parts are estimates that add up."
+    )
+    odds = " The factors on the right multiply the odds." if scale.kind == "logit" else ""
+    told = (
+        f"Three of the training rows, {which}. Each starts from a typical row, in which every "
+        "column has its average effect. Its own values then raise the prediction (orange) or lower "
+        f"it (blue).{odds} {exact}"
+    )
+    reach = np.concatenate([_levels(one) for one in shown])
+    charts = [_waterfall(scale, one, _levels(one) if many else reach) for one in shown]
+    for_any = Prose("For the reasons of any row:"), Code("glassfit predict MODEL TABLE --reasons 3")
+    return [Heading("Why a row gets its prediction"), Prose(told), *charts, *for_any]
+
+
+def _levels(shown: Waterfall) -> Floats:
+    return np.append(shown.base, shown.steps).cumsum()
+
+
+def _waterfall(scale: LinkScale, shown: Waterfall, reach: Floats) -> Chart:
+    levels, last = _levels(shown), len(shown.steps) + 1
+    start, end = (_value(scale, level) for level in levels[[0, -1]])
+    changes = [start, *map(scale.change, shown.steps.tolist()), end]
+    labels = [*map(_wrapped, ("a typical row", *shown.labels, "this row"))]
+    places, colours = np.arange(last + 1), [ORANGE if s > 0 else BLUE for s in shown.steps]
+    drops = np.column_stack([places[:-1], places[1:], np.full(last, np.nan)])
+    joints = line(levels.repeat(3), drops.ravel(), colour=GREY, line={"width": 1})
+    # A second axis holds the figures, so that no bar is too short or too near the edge for its own.
+    rows: dict[str, Any] = {"range": [last + 0.5, -0.5], "tickvals": places, "showgrid": False}
+    traces = [
+        joints,
+        bars(shown.steps, places[1:-1], colour=colours, base=levels[:-1], orientation="h"),
+        points(levels[[0, -1]], [0, last], colour=INK, marker={"size": 11}, yaxis="y2"),
+    ]
+    figures = {"overlaying": "y", "side": "right", "automargin": True, "zeroline": False}
+    lines = max(label.count("\n") + 1 for label in labels)
+    return Chart(
+        _title(scale, shown, end),
+        traces,
+        x=_axis(scale, shown, reach),
+        y=axis(ticktext=labels, **rows),
+        note=f"The largest part: {shown.reason}." if shown.reason else "",
+        height=80 + (14 + 16 * lines) * len(labels),
+        layout={"yaxis2": rows | figures | {"ticktext": changes}, "hovermode": False},
+    )
+
+
+def _wrapped(label: str) -> str:
+    return "\n".join(textwrap.wrap(label, LABEL_WIDTH, max_lines=LABEL_LINES, placeholder="…"))
+
+
+def _title(scale: LinkScale, shown: Waterfall, end: str) -> str:
+    task = scale.task
+    if shown.explained is None:
+        return f"Predicted {task.target} {end}; it was {number(shown.actual)}"
+    name, actual = task.classes[shown.explained], task.classes[int(shown.actual)]
+    predicted = f"A score of {end} for" if scale.kind == "score" else f"{end} likely to be"
+    return f'{predicted} "{name}"; it was "{actual}"'
+
+
+def _value(scale: LinkScale, level: float) -> str:
+    value = float(scale.inverse(np.array(level)))
+    if scale.kind != "logit" or not scale.task.classes:
+        return number(value)
+    return "< 0.1%" if value < 0.001 else "> 99.9%" if value > 0.999 else f"{value:.1%}"
+
+
+def _axis(scale: LinkScale, shown: Waterfall, reach: Floats) -> dict[str, Any]:
+    """Bars add up on the link's scale, and the ticks read in the prediction's own."""
+    margin = np.ptp(reach) / 12 or 1.0
+    ends, subject = [reach.min() - margin, reach.max() + margin], scale.subject(shown.explained)
+    if scale.kind not in ("log", "logit"):
+        return axis(subject, range=ends)
+    evenly = scale.inverse(np.linspace(reach.min(), reach.max(), 4))
+    if scale.kind == "log":
+        ticks = np.array([float(f"{x:.{2 if margin > 0.03 else 4}g}") for x in evenly])
+        texts, title = [rounded(tick, 4) for tick in ticks], f"{subject}, on a log scale"
+    else:
+        ticks = _round_shares(scale, ends)
+        texts, task = [f"{100 * tick:.12g}%" for tick in ticks], scale.task
+        of = f"probability of {task.classes[shown.explained or 0]}" if task.classes else task.target
+        title = f"{of}, on a log-odds scale"
+    return axis(title, range=ends, tickvals=scale.of(ticks), ticktext=texts)
+
+
+def _round_shares(scale: LinkScale, ends: list[float]) -> Floats:
+    """Those between the ends that are far enough apart to label."""
+    low = np.array(ODDS_TICKS)
+    kept, free = [], ends[0]
+    for share in np.concatenate([low, [0.5], 1 - low[:1:-1]]):
+        if free <= (place := float(scale.of(share))) <= ends[1]:
+            kept.append(share)
+            free = place + (ends[1] - ends[0]) / 6
+    return np.array(kept)
