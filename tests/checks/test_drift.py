@@ -29,7 +29,7 @@ def mixed(rng, rows, width):
 
 
 def flagged(training, new, units=None):
-    model = SimpleNamespace(terms=[SimpleNamespace(columns=training.columns)], parts=[])
+    model = SimpleNamespace(columns=training.columns, parts=[])
     return [
         s.column
         for s in summaries(model, training, units)
@@ -53,7 +53,7 @@ def model():
 def drift(model, *parts):
     watch = Drift(model._fitted)
     for part in parts:
-        frame = part.cast({"tenure": float})
+        frame = part.drop("spend").cast({"tenure": float})
         watch.add(frame, model._fitted.model.predict(frame))
     return watch.findings()
 

@@ -164,3 +164,21 @@ def test_a_profile_of_other_columns_is_refused(linear, reopened):
     profile = linear._fitted.profile
     with pytest.raises(glassfit.GlassfitError, match="do not fit together"):
         reopened(replace(linear._fitted, profile=replace(profile, columns=profile.columns[1:])))
+
+
+@pytest.mark.parametrize("link", ["log", "logit"])
+def test_an_additive_model_of_counts_or_shares_adds_up_on_its_link_s_scale(link, reopened):
+    rng = np.random.default_rng(0)
+    x, day = rng.normal(size=300), np.datetime64("2022-01-01") + rng.integers(0, 900, 300)
+    options = ["bus", "car", "tram", "boat"]
+    rides = ["; ".join(rng.choice(options, rng.integers(1, 4), False)) for _ in range(300)]
+    score = 2 * np.sin(x) + 2 * np.char.count(rides, "tram") + day.astype(int) / 500 - 40
+    y = rng.poisson(np.exp(score)) if link == "log" else expit(score + rng.normal(0, 0.2, 300))
+    data = pl.DataFrame({"x": pl.Series(x).scatter(range(9), None), "day": day, "rides": rides})
+    model = glassfit.fit(data.with_columns(y=y), "y", models="additive", task="regression", folds=2)
+    rows = explained(glassfit.Model(reopened(model._fitted)), data, reasons=3)
+    assert model.explanation["link"] == link
+    assert_allclose({"log": np.exp, "logit": expit}[link](total(rows)), rows["prediction"])
+    assert_allclose(parts(rows).drop("contribution_base").mean().row(0), 0, atol=1e-9)
+    told = pl.concat_str("^reason_.*$", ignore_nulls=True).str.contains('rides has "tram"')
+    assert rows.select(told).to_series().to_list() == ["tram" in cell for cell in rides]

@@ -100,7 +100,7 @@ def test_a_text_s_reason_names_the_words_that_weighed_most(reviews, reopened):
     texts = ["The LATE, slow and rude driver; refunds?", "great, but late", "ok", None]
     rows = glassfit.Model(reopened(reviews)).predict({"review": texts}, reasons=1)
     assert [reason.split(": odds")[0] for reason in rows["reason_1"]] == [
-        'review has "refund…", "rude" and "late"',
+        'review has "refunds", "rude" and "late"',
         'review has "great"',
         'review lacks "refund…", "rude" and "late"',
         "review is blank",

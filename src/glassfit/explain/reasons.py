@@ -6,16 +6,14 @@ from functools import cache
 import numpy as np
 import polars as pl
 
-from glassfit.diagnostics import quoted
 from glassfit.explain.contributions import Contributions, Explainer
-from glassfit.expressions.text import normalized, occurrences
-from glassfit.model.profile import WordSummary
-from glassfit.model.terms.words import Words
+from glassfit.explain.telling_words import weightiest, words_by_column
+from glassfit.model.profile import LevelSummary, WordSummary
 from glassfit.model.wording import spoken
-from glassfit.numerics.arrays import Floats, Ints
+from glassfit.numerics.arrays import Ints
 from glassfit.tables.table import Column
 
-MOST_WORDS = 3
+TYPICAL_SHARE = 0.2  # of the rows, that the commonest level needs to be called typical
 NEGLIGIBLE = 1e-12  # of the sizes of all that is added up: rounding, and no reason
 
 
@@ -23,7 +21,7 @@ class Reasons:
     def __init__(self, explainer: Explainer, features: Sequence[Column]) -> None:
         self._explainer, self._features = explainer, {column.name: column for column in features}
         self._summaries = {summary.column: summary for summary in explainer.profile.columns}
-        self._words = {t.columns: t for t in explainer.model.terms if isinstance(t, Words)}
+        self._words = words_by_column(explainer.model.terms)
 
     def columns(self, frame: pl.DataFrame, found: Contributions, count: int) -> list[pl.Series]:
         """Blank where a row has fewer reasons."""
@@ -53,7 +51,7 @@ class Reasons:
             return ["the prediction is held within its limits"] * len(rows)
         if term := self._words.get(names):
             toward = found.weights[rows] * np.sign(found.values[rows, part, None])
-            return _weightiest(term, frame[term.column][rows], toward)
+            return weightiest(term, frame[term.column][rows], toward)
         each = [self._values(frame[name][rows], compared) for name in names]
         return [" together with ".join(facts) for facts in zip(*each, strict=True)]
 
@@ -61,8 +59,11 @@ class Reasons:
         name, summary = values.name, self._summaries[values.name]
         column = self._features[name]
         typical = None if isinstance(summary, WordSummary) else summary.typical
-        beside = f" (typically {spoken(typical)})" if compared and typical is not None else ""
-        usual = " (as is typical)" if beside else ""
+        beside, usual = f" (typically {spoken(typical)})", " (as is typical)"
+        if isinstance(summary, LevelSummary) and summary.shares[0] < TYPICAL_SHARE:
+            beside, usual = f" (most often {spoken(typical)})", " (the commonest)"
+        if typical is None or not compared:
+            beside = usual = ""
         facts = {
             value: f"{name} is {spoken(value, column)}{usual if value == typical else beside}"
             for value in values.unique().to_list()
@@ -77,24 +78,3 @@ def largest(found: Contributions, count: int) -> Ints:
     finite = np.where(np.isfinite(sizes), sizes, 0)
     noise = NEGLIGIBLE * (np.abs(found.base) + finite.sum(axis=1))
     return np.where(np.take_along_axis(sizes, ranked, axis=1) > noise[:, None], ranked, -1)
-
-
-def _weightiest(term: Words, cells: pl.Series, toward: Floats) -> list[str]:
-    """The words that pushed each row the way that it went, or else the ones that it lacks."""
-    rows, which = occurrences(normalized(cells, term.separator), term.phrases)
-    held, labels = np.split(which, np.searchsorted(rows, np.arange(1, len(cells)))), term.labels
-
-    def named(places: Ints, pushes: Floats) -> str:
-        best = np.argsort(-pushes, kind="stable")[:MOST_WORDS]
-        return quoted(labels[i] for i in places[best[pushes[best] > 0]])
-
-    def fact(own: Ints, weights: Floats, blank: bool) -> str:
-        if blank:
-            return "is blank"
-        if words := named(own, term.weights[own] @ weights):
-            return f"has {words}"
-        absent = np.delete(np.arange(len(labels)), own)
-        words = named(absent, -term.shares[absent] * (term.weights[absent] @ weights))
-        return f"lacks {words}" if words else "has no telling word"
-
-    return [f"{term.column} {text}" for text in map(fact, held, toward, cells.is_null())]

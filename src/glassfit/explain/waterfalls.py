@@ -11,7 +11,7 @@ from glassfit.model.schema import Schema
 from glassfit.numerics.arrays import Array, Floats, Ints
 
 PLACES = (0.1, 0.5, 0.9)  # among the rows, in order of their predictions
-MOST_STEPS = 6
+MOST_STEPS = 7
 
 
 def waterfalls(
@@ -23,7 +23,8 @@ def waterfalls(
     found = explainer(frame, predicted[rows])
 
     def waterfall(row: int, ranked: Ints) -> Waterfall:
-        shown, others, only = ranked[:MOST_STEPS], ranked[MOST_STEPS:], np.array([row])
+        named = MOST_STEPS - (len(ranked) > MOST_STEPS)
+        shown, others, only = ranked[:named], ranked[named:], np.array([row])
         labels = [reasons.facts(frame, found, part, only, compared=False)[0] for part in shown]
         steps = found.values[row, shown]
         if len(others):

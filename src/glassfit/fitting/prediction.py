@@ -50,7 +50,8 @@ class Predictions:
             self._noticed.add(table.findings)
             frame = self.fitted.schema.inputs(table)
             predicted, *bounds = self.fitted.predict(frame, self.interval)
-            self._drift.add(frame, predicted)
+            if self.fitted.schema.count is None:  # else the model knows cases, and these are rows
+                self._drift.add(frame, predicted)
             added = self.fitted.task.added_columns(predicted, self.decision.cutoff)
             why = self._why.columns(frame, predicted) if self._why else ()
             more = [*map(pl.Series, ("lower", "upper"), bounds), *why, self._cautions.of(frame)]

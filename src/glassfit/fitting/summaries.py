@@ -22,7 +22,7 @@ def summaries(
     model: FittedModel, frame: pl.DataFrame, units: Ints | None = None
 ) -> tuple[AnySummary, ...]:
     """`units` numbers the groups or stretches of time, if the rows come in any."""
-    used = {name for term in model.terms for name in term.columns}
+    used = set(model.columns)
     texts = {node.data[0][0]: node.data[1:3] for node in _searches(model.parts, set())}
 
     def summary(values: pl.Series) -> AnySummary:

@@ -45,8 +45,8 @@ class Decomposition:
         if not self.names:
             self._intercept = logs
             return
-        columns = tuple(dict.fromkeys(name for names in self.names for name in names))
-        self._intercept, self._exact, self._opaque = self._intercept * 0, [], [(columns, logs)]
+        self._intercept, self._exact = self._intercept * 0, []
+        self._opaque = [(self.model.columns, logs)]
 
     @cached_property
     def _sampled(self) -> list[tuple[list[int], Shapley]]:

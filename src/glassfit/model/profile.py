@@ -7,9 +7,8 @@ from datetime import datetime
 import numpy as np
 import polars as pl
 
-from glassfit.expressions.evaluator import Evaluator, epoch_days
+from glassfit.expressions.evaluator import epoch_days
 from glassfit.expressions.text import normalized, occurrences
-from glassfit.expressions.tree import level
 from glassfit.numerics.arrays import Floats, Ints
 from glassfit.storage import stored
 
@@ -74,9 +73,9 @@ class LevelSummary(Summary):
     levels: tuple[str, ...]
 
     def cells(self, values: pl.Series) -> Ints:
-        places = Evaluator(values.to_frame())(level(self.column, self.levels))[:, 0]
-        named = len(self.levels)
-        return np.append(np.arange(named), [named + 1, named])[places.astype(np.intp)]
+        places = values.cast(pl.Enum(self.levels), strict=False).to_physical().to_numpy()
+        unnamed = len(self.levels) + values.is_null().to_numpy()
+        return np.where(np.isnan(places), unnamed, places).astype(np.int64)
 
     def shares_in(self, values: pl.Series) -> Floats:
         return np.bincount(self.cells(values), minlength=len(self.shares)) / len(values)

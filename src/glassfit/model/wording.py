@@ -18,8 +18,8 @@ def spoken(value: float | datetime | str | None, column: Column | None = None) -
         )
     if isinstance(value, str):
         return shortened(value)
-    # A whole number of four digits may be a year, which takes no comma.
-    number = f"{value:.0f}" if abs(value) < 1e4 and value % 1 == 0 else rounded(value, 5)
+    # A number of four digits may be a year, which takes no comma.
+    number = f"{value:.5g}" if abs(value) < 1e4 else rounded(value, 5)
     if column is None or len(column.units) != 1 or not (unit := column.units[0]):
         return number
     if unicodedata.category(unit[-1]) == "Sc":

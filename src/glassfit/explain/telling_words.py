@@ -1,0 +1,75 @@
+"""Which words of a text, or options in a cell, made its contribution what it is."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from glassfit.diagnostics import quoted
+from glassfit.expressions.text import normalized, occurrences
+from glassfit.model.terms.term import Term
+from glassfit.model.terms.words import Words
+from glassfit.numerics.arrays import Floats, Ints
+from glassfit.tables.cells import shortened
+
+MOST_WORDS = 3
+
+
+def words_by_column(terms: Iterable[Term]) -> dict[tuple[str, ...], Words]:
+    """A column's terms as one."""
+    found: dict[tuple[str, ...], Words] = {}
+    for term in terms:
+        if isinstance(term, Words):
+            earlier = found.get(term.columns)
+            found[term.columns] = _joined(earlier, term) if earlier else term
+    return found
+
+
+def _joined(a: Words, b: Words) -> Words:
+    phrases, first, place = np.unique(a.phrases + b.phrases, return_index=True, return_inverse=True)
+    weights = np.zeros((len(phrases), a.weights.shape[1]))
+    np.add.at(weights, place, np.vstack([a.weights, b.weights]))
+    shares = np.append(a.shares, b.shares)[first]
+    return replace(a, phrases=tuple(phrases.tolist()), weights=weights, shares=shares)
+
+
+def weightiest(term: Words, cells: pl.Series, toward: Floats) -> list[str]:
+    """The words that pushed each row the way that it went, or else the ones that it lacks.
+
+    `toward` has each row's weights on the outputs, under which its contribution is positive.
+    """
+    texts, labels = normalized(cells, term.separator), term.labels
+    rows, which = occurrences(texts, term.phrases)
+    held = np.split(which, np.searchsorted(rows, np.arange(1, len(cells))))
+
+    def fact(text: str, own: Ints, weights: Floats, blank: bool) -> str:
+        if blank:
+            return "is blank"
+        words = [_as_written(term.phrases[i], labels[i], text, term.separator) for i in own]
+        if named := _largest(words, term.weights[own] @ weights):
+            return f"has {named}"
+        pushes = -term.shares * (term.weights @ weights)
+        pushes[own] = 0
+        best = np.argsort(-pushes, kind="stable")[:MOST_WORDS]
+        named = _largest([labels[i] for i in best], pushes[best])
+        return f"lacks {named}" if named else "has no telling word"
+
+    return [f"{term.column} {text}" for text in map(fact, texts, held, toward, cells.is_null())]
+
+
+def _as_written(phrase: str, label: str, text: str, separator: str) -> str:
+    """The start of a word stands for the word that has it, so that the two weigh as one."""
+    if separator or not phrase.startswith(" ") or phrase.endswith(" "):
+        return label
+    start = text.index(phrase)
+    return text[start + 1 : text.index(" ", start + len(phrase))]
+
+
+def _largest(words: Sequence[str], pushes: Floats) -> str:
+    totals: dict[str, float] = defaultdict(float)
+    for word, push in zip(words, pushes.tolist(), strict=True):
+        totals[word] += push
+    ranked = sorted(totals, key=totals.__getitem__, reverse=True)[:MOST_WORDS]
+    return quoted(shortened(word) for word in ranked if totals[word] > 0)
