@@ -79,6 +79,7 @@ def assess(
     )
 
 
+@np.errstate(invalid="ignore")  # a prediction may overflow
 def _coverage(rows: Dataset, predicted: Floats, lower: Floats, upper: Floats) -> tuple[Band, ...]:
     inside, width = (lower <= rows.y) & (rows.y <= upper), upper - lower
     n_bands = np.clip(len(rows) // 25, 1, 5) if np.ptp(predicted) > 0 else 1
