@@ -185,3 +185,9 @@ def test_rows_that_repeat_by_chance_are_not_taken_for_the_training_rows():
     model = glassfit.fit(dice(0), "y", models="linear", transform="none")
     assert not found(model.evaluate(dice(1)), "training_rows")
     assert found(model.evaluate(dice(0)), "training_rows")
+
+
+def test_a_what_if_grid_is_no_drift(model):
+    grid = customers(50, 1).with_columns(fee=np.linspace(0, 100, 50), tenure=3)
+    assert drift(model, grid)
+    assert not drift(model, grid.with_columns(plan=pl.lit("yearly")))

@@ -50,9 +50,19 @@ class Drift:
             if chance(summary, profile.rows, summary.shares_in(sample[summary.column]), len(sample))
             < FALSE_ALARMS / len(self._watched)
         ]
-        if not moved:
+        if not moved or all(_is_grid(sample[summary.column]) for summary in self._watched):
             return []
         from glassfit.checks.drift_finding import drift_finding  # which most runs can do without
 
         shuffled = sample[np.argsort(self._keys)]
         return [drift_finding(self._fitted, profile, [*moved], shuffled, self._total / self._rows)]
+
+
+def _is_grid(values: pl.Series) -> bool:
+    """Held fixed, or swept evenly. Rows made so to ask "what if?" are no sample of anything."""
+    if values.has_nulls() or values.unique_counts().n_unique() > 1:
+        return False
+    if values.dtype == pl.String:
+        return values.n_unique() <= len(values) / 2
+    steps = np.diff(values.unique().sort().to_physical().to_numpy())
+    return bool(np.allclose(steps, steps[:1], rtol=1e-6, atol=0))
