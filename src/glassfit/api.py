@@ -16,7 +16,8 @@ from glassfit import storage
 from glassfit.diagnostics import Certificate, Finding, GlassfitError, suggestion, warn
 from glassfit.files import PathLike
 from glassfit.fitting.options import FitOptions
-from glassfit.model.predicting import Predictions
+from glassfit.fitting.prediction import Predictions
+from glassfit.model.decision import Decision
 from glassfit.model.table_model import TableModel
 from glassfit.parameters import count, listed
 from glassfit.storage import container, records
@@ -128,15 +129,22 @@ class Model(Reported):
         interval: float | None = None,
         *,
         threshold: float | None = None,
+        cost_false_positive: float | None = None,
+        cost_false_negative: float | None = None,
+        reasons: int | None = None,
+        contributions: bool = False,
         prefix: str = "",
         **reading: Any,
     ) -> pl.DataFrame:
         """The table's columns, then `prediction`, probabilities or bounds, and `caution`.
 
         `table` is a file, a frame, or a dict such as `{"size": 75}`. `interval=0.9` adds
-        approximate `lower` and `upper` bounds. An unseen category also gives a warning.
+        approximate `lower` and `upper` bounds. `reasons=3` words each row's three largest
+        `contributions`, and two costs set the `threshold`. An unseen category gives a warning, as
+        do drift and contributions that are only estimates.
         """
-        run = Predictions(self._fitted, interval, threshold, prefix)
+        decision = Decision(threshold, cost_false_positive, cost_false_negative)
+        run = Predictions(self._fitted, interval, decision, prefix, reasons, contributions)
         rows = reader.read_as(table, self._fitted.schema.features, _read_options(reading))
         ((_, added),) = run.of([rows])
         for finding in run.findings:
@@ -153,15 +161,22 @@ class Model(Reported):
         return run.findings
 
     def evaluate(
-        self, table: Source, *, threshold: float | None = None, **reading: Any
+        self,
+        table: Source,
+        *,
+        threshold: float | None = None,
+        cost_false_positive: float | None = None,
+        cost_false_negative: float | None = None,
+        **reading: Any,
     ) -> dict[str, Any]:
         """Scores with 95% intervals on a table that has the target, as `evaluate --json` gives."""
-        return self._evaluation(table, threshold, _read_options(reading)).result
+        decision = Decision(threshold, cost_false_positive, cost_false_negative)
+        return self._evaluation(table, decision, _read_options(reading)).result
 
-    def _evaluation(self, table: Source, threshold: float | None, reading: ReadOptions) -> Result:
+    def _evaluation(self, table: Source, decision: Decision, reading: ReadOptions) -> Result:
         from glassfit.fitting.evaluation import evaluate
 
-        return Result(evaluate(self._fitted, table, reading, threshold), "evaluation")
+        return Result(evaluate(self._fitted, table, reading, decision), "evaluation")
 
     def explain(self) -> str:
         """The columns that matter, the equation or coefficients, and the certificate."""

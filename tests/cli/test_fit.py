@@ -56,7 +56,7 @@ def test_json_has_the_documented_shape(cli, examples):
     assert result["metric"] == "rmse"
     assert result["chosen"].keys() == {"name", "params"}
     assert all(e.keys() == {"name", "params", "value", "stderr"} for e in result["leaderboard"])
-    assert result["test"].keys() == {"rows", "rmse", "mse", "mae", "r2"}
+    assert result["test"].keys() == {"rows", "rmse", "mse", "mae", "r2", "mape"}
     assert (
         result["test"]["mae"]["lower"]
         < result["test"]["mae"]["value"]

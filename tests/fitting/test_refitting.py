@@ -70,7 +70,8 @@ def test_least_squares_is_exact_on_all_usable_rows_whatever_the_weights_unit(fol
     exact = glassfit.LinearRegression().fit(terms[used], TABLE["y"].to_numpy()[used], w[used])
     assert model.result["rows"] == used.sum()
     assert model.result["chosen"]["params"] == {"degree": 2}
-    assert predictions(model)[used] == pytest.approx(exact.predict(terms[used]), abs=1e-9)
+    expected = exact.predict(terms[used])
+    assert predictions(model, TABLE.filter(used)) == pytest.approx(expected, abs=1e-9)
     assert "more showed the like" in messages(model, "blank_target")
 
 

@@ -12,7 +12,7 @@ SCRIPT = """
 import sys, glassfit
 from glassfit.cli.main import run
 for path in sys.argv[2:]:
-    glassfit.load(path).predict(sys.argv[1])
+    glassfit.load(path).predict(sys.argv[1], reasons=2, contributions=True)
 try:
     run(["predict", path, sys.argv[1], "--interval", "0.9", "--out", sys.argv[1] + ".tsv"])
 finally:

@@ -11,7 +11,7 @@ import polars as pl
 from glassfit.diagnostics import Finding
 from glassfit.fitting.roles import Labelled, Roles, labelled
 from glassfit.fitting.target import MOST_CLASSES
-from glassfit.model.predicting import Noticed
+from glassfit.model.noticed import Noticed
 from glassfit.model.schema import Schema
 from glassfit.numerics.arrays import Ints
 from glassfit.numerics.spool import spooled

@@ -16,6 +16,7 @@ from glassfit.diagnostics import Finding, GlassfitError, collect_warnings, quote
 from glassfit.fitting.intervals import learn_intervals
 from glassfit.fitting.options import FitOptions
 from glassfit.fitting.planning import plan_for
+from glassfit.fitting.profiling import profile_of
 from glassfit.fitting.refitting import fit_everything
 from glassfit.fitting.reporting import fit_report
 from glassfit.fitting.roles import Roles
@@ -72,13 +73,14 @@ def fit_table(source: Source, options: FitOptions, reading: ReadOptions) -> Tabl
                     command=options.command(source, reading),
                     findings=found + unread + remarks,
                 )
+                profile = profile_of(schema, final, dataset)
             rows, predictions, _ = done.out_of_fold
             intervals = learn_intervals(dataset.take(rows), predictions, final.variables)
     if options.out_of_fold is not None:
         typed = read_parts(source, schema.features, reading) if is_large(source) else parts
         added = _out_of_fold_columns(table, schema, done.out_of_fold)
         writer.write(_beside(typed, added, positions[rows]), options.out_of_fold)
-    return TableModel(schema, final, intervals, report)
+    return TableModel(schema, final, intervals, report, profile)
 
 
 def _metric(dataset: Dataset, asked: str | None, models: Sequence[str]) -> Metric:

@@ -3,7 +3,7 @@
 from pathlib import PurePath
 
 from glassfit.model.table_model import TableModel
-from glassfit.report import figures, records, sections, words
+from glassfit.report import decisions, figures, records, sections, words
 from glassfit.report.page import (
     Block,
     Code,
@@ -37,8 +37,10 @@ def page(fitted: TableModel) -> Page:
         *_choice(fitted),
         Heading("How it does on unseen rows"),
         *_assessment(fitted),
+        *decisions.gains(fitted),
         Heading("What matters"),
         *_effects(fitted),
+        *decisions.waterfalls(fitted),
         Heading("The model"),
         *map(_folded, sections.model(fitted)),
         Heading("How each column was read"),

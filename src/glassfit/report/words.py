@@ -19,11 +19,11 @@ def number(value: float, digits: int = 4) -> str:
 
 
 def label(metric: str) -> str:
-    return METRICS[metric].label if metric in METRICS else metric
+    return METRICS[metric].label if metric in METRICS else {"mape": "MAPE"}.get(metric, metric)
 
 
 def figure(metric: str, value: float, digits: int = 4) -> str:
-    if metric in ("accuracy", "precision", "recall") and math.isfinite(value):
+    if metric in ("accuracy", "precision", "recall", "mape") and math.isfinite(value):
         return f"{value:.1%}"
     if metric in ("log_loss", "auc", "r2") and abs(value) < 100:
         return f"{value:.4f}"
