@@ -64,3 +64,20 @@ class CurveCertificate(Certificate):
     """`offset` is the share of the residuals' norm that one more Gauss–Newton step could remove."""
 
     offset: float
+
+
+@stored("gap-certificate")
+@dataclass(frozen=True)
+class GapCertificate(Certificate):
+    """No coefficients lower the objective by more than `gap`, and `nonzero` of these are not 0."""
+
+    gap: float
+    nonzero: int
+
+
+@stored("glm-certificate")
+@dataclass(frozen=True)
+class GlmCertificate(Certificate):
+    """`gradient_norm` is that of the mean loss and penalty, free of the units of X and of y."""
+
+    gradient_norm: float

@@ -82,7 +82,7 @@ class Certificate:
 _collected: ContextVar[list[str] | None] = ContextVar("collected warnings", default=None)
 
 
-def warn(message: str) -> None:
+def warn(message: str, category: type[GlassfitWarning] = GlassfitWarning) -> None:
     """Issue a `GlassfitWarning`, blamed on the first caller outside this package."""
     if (collected := _collected.get()) is not None:
         collected.append(message)
@@ -90,7 +90,7 @@ def warn(message: str) -> None:
     level, frame = 1, currentframe()
     while frame and frame.f_globals.get("__name__", "").startswith("glassfit."):
         level, frame = level + 1, frame.f_back
-    warnings.warn(message, GlassfitWarning, stacklevel=level)
+    warnings.warn(message, category, stacklevel=level)
 
 
 @contextmanager

@@ -104,9 +104,11 @@ class Design:
 
     def coordinates(self, coef: Floats, intercept: Floats) -> Floats:
         """The inverse of `coefficients`."""
-        basis = np.diag(self.basis) if self.basis.ndim == 1 else self.basis
-        size = np.abs(basis).max(axis=1, keepdims=True, initial=1e-300)
-        slopes = np.linalg.lstsq(basis / size, coef.T / size, rcond=1e-15)[0].T
+        if self.basis.ndim == 1:
+            slopes = np.divide(coef, self.basis, out=np.zeros(coef.shape), where=self.basis != 0)
+        else:
+            size = np.abs(self.basis).max(axis=1, keepdims=True, initial=1e-300)
+            slopes = np.linalg.lstsq(self.basis / size, coef.T / size, rcond=1e-15)[0].T
         level = intercept + coef @ self.centre
         return np.column_stack([slopes, level]) if self.intercept else slopes
 
@@ -134,3 +136,10 @@ def gathered(rows: Rows) -> Block:
     """All the rows as one block: only for rows that are in memory already."""
     X, y, w, _ = zip(*rows.reduce(lambda block: [block]), strict=True)
     return Block(np.vstack(X), np.concatenate(y), None if w[0] is None else np.concatenate(w))
+
+
+def in_memory(rows: Rows, purpose: str) -> Block:
+    """The rows as they were given, sparse or dense, for a method that must index them."""
+    if not isinstance(rows, ArrayRows):
+        raise GlassfitError(f"{purpose} needs the rows in memory. Give an array, or a sample.")
+    return gathered(rows) if rows.steps else rows.data
