@@ -15,10 +15,13 @@ if TYPE_CHECKING:
     from glassfit.linear.curves.polynomial import PolynomialRegression
     from glassfit.linear.curves.spline import SplineRegression
     from glassfit.linear.glm.logistic import LogisticRegression
+    from glassfit.linear.glm.tweedie import GammaRegressor, PoissonRegressor, TweedieRegressor
     from glassfit.linear.least_squares.ordinary import LinearRegression
     from glassfit.linear.least_squares.ridge import Ridge
     from glassfit.linear.least_squares.ridge_cv import RidgeCV
     from glassfit.linear.perceptron.estimator import Perceptron
+    from glassfit.linear.sparse.lasso import ElasticNet, Lasso
+    from glassfit.linear.sparse.lasso_cv import ElasticNetCV, LassoCV
     from glassfit.neighbors.knn import KNeighborsClassifier, KNeighborsRegressor
     from glassfit.neural.convnet import ConvNetClassifier
     from glassfit.neural.mlp import MLPClassifier, MLPRegressor
@@ -29,23 +32,30 @@ __all__ = [
     "Certificate",
     "ConvNetClassifier",
     "CurveRegression",
+    "ElasticNet",
+    "ElasticNetCV",
     "Finding",
+    "GammaRegressor",
     "GlassfitError",
     "GlassfitWarning",
     "KMeans",
     "KNeighborsClassifier",
     "KNeighborsRegressor",
     "KernelDensity",
+    "Lasso",
+    "LassoCV",
     "LinearRegression",
     "LogisticRegression",
     "MLPClassifier",
     "MLPRegressor",
     "Model",
     "Perceptron",
+    "PoissonRegressor",
     "PolynomialRegression",
     "Ridge",
     "RidgeCV",
     "SplineRegression",
+    "TweedieRegressor",
     "cluster",
     "density",
     "fit",
@@ -66,6 +76,9 @@ _HOMES = {
     "linear.least_squares.ridge": ["Ridge"],
     "linear.least_squares.ridge_cv": ["RidgeCV"],
     "linear.curves.spline": ["SplineRegression"],
+    "linear.glm.tweedie": ["GammaRegressor", "PoissonRegressor", "TweedieRegressor"],
+    "linear.sparse.lasso": ["ElasticNet", "Lasso"],
+    "linear.sparse.lasso_cv": ["ElasticNetCV", "LassoCV"],
     "neighbors.knn": ["KNeighborsClassifier", "KNeighborsRegressor"],
     "neural.convnet": ["ConvNetClassifier"],
     "neural.mlp": ["MLPClassifier", "MLPRegressor"],

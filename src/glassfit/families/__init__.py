@@ -12,6 +12,7 @@ FAMILIES = {
     "baseline": "baseline.Baseline",
     "recent": "baseline.Recent",
     "linear": "linear.Linear",
+    "lasso": "lasso.Lassos",
     "perceptron": "perceptron.Perceptrons",
     "polynomial": "linear.Polynomials",
     "spline": "linear.Splines",
