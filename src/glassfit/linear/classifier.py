@@ -3,11 +3,13 @@
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
+from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted
 
 from glassfit.diagnostics import GlassfitError, quoted
 from glassfit.numerics.arrays import Array, Floats, Ints
@@ -101,13 +103,27 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
     @over_partitions
     def decision_function(self, X: Any) -> Floats:
         """Each class's score, or for two classes the second's lead over the first."""
-        scores: Floats = query_rows(self, X) @ self.coef_.T + self.intercept_
+        scores: Floats = query_rows(self, X) @ self._dense_coef().T + self.intercept_
         return scores[:, 0] if len(self.classes_) == 2 else scores
 
     @over_partitions
     def predict(self, X: Any) -> Array:
         codes = self._choose(self.decision_function(X))
         return self.classes_[codes]
+
+    def sparsify(self) -> Self:
+        """Hold `coef_` as a sparse matrix. Call `densify` before saving."""
+        self.coef_ = sparse.csr_matrix(self._dense_coef())
+        return self
+
+    def densify(self) -> Self:
+        self.coef_ = self._dense_coef()
+        return self
+
+    def _dense_coef(self) -> Floats:
+        check_is_fitted(self)
+        coef: Any = self.coef_
+        return np.asarray(coef.toarray() if sparse.issparse(coef) else coef)
 
     def _choose(self, scores: Floats) -> Ints:
         return np.asarray(scores > 0 if scores.ndim == 1 else scores.argmax(axis=1), np.int64)

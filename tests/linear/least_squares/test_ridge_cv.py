@@ -4,7 +4,7 @@ from sklearn import linear_model
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from glassfit import GlassfitError, GlassfitWarning, Ridge, RidgeCV
-from glassfit.linear.least_squares.ridge_cv import leave_one_out_errors
+from glassfit.linear.least_squares.leave_one_out import leave_one_out_errors
 from glassfit.linear.least_squares.solver import Problem
 from glassfit.numerics.blocks import ArrayRows
 
@@ -21,16 +21,10 @@ DESIGNS = {
 
 def errors(X, y, w, alphas, centred=True):
     least = Problem.of(ArrayRows.of(X, y, w), alphas.min(), centred=centred)
-    return leave_one_out_errors(least, alphas)
+    return leave_one_out_errors(least, alphas).mean(axis=0)
 
 
-def repeated_rows(estimator):
-    why = "A row that is left out leaves its repeats in, so another penalty is chosen."
-    names = [f"check_sample_weight_equivalence_on_{kind}_data" for kind in ("dense", "sparse")]
-    return dict.fromkeys(names if len(estimator.alphas) > 1 else [], why)
-
-
-@parametrize_with_checks([RidgeCV(), RidgeCV((1.0,))], expected_failed_checks=repeated_rows)
+@parametrize_with_checks([RidgeCV(), RidgeCV((1.0,))])
 def test_estimator_checks(estimator, check):
     check(estimator)
 

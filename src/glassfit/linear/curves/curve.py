@@ -22,6 +22,7 @@ from glassfit.numerics.arrays import Floats
 from glassfit.numerics.blocks import Block
 from glassfit.numerics.curve_shapes import FORMS, Curve
 from glassfit.numerics.inputs import feature_names, query_rows, training_rows
+from glassfit.optimize.convergence import ConvergenceWarning
 from glassfit.parameters import among, count
 from glassfit.storage import stored
 
@@ -119,7 +120,10 @@ class CurveRegression(RegressorMixin, BaseEstimator):
         if self.trace:
             self.trace_ = [step.curve for step in path]
         if not self.certificate_.proved:
-            warn(f"{self.certificate_.claim} It still predicts, but another form may suit better.")
+            warn(
+                f"{self.certificate_.claim} It still predicts, but another form may suit better.",
+                ConvergenceWarning,
+            )
         return self
 
     def _x(self, X: Any) -> Floats:

@@ -1,9 +1,10 @@
 """Logistic regression: P(class k | x) ∝ exp(b_k + β_k·x), by maximum likelihood.
 
-    minimise  Σ w·(−log P(y | x))  +  ‖β‖² / 2C
+    minimise  Σ w·(−log P(y | x))  +  (ρ·‖β‖₁ + (1 − ρ)·‖β‖² / 2) / C
 
 The default, C = ∞, is no penalty. logistic_loss.py has the gradient and Hessian, logistic_solver.py
 the methods, and logistic_certificate.py the proof that there is an optimum and the fit is at it.
+With ρ = `l1_ratio` above 0 the objective has corners, and logistic_l1.py takes over.
 """
 
 import math
@@ -19,6 +20,7 @@ from glassfit.linear.classifier import Classes, ClassWeight, LinearClassifier
 from glassfit.linear.design import Design
 from glassfit.linear.glm.logistic_certificate import certify
 from glassfit.linear.glm.logistic_inference import Likelihood, LogisticInfluence, Uncertainty
+from glassfit.linear.glm.logistic_l1 import fit_sparse, log_loss
 from glassfit.linear.glm.logistic_loss import Objective, reported
 from glassfit.linear.glm.logistic_solver import minimise, null_model
 from glassfit.linear.summary import PENALISED, Summary
@@ -26,10 +28,13 @@ from glassfit.numerics.arrays import Floats
 from glassfit.numerics.blocks import Rows
 from glassfit.numerics.inputs import feature_names, over_partitions, same_length, training_rows
 from glassfit.numerics.threads import one_blas_thread
-from glassfit.parameters import COUNT, NOT_NEGATIVE, among, check_parameters, number
+from glassfit.optimize.convergence import ConvergenceWarning
+from glassfit.parameters import COUNT, FRACTION, NONE, NOT_NEGATIVE, among, check_parameters, number
 from glassfit.storage import stored
 
 SOLVERS = ("auto", "newton-cholesky", "lbfgs", "gd")
+OTHER_SOLVERS = ("liblinear", "newton-cg", "sag", "saga")  # scikit-learn's, which mean "auto"
+PENALTIES = ("auto", "l1", "l2", "elasticnet", None, "deprecated")  # the last means "auto"
 MOST_HESSIAN_WEIGHTS = 4096  # past this, standard errors and the proof of an optimum are not tried
 
 
@@ -50,19 +55,23 @@ class LogisticRegression(LinearClassifier):
 
     Parameters
     ----------
-    C : the inverse of the penalty on ‖coef_‖²/2
+    C : the inverse of the penalty. If one is asked for by `l1_ratio` or `penalty`, inf means 1.
+    alpha : in place of `C`, the penalty for each unit of weight: 1 / (C · rows)
+    l1_ratio : the share of the penalty that is on ‖coef_‖₁; the rest is on ‖coef_‖²/2
+    penalty : "l1" or "l2" in place of `l1_ratio`, "elasticnet" beside it, or None for no penalty
     fit_intercept : bool, default True
     class_weight : None, "balanced", or a dict from each class to the factor on its rows
-    solver : "auto", "newton-cholesky", "lbfgs" or "gd"
-    tol, max_iter : the norm of the gradient at which to stop, and the most steps
-    random_state : accepted from scikit-learn, and changes nothing
+    solver : "auto", "newton-cholesky", "lbfgs" or "gd". scikit-learn's others mean "auto".
+    tol, max_iter : the gradient's norm, or under L1 the duality gap, to reach; and the most steps
+    warm_start : whether `fit` starts from the last coefficients
+    random_state, dual, intercept_scaling, verbose, n_jobs : accepted from scikit-learn
     trace : whether `trace_` keeps the `coef`, `intercept` and `loss` of each step
 
     Attributes
     ----------
     classes_, n_iter_ : the sorted labels, and an array of one item: the number of steps
     coef_, intercept_ : a row for each class, or for two classes one row, for the second
-    certificate_ : LogisticCertificate
+    certificate_ : LogisticCertificate, or under L1 GapCertificate
 
     Examples
     --------
@@ -80,47 +89,120 @@ class LogisticRegression(LinearClassifier):
     max_iter: int = 10_000
     random_state: Any = None
     trace: bool = False
+    l1_ratio: float | None = 0.0
+    penalty: str | None = "auto"
+    alpha: float | None = None
+    warm_start: bool = False
+    dual: bool = False
+    intercept_scaling: float = 1
+    verbose: int = 0
+    n_jobs: int | None = None
 
     _stored_as: ClassVar = {"likelihood": "_likelihood"}
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
-        C = number(lambda C: C > 0, "above 0, or inf for no penalty")
-        check_parameters(self, C=C, solver=among(SOLVERS), tol=NOT_NEGATIVE, max_iter=COUNT)
+        self._check_parameters()
         # The objective's first pass finds NaN for free, where validation would read X once more.
         rows = training_rows(self, X, y, sample_weight, ensure_all_finite=False)
+        self.__dict__.pop("trace_", None)
         with one_blas_thread():
             classes = Classes.of(rows, self.class_weight)
-            rows, design, objective = self._pose(rows, classes)
-            null = null_model(objective, self.fit_intercept)
-            point, steps, trace = minimise(
-                objective, null, self.solver, self.tol, self.max_iter, self.trace
+            sparse = self._l1_ratio() > 0 and math.isfinite(self._C(classes.totals))
+            (self._fit_sparse if sparse else self._fit_smooth)(rows, classes)
+        return self
+
+    def _check_parameters(self) -> None:
+        check_parameters(
+            self,
+            C=number(lambda C: C > 0, "above 0, or inf for no penalty"),
+            alpha=NONE | NOT_NEGATIVE,
+            l1_ratio=NONE | FRACTION,
+            penalty=among(PENALTIES),
+            solver=among(SOLVERS + OTHER_SOLVERS),
+            tol=NOT_NEGATIVE,
+            max_iter=COUNT,
+        )
+        if self.alpha is not None and math.isfinite(self.C):
+            raise GlassfitError("C and alpha both set the size of the penalty. Give only one.")
+        if self.penalty == "elasticnet" and self.l1_ratio is None:
+            raise GlassfitError('penalty="elasticnet" needs an l1_ratio from 0 to 1.')
+        if self.solver == "liblinear" and self.intercept_scaling != 1:
+            raise GlassfitError(
+                "The intercept is never penalised, so leave intercept_scaling at 1."
             )
-            if math.isinf(self.C) and point.hessian is None and null.size <= MOST_HESSIAN_WEIGHTS:
-                point = objective(point.x, hessian=True)
-            names = feature_names(self)
-            certificate, remedy = certify(rows, names, design.intercept, objective, point, self.tol)
-            inferable = certificate.proved and math.isinf(self.C)
-            self._likelihood = Likelihood.at(design, objective, point, inferable)
+        if self._l1_ratio() and (self.trace or self.solver == "gd"):
+            raise GlassfitError('An L1 penalty has no gradient: use neither trace nor solver="gd".')
+        if self.penalty is None and (self.alpha or math.isfinite(self.C)):
+            warn("penalty=None overrides C and alpha. Give only one.")
+        if self.l1_ratio and self.l1_ratio != self._l1_ratio():
+            warn(f"penalty={self.penalty!r} overrides l1_ratio={self.l1_ratio}. Give only one.")
+
+    def _l1_ratio(self) -> float:
+        return {"l1": 1.0, "l2": 0.0, None: 0.0}.get(self.penalty, self.l1_ratio or 0.0)
+
+    def _C(self, totals: Floats) -> float:
+        """The C that the parameters amount to, for classes of these weights."""
+        if self.penalty is None or self.alpha == 0:
+            return math.inf
+        if self.alpha is not None:
+            return 1 / (self.alpha * float(totals.sum()))
+        asked = self.penalty in ("l1", "l2", "elasticnet") or self.l1_ratio
+        return 1.0 if asked and math.isinf(self.C) else self.C
+
+    def _resumes(self, classes: Classes) -> bool:
+        same = np.array_equal(getattr(self, "classes_", []), classes.labels)
+        return bool(self.warm_start and same and self.coef_.shape[1] == self.n_features_in_)
+
+    def _fit_sparse(self, rows: Rows, classes: Classes) -> None:
+        loss, totals = log_loss(rows, classes, bool(self.fit_intercept)), classes.totals
+        penalty = loss.penalty(1 / (self._C(totals) * totals.sum()), self._l1_ratio())
+        warm = self._resumes(classes)
+        start = loss.coordinates(self._dense_coef(), self.intercept_) if warm else loss.null_model()
+        fit = fit_sparse(loss, start, penalty, totals, self.tol, self.max_iter)
+        self.classes_, self.coef_, self.intercept_ = classes.labels, fit.coef, fit.intercept
+        self.n_iter_, self._likelihood = np.array([fit.rounds]), fit.likelihood
+        self.certificate_: Any = fit.certificate
+        if not fit.certificate.proved:
+            warn(f"{fit.certificate.claim} Raise max_iter or tol.", ConvergenceWarning)
+
+    def _fit_smooth(self, rows: Rows, classes: Classes) -> None:
+        rows, design, objective = self._pose(rows, classes)
+        start, plain = self._start(design, objective, classes), math.isinf(self._C(classes.totals))
+        solver = self.solver if self.solver in SOLVERS else "auto"
+        point, steps, trace = minimise(
+            objective, start, solver, self.tol, self.max_iter, self.trace
+        )
+        if plain and point.hessian is None and start.size <= MOST_HESSIAN_WEIGHTS:
+            point = objective(point.x, hessian=True)
+        names = feature_names(self)
+        certificate, remedy = certify(rows, names, design.intercept, objective, point, self.tol)
+        self._likelihood = Likelihood.at(design, objective, point, certificate.proved and plain)
         self.classes_, self.certificate_ = classes.labels, certificate
         self.coef_, self.intercept_ = design.coefficients(reported(point.x))
         self.n_iter_ = np.array([steps])
-        self.__dict__.pop("trace_", None)
         if self.trace:
             coef, intercept = design.coefficients(np.array([reported(x) for x, _ in trace]))
             self.trace_ = LogisticTrace(coef, intercept, np.array([loss for _, loss in trace]))
         if not certificate.proved:
-            warn(f"{certificate.claim} {remedy}")
-        if math.isinf(self.C) and (loose := [names[j - 1] for j in design.undetermined if j]):
+            warn(f"{certificate.claim} {remedy}", ConvergenceWarning)
+        if plain and (loose := [names[j - 1] for j in design.undetermined if j]):
             warn(
                 f"Constant or dependent columns leave the coefficients of {quoted(loose)} "
                 "undetermined, so the smallest that fit are given. Drop a column, or set C."
             )
-        return self
+
+    def _start(self, design: Design, objective: Objective, classes: Classes) -> Floats:
+        null = null_model(objective, self.fit_intercept)
+        if not self._resumes(classes):
+            return null
+        contrasts = self._contrasts()
+        last = design.coordinates(contrasts[:, 1:], contrasts[:, 0])
+        return min(last, null, key=lambda theta: objective(theta).value)
 
     def _pose(self, rows: Rows, classes: Classes) -> tuple[Rows, Design, Objective]:
-        rows = rows.map(classes.encode)
-        design = Design.of(rows, 1 / self.C, bool(self.fit_intercept))
-        ridge = design.ridge(1 / (self.C * classes.totals.sum()))
+        rows, C = rows.map(classes.encode), self._C(classes.totals)
+        design = Design.of(rows, 1 / C, bool(self.fit_intercept))
+        ridge = design.ridge(1 / (C * classes.totals.sum()))
         return rows, design, Objective(design.rows(rows), classes.totals, ridge)
 
     @over_partitions
@@ -148,7 +230,8 @@ class LogisticRegression(LinearClassifier):
         check_is_fitted(self)
         among(["nonrobust", "HC0", "HC3"]).check("cov_type", cov_type)
         stderr, first = self._likelihood.stderr, int(not self.fit_intercept)
-        notes = [self.certificate_.claim, *[PENALISED] * math.isfinite(self.C)]
+        penalised = math.isfinite(self._C(self._likelihood.totals))
+        notes = [self.certificate_.claim, *[PENALISED] * penalised]
         if stderr is not None and self.class_weight is not None:
             notes.append("Class weights distort the likelihood, and all that follows from it.")
         if stderr is not None and cov_type != "nonrobust":
@@ -172,13 +255,14 @@ class LogisticRegression(LinearClassifier):
         """Leverage and Cook's distance of the training rows."""
         check_is_fitted(self)
         if self._likelihood.stderr is None:
-            why = f"C is {self.C}." if math.isfinite(self.C) else self.certificate_.claim
+            C = self._C(self._likelihood.totals)
+            why = f"C is {C}." if math.isfinite(C) else self.certificate_.claim
             raise GlassfitError(f"Influence needs an unpenalised fit at its optimum. {why}")
         return self._revisit(X, y, sample_weight).influence()
 
     def _contrasts(self) -> Floats:
         """Each later class's intercept and coefficients against the first class."""
-        both = np.column_stack([self.intercept_, self.coef_])
+        both = np.column_stack([self.intercept_, self._dense_coef()])
         return both if len(both) == 1 else both[1:] - both[0]
 
     def _revisit(self, X: Any, y: Any, sample_weight: Any) -> Uncertainty:

@@ -1,6 +1,7 @@
 """The estimator that linear, ridge, polynomial and spline regression share: they differ in φ(x)."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Any, ClassVar, Self
 
@@ -8,11 +9,12 @@ import numpy as np
 from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
-from glassfit.diagnostics import GlassfitError, warn
+from glassfit.diagnostics import Certificate, GlassfitError, GlassfitWarning, counted, warn
 from glassfit.linear.least_squares import inference
 from glassfit.linear.least_squares.certificate import certify
 from glassfit.linear.least_squares.inference import Influence, Noise
 from glassfit.linear.least_squares.inverse import factor, row_norms
+from glassfit.linear.least_squares.positive import solve_positive
 from glassfit.linear.least_squares.solver import Problem, Solution
 from glassfit.linear.summary import PENALISED, Summary
 from glassfit.numerics.arrays import Floats, Mask
@@ -25,6 +27,7 @@ from glassfit.numerics.inputs import (
     same_length,
     training_rows,
 )
+from glassfit.optimize.convergence import ConvergenceWarning
 from glassfit.parameters import among, count
 
 
@@ -34,9 +37,14 @@ class LeastSquares(MultiOutputMixin, RegressorMixin, BaseEstimator):
     fit_intercept: bool
     n_features_in_: int
     _stored_as: ClassVar = {"noise": "_noise", "remainder": "_remainder", "weights": "_weights"}
+    _flattens_one_target = False  # whether y of one column gives `coef_` of one dimension
 
-    def _alpha(self) -> float:
+    def _alpha(self) -> Floats | float:
+        """The penalty, or one for each target."""
         return 0.0
+
+    def _positive(self) -> bool:
+        return False
 
     def _learn(self, rows: Rows) -> None:
         """Check the parameters, and learn the basis."""
@@ -50,9 +58,11 @@ class LeastSquares(MultiOutputMixin, RegressorMixin, BaseEstimator):
         return feature_names(self)
 
     def _problem(self, rows: Rows) -> Problem:
-        return Problem.of(rows, self._alpha(), centred=bool(self.fit_intercept))
+        return Problem.of(rows, float(np.min(self._alpha())), centred=bool(self.fit_intercept))
 
     def _solve(self, problem: Problem) -> Solution:
+        if np.ndim(alphas := self._alpha()):
+            return problem.solve_each(np.asarray(alphas), self._reported)
         return problem.solve(self._reported)
 
     def _reported(self, theta: Doubles) -> Doubles:
@@ -81,10 +91,20 @@ class LeastSquares(MultiOutputMixin, RegressorMixin, BaseEstimator):
         rows = training_rows(self, X, y, sample_weight, **checks)
         self._learn(rows)
         problem = self._problem(rows)
-        solution = self._solve(problem)
-        self._keep(problem, solution)
+        if np.size(self._alpha()) not in (1, problem.scatter.n_targets):
+            raise GlassfitError(
+                f"alpha has {np.size(self._alpha())} penalties, but y has "
+                f"{counted(problem.scatter.n_targets, 'target')}. Give one, or one for each."
+            )
+        if self._positive():
+            solution, certificate = solve_positive(problem, self._alpha())
+            self._keep(problem, solution)
+            self.certificate_: Certificate = certificate
+        else:
+            self._keep(problem, self._solve(problem))
         if not self.certificate_.proved:
-            warn(f"{self.certificate_.claim} {self._remedy()}")
+            category = GlassfitWarning if len(self.dependent_) else ConvergenceWarning
+            warn(f"{self.certificate_.claim} {self._remedy()}", category)
         return self
 
     def _keep(self, problem: Problem, solution: Solution) -> None:
@@ -95,12 +115,17 @@ class LeastSquares(MultiOutputMixin, RegressorMixin, BaseEstimator):
         values, self.certificate_ = certify(problem, solution, values, sizes, dependent)
         self.rank_, self.n_iter_ = problem.inverse.rank, solution.passes
         self._noise = Noise.of(scatter, problem.inverse.root, solution.rss, problem.alpha)
+        if self._positive() or np.ndim(self._alpha()):  # no one hat matrix gives these fits
+            unknown = np.full_like(self._noise.root, np.nan)
+            self._noise = replace(self._noise, root=unknown, parameters=np.nan)
         spread = row_norms(self._reported(Doubles.of(factor(scatter, self._noise.root))).hi)
         stderr = np.outer(np.where(undetermined, np.nan, spread), self._noise.sigma)
         if scatter.flat_target:
             values, stderr = values[:, 0], stderr[:, 0]
         self.intercept_, self.coef_ = values[0], values[1:].T.copy()
         self.intercept_stderr_, self.stderr_ = stderr[0], stderr[1:].T.copy()
+        if self._flattens_one_target and scatter.n_targets == 1:
+            self.coef_, self.stderr_ = self.coef_.ravel(), self.stderr_.ravel()
         # Far from 0, b + x·β cancels, so predictions start from the exact value at the mean row.
         level = (solution.theta * np.append(1, self._noise.origin)[:, None]).sum()
         self._remainder = (level - self._level(self._theta())).hi
@@ -129,8 +154,14 @@ class LeastSquares(MultiOutputMixin, RegressorMixin, BaseEstimator):
 
     def predict_interval(self, X: Any, level: float = 0.95) -> tuple[Floats, Floats]:
         """Lower and upper limits that hold a new row's target with probability `level`."""
+        self._require_hat("An interval")
         middle, half = self.predict(X), self._half_width(X, level=level)
         return middle - half, middle + half
+
+    def _require_hat(self, purpose: str) -> None:
+        check_is_fitted(self)
+        if np.isnan(self._noise.parameters):
+            raise GlassfitError(f"{purpose} needs a fit with one alpha, and with positive=False.")
 
     @over_partitions
     def _half_width(self, X: Any, *, level: float) -> Floats:
@@ -147,9 +178,9 @@ class LeastSquares(MultiOutputMixin, RegressorMixin, BaseEstimator):
         target: int = 0,
     ) -> Summary:
         """The coefficient table. `cov_type="HC3"` needs the training rows again."""
-        check_is_fitted(self)
+        self._require_hat("A summary")
         among(["nonrobust", "HC3"]).check("cov_type", cov_type)
-        noise, penalised, robust = self._noise, self._alpha() > 0, cov_type == "HC3"
+        noise, penalised, robust = self._noise, bool(self._alpha() > 0), cov_type == "HC3"
         count(0, len(noise.rss) - 1).check("target", target)
         stderr = _stacked(self.intercept_stderr_, self.stderr_)[:, target]
         notes = [self.certificate_.claim, *[PENALISED] * penalised]
@@ -173,6 +204,7 @@ class LeastSquares(MultiOutputMixin, RegressorMixin, BaseEstimator):
 
     def influence(self, X: Any, y: Any, sample_weight: Any = None) -> Influence:
         """Leverage, Cook's distance and exact leave-one-out residuals of the training rows."""
+        self._require_hat("Influence")
         problem, residuals = self._revisit(X, y, sample_weight)
         hat = Noise.of(problem.scatter, problem.inverse.root, self._noise.rss)
         leverage, *rest = inference.influence(residuals, hat, self._noise)
@@ -195,13 +227,15 @@ class LeastSquares(MultiOutputMixin, RegressorMixin, BaseEstimator):
         return block._replace(y=block.y.reshape(len(block.X), -1) - self._fitted(block.X))
 
     def _is_consistent(self) -> bool:
-        noise, targets = self._noise, self.coef_.shape[:-1]
+        noise, targets = self._noise, np.shape(self.intercept_)
+        flattened = self._flattens_one_target and targets == (1,) and self.coef_.ndim == 1
         width, columns = noise.root.shape
         wide = noise.count - 1 <= columns < width == self.rank_  # see `Inverse._wide`
         return (
             self._terms(np.empty((0, self.n_features_in_))).shape[1] == width
             and self.stderr_.shape == self.coef_.shape
-            and np.shape(self.intercept_) == np.shape(self.intercept_stderr_) == targets
+            and np.shape(self.intercept_stderr_) == targets
+            and (flattened or self.coef_.shape[:-1] == targets)
             and self._theta().shape == (1 + width, len(noise.rss))
             and self._remainder.shape == noise.rss.shape == (targets or (1,))
             and (columns == self.rank_ or wide)

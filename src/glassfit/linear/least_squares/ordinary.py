@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from glassfit.diagnostics import collect_warnings
+from glassfit.diagnostics import GlassfitError, collect_warnings
 from glassfit.linear.least_squares.base import LeastSquares
 from glassfit.linear.least_squares.solver import Problem, Solution
 from glassfit.numerics.arrays import Floats
@@ -18,7 +18,7 @@ from glassfit.parameters import COUNT, NONE, NOT_NEGATIVE, among, check_paramete
 from glassfit.storage import stored
 
 # scikit-learn's solvers for Ridge all aim at the solution that "auto" finds.
-SOLVERS = ["auto", "gd", "cholesky", "svd", "lsqr", "sparse_cg", "sag", "saga"]
+SOLVERS = ["auto", "gd", "cholesky", "svd", "lsqr", "sparse_cg", "sag", "saga", "lbfgs"]
 
 
 @stored("least-squares-trace")
@@ -61,7 +61,7 @@ class LinearRegression(LeastSquares):
 
     Parameters
     ----------
-    fit_intercept : bool, default True
+    fit_intercept, positive : whether there is an intercept, and whether no slope may be below 0
     solver : "auto", or "gd" for gradient descent. scikit-learn's names mean "auto".
     max_iter, tol : the most steps of "gd" (None is 100,000), and its gradient's relative fall
     trace : whether "gd" keeps each step in `trace_`
@@ -73,7 +73,7 @@ class LinearRegression(LeastSquares):
     stderr_, intercept_stderr_ : their standard errors; NaN where the data does not determine one
     rank_, dependent_ : the centred columns' rank, and the positions of constant or dependent ones
     n_iter_ : the passes of iterative refinement, or the steps of descent
-    certificate_ : LeastSquaresCertificate
+    certificate_ : LeastSquaresCertificate, or with `positive` GapCertificate
 
     Examples
     --------
@@ -89,14 +89,20 @@ class LinearRegression(LeastSquares):
     trace: bool = False
     copy_X: bool = True
     n_jobs: int | None = None
+    positive: bool = False
+
+    def _positive(self) -> bool:
+        return bool(self.positive)
 
     def _learn(self, rows: Rows) -> None:
         check_parameters(self, solver=among(SOLVERS), tol=NOT_NEGATIVE, max_iter=NONE | COUNT)
+        if self.solver == "gd" and (self.positive or np.ndim(self._alpha())):
+            raise GlassfitError('solver="gd" takes one alpha, and positive=False. Use "auto".')
         self.__dict__.pop("trace_", None)
 
     def _problem(self, rows: Rows) -> Problem:
-        centred = bool(self.fit_intercept)
-        return Problem.of(rows, self._alpha(), centred=centred, try_gram=self.solver != "gd")
+        centred, alpha = bool(self.fit_intercept), float(np.min(self._alpha()))
+        return Problem.of(rows, alpha, centred=centred, try_gram=self.solver != "gd")
 
     def _solve(self, problem: Problem) -> Solution:
         if self.solver != "gd":
@@ -112,7 +118,8 @@ class LinearRegression(LeastSquares):
         return 'Raise max_iter, lower tol, or use solver="auto".'
 
     def _is_consistent(self) -> bool:
-        trace, shapes = getattr(self, "trace_", None), (self.coef_.shape, self.coef_.shape[:-1])
+        trace, targets = getattr(self, "trace_", None), np.shape(self.intercept_)
+        shapes = (*targets, self.coef_.shape[-1]), targets
         return super()._is_consistent() and (
             trace is None or (trace.coef.shape[1:], trace.intercept.shape[1:]) == shapes
         )

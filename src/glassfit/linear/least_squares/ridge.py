@@ -2,7 +2,12 @@
 
 from typing import Any
 
+import numpy as np
+from sklearn.utils.validation import check_is_fitted
+
 from glassfit.linear.least_squares.ordinary import LinearRegression
+from glassfit.linear.regressor import each
+from glassfit.numerics.arrays import Floats
 from glassfit.parameters import NOT_NEGATIVE
 from glassfit.storage import stored
 
@@ -13,8 +18,8 @@ class Ridge(LinearRegression):
 
     Parameters
     ----------
-    alpha : the penalty on ‖coef_‖², 0 or more
-    fit_intercept, solver, max_iter, tol, trace : as in `LinearRegression`
+    alpha : the penalty on ‖coef_‖², 0 or more; or one for each target
+    fit_intercept, positive, solver, max_iter, tol, trace : as in `LinearRegression`
     copy_X, random_state : accepted from scikit-learn, and change nothing
 
     Attributes
@@ -28,9 +33,11 @@ class Ridge(LinearRegression):
     array([1.1])
     """
 
+    _flattens_one_target = True
+
     def __init__(
         self,
-        alpha: float = 1.0,
+        alpha: Any = 1.0,
         *,
         fit_intercept: bool = True,
         solver: str = "auto",
@@ -39,6 +46,7 @@ class Ridge(LinearRegression):
         trace: bool = False,
         copy_X: bool = True,
         random_state: Any = None,
+        positive: bool = False,
     ) -> None:
         self.alpha = alpha
         self.fit_intercept = fit_intercept
@@ -48,7 +56,15 @@ class Ridge(LinearRegression):
         self.trace = trace
         self.copy_X = copy_X
         self.random_state = random_state
+        self.positive = positive
 
-    def _alpha(self) -> float:
-        NOT_NEGATIVE.check("alpha", self.alpha)
-        return float(self.alpha)
+    @property
+    def solver_(self) -> str:
+        """The name that was given, or for "auto" that of scikit-learn's direct method."""
+        check_is_fitted(self)
+        return "cholesky" if self.solver == "auto" else self.solver
+
+    def _alpha(self) -> Floats | float:
+        (NOT_NEGATIVE | each(NOT_NEGATIVE)).check("alpha", self.alpha)
+        alphas = np.asarray(self.alpha, dtype=np.float64)
+        return alphas if alphas.size > 1 else float(alphas.item())

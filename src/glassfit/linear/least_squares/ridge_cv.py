@@ -1,45 +1,48 @@
-"""Ridge regression whose penalty has the least leave-one-out error, found without refitting.
-
-Leaving a row out divides its residual by 1 − h, where h is its leverage. Let W·Wᵀ invert XᵀX + α₀I
-for the least penalty α₀, and W = B·Vᵀ where B has orthogonal columns of lengths s. Then
-
-    (XᵀX + αI)⁻¹ = B·(1 + (α − α₀)·s²)⁻¹·Bᵀ,
-
-so one pass over X·B gives every row's residual and leverage under every α.
-"""
+"""Ridge regression at the penalty that scores best on rows left out: singly, or fold by fold."""
 
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
-from functools import partial
+from typing import Any
 
 import numpy as np
+from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.metrics import check_scoring
+from sklearn.model_selection import check_cv
 
-from glassfit.diagnostics import GlassfitError, warn
+from glassfit.diagnostics import GlassfitError, collect_warnings, warn
+from glassfit.linear.design import in_memory
 from glassfit.linear.least_squares.base import LeastSquares
-from glassfit.linear.least_squares.inference import LEAST_SLACK
-from glassfit.linear.least_squares.scatter import Scatter
+from glassfit.linear.least_squares.leave_one_out import (
+    leave_one_out_errors,
+    leave_one_out_residuals,
+)
+from glassfit.linear.least_squares.ridge import Ridge
 from glassfit.linear.least_squares.solver import Problem
+from glassfit.linear.regressor import each
 from glassfit.numerics.arrays import Floats
 from glassfit.numerics.blocks import Block, Rows
-from glassfit.numerics.jit import kernel, readonly
-from glassfit.numerics.threads import blas_threads_for
-from glassfit.parameters import Allowed
+from glassfit.parameters import NOT_NEGATIVE, Allowed, among, check_parameters
 from glassfit.storage import stored
 
 
 @stored("ridge-cv")
 @dataclass(eq=False, repr=False)
 class RidgeCV(LeastSquares):
-    """`Ridge` at the penalty with the least exact leave-one-out error.
+    """`Ridge` at the penalty with the least exact leave-one-out error, or the best score on folds.
 
     Parameters
     ----------
-    alphas : the penalties to try, all above 0
+    alphas : the penalties to try, all above 0 unless there is a `cv`
     fit_intercept : bool, default True
+    cv : None to leave out each row; or the number of folds, a splitter, or pairs of row positions
+    scoring : a scikit-learn scorer or its name. None is minus the squared error, or with `cv` R².
+    alpha_per_target, store_cv_results : without `cv`, whether each target gets its own penalty, and
+        whether `cv_results_` keeps each row's squared error, or with `scoring` its prediction
+    gcv_mode : accepted from scikit-learn, whose modes all give the same errors
 
     Attributes
     ----------
-    alpha_, best_score_ : the penalty, which all targets share, and minus its mean squared error
+    alpha_, best_score_ : the penalty and its score, or one of each for every target
     coef_, intercept_, stderr_, intercept_stderr_, certificate_ : as in `Ridge`
 
     Examples
@@ -51,27 +54,85 @@ class RidgeCV(LeastSquares):
     alphas: Sequence[float] | Floats = (0.1, 1.0, 10.0)
     _: KW_ONLY
     fit_intercept: bool = True
+    scoring: Any = None
+    cv: Any = None
+    gcv_mode: str | None = None
+    store_cv_results: bool = False
+    alpha_per_target: bool = False
 
-    def _alpha(self) -> float:
-        return self.alpha_
+    _flattens_one_target = True
+
+    def _alpha(self) -> Floats | float:
+        alpha: Floats | float = self.alpha_
+        return alpha
+
+    def _learn(self, rows: Rows) -> None:
+        positive = Allowed(_are_positive, "finite numbers above 0")
+        if self.cv is not None:
+            positive |= each(NOT_NEGATIVE)
+        check_parameters(self, alphas=positive, gcv_mode=among([None, "auto", "svd", "eigen"]))
+        for name in ("store_cv_results", "alpha_per_target"):
+            if self.cv is not None and getattr(self, name):
+                raise GlassfitError(f"{name}=True needs leave-one-out errors. Set cv=None.")
+        self.__dict__.pop("cv_results_", None)
 
     def _problem(self, rows: Rows) -> Problem:
-        Allowed(_are_positive, "finite numbers above 0").check("alphas", self.alphas)
-        alphas = np.ravel(self.alphas)
+        alphas = np.ravel(self.alphas).astype(np.float64)
         least = Problem.of(rows, float(alphas.min()), centred=bool(self.fit_intercept))
-        errors = leave_one_out_errors(least, alphas)
-        if (unknown := ~np.isfinite(errors)).all():
-            raise GlassfitError(
-                "No penalty can be scored, as 1 sample or more is fitted exactly under each. "
-                "Give larger alphas, or more rows."
-            )
-        if unknown.any():
-            warn(
-                f"Penalties up to {alphas[unknown].max():g} were passed over: they fit a row so "
-                "exactly that its leave-one-out error is lost in rounding."
-            )
-        self.alpha_, self.best_score_ = float(alphas[errors.argmin()]), -float(errors.min())
-        return least.under(self.alpha_)
+        if self.cv is None:
+            scores = _known(self._leave_one_out(least, alphas), alphas)
+        else:
+            scores = self._on_folds(in_memory(rows, "Cross-validation"), alphas)[None]
+        chosen, best = alphas[scores.argmax(axis=1)], scores.max(axis=1)
+        self.alpha_: Any = chosen if len(scores) > 1 else float(chosen[0])
+        self.best_score_ = best if len(scores) > 1 else float(best[0])
+        return least.under(float(chosen.min()))
+
+    def _leave_one_out(self, least: Problem, alphas: Floats) -> Floats:
+        """Each penalty's score: one row of them, or a row for each target."""
+        if self.scoring is not None or self.store_cv_results:
+            data, residuals = in_memory(least.rows, "This"), leave_one_out_residuals(least, alphas)
+            predictions = data.y.reshape(len(residuals), -1, 1) - residuals
+        if self.store_cv_results:
+            kept = predictions if self.scoring else data.weights[:, None, None] * residuals**2
+            self.cv_results_ = kept[:, 0] if least.scatter.flat_target else kept
+        if self.scoring is None:
+            errors = leave_one_out_errors(least, alphas)
+            return -(errors if self.alpha_per_target else errors.mean(axis=0, keepdims=True))
+        y, by_alpha = data.y.reshape(len(residuals), -1), np.moveaxis(predictions, 2, 0)
+        apart = self.alpha_per_target or y.shape[1] == 1
+        targets: Any = range(y.shape[1]) if apart else [slice(None)]
+        tests = [[Block(p[:, k], y[:, k], data.w) for p in by_alpha] for k in targets]
+        return np.array([[self._score(_Given(), test) for test in row] for row in tests])
+
+    def _on_folds(self, data: Block, alphas: Floats) -> Floats:
+        scores = []
+        for train, test in check_cv(self.cv).split(data.X, data.y):
+            training, models = data.take(train, 0)[:3], (Ridge(alpha) for alpha in alphas)
+            with collect_warnings():  # a fold's fit speaks through its score
+                fits = [
+                    m.set_params(fit_intercept=self.fit_intercept).fit(*training) for m in models
+                ]
+            scores.append([self._score(fit, data.take(test, 0)) for fit in fits])
+        if not scores or np.isnan(scores).any():
+            raise GlassfitError("Some fold has no score, as when it tests one row. Change cv.")
+        return np.asarray(np.mean(scores, axis=0))
+
+    def _score(self, model: Any, test: Block) -> float:
+        if isinstance(model, _Given) and not np.isfinite(test.X).all():
+            return -np.inf
+        weights = {} if test.w is None else {"sample_weight": test.w}
+        return float(check_scoring(model, self.scoring)(model, test.X, test.y, **weights))
+
+
+class _Given(RegressorMixin, BaseEstimator):
+    """Hands a scorer predictions that are already made."""
+
+    def fit(self, X: Floats, y: Floats) -> "_Given":
+        return self
+
+    def predict(self, X: Floats) -> Floats:
+        return X
 
 
 def _are_positive(given: Sequence[float]) -> bool:
@@ -80,36 +141,15 @@ def _are_positive(given: Sequence[float]) -> bool:
     return bool(numbers and (np.isfinite(alphas) & (alphas > 0)).all())
 
 
-def leave_one_out_errors(least: Problem, alphas: Floats) -> Floats:
-    """For each α, the mean of w·r², where r is a row's residual under the fit to the others."""
-    rows, scatter, root = least.rows, least.scatter, least.inverse.root
-    with blas_threads_for(len(root)):
-        _, lengths, turn = np.linalg.svd(root, full_matrices=False)
-    basis, gains = root @ turn.T, 1 / (1 + np.outer(lengths**2, alphas - least.alpha))
-    slopes = (scatter.cross.T @ basis)[:, :, None] * gains
-    totals = rows.reduce(partial(_left_out, scatter, basis, slopes, gains), block_rows=1024)
-    return totals / (rows.n_rows * len(slopes))
-
-
-def _left_out(
-    scatter: Scatter, basis: Floats, slopes: Floats, gains: Floats, block: Block
-) -> Floats:
-    """`slopes` is targets × basis × penalties."""
-    w = readonly(block.weights)
-    x_mean, y_mean = np.split(scatter.mean, [scatter.n_features])
-    Z, targets = (block.X - x_mean) @ basis, block.y.reshape(len(w), -1) - y_mean
-    reach, errors = Z**2 @ gains, np.zeros(gains.shape[1])
-    for y, own in zip(targets.T, slopes, strict=True):
-        _add_errors(readonly(y), w, Z @ own, reach, scatter.centred / scatter.weight, errors)
-    return errors
-
-
-@kernel()
-def _add_errors(
-    y: Floats, w: Floats, fitted: Floats, reach: Floats, intercept_reach: float, errors: Floats
-) -> None:
-    for i in range(len(y)):
-        for k in range(len(errors)):
-            slack = 1 - w[i] * (reach[i, k] + intercept_reach)
-            error = w[i] * ((y[i] - fitted[i, k]) / slack) ** 2
-            errors[k] += error if slack > LEAST_SLACK else np.inf
+def _known(scores: Floats, alphas: Floats) -> Floats:
+    if (unknown := ~np.isfinite(scores).all(axis=0)).all():
+        raise GlassfitError(
+            "No penalty can be scored, as 1 sample or more is fitted exactly under each. "
+            "Give larger alphas, or more rows."
+        )
+    if unknown.any():
+        warn(
+            f"Penalties up to {alphas[unknown].max():g} were passed over: they fit a row so "
+            "exactly that its leave-one-out error is lost in rounding."
+        )
+    return np.where(unknown, -np.inf, scores)

@@ -138,6 +138,10 @@ class Scatter:
         return self.origin + self.offset
 
     @property
+    def n_targets(self) -> int:
+        return len(self.norms) - self.n_features
+
+    @property
     def sizes(self) -> Floats:
         """The norms of the columns as given, before centring."""
         return np.hypot(self.norms, self.origin * math.sqrt(self.weight))

@@ -162,6 +162,15 @@ class Problem:
         resolved = rss > 4 * share * length**2 + noise**2
         return Solution(theta, distance, reach * distance, np.where(resolved, rss, 0), passes)
 
+    def solve_each(self, alphas: Floats, report: Report) -> Solution:
+        """With a penalty for each target, none of them below this problem's."""
+        whole = self.solve(report)
+        for alpha in np.unique(alphas[alphas > self.alpha]):
+            part, own = self.under(alpha).solve(report), alphas == alpha
+            whole.theta[:, own], whole.errors[:, own] = part.theta[:, own], part.errors[:, own]
+            whole.distance[own], whole.rss[own] = part.distance[own], part.rss[own]
+        return whole
+
     def assess(self, theta: Doubles, passes: int) -> Solution:
         """How good a θ from another method is."""
         _, length, rss = self.step(theta)

@@ -62,8 +62,14 @@ def _pair_overlaps(margins: Margins, guesses: Ints) -> bool:
 
 
 def certify(
-    margins: Margins, step: Floats, margin: float | None, outcome: str, proved: bool
+    margins: Margins,
+    step: Floats,
+    margin: float | None,
+    outcome: str,
+    proved: bool,
+    bounded: bool = True,
 ) -> PerceptronCertificate:
+    """The bound on updates holds only for a run from zero, without a penalty."""
     if margin is None:
         claim = f"{outcome}; whether the classes are linearly separable was left open."
         return PerceptronCertificate(proved, claim)
@@ -71,6 +77,9 @@ def certify(
         return PerceptronCertificate(
             proved, f"{outcome}; the classes are not linearly separable.", separable=False
         )
+    if not bounded:
+        claim = f"{outcome}; the classes are linearly separable with margin {margin:.3g}."
+        return PerceptronCertificate(proved, claim, True, margin)
     # Past two classes an update moves two weight vectors. Unequal steps cost their ratio.
     radius = math.sqrt(np.vecdot(margins.Z, margins.Z).max() * min(margins.shape[0], 2))
     bound = float((radius / margin) ** 2 * step.max() / step.min())

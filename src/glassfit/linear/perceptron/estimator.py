@@ -17,13 +17,24 @@ from glassfit.diagnostics import GlassfitError, quoted, warn
 from glassfit.linear.classifier import Classes, ClassWeight, LinearClassifier, class_factors
 from glassfit.linear.design import Design
 from glassfit.linear.perceptron.certificate import certify, widest_margin
-from glassfit.linear.perceptron.run import Pocket, Stretch, choose, run
+from glassfit.linear.perceptron.run import NO_PENALTY, Pocket, Shrinkage, Stretch, choose, run
+from glassfit.linear.perceptron.stopping import Watch, set_aside
 from glassfit.numerics.arrays import Array, Floats, Ints
 from glassfit.numerics.blocks import ArrayRows, Block
 from glassfit.numerics.inputs import row_weights
 from glassfit.numerics.separability import Margins
 from glassfit.numerics.threads import one_blas_thread, parallel_map
-from glassfit.parameters import COUNT, POSITIVE, check_parameters
+from glassfit.optimize.convergence import ConvergenceWarning
+from glassfit.parameters import (
+    COUNT,
+    FRACTION,
+    NONE,
+    NOT_NEGATIVE,
+    POSITIVE,
+    SHARE,
+    among,
+    check_parameters,
+)
 from glassfit.storage import stored
 
 SLACK = 1e-9  # a standardised row nearer the boundary than this could cross it in the user's units
@@ -69,6 +80,11 @@ class Perceptron(LinearClassifier):
     eta0 : the size of an update
     shuffle, random_state : whether the rows are shuffled, once, and the seed
     trace : whether `trace_` keeps the `rows`, `coef` and `intercept` of each update
+    tol, n_iter_no_change : with a `tol`, the run ends once so many passes gain less than that
+    early_stopping, validation_fraction : whether that gain is in accuracy on a share set aside
+    penalty, alpha, l1_ratio : None, "l2", "l1" or "elasticnet"; its size; and the last's L1 share
+    warm_start : whether `fit` starts from the last weights, with their scaling
+    verbose, n_jobs : accepted from scikit-learn, and change nothing
 
     Attributes
     ----------
@@ -93,6 +109,16 @@ class Perceptron(LinearClassifier):
     class_weight: ClassWeight = None
     random_state: Any = 0
     trace: bool = False
+    tol: float | None = None
+    n_iter_no_change: int = 5
+    early_stopping: bool = False
+    validation_fraction: float = 0.1
+    penalty: str | None = None
+    alpha: float = 1e-4
+    l1_ratio: float = 0.15
+    warm_start: bool = False
+    verbose: int = 0
+    n_jobs: int | None = None
 
     _stored_as: ClassVar = {"state": "_state"}
 
@@ -101,14 +127,17 @@ class Perceptron(LinearClassifier):
         classes = Classes.of(ArrayRows.of(*data[:3]), self.class_weight)
         data = classes.encode(data)
         with one_blas_thread():
-            self._start(data, classes.labels)
-            margins, step, ended = self._learn(data, self.max_iter, self.pocket)
+            if not (warm := self._resumes(classes.labels)):
+                self._start(data, classes.labels)
+            data, watch = self._watched(data)
+            margins, step, ended = self._learn(data, self.max_iter, self.pocket, watch)
             wrong = self._count_wrong(data)
             margin = widest_margin(margins, self._state.weights, self.textbook, self.fit_intercept)
-        self.certificate_ = certify(margins, step, margin, self._outcome(ended, wrong), not wrong)
+        outcome, bounded = self._outcome(ended, wrong), not (warm or self.penalty)
+        self.certificate_ = certify(margins, step, margin, outcome, not wrong, bounded)
         if wrong and not ended:
             remedy = "Raise max_iter." if margin else "Consider LogisticRegression."
-            warn(f"{self.certificate_.claim} {remedy}")
+            warn(f"{self.certificate_.claim} {remedy}", ConvergenceWarning)
         return self
 
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
@@ -132,7 +161,40 @@ class Perceptron(LinearClassifier):
         self.certificate_ = PerceptronCertificate(False, claim)
         return self
 
+    def _resumes(self, labels: Array) -> bool:
+        if not (self.warm_start and np.array_equal(getattr(self, "classes_", []), labels)):
+            return False
+        widths = len(self._state.centre), self._state.weights.shape[1] - self.fit_intercept
+        return widths == (self.n_features_in_, self.n_features_in_)
+
+    def _watched(self, data: Block) -> tuple[Block, Watch | None]:
+        """The rows to train on, and what tells when to stop short of `max_iter`."""
+        if self.tol is None and not self.early_stopping:
+            return data, None
+        weights, held = data.weights, np.ones(len(data.y), dtype=bool)
+        if self.early_stopping:
+            random = check_random_state(self.random_state)
+            held = set_aside(data.y, weights, self.validation_fraction, random)
+            data = data._replace(w=weights * ~held)
+        Z, stop = _features(self._design(), data.X, np.flatnonzero(held)), self.early_stopping
+        return data, Watch(
+            Z, data.y[held], weights[held], self.tol or 0, self.n_iter_no_change, stop
+        )
+
+    def _design(self) -> Design:
+        return Design(self._state.centre, self._state.scale, bool(self.fit_intercept))
+
+    def _shrinkage(self) -> Shrinkage:
+        if self.penalty is None:
+            return NO_PENALTY
+        ratio, size = {"l1": 1, "l2": 0}.get(self.penalty, self.l1_ratio), self.eta0 * self.alpha
+        return Shrinkage(
+            self.n_features_in_, max(1.0 - size * (1 - ratio), 0.0), float(size * ratio)
+        )
+
     def _labels(self, classes: Any) -> Array:
+        if self.early_stopping:
+            raise GlassfitError("partial_fit makes one pass. Set early_stopping=False.")
         if self.class_weight == "balanced":
             raise GlassfitError("partial_fit cannot balance classes. Give class_weight as a dict.")
         known = getattr(self, "classes_", None)
@@ -144,7 +206,21 @@ class Perceptron(LinearClassifier):
         return labels
 
     def _checked(self, X: Any, y: Any, sample_weight: Any, reset: bool) -> Block:
-        check_parameters(self, max_iter=COUNT, eta0=POSITIVE)
+        check_parameters(
+            self,
+            max_iter=COUNT,
+            eta0=POSITIVE,
+            tol=NONE | NOT_NEGATIVE,
+            n_iter_no_change=COUNT,
+            validation_fraction=SHARE,
+            penalty=among([None, "l2", "l1", "elasticnet"]),
+            alpha=NOT_NEGATIVE,
+            l1_ratio=FRACTION,
+        )
+        if self.penalty and (self.average or self.trace):
+            raise GlassfitError(
+                "A penalty moves the weights between updates: drop average and trace."
+            )
         dtypes = [np.float64, np.float32]
         X, y = validate_data(self, X, y, reset=reset, accept_sparse="csr", dtype=dtypes)
         if sparse.issparse(X):
@@ -164,18 +240,20 @@ class Perceptron(LinearClassifier):
         self._state = _State(centre, scale, zero, zero)
         self.classes_, self.n_updates_ = labels, 0
 
-    def _learn(self, data: Block, passes: int, pocket: bool) -> tuple[Margins, Floats, bool]:
-        """Go on from the present state. Also says whether a whole pass went without a mistake."""
-        state, order = self._state, self._order(data)
-        design = Design(state.centre, state.scale, bool(self.fit_intercept))
+    def _learn(
+        self, data: Block, passes: int, pocket: bool, watch: Watch | None = None
+    ) -> tuple[Margins, Floats, bool]:
+        """Go on from the present state. Also says whether the run ended before its passes did."""
+        state, order, design = self._state, self._order(data), self._design()
         margins = Margins(_features(design, data.X, order), data.y[order], len(self.classes_))
         step = float(self.eta0) * (np.ones(len(order)) if data.w is None else data.w[order])
         slack = 0.0 if self.textbook else SLACK * float(step.min())
 
         W, delayed, last = state.weights, state.delayed, -1
-        kept = Pocket(margins, step) if pocket and not self.average else None
+        kept = Pocket(margins, step, not self.penalty) if pocket and not self.average else None
         traced: list[Stretch] = []
-        for stretch in run(margins, step, W, slack, passes):
+        levelled = False
+        for stretch in run(margins, step, W, slack, passes, self._shrinkage(), watch is not None):
             W, last = stretch.after, int(stretch.visits[-1])
             self.n_updates_ += len(stretch.visits)
             if kept:
@@ -185,6 +263,9 @@ class Perceptron(LinearClassifier):
             if self.trace:
                 traced.append(stretch)
                 _check_size(self.n_updates_ * W.size, "The trace", "Lower max_iter.")
+            if levelled := watch is not None and watch.levelled(W):
+                passes = last // len(order) + 1
+                break
 
         clean_pass = last // len(order) + 2
         ended, self.n_iter_ = clean_pass <= passes, min(clean_pass, passes)
@@ -197,7 +278,7 @@ class Perceptron(LinearClassifier):
             rows = np.concatenate([order[:0], *(order[stretch.rows] for stretch in traced)])
             weights = np.concatenate([W[None][:0], *(stretch.weights() for stretch in traced)])
             self.trace_ = PerceptronTrace(rows, *design.coefficients(weights))
-        return margins, step, ended
+        return margins, step, ended or levelled
 
     def _order(self, data: Block) -> Ints:
         order = np.arange(len(data.X)) if data.w is None else np.flatnonzero(data.w)

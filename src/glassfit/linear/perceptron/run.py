@@ -38,9 +38,36 @@ def _move(W: Floats, k: int, Z: Floats, i: int, amount: float) -> None:
         W[k, j] += amount * Z[i, j]
 
 
+class Shrinkage(NamedTuple):
+    """A penalty's step, at every visit: the first `width` weights are scaled, and cut toward 0."""
+
+    width: int
+    factor: float
+    cut: float
+
+
+NO_PENALTY = Shrinkage(0, 1.0, 0.0)
+
+
+@kernel()
+def _shrink(W: Floats, shrink: Shrinkage) -> None:
+    for k in range(len(W)):
+        for j in range(shrink.width):
+            size = abs(W[k, j]) * shrink.factor - shrink.cut
+            W[k, j] = 0.0 if size <= 0 else size if W[k, j] > 0 else -size
+
+
 @kernel(fastmath={"reassoc"})
 def _visit(
-    W: Floats, Z: Floats, y: Ints, step: Floats, slack: float, start: int, last: int, log: Ints
+    W: Floats,
+    Z: Floats,
+    y: Ints,
+    step: Floats,
+    slack: float,
+    start: int,
+    last: int,
+    log: Ints,
+    shrink: Shrinkage,
 ) -> int:
     """Make as many visits as `log` has room for, or until every row is right. Visit t is to row
     t mod m, and `last` was the latest update's. Log and count the updates: visit, rival.
@@ -50,6 +77,8 @@ def _visit(
         if t > last + len(Z):
             break
         i = i + 1 if i + 1 < len(Z) else 0
+        if shrink.width:
+            _shrink(W, shrink)
         own, rival = y[i], 1 - y[i]
         if len(W) == 1:
             lead, wins_ties = (own - rival) * _score(W, 0, Z, i), own == 1
@@ -102,15 +131,24 @@ class Stretch(NamedTuple):
         return self.margins.total(self.margins.index(self.rows, self.rivals), amounts)
 
 
-def run(margins: Margins, step: Floats, W: Floats, slack: float, passes: int) -> Iterator[Stretch]:
+def run(
+    margins: Margins,
+    step: Floats,
+    W: Floats,
+    slack: float,
+    passes: int,
+    shrink: Shrinkage = NO_PENALTY,
+    by_pass: bool = False,
+) -> Iterator[Stretch]:
     """From weights W, until every row is right by `slack` or for `passes` passes."""
     n_rows, last = len(step), -1
     length = max(n_rows + n_rows // 7, LEAST_STRETCH)  # so that stretches end at different rows
+    length = n_rows if by_pass else length
     for start in range(0, passes * n_rows, length):
         check_interrupt()
         before, W = W, W.copy()
         log = np.empty((min(length, passes * n_rows - start), 2), dtype=np.int64)
-        count = _visit(W, margins.Z, margins.y, step, slack, start, last, log)
+        count = _visit(W, margins.Z, margins.y, step, slack, start, last, log, shrink)
         if count == 0:
             return
         visits, rivals = log[:count].T
@@ -131,10 +169,10 @@ class Pocket:
     and otherwise after every stretch.
     """
 
-    def __init__(self, margins: Margins, step: Floats) -> None:
+    def __init__(self, margins: Margins, step: Floats, every_update: bool = True) -> None:
         self._rows = ArrayRows.of(margins.Z, margins.y, step)
         self._cost = len(step) * margins.shape[0] * (margins.shape[1] + 20)
-        self._work = POCKET_WORK
+        self._work = POCKET_WORK if every_update else 0.0
         self._waiting: list[Floats] = []
 
     def offer(self, stretch: Stretch) -> None:
