@@ -127,7 +127,7 @@ def test_too_few_rows_are_reported():
         ({"n_neighbors": 2.5}, np.eye(6), "whole number"),
         ({"weights": "distanse"}, np.eye(6), 'Did you mean "distance"'),
         ({"metric": "manhatan"}, np.eye(6), 'Did you mean "manhattan"'),
-        ({"p": 3}, np.eye(6), "p is 3, but must be 1"),
+        ({"p": 0}, np.eye(6), "p is 0, but must be above 0"),
         ({}, np.eye(6) * -1e200, "Rescale"),
         ({}, np.eye(6) * 1e-200, "Rescale"),
         ({}, sparse.eye_array(6, 10**8), "Reduce the columns"),

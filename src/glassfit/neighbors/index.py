@@ -83,12 +83,17 @@ class Index:
         members = np.sort(self.point_of_row * n + np.arange(n)) % n  # a stable argsort, but faster
         return members, np.r_[0, np.cumsum(self.counts)]
 
+    def prepared(self, queries: Any, k: int) -> Any:
+        """The queries as this index reads them."""
+        return queries
+
     def search(self, queries: Any, k: int, visit: Visitor) -> None:
         """Call `visit`, from several threads, until it has seen each query once.
 
         A query's points cover k rows and all that tie with the k-th, at exactly equal distances.
         Whatever follows those has no meaning.
         """
+        queries = self.prepared(queries, k)
         size = TILE if isinstance(self._finder, Screen) else 8 * TILE
         order = np.argsort(dense(queries[:, :1])[:, 0])  # so a batch meets only part of a tree
         batches = [order[first : first + size] for first in range(0, len(order), size)]

@@ -9,17 +9,19 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Any, ClassVar, Self
 
 import numpy as np
+from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin, MultiOutputMixin, RegressorMixin
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
 from glassfit.diagnostics import Certificate, GlassfitError, warn
 from glassfit.neighbors.index import Index
-from glassfit.neighbors.metrics import metric_named
+from glassfit.neighbors.metrics import METRICS, resolved
+from glassfit.neighbors.pairwise import PairwiseIndex
 from glassfit.neighbors.votes import Voters, by_distance
 from glassfit.numerics.arrays import Array, Floats, Ints
 from glassfit.numerics.inputs import query_rows
-from glassfit.parameters import COUNT
+from glassfit.parameters import COUNT, among
 from glassfit.storage import stored
 
 
@@ -35,12 +37,13 @@ class NeighborsCertificate(Certificate):
 class _KNeighbors(BaseEstimator):
     n_neighbors: int = 5
     _: KW_ONLY
-    weights: str = "uniform"
-    metric: str = "minkowski"
+    weights: Any = "uniform"
+    metric: Any = "minkowski"
     p: float = 2
     algorithm: str = "auto"
     leaf_size: int = 30
     n_jobs: int | None = None
+    metric_params: dict[str, Any] | None = None
 
     _stored_as: ClassVar = {"voters": "_voters"}
 
@@ -60,27 +63,66 @@ class _KNeighbors(BaseEstimator):
             distances, rows = index.nearest_rows(query_rows(self, X), _checked(k, n_rows))
         return (distances, rows) if return_distance else rows
 
+    def kneighbors_graph(
+        self, X: Any = None, n_neighbors: int | None = None, mode: str = "connectivity"
+    ) -> Any:
+        """`kneighbors` as a sparse matrix of queries × training rows: of ones, or of distances."""
+        among(["connectivity", "distance"]).check("mode", mode)
+        distances, rows = self.kneighbors(X, n_neighbors)
+        values = distances.ravel() if mode == "distance" else np.ones(rows.size)
+        starts = np.arange(0, rows.size + 1, rows.shape[1])
+        return sparse.csr_matrix((values, rows.ravel(), starts), (len(rows), self.n_samples_fit_))
+
+    @property
+    def effective_metric_(self) -> Any:
+        check_is_fitted(self)
+        return self._voters.index.metric
+
+    @property
+    def effective_metric_params_(self) -> dict[str, Any]:
+        check_is_fitted(self)
+        return getattr(self._voters.index, "options", {})
+
     def _remember(self, X: Any, y: Array, n_classes: int | None) -> Self:
-        k, metric = _checked(self.n_neighbors), metric_named(self.metric, self.p)
-        by_distance(self.weights)
-        self._voters = Voters.of(X, y, n_classes=n_classes, metric=metric)
+        k, (metric, options) = (
+            _checked(self.n_neighbors),
+            resolved(self.metric, self.p, self.metric_params),
+        )
+        if not callable(self.weights):
+            by_distance(self.weights)
+        fast = isinstance(metric, str) and not options and metric in METRICS
+        index = Index.of(X, metric) if fast else PairwiseIndex.under(X, metric, options)
+        y = np.array(y, dtype=np.float64 if n_classes is None else np.int64)
+        self._voters = Voters(index, y, n_classes, None)
         self.n_samples_fit_ = len(y)
         self.certificate_ = _certify(self._voters.index, k)
         if not self.certificate_.proved:
             warn(self.certificate_.claim)
         return self
 
-    def _votes(self, X: Any) -> Floats:
+    def _votes(self, X: Any, voters: Voters | None = None) -> Floats:
+        check_is_fitted(self)
+        voters = voters or self._voters
+        if X is None or callable(self.weights):
+            distances, rows = self.kneighbors(X)
+            return voters.among(distances, rows, self.weights)
         X = query_rows(self, X)
         k = _checked(self.n_neighbors, self.n_samples_fit_)
-        return self._voters.predict(X, k, self.weights)
+        return voters.predict(X, k, self.weights)
 
     def _is_consistent(self) -> bool:
-        return (self._voters.n_classes is not None) == hasattr(self, "classes_")
+        classes, voters = getattr(self, "classes_", None), self._voters
+        if isinstance(classes, list | tuple):
+            if voters.n_classes is not None or voters.y.shape[1:] != (len(classes),):
+                return False
+            return bool(((voters.y >= 0) & (voters.y < list(map(len, classes)))).all())
+        return (voters.n_classes is None) == (classes is None)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
+        given = self.metric == "precomputed"
+        tags.input_tags.sparse, tags.input_tags.pairwise = not given, given
+        tags.input_tags.positive_only = given
         return tags
 
 
@@ -91,8 +133,8 @@ class KNeighborsRegressor(MultiOutputMixin, RegressorMixin, _KNeighbors):
     Parameters
     ----------
     n_neighbors : how many rows vote. Rows that tie for the last places share them.
-    weights : "uniform", or "distance" for votes of 1 / distance
-    metric, p : "euclidean", "manhattan", "cosine", or "minkowski" with `p` 1 or 2
+    weights : "uniform", "distance" for votes of 1 / distance, or a function of the distances
+    metric, p, metric_params : as in scikit-learn. Euclidean, Manhattan and cosine are fastest.
     algorithm, leaf_size, n_jobs : accepted from scikit-learn. The data's shape chooses the search.
 
     Attributes
@@ -111,20 +153,22 @@ class KNeighborsRegressor(MultiOutputMixin, RegressorMixin, _KNeighbors):
         return self._remember(X, y, None)
 
     def predict(self, X: Any) -> Floats:
+        """With X None, each training row's prediction from the others."""
         return self._votes(X).reshape(-1, *self._voters.y.shape[1:])
 
 
 @stored("knn-classifier")
-class KNeighborsClassifier(ClassifierMixin, _KNeighbors):
+class KNeighborsClassifier(MultiOutputMixin, ClassifierMixin, _KNeighbors):
     """Predict the class that most of the nearest training rows have.
 
     Parameters
     ----------
-    n_neighbors, weights, metric, p, algorithm, leaf_size, n_jobs : as in `KNeighborsRegressor`
+    n_neighbors, weights, metric, p, metric_params, algorithm, leaf_size, n_jobs
+        As in `KNeighborsRegressor`.
 
     Attributes
     ----------
-    classes_, n_samples_fit_ : the sorted labels, and the number of training rows
+    classes_, n_samples_fit_ : the sorted labels (a list, for several targets), and the rows' number
     certificate_ : NeighborsCertificate
 
     Examples
@@ -134,19 +178,38 @@ class KNeighborsClassifier(ClassifierMixin, _KNeighbors):
     """
 
     def fit(self, X: Any, y: Any) -> Self:
-        X, y = validate_data(self, X, y, accept_sparse="csr")
+        X, y = validate_data(self, X, y, accept_sparse="csr", multi_output=True)
+        y = y.toarray() if sparse.issparse(y) else y
         check_classification_targets(y)
-        self.classes_, codes = np.unique(y, return_inverse=True)
-        return self._remember(X, codes, len(self.classes_))
+        if y.ndim == 1 or y.shape[1] == 1:
+            labels, codes = np.unique(column_or_1d(y, warn=True), return_inverse=True)
+            self.classes_: Any = labels
+            return self._remember(X, codes, len(labels))
+        self.classes_ = [np.unique(target) for target in y.T]
+        return self._remember(
+            X, np.column_stack(list(map(np.searchsorted, self.classes_, y.T))), None
+        )
 
-    def predict_proba(self, X: Any) -> Floats:
-        """Each class's share of the vote. The winner of a tie is one ulp ahead."""
-        return self._votes(X)
+    def predict_proba(self, X: Any) -> Any:
+        """Each class's share of the vote, for each target. The winner of a tie is one ulp ahead."""
+        check_is_fitted(self)
+        if self._voters.n_classes:
+            return self._votes(X)
+        each = zip(self._voters.y.T.astype(np.int64), map(len, self.classes_), strict=True)
+        return [self._votes(X, Voters(self._voters.index, y, n, None)) for y, n in each]
 
     def predict(self, X: Any) -> Array:
-        winners = self._votes(X).argmax(axis=1)
-        labels: Array = self.classes_[winners]
-        return labels
+        """With X None, each training row's prediction from the others."""
+        shares = self.predict_proba(X)
+        if self._voters.n_classes:
+            return np.asarray(self.classes_[shares.argmax(axis=1)])
+        pairs = zip(self.classes_, shares, strict=True)
+        return np.column_stack([own[votes.argmax(axis=1)] for own, votes in pairs])
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_label = True
+        return tags
 
 
 def _checked(k: Any, available: float = np.inf) -> int:

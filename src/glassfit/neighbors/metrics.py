@@ -1,4 +1,4 @@
-"""The three distances. Cosine is searched as Euclidean: for unit rows, 1 − a·b = |a − b|² / 2."""
+"""Distances by name. Cosine is searched as Euclidean: for unit rows, 1 − a·b = |a − b|² / 2."""
 
 from typing import Any
 
@@ -7,7 +7,7 @@ from scipy import sparse
 
 from glassfit.diagnostics import GlassfitError
 from glassfit.numerics.arrays import Floats
-from glassfit.parameters import among
+from glassfit.parameters import Allowed, among, number
 
 METRICS = {
     "euclidean": "euclidean",
@@ -17,7 +17,26 @@ METRICS = {
     "l1": "manhattan",
     "cityblock": "manhattan",
 }
+BOOLEAN = ("dice", "jaccard", "rogerstanimoto", "russellrao", "sokalsneath", "yule")
+PAIRWISE = (
+    *("braycurtis", "canberra", "chebyshev", "correlation", "hamming", "haversine", "mahalanobis"),
+    *("minkowski", "precomputed", "seuclidean", "sqeuclidean", *BOOLEAN),
+)
 MOST_DENSE_CELLS = 500_000_000
+_FUNCTION = Allowed(lambda metric: callable(metric) or hasattr(metric, "pairwise"), "a function")
+
+
+def resolved(metric: Any, p: Any, options: dict[str, Any] | None) -> tuple[Any, dict[str, Any]]:
+    """scikit-learn's `metric`, `p` and `metric_params` as one name or function, and its options."""
+    (among([*METRICS, *PAIRWISE]) | _FUNCTION).check("metric", metric)
+    options = dict(options or {})
+    if metric != "minkowski":
+        return METRICS.get(metric, metric) if isinstance(metric, str) else metric, options
+    number(lambda p: p > 0, "above 0").check("p", p := options.pop("p", p))
+    named = {1: "manhattan", 2: "euclidean", np.inf: "chebyshev"}
+    if p in named and options.get("w") is None:
+        return named[p], {name: value for name, value in options.items() if name != "w"}
+    return metric, {**options, "p": p}
 
 
 def metric_named(metric: Any, p: Any = 2) -> str:

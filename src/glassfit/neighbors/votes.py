@@ -13,6 +13,7 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 
+from glassfit.diagnostics import GlassfitError
 from glassfit.neighbors.index import Index
 from glassfit.neighbors.metrics import metric_named
 from glassfit.numerics.arrays import Array, Floats, Ints
@@ -60,6 +61,20 @@ class Voters:
         prediction: Floats = self.path(queries, [k], [weights])[0, 0]
         return prediction
 
+    def among(self, distances: Floats, rows: Ints, weights: Any) -> Floats:
+        """`predict`, from exactly these rows. `weights` may be a function of the distances."""
+        voices = _voices(distances, weights)
+        voices = voices / voices.sum(axis=1, keepdims=True)
+        if not self.n_classes:
+            return np.asarray(np.vecmat(voices, self.y.reshape(len(self.y), -1)[rows]))
+        votes, nearest = np.zeros((2, len(rows), self.n_classes))
+        places, nearest[:] = (np.arange(len(rows))[:, None], self.y[rows]), np.inf
+        np.add.at(votes, places, voices)
+        np.minimum.at(nearest, places, distances)
+        for shares, reach in zip(votes, nearest, strict=True):
+            _break_tie(shares, reach)
+        return np.asarray(votes)
+
     def path(self, queries: Any, ks: Sequence[int] | Ints, weights: Sequence[str]) -> Floats:
         """Weightings × ks × queries × outputs. A k above the number of rows takes them all."""
         places, slots = np.unique(np.minimum(ks, len(self.y)).astype(np.int64), return_inverse=True)
@@ -90,6 +105,20 @@ class Voters:
         starts, outputs = sums.indptr.astype(np.int64), sums.indices.astype(np.int64)
         masses = np.bincount(points, w).astype(np.float64)
         return self.index.counts, masses, starts, outputs, sums.data
+
+
+def _voices(distances: Floats, weights: Any) -> Floats:
+    if not callable(weights):
+        apart = by_distance(weights) & (distances > 0)
+        return np.divide(distances[:, :1], distances, out=np.ones(distances.shape), where=apart)
+    voices = np.asarray(weights(distances), dtype=np.float64)
+    if voices.shape != distances.shape or np.isnan(voices).any() or not voices.any(axis=1).all():
+        raise GlassfitError(
+            "The weights function must give a number for each distance, and not 0 to all of a "
+            "query's neighbours."
+        )
+    alone = np.isinf(voices)
+    return np.where(alone.any(axis=1, keepdims=True), alone, voices)
 
 
 def by_distance(weights: Any) -> bool:

@@ -1,8 +1,9 @@
-"""Kernel density estimation: a Gaussian on every row, and their weighted mean as the density.
+"""Kernel density estimation: a kernel on every row, and their weighted mean as the density.
 
     p(x) = Σᵢ wᵢ Πⱼ N(xⱼ | rowᵢⱼ, hⱼ²)
 
-mixture.py sums it, bandwidth.py chooses h, and denoising.py climbs it.
+mixture.py sums it, bandwidth.py chooses h, and denoising.py climbs it. kernels.py has the
+shapes other than the Gaussian.
 """
 
 from collections import deque
@@ -18,10 +19,11 @@ from sklearn.utils.validation import check_is_fitted, check_random_state, valida
 from glassfit.diagnostics import Certificate, GlassfitError, quoted, warn
 from glassfit.numerics.arrays import Floats
 from glassfit.numerics.inputs import feature_names, query_rows, row_weights
-from glassfit.parameters import among, count
+from glassfit.parameters import among, check_parameters, count
 from glassfit.storage import stored
 from glassfit.unsupervised import bandwidth as rules
 from glassfit.unsupervised.denoising import climb
+from glassfit.unsupervised.kernels import KERNELS
 from glassfit.unsupervised.mixture import Mixture
 
 RULES = ("loo", "scott", "silverman")
@@ -39,17 +41,20 @@ class DensityCertificate(Certificate):
 @stored("kernel-density")
 @dataclass(eq=False, repr=False, kw_only=True)
 class KernelDensity(BaseEstimator):
-    """A Gaussian kernel density estimate, summed exactly.
+    """A kernel density estimate, summed exactly.
 
     Parameters
     ----------
     bandwidth : "loo", "scott", "silverman", a number, or one number for each column
-        The kernel's standard deviation. A rule gives each column a multiple of its own spread;
-        "loo" takes the multiple with the highest leave-one-out likelihood. Numbers are in the
-        columns' units, and are taken as they are.
-    kernel : "gaussian"
+        The Gaussian's standard deviation, or another kernel's radius. A rule gives each column a
+        multiple of its own spread; "loo" takes the multiple with the highest leave-one-out
+        likelihood. Numbers are in the columns' units, and are taken as they are.
+    kernel : "gaussian", "tophat", "epanechnikov", "exponential", "linear" or "cosine"
+        A rule gives any kernel the variance that it would give the Gaussian.
     atol, rtol : float
         The error that scikit-learn's estimator may make. Exact sums meet any such bound.
+    algorithm, leaf_size, breadth_first, metric, metric_params
+        Accepted from scikit-learn. No tree is built, and the metric must be Euclidean.
 
     Attributes
     ----------
@@ -67,10 +72,16 @@ class KernelDensity(BaseEstimator):
     kernel: str = "gaussian"
     atol: float = 0
     rtol: float = 0
+    algorithm: str = "auto"
+    leaf_size: int = 40
+    breadth_first: bool = True
+    metric: str = "euclidean"
+    metric_params: Any = None
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Keep the rows and settle the bandwidth. A weight of 2 counts a row twice."""
-        among(["gaussian"]).check("kernel", self.kernel)
+        kernel, metric = among(["gaussian", *KERNELS]), among(["euclidean", "l2", "minkowski"])
+        check_parameters(self, kernel=kernel, metric=metric, metric_params=among([None, {}]))
         X = validate_data(self, X, dtype=np.float64)
         weights = row_weights(1.0 if sample_weight is None else sample_weight, len(X))
         assert weights is not None
@@ -88,6 +99,8 @@ class KernelDensity(BaseEstimator):
     def score_samples(self, X: Any) -> Floats:
         """The natural logarithm of the density at each row."""
         points = self._points(X)
+        if kernel := KERNELS.get(self.kernel):
+            return kernel.log_density(points, self.rows_, self.weights_, self.bandwidth_)
         return self._mixture().log_density(points)
 
     def score(self, X: Any, y: Any = None) -> float:
@@ -100,6 +113,9 @@ class KernelDensity(BaseEstimator):
         count(0).check("n_samples", n_samples)
         random = check_random_state(random_state)
         picks = random.choice(len(self.rows_), size=n_samples, p=self.weights_)
+        if kernel := KERNELS.get(self.kernel):
+            offsets = kernel.draw(random, n_samples, self.n_features_in_)
+            return np.asarray(self.rows_[picks] + offsets * self.bandwidth_)
         drawn: Floats = random.normal(self.rows_[picks], self.bandwidth_)
         return drawn
 
@@ -116,6 +132,7 @@ class KernelDensity(BaseEstimator):
 
     def _climb(self, X: Any, noise: Any) -> Iterator[Floats]:
         points = self._points(X)
+        among(["gaussian"])._replace(wanted="'gaussian' to denoise").check("kernel", self.kernel)
         return climb(self._mixture(), points, self._per_column(noise, "noise", zero_allowed=True))
 
     def _points(self, X: Any) -> Floats:
@@ -151,14 +168,19 @@ class KernelDensity(BaseEstimator):
         else:
             factor = rules.rule_factor(self.bandwidth, n, int(varies.sum()))
             certificate = self._exact_sum(f"by {self.bandwidth.title()}'s rule")
+        if kernel := KERNELS.get(self.kernel):
+            factor /= kernel.spread(len(spread))
+            if certificate.proved:
+                certificate = self._exact_sum(f"matched to a Gaussian's by {self.bandwidth!r}")
         if not varies.all():
             certificate = _without_spread(list(compress(feature_names(self), ~varies)))
         return np.where(varies, factor * spread, 1.0), certificate
 
     def _exact_sum(self, how: str) -> DensityCertificate:
+        shapes = "Gaussians" if self.kernel == "gaussian" else f"{self.kernel} kernels"
         return DensityCertificate(
             True,
-            f"The density is the exact weighted mean of {len(self.rows_):,} Gaussians, so it "
+            f"The density is the exact weighted mean of {len(self.rows_):,} {shapes}, so it "
             f"integrates to 1; the bandwidth is {how}, and was not compared with others.",
         )
 

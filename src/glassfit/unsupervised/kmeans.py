@@ -25,6 +25,7 @@ from glassfit.numerics.blocks import ArrayRows, Block, Rows
 from glassfit.numerics.distances import Screen, magnitude, require_resolution, squared_distances
 from glassfit.numerics.inputs import on_dask, over_partitions, training_rows
 from glassfit.numerics.threads import one_blas_thread
+from glassfit.optimize.convergence import ConvergenceWarning
 from glassfit.parameters import COUNT, among, check_parameters, number
 from glassfit.progress import progress
 from glassfit.storage import stored
@@ -53,10 +54,12 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
     Parameters
     ----------
     n_clusters : int, default 8
-    init : "k-means++", "random", or an array of centres, from which there is one start
+    init : "k-means++", "random", a function of (X, n_clusters, random_state) that gives centres,
+        or an array of centres, from which there is one start
     n_init, random_state : the number of starts ("auto" is 10), and their seed
     max_iter, tol : the most steps. With `tol` above 0 a run stops short, as scikit-learn's does.
     algorithm : accepted from scikit-learn and not used, as its choices take the same steps
+    verbose, copy_x : accepted from scikit-learn. Nothing is printed, and X is never written to.
     trace : whether `trace_` keeps the winning run's centres, as steps × clusters × features
 
     Attributes
@@ -82,6 +85,8 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
     random_state: Any = None
     algorithm: str = "lloyd"
     trace: bool = False
+    verbose: int = 0
+    copy_x: bool = True
 
     _stored_as: ClassVar = {"sklearn_output_config": "_sklearn_output_config"}
 
@@ -96,7 +101,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         self._keep("trace_", np.array(run.trace) if self.trace else None)
         self._keep("labels_", self._labels(rows) if _in_memory(rows) else None)
         if not self.certificate_.proved:
-            warn(self.certificate_.claim)
+            warn(self.certificate_.claim, ConvergenceWarning)
         return self
 
     def partial_fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
@@ -149,7 +154,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
 
     def _best_run(self, rows: Rows) -> Run:
         n_init = STARTS if self.n_init == "auto" else int(self.n_init)
-        starts = n_init if isinstance(self.init, str) else 1
+        starts = n_init if isinstance(self.init, str) or callable(self.init) else 1
         seeds = check_random_state(self.random_state).randint(1 << 62, size=starts, dtype=np.int64)
         settings: dict[str, Any] = {"max_iter": self.max_iter, "tol": self.tol, "trace": self.trace}
         runs = []
@@ -166,6 +171,12 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
             among(SEEDINGS).check("init", init)
             plus_plus = init == "k-means++"
             return seed_centers(rows, k, seed, plus_plus=plus_plus, in_memory=_in_memory(rows))
+        if callable(init):
+            if not isinstance(rows, ArrayRows):
+                raise GlassfitError(
+                    "A function as init needs the rows in memory. Give its centres."
+                )
+            init = init(rows.data.X, k, random_state=np.random.RandomState(seed % (1 << 32)))
         if np.shape(init) != (k, rows.n_features):
             raise GlassfitError(
                 f"init must have one row for each cluster and one column for each feature: "
