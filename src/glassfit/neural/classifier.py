@@ -20,6 +20,10 @@ from glassfit.numerics.arrays import Array, Floats
 
 
 class NetworkClassifier(ClassifierMixin, NetworkEstimator):
+    @property
+    def n_outputs_(self) -> int:
+        return self.network_.n_outputs
+
     def predict(self, X: Any) -> Array:
         best = self.predict_proba(X).argmax(axis=1)
         return np.asarray(self.classes_[best])

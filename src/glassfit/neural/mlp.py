@@ -41,6 +41,15 @@ class _MLP(NetworkEstimator):
     def intercepts_(self) -> list[Floats]:
         return self._in_user_units()[1]
 
+    @property
+    def n_layers_(self) -> int:
+        """With the inputs and the outputs."""
+        return len(self.network_.weights) + 1
+
+    @property
+    def out_activation_(self) -> str:
+        return self.network_.output
+
     def _in_user_units(self) -> tuple[list[Floats], list[Floats]]:
         check_is_fitted(self)
         inputs, targets = self.network_.inputs, self.network_.targets
@@ -77,10 +86,13 @@ class MLPRegressor(RegressorMixin, _MLP):
         The hidden layers' widths, and any of `glassfit.neural.ACTIVATIONS` but "step".
     dropout, alpha : float
         The share of hidden units silenced at each step, and the weight decay.
-    solver, momentum : {"adam", "sgd"}, float
-        The update rule, and Nesterov's momentum for "sgd".
-    learning_rate, learning_rate_init : str, float or "auto"
-        The schedule ("constant", "adaptive", "invscaling" or "cosine"), and the first rate.
+    solver, loss : {"adam", "sgd", "lbfgs"}, "squared_error"
+        The update rule. "lbfgs" steps on all the rows at once, and needs no learning rate.
+    beta_1, beta_2, epsilon, momentum, nesterovs_momentum, max_fun
+        Adam's constants; the momentum of "sgd"; and the most evaluations for "lbfgs".
+    learning_rate, learning_rate_init, power_t : str, float or "auto", float
+        The schedule ("constant", "adaptive", "invscaling" or "cosine"), the first rate, and the
+        power of the epoch by which "invscaling" divides it.
     batch_size, max_iter, shuffle : int or "auto", int, bool
         The rows of a step, the most epochs, and whether each epoch reorders the rows.
     tol, n_iter_no_change : float, int or "auto"
@@ -100,6 +112,8 @@ class MLPRegressor(RegressorMixin, _MLP):
         Each layer's weights and biases, in the user's units.
     loss_curve_, validation_loss_curve_ : list of float
         The losses by epoch; the second is None without validation rows.
+    validation_scores_ : list of float
+        R² by epoch, with `early_stopping=True`; otherwise None.
 
     Examples
     --------
@@ -107,6 +121,13 @@ class MLPRegressor(RegressorMixin, _MLP):
     >>> MLPRegressor((16,), random_state=0).fit(X, X[:, 0] ** 2).score(X, X[:, 0] ** 2) > 0.95
     True
     """
+
+    _: KW_ONLY
+    loss: str = "squared_error"
+
+    def _check_settings(self) -> None:
+        super()._check_settings()
+        check_parameters(self, loss=among(["squared_error"]))
 
     def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """One more epoch, over these rows."""
@@ -146,7 +167,8 @@ class MLPClassifier(NetworkClassifier, _MLP):
         A unit per class, or one unit whose range is cut into the sorted classes.
     hidden_layer_sizes, activation, dropout, alpha, solver, momentum, learning_rate, \
 learning_rate_init, batch_size, max_iter, shuffle, tol, n_iter_no_change, early_stopping, \
-validation_fraction, random_state, verbose, warm_start, trace
+validation_fraction, random_state, verbose, warm_start, trace, beta_1, beta_2, epsilon, \
+nesterovs_momentum, power_t, max_fun
         As in `MLPRegressor`.
 
     Attributes

@@ -64,7 +64,9 @@ class Network:
 
     def signals(self, X: Any) -> list[Floats]:
         """The outputs of each dense hidden layer, and last the output units' sums."""
-        a: Array = self.inputs.apply(X)
+        return self.signals_of_standard(self.inputs.apply(X))
+
+    def signals_of_standard(self, a: Array) -> list[Floats]:
         for layer in self.front:
             a = layer.forward(a)
         signals = [a.reshape(-1, len(self.weights[0])).astype(np.float64, copy=False)]

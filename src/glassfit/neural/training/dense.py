@@ -21,7 +21,6 @@ UNITS = ("identity", "relu", "prelu", "logistic", "tanh", "elu", "softplus", "ar
 IDENTITY, RELU, PRELU, LOGISTIC, TANH, ELU, SOFTPLUS, ARCTAN = range(len(UNITS))
 OUTPUTS = ("identity", "logistic", "softmax")
 LINEAR, BINARY, SOFTMAX = range(len(OUTPUTS))
-BETA_1, BETA_2, EPSILON = 0.9, 0.999, 1e-8  # Adam's constants, as Kingma and Ba give them
 
 f32 = np.float32
 _loop = kernel(fastmath={"contract", "reassoc", "nsz"}, no_cfunc_wrapper=True)
@@ -49,6 +48,10 @@ class Step(NamedTuple):
     dropout: float
     decay: float
     n_weights: int  # decay spares the parameters after these
+    nesterov: bool = True
+    beta_1: float = 0.9  # Adam's constants, as Kingma and Ba give them
+    beta_2: float = 0.999
+    epsilon: float = 1e-8
 
 
 @_part
@@ -214,25 +217,27 @@ def _flush(x: np.float32) -> np.float32:
 
 @_loop
 def update(step: Step, state: Singles, gradient: Singles, rows: int, rate: float, t: int) -> None:
-    """Step t, of Adam or of Nesterov's momentum, along a gradient summed over `rows` rows.
+    """Step t, of Adam or of momentum, along a gradient summed over `rows` rows.
 
     `state` holds the parameters, their two moments, and their running average over about the last
     twentieth of the steps, which has less of the batches' noise and is what a fit returns.
     """
     theta, first, second, average = state[0], state[1], state[2], state[3]
     if step.adam:
-        rate *= math.sqrt(1 - BETA_2 ** float(t)) / (1 - BETA_1 ** float(t))
+        rate *= math.sqrt(1 - step.beta_2 ** float(t)) / (1 - step.beta_1 ** float(t))
     size, mu, share = f32(rate), f32(step.momentum), f32(max(20 / (t + 19), 0.002))
     per_row, decay = f32(1 / rows), f32(step.decay)
+    keep_1, take_1, epsilon = f32(step.beta_1), f32(1 - step.beta_1), f32(step.epsilon)
+    keep_2, take_2 = f32(step.beta_2), f32(1 - step.beta_2)
     for i in range(len(theta)):
         g = _flush(per_row * gradient[i] + (decay if i < step.n_weights else f32(0)) * theta[i])
         if step.adam:
-            first[i] = _flush(f32(BETA_1) * first[i] + f32(1 - BETA_1) * g)
-            second[i] = f32(BETA_2) * second[i] + f32(1 - BETA_2) * (g * g + f32(1e-30))
-            direction = first[i] / (math.sqrt(second[i]) + f32(EPSILON))
+            first[i] = _flush(keep_1 * first[i] + take_1 * g)
+            second[i] = keep_2 * second[i] + take_2 * (g * g + f32(1e-30))
+            direction = first[i] / (math.sqrt(second[i]) + epsilon)
         else:
             first[i] = _flush(mu * first[i] + g)
-            direction = g + mu * first[i]
+            direction = g + mu * first[i] if step.nesterov else first[i]
         theta[i] = _flush(theta[i] - size * direction)
         average[i] = _flush(average[i] + share * (theta[i] - average[i]))
 

@@ -6,6 +6,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator
+from sklearn.metrics import r2_score
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
@@ -18,6 +19,8 @@ from glassfit.neural.training.settings import Settings, widths
 from glassfit.numerics.arrays import Array, Floats, Ints
 from glassfit.numerics.inputs import row_weights
 from glassfit.numerics.scaling import Scaling
+from glassfit.optimize.convergence import ConvergenceWarning
+from glassfit.parameters import among
 
 AUTO_STOPPING_ROWS = 100  # with fewer, the rows set aside are too few to judge by
 
@@ -38,7 +41,9 @@ class Data(NamedTuple):
 class NetworkEstimator(Settings, BaseEstimator, ABC):
     """A subclass checks its arrays and names its layers; fitting is the same for all."""
 
-    _stored_as: ClassVar = {"optimizer": "_optimizer"}
+    _stored_as: ClassVar = {"optimizer": "_optimizer", "rows_seen": "t_"}
+    t_ = 0  # the rows trained on, counted in each epoch
+    validation_scores_: list[float] | None = None
 
     @abstractmethod
     def _checked(self, X: Any, y: Any, reset: bool) -> tuple[Any, Array]:
@@ -99,10 +104,11 @@ class NetworkEstimator(Settings, BaseEstimator, ABC):
         self._train(network, Optimizer.at(network, rng), examples, validation, self.max_iter)
         self._optimizer: Optimizer | None = None  # only partial_fit's is worth its room in a file
         if not self.certificate_.proved:
-            warn(self.certificate_.claim)
+            warn(self.certificate_.claim, ConvergenceWarning)
         return self
 
     def _partial_fit(self, data: Data) -> Self:
+        among(["adam", "sgd"]).check("solver", self.solver)
         if self.__sklearn_is_fitted__():
             network = _rescaled(self.network_, data)
             saved = self._optimizer or Optimizer.at(network, self._generator())
@@ -122,6 +128,14 @@ class NetworkEstimator(Settings, BaseEstimator, ABC):
     @property
     def loss_(self) -> float:
         return self.loss_curve_[-1]
+
+    @property
+    def best_loss_(self) -> float | None:
+        return None if self.validation_scores_ else min(self.loss_curve_)
+
+    @property
+    def best_validation_score_(self) -> float | None:
+        return max(self.validation_scores_) if self.validation_scores_ else None
 
     def __sklearn_is_fitted__(self) -> bool:
         return "network_" in vars(self)
@@ -159,7 +173,8 @@ class NetworkEstimator(Settings, BaseEstimator, ABC):
 
     def _sets_rows_aside(self, n_rows: int) -> bool:
         if self.early_stopping == "auto":
-            return n_rows >= AUTO_STOPPING_ROWS and self.validation_fraction > 0
+            enough = n_rows >= AUTO_STOPPING_ROWS and self.validation_fraction > 0
+            return enough and self.solver != "lbfgs"
         return bool(self.early_stopping)
 
     def _validation_rows(self, data: Data, rng: np.random.Generator) -> Ints:
@@ -182,12 +197,27 @@ class NetworkEstimator(Settings, BaseEstimator, ABC):
         validation: Examples | None,
         epochs: int,
     ) -> None:
-        training = Training(self, network, optimizer, examples, validation)
+        score = _score if self.early_stopping and self.early_stopping != "auto" else None
+        training = Training(self, network, optimizer, examples, validation, score)
         self.network_, self.certificate_ = training.run(epochs)
         self.loss_curve_: list[float] = getattr(self, "loss_curve_", []) + training.losses
         self.validation_loss_curve_ = training.validation_losses or None
+        self.validation_scores_ = training.validation_scores or None
+        self.t_ += len(training.losses) * len(examples.weights)
         if self.trace:
             self.trace_: list[Network] = getattr(self, "trace_", [network]) + training.trace
+
+
+def _score(network: Network, examples: Examples) -> float:
+    """Accuracy, or for an identity output R²."""
+    targets = examples.targets.reshape(-1, network.n_outputs)
+    sums = network.signals_of_standard(examples.inputs)[-1]
+    weights = examples.weights.repeat(examples.steps)
+    if network.output == "identity":
+        return float(r2_score(targets, sums, sample_weight=weights)) if len(sums) > 1 else 0.0
+    if network.output == "logistic":
+        return float(np.average((sums[:, 0] > 0) == targets[:, 0], weights=weights))
+    return float(np.average(sums.argmax(axis=1) == targets.argmax(axis=1), weights=weights))
 
 
 def _split(examples: Examples, rows: Ints) -> tuple[Examples, Examples]:

@@ -15,6 +15,7 @@ from glassfit.diagnostics import Certificate, GlassfitError
 from glassfit.neural.network import Network
 from glassfit.neural.training.dense import Step
 from glassfit.neural.training.descent import Descent, Optimizer
+from glassfit.neural.training.full_batch import FullBatch
 from glassfit.neural.training.passes import Examples, mean_loss
 from glassfit.neural.training.settings import Settings
 from glassfit.numerics.arrays import Singles
@@ -76,6 +77,7 @@ class Training:
         optimizer: Optimizer,
         examples: Examples,
         validation: Examples | None = None,
+        score: Callable[[Network, Examples], float] | None = None,
     ) -> None:
         n = len(examples.weights)
         batch, max_norm = settings._batch_rows(n), getattr(settings, "max_gradient_norm", math.inf)
@@ -85,13 +87,21 @@ class Training:
             dropout=float(getattr(settings, "dropout", 0)),
             decay=float(settings.alpha / batch),
             n_weights=network.n_weights,
+            nesterov=bool(settings.nesterovs_momentum),
+            beta_1=float(settings.beta_1),
+            beta_2=float(settings.beta_2),
+            epsilon=float(settings.epsilon),
         )
-        self.descent = Descent(
-            network, optimizer, examples, step, batch, settings.shuffle, max_norm
+        self.descent: Descent | FullBatch = (
+            FullBatch(network, optimizer, examples, step, settings.tol)
+            if settings.solver == "lbfgs"
+            else Descent(network, optimizer, examples, step, batch, settings.shuffle, max_norm)
         )
         self.settings, self.validation, self.levelled = settings, validation, False
+        self._score = score
         self.losses: list[float] = []
         self.validation_losses: list[float] = []
+        self.validation_scores: list[float] = []
         self.trace: list[Network] = []
         rows = np.random.default_rng(0).choice(n, min(n, SAMPLE_ROWS), replace=False)
         self._sample = examples.take(rows)
@@ -105,13 +115,17 @@ class Training:
             # Blind guessing loses about 1, so a loss counts as large only from there.
             ceiling = max(self._loss(self._best, self._sample), 1.0)
             with self._progress(epochs) as advance:
-                while len(self.losses) < epochs and not self.levelled:
+                while len(self.losses) < epochs and not (self.levelled or self._spent()):
                     loss = self.descent.epoch(self._rate(), advance)
                     self._refuse_above(100 * ceiling, loss)
                     self._after_epoch(loss + self._penalty())
             loss = self._loss(self._best, self._sample)
             self._refuse_above(2 * ceiling, loss)
         return self.descent.network.on(self._best), self._certificate(loss)
+
+    def _spent(self) -> bool:
+        descent = self.descent
+        return isinstance(descent, FullBatch) and descent.evaluations > self.settings.max_fun
 
     def _progress(self, epochs: int) -> AbstractContextManager[Callable[[float], None]]:
         quiet = self.settings.verbose or epochs * self.descent.epoch_work < LONG_WORK
@@ -122,7 +136,7 @@ class Training:
         factors = {
             "constant": 1,
             "adaptive": 0.2**self._cuts,
-            "invscaling": (epoch + 1) ** -0.5,
+            "invscaling": (epoch + 1) ** -settings.power_t,
             "cosine": (1 + math.cos(math.pi * (epoch % settings.max_iter) / settings.max_iter)) / 2,
         }
         return float(self._first_rate * factors[settings.learning_rate])
@@ -142,13 +156,18 @@ class Training:
             self.validation_losses.append(self._loss(theta, self.validation))
             watched = self.validation_losses[-1] if self._stops_early else loss
             line += f", validation loss {self.validation_losses[-1]:.6g}"
+            if self._score:
+                network = self.descent.network.on(theta)
+                self.validation_scores.append(self._score(network, self.validation))
         if not self._stops_early or watched < self._best_loss or not self._best_epoch:
             self._best, self._best_loss, self._best_epoch = theta, watched, optimizer.epochs
         if self.settings.trace:
             self.trace.append(self.descent.network.on(theta))
         if self.settings.verbose:
             print(line, flush=True)
-        if self._plateau.reached(watched):
+        if isinstance(self.descent, FullBatch) and self.descent.settled:
+            self.levelled = True
+        elif self._plateau.reached(watched):
             if self.settings.learning_rate == "adaptive" and self._cuts < ADAPTIVE_CUTS:
                 self._cuts, self._plateau.epochs = self._cuts + 1, 0
             else:
@@ -174,7 +193,7 @@ class Training:
         watched = "validation" if self._stops_early else "training"
         kept = f", and the weights of epoch {self._best_epoch} were kept" * self._stops_early
         scheduled = self.settings.learning_rate == "cosine" and epochs == self.settings.max_iter
-        if not (self.levelled or scheduled):
+        if not (self.levelled or (scheduled and self.settings.solver != "lbfgs")):
             return False, (
                 f"Training ended at epoch {epochs}, before the {watched} loss had levelled off; "
                 "more epochs (max_iter) may fit better."

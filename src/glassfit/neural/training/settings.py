@@ -5,6 +5,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from glassfit.diagnostics import GlassfitError
 from glassfit.parameters import (
     COUNT,
     NOT_NEGATIVE,
@@ -36,13 +37,24 @@ class Settings:
     verbose: bool = False
     warm_start: bool = False
     trace: bool = False
+    nesterovs_momentum: bool = True
+    beta_1: float = 0.9
+    beta_2: float = 0.999
+    epsilon: float = 1e-8
+    power_t: float = 0.5
+    max_fun: int = 15_000
 
     _largest_auto_batch: ClassVar[int] = 200
 
     def _batch_rows(self, n_rows: int) -> int:
-        if isinstance(self.batch_size, str):  # few rows still need many steps
-            return min(max(n_rows // 16, 8), self._largest_auto_batch, n_rows)
-        return min(int(self.batch_size), n_rows)
+        if self.solver == "lbfgs":
+            return n_rows
+        if not isinstance(self.batch_size, str):
+            return min(int(self.batch_size), n_rows)
+        # Few rows still need many steps. But a rate that was chosen for "sgd" suits a full-sized
+        # batch, and may diverge on the noise of a small one.
+        tuned = self.solver == "sgd" and not isinstance(self.learning_rate_init, str)
+        return min(n_rows if tuned else max(n_rows // 16, 8), self._largest_auto_batch, n_rows)
 
     def _first_rate(self, most_inputs: int) -> float:
         if isinstance(self.learning_rate_init, str):  # a step moves a sum by rate × its inputs
@@ -53,7 +65,7 @@ class Settings:
         auto = among(["auto"])
         check_parameters(
             self,
-            solver=among(["adam", "sgd"]),
+            solver=among(["adam", "sgd", "lbfgs"]),
             alpha=NOT_NEGATIVE,
             batch_size=auto | COUNT,
             learning_rate=among(["constant", "adaptive", "invscaling", "cosine"]),
@@ -64,7 +76,14 @@ class Settings:
             n_iter_no_change=auto | number(lambda x: x >= 1, "a number, 1 or more"),
             early_stopping=among(["auto", True, False]),
             validation_fraction=BELOW_ONE,
+            beta_1=BELOW_ONE,
+            beta_2=BELOW_ONE,
+            epsilon=POSITIVE,
+            power_t=NOT_NEGATIVE,
+            max_fun=COUNT,
         )
+        if self.solver == "lbfgs" and vars(self).get("dropout"):
+            raise GlassfitError('solver="lbfgs" needs the same loss at every step. Set dropout=0.')
 
 
 def widths(sizes: Any) -> list[int]:
