@@ -91,7 +91,7 @@ class Inputs:
 
     def term(self, table: Table) -> Term:
         if len(table.axes) == 2:
-            return Surface(tuple(map(self._axis, table.axes)), table.values)
+            return Surface(tuple(map(self._axis, table.axes)), table.values, table.shares)
         axis, values = self._axis(table.axes[0]), table.values
         named = slice(-2 if isinstance(axis, LevelsAxis) else -1)
         stderr = None if table.stderr is None else table.stderr[named, None]

@@ -83,6 +83,7 @@ class LevelsAxis:
 class Surface(Term):
     axes: tuple[KnotsAxis | LevelsAxis, ...]  # two
     values: Floats  # the first axis's nodes × the second's × outputs
+    shares: Floats | None = None  # of the training rows, about each node
 
     kind = "surface"
     per_output = ("values",)
@@ -110,4 +111,7 @@ class Surface(Term):
         return {"axes": [axis.description() for axis in self.axes], "values": plain(self.values)}
 
     def _is_consistent(self) -> bool:
-        return self.values.shape[:2] == tuple(axis.size for axis in self.axes)
+        nodes = tuple(axis.size for axis in self.axes)
+        return self.values.shape[:2] == nodes and (
+            self.shares is None or self.shares.shape == nodes
+        )
