@@ -9,6 +9,7 @@ import numpy as np
 
 from glassfit.certificates import AdditiveCertificate
 from glassfit.diagnostics import counted
+from glassfit.explain.terms import told_terms
 from glassfit.features.variable import varying
 from glassfit.linear.summary import PENALISED, Summary
 from glassfit.model.fitted_model import FittedModel, Inference
@@ -70,6 +71,8 @@ def described_terms(fitted: TableModel) -> dict[str, Any]:
         | term.combined(mixture).description()
         for term, size in zip(model.terms, fitted.report.term_sizes.tolist(), strict=True)
     ]
+    for told in told_terms(fitted):
+        terms[told.place] |= {"sentence": told.sentence, "degrees_of_freedom": told.freedom}
     terms.sort(key=lambda term: -term["importance"])
     intercept = model.intercept @ mixture
     if isinstance(model.link, Log):

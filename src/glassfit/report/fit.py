@@ -2,8 +2,9 @@
 
 from pathlib import PurePath
 
+from glassfit.explain.terms import told_terms
 from glassfit.model.table_model import TableModel
-from glassfit.report import decisions, figures, records, sections, words
+from glassfit.report import decisions, figures, records, sections, terms, words
 from glassfit.report.page import (
     Block,
     Code,
@@ -112,6 +113,12 @@ def _assessment(fitted: TableModel) -> list[Block]:
 
 
 def _effects(fitted: TableModel) -> list[Block]:
+    if told := told_terms(fitted):
+        return [
+            figures.importance(fitted.report),
+            Prose(f"{terms.HOW_TO_READ} {sections.NOT_CAUSES}"),
+            *terms.blocks(told),
+        ]
     kinds = {column.name: column.kind for column in fitted.schema.features}
     how = "Each chart shows the average prediction when every row is given that value."
     return [

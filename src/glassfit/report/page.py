@@ -61,6 +61,7 @@ class Table:
     align: str
     title: str = ""
     marked: int | None = None
+    wraps: bool = False  # whether a terminal breaks the last column's sentences into lines
 
 
 @dataclass(frozen=True)

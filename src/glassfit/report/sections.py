@@ -6,6 +6,8 @@ import numpy as np
 
 from glassfit.diagnostics import Certificate
 from glassfit.explain.equation import read_model
+from glassfit.explain.terms import Told, told_terms
+from glassfit.explain.units import shortened
 from glassfit.linear.summary import Summary
 from glassfit.model.report import Assessment, Effect, Entry, FitReport, Score
 from glassfit.model.table_model import TableModel
@@ -20,6 +22,7 @@ NOT_CAUSES = (
 )
 MOST_COLUMNS = 30
 MOST_COEFFICIENTS = 300
+MOST_SENTENCES = 3
 
 
 def fit_summary(fitted: TableModel) -> list[Block]:
@@ -30,9 +33,17 @@ def fit_summary(fitted: TableModel) -> list[Block]:
         leaderboard(report),
         Prose(words.verdict(fitted)),
         *([Formula(equation)] if equation else []),
+        *_strongest(told_terms(fitted)),
         score_table(report.assessment, report.baseline, f"Assessed on {report.testing}:"),
         *detail(report.assessment, fitted.task, brief=True),
     ]
+
+
+def _strongest(terms: list[Told]) -> list[Block]:
+    rows = [[shortened(told.term.title, 30), told.sentence] for told in terms[:MOST_SENTENCES]]
+    some = len(rows) < len(terms)
+    title = f"The strongest of its {len(terms):,} terms:" if some else "Its terms:"
+    return [Table(["term", "effect"], rows, "<<", title, wraps=True)] if terms else []
 
 
 def explanation(fitted: TableModel) -> list[Block]:
@@ -153,7 +164,26 @@ def model(fitted: TableModel) -> list[Block]:
         blocks += _coefficients(reading.coefficients)
     if reading.notes:
         blocks.append(Prose(" ".join(reading.notes)))
+    if terms := told_terms(fitted):
+        blocks += _terms(terms)
     return [*blocks, _certificate(fitted.model.certificate)]
+
+
+def _terms(terms: list[Told]) -> list[Block]:
+    rows = [
+        [told.term.title, number(told.importance, 3), f"{told.freedom:,.1f}", told.sentence]
+        for told in terms[:MOST_COEFFICIENTS]
+    ]
+    title = (
+        "Importance is a term's standard deviation over the rows; df is its degrees of freedom, "
+        "about 1 for a straight line:"
+    )
+    blocks: list[Block] = [
+        Table(["term", "importance", "df", "effect"], rows, "<>><", title, wraps=True)
+    ]
+    if len(terms) > len(rows):
+        blocks.append(Prose(f"`glassfit explain --json` has all {len(terms):,} terms."))
+    return blocks
 
 
 def _coefficients(summary: Summary) -> list[Block]:

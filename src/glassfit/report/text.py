@@ -1,7 +1,7 @@
 """A page's blocks as plain text, so that the terminal and the report say the same thing."""
 
 import textwrap
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 
 from glassfit.report.page import Block, Callout, Code, Formula, Heading, Prose, Table
 from glassfit.report.plain import aligned, printable
@@ -24,13 +24,21 @@ def _text(block: Block) -> str:
             return _wrapped(f"{label}: {text}")
         case Formula(text) | Code(text):
             return textwrap.indent(text, "  ")
-        case Table(header, rows, align, title, marked):
-            lines = aligned(header, rows, align)
+        case Table(header, rows, align, title, marked, wraps):
+            lines = aligned(header, _broken(header, rows) if wraps else rows, align)
             if marked is not None:
                 lines[marked + 1] = "*" + lines[marked + 1][1:]
             return "\n".join([_wrapped(title), *lines] if title else lines)
     return ""
 
 
-def _wrapped(text: str) -> str:
-    return textwrap.fill(text, WIDTH, break_long_words=False, break_on_hyphens=False)
+def _broken(header: Sequence[str], rows: Sequence[Sequence[str]]) -> Iterator[list[str]]:
+    """The last column goes on in rows of its own."""
+    taken = sum(2 + max(map(len, column)) for column in [*zip(header, *rows, strict=True)][:-1])
+    for *cells, last in rows:
+        for i, line in enumerate(_wrapped(last, max(WIDTH - 2 - taken, WIDTH // 2)).split("\n")):
+            yield [*("" if i else cell for cell in cells), line]
+
+
+def _wrapped(text: str, width: int = WIDTH) -> str:
+    return textwrap.fill(text, width, break_long_words=False, break_on_hyphens=False)

@@ -68,7 +68,8 @@ class Levels(Term):
 
     def description(self) -> dict[str, Any]:
         own = super().description()
-        return {"levels": list(self.levels)} | {name: own[name] for name in self.per_output}
+        shown = (*self.per_output, "stderr", "shares")
+        return {"levels": list(self.levels)} | {name: own[name] for name in shown if name in own}
 
     def _is_consistent(self) -> bool:
         known = max([self.reference or 0, *self.estimated]) < len(self.levels) + 2

@@ -1,0 +1,164 @@
+"""One sentence for a term of an additive model, in the table's own units. It has one output."""
+
+from itertools import pairwise
+
+import numpy as np
+
+from glassfit.explain import contents
+from glassfit.explain.units import Scale, amount, knot_names, name_of, part_of, quoted
+from glassfit.features.dates import YEAR
+from glassfit.model.terms.curve import Curve
+from glassfit.model.terms.levels import Levels
+from glassfit.model.terms.line import Line
+from glassfit.model.terms.surface import KnotsAxis, LevelsAxis, Surface
+from glassfit.model.terms.term import Term
+from glassfit.model.terms.words import Words
+from glassfit.numerics.arrays import Floats
+
+# As shares of a curve's swing: how far it may stray from a line and be straight; how far it must
+# stray for a bend to be told; and the least change that is told.
+STRAIGHT, BEND, SLIGHT = 0.03, 0.2, 0.05
+MOST_LEGS = 3
+MOST_WORDS = 3
+TIME_UNITS = {"year": YEAR, "week": 7, "day": 1, "hour": 1 / 24, "minute": 1 / 1440}
+
+
+def sentence(term: Term, scale: Scale, paired: bool) -> str:
+    """`paired` says that some pair reads the term's column too."""
+    match term:
+        case Curve():
+            text = _curve(term, scale)
+        case Levels():
+            text = _levels(term, scale)
+        case Surface():
+            return f"{_surface(term, scale)}."
+        case Words():
+            text = _words(term, scale)
+        case Line():
+            text = f"{scale.subject} is in proportion to {term.variable.column}"
+        case _:
+            return ""
+    return f"Pairs aside, {text}." if paired else f"{text}."
+
+
+def _curve(curve: Curve, scale: Scale) -> str:
+    places = contents.middle_knots(curve, contents.BULK)
+    every = knot_names(curve.variable, curve.knots, curve.values)
+    x, y, names = curve.knots[places], curve.values[places, 0], [every[i] for i in places]
+    name, span = name_of(curve.variable), f"from {names[0]} to {names[-1]}"
+    if np.ptp(y) == 0:
+        text = f"{scale.subject} {scale.verb('stay')} level as {name} goes {span}"
+    elif _strays(x, y, [0, len(x) - 1]).max() <= STRAIGHT and (step := _step(curve, x)):
+        change = (y[-1] - y[0]) / (x[-1] - x[0]) * step[0]
+        text = (
+            f"{scale.subject} {scale.moves(change)} for every {step[1]} that {name} goes up, {span}"
+        )
+    else:
+        text = f"{scale.subject} {_legs(x, y, names, name, scale)}"
+    if curve.blank is None or not contents.blank_share(curve):
+        return text
+    shares = np.cumsum(contents.shares_of(curve))
+    median = int(np.searchsorted(shares, shares[-1] / 2))
+    change = float(curve.blank[0] - curve.values[median, 0])
+    return f"{text}; {_at_a_blank(scale, change)} than at {every[median]}"
+
+
+def _at_a_blank(scale: Scale, change: float) -> str:
+    return f"at a blank {'they' if scale.kind == 'odds' else 'it'} {scale.differs(change)}"
+
+
+def _step(curve: Curve, x: Floats) -> tuple[float, str] | None:
+    """A round stretch to give a slope by. Two values, or a cycle, read better by their ends."""
+    part, span = part_of(curve.variable), np.ptp(x)
+    if len(x) == 2 or part not in ("", "time"):
+        return None
+    if part:
+        return next(((days, unit) for unit, days in TIME_UNITS.items() if days <= span), None)
+    step = 10.0 ** np.floor(np.log10(span / 2))
+    return step, amount(step)
+
+
+def _strays(x: Floats, y: Floats, corners: list[int]) -> Floats:
+    """From the straight lines that join the corners, as a share of the swing."""
+    return np.asarray(np.abs(y - np.interp(x, x[corners], y[corners])) / np.ptp(y))
+
+
+def _corners(x: Floats, y: Floats) -> list[int]:
+    """The ends, a peak and a trough between them, and then the sharpest bends."""
+    turns = (int(i) for i in (y.argmin(), y.argmax()))
+    corners = {0, len(x) - 1} | {i for i in turns if min(abs(y[i] - y[[0, -1]])) > BEND * np.ptp(y)}
+    while len(corners) <= MOST_LEGS and (strays := _strays(x, y, sorted(corners))).max() > BEND:
+        corners.add(int(strays.argmax()))
+    return sorted(corners)
+
+
+def _legs(x: Floats, y: Floats, names: list[str], name: str, scale: Scale) -> str:
+    def leg(start: int, end: int) -> str:
+        change, swing = y[end] - y[start], np.ptp(y[start : end + 1])
+        if swing < SLIGHT * np.ptp(y):
+            return f"hardly {scale.verb('move')}"
+        uneven = np.ptp(y) * BEND < _backtrack(y[start : end + 1] * np.sign(change))
+        return scale.moves(change) + (", unevenly," if uneven else "")
+
+    (start, end), *later = pairwise(_corners(x, y))
+    first = f"{leg(start, end)} as {name} goes from {names[start]} to {names[end]}"
+    return ", then ".join([first, *(f"{leg(a, b)} up to {names[b]}" for a, b in later)])
+
+
+def _backtrack(rising: Floats) -> float:
+    return float((np.maximum.accumulate(rising) - rising).max())
+
+
+def _named(level: str | None) -> str:
+    return "blank" if level is None else quoted(level)
+
+
+def _levels(term: Levels, scale: Scale) -> str:
+    names, values, *_ = contents.level_entries(term)
+    y, name = values[:, 0], contents.subject_of(term)
+    top, bottom = int(y.argmax()), int(y.argmin())
+    if top == bottom:
+        return f"{scale.subject} {scale.verb('stay')} the same whatever {name} is"
+    text = (
+        f"{scale.subject} {scale.differs(y[top] - y[bottom])} where {name} is "
+        f"{_named(names[top])} than where it is {_named(names[bottom])}"
+    )
+    if len(y) > 2:
+        text += f", the highest and lowest of {len(y):,} levels"
+    if names[-1] is None and len(y) - 1 not in (top, bottom):
+        text += f"; {_at_a_blank(scale, y[-1] - y[bottom])} than at {_named(names[bottom])}"
+    return text
+
+
+def _surface(term: Surface, scale: Scale) -> str:
+    values = np.where(contents.crowded_nodes(term), term.values[..., 0], np.nan)
+    names = [[*contents.node_names(term, along), "any other"] for along in (0, 1)]
+
+    def level(axis: KnotsAxis | LevelsAxis, name: str | None) -> str:
+        return name if name and isinstance(axis, KnotsAxis) else _named(name)
+
+    def at(flat: np.intp) -> str:
+        node = np.unravel_index(flat, values.shape)
+        where = (
+            f"{contents.subject_of(axis)} is {level(axis, own[i])}"
+            for axis, own, i in zip(term.axes, names, node, strict=True)
+        )
+        return f"({scale.signed(values[node])}) where {' and '.join(where)}"
+
+    return (
+        f"Among common combinations, this pair adds most to {scale.subject} "
+        f"{at(np.nanargmax(values))}, and least {at(np.nanargmin(values))}"
+    )
+
+
+def _words(term: Words, scale: Scale) -> str:
+    names, values, *_ = contents.word_entries(term)
+    y, clauses = values[:, 0], []
+    for sign, verb in ((1, "raised"), (-1, "lowered")):
+        strongest = [
+            i for i in np.argsort(-sign * y, kind="stable")[:MOST_WORDS] if sign * y[i] > 0
+        ]
+        if listed := ", ".join(f"{_named(names[i])} ({scale.signed(y[i])})" for i in strongest):
+            clauses.append(f"{verb} most by {listed}")
+    told = ", and ".join(clauses) or "moved by nothing"
+    return f"{scale.subject} {'are' if scale.kind == 'odds' else 'is'} {told} in {term.column}"

@@ -1,0 +1,279 @@
+"""An additive model's terms, each drawn from the values that it predicts with."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from glassfit.explain import contents
+from glassfit.explain.terms import Told
+from glassfit.explain.units import MONTHS, Scale, amount, knot_names, part_of, shortened
+from glassfit.features.dates import Weekday
+from glassfit.model.terms.curve import Curve
+from glassfit.model.terms.levels import Levels
+from glassfit.model.terms.surface import KnotsAxis, Surface
+from glassfit.model.terms.words import Words
+from glassfit.numerics.arrays import Floats, Ints
+from glassfit.report import charts
+from glassfit.report.charts import BLUE, GREY, ORANGE, PALETTE, Chart, Trace, axis
+from glassfit.report.page import Block, Folded, Prose, Row
+
+HOW_TO_READ = (
+    "These charts are the model: a prediction takes one value from each. The most important come "
+    "first, each on its own scale. Bands and whiskers are 95% intervals; grey bars and percentages "
+    "show where the rows lie. A pair's map shows what it adds to its two columns' own charts, and "
+    "is white where there are almost no rows."
+)
+MOST_OPEN, MOST_DRAWN = 8, 40
+MOST_ENTRIES = 14
+MOST_CLASSES = 4
+MOST_TICKS = 7
+LONGEST_LABEL = 24
+BINS = 40
+HEIGHT = 300
+Z = 1.96
+DAY = 86_400_000  # milliseconds, in which Plotly takes dates
+ZERO = {"zeroline": True, "zerolinecolor": charts.faded(GREY, 0.6), "zerolinewidth": 1}
+
+
+def blocks(terms: list[Told]) -> list[Block]:
+    """The most important in the open, two to a line."""
+    drawable = [told for told in terms if isinstance(told.term, Curve | Levels | Surface | Words)]
+    drawn = [chart(told) for told in drawable[:MOST_DRAWN]]
+    rows: list[Block] = [Row(drawn[i : i + 2]) for i in range(0, len(drawn), 2)]
+    shown, folded = rows[: MOST_OPEN // 2], rows[MOST_OPEN // 2 :]
+    if folded:
+        shown.append(Folded(f"Show {len(drawn) - MOST_OPEN} more, of less importance", folded))
+    if len(drawable) > len(drawn):
+        shown.append(Prose(f"The top {len(drawn)} of {len(drawable):,} terms are drawn."))
+    return shown
+
+
+def chart(told: Told) -> Chart:
+    term = told.term
+    if isinstance(term, Curve):
+        drawn = _curve(term, told)
+    elif isinstance(term, Levels | Words):
+        drawn = _entries(term, told)
+    else:
+        drawn = _surface(told)
+    return replace(drawn, note=f"{told.sentence} {drawn.note}".strip())
+
+
+def _series(told: Told) -> list[tuple[int, str, str]]:
+    """Each drawn output, with its name and colour. A class keeps its colour, if they are few."""
+    if not told.classes:
+        return [(0, "", BLUE)]
+    few = len(told.classes) <= len(PALETTE)
+    return [
+        (k, shortened(told.classes[k], LONGEST_LABEL), PALETTE[k if few else i])
+        for i, k in enumerate(told.most_moved(MOST_CLASSES))
+    ]
+
+
+def _classes_left_out(told: Told) -> str:
+    if len(told.classes) <= MOST_CLASSES:
+        return ""
+    return f" The {MOST_CLASSES} classes that it moves most are drawn, of {len(told.classes):,}."
+
+
+def _effect_axis(told: Told, heights: Floats) -> dict[str, Any]:
+    scale, (low, high) = told.of_one, (min(np.nanmin(heights), 0), max(np.nanmax(heights), 0))
+    margin = (high - low) / 14 or 1
+    limits = {"range": [low - margin, high + margin], **ZERO}
+    if told.classes:
+        return axis("added to the class's score", **limits)
+    if scale.kind == "amount":
+        return axis(f"added to {shortened(scale.subject, LONGEST_LABEL)}", **limits)
+    subject = "the odds" if scale.kind == "odds" else shortened(scale.subject, LONGEST_LABEL)
+    return axis(f"factor on {subject}", **limits, **_factor_ticks(low - margin, high + margin))
+
+
+def _factor_ticks(low: float, high: float) -> dict[str, Any]:
+    """Round multipliers, placed by their logs."""
+    if high - low < 2:
+        least = (np.exp(high) - np.exp(low)) / MOST_TICKS
+        steps = 10 ** np.floor(np.log10(least)) * np.array([1, 2, 5, 10])
+        factors = 1 + steps[steps >= least][0] * np.arange(-MOST_TICKS, MOST_TICKS + 1)
+    elif high - low < 5:
+        factors = np.outer(10.0 ** np.arange(-3, 3), [1, 2, 5]).ravel()
+    else:
+        stride = np.ceil((high - low) / np.log(10) / MOST_TICKS)
+        factors = 10.0 ** np.clip(stride * np.arange(-MOST_TICKS, MOST_TICKS + 1), -300, 300)
+    factors = factors[factors > 1e-300]
+    factors = factors[(low <= np.log(factors)) & (np.log(factors) <= high)]
+    return {"tickvals": np.log(factors), "ticktext": [f"×{amount(f, 8)}" for f in factors]}
+
+
+def _hover(told: Told, names: list[str], values: Floats, series: str) -> dict[str, Any]:
+    scale = Scale("amount", "") if told.classes else told.of_one
+    texts = [f"{n}: {scale.signed(v)} {series}" for n, v in zip(names, values, strict=True)]
+    return {"hovertext": texts, "hoverinfo": "text"}
+
+
+def _curve(curve: Curve, told: Told) -> Chart:
+    part, shares = part_of(curve.variable), contents.shares_of(curve)
+    places, logged = _stretch(curve)
+    x, values = curve.knots[places] * (DAY if part == "time" else 1), curve.values[places]
+    every = knot_names(curve.variable, curve.knots, curve.values)
+    names, few = [every[i] for i in places], len(x) <= MOST_TICKS
+    traces, heights = [_histogram(x, shares[places], logged)], []
+    blank = curve.blank if contents.blank_share(curve) else None
+    for k, name, colour in _series(told):
+        y, error = values[:, k], 0 if curve.stderr is None else Z * curve.stderr[places, k]
+        heights += [y - error, y + error]
+        if curve.stderr is not None:
+            traces.append(charts.band(x, y - error, y + error, colour=colour))
+        style = _hover(told, names, y, name) | {"mode": "lines+markers" if few else "lines"}
+        traces.append(charts.line(x, y, name, colour, **style))
+        if blank is not None:
+            heights.append(blank[[k]])
+            aside = _hover(told, ["blank"], blank[[k]], name) | {"xaxis": "x2"}
+            traces.append(charts.points(["blank"], blank[[k]], colour=colour, **aside))
+    layout = {
+        "yaxis2": {"domain": [0, 0.15], "visible": False, "fixedrange": True},
+        "xaxis2": {"domain": [0.9, 1], "type": "category", "anchor": "y2", "showgrid": False},
+        "bargap": 0,
+    }
+    along = _along(part, x, names if few else None, logged)
+    along |= {"anchor": "y2", "domain": [0, 1 if blank is None else 0.87]}
+    beyond = shares.sum() - shares[places].sum()
+    note = f"{amount(100 * beyond, 2)}% of rows lie off the chart." if beyond > 1e-6 else ""
+    up = _effect_axis(told, np.concatenate(heights)) | {"domain": [0.17, 1]}
+    return Chart(curve.title, traces, along, up, note + _classes_left_out(told), HEIGHT, layout)
+
+
+def _stretch(curve: Curve) -> tuple[Ints, bool]:
+    """The knots to draw and whether on a log axis, so that a long tail cannot squash the rest."""
+    bulk, shares = curve.knots[contents.middle_knots(curve, 0.9)], contents.shares_of(curve)
+    median = curve.knots[np.searchsorted(shares.cumsum(), shares.sum() / 2)]
+    skewed = len(bulk) > MOST_TICKS and median - bulk[0] < np.ptp(bulk) / 6
+    for share in (1, 0.99, 0.98, contents.BULK):
+        places = contents.middle_knots(curve, share)
+        places = places[np.argmax(shares[places] > 0) :]
+        logged = skewed and curve.knots[places[0]] > 0 and not part_of(curve.variable)
+        spaced = np.log if logged else np.asarray
+        if np.ptp(spaced(curve.knots[places])) <= 2.5 * np.ptp(spaced(bulk)):
+            break
+    return places, bool(logged)
+
+
+def _histogram(x: Floats, shares: Floats, logged: bool) -> Trace:
+    """Even bins, or a bar at each value where there are few."""
+    u = np.log(x) if logged else x
+    gap = np.diff(u).min()
+    if np.ptp(u) / gap <= 1.5 * BINS or len(u) <= MOST_TICKS:
+        half = min(max(gap * 0.45, np.ptp(u) / 200), np.ptp(u) / 30)
+        left, right, heights = u - half, u + half, shares
+    else:
+        edges = np.linspace(u[0], u[-1], BINS + 1)
+        reach = np.minimum(np.diff(u) / 2, np.ptp(u) / BINS)  # a lone value stays in its place
+        cells = np.c_[u - np.r_[0, reach], u + np.r_[reach, 0]].ravel()
+        below = np.repeat(np.r_[0, shares.cumsum()], 2)[1:-1]
+        left, right, heights = edges[:-1], edges[1:], np.diff(np.interp(edges, cells, below))
+    outline = np.c_[left, left, right, right].ravel()
+    tops = np.outer(heights, [0, 1, 1, 0]).ravel()
+    fill = {"fill": "toself", "fillcolor": charts.faded(GREY, 0.4), "hoverinfo": "skip"}
+    return charts.line(
+        np.exp(outline) if logged else outline, tops, mode="none", yaxis="y2", **fill
+    )
+
+
+def _along(part: str, x: Floats, names: list[str] | None, logged: bool) -> dict[str, Any]:
+    if part == "time":
+        return axis(type="date")
+    if part == "month":
+        return axis(tickvals=range(1, 13), ticktext=[month[:3] for month in MONTHS])
+    if part == "hour":
+        return axis(tickvals=range(0, 25, 6), ticktext=[f"{h:02d}:00" for h in range(0, 25, 6)])
+    if names and np.diff(x).min() > np.ptp(x) / 10:
+        return axis(tickvals=x, ticktext=names)
+    return axis("log scale", type="log") if logged else axis()
+
+
+def _entries(term: Levels | Words, told: Told) -> Chart:
+    """The highest and the lowest, from the top down. Weekdays keep their order."""
+    read = contents.level_entries if isinstance(term, Levels) else contents.word_entries
+    entries, ranked = read(term), read(told.single[0]).values[:, 0]  # type: ignore[arg-type]
+    order, note = np.argsort(-ranked, kind="stable"), ""
+    if isinstance(term, Levels) and isinstance(term.source, Weekday):
+        order = np.arange(len(ranked))
+    if len(order) > MOST_ENTRIES:
+        note = f"The {MOST_ENTRIES // 2} highest and lowest of {len(order):,} are drawn."
+        order = np.r_[order[: MOST_ENTRIES // 2], order[-(MOST_ENTRIES // 2) :]]
+    names, shares = [_label(entries.names[i], 200) for i in order], entries.shares[order]
+    rows, traces, heights = np.arange(len(order)), [], []
+    for k, name, colour in _series(told):
+        x = entries.values[order, k]
+        error = 0 * x if entries.stderr is None else np.nan_to_num(Z * entries.stderr[order, k])
+        heights += [x - error, x + error]
+        style = _hover(told, names, x, name)
+        if entries.stderr is not None:
+            style["error_x"] = charts.error_bars(error) | {"width": 0}
+        if isinstance(term, Words) and not told.classes:
+            colours = [ORANGE if value > 0 else BLUE for value in x]
+            traces.append(charts.bars(x, rows, colour=colours, orientation="h", **style))
+        else:
+            traces.append(charts.points(x, rows, name, colour, **style))
+    labels = [
+        f"{shortened(name, LONGEST_LABEL)} ({amount(100 * share, 2)}%)"
+        for name, share in zip(names, shares, strict=True)
+    ]
+    down = axis(tickvals=rows, ticktext=labels, range=[len(rows) - 0.5, -0.5])
+    across, height = _effect_axis(told, np.concatenate(heights)), max(HEIGHT, 70 + 19 * len(rows))
+    return Chart(term.title, traces, across, down, note + _classes_left_out(told), height)
+
+
+def _label(name: str | None, most: int) -> str:
+    return "(blank)" if name is None else shortened(name, most)
+
+
+def _surface(told: Told) -> Chart:
+    """A cell for each node, so that an axis is stretched where the rows are many."""
+    term, scale = told.single
+    assert isinstance(term, Surface)
+    shares = contents.node_shares(term)
+    (across, x, left_out), (up, y, more) = (_side(term, along) for along in (0, 1))
+    held = contents.crowded_nodes(term, 0.998) & (shares > 0)
+    z = np.where(held, term.values[..., 0], np.nan)[np.ix_(across, up)].T
+    reach = float(np.abs(term.values[contents.crowded_nodes(term)]).max()) or 1.0
+    ticks = np.array([-0.9, 0, 0.9]) * reach
+    marks = [
+        scale.signed(ticks[0]),
+        "0" if scale.kind == "amount" else "×1",
+        scale.signed(ticks[2]),
+    ]
+    cells = charts.heatmap(z, zmin=-reach, zmax=reach, hoverinfo="text", hoverongaps=False)
+    cells |= {
+        "colorscale": charts.DIVERGING,
+        "showscale": True,
+        "colorbar": {"thickness": 10, "outlinewidth": 0, "tickvals": ticks, "ticktext": marks},
+        "text": [
+            [
+                "" if np.isnan(v) else f"{a}, {b}: {scale.signed(v)}"
+                for a, v in zip(x, row, strict=True)
+            ]
+            for b, row in zip(y, z, strict=True)
+        ],
+    }
+    sides = _cell_axis(term, 0, x), _cell_axis(term, 1, y)
+    return Chart(term.title, [cells], *sides, f"{left_out}{more}".strip(), HEIGHT)
+
+
+def _side(term: Surface, along: int) -> tuple[Ints, list[str], str]:
+    """The nodes of one axis that are drawn, their names, and a note on any that are not."""
+    own, names = term.axes[along], contents.node_names(term, along)
+    shares = contents.node_shares(term).sum(axis=1 - along)[: len(names)]
+    nodes, note = np.flatnonzero(shares > contents.NO_ROWS), ""
+    if not isinstance(own, KnotsAxis) and len(nodes) > MOST_ENTRIES:
+        note = f" The {MOST_ENTRIES} commonest levels of {own.label} are drawn."
+        nodes = np.sort(np.argsort(-shares, kind="stable")[:MOST_ENTRIES])
+    return nodes, [_label(names[i], 200) for i in nodes], note
+
+
+def _cell_axis(term: Surface, along: int, names: list[str]) -> dict[str, Any]:
+    own, places = term.axes[along], np.arange(len(names))
+    if isinstance(own, KnotsAxis):  # counted from the end, so that a blank is named
+        places = places[:: -int(np.ceil(len(names) / (MOST_TICKS - 1)))]
+    labels = [shortened(names[i], 16) for i in places]
+    return axis(shortened(own.label, 32), tickvals=places, ticktext=labels, showgrid=False)
