@@ -17,6 +17,7 @@ from glassfit.numerics.arrays import Floats, Ints, Mask
 
 NO_ROWS = 1e-6  # a share that is only rounding
 BULK = 0.95
+WIDENING = (BULK, 0.99, 0.998, 1.0)
 
 
 class Entries(NamedTuple):
@@ -46,11 +47,21 @@ def middle_knots(curve: Curve, share: float) -> Ints:
     """
     shares = shares_of(curve) / shares_of(curve).sum()
     held = np.flatnonzero(shares > NO_ROWS)
-    first, last = np.searchsorted(np.cumsum(shares), [(1 - share) / 2, (1 + share) / 2])
+    tail = max((1 - share) / 2, NO_ROWS)
+    first, last = np.searchsorted(np.cumsum(shares), [tail, 1 - tail])
     spread = np.sqrt(shares @ (curve.values - shares @ curve.values) ** 2).max()
     if np.ptp(curve.values[first : last + 1], axis=0).max() > spread:
-        return np.arange(first, min(last + 1, len(shares)))
+        return np.arange(first, last + 1)
     return np.arange(held[0], held[-1] + 1) if len(held) > 1 else np.arange(len(shares))
+
+
+def telling_knots(curve: Curve) -> Ints:
+    """Those of most rows, and more if the curve's variance lies mostly outside them."""
+    shares = shares_of(curve)
+    work = shares * (curve.values[:, 0] - shares @ curve.values[:, 0] / shares.sum()) ** 2
+    wider = (middle_knots(curve, share) for share in WIDENING)
+    enough = (places for places in wider if work[places].sum() >= work.sum() / 2)
+    return next(enough, np.arange(len(shares)))
 
 
 def level_entries(term: Levels) -> Entries:
@@ -83,11 +94,19 @@ def node_shares(term: Surface) -> Floats:
     return np.full(nodes, 1 / np.prod(nodes)) if term.shares is None else term.shares
 
 
-def crowded_nodes(term: Surface, share: float = BULK) -> Mask:
+def crowded_nodes(term: Surface, share: float) -> Mask:
     """The fullest, which together hold this share of the rows."""
     shares = node_shares(term)
     falling = -np.sort(-shares, axis=None)
-    return np.asarray(shares >= falling[np.searchsorted(falling.cumsum(), share * falling.sum())])
+    last = np.searchsorted(falling.cumsum(), (share - NO_ROWS) * falling.sum())
+    return np.asarray(shares >= falling[last])
+
+
+def telling_nodes(term: Surface) -> Mask:
+    """Those of most rows, and more if the pair's variance lies mostly outside them."""
+    work = node_shares(term) * term.values[..., 0] ** 2
+    wider = (crowded_nodes(term, share) for share in WIDENING)
+    return next((n for n in wider if work[n].sum() >= work.sum() / 2), node_shares(term) > 0)
 
 
 def node_names(term: Surface, along: int) -> list[str | None]:

@@ -17,14 +17,15 @@ from glassfit.numerics.arrays import Floats
 
 # As shares of a curve's swing: how far it may stray from a line and be straight; how far it must
 # stray for a bend to be told; and the least change that is told.
-STRAIGHT, BEND, SLIGHT = 0.03, 0.2, 0.05
+STRAIGHT, BEND, SLIGHT = 0.03, 0.2, 0.1
+JAGGED = 6  # swings that a curve travels, past which its turns say nothing
 MOST_LEGS = 3
 MOST_WORDS = 3
 TIME_UNITS = {"year": YEAR, "week": 7, "day": 1, "hour": 1 / 24, "minute": 1 / 1440}
 
 
-def sentence(term: Term, scale: Scale, paired: bool) -> str:
-    """`paired` says that some pair reads the term's column too."""
+def sentence(term: Term, scale: Scale, aside: str) -> str:
+    """`aside` names any other terms that move when this one's column does."""
     match term:
         case Curve():
             text = _curve(term, scale)
@@ -38,24 +39,27 @@ def sentence(term: Term, scale: Scale, paired: bool) -> str:
             text = f"{scale.subject} is in proportion to {term.variable.column}"
         case _:
             return ""
-    return f"Pairs aside, {text}." if paired else f"{text}."
+    return f"{aside.capitalize()} aside, {text}." if aside else f"{text}."
 
 
 def _curve(curve: Curve, scale: Scale) -> str:
-    places = contents.middle_knots(curve, contents.BULK)
+    places = contents.telling_knots(curve)
     every = knot_names(curve.variable, curve.knots, curve.values)
     x, y, names = curve.knots[places], curve.values[places, 0], [every[i] for i in places]
     name, span = name_of(curve.variable), f"from {names[0]} to {names[-1]}"
     if np.ptp(y) == 0:
         text = f"{scale.subject} {scale.verb('stay')} level as {name} goes {span}"
     elif _strays(x, y, [0, len(x) - 1]).max() <= STRAIGHT and (step := _step(curve, x)):
-        change = (y[-1] - y[0]) / (x[-1] - x[0]) * step[0]
-        text = (
-            f"{scale.subject} {scale.moves(change)} for every {step[1]} that {name} goes up, {span}"
-        )
+        moves = scale.moves((y[-1] - y[0]) / np.ptp(x) * step[0], "about ")
+        text = f"{scale.subject} {moves} with each {step[1]} in {name}, {span}"
+    elif np.abs(np.diff(y)).sum() > JAGGED * np.ptp(y):
+        jumps = f"{scale.verb('jump')} up and down as {name} goes {span}"
+        text = f"{scale.subject} {jumps}, by {scale.size(np.ptp(y))} from lowest to highest"
     else:
         text = f"{scale.subject} {_legs(x, y, names, name, scale)}"
     if curve.blank is None or not contents.blank_share(curve):
+        return text
+    if abs(curve.blank[0]) <= SLIGHT * np.ptp(y):  # like the average row
         return text
     shares = np.cumsum(contents.shares_of(curve))
     median = int(np.searchsorted(shares, shares[-1] / 2))
@@ -75,7 +79,7 @@ def _step(curve: Curve, x: Floats) -> tuple[float, str] | None:
     if part:
         return next(((days, unit) for unit, days in TIME_UNITS.items() if days <= span), None)
     step = 10.0 ** np.floor(np.log10(span / 2))
-    return step, amount(step)
+    return step, f"step of {amount(step)}"
 
 
 def _strays(x: Floats, y: Floats, corners: list[int]) -> Floats:
@@ -102,7 +106,7 @@ def _legs(x: Floats, y: Floats, names: list[str], name: str, scale: Scale) -> st
 
     (start, end), *later = pairwise(_corners(x, y))
     first = f"{leg(start, end)} as {name} goes from {names[start]} to {names[end]}"
-    return ", then ".join([first, *(f"{leg(a, b)} up to {names[b]}" for a, b in later)])
+    return ", then ".join([first, *(f"{leg(a, b)} from there to {names[b]}" for a, b in later)])
 
 
 def _backtrack(rising: Floats) -> float:
@@ -125,13 +129,13 @@ def _levels(term: Levels, scale: Scale) -> str:
     )
     if len(y) > 2:
         text += f", the highest and lowest of {len(y):,} levels"
-    if names[-1] is None and len(y) - 1 not in (top, bottom):
+    if names[-1] is None and len(y) - 1 not in (top, bottom) and abs(y[-1]) > SLIGHT * np.ptp(y):
         text += f"; {_at_a_blank(scale, y[-1] - y[bottom])} than at {_named(names[bottom])}"
     return text
 
 
 def _surface(term: Surface, scale: Scale) -> str:
-    values = np.where(contents.crowded_nodes(term), term.values[..., 0], np.nan)
+    values = np.where(contents.telling_nodes(term), term.values[..., 0], np.nan)
     names = [[*contents.node_names(term, along), "any other"] for along in (0, 1)]
 
     def level(axis: KnotsAxis | LevelsAxis, name: str | None) -> str:
@@ -146,7 +150,7 @@ def _surface(term: Surface, scale: Scale) -> str:
         return f"({scale.signed(values[node])}) where {' and '.join(where)}"
 
     return (
-        f"Among common combinations, this pair adds most to {scale.subject} "
+        f"Rare combinations aside, this pair adds most to {scale.subject} "
         f"{at(np.nanargmax(values))}, and least {at(np.nanargmin(values))}"
     )
 

@@ -1,5 +1,6 @@
 """An additive model's terms in order of importance, each with what a reader is told of it."""
 
+from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import compress
@@ -9,7 +10,7 @@ import numpy as np
 from glassfit.certificates import AdditiveCertificate
 from glassfit.explain import contents
 from glassfit.explain.sentences import sentence
-from glassfit.explain.units import Scale, quoted
+from glassfit.explain.units import Scale, part_of, quoted
 from glassfit.model.links import Log, Share
 from glassfit.model.table_model import TableModel
 from glassfit.model.terms.curve import Curve
@@ -26,7 +27,7 @@ class Told:
     term: Term  # of two classes, turned to the positive one
     importance: float
     freedom: float
-    paired: bool  # whether a pair reads its column too
+    aside: str  # the other kinds of term that its column moves
     of_one: Scale  # what it moves, if it has one output
     classes: tuple[str, ...]  # its outputs, if it has several
 
@@ -61,7 +62,7 @@ class Told:
     @property
     def sentence(self) -> str:
         term, scale = self.single
-        text = sentence(term, scale, self.paired)
+        text = sentence(term, scale, self.aside)
         return text[:1].upper() + text[1:] if scale.kind == "odds" else text
 
 
@@ -72,6 +73,7 @@ def told_terms(fitted: TableModel) -> list[Told]:
         return []
     freedom, scale = model.certificate.degrees_of_freedom, _scale(fitted)
     paired = {name for term in model.terms if isinstance(term, Surface) for name in term.columns}
+    readings = Counter(term.columns for term in model.terms)
     many = tuple(compress(task.classes, model.class_rows)) if len(model.intercept) > 1 else ()
     turned = len(task.classes) == 2 and task.positive == 0
     told = [
@@ -80,13 +82,19 @@ def told_terms(fitted: TableModel) -> list[Told]:
             term.combined(-np.eye(1)) if turned else term,
             sizes[place],
             freedom.get(term.title, 0.0),
-            term.columns[0] in paired,
+            _aside(term, paired, readings),
             scale,
             many,
         )
         for place, term in enumerate(model.terms)
     ]
     return sorted(told, key=lambda one: -one.importance)
+
+
+def _aside(term: Term, paired: set[str], readings: Counter[tuple[str, ...]]) -> str:
+    trend = isinstance(term, Curve) and part_of(term.variable) == "time"
+    others = {"pairs": term.columns[0] in paired, "cycles": trend and readings[term.columns] > 1}
+    return " and ".join(name for name, present in others.items() if present)
 
 
 def _scale(fitted: TableModel) -> Scale:

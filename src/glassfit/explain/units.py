@@ -36,8 +36,8 @@ class Scale:
             return f"{amount(100 * abs(math.expm1(change)), 2)}%"
         return f"a factor of {amount(_exp(abs(change)), 2)}"
 
-    def moves(self, change: float) -> str:
-        return f"{self.verb('rise' if change > 0 else 'fall')} by {self.size(change)}"
+    def moves(self, change: float, hedge: str = "") -> str:
+        return f"{self.verb('rise' if change > 0 else 'fall')} by {hedge}{self.size(change)}"
 
     def differs(self, change: float) -> str:
         verb = "are" if self.kind == "odds" else "is"

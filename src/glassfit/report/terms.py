@@ -29,6 +29,7 @@ MOST_ENTRIES = 14
 MOST_CLASSES = 4
 MOST_TICKS = 7
 LONGEST_LABEL = 24
+LONGEST_SUBJECT = 14  # that an upright axis has room for
 BINS = 40
 HEIGHT = 300
 Z = 1.96
@@ -80,18 +81,20 @@ def _classes_left_out(told: Told) -> str:
 def _effect_axis(told: Told, heights: Floats) -> dict[str, Any]:
     scale, (low, high) = told.of_one, (min(np.nanmin(heights), 0), max(np.nanmax(heights), 0))
     margin = (high - low) / 14 or 1
-    limits = {"range": [low - margin, high + margin], **ZERO}
+    limits = {"range": [low - margin, high + margin], "tickangle": 0, **ZERO}
     if told.classes:
-        return axis("added to the class's score", **limits)
+        return axis("added to its score", **limits)
+    subject = "the odds" if scale.kind == "odds" else scale.subject
+    short = len(subject) <= LONGEST_SUBJECT
     if scale.kind == "amount":
-        return axis(f"added to {shortened(scale.subject, LONGEST_LABEL)}", **limits)
-    subject = "the odds" if scale.kind == "odds" else shortened(scale.subject, LONGEST_LABEL)
-    return axis(f"factor on {subject}", **limits, **_factor_ticks(low - margin, high + margin))
+        return axis(f"added to {subject}" if short else "amount added", **limits)
+    ticks = _factor_ticks(low - margin, high + margin)
+    return axis(f"factor on {subject}" if short else "factor", **limits, **ticks)
 
 
 def _factor_ticks(low: float, high: float) -> dict[str, Any]:
     """Round multipliers, placed by their logs."""
-    if high - low < 2:
+    if high - low < 1.7:
         least = (np.exp(high) - np.exp(low)) / MOST_TICKS
         steps = 10 ** np.floor(np.log10(least)) * np.array([1, 2, 5, 10])
         factors = 1 + steps[steps >= least][0] * np.arange(-MOST_TICKS, MOST_TICKS + 1)
@@ -102,6 +105,8 @@ def _factor_ticks(low: float, high: float) -> dict[str, Any]:
         factors = 10.0 ** np.clip(stride * np.arange(-MOST_TICKS, MOST_TICKS + 1), -300, 300)
     factors = factors[factors > 1e-300]
     factors = factors[(low <= np.log(factors)) & (np.log(factors) <= high)]
+    if len(factors) > 4 and np.diff(np.log(factors)).min() < (high - low) / MOST_TICKS:
+        factors = factors[np.abs(factors - 1).argmin() % 2 :: 2]
     return {"tickvals": np.log(factors), "ticktext": [f"×{amount(f, 8)}" for f in factors]}
 
 
@@ -150,7 +155,6 @@ def _stretch(curve: Curve) -> tuple[Ints, bool]:
     skewed = len(bulk) > MOST_TICKS and median - bulk[0] < np.ptp(bulk) / 6
     for share in (1, 0.99, 0.98, contents.BULK):
         places = contents.middle_knots(curve, share)
-        places = places[np.argmax(shares[places] > 0) :]
         logged = skewed and curve.knots[places[0]] > 0 and not part_of(curve.variable)
         spaced = np.log if logged else np.asarray
         if np.ptp(spaced(curve.knots[places])) <= 2.5 * np.ptp(spaced(bulk)):
@@ -220,8 +224,12 @@ def _entries(term: Levels | Words, told: Told) -> Chart:
         for name, share in zip(names, shares, strict=True)
     ]
     down = axis(tickvals=rows, ticktext=labels, range=[len(rows) - 0.5, -0.5])
-    across, height = _effect_axis(told, np.concatenate(heights)), max(HEIGHT, 70 + 19 * len(rows))
+    across, height = _effect_axis(told, np.concatenate(heights)), _height(len(rows))
     return Chart(term.title, traces, across, down, note + _classes_left_out(told), height)
+
+
+def _height(rows: int) -> int:
+    return max(HEIGHT, 70 + 19 * rows)
 
 
 def _label(name: str | None, most: int) -> str:
@@ -232,11 +240,14 @@ def _surface(told: Told) -> Chart:
     """A cell for each node, so that an axis is stretched where the rows are many."""
     term, scale = told.single
     assert isinstance(term, Surface)
-    shares = contents.node_shares(term)
+    if isinstance(term.axes[1], KnotsAxis) and not isinstance(term.axes[0], KnotsAxis):
+        turned = term.values.swapaxes(0, 1), contents.node_shares(term).T
+        term = Surface(term.axes[::-1], *turned)  # levels' names read best down the side
+    telling = contents.telling_nodes(term)
     (across, x, left_out), (up, y, more) = (_side(term, along) for along in (0, 1))
-    held = contents.crowded_nodes(term, 0.998) & (shares > 0)
+    held = contents.crowded_nodes(term, 0.998) | telling
     z = np.where(held, term.values[..., 0], np.nan)[np.ix_(across, up)].T
-    reach = float(np.abs(term.values[contents.crowded_nodes(term)]).max()) or 1.0
+    reach = float(np.abs(term.values[telling]).max()) or 1.0
     ticks = np.array([-0.9, 0, 0.9]) * reach
     marks = [
         scale.signed(ticks[0]),
@@ -257,7 +268,8 @@ def _surface(told: Told) -> Chart:
         ],
     }
     sides = _cell_axis(term, 0, x), _cell_axis(term, 1, y)
-    return Chart(term.title, [cells], *sides, f"{left_out}{more}".strip(), HEIGHT)
+    height = HEIGHT if isinstance(term.axes[1], KnotsAxis) else _height(len(y))
+    return Chart(told.term.title, [cells], *sides, f"{left_out}{more}".strip(), height)
 
 
 def _side(term: Surface, along: int) -> tuple[Ints, list[str], str]:
@@ -276,4 +288,6 @@ def _cell_axis(term: Surface, along: int, names: list[str]) -> dict[str, Any]:
     if isinstance(own, KnotsAxis):  # counted from the end, so that a blank is named
         places = places[:: -int(np.ceil(len(names) / (MOST_TICKS - 1)))]
     labels = [shortened(names[i], 16) for i in places]
-    return axis(shortened(own.label, 32), tickvals=places, ticktext=labels, showgrid=False)
+    return axis(
+        shortened(own.label, LONGEST_LABEL), tickvals=places, ticktext=labels, showgrid=False
+    )
