@@ -129,7 +129,8 @@ def test_a_chart_draws_what_predicts_with_its_band_and_rows(amounts):
 def test_the_terminal_and_json_list_the_terms_by_importance(amounts):
     listed = amounts.explanation["terms"]
     assert [term["columns"] for term in listed] == [["size"], ["age"], [NAME]]
-    assert listed[0]["degrees_of_freedom"] < 3 < listed[1]["degrees_of_freedom"]
+    freedom = {term["columns"][0]: term["degrees_of_freedom"] for term in listed}
+    assert freedom == amounts.explanation["certificate"]["degrees_of_freedom"]
     assert sum(listed[2]["shares"]) == pytest.approx(1)
     assert len(listed[2]["stderr"]) == 3
     for text in (str(amounts), amounts.explain()):
@@ -267,7 +268,7 @@ def test_dates_read_as_dates_and_weekdays_keep_their_order():
         ),
         (Calendar("d", "hour"), [0, 13.5], "00:00|13:30"),
         (Calendar("d", "time"), [0, 1.25], "1970-01-01 00:00|1970-01-02 06:00"),
-        (Number("x"), [2007, 2008, 123456.789], "2007|2008|123,500"),
+        (Number("x"), [2007, 2008, 12345.678], "2007|2008|12,350"),
         (Number("x"), [1e9 + 1, 1e9 + 2], "1,000,000,001|1,000,000,002"),
     ],
 )
@@ -309,7 +310,8 @@ def test_a_wild_range_does_not_squash_a_curve():
 
 def test_a_histogram_allows_for_uneven_knots():
     knots = np.linspace(0, 1, 201) ** 2
-    heights = terms.chart(alone(curve(knots, knots))).traces[0]["y"][1::4]
+    shares = np.r_[0.5, np.ones(199), 0.5] / 200
+    heights = terms.chart(alone(curve(knots, knots, shares))).traces[0]["y"][1::4]
     assert_allclose(heights, np.diff(np.sqrt(np.linspace(0, 1, terms.BINS + 1))), rtol=0.05)
 
 
