@@ -17,6 +17,7 @@ from glassfit.features.numbers import Number
 from glassfit.model.terms.curve import Curve
 from glassfit.model.terms.levels import Levels
 from glassfit.model.terms.surface import KnotsAxis, Surface
+from glassfit.model.terms.words import Words
 from glassfit.report import terms
 
 ROWS = 900
@@ -236,12 +237,22 @@ def test_a_word_is_credited_with_all_that_it_adds():
     notes = [" ".join(rng.choice(vocabulary, 5, replace=False)) for _ in range(400)]
     y = [3 * ("splendid" in note) - 2 * ("dreadful" in note) for note in notes]
     model = fitted({"note": notes, "y": y + rng.normal(size=400) / 4}, family="gaussian")
-    (best, gain), (worst, loss) = re.findall(rf'by "(\w+)" \(({NUMBER})\)', said(model, "note"))
-    assert (best, worst) == ("splendid", "dreadful")
-    none, *each = predicted(model, {}, note=["unheard", best, worst])
+    (best, gain), (worst, loss) = re.findall(rf'by "(\S+)" \(({NUMBER})\)', said(model, "note"))
+    assert best in ("splendid", "sple…")
+    assert worst in ("dreadful", "drea…")
+    none, *each = predicted(model, {}, note=["unheard", "splendid", "dreadful"])
     assert_allclose(each - none, [number(gain), number(loss)], rtol=0.01)
     labels = drawn(model, "note").y["ticktext"]
     assert [labels[0].split()[0], labels[-1].split()[0]] == [best, worst]
+
+
+@pytest.mark.parametrize(
+    ("phrase", "weight", "expected"),
+    [(" lovely ", 1, '"lovely" (+3)'), (" lovely day ", 0.1, '"love…" (+2)')],
+)
+def test_the_start_of_a_word_is_named_only_if_no_word_speaks_for_it(phrase, weight, expected):
+    words = Words("note", "", (" love", phrase), np.array([[2.0], [weight]]), np.full(2, 0.1))
+    assert sentence(words, PRICE, "") == f"price is raised most by {expected} in note."
 
 
 def test_dates_read_as_dates_and_weekdays_keep_their_order():

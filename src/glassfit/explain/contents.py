@@ -79,7 +79,7 @@ def word_entries(term: Words) -> Entries:
     """
     cells = pl.DataFrame({term.column: [p.strip(term.separator or " ") for p in term.phrases]})
     totals, labels = Evaluator(cells)(term.at()), term.labels
-    starts = {f"{label[:STEM]}…" for label in labels if not label.endswith("…")}
+    starts = {f"{label[:STEM]}…" for label in labels if " " not in label and label[-1:] != "…"}
     telling = np.abs(term.weights).max(axis=1) >= np.abs(totals).max(axis=1) / 2
     kept = [
         i
