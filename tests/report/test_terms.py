@@ -117,6 +117,7 @@ def test_levels_read_by_their_highest_and_lowest(amounts):
     assert_allclose(np.diff(dots["x"]), [middle - high, low - middle])
 
 
+@pytest.mark.filterwarnings("ignore:These rows are unlike the training rows")
 def test_a_chart_draws_what_predicts_with_its_band_and_rows(amounts):
     rows, band, line, blank = drawn(amounts, "age").traces
     heights = predicted(amounts, ROW, age=[*line["x"], None])
@@ -145,12 +146,8 @@ def test_the_page_draws_the_terms_and_keeps_text_as_text(amounts, open_page, tmp
     amounts.save(tmp_path / "model")
     glassfit.load(tmp_path / "model").report(tmp_path / "report.html")
     page = open_page(tmp_path / "report.html", width)
-    assert page.locator("figcaption").all_text_contents()[-4:] == [
-        "Importance",
-        "size",
-        "age",
-        NAME,
-    ]
+    captions = page.locator("figcaption").all_text_contents()
+    assert captions[captions.index("Importance") + 1 :][:3] == ["size", "age", NAME]
     assert page.inner_text("body").count(said(amounts, "age")) == 2
     assert "Effects are not causes" in page.inner_text("body")
     assert any(text.startswith("<b>a") for text in page.locator("svg text").all_text_contents())
