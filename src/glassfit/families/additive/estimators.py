@@ -1,0 +1,267 @@
+"""The additive model as scikit-learn estimators, on arrays and on frames."""
+
+from dataclasses import KW_ONLY, dataclass, replace
+from numbers import Integral
+from typing import Any, ClassVar, Self, cast
+
+import numpy as np
+import polars as pl
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.utils import Tags, check_consistent_length, check_random_state
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from glassfit.diagnostics import Certificate, GlassfitError, quoted, suggestion
+from glassfit.families.additive.frames import kind_of, tabular, typed
+from glassfit.families.additive.model import Shape, check_target, directions_of, fit_additive
+from glassfit.features.phrases import is_prose
+from glassfit.model.fitted_model import FittedModel
+from glassfit.model.terms.line import Line
+from glassfit.numerics.arrays import Array, Floats
+from glassfit.numerics.blocks import Block
+from glassfit.numerics.inputs import feature_names, row_weights
+from glassfit.parameters import NONE, among, check_parameters, count
+from glassfit.storage import stored
+
+FAMILIES = ("auto", "gaussian", "poisson", "gamma", "tweedie")
+
+
+@dataclass(eq=False, repr=False)
+class AdditiveEstimator(BaseEstimator):
+    _: KW_ONLY
+    pairs: int | None = None
+    increasing: Any = None
+    decreasing: Any = None
+    random_state: Any = 0
+
+    _stored_as: ClassVar = {"kinds": "_kinds", "model": "_model"}
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_model")
+
+    @property
+    def certificate_(self) -> Certificate:
+        return self._fitted().certificate
+
+    @property
+    def intercept_(self) -> Any:
+        intercept = self._fitted().intercept
+        return intercept if len(intercept) > 1 else float(intercept[0])
+
+    @property
+    def terms_(self) -> dict[str, dict[str, Any]]:
+        return {
+            term.title: {"columns": list(term.columns), "kind": term.kind, **term.description()}
+            for term in self._fitted().terms
+        }
+
+    def _fitted(self) -> FittedModel:
+        check_is_fitted(self)
+        return cast(FittedModel, self._model)
+
+    def _training(self, X: Any, y: Any, sample_weight: Any) -> tuple[pl.DataFrame, Block]:
+        """The rows that have some weight."""
+        check_parameters(self, pairs=count(0) | NONE)
+        self.__dict__.pop("_model", None)
+        X, y = tabular(X), validate_data(self, y=y)
+        validate_data(self, X, skip_check_array=True, y=y)
+        check_consistent_length(X, y)
+        frame, w = typed(X, feature_names(self)), row_weights(sample_weight, len(y))
+        self._kinds = list(map(kind_of, frame))
+        if w is not None and not w.all():
+            frame, y, w = frame.filter(w > 0), y[w > 0], w[w > 0]
+        # A weight counts rows, but shares that sum to 1 must not make all the rows count as one.
+        return frame, Block(np.empty(0), y, None if w is None else w / min(w.mean(), 1))
+
+    def _learned(
+        self, frame: pl.DataFrame, target: Block, distribution: str, exposure: str | None = None
+    ) -> FittedModel:
+        up, down = self._columns("increasing"), self._columns("decreasing")
+        classes = int(target.y.max()) + 1 if distribution == "multinomial" else 0
+        directions = directions_of(frame, up, down, classes, exposure)
+        texts = [column.name for column in frame if column.dtype == pl.String and is_prose(column)]
+        seed = int(check_random_state(self.random_state).randint(2**31 - 1))
+        shape = Shape(self.pairs, directions, exposure, texts)
+        model = fit_additive(frame, target, distribution, shape, seed)
+        offsets = tuple(term.inputs[0] for term in model.terms if isinstance(term, Line))
+        return replace(model, variables=offsets)
+
+    def _columns(self, parameter: str) -> list[str]:
+        """The names of the columns that a parameter gives, by name or by position."""
+        given, names = getattr(self, parameter), feature_names(self)
+        several = np.iterable(given) and not isinstance(given, str)
+        found = []
+        for item in given if several else [] if given is None else [given]:
+            if isinstance(item, str) and item not in names:
+                hint = suggestion(item, names)
+                raise GlassfitError(f'{parameter} names "{item}", but X has no such column. {hint}')
+            place: Any = names.index(item) if isinstance(item, str) else item
+            whole = isinstance(place, Integral) and not isinstance(place, bool)
+            if not (whole and -len(names) <= place < len(names)):
+                raise GlassfitError(
+                    f"{parameter} has {item!r}, but must give columns by name, or by position "
+                    f"from 0 to {len(names) - 1}."
+                )
+            found.append(names[place])
+        return found
+
+    def _queries(self, X: Any) -> pl.DataFrame:
+        check_is_fitted(self)
+        validate_data(self, X := tabular(X), reset=False, skip_check_array=True)
+        return typed(X, feature_names(self), self._kinds)
+
+    def _is_consistent(self) -> bool:
+        kinds = dict(zip(feature_names(self), self._kinds, strict=True))
+        read = self._model.scores.columns
+        return len(self._model.class_rows) == len(getattr(self, "classes_", ())) and all(
+            kinds.get(name) == (kind if kind in ("number", "date") else "label")
+            for name, kind in read.items()
+        )
+
+
+@stored("additive-regressor")
+@dataclass(eq=False, repr=False, kw_only=True)
+class AdditiveRegressor(RegressorMixin, AdditiveEstimator):
+    """A curve for each number, a value for each category, a weight for each word, and a few pairs.
+
+    The evidence sets how smooth each term is, and drops those that do nothing. X is an array, or a
+    pandas or Polars frame of numbers, Booleans, dates and strings. NaN and None are blanks.
+
+    Parameters
+    ----------
+    pairs : the most pairs of columns that may interact: 0 for none, or None for the default
+    increasing, decreasing : columns, by name or position, that may only raise or lower the answer
+    family : "gaussian"; or, with a log link, "poisson", "gamma" or "tweedie". "auto" is "gaussian"
+        unless there is an exposure, and then it is whichever of the others suits y's values.
+    exposure : a column, such as years insured, to which the answer is proportional
+    random_state : draws the rows that settle the model's shape, where there are very many
+
+    Attributes
+    ----------
+    intercept_ : float, on the link's scale
+    terms_ : a dict from each term's title to its `columns`, its `kind` and its values
+    certificate_ : AdditiveCertificate, with each term's `degrees_of_freedom`
+
+    Examples
+    --------
+    >>> rng = np.random.default_rng(0)
+    >>> X = rng.uniform(-2, 2, (500, 2))
+    >>> model = AdditiveRegressor().fit(X, X[:, 0] ** 2 + X[:, 1] + rng.normal(0, 0.1, 500))
+    >>> list(model.terms_)
+    ['x0', 'x1']
+    >>> model.predict([[1, 1], [0, -1]]).round(1)
+    array([ 2., -1.])
+    """
+
+    family: str = "auto"
+    exposure: str | int | None = None
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        check_parameters(self, family=among(FAMILIES))
+        frame, target = self._training(X, y, sample_weight)
+        y, exposure = _amounts(target.y), self._exposure(frame, zeros=False)
+        family = self._family(y, exposure)
+        asked = "exposure" if self.family == "auto" else f'family="{family}"'
+        check_target(family, y.min(), y.max(), asked, "y")
+        self._model = self._learned(frame, target._replace(y=y), family, exposure)
+        return self
+
+    def predict(self, X: Any) -> Floats:
+        frame = self._queries(X)
+        self._exposure(frame, zeros=True)
+        return self._model.predict(frame)
+
+    def _family(self, y: Floats, exposure: str | None) -> str:
+        if exposure is None:
+            return "gaussian" if self.family == "auto" else self.family
+        if self.family == "gaussian":
+            raise GlassfitError('exposure takes a log link, so it excludes family="gaussian".')
+        if self.family != "auto":
+            return self.family
+        return "poisson" if (y == y.round()).all() else "gamma" if y.min() > 0 else "tweedie"
+
+    def _exposure(self, frame: pl.DataFrame, zeros: bool) -> str | None:
+        """Its column's name, once that is checked."""
+        if self.exposure is None:
+            return None
+        if len(names := self._columns("exposure")) != 1:
+            raise GlassfitError(f"exposure is {self.exposure!r}, but must be one column.")
+        if (column := frame[names[0]]).dtype != pl.Float64:
+            raise GlassfitError(f'The exposure "{column.name}" must hold numbers.')
+        values = column.to_numpy()
+        if not (usable := values >= 0 if zeros else values > 0).all():
+            raise GlassfitError(
+                f'The exposure "{column.name}" must be {"0 or more" if zeros else "above 0"} in '
+                f"every row, but has the value {values[usable.argmin()]:g}."
+            )
+        return column.name
+
+
+def _amounts(y: Array) -> Floats:
+    try:
+        amounts = np.asarray(y, dtype=np.float64)
+    except (TypeError, ValueError) as error:
+        raise GlassfitError(
+            f"y must hold numbers, but holds {quoted(y[:3])}. For classes, use AdditiveClassifier."
+        ) from error
+    if not (finite := np.isfinite(amounts)).all():
+        raise GlassfitError(f"y has the value {amounts[finite.argmin()]}. Leave such rows out.")
+    return amounts
+
+
+@stored("additive-classifier")
+@dataclass(eq=False, repr=False)
+class AdditiveClassifier(ClassifierMixin, AdditiveEstimator):
+    """`AdditiveRegressor`'s model, for the log odds of two classes or for the scores of many.
+
+    A row with a `sample_weight` of 3 counts as three rows, so large weights allow finer detail.
+
+    Parameters
+    ----------
+    pairs : the most pairs of columns that may interact: 0 for none, or None for the default
+    increasing, decreasing : columns, by name or position, that may only raise or lower the
+        probability of the second of two classes
+    random_state : draws the rows that settle the model's shape, where there are very many
+
+    Attributes
+    ----------
+    classes_ : the sorted labels
+    intercept_ : the log odds of the second of two classes, or a score for each of many
+    terms_ : a dict from each term's title to its `columns`, its `kind` and its values
+    certificate_ : AdditiveCertificate, with each term's `degrees_of_freedom`
+
+    Examples
+    --------
+    >>> X = pl.DataFrame({"age": range(20, 80), "plan": ["basic", "plus", None] * 20})
+    >>> y = np.where((X["age"] > 50) & X["plan"].is_not_null(), "stays", "leaves")
+    >>> model = AdditiveClassifier(increasing="age").fit(X, y)
+    >>> model.predict(pl.DataFrame({"age": [25, 70], "plan": ["plus", "plus"]})).tolist()
+    ['leaves', 'stays']
+    """
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        frame, target = self._training(X, y, sample_weight)
+        if target.y.dtype == object and any(label is None for label in target.y):
+            raise GlassfitError("y has a blank. Leave such rows out, or give them a class.")
+        check_classification_targets(target.y)
+        classes, codes, rows = np.unique(target.y, return_inverse=True, return_counts=True)
+        if len(classes) < 2:
+            raise GlassfitError(
+                f"y has only one class, {quoted(classes)}. Give rows of at least two classes."
+            )
+        distribution = "binomial" if len(classes) == 2 else "multinomial"
+        model = self._learned(frame, target._replace(y=codes), distribution)
+        self.classes_, self._model = classes, replace(model, class_rows=rows)
+        return self
+
+    def predict_proba(self, X: Any) -> Floats:
+        return self._fitted().predict(self._queries(X))
+
+    def predict(self, X: Any) -> Array:
+        likeliest = self.predict_proba(X).argmax(axis=1)
+        return np.asarray(self.classes_[likeliest])
