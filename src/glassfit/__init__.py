@@ -11,6 +11,7 @@ __version__ = "0.1.0"
 if TYPE_CHECKING:
     from glassfit.api import Model, cluster, density, fit, inspect, load, read_table, save
     from glassfit.diagnostics import Certificate, Finding, GlassfitError, GlassfitWarning
+    from glassfit.families.additive.estimators import AdditiveClassifier, AdditiveRegressor
     from glassfit.linear.curves.curve import CurveRegression
     from glassfit.linear.curves.polynomial import PolynomialRegression
     from glassfit.linear.curves.spline import SplineRegression
@@ -26,6 +27,8 @@ if TYPE_CHECKING:
     from glassfit.unsupervised.kmeans import KMeans
 
 __all__ = [
+    "AdditiveClassifier",
+    "AdditiveRegressor",
     "Certificate",
     "ConvNetClassifier",
     "CurveRegression",
@@ -58,6 +61,7 @@ __all__ = [
 _HOMES = {
     "api": ["Model", "cluster", "density", "fit", "inspect", "load", "read_table", "save"],
     "diagnostics": ["Certificate", "Finding", "GlassfitError", "GlassfitWarning"],
+    "families.additive.estimators": ["AdditiveClassifier", "AdditiveRegressor"],
     "linear.curves.curve": ["CurveRegression"],
     "linear.least_squares.ordinary": ["LinearRegression"],
     "linear.glm.logistic": ["LogisticRegression"],
