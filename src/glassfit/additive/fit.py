@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
+from scipy.optimize import minimize_scalar
 
 from glassfit.additive.axes import Feature, fences
 from glassfit.additive.learner import Learner, winsorised
@@ -26,9 +27,10 @@ from glassfit.optimize.lbfgs import lbfgs
 from glassfit.optimize.line_search import Point
 
 MOST_STEPS, MOST_PASSES = 40, 60
-# What one more step may still gain, in log probability: in all, and for each degree of freedom.
+# What one more step may still gain, in log probability: the aim, and what is good enough for each
+# degree of freedom.
 CONVERGED, CONVERGED_EACH = 1e-3, 0.01
-WALL = 1e3  # how much harder than all the rows a wrong-way step is pushed back
+WALLS = (1e-1, 1e1, 1e3)  # how much harder than all the rows a wrong-way step is pushed back
 
 
 class Fit(NamedTuple):
@@ -46,27 +48,30 @@ class _Coding:
 
     loss: Loss
     outputs: int
-    unit: float
-    low: float
-    high: float
+    origin: float = 0.0
+    unit: float = 1.0
+    low: float = -np.inf
+    high: float = np.inf
+    weight: float = 1.0  # the mean, where the noise is estimated: Huber's limit is for such a row
 
     @staticmethod
     def of(block: Block, loss: Loss) -> "_Coding":
         if not loss.dispersed:
-            return _Coding(loss, loss.outputs(block.y), 1, -np.inf, np.inf)
+            return _Coding(loss, loss.outputs(block.y))
         low, high = fences(np.sort(block.y), loss.wild_spans)
-        return _Coding(loss, 1, loss.unit(block.y.clip(low, high)), low, high)
+        y = block.y.clip(low, high)
+        return _Coding(loss, 1, loss.origin(y), loss.unit(y), low, high, block.weights.mean())
 
     def sample(self, block: Block) -> Sample:
-        y = block.y.clip(self.low, self.high)[:, None] / self.unit
+        y = (block.y.clip(self.low, self.high)[:, None] - self.origin) / self.unit
         y = y == np.arange(self.outputs) if self.outputs > 1 else y
-        return Sample(block.X, y * 1.0, block.weights[:, None], block.X[:, -1:], self.loss)
+        w = block.weights[:, None] / self.weight
+        return Sample(block.X, y * 1.0, w, block.X[:, -1:], self.loss)
 
     def totals(self, block: Block, pulled: Floats, eta: Floats) -> Floats:
         """Of the targets and the predictions. Only a wild target counts as less than it was."""
-        y = np.where(
-            (self.low <= block.y) & (block.y <= self.high), block.y / self.unit, pulled[:, 0]
-        )
+        tame = block.y.clip(self.low, self.high)
+        y = np.where(tame == block.y, (tame - self.origin) / self.unit, pulled[:, 0])
         return np.array([block.weights @ part for part in (y, self.loss.mean(eta)[:, 0], y**0)])
 
 
@@ -84,10 +89,10 @@ def fit(
         learner = Learner(coding.sample(sample), features, bags, most_pairs)
         posterior = learner.run()
         steps, gain = _converge(posterior)
-        freedom, enough = posterior.freedom(), CONVERGED
+        freedom = posterior.freedom()
+        enough = CONVERGED_EACH * max(freedom.sum(), 1)
         totals = coding.totals(sample, posterior.sample.y, posterior.eta)
         if everything is not None:
-            enough = CONVERGED_EACH * max(freedom.sum(), 1)
             steps, gain, totals = _on_all_rows(posterior, coding, everything, enough)
             freedom = posterior.rough_freedom()
         posterior.hand_back(freedom)
@@ -101,7 +106,8 @@ def fit(
         for part in posterior.parts
         if part.bag is not None
     }
-    return Fit(intercept, [_scaled(t, scale) for t in tables], weights, gain <= enough, gain, steps)
+    tables = [_scaled(table, scale) for table in tables]
+    return Fit(intercept + coding.origin, tables, weights, gain <= enough, gain, steps)
 
 
 def _scaled(table: Table, scale: float) -> Table:
@@ -111,17 +117,40 @@ def _scaled(table: Table, scale: float) -> Table:
 
 
 def _converge(posterior: Posterior) -> tuple[int, float]:
+    """Walls are stiffened by stages, since stiff ones would let only a few move in each step."""
+    steps = _directed_steps(posterior)
+    stages = [_newton(posterior, steps * np.sqrt(wall)) for wall in WALLS[0 if steps.nnz else -1 :]]
+    return sum(count for count, _ in stages), stages[-1][1]
+
+
+def _newton(posterior: Posterior, steps: sparse.csr_array) -> tuple[int, float]:
     """Newton's method, with a wall against each step of a curve that goes the wrong way."""
-    steps, standing = _directed_steps(posterior), None
+    standing = None
     for count in range(1, MOST_STEPS + 1):
         wrong = np.flatnonzero(steps @ posterior.u[:, 0] < 0)
         if moved := standing is None or not np.array_equal(wrong, standing):
             standing, posterior.walls = wrong, steps[wrong]
         if moved or count % 4 == 0:
             posterior.refresh(measure=count % 4 == 0)
+        start = posterior.u, posterior.eta
         if (gain := posterior.newton_step()) <= CONVERGED:
             break
+        if steps.nnz:
+            _shorten(posterior, steps, *start)
     return count, gain
+
+
+def _shorten(posterior: Posterior, steps: sparse.csr_array, u: Floats, eta: Floats) -> None:
+    """The step from u knew only the walls that stood there. Stop where it is best among all."""
+    sample, step, move = posterior.sample, posterior.u - u, posterior.eta - eta
+
+    def objective(t: float) -> float:
+        at, misfit = u + t * step, sample.loss.values(sample.y, eta + t * move)
+        penalty = np.vdot(at, posterior.precision * at) + np.sum(np.minimum(steps @ at, 0) ** 2)
+        return float(np.vdot(sample.w, misfit) / sample.dispersion + penalty / 2)
+
+    t = minimize_scalar(objective, bounds=(0, 1), options={"xatol": 1e-6}).x
+    posterior.u, posterior.eta = u + t * step, eta + t * move
 
 
 def _directed_steps(posterior: Posterior) -> sparse.csr_array:
@@ -134,7 +163,7 @@ def _directed_steps(posterior: Posterior) -> sparse.csr_array:
         if part.direction
     ]
     steps = sparse.vstack([posterior.walls, *rises], format="csr")
-    return steps * np.sqrt(WALL * curvature.sum() / sample.dispersion)
+    return steps * np.sqrt(curvature.sum() / sample.dispersion)
 
 
 @dataclass(frozen=True)

@@ -20,6 +20,10 @@ class Loss:
     def outputs(self, y: Floats) -> int:
         return 1
 
+    def origin(self, y: Floats) -> float:
+        """What is taken from the target for the solver, whose prior puts the intercept near 0."""
+        return 0.0 if self.varying_curvature else float(np.median(y))
+
     def unit(self, y: Floats) -> float:
         """What the target is divided by for the solver, so that its own unit doesn't matter."""
         return float(Scaling.of_block(y[:, None]).scale[0])
