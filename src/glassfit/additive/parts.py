@@ -27,6 +27,7 @@ class Part:
     direction: int = 0
     coef: Floats = field(default_factory=lambda: np.zeros((0, 1)))  # coefficients × outputs
     freedom: Floats = field(default_factory=lambda: np.zeros(0))  # degrees of it, by group
+    doubt: Floats | float = 0.0  # each node's variance before groups were dropped as unproved
 
     @staticmethod
     def of(axes: Sequence[Axis], groups: dict[str, Floats], variance: float) -> "Part":

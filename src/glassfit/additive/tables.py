@@ -75,11 +75,11 @@ def _table(posterior: Posterior, j: int) -> Table:
         weights, rising = shares[:-1] + 1e-9, part.direction > 0
         values[:-1, 0] = isotonic_regression(values[:-1, 0], weights=weights, increasing=rising).x
     banded = len(part.axes) == 1 and values.shape[-1] == 1
-    variance = _variance(posterior, j, shares) if banded else None
+    variance = np.maximum(node_variance(posterior, j, shares), part.doubt) if banded else None
     return Table(part.axes, values, variance, float(part.freedom.sum()))
 
 
-def _variance(posterior: Posterior, j: int, shares: Floats) -> Floats:
+def node_variance(posterior: Posterior, j: int, shares: Floats) -> Floats:
     """Of each node's value, less the mean over the rows."""
     basis, root = posterior.parts[j].basis, posterior.covariance_root(j)
     if root is None:
