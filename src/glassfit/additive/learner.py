@@ -15,7 +15,8 @@ from glassfit.additive.columns import Column
 from glassfit.additive.parts import Part
 from glassfit.additive.posterior import LEAST_DISPERSION, Posterior, Sample
 from glassfit.additive.screening import Candidate, Residuals, finer_axes, pairs_among
-from glassfit.numerics.arrays import Floats
+from glassfit.additive.tables import node_variance
+from glassfit.numerics.arrays import Floats, Mask
 
 MOST_MODES, MODES_IN_ALL = 40, 1200
 PAIRED_COLUMNS = 24
@@ -23,6 +24,7 @@ ROUNDS, PAIRS_PER_ROUND, GRIDS_PER_ROUND = 3, 12, 6
 LEAST_GAIN = 2.0
 UPDATES, SETTLED = 8, 0.15
 LEAST_ENERGY = 1.0
+PROOFS = {"line": 0.5, "smooth": 0.5, "rough": 1.5}  # the log evidence that each must bring
 HUBER = 4.0
 HELD_BACK, LOOSER, LOOSENINGS = 0.2, 3.0, 4
 SPARED = ("line", "smooth", "levels", "blank")  # until the end: less noise may bring them out
@@ -50,6 +52,7 @@ class Learner:
             self.parts += more
             posterior = self._settle(UPDATES)
         self._drop_idle(posterior, spared=())
+        self._drop_unproved()
         if not self.sample.loss.dispersed:
             self._loosen([part for part in self.parts if part.bag is not None])
         return Posterior(self.sample, self.parts)
@@ -110,6 +113,25 @@ class Learner:
             part.keep(busy | np.isin(part.kinds, spared) | bool(part.direction and busy.any()))
         self.parts = [part for part in self.parts if len(part.kinds)]
 
+    def _drop_unproved(self) -> None:
+        """Leave a curve smooth, straight or out, unless the evidence is clearly for more."""
+        posterior = Posterior(self.sample, self.parts)
+        posterior.refresh(measure=True)
+        posterior.newton_step()
+        posterior.hand_back(posterior.freedom())
+        for j, part in enumerate(self.parts):
+            root = posterior.covariance_root(j)
+            if root is None or part.direction or part.coef.shape[1] > 1:
+                continue
+            options = [np.isin(part.kinds, list(PROOFS)[first:]) for first in (3, 2, 1, 0)]
+            proofs = np.array([PROOFS.get(kind, 0) for kind in part.kinds])
+            gains = [_evidence(part, root, gone) - proofs @ gone for gone in options]
+            if (gone := options[np.argmin(gains)]).any():
+                shares = self.sample.w[:, 0] @ posterior.rows[j] / self.sample.w.sum()
+                part.doubt = node_variance(posterior, j, shares)
+                part.keep(~gone)
+        self.parts = [part for part in self.parts if len(part.kinds)]
+
     def _weigh_noise(self, posterior: Posterior, freedom: float) -> None:
         """Estimate the dispersion, and pull each target to within Huber's limit of its fit."""
         sample = self.sample
@@ -162,6 +184,15 @@ class Learner:
             c for c in self.columns if c.has_knots or (c.feature.codes and np.ptp(c.X[:, c.index]))
         ]
         return sorted(varying, key=lambda column: -strength[column.index])[:PAIRED_COLUMNS]
+
+
+def _evidence(part: Part, root: Floats, groups: Mask) -> float:
+    """The log Bayes factor for these groups: the prior's density at 0 over the posterior's."""
+    own = groups[part.group]
+    deviations = np.sqrt(part.variances[part.group[own], None])
+    spread, u = root[own] / deviations, part.coef[own] / deviations
+    covariance = spread @ spread.T + 1e-12 * np.eye(len(u))
+    return float(np.vdot(u, np.linalg.solve(covariance, u)) + np.linalg.slogdet(covariance)[1]) / 2
 
 
 def _best(
