@@ -28,6 +28,7 @@ from glassfit.numerics.arrays import Floats
 MOST_OPTIONS = 100  # with more, a list of phrases is better read word by word
 
 Reading = Variable | LevelsAxis
+MATRIX_ROWS = 16_384  # that are encoded at once, so that no second whole matrix is held
 
 
 @dataclass(frozen=True)
@@ -72,13 +73,15 @@ class Inputs:
 
     def matrix(self, frame: pl.DataFrame) -> Floats:
         """A column for each reading, and then the offset."""
-        evaluate, X = Evaluator(frame), np.zeros((frame.height, len(self.readings) + 1))
+        X = np.zeros((frame.height, len(self.readings) + 1))
         own = [
             r.source.place(r.levels) if isinstance(r, LevelsAxis) else r.formula()
             for r in self.readings
         ]
         if every := own + ([self.offset.formula()] if self.offset else []):
-            X[:, : len(every)] = evaluate(beside(every))
+            for first in range(0, frame.height, MATRIX_ROWS):
+                evaluate = Evaluator(frame.slice(first, MATRIX_ROWS))
+                X[first : first + MATRIX_ROWS, : len(every)] = evaluate(beside(every))
         return X
 
     def bags(self, frame: pl.DataFrame) -> list[sparse.csr_array]:
