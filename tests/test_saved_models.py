@@ -11,6 +11,7 @@ import numpy as np
 import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.special import expit
 
 import glassfit as g
 from glassfit.diagnostics import collect_warnings
@@ -37,19 +38,33 @@ TABLE = pl.DataFrame(
         "top": CLASS == "top",
     }
 )
+ROW = np.arange(300)
+U, V, W = np.sin(ROW), np.cos(ROW**2), np.sin(ROW**3)
+LONGER = pl.DataFrame(
+    {
+        "day": [date(2020, 1, 1) + timedelta(days=int(i)) for i in ROW],
+        "u": U,
+        "v": V,
+        "w": W,
+        "city": np.where(V > 0, "Rome", "Oslo"),
+        "note": [f"a {'fine' if W[i] > 0 else 'poor'} flat, number {i}" for i in ROW],
+        "share": expit(3 * U * np.sign(V) + 2 * np.sign(W) + ROW / 75 - 2 + np.sin(ROW**4) / 5),
+        "y": 2 * U + V + np.sin(3 * V * W) + np.sin(ROW**4),
+    }
+)
 NET = {"max_iter": 2, "random_state": 0}
 
 
-def table_model(family, target="y", features="day,rooms,size,city", **options):
+def table_model(family, target="y", features="day,rooms,size,city", table=TABLE, **options):
     options = {"test_size": 0.25, "validation_size": 0.3} | options
-    return lambda: g.fit(TABLE, target, features=features, models=family, **options)
+    return lambda: g.fit(table, target, features=features, models=family, **options)
 
 
-def table_answers(model):
+def table_answers(model, table=TABLE):
     assert "Certificate" in model.explain()
     assert "Importance" in model._repr_html_()
-    added = model.predict(TABLE[:6], interval=0.8 if "classes" not in model.result else None)
-    return added[:, TABLE.width :].select(pl.selectors.float()).to_numpy()
+    added = model.predict(table[:6], interval=0.8 if "classes" not in model.result else None)
+    return added[:, table.width :].select(pl.selectors.float()).to_numpy()
 
 
 def predict(model):
@@ -75,6 +90,16 @@ RECIPES = {
     "table-curve": (table_model("curve", features="age"), table_answers),
     "table-knn": (table_model("knn", "top"), table_answers),
     "table-mlp": (table_model("mlp", features="age,city"), table_answers),
+    "table-additive": (
+        table_model("additive", "share", "day,u,city,note", LONGER),
+        lambda model: table_answers(model, LONGER),
+    ),
+    "table-blend": (
+        table_model("blend,linear,knn", "y", "u,v,w", LONGER, prefer="best", validation_size=None),
+        lambda model: table_answers(model, LONGER),
+    ),
+    "additive-regressor": (lambda: g.AdditiveRegressor(exposure=2).fit(X, Y), predict),
+    "additive-classifier": (lambda: g.AdditiveClassifier().fit(X, CLASS), probabilities),
     "linear": (lambda: g.LinearRegression(solver="gd", max_iter=3, trace=True).fit(X, Y), limits),
     "ridge": (lambda: g.Ridge().fit(X, Y), limits),
     "ridge-cv": (lambda: g.RidgeCV().fit(X, Y), limits),
