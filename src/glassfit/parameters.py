@@ -48,11 +48,18 @@ def count(least: int = 1, most: float = inf) -> Allowed:
     )
 
 
+class AfterComma(str):
+    """A name that followed a comma, and so may be the rest of a name such as "Income, net"."""
+
+
 def listed(given: str | Iterable[str] | None) -> tuple[str, ...] | None:
     """Names, which may come as one text with commas between them."""
     if isinstance(given, str):
-        return tuple(name.strip() for name in given.split(",") if name.strip())
-    return None if given is None else tuple(map(str, given))
+        names = [name.strip() for name in given.split(",") if name.strip()]
+        return (*names[:1], *map(AfterComma, names[1:]))
+    if given is None:
+        return None
+    return tuple(name if isinstance(name, AfterComma) else str(name) for name in given)
 
 
 NONE = among([None])

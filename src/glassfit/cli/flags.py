@@ -12,10 +12,22 @@ import typer
 from glassfit.diagnostics import GlassfitError
 
 Command = Callable[..., None]
+_NAMES = "A,B,..."
 
 
 def option(metavar: str, text: str) -> Any:
     return typer.Option(metavar=metavar, help=text)
+
+
+def names(text: str) -> Any:
+    """A flag that takes names with commas between them, and may be repeated."""
+    return typer.Option(metavar=_NAMES, help=text, callback=_all_listed)
+
+
+def _all_listed(texts: list[str] | None) -> list[str] | None:
+    from glassfit.parameters import listed
+
+    return [name for text in texts for name in listed(text) or ()] if texts else None
 
 
 Source = Annotated[
@@ -24,8 +36,8 @@ Source = Annotated[
 Out = Annotated[Path | None, option("FILE", "For the rows: .csv, .tsv, .parquet or .xlsx.")]
 Report = Annotated[Path | None, option("HTML", "The report; by default beside --out.")]
 NoReport = Annotated[bool, typer.Option("--no-report", help="Write no report.")]
-Features = Annotated[str | None, option("A,B,...", "Use only these columns.")]
-Drop = Annotated[str | None, option("A,B,...", "Use all columns but these.")]
+Features = Annotated[list[str] | None, names("Use only these columns.")]
+Drop = Annotated[list[str] | None, names("Use all columns but these.")]
 Prefix = Annotated[str, option("TEXT", "Put before each added column's name.")]
 Seed = Annotated[
     int, typer.Option(metavar="N", min=0, max=2**32 - 1, help="Fixes all that is random.")
@@ -38,7 +50,9 @@ def taking(options: type) -> Callable[[Command], Command]:
     def flag(field: Field[Any]) -> Parameter:
         kinds, about = [field.type, *get_args(field.type)], field.metadata
         kind: Any = next((k for k in (Path, str, int, float) if k in kinds), str)
-        annotation = Annotated[kind | None, option(about["metavar"], about["help"])]
+        annotation: Any = Annotated[kind | None, option(about["metavar"], about["help"])]
+        if about["metavar"] == _NAMES:
+            annotation = Annotated[list[str] | None, names(about["help"])]
         default = Parameter.empty if field.default is MISSING else field.default
         return Parameter(field.name, Parameter.KEYWORD_ONLY, default=default, annotation=annotation)
 

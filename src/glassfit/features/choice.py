@@ -28,10 +28,10 @@ def choose_features(
     if features is not None and drop:
         raise GlassfitError("Give --features or --drop, not both.")
     if features is None:
-        left_out = {*reserved, *map(table.resolve, drop or ())}
+        left_out = {*reserved, *table.resolve_all(drop or ())}
         asked = [name for name in table.columns if name not in left_out]
     else:
-        asked = list(dict.fromkeys(map(table.resolve, features)))
+        asked = list(dict.fromkeys(table.resolve_all(features)))
     faults = {name: _fault(table, name) for name in asked}
     faults = {name: None if use_text and why == "text" else why for name, why in faults.items()}
     findings = [

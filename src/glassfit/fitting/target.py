@@ -15,7 +15,7 @@ from glassfit.tables.table import Column, Table, match
 
 MOST_CLASSES = 1000
 FEWEST_SHARES = 30
-_YES = {"yes", "y", "true", "1", "positive"}
+_YES = {"yes", "y", "true", "1", "positive", "ja", "oui", "sí", "wahr", "vrai"}
 _CLASS_WORDS = re.compile(r"\b(class|label|category|species|type|digit|cluster|origin|code)\b")
 
 
@@ -47,7 +47,10 @@ def _positive(task: Task, values: pl.Series, asked: object) -> int | None:
         return task.classes.index(found)
     if len(task.classes) > 2:
         return None
-    return int(task.classes[1].casefold() in _YES or task.encode(values).to_numpy().mean() <= 0.5)
+    says_yes = [name.casefold().rstrip(".") in _YES for name in task.classes]
+    if says_yes == [True, False] and task.classes[0] != "1":  # of 1 and 2, neither says yes
+        return 0
+    return int(says_yes[1] or task.encode(values).to_numpy().mean() <= 0.5)
 
 
 def task_findings(task: Task, values: pl.Series) -> list[Finding]:

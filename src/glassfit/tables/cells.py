@@ -33,6 +33,7 @@ class Cells:
     spelled_gaps: bool = False  # empty rows are written as bare separators, not as blank lines
     spreadsheet: bool = False
     headerless: bool = False
+    decimal: str | None = None  # the mark of a text file's columns that were parsed as numbers
 
     def rows(self, start: int, stop: int | None = None) -> "Cells":
         return replace(self, frame=self.frame[start:stop], lines=self.lines[start:stop])

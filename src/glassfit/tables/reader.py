@@ -1,5 +1,6 @@
 """Read a table: decide each column's kind, or apply the kinds that a fit settled."""
 
+import re
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from typing import cast
@@ -13,7 +14,9 @@ from glassfit.tables.columns import kinds
 from glassfit.tables.columns.entries import Context, Entries, Typed
 from glassfit.tables.formats.sources import Source, load
 from glassfit.tables.options import DEFAULTS, Kind, ReadOptions
-from glassfit.tables.table import Column, Table, match, resolve
+from glassfit.tables.table import Column, Table, match, resolve, resolve_all
+
+_INDEX = re.compile(r"__index_level_\d+__")  # as pandas writes an index without a name
 
 
 def read(source: Source, options: ReadOptions = DEFAULTS, *, keep: Iterable[str] = ()) -> Table:
@@ -35,9 +38,10 @@ def read_as(
 def with_kinds(cells: Cells, options: ReadOptions, keep: Iterable[str]) -> Table:
     _check(cells)
     names, context = cells.frame.columns, Context(cells, options)
-    kept = {resolve(name, names, cells.name) for name in keep}
+    kept = set(resolve_all(keep, names, cells.name))
     kept.update(c.name for c in cells.frame if c.dtype in (pl.Categorical, pl.Enum))
     asked = {resolve(name, names, cells.name): cast(Kind, k) for name, k in options.kinds.items()}
+    asked = {name: "id" for name in names if _INDEX.fullmatch(name) and name not in kept} | asked
     typed = kinds.decided(
         Entries(c.name, c, context, asked=asked.get(c.name), kept=c.name in kept)
         for c in cells.frame
@@ -98,7 +102,7 @@ def _check(cells: Cells) -> None:
 
 
 def _table(cells: Cells, typed: Sequence[Typed]) -> Table:
-    values = [one.values for one in typed]
+    values = [one.values.alias(one.column.name) for one in typed]
     return Table(
         cells.name,
         pl.DataFrame(values) if values else pl.DataFrame(height=cells.frame.height),
@@ -106,4 +110,5 @@ def _table(cells: Cells, typed: Sequence[Typed]) -> Table:
         {one.column.name: one.column for one in typed},
         (*cells.findings, *(finding for one in typed for finding in one.findings)),
         cells.lines,
+        tuple(caution for one in typed for caution in one.cautions),
     )

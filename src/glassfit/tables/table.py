@@ -2,18 +2,31 @@
 
 import re
 import unicodedata
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
+from typing import Literal
 
 import polars as pl
 
 from glassfit.diagnostics import Finding, GlassfitError, quoted, suggestion
+from glassfit.parameters import AfterComma
 from glassfit.storage import stored
 from glassfit.tables.cells import shortened
 from glassfit.tables.options import Kind
 from glassfit.tables.spellings.dates import DAY_FIRST, MONTH_FIRST
+from glassfit.tables.spellings.marks import MARKS
 
 _ORDERS = {DAY_FIRST: "day first", MONTH_FIRST: "month first"}
+_MEANINGS = {
+    "months": "months",
+    "duration": "durations",
+    "codes": "codes, digit for digit",
+    "choices": 'several options in a cell, parted by "{}"',
+}
+USUAL_LAST_YEAR = 2069
+
+# A time with a zone becomes UTC, or is read as written: the training times had zones, or had none.
+Clock = Literal["utc", "local", "plain"]
 
 
 @stored("column")
@@ -31,15 +44,25 @@ class Column:
     date_format: str | None = None  # as given, or else one that shows the order of day and month
     missing: tuple[str, ...] = ()  # what stood for missing, and the codes given for it
     place: tuple[int, int] | None = None  # in a file with no header: column i of n, from 0
+    # The defaults below are how a model is read that was saved without these fields.
+    meaning: Literal["months", "duration", "codes", "choices"] | None = None
+    marks: tuple[str, ...] = ()  # the keys in `spellings.marks.MARKS` of those that it had
+    span: tuple[float, float] | None = None  # the least and the greatest number
+    separator: str | None = None  # between a cell's choices, or between day and month
+    clock: Clock = "utc"
+    last_year: int = USUAL_LAST_YEAR  # the latest that a year of two digits can mean
 
     @property
     def description(self) -> str:
         """How the column was read, in one line."""
         parts = [
+            self.meaning and _MEANINGS[self.meaning].format(self.separator),
             self.levels and _levels(self.levels),
             self.decimal == "," and "decimal comma",
             self.thousands and f'"{self.thousands}" between thousands',
             self.units and f"in {quoted(self.units)}",
+            *(MARKS[name].reading for name in self.marks if name in MARKS),
+            self.clock == "local" and "local times, as written",
             self.date_format and _ORDERS.get(self.date_format, f"written as {self.date_format}"),
             self.missing and f"{quoted(self.missing)} as missing",
         ]
@@ -61,10 +84,14 @@ class Table:
     columns: dict[str, Column]
     findings: tuple[Finding, ...]
     lines: pl.Series  # each row's number in the file, as its user sees it
+    cautions: tuple[pl.Series, ...] = ()  # each has a text for the rows whose reading is in doubt
 
     def resolve(self, name: str) -> str:
         """The column that a user means by `name`."""
         return resolve(name, self.columns, self.name)
+
+    def resolve_all(self, names: Iterable[str]) -> list[str]:
+        return resolve_all(names, self.columns, self.name)
 
 
 def match(name: str, names: Collection[str]) -> str | None:
@@ -79,6 +106,22 @@ def resolve(name: str, names: Collection[str], table: str) -> str:
     if (found := match(name, names)) is None:
         raise GlassfitError(f'{table} has no column "{name}". {suggestion(str(name), names)}')
     return found
+
+
+def resolve_all(given: Iterable[str], names: Collection[str], table: str) -> list[str]:
+    """Names that were split at commas are joined again, where that gives a column's name."""
+    rest, found = list(given), []
+    most = 1 + max((name.count(",") for name in names), default=0)
+    while rest:
+        size = next((n for n in range(min(most, len(rest)), 1, -1) if _join(rest[:n], names)), 1)
+        found.append(resolve(", ".join(map(str, rest[:size])), names, table))
+        del rest[:size]
+    return found
+
+
+def _join(pieces: list[str], names: Collection[str]) -> bool:
+    was_one = all(isinstance(piece, AfterComma) for piece in pieces[1:])
+    return was_one and match(", ".join(pieces), names) is not None
 
 
 def folded(name: str) -> str:

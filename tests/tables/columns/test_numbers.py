@@ -31,7 +31,7 @@ def test_spellings(parse_column, cells, values):
     assert table.findings == ()
 
 
-@pytest.mark.parametrize("bad", ["abc", "inf", "1e999", "#DIV/0!", "5k", "1.2.3", "(5", "<0.5"])
+@pytest.mark.parametrize("bad", ["abc", "inf", "1e999", "#DIV/0!", "5k", "1.2.3", "(5", "<LOD"])
 def test_a_bad_cell_is_missing_and_named(parse_column, bad):
     table = parse_column([*range(100, 1600), bad, 7])
     (finding,) = table.findings

@@ -7,6 +7,7 @@ import polars as pl
 from glassfit.diagnostics import quoted
 from glassfit.tables.columns.converter import Labels
 from glassfit.tables.columns.entries import Entries, Typed
+from glassfit.tables.columns.letter_case import told_apart
 from glassfit.tables.spellings import levels
 from glassfit.tables.table import Column
 
@@ -21,9 +22,16 @@ class Categories(Labels):
         if settled:
             return Typed(settled, entries.spread(levels.matched(entries.text, settled.levels)))
         text = entries.labels
-        chosen, found = levels.merged(text, entries.counts)
+        apart = told_apart(entries)
+        chosen, found = levels.merged(text, entries.counts, apart)
         column = replace(entries.label_column(self.kind), levels=found)
         typed = Typed(column, entries.spread(chosen))
+        if apart:
+            message = (
+                f'In "{column.name}", {quoted(apart)} are kept apart, as their rows differ in '
+                "other columns. If they are the same, spell them alike."
+            )
+            typed = typed.noting("case_matters", message)
         changed = pl.DataFrame({"old": text, "new": chosen}).filter(text != chosen)
         if changed.is_empty():
             return typed

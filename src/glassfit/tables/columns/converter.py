@@ -18,7 +18,7 @@ class Converter(Protocol):
 
     def owns(self, column: Column) -> bool:
         """Whether a column that was settled so, by a fit or by --kind, is this one's to read."""
-        return column.kind == self.kind
+        return column.kind == self.kind and column.meaning is None
 
     def read(self, entries: Entries, settled: Column | None) -> Typed:
         """The column, whatever it holds: as an earlier file `settled` it, or else afresh."""

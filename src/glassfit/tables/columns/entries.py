@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
-from glassfit.diagnostics import Finding, GlassfitError
+from glassfit.diagnostics import Finding, GlassfitError, counted
 from glassfit.tables.cells import Cells, as_text, means_no_value, nulled, shortened, trimmed
 from glassfit.tables.options import Kind, ReadOptions
 from glassfit.tables.spellings import dates, levels, numbers
@@ -17,10 +17,20 @@ from glassfit.tables.table import Column
 _SAMPLED_CELLS = 20_000
 
 
+def words_of(name: str) -> str:
+    """`CustomerID` and `customer_id` as `customer id`."""
+    spaced = re.sub(r"([a-z])([A-Z])", r"\1 \2", name)
+    return " ".join(re.findall(r"[^\W_]+", spaced)).lower()
+
+
 class Typed(NamedTuple):
     column: Column
     values: pl.Series
     findings: tuple[Finding, ...] = ()
+    cautions: tuple[pl.Series, ...] = ()  # each has a text for some rows, and null for the rest
+
+    def cautioning(self, texts: pl.Series) -> "Typed":
+        return self._replace(cautions=(*self.cautions, texts)) if texts.count() else self
 
     def noting(self, code: str, message: str) -> "Typed":
         """With one more finding, before the others."""
@@ -56,13 +66,22 @@ class Context:
 
     @cached_property
     def decimal(self) -> str | None:
+        if self.cells.decimal:
+            return self.cells.decimal
         # Only cells with a mark can tell. Without dates and words, they are quick to take apart.
         marked = self._sample.str.normalize("NFKC").str.contains(r"[.,][0-9]|[0-9][.,]")
         return numbers.Spellings(self._sample.filter(marked)).likelier
 
     @cached_property
     def date_order(self) -> str | None:
-        return dates.read(self._sample).likelier
+        return dates.read(self._sample, utc=False).likelier
+
+    @cached_property
+    def has_points(self) -> bool:
+        """Whether some column's numbers have what can only be a decimal point."""
+        fractions = (c for c in self.cells.frame if c.dtype.is_float() and (c != c.floor()).any())
+        points = self._sample.str.contains(r"^\W?(\d+\.(\d\d?|\d{4,})|0\.\d+)\W?$")
+        return points.any() or next(fractions, None) is not None
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,6 +99,16 @@ class Entries:
     @cached_property
     def codes(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys([*map(str, self.context.options.missing), *self.more_codes]))
+
+    @cached_property
+    def are_plain_numbers(self) -> bool:
+        """Whether each cell is a bare number or a gap, which is quick to see."""
+        values = self.context.floats.get(self.cells.name)
+        if values is None or values.count() == self.cells.count():
+            return values is not None
+        if 2 * values.count() < self.cells.count():
+            return False
+        return means_no_value(trimmed(self.cells.filter(values.is_null()).unique())).all()
 
     @cached_property
     def _rows(self) -> pl.Series:
@@ -151,11 +180,26 @@ class Entries:
         shown = [f'"{shortened(self._rows[row])}" in row {lines[row]}' for row in rows.head(most)]
         return ", ".join(shown) + (" and more" if len(rows) > most > 1 else "")
 
+    def quoting(self, rows: pl.Series) -> pl.Series:
+        """`price "1,057"` in these rows, to start a caution with, and null in the others."""
+        return nulled(f'{self.name} "' + trimmed(self._rows) + '"', ~rows)
+
+    def doubting(self, typed: Typed, rivals: pl.Series, remedy: str) -> Typed:
+        """With a caution for each row that has a rival reading, and a finding for them all."""
+        if not (rows := rivals.is_not_null()).any():
+            return typed
+        texts = self.quoting(rows) + " is read as " + as_text(typed.values)
+        texts += ", but may mean " + as_text(rivals)
+        row = rows.arg_true()[0]
+        message = (
+            f"{self.place} can be read in two ways in {counted(int(rows.sum()), 'row')}. "
+            f"In row {self.context.cells.lines[row]}, {texts[row]}. {remedy}"
+        )
+        return typed.cautioning(texts).noting("ambiguous_cells", message)
+
     @property
     def words(self) -> str:
-        """The name, with `CustomerID` and `customer_id` as `customer id`."""
-        spaced = re.sub(r"([a-z])([A-Z])", r"\1 \2", self.name)
-        return " ".join(re.findall(r"[^\W_]+", spaced)).lower()
+        return words_of(self.name)
 
     @property
     def are_row_names(self) -> bool:
@@ -166,15 +210,19 @@ class Entries:
     def place(self) -> str:
         return f'"{self.name}" in {self.context.cells.name}'
 
-    def mostly(self, readable: pl.Series) -> bool:
-        """Whether the cells that are not `readable` are a few slips, not data of another kind."""
+    def mostly(self, readable: pl.Series, *, scales: bool = True) -> bool:
+        """Whether the cells that are not `readable` are a few slips, not data of another kind.
+
+        Where there are `scales`, such as 0, 1, 2, 3+, a few values and a word are all levels.
+        """
         bad = self.given & ~readable
         good_cells, bad_cells = self.count(readable), self.count(bad)
         if bad_cells >= good_cells or self.cells.dtype in (pl.Categorical, pl.Enum):
             return False
-        if readable.sum() <= 12 and self.count(bad & (self.counts >= 3)) >= 0.02 * good_cells:
-            return False  # a scale such as 0, 1, 2, 3+
-        one_remark = bad.sum() <= 3 and readable.sum() > 12  # such as "pending" or "<0.5"
+        short = readable.sum() <= (12 if scales else 2)
+        if short and self.count(bad & (self.counts >= 3)) >= 0.02 * good_cells:
+            return False
+        one_remark = bad.sum() <= 3 and not short  # such as "pending"
         return one_remark or bad_cells <= max(2 if good_cells > 5 else 1, good_cells / 9)
 
     def typed(self, kind: Kind, values: pl.Series, **habits: Any) -> Typed:

@@ -3,24 +3,36 @@
 from collections.abc import Iterable, Sequence
 
 from glassfit.tables.columns.categories import Categories
-from glassfit.tables.columns.clock_times import ClockTimes
-from glassfit.tables.columns.codes import Codes, Ids
+from glassfit.tables.columns.choices import Choices
 from glassfit.tables.columns.converter import Converter, Labels
-from glassfit.tables.columns.dates import Dates, DeclaredDates
 from glassfit.tables.columns.empty import Empty
 from glassfit.tables.columns.entries import Declined, Entries, Typed
 from glassfit.tables.columns.free_text import FreeText
-from glassfit.tables.columns.numbered_dates import NumberedDates
-from glassfit.tables.columns.numbers import Numbers
+from glassfit.tables.columns.numeric.codes import Codes, Ids
+from glassfit.tables.columns.numeric.dotted_codes import DottedCodes
+from glassfit.tables.columns.numeric.marked import MarkedNumbers
+from glassfit.tables.columns.numeric.numbers import Numbers
+from glassfit.tables.columns.temporal.clock_times import ClockTimes
+from glassfit.tables.columns.temporal.dates import Dates, DeclaredDates
+from glassfit.tables.columns.temporal.durations import Durations
+from glassfit.tables.columns.temporal.months import Months
+from glassfit.tables.columns.temporal.numbered_dates import NumberedDates
+from glassfit.tables.columns.temporal.timestamps import Timestamps
 from glassfit.tables.table import Column
 
 # The first to accept a column gets it, so a special case stands before the general one.
 CONVERTERS: list[Converter] = [
     DeclaredDates(),
+    Timestamps(),
     NumberedDates(),
+    DottedCodes(),
+    Choices(),
+    Durations(),
     Codes(),
     ClockTimes(),
+    MarkedNumbers(),
     Numbers(),
+    Months(),
     Dates(),
     Empty(),
     Ids(),

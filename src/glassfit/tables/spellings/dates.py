@@ -1,5 +1,6 @@
 """Dates as people write them: 2024-01-31, 31/01/2024, Jan 31st 2024 or 2024 Q1, and their times."""
 
+import re
 from datetime import datetime
 
 import polars as pl
@@ -11,6 +12,12 @@ from glassfit.tables.spellings.readings import Readings
 
 DATETIME = pl.Datetime("us")
 DAY_FIRST, MONTH_FIRST = "%d/%m/%Y", "%m/%d/%Y"
+
+ZONED = r"\d:\d\d[\d:.]*(?i:\s?[ap]\.?m\.?)? ?(Z|UTC|GMT|(UTC|GMT)?[-+]\d\d(:?\d\d)?)$"
+IN_UTC = r"(Z|UTC|GMT|[-+]00(:?00)?)$"
+SHORT_YEAR = (
+    r"^(?:\pL+\.?,? +)?\d\d?\pL{0,2}[-/., ]*(?:\pL{3,}|[-/., ]\d\d?[-/., ])[-/., ]*\d\d(?:$|[T, ])"
+)
 
 _STAMP = (
     r"^(?i:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? +)?(?<day>.{6,30}?)"
@@ -31,6 +38,7 @@ _TIDYING = {
     r"\bsept\b": "sep",
     r"[-/.,\s年月日]+": "/",
     r"/$": "",
+    r"^(\d{4})m(\d\d)$": "$1/$2",
     r"^q([1-4])/?(\d{4})$": "${2}q$1",
     **{rf"^(\d{{4}})/?q{n + 1}$": f"${{1}}/{3 * n + 1:02}" for n in range(4)},
     r"^(\d\d?)([a-z]{3})(\d+)$": "$1/$2/$3",
@@ -39,8 +47,8 @@ _TIDYING = {
 }
 
 
-def read(text: pl.Series) -> Readings:
-    """Trimmed cells, valued with the day first and with the month first."""
+def read(text: pl.Series, *, utc: bool) -> Readings:
+    """Trimmed cells, valued with the day first and the month first; in UTC or as written."""
     if (iso := _iso(text)) is not None:
         return Readings(dict.fromkeys([DAY_FIRST, MONTH_FIRST], iso))
     parts = text.str.extract_groups(_STAMP).struct.unnest()
@@ -48,7 +56,7 @@ def read(text: pl.Series) -> Readings:
     tidy = days.str.to_lowercase()
     for pattern, replacement in _TIDYING.items():
         tidy = tidy.str.replace_all(pattern, replacement)
-    certain, time = _by_shape(tidy, _CERTAIN), _time_in_utc(parts)
+    certain, time = _by_shape(tidy, _CERTAIN), _time(parts, utc)
     under = {}
     for order in (DAY_FIRST, MONTH_FIRST):
         shapes = {r"^\d\d?/\d\d?/\d{4}$": order, r"^\d\d?/\d\d?/\d\d$": order.replace("Y", "y")}
@@ -76,24 +84,29 @@ def _by_shape(days: pl.Series, formats: dict[str, str]) -> pl.Series:
     return dates
 
 
-def _time_in_utc(parts: pl.DataFrame) -> pl.Series:
+def _time(parts: pl.DataFrame, utc: bool) -> pl.Series:
     offset = pl.col("hours").cast(pl.Float64) + pl.col("minutes").cast(pl.Float64).fill_null(0) / 60
     ahead = pl.when(pl.col("sign") == "-").then(-offset).otherwise(offset).fill_null(0)
-    hours = clock_hours(parts["clock"]).fill_null(0) - parts.select(ahead).to_series()
+    hours = clock_hours(parts["clock"]).fill_null(0) - (
+        parts.select(ahead).to_series() if utc else 0
+    )
     return (hours * 3.6e9).round().cast(pl.Int64).cast(pl.Duration("us"))
 
 
-def with_format(text: pl.Series, form: str) -> pl.Series:
+def with_format(text: pl.Series, form: str, *, utc: bool = False) -> pl.Series:
+    if not utc and re.search("%[:#]*z", form):
+        text = text.str.replace(r"(\d:?\d\d[\d:.]* ?)[-+]\d\d(:?)\d\d\b", "${1}+00${2}00")
     try:
-        dates = as_datetimes(text.str.to_datetime(form, strict=False, time_unit="us", cache=False))
+        dates = text.str.to_datetime(form, strict=False, time_unit="us", cache=False)
     except pl.exceptions.PolarsError as error:
         reason = str(error).splitlines()[0]
         raise GlassfitError(f'--date-format cannot be "{form}". {reason}') from error
+    dates = as_datetimes(dates, utc=True)
     return nulled(dates, ~dates.dt.year().is_between(1000, 9999))
 
 
 def from_numbers(values: pl.Series) -> pl.Series:
-    """20240131, or a spreadsheet's count of days, such as 45322."""
+    """20240131, a spreadsheet's count of days such as 45322, or Unix time."""
     compact = with_format(values.cast(pl.Int64, strict=False).cast(pl.String), "%Y%m%d")
     elapsed = (values * 86_400).round().cast(pl.Int64, strict=False)
     serial = pl.lit(datetime(1899, 12, 30)) + pl.duration(seconds=pl.lit(elapsed.clip(0, 10**10)))
@@ -103,13 +116,22 @@ def from_numbers(values: pl.Series) -> pl.Series:
         .when(values.is_between(18_000_101, 22_001_231))
         .then(compact)
     )
-    return pl.select(either).to_series().cast(DATETIME)
+    return pl.select(either).to_series().cast(DATETIME).fill_null(from_unix_time(values))
 
 
-def as_datetimes(values: pl.Series) -> pl.Series:
-    """Dates or datetimes, in UTC if they had a zone."""
+def from_unix_time(values: pl.Series) -> pl.Series:
+    """The times from 1985 to 2049, whose size tells whether they count seconds or their parts."""
+    micros = [
+        pl.when(values.is_between(4.7e8 * parts, 2.5e9 * parts)).then(values * (1e6 / parts))
+        for parts in (1, 1e3, 1e6, 1e9)
+    ]
+    return pl.select(pl.coalesce(micros).round().cast(pl.Int64).cast(DATETIME)).to_series()
+
+
+def as_datetimes(values: pl.Series, *, utc: bool) -> pl.Series:
+    """Dates or datetimes without their zone: in UTC, or as its clocks showed them."""
     if getattr(values.dtype, "time_zone", None):
-        values = values.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
+        values = (values.dt.convert_time_zone("UTC") if utc else values).dt.replace_time_zone(None)
     return values.cast(DATETIME)
 
 

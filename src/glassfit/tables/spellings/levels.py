@@ -52,11 +52,18 @@ def _is_any_of(text: pl.Series, words: Collection[str]) -> pl.Series:
     return text.str.to_lowercase().is_in(sorted(words))
 
 
-def merged(text: pl.Series, counts: pl.Series) -> tuple[pl.Series, tuple[str, ...]]:
-    """Each spelling's level, which is its commonest variant; and the levels, commonest first."""
+def merged(
+    text: pl.Series, counts: pl.Series, apart: Collection[str] | pl.Series = ()
+) -> tuple[pl.Series, tuple[str, ...]]:
+    """Each spelling's level, which is its commonest variant; and the levels, commonest first.
+
+    The spellings in `apart` are levels of their own.
+    """
     key = answers(text) if is_yes_or_no(text) else keys(text)
     if key.drop_nulls().n_unique() == 1 and text.drop_nulls().n_unique() == 3:
         key = text  # case is all that tells the genotypes AA, Aa and aa apart
+    if len(apart):
+        key = ("=" + text).zip_with(text.is_in(list(apart)).fill_null(False), key)
     spelled = pl.DataFrame({"text": text, "key": key, "count": counts}).with_columns(
         uses=pl.col("count").sum().over("text")
     )

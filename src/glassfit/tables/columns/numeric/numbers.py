@@ -4,12 +4,16 @@ from dataclasses import replace
 
 import polars as pl
 
-from glassfit.diagnostics import Finding, GlassfitError, quoted
+from glassfit.diagnostics import GlassfitError, quoted
 from glassfit.tables.cells import as_text, means_no_value, nulled, trimmed
 from glassfit.tables.columns.converter import Converter
 from glassfit.tables.columns.entries import Declined, Entries, Typed
+from glassfit.tables.columns.later import Choice, Rivals
+from glassfit.tables.columns.numeric.units import in_settled_units
 from glassfit.tables.spellings import levels, numbers
 from glassfit.tables.table import Column
+
+_REMEDY = 'Give --decimal "." or --decimal ",".'
 
 
 class Numbers(Converter):
@@ -28,13 +32,20 @@ class Numbers(Converter):
         typed = typed or self._spelled(entries, numbers.Spellings(entries.text), settled)
         if settled is None:
             return typed
-        marks = typed.column if typed.column.decimal or typed.column.thousands else settled
-        column = replace(settled, decimal=marks.decimal, thousands=marks.thousands)
-        return _in_settled_units(entries, typed, settled)._replace(column=column)
+        return in_settled_units(entries, typed, settled)._replace(column=settled)
 
     def _spelled(self, entries: Entries, found: numbers.Spellings, settled: Column | None) -> Typed:
-        usable, decimal = _usable(entries, found, settled), _decimal(entries, found, settled)
-        values = found.under[decimal] if entries.context.options.decimal else found.values(decimal)
+        usable, given, rivals = (
+            _usable(entries, found, settled),
+            entries.context.options.decimal,
+            None,
+        )
+        if settled and not given and found.ambiguous.any():
+            decimal = settled.decimal or "."
+            values, rivals = _in_light_of(entries, found, settled)
+        else:
+            decimal = _decimal(entries, found)
+            values = found.under[decimal] if given else found.values(decimal)
         digits = found.digits.filter(found.under[decimal].is_not_null())
         shown = {mark: mark for mark in ".," if digits.str.contains(mark, literal=True).any()}
         units = tuple(found.units.filter(usable).drop_nulls().unique().sort())
@@ -48,18 +59,26 @@ class Numbers(Converter):
         if len(units) > 1:
             message = f'"{entries.name}" mixes {quoted(units)}. Its numbers are read as they stand.'
             typed = typed.noting("mixed_units", message)
-        return _finished(entries, typed)
+        typed = _finished(entries, typed)
+        if rivals is None:
+            return typed
+        rivals = entries.spread(nulled(rivals, ~usable | _own_numbers(entries).is_not_null()))
+        return entries.doubting(typed, nulled(rivals, typed.values.is_null()), _REMEDY)
 
     def completed(self, entries: Entries, values: pl.Series, settled: Column | None) -> pl.Series:
         """With the values of the cells that are written in some other way."""
-        # A spreadsheet's own numbers come with a point, whatever was typed beside them as text.
-        if entries.context.cells.spreadsheet:
-            own = entries.text.cast(pl.Float64, strict=False)
-            is_own = own.is_finite() & (as_text(own) == entries.text)
-            values = own.zip_with(is_own.fill_null(False), values)
+        values = _own_numbers(entries).fill_null(values)
         if settled and settled.largest == 1:  # TRUE and FALSE, where there were 1 and 0
             values = values.fill_null(levels.answers(entries.text).cast(pl.Float64))
         return values
+
+
+def _own_numbers(entries: Entries) -> pl.Series:
+    """A spreadsheet's own numbers come with a point, whatever was typed beside them as text."""
+    own = entries.text.cast(pl.Float64, strict=False)
+    if not entries.context.cells.spreadsheet:
+        return own.clear(len(own))
+    return nulled(own, ~(own.is_finite() & (as_text(own) == entries.text)))
 
 
 def _declined(entries: Entries) -> Declined:
@@ -101,9 +120,15 @@ def _point_is_decimal(entries: Entries, settled: Column | None) -> bool:
     context = entries.context
     if context.cells.spreadsheet or context.options.decimal:
         return context.cells.spreadsheet or context.options.decimal == "."
-    if context.decimal:
-        return context.decimal == "."
-    return context.cells.separator != ";" and not (settled and settled.thousands == ".")
+    if settled and not _has_points_as_ever(entries, settled):
+        return not entries.cells.str.contains(r"^[-+]?[1-9]\d{0,2}\.\d{3}$").any()
+    return context.decimal == "." if context.decimal else context.cells.separator != ";"
+
+
+def _has_points_as_ever(entries: Entries, settled: Column) -> bool:
+    """Whether neither the training column nor the kind of file speaks against a decimal point."""
+    in_training = settled.decimal != "," and settled.thousands != "."
+    return in_training and entries.context.cells.separator != ";"
 
 
 def _finished(entries: Entries, typed: Typed) -> Typed:
@@ -112,8 +137,15 @@ def _finished(entries: Entries, typed: Typed) -> Typed:
     if entries.codes:
         codes = numbers.loosely(pl.Series(entries.codes, dtype=pl.String)).drop_nulls()
         values = nulled(values, values.is_in(codes.implode()))
-    ends = [abs(end) for end in (values.min(), values.max()) if isinstance(end, float)]
-    return Typed(replace(typed.column, largest=max(ends, default=None)), values, typed.findings)
+    return with_span(typed._replace(values=values))
+
+
+def with_span(typed: Typed) -> Typed:
+    low, high = typed.values.min(), typed.values.max()
+    if not (isinstance(low, float) and isinstance(high, float)):
+        return typed
+    column = replace(typed.column, largest=max(abs(low), abs(high)), span=(low, high))
+    return typed._replace(column=column)
 
 
 def _usable(entries: Entries, found: numbers.Spellings, settled: Column | None) -> pl.Series:
@@ -133,48 +165,50 @@ def _has_answers(entries: Entries, found: numbers.Spellings) -> bool:
     return has_words and levels.is_yes_or_no(entries.text.filter(entries.given))
 
 
-def _decimal(entries: Entries, found: numbers.Spellings, settled: Column | None) -> str:
-    """From the option, the column's own cells, the other columns, the model, or the separator."""
+def _decimal(entries: Entries, found: numbers.Spellings) -> str:
+    """From the option, the column's own cells, the other columns, or the separator."""
     context = entries.context
     if shown := context.options.decimal or found.likelier:
         return shown
     if not found.ambiguous.any():
         return "."
+    if shown := _shown_by_others(entries):
+        return shown
     mark = "," if found.digits.filter(found.ambiguous).str.contains(",").any() else "."
     separator = context.cells.separator
-    if context.decimal and (context.decimal == "." or not context.cells.spreadsheet):
-        return context.decimal
-    if settled and settled.decimal == mark:
-        return mark
-    if separator == "," or found.units.is_in(["$", "£"]).any():
-        return "."
-    if settled and settled.thousands == mark:
-        return numbers.OTHER_MARK[mark]
-    if settled:
-        return mark if separator == ";" else "."
-    if mark == "." and separator != ";":
+    if (
+        separator == ","
+        or found.units.is_in(["$", "£"]).any()
+        or (mark == "." and separator != ";")
+    ):
         return "."
     raise GlassfitError(
         f"{entries.place} has {entries.examples(found.ambiguous, 1)}, and nothing shows whether "
-        f'that "{mark}" is a decimal mark or parts thousands. Give --decimal "." or --decimal ",".'
+        f'that "{mark}" is a decimal mark or parts thousands. {_REMEDY}'
     )
 
 
-def _in_settled_units(entries: Entries, typed: Typed, settled: Column) -> Typed:
-    """25% is read as 25, but a spreadsheet keeps it as 0.25."""
-    now, then, largest = typed.column.units, settled.units, typed.column.largest
-    if largest is None or now == then or settled.largest is None:
-        return typed
-    bare_in_sheet = entries.context.cells.spreadsheet and not now
-    if then == ("%",) and bare_in_sheet and 20 * largest <= settled.largest:
-        factor, reading = 100.0, "as fractions: 0.25 is 25%"
-    elif now == ("%",) and not then and settled.largest <= 2:
-        factor, reading = 0.01, "as fractions: 25% is 0.25"
-    elif now and then and not set(now) <= set(then):
-        factor = 1.0
-        reading = f"as they stand, though they are in {quoted(now)}, not {quoted(then)}"
-    else:
-        return typed
-    message = f"The numbers of {entries.place} are read {reading}."
-    findings = (*typed.findings, Finding("other_units", (entries.name,), message))
-    return Typed(typed.column, typed.values * factor, findings)
+def _in_light_of(entries: Entries, found: numbers.Spellings, settled: Column) -> Choice:
+    """A cell is trusted if its mark has the job that it had in training, and has in such files."""
+    context = entries.context
+    custom = {",": ".", ";": ","}.get(context.cells.separator or "")
+    habit = settled.decimal or numbers.OTHER_MARK.get(settled.thousands or "")
+    mark = found.digits.str.extract("([.,])")
+    known = mark.is_in([m for m in (settled.decimal, settled.thousands) if m]).fill_null(False)
+    usual = found.values(habit or ".").zip_with(known, found.values(custom or "."))
+    other = found.values(",").zip_with(
+        (usual == found.values(".")).fill_null(False), found.values(".")
+    )
+    trusted = known & (custom in (None, habit))
+    if _has_points_as_ever(entries, settled):
+        trusted |= (mark == ".").fill_null(False)
+    shown = found.likelier or _shown_by_others(entries)
+    rivals = Rivals(usual, other)
+    fits = rivals.fitting(settled, below=10, above=10)
+    return rivals.chosen(fits, found.values(shown) if shown else None, trusted)
+
+
+def _shown_by_others(entries: Entries) -> str | None:
+    """A spreadsheet's text has nothing to learn from the commas in other text."""
+    decimal = entries.context.decimal
+    return None if decimal == "," and entries.context.cells.spreadsheet else decimal

@@ -6,11 +6,11 @@ from dataclasses import replace
 import polars as pl
 
 from glassfit.tables.columns.categories import Categories
-from glassfit.tables.columns.clock_times import ClockTimes
 from glassfit.tables.columns.converter import Labels
 from glassfit.tables.columns.entries import Declined, Entries, Typed
 from glassfit.tables.columns.free_text import FreeText, hardly_repeat
-from glassfit.tables.columns.numbers import Numbers
+from glassfit.tables.columns.numeric.numbers import Numbers
+from glassfit.tables.columns.temporal.clock_times import ClockTimes
 from glassfit.tables.options import Kind
 from glassfit.tables.table import Column
 

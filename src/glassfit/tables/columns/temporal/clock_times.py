@@ -3,7 +3,7 @@
 import polars as pl
 
 from glassfit.tables.columns.entries import Declined, Entries, Typed
-from glassfit.tables.columns.numbers import Numbers
+from glassfit.tables.columns.numeric.numbers import Numbers
 from glassfit.tables.spellings.numbers import clock_hours
 from glassfit.tables.table import Column
 
@@ -20,7 +20,7 @@ class ClockTimes(Numbers):
         return entries.typed("number", hours, units=(_UNIT,))
 
     def owns(self, column: Column) -> bool:
-        return _UNIT in column.units
+        return _UNIT in column.units and not column.marks
 
     def completed(self, entries: Entries, values: pl.Series, settled: Column | None) -> pl.Series:
         return super().completed(entries, values, settled).fill_null(clock_hours(entries.text))

@@ -1,0 +1,1 @@
+"""The meanings of cells that are written as numbers."""

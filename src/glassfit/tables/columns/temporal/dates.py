@@ -1,0 +1,159 @@
+"""Dates: settle the order of day and month, the century and the clock, and name the bad cells."""
+
+from dataclasses import replace
+
+import polars as pl
+
+from glassfit.diagnostics import GlassfitError
+from glassfit.tables.columns.converter import Converter
+from glassfit.tables.columns.entries import Declined, Entries, Typed
+from glassfit.tables.columns.later import Choice, Rivals
+from glassfit.tables.columns.temporal import centuries
+from glassfit.tables.spellings import dates
+from glassfit.tables.spellings.dates import DAY_FIRST, MONTH_FIRST
+from glassfit.tables.spellings.readings import Readings
+from glassfit.tables.table import Clock, Column
+
+_SEPARATOR = r"^\D*\d\d?([-/.]) ?\d\d?[-/.]"
+_REMEDY = f"Give --date-format {DAY_FIRST} or {MONTH_FIRST}."
+
+
+class Dates(Converter):
+    kind = "date"
+
+    def accept(self, entries: Entries) -> Typed | Declined:
+        if entries.mostly(entries.matching(r"\d\D+\d|\pL\W+\d{4}|\d{4}\W\pL"), scales=False):
+            found = dates.read(entries.text, utc=False)
+            if entries.mostly(found.readable, scales=False):
+                return _spelled(entries, found, None)
+        return Declined("too few of its cells are dates")
+
+    def read(self, entries: Entries, settled: Column | None) -> Typed:
+        utc = settled is not None and settled.clock == "utc"
+        if entries.cells.dtype in (pl.Date, pl.Datetime) and not entries.codes:
+            values = dates.as_datetimes(entries.cells, utc=utc).rename(entries.name)
+            typed = Typed(settled or _declared(entries, values), values)
+        else:
+            typed = _spelled(entries, dates.read(entries.text, utc=utc), settled)
+        if settled is None:
+            return typed
+        form = typed.column.date_format or settled.date_format
+        typed = typed._replace(column=replace(settled, date_format=form))
+        return _warned_of_utc(entries, typed) if settled.clock == "local" else typed
+
+
+class DeclaredDates(Dates):
+    """By the column's type or by --date-format, which holds even for what looks like numbers."""
+
+    def accept(self, entries: Entries) -> Typed | Declined:
+        declared = entries.cells.dtype in (pl.Date, pl.Datetime) and entries.cells.count() > 0
+        if not declared and (form := entries.context.options.date_format):
+            years = dates.with_format(entries.text, form).dt.year()  # or 1234 would fit %Y
+            declared = entries.mostly(years.is_between(1600, 2400).fill_null(False), scales=False)
+        return self.read(entries, None) if declared else Declined("no type or format says so")
+
+
+def _declared(entries: Entries, values: pl.Series) -> Column:
+    ends = pl.Series([values.min(), values.max()], dtype=dates.DATETIME)
+    _, last_year = centuries.placed(entries, ends, pl.Series([False, False]), None)
+    return Column(entries.name, "date", clock=_clock(entries), last_year=last_year)
+
+
+def _clock(entries: Entries) -> Clock:
+    if entries.cells.dtype.is_temporal():
+        zone = getattr(entries.cells.dtype, "time_zone", None)
+        return "plain" if zone is None else "utc" if zone == "UTC" else "local"
+    if not (zoned := entries.matching(dates.ZONED)).any():
+        return "plain"
+    return "local" if (zoned & ~entries.matching(dates.IN_UTC)).any() else "utc"
+
+
+def _warned_of_utc(entries: Entries, typed: Typed) -> Typed:
+    """The model knows local hours, and a time in UTC does not say which place's those are."""
+    if entries.cells.dtype.is_temporal():
+        rows = typed.values.is_not_null() & (_clock(entries) == "utc")
+    else:  # +00:00 may be London's winter
+        rows = entries.spread(entries.matching(r"\d ?(Z|UTC)$")).fill_null(False)
+    return typed.cautioning(entries.quoting(rows) + " is in UTC, but training had local times")
+
+
+def _spelled(entries: Entries, found: Readings, settled: Column | None) -> Typed:
+    given = entries.context.options.date_format
+    form = given or (settled.date_format if settled else None)
+    if form and (given or form not in found.under):
+        values = dates.with_format(entries.text, form, utc=bool(settled and settled.clock == "utc"))
+        if values.count() > 0 or not found.readable.any():
+            short = entries.matching(dates.SHORT_YEAR).zip_with(
+                values.is_null(), values.is_not_null() & ("%y" in form)
+            )
+            rest = found.under[dates.order_of(form) or DAY_FIRST].set(found.ambiguous, None)
+            return _typed(entries, values.fill_null(rest), short, form, settled)
+    short = entries.matching(dates.SHORT_YEAR)
+    if settled and not given and dates.order_of(form) and found.ambiguous.any():
+        values, rivals = _in_light_of(entries, found, settled)
+        typed = _typed(entries, values, short, found.likelier or dates.order_of(form), settled)
+        rivals, _ = centuries.placed(entries, rivals, short, settled)
+        return entries.doubting(typed, entries.spread(rivals), _REMEDY)
+    order = dates.order_of(given) or _order(entries, found, form)
+    return _typed(entries, found.under[order or DAY_FIRST], short, order, settled)
+
+
+def _in_light_of(entries: Entries, found: Readings, settled: Column) -> Choice:
+    """Later dates lie past the training range, so that decides nothing here."""
+    order = dates.order_of(settled.date_format) or DAY_FIRST
+    same, swapped = (
+        found.under[order],
+        found.under[DAY_FIRST if order != DAY_FIRST else MONTH_FIRST],
+    )
+    marks = entries.text.str.extract(_SEPARATOR).fill_null("")
+    dotted = marks == "."  # points put the day first, wherever they are the custom
+    if settled.separator:
+        trusted = (marks == settled.separator) | (dotted & (order == DAY_FIRST))
+        turned = dotted & ~trusted & found.ambiguous
+        same, swapped = swapped.zip_with(turned, same), same.zip_with(turned, swapped)
+    else:
+        trusted = ~dotted | (order == DAY_FIRST)
+    shown = found.likelier or (None if trusted.all() else entries.context.date_order)
+    choice = Rivals(same, swapped).chosen(None, found.under[shown] if shown else None, trusted)
+    return choice._replace(
+        values=choice.values.zip_with(found.ambiguous, found.under[shown or order])
+    )
+
+
+def _typed(
+    entries: Entries, values: pl.Series, short: pl.Series, form: str | None, settled: Column | None
+) -> Typed:
+    placed, last_year = centuries.placed(entries, values, short, settled)
+    moved = (placed != values).fill_null(False)
+    if placed.has_nulls():  # a spreadsheet shows a date as a number when it loses its format
+        placed = placed.fill_null(dates.from_numbers(entries.text.cast(pl.Float64, strict=False)))
+    marks = entries.text.str.extract(_SEPARATOR).drop_nulls() if form else pl.Series([], dtype=str)
+    typed = entries.typed(
+        "date",
+        placed,
+        date_format=form,
+        separator=marks.mode().min(),
+        clock=_clock(entries),
+        last_year=last_year,
+    )
+    if settled or not moved.any():
+        return typed
+    message = (
+        f"{entries.place} has years of two digits, such as {entries.examples(moved, 1)}. They are "
+        f"read as {last_year - 99} to {last_year}. If that is wrong, write all four digits."
+    )
+    return typed.noting("short_years", message)
+
+
+def _order(entries: Entries, found: Readings, settled: str | None) -> str | None:
+    """From the column's own cells, the other columns, or the points in 01.02.2024."""
+    if found.likelier or not found.ambiguous.any():
+        return found.likelier or dates.order_of(settled)
+    if order := entries.context.date_order:
+        return order
+    if entries.text.filter(found.ambiguous).str.contains(r"^\d+\. ?\d+\.").all():
+        return DAY_FIRST
+    raise GlassfitError(
+        f"{entries.place} has {entries.examples(found.ambiguous, 1)}, and nothing shows whether "
+        f"the day or the month comes first. {_REMEDY}"
+    )

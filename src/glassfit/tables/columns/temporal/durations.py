@@ -1,0 +1,75 @@
+"""Lengths of time, such as 45:00 beside 1:02:30, or 2 days 03:00:00, as hours."""
+
+import re
+from dataclasses import replace
+
+import polars as pl
+
+from glassfit.tables.columns.entries import Declined, Entries, Typed
+from glassfit.tables.columns.numeric.numbers import Numbers, with_span
+from glassfit.tables.table import Column
+
+_PARTS = (
+    r"^(?<minus>-)?(?:(?<days>[0-9]+) days?,? )?"
+    r"(?<first>[0-9]{1,6}):(?<second>[0-5][0-9])(?::(?<third>[0-5][0-9]))?(?<fraction>\.[0-9]+)?$"
+)
+_NAMED = r"\b(duration|elapsed|length|runtime|lap|pace|split|spent|taken)\b"
+_MINUTES_FIRST, _HOURS_FIRST = "%M:%S", "%H:%M"
+
+
+class Durations(Numbers):
+    def accept(self, entries: Entries) -> Typed | Declined:
+        if entries.are_plain_numbers or not entries.mostly(entries.matching(_PARTS), scales=False):
+            return Declined("too few of its cells are written as 1:02:30")
+        parts = _parts(entries)
+        past_a_day = parts["days"].count() or (parts["first"] > 24).any() or parts["minus"].any()
+        # A workbook's times of day come as 08:30:00, and its durations as 8:30:00.
+        declared = entries.context.cells.spreadsheet and entries.matching(r"^\d:\d\d:").any()
+        named = re.search(_NAMED, entries.words)
+        if not (past_a_day or declared or named or _short_form(entries) == _MINUTES_FIRST):
+            return Declined("its cells may be times of day")
+        return self.read(entries, None)
+
+    def owns(self, column: Column) -> bool:
+        return column.meaning == "duration"
+
+    def read(self, entries: Entries, settled: Column | None) -> Typed:
+        if settled and entries.cells.dtype == pl.Duration:
+            return Typed(
+                settled, entries.cells.dt.total_microseconds().rename(entries.name) / 3.6e9
+            )
+        form = settled.date_format if settled else _short_form(entries)
+        hours = _hours(_parts(entries), minutes_first=form == _MINUTES_FIRST)
+        typed = with_span(entries.typed("number", hours, units=("hours",), date_format=form))
+        return typed._replace(column=settled or replace(typed.column, meaning="duration"))
+
+
+def _parts(entries: Entries) -> pl.DataFrame:
+    parts = entries.text.str.extract_groups(_PARTS).struct.unnest()
+    return parts.select(pl.col("minus").is_not_null(), pl.exclude("minus").cast(pl.Float64))
+
+
+def _short_form(entries: Entries) -> str:
+    """A stopwatch leaves out the hours while they are zero, and a clock the seconds."""
+    parts = _parts(entries).drop_nulls("first")
+    short, long = parts.filter(pl.col("third").is_null()), parts.drop_nulls("third")
+    if re.search(r"\b(hours?|hrs?|h)\b", entries.words):
+        return _HOURS_FIRST
+    if short.is_empty():  # a later 45:00 among races of an hour, or a later 7:30 among shifts
+        is_brief = re.search(_NAMED, entries.words) and (long["first"] < 3).all()
+        return _MINUTES_FIRST if is_brief else _HOURS_FIRST
+    if long.is_empty():
+        stopwatch = (short["first"] > 24).any() and (short["first"] < 60).all()
+        return _MINUTES_FIRST if stopwatch or short["fraction"].count() else _HOURS_FIRST
+    beyond = (short["first"] > long["first"].max()).sum()
+    return _MINUTES_FIRST if 2 * beyond > short.height else _HOURS_FIRST
+
+
+def _hours(parts: pl.DataFrame, *, minutes_first: bool) -> pl.Series:
+    first, second, third, fraction = map(pl.col, ("first", "second", "third", "fraction"))
+    short = (60 * first + second + fraction.fill_null(0)) * (1 if minutes_first else 60)
+    seconds = (3600 * first + 60 * second + third + fraction.fill_null(0)).fill_null(short)
+    sign, days = 1 - 2 * pl.col("minus").cast(pl.Float64), pl.col("days")
+    # In Python's "-1 day, 23:00:00" the sign is the days' alone.
+    hours = (sign * 24 * days + seconds / 3600).fill_null(sign * seconds / 3600)
+    return parts.select(hours).to_series()
