@@ -42,6 +42,9 @@ class Cells:
         kept = pl.Series(kept)
         return replace(self, frame=self.frame.filter(kept), lines=self.lines.filter(kept))
 
+    def having(self, column: pl.Series) -> "Cells":
+        return replace(self, frame=self.frame.with_columns(column))
+
     def named(self, names: Sequence[str]) -> "Cells":
         renaming = dict(zip(self.frame.columns, names, strict=True))
         return replace(self, frame=self.frame.rename(renaming))

@@ -41,6 +41,10 @@ def long_cell(name: str, line: int) -> GlassfitError:
     )
 
 
+def damaged(name: object) -> GlassfitError:
+    return GlassfitError(f"{name} is damaged or cut short. Save or fetch it again.")
+
+
 def long_row(name: str) -> GlassfitError:
     return GlassfitError(f"{name} has a line of many megabytes. Save it with a row on each line.")
 

@@ -1,11 +1,11 @@
 """Tables larger than memory: a sample of their rows, or all of them a part at a time."""
 
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-import polars as pl
 
 from glassfit.diagnostics import GlassfitError
 from glassfit.numerics.arrays import Array
@@ -31,9 +31,9 @@ def _size(path: Path) -> int:
         return 0
     with sources.opening(path), path.open("rb") as file:
         if sources.is_parquet(file.peek()):
-            table = pl.scan_parquet(path, glob=False, hive_partitioning=False)
-            rows: int = table.select(pl.len()).collect().item()
-            return rows * len(table.collect_schema()) * _BYTES_PER_CELL
+            from glassfit.tables.formats import parquet
+
+            return math.prod(parquet.shape(path)) * _BYTES_PER_CELL
         return path.stat().st_size * (_GZIP_EXPANSION if path.suffix.lower() == ".gz" else 1)
 
 

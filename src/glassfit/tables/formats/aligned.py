@@ -9,12 +9,14 @@ from glassfit.diagnostics import GlassfitError
 _WORDS = re.compile(r'"[^"]*"|\S+')
 _PHRASES = re.compile(r'"[^"]*"(?! \S)|\S+(?: \S+)*')  # cells with single spaces in them
 _NUMBER = re.compile(r"[-+]?[\d.,]*\d[\d.,]*([eE][-+]?\d+)?")
+_SENTENCE = re.compile(r"\S+( {1,2}\S+)+ \S*[^\W_][)%]?[.:!]")
 
 Span = tuple[int, int]
 
 
 def is_aligned(lines: Sequence[str], separator: str) -> bool:
     """Whether spaces part these lines better than the `separator` that was sniffed, if any."""
+    lines = lines[_top(lines) :]
     pattern, width = _pattern(lines)
     rows = [cells for line in lines if len(cells := pattern.findall(line)) == width]
     if width < 2 or len(rows) < max(2, len(lines) / 2):
@@ -33,12 +35,45 @@ def is_aligned(lines: Sequence[str], separator: str) -> bool:
 def split(name: str, lines: Sequence[str], first_line: int) -> list[list[str]]:
     """Each line's cells. A line with too few or too many is read by where its words stand."""
     lines = [line.rstrip().expandtabs() if '"' not in line else line.rstrip() for line in lines]
+    top = _top(lines[:500]) if first_line == 1 else 0
+    return [[line] if line else [] for line in lines[:top]] + _cells(
+        name, lines[top:], first_line + top
+    )
+
+
+def _top(lines: Sequence[str]) -> int:
+    """Where the table starts: at the lines directly over its first row of numbers, but no prose."""
+    pattern, width = _pattern([line for line in lines if line[:1] not in "#"])
+    counts = [
+        sum(bool(_NUMBER.fullmatch(cell)) for cell in cells) if len(cells) == width else 0
+        for cells in map(pattern.findall, lines)
+    ]
+    usual = Counter(filter(None, counts)).most_common(1)
+    rows = [index for index, count in enumerate(counts) if usual and count == usual[0][0]]
+    if len(rows) < 2:
+        return 0
+    first = next((index for index in rows if not _SENTENCE.fullmatch(lines[index])), 0)
+    padded = all("  " in lines[index].strip() for index in rows[-3:])
+    for index in reversed(range(first)):
+        line, has_header = lines[index], any(map(str.strip, lines[index + 1 : first]))
+        words = len(pattern.findall(line))
+        unlike = "  " not in line if padded else words not in (width - 1, width)
+        if _SENTENCE.fullmatch(line) or (has_header and line and unlike and words != width):
+            return index + 1 if has_header or words != width else index
+    return 0
+
+
+def _cells(name: str, lines: Sequence[str], first_line: int) -> list[list[str]]:
     pattern, width = _pattern([line for line in lines[:500] if line[:1] not in "#"])
     rows = [pattern.findall(line) for line in lines]
+    for index, line in enumerate(lines):
+        if line.startswith("# ") and len(rows[index]) == width:  # a comment of as many words
+            rows[index] = [line]
     whole = [index for index, row in enumerate(rows) if len(row) == width]
     extents = _extents(pattern, [lines[index] for index in whole[:500]])
     for index, row in enumerate(rows):
-        if row[:1] == ["#"] and len(row) == width + 1:  # NumPy's header
+        if row[:1] == ["#"] and len(row) == width + 1 and index < min(whole, default=1):
+            # NumPy's header
             del row[0]
         if not row or len(row) == width:
             continue
@@ -49,7 +84,9 @@ def split(name: str, lines: Sequence[str], first_line: int) -> list[list[str]]:
             and not (extents and lines[index][0] == " ")
         ):
             continue  # R's header, which has no name for the row names
-        if placed := _placed(lines[index], extents):
+        if lines[index].startswith("#"):
+            rows[index] = [lines[index]]
+        elif placed := _placed(lines[index], extents):
             rows[index] = placed
         elif inside:
             raise GlassfitError(

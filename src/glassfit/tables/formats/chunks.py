@@ -33,19 +33,12 @@ def chunks(path: Path, options: ReadOptions, expected: Sequence[Column]) -> Iter
 
 
 def _parquet_chunks(path: Path) -> Iterator[Cells]:
-    """PyArrow decodes a page at a time, where Polars holds whole row groups, and several."""
-    import pyarrow
-    import pyarrow.parquet
+    from glassfit.tables.formats import parquet
 
-    try:
-        with pyarrow.parquet.ParquetFile(path, buffer_size=1 << 16, pre_buffer=False) as file:
-            width, first_line = len(file.schema_arrow), 1
-            limits.check_shape(str(path), 0, width)
-            for batch in file.iter_batches(max(1, CHUNK_CELLS // max(width, 1))):
-                yield frames.from_object(batch, str(path), first_line)
-                first_line += batch.num_rows
-    except pyarrow.ArrowException as error:
-        raise sources.damaged(path) from error
+    first_line = 1
+    for batch in parquet.batches(path, CHUNK_CELLS):
+        yield frames.from_object(batch, str(path), first_line)
+        first_line += batch.height
 
 
 def _text_chunks(

@@ -10,7 +10,7 @@ import polars as pl
 
 from glassfit.diagnostics import GlassfitError, quoted
 from glassfit.tables import limits
-from glassfit.tables.cells import Cells, numbered, with_names
+from glassfit.tables.cells import Cells, as_text, nulled, numbered, with_names
 
 Named = list[tuple[object, pl.Series]]
 
@@ -59,6 +59,12 @@ def _columns(name: str, source: Any) -> Named:
         return _from_mapping(source)
     if getattr(source, "ndim", None) == 2:
         return [(None, _series(values)) for values in source.T]
+    if (arrow := sys.modules.get("pyarrow")) and isinstance(
+        source, arrow.Table | arrow.RecordBatch
+    ):
+        from glassfit.tables.formats import parquet
+
+        return _columns(name, parquet.from_arrow(source))
     if hasattr(source, "__arrow_c_stream__"):
         return _columns(name, pl.DataFrame(source))
     if isinstance(source, Sequence) and all(isinstance(row, Mapping) for row in source):
@@ -88,7 +94,26 @@ def _from_mapping(source: Mapping[object, Any]) -> Named:
 def _from_pandas(frame: Any) -> Named:
     named = [level for level in frame.index.names if level is not None and level not in frame]
     frame = frame.reset_index(named) if named else frame
-    return [(label, _series(values)) for label, values in frame.items()]
+    return [(label, _from_pandas_column(values)) for label, values in frame.items()]
+
+
+def _from_pandas_column(values: Any) -> pl.Series:
+    kind = values.dtype.name
+    if kind.startswith("period"):
+        return _series(values.dt.to_timestamp())
+    if kind.startswith("interval"):
+        values, kind = values.astype("category"), "category"
+    if kind == "category":
+        labels = as_text(_series(values.cat.categories.tolist()))
+        codes = pl.Series(values.cat.codes.to_numpy())
+        return labels.gather(nulled(codes, codes < 0)).cast(pl.Categorical)
+    if getattr(values.dtype, "tz", None):
+        import pyarrow
+
+        from glassfit.tables.formats import parquet
+
+        return parquet.column(pyarrow.array(values))
+    return _series(values)
 
 
 def _series(values: Any) -> pl.Series:

@@ -19,7 +19,7 @@ import polars as pl
 from glassfit.diagnostics import GlassfitError, quoted
 from glassfit.tables import limits
 from glassfit.tables.cells import Cells, as_text, numbered
-from glassfit.tables.formats import delimited, frames
+from glassfit.tables.formats import delimited, frames, labelled
 from glassfit.tables.layout import body as layout
 from glassfit.tables.options import ReadOptions
 from glassfit.tables.table import Column, match
@@ -38,12 +38,16 @@ def load(source: Source, options: ReadOptions, expected: Sequence[Column] = ()) 
         return frames.from_object(source)
     if str(source) == "-":
         return from_bytes("Standard input", sys.stdin.buffer.read(), options, expected)
-    parts = []
-    for path in files(source):
-        with opening(path):
-            data = path.read_bytes()
-        parts.append(with_partition(from_bytes(str(path), data, options, expected), path, source))
+    parts = [with_partition(_from_file(p, options, expected), p, source) for p in files(source)]
     return parts[0] if len(parts) == 1 else joined(str(source), list(in_sequence(parts)))
+
+
+def _from_file(path: Path, options: ReadOptions, expected: Sequence[Column]) -> Cells:
+    with opening(path), path.open("rb") as file:
+        if path.is_file() and is_parquet(file.peek()):
+            return _from_parquet(str(path), path)
+        data = file.read()
+    return from_bytes(str(path), data, options, expected)
 
 
 def files(source: Source) -> list[Path]:
@@ -81,13 +85,9 @@ def opening(name: object) -> Iterator[None]:
             "Name its encoding with --encoding."
         ) from error
     except (EOFError, zlib.error, gzip.BadGzipFile, pl.exceptions.PolarsError) as error:
-        raise damaged(name) from error
+        raise limits.damaged(name) from error
     except OSError as error:
         raise GlassfitError(f"Cannot read {name}: {error.strerror or error}.") from error
-
-
-def damaged(name: object) -> GlassfitError:
-    return GlassfitError(f"{name} is damaged or cut short. Save or fetch it again.")
 
 
 def from_bytes(name: str, data: bytes, options: ReadOptions, expected: Sequence[Column]) -> Cells:
@@ -95,9 +95,11 @@ def from_bytes(name: str, data: bytes, options: ReadOptions, expected: Sequence[
         if data.startswith(GZIP):
             data = _unpacked(name, data)
         if is_parquet(data):
-            return frames.from_object(pl.read_parquet(data), name)
+            return _from_parquet(name, data)
+        if labelled.reader_for(data):
+            return labelled.from_statistics(name, data, options.encoding)
         if data.startswith(WORKBOOKS):
-            from glassfit.tables.formats import workbook
+            from glassfit.tables.formats.sheets import workbook
 
             grid = workbook.grid(name, data, options.sheet, [column.name for column in expected])
             return workbook.retyped(layout.find(grid, options, expected).body(grid))
@@ -110,8 +112,16 @@ def from_bytes(name: str, data: bytes, options: ReadOptions, expected: Sequence[
         utf8 = data if encoding == "utf_8" else data.decode(encoding).encode()
         if JSON.match(text := delimited.plain_lines(utf8)):
             return frames.from_json(name, text)
+        if labelled.ARFF.match(text):
+            return labelled.from_arff(name, text.decode())
         grid = delimited.grid(name, text, delimited.sniff(name, text, options.separator))
     return layout.find(grid, options, expected).body(replace(grid, findings=findings))
+
+
+def _from_parquet(name: str, source: Path | bytes) -> Cells:
+    from glassfit.tables.formats import parquet
+
+    return frames.from_object(parquet.whole(name, source), name)
 
 
 def is_parquet(head: bytes) -> bool:
@@ -122,7 +132,8 @@ def is_parquet(head: bytes) -> bool:
 def is_indivisible(head: bytes) -> bool:
     """Whether this starts a format that cannot be read from a stream a piece at a time."""
     is_array = head.lstrip().startswith(b"[") and JSON.match(head) is not None
-    return is_array or is_parquet(head) or head.startswith(WORKBOOKS)
+    is_labelled = bool(labelled.reader_for(head) or labelled.ARFF.match(head))
+    return is_array or is_labelled or is_parquet(head) or head.startswith(WORKBOOKS)
 
 
 def _unpacked(name: str, data: bytes) -> bytes:

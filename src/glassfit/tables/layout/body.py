@@ -6,9 +6,10 @@ from dataclasses import dataclass, replace
 import polars as pl
 
 from glassfit.diagnostics import Finding, GlassfitError
-from glassfit.tables.cells import Cells, row_list, shortened, with_names
-from glassfit.tables.layout import footer
-from glassfit.tables.layout.header import Head
+from glassfit.tables.cells import Cells, as_text, row_list, shortened, with_names
+from glassfit.tables.layout import blocks, footer, header, intruders
+from glassfit.tables.layout.head import Head
+from glassfit.tables.layout.subtotals import without_subtotals
 from glassfit.tables.options import ReadOptions
 from glassfit.tables.table import Column
 
@@ -21,14 +22,18 @@ class Layout:
     start: int
     skipped: tuple[Finding, ...]
     keeps_gaps: bool
+    valued: Sequence[int]  # the places of the columns of numbers or dates
 
     def body(self, grid: Cells, *, first: bool = True, last: bool = True) -> Cells:
         cells = grid
         if first:
             cells = replace(grid.rows(self.start), findings=grid.findings + self.skipped)
+        if cells.spreadsheet:
+            cells = intruders.without_side_notes(cells, self.header)
         cells = self._without_gaps(cells, last)
-        if last:
-            cells = footer.without_footer(cells)
+        cells = footer.without_notes(cells) if last else cells
+        cells = without_subtotals(intruders.without_comments(cells, self.valued), self.valued)
+        cells = footer.without_totals(cells) if last else cells
         _check_strays(cells, self.header)
         columns = [f"{place}" for place in self.header]
         absent = [pl.lit(None, pl.String).alias(c) for c in set(columns) - set(cells.frame.columns)]
@@ -41,6 +46,9 @@ class Layout:
         empty = _empty_rows(cells.frame)
         if not empty.any():
             return cells
+        if last:
+            cells = intruders.without_next_table(cells, empty, self.header, self.valued)
+            empty = empty[: cells.frame.height]
         end = empty.not_().arg_true().to_list()[-1:] if last else [len(empty) - 1]
         stop = end[0] + 1 if end else 0
         cells, empty = cells.rows(0, stop), empty[:stop]
@@ -52,7 +60,11 @@ class Layout:
 
     def _without_repeats(self, cells: Cells) -> Cells:
         """Files that were pasted together repeat their header."""
-        same = [pl.col(f"{place}") == name for place, name in self.header.items() if name][:8]
+        text = cells.frame.select(pl.col(pl.String)).columns
+        same = [
+            pl.col(f"{p}") == name for p, name in self.header.items() if name and f"{p}" in text
+        ]
+        same = same[:8]
         if len(same) < 2 or not cells.frame.select(same[0].any()).item():
             return cells
         lines = cells.lines.filter(cells.frame.select(pl.all_horizontal(same)).to_series())
@@ -67,22 +79,23 @@ def find(grid: Cells, options: ReadOptions, expected: Sequence[Column]) -> Layou
     head = Head(grid.frame[offset:])
     if not any(head.filled):
         raise GlassfitError(f"{grid.name} is empty.")
-    named = None if given or options.no_header else head.naming([c.name for c in expected])
-    top = 0 if given else head.first_full_row() if named is None else named
-    skipped = _titles(grid, head, top)
+    named = None if given or options.no_header else header.naming(head, [c.name for c in expected])
+    top = 0 if given else named[0] if named else blocks.largest(head).top
     declared = options.no_header or any(column.place for column in expected)
-    if not given and named is None and (declared or head.is_data(top)):
-        if not declared:
-            skipped.append(_no_header(grid, top))
-        header = dict.fromkeys(_used(grid, top, []), "")
-        return Layout(header, top, tuple(skipped), bool(expected))
-    start = offset + top + 1
-    if head.is_units(top + 1):
-        start += 1
-        message = f"Left out row {start} of {grid.name}: units, not values."
+    if not given and not named and (declared or head.is_data(top)):
+        skipped = _titles(grid, head, top) + ([] if declared else [_no_header(grid, top)])
+        names = dict.fromkeys(_used(grid, top, []), "")
+        return Layout(names, top, tuple(skipped), bool(expected), head.valued)
+    depth = named[1] if named else header.depth(head, top)
+    under = header.annotations(head, top)
+    start = offset + top + 1 + under
+    skipped = _titles(grid, head, top + 1 - depth)
+    if under:
+        rows = row_list(range(start - under + 1, start + 1))
+        message = f"Left out {rows} of {grid.name}: units or descriptions, not values."
         skipped.append(Finding("units_row", (), message))
-    header = _header(grid, _names(head, top), offset + top, start)
-    return Layout(header, start, tuple(skipped), bool(expected))
+    names = _header(grid, header.names(head, top, depth), offset + top, start)
+    return Layout(names, start, tuple(skipped), bool(expected), head.valued)
 
 
 def _no_header(grid: Cells, top: int) -> Finding:
@@ -102,19 +115,14 @@ def _titles(grid: Cells, head: Head, top: int) -> list[Finding]:
     return [Finding("title_rows", (), f"{message} --header-row picks another header.")]
 
 
-def _names(head: Head, top: int) -> list[str]:
-    """In a header of two rows, a column may be named in the upper one alone."""
-    if top and head.filled[top - 1] > 1 and not head.filled[top] < head.width / 2:
-        return [low or high for low, high in zip(head.rows[top], head.rows[top - 1], strict=True)]
-    return head.rows[top]
-
-
 def _header(grid: Cells, names: list[str], row: int, start: int) -> dict[int, str]:
     """Names by place. A text file has no columns past the end of its header."""
     width = grid.fields[row] if row < len(grid.fields) else len(names)
     below = {count for count in grid.fields[start:] if count > 1}
     if below == {width + 1} and not _is_blank(grid.frame[start:, width]):
         names, width = ["", *names[:width]], width + 1  # R gives its row names no heading
+    if grid.spreadsheet:
+        width = intruders.right_edge(grid.frame[start:], names)
     return {place: names[place] for place in _used(grid, start, names) if place < width}
 
 
@@ -137,14 +145,16 @@ def _empty_rows(frame: pl.DataFrame) -> pl.Series:
     for column in frame:
         if rows.is_empty():
             break
+        if not column.has_nulls() and column.dtype != pl.String:
+            rows = rows.clear()
         cells = column if len(rows) == frame.height else column.gather(rows)
-        rows = rows.filter((cells.str.strip_chars() == "").fill_null(True))
+        rows = rows.filter((as_text(cells).str.strip_chars() == "").fill_null(True))
     return pl.repeat(False, frame.height, eager=True).scatter(rows, True)
 
 
-def _check_strays(cells: Cells, header: dict[int, str]) -> None:
+def _check_strays(cells: Cells, names: dict[int, str]) -> None:
     for place, column in enumerate(cells.frame):
-        if place not in header and not _is_blank(column):
+        if place not in names and not _is_blank(column):
             row = (column.str.strip_chars() != "").arg_true()[0]
             raise GlassfitError(
                 f"Row {cells.lines[row]} of {cells.name} has more cells than the header has names: "

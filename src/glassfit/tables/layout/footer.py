@@ -4,14 +4,15 @@ import re
 
 import polars as pl
 
-from glassfit.tables.cells import Cells, means_no_value, shortened
+from glassfit.tables.cells import Cells, as_text, means_no_value, shortened
 from glassfit.tables.spellings import numbers
 
 _MOST_ROWS = 50
-_TOTAL = re.compile(
-    r"(?i)((grand|overall|sub)[- ]?)?(totals?|totale?s?|totaal|sum|summe?|summa|gesamt\w*|"
-    r"insgesamt|итого|всего|合计|合計)\b.{0,25}"
+TOTAL_WORD = (
+    r"(?:(?:grand|overall|sub|sous)[- ]?)?(?:totals?|totale?s?|totaal|sum|(?:zwischen)?summe?|"
+    r"summa|gesamt\w*|insgesamt|итого|всего|[合小][计計])"
 )
+_TOTAL = re.compile(rf"(?i){TOTAL_WORD}\b.{{0,25}}")
 _AVERAGE = re.compile(r"(?i)(average|avg|mean|mittelwert|durchschnitt|moyenne)\W*")
 _NOTE = re.compile(
     r"(?i)[*†©]|# |```|\(?\d+ (rows?|records?)\b|\(\w\) |"
@@ -19,12 +20,16 @@ _NOTE = re.compile(
 )
 
 
-def without_footer(cells: Cells) -> Cells:
+def without_notes(cells: Cells) -> Cells:
     """Each row left out is named in a finding. In doubt, a row stays."""
     notes = _notes_start(cells)
     if notes < cells.frame.height:
         text = shortened(next(iter(_filled(cells, notes).values()), ""))
         cells = cells.leaving_out(cells.lines[notes:], "footnotes", f', under the table: "{text}"')
+    return cells
+
+
+def without_totals(cells: Cells) -> Cells:
     while (size := _summary_rows(cells)) > 0:
         cells = cells.leaving_out(cells.lines[-size:], "totals_row", ": totals of the rows above")
     if cells.frame.height > 3 and _is_summary(cells, 0, cells.frame[1:], labelled=True):
@@ -33,7 +38,7 @@ def without_footer(cells: Cells) -> Cells:
 
 
 def _filled(cells: Cells, row: int) -> dict[int, str]:
-    texts = enumerate((cell or "").strip() for cell in cells.frame.row(row))
+    texts = enumerate("" if cell is None else str(cell).strip() for cell in cells.frame.row(row))
     return {place: text for place, text in texts if text}
 
 
@@ -57,7 +62,7 @@ def _notes_start(cells: Cells) -> int:
 
 def _is_note(cells: Cells, row: int, place: int, text: str, marked: bool) -> bool:
     """A lone cell is a row with gaps, unless it is out of place in its column."""
-    above = cells.frame[max(0, row - 200) : row, place].drop_nulls()
+    above = as_text(cells.frame[max(0, row - 200) : row, place].drop_nulls())
     if text in above or means_no_value(pl.Series([text])).item() or _is_number(text):
         return False
     if marked or _TOTAL.fullmatch(text):
@@ -87,25 +92,28 @@ def _summary_rows(cells: Cells) -> int:
 def _is_summary(cells: Cells, row: int, body: pl.DataFrame, *, labelled: bool) -> bool:
     """Total is also a company, and "average" a rating, so the figures must bear a label out."""
     filled = _filled(cells, row)
-    figures = {place: text for place, text in filled.items() if _is_number(text)}
-    labels = [(place, text) for place, text in filled.items() if place not in figures]
+    sums = {place: text for place, text in filled.items() if _is_number(text)}
+    labels = [(place, text) for place, text in filled.items() if place not in sums]
     if not labels:
-        unlabelled = not labelled and 0 not in filled and len(figures) > 1 and body.height > 2
-        sums = (_compared(text, body[:, place]) for place, text in figures.items())
-        return unlabelled and all(found == "sum" for found in sums)
+        unlabelled = not labelled and 0 not in filled and len(sums) > 1 and body.height > 2
+        return unlabelled and all(_compared(text, body[:, p]) == "sum" for p, text in sums.items())
     place, label = labels[0]
     is_total = _TOTAL.fullmatch(label)
-    if not (is_total or _AVERAGE.fullmatch(label)) or label in body[:, place]:
+    if not (is_total or _AVERAGE.fullmatch(label)) or label in as_text(body[:, place]):
         return False
-    found = [_compared(text, body[:, place]) for place, text in list(figures.items())[:20]]
+    found = [_compared(text, body[:, place]) for place, text in list(sums.items())[:20]]
     if not is_total:
         return 2 * found.count("mean") > len(found)
     return "sum" in found or (body.height >= 5 and 2 * found.count("beyond") > len(found))
 
 
+def figures(column: pl.Series) -> pl.Series:
+    return numbers.loosely(column) if column.dtype == pl.String else column
+
+
 def _compared(figure: str, column: pl.Series) -> str:
     """How a figure relates to a column: as its "sum" or "mean", as "beyond" it all, or not."""
-    values = numbers.loosely(pl.concat([pl.Series(column.name, [figure]), column]))
+    values = figures(pl.concat([pl.Series(column.name, [figure]), as_text(column)]))
     value, rest = values[0], values[1:].drop_nulls()
     if not value or len(rest) < 2:
         return ""

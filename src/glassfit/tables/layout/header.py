@@ -1,142 +1,113 @@
-"""Which of a grid's first rows names the columns."""
+"""What stands directly above a table's body: its names, in one row or several, and its units."""
 
 import re
-from collections.abc import Collection, Sequence
-from itertools import pairwise
+from collections.abc import Collection
+from itertools import accumulate, groupby, pairwise
 
-import polars as pl
-
-from glassfit.tables.cells import means_no_value
+from glassfit.tables.layout.head import Head, is_value
 from glassfit.tables.table import folded
 
-_VALUE = re.compile(
-    r"[-+−(]?\s*[$€£¥]?\s*-?[\d.,]*\d[\d.,'\s]*([eE][-+]?\d+)?\s*[%$€£)-]?"  # a number
-    r"|\d{1,4}[-/.]\w{1,9}[-/.]\d{1,4}([T ]\d.*)?|\d\d?:\d\d(:\d\d)?"  # a date or a time
-)
 _RULE = re.compile(r"[-=:+ ]+")
 _UNIT = re.compile(r"[$€£%]|°[CF]|[kcm]?m[23²³]?|[km]?g|m?[ls]|USD|EUR|years|days")
-_PERIOD = re.compile(r"(1[89]|2[01])\d\d|\d{1,4}[-/]\w{1,9}[-/]\d{1,4}")
+_MOST_ROWS = 3  # of groups over the names, and of units and the like under them
 
 
-class Head:
-    """A grid's first rows, and the columns among them that hold numbers or dates."""
-
-    def __init__(self, frame: pl.DataFrame) -> None:
-        top = frame.head(max(8, min(200, 20_000 // max(frame.width, 1))))
-        self.rows = [[(cell or "").strip() for cell in row] for row in top.rows()]
-        self.filled = [sum(map(bool, row)) for row in self.rows]
-        words = pl.Series(list({cell for row in self.rows for cell in row}), dtype=pl.String)
-        self._no_value = set(words.filter(means_no_value(words)))
-        used = [index for index, count in enumerate(self.filled) if count]
-        fuller = [index for index in used if self.filled[index] > 1] or used
-        lower = fuller[len(fuller) // 3 or 1 :] or fuller  # surely under any titles
-        self.width = sorted(self.filled[index] for index in lower)[len(lower) // 2] if lower else 0
-        self._lower = list(zip(*(self.rows[index] for index in lower), strict=True))
-        self.valued = [place for place, cells in enumerate(self._lower) if self._are_values(cells)]
-
-    def _are_values(self, cells: Sequence[str]) -> bool:
-        given = [cell for cell in cells if cell not in self._no_value]
-        return 2 * sum(bool(_VALUE.fullmatch(cell)) for cell in given) >= max(1, len(given))
-
-    def _over_values(self, index: int) -> list[str]:
-        cells = (self.rows[index][place] for place in self.valued)
-        return [cell for cell in cells if cell not in self._no_value]
-
-    def _is_labels(self, index: int) -> bool:
-        """Whether the row has words wherever the rows below have values."""
-        cells = self._over_values(index)
-        return bool(cells) and not any(map(_VALUE.fullmatch, cells))
-
-    def _is_comment(self, index: int) -> bool:
-        first = next(filter(None, self.rows[index]), "")
-        return first.endswith(":") or first.startswith(("# ", "sep="))
-
-    def naming(self, names: Collection[str]) -> int | None:
-        """The first row with the most of these names, if any row has one."""
-        if not (wanted := set(map(folded, names))):
-            return None
-        if wanted.issubset(map(folded, self.rows[0])):
-            return 0
-        counts = [len(wanted.intersection(map(folded, row))) for row in self.rows]
-        return counts.index(max(counts)) if any(counts) else None
-
-    def first_full_row(self) -> int:
-        """The first row of the table itself, under any titles and notes."""
-        least = max(min(2, self.width), self.width / 2)
-        wide = [index for index, count in enumerate(self.filled) if count and count >= least]
-        best = self._above_wide(wide[0]) if wide else 0
-        for index in wide[:40]:
-            if index > best and self._is_header_after_notes(index, best):
-                best = index
-        return best
-
-    def _above_wide(self, index: int) -> int:
-        """A header that names only a few columns still beats none. A title starts at the left."""
-        if index == 0 or not self.is_data(index) or not self._is_labels(index - 1):
-            return index
-        return index - 1 if self.filled[index - 1] > 1 or not self.rows[index - 1][0] else index
-
-    def _is_header_after_notes(self, index: int, best: int) -> bool:
-        has_rows_below = 2 * max(self.filled[index + 1 :], default=0) > self.filled[index]
-        if not has_rows_below or not (self._is_labels(index) or self._is_series(index)):
-            return False
-        if sum(self.is_data(i) and self.filled[i] >= self.width for i in range(index)) > 2:
-            return False  # a second table
-        if self.width == 2 and self._is_labels(index - 1) and not self._has_units(index):
-            return True  # under pairs such as "source, ONS", which are as wide as the table
-        if index < 8 and not self.filled[index - 1] and self.rows[index] != self.rows[best]:
-            return self.filled[index] >= self.width or self._is_under_notes(index)
-        return self._is_under_notes(index)
-
-    def _is_under_notes(self, index: int) -> bool:
-        """Whether each row above is a comment, or names less than this one does."""
-        return all(
-            self.filled[above] < self.filled[index]
-            or self._is_comment(above)
-            or len(self._over_values(above)) < len(self._over_values(index)) > 1
-            for above in range(index)
-        )
-
-    def is_data(self, index: int) -> bool:
-        """Whether the row has values wherever the rows below do, and so names nothing."""
-        cells = self._over_values(index)
-        return bool(cells) and all(map(_VALUE.fullmatch, cells)) and not self._is_series(index)
-
-    def _is_series(self, index: int) -> bool:
-        """Whether the row's values are headings, such as years, wavelengths or 0, 1, 2."""
-        cells = self._over_values(index)
-        if cells and all(map(_PERIOD.fullmatch, cells)) and len(set(cells)) == len(cells):
-            below = [cell for place in self.valued for cell in self._lower[place] if cell]
-            return 2 * sum(bool(_PERIOD.fullmatch(cell)) for cell in below) < len(below)
-        if not cells or not all(re.fullmatch(r"\d{1,9}(\.\d+)?", cell) for cell in cells):
-            return False
-        if index + 1 < len(self.rows) and _rises(self._over_values(index + 1)):
-            return False
-        fractions_below = all("." in "".join(self._lower[place]) for place in self.valued)
-        counts = cells == list(map(str, range(len(cells)))) and (len(cells) > 2 or fractions_below)
-        return (counts and len(cells) > 1) or (len(cells) >= 8 and _rises(cells))
-
-    def _has_units(self, index: int) -> bool:
-        cells = self._over_values(index)
-        return len(cells) < 2 or any(_UNIT.fullmatch(c) or re.search(r"[(\[/]", c) for c in cells)
-
-    def is_units(self, index: int) -> bool:
-        """Whether the row, just under the header, gives units or is a ruled line."""
-        cells = list(filter(None, self.rows[index])) if index < len(self.rows) else []
-        if not cells or sum(map(bool, self.filled[index + 1 :])) < 2:
-            return False
-        if all(map(_RULE.fullmatch, cells)):
-            return True
-        units = self._over_values(index)
-        others = [cell for cell in cells if cell not in units and cell not in self._no_value]
-        bracketed = all(cell[0] in "([" for cell in cells)
-        alone = len(units) == 1 and not _UNIT.fullmatch(units[0])  # likelier a bad cell
-        terse = not alone and len(others) < len(units) and max(map(len, units)) <= 12
-        return self._is_labels(index) and (bracketed or terse)
+def naming(head: Head, wanted: Collection[str]) -> tuple[int, int] | None:
+    """The header with most of these names, if any has one: its last row, and how many it has."""
+    if not (keys := set(map(folded, wanted))):
+        return None
+    if keys.issubset(map(folded, head.rows[0])):
+        return 0, 1
+    counts = {
+        (top, rows): len(keys.intersection(map(folded, names(head, top, rows))))
+        for top in range(len(head.rows))
+        for rows in sorted({1, 1 if head.is_data(top) else depth(head, top)})
+    }
+    best = max(counts, key=counts.__getitem__)
+    return best if counts[best] else None
 
 
-def _rises(cells: Sequence[str]) -> bool:
-    try:
-        return all(a < b for a, b in pairwise(map(float, cells)))
-    except ValueError:
+def depth(head: Head, top: int) -> int:
+    """How many rows the header has that ends in `top`."""
+    rows = 1
+    while rows <= min(top, _MOST_ROWS) and _groups(head, top - rows, names(head, top, rows)):
+        rows += 1
+    return rows
+
+
+def _groups(head: Head, index: int, below: list[str]) -> bool:
+    """Whether the row's cells each stand over several names: by merging, or to tell twins apart."""
+    row, given = head.rows[index], list(filter(None, below))
+    if head.is_comment(index) or not any(row[1:]) or len(set(row)) == 1:
         return False
+    if any(
+        a and a == b and x != y for (a, b), (x, y) in zip(*map(pairwise, (row, below)), strict=True)
+    ):
+        return True
+    joined = [(group, name) for group, name in zip(_spread(row), below, strict=True) if name]
+    return len(set(joined)) > len(set(given)) and head.filled[index] < len(given)
+
+
+def _spread(row: list[str]) -> list[str]:
+    """A text file has a merged cell's value in the first of its columns, and then blanks."""
+    return list(accumulate(row, lambda left, cell: cell or left))
+
+
+def names(head: Head, top: int, rows: int) -> list[str]:
+    if rows == 1:
+        named_above = top and head.filled[top - 1] > 1 and 2 * head.filled[top] >= head.width
+        upper = head.rows[top - 1 if named_above else top]
+        return [low or high for low, high in zip(head.rows[top], upper, strict=True)]
+    groups = [_spread_over(head.rows[i], head.rows[top]) for i in range(top - rows + 1, top)]
+    columns = zip(*groups, head.rows[top], strict=True)
+    return [" ".join(word for word, _ in groupby(filter(None, words))) for words in columns]
+
+
+def _spread_over(row: list[str], lowest: list[str]) -> list[str]:
+    """A row whose merged cells are filled in already says where each group ends."""
+    if any(a and a == b for a, b in pairwise(row)):
+        return row
+    return [
+        group if name else own for group, own, name in zip(_spread(row), row, lowest, strict=True)
+    ]
+
+
+def annotations(head: Head, top: int) -> int:
+    """How many rows under the names give units, questions or codes, or are ruled lines."""
+    count = 0
+    for index in range(top + 1, min(top + 1 + _MOST_ROWS, len(head.rows))):
+        if not head.filled[index] or any(map(is_value, head.over_values(index))):
+            break
+        if _annotates(head, index, follows=count > 0 and count == index - top - 1):
+            count = index - top
+    return count if count and _are_all_words(head, top, count) else 0
+
+
+def _are_all_words(head: Head, top: int, count: int) -> bool:
+    """A first row with gaps stays a row, even if the next one looks like units."""
+    return all(head.is_labels(i) or not head.valued for i in range(top + 1, top + count))
+
+
+def _annotates(head: Head, index: int, *, follows: bool) -> bool:
+    cells = list(filter(None, head.rows[index]))
+    if all(cell.startswith('{"ImportId"') for cell in cells):
+        return True
+    if sum(map(bool, head.filled[index + 1 :])) < (1 if head.headings(index) > 2 else 2):
+        return False
+    if all(map(_RULE.fullmatch, cells)):
+        return not follows
+    if not head.is_labels(index) or head.recurs(index):
+        return False
+    units = head.over_values(index)
+    others = [cell for cell in cells if cell not in units and cell not in head.gaps]
+    if all(cell[0] in "([" for cell in cells) or (follows and not others):
+        return True
+    if len(units) == 1 and not _UNIT.fullmatch(units[0]):
+        return len(units[0].split()) > 2 and units[0].endswith("?")  # else likelier a bad cell
+    describes_each = len(set(units)) == len(head.valued) > 1 and " " in "".join(units)
+    return describes_each or (len(others) < len(units) and max(map(len, units)) <= 12)
+
+
+def has_units(head: Head, index: int) -> bool:
+    cells = head.over_values(index)
+    return len(cells) < 2 or any(_UNIT.fullmatch(c) or re.search(r"[(\[/?]", c) for c in cells)

@@ -1,0 +1,1 @@
+"""Workbooks: their sheets, and what a sheet holds beside its values."""

@@ -1,0 +1,87 @@
+"""What stands among or beside a table's rows without being data: comments, notes, other tables."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import polars as pl
+
+from glassfit.diagnostics import quoted
+from glassfit.tables.cells import Cells, as_text, means_no_value, shortened, trimmed
+from glassfit.tables.layout.head import is_value
+
+_SPREADSHEET_ERROR = r"^#(N/A|[A-Z/0]+[!?]|#+)$"
+_MOST_GAPS = 200
+
+
+def without_comments(cells: Cells, valued: Sequence[int]) -> Cells:
+    """`# restarted` is a comment. #ff0000 and # 12 are not, where their rows have values."""
+    first = cells.frame.to_series()
+    if first.dtype != pl.String or not (marked := first.str.contains(r"^\s*(#|//)")).any():
+        return cells
+    rows = cells.where(marked.fill_null(False) & ~first.str.contains(_SPREADSHEET_ERROR))
+    text = pl.DataFrame([trimmed(as_text(column)) for column in rows.frame])
+    filled = text.select(pl.sum_horizontal(pl.all().is_not_null())).to_series()
+    spaced = text.to_series().str.contains(r"^(#+|//) ")
+    if valued:
+        numeric = [text[:, p].str.contains(r"^\W{0,2}\d") for p in valued if p < text.width]
+        has_values = pl.DataFrame(numeric).select(pl.any_horizontal(pl.all())).to_series()
+        is_comment = ~has_values.fill_null(False) & (spaced | (filled == 1))
+        is_comment |= spaced & (0 in valued) & ~text.to_series().str.contains(r"^# \d+$")
+    else:
+        is_comment = spaced & (filled < cells.frame.width)
+    if 2 * (marked.sum() - is_comment.sum()) > first.count():
+        return cells
+    lines = rows.lines.filter(is_comment)
+    example = shortened(text.to_series().filter(is_comment).first())
+    return cells.leaving_out(lines, "comment_rows", f', as comments: "{example}"')
+
+
+def without_next_table(
+    cells: Cells, empty: pl.Series, header: Mapping[int, str], valued: Sequence[int]
+) -> Cells:
+    """After a gap, a row of new words over the columns of values starts another table."""
+    after_gaps = (empty.shift(1) & ~empty).arg_true()
+    for gap in after_gaps if len(after_gaps) <= _MOST_GAPS else ():
+        for row in range(gap, min(gap + 2, len(empty) - 1)):
+            if (~empty[:gap]).sum() > 2 and _is_new_header(cells, row, header, valued):
+                text = shortened(next(filter(None, cells.frame.row(gap))))
+                lines = cells.lines[gap:].filter(~empty[gap:])
+                why = f', as another table: "{text}". --header-row {cells.lines[row]} reads that'
+                left = cells.leaving_out(lines, "other_table", why)
+                return replace(cells.rows(0, gap), findings=left.findings)
+            if sum(cell is not None for cell in cells.frame.row(row)) > 1:
+                break  # only a title may come first
+    return cells
+
+
+def _is_new_header(
+    cells: Cells, row: int, header: Mapping[int, str], valued: Sequence[int]
+) -> bool:
+    own, below = ([str(c or "").strip() for c in cells.frame.row(r)] for r in (row, row + 1))
+    words = pl.Series([cell for cell in own if cell], dtype=pl.String)
+    if len(words) < 2 or words.n_unique() < len(words) or not any(map(is_value, below)):
+        return False
+    if any(map(is_value, words)) or means_no_value(words).any():
+        return False
+    over = [place for place in valued if place < len(own) and own[place]]
+    if not over or all(own[place] == header.get(place) for place in over):
+        return False
+    return not any(own[place] in as_text(cells.frame[:row, place]) for place in over)
+
+
+def right_edge(rows: pl.DataFrame, names: Sequence[str]) -> int:
+    """Where a sheet's table ends, if a few cells stand beyond a blank column and under no name."""
+    counts = [column.count() for column in rows]
+    last = max((place for place, name in enumerate(names) if name), default=rows.width)
+    edge = next((place for place in range(last + 1, rows.width) if not counts[place]), rows.width)
+    return edge if 2 * max(counts[edge:], default=0) <= max(counts[:edge]) else rows.width
+
+
+def without_side_notes(cells: Cells, header: Mapping[int, str]) -> Cells:
+    edge = max(header, default=cells.frame.width) + 1
+    if not (
+        notes := [shortened(c) for column in cells.frame[:, edge:] for c in column.drop_nulls()]
+    ):
+        return cells
+    message = f"Left out what stands beside the table in {cells.name}: {quoted(notes, 3)}."
+    return replace(cells, frame=cells.frame[:, :edge]).noting("stray_cells", message)
