@@ -42,6 +42,7 @@ def test_text_shows_how_each_column_was_read_and_stays_text(cli, sales):
     assert "2024-01-31 to 2024-02-02; day first" in run.out
     assert 'decimal comma; "." between thousands; in "€"; "n/a" as missing' in run.out
     assert "\\x1b[31m[bold]Oslo" in run.out
+    assert '--kind "COLUMN=number"' in run.out
     assert "[title_rows]" in run.err
 
 

@@ -4,14 +4,22 @@ from typing import Any
 
 from glassfit.diagnostics import counted
 from glassfit.explore.inspection import Inspection
-from glassfit.report.page import Block, Table
+from glassfit.report.page import Block, Prose, Table
+
+_OVERRIDES = (
+    'To read a column otherwise, give --kind "COLUMN=number" (or category, date, text or id), '
+    "--decimal, --date-format or --missing."
+)
 
 
 def summary(found: Inspection) -> list[Block]:
     names = found.table.columns
     title = f"{found.table.name}: {counted(found.rows, 'row')}, {counted(len(names), 'column')}"
     header = ["column", "kind", "missing", "mean", "read as"]
-    return [Table(header, [_line(found, name) for name in names], "<<>><", title)]
+    return [
+        Table(header, [_line(found, name) for name in names], "<<>><", title),
+        Prose(_OVERRIDES),
+    ]
 
 
 def record(found: Inspection) -> dict[str, Any]:

@@ -108,7 +108,8 @@ def as_text(values: pl.Series) -> pl.Series:
 
 def trimmed(text: pl.Series) -> pl.Series:
     """Without the spaces, visible or not, around each cell. A blank cell is null."""
-    return text.str.strip_chars(_PADDING).replace("", None)
+    text = text.str.strip_chars(_PADDING)
+    return nulled(text, blank) if (blank := text == "").any() else text
 
 
 def nulled(values: pl.Series, where: pl.Series) -> pl.Series:

@@ -2,8 +2,9 @@
 
 import re
 import unicodedata
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
 import polars as pl
@@ -80,11 +81,16 @@ class Table:
 
     name: str
     frame: pl.DataFrame
-    cells: pl.DataFrame  # the same rows, as they were typed
+    as_typed: pl.DataFrame | Callable[[], pl.DataFrame]  # `cells`, or how to get them
     columns: dict[str, Column]
     findings: tuple[Finding, ...]
     lines: pl.Series  # each row's number in the file, as its user sees it
     cautions: tuple[pl.Series, ...] = ()  # each has a text for the rows whose reading is in doubt
+
+    @cached_property
+    def cells(self) -> pl.DataFrame:
+        """The same rows, as they were typed."""
+        return self.as_typed() if callable(self.as_typed) else self.as_typed
 
     def resolve(self, name: str) -> str:
         """The column that a user means by `name`."""

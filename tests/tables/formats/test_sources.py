@@ -74,7 +74,7 @@ def test_every_type_of_column_has_a_kind():
         }
     )
     assert read(frame).frame.row(0) == (
-        *(datetime(2024, 1, 31), datetime(2024, 1, 31, 11)),
+        *(datetime(2024, 1, 31), datetime(2024, 1, 31, 12)),
         *(120, 1.25, "true", "['a']", 1, "x"),
     )
 

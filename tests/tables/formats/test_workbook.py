@@ -1,4 +1,4 @@
-from datetime import date, datetime, time
+from datetime import date, datetime, time, timedelta
 
 import openpyxl
 import pandas as pd
@@ -84,9 +84,90 @@ def test_a_percentage_is_the_same_as_text_and_as_a_spreadsheets_fraction(book):
         assert [finding.code for finding in again.findings] == ["other_units"]
 
 
-def test_a_cell_in_the_far_corner_is_refused_before_it_takes_memory(tmp_path):
-    workbook = openpyxl.Workbook()
-    workbook.active["A1"] = workbook.active["XFD1048576"] = 1
-    workbook.save(tmp_path / "far.xlsx")
+@pytest.fixture
+def edited(book):
+    """A workbook of these rows, after `change` has been at its sheet."""
+
+    def save(rows, change):
+        workbook = openpyxl.load_workbook(path := book(data=rows))
+        change(workbook.active)
+        workbook.save(path)
+        return path
+
+    return save
+
+
+@pytest.mark.parametrize("place", ["XFD100000", "XFD1048576", "A900000", "XFD3", "H40", "F4"])
+def test_a_stray_cell_is_left_out_before_it_takes_memory(edited, place):
+    rows = [["x", "y"], *([n, 0.5] for n in range(20))]
+    table = read(edited(rows, lambda sheet: sheet.__setitem__(place, "stray")))
+    assert table.frame.rows() == [(n, 0.5) for n in range(20)]
+    assert [finding.code for finding in table.findings] == ["stray_cells"]
+
+
+def test_cells_strewn_over_a_whole_sheet_are_refused_before_they_take_memory(edited):
+    def strew(sheet):
+        for step in range(1, 100):
+            sheet.cell(10_000 * step, 160 * step, 1)
+
     with pytest.raises(GlassfitError, match="nearly all blank"):
-        read(tmp_path / "far.xlsx")
+        read(edited([], strew))
+
+
+@pytest.mark.parametrize("width", [1, 2])
+def test_the_data_is_found_behind_a_sheet_of_notes(book, width):
+    notes = [[f"Note {n} on how we measured"] * width for n in range(25)]
+    table = read(book(Notes=notes, Data=[["x", "y"], *([n, 0.5] for n in range(8))]))
+    assert table.frame.columns == ["x", "y"]
+    assert 'Read the sheet "Data"' in table.findings[0].message
+
+
+def test_of_sheets_with_one_header_the_first_is_read(book):
+    rows = [["x", "y"], *([n, 0.5] for n in range(8))]
+    assert read(book(May=rows[:5], June=rows)).frame.height == 4
+
+
+def test_merged_cells(edited):
+    rows = [
+        ["Growth"],
+        ["region", "Before", None, "After", None],
+        [None, "height", "weight", "height", "weight"],
+        *([region, 1, 2, 3, 4.5] for region in ["N", None, None, "S", None, None]),
+    ]
+    ranges = ["A1:E1", "A2:A3", "B2:C2", "D2:E2", "A4:A6", "A7:A8"]
+    path = edited(rows, lambda sheet: [sheet.merge_cells(cells) for cells in ranges])
+    table = read(path)
+    names = ["region", "Before height", "Before weight", "After height", "After weight"]
+    assert table.frame.columns == names
+    assert table.frame["region"].to_list() == ["N", "N", "N", "S", "S", None]
+    assert read_as(path, list(table.columns.values())).frame.equals(table.frame)
+
+
+@pytest.mark.parametrize("suffix", ["xlsx", "ods"])
+def test_merged_cells_as_pandas_writes_them(tmp_path, suffix):
+    frame = pd.DataFrame({"region": list("NNSS"), "shop": list("abcd"), "n": [5, 6, 8, 7]})
+    frame.set_index(["region", "shop"]).to_excel(tmp_path / f"a.{suffix}")
+    assert read(tmp_path / f"a.{suffix}").frame["region"].to_list() == list("NNSS")
+
+
+def test_hidden_rows_and_columns_are_read_and_named(edited):
+    def hide(sheet):
+        sheet.row_dimensions.group(5, 14, hidden=True)
+        sheet.column_dimensions["B"].hidden = True
+
+    table = read(edited([["x", "y"], *([n, 0.5] for n in range(20))], hide))
+    rows, columns = table.findings
+    assert table.frame.shape == (20, 2)
+    assert "hides rows 5, 6, 7, 8, 9 and 5 more" in rows.message
+    assert 'columns at "B"' in columns.message
+
+
+@pytest.mark.parametrize("epoch", [datetime(1899, 12, 30), datetime(1904, 1, 1)])
+def test_durations_and_times_of_day(tmp_path, epoch):
+    workbook = openpyxl.Workbook()
+    workbook.epoch = epoch
+    workbook.active.append(["long", "short", "at"])
+    for hours in (30, 2):
+        workbook.active.append([timedelta(hours=hours), timedelta(minutes=hours), time(8, 30)])
+    workbook.save(tmp_path / "a.xlsx")
+    assert read(tmp_path / "a.xlsx").frame.row(0) == (30, 0.5, "08:30:00")

@@ -43,21 +43,25 @@ class Choices(Converter):
 def _parts_options(entries: Entries, separator: str) -> bool:
     """Options are few, and they combine freely: in "Austin, TX" each part keeps its place."""
     several = entries.matching(f"[^{separator}][{separator}] *[^{separator} ]")
-    if several.sum() < 2 or 20 * entries.count(several) < len(entries.cells):
+    if not several.any() or 20 * entries.count(several) < len(entries.cells):
         return False
-    cells = entries.text.filter(entries.given).sort().head(5000)
+    cells = entries.text.filter(entries.given).sort()
+    cells = cells.gather_every(len(cells) // 5000 + 1)
     lists = cells.str.split(separator).list.eval(pl.element().str.strip_chars().replace("", None))
     lists = lists.list.drop_nulls()
     options = lists.explode().drop_nulls().unique()
     if len(options) > _MOST_OPTIONS or (options.str.len_chars() > _LONGEST_OPTION).any():
         return False
-    first, rest = set(lists.list.first()), set(lists.list.slice(1).explode().drop_nulls())
-    if 4 * len(first & rest) < len(options) or lists.list.len().sum() < 1.5 * len(options):
-        return False
     if (lists.list.n_unique() < lists.list.len()).any():
         return False
-    are_numbers = separator == "," and cells.str.contains(r"^[^\pL]*\d,\d").any()
-    return not are_numbers or _are_numbered_options(entries, cells)
+    first, rest = set(lists.list.first()), set(lists.list.slice(1).explode().drop_nulls())
+    combine = 4 * len(first & rest) >= len(options) <= lists.list.len().sum() / 1.5
+    if separator != "," or not cells.str.contains(r"^[^\pL]*\d,\d").any():
+        return combine and several.sum() > 1
+    if not _are_numbered_options(entries, cells):
+        return False
+    numbers = lists.cast(pl.List(pl.Int64))
+    return combine or (len(options) <= 12 and (numbers.list.sort() == numbers).all())
 
 
 def _are_numbered_options(entries: Entries, cells: pl.Series) -> bool:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
 
+import numpy as np
 import polars as pl
 
 from glassfit.diagnostics import Finding, GlassfitError, counted
@@ -21,6 +22,14 @@ def words_of(name: str) -> str:
     """`CustomerID` and `customer_id` as `customer id`."""
     spaced = re.sub(r"([a-z])([A-Z])", r"\1 \2", name)
     return " ".join(re.findall(r"[^\W_]+", spaced)).lower()
+
+
+def _has_numbers(cells: pl.Series) -> bool:
+    """Judged by a sample. A column that this misses is only read more slowly."""
+    if cells.dtype != pl.String:
+        return False
+    sample = cells if len(cells) < 50_000 else cells.gather_every(len(cells) // 1000).drop_nulls()
+    return sample is cells or sample.is_empty() or sample.cast(pl.Float64, strict=False).count() > 0
 
 
 class Typed(NamedTuple):
@@ -54,7 +63,7 @@ class Context:
     @cached_property
     def floats(self) -> dict[str, pl.Series]:
         """What Polars reads as numbers unaided, for all columns at once and on all cores."""
-        castable = [c for c in self.cells.frame if c.dtype == pl.String or c.dtype.is_numeric()]
+        castable = [c for c in self.cells.frame if c.dtype.is_numeric() or _has_numbers(c)]
         return pl.DataFrame(castable).cast(pl.Float64, strict=False).to_dict()
 
     @cached_property
@@ -115,8 +124,16 @@ class Entries:
         return as_text(self.cells).rename("cell")
 
     @cached_property
+    def _coded(self) -> pl.Series:
+        """Hashed once, so that counting and spreading need only each row's code."""
+        return self._rows.cast(pl.Categorical(pl.Categories.random()))
+
+    @cached_property
     def _distinct(self) -> pl.DataFrame:
-        return self._rows.drop_nulls().value_counts()
+        codes = self._coded.to_physical().drop_nulls().to_numpy()
+        counts = np.bincount(codes)
+        cells = pl.Series(np.arange(len(counts), dtype=np.uint32)).cat.to(self._coded.dtype)
+        return pl.DataFrame({"cell": cells.cast(pl.String), "count": counts})
 
     @property
     def counts(self) -> pl.Series:
@@ -130,7 +147,8 @@ class Entries:
     @property
     def row_text(self) -> pl.Series:
         """Like `text`, but row by row, which is quicker where nothing repeats."""
-        return levels.without(trimmed(self._rows), self.codes).rename(self.name)
+        text = self._rows if self.cells.dtype.is_numeric() else trimmed(self._rows)
+        return levels.without(text, self.codes).rename(self.name)
 
     @cached_property
     def given(self) -> pl.Series:
@@ -159,7 +177,8 @@ class Entries:
         return self.text.str.contains(pattern).fill_null(False)
 
     def with_codes(self, words: pl.Series) -> tuple[str, ...]:
-        return tuple(dict.fromkeys([*self.codes, *sorted(set(words.drop_nulls()))[:20]]))
+        found = sorted(set(words.drop_nulls())) if len(words) else []
+        return tuple(dict.fromkeys([*self.codes, *found[:20]]))
 
     def count(self, which: pl.Series) -> int:
         return int(self.counts.filter(which).sum())
@@ -171,7 +190,7 @@ class Entries:
             return pl.repeat(None, len(self.cells), dtype=values.dtype, eager=True).alias(self.name)
         if values.dtype == pl.String and values.equals(distinct):
             return self._rows.rename(self.name)
-        return levels.looked_up(self._rows, distinct, values).rename(self.name)
+        return values.gather(self._coded.to_physical()).rename(self.name)
 
     def examples(self, which: pl.Series, most: int = 5) -> str:
         """`"abc" in row 4, "x" in row 9`: the first rows that hold these distinct cells."""
@@ -219,7 +238,7 @@ class Entries:
         good_cells, bad_cells = self.count(readable), self.count(bad)
         if bad_cells >= good_cells or self.cells.dtype in (pl.Categorical, pl.Enum):
             return False
-        short = readable.sum() <= (12 if scales else 2)
+        short = readable.sum() <= (12 if scales else 1)
         if short and self.count(bad & (self.counts >= 3)) >= 0.02 * good_cells:
             return False
         one_remark = bad.sum() <= 3 and not short  # such as "pending"

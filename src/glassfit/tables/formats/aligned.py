@@ -10,6 +10,7 @@ _WORDS = re.compile(r'"[^"]*"|\S+')
 _PHRASES = re.compile(r'"[^"]*"(?! \S)|\S+(?: \S+)*')  # cells with single spaces in them
 _NUMBER = re.compile(r"[-+]?[\d.,]*\d[\d.,]*([eE][-+]?\d+)?")
 _SENTENCE = re.compile(r"\S+( {1,2}\S+)+ \S*[^\W_][)%]?[.:!]")
+_NAMES = re.compile(r"(?:\s*+[^\W\d]\S*+)+\s*")
 
 Span = tuple[int, int]
 
@@ -55,10 +56,10 @@ def _top(lines: Sequence[str]) -> int:
     first = next((index for index in rows if not _SENTENCE.fullmatch(lines[index])), 0)
     padded = all("  " in lines[index].strip() for index in rows[-3:])
     for index in reversed(range(first)):
-        line, has_header = lines[index], any(map(str.strip, lines[index + 1 : first]))
+        line, has_header = lines[index], any(map(_NAMES.fullmatch, lines[index + 1 : first]))
         words = len(pattern.findall(line))
-        unlike = "  " not in line if padded else words not in (width - 1, width)
-        if _SENTENCE.fullmatch(line) or (has_header and line and unlike and words != width):
+        unlike = "  " not in line if padded else words not in (width - 1, width, width + 1)
+        if _SENTENCE.fullmatch(line) or (has_header and line and unlike):
             return index + 1 if has_header or words != width else index
     return 0
 

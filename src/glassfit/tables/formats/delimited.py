@@ -3,10 +3,11 @@
 import csv
 import io
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice, zip_longest
+from pathlib import Path
 
 import charset_normalizer
 import polars as pl
@@ -131,15 +132,24 @@ def _parsed(name: str, data: bytes, dialect: Dialect, first_line: int, width: in
     limits.check_shape(name, data.count(b"\n"), width, len(data))
     if not (dialect.escape or dialect.padded):
         with suppress(pl.exceptions.PolarsError):
-            return pl.read_csv(
-                data,
-                has_header=False,
-                separator=dialect.separator,
-                quote_char=dialect.quote,
-                schema={f"{place}": pl.String for place in range(max(width, 1))},
-                missing_columns="insert",
-            )
+            schema = {f"{place}": pl.String() for place in range(max(width, 1))}
+            return with_types(data, dialect, schema, 0)
     return _from_rows(name, list(_records(name, data, dialect, first_line)), len(data))
+
+
+def with_types(
+    data: bytes | Path, dialect: Dialect, schema: Mapping[str, pl.DataType], skipped: int
+) -> pl.DataFrame:
+    return pl.read_csv(
+        data,
+        has_header=False,
+        separator=dialect.separator,
+        quote_char=dialect.quote,
+        skip_rows=skipped,
+        glob=False,
+        schema=schema,
+        missing_columns="insert",
+    )
 
 
 def _records(name: str, data: bytes, dialect: Dialect, first_line: int) -> Iterator[list[str]]:

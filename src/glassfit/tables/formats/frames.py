@@ -59,14 +59,8 @@ def _columns(name: str, source: Any) -> Named:
         return _from_mapping(source)
     if getattr(source, "ndim", None) == 2:
         return [(None, _series(values)) for values in source.T]
-    if (arrow := sys.modules.get("pyarrow")) and isinstance(
-        source, arrow.Table | arrow.RecordBatch
-    ):
-        from glassfit.tables.formats import parquet
-
-        return _columns(name, parquet.from_arrow(source))
     if hasattr(source, "__arrow_c_stream__"):
-        return _columns(name, pl.DataFrame(source))
+        return _columns(name, _from_arrow(source))
     if isinstance(source, Sequence) and all(isinstance(row, Mapping) for row in source):
         labels = dict.fromkeys(label for row in source for label in row)
         limits.check_shape(name, len(source), len(labels), sum(map(len, source)))
@@ -75,6 +69,14 @@ def _columns(name: str, source: Any) -> Named:
         f"{name} is a {type(source).__name__} without named columns. Give a path, a Polars or "
         "pandas frame, a dict of columns, or a list with a dict for each row."
     )
+
+
+def _from_arrow(source: Any) -> pl.DataFrame:
+    import pyarrow
+
+    from glassfit.tables.formats import parquet
+
+    return parquet.from_arrow(pyarrow.table(source))
 
 
 def _from_mapping(source: Mapping[object, Any]) -> Named:

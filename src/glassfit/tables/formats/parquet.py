@@ -108,8 +108,8 @@ def _intervals(pairs: pl.Series) -> pl.Series:
 def _period_starts(counts: pl.Series, unit: str, end: str) -> pl.Series:
     """pandas counts periods from 1970, and names a year or a week by its last month or day."""
     if months := {"M": 1, "Q": 3, "Y": 12, "A": 12}.get(unit):
-        first = counts * months + (_MONTHS.index(end) - 11 if end in _MONTHS else 0)
+        first = pl.lit(counts) * months + (_MONTHS.index(end) - 11 if end in _MONTHS else 0)
         return pl.select(pl.date(1970 + first // 12, first % 12 + 1, 1)).to_series()
     if unit == "W":
-        return (7 * counts - 10 + (_DAYS.index(end) + 3) % 7 - 3).cast(pl.Date)
+        return (7 * counts - 10 + _DAYS.index(end)).cast(pl.Date)
     return (counts * _SECONDS[unit] * 10**6).cast(pl.Datetime("us")) if unit in _SECONDS else counts

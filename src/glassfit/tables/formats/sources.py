@@ -136,6 +136,12 @@ def is_indivisible(head: bytes) -> bool:
     return is_array or is_labelled or is_parquet(head) or head.startswith(WORKBOOKS)
 
 
+def is_delimited(head: bytes) -> bool:
+    """Whether this starts plain rows of text, in an encoding that extends ASCII."""
+    is_other = JSON.match(delimited.plain_lines(head)) or _NOT_TABLES.match(head)
+    return not (is_other or b"\0" in head or head.startswith(GZIP) or is_indivisible(head))
+
+
 def _unpacked(name: str, data: bytes) -> bytes:
     unpacked = io.BytesIO()
     with gzip.open(io.BytesIO(data)) as file:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection
-from itertools import accumulate, groupby, pairwise
+from itertools import groupby, pairwise
 
 from glassfit.tables.layout.head import Head, is_value
 from glassfit.tables.table import folded
@@ -50,7 +50,8 @@ def _groups(head: Head, index: int, below: list[str]) -> bool:
 
 def _spread(row: list[str]) -> list[str]:
     """A text file has a merged cell's value in the first of its columns, and then blanks."""
-    return list(accumulate(row, lambda left, cell: cell or left))
+    left = ""
+    return [(left := cell or left) for cell in row]
 
 
 def names(head: Head, top: int, rows: int) -> list[str]:

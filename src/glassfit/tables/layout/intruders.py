@@ -10,18 +10,20 @@ from glassfit.tables.cells import Cells, as_text, means_no_value, shortened, tri
 from glassfit.tables.layout.head import is_value
 
 _SPREADSHEET_ERROR = r"^#(N/A|[A-Z/0]+[!?]|#+)$"
+_MARK = r"(#+|//|%+|;+|--+|\*\*+)"
 _MOST_GAPS = 200
 
 
 def without_comments(cells: Cells, valued: Sequence[int]) -> Cells:
     """`# restarted` is a comment. #ff0000 and # 12 are not, where their rows have values."""
     first = cells.frame.to_series()
-    if first.dtype != pl.String or not (marked := first.str.contains(r"^\s*(#|//)")).any():
+    if first.dtype != pl.String or not (marked := first.str.contains(rf"^\s*{_MARK}")).any():
         return cells
     rows = cells.where(marked.fill_null(False) & ~first.str.contains(_SPREADSHEET_ERROR))
     text = pl.DataFrame([trimmed(as_text(column)) for column in rows.frame])
     filled = text.select(pl.sum_horizontal(pl.all().is_not_null())).to_series()
-    spaced = text.to_series().str.contains(r"^(#+|//) ")
+    spaced = text.to_series().str.contains(f"^{_MARK} ")
+    worded = text.to_series().str.contains(r"^#|\pL")  # -- and *** are gaps
     if valued:
         numeric = [text[:, p].str.contains(r"^\W{0,2}\d") for p in valued if p < text.width]
         has_values = pl.DataFrame(numeric).select(pl.any_horizontal(pl.all())).to_series()
@@ -29,7 +31,8 @@ def without_comments(cells: Cells, valued: Sequence[int]) -> Cells:
         is_comment |= spaced & (0 in valued) & ~text.to_series().str.contains(r"^# \d+$")
     else:
         is_comment = spaced & (filled < cells.frame.width)
-    if 2 * (marked.sum() - is_comment.sum()) > first.count():
+    is_comment &= worded
+    if 2 * (int(marked.sum()) - int(is_comment.sum())) > first.count():
         return cells
     lines = rows.lines.filter(is_comment)
     example = shortened(text.to_series().filter(is_comment).first())

@@ -9,67 +9,77 @@ from glassfit.numerics.arrays import Array, Floats, Ints
 from glassfit.tables.cells import Cells
 from glassfit.tables.layout.footer import TOTAL_WORD, figures
 
-_LABEL = rf"(?i)^\W*{TOTAL_WORD}\b|\b{TOTAL_WORD}\W*$|^\W*(all|average|mean)\W*$"
+_MEAN = r"(?i)\b(average|avg|mean)\W*$"
+_LABEL = rf"(?i)^\W*{TOTAL_WORD}\b|\b{TOTAL_WORD}\W*$|^\W*all\W*$|{_MEAN}"
+_HINT = r"(?i)tota|sum|gesamt|all|av[eg]|mean|итого|всего|[计計]"  # far quicker to look for
 _SURE_LABEL = r"(?i)\bsub[- ]?total|zwischensumme|sous-total|小[计計]"
 _MOST_COLUMNS = 8
 
 
 def without_subtotals(cells: Cells, valued: Sequence[int]) -> Cells:
     """Total is also a company, so the figures must bear the label out in most such rows."""
-    labels = _labels(cells.frame, valued)
-    if labels is None:
+    frame = cells.frame
+    numbers = [place for place in valued if place < frame.width][: 2 * _MOST_COLUMNS]
+    places = [p for p, kind in enumerate(frame.dtypes) if kind == pl.String]
+    text = [frame[:, place] for place in places if place == 0 or place not in valued]
+    labels = _labels(text[:_MOST_COLUMNS]) if frame.height else None
+    if labels is None or not labels[1:-2].count():  # the table's own totals are at its ends
         return cells
-    rows, height = labels.is_not_null().arg_true().to_numpy().astype(np.int64), len(labels)
+    rows = labels.is_not_null().arg_true().to_numpy().astype(np.int64)
+    found = _summing(labels.drop_nulls(), rows, [figures(frame[:, p]).to_numpy() for p in numbers])
     sure = labels.drop_nulls().str.contains(_SURE_LABEL).to_numpy()
-    inside = (rows > 0) & (rows < height - 2)
-    if not (inside.any() or sure.any()):
-        return cells  # the table's own totals
-    places = [place for place in valued if place < cells.frame.width][-2 * _MOST_COLUMNS :]
-    columns = [figures(cells.frame[:, place]).to_numpy() for place in places]
+    if (np.diff(rows[sure]) > 1).all():  # as a category's rows would not
+        found = found | sure
+    return cells.leaving_out(cells.lines.gather(rows[found]), "totals_row", ": totals of groups")
+
+
+def _labels(text: list[pl.Series]) -> pl.Series | None:
+    """Each row's first cell that speaks of a total; or else "" for the rows without any word."""
+    found = [pl.when(column.str.contains(_LABEL)).then(column) for column in text if _hints(column)]
+    if found and (labels := pl.select(pl.coalesce(found)).to_series()).count():
+        return labels
+    if text and all(column.has_nulls() for column in text):
+        blank = pl.all_horizontal(pl.lit(column).is_null() for column in text)
+        return pl.select(pl.when(blank).then(pl.lit(""))).to_series()
+    return None
+
+
+def _hints(column: pl.Series) -> bool:
+    repeats = column.head(1000).n_unique() < 950
+    return (column.unique() if repeats else column).str.contains(_HINT).any()
+
+
+def _summing(labels: pl.Series, rows: Ints, columns: list[Floats]) -> Array:
+    """Which of these rows sum up the rows since the last one, or those until the next."""
+    if not columns:
+        return np.zeros(len(rows), dtype=bool)
     ending = np.concatenate([[0], rows[:-1] + 1]), rows
-    opening = rows + 1, np.concatenate([rows[1:], [height]])
-    borne, (starts, stops) = max(
-        ((_borne_out(columns, rows, *groups), groups) for groups in (ending, opening)),
+    opening = rows + 1, np.concatenate([rows[1:], [len(columns[0])]])
+    means = labels.str.contains(_MEAN).to_numpy()
+    borne, sizes = max(
+        ((_borne_out(columns, rows, means, *g), g[1] - g[0]) for g in (ending, opening)),
         key=lambda found: found[0].sum(),
     )
-    sizes = stops - starts
-    if not (2 * (borne & (sizes > 1)).sum() >= max(1, (sizes > 1).sum())):
-        borne[:] = False
-    else:  # a total of subtotals has no rows of its own, and a chunk may start within a group
-        text = labels.drop_nulls()
-        borne |= (sizes == 0) | text.is_in(text.filter(borne).implode()).to_numpy()
-    lines = cells.lines.gather(rows[borne | (sure & (4 * len(rows) <= 2 * height) & _few(sizes))])
-    return cells.leaving_out(lines, "totals_row", ": totals of groups of rows")
+    fewest = 2 if means.all() or (labels == "").all() else 1
+    if borne.sum() < max(fewest, 0.6 * (sizes > 1).sum()):
+        return np.zeros(len(rows), dtype=bool)
+    # A total of subtotals has no rows of its own, and a chunk may start within a group.
+    alike = labels.is_in(labels.filter(borne).implode()) & (labels != "")
+    return np.asarray(borne | (sizes < 2) | alike.to_numpy())
 
 
-def _few(sizes: Ints) -> bool:
-    """Whether the labelled rows stand apart, as subtotals do and a category's rows don't."""
-    return bool((sizes > 0).all())
-
-
-def _labels(frame: pl.DataFrame, valued: Sequence[int]) -> pl.Series | None:
-    """Each row's first cell that speaks of a total, if any row has one."""
-    places = [place for place in range(frame.width) if place == 0 or place not in valued]
-    text = [frame[:, place] for place in places[:_MOST_COLUMNS] if frame.dtypes[place] == pl.String]
-    found = [
-        pl.when(column.str.contains(_LABEL)).then(column)
-        for column in text
-        if column.str.contains(rf"(?i){TOTAL_WORD}|all|average|mean").any()
-    ]
-    labels = pl.select(pl.coalesce(found)).to_series() if found else None
-    return labels if labels is not None and labels.count() else None
-
-
-def _borne_out(columns: list[Floats], rows: Ints, starts: Ints, stops: Ints) -> Array:
-    """Which rows hold the sum or the mean of their group, in at least half of their figures."""
-    agreeing, given = np.zeros(len(rows)), np.zeros(len(rows))
-    for values in columns:
+def _borne_out(columns: list[Floats], rows: Ints, means: Array, starts: Ints, stops: Ints) -> Array:
+    """Which rows agree with their group in half of their figures. A repeated year says nothing."""
+    agreeing, telling = np.zeros(len(rows)), np.zeros(len(rows))
+    for values in map(np.nan_to_num, columns):
         sums, counts = (
             (running := np.concatenate([[0], np.cumsum(part)]))[stops] - running[starts]
-            for part in (np.nan_to_num(values), ~np.isnan(values))
+            for part in (values, values != 0)
         )
-        own = values[rows]
-        misses = np.minimum(abs(own - sums), abs(own - sums / np.maximum(counts, 1)))
-        agreeing += (misses <= 0.002 * abs(own)) & (own != 0)
-        given += np.nan_to_num(own) != 0
-    return np.asarray((agreeing > 0) & (2 * agreeing >= given))
+        own, mean = values[rows], sums / np.maximum(stops - starts, 1)
+        is_mean = abs(own - mean) < 0.02 * values.std()
+        is_sum = abs(own - sums) <= 0.002 * abs(own)
+        agrees = np.where(means, is_mean, is_sum) & (counts > 1) & (own != 0)
+        agreeing += agrees
+        telling += agrees | ((own != 0) & (means | (abs(own - mean) > 0.002 * abs(own))))
+    return np.asarray((agreeing > 0) & (2 * agreeing >= telling + means))

@@ -78,7 +78,8 @@ def _names_an_id(words: str) -> bool:
 def _kind(entries: Entries, numbers: Typed) -> Kind:
     """Whole numbers are labels only by their name, their leading zeros, or counting the rows."""
     values = numbers.values
-    if not all((part == part.floor()).all() for part in (values.head(100), values)):
+    parts = () if entries.cells.dtype.is_integer() else (values.head(100), values)
+    if not all((part == part.floor()).all() for part in parts):
         return "number"
     padded = _is_zero_padded(entries)
     if padded or _names_an_id(entries.words):

@@ -1,5 +1,6 @@
 """Numbers: settle the decimal mark and the unit, and name the bad cells."""
 
+import math
 from dataclasses import replace
 
 import polars as pl
@@ -102,7 +103,8 @@ def _plain(entries: Entries, settled: Column | None) -> Typed | None:
     if has_point and not _point_is_decimal(entries, settled):
         return None
     words = pl.Series(dtype=pl.String)
-    if (finite := values.is_finite()).sum() < cells.count():
+    if values.count() < cells.count() or not math.isfinite(values.sum()):
+        finite = values.is_finite()
         words = trimmed(cells.filter(~finite.fill_null(False)).unique().cast(pl.String))
         if not (means_no_value(levels.without(words, entries.codes))).all():
             return None

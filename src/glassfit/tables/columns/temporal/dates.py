@@ -127,12 +127,12 @@ def _typed(
     moved = (placed != values).fill_null(False)
     if placed.has_nulls():  # a spreadsheet shows a date as a number when it loses its format
         placed = placed.fill_null(dates.from_numbers(entries.text.cast(pl.Float64, strict=False)))
-    marks = entries.text.str.extract(_SEPARATOR).drop_nulls() if form else pl.Series([], dtype=str)
+    marks = entries.text.str.extract(_SEPARATOR).drop_nulls()
     typed = entries.typed(
         "date",
         placed,
         date_format=form,
-        separator=marks.mode().min(),
+        separator=marks.mode().min() if form else None,
         clock=_clock(entries),
         last_year=last_year,
     )

@@ -1,4 +1,4 @@
-"""Lengths of time, such as 45:00 beside 1:02:30, or 2 days 03:00:00, as hours."""
+"""Lengths of time, such as 45:00 beside 1:02:30, 2 days 03:00:00 or 1h 30m, as hours."""
 
 import re
 from dataclasses import replace
@@ -13,13 +13,22 @@ _PARTS = (
     r"^(?<minus>-)?(?:(?<days>[0-9]+) days?,? )?"
     r"(?<first>[0-9]{1,6}):(?<second>[0-5][0-9])(?::(?<third>[0-5][0-9]))?(?<fraction>\.[0-9]+)?$"
 )
+_WORDED = (
+    r"(?i)^P?(?:(?<days>[0-9]+) ?d(?:ays?)?,? ?)?T?(?:(?<hours>[0-9.]+) ?h(?:(?:ou)?rs?)?,? ?)?"
+    r"(?:(?<minutes>[0-9.]+) ?m(?:in(?:ute)?s?)?,? ?)?(?:(?<seconds>[0-9.]+) ?s(?:ec(?:ond)?s?)?)?$"
+)
 _NAMED = r"\b(duration|elapsed|length|runtime|lap|pace|split|spent|taken)\b"
 _MINUTES_FIRST, _HOURS_FIRST = "%M:%S", "%H:%M"
 
 
 class Durations(Numbers):
     def accept(self, entries: Entries) -> Typed | Declined:
-        if entries.are_plain_numbers or not entries.mostly(entries.matching(_PARTS), scales=False):
+        if entries.are_plain_numbers:
+            return Declined("its cells are bare numbers")
+        worded = entries.matching(_WORDED) & entries.matching(r"\d")
+        if (worded & entries.matching(r"\d ?\pL\D*\d")).any() and entries.mostly(worded):
+            return self.read(entries, None)  # by a cell with two units, as 5m alone may be metres
+        if not entries.mostly(entries.matching(_PARTS), scales=False):
             return Declined("too few of its cells are written as 1:02:30")
         parts = _parts(entries)
         past_a_day = parts["days"].count() or (parts["first"] > 24).any() or parts["minus"].any()
@@ -40,6 +49,7 @@ class Durations(Numbers):
             )
         form = settled.date_format if settled else _short_form(entries)
         hours = _hours(_parts(entries), minutes_first=form == _MINUTES_FIRST)
+        hours = hours.fill_null(_worded_hours(entries.text))
         typed = with_span(entries.typed("number", hours, units=("hours",), date_format=form))
         return typed._replace(column=settled or replace(typed.column, meaning="duration"))
 
@@ -62,7 +72,17 @@ def _short_form(entries: Entries) -> str:
         stopwatch = (short["first"] > 24).any() and (short["first"] < 60).all()
         return _MINUTES_FIRST if stopwatch or short["fraction"].count() else _HOURS_FIRST
     beyond = (short["first"] > long["first"].max()).sum()
-    return _MINUTES_FIRST if 2 * beyond > short.height else _HOURS_FIRST
+    is_clock = (short["first"] <= 24).all() and (long["first"] >= 5).any()
+    return _MINUTES_FIRST if 2 * beyond > short.height and not is_clock else _HOURS_FIRST
+
+
+def _worded_hours(text: pl.Series) -> pl.Series:
+    parts = text.str.extract_groups(_WORDED).struct.unnest().cast(pl.Float64, strict=False)
+    hours = parts.with_columns(
+        pl.col("days") * 24, pl.col("minutes") / 60, pl.col("seconds") / 3600
+    )
+    given = pl.any_horizontal(pl.all().is_not_null())
+    return hours.select(pl.when(given).then(pl.sum_horizontal(pl.all()))).to_series()
 
 
 def _hours(parts: pl.DataFrame, *, minutes_first: bool) -> pl.Series:

@@ -1,0 +1,111 @@
+"""A long text file parsed once, with the types that its first rows showed.
+
+Any surprise further down, such as a word among the numbers, gives None: the file is then read as
+text, like a short one.
+"""
+
+import codecs
+import math
+import os
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import polars as pl
+
+from glassfit.diagnostics import GlassfitError
+from glassfit.tables.cells import Cells, numbered
+from glassfit.tables.formats import delimited, sources
+from glassfit.tables.layout import body as layout
+from glassfit.tables.options import ReadOptions
+
+LONG_BYTES = 8 * 2**20
+SAMPLE_ROWS = 400
+_LONGEST_LINE = 2**18
+_BLOCK = 2**18  # bytes that stay in the processor's cache
+
+
+@dataclass(frozen=True)
+class LongText:
+    path: Path
+    stamp: tuple[int, int]  # tells whether the file has changed since
+    dialect: delimited.Dialect
+    head: Cells  # the grid of the first rows
+    found: layout.Layout
+
+    @classmethod
+    def of(cls, source: sources.Source, options: ReadOptions) -> Self | None:
+        paths = sources.files(source)
+        if len(paths) != 1 or paths[0] != Path(source) or options.encoding:
+            return None
+        try:
+            is_long = paths[0].is_file() and paths[0].stat().st_size >= LONG_BYTES
+            return cls._sampled(paths[0], options) if is_long else None
+        except (GlassfitError, UnicodeError, OSError):  # reading it as text will say what is wrong
+            return None
+
+    @classmethod
+    def _sampled(cls, path: Path, options: ReadOptions) -> Self | None:
+        with path.open("rb") as file:
+            lines = (file.readline(_LONGEST_LINE) for _ in range(SAMPLE_ROWS))
+            start = b"".join(lines).removeprefix(codecs.BOM_UTF8)
+            file.seek(-2, os.SEEK_END)
+            ends = start + file.read()
+        if not start.endswith(b"\n") or delimited.plain_lines(ends) != ends:
+            return None
+        if not sources.is_delimited(start):
+            return None
+        dialect = delimited.sniff(str(path), start, options.separator)
+        if dialect.separator == " " or dialect.escape or dialect.padded:
+            return None
+        head = delimited.grid(str(path), start, dialect)
+        return cls(path.absolute(), _stamp(path), dialect, head, layout.find(head, options, ()))
+
+    @cached_property
+    def sample(self) -> Cells:
+        return self.found.body(self.head, last=False)
+
+    def parsed(self, fractions: Collection[str], whole: Collection[str]) -> Cells | None:
+        """All the rows, with these columns as floats. Of whole numbers, 007 may be a code."""
+        worthwhile = len(whole) > 3 and not self._has_leading_zeros()
+        numbers = [*fractions, *(whole if worthwhile else ())]
+        places = dict(zip(self.sample.frame.columns, self.found.header, strict=True))
+        schema = dict(self.head.frame.schema) | {f"{places[n]}": pl.Float64() for n in numbers}
+        try:
+            frame = delimited.with_types(self.path, self.dialect, schema, self.found.start)
+            lines = numbered(frame.height, self.found.start + 1)
+            grid = replace(self.head, frame=frame, lines=lines, findings=self.found.skipped)
+            cells = self.found.body(grid, first=False)
+        except (pl.exceptions.PolarsError, GlassfitError):
+            return None
+        finite = all(math.isfinite(cells.frame[name].sum()) for name in numbers)
+        start = self.sample.frame.head(3).cast(cells.frame.schema, strict=False)
+        return cells if finite and cells.frame.head(3).equals(start) else None
+
+    def _has_leading_zeros(self) -> bool:
+        edges = list(f'{self.dialect.separator}\n" '.encode())
+        with self.path.open("rb") as file:
+            while block := file.read(_BLOCK) + file.readline():
+                text = np.frombuffer(b"\n" + block, np.uint8)
+                digit = text - np.uint8(ord("0")) < 10
+                zeros = ~digit[:-3] & (text[1:-2] == ord("0")) & digit[2:-1] & digit[3:]
+                if np.isin(text[:-3][zeros], edges).any():
+                    return True
+        return False
+
+    def as_typed(self, lines: pl.Series) -> pl.DataFrame:
+        """These rows as text, for the few commands that write them out again."""
+        with sources.opening(self.head.name):
+            if _stamp(self.path) != self.stamp:
+                raise GlassfitError(f"{self.head.name} has changed since it was read. Run again.")
+            frame = delimited.with_types(self.path, self.dialect, self.head.frame.schema, 0)
+        pairs = zip(self.sample.frame.columns, self.found.header, strict=True)
+        return pl.DataFrame([frame[:, place].alias(name) for name, place in pairs])[lines - 1]
+
+
+def _stamp(path: Path) -> tuple[int, int]:
+    status = path.stat()
+    return status.st_size, status.st_mtime_ns
