@@ -34,7 +34,7 @@ class Choices(Converter):
         )
 
     def owns(self, column: Column) -> bool:
-        return column.meaning == "choices"
+        return column.kind == self.kind and column.meaning == "choices"
 
     def read(self, entries: Entries, settled: Column | None) -> Typed:
         return Categories().read(entries, settled)

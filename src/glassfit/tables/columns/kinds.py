@@ -23,10 +23,10 @@ from glassfit.tables.table import Column
 # The first to accept a column gets it, so a special case stands before the general one.
 CONVERTERS: list[Converter] = [
     DeclaredDates(),
-    Timestamps(),
-    NumberedDates(),
     DottedCodes(),
     Choices(),
+    Timestamps(),
+    NumberedDates(),
     Durations(),
     Codes(),
     ClockTimes(),

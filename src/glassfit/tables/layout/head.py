@@ -61,13 +61,10 @@ class Head:
 
     def recurs(self, index: int) -> bool:
         """Whether a word of this row is also found lower down among the values, as "pending" is."""
-        later = self.rows[index + 1 :]
-        return any(
-            cell not in self.gaps and any(row[place] == cell and row != own for row in later)
-            for own in [self.rows[index]]
-            for place in self.valued
-            for cell in [own[place]]
-        )
+        own = self.rows[index]
+        later = [row for row in self.rows[index + 1 :] if row != own]
+        worded = [place for place in self.valued if own[place] not in self.gaps]
+        return any(row[place] == own[place] for place in worded for row in later)
 
     def is_wide(self, index: int) -> bool:
         return self.filled[index] >= max(1, min(2, self.width), self.width / 2)

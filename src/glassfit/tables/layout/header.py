@@ -40,9 +40,12 @@ def _groups(head: Head, index: int, below: list[str]) -> bool:
     row, given = head.rows[index], list(filter(None, below))
     if head.is_comment(index) or not any(row[1:]) or len(set(row)) == 1:
         return False
-    if any(
-        a and a == b and x != y for (a, b), (x, y) in zip(*map(pairwise, (row, below)), strict=True)
-    ):
+    over_several = (
+        a
+        for (a, b), (x, y) in zip(pairwise(row), pairwise(below), strict=True)
+        if a == b and x != y
+    )
+    if any(re.search(r"[^\W\d]|^\d{4}$", cell) for cell in over_several):  # a word, or a year
         return True
     joined = [(group, name) for group, name in zip(_spread(row), below, strict=True) if name]
     return len(set(joined)) > len(set(given)) and head.filled[index] < len(given)

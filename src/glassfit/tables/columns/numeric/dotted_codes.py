@@ -38,7 +38,7 @@ class DottedCodes(Converter):
         return self.read(entries, None).noting("numbers_as_codes", message)
 
     def owns(self, column: Column) -> bool:
-        return column.meaning == "codes"
+        return column.kind == self.kind and column.meaning == "codes"
 
     def read(self, entries: Entries, settled: Column | None) -> Typed:
         if settled is None:

@@ -8,6 +8,7 @@ from glassfit.tables.columns.later import Rivals
 from glassfit.tables.table import Column
 
 _PERCENT = ("%",)
+_REMEDY = "Write them as the training table did, with or without the % sign."
 
 
 def in_settled_units(entries: Entries, typed: Typed, settled: Column) -> Typed:
@@ -26,7 +27,10 @@ def in_settled_units(entries: Entries, typed: Typed, settled: Column) -> Typed:
 def _as_percentages(entries: Entries, typed: Typed, settled: Column) -> Typed:
     values, bare = typed.values, ~_has_sign(entries)
     scaled = (values * 100).round_sig_figs(15).zip_with(bare, values)
-    small = (values.abs() <= 1).fill_null(False)
+    in_sheet = entries.context.cells.spreadsheet
+    small = (values.abs() < (max(1, (settled.largest or 0) / 20) if in_sheet else 1)).fill_null(
+        False
+    )
     rivals = Rivals(scaled.zip_with(small, values), values.zip_with(small, scaled))
     shown = _shown(Rivals(values, scaled), settled, below=1.25)
     given = values.filter(bare).drop_nulls()
@@ -47,9 +51,6 @@ def _as_fractions(entries: Entries, typed: Typed, settled: Column) -> Typed:
     result = entries.doubting(typed._replace(values=choice.values), choice.rivals, _REMEDY)
     changed = (choice.values != values).any()
     return _noted(entries, result, "as fractions: 25% is 0.25") if changed else result
-
-
-_REMEDY = "Write them as the training table did, with or without the % sign."
 
 
 def _has_sign(entries: Entries) -> pl.Series:

@@ -18,8 +18,8 @@ class Timestamps(Dates):
         numbers = Numbers().offer(entries)
         if isinstance(numbers, Declined) or numbers.column.units:
             return Declined("it holds no bare numbers")
-        span = pl.Series(numbers.column.span, dtype=pl.Float64)
-        if span[0] < 1e8 or from_unix_time(span).has_nulls():
+        span = numbers.column.span
+        if not span or span[0] < 1e8 or from_unix_time(pl.Series(span)).has_nulls():
             return Declined("as Unix times, its numbers are not of these decades")
         values = from_unix_time(numbers.values)
         named = re.search(_NAMED, entries.words)
