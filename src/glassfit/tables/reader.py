@@ -3,7 +3,6 @@
 import re
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
-from functools import partial
 from typing import cast
 
 import polars as pl
@@ -12,10 +11,8 @@ from glassfit.diagnostics import GlassfitError, quoted, suggestion
 from glassfit.tables import limits
 from glassfit.tables.cells import Cells
 from glassfit.tables.columns import kinds
-from glassfit.tables.columns.entries import Context, Entries, Typed, words_of
-from glassfit.tables.columns.numeric.dotted_codes import may_be_named_so
+from glassfit.tables.columns.entries import Context, Entries, Typed
 from glassfit.tables.formats.sources import Source, load
-from glassfit.tables.formats.typed_text import LongText
 from glassfit.tables.options import DEFAULTS, Kind, ReadOptions
 from glassfit.tables.table import Column, Table, match, resolve, resolve_all
 
@@ -24,37 +21,11 @@ _INDEX = re.compile(r"__index_level_\d+__")  # as pandas writes an index without
 
 def read(source: Source, options: ReadOptions = DEFAULTS, *, keep: Iterable[str] = ()) -> Table:
     """The columns in `keep` are never taken for ids or free text."""
-    keep, text = list(keep), LongText.of(source, options)
-    table = _with_known_types(text, options, keep) if text else None
+    from glassfit.tables.one_pass import in_one_pass  # which `predict` can do without
+
+    keep = list(keep)
+    table = in_one_pass(source, options, lambda cells: with_kinds(cells, options, keep))
     return table or with_kinds(load(source, options), options, keep)
-
-
-def _with_known_types(text: LongText, options: ReadOptions, keep: list[str]) -> Table | None:
-    """Look at a sample, parse once, and let the converters judge all the rows as ever."""
-    try:
-        sample, context = with_kinds(text.sample, options, keep), Context(text.sample, options)
-    except GlassfitError:  # later rows may settle what these leave open
-        return None
-    plain = [column for column in sample.columns.values() if _is_plain(column, context)]
-    fractions = [column.name for column in plain if column.decimal]
-    if not plain or (fractions and context.decimal != "." and text.dialect.separator != ","):
-        return None
-    cells = text.parsed(fractions, [column.name for column in plain if not column.decimal])
-    if cells is None:
-        return None
-    table = with_kinds(replace(cells, decimal=context.decimal), options, keep)
-    shown = {name: replace(table.columns[name], decimal=".") for name in fractions}
-    return replace(
-        table, as_typed=partial(text.as_typed, cells.lines), columns=table.columns | shown
-    )
-
-
-def _is_plain(column: Column, context: Context) -> bool:
-    """Whether the column's cells are bare numbers, whose spelling can say nothing more."""
-    if column.kind != "number" or column.thousands or may_be_named_so(words_of(column.name)):
-        return False
-    values, cells = context.floats[column.name], context.cells.frame[column.name]
-    return bool(values.is_finite().sum() == cells.count() > 0) and (column.largest or 0) < 2**53
 
 
 def read_as(

@@ -83,6 +83,7 @@ def test_numbers_are_dates_only_under_a_name_that_says_so(parse_column, cells):
     table = parse_column(cells, "OrderDate")
     assert table.frame["OrderDate"].to_list() == DAYS
     assert [finding.code for finding in table.findings] == ["numbers_as_dates"]
+    assert parse_column(cells, "day").frame["day"].to_list() == DAYS
     assert parse_column(cells, "sales").frame["sales"].to_list() == cells
 
 

@@ -55,7 +55,8 @@ def _parts_options(entries: Entries, separator: str) -> bool:
     if (lists.list.n_unique() < lists.list.len()).any():
         return False
     first, rest = set(lists.list.first()), set(lists.list.slice(1).explode().drop_nulls())
-    combine = 4 * len(first & rest) >= len(options) <= lists.list.len().sum() / 1.5
+    mentions = int(lists.list.len().sum())
+    combine = len(options) <= min(4 * len(first & rest), mentions / 1.5)
     if separator != "," or not cells.str.contains(r"^[^\pL]*\d,\d").any():
         return combine and several.sum() > 1
     if not _are_numbered_options(entries, cells):

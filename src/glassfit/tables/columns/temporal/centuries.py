@@ -18,6 +18,8 @@ def placed(
     """The dates with their `short` years in the right century, and the last year that one means."""
     years = values.dt.year()
     last = settled.last_year if settled else _last_year(entries.words, years, short)
+    if not short.any():
+        return values, last
     shift = (_within(years, last) - years) * short.fill_null(False).cast(pl.Int32)
     if not (shift != 0).any():
         return values, last

@@ -1,6 +1,7 @@
 """Dates: settle the order of day and month, the century and the clock, and name the bad cells."""
 
 from dataclasses import replace
+from typing import cast
 
 import polars as pl
 
@@ -83,12 +84,12 @@ def _spelled(entries: Entries, found: Readings, settled: Column | None) -> Typed
     if form and (given or form not in found.under):
         values = dates.with_format(entries.text, form, utc=bool(settled and settled.clock == "utc"))
         if values.count() > 0 or not found.readable.any():
-            short = entries.matching(dates.SHORT_YEAR).zip_with(
+            short = _short_years(entries).zip_with(
                 values.is_null(), values.is_not_null() & ("%y" in form)
             )
             rest = found.under[dates.order_of(form) or DAY_FIRST].set(found.ambiguous, None)
             return _typed(entries, values.fill_null(rest), short, form, settled)
-    short = entries.matching(dates.SHORT_YEAR)
+    short = _short_years(entries)
     if settled and not given and dates.order_of(form) and found.ambiguous.any():
         values, rivals = _in_light_of(entries, found, settled)
         typed = _typed(entries, values, short, found.likelier or dates.order_of(form), settled)
@@ -96,6 +97,11 @@ def _spelled(entries: Entries, found: Readings, settled: Column | None) -> Typed
         return entries.doubting(typed, entries.spread(rivals), _REMEDY)
     order = dates.order_of(given) or _order(entries, found, form)
     return _typed(entries, found.under[order or DAY_FIRST], short, order, settled)
+
+
+def _short_years(entries: Entries) -> pl.Series:
+    others = ~entries.matching("^[0-9]{4}")  # a far quicker pattern to compile
+    return entries.matching(dates.SHORT_YEAR) if (others & entries.given).any() else others & False
 
 
 def _in_light_of(entries: Entries, found: Readings, settled: Column) -> Choice:
@@ -127,16 +133,13 @@ def _typed(
     moved = (placed != values).fill_null(False)
     if placed.has_nulls():  # a spreadsheet shows a date as a number when it loses its format
         placed = placed.fill_null(dates.from_numbers(entries.text.cast(pl.Float64, strict=False)))
-    marks = entries.text.str.extract(_SEPARATOR).drop_nulls()
-    typed = entries.typed(
-        "date",
-        placed,
-        date_format=form,
-        separator=marks.mode().min() if form else None,
-        clock=_clock(entries),
-        last_year=last_year,
-    )
-    if settled or not moved.any():
+    typed = entries.typed("date", placed, date_format=form, last_year=last_year)
+    if settled:
+        return typed
+    separator = entries.text.str.extract(_SEPARATOR).drop_nulls().mode().min() if form else None
+    column = replace(typed.column, separator=cast(str | None, separator), clock=_clock(entries))
+    typed = typed._replace(column=column)
+    if not moved.any():
         return typed
     message = (
         f"{entries.place} has years of two digits, such as {entries.examples(moved, 1)}. They are "

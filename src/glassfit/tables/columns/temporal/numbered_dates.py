@@ -11,11 +11,13 @@ from glassfit.tables.table import Clock, Column
 
 class NumberedDates(Dates):
     def accept(self, entries: Entries) -> Typed | Declined:
-        named = {"date", "datetime", "datum", "fecha"} & set(entries.words.split())
-        if not named or isinstance(numbers := Numbers().offer(entries), Declined):
+        named = {"date", "datetime", "datum", "fecha", "dob"} & set(entries.words.split())
+        is_day = entries.words == "day"  # which may also count days
+        if not (named or is_day) or isinstance(numbers := Numbers().offer(entries), Declined):
             return Declined("it does not hold numbers under the name of a date")
         values = from_numbers(numbers.values)
-        if values.count() < numbers.values.count():
+        recent = named or values.dt.year().is_between(1990, 2050).all()
+        if not recent or values.count() < numbers.values.count():
             return Declined("some of its numbers are no dates")
         return as_dates(entries, values, numbers, "plain")
 

@@ -1,0 +1,48 @@
+"""Look at a sample, parse once, and let the converters judge all the rows as ever."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+from glassfit.diagnostics import GlassfitError
+from glassfit.tables.cells import Cells
+from glassfit.tables.columns.entries import Context, words_of
+from glassfit.tables.columns.numeric.dotted_codes import may_be_named_so
+from glassfit.tables.formats.sources import Source
+from glassfit.tables.formats.typed_text import LongText
+from glassfit.tables.options import ReadOptions
+from glassfit.tables.table import Column, Table
+
+
+def in_one_pass(
+    source: Source, options: ReadOptions, typed: Callable[[Cells], Table]
+) -> Table | None:
+    """None, unless the source is a long text file that goes on as it starts."""
+    if (text := LongText.of(source, options)) is None:
+        return None
+    try:
+        sample, context = typed(text.sample), Context(text.sample, options)
+    except GlassfitError:  # later rows may settle what these leave open
+        return None
+    plain = [column for column in sample.columns.values() if _is_plain(column, context)]
+    fractions = [column.name for column in plain if column.decimal]
+    if not plain or (fractions and context.decimal != "." and text.dialect.separator != ","):
+        return None
+    cells = text.parsed(fractions, [column.name for column in plain if not column.decimal])
+    if cells is None:
+        return None
+    table = typed(replace(cells, decimal=context.decimal))
+    shown = {name: replace(table.columns[name], decimal=".") for name in fractions}
+    return replace(
+        table, as_typed=partial(text.as_typed, cells.lines), columns=table.columns | shown
+    )
+
+
+def _is_plain(column: Column, context: Context) -> bool:
+    """Whether the column's cells are bare numbers, whose spelling can say nothing more."""
+    if column.kind != "number" or column.thousands or may_be_named_so(words_of(column.name)):
+        return False
+    if column.name not in context.floats:
+        return False
+    values, cells = context.floats[column.name], context.cells.frame[column.name]
+    return bool(values.is_finite().sum() == cells.count() > 0) and (column.largest or 0) < 2**53
