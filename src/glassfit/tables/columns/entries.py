@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
 
-import numpy as np
 import polars as pl
 
 from glassfit.diagnostics import Finding, GlassfitError, counted
@@ -130,10 +129,8 @@ class Entries:
 
     @cached_property
     def _distinct(self) -> pl.DataFrame:
-        codes = self._coded.to_physical().drop_nulls().to_numpy()
-        counts = np.bincount(codes)
-        cells = pl.Series(np.arange(len(counts), dtype=np.uint32)).cat.to(self._coded.dtype)
-        return pl.DataFrame({"cell": cells.cast(pl.String), "count": counts})
+        counts = self._coded.drop_nulls().value_counts().sort(pl.col("cell").to_physical())
+        return counts.cast({"cell": pl.String})
 
     @property
     def counts(self) -> pl.Series:

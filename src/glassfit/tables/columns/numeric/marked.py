@@ -34,6 +34,8 @@ class MarkedNumbers(Numbers):
             return _afresh(entries, Numbers().read(_unmarked(entries, marks), None), marks)
         allowed = () if entries.are_plain_numbers else (*_ALWAYS, *settled.marks)
         marks = [n for n in MARKS if n in allowed and entries.matching(_loose(n)).any()]
+        if not marks:
+            return Numbers().read(entries, settled)
         # 1.250K is not to be judged by a range that is in units.
         known = replace(settled, span=None) if "magnitudes" in marks else settled
         typed = _applied(entries, Numbers().read(_unmarked(entries, marks), known), marks)
