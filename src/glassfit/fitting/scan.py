@@ -149,13 +149,13 @@ def _kept(
 def _without_cells(parts: Iterator[Table]) -> Iterator[Table]:
     with progress("Reading all rows", None):
         for part in parts:
-            yield replace(part, cells=pl.DataFrame())
+            yield replace(part, as_typed=pl.DataFrame())
 
 
 def _candidates(table: Table, roles: Roles) -> list[Column]:
     """The columns that may get a job."""
-    named = {table.resolve(name) for name in roles.named}
-    dropped = table.columns if roles.features else {*map(table.resolve, roles.drop or ())}
+    named = set(table.resolve_all(roles.named))
+    dropped = table.columns if roles.features else table.resolve_all(roles.drop or ())
     return [
         column
         for name, column in table.columns.items()

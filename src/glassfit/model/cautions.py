@@ -27,8 +27,8 @@ class Cautions:
         self._counts: Counter[tuple[str, str]] = Counter()
         self._unseen: dict[str, list[str]] = {}
 
-    def of(self, frame: pl.DataFrame) -> pl.Series:
-        texts = [pl.Series([None], dtype=pl.String).new_from_index(0, frame.height)]
+    def of(self, frame: pl.DataFrame, of_reader: Sequence[pl.Series] = ()) -> pl.Series:
+        texts = [pl.Series([None], dtype=pl.String).new_from_index(0, frame.height), *of_reader]
         for caution in self._cautions:
             column = frame[caution.column].to_frame()
             if (values := column.filter(caution.where).to_series()).is_empty():

@@ -33,7 +33,8 @@ class Predictions:
             frame = self.fitted.schema.inputs(table)
             predicted, *bounds = self.fitted.predict(frame, self.interval)
             added = self.fitted.task.added_columns(predicted, self.threshold)
-            more = [*map(pl.Series, ("lower", "upper"), bounds), self._cautions.of(frame)]
+            cautions = self._cautions.of(frame, table.cautions)
+            more = [*map(pl.Series, ("lower", "upper"), bounds), cautions]
             yield table, with_prefix(table, added.hstack(more), self.prefix)
 
     @property
