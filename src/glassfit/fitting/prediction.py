@@ -54,7 +54,8 @@ class Predictions:
                 self._drift.add(frame, predicted)
             added = self.fitted.task.added_columns(predicted, self.decision.cutoff)
             why = self._why.columns(frame, predicted) if self._why else ()
-            more = [*map(pl.Series, ("lower", "upper"), bounds), *why, self._cautions.of(frame)]
+            cautions = self._cautions.of(frame, table.cautions)
+            more = [*map(pl.Series, ("lower", "upper"), bounds), *why, cautions]
             yield table, with_prefix(table, added.hstack(more), self.prefix)
 
     @property

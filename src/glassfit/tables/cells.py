@@ -33,6 +33,7 @@ class Cells:
     spelled_gaps: bool = False  # empty rows are written as bare separators, not as blank lines
     spreadsheet: bool = False
     headerless: bool = False
+    decimal: str | None = None  # the mark of a text file's columns that were parsed as numbers
 
     def rows(self, start: int, stop: int | None = None) -> "Cells":
         return replace(self, frame=self.frame[start:stop], lines=self.lines[start:stop])
@@ -40,6 +41,9 @@ class Cells:
     def where(self, kept: pl.Series | Array) -> "Cells":
         kept = pl.Series(kept)
         return replace(self, frame=self.frame.filter(kept), lines=self.lines.filter(kept))
+
+    def having(self, column: pl.Series) -> "Cells":
+        return replace(self, frame=self.frame.with_columns(column))
 
     def named(self, names: Sequence[str]) -> "Cells":
         renaming = dict(zip(self.frame.columns, names, strict=True))
@@ -104,7 +108,8 @@ def as_text(values: pl.Series) -> pl.Series:
 
 def trimmed(text: pl.Series) -> pl.Series:
     """Without the spaces, visible or not, around each cell. A blank cell is null."""
-    return text.str.strip_chars(_PADDING).replace("", None)
+    text = text.str.strip_chars(_PADDING)
+    return nulled(text, blank) if (blank := text == "").any() else text
 
 
 def nulled(values: pl.Series, where: pl.Series) -> pl.Series:

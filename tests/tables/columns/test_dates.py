@@ -39,7 +39,7 @@ def test_spellings(parse_column, cells):
         ("1/31/2024 6:30 PM", datetime(2024, 1, 31, 18, 30)),
         ("1/31/2024 12:05:00 am", datetime(2024, 1, 31, 0, 5)),
         ("2024-01-31T18:30:00Z", datetime(2024, 1, 31, 18, 30)),
-        ("2024-01-31T23:30:00-05:30", datetime(2024, 2, 1, 5, 0)),
+        ("2024-01-31T23:30:00-05:30", datetime(2024, 1, 31, 23, 30)),
         ("2024-03", datetime(2024, 3, 1)),
         ("March 2024", datetime(2024, 3, 1)),
         ("2024-Q2", datetime(2024, 4, 1)),
@@ -83,6 +83,7 @@ def test_numbers_are_dates_only_under_a_name_that_says_so(parse_column, cells):
     table = parse_column(cells, "OrderDate")
     assert table.frame["OrderDate"].to_list() == DAYS
     assert [finding.code for finding in table.findings] == ["numbers_as_dates"]
+    assert parse_column(cells, "day").frame["day"].to_list() == DAYS
     assert parse_column(cells, "sales").frame["sales"].to_list() == cells
 
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
-from glassfit.diagnostics import Finding, GlassfitError
+from glassfit.diagnostics import Finding, GlassfitError, counted
 from glassfit.tables.cells import Cells, as_text, means_no_value, nulled, shortened, trimmed
 from glassfit.tables.options import Kind, ReadOptions
 from glassfit.tables.spellings import dates, levels, numbers
@@ -17,10 +17,28 @@ from glassfit.tables.table import Column
 _SAMPLED_CELLS = 20_000
 
 
+def words_of(name: str) -> str:
+    """`CustomerID` and `customer_id` as `customer id`."""
+    spaced = re.sub(r"([a-z])([A-Z])", r"\1 \2", name)
+    return " ".join(re.findall(r"[^\W_]+", spaced)).lower()
+
+
+def _has_numbers(cells: pl.Series) -> bool:
+    """Judged by a sample. A column that this misses is only read more slowly."""
+    if cells.dtype != pl.String:
+        return False
+    sample = cells if len(cells) < 50_000 else cells.gather_every(len(cells) // 1000).drop_nulls()
+    return sample is cells or sample.is_empty() or sample.cast(pl.Float64, strict=False).count() > 0
+
+
 class Typed(NamedTuple):
     column: Column
     values: pl.Series
     findings: tuple[Finding, ...] = ()
+    cautions: tuple[pl.Series, ...] = ()  # each has a text for some rows, and null for the rest
+
+    def cautioning(self, texts: pl.Series) -> "Typed":
+        return self._replace(cautions=(*self.cautions, texts)) if texts.count() else self
 
     def noting(self, code: str, message: str) -> "Typed":
         """With one more finding, before the others."""
@@ -44,7 +62,7 @@ class Context:
     @cached_property
     def floats(self) -> dict[str, pl.Series]:
         """What Polars reads as numbers unaided, for all columns at once and on all cores."""
-        castable = [c for c in self.cells.frame if c.dtype == pl.String or c.dtype.is_numeric()]
+        castable = [c for c in self.cells.frame if c.dtype.is_numeric() or _has_numbers(c)]
         return pl.DataFrame(castable).cast(pl.Float64, strict=False).to_dict()
 
     @cached_property
@@ -56,13 +74,22 @@ class Context:
 
     @cached_property
     def decimal(self) -> str | None:
+        if self.cells.decimal:
+            return self.cells.decimal
         # Only cells with a mark can tell. Without dates and words, they are quick to take apart.
         marked = self._sample.str.normalize("NFKC").str.contains(r"[.,][0-9]|[0-9][.,]")
         return numbers.Spellings(self._sample.filter(marked)).likelier
 
     @cached_property
     def date_order(self) -> str | None:
-        return dates.read(self._sample).likelier
+        return dates.read(self._sample, utc=False).likelier
+
+    @cached_property
+    def has_points(self) -> bool:
+        """Whether some column's numbers have what can only be a decimal point."""
+        fractions = (c for c in self.cells.frame if c.dtype.is_float() and (c != c.floor()).any())
+        points = self._sample.str.contains(r"^\W?(\d+\.(\d\d?|\d{4,})|0\.\d+)\W?$")
+        return points.any() or next(fractions, None) is not None
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,12 +109,28 @@ class Entries:
         return tuple(dict.fromkeys([*map(str, self.context.options.missing), *self.more_codes]))
 
     @cached_property
+    def are_plain_numbers(self) -> bool:
+        """Whether each cell is a bare number or a gap, which is quick to see."""
+        values = self.context.floats.get(self.cells.name)
+        if values is None or values.count() == self.cells.count():
+            return values is not None
+        if 2 * values.count() < self.cells.count():
+            return False
+        return means_no_value(trimmed(self.cells.filter(values.is_null()).unique())).all()
+
+    @cached_property
     def _rows(self) -> pl.Series:
         return as_text(self.cells).rename("cell")
 
     @cached_property
+    def _coded(self) -> pl.Series:
+        """Hashed once, so that counting and spreading need only each row's code."""
+        return self._rows.cast(pl.Categorical(pl.Categories.random()))
+
+    @cached_property
     def _distinct(self) -> pl.DataFrame:
-        return self._rows.drop_nulls().value_counts()
+        counts = self._coded.drop_nulls().value_counts().sort(pl.col("cell").to_physical())
+        return counts.cast({"cell": pl.String})
 
     @property
     def counts(self) -> pl.Series:
@@ -101,7 +144,8 @@ class Entries:
     @property
     def row_text(self) -> pl.Series:
         """Like `text`, but row by row, which is quicker where nothing repeats."""
-        return levels.without(trimmed(self._rows), self.codes).rename(self.name)
+        text = self._rows if self.cells.dtype.is_numeric() else trimmed(self._rows)
+        return levels.without(text, self.codes).rename(self.name)
 
     @cached_property
     def given(self) -> pl.Series:
@@ -130,7 +174,8 @@ class Entries:
         return self.text.str.contains(pattern).fill_null(False)
 
     def with_codes(self, words: pl.Series) -> tuple[str, ...]:
-        return tuple(dict.fromkeys([*self.codes, *sorted(set(words.drop_nulls()))[:20]]))
+        found = sorted(set(words.drop_nulls())) if len(words) else []
+        return tuple(dict.fromkeys([*self.codes, *found[:20]]))
 
     def count(self, which: pl.Series) -> int:
         return int(self.counts.filter(which).sum())
@@ -142,7 +187,7 @@ class Entries:
             return pl.repeat(None, len(self.cells), dtype=values.dtype, eager=True).alias(self.name)
         if values.dtype == pl.String and values.equals(distinct):
             return self._rows.rename(self.name)
-        return levels.looked_up(self._rows, distinct, values).rename(self.name)
+        return values.gather(self._coded.to_physical()).rename(self.name)
 
     def examples(self, which: pl.Series, most: int = 5) -> str:
         """`"abc" in row 4, "x" in row 9`: the first rows that hold these distinct cells."""
@@ -151,11 +196,26 @@ class Entries:
         shown = [f'"{shortened(self._rows[row])}" in row {lines[row]}' for row in rows.head(most)]
         return ", ".join(shown) + (" and more" if len(rows) > most > 1 else "")
 
+    def quoting(self, rows: pl.Series) -> pl.Series:
+        """`price "1,057"` in these rows, to start a caution with, and null in the others."""
+        return nulled(f'{self.name} "' + trimmed(self._rows) + '"', ~rows)
+
+    def doubting(self, typed: Typed, rivals: pl.Series, remedy: str) -> Typed:
+        """With a caution for each row that has a rival reading, and a finding for them all."""
+        if not (rows := rivals.is_not_null()).any():
+            return typed
+        texts = self.quoting(rows) + " is read as " + as_text(typed.values)
+        texts += ", but may mean " + as_text(rivals)
+        row = rows.arg_true()[0]
+        message = (
+            f"{self.place} can be read in two ways in {counted(int(rows.sum()), 'row')}. "
+            f"In row {self.context.cells.lines[row]}, {texts[row]}. {remedy}"
+        )
+        return typed.cautioning(texts).noting("ambiguous_cells", message)
+
     @property
     def words(self) -> str:
-        """The name, with `CustomerID` and `customer_id` as `customer id`."""
-        spaced = re.sub(r"([a-z])([A-Z])", r"\1 \2", self.name)
-        return " ".join(re.findall(r"[^\W_]+", spaced)).lower()
+        return words_of(self.name)
 
     @property
     def are_row_names(self) -> bool:
@@ -166,15 +226,19 @@ class Entries:
     def place(self) -> str:
         return f'"{self.name}" in {self.context.cells.name}'
 
-    def mostly(self, readable: pl.Series) -> bool:
-        """Whether the cells that are not `readable` are a few slips, not data of another kind."""
+    def mostly(self, readable: pl.Series, *, scales: bool = True) -> bool:
+        """Whether the cells that are not `readable` are a few slips, not data of another kind.
+
+        Where there are `scales`, such as 0, 1, 2, 3+, a few values and a word are all levels.
+        """
         bad = self.given & ~readable
         good_cells, bad_cells = self.count(readable), self.count(bad)
         if bad_cells >= good_cells or self.cells.dtype in (pl.Categorical, pl.Enum):
             return False
-        if readable.sum() <= 12 and self.count(bad & (self.counts >= 3)) >= 0.02 * good_cells:
-            return False  # a scale such as 0, 1, 2, 3+
-        one_remark = bad.sum() <= 3 and readable.sum() > 12  # such as "pending" or "<0.5"
+        short = readable.sum() <= (12 if scales else 1)
+        if short and self.count(bad & (self.counts >= 3)) >= 0.02 * good_cells:
+            return False
+        one_remark = bad.sum() <= 3 and not short  # such as "pending"
         return one_remark or bad_cells <= max(2 if good_cells > 5 else 1, good_cells / 9)
 
     def typed(self, kind: Kind, values: pl.Series, **habits: Any) -> Typed:
