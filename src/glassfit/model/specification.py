@@ -1,0 +1,67 @@
+"""What `regress` found out, as plain data. It is saved with the model, and drawn in the report."""
+
+from dataclasses import dataclass
+
+from glassfit.numerics.arrays import Floats, Ints
+from glassfit.storage import stored
+
+
+@stored("estimate")
+@dataclass(frozen=True)
+class Estimate:
+    """With its 95% Wald interval. NaN marks what the data does not determine."""
+
+    term: str
+    estimate: float
+    stderr: float
+    p_value: float
+    lower: float
+    upper: float
+
+
+@stored("joint-test")
+@dataclass(frozen=True)
+class JointTest:
+    """Wald's test that several coefficients are all 0: F, or χ² where the fit's tests use z."""
+
+    term: str
+    including: tuple[str, ...]  # the interactions that contain it
+    df: int
+    statistic: float
+    p_value: float
+
+
+@stored("row-diagnostics")
+@dataclass(frozen=True, eq=False)
+class RowDiagnostics:
+    """For all the rows; or for a random part of them, and the most influential."""
+
+    lines: Ints  # in the file
+    fitted: Floats
+    residuals: Floats  # standardised; randomised quantile residuals unless the family is Gaussian
+    leverage: Floats
+    cooks_distance: Floats
+
+
+@stored("specification")
+@dataclass(frozen=True, eq=False)
+class Specification:
+    formula: str
+    family: str
+    response: str  # the formula's left side
+    outcome: str  # what the terms add up to, such as "log(mean visits)"
+    equation: str | None
+    ratio: str | None  # what exp(coefficient) is called, if it means something
+    errors: str  # "classic", "hc1", "hc3" or "clustered"
+    df: float  # of the t distribution; infinite for z
+    dropped_rows: int
+    coefficients: tuple[Estimate, ...]
+    aliased: tuple[str, ...]
+    sentences: dict[str, str]  # by coefficient
+    tests: tuple[JointTest, ...]
+    marginal_effects: tuple[Estimate, ...]
+    marginal_scale: str  # what they are changes in
+    statistics: dict[str, float]
+    notes: tuple[str, ...]  # under the table of coefficients
+    prediction_note: str  # what the saved model predicts
+    diagnostics: RowDiagnostics

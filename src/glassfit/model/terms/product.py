@@ -1,0 +1,73 @@
+"""A term of a formula: calculated amounts, times coefficients that may differ by category."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import product
+from math import prod
+from typing import Any
+
+import numpy as np
+
+from glassfit.expressions.tree import Expr, apply, lookup, step
+from glassfit.features import calculated, codes  # noqa: F401  (a file may hold their kinds)
+from glassfit.features.categories import Indicators
+from glassfit.features.variable import Variable
+from glassfit.model.terms.term import Term, plain
+from glassfit.numerics.arrays import Floats
+from glassfit.storage import stored
+
+
+@stored("product")
+@dataclass(frozen=True, eq=False)
+class Product(Term):
+    """Σⱼ amountⱼ × values[cell, j]. With no amounts, it is the cell's one value.
+
+    A cell is a place in each factor: one of its levels, or after them a blank or anything else.
+    The last factor's place varies fastest.
+    """
+
+    amounts: tuple[Variable, ...]
+    factors: tuple[Indicators, ...]
+    values: Floats  # cells × amounts × outputs
+
+    kind = "product"
+    per_output = ("values",)
+    written_out = False
+
+    @property
+    def inputs(self) -> Sequence[Variable]:
+        return self.amounts
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        read = (name for v in (*self.amounts, *self.factors) for name in v.expression.columns)
+        return tuple(dict.fromkeys(read))
+
+    def at(self, *inputs: Expr) -> Expr:
+        tables = list(np.moveaxis(self.values, 1, 0))
+        cell = self._cell()
+        slopes = [table[0] if cell is None else lookup(cell, table) for table in tables]
+        if not inputs:
+            return apply("add", *slopes)
+        return apply("add", *(x * slope for x, slope in zip(inputs, slopes, strict=True)))
+
+    def _cell(self) -> Expr | None:
+        cell = None
+        for factor in self.factors:
+            place = factor.source.place(factor.levels).clip(None, len(factor.levels))
+            cell = place if cell is None else cell * (len(factor.levels) + 1) + place
+        return cell and step("cell", cell)
+
+    def description(self) -> dict[str, Any]:
+        cells = product(*([*factor.levels, None] for factor in self.factors))
+        return {
+            "inputs": [amount.labels[0] for amount in self.amounts],
+            "factors": [factor.column for factor in self.factors],
+            "cells": [list(cell) for cell in cells],
+            "values": plain(self.values),
+        }
+
+    def _is_consistent(self) -> bool:
+        cells = prod(len(factor.levels) + 1 for factor in self.factors)
+        shaped = self.values.shape[:2] == (cells, len(self.amounts) or 1)
+        return shaped and bool(self.amounts or self.factors)

@@ -1,0 +1,96 @@
+"""A formula's left side: its values, checked against the family, and what the terms add up to."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from glassfit.diagnostics import GlassfitError, quoted
+from glassfit.features.calculated import Operation
+from glassfit.features.variable import Variable
+from glassfit.numerics.arrays import Floats
+from glassfit.regression.formula.arithmetic import Arithmetic, values_of
+from glassfit.regression.formula.atoms import levels_of, reference_of
+from glassfit.regression.formula.syntax import Node
+from glassfit.regression.formula.terms import FACTORS
+from glassfit.regression.sample import Sample
+
+
+@dataclass(frozen=True, eq=False)
+class Response:
+    label: str
+    family: str
+    y: Floats
+    column: str  # the first that it reads
+    variable: Variable | None = None  # unless it has classes
+    classes: tuple[str, ...] = ()  # the reference, and the event
+
+    @property
+    def unlogged(self) -> str | None:
+        """What it is the natural log of, in a linear model."""
+        logged = isinstance(self.variable, Operation) and self.variable.op == "log"
+        if not (logged and self.family == "gaussian" and self.label.startswith("log(")):
+            return None
+        return self.label.removeprefix("log(").removesuffix(")")
+
+    @property
+    def event(self) -> str:
+        return f"{self.label} = {self.classes[1]}"
+
+    @property
+    def outcome(self) -> str:
+        if self.classes:
+            return f"log-odds({self.event})"
+        return self.label if self.family == "gaussian" else f"log(mean {self.label})"
+
+    @property
+    def ratio(self) -> str | None:
+        """What exp(coefficient) is called."""
+        named = {"binomial": "odds ratio", "gamma": "ratio", "gaussian": self.unlogged and "ratio"}
+        return named.get(self.family, "rate ratio") or None
+
+
+def response_of(sample: Sample, family: str, arithmetic: Arithmetic) -> Response:
+    node = sample.formula.response
+    if family == "binomial":
+        return _two_classes(sample, node)
+    if node.kind == "name" and (column := sample.frame[node.text]).dtype != pl.Float64:
+        raise node.mistake(_not_numbers(column))
+    variable = arithmetic.variable(node)
+    y = values_of(variable, sample.frame).hi
+    if np.ptp(y) == 0:
+        raise node.mistake(f'"{node.label}" is the same in every row, so there is nothing to fit.')
+    wrong = {"gaussian": np.zeros(len(y), dtype=bool), "gamma": y <= 0}.get(family, y < 0)
+    if wrong.any():
+        row, needs = int(wrong.argmax()), "above 0" if family == "gamma" else "of 0 or more"
+        raise GlassfitError(
+            f'The {family} family needs a response {needs}, but "{node.label}" is {y[row]:g} in '
+            f"row {sample.lines[row]}. Correct such rows, or choose another --family."
+        )
+    return Response(node.label, family, y, variable.column, variable)
+
+
+def _not_numbers(column: pl.Series) -> str:
+    if column.dtype.is_temporal():
+        return f'"{column.name}" holds dates. Model a number, such as the days until then.'
+    remedy = "`glassfit inspect` shows why it was not read as numbers, and --kind overrides that."
+    return f'The response "{column.name}" holds {quoted(levels_of(column), 3)}. ' + (
+        "For two classes, add --family binomial." if column.n_unique() == 2 else remedy
+    )
+
+
+def _two_classes(sample: Sample, node: Node) -> Response:
+    if node.kind == "call" and node.text in FACTORS and len(node.args) == 1:
+        node = node.args[0]
+    if node.kind != "name" or sample.frame[node.text].dtype.is_temporal():
+        raise node.mistake("The binomial family's response is one column with two values.")
+    column = sample.frame[node.text]
+    if len(levels := levels_of(column)) != 2:
+        raise node.mistake(
+            f'The binomial family needs two values, but "{node.text}" has {len(levels):,}: '
+            f"{quoted(levels, 3)}. For totals or shares, give each outcome a row, and --count."
+        )
+    reference = reference_of(column, levels, sample.references)
+    classes = levels[reference], levels[1 - reference]
+    y = column == pl.Series(classes).cast(column.dtype)[1]
+    return Response(node.text, "binomial", y.cast(pl.Float64).to_numpy(), node.text, None, classes)

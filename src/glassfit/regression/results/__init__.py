@@ -1,0 +1,1 @@
+"""What is said and saved of a fitted formula."""

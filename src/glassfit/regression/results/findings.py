@@ -1,0 +1,219 @@
+"""What would mislead a reader of the coefficients, and the remedy for each."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from scipy import special
+
+from glassfit.diagnostics import Finding, counted, quoted
+from glassfit.numerics.separability import Margins, separating_columns
+from glassfit.regression.analysis import Analysis
+from glassfit.regression.estimation.families import Binomial, Gaussian, Poisson
+from glassfit.regression.estimation.inference import robust
+from glassfit.regression.estimation.irls import Separation
+
+RARE = 0.002  # a test speaks up below this p-value, so on about one sound model in 500
+FEW_CLUSTERS = 30
+FEWEST_DF = 8  # with fewer, some row is nearly always influential
+SEPARATION_WORK = 2e9
+
+
+def findings(analysis: Analysis) -> list[Finding]:
+    checks = (
+        _aliased,
+        _no_maximum,
+        _exact_fit,
+        _not_counts,
+        _dispersion,
+        _unequal_variance,
+        _influential_row,
+        _few_clusters,
+    )
+    return [finding for check in checks for finding in check(analysis)]
+
+
+def _aliased(analysis: Analysis) -> Iterator[Finding]:
+    """One finding for each term."""
+    design = analysis.design
+    for places in design.places.values():
+        if not (lost := [j for j in places.tolist() if j in analysis.aliases]):
+            continue
+        partners = sorted({k for j in lost for k in analysis.aliases[j]})
+        subject = "it is" if len(lost) == 1 else "each is"
+        cause = f"{subject} the same in every row, as when a combination of levels never occurs"
+        if partners:
+            cause = (
+                f"{subject} constant or follows exactly from "
+                if any(not analysis.aliases[j] for j in lost)
+                else f"{subject} an exact linear function of "
+            ) + f"{quoted(design.names[k] for k in partners)}, so their effects cannot be told apart"
+        message = (
+            f"There is no estimate for {quoted(design.names[j] for j in lost)}: {cause}. The fit "
+            "leaves out what is aliased. Remove a term from the formula, or merge levels."
+        )
+        yield Finding("aliased", design.columns_of([*lost, *partners]), message)
+
+
+def _no_maximum(analysis: Analysis) -> Iterator[Finding]:
+    fit, design = analysis.fit, analysis.design
+    if fit.separation is None:
+        if not fit.certificate.proved:
+            remedy = "Don't rely on the estimates; centre the columns, or use fewer terms."
+            yield Finding("not_converged", (), f"{fit.certificate.claim} {remedy}")
+        return
+    culprits = _culprits(analysis, fit.separation)
+    lost = [design.names[j] for j in analysis.places[fit.undetermined]]
+    rows = counted(int(fit.separation.rows.sum()), "row")
+    what = f'"{analysis.response.label}" is predicted perfectly in {rows}'
+    if not isinstance(fit.family, Binomial):
+        what = f'"{analysis.response.label}" is 0 in all of {rows} that are picked out'
+    message = (
+        f"{what} by {quoted(design.names[j] for j in culprits)}. So there is no finite estimate "
+        f"for {quoted(lost)}: what is shown is only where the search stopped, and has no error or "
+        "p-value. Merge that level with another or remove the term, or get a penalised model from "
+        "`glassfit fit`."
+    )
+    yield Finding("separation", design.columns_of(culprits), message)
+
+
+def _culprits(analysis: Analysis, separation: Separation) -> list[int]:
+    """The places of columns that suffice to separate."""
+    suspects, data = separation.undetermined[1:], analysis.data
+    if isinstance(analysis.fit.family, Binomial) and suspects.sum() > 1:
+        X, intercept = data.predictors.X.hi[:, suspects], analysis.design.intercept
+        centre = X.mean(axis=0) * intercept
+        scale = np.abs(X - centre).max(axis=0)
+        Z = np.column_stack([(X - centre) / scale, np.full(len(X), float(intercept))])
+        slopes = separation.direction[1:][suspects]
+        W = np.append(slopes * scale, separation.direction[0] + centre @ slopes)[None]
+        margins = Margins(Z, data.y.astype(np.int64), 2, SEPARATION_WORK)
+        enough = separating_columns(margins, separation.rows, W, len(slopes))
+        return [int(j) for j in analysis.places[1:][suspects][enough]]
+    return [int(j) for j in analysis.places[1:][suspects]] or [0]
+
+
+def _is_exact(analysis: Analysis) -> bool:
+    data, fit = analysis.data, analysis.fit
+    size = np.abs(data.y).max() if isinstance(fit.family, Gaussian) else 1
+    return fit.family.free_dispersion and bool(np.abs(fit.score).max() <= 1e-13 * size)
+
+
+def _exact_fit(analysis: Analysis) -> Iterator[Finding]:
+    if _is_exact(analysis):
+        message = (
+            f'The terms give "{analysis.response.label}" exactly, so the errors and p-values mean '
+            "nothing. Check whether a column was calculated from the response."
+        )
+        yield Finding("exact_fit", (analysis.response.column,), message)
+
+
+def _not_counts(analysis: Analysis) -> Iterator[Finding]:
+    options, y = analysis.options, analysis.data.y
+    counts = options.family in ("poisson", "negative-binomial")
+    if counts and options.errors == "classic" and (fractions := y != np.round(y)).any():
+        message = (
+            f'"{analysis.response.label}" is not a whole number in row '
+            f"{analysis.sample.lines[int(fractions.argmax())]}, and classic errors hold only for "
+            "counts. For a rate, give the count and --exposure; for an amount, add --se hc1."
+        )
+        yield Finding("not_counts", (analysis.response.column,), message)
+
+
+def _dispersion(analysis: Analysis) -> Iterator[Finding]:
+    """Dean and Lawless's score test against the negative binomial, or Pearson's χ²."""
+    data, fit, response = analysis.data, analysis.fit, analysis.response
+    if not isinstance(fit.family, Poisson):
+        return
+    if analysis.options.family != fit.family.name:
+        message = (
+            f'"{response.label}" varies no more than Poisson counts do, so θ is infinite and this '
+            "is the Poisson fit. Use --family poisson."
+        )
+        yield Finding("no_overdispersion", (response.column,), message)
+        return
+    mu, ratio = fit.family.mean(fit.eta), analysis.influence.pearson_dispersion
+    excess = data.counts @ (data.weights * fit.score**2 - data.y)
+    z = excess / np.sqrt(2 * data.counts @ mu**2)
+    if analysis.options.errors == "classic" and ratio > 1.2 and special.ndtr(-z) < RARE:
+        message = (
+            f'"{response.label}" varies {ratio:.1f} times as much as Poisson counts would, so the '
+            f"errors should be about {ratio**0.5:.1f} times as large, and the p-values are too "
+            "small. Use --family negative-binomial, or --se hc1."
+        )
+        yield Finding("overdispersion", (response.column,), message)
+
+
+def _unequal_variance(analysis: Analysis) -> Iterator[Finding]:
+    """Koenker's form of the Breusch–Pagan test, on the terms, and on the fit and its square."""
+    data, fit, influence = analysis.data, analysis.fit, analysis.influence
+    classic = isinstance(fit.family, Gaussian) and analysis.options.errors == "classic"
+    if not classic or _is_exact(analysis) or len(analysis.places) == 1:
+        return
+    centred = (fit.eta - fit.eta.mean()) / (fit.eta.std() or 1)
+    trials = influence.whitened.Z, np.column_stack([centred, centred**2])
+    squares = influence.pearson**2 / influence.dispersion
+    p_value = 2 * min(_breusch_pagan(squares, Z, data.counts) for Z in trials)
+    if p_value < RARE:
+        kind = "hc1" if np.isnan(influence.slack).any() else "hc3"
+        shown = slice(0 if analysis.design.intercept else 1, None)
+        ratios = robust(influence, kind).stderr()[shown] / analysis.covariance.stderr()[shown]
+        low, high = f"{ratios.min():.2f}", f"{ratios.max():.2f}"
+        message = (
+            "The residuals' spread is not the same for all rows (Breusch–Pagan test, "
+            f"p {f'= {p_value:.1g}' if p_value > 1e-4 else '< 0.0001'}), which classic errors "
+            f"assume. Add --se {kind}: its errors are {low if low == high else f'{low} to {high}'} "
+            "times these."
+        )
+        yield Finding("unequal_variance", (analysis.response.column,), message)
+
+
+def _breusch_pagan(squares: np.ndarray, Z: np.ndarray, counts: np.ndarray) -> float:
+    root = np.sqrt(counts)
+    target = root * (squares - np.average(squares, weights=counts))
+    terms = root[:, None] * (Z - np.average(Z, axis=0, weights=counts))
+    slopes, _, rank, _ = np.linalg.lstsq(terms, target, rcond=1e-9)
+    if not (rank and np.abs(target).max() > 1e-9):
+        return 1.0
+    explained = np.sum((terms @ slopes) ** 2) / np.sum(target**2)
+    return float(special.chdtrc(rank, counts.sum() * explained))
+
+
+@np.errstate(all="ignore")  # the other rows may fit exactly
+def _influential_row(analysis: Analysis) -> Iterator[Finding]:
+    """Cook's distance above 1, judged by the other rows' scatter so that it cannot hide itself."""
+    data, fit, influence = analysis.data, analysis.fit, analysis.influence
+    if data.df < FEWEST_DF or fit.separation or _is_exact(analysis):
+        return
+    distances = np.nan_to_num(influence.cooks_distance)
+    if isinstance(fit.family, Gaussian):
+        others = (data.df - np.nan_to_num(influence.standardized) ** 2) / (data.df - 1)
+        distances = distances / others.clip(min=1e-12)
+    elif isinstance(fit.family, Poisson):
+        distances = distances / max(influence.pearson_dispersion, 1)
+    if distances[row := int(distances.argmax())] <= 1:
+        return
+    without = influence.theta_without(row)
+    shifts = np.nan_to_num(np.abs(without - fit.theta) / analysis.covariance.stderr())
+    j = 1 + int(shifts[1:].argmax()) if len(shifts) > 1 else 0
+    about = "" if isinstance(fit.family, Gaussian) else "about "
+    more = int((distances > 1).sum()) - 1
+    message = (
+        f"Row {analysis.sample.lines[row]} sways the fit (Cook's distance "
+        f'{influence.cooks_distance[row]:.2g}): without it, "{analysis.design.names[analysis.places[j]]}" '
+        f"would be {about}{without[j]:.4g} instead of {fit.theta[j]:.4g}. "
+        + (f"So {'does' if more == 1 else 'do'} {counted(more, 'other row')}. " if more else "")
+        + "Check it for a mistake, and if there is none, report the fit with and without it."
+    )
+    yield Finding("influential_row", analysis.design.columns_of([analysis.places[j]]), message)
+
+
+def _few_clusters(analysis: Analysis) -> Iterator[Finding]:
+    clusters = analysis.sample.clusters
+    if clusters is not None and (count := int(clusters.max()) + 1) < FEW_CLUSTERS:
+        name = analysis.sample.jobs["cluster"]
+        message = (
+            f'"{name}" has only {count} clusters. With fewer than about {FEW_CLUSTERS}, clustered '
+            "errors tend to be too small. Treat borderline p-values with doubt, or analyse one "
+            "average for each cluster."
+        )
+        yield Finding("few_clusters", (name,), message)

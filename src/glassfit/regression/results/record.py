@@ -1,0 +1,93 @@
+"""Put a fitted formula on record as a `TableModel`.
+
+Nothing was compared and no row was held out, so the leaderboard is empty, and the scores and the
+columns' importance are those of the fitted rows. Intervals come from leave-one-out residuals.
+"""
+
+import numpy as np
+import polars as pl
+
+from glassfit.explain.effects import effects
+from glassfit.fitting.intervals import learn_intervals
+from glassfit.model.fitted_model import FittedModel
+from glassfit.model.report import Entry, FitReport
+from glassfit.model.schema import Schema
+from glassfit.model.table_model import TableModel
+from glassfit.numerics.arrays import Ints
+from glassfit.regression.analysis import Analysis
+from glassfit.regression.results.findings import findings
+from glassfit.regression.results.specification import specification
+from glassfit.regression.results.target import Target, target_of
+from glassfit.regression.results.terms import fitted_model
+from glassfit.selection.assessment import COVERAGE_LEVEL, assess, scores
+from glassfit.selection.dataset import Dataset
+from glassfit.selection.metrics import METRICS
+
+SCORED_ROWS = 5000
+
+
+def table_model(analysis: Analysis, command: str) -> TableModel:
+    sample, target = analysis.sample, target_of(analysis)
+    schema, model = _schema(analysis, target), fitted_model(analysis, target.link)
+    drawn = _drawn(analysis)
+    rows = _dataset(analysis, schema, target).take(drawn)
+    left_out = model.predict_from(analysis.influence.left_out[drawn, None])
+    intervals = learn_intervals(rows, left_out, model.variables)
+
+    predicted, metric = model.predict(rows.frame), METRICS[target.task.metrics[0]]
+    bounds = intervals.bounds(model, rows.frame, predicted, COVERAGE_LEVEL) if intervals else ()
+    assessment = assess(rows, predicted, bounds)
+    used = {column.name for column in schema.labelled_columns}
+    some = "the" if len(drawn) == len(analysis.data.y) else f"a random {len(drawn):,} of the"
+    report = FitReport(
+        table=sample.table.name,
+        rows=sample.frame.height,
+        unused={name: c.kind for name, c in sample.table.columns.items() if name not in used},
+        command=command,
+        metric=metric.name,
+        validation="nothing, as the model was specified",
+        chosen=Entry("regress", {"family": analysis.options.family}, "", np.nan, np.nan),
+        title=analysis.fit.family.title,
+        leaderboard=(),
+        skipped={},
+        yardstick=None,
+        testing=f"{some} rows that it was fitted to",
+        nested=False,
+        assessment=assessment,
+        baseline=scores(rows, _baseline(rows, model)),
+        curves=(),
+        effects=effects([(model, rows)], model, rows, metric),
+        term_sizes=model.term_sizes(rows.frame, rows.w),
+        findings=(*sample.findings, *findings(analysis)),
+        specification=specification(analysis, target.note),
+    )
+    return TableModel(schema, model, intervals, report)
+
+
+def _schema(analysis: Analysis, target: Target) -> Schema:
+    sample = analysis.sample
+    jobs = {job: sample.table.columns[name] for job, name in sample.jobs.items()}
+    features = [sample.table.columns[name] for name in sample.formula.predictors]
+    features += [jobs["exposure"]] if "exposure" in jobs else []
+    weight = jobs.get("weight") or jobs.get("count")
+    return Schema(target.task, tuple(dict.fromkeys(features)), weight, jobs.get("cluster"), None)
+
+
+def _dataset(analysis: Analysis, schema: Schema, target: Target) -> Dataset:
+    sample, w = analysis.sample, analysis.data.w
+    frame = pl.DataFrame([sample.frame[column.name] for column in schema.features])
+    weights = w / w.mean() if schema.weight else None
+    return Dataset(frame, target.y, target.task, weights, sample.clusters)
+
+
+def _drawn(analysis: Analysis) -> Ints:
+    y = analysis.data.y
+    rows = np.random.default_rng(0).choice(len(y), min(len(y), SCORED_ROWS), replace=False)
+    if np.ptp(y[rows]) == 0:  # a rare outcome must still be among them
+        rows[0] = np.flatnonzero(y != y[rows[0]])[0]
+    return np.sort(rows)
+
+
+def _baseline(rows: Dataset, model: FittedModel) -> np.ndarray:
+    average = np.tile(rows.average(), (len(rows), 1))
+    return average if len(model.class_rows) else average[:, 0]

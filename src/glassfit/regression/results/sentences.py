@@ -1,0 +1,149 @@
+"""Each coefficient in a sentence, where one can be true of it alone.
+
+The coefficients of x and x² have none, as neither term can change while the other stays put.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from glassfit.features.calculated import Operation
+from glassfit.features.dates import Trend
+from glassfit.features.numbers import Amount
+from glassfit.model.specification import Estimate
+from glassfit.regression.analysis import Analysis
+from glassfit.regression.formula.atoms import Atom, Factor
+from glassfit.regression.formula.design import Block
+
+
+@dataclass(frozen=True)
+class _Change:
+    words: str
+    size: float = 1.0  # by which it moves its column of the design
+
+
+def sentences(analysis: Analysis) -> dict[str, str]:
+    tied = {place for others in analysis.aliases.values() for place in others}
+    found = {}
+    for block, places in analysis.design.places.items():
+        if not all(_moves_alone(analysis, atom) for atom in block.atoms):
+            continue
+        for place, choice in zip(places.tolist(), block.choices, strict=True):
+            estimate = analysis.coefficients.get(place)
+            if estimate and np.isfinite(estimate.stderr) and place not in tied:
+                found[estimate.term] = _sentence(analysis, block, choice, estimate)
+    return {term: sentence for term, sentence in found.items() if sentence}
+
+
+def _moves_alone(analysis: Analysis, atom: Atom) -> bool:
+    design = analysis.design
+    shared = [name for other in design.atoms if other is not atom for name in other.columns]
+    shared += [name for offset in design.offsets for name in offset.expression.columns]
+    single = isinstance(atom, Factor) or len(atom.variables) == 1
+    return single and not set(shared) & set(atom.columns)
+
+
+def _sentence(analysis: Analysis, block: Block, choice: tuple[int, ...], estimate: Estimate) -> str:
+    changes, conditions = [], []
+    for atom, k, contrasted in zip(block.atoms, choice, block.contrasted, strict=True):
+        if isinstance(atom, Factor) and not contrasted:
+            conditions.append(_is(atom, k))
+        else:
+            changes.append(_change(analysis, atom, k))
+    if len(changes) not in (1, 2):
+        return ""
+    wider = filter(block.is_within, analysis.design.blocks)
+    others = dict.fromkeys(atom for other in wider for atom in other.atoms)
+    conditions += [_at_rest(atom) for atom in others if atom not in block.atoms]
+    size = float(np.prod([change.size for change in changes]))
+    figures = size * np.array([estimate.estimate, estimate.lower, estimate.upper])
+    effect = _effect(analysis, figures) if len(changes) == 1 else _modified(analysis, figures)
+    subject = changes[0].words
+    if len(changes) == 2:
+        subject = f"with {changes[1].words}, the {_measure(analysis)} for {subject}"
+    where = f"where {' and '.join(conditions)}, " if conditions else ""
+    text = f"{where}{subject} {effect}."
+    return text[0].upper() + text[1:]
+
+
+def _is(factor: Factor, k: int) -> str:
+    return f'{factor.indicators.column} is "{factor.levels[k]}"'
+
+
+def _at_rest(atom: Atom) -> str:
+    if isinstance(atom, Factor):
+        return _is(atom, atom.reference)
+    first = atom.variables[0]
+    if isinstance(first, Trend):
+        return f"{first.column} is at its earliest"
+    return f"{atom.label} is 0"
+
+
+def _change(analysis: Analysis, atom: Atom, k: int) -> _Change:
+    if isinstance(atom, Factor):
+        name, levels = atom.indicators.column, atom.levels
+        return _Change(f'having {name} "{levels[k]}" rather than "{levels[atom.reference]}"')
+    (variable,) = atom.variables
+    if isinstance(variable, Trend):
+        return _Change(f"each year later in {variable.column}")
+    logged = isinstance(variable, Operation) and variable.op == "log" and variable.operands[0]
+    if isinstance(logged, Amount):
+        return _Change(f"each 10% more in {logged.column}", float(np.log(1.1)))
+    if not isinstance(variable, Amount):
+        return _Change(f"each 1 more in {atom.label}")
+    values = analysis.sample.frame[variable.column].to_numpy()
+    if np.isin(values, (0, 1)).all():
+        return _Change(f"having {variable.column} 1 rather than 0")
+    # A step that the rows span, and that is not lost among them.
+    spread = values.std() or 1.0
+    step = 1.0 if 0.3 <= spread < 100 else float(10 ** np.floor(np.log10(spread)))
+    return _Change(f"each {_figure(step)} more in {variable.column}", step)
+
+
+def _measure(analysis: Analysis) -> str:
+    return analysis.response.ratio or f"difference in {analysis.response.label}"
+
+
+@np.errstate(over="ignore")
+def _effect(analysis: Analysis, figures: np.ndarray) -> str:
+    response, side = analysis.response, "lower" if figures[0] < 0 else "higher"
+    if not response.ratio:
+        return f"goes with a mean {response.label} that is {_shift(figures, side)}"
+    if response.classes:
+        subject = f"odds of {response.event} that are"
+    elif response.unlogged:
+        subject = f"a geometric mean {response.unlogged} that is"
+    else:
+        exposure = analysis.sample.jobs.get("exposure")
+        rate = f"a rate of {response.label} per {exposure}"
+        subject = f"{rate if exposure else f'a mean {response.label}'} that is"
+    if abs(figures[0]) > np.log(2):
+        return f"goes with {subject} {_ratio(figures, ' times as high')}"
+    value, lower, upper = (100 * np.expm1(figures)).tolist()
+    interval = f"{_figure(lower, '+')}% to {_figure(upper, '+')}%"
+    return f"goes with {subject} {_figure(abs(value))}% {side} (95% interval {interval})"
+
+
+def _modified(analysis: Analysis, figures: np.ndarray) -> str:
+    if analysis.response.ratio:
+        return f"is multiplied by {_ratio(figures)}"
+    return f"is {_shift(figures, 'lower' if figures[0] < 0 else 'higher')}"
+
+
+def _shift(figures: np.ndarray, side: str) -> str:
+    value, lower, upper = figures.tolist()
+    interval = f"{_figure(lower, '+')} to {_figure(upper, '+')}"
+    return f"{_figure(abs(value))} {side} (95% interval {interval})"
+
+
+@np.errstate(over="ignore")
+def _ratio(figures: np.ndarray, unit: str = "") -> str:
+    # Near 1, the digits that matter come after the zeros or nines.
+    digits = 3 + int(np.clip(-np.log10(np.abs(figures).max() or 1), 0, 6))
+    value, lower, upper = (_figure(ratio, digits=digits) for ratio in np.exp(figures).tolist())
+    return f"{value}{unit} (95% interval {lower} to {upper})"
+
+
+def _figure(value: float, sign: str = "", digits: int = 3) -> str:
+    whole = 10 ** (digits - 1) <= abs(value) < 1e15
+    return format(value, f"{sign},.0f" if whole else f"{sign}.{digits}g")

@@ -1,0 +1,113 @@
+"""The coefficients, tests and diagnostics of a fitted formula, as the plain data that is saved."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from scipy.special import ndtri
+
+from glassfit.explain.equation import LONGEST_EQUATION
+from glassfit.features.dates import Trend
+from glassfit.model.specification import RowDiagnostics, Specification
+from glassfit.regression.analysis import Analysis
+from glassfit.regression.estimation.families import Gaussian
+from glassfit.regression.results.margins import marginal_effects
+from glassfit.regression.results.sentences import sentences
+
+DRAWN_ROWS = 2000
+MOST_INFLUENTIAL = 20
+_JOBS = {
+    "weight": 'Rows are weighted by "{}", as precisions.',
+    "count": 'Each row stands for "{}" identical observations.',
+}
+
+
+def specification(analysis: Analysis, prediction_note: str) -> Specification:
+    response, sample = analysis.response, analysis.sample
+    scale = f"the probability of {response.event}" if response.classes else f"mean {response.label}"
+    return Specification(
+        formula=" ".join(analysis.options.formula.split()),
+        family=analysis.options.family,
+        response=response.label,
+        outcome=response.outcome,
+        equation=_equation(analysis),
+        ratio=response.ratio,
+        errors=analysis.options.errors,
+        df=analysis.covariance.df,
+        dropped_rows=int((~sample.kept).sum()),
+        coefficients=tuple(analysis.coefficients.values()),
+        aliased=tuple(analysis.design.names[j] for j in analysis.aliases),
+        sentences=sentences(analysis),
+        tests=tuple(analysis.joint_tests()),
+        marginal_effects=tuple(marginal_effects(analysis)),
+        marginal_scale=scale,
+        statistics=analysis.statistics(),
+        notes=tuple(_notes(analysis)),
+        prediction_note=prediction_note,
+        diagnostics=_diagnostics(analysis),
+    )
+
+
+def _equation(analysis: Analysis) -> str | None:
+    if len(analysis.coefficients) > LONGEST_EQUATION + 1:
+        return None
+    # Six digits, and more where large summands cancel, so that the printed equation is the model.
+    sizes = np.abs(analysis.data.predictors.X.hi * analysis.fit.theta[1:])
+    swing = np.ptp(analysis.fit.eta) or np.inf
+    digits = min(6 + int(np.log10(max(sizes.max(initial=0) / swing, 1))), 16)
+    summands = [
+        f"{'-' if c.estimate < 0 else '+'} {abs(c.estimate):.{digits}g}"
+        + (f" × {c.term}" if place else "")
+        for place, c in analysis.coefficients.items()
+    ]
+    summands += [f"+ {offset.labels[0]}" for offset in analysis.design.offsets]
+    text = " ".join(summands)
+    return f"{analysis.response.outcome} = {'-' if text[0] == '-' else ''}{text[2:]}"
+
+
+def _notes(analysis: Analysis) -> Iterator[str]:
+    design, jobs, df = analysis.design, analysis.sample.jobs, analysis.covariance.df
+    errors = {
+        "classic": "classic",
+        "clustered": f'clustered by "{jobs.get("cluster")}"',
+    }.get(analysis.options.errors, f"robust ({analysis.options.errors.upper()})")
+    freedom = f"{df:,.0f} degree{'' if df == 1 else 's'} of freedom"
+    distribution = "the normal distribution" if np.isinf(df) else f"t with {freedom}"
+    yield f"Standard errors are {errors}; intervals and p-values use {distribution}."
+    contrasted = {
+        a for b in design.blocks for a, omits in zip(b.atoms, b.contrasted, strict=True) if omits
+    }
+    references = [
+        f"{f.indicators.column} = {f.levels[f.reference]}" for f in design.factors if f in contrasted
+    ]
+    if references:
+        yield f"Categories are measured against: {'; '.join(references)}."
+    yield from (text.format(jobs[job]) for job, text in _JOBS.items() if job in jobs)
+    for offset in design.offsets:
+        yield f"{offset.labels[0]} is an offset: its coefficient is fixed at 1."
+    for variable in design.variables:
+        if isinstance(variable, Trend):
+            yield f"The unit of {variable.labels[0].replace(': years', ' is years')}."
+
+
+def _diagnostics(analysis: Analysis) -> RowDiagnostics:
+    data, fit, influence = analysis.data, analysis.fit, analysis.influence
+    random, cooks = np.random.default_rng(0), influence.cooks_distance
+    rows = np.union1d(
+        random.choice(len(cooks), min(len(cooks), DRAWN_ROWS), replace=False),
+        np.argsort(-np.nan_to_num(cooks))[:MOST_INFLUENTIAL],
+    )
+    residuals = influence.standardized[rows]
+    if not isinstance(fit.family, Gaussian):
+        # Dunn and Smyth's: normal if the model is right, even where the response is 0 or 1.
+        with np.errstate(all="ignore"):
+            dispersion = influence.dispersion / data.weights[rows]
+            below, up_to = fit.family.cdf(data.y[rows], fit.eta[rows], dispersion)
+        share = below + random.random(len(rows)) * (up_to - below)
+        residuals = ndtri(share.clip(1e-15, 1 - 1e-15))
+    return RowDiagnostics(
+        analysis.sample.lines.to_numpy()[rows].astype(np.int64),
+        fit.family.mean(fit.eta[rows]),
+        residuals,
+        influence.leverage[rows],
+        cooks[rows],
+    )

@@ -1,0 +1,113 @@
+"""The outline of `glassfit regress`. Nothing is chosen, shrunk or pooled."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from glassfit.diagnostics import GlassfitError, counted
+from glassfit.model.table_model import TableModel
+from glassfit.regression.analysis import Analysis
+from glassfit.regression.estimation import inference
+from glassfit.regression.estimation.aliasing import find_aliases
+from glassfit.regression.estimation.families import FAMILIES
+from glassfit.regression.estimation.irls import Observations, maximise
+from glassfit.regression.estimation.predictors import Predictors
+from glassfit.regression.formula.arithmetic import Arithmetic
+from glassfit.regression.formula.atoms import Atoms
+from glassfit.regression.formula.design import Design, matrix
+from glassfit.regression.formula.syntax import Node
+from glassfit.regression.options import RegressOptions
+from glassfit.regression.response import Response, response_of
+from glassfit.regression.results.record import table_model
+from glassfit.regression.sample import Sample, read_sample
+from glassfit.tables.formats.sources import Source
+from glassfit.tables.options import ReadOptions
+
+MOST_COEFFICIENTS = 5000
+MOST_CELLS = 200_000_000
+
+
+def regress_table(source: Source, options: RegressOptions, reading: ReadOptions) -> TableModel:
+    analysis = analyse(read_sample(source, options, reading), options)
+    return table_model(analysis, options.command(source, reading))
+
+
+def analyse(sample: Sample, options: RegressOptions) -> Analysis:
+    arithmetic = Arithmetic(sample.frame, sample.lines)
+    response = response_of(sample, options.family, arithmetic)
+    design = _design(sample, arithmetic)
+    _check_references(sample, design, response)
+    _check_size(design, sample)
+
+    weights, counts = sample.amounts("weight"), sample.amounts("count")
+    predictors = Predictors(matrix(design.blocks, sample.frame), design.intercept)
+    kept, partners = find_aliases(predictors, weights * counts)
+    offset = design.offset(sample.frame)
+    data = Observations(predictors.columns(kept), response.y, offset, weights, counts)
+    _check_determined(data, sample)
+
+    influence = inference.Influence(data, maximise(FAMILIES[options.family], data))
+    covariance = _covariance(influence, sample, options)
+    aliases = {j + 1: [k + 1 for k in others] for j, others in partners.items()}
+    places = np.append(0, kept + 1)
+    return Analysis(options, sample, response, design, places, aliases, influence, covariance)
+
+
+def _design(sample: Sample, arithmetic: Arithmetic) -> Design:
+    whole, jobs = sample.table.frame, sample.jobs
+    counts = np.ones(whole.height)
+    if "count" in jobs:
+        counts = whole[jobs["count"]].fill_null(0).to_numpy()
+    atoms = Atoms(arithmetic, counts[sample.kept], whole, counts, sample.references)
+    design = Design.of(sample.formula, atoms)
+    if "exposure" not in jobs:
+        return design
+    name = Node("name", jobs["exposure"], (), 0, 0, "")
+    logged = arithmetic.variable(Node("call", "log", (name,), 0, 0, ""))
+    return replace(design, offsets=(*design.offsets, logged))
+
+
+def _check_references(sample: Sample, design: Design, response: Response) -> None:
+    known = {name for factor in design.factors for name in factor.columns}
+    for name in sample.references.keys() - known - {response.classes and response.column}:
+        raise GlassfitError(
+            f'--reference names "{name}", which is no category in the formula. '
+            "To make a number one, put it in factor()."
+        )
+
+
+def _check_size(design: Design, sample: Sample) -> None:
+    width, rows = sum(block.width for block in design.blocks), sample.frame.height
+    if width > MOST_COEFFICIENTS or width * rows > MOST_CELLS:
+        widest = max(design.blocks, key=lambda block: block.width)
+        raise GlassfitError(
+            f'The formula makes {width:,} columns, {widest.width:,} of them for "{widest.label}", '
+            f"on {rows:,} rows. The limits are {MOST_COEFFICIENTS:,} columns and {MOST_CELLS:,} "
+            "cells. Use fewer terms, levels or rows."
+        )
+
+
+def _check_determined(data: Observations, sample: Sample) -> None:
+    if not data.predictors.parameters:
+        raise GlassfitError("The formula leaves nothing to estimate. Add a term, or the intercept.")
+    if data.df < 1:
+        dropped = "".join(f" {f.message}" for f in sample.findings if f.code == "dropped_rows")
+        raise GlassfitError(
+            f"The formula has a coefficient for each of the {counted(data.n, 'row')}, which leaves "
+            f"none to measure their errors. Use fewer terms or levels, or `glassfit fit`.{dropped}"
+        )
+
+
+def _covariance(
+    influence: inference.Influence, sample: Sample, options: RegressOptions
+) -> inference.Covariance:
+    if sample.clusters is not None:
+        return inference.clustered(influence, sample.clusters, hc1=options.se == "hc1")
+    if options.errors == "classic":
+        return inference.classic(influence)
+    if options.errors == "hc3" and len(alone := sample.lines.filter(np.isnan(influence.slack))):
+        raise GlassfitError(
+            f"HC3 errors leave out each row in turn, but row {alone[0]} alone determines a "
+            "coefficient. Merge its level with another, or use --se hc1."
+        )
+    return inference.robust(influence, options.errors)

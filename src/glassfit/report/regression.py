@@ -1,0 +1,185 @@
+"""A specified model's results: for the terminal, as JSON, and as a page."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import PurePath
+from typing import Any
+
+import numpy as np
+
+from glassfit.diagnostics import counted
+from glassfit.model.specification import Estimate, JointTest, Specification
+from glassfit.model.table_model import TableModel
+from glassfit.report import regression_figures as figures
+from glassfit.report import regression_paper as paper
+from glassfit.report.page import (
+    Block,
+    Callout,
+    Code,
+    Fact,
+    Facts,
+    Folded,
+    Formula,
+    Heading,
+    Page,
+    Prose,
+    Row,
+    Table,
+    callouts,
+)
+from glassfit.report.words import number
+
+MOST_SENTENCES = 30
+LONGEST_OPEN_TABLE = 40
+ASSOCIATIONS = "Each holds the other columns fixed. They are associations, and need not be causes."
+
+
+def _specification(fitted: TableModel) -> Specification:
+    assert fitted.report.specification is not None
+    return fitted.report.specification
+
+
+def record(fitted: TableModel) -> dict[str, Any]:
+    found = _specification(fitted)
+    return {
+        **{key: getattr(found, key) for key in ("formula", "family", "outcome", "errors")},
+        **found.statistics,
+        "dropped_rows": found.dropped_rows,
+        "df": found.df if math.isfinite(found.df) else None,
+        "coefficients": [_coefficient(found, one) for one in found.coefficients],
+        "aliased": list(found.aliased),
+        "joint_tests": [asdict(test) | {"including": list(test.including)} for test in found.tests],
+        "marginal_effects": [asdict(effect) for effect in found.marginal_effects],
+        "notes": [*found.notes, *filter(None, [found.prediction_note])],
+        "certificate": asdict(fitted.model.certificate),
+    }
+
+
+def _coefficient(found: Specification, one: Estimate) -> dict[str, Any]:
+    ratio = {found.ratio.replace(" ", "_"): paper.ratio(one)} if found.ratio else {}
+    return asdict(one) | ratio | {"sentence": found.sentences.get(one.term)}
+
+
+def summary(fitted: TableModel) -> list[Block]:
+    found = _specification(fitted)
+    return [
+        Prose(_lead(fitted)),
+        Formula(found.formula),
+        *_coefficients(found),
+        *_in_words(found),
+        *_joint_tests(found),
+        *_marginal_effects(found),
+    ]
+
+
+def page(fitted: TableModel) -> Page:
+    found, report, certificate = _specification(fitted), fitted.report, fitted.model.certificate
+    verdict = "proved" if certificate.proved else "not proved"
+    blocks = [
+        Formula(found.formula),
+        _headline(found),
+        Heading("Beware"),
+        *(callouts(report.findings) or [Prose("The checks on this table and model found nothing.")]),
+        Heading("Coefficients"),
+        *map(_folded, _coefficients(found)),
+        *figures.coefficients(found),
+        *_in_words(found),
+        *_joint_tests(found),
+        *_marginal_effects(found),
+        Heading("Diagnostics"),
+        Row(figures.diagnostics(found, report.rows)),
+        Callout(f"Certificate, {verdict}", certificate.claim, warning=not certificate.proved),
+        Heading("For a paper"),
+        Prose("For Word, select this table and its note, copy and paste."),
+        _folded(paper.table(found)),
+        Prose(paper.note(found)),
+        Folded("The same in LaTeX", [Code(paper.latex(found))]),
+        Heading("To reproduce"),
+        Code(report.command),
+        *([Prose(found.prediction_note)] if found.prediction_note else []),
+    ]
+    kind = f"Regression report: {PurePath(report.table).name}"
+    return Page(f"Modelling {found.response}", blocks, lead=_lead(fitted), kind=kind)
+
+
+def _folded(block: Block) -> Block:
+    long = isinstance(block, Table) and len(block.rows) > LONGEST_OPEN_TABLE
+    return Folded("Show the table", [block]) if long else block
+
+
+def _lead(fitted: TableModel) -> str:
+    report, dropped = fitted.report, _specification(fitted).dropped_rows
+    rest = f"; {dropped:,} more {'was' if dropped == 1 else 'were'} left out" if dropped else ""
+    title = report.title[0].upper() + report.title[1:]
+    return f"{title}, as specified, on {counted(report.rows, 'row')}{rest}."
+
+
+def _headline(found: Specification) -> Facts:
+    shown = paper.statistics(found)
+    wanted = ("rows", "observations", "clusters", "R²", "residual SD", "θ", "deviance", "AIC")
+    return Facts([Fact(name, shown[name]) for name in wanted if name in shown])
+
+
+def _coefficients(found: Specification) -> list[Block]:
+    header = ["term", *_HEADINGS, *filter(None, [found.ratio])]
+    header.insert(3, "z" if math.isinf(found.df) else "t")
+    rows = []
+    for one in found.coefficients:
+        cells, ratio = _cells(one), paper.ratio(one)
+        with np.errstate(all="ignore"):
+            cells.insert(3, number(np.float64(one.estimate) / one.stderr, 3))
+        rows.append(cells + (["" if ratio is None else number(ratio)] if found.ratio else []))
+    table = Table(header, rows, "<".ljust(len(header), ">"), f"Coefficients for {found.outcome}:")
+    shown = "; ".join(f"{name} {value}" for name, value in paper.statistics(found).items())
+    return [table, Prose(" ".join(found.notes)), Prose(f"{shown[0].upper()}{shown[1:]}.")]
+
+
+_HEADINGS = ("estimate", "std. error", "p-value", "95% lower", "95% upper")
+
+
+def _cells(one: Estimate) -> list[str]:
+    limits = number(one.lower), number(one.upper)
+    return [one.term, number(one.estimate, 6), number(one.stderr), _p(one.p_value), *limits]
+
+
+def _p(value: float) -> str:
+    return "<1e-300" if value < 1e-300 else number(value, 3)
+
+
+def _in_words(found: Specification) -> list[Block]:
+    if not (sentences := list(found.sentences.values())):
+        return []
+    shown = sentences[:MOST_SENTENCES]
+    more = f" `--json` has all {len(sentences):,}." if sentences[MOST_SENTENCES:] else ""
+    return [Heading("In words"), *map(Prose, shown), Prose(ASSOCIATIONS + more)]
+
+
+def _joint_tests(found: Specification) -> list[Block]:
+    def row(test: JointTest) -> list[str]:
+        name = f"{test.term}, with {_listed(test.including)}" if test.including else test.term
+        return [name, str(test.df), number(test.statistic), _p(test.p_value)]
+
+    if not found.tests:
+        return []
+    header = ["term", "df", "χ²" if math.isinf(found.df) else "F", "p-value"]
+    title = "Wald tests that all of a term's coefficients are 0:"
+    return [Heading("Joint tests"), Table(header, list(map(row, found.tests)), "<>>>", title)]
+
+
+def _listed(terms: Sequence[str]) -> str:
+    return " and ".join(terms) if len(terms) <= 2 else f"its {len(terms)} interactions"
+
+
+def _marginal_effects(found: Specification) -> list[Block]:
+    """Those of a linear model of plain columns only repeat its coefficients."""
+    own = {one.term: one.estimate for one in found.coefficients}
+    effects = found.marginal_effects
+    if all(math.isclose(e.estimate, own.get(e.term, math.nan), rel_tol=1e-6) for e in effects):
+        return []
+    title = (
+        f"The change in {found.marginal_scale} per unit of a number, or from the reference level, "
+        "averaged over the rows:"
+    )
+    table = Table(["column", *_HEADINGS], list(map(_cells, effects)), "<>>>>>", title)
+    return [Heading("Average marginal effects"), table]

@@ -1,0 +1,102 @@
+"""The charts of a specified model: its coefficients, and the four usual diagnostics."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.special import ndtri
+
+from glassfit.model.specification import Estimate, RowDiagnostics, Specification
+from glassfit.numerics.arrays import Floats
+from glassfit.report.charts import ORANGE, Chart, Trace, axis, error_bars, guide, line, points
+
+MOST_DRAWN = 40
+ROWS_PER_BIN = 25
+MOST_BINS = 15
+
+
+def coefficients(found: Specification) -> list[Chart]:
+    drawn = [c for c in found.coefficients if c.term != "Intercept" and np.isfinite(c.stderr)]
+    if not drawn:
+        return []
+    note = "Bars are 95% intervals. Each term has its own unit, so lengths don't rank importance."
+    if len(drawn) > MOST_DRAWN:
+        note += f" The first {MOST_DRAWN} of {len(drawn):,} are drawn."
+    return [_intervals(drawn[:MOST_DRAWN], f"change in {found.outcome}", note)]
+
+
+def _intervals(drawn: Sequence[Estimate], title: str, note: str) -> Chart:
+    dots = points(
+        [one.estimate for one in drawn],
+        [one.term for one in drawn],
+        error_x=error_bars([one.upper - one.estimate for one in drawn]),
+    )
+    return Chart(
+        "Coefficient plot",
+        [dots],
+        x=axis(title, zeroline=True, zerolinecolor="#7d8894", rangemode="tozero"),
+        y=axis(type="category", autorange="reversed", dtick=1),
+        note=note,
+        height=100 + 26 * len(drawn),
+    )
+
+
+def diagnostics(found: Specification, rows: int) -> list[Chart]:
+    known = np.isfinite(found.diagnostics.residuals)
+    if not known.any():
+        return []
+    drawn = RowDiagnostics(*(values[known] for values in vars(found.diagnostics).values()))
+    kind = "standardised residual" if found.family == "gaussian" else "quantile residual"
+    fitted = "fitted probability" if found.family == "binomial" else f"fitted {found.response}"
+    across, spread = [drawn.fitted.min(), drawn.fitted.max()], np.sqrt(np.abs(drawn.residuals))
+    normal = ndtri((drawn.residuals.argsort().argsort() + 0.5) / len(spread))
+    ends = [normal.min(), normal.max()]
+    some = f" {len(spread):,} of the {rows:,} rows are drawn." if len(spread) < rows else ""
+    if found.family not in ("gaussian", "gamma"):
+        some = f" Quantile residuals are randomised, so that whole numbers leave no stripes.{some}"
+
+    def dots(x: Floats, y: Floats) -> Trace:
+        labels = [f"row {number}" for number in drawn.lines]
+        return points(x, y, text=labels, hoverinfo="text+x+y")
+
+    def against_fit(y: Floats) -> list[Trace]:
+        return [dots(drawn.fitted, y), *_trend(drawn.fitted, y)]
+
+    return [
+        Chart(
+            "Residuals against fit",
+            [*against_fit(drawn.residuals), guide(across, [0, 0])],
+            x=fitted,
+            y=kind,
+            note=f"A curve means that a term is missing.{some}",
+        ),
+        Chart(
+            "Normal Q–Q",
+            [dots(normal, drawn.residuals), guide(ends, ends)],
+            x="normal quantile",
+            y=kind,
+            note="If the family suits the response, the rows lie near the dashed line.",
+        ),
+        Chart(
+            "Scale and location",
+            against_fit(spread),
+            x=fitted,
+            y=f"√|{kind}|",
+            note="A slope means that the spread changes in a way that the model doesn't allow for.",
+        ),
+        Chart(
+            "Influence",
+            [dots(drawn.leverage, drawn.cooks_distance)],
+            x="leverage",
+            y="Cook's distance",
+            note="A row far above the rest moves the estimates. Point at it for its number.",
+        ),
+    ]
+
+
+def _trend(x: Floats, y: Floats) -> list[Trace]:
+    """The mean in each of a few bins, which never part equal values."""
+    count = min(len(x) // ROWS_PER_BIN, MOST_BINS)
+    edges = np.unique(np.quantile(x, np.linspace(0, 1, count + 1)[1:-1]))
+    _, bins, sizes = np.unique(np.searchsorted(edges, x), return_inverse=True, return_counts=True)
+    means = [np.bincount(bins, values) / sizes for values in (x, y)]
+    return [line(means[0], means[1], colour=ORANGE, hoverinfo="skip")] if len(sizes) > 2 else []
