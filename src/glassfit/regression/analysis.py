@@ -23,7 +23,7 @@ ALL_TERMS = "all terms"
 
 @dataclass(frozen=True, eq=False)
 class Analysis:
-    """The fit knows only the coefficients that are not aliased. `places` are theirs in the design."""
+    """The fit has only the coefficients that are not aliased, at these `places` of the design."""
 
     options: RegressOptions
     sample: Sample

@@ -77,6 +77,11 @@ def _check_references(sample: Sample, design: Design, response: Response) -> Non
 
 
 def _check_size(design: Design, sample: Sample) -> None:
+    if not (design.blocks or design.offsets):
+        raise GlassfitError(
+            "The formula has no column after the ~, so its model would have nothing to predict "
+            "from. Add one; for the mean alone, see `glassfit inspect`."
+        )
     width, rows = sum(block.width for block in design.blocks), sample.frame.height
     if width > MOST_COEFFICIENTS or width * rows > MOST_CELLS:
         widest = max(design.blocks, key=lambda block: block.width)

@@ -80,7 +80,10 @@ def page(fitted: TableModel) -> Page:
         Formula(found.formula),
         _headline(found),
         Heading("Beware"),
-        *(callouts(report.findings) or [Prose("The checks on this table and model found nothing.")]),
+        *(
+            callouts(report.findings)
+            or [Prose("The checks on this table and model found nothing.")]
+        ),
         Heading("Coefficients"),
         *map(_folded, _coefficients(found)),
         *figures.coefficients(found),

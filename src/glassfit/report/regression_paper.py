@@ -1,4 +1,4 @@
-"""A specified model's coefficients as a journal prints them: a plain table, and the same in LaTeX."""
+"""A specified model's coefficients as a journal prints them: a plain table, and LaTeX."""
 
 import math
 import re

@@ -54,8 +54,10 @@ class Product(Term):
     def _cell(self) -> Expr | None:
         cell = None
         for factor in self.factors:
-            place = factor.source.place(factor.levels).clip(None, len(factor.levels))
-            cell = place if cell is None else cell * (len(factor.levels) + 1) + place
+            rest = len(factor.levels)
+            # A place is fit only to look up by: in ONNX it is an integer, and all else a float.
+            place = lookup(factor.source.place(factor.levels), [*range(rest), rest, rest])
+            cell = place if cell is None else cell * (rest + 1) + place
         return cell and step("cell", cell)
 
     def description(self) -> dict[str, Any]:

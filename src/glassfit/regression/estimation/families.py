@@ -28,7 +28,7 @@ class Family(ABC):
         return np.log(y + 0.1)
 
     def mean(self, eta: Floats) -> Floats:
-        return np.exp(eta.clip(-FARTHEST, FARTHEST))
+        return np.asarray(np.exp(eta.clip(-FARTHEST, FARTHEST)))
 
     def slope(self, eta: Floats) -> Floats:
         """∂μ/∂η."""
@@ -95,7 +95,7 @@ class Binomial(Family):
     name, title = "binomial", "logistic regression"
 
     def start(self, y: Floats) -> Floats:
-        return np.log(3) * (2 * y - 1)  # type: ignore[no-any-return]
+        return np.where(y > 0, 1.0, -1.0)
 
     def mean(self, eta: Floats) -> Floats:
         return np.asarray(special.expit(eta.clip(-FARTHEST, FARTHEST)))
@@ -114,7 +114,7 @@ class Binomial(Family):
         return self.slope(eta)
 
     def deviance(self, y: Floats, eta: Floats) -> Floats:
-        return 2 * np.logaddexp(0, np.where(y > 0, -eta, eta))  # type: ignore[no-any-return]
+        return 2 * np.logaddexp(0, np.where(y > 0, -eta, eta))
 
     def log_likelihood(self, y: Floats, eta: Floats, weights: Floats, counts: Floats) -> float:
         return -float((weights * counts) @ self.deviance(y, eta)) / 2
@@ -215,5 +215,6 @@ class Gamma(Family):
 
 
 FAMILIES: dict[str, Family] = {
-    family.name: family for family in (Gaussian(), Binomial(), Poisson(), NegativeBinomial(), Gamma())
+    family.name: family
+    for family in (Gaussian(), Binomial(), Poisson(), NegativeBinomial(), Gamma())
 }

@@ -128,5 +128,5 @@ def clustered(influence: Influence, clusters: Ints, hc1: bool) -> Covariance:
 
 def _sandwich(influence: Influence, scores: Floats, df: int) -> Covariance:
     """As in lmtest's `coeftest`, only a linear model's tests use t."""
-    root = influence.whitened.F @ np.linalg.qr(scores, mode="r").T
+    root = influence.whitened.F @ np.transpose(np.linalg.qr(scores, mode="r"))
     return Covariance(root, df if isinstance(influence.fit.family, Gaussian) else np.inf)

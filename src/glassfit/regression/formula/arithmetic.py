@@ -115,7 +115,9 @@ class Arithmetic:
     def _power(self, node: Node, base: Operand, exponent: Operand) -> Operand:
         if isinstance(exponent, Variable):
             logarithm = self.operation(node, "log", base)
-            return self.operation(node, "exp", self.operation(node, "multiply", exponent, logarithm))
+            return self.operation(
+                node, "exp", self.operation(node, "multiply", exponent, logarithm)
+            )
         if abs(exponent) > HIGHEST_POWER:
             raise node.mistake(f"A power may be at most {HIGHEST_POWER}.")
         raised = self.operation(node, "power", abs(exponent), base) if exponent else 1.0

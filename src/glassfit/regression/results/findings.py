@@ -39,17 +39,16 @@ def _aliased(analysis: Analysis) -> Iterator[Finding]:
         if not (lost := [j for j in places.tolist() if j in analysis.aliases]):
             continue
         partners = sorted({k for j in lost for k in analysis.aliases[j]})
-        subject = "it is" if len(lost) == 1 else "each is"
-        cause = f"{subject} the same in every row, as when a combination of levels never occurs"
+        causes = []
+        if not all(analysis.aliases[j] for j in lost):
+            causes.append("is the same in every row, as when a combination of levels never occurs")
         if partners:
-            cause = (
-                f"{subject} constant or follows exactly from "
-                if any(not analysis.aliases[j] for j in lost)
-                else f"{subject} an exact linear function of "
-            ) + f"{quoted(design.names[k] for k in partners)}, so their effects cannot be told apart"
+            others = quoted(design.names[k] for k in partners)
+            causes.append(f"follows exactly from {others}, whose estimates now hold its effect too")
+        cause = f"{'it' if len(lost) == 1 else 'each'} {', or '.join(causes)}"
         message = (
-            f"There is no estimate for {quoted(design.names[j] for j in lost)}: {cause}. The fit "
-            "leaves out what is aliased. Remove a term from the formula, or merge levels."
+            f"There is no estimate for {quoted(design.names[j] for j in lost)}: {cause}. "
+            "Remove a term from the formula, or merge levels."
         )
         yield Finding("aliased", design.columns_of([*lost, *partners]), message)
 
@@ -196,10 +195,10 @@ def _influential_row(analysis: Analysis) -> Iterator[Finding]:
     shifts = np.nan_to_num(np.abs(without - fit.theta) / analysis.covariance.stderr())
     j = 1 + int(shifts[1:].argmax()) if len(shifts) > 1 else 0
     about = "" if isinstance(fit.family, Gaussian) else "about "
-    more = int((distances > 1).sum()) - 1
+    more, term = int((distances > 1).sum()) - 1, analysis.design.names[analysis.places[j]]
     message = (
         f"Row {analysis.sample.lines[row]} sways the fit (Cook's distance "
-        f'{influence.cooks_distance[row]:.2g}): without it, "{analysis.design.names[analysis.places[j]]}" '
+        f'{influence.cooks_distance[row]:.2g}): without it, "{term}" '
         f"would be {about}{without[j]:.4g} instead of {fit.theta[j]:.4g}. "
         + (f"So {'does' if more == 1 else 'do'} {counted(more, 'other row')}. " if more else "")
         + "Check it for a mistake, and if there is none, report the fit with and without it."

@@ -75,7 +75,10 @@ class _Varied:
             half = STEP * np.clip(np.abs(x), least, spread)
             high, low = x + half, x - half
             distance = high - low
-        yield self.name, self._mean(pl.Series(high), distance) - self._mean(pl.Series(low), distance)
+        yield (
+            self.name,
+            self._mean(pl.Series(high), distance) - self._mean(pl.Series(low), distance),
+        )
 
     @np.errstate(all="ignore")  # a root has no slope at 0, and then nor has the mean
     def _mean(self, values: pl.Series, per: Floats | float = 1.0) -> Floats:

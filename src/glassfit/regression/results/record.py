@@ -5,7 +5,6 @@ columns' importance are those of the fitted rows. Intervals come from leave-one-
 """
 
 import numpy as np
-import polars as pl
 
 from glassfit.explain.effects import effects
 from glassfit.fitting.intervals import learn_intervals
@@ -75,7 +74,7 @@ def _schema(analysis: Analysis, target: Target) -> Schema:
 
 def _dataset(analysis: Analysis, schema: Schema, target: Target) -> Dataset:
     sample, w = analysis.sample, analysis.data.w
-    frame = pl.DataFrame([sample.frame[column.name] for column in schema.features])
+    frame = schema.inputs(sample.table).filter(sample.kept)
     weights = w / w.mean() if schema.weight else None
     return Dataset(frame, target.y, target.task, weights, sample.clusters)
 

@@ -20,6 +20,7 @@ from glassfit.regression.formula.design import Block
 class _Change:
     words: str
     size: float = 1.0  # by which it moves its column of the design
+    repeats: bool = True  # as "each 1 more" does, and one level rather than another doesn't
 
 
 def sentences(analysis: Analysis) -> dict[str, str]:
@@ -58,9 +59,9 @@ def _sentence(analysis: Analysis, block: Block, choice: tuple[int, ...], estimat
     size = float(np.prod([change.size for change in changes]))
     figures = size * np.array([estimate.estimate, estimate.lower, estimate.upper])
     effect = _effect(analysis, figures) if len(changes) == 1 else _modified(analysis, figures)
-    subject = changes[0].words
+    subject = changes[0].words if changes[0].repeats else f"having {changes[0].words}"
     if len(changes) == 2:
-        subject = f"with {changes[1].words}, the {_measure(analysis)} for {subject}"
+        subject = f"with {changes[1].words}, the {_measure(analysis)} for {changes[0].words}"
     where = f"where {' and '.join(conditions)}, " if conditions else ""
     text = f"{where}{subject} {effect}."
     return text[0].upper() + text[1:]
@@ -82,7 +83,9 @@ def _at_rest(atom: Atom) -> str:
 def _change(analysis: Analysis, atom: Atom, k: int) -> _Change:
     if isinstance(atom, Factor):
         name, levels = atom.indicators.column, atom.levels
-        return _Change(f'having {name} "{levels[k]}" rather than "{levels[atom.reference]}"')
+        return _Change(
+            f'{name} "{levels[k]}" rather than "{levels[atom.reference]}"', repeats=False
+        )
     (variable,) = atom.variables
     if isinstance(variable, Trend):
         return _Change(f"each year later in {variable.column}")
@@ -93,7 +96,7 @@ def _change(analysis: Analysis, atom: Atom, k: int) -> _Change:
         return _Change(f"each 1 more in {atom.label}")
     values = analysis.sample.frame[variable.column].to_numpy()
     if np.isin(values, (0, 1)).all():
-        return _Change(f"having {variable.column} 1 rather than 0")
+        return _Change(f"{variable.column} 1 rather than 0", repeats=False)
     # A step that the rows span, and that is not lost among them.
     spread = values.std() or 1.0
     step = 1.0 if 0.3 <= spread < 100 else float(10 ** np.floor(np.log10(spread)))

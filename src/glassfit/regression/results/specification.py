@@ -77,7 +77,9 @@ def _notes(analysis: Analysis) -> Iterator[str]:
         a for b in design.blocks for a, omits in zip(b.atoms, b.contrasted, strict=True) if omits
     }
     references = [
-        f"{f.indicators.column} = {f.levels[f.reference]}" for f in design.factors if f in contrasted
+        f"{f.indicators.column} = {f.levels[f.reference]}"
+        for f in design.factors
+        if f in contrasted
     ]
     if references:
         yield f"Categories are measured against: {'; '.join(references)}."

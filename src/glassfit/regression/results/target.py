@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from glassfit.features.calculated import Operation
+from glassfit.features.calculated import Operand, Operation
 from glassfit.features.numbers import Amount
 from glassfit.features.variable import Variable
 from glassfit.model.links import Link, Log, Logit
@@ -44,7 +44,7 @@ def target_of(analysis: Analysis) -> Target:
 
 
 def _undone(analysis: Analysis, variable: Variable) -> Link | None:
-    """For a·g(c·y + d) + b, with g a log, a square root or nothing. Duan's smearing gives the mean."""
+    """For a·g(c·y + d) + b, with g a log, a square root or nothing. The mean is Duan's."""
     unit, centre, inner = _affine(variable)
     residuals, w = analysis.fit.score / unit, analysis.data.w
     shape, smearing, excess = "line", 1.0, 0.0
@@ -52,10 +52,8 @@ def _undone(analysis: Analysis, variable: Variable) -> Link | None:
         shape, smearing = "exp", float(np.average(np.exp(residuals), weights=w))
     elif isinstance(inner, Operation) and (inner.op, inner.operands[0]) == ("power", 0.5):
         shape, excess = "square", float(np.average(residuals**2, weights=w))
-    if isinstance(inner, Operation) and shape != "line":
-        assert isinstance(argument := inner.operands[-1], Variable)
-        inner = argument
-    slope, shift, column = _affine(inner)
+    argument = inner.operands[-1] if isinstance(inner, Operation) and shape != "line" else inner
+    slope, shift, column = _affine(argument)
     if not isinstance(column, Amount):
         return None
     if (shape, unit, centre, slope, shift) == ("exp", 1, 0, 1, 0):
@@ -63,7 +61,7 @@ def _undone(analysis: Analysis, variable: Variable) -> Link | None:
     return Retransformed(shape, centre, unit, smearing / slope, (excess - shift) / slope)
 
 
-def _affine(variable: Variable) -> tuple[float, float, Variable]:
+def _affine(variable: Operand) -> tuple[float, float, Operand]:
     """The variable as slope·inner + shift, with as much as possible peeled off."""
     match variable:
         case Operation(op=op, operands=(Variable() as inner, float(c))):
