@@ -26,6 +26,7 @@ def study():
             "times": random.integers(1, 4, n),
             "patchy": pl.Series(random.normal(size=n)).scatter(range(0, n, 17), None),
             "body mass": random.normal(70, 9, n),
+            "share": random.binomial(gear, expit(eta - 0.7)) / gear,
         }
     )
 

@@ -69,6 +69,8 @@ CASES = [
     ("visits ~ x + town", {"family": "negative-binomial", "exposure": "years", "se": "hc1"}),
     ("claims ~ 0 + x + offset(log(years))", {"family": "poisson"}),
     ("ticked ~ poly(z, 2) + patchy", {"family": "binomial"}),
+    ("share ~ x + town", {"family": "binomial", "weight": "gear"}),
+    ("share ~ x + town", {"family": "binomial", "weight": "gear", "se": "hc3"}),
     ("y ~ poly(z, 2)", {"count": "times"}),
 ]
 STATISTICS = {"r2": "r.squared", "adjusted_r2": "adj.r.squared"}

@@ -5,6 +5,7 @@ import polars as pl
 import pytest
 from numpy.testing import assert_allclose
 from scipy.special import expit
+from scipy.stats import kstest
 
 import glassfit
 from glassfit.regression.results.findings import findings
@@ -74,6 +75,19 @@ def test_overdispersion_and_its_remedies(study, found):
     assert not found(study, family="poisson", se="hc1", **asked)
 
 
+def test_shares_of_too_many_trials_are_overdispersed(study, found):
+    asked = {"formula": "share ~ x * sex + z + town", "family": "binomial", "weight": "gear"}
+    assert not found(study, **asked)
+    assert "overdispersion" in found(study.with_columns(gear=study["gear"] * 3), **asked)
+
+
+def test_many_aliased_terms_make_few_findings(study, analysed):
+    copies = " + ".join(f"I({k} * x)" for k in range(1, 12))
+    aliased = [f for f in findings(analysed(study, f"y ~ {copies}")) if f.code == "aliased"]
+    assert len(aliased) == 5
+    assert '"I(11 * x)": each follows exactly from "I(1 * x)"' in aliased[-1].message
+
+
 def test_a_negative_binomial_of_even_counts_is_poisson(study, found):
     assert list(found(study, "times ~ x", family="negative-binomial")) == ["no_overdispersion"]
 
@@ -98,12 +112,24 @@ def test_an_influential_row_is_named_with_the_fit_without_it(study, found, analy
     ("code", "formula", "options"),
     [
         ("few_clusters", "y ~ x", {"cluster": "town"}),
+        ("lone_level", "y ~ x + factor(school)", {"cluster": "school"}),
+        ("lone_level", "y ~ factor(claims)", {"se": "hc1"}),
+        ("not_counts", "share ~ x", {"family": "binomial"}),
         ("not_counts", "cost ~ x", {"family": "poisson"}),
         ("exact_fit", "I(2 * x + z) ~ x + z", {}),
     ],
 )
 def test_the_lesser_findings(code, formula, options, study):
     assert code in [f.code for f in glassfit.regress(study, formula, **options).findings]
+
+
+@pytest.mark.parametrize("family", ["binomial", "poisson", "negative-binomial", "gamma"])
+def test_quantile_residuals_are_normal_under_the_right_model(family, study):
+    response = {"binomial": "share", "poisson": "claims", "gamma": "cost"}.get(family, "visits")
+    job = {"share": {"weight": "gear"}, "cost": {}}.get(response, {"exposure": "years"})
+    model = glassfit.regress(study, f"{response} ~ x * sex + z + town", family=family, **job)
+    residuals = model._fitted.report.specification.diagnostics.residuals
+    assert kstest(residuals, "norm").pvalue > 0.05
 
 
 @pytest.mark.parametrize("family", ["gaussian", "binomial", "poisson", "gamma"])

@@ -147,6 +147,7 @@ def test_any_formula_is_fitted_or_refused_in_words(study, analysed, right):
         ("y ~ town", {"reference": "town=Brig"}, "a level for each column"),
         ("x ~ z", {"family": "poisson"}, "needs a response of 0 or more"),
         ("claims ~ z", {"family": "gamma"}, "needs a response above 0"),
+        ("I(claims/gear) ~ z", {"family": "binomial"}, "needs a response from 0 to 1"),
         ("town ~ z", {"family": "binomial"}, 'needs two values, but "town" has 3'),
         ("y ~ factor(x)", {}, "a coefficient for each of the 240 rows"),
         ("y ~ factor(x):factor(z)", {}, "The limits are"),

@@ -12,6 +12,7 @@ from glassfit import GlassfitWarning
 MODELS = [
     ("y ~ poly(z, 3) * sex + x * town * factor(gear) + sqrt(claims) + I(x/z):log(size)", {}),
     ("won ~ 0 + town + exp(x) + abs(x) + I(z^-2)", {"family": "binomial"}),
+    ("share ~ x", {"family": "binomial", "weight": "gear"}),
     ("visits ~ x + C(gear)", {"family": "negative-binomial", "exposure": "years"}),
     ("cost ~ x + I(2 * x) + town", {"family": "gamma", "weight": "w", "cluster": "school"}),
 ]
@@ -88,6 +89,19 @@ def test_nothing_is_imputed_in_silence(study):
     shares = study["gear"].value_counts(normalize=True)
     each = predicted(model, [sound | {"gear": gear} for gear in shares["gear"]])
     assert_allclose(rows["prediction"][[3, 5, 6]], each @ shares["proportion"].to_numpy())
+
+
+def test_a_large_table_keeps_a_sample_and_says_so():
+    random = np.random.default_rng(0)
+    x, noise = random.normal(size=(2, 6000))
+    x[77], noise[77] = 9, 60
+    model = glassfit.regress({"x": x, "y": x + noise}, "y ~ x")
+    assert "On a random 5,000 of the rows that it was fitted to" in " ".join(
+        model.explain().split()
+    )
+    drawn = model._fitted.report.specification.diagnostics
+    assert drawn.fitted[drawn.cooks_distance.argmax()] == drawn.fitted.max() > 9
+    assert "2,000 of the 6,000 rows are drawn" in model._repr_html_()
 
 
 def test_intervals_hold_new_rows(study):

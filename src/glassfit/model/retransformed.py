@@ -18,7 +18,7 @@ class Retransformed(Link):
     scale: float
     shift: float
 
-    name = "retransformed"
+    name = "transformed"
 
     def inverse(self, scores: Expr) -> Expr:
         x = step("unscaled score", (scores - self.centre) / self.unit)

@@ -34,8 +34,9 @@ class JointTest:
 @stored("row-diagnostics")
 @dataclass(frozen=True, eq=False)
 class RowDiagnostics:
-    """For all the rows; or for a random part of them, and the most influential."""
+    """For all the rows; or for a random part of them, followed by the most influential."""
 
+    random_rows: int
     lines: Ints  # in the file
     fitted: Floats
     residuals: Floats  # standardised; randomised quantile residuals unless the family is Gaussian

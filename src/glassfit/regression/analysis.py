@@ -49,6 +49,12 @@ class Analysis:
         theta[self.places] = self.fit.theta
         return theta
 
+    @cached_property
+    def entangled(self) -> set[int]:
+        """The places of the coefficients that cannot be read on their own."""
+        tied = {place for j, others in self.aliases.items() for place in (j, *others)}
+        return tied.union(self.places[self.fit.undetermined].tolist())
+
     def estimates(self, names: Iterable[str], values: Floats, stderr: Floats) -> list[Estimate]:
         df = self.covariance.df
         table = Summary(title="", names=tuple(names), estimates=values, stderr=stderr, df=df)

@@ -35,11 +35,11 @@ class Response:
 
     @property
     def event(self) -> str:
-        return f"{self.label} = {self.classes[1]}"
+        return f"{self.label} = {self.classes[1]}" if self.classes else self.label
 
     @property
     def outcome(self) -> str:
-        if self.classes:
+        if self.family == "binomial":
             return f"log-odds({self.event})"
         return self.label if self.family == "gaussian" else f"log(mean {self.label})"
 
@@ -52,7 +52,7 @@ class Response:
 
 def response_of(sample: Sample, family: str, arithmetic: Arithmetic) -> Response:
     node = sample.formula.response
-    if family == "binomial":
+    if family == "binomial" and not _is_a_share(node, sample.frame):
         return _two_classes(sample, node)
     if node.kind == "name" and (column := sample.frame[node.text]).dtype != pl.Float64:
         raise node.mistake(_not_numbers(column))
@@ -60,14 +60,24 @@ def response_of(sample: Sample, family: str, arithmetic: Arithmetic) -> Response
     y = values_of(variable, sample.frame).hi
     if np.ptp(y) == 0:
         raise node.mistake(f'"{node.label}" is the same in every row, so there is nothing to fit.')
-    wrong = {"gaussian": np.zeros(len(y), dtype=bool), "gamma": y <= 0}.get(family, y < 0)
-    if wrong.any():
-        row, needs = int(wrong.argmax()), "above 0" if family == "gamma" else "of 0 or more"
+    wrong, needs = {
+        "gamma": (y <= 0, "above 0"),
+        "binomial": ((y < 0) | (y > 1), "from 0 to 1"),
+    }.get(family, (y < 0, "of 0 or more"))
+    if family != "gaussian" and wrong.any():
+        row = int(wrong.argmax())
         raise GlassfitError(
             f'The {family} family needs a response {needs}, but "{node.label}" is {y[row]:g} in '
             f"row {sample.lines[row]}. Correct such rows, or choose another --family."
         )
     return Response(node.label, family, y, variable.column, variable)
+
+
+def _is_a_share(node: Node, frame: pl.DataFrame) -> bool:
+    if node.kind != "name":
+        return node.text not in FACTORS
+    column = frame[node.text]
+    return column.dtype == pl.Float64 and column.is_between(0, 1, closed="none").any()
 
 
 def _not_numbers(column: pl.Series) -> str:
@@ -88,7 +98,7 @@ def _two_classes(sample: Sample, node: Node) -> Response:
     if len(levels := levels_of(column)) != 2:
         raise node.mistake(
             f'The binomial family needs two values, but "{node.text}" has {len(levels):,}: '
-            f"{quoted(levels, 3)}. For totals or shares, give each outcome a row, and --count."
+            f"{quoted(levels, 3)}. For totals, write I(successes/trials), with --weight trials."
         )
     reference = reference_of(column, levels, sample.references)
     classes = levels[reference], levels[1 - reference]

@@ -115,7 +115,9 @@ def _lead(fitted: TableModel) -> str:
     report, dropped = fitted.report, _specification(fitted).dropped_rows
     rest = f"; {dropped:,} more {'was' if dropped == 1 else 'were'} left out" if dropped else ""
     title = report.title[0].upper() + report.title[1:]
-    return f"{title}, as specified, on {counted(report.rows, 'row')}{rest}."
+    total = _specification(fitted).statistics.get("observations")
+    rows = counted(report.rows, "row") + (f" ({total:,} observations)" if total else "")
+    return f"{title}, as specified, on {rows}{rest}."
 
 
 def _headline(found: Specification) -> Facts:
@@ -132,7 +134,7 @@ def _coefficients(found: Specification) -> list[Block]:
         cells, ratio = _cells(one), paper.ratio(one)
         with np.errstate(all="ignore"):
             cells.insert(3, number(np.float64(one.estimate) / one.stderr, 3))
-        rows.append(cells + (["" if ratio is None else number(ratio)] if found.ratio else []))
+        rows.append(cells + (["" if ratio is None else _near_one(ratio)] if found.ratio else []))
     table = Table(header, rows, "<".ljust(len(header), ">"), f"Coefficients for {found.outcome}:")
     shown = "; ".join(f"{name} {value}" for name, value in paper.statistics(found).items())
     return [table, Prose(" ".join(found.notes)), Prose(f"{shown[0].upper()}{shown[1:]}.")]
@@ -144,6 +146,11 @@ _HEADINGS = ("estimate", "std. error", "p-value", "95% lower", "95% upper")
 def _cells(one: Estimate) -> list[str]:
     limits = number(one.lower), number(one.upper)
     return [one.term, number(one.estimate, 6), number(one.stderr), _p(one.p_value), *limits]
+
+
+def _near_one(ratio: float) -> str:
+    """1.00016, and not 1."""
+    return number(ratio, 4 if abs(ratio - 1) > 0.1 else 4 - int(math.log10(abs(ratio - 1) + 1e-8)))
 
 
 def _p(value: float) -> str:

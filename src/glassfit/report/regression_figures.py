@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import ndtri
 
-from glassfit.model.specification import Estimate, RowDiagnostics, Specification
-from glassfit.numerics.arrays import Floats
+from glassfit.model.specification import Estimate, Specification
+from glassfit.numerics.arrays import Floats, Ints
 from glassfit.report.charts import ORANGE, Chart, Trace, axis, error_bars, guide, line, points
 
 MOST_DRAWN = 40
@@ -41,37 +41,38 @@ def _intervals(drawn: Sequence[Estimate], title: str, note: str) -> Chart:
 
 
 def diagnostics(found: Specification, rows: int) -> list[Chart]:
-    known = np.isfinite(found.diagnostics.residuals)
-    if not known.any():
+    every = found.diagnostics
+    # The rows that were added for their influence would bend the other charts.
+    if not len(drawn := np.flatnonzero(np.isfinite(every.residuals[: every.random_rows]))):
         return []
-    drawn = RowDiagnostics(*(values[known] for values in vars(found.diagnostics).values()))
+    means, residuals = every.fitted[drawn], every.residuals[drawn]
     kind = "standardised residual" if found.family == "gaussian" else "quantile residual"
     fitted = "fitted probability" if found.family == "binomial" else f"fitted {found.response}"
-    across, spread = [drawn.fitted.min(), drawn.fitted.max()], np.sqrt(np.abs(drawn.residuals))
-    normal = ndtri((drawn.residuals.argsort().argsort() + 0.5) / len(spread))
+    across, spread = [means.min(), means.max()], np.sqrt(np.abs(residuals))
+    normal = ndtri((residuals.argsort().argsort() + 0.5) / len(spread))
     ends = [normal.min(), normal.max()]
     some = f" {len(spread):,} of the {rows:,} rows are drawn." if len(spread) < rows else ""
     if found.family not in ("gaussian", "gamma"):
         some = f" Quantile residuals are randomised, so that whole numbers leave no stripes.{some}"
 
-    def dots(x: Floats, y: Floats) -> Trace:
-        labels = [f"row {number}" for number in drawn.lines]
+    def dots(x: Floats, y: Floats, lines: Ints = every.lines[drawn]) -> Trace:
+        labels = [f"row {number}" for number in lines]
         return points(x, y, text=labels, hoverinfo="text+x+y")
 
     def against_fit(y: Floats) -> list[Trace]:
-        return [dots(drawn.fitted, y), *_trend(drawn.fitted, y)]
+        return [dots(means, y), *_trend(means, y)]
 
     return [
         Chart(
             "Residuals against fit",
-            [*against_fit(drawn.residuals), guide(across, [0, 0])],
+            [*against_fit(residuals), guide(across, [0, 0])],
             x=fitted,
             y=kind,
             note=f"A curve means that a term is missing.{some}",
         ),
         Chart(
             "Normal Q–Q",
-            [dots(normal, drawn.residuals), guide(ends, ends)],
+            [dots(normal, residuals), guide(ends, ends)],
             x="normal quantile",
             y=kind,
             note="If the family suits the response, the rows lie near the dashed line.",
@@ -85,7 +86,7 @@ def diagnostics(found: Specification, rows: int) -> list[Chart]:
         ),
         Chart(
             "Influence",
-            [dots(drawn.leverage, drawn.cooks_distance)],
+            [dots(every.leverage, every.cooks_distance, every.lines)],
             x="leverage",
             y="Cook's distance",
             note="A row far above the rest moves the estimates. Point at it for its number.",

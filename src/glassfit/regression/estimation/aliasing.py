@@ -28,8 +28,7 @@ def find_aliases(predictors: Predictors, w: Floats) -> Aliasing:
     while (inverse := predictors.columns(kept).problem(zeros, w).inverse).rank < len(kept):
         slack = np.flatnonzero(inverse.undetermined[1:])
         kept = np.delete(kept, slack[-1] if len(slack) else -1)
-    others = np.setdiff1d(np.arange(width), kept).tolist()
-    return Aliasing(kept, {j: _partners(whole.scatter, kept, j) for j in others})
+    return Aliasing(kept, _partners(whole.scatter, kept, np.setdiff1d(np.arange(width), kept)))
 
 
 def _independent(scatter: Scatter) -> Ints:
@@ -47,9 +46,9 @@ def _independent(scatter: Scatter) -> Ints:
     return np.array(kept, dtype=np.int64)
 
 
-def _partners(scatter: Scatter, kept: Ints, j: int) -> list[int]:
-    R, norms = scatter.matrix, scatter.norms
-    if norms[j] <= 4 * EPSILON * scatter.sizes[j]:
-        return []
-    shares = np.linalg.lstsq(R[:, kept] / norms[kept], R[:, j] / norms[j])[0]
-    return [int(k) for k in kept[np.abs(shares) > USED_SHARE]]
+def _partners(scatter: Scatter, kept: Ints, others: Ints) -> dict[int, list[int]]:
+    varies = scatter.norms > 4 * EPSILON * scatter.sizes
+    units = scatter.matrix / np.where(varies, scatter.norms, np.inf)
+    shares = np.linalg.lstsq(units[:, kept], units[:, others])[0]
+    used = np.abs(shares.T) > USED_SHARE
+    return {int(j): kept[row].tolist() for j, row in zip(others, used, strict=True)}

@@ -92,10 +92,12 @@ class Gaussian(Family):
 
 
 class Binomial(Family):
+    """y is 0 or 1; or the share of successes, in as many trials as the row's weight."""
+
     name, title = "binomial", "logistic regression"
 
     def start(self, y: Floats) -> Floats:
-        return np.where(y > 0, 1.0, -1.0)
+        return 2 * y - 1
 
     def mean(self, eta: Floats) -> Floats:
         return np.asarray(special.expit(eta.clip(-FARTHEST, FARTHEST)))
@@ -108,20 +110,27 @@ class Binomial(Family):
         return np.where(np.abs(move) < 1, near, self.mean(eta + move) - self.mean(eta))
 
     def score(self, y: Floats, eta: Floats) -> Floats:
-        return np.where(y > 0, self.mean(-eta), -self.mean(eta))  # 1 − μ would cancel
+        return y * self.mean(-eta) - (1 - y) * self.mean(eta)  # 1 − μ would cancel
 
     def curvature(self, y: Floats, eta: Floats) -> Floats:
         return self.slope(eta)
 
     def deviance(self, y: Floats, eta: Floats) -> Floats:
-        return 2 * np.logaddexp(0, np.where(y > 0, -eta, eta))
+        return np.asarray(2 * (_log_loss(y, eta) - special.entr(y) - special.entr(1 - y)))
 
     def log_likelihood(self, y: Floats, eta: Floats, weights: Floats, counts: Floats) -> float:
-        return -float((weights * counts) @ self.deviance(y, eta)) / 2
+        ways = -special.betaln(weights * y + 1, weights * (1 - y) + 1) - np.log1p(weights)
+        return float(counts @ (ways - weights * _log_loss(y, eta)))
 
     def cdf(self, y: Floats, eta: Floats, dispersion: Floats) -> tuple[Floats, Floats]:
-        failure = self.mean(-eta)
-        return np.where(y > 0, failure, 0), np.where(y > 0, 1, failure)
+        trials = 1 if np.isin(y, (0, 1)).all() else 1 / dispersion
+        won, lost, failure = trials * y, trials * (1 - y), self.mean(-eta)
+        below = np.where(y > 0, special.betainc(lost + 1, won, failure), 0)
+        return below, np.where(y < 1, special.betainc(lost, won + 1, failure), 1)
+
+
+def _log_loss(y: Floats, eta: Floats) -> Floats:
+    return np.asarray(y * np.logaddexp(0, -eta) + (1 - y) * np.logaddexp(0, eta))
 
 
 class Poisson(Family):

@@ -13,6 +13,7 @@ import polars as pl
 from glassfit.expressions.evaluator import Evaluator, epoch_days
 from glassfit.features.calculated import HIGHEST_POWER, Operand, Operation, OrthogonalPolynomial
 from glassfit.features.dates import Trend
+from glassfit.features.encoder import columns
 from glassfit.features.numbers import Amount
 from glassfit.features.variable import Variable
 from glassfit.numerics.doubles import Doubles
@@ -28,7 +29,8 @@ def values_of(operand: Operand, frame: pl.DataFrame) -> Doubles:
     if not isinstance(operand, Variable):
         return Doubles.of(np.full(frame.height, operand))
     if not isinstance(operand, Operation):
-        return Doubles.of(Evaluator(frame)(operand.expression)[:, 0])
+        read = columns(frame, operand.expression.columns)  # an evaluator is slow on a wide frame
+        return Doubles.of(Evaluator(read)(operand.expression)[:, 0])
     values = [values_of(one, frame) for one in operand.operands]
     match operand.op, operand.operands[0]:
         case "add" | "subtract" | "multiply", _:

@@ -31,7 +31,7 @@ class Block:
     def label(self) -> str:
         return ":".join(atom.label for atom in self.atoms)
 
-    @property
+    @cached_property
     def columns(self) -> set[str]:
         return {name for atom in self.atoms for name in atom.columns}
 

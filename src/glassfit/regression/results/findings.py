@@ -13,6 +13,8 @@ from glassfit.regression.estimation.inference import robust
 from glassfit.regression.estimation.irls import Separation
 
 RARE = 0.002  # a test speaks up below this p-value, so on about one sound model in 500
+MOST_ALIASED = 4
+ROUNDED_SHARE = 0.1  # how far from whole a share times its trials may be
 FEW_CLUSTERS = 30
 FEWEST_DF = 8  # with fewer, some row is nearly always influential
 SEPARATION_WORK = 2e9
@@ -25,19 +27,22 @@ def findings(analysis: Analysis) -> list[Finding]:
         _exact_fit,
         _not_counts,
         _dispersion,
+        _extra_binomial,
         _unequal_variance,
         _influential_row,
         _few_clusters,
+        _lone_levels,
     )
     return [finding for check in checks for finding in check(analysis)]
 
 
 def _aliased(analysis: Analysis) -> Iterator[Finding]:
-    """One finding for each term."""
+    """One finding for each of the first few terms, and one for all the rest."""
     design = analysis.design
-    for places in design.places.values():
-        if not (lost := [j for j in places.tolist() if j in analysis.aliases]):
-            continue
+    terms = ([j for j in own.tolist() if j in analysis.aliases] for own in design.places.values())
+    groups = list(filter(None, terms))
+    groups[MOST_ALIASED:] = [[j for lost in groups[MOST_ALIASED:] for j in lost]]
+    for lost in filter(None, groups):
         partners = sorted({k for j in lost for k in analysis.aliases[j]})
         causes = []
         if not all(analysis.aliases[j] for j in lost):
@@ -65,11 +70,11 @@ def _no_maximum(analysis: Analysis) -> Iterator[Finding]:
     rows = counted(int(fit.separation.rows.sum()), "row")
     what = f'"{analysis.response.label}" is predicted perfectly in {rows}'
     if not isinstance(fit.family, Binomial):
-        what = f'"{analysis.response.label}" is 0 in all of {rows} that are picked out'
+        what = f'"{analysis.response.label}" is 0 throughout {rows} picked out'
     message = (
         f"{what} by {quoted(design.names[j] for j in culprits)}. So there is no finite estimate "
         f"for {quoted(lost)}: what is shown is only where the search stopped, and has no error or "
-        "p-value. Merge that level with another or remove the term, or get a penalised model from "
+        "p-value. Remove the term, or merge a level with another; or for a penalised model, use "
         "`glassfit fit`."
     )
     yield Finding("separation", design.columns_of(culprits), message)
@@ -78,7 +83,7 @@ def _no_maximum(analysis: Analysis) -> Iterator[Finding]:
 def _culprits(analysis: Analysis, separation: Separation) -> list[int]:
     """The places of columns that suffice to separate."""
     suspects, data = separation.undetermined[1:], analysis.data
-    if isinstance(analysis.fit.family, Binomial) and suspects.sum() > 1:
+    if analysis.response.classes and suspects.sum() > 1:
         X, intercept = data.predictors.X.hi[:, suspects], analysis.design.intercept
         centre = X.mean(axis=0) * intercept
         scale = np.abs(X - centre).max(axis=0)
@@ -107,19 +112,22 @@ def _exact_fit(analysis: Analysis) -> Iterator[Finding]:
 
 
 def _not_counts(analysis: Analysis) -> Iterator[Finding]:
-    options, y = analysis.options, analysis.data.y
-    counts = options.family in ("poisson", "negative-binomial")
-    if counts and options.errors == "classic" and (fractions := y != np.round(y)).any():
+    options, data, what = analysis.options, analysis.data, f'"{analysis.response.label}"'
+    y, remedy = data.y, "For a rate, give the count and --exposure; for an amount, add --se hc1."
+    if options.family == "binomial" and not analysis.response.classes:
+        y, what = y * data.weights, f"{what} times its weight"
+        remedy = "Give the number of trials as --weight; for a share of no trials, add --se hc1."
+    fractions = np.abs(y - np.round(y)) > ROUNDED_SHARE * (options.family == "binomial")
+    if options.errors == "classic" and not analysis.fit.family.free_dispersion and fractions.any():
         message = (
-            f'"{analysis.response.label}" is not a whole number in row '
-            f"{analysis.sample.lines[int(fractions.argmax())]}, and classic errors hold only for "
-            "counts. For a rate, give the count and --exposure; for an amount, add --se hc1."
+            f"{what} is not a whole number in row {analysis.sample.lines[int(fractions.argmax())]}"
+            f", and classic errors hold only for counts. {remedy}"
         )
         yield Finding("not_counts", (analysis.response.column,), message)
 
 
 def _dispersion(analysis: Analysis) -> Iterator[Finding]:
-    """Dean and Lawless's score test against the negative binomial, or Pearson's χ²."""
+    """Dean and Lawless's score test against the negative binomial."""
     data, fit, response = analysis.data, analysis.fit, analysis.response
     if not isinstance(fit.family, Poisson):
         return
@@ -138,6 +146,20 @@ def _dispersion(analysis: Analysis) -> Iterator[Finding]:
             f'"{response.label}" varies {ratio:.1f} times as much as Poisson counts would, so the '
             f"errors should be about {ratio**0.5:.1f} times as large, and the p-values are too "
             "small. Use --family negative-binomial, or --se hc1."
+        )
+        yield Finding("overdispersion", (response.column,), message)
+
+
+def _extra_binomial(analysis: Analysis) -> Iterator[Finding]:
+    """Pearson's χ², which says nothing of single trials."""
+    data, response = analysis.data, analysis.response
+    if response.family != "binomial" or response.classes or analysis.options.errors != "classic":
+        return
+    ratio = analysis.influence.pearson_dispersion
+    if ratio > 1.2 and special.chdtrc(data.df, data.df * ratio) < RARE:
+        message = (
+            f'"{response.label}" varies {ratio:.1f} times as much as independent trials would, so '
+            "the errors and the p-values are too small. Add --se hc3."
         )
         yield Finding("overdispersion", (response.column,), message)
 
@@ -187,7 +209,7 @@ def _influential_row(analysis: Analysis) -> Iterator[Finding]:
     if isinstance(fit.family, Gaussian):
         others = (data.df - np.nan_to_num(influence.standardized) ** 2) / (data.df - 1)
         distances = distances / others.clip(min=1e-12)
-    elif isinstance(fit.family, Poisson):
+    elif not (fit.family.free_dispersion or analysis.response.classes):
         distances = distances / max(influence.pearson_dispersion, 1)
     if distances[row := int(distances.argmax())] <= 1:
         return
@@ -216,3 +238,23 @@ def _few_clusters(analysis: Analysis) -> Iterator[Finding]:
             "average for each cluster."
         )
         yield Finding("few_clusters", (name,), message)
+
+
+def _lone_levels(analysis: Analysis) -> Iterator[Finding]:
+    """Its own coefficient leaves such a level no residual, from which the sandwich could learn."""
+    if analysis.options.errors == "classic":
+        return
+    sample, clusters = analysis.sample, analysis.sample.clusters
+    units = np.arange(len(analysis.data.y)) if clusters is None else clusters
+    for factor in analysis.design.factors:
+        codes = factor.codes(sample.frame)
+        pairs = np.unique(codes * len(units) + units) // len(units)
+        sizes = np.bincount(codes, analysis.data.counts) if clusters is None else np.bincount(pairs)
+        if lone := [factor.levels[k] for k in np.flatnonzero(sizes == 1)]:
+            message = (
+                f'In "{factor.label}", {quoted(lone, 3)} {"each " if lone[1:] else ""}'
+                f"{'occur' if lone[1:] else 'occurs'} in only one "
+                f"{'row' if clusters is None else 'cluster'}, so robust errors are too small for "
+                "comparisons with such a level. Don't report those p-values, or merge levels."
+            )
+            yield Finding("lone_level", factor.columns, message)

@@ -6,6 +6,7 @@ of 0s and 1s, is the mean difference from the reference. Errors follow by the de
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import polars as pl
@@ -45,15 +46,15 @@ class _Varied:
         design, self.column = self.analysis.design, self.analysis.sample.frame[self.name]
         self.blocks = [block for block in design.blocks if self.name in block.columns]
         self.places = np.concatenate([design.places[block] for block in self.blocks])
-        self.X = matrix(self.blocks, self.analysis.sample.frame).hi
+
+    @cached_property
+    def X(self) -> Floats:
+        return matrix(self.blocks, self.analysis.sample.frame).hi
 
     @property
     def is_determined(self) -> bool:
         """Changing the column alone must not lead where the data says nothing."""
-        analysis = self.analysis
-        tied = [place for j, others in analysis.aliases.items() for place in (j, *others)]
-        unsure = [*tied, *analysis.places[analysis.fit.undetermined]]
-        return not np.isin(self.places, unsure).any()
+        return self.analysis.entangled.isdisjoint(self.places.tolist())
 
     def contrasts(self, factor: Factor) -> Iterator[tuple[str, Floats]]:
         if len(factor.levels) > MOST_LEVELS:

@@ -3,6 +3,7 @@
 The coefficients of x and x² have none, as neither term can change while the other stays put.
 """
 
+from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
@@ -24,24 +25,22 @@ class _Change:
 
 
 def sentences(analysis: Analysis) -> dict[str, str]:
-    tied = {place for others in analysis.aliases.values() for place in others}
-    found = {}
-    for block, places in analysis.design.places.items():
-        if not all(_moves_alone(analysis, atom) for atom in block.atoms):
+    design, found = analysis.design, {}
+    readers = Counter(name for atom in design.atoms for name in atom.columns)
+    readers.update(name for offset in design.offsets for name in offset.expression.columns)
+    for block, places in design.places.items():
+        if not all(_moves_alone(atom, readers) for atom in block.atoms):
             continue
         for place, choice in zip(places.tolist(), block.choices, strict=True):
-            estimate = analysis.coefficients.get(place)
-            if estimate and np.isfinite(estimate.stderr) and place not in tied:
+            if place not in analysis.entangled:
+                estimate = analysis.coefficients[place]
                 found[estimate.term] = _sentence(analysis, block, choice, estimate)
     return {term: sentence for term, sentence in found.items() if sentence}
 
 
-def _moves_alone(analysis: Analysis, atom: Atom) -> bool:
-    design = analysis.design
-    shared = [name for other in design.atoms if other is not atom for name in other.columns]
-    shared += [name for offset in design.offsets for name in offset.expression.columns]
+def _moves_alone(atom: Atom, readers: Counter[str]) -> bool:
     single = isinstance(atom, Factor) or len(atom.variables) == 1
-    return single and not set(shared) & set(atom.columns)
+    return single and all(readers[name] == 1 for name in atom.columns)
 
 
 def _sentence(analysis: Analysis, block: Block, choice: tuple[int, ...], estimate: Estimate) -> str:
@@ -112,7 +111,7 @@ def _effect(analysis: Analysis, figures: np.ndarray) -> str:
     response, side = analysis.response, "lower" if figures[0] < 0 else "higher"
     if not response.ratio:
         return f"goes with a mean {response.label} that is {_shift(figures, side)}"
-    if response.classes:
+    if response.family == "binomial":
         subject = f"odds of {response.event} that are"
     elif response.unlogged:
         subject = f"a geometric mean {response.unlogged} that is"

@@ -30,7 +30,8 @@ def specification(analysis: Analysis, prediction_note: str) -> Specification:
         response=response.label,
         outcome=response.outcome,
         equation=_equation(analysis),
-        ratio=response.ratio,
+        # Without an intercept, some coefficients are levels and not differences.
+        ratio=response.ratio if analysis.design.intercept else None,
         errors=analysis.options.errors,
         df=analysis.covariance.df,
         dropped_rows=int((~sample.kept).sum()),
@@ -83,7 +84,9 @@ def _notes(analysis: Analysis) -> Iterator[str]:
     ]
     if references:
         yield f"Categories are measured against: {'; '.join(references)}."
-    yield from (text.format(jobs[job]) for job, text in _JOBS.items() if job in jobs)
+    shares = analysis.options.family == "binomial" and not analysis.response.classes
+    texts = _JOBS | ({"weight": 'Each row is a share of "{}" trials.'} if shares else {})
+    yield from (text.format(jobs[job]) for job, text in texts.items() if job in jobs)
     for offset in design.offsets:
         yield f"{offset.labels[0]} is an offset: its coefficient is fixed at 1."
     for variable in design.variables:
@@ -94,10 +97,9 @@ def _notes(analysis: Analysis) -> Iterator[str]:
 def _diagnostics(analysis: Analysis) -> RowDiagnostics:
     data, fit, influence = analysis.data, analysis.fit, analysis.influence
     random, cooks = np.random.default_rng(0), influence.cooks_distance
-    rows = np.union1d(
-        random.choice(len(cooks), min(len(cooks), DRAWN_ROWS), replace=False),
-        np.argsort(-np.nan_to_num(cooks))[:MOST_INFLUENTIAL],
-    )
+    some = random.choice(len(cooks), min(len(cooks), DRAWN_ROWS), replace=False)
+    influential = np.argsort(-np.nan_to_num(cooks))[:MOST_INFLUENTIAL]
+    rows = np.append(np.sort(some), np.setdiff1d(influential, some))
     residuals = influence.standardized[rows]
     if not isinstance(fit.family, Gaussian):
         # Dunn and Smyth's: normal if the model is right, even where the response is 0 or 1.
@@ -107,6 +109,7 @@ def _diagnostics(analysis: Analysis) -> RowDiagnostics:
         share = below + random.random(len(rows)) * (up_to - below)
         residuals = ndtri(share.clip(1e-15, 1 - 1e-15))
     return RowDiagnostics(
+        len(some),
         analysis.sample.lines.to_numpy()[rows].astype(np.int64),
         fit.family.mean(fit.eta[rows]),
         residuals,

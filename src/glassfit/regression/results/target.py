@@ -7,7 +7,7 @@ import numpy as np
 from glassfit.features.calculated import Operand, Operation
 from glassfit.features.numbers import Amount
 from glassfit.features.variable import Variable
-from glassfit.model.links import Link, Log, Logit
+from glassfit.model.links import Link, Log, Logit, Share
 from glassfit.model.retransformed import Retransformed
 from glassfit.model.tasks.classification import Classification
 from glassfit.model.tasks.regression import Regression
@@ -30,7 +30,7 @@ def target_of(analysis: Analysis) -> Target:
     if response.variable is None:
         task = Classification(column, response.classes, positive=1)
         return Target(task, Logit(), response.y.astype(np.int64))
-    link = Link() if response.family == "gaussian" else Log()
+    link = {"gaussian": Link(), "binomial": Share()}.get(response.family, Log())
     if isinstance(response.variable, Amount):
         return Target(Regression(column), link, response.y)
     if response.family == "gaussian" and (undone := _undone(analysis, response.variable)):
