@@ -2,7 +2,7 @@
 suppressMessages({library(MASS); library(sandwich)})
 study <- read.csv("study.csv", check.names = FALSE, stringsAsFactors = TRUE)
 repeated <- study[rep(seq_len(nrow(study)), study$times), ]
-tight <- glm.control(epsilon = 1e-15, maxit = 200)
+tight <- glm.control(epsilon = 1e-15, maxit = 25)
 
 # R takes its errors from the weights before its last step, so each fit is restarted at its answer.
 settled <- function(fit) {

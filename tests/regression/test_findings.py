@@ -136,13 +136,13 @@ def test_quantile_residuals_are_normal_under_the_right_model(family, study):
 def test_sound_data_seldom_has_a_finding(family, found):
     random, alarms = np.random.default_rng(1), 0
     for _ in range(40):
-        x, group = random.normal(size=120), random.choice(list("abc"), 120)
-        eta = 0.5 * x + 0.4 * (group == "b")
+        x, group = random.normal(size=120), random.integers(3, size=120)
+        eta = 0.5 * x + 0.4 * (group == 1)
         y = {
             "gaussian": eta + random.normal(size=120),
-            "binomial": random.random(120) < expit(eta),
+            "binomial": random.binomial(1, expit(eta)),
             "poisson": random.poisson(np.exp(eta + 1)),
             "gamma": random.gamma(2, np.exp(eta)),
         }[family]
-        alarms += bool(found({"x": x, "g": group, "y": y}, "y ~ x + g", family=family))
+        alarms += bool(found({"x": x, "g": group, "y": y}, "y ~ x + C(g)", family=family))
     assert alarms <= 1

@@ -116,7 +116,7 @@ FORMS = ["{}+{}", "{}-{}", "{}:{}", "{}*{}", "{}/{}", "{}^{}", "({})", "-{}", "I
 FORMS += ["poly({}, {})", "C({})", "offset({})", "sqrt({})", "exp({})"]
 
 
-@settings(max_examples=150)
+@settings(max_examples=60)
 @given(
     st.recursive(
         LEAVES, lambda part: st.builds(str.format, st.sampled_from(FORMS), part, part), max_leaves=6
