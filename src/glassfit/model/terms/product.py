@@ -36,7 +36,7 @@ class Product(Term):
 
     @property
     def inputs(self) -> Sequence[Variable]:
-        return self.amounts
+        return []  # it depends on categories too, so like `Levels` it reads the columns itself
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -47,9 +47,9 @@ class Product(Term):
         tables = list(np.moveaxis(self.values, 1, 0))
         cell = self._cell()
         slopes = [table[0] if cell is None else lookup(cell, table) for table in tables]
-        if not inputs:
+        if not self.amounts:
             return apply("add", *slopes)
-        return apply("add", *(x * slope for x, slope in zip(inputs, slopes, strict=True)))
+        return apply("add", *(x.expression * b for x, b in zip(self.amounts, slopes, strict=True)))
 
     def _cell(self) -> Expr | None:
         cell = None
