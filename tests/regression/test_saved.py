@@ -1,5 +1,7 @@
 """A specified model predicts, evaluates, explains and exports like any other."""
 
+import sqlite3
+
 import numpy as np
 import onnxruntime
 import polars as pl
@@ -102,6 +104,20 @@ def test_a_large_table_keeps_a_sample_and_says_so():
     drawn = model._fitted.report.specification.diagnostics
     assert drawn.fitted[drawn.cooks_distance.argmax()] == drawn.fitted.max() > 9
     assert "2,000 of the 6,000 rows are drawn" in model._repr_html_()
+
+
+def test_sql_and_a_workbook_are_written_for_any_term(study, tmp_path):
+    model = glassfit.regress(study, MODELS[0][0].replace("y ~", "sqrt(cost) ~", 1))
+    rows = study[:9].with_columns(pl.col("x", "town", "gear").shift(), size=study["size"][:9] - 20)
+    model.export(sql=tmp_path / "model.sql")
+    model.export(excel=tmp_path / "model.xlsx")
+    database = sqlite3.connect(":memory:")
+    database.execute(f"create table data ({', '.join(map(repr, rows.columns))})")
+    database.executemany(f"insert into data values ({', '.join('?' * rows.width)})", rows.rows())
+    answers = [row[-1] for row in database.execute((tmp_path / "model.sql").read_text())]
+    with pytest.warns(GlassfitWarning, match="undefined"):
+        assert_allclose(answers, predicted(model, rows), 1e-12)
+    assert (tmp_path / "model.xlsx").stat().st_size
 
 
 def test_intervals_hold_new_rows(study):

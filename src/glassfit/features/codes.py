@@ -23,6 +23,10 @@ class Codes:
 
     column: str
 
+    @property
+    def label(self) -> str:
+        return self.column
+
     def place(self, levels: tuple[str, ...]) -> Expr:
         values, cell = np.array(levels, dtype=np.float64), numbers(self.column)
         x = cell.filled(values[0])

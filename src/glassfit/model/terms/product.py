@@ -43,6 +43,11 @@ class Product(Term):
         read = (name for v in (*self.amounts, *self.factors) for name in v.expression.columns)
         return tuple(dict.fromkeys(read))
 
+    @property
+    def title(self) -> str:
+        amounts = [", ".join(amount.labels[0] for amount in self.amounts)] if self.amounts else []
+        return " × ".join([*amounts, *(factor.column for factor in self.factors)])
+
     def at(self, *inputs: Expr) -> Expr:
         tables = list(np.moveaxis(self.values, 1, 0))
         cell = self._cell()
