@@ -120,6 +120,14 @@ def test_sql_and_a_workbook_are_written_for_any_term(study, tmp_path):
     assert (tmp_path / "model.xlsx").stat().st_size
 
 
+def test_contributions_add_up_to_the_linear_predictor(study, analysed):
+    formula = "sqrt(cost) ~ x * sex + log(z) + factor(gear)"
+    rows = glassfit.regress(study, formula).predict(study, reasons=1, contributions=True)
+    total = rows.select(pl.selectors.starts_with("contribution_")).sum_horizontal()
+    assert_allclose(total, analysed(study, formula).fit.eta, 1e-10)
+    assert rows["reason_1"].str.contains("score of cost").all()
+
+
 def test_intervals_hold_new_rows(study):
     rows = glassfit.regress(study[:120], "y ~ x + z + town").predict(study[120:], interval=0.9)
     assert 0.8 < rows["y"].is_between(rows["lower"], rows["upper"]).mean() < 0.98

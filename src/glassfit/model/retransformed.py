@@ -18,7 +18,7 @@ class Retransformed(Link):
     scale: float
     shift: float
 
-    name = "transformed"
+    name = "score"  # its scale has no usual name
 
     def inverse(self, scores: Expr) -> Expr:
         x = step("unscaled score", (scores - self.centre) / self.unit)

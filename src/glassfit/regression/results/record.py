@@ -8,6 +8,7 @@ import numpy as np
 
 from glassfit.explain.effects import effects
 from glassfit.fitting.intervals import learn_intervals
+from glassfit.fitting.profiling import profile_of
 from glassfit.model.fitted_model import FittedModel
 from glassfit.model.report import Entry, FitReport
 from glassfit.model.schema import Schema
@@ -29,7 +30,8 @@ def table_model(analysis: Analysis, command: str) -> TableModel:
     sample, target = analysis.sample, target_of(analysis)
     schema, model = _schema(analysis, target), fitted_model(analysis, target.link)
     drawn = _drawn(analysis)
-    rows = _dataset(analysis, schema, target).take(drawn)
+    dataset = _dataset(analysis, schema, target)
+    rows = dataset.take(drawn)
     left_out = model.predict_from(analysis.influence.left_out[drawn, None])
     intervals = learn_intervals(rows, left_out, model.variables)
 
@@ -60,7 +62,7 @@ def table_model(analysis: Analysis, command: str) -> TableModel:
         findings=(*sample.findings, *findings(analysis)),
         specification=specification(analysis, target.note),
     )
-    return TableModel(schema, model, intervals, report)
+    return TableModel(schema, model, intervals, report, profile_of(schema, model, dataset))
 
 
 def _schema(analysis: Analysis, target: Target) -> Schema:
