@@ -52,6 +52,11 @@ def table_answers(model):
     return added[:, TABLE.width :].select(pl.selectors.float()).to_numpy()
 
 
+def regress_answers(model):
+    assert "Joint tests" in model._repr_html_()
+    return model.predict(TABLE[:6], interval=0.8)["prediction", "lower", "upper"].to_numpy()
+
+
 def predict(model):
     return model.predict(X[:6])
 
@@ -75,6 +80,10 @@ RECIPES = {
     "table-curve": (table_model("curve", features="age"), table_answers),
     "table-knn": (table_model("knn", "top"), table_answers),
     "table-mlp": (table_model("mlp", features="age,city"), table_answers),
+    "table-regress": (
+        lambda: g.regress(TABLE, "sqrt(y) ~ poly(age, 2) * city + factor(rooms) + log(size) + day"),
+        regress_answers,
+    ),
     "linear": (lambda: g.LinearRegression(solver="gd", max_iter=3, trace=True).fit(X, Y), limits),
     "ridge": (lambda: g.Ridge().fit(X, Y), limits),
     "ridge-cv": (lambda: g.RidgeCV().fit(X, Y), limits),

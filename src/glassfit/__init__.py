@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
-    from glassfit.api import Model, cluster, density, fit, inspect, load, read_table, save
+    from glassfit.api import Model, cluster, density, fit, inspect, load, read_table, regress, save
     from glassfit.diagnostics import Certificate, Finding, GlassfitError, GlassfitWarning
     from glassfit.linear.curves.curve import CurveRegression
     from glassfit.linear.curves.polynomial import PolynomialRegression
@@ -52,11 +52,22 @@ __all__ = [
     "inspect",
     "load",
     "read_table",
+    "regress",
     "save",
 ]
 
 _HOMES = {
-    "api": ["Model", "cluster", "density", "fit", "inspect", "load", "read_table", "save"],
+    "api": [
+        "Model",
+        "cluster",
+        "density",
+        "fit",
+        "inspect",
+        "load",
+        "read_table",
+        "regress",
+        "save",
+    ],
     "diagnostics": ["Certificate", "Finding", "GlassfitError", "GlassfitWarning"],
     "linear.curves.curve": ["CurveRegression"],
     "linear.least_squares.ordinary": ["LinearRegression"],

@@ -3,7 +3,7 @@
 What a job needs is imported when it runs, so that `predict` starts without the learners.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import MISSING, asdict, fields
 from importlib import import_module
 from inspect import Parameter, Signature, signature
@@ -92,7 +92,7 @@ class Exploration(Reported):
 
 
 class Model(Reported):
-    """A chosen model, with the evidence for it. `fit` and `load` return one.
+    """A model, with the evidence for it. `fit`, `regress` and `load` return one.
 
     Attributes
     ----------
@@ -112,7 +112,7 @@ class Model(Reported):
     """
 
     def __init__(self, fitted: TableModel) -> None:
-        super().__init__(fitted, "fit")
+        super().__init__(fitted, "regression" if fitted.report.specification else "fit")
         self._fitted = fitted
 
     @property
@@ -244,6 +244,54 @@ def _with_options(given: Signature) -> Signature:
 
 
 fit.__signature__ = _with_options(signature(fit))  # type: ignore[attr-defined]
+
+
+def regress(
+    table: Source,
+    formula: str,
+    *,
+    family: str = "gaussian",
+    reference: Mapping[str, object] | None = None,
+    se: str | None = None,
+    cluster: str | None = None,
+    weight: str | None = None,
+    count: str | None = None,
+    exposure: str | None = None,
+    **reading: Any,
+) -> Model:
+    """Fit the model that a formula specifies, with standard errors and tests.
+
+    Parameters
+    ----------
+    table, **reading
+        As for `read_table`.
+    formula : str
+        As in R: "log(wage) ~ age + I(age^2) + sex * union". It is never run as Python.
+    family : "gaussian", "binomial", "poisson", "negative-binomial" or "gamma"
+    reference : dict, optional
+        For a column, the level to compare with; by default the first in sorted order.
+    se : "classic", "hc1" or "hc3", optional
+    cluster, weight, count, exposure : str, optional
+        The columns that give each row's cluster, its precision, how many times it occurred, and
+        what its rate is per.
+
+    Returns
+    -------
+    Model
+        Its `result` is what `glassfit regress --json` prints.
+
+    Examples
+    --------
+    >>> import glassfit
+    >>> model = glassfit.regress({"x": [0, 1, 2, 3], "y": [1, 3, 4, 8]}, "y ~ x")
+    >>> [(c["term"], round(c["stderr"], 2)) for c in model.result["coefficients"]]
+    [('Intercept', 0.79), ('x', 0.42)]
+    """
+    from glassfit.regression.options import RegressOptions
+    from glassfit.regression.workflow import regress_table
+
+    options = RegressOptions(formula, family, reference or {}, se, cluster, weight, count, exposure)
+    return Model(regress_table(table, options, _read_options(reading)))
 
 
 def inspect(table: Source, **reading: Any) -> Result:

@@ -19,6 +19,7 @@ from glassfit.cli.commands.fit import fit
 from glassfit.cli.commands.inspect import inspect
 from glassfit.cli.commands.lesson import lesson
 from glassfit.cli.commands.predict import predict
+from glassfit.cli.commands.regress import regress
 from glassfit.diagnostics import GlassfitError
 
 app = typer.Typer(
@@ -31,6 +32,7 @@ app = typer.Typer(
 )
 for command in (fit, predict, evaluate, explain, export, inspect, cluster, density, lesson):
     app.command()(command)
+app.command()(regress)
 app.add_typer(backgammon.app, name="backgammon")
 
 

@@ -13,6 +13,7 @@ from glassfit.features.variable import varying
 from glassfit.linear.summary import PENALISED, Summary
 from glassfit.model.fitted_model import FittedModel, Inference
 from glassfit.model.links import Log
+from glassfit.model.specification import Specification
 from glassfit.model.table_model import TableModel
 from glassfit.model.terms.curve import Growth
 from glassfit.model.terms.polynomial import exactly
@@ -33,6 +34,8 @@ class Reading:
 
 
 def read_model(fitted: TableModel) -> Reading:
+    if fitted.report.specification:
+        return _as_specified(fitted.report.specification)
     model, (outcomes, contrasts) = fitted.model, outcomes_of(fitted)
     if not model.readable or (fitted.task.classes and not model.link.compares):
         reading = Reading(notes=("This model has no coefficients to read; see the effects.",))
@@ -58,6 +61,18 @@ def read_model(fitted: TableModel) -> Reading:
                 "They also take rows as independent, which rows in groups or time are not."
             )
     return replace(reading, notes=tuple(notes))
+
+
+def _as_specified(found: Specification) -> Reading:
+    summary = Summary(
+        title=found.outcome,
+        names=tuple(one.term for one in found.coefficients),
+        estimates=np.array([one.estimate for one in found.coefficients]),
+        stderr=np.array([one.stderr for one in found.coefficients]),
+        df=found.df,
+        statistics=found.statistics,
+    )
+    return Reading(found.equation, summary, (*found.notes, *filter(None, [found.prediction_note])))
 
 
 def described_terms(fitted: TableModel) -> dict[str, Any]:

@@ -22,10 +22,11 @@ FEW_MISSING = 5  # fewer blanks than this cannot show what a blank means
 class Caution:
     """Rows of one column that the model did not see the like of."""
 
-    code: Literal["imputed", "out_of_range", "unseen_category"]
+    code: Literal["imputed", "out_of_range", "unseen_category", "undefined"]
     column: str
     where: pl.Expr
     text: pl.Expr
+    others: tuple[str, ...] = ()  # further columns that `where` reads
 
 
 def imputed(name: str) -> Caution:

@@ -14,6 +14,8 @@ _ADVICE = {
     "of an average or a rare category; check the spelling, or fit again with them.",
     "out_of_range": "is outside the training range in {rows}, where the model is untested.",
     "imputed": "is missing in {rows}, where a typical value stands in for it.",
+    "undefined": "leaves a log, a root or a ratio of the formula undefined in {rows}, where a "
+    "training value stands in. Don't rely on those predictions.",
 }
 
 
@@ -30,7 +32,7 @@ class Cautions:
     def of(self, frame: pl.DataFrame) -> pl.Series:
         texts = [pl.Series([None], dtype=pl.String).new_from_index(0, frame.height)]
         for caution in self._cautions:
-            column = frame[caution.column].to_frame()
+            column = pl.DataFrame([frame[name] for name in (caution.column, *caution.others)])
             if (values := column.filter(caution.where).to_series()).is_empty():
                 continue
             texts.append(column.select(pl.when(caution.where).then(caution.text)).to_series())

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from glassfit.diagnostics import Finding
+from glassfit.model.specification import Specification
 from glassfit.numerics.arrays import Array, Floats
 from glassfit.storage import stored
 
@@ -119,3 +120,5 @@ class FitReport:
     effects: tuple[Effect, ...]
     term_sizes: Floats  # each term's standard deviation over the training rows
     findings: tuple[Finding, ...]
+    # From `regress`. Then the leaderboard is empty, and the scores are those of the fitted rows.
+    specification: Specification | None = None

@@ -47,7 +47,7 @@ class LinkScale:
         the row's `moves` from there add up to exactly its change in value.
         """
         if not self.task.classes:
-            smearing = self.of(self._unlimited(np.zeros((1, 1))))
+            smearing = 0 if self.kind == "score" else self.of(self._unlimited(np.zeros((1, 1))))
             return np.repeat(start + smearing, len(moves)), np.ones_like(moves)
         own = np.flatnonzero(self.model.class_rows) == classes[:, None]
         if len(start) > 1 and self.kind == "logit":

@@ -111,9 +111,8 @@ def importance(fitted: TableModel) -> Table:
         for effect in shown
     ]
     of = f" (the top {len(shown)} of {len(report.effects):,})" * (len(report.effects) > len(shown))
-    title = (
-        f"How much worse the {label(report.metric)} gets on unseen rows when a column is shuffled"
-    )
+    on = "the fitted rows" if report.specification else "unseen rows"
+    title = f"How much worse the {label(report.metric)} gets on {on} when a column is shuffled"
     return Table(["column", "importance", "effect"], rows, "<><", f"{title}{of}:")
 
 

@@ -49,6 +49,9 @@ def verdict(fitted: TableModel) -> str:
     compared = (report.assessment.scores, report.baseline)
     ours, theirs = (figure(metric, scores[metric].value, digits=3) for scores in compared)
     how = task.verdict.format(target=task.target, ours=ours, theirs=theirs)
+    if specified := report.specification:
+        name += f", specified as {specified.formula}"
+        return f"The model is {name}. On {report.testing}, it {how}."
     return (
         f"The chosen model is {name}. On rows it had not seen, it {how}.{_cost_of_reading(fitted)}"
     )
