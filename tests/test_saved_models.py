@@ -67,6 +67,11 @@ def table_answers(model, table=TABLE):
     return added[:, table.width :].select(pl.selectors.float()).to_numpy()
 
 
+def regress_answers(model):
+    assert "Joint tests" in model._repr_html_()
+    return model.predict(TABLE[:6], interval=0.8)["prediction", "lower", "upper"].to_numpy()
+
+
 def predict(model):
     return model.predict(X[:6])
 
@@ -102,6 +107,10 @@ RECIPES = {
     ),
     "additive-regressor": (lambda: g.AdditiveRegressor(exposure=2).fit(X, Y), predict),
     "additive-classifier": (lambda: g.AdditiveClassifier().fit(X, CLASS), probabilities),
+    "table-regress": (
+        lambda: g.regress(TABLE, "sqrt(y) ~ poly(age, 2) * city + factor(rooms) + log(size) + day"),
+        regress_answers,
+    ),
     "linear": (lambda: g.LinearRegression(solver="gd", max_iter=3, trace=True).fit(X, Y), limits),
     "ridge": (lambda: g.Ridge().fit(X, Y), limits),
     "ridge-cv": (lambda: g.RidgeCV().fit(X, Y), limits),
