@@ -27,6 +27,7 @@ SWAPPED = {
     ],
     "neighbors": ["KNeighborsClassifier", "KNeighborsRegressor", "KernelDensity"],
     "cluster": ["KMeans"],
+    "mixture": ["GaussianMixture"],
     "neural_network": ["MLPClassifier", "MLPRegressor"],
 }
 FILES = [
@@ -40,6 +41,8 @@ FILES = [
     "neighbors/tests/test_neighbors.py",
     "neighbors/tests/test_kde.py",
     "cluster/tests/test_k_means.py",
+    "mixture/tests/test_gaussian_mixture.py",
+    "mixture/tests/test_mixture.py",
     "neural_network/tests/test_mlp.py",
 ]
 NAMED = re.compile(rf"\b({'|'.join(name for names in SWAPPED.values() for name in names)})\b")

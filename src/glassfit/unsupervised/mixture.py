@@ -33,6 +33,8 @@ def _log_terms(
                 tile[i] = weights[i]
             for j in range(len(inverse)):
                 column, value, scale = columns[j, first : first + TILE], points[q, j], inverse[j]
+                if np.isnan(value):  # a blank is as near to one row as to another
+                    continue
                 for i in range(len(tile)):
                     gap = (value - column[i]) * scale
                     tile[i] -= gap * gap
@@ -65,6 +67,17 @@ class Mixture:
         """Also the mean of the rows, each weighted by its share of the density at the point."""
         both = self._evaluate(points, without, with_mean=True)
         return both[:, 0], both[:, 1:]
+
+    def nearest(self, points: Floats, without: Ints) -> Ints:
+        """The row with the largest term at each point, which may have blanks."""
+        size = max(BLOCK_TERMS // len(self.rows), 16)
+
+        def of_block(first: int) -> Ints:
+            block, space = slice(first, first + size), np.empty((size, len(self.rows)))
+            terms = self._terms(np.array(points[block], order="C"), without[block], space)
+            return np.asarray(terms.argmax(axis=1))
+
+        return np.concatenate(parallel_map(of_block, range(0, len(points), size)))
 
     @cached_property
     def _columns(self) -> Floats:
@@ -99,10 +112,14 @@ class Mixture:
         others[heaviest] = np.delete(self.weights, heaviest).sum()
         return others
 
-    def _fill(self, result: Floats, points: Floats, left_out: Ints, space: Floats) -> None:
+    def _terms(self, points: Floats, left_out: Ints, space: Floats) -> Floats:
         terms = space[: len(points)]
         _log_terms(points, self._columns, self._log_weights, np.sqrt(0.5) / self.bandwidth, terms)
         terms[left_out >= 0, left_out[left_out >= 0]] = -np.inf
+        return terms
+
+    def _fill(self, result: Floats, points: Floats, left_out: Ints, space: Floats) -> None:
+        terms = self._terms(points, left_out, space)
         largest = terms.max(axis=1)
         _lower(terms, largest)
         total = np.exp(terms, out=terms).sum(axis=1)
