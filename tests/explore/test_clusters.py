@@ -5,8 +5,8 @@ from sklearn.datasets import make_circles
 from sklearn.metrics import adjusted_rand_score
 
 from glassfit import GlassfitError
-from glassfit.explore import clusters
-from glassfit.explore.clusters import find_clusters
+from glassfit.explore.clusters import workflow
+from glassfit.explore.clusters.workflow import find_clusters
 from glassfit.explore.space import Space
 from glassfit.tables.reader import read
 
@@ -107,7 +107,7 @@ def test_an_impossible_number_is_refused(count, message):
 
 
 def test_a_search_on_a_sample_says_so_and_labels_every_row(monkeypatch):
-    monkeypatch.setattr(clusters, "SEARCH_ROWS", 200)
+    monkeypatch.setattr(workflow, "SEARCH_ROWS", 200)
     X, truth = blobs([900, 300], [[0, 0], [12, 0]])
     result = cluster(X)
     assert np.array_equal(result.labels, truth + 1)

@@ -4,8 +4,8 @@ import pytest
 from scipy import stats
 
 from glassfit import GlassfitError
-from glassfit.explore import density
-from glassfit.explore.density import estimate_density
+from glassfit.explore.density import workflow
+from glassfit.explore.density.workflow import estimate_density
 from glassfit.explore.space import Space
 from glassfit.tables.reader import read
 
@@ -51,7 +51,7 @@ def test_whole_numbers_get_a_kernel_that_reaches_the_next():
 
 
 def test_a_sample_is_stated_and_no_row_meets_its_own_kernel(monkeypatch):
-    monkeypatch.setattr(density, "WORK", 1)
+    monkeypatch.setattr(workflow, "WORK", 1)
     result = estimate(np.random.default_rng(0).normal(size=(3000, 12)))
     assert "1,000 of the 3,000 rows" in result.findings[0].message
     own_kernel = stats.norm.logpdf(0, 0, list(result.bandwidth.values())).sum() - np.log(1000)
@@ -76,3 +76,36 @@ def test_impossible_noise_is_refused(noise):
 def test_denoising_needs_a_number_column():
     with pytest.raises(GlassfitError, match="restores numbers"):
         estimate({"kind": list("abc") * 5}, 0.1)
+
+
+def test_denoising_comes_within_a_tenth_of_the_least_possible_error():
+    random, means = np.random.default_rng(0), np.array([[0, 0], [4, 1], [1, 5]])
+    clean = means[random.integers(3, size=1000)] + random.normal(0, 0.4, (1000, 2))
+    noisy = clean + random.normal(size=(1000, 2))
+    shares = np.exp(-((noisy[:, None] - means) ** 2).sum(axis=2) / (2 * 1.16))
+    best = (0.16 * noisy + shares @ means / shares.sum(axis=1, keepdims=True)) / 1.16
+    ours = estimate(noisy, 1.0).restored.frame.to_numpy()
+    assert np.mean((ours - clean) ** 2) < 1.1 * np.mean((best - clean) ** 2)
+
+
+def test_noise_that_a_column_cannot_hold_is_reported():
+    assert estimate(ring(30, 0.1), 5).findings[-1].code == "too_noisy"
+
+
+def test_the_longest_bill_is_blamed_and_a_blank_never_is(examples):
+    result = estimate_density(Space.of(read(examples / "penguins.csv")))
+    lines, frame = result.space.table.lines, result.space.frame
+    oddities = {lines[oddity.row]: oddity for oddity in result.unusual}
+    assert oddities[187].columns == ("bill_length_mm",)
+    assert 5 not in oddities
+    blank = np.flatnonzero(frame["sex"].is_null())
+    for oddity in result.model.oddities.of(frame, blank, blank):
+        assert all(frame[name][oddity.row] is not None for name in oddity.columns)
+
+
+def test_two_ordinary_values_that_do_not_go_together_are_both_named():
+    size, other, noise = np.random.default_rng(0).normal(size=(3, 300))
+    price = size + noise / 10
+    size[7], price[7] = 1, -1
+    unusual = estimate({"size": size, "other": other, "price": price}).unusual
+    assert {odd.row: set(odd.columns) for odd in unusual[:3]}[7] == {"size", "price"}

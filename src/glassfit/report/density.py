@@ -4,8 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from glassfit.explore.density import Density, Restored
-from glassfit.explore.kernels import Oddity, robust_bandwidth
+from glassfit.diagnostics import counted
+from glassfit.explore.density.denoising import Restored
+from glassfit.explore.density.kernels import robust_bandwidth
+from glassfit.explore.density.workflow import Density
 from glassfit.numerics.arrays import Floats, Ints
 from glassfit.report import charts
 from glassfit.report.charts import Chart, Trace, bars, line, points
@@ -15,7 +17,6 @@ from glassfit.report.exploring import (
     sample_note,
     scope,
     table_name,
-    value_text,
 )
 from glassfit.report.page import Block, Heading, Page, Prose, Row, Table, callouts
 from glassfit.report.words import number
@@ -60,6 +61,8 @@ def record(density: Density) -> dict[str, Any]:
                 "row": density.space.table.lines[oddity.row],
                 "log_density": density.log_density[oddity.row],
                 "column": oddity.column,
+                "columns": list(oddity.columns),
+                "reason": oddity.reason,
             }
             for oddity in density.unusual
         ],
@@ -77,19 +80,12 @@ def _verdict(density: Density) -> str:
 
 
 def _unusual(density: Density) -> list[Block]:
-    space = density.space
-
-    def cells(oddity: Oddity) -> list[str]:
-        row, name = oddity.row, oddity.column
-        values = (value_text(space, name, v) for v in (space.frame[name][row], oddity.expected))
-        return [str(space.table.lines[row]), number(density.log_density[row]), name, *values]
-
-    header = ["row", "log density", "oddest column", "value", "in rows nearby"]
-    rows = list(map(cells, density.unusual))
-    return [
-        Heading("The most unusual rows"),
-        Table(header, rows, ">><>>", "Numbered as in the file"),
+    rows = [
+        [str(density.space.table.lines[odd.row]), number(density.log_density[odd.row]), odd.reason]
+        for odd in density.unusual
     ]
+    table = Table(["row", "log density", "why"], rows, ">><", "Numbered as in the file", wraps=True)
+    return [Heading("The most unusual rows"), table]
 
 
 def _denoising(density: Density) -> list[Block]:
@@ -101,11 +97,19 @@ def _denoising(density: Density) -> list[Block]:
         for m in moves
     ]
     title = f"How far values moved, given noise with a standard deviation of {restored.noise:g}"
-    return [Heading("Denoising"), Table(["column", "on average", "at most"], rows, "<>>", title)]
+    how = (
+        "Each row moves to the mean of the clean rows that it could have come from, under a "
+        f"mixture of {counted(restored.components, 'Gaussian')} with the noise taken out."
+    )
+    return [
+        Heading("Denoising"),
+        Prose(how),
+        Table(["column", "on average", "at most"], rows, "<>>", title),
+    ]
 
 
 def _picture(density: Density, rows: Ints) -> list[Chart]:
-    space, names = density.space, density.space.number_names
+    space, names = density.space, density.space.layout.number_names
     if len(names) < 2:
         return [_curve(density, name, rows) for name in names]
     if len(names) == 2:
@@ -115,11 +119,11 @@ def _picture(density: Density, rows: Ints) -> list[Chart]:
     mixture = _drawn_mixture(plane.points)
     across, up = _grid(mixture, GRID)
     heights = np.exp(mixture.log_density(np.reshape(np.meshgrid(across, up), (2, -1)).T))
-    x, y = map(space.shown, plane.names, (across, up))
+    x, y = map(space.layout.shown, plane.names, (across, up))
     # Roots, so that thin regions show beside the peaks.
     shades = np.sqrt(heights / heights.max(initial=1e-300)).reshape(GRID, GRID).astype(np.float32)
     surface = charts.heatmap(shades, x=x, y=y, zsmooth="best", hoverinfo="skip")
-    dots = _dots(density, rows, *map(space.shown, plane.names, plane.points.T))
+    dots = _dots(density, rows, *map(space.layout.shown, plane.names, plane.points.T))
     note = f"Darker is denser. {plane.note}{sample_note(space, rows)}"
     return [Chart("Where the rows lie", [surface, *dots], *plane.names, note, height=420)]
 
@@ -128,8 +132,10 @@ def _curve(density: Density, name: str, rows: Ints) -> Chart:
     space, values = density.space, density.space.column(name)[rows]
     mixture = _drawn_mixture(values[:, None])
     (x,) = _grid(mixture, 10 * GRID)
-    curve = line(space.shown(name, x), np.exp(mixture.log_density(x[:, None])), fill="tozeroy")
-    dots = _dots(density, rows, space.shown(name, values), np.zeros(len(rows)))
+    curve = line(
+        space.layout.shown(name, x), np.exp(mixture.log_density(x[:, None])), fill="tozeroy"
+    )
+    dots = _dots(density, rows, space.layout.shown(name, values), np.zeros(len(rows)))
     note = sample_note(space, rows)
     return Chart("Where the rows lie", [curve, *dots], name, "density", note, height=420)
 
@@ -164,7 +170,7 @@ def _histogram(density: Density) -> Chart:
     counts, edges = np.histogram(np.maximum(density.log_density, floor), 40, (floor, high + 1e-6))
     note = "Rows far to the left of the rest are unusual."
     if below := np.count_nonzero(density.log_density < floor):
-        note += f" The first bar includes {below:,} that lie further out still."
+        note += f" The first bar includes {counted(int(below), 'row')} further out still."
     trace = bars((edges[1:] + edges[:-1]) / 2, counts)
     return Chart("Each row's log density", [trace], "log density", "rows", note, height=420)
 
@@ -194,7 +200,7 @@ def _method(density: Density) -> list[Block]:
         "their differences mean anything: a row that is 2.3 lower is a tenth as likely."
     )
     rows = [
-        [name, number(width) + " days" * density.space.is_date(name)]
+        [name, number(width) + " days" * density.space.layout.is_date(name)]
         for name, width in density.bandwidth.items()
     ]
     return [

@@ -10,7 +10,6 @@ import numpy as np
 from glassfit.diagnostics import quoted
 from glassfit.explore.space import Space, principal_components, sample_of
 from glassfit.numerics.arrays import Floats, Ints
-from glassfit.report.words import number
 
 MOST_DRAWN = 3000
 
@@ -32,8 +31,8 @@ class Plane:
         """`points` are standardised numbers, perhaps followed by indicators."""
         flat, directions = principal_components(points, 2)
         share = flat.var(axis=0).sum() / max(points.var(axis=0).sum(), np.finfo(float).tiny)
-        sources = space.sources()[: points.shape[1]]
-        across, up = (space.names[np.bincount(sources, d**2).argmax()] for d in directions)
+        sources = space.layout.sources()[: points.shape[1]]
+        across, up = (space.layout.names[np.bincount(sources, d**2).argmax()] for d in directions)
         note = (
             f"These two directions hold {share:.0%} of the rows' variance. "
             f'"{across}" weighs most in the first, and "{up}" in the second.'
@@ -47,19 +46,6 @@ def drawn_rows(space: Space, always: Iterable[int]) -> Ints:
 
 def sample_note(space: Space, rows: Ints) -> str:
     return f" {len(rows):,} of the {len(space):,} rows are drawn." * (len(rows) < len(space))
-
-
-def value_text(space: Space, name: str, value: float | str | None) -> str:
-    """A cell or a mean, with enough digits to tell it from the rest of its column."""
-    if value is None or isinstance(value, str):
-        return "(blank)" if value is None else value
-    if np.isnan(value):
-        return "(blank)"
-    span = np.ptp(space.column(name))
-    if space.is_date(name):
-        moment = space.shown(name, np.array(value))
-        return str(np.datetime_as_string(moment, "D" if span > 30 else "s")).replace("T", " ")
-    return number(value, 4 + int(np.log10(max(abs(value) / span / 10, 1))))
 
 
 def scope(space: Space) -> str:

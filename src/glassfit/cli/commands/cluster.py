@@ -1,6 +1,6 @@
 """`glassfit cluster`: find the groups in a table."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import typer
 
@@ -14,9 +14,14 @@ def cluster(
     source: flags.Source,
     clusters: Annotated[
         int | None,
-        typer.Option(metavar="N", help="How many; by default as many as gaps keep apart."),
+        typer.Option(metavar="N", help="How many; by default as many as the method finds."),
     ] = None,
+    method: Annotated[
+        Literal["auto", "gaps", "kmeans", "mixture"],
+        typer.Option(help="By default, the groups that gaps or dips in density keep apart."),
+    ] = "auto",
     out: flags.Out = None,
+    save: exploring.Save = None,
     report: flags.Report = None,
     no_report: flags.NoReport = False,
     json: output.Json = False,
@@ -27,12 +32,14 @@ def cluster(
     *,
     reading: ReadOptions,
 ) -> None:
-    """Find a table's clusters, and say what marks each.
+    """Find a table's clusters, and give a rule for each.
 
     The rows go to TABLE-clusters.csv unless --out names a file.
     """
     from glassfit import api
 
-    files = exploring.Files.checked(source, "-clusters.csv", out, report, no_report)
+    files = exploring.Files.checked(source, "-clusters.csv", out, save, report, no_report)
     chosen: dict[str, Any] = {"features": features, "drop": drop, "seed": seed, **vars(reading)}
-    files.deliver(api.cluster(source, clusters=clusters, prefix=prefix, **chosen), json)
+    files.deliver(
+        api.cluster(source, clusters=clusters, method=method, prefix=prefix, **chosen), json
+    )

@@ -19,6 +19,7 @@ def density(
         ),
     ] = None,
     out: flags.Out = None,
+    save: exploring.Save = None,
     report: flags.Report = None,
     no_report: flags.NoReport = False,
     json: output.Json = False,
@@ -35,6 +36,6 @@ def density(
     """
     from glassfit import api
 
-    files = exploring.Files.checked(source, "-density.csv", out, report, no_report)
+    files = exploring.Files.checked(source, "-density.csv", out, save, report, no_report)
     chosen: dict[str, Any] = {"features": features, "drop": drop, "seed": seed, **vars(reading)}
     files.deliver(api.density(source, denoise=denoise, prefix=prefix, **chosen), json)

@@ -5,6 +5,9 @@ on the line that best tells the two sets apart. Along it one cloud has one peak,
 or correlation, so no stretch in the middle is thinner than both sides. A gap is a stretch at most
 half as dense as either side, by more than chance.
 
+A dip is less: groups that overlap, yet have a peak each. The count that shows it may be closer to
+chance, so two bell curves fitted along the line must show it too, and fit better than a flat top.
+
 Whole numbers and categories have gaps between their values that mean nothing. So each value is
 first spread evenly up to the next. A gap then survives only where several columns change together.
 """
@@ -17,8 +20,11 @@ from scipy.special import bdtr
 
 from glassfit.explore.space import principal_components
 from glassfit.numerics.arrays import Floats, Ints, Mask
+from glassfit.numerics.blocks import ArrayRows
+from glassfit.unsupervised.em import EM
 
 DEPTH = 0.5  # a gap's density, relative to the thinner side's
+DIP_DEPTH, DIP_CHANCE = 0.75, 0.03
 CORE = (0.15, 0.85)  # the quantiles between which a side's density is measured
 FOLDS = 5
 MOST_AXES = 20
@@ -42,7 +48,10 @@ class Gaps:
         """Whether some stretch between them is so thin that one cloud has only this `chance`."""
         rows = np.r_[first, second]
         side = np.arange(len(rows)) >= len(first)
-        return _has_gap(self._positions(rows, side), side, chance)
+        return self._parted(self._positions(rows, side), side, chance)
+
+    def _parted(self, positions: Floats, side: Mask, chance: float) -> bool:
+        return _has_gap(positions, side, chance, DEPTH)
 
     def _positions(self, rows: Ints, side: Mask) -> Floats:
         """A row is placed by a line drawn without it: in many columns, a line parts any rows."""
@@ -52,6 +61,13 @@ class Gaps:
             X = np.hstack([numbers, blur + _leanings(codes, side, known)])
             positions[~known] = _discriminant(X[known], side[known], X[~known])
         return positions
+
+
+class Dips(Gaps):
+    def _parted(self, positions: Floats, side: Mask, chance: float) -> bool:
+        if super()._parted(positions, side, chance):
+            return True
+        return _has_gap(positions, side, DIP_CHANCE, DIP_DEPTH) and _has_two_peaks(positions, side)
 
 
 def _steps(numbers: Floats) -> Floats:
@@ -82,7 +98,7 @@ def _discriminant(X: Floats, side: Mask, others: Floats) -> Floats:
     return np.asarray((others - start) @ line / max((end - start) @ line, 1e-100))
 
 
-def _has_gap(positions: Floats, side: Mask, chance: float) -> bool:
+def _has_gap(positions: Floats, side: Mask, chance: float, depth: float) -> bool:
     cores = np.array([np.quantile(positions[rows], CORE) for rows in (~side, side)])
     if cores[0, 1] >= cores[1, 0]:
         return False
@@ -93,6 +109,16 @@ def _has_gap(positions: Floats, side: Mask, chance: float) -> bool:
     thin = np.ones(len(inside), dtype=bool)
     for start, end in cores:
         beside = np.count_nonzero((start < positions) & (positions <= end))
-        thin &= inside * (end - start) <= DEPTH * beside * (high - low)
+        thin &= inside * (end - start) <= depth * beside * (high - low)
         thin &= bdtr(inside, inside + beside, (high - low) / (high - low + end - start)) < chance
     return bool(thin.any())
+
+
+def _has_two_peaks(positions: Floats, side: Mask) -> bool:
+    X, em = positions[:, None], EM("diag", floor=positions.var(keepdims=True) / 100)
+    run = em.run(ArrayRows.of(X), em.start(X, np.eye(2)[side * 1]), 1e-4, 15)
+    start, end = run.components.means
+    heights = np.exp(run.components.posterior(np.linspace(start, end, 50))[0])
+    peaks = np.minimum(np.maximum.accumulate(heights), np.maximum.accumulate(heights[::-1])[::-1])
+    flat = -np.log(np.ptp(positions))
+    return bool((heights < DIP_DEPTH * peaks).any() and run.log_likelihoods[-1] > flat)

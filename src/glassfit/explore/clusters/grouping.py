@@ -1,55 +1,22 @@
-"""Find the groups that gaps keep apart, however many there are.
+"""Join the pieces of a table that nothing keeps apart.
 
-k-means cuts the rows into k pieces, for a range of k, and pieces with no gap between them are
-joined again. So one cloud comes back together. A large or long cluster may be cut up before a small
-one gets a centre of its own, and joining mends that too.
+So one cloud comes back together, however it was cut. A large or long cluster may be cut up before a
+small one gets a piece of its own, and joining mends that too.
 """
 
-from dataclasses import dataclass
 from itertools import combinations
 
 import numpy as np
 
-from glassfit.diagnostics import collect_warnings
-from glassfit.explore.gaps import Gaps
-from glassfit.explore.space import Space
+from glassfit.explore.clusters.gaps import Gaps
 from glassfit.numerics.arrays import Floats, Ints
 from glassfit.numerics.distances import squared_distances
-from glassfit.progress import progress
-from glassfit.unsupervised.kmeans import KMeans
 
-PIECES = (*range(2, 17), 20, 25, 32)
 CHANCE = 0.002
 SMALLEST = 5  # fewer rows cannot show a gap, so they go with the nearest larger piece
 
 
-@dataclass(frozen=True)
-class Grouping:
-    centres: Floats  # of the pieces
-    group: Ints  # that each piece belongs to, from 0
-
-    @property
-    def count(self) -> int:
-        return int(self.group.max()) + 1
-
-
-def groupings(space: Space, rows: Ints, seed: int) -> list[Grouping]:
-    """What these rows come to from each number of pieces, starting with one."""
-    points = space.points(rows)
-    gaps = Gaps.among(space.standardized[rows], space.codes[rows], seed)
-    most = min(len(rows) // SMALLEST, space.distinct_rows(rows))
-    counts = [k for k in PIECES if k <= most]
-    found = [Grouping(points.mean(axis=0, keepdims=True), np.zeros(1, dtype=np.int64))]
-    # These fits stop short on purpose: only the one that is chosen is run to a fixed point.
-    with collect_warnings(), progress("Looking for gaps", len(counts)) as advance:
-        for k in counts:
-            pieces = KMeans(k, n_init=3, max_iter=30, random_state=seed).fit(points)
-            found.append(_Pieces(points, pieces.cluster_centers_, pieces.labels_, gaps).joined())
-            advance(1)
-    return found
-
-
-class _Pieces:
+class Pieces:
     def __init__(self, points: Floats, centres: Floats, labels: Ints, gaps: Gaps) -> None:
         self.centres, self.labels, self.gaps = centres, labels, gaps
         self.sizes = np.bincount(labels, minlength=len(centres))
@@ -60,13 +27,14 @@ class _Pieces:
         self.pairs = sorted(combinations(large.tolist(), 2), key=lambda pair: apart[pair])
         self.group = large[apart[:, large].argmin(axis=1)]
 
-    def joined(self) -> Grouping:
+    def joined(self) -> Ints:
+        """The group that each piece belongs to, from 0."""
         for a, b in self.pairs:
             if self.group[a] != self.group[b] and not self._gap(a, self._rows(b)):
                 self._join(a, b)
         while touching := next((pair for pair in self._borders() if self._touch(*pair)), None):
             self._join(*touching)
-        return Grouping(self.centres, np.unique(self.group, return_inverse=True)[1])
+        return np.unique(self.group, return_inverse=True)[1]
 
     def _borders(self) -> list[tuple[int, int]]:
         """For every two groups, their two nearest pieces."""

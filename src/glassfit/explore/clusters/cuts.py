@@ -1,0 +1,209 @@
+"""Two ways to cut rows into pieces, k-means and a mixture, and the groups that they come to."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from glassfit.diagnostics import Certificate, collect_warnings
+from glassfit.explore.clusters.gaps import Dips, Gaps
+from glassfit.explore.clusters.grouping import SMALLEST, Pieces
+from glassfit.explore.mixtures import Fitted, Mixtures, in_standard_units
+from glassfit.explore.space import Space
+from glassfit.numerics.arrays import Floats, Ints
+from glassfit.numerics.blocks import ArrayRows
+from glassfit.progress import progress
+from glassfit.unsupervised.components import Components
+from glassfit.unsupervised.em import least_variances
+from glassfit.unsupervised.gaussian_mixture import certify
+from glassfit.unsupervised.kmeans import KMeans
+
+PIECES = (*range(2, 17), 20, 25, 32)
+POOLED_ROWS = 1.0  # so that a component on a few rows cannot be as flat as they happen to lie
+BORDERS_ONLY = 0.9  # the share of the rows that must stay in their groups
+FINAL_TOLERANCE, FINAL_STEPS = 1e-3, 1000  # a tolerance for all rows' log-likelihood together
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """The rows that a search sees."""
+
+    space: Space
+    rows: Ints
+    seed: int
+
+    @cached_property
+    def points(self) -> Floats:
+        return self.space.points(self.rows)
+
+    @cached_property
+    def most_pieces(self) -> int:
+        return min(len(self.rows) // SMALLEST, self.space.distinct_rows(self.rows))
+
+    @cached_property
+    def gaps(self) -> Gaps:
+        numbers, codes = self.space.standardized[self.rows], self.space.rows.codes[self.rows]
+        return Gaps.among(numbers, codes + 1, self.seed)
+
+    @cached_property
+    def dips(self) -> Gaps:
+        """In the numbers alone: any category that goes with a number would make one."""
+        none = np.empty((len(self.rows), 0), dtype=np.int64)
+        return Dips.among(self.space.standardized[self.rows], none, self.seed)
+
+    @cached_property
+    def floor(self) -> Floats:
+        return least_variances(self.space.layout.standardized(self.space.rows.numbers[self.rows]))
+
+    def mixtures(self, with_levels: bool, among: Ints | slice = slice(None)) -> Mixtures:
+        rows = self.space.rows.take(self.rows[among])
+        return Mixtures(self.space.layout, rows, self.seed, with_levels)
+
+
+@dataclass(frozen=True, eq=False)
+class Cut(ABC):
+    sample: Sample
+    joins: bool  # else each piece is a group
+
+    @property
+    @abstractmethod
+    def size(self) -> int:
+        """The number of pieces."""
+
+    @property
+    @abstractmethod
+    def pieces(self) -> Ints:
+        """The piece of each row of the sample."""
+
+    @property
+    @abstractmethod
+    def parted(self) -> Ints:
+        """The group of each piece, once those that nothing keeps apart are joined."""
+
+    @abstractmethod
+    def again(self, among: Ints) -> "Cut":
+        """A cut of the same kind and size, learned afresh from these rows of the sample."""
+
+    @abstractmethod
+    def finished(self) -> tuple[Components, Certificate]:
+        """The pieces, fitted to all rows of the table."""
+
+    @cached_property
+    def group(self) -> Ints:
+        return self.parted if self.joins else np.arange(self.size)
+
+    @property
+    def count(self) -> int:
+        return int(self.group.max()) + 1
+
+    def _joined(self, points: Floats, centres: Floats, gaps: Gaps) -> Ints:
+        if self.size == 1 or np.bincount(self.pieces).max() < SMALLEST:
+            return np.zeros(self.size, dtype=np.int64)
+        return Pieces(points, centres, self.pieces, gaps).joined()
+
+
+@dataclass(frozen=True, eq=False)
+class KMeansCut(Cut):
+    model: KMeans
+
+    @classmethod
+    def tried(cls, sample: Sample) -> list["KMeansCut"]:
+        """These fits stop short on purpose: only the one that is chosen goes to a fixed point."""
+        sizes, cuts = [1, *(k for k in PIECES if k <= sample.most_pieces)], []
+        with progress("Looking for gaps", len(sizes)) as advance:
+            for k in sizes:
+                model = KMeans(k, n_init=3, max_iter=30, random_state=sample.seed)
+                cuts.append(cls(sample, True, _quietly(model, sample.points)))
+                advance(1)
+        return cuts
+
+    @classmethod
+    def plain(cls, sample: Sample, size: int) -> "KMeansCut":
+        return cls(sample, False, _quietly(KMeans(size, random_state=sample.seed), sample.points))
+
+    @property
+    def size(self) -> int:
+        return self.model.n_clusters
+
+    @cached_property
+    def pieces(self) -> Ints:
+        return self.model.predict(self.sample.points)
+
+    @cached_property
+    def parted(self) -> Ints:
+        return self._joined(self.sample.points, self.model.cluster_centers_, self.sample.gaps)
+
+    def again(self, among: Ints) -> Cut:
+        model = KMeans(self.size, n_init=3, max_iter=30, random_state=self.sample.seed)
+        return KMeansCut(self.sample, self.joins, _quietly(model, self.sample.points[among]))
+
+    def finished(self) -> tuple[Components, Certificate]:
+        """As equal round Gaussians, of which the likeliest is the nearest."""
+        points = self.sample.space.points()
+        model = _quietly(KMeans(self.size, init=self.model.cluster_centers_), points)
+        centres, variance = model.cluster_centers_, max(model.inertia_ / points.size, 1e-12)
+        weights, variances = np.full(self.size, 1 / self.size), np.full(centres.shape, variance)
+        return Components(weights, centres, variances), model.certificate_
+
+
+@dataclass(frozen=True, eq=False)
+class MixtureCut(Cut):
+    fit: Fitted
+
+    @classmethod
+    def tried(cls, sample: Sample, most: int, joins: bool) -> list["MixtureCut"]:
+        """The lowest BIC first. Components that will be joined by dips see only the numbers."""
+        most = min(most, sample.most_pieces)
+        fits = sample.mixtures(not joins).search(sample.floor, most, POOLED_ROWS)
+        return [cls(sample, joins, fit) for fit in fits]
+
+    @classmethod
+    def plain(cls, sample: Sample, size: int) -> "MixtureCut":
+        return cls(sample, False, sample.mixtures(True).of_size(sample.floor, size, POOLED_ROWS))
+
+    @property
+    def size(self) -> int:
+        return self.fit.size
+
+    @cached_property
+    def shares(self) -> Floats:
+        rows = self.sample.space.rows.take(self.sample.rows)
+        return self.fit.components.posterior(*in_standard_units(self.sample.space.layout, rows))[1]
+
+    @cached_property
+    def pieces(self) -> Ints:
+        return np.asarray(self.shares.argmax(axis=1))
+
+    @cached_property
+    def parted(self) -> Ints:
+        sample, levels = self.sample, bool(self.fit.components.levels)
+        points = sample.points if levels else sample.space.standardized[sample.rows]
+        centres = self.shares.T @ points / self.shares.sum(axis=0)[:, None]
+        return self._joined(points, centres, sample.gaps if levels else sample.dips)
+
+    def again(self, among: Ints) -> Cut:
+        mixtures = self.sample.mixtures(bool(self.fit.components.levels), among)
+        fit = mixtures.fit(self.fit.em, self.size, [self.shares[among]])
+        return MixtureCut(self.sample, self.joins, fit)
+
+    def finished(self) -> tuple[Components, Certificate]:
+        space = self.sample.space
+        rows = ArrayRows.of(*in_standard_units(space.layout, space.rows))
+        tolerance = FINAL_TOLERANCE / len(space) if len(self.sample.rows) == len(space) else 1e-4
+        run = self.fit.em.run(rows, self._with_levels(), tolerance, FINAL_STEPS)
+        return run.components, certify(run)
+
+    def _with_levels(self) -> Components:
+        """Categories that the search left out may settle the borders, but not move the groups."""
+        if self.fit.components.levels or not self.sample.space.layout.categories:
+            return self.fit.components
+        mixtures = self.sample.mixtures(with_levels=True)
+        fuller = mixtures.refined(self.fit.em, self.shares)
+        kept = self.group[mixtures.shares(fuller).argmax(axis=1)] == self.group[self.pieces]
+        return fuller if kept.mean() >= BORDERS_ONLY else self.fit.components
+
+
+def _quietly(model: KMeans, points: Floats) -> KMeans:
+    with collect_warnings():  # the certificate says the same
+        return model.fit(points)

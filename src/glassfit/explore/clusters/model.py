@@ -1,0 +1,45 @@
+"""The clusters of one table, as a rule that places any row."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+import polars as pl
+
+from glassfit.explore.layout import Encoded
+from glassfit.explore.mixtures import in_standard_units
+from glassfit.explore.saved import RowModel
+from glassfit.numerics.arrays import Floats, Ints
+from glassfit.storage import stored
+from glassfit.unsupervised.components import Components
+
+
+@stored("cluster-model")
+@dataclass(frozen=True, eq=False)
+class ClusterModel(RowModel):
+    """A cluster is one or more components. Its probability is the sum of theirs."""
+
+    components: Components
+    cluster: Ints  # of each component, from 1
+    by_distance: bool  # whether the components are k-means' centres, among the layout's `points`
+
+    command: ClassVar = "cluster"
+
+    def probabilities(self, rows: Encoded) -> Floats:
+        if self.by_distance:
+            shares = self.components.posterior(self.layout.points(rows))[1]
+        else:
+            shares = self.components.posterior(*in_standard_units(self.layout, rows))[1]
+        return np.asarray(shares @ np.eye(self.cluster.max())[self.cluster - 1])
+
+    def added(self, frame: pl.DataFrame) -> pl.DataFrame:
+        found = self.probabilities(self.layout.encoded(frame))
+        likeliest = np.minimum(found.max(axis=1), 1)
+        return pl.DataFrame({"cluster": found.argmax(axis=1) + 1, "probability": likeliest})
+
+    def _is_consistent(self) -> bool:
+        layout, means = self.layout, self.components.means
+        counts = [table.shape[1] for table in self.components.levels]
+        if self.by_distance:
+            return means.shape[1] == layout.width and not counts
+        return means.shape[1] == len(layout.median) and counts in ([], list(layout.level_counts))

@@ -1,0 +1,31 @@
+"""Would another sample of the same kind show the same clusters? Hennig's (2007) bootstrap."""
+
+import numpy as np
+
+from glassfit.explore.clusters.cuts import Cut
+from glassfit.numerics.arrays import Floats, Ints
+from glassfit.progress import progress
+
+RESAMPLES = 10
+UNSTABLE = 0.75
+
+
+def stability(cut: Cut, labels: Ints) -> Floats:
+    """For each cluster, its mean overlap with the one most like it in a resample's clusters.
+
+    `labels` are those of the table's rows, from 0. An overlap is Jaccard's: the rows that are in
+    both, as a share of those in either. It is NaN for a cluster with no row in the sample.
+    """
+    count, own = labels.max() + 1, labels[cut.sample.rows]
+    if count == 1:
+        return np.ones(1)
+    random, overlaps = np.random.default_rng(cut.sample.seed), []
+    with progress("Resampling", RESAMPLES) as advance:
+        for _ in range(RESAMPLES):
+            other = cut.again(random.integers(len(own), size=len(own)))
+            both = np.zeros((count, other.count))
+            np.add.at(both, (own, other.group[other.pieces]), 1)
+            either = both.sum(axis=1, keepdims=True) + both.sum(axis=0) - both
+            overlaps.append((both / np.maximum(either, 1)).max(axis=1))
+            advance(1)
+    return np.where(np.bincount(own, minlength=count) > 0, np.mean(overlaps, axis=0), np.nan)

@@ -1,0 +1,146 @@
+"""Why a row is unusual: one of its values, or two that don't go together.
+
+The column to blame is the one whose value is the greatest surprise, given the row's others: −log
+p(xⱼ | the rest), less what that is for a typical row. Its partner is the column that it goes with
+least: the lowest p(xᵢ, xⱼ) / p(xᵢ)·p(xⱼ). A blank takes no part in any of this.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from glassfit.explore.density.kernels import LEAK
+from glassfit.explore.layout import BLANK, UNSEEN, Encoded, Layout
+from glassfit.numerics.arrays import Floats, Ints, Mask
+
+CELLS, FEWEST_KERNELS = 40_000, 200  # kernels × columns that one row is compared with
+TYPICAL_ROWS = 50
+FURTHEST = 1e5  # in bandwidths: any further, and one column's terms would drown the others'
+RARE = 0.01  # of the rows: a value as far out as this is odd by itself
+CLASH = np.log(3)  # two values that meet this much less often than by chance don't go together
+
+
+@dataclass(frozen=True)
+class Oddity:
+    row: int
+    columns: tuple[str, ...]  # one, or two whose pairing is odd; none if every cell is blank
+    expected: float | str | None  # in the first, among the rows that are otherwise most like it
+    reason: str
+
+    @property
+    def column(self) -> str | None:
+        return self.columns[0] if self.columns else None
+
+
+class Oddities:
+    def __init__(self, layout: Layout, kernels: Encoded, bandwidth: Floats) -> None:
+        self.layout, self.bandwidth, self.all = layout, bandwidth, kernels
+        self.step = -(-len(kernels.numbers) // max(CELLS // len(layout.names), FEWEST_KERNELS))
+        self.places = np.sort(
+            np.random.default_rng(0).permutation(len(kernels.numbers))[:: self.step]
+        )
+        self.kernels = kernels.take(self.places)
+
+    def of(self, frame: pl.DataFrame, rows: Ints, own: Ints) -> list[Oddity]:
+        """`own` has the kernel that each of these rows is not to be compared with."""
+        chosen = frame[rows]
+        encoded = self.layout.encoded(chosen)
+        return [
+            self._oddity(
+                row, chosen.row(i, named=True), encoded.numbers[i], encoded.codes[i], own[i]
+            )
+            for i, row in enumerate(rows.tolist())
+        ]
+
+    def _oddity(
+        self, row: int, cells: dict[str, float | str | None], numbers: Floats, codes: Ints, own: int
+    ) -> Oddity:
+        layout, p = self.layout, len(numbers)
+        known = np.r_[~np.isnan(numbers), codes != BLANK]
+        if not known.any():
+            return Oddity(row, (), None, "every cell is blank")
+        terms = self._terms(numbers, codes, own)
+        surprise = np.where(known, _surprises(terms) - self._usual, -np.inf)
+        j = int(surprise.argmax())
+        if UNSEEN in codes:
+            j = p + int(np.argmax(codes == UNSEEN))
+        alone = self._rarity(j, numbers, codes, own)
+        partner = None if alone else _partner(terms, j, known)
+        if partner is not None and j < p <= partner and surprise[partner] > surprise[j] - 1:
+            j, partner = partner, j  # of two that are equally to blame, a wrong label is likelier
+        pair = [layout.names[i] for i in (j, partner) if i is not None]
+        expected = self._expected(j, terms, own)
+        first, *second = (f"{name} = {layout.text(name, cells[name])}" for name in pair)
+        odd = alone or (f"is unusual with {second[0]}" if second else "is unusual with the rest")
+        reason = f"{first} {odd}; rows like it have {layout.text(pair[0], expected)}"
+        return Oddity(
+            row,
+            tuple(pair),
+            expected,
+            reason if known.sum() > 1 else f"{first} {alone or 'is unusual'}",
+        )
+
+    def _terms(self, numbers: Floats, codes: Ints, own: int) -> Floats:
+        """Kernels × columns: the logarithm of each kernel in each column, up to a constant."""
+        kernels = self.kernels.take(np.flatnonzero(self.places != own))
+        with np.errstate(over="ignore"):
+            apart = np.minimum(np.abs(numbers - kernels.numbers) / self.bandwidth, FURTHEST)
+        other = np.log(LEAK / (1 - LEAK) / np.maximum(self.layout.level_counts - 1, 1))
+        differs = (kernels.codes != codes) & (codes != BLANK)
+        return np.hstack([-(np.nan_to_num(apart) ** 2) / 2, differs * other])
+
+    @cached_property
+    def _usual(self) -> Floats:
+        some = np.random.default_rng(0).permutation(len(self.places))[:TYPICAL_ROWS]
+        rows = zip(*self.kernels.take(some), self.places[some], strict=True)
+        return np.asarray(np.median([_surprises(self._terms(*row)) for row in rows], axis=0))
+
+    def _rarity(self, j: int, numbers: Floats, codes: Ints, own: int) -> str:
+        """What is odd about the value by itself, if anything."""
+        p, layout = len(numbers), self.layout
+        if j >= p:
+            share = np.mean(self.all.codes[:, j - p] == codes[j - p])
+            return (
+                "was not seen before"
+                if codes[j - p] == UNSEEN
+                else "is rare"
+                if share < RARE
+                else ""
+            )
+        value, column = numbers[j], self.all.numbers[:, j]
+        high, low = ("late", "early") if layout.is_date(layout.names[j]) else ("high", "low")
+        if np.mean(column >= value) <= max(RARE, 1 / len(column)):
+            return f"is unusually {high}"
+        if np.mean(column <= value) <= max(RARE, 1 / len(column)):
+            return f"is unusually {low}"
+        near = np.count_nonzero(np.abs(column - value) < self.bandwidth[j]) - (own >= 0)
+        return "" if near else "lies where there are no other rows"
+
+    def _expected(self, j: int, terms: Floats, own: int) -> float | str:
+        rest = np.delete(terms, j, axis=1).sum(axis=1)
+        weights, p = np.exp(rest - rest.max()), len(self.bandwidth)
+        kernels = self.kernels.take(np.flatnonzero(self.places != own))
+        if j < p:  # a median, as a mean may lie between two groups
+            values = kernels.numbers[:, j]
+            return float(np.quantile(values, 0.5, weights=weights, method="inverted_cdf"))
+        commonest = np.bincount(kernels.codes[:, j - p], weights).argmax()
+        return self.layout.level(self.layout.names[j], int(commonest))
+
+
+def _log_mean(terms: Floats) -> Floats:
+    largest = terms.max(axis=0)
+    return np.asarray(largest + np.log(np.exp(np.maximum(terms - largest, -50)).mean(axis=0)))
+
+
+def _surprises(terms: Floats) -> Floats:
+    whole = terms.sum(axis=1, keepdims=True)
+    return _log_mean(whole - terms) - _log_mean(whole)
+
+
+def _partner(terms: Floats, j: int, known: Mask) -> int | None:
+    alone = _log_mean(terms)
+    clash = np.where(known, alone + alone[j] - _log_mean(terms + terms[:, [j]]), 0)
+    clash[j] = 0
+    return int(clash.argmax()) if clash.max() > CLASH else None
