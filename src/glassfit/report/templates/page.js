@@ -44,6 +44,8 @@ function connect(player) {
     stop();
     show(slider.valueAsNumber);
   });
+  // Left to itself, Tab shows the controls at the foot of the screen, and the figures below it.
+  player.addEventListener("keyup", ({ key }) => key === "Tab" && player.scrollIntoView({ block: "nearest" }));
   show(slider.valueAsNumber);
 }
 
