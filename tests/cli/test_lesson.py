@@ -48,8 +48,28 @@ def test_all_writes_a_site_and_uses_the_table_where_it_can(cli, examples):
         "gradient-descent",
         "networks",
         "clustering",
+        "em",
     }
     assert "least-squares keeps its own data" in run.err
+    for link, following in zip(links, [*links[1:], None], strict=True):
+        onward = re.findall(r'class="card" href="(.*?)"', Path("site/ml", link).read_text("utf-8"))
+        assert onward == [*filter(None, [following]), "index.html"]
+
+
+def test_a_lone_page_links_only_to_a_page_that_is_there(cli):
+    cli("lesson", "least-squares")
+    assert "glassfit lesson neighbors" in Path("least-squares.html").read_text("utf-8")
+    Path("neighbors.html").touch()
+    cli("lesson", "least-squares")
+    assert 'href="neighbors.html"' in Path("least-squares.html").read_text("utf-8")
+
+
+def test_the_page_keeps_the_folder_private_and_the_printed_listing_runs_anywhere(cli, examples):
+    Path("private").mkdir()
+    shutil.copy(examples / "houses.csv", "private")
+    run = cli("lesson", "least-squares", "private/houses.csv", "--target", "price")
+    assert "private/" not in Path("least-squares.html").read_text("utf-8")
+    assert f"read_table({str(Path('private/houses.csv').absolute())!r})" in run.out
 
 
 @pytest.mark.parametrize(

@@ -48,7 +48,9 @@ def check_listing(page):
 
 
 @pytest.fixture
-def own(tmp_path):
+def own(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)  # a listing names its file, without the folder
+
     def table(columns, target="y", chosen=None):
         pl.DataFrame(columns).write_csv(tmp_path / "mine.csv")
         return OwnTable(str(tmp_path / "mine.csv"), DEFAULTS, target, chosen)
@@ -122,11 +124,13 @@ def test_the_lessons_show_what_their_words_promise():
 
 
 @pytest.mark.parametrize("name", WITH_TABLE)
-def test_lessons_take_a_real_table(name, examples):
-    target = "body_mass_g" if name in ("least-squares", "overfitting") else "species"
+def test_lessons_take_a_real_table(name, examples, monkeypatch):
+    monkeypatch.chdir(examples)
+    numeric = name in ("least-squares", "overfitting", "additive", "lasso")
+    target = "body_mass_g" if numeric else "species"
     page = topic_named(name).page(OwnTable(str(examples / "penguins.csv"), DEFAULTS, target, None))
     assert "from penguins.csv" in words(page)
-    assert "--columns chooses" in words(page)
+    assert ("--columns chooses" in words(page)) == (name != "lasso")  # which takes all four
     assert "Rows left out for a missing value: 2." in words(page)
     check_listing(page)
 
@@ -171,7 +175,8 @@ def test_a_long_table_is_sampled_and_the_listing_picks_the_same_rows(own):
     check_listing(page)
 
 
-def test_the_listing_reads_the_file_as_the_command_did(tmp_path):
+def test_the_listing_reads_the_file_as_the_command_did(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     (tmp_path / "t.csv").write_text("x;y\n1;2\n2;-999\n3;5\n4;9\n5;8\n")
     table = OwnTable(str(tmp_path / "t.csv"), ReadOptions(missing=["-999"]), "y", None)
     assert table.regression().y.tolist() == [2, 5, 9, 8]
@@ -203,3 +208,71 @@ def test_thinning_keeps_both_ends_and_the_order(count, most):
     steps = thinned(count, most)
     assert (steps[0], steps[-1], len(steps)) == (0, count - 1, min(count, most))
     assert (np.diff(steps) > 0).all()
+
+
+def players(page):
+    return [block for block in page.blocks if isinstance(block, Player)]
+
+
+def test_the_perceptron_skips_no_update_and_admits_that_it_has_not_settled(own):
+    columns = {name: values for name, values in made_up(80).items() if name != "strong"}
+    page = topic_named("perceptron").page(own(columns))
+    shown = [int(caption.split()[1]) for caption in players(page)[0].captions]
+    assert shown == list(range(61))
+    whole = next(block for block in page.blocks if isinstance(block, Chart)).traces[0]["y"]
+    low, high = map(int, re.search(r"between (\d+) and (\d+)", words(page)).groups())
+    assert whole[-len(whole) // 8 :].min() <= low < high <= whole[-len(whole) // 8 :].max()
+    last = re.search(r"last line gets (\d+) rows", words(page))[1]
+    assert f"gets {last} of its rows wrong" in words(page)
+    assert f"got {whole.min()} wrong" in words(page)
+
+
+@pytest.mark.parametrize("target", ["species", "sex"])
+def test_a_step_is_said_to_overshoot_only_if_the_path_turns_back(examples, target):
+    table = OwnTable(str(examples / "penguins.csv"), DEFAULTS, target, None)
+    page = topic_named("gradient-descent").page(table)
+    player = players(page)[1]
+    trail = player.charts[0].frames[-1][0]
+    moves = np.diff(np.c_[trail["x"], trail["y"]], axis=0)
+    said = ["overshoots" in caption for caption in player.captions[1:]]
+    assert said[:-1] == list(np.vecdot(moves[:-1], moves[1:]) < 0)
+    assert f"so for {sum(said)} of the 20 moves" in words(page)
+    assert sum(said) > 10
+
+
+def test_the_new_learners_do_what_their_lessons_say():
+    assert "so here bending pays" in words(built("additive"))
+    path = players(built("lasso"))[0]
+    assert "0 columns in use" in path.captions[0]
+    entered = re.findall(r'"(.*?)"', " ".join(path.captions))
+    assert entered[:4] == ["BMI", "serum 5", "pressure", "serum 3"]  # as in Efron and others' paper
+    assert (np.diff(players(built("em"))[0].charts[1].traces[0]["y"]) > 0).all()
+    assert "lowest here for 3" in words(built("em"))
+
+
+def test_a_tied_vote_and_the_gates_outputs_are_named():
+    assert "has the nearest row and wins" in words(built("neighbors"))
+    nodes = players(built("circuits"))[0].charts[2].frames[0]
+    assert [node["text"][0].split()[0] for node in nodes] == ["a1", "out"]
+
+
+def test_on_a_phone_tab_shows_the_figures_and_long_names_fit(open_page, own, tmp_path):
+    columns = {
+        "a_long_name_" * 6: range(12),
+        "y": [f"{'a_long_class_' * 6}{k % 2}" for k in range(12)],
+    }
+    topic_named("gradient-descent").page(own(columns)).write(tmp_path / "lesson.html")
+    page = open_page(tmp_path / "lesson.html", width=390)
+    for player in page.locator(".player").all():
+        while not player.evaluate("player => player.contains(document.activeElement)"):
+            page.keyboard.press("Tab")
+        box = player.locator("figure").first.bounding_box()
+        assert 0 <= box["y"] < box["y"] + box["height"] <= page.viewport_size["height"]
+    assert page.evaluate("document.documentElement.scrollWidth") <= 390
+
+
+@pytest.mark.parametrize(
+    ("value", "text"), [(999.7, "1000"), (-0.0, "0"), (-1234567, "−1,234,567")]
+)
+def test_numbers_are_written_as_on_a_blackboard(value, text):
+    assert num(value, 3) == text

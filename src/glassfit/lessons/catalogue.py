@@ -1,6 +1,7 @@
 """The lessons, in teaching order. Listing them imports none."""
 
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, replace
 from importlib import import_module
 from typing import TYPE_CHECKING
 
@@ -10,6 +11,8 @@ if TYPE_CHECKING:
     from glassfit.lessons.frame import Lesson
     from glassfit.lessons.own_table import OwnTable
     from glassfit.report.page import Page
+
+INDEX = "index.html"
 
 
 @dataclass(frozen=True)
@@ -33,11 +36,30 @@ class Topic:
             lesson: Lesson = build(table) if self.takes_table else build()
         return lesson.page(self.title, self.summary)
 
+    def leading_on(self, page: "Page", beside: Collection[str]) -> "Page":
+        """The page with a way to the next lesson: a link, if its file is `beside` this one."""
+        from glassfit.report.page import Block, Code, Heading, Link, Prose, Row
+
+        later = TOPICS[TOPICS.index(self) + 1 :][:1]
+        links = [Link(t.file, f"Next: {t.title}", t.summary) for t in later if t.file in beside]
+        unwritten: list[Block] = []
+        for topic in later[len(links) :]:
+            unwritten = [
+                Prose(f"Next: {topic.title}. {topic.summary}"),
+                Code(f"glassfit lesson {topic.name}"),
+            ]
+        if INDEX in beside:
+            links.append(Link(INDEX, "All lessons", "Back to the list."))
+        onward = [*unwritten, *([Row(links)] if links else [])]
+        return replace(page, blocks=[*page.blocks, Heading("Go on"), *onward]) if onward else page
+
 
 TOPICS = (
     Topic("least-squares", "Least squares", "The line that makes the squared errors smallest."),
     Topic("neighbors", "Nearest neighbours", "Predict from the k rows most like the new one."),
     Topic("overfitting", "Overfitting", "Why the closest fit is not the best, and how to tell."),
+    Topic("additive", "From a line to an additive model", "A curve for each column, added up."),
+    Topic("lasso", "The lasso's path", "A penalty that chooses the columns, one at a time."),
     Topic("perceptron", "The perceptron", "A line that moves whenever it makes a mistake."),
     Topic(
         "gradient-descent", "Gradient descent", "Logistic regression, learned by going downhill."
@@ -46,6 +68,7 @@ TOPICS = (
     Topic("networks", "Neural networks", "How layers of simple units build any shape."),
     Topic("hopfield", "Hopfield networks", "A memory that repairs a damaged pattern.", False),
     Topic("clustering", "Clusters and density", "Finding structure in rows that have no labels."),
+    Topic("em", "Mixtures and EM", "Groups that overlap, found by guessing and refitting in turn."),
     Topic("rewards", "Learning from rewards", "Finding a way through a maze by trying.", False),
 )
 

@@ -78,6 +78,30 @@ def _blobs() -> Data:
     return X, y
 
 
+def _rentals() -> Data:
+    random = np.random.default_rng(0)
+    X = np.c_[random.uniform(0, 35, 300), random.uniform(20, 100, 300)].round(1)
+    warmth, damp = 300 - 0.6 * (X[:, 0] - 23) ** 2, 160 / (1 + np.exp((78 - X[:, 1]) / 4))
+    y = np.round(250 + warmth - damp + random.normal(0, 30, 300))
+    return X, y
+
+
+def _diabetes() -> Data:
+    from sklearn.datasets import load_diabetes
+
+    X, y = load_diabetes(return_X_y=True, scaled=False)
+    return X, y
+
+
+def _streaks() -> Data:
+    random = np.random.default_rng(0)
+    means = np.repeat([[0, 0], [2, -2.5], [6, 0.5]], 100, axis=0)
+    shapes = np.repeat([[[2, 1.2], [0, 0.7]], [[1.7, 0.7], [0, 0.7]], [[0.7, 0], [0, 1.4]]], 100, 0)
+    X = means + np.einsum("ni,nij->nj", random.normal(size=(300, 2)), shapes)
+    y = np.repeat([0, 1, 2], 100)
+    return X, y
+
+
 _SEPALS = ["sepal length", "sepal width"]
 _IRISES = "irises measured by Edgar Anderson, as published by R. A. Fisher in 1936."
 
@@ -91,3 +115,14 @@ OVERLAPPING_IRIS = _sample(
 XOR = _sample(_xor, ["x₁", "x₂"], "XOR", "The truth table of exclusive or.")
 MOONS = _sample(_moons, ["x₁", "x₂"], "moon", "200 made-up points on two interlocking arcs.")
 BLOBS = _sample(_blobs, ["x₁", "x₂"], "", "300 made-up points, scattered round three places.")
+STREAKS = _sample(_streaks, ["x₁", "x₂"], "", "300 made-up points, in three streaks that overlap.")
+RENTALS = _sample(
+    _rentals, ["temperature", "humidity"], "rentals", "300 made-up days at a bicycle hire shop."
+)
+DIABETES = _sample(
+    _diabetes,
+    ["age", "sex", "BMI", "pressure", *(f"serum {k}" for k in range(1, 7))],
+    "progression",
+    "442 diabetes patients, and how far the disease had gone a year later, as published by Efron, "
+    "Hastie, Johnstone and Tibshirani in 2004.",
+)

@@ -16,6 +16,11 @@ TALL = 420
 Frames = Sequence[Sequence[Trace]]
 
 
+def label(name: str, most: int = 36) -> str:
+    """A name that fits a legend or an axis on a phone. Names often differ only at one end."""
+    return name if len(name) <= most else f"{name[: most // 2]}…{name[1 - most // 2 :]}"
+
+
 def span(values: ArrayLike, margin: float = 0.08) -> list[float]:
     """A range that holds the values, with room to spare."""
     low, high = float(np.min(values)), float(np.max(values))
@@ -87,7 +92,7 @@ class Plane:
     ) -> Chart:
         """`square` gives both axes one scale, so that distances look as they are."""
         x, y = (
-            axis(name, range=ticks[[0, -1]], constrain="domain")
+            axis(label(name, 44), range=ticks[[0, -1]], constrain="domain")
             for name, ticks in zip(self.names, (self.x, self.y), strict=True)
         )
         y |= {"scaleanchor": "x"} if square else {}
@@ -96,7 +101,7 @@ class Plane:
 
 def dots(points: Array, name: str, index: int, **more: Any) -> Trace:
     """Rows of (x, y), in the colour and shape of the `index`-th class."""
-    return charts.group(points[:, 0], points[:, 1], name, index, **more)
+    return charts.group(points[:, 0], points[:, 1], label(name), index, **more)
 
 
 def classes(sample: Sample) -> list[Trace]:

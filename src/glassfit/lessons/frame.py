@@ -63,6 +63,8 @@ def num(value: float, digits: int = 4) -> str:
         text = format(value, ",.0f" if abs(value) >= 1e5 else ".0f")
     else:
         text = f"{value + 0.0:.{digits}g}"
+        if "e+" in text and abs(value) < 1e15:  # 999.7 to three figures is 1000, not 1e+03
+            text = f"{float(text):.0f}"
     return text.replace("-", "−")
 
 

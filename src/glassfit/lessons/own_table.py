@@ -53,14 +53,14 @@ class OwnTable:
             return True
         return y.n_unique() <= min(MOST_CLASSES, len(y) / 2) and bool((y == y.round()).all())
 
-    def regression(self) -> Sample:
-        """One column, and a number to predict."""
+    def regression(self, width: int = 1) -> Sample:
+        """Up to `width` columns, and a number to predict."""
         if not (y := self._known_target()).dtype.is_numeric():
             raise GlassfitError(
                 f'This lesson predicts a number, and "{y.name}" is not one. Choose another '
                 "--target, or the perceptron or neighbors lesson."
             )
-        return _checked(self._telling(1, y.name))
+        return _checked(self._telling(width, y.name))
 
     def classification(self, width: int, most: int = MOST_CLASSES) -> Sample:
         """Up to `width` columns, and up to `most` classes."""
@@ -81,6 +81,11 @@ class OwnTable:
                 "Give a table with two, and name both or neither in --columns."
             )
         return _checked(self._cut(names[:2], None))
+
+    def located(self, code: str) -> str:
+        """The listing, to run in any folder. A page may be shared, so it has only the name."""
+        whole = str(Path(self.source).expanduser().absolute())
+        return code.replace(f"read_table({self._name!r}", f"read_table({whole!r}", 1)
 
     def _known_target(self) -> pl.Series:
         if self._target is None:
@@ -117,7 +122,7 @@ class OwnTable:
         code = f"rows = glassfit.read_table({self._arguments()})[{used}].drop_nulls()"
         if len(self._numbers) > len(features):
             story += (
-                f" This lesson draws {len(features)} of its {len(self._numbers):,} number columns"
+                f" This lesson uses {len(features)} of its {len(self._numbers):,} number columns"
                 f"{' beside the target' if self._target else ''}; --columns chooses."
             )
         if dropped := self._frame.height - rows.height:
@@ -136,7 +141,7 @@ class OwnTable:
     def _arguments(self) -> str:
         given = {field.name: getattr(self._reading, field.name) for field in fields(ReadOptions)}
         options = [f"{k}={v!r}" for k, v in given.items() if v != getattr(DEFAULTS, k)]
-        return ", ".join([repr(self.source), *options])
+        return ", ".join([repr(self._name), *options])
 
 
 def _checked(sample: Sample) -> Sample:

@@ -9,7 +9,7 @@ import typer
 from glassfit.cli import output
 from glassfit.cli.reading import with_read_options
 from glassfit.diagnostics import GlassfitError
-from glassfit.lessons.catalogue import TOPICS, Topic, index_page, topic_named
+from glassfit.lessons.catalogue import INDEX, TOPICS, Topic, index_page, topic_named
 from glassfit.tables.options import ReadOptions
 
 if TYPE_CHECKING:
@@ -69,11 +69,12 @@ def _list_topics() -> None:
 def _teach(topic: Topic, table: "OwnTable | None", path: Path) -> None:
     output.refuse_overwrite([path], [Path(table.source)] if table else [])
     page = topic.page(table)
-    page.write(path)
+    beside = [other.file for other in TOPICS if path.with_name(other.file).exists()]
+    topic.leading_on(page, beside).write(path)
     output.findings(table.findings if table else ())
     output.heading(page.title)
     for block in page.blocks:
-        _print_block(block)
+        _print_block(block, table)
     output.say(f"\nOpen {path} to watch it.")
 
 
@@ -83,19 +84,20 @@ def _write_all(table: "OwnTable | None", folder: Path) -> None:
     except OSError as error:
         raise GlassfitError(f"Cannot make the folder {folder}: {error.strerror}.") from error
     output.findings(table.findings if table else ())
+    files = [INDEX, *(topic.file for topic in TOPICS)]
     for topic in TOPICS:
         try:
             page = topic.page(table if topic.takes_table else None)
         except GlassfitError as error:
             output.note(f"{topic.name} keeps its own data. {error}")
             page = topic.page(None)
-        page.write(folder / topic.file)
+        topic.leading_on(page, files).write(folder / topic.file)
         output.say(f"Wrote {folder / topic.file}")
-    index_page().write(folder / "index.html")
-    output.say(f"Open {folder / 'index.html'} to begin.")
+    index_page().write(folder / INDEX)
+    output.say(f"Open {folder / INDEX} to begin.")
 
 
-def _print_block(block: "Block") -> None:
+def _print_block(block: "Block", table: "OwnTable | None") -> None:
     """The blackboard: whatever on the page is words and numbers."""
     from glassfit.report import page
 
@@ -111,7 +113,7 @@ def _print_block(block: "Block") -> None:
         case page.Formula(text):
             _paragraph(indent(text, "    "))
         case page.Code(text):
-            output.say(f"\n{text}")
+            output.say(f"\n{table.located(text) if table else text}")
         case page.Table(header, rows, align, title):
             output.say(title and f"\n{title}")
             output.table([*map(_typed, header)], ([*map(_typed, row)] for row in rows), align)

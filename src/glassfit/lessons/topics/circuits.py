@@ -12,7 +12,11 @@ from glassfit.report.page import Block, Formula, Heading, Player, Prose, Row, Ta
 
 NODE = 80  # pixels across
 ROWS = binary_rows(2)
-GATES = {"AND": AND, "OR": OR, "NOT": NOT}
+GATES = {  # the unit of each is called "out", so that none is taken for an input
+    name: Circuit(gate.inputs).add("out", unit.weights, unit.threshold)
+    for name, gate in {"AND": AND, "OR": OR, "NOT": NOT}.items()
+    for unit in gate.units.values()
+}
 
 CODE = """
 xor = (
@@ -41,7 +45,7 @@ def build() -> Lesson:
             Prose(
                 "A unit multiplies each input by a weight, adds them up and takes away its "
                 "threshold. If that sum is 0 or more, it fires: the step function gives 1. "
-                "Otherwise it gives 0."
+                "Otherwise it gives 0. NOT reads only a1."
             ),
             Formula("\n".join(equations)),
             Player("Inputs", captions, gates),

@@ -150,7 +150,7 @@ def _denoising(sample: Sample, density: KernelDensity, plane: drawing.Plane) -> 
         Prose(
             f"Shake {len(noisy)} rows with noise of standard deviation σ = {NOISE}. The best "
             "guess at a clean point is near the noisy one x̃, and also somewhere that rows are "
-            f"likely. Climbing to it raises the mean log density from {num(heights[0], 3)} to "
+            f"likely. Climbing to it takes the mean log density from {num(heights[0], 3)} to "
             f"{num(heights[-1], 3)}."
         ),
         Formula("choose x to maximise  p(x)·exp(−‖x̃ − x‖² / 2σ²)"),

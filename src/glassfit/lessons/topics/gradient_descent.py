@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import expit
 
+from glassfit.diagnostics import counted
 from glassfit.lessons import drawing
 from glassfit.lessons.datasets import OVERLAPPING_IRIS
 from glassfit.lessons.frame import Lesson, certified, num, thinned, vector
@@ -33,6 +34,10 @@ descent = glassfit.optimize.gradient_descent(
     tol={tol},
 )
 print("weights", descent.x, "loss", descent.values[-1])"""
+SEPARATED = (
+    " Neither class reaches past the other's edge, so the slope would grow for ever. A penalty of "
+    "w₁²/2 is added to the loss, to give it a lowest point."
+)
 PENALTY_CODE = " + w[1] ** 2 / 2", " + w * [0, 1]", " + 1"
 
 
@@ -53,10 +58,14 @@ class Loss:
         errors: Floats = expit(self.Z @ w) - self.label
         return self.Z.T @ errors + self.ridge * w
 
-    def curvature(self, w: Floats) -> float:
-        """The Hessian's largest eigenvalue, allowing for the penalty. At w = 0 this is L."""
+    def hessian(self, w: Floats) -> Floats:
         h = expit(self.Z @ w)
-        return float(np.linalg.norm(self.Z.T * h * (1 - h) @ self.Z, 2) + self.ridge.max())
+        return np.asarray(self.Z.T * h * (1 - h) @ self.Z + np.diag(self.ridge))
+
+    @property
+    def lipschitz(self) -> float:
+        """L: no curvature anywhere is larger."""
+        return float(np.linalg.norm(self.Z, 2) ** 2 / 4 + self.ridge.max())
 
     def descend(self, start: ArrayLike, **settings: Any) -> Descent:
         try:
@@ -83,9 +92,7 @@ def build(table: OwnTable | None) -> Lesson:
             Prose(
                 "Logistic regression bends a line into a probability h. No formula gives the best "
                 "weights, but the gradient ∇f says which way the loss rises fastest, so step the "
-                "other way, and repeat."
-                + " These classes don't overlap, so the slope would grow for ever. "
-                "A penalty of w₁²/2 is added to the loss, to give it a lowest point." * penalty
+                "other way, and repeat." + (SEPARATED if penalty else "")
             ),
             Formula(
                 "h = 1 / (1 + exp(−w₀ − w₁x))\n"
@@ -100,9 +107,9 @@ def build(table: OwnTable | None) -> Lesson:
     )
 
 
-def _path_chart(loss: Loss, descent: Descent, steps: list[int]) -> charts.Chart:
+def _path_chart(loss: Loss, descent: Descent, steps: list[int], room: float = 1) -> charts.Chart:
     path = np.asarray(descent.trace)
-    corners = np.vstack([path, loss.best - 1, loss.best + 1])
+    corners = np.vstack([path, loss.best - room, loss.best + room])
     plane = drawing.Plane.around(corners, ["intercept w₀", "slope w₁"], cells=60)
     ground = plane.contours(np.log([loss(w) for w in plane.grid]))
     frames = [[drawing.trail(path[: k + 1]), drawing.marked(path[k])] for k in steps]
@@ -120,7 +127,7 @@ def _fit_chart(sample: Sample, loss: Loss, weights: Floats) -> charts.Chart:
 
 
 def _safe_step(sample: Sample, loss: Loss) -> list[Block]:
-    lipschitz = loss.curvature(np.zeros(2))
+    lipschitz = loss.lipschitz
     descent = loss.descend(START, lipschitz=lipschitz, max_iter=STEPS, tol=TOLERANCE)
     path, k = np.asarray(descent.trace), np.arange(len(descent.values))
     distance = float(np.linalg.norm(START - loss.best))
@@ -164,21 +171,32 @@ def _safe_step(sample: Sample, loss: Loss) -> list[Block]:
 
 
 def _long_step(loss: Loss) -> list[Block]:
-    step = 2.6 / loss.curvature(loss.best)  # beyond 2 / curvature, the optimum itself repels
-    descent = loss.descend(loss.best + np.array([0.1, -0.5]), step=step, max_iter=20, tol=0)
-    steps, times = list(range(len(descent.values))), num(step * loss.curvature(np.zeros(2)), 3)
-    captions = [f"Step {k}: the loss is {num(descent.values[k])}." for k in steps]
+    """Beyond t = 2 / curvature the optimum itself repels, along its steepest direction."""
+    curvatures, directions = np.linalg.eigh(loss.hessian(loss.best))
+    step, start = 2.6 / curvatures[-1], loss.best + directions @ [0.1, 0.05]
+    descent = loss.descend(start, step=step, max_iter=20, tol=0)
+    values, slopes = descent.values, np.array([loss.gradient(w) for w in np.asarray(descent.trace)])
+    overshot = np.vecdot(slopes[:-1], slopes[1:]) < 0
+    steps, rises = list(range(len(values))), np.count_nonzero(np.diff(values) > 0)
+    captions = [
+        f"Step {k}{' overshoots' if over else ''}: the loss is {num(values[k], 6)}."
+        for k, over in enumerate([False, *overshot])
+    ]
     views = [
-        _path_chart(loss, descent, steps),
-        drawing.progress("The loss", descent.values, steps, "step k", "f(w)"),
+        _path_chart(loss, descent, steps, room=0.2),
+        drawing.progress("The loss", values, steps, "step k", "f(w)"),
     ]
     return [
         Heading("A step that is too large"),
         Prose(
-            "The bound needs t ≤ 1/L. This run starts right beside the optimum, but with t = "
-            f"{times}/L each move overshoots the valley floor. In {steps[-1]} steps the loss goes "
-            f"from {num(descent.values[0])} to {num(descent.values[-1])}. At this step size it "
-            f"cannot settle at the optimum's {num(loss(loss.best))}."
+            f"The bound needs t ≤ 1/L. This run starts beside the optimum, with t = "
+            f"{num(step * loss.lipschitz, 3)}/L. A move overshoots if the ground is rising again "
+            f"where it lands. That is so for {overshot.sum()} of the "
+            f"{counted(len(overshot), 'move')}, and the loss rises in {rises}. It starts at "
+            f"{num(values[0], 6)} and ends at {num(values[-1], 6)}, where the optimum has "
+            f"{num(loss(loss.best), 6)}. Descent can settle there only if t is below "
+            f"{num(2 / curvatures[-1] * loss.lipschitz, 3)}/L, which is 2 over the sharpest "
+            "curvature at that point."
         ),
         Player("Step", captions, views),
     ]

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from glassfit.diagnostics import counted
 from glassfit.lessons import drawing
 from glassfit.lessons.datasets import body
 from glassfit.lessons.frame import Lesson, abridged, certified, num
@@ -81,7 +82,7 @@ def build() -> Lesson:
             Formula("hᵢ = Σ wᵢⱼ·sⱼ,  sᵢ ← sign(hᵢ)\nE = −½ Σ wᵢⱼ·sᵢ·sⱼ"),
             Player("Flip", captions, views),
             Prose(
-                f"The damaged picture has {wrong[0]} wrong pixels, and an energy of "
+                f"The damaged picture has {counted(wrong[0], 'wrong pixel')}, and an energy of "
                 f"{num(energy[0])}."
             ),
             Table(
@@ -90,8 +91,8 @@ def build() -> Lesson:
                 ">" * 5,
             ),
             Prose(
-                f"After {len(flipped)} flips no unit wants to change, and {wrong[-1]} pixels are "
-                "wrong."
+                f"After {counted(len(flipped), 'flip')} no unit wants to change, and "
+                f"{counted(wrong[-1], 'pixel')} {'is' if wrong[-1] == 1 else 'are'} wrong."
             ),
         ],
         code=f"{body(_pictures)}\n{CODE}",

@@ -16,6 +16,10 @@ from glassfit.report.page import Block, Formula, Heading, Player, Prose, Table
 
 KS = [*range(1, 11), 12, 15, 20, 25, 30, 40, 50]
 Model = KNeighborsClassifier | KNeighborsRegressor
+TIED_VOTE = (
+    " If classes tie in the vote, the one with the nearest row wins; if those are equally near, "
+    "the first by name."
+)
 
 CODE = """
 model = glassfit.{kind}(n_neighbors={k}).fit(X, y)
@@ -77,8 +81,13 @@ def _answer(sample: Sample, model: Model, query: Floats) -> str:
     prediction = model.predict([query])[0]
     if not isinstance(model, KNeighborsClassifier):
         return f"the neighbours' mean {sample.target} is {num(prediction)}."
-    votes = zip(sample.classes, model.predict_proba([query])[0] * model.n_neighbors, strict=True)
-    tally = ", ".join(f"{num(count, 3)} for {name}" for name, count in votes if count)
+    votes = model.predict_proba([query])[0] * model.n_neighbors
+    counts = zip(sample.classes, votes, strict=True)
+    tally = ", ".join(f"{num(count, 3)} for {name}" for name, count in counts if count)
+    if np.isclose(votes, votes.max()).sum() > 1:
+        return (
+            f"the vote is {tally}. Of the tied classes, {prediction} has the nearest row and wins."
+        )
     return f"the vote is {tally}, so the prediction is {prediction}."
 
 
@@ -145,7 +154,9 @@ def _worked(sample: Sample, model: Model, query: Floats) -> list[Block]:
         Formula(f"distance to the nearest row = √({squares}) = {num(distances[0])}"),
         Table(header, rows, ">" * len(header), marked=k - 1),
         Prose(
-            f"Counting down to rank {k}, {_answer(sample, model, query)} Rows that tie for the "
-            "last place share it equally, so the order of the table never matters."
+            f"Counting down to rank {k}, {_answer(sample, model, query)} Rows as far away "
+            "as the k-th share the places that are left equally: if two tie for the last place, "
+            "each counts as half a row. So the order of the table never matters."
+            + (TIED_VOTE if sample.has_classes else "")
         ),
     ]

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from sklearn.model_selection import KFold
 
+from glassfit.diagnostics import counted
 from glassfit.lessons import drawing
 from glassfit.lessons.datasets import WAVE
 from glassfit.lessons.frame import Lesson, num
@@ -70,6 +71,11 @@ def build(table: OwnTable | None) -> Lesson:
             Prose(
                 f"Validation error is lowest at degree {degrees[best]}, so that is the one to "
                 "choose."
+                + (
+                    " No higher degree was tried, so overfitting does not show here."
+                    if best == len(trials) - 1
+                    else ""
+                )
             ),
             *_folds(sample, trials[best], folds, plane),
         ],
@@ -142,8 +148,8 @@ def _folds(sample: Sample, trial: Trial, folds: Folds, plane: drawing.Plane) -> 
         ])  # fmt: skip
         cuts.append([charts.band([0, shown + 1], [k - 0.4] * 2, [k + 0.4] * 2, colour=charts.GREY)])
         captions.append(
-            f"Fold {k}: learn from {len(learn):,} rows, and predict the other {len(judge):,} with "
-            f"an RMSE of {num(_rmse((sample.y - trial.held_out)[judge]))}."
+            f"Fold {k}: learn from {counted(len(learn), 'row')}, and predict the other "
+            f"{len(judge):,} with an RMSE of {num(_rmse((sample.y - trial.held_out)[judge]))}."
         )
     roles = [
         charts.group(rows[rows < shown] + 1, np.full(np.sum(rows < shown), k), "", role)

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from glassfit.diagnostics import counted
 from glassfit.lessons import drawing
 from glassfit.lessons.datasets import SEPARABLE_IRIS, XOR
-from glassfit.lessons.frame import Lesson, abridged, certified, num, thinned, vector
+from glassfit.lessons.frame import MOST_FRAMES, Lesson, abridged, certified, num, vector
 from glassfit.lessons.own_table import OwnTable
 from glassfit.lessons.sample import Sample
 from glassfit.linear.perceptron.estimator import Perceptron
@@ -16,9 +17,10 @@ from glassfit.report import charts
 from glassfit.report.page import Block, Formula, Heading, Player, Prose, Table
 
 PASSES = 100
+STRETCHES = 200  # into which a long run is cut for drawing
 
 CODE = f"""
-model = glassfit.Perceptron(textbook=True, max_iter={PASSES}, trace=True).fit(X, y)
+model = glassfit.Perceptron(textbook=True, pocket=False, max_iter={PASSES}, trace=True).fit(X, y)
 print("updates", model.n_updates_, "w", model.trace_.coef[-1], model.trace_.intercept[-1])
 
 corners, xor = np.array([[0, 0], [0, 1], [1, 0], [1, 1]]), [0, 1, 1, 0]
@@ -56,10 +58,11 @@ class Run:
 
 def _run(sample: Sample, phi: Callable[[Floats], Floats] = _plain) -> Run:
     Z, positive = phi(sample.X), sample.codes == 1
-    model = Perceptron(textbook=True, max_iter=PASSES, trace=True).fit(Z[:, :-1], sample.y)
+    model = Perceptron(textbook=True, pocket=False, max_iter=PASSES, trace=True)
+    model.fit(Z[:, :-1], sample.y)
     updated = np.c_[model.trace_.coef[:, 0], model.trace_.intercept]
     weights = np.vstack([np.zeros(Z.shape[1]), updated])
-    wrong = [int(np.count_nonzero((Z @ w >= 0) != positive)) for w in weights]
+    wrong = [int(np.count_nonzero((Z[:, :-1] @ w[:-1] + w[-1] >= 0) != positive)) for w in weights]
     return Run(sample, phi, model, weights, wrong)
 
 
@@ -81,7 +84,7 @@ def build(table: OwnTable | None) -> Lesson:
                 "positive, or subtract it if negative, which swings the line in that row's favour."
             ),
             Formula("φ(x) = (x₁, x₂, 1)\nŷ = +1 if w·φ(x) ≥ 0, else −1\nif ŷ ≠ y:  w ← w + y·φ(x)"),
-            _updates(run),
+            *_updates(run),
             _blackboard(run),
             *_bound(run),
             *_xor(),
@@ -90,23 +93,48 @@ def build(table: OwnTable | None) -> Lesson:
     )
 
 
-def _updates(run: Run) -> Player:
-    steps = thinned(len(run.weights))
-    bound = run.model.certificate_.mistake_bound
-    limit = f" of at most {bound:,.0f}" if bound else ""
+def _updates(run: Run) -> list[Block]:
+    """The slider never skips an update, so it may not reach the last."""
+    steps, total = list(range(min(len(run.weights), MOST_FRAMES + 1))), run.model.n_updates_
     captions = [
-        f"Update {u:,}{limit}: w = {vector(run.weights[u])}. Rows wrong: {run.wrong[u]}."
+        f"Update {u} of {total:,}: w = {vector(run.weights[u])}. Rows wrong: {run.wrong[u]:,}."
         for u in steps
     ]
+    wrong = run.wrong[: len(steps)]
     curves = [
-        charts.line(steps, np.take(run.wrong, steps), "this line"),
-        charts.guide(steps, np.minimum.accumulate(run.wrong)[steps], "best so far"),
+        charts.line(steps, wrong, "this line"),
+        charts.guide(steps, np.minimum.accumulate(wrong), "best so far"),
     ]
     views = [
         run.chart("The line", steps),
-        drawing.followed("The mistakes", curves, range(len(steps)), "updates", "rows wrong"),
+        drawing.followed("The mistakes", curves, steps, "updates", "rows wrong"),
     ]
-    return Player("Update", captions, views, start=1)
+    player = Player("Update", captions, views, start=1)
+    return [player] if steps[-1] == total else [player, *_whole(run, steps[-1])]
+
+
+def _whole(run: Run, shown: int) -> list[Block]:
+    """The least and the most of each stretch: a sample of the updates would hide the swings."""
+    wrong, total = np.array(run.wrong), run.model.n_updates_
+    stretches = np.array_split(np.arange(len(wrong)), min(STRETCHES, len(wrong)))
+    turns = [at[[wrong[at].argmin(), wrong[at].argmax()]] for at in stretches]
+    drawn = np.unique([0, total, *np.concatenate(turns)])
+    curves = [
+        charts.line(drawn, wrong[drawn], "this line", line={"width": 1}),
+        charts.guide(drawn, np.minimum.accumulate(wrong)[drawn], "best so far"),
+    ]
+    late = wrong[-max(len(wrong) // 10, 10) :]
+    ending = (
+        f"It has not settled: over the last {len(late):,}, the number of rows wrong moves between "
+        f"{late.min():,} and {late.max():,}."
+        if wrong[-1]
+        else "After the last, no row is wrong."
+    )
+    y = charts.axis("rows wrong", rangemode="tozero")
+    return [
+        Prose(f"The slider shows the first {shown} of the {total:,} updates. {ending}"),
+        charts.Chart("The whole run", curves, "updates", y, height=300),
+    ]
 
 
 def _blackboard(run: Run) -> Table:
@@ -125,18 +153,19 @@ def _blackboard(run: Run) -> Table:
 
 
 def _bound(run: Run) -> list[Block]:
-    certificate, updates = run.model.certificate_, run.model.n_updates_
+    certificate, updates = run.model.certificate_, counted(run.model.n_updates_, "update")
+    bound, outcome = "", f"This run ended after {updates}."
     if certificate.margin and certificate.mistake_bound:
         radius = np.linalg.norm(run.phi(run.sample.X), axis=1).max()
         bound = (
             f" = ({num(radius)} / {num(certificate.margin)})² = {num(certificate.mistake_bound)}"
         )
-        outcome = f"This run made {updates:,} updates."
-    else:
-        bound = ""
+    if run.wrong[-1]:
+        why = "There is such a line, but" if bound else "No such line was found for these rows, so"
         outcome = (
-            f"No such line was found for these rows, so the run was stopped after {PASSES} passes "
-            f"and {updates:,} updates. The best line on the way got {min(run.wrong):,} rows wrong."
+            f"{why} the run was stopped after {PASSES} passes and {updates}. Its last line gets "
+            f"{counted(run.wrong[-1], 'row')} wrong. The best on the way, after update "
+            f"{np.argmin(run.wrong):,}, got {min(run.wrong):,} wrong."
         )
     return [
         Heading("How long can it take?"),
@@ -154,8 +183,8 @@ def _xor() -> list[Block]:
     end = lifted.model.n_updates_
     steps = list(range(end + 9))
     captions = [
-        f"Update {u}. Rows wrong: {plain.wrong[u]} without x₁x₂, and {lifted.wrong[min(u, end)]} "
-        "with it."
+        f"Update {u}: w = {vector(plain.weights[u])} and {vector(lifted.weights[min(u, end)])}. "
+        f"Rows wrong: {plain.wrong[u]} without x₁x₂, and {lifted.wrong[min(u, end)]} with it."
         for u in steps
     ]
     views = [
@@ -166,10 +195,10 @@ def _xor() -> list[Block]:
         Heading("XOR needs another feature"),
         Prose(
             f"No line separates XOR's corners, so the weights go round in circles: after {PASSES} "
-            f"passes, {plain.wrong[-1]} of the 4 are still wrong. Add the product x₁x₂ to φ, and "
-            "a flat cut in that larger space is a curve in this one. The same rule then settles "
-            f"after {end} updates, at w = {vector(lifted.weights[-1])}. A point exactly on the "
-            "boundary counts as true."
+            f"passes it still gets {plain.wrong[-1]} of the 4 wrong. Add the product x₁x₂ to φ, "
+            "and a flat cut in that larger space is a curve in this one. The same rule then "
+            f"settles after {end} updates, at w = {vector(lifted.weights[-1])}. A point exactly on "
+            "the boundary counts as true."
         ),
         Player("Update", captions, views, start=1),
     ]

@@ -35,7 +35,7 @@ def build() -> Lesson:
         ),
     ]
     captions = [
-        f"Episode {f.episode}: the start is valued at {f.values[start]:.3f}." for f in frames
+        f"Episode {f.episode}: the start is valued at {num(f.values[start], 3)}." for f in frames
     ]
     return Lesson(
         task="Walk from the start to the goal without falling into a hole.",
@@ -74,7 +74,9 @@ def _beliefs(maze: GridWorld, frame: Frame) -> list[charts.Trace]:
     cells = _cells(maze).ravel()
     values = np.select([cells == "G", cells == "H", cells == "#"], [1, -1, np.nan], frame.values)
     labels = [
-        f"{cell.strip('.#')}{ARROWS[move]}\n{value:.2f}" if abs(value) > 0.005 else cell.strip(".#")
+        f"{cell.strip('.#')}{ARROWS[move]}\n{value:.2f}".replace("-", "−")
+        if abs(value) > 0.005
+        else cell.strip(".#")
         for cell, value, move in zip(cells, frame.values, frame.policy, strict=True)
     ]
     shades = [[0, charts.ORANGE], [0.5, "#f4f7f9"], [1, charts.SKY]]
