@@ -136,6 +136,15 @@ RECIPES = {
     "knn-regressor": (lambda: g.KNeighborsRegressor().fit(X, Y), predict),
     "knn-classifier": (lambda: g.KNeighborsClassifier().fit(X, CLASS), probabilities),
     "kmeans": (lambda: g.KMeans(3, random_state=0).fit(X), lambda model: model.transform(X[:6])),
+    "mixture": (lambda: g.GaussianMixture(2, random_state=0).fit(X), probabilities),
+    "table-clusters": (
+        lambda: g.cluster(TABLE, clusters=2, method="mixture", features="day,size,city,top"),
+        lambda model: model.predict(TABLE[:6])["cluster", "probability"].to_numpy(),
+    ),
+    "table-density": (
+        lambda: g.density(TABLE, features="day,size,city,top"),
+        lambda model: model.predict(TABLE[:6])["log_density", "unusualness"].to_numpy(),
+    ),
     "density": (lambda: g.KernelDensity().fit(X), lambda model: model.score_samples(X[:6])),
     "mlp-regressor": (lambda: g.MLPRegressor((4,), **NET).partial_fit(X, Y), predict),
     "mlp-classifier": (lambda: g.MLPClassifier((4,), **NET).fit(X, CLASS), probabilities),

@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from glassfit.neural.convnet import ConvNetClassifier
     from glassfit.neural.mlp import MLPClassifier, MLPRegressor
     from glassfit.unsupervised.density import KernelDensity
+    from glassfit.unsupervised.gaussian_mixture import GaussianMixture
     from glassfit.unsupervised.kmeans import KMeans
 
 __all__ = [
@@ -39,6 +40,7 @@ __all__ = [
     "ElasticNetCV",
     "Finding",
     "GammaRegressor",
+    "GaussianMixture",
     "GlassfitError",
     "GlassfitWarning",
     "KMeans",
@@ -98,6 +100,7 @@ _HOMES = {
     "neural.convnet": ["ConvNetClassifier"],
     "neural.mlp": ["MLPClassifier", "MLPRegressor"],
     "unsupervised.density": ["KernelDensity"],
+    "unsupervised.gaussian_mixture": ["GaussianMixture"],
     "unsupervised.kmeans": ["KMeans"],
 }
 _SUBPACKAGES = ["neural", "optimize", "reinforcement"]

@@ -90,6 +90,14 @@ class Exploration(Reported):
         """Write `rows` as .csv, .tsv, .parquet or .xlsx."""
         writer.write([(self._found.space.table, self._added)], path)
 
+    def predict(self, table: Source, *, prefix: str = "", **reading: Any) -> pl.DataFrame:
+        """New rows, with their cluster and its probability, or how unusual they are and why."""
+        return pl.DataFrame(self._found.model.predict(table, prefix=prefix, **reading))
+
+    def save(self, path: PathLike) -> None:
+        """Write a model file. What `load` makes of it has the same `predict`."""
+        self._found.model.save(path)
+
 
 class Model(Reported):
     """A model, with the evidence for it. `fit`, `regress` and `load` return one.
@@ -322,6 +330,7 @@ def cluster(
     table: Source,
     *,
     clusters: int | None = None,
+    method: str = "auto",
     features: Sequence[str] | None = None,
     drop: Sequence[str] | None = None,
     prefix: str = "",
@@ -335,7 +344,9 @@ def cluster(
     table, **reading
         As for `read_table`.
     clusters : int, optional
-        How many; by default as many as gaps keep apart.
+        How many; by default as many as the method finds.
+    method : "auto", "gaps", "kmeans" or "mixture"
+        By default, the groups that gaps or dips in density keep apart.
     features, drop : list of str, optional
         The columns to use, or to leave out.
     prefix : str
@@ -345,7 +356,7 @@ def cluster(
     Returns
     -------
     Exploration
-        With `result`, `findings`, `rows`, `write(path)` and `report(path)`.
+        With `result`, `findings`, `rows`, `write`, `report`, `predict` and `save`.
 
     Examples
     --------
@@ -353,10 +364,10 @@ def cluster(
     >>> glassfit.cluster({"x": [1, 2, 1.5, 9, 9.5]}, clusters=2).rows["cluster"].to_list()
     [1, 1, 1, 2, 2]
     """
-    from glassfit.explore.clusters import find_clusters
+    from glassfit.explore.clusters.workflow import find_clusters
 
     space = _space(table, features, drop, seed, reading)
-    return Exploration(find_clusters(space, clusters, seed), "clusters", prefix)
+    return Exploration(find_clusters(space, clusters, seed, method), "clusters", prefix)
 
 
 def density(
@@ -388,7 +399,7 @@ def density(
     >>> glassfit.density({"x": [1, 2, 40, 1.5, 2.5]}).result["unusual"][0]["index"]
     2
     """
-    from glassfit.explore.density import estimate_density
+    from glassfit.explore.density.workflow import estimate_density
 
     space = _space(table, features, drop, seed, reading)
     return Exploration(estimate_density(space, denoise, seed), "density", prefix)
@@ -442,7 +453,7 @@ def save(model: Any, path: PathLike) -> None:
     >>> import glassfit
     >>> glassfit.save(glassfit.Ridge().fit([[0], [1]], [0, 3]), "ridge.glassfit")
     """
-    if isinstance(model, Model):
+    if isinstance(model, Model | Exploration):
         return model.save(path)
     from sklearn.base import BaseEstimator
     from sklearn.exceptions import NotFittedError

@@ -1,7 +1,7 @@
 """The MODEL argument of the commands that use a fitted model."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, cast
 
 import typer
 
@@ -26,10 +26,16 @@ CostFalseNegative = Annotated[
 ]
 
 
-def open_model(path: Path) -> "Model":
+def open_model(path: Path, predicting: bool = False) -> "Model":
     from glassfit.api import Model, load
 
     if not isinstance(model := load(path), Model):
+        if hasattr(model, "command"):  # from `cluster` or `density`
+            if predicting:
+                return cast("Model", model)
+            raise GlassfitError(
+                f"{path} is from `glassfit {model.command}`: only predict takes it."
+            )
         raise GlassfitError(
             f"{path} holds a {type(model).__name__}, which knows nothing of a table's columns. "
             "Open it in Python with glassfit.load, or make a model with `glassfit fit`."

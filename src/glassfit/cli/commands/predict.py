@@ -65,7 +65,7 @@ def predict(
         source or _row(values or []),
         (interval, decision, prefix, reasons, contributions),
     )
-    output.findings(open_model(model)._write_predictions(rows, out, reading, *request))
+    output.findings(open_model(model, True)._write_predictions(rows, out, reading, *request))
     if decision.costs:
         output.note(f"These costs set the threshold to {decision.cutoff:.4g}.")
     if interval:
