@@ -28,6 +28,15 @@ def pytest_make_parametrize_id(val, argname):
     return argname if isinstance(val, bytes) else None
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    """A test that needs an outside program skips with the install command, but in CI it fails."""
+    report = yield
+    if os.environ.get("CI") and report.skipped and "apt-get install" in str(report.longrepr):
+        report.outcome, report.longrepr = "failed", report.longrepr[-1]
+    return report
+
+
 @pytest.fixture(scope="session")
 def examples():
     return ROOT / "examples"

@@ -182,7 +182,7 @@ def assert_fit_equals_the_local_one(table, client, models):
     assert_close(*(m.predict(table)["prediction"] for m in (remote, local)))
 
 
-@pytest.mark.parametrize("models", ["linear,polynomial", "knn"])
+@pytest.mark.parametrize("models", ["linear,polynomial", "additive", "knn"])
 def test_fit_runs_on_the_scheduler_it_is_given(table, running, models):
     with distributed.get_task_stream(running) as stream:
         assert_fit_equals_the_local_one(table, running, models)
