@@ -49,7 +49,7 @@ LONGER = pl.DataFrame(
         "city": np.where(V > 0, "Rome", "Oslo"),
         "note": [f"a {'fine' if W[i] > 0 else 'poor'} flat, number {i}" for i in ROW],
         "share": expit(3 * U * np.sign(V) + 2 * np.sign(W) + ROW / 75 - 2 + np.sin(ROW**4) / 5),
-        "y": 2 * U + V + np.sin(3 * V * W) + np.sin(ROW**4),
+        "y": 2 * U + V + np.sin(3 * V * W) + np.sin(ROW**4) + ROW / 90,
     }
 )
 NET = {"max_iter": 2, "random_state": 0}
@@ -102,7 +102,9 @@ RECIPES = {
         lambda model: table_answers(model, LONGER),
     ),
     "table-blend": (
-        table_model("blend,linear,knn", "y", "u,v,w", LONGER, prefer="best", validation_size=None),
+        table_model(
+            "blend,linear,knn", "y", "u,v,w,day", LONGER, prefer="best", validation_size=None
+        ),
         lambda model: table_answers(model, LONGER),
     ),
     "additive-regressor": (lambda: g.AdditiveRegressor(exposure=2).fit(X, Y), predict),

@@ -109,6 +109,7 @@ def test_a_text_s_reason_names_the_words_that_weighed_most(reviews, reopened):
 
 def test_a_word_that_becomes_common_is_drift(reviews):
     texts = ["late rude refund great slow the", "rude"] * 30
+    texts[1] = "rude!"  # or they would be a what-if grid
     with collect_warnings() as warnings:
         glassfit.Model(reviews).predict({"review": texts})
     expected = '"review" has "rude" in 100% of rows (50% in training): odds of Yes × 2.7 on average'

@@ -40,4 +40,4 @@ def test_house_price_intervals_hold_in_every_band(shared_data):
     bands = model.result["coverage"]
     assert [band["covered"] for band in bands] == pytest.approx([0.9] * 5, abs=0.04)
     assert bands[-1]["width"] > 1.5 * bands[0]["width"]
-    assert model.predict(pl.read_csv(table)[:3000], interval=0.9)["lower"].min() >= 0
+    assert model.predict(pl.read_csv(table)[::7], interval=0.9)["lower"].min() >= 0

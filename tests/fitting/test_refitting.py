@@ -183,7 +183,8 @@ def test_evaluate_takes_a_sample_and_predict_takes_every_row(cli, folder):
 def test_an_additive_model_takes_its_values_from_all_rows(folder):
     model = glassfit.fit(folder(TABLE), "y", models="additive")
     alone = glassfit.fit(TABLE[:SAMPLE], "y", models="additive")
-    errors = [np.mean((predictions(m) - (a - 2 * b + a * a)) ** 2) for m in (model, alone)]
-    assert errors[0] < errors[1] / 2
+    misses = [predictions(m) - (a - 2 * b + a * a) for m in (model, alone)]
+    errors = [np.mean(miss[np.maximum(abs(a), abs(b)) < 2] ** 2) for miss in misses]
+    assert errors[0] < errors[1] / 4  # among the knots, which the sample places
     assert model.certificate.proved
     assert "On 6,000 rows" in model.certificate.claim

@@ -55,7 +55,7 @@ def reshaped(array):
 
 
 # Lists of figures that no other field counts, so that a shorter one is as good a record.
-FREE_LENGTH = "residuals|roc|calibration|dependent|flagged|estimated|trace|/labels_?$"
+FREE_LENGTH = "residuals|roc|calibration|dependent|flagged|estimated|trace|mse_path|/labels_?$"
 
 
 @pytest.mark.parametrize("version", [1, 2])

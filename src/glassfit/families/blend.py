@@ -10,7 +10,7 @@ from scipy.optimize import nnls
 from glassfit.diagnostics import Certificate
 from glassfit.families import FAMILIES, family
 from glassfit.model.fitted_model import FittedModel
-from glassfit.model.mixture import Mixture
+from glassfit.model.weighted_mean import WeightedMean
 from glassfit.numerics.arrays import Floats
 from glassfit.selection.dataset import Dataset
 from glassfit.selection.family import Training, Unsuited
@@ -46,7 +46,7 @@ class Blend(Ensemble):
             )
         weights = _mix(rows, predictions)
         if len(used := [found[j] for j in np.flatnonzero(weights)]) < 2:
-            raise Unsuited("one model alone does as well as any mixture")
+            raise Unsuited("one model alone does as well as any blend")
         shares = dict(
             zip((c.spec.family.name for c in used), weights[weights > 0].tolist(), strict=True)
         )
@@ -55,11 +55,11 @@ class Blend(Ensemble):
 
     def fit(self, training: Training, params: dict[str, Any]) -> FittedModel:
         members = tuple(fit_spec(spec, training.dataset) for spec in self.members)
-        claim = "Nothing is claimed for the mixture. " + " ".join(
+        claim = "Nothing is claimed for the blend. " + " ".join(
             f"{name}: {member.certificate.claim}"
             for name, member in zip(params, members, strict=True)
         )
-        term = Mixture(members, np.array(list(params.values())))
+        term = WeightedMean(members, np.array(list(params.values())))
         return training.model([term], Certificate(False, claim))
 
 

@@ -121,7 +121,7 @@ def labelled(schema: Schema, table: Table, seed: int = 0) -> Labelled:
 def _feature(table: Table, name: str) -> Column:
     """A column that was named is read as categories, which sentences that hardly repeat are not."""
     column = table.columns[name]
-    prose = column.kind == "category" and is_prose(table.frame[name])
+    prose = column.kind == "category" and column.meaning is None and is_prose(table.frame[name])
     return replace(column, kind="text") if prose else column
 
 

@@ -90,7 +90,7 @@ class PenalisedRegressor(LinearRegressor):
         return sparse.csr_matrix(np.atleast_2d(self.coef_))
 
     def _is_consistent(self) -> bool:
-        return np.size(self.intercept_) == np.size(self.dual_gap_) == len(np.atleast_2d(self.coef_))
+        return np.shape(self.intercept_) == np.shape(self.dual_gap_) == self.coef_.shape[:-1]
 
 
 @stored("elastic-net")

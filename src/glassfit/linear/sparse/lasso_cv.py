@@ -126,6 +126,15 @@ class ElasticNetCV(PenalisedRegressor):
         )
         return self
 
+    def _is_consistent(self) -> bool:
+        ratios, penalties = np.size(self.l1_ratio), self.alphas_.shape[-1]
+        leading = tuple(size for size in (ratios, penalties) if size > 1)
+        return (
+            super()._is_consistent()
+            and self.alphas_.shape[:-1] in ((), (ratios,) if ratios > 1 else ())
+            and self.mse_path_.shape[: len(leading)] == leading
+        )
+
     def _grid(self, loss: SquaredLoss, l1_ratio: float) -> Floats:
         if not COUNT.holds(self.alphas):
             return np.sort(np.asarray(self.alphas, dtype=np.float64))[::-1]

@@ -12,9 +12,9 @@ from glassfit.numerics.arrays import Floats
 from glassfit.storage import stored
 
 
-@stored("mixture")
+@stored("weighted-mean")
 @dataclass(frozen=True, eq=False)
-class Mixture(Term):
+class WeightedMean(Term):
     members: tuple[FittedModel, ...]
     weights: Floats
 
