@@ -52,6 +52,8 @@ LONGER = pl.DataFrame(
         "y": 2 * U + V + np.sin(3 * V * W) + np.sin(ROW**4) + ROW / 90,
     }
 )
+USES = [";".join(np.roll(["bus", "car", "tram"], i)[: 1 + i // 3 % 2]) for i in ROW]
+OPTIONS = LONGER.with_columns(uses=pl.Series(USES))
 NET = {"max_iter": 2, "random_state": 0}
 
 
@@ -100,6 +102,10 @@ RECIPES = {
     "table-additive": (
         table_model("additive", "share", "day,u,city,note", LONGER),
         lambda model: table_answers(model, LONGER),
+    ),
+    "table-options": (
+        table_model("linear", "y", "u,uses", OPTIONS),
+        lambda model: table_answers(model, OPTIONS),
     ),
     "table-blend": (
         table_model(

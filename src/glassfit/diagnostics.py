@@ -121,7 +121,7 @@ def suggestion(given: str, choices: Iterable[str]) -> str:
     by_folded = {choice.casefold(): choice for choice in choices}
     if near := get_close_matches(given.casefold(), by_folded, n=1):
         return f'Did you mean "{by_folded[near[0]]}"?'
-    return f"The choices are {quoted(by_folded.values(), most=12)}."
+    return f"The choices are {quoted(by_folded.values(), most=16)}."
 
 
 def require(module: str, extra: str) -> ModuleType:

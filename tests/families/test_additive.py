@@ -59,10 +59,12 @@ def test_text_that_the_chosen_model_does_not_read_is_not_needed_to_predict():
     assert predicted(model, {"a": 1}) == pytest.approx(2, abs=0.3)
 
 
-def test_a_new_combination_of_options_adds_their_weights_with_no_caution():
+@pytest.mark.parametrize("family", ["additive", "linear"])
+def test_a_new_combination_of_options_adds_their_weights_with_no_caution(family):
     chosen = rng.random((N, 6)) < 0.3
     cells = ["; ".join(rng.permutation(np.array(list("ABCDEF"))[row])) for row in chosen]
-    model = additive(pl.DataFrame({"uses": cells, "y": chosen @ np.arange(6.0) + noise / 10}))
+    table = pl.DataFrame({"uses": cells, "y": chosen @ np.arange(6.0) + noise / 10})
+    model = glassfit.fit(table, "y", models=family)
     new = model.predict(pl.DataFrame({"uses": ["F; E; D; C; B; A", "F;B"]}))
     assert new["prediction"].to_numpy() == pytest.approx([15, 6], abs=0.1)
     assert new["caution"].to_list() == ["", ""]

@@ -86,3 +86,10 @@ def test_a_coefficient_in_words(formula, options, term, figure, words, study, an
 
 def test_terms_that_cannot_move_alone_have_no_sentence(study, analysed):
     assert list(sentences(analysed(study, "y ~ z + I(z^2) + poly(size, 2) + x"))) == ["x"]
+
+
+@pytest.mark.parametrize(("yes", "no"), [("Yes", "no"), ("TRUE", "false"), ("b", "a")])
+def test_the_event_is_yes_however_it_sorts(yes, no, study, analysed):
+    table = study.with_columns(said=np.where(study["ticked"], yes, no))
+    ours, plain = (analysed(table, f"{y} ~ x", family="binomial") for y in ("said", "ticked"))
+    assert marginal_effects(ours) == marginal_effects(plain)

@@ -1,6 +1,6 @@
 """From a typed frame to a matrix of numbers, with everything learned from training rows alone."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -11,6 +11,7 @@ import polars as pl
 from glassfit.features.categories import Category, Indicators
 from glassfit.features.dates import learn_dates
 from glassfit.features.numbers import WholeNumbers, learn_numbers
+from glassfit.features.phrases import learn_options
 from glassfit.features.variable import Variable, design_matrix
 from glassfit.numerics.arrays import Floats, Mask
 from glassfit.numerics.scaling import Scaling
@@ -93,5 +94,9 @@ def _variables(
         *(learn_numbers(columns(frame, numbers), log_skewed) if numbers else []),
         *(variable for name in dates for variable in learn_dates(frame[name])),
         *(WholeNumbers.learn(frame[name]) for name in as_levels),
-        *(Indicators.learn(Category(name), frame[name], most_levels) for name in categories),
+        *(variable for name in categories for variable in _labelled(frame[name], most_levels)),
     )
+
+
+def _labelled(cells: pl.Series, most: int) -> Sequence[Variable]:
+    return learn_options(cells, most) or [Indicators.learn(Category(cells.name), cells, most)]

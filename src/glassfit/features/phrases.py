@@ -1,12 +1,18 @@
 """Text and multi-select columns: which phrases, or options, are worth a weight."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import groupby
+from typing import Self
 
 import numpy as np
 import polars as pl
 
 from glassfit.expressions.text import UNSPACED, normalized
+from glassfit.expressions.tree import Expr, beside, phrases
+from glassfit.features.variable import Variable
 from glassfit.numerics.arrays import Floats
+from glassfit.storage import stored
 
 SEPARATORS = ";|,"
 MOST_PHRASES = 4000  # of each sort
@@ -28,6 +34,34 @@ class Vocabulary:
         """How large each one's weight is thought to be: a rare word says more than a common one."""
         idf = np.sqrt(1 - np.log(self.shares))
         return np.asarray(idf / np.average(idf, weights=self.shares))
+
+
+@stored("option")
+@dataclass(frozen=True, eq=False)
+class Option(Variable):
+    """1 where a multi-select cell holds it. A blank holds none."""
+
+    separator: str
+    phrase: str
+
+    @property
+    def labels(self) -> list[str]:
+        return [f"{self.column} has {self.phrase.strip(self.separator)}"]
+
+    def formula(self) -> Expr:
+        return self.together([self])
+
+    @classmethod
+    def together(cls, variables: Sequence[Self]) -> Expr:
+        runs = groupby(variables, lambda option: (option.column, option.separator))
+        sought = [(cell, [option.phrase for option in run]) for cell, run in runs]
+        return beside(phrases(*cell, own, np.eye(len(own))) for cell, own in sought)
+
+
+def learn_options(cells: pl.Series, most: int) -> list[Option]:
+    """The commonest, if the cells are choices from a list that they share."""
+    found = vocabularies(cells, separator) if (separator := separator_of(cells)) else []
+    return [Option(cells.name, separator, one) for own in found for one in own.phrases[:most]]
 
 
 def separator_of(cells: pl.Series) -> str:

@@ -8,7 +8,7 @@ import polars as pl
 
 from glassfit import certificates  # noqa: F401  (a file may hold their kinds)
 from glassfit.diagnostics import Finding
-from glassfit.features import dates  # noqa: F401
+from glassfit.features import dates, phrases  # noqa: F401
 from glassfit.model import retransformed, weighted_mean  # noqa: F401
 from glassfit.model.decomposition import part_names
 from glassfit.model.fitted_model import FittedModel

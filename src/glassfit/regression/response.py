@@ -14,6 +14,7 @@ from glassfit.regression.formula.atoms import levels_of, reference_of
 from glassfit.regression.formula.syntax import Node
 from glassfit.regression.formula.terms import FACTORS
 from glassfit.regression.sample import Sample
+from glassfit.tables.spellings.levels import answers
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,6 +101,8 @@ def _two_classes(sample: Sample, node: Node) -> Response:
             f'The binomial family needs two values, but "{node.text}" has {len(levels):,}: '
             f"{quoted(levels, 3)}. For totals, write I(successes/trials), with --weight trials."
         )
+    if column.name not in sample.references and answers(pl.Series(levels)).to_list() == ["1", "0"]:
+        levels = levels[::-1]  # "Yes" sorts before "no", but is the event
     reference = reference_of(column, levels, sample.references)
     classes = levels[reference], levels[1 - reference]
     y = column == pl.Series(classes).cast(column.dtype)[1]

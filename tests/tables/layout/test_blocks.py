@@ -1,5 +1,7 @@
 import pytest
 
+import glassfit
+
 HEADER = "shop,area,sales\n"
 NORTH, SOUTH = "A,10,150\nB,20,250\nC,35,100\n", "D,40,500\nE,50,200\n"
 ROWS = NORTH + SOUTH
@@ -84,3 +86,16 @@ def test_a_header_of_two_rows(parse, upper):
     )
     names = ["id", "Before height", "Before weight", "After height", "After weight"]
     assert (table.frame.columns, table.findings) == (names, ())
+
+
+@pytest.mark.parametrize("label", ["", "All items"])
+def test_a_subtotal_may_keep_its_group_s_name(label, tmp_path):
+    groups = {"Toys": [62, 88, 37], "Food": [26, 14, 51], "Tools": [9, 70, 33]}
+    lines = [
+        f"{name},{item},{units}\n"
+        for name, own in groups.items()
+        for item, units in zip(["a", "b", "c", label], [*own, sum(own)], strict=True)
+    ]
+    (path := tmp_path / "stock.csv").write_text("".join(["dept,item,units\n", *lines]))
+    with pytest.warns(glassfit.GlassfitWarning, match="totals of groups"):
+        assert glassfit.read_table(path)["units"].sum() == sum(map(sum, groups.values()))

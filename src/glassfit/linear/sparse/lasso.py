@@ -90,7 +90,8 @@ class PenalisedRegressor(LinearRegressor):
         return sparse.csr_matrix(np.atleast_2d(self.coef_))
 
     def _is_consistent(self) -> bool:
-        return np.shape(self.intercept_) == np.shape(self.dual_gap_) == np.shape(self.coef_)[:-1]
+        targets: tuple[int, ...] = self.coef_.shape[:-1]
+        return np.shape(self.intercept_) == targets and np.shape(self.dual_gap_) == targets
 
 
 @stored("elastic-net")

@@ -17,6 +17,10 @@ _TOKEN = re.compile(
 _BINDING = {"=": 1, "+": 2, "-": 2, "*": 3, "/": 3, ":": 4, "^": 6}
 _SIGN_BINDING = 5
 _QUOTING = "Put a name that has spaces or signs between back-quotes, as in `body mass`."
+_REMEDIES = {
+    "`": "This back-quote is never closed.",
+    "|": "There are no random effects. For rows that come in groups, use --cluster.",
+}
 
 
 @dataclass(frozen=True)
@@ -99,7 +103,7 @@ def _tokens(formula: str) -> Iterator[Node]:
         kind = text if group == "symbol" or found[0] == "." else group.replace("quoted", "name")
         token = Node(kind, text, (), *found.span(), formula)
         if kind == "other":
-            what = "This back-quote is never closed." if text == "`" else _QUOTING
+            what = _REMEDIES.get(text, _QUOTING)
             raise token.mistake(f'A formula cannot have "{text}" here. {what}')
         yield token
     yield Node("end", "", (), len(formula), len(formula), formula)

@@ -1,6 +1,6 @@
 """Rows inside a table that sum up a group, such as `North,Subtotal,…`."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import polars as pl
@@ -10,10 +10,11 @@ from glassfit.tables.cells import Cells
 from glassfit.tables.layout.footer import TOTAL_WORD, figures
 
 _MEAN = r"(?i)\b(average|avg|mean)\W*$"
-_LABEL = rf"(?i)^\W*{TOTAL_WORD}\b|\b{TOTAL_WORD}\W*$|^\W*all\W*$|{_MEAN}"
+_LABEL = rf"(?i)^\W*{TOTAL_WORD}\b|\b{TOTAL_WORD}\W*$|^\W*all\b.{{0,20}}$|{_MEAN}"
 _HINT = r"(?i)tota|sum|gesamt|all|av[eg]|mean|итого|всего|[计計]"  # far quicker to look for
 _SURE_LABEL = r"(?i)\bsub[- ]?total|zwischensumme|sous-total|小[计計]"
 _MOST_COLUMNS = 8
+_TRIED_FIRST = 10  # of the rows that are marked only by a blank
 
 
 def without_subtotals(cells: Cells, valued: Sequence[int]) -> Cells:
@@ -22,26 +23,30 @@ def without_subtotals(cells: Cells, valued: Sequence[int]) -> Cells:
     numbers = [place for place in valued if place < frame.width][: 2 * _MOST_COLUMNS]
     places = [p for p, kind in enumerate(frame.dtypes) if kind == pl.String]
     text = [frame[:, place] for place in places if place == 0 or place not in valued]
-    labels = _labels(text[:_MOST_COLUMNS]) if frame.height else None
-    if labels is None or not labels[1:-2].count():  # the table's own totals are at its ends
-        return cells
-    rows = labels.is_not_null().arg_true().to_numpy().astype(np.int64)
-    found = _summing(labels.drop_nulls(), rows, [figures(frame[:, p]).to_numpy() for p in numbers])
-    sure = labels.drop_nulls().str.contains(_SURE_LABEL).to_numpy()
-    if (np.diff(rows[sure]) > 1).all():  # as a category's rows would not
-        found = found | sure
-    return cells.leaving_out(cells.lines.gather(rows[found]), "totals_row", ": totals of groups")
+    for labels in _labellings(text[:_MOST_COLUMNS]) if frame.height else ():
+        if not labels[1:-2].count():  # the table's own totals are at its ends
+            continue
+        rows, labels = labels.is_not_null().arg_true().to_numpy().astype(int), labels.drop_nulls()
+        first = labels[:_TRIED_FIRST], rows[:_TRIED_FIRST]
+        if not labels[0] and not _summing(*first, frame[: first[1][-1] + 1, numbers]).any():
+            continue
+        found, sure = _summing(labels, rows, frame[:, numbers]), labels.str.contains(_SURE_LABEL)
+        if (np.diff(rows[sure]) > 1).all():  # as a category's rows would not
+            found = found | sure.to_numpy()
+        if found.any():
+            lines = cells.lines.gather(rows[found])
+            return cells.leaving_out(lines, "totals_row", ": totals of groups")
+    return cells
 
 
-def _labels(text: list[pl.Series]) -> pl.Series | None:
-    """Each row's first cell that speaks of a total; or else "" for the rows without any word."""
+def _labellings(text: list[pl.Series]) -> Iterator[pl.Series]:
+    """Each row's first cell that speaks of a total; then "" where labels are blank."""
     found = [pl.when(column.str.contains(_LABEL)).then(column) for column in text if _hints(column)]
-    if found and (labels := pl.select(pl.coalesce(found)).to_series()).count():
-        return labels
-    if text and all(column.has_nulls() for column in text):
-        blank = pl.all_horizontal(pl.lit(column).is_null() for column in text)
-        return pl.select(pl.when(blank).then(pl.lit(""))).to_series()
-    return None
+    if found:
+        yield pl.select(pl.coalesce(found)).to_series()
+    blanks = [pl.lit(column).is_null() for column in text if column.has_nulls()]
+    for blank in [pl.all_horizontal(blanks), *blanks] if len(blanks) > 1 else blanks:
+        yield pl.select(pl.when(blank).then(pl.lit(""))).to_series()
 
 
 def _hints(column: pl.Series) -> bool:
@@ -49,9 +54,9 @@ def _hints(column: pl.Series) -> bool:
     return (column.unique() if repeats else column).str.contains(_HINT).any()
 
 
-def _summing(labels: pl.Series, rows: Ints, columns: list[Floats]) -> Array:
+def _summing(labels: pl.Series, rows: Ints, numbers: pl.DataFrame) -> Array:
     """Which of these rows sum up the rows since the last one, or those until the next."""
-    if not columns:
+    if not (columns := [figures(column).to_numpy() for column in numbers]):
         return np.zeros(len(rows), dtype=bool)
     ending = np.concatenate([[0], rows[:-1] + 1]), rows
     opening = rows + 1, np.concatenate([rows[1:], [len(columns[0])]])
