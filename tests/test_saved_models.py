@@ -49,9 +49,11 @@ LONGER = pl.DataFrame(
         "city": np.where(V > 0, "Rome", "Oslo"),
         "note": [f"a {'fine' if W[i] > 0 else 'poor'} flat, number {i}" for i in ROW],
         "share": expit(3 * U * np.sign(V) + 2 * np.sign(W) + ROW / 75 - 2 + np.sin(ROW**4) / 5),
-        "y": 2 * U + V + np.sin(3 * V * W) + np.sin(ROW**4),
+        "y": 2 * U + V + np.sin(3 * V * W) + np.sin(ROW**4) + ROW / 90,
     }
 )
+USES = [";".join(np.roll(["bus", "car", "tram"], i)[: 1 + i // 3 % 2]) for i in ROW]
+OPTIONS = LONGER.with_columns(uses=pl.Series(USES))
 NET = {"max_iter": 2, "random_state": 0}
 
 
@@ -101,8 +103,14 @@ RECIPES = {
         table_model("additive", "share", "day,u,city,note", LONGER),
         lambda model: table_answers(model, LONGER),
     ),
+    "table-options": (
+        table_model("linear", "y", "u,uses", OPTIONS),
+        lambda model: table_answers(model, OPTIONS),
+    ),
     "table-blend": (
-        table_model("blend,linear,knn", "y", "u,v,w", LONGER, prefer="best", validation_size=None),
+        table_model(
+            "blend,linear,knn", "y", "u,v,w,day", LONGER, prefer="best", validation_size=None
+        ),
         lambda model: table_answers(model, LONGER),
     ),
     "additive-regressor": (lambda: g.AdditiveRegressor(exposure=2).fit(X, Y), predict),
