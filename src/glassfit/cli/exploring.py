@@ -49,7 +49,8 @@ class Files:
             found.save(self.model)
         if self.report:
             found.report(self.report)
-        output.show(found, json, {key: path and str(path) for key, path in vars(self).items()})
+        files = {"out": str(self.out), "report": self.report and str(self.report)}
+        output.show(found, json, files | ({"model": str(self.model)} if self.model else {}))
         if not json:
             report = f", and a report to {self.report}" if self.report else ""
             output.say(f"\nWrote the rows to {self.out}{report}.")

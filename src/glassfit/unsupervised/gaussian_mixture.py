@@ -249,7 +249,8 @@ class GaussianMixture(DensityMixin, BaseEstimator):
 
     def _is_consistent(self) -> bool:
         known = self.covariance_type in SHAPES and self.n_components == len(self.weights_)
-        shaped = known and self.covariances_.shape == self._shape(self.n_features_in_)
+        shapes = {a.shape for a in (self.covariances_, self.precisions_, self.precisions_cholesky_)}
+        shaped = known and shapes == {self._shape(self.n_features_in_)}
         return shaped and self._components()._is_consistent()
 
 

@@ -17,7 +17,7 @@ from glassfit.progress import progress
 from glassfit.unsupervised.components import Components
 from glassfit.unsupervised.em import least_variances
 from glassfit.unsupervised.gaussian_mixture import certify
-from glassfit.unsupervised.kmeans import KMeans
+from glassfit.unsupervised.kmeans import KMeans, KMeansCertificate
 
 PIECES = (*range(2, 17), 20, 25, 32)
 POOLED_ROWS = 1.0  # so that a component on a few rows cannot be as flat as they happen to lie
@@ -87,7 +87,7 @@ class Cut(ABC):
 
     @abstractmethod
     def finished(self) -> tuple[Components, Certificate]:
-        """The pieces, fitted to all rows of the table."""
+        """The pieces, fitted to all rows. Either way, the certificate has k-means' figures."""
 
     @cached_property
     def group(self) -> Ints:
@@ -192,7 +192,10 @@ class MixtureCut(Cut):
         rows = ArrayRows.of(*in_standard_units(space.layout, space.rows))
         tolerance = FINAL_TOLERANCE / len(space) if len(self.sample.rows) == len(space) else 1e-4
         run = self.fit.em.run(rows, self._with_levels(), tolerance, FINAL_STEPS)
-        return run.components, certify(run)
+        fitted, settled = run.components, certify(run)
+        shifts = self.fit.em.run(rows, fitted, 0, 1).components.means - fitted.means
+        shift, empty = np.linalg.norm(shifts, axis=1).max(), sum(fitted.weights * len(space) < 0.5)
+        return fitted, KMeansCertificate(settled.proved, settled.claim, float(shift), int(empty))
 
     def _with_levels(self) -> Components:
         """Categories that the search left out may settle the borders, but not move the groups."""

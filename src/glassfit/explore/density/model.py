@@ -18,7 +18,6 @@ from glassfit.numerics.arrays import Floats, Ints
 from glassfit.storage import stored
 from glassfit.unsupervised.mixture import Mixture
 
-QUANTILES = 1000
 EXPLAINED = 0.95  # a new row gets a reason from this unusualness up
 
 
@@ -37,11 +36,11 @@ class DensityModel(RowModel):
     @classmethod
     def on(cls, layout: Layout, rows: Encoded) -> Self:
         bandwidth = robust_bandwidth(layout.filled(rows).numbers, layout.scale)
-        return cls(layout, *rows, bandwidth, np.zeros(1))
+        return cls(layout, *rows, bandwidth, np.zeros(len(rows.numbers)))
 
     def ranking(self, log_density: Floats) -> Self:
         """The same, with these as the log densities that a new row's is ranked among."""
-        count = min(QUANTILES, len(log_density))
+        count = len(self.numbers)
         places = (2 * np.arange(count) + 1) * len(log_density) // (2 * count)
         return replace(self, reference=np.sort(log_density)[places])
 
@@ -131,7 +130,7 @@ class DensityModel(RowModel):
         widths = (len(self.layout.median), len(self.layout.categories))
         fits = (self.numbers.shape[1], self.codes.shape[1]) == widths and len(self.numbers) > 1
         known = fits and (self.codes < self.layout.level_counts).all()
-        return bool(known and len(self.reference) and not np.isinf(self.numbers).any())
+        return bool(known and not np.isinf(self.numbers).any())
 
 
 def _keys(rows: Encoded) -> list[bytes]:

@@ -84,7 +84,8 @@ def _steps(sample: Sample, trace: list[GaussianMixture]) -> list[Block]:
         drawing.progress("The likelihood", scores, steps, "step", "mean log-likelihood"),
     ]
     captions = [
-        f"Step {s}: the mean log-likelihood is {num(scores[s])}, with {counted(int(n), 'row')} in doubt."
+        f"Step {s}: the mean log-likelihood is {num(scores[s])}, with "
+        f"{counted(int(n), 'row')} in doubt."
         for s, n in zip(steps, doubts, strict=True)
     ]
     skips = " The slider skips some of the later ones." if len(steps) < len(trace) else ""
