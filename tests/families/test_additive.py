@@ -68,6 +68,9 @@ def test_a_new_combination_of_options_adds_their_weights_with_no_caution(family)
     new = model.predict(pl.DataFrame({"uses": ["F; E; D; C; B; A", "F;B"]}))
     assert new["prediction"].to_numpy() == pytest.approx([15, 6], abs=0.1)
     assert new["caution"].to_list() == ["", ""]
+    with pytest.warns(glassfit.GlassfitWarning, match="seldom or never, in 2 rows"):
+        new = model.predict(pl.DataFrame({"uses": ["a; Z", "A|B", None]}))
+    assert [text.split(",")[0] for text in new["caution"]] == ['uses has "z"', 'uses has "a|b"', ""]
 
 
 @pytest.mark.parametrize("kind", ["wide", "text"])
@@ -98,12 +101,13 @@ def test_a_direction_holds_for_the_amount_or_the_positive_class(flag, sign, posi
     assert steps.sum() > 0.5
 
 
-def test_the_prediction_is_in_proportion_to_the_exposure():
+def test_the_prediction_is_in_proportion_to_the_exposure(reopened):
     table = CLAIMS.with_columns(CLAIMS["years"].clone().scatter(0, 0.0))
     model = glassfit.fit(table, "y", exposure="years")
     assert model.result["chosen"] == {"name": "additive", "params": {"family": "poisson"}}
     assert "no_exposure" in codes(model)
-    rates = predicted(model, {"a": [0, 0], "years": [1, 50]}) / [1, 50]
+    model = glassfit.Model(reopened(model._fitted))
+    rates = model.predict({"a": [0, 0], "years": [1e-4, 50]})["prediction"].to_numpy() / [1e-4, 50]
     assert rates[0] == pytest.approx(rates[1], rel=1e-12)
     assert rates[0] == pytest.approx(np.e, rel=0.1)
 

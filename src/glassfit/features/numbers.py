@@ -59,6 +59,26 @@ class Amount(Variable):
         return self.low <= self.high and (self.shift is None or self.low + self.shift > 0)
 
 
+@stored("exposure")
+@dataclass(frozen=True, eq=False)
+class Exposure(Amount):
+    """The log of what a prediction is in proportion to, which holds past the training range too."""
+
+    @classmethod
+    def learn(cls, column: pl.Series) -> Self:
+        fill, low, high = np.quantile(column.to_numpy(), [0.5, 0, 1]).tolist()
+        return cls(column.name, fill, low, high, shift=0.0)
+
+    @classmethod
+    def together(cls, variables: Sequence[Self]) -> Expr:
+        x = numbers(*(v.column for v in variables)).filled([v.fill for v in variables])
+        return apply("log", apply("maximum", x, 1e-300))
+
+    def cautions(self) -> list[Caution]:
+        text = pl.lit(f"{self.column} is negative, and counts as 0")
+        return [imputed(self.column), Caution("out_of_range", self.column, pl.nth(0) < 0, text)]
+
+
 @stored("number")
 @dataclass(frozen=True, eq=False)
 class Number(Variable):
@@ -135,12 +155,6 @@ def learn_numbers(frame: pl.DataFrame, log_skewed: bool) -> list[Variable]:
     firsts = {blank[:, j].tobytes(): j for j in reversed(common)}
     flags = [Blank(frame.columns[j]) for j in sorted(firsts.values())]
     return [*map(Amount, frame.columns, *settled), *flags]
-
-
-def log_of(exposure: pl.Series) -> Amount:
-    """Of a column that is above 0. Its least value is the least that a float can tell from 0."""
-    values = exposure.to_numpy()
-    return Amount(exposure.name, float(np.median(values)), 1e-300, float(values.max()), shift=0.0)
 
 
 def logged(variables: Iterable[Variable]) -> list[str]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import groupby
 from typing import Self
 
@@ -10,7 +11,7 @@ import polars as pl
 
 from glassfit.expressions.text import UNSPACED, normalized
 from glassfit.expressions.tree import Expr, beside, phrases
-from glassfit.features.variable import Variable
+from glassfit.features.variable import Caution, Variable
 from glassfit.numerics.arrays import Floats
 from glassfit.storage import stored
 
@@ -56,6 +57,15 @@ class Option(Variable):
         runs = groupby(variables, lambda option: (option.column, option.separator))
         sought = [(cell, [option.phrase for option in run]) for cell, run in runs]
         return beside(phrases(*cell, own, np.eye(len(own))) for cell, own in sought)
+
+    @classmethod
+    def cautions_together(cls, variables: Sequence[Self]) -> list[Caution]:
+        name, mark = variables[0].column, variables[0].separator
+        known = ["", *(option.phrase.strip(mark) for option in variables)]
+        held = pl.nth(0).map_batches(partial(normalized, separator=mark), pl.String).str.split(mark)
+        unknown = held.list.set_difference(pl.lit(known))
+        text = pl.lit(f'{name} has "') + unknown.list.first() + pl.lit('", which has no weight')
+        return [Caution("unseen_option", name, unknown.list.len() > 0, text)]
 
 
 def learn_options(cells: pl.Series, most: int) -> list[Option]:

@@ -22,7 +22,7 @@ FEW_MISSING = 5  # fewer blanks than this cannot show what a blank means
 class Caution:
     """Rows of one column that the model did not see the like of."""
 
-    code: Literal["imputed", "out_of_range", "unseen_category", "undefined"]
+    code: Literal["imputed", "out_of_range", "unseen_category", "unseen_option", "undefined"]
     column: str
     where: pl.Expr
     text: pl.Expr
@@ -75,6 +75,11 @@ class Variable(ABC):
 
     def cautions(self) -> list[Caution]:
         return []
+
+    @classmethod
+    def cautions_together(cls, variables: Sequence[Self]) -> list[Caution]:
+        """For those of one column."""
+        return [caution for variable in variables for caution in variable.cautions()]
 
 
 def varying(variables: Sequence[Variable]) -> list[Variable]:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from itertools import groupby
 
 import polars as pl
 
@@ -12,6 +13,8 @@ from glassfit.features.variable import Variable
 _ADVICE = {
     "unseen_category": "has {values}, not seen in training, in {rows}. They get the prediction "
     "of an average or a rare category; check the spelling, or fit again with them.",
+    "unseen_option": "has an option that training had seldom or never, in {rows}. It adds nothing; "
+    "check the spelling, and that the separator is the one used in training.",
     "out_of_range": "is outside the training range in {rows}, where the model is untested.",
     "imputed": "is missing in {rows}, where a typical value stands in for it.",
     "undefined": "leaves a log, a root or a ratio of the formula undefined in {rows}, where a "
@@ -23,7 +26,8 @@ class Cautions:
     """Marks the rows that are unlike the training rows, and keeps count across a stream."""
 
     def __init__(self, variables: Sequence[Variable]) -> None:
-        found = [(variable, caution) for variable in variables for caution in variable.cautions()]
+        runs = [list(run) for _, run in groupby(variables, lambda v: (type(v), v.column))]
+        found = [(run[0], caution) for run in runs for caution in run[0].cautions_together(run)]
         found.sort(key=lambda pair: not (isinstance(pair[0], Amount) and pair[1].code == "imputed"))
         self._cautions = [caution for _, caution in found]  # blank numbers are named first
         self._counts: Counter[tuple[str, str]] = Counter()

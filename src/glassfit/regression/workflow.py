@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from glassfit.diagnostics import GlassfitError, counted
+from glassfit.features.numbers import Exposure
 from glassfit.model.table_model import TableModel
 from glassfit.regression.analysis import Analysis
 from glassfit.regression.estimation import inference
@@ -15,7 +16,6 @@ from glassfit.regression.estimation.predictors import Predictors
 from glassfit.regression.formula.arithmetic import Arithmetic
 from glassfit.regression.formula.atoms import Atoms
 from glassfit.regression.formula.design import Design, matrix
-from glassfit.regression.formula.syntax import Node
 from glassfit.regression.options import RegressOptions
 from glassfit.regression.response import Response, response_of
 from glassfit.regression.results.record import table_model
@@ -62,8 +62,7 @@ def _design(sample: Sample, arithmetic: Arithmetic) -> Design:
     design = Design.of(sample.formula, atoms)
     if "exposure" not in jobs:
         return design
-    name = Node("name", jobs["exposure"], (), 0, 0, "")
-    logged = arithmetic.variable(Node("call", "log", (name,), 0, 0, ""))
+    logged = Exposure.learn(sample.frame[jobs["exposure"]])
     return replace(design, offsets=(*design.offsets, logged))
 
 

@@ -16,7 +16,6 @@ from glassfit.families.additive.frames import kind_of, tabular, typed
 from glassfit.families.additive.model import Shape, check_target, directions_of, fit_additive
 from glassfit.features.phrases import is_prose
 from glassfit.model.fitted_model import FittedModel
-from glassfit.model.terms.line import Line
 from glassfit.numerics.arrays import Array, Floats
 from glassfit.numerics.blocks import Block
 from glassfit.numerics.inputs import feature_names, row_weights
@@ -87,9 +86,7 @@ class AdditiveEstimator(BaseEstimator):
         texts = [column.name for column in frame if column.dtype == pl.String and is_prose(column)]
         seed = int(check_random_state(self.random_state).randint(2**31 - 1))
         shape = Shape(self.pairs, directions, exposure, texts)
-        model = fit_additive(frame, target, distribution, shape, seed)
-        offsets = tuple(term.inputs[0] for term in model.terms if isinstance(term, Line))
-        return replace(model, variables=offsets)
+        return fit_additive(frame, target, distribution, shape, seed)
 
     def _columns(self, parameter: str) -> list[str]:
         """The names of the columns that a parameter gives, by name or by position."""

@@ -10,7 +10,6 @@ from glassfit.families.additive.model import AllRowsAs, Shape, fit_additive
 from glassfit.features.numbers import log_would_help
 from glassfit.features.phrases import separator_of
 from glassfit.model.fitted_model import FittedModel
-from glassfit.model.terms.words import Words
 from glassfit.numerics.blocks import Block
 from glassfit.selection.dataset import Dataset
 from glassfit.selection.family import AllRows, Family, Setting, Training, setting
@@ -57,11 +56,9 @@ class Additive(Family):
         target = Block(np.empty(0), rows.y, rows.w)
         model = fit_additive(rows.frame, target, distribution, shape, rows.seed, more)
         fitted = training.model(model.terms, model.certificate, model.intercept, link=model.link)
-        # A new combination of options is no cause for a caution.
-        options = {term.column for term in model.terms if isinstance(term, Words)}
-        return replace(
-            fitted, variables=tuple(v for v in fitted.variables if v.column not in options)
-        )
+        own = {variable.column for variable in model.variables}
+        others = (variable for variable in fitted.variables if variable.column not in own)
+        return replace(fitted, variables=(*others, *model.variables))
 
 
 def suggested(dataset: Dataset, least: float, exposed: bool) -> tuple[str, ...]:

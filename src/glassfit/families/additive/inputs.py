@@ -16,7 +16,7 @@ from glassfit.expressions.tree import beside
 from glassfit.features.categories import Category
 from glassfit.features.dates import WEEKDAYS, Calendar, Weekday, cycles_of
 from glassfit.features.numbers import Number
-from glassfit.features.phrases import Vocabulary, separator_of, vocabularies
+from glassfit.features.phrases import Option, Vocabulary, separator_of, vocabularies
 from glassfit.features.variable import Variable
 from glassfit.model.terms.curve import Curve
 from glassfit.model.terms.levels import Levels
@@ -58,6 +58,11 @@ class Inputs:
             else:
                 readings += _readings(column)[: 1 if column.name in directed else None]
         return cls(tuple(readings), tuple(found), offset)
+
+    @property
+    def options(self) -> list[Option]:
+        lists = (one for one in self.vocabularies if one.separator)
+        return [Option(one.column, one.separator, p) for one in lists for p in one.phrases]
 
     def features(self, directions: Mapping[str, int], time: str | None) -> list[Feature]:
         sources = {reading.column: j for j, reading in enumerate(self.readings)}

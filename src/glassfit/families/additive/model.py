@@ -11,7 +11,7 @@ from glassfit.additive.fit import Fit, fit
 from glassfit.certificates import AdditiveCertificate
 from glassfit.diagnostics import GlassfitError, counted, warn
 from glassfit.families.additive.inputs import Inputs
-from glassfit.features.numbers import log_of
+from glassfit.features.numbers import Exposure
 from glassfit.model import links
 from glassfit.model.fitted_model import FittedModel
 from glassfit.model.terms.line import Line
@@ -79,8 +79,8 @@ def fit_additive(
     seed: int,
     everything: AllRowsAs | None = None,
 ) -> FittedModel:
-    """`target` has y and the weights. The model has no variables yet."""
-    offset = log_of(frame[shape.exposure]) if shape.exposure else None
+    """`target` has y and the weights. Of variables, the model has only its exposure and options."""
+    offset = Exposure.learn(frame[shape.exposure]) if shape.exposure else None
     inputs, (loss, link) = (
         Inputs.learn(frame, shape.texts, offset, shape.directions),
         DISTRIBUTIONS[distribution],
@@ -97,7 +97,8 @@ def fit_additive(
     own += inputs.words(found.bags)
     certificate = _certificate(found, own, rows.n_rows if rows else frame.height)
     terms = (*(term for term, _ in own), *([Line(offset, np.ones(1))] if offset else []))
-    return FittedModel((), found.intercept, terms, link, certificate)
+    variables = (*([offset] if offset else []), *inputs.options)
+    return FittedModel(variables, found.intercept, terms, link, certificate)
 
 
 def _sample(block: Block, amounts: bool, seed: int) -> Floats:

@@ -90,8 +90,7 @@ class PenalisedRegressor(LinearRegressor):
         return sparse.csr_matrix(np.atleast_2d(self.coef_))
 
     def _is_consistent(self) -> bool:
-        targets: tuple[int, ...] = self.coef_.shape[:-1]
-        return np.shape(self.intercept_) == targets and np.shape(self.dual_gap_) == targets
+        return bool(np.shape(self.intercept_) == np.shape(self.dual_gap_) == self.coef_.shape[:-1])
 
 
 @stored("elastic-net")
