@@ -1,0 +1,42 @@
+"""`glassfit forecast`: a series' next values, from its past ones."""
+
+from typing import Annotated, Any
+
+import typer
+
+from glassfit.cli import exploring, flags, output
+from glassfit.cli.flags import option
+from glassfit.cli.reading import with_read_options
+from glassfit.tables.options import ReadOptions
+
+
+@with_read_options
+def forecast(
+    source: flags.Source,
+    target: Annotated[str, option("COL", "The numbers to forecast.")],
+    time: Annotated[str, option("COL", "Their dates, periods or years.")],
+    horizon: Annotated[int, option("N", "How many steps ahead: months, if the rows are months.")],
+    by: Annotated[str | None, option("COL", "Forecast each of its values apart.")] = None,
+    future: Annotated[
+        str | None, option("TABLE", "The horizon's rows, with columns that are known ahead.")
+    ] = None,
+    interval: Annotated[
+        float, typer.Option(metavar="SHARE", help="How often lower to upper should hold the value.")
+    ] = 0.9,
+    out: flags.Out = None,
+    report: flags.Report = None,
+    no_report: flags.NoReport = False,
+    json: output.Json = False,
+    *,
+    reading: ReadOptions,
+) -> None:
+    """Forecast a series, and test the forecast on its past.
+
+    The rows go to TABLE-forecast.csv unless --out names a file.
+    """
+    from glassfit import api
+
+    files = exploring.Files.checked(source, "-forecast.csv", out, report, no_report)
+    output.refuse_overwrite([files.out, files.report], [future])
+    asked: dict[str, Any] = {"by": by, "future": future, "interval": interval, **vars(reading)}
+    files.deliver(api.forecast(source, target, time, horizon, **asked), json)

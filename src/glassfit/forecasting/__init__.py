@@ -1,0 +1,1 @@
+"""The workflow of `forecast`: a calendar, series on it, candidates, backtests and a choice."""

@@ -1,0 +1,29 @@
+"""How far off a forecast may be.
+
+A method's own standard deviation gives the interval's shape, but trusts the method, and so is too
+narrow. The backtests say by how much: the multiplier is the quantile of their errors, each in units
+of the deviation claimed at its origin. Few backtests are weighed against Student's quantile.
+"""
+
+import numpy as np
+from scipy.special import stdtrit
+
+from glassfit.forecasting.backtests import Backtest
+from glassfit.numerics.arrays import Floats
+
+PRIOR_WINDOWS = 2.0
+DOUBT = 0.3
+
+
+def half_widths(
+    sd: Floats, swings: Floats, level: float, values: int, backtest: Backtest | None, name: str
+) -> Floats:
+    """They never narrow with the horizon, except in step with a season that multiplies."""
+    multiplier = float(stdtrit(max(values / 3, 1), (1 + level) / 2))
+    if backtest is not None:
+        claimed = backtest.sds[name][backtest.scored]
+        sizes = np.abs(backtest.errors(name))[claimed > 0] / claimed[claimed > 0]
+        if len(sizes):
+            trust = backtest.independent / (backtest.independent + PRIOR_WINDOWS)
+            multiplier += trust * (np.quantile(sizes, level) - multiplier)
+    return multiplier * np.maximum.accumulate(sd / swings) * swings

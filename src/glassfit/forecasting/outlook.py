@@ -1,0 +1,87 @@
+"""One series' forecast: backtest the candidates, choose, refit to all of it, and add intervals."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from glassfit.diagnostics import GlassfitError
+from glassfit.forecasting.backtests import Backtest, backtested
+from glassfit.forecasting.drivers import Driver
+from glassfit.forecasting.intervals import half_widths
+from glassfit.forecasting.methods.candidates import (
+    BASELINES,
+    COMBINATION,
+    LAST_VALUE,
+    SEASONAL_NAIVE,
+    candidates,
+    recent,
+)
+from glassfit.forecasting.methods.history import History
+from glassfit.forecasting.methods.regression import Regression
+from glassfit.forecasting.series import Series
+from glassfit.numerics.arrays import Floats
+
+FEWEST_VALUES, ALWAYS_ENOUGH = 10, 24
+
+
+@dataclass(frozen=True, eq=False)
+class Outlook:
+    series: Series
+    history: History
+    drivers: list[Driver]
+    backtest: Backtest | None
+    settings: dict[str, str]  # of each candidate, as fitted to the whole history
+    chosen: str
+    baseline: str  # the seasonal naive forecast, if there is a season to repeat
+    regression: Regression | None  # of `recent(history)`
+    mean: Floats
+    lower: Floats
+    upper: Floats
+
+    @property
+    def skill(self) -> float:
+        """The share of the baseline's backtest error that the chosen forecast saves."""
+        if self.backtest is None:
+            return np.nan
+        ours, theirs = map(self.backtest.rmse, (self.chosen, self.baseline))
+        return 1 - ours / theirs if theirs else -np.inf if ours else 0.0
+
+
+def values_needed(history: History) -> int:
+    """For more than a baseline: two cycles of the shortest season, within limits."""
+    cycles = 2 * history.seasons[0].period if history.seasons else 0
+    return min(max(cycles, FEWEST_VALUES), ALWAYS_ENOUGH)
+
+
+def history_of(series: Series, horizon: int, drivers: list[Driver]) -> History:
+    steps = np.arange(series.first, series.end + horizon)
+    columns = np.hstack([np.empty((len(steps), 0)), *(driver.columns for driver in drivers)])
+    calendar = series.calendar
+    return History(series.y, horizon, calendar.seasons(steps), calendar.years(steps), columns)
+
+
+@np.errstate(all="ignore")  # a setting that overflows loses, and the result is checked
+def outlook(series: Series, horizon: int, drivers: list[Driver], level: float) -> Outlook:
+    history = history_of(series, horizon, drivers)
+    models = len(history.seen) >= values_needed(history)
+    backtest = backtested(history, models=models)
+    paths, fit = candidates(recent(history), models=models)
+    baseline = SEASONAL_NAIVE if history.seasons_seen(1) else LAST_VALUE
+    favourite = COMBINATION if models else baseline
+    chosen = backtest.choice(favourite) if backtest else favourite
+
+    mean, sd, _ = paths[chosen]
+    swings = np.ones(horizon)
+    if fit and fit.logged and chosen not in BASELINES:
+        swings = np.exp((fit.seasons.total + fit.yearly + fit.driven)[-horizon:])
+    reach = half_widths(sd, swings, level, len(history.seen), backtest, chosen)
+    if not np.isfinite(mean + reach).all():
+        raise GlassfitError("The forecast overflows. Check the history and drivers for wild values.")
+    floor = 0 if history.y[history.seen].min() >= 0 else -np.inf
+    settings = {name: path.settings for name, path in paths.items()}
+    return Outlook(
+        *(series, history, drivers, backtest, settings, chosen, baseline, fit),
+        mean=mean,
+        lower=np.maximum(mean - reach, floor),
+        upper=mean + reach,
+    )

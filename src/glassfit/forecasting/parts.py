@@ -1,0 +1,68 @@
+"""A series taken apart, for its reader: trend, seasons and drivers, by the fitted regression."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from glassfit.forecasting.methods.seasons import moving_average
+from glassfit.forecasting.outlook import Outlook
+from glassfit.numerics.arrays import Floats, Ints
+
+
+class Effect(NamedTuple):
+    """The change in the target, or in its log, for a unit of a number or from the usual level."""
+
+    column: str
+    per: str
+    change: float
+
+
+class Parts(NamedTuple):
+    """With `logged`, seasons and drivers are changes in the log; else they are amounts."""
+
+    logged: bool
+    positions: Ints  # in the series, up to the horizon
+    adjusted: Floats  # the history without its seasons and drivers
+    trend: Floats
+    seasons: dict[str, tuple[int, Floats]]  # each one's steps to a cycle, and its effects
+    drivers: dict[str, Floats]
+    effects: list[Effect]
+
+
+def parts_of(found: Outlook) -> Parts | None:
+    if (fit := found.regression) is None:
+        return None
+    history = found.history
+    start = len(history.drivers) - len(fit.driven)
+    y = history.y[start:]
+    seasons = {
+        season.name: (season.period, effect)
+        for season, effect in zip(fit.seasons.found, fit.seasons.effects, strict=True)
+    }
+    rest = (np.log(y) if fit.logged else y) - (fit.seasons.total + fit.yearly + fit.driven)[: len(y)]
+    if history.years is not None and np.ptp(fit.yearly) > 1e-3 * np.nanstd(rest):
+        steps = round((len(history.years) - 1) / np.ptp(history.years))
+        seasons["year"] = (steps, fit.yearly + seasons.get("year", (0, 0))[1])
+    trend = moving_average(rest, max(len(y) // 12, 3))
+    drivers, effects, first = {}, [], 0
+    for name, columns, knots, levels in found.drivers:
+        slopes = fit.slopes[first : (first := first + columns.shape[1])]
+        own = columns[start:] @ slopes
+        drivers[name] = own - own[: len(y)].mean()
+        if levels:
+            named = [f'"{level}"' if level else "blank" for level in levels]
+            pers = [f"{level} against {named[0]}" for level in named[1:]]
+        else:
+            pers, slopes = _stretches(knots), np.cumsum(slopes)
+        effects += [Effect(name, per, float(s)) for per, s in zip(pers, slopes, strict=True)]
+    rest, trend = (np.exp(rest), np.exp(trend)) if fit.logged else (rest, trend)
+    positions = np.arange(start, len(history.drivers))
+    return Parts(fit.logged, positions, rest, trend, seasons, drivers, effects)
+
+
+def _stretches(knots: tuple[float, ...]) -> list[str]:
+    if not knots:
+        return ["1 more"]
+    ends = [f"{knot:.4g}" for knot in knots]
+    between = [f"from {low} to {high}" for low, high in zip(ends, ends[1:], strict=False)]
+    return [f"1 more, {span}" for span in (f"below {ends[0]}", *between, f"above {ends[-1]}")]

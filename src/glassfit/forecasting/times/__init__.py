@@ -1,0 +1,1 @@
+"""A column of times as numbered steps, and later steps as times again."""

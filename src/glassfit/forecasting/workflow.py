@@ -1,0 +1,123 @@
+"""The outline of `glassfit forecast`."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import polars as pl
+
+from glassfit.diagnostics import Finding, GlassfitError, quoted
+from glassfit.files import PathLike
+from glassfit.forecasting import cautions
+from glassfit.forecasting.drivers import Future
+from glassfit.forecasting.options import ForecastOptions
+from glassfit.forecasting.outlook import Outlook, outlook
+from glassfit.forecasting.series import Panel, name_of
+from glassfit.forecasting.times.spelling import Spelling
+from glassfit.numerics.threads import one_blas_thread
+from glassfit.progress import progress
+from glassfit.tables import reader
+from glassfit.tables.formats.sources import Source
+from glassfit.tables.options import ReadOptions
+from glassfit.tables.write import writer
+
+ADDED = ("forecast", "lower", "upper")
+MOST_ROWS = 10_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Forecasts:
+    panel: Panel
+    options: ForecastOptions
+    command: str
+    outlooks: list[Outlook]
+    skipped: dict[str | None, str]  # the series that got no forecast, and why
+    table: pl.DataFrame
+    findings: list[Finding]
+
+    def write(self, path: PathLike) -> None:
+        keys = self.table.drop(ADDED)
+        if str(path).lower().endswith((".csv", ".tsv")):  # or midnight would lose its hour
+            keys = keys.with_columns(pl.col(pl.Datetime("us")).dt.strftime("%Y-%m-%d %H:%M:%S"))
+        writer.write([(replace(self.panel.table, as_typed=keys), self.table.select(ADDED))], path)
+
+
+def forecast_table(source: Source, options: ForecastOptions, reading: ReadOptions) -> Forecasts:
+    panel = _panel(source, options, reading)
+    future = None if options.future is None else Future.read(options.future, panel, reading)
+    outlooks, skipped = [], {}
+    with one_blas_thread(), progress("Forecasting", len(panel.groups)) as advance:
+        for key in panel.groups:
+            try:
+                outlooks.append(_outlook(panel, key, future, options))
+            except GlassfitError as error:
+                if panel.by is None:
+                    raise
+                skipped[key] = str(error)
+            advance(1)
+    if not outlooks:
+        key, why = next(iter(skipped.items()))
+        raise GlassfitError(f"No series could be forecast. {name_of(key)}: {why}")
+    findings = [*cautions.of_table(panel, future), *_of_series(panel, outlooks, skipped)]
+    table = _rows(panel, outlooks, options.horizon)
+    command = options.command(source, reading)
+    return Forecasts(panel, options, command, outlooks, skipped, table, findings)
+
+
+def _panel(source: Source, options: ForecastOptions, reading: ReadOptions) -> Panel:
+    given = [options.target, options.time, *([] if options.by is None else [options.by])]
+    table = reader.read(source, reading, keep=given)
+    target, time, *by = names = [table.resolve(name) for name in given]
+    if len(set(names)) < len(names):
+        raise GlassfitError("--target, --time and --by must name different columns.")
+    if clashes := [name for name in (time, *by) if name in ADDED]:
+        raise GlassfitError(f"The result has a column {quoted(clashes)} of its own. Rename yours.")
+    if (kind := table.columns[target].kind) != "number":
+        raise GlassfitError(f'Only numbers can be forecast, and "{target}" is read as {kind}.')
+    panel = Panel(table, target, Spelling.of(table, time), by[0] if by else None)
+    if not any(map(len, panel.groups.values())):
+        raise GlassfitError(f"No row of {table.name} has all of {quoted(names)}.")
+    if len(panel.groups) * options.horizon > MOST_ROWS:
+        raise GlassfitError(
+            f"{len(panel.groups):,} series of {options.horizon:,} forecasts pass the limit of "
+            f"{MOST_ROWS:,} rows. Shorten the horizon, or split the table."
+        )
+    return panel
+
+
+def _outlook(
+    panel: Panel, key: str | None, future: Future | None, options: ForecastOptions
+) -> Outlook:
+    series = panel.series(key)
+    steps, _ = panel.spelling.following(series.calendar, series.end - 1, options.horizon)
+    drivers = future.drivers(series, np.unique(steps)) if future else []
+    found = outlook(series, int(steps.max()) - series.end + 1, drivers, options.interval)
+    series.findings.extend(cautions.of_outlook(panel, found))
+    return found
+
+
+def _of_series(
+    panel: Panel, outlooks: list[Outlook], skipped: dict[str | None, str]
+) -> list[Finding]:
+    if panel.by is None:
+        return outlooks[0].series.findings
+    found = [
+        (key, panel.finding("skipped_series", f"It has no forecast. {why}"))
+        for key, why in skipped.items()
+    ]
+    found += [(o.series.key, finding) for o in outlooks for finding in o.series.findings]
+    return [*cautions.gathered(found), *cautions.of_ends(panel, outlooks)]
+
+
+def _rows(panel: Panel, outlooks: list[Outlook], horizon: int) -> pl.DataFrame:
+    parts = []
+    for found in outlooks:
+        series = found.series
+        steps, again = panel.spelling.following(series.calendar, series.end - 1, horizon)
+        values = (part[steps - series.end] for part in (found.mean, found.lower, found.upper))
+        parts.append((series.calendar.instants(steps), again, *values))
+    instants, again, *values = map(np.concatenate, zip(*parts, strict=True))
+    columns = [panel.spelling.zoned(panel.spelling.written(instants), again)]
+    if panel.by is not None:
+        latest = np.repeat([found.series.rows[-1] for found in outlooks], horizon)
+        columns.append(panel.table.cells[panel.by].gather(latest))
+    return pl.DataFrame([*columns, *map(pl.Series, ADDED, values)])
