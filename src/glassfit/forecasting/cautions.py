@@ -26,7 +26,9 @@ def of_table(panel: Panel, future: Future | None) -> Iterator[Finding]:
     if len(rows := np.flatnonzero(~placed)):
         names = (time,) if panel.by is None else (time, panel.by)
         lacking = " or ".join(f'"{name}"' for name in names)
-        yield Finding("dropped_rows", names, f"Left out {panel.lines(rows)}, for want of {lacking}.")
+        yield Finding(
+            "dropped_rows", names, f"Left out {panel.lines(rows)}, for want of {lacking}."
+        )
     if unused := tuple(name for name in table.columns if name not in used):
         message = (
             f"The forecast does not use {quoted(unused)}. A column of numbers or categories can "

@@ -76,7 +76,9 @@ def outlook(series: Series, horizon: int, drivers: list[Driver], level: float) -
         swings = np.exp((fit.seasons.total + fit.yearly + fit.driven)[-horizon:])
     reach = half_widths(sd, swings, level, len(history.seen), backtest, chosen)
     if not np.isfinite(mean + reach).all():
-        raise GlassfitError("The forecast overflows. Check the history and drivers for wild values.")
+        raise GlassfitError(
+            "The forecast overflows. Check the history and drivers for wild values."
+        )
     floor = 0 if history.y[history.seen].min() >= 0 else -np.inf
     settings = {name: path.settings for name, path in paths.items()}
     return Outlook(

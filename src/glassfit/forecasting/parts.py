@@ -39,7 +39,9 @@ def parts_of(found: Outlook) -> Parts | None:
         season.name: (season.period, effect)
         for season, effect in zip(fit.seasons.found, fit.seasons.effects, strict=True)
     }
-    rest = (np.log(y) if fit.logged else y) - (fit.seasons.total + fit.yearly + fit.driven)[: len(y)]
+    rest = (np.log(y) if fit.logged else y) - (fit.seasons.total + fit.yearly + fit.driven)[
+        : len(y)
+    ]
     if history.years is not None and np.ptp(fit.yearly) > 1e-3 * np.nanstd(rest):
         steps = round((len(history.years) - 1) / np.ptp(history.years))
         seasons["year"] = (steps, fit.yearly + seasons.get("year", (0, 0))[1])

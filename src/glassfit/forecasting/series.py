@@ -41,7 +41,9 @@ class Series:
         if not (len(odd) and isinstance(self.calendar, Clock) and self.calendar.length <= HOUR):
             return np.zeros(len(odd), bool)
         runs, instants = np.cumsum(np.diff(odd, prepend=odd[0]) > 1), self.instants(odd)
-        likely = (np.bincount(runs)[runs] * self.calendar.length == HOUR) & at_clock_change(instants)
+        likely = (np.bincount(runs)[runs] * self.calendar.length == HOUR) & at_clock_change(
+            instants
+        )
         apart = np.diff(instants[likely])
         return np.asarray(likely & ~np.any((apart > HOUR) & (apart < 12 * WEEK)))
 

@@ -115,7 +115,9 @@ def _verdict(one: Outlook) -> str:
 def _against(ratio: float) -> str:
     if abs(ratio - 1) < 0.005:
         return "about the same as"
-    share = f"{min(abs(ratio - 1), 0.99 if 0 < ratio < 1 else np.inf):.0%} " if ratio < 11 else "far "
+    share = (
+        f"{min(abs(ratio - 1), 0.99 if 0 < ratio < 1 else np.inf):.0%} " if ratio < 11 else "far "
+    )
     return share + ("below" if ratio < 1 else "above")
 
 
@@ -171,7 +173,9 @@ def _rows(found: Forecasts, most: int) -> Table:
     ]
     which = f"The first {most:,} of {total:,} forecasts" if total > most else "The forecasts"
     title = f"{which}, with {figures.level(found)} intervals:"
-    return Table(shown.columns, list(zip(*columns, strict=True)), ">>>".rjust(shown.width, "<"), title)
+    return Table(
+        shown.columns, list(zip(*columns, strict=True)), ">>>".rjust(shown.width, "<"), title
+    )
 
 
 def _series(found: Forecasts, most: int) -> Table:
@@ -227,13 +231,17 @@ def _series_record(found: Forecasts, one: Outlook) -> dict[str, Any]:
     return {
         "step": one.series.calendar.unit,
         "values": len(one.history.seen),
-        "seasons": [{"name": n, "period": p} for n, (p, _) in parts.seasons.items()] if parts else [],
+        "seasons": [{"name": n, "period": p} for n, (p, _) in parts.seasons.items()]
+        if parts
+        else [],
         "log": bool(parts and parts.logged),
         "drivers": [effect._asdict() for effect in parts.effects] if parts else [],
         "chosen": {"name": one.chosen, "settings": one.settings[one.chosen]},
         "leaderboard": [_entry(e) | {"settings": one.settings[e.name]} for e in leaderboard([one])],
         "backtest": {
-            "origins": as_text(found.panel.spelling.written(one.series.instants(origins))).to_list(),
+            "origins": as_text(
+                found.panel.spelling.written(one.series.instants(origins))
+            ).to_list(),
             "horizon": backtest.reach if backtest else 0,
             "baseline": one.baseline,
             **scores,

@@ -18,7 +18,10 @@ def sketch(found: Forecasts, one: Outlook) -> str:
     steps = len(y) - start + horizon
     columns = np.arange(steps) * min(WIDTH / steps, min(WIDTH // steps, 3) or 1)
     past, future = np.split(columns.astype(int), [steps - horizon])
-    low, high = min(np.nanmin(y[start:]), one.lower.min()), max(np.nanmax(y[start:]), one.upper.max())
+    low, high = (
+        min(np.nanmin(y[start:]), one.lower.min()),
+        max(np.nanmax(y[start:]), one.upper.max()),
+    )
     grid = np.full((HEIGHT, future[-1] + 1), " ")
 
     def row(value: float) -> int:

@@ -112,7 +112,9 @@ def _slope(t: Ints, values: Floats) -> float:
     return float(centred @ values / (centred @ centred))
 
 
-def _fit(history: History, kind: Seasonal, grid: Floats, slopes: Floats, sizes: Floats, relative: bool) -> _Fit:
+def _fit(
+    history: History, kind: Seasonal, grid: Floats, slopes: Floats, sizes: Floats, relative: bool
+) -> _Fit:
     n, count, season = len(kind.y), len(history.seen), kind.seasons.longest
     phase = season.phase if season else np.zeros(n + history.horizon, np.int64)
     first = np.full(season.period if season else 1, float(kind.multiplicative))

@@ -186,7 +186,10 @@ def months_of(instants: Floats) -> Ints:
 
 
 def anchored(months: Ints, anchor: Anchor) -> Floats:
-    first, last = months.astype("M8[M]").astype("M8[D]"), (months + 1).astype("M8[M]").astype("M8[D]") - 1
+    first, last = (
+        months.astype("M8[M]").astype("M8[D]"),
+        (months + 1).astype("M8[M]").astype("M8[D]") - 1,
+    )
     if isinstance(anchor, int):
         days = np.minimum(first + (anchor - 1), last)
     elif anchor == "first working day":

@@ -16,7 +16,6 @@ from glassfit.forecasting.times.calendars import (
     Months,
     Numbered,
     anchored,
-    as_dates,
     months_of,
 )
 from glassfit.numerics.arrays import Array, Floats, Ints, Mask
