@@ -9,7 +9,18 @@ from typing import TYPE_CHECKING
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
-    from glassfit.api import Model, cluster, density, fit, inspect, load, read_table, regress, save
+    from glassfit.api import (
+        Model,
+        cluster,
+        density,
+        fit,
+        forecast,
+        inspect,
+        load,
+        read_table,
+        regress,
+        save,
+    )
     from glassfit.diagnostics import Certificate, Finding, GlassfitError, GlassfitWarning
     from glassfit.families.additive.estimators import AdditiveClassifier, AdditiveRegressor
     from glassfit.linear.curves.curve import CurveRegression
@@ -62,6 +73,7 @@ __all__ = [
     "cluster",
     "density",
     "fit",
+    "forecast",
     "inspect",
     "load",
     "read_table",
@@ -75,6 +87,7 @@ _HOMES = {
         "cluster",
         "density",
         "fit",
+        "forecast",
         "inspect",
         "load",
         "read_table",

@@ -91,6 +91,18 @@ class Exploration(Reported):
         writer.write([(self._found.space.table, self._added)], path)
 
 
+class Forecast(Reported):
+    """What `forecast` returns. `table` has the time, any `by` column, forecast, lower and upper."""
+
+    def __init__(self, found: Any) -> None:
+        super().__init__(found, "forecast")
+        self.table: pl.DataFrame = found.table
+
+    def write(self, path: PathLike) -> None:
+        """Write `table` as .csv, .tsv, .parquet or .xlsx."""
+        self._found.write(path)
+
+
 class Model(Reported):
     """A model, with the evidence for it. `fit`, `regress` and `load` return one.
 
@@ -292,6 +304,53 @@ def regress(
 
     options = RegressOptions(formula, family, reference or {}, se, cluster, weight, count, exposure)
     return Model(regress_table(table, options, _read_options(reading)))
+
+
+def forecast(
+    table: Source,
+    target: str,
+    time: str,
+    horizon: int,
+    *,
+    by: str | None = None,
+    future: Source | None = None,
+    interval: float = 0.9,
+    **reading: Any,
+) -> Forecast:
+    """Forecast a series, or one for each value of `by`, and test the forecast on its past.
+
+    Parameters
+    ----------
+    table, **reading
+        As for `read_table`.
+    target, time : str
+        The columns with the numbers, and with their dates, periods or years.
+    horizon : int
+        How many steps of the table's own calendar to forecast.
+    by : str, optional
+        The column that tells series apart.
+    future : path, frame, dict of columns or list of rows, optional
+        The horizon's rows, with columns of `table` that are known ahead. No others are used.
+    interval : float
+        The share of values that should fall between `lower` and `upper`.
+
+    Returns
+    -------
+    Forecast
+        With `table`, `result`, `findings`, `write(path)` and `report(path)`.
+
+    Examples
+    --------
+    >>> import glassfit
+    >>> sales = {"year": list(range(2010, 2022)), "sales": list(range(100, 160, 5))}
+    >>> glassfit.forecast(sales, "sales", "year", horizon=2).table["year", "forecast"].rows()
+    [(2022, 160.0), (2023, 165.0)]
+    """
+    from glassfit.forecasting.options import ForecastOptions
+    from glassfit.forecasting.workflow import forecast_table
+
+    options = ForecastOptions(target, time, horizon, by, future, interval)
+    return Forecast(forecast_table(table, options, _read_options(reading)))
 
 
 def inspect(table: Source, **reading: Any) -> Result:

@@ -1,4 +1,4 @@
-"""What `cluster` and `density` share: where their rows and report go."""
+"""What `cluster`, `density` and `forecast` share: where their rows and report go."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Self
 from glassfit.cli import flags, output
 
 if TYPE_CHECKING:
-    from glassfit.api import Exploration
+    from glassfit.api import Exploration, Forecast
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class Files:
         output.refuse_overwrite([out, report], [source])
         return cls(out, report)
 
-    def deliver(self, found: "Exploration", json: bool) -> None:
+    def deliver(self, found: "Exploration | Forecast", json: bool) -> None:
         found.write(self.out)
         if self.report:
             found.report(self.report)

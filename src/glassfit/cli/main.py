@@ -16,6 +16,7 @@ from glassfit.cli.commands.evaluate import evaluate
 from glassfit.cli.commands.explain import explain
 from glassfit.cli.commands.export import export
 from glassfit.cli.commands.fit import fit
+from glassfit.cli.commands.forecast import forecast
 from glassfit.cli.commands.inspect import inspect
 from glassfit.cli.commands.lesson import lesson
 from glassfit.cli.commands.predict import predict
@@ -33,6 +34,7 @@ app = typer.Typer(
 for command in (fit, predict, evaluate, explain, export, inspect, cluster, density, lesson):
     app.command()(command)
 app.command()(regress)
+app.command()(forecast)
 app.add_typer(backgammon.app, name="backgammon")
 
 
