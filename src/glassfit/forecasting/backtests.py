@@ -14,7 +14,8 @@ from glassfit.numerics.threads import check_interrupt
 
 FEWEST_ORIGINS, MOST_ORIGINS = 8, 24
 FEWEST_FITTED = 5
-SWITCHING = 0.99
+SWITCHING = 0.95  # the confidence that it takes to drop the favourite
+EXACT, NEGLIGIBLE = 1e-3, 0.05  # as shares of the favourite's error
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,14 +58,14 @@ class Backtest:
         worse than always taking the combination.
         """
         best = min(self.means, key=lambda name: (self.rmse(name), name != favourite))
-        if self.rmse(best) < 1e-3 * self.rmse(favourite):
+        if self.rmse(best) < EXACT * self.rmse(favourite):
             return best
         ours, theirs = (
             np.sqrt(np.nanmean((self.actual - self.means[name]) ** 2, axis=1))
             for name in (favourite, best)
         )
         gains = ours - theirs
-        doubt = gains.std() / np.sqrt(self.independent) + 0.05 * ours.mean()
+        doubt = gains.std() / np.sqrt(self.independent) + NEGLIGIBLE * ours.mean()
         return best if gains.mean() > stdtrit(self.independent, SWITCHING) * doubt else favourite
 
 

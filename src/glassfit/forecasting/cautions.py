@@ -46,7 +46,7 @@ def of_table(panel: Panel, future: Future | None) -> Iterator[Finding]:
 
 
 def of_outlook(panel: Panel, found: Outlook) -> Iterator[Finding]:
-    for check in (_short, _untested, _unskilled, _low_at_last, _mostly_zero, _undated):
+    for check in (_short, _untested, _unskilled, _low_at_last, _spiked, _mostly_zero, _undated):
         if said := check(panel, found):
             yield panel.finding(*said)
 
@@ -71,9 +71,10 @@ def _short(panel: Panel, found: Outlook) -> tuple[str, str] | None:
 def _untested(panel: Panel, found: Outlook) -> tuple[str, str] | None:
     if found.backtest is None or found.backtest.reach >= len(found.mean):
         return None
+    reach = counted(found.backtest.reach, found.series.calendar.unit)
     return "long_horizon", (
-        f"The history allows backtests only {counted(found.backtest.reach, found.series.calendar.unit)} "
-        "ahead. Later forecasts and their intervals are untested."
+        f"The history allows backtests only {reach} ahead. Later forecasts and their intervals "
+        "are untested."
     )
 
 
@@ -105,10 +106,22 @@ def _low_at_last(panel: Panel, found: Outlook) -> tuple[str, str] | None:
     if y[-1] >= min(LOW * expected, expected - SURPRISING * sd):
         return None
     unit = found.series.calendar.unit
+    taken = "a lone outlier" if len(y) - 1 in found.spikes else "a real fall"
     return "unfinished_period", (
         f"The last value, for {panel.label(found.series, len(y) - 1)}, is only "
         f"{y[-1] / expected:.0%} of what the ones before led to expect. If that {unit} is "
-        "unfinished, remove its row: the forecast takes it for a real fall."
+        f"unfinished, remove its row. The forecast takes it for {taken}."
+    )
+
+
+def _spiked(panel: Panel, found: Outlook) -> tuple[str, str] | None:
+    if not len(found.spikes):
+        return None
+    latest = quoted(panel.label(found.series, at) for at in found.spikes[:-4:-1]).replace('"', "")
+    return "outliers", (
+        f"The models put a usual value in place of {counted(len(found.spikes), 'lone outlier')}, "
+        f"most lately for {latest}. If such {found.series.calendar.unit}s are known ahead, as "
+        "holidays are, mark them in a column and give it with --future."
     )
 
 

@@ -129,7 +129,7 @@ class Future:
         x = x[np.maximum.accumulate(np.where(np.isnan(x), 0, np.arange(len(x))))]
         x = np.where(np.isnan(x), known[0], x)
         bends = len(known) >= BENDING and len(np.unique(known)) >= 20
-        thirds = np.unique(np.quantile(known, [1 / 3, 2 / 3])) if bends else []
+        thirds = np.unique(np.quantile(known, [1 / 3, 2 / 3])) if bends else known[:0]
         knots = tuple(float(knot) for knot in thirds if low < knot < high)
         return Driver(name, np.column_stack([x, *(np.maximum(x - k, 0) for k in knots)]), knots)
 

@@ -11,19 +11,20 @@ from scipy.special import stdtrit
 from glassfit.forecasting.backtests import Backtest
 from glassfit.numerics.arrays import Floats
 
-PRIOR_WINDOWS = 2.0
-DOUBT = 0.3
+PRIOR_WINDOWS = 3.0  # what Student's quantile counts for, in backtests that don't overlap
+VALUES_PER_DF = 3
 
 
 def half_widths(
     sd: Floats, swings: Floats, level: float, values: int, backtest: Backtest | None, name: str
 ) -> Floats:
     """They never narrow with the horizon, except in step with a season that multiplies."""
-    multiplier = float(stdtrit(max(values / 3, 1), (1 + level) / 2))
+    multiplier = float(stdtrit(max(values / VALUES_PER_DF, 1), (1 + level) / 2))
     if backtest is not None:
         claimed = backtest.sds[name][backtest.scored]
         sizes = np.abs(backtest.errors(name))[claimed > 0] / claimed[claimed > 0]
         if len(sizes):
             trust = backtest.independent / (backtest.independent + PRIOR_WINDOWS)
             multiplier += trust * (np.quantile(sizes, level) - multiplier)
-    return multiplier * np.maximum.accumulate(sd / swings) * swings
+    slope_doubt = np.sqrt(1 + np.arange(len(sd)) / values)  # as for a random walk's fitted drift
+    return multiplier * slope_doubt * np.maximum.accumulate(sd / swings) * swings

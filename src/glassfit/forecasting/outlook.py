@@ -19,7 +19,7 @@ from glassfit.forecasting.methods.candidates import (
 from glassfit.forecasting.methods.history import History
 from glassfit.forecasting.methods.regression import Regression
 from glassfit.forecasting.series import Series
-from glassfit.numerics.arrays import Floats
+from glassfit.numerics.arrays import Floats, Ints
 
 FEWEST_VALUES, ALWAYS_ENOUGH = 10, 24
 
@@ -34,6 +34,7 @@ class Outlook:
     chosen: str
     baseline: str  # the seasonal naive forecast, if there is a season to repeat
     regression: Regression | None  # of `recent(history)`
+    spikes: Ints  # the positions of values that the chosen model did not take as they are
     mean: Floats
     lower: Floats
     upper: Floats
@@ -65,7 +66,8 @@ def outlook(series: Series, horizon: int, drivers: list[Driver], level: float) -
     history = history_of(series, horizon, drivers)
     models = len(history.seen) >= values_needed(history)
     backtest = backtested(history, models=models)
-    paths, fit = candidates(recent(history), models=models)
+    fitted = recent(history)
+    paths, fit, spikes = candidates(fitted, models=models)
     baseline = SEASONAL_NAIVE if history.seasons_seen(1) else LAST_VALUE
     favourite = COMBINATION if models else baseline
     chosen = backtest.choice(favourite) if backtest else favourite
@@ -83,6 +85,7 @@ def outlook(series: Series, horizon: int, drivers: list[Driver], level: float) -
     settings = {name: path.settings for name, path in paths.items()}
     return Outlook(
         *(series, history, drivers, backtest, settings, chosen, baseline, fit),
+        spikes=spikes[:0] if chosen in BASELINES else spikes + len(history.y) - len(fitted.y),
         mean=mean,
         lower=np.maximum(mean - reach, floor),
         upper=mean + reach,

@@ -1,5 +1,6 @@
 """A series taken apart, for its reader: trend, seasons and drivers, by the fitted regression."""
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -66,5 +67,5 @@ def _stretches(knots: tuple[float, ...]) -> list[str]:
     if not knots:
         return ["1 more"]
     ends = [f"{knot:.4g}" for knot in knots]
-    between = [f"from {low} to {high}" for low, high in zip(ends, ends[1:], strict=False)]
+    between = [f"from {low} to {high}" for low, high in pairwise(ends)]
     return [f"1 more, {span}" for span in (f"below {ends[0]}", *between, f"above {ends[-1]}")]

@@ -115,9 +115,9 @@ def _rows(panel: Panel, outlooks: list[Outlook], horizon: int) -> pl.DataFrame:
         steps, again = panel.spelling.following(series.calendar, series.end - 1, horizon)
         values = (part[steps - series.end] for part in (found.mean, found.lower, found.upper))
         parts.append((series.calendar.instants(steps), again, *values))
-    instants, again, *values = map(np.concatenate, zip(*parts, strict=True))
+    instants, again, *added = map(np.concatenate, zip(*parts, strict=True))
     columns = [panel.spelling.zoned(panel.spelling.written(instants), again)]
     if panel.by is not None:
         latest = np.repeat([found.series.rows[-1] for found in outlooks], horizon)
         columns.append(panel.table.cells[panel.by].gather(latest))
-    return pl.DataFrame([*columns, *map(pl.Series, ADDED, values)])
+    return pl.DataFrame([*columns, *map(pl.Series, ADDED, added)])

@@ -1,5 +1,6 @@
 """Every candidate's forecast from one origin."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +9,8 @@ from glassfit.forecasting.methods import baselines
 from glassfit.forecasting.methods.history import History, Path
 from glassfit.forecasting.methods.regression import Regression, regression
 from glassfit.forecasting.methods.smoothing import Seasonal, noise_sizes, smoothing, theta
-from glassfit.numerics.arrays import Floats
+from glassfit.forecasting.methods.spikes import spikes
+from glassfit.numerics.arrays import Floats, Ints
 
 LAST_VALUE, SEASONAL_NAIVE, COMBINATION = "last value", "seasonal naive", "combination"
 BASELINES = (LAST_VALUE, SEASONAL_NAIVE, "drift", "average")
@@ -19,6 +21,7 @@ FEWEST_STEPS, FEWEST_CYCLES, MOST_YEARS = 1500, 12, 4
 class Candidates(NamedTuple):
     paths: dict[str, Path]
     regression: Regression | None  # None where only the baselines ran
+    spikes: Ints  # the steps whose values the models did not take as they are
 
 
 def recent(history: History) -> History:
@@ -39,15 +42,21 @@ def candidates(history: History, *, models: bool) -> Candidates:
     if history.seasons:
         paths[SEASONAL_NAIVE] = baselines.seasonal_naive(history)
     paths |= {"drift": baselines.drift(history), "average": baselines.average(history)}
-    least, fit = history.y[history.seen].min(), None
+    least, fit, wild = history.y[history.seen].min(), None, history.seen[:0]
     if models:
         fit = _on_the_better_scale(history, positive=least > 0)
+        wild, excess = spikes(history, fit.residuals, fit.seasons.longest)
+        if len(wild):
+            y = history.y.copy()
+            y[wild] = y[wild] / np.exp(excess) if fit.logged else np.maximum(y[wild] - excess, least)
+            history = replace(history, y=y)
+            fit = _on_the_better_scale(history, positive=least > 0)
         paths |= _smoothed(history, fit, positive=least > 0) | {"regression": fit.path}
     if least >= 0:
         paths = {name: p._replace(mean=np.maximum(p.mean, 0)) for name, p in paths.items()}
     if models:
         paths[COMBINATION] = _combined([paths[n] for n in ("smoothing", "theta", "regression")])
-    return Candidates(paths, fit)
+    return Candidates(paths, fit, wild)
 
 
 def _on_the_better_scale(history: History, *, positive: bool) -> Regression:

@@ -28,7 +28,7 @@ class Recursion(NamedTuple):
         polynomial[0], polynomial[lags] = 1, -_weights(np.diff(u, prepend=np.nan), lags)
         summed = np.convolve(polynomial, [1, -1])
         used = np.flatnonzero(summed)[1:]
-        return cls(used, -summed[used])
+        return cls(used, -summed[used].astype(np.float64))
 
     def fill(self, u: Floats) -> Floats:
         """Put its prediction in place of each NaN, and give each step's error."""

@@ -19,6 +19,7 @@ from glassfit.numerics.arrays import Floats, Ints
 from glassfit.numerics.jit import kernel
 
 HARMONICS = 8
+CAUTION = 3.0  # how many times the power of chance a harmonic must have
 
 
 class Regression(NamedTuple):
@@ -29,6 +30,7 @@ class Regression(NamedTuple):
     yearly: Floats  # the effects, up to the horizon and on the scale of the fit
     driven: Floats
     slopes: Floats  # of the drivers' columns
+    residuals: Floats  # u
 
 
 def regression(history: History, logged: bool) -> Regression:
@@ -61,14 +63,18 @@ def regression(history: History, logged: bool) -> Regression:
     terms += ["yearly harmonics"] if yearly.any() else []
     terms += ["drivers"] if driven.any() else []
     path = Path(mean, sd, ("the log on " if logged else "on ") + ", ".join(terms) + " and lags")
-    return Regression(path, misfit, logged, seasons, yearly, driven, beta[first:])
+    return Regression(path, misfit, logged, seasons, yearly, driven, beta[first:], z - fitted[:n])
 
 
 def _harmonics(history: History) -> Floats:
     """A sine and a cosine for one cycle a year, for two, and so on."""
     if history.years is None or not history.shows_years:
         return np.empty((len(history.drivers), 0))
-    angles = 2 * np.pi * np.outer(history.years % 1, np.arange(1, HARMONICS + 1))
+    return _waves(history.years, np.arange(1.0, HARMONICS + 1))
+
+
+def _waves(years: Floats, cycles: Floats) -> Floats:
+    angles = 2 * np.pi * np.outer(years % 2, cycles)
     return np.stack([np.sin(angles), np.cos(angles)], axis=2).reshape(len(angles), -1)
 
 
@@ -84,7 +90,7 @@ def _slopes(X: Floats, z: Floats, history: History, harmonics: int) -> Floats:
     for _ in range(2):
         gram = rows.T @ rows
         rest = A[:, -1] - A[:, :-1] @ ridge(gram, penalties)
-        rho = min(max(rest[1:] @ rest[:-1] / (rest @ rest + 1e-300), 0.0), 1.0)
+        rho = min(max(float(rest[1:] @ rest[:-1] / (rest @ rest + 1e-300)), 0.0), 1.0)
         rows = np.vstack([np.sqrt(1 - rho**2) * A[:1], A[1:] - rho**apart * A[:-1]])
     gram = rows.T @ rows
     beta = ridge(gram, penalties)
@@ -92,12 +98,22 @@ def _slopes(X: Floats, z: Floats, history: History, harmonics: int) -> Floats:
         return beta
     # Empirical Bayes: a column is shrunk by how little it stands out from the noise.
     rest = rows[:, -1] - rows[:, :-1] @ beta
-    energy = gram.diagonal()[:-1]
-    strength = beta**2 * energy / (rest @ rest / len(rest) + 1e-300)
-    pairs = slice(1, 1 + harmonics)
-    strength[pairs] = np.repeat(strength[pairs].reshape(-1, 2).mean(axis=1) / 2, 2)
+    energy, noise = gram.diagonal()[:-1], rest @ rest / len(rest) + 1e-300
+    strength = beta**2 * energy / noise
+    if harmonics:
+        pairs = slice(1, 1 + harmonics)
+        doubt = CAUTION * np.maximum(_power_between_harmonics(rest, history) / noise, 1)
+        strength[pairs] = np.repeat(strength[pairs].reshape(-1, 2).mean(axis=1) / doubt, 2)
     penalties[1:] += (energy / np.maximum(strength - 1, 1e-6))[1:]
     return ridge(gram, penalties)
+
+
+def _power_between_harmonics(rest: Floats, history: History) -> Floats:
+    """Waves of 1½ or 2½ cycles a year don't repeat yearly, so they show what chance can give."""
+    assert history.years is not None
+    waves = _waves(history.years[history.seen], np.arange(HARMONICS + 1) + 0.5)
+    power = ((rest @ waves) ** 2).reshape(-1, 2).sum(axis=1) / len(rest)
+    return np.asarray(power[1:] + power[:-1]) / 2
 
 
 @kernel()

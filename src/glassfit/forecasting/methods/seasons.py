@@ -1,8 +1,8 @@
 """Classical decomposition, for nested seasons and for series with gaps.
 
 The trend is a moving average over one cycle, and a phase's index is its mean distance from the
-trend. Means of a few cycles are noisy, so they are shrunk by James and Stein's factor 1 − 1/F, where
-F is their variance over what noise alone would give. A week's indices are fitted to what the
+trend. Means of a few cycles are noisy, so they are shrunk by James and Stein's factor 1 − 1/F,
+where F is their variance over what noise alone would give. A week's indices are fitted to what the
 day's leave, so a series with no weekly pattern pays nothing for having been offered one.
 """
 
