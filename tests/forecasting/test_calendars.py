@@ -176,7 +176,10 @@ def test_repeated_times_ask_for_by_and_name_the_column():
 @pytest.mark.parametrize(
     ("times", "said"),
     [
-        (np.random.default_rng(0).integers(0, 10**7, 50).astype("M8[s]").astype("M8[us]"), "no cal"),
+        (
+            np.random.default_rng(0).integers(0, 10**7, 50).astype("M8[s]").astype("M8[us]"),
+            "no cal",
+        ),
         (["red", "green", "blue"], "needs dates, periods or years"),
         (["2024-01-01"], "one time"),
         (["2024-01-01"] * 3, "--by"),

@@ -114,9 +114,10 @@ def test_what_was_never_negative_stays_so(y):
 
 
 def test_rare_demand_is_forecast_as_its_rate():
-    y = np.random.default_rng(3).poisson(0.3, 120)
-    found = forecast(monthly(y))
-    assert found.table["forecast"].mean() == pytest.approx(0.3, abs=0.15)
+    demands = np.random.default_rng(3).poisson(0.3, (10, 120))
+    table = pl.concat(monthly(y).with_columns(part=part) for part, y in enumerate(demands))
+    found = forecast(table, by="part")
+    assert ((found.table["forecast"] - 0.3) ** 2).mean() < 0.12**2
     assert "mostly_zero" in said(found)
 
 

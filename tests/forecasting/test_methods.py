@@ -54,6 +54,11 @@ def test_the_decomposition_is_the_classical_one_but_shrunk():
     assert 0.99 < shrinkage[0] < 1
 
 
+def test_two_cycles_are_enough_for_a_clear_season():
+    path = candidates(history(seasonal(24)), models=True).paths["combination"]
+    assert np.abs(path.mean - seasonal(36, noise=0)[24:]).mean() < 1.5
+
+
 def test_noise_gets_no_season():
     noises = np.random.default_rng(0).normal(size=(100, 60))
     assert sum(bool(decomposed(y, history(y)).found) for y in noises) <= 6

@@ -15,7 +15,7 @@ from glassfit.numerics.threads import check_interrupt
 FEWEST_ORIGINS, MOST_ORIGINS = 8, 24
 FEWEST_FITTED = 5
 SWITCHING = 0.95  # the confidence that it takes to drop the favourite
-EXACT, NEGLIGIBLE = 1e-3, 0.05  # as shares of the favourite's error
+EXACT, LEAST_DOUBT = 1e-3, 0.07  # as shares of the favourite's error
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,7 +65,7 @@ class Backtest:
             for name in (favourite, best)
         )
         gains = ours - theirs
-        doubt = gains.std() / np.sqrt(self.independent) + NEGLIGIBLE * ours.mean()
+        doubt = (gains.std() + LEAST_DOUBT * ours.mean()) / np.sqrt(self.independent)
         return best if gains.mean() > stdtrit(self.independent, SWITCHING) * doubt else favourite
 
 

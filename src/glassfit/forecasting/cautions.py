@@ -60,6 +60,12 @@ def _short(panel: Panel, found: Outlook) -> tuple[str, str] | None:
             f"{has}, and a model takes {values_needed(history)}. The forecast is a baseline "
             f"({found.chosen}){drivers}, and its interval is rough."
         )
+    found_seasons, backtest = found.regression.seasons.found, found.backtest
+    if found_seasons and backtest and backtest.origins[-1] < 2 * found_seasons[0].period:
+        return "short_history", (
+            f"{has}, just enough to estimate the season of the {found_seasons[0].name}. The "
+            "backtests had too few, so they understate the models."
+        )
     if unseen := history.seasons[len(history.seasons_seen(2)) :]:
         return "short_history", (
             f"{has}. An index for each {unit} of the {unseen[0].name} takes "
@@ -90,8 +96,8 @@ def _unskilled(panel: Panel, found: Outlook) -> tuple[str, str] | None:
     if found.skill >= 0:
         return None
     return "no_skill", (
-        f"In the backtests the forecast did worse than the {found.baseline} one, though by no "
-        "more than luck could explain. Don't count on its being the better."
+        f"In the backtests the forecast did worse than the {found.baseline} one, though not so "
+        "clearly as to replace it. Don't count on its being the better."
     )
 
 
@@ -126,7 +132,7 @@ def _spiked(panel: Panel, found: Outlook) -> tuple[str, str] | None:
 
 
 def _mostly_zero(panel: Panel, found: Outlook) -> tuple[str, str] | None:
-    share = np.mean(found.history.y[found.history.seen] == 0)
+    share = found.history.zeros
     if not 0.5 < share < 1:
         return None
     return "mostly_zero", (

@@ -13,6 +13,7 @@ from glassfit.forecasting.methods.candidates import (
     COMBINATION,
     LAST_VALUE,
     SEASONAL_NAIVE,
+    SMOOTHING,
     candidates,
     recent,
 )
@@ -69,7 +70,8 @@ def outlook(series: Series, horizon: int, drivers: list[Driver], level: float) -
     fitted = recent(history)
     paths, fit, spikes = candidates(fitted, models=models)
     baseline = SEASONAL_NAIVE if history.seasons_seen(1) else LAST_VALUE
-    favourite = COMBINATION if models else baseline
+    # Among rare events a fitted slope is mostly chance, and only smoothing can do without one.
+    favourite = (SMOOTHING if history.zeros > 0.5 else COMBINATION) if models else baseline
     chosen = backtest.choice(favourite) if backtest else favourite
 
     mean, sd, _ = paths[chosen]

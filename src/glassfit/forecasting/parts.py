@@ -11,7 +11,7 @@ from glassfit.numerics.arrays import Floats, Ints
 
 
 class Effect(NamedTuple):
-    """The change in the target, or in its log, for a unit of a number or from the usual level."""
+    """The change in the target, or in its log, for a step in a number or from the usual level."""
 
     column: str
     per: str
@@ -56,16 +56,24 @@ def parts_of(found: Outlook) -> Parts | None:
             named = [f'"{level}"' if level else "blank" for level in levels]
             pers = [f"{level} against {named[0]}" for level in named[1:]]
         else:
-            pers, slopes = _stretches(knots), np.cumsum(slopes)
+            unit = _unit(float(np.ptp(columns[:, 0])))
+            pers, slopes = _stretches(unit, knots), unit * np.cumsum(slopes)
         effects += [Effect(name, per, float(s)) for per, s in zip(pers, slopes, strict=True)]
     rest, trend = (np.exp(rest), np.exp(trend)) if fit.logged else (rest, trend)
     positions = np.arange(start, len(history.drivers))
     return Parts(fit.logged, positions, rest, trend, seasons, drivers, effects)
 
 
-def _stretches(knots: tuple[float, ...]) -> list[str]:
+def _unit(span: float) -> float:
+    """1, unless a driver never moves that far, or moves by thousands."""
+    return 1.0 if 1 <= span < 1000 or not span else float(10 ** np.floor(np.log10(span)))
+
+
+def _stretches(unit: float, knots: tuple[float, ...]) -> list[str]:
     if not knots:
-        return ["1 more"]
+        return [f"{unit:,g} more"]
     ends = [f"{knot:.4g}" for knot in knots]
     between = [f"from {low} to {high}" for low, high in pairwise(ends)]
-    return [f"1 more, {span}" for span in (f"below {ends[0]}", *between, f"above {ends[-1]}")]
+    return [
+        f"{unit:,g} more, {span}" for span in (f"below {ends[0]}", *between, f"above {ends[-1]}")
+    ]

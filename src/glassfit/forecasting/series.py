@@ -16,7 +16,7 @@ from glassfit.tables.table import Table
 
 MOST_STEPS = 5_000_000
 OWN_CALENDAR = 12  # values, from which a series without many gaps may differ from the others
-LARGEST = 1e100
+LARGEST = 1e100  # past it, or below its inverse, squares leave float64's range
 
 
 @dataclass(eq=False)
@@ -89,13 +89,16 @@ class Panel:
         rows = self.groups[key]
         if not len(rows):
             raise GlassfitError(f'No row has both a time and a number for "{self.target}".')
-        if np.abs(self.values[rows]).max() > LARGEST:
-            raise GlassfitError(f'"{self.target}" passes {LARGEST:g}. Change its units.')
+        if (size := np.abs(self.values[rows]).max()) and not 1 / LARGEST < size < LARGEST:
+            raise GlassfitError(f'"{self.target}" has a size of {size:.1g}. Change its units.')
         calendar = self._calendar(rows)
         if not (held := calendar.holds(self.instants[rows])).any():
             raise GlassfitError(f"None of its times falls on the table's {calendar.unit}s.")
         rows, strays = rows[held], rows[~held]
         steps = calendar.steps(self.instants[rows])
+        unfinished = len(rows) > 2 and calendar.cut_short(self.instants[rows])
+        if unfinished and isinstance(calendar, Clock):  # its date may be nearer the step before
+            steps[-1] = steps[-2] + 1
         if (span := int(steps[-1] - steps[0]) + 1) > MOST_STEPS:
             raise GlassfitError(
                 f"The times in {self.lines(rows[[0, -1]])} are {counted(span, calendar.unit)} "
@@ -113,7 +116,7 @@ class Panel:
                 "that the other rows keep to."
             )
             series.findings.append(self.finding("off_calendar", message))
-        if calendar.cut_short(self.instants[rows]) and len(rows) > 2:
+        if unfinished:
             self._leave_unfinished(series, rows[-1], counts)
         self._check_counts(series, counts, rows[counts[places] > 1])
         return series
@@ -185,7 +188,10 @@ class Panel:
         for column in sorted(others, key=lambda c: c.n_unique()):
             few = 2 * column.n_unique() <= len(column)
             if few and frame.n_unique([time, column.name]) == frame.height:
-                return GlassfitError(f'{said} For a forecast of each, give --by "{column.name}".')
+                return GlassfitError(
+                    f'{said} For a series of each, give --by "{column.name}". If that column is '
+                    "part of the time, join the two into one."
+                )
         return GlassfitError(
             f"{said} If they are of different series, name the column that tells them apart with "
             "--by. Otherwise sum them first, or remove the copies."

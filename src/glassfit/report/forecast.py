@@ -58,8 +58,8 @@ def page(found: Forecasts) -> Page:
 def _inside(found: Forecasts, one: Outlook) -> list[Block]:
     blocks: list[Block] = []
     if parts := parts_of(one):
-        how = "multiply the trend, as swings grow with the level" if parts.logged else "add to it"
-        said = f"These are the regression's estimates. What comes after the trend would {how}."
+        how = "in percent of the trend, as swings grow with it" if parts.logged else "as an amount"
+        said = f"The regression's estimates, with each effect {how}."
         said = said if parts.seasons or parts.drivers else "The regression found no season."
         blocks += [Heading("The parts"), Prose(said), Row(figures.parts(found, one, parts))]
         blocks += _effects(found, one)

@@ -22,7 +22,7 @@ from glassfit.report.charts import (
 from glassfit.tables.cells import shortened
 
 FEWEST_STEPS, HORIZONS_SHOWN, MOST_STEPS = 150, 6, 2000
-MOST_DRIVERS = 8
+MOST_DRIVERS, MOST_BACKTESTS = 8, 8
 _THIN = {"width": 1.5}
 
 
@@ -100,7 +100,7 @@ def backtests(found: Forecasts, one: Outlook) -> list[Chart]:
     backtest = one.backtest
     assert backtest is not None
     reach, unit = backtest.reach, one.series.calendar.unit
-    first = max(backtest.origins[-1] - MOST_STEPS, backtest.origins[0])
+    first = max(backtest.origins[-1] - MOST_STEPS, backtest.origins[-MOST_BACKTESTS:][0])
     traces = _history(found, one, max(first - max(reach, 6), 0), GREY)
     for origin, means in zip(backtest.origins, backtest.means[one.chosen], strict=True):
         if origin >= first:
@@ -108,7 +108,7 @@ def backtests(found: Forecasts, one: Outlook) -> list[Chart]:
             name = one.chosen if origin == backtest.origins[-1] else ""
             x, y = _times(found, one, steps), means[: len(steps)]
             traces.append(line(x, y, name, line=_THIN) if len(steps) > 1 else points(x, y, name))
-    note = "In blue, each backtest's forecast, made from the values before its start."
+    note = "In blue, the latest backtests, each made from the values before its start."
     charts = [Chart("Past forecasts", traces, y=found.panel.target, note=note)]
     if reach > 1:
         counts = backtest.scored.sum(axis=0)

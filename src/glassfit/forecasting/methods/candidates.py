@@ -12,8 +12,10 @@ from glassfit.forecasting.methods.smoothing import Seasonal, noise_sizes, smooth
 from glassfit.forecasting.methods.spikes import spikes
 from glassfit.numerics.arrays import Floats, Ints
 
-LAST_VALUE, SEASONAL_NAIVE, COMBINATION = "last value", "seasonal naive", "combination"
+LAST_VALUE, SEASONAL_NAIVE = "last value", "seasonal naive"
+SMOOTHING, COMBINATION = "smoothing", "combination"
 BASELINES = (LAST_VALUE, SEASONAL_NAIVE, "drift", "average")
+LEASH = 2.0  # in standard deviations from the middle one of the three
 LOG_MARGIN = 1.0  # in log likelihood
 FEWEST_STEPS, FEWEST_CYCLES, MOST_YEARS = 1500, 12, 4
 
@@ -48,14 +50,16 @@ def candidates(history: History, *, models: bool) -> Candidates:
         wild, excess = spikes(history, fit.residuals, fit.seasons.longest)
         if len(wild):
             y = history.y.copy()
-            y[wild] = y[wild] / np.exp(excess) if fit.logged else np.maximum(y[wild] - excess, least)
+            y[wild] = (
+                y[wild] / np.exp(excess) if fit.logged else np.maximum(y[wild] - excess, least)
+            )
             history = replace(history, y=y)
             fit = _on_the_better_scale(history, positive=least > 0)
         paths |= _smoothed(history, fit, positive=least > 0) | {"regression": fit.path}
     if least >= 0:
         paths = {name: p._replace(mean=np.maximum(p.mean, 0)) for name, p in paths.items()}
     if models:
-        paths[COMBINATION] = _combined([paths[n] for n in ("smoothing", "theta", "regression")])
+        paths[COMBINATION] = _combined([paths[n] for n in (SMOOTHING, "theta", "regression")])
     return Candidates(paths, fit, wild)
 
 
@@ -80,7 +84,7 @@ def _smoothed(history: History, fit: Regression, *, positive: bool) -> dict[str,
         kinds.append(Seasonal.of(y, history, not fit.logged))
     sizes = noise_sizes(kinds[0])
     paths = {
-        "smoothing": smoothing(history, kinds, sizes, fit.logged),
+        SMOOTHING: smoothing(history, kinds, sizes, fit.logged),
         "theta": theta(history, kinds[0], sizes, fit.logged),
     }
     return {
@@ -90,8 +94,10 @@ def _smoothed(history: History, fit: Regression, *, positive: bool) -> dict[str,
 
 
 def _combined(members: list[Path]) -> Path:
-    """Where the members part ways, the future is the less certain."""
+    """A member that runs away counts only so far. Where they part ways, the doubt is the larger."""
     means, sds = np.array([p.mean for p in members]), np.array([p.sd for p in members])
-    mean = means.sum(axis=0) / len(members)
+    middle, leash = np.sort(means, axis=0)[1], LEASH * np.sort(sds, axis=0)[1]
+    means = np.clip(means, middle - leash, middle + leash)
+    mean, sds = means.sum(axis=0) / len(members), np.minimum(sds, leash)
     variance = (sds**2 + (means - mean) ** 2).sum(axis=0) / len(members)
     return Path(mean, np.sqrt(variance), "the mean of smoothing, theta and regression")

@@ -46,6 +46,11 @@ class History:
         """How far each forecast lies past the last value."""
         return np.arange(len(self.y), len(self.y) + self.horizon) - int(self.seen[-1])
 
+    @property
+    def zeros(self) -> float:
+        """Their share of the values."""
+        return np.count_nonzero(self.y == 0) / len(self.seen)
+
     def seasons_seen(self, cycles: float) -> tuple[Season, ...]:
         return tuple(s for s in self.seasons if len(self.seen) >= cycles * s.period)
 

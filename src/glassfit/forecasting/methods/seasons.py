@@ -17,6 +17,7 @@ from glassfit.numerics.jit import kernel
 
 SIGNIFICANCE = 0.02
 GAP_PASSES = 4
+FEW_CYCLES = 4
 
 
 class Decomposition(NamedTuple):
@@ -38,8 +39,7 @@ def decomposed(z: Floats, history: History) -> Decomposition:
     width = seasons[-1].period
     # A window with a gap in it is not a whole cycle, so its mean needs the season taken out first.
     for _ in range(1 if len(history.seen) == n else GAP_PASSES):
-        rest = z - moving_average(z - so_far.total[:n], width)
-        rest[: width // 2] = rest[n - (width - 1) // 2 :] = np.nan
+        rest = z - _trend(z - so_far.total[:n], width)
         so_far = none
         for season in seasons:
             indices, ratio, df, residual_df = _indices(
@@ -50,6 +50,16 @@ def decomposed(z: Floats, history: History) -> Decomposition:
                 found, effects, total = so_far
                 so_far = Decomposition((*found, season), (*effects, effect), total + effect)
     return so_far
+
+
+def _trend(z: Floats, width: int) -> Floats:
+    """Half a cycle at each end has no whole window. A short series can't spare those values."""
+    trend, half = moving_average(z, width), width // 2
+    first, last = half, len(z) - 1 - half
+    slope = (trend[last] - trend[first]) / (last - first) if len(z) < FEW_CYCLES * width else np.nan
+    beyond = slope * np.arange(1, half + 1)
+    trend[:first], trend[last + 1 :] = trend[first] - beyond[::-1], trend[last] + beyond
+    return trend
 
 
 @kernel()

@@ -23,6 +23,7 @@ from glassfit.numerics.arrays import Array, Floats, Ints, Mask
 USUAL_STEPS = (WEEK, DAY, HOUR, *(n * MINUTE for n in (30, 15, 10, 5, 1)), 1)
 LEAST_HELD = 0.9  # the share of times that lie on a step, each on its own
 LEAST_ADJACENT = 0.1  # the share of them that follow the step before
+CHANCE = 0.05
 RARE = 0.1  # a weekday or an hour with so small a share of the busiest one's rows is closed
 
 
@@ -62,9 +63,9 @@ def _dated(instants: Floats, within: Mask) -> Iterator[Calendar]:
 def _numbered(instants: Floats, within: Mask) -> Iterator[Calendar]:
     gaps = np.diff(instants)[within]
     in_years = bool(instants.min() >= 1500 and instants.max() <= 2400)
-    for rough in (np.median(gaps), gaps.min()):
+    for rough in (np.quantile(gaps, 0.5, method="lower"), gaps.min()):
         # Rounded decimals, as in 1949.08 and 1949.17, give the step only on average.
-        length = gaps[np.rint(gaps / rough) == 1].mean() if (gaps <= rough).any() else rough
+        length = gaps[np.rint(gaps / rough) == 1].mean()
         yearly = np.rint(1 / length)
         if in_years and (1 < yearly < 52 or abs(yearly * length - 1) < 1e-3):
             length = 1 / yearly
@@ -87,7 +88,7 @@ def _anchor(instants: Floats, months: Ints) -> Anchor:
 
 def _offset(instants: Floats, length: int) -> float:
     """The usual place of a time within its step; of late, as a clock change may have moved it."""
-    places = (instants[-30:] - MONDAY) % length
+    places = (np.unique(instants)[-30:] - MONDAY) % length
     if np.mean(places == (usual := _commonest(places))) > 0.3:
         return usual
     middle = np.angle(np.exp(2j * np.pi * places / length).sum()) / (2 * np.pi) * length
@@ -105,12 +106,13 @@ def _with_closures(clock: Clock, instants: Floats) -> Clock:
     places = np.arange(cycle).reshape(7, daily)
     passed = (ticks[-1] - places) // cycle - (ticks[0] - 1 - places) // cycle
 
-    def skipped(axis: int | tuple[()], times: int) -> Mask:
+    def skipped(axis: int | tuple[()], passes: int) -> Mask:
         rows, chances = seen.sum(axis, keepdims=True), passed.sum(axis, keepdims=True)
         rate = rows / np.maximum(chances, 1)
+        rare = rate <= RARE * rate.max()
         # Among sparse times, an empty place takes more passes to be more than chance.
-        unlikely = chances * rate.max() >= times
-        return np.asarray((rate <= RARE * rate.max()) & unlikely)
+        missing = 1 - (rows[~rare].sum() + 0.5) / (chances[~rare].sum() + 1)
+        return np.asarray(rare & (chances >= passes) & (rate.size * missing**chances < CHANCE))
 
     closed = skipped(0, 2) | skipped(1, 2 * daily) | skipped((), 4)
     if not seen[5:].any() and passed[5:].all() and seen[:5].any(axis=1).all():

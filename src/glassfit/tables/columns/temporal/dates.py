@@ -149,13 +149,19 @@ def _typed(
 
 
 def _order(entries: Entries, found: Readings, settled: str | None) -> str | None:
-    """From the column's own cells, the other columns, or the points in 01.02.2024."""
+    """From the column's own cells, the other columns, the points in 01.02.2024, or a day of 1."""
     if found.likelier or not found.ambiguous.any():
         return found.likelier or dates.order_of(settled)
     if order := entries.context.date_order:
         return order
     if entries.text.filter(found.ambiguous).str.contains(r"^\d+\. ?\d+\.").all():
         return DAY_FIRST
+    for order, values in found.under.items():  # months on end, not each January's first days
+        months, years = (
+            part.drop_nulls().n_unique() for part in (values.dt.month(), values.dt.year())
+        )
+        if (values.dt.day() == 1).all() and months >= 4 and years >= 2:
+            return order
     raise GlassfitError(
         f"{entries.place} has {entries.examples(found.ambiguous, 1)}, and nothing shows whether "
         f"the day or the month comes first. {_REMEDY}"
