@@ -110,7 +110,7 @@ def test_the_season_follows_the_date_across_gaps():
 
 
 def test_a_holiday_among_working_days_is_a_gap_and_shifts_no_weekday():
-    times = WORKING.filter(WORKING != date(2024, 2, 19))
+    times = WORKING.filter(WORKING.ne(date(2024, 2, 19)))
     found = forecast(times, 5, y=times.dt.weekday() * 10.0)
     assert found.table["forecast"].to_numpy() == pytest.approx([10, 20, 30, 40, 50], abs=0.1)
     assert "gaps" in codes(found)
@@ -157,6 +157,19 @@ def test_a_last_month_that_is_dated_before_its_end_is_not_used():
     found = forecast(times, y=[100.0] * 35 + [28.0])
     assert found.table["t", "forecast"].rows() == [(day, 100) for day in MONTH_ENDS]
     assert codes(found) & {"unfinished_period", "gaps"} == {"unfinished_period"}
+
+
+@pytest.mark.parametrize("days", [2, 5])
+def test_so_is_a_last_week(days):
+    found = forecast([*WEEKS, WEEKS[-1] + timedelta(days)], 1, y=[70.0] * 51 + [10.0 * days])
+    assert found.table["t", "forecast"].row(0) == (WEEKS[-1] + timedelta(14), 70)
+    assert found.result["values"] == 51
+
+
+def test_sparse_days_close_no_weekday():
+    for seed in range(5):
+        times = DAYS.filter(np.random.default_rng(seed).random(68) < 0.25)
+        assert forecast(times).result["step"] == "day"
 
 
 def test_a_last_value_far_below_its_forecast_is_pointed_out():

@@ -12,8 +12,8 @@ from statsmodels.tsa.seasonal import seasonal_decompose
 
 from glassfit.forecasting.backtests import backtested, origins
 from glassfit.forecasting.methods import lags, smoothing
-from glassfit.forecasting.methods.candidates import candidates
-from glassfit.forecasting.methods.history import History, Season
+from glassfit.forecasting.methods.candidates import _combined, candidates
+from glassfit.forecasting.methods.history import History, Path, Season
 from glassfit.forecasting.methods.seasons import decomposed, moving_average
 
 
@@ -106,6 +106,11 @@ def test_a_lone_outlier_is_set_aside_but_a_lasting_jump_is_followed():
     assert slipped.paths["combination"].mean == pytest.approx(expected, abs=2.5)
     jumped = candidates(history(y + 40 * (np.arange(96) >= 90)), models=True)
     assert np.mean(jumped.paths["combination"].mean - expected) == pytest.approx(40, abs=8)
+
+
+def test_a_member_that_runs_away_does_not_take_the_combination_along():
+    members = [Path(np.array([mean]), np.ones(1)) for mean in (10.0, 11.0, 1e6)]
+    assert _combined(members).mean == pytest.approx((10 + 11 + 13) / 3)
 
 
 def test_nothing_after_an_origin_reaches_its_forecast():

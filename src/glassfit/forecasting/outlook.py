@@ -12,6 +12,7 @@ from glassfit.forecasting.methods.candidates import (
     BASELINES,
     COMBINATION,
     LAST_VALUE,
+    REGRESSION,
     SEASONAL_NAIVE,
     SMOOTHING,
     candidates,
@@ -55,6 +56,15 @@ def values_needed(history: History) -> int:
     return min(max(cycles, FEWEST_VALUES), ALWAYS_ENOUGH)
 
 
+def _favourite(history: History) -> str:
+    """The candidate that is chosen unless the backtests clearly speak for another."""
+    if history.zeros > 0.5:  # a slope would be mostly chance, and smoothing can do without one
+        return SMOOTHING
+    if any(season.name == "day" for season in history.seasons_seen(4)):
+        return REGRESSION  # an hour's surprise fades, but smoothing would keep it as the level
+    return COMBINATION
+
+
 def history_of(series: Series, horizon: int, drivers: list[Driver]) -> History:
     steps = np.arange(series.first, series.end + horizon)
     columns = np.hstack([np.empty((len(steps), 0)), *(driver.columns for driver in drivers)])
@@ -70,8 +80,7 @@ def outlook(series: Series, horizon: int, drivers: list[Driver], level: float) -
     fitted = recent(history)
     paths, fit, spikes = candidates(fitted, models=models)
     baseline = SEASONAL_NAIVE if history.seasons_seen(1) else LAST_VALUE
-    # Among rare events a fitted slope is mostly chance, and only smoothing can do without one.
-    favourite = (SMOOTHING if history.zeros > 0.5 else COMBINATION) if models else baseline
+    favourite = _favourite(history) if models else baseline
     chosen = backtest.choice(favourite) if backtest else favourite
 
     mean, sd, _ = paths[chosen]

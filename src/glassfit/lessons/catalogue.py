@@ -38,6 +38,7 @@ TOPICS = (
     Topic("least-squares", "Least squares", "The line that makes the squared errors smallest."),
     Topic("neighbors", "Nearest neighbours", "Predict from the k rows most like the new one."),
     Topic("overfitting", "Overfitting", "Why the closest fit is not the best, and how to tell."),
+    Topic("forecasting", "Testing on the future", "Why shuffled folds lie about time.", False),
     Topic("perceptron", "The perceptron", "A line that moves whenever it makes a mistake."),
     Topic(
         "gradient-descent", "Gradient descent", "Logistic regression, learned by going downhill."

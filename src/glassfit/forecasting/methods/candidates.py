@@ -13,7 +13,7 @@ from glassfit.forecasting.methods.spikes import spikes
 from glassfit.numerics.arrays import Floats, Ints
 
 LAST_VALUE, SEASONAL_NAIVE = "last value", "seasonal naive"
-SMOOTHING, COMBINATION = "smoothing", "combination"
+SMOOTHING, REGRESSION, COMBINATION = "smoothing", "regression", "combination"
 BASELINES = (LAST_VALUE, SEASONAL_NAIVE, "drift", "average")
 LEASH = 2.0  # in standard deviations from the middle one of the three
 LOG_MARGIN = 1.0  # in log likelihood
@@ -55,11 +55,11 @@ def candidates(history: History, *, models: bool) -> Candidates:
             )
             history = replace(history, y=y)
             fit = _on_the_better_scale(history, positive=least > 0)
-        paths |= _smoothed(history, fit, positive=least > 0) | {"regression": fit.path}
+        paths |= _smoothed(history, fit, positive=least > 0) | {REGRESSION: fit.path}
     if least >= 0:
         paths = {name: p._replace(mean=np.maximum(p.mean, 0)) for name, p in paths.items()}
     if models:
-        paths[COMBINATION] = _combined([paths[n] for n in (SMOOTHING, "theta", "regression")])
+        paths[COMBINATION] = _combined([paths[n] for n in (SMOOTHING, "theta", REGRESSION)])
     return Candidates(paths, fit, wild)
 
 

@@ -111,9 +111,9 @@ def _slopes(X: Floats, z: Floats, history: History, harmonics: int) -> Floats:
 def _power_between_harmonics(rest: Floats, history: History) -> Floats:
     """Waves of 1½ or 2½ cycles a year don't repeat yearly, so they show what chance can give."""
     assert history.years is not None
-    waves = _waves(history.years[history.seen], np.arange(HARMONICS + 1) + 0.5)
+    waves = _waves(history.years[history.seen], np.linspace(0.5, HARMONICS + 0.5, HARMONICS + 1))
     power = ((rest @ waves) ** 2).reshape(-1, 2).sum(axis=1) / len(rest)
-    return np.asarray(power[1:] + power[:-1]) / 2
+    return np.asarray((power[1:] + power[:-1]) / 2)
 
 
 @kernel()
