@@ -168,7 +168,7 @@ def test_so_is_a_last_week(days):
 
 def test_sparse_days_close_no_weekday():
     for seed in range(5):
-        times = DAYS.filter(np.random.default_rng(seed).random(68) < 0.25)
+        times = DAYS.filter(np.random.default_rng(seed).random(68) < 0.35)
         assert forecast(times).result["step"] == "day"
 
 

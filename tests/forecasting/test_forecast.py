@@ -140,6 +140,15 @@ def test_intervals_widen_and_cover_what_they_claim():
     assert 0.25 < (half["upper"] - half["lower"])[0] / (upper - lower)[0, 0] < 0.55
 
 
+def test_a_few_values_near_zero_do_not_blow_the_interval_up():
+    random = np.random.default_rng(0)
+    y = np.exp(random.normal(0, 0.8, 100).cumsum() / 2 + random.normal(0, 1, 100))
+    y[-3:] = y.max()
+    found = forecast(monthly(y), 18)
+    assert found.result["log"]
+    assert found.table["upper"].max() < 3 * max(y.max(), found.table["forecast"].max())
+
+
 @pytest.mark.parametrize("count", [2, 3, 6, 11, 15, 23])
 def test_a_short_history_gets_a_baseline_and_a_finding(count):
     found = forecast(monthly(50 + np.random.default_rng(0).normal(size=count)))

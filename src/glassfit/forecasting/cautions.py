@@ -125,8 +125,8 @@ def _spiked(panel: Panel, found: Outlook) -> tuple[str, str] | None:
         return None
     latest = quoted(panel.label(found.series, at) for at in found.spikes[:-4:-1]).replace('"', "")
     return "outliers", (
-        f"The models put a usual value in place of {counted(len(found.spikes), 'lone outlier')}, "
-        f"most lately for {latest}. If such {found.series.calendar.unit}s are known ahead, as "
+        f"The models put a usual value in place of {counted(len(found.spikes), 'lone outlier')} "
+        f"(latest: {latest}). If such {found.series.calendar.unit}s are known ahead, as "
         "holidays are, mark them in a column and give it with --future."
     )
 

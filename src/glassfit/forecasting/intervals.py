@@ -6,7 +6,7 @@ of the deviation claimed at its origin. Few backtests are weighed against Studen
 """
 
 import numpy as np
-from scipy.special import stdtrit
+from scipy.special import ndtri, stdtrit
 
 from glassfit.forecasting.backtests import Backtest
 from glassfit.numerics.arrays import Floats
@@ -28,3 +28,12 @@ def half_widths(
             multiplier += trust * (np.quantile(sizes, level) - multiplier)
     slope_doubt = np.sqrt(1 + np.arange(len(sd)) / values)  # as for a random walk's fitted drift
     return multiplier * slope_doubt * np.maximum.accumulate(sd / swings) * swings
+
+
+def widest(values: Floats, mean: Floats, level: float) -> Floats:
+    """A bound for errors in percent, which a few values near 0 can make absurdly large.
+
+    It takes the whole range of the history and the forecast for one standard deviation.
+    """
+    spread = np.ptp(np.append(values, mean)) * np.sqrt(1 + np.arange(len(mean)) / len(values))
+    return np.asarray(ndtri((1 + level) / 2) * spread)

@@ -7,7 +7,7 @@ import numpy as np
 from glassfit.diagnostics import GlassfitError
 from glassfit.forecasting.backtests import Backtest, backtested
 from glassfit.forecasting.drivers import Driver
-from glassfit.forecasting.intervals import half_widths
+from glassfit.forecasting.intervals import half_widths, widest
 from glassfit.forecasting.methods.candidates import (
     BASELINES,
     COMBINATION,
@@ -88,6 +88,8 @@ def outlook(series: Series, horizon: int, drivers: list[Driver], level: float) -
     if fit and fit.logged and chosen not in BASELINES:
         swings = np.exp((fit.seasons.total + fit.yearly + fit.driven)[-horizon:])
     reach = half_widths(sd, swings, level, len(history.seen), backtest, chosen)
+    if fit and fit.logged:
+        reach = np.minimum(reach, widest(history.y[history.seen], mean, level))
     if not np.isfinite(mean + reach).all():
         raise GlassfitError(
             "The forecast overflows. Check the history and drivers for wild values."

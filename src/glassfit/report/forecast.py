@@ -40,10 +40,12 @@ def page(found: Forecasts) -> Page:
         blocks = [figures.fan(found, only), rows, Heading("Beware"), *beware, *_inside(found, only)]
     else:
         drawn = _largest(found)[:MOST_DRAWN]
-        some = f"These are the {len(drawn)} largest of the {len(found.outlooks):,} series."
+        said = f"The forecast is in blue, within its {figures.level(found)} interval."
+        if len(drawn) < len(found.outlooks):
+            said += f" These are the {len(drawn)} largest of the {len(found.outlooks):,} series."
         blocks = [
             Row([figures.fan(found, one) for one in drawn]),
-            *([Prose(some)] if len(drawn) < len(found.outlooks) else []),
+            Prose(said),
             rows,
             *(Heading("Beware"), *beware),
             *(Heading("All series"), *_leaderboard(found.outlooks)),

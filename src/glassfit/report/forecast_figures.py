@@ -64,6 +64,8 @@ def fan(found: Forecasts, one: Outlook) -> Chart:
         line(x, mean, "forecast"),
     ]
     unit, key = one.series.calendar.unit, one.series.key
+    if key is not None:  # small charts side by side share one sentence for a legend
+        traces = [trace | {"showlegend": False} for trace in traces]
     note = f"The last {len(y) - start:,} of {len(y):,} {unit}s are drawn." if start else ""
     title, height = ("History and forecast", 420) if key is None else (shortened(key), 300)
     return Chart(title, traces, y=found.panel.target, note=note, height=height)
