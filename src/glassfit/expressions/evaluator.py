@@ -10,6 +10,8 @@ from glassfit.expressions.text import normalized, occurrences
 from glassfit.expressions.tree import Expr
 from glassfit.numerics.arrays import Array, Floats
 
+FEW_ROWS = 100  # which Python looks up sooner than Polars plans a query
+
 
 class Evaluator:
     """It keeps the value of each step, for the expressions that it is given later."""
@@ -49,6 +51,9 @@ class Evaluator:
 
     def _category(self, data: tuple[tuple[str], tuple[str, ...]]) -> Array:
         column, levels = self._columns[data[0][0]], data[1]
+        if len(column) <= FEW_ROWS:
+            known = {level: place for place, level in enumerate([*levels, None])}
+            return np.array([known.get(cell, len(levels) + 1) for cell in column], int)[:, None]
         places = column.cast(pl.Enum(levels), strict=False).to_physical().cast(pl.Int64)
         places = places.fill_null(len(levels) + 1).set(column.is_null(), len(levels))
         return places.to_numpy()[:, None]

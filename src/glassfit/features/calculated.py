@@ -71,7 +71,7 @@ class Operation(Variable):
         def marked(columns: Sequence[pl.Series]) -> pl.Series:
             return pl.Series(Evaluator(pl.DataFrame(columns))(undefined)[:, 0])
 
-        read = [pl.nth(place) for place in range(1 + len(others))]
+        read = [pl.col(name) for name in (first, *others)]
         where = pl.map_batches(read, marked, return_dtype=pl.Boolean)
         text = pl.lit(f"{self.label} is not defined")
         return [Caution("undefined", first, where, text, tuple(others))]

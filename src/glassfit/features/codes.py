@@ -35,7 +35,7 @@ class Codes:
         return case(apply("isnan", cell), len(levels), known)
 
     def cautions(self, seen: tuple[str, ...]) -> list[Caution]:
-        name = pl.nth(0).cast(pl.String).str.strip_suffix(".0")
+        name = pl.col(self.column).cast(pl.String).str.strip_suffix(".0")
         text = pl.lit(f"{self.column} ") + name + pl.lit(" was not seen in training")
-        unseen = ~pl.nth(0).is_in([float(level) for level in seen])
+        unseen = ~pl.col(self.column).is_in([float(level) for level in seen])
         return [imputed(self.column), Caution("unseen_category", self.column, unseen, text)]

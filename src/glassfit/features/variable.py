@@ -30,13 +30,13 @@ class Caution:
 
 
 def imputed(name: str) -> Caution:
-    return Caution("imputed", name, pl.nth(0).is_null(), pl.lit(f"{name} is missing"))
+    return Caution("imputed", name, pl.col(name).is_null(), pl.lit(f"{name} is missing"))
 
 
 def outside(name: str, low: float | datetime, high: float | datetime) -> Caution:
     form = "%Y-%m-%d" if isinstance(low, datetime) else ".10g"
     text = f"{name} is outside the training range ({low:{form}} to {high:{form}})"
-    return Caution("out_of_range", name, ~pl.nth(0).is_between(low, high), pl.lit(text))
+    return Caution("out_of_range", name, ~pl.col(name).is_between(low, high), pl.lit(text))
 
 
 @dataclass(frozen=True, eq=False)

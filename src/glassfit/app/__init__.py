@@ -1,0 +1,1 @@
+"""The two servers: `glassfit app` for people, and `glassfit serve` for programs."""

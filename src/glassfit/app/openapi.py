@@ -1,0 +1,105 @@
+"""The OpenAPI description of `glassfit serve`, from the model's own columns."""
+
+from importlib.metadata import version
+from typing import Any
+
+from glassfit.fitting.prediction import MOST_REASONS
+from glassfit.fitting.scoring import Scorer
+from glassfit.tables.table import Column
+
+Json = dict[str, Any]
+MOST_LEVELS = 50  # that are listed as examples
+_TYPES = {str: "string", bool: "boolean", int: "integer", float: "number"}
+
+
+def description(scorer: Scorer, most_bytes: int) -> Json:
+    task = scorer.fitted.task
+    refusal = _json({"$ref": "#/components/schemas/Refusal"})
+    predict = {
+        "operationId": "predict",
+        "summary": f'Predict "{task.target}" for each row.',
+        "parameters": _parameters(task.has_intervals),
+        "requestBody": {"required": True, **_list_of("Row")},
+        "responses": {
+            "200": {"description": "An answer for each row, in order.", **_list_of("Prediction")},
+            "413": {"description": f"The body is past {most_bytes:,} bytes.", **refusal},
+            "422": {"description": "A row or a parameter cannot be used.", **refusal},
+        },
+    }
+    health = {"operationId": "health", "responses": {"200": {"description": "The server is up."}}}
+    schemas = {"Row": _row(scorer), "Prediction": _prediction(scorer), "Refusal": _REFUSAL}
+    return {
+        "openapi": "3.1.0",
+        "info": {"title": f'A model of "{task.target}"', "version": version("glassfit")},
+        "paths": {"/predict": {"post": predict}, "/health": {"get": health}},
+        "security": [{}, {"key": []}],
+        "components": {
+            "schemas": schemas,
+            "securitySchemes": {"key": {"type": "http", "scheme": "bearer"}},
+        },
+    }
+
+
+_REFUSAL = {
+    "type": "object",
+    "required": ["detail"],
+    "properties": {
+        "detail": {"description": "What is wrong."},
+        "row": {"type": "integer", "description": "Counted from 1."},
+        "column": {"type": ["string", "null"]},
+    },
+}
+
+
+def _json(schema: Json) -> Json:
+    return {"content": {"application/json": {"schema": schema}}}
+
+
+def _list_of(name: str) -> Json:
+    return _json({"type": "array", "items": {"$ref": f"#/components/schemas/{name}"}})
+
+
+def _parameters(has_intervals: bool) -> list[Json]:
+    reasons = {
+        "name": "reasons",
+        "description": "Add so many of each row's largest reasons, as reason_1 and so on.",
+        "schema": {"type": "integer", "minimum": 0, "maximum": MOST_REASONS},
+    }
+    interval = {
+        "name": "interval",
+        "description": "Add approximate lower and upper bounds at this level, such as 0.9.",
+        "schema": {"type": "number", "exclusiveMinimum": 0, "exclusiveMaximum": 1},
+    }
+    return [one | {"in": "query"} for one in ([reasons, interval] if has_intervals else [reasons])]
+
+
+def _row(scorer: Scorer) -> Json:
+    columns = scorer.fitted.schema.features
+    return {
+        "type": "object",
+        "required": [column.name for column in columns],
+        "properties": {column.name: _input(column) for column in columns},
+        "examples": [scorer.typical],
+    }
+
+
+def _input(column: Column) -> Json:
+    """Levels are examples and no enum, since a new one is answered, with a caution."""
+    span = column.span and "{:g} to {:g} in training".format(*column.span)
+    return {
+        "type": ["number" if column.kind == "number" else "string", "null"],
+        "description": "; ".join(filter(None, [column.kind, span, column.description])),
+        **({"examples": column.levels[:MOST_LEVELS]} if column.levels else {}),
+    }
+
+
+def _prediction(scorer: Scorer) -> Json:
+    (answer,) = scorer([scorer.typical])
+    always = {name: {"type": _TYPES.get(type(value), "number")} for name, value in answer.items()}
+    bounds = ("lower", "upper") if scorer.fitted.task.has_intervals else ()
+    return {
+        "type": "object",
+        "required": list(always),
+        "properties": always | {name: {"type": "number"} for name in bounds},
+        "patternProperties": {"^reason_[0-9]+$": {"type": ["string", "null"]}},
+    }

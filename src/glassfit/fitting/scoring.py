@@ -1,0 +1,54 @@
+"""`predict` for a few rows at a time, where the cost of getting ready would be most of the cost."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from functools import cached_property
+from typing import Any
+
+import polars as pl
+
+from glassfit.fitting.prediction import Predictions
+from glassfit.model.profile import WordSummary
+from glassfit.model.table_model import TableModel
+from glassfit.tables.records import RecordReader, read_records
+from glassfit.tables.table import Table
+
+
+class Scorer:
+    """It keeps nothing of the rows that it has seen, so threads may share it."""
+
+    def __init__(self, fitted: TableModel) -> None:
+        self.fitted = fitted
+        self._readers = [RecordReader(column) for column in fitted.schema.features]
+        cautions = [one for variable in fitted.model.variables for one in variable.cautions()]
+        self._unusual = pl.any_horizontal(False, *(caution.where for caution in cautions)).any()
+
+    def __call__(
+        self, rows: Sequence[Any], interval: float | None = None, reasons: int | None = None
+    ) -> list[dict[str, Any]]:
+        """The columns that `predict` adds, for each row."""
+        self.fitted.task.check_request(interval, None)
+        if not rows:
+            return []
+        table = read_records(rows, self._readers)
+        if reasons or table.cautions or table.frame.select(self._unusual).item():
+            ((_, added),) = Predictions(self.fitted, interval, reasons=reasons).of([table])
+            return added.with_columns(pl.last().fill_null("")).to_dicts()
+        return [row | {"caution": ""} for row in self._plainly(table, interval).to_dicts()]
+
+    def _plainly(self, table: Table, interval: float | None) -> pl.DataFrame:
+        predicted, *bounds = self.fitted.predict(table.frame, interval)
+        added = self.fitted.task.added_columns(predicted)
+        return added.hstack([*map(pl.Series, ("lower", "upper"), bounds)])
+
+    @cached_property
+    def typical(self) -> dict[str, Any]:
+        """Medians and commonest levels. A number that no term reads is at its least."""
+        summaries = self.fitted.profile.columns if self.fitted.profile else ()
+        known = {s.column: s.typical for s in summaries if not isinstance(s, WordSummary)}
+        row = {c.name: known.get(c.name, next(iter(c.levels or c.span or ()), None)) for c in self.fitted.schema.features}
+        return {name: _written(value) for name, value in row.items()}
+
+
+def _written(value: Any) -> Any:
+    return str(value).removesuffix(" 00:00:00") if isinstance(value, datetime) else value
