@@ -96,7 +96,7 @@ def study(
 
     def search(rows: Dataset, plan: Plan = plan) -> Search:
         running = Search(Validation(rows, splitting.for_validation(rows), metric, mapper), plan)
-        with progress("Comparing models", len(plan.families_for(rows))) as advance:
+        with progress("Comparing models", len(plan.families_for(rows)), running) as advance:
             running.run(advance)
         return running
 

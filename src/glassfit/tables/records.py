@@ -30,7 +30,7 @@ class BadRow(GlassfitError):
     """Rows count from 1."""
 
     def __init__(self, index: int, column: str | None, fault: str) -> None:
-        self.row, self.column = index + 1, column
+        self.row, self.column, self.fault = index + 1, column, fault
         super().__init__(f"Row {self.row} {fault}")
 
 

@@ -1,0 +1,1 @@
+"""`glassfit app`: pages that ask, call `api`, and show."""

@@ -1,0 +1,72 @@
+"""What every route is handed: the store, the workers, the templates, and what the browser sent."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any
+from urllib.parse import parse_qsl
+
+import anyio
+import jinja2
+from fastapi import Depends, Request
+from fastapi.responses import HTMLResponse, RedirectResponse
+
+from glassfit.app.guard import limited
+from glassfit.app.site.jobs import Jobs
+from glassfit.app.site.settings import READING
+from glassfit.app.site.store import Store
+from glassfit.diagnostics import Finding
+
+MOST_UPLOAD_BYTES = 500 * 10**6
+MOST_FORM_BYTES = 10**6
+
+TEMPLATES = jinja2.Environment(
+    loader=jinja2.ChoiceLoader(
+        [jinja2.PackageLoader("glassfit.app.site"), jinja2.PackageLoader("glassfit.report")]
+    ),
+    autoescape=True,
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+TEMPLATES.globals |= {"READING": READING, "MOST_MB": MOST_UPLOAD_BYTES // 10**6}
+
+
+@dataclass(frozen=True)
+class Desk:
+    store: Store
+    jobs: Jobs
+
+    def page(self, template: str, status: int = 200, /, **values: Any) -> HTMLResponse:
+        html = TEMPLATES.get_template(f"{template}.html").render(values, folder=self.store.folder)
+        return HTMLResponse(html, status)
+
+    def worded(self, findings: Iterable[Finding]) -> list[Finding]:
+        return [Finding(f.code, f.columns, self.store.unplaced(f.message)) for f in findings]
+
+
+def see(path: str) -> RedirectResponse:
+    return RedirectResponse(path, 303)
+
+
+async def receive_file(request: Request, path: Path) -> None:
+    """The body is the file itself, so it goes to disk as it comes."""
+    advice = "The command line takes tables of any size."
+    chunks = limited(request, MOST_UPLOAD_BYTES, advice).stream()
+    async with await anyio.open_file(path, "wb") as file:
+        async for chunk in chunks:
+            await file.write(chunk)
+
+
+async def _desk(request: Request) -> Desk:
+    desk: Desk = request.app.state.desk
+    return desk
+
+
+async def _form(request: Request) -> dict[str, str]:
+    body = await limited(request, MOST_FORM_BYTES, "Send less.").body()
+    return dict(parse_qsl(body.decode(errors="replace"), keep_blank_values=True))
+
+
+AtDesk = Annotated[Desk, Depends(_desk)]
+Form = Annotated[dict[str, str], Depends(_form)]

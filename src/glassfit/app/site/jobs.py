@@ -1,0 +1,70 @@
+"""Start, follow and stop the workers."""
+
+import subprocess
+import sys
+import threading
+from dataclasses import asdict
+from typing import Any
+
+from glassfit.app.site.settings import Settings
+from glassfit.app.site.store import Entry, Shelf
+from glassfit.diagnostics import GlassfitError
+
+MOST_AT_ONCE = 3
+_UNFINISHED = "This run has not finished, and was started by an earlier or another glassfit app."
+
+
+class Jobs:
+    def __init__(self, runs: Shelf) -> None:
+        self._runs, self._turn = runs, threading.Lock()
+        self._workers: dict[str, tuple[subprocess.Popen[bytes], threading.Thread]] = {}
+
+    def start(self, table: Entry, settings: Settings) -> Entry:
+        with self._turn, self._runs.adding() as run:
+            if len(self._workers) >= MOST_AT_ONCE:
+                raise GlassfitError(f"{MOST_AT_ONCE} runs are at work. Wait for one, or cancel it.")
+            request = {"table": table.id, "name": table.file.name, "settings": asdict(settings)}
+            run.write("request", request)
+            command = [sys.executable, "-P", "-m", "glassfit.app.site.worker"]
+            with (run.folder / "log.txt").open("wb") as log:
+                worker = subprocess.Popen(
+                    [*command, run.folder, table.file],
+                    stdin=subprocess.PIPE,
+                    stdout=log,
+                    stderr=log,
+                    start_new_session=True,  # Ctrl-C is for the app, whose end is then the worker's
+                )
+            follower = threading.Thread(target=self._follow, args=(run, worker), daemon=True)
+            self._workers[run.id] = worker, follower
+            follower.start()
+        return run
+
+    def _follow(self, run: Entry, worker: "subprocess.Popen[bytes]") -> None:
+        code = worker.wait()
+        with self._turn, worker:
+            del self._workers[run.id]
+            if not run.read("outcome"):
+                message = (
+                    f"The work stopped unexpectedly, with the code {code}. It may have run out of "
+                    f"memory. Anything that it said is in {run.folder / 'log.txt'}."
+                )
+                run.write("outcome", {"state": "failed", "lead": message})
+
+    def cancel(self, run: Entry) -> None:
+        """Returns when the worker is gone."""
+        with self._turn:
+            if run.id not in self._workers:
+                return
+            worker, follower = self._workers[run.id]
+            worker.kill()
+            worker.wait()
+            if not run.read("outcome"):
+                run.write("outcome", {"state": "cancelled", "lead": "You cancelled this run."})
+        follower.join()
+
+    def outcome(self, run: Entry) -> dict[str, Any]:
+        """Its `state` is running, done, failed, cancelled or unfinished."""
+        with self._turn:
+            running = {"state": "running", "lead": ""}
+            stopped = {"state": "unfinished", "lead": _UNFINISHED}
+            return run.read("outcome") or (running if run.id in self._workers else stopped)

@@ -1,0 +1,62 @@
+"""The playground, and the lessons that it leads to."""
+
+from functools import cache
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, Request, Response
+from fastapi.concurrency import run_in_threadpool
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import HTMLResponse
+from pydantic import BaseModel, Field, ValidationError
+from pydantic_core import to_json
+
+from glassfit.app.guard import limited
+from glassfit.app.site.desk import MOST_FORM_BYTES, AtDesk
+from glassfit.app.site.pages.runs import SELF_CONTAINED
+from glassfit.lessons.catalogue import TOPICS, topic_named
+
+MOST_POINTS = 2000
+Place = Annotated[float, Field(ge=0, le=1)]
+
+router = APIRouter()
+
+
+class Painting(BaseModel):
+    task: Literal["classes", "curve"]
+    learner: str
+    step: int
+    points: list[tuple[Place, Place, Literal[0, 1, 2], bool]] = Field(max_length=MOST_POINTS)
+
+
+@router.get("/playground")
+def show(desk: AtDesk) -> Response:
+    from glassfit.lessons.playground import LEARNERS  # the app opens without the learners
+
+    return desk.page("playground", learners=LEARNERS, topics=TOPICS, most=MOST_POINTS)
+
+
+@router.post("/playground")
+async def fit(request: Request) -> Response:
+    body = await limited(request, MOST_FORM_BYTES, "Paint fewer points.").body()
+    return Response(await run_in_threadpool(_played, body), media_type="application/json")
+
+
+def _played(body: bytes) -> bytes:
+    from glassfit.lessons.playground import Point, play
+
+    try:
+        asked = Painting.model_validate_json(body)
+    except ValidationError as error:
+        raise RequestValidationError(error.errors()) from error
+    points = [Point(*point) for point in asked.points]
+    return to_json(play(asked.task, asked.learner, asked.step, points), inf_nan_mode="null")
+
+
+@router.get("/lessons/{name}")
+def lesson(name: str) -> Response:
+    return HTMLResponse(_lesson(name), headers=SELF_CONTAINED)
+
+
+@cache
+def _lesson(name: str) -> str:
+    return topic_named(name).page(None).html()

@@ -1,0 +1,68 @@
+"""The app as a whole: its pages, its headers, and how it answers a request that fails."""
+
+from collections.abc import Awaitable, Callable
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+from fastapi.staticfiles import StaticFiles
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
+
+from glassfit.app.guard import Access
+from glassfit.app.site.desk import TEMPLATES, Desk
+from glassfit.app.site.jobs import Jobs
+from glassfit.app.site.pages import models, playground, runs, tables
+from glassfit.app.site.store import Store
+from glassfit.diagnostics import GlassfitError
+
+HEADERS = {
+    "Content-Security-Policy": "default-src 'self'; img-src 'self' data:; base-uri 'none'; "
+    "form-action 'self'; frame-ancestors 'none'",
+    "Referrer-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+    "Cache-Control": "no-store",
+}
+
+
+def site(store: Store, access: Access) -> FastAPI:
+    routes = FastAPI(openapi_url=None)
+    desk = routes.state.desk = Desk(store, Jobs(store.runs))
+    for pages in (tables, runs, models, playground):
+        routes.include_router(pages.router)
+    routes.mount("/static", StaticFiles(packages=[(__package__, "static")]))
+
+    @routes.get("/page.css")
+    def theme() -> Response:
+        return Response(TEMPLATES.get_template("page.css").render(), media_type="text/css")
+
+    @routes.middleware("http")
+    async def dress(request: Request, answer: Callable[[Request], Awaitable[Response]]) -> Response:
+        response = await answer(request)
+        for name, value in HEADERS.items():
+            response.headers.setdefault(name, value)
+        if "token" in request.query_params:  # links and forms then need not carry it
+            response.set_cookie(access.cookie, str(access.token), httponly=True, samesite="strict")
+        return response
+
+    def refuse(request: Request, error: Exception) -> Response:
+        """The page's script shows the message in place. A link gets a page of its own."""
+        status, message = _worded(error)
+        if "text/html" in request.headers.get("accept", ""):
+            return desk.page("refusal", status, message=store.unplaced(message))
+        return JSONResponse({"detail": store.unplaced(message)}, status)
+
+    for kind in (GlassfitError, HTTPException, RequestValidationError, ClientDisconnect, Exception):
+        routes.add_exception_handler(kind, refuse)
+    return routes
+
+
+def _worded(error: Exception) -> tuple[int, str]:
+    match error:
+        case GlassfitError():
+            return 422, str(error)
+        case HTTPException():
+            return error.status_code, error.detail
+        case RequestValidationError():
+            return 422, "; ".join(f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors()[:3])
+    return 500, f"That failed: {error!r}. The terminal has the details."

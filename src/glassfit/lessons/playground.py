@@ -1,0 +1,146 @@
+"""One learner at one setting, on points that a student has painted in the unit square."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from glassfit.diagnostics import GlassfitError, collect_warnings, suggestion
+from glassfit.families import family
+from glassfit.families.additive.family import Additive
+from glassfit.families.additive.model import Shape
+from glassfit.model.tasks.classification import Classification
+from glassfit.model.tasks.regression import Regression
+from glassfit.neural.mlp import MLPClassifier, MLPRegressor
+from glassfit.numerics.arrays import Floats
+from glassfit.numerics.threads import one_thread
+from glassfit.report.words import figure
+from glassfit.selection.dataset import Dataset
+from glassfit.selection.family import Unsuited
+from glassfit.selection.pipeline import ModelSpec, Preparation, fit_spec
+from glassfit.tables.table import Column
+
+CELLS = 64  # along each side of the square
+CLASSES = 3
+FEWEST_POINTS = 4
+
+
+class Point(NamedTuple):
+    x: float
+    y: float
+    colour: int
+    held_out: bool
+
+
+@dataclass(frozen=True)
+class Learner:
+    """Its `values` for the `parameter` run from the simplest model to the most flexible."""
+
+    name: str
+    title: str
+    setting: str = ""
+    parameter: str = ""
+    values: Sequence[Any] = (None,)
+
+
+_LASSO = Learner("lasso", "Lasso", "Penalty α", "alpha", (1, 0.5, 0.3, 0.2, 0.1, 0.03, 0.001))
+_SPLINE = Learner("spline", "Spline", "Knots", "n_knots", (3, 4, 5, 6, 8, 12, 20))
+_KNN = Learner("knn", "Nearest neighbours", "k", "n_neighbors", (50, 25, 15, 9, 5, 3, 1))
+_MLP = Learner("mlp", "Neural network", "Hidden units", "units", (1, 2, 3, 5, 8, 16, 32))
+LEARNERS = {
+    "classes": (
+        Learner("polynomial", "Polynomial logistic", "Degree", "degree", range(1, 8)),
+        Learner("linear", "Logistic regression", "C", "C", (0.001, 0.003, 0.01, 0.1, 1, 100)),
+        _LASSO,
+        Learner("perceptron", "Perceptron"),
+        _SPLINE,
+        Learner("additive", "Additive model", "Pairs of columns, at most", "pairs", (0, 1)),
+        _KNN,
+        _MLP,
+    ),
+    "curve": (
+        Learner("polynomial", "Polynomial", "Degree", "degree", range(1, 16)),
+        Learner("linear", "Ridge regression", "Penalty α", "alpha", (1000, 300, 100, 30, 10, 1, 0)),
+        _LASSO,
+        _SPLINE,
+        Learner("curve", "Growth curve", "Form", "form", ("exponential", "logistic")),
+        Learner("additive", "Additive model"),
+        _KNN,
+        _MLP,
+    ),
+}
+
+
+def play(task: str, name: str, step: int, points: Sequence[Point]) -> dict[str, Any]:
+    """The errors in words, and the `fit`: a height for each x, or for each cell each colour's
+    probability, by rows from the top.
+    """
+    learners = {learner.name: learner for learner in LEARNERS[task]}
+    if (learner := learners.get(name)) is None:
+        raise GlassfitError(f'There is no learner "{name}". {suggestion(name, learners)}')
+    if step not in range(len(learner.values)):
+        raise GlassfitError(f"{learner.title} has no setting number {step}.")
+    held = np.array([point.held_out for point in points], dtype=bool)
+    if (~held).sum() < FEWEST_POINTS:
+        raise GlassfitError(f"Paint at least {FEWEST_POINTS} points to learn from.")
+    rows, grid = _dataset(task, points), _grid(task)
+    if rows.n_classes and len(set(rows.y[~held])) < 2:
+        raise GlassfitError("Paint some points in a second colour.")
+    training, queries = rows.take(np.flatnonzero(~held)), pl.concat([rows.frame, grid])
+    try:
+        with collect_warnings(), one_thread():  # failing to converge is part of the lesson
+            predicted = _predicted(learner, learner.values[step], training, queries)
+    except Unsuited as reason:
+        raise GlassfitError(f"{learner.title} cannot fit these points: {reason}.") from reason
+    own, fit = np.split(predicted, [len(rows)])
+    return {
+        "fit": fit.round(3).tolist(),
+        "train": _error(rows.y[~held], own[~held]),
+        "test": _error(rows.y[held], own[held]) if held.any() else "no test points",
+    }
+
+
+def _dataset(task: str, points: Sequence[Point]) -> Dataset:
+    x, y, colour, _ = map(np.array, zip(*points, strict=True))
+    if task == "curve":
+        return Dataset(pl.DataFrame({"x": x}), y, Regression(Column("y", "number")))
+    colours = Classification(Column("colour", "category"), tuple(map(str, range(CLASSES))))
+    return Dataset(pl.DataFrame({"x": x, "y": y}), colour, colours)
+
+
+def _grid(task: str) -> pl.DataFrame:
+    if task == "curve":
+        return pl.DataFrame({"x": np.linspace(0, 1, 8 * CELLS)})
+    centres = (np.arange(CELLS) + 0.5) / CELLS
+    return pl.DataFrame({"x": np.tile(centres, CELLS), "y": centres[::-1].repeat(CELLS)})
+
+
+def _predicted(learner: Learner, value: Any, training: Dataset, queries: pl.DataFrame) -> Floats:
+    if learner is _MLP:  # the family would choose its own size
+        return _by_a_network(value, training, queries)
+    kind, params = family(learner.name), {learner.parameter: value} if learner.parameter else {}
+    if isinstance(kind, Additive):
+        kind = replace(kind, shape=Shape(value))
+    elif learner is _KNN:
+        votes = {"weights": "uniform", "smoothing": 1e-9 if training.n_classes else None}
+        params = {"n_neighbors": min(value, len(training)), **votes}
+    elif training.n_classes and learner.name in ("polynomial", "spline"):
+        params["C"] = 1000.0  # with no penalty, colours that don't overlap have no best fit
+    return fit_spec(ModelSpec(kind, Preparation(), params), training).predict(queries)
+
+
+def _by_a_network(units: int, training: Dataset, queries: pl.DataFrame) -> Floats:
+    kind = MLPClassifier if training.n_classes else MLPRegressor
+    network = kind((units,), activation="tanh", solver="lbfgs", max_iter=200, random_state=0)
+    network.fit(training.frame.to_numpy(), training.y)
+    if isinstance(network, MLPRegressor):
+        return network.predict(queries.to_numpy())
+    return np.asarray(network.predict_proba(queries.to_numpy()) @ np.eye(CLASSES)[network.classes_])
+
+
+def _error(actual: Floats, predicted: Floats) -> str:
+    if predicted.ndim == 2:
+        return f"{np.mean(predicted.argmax(axis=1) != actual):.1%} wrong"
+    return f"RMSE {figure('rmse', float(np.sqrt(np.mean((predicted - actual) ** 2))), 3)}"
