@@ -17,6 +17,7 @@ from glassfit.diagnostics import Certificate, Finding, GlassfitError, suggestion
 from glassfit.files import PathLike
 from glassfit.fitting.options import FitOptions
 from glassfit.fitting.prediction import Predictions
+from glassfit.fitting.scoring import Scorer
 from glassfit.model.decision import Decision
 from glassfit.model.table_model import TableModel
 from glassfit.parameters import count, listed
@@ -159,6 +160,10 @@ class Model(Reported):
         run = Predictions(self._fitted, *request)
         writer.write(run.of(read_parts(table, self._fitted.schema.features, reading)), path)
         return run.findings
+
+    def _scorer(self) -> Scorer:
+        """`predict` for a server."""
+        return Scorer(self._fitted)
 
     def evaluate(
         self,
@@ -316,6 +321,13 @@ def inspect(table: Source, **reading: Any) -> Result:
     from glassfit.explore.inspection import inspect_table
 
     return Result(inspect_table(table, _read_options(reading)), "inspection")
+
+
+def _foreseen(inspection: Result, **options: Any) -> list[Finding]:
+    """What `fit` would find in an inspected table: leaks, ids and rows that it cannot use."""
+    from glassfit.fitting.foresight import foreseen
+
+    return foreseen(inspection._found.table, FitOptions(**options))
 
 
 def cluster(

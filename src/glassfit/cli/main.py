@@ -20,6 +20,7 @@ from glassfit.cli.commands.inspect import inspect
 from glassfit.cli.commands.lesson import lesson
 from glassfit.cli.commands.predict import predict
 from glassfit.cli.commands.regress import regress
+from glassfit.cli.commands.servers import open_app, serve
 from glassfit.diagnostics import GlassfitError
 
 app = typer.Typer(
@@ -33,6 +34,8 @@ app = typer.Typer(
 for command in (fit, predict, evaluate, explain, export, inspect, cluster, density, lesson):
     app.command()(command)
 app.command()(regress)
+app.command("app")(open_app)
+app.command()(serve)
 app.add_typer(backgammon.app, name="backgammon")
 
 
