@@ -63,3 +63,14 @@ def started():
                 process.kill()
 
     return start
+
+
+@pytest.fixture(scope="session")
+def folder(tmp_path_factory):
+    return tmp_path_factory.mktemp("kept")
+
+
+@pytest.fixture(scope="session")
+def app(started, folder):
+    with started("app", "--no-browser", "--folder", folder) as running:
+        yield running

@@ -11,6 +11,7 @@ from glassfit.diagnostics import GlassfitError, collect_warnings, suggestion
 from glassfit.families import family
 from glassfit.families.additive.family import Additive
 from glassfit.families.additive.model import Shape
+from glassfit.linear.perceptron.estimator import Perceptron
 from glassfit.model.tasks.classification import Classification
 from glassfit.model.tasks.regression import Regression
 from glassfit.neural.mlp import MLPClassifier, MLPRegressor
@@ -49,12 +50,13 @@ _LASSO = Learner("lasso", "Lasso", "Penalty α", "alpha", (1, 0.5, 0.3, 0.2, 0.1
 _SPLINE = Learner("spline", "Spline", "Knots", "n_knots", (3, 4, 5, 6, 8, 12, 20))
 _KNN = Learner("knn", "Nearest neighbours", "k", "n_neighbors", (50, 25, 15, 9, 5, 3, 1))
 _MLP = Learner("mlp", "Neural network", "Hidden units", "units", (1, 2, 3, 5, 8, 16, 32))
+_PERCEPTRON = Learner("perceptron", "Perceptron", "Passes, at most", "max_iter", (1, 2, 5, 20, 100))
 LEARNERS = {
     "classes": (
         Learner("polynomial", "Polynomial logistic", "Degree", "degree", range(1, 8)),
         Learner("linear", "Logistic regression", "C", "C", (0.001, 0.003, 0.01, 0.1, 1, 100)),
         _LASSO,
-        Learner("perceptron", "Perceptron"),
+        _PERCEPTRON,
         _SPLINE,
         Learner("additive", "Additive model", "Pairs of columns, at most", "pairs", (0, 1)),
         _KNN,
@@ -120,6 +122,9 @@ def _grid(task: str) -> pl.DataFrame:
 def _predicted(learner: Learner, value: Any, training: Dataset, queries: pl.DataFrame) -> Floats:
     if learner is _MLP:  # the family would choose its own size
         return _by_a_network(value, training, queries)
+    if learner is _PERCEPTRON:  # and its own number of passes
+        line = Perceptron(max_iter=value, random_state=0).fit(training.frame.to_numpy(), training.y)
+        return np.asarray(np.eye(CLASSES)[line.predict(queries.to_numpy())])
     kind, params = family(learner.name), {learner.parameter: value} if learner.parameter else {}
     if isinstance(kind, Additive):
         kind = replace(kind, shape=Shape(value))

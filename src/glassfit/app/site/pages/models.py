@@ -18,6 +18,7 @@ from glassfit.model.decision import Decision
 from glassfit.report.words import number
 from glassfit.tables.options import ReadOptions
 from glassfit.tables.records import BadRow
+from glassfit.tables.table import Column
 
 LEVEL, REASONS = 0.9, 3
 
@@ -40,12 +41,17 @@ def _predictions(run: Entry) -> Shelf:
 
 def case_form(run: Entry) -> dict[str, Any]:
     _, scorer = _opened(run)
-    typical = {
-        name: f"{value:.12g}" if isinstance(value, float) else value or ""
-        for name, value in scorer.typical.items()
-    }
     fitted = scorer.fitted
+    typical = {c.name: _typed(c, scorer.typical[c.name]) for c in fitted.schema.features}
     return {"columns": fitted.schema.features, "typical": typical, "readable": fitted.model.readable}
+
+
+def _typed(column: Column, value: Any) -> str:
+    """As the training table would have it, so that it is read in one way only."""
+    if not isinstance(value, float):
+        return value or ""
+    mark = "," if column.decimal == "," or column.thousands == "." else "."
+    return f"{value:.12g}".replace(".", mark) + ("%" if "%" in column.units else "")
 
 
 @router.post("/runs/{id}/case")

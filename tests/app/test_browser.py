@@ -1,0 +1,169 @@
+import io
+import re
+import shlex
+import sqlite3
+
+import polars as pl
+import pytest
+import xlsxwriter
+from playwright.sync_api import expect
+
+import glassfit
+from glassfit.app.site.examples import EXAMPLES
+
+PATIENCE = 50_000  # ms; a first fit compiles
+TRICKY = "<img src=x onerror=alert(1)>"
+FLATS = pl.read_csv(EXAMPLES["rents"].text().encode()).head(120).rename({"district": TRICKY})
+
+expect.set_options(timeout=PATIENCE)
+
+
+@pytest.fixture
+def page(browser, app):
+    """A script's error, a broken policy, an alert or a request to elsewhere fails the test."""
+    context, faults = browser.new_context(permissions=["clipboard-read", "clipboard-write"]), []
+    page, here = context.new_page(), (f"http://127.0.0.1:{app.port}/", "data:", "blob:")
+    page.set_default_timeout(PATIENCE)
+    page.on("pageerror", lambda error: faults.append(str(error)))
+    page.on("console", lambda line: "Policy" in line.text and faults.append(line.text))
+    page.on("request", lambda sent: sent.url.startswith(here) or faults.append(sent.url))
+    page.on("dialog", lambda box: (box.type == "confirm" or faults.append(box.message), box.accept()))
+    page.goto(app.address)
+    yield page
+    context.close()
+    assert faults == []
+
+
+def drop(page, name, content):
+    page.set_input_files("[type=file]", {"name": name, "mimeType": "", "buffer": content})
+
+
+def downloaded(page, label):
+    with page.expect_download() as download:
+        page.get_by_role("link", name=label).click()
+    return download.value.path()
+
+
+def workbook():
+    file = io.BytesIO()
+    with xlsxwriter.Workbook(file) as book:
+        FLATS.write_excel(book, "flats")
+        pl.DataFrame({"year": [2020, 2021], "total": [3, 4]}).write_excel(book, "totals")
+    return file.getvalue()
+
+
+def fits_a_phone(page):
+    page.set_viewport_size({"width": 360, "height": 700})
+    fits = page.evaluate("document.documentElement.scrollWidth <= 360")
+    page.set_viewport_size({"width": 1280, "height": 720})
+    return fits
+
+
+def test_from_a_file_to_a_model_that_goes_elsewhere(page, cli, tmp_path, folder):
+    expect(page.locator("footer")).to_contain_text(str(folder))
+    drop(page, "paper.pdf", b"%PDF-1.7")
+    expect(page.get_by_role("alert")).to_have_text(re.compile(r"^paper\.pdf is a web page, a doc"))
+    (tmp_path / "my flats.xlsx").write_bytes(workbook())
+    drop(page, "my flats.xlsx", workbook())
+
+    page.get_by_label("Sheet").select_option("totals")
+    expect(page.locator(".lead")).to_contain_text("2 rows and 2 columns")
+    page.get_by_label("Sheet").select_option("flats")
+    expect(page.locator("#foreseen")).to_contain_text('"deposit" gives "rent" away')
+    expect(page.locator("#foreseen")).to_contain_text('Set aside "flat_id"')
+    page.get_by_role("button", name="Leave it out").click()
+    expect(page.locator("#foreseen")).not_to_contain_text("deposit")
+
+    page.get_by_label(f"Kind of {TRICKY}").select_option("number")
+    expect(page.get_by_role("alert")).to_contain_text(f'"{TRICKY}" in my flats.xlsx should hold')
+    page.reload()
+    expect(page.get_by_label("deposit", exact=True)).not_to_be_checked()
+    assert fits_a_phone(page)
+    page.locator("#more-fit summary").click()
+    page.get_by_label("Kind of model").select_option("linear")
+    page.get_by_role("button", name="Run").click()
+
+    report = page.frame_locator("iframe")
+    expect(report.get_by_role("heading", level=1)).to_have_text("Predicting rent")
+    assert fits_a_phone(page)
+    model = glassfit.load(downloaded(page, "Model"))
+    assert model.result["features"] == [TRICKY, "size_m2", "built", "balcony"]
+
+    case = {TRICKY: "Lakeside", "size_m2": 120, "built": 1990, "balcony": "yes"}
+    page.get_by_label(TRICKY).select_option("Lakeside")
+    page.get_by_label("balcony").select_option("yes")
+    page.get_by_label("built").fill("1990")
+    page.get_by_label("size_m2").fill("large")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("alert")).to_contain_text('"large" for "size_m2"')
+    page.get_by_label("size_m2").fill("120")
+    page.keyboard.press("Enter")
+    row = model.predict(case, 0.9, reasons=1).row(0, named=True)
+    expect(page.locator(".prediction b")).to_have_text(f"{row['prediction']:,.0f}")
+    expect(page.locator(".prediction")).to_contain_text("{lower:,.0f} to {upper:,.0f}".format(**row))
+    expect(page.locator(".reasons li").first).to_have_text(row["reason_1"])
+
+    new = FLATS.drop("rent").head(5)
+    expected = pytest.approx(model.predict(new)["prediction"].to_list())
+    drop(page, "new.csv", new.write_csv().encode())
+    assert pl.read_csv(downloaded(page, "predictions for new.csv"))["prediction"].to_list() == expected
+    database = sqlite3.connect(":memory:")
+    database.execute(f"CREATE TABLE data ({', '.join(f'[{name}]' for name in new.columns)})")
+    database.executemany("INSERT INTO data VALUES (?, ?, ?, ?, ?, ?)", new.rows())
+    query = downloaded(page, "SQLite").read_text()
+    assert [row[-1] for row in database.execute(query)] == expected
+    assert b"xl/workbook.xml" in downloaded(page, "Workbook").read_bytes()
+    assert "Predicting rent" in downloaded(page, "Report").read_text()
+
+    page.get_by_text("The command that repeats").click()
+    page.get_by_role("button", name="Copy").click()
+    expect(page.get_by_role("button", name="Copied")).to_be_visible()
+    _, *command = shlex.split(page.evaluate("navigator.clipboard.readText()"))
+    assert cli(*command, "--no-report", "--json").json["test"] == model.result["test"]
+
+    page.get_by_role("link", name="Back to the table").click()
+    page.get_by_label("Test a formula").check()
+    page.get_by_label("Formula", exact=True).fill("rent ~ size_m2")
+    page.keyboard.press("Enter")
+    expect(report.get_by_role("heading", level=1)).to_have_text("Modelling rent")
+
+    page.get_by_role("link", name="Tables and runs").click()
+    runs = page.locator("#runs tr", has_text="my flats.xlsx")
+    for place in (0, 1):
+        runs.nth(place).get_by_role("checkbox").check()
+    assert fits_a_phone(page)
+    page.get_by_role("button", name="Compare").click()
+    expect(page.locator("thead a")).to_have_text(["Modelling rent", "Predicting rent"])
+    page.get_by_role("link", name="Modelling rent").click()
+    run = folder / "runs" / page.url.rpartition("/")[2]
+    page.get_by_role("button", name="Delete").click()
+    expect(runs).to_have_count(1)
+    assert not run.exists()
+
+
+def test_a_run_is_cancelled_from_its_page(page):
+    page.get_by_role("button", name="Penguins").click()
+    expect(page.get_by_label("Column to predict")).to_have_value("species")
+    page.get_by_role("button", name="Run").click()
+    page.get_by_role("button", name="Cancel").click()
+    expect(page.get_by_role("alert")).to_contain_text("You cancelled")
+
+
+def test_the_playground_by_mouse_and_by_keyboard(page):
+    page.get_by_role("link", name="Playground").click()
+    page.get_by_label("Learner").first.select_option("linear")
+    page.get_by_role("button", name="Nothing").click()
+    expect(page.get_by_role("alert")).to_contain_text("Paint at least")
+    for x in range(40, 200, 30):
+        page.locator("canvas").click(position={"x": x, "y": 50})
+    expect(page.get_by_role("alert")).to_contain_text("second colour")
+    page.get_by_label("Orange squares").check()
+    page.locator("canvas").focus()
+    for key in ["ArrowDown"] * 15 + ["Space", "ArrowLeft"] * 6:
+        page.keyboard.press(key)
+    page.get_by_role("slider").press("End")
+    expect(page.locator("#setting label")).to_have_text("C: 100")
+    expect(page.locator(".errors dd")).to_have_text(["0.0% wrong"] * 2)
+    assert fits_a_phone(page)
+    page.get_by_role("link", name="Units and circuits").click()
+    expect(page.get_by_role("heading", level=1)).to_have_text("Units and circuits")
