@@ -1,7 +1,7 @@
 """`python -m benchmarks.serving [SECONDS]`: `glassfit serve` for one client, and then for twenty.
 
-The peer is a scikit-learn pipeline behind the same FastAPI and Uvicorn. Memory and CPU time are read
-from /proc, so this needs Linux.
+The peer is a scikit-learn pipeline behind the same FastAPI and Uvicorn. Memory and CPU time are
+read from /proc, so this needs Linux.
 """
 
 import http.client

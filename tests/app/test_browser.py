@@ -27,7 +27,9 @@ def page(browser, app):
     page.on("pageerror", lambda error: faults.append(str(error)))
     page.on("console", lambda line: "Policy" in line.text and faults.append(line.text))
     page.on("request", lambda sent: sent.url.startswith(here) or faults.append(sent.url))
-    page.on("dialog", lambda box: (box.type == "confirm" or faults.append(box.message), box.accept()))
+    page.on(
+        "dialog", lambda box: (box.type == "confirm" or faults.append(box.message), box.accept())
+    )
     page.goto(app.address)
     yield page
     context.close()
@@ -100,13 +102,17 @@ def test_from_a_file_to_a_model_that_goes_elsewhere(page, cli, tmp_path, folder)
     page.keyboard.press("Enter")
     row = model.predict(case, 0.9, reasons=1).row(0, named=True)
     expect(page.locator(".prediction b")).to_have_text(f"{row['prediction']:,.0f}")
-    expect(page.locator(".prediction")).to_contain_text("{lower:,.0f} to {upper:,.0f}".format(**row))
+    expect(page.locator(".prediction")).to_contain_text(
+        "{lower:,.0f} to {upper:,.0f}".format(**row)
+    )
     expect(page.locator(".reasons li").first).to_have_text(row["reason_1"])
 
     new = FLATS.drop("rent").head(5)
     expected = pytest.approx(model.predict(new)["prediction"].to_list())
     drop(page, "new.csv", new.write_csv().encode())
-    assert pl.read_csv(downloaded(page, "predictions for new.csv"))["prediction"].to_list() == expected
+    assert (
+        pl.read_csv(downloaded(page, "predictions for new.csv"))["prediction"].to_list() == expected
+    )
     database = sqlite3.connect(":memory:")
     database.execute(f"CREATE TABLE data ({', '.join(f'[{name}]' for name in new.columns)})")
     database.executemany("INSERT INTO data VALUES (?, ?, ?, ?, ?, ?)", new.rows())
@@ -134,6 +140,8 @@ def test_from_a_file_to_a_model_that_goes_elsewhere(page, cli, tmp_path, folder)
     assert fits_a_phone(page)
     page.get_by_role("button", name="Compare").click()
     expect(page.locator("thead a")).to_have_text(["Modelling rent", "Predicting rent"])
+    rmse = model.result["test"]["rmse"]["value"]
+    expect(page.locator("tr", has_text="Test RMSE")).to_contain_text(f"{rmse:.4g}")
     page.get_by_role("link", name="Modelling rent").click()
     run = folder / "runs" / page.url.rpartition("/")[2]
     page.get_by_role("button", name="Delete").click()

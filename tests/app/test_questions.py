@@ -37,8 +37,8 @@ def test_the_defaults_run_and_the_command_and_the_python_repeat_them(cli, answer
     outcome, python = answered(settings), {}
     exec(settings.python("my sales.csv"), python)
     result = python["result"]
-    assert outcome["lead"] == result._view.page(result._found).lead != ""
-    assert outcome["facts"] or not outcome["has_model"]
+    assert outcome["findings"] == [finding.message for finding in result.findings]
+    assert outcome["facts"]["Rows"] == (str(result.result["rows"]), "")
     run = cli(*shlex.split(settings.command_line("my sales.csv"))[1:], "--no-report")
     assert run.out.startswith(result.summary())
 

@@ -41,8 +41,12 @@ class Category:
         return level(self.column, levels)
 
     def cautions(self, seen: tuple[str, ...]) -> list[Caution]:
-        text = pl.lit(f'{self.column} "') + pl.col(self.column) + pl.lit('" was not seen in training')
-        unseen = Caution("unseen_category", self.column, ~pl.col(self.column).is_in(list(seen)), text)
+        text = (
+            pl.lit(f'{self.column} "') + pl.col(self.column) + pl.lit('" was not seen in training')
+        )
+        unseen = Caution(
+            "unseen_category", self.column, ~pl.col(self.column).is_in(list(seen)), text
+        )
         return [imputed(self.column), unseen]
 
 

@@ -46,7 +46,10 @@ class Scorer:
         """Medians and commonest levels. A number that no term reads is at its least."""
         summaries = self.fitted.profile.columns if self.fitted.profile else ()
         known = {s.column: s.typical for s in summaries if not isinstance(s, WordSummary)}
-        row = {c.name: known.get(c.name, next(iter(c.levels or c.span or ()), None)) for c in self.fitted.schema.features}
+        row = {
+            c.name: known.get(c.name, next(iter(c.levels or c.span or ()), None))
+            for c in self.fitted.schema.features
+        }
         return {name: _written(value) for name, value in row.items()}
 
 

@@ -6,9 +6,8 @@ A file's bad cell is read as missing, with a finding. Here nobody would see that
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
-from datetime import date, datetime
-from glassfit.tables.spellings.dates import DAY_FIRST, MONTH_FIRST
 from dataclasses import dataclass
+from datetime import date, datetime
 from functools import cached_property
 from typing import Any
 
@@ -18,6 +17,7 @@ from glassfit.diagnostics import GlassfitError
 from glassfit.tables.cells import as_text, means_no_value, numbered, shortened, trimmed
 from glassfit.tables.reader import read_as
 from glassfit.tables.spellings import levels, numbers
+from glassfit.tables.spellings.dates import DAY_FIRST, MONTH_FIRST
 from glassfit.tables.table import Column, Table, match
 
 _TYPES: dict[str, Any] = {

@@ -56,5 +56,7 @@ EXAMPLES = {
         _penguins,
         Settings(answers={"fit.target": "species"}),
     ),
-    "sales": Example("Sales", "Forecast a made-up monthly series.", _sales, Settings(command="forecast")),
+    "sales": Example(
+        "Sales", "Forecast a made-up monthly series.", _sales, Settings(command="forecast")
+    ),
 }

@@ -59,7 +59,9 @@ def _last(*kinds: str) -> Callable[[Kinds], str]:
 
 
 def _time(columns: Kinds) -> str:
-    firsts = (name for kind in ("date", "number", "id") for name in columns if columns[name] == kind)
+    firsts = (
+        name for kind in ("date", "number", "id") for name in columns if columns[name] == kind
+    )
     return next(firsts, "")
 
 
@@ -71,7 +73,9 @@ def _formula(columns: Kinds) -> str:
 
 
 _FIT = (
-    Field("target", "Column to predict", ("number", "category"), default=_last("number", "category")),
+    Field(
+        "target", "Column to predict", ("number", "category"), default=_last("number", "category")
+    ),
     Field("models", "Kind of model", choices=list(FAMILIES), blank="compare them"),
     Field("task", "Predict it as", choices=("regression", "classification"), blank="as it looks"),
     Field("time", "Test on the latest rows, by", ("date", "number")),

@@ -33,7 +33,9 @@ class Settings:
     @classmethod
     def of_form(cls, form: Mapping[str, str]) -> "Settings":
         if (command := form.get("command", "fit")) not in QUESTIONS:
-            raise GlassfitError(f'There is no question "{command}". {suggestion(command, QUESTIONS)}')
+            raise GlassfitError(
+                f'There is no question "{command}". {suggestion(command, QUESTIONS)}'
+            )
         reading = {one.name: one.value(form.get(one.name, "")) for one in READING}
         kinds = {key[5:]: kind for key, kind in form.items() if key.startswith("kind:")}
         return cls(
@@ -67,7 +69,9 @@ class Settings:
         return shlex.join([*words, *ReadOptions(**self.read_options).flags()])
 
     def python(self, table: str) -> str:
-        keywords = (f"{name}={value!r}" for name, value in (self.options | self.read_options).items())
+        keywords = (
+            f"{name}={value!r}" for name, value in (self.options | self.read_options).items()
+        )
         arguments = "".join(f"    {argument},\n" for argument in (repr(table), *keywords))
         call = f"result = glassfit.{self.command}(\n{arguments})"
         return f"import glassfit\n\n{call}\nprint(result)\nresult.report('report.html')"

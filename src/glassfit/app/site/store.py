@@ -78,7 +78,9 @@ class Shelf:
 
     def __iter__(self) -> Iterator[Entry]:
         """The newest first."""
-        folders = sorted((path.parent for path in self.folder.glob(f"*/{self.mark}.json")), reverse=True)
+        folders = sorted(
+            (path.parent for path in self.folder.glob(f"*/{self.mark}.json")), reverse=True
+        )
         return (Entry(folder) for folder in folders if _ID.fullmatch(folder.name))
 
     def __getitem__(self, id: str) -> Entry:

@@ -6,7 +6,6 @@ It is given the run's folder and the table's file, and writes what store.py list
 import os
 import sys
 import threading
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -14,9 +13,11 @@ from glassfit import api, progress
 from glassfit.app.site.settings import Settings
 from glassfit.app.site.store import Entry
 from glassfit.diagnostics import GlassfitError
+from glassfit.model.report import Score
 from glassfit.report import words
-from glassfit.report.page import Facts
 from glassfit.selection.search import Search
+
+_FIGURES = {"r2": "R²", "aic": "AIC", "clusters": "Clusters", "rows": "Rows"}
 
 
 class Reporter:
@@ -54,15 +55,27 @@ def answer(run: Entry, table: Path, reporter: Reporter) -> dict[str, Any]:
         found.write(run.folder / "rows.csv")
     page = found._view.page(found._found)
     page.write(run.folder / "report.html")
-    facts = next((block.facts for block in page.blocks if isinstance(block, Facts)), ())
     return {
         "state": "done",
         "title": page.title,
         "lead": page.lead,
-        "facts": [asdict(fact) for fact in facts],
+        "facts": _facts(found.result),
         "findings": [finding.message for finding in found.findings],
         "has_model": is_model,
     }
+
+
+def _facts(result: dict[str, Any]) -> dict[str, tuple[str, str]]:
+    """What two runs are compared by, each with a note."""
+    facts = {"Model": (result["chosen"]["name"], "")} if "chosen" in result else {}
+    for name, score in result.get("test", {}).items():
+        if isinstance(score, dict):
+            bounds = f"95%: {words.interval(name, Score(**score))}"
+            facts[f"Test {words.label(name)}"] = words.figure(name, score["value"]), bounds
+    for key, label in _FIGURES.items():
+        if result.get(key) is not None:
+            facts[label] = words.number(result[key]), ""
+    return facts
 
 
 def _end_with_the_app() -> None:

@@ -17,8 +17,12 @@ Port = Annotated[int, typer.Option(metavar="N", min=0, max=65535, help="0 takes 
 
 def open_app(
     port: Port = 0,
-    no_browser: Annotated[bool, typer.Option("--no-browser", help="Only print the address.")] = False,
-    folder: Annotated[Path, option("DIR", "Where tables and runs are kept.")] = Path("~/glassfit-runs"),
+    no_browser: Annotated[
+        bool, typer.Option("--no-browser", help="Only print the address.")
+    ] = False,
+    folder: Annotated[Path, option("DIR", "Where tables and runs are kept.")] = Path(
+        "~/glassfit-runs"
+    ),
 ) -> None:
     """Open glassfit in your browser, on this computer only."""
     _require_the_extra()

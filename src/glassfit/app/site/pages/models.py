@@ -43,7 +43,11 @@ def case_form(run: Entry) -> dict[str, Any]:
     _, scorer = _opened(run)
     fitted = scorer.fitted
     typical = {c.name: _typed(c, scorer.typical[c.name]) for c in fitted.schema.features}
-    return {"columns": fitted.schema.features, "typical": typical, "readable": fitted.model.readable}
+    return {
+        "columns": fitted.schema.features,
+        "typical": typical,
+        "readable": fitted.model.readable,
+    }
 
 
 def _typed(column: Column, value: Any) -> str:

@@ -45,8 +45,8 @@ class Run:
         return str(self.outcome.get("title", self.settings.question.title))
 
     @property
-    def facts(self) -> dict[str, dict[str, str]]:
-        return {fact["label"]: fact for fact in self.outcome.get("facts", ())}
+    def facts(self) -> dict[str, list[str]]:
+        return dict(self.outcome.get("facts", {}))
 
 
 @router.get("/")
@@ -69,7 +69,9 @@ def show(desk: AtDesk, id: str) -> Response:
     run = Run.of(desk, desk.store.runs[id])
     has_table = any(table.id == run.table for table in desk.store.tables)
     if run.outcome["state"] != "done":
-        return desk.page("waiting", run=run, has_table=has_table, progress=run.entry.read("progress"))
+        return desk.page(
+            "waiting", run=run, has_table=has_table, progress=run.entry.read("progress")
+        )
     model = case_form(run.entry) if run.outcome["has_model"] else None
     return desk.page("run", run=run, has_table=has_table, model=model)
 
