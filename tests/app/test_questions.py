@@ -38,7 +38,8 @@ def test_the_defaults_run_and_the_command_and_the_python_repeat_them(cli, answer
     exec(settings.python("my sales.csv"), python)
     result = python["result"]
     assert outcome["findings"] == [finding.message for finding in result.findings]
-    assert outcome["facts"]["Rows"] == (str(result.result["rows"]), "")
+    label, count = ("Steps ahead", "2") if command == "forecast" else ("Rows", "24")
+    assert outcome["facts"][label] == (count, "")
     run = cli(*shlex.split(settings.command_line("my sales.csv"))[1:], "--no-report")
     assert run.out.startswith(result.summary())
 

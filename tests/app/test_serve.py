@@ -125,6 +125,18 @@ def test_the_description_has_the_models_columns_and_its_example_works(server):
     assert list(answer) == schemas["Prediction"]["required"] == ["prediction", "caution"]
 
 
+def test_the_typical_row_is_read_back_whatever_its_columns_mean():
+    n = np.arange(21)
+    table = {
+        "wait": [f"{k}h 30m" for k in n],
+        "share": [f"{k / 10}%" for k in n * 5 % 21],
+        "y": n + n * 5 % 21 + n * 8 % 21,
+    }
+    scorer = glassfit.regress(table, "y ~ wait + share")._scorer()
+    assert scorer.typical == {"wait": "10:30:00", "share": "1%"}
+    assert scorer([scorer.typical]) == [{"prediction": pytest.approx(30), "caution": ""}]
+
+
 def test_all_but_health_needs_the_key(server):
     assert server("POST", "/predict", "[]", Authorization="Bearer other").status == 401
     assert server("GET", "/openapi.json", Authorization="").status == 401

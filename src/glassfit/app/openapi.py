@@ -87,14 +87,14 @@ def _input(column: Column) -> Json:
     """Levels are examples and no enum, since a new one is answered, with a caution."""
     span = column.span and "{:g} to {:g} in training".format(*column.span)
     return {
-        "type": ["number" if column.kind == "number" else "string", "null"],
+        "type": ["number", "string", "null"] if column.kind == "number" else ["string", "null"],
         "description": "; ".join(filter(None, [column.kind, span, column.description])),
         **({"examples": column.levels[:MOST_LEVELS]} if column.levels else {}),
     }
 
 
 def _prediction(scorer: Scorer) -> Json:
-    (answer,) = scorer([scorer.typical])
+    (answer,) = scorer([dict.fromkeys(scorer.typical)])
     always = {name: {"type": _TYPES.get(type(value), "number")} for name, value in answer.items()}
     bounds = ("lower", "upper") if scorer.fitted.task.has_intervals else ()
     return {

@@ -6,6 +6,7 @@ from anyio import CapacityLimiter, to_thread
 from fastapi import FastAPI, Request, Response
 from fastapi.responses import JSONResponse
 from pydantic_core import from_json, to_json
+from starlette.requests import ClientDisconnect
 
 from glassfit.api import Model
 from glassfit.app.guard import limited
@@ -47,6 +48,7 @@ def service(model: Model) -> FastAPI:
         place = {"row": error.row, "column": error.column} if isinstance(error, BadRow) else {}
         return JSONResponse({"detail": str(error), **place}, 422)
 
+    routes.add_exception_handler(ClientDisconnect, lambda *_: Response(status_code=400))
     return routes
 
 

@@ -11,7 +11,7 @@ from glassfit.fitting.prediction import Predictions
 from glassfit.model.profile import WordSummary
 from glassfit.model.table_model import TableModel
 from glassfit.tables.records import RecordReader, read_records
-from glassfit.tables.table import Table
+from glassfit.tables.table import Column, Table
 
 
 class Scorer:
@@ -46,12 +46,21 @@ class Scorer:
         """Medians and commonest levels. A number that no term reads is at its least."""
         summaries = self.fitted.profile.columns if self.fitted.profile else ()
         known = {s.column: s.typical for s in summaries if not isinstance(s, WordSummary)}
-        row = {
-            c.name: known.get(c.name, next(iter(c.levels or c.span or ()), None))
-            for c in self.fitted.schema.features
+        return {
+            column.name: _written(column, known.get(column.name, _first(column)))
+            for column in self.fitted.schema.features
         }
-        return {name: _written(value) for name, value in row.items()}
 
 
-def _written(value: Any) -> Any:
-    return str(value).removesuffix(" 00:00:00") if isinstance(value, datetime) else value
+def _first(column: Column) -> str | float | None:
+    return next(iter(column.levels or column.span or ()), None)
+
+
+def _written(column: Column, value: Any) -> Any:
+    """So that it is read back as itself."""
+    if isinstance(value, datetime):
+        return str(value).removesuffix(" 00:00:00")
+    if value is not None and column.meaning == "duration":
+        minutes, seconds = divmod(round(abs(value) * 3600), 60)
+        return f"{'-' if value < 0 else ''}{minutes // 60}:{minutes % 60:02}:{seconds:02}"
+    return f"{value:.12g}%" if value is not None and column.units == ("%",) else value

@@ -50,7 +50,9 @@ _LASSO = Learner("lasso", "Lasso", "Penalty α", "alpha", (1, 0.5, 0.3, 0.2, 0.1
 _SPLINE = Learner("spline", "Spline", "Knots", "n_knots", (3, 4, 5, 6, 8, 12, 20))
 _KNN = Learner("knn", "Nearest neighbours", "k", "n_neighbors", (50, 25, 15, 9, 5, 3, 1))
 _MLP = Learner("mlp", "Neural network", "Hidden units", "units", (1, 2, 3, 5, 8, 16, 32))
-_PERCEPTRON = Learner("perceptron", "Perceptron", "Passes, at most", "max_iter", (1, 2, 5, 20, 100))
+_PERCEPTRON = Learner(
+    "perceptron", "Perceptron", "Passes, at most", "max_iter", (1, 2, 5, 10, 20, 40)
+)
 LEARNERS = {
     "classes": (
         Learner("polynomial", "Polynomial logistic", "Degree", "degree", range(1, 8)),

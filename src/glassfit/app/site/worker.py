@@ -17,7 +17,7 @@ from glassfit.model.report import Score
 from glassfit.report import words
 from glassfit.selection.search import Search
 
-_FIGURES = {"r2": "R²", "aic": "AIC", "clusters": "Clusters", "rows": "Rows"}
+_FIGURES = {"r2": "R²", "aic": "AIC", "clusters": "Clusters", "horizon": "Steps ahead"}
 
 
 class Reporter:
@@ -75,6 +75,8 @@ def _facts(result: dict[str, Any]) -> dict[str, tuple[str, str]]:
     for key, label in _FIGURES.items():
         if result.get(key) is not None:
             facts[label] = words.number(result[key]), ""
+    if "horizon" not in result:  # a forecast counts the rows that it wrote
+        facts["Rows"] = f"{result['rows']:,}", ""
     return facts
 
 

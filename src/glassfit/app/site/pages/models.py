@@ -52,10 +52,8 @@ def case_form(run: Entry) -> dict[str, Any]:
 
 def _typed(column: Column, value: Any) -> str:
     """As the training table would have it, so that it is read in one way only."""
-    if not isinstance(value, float):
-        return value or ""
-    mark = "," if column.decimal == "," or column.thousands == "." else "."
-    return f"{value:.12g}".replace(".", mark) + ("%" if "%" in column.units else "")
+    text = f"{value:.12g}" if isinstance(value, float) else value or ""
+    return text.replace(".", ",") if column.decimal == "," or column.thousands == "." else text
 
 
 @router.post("/runs/{id}/case")

@@ -100,6 +100,11 @@ function settings(form) {
     for (const part of all("[data-question]")) part.hidden = part.dataset.question !== form.elements.command.value;
     save();
   });
+  document.getElementById("reading").addEventListener("keydown", (event) => {
+    if (event.key !== "Enter" || event.target.tagName !== "INPUT") return;
+    event.preventDefault(); // here it means "read it so", not "run"
+    save();
+  });
   form.addEventListener("click", ({ target }) => {
     if (!target.dataset.leaveOut) return;
     for (const name of JSON.parse(target.dataset.leaveOut)) form.elements[`use:${name}`]?.click();
