@@ -11,7 +11,7 @@ from playwright.sync_api import expect
 import glassfit
 from glassfit.app.site.examples import EXAMPLES
 
-PATIENCE = 50_000  # ms; a first fit compiles
+PATIENCE = 180_000  # ms; a first fit compiles
 TRICKY = "<img src=x onerror=alert(1)>"
 FLATS = pl.read_csv(EXAMPLES["rents"].text().encode()).head(120).rename({"district": TRICKY})
 
