@@ -18,8 +18,8 @@ KINDS = {"month": "date", "it's, odd": "number", "left out": "number", "sales": 
 
 @pytest.fixture
 def answered(cli, tmp_path):
-    table = pl.read_csv(EXAMPLES["sales"].text().encode()).head(24)
-    odd, left_out = pl.Series("it's, odd", [1, 5, 2] * 8), pl.Series("left out", [3, 1] * 12)
+    table = pl.read_csv(EXAMPLES["sales"].text().encode()).head(12)
+    odd, left_out = pl.Series("it's, odd", [1, 5, 2] * 4), pl.Series("left out", [3, 1] * 6)
     table.insert_column(1, odd).insert_column(2, left_out).write_csv("my sales.csv")
 
     def answer(settings):
@@ -38,7 +38,7 @@ def test_the_defaults_run_and_the_command_and_the_python_repeat_them(cli, answer
     exec(settings.python("my sales.csv"), python)
     result = python["result"]
     assert outcome["findings"] == [finding.message for finding in result.findings]
-    label, count = ("Steps ahead", "2") if command == "forecast" else ("Rows", "24")
+    label, count = ("Steps ahead", "2") if command == "forecast" else ("Rows", "12")
     assert outcome["facts"][label] == (count, "")
     run = cli(*shlex.split(settings.command_line("my sales.csv"))[1:], "--no-report")
     assert run.out.startswith(result.summary())
