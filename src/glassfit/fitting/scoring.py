@@ -52,7 +52,7 @@ class Scorer:
         }
 
 
-def _first(column: Column) -> str | float | None:
+def _first(column: Column) -> object:
     return next(iter(column.levels or column.span or ()), None)
 
 
