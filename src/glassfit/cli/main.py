@@ -21,6 +21,7 @@ from glassfit.cli.commands.inspect import inspect
 from glassfit.cli.commands.lesson import lesson
 from glassfit.cli.commands.predict import predict
 from glassfit.cli.commands.regress import regress
+from glassfit.cli.commands.servers import open_app, serve
 from glassfit.diagnostics import GlassfitError
 
 app = typer.Typer(
@@ -35,6 +36,8 @@ for command in (fit, predict, evaluate, explain, export, inspect, cluster, densi
     app.command()(command)
 app.command()(regress)
 app.command()(forecast)
+app.command("app")(open_app)
+app.command()(serve)
 app.add_typer(backgammon.app, name="backgammon")
 
 
