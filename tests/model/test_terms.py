@@ -1,5 +1,6 @@
 """`explain --json`'s terms are the model: a reader that knows only them predicts the same."""
 
+import json
 from pathlib import Path
 
 import numpy as np
@@ -40,7 +41,7 @@ def value_of(term):
 @pytest.mark.parametrize("family", ["linear", "polynomial", "spline"])
 def test_the_terms_add_up_to_the_prediction_and_are_ranked_by_their_spread(family):
     model = glassfit.fit(TABLE, "y", models=family, transform="none")
-    told = model.explanation
+    told = json.loads(json.dumps(model.explanation))
     values = [value_of(term) for term in told["terms"]]
     assert_allclose(told["intercept"] + sum(values), model.predict(TABLE)["prediction"], atol=1e-4)
     spreads = np.std(values, axis=1)

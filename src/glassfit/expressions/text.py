@@ -6,16 +6,19 @@ any word that starts so. In a cell of options, their separator takes the place o
 """
 
 from collections.abc import Sequence
+from typing import TypeVar
 
 import polars as pl
 
 from glassfit.numerics.arrays import Ints
 
+Cells = TypeVar("Cells", pl.Series, pl.Expr)
+
 PUNCTUATION = "\t\n\r\xa0!\"'()*,-./:;?[]_’“”…、。，！？،।"
 UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}]"
 
 
-def normalized(cells: pl.Series, separator: str = "") -> pl.Series:
+def normalized(cells: Cells, separator: str = "") -> Cells:
     """A blank is an empty text."""
     text = cells.fill_null("").str.to_lowercase().str.replace_all("ς", "σ")  # one letter, two forms
     if not separator:

@@ -76,7 +76,8 @@ class Exposure(Amount):
 
     def cautions(self) -> list[Caution]:
         text = pl.lit(f"{self.column} is negative, and counts as 0")
-        return [imputed(self.column), Caution("out_of_range", self.column, pl.nth(0) < 0, text)]
+        negative = Caution("out_of_range", self.column, pl.col(self.column) < 0, text)
+        return [imputed(self.column), negative]
 
 
 @stored("number")

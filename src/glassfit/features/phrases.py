@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 from itertools import groupby
 from typing import Self
 
@@ -62,7 +61,7 @@ class Option(Variable):
     def cautions_together(cls, variables: Sequence[Self]) -> list[Caution]:
         name, mark = variables[0].column, variables[0].separator
         known = ["", *(option.phrase.strip(mark) for option in variables)]
-        held = pl.nth(0).map_batches(partial(normalized, separator=mark), pl.String).str.split(mark)
+        held = normalized(pl.col(name), mark).str.split(mark)
         unknown = held.list.set_difference(pl.lit(known))
         text = pl.lit(f'{name} has "') + unknown.list.first() + pl.lit('", which has no weight')
         return [Caution("unseen_option", name, unknown.list.len() > 0, text)]

@@ -82,6 +82,12 @@ class Variable(ABC):
         return [caution for variable in variables for caution in variable.cautions()]
 
 
+def cautions_of(variables: Sequence[Variable]) -> list[tuple[Variable, Caution]]:
+    """Each with the first variable that it speaks for."""
+    runs = [list(run) for _, run in groupby(variables, lambda v: (type(v), v.column))]
+    return [(run[0], caution) for run in runs for caution in run[0].cautions_together(run)]
+
+
 def varying(variables: Sequence[Variable]) -> list[Variable]:
     """The continuous ones that took more than one value."""
     return [v for v in variables if v.continuous and v.range[0] < v.range[1]]

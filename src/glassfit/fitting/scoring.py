@@ -7,6 +7,7 @@ from typing import Any
 
 import polars as pl
 
+from glassfit.features.variable import cautions_of
 from glassfit.fitting.prediction import Predictions
 from glassfit.model.profile import WordSummary
 from glassfit.model.table_model import TableModel
@@ -20,7 +21,7 @@ class Scorer:
     def __init__(self, fitted: TableModel) -> None:
         self.fitted = fitted
         self._readers = [RecordReader(column) for column in fitted.schema.features]
-        cautions = [one for variable in fitted.model.variables for one in variable.cautions()]
+        cautions = [caution for _, caution in cautions_of(fitted.model.variables)]
         self._unusual = pl.any_horizontal(False, *(caution.where for caution in cautions)).any()
 
     def __call__(

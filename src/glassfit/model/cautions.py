@@ -2,13 +2,12 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from itertools import groupby
 
 import polars as pl
 
 from glassfit.diagnostics import Finding, counted, quoted
 from glassfit.features.numbers import Amount
-from glassfit.features.variable import Variable
+from glassfit.features.variable import Variable, cautions_of
 
 _ADVICE = {
     "unseen_category": "has {values}, not seen in training, in {rows}. They get the prediction "
@@ -26,8 +25,7 @@ class Cautions:
     """Marks the rows that are unlike the training rows, and keeps count across a stream."""
 
     def __init__(self, variables: Sequence[Variable]) -> None:
-        runs = [list(run) for _, run in groupby(variables, lambda v: (type(v), v.column))]
-        found = [(run[0], caution) for run in runs for caution in run[0].cautions_together(run)]
+        found = cautions_of(variables)
         found.sort(key=lambda pair: not (isinstance(pair[0], Amount) and pair[1].code == "imputed"))
         self._cautions = [caution for _, caution in found]  # blank numbers are named first
         self._counts: Counter[tuple[str, str]] = Counter()

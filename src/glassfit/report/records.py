@@ -33,7 +33,7 @@ def fit_result(fitted: TableModel) -> Json:
 def explanation(fitted: TableModel) -> Json:
     reading = read_model(fitted)
     return _about(fitted) | {
-        "effects": [asdict(effect) for effect in fitted.report.effects],
+        "effects": [asdict(effect, dict_factory=_listed) for effect in fitted.report.effects],
         **described_terms(fitted),
         "equation": reading.equation,
         "coefficients": _coefficients(reading.coefficients) if reading.coefficients else [],
@@ -42,6 +42,10 @@ def explanation(fitted: TableModel) -> Json:
         "notes": [NOT_CAUSES, *reading.notes],
         "findings": _findings(fitted.report.findings),
     }
+
+
+def _listed(fields: list[tuple[str, Any]]) -> Json:
+    return {key: value.tolist() if hasattr(value, "tolist") else value for key, value in fields}
 
 
 def _about(fitted: TableModel) -> Json:

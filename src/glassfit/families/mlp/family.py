@@ -27,6 +27,8 @@ from glassfit.selection.metrics import metrics_for
 FEWEST_ROWS = 100
 THREE_FROM_ROWS, WIDE_FROM_ROWS = 500, 5000
 EPOCHS = 30
+LITTLE_NOISE, MOST_PATIENCE = 0.2, 3
+PATIENT_ROWS = 8000  # from which on the usual epochs make steps enough
 MOST_WORK = 4e10  # for all the members: a few seconds
 CHECKED_ROWS = 2000
 
@@ -62,7 +64,9 @@ def _committee(training: Training) -> Committee:
         relevance, noise = survey(training)
         ramps = Ramps.learn(training.encoder, training.X, relevance)
         inputs = ramps.singles(training.X)
-        count, design = _affordable(inputs, noise)
+        count, design = _affordable(
+            inputs, noise, 1 if dataset.n_classes else _patience(dataset, noise)
+        )
         train = partial(_trained, design, dataset, inputs)
         seeds = dataset.random().integers(2**32, size=count)
         networks = tuple(filter(None, parallel_map(train, seeds)))
@@ -72,9 +76,16 @@ def _committee(training: Training) -> Committee:
     return replace(untested, certificate=_certificate(training, untested, design))
 
 
-def _affordable(inputs: Singles, noise: float) -> tuple[int, Design]:
+def _patience(rows: Dataset, noise: float) -> float:
+    """Where the scout left little unexplained, much of that is its own haste, and not noise."""
+    room = np.sqrt(PATIENT_ROWS / len(rows))
+    return float(max(min(LITTLE_NOISE / max(noise, 1e-9), MOST_PATIENCE, room), 1))
+
+
+def _affordable(inputs: Singles, noise: float, patience: float) -> tuple[int, Design]:
     """How many members, and their design. None gives up over half its epochs for another."""
-    design = Design(128 if len(inputs) >= WIDE_FROM_ROWS else 64, EPOCHS, noise)
+    width = 128 if len(inputs) >= WIDE_FROM_ROWS else 64
+    design = Design(width, round(EPOCHS * patience**2), noise / patience)
     wanted = 3 if len(inputs) >= THREE_FROM_ROWS else 2
     count = int(np.clip(2 * MOST_WORK // design.work(inputs), 1, wanted))
     return count, design.within(MOST_WORK / count, inputs)
