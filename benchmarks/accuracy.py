@@ -11,6 +11,7 @@ import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from itertools import product
 from pathlib import Path
 from statistics import geometric_mean
 from typing import Any
@@ -22,7 +23,7 @@ import polars.selectors as cs
 import glassfit
 
 LEFT_OUT = {"penguins.csv"}  # every loss there is near zero, so a ratio means nothing
-MOST_EBM_CELLS = 100_000  # it takes many minutes on more
+MOST_EBM_ROWS, MOST_EBM_COLUMNS = 4000, 30  # it takes many minutes on more
 Result = dict[str, Any]  # "loss", "seconds" of processor time, and for us "chosen" and "readable"
 
 
@@ -55,6 +56,17 @@ def ours(split: Split, **options: Any) -> Result:
     result, scores = model.result, model.evaluate(split.test)
     chosen = {"chosen": result["chosen"]["name"], "readable": result["readable"]}
     return {"loss": scores[result["metric"]]["value"], **chosen}
+
+
+def estimator(split: Split) -> Result:
+    """One fit of the additive model, as each peer makes one."""
+    X, y, test = split.train.drop(split.target), split.train[split.target], split.test
+    if split.task == "regression":
+        return {
+            "loss": split.scored(glassfit.AdditiveRegressor().fit(X, y).predict(test[X.columns]))
+        }
+    model = glassfit.AdditiveClassifier().fit(X, y.to_numpy())
+    return {"loss": split.scored(model.predict_proba(test[X.columns]), model.classes_)}
 
 
 def peer(split: Split, regressor: Callable[..., Any], classifier: Callable[..., Any]) -> Result:
@@ -96,7 +108,7 @@ def lightgbm(split: Split) -> Result | None:
 def ebm(split: Split) -> Result | None:
     from interpret.glassbox import ExplainableBoostingClassifier, ExplainableBoostingRegressor
 
-    if split.texts or split.train.height * split.train.width > MOST_EBM_CELLS:
+    if split.texts or split.train.height > MOST_EBM_ROWS or split.train.width > MOST_EBM_COLUMNS:
         return None
     return peer(
         split,
@@ -138,6 +150,7 @@ def tfidf(split: Split) -> Result | None:
 
 CONTENDERS: dict[str, Callable[[Split], Result | None]] = {
     "additive": partial(ours, models=["additive"]),
+    "estimator": estimator,
     "default": ours,
     "best": partial(ours, prefer="best"),
     "CatBoost": catboost,
@@ -175,15 +188,11 @@ def show(results: dict[str, dict[str, Result]]) -> None:
         whole = [ratios[name] if len(ratios[name]) == len(tables) else None for name in columns]
         means = (f"{geometric_mean(map(own.get, some)):.3f}" if own else "" for own in whole)
         print(f"| **Geometric mean, {label}** | | {' | '.join(means)} |")
-    for name in ("CatBoost", "LightGBM", "EBM"):
-        pairs = [
-            (row["additive"], row[name])
-            for row in results.values()
-            if {"additive", name} <= set(row)
-        ]
+    for own, name in product(("estimator", "additive", "default"), ("CatBoost", "LightGBM", "EBM")):
+        pairs = [(row[own], row[name]) for row in results.values() if {own, name} <= set(row)]
         for key in ("loss", "seconds") if pairs else ():
             mean = geometric_mean(a[key] / b[key] for a, b in pairs)
-            print(f"additive over {name}, {key}: {mean:.3f} on {len(pairs)} tables")
+            print(f"{own} over {name}, {key}: {mean:.4f} on {len(pairs)} tables")
 
 
 def main() -> None:
