@@ -1,16 +1,16 @@
-"""What `cluster` and `density` share: where their rows, model and report go."""
+"""What `cluster`, `density` and `forecast` share: where their rows and report go."""
 
 import shlex
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Self
+from typing import TYPE_CHECKING, Annotated, Self, cast
 
 import typer
 
 from glassfit.cli import flags, output
 
 if TYPE_CHECKING:
-    from glassfit.api import Exploration
+    from glassfit.api import Exploration, Forecast
 
 Save = Annotated[
     Path | None,
@@ -30,9 +30,9 @@ class Files:
         source: str,
         ending: str,
         out: Path | None,
-        model: Path | None,
         report: Path | None,
         no_report: bool,
+        model: Path | None = None,
     ) -> Self:
         """By default the rows go in the current folder, under the table's name and `ending`."""
         from glassfit.tables.write.writer import check_suffix
@@ -43,10 +43,10 @@ class Files:
         output.refuse_overwrite([out, model, report], [source])
         return cls(out, model, report)
 
-    def deliver(self, found: "Exploration", json: bool) -> None:
+    def deliver(self, found: "Exploration | Forecast", json: bool) -> None:
         found.write(self.out)
         if self.model:
-            found.save(self.model)
+            cast("Exploration", found).save(self.model)
         if self.report:
             found.report(self.report)
         files = {"out": str(self.out), "report": self.report and str(self.report)}

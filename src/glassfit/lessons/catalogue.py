@@ -58,6 +58,7 @@ TOPICS = (
     Topic("least-squares", "Least squares", "The line that makes the squared errors smallest."),
     Topic("neighbors", "Nearest neighbours", "Predict from the k rows most like the new one."),
     Topic("overfitting", "Overfitting", "Why the closest fit is not the best, and how to tell."),
+    Topic("forecasting", "Testing on the future", "Why shuffled folds lie about time.", False),
     Topic("additive", "From a line to an additive model", "A curve for each column, added up."),
     Topic("lasso", "The lasso's path", "A penalty that chooses the columns, one at a time."),
     Topic("perceptron", "The perceptron", "A line that moves whenever it makes a mistake."),

@@ -7,11 +7,13 @@ import polars as pl
 
 from glassfit.diagnostics import Finding, counted, quoted
 from glassfit.features.numbers import Amount
-from glassfit.features.variable import Variable
+from glassfit.features.variable import Variable, cautions_of
 
 _ADVICE = {
     "unseen_category": "has {values}, not seen in training, in {rows}. They get the prediction "
     "of an average or a rare category; check the spelling, or fit again with them.",
+    "unseen_option": "has an option that training had seldom or never, in {rows}. It adds nothing; "
+    "check the spelling, and that the separator is the one used in training.",
     "out_of_range": "is outside the training range in {rows}, where the model is untested.",
     "imputed": "is missing in {rows}, where a typical value stands in for it.",
     "undefined": "leaves a log, a root or a ratio of the formula undefined in {rows}, where a "
@@ -23,7 +25,7 @@ class Cautions:
     """Marks the rows that are unlike the training rows, and keeps count across a stream."""
 
     def __init__(self, variables: Sequence[Variable]) -> None:
-        found = [(variable, caution) for variable in variables for caution in variable.cautions()]
+        found = cautions_of(variables)
         found.sort(key=lambda pair: not (isinstance(pair[0], Amount) and pair[1].code == "imputed"))
         self._cautions = [caution for _, caution in found]  # blank numbers are named first
         self._counts: Counter[tuple[str, str]] = Counter()

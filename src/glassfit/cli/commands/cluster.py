@@ -38,7 +38,7 @@ def cluster(
     """
     from glassfit import api
 
-    files = exploring.Files.checked(source, "-clusters.csv", out, save, report, no_report)
+    files = exploring.Files.checked(source, "-clusters.csv", out, report, no_report, save)
     chosen: dict[str, Any] = {"features": features, "drop": drop, "seed": seed, **vars(reading)}
     files.deliver(
         api.cluster(source, clusters=clusters, method=method, prefix=prefix, **chosen), json
