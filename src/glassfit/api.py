@@ -7,22 +7,24 @@ from collections.abc import Mapping, Sequence
 from dataclasses import MISSING, asdict, fields
 from importlib import import_module
 from inspect import Parameter, Signature, signature
+from pathlib import Path
 from types import ModuleType
-from typing import Any
+from typing import Any, Self
 
 import polars as pl
 
 from glassfit import storage
 from glassfit.diagnostics import Certificate, Finding, GlassfitError, suggestion, warn
-from glassfit.files import PathLike
+from glassfit.files import PathLike, refuse_overwrite
 from glassfit.fitting.options import FitOptions
 from glassfit.fitting.prediction import Predictions
 from glassfit.model.decision import Decision
 from glassfit.model.table_model import TableModel
+from glassfit.numerics.forking import refuse_forked
 from glassfit.parameters import count, listed
 from glassfit.storage import container, records
 from glassfit.tables import reader
-from glassfit.tables.formats.sources import Source
+from glassfit.tables.formats.sources import Source, files
 from glassfit.tables.options import ReadOptions
 from glassfit.tables.parts import read_parts
 from glassfit.tables.write import writer
@@ -43,8 +45,14 @@ class Result:
         What its user should know.
     """
 
+    _inputs: Sequence[Path] = ()  # the files that it was made from, which it never writes over
+
     def __init__(self, found: Any, view: str) -> None:
         self._found, self._view_name = found, view
+
+    def _made_from(self, *sources: Source | None) -> Self:
+        self._inputs = [path.absolute() for path in _files(*sources)]
+        return self
 
     @property
     def _view(self) -> ModuleType:
@@ -72,6 +80,7 @@ class Result:
 class Reported(Result):
     def report(self, path: PathLike) -> None:
         """Write the report, one HTML file that works offline."""
+        refuse_overwrite([path], self._inputs)
         self._view.page(self._found).write(path)
 
     def _repr_html_(self) -> str:
@@ -88,6 +97,7 @@ class Exploration(Reported):
 
     def write(self, path: PathLike) -> None:
         """Write `rows` as .csv, .tsv, .parquet or .xlsx."""
+        refuse_overwrite([path], self._inputs)
         writer.write([(self._found.space.table, self._added)], path)
 
 
@@ -196,11 +206,13 @@ class Model(Reported):
         """Write an ONNX graph, a SELECT over `table`, or a workbook that is filled with `rows`."""
         from glassfit.export.writing import export
 
+        refuse_overwrite([onnx, sql, excel], [*self._inputs, *_files(rows)])
         options, about = _read_options(reading), _report("about").about
         export(self._fitted, (onnx, sql, excel), dialect, table, rows, options, about)
 
     def save(self, path: PathLike) -> None:
         """Write the model file, which `load` opens."""
+        refuse_overwrite([path], self._inputs)
         storage.write(self._fitted, path)
 
 
@@ -230,7 +242,9 @@ def fit(table: Source, target: str, **options: Any) -> Model:
 
     names = [field.name for field in fields(FitOptions)]
     own = {name: options.pop(name) for name in names if name in options}
-    return Model(fit_table(table, FitOptions(target=target, **own), _read_options(options, names)))
+    asked, reading = FitOptions(target=target, **own), _read_options(options, names)
+    refuse_overwrite([asked.out_of_fold], _files(table, asked.test))
+    return Model(fit_table(table, asked, reading))._made_from(table, asked.test)
 
 
 def _with_options(given: Signature) -> Signature:
@@ -291,7 +305,7 @@ def regress(
     from glassfit.regression.workflow import regress_table
 
     options = RegressOptions(formula, family, reference or {}, se, cluster, weight, count, exposure)
-    return Model(regress_table(table, options, _read_options(reading)))
+    return Model(regress_table(table, options, _read_options(reading)))._made_from(table)
 
 
 def inspect(table: Source, **reading: Any) -> Result:
@@ -356,7 +370,7 @@ def cluster(
     from glassfit.explore.clusters import find_clusters
 
     space = _space(table, features, drop, seed, reading)
-    return Exploration(find_clusters(space, clusters, seed), "clusters", prefix)
+    return Exploration(find_clusters(space, clusters, seed), "clusters", prefix)._made_from(table)
 
 
 def density(
@@ -391,7 +405,7 @@ def density(
     from glassfit.explore.density import estimate_density
 
     space = _space(table, features, drop, seed, reading)
-    return Exploration(estimate_density(space, denoise, seed), "density", prefix)
+    return Exploration(estimate_density(space, denoise, seed), "density", prefix)._made_from(table)
 
 
 def _space(table: Source, features: Any, drop: Any, seed: int, reading: dict[str, Any]) -> Any:
@@ -484,7 +498,12 @@ def load(path: PathLike) -> Any:
     return Model(found) if isinstance(found, TableModel) else found
 
 
+def _files(*sources: Source | None) -> list[Path]:
+    return [path for source in sources if source is not None for path in files(source)]
+
+
 def _read_options(given: dict[str, Any], others: Sequence[str] = ()) -> ReadOptions:
+    refuse_forked()  # every function that reads a table comes by here
     known = [option.name for option in fields(ReadOptions)]
     for name in given.keys() - set(known):
         hint = suggestion(name, [*known, *others])

@@ -1,7 +1,9 @@
-"""Write a file whole or not at all."""
+"""Write a file whole or not at all, and never over an input."""
 
 import os
-from collections.abc import Iterator
+import signal
+import threading
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -10,16 +12,37 @@ from glassfit.diagnostics import GlassfitError
 PathLike = str | os.PathLike[str]
 
 
+def refuse_overwrite(outputs: Iterable[PathLike | None], inputs: Iterable[Path]) -> None:
+    """Fail before any work if an output is an input or another output, or has no folder."""
+    taken = dict.fromkeys(inputs, "an input")
+    for path in map(Path, filter(None, outputs)):
+        if not path.parent.is_dir():
+            raise GlassfitError(f"Cannot write {path}: there is no folder {path.parent}.")
+        for other, role in taken.items():
+            both_exist = path.exists() and other.exists()
+            if path.samefile(other) if both_exist else path.resolve() == other.resolve():
+                raise GlassfitError(f"{path} is {role} of this command. Choose another name.")
+        taken[path] = "already an output"
+
+
 @contextmanager
 def replacing(path: PathLike) -> Iterator[Path]:
     """Yield a scratch file that becomes `path` on success, so a failure loses nothing."""
     target = Path(path)
     if target.is_dir():
         raise GlassfitError(f"{path} is a folder. Give the name of a file.")
-    if target.exists() and not target.is_file():  # a device or a pipe is written to, not replaced
-        yield target
-        return
-    target = target.resolve()
+    try:
+        if target.exists() and not target.is_file():  # a device or a pipe is written to
+            yield target
+        else:
+            with _unwinding_on_sigterm(), _scratch_for(target.resolve()) as scratch:
+                yield scratch
+    except OSError as error:
+        raise GlassfitError(f"Cannot write {path}: {error.strerror or error}.") from error
+
+
+@contextmanager
+def _scratch_for(target: Path) -> Iterator[Path]:
     scratch = target.with_name(f".{os.urandom(6).hex()}.partial{target.suffix}")
     try:
         scratch.touch(exist_ok=False)
@@ -29,8 +52,32 @@ def replacing(path: PathLike) -> Iterator[Path]:
         with scratch.open("r+b") as file:
             os.fsync(file.fileno())
         scratch.replace(target)
-    except OSError as error:
-        raise GlassfitError(f"Cannot write {path}: {error.strerror or error}.") from error
     finally:
         if scratch.exists():
             scratch.unlink()
+
+
+@contextmanager
+def _unwinding_on_sigterm() -> Iterator[None]:
+    """SIGTERM still ends the process, but after `finally` clauses have run.
+
+    Only the main thread can handle a signal, and a program's own handler is left in place.
+    """
+    main = threading.current_thread() is threading.main_thread()
+    if not main or signal.getsignal(signal.SIGTERM) is not signal.SIG_DFL:
+        yield
+        return
+    received = threading.Event()
+
+    def unwind(*_: object) -> None:
+        if not received.is_set():  # a second signal must not cut the cleaning short
+            received.set()
+            raise SystemExit
+
+    signal.signal(signal.SIGTERM, unwind)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)
+        if received.is_set():
+            signal.raise_signal(signal.SIGTERM)

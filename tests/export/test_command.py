@@ -65,7 +65,7 @@ def test_python_names_its_own_arguments_and_keeps_its_input(tmp_path):
         model.export()
     with pytest.raises(glassfit.GlassfitError, match="goes with excel="):
         model.export(sql=tmp_path / "a.sql", rows=path)
-    with pytest.raises(glassfit.GlassfitError, match="holds the rows"):
+    with pytest.raises(glassfit.GlassfitError, match="is an input"):
         model.export(excel=path, rows=path)
     assert path.read_text() == "mine"
 

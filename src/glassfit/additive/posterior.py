@@ -123,7 +123,7 @@ class Posterior:
         H.flat[:: len(H) + 1] = H.diagonal() * (1 + 1e-5) + self.precision[self.core, 0]
         upper, failed = dpotrf(H.T, clean=True, overwrite_a=True)
         if failed:
-            raise ArithmeticError("the additive model's Hessian could not be factored")
+            raise FloatingPointError("the additive model's Hessian could not be factored")
         self.root = dtrtri(upper, overwrite_c=True)[0]  # the core's Σ is root·rootᵀ
         self.marginal = 1 / (self._diagonal * scale + self.precision)  # Σ's diagonal
         self.marginal[self.core] = np.einsum("ij,ij->i", self.root, self.root)[:, None]

@@ -6,15 +6,18 @@ import numpy as np
 import polars as pl
 
 from glassfit.diagnostics import Finding, quoted
+from glassfit.features.categories import Indicators
 from glassfit.features.variable import Variable, design_matrix, varying
 from glassfit.model.fitted_model import FittedModel
 from glassfit.model.report import Score
+from glassfit.model.terms.levels import Levels
 from glassfit.numerics.scaling import Scaling
 from glassfit.selection.metrics import spread
 from glassfit.selection.search import Search
 
 ALIKE = 0.96  # the share of a column's variance that the others explain; a VIF of 25
 EXAMINED_ROWS = 20_000
+FEW_ROWS, POOLED = 3, 0.05  # of a level; and the share of all rows that such levels must hold
 
 
 def about_the_model(
@@ -28,6 +31,25 @@ def about_the_model(
         found += collinearity(
             varying(final.variables), dataset.frame[dataset.some_rows(EXAMINED_ROWS)]
         )
+    return found + _pooled(final, dataset.frame)
+
+
+def _pooled(final: FittedModel, frame: pl.DataFrame) -> list[Finding]:
+    """Levels that have rows enough to learn from, and yet share one indicator."""
+    own = {t.columns[0]: set(t.levels) for t in final.terms if isinstance(t, Levels)}
+    found = []
+    for block in final.variables:
+        if not isinstance(block, Indicators) or block.column not in final.columns:
+            continue
+        if not (rare := set(block.rare) - own.get(block.column, set())):
+            continue
+        counts = frame[block.column].filter(frame[block.column].is_in(list(rare))).unique_counts()
+        if counts.filter(counts >= FEW_ROWS).sum() >= POOLED * frame.height:
+            message = (
+                f'The model treats the {len(rare):,} rarest levels of "{block.column}" as one. '
+                "To give each its own value, use --models additive."
+            )
+            found.append(Finding("pooled_levels", (block.column,), message))
     return found
 
 

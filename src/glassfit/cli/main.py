@@ -1,6 +1,7 @@
 """The `glassfit` command. Commands import what they need when run, so `--help` is instant."""
 
 import gc
+import os
 import sys
 import warnings
 from typing import Annotated
@@ -64,10 +65,17 @@ def run(arguments: list[str]) -> None:
 
 def main() -> None:
     progress.announce_compiling_with(output.note)
+    for stream in filter(None, (sys.stdout, sys.stderr)):  # no other encoding holds every name
+        stream.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
     # The libraries' objects live to the end. Searching them for garbage, while they are imported
     # and again at exit, only keeps the user waiting.
     gc.set_threshold(100_000)
     try:
         run(sys.argv[1:])
+    except OSError as error:  # such as a full disk under standard output
+        where = f" {error.filename}:" if error.filename else ""
+        output.note(f"Error: Cannot finish:{where} {error.strerror or error}.")
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # or Python would try again as it exits
+        sys.exit(2)
     finally:
         gc.freeze()

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 
 import typer
 
-from glassfit.diagnostics import Finding, GlassfitError
+from glassfit.diagnostics import Finding
 from glassfit.report.plain import aligned, printable
 
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
@@ -50,27 +50,19 @@ def table(header: Sequence[str], rows: Iterable[Sequence[str]], align: str) -> N
 
 def as_json(result: dict[str, Any]) -> None:
     """Strict JSON: a number that is not finite becomes null."""
-    sys.stdout.write(json.dumps(_finite(result), indent=2, allow_nan=False) + "\n")
+    print(json.dumps(_finite(result), indent=2, allow_nan=False), flush=True)
 
 
 def refuse_overwrite(outputs: Iterable[Path | None], inputs: Iterable[Path | str | None]) -> None:
-    """Fail before any work if an output is an input or another output, or has no folder."""
+    """An input may be a folder or a glob."""
+    from glassfit.files import refuse_overwrite as refuse
     from glassfit.tables.formats.sources import files
 
-    taken = {path: "an input" for source in inputs if source for path in files(source)}
-    for path in filter(None, outputs):
-        if not path.parent.is_dir():
-            raise GlassfitError(f"Cannot write {path}: there is no folder {path.parent}.")
-        for other, role in taken.items():
-            both_exist = path.exists() and other.exists()
-            if path.samefile(other) if both_exist else path.resolve() == other.resolve():
-                raise GlassfitError(f"{path} is {role} of this command. Choose another name.")
-        taken[path] = "already an output"
+    refuse(outputs, [path for one in inputs if one for path in files(one)])
 
 
 def _print(text: str, *, stderr: bool, style: str | None = None) -> None:
-    stream = sys.stderr if stderr else sys.stdout
-    shown = printable(text).encode(stream.encoding, "replace").decode(stream.encoding)
+    stream, shown = sys.stderr if stderr else sys.stdout, printable(text)
     if style and stream.isatty():
         from rich.console import Console
 

@@ -9,7 +9,7 @@ from glassfit.diagnostics import GlassfitError, warn
 from glassfit.files import PathLike, replacing
 from glassfit.model.table_model import TableModel
 from glassfit.tables import reader
-from glassfit.tables.formats.sources import Source, files
+from glassfit.tables.formats.sources import Source
 from glassfit.tables.options import ReadOptions
 
 
@@ -39,7 +39,7 @@ def export(
     else:
         from glassfit.export.excel.workbook import to_excel
 
-        _check_workbook(Path(given[0]), rows)
+        _check_workbook(Path(given[0]))
         inputs = None if rows is None else _read(rows, fitted, reading)
         content = to_excel(fitted, inputs, about(fitted))
     with replacing(given[0]) as scratch:
@@ -53,9 +53,6 @@ def _read(rows: Source, fitted: TableModel, reading: ReadOptions) -> pl.DataFram
     return fitted.schema.inputs(table)
 
 
-def _check_workbook(path: Path, rows: Source | None) -> None:
+def _check_workbook(path: Path) -> None:
     if path.suffix.lower() != ".xlsx":
         raise GlassfitError(f"Excel would not open {path}. Give a name that ends in .xlsx.")
-    sources = files(rows) if isinstance(rows, str | Path) else []
-    if path.exists() and any(source.exists() and path.samefile(source) for source in sources):
-        raise GlassfitError(f"{path} holds the rows to predict. Choose another name.")

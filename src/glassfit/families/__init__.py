@@ -11,6 +11,7 @@ if TYPE_CHECKING:
 FAMILIES = {
     "baseline": "baseline.Baseline",
     "recent": "baseline.Recent",
+    "seasonal": "seasonal.Seasonal",
     "linear": "linear.Linear",
     "lasso": "lasso.Lassos",
     "perceptron": "perceptron.Perceptrons",

@@ -8,7 +8,7 @@ import numpy as np
 from glassfit.diagnostics import collect_warnings
 from glassfit.model.report import ErrorCurve
 from glassfit.numerics.threads import parallel_map
-from glassfit.selection.family import Family
+from glassfit.selection.family import BREAKDOWNS, Family, Unsuited
 from glassfit.selection.pipeline import PROBE_ROWS, ModelSpec, fit_spec
 from glassfit.selection.search import Search
 from glassfit.selection.splits import Split
@@ -68,7 +68,7 @@ def _point(
         try:
             with collect_warnings():
                 model = fit_spec(spec, train)
-        except ValueError:
+        except (Unsuited, *BREAKDOWNS):
             return (np.nan,) * 3
         parts = (train.take(train.some_rows(PROBE_ROWS)), test)
         scores.append([count, *(validation.metric(p, model.predict(p.frame)) for p in parts)])

@@ -4,14 +4,16 @@ The scale is a small ridge regression of log |residual| on the prediction and th
 as cross-validation bears it out.
 """
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from glassfit.features.variable import Variable, design_matrix
+from glassfit.features.numbers import skewness
+from glassfit.features.variable import design_matrix
 from glassfit.linear.least_squares.paths import ridge_path
+from glassfit.model.fitted_model import FittedModel
 from glassfit.model.intervals import Intervals, Scale
+from glassfit.model.links import Log
 from glassfit.numerics.arrays import Floats
 from glassfit.numerics.blocks import ArrayRows
 from glassfit.selection.dataset import Dataset
@@ -23,29 +25,41 @@ MOST_FEATURES = 100
 ALPHAS = (1e12, 1000.0, 100.0, 10.0, 1.0)  # the first leaves the scale constant
 
 
-def learn_intervals(
-    rows: Dataset, predicted: Floats, variables: Sequence[Variable]
-) -> Intervals | None:
+def learn_intervals(rows: Dataset, predicted: Floats, model: FittedModel) -> Intervals | None:
     """`predicted` must come from models that did not see `rows`."""
     if not rows.task.has_intervals:
         return None
-    scale, local = _learn_scale(rows, design_matrix(variables, rows.frame), predicted)
-    scaled = (rows.y - predicted) / local
+    residuals, centre = rows.y - predicted, None
+    if isinstance(model.link, Log) and min(rows.y.min(), predicted.min()) > 0:
+        residuals = np.log(rows.y) - np.log(predicted)
+        centre = float(residuals.mean()) if rows.times is None else -np.log(model.link.smearing)
+        residuals -= centre
+    X = design_matrix(model.variables[:MOST_FEATURES], rows.frame)
+    scale, local = _learn_scale(rows, X, predicted, np.abs(residuals))
+    scaled = residuals / local
     n_bands = np.clip(len(rows) // ROWS_PER_BAND, 1, 10) if np.ptp(predicted) > 0 else 1
     bands = np.array_split(np.argsort(predicted), n_bands)
     # Too few rows, or a run of errors to one side, say little about the lean of the next.
-    mirrored = rows.times is not None or len(rows) < ROWS_PER_BAND
+    mirrored = rows.times is not None or (len(rows) < ROWS_PER_BAND and not _leans(scaled))
     return Intervals(
         scale,
         np.array([np.median(predicted[band]) for band in bands]),
         tuple(_thinned(np.abs(scaled[band]) if mirrored else scaled[band]) for band in bands),
         never_negative=bool(rows.y.min() >= 0),
+        log_centre=centre,
     )
 
 
-def _learn_scale(rows: Dataset, X: Floats, predicted: Floats) -> tuple[Scale, Floats]:
+def _leans(residuals: Floats) -> bool:
+    """Whether their skewness is three standard errors from 0, and there are some of each sign."""
+    clear = abs(skewness(residuals[:, None])[0]) > 3 * np.sqrt(6 / len(residuals))
+    return bool(clear and len(residuals) >= ROWS_FOR_A_SCALE and residuals.min() < 0)
+
+
+def _learn_scale(
+    rows: Dataset, X: Floats, predicted: Floats, errors: Floats
+) -> tuple[Scale, Floats]:
     """The scale, and its value at each row as estimated without that row."""
-    errors = np.abs(rows.y - predicted)
     if len(rows) < ROWS_FOR_A_SCALE or not np.median(errors) > 0:
         return Scale((predicted[:1],), np.zeros(1), 0.0), np.ones(len(rows))
     # Forward errors come in runs, which features would explain by chance.

@@ -45,6 +45,9 @@ class FitOptions:
     transform: str = _option(
         "auto|log|none", "Try logs where they help, log the target, or do neither.", default="auto"
     )
+    wild: str = _option(
+        "drop|keep", "What to do with a row that has a far outlying cell.", default="drop"
+    )
     test: Any = _option("TABLE", "Assess on this table, not on a share.")
     test_size: float | None = _option("F", "The share set aside; by default 0.2.", SHARE)
     folds: int | None = _option("N", "Folds to compare on; by default 5.", whole(2, 1000))

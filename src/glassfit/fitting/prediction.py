@@ -38,8 +38,8 @@ class Predictions:
 
     def __post_init__(self) -> None:
         self.decision.check(self.fitted.task, self.interval)
-        self._cautions, self._noticed = Cautions(self.fitted.model.variables), Noticed()
-        self._drift = Drift(self.fitted)
+        self._cautions = Cautions(self.fitted.model.variables, self.fitted.horizon)
+        self._noticed, self._drift = Noticed(), Drift(self.fitted)
         if self.reasons is not None:
             count(0, MOST_REASONS).check("--reasons", self.reasons)
         self._why = _Why(self) if self.reasons or self.contributions else None

@@ -4,7 +4,9 @@ from typing import Any
 
 import numpy as np
 
+from glassfit.checks.imputation import borrowed_effects
 from glassfit.checks.model import about_the_model
+from glassfit.checks.series import series
 from glassfit.checks.table import about_the_table
 from glassfit.explain.effects import effects
 from glassfit.families import boosting
@@ -35,11 +37,17 @@ def fit_report(
     baseline = scores(study.unseen, np.concatenate([trial.baseline() for trial in trials]))
     sized = dataset.take(dataset.some_rows(SIZED_ROWS))
     divided = [(trial.search.validation.dataset, trial.unseen) for trial in trials]
-    about["findings"] = (
+    tested = assessment.scores[metric.name]
+    found = (
         *about["findings"],
         *about_the_table(dataset, [] if schema.count else divided),
-        *about_the_model(search, final, assessment.scores[metric.name], baseline[metric.name]),
+        *about_the_model(search, final, tested, baseline[metric.name]),
+        *borrowed_effects(dataset, final),
+        *series(dataset, search, divided, tested.value),
     )
+    # The rows of a tally may show nothing where its cases would.
+    tallied = any(finding.code == "tally" for finding in found)
+    about["findings"] = tuple(f for f in found if not (tallied and f.code == "no_signal"))
     return FitReport(
         metric=metric.name,
         validation=_describe_validation(search, schema),
@@ -107,10 +115,7 @@ def _describe_testing(study: Study, schema: Schema) -> str:
         how = f"nested cross-validation, as there are too few {few} to spare some for a test"
     if schema.time is None or study.unseen.times is None:
         return how
-    horizon = max(
-        float(np.max(trial.unseen.moments) - np.max(trial.search.validation.dataset.moments))
-        for trial in study.trials
-    )
+    horizon = max(trial.horizon.ahead for trial in study.trials if trial.horizon)
     first, last = study.unseen.times.min(), study.unseen.times.max()
     if schema.time.kind == "date":
         span = f"{from_epoch_days(first):%Y-%m-%d} to {from_epoch_days(last):%Y-%m-%d}"

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from glassfit.checks.wild import Fence
 from glassfit.diagnostics import Finding, GlassfitError, quoted
 from glassfit.expressions.evaluator import epoch_days
 from glassfit.features.choice import choose_features
@@ -72,10 +73,10 @@ class Roles:
         return schema, findings
 
 
-def labelled(schema: Schema, table: Table, seed: int = 0) -> Labelled:
+def labelled(schema: Schema, table: Table, seed: int = 0, fences: Sequence[Fence] = ()) -> Labelled:
     """The rows that have a known target and, where they apply, a weight, a time and an exposure.
 
-    A row is repeated for each case that it stands for.
+    Those outside a fence are left out. A row is repeated for each case that it stands for.
     """
     weight, group, time, count, exposure = (
         None if column is None else table.frame.get_column(column.name, default=None)
@@ -101,6 +102,10 @@ def labelled(schema: Schema, table: Table, seed: int = 0) -> Labelled:
         faults.append(("no_exposure", exposure.fill_null(0) <= 0, "is blank, or not above zero"))
     if count is not None:
         faults.append(("no_count", count.is_null(), "is blank"))
+    for fence in fences:
+        cells = table.frame[fence.column]
+        wild = pl.Series(cells.name, fence.excludes(_times(cells)))
+        faults.append(("wild_cell", wild, fence.reason(cells.filter(wild))))
     rows = np.flatnonzero(~np.any([where.to_numpy() for _, where, _ in faults], axis=0))
     rows = rows if count is None else rows.repeat(_cases(table, count)[rows])
     dataset = Dataset(

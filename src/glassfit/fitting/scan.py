@@ -3,12 +3,15 @@
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, replace
+from functools import cached_property, reduce
 from typing import Self
 
 import numpy as np
 import polars as pl
 
+from glassfit.checks.wild import Fence
 from glassfit.diagnostics import Finding
+from glassfit.features.variable import FEW_MISSING
 from glassfit.fitting.roles import Labelled, Roles, labelled
 from glassfit.fitting.target import MOST_CLASSES
 from glassfit.model.noticed import Noticed
@@ -27,6 +30,7 @@ SAMPLE_ROWS = 100_000
 SAMPLE_CELLS = 20_000_000  # of a large source, so that a wide one gives fewer rows
 RARE = 20  # a class that a sample should hold fewer rows of might be missed altogether
 ROWS_PER_RARE_CLASS = 5
+MOST_LEVELS = 1000  # of one column, that are looked for outside the sample
 
 Parts = Iterable[Table]  # a table in parts, which can be gone through again and again
 
@@ -44,14 +48,15 @@ class TableScan:
     rare: Ints  # the ranks of a few rows of each class that a sample might miss
     most: int  # rows in a sample
     findings: list[Finding]
+    fences: Sequence[Fence]
 
     @classmethod
-    def of(cls, schema: Schema, parts: Parts) -> Self:
+    def of(cls, schema: Schema, parts: Parts, fences: Sequence[Fence] = ()) -> Self:
         rows, weight, least, greatest, most = 0, 0.0, np.inf, -np.inf, SAMPLE_ROWS
         noticed, counts = Noticed(), np.zeros(len(schema.task.classes), dtype=np.int64)
         firsts: list[list[int]] = [[] for _ in counts]
         for index, part in enumerate(parts):
-            dataset, _, left_out = labelled(schema, part)
+            dataset, _, left_out = labelled(schema, part, fences=fences)
             noticed.add([*part.findings, *left_out])
             if dataset.n_classes:
                 counts += np.bincount(dataset.y, minlength=len(counts))
@@ -62,7 +67,9 @@ class TableScan:
             most = _affordable(dataset.frame.width) if index else most
         rare = [rank for k in np.flatnonzero(counts * most < RARE * rows) for rank in firsts[k]]
         totals = rows, weight, float(least), float(greatest)
-        return cls(schema, parts, *totals, np.array(rare, np.int64), most, noticed.findings())
+        return cls(
+            schema, parts, *totals, np.array(rare, np.int64), most, noticed.findings(), fences
+        )
 
     def findings_with(self, sampled: Iterable[Finding]) -> list[Finding]:
         """And those that came of settling the columns' kinds, if no part repeats them."""
@@ -72,9 +79,20 @@ class TableScan:
     def datasets(self) -> Iterator[Dataset]:
         """Each part's usable rows, with weights that average 1 over the whole table."""
         for part in self.parts:
-            dataset = labelled(self.schema, part).dataset
+            dataset = labelled(self.schema, part, fences=self.fences).dataset
             w = None if dataset.w is None else dataset.w * (self.rows / self.weight)
             yield replace(dataset, w=w)
+
+    @cached_property
+    def telling(self) -> Dataset:
+        """The few rows that show what a sample may hide."""
+
+        def among(rows: Dataset) -> Dataset:
+            columns = [*rows.frame, *([] if rows.n_classes else [pl.Series(rows.y)])]
+            return rows.take(np.unique(np.concatenate([*map(_telling_rows, columns)])))
+
+        found = (among(dataset) for dataset in self.datasets() if len(dataset))
+        return reduce(lambda held, more: among(Dataset.joined([held, more])), found)
 
     def drawn(self, seed: int, *, every_class: bool = True) -> Ints:
         """The ranks of all rows, or of as many as a sample takes, in order."""
@@ -86,7 +104,7 @@ class TableScan:
     def take(self, ranks: Ints, seed: int = 0) -> Labelled:
         frames, lines, places, first, start = [], [], [], 0, 0
         for part in self.parts:
-            usable = labelled(self.schema, part).rows
+            usable = labelled(self.schema, part, fences=self.fences).rows
             rows = usable[ranks[(first <= ranks) & (ranks < first + len(usable))] - first]
             # A few strings would keep all of their part alive, so they are copied.
             frames.append(part.frame[rows].with_columns(pl.col(pl.String) + ""))
@@ -96,6 +114,16 @@ class TableScan:
         table = replace(part, frame=pl.concat(frames, rechunk=True), lines=pl.concat(lines))
         dataset = labelled(replace(self.schema, count=None), table, seed).dataset  # a row a case
         return Labelled(dataset, np.concatenate(places), [*self.findings])
+
+
+def _telling_rows(column: pl.Series) -> Ints:
+    """A few blanks, and the least and the greatest value or a row of each category."""
+    rows = column.is_null().arg_true().head(FEW_MISSING).to_list()
+    if column.dtype == pl.String:
+        rows += column.arg_unique().head(MOST_LEVELS).to_list()
+    elif column.count():
+        rows += [column.arg_min(), column.arg_max()]
+    return np.array(rows, dtype=np.int64)
 
 
 def _note_firsts(firsts: list[list[int]], y: Ints, start: int) -> None:

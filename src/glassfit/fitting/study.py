@@ -7,10 +7,12 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+import polars as pl
 
 from glassfit.diagnostics import GlassfitError, collect_warnings
 from glassfit.fitting.intervals import learn_intervals
 from glassfit.model.fitted_model import FittedModel
+from glassfit.model.horizon import Horizon
 from glassfit.numerics.arrays import Array, Floats, Ints
 from glassfit.numerics.threads import parallel_map
 from glassfit.progress import progress
@@ -46,10 +48,18 @@ class Trial:
 
     def bounds(self) -> Sequence[Floats]:
         held_out, model = self.search.validation.held_out, self.model
-        found = learn_intervals(held_out, self.search.chosen.predictions, model.variables)
-        return (
-            found.bounds(model, self.unseen.frame, self.predicted, COVERAGE_LEVEL) if found else ()
-        )
+        found = learn_intervals(held_out, self.search.chosen.predictions, model)
+        if found is None:
+            return ()
+        return found.bounds(model, self.unseen.frame, self.predicted, COVERAGE_LEVEL, self.horizon)
+
+    @property
+    def horizon(self) -> Horizon | None:
+        seen = self.search.validation.dataset
+        if seen.time_column is None or seen.times is None or self.unseen.times is None:
+            return None
+        last = float(seen.times.max())
+        return Horizon(seen.time_column, last, max(float(self.unseen.times.max()) - last, 0.0))
 
 
 @dataclass(frozen=True)
@@ -59,6 +69,28 @@ class Splitting:
     test_size: float | None
     validation_size: float | None
     folds: int | None
+
+    def is_nested(self, dataset: Dataset) -> bool:
+        few_groups = dataset.groups is not None and len(np.unique(dataset.groups)) < GROUPS_TO_SPARE
+        return self.test_size is None and (len(dataset) < ROWS_TO_SPARE or few_groups)
+
+    def for_test(self, rows: Dataset) -> list[Split]:
+        if self.is_nested(rows):
+            return folds(rows, FOLDS)
+        split = holdout(rows, self.test_size or TEST_SIZE)
+        if self.test_size and (lack := _lack(rows.take(split.train))) and not _lack(rows):
+            raise GlassfitError(f"--test-size leaves too few {lack} to learn from. Lower it.")
+        return [split]
+
+    def trainings(self, dataset: Dataset, tested_elsewhere: bool) -> list[Ints]:
+        """Every set of rows that `study` and the refit will compare or assess a model by."""
+        light, searched = (
+            replace(dataset, frame=pl.DataFrame({"y": dataset.y})),
+            [np.arange(len(dataset))],
+        )
+        searched += [] if tested_elsewhere else [split.train for split in self.for_test(light)]
+        inner = (rows[s.train] for rows in searched for s in self.for_validation(light.take(rows)))
+        return [*searched, *inner]
 
     def for_validation(self, rows: Dataset) -> list[Split]:
         if self.validation_size:
@@ -83,6 +115,12 @@ class Study:
     out_of_fold: OutOfFoldPredictions
     nested: bool
 
+    def horizon(self, last: float) -> Horizon | None:
+        """The longest that was tested, from the refit's `last` time."""
+        tested = filter(None, (trial.horizon for trial in self.trials))
+        longest = max(tested, key=lambda horizon: horizon.ahead, default=None)
+        return longest and replace(longest, last=float(last))
+
 
 def study(
     dataset: Dataset,
@@ -95,19 +133,19 @@ def study(
     """Test rows are set aside before anything is learned; a small table is tested fold by fold."""
 
     def search(rows: Dataset, plan: Plan = plan) -> Search:
-        running = Search(Validation(rows, splitting.for_validation(rows), metric, mapper), plan)
+        validation = Validation(rows, splitting.for_validation(rows), metric, mapper)
+        validation.check_metric()
+        running = Search(validation, plan)
         with progress("Comparing models", len(plan.families_for(rows))) as advance:
             running.run(advance)
         return running
 
-    if test is None and splitting.test_size is None and _too_small(dataset):
-        return _nested(dataset, search)
+    if test is None and splitting.is_nested(dataset):
+        return _nested(dataset, splitting.for_test(dataset), search)
     if test is not None:
         trial = _trial(search(dataset), test)
         return Study(trial.search, [trial], test, _out_of_fold(trial.search), nested=False)
-    split = holdout(dataset, splitting.test_size or TEST_SIZE)
-    if len(split.train) < 3:
-        raise GlassfitError("--test-size leaves too few rows to learn from. Lower it.")
+    (split,) = splitting.for_test(dataset)
     trial = _trial(search(dataset.take(split.train)), dataset.take(split.test))
     folded = _out_of_fold(trial.search)
     out_of_fold = OutOfFoldPredictions(
@@ -118,14 +156,21 @@ def study(
     return Study(trial.search, [trial], trial.unseen, out_of_fold, nested=False)
 
 
-def _too_small(dataset: Dataset) -> bool:
-    few_groups = dataset.groups is not None and len(np.unique(dataset.groups)) < GROUPS_TO_SPARE
-    return len(dataset) < ROWS_TO_SPARE or few_groups
+def _lack(rows: Dataset) -> str | None:
+    """What there are too few of to compare models."""
+    if len(rows) < 3:
+        return "rows"
+    ties = {
+        "groups": rows.groups,
+        "times": rows.times,
+        "classes": rows.y if rows.n_classes else None,
+    }
+    return next((name for name, x in ties.items() if x is not None and np.ptp(x) == 0), None)
 
 
-def _nested(dataset: Dataset, search: Callable[..., Search]) -> Study:
+def _nested(dataset: Dataset, outer: list[Split], search: Callable[..., Search]) -> Study:
     """The whole search is run again without each fold, so the score covers the choice too."""
-    main, outer = search(dataset), folds(dataset, FOLDS)
+    main = search(dataset)
     plan = replace(main.plan, families=main.ran(), named=True, deadline=math.inf)
 
     def run(split: Split) -> Trial:

@@ -7,12 +7,15 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
+from glassfit.checks.repeats import tally, ungrouped
+from glassfit.checks.shipped import Tested, suspects
 from glassfit.diagnostics import Finding, GlassfitError, collect_warnings, quoted, require
+from glassfit.features.encoder import columns
 from glassfit.fitting.intervals import learn_intervals
 from glassfit.fitting.options import FitOptions
 from glassfit.fitting.planning import plan_for
@@ -20,9 +23,9 @@ from glassfit.fitting.profiling import profile_of
 from glassfit.fitting.refitting import fit_everything
 from glassfit.fitting.reporting import fit_report
 from glassfit.fitting.roles import Roles
+from glassfit.fitting.sampling import Sample
 from glassfit.fitting.scan import TableScan, opened, scored_rows
-from glassfit.fitting.study import OutOfFoldPredictions, Splitting, study
-from glassfit.fitting.target import bounds_of
+from glassfit.fitting.study import OutOfFoldPredictions, Splitting, Study, study
 from glassfit.model.fitted_model import FittedModel
 from glassfit.model.schema import Schema
 from glassfit.model.table_model import TableModel
@@ -41,8 +44,14 @@ from glassfit.tables.parts import is_large, read_parts
 from glassfit.tables.table import Table
 from glassfit.tables.write import writer
 
-FEWEST_ROWS = 4
 THREADED_CELLS = 4000
+
+
+class Fit(NamedTuple):
+    sample: Sample
+    study: Study
+    final: FittedModel
+    findings: list[Finding]
 
 
 def fit_table(source: Source, options: FitOptions, reading: ReadOptions) -> TableModel:
@@ -50,20 +59,18 @@ def fit_table(source: Source, options: FitOptions, reading: ReadOptions) -> Tabl
     with _executor(options.scheduler) as executor, opened(source, reading, roles, seed) as read:
         table, parts = read
         schema, found = roles.settled(table)
-        scan = TableScan.of(schema, parts)
-        drawn, positions, _ = scan.take(scan.drawn(seed), seed)
-        dataset = _learnable(table, scan, drawn, options.transform)
-        found = [*scan.findings_with(table.findings), *found]
+        whole = Sample.of(schema, parts, seed)
+        whole = whole if options.wild == "keep" else whole.without_wild_cells()
         test = None if options.test is None else _test_rows(options.test, schema, reading, found)
-        metric = _metric(dataset, options.metric, options.models or ())
-        plan = plan_for(options, table, scan, dataset)
-        small = len(dataset) * dataset.frame.width < THREADED_CELLS
+        fit = partial(_fit, table, test, options, executor)
+        small = len(whole.dataset) * whole.dataset.frame.width < THREADED_CELLS
         with one_blas_thread(), one_thread() if small else nullcontext():
-            splitting = options.as_(Splitting)
-            done = study(dataset, test, splitting, metric, plan, _mapper(executor, scan))
-            with progress("Refitting and explaining", None), collect_warnings():
-                final, remarks = _refit(done.search.chosen.spec, dataset, scan, executor)
-                schema, dataset, unread = _less_unread_text(schema, dataset, final)
+            sample, done, final, remarks = _checked(fit, whole, options, executor)
+            with progress("Explaining", None), collect_warnings():
+                scan = sample.scan
+                found = [*scan.findings_with(table.findings), *found, *sample.findings]
+                found += [*ungrouped(table, schema), *tally(table, schema)]
+                schema, dataset, unread = _less_unread_text(scan.schema, sample.dataset, final)
                 used = {column.name for column in schema.labelled_columns}
                 report = fit_report(
                     *(schema, dataset, done, final),
@@ -75,12 +82,52 @@ def fit_table(source: Source, options: FitOptions, reading: ReadOptions) -> Tabl
                 )
                 profile = profile_of(schema, final, dataset)
             rows, predictions, _ = done.out_of_fold
-            intervals = learn_intervals(dataset.take(rows), predictions, final.variables)
+            intervals = learn_intervals(dataset.take(rows), predictions, final)
+            horizon = done.horizon(sample.with_extremes().moments.max()) if schema.time else None
     if options.out_of_fold is not None:
         typed = read_parts(source, schema.features, reading) if is_large(source) else parts
         added = _out_of_fold_columns(table, schema, done.out_of_fold)
-        writer.write(_beside(typed, added, positions[rows]), options.out_of_fold)
-    return TableModel(schema, final, intervals, report, profile)
+        writer.write(_beside(typed, added, sample.positions[rows]), options.out_of_fold)
+    return TableModel(schema, final, intervals, report, profile, horizon)
+
+
+def _fit(
+    table: Table, test: Dataset | None, options: FitOptions, executor: Executor, sample: Sample
+) -> Fit:
+    sample, splitting = sample.learnable(table.name, options.transform), options.as_(Splitting)
+    shaped = [*(options.increasing or ()), *(options.decreasing or ()), options.exposure]
+    if screen := sample.screen([table.resolve(n) for n in shaped if n], bool(options.budget)):
+        sample = sample.narrowed(screen, splitting.trainings(sample.dataset, test is not None))
+        test = test and replace(test, frame=columns(test.frame, sample.dataset.frame.columns))
+    dataset, scan = sample.dataset, sample.scan
+    metric = _metric(dataset, options.metric, options.models or ())
+    plan = plan_for(options, table, scan, dataset)
+    done = study(dataset, test, splitting, metric, plan, _mapper(executor, scan))
+    return Fit(sample, done, *_refit(done.search.chosen.spec, dataset, scan, executor))
+
+
+def _checked(
+    fit: Callable[[Sample], Fit], whole: Sample, options: FitOptions, executor: Executor
+) -> Fit:
+    """If the refit is worse than the model that was tested, and is mended by leaving out a few
+    rows, then all is done again without them: they have spoiled the test score too.
+    """
+    first = fit(whole)
+    sample, search, model = first.sample, first.study.search, first.study.trials[0].model
+    if len(search.validation.dataset) == sample.scan.rows:  # the refit saw nothing new
+        return first
+    if (tested := Tested.of(search, model)).agrees_with(first.final):
+        return first
+    tries = suspects(search.validation.dataset, sample.with_extremes(), model)
+    for fences in tries if options.wild == "drop" else ():
+        rest = sample.fenced(fences).learnable("The table", options.transform)
+        rows = replace(rest.dataset, screen=sample.dataset.screen)
+        if tested.agrees_with(_refit(search.chosen.spec, rows, rest.scan, executor)[0]):
+            return fit(whole.fenced(fences))
+    if sample.dataset.times is not None and not tries:  # later rows may rightly change a model
+        return first
+    named = [fence.column for fences in tries for fence in fences]
+    return first._replace(findings=[*first.findings, tested.finding(first.final, named)])
 
 
 def _metric(dataset: Dataset, asked: str | None, models: Sequence[str]) -> Metric:
@@ -116,26 +163,6 @@ def _mapper(executor: Executor, scan: TableScan) -> Mapper:
     return frugal if scan.rows > scan.most else executor.map
 
 
-def _learnable(table: Table, scan: TableScan, dataset: Dataset, transform: str) -> Dataset:
-    name = scan.schema.task.target
-    if len(dataset) < FEWEST_ROWS:
-        raise GlassfitError(
-            f'{table.name} has {len(dataset)} usable rows with "{name}". It takes at least '
-            f"{FEWEST_ROWS} to fit a model and check it."
-        )
-    if np.ptp(dataset.y) == 0:
-        where = "every usable row of a sample" if len(dataset) < scan.rows else "every usable row"
-        raise GlassfitError(f'"{name}" is the same in {where}: there is nothing to learn.')
-    if transform == "log" and (dataset.n_classes or scan.least <= 0):
-        has = "classes" if dataset.n_classes else f"the value {scan.least:g}"
-        raise GlassfitError(f'--transform log needs a positive target, and "{name}" has {has}.')
-    if transform != "none" and not dataset.n_classes:
-        low, high = bounds_of(dataset.y, scan.least, scan.greatest)
-        dataset = replace(dataset, low=low, high=high)
-    # Only the weights' ratios count, so that their unit doesn't set the strength of a penalty.
-    return dataset if dataset.w is None else replace(dataset, w=dataset.w / dataset.w.mean())
-
-
 def _test_rows(
     source: Source, schema: Schema, reading: ReadOptions, found: list[Finding]
 ) -> Dataset:
@@ -146,6 +173,8 @@ def _test_rows(
     return dataset
 
 
+@progress("Refitting", None)
+@collect_warnings()
 def _refit(
     spec: ModelSpec, sample: Dataset, scan: TableScan, executor: Executor
 ) -> tuple[FittedModel, list[Finding]]:

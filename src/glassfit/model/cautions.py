@@ -8,6 +8,7 @@ import polars as pl
 from glassfit.diagnostics import Finding, counted, quoted
 from glassfit.features.numbers import Amount
 from glassfit.features.variable import Variable
+from glassfit.model.horizon import Horizon
 
 _ADVICE = {
     "unseen_category": "has {values}, not seen in training, in {rows}. They get the prediction "
@@ -22,7 +23,8 @@ _ADVICE = {
 class Cautions:
     """Marks the rows that are unlike the training rows, and keeps count across a stream."""
 
-    def __init__(self, variables: Sequence[Variable]) -> None:
+    def __init__(self, variables: Sequence[Variable], horizon: Horizon | None = None) -> None:
+        self._horizon = horizon
         found = [(variable, caution) for variable in variables for caution in variable.cautions()]
         found.sort(key=lambda pair: not (isinstance(pair[0], Amount) and pair[1].code == "imputed"))
         self._cautions = [caution for _, caution in found]  # blank numbers are named first
@@ -31,6 +33,7 @@ class Cautions:
 
     def of(self, frame: pl.DataFrame, of_reader: Sequence[pl.Series] = ()) -> pl.Series:
         texts = [pl.Series([None], dtype=pl.String).new_from_index(0, frame.height), *of_reader]
+        frame = self._horizon.discounted(frame) if self._horizon else frame
         for caution in self._cautions:
             column = pl.DataFrame([frame[name] for name in (caution.column, *caution.others)])
             if (values := column.filter(caution.where).to_series()).is_empty():

@@ -2,7 +2,8 @@
 
 A residual is modelled as scale(x) times a draw from a fixed distribution: that of the scaled
 out-of-fold residuals. It is kept apart for low to high predictions, since errors lean one way near
-a floor or a cap.
+a floor or a cap. A model of the log has its residuals on that scale, so its intervals lean as its
+errors do.
 """
 
 from dataclasses import dataclass
@@ -13,6 +14,7 @@ import polars as pl
 from glassfit.expressions.evaluator import Evaluator
 from glassfit.features.variable import design_matrix
 from glassfit.model.fitted_model import FittedModel
+from glassfit.model.horizon import Horizon
 from glassfit.numerics.arrays import Floats
 from glassfit.storage import stored
 
@@ -43,17 +45,27 @@ class Intervals:
     centres: Floats  # the typical prediction of each band
     residuals: tuple[Floats, ...]  # each band's scaled residuals, or 2,000 quantiles of them
     never_negative: bool
+    log_centre: float | None = None  # if given, a residual is log(y / prediction) less this
 
     def bounds(
-        self, model: FittedModel, frame: pl.DataFrame, predicted: Floats, level: float
+        self,
+        model: FittedModel,
+        frame: pl.DataFrame,
+        predicted: Floats,
+        level: float,
+        horizon: Horizon | None = None,
     ) -> tuple[Floats, Floats]:
-        """Wider the further a row lies past the training range, where nothing was measured."""
+        """Wider the further a row lies past the training range and any horizon tested."""
         X = design_matrix(model.variables[: len(self.scale.knots)], frame)
-        width = self.scale(X, predicted) * (1 + Evaluator(frame)(model.reach)[:, 0])
+        reach = Evaluator(horizon.discounted(frame) if horizon else frame)(model.reach)[:, 0]
+        width = self.scale(X, predicted) * (1 + reach)
         by_band = np.array([_limits(residuals, level) for residuals in self.residuals])
-        lower, upper = (
-            predicted + width * np.interp(predicted, self.centres, b) for b in by_band.T
-        )
+        errors = width * [np.interp(predicted, self.centres, limits) for limits in by_band.T]
+        if self.log_centre is None:
+            lower, upper = predicted + errors
+        else:
+            with np.errstate(over="ignore"):
+                lower, upper = predicted * np.exp(np.minimum(self.log_centre + errors, 700))
         if self.never_negative:
             lower = np.where(predicted >= 0, np.maximum(lower, 0), lower)
         lower, upper = np.clip([lower, upper], model.low, model.high)

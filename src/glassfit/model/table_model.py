@@ -12,6 +12,7 @@ from glassfit.features import dates  # noqa: F401
 from glassfit.model import mixture, retransformed  # noqa: F401
 from glassfit.model.decomposition import part_names
 from glassfit.model.fitted_model import FittedModel
+from glassfit.model.horizon import Horizon
 from glassfit.model.intervals import Intervals
 from glassfit.model.profile import NumberSummary, Profile
 from glassfit.model.report import FitReport
@@ -29,6 +30,7 @@ class TableModel:
     intervals: Intervals | None
     report: FitReport
     profile: Profile | None = None
+    horizon: Horizon | None = None
 
     @property
     def task(self) -> Task:
@@ -45,7 +47,10 @@ class TableModel:
             predicted = self.model.predict(part)
             if not (self.intervals and level):
                 return [predicted]
-            return [predicted, *self.intervals.bounds(self.model, part, predicted, level)]
+            return [
+                predicted,
+                *self.intervals.bounds(self.model, part, predicted, level, self.horizon),
+            ]
 
         if len(parts := self.model.slices(frame)) == 1:
             return apply(frame)
@@ -65,6 +70,7 @@ class TableModel:
             and {curve.shape[1] for curve in drawn} <= {len(self.task.classes) or 1}
             and self.task.has_intervals == (self.intervals is not None)
             and (self.intervals is None or len(self.intervals.scale.knots) <= 1 + width)
+            and (self.horizon is None or self.horizon.suits(self.schema.time))
             and (self.profile is None or self._fits(self.profile, kinds))
         )
 

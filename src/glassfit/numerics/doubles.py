@@ -6,10 +6,11 @@ Every kernel that uses them is in this file, as a kernel's cache misses changes 
 """
 
 from dataclasses import dataclass
+from fractions import Fraction
 from typing import Any
 
 import numpy as np
-from numba.extending import intrinsic, register_jitable
+from numba.extending import intrinsic, overload, register_jitable
 
 from glassfit.numerics.arrays import Floats, Ints
 from glassfit.numerics.jit import kernel, readonly
@@ -25,9 +26,19 @@ def _two_sum(a: Any, b: Any) -> tuple[Any, Any]:
 
 
 @intrinsic  # type: ignore[untyped-decorator]
-def _fma(context: Any, a: Any, b: Any, c: Any) -> Any:
-    """a·b + c, rounded once."""
+def _instruction(context: Any, a: Any, b: Any, c: Any) -> Any:
     return a(a, b, c), lambda context, builder, signature, arguments: builder.fma(*arguments)
+
+
+def _fma(a: float, b: float, c: float) -> float:
+    """a·b + c, rounded once. This body runs only under NUMBA_DISABLE_JIT."""
+    plain = a * b + c
+    return float(Fraction(a) * Fraction(b) + Fraction(c)) if np.isfinite(plain) else plain
+
+
+@overload(_fma, jit_options={"fastmath": False})
+def _compiled_fma(a, b, c):  # type: ignore[no-untyped-def]  # Numba wants the signatures alike
+    return lambda a, b, c: _instruction(a, b, c)
 
 
 @register_jitable(fastmath=False)  # type: ignore[untyped-decorator]

@@ -18,6 +18,7 @@ class Space:
     starts: tuple[int, ...]
     sizes: tuple[int, ...]
     shape: tuple[int, ...]
+    dtype: str = "int64"  # of an item with a shape, which a space may insist on
 
     @classmethod
     def of(cls, env: Any, name: str) -> Self:
@@ -32,7 +33,9 @@ class Space:
                 f"A table needs a discrete {name} (Discrete, MultiDiscrete, MultiBinary or a Tuple "
                 f"of Discrete), not {getattr(env, name)!r}. Wrap the environment to make it so."
             ) from error
-        return cls(tuple(starts.ravel().tolist()), tuple(sizes.ravel().tolist()), sizes.shape)
+        first, counts = (tuple(map(int, part.ravel())) for part in (starts, sizes))
+        dtype = np.dtype(getattr(getattr(env, name), "dtype", None) or np.int64)
+        return cls(first, counts, sizes.shape, dtype.name if dtype.kind in "iu" else "int64")
 
     @property
     def size(self) -> int:
@@ -54,11 +57,13 @@ class Space:
 
     def item(self, number: int) -> Any:
         parts = np.add(np.unravel_index(number, self.sizes), self.starts)
-        return parts.reshape(self.shape) if self.shape else parts.item()
+        return parts.reshape(self.shape).astype(self.dtype) if self.shape else parts.item()
 
 
 def _ranges(space: Any) -> tuple[Any, Any]:
     """The least value and the number of values of each part. Gymnasium itself is not needed."""
+    if type(space).__name__ == "OneOf":  # it has `spaces` too, but an item is from just one
+        raise ValueError
     if isinstance(getattr(space, "spaces", None), tuple):
         starts, sizes = zip(*map(_ranges, space.spaces), strict=True)
         return starts, sizes

@@ -11,6 +11,7 @@ from glassfit.model.decision import Decision
 from glassfit.model.report import Assessment, Band, ListSize, Score
 from glassfit.model.tasks.classification import Classification
 from glassfit.numerics.arrays import Floats, Mask
+from glassfit.selection.confidence import widened, wilson
 from glassfit.selection.dataset import Dataset
 from glassfit.selection.metrics import metrics_for, resampled_weights
 
@@ -24,6 +25,7 @@ def scores(rows: Dataset, predicted: Floats, threshold: float | None = None) -> 
     """Every score that suits the task, with its 95% bootstrap interval."""
     W = np.vstack([rows.weights, resampled_weights(rows)])
     found = {metric.name: _score(metric.under(W, rows, predicted)) for metric in metrics_for(rows)}
+    found |= widened(found, W, rows, predicted)
     if isinstance(task := rows.task, Classification):
         # A perfect AUC is as many flawless pairs as the rarest class has rows.
         found["auc"] = _with_doubt(found["auc"], np.unique(rows.y, return_counts=True)[1].min())
@@ -49,7 +51,8 @@ def _score(values: Floats) -> Score:
 def _share(W: Floats, hit: Mask, among: Mask) -> Score:
     with np.errstate(invalid="ignore"):
         hits = W @ (hit & among)
-        return _with_doubt(_score(hits / (hits + W @ (~hit & among))), int(among.sum()))
+        score, trials = _score(hits / (hits + W @ (~hit & among))), int(among.sum())
+    return _with_doubt(wilson(score, trials), trials)
 
 
 def _with_doubt(score: Score, trials: int) -> Score:

@@ -1,13 +1,21 @@
 """Labelled rows, with whatever ties them together: weights, groups or time."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import polars as pl
 
 from glassfit.model.tasks.task import Task
 from glassfit.numerics.arrays import Array, Floats, Ints
+
+
+class Screen(NamedTuple):
+    """A fit may take only so many of these number columns."""
+
+    among: frozenset[str]
+    kept: int
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +31,20 @@ class Dataset:
     texts: tuple[str, ...] = ()  # the features that are free text
     low: float | None = None  # what the target can never go below, or above
     high: float | None = None
+    screen: Screen | None = None
+
+    @staticmethod
+    def joined(parts: Sequence["Dataset"]) -> "Dataset":
+        """Groups are numbered within a part, so they are dropped."""
+
+        def each(name: str) -> Any:
+            values = [getattr(part, name) for part in parts]
+            return None if values[0] is None else np.concatenate(values)
+
+        # A few strings would keep all of their part alive, so they are copied.
+        frames = [part.frame.with_columns(pl.col(pl.String) + "") for part in parts]
+        frame, w = pl.concat(frames, rechunk=True), each("weights")
+        return replace(parts[0], frame=frame, y=each("y"), w=w, groups=None, times=each("times"))
 
     def __len__(self) -> int:
         return len(self.y)

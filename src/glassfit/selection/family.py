@@ -9,7 +9,7 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 import polars as pl
 
-from glassfit.diagnostics import Certificate
+from glassfit.diagnostics import Certificate, GlassfitError
 from glassfit.features.encoder import Encoder
 from glassfit.model.fitted_model import FittedModel
 from glassfit.model.links import Link
@@ -28,6 +28,10 @@ def setting(**params: Any) -> Setting:
 
 class Unsuited(Exception):
     """The family cannot, or should not, be fitted to these rows. The message is the reason."""
+
+
+# How a learner declares that these rows are beyond it. Any other exception is a bug, and is raised.
+BREAKDOWNS = (GlassfitError, np.linalg.LinAlgError, FloatingPointError, MemoryError)
 
 
 @dataclass(frozen=True)

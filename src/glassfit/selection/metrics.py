@@ -44,7 +44,11 @@ def _accuracy(y: Array, probabilities: Floats, W: Floats) -> Floats:
 
 
 def _log_loss(y: Array, probabilities: Floats, W: Floats) -> Floats:
-    return _mean(-np.log(np.maximum(probabilities[np.arange(len(y)), y], LEAST_PROBABILITY)), W)
+    return _mean(_surprise(y, probabilities), W)
+
+
+def _surprise(y: Array, probabilities: Floats) -> Floats:
+    return np.asarray(-np.log(np.maximum(probabilities[np.arange(len(y)), y], LEAST_PROBABILITY)))
 
 
 def _auc(y: Array, probabilities: Floats, W: Floats) -> Floats:
@@ -98,6 +102,14 @@ METRICS = {
         Metric("auc", "AUC", _auc, -1),
     ]
 }
+
+
+@np.errstate(all="ignore")  # a prediction may overflow
+def row_losses(metric: Metric, rows: Dataset, predicted: Floats) -> Floats:
+    """For a loss that is a mean over the rows, or the root of one, what it is the mean of."""
+    if metric.name == "log_loss":
+        return _surprise(rows.y, predicted)
+    return np.asarray(np.abs(rows.y - predicted) ** (1 if metric.name == "mae" else 2))
 
 
 def metrics_for(dataset: Dataset) -> list[Metric]:

@@ -14,6 +14,7 @@ from glassfit.model.links import Log
 from glassfit.numerics.arrays import Array, Floats, Ints
 from glassfit.selection.dataset import Dataset
 from glassfit.selection.family import Family, Training
+from glassfit.selection.screening import screened
 
 PROBE_ROWS = 1000  # training rows that are predicted too, for the training error and the smearing
 
@@ -91,6 +92,7 @@ def integer_categories(dataset: Dataset) -> list[str]:
 
 def prepare(dataset: Dataset, preparation: Preparation) -> tuple[Training, TargetCoding]:
     """Learn the encoding of the features and of the target from these rows alone."""
+    dataset = screened(dataset)
     encoder, X = Encoder.learn(
         dataset.frame,
         dataset.w,

@@ -16,7 +16,7 @@ from glassfit.features.encoder import columns
 from glassfit.features.numbers import learn_numbers, log_would_help, logged
 from glassfit.numerics.threads import time_limit
 from glassfit.selection.dataset import Dataset
-from glassfit.selection.family import Family, Unsuited
+from glassfit.selection.family import BREAKDOWNS, Family, Unsuited
 from glassfit.selection.metrics import spread
 from glassfit.selection.pipeline import ModelSpec, Preparation, integer_categories
 from glassfit.selection.validation import Candidate, Validation
@@ -158,7 +158,7 @@ class Search:
 
     @contextmanager
     def optional(self, label: str, timed: bool = True) -> Iterator[None]:
-        """Work that a fit can do without. If it fails or runs out of time, that is listed."""
+        """Work that a fit can do without. If it is unsuited or out of time, that is listed."""
         try:
             with time_limit(self.plan.deadline - time.monotonic() if timed else math.inf):
                 yield
@@ -166,7 +166,7 @@ class Search:
             self.skipped[label] = "the --budget ran out"
         except Unsuited as reason:
             self.skipped[label] = str(reason)
-        except (ValueError, ArithmeticError, MemoryError) as error:
+        except BREAKDOWNS as error:
             self.skipped[label] = f"it failed: {str(error) or type(error).__name__}"
 
     def _has_real_model(self) -> bool:

@@ -6,9 +6,8 @@ from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
-import polars as pl
 
-from glassfit.diagnostics import collect_warnings
+from glassfit.diagnostics import GlassfitError, collect_warnings, counted
 from glassfit.numerics.arrays import Floats, Ints
 from glassfit.numerics.threads import parallel_map
 from glassfit.selection.dataset import Dataset
@@ -49,7 +48,7 @@ def _run_fold(
     if training.dataset.n_classes == 1 and family.reads_features:
         raise Unsuited("the rows to learn from are all of one class")
     probe = training.dataset.some_rows(PROBE_ROWS)
-    frame = pl.concat([dataset.frame[split.test], training.dataset.frame[probe]])
+    frame = dataset.frame[np.append(split.test, split.train[probe])]
     queries, answers = training.encoder.transform(frame), coding.encode(dataset.y[split.test])
     fold = Fold(**vars(training), query_frame=frame, queries=queries, answers=answers)
     with collect_warnings():  # a fold's fit speaks through its score; the final fit's are shown
@@ -77,6 +76,22 @@ class Validation:
     @cached_property
     def _weightings(self) -> Floats:
         return resampled_weights(self.held_out)
+
+    def check_metric(self) -> None:
+        """AUC needs two classes among the judged rows, and R² two values."""
+        y, task = self.held_out.y, self.dataset.task
+        if self.metric.name not in ("auc", "r2") or np.ptp(y) > 0:
+            return
+        why = f'"{task.target}" is the same in all the rows that models are compared on'
+        if task.classes:
+            rarest = int(np.bincount(self.dataset.y, minlength=len(task.classes)).argmin())
+            rows = counted(int(np.sum(self.dataset.y == rarest)), "row")
+            why = (
+                f'the class "{task.classes[rarest]}" has {rows} to learn from, and none to judge by'
+            )
+        raise GlassfitError(
+            f"--metric {self.metric.name} has no value here, as {why}. Use {task.metrics[0]}."
+        )
 
     def loss(self, candidate: Candidate) -> float:
         return self.metric.sign * candidate.value

@@ -33,7 +33,7 @@ def table_model(analysis: Analysis, command: str) -> TableModel:
     dataset = _dataset(analysis, schema, target)
     rows = dataset.take(drawn)
     left_out = model.predict_from(analysis.influence.left_out[drawn, None])
-    intervals = learn_intervals(rows, left_out, model.variables)
+    intervals = learn_intervals(rows, left_out, model)
 
     predicted, metric = model.predict(rows.frame), METRICS[target.task.metrics[0]]
     bounds = intervals.bounds(model, rows.frame, predicted, COVERAGE_LEVEL) if intervals else ()

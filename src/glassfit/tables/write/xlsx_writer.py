@@ -1,7 +1,9 @@
 """Write frames as one xlsx sheet, in which text never becomes a formula or a link."""
 
+import io
 import math
 import re
+import tempfile
 from collections.abc import Callable, Iterable
 from datetime import date, datetime
 from functools import cache
@@ -9,6 +11,7 @@ from typing import IO, Any
 
 import polars as pl
 import xlsxwriter
+from xlsxwriter.exceptions import FileCreateError
 
 from glassfit.diagnostics import GlassfitError
 from glassfit.tables.cells import as_text
@@ -21,21 +24,36 @@ Write = Callable[[int, int, Any], None]
 
 
 def write_xlsx(parts: Iterable[tuple[Table, pl.DataFrame]], file: IO[bytes]) -> None:
-    with xlsxwriter.Workbook(file, {"constant_memory": True, "use_zip64": True}) as book:
-        sheet, row = _Sheet(book), 0
-        for table, added in parts:
-            frame, textual = table.cells.hstack(added), _textual(table)
-            _check_fits(frame, row)
-            if row == 0:
-                for place, name in enumerate(frame.columns):
-                    sheet.text(0, place, name)
-            columns = [values if _is_native(values) else as_text(values) for values in frame]
-            writers = [sheet.writer_for(values, values.name in textual) for values in columns]
-            for cells in pl.DataFrame(columns).iter_rows():
-                row += 1
-                for place, cell in enumerate(cells):
-                    if cell is not None:
-                        writers[place](row, place, cell)
+    """XlsxWriter leaves its temporary files and its archive open after a failure. So those files
+    get a folder of their own, and the archive is made in memory.
+    """
+    archive = io.BytesIO()
+    with tempfile.TemporaryDirectory() as folder:
+        options = {"constant_memory": True, "use_zip64": True, "tmpdir": folder}
+        book = xlsxwriter.Workbook(archive, options)
+        _fill(_Sheet(book), parts)
+        try:
+            book.close()
+        except FileCreateError as error:
+            raise error.args[0] from None  # the OSError that it wraps
+    file.write(archive.getbuffer())
+
+
+def _fill(sheet: "_Sheet", parts: Iterable[tuple[Table, pl.DataFrame]]) -> None:
+    row = 0
+    for table, added in parts:
+        frame, textual = table.cells.hstack(added), _textual(table)
+        _check_fits(frame, row)
+        if row == 0:
+            for place, name in enumerate(frame.columns):
+                sheet.text(0, place, name)
+        columns = [values if _is_native(values) else as_text(values) for values in frame]
+        writers = [sheet.writer_for(values, values.name in textual) for values in columns]
+        for cells in pl.DataFrame(columns).iter_rows():
+            row += 1
+            for place, cell in enumerate(cells):
+                if cell is not None:
+                    writers[place](row, place, cell)
 
 
 def _textual(table: Table) -> set[str]:
@@ -57,7 +75,7 @@ def _is_native(values: pl.Series) -> bool:
 
 def _check_fits(frame: pl.DataFrame, rows_so_far: int) -> None:
     lengths = frame.select(pl.col(pl.String).str.len_chars().max().fill_null(0))
-    longest = max((length.item() for length in lengths), default=0)
+    longest = max([*(length.item() for length in lengths), *map(len, frame.columns)])
     rows = rows_so_far + frame.height
     if rows >= _MAX_ROWS or frame.width > _MAX_COLUMNS or longest > _MAX_CHARACTERS:
         raise GlassfitError(

@@ -1,0 +1,80 @@
+"""Where a score's percentile bootstrap interval is too narrow, widen it.
+
+Losses are skewed: a test that misses the few large ones shows a low mean and a low spread at once.
+Studentising the bootstrap allows for that. Shares and AUCs get a score interval, whose width comes
+from each value that is tried, not from the one that was seen.
+"""
+
+from collections.abc import Callable, Mapping
+
+import numpy as np
+
+from glassfit.model.report import Score
+from glassfit.numerics.arrays import Floats, Ints
+from glassfit.selection.dataset import Dataset
+from glassfit.selection.metrics import METRICS, row_losses
+
+Z = 1.959964
+MOST_T = 20  # standard errors. A replicate that draws only equal losses has none
+_SHARES = np.linspace(0, 1, 10_001)
+
+
+def widened(
+    found: Mapping[str, Score], W: Floats, rows: Dataset, predicted: Floats
+) -> dict[str, Score]:
+    """`W` has the rows' weights, and then their bootstrap weightings."""
+    wider = {
+        name: _studentised(found[name], row_losses(METRICS[name], rows, predicted), W, rows)
+        for name in ("mse", "mae", "log_loss")
+        if name in found
+    }
+    if rows.n_classes:
+        return wider | {"auc": _for_auc(found["auc"], np.unique(rows.y, return_counts=True)[1])}
+    mse, r2 = wider["mse"], found["r2"]
+    wider["rmse"] = _including(found["rmse"], mse.lower**0.5, mse.upper**0.5)
+    if 0 < found["mse"].upper < np.inf:  # R² falls as far as the error's upper bound has risen
+        wider["r2"] = _including(r2, 1 - (1 - r2.lower) * (mse.upper / found["mse"].upper))
+    return wider
+
+
+@np.errstate(all="ignore")  # what overflows or has no spread keeps its percentile interval
+def _studentised(score: Score, losses: Floats, W: Floats, rows: Dataset) -> Score:
+    _, first, unit = np.unique(rows.independent_units(), return_index=True, return_inverse=True)
+    size = np.bincount(unit, rows.weights)
+    excess = np.bincount(unit, rows.weights * (losses / score.value - 1))
+    moments = np.column_stack([size, excess, size**2, size * excess, excess**2])
+    by_row = np.zeros((len(rows), 5))  # a unit's first row carries it
+    by_row[first] = moments / rows.weights[first, None]
+    total, shift, sizes, cross, squares = (W @ by_row).T
+    shift = shift / total
+    stderr = np.sqrt(np.maximum(squares - 2 * shift * cross + shift**2 * sizes, 0)) / total
+    t = np.clip(shift[1:] / stderr[1:], -MOST_T, MOST_T)
+    if not (np.isfinite(t).any() and stderr[0] > 1e-9):
+        return score
+    ends = score.value * (1 - np.nanquantile(t, [0.025, 0.975]) * stderr[0])
+    return _including(score, *ends[ends > 0])
+
+
+def wilson(score: Score, trials: int) -> Score:
+    return _score_interval(score, lambda p: p * (1 - p) / max(trials, 1))
+
+
+def _for_auc(score: Score, counts: Ints) -> Score:
+    """Newcombe's, for two classes: Hanley and McNeil's variance, made symmetric."""
+    if len(counts) != 2:
+        return score
+    others = counts.mean() - 1
+    return _score_interval(
+        score,
+        lambda a: a * (1 - a) * (1 + others * ((1 - a) / (2 - a) + a / (1 + a))) / counts.prod(),
+    )
+
+
+def _score_interval(score: Score, variance: Callable[[Floats], Floats]) -> Score:
+    plausible = _SHARES[(_SHARES - score.value) ** 2 <= Z**2 * variance(_SHARES)]
+    return _including(score, *plausible[:1], *plausible[-1:])
+
+
+def _including(score: Score, *values: float) -> Score:
+    known = [float(value) for value in values if np.isfinite(value)]
+    return Score(score.value, min([score.lower, *known]), max([score.upper, *known]))
