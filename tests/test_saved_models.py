@@ -87,6 +87,7 @@ def limits(model):
 RECIPES = {
     "table-baseline": (table_model("baseline", "class"), table_answers),
     "table-recent": (table_model("recent", time="day"), table_answers),
+    "table-seasonal": (table_model("seasonal", time="day"), table_answers),
     "table-linear": (table_model("linear", transform="log"), table_answers),
     "table-logistic": (table_model("linear", "top", "age,city"), table_answers),
     "table-perceptron": (table_model("perceptron", "class"), table_answers),

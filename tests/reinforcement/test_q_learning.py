@@ -86,6 +86,8 @@ def test_the_shortest_way_along_the_cliff_is_found_without_a_discount():
         spaces.MultiDiscrete([2, 3], start=[5, 0]),
         spaces.MultiDiscrete([[2], [2]]),
         spaces.MultiDiscrete([3]),
+        spaces.MultiDiscrete([2, 3], dtype=np.int8),
+        spaces.Tuple([spaces.Discrete(2, dtype=np.uint64), spaces.Discrete(2)]),
         spaces.MultiBinary(2),
         spaces.Tuple([spaces.Discrete(2), spaces.Discrete(3, start=1)]),
     ],
@@ -132,6 +134,7 @@ def test_a_seed_fixes_the_result_and_copies_keep_it(reopened):
     ("settings", "env", "message"),
     [
         ({}, gymnasium.make("CartPole-v1"), "discrete observation_space"),
+        ({}, Echo(spaces.OneOf([spaces.Discrete(2)] * 2)), "not OneOf"),
         ({}, "Taxi-v4", "gymnasium.make"),
         ({}, Echo(spaces.Discrete(10**6)), "limit"),
         ({}, OneStep(reward=np.nan), "finite"),

@@ -14,7 +14,7 @@ from glassfit.linear.least_squares.paths import ridge_path
 from glassfit.model.fitted_model import FittedModel
 from glassfit.model.intervals import Intervals, Scale
 from glassfit.model.links import Log
-from glassfit.numerics.arrays import Floats
+from glassfit.numerics.arrays import Floats, Ints
 from glassfit.numerics.blocks import ArrayRows
 from glassfit.selection.dataset import Dataset
 from glassfit.selection.splits import folds
@@ -22,6 +22,8 @@ from glassfit.selection.splits import folds
 ROWS_PER_BAND = 400
 ROWS_FOR_A_SCALE = 50
 MOST_FEATURES = 100
+TAKEN = (1, 3, 1 + MOST_FEATURES)  # variables, of the prediction and the features
+FLOOR = 0.02  # of the median error, added so that an error near 0 is no outlier among the logs
 ALPHAS = (1e12, 1000.0, 100.0, 10.0, 1.0)  # the first leaves the scale constant
 
 
@@ -64,21 +66,32 @@ def _learn_scale(
         return Scale((predicted[:1],), np.zeros(1), 0.0), np.ones(len(rows))
     # Forward errors come in runs, which features would explain by chance.
     features = X.T[: MOST_FEATURES if rows.times is None else 0]
-    knots = (_knots(predicted, 6), *(_knots(feature, 5) for feature in features))
-    terms = np.hstack(list(map(_hats, [predicted, *X.T], knots)))
-    size = np.log(errors + 0.02 * np.median(errors))
-    widths = [len(knots[0]), terms.shape[1]]
+    count = 3 if len(rows) < ROWS_PER_BAND else 5
+    knots = (_knots(predicted, count + 1), *(_knots(feature, count) for feature in features))
+    hats = list(map(_hats, [predicted, *X.T], knots))
+    terms, size = np.hstack(hats), np.log(errors + FLOOR * np.median(errors))
+    owners = np.repeat(np.arange(len(hats)), list(map(len, knots)))
     units = rows.independent_units()
-    held_out = np.empty((len(rows), len(widths), len(ALPHAS)))
+    held_out = np.empty((len(rows), len(TAKEN), len(ALPHAS)))
     for train, test in folds(replace(rows, groups=units, times=None), 5):
-        coef, intercept = ridge_path(ArrayRows.of(terms[train], size[train]), ALPHAS, widths)
+        coef, intercept = _path(terms[train], size[train], owners)
         held_out[test] = np.tensordot(terms[test], coef, axes=(1, 2)) + intercept
     losses = ((held_out - size[:, None, None]) ** 2).mean(axis=0)
-    width, alpha = np.unravel_index(losses.argmin(), losses.shape)
-    coef, intercept = ridge_path(ArrayRows.of(terms, size), [ALPHAS[alpha]], [widths[width]])
-    used = knots if width else knots[:1]
-    scale = Scale(used, coef[0, 0, : widths[width]], float(intercept[0, 0]))
-    return scale, np.exp(held_out[:, width, alpha])
+    taken, alpha = np.unravel_index(losses.argmin(), losses.shape)
+    coef, intercept = (part[taken, alpha] for part in _path(terms, size, owners))
+    used = owners <= owners[coef != 0].max(initial=0)
+    scale = Scale(knots[: owners[used][-1] + 1], coef[used], float(intercept))
+    return scale, np.exp(held_out[:, taken, alpha])
+
+
+def _path(terms: Floats, size: Floats, owners: Ints) -> tuple[Floats, Floats]:
+    """Ridge regressions on the few variables that go best with the size, and on all of them."""
+    centred = terms - terms.mean(axis=0)
+    explained = (size @ centred) ** 2 / np.maximum((centred**2).sum(axis=0), 1e-12)
+    place = np.argsort(np.argsort(-np.bincount(owners, explained), kind="stable"))[owners]
+    order, widths = np.argsort(place, kind="stable"), [int((place < n).sum()) for n in TAKEN]
+    coef, intercept = ridge_path(ArrayRows.of(terms[:, order], size), ALPHAS, widths)
+    return coef[..., np.argsort(order)], intercept
 
 
 def _knots(values: Floats, count: int) -> Floats:
