@@ -53,7 +53,7 @@ def _fault(table: Table, name: str) -> str | None:
     if column.count() == 0:
         return "empty"
     # One value and many blanks is a ticked box, which does vary.
-    same = column.drop_nulls().n_unique() == 1 and column.null_count() < FEW_MISSING
+    same = column.min() == column.max() and column.null_count() < FEW_MISSING
     return "constant" if same else None
 
 

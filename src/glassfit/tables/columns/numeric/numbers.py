@@ -97,8 +97,8 @@ def _plain(entries: Entries, settled: Column | None) -> Typed | None:
     cells, values = entries.cells, entries.context.floats.get(entries.cells.name)
     if values is None or 2 * values.count() < cells.count():
         return None
-    has_point = cells.dtype == pl.String and any(
-        part.str.contains(".", literal=True).any() for part in (cells.head(100), cells)
+    has_point = cells.dtype == pl.String and (
+        "." in str(cells.head(100).to_list()) or cells.str.contains(".", literal=True).any()
     )
     if has_point and not _point_is_decimal(entries, settled):
         return None
