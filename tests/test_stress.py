@@ -38,6 +38,10 @@ def test_no_function_writes_over_its_input(tmp_path):
         with pytest.raises(GlassfitError, match="is an input"):
             write(link)
     assert path.read_text() == text
+    model.save(saved := tmp_path / "model.glassfit")
+    glassfit.load(saved).save(saved)
+    with pytest.raises(GlassfitError, match="is an input"):
+        glassfit.load(saved).report(saved)
 
 
 @posix

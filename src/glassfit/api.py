@@ -4,6 +4,7 @@ What a job needs is imported when it runs, so that `predict` starts without the 
 """
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import MISSING, asdict, fields
 from importlib import import_module
 from inspect import Parameter, Signature, signature
@@ -121,9 +122,10 @@ class Model(Reported):
     9.0
     """
 
-    def __init__(self, fitted: TableModel) -> None:
+    def __init__(self, fitted: TableModel, file: PathLike | None = None) -> None:
         super().__init__(fitted, "regression" if fitted.report.specification else "fit")
-        self._fitted = fitted
+        self._fitted, self._was_loaded = fitted, file is not None
+        self._made_from(file)
 
     @property
     def certificate(self) -> Certificate:
@@ -212,7 +214,7 @@ class Model(Reported):
 
     def save(self, path: PathLike) -> None:
         """Write the model file, which `load` opens."""
-        refuse_overwrite([path], self._inputs)
+        refuse_overwrite([path], () if self._was_loaded else self._inputs)
         storage.write(self._fitted, path)
 
 
@@ -495,11 +497,15 @@ def load(path: PathLike) -> Any:
     with container.opened(path) as contents:
         current = contents.version == storage.FORMAT_VERSION
         found = (records if current else import_module("glassfit.migration")).decoded(contents)
-    return Model(found) if isinstance(found, TableModel) else found
+    return Model(found, path) if isinstance(found, TableModel) else found
 
 
 def _files(*sources: Source | None) -> list[Path]:
-    return [path for source in sources if source is not None for path in files(source)]
+    found = []
+    for source in sources:
+        with suppress(GlassfitError):  # whatever reads it will say what is wrong
+            found += [] if source is None else files(source)
+    return found
 
 
 def _read_options(given: dict[str, Any], others: Sequence[str] = ()) -> ReadOptions:

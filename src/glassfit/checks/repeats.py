@@ -16,7 +16,7 @@ LARGEST_GROUPS = 30  # rows on average. Past this, only a name tells a group fro
 OWN = 0.9  # the share of a feature's variance that lies between groups, if it describes them
 CHANCE = 0.001
 MOST_FEATURES = 50
-FEW_VALUES = 12
+FEW_VALUES, LONGEST_TALLY = 12, 1000  # with more rows than that, they are evidence enough
 
 _WHO = (
     "patient|subject|participant|person|respondent|individual|user|customer|client|student|pupil|"
@@ -51,15 +51,15 @@ def ungrouped(table: Table, schema: Schema) -> list[Finding]:
         if (someone or key or sum(_describes(x, groups) for x in others) >= 2) and _sets(
             frame[schema.task.target].gather(rows), groups
         ):
-            return [_advice(name, count, len(rows), schema.task.target)]
+            return [_advice(name, schema.task.target)]
     return []
 
 
-def _advice(name: str, count: int, rows: int, target: str) -> Finding:
+def _advice(name: str, target: str) -> Finding:
     message = (
-        f'"{name}" has {count:,} values in {rows:,} rows, and rows that share one are alike in '
-        f'"{target}". They were split between learning and testing, so the scores are optimistic '
-        f"for a new one. To predict those, add --group {_as_argument(name)}."
+        f'Rows that share a "{name}" are alike in "{target}", and were split between learning and '
+        f"testing. So the scores may be too good for a new one. To predict new ones, add --group "
+        f"{_as_argument(name)}."
     )
     return Finding("ungrouped", (name,), message)
 
@@ -95,7 +95,7 @@ def _mean_squares(x: Floats, groups: Ints) -> tuple[float, float]:
 
 def tally(table: Table, schema: Schema) -> list[Finding]:
     """Whole weights that are named like counts, or that fill the cells of a cross-table."""
-    if schema.weight is None or schema.count:
+    if schema.weight is None or schema.count or table.frame.height > LONGEST_TALLY:
         return []
     name, frame = schema.weight.name, table.frame
     weights = frame[name].drop_nulls()

@@ -16,6 +16,8 @@ from glassfit.selection.metrics import METRICS, row_losses
 
 Z = 1.959964
 MOST_T = 20  # standard errors. A replicate that draws only equal losses has none
+# Even so the truth falls above the interval more often than below, so that side gets less room.
+TAILS = 0.005, 0.975
 _SHARES = np.linspace(0, 1, 10_001)
 
 
@@ -51,7 +53,7 @@ def _studentised(score: Score, losses: Floats, W: Floats, rows: Dataset) -> Scor
     t = np.clip(shift[1:] / stderr[1:], -MOST_T, MOST_T)
     if not (np.isfinite(t).any() and stderr[0] > 1e-9):
         return score
-    ends = score.value * (1 - np.nanquantile(t, [0.025, 0.975]) * stderr[0])
+    ends = score.value * (1 - np.nanquantile(t, TAILS) * stderr[0])
     return _including(score, *ends[ends > 0])
 
 
