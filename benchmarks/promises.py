@@ -187,8 +187,8 @@ def table_of(outcomes: dict[tuple[str, str], list[float]]) -> Iterator[str]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--clean", type=int, default=450, help="how many clean tables")
-    parser.add_argument("--planted", type=int, default=30, help="how many for each finding")
+    parser.add_argument("--clean", type=int, default=360, help="how many clean tables")
+    parser.add_argument("--planted", type=int, default=20, help="how many for each finding")
     parser.add_argument("--models", default="baseline,linear", help="or all")
     given = parser.parse_args()
     warnings.simplefilter("ignore", glassfit.GlassfitWarning)

@@ -16,8 +16,9 @@ from glassfit.selection.metrics import METRICS, row_losses
 
 Z = 1.959964
 MOST_T = 20  # standard errors. A replicate that draws only equal losses has none
-# Even so the truth falls above the interval more often than below, so that side gets less room.
-TAILS = 0.005, 0.975
+# The chance allowed to the upper side. Squares and logs have tails so long that even a studentised
+# bootstrap leaves the truth above it several times as often as it says, and hardly ever below.
+UPPER_TAILS = {"mse": 0.01, "log_loss": 0.005, "mae": 0.025}
 _SHARES = np.linspace(0, 1, 10_001)
 
 
@@ -26,8 +27,8 @@ def widened(
 ) -> dict[str, Score]:
     """`W` has the rows' weights, and then their bootstrap weightings."""
     wider = {
-        name: _studentised(found[name], row_losses(METRICS[name], rows, predicted), W, rows)
-        for name in ("mse", "mae", "log_loss")
+        name: _studentised(found[name], row_losses(METRICS[name], rows, predicted), W, rows, tail)
+        for name, tail in UPPER_TAILS.items()
         if name in found
     }
     if rows.n_classes:
@@ -40,7 +41,7 @@ def widened(
 
 
 @np.errstate(all="ignore")  # what overflows or has no spread keeps its percentile interval
-def _studentised(score: Score, losses: Floats, W: Floats, rows: Dataset) -> Score:
+def _studentised(score: Score, losses: Floats, W: Floats, rows: Dataset, tail: float) -> Score:
     _, first, unit = np.unique(rows.independent_units(), return_index=True, return_inverse=True)
     size = np.bincount(unit, rows.weights)
     excess = np.bincount(unit, rows.weights * (losses / score.value - 1))
@@ -53,7 +54,7 @@ def _studentised(score: Score, losses: Floats, W: Floats, rows: Dataset) -> Scor
     t = np.clip(shift[1:] / stderr[1:], -MOST_T, MOST_T)
     if not (np.isfinite(t).any() and stderr[0] > 1e-9):
         return score
-    ends = score.value * (1 - np.nanquantile(t, TAILS) * stderr[0])
+    ends = score.value * (1 - np.nanquantile(t, [tail, 0.975]) * stderr[0])
     return _including(score, *ends[ends > 0])
 
 
