@@ -98,6 +98,13 @@ def test_a_small_table_and_a_class_are_guarded_too():
     assert model.result["test"]["accuracy"]["value"] > 0.8
 
 
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+def test_the_largest_float_in_many_rows_is_named_as_a_code():
+    table = with_cell(TABLE, "b", range(0, 500, 7), 1.797e308)
+    assert "--missing=1.797e+308" in message(fit(table), "missing_code")
+    assert miss(fit(table, missing=["1.797e+308"])) < 0.4
+
+
 def test_far_values_that_the_target_bears_out_are_kept(dataset_of):
     far = np.where(np.arange(500) < 3, 500 + A, A)
     assert wild_cells(dataset_of(3 * far + NOISE, a=far)) == []

@@ -102,6 +102,7 @@ def _giveaway(X: Floats, y: Floats, among: list[int], most: int) -> list[int]:
 def _filled(X: Floats) -> Floats:
     """Centred and scaled, with a blank at the centre."""
     known = np.isfinite(X)
+    X = X / np.abs(X).max(axis=0, where=known, initial=1e-300)  # or its sum may overflow
     centred = np.where(known, X - np.nansum(X, axis=0) / np.maximum(known.sum(axis=0), 1), 0)
     return np.asarray(centred / np.maximum(np.abs(centred).max(axis=0), 1e-300))
 

@@ -20,7 +20,7 @@ from glassfit.selection.dataset import Dataset
 from glassfit.selection.metrics import METRICS, row_losses
 from glassfit.selection.search import Search
 
-COMPARED_ROWS = 2000
+FEWEST_ROWS, COMPARED_ROWS = 10, 2000
 STANDARD_ERRORS, LEAST_SHARE = 3, 0.05  # by which the refit's loss must be worse
 BEYOND, BEYOND_IN_TIME = 0.25, 1  # training ranges. Later rows may carry on a trend
 MOST_SUSPECTS = 3
@@ -43,7 +43,7 @@ class Tested:
     @np.errstate(all="ignore")  # a ruined model may overflow
     def agrees_with(self, final: FittedModel) -> bool:
         before = _losses(self.rows, self.predicted)
-        if not np.isfinite(before).all():
+        if len(before) < FEWEST_ROWS or not np.isfinite(before).all():
             return True
         rise = _losses(self.rows, final.predict(self.rows.frame)) - before
         rounding = 1e-12 * np.mean(self.rows.y**2)

@@ -42,14 +42,17 @@ def missing_codes(columns: list[pl.Series]) -> list[Finding]:
 
 def _missing_code(values: Floats) -> str | None:
     for end in (values.min(), values.max()) if len(values) else ():
-        code = f"{end:.10g}"
-        if not _CODE.fullmatch(code):
+        vast = abs(end) >= 1e30  # as the largest float is, which maps and sensors write for no data
+        code = repr(float(end)) if vast else f"{end:.10g}"
+        if not (vast or _CODE.fullmatch(code)):
             continue
         rest = values[values != end]
         distinct, counts = np.unique(rest, return_counts=True)
         if len(distinct) < 3 or len(values) - len(rest) < 2:
             continue
         gap = np.abs(rest - end).min()
+        if vast:
+            return code if np.abs(rest).max() < 1e-10 * abs(end) else None
         lone_negative = end < 0 <= distinct[0] and len(distinct) >= 10
         stands_out = end < -9 or len(values) - len(rest) > 3 * counts[:3].max()
         if (abs(end) > 9 and gap > 3 * rest.std()) or (lone_negative and stands_out):
