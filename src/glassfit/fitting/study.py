@@ -136,7 +136,7 @@ def study(
         validation = Validation(rows, splitting.for_validation(rows), metric, mapper)
         validation.check_metric()
         running = Search(validation, plan)
-        with progress("Comparing models", len(plan.families_for(rows))) as advance:
+        with progress("Comparing models", len(plan.families_for(rows)), running) as advance:
             running.run(advance)
         return running
 
