@@ -112,6 +112,7 @@ class Forecast(Reported):
 
     def write(self, path: PathLike) -> None:
         """Write `table` as .csv, .tsv, .parquet or .xlsx."""
+        refuse_overwrite([path], self._inputs)
         self._found.write(path)
 
 
@@ -371,7 +372,7 @@ def forecast(
     from glassfit.forecasting.workflow import forecast_table
 
     options = ForecastOptions(target, time, horizon, by, future, interval)
-    return Forecast(forecast_table(table, options, _read_options(reading)))
+    return Forecast(forecast_table(table, options, _read_options(reading)))._made_from(table, future)
 
 
 def inspect(table: Source, **reading: Any) -> Result:

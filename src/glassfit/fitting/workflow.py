@@ -45,6 +45,7 @@ from glassfit.tables.table import Table
 from glassfit.tables.write import writer
 
 THREADED_CELLS = 4000
+LAST_STEP = "Refitting and explaining"
 
 
 class Fit(NamedTuple):
@@ -66,7 +67,7 @@ def fit_table(source: Source, options: FitOptions, reading: ReadOptions) -> Tabl
         small = len(whole.dataset) * whole.dataset.frame.width < THREADED_CELLS
         with one_blas_thread(), one_thread() if small else nullcontext():
             sample, done, final, remarks = _checked(fit, whole, options, executor)
-            with progress("Explaining", None), collect_warnings():
+            with progress(LAST_STEP, None), collect_warnings():
                 scan = sample.scan
                 found = [*scan.findings_with(table.findings), *found, *sample.findings]
                 found += [*ungrouped(table, schema), *tally(table, schema)]
@@ -173,7 +174,7 @@ def _test_rows(
     return dataset
 
 
-@progress("Refitting", None)
+@progress(LAST_STEP, None)
 @collect_warnings()
 def _refit(
     spec: ModelSpec, sample: Dataset, scan: TableScan, executor: Executor
