@@ -102,7 +102,7 @@ def test_a_small_table_and_a_class_are_guarded_too():
 def test_the_largest_float_in_many_rows_is_named_as_a_code():
     table = with_cell(TABLE, "b", range(0, 500, 7), 1.797e308)
     assert "--missing=1.797e+308" in message(fit(table), "missing_code")
-    assert miss(fit(table, missing=["1.797e+308"])) < 0.4
+    assert fit(table, missing=["1.797e+308"]).result["test"]["rmse"]["value"] < 0.8
 
 
 def test_far_values_that_the_target_bears_out_are_kept(dataset_of):

@@ -34,8 +34,7 @@ class Space:
                 f"of Discrete), not {getattr(env, name)!r}. Wrap the environment to make it so."
             ) from error
         first, counts = (tuple(map(int, part.ravel())) for part in (starts, sizes))
-        dtype = np.dtype(getattr(getattr(env, name), "dtype", None) or np.int64)
-        return cls(first, counts, sizes.shape, dtype.name if dtype.kind in "iu" else "int64")
+        return cls(first, counts, sizes.shape, _dtype(getattr(env, name)))
 
     @property
     def size(self) -> int:
@@ -58,6 +57,13 @@ class Space:
     def item(self, number: int) -> Any:
         parts = np.add(np.unravel_index(number, self.sizes), self.starts)
         return parts.reshape(self.shape).astype(self.dtype) if self.shape else parts.item()
+
+
+def _dtype(space: Any) -> str:
+    """Python's own integers suit a Tuple whose parts have different types."""
+    parts = getattr(space, "spaces", [space])
+    first, *others = {np.dtype(getattr(part, "dtype", None) or np.int64) for part in parts}
+    return "object" if others or first.kind not in "iu" else str(first.name)
 
 
 def _ranges(space: Any) -> tuple[Any, Any]:
