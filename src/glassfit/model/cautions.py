@@ -2,13 +2,12 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from itertools import groupby
 
 import polars as pl
 
 from glassfit.diagnostics import Finding, counted, quoted
 from glassfit.features.numbers import Amount
-from glassfit.features.variable import Variable
+from glassfit.features.variable import Variable, cautions_of
 from glassfit.model.horizon import Horizon
 
 _ADVICE = {
@@ -27,9 +26,7 @@ class Cautions:
     """Marks the rows that are unlike the training rows, and keeps count across a stream."""
 
     def __init__(self, variables: Sequence[Variable], horizon: Horizon | None = None) -> None:
-        self._horizon = horizon
-        runs = [list(run) for _, run in groupby(variables, lambda v: (type(v), v.column))]
-        found = [(run[0], caution) for run in runs for caution in run[0].cautions_together(run)]
+        self._horizon, found = horizon, cautions_of(variables)
         found.sort(key=lambda pair: not (isinstance(pair[0], Amount) and pair[1].code == "imputed"))
         self._cautions = [caution for _, caution in found]  # blank numbers are named first
         self._counts: Counter[tuple[str, str]] = Counter()
