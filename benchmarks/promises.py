@@ -1,4 +1,4 @@
-"""`python -m benchmarks.promises`: whether `fit` keeps its promises, on tables whose truth is known.
+"""`python -m benchmarks.promises`: whether `fit` keeps its promises, where the truth is known.
 
 Each clean table is drawn from one of `KINDS`, with 30 to 5,000 rows. The shipped model then meets
 10,000 new rows from the same source, which give its true score and its intervals' true coverage.
@@ -20,7 +20,17 @@ from sklearn.metrics import log_loss, roc_auc_score
 import glassfit
 from glassfit.families import boosting
 
-KINDS = ("plain", "skewed", "fanned", "grouped", "trending", "blanks", "outliers", "classes", "rare")
+KINDS = (
+    "plain",
+    "skewed",
+    "fanned",
+    "grouped",
+    "trending",
+    "blanks",
+    "outliers",
+    "classes",
+    "rare",
+)
 NEW_ROWS, GROUP_ROWS = 10_000, 5
 Random = np.random.Generator
 Case = tuple[pl.DataFrame, dict[str, Any]]  # a table, and the options to fit it with

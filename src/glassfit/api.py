@@ -372,7 +372,9 @@ def forecast(
     from glassfit.forecasting.workflow import forecast_table
 
     options = ForecastOptions(target, time, horizon, by, future, interval)
-    return Forecast(forecast_table(table, options, _read_options(reading)))._made_from(table, future)
+    return Forecast(forecast_table(table, options, _read_options(reading)))._made_from(
+        table, future
+    )
 
 
 def inspect(table: Source, **reading: Any) -> Result:

@@ -58,7 +58,14 @@ def test_an_honest_relation_is_no_leak_however_strong(dataset_of, y):
 
 @pytest.mark.parametrize(
     ("code", "values"),
-    [(-200, np.abs(A) * 900), (-200, 10 * A), (-999, A), (9999, A + 50), (-1, np.abs(A) * 99), (-3.4028235e38, A)],
+    [
+        (-200, np.abs(A) * 900),
+        (-200, 10 * A),
+        (-999, A),
+        (9999, A + 50),
+        (-1, np.abs(A) * 99),
+        (-3.4028235e38, A),
+    ],
 )
 def test_a_likely_code_for_missing_is_reported(code, values):
     (finding,) = checks.missing_codes([pl.Series("x", values).scatter(range(30), code)])

@@ -48,9 +48,9 @@ def borrowed_effects(dataset: Dataset, final: FittedModel) -> list[Finding]:
 
 def _finding(blank: str, share: float, names: list[str]) -> Finding:
     message = (
-        f'"{blank}" is blank in {share:.0%} of rows, and there {quoted(names)} may stand in for it: '
-        "the effect is clearly smaller in the other rows. Don't take that "
-        "effect or its p-value at its word. `glassfit regress` uses complete rows only."
+        f'"{blank}" is blank in {share:.0%} of rows, and there {quoted(names)} may stand in for '
+        "it: the effect is clearly smaller in the other rows. Don't take that effect or its "
+        "p-value at its word. `glassfit regress` uses complete rows only."
     )
     return Finding("imputation", (blank, *names), message)
 

@@ -119,7 +119,8 @@ class WholeNumbers(Variable):
 
     @staticmethod
     def suits(column: pl.Series) -> bool:
-        whole = column.null_count() == 0 and (column == column.round()).all()
+        values = column.to_numpy()  # in which a blank is NaN, and so not whole
+        whole = bool((values == values.round()).all())
         return whole and 3 <= column.n_unique() <= min(31, len(column) / 10)
 
     @property
