@@ -83,8 +83,9 @@ def peer(split: Split, regressor: Callable[..., Any], classifier: Callable[..., 
     categories = both.select(cs.string()).columns
     if split.task == "regression":
         return {"loss": split.scored(regressor(categories).fit(train, y).predict(test))}
-    model = classifier(categories).fit(train, y)
-    return {"loss": split.scored(model.predict_proba(test), model.classes_)}
+    classes, codes = np.unique(y, return_inverse=True)
+    model = classifier(categories).fit(train, codes)
+    return {"loss": split.scored(model.predict_proba(test), classes)}
 
 
 def catboost(split: Split) -> Result | None:
