@@ -13,7 +13,7 @@ GLASSFIT = [sys.executable, "-m", "glassfit"]
 FIT = [*GLASSFIT, "fit", str(PENGUINS), "--target", "species"]
 # The libraries that this fit uses. sklearn.ensemble is for the yardstick.
 DEPENDENCIES = (
-    "charset_normalizer, clevercsv, jinja2, numba, numpy, plotly, polars, pyarrow, rich, "
+    "charset_normalizer, clevercsv, jinja2, numba, numpy, polars, pyarrow, rich, "
     "safetensors, scipy, sklearn.ensemble, threadpoolctl, typer"
 )
 

@@ -30,6 +30,7 @@ class Told:
     aside: str  # the other kinds of term that its column moves
     of_one: Scale  # what it moves, if it has one output
     classes: tuple[str, ...]  # its outputs, if it has several
+    codes: tuple[int, ...] = ()  # their places among all the classes
 
     @cached_property
     def deviations(self) -> Floats:
@@ -85,6 +86,7 @@ def told_terms(fitted: TableModel) -> list[Told]:
             _aside(term, paired, readings),
             scale,
             many,
+            tuple(np.flatnonzero(model.class_rows).tolist()),
         )
         for place, term in enumerate(model.terms)
     ]

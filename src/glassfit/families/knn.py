@@ -90,7 +90,6 @@ class NearestNeighbors(Family):
         "smoothing": "smoothing {:g}",
     }
     knobs: ClassVar = {"n_neighbors": "neighbours (fewer is more complex)"}
-    drawn_with: ClassVar = {"weights": "uniform"}  # weighted by distance, training error is 0
     tries = ("log_inputs",)
 
     def obstacle(self, dataset: Dataset) -> str | None:

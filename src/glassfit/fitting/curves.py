@@ -8,29 +8,30 @@ import numpy as np
 from glassfit.diagnostics import collect_warnings
 from glassfit.model.report import ErrorCurve
 from glassfit.numerics.threads import parallel_map
+from glassfit.selection.dataset import Dataset
 from glassfit.selection.family import Family
 from glassfit.selection.pipeline import PROBE_ROWS, ModelSpec, fit_spec
 from glassfit.selection.search import Search
 from glassfit.selection.splits import Split
-from glassfit.selection.validation import Validation
+from glassfit.selection.validation import Candidate, Validation
 
-SHARES = (1, 1 / 2, 1 / 4, 1 / 8)
+SHARES = (1 / 2, 1 / 4, 1 / 8)
 ENOUGH_TEST_ROWS = 150
 
 
 def complexity_curve(search: Search, family: Family) -> ErrorCurve | None:
-    """Along the family's knob, with all else as in its best model."""
+    """Along the family's knob, with all else as in its model on the leaderboard."""
     used = {
         name for tried in search.tried if tried.spec.family is family for name in tried.spec.params
     }
     if (knob := next((name for name in family.knobs if name in used), None)) is None:
         return None
-    best = search.best(family).spec
-    fixed = best.params | family.drawn_with
+    listed = search.listed(family).spec
     points = [
         (spec.params[knob], training, value)
         for spec, value, training in search.tried
-        if knob in spec.params and spec == replace(best, params=fixed | {knob: spec.params[knob]})
+        if knob in spec.params
+        and spec == replace(listed, params=listed.params | {knob: spec.params[knob]})
     ]
     return (
         ErrorCurve(family.name, knob, family.knobs[knob], *np.array(points, float).T)
@@ -39,11 +40,22 @@ def complexity_curve(search: Search, family: Family) -> ErrorCurve | None:
     )
 
 
-def learning_curve(validation: Validation, spec: ModelSpec) -> ErrorCurve | None:
-    """The chosen model fitted to ever fewer rows, on as many folds as give a steady score."""
-    count = -(-ENOUGH_TEST_ROWS // len(validation.splits[-1].test))
-    splits = validation.splits[-count:]
-    points = np.array(parallel_map(partial(_point, validation, spec, splits), SHARES))[::-1]
+def learning_curve(validation: Validation, chosen: Candidate) -> ErrorCurve | None:
+    """The chosen model fitted to ever fewer rows. It ends at the leaderboard's score.
+
+    The smaller fits run on as few folds as give a steady score. Those may be easier or harder than
+    the rest, by a factor that the chosen model's own predictions give, and which is taken out.
+    """
+    metric, spec = validation.metric, chosen.spec
+    splits = validation.splits[ENOUGH_TEST_ROWS // -len(validation.splits[-1].test) :]
+    last = np.arange(len(validation.rows))[-sum(len(split.test) for split in splits) :]
+    judged = validation.held_out.take(last)
+    points = np.array(parallel_map(partial(_point, validation, spec, splits, judged), SHARES))[::-1]
+    if (on_these := metric.shortfall(metric(judged, chosen.predictions[last]))) > 0:
+        factor = metric.shortfall(chosen.value) / on_these
+        points[:, 2] = [metric.shortfall(factor * metric.shortfall(v)) for v in points[:, 2]]
+    rows = round(float(np.mean([len(split.train) for split in splits])))
+    points = np.vstack([points, [rows, chosen.training_value, chosen.value]])
     points = points[np.isfinite(points).all(axis=1)]
     return (
         ErrorCurve(spec.family.name, "rows", "training rows", *points.T)
@@ -53,10 +65,10 @@ def learning_curve(validation: Validation, spec: ModelSpec) -> ErrorCurve | None
 
 
 def _point(
-    validation: Validation, spec: ModelSpec, splits: list[Split], share: float
+    validation: Validation, spec: ModelSpec, splits: list[Split], judged: Dataset, share: float
 ) -> tuple[float, ...]:
     """Rows, training score and validation score; NaN where the model needs more rows."""
-    scores = []
+    scores, predicted = [], []
     for split in splits:
         train, test = map(validation.dataset.take, split)
         count = round(share * len(train))
@@ -70,7 +82,8 @@ def _point(
                 model = fit_spec(spec, train)
         except ValueError:
             return (np.nan,) * 3
-        parts = (train.take(train.some_rows(PROBE_ROWS)), test)
-        scores.append([count, *(validation.metric(p, model.predict(p.frame)) for p in parts)])
-    rows, training, unseen = np.mean(scores, axis=0)
-    return round(rows), training, unseen
+        probe = train.take(train.some_rows(PROBE_ROWS))
+        scores.append([count, validation.metric(probe, model.predict(probe.frame))])
+        predicted.append(model.predict(test.frame))
+    rows, training = np.mean(scores, axis=0)
+    return round(rows), training, validation.metric(judged, np.concatenate(predicted))

@@ -68,9 +68,8 @@ def _entry(search: Search, candidate: Candidate) -> Entry:
 
 
 def _leaderboard(search: Search) -> tuple[Entry, ...]:
-    """Each family at its best, or as it was chosen; the best first."""
-    chosen = search.chosen
-    rows = [chosen if f is chosen.spec.family else search.best(f) for f in search.ran()]
+    """The best first."""
+    rows = map(search.listed, search.ran())
     return tuple(_entry(search, row) for row in sorted(rows, key=search.validation.loss))
 
 
@@ -85,7 +84,7 @@ def _yardstick(search: Search) -> Entry | None:
 def _curves(search: Search) -> tuple[ErrorCurve, ...]:
     curves = [complexity_curve(search, family) for family in search.ran()]
     with search.optional("learning curve"):
-        curves.append(learning_curve(search.validation, search.chosen.spec))
+        curves.append(learning_curve(search.validation, search.chosen))
     return tuple(curve for curve in curves if curve)
 
 

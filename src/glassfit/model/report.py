@@ -64,6 +64,8 @@ class ListSize:
     precision: float
     recall: float
     lift: float
+    rows: int | None = None
+    interval: tuple[float, ...] | None = None  # 95%, for the precision
 
 
 @stored("assessment")
@@ -80,6 +82,7 @@ class Assessment:
     roc: dict[str, Floats] | None = None  # by class: false and true positive rates
     calibration: Floats | None = None  # mean probability, observed share and rows, by bin
     lists: tuple[ListSize, ...] = ()
+    times: Floats | None = None  # of the rows to be drawn, with --time
 
     @property
     def covered(self) -> float:
@@ -89,7 +92,7 @@ class Assessment:
 @stored("effect")
 @dataclass(frozen=True)
 class Effect:
-    """How much a column matters, and the mean prediction when every row is given each value."""
+    """How much a column matters, and the mean prediction when some rows are given each value."""
 
     column: str
     importance: float  # by permutation: the rise in the loss when the column is shuffled

@@ -12,7 +12,7 @@ def about(fitted: TableModel) -> list[list[str]]:
         [],
         ["What was fitted"],
         [words.task(fitted)],
-        [words.verdict(fitted)],
+        [sections.in_brief(fitted)],
         [f"It was assessed on {report.testing}."],
         [],
         [heading.capitalize() for heading in scores.header],

@@ -1,13 +1,11 @@
-"""Charts as plain dicts in Plotly's schema, which are far quicker to build than its objects.
+"""Charts as plain data, which svg/ draws. Settings have the names that Plotly gives them.
 
     Chart("Residuals", [points(predicted, residuals), guide(ends, [0, 0])], x="predicted")
 
 Every string in a chart is shown as text, so users' names need no escaping by the caller.
 """
 
-import base64
-import html
-import math
+import colorsys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -18,45 +16,21 @@ from numpy.typing import ArrayLike
 Trace = dict[str, Any]
 Colour = str | Sequence[str]
 
-# Okabe and Ito's colours, which stay apart under each kind of colour blindness.
+# Okabe and Ito's colours, which stay apart under each kind of colour blindness. The yellow is
+# darker than theirs, to show on white.
 BLUE, ORANGE, GREEN, RED = "#0072b2", "#e69f00", "#009e73", "#d55e00"
-PURPLE, SKY, YELLOW = "#cc79a7", "#56b4e9", "#f0e442"
+PURPLE, SKY, YELLOW = "#cc79a7", "#56b4e9", "#b8a900"
 INK, GREY, PALE = "#1c2530", "#7d8894", "#e4e8ec"
 PALETTE = (BLUE, ORANGE, GREEN, PURPLE, SKY, RED, INK, YELLOW)
 SYMBOLS = ("circle", "square", "diamond", "triangle-up", "triangle-down", "cross", "x")
 SEQUENTIAL = [[0, "#f7fbff"], [0.5, "#8cc3e6"], [1, BLUE]]
 DIVERGING = [[0, BLUE], [0.5, "#f0f2f4"], [1, ORANGE]]
-
-_AXIS = {
-    "automargin": True,
-    "gridcolor": "#eef1f4",
-    "zeroline": False,
-    "exponentformat": "SI",
-    "minorloglabels": "complete",
-    "ticks": "",
-    "ticklabelstandoff": 4,
-}
-_LAYOUT = {
-    "colorway": PALETTE,
-    "font": {"color": INK, "family": "system-ui, sans-serif"},
-    "hovermode": "closest",
-    "dragmode": False,  # so that a finger on a chart scrolls the page
-    "legend": {
-        "orientation": "h",
-        "x": 0,
-        "y": 1.01,
-        "yanchor": "bottom",
-        "bgcolor": "rgba(0,0,0,0)",
-    },
-    "margin": {"l": 10, "r": 14, "t": 14, "b": 10},
-    "xaxis": _AXIS,
-    "yaxis": _AXIS,
-}
+DAY = 86_400_000  # a number on a date axis is milliseconds since 1970
 
 
 @dataclass(frozen=True)
 class Chart:
-    """One figure. `x` and `y` are axis titles, or Plotly axis settings as from `axis`."""
+    """One figure. `x` and `y` are axis titles, or settings as from `axis`."""
 
     title: str
     traces: Sequence[Trace]
@@ -67,20 +41,23 @@ class Chart:
     layout: Mapping[str, Any] = field(default_factory=dict)
     frames: Sequence[Sequence[Trace]] = ()  # in a `Player`: the traces added at each step
 
-    def figure(self) -> dict[str, Any]:
-        """What the page's script hands to Plotly, ready for JSON."""
-        x, y = (axis(side) if isinstance(side, str) else side for side in (self.x, self.y))
-        layout = merged(_LAYOUT, {"xaxis": x, "yaxis": y}, self.layout)
-        return {
-            "data": _plain(self.traces),
-            "frames": _plain(self.frames),
-            "layout": _plain(layout),
-        }
-
 
 def axis(title: str = "", **settings: Any) -> dict[str, Any]:
-    """For example `axis("penalty", type="log")` or `axis(type="category")`."""
-    return {"title": {"text": title, "standoff": 8}, **settings}
+    """For example `axis("penalty", type="log")` or `axis(type="category")`.
+
+    The settings are `type`, `range`, `autorange`, `rangemode`, `domain`, `side`, `scaleanchor`,
+    `tickvals`, `ticktext`, `tickformat`, `dtick`, `showgrid`, `showticklabels`, `zeroline` and
+    `visible`.
+    """
+    return {"title": {"text": title}, **settings}
+
+
+def hue(index: int) -> str:
+    """The colour of the `index`-th class or cluster. Past the palette, each is a new one."""
+    if index < len(PALETTE):
+        return PALETTE[index]
+    rgb = colorsys.hls_to_rgb(index * 0.382 % 1, (0.42, 0.6)[index % 2], 0.6)
+    return "#" + bytes(round(255 * part) for part in rgb).hex()
 
 
 def points(x: ArrayLike, y: ArrayLike, name: str = "", colour: Colour = BLUE, **more: Any) -> Trace:
@@ -93,7 +70,7 @@ def points(x: ArrayLike, y: ArrayLike, name: str = "", colour: Colour = BLUE, **
 def group(x: ArrayLike, y: ArrayLike, name: str, index: int, **more: Any) -> Trace:
     """The points of the `index`-th class or cluster, told from others by colour and by shape."""
     shape = {"marker": {"symbol": SYMBOLS[index % len(SYMBOLS)]}}
-    return points(x, y, name, PALETTE[index % len(PALETTE)], **merged(shape, more))
+    return points(x, y, name, hue(index), **merged(shape, more))
 
 
 def line(x: ArrayLike, y: ArrayLike, name: str = "", colour: str = BLUE, **more: Any) -> Trace:
@@ -129,7 +106,7 @@ def heatmap(z: ArrayLike, **more: Any) -> Trace:
 
 def error_bars(sizes: ArrayLike) -> dict[str, Any]:
     """The value for a trace's `error_x` or `error_y`."""
-    return {"type": "data", "array": sizes, "color": GREY, "thickness": 1.5, "width": 3}
+    return {"array": sizes, "color": GREY}
 
 
 def faded(colour: str, opacity: float) -> str:
@@ -148,29 +125,3 @@ def merged(*settings: Mapping[str, Any]) -> dict[str, Any]:
 
 def _trace(kind: str, name: str, more: Mapping[str, Any], **defaults: Any) -> Trace:
     return merged({"type": kind, "name": name, "showlegend": bool(name)}, defaults, more)
-
-
-def _plain(value: Any) -> Any:
-    """JSON types only. Plotly reads tags in labels, so text is escaped; "\\n" breaks a line."""
-    if isinstance(value, str):
-        return html.escape(value, quote=False).replace("\n", "<br>")
-    if isinstance(value, Mapping):
-        return {key: _plain(item) for key, item in value.items()}
-    if isinstance(value, list | tuple | range):
-        return [_plain(item) for item in value]
-    if hasattr(value, "__array__"):
-        return _plain_array(np.asarray(value))
-    if isinstance(value, float):
-        return value if math.isfinite(value) else None
-    return value if value is None or isinstance(value, int) else _plain(str(value))
-
-
-def _plain_array(array: np.ndarray) -> Any:
-    """Long arrays of numbers go as their bytes, which is exact, short and quick."""
-    if array.dtype.kind == "M":
-        return array.astype(str).tolist()
-    if array.dtype.kind not in "iuf" or array.size < 16:
-        return _plain(array.tolist())
-    code = {"uint8": "u1", "float32": "f4"}.get(array.dtype.name, "f8")
-    data = base64.b64encode(array.astype(f"<{code}").tobytes()).decode()
-    return {"dtype": code, "bdata": data, "shape": ",".join(map(str, array.shape))}

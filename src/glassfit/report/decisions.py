@@ -1,6 +1,5 @@
 """The parts of a report that lead to a decision: whom to list first, and why each row."""
 
-import textwrap
 from typing import Any
 
 import numpy as np
@@ -10,19 +9,18 @@ from glassfit.model.scale import LinkScale, rounded
 from glassfit.model.table_model import TableModel
 from glassfit.numerics.arrays import Floats
 from glassfit.report.charts import BLUE, GREY, INK, ORANGE, Chart, axis, bars, guide, line, points
+from glassfit.report.opening import quoted_list
 from glassfit.report.page import Block, Code, Heading, Prose, Row
 from glassfit.report.words import number
 
-QUOTED_SHARE = 0.1
-LABEL_WIDTH, LABEL_LINES = 26, 3
 ODDS_TICKS = (1e-12, 1e-9, 1e-6, 1e-4, 0.001, 0.01, 0.05, 0.1, 0.2, 0.35)
 
 
 def gains(fitted: TableModel) -> list[Block]:
     task, lists = fitted.task, fitted.report.assessment.lists
-    if task.positive is None or not lists:
+    if task.positive is None or not (top := quoted_list(fitted)):
         return []
-    name, top = task.classes[task.positive], min(lists, key=lambda t: abs(t.share - QUOTED_SHARE))
+    name = task.classes[task.positive]
     shares, recalls, lifts = np.array([(t.share, t.recall, t.lift) for t in lists]).T
     listed, dotted = axis("rows listed, the likeliest first", tickformat=".0%"), "lines+markers"
     gain = Chart(
@@ -81,7 +79,7 @@ def _waterfall(scale: LinkScale, shown: Waterfall, reach: Floats) -> Chart:
     levels, last = _levels(shown), len(shown.steps) + 1
     start, end = (_value(scale, level) for level in levels[[0, -1]])
     changes = [start, *map(scale.change, shown.steps.tolist()), end]
-    labels = [*map(_wrapped, ("a typical row", *shown.labels, "this row"))]
+    labels = ["a typical row", *shown.labels, "this row"]
     places, colours = np.arange(last + 1), [ORANGE if s > 0 else BLUE for s in shown.steps]
     drops = np.column_stack([places[:-1], places[1:], np.full(last, np.nan)])
     joints = line(levels.repeat(3), drops.ravel(), colour=GREY, line={"width": 1})
@@ -89,24 +87,18 @@ def _waterfall(scale: LinkScale, shown: Waterfall, reach: Floats) -> Chart:
     rows: dict[str, Any] = {"range": [last + 0.5, -0.5], "tickvals": places, "showgrid": False}
     traces = [
         joints,
-        bars(shown.steps, places[1:-1], colour=colours, base=levels[:-1], orientation="h"),
-        points(levels[[0, -1]], [0, last], colour=INK, marker={"size": 11}, yaxis="y2"),
+        bars(shown.steps, places[1:-1], colour=colours, base=levels[:-1], orientation="h", hoverinfo="skip"),
+        points(levels[[0, -1]], [0, last], colour=INK, marker={"size": 11}, yaxis="y2", hoverinfo="skip"),
     ]
-    figures = {"overlaying": "y", "side": "right", "automargin": True, "zeroline": False}
-    lines = max(label.count("\n") + 1 for label in labels)
     return Chart(
         _title(scale, shown, end),
         traces,
         x=_axis(scale, shown, reach),
         y=axis(ticktext=labels, **rows),
         note=f"The largest part: {shown.reason}." if shown.reason else "",
-        height=80 + (14 + 16 * lines) * len(labels),
-        layout={"yaxis2": rows | figures | {"ticktext": changes}, "hovermode": False},
+        height=70 + 28 * len(labels),
+        layout={"yaxis2": rows | {"side": "right", "ticktext": changes}},
     )
-
-
-def _wrapped(label: str) -> str:
-    return "\n".join(textwrap.wrap(label, LABEL_WIDTH, max_lines=LABEL_LINES, placeholder="…"))
 
 
 def _title(scale: LinkScale, shown: Waterfall, end: str) -> str:

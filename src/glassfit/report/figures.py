@@ -1,44 +1,63 @@
-"""The charts of a fit's report."""
+"""The charts of a fit's report. Each says what it leaves out."""
 
-from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
 
-from glassfit.model.report import Assessment, Effect, ErrorCurve, FitReport
+from glassfit.diagnostics import counted
+from glassfit.explain import drivers
+from glassfit.explain.effects import BACKGROUND_ROWS, GRID
+from glassfit.explain.units import quoted
+from glassfit.model.report import Assessment, Effect, Entry, ErrorCurve, FitReport
+from glassfit.model.table_model import TableModel
 from glassfit.model.tasks.task import Task
 from glassfit.report.charts import (
     BLUE,
+    DAY,
     GREY,
     ORANGE,
-    PALETTE,
+    SYMBOLS,
     Chart,
+    Trace,
     axis,
     bars,
     error_bars,
     guide,
     heatmap,
+    hue,
     line,
     points,
 )
-from glassfit.report.sections import drawn_classes
-from glassfit.report.words import label
+from glassfit.report.words import figure, label
+from glassfit.selection.metrics import METRICS
+from glassfit.tables.table import Column
 
 MOST_BARS = 20
 MOST_LINES = 4
-MOST_CLASSES = 40
+MOST_CLASSES = 30
+MOST_WRITTEN = 12  # classes whose counts fit in their cells
 DOTTED = {"mode": "lines+markers"}
+
+
+def class_colour(task: Task, k: int) -> str:
+    """The same in every chart. Of two classes only one is ever drawn."""
+    return hue(k) if len(task.classes) > 2 else BLUE
+
+
+def _scored(metric: str) -> dict[str, object]:
+    better = "lower" if METRICS[metric].sign > 0 else "higher"
+    form = {"tickformat": ".0%"} if metric == "accuracy" else {}
+    return axis(f"{label(metric)} ({better} is better)", **form)
 
 
 def leaderboard(report: FitReport) -> Chart:
     entries = [*report.leaderboard, *([report.yardstick] if report.yardstick else [])]
-    omitted = ""
-    others = [entry for entry in entries if entry.name != "baseline"]
-    width = np.ptp(
-        [entry.value + side * entry.stderr for entry in others or entries for side in (-1, 1)]
-    )
-    if others and np.ptp([entry.value for entry in entries]) > 4 * width:
-        entries, omitted = others, " The baseline is far off this scale."
+    note = "Bars show one standard error. The chosen model is orange"
+    note += ", and the yardstick grey." if report.yardstick else "."
+    others = [e for e in entries if e.name != "baseline" or e.name == report.chosen.name]
+    width = np.ptp([entry.value + side * entry.stderr for entry in others for side in (-1, 1)])
+    if np.ptp([entry.value for entry in entries]) > 4 * width:
+        entries, note = others, f"{note} The baseline is far off this scale, and is left out."
     colours = [
         ORANGE if entry.name == report.chosen.name else GREY if entry is report.yardstick else BLUE
         for entry in entries
@@ -49,44 +68,55 @@ def leaderboard(report: FitReport) -> Chart:
         colour=colours,
         error_x=error_bars([entry.stderr for entry in entries]),
         marker={"size": 11},
+        hovertext=[f"{entry.name}: {figure(report.metric, entry.value)}" for entry in entries],
     )
-    return Chart(
-        "Validation score",
-        [dots],
-        x=label(report.metric),
-        y=axis(type="category", autorange="reversed"),
-        note=f"Bars show one standard error. The chosen model is orange.{omitted}",
-        height=100 + 32 * len(entries),
-    )
+    down = axis(type="category", autorange="reversed")
+    return Chart("Validation score", [dots], _scored(report.metric), down, note, 70 + 30 * len(entries))
 
 
-def error_curve(curve: ErrorCurve, metric: str) -> Chart:
+def error_curve(curve: ErrorCurve, report: FitReport) -> Chart:
     title = "Learning curve" if curve.varied == "rows" else "Complexity"
-    wide = curve.values[-1] > 6 * curve.values[0]
-    ticks = curve.values[:: 1 + len(curve.values) // 7]
+    order = np.argsort(curve.values)
+    x, training, validation = curve.values[order], curve.training[order], curve.validation[order]
+    listed = next(entry for entry in report.leaderboard if entry.name == curve.family)
+    mark, note = _as_listed(curve, listed, report.metric)
+    logged = 0 < 6 * x[0] < x[-1]
+    whole = {"dtick": 1} if (x % 1 == 0).all() else {}
     return Chart(
         f"{title}: {curve.family}",
         [
-            line(curve.values, curve.training, "training", GREY, **DOTTED),
-            line(curve.values, curve.validation, "validation", BLUE, **DOTTED),
+            line(x, training, "training", GREY, **DOTTED, line={"dash": "dot"}),
+            line(x, validation, "validation", BLUE, **DOTTED),
+            mark,
         ],
-        x=axis(
-            curve.label,
-            type="log" if wide else "linear",
-            tickvals=ticks,
-            ticktext=[f"{t:g}" for t in ticks],
-        ),
-        y=label(metric),
-        height=280,
+        x=axis(curve.label + (", log scale" if logged else ""), type="log" if logged else "linear", **whole),
+        y=_scored(report.metric),
+        note=note,
+        height=260,
     )
 
 
-def regression(assessment: Assessment, name: str) -> list[Chart]:
+def _as_listed(curve: ErrorCurve, listed: Entry, metric: str) -> tuple[Trace, str]:
+    """The leaderboard's score: a point of the curve, or a level if its setting is not on it."""
+    told = f"The leaderboard's {figure(metric, listed.value)}"
+    told += f" ({listed.settings})" if listed.settings else ""
+    at = curve.values.max() if curve.varied == "rows" else listed.params.get(curve.varied)
+    if ((curve.values == at) & np.isclose(curve.validation, listed.value, atol=0)).any():
+        ring = {"symbol": "circle-open", "size": 16, "line": {"width": 3}}
+        return points([at], [listed.value], colour=ORANGE, marker=ring), f"{told} is ringed."
+    ends = [curve.values.min(), curve.values.max()]
+    level = line(ends, [listed.value] * 2, colour=ORANGE, line={"dash": "dash"})
+    return level, f"{told} is the dashed level: it is not one of these fits."
+
+
+def regression(assessment: Assessment, name: str, time: Column | None) -> list[Chart]:
     actual, predicted = assessment.actual, assessment.predicted
     ends = [min(actual.min(), predicted.min()), max(actual.max(), predicted.max())]
     across = [predicted.min(), predicted.max()]
-    sampled = f" A random {len(actual):,} rows are drawn." * (len(actual) < assessment.rows)
+    some = len(actual) < assessment.rows
+    sampled = f" A random {len(actual):,} of the {assessment.rows:,} rows are drawn." if some else ""
     return [
+        *([_over_time(assessment, name, time, sampled)] if time and assessment.times is not None else []),
         Chart(
             "Predicted against actual",
             [points(predicted, actual), guide(ends, ends)],
@@ -99,44 +129,77 @@ def regression(assessment: Assessment, name: str) -> list[Chart]:
             [points(predicted, actual - predicted), guide(across, [0, 0])],
             x=f"predicted {name}",
             y="actual − predicted",
-            note="A curve means a missed pattern; a fan means that some rows are harder.",
+            note=f"A curve means a missed pattern; a fan means that some rows are harder.{sampled}",
         ),
     ]
 
 
-def confusion(counts: np.ndarray, classes: tuple[str, ...]) -> Chart:
-    shown = np.sort(np.argsort(-counts.sum(axis=1), kind="stable")[:MOST_CLASSES])
-    names, counts = [classes[k] for k in shown], counts[np.ix_(shown, shown)]
-    written = {"texttemplate": "%{z}"} if len(names) <= 12 else {}
+def _over_time(assessment: Assessment, name: str, time: Column, sampled: str) -> Chart:
+    times, at, rows = np.unique(np.asarray(assessment.times), return_inverse=True, return_counts=True)
+    actual, predicted = (np.bincount(at, y) / rows for y in (assessment.actual, assessment.predicted))
+    x, dated = times * (DAY if time.kind == "date" else 1), time.kind == "date"
+    style = DOTTED if len(x) <= 40 else {"line": {"width": 1.8}}
+    shared = " Rows of the same time are averaged." if rows.max() > 1 else ""
     return Chart(
-        "Confusion matrix",
-        [heatmap(counts, x=names, y=names, **written)],
-        x=axis("predicted", type="category", dtick=1),
-        y=axis("actual", type="category", autorange="reversed", dtick=1),
-        note="Rows on the diagonal were predicted rightly."
-        + f" The {len(names)} commonest classes are shown." * (len(names) < len(classes)),
-        height=max(340, 18 * len(names)),
+        "Actual and predicted over time",
+        [line(x, actual, "actual", GREY, **style), line(x, predicted, "predicted", **style)],
+        x=axis(time.name, type="date" if dated else "linear"),
+        y=name,
+        note=f"Each prediction comes from a model that learned only from earlier rows.{shared}{sampled}",
     )
 
 
-def roc(curves: dict[str, np.ndarray]) -> Chart:
-    lines = [line(xy[0], xy[1], name, PALETTE[i]) for i, (name, xy) in enumerate(curves.items())]
+def confusion(counts: np.ndarray, classes: tuple[str, ...]) -> Chart:
+    note = "Rows on the diagonal were predicted rightly."
+    mistakes = counts - np.diag(np.diag(counts))
+    if most := int(mistakes.max()):
+        actual, taken = (quoted(classes[k]) for k in divmod(int(mistakes.argmax()), len(classes)))
+        note += f" No mistake is commoner than taking {actual} for {taken}: {counted(most, 'row')}."
+    shown = np.sort(np.argsort(-counts.sum(axis=1), kind="stable")[:MOST_CLASSES])
+    if len(shown) < len(classes):
+        note += f" The {len(shown)} commonest of {len(classes):,} classes are shown."
+    down = across = [classes[k] for k in shown]
+    title, counts = "predicted", counts[np.ix_(shown, shown)]
+    if len(across) * max(map(len, across)) > 30 and max(map(len, across)) > 2:  # too long to stand side by side
+        across, title = [str(i + 1) for i in range(len(down))], "predicted, numbered as at the left"
+        down = [f"{number}. {name}" for number, name in zip(across, down, strict=True)]
+    few = len(down) <= MOST_WRITTEN
+    figures = [[f"{n:,.0f}" if n or few else "" for n in row] for row in counts]
+    cells = heatmap(counts, x=across, y=down, zmin=0, text=figures, texttemplate="%{text}")
+    return Chart(
+        "Confusion matrix",
+        [cells | {"showscale": not few}],
+        x=axis(title, type="category", showgrid=False),
+        y=axis("actual", type="category", autorange="reversed", showgrid=False),
+        note=note,
+    )
+
+
+def roc(curves: dict[str, np.ndarray], task: Task) -> Chart:
+    note = "The nearer the top left, the better the ranking. Chance is dashed."
+    if len(task.classes) > max(len(curves), 2):
+        which = "The positive class is" if task.positive is not None else f"The {len(curves)} commonest are"
+        note += f" {which} drawn, of {len(task.classes):,} classes."
+    colours = (class_colour(task, task.classes.index(name)) for name in curves)
+    lines = [line(xy[0], xy[1], name, c) for (name, xy), c in zip(curves.items(), colours, strict=True)]
     return Chart(
         "ROC curve",
-        [*lines, guide([0, 1], [0, 1])],
-        x="false positive rate",
-        y="true positive rate",
-        note="The nearer the top left, the better the ranking. Chance is dashed.",
+        [guide([0, 1], [0, 1]), *lines],
+        x=axis("other rows flagged (false positive rate)", tickformat=".0%"),
+        y=axis("cases found (true positive rate)", tickformat=".0%"),
+        note=note,
     )
 
 
 def calibration(bins: np.ndarray, task: Task) -> Chart:
-    of = "the predicted class" if task.positive is None else task.classes[task.positive]
+    of, colour = "the predicted class", GREY
+    if task.positive is not None:
+        of, colour = quoted(task.classes[task.positive]), class_colour(task, task.positive)
     return Chart(
         "Calibration",
-        [line(bins[:, 0], bins[:, 1], **DOTTED), guide([0, 1], [0, 1])],
-        x="stated probability",
-        y="how often it was so",
+        [guide([0, 1], [0, 1]), line(bins[:, 0], bins[:, 1], colour=colour, **DOTTED)],
+        x=axis("stated probability", tickformat=".0%"),
+        y=axis("how often it was so", tickformat=".0%"),
         note=f"For {of}. Probabilities that can be taken at their word lie on the dashed line.",
     )
 
@@ -145,41 +208,62 @@ def importance(report: FitReport) -> Chart:
     shown = report.effects[:MOST_BARS]
     lengths, names = [e.importance for e in shown], [e.column for e in shown]
     spread = error_bars([effect.stderr for effect in shown])
+    note = "How much worse the model does on unseen rows when a column's values are shuffled."
+    if len(shown) < len(report.effects):
+        note += f" The top {len(shown)} of {len(report.effects):,} columns are shown."
     return Chart(
         "Importance",
         [bars(lengths, names, orientation="h", error_x=spread)],
         x=f"harm to the {label(report.metric)} when shuffled",
         y=axis(type="category", autorange="reversed"),
-        height=100 + 26 * len(shown),
+        note=note,
+        height=70 + 24 * len(shown),
     )
 
 
-def effects(report: FitReport, task: Task, kinds: Mapping[str, str]) -> list[Chart]:
+def about_effects(report: FitReport) -> str:
+    drawn = sum(effect.predictions is not None for effect in report.effects)
+    some = f" The top {drawn} of {len(report.effects):,} columns are drawn." if drawn < len(report.effects) else ""
+    return (
+        f"Each chart shows the average prediction for up to {BACKGROUND_ROWS} training rows, picked "
+        f"at random, when all are given that value. A number with over {GRID} values is followed "
+        f"through the middle 96% of the rows.{some}"
+    )
+
+
+def effects(fitted: TableModel) -> list[Chart]:
     """All on one scale, so that a slight effect looks slight."""
-    drawn = [(e, e.predictions) for e in report.effects if e.predictions is not None]
-    heights = np.concatenate([p[:, drawn_classes(e, task, MOST_LINES)].ravel() for e, p in drawn])
+    task, kinds = fitted.task, {column.name: column.kind for column in fitted.schema.features}
+    drawn = [(e, e.predictions) for e in fitted.report.effects if e.predictions is not None]
+    if not drawn:
+        return []
+    shown = [p[:, drivers.drawn_classes(e, task, MOST_LINES)].ravel() for e, p in drawn]
+    heights = np.concatenate(shown)
     margin = np.ptp(heights) / 12 or 1e-3 * (1 + abs(heights[0]))
     limits = [heights.min() - margin, heights.max() + margin]
-    scale = axis("probability" if task.classes else task.target, range=limits)
-    return [replace(_effect(e, p, task, kinds[e.column]), y=scale) for e, p in drawn]
+    scale = axis("chance", tickformat=".0%") if task.classes else axis(f"predicted {task.target}")
+    charts = []
+    for effect, predictions in drawn:
+        chart = _effect(effect, predictions, task, kinds[effect.column], scale | {"range": limits})
+        told = drivers.sentence(fitted, effect) or "It does not move the prediction."
+        charts.append(replace(chart, note=told + chart.note))
+    return charts
 
 
-def _effect(drawn: Effect, predictions: np.ndarray, task: Task, kind: str) -> Chart:
-    draw, more = (points, {}) if kind == "category" else (line, DOTTED)
-    ticks = drawn.values if kind == "number" and len(drawn.values) <= 5 else None
-    traces = [
-        draw(
-            drawn.values,
-            predictions[:, k],
-            task.classes[k] if task.classes else "",
-            PALETTE[k % len(PALETTE) if len(task.classes) <= len(PALETTE) else i],
-            **more,
-        )
-        for i, k in enumerate(drawn_classes(drawn, task, MOST_LINES))
-    ]
-    return Chart(
-        drawn.column,
-        traces,
-        x=axis(type={"number": "linear"}.get(kind, kind), tickvals=ticks),
-        height=260,
-    )
+def _effect(effect: Effect, y: np.ndarray, task: Task, kind: str, scale: dict[str, object]) -> Chart:
+    classes, x, traces = drivers.drawn_classes(effect, task, MOST_LINES), effect.values, []
+    for k in classes:
+        name, colour = task.classes[k] if task.classes else "", class_colour(task, k)
+        marker = {"symbol": SYMBOLS[k % len(SYMBOLS) if len(classes) > 1 else 0]}
+        if kind in ("number", "date"):
+            traces.append(line(x, y[:, k], name, colour, marker=marker, **DOTTED))
+        else:
+            traces.append(points(y[:, k], x, name, colour, marker=marker))
+    note = ""
+    if len(task.classes) > max(len(classes), 2):
+        which = "The positive class is" if len(classes) == 1 else f"The {len(classes)} that it moves most are"
+        note = f" {which} drawn, of {len(task.classes):,} classes."
+    if kind not in ("number", "date"):
+        return Chart(effect.column, traces, scale, axis(type="category", autorange="reversed"), note, 240)
+    ticks = x if kind == "number" and len(x) <= 5 else None
+    return Chart(effect.column, traces, axis(tickvals=ticks), scale, note, 240)

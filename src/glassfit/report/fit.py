@@ -2,9 +2,10 @@
 
 from pathlib import PurePath
 
+from glassfit.diagnostics import counted
 from glassfit.explain.terms import told_terms
 from glassfit.model.table_model import TableModel
-from glassfit.report import decisions, figures, records, sections, terms, words
+from glassfit.report import decisions, figures, opening, records, sections, terms, whatif, words
 from glassfit.report.page import (
     Block,
     Code,
@@ -20,28 +21,27 @@ from glassfit.report.page import (
 )
 
 LONGEST_OPEN_TABLE = 25
+MOST_BESIDE = 5
 
 
 summary, record = sections.fit_summary, records.fit_result
 
 
 def page(fitted: TableModel) -> Page:
-    report = fitted.report
+    report, verdict = fitted.report, opening.verdict(fitted)
+    others = callouts(opening.remaining(fitted, verdict))
     blocks = [
-        _headline(fitted),
-        Heading("Beware"),
-        *(
-            callouts(report.findings)
-            or [Prose("The checks on this table and model found nothing.")]
-        ),
-        Heading("How the model was chosen"),
-        *_choice(fitted),
+        *opening.first_screen(fitted, verdict, opening.matters(fitted)),
+        *([Heading("Also worth knowing"), *others] if others else []),
+        *whatif.panel(fitted),
+        Heading("What each column does"),
+        *_effects(fitted),
+        *decisions.waterfalls(fitted),
         Heading("How it does on unseen rows"),
         *_assessment(fitted),
         *decisions.gains(fitted),
-        Heading("What matters"),
-        *_effects(fitted),
-        *decisions.waterfalls(fitted),
+        Heading("How the model was chosen"),
+        *_choice(fitted),
         Heading("The model"),
         *map(_folded, sections.model(fitted)),
         Heading("How each column was read"),
@@ -49,13 +49,8 @@ def page(fitted: TableModel) -> Page:
         Heading("To reproduce"),
         Code(report.command),
     ]
-    title = f"Predicting {fitted.task.target}"
-    return Page(
-        title,
-        blocks,
-        lead=words.verdict(fitted),
-        kind=f"Model report: {PurePath(report.table).name}",
-    )
+    source = f"{PurePath(report.table).name}, {counted(report.rows, 'row')}"
+    return Page(f"Predicting {fitted.task.target}", blocks, kind=f"Model report: {source}")
 
 
 def _folded(block: Block) -> Block:
@@ -63,52 +58,43 @@ def _folded(block: Block) -> Block:
     return Folded("Show the table", [block]) if long else block
 
 
-def _headline(fitted: TableModel) -> Facts:
-    report = fitted.report
-    scores = report.assessment.scores
-    facts = [
-        Fact(
-            words.label(name),
-            words.figure(name, scores[name].value),
-            f"95%: {words.interval(name, scores[name])}",
-        )
-        for name in fitted.task.headline
-    ]
-    columns = f"{len(fitted.schema.features):,} columns used"
-    return Facts([*facts, Fact("rows", f"{report.rows:,}", columns)])
-
-
 def _choice(fitted: TableModel) -> list[Block]:
     report = fitted.report
     why = words.why_chosen(fitted)
-    curves = [figures.error_curve(curve, report.metric) for curve in report.curves]
+    curves = [figures.error_curve(curve, report) for curve in report.curves]
     gap = (
-        "Training error keeps falling as a model grows more complex; validation error shows when "
-        "that stops helping. A learning curve that is still improving means more rows would help."
+        "Training error is measured on rows that a model learned from, and validation error on "
+        "others, so only the second shows what helps. A learning curve that is still improving "
+        "means that more rows would help. Its smaller fits may run on only some folds, and are then "
+        "scaled for how hard those are."
     )
     return [
-        Prose(f'{words.task(fitted)} The choice is "{report.chosen.name}". {why}'),
-        figures.leaderboard(report),
-        sections.leaderboard(report),
-        Prose(gap),
-        Row(curves),
+        Prose(f"{words.task(fitted)} {words.model(fitted)} {why}"),
+        Row([sections.leaderboard(report), figures.leaderboard(report)]),
+        *([Prose(gap), Row(curves)] if curves else []),
     ]
 
 
 def _assessment(fitted: TableModel) -> list[Block]:
     report, task = fitted.report, fitted.task
     found, charts = report.assessment, []
+    if not task.classes:
+        charts = figures.regression(found, task.target, fitted.schema.time)
     if found.confusion is not None:
         charts.append(figures.confusion(found.confusion, task.classes))
     if found.roc:
-        charts.append(figures.roc(found.roc))
+        charts.append(figures.roc(found.roc, task))
     if found.calibration is not None:
         charts.append(figures.calibration(found.calibration, task))
+    # A series, or a matrix of many classes, needs the whole width.
+    wide = int(found.times is not None or len(task.classes) > MOST_BESIDE)
     scores = sections.score_table(found, report.baseline, "Scores, with bootstrap intervals:")
     return [
         Prose(f"Assessed on {report.testing}, before the final fit on all rows."),
+        *charts[:wide],
+        Row(charts[wide:]),
         Row([scores, *sections.detail(found, task)]),
-        Row(charts or figures.regression(found, task.target)),
+        Prose(words.glossary(found.scores)),
     ]
 
 
@@ -119,12 +105,11 @@ def _effects(fitted: TableModel) -> list[Block]:
             Prose(f"{terms.HOW_TO_READ} {sections.NOT_CAUSES}"),
             *terms.blocks(told),
         ]
-    kinds = {column.name: column.kind for column in fitted.schema.features}
-    how = "Each chart shows the average prediction when every row is given that value."
+    how = figures.about_effects(fitted.report)
     return [
         figures.importance(fitted.report),
         Prose(f"{how} {sections.NOT_CAUSES}"),
-        Row(figures.effects(fitted.report, fitted.task, kinds)),
+        Row(figures.effects(fitted)),
     ]
 
 

@@ -5,18 +5,25 @@
 All text is plain and is escaped. Each kind of block has a macro of its name in blocks.html.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from html import escape
 from importlib.metadata import version
-from importlib.resources import files
+from typing import Any, Literal
 
 import jinja2
 
 from glassfit.diagnostics import Finding
 from glassfit.files import PathLike, replacing
+from glassfit.report import bidi
 from glassfit.report.charts import Chart
+from glassfit.report.findings import title_of
+from glassfit.report.svg.figure import drawn
+from glassfit.report.svg.markup import width
+
+TABLE_WIDTHS = (20, 24, 29, 35, 42, 50, 60, 72, 999)  # em
+LONG_CELL = 11  # em: text that is wider may be broken into lines
 
 
 @dataclass(frozen=True)
@@ -31,11 +38,39 @@ class Prose:
 
 @dataclass(frozen=True)
 class Callout:
-    """A boxed remark: a certificate, say, or a finding (a warning, labelled with its code)."""
+    """A boxed remark: a certificate, say, or a finding, which is a warning with a `code`."""
 
     label: str
     text: str
     warning: bool = False
+    code: str = ""
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """Whether to trust a result, and why. It opens a page."""
+
+    tone: Literal["good", "care", "stop"]
+    headline: str
+    text: str = ""
+    finding: Finding | None = None  # whose message `text` is
+
+
+@dataclass(frozen=True)
+class Points:
+    """A numbered list. Each item is a few words in bold, and a sentence."""
+
+    items: Sequence[tuple[str, str]]
+    title: str = ""
+
+
+@dataclass(frozen=True)
+class Meters:
+    """A few bars to compare, the first in colour. Each has a label, a length and a figure."""
+
+    title: str
+    bars: Sequence[tuple[str, float, str]]
+    full: float  # the length that fills a bar
 
 
 @dataclass(frozen=True)
@@ -62,6 +97,18 @@ class Table:
     title: str = ""
     marked: int | None = None
     wraps: bool = False  # whether a terminal breaks the last column's sentences into lines
+
+    @property
+    def needs(self) -> int:
+        """The width in em below which it cannot be set as a table, rounded up."""
+
+        def least(column: Sequence[str], side: str) -> float:
+            heading = max(map(width, column[0].split()), default=0) * 1.1
+            cells = max(map(width, column[1:]), default=0)
+            return 1.2 + max(min(heading, LONG_CELL), cells if side == ">" else min(cells, LONG_CELL))
+
+        total = sum(map(least, zip(self.header, *self.rows, strict=False), self.align))
+        return next((step for step in TABLE_WIDTHS if total <= step), TABLE_WIDTHS[-1])
 
 
 @dataclass(frozen=True)
@@ -93,6 +140,13 @@ class Row:
 
 
 @dataclass(frozen=True)
+class Column:
+    """Blocks that stay together, one above the other, in a `Row`."""
+
+    blocks: Sequence["Block"]
+
+
+@dataclass(frozen=True)
 class Folded:
     """Detail that is hidden until the reader asks for it."""
 
@@ -110,6 +164,14 @@ class Player:
     start: int = 0
 
 
+@dataclass(frozen=True)
+class WhatIf:
+    """Inputs that the reader moves, and the prediction that follows. It needs scripts."""
+
+    text: str
+    model: Mapping[str, Any]  # for whatif.js
+
+
 Block = (
     Heading
     | Prose
@@ -123,6 +185,11 @@ Block = (
     | Row
     | Folded
     | Player
+    | Verdict
+    | Points
+    | Meters
+    | Column
+    | WhatIf
 )
 
 
@@ -135,8 +202,11 @@ class Page:
 
     def html(self) -> str:
         template = _environment().get_template("page.html")
-        plotly = _plotly_script() if _has_chart(self.blocks) else ""
-        return template.render(page=self, plotly=plotly, version=version("glassfit"))
+        what_if = any(isinstance(block, WhatIf) for block in self.blocks)
+        scripts = ["page.js", *(["expressions.js", "whatif.js"] if what_if else [])]
+        return template.render(
+            page=self, scripts=scripts, table_widths=TABLE_WIDTHS, version=version("glassfit")
+        )
 
     def framed(self) -> str:
         """For a notebook."""
@@ -149,21 +219,7 @@ class Page:
 
 
 def callouts(findings: Iterable[Finding]) -> list[Block]:
-    return [Callout(finding.code, finding.message, warning=True) for finding in findings]
-
-
-def _has_chart(blocks: Sequence[Block]) -> bool:
-    return any(
-        _has_chart(block.blocks)
-        if isinstance(block, Row | Folded)
-        else isinstance(block, Chart | Player)
-        for block in blocks
-    )
-
-
-@cache
-def _plotly_script() -> str:
-    return (files("plotly") / "package_data" / "plotly.min.js").read_text(encoding="utf-8")
+    return [Callout(title_of(f.code), f.message, warning=True, code=f.code) for f in findings]
 
 
 @cache
@@ -176,4 +232,7 @@ def _environment() -> jinja2.Environment:
         lstrip_blocks=True,
     )
     environment.filters["kind"] = lambda block: type(block).__name__
+    environment.filters |= {"text": bidi.marked_up, "isolated": bidi.isolated, "drawn": drawn}
+    environment.tests["long"] = lambda cell: width(cell) > LONG_CELL / 2 + 1
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     return environment

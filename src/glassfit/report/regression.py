@@ -11,6 +11,7 @@ import numpy as np
 from glassfit.diagnostics import counted
 from glassfit.model.specification import Estimate, JointTest, Specification
 from glassfit.model.table_model import TableModel
+from glassfit.report import opening
 from glassfit.report import regression_figures as figures
 from glassfit.report import regression_paper as paper
 from glassfit.report.page import (
@@ -23,9 +24,11 @@ from glassfit.report.page import (
     Formula,
     Heading,
     Page,
+    Points,
     Prose,
     Row,
     Table,
+    Verdict,
     callouts,
 )
 from glassfit.report.words import number
@@ -64,6 +67,7 @@ def _coefficient(found: Specification, one: Estimate) -> dict[str, Any]:
 def summary(fitted: TableModel) -> list[Block]:
     found = _specification(fitted)
     return [
+        *filter(None, [opening.alarm(fitted.findings)]),
         Prose(_lead(fitted)),
         Formula(found.formula),
         *_coefficients(found),
@@ -75,16 +79,15 @@ def summary(fitted: TableModel) -> list[Block]:
 
 def page(fitted: TableModel) -> Page:
     found, report, certificate = _specification(fitted), fitted.report, fitted.model.certificate
-    verdict = "proved" if certificate.proved else "not proved"
+    proof = "proved" if certificate.proved else "not proved"
+    verdict = opening.alarm(report.findings) or _all_clear(fitted)
+    others = callouts(opening.remaining(fitted, verdict))
     blocks = [
         Formula(found.formula),
-        _headline(found),
-        Heading("Beware"),
-        *(
-            callouts(report.findings)
-            or [Prose("The checks on this table and model found nothing.")]
-        ),
+        *opening.first_screen(fitted, verdict, _clearest(found)),
+        *([Heading("Also worth knowing"), *others] if others else []),
         Heading("Coefficients"),
+        _headline(found),
         *map(_folded, _coefficients(found)),
         *figures.coefficients(found),
         *_in_words(found),
@@ -92,7 +95,7 @@ def page(fitted: TableModel) -> Page:
         *_marginal_effects(found),
         Heading("Diagnostics"),
         Row(figures.diagnostics(found, report.rows)),
-        Callout(f"Certificate, {verdict}", certificate.claim, warning=not certificate.proved),
+        Callout(f"Certificate, {proof}", certificate.claim, warning=not certificate.proved),
         Heading("For a paper"),
         Prose("For Word, select this table and its note, copy and paste."),
         _folded(paper.table(found)),
@@ -104,6 +107,31 @@ def page(fitted: TableModel) -> Page:
     ]
     kind = f"Regression report: {PurePath(report.table).name}"
     return Page(f"Modelling {found.response}", blocks, lead=_lead(fitted), kind=kind)
+
+
+def _all_clear(fitted: TableModel) -> Verdict:
+    text = (
+        "Its estimates hold if the formula has the terms that matter, which no check can tell. "
+        "Nothing was tested on unseen rows."
+    )
+    if _clear(_specification(fitted)) or len(_specification(fitted).coefficients) < 2:
+        return Verdict("good", "No check put this model's estimates in doubt.", text)
+    return Verdict("care", "No term is clearly related to the response.", f"Every 95% interval holds 0. {text}")
+
+
+def _clear(found: Specification) -> list[Estimate]:
+    """The terms whose 95% interval leaves out 0, the least likely to be chance first."""
+    clear = [one for one in found.coefficients if one.term != "Intercept" and one.p_value < 0.05]
+    return sorted(clear, key=lambda one: one.stderr / abs(one.estimate))
+
+
+def _clearest(found: Specification) -> list[Block]:
+    def told(one: Estimate) -> str:
+        limits = f"95%: {number(one.lower)} to {number(one.upper)}"
+        return found.sentences.get(one.term) or f"Its coefficient is {number(one.estimate)} ({limits})."
+
+    items = [(one.term, told(one)) for one in _clear(found)[: opening.MOST_DRIVERS]]
+    return [Heading("The clearest effects"), Points(items) if items else Prose("None is clear of chance.")]
 
 
 def _folded(block: Block) -> Block:

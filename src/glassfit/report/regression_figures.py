@@ -33,8 +33,8 @@ def _intervals(drawn: Sequence[Estimate], title: str, note: str) -> Chart:
     return Chart(
         "Coefficient plot",
         [dots],
-        x=axis(title, zeroline=True, zerolinecolor="#7d8894", rangemode="tozero"),
-        y=axis(type="category", autorange="reversed", dtick=1),
+        x=axis(title, zeroline=True, rangemode="tozero"),
+        y=axis(type="category", autorange="reversed"),
         note=note,
         height=100 + 26 * len(drawn),
     )
@@ -57,7 +57,7 @@ def diagnostics(found: Specification, rows: int) -> list[Chart]:
 
     def dots(x: Floats, y: Floats, lines: Ints = every.lines[drawn]) -> Trace:
         labels = [f"row {number}" for number in lines]
-        return points(x, y, text=labels, hoverinfo="text+x+y")
+        return points(x, y, text=labels)
 
     def against_fit(y: Floats) -> list[Trace]:
         return [dots(means, y), *_trend(means, y)]

@@ -1,19 +1,18 @@
 """The parts of a fit's story that are words and tables, for the terminal and the page alike."""
 
-from dataclasses import fields
-
-import numpy as np
+from dataclasses import fields, replace
 
 from glassfit.diagnostics import Certificate
+from glassfit.explain import drivers
 from glassfit.explain.equation import read_model
 from glassfit.explain.terms import Told, told_terms
 from glassfit.explain.units import shortened
 from glassfit.linear.summary import Summary
-from glassfit.model.report import Assessment, Effect, Entry, FitReport, Score
+from glassfit.model.report import Assessment, Effect, Entry, FitReport, ListSize, Score
 from glassfit.model.table_model import TableModel
 from glassfit.model.tasks.task import Task
-from glassfit.report import words
-from glassfit.report.page import Block, Callout, Formula, Heading, Prose, Table, callouts
+from glassfit.report import opening, words
+from glassfit.report.page import Block, Callout, Formula, Heading, Points, Prose, Table, callouts
 from glassfit.report.words import figure, label, number
 
 NOT_CAUSES = (
@@ -22,34 +21,47 @@ NOT_CAUSES = (
 )
 MOST_COLUMNS = 30
 MOST_COEFFICIENTS = 300
-MOST_SENTENCES = 3
 
 
 def fit_summary(fitted: TableModel) -> list[Block]:
-    """What `glassfit fit` prints."""
+    """What `glassfit fit` prints: the report's order, on one screen."""
     report, equation = fitted.report, read_model(fitted).equation
+    _, matters = opening.matters(fitted)
     return [
-        Prose(words.task(fitted)),
-        leaderboard(report),
-        Prose(words.verdict(fitted)),
+        opening.verdict(fitted),
+        Prose(f"{words.task(fitted)} {opening.skill(fitted)}"),
+        replace(matters, title="What matters most:") if isinstance(matters, Points) else matters,
+        Prose(f"{words.model(fitted)} {_compared(report)} {_assessed(report, fitted.task)}"),
         *([Formula(equation)] if equation else []),
-        *_strongest(told_terms(fitted)),
-        score_table(report.assessment, report.baseline, f"Assessed on {report.testing}:"),
-        *detail(report.assessment, fitted.task, brief=True),
     ]
 
 
-def _strongest(terms: list[Told]) -> list[Block]:
-    rows = [[shortened(told.term.title, 30), told.sentence] for told in terms[:MOST_SENTENCES]]
-    some = len(rows) < len(terms)
-    title = f"The strongest of its {len(terms):,} terms:" if some else "Its terms:"
-    return [Table(["term", "effect"], rows, "<<", title, wraps=True)] if terms else []
+def _compared(report: FitReport) -> str:
+    entries = [*report.leaderboard, *filter(None, [report.yardstick])]
+    scores = [f"{entry.name} {figure(report.metric, entry.value)}" for entry in entries]
+    yardstick = " (a yardstick)" if report.yardstick else ""
+    skipped = f" Skipped: {', '.join(report.skipped)}." if report.skipped else ""
+    how = f"Compared by {report.validation}, in {label(report.metric)}"
+    return f"{how}: {', '.join(scores)}{yardstick}.{skipped}"
+
+
+def _assessed(report: FitReport, task: Task) -> str:
+    names = dict.fromkeys([report.metric, *task.headline[1:]])
+    scores = [f"{label(name)} {figure(name, report.assessment.scores[name].value)}" for name in names]
+    covered = "" if task.classes else f"; 90% intervals covered {report.assessment.covered:.0%}"
+    return f"Assessed on {report.testing}: {', '.join(scores)}{covered}."
+
+
+def in_brief(fitted: TableModel) -> str:
+    """Any reason to distrust the model, then which it is and how good."""
+    alarm = opening.alarm(fitted.findings)
+    return " ".join([*([alarm.headline] if alarm else []), words.model(fitted), opening.skill(fitted)])
 
 
 def explanation(fitted: TableModel) -> list[Block]:
     """What `glassfit explain` prints."""
     return [
-        Prose(f"{words.task(fitted)} {words.verdict(fitted)}"),
+        Prose(f"{words.task(fitted)} {in_brief(fitted)}"),
         Heading("What matters"),
         importance(fitted),
         Prose(NOT_CAUSES),
@@ -87,24 +99,28 @@ def score_table(assessment: Assessment, baseline: dict[str, Score] | None, title
     return Table(header, rows, "<>>>"[: len(header)], title)
 
 
-def detail(assessment: Assessment, task: Task, brief: bool = False) -> list[Block]:
+def detail(assessment: Assessment, task: Task) -> list[Block]:
     """Coverage of the intervals, or precision, recall and lift by list size."""
     if not task.classes:
         covered = f"Approximate 90% intervals covered {assessment.covered:.0%} of these rows"
-        return [Prose(f"{covered}.") if brief else _coverage(assessment, f"{covered}:")]
+        return [_coverage(assessment, f"{covered}:")]
     if task.positive is None or not assessment.lists:
         return []
-    rows = [
-        [
-            f"{top.share:.0%}",
-            f"{top.threshold:.3f}",
-            *map("{:.1%}".format, (top.precision, top.recall)),
-            f"{top.lift:.1f}×",
-        ]
-        for top in assessment.lists
-    ]
     title = f'Listing the rows likeliest to be "{task.classes[task.positive]}":'
-    return [Table(["top", "threshold", "precision", "recall", "lift"], rows, ">>>>>", title)]
+    header = ["top", "rows", "threshold", "precision", "95% interval", "recall", "lift"]
+    return [Table(header, list(map(_list_row, assessment.lists)), ">" * len(header), title)]
+
+
+def _list_row(top: ListSize) -> list[str]:
+    return [
+        f"{top.share:.0%}",
+        f"{top.rows:,}" if top.rows else "",
+        f"{top.threshold:.3f}",
+        f"{top.precision:.1%}",
+        " to ".join(f"{end:.0%}" for end in top.interval or ()),
+        f"{top.recall:.1%}",
+        f"{top.lift:.1f}×",
+    ]
 
 
 def _coverage(assessment: Assessment, title: str) -> Table:
@@ -118,42 +134,13 @@ def _coverage(assessment: Assessment, title: str) -> Table:
 def importance(fitted: TableModel) -> Table:
     report, shown = fitted.report, fitted.report.effects[:MOST_COLUMNS]
     rows = [
-        [effect.column, number(effect.importance, 3), _effect(effect, fitted.task)]
+        [effect.column, number(effect.importance, 3), drivers.sentence(fitted, effect)]
         for effect in shown
     ]
     of = f" (the top {len(shown)} of {len(report.effects):,})" * (len(report.effects) > len(shown))
     on = "the fitted rows" if report.specification else "unseen rows"
     title = f"How much worse the {label(report.metric)} gets on {on} when a column is shuffled"
-    return Table(["column", "importance", "effect"], rows, "<><", f"{title}{of}:")
-
-
-def drawn_classes(effect: Effect, task: Task, most: int) -> list[int]:
-    """The positive class, or else those whose probability the column moves most."""
-    if task.positive is not None or effect.predictions is None:
-        return [task.positive or 0]
-    return sorted(np.argsort(-np.ptp(effect.predictions, axis=0), kind="stable")[:most].tolist())
-
-
-def _effect(effect: Effect, task: Task) -> str:
-    if effect.predictions is None:
-        return ""
-    (output,) = drawn_classes(effect, task, most=1)
-    curve = effect.predictions[:, output]
-    if np.ptp(curve) == 0:
-        return "none"
-
-    def point(i: int) -> str:
-        value, height = effect.values[i], curve[i]
-        at = f"for {value}" if isinstance(value, str) else f"at {value:.6g}"
-        return f"{height:.0%} {at}" if task.classes else f"{number(height)} {at}"
-
-    subject = f"P({task.classes[output]})" if task.classes else task.target
-    ends = [int(curve.argmin()), int(curve.argmax())]
-    if not isinstance(effect.values[0], str):  # in order along the column, by way of any turn
-        slight = np.ptp(curve) / 4
-        turns = [i for i in ends if min(abs(curve[i] - curve[[0, -1]])) > slight]
-        ends = sorted({0, *turns, len(curve) - 1})
-    return f"{subject} goes from " + " to ".join(map(point, ends))
+    return Table(["column", "importance", "effect"], rows, "<><", f"{title}{of}:", wraps=True)
 
 
 def model(fitted: TableModel) -> list[Block]:

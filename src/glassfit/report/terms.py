@@ -15,26 +15,22 @@ from glassfit.model.terms.surface import KnotsAxis, Surface
 from glassfit.model.terms.words import Words
 from glassfit.numerics.arrays import Floats, Ints
 from glassfit.report import charts
-from glassfit.report.charts import BLUE, GREY, ORANGE, PALETTE, Chart, Trace, axis
+from glassfit.report.charts import BLUE, GREY, ORANGE, DAY, Chart, Trace, axis
 from glassfit.report.page import Block, Folded, Prose, Row
 
 HOW_TO_READ = (
     "These charts are the model: a prediction takes one value from each. The most important come "
     "first, each on its own scale. Bands and whiskers are 95% intervals; grey bars and percentages "
     "show where the rows lie. A pair's map shows what it adds to its two columns' own charts, and "
-    "is white where there are almost no rows."
+    "is empty where there are almost no rows."
 )
 MOST_OPEN, MOST_DRAWN = 8, 40
 MOST_ENTRIES = 14
 MOST_CLASSES = 4
 MOST_TICKS = 7
-LONGEST_LABEL = 24
-LONGEST_SUBJECT = 14  # that an upright axis has room for
 BINS = 40
 HEIGHT = 300
 Z = 1.96
-DAY = 86_400_000  # milliseconds, in which Plotly takes dates
-ZERO = {"zeroline": True, "zerolinecolor": charts.faded(GREY, 0.6), "zerolinewidth": 1}
 
 
 def blocks(terms: list[Told]) -> list[Block]:
@@ -62,14 +58,11 @@ def chart(told: Told) -> Chart:
 
 
 def _series(told: Told) -> list[tuple[int, str, str]]:
-    """Each drawn output, with its name and colour. A class keeps its colour, if they are few."""
+    """Each drawn output, with its name and its class's colour."""
     if not told.classes:
         return [(0, "", BLUE)]
-    few = len(told.classes) <= len(PALETTE)
-    return [
-        (k, shortened(told.classes[k], LONGEST_LABEL), PALETTE[k if few else i])
-        for i, k in enumerate(told.most_moved(MOST_CLASSES))
-    ]
+    drawn = told.most_moved(MOST_CLASSES)
+    return [(k, told.classes[k], charts.hue(told.codes[k])) for k in drawn]
 
 
 def _classes_left_out(told: Told) -> str:
@@ -81,15 +74,14 @@ def _classes_left_out(told: Told) -> str:
 def _effect_axis(told: Told, heights: Floats) -> dict[str, Any]:
     scale, (low, high) = told.of_one, (min(np.nanmin(heights), 0), max(np.nanmax(heights), 0))
     margin = (high - low) / 14 or 1
-    limits = {"range": [low - margin, high + margin], "tickangle": 0, **ZERO}
+    limits = {"range": [low - margin, high + margin], "zeroline": True}
     if told.classes:
         return axis("added to its score", **limits)
     subject = "the odds" if scale.kind == "odds" else scale.subject
-    short = len(subject) <= LONGEST_SUBJECT
     if scale.kind == "amount":
-        return axis(f"added to {subject}" if short else "amount added", **limits)
+        return axis(f"added to {subject}", **limits)
     ticks = _factor_ticks(low - margin, high + margin)
-    return axis(f"factor on {subject}" if short else "factor", **limits, **ticks)
+    return axis(f"factor on {subject}", **limits, **ticks)
 
 
 def _factor_ticks(low: float, high: float) -> dict[str, Any]:
@@ -136,12 +128,11 @@ def _curve(curve: Curve, told: Told) -> Chart:
             aside = _hover(told, ["blank"], blank[[k]], name) | {"xaxis": "x2"}
             traces.append(charts.points(["blank"], blank[[k]], colour=colour, **aside))
     layout = {
-        "yaxis2": {"domain": [0, 0.15], "visible": False, "fixedrange": True},
-        "xaxis2": {"domain": [0.9, 1], "type": "category", "anchor": "y2", "showgrid": False},
-        "bargap": 0,
+        "yaxis2": {"domain": [0, 0.15], "visible": False},
+        "xaxis2": {"domain": [0.9, 1], "type": "category", "showgrid": False},
     }
     along = _along(part, x, names if few else None, logged)
-    along |= {"anchor": "y2", "domain": [0, 1 if blank is None else 0.87]}
+    along |= {"domain": [0, 1 if blank is None else 0.87]}
     beyond = shares.sum() - shares[places].sum()
     note = f"{amount(100 * beyond, 2)}% of rows lie off the chart." if beyond > 1e-6 else ""
     up = _effect_axis(told, np.concatenate(heights)) | {"domain": [0.17, 1]}
@@ -213,14 +204,14 @@ def _entries(term: Levels | Words, told: Told) -> Chart:
         heights += [x - error, x + error]
         style = _hover(told, names, x, name)
         if entries.stderr is not None:
-            style["error_x"] = charts.error_bars(error) | {"width": 0}
+            style["error_x"] = charts.error_bars(error)
         if isinstance(term, Words) and not told.classes:
             colours = [ORANGE if value > 0 else BLUE for value in x]
             traces.append(charts.bars(x, rows, colour=colours, orientation="h", **style))
         else:
             traces.append(charts.points(x, rows, name, colour, **style))
     labels = [
-        f"{shortened(name, LONGEST_LABEL)} ({amount(100 * share, 2)}%)"
+        f"{shortened(name)} ({amount(100 * share, 2)}%)"
         for name, share in zip(names, shares, strict=True)
     ]
     down = axis(tickvals=rows, ticktext=labels, range=[len(rows) - 0.5, -0.5])
@@ -254,11 +245,12 @@ def _surface(told: Told) -> Chart:
         "0" if scale.kind == "amount" else "×1",
         scale.signed(ticks[2]),
     ]
-    cells = charts.heatmap(z, zmin=-reach, zmax=reach, hoverinfo="text", hoverongaps=False)
+    cells = charts.heatmap(z, zmin=-reach, zmax=reach, hoverinfo="text")
     cells |= {
+        **({} if isinstance(term.axes[0], KnotsAxis) else {"x": x}),
         "colorscale": charts.DIVERGING,
         "showscale": True,
-        "colorbar": {"thickness": 10, "outlinewidth": 0, "tickvals": ticks, "ticktext": marks},
+        "colorbar": {"tickvals": ticks, "ticktext": marks},
         "text": [
             [
                 "" if np.isnan(v) else f"{a}, {b}: {scale.signed(v)}"
@@ -287,7 +279,9 @@ def _cell_axis(term: Surface, along: int, names: list[str]) -> dict[str, Any]:
     own, places = term.axes[along], np.arange(len(names))
     if isinstance(own, KnotsAxis):  # counted from the end, so that a blank is named
         places = places[:: -int(np.ceil(len(names) / (MOST_TICKS - 1)))]
-    labels = [shortened(names[i], 16) for i in places]
+    elif along == 0:  # levels across the chart, which are turned if they are too many
+        return axis(own.label, type="category", showgrid=False)
+    labels = [shortened(names[i]) for i in places]
     return axis(
-        shortened(own.label, LONGEST_LABEL), tickvals=places, ticktext=labels, showgrid=False
+        own.label, tickvals=places, ticktext=labels, showgrid=False
     )

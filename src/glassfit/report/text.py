@@ -3,7 +3,8 @@
 import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 
-from glassfit.report.page import Block, Callout, Code, Formula, Heading, Prose, Table
+from glassfit.report.bidi import anchored
+from glassfit.report.page import Block, Callout, Code, Formula, Heading, Points, Prose, Table, Verdict
 from glassfit.report.plain import aligned, printable
 
 WIDTH = 100
@@ -20,9 +21,16 @@ def _text(block: Block) -> str:
             return f"{text}\n{'-' * len(text)}"
         case Prose(text):
             return _wrapped(text)
-        case Callout(label, text):
-            return _wrapped(f"{label}: {text}")
-        case Formula(text) | Code(text):
+        case Callout(label, text, _, code):
+            return _wrapped(f"{code or label}: {text}")
+        case Verdict(_, headline, text, finding):  # a finding is printed with the others
+            return _wrapped(headline if finding else f"{headline} {text}")
+        case Points(items, title):
+            lines = (_wrapped(f"  {i}. {name}: {told}", indent=5) for i, (name, told) in enumerate(items, 1))
+            return "\n".join([title, *lines] if title else lines)
+        case Formula(text):
+            return textwrap.indent(anchored(text), "  ")
+        case Code(text):
             return textwrap.indent(text, "  ")
         case Table(header, rows, align, title, marked, wraps):
             lines = aligned(header, _broken(header, rows) if wraps else rows, align)
@@ -40,5 +48,5 @@ def _broken(header: Sequence[str], rows: Sequence[Sequence[str]]) -> Iterator[li
             yield [*("" if i else cell for cell in cells), line]
 
 
-def _wrapped(text: str, width: int = WIDTH) -> str:
-    return textwrap.fill(text, width, break_long_words=False, break_on_hyphens=False)
+def _wrapped(text: str, width: int = WIDTH, indent: int = 0) -> str:
+    return textwrap.fill(text, width, subsequent_indent=" " * indent, break_long_words=False, break_on_hyphens=False)

@@ -1,12 +1,26 @@
 """A fit's results in plain words."""
 
 import math
+from collections.abc import Iterable
 
 from glassfit.diagnostics import counted
 from glassfit.families import family
 from glassfit.model.report import Score
 from glassfit.model.table_model import TableModel
 from glassfit.selection.metrics import METRICS
+
+_MEANINGS = {
+    "mae": "is the average miss",
+    "rmse": "is a typical miss in which large ones count for more",
+    "mse": "is the average squared miss",
+    "mape": "is the average miss as a share of the true value",
+    "r2": "is the share of the variation that is explained",
+    "accuracy": "is the share of right answers",
+    "log_loss": "punishes confident mistakes, and 0 is perfect",
+    "auc": "is how often a row of a class is ranked above a row of another, and 0.5 is chance",
+    "precision": "is the share of flagged rows that are cases",
+    "recall": "is the share of cases that are flagged",
+}
 
 
 def number(value: float, digits: int = 4) -> str:
@@ -18,8 +32,18 @@ def number(value: float, digits: int = 4) -> str:
     return f"{value:.{digits}g}"
 
 
+def share(value: float) -> str:
+    """A small one is not rounded to nothing."""
+    return f"{value:.0%}" if value >= 0.095 else f"{100 * value:.2g}%"
+
+
 def label(metric: str) -> str:
     return METRICS[metric].label if metric in METRICS else {"mape": "MAPE"}.get(metric, metric)
+
+
+def glossary(metrics: Iterable[str]) -> str:
+    told = "; ".join(f"{label(name)} {_MEANINGS[name]}" for name in metrics if name in _MEANINGS)
+    return f"The baseline is the plain guess, which ignores every column. Of the scores, {told}."
 
 
 def figure(metric: str, value: float, digits: int = 4) -> str:
@@ -42,19 +66,13 @@ def task(fitted: TableModel) -> str:
     )
 
 
-def verdict(fitted: TableModel) -> str:
-    """Which model, how wrong it typically is, and how that compares with knowing nothing."""
-    report, task, metric = fitted.report, fitted.task, fitted.task.headline[0]
+def model(fitted: TableModel) -> str:
+    """Which it is, and what it would cost to have one that can be read."""
+    report = fitted.report
     name = f"{report.title} ({report.chosen.settings})" if report.chosen.settings else report.title
-    compared = (report.assessment.scores, report.baseline)
-    ours, theirs = (figure(metric, scores[metric].value, digits=3) for scores in compared)
-    how = task.verdict.format(target=task.target, ours=ours, theirs=theirs)
     if specified := report.specification:
-        name += f", specified as {specified.formula}"
-        return f"The model is {name}. On {report.testing}, it {how}."
-    return (
-        f"The chosen model is {name}. On rows it had not seen, it {how}.{_cost_of_reading(fitted)}"
-    )
+        return f"The model is {name}, specified as {specified.formula}."
+    return f"The chosen model is {name}.{_cost_of_reading(fitted)}"
 
 
 def _cost_of_reading(fitted: TableModel) -> str:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import betaincinv
 from sklearn.metrics import roc_curve
 
 from glassfit.model.decision import Decision
@@ -67,7 +68,8 @@ def assess(
     task, found = rows.task, scores(rows, predicted, threshold)
     if not isinstance(task, Classification):
         drawn, coverage = rows.some_rows(DRAWN_ROWS), _coverage(rows, predicted, *bounds)
-        return Assessment(len(rows), found, rows.y[drawn], predicted[drawn], coverage)
+        times = None if rows.times is None else rows.times[drawn].astype(np.float64)
+        return Assessment(len(rows), found, rows.y[drawn], predicted[drawn], coverage, times=times)
     confusion = np.zeros((rows.n_classes, rows.n_classes))
     np.add.at(confusion, (rows.y, task.decide(predicted, threshold)), 1)
     return Assessment(
@@ -111,20 +113,31 @@ def _calibration(task: Classification, rows: Dataset, probabilities: Floats) -> 
 
 
 def _lists(positive: int, rows: Dataset, probabilities: Floats) -> tuple[ListSize, ...]:
-    """Rows tied at the end of a list share its last places, so their order doesn't matter."""
+    """A list is whole rows. Those tied at its end share its last places, whatever their order."""
     levels, level = np.unique(-probabilities[:, positive], return_inverse=True)
-    size = np.append(0, np.bincount(level, rows.weights).cumsum())
-    hits = np.append(0, np.bincount(level, rows.weights * (rows.y == positive)).cumsum())
+    w = rows.weights
+    count, size, squares, hits = (
+        np.append(0, np.bincount(level, each).cumsum())
+        for each in (None, w, w**2, w * (rows.y == positive))
+    )
 
     def top(share: float) -> ListSize:
-        length = share * size[-1]
-        found = float(np.interp(length, size, hits))
-        threshold = float(-levels[np.searchsorted(size, length) - 1])
-        return ListSize(
-            share, threshold, found / length, found / hits[-1], found / hits[-1] / share
-        )
+        listed = max(round(float(np.interp(share * size[-1], size, count))), 1)
+        length, square, found = (float(np.interp(listed, count, x)) for x in (size, squares, hits))
+        precision, threshold = found / length, float(-levels[np.searchsorted(count, listed) - 1])
+        recall, lift = found / hits[-1], precision * size[-1] / hits[-1]
+        interval = _binomial_interval(precision, trials=length**2 / square)
+        return ListSize(share, threshold, precision, recall, lift, listed, interval)
 
     return tuple(top(share) for share in LIST_SHARES if hits[-1] and share * len(rows) >= 5)
+
+
+def _binomial_interval(share: float, trials: float) -> tuple[float, float]:
+    """Clopper and Pearson's, at 95%."""
+    hits, misses = share * trials, (1 - share) * trials
+    lower = betaincinv(hits, misses + 1, 0.025) if hits > 0 else 0
+    upper = betaincinv(hits + 1, misses, 0.975) if misses > 0 else 1
+    return float(lower), float(upper)
 
 
 class Outcome(NamedTuple):

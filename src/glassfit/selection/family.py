@@ -88,7 +88,6 @@ class Family(ABC):
     titles: ClassVar[dict[str, str]] = {}  # for each task, what its model is called in a sentence
     words: ClassVar[dict[str, str]] = {}  # for each parameter, the format of its value
     knobs: ClassVar[dict[str, str]] = {}  # the parameter that sets complexity, and its axis's label
-    drawn_with: ClassVar[dict[str, Any]] = {}  # other parameters, when the knob's curve is drawn
     tries: ClassVar[tuple[str, ...]] = ()  # the fields of `Preparation` that are worth switching on
     costly: ClassVar[bool] = False  # whether it takes the best model's logs, untried
     readable: ClassVar[bool] = True

@@ -87,6 +87,10 @@ class Search:
         among = [c for c in self._kept.values() if family in (None, c.spec.family)]
         return min(among, key=self.validation.loss)
 
+    def listed(self, family: Family) -> Candidate:
+        """For the leaderboard: the family at its best, or as it was chosen."""
+        return self.chosen if family is self.chosen.spec.family else self.best(family)
+
     def ran(self) -> list[Family]:
         return list(dict.fromkeys(c.spec.family for c in self._kept.values()))
 

@@ -1,22 +1,9 @@
 "use strict";
 
-const CONFIG = {
-  responsive: true,
-  displaylogo: false,
-  showSendToCloud: false,
-  modeBarButtons: [["zoom2d", "resetScale2d", "toImage"]],
-};
 const WHOLE_PLAY_MS = 10000;
 
-// Returns a function that draws the chart at a step: its fixed traces, then that step's.
-function painter(chart) {
-  const { data, layout, frames } = JSON.parse(chart.nextElementSibling.textContent);
-  layout.font.size = 0.85 * parseFloat(getComputedStyle(chart).fontSize);
-  return (step) => Plotly.react(chart, [...data, ...(frames[step] ?? [])], layout, CONFIG);
-}
-
 function connect(player) {
-  const painters = [...player.querySelectorAll(".chart")].map(painter);
+  const frames = [...player.querySelectorAll("[data-steps]")];
   const captions = JSON.parse(player.dataset.captions);
   const [button, slider, caption] = player.querySelectorAll("button, input, output");
   const pause = Math.min(900, Math.max(120, WHOLE_PLAY_MS / captions.length));
@@ -25,7 +12,9 @@ function connect(player) {
   function show(step) {
     slider.value = step;
     caption.textContent = slider.ariaValueText = captions[step];
-    painters.forEach((paint) => paint(step));
+    for (const frame of frames) {
+      frame.classList.toggle("off", !frame.dataset.steps.split(" ").includes(String(step)));
+    }
   }
   function stop() {
     clearTimeout(timer);
@@ -48,8 +37,11 @@ function connect(player) {
 }
 
 document.querySelectorAll(".player").forEach(connect);
-document.querySelectorAll(".chart:not(.player .chart)").forEach((chart) => painter(chart)(0));
-// A chart that was drawn while folded away had no width to go by.
-document.querySelectorAll("details").forEach((details) =>
-  details.addEventListener("toggle", () => window.dispatchEvent(new Event("resize"))),
-);
+document.querySelectorAll(".scripted").forEach((part) => (part.hidden = false));
+
+// For browsers whose style sheets cannot unfold <details> on paper.
+addEventListener("beforeprint", () => {
+  const folded = document.querySelectorAll("details:not([open])");
+  folded.forEach((details) => (details.open = true));
+  addEventListener("afterprint", () => folded.forEach((details) => (details.open = false)), { once: true });
+});

@@ -1,0 +1,99 @@
+"""Which way each column moves a model's prediction, and how far, in a sentence."""
+
+from itertools import pairwise
+
+import numpy as np
+
+from glassfit.explain.effects import GRID
+from glassfit.explain.terms import told_terms
+from glassfit.explain.units import amount, quoted, shortened
+from glassfit.model.report import Effect
+from glassfit.model.table_model import TableModel
+from glassfit.model.tasks.task import Task
+from glassfit.model.wording import spoken
+from glassfit.numerics.arrays import Floats
+from glassfit.selection.metrics import METRICS
+from glassfit.tables.table import Column
+
+NEGLIGIBLE = 0.002  # of the plain guess's loss
+TURN = 0.25  # of a curve's swing: how far a peak must stand above both ends to be told
+JAGGED = 3  # swings that a curve travels, past which its turns say nothing
+
+
+def drivers(fitted: TableModel, most: int) -> list[tuple[str, str]]:
+    """The columns that measurably help, the most important first, each with its sentence."""
+    report = fitted.report
+    least = NEGLIGIBLE * abs(METRICS[report.metric].shortfall(report.baseline[report.metric].value))
+    helpful = [e for e in report.effects if e.importance > max(2 * e.stderr, least)]
+    told = ((effect.column, sentence(fitted, effect)) for effect in helpful[: 2 * most])
+    return [pair for pair in told if pair[1]][:most]
+
+
+def drawn_classes(effect: Effect, task: Task, most: int) -> list[int]:
+    """The positive class, or else those whose probability the column moves most."""
+    if task.positive is not None or effect.predictions is None:
+        return [task.positive or 0]
+    return sorted(np.argsort(-np.ptp(effect.predictions, axis=0), kind="stable")[:most].tolist())
+
+
+def sentence(fitted: TableModel, effect: Effect) -> str:
+    """From its partial dependence; empty if that is flat, or was not measured."""
+    task, column = fitted.task, next(c for c in fitted.schema.features if c.name == effect.column)
+    if column.kind in ("text", "date") or column.meaning == "choices":
+        # A few values say little of words or of cycles, and an additive model's own terms say all.
+        terms = (told for told in told_terms(fitted) if told.term.columns == (column.name,))
+        if strongest := next(terms, None):
+            return strongest.sentence
+    if effect.predictions is None:
+        return ""
+    (output,) = drawn_classes(effect, task, most=1)
+    y = effect.predictions[:, output]
+    if not np.ptp(y) > 1e-12 * np.abs(y).max():
+        return ""
+    subject = f"the predicted {shortened(task.target)}"
+    if task.classes:
+        subject = f"the chance that {shortened(task.target)} is {quoted(task.classes[output])}"
+    heights = _heights(y, task)
+    if column.kind not in ("number", "date"):
+        return _between_levels(effect, subject, y, heights)
+    return _along(effect, column, subject, y, heights)
+
+
+def _heights(y: Floats, task: Task) -> list[str]:
+    """With enough digits to show the swing."""
+    if task.classes:
+        return [f"{p:.{0 if np.ptp(y) > 0.05 else 1 if np.ptp(y) > 0.005 else 3}%}" for p in y]
+    digits = max(3, 2 + int(np.log10(np.abs(y).max() / np.ptp(y))))
+    return [in_units(value, task.column, digits) for value in y]
+
+
+def in_units(value: float, column: Column, digits: int = 3) -> str:
+    """Rounded, and with any unit that the column's cells had."""
+    if digits > 5 or not np.isfinite(value):
+        return amount(value, digits)
+    return spoken(float(f"{value:.{digits}g}"), column)
+
+
+def _between_levels(effect: Effect, subject: str, y: Floats, heights: list[str]) -> str:
+    top, bottom = int(y.argmax()), int(y.argmin())
+    among = f", among its {GRID} commonest values" if len(y) == GRID else ""
+    return (
+        f"T{subject[1:]} is highest ({heights[top]}) for {quoted(str(effect.values[top]))} and "
+        f"lowest ({heights[bottom]}) for {quoted(str(effect.values[bottom]))}{among}."
+    )
+
+
+def _along(effect: Effect, column: Column, subject: str, y: Floats, heights: list[str]) -> str:
+    at = [v.removesuffix(" 00:00") if isinstance(v, str) else spoken(v, column) for v in effect.values]
+    opening, peaks = f"As it goes from {at[0]} to {at[-1]}, {subject}", (y.argmin(), y.argmax())
+    if np.abs(np.diff(y)).sum() > JAGGED * np.ptp(y):
+        return f"{opening} goes up and down between {heights[peaks[0]]} and {heights[peaks[1]]}."
+    turns = [int(i) for i in peaks if min(abs(y[i] - y[[0, -1]])) > TURN * np.ptp(y)]
+
+    def leg(start: int, end: int) -> str:
+        origin = "" if start else f" from {heights[0]}"
+        where = f" (at {at[end]})" if end in turns else ""
+        return f"{'rises' if y[end] > y[start] else 'falls'}{origin} to {heights[end]}{where}"
+
+    legs = (leg(*ends) for ends in pairwise(sorted({0, *turns, len(y) - 1})))
+    return f"{opening} {', then '.join(legs)}."

@@ -1,0 +1,124 @@
+"""What a reader with two minutes needs: whether to trust a model, how good it is, and why."""
+
+from collections.abc import Iterable
+
+from glassfit.diagnostics import Finding, counted, quoted
+from glassfit.explain.drivers import drivers, in_units
+from glassfit.model.report import ListSize
+from glassfit.model.table_model import TableModel
+from glassfit.report import words
+from glassfit.report.findings import DOUBTS
+from glassfit.report.page import Block, Column, Heading, Meters, Points, Prose, Row, Verdict
+from glassfit.selection.metrics import METRICS
+
+MOST_DRIVERS = 3
+FEW_ROWS = 30  # a score on fewer is mostly luck, and so is its interval
+SLIGHT = 0.05  # of the plain guess's loss
+QUOTED_SHARE = 0.1
+CARE = "Use this model with care"
+
+
+def first_screen(fitted: TableModel, verdict: Verdict, matters: list[Block]) -> list[Block]:
+    good = [Heading("How good is it?"), _meters(fitted), Prose(skill(fitted))]
+    return [verdict, Row([Column(good), Column(matters)])]
+
+
+def alarm(findings: Iterable[Finding]) -> Verdict | None:
+    """The verdict that the gravest finding calls for, if any does."""
+    found = {finding.code: finding for finding in findings}
+    if leak := found.get("leak"):
+        gives = "gives" if len(leak.columns) == 1 else "give"
+        headline = f"Don't trust these scores yet: {quoted(leak.columns)} {gives} the answer away."
+        return Verdict("stop", headline, leak.message, leak)
+    if none := found.get("no_signal"):
+        headline = "Don't rely on this model: it is not measurably better than a plain guess."
+        return Verdict("stop", headline, none.message, none)
+    code = next((code for code in DOUBTS if code in found), None)
+    return Verdict("care", f"{CARE}: {DOUBTS[code]}.", found[code].message, found[code]) if code else None
+
+
+def verdict(fitted: TableModel) -> Verdict:
+    report, metric = fitted.report, METRICS[fitted.report.metric]
+    if raised := alarm(report.findings):
+        return raised
+    if report.chosen.name == "baseline":
+        return Verdict("stop", "This model is only a plain guess: it ignores every column.")
+    score, rows = report.assessment.scores[metric.name], report.assessment.rows
+    guess = metric.shortfall(report.baseline[metric.name].value)
+    if not metric.shortfall(score.value) < guess:
+        return Verdict("stop", "Don't rely on this model: on unseen rows it did not beat a plain guess.")
+    if rows < FEW_ROWS:
+        text = "It beat a plain guess on them, but its scores could be far off. More rows would tell."
+        return Verdict("care", f"{CARE}: it was tested on only {counted(rows, 'row')}.", text)
+    tested = f"on {rows:,} rows that it had not seen"
+    if not max(map(metric.shortfall, (score.lower, score.upper))) < guess:
+        text = f"It beat a plain guess {tested}, but not by enough to be sure. More rows would tell."
+        return Verdict("care", f"{CARE}: its lead over a plain guess is uncertain.", text)
+    if metric.shortfall(score.value) > (1 - SLIGHT) * guess:
+        text = f"It beat the guess {tested}, but by under {SLIGHT:.0%} of the error."
+        return Verdict("care", f"{CARE}: it is only slightly better than a plain guess.", text)
+    text = (
+        f"It clearly beat a plain guess {tested}, and no check put its scores in doubt. Make sure "
+        "that every column it uses is known before the answer is: no check can tell that."
+    )
+    return Verdict("good", "You can trust this model on rows like these.", text)
+
+
+def remaining(fitted: TableModel, verdict: Verdict) -> list[Finding]:
+    """The findings that the verdict does not quote, the gravest first."""
+    grave = ["leak", "no_signal", *DOUBTS]
+    others = [finding for finding in fitted.findings if finding is not verdict.finding]
+    return sorted(others, key=lambda one: [*grave, one.code].index(one.code))
+
+
+def _headline_figure(fitted: TableModel, value: float) -> str:
+    task = fitted.task
+    return words.figure("accuracy", value) if task.classes else in_units(value, task.column)
+
+
+def _meters(fitted: TableModel) -> Meters:
+    report, task, name = fitted.report, fitted.task, fitted.task.headline[0]
+    values = {"This model": report.assessment.scores[name].value, "Plain guess": report.baseline[name].value}
+    bars = [(who, value, _headline_figure(fitted, value)) for who, value in values.items()]
+    if task.classes:
+        return Meters("Right answers (longer is better)", bars, 1.0)
+    return Meters(f"Average miss in {task.target} (shorter is better)", bars, max(values.values()) or 1.0)
+
+
+def skill(fitted: TableModel) -> str:
+    """Against the plain guess, in the target's units."""
+    report, task, name = fitted.report, fitted.task, fitted.task.headline[0]
+    score = report.assessment.scores[name]
+    values = score.value, report.baseline[name].value, score.lower, score.upper
+    ours, theirs, lower, upper = (_headline_figure(fitted, value) for value in values)
+    how = task.verdict.format(target=task.target, ours=ours, theirs=theirs)
+    if report.specification:
+        return f"On the rows that it was fitted to, it {how}. Expect it to do less well on new rows."
+    luck = f" Allowing for luck, its own figure is {lower} to {upper}." if lower != upper else ""
+    return f"On rows it had not seen, it {how}.{luck}{_ranking(fitted)}"
+
+
+def quoted_list(fitted: TableModel) -> ListSize | None:
+    lists = fitted.report.assessment.lists
+    return min(lists, key=lambda top: abs(top.share - QUOTED_SHARE), default=None)
+
+
+def _ranking(fitted: TableModel) -> str:
+    """Where one class is rare, right answers say little and the ranking says much."""
+    task, top = fitted.task, quoted_list(fitted)
+    if task.positive is None or top is None or not top.lift:
+        return ""
+    rows = f"{top.rows:,} rows" if top.rows else f"{top.share:.0%} of rows"
+    return (
+        f' Of the {rows} that it ranked likeliest to be "{task.classes[task.positive]}", '
+        f"{top.precision:.0%} were, against {words.share(top.precision / top.lift)} of all."
+    )
+
+
+def matters(fitted: TableModel) -> list[Block]:
+    title = Heading("What matters most?")
+    if any(finding.code == "no_signal" for finding in fitted.findings):
+        return [title, Prose("Nothing can be said to: what this model leans on may well be noise.")]
+    if not (found := drivers(fitted, MOST_DRIVERS)):
+        return [title, Prose("No single column measurably helps the predictions.")]
+    return [title, Points(found)]
