@@ -1,6 +1,6 @@
 """Which way each column moves a model's prediction, and how far, in a sentence."""
 
-from itertools import pairwise
+from itertools import islice, pairwise, takewhile
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from glassfit.selection.metrics import METRICS
 from glassfit.tables.table import Column
 
 NEGLIGIBLE = 0.002  # of the plain guess's loss
+SLIGHT = 0.01  # of a probability, or of the plain guess's average miss
 TURN = 0.25  # of a curve's swing: how far a peak must stand above both ends to be told
 JAGGED = 3  # swings that a curve travels, past which its turns say nothing
 
@@ -24,8 +25,8 @@ def drivers(fitted: TableModel, most: int) -> list[tuple[str, str]]:
     """The columns that measurably help, the most important first, each with its sentence."""
     report = fitted.report
     least = NEGLIGIBLE * abs(METRICS[report.metric].shortfall(report.baseline[report.metric].value))
-    helpful = [e for e in report.effects if e.importance > max(2 * e.stderr, least)]
-    told = ((effect.column, sentence(fitted, effect)) for effect in helpful[: 2 * most])
+    helpful = takewhile(lambda effect: effect.importance > max(effect.stderr, least), report.effects)
+    told = ((effect.column, sentence(fitted, effect)) for effect in islice(helpful, 2 * most))
     return [pair for pair in told if pair[1]][:most]
 
 
@@ -53,6 +54,8 @@ def sentence(fitted: TableModel, effect: Effect) -> str:
     subject = f"the predicted {shortened(task.target)}"
     if task.classes:
         subject = f"the chance that {shortened(task.target)} is {quoted(task.classes[output])}"
+    if np.ptp(y) < SLIGHT * (y.max() if task.classes else fitted.report.baseline["mae"].value):
+        return f"It hardly moves {subject}."
     heights = _heights(y, task)
     if column.kind not in ("number", "date"):
         return _between_levels(effect, subject, y, heights)
@@ -63,15 +66,19 @@ def _heights(y: Floats, task: Task) -> list[str]:
     """With enough digits to show the swing."""
     if task.classes:
         return [f"{p:.{0 if np.ptp(y) > 0.05 else 1 if np.ptp(y) > 0.005 else 3}%}" for p in y]
-    digits = max(3, 2 + int(np.log10(np.abs(y).max() / np.ptp(y))))
-    return [in_units(value, task.column, digits) for value in y]
+    return _amounts(y, task.column)
+
+
+def _amounts(values: Floats, column: Column) -> list[str]:
+    digits = max(3, 2 + int(np.log10(np.abs(values).max() / np.ptp(values))))
+    return [in_units(value, column, digits) for value in values]
 
 
 def in_units(value: float, column: Column, digits: int = 3) -> str:
-    """Rounded, and with any unit that the column's cells had."""
+    """Rounded, though never past the point, and with any unit that the column's cells had."""
     if digits > 5 or not np.isfinite(value):
         return amount(value, digits)
-    return spoken(float(f"{value:.{digits}g}"), column)
+    return spoken(float(round(value) if abs(value) >= 10**digits else f"{value:.{digits}g}"), column)
 
 
 def _between_levels(effect: Effect, subject: str, y: Floats, heights: list[str]) -> str:
@@ -84,7 +91,10 @@ def _between_levels(effect: Effect, subject: str, y: Floats, heights: list[str])
 
 
 def _along(effect: Effect, column: Column, subject: str, y: Floats, heights: list[str]) -> str:
-    at = [v.removesuffix(" 00:00") if isinstance(v, str) else spoken(v, column) for v in effect.values]
+    if column.kind == "date":
+        at = [str(moment).removesuffix(" 00:00") for moment in effect.values]
+    else:
+        at = _amounts(np.array(effect.values, dtype=float), column)
     opening, peaks = f"As it goes from {at[0]} to {at[-1]}, {subject}", (y.argmin(), y.argmax())
     if np.abs(np.diff(y)).sum() > JAGGED * np.ptp(y):
         return f"{opening} goes up and down between {heights[peaks[0]]} and {heights[peaks[1]]}."

@@ -37,7 +37,9 @@ def imputed(name: str) -> Caution:
 def outside(name: str, low: float | datetime, high: float | datetime) -> Caution:
     form = "%Y-%m-%d" if isinstance(low, datetime) else ".10g"
     text = f"{name} is outside the training range ({low:{form}} to {high:{form}})"
-    return Caution("out_of_range", name, ~pl.nth(0).is_between(low, high), pl.lit(text), (), (low, high))
+    return Caution(
+        "out_of_range", name, ~pl.nth(0).is_between(low, high), pl.lit(text), (), (low, high)
+    )
 
 
 @dataclass(frozen=True, eq=False)

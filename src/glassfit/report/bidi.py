@@ -11,7 +11,7 @@ from markupsafe import Markup, escape
 _LETTER = "[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc\U00010800-\U00010fff\U0001e800-\U0001efff]"
 _WORD = rf"{_LETTER}(?:[\"'.\-/\u200c\u200d]?(?:{_LETTER}|[0-9_]))*+"
 _WORDS = rf"{_WORD}(?: (?:[0-9]+ )?{_WORD})*+"
-_RUN = re.compile(rf"({_WORDS}(?: ?\({_WORDS}\))?)")
+_RUN = re.compile(rf"({_WORDS}(?: ?\({_WORDS}\)| [0-9]+(?=[\"\]]|$))?)")
 _OVERRIDES = re.compile("[\u202a-\u202e\u2066-\u2069]")
 
 

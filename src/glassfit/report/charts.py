@@ -23,8 +23,9 @@ PURPLE, SKY, YELLOW = "#cc79a7", "#56b4e9", "#b8a900"
 INK, GREY, PALE = "#1c2530", "#7d8894", "#e4e8ec"
 PALETTE = (BLUE, ORANGE, GREEN, PURPLE, SKY, RED, INK, YELLOW)
 SYMBOLS = ("circle", "square", "diamond", "triangle-up", "triangle-down", "cross", "x")
-SEQUENTIAL = [[0, "#f7fbff"], [0.5, "#8cc3e6"], [1, BLUE]]
-DIVERGING = [[0, BLUE], [0.5, "#f0f2f4"], [1, ORANGE]]
+# They fade to nothing rather than to white, so they suit the dark theme too.
+SEQUENTIAL = [[0, f"{BLUE}08"], [1, BLUE]]
+DIVERGING = [[0, BLUE], [0.49, f"{BLUE}10"], [0.5, f"{GREY}18"], [0.51, f"{ORANGE}10"], [1, ORANGE]]
 DAY = 86_400_000  # a number on a date axis is milliseconds since 1970
 
 

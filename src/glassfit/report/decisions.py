@@ -87,8 +87,22 @@ def _waterfall(scale: LinkScale, shown: Waterfall, reach: Floats) -> Chart:
     rows: dict[str, Any] = {"range": [last + 0.5, -0.5], "tickvals": places, "showgrid": False}
     traces = [
         joints,
-        bars(shown.steps, places[1:-1], colour=colours, base=levels[:-1], orientation="h", hoverinfo="skip"),
-        points(levels[[0, -1]], [0, last], colour=INK, marker={"size": 11}, yaxis="y2", hoverinfo="skip"),
+        bars(
+            shown.steps,
+            places[1:-1],
+            colour=colours,
+            base=levels[:-1],
+            orientation="h",
+            hoverinfo="skip",
+        ),
+        points(
+            levels[[0, -1]],
+            [0, last],
+            colour=INK,
+            marker={"size": 11},
+            yaxis="y2",
+            hoverinfo="skip",
+        ),
     ]
     return Chart(
         _title(scale, shown, end),

@@ -71,7 +71,9 @@ def leaderboard(report: FitReport) -> Chart:
         hovertext=[f"{entry.name}: {figure(report.metric, entry.value)}" for entry in entries],
     )
     down = axis(type="category", autorange="reversed")
-    return Chart("Validation score", [dots], _scored(report.metric), down, note, 70 + 30 * len(entries))
+    return Chart(
+        "Validation score", [dots], _scored(report.metric), down, note, 70 + 30 * len(entries)
+    )
 
 
 def error_curve(curve: ErrorCurve, report: FitReport) -> Chart:
@@ -89,7 +91,11 @@ def error_curve(curve: ErrorCurve, report: FitReport) -> Chart:
             line(x, validation, "validation", BLUE, **DOTTED),
             mark,
         ],
-        x=axis(curve.label + (", log scale" if logged else ""), type="log" if logged else "linear", **whole),
+        x=axis(
+            curve.label + (", log scale" if logged else ""),
+            type="log" if logged else "linear",
+            **whole,
+        ),
         y=_scored(report.metric),
         note=note,
         height=260,
@@ -100,7 +106,7 @@ def _as_listed(curve: ErrorCurve, listed: Entry, metric: str) -> tuple[Trace, st
     """The leaderboard's score: a point of the curve, or a level if its setting is not on it."""
     told = f"The leaderboard's {figure(metric, listed.value)}"
     told += f" ({listed.settings})" if listed.settings else ""
-    at = curve.values.max() if curve.varied == "rows" else listed.params.get(curve.varied)
+    at = curve.values.max() if curve.varied == "rows" else listed.params.get(curve.varied, np.nan)
     if ((curve.values == at) & np.isclose(curve.validation, listed.value, atol=0)).any():
         ring = {"symbol": "circle-open", "size": 16, "line": {"width": 3}}
         return points([at], [listed.value], colour=ORANGE, marker=ring), f"{told} is ringed."
@@ -114,9 +120,15 @@ def regression(assessment: Assessment, name: str, time: Column | None) -> list[C
     ends = [min(actual.min(), predicted.min()), max(actual.max(), predicted.max())]
     across = [predicted.min(), predicted.max()]
     some = len(actual) < assessment.rows
-    sampled = f" A random {len(actual):,} of the {assessment.rows:,} rows are drawn." if some else ""
+    sampled = (
+        f" A random {len(actual):,} of the {assessment.rows:,} rows are drawn." if some else ""
+    )
     return [
-        *([_over_time(assessment, name, time, sampled)] if time and assessment.times is not None else []),
+        *(
+            [_over_time(assessment, name, time, sampled)]
+            if time and assessment.times is not None
+            else []
+        ),
         Chart(
             "Predicted against actual",
             [points(predicted, actual), guide(ends, ends)],
@@ -135,8 +147,12 @@ def regression(assessment: Assessment, name: str, time: Column | None) -> list[C
 
 
 def _over_time(assessment: Assessment, name: str, time: Column, sampled: str) -> Chart:
-    times, at, rows = np.unique(np.asarray(assessment.times), return_inverse=True, return_counts=True)
-    actual, predicted = (np.bincount(at, y) / rows for y in (assessment.actual, assessment.predicted))
+    times, at, rows = np.unique(
+        np.asarray(assessment.times), return_inverse=True, return_counts=True
+    )
+    actual, predicted = (
+        np.bincount(at, y) / rows for y in (assessment.actual, assessment.predicted)
+    )
     x, dated = times * (DAY if time.kind == "date" else 1), time.kind == "date"
     style = DOTTED if len(x) <= 40 else {"line": {"width": 1.8}}
     shared = " Rows of the same time are averaged." if rows.max() > 1 else ""
@@ -145,7 +161,7 @@ def _over_time(assessment: Assessment, name: str, time: Column, sampled: str) ->
         [line(x, actual, "actual", GREY, **style), line(x, predicted, "predicted", **style)],
         x=axis(time.name, type="date" if dated else "linear"),
         y=name,
-        note=f"Each prediction comes from a model that learned only from earlier rows.{shared}{sampled}",
+        note=f"The model that made these predictions had not seen these rows.{shared}{sampled}",
     )
 
 
@@ -160,7 +176,9 @@ def confusion(counts: np.ndarray, classes: tuple[str, ...]) -> Chart:
         note += f" The {len(shown)} commonest of {len(classes):,} classes are shown."
     down = across = [classes[k] for k in shown]
     title, counts = "predicted", counts[np.ix_(shown, shown)]
-    if len(across) * max(map(len, across)) > 30 and max(map(len, across)) > 2:  # too long to stand side by side
+    if (
+        len(across) * max(map(len, across)) > 30 and max(map(len, across)) > 2
+    ):  # too long to stand side by side
         across, title = [str(i + 1) for i in range(len(down))], "predicted, numbered as at the left"
         down = [f"{number}. {name}" for number, name in zip(across, down, strict=True)]
     few = len(down) <= MOST_WRITTEN
@@ -178,10 +196,16 @@ def confusion(counts: np.ndarray, classes: tuple[str, ...]) -> Chart:
 def roc(curves: dict[str, np.ndarray], task: Task) -> Chart:
     note = "The nearer the top left, the better the ranking. Chance is dashed."
     if len(task.classes) > max(len(curves), 2):
-        which = "The positive class is" if task.positive is not None else f"The {len(curves)} commonest are"
+        which = (
+            "The positive class is"
+            if task.positive is not None
+            else f"The {len(curves)} commonest are"
+        )
         note += f" {which} drawn, of {len(task.classes):,} classes."
     colours = (class_colour(task, task.classes.index(name)) for name in curves)
-    lines = [line(xy[0], xy[1], name, c) for (name, xy), c in zip(curves.items(), colours, strict=True)]
+    lines = [
+        line(xy[0], xy[1], name, c) for (name, xy), c in zip(curves.items(), colours, strict=True)
+    ]
     return Chart(
         "ROC curve",
         [guide([0, 1], [0, 1]), *lines],
@@ -223,11 +247,15 @@ def importance(report: FitReport) -> Chart:
 
 def about_effects(report: FitReport) -> str:
     drawn = sum(effect.predictions is not None for effect in report.effects)
-    some = f" The top {drawn} of {len(report.effects):,} columns are drawn." if drawn < len(report.effects) else ""
+    some = (
+        f" The top {drawn} of {len(report.effects):,} columns are drawn."
+        if drawn < len(report.effects)
+        else ""
+    )
     return (
-        f"Each chart shows the average prediction for up to {BACKGROUND_ROWS} training rows, picked "
-        f"at random, when all are given that value. A number with over {GRID} values is followed "
-        f"through the middle 96% of the rows.{some}"
+        f"Each chart shows the average prediction for up to {BACKGROUND_ROWS} training rows, "
+        f"picked at random, when all are given that value. A number with over {GRID} values is "
+        f"followed through the middle 96% of the rows.{some}"
     )
 
 
@@ -250,7 +278,9 @@ def effects(fitted: TableModel) -> list[Chart]:
     return charts
 
 
-def _effect(effect: Effect, y: np.ndarray, task: Task, kind: str, scale: dict[str, object]) -> Chart:
+def _effect(
+    effect: Effect, y: np.ndarray, task: Task, kind: str, scale: dict[str, object]
+) -> Chart:
     classes, x, traces = drivers.drawn_classes(effect, task, MOST_LINES), effect.values, []
     for k in classes:
         name, colour = task.classes[k] if task.classes else "", class_colour(task, k)
@@ -261,9 +291,15 @@ def _effect(effect: Effect, y: np.ndarray, task: Task, kind: str, scale: dict[st
             traces.append(points(y[:, k], x, name, colour, marker=marker))
     note = ""
     if len(task.classes) > max(len(classes), 2):
-        which = "The positive class is" if len(classes) == 1 else f"The {len(classes)} that it moves most are"
+        which = (
+            "The positive class is"
+            if len(classes) == 1
+            else f"The {len(classes)} that it moves most are"
+        )
         note = f" {which} drawn, of {len(task.classes):,} classes."
     if kind not in ("number", "date"):
-        return Chart(effect.column, traces, scale, axis(type="category", autorange="reversed"), note, 240)
+        return Chart(
+            effect.column, traces, scale, axis(type="category", autorange="reversed"), note, 240
+        )
     ticks = x if kind == "number" and len(x) <= 5 else None
     return Chart(effect.column, traces, axis(tickvals=ticks), scale, note, 240)

@@ -9,8 +9,6 @@ from glassfit.report import decisions, figures, opening, records, sections, term
 from glassfit.report.page import (
     Block,
     Code,
-    Fact,
-    Facts,
     Folded,
     Heading,
     Page,
@@ -65,13 +63,14 @@ def _choice(fitted: TableModel) -> list[Block]:
     gap = (
         "Training error is measured on rows that a model learned from, and validation error on "
         "others, so only the second shows what helps. A learning curve that is still improving "
-        "means that more rows would help. Its smaller fits may run on only some folds, and are then "
-        "scaled for how hard those are."
+        "means that more rows would help. Its smaller fits may run on only some folds, and are "
+        "then scaled for how hard those are."
     )
     return [
         Prose(f"{words.task(fitted)} {words.model(fitted)} {why}"),
         Row([sections.leaderboard(report), figures.leaderboard(report)]),
-        *([Prose(gap), Row(curves)] if curves else []),
+        *([Prose(gap)] if curves else []),
+        Row(curves),
     ]
 
 
@@ -93,8 +92,9 @@ def _assessment(fitted: TableModel) -> list[Block]:
         Prose(f"Assessed on {report.testing}, before the final fit on all rows."),
         *charts[:wide],
         Row(charts[wide:]),
-        Row([scores, *sections.detail(found, task)]),
+        scores,
         Prose(words.glossary(found.scores)),
+        *sections.detail(found, task),
     ]
 
 

@@ -2,13 +2,16 @@
 
 from collections.abc import Iterable
 
+import numpy as np
+
 from glassfit.diagnostics import Finding, counted, quoted
 from glassfit.explain.drivers import drivers, in_units
-from glassfit.model.report import ListSize
+from glassfit.model.report import FitReport, ListSize
 from glassfit.model.table_model import TableModel
 from glassfit.report import words
 from glassfit.report.findings import DOUBTS
 from glassfit.report.page import Block, Column, Heading, Meters, Points, Prose, Row, Verdict
+from glassfit.selection.assessment import COVERAGE_LEVEL
 from glassfit.selection.metrics import METRICS
 
 MOST_DRIVERS = 3
@@ -19,7 +22,7 @@ CARE = "Use this model with care"
 
 
 def first_screen(fitted: TableModel, verdict: Verdict, matters: list[Block]) -> list[Block]:
-    good = [Heading("How good is it?"), _meters(fitted), Prose(skill(fitted))]
+    good: list[Block] = [Heading("How good is it?"), _meters(fitted), Prose(skill(fitted))]
     return [verdict, Row([Column(good), Column(matters)])]
 
 
@@ -34,7 +37,11 @@ def alarm(findings: Iterable[Finding]) -> Verdict | None:
         headline = "Don't rely on this model: it is not measurably better than a plain guess."
         return Verdict("stop", headline, none.message, none)
     code = next((code for code in DOUBTS if code in found), None)
-    return Verdict("care", f"{CARE}: {DOUBTS[code]}.", found[code].message, found[code]) if code else None
+    return (
+        Verdict("care", f"{CARE}: {DOUBTS[code]}.", found[code].message, found[code])
+        if code
+        else None
+    )
 
 
 def verdict(fitted: TableModel) -> Verdict:
@@ -46,22 +53,66 @@ def verdict(fitted: TableModel) -> Verdict:
     score, rows = report.assessment.scores[metric.name], report.assessment.rows
     guess = metric.shortfall(report.baseline[metric.name].value)
     if not metric.shortfall(score.value) < guess:
-        return Verdict("stop", "Don't rely on this model: on unseen rows it did not beat a plain guess.")
+        return Verdict(
+            "stop", "Don't rely on this model: on unseen rows it did not beat a plain guess."
+        )
     if rows < FEW_ROWS:
-        text = "It beat a plain guess on them, but its scores could be far off. More rows would tell."
+        text = (
+            "It beat a plain guess on them, but its scores could be far off. More rows would tell."
+        )
         return Verdict("care", f"{CARE}: it was tested on only {counted(rows, 'row')}.", text)
     tested = f"on {rows:,} rows that it had not seen"
-    if not max(map(metric.shortfall, (score.lower, score.upper))) < guess:
-        text = f"It beat a plain guess {tested}, but not by enough to be sure. More rows would tell."
-        return Verdict("care", f"{CARE}: its lead over a plain guess is uncertain.", text)
-    if metric.shortfall(score.value) > (1 - SLIGHT) * guess:
-        text = f"It beat the guess {tested}, but by under {SLIGHT:.0%} of the error."
-        return Verdict("care", f"{CARE}: it is only slightly better than a plain guess.", text)
+    if doubt := _doubt(report, tested) or _miscalibration(fitted):
+        return Verdict("care", f"{CARE}: {doubt[0]}.", doubt[1])
     text = (
         f"It clearly beat a plain guess {tested}, and no check put its scores in doubt. Make sure "
         "that every column it uses is known before the answer is: no check can tell that."
     )
     return Verdict("good", "You can trust this model on rows like these.", text)
+
+
+def _is_clear(report: FitReport, name: str) -> bool:
+    """Whether all of a score's interval is better than the plain guess's score."""
+    score, shortfall = report.assessment.scores[name], METRICS[name].shortfall
+    return max(shortfall(score.lower), shortfall(score.upper)) < shortfall(report.baseline[name].value)
+
+
+def _doubt(report: FitReport, tested: str) -> tuple[str, str] | None:
+    """About a lead over the plain guess: in brief, and in full."""
+    name, shortfall = report.metric, METRICS[report.metric].shortfall
+    if not _is_clear(report, name):
+        text = f"It beat a plain guess {tested}, but not by enough to be sure of it."
+        return "its lead over a plain guess is uncertain", text
+    loss, guess = (shortfall(s[name].value) for s in (report.assessment.scores, report.baseline))
+    if loss > (1 - SLIGHT) * guess:
+        text = f"It beat the guess {tested}, but by under {SLIGHT:.0%} of the error."
+        return "it is only slightly better than a plain guess", text
+    if "accuracy" in report.baseline and not _is_clear(report, "accuracy"):
+        text = (
+            f"Its probabilities clearly beat a plain guess {tested}, so it can rank rows. But its "
+            "likeliest class is not clearly right more often than the commonest class is."
+        )
+        return "go by its probabilities, not its answers", text
+    if "mae" in report.baseline and not _is_clear(report, "mae"):
+        text = f"Its {words.label(name)} clearly beat the guess {tested}, but its average miss did not."
+        return "on most rows it is little better than a plain guess", text
+    return None
+
+
+def _miscalibration(fitted: TableModel) -> tuple[str, str] | None:
+    """Errors that lean one way, or intervals that miss, beyond what chance explains."""
+    found = fitted.report.assessment
+    if fitted.task.classes:
+        return None
+    errors = found.predicted - found.actual
+    if abs(bias := errors.mean()) > max(errors.std() / 2, SLIGHT * found.actual.std()):
+        side, size = "high" if bias > 0 else "low", in_units(abs(bias), fitted.task.column)
+        text = f"It beat a plain guess on rows it had not seen, but was {size} too {side} on average."
+        return f"its predictions run {side}", text
+    if found.covered < COVERAGE_LEVEL - max(0.1, 1 / np.sqrt(found.rows)):
+        text = f"Its 90% intervals held the true value in only {found.covered:.0%} of unseen rows."
+        return "it is surer than it should be", text
+    return None
 
 
 def remaining(fitted: TableModel, verdict: Verdict) -> list[Finding]:
@@ -78,11 +129,16 @@ def _headline_figure(fitted: TableModel, value: float) -> str:
 
 def _meters(fitted: TableModel) -> Meters:
     report, task, name = fitted.report, fitted.task, fitted.task.headline[0]
-    values = {"This model": report.assessment.scores[name].value, "Plain guess": report.baseline[name].value}
+    values = {
+        "This model": report.assessment.scores[name].value,
+        "Plain guess": report.baseline[name].value,
+    }
     bars = [(who, value, _headline_figure(fitted, value)) for who, value in values.items()]
     if task.classes:
         return Meters("Right answers (longer is better)", bars, 1.0)
-    return Meters(f"Average miss in {task.target} (shorter is better)", bars, max(values.values()) or 1.0)
+    return Meters(
+        f"Average miss in {task.target} (shorter is better)", bars, max(values.values()) or 1.0
+    )
 
 
 def skill(fitted: TableModel) -> str:
@@ -93,8 +149,10 @@ def skill(fitted: TableModel) -> str:
     ours, theirs, lower, upper = (_headline_figure(fitted, value) for value in values)
     how = task.verdict.format(target=task.target, ours=ours, theirs=theirs)
     if report.specification:
-        return f"On the rows that it was fitted to, it {how}. Expect it to do less well on new rows."
-    luck = f" Allowing for luck, its own figure is {lower} to {upper}." if lower != upper else ""
+        return (
+            f"On the rows that it was fitted to, it {how}. Expect it to do less well on new rows."
+        )
+    luck = f" On other such rows, expect {lower} to {upper}." if lower != upper else ""
     return f"On rows it had not seen, it {how}.{luck}{_ranking(fitted)}"
 
 

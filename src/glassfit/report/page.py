@@ -5,9 +5,10 @@
 All text is plain and is escaped. Each kind of block has a macro of its name in blocks.html.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+import math
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from html import escape
 from importlib.metadata import version
 from typing import Any, Literal
@@ -22,8 +23,8 @@ from glassfit.report.findings import title_of
 from glassfit.report.svg.figure import drawn
 from glassfit.report.svg.markup import width
 
-TABLE_WIDTHS = (20, 24, 29, 35, 42, 50, 60, 72, 999)  # em
-LONG_CELL = 11  # em: text that is wider may be broken into lines
+LONG_CELL = 8  # em: a cell that is wider may be broken into lines
+LONG_WORD = 15  # and a word that is wider may be broken anywhere
 
 
 @dataclass(frozen=True)
@@ -98,17 +99,20 @@ class Table:
     marked: int | None = None
     wraps: bool = False  # whether a terminal breaks the last column's sentences into lines
 
-    @property
+    @cached_property
     def needs(self) -> int:
-        """The width in em below which it cannot be set as a table, rounded up."""
+        """The width in em below which it cannot be set as a table."""
 
         def least(column: Sequence[str], side: str) -> float:
-            heading = max(map(width, column[0].split()), default=0) * 1.1
-            cells = max(map(width, column[1:]), default=0)
-            return 1.2 + max(min(heading, LONG_CELL), cells if side == ">" else min(cells, LONG_CELL))
+            heading, *cells = column
+            pieces = [p for c in cells for p in (c.split() if width(c) > LONG_CELL else [c])]
+            widest = max(map(width, pieces), default=0)
+            if side == "<":  # a sentence needs more room than its longest word
+                longest = max(map(width, cells), default=0)
+                widest = max(min(widest, LONG_WORD), min(longest, LONG_CELL))
+            return 1.1 + max([widest, *(1.1 * width(word) for word in heading.split())])
 
-        total = sum(map(least, zip(self.header, *self.rows, strict=False), self.align))
-        return next((step for step in TABLE_WIDTHS if total <= step), TABLE_WIDTHS[-1])
+        return math.ceil(sum(map(least, zip(self.header, *self.rows, strict=False), self.align)))
 
 
 @dataclass(frozen=True)
@@ -202,10 +206,13 @@ class Page:
 
     def html(self) -> str:
         template = _environment().get_template("page.html")
-        what_if = any(isinstance(block, WhatIf) for block in self.blocks)
-        scripts = ["page.js", *(["expressions.js", "whatif.js"] if what_if else [])]
+        every = list(_within(self.blocks))
+        what_if = any(isinstance(block, WhatIf) for block in every)
         return template.render(
-            page=self, scripts=scripts, table_widths=TABLE_WIDTHS, version=version("glassfit")
+            page=self,
+            scripts=["page.js", *(["expressions.js", "whatif.js"] if what_if else [])],
+            table_widths=sorted({block.needs for block in every if isinstance(block, Table)}),
+            version=version("glassfit"),
         )
 
     def framed(self) -> str:
@@ -222,6 +229,11 @@ def callouts(findings: Iterable[Finding]) -> list[Block]:
     return [Callout(title_of(f.code), f.message, warning=True, code=f.code) for f in findings]
 
 
+def _within(blocks: Sequence[Block]) -> Iterator[Block]:
+    for block in blocks:
+        yield from _within(block.blocks) if isinstance(block, Row | Column | Folded) else [block]
+
+
 @cache
 def _environment() -> jinja2.Environment:
     environment = jinja2.Environment(
@@ -233,6 +245,7 @@ def _environment() -> jinja2.Environment:
     )
     environment.filters["kind"] = lambda block: type(block).__name__
     environment.filters |= {"text": bidi.marked_up, "isolated": bidi.isolated, "drawn": drawn}
-    environment.tests["long"] = lambda cell: width(cell) > LONG_CELL / 2 + 1
+    environment.tests["long"] = lambda cell: width(cell) > LONG_CELL
+    environment.tests["unbroken"] = lambda cell: any(width(w) > LONG_WORD for w in cell.split())
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     return environment

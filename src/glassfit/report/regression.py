@@ -11,7 +11,7 @@ import numpy as np
 from glassfit.diagnostics import counted
 from glassfit.model.specification import Estimate, JointTest, Specification
 from glassfit.model.table_model import TableModel
-from glassfit.report import opening
+from glassfit.report import opening, whatif
 from glassfit.report import regression_figures as figures
 from glassfit.report import regression_paper as paper
 from glassfit.report.page import (
@@ -93,6 +93,7 @@ def page(fitted: TableModel) -> Page:
         *_in_words(found),
         *_joint_tests(found),
         *_marginal_effects(found),
+        *whatif.panel(fitted),
         Heading("Diagnostics"),
         Row(figures.diagnostics(found, report.rows)),
         Callout(f"Certificate, {proof}", certificate.claim, warning=not certificate.proved),
@@ -116,7 +117,9 @@ def _all_clear(fitted: TableModel) -> Verdict:
     )
     if _clear(_specification(fitted)) or len(_specification(fitted).coefficients) < 2:
         return Verdict("good", "No check put this model's estimates in doubt.", text)
-    return Verdict("care", "No term is clearly related to the response.", f"Every 95% interval holds 0. {text}")
+    return Verdict(
+        "care", "No term is clearly related to the response.", f"Every 95% interval holds 0. {text}"
+    )
 
 
 def _clear(found: Specification) -> list[Estimate]:
@@ -128,10 +131,16 @@ def _clear(found: Specification) -> list[Estimate]:
 def _clearest(found: Specification) -> list[Block]:
     def told(one: Estimate) -> str:
         limits = f"95%: {number(one.lower)} to {number(one.upper)}"
-        return found.sentences.get(one.term) or f"Its coefficient is {number(one.estimate)} ({limits})."
+        return (
+            found.sentences.get(one.term)
+            or f"Its coefficient is {number(one.estimate)} ({limits})."
+        )
 
     items = [(one.term, told(one)) for one in _clear(found)[: opening.MOST_DRIVERS]]
-    return [Heading("The clearest effects"), Points(items) if items else Prose("None is clear of chance.")]
+    return [
+        Heading("The clearest effects"),
+        Points(items) if items else Prose("None is clear of chance."),
+    ]
 
 
 def _folded(block: Block) -> Block:

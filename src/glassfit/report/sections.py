@@ -6,9 +6,8 @@ from glassfit.diagnostics import Certificate
 from glassfit.explain import drivers
 from glassfit.explain.equation import read_model
 from glassfit.explain.terms import Told, told_terms
-from glassfit.explain.units import shortened
 from glassfit.linear.summary import Summary
-from glassfit.model.report import Assessment, Effect, Entry, FitReport, ListSize, Score
+from glassfit.model.report import Assessment, Entry, FitReport, ListSize, Score
 from glassfit.model.table_model import TableModel
 from glassfit.model.tasks.task import Task
 from glassfit.report import opening, words
@@ -47,7 +46,9 @@ def _compared(report: FitReport) -> str:
 
 def _assessed(report: FitReport, task: Task) -> str:
     names = dict.fromkeys([report.metric, *task.headline[1:]])
-    scores = [f"{label(name)} {figure(name, report.assessment.scores[name].value)}" for name in names]
+    scores = [
+        f"{label(name)} {figure(name, report.assessment.scores[name].value)}" for name in names
+    ]
     covered = "" if task.classes else f"; 90% intervals covered {report.assessment.covered:.0%}"
     return f"Assessed on {report.testing}: {', '.join(scores)}{covered}."
 
@@ -55,7 +56,9 @@ def _assessed(report: FitReport, task: Task) -> str:
 def in_brief(fitted: TableModel) -> str:
     """Any reason to distrust the model, then which it is and how good."""
     alarm = opening.alarm(fitted.findings)
-    return " ".join([*([alarm.headline] if alarm else []), words.model(fitted), opening.skill(fitted)])
+    return " ".join(
+        [*([alarm.headline] if alarm else []), words.model(fitted), opening.skill(fitted)]
+    )
 
 
 def explanation(fitted: TableModel) -> list[Block]:

@@ -15,7 +15,7 @@ from glassfit.model.terms.surface import KnotsAxis, Surface
 from glassfit.model.terms.words import Words
 from glassfit.numerics.arrays import Floats, Ints
 from glassfit.report import charts
-from glassfit.report.charts import BLUE, GREY, ORANGE, DAY, Chart, Trace, axis
+from glassfit.report.charts import BLUE, DAY, GREY, ORANGE, Chart, Trace, axis
 from glassfit.report.page import Block, Folded, Prose, Row
 
 HOW_TO_READ = (
@@ -220,7 +220,7 @@ def _entries(term: Levels | Words, told: Told) -> Chart:
 
 
 def _height(rows: int) -> int:
-    return max(HEIGHT, 70 + 19 * rows)
+    return max(200, 70 + 24 * rows)
 
 
 def _label(name: str | None, most: int) -> str:
@@ -282,6 +282,4 @@ def _cell_axis(term: Surface, along: int, names: list[str]) -> dict[str, Any]:
     elif along == 0:  # levels across the chart, which are turned if they are too many
         return axis(own.label, type="category", showgrid=False)
     labels = [shortened(names[i]) for i in places]
-    return axis(
-        own.label, tickvals=places, ticktext=labels, showgrid=False
-    )
+    return axis(own.label, tickvals=places, ticktext=labels, showgrid=False)

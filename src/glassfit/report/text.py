@@ -4,7 +4,17 @@ import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 
 from glassfit.report.bidi import anchored
-from glassfit.report.page import Block, Callout, Code, Formula, Heading, Points, Prose, Table, Verdict
+from glassfit.report.page import (
+    Block,
+    Callout,
+    Code,
+    Formula,
+    Heading,
+    Points,
+    Prose,
+    Table,
+    Verdict,
+)
 from glassfit.report.plain import aligned, printable
 
 WIDTH = 100
@@ -23,11 +33,11 @@ def _text(block: Block) -> str:
             return _wrapped(text)
         case Callout(label, text, _, code):
             return _wrapped(f"{code or label}: {text}")
-        case Verdict(_, headline, text, finding):  # a finding is printed with the others
-            return _wrapped(headline if finding else f"{headline} {text}")
+        case Verdict(tone, headline, text, finding):  # a finding is printed with the others
+            return _wrapped(headline if finding or tone == "good" else f"{headline} {text}")
         case Points(items, title):
-            lines = (_wrapped(f"  {i}. {name}: {told}", indent=5) for i, (name, told) in enumerate(items, 1))
-            return "\n".join([title, *lines] if title else lines)
+            numbered = (f"  {i}. {name}: {told}" for i, (name, told) in enumerate(items, 1))
+            return "\n".join([*filter(None, [title]), *(_wrapped(n, indent=5) for n in numbered)])
         case Formula(text):
             return textwrap.indent(anchored(text), "  ")
         case Code(text):
@@ -49,4 +59,6 @@ def _broken(header: Sequence[str], rows: Sequence[Sequence[str]]) -> Iterator[li
 
 
 def _wrapped(text: str, width: int = WIDTH, indent: int = 0) -> str:
-    return textwrap.fill(text, width, subsequent_indent=" " * indent, break_long_words=False, break_on_hyphens=False)
+    return textwrap.fill(
+        text, width, subsequent_indent=" " * indent, break_long_words=False, break_on_hyphens=False
+    )

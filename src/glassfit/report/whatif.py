@@ -23,11 +23,18 @@ Json = dict[str, Any]
 
 def panel(fitted: TableModel) -> list[Block]:
     model, profile = fitted.model, fitted.profile
-    if not (model.terms and model.readable and profile) or (fitted.task.classes and not model.link.compares):
+    if not (model.terms and model.readable and profile) or (
+        fitted.task.classes and not model.link.compares
+    ):
         return []
-    if len(profile.columns) > MOST_COLUMNS or len(json.dumps(data := _model(fitted, profile))) > MOST_BYTES:
+    if (
+        len(profile.columns) > MOST_COLUMNS
+        or len(json.dumps(data := _model(fitted, profile))) > MOST_BYTES
+    ):
         too_large = "This model is too large to try out in the page."
-        return [Prose(f"{too_large} `glassfit predict MODEL --set COLUMN=VALUE` asks it about one row.")]
+        return [
+            Prose(f"{too_large} `glassfit predict MODEL --set COLUMN=VALUE` asks it about one row.")
+        ]
     text = (
         "Change a value to see what the model predicts. It starts from each column's middle or "
         "commonest value. This shows what the model learned, not what a real change would cause."
@@ -105,7 +112,9 @@ def _input(fitted: TableModel, summary: Summary) -> Json:
         "range": [float(low), float(high)],
         # A long tail would leave the slider no room for the bulk of the rows.
         "slider": [float(max(low, known[0] - span)), float(min(high, known[-1] + span))],
-        "whole": bool(np.all(np.r_[low, high, summary.median] % 1 == 0) and np.all(summary.edges % 0.5 == 0)),
+        "whole": bool(
+            np.all(np.r_[low, high, summary.median] % 1 == 0) and np.all(summary.edges % 0.5 == 0)
+        ),
     }
 
 

@@ -33,7 +33,7 @@ class Drawn:
 def upright(scale: Scale, height: float) -> Drawn:
     if not scale.settings.get("visible", True):
         return Drawn()
-    values, names = ticks(scale, most=int(np.clip(height / 2.8, 3, 8)))
+    values, names = ticks(scale, most=int(np.clip(height / 2.2, 4, 8)))
     places, grid = scale(values), _grid(scale, values)
     if not names or not scale.settings.get("showticklabels", True):
         return Drawn(grid)
@@ -80,7 +80,9 @@ def level(scale: Scale, taken: float, longest: float) -> Drawn:
         _titled(text(label, percent(place), "100%", -0.3 / len(label)), label, name)
         for label, place, name in zip(labels, places, names, strict=True)
     ]
-    drawn = group(_by_width(shown, places, sizes + GAP, lengths), class_="ticks", text_anchor="middle")
+    drawn = group(
+        _by_width(shown, places, sizes.max() + GAP, lengths), class_="ticks", text_anchor="middle"
+    )
     before, after = (float((sizes / 2 - p * lengths[None]).max()) for p in (places, 1 - places))
     return Drawn(grid, drawn, GAP + LINE * max(map(len, labels)), before, after)
 
@@ -95,19 +97,19 @@ def _turned(
         for label, x, name in zip(labels, places, names, strict=True)
     ]
     sizes, angle = np.array([width(label[0]) for label in labels]), np.radians(slant)
-    apart = np.full(len(names), 1 / np.sin(angle))
+    apart = 1 / np.sin(angle)
     drawn = group(_by_width(shown, places, apart, lengths), class_="ticks", text_anchor="end")
     before = (sizes * np.cos(angle) + GAP - places * lengths[None]).max()
     return Drawn(grid, drawn, 1.2 + sizes.max() * np.sin(angle), before)
 
 
 def _by_width(
-    shown: list[str], places: Floats, sizes: Floats, lengths: dict[str | None, float]
+    shown: list[str], places: Floats, size: float, lengths: dict[str | None, float]
 ) -> list[str]:
     kept: list[int] = []
     groups = []
     for kind, length in lengths.items():
-        added = _apart(places * length, sizes, kept)
+        added = _apart(places * length, np.full(len(places), size), kept)
         groups.append(group((shown[i] for i in added), class_=kind))
         kept += added
     return groups
@@ -129,7 +131,11 @@ def _titled(drawn: str, lines: list[str], name: str) -> str:
 def _grid(scale: Scale, values: Floats) -> str:
     def across(place: float) -> str:
         at = percent(place)
-        return tag("line", y1=at, y2=at, x2="100%") if scale.upright else tag("line", x1=at, x2=at, y2="100%")
+        return (
+            tag("line", y1=at, y2=at, x2="100%")
+            if scale.upright
+            else tag("line", x1=at, x2=at, y2="100%")
+        )
 
     settings, zero = scale.settings, np.zeros(1)
     ruled = settings.get("showgrid", scale.upright or scale.coding.kind != "category")

@@ -71,13 +71,18 @@ def _frame(scales: Mapping[str, Scale], height: float) -> tuple[str, str, str]:
         "below": max(0.6, *(d.room for d in levels)),
     }
     style = "".join(f"--{name}:{size:.1f}em;" for name, size in sizes.items())
-    style += f"--ratio:{ratio:.4f};--longest:{longest:.1f}em" if square else f"--tall:{height:.1f}em"
+    style += (
+        f"--ratio:{ratio:.4f};--longest:{longest:.1f}em" if square else f"--tall:{height:.1f}em"
+    )
     every = [*(d for _, d in uprights), *levels]
     return "".join(d.grid for d in every), "".join(d.labels for d in every), style
 
 
 def _layers(
-    fixed: Sequence[Trace], frames: Sequence[Sequence[Trace]], scales: Mapping[str, Scale], step: int
+    fixed: Sequence[Trace],
+    frames: Sequence[Sequence[Trace]],
+    scales: Mapping[str, Scale],
+    step: int,
 ) -> Iterator[str]:
     def depth(trace: Trace) -> tuple[int, int]:
         return trace.get("zorder", 0), list(PAINTERS).index(trace["type"])
@@ -137,5 +142,5 @@ def _ramp(trace: Trace) -> str:
     first, *_, last = bar.get("ticktext", [f"{end:.3g}" for end in ends])
     colours = grids.png(grids.shades(trace, np.linspace(ends[0], ends[-1], 32)[None]))
     size = {"width": "100%", "height": "100%", "preserveAspectRatio": "none"}
-    ramp = tag("svg", tag("image", href=colours, class_="shaded", **size), aria_hidden="true")
+    ramp = tag("svg", tag("image", href=colours, class_=grids.theming(trace), **size), aria_hidden="true")
     return tag("span", f"{marked_up(first)}{ramp}{marked_up(last)}", class_="key ramp")

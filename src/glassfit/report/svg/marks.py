@@ -100,7 +100,10 @@ def markers(
     symbol, colours, edge = marker.get("symbol", "circle"), marker["color"], marker.get("line", {})
     corners, hollow = CORNERS.get(symbol.removesuffix("-open")), symbol.endswith("-open")
     radii = np.broadcast_to(np.divide(marker["size"], 2), len(x)).tolist()
-    name, alike = f"m{zlib.crc32(np.r_[x, y, radii].tobytes() + symbol.encode()):x}", isinstance(colours, str)
+    name, alike = (
+        f"m{zlib.crc32(np.r_[x, y, radii].tobytes() + symbol.encode()):x}",
+        isinstance(colours, str),
+    )
 
     def one(i: int) -> str:
         tip, own = tooltip(tips[i]) if tips else "", None if alike else paint(colours[i])
@@ -123,9 +126,13 @@ def markers(
 def _written(trace: Trace, x: Floats, y: Floats, seen: list[int]) -> str:
     where, font = trace.get("textposition", ""), trace.get("textfont", {})
     rise = 1.4 if "top" in where else -0.4 if "bottom" in where else 0.5
-    anchor, dx = ("end", -7) if "left" in where else ("start", 7) if "right" in where else ("middle", 0)
+    anchor, dx = (
+        ("end", -7) if "left" in where else ("start", 7) if "right" in where else ("middle", 0)
+    )
     texts = np.broadcast_to(trace["text"], len(x))
-    lines = (text(str(texts[i]).split("\n"), percent(x[i]), percent(y[i]), rise, dx=dx) for i in seen)
+    lines = (
+        text(str(texts[i]).split("\n"), percent(x[i]), percent(y[i]), rise, dx=dx) for i in seen
+    )
     return group(lines, text_anchor=anchor, **_font(font))
 
 
@@ -136,7 +143,9 @@ def _font(font: Mapping[str, Any]) -> dict[str, Any]:
 def error_ends(trace: Trace, side: str) -> list[Floats]:
     if not (error := trace.get(f"error_{side}")):
         return []
-    below, above = (np.asarray(a, float) for a in (error.get("arrayminus", error["array"]), error["array"]))
+    below, above = (
+        np.asarray(a, float) for a in (error.get("arrayminus", error["array"]), error["array"])
+    )
     return [trace[side] - below, trace[side] + above]
 
 
@@ -165,7 +174,7 @@ def boxes(x: Floats, y: Floats, colours: Any, tips: Sequence[str] = ()) -> str:
             height=percent(bottom[i] - top[i]),
             fill=None if alike else paint(colours[i]),
         )
-        for i in np.flatnonzero((left < right) & (top < bottom))
+        for i in np.flatnonzero((left < right) & (top < bottom)).tolist()
     )
     return group(drawn, class_="boxes", fill=paint(colours) if alike else None)
 
@@ -187,7 +196,12 @@ def annotation(note: Mapping[str, Any], across: Scale, up: Scale) -> str:
     if words := note.get("text"):
         halo = {"stroke": paint(note["bgcolor"]), "stroke_width": 9} if "bgcolor" in note else {}
         anchor = {"left": "start", "right": "end"}.get(note.get("xanchor", ""), "middle")
-        style = {"text_anchor": anchor, "paint_order": "stroke", **halo, **_font(note.get("font", {}))}
+        style = {
+            "text_anchor": anchor,
+            "paint_order": "stroke",
+            **halo,
+            **_font(note.get("font", {})),
+        }
         parts.append(text(words.split("\n"), percent(x), percent(y), **style))
     return "".join(parts)
 
@@ -195,7 +209,12 @@ def annotation(note: Mapping[str, Any], across: Scale, up: Scale) -> str:
 def _arrow(x1: float, y1: float, x2: float, y2: float, note: Mapping[str, Any]) -> str:
     colour, short = paint(note.get("arrowcolor", INK)), note.get("standoff", 0)
     name = f"a{zlib.crc32(repr((x1, y1, x2, y2, colour, short)).encode()):x}"
-    place = {"markerUnits": "userSpaceOnUse", "refX": short, "orient": "auto", "overflow": "visible"}
+    place = {
+        "markerUnits": "userSpaceOnUse",
+        "refX": short,
+        "orient": "auto",
+        "overflow": "visible",
+    }
     head = tag("marker", tag("path", d="M0 0-12 5-12-5z", fill=colour), id=name, **place)
     ends = {"x1": percent(x1), "y1": percent(y1), "x2": percent(x2), "y2": percent(y2)}
     return head + tag("line", stroke=colour, stroke_width=1.5, marker_end=f"url(#{name})", **ends)

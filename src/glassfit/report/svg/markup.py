@@ -19,7 +19,7 @@ THEMED = {
 }
 
 
-def tag(name: str, inside: str = "", **attributes: Any) -> str:
+def tag(name: str, inside: str = "", /, **attributes: Any) -> str:
     """`inside` is markup. An attribute that is None is left out."""
     written = "".join(
         f' {key.strip("_").replace("_", "-")}="{escape(str(value))}"'
@@ -70,7 +70,9 @@ def _advance(letter: str) -> float:
         return 1.0
     if letter in " .,:;'!|ijlI":
         return 0.33
-    return 0.42 if letter in 'frt()[]-"/' else 0.76 if letter.isupper() or letter in "×−+=<>" else 0.64
+    return (
+        0.42 if letter in 'frt()[]-"/' else 0.76 if letter.isupper() or letter in "×−+=<>" else 0.64
+    )
 
 
 def wrapped(words: str, room: float, most: int) -> list[str]:

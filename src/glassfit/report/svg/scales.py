@@ -59,7 +59,12 @@ class Scale:
 
     @classmethod
     def over(
-        cls, settings: Mapping[str, Any], coding: Coding, upright: bool, loose: Floats, flush: Floats
+        cls,
+        settings: Mapping[str, Any],
+        coding: Coding,
+        upright: bool,
+        loose: Floats,
+        flush: Floats,
     ) -> Self:
         """`loose` values get a margin; `flush` ones, such as a bar's foot, may touch the edge."""
         if (given := settings.get("range")) is not None:
@@ -80,7 +85,9 @@ class Scale:
         first, last = self.settings.get("domain", (0, 1))
         with np.errstate(all="ignore"):
             along = (spaced / 2 - self.start / 2) / (self.end / 2 - self.start / 2)
-        share = np.where(np.isfinite(spaced), first + (last - first) * along.clip(-FAR, FAR), np.nan)
+        share = np.where(
+            np.isfinite(spaced), first + (last - first) * along.clip(-FAR, FAR), np.nan
+        )
         return 1 - share if self.upright else share
 
     @property

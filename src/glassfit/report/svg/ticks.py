@@ -36,7 +36,8 @@ def ticks(scale: Scale, most: int) -> tuple[Floats, list[str]]:
     elif coding.kind == "category":
         values, labels = np.arange(len(coding.names), dtype=float), list(coding.names)
     elif coding.kind == "date":
-        values, labels = _dates(*np.clip(scale.limits, *_CALENDAR), most)
+        low, high = np.clip(scale.limits, *_CALENDAR)
+        values, labels = _dates(low, high, most)
     else:
         low, high = scale.limits
         least = float(settings.get("dtick", 0))
@@ -52,7 +53,8 @@ def even(low: float, high: float, most: int, least: float = 0) -> Floats:
     unit = 10.0 ** math.floor(math.log10(rough))
     step = next(unit * k for k in (1, 2, 5, 10) if unit * k >= rough * (1 - 1e-9))
     step = least if high - low <= 2 * most * least else step
-    return np.arange(math.ceil(low / step - 1e-9), math.floor(high / step + 1e-9) + 1) * step
+    first, last = math.ceil(low / step - 1e-9), math.floor(high / step + 1e-9)
+    return np.asarray(np.arange(first, last + 1) * step, dtype=float)
 
 
 def _powers(low: float, high: float, most: int) -> Floats:

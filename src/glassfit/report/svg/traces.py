@@ -58,7 +58,7 @@ def _coded(trace: Trace, codings: Mapping[str, Coding]) -> Trace:
 
 def _edges(centres: Floats) -> Floats:
     if len(centres) < 2:
-        return np.r_[centres - 0.5, centres + 0.5]
+        return np.append(centres - 0.5, centres + 0.5)
     padded = np.r_[2 * centres[0] - centres[1], centres, 2 * centres[-1] - centres[-2]]
     return np.asarray((padded[1:] + padded[:-1]) / 2)
 
@@ -79,7 +79,7 @@ def _tips(trace: Trace) -> list[str]:
 def _lay_bars(bars: list[Trace], layout: Layout) -> None:
     """Gives each trace `xs` and `ys`: side by side, stacked or overlaid, as `barmode` says."""
     mode = layout.get("barmode", "group")
-    sides = ["yx" if trace.get("orientation") == "h" else "xy" for trace in bars]
+    sides = [("y", "x") if trace.get("orientation") == "h" else ("x", "y") for trace in bars]
     places = np.unique(np.concatenate([[], *(t[s[0]] for t, s in zip(bars, sides, strict=True))]))
     gaps = np.diff(places[np.isfinite(places)])
     slot = (gaps.min() if len(gaps) else 1.0) * (1 - layout.get("bargap", 0.2))
@@ -105,5 +105,5 @@ def _reach(trace: Trace, side: str) -> tuple[list[Floats], list[Floats]]:
         return [], []
     loose = [trace[side], *error_ends(trace, side), np.ravel(trace.get(f"{side}s", []))]
     lengthwise = trace["type"] == "bar" and (side == "x") == (trace.get("orientation") == "h")
-    grounded = lengthwise and "base" not in trace or trace.get("fill") == f"tozero{side}"
+    grounded = (lengthwise and "base" not in trace) or trace.get("fill") == f"tozero{side}"
     return loose, [np.zeros(1)] if grounded else []
