@@ -25,7 +25,9 @@ def drivers(fitted: TableModel, most: int) -> list[tuple[str, str]]:
     """The columns that measurably help, the most important first, each with its sentence."""
     report = fitted.report
     least = NEGLIGIBLE * abs(METRICS[report.metric].shortfall(report.baseline[report.metric].value))
-    helpful = takewhile(lambda effect: effect.importance > max(effect.stderr, least), report.effects)
+    helpful = takewhile(
+        lambda effect: effect.importance > max(effect.stderr, least), report.effects
+    )
     told = ((effect.column, sentence(fitted, effect)) for effect in islice(helpful, 2 * most))
     return [pair for pair in told if pair[1]][:most]
 
@@ -78,7 +80,9 @@ def in_units(value: float, column: Column, digits: int = 3) -> str:
     """Rounded, though never past the point, and with any unit that the column's cells had."""
     if digits > 5 or not np.isfinite(value):
         return amount(value, digits)
-    return spoken(float(round(value) if abs(value) >= 10**digits else f"{value:.{digits}g}"), column)
+    return spoken(
+        float(round(value) if abs(value) >= 10**digits else f"{value:.{digits}g}"), column
+    )
 
 
 def _between_levels(effect: Effect, subject: str, y: Floats, heights: list[str]) -> str:

@@ -74,7 +74,9 @@ def verdict(fitted: TableModel) -> Verdict:
 def _is_clear(report: FitReport, name: str) -> bool:
     """Whether all of a score's interval is better than the plain guess's score."""
     score, shortfall = report.assessment.scores[name], METRICS[name].shortfall
-    return max(shortfall(score.lower), shortfall(score.upper)) < shortfall(report.baseline[name].value)
+    return max(shortfall(score.lower), shortfall(score.upper)) < shortfall(
+        report.baseline[name].value
+    )
 
 
 def _doubt(report: FitReport, tested: str) -> tuple[str, str] | None:
@@ -107,7 +109,9 @@ def _miscalibration(fitted: TableModel) -> tuple[str, str] | None:
     errors = found.predicted - found.actual
     if abs(bias := errors.mean()) > max(errors.std() / 2, SLIGHT * found.actual.std()):
         side, size = "high" if bias > 0 else "low", in_units(abs(bias), fitted.task.column)
-        text = f"It beat a plain guess on rows it had not seen, but was {size} too {side} on average."
+        text = (
+            f"It beat a plain guess on rows it had not seen, but was {size} too {side} on average."
+        )
         return f"its predictions run {side}", text
     if found.covered < COVERAGE_LEVEL - max(0.1, 1 / np.sqrt(found.rows)):
         text = f"Its 90% intervals held the true value in only {found.covered:.0%} of unseen rows."

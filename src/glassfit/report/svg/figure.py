@@ -142,5 +142,7 @@ def _ramp(trace: Trace) -> str:
     first, *_, last = bar.get("ticktext", [f"{end:.3g}" for end in ends])
     colours = grids.png(grids.shades(trace, np.linspace(ends[0], ends[-1], 32)[None]))
     size = {"width": "100%", "height": "100%", "preserveAspectRatio": "none"}
-    ramp = tag("svg", tag("image", href=colours, class_=grids.theming(trace), **size), aria_hidden="true")
+    ramp = tag(
+        "svg", tag("image", href=colours, class_=grids.theming(trace), **size), aria_hidden="true"
+    )
     return tag("span", f"{marked_up(first)}{ramp}{marked_up(last)}", class_="key ramp")

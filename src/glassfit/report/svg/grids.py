@@ -68,7 +68,11 @@ def heatmap(trace: Trace, across: Scale, up: Scale) -> str:
     tips = texts if trace.get("hoverinfo") == "text" else []
     cells = marks.boxes(*sides, hexed(rgba[rows, columns]), tips)
     gap = trace.get("xgap")
-    edges = {"stroke": gap and ("white" if theming(trace) else paint("white")), "stroke_width": gap, "shape_rendering": "crispEdges"}
+    edges = {
+        "stroke": gap and ("white" if theming(trace) else paint("white")),
+        "stroke_width": gap,
+        "shape_rendering": "crispEdges",
+    }
     drawn = group([cells], class_=theming(trace), **edges)
     if not written:
         return drawn
@@ -146,7 +150,9 @@ def contour(trace: Trace, across: Scale, up: Scale) -> str:
     if "start" in given:
         levels = np.arange(given["start"], given["end"] + given["size"] / 2, given["size"])
     x, y = (s((e[1:] + e[:-1]) / 2) for s, e in ((across, trace["xs"]), (up, trace["ys"])))
-    found: Any = contour_generator(x, y, trace["z"], line_type="ChunkCombinedNan", fill_type="ChunkCombinedOffset")
+    found: Any = contour_generator(
+        x, y, trace["z"], line_type="ChunkCombinedNan", fill_type="ChunkCombinedOffset"
+    )
     colours = hexed(shades(trace | {"zmin": 0, "zmax": 1}, np.linspace(0, 1, len(levels) + 1)))
     bands, lines = "", ""
     for (lower, upper), colour in zip(pairwise([-np.inf, *levels, np.inf]), colours, strict=True):
