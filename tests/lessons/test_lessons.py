@@ -75,7 +75,7 @@ def test_every_slider_changes_each_of_its_charts(name, open_page, tmp_path):
     assert page.locator(".formula").count() > 0
     players = page.locator(".player").all()
     assert players
-    drawn = "all => all.map(c => c.querySelector('.main-svg').innerHTML)"
+    drawn = "all => all.map(c => c.querySelector('.plot').innerHTML)"
     sources = [block for block in built(name).blocks if isinstance(block, Player)]
     for player, source in zip(players, sources, strict=True):
         assert {len(chart.frames) for chart in source.charts} - {0} == {len(source.captions)}
@@ -91,10 +91,11 @@ def test_a_plane_that_lies_all_on_one_side_has_that_side_s_colour(open_page, tmp
     plane = Plane.around(np.eye(2), ["x", "y"], cells=3)
     views = [plane.chart("", [plane.sides(np.full(9, score))]) for score in (-1.0, 0.0)]
     Page("Sides", views).write(tmp_path / "sides.html")
-    grounds = open_page(tmp_path / "sides.html").locator(".contour")
-    topmost = """all => all.map(contour => [...contour.querySelectorAll(
-        '.contourbg path, .contourfill path[d]')].at(-1).style.fill)"""
-    assert grounds.evaluate_all(topmost) == ["rgb(214, 232, 243)", "rgb(251, 239, 214)"]
+    grounds = open_page(tmp_path / "sides.html").locator(".shaded path")
+    assert grounds.evaluate_all("all => all.map(path => getComputedStyle(path).fill)") == [
+        "rgb(214, 232, 243)",
+        "rgb(251, 239, 214)",
+    ]
 
 
 def test_least_squares_gives_the_textbook_line():

@@ -49,8 +49,7 @@ def test_users_text_stays_text(study, open_page, tmp_path):
     model.report(tmp_path / "report.html")
     page = open_page(tmp_path / "report.html")
     for chart in page.locator(".chart").all():
-        chart.scroll_into_view_if_needed()
-        chart.locator(".point").first.wait_for(state="attached")
+        assert chart.locator(".points > *").count() > 0
     assert page.locator(".chart").count() == 5
     assert page.locator("main i").count() == 0
     assert "<i>$x</i>" in page.locator(".chart").first.text_content()

@@ -39,7 +39,7 @@ def test_the_report_is_whole_offline_and_keeps_text_as_text(
     text = page.inner_text("body")
     common = ["Learning curve", "Complexity: knn", "Effects are not causes", "glassfit fit TABLE"]
     assert [part for part in [*expected, *common, NAME] if part not in text] == []
-    assert text.index("The chosen model is") < text.index("How the model was chosen")
+    assert text.index("How good is it?") < text.index("How the model was chosen")
     labels = page.locator("svg text").all_text_contents()
     assert NAME in labels
     assert LEVEL in labels

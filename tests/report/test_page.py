@@ -1,4 +1,3 @@
-import numpy as np
 import pytest
 
 from glassfit import GlassfitError
@@ -54,23 +53,9 @@ def test_users_text_stays_text_in_every_block(show):
     )
     for place in "h2", "code", ".formula", "dt", "th", "td", "summary", ".card b", "output":
         assert page.text_content(place) == NAME
-    for label in "figcaption", ".xtitle", ".xtick", ".legendtext":
+    for label in "figcaption", ".across", ".key":
         assert page.text_content(label) == NAME
-
-
-def test_numbers_reach_the_chart_exactly(show):
-    x = 1.75e12 + np.arange(40) / 8
-    z = np.asfortranarray(np.arange(20).reshape(4, 5))
-    page = show(
-        Chart("long", [charts.points(x, np.r_[np.nan, np.ones(39)])]),
-        Chart("short", [charts.line([np.float32(0.5), 2], [np.inf, np.int64(3)])]),
-        Chart("grid", [charts.heatmap(z)]),
-    )
-    drawn = page.locator(".chart")
-    assert drawn.nth(0).evaluate("c => Array.from(c._fullData[0].x)") == x.tolist()
-    assert drawn.nth(0).locator(".point").count() == 39
-    assert drawn.nth(1).evaluate("c => [c.data[0].x, c.data[0].y]") == [[0.5, 2], [None, 3]]
-    assert drawn.nth(2).evaluate("c => c._fullData[0].z.map(r => [...r])") == z.tolist()
+    assert NAME in page.locator(".ticks text, .ticks title").all_text_contents()
 
 
 def test_a_player_follows_the_keyboard_and_plays_to_its_end(show):
@@ -79,7 +64,7 @@ def test_a_player_follows_the_keyboard_and_plays_to_its_end(show):
     page.keyboard.press("Tab")
     page.keyboard.press("ArrowRight")
     assert page.text_content("output") == "step 1"
-    assert page.evaluate("document.querySelector('.chart').data[0].y") == [0, 1]
+    assert page.locator("[data-steps]:not(.off)").get_attribute("data-steps") == "1"
     page.keyboard.press("Home")
     page.keyboard.press("Shift+Tab")
     page.keyboard.press("Enter")
@@ -87,27 +72,33 @@ def test_a_player_follows_the_keyboard_and_plays_to_its_end(show):
     assert page.text_content(".controls button") == "Play"
 
 
-def test_it_fits_a_phone_and_offers_no_upload(show):
+def test_on_a_phone_a_wide_table_lists_its_rows(show):
     wide = Table(["x" * 30] * 6, [["1"] * 6], ">" * 6)
     page = show(Row([labelled("a"), labelled("b")]), wide, Code("x" * 200), stepping(2), width=360)
     assert page.evaluate("document.documentElement.scrollWidth") == 360
-    buttons = page.locator(".modebar").first.locator(".modebar-btn")
-    assert buttons.evaluate_all("all => all.map(b => b.dataset.title.split(' ')[0])") == [
-        "Zoom",
-        "Reset",
-        "Download",
-    ]
+    assert page.locator("td").last.bounding_box()["x"] < 340
+    heading = "cell => getComputedStyle(cell, '::before').content"
+    assert page.locator("td").last.evaluate(heading) == f'"{"x" * 30}"'
 
 
 def test_a_folded_chart_fills_its_width_once_opened(show):
     page = show(Folded("More", [labelled("a")]))
     page.click("summary")
-    page.wait_for_function("document.querySelector('.main-svg').clientWidth > 1000")
-    assert page.is_visible(".barlayer .point")
+    assert page.locator(".boxes rect").bounding_box()["width"] > 800
 
 
-def test_a_page_without_charts_leaves_plotly_out():
-    assert len(Page("Title", [Prose("text")]).html()) < 10_000
+@pytest.mark.parametrize("name", ["שטח", 'שטח (מ"ר)', "عدد الغرف", "חדר_2"])
+def test_right_to_left_names_leave_an_equation_in_order(show, name):
+    equation = f"מחיר = 1.5 + 2 × {name} - 3 × גיל"
+    page = show(Formula(equation))
+    assert page.text_content(".formula") == equation
+    assert page.locator("bdi").all_text_contents() == ["מחיר", name, "גיל"]
+    lefts = page.locator(".formula").evaluate("""p => [...p.childNodes].map(node => {
+        const range = new Range();
+        range.selectNode(node);
+        return range.getBoundingClientRect().left;
+    })""")
+    assert lefts == sorted(lefts)
 
 
 def test_a_page_that_cannot_be_written_says_why(tmp_path):

@@ -1,4 +1,3 @@
-import json
 import re
 from datetime import date, datetime, timedelta
 
@@ -19,6 +18,7 @@ from glassfit.model.terms.levels import Levels
 from glassfit.model.terms.surface import KnotsAxis, Surface
 from glassfit.model.terms.words import Words
 from glassfit.report import terms
+from glassfit.report.svg import figure
 
 ROWS = 900
 NAME = "</script><img src=x onerror=alert(1)>"
@@ -135,9 +135,9 @@ def test_the_terminal_and_json_list_the_terms_by_importance(amounts):
     assert freedom == amounts.explanation["certificate"]["degrees_of_freedom"]
     assert sum(listed[2]["shares"]) == pytest.approx(1)
     assert len(listed[2]["stderr"]) == 3
-    for text in (str(amounts), amounts.explain()):
-        assert listed[1]["sentence"] in " ".join(text.split())
-        assert "\x1b" not in text
+    assert listed[1]["sentence"] in " ".join(amounts.explain().split())
+    assert "\x1b" not in str(amounts) + amounts.explain()
+    assert str(amounts).index("1. size: ") < str(amounts).index("2. age: ")
     assert f" {listed[1]['degrees_of_freedom']:.1f} " in amounts.explain()
 
 
@@ -329,7 +329,7 @@ def test_many_levels_and_many_terms_are_capped_and_say_so():
     chart = terms.chart(told)
     assert chart.traces[0]["x"].tolist() == [*range(2999, 2992, -1), *range(6, -1, -1)]
     assert "The 7 highest and lowest of 3,000 are drawn." in chart.note
-    assert len(json.dumps(chart.figure())) < 5000
+    assert len(figure.drawn(chart)) < 8000
     *rows, folded, cap = terms.blocks([told] * 45)
     assert [sum(len(row.blocks) for row in part) for part in (rows, folded.blocks)] == [8, 32]
     assert cap.text == "The top 40 of 45 terms are drawn."

@@ -27,7 +27,6 @@ class Caution:
     where: pl.Expr
     text: pl.Expr
     others: tuple[str, ...] = ()  # further columns that `where` reads
-    span: tuple[float | datetime, ...] = ()  # the training range
 
 
 def imputed(name: str) -> Caution:
@@ -37,9 +36,7 @@ def imputed(name: str) -> Caution:
 def outside(name: str, low: float | datetime, high: float | datetime) -> Caution:
     form = "%Y-%m-%d" if isinstance(low, datetime) else ".10g"
     text = f"{name} is outside the training range ({low:{form}} to {high:{form}})"
-    return Caution(
-        "out_of_range", name, ~pl.nth(0).is_between(low, high), pl.lit(text), (), (low, high)
-    )
+    return Caution("out_of_range", name, ~pl.nth(0).is_between(low, high), pl.lit(text))
 
 
 @dataclass(frozen=True, eq=False)

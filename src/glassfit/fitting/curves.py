@@ -1,5 +1,6 @@
 """Training and validation error, against a model's complexity and against the number of rows."""
 
+import math
 from dataclasses import replace
 from functools import partial
 
@@ -8,7 +9,6 @@ import numpy as np
 from glassfit.diagnostics import collect_warnings
 from glassfit.model.report import ErrorCurve
 from glassfit.numerics.threads import parallel_map
-from glassfit.selection.dataset import Dataset
 from glassfit.selection.family import Family
 from glassfit.selection.pipeline import PROBE_ROWS, ModelSpec, fit_spec
 from glassfit.selection.search import Search
@@ -47,11 +47,11 @@ def learning_curve(validation: Validation, chosen: Candidate) -> ErrorCurve | No
     the rest, by a factor that the chosen model's own predictions give, and which is taken out.
     """
     metric, spec = validation.metric, chosen.spec
-    splits = validation.splits[ENOUGH_TEST_ROWS // -len(validation.splits[-1].test) :]
+    splits = validation.splits[-math.ceil(ENOUGH_TEST_ROWS / len(validation.splits[-1].test)) :]
     last = np.arange(len(validation.rows))[-sum(len(split.test) for split in splits) :]
-    judged = validation.held_out.take(last)
-    points = np.array(parallel_map(partial(_point, validation, spec, splits, judged), SHARES))[::-1]
-    if (on_these := metric.shortfall(metric(judged, chosen.predictions[last]))) > 0:
+    points = np.array(parallel_map(partial(_point, validation, spec, splits), SHARES))[::-1]
+    score = metric(validation.held_out.take(last), chosen.predictions[last])
+    if (on_these := metric.shortfall(score)) > 0:
         factor = metric.shortfall(chosen.value) / on_these
         points[:, 2] = [metric.shortfall(factor * metric.shortfall(v)) for v in points[:, 2]]
     rows = round(float(np.mean([len(split.train) for split in splits])))
@@ -65,7 +65,7 @@ def learning_curve(validation: Validation, chosen: Candidate) -> ErrorCurve | No
 
 
 def _point(
-    validation: Validation, spec: ModelSpec, splits: list[Split], judged: Dataset, share: float
+    validation: Validation, spec: ModelSpec, splits: list[Split], share: float
 ) -> tuple[float, ...]:
     """Rows, training score and validation score; NaN where the model needs more rows."""
     scores, predicted = [], []
@@ -86,4 +86,5 @@ def _point(
         scores.append([count, validation.metric(probe, model.predict(probe.frame))])
         predicted.append(model.predict(test.frame))
     rows, training = np.mean(scores, axis=0)
+    judged = validation.dataset.take(np.concatenate([split.test for split in splits]))
     return round(rows), training, validation.metric(judged, np.concatenate(predicted))

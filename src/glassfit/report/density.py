@@ -120,7 +120,7 @@ def _picture(density: Density, rows: Ints) -> list[Chart]:
     shades = np.sqrt(heights / heights.max(initial=1e-300)).reshape(GRID, GRID).astype(np.float32)
     surface = charts.heatmap(shades, x=x, y=y, zsmooth="best", hoverinfo="skip")
     dots = _dots(density, rows, *map(space.shown, plane.names, plane.points.T))
-    note = f"Darker is denser. {plane.note}{sample_note(space, rows)}"
+    note = f"Bluer is denser. {plane.note}{sample_note(space, rows)}"
     return [Chart("Where the rows lie", [surface, *dots], *plane.names, note, height=420)]
 
 

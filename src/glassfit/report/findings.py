@@ -2,9 +2,14 @@
 
 # The gravest first. Each completes "Use this model with care: …".
 DOUBTS = {
+    "refit": "its test score may not hold for the model that was saved",
+    "ungrouped": "related rows were split between learning and testing",
+    "series": "this is one series, which `glassfit forecast` suits better",
     "time_order": "it was tested on rows from the times that it learned from",
     "duplicates": "many test rows are copies of training rows",
     "missing_code": "a code for a missing value may have been read as a number",
+    "tally": "its rows look like tallies of many cases",
+    "imputation": "a column may stand in for another's blanks",
     "overfitting": "much of its detail is noise",
     "separation": "some rows are predicted perfectly, so some estimates mean nothing",
     "not_converged": "its fit did not reach an optimum",
@@ -23,6 +28,13 @@ _TITLES = {
     "duplicates": "Repeated rows",
     "missing_code": "A code for missing",
     "overfitting": "It learned noise",
+    "refit": "The saved model differs",
+    "ungrouped": "Rows come in groups",
+    "series": "One series",
+    "tally": "Rows look like tallies",
+    "imputation": "A borrowed effect",
+    "wild_cell": "A wild value",
+    "wide": "Very many columns",
     "imbalance": "A rare class",
     "collinear": "Columns that overlap",
     "certificate": "An unfinished fit",

@@ -15,7 +15,6 @@ from glassfit.report.page import (
     Prose,
     Row,
     Table,
-    callouts,
 )
 
 LONGEST_OPEN_TABLE = 25
@@ -27,10 +26,8 @@ summary, record = sections.fit_summary, records.fit_result
 
 def page(fitted: TableModel) -> Page:
     report, verdict = fitted.report, opening.verdict(fitted)
-    others = callouts(opening.remaining(fitted, verdict))
     blocks = [
         *opening.first_screen(fitted, verdict, opening.matters(fitted)),
-        *([Heading("Also worth knowing"), *others] if others else []),
         *whatif.panel(fitted),
         Heading("What each column does"),
         *_effects(fitted),
@@ -48,7 +45,10 @@ def page(fitted: TableModel) -> Page:
         Code(report.command),
     ]
     source = f"{PurePath(report.table).name}, {counted(report.rows, 'row')}"
-    return Page(f"Predicting {fitted.task.target}", blocks, kind=f"Model report: {source}")
+    lead = f"{verdict.headline} {opening.skill(fitted)}"
+    return Page(
+        f"Predicting {fitted.task.target}", blocks, lead, f"Model report: {source}", verdict
+    )
 
 
 def _folded(block: Block) -> Block:

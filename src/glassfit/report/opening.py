@@ -10,7 +10,17 @@ from glassfit.model.report import FitReport, ListSize
 from glassfit.model.table_model import TableModel
 from glassfit.report import words
 from glassfit.report.findings import DOUBTS
-from glassfit.report.page import Block, Column, Heading, Meters, Points, Prose, Row, Verdict
+from glassfit.report.page import (
+    Block,
+    Column,
+    Heading,
+    Meters,
+    Points,
+    Prose,
+    Row,
+    Verdict,
+    callouts,
+)
 from glassfit.selection.assessment import COVERAGE_LEVEL
 from glassfit.selection.metrics import METRICS
 
@@ -22,8 +32,13 @@ CARE = "Use this model with care"
 
 
 def first_screen(fitted: TableModel, verdict: Verdict, matters: list[Block]) -> list[Block]:
+    """What follows the verdict, down to the findings that it does not quote, the gravest first."""
     good: list[Block] = [Heading("How good is it?"), _meters(fitted), Prose(skill(fitted))]
-    return [verdict, Row([Column(good), Column(matters)])]
+    grave = ["leak", "no_signal", *DOUBTS]
+    others = [finding for finding in fitted.findings if finding is not verdict.finding]
+    others.sort(key=lambda one: [*grave, one.code].index(one.code))
+    also = [Heading("Also worth knowing"), *callouts(others)] if others else []
+    return [Row([Column(good), Column(matters)]), *also]
 
 
 def alarm(findings: Iterable[Finding]) -> Verdict | None:
@@ -96,7 +111,7 @@ def _doubt(report: FitReport, tested: str) -> tuple[str, str] | None:
         )
         return "go by its probabilities, not its answers", text
     if "mae" in report.baseline and not _is_clear(report, "mae"):
-        text = f"Its {words.label(name)} clearly beat the guess {tested}, but its average miss did not."
+        text = f"Its {words.label(name)} clearly beat the guess {tested}; its average miss did not."
         return "on most rows it is little better than a plain guess", text
     return None
 
@@ -117,13 +132,6 @@ def _miscalibration(fitted: TableModel) -> tuple[str, str] | None:
         text = f"Its 90% intervals held the true value in only {found.covered:.0%} of unseen rows."
         return "it is surer than it should be", text
     return None
-
-
-def remaining(fitted: TableModel, verdict: Verdict) -> list[Finding]:
-    """The findings that the verdict does not quote, the gravest first."""
-    grave = ["leak", "no_signal", *DOUBTS]
-    others = [finding for finding in fitted.findings if finding is not verdict.finding]
-    return sorted(others, key=lambda one: [*grave, one.code].index(one.code))
 
 
 def _headline_figure(fitted: TableModel, value: float) -> str:
@@ -153,9 +161,7 @@ def skill(fitted: TableModel) -> str:
     ours, theirs, lower, upper = (_headline_figure(fitted, value) for value in values)
     how = task.verdict.format(target=task.target, ours=ours, theirs=theirs)
     if report.specification:
-        return (
-            f"On the rows that it was fitted to, it {how}. Expect it to do less well on new rows."
-        )
+        return f"On {report.testing}, it {how}. Expect it to do less well on new rows."
     luck = f" On other such rows, expect {lower} to {upper}." if lower != upper else ""
     return f"On rows it had not seen, it {how}.{luck}{_ranking(fitted)}"
 

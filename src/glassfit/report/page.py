@@ -203,6 +203,7 @@ class Page:
     blocks: Sequence[Block]
     lead: str = ""  # the opening sentences, set large under the title
     kind: str = ""  # a word or two above the title, such as "model report"
+    verdict: Verdict | None = None  # takes the place of `lead`, which then only describes the page
 
     def html(self) -> str:
         template = _environment().get_template("page.html")

@@ -29,7 +29,6 @@ from glassfit.report.page import (
     Row,
     Table,
     Verdict,
-    callouts,
 )
 from glassfit.report.words import number
 
@@ -81,11 +80,10 @@ def page(fitted: TableModel) -> Page:
     found, report, certificate = _specification(fitted), fitted.report, fitted.model.certificate
     proof = "proved" if certificate.proved else "not proved"
     verdict = opening.alarm(report.findings) or _all_clear(fitted)
-    others = callouts(opening.remaining(fitted, verdict))
     blocks = [
+        Prose(_lead(fitted)),
         Formula(found.formula),
         *opening.first_screen(fitted, verdict, _clearest(found)),
-        *([Heading("Also worth knowing"), *others] if others else []),
         Heading("Coefficients"),
         _headline(found),
         *map(_folded, _coefficients(found)),
@@ -107,7 +105,9 @@ def page(fitted: TableModel) -> Page:
         *([Prose(found.prediction_note)] if found.prediction_note else []),
     ]
     kind = f"Regression report: {PurePath(report.table).name}"
-    return Page(f"Modelling {found.response}", blocks, lead=_lead(fitted), kind=kind)
+    return Page(
+        f"Modelling {found.response}", blocks, f"{verdict.headline} {_lead(fitted)}", kind, verdict
+    )
 
 
 def _all_clear(fitted: TableModel) -> Verdict:

@@ -45,9 +45,8 @@ def _compared(report: FitReport) -> str:
 
 
 def _assessed(report: FitReport, task: Task) -> str:
-    names = dict.fromkeys([report.metric, *task.headline[1:]])
     scores = [
-        f"{label(name)} {figure(name, report.assessment.scores[name].value)}" for name in names
+        f"{label(name)} {figure(name, s.value)}" for name, s in report.assessment.scores.items()
     ]
     covered = "" if task.classes else f"; 90% intervals covered {report.assessment.covered:.0%}"
     return f"Assessed on {report.testing}: {', '.join(scores)}{covered}."

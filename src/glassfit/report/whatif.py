@@ -5,13 +5,14 @@ from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
-import polars as pl
 
 from glassfit.explain.units import shortened
 from glassfit.expressions.text import PUNCTUATION
 from glassfit.expressions.tree import Expr, apply, constant, step
+from glassfit.features.dates import Trend
+from glassfit.features.numbers import Amount
 from glassfit.model.decomposition import part_names
-from glassfit.model.profile import LevelSummary, NumberSummary, Profile, Summary, as_numbers
+from glassfit.model.profile import LevelSummary, NumberSummary, Profile, Summary
 from glassfit.model.scale import LinkScale
 from glassfit.model.table_model import TableModel
 from glassfit.report.page import Block, Prose, WhatIf
@@ -103,13 +104,14 @@ def _input(fitted: TableModel, summary: Summary) -> Json:
     if not isinstance(summary, NumberSummary):
         return {"name": summary.column, "kind": "text"}
     known = summary.centres if len(summary.centres) else np.zeros(1)
-    low, high = _training_range(fitted, summary.column) or (known[0], known[-1])
+    trained = _training_range(fitted, summary.column)
+    low, high = trained or (known[0], known[-1])
     span = np.ptp(known) or 1.0
     return {
         "name": summary.column,
         "kind": "date" if summary.dated else "number",
         "start": None if np.isnan(summary.median) else float(summary.median),
-        "range": [float(low), float(high)],
+        "range": trained and [float(low), float(high)],
         # A long tail would leave the slider no room for the bulk of the rows.
         "slider": [float(max(low, known[0] - span)), float(min(high, known[-1] + span))],
         "whole": bool(
@@ -118,8 +120,9 @@ def _input(fitted: TableModel, summary: Summary) -> Json:
     }
 
 
-def _training_range(fitted: TableModel, column: str) -> list[float]:
+def _training_range(fitted: TableModel, column: str) -> tuple[float, float] | None:
     """A date's is in days since 1970."""
-    cautions = (c for v in fitted.model.variables for c in v.cautions() if c.column == column)
-    span = next((caution.span for caution in cautions if caution.span), ())
-    return [float(x) for x in as_numbers(pl.Series(span, strict=False))] if span else []
+    for variable in fitted.model.variables:
+        if variable.column == column and isinstance(variable, Amount | Trend):
+            return variable.range if isinstance(variable, Trend) else (variable.low, variable.high)
+    return None

@@ -77,14 +77,14 @@ def level(scale: Scale, taken: float, longest: float) -> Drawn:
         labels = [wrapped(name, slot, 3) for name in names]
     sizes = np.array([max(map(width, label)) for label in labels])
     shown = [
-        _titled(text(label, percent(place), "100%", -0.3 / len(label)), label, name)
+        _titled(text(label, percent(place), "100%", -0.5 / len(label)), label, name)
         for label, place, name in zip(labels, places, names, strict=True)
     ]
     drawn = group(
         _by_width(shown, places, sizes.max() + GAP, lengths), class_="ticks", text_anchor="middle"
     )
     before, after = (float((sizes / 2 - p * lengths[None]).max()) for p in (places, 1 - places))
-    return Drawn(grid, drawn, GAP + LINE * max(map(len, labels)), before, after)
+    return Drawn(grid, drawn, LINE * (0.55 + max(map(len, labels))), before, after)
 
 
 def _turned(

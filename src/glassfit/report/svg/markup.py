@@ -55,7 +55,7 @@ def text(lines: list[str], x: Any, y: Any, rise: float = 0.5, **attributes: Any)
         tag("tspan", line, x=x, dx=shift, dy=f"{LINE}em" if i else first)
         for i, line in enumerate(written)
     )
-    return tag("text", "".join(spans), y=y, **attributes)
+    return tag("text", "".join(spans), x=x, y=y, **attributes)
 
 
 def width(words: str) -> float:

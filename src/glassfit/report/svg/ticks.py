@@ -73,19 +73,21 @@ def _labels(values: Floats, scale: Scale) -> list[str]:
         if len(set(labels)) < len(labels) and form.endswith("%"):
             labels = [f"{100 * value:.6g}%" for value in values]
     else:
-        size = np.abs(values).max(initial=0)
-        alone = scale.coding.kind == "log"
-        labels = [_number(value, abs(value) if alone else size) for value in values + 0.0]
+        together = [values] if scale.coding.kind == "linear" else values[:, None]
+        labels = [label for some in together for label in _numbers(some + 0.0)]
     return [label.replace("-", "−") for label in labels]
 
 
-def _number(value: float, size: float) -> str:
-    if value and not 1e-4 <= size < 1e15:
-        return f"{value:.12g}".replace("e+", "e").replace("e-0", "e-")
+def _numbers(values: Floats) -> list[str]:
+    """All in one style."""
+    size = np.abs(values).max(initial=0)
+    if not 1e-4 <= size < 1e15:
+        return [f"{value:.12g}".replace("e+", "e").replace("e-0", "e-") for value in values]
     for unit, suffix in ((1e12, "T"), (1e9, "B"), (1e6, "M"), (1e3, "k")):
-        if value and size >= max(unit, 1e5) and len(short := f"{value / unit:.14g}") <= 5:
-            return short + suffix
-    return format(value, ",.14g" if size >= 1e4 else ".12g")  # a year takes no comma
+        short = [f"{value / unit:.14g}{suffix}" if value else "0" for value in values]
+        if size >= max(unit, 1e5) and max(map(len, short)) <= 6:
+            return short
+    return [format(v, ",.14g" if size >= 1e4 else ".12g") for v in values]  # a year takes no comma
 
 
 def _dates(low: float, high: float, most: int) -> tuple[Floats, list[str]]:
