@@ -132,6 +132,14 @@ def test_with_time_the_test_rows_are_drawn_in_order():
     assert_allclose(actual["y"], Y[latest])
 
 
+def test_with_time_a_class_s_share_is_drawn_by_period():
+    happened = Y > 1
+    table = {"step": np.arange(300), "a": A, "y": np.where(happened, "yes", "no")}
+    model = glassfit.fit(table, "y", time="step", models="linear")
+    actual, _ = charts_of(model)["Actual and predicted over time"].traces
+    assert_allclose(actual["y"], happened[-60:].reshape(2, 30).mean(axis=1))
+
+
 def test_a_list_is_whole_rows_and_its_precision_has_an_interval(dataset_of):
     chance = np.linspace(0.99, 0.01, 141)
     rows = dataset_of((np.arange(141) < 14).astype(int))

@@ -92,7 +92,7 @@ def test_the_keyboard_moves_it_and_it_warns_past_the_training_range(open_page, t
     start = page.text_content(".answer output")
     page.locator(".what-if [type=range]").first.press("End")
     assert page.text_content(".answer output") != start
-    assert page.locator(".answer .warning").is_hidden()
+    assert "outside" not in page.text_content(".answer .warning")
     page.locator(".what-if [type=number]").first.fill("1e9")
     assert "outside the training range" in page.inner_text(".answer .warning")
     page.locator(".what-if button").press("Enter")

@@ -72,7 +72,7 @@ def _heights(y: Floats, task: Task) -> list[str]:
 
 
 def _amounts(values: Floats, column: Column) -> list[str]:
-    digits = max(3, 2 + int(np.log10(np.abs(values).max() / np.ptp(values))))
+    digits = max(3, 2 - int(np.log10(np.ptp(values / np.abs(values).max()))))
     return [in_units(value, column, digits) for value in values]
 
 

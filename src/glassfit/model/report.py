@@ -75,14 +75,14 @@ class Assessment:
 
     rows: int
     scores: dict[str, Score]
-    actual: Array  # regression: some of the rows, to be drawn
+    actual: Array  # some of the rows, to be drawn; for classes with --time, each period's share
     predicted: Floats
     coverage: tuple[Band, ...] = ()
     confusion: Floats | None = None  # actual × predicted
     roc: dict[str, Floats] | None = None  # by class: false and true positive rates
     calibration: Floats | None = None  # mean probability, observed share and rows, by bin
     lists: tuple[ListSize, ...] = ()
-    times: Floats | None = None  # of the rows to be drawn, with --time
+    times: Floats | None = None  # of `actual`, with --time
 
     @property
     def covered(self) -> float:

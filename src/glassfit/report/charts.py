@@ -21,7 +21,11 @@ Colour = str | Sequence[str]
 BLUE, ORANGE, GREEN, RED = "#0072b2", "#e69f00", "#009e73", "#d55e00"
 PURPLE, SKY, YELLOW = "#cc79a7", "#56b4e9", "#b8a900"
 INK, GREY, PALE = "#1c2530", "#7d8894", "#e4e8ec"
-PALETTE = (BLUE, ORANGE, GREEN, PURPLE, SKY, RED, INK, YELLOW)
+_FURTHER = (colorsys.hls_to_rgb(i * 0.382 % 1, (0.42, 0.6)[i % 2], 0.6) for i in range(8, 40))
+PALETTE = (
+    *(BLUE, ORANGE, GREEN, PURPLE, SKY, RED, INK, YELLOW),
+    *("#" + bytes(round(255 * part) for part in rgb).hex() for rgb in _FURTHER),
+)
 SYMBOLS = ("circle", "square", "diamond", "triangle-up", "triangle-down", "cross", "x")
 # They fade to nothing rather than to white, so they suit the dark theme too.
 SEQUENTIAL = [[0, f"{BLUE}08"], [1, BLUE]]
@@ -54,11 +58,8 @@ def axis(title: str = "", **settings: Any) -> dict[str, Any]:
 
 
 def hue(index: int) -> str:
-    """The colour of the `index`-th class or cluster. Past the palette, each is a new one."""
-    if index < len(PALETTE):
-        return PALETTE[index]
-    rgb = colorsys.hls_to_rgb(index * 0.382 % 1, (0.42, 0.6)[index % 2], 0.6)
-    return "#" + bytes(round(255 * part) for part in rgb).hex()
+    """The colour of the `index`-th class or cluster."""
+    return PALETTE[index % len(PALETTE)]
 
 
 def points(x: ArrayLike, y: ArrayLike, name: str = "", colour: Colour = BLUE, **more: Any) -> Trace:

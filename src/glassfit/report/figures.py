@@ -115,20 +115,12 @@ def _as_listed(curve: ErrorCurve, listed: Entry, metric: str) -> tuple[Trace, st
     return level, f"{told} is the dashed level: it is not one of these fits."
 
 
-def regression(assessment: Assessment, name: str, time: Column | None) -> list[Chart]:
+def regression(assessment: Assessment, name: str) -> list[Chart]:
     actual, predicted = assessment.actual, assessment.predicted
     ends = [min(actual.min(), predicted.min()), max(actual.max(), predicted.max())]
     across = [predicted.min(), predicted.max()]
-    some = len(actual) < assessment.rows
-    sampled = (
-        f" A random {len(actual):,} of the {assessment.rows:,} rows are drawn." if some else ""
-    )
+    sampled = _sampled(assessment)
     return [
-        *(
-            [_over_time(assessment, name, time, sampled)]
-            if time and assessment.times is not None
-            else []
-        ),
         Chart(
             "Predicted against actual",
             [points(predicted, actual), guide(ends, ends)],
@@ -146,23 +138,37 @@ def regression(assessment: Assessment, name: str, time: Column | None) -> list[C
     ]
 
 
-def _over_time(assessment: Assessment, name: str, time: Column, sampled: str) -> Chart:
-    times, at, rows = np.unique(
-        np.asarray(assessment.times), return_inverse=True, return_counts=True
-    )
+def _sampled(assessment: Assessment) -> str:
+    drawn, rows = len(assessment.actual), assessment.rows
+    return f" A random {drawn:,} of the {rows:,} rows are drawn." if drawn < rows else ""
+
+
+def over_time(assessment: Assessment, task: Task, time: Column | None) -> list[Chart]:
+    if time is None or assessment.times is None:
+        return []
+    times, at, rows = np.unique(assessment.times, return_inverse=True, return_counts=True)
     actual, predicted = (
         np.bincount(at, y) / rows for y in (assessment.actual, assessment.predicted)
     )
     x, dated = times * (DAY if time.kind == "date" else 1), time.kind == "date"
+    note, up, colour = "The model had not seen these rows.", axis(task.target), BLUE
+    if task.classes:
+        note += " Each point is the mean of a stretch of time."
+        up = axis("share of right answers", tickformat=".0%")
+    else:
+        note += (" Rows of the same time are averaged." if rows.max() > 1 else "") + _sampled(
+            assessment
+        )
+    if task.positive is not None:
+        up = axis(f"share that is {quoted(task.classes[task.positive])}", tickformat=".0%")
+        colour = class_colour(task, task.positive)
     style = DOTTED if len(x) <= 40 else {"line": {"width": 1.8}}
-    shared = " Rows of the same time are averaged." if rows.max() > 1 else ""
-    return Chart(
-        "Actual and predicted over time",
-        [line(x, actual, "actual", GREY, **style), line(x, predicted, "predicted", **style)],
-        x=axis(time.name, type="date" if dated else "linear"),
-        y=name,
-        note=f"The model that made these predictions had not seen these rows.{shared}{sampled}",
-    )
+    lines = [
+        line(x, actual, "actual", GREY, **style),
+        line(x, predicted, "predicted", colour, **style),
+    ]
+    along = axis(time.name, type="date" if dated else "linear")
+    return [Chart("Actual and predicted over time", lines, along, up, note)]
 
 
 def confusion(counts: np.ndarray, classes: tuple[str, ...]) -> Chart:

@@ -37,7 +37,7 @@ _TITLES = {
     "wide": "Very many columns",
     "imbalance": "A rare class",
     "collinear": "Columns that overlap",
-    "certificate": "An unfinished fit",
+    "certificate": "What the fit did not prove",
     "not_converged": "An unfinished fit",
     "separation": "Perfectly predicted rows",
     "aliased": "Terms that repeat others",

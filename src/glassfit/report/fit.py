@@ -78,18 +78,18 @@ def _assessment(fitted: TableModel) -> list[Block]:
     report, task = fitted.report, fitted.task
     found, charts = report.assessment, []
     if not task.classes:
-        charts = figures.regression(found, task.target, fitted.schema.time)
+        charts = figures.regression(found, task.target)
     if found.confusion is not None:
         charts.append(figures.confusion(found.confusion, task.classes))
     if found.roc:
         charts.append(figures.roc(found.roc, task))
     if found.calibration is not None:
         charts.append(figures.calibration(found.calibration, task))
-    # A series, or a matrix of many classes, needs the whole width.
-    wide = int(found.times is not None or len(task.classes) > MOST_BESIDE)
+    wide = int(len(task.classes) > MOST_BESIDE)  # a large matrix needs the whole width
     scores = sections.score_table(found, report.baseline, "Scores, with bootstrap intervals:")
     return [
         Prose(f"Assessed on {report.testing}, before the final fit on all rows."),
+        *figures.over_time(found, task, fitted.schema.time),
         *charts[:wide],
         Row(charts[wide:]),
         scores,

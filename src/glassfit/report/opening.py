@@ -67,6 +67,10 @@ def verdict(fitted: TableModel) -> Verdict:
         return Verdict("stop", "This model is only a plain guess: it ignores every column.")
     score, rows = report.assessment.scores[metric.name], report.assessment.rows
     guess = metric.shortfall(report.baseline[metric.name].value)
+    if np.isnan(score.value):
+        return Verdict(
+            "care", f"{CARE}: the test rows are too alike to measure its {metric.label}."
+        )
     if not metric.shortfall(score.value) < guess:
         return Verdict(
             "stop", "Don't rely on this model: on unseen rows it did not beat a plain guess."
@@ -186,7 +190,7 @@ def _ranking(fitted: TableModel) -> str:
 def matters(fitted: TableModel) -> list[Block]:
     title = Heading("What matters most?")
     if any(finding.code == "no_signal" for finding in fitted.findings):
-        return [title, Prose("Nothing can be said to: what this model leans on may well be noise.")]
+        return [title, Prose("No column can be said to matter: what it leans on may be noise.")]
     if not (found := drivers(fitted, MOST_DRIVERS)):
         return [title, Prose("No single column measurably helps the predictions.")]
     return [title, Points(found)]

@@ -33,6 +33,7 @@ from glassfit.report.page import (
 from glassfit.report.words import number
 
 MOST_SENTENCES = 30
+SHAKY_TERMS = ("collinear", "aliased", "lone_level")
 LONGEST_OPEN_TABLE = 40
 ASSOCIATIONS = "Each holds the other columns fixed. They are associations, and need not be causes."
 
@@ -115,10 +116,16 @@ def _all_clear(fitted: TableModel) -> Verdict:
         "Its estimates hold if the formula has the terms that matter, which no check can tell. "
         "Nothing was tested on unseen rows."
     )
+    if shaky := next((f for f in fitted.findings if f.code in SHAKY_TERMS), None):
+        return Verdict(
+            "care", "Some of its coefficients mean little one by one.", shaky.message, shaky
+        )
     if _clear(_specification(fitted)) or len(_specification(fitted).coefficients) < 2:
         return Verdict("good", "No check put this model's estimates in doubt.", text)
     return Verdict(
-        "care", "No term is clearly related to the response.", f"Every 95% interval holds 0. {text}"
+        "care",
+        "No term is clearly related to the response.",
+        f"Each one's 95% interval holds 0. {text}",
     )
 
 

@@ -17,6 +17,7 @@ from glassfit.selection.metrics import metrics_for, resampled_weights
 
 DRAWN_ROWS = 2000
 DRAWN_CLASSES = 6
+PERIODS = 24
 COVERAGE_LEVEL = 0.9
 LIST_SHARES = (0.01, 0.05, 0.1, 0.2, 0.3, 0.5)
 
@@ -72,8 +73,10 @@ def assess(
         return Assessment(len(rows), found, rows.y[drawn], predicted[drawn], coverage, times=times)
     confusion = np.zeros((rows.n_classes, rows.n_classes))
     np.add.at(confusion, (rows.y, task.decide(predicted, threshold)), 1)
+    times, actual, stated = _by_period(task, rows, predicted)
     return Assessment(
-        *(len(rows), found, np.zeros(0), np.zeros(0)),
+        *(len(rows), found, actual, stated),
+        times=None if rows.times is None else times,
         confusion=confusion,
         roc=_roc(task, rows, predicted),
         calibration=_calibration(task, rows, predicted),
@@ -104,12 +107,29 @@ def _roc(task: Classification, rows: Dataset, probabilities: Floats) -> dict[str
 
 
 def _calibration(task: Classification, rows: Dataset, probabilities: Floats) -> Floats:
-    """For the positive class, or else for whichever class each row is predicted to be."""
-    claimed = probabilities.argmax(axis=1) if task.positive is None else task.positive
-    stated, happened = probabilities[np.arange(len(rows)), claimed], rows.y == claimed
+    stated, happened = _claims(task, rows, probabilities)
     bins = np.array_split(np.argsort(stated), np.clip(len(rows) // 30, 1, 10))
     both = np.column_stack([stated, happened])
     return np.array([[*np.average(both[b], axis=0, weights=rows.weights[b]), len(b)] for b in bins])
+
+
+def _claims(task: Classification, rows: Dataset, probabilities: Floats) -> tuple[Floats, Mask]:
+    """The probability of the positive class, or else of the predicted one; and if it was so."""
+    claimed = probabilities.argmax(axis=1) if task.positive is None else task.positive
+    return probabilities[np.arange(len(rows)), claimed], rows.y == claimed
+
+
+def _by_period(task: Classification, rows: Dataset, probabilities: Floats) -> Floats:
+    """The mean time, outcome and claim in a few stretches of time, which never part equal times."""
+    if rows.times is None:
+        return np.zeros((3, 0))
+    cuts = np.linspace(0, 1, np.clip(len(rows) // 30, 2, PERIODS) + 1)[1:-1]
+    places = np.searchsorted(np.quantile(rows.times, cuts), rows.times)
+    period, w = np.unique(places, return_inverse=True)[1], rows.weights
+    stated, happened = _claims(task, rows, probabilities)
+    return np.array(
+        [np.bincount(period, w * x) for x in (rows.times, happened, stated)]
+    ) / np.bincount(period, w)
 
 
 def _lists(positive: int, rows: Dataset, probabilities: Floats) -> tuple[ListSize, ...]:

@@ -91,7 +91,7 @@ def _lines(words: str, room: float) -> list[str]:
     while width(words) > room and len(words) > 1:
         fits = max(next(n for n in range(1, len(words) + 1) if width(words[:n]) > room) - 1, 1)
         gap = max(words.rfind(mark, 0, fits) for mark in " _-/") + 1
-        cut = gap if gap > fits / 2 else fits
+        cut = gap if gap > fits / 4 else fits
         lines.append(words[:cut])
         words = words[cut:]
     return [*lines, words]

@@ -103,7 +103,7 @@ function bars(parts) {
       ? `× ${figure(Math.exp(value), 3)}`
       : `${value < 0 ? "−" : "+"} ${figure(Math.abs(value), 3)}`;
     const label = element("span", {}, ...columns.flatMap((name, i) => [i ? " with " : "", named(name)]));
-    return [label, element("i", { style }), element("data", { value }, change)];
+    return [label, element("div", { style }), element("data", { value }, change)];
   });
 }
 
