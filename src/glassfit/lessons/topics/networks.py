@@ -72,7 +72,7 @@ def _by_hand() -> list[Block]:
         for unit, title in titles.items()
     ]
     captions = [
-        f"k = {k:g}. Dark is 1 and pale is 0. The bump peaks at {num(_bump(k)([0, 0]), 2)}."
+        f"k = {k:g}. Full blue is 1 and no blue is 0. The bump peaks at {num(_bump(k)([0, 0]), 2)}."
         for k in steepness
     ]
     return [
