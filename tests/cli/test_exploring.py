@@ -99,7 +99,7 @@ def test_pages_draw_fit_a_phone_and_keep_text_as_text(cli, open_page, penguins, 
     Path("t.csv").write_text(penguins.read_text().replace("bill_length_mm", name))
     assert cli(command, "t.csv", "--report", "r.html", *flags).code == 0
     page = open_page("r.html", width=390)
-    page.wait_for_selector(".scatterlayer .point")
+    page.wait_for_selector(".plot .points > circle")
     assert name in page.inner_text("body")
     assert page.locator("b", has_text="bill").count() == 0
     assert page.evaluate("document.documentElement.scrollWidth") <= 390

@@ -44,6 +44,7 @@ def entered(page, changes):
 
 def check(model, page):
     for row in entered(page, [1.2, 30, 0]):
+        row = dict.fromkeys(model.result["features"]) | row  # with those that no term reads
         told = model.predict(
             pl.DataFrame([row], schema=dict.fromkeys(row, pl.String)), contributions=True
         )
