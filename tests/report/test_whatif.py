@@ -44,10 +44,12 @@ def entered(page, changes):
 
 def check(model, page):
     for row in entered(page, [1.2, 30, 0]):
-        row = dict.fromkeys(model.result["features"]) | row  # with those that no term reads
+        row = {column.name: None for column in model._fitted.schema.features} | row
         told = model.predict(
             pl.DataFrame([row], schema=dict.fromkeys(row, pl.String)), contributions=True
         )
+        warned = "outside the training range" in page.text_content(".answer .warning")
+        assert warned == ("outside the training range" in (told["caution"][0] or ""))
         expected = told.select("^probability_.*$" if model._fitted.task.classes else "prediction")
         shown = json.loads(page.get_attribute(".answer output", "data-prediction"))
         assert_allclose(shown, expected.row(0), rtol=1e-9, atol=1e-12)

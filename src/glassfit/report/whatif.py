@@ -123,6 +123,8 @@ def _input(fitted: TableModel, summary: Summary) -> Json:
 def _training_range(fitted: TableModel, column: str) -> tuple[float, float] | None:
     """A date's is in days since 1970."""
     for variable in fitted.model.variables:
-        if variable.column == column and isinstance(variable, Amount | Trend):
-            return variable.range if isinstance(variable, Trend) else (variable.low, variable.high)
+        match variable:
+            case Amount(column=name, low=low, high=high) | Trend(column=name, first=low, last=high):
+                if name == column:
+                    return low, high
     return None
