@@ -5,18 +5,26 @@
 All text is plain and is escaped. Each kind of block has a macro of its name in blocks.html.
 """
 
-from collections.abc import Iterable, Sequence
+import math
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from html import escape
 from importlib.metadata import version
-from importlib.resources import files
+from typing import Any, Literal
 
 import jinja2
 
 from glassfit.diagnostics import Finding
 from glassfit.files import PathLike, replacing
+from glassfit.report import bidi
 from glassfit.report.charts import Chart
+from glassfit.report.findings import title_of
+from glassfit.report.svg.figure import drawn
+from glassfit.report.svg.markup import width
+
+LONG_CELL = 8  # em: a cell that is wider may be broken into lines
+LONG_WORD = 15  # and a word that is wider may be broken anywhere
 
 
 @dataclass(frozen=True)
@@ -31,11 +39,39 @@ class Prose:
 
 @dataclass(frozen=True)
 class Callout:
-    """A boxed remark: a certificate, say, or a finding (a warning, labelled with its code)."""
+    """A boxed remark: a certificate, say, or a finding, which is a warning with a `code`."""
 
     label: str
     text: str
     warning: bool = False
+    code: str = ""
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """Whether to trust a result, and why. It opens a page."""
+
+    tone: Literal["good", "care", "stop"]
+    headline: str
+    text: str = ""
+    finding: Finding | None = None  # whose message `text` is
+
+
+@dataclass(frozen=True)
+class Points:
+    """A numbered list. Each item is a few words in bold, and a sentence."""
+
+    items: Sequence[tuple[str, str]]
+    title: str = ""
+
+
+@dataclass(frozen=True)
+class Meters:
+    """A few bars to compare, the first in colour. Each has a label, a length and a figure."""
+
+    title: str
+    bars: Sequence[tuple[str, float, str]]
+    full: float  # the length that fills a bar
 
 
 @dataclass(frozen=True)
@@ -62,6 +98,21 @@ class Table:
     title: str = ""
     marked: int | None = None
     wraps: bool = False  # whether a terminal breaks the last column's sentences into lines
+
+    @cached_property
+    def needs(self) -> int:
+        """The width in em below which it cannot be set as a table."""
+
+        def least(column: Sequence[str], side: str) -> float:
+            heading, *cells = column
+            pieces = [p for c in cells for p in (c.split() if width(c) > LONG_CELL else [c])]
+            widest = max(map(width, pieces), default=0)
+            if side == "<":  # a sentence needs more room than its longest word
+                longest = max(map(width, cells), default=0)
+                widest = max(min(widest, LONG_WORD), min(longest, LONG_CELL))
+            return 1.1 + max([widest, *(1.1 * width(word) for word in heading.split())])
+
+        return math.ceil(sum(map(least, zip(self.header, *self.rows, strict=False), self.align)))
 
 
 @dataclass(frozen=True)
@@ -93,6 +144,13 @@ class Row:
 
 
 @dataclass(frozen=True)
+class Column:
+    """Blocks that stay together, one above the other, in a `Row`."""
+
+    blocks: Sequence["Block"]
+
+
+@dataclass(frozen=True)
 class Folded:
     """Detail that is hidden until the reader asks for it."""
 
@@ -110,6 +168,14 @@ class Player:
     start: int = 0
 
 
+@dataclass(frozen=True)
+class WhatIf:
+    """Inputs that the reader moves, and the prediction that follows. It needs scripts."""
+
+    text: str
+    model: Mapping[str, Any]  # for whatif.js
+
+
 Block = (
     Heading
     | Prose
@@ -123,6 +189,11 @@ Block = (
     | Row
     | Folded
     | Player
+    | Verdict
+    | Points
+    | Meters
+    | Column
+    | WhatIf
 )
 
 
@@ -132,11 +203,18 @@ class Page:
     blocks: Sequence[Block]
     lead: str = ""  # the opening sentences, set large under the title
     kind: str = ""  # a word or two above the title, such as "model report"
+    verdict: Verdict | None = None  # takes the place of `lead`, which then only describes the page
 
     def html(self) -> str:
         template = _environment().get_template("page.html")
-        plotly = _plotly_script() if _has_chart(self.blocks) else ""
-        return template.render(page=self, plotly=plotly, version=version("glassfit"))
+        every = list(_within(self.blocks))
+        what_if = any(isinstance(block, WhatIf) for block in every)
+        return template.render(
+            page=self,
+            scripts=["page.js", *(["expressions.js", "whatif.js"] if what_if else [])],
+            table_widths=sorted({block.needs for block in every if isinstance(block, Table)}),
+            version=version("glassfit"),
+        )
 
     def framed(self) -> str:
         """For a notebook."""
@@ -149,21 +227,12 @@ class Page:
 
 
 def callouts(findings: Iterable[Finding]) -> list[Block]:
-    return [Callout(finding.code, finding.message, warning=True) for finding in findings]
+    return [Callout(title_of(f.code), f.message, warning=True, code=f.code) for f in findings]
 
 
-def _has_chart(blocks: Sequence[Block]) -> bool:
-    return any(
-        _has_chart(block.blocks)
-        if isinstance(block, Row | Folded)
-        else isinstance(block, Chart | Player)
-        for block in blocks
-    )
-
-
-@cache
-def _plotly_script() -> str:
-    return (files("plotly") / "package_data" / "plotly.min.js").read_text(encoding="utf-8")
+def _within(blocks: Sequence[Block]) -> Iterator[Block]:
+    for block in blocks:
+        yield from _within(block.blocks) if isinstance(block, Row | Column | Folded) else [block]
 
 
 @cache
@@ -176,4 +245,8 @@ def _environment() -> jinja2.Environment:
         lstrip_blocks=True,
     )
     environment.filters["kind"] = lambda block: type(block).__name__
+    environment.filters |= {"text": bidi.marked_up, "isolated": bidi.isolated, "drawn": drawn}
+    environment.tests["long"] = lambda cell: width(cell) > LONG_CELL
+    environment.tests["unbroken"] = lambda cell: any(width(w) > LONG_WORD for w in cell.split())
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     return environment

@@ -11,6 +11,7 @@ import numpy as np
 from glassfit.diagnostics import counted
 from glassfit.model.specification import Estimate, JointTest, Specification
 from glassfit.model.table_model import TableModel
+from glassfit.report import opening, whatif
 from glassfit.report import regression_figures as figures
 from glassfit.report import regression_paper as paper
 from glassfit.report.page import (
@@ -23,14 +24,16 @@ from glassfit.report.page import (
     Formula,
     Heading,
     Page,
+    Points,
     Prose,
     Row,
     Table,
-    callouts,
+    Verdict,
 )
 from glassfit.report.words import number
 
 MOST_SENTENCES = 30
+SHAKY_TERMS = ("collinear", "aliased", "lone_level")
 LONGEST_OPEN_TABLE = 40
 ASSOCIATIONS = "Each holds the other columns fixed. They are associations, and need not be causes."
 
@@ -64,6 +67,7 @@ def _coefficient(found: Specification, one: Estimate) -> dict[str, Any]:
 def summary(fitted: TableModel) -> list[Block]:
     found = _specification(fitted)
     return [
+        *filter(None, [opening.alarm(fitted.findings)]),
         Prose(_lead(fitted)),
         Formula(found.formula),
         *_coefficients(found),
@@ -75,24 +79,23 @@ def summary(fitted: TableModel) -> list[Block]:
 
 def page(fitted: TableModel) -> Page:
     found, report, certificate = _specification(fitted), fitted.report, fitted.model.certificate
-    verdict = "proved" if certificate.proved else "not proved"
+    proof = "proved" if certificate.proved else "not proved"
+    verdict = opening.alarm(report.findings) or _all_clear(fitted)
     blocks = [
+        Prose(_lead(fitted)),
         Formula(found.formula),
-        _headline(found),
-        Heading("Beware"),
-        *(
-            callouts(report.findings)
-            or [Prose("The checks on this table and model found nothing.")]
-        ),
+        *opening.first_screen(fitted, verdict, _clearest(found)),
         Heading("Coefficients"),
+        _headline(found),
         *map(_folded, _coefficients(found)),
         *figures.coefficients(found),
         *_in_words(found),
         *_joint_tests(found),
         *_marginal_effects(found),
+        *whatif.panel(fitted),
         Heading("Diagnostics"),
         Row(figures.diagnostics(found, report.rows)),
-        Callout(f"Certificate, {verdict}", certificate.claim, warning=not certificate.proved),
+        Callout(f"Certificate, {proof}", certificate.claim, warning=not certificate.proved),
         Heading("For a paper"),
         Prose("For Word, select this table and its note, copy and paste."),
         _folded(paper.table(found)),
@@ -103,7 +106,48 @@ def page(fitted: TableModel) -> Page:
         *([Prose(found.prediction_note)] if found.prediction_note else []),
     ]
     kind = f"Regression report: {PurePath(report.table).name}"
-    return Page(f"Modelling {found.response}", blocks, lead=_lead(fitted), kind=kind)
+    return Page(
+        f"Modelling {found.response}", blocks, f"{verdict.headline} {_lead(fitted)}", kind, verdict
+    )
+
+
+def _all_clear(fitted: TableModel) -> Verdict:
+    text = (
+        "Its estimates hold if the formula has the terms that matter, which no check can tell. "
+        "Nothing was tested on unseen rows."
+    )
+    if shaky := next((f for f in fitted.findings if f.code in SHAKY_TERMS), None):
+        return Verdict(
+            "care", "Some of its coefficients mean little one by one.", shaky.message, shaky
+        )
+    if _clear(_specification(fitted)) or len(_specification(fitted).coefficients) < 2:
+        return Verdict("good", "No check put this model's estimates in doubt.", text)
+    return Verdict(
+        "care",
+        "No term is clearly related to the response.",
+        f"Each one's 95% interval holds 0. {text}",
+    )
+
+
+def _clear(found: Specification) -> list[Estimate]:
+    """The terms whose 95% interval leaves out 0, the least likely to be chance first."""
+    clear = [one for one in found.coefficients if one.term != "Intercept" and one.p_value < 0.05]
+    return sorted(clear, key=lambda one: one.stderr / abs(one.estimate))
+
+
+def _clearest(found: Specification) -> list[Block]:
+    def told(one: Estimate) -> str:
+        limits = f"95%: {number(one.lower)} to {number(one.upper)}"
+        return (
+            found.sentences.get(one.term)
+            or f"Its coefficient is {number(one.estimate)} ({limits})."
+        )
+
+    items = [(one.term, told(one)) for one in _clear(found)[: opening.MOST_DRIVERS]]
+    return [
+        Heading("The clearest effects"),
+        Points(items) if items else Prose("None is clear of chance."),
+    ]
 
 
 def _folded(block: Block) -> Block:
