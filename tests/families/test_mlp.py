@@ -181,7 +181,7 @@ def test_a_committee_that_learned_nothing_says_so(dataset_of):
 @pytest.mark.parametrize("shape", [(20_000, 150), (100_000, 300), (10_000, 5000)])
 def test_the_work_is_bounded(shape):
     inputs = np.broadcast_to(np.float32(0), shape)
-    count, design = mlp._affordable(inputs, noise=0.1)
+    count, design = mlp._affordable(inputs, noise=0.1, patience=3)
     assert mlp.MOST_WORK / 2 < count * design.work(inputs) <= mlp.MOST_WORK
 
 

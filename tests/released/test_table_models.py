@@ -6,6 +6,7 @@ under a release to add the folder of its format. It never replaces a file.
 
 import json
 import math
+import re
 from datetime import datetime, timedelta
 from pathlib import Path
 
@@ -110,6 +111,9 @@ def differences(now, then, where=""):
     elif isinstance(then, list) and isinstance(now, list) and len(now) == len(then):
         pairs = [(*pair, f"{where}[{i}]") for i, pair in enumerate(zip(now, then, strict=True))]
     elif isinstance(then, float) and isinstance(now, float):
+        if end := re.fullmatch(r"\.evaluate\.\w+\.(lower|upper)", where):
+            # These held the truth less often than they said, so they may widen, but never narrow.
+            now = max(now, then) if end[1] == "lower" else min(now, then)
         same = math.isclose(now, then, rel_tol=1e-9, abs_tol=1e-12) or str(now) == str(then)
         return [] if same else [(where, now, then)]
     else:

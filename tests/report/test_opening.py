@@ -99,9 +99,9 @@ def test_weak_evidence_is_not_called_trustworthy(sound):
 
 
 def test_a_ranking_is_not_taken_for_right_answers():
-    rare = np.where(np.tile(A, 4) + 1.5 * RNG.normal(size=1200) > 2.4, "yes", "no")
+    a, noise = np.random.default_rng(0).normal(size=(2, 3000))
     model = glassfit.fit(
-        {"a": np.tile(A, 4) + RNG.normal(size=1200) / 100, "y": rare},
+        {"a": a, "y": np.where(a + 1.5 * noise > 2.4, "yes", "no")},
         "y",
         models="linear",
         test_size=0.6,

@@ -18,7 +18,10 @@ MODELS = {path.stem: glassfit.load(path) for path in sorted(SAVED.glob("table-*.
 READABLE = [
     name
     for name, m in MODELS.items()
-    if m._fitted.model.readable and m._fitted.profile and m._fitted.model.terms
+    if isinstance(m, glassfit.Model)
+    and m._fitted.model.readable
+    and m._fitted.profile
+    and m._fitted.model.terms
 ]
 PARTS = "all => all.map(one => Number(one.value))"
 
