@@ -1,6 +1,8 @@
 """Many games in lockstep, so that one call finds or judges the plays of them all."""
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Protocol
 
 import numpy as np
@@ -14,6 +16,13 @@ from glassfit.reinforcement.backgammon.rules import OPENING, Boards, all_plays, 
 class Player(Protocol):
     def rate(self, boards: Boards, /) -> Array:
         """How much the player would like to have just made each board."""
+
+
+class Searcher(ABC):
+    """A player that spends more on some of a roll's plays than on others, so must see them all."""
+
+    @abstractmethod
+    def choose(self, plays: Boards, /) -> int: ...
 
 
 @dataclass(frozen=True)
@@ -41,8 +50,7 @@ def play_games(first: Player, second: Player, games: int, random: np.random.Gene
         check_interrupt()
         player, sign = (second, -1) if turn % 2 else (first, 1)
         plays, bounds = all_plays(boards, roll(random, len(live), opening=turn == 0))
-        ratings = np.array(player.rate(plays), dtype=np.float64).reshape(len(plays))
-        boards = plays[_best_of_each(ratings, bounds)]
+        boards = plays[best_plays(player, plays, bounds)]
         history.append(boards)
         owners.append(live)
         won = points_won(boards)
@@ -50,6 +58,15 @@ def play_games(first: Player, second: Player, games: int, random: np.random.Gene
         boards, live, turn = flipped(boards[won == 0]), live[won == 0], turn + 1
     by_game = np.argsort(np.concatenate(owners), kind="stable")
     return Games(np.concatenate(history)[by_game], points)
+
+
+def best_plays(player: Player, plays: Boards, bounds: Ints) -> Ints:
+    """The row that the player picks from each roll's plays, `bounds[i]:bounds[i + 1]`."""
+    if isinstance(player, Searcher):
+        picks = [start + player.choose(plays[start:end]) for start, end in pairwise(bounds)]
+        return np.array(picks)
+    ratings = np.array(player.rate(plays), dtype=np.float64).reshape(len(plays))
+    return _best_of_each(ratings, bounds)
 
 
 @kernel()

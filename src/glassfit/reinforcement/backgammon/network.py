@@ -13,16 +13,19 @@ from functools import cache, cached_property
 from typing import Self
 
 import numpy as np
+from scipy.linalg.blas import sgemm
 
 from glassfit.neural.activations import ACTIVATIONS
 from glassfit.numerics.arrays import Singles
 from glassfit.numerics.jit import kernel
+from glassfit.reinforcement.backgammon.patterns import patterns
 from glassfit.reinforcement.backgammon.rules import BAR, CHECKERS, PLACES, Boards, points_won
 from glassfit.storage import stored
 
 OUTCOMES = np.array([1, 2, 3, -3, -2, -1], dtype=np.float32)  # reversed, they are the opponent's
 SIDE_INPUTS = 24 * 4 + 2
 INPUTS = 2 * SIDE_INPUTS + 1  # the last is always 1, for the hidden units' biases
+BLOCK = 512  # boards whose hidden units stay in the cache together
 
 
 @cache
@@ -94,13 +97,29 @@ class ValueNetwork:
     def weights(self) -> tuple[Singles, Singles, Singles]:
         return self.hidden, self.output, self.bias
 
+    @property
+    def sees_patterns(self) -> bool:
+        return len(self.hidden) > INPUTS
+
+    def inputs(self, boards: Boards) -> Singles:
+        """x, a row for each board."""
+        raw = inputs(boards)
+        return np.hstack([raw, patterns(boards)]) if self.sees_patterns else raw
+
     @cached_property
     def _table(self) -> Singles:
-        return (_codes().reshape(-1, INPUTS) @ self.hidden).reshape(*_codes().shape[:2], -1)
+        return (_codes().reshape(-1, INPUTS) @ self.hidden[:INPUTS]).reshape(*_codes().shape[:2], -1)
 
     def chances(self, boards: Boards) -> Singles:
         """A column for each board and a row for each of `OUTCOMES`. A won game is certain."""
-        chances = self._softmax(ACTIVATIONS[self.activation](_sum_rows(boards, self._table)))
+        g, logits = ACTIVATIONS[self.activation], np.empty((len(OUTCOMES), len(boards)), np.float32)
+        for start in range(0, len(boards), BLOCK):
+            block = boards[start : start + BLOCK]
+            sums = _sum_rows(block, self._table)
+            if self.sees_patterns:  # adds in place
+                sgemm(1, self.hidden[INPUTS:].T, patterns(block).T, 1, sums.T, overwrite_c=True)
+            logits[:, start : start + BLOCK] = (g(sums) @ self.output.T).T
+        chances = self._softmax(logits)
         won = points_won(boards)
         over = np.flatnonzero(won)
         chances[:, over] = OUTCOMES[:, None] == won[over]
@@ -114,12 +133,12 @@ class ValueNetwork:
         """Of the summed cross-entropy between the chances and `targets`, by W, Vᵀ and b."""
         g, sums = ACTIVATIONS[self.activation], x @ self.hidden
         units = g(sums)
-        errors = self._softmax(units) - targets
+        errors = self._softmax(self.output @ units.T) - targets
         blame = (errors.T @ self.output) * g.derivative(sums)
         return x.T @ blame, errors @ units, errors.sum(axis=1, keepdims=True)
 
-    def _softmax(self, units: Singles) -> Singles:
-        logits = self.output @ units.T + self.bias
+    def _softmax(self, products: Singles) -> Singles:
+        logits = products + self.bias
         odds: Singles = np.exp(logits - logits.max(axis=0))
         odds /= odds.sum(axis=0)
         return odds

@@ -1,0 +1,1 @@
+"""A classifier from a folder of pictures. `workflow.py` is the outline."""

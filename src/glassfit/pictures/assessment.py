@@ -1,0 +1,64 @@
+"""How a classifier does on pictures that it has not seen: scores, and examples to look at."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.special import betaincinv
+
+from glassfit.model.report import Score
+from glassfit.numerics.arrays import Floats, Ints
+from glassfit.pictures.classifier import Classifier
+from glassfit.pictures.decoding import Pixels, Unreadable, jpeg, resized
+from glassfit.pictures.folders import Picture, read_each
+from glassfit.pictures.model import Assessment, Example
+from glassfit.selection.metrics import LEAST_PROBABILITY
+
+MISTAKES, SUCCESSES = 12, 6
+THUMBNAIL = 176  # pixels along the longer side
+DIMMED = 0.22
+
+
+def assess(y: Ints, chances: Floats) -> Assessment:
+    """Accuracy has the Clopper–Pearson interval, which stays honest when all or none are right."""
+    n, classes = chances.shape
+    confusion = np.zeros((classes, classes), dtype=np.int64)
+    np.add.at(confusion, (y, chances.argmax(axis=1)), 1)
+    right = int(confusion.trace())
+    lower = float(betaincinv(right, n - right + 1, 0.025)) if right else 0.0
+    upper = float(betaincinv(right + 1, n - right, 0.975)) if right < n else 1.0
+    losses = -np.log(np.maximum(chances[np.arange(n), y], LEAST_PROBABILITY))
+    random = np.random.default_rng(0)
+    resampled = [random.choice(losses, n).mean() for _ in range(1000)]
+    log_loss = Score(float(losses.mean()), *np.quantile(resampled, [0.025, 0.975]).tolist())
+    return Assessment({"accuracy": Score(right / n, lower, upper), "log_loss": log_loss}, confusion)
+
+
+def examples(
+    classifier: Classifier, pictures: Sequence[Picture], y: Ints, chances: Floats
+) -> tuple[Example, ...]:
+    """The mistakes that gave the true class least chance; then each class's surest successes."""
+    answers, order = chances.argmax(axis=1), np.argsort(chances[np.arange(len(y)), y])
+    wrong, right = order[answers[order] != y[order]], order[answers[order] == y[order]][::-1]
+    rank = np.zeros(len(y), dtype=np.int64)  # within the class
+    for k in np.unique(y):
+        rank[right[y[right] == k]] = np.arange(np.sum(y[right] == k))
+    rows = [*wrong[:MISTAKES], *right[np.argsort(rank[right], kind="stable")][:SUCCESSES]]
+    found = []
+    for row, pixels in zip(rows, read_each([pictures[i] for i in rows], np.asarray), strict=True):
+        if not isinstance(pixels, Unreadable):
+            answer, small = int(answers[row]), _thumbnail(pixels)
+            lit = _spotlit(small, classifier.evidence(pixels, answer))
+            about = pictures[row].name, int(y[row]), answer, float(chances[row, answer])
+            found.append(Example(*about, jpeg(small), jpeg(lit)))
+    return tuple(found)
+
+
+def _thumbnail(pixels: Pixels) -> Pixels:
+    sides = pixels.shape[:2]
+    return resized(pixels, *(max(round(THUMBNAIL * side / max(sides)), 1) for side in sides))
+
+
+def _spotlit(pixels: Pixels, evidence: Floats) -> Pixels:
+    strength = np.maximum(evidence, 0) / max(evidence.max(), 1e-12)
+    light = resized((255 * strength).astype(np.uint8), *pixels.shape[:2])[..., None] / 255
+    return np.asarray(pixels * (DIMMED + (1 - DIMMED) * light), dtype=np.uint8)

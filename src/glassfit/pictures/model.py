@@ -1,0 +1,55 @@
+"""A fitted model of pictures and the evidence for it, as plain data."""
+
+from dataclasses import dataclass
+
+from glassfit.diagnostics import Finding
+from glassfit.model.report import Score
+from glassfit.numerics.arrays import Array, Ints
+from glassfit.pictures import convnet, transfer  # noqa: F401  (a file may hold either)
+from glassfit.pictures.classifier import Classifier
+from glassfit.storage import stored
+
+
+@stored("picture-example")
+@dataclass(frozen=True)
+class Example:
+    """A picture that the model was assessed on."""
+
+    name: str
+    actual: int
+    answer: int
+    probability: float  # of the answer
+    thumbnail: Array  # the bytes of a JPEG
+    evidence: Array  # the same, dimmed but for where the evidence lay
+
+
+@stored("picture-assessment")
+@dataclass(frozen=True)
+class Assessment:
+    scores: dict[str, Score]
+    confusion: Ints  # actual × predicted
+
+    @property
+    def pictures(self) -> int:
+        return int(self.confusion.sum())
+
+
+@stored("picture-model")
+@dataclass(frozen=True)
+class FittedPictures:
+    classes: tuple[str, ...]
+    classifier: Classifier
+    folder: str
+    counts: Ints  # of the pictures that it learned from, by class
+    command: str
+    testing: str  # how it was assessed, in words
+    assessment: Assessment
+    examples: tuple[Example, ...]
+    findings: tuple[Finding, ...]
+
+    def _is_consistent(self) -> bool:
+        return self.classifier.n_classes == len(self.classes)
+
+    def baseline(self, assessment: Assessment) -> float:
+        """The accuracy of always answering the commonest class."""
+        return float(assessment.confusion[self.counts.argmax()].sum() / assessment.pictures)

@@ -1,0 +1,155 @@
+"""A model of pictures: in words, as JSON, and as a page that shows its mistakes."""
+
+import base64
+from dataclasses import asdict
+from pathlib import PurePath
+from typing import Any
+
+import numpy as np
+
+from glassfit.diagnostics import counted
+from glassfit.pictures import weights
+from glassfit.pictures.model import Assessment, Example, FittedPictures
+from glassfit.pictures.prediction import Evaluation
+from glassfit.pictures.transfer import Transfer
+from glassfit.report import figures, words
+from glassfit.report.page import (
+    Block,
+    Callout,
+    Code,
+    Fact,
+    Facts,
+    Heading,
+    Page,
+    Photos,
+    Prose,
+    Row,
+    Table,
+    callouts,
+)
+
+
+def summary(found: FittedPictures | Evaluation) -> list[Block]:
+    if isinstance(found, Evaluation):
+        title = f"On {counted(found.assessment.pictures, 'picture')} of {found.folder}:"
+        return [_scores(found.assessment, title), _by_class(found.fitted, found.assessment)]
+    scores = _scores(found.assessment, f"On {found.testing}:")
+    return [Prose(_verdict(found)), scores, _by_class(found, found.assessment), *_credit(found)]
+
+
+def record(found: FittedPictures | Evaluation) -> dict[str, Any]:
+    confusion = {"confusion": found.assessment.confusion.tolist()}
+    if isinstance(found, Evaluation):
+        fitted = found.fitted
+        about = {"classes": list(fitted.classes), "at_fit": _scored(fitted.assessment)}
+        return _scored(found.assessment) | confusion | about
+    mistakes = [
+        {
+            "file": one.name,
+            "actual": found.classes[one.actual],
+            "prediction": found.classes[one.answer],
+            "probability": one.probability,
+        }
+        for one in found.examples
+        if one.answer != one.actual
+    ]
+    return {
+        "task": "classification",
+        "classes": list(found.classes),
+        "rows": int(found.counts.sum()),
+        "chosen": {"name": found.classifier.name, "params": found.classifier.params},
+        "readable": False,
+        "test": _scored(found.assessment),
+        "testing": found.testing,
+        "baseline": {"accuracy": {"value": found.baseline(found.assessment)}},
+        **confusion,
+        "mistakes": mistakes,
+    }
+
+
+def page(fitted: FittedPictures) -> Page:
+    found, certificate = fitted.assessment, fitted.classifier.certificate
+    facts = [
+        Fact(words.label(name), words.figure(name, s.value), f"95%: {words.interval(name, s)}")
+        for name, s in found.scores.items()
+    ]
+    size = Fact("pictures", f"{fitted.counts.sum():,}", f"in {len(fitted.classes):,} classes")
+    blocks = [
+        Facts([*facts, size]),
+        *([Heading("Beware"), *callouts(fitted.findings)] if fitted.findings else []),
+        Heading("How it does on unseen pictures"),
+        Prose(f"Assessed on {fitted.testing}."),
+        Row([_by_class(fitted, found), figures.confusion(found.confusion, fitted.classes)]),
+        *_galleries(fitted),
+        Heading("The model"),
+        Callout("Certificate", certificate.claim, warning=not certificate.proved),
+        *_credit(fitted),
+        Heading("To reproduce"),
+        Code(fitted.command),
+    ]
+    kind = f"Model report: {PurePath(fitted.folder).name or fitted.folder}"
+    return Page("Classifying pictures", blocks, lead=_verdict(fitted), kind=kind)
+
+
+def _verdict(fitted: FittedPictures) -> str:
+    return (
+        f"The model sorts pictures into {len(fitted.classes):,} classes. It is "
+        f"{fitted.classifier.title}. On pictures it had not seen, it names the right class "
+        f"{fitted.assessment.scores['accuracy'].value:.1%} of the time, against "
+        f"{fitted.baseline(fitted.assessment):.1%} for always answering the commonest class."
+    )
+
+
+def _credit(fitted: FittedPictures) -> list[Block]:
+    if isinstance(fitted.classifier, Transfer):
+        return [Prose(f"The pretrained weights are {weights.CREDIT}.")]
+    return [Prose("For photographs, --pretrained is usually far more accurate.")]
+
+
+def _scored(assessment: Assessment) -> dict[str, Any]:
+    scores = {name: asdict(score) for name, score in assessment.scores.items()}
+    return {"rows": assessment.pictures, **scores}
+
+
+def _scores(assessment: Assessment, title: str) -> Table:
+    rows = [
+        [words.label(name), words.figure(name, score.value), words.interval(name, score)]
+        for name, score in assessment.scores.items()
+    ]
+    return Table(["score", "value", "95% interval"], rows, "<>>", title)
+
+
+def _by_class(fitted: FittedPictures, assessment: Assessment) -> Table:
+    rows = []
+    for k, answers in enumerate(assessment.confusion):
+        wrong = np.where(np.arange(len(answers)) == k, 0, answers)
+        counts = [f"{n:,}" for n in (fitted.counts[k], answers.sum())]
+        right = f"{answers[k] / answers.sum():.1%}" if answers.any() else "-"
+        taken_for = fitted.classes[wrong.argmax()] if wrong.any() else ""
+        rows.append([fitted.classes[k], *counts, right, taken_for])
+    return Table(["class", "learned from", "tested", "right", "most taken for"], rows, "<>>><")
+
+
+def _galleries(fitted: FittedPictures) -> list[Block]:
+    wrong = [_pair(fitted, one) for one in fitted.examples if one.answer != one.actual]
+    right = [_pair(fitted, one) for one in fitted.examples if one.answer == one.actual]
+    mistakes = fitted.assessment.pictures - int(fitted.assessment.confusion.trace())
+    told = f"It got {mistakes:,} of {counted(fitted.assessment.pictures, 'picture')} wrong."
+    if wrong:
+        told += " The worst come first. A confident mistake may be a picture in the wrong folder."
+    how = f"Beside each picture is where the evidence lay. {fitted.classifier.evidence_note}"
+    blocks: list[Block] = [Heading("The worst mistakes"), Prose(told), Prose(how)]
+    blocks += [Row(wrong)] if wrong else []
+    if right:
+        check = "If the light is on a background or a watermark, the model has learned that."
+        blocks += [Heading("Where it was surest, and right"), Prose(check), Row(right)]
+    return blocks
+
+
+def _pair(fitted: FittedPictures, example: Example) -> Photos:
+    actual, answer = fitted.classes[example.actual], fitted.classes[example.answer]
+    sure = f"{example.probability:.0%}" if example.probability < 0.995 else "over 99%"
+    said = actual if actual == answer else f"{actual}, taken for {answer}"
+    shown = {"The picture": example.thumbnail, f"The evidence for {answer}": example.evidence}
+    jpegs = {text: base64.b64encode(data.tobytes()).decode() for text, data in shown.items()}
+    return Photos(f"{said} ({sure})", jpegs, example.name)
