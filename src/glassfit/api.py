@@ -8,7 +8,7 @@ from dataclasses import MISSING, asdict, fields
 from importlib import import_module
 from inspect import Parameter, Signature, signature
 from types import ModuleType
-from typing import Any
+from typing import TYPE_CHECKING, Any, overload
 
 import polars as pl
 
@@ -25,7 +25,11 @@ from glassfit.tables import reader
 from glassfit.tables.formats.sources import Source
 from glassfit.tables.options import ReadOptions
 from glassfit.tables.parts import read_parts
+from glassfit.tables.table import Table
 from glassfit.tables.write import writer
+
+if TYPE_CHECKING:
+    from glassfit.pictures.model import FittedPictures
 
 
 def _report(name: str) -> Any:
@@ -204,20 +208,62 @@ class Model(Reported):
         storage.write(self._fitted, path)
 
 
-def fit(table: Source, target: str, **options: Any) -> Model:
+class PictureModel(Reported):
+    """A classifier of pictures, with the evidence for it. `fit` returns one for a folder of them.
+
+    It has `result`, `findings`, `certificate` and `report(path)`, as a `Model` has.
+    """
+
+    def __init__(self, fitted: "FittedPictures") -> None:
+        super().__init__(fitted, "pictures")
+        self.certificate = fitted.classifier.certificate
+
+    def predict(self, pictures: PathLike, *, prefix: str = "") -> pl.DataFrame:
+        """For a folder or one file: `file`, `prediction`, the probabilities and `caution`."""
+        table, added = self._predictions(pictures, prefix)
+        for finding in table.findings:
+            warn(finding.message)
+        return table.cells.hstack(added.with_columns(pl.last().fill_null("")))
+
+    def _predictions(self, pictures: PathLike, prefix: str) -> tuple[Table, pl.DataFrame]:
+        from glassfit.pictures.prediction import predict
+
+        table, added = predict(self._found, pictures)
+        return table, writer.with_prefix(table, added, prefix)
+
+    def evaluate(self, folder: PathLike) -> dict[str, Any]:
+        """Scores with 95% intervals on a folder that has a subfolder for each class."""
+        return self._evaluation(folder).result
+
+    def _evaluation(self, folder: PathLike) -> Result:
+        from glassfit.pictures.prediction import evaluate
+
+        return Result(evaluate(self._found, folder), "pictures")
+
+    def save(self, path: PathLike) -> None:
+        """Write the model file, which `load` opens. It holds the report's thumbnails."""
+        storage.write(self._found, path)
+
+
+@overload
+def fit(table: Source, target: str, **options: Any) -> Model: ...
+@overload
+def fit(table: PathLike, **options: Any) -> PictureModel: ...
+def fit(table: Source, target: str | None = None, **options: Any) -> Model | PictureModel:
     """Compare the families on a table, assess the chosen model once, and refit it on all rows.
 
     Parameters
     ----------
     table : path, frame, dict of columns or list of rows
     target : str
-        The column to predict.
+        The column to predict. Without it, `table` is a folder of pictures with a subfolder for
+        each class, and the options are `pretrained`, `test`, `test_size` and `seed`.
     **options
         Those of `glassfit fit` with _ for -, which docs/fit.md describes, and of `read_table`.
 
     Returns
     -------
-    Model
+    Model, or for pictures a PictureModel
 
     Examples
     --------
@@ -226,6 +272,10 @@ def fit(table: Source, target: str, **options: Any) -> Model:
     >>> glassfit.fit(houses, "price", models=["linear"]).explanation["equation"]
     'price = 0 + 20 × size'
     """
+    if target is None:
+        from glassfit.pictures.workflow import fit_folder
+
+        return PictureModel(fit_folder(table, options))
     from glassfit.fitting.workflow import fit_table
 
     names = [field.name for field in fields(FitOptions)]
@@ -442,7 +492,7 @@ def save(model: Any, path: PathLike) -> None:
     >>> import glassfit
     >>> glassfit.save(glassfit.Ridge().fit([[0], [1]], [0, 3]), "ridge.glassfit")
     """
-    if isinstance(model, Model):
+    if isinstance(model, Model | PictureModel):
         return model.save(path)
     from sklearn.base import BaseEstimator
     from sklearn.exceptions import NotFittedError
@@ -481,6 +531,8 @@ def load(path: PathLike) -> Any:
     with container.opened(path) as contents:
         current = contents.version == storage.FORMAT_VERSION
         found = (records if current else import_module("glassfit.migration")).decoded(contents)
+    if type(found).__module__ == "glassfit.pictures.model":  # which a table's model never imports
+        return PictureModel(found)
     return Model(found) if isinstance(found, TableModel) else found
 
 

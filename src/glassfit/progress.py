@@ -19,6 +19,11 @@ def compiling() -> None:
         _announcers.pop()("Compiling for this machine. This takes a few seconds, and happens once.")
 
 
+def announce(text: str) -> None:
+    """For what a person must be told before it happens, such as a download."""
+    print(text, file=sys.stderr, flush=True)
+
+
 @contextmanager
 def progress(label: str, total: float | None) -> Iterator[Callable[[float], None]]:
     """Yield `advance(steps)`. Only the outermost bar is drawn, and only if stderr is a terminal."""

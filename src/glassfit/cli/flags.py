@@ -53,7 +53,7 @@ def taking(options: type) -> Callable[[Command], Command]:
         annotation: Any = Annotated[kind | None, option(about["metavar"], about["help"])]
         if about["metavar"] == _NAMES:
             annotation = Annotated[list[str] | None, names(about["help"])]
-        default = Parameter.empty if field.default is MISSING else field.default
+        default = None if field.default is MISSING else field.default
         return Parameter(field.name, Parameter.KEYWORD_ONLY, default=default, annotation=annotation)
 
     def extend(command: Command) -> Command:

@@ -27,9 +27,14 @@ CostFalseNegative = Annotated[
 
 
 def open_model(path: Path) -> "Model":
-    from glassfit.api import Model, load
+    from glassfit.api import Model, PictureModel, load
 
-    if not isinstance(model := load(path), Model):
+    if isinstance(model := load(path), PictureModel):
+        raise GlassfitError(
+            f"{path} is a model of pictures, which only predict and evaluate take. Its report "
+            "shows where the evidence lay."
+        )
+    if not isinstance(model, Model):
         raise GlassfitError(
             f"{path} holds a {type(model).__name__}, which knows nothing of a table's columns. "
             "Open it in Python with glassfit.load, or make a model with `glassfit fit`."

@@ -35,8 +35,13 @@ def located(source: PathLike) -> Path:
         raise GlassfitError("Give the name of a folder of pictures.")
     path = Path(os.path.expanduser(source))  # noqa: PTH111  (Path's raises on an unknown user)
     if not path.exists():
-        raise GlassfitError(f"There is no folder {source}.")
+        raise GlassfitError(f"There is no file or folder {source}.")
     return path
+
+
+def holds_pictures(source: PathLike) -> bool:
+    root = Path(os.path.expanduser(source))  # noqa: PTH111
+    return root.is_dir() and any(map(_may_be_picture, _walk(root)))
 
 
 def pictures_in(root: Path) -> tuple[list[Picture], list[Finding]]:

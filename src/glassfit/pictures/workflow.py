@@ -1,9 +1,12 @@
 """`fit` on a folder: read, find the copies, set pictures aside, train, assess, and train on all."""
 
+import os
 import shlex
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, fields, replace
 from itertools import compress
 from pathlib import Path
+from typing import Any, Self
 
 import numpy as np
 
@@ -17,7 +20,7 @@ from glassfit.pictures.classifier import Encoder, dealt
 from glassfit.pictures.convnet import Squares
 from glassfit.pictures.decoding import Unreadable
 from glassfit.pictures.duplicates import Fingerprint
-from glassfit.pictures.folders import Picture, broken, labelled, located, read_each
+from glassfit.pictures.folders import Picture, broken, holds_pictures, labelled, located, read_each
 from glassfit.pictures.model import FittedPictures
 from glassfit.pictures.transfer import Features
 
@@ -31,6 +34,17 @@ class PictureOptions:
     test: PathLike | None = None
     test_size: float | None = None
     seed: int = 0
+
+    @classmethod
+    def of(cls, given: Mapping[str, Any]) -> Self:
+        known = [option.name for option in fields(cls)]
+        if others := [name for name in given if name not in known]:
+            takes = quoted(name.replace("_", "-") for name in known)
+            raise GlassfitError(
+                f"A folder of pictures takes only the options {takes}, not "
+                f"{quoted(name.replace('_', '-') for name in others)}."
+            )
+        return cls(**given)
 
     def __post_init__(self) -> None:
         (SHARE | NONE).check("--test-size", self.test_size)
@@ -55,7 +69,13 @@ class Album:
     for_testing: Mask  # those of a test folder
 
 
-def fit_folder(folder: PathLike, options: PictureOptions) -> FittedPictures:
+def fit_folder(folder: Any, given: Mapping[str, Any]) -> FittedPictures:
+    if not (isinstance(folder, str | os.PathLike) and holds_pictures(folder)):
+        raise GlassfitError(
+            "Name the column to predict with --target (in Python, `target`), or give a folder "
+            "that has a subfolder of pictures for each class."
+        )
+    options = PictureOptions.of(given)
     train, test, findings = _listed(located(folder), options)
     classes = _classes(train, test)
     encoder = Features() if options.pretrained else _squares(train)
@@ -211,4 +231,4 @@ def _doubts(fitted: FittedPictures, options: PictureOptions) -> list[Finding]:
         return []
     remedy = "Add pictures." if options.pretrained else "Try --pretrained, or add pictures."
     message = f"The model is not clearly better than always answering the commonest class. {remedy}"
-    return [Finding("no_skill", (), message)]
+    return [Finding("no_signal", (), message)]

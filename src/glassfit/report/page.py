@@ -77,6 +77,15 @@ class Formula:
 
 
 @dataclass(frozen=True)
+class Photos:
+    """JPEGs side by side. `jpegs` maps each one's description to its bytes in base64."""
+
+    caption: str
+    jpegs: dict[str, str]
+    note: str = ""
+
+
+@dataclass(frozen=True)
 class Link:
     """A card that leads to another page."""
 
@@ -118,6 +127,7 @@ Block = (
     | Table
     | Code
     | Formula
+    | Photos
     | Link
     | Chart
     | Row

@@ -90,6 +90,7 @@ def _class_of(kind: str) -> type:
         for name in dir(package):
             getattr(package, name)
         import_module("glassfit.families.knn")  # whose term needs its learner
+        import_module("glassfit.pictures.model")
     return CLASSES[kind]
 
 

@@ -33,6 +33,10 @@ def train(
         typer.Option(min=0, max=2**32 - 1, help="Fixes the weights and dice.  [default: 0]"),
     ] = None,
     resume: Annotated[bool, typer.Option("--resume", help="Go on training that file.")] = False,
+    polish: Annotated[
+        int | None,
+        typer.Option(min=1, help="Then add better inputs, and play this many games more."),
+    ] = None,
     json: output.Json = False,
 ) -> None:
     """Train a net by self-play, saving it every 10,000 games. If stopped, add --resume."""
@@ -41,7 +45,7 @@ def train(
     output.refuse_overwrite([out], [])
     net = _to_train(out, resume, hidden_units=hidden_units, random_state=seed)
     played = net.n_games_ if resume else 0
-    if played >= games:
+    if played >= games and not polish:
         output.note(f"{out} has already played {played:,} games. Raise --games to train it more.")
     with progress("Self-play", games) as advance:
         advance(played)
@@ -52,6 +56,9 @@ def train(
             rate = net.certificate_.win_rate
             output.note(f"Saved after {played:,} games. It wins {rate:.0%} against the heuristic.")
             advance(count)
+    if polish:
+        played += polish
+        storage.write(net.polish(polish).set_params(games=played), out)
     if json:
         output.as_json({"games": played, "out": str(out), "certificate": asdict(net.certificate_)})
     else:

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from glassfit.cli import output
+from glassfit.cli import output, pictures
 from glassfit.cli.models import (
     CostFalseNegative,
     CostFalsePositive,
@@ -30,5 +30,8 @@ def evaluate(
     """Score a model on a table that has the target."""
     from glassfit.model.decision import Decision
 
+    if pictures.is_their_model(model):
+        others = threshold, cost_false_positive, cost_false_negative
+        return pictures.evaluate(model, source, json, others, reading)
     decision = Decision(threshold, cost_false_positive, cost_false_negative)
     output.show(open_model(model)._evaluation(source, decision, reading), json)

@@ -3,9 +3,12 @@
 from pathlib import Path
 from typing import Annotated, Any
 
-from glassfit.cli import flags, output
+import typer
+
+from glassfit.cli import flags, output, pictures
 from glassfit.cli.flags import option
 from glassfit.cli.reading import with_read_options
+from glassfit.diagnostics import GlassfitError
 from glassfit.fitting.options import FitOptions
 from glassfit.tables.options import ReadOptions
 
@@ -21,16 +24,28 @@ def fit(
     report: flags.Report = None,
     no_report: flags.NoReport = False,
     json: output.Json = False,
+    pretrained: Annotated[
+        bool, typer.Option("--pretrained", help="For pictures: build on a published network.")
+    ] = False,
     reading: ReadOptions,
     **options: Any,
 ) -> None:
-    """Choose a model for a table, and save it with a report."""
+    """Choose a model for a table, and save it with a report.
+
+    TABLE may instead be a folder with a subfolder of pictures for each class, and no --target.
+    """
     from glassfit import api
 
     out = out or Path(f"{flags.stem(source, 'model')}.glassfit")
     report = flags.report_path(report, no_report, out)
-    output.refuse_overwrite([out, report, options["out_of_fold"]], [source, options["test"]])
-    model = api.fit(source, **options, **vars(reading))
+    model: api.Model | api.PictureModel
+    if options["target"] is None:
+        model = pictures.fit(source, [out, report], pretrained, options, reading)
+    elif pretrained:
+        raise GlassfitError("--pretrained is for a folder of pictures, which takes no --target.")
+    else:
+        output.refuse_overwrite([out, report, options["out_of_fold"]], [source, options["test"]])
+        model = api.fit(source, **options, **vars(reading))
     model.save(out)
     if report:
         model.report(report)

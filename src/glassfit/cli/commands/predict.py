@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from glassfit.cli import output
+from glassfit.cli import output, pictures
 from glassfit.cli.models import (
     CostFalseNegative,
     CostFalsePositive,
@@ -22,7 +22,7 @@ from glassfit.tables.options import ReadOptions
 def predict(
     model: ModelFile,
     source: Annotated[
-        str | None, typer.Argument(metavar="[TABLE]", help="The rows to predict.")
+        str | None, typer.Argument(metavar="[TABLE]", help="The rows, or a folder of pictures.")
     ] = None,
     values: Annotated[
         list[str] | None,
@@ -59,6 +59,9 @@ def predict(
     if (source is None) == (not values):
         raise GlassfitError("Give either a TABLE or, for one row, --set COL=VALUE for each column.")
     check_suffix(out)
+    if pictures.is_their_model(model):
+        others = values, interval, threshold, cost_false_positive, cost_false_negative, reasons
+        return pictures.predict(model, source, out, prefix, [*others, contributions], reading)
     output.refuse_overwrite([out], [model, source])
     decision = Decision(threshold, cost_false_positive, cost_false_negative)
     rows, request = (

@@ -59,6 +59,7 @@ class Descent:
     batch_size: int
     shuffle: bool
     max_norm: float  # a longer gradient is shortened to this, in steps taken from Python
+    augment: Callable[[Singles, np.random.Generator], Singles] = lambda inputs, _: inputs
 
     def __post_init__(self) -> None:
         n, theta = len(self.examples.weights), self.optimizer.theta
@@ -91,6 +92,7 @@ class Descent:
                 check_interrupt()
                 edges = self._bounds[first : first + self._stretch + 1]
                 rows = self.examples.take(order[edges[0] : edges[-1]])
+                rows = rows._replace(inputs=self.augment(rows.inputs, rng))
                 if self._compiled:
                     total += self._many_steps(rows, edges - edges[0], seeds[first:], rate)
                 else:

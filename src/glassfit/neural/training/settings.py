@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from glassfit.diagnostics import GlassfitError
+from glassfit.numerics.arrays import Singles
 from glassfit.parameters import (
     COUNT,
     NOT_NEGATIVE,
@@ -45,6 +46,10 @@ class Settings:
     max_fun: int = 15_000
 
     _largest_auto_batch: ClassVar[int] = 200
+
+    def _augment(self, inputs: Singles, random: np.random.Generator) -> Singles:
+        """A batch in standard units, as this step is to see it."""
+        return inputs
 
     def _batch_rows(self, n_rows: int) -> int:
         if self.solver == "lbfgs":

@@ -5,7 +5,7 @@
 The inputs x are the raw board. Each side has four for each point (at least one checker, two,
 three, and half the number beyond three), one for the bar and one for the checkers borne off.
 x is a sum of one code per place, so x·W is a sum of 26 rows of a table, and two plays of the
-same roll differ in only a few of them.
+same roll differ in only a few of them. A polished network has `patterns` as further inputs.
 """
 
 from dataclasses import dataclass
@@ -18,7 +18,7 @@ from scipy.linalg.blas import sgemm
 from glassfit.neural.activations import ACTIVATIONS
 from glassfit.numerics.arrays import Singles
 from glassfit.numerics.jit import kernel
-from glassfit.reinforcement.backgammon.patterns import patterns
+from glassfit.reinforcement.backgammon.patterns import PATTERNS, patterns
 from glassfit.reinforcement.backgammon.rules import BAR, CHECKERS, PLACES, Boards, points_won
 from glassfit.storage import stored
 
@@ -100,6 +100,9 @@ class ValueNetwork:
     @property
     def sees_patterns(self) -> bool:
         return len(self.hidden) > INPUTS
+
+    def _is_consistent(self) -> bool:
+        return len(self.hidden) in (INPUTS, INPUTS + PATTERNS)
 
     def inputs(self, boards: Boards) -> Singles:
         """x, a row for each board."""

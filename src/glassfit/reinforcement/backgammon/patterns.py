@@ -6,12 +6,13 @@ A side's places are the bits of an integer, numbered as that side moves, so its 
 
 import numpy as np
 
-from glassfit.numerics.arrays import Singles
+from glassfit.numerics.arrays import Ints, Singles
 from glassfit.numerics.jit import kernel
-from glassfit.reinforcement.backgammon.rules import BAR, PLACES, Boards
+from glassfit.reinforcement.backgammon.rules import BAR, CHECKERS, PLACES, Boards
 
 EACH = 9  # for the maker of the board, and then for the opponent
 PATTERNS = 2 * EACH + 4
+UNEQUAL = np.array([(a, b) for a in range(1, 7) for b in range(1, a)])
 
 
 def _escapes() -> Singles:
@@ -22,77 +23,91 @@ def _escapes() -> Singles:
     return np.asarray(np.mean(runs, axis=0), dtype=np.float32)
 
 
-ESCAPES = _escapes()
+def _tallies() -> Ints:
+    """`tallies[place, count]` is what that place adds to four words, which sum up a board.
+
+    Each side has two: its own checkers and the other side's, in its own numbers. The low 26 bits
+    are the places held, the next 26 those held twice, and the rest the pips, or else the checkers.
+    """
+    place, n = np.arange(PLACES)[:, None], np.arange(CHECKERS + 1)
+    held = ((n > 0) << place) + ((n > 1) << place + PLACES)
+    own, other = held + (n * place << 2 * PLACES), held + (n << 2 * PLACES)
+    tallies = np.zeros((PLACES, 2 * CHECKERS + 1, 4), dtype=np.int64)
+    tallies[:, n, 0], tallies[:, -n, 1] = own, other
+    tallies[:, -n, 2], tallies[:, n, 3] = own[::-1], other[::-1]
+    return tallies
+
+
+ESCAPES, TALLIES = _escapes(), _tallies()
+BOARD = (1 << PLACES) - 1
 
 
 @kernel()
-def _shots(held: int, on_bar: int, blocked: int, blots: int) -> tuple[int, int]:
-    """The rolls, of 36, that can hit a blot; and those that can hit one far along its way."""
+def _highest(bits: int) -> int:
+    """The top bit that is set, or 0: the exponent of the same number as a float."""
+    return int((np.float64(bits | 1).view(np.int64) >> 52) - 1023)
+
+
+@kernel()
+def _shots(held: int, on_bar: int, free: int, blots: int) -> tuple[int, int]:
+    """The rolls, of 36, that can hit a blot; and those that can hit one still far from home."""
+    starts, far_blots = 1 << BAR if on_bar else held, blots >> 13 << 13
     hits = far = 0
-    free, bar = ~blocked, 1 << BAR
     for a in range(1, 7):
-        first = (bar if on_bar else held) >> a & free
-        reach, movers = first, held | first
-        for _ in range(min(4 - on_bar, 3) if first else 0):
-            landed = movers >> a & free
-            movers |= landed
-            reach |= landed
+        first = reach = starts >> a & free
+        for more in range(1, 4):  # a double, whose first steps go to entering
+            reach |= (held | reach) >> a & free if first and more <= 4 - on_bar else 0
         hits += reach & blots != 0
-        far += (reach & blots) >> 13 != 0
-        for b in range(1, a):
-            other = (bar if on_bar else held) >> b & free
-            reach = first | other
-            if on_bar < 2:
-                rest = held if on_bar else 0
-                reach |= (first | rest if first else 0) >> b | (other | rest if other else 0) >> a
-            hits += 2 * (reach & blots != 0)
-            far += 2 * ((reach & blots) >> 13 != 0)
+        far += reach & far_blots != 0
+    for k in range(len(UNEQUAL)):
+        a, b = UNEQUAL[k, 0], UNEQUAL[k, 1]
+        first, other = starts >> a & free, starts >> b & free
+        then = (first | held if first else 0) >> b | (other | held if other else 0) >> a
+        reach = first | other | (then if on_bar < 2 else 0)
+        hits += 2 * (reach & blots != 0)
+        far += 2 * (reach & far_blots != 0)
     return hits, far
 
 
-@kernel()
-def _side(board: Boards, sign: int, out: Singles, at: int) -> tuple[int, int, bool]:
-    """Write one side's patterns from `out[at]` on. Give its pips, its checkers, and any contact."""
-    held = blocked = blots = pips = left = rear = anchor = 0
-    their_rear = BAR + 1
-    for place in range(PLACES):
-        count = sign * board[place if sign > 0 else BAR - place]
-        own = max(count, 0)
-        held |= (count > 0) << place
-        blots |= (count == -1) << place
-        blocked |= (count < -1) << place
-        pips, left = pips + own * place, left + own
-        rear, anchor = place if count > 0 else rear, place if count > 1 else anchor
-        their_rear = min(their_rear, place if count < 0 else BAR + 1)
-    out[at : at + EACH] = 0
-    if rear < their_rear:
-        return pips, left, False
-    blots, blocked = blots & ~1, blocked & ~1  # place 0 is the other side's bar
-    on_bar = sign * board[BAR if sign > 0 else 0]
-    hits, far = _shots(held & ~(1 << BAR), on_bar, blocked, blots)
-    closed, tightest = 0, np.float32(1)
+@kernel(fastmath={"arcp"})
+def _contact(own: int, other: int, on_bar: int) -> tuple[float, ...]:
+    """One side's patterns, from its two words."""
+    held, blocked = own & BOARD, other >> PLACES & BOARD & ~1  # place 0 is the other side's bar
+    blots, rear = other & BOARD & ~blocked & ~1, _highest(held)
+    hits, far = _shots(held & ~(1 << BAR), on_bar, ~blocked, blots)
+    closed, fewest = 0, np.float32(1)
     for place in range(19, BAR):
         closed += blocked >> place & 1
     for place in range(16, PLACES):
-        tightest = min(tightest, ESCAPES[blocked >> place - 12 & 4095])
-    shut, stuck = closed * closed / 36, 1 - ESCAPES[blocked << 12 >> rear & 4095]
-    out[at], out[at + 1], out[at + 2], out[at + 3] = hits / 36, far / 36, stuck, stuck * stuck
-    out[at + 4], out[at + 5], out[at + 6] = 1 - tightest, shut, shut * (on_bar > 0)
-    out[at + 7], out[at + 8] = rear / BAR, anchor / BAR
-    return pips, left, True
+        fewest = min(fewest, ESCAPES[blocked >> place - 12 & 4095])
+    shut, stuck = closed * closed / 36, 1.0 - ESCAPES[blocked << 12 >> rear & 4095]
+    blockade = stuck, stuck * stuck, 1.0 - fewest, shut, shut * (on_bar > 0)
+    return (hits / 36, far / 36, *blockade, rear / BAR, _highest(own >> PLACES & BOARD) / BAR)
 
 
-@kernel()
+@kernel(fastmath={"arcp"})
 def patterns(boards: Boards) -> Singles:
     """A row of `PATTERNS` numbers for each board. storage/kinds/reinforcement.toml lists them."""
-    rows = np.empty((len(boards), PATTERNS), dtype=np.float32)
+    rows = np.zeros((len(boards), PATTERNS), dtype=np.float32)
     for i in range(len(boards)):
-        board, out = boards[i], rows[i]
-        ours, our_checkers, contact = _side(board, 1, out, 0)
-        theirs, their_checkers, _ = _side(board, -1, out, EACH)
-        lead = (theirs - ours - 4) / np.sqrt(ours + theirs + 16)  # rolling first is worth 4 pips
+        ours = facing_us = theirs = facing_them = 0
+        for place in range(PLACES):
+            count = boards[i, place]
+            ours += TALLIES[place, count, 0]
+            facing_us += TALLIES[place, count, 1]
+            theirs += TALLIES[place, count, 2]
+            facing_them += TALLIES[place, count, 3]
+        our_pips, their_pips = ours >> 2 * PLACES, theirs >> 2 * PLACES
+        lead = (their_pips - our_pips - 4) / np.sqrt(our_pips + their_pips + 16)  # they roll first
         lead /= 1 + abs(lead) / 2
-        rolls_ahead = (their_checkers + 1) // 2 - (our_checkers + 1) // 2 - 0.5
-        out[-4], out[-3], out[-2] = not contact, lead * contact, lead * (not contact)
-        out[-1] = 0 if contact else rolls_ahead / (1 + abs(rolls_ahead))
+        if _highest(ours & BOARD) + _highest(theirs & BOARD) > BAR:
+            our_side = _contact(ours, facing_us, int(boards[i, BAR]))
+            their_side = _contact(theirs, facing_them, -int(boards[i, 0]))
+            for k in range(EACH):
+                rows[i, k], rows[i, EACH + k] = our_side[k], their_side[k]
+            rows[i, -3] = lead
+        else:
+            their_checkers, our_checkers = facing_us >> 2 * PLACES, facing_them >> 2 * PLACES
+            rolls_ahead = (their_checkers + 1) // 2 - (our_checkers + 1) // 2 - 0.5
+            rows[i, -4], rows[i, -2], rows[i, -1] = 1, lead, rolls_ahead / (1 + abs(rolls_ahead))
     return rows

@@ -32,12 +32,14 @@ from glassfit.parameters import FRACTION, check_parameters, count
 from glassfit.progress import progress
 from glassfit.reinforcement.backgammon.games import play_games
 from glassfit.reinforcement.backgammon.matches import GAMES, match
-from glassfit.reinforcement.backgammon.network import OUTCOMES, ValueNetwork, inputs
-from glassfit.reinforcement.backgammon.rules import Boards, checked_boards, points_won
+from glassfit.reinforcement.backgammon.network import INPUTS, OUTCOMES, ValueNetwork
+from glassfit.reinforcement.backgammon.patterns import PATTERNS
+from glassfit.reinforcement.backgammon.rules import checked_boards, points_won
 
 ROUND = 100  # games between changes of the player
 BATCH = 256  # boards per gradient step
 FIRST_STEP, HALF_STEP_AT = 3e-3, 30_000  # the step size falls as 1 / (1 + games / HALF_STEP_AT)
+POLISH_STEP, PATTERN_HASTE = 1.2e-3, 3  # the patterns start from nothing, so they step further
 FORGETTING = 0.01  # of the running mean of squared gradients
 MOST_UNITS = 2048
 TEST_GAMES = 400
@@ -73,27 +75,46 @@ class Progress:
     def _is_consistent(self) -> bool:
         return list(map(len, self.mean_squares)) == list(map(len, self.network.weights))
 
-    def after_round(self, games: int, decay: float) -> Self:
+    def with_patterns(self) -> Self:
+        """The same player, with the further inputs at no weight."""
+        rows = [(0, INPUTS + PATTERNS - len(self.network.hidden)), (0, 0)]
+        network = replace(self.network, hidden=np.pad(self.network.hidden, rows))
+        squares = np.pad(self.mean_squares[0], rows, "maximum"), *self.mean_squares[1:]
+        return replace(self, network=network, mean_squares=squares)
+
+    def after_round(self, games: int, decay: float, step: float | None = None) -> Self:
         random = np.random.default_rng([self.seed, self.games])
         boards = play_games(self.network, self.network, games, random).boards
         over = points_won(boards) > 0
         targets = lambda_returns(self.network.chances(boards), over, decay)
         turns = random.permutation(np.flatnonzero(~over))
-        learner = self._descend(boards[turns], targets[:, turns])
+        step = step or FIRST_STEP / (1 + self.games / HALF_STEP_AT)
+        learner = self._descend(self.network.inputs(boards[turns]), targets[:, turns], step)
         return replace(learner, games=self.games + games)
 
-    def _descend(self, boards: Boards, targets: Singles) -> Self:
-        """One pass of RMSprop. Each input has its own step size, since many are seldom on."""
+    def _descend(self, x: Singles, targets: Singles, step: float) -> Self:
+        """One pass of RMSprop. Each input has its own step size, since many are seldom on.
+
+        Patterns are far from 0 on average, so a net that has them steps as if its inputs were
+        centred, and its biases take up the difference.
+        """
         weights = [array.copy() for array in self.network.weights]
         squares = [array.copy() for array in self.mean_squares]
         network = ValueNetwork(self.network.activation, *weights)
-        step = FIRST_STEP / (1 + self.games / HALF_STEP_AT)
-        for start in range(0, len(boards), BATCH):
+        hidden, biases = weights[0], weights[0][INPUTS - 1]
+        centre = x.mean(axis=0) if network.sees_patterns else np.zeros(INPUTS, dtype=np.float32)
+        centre[INPUTS - 1] = 0
+        steps = [np.full((len(array), 1), step, dtype=np.float32) for array in weights]
+        steps[0][INPUTS:] *= PATTERN_HASTE
+        for start in range(0, len(x), BATCH):
             batch = slice(start, start + BATCH)
-            gradients = network.gradients(inputs(boards[batch]), targets[:, batch])
-            for weight, gradient, square in zip(weights, gradients, squares, strict=True):
+            gradients = network.gradients(x[batch], targets[:, batch])
+            gradients[0][:] -= centre[:, None] * gradients[0][INPUTS - 1]
+            before = centre @ hidden
+            for weight, gradient, square, size in zip(weights, gradients, squares, steps, strict=True):
                 square += FORGETTING * (np.mean(gradient**2, axis=1, keepdims=True) - square)
-                weight -= step / np.sqrt(square + 1e-4) * gradient
+                weight -= size / np.sqrt(square + 1e-4) * gradient
+            biases += before - centre @ hidden
         return replace(self, network=network, mean_squares=tuple(squares))
 
 
@@ -149,6 +170,14 @@ class TDNetwork(BaseEstimator):
             return self._train(self.progress_, games, list(self.trace_ or []))
         return self._train(self._untrained(), games, [])
 
+    def polish(self, games: int) -> Self:
+        """Give a trained net shots, primes and the race as inputs, and play that many more games.
+
+        λ is 0, and the step size starts afresh and falls evenly to nothing.
+        """
+        check_is_fitted(self)
+        return self._train(self.progress_.with_patterns(), games, list(self.trace_ or []), True)
+
     def _untrained(self) -> Progress:
         check_parameters(self, hidden_units=count(most=MOST_UNITS))
         check_trainable(self.activation)
@@ -157,13 +186,16 @@ class TDNetwork(BaseEstimator):
         network = ValueNetwork.untrained(self.hidden_units, self.activation, random)
         return Progress(seed, 0, network, tuple(np.ones_like(w[:, :1]) for w in network.weights))
 
-    def _train(self, state: Progress, games: int, trace: list[tuple[int, float]]) -> Self:
+    def _train(self, state: Progress, games: int, trace: list[tuple[int, float]], polish: bool = False) -> Self:
         GAMES.check("games", games)
         check_parameters(self, trace_decay=FRACTION)
         with one_blas_thread(), progress("Self-play", games) as advance:
             for done in range(0, games, ROUND):
                 size = min(ROUND, games - done)
-                state = state.after_round(size, float(self.trace_decay))
+                if polish:
+                    state = state.after_round(size, 0.0, POLISH_STEP * (1 - done / games))
+                else:
+                    state = state.after_round(size, float(self.trace_decay))
                 if self.trace and (not trace or state.games >= 2 * trace[-1][0]):
                     trace.append((state.games, _certificate(state).win_rate))
                 advance(size)
