@@ -10,6 +10,7 @@ import os
 import shutil
 import subprocess
 import tempfile
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -18,7 +19,7 @@ import numpy as np
 
 import glassfit
 from glassfit.progress import progress
-from glassfit.reinforcement.backgammon import OPENING, flipped, legal_plays, pretrained
+from glassfit.reinforcement.backgammon import OPENING, LookAhead, flipped, legal_plays, pretrained
 from glassfit.reinforcement.backgammon.games import roll
 from glassfit.reinforcement.backgammon.matches import MatchResult
 from glassfit.reinforcement.backgammon.rules import points_won, step
@@ -69,12 +70,18 @@ def their_play(process, board, dice):
     return after
 
 
-def game(net, process, ours, random):
+def our_play(player, board, dice, times):
+    plays, start = legal_plays(board, dice), time.process_time()
+    chosen = player.choose(plays)
+    times.append(time.process_time() - start)
+    return plays[chosen]
+
+
+def game(player, process, ours, random, times):
     """The net's points in one game. `ours` says whether it moves first."""
     board, dice = OPENING.copy(), roll(random, 1, opening=True)[0]
     while True:
-        plays = legal_plays(board, dice)
-        board = plays[net.rate(plays).argmax()] if ours else their_play(process, board, dice)
+        board = our_play(player, board, dice, times) if ours else their_play(process, board, dice)
         if points := points_won(board[None])[0]:
             return points if ours else -points
         board, dice, ours = flipped(board), roll(random, 1)[0], not ours
@@ -84,17 +91,22 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.gnubg", description=__doc__)
     parser.add_argument("net", nargs="?", help="a trained net's file; by default the shipped net")
     parser.add_argument("--games", type=int, default=2000)
+    parser.add_argument("--depth", type=int, default=2, help="the net's look-ahead, in plies")
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
     if not PROGRAM:
         parser.error("gnubg is not installed. On Debian: apt install gnubg")
     net = glassfit.load(options.net) if options.net else pretrained()
-    random, points = np.random.default_rng(options.seed), []
+    player, random = LookAhead(net, options.depth), np.random.default_rng(options.seed)
+    player.rate(OPENING)  # compiles, which is no part of a move's time
+    points, times = [], []
     with gnubg() as process, progress("Playing", options.games) as advance:
         for number in range(options.games):
-            points.append(game(net, process, number % 2 == 0, random))
+            points.append(game(player, process, number % 2 == 0, random, times))
             advance(1)
-    print(f"Against GNU Backgammon at 0-ply, the net {MatchResult.of(np.array(points))}.")
+    result = MatchResult.of(np.array(points))
+    print(f"Against GNU Backgammon at 0-ply, the net at {options.depth}-ply {result}.")
+    print(f"A move took {1e3 * np.mean(times):.1f} ms of CPU, and at most {1e3 * max(times):.0f}.")
 
 
 if __name__ == "__main__":

@@ -3,7 +3,9 @@
 Run this file to save a model for each recipe that has no file yet. It never replaces one.
 """
 
+import contextlib
 import json
+import tempfile
 from datetime import date, timedelta
 from pathlib import Path
 
@@ -11,6 +13,7 @@ import numpy as np
 import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from PIL import Image
 from scipy.special import expit
 
 import glassfit as g
@@ -25,6 +28,8 @@ X = np.column_stack([np.sin(STEP), STEP % 7, np.exp(3 * np.cos(3 * STEP)), STEP 
 Y = np.exp(X[:, 3]) + X[:, 0] + X[:, 1] % 2 + 2
 CLASS = np.array(["low", "mid", "top"])[np.digitize(Y + 3 * np.cos(STEP), [5, 11])]
 SEQUENCES, PATTERNS = X.reshape(12, 5, 4), np.sign(X.T[[0, 2]] - 0.5)
+STRIPES = np.arange(768) * np.array([5, 37, 6, 39, 7, 41, 8, 43])[:, None] % 256
+STRIPES = STRIPES.astype(np.uint8).reshape(8, 16, 16, 3)
 MAZE = GridWorld(["S.", ".G"])
 TABLE = pl.DataFrame(
     {
@@ -82,6 +87,14 @@ def probabilities(model):
 
 def limits(model):
     return model.predict_interval(X[:6])
+
+
+def pictures(**options):
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+        for i, pixels in enumerate(STRIPES):
+            Path("stripes", "ab"[i % 2]).mkdir(parents=True, exist_ok=True)
+            Image.fromarray(pixels).save(f"stripes/{'ab'[i % 2]}/{i}.png")
+        return g.fit("stripes", **options)
 
 
 RECIPES = {
@@ -161,6 +174,14 @@ RECIPES = {
     "q-learning": (
         lambda: QLearning(episodes=20, random_state=0, trace=True).fit(MAZE),
         lambda agent: [agent.predict(0), *agent.values_],
+    ),
+    "pictures-convnet": (
+        lambda: pictures(pretrained=False),
+        lambda model: model._found.classifier.chances(STRIPES[::3]),
+    ),
+    "pictures-pretrained": (
+        lambda: pictures(pretrained=True),
+        lambda model: model._found.classifier.chances(np.resize(Y / 50, (3, 512))),
     ),
     "plan": (lambda: value_iteration(MAZE), lambda plan: plan.values),
     "backgammon": (

@@ -90,3 +90,20 @@ def test_a_mistake_is_explained_and_a_hint_can_be_typed_back(play):
     assert "You play" not in shown
     hinted = re.search(r"\n +2  (.+?) +[-+]\d", shown)[1]
     assert f"You play {hinted}." in play(hinted + "\n")
+
+
+def test_a_play_costs_what_the_hints_say(play):
+    shown = play("hint\n3\n1\nquit\n")
+    hints = re.findall(r"\n +\d  (.+?) +([-+]\d\.\d+)", shown)
+    cost, better = re.search(r"That costs (\S+) points against (.+)\.", shown).groups()
+    assert better == hints[0][0]
+    assert float(cost) == pytest.approx(float(hints[0][1]) - float(hints[2][1]), abs=0.0016)
+    assert "O plays at 2-ply" in shown
+    assert "The net finds no better play" in shown
+
+
+def test_a_match_states_each_depth(cli):
+    assert cli(*SMALL, "--games", 100, "--polish", 100, "--out", "net", "--json").json["games"] == 200
+    shown = cli("backgammon", "match", "--opponent", "net", "--games", 2, "--depth", 1).out
+    assert "Against net at 0-ply, the shipped net at 1-ply won" in shown
+    assert "Only a net" in cli("backgammon", "match", "--opponent-depth", 1).err

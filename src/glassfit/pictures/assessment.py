@@ -15,7 +15,7 @@ from glassfit.selection.metrics import LEAST_PROBABILITY
 
 MISTAKES, SUCCESSES = 12, 6
 THUMBNAIL = 176  # pixels along the longer side
-DIMMED = 0.22
+ORANGE = np.array([255, 130, 0])
 
 
 def assess(y: Ints, chances: Floats) -> Assessment:
@@ -47,9 +47,9 @@ def examples(
     for row, pixels in zip(rows, read_each([pictures[i] for i in rows], np.asarray), strict=True):
         if not isinstance(pixels, Unreadable):
             answer, small = int(answers[row]), _thumbnail(pixels)
-            lit = _spotlit(small, classifier.evidence(pixels, answer))
+            marked = _marked(small, classifier.evidence(pixels, answer))
             about = pictures[row].name, int(y[row]), answer, float(chances[row, answer])
-            found.append(Example(*about, jpeg(small), jpeg(lit)))
+            found.append(Example(*about, jpeg(small), jpeg(marked)))
     return tuple(found)
 
 
@@ -58,7 +58,8 @@ def _thumbnail(pixels: Pixels) -> Pixels:
     return resized(pixels, *(max(round(THUMBNAIL * side / max(sides)), 1) for side in sides))
 
 
-def _spotlit(pixels: Pixels, evidence: Floats) -> Pixels:
+def _marked(pixels: Pixels, evidence: Floats) -> Pixels:
     strength = np.maximum(evidence, 0) / max(evidence.max(), 1e-12)
-    light = resized((255 * strength).astype(np.uint8), *pixels.shape[:2])[..., None] / 255
-    return np.asarray(pixels * (DIMMED + (1 - DIMMED) * light), dtype=np.uint8)
+    tint = resized((190 * strength).astype(np.uint8), *pixels.shape[:2])[..., None] / 255
+    grey = 50 + 0.75 * pixels.mean(axis=2, keepdims=True)
+    return np.asarray(grey + tint * (ORANGE - grey), dtype=np.uint8)

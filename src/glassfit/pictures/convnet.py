@@ -2,23 +2,30 @@
 
 Each time that it sees a picture, that is shifted, zoomed and lit a little differently. It is never
 mirrored or turned, since that can change the class: b and d, left and right.
+
+A net that has few pictures learns them by heart and is then far too sure of itself, so a tenth of
+them are kept back to set the temperature of its softmax.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar, Self
 
 import numpy as np
+from scipy.special import log_softmax
 
 from glassfit.diagnostics import Certificate, collect_warnings
 from glassfit.neural.convnet import ConvNetClassifier
 from glassfit.neural.network import Network
 from glassfit.numerics.arrays import Array, Floats, Ints, Singles
+from glassfit.numerics.scaling import row_blocks
+from glassfit.pictures.classifier import dealt
 from glassfit.pictures.decoding import Pixels, resized
 from glassfit.storage import stored
 
 LEAST_SIDE, MOST_SIDE = 16, 48
 SHOWINGS, LEAST_EPOCHS, MOST_EPOCHS = 10_000, 10, 60  # few pictures are each shown more often
 SHIFT, ZOOM, LIGHT = 0.08, 0.15, 0.15
+CALIBRATING, TEMPERATURES = 0.1, np.geomspace(1, 32, 21)
 GRID = 8  # of the evidence
 
 
@@ -47,13 +54,29 @@ class Squares:
 
     def fit(self, X: Array, y: Ints, groups: Ints, seed: int) -> "ConvNet":
         epochs = min(max(SHOWINGS // len(y), LEAST_EPOCHS), MOST_EPOCHS)
+        held = dealt(y, groups, seed) < CALIBRATING
         filters = (16, 32, 64, 64) if self.side > 32 else (16, 32, 64)
         net = Augmented(filters, (64,), max_iter=epochs, n_iter_no_change=epochs, random_state=seed)
         with collect_warnings():  # the certificate has them
-            net.fit(X, y)
+            net.fit(X[~held], y[~held])
         proved = net.certificate_.proved
         claim = net.certificate_.claim if proved else "The net fits no better than a constant."
-        return ConvNet(self.side, epochs, net.network_, Certificate(proved, claim))
+        return ConvNet(self.side, epochs, _tempered(net.network_, X[held], y[held]), Certificate(proved, claim))
+
+
+def _scores(network: Network, X: Array) -> Floats:
+    """A column for each class, whose softmax is the chances."""
+    sums = np.concatenate([network.signals(X[rows])[-1] for rows in row_blocks(X)])
+    return np.hstack([0 * sums, sums]) if network.output == "logistic" else sums
+
+
+def _tempered(network: Network, X: Array, y: Ints) -> Network:
+    """The same answers, made only as sure as these unseen pictures bear out."""
+    scores = _scores(network, X)
+    logs = [log_softmax(scores / t, axis=1)[np.arange(len(y)), y].sum() for t in TEMPERATURES]
+    t = float(TEMPERATURES[np.argmax(logs)])
+    (*weights, last), (*biases, bias) = network.weights, network.biases
+    return replace(network, weights=(*weights, last / t), biases=(*biases, bias / t))
 
 
 @stored("picture-convnet")
@@ -67,7 +90,7 @@ class ConvNet:
     name: ClassVar = "convnet"
     title: ClassVar = "a convolutional net, trained on these pictures alone"
     evidence_note: ClassVar = (
-        "Each part of the picture was blanked in turn. The parts that are lit are those whose loss "
+        "Each part of the picture was blanked in turn. The orange parts are those whose loss "
         "lowered the score of the model's answer most."
     )
 
@@ -94,7 +117,6 @@ class ConvNet:
         near = np.abs(np.arange(self.side) + 0.5 - centres[:, None]) <= self.side / GRID
         patches = (near[:, None, :, None] & near[None, :, None, :]).reshape(-1, *square.shape[:2], 1)
         blanked = np.where(patches, np.median(square, axis=(0, 1)), square)
-        sums = self.network.signals(np.concatenate([square[None], blanked]))[-1]
-        sums = np.hstack([0 * sums, sums]) if self.network.output == "logistic" else sums
+        sums = _scores(self.network, np.concatenate([square[None], blanked]))
         scores = sums[:, answer] - np.delete(sums, answer, axis=1).mean(axis=1)
         return np.asarray(scores[0] - scores[1:]).reshape(GRID, GRID)

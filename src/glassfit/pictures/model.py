@@ -20,7 +20,7 @@ class Example:
     answer: int
     probability: float  # of the answer
     thumbnail: Array  # the bytes of a JPEG
-    evidence: Array  # the same, dimmed but for where the evidence lay
+    evidence: Array  # the same, in grey, and orange where the evidence lay
 
 
 @stored("picture-assessment")

@@ -86,8 +86,8 @@ class Transfer:
     name: ClassVar = "pretrained"
     title: ClassVar = "logistic regression on the features of a pretrained ResNet-18"
     evidence_note: ClassVar = (
-        "The model's score is the average of a score for each part of the picture. The parts that "
-        "are lit raised the score of its answer most above those of the other classes."
+        "The model's score is the average of a score for each part of the picture. The orange "
+        "parts raised the score of its answer most above those of the other classes."
     )
 
     @property

@@ -141,7 +141,7 @@ def _galleries(fitted: FittedPictures) -> list[Block]:
     blocks: list[Block] = [Heading("The worst mistakes"), Prose(told), Prose(how)]
     blocks += [Row(wrong)] if wrong else []
     if right:
-        check = "If the light is on a background or a watermark, the model has learned that."
+        check = "If the orange is on a background or a watermark, the model may have learned that."
         blocks += [Heading("Where it was surest, and right"), Prose(check), Row(right)]
     return blocks
 

@@ -11,7 +11,7 @@ from glassfit.diagnostics import GlassfitError, suggestion
 from glassfit.progress import progress
 
 if TYPE_CHECKING:
-    from glassfit.reinforcement.backgammon import TDNetwork
+    from glassfit.reinforcement.backgammon import LookAhead, TDNetwork
 
 CHECKPOINT = 10_000  # games between saves
 OPPONENT = "random|heuristic|FILE"
@@ -19,6 +19,9 @@ OPPONENT = "random|heuristic|FILE"
 app = typer.Typer(no_args_is_help=True, help="A net that learns backgammon by playing itself.")
 
 Seed = Annotated[int | None, typer.Option(min=0, max=2**32 - 1, help="Fixes the dice.")]
+Depth = Annotated[
+    int, typer.Option(min=0, max=2, help="How many rolls the net looks ahead: 0, 1 or 2.")
+]
 
 
 @app.command()
@@ -90,16 +93,23 @@ def match(
     opponent: Annotated[str, typer.Option(metavar=OPPONENT, help="Whom it plays.")] = "heuristic",
     games: Annotated[int, typer.Option(min=1, help="Games to play.")] = 1000,
     seed: Seed = 0,
+    depth: Depth = 0,
+    opponent_depth: Annotated[
+        int, typer.Option(min=0, max=2, help="The same for an opponent that is a net.")
+    ] = 0,
     json: output.Json = False,
 ) -> None:
     """Measure a net's win rate and points per game, with 95% intervals."""
     from glassfit.reinforcement import backgammon
 
-    result = backgammon.match(_side(net), _side(opponent), games, random_state=seed)
+    ours, theirs = _looking(_side(net), depth), _looking(_side(opponent), opponent_depth)
+    result = backgammon.match(ours, theirs, games, random_state=seed)
     if json:
-        output.as_json(asdict(result))
+        output.as_json(asdict(result) | {"depth": depth, "opponent_depth": opponent_depth})
     else:
-        output.say(f"Against {opponent}, {net or 'the shipped net'} {result}.")
+        other = opponent if isinstance(theirs, str) else f"{opponent} at {opponent_depth}-ply"
+        own = net if isinstance(ours, str) else f"{net or 'the shipped net'} at {depth}-ply"
+        output.say(f"Against {other}, {own} {result}.")
         output.say("The ranges are 95% intervals. A gammon counts 2 points and a backgammon 3.")
 
 
@@ -111,11 +121,21 @@ def play(
     ] = None,
     games: Annotated[int, typer.Option(min=1, help="Games to play.")] = 1,
     seed: Seed = None,
+    depth: Depth = 2,
 ) -> None:
-    """Play against the net in the terminal, with hints."""
+    """Play against the net in the terminal, with hints and the cost of each of your plays."""
     from glassfit.cli.commands.backgammon_play import Table
 
-    Table(_side(opponent), seed).play(games)
+    side = _side(opponent)
+    Table(side if isinstance(side, str) else _looking(side, depth), seed).play(games)
+
+
+def _looking(side: "TDNetwork | str", depth: int) -> "LookAhead | TDNetwork | str":
+    from glassfit.reinforcement.backgammon import LookAhead
+
+    if depth and isinstance(side, str):
+        raise GlassfitError(f'Only a net can look ahead, and "{side}" is not one.')
+    return LookAhead(side, depth) if depth and not isinstance(side, str) else side
 
 
 def _side(name: str | None) -> "TDNetwork | str":
