@@ -32,7 +32,7 @@ from glassfit.reinforcement.backgammon.td import TDNetwork
 ROLLS = np.array(list(combinations_with_replacement(range(1, 7), 2)))
 ODDS = np.where(ROLLS[:, 0] == ROLLS[:, 1], 1, 2).astype(np.float32) / 36
 # For each ply: the most plays that get it, and how much equity they may be behind the leader.
-FILTERS = [(8, 0.16), (3, 0.05)]
+FILTERS = [(6, 0.12), (2, 0.04)]
 AT_ONCE = 32  # boards whose replies are listed together
 
 
