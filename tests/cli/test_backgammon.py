@@ -103,7 +103,9 @@ def test_a_play_costs_what_the_hints_say(play):
 
 
 def test_a_match_states_each_depth(cli):
-    assert cli(*SMALL, "--games", 100, "--polish", 100, "--out", "net", "--json").json["games"] == 200
+    assert (
+        cli(*SMALL, "--games", 100, "--polish", 100, "--out", "net", "--json").json["games"] == 200
+    )
     shown = cli("backgammon", "match", "--opponent", "net", "--games", 2, "--depth", 1).out
     assert "Against net at 0-ply, the shipped net at 1-ply won" in shown
     assert "Only a net" in cli("backgammon", "match", "--opponent-depth", 1).err

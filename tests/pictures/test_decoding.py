@@ -44,7 +44,11 @@ def test_colours_survive(tmp_path, kind):
 
 @pytest.mark.parametrize(
     ("name", "dtype", "white"),
-    [("a.jpg", "u1", 255), *((f"a.{s}", "u2", 65535) for s in ("png", "tif", "pgm")), ("a.tif", "f4", 1)],
+    [
+        ("a.jpg", "u1", 255),
+        *((f"a.{s}", "u2", 65535) for s in ("png", "tif", "pgm")),
+        ("a.tif", "f4", 1),
+    ],
 )
 def test_grey_keeps_its_levels_at_any_depth(tmp_path, name, dtype, white):
     Image.fromarray((PIXELS[..., 0] / 255 * white).astype(dtype)).save(tmp_path / name)

@@ -37,7 +37,10 @@ def test_it_learns_and_its_evidence_adds_up_to_its_score(cli, drawn, tmp_path):
     assert result["test"]["accuracy"]["value"] == 1
     model = glassfit.load("two.glassfit")
     assert model.certificate.proved
-    chance, fitted = model.predict(folder / "red/0.png")["probability_red"][0], model._found.classifier
+    chance, fitted = (
+        model.predict(folder / "red/0.png")["probability_red"][0],
+        model._found.classifier,
+    )
     score = fitted.evidence(decode(folder / "red/0.png"), 1).mean() + fitted.intercept[1]
     assert score == pytest.approx(np.log(chance / (1 - chance)), rel=1e-4)
 

@@ -61,7 +61,9 @@ class Squares:
             net.fit(X[~held], y[~held])
         proved = net.certificate_.proved
         claim = net.certificate_.claim if proved else "The net fits no better than a constant."
-        return ConvNet(self.side, epochs, _tempered(net.network_, X[held], y[held]), Certificate(proved, claim))
+        return ConvNet(
+            self.side, epochs, _tempered(net.network_, X[held], y[held]), Certificate(proved, claim)
+        )
 
 
 def _scores(network: Network, X: Array) -> Floats:
@@ -115,7 +117,9 @@ class ConvNet:
         square = self.encoder()(pixels)
         centres = (np.arange(GRID) + 0.5) * self.side / GRID
         near = np.abs(np.arange(self.side) + 0.5 - centres[:, None]) <= self.side / GRID
-        patches = (near[:, None, :, None] & near[None, :, None, :]).reshape(-1, *square.shape[:2], 1)
+        patches = (near[:, None, :, None] & near[None, :, None, :]).reshape(
+            -1, *square.shape[:2], 1
+        )
         blanked = np.where(patches, np.median(square, axis=(0, 1)), square)
         sums = _scores(self.network, np.concatenate([square[None], blanked]))
         scores = sums[:, answer] - np.delete(sums, answer, axis=1).mean(axis=1)

@@ -41,7 +41,7 @@ def located(source: PathLike) -> Path:
 
 def holds_pictures(source: PathLike) -> bool:
     root = Path(os.path.expanduser(source))  # noqa: PTH111
-    return root.is_dir() and any(map(_may_be_picture, _walk(root)))
+    return root.is_dir() and any(path.suffix.lower() in SUFFIXES for path in _walk(root))
 
 
 def pictures_in(root: Path) -> tuple[list[Picture], list[Finding]]:
@@ -63,7 +63,10 @@ def labelled(root: Path) -> tuple[list[Picture], list[Picture], list[Finding]]:
     pictures, findings = pictures_in(root)
     steps = [one.name.split("/") for one in pictures]
     parts = {path[0].lower() for path in steps if len(path) > 2}
-    divided = parts & {*TRAINING} and {p[0].lower() for p in steps if p[1:]} <= {*TRAINING, *TESTING}
+    divided = parts & {*TRAINING} and {p[0].lower() for p in steps if p[1:]} <= {
+        *TRAINING,
+        *TESTING,
+    }
     depth = 1 if divided else 0
     testing = next((name for name in TESTING if name in parts), None) if divided else None
     train: list[Picture] = []

@@ -41,8 +41,11 @@ class Convolution:
     @classmethod
     def folded(cls, tensors: Mapping[str, Array], name: str, norm: str, stride: int = 1) -> Self:
         scale = tensors[f"{norm}.weight"] / np.sqrt(tensors[f"{norm}.running_var"] + EPSILON)
-        weights = np.ascontiguousarray(tensors[f"{name}.weight"].transpose(2, 3, 1, 0) * scale)
-        return cls(weights, tensors[f"{norm}.bias"] - scale * tensors[f"{norm}.running_mean"], stride)
+        weights: Array = np.ascontiguousarray(
+            tensors[f"{name}.weight"].transpose(2, 3, 1, 0) * scale
+        )
+        bias: Array = tensors[f"{norm}.bias"] - scale * tensors[f"{norm}.running_mean"]
+        return cls(weights, bias, stride)
 
     def __call__(self, x: Singles) -> Singles:
         windows = _windows(x, len(self.weights), self.stride)

@@ -50,7 +50,9 @@ class Features:
         C = float(PENALTIES[np.argmin(losses)])
         fitted = LogisticRegression(C=C).fit(X, y)
         certificate = Certificate(fitted.certificate_.proved, fitted.certificate_.claim)
-        return Transfer(weights.REPOSITORY, *_each_class(fitted.coef_, fitted.intercept_), C, certificate)
+        return Transfer(
+            weights.REPOSITORY, *_each_class(fitted.coef_, fitted.intercept_), C, certificate
+        )
 
 
 def _losses(X: Array, y: Ints, held: Array) -> Floats:

@@ -4,7 +4,6 @@ import os
 import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
-from itertools import compress
 from pathlib import Path
 from typing import Any, Self
 
@@ -12,19 +11,14 @@ import numpy as np
 
 from glassfit.diagnostics import Finding, GlassfitError, counted, quoted
 from glassfit.files import PathLike
-from glassfit.numerics.arrays import Array, Ints, Mask
 from glassfit.parameters import NONE, SHARE, count
-from glassfit.pictures import duplicates
+from glassfit.pictures.album import check_enough, read_album
 from glassfit.pictures.assessment import assess, examples
-from glassfit.pictures.classifier import Encoder, dealt
 from glassfit.pictures.convnet import Squares
-from glassfit.pictures.decoding import Unreadable
-from glassfit.pictures.duplicates import Fingerprint
-from glassfit.pictures.folders import Picture, broken, holds_pictures, labelled, located, read_each
+from glassfit.pictures.folders import Picture, holds_pictures, labelled, located, read_each
 from glassfit.pictures.model import FittedPictures
 from glassfit.pictures.transfer import Features
 
-LEAST = 3  # different pictures in a class: to learn from, to choose on and to test on
 SAMPLE = 15  # pictures whose sizes are looked at
 
 
@@ -58,17 +52,6 @@ class PictureOptions:
         return shlex.join(words + [str(word) for pair in given.items() if pair[1] for word in pair])
 
 
-@dataclass(frozen=True)
-class Album:
-    """The pictures that could be read, encoded."""
-
-    pictures: list[Picture]
-    X: Array
-    y: Ints
-    groups: Ints  # shared by copies
-    for_testing: Mask  # those of a test folder
-
-
 def fit_folder(folder: Any, given: Mapping[str, Any]) -> FittedPictures:
     if not (isinstance(folder, str | os.PathLike) and holds_pictures(folder)):
         raise GlassfitError(
@@ -79,11 +62,11 @@ def fit_folder(folder: Any, given: Mapping[str, Any]) -> FittedPictures:
     train, test, findings = _listed(located(folder), options)
     classes = _classes(train, test)
     encoder = Features() if options.pretrained else _squares(train)
-    album = _read(train, test, classes, encoder, findings)
+    album = read_album(train, test, classes, encoder, findings)
     X, y, groups = album.X, album.y, album.groups
 
-    held = album.for_testing if test else _set_aside(album, options)
-    judged = _unseen(album, held)
+    held = album.for_testing if test else album.set_aside(options.test_size or 0.2, options.seed)
+    judged = album.unseen(held)
     classifier = encoder.fit(X[~held], y[~held], groups[~held], options.seed)
     chances = classifier.chances(X[judged])
     shown = examples(classifier, [album.pictures[i] for i in judged], y[judged], chances)
@@ -127,7 +110,7 @@ def _classes(train: list[Picture], test: list[Picture]) -> tuple[str, ...]:
         )
     check_known(test, classes)
     labels = [one.label for one in train]
-    _check_enough(classes, np.unique(labels, return_counts=True)[1])  # before the long work
+    check_enough(classes, np.unique(labels, return_counts=True)[1])  # before the long work
     return classes
 
 
@@ -139,91 +122,10 @@ def check_known(pictures: list[Picture], classes: tuple[str, ...]) -> None:
         )
 
 
-def _check_enough(classes: tuple[str, ...], counts: Ints) -> None:
-    if scarce := list(compress(classes, counts < LEAST)):
-        raise GlassfitError(
-            f"A class needs {LEAST} different pictures that can be read and are in no other class, "
-            f"and there are fewer in {quoted(scarce)}. Add some, or take the subfolder away."
-        )
-
-
 def _squares(pictures: list[Picture]) -> Squares:
     sample = pictures[:: max(len(pictures) // SAMPLE, 1)]
     sides = read_each(sample, lambda pixels: max(pixels.shape[:2]))
     return Squares.suiting([side for side in sides if isinstance(side, int)])
-
-
-def _read(
-    train: list[Picture],
-    test: list[Picture],
-    classes: tuple[str, ...],
-    encoder: Encoder,
-    findings: list[Finding],
-) -> Album:
-    pictures = train + test
-    results = read_each(pictures, lambda pixels: (encoder(pixels), Fingerprint.of(pixels)))
-    findings += broken(pictures, results)
-    rows = np.flatnonzero([not isinstance(result, Unreadable) for result in results])
-    read = [result for result in results if not isinstance(result, Unreadable)]
-    y = np.array([classes.index(pictures[row].label) for row in rows])
-    doubtful = duplicates.contradicted(duplicates.identical([mark for _, mark in read]), y)
-    if doubtful.any():
-        names = quoted(pictures[row].name for row in rows[doubtful])
-        message = f"Left out, as the same picture is in more than one class: {names}."
-        findings.append(Finding("conflicting_labels", (), message))
-    rows, read, y = rows[~doubtful], list(compress(read, ~doubtful)), y[~doubtful]
-    for_testing = rows >= len(train)
-    _check_enough(classes, np.bincount(y[~for_testing], minlength=len(classes)))
-    groups = _groups([mark for _, mark in read], y, ~for_testing, classes, findings)
-    kept = [pictures[row] for row in rows]
-    if len(copies := np.setdiff1d(np.arange(len(y)), np.unique(groups, return_index=True)[1])):
-        message = (
-            f"Copies or near copies of other pictures: {quoted((kept[i].name for i in copies), 3)}. "
-            "No picture was tested on if a copy was learned from, and copies were scored once."
-        )
-        findings.append(Finding("duplicates", (), message))
-    return Album(kept, np.array([x for x, _ in read]), y, groups, for_testing)
-
-
-def _groups(
-    prints: list[Fingerprint], y: Ints, learned: Mask, classes: tuple[str, ...], found: list[Finding]
-) -> Ints:
-    """Copies are sought within a class: a flawed part may look very like a sound one."""
-    groups, uniform, counts = np.zeros_like(y), [], []
-    for k, name in enumerate(classes):
-        own = list(compress(prints, y == k))
-        numbers = duplicates.alike(own)
-        if len(set(numbers[learned[y == k]])) < LEAST:
-            numbers = duplicates.identical(own)
-            uniform.append(name)
-        groups[y == k] = numbers * len(classes) + k
-        counts.append(len(set(numbers[learned[y == k]])))
-    _check_enough(classes, np.array(counts))
-    if uniform:
-        message = (
-            f"Nearly all the pictures of {quoted(uniform)} look alike, so there only identical ones "
-            "count as copies. The scores may not hold for pictures taken another way."
-        )
-        found.append(Finding("look_alike", (), message))
-    return groups
-
-
-def _set_aside(album: Album, options: PictureOptions) -> Mask:
-    """That share of each class's groups, but at least one, and never the last two."""
-    places = dealt(album.y, album.groups, options.seed)
-    sizes = np.bincount(album.y[np.unique(album.groups, return_index=True)[1]])[album.y]
-    wanted = np.clip(np.round((options.test_size or 0.2) * sizes), 1, sizes - 2)
-    return np.asarray(np.round(places * sizes) < wanted)
-
-
-def _unseen(album: Album, held: Mask) -> Ints:
-    """One of each group of held pictures that has no copy among the rest."""
-    rows = np.flatnonzero(held & ~np.isin(album.groups, album.groups[~held]))
-    if not len(rows):
-        raise GlassfitError(
-            "No picture is left to test on: each is unreadable or a copy of one to learn from."
-        )
-    return np.sort(rows[np.unique(album.groups[rows], return_index=True)[1]])
 
 
 def _doubts(fitted: FittedPictures, options: PictureOptions) -> list[Finding]:

@@ -147,4 +147,8 @@ class Table:
             + [str(depth)]
             for number, (play, chances, depth) in enumerate(zip(*ranked, strict=True), 1)
         ]
-        table(["", "play", "equity", "win", "win gammon", "lose gammon", "ply"], rows[:count], "><>>>>>")
+        table(
+            ["", "play", "equity", "win", "win gammon", "lose gammon", "ply"],
+            rows[:count],
+            "><>>>>>",
+        )

@@ -32,6 +32,7 @@ def evaluate(
 
     if pictures.is_their_model(model):
         others = threshold, cost_false_positive, cost_false_negative
-        return pictures.evaluate(model, source, json, others, reading)
+        pictures.evaluate(model, source, json, others, reading)
+        return
     decision = Decision(threshold, cost_false_positive, cost_false_negative)
     output.show(open_model(model)._evaluation(source, decision, reading), json)

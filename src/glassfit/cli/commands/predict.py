@@ -61,7 +61,8 @@ def predict(
     check_suffix(out)
     if pictures.is_their_model(model):
         others = values, interval, threshold, cost_false_positive, cost_false_negative, reasons
-        return pictures.predict(model, source, out, prefix, [*others, contributions], reading)
+        pictures.predict(model, source, out, prefix, [*others, contributions], reading)
+        return
     output.refuse_overwrite([out], [model, source])
     decision = Decision(threshold, cost_false_positive, cost_false_negative)
     rows, request = (

@@ -95,7 +95,16 @@ class Training:
         self.descent: Descent | FullBatch = (
             FullBatch(network, optimizer, examples, step, settings.tol)
             if settings.solver == "lbfgs"
-            else Descent(network, optimizer, examples, step, batch, settings.shuffle, max_norm, settings._augment)
+            else Descent(
+                network,
+                optimizer,
+                examples,
+                step,
+                batch,
+                settings.shuffle,
+                max_norm,
+                settings._augment,
+            )
         )
         self.settings, self.validation, self.levelled = settings, validation, False
         self._score = score

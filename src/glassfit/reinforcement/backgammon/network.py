@@ -111,7 +111,9 @@ class ValueNetwork:
 
     @cached_property
     def _table(self) -> Singles:
-        return (_codes().reshape(-1, INPUTS) @ self.hidden[:INPUTS]).reshape(*_codes().shape[:2], -1)
+        return (_codes().reshape(-1, INPUTS) @ self.hidden[:INPUTS]).reshape(
+            *_codes().shape[:2], -1
+        )
 
     def chances(self, boards: Boards) -> Singles:
         """A column for each board and a row for each of `OUTCOMES`. A won game is certain."""

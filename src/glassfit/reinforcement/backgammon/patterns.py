@@ -75,7 +75,7 @@ def _contact(own: int, other: int, on_bar: int) -> tuple[float, ...]:
     held, blocked = own & BOARD, other >> PLACES & BOARD & ~1  # place 0 is the other side's bar
     blots, rear = other & BOARD & ~blocked & ~1, _highest(held)
     hits, far = _shots(held & ~(1 << BAR), on_bar, ~blocked, blots)
-    closed, fewest = 0, np.float32(1)
+    closed, fewest = 0, 1.0
     for place in range(19, BAR):
         closed += blocked >> place & 1
     for place in range(16, PLACES):

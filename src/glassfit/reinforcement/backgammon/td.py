@@ -111,7 +111,9 @@ class Progress:
             gradients = network.gradients(x[batch], targets[:, batch])
             gradients[0][:] -= centre[:, None] * gradients[0][INPUTS - 1]
             before = centre @ hidden
-            for weight, gradient, square, size in zip(weights, gradients, squares, steps, strict=True):
+            for weight, gradient, square, size in zip(
+                weights, gradients, squares, steps, strict=True
+            ):
                 square += FORGETTING * (np.mean(gradient**2, axis=1, keepdims=True) - square)
                 weight -= size / np.sqrt(square + 1e-4) * gradient
             biases += before - centre @ hidden
@@ -186,7 +188,9 @@ class TDNetwork(BaseEstimator):
         network = ValueNetwork.untrained(self.hidden_units, self.activation, random)
         return Progress(seed, 0, network, tuple(np.ones_like(w[:, :1]) for w in network.weights))
 
-    def _train(self, state: Progress, games: int, trace: list[tuple[int, float]], polish: bool = False) -> Self:
+    def _train(
+        self, state: Progress, games: int, trace: list[tuple[int, float]], polish: bool = False
+    ) -> Self:
         GAMES.check("games", games)
         check_parameters(self, trace_decay=FRACTION)
         with one_blas_thread(), progress("Self-play", games) as advance:
