@@ -17,6 +17,7 @@ from glassfit.diagnostics import Certificate, Finding, GlassfitError, suggestion
 from glassfit.files import PathLike
 from glassfit.fitting.options import FitOptions
 from glassfit.fitting.prediction import Predictions
+from glassfit.fitting.scoring import Scorer
 from glassfit.model.decision import Decision
 from glassfit.model.table_model import TableModel
 from glassfit.parameters import count, listed
@@ -95,6 +96,18 @@ class Exploration(Reported):
         writer.write([(self._found.space.table, self._added)], path)
 
 
+class Forecast(Reported):
+    """What `forecast` returns. `table` has the time, any `by` column, forecast, lower and upper."""
+
+    def __init__(self, found: Any) -> None:
+        super().__init__(found, "forecast")
+        self.table: pl.DataFrame = found.table
+
+    def write(self, path: PathLike) -> None:
+        """Write `table` as .csv, .tsv, .parquet or .xlsx."""
+        self._found.write(path)
+
+
 class Model(Reported):
     """A model, with the evidence for it. `fit`, `regress` and `load` return one.
 
@@ -163,6 +176,10 @@ class Model(Reported):
         run = Predictions(self._fitted, *request)
         writer.write(run.of(read_parts(table, self._fitted.schema.features, reading)), path)
         return run.findings
+
+    def _scorer(self) -> Scorer:
+        """`predict` for a server."""
+        return Scorer(self._fitted)
 
     def evaluate(
         self,
@@ -344,6 +361,53 @@ def regress(
     return Model(regress_table(table, options, _read_options(reading)))
 
 
+def forecast(
+    table: Source,
+    target: str,
+    time: str,
+    horizon: int,
+    *,
+    by: str | None = None,
+    future: Source | None = None,
+    interval: float = 0.9,
+    **reading: Any,
+) -> Forecast:
+    """Forecast a series, or one for each value of `by`, and test the forecast on its past.
+
+    Parameters
+    ----------
+    table, **reading
+        As for `read_table`.
+    target, time : str
+        The columns with the numbers, and with their dates, periods or years.
+    horizon : int
+        How many steps of the table's own calendar to forecast.
+    by : str, optional
+        The column that tells series apart.
+    future : path, frame, dict of columns or list of rows, optional
+        The horizon's rows, with columns of `table` that are known ahead. No others are used.
+    interval : float
+        The share of values that should fall between `lower` and `upper`.
+
+    Returns
+    -------
+    Forecast
+        With `table`, `result`, `findings`, `write(path)` and `report(path)`.
+
+    Examples
+    --------
+    >>> import glassfit
+    >>> sales = {"year": list(range(2010, 2022)), "sales": list(range(100, 160, 5))}
+    >>> glassfit.forecast(sales, "sales", "year", horizon=2).table["year", "forecast"].rows()
+    [(2022, 160.0), (2023, 165.0)]
+    """
+    from glassfit.forecasting.options import ForecastOptions
+    from glassfit.forecasting.workflow import forecast_table
+
+    options = ForecastOptions(target, time, horizon, by, future, interval)
+    return Forecast(forecast_table(table, options, _read_options(reading)))
+
+
 def inspect(table: Source, **reading: Any) -> Result:
     """Show how each column of a table is read.
 
@@ -366,6 +430,13 @@ def inspect(table: Source, **reading: Any) -> Result:
     from glassfit.explore.inspection import inspect_table
 
     return Result(inspect_table(table, _read_options(reading)), "inspection")
+
+
+def _foreseen(inspection: Result, **options: Any) -> list[Finding]:
+    """What `fit` would find in an inspected table: leaks, ids and rows that it cannot use."""
+    from glassfit.fitting.foresight import foreseen
+
+    return foreseen(inspection._found.table, FitOptions(**options))
 
 
 def cluster(

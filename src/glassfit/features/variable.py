@@ -22,7 +22,7 @@ FEW_MISSING = 5  # fewer blanks than this cannot show what a blank means
 class Caution:
     """Rows of one column that the model did not see the like of."""
 
-    code: Literal["imputed", "out_of_range", "unseen_category", "undefined"]
+    code: Literal["imputed", "out_of_range", "unseen_category", "unseen_option", "undefined"]
     column: str
     where: pl.Expr
     text: pl.Expr
@@ -30,13 +30,13 @@ class Caution:
 
 
 def imputed(name: str) -> Caution:
-    return Caution("imputed", name, pl.nth(0).is_null(), pl.lit(f"{name} is missing"))
+    return Caution("imputed", name, pl.col(name).is_null(), pl.lit(f"{name} is missing"))
 
 
 def outside(name: str, low: float | datetime, high: float | datetime) -> Caution:
     form = "%Y-%m-%d" if isinstance(low, datetime) else ".10g"
     text = f"{name} is outside the training range ({low:{form}} to {high:{form}})"
-    return Caution("out_of_range", name, ~pl.nth(0).is_between(low, high), pl.lit(text))
+    return Caution("out_of_range", name, ~pl.col(name).is_between(low, high), pl.lit(text))
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,6 +75,11 @@ class Variable(ABC):
 
     def cautions(self) -> list[Caution]:
         return []
+
+    @classmethod
+    def cautions_together(cls, variables: Sequence[Self]) -> list[Caution]:
+        """For those of one column."""
+        return [caution for variable in variables for caution in variable.cautions()]
 
 
 def varying(variables: Sequence[Variable]) -> list[Variable]:

@@ -1,0 +1,101 @@
+"""One run, in a process of its own, so that it can be killed and its crash harms nothing.
+
+It is given the run's folder and the table's file, and writes what store.py lists.
+"""
+
+import os
+import sys
+import threading
+from pathlib import Path
+from typing import Any
+
+from glassfit import api, progress
+from glassfit.app.site.settings import Settings
+from glassfit.app.site.store import Entry
+from glassfit.diagnostics import GlassfitError
+from glassfit.model.report import Score
+from glassfit.report import words
+from glassfit.selection.search import Search
+
+_FIGURES = {"r2": "R²", "aic": "AIC", "clusters": "Clusters", "horizon": "Steps ahead"}
+
+
+class Reporter:
+    """The leaderboard stays on show through the later stages."""
+
+    def __init__(self, run: Entry) -> None:
+        self._run = run
+        self._state: dict[str, Any] = {}
+
+    def tell(self, **news: Any) -> None:
+        self._state |= news
+        self._run.write("progress", self._state)
+
+    def watch(self, label: str, share: float | None, subject: object) -> None:
+        standings = _standings(subject) if isinstance(subject, Search) else {}
+        self.tell(stage=label, share=share, **standings)
+
+
+def _standings(search: Search) -> dict[str, Any]:
+    metric = search.validation.metric.name
+    bests = sorted(map(search.best, search.ran()), key=search.validation.loss)
+    rows = [(best.spec.family.name, words.figure(metric, best.value)) for best in bests]
+    return {"metric": words.label(metric), "standings": rows}
+
+
+def answer(run: Entry, table: Path, reporter: Reporter) -> dict[str, Any]:
+    settings = Settings(**run.read("request")["settings"])
+    os.chdir(table.parent)  # so that messages and the report call the file by its name
+    reporter.tell(stage="Reading the table")
+    found = getattr(api, settings.command)(table.name, **settings.options, **settings.read_options)
+    reporter.tell(stage="Writing the report", share=None)
+    if is_model := isinstance(found, api.Model):
+        found.save(run.folder / "model.glassfit")
+    else:
+        found.write(run.folder / "rows.csv")
+    page = found._view.page(found._found)
+    page.write(run.folder / "report.html")
+    return {
+        "state": "done",
+        "title": page.title,
+        "lead": page.lead,
+        "facts": _facts(found.result),
+        "findings": [finding.message for finding in found.findings],
+        "has_model": is_model,
+    }
+
+
+def _facts(result: dict[str, Any]) -> dict[str, tuple[str, str]]:
+    """What two runs are compared by, each with a note."""
+    facts = {"Model": (result["chosen"]["name"], "")} if "chosen" in result else {}
+    for name, score in result.get("test", {}).items():
+        if isinstance(score, dict):
+            bounds = f"95%: {words.interval(name, Score(**score))}"
+            facts[f"Test {words.label(name)}"] = words.figure(name, score["value"]), bounds
+    for key, label in _FIGURES.items():
+        if result.get(key) is not None:
+            facts[label] = words.number(result[key]), ""
+    if "horizon" not in result:  # a forecast counts the rows that it wrote
+        facts["Rows"] = f"{result['rows']:,}", ""
+    return facts
+
+
+def _end_with_the_app() -> None:
+    """The app holds the other end of standard input, however it ends."""
+    os.read(sys.stdin.fileno(), 1)
+    os._exit(1)
+
+
+def main(run: Entry, table: Path) -> None:
+    threading.Thread(target=_end_with_the_app, daemon=True).start()
+    reporter = Reporter(run)
+    progress.watch_with(reporter.watch)
+    progress.announce_compiling_with(lambda note: reporter.tell(note=note))
+    try:
+        run.write("outcome", answer(run, table, reporter))
+    except GlassfitError as error:
+        run.write("outcome", {"state": "failed", "lead": str(error)})
+
+
+if __name__ == "__main__":
+    main(Entry(Path(sys.argv[1])), Path(sys.argv[2]))
