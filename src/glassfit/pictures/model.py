@@ -22,6 +22,10 @@ class Example:
     thumbnail: Array  # the bytes of a JPEG
     evidence: Array  # the same, in grey, and orange where the evidence lay
 
+    def _is_consistent(self) -> bool:
+        files = self.thumbnail.tobytes(), self.evidence.tobytes()
+        return all(file.startswith(b"\xff\xd8") and file.endswith(b"\xff\xd9") for file in files)
+
 
 @stored("picture-assessment")
 @dataclass(frozen=True)

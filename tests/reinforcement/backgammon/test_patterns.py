@@ -16,7 +16,8 @@ def test_shots_are_those_of_the_published_table(board, distance, rolls):
 
 def test_points_in_the_way_and_the_bar_take_shots_away(board):
     boards = [{24: 1, 17: -1, 23: -2, 18: -2}, {25: 2, 10: 1, 9: -1}, {25: 1, 10: 1, 9: -1}]
-    assert 36 * patterns(np.array([*map(board, boards)]))[:, 0] == pytest.approx([4, 1, 11])
+    shots = 36 * patterns(np.array([*map(board, boards)]))[:, 0]
+    assert shots == pytest.approx([4, 1, 12])  # 5-2 and 4-3; 1-1; any 1, or 4-4 from the bar
 
 
 def test_nothing_runs_past_a_full_prime(board):
