@@ -28,6 +28,11 @@ def compiling() -> None:
         _announcers.pop()("Compiling for this machine. This takes a few seconds, and happens once.")
 
 
+def announce(text: str) -> None:
+    """For what a person must be told before it happens, such as a download."""
+    print(text, file=sys.stderr, flush=True)
+
+
 @contextmanager
 def progress(label: str, total: float | None, subject: object = None) -> Iterator[Advance]:
     """Yield `advance(steps)`. Only the outermost work is shown, to a watcher or on a terminal.

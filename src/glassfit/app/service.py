@@ -8,10 +8,10 @@ from fastapi.responses import JSONResponse
 from pydantic_core import from_json, to_json
 from starlette.requests import ClientDisconnect
 
-from glassfit.api import Model
 from glassfit.app.guard import limited
 from glassfit.app.openapi import description
 from glassfit.diagnostics import GlassfitError
+from glassfit.results import Model
 from glassfit.tables.records import BadRow
 
 MOST_BYTES = 10**7

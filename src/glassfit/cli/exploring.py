@@ -10,7 +10,7 @@ import typer
 from glassfit.cli import flags, output
 
 if TYPE_CHECKING:
-    from glassfit.api import Exploration, Forecast
+    from glassfit.results import Exploration, Forecast
 
 Save = Annotated[
     Path | None,

@@ -8,7 +8,7 @@ import typer
 from glassfit.diagnostics import GlassfitError
 
 if TYPE_CHECKING:
-    from glassfit.api import Model
+    from glassfit.results import Model
 
 ModelFile = Annotated[Path, typer.Argument(metavar="MODEL", help="A file from `glassfit fit`.")]
 Threshold = Annotated[
@@ -27,9 +27,15 @@ CostFalseNegative = Annotated[
 
 
 def open_model(path: Path, predicting: bool = False) -> "Model":
-    from glassfit.api import Model, load
+    from glassfit.api import load
+    from glassfit.results import Model, PictureModel
 
     if not isinstance(model := load(path), Model):
+        if isinstance(model, PictureModel):
+            raise GlassfitError(
+                f"{path} is a model of pictures, which only predict and evaluate take. Its report "
+                "shows where the evidence lay."
+            )
         if hasattr(model, "command"):  # from `cluster` or `density`
             if predicting:
                 return cast("Model", model)

@@ -92,6 +92,7 @@ def _class_of(kind: str) -> type:
         import_module("glassfit.families.knn")  # whose term needs its learner
         import_module("glassfit.explore.clusters.model")
         import_module("glassfit.explore.density.model")
+        import_module("glassfit.pictures.model")
     return CLASSES[kind]
 
 

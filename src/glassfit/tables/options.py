@@ -1,10 +1,11 @@
 """What a user may tell the reader. Whatever is left out is worked out from the file."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
-from typing import Literal, get_args
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, fields
+from typing import Any, Literal, get_args
 
 from glassfit.diagnostics import GlassfitError, suggestion
+from glassfit.numerics.forking import refuse_forked
 
 Kind = Literal["number", "category", "date", "text", "id", "empty"]
 
@@ -101,3 +102,13 @@ def _check_encoding(name: str | None) -> None:
 
 
 DEFAULTS = ReadOptions()
+
+
+def read_options(given: dict[str, Any], others: Sequence[str] = ()) -> ReadOptions:
+    """From a function's keywords. `others` are its own, which a mistyped one may have meant."""
+    refuse_forked()  # every function that reads a table comes by here
+    known = [option.name for option in fields(ReadOptions)]
+    for name in given.keys() - set(known):
+        hint = suggestion(name, [*known, *others])
+        raise TypeError(f'There is no option "{name}". {hint}')
+    return ReadOptions(**given)

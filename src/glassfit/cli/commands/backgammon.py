@@ -11,7 +11,7 @@ from glassfit.diagnostics import GlassfitError, suggestion
 from glassfit.progress import progress
 
 if TYPE_CHECKING:
-    from glassfit.reinforcement.backgammon import TDNetwork
+    from glassfit.reinforcement.backgammon import LookAhead, TDNetwork
 
 CHECKPOINT = 10_000  # games between saves
 OPPONENT = "random|heuristic|FILE"
@@ -19,6 +19,9 @@ OPPONENT = "random|heuristic|FILE"
 app = typer.Typer(no_args_is_help=True, help="A net that learns backgammon by playing itself.")
 
 Seed = Annotated[int | None, typer.Option(min=0, max=2**32 - 1, help="Fixes the dice.")]
+Depth = Annotated[
+    int, typer.Option(min=0, max=2, help="How many rolls the net looks ahead: 0, 1 or 2.")
+]
 
 
 @app.command()
@@ -33,6 +36,10 @@ def train(
         typer.Option(min=0, max=2**32 - 1, help="Fixes the weights and dice.  [default: 0]"),
     ] = None,
     resume: Annotated[bool, typer.Option("--resume", help="Go on training that file.")] = False,
+    polish: Annotated[
+        int | None,
+        typer.Option(min=1, help="Then add better inputs, and play this many games more."),
+    ] = None,
     json: output.Json = False,
 ) -> None:
     """Train a net by self-play, saving it every 10,000 games. If stopped, add --resume."""
@@ -41,7 +48,7 @@ def train(
     output.refuse_overwrite([out], [])
     net = _to_train(out, resume, hidden_units=hidden_units, random_state=seed)
     played = net.n_games_ if resume else 0
-    if played >= games:
+    if played >= games and not polish:
         output.note(f"{out} has already played {played:,} games. Raise --games to train it more.")
     with progress("Self-play", games) as advance:
         advance(played)
@@ -52,6 +59,9 @@ def train(
             rate = net.certificate_.win_rate
             output.note(f"Saved after {played:,} games. It wins {rate:.0%} against the heuristic.")
             advance(count)
+    if polish:
+        played += polish
+        storage.write(net.polish(polish).set_params(games=played), out)
     if json:
         output.as_json({"games": played, "out": str(out), "certificate": asdict(net.certificate_)})
     else:
@@ -83,16 +93,23 @@ def match(
     opponent: Annotated[str, typer.Option(metavar=OPPONENT, help="Whom it plays.")] = "heuristic",
     games: Annotated[int, typer.Option(min=1, help="Games to play.")] = 1000,
     seed: Seed = 0,
+    depth: Depth = 0,
+    opponent_depth: Annotated[
+        int, typer.Option(min=0, max=2, help="The same for an opponent that is a net.")
+    ] = 0,
     json: output.Json = False,
 ) -> None:
     """Measure a net's win rate and points per game, with 95% intervals."""
     from glassfit.reinforcement import backgammon
 
-    result = backgammon.match(_side(net), _side(opponent), games, random_state=seed)
+    ours, theirs = _looking(_side(net), depth), _looking(_side(opponent), opponent_depth)
+    result = backgammon.match(ours, theirs, games, random_state=seed)
     if json:
-        output.as_json(asdict(result))
+        output.as_json(asdict(result) | {"depth": depth, "opponent_depth": opponent_depth})
     else:
-        output.say(f"Against {opponent}, {net or 'the shipped net'} {result}.")
+        other = opponent if isinstance(theirs, str) else f"{opponent} at {opponent_depth}-ply"
+        own = net if isinstance(ours, str) else f"{net or 'the shipped net'} at {depth}-ply"
+        output.say(f"Against {other}, {own} {result}.")
         output.say("The ranges are 95% intervals. A gammon counts 2 points and a backgammon 3.")
 
 
@@ -104,11 +121,21 @@ def play(
     ] = None,
     games: Annotated[int, typer.Option(min=1, help="Games to play.")] = 1,
     seed: Seed = None,
+    depth: Depth = 2,
 ) -> None:
-    """Play against the net in the terminal, with hints."""
+    """Play against the net in the terminal, with hints and the cost of each of your plays."""
     from glassfit.cli.commands.backgammon_play import Table
 
-    Table(_side(opponent), seed).play(games)
+    side = _side(opponent)
+    Table(side if isinstance(side, str) else _looking(side, depth), seed).play(games)
+
+
+def _looking(side: "TDNetwork | str", depth: int) -> "LookAhead | TDNetwork | str":
+    from glassfit.reinforcement.backgammon import LookAhead
+
+    if depth and isinstance(side, str):
+        raise GlassfitError(f'Only a net can look ahead, and "{side}" is not one.')
+    return LookAhead(side, depth) if depth and not isinstance(side, str) else side
 
 
 def _side(name: str | None) -> "TDNetwork | str":
