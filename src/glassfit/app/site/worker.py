@@ -9,7 +9,7 @@ import threading
 from pathlib import Path
 from typing import Any
 
-from glassfit import api, progress
+from glassfit import api, progress, results
 from glassfit.app.site.settings import Settings
 from glassfit.app.site.store import Entry
 from glassfit.diagnostics import GlassfitError
@@ -49,7 +49,7 @@ def answer(run: Entry, table: Path, reporter: Reporter) -> dict[str, Any]:
     reporter.tell(stage="Reading the table")
     found = getattr(api, settings.command)(table.name, **settings.options, **settings.read_options)
     reporter.tell(stage="Writing the report", share=None)
-    if is_model := isinstance(found, api.Model):
+    if is_model := isinstance(found, results.Model):
         found.save(run.folder / "model.glassfit")
     else:
         found.write(run.folder / "rows.csv")

@@ -34,11 +34,11 @@ def fit(
 
     TABLE may instead be a folder with a subfolder of pictures for each class, and no --target.
     """
-    from glassfit import api
+    from glassfit import api, results
 
     out = out or Path(f"{flags.stem(source, 'model')}.glassfit")
     report = flags.report_path(report, no_report, out)
-    model: api.Model | api.PictureModel
+    model: results.Model | results.PictureModel
     if options["target"] is None:
         model = pictures.fit(source, [out, report], pretrained, options, reading)
     elif pretrained:

@@ -8,7 +8,7 @@ from fastapi import APIRouter, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import FileResponse
 
-from glassfit import api
+from glassfit import api, results
 from glassfit.app.site.desk import AtDesk, Form, receive_file
 from glassfit.app.site.settings import Settings
 from glassfit.app.site.store import Entry, Shelf
@@ -26,7 +26,7 @@ router = APIRouter()
 
 
 @lru_cache(maxsize=2)
-def _opened(run: Entry) -> tuple[api.Model, Scorer]:
+def _opened(run: Entry) -> tuple[results.Model, Scorer]:
     model = api.load(run.folder / "model.glassfit")
     return model, model._scorer()
 

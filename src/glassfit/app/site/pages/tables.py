@@ -10,7 +10,7 @@ from fastapi import APIRouter, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 
-from glassfit import api
+from glassfit import api, results
 from glassfit.app.site.desk import AtDesk, Desk, Form, receive_file, see
 from glassfit.app.site.examples import EXAMPLES
 from glassfit.app.site.questions import QUESTIONS, Kinds
@@ -73,12 +73,12 @@ def delete(desk: AtDesk, id: str) -> Response:
     return see("/")
 
 
-def _inspected(table: Entry, reading: dict[str, Any]) -> api.Result:
+def _inspected(table: Entry, reading: dict[str, Any]) -> results.Result:
     return _inspection(table.file, json.dumps(reading, sort_keys=True))
 
 
 @lru_cache(maxsize=2)
-def _inspection(path: Path, reading: str) -> api.Result:
+def _inspection(path: Path, reading: str) -> results.Result:
     return api.inspect(path, **json.loads(reading))
 
 
@@ -122,7 +122,7 @@ def _filled(settings: Settings, columns: Kinds) -> Settings:
     return replace(settings, answers=answers)
 
 
-def _foreseen(inspection: api.Result, settings: Settings) -> list[Finding]:
+def _foreseen(inspection: results.Result, settings: Settings) -> list[Finding]:
     try:
         return api._foreseen(inspection, **settings.options) if settings.command == "fit" else []
     except GlassfitError as error:
