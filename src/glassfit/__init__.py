@@ -38,6 +38,7 @@ if TYPE_CHECKING:
     from glassfit.neural.convnet import ConvNetClassifier
     from glassfit.neural.mlp import MLPClassifier, MLPRegressor
     from glassfit.unsupervised.density import KernelDensity
+    from glassfit.unsupervised.gaussian_mixture import GaussianMixture
     from glassfit.unsupervised.kmeans import KMeans
 
 __all__ = [
@@ -50,6 +51,7 @@ __all__ = [
     "ElasticNetCV",
     "Finding",
     "GammaRegressor",
+    "GaussianMixture",
     "GlassfitError",
     "GlassfitWarning",
     "KMeans",
@@ -111,6 +113,7 @@ _HOMES = {
     "neural.convnet": ["ConvNetClassifier"],
     "neural.mlp": ["MLPClassifier", "MLPRegressor"],
     "unsupervised.density": ["KernelDensity"],
+    "unsupervised.gaussian_mixture": ["GaussianMixture"],
     "unsupervised.kmeans": ["KMeans"],
 }
 _SUBPACKAGES = ["neural", "optimize", "reinforcement"]
