@@ -4,26 +4,29 @@ What a job needs is imported when it runs, so that `predict` starts without the 
 """
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import MISSING, asdict, fields
 from importlib import import_module
 from inspect import Parameter, Signature, signature
+from pathlib import Path
 from types import ModuleType
-from typing import TYPE_CHECKING, Any, overload
+from typing import TYPE_CHECKING, Any, Self, overload
 
 import polars as pl
 
 from glassfit import storage
 from glassfit.diagnostics import Certificate, Finding, GlassfitError, suggestion, warn
-from glassfit.files import PathLike
+from glassfit.files import PathLike, refuse_overwrite
 from glassfit.fitting.options import FitOptions
 from glassfit.fitting.prediction import Predictions
 from glassfit.fitting.scoring import Scorer
 from glassfit.model.decision import Decision
 from glassfit.model.table_model import TableModel
+from glassfit.numerics.forking import refuse_forked
 from glassfit.parameters import count, listed
 from glassfit.storage import container, records
 from glassfit.tables import reader
-from glassfit.tables.formats.sources import Source
+from glassfit.tables.formats.sources import Source, files
 from glassfit.tables.options import ReadOptions
 from glassfit.tables.parts import read_parts
 from glassfit.tables.table import Table
@@ -48,8 +51,14 @@ class Result:
         What its user should know.
     """
 
+    _inputs: Sequence[Path] = ()  # the files that it was made from, which it never writes over
+
     def __init__(self, found: Any, view: str) -> None:
         self._found, self._view_name = found, view
+
+    def _made_from(self, *sources: Source | None) -> Self:
+        self._inputs = [path.absolute() for path in _files(*sources)]
+        return self
 
     @property
     def _view(self) -> ModuleType:
@@ -77,6 +86,7 @@ class Result:
 class Reported(Result):
     def report(self, path: PathLike) -> None:
         """Write the report, one HTML file that works offline."""
+        refuse_overwrite([path], self._inputs)
         self._view.page(self._found).write(path)
 
     def _repr_html_(self) -> str:
@@ -93,6 +103,7 @@ class Exploration(Reported):
 
     def write(self, path: PathLike) -> None:
         """Write `rows` as .csv, .tsv, .parquet or .xlsx."""
+        refuse_overwrite([path], self._inputs)
         writer.write([(self._found.space.table, self._added)], path)
 
     def predict(self, table: Source, *, prefix: str = "", **reading: Any) -> pl.DataFrame:
@@ -101,6 +112,7 @@ class Exploration(Reported):
 
     def save(self, path: PathLike) -> None:
         """Write a model file. What `load` makes of it has the same `predict`."""
+        refuse_overwrite([path], self._inputs)
         self._found.model.save(path)
 
 
@@ -113,6 +125,7 @@ class Forecast(Reported):
 
     def write(self, path: PathLike) -> None:
         """Write `table` as .csv, .tsv, .parquet or .xlsx."""
+        refuse_overwrite([path], self._inputs)
         self._found.write(path)
 
 
@@ -136,9 +149,10 @@ class Model(Reported):
     9.0
     """
 
-    def __init__(self, fitted: TableModel) -> None:
+    def __init__(self, fitted: TableModel, file: PathLike | None = None) -> None:
         super().__init__(fitted, "regression" if fitted.report.specification else "fit")
-        self._fitted = fitted
+        self._fitted, self._was_loaded = fitted, file is not None
+        self._made_from(file)
 
     @property
     def certificate(self) -> Certificate:
@@ -225,11 +239,13 @@ class Model(Reported):
         """Write an ONNX graph, a SELECT over `table`, or a workbook that is filled with `rows`."""
         from glassfit.export.writing import export
 
+        refuse_overwrite([onnx, sql, excel], [*self._inputs, *_files(rows)])
         options, about = _read_options(reading), _report("about").about
         export(self._fitted, (onnx, sql, excel), dialect, table, rows, options, about)
 
     def save(self, path: PathLike) -> None:
         """Write the model file, which `load` opens."""
+        refuse_overwrite([path], () if self._was_loaded else self._inputs)
         storage.write(self._fitted, path)
 
 
@@ -305,7 +321,9 @@ def fit(table: Source, target: str | None = None, **options: Any) -> Model | Pic
 
     names = [field.name for field in fields(FitOptions)]
     own = {name: options.pop(name) for name in names if name in options}
-    return Model(fit_table(table, FitOptions(target=target, **own), _read_options(options, names)))
+    asked, reading = FitOptions(target=target, **own), _read_options(options, names)
+    refuse_overwrite([asked.out_of_fold], _files(table, asked.test))
+    return Model(fit_table(table, asked, reading))._made_from(table, asked.test)
 
 
 def _with_options(given: Signature) -> Signature:
@@ -366,7 +384,7 @@ def regress(
     from glassfit.regression.workflow import regress_table
 
     options = RegressOptions(formula, family, reference or {}, se, cluster, weight, count, exposure)
-    return Model(regress_table(table, options, _read_options(reading)))
+    return Model(regress_table(table, options, _read_options(reading)))._made_from(table)
 
 
 def forecast(
@@ -413,7 +431,9 @@ def forecast(
     from glassfit.forecasting.workflow import forecast_table
 
     options = ForecastOptions(target, time, horizon, by, future, interval)
-    return Forecast(forecast_table(table, options, _read_options(reading)))
+    return Forecast(forecast_table(table, options, _read_options(reading)))._made_from(
+        table, future
+    )
 
 
 def inspect(table: Source, **reading: Any) -> Result:
@@ -488,7 +508,8 @@ def cluster(
     from glassfit.explore.clusters.workflow import find_clusters
 
     space = _space(table, features, drop, seed, reading)
-    return Exploration(find_clusters(space, clusters, seed, method), "clusters", prefix)
+    found = find_clusters(space, clusters, seed, method)
+    return Exploration(found, "clusters", prefix)._made_from(table)
 
 
 def density(
@@ -523,7 +544,7 @@ def density(
     from glassfit.explore.density.workflow import estimate_density
 
     space = _space(table, features, drop, seed, reading)
-    return Exploration(estimate_density(space, denoise, seed), "density", prefix)
+    return Exploration(estimate_density(space, denoise, seed), "density", prefix)._made_from(table)
 
 
 def _space(table: Source, features: Any, drop: Any, seed: int, reading: dict[str, Any]) -> Any:
@@ -615,10 +636,19 @@ def load(path: PathLike) -> Any:
         found = (records if current else import_module("glassfit.migration")).decoded(contents)
     if type(found).__module__ == "glassfit.pictures.model":  # which a table's model never imports
         return PictureModel(found)
-    return Model(found) if isinstance(found, TableModel) else found
+    return Model(found, path) if isinstance(found, TableModel) else found
+
+
+def _files(*sources: Source | None) -> list[Path]:
+    found = []
+    for source in sources:
+        with suppress(GlassfitError):  # whatever reads it will say what is wrong
+            found += [] if source is None else files(source)
+    return found
 
 
 def _read_options(given: dict[str, Any], others: Sequence[str] = ()) -> ReadOptions:
+    refuse_forked()  # every function that reads a table comes by here
     known = [option.name for option in fields(ReadOptions)]
     for name in given.keys() - set(known):
         hint = suggestion(name, [*known, *others])

@@ -119,7 +119,8 @@ class WholeNumbers(Variable):
 
     @staticmethod
     def suits(column: pl.Series) -> bool:
-        whole = column.null_count() == 0 and (column == column.round()).all()
+        values = column.to_numpy()  # in which a blank is NaN, and so not whole
+        whole = bool((values == values.round()).all())
         return whole and 3 <= column.n_unique() <= min(31, len(column) / 10)
 
     @property
@@ -164,6 +165,7 @@ def logged(variables: Iterable[Variable]) -> list[str]:
 
 def skewness(values: Floats) -> Floats:
     """Of each column; 0 for a constant one."""
+    values = values / np.abs(values).max(axis=0, initial=1e-300)  # or its sum may overflow
     centred = values - values.mean(axis=0)
     z = centred / np.maximum(np.abs(centred).max(axis=0), np.finfo(float).tiny)
     return np.asarray((z * z * z).mean(axis=0) / np.maximum((z * z).mean(axis=0), 1e-100) ** 1.5)

@@ -4,7 +4,9 @@ from typing import Any
 
 import numpy as np
 
+from glassfit.checks.imputation import borrowed_effects
 from glassfit.checks.model import about_the_model
+from glassfit.checks.series import series
 from glassfit.checks.table import about_the_table
 from glassfit.explain.effects import effects
 from glassfit.families import boosting
@@ -35,11 +37,17 @@ def fit_report(
     baseline = scores(study.unseen, np.concatenate([trial.baseline() for trial in trials]))
     sized = dataset.take(dataset.some_rows(SIZED_ROWS))
     divided = [(trial.search.validation.dataset, trial.unseen) for trial in trials]
-    about["findings"] = (
+    tested = assessment.scores[metric.name]
+    found = (
         *about["findings"],
         *about_the_table(dataset, [] if schema.count else divided),
-        *about_the_model(search, final, assessment.scores[metric.name], baseline[metric.name]),
+        *about_the_model(search, final, tested, baseline[metric.name]),
+        *borrowed_effects(dataset, final),
+        *series(dataset, search, divided, tested.value),
     )
+    # The rows of a tally may show nothing where its cases would.
+    tallied = any(finding.code == "tally" for finding in found)
+    about["findings"] = tuple(f for f in found if not (tallied and f.code == "no_signal"))
     return FitReport(
         metric=metric.name,
         validation=_describe_validation(search, schema),
@@ -68,9 +76,8 @@ def _entry(search: Search, candidate: Candidate) -> Entry:
 
 
 def _leaderboard(search: Search) -> tuple[Entry, ...]:
-    """Each family at its best, or as it was chosen; the best first."""
-    chosen = search.chosen
-    rows = [chosen if f is chosen.spec.family else search.best(f) for f in search.ran()]
+    """The best first."""
+    rows = map(search.listed, search.ran())
     return tuple(_entry(search, row) for row in sorted(rows, key=search.validation.loss))
 
 
@@ -85,7 +92,7 @@ def _yardstick(search: Search) -> Entry | None:
 def _curves(search: Search) -> tuple[ErrorCurve, ...]:
     curves = [complexity_curve(search, family) for family in search.ran()]
     with search.optional("learning curve"):
-        curves.append(learning_curve(search.validation, search.chosen.spec))
+        curves.append(learning_curve(search.validation, search.chosen))
     return tuple(curve for curve in curves if curve)
 
 
@@ -107,10 +114,7 @@ def _describe_testing(study: Study, schema: Schema) -> str:
         how = f"nested cross-validation, as there are too few {few} to spare some for a test"
     if schema.time is None or study.unseen.times is None:
         return how
-    horizon = max(
-        float(np.max(trial.unseen.moments) - np.max(trial.search.validation.dataset.moments))
-        for trial in study.trials
-    )
+    horizon = max(trial.horizon.ahead for trial in study.trials if trial.horizon)
     first, last = study.unseen.times.min(), study.unseen.times.max()
     if schema.time.kind == "date":
         span = f"{from_epoch_days(first):%Y-%m-%d} to {from_epoch_days(last):%Y-%m-%d}"

@@ -5,17 +5,20 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import betaincinv
 from sklearn.metrics import roc_curve
 
 from glassfit.model.decision import Decision
 from glassfit.model.report import Assessment, Band, ListSize, Score
 from glassfit.model.tasks.classification import Classification
 from glassfit.numerics.arrays import Floats, Mask
+from glassfit.selection.confidence import widened, wilson
 from glassfit.selection.dataset import Dataset
 from glassfit.selection.metrics import metrics_for, resampled_weights
 
 DRAWN_ROWS = 2000
 DRAWN_CLASSES = 6
+PERIODS = 24
 COVERAGE_LEVEL = 0.9
 LIST_SHARES = (0.01, 0.05, 0.1, 0.2, 0.3, 0.5)
 
@@ -24,6 +27,7 @@ def scores(rows: Dataset, predicted: Floats, threshold: float | None = None) -> 
     """Every score that suits the task, with its 95% bootstrap interval."""
     W = np.vstack([rows.weights, resampled_weights(rows)])
     found = {metric.name: _score(metric.under(W, rows, predicted)) for metric in metrics_for(rows)}
+    found |= widened(found, W, rows, predicted)
     if isinstance(task := rows.task, Classification):
         # A perfect AUC is as many flawless pairs as the rarest class has rows.
         found["auc"] = _with_doubt(found["auc"], np.unique(rows.y, return_counts=True)[1].min())
@@ -49,7 +53,8 @@ def _score(values: Floats) -> Score:
 def _share(W: Floats, hit: Mask, among: Mask) -> Score:
     with np.errstate(invalid="ignore"):
         hits = W @ (hit & among)
-        return _with_doubt(_score(hits / (hits + W @ (~hit & among))), int(among.sum()))
+        score, trials = _score(hits / (hits + W @ (~hit & among))), int(among.sum())
+    return _with_doubt(wilson(score, trials), trials)
 
 
 def _with_doubt(score: Score, trials: int) -> Score:
@@ -67,11 +72,14 @@ def assess(
     task, found = rows.task, scores(rows, predicted, threshold)
     if not isinstance(task, Classification):
         drawn, coverage = rows.some_rows(DRAWN_ROWS), _coverage(rows, predicted, *bounds)
-        return Assessment(len(rows), found, rows.y[drawn], predicted[drawn], coverage)
+        times = None if rows.times is None else rows.times[drawn].astype(np.float64)
+        return Assessment(len(rows), found, rows.y[drawn], predicted[drawn], coverage, times=times)
     confusion = np.zeros((rows.n_classes, rows.n_classes))
     np.add.at(confusion, (rows.y, task.decide(predicted, threshold)), 1)
+    times, actual, stated = _by_period(task, rows, predicted)
     return Assessment(
-        *(len(rows), found, np.zeros(0), np.zeros(0)),
+        *(len(rows), found, actual, stated),
+        times=None if rows.times is None else times,
         confusion=confusion,
         roc=_roc(task, rows, predicted),
         calibration=_calibration(task, rows, predicted),
@@ -102,29 +110,57 @@ def _roc(task: Classification, rows: Dataset, probabilities: Floats) -> dict[str
 
 
 def _calibration(task: Classification, rows: Dataset, probabilities: Floats) -> Floats:
-    """For the positive class, or else for whichever class each row is predicted to be."""
-    claimed = probabilities.argmax(axis=1) if task.positive is None else task.positive
-    stated, happened = probabilities[np.arange(len(rows)), claimed], rows.y == claimed
+    stated, happened = _claims(task, rows, probabilities)
     bins = np.array_split(np.argsort(stated), np.clip(len(rows) // 30, 1, 10))
     both = np.column_stack([stated, happened])
     return np.array([[*np.average(both[b], axis=0, weights=rows.weights[b]), len(b)] for b in bins])
 
 
+def _claims(task: Classification, rows: Dataset, probabilities: Floats) -> tuple[Floats, Mask]:
+    """The probability of the positive class, or else of the predicted one; and if it was so."""
+    claimed = probabilities.argmax(axis=1) if task.positive is None else task.positive
+    return probabilities[np.arange(len(rows)), claimed], rows.y == claimed
+
+
+def _by_period(task: Classification, rows: Dataset, probabilities: Floats) -> Floats:
+    """The mean time, outcome and claim in a few stretches of time, which never part equal times."""
+    if rows.times is None:
+        return np.zeros((3, 0))
+    cuts = np.linspace(0, 1, np.clip(len(rows) // 30, 2, PERIODS) + 1)[1:-1]
+    places = np.searchsorted(np.quantile(rows.times, cuts), rows.times)
+    period, w = np.unique(places, return_inverse=True)[1], rows.weights
+    stated, happened = _claims(task, rows, probabilities)
+    return np.array(
+        [np.bincount(period, w * x) for x in (rows.times, happened, stated)]
+    ) / np.bincount(period, w)
+
+
 def _lists(positive: int, rows: Dataset, probabilities: Floats) -> tuple[ListSize, ...]:
-    """Rows tied at the end of a list share its last places, so their order doesn't matter."""
+    """A list is whole rows. Those tied at its end share its last places, whatever their order."""
     levels, level = np.unique(-probabilities[:, positive], return_inverse=True)
-    size = np.append(0, np.bincount(level, rows.weights).cumsum())
-    hits = np.append(0, np.bincount(level, rows.weights * (rows.y == positive)).cumsum())
+    w = rows.weights
+    count, size, squares, hits = (
+        np.append(0, np.bincount(level, each).cumsum())
+        for each in (None, w, w**2, w * (rows.y == positive))
+    )
 
     def top(share: float) -> ListSize:
-        length = share * size[-1]
-        found = float(np.interp(length, size, hits))
-        threshold = float(-levels[np.searchsorted(size, length) - 1])
-        return ListSize(
-            share, threshold, found / length, found / hits[-1], found / hits[-1] / share
-        )
+        listed = max(round(float(np.interp(share * size[-1], size, count))), 1)
+        length, square, found = (float(np.interp(listed, count, x)) for x in (size, squares, hits))
+        precision, threshold = found / length, float(-levels[np.searchsorted(count, listed) - 1])
+        recall, lift = found / hits[-1], precision * size[-1] / hits[-1]
+        interval = _binomial_interval(precision, trials=length**2 / square)
+        return ListSize(share, threshold, precision, recall, lift, listed, interval)
 
     return tuple(top(share) for share in LIST_SHARES if hits[-1] and share * len(rows) >= 5)
+
+
+def _binomial_interval(share: float, trials: float) -> tuple[float, float]:
+    """Clopper and Pearson's, at 95%."""
+    hits, misses = share * trials, (1 - share) * trials
+    lower = betaincinv(hits, misses + 1, 0.025) if hits > 0 else 0
+    upper = betaincinv(hits + 1, misses, 0.975) if misses > 0 else 1
+    return float(lower), float(upper)
 
 
 class Outcome(NamedTuple):

@@ -9,7 +9,7 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 import polars as pl
 
-from glassfit.diagnostics import Certificate
+from glassfit.diagnostics import Certificate, GlassfitError
 from glassfit.features.encoder import Encoder
 from glassfit.model.fitted_model import FittedModel
 from glassfit.model.links import Link
@@ -28,6 +28,10 @@ def setting(**params: Any) -> Setting:
 
 class Unsuited(Exception):
     """The family cannot, or should not, be fitted to these rows. The message is the reason."""
+
+
+# How a learner declares that these rows are beyond it. Any other exception is a bug, and is raised.
+BREAKDOWNS = (GlassfitError, np.linalg.LinAlgError, FloatingPointError, MemoryError)
 
 
 @dataclass(frozen=True)
@@ -88,7 +92,6 @@ class Family(ABC):
     titles: ClassVar[dict[str, str]] = {}  # for each task, what its model is called in a sentence
     words: ClassVar[dict[str, str]] = {}  # for each parameter, the format of its value
     knobs: ClassVar[dict[str, str]] = {}  # the parameter that sets complexity, and its axis's label
-    drawn_with: ClassVar[dict[str, Any]] = {}  # other parameters, when the knob's curve is drawn
     tries: ClassVar[tuple[str, ...]] = ()  # the fields of `Preparation` that are worth switching on
     costly: ClassVar[bool] = False  # whether it takes the best model's logs, untried
     readable: ClassVar[bool] = True

@@ -16,7 +16,7 @@ from glassfit.features.encoder import columns
 from glassfit.features.numbers import learn_numbers, log_would_help, logged
 from glassfit.numerics.threads import time_limit
 from glassfit.selection.dataset import Dataset
-from glassfit.selection.family import Family, Unsuited
+from glassfit.selection.family import BREAKDOWNS, Family, Unsuited
 from glassfit.selection.metrics import spread
 from glassfit.selection.pipeline import ModelSpec, Preparation, integer_categories
 from glassfit.selection.validation import Candidate, Validation
@@ -86,6 +86,10 @@ class Search:
     def best(self, family: Family | None = None) -> Candidate:
         among = [c for c in self._kept.values() if family in (None, c.spec.family)]
         return min(among, key=self.validation.loss)
+
+    def listed(self, family: Family) -> Candidate:
+        """For the leaderboard: the family at its best, or as it was chosen."""
+        return self.chosen if family is self.chosen.spec.family else self.best(family)
 
     def ran(self) -> list[Family]:
         return list(dict.fromkeys(c.spec.family for c in self._kept.values()))
@@ -158,7 +162,7 @@ class Search:
 
     @contextmanager
     def optional(self, label: str, timed: bool = True) -> Iterator[None]:
-        """Work that a fit can do without. If it fails or runs out of time, that is listed."""
+        """Work that a fit can do without. If it is unsuited or out of time, that is listed."""
         try:
             with time_limit(self.plan.deadline - time.monotonic() if timed else math.inf):
                 yield
@@ -166,7 +170,7 @@ class Search:
             self.skipped[label] = "the --budget ran out"
         except Unsuited as reason:
             self.skipped[label] = str(reason)
-        except (ValueError, ArithmeticError, MemoryError) as error:
+        except BREAKDOWNS as error:
             self.skipped[label] = f"it failed: {str(error) or type(error).__name__}"
 
     def _has_real_model(self) -> bool:
