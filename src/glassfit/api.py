@@ -4,286 +4,24 @@ What a job needs is imported when it runs, so that `predict` starts without the 
 """
 
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
-from dataclasses import MISSING, asdict, fields
+from dataclasses import MISSING, fields
 from importlib import import_module
 from inspect import Parameter, Signature, signature
-from pathlib import Path
-from types import ModuleType
-from typing import TYPE_CHECKING, Any, Self, overload
+from typing import Any, overload
 
 import polars as pl
 
 from glassfit import storage
-from glassfit.diagnostics import Certificate, Finding, GlassfitError, suggestion, warn
+from glassfit.diagnostics import Finding, GlassfitError, warn
 from glassfit.files import PathLike, refuse_overwrite
 from glassfit.fitting.options import FitOptions
-from glassfit.fitting.prediction import Predictions
-from glassfit.fitting.scoring import Scorer
-from glassfit.model.decision import Decision
 from glassfit.model.table_model import TableModel
-from glassfit.numerics.forking import refuse_forked
 from glassfit.parameters import count, listed
+from glassfit.results import Exploration, Forecast, Model, PictureModel, Result
 from glassfit.storage import container, records
 from glassfit.tables import reader
-from glassfit.tables.formats.sources import Source, files
-from glassfit.tables.options import ReadOptions
-from glassfit.tables.parts import read_parts
-from glassfit.tables.table import Table
-from glassfit.tables.write import writer
-
-if TYPE_CHECKING:
-    from glassfit.pictures.model import FittedPictures
-
-
-def _report(name: str) -> Any:
-    return import_module(f"glassfit.report.{name}")
-
-
-class Result:
-    """What a command found. Print it for the summary.
-
-    Attributes
-    ----------
-    result : dict
-        What the command prints with `--json`.
-    findings : list of Finding
-        What its user should know.
-    """
-
-    _inputs: Sequence[Path] = ()  # the files that it was made from, which it never writes over
-
-    def __init__(self, found: Any, view: str) -> None:
-        self._found, self._view_name = found, view
-
-    def _made_from(self, *sources: Source | None) -> Self:
-        self._inputs = [path.absolute() for path in _files(*sources)]
-        return self
-
-    @property
-    def _view(self) -> ModuleType:
-        """The module that has its `summary`, its `record` and any `page`."""
-        return import_module(f"glassfit.report.{self._view_name}")
-
-    @property
-    def findings(self) -> list[Finding]:
-        return list(self._found.findings)
-
-    @property
-    def result(self) -> dict[str, Any]:
-        found = [asdict(finding) | {"columns": list(finding.columns)} for finding in self.findings]
-        return {**self._view.record(self._found), "findings": found}
-
-    def summary(self) -> str:
-        """What the command prints, less the findings."""
-        return str(_report("text").as_text(self._view.summary(self._found)))
-
-    def __repr__(self) -> str:
-        findings = _report("text").as_text(_report("page").callouts(self.findings))
-        return f"{self.summary()}\n\n{findings}".rstrip()
-
-
-class Reported(Result):
-    def report(self, path: PathLike) -> None:
-        """Write the report, one HTML file that works offline."""
-        refuse_overwrite([path], self._inputs)
-        self._view.page(self._found).write(path)
-
-    def _repr_html_(self) -> str:
-        return str(self._view.page(self._found).framed())
-
-
-class Exploration(Reported):
-    """What `cluster` and `density` return. `rows` is the table, followed by the added columns."""
-
-    def __init__(self, found: Any, view: str, prefix: str) -> None:
-        super().__init__(found, view)
-        self._added = writer.with_prefix(found.space.table, found.added(), prefix)
-        self.rows: pl.DataFrame = found.space.table.cells.hstack(self._added)
-
-    def write(self, path: PathLike) -> None:
-        """Write `rows` as .csv, .tsv, .parquet or .xlsx."""
-        refuse_overwrite([path], self._inputs)
-        writer.write([(self._found.space.table, self._added)], path)
-
-    def predict(self, table: Source, *, prefix: str = "", **reading: Any) -> pl.DataFrame:
-        """New rows, with their cluster and its probability, or how unusual they are and why."""
-        return pl.DataFrame(self._found.model.predict(table, prefix=prefix, **reading))
-
-    def save(self, path: PathLike) -> None:
-        """Write a model file. What `load` makes of it has the same `predict`."""
-        refuse_overwrite([path], self._inputs)
-        self._found.model.save(path)
-
-
-class Forecast(Reported):
-    """What `forecast` returns. `table` has the time, any `by` column, forecast, lower and upper."""
-
-    def __init__(self, found: Any) -> None:
-        super().__init__(found, "forecast")
-        self.table: pl.DataFrame = found.table
-
-    def write(self, path: PathLike) -> None:
-        """Write `table` as .csv, .tsv, .parquet or .xlsx."""
-        refuse_overwrite([path], self._inputs)
-        self._found.write(path)
-
-
-class Model(Reported):
-    """A model, with the evidence for it. `fit`, `regress` and `load` return one.
-
-    Attributes
-    ----------
-    result, explanation : dict
-        What `glassfit fit` and `glassfit explain` print with `--json`.
-    findings : list of Finding
-        What to beware of.
-    certificate : Certificate
-        What the final fit proved.
-
-    Examples
-    --------
-    >>> import glassfit
-    >>> model = glassfit.fit({"x": [1, 2, 3, 5, 8], "y": [3, 5, 7, 11, 17]}, "y")
-    >>> model.predict({"x": 4})["prediction"].round(6).item()
-    9.0
-    """
-
-    def __init__(self, fitted: TableModel, file: PathLike | None = None) -> None:
-        super().__init__(fitted, "regression" if fitted.report.specification else "fit")
-        self._fitted, self._was_loaded = fitted, file is not None
-        self._made_from(file)
-
-    @property
-    def certificate(self) -> Certificate:
-        return self._fitted.model.certificate
-
-    @property
-    def explanation(self) -> dict[str, Any]:
-        return dict(_report("records").explanation(self._fitted))
-
-    def predict(
-        self,
-        table: Source,
-        interval: float | None = None,
-        *,
-        threshold: float | None = None,
-        cost_false_positive: float | None = None,
-        cost_false_negative: float | None = None,
-        reasons: int | None = None,
-        contributions: bool = False,
-        prefix: str = "",
-        **reading: Any,
-    ) -> pl.DataFrame:
-        """The table's columns, then `prediction`, probabilities or bounds, and `caution`.
-
-        `table` is a file, a frame, or a dict such as `{"size": 75}`. `interval=0.9` adds
-        approximate `lower` and `upper` bounds. `reasons=3` words each row's three largest
-        `contributions`, and two costs set the `threshold`. An unseen category gives a warning, as
-        do drift and contributions that are only estimates.
-        """
-        decision = Decision(threshold, cost_false_positive, cost_false_negative)
-        run = Predictions(self._fitted, interval, decision, prefix, reasons, contributions)
-        rows = reader.read_as(table, self._fitted.schema.features, _read_options(reading))
-        ((_, added),) = run.of([rows])
-        for finding in run.findings:
-            if finding.code not in ("imputed", "out_of_range"):
-                warn(finding.message)
-        return rows.cells.hstack(added.with_columns(pl.last().fill_null("")))
-
-    def _write_predictions(
-        self, table: Source, path: PathLike | None, reading: ReadOptions, *request: Any
-    ) -> list[Finding]:
-        """`predict` in bounded memory, to a file or to standard output."""
-        run = Predictions(self._fitted, *request)
-        writer.write(run.of(read_parts(table, self._fitted.schema.features, reading)), path)
-        return run.findings
-
-    def _scorer(self) -> Scorer:
-        """`predict` for a server."""
-        return Scorer(self._fitted)
-
-    def evaluate(
-        self,
-        table: Source,
-        *,
-        threshold: float | None = None,
-        cost_false_positive: float | None = None,
-        cost_false_negative: float | None = None,
-        **reading: Any,
-    ) -> dict[str, Any]:
-        """Scores with 95% intervals on a table that has the target, as `evaluate --json` gives."""
-        decision = Decision(threshold, cost_false_positive, cost_false_negative)
-        return self._evaluation(table, decision, _read_options(reading)).result
-
-    def _evaluation(self, table: Source, decision: Decision, reading: ReadOptions) -> Result:
-        from glassfit.fitting.evaluation import evaluate
-
-        return Result(evaluate(self._fitted, table, reading, decision), "evaluation")
-
-    def explain(self) -> str:
-        """The columns that matter, the equation or coefficients, and the certificate."""
-        return str(_report("text").as_text(_report("sections").explanation(self._fitted)))
-
-    def export(
-        self,
-        onnx: PathLike | None = None,
-        *,
-        sql: PathLike | None = None,
-        dialect: str = "sqlite",
-        table: str = "data",
-        excel: PathLike | None = None,
-        rows: Source | None = None,
-        **reading: Any,
-    ) -> None:
-        """Write an ONNX graph, a SELECT over `table`, or a workbook that is filled with `rows`."""
-        from glassfit.export.writing import export
-
-        refuse_overwrite([onnx, sql, excel], [*self._inputs, *_files(rows)])
-        options, about = _read_options(reading), _report("about").about
-        export(self._fitted, (onnx, sql, excel), dialect, table, rows, options, about)
-
-    def save(self, path: PathLike) -> None:
-        """Write the model file, which `load` opens."""
-        refuse_overwrite([path], () if self._was_loaded else self._inputs)
-        storage.write(self._fitted, path)
-
-
-class PictureModel(Reported):
-    """A classifier of pictures, with the evidence for it. `fit` returns one for a folder of them.
-
-    It has `result`, `findings`, `certificate` and `report(path)`, as a `Model` has.
-    """
-
-    def __init__(self, fitted: "FittedPictures") -> None:
-        super().__init__(fitted, "pictures")
-        self.certificate = fitted.classifier.certificate
-
-    def predict(self, pictures: PathLike, *, prefix: str = "") -> pl.DataFrame:
-        """For a folder or one file: `file`, `prediction`, the probabilities and `caution`."""
-        table, added = self._predictions(pictures, prefix)
-        for finding in table.findings:
-            warn(finding.message)
-        return table.cells.hstack(added.with_columns(pl.last().fill_null("")))
-
-    def _predictions(self, pictures: PathLike, prefix: str) -> tuple[Table, pl.DataFrame]:
-        from glassfit.pictures.prediction import predict
-
-        table, added = predict(self._found, pictures)
-        return table, writer.with_prefix(table, added, prefix)
-
-    def evaluate(self, folder: PathLike) -> dict[str, Any]:
-        """Scores with 95% intervals on a folder that has a subfolder for each class."""
-        return self._evaluation(folder).result
-
-    def _evaluation(self, folder: PathLike) -> Result:
-        from glassfit.pictures.prediction import evaluate
-
-        return Result(evaluate(self._found, folder), "pictures")
-
-    def save(self, path: PathLike) -> None:
-        """Write the model file, which `load` opens. It holds the report's thumbnails."""
-        storage.write(self._found, path)
+from glassfit.tables.formats.sources import Source, files_of
+from glassfit.tables.options import read_options
 
 
 @overload
@@ -321,8 +59,8 @@ def fit(table: Source, target: str | None = None, **options: Any) -> Model | Pic
 
     names = [field.name for field in fields(FitOptions)]
     own = {name: options.pop(name) for name in names if name in options}
-    asked, reading = FitOptions(target=target, **own), _read_options(options, names)
-    refuse_overwrite([asked.out_of_fold], _files(table, asked.test))
+    asked, reading = FitOptions(target=target, **own), read_options(options, names)
+    refuse_overwrite([asked.out_of_fold], files_of(table, asked.test))
     return Model(fit_table(table, asked, reading))._made_from(table, asked.test)
 
 
@@ -384,7 +122,7 @@ def regress(
     from glassfit.regression.workflow import regress_table
 
     options = RegressOptions(formula, family, reference or {}, se, cluster, weight, count, exposure)
-    return Model(regress_table(table, options, _read_options(reading)))._made_from(table)
+    return Model(regress_table(table, options, read_options(reading)))._made_from(table)
 
 
 def forecast(
@@ -431,9 +169,7 @@ def forecast(
     from glassfit.forecasting.workflow import forecast_table
 
     options = ForecastOptions(target, time, horizon, by, future, interval)
-    return Forecast(forecast_table(table, options, _read_options(reading)))._made_from(
-        table, future
-    )
+    return Forecast(forecast_table(table, options, read_options(reading)))._made_from(table, future)
 
 
 def inspect(table: Source, **reading: Any) -> Result:
@@ -457,7 +193,7 @@ def inspect(table: Source, **reading: Any) -> Result:
     """
     from glassfit.explore.inspection import inspect_table
 
-    return Result(inspect_table(table, _read_options(reading)), "inspection")
+    return Result(inspect_table(table, read_options(reading)), "inspection")
 
 
 def _foreseen(inspection: Result, **options: Any) -> list[Finding]:
@@ -552,7 +288,7 @@ def _space(table: Source, features: Any, drop: Any, seed: int, reading: dict[str
 
     count(0, 2**32 - 1).check("seed", seed)
     used = listed(features)
-    return Space.of(reader.read(table, _read_options(reading), keep=used or ()), used, listed(drop))
+    return Space.of(reader.read(table, read_options(reading), keep=used or ()), used, listed(drop))
 
 
 def read_table(table: Source, **reading: Any) -> pl.DataFrame:
@@ -576,7 +312,7 @@ def read_table(table: Source, **reading: Any) -> pl.DataFrame:
     >>> glassfit.read_table({"share": ["5%", "n/a", "12%"]})["share"].to_list()
     [5.0, None, 12.0]
     """
-    result = reader.read(table, _read_options(reading))
+    result = reader.read(table, read_options(reading))
     for finding in result.findings:
         warn(finding.message)
     return result.frame
@@ -637,20 +373,3 @@ def load(path: PathLike) -> Any:
     if type(found).__module__ == "glassfit.pictures.model":  # which a table's model never imports
         return PictureModel(found)
     return Model(found, path) if isinstance(found, TableModel) else found
-
-
-def _files(*sources: Source | None) -> list[Path]:
-    found = []
-    for source in sources:
-        with suppress(GlassfitError):  # whatever reads it will say what is wrong
-            found += [] if source is None else files(source)
-    return found
-
-
-def _read_options(given: dict[str, Any], others: Sequence[str] = ()) -> ReadOptions:
-    refuse_forked()  # every function that reads a table comes by here
-    known = [option.name for option in fields(ReadOptions)]
-    for name in given.keys() - set(known):
-        hint = suggestion(name, [*known, *others])
-        raise TypeError(f'There is no option "{name}". {hint}')
-    return ReadOptions(**given)

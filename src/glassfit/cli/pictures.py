@@ -11,7 +11,7 @@ from glassfit.fitting.options import FitOptions
 from glassfit.tables.options import ReadOptions
 
 if TYPE_CHECKING:
-    from glassfit.api import PictureModel
+    from glassfit.results import PictureModel
 
 
 def is_their_model(path: Path) -> bool:

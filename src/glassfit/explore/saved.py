@@ -16,7 +16,7 @@ from glassfit.model.decision import Decision
 from glassfit.model.noticed import Noticed
 from glassfit.tables import reader
 from glassfit.tables.formats.sources import Source
-from glassfit.tables.options import ReadOptions
+from glassfit.tables.options import ReadOptions, read_options
 from glassfit.tables.parts import read_parts
 from glassfit.tables.table import Table
 from glassfit.tables.write import writer
@@ -42,7 +42,7 @@ class RowModel(ABC):
         """The table's columns, the model's, and `caution`. `reading` is as for `read_table`."""
         run = _Run(self, prefix)
         ((rows, added),) = run.of(
-            [reader.read_as(table, self.layout.columns, ReadOptions(**reading))]
+            [reader.read_as(table, self.layout.columns, read_options(reading))]
         )
         for finding in run.findings:
             if finding.code not in ("imputed", "out_of_range"):

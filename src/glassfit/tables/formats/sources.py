@@ -8,7 +8,7 @@ import re
 import sys
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -208,3 +208,11 @@ def joined(name: str, parts: Sequence[Cells]) -> Cells:
         lines=pl.concat(part.lines for part in parts),
         findings=tuple(finding for part in parts for finding in part.findings),
     )
+
+
+def files_of(*sources: Source | None) -> list[Path]:
+    found = []
+    for source in sources:
+        with suppress(GlassfitError):  # whatever reads it will say what is wrong
+            found += [] if source is None else files(source)
+    return found
