@@ -110,6 +110,8 @@ def test_the_prediction_is_in_proportion_to_the_exposure(reopened):
     rates = model.predict({"a": [0, 0], "years": [1e-4, 50]})["prediction"].to_numpy() / [1e-4, 50]
     assert rates[0] == pytest.approx(rates[1], rel=1e-12)
     assert rates[0] == pytest.approx(np.e, rel=0.1)
+    none, least = model.predict({"a": [0, 0], "years": [0, CLAIMS["years"].min()]}, 0.9)["upper"]
+    assert none <= least
 
 
 @pytest.mark.parametrize("family", ["linear", "additive"])

@@ -121,6 +121,17 @@ def test_rare_demand_is_forecast_as_its_rate():
     assert "mostly_zero" in said(found)
 
 
+def test_lumpy_demand_is_neither_outliers_nor_a_level():
+    random = np.random.default_rng(0)
+    demands = (random.random((12, 130)) < 0.05) * random.integers(1, 9, (12, 130))
+    table = pl.concat(monthly(y).with_columns(part=part) for part, y in enumerate(demands))
+    found = forecast(table, 6, by="part")
+    assert 0 < found.table["forecast"].min() < found.table["forecast"].max() < 1.2
+    assert found.table["forecast"].mean() == pytest.approx(demands.mean(), rel=0.3)
+    assert found.table["upper"].max() < 16
+    assert not {"outliers", "unfinished_period"} & set(said(found))
+
+
 @pytest.mark.parametrize("unit", [1e-9, 1e12])
 def test_units_do_not_matter(shop, unit):
     plain, scaled = (forecast(monthly(shop["y"] * u)).table.drop("month") for u in (1, unit))

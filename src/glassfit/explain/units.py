@@ -63,9 +63,10 @@ def amount(value: float, digits: int = 3) -> str:
 
 
 def shortened(text: str, most: int = LONGEST_NAME) -> str:
-    """On one line."""
+    """On one line. Long names often differ only at the end, so the middle is cut."""
     text = " ".join(text.splitlines())
-    return text if len(text) <= most else f"{text[: most - 1]}…"
+    tail = (most - 1) // 2
+    return text if len(text) <= most else f"{text[: most - 1 - tail]}…{text[-tail:]}"
 
 
 def quoted(text: str) -> str:

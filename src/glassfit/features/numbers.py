@@ -74,10 +74,10 @@ class Exposure(Amount):
         x = numbers(*(v.column for v in variables)).filled([v.fill for v in variables])
         return apply("log", apply("maximum", x, 1e-300))
 
-    def cautions(self) -> list[Caution]:
-        text = pl.lit(f"{self.column} is negative, and counts as 0")
-        negative = Caution("out_of_range", self.column, pl.col(self.column) < 0, text)
-        return [imputed(self.column), negative]
+    @property
+    def excess(self) -> Expr:
+        """A smaller exposure leaves no more room for error."""
+        return self.expression - self.range[1]
 
 
 @stored("number")

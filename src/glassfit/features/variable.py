@@ -12,7 +12,7 @@ import numpy as np
 import polars as pl
 
 from glassfit.expressions.evaluator import Evaluator
-from glassfit.expressions.tree import Expr, beside, step
+from glassfit.expressions.tree import Expr, apply, beside, constant, step
 from glassfit.numerics.arrays import Floats
 
 FEW_MISSING = 5  # fewer blanks than this cannot show what a blank means
@@ -67,6 +67,12 @@ class Variable(ABC):
     def range(self) -> tuple[float, float]:
         """Of its values on the training rows."""
         return 0.0, 1.0
+
+    @property
+    def excess(self) -> Expr:
+        """How far it lies past its range; negative within it."""
+        x, (low, high) = self.expression, self.range
+        return apply("maximum", constant(low) - x, x - high)
 
     @property
     def reference(self) -> int | None:

@@ -1,5 +1,6 @@
 """Judge the candidates from rolling origins, each fitted anew to the values before it."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
 from math import gcd
@@ -51,13 +52,14 @@ class Backtest:
     def mae(self, name: str) -> float:
         return float(np.abs(self.errors(name)).mean())
 
-    def choice(self, favourite: str) -> str:
+    def choice(self, favourite: str, barred: Collection[str] = ()) -> str:
         """The favourite, unless another is better by more than luck, in a paired t test.
 
         A few overlapping windows rank candidates so noisily that taking their winner forecasts
         worse than always taking the combination.
         """
-        best = min(self.means, key=lambda name: (self.rmse(name), name != favourite))
+        allowed = (name for name in self.means if name not in barred)
+        best = min(allowed, key=lambda name: (self.rmse(name), name != favourite))
         if self.rmse(best) < EXACT * self.rmse(favourite):
             return best
         ours, theirs = (

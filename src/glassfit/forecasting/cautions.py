@@ -105,7 +105,7 @@ def _unskilled(panel: Panel, found: Outlook) -> tuple[str, str] | None:
 def _low_at_last(panel: Panel, found: Outlook) -> tuple[str, str] | None:
     """Only its user can tell an unfinished period from a real fall, so the value stays in."""
     y = found.history.y
-    if found.regression is None or not y[-1] >= 0:
+    if found.regression is None or found.history.is_intermittent or not y[-1] >= 0:
         return None
     before = recent(found.history.window(0, len(y) - 1, 1))
     (expected,), (sd,), _ = candidates(before, models=True).paths[COMBINATION]
@@ -133,7 +133,7 @@ def _spiked(panel: Panel, found: Outlook) -> tuple[str, str] | None:
 
 def _mostly_zero(panel: Panel, found: Outlook) -> tuple[str, str] | None:
     share = found.history.zeros
-    if not 0.5 < share < 1:
+    if not found.history.is_intermittent or share == 1:
         return None
     return "mostly_zero", (
         f"{share:.0%} of the values are 0. Read the forecasts as rates, to be summed over many "

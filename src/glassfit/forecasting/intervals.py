@@ -31,7 +31,7 @@ def half_widths(
 
 
 def widest(values: Floats, mean: Floats, level: float) -> Floats:
-    """A bound for errors in percent, which a few values near 0 can make absurdly large.
+    """A bound for errors in percent or in claimed deviations, which values near 0 make absurd.
 
     It takes the whole range of the history and the forecast for one standard deviation.
     """

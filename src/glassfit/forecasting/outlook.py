@@ -58,11 +58,19 @@ def values_needed(history: History) -> int:
 
 def _favourite(history: History) -> str:
     """The candidate that is chosen unless the backtests clearly speak for another."""
-    if history.zeros > 0.5:  # a slope would be mostly chance, and smoothing can do without one
+    if history.is_intermittent:  # a slope would be mostly chance, and smoothing needs none
         return SMOOTHING
     if any(season.name == "day" for season in history.seasons_seen(4)):
         return REGRESSION  # an hour's surprise fades, but smoothing would keep it as the level
     return COMBINATION
+
+
+def _barred(history: History, backtest: Backtest, favourite: str) -> set[str]:
+    """A forecast of exactly 0 wins in any quiet stretch, though the series is only waiting."""
+    if not history.is_intermittent:
+        return set()
+    quiet = not backtest.actual[backtest.scored].any()
+    return set(backtest.means if quiet else (LAST_VALUE, "drift")) - {favourite}
 
 
 def history_of(series: Series, horizon: int, drivers: list[Driver]) -> History:
@@ -81,14 +89,16 @@ def outlook(series: Series, horizon: int, drivers: list[Driver], level: float) -
     paths, fit, spikes = candidates(fitted, models=models)
     baseline = SEASONAL_NAIVE if history.seasons_seen(1) else LAST_VALUE
     favourite = _favourite(history) if models else baseline
-    chosen = backtest.choice(favourite) if backtest else favourite
+    chosen = (
+        backtest.choice(favourite, _barred(history, backtest, favourite)) if backtest else favourite
+    )
 
     mean, sd, _ = paths[chosen]
     swings = np.ones(horizon)
     if fit and fit.logged and chosen not in BASELINES:
         swings = np.exp((fit.seasons.total + fit.yearly + fit.driven)[-horizon:])
     reach = half_widths(sd, swings, level, len(history.seen), backtest, chosen)
-    if fit and fit.logged:
+    if history.is_intermittent or (fit and fit.logged):
         reach = np.minimum(reach, widest(history.y[history.seen], mean, level))
     if not np.isfinite(mean + reach).all():
         raise GlassfitError(

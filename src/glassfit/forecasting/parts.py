@@ -43,7 +43,7 @@ def parts_of(found: Outlook) -> Parts | None:
     rest = (np.log(y) if fit.logged else y) - (fit.seasons.total + fit.yearly + fit.driven)[
         : len(y)
     ]
-    if history.years is not None and np.ptp(fit.yearly) > 1e-3 * np.nanstd(rest):
+    if history.years is not None and fit.yearly.any():
         steps = round((len(history.years) - 1) / np.ptp(history.years))
         seasons["year"] = (steps, fit.yearly + seasons.get("year", (0, 0))[1])
     trend = moving_average(rest, max(len(y) // 12, 3))

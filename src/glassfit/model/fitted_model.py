@@ -118,8 +118,8 @@ class FittedModel:
 
 
 def _excess(variable: Variable) -> Expr:
-    x, (low, high) = variable.expression, variable.range
-    return step("excess", apply("maximum", constant(low) - x, x - high) / (high - low) * 4)
+    low, high = variable.range
+    return step("excess", variable.excess / (high - low) * 4)
 
 
 def with_every_class(probabilities: Expr, class_rows: Ints) -> Expr:

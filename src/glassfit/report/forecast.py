@@ -9,7 +9,7 @@ import numpy as np
 
 from glassfit.diagnostics import counted
 from glassfit.forecasting.leaderboard import Entry, leaderboard, relative_error
-from glassfit.forecasting.methods.candidates import COMBINATION, SEASONAL_NAIVE
+from glassfit.forecasting.methods.candidates import BASELINES, COMBINATION, SEASONAL_NAIVE
 from glassfit.forecasting.outlook import Outlook
 from glassfit.forecasting.parts import parts_of
 from glassfit.forecasting.workflow import ADDED, Forecasts
@@ -20,6 +20,7 @@ from glassfit.report.words import number
 from glassfit.tables.cells import as_text, shortened
 
 MOST_PRINTED, MOST_DRAWN, MOST_LISTED = 12, 6, 1000
+AS_GOOD = 1.05  # times the RMSE
 
 
 def summary(found: Forecasts) -> list[Block]:
@@ -84,8 +85,8 @@ def _lead(found: Forecasts) -> str:
             return said
         baselines = " or ".join(sorted({one.baseline for one in found.outlooks}, reverse=True))
         return (
-            f"{said} In backtests the RMSE is typically {_against(ratio)} that of the "
-            f"{baselines} forecast."
+            f"{said} In backtests the RMSE is {_against(ratio)} that of the {baselines} "
+            "forecast, in geometric mean over the series."
         )
     last = panel.label(first.series, len(first.series.y) - 1)
     said = f'Forecasting "{panel.target}" {ahead} past {last}, by {_method(first)}.'
@@ -111,7 +112,12 @@ def _verdict(one: Outlook) -> str:
     rival = "repeating the last value"
     if one.baseline == SEASONAL_NAIVE:
         rival = f"the seasonal naive forecast, which {one.settings[SEASONAL_NAIVE]}"
-    return f"{said}, {_against(1 - one.skill)} the {theirs} of {rival}."
+    said += f", {_against(1 - one.skill)} the {theirs} of {rival}."
+    plainest = min((name for name in BASELINES if name in backtest.means), key=backtest.rmse)
+    as_good = backtest.rmse(plainest) <= AS_GOOD * backtest.rmse(one.chosen)
+    if as_good and one.chosen not in BASELINES and plainest != one.baseline:
+        said += f" But the plain {plainest} gets {number(backtest.rmse(plainest), 3)}."
+    return said
 
 
 def _against(ratio: float) -> str:
@@ -148,6 +154,8 @@ def _leaderboard(outlooks: list[Outlook]) -> list[Block]:
     header = ["candidate", "RMSE", "MAE", "MASE", "settings"]
     table = Table(header, rows, "<>>><", title, marked, wraps=True)
     why = f"The {one.chosen} forecast is kept, as no other led by more than luck could explain."
+    if one.history.is_intermittent:
+        why = f"The {one.chosen} forecast is kept, as backtests on so few events can mislead."
     return [table, *([Prose(why)] if marked else [])]
 
 

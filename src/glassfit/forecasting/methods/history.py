@@ -51,6 +51,11 @@ class History:
         """Their share of the values."""
         return np.count_nonzero(self.y == 0) / len(self.seen)
 
+    @property
+    def is_intermittent(self) -> bool:
+        """Mostly 0, so that the values which stand out are all that there is to learn from."""
+        return self.zeros > 0.5
+
     def seasons_seen(self, cycles: float) -> tuple[Season, ...]:
         return tuple(s for s in self.seasons if len(self.seen) >= cycles * s.period)
 

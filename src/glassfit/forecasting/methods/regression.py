@@ -19,6 +19,7 @@ from glassfit.numerics.arrays import Floats, Ints
 from glassfit.numerics.jit import kernel
 
 HARMONICS = 8
+NEGLIGIBLE = 1e-3  # of the values' spread: harmonics that were shrunk to this are none
 CAUTION = 3.0  # how many times the power of chance a harmonic must have
 
 
@@ -43,6 +44,7 @@ def regression(history: History, logged: bool) -> Regression:
     beta = _slopes(X[seen], z[seen], history, harmonics.shape[1])
     first = 1 + harmonics.shape[1]
     yearly, driven = X[:, 1:first] @ beta[1:first], X[:, first:] @ beta[first:]
+    yearly *= np.ptp(yearly) > NEGLIGIBLE * np.nanstd(z)
     seasons = decomposed(z - yearly[:n] - driven[:n], history)
     if logged and beta[0] > 0:  # growth goes on by amounts, and does not compound
         steps[n:] = n - 1 + np.log1p(beta[0] * (steps[n:] - n + 1)) / beta[0]

@@ -24,6 +24,7 @@ ALPHAS = (0.02, 0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.65, 0.8, 0.9, 1.0)
 TRENDS = tuple(product((0.0, 0.03, 0.1, 0.3), (0.85, 0.93, 0.98)))  # β/α and φ
 GAMMAS = (0.0, 0.1, 0.25, 0.5)  # as shares of 1 − α
 DRIFTS = (0.5, 0.75, 1.0)  # 1 − 1/θ
+SLOW = 0.1  # the most α for a series that is mostly 0, where one sale says little
 OPENING = 7  # values, which give the first level and slope
 
 
@@ -69,11 +70,12 @@ def noise_sizes(kind: Seasonal) -> Floats:
 def smoothing(history: History, kinds: list[Seasonal], sizes: Floats, relative: bool) -> Path:
     fits = []
     for kind in kinds:
-        grid, opening = _grid(bool(kind.seasons.found)), history.seen[:OPENING]
+        grid = _grid(bool(kind.seasons.found), history.is_intermittent)
+        opening = history.seen[:OPENING]
         slopes = np.where(grid[3] > 0, _slope(opening, kind.adjusted[opening]), 0.0)
         fits.append((_fit(history, kind, grid, slopes, sizes, relative), kind))
     (_, best, path), kind = min(fits, key=lambda pair: pair[0].aicc)
-    alpha, beta, gamma, phi, _ = _grid(bool(kind.seasons.found))[:, best]
+    alpha, beta, gamma, phi, _ = _grid(bool(kind.seasons.found), history.is_intermittent)[:, best]
     trend = f", damped trend (β = {beta:.2g}, φ = {phi:g})" if phi else ""
     changing = f" (γ = {gamma:.2g})" if gamma else ""
     return path._replace(settings=f"α = {alpha:g}{trend}{kind.words}{changing}")
@@ -89,12 +91,13 @@ def theta(history: History, kind: Seasonal, sizes: Floats, relative: bool) -> Pa
 
 
 @cache
-def _grid(seasonal: bool) -> Floats:
+def _grid(seasonal: bool, intermittent: bool) -> Floats:
     """The rows α, β, γ and φ, and how many numbers each setting estimates. φ = 0 is no trend."""
     gammas = GAMMAS if seasonal else (0.0,)
     settings = {
         (alpha, share * alpha, gamma * (1 - alpha), phi, 3.0 + 3 * (phi > 0))
         for alpha, (share, phi), gamma in product(ALPHAS, ((0.0, 0.0), *TRENDS), gammas)
+        if not intermittent or (alpha <= SLOW and not phi)
     }
     return np.array(sorted(settings)).T.copy()
 
@@ -119,7 +122,7 @@ def _fit(
     phase = season.phase if season else np.zeros(n + history.horizon, np.int64)
     first = np.full(season.period if season else 1, float(kind.multiplicative))
     first[phase] = kind.indices
-    opening = history.seen[:OPENING]
+    opening = history.seen[: None if history.is_intermittent else OPENING]
     values = kind.adjusted[opening]
     # The first level is the opening run backwards: a mean for a small α, and its start for α = 1.
     weights = (1 - grid[0][:, None]) ** np.arange(len(opening))

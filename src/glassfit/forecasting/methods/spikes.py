@@ -18,7 +18,7 @@ def spikes(history: History, residuals: Floats, season: Season | None) -> tuple[
     """Their steps, and by how much each stands out."""
     seen = history.seen
     u = residuals[seen]
-    if len(u) < FEWEST_VALUES:
+    if len(u) < FEWEST_VALUES or history.is_intermittent:
         return seen[:0], u[:0]
     if season and len(u) >= 3 * season.period:  # a spike shifts its phase's mean, but no median
         u = u - _phase_medians(u, season.phase[seen], season.period)
