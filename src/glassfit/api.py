@@ -245,7 +245,7 @@ def cluster(
 
     space = _space(table, features, drop, seed, reading)
     found = find_clusters(space, clusters, seed, method)
-    return Exploration(found, "clusters", prefix)._made_from(table)
+    return Exploration(found, "explore.clusters", prefix)._made_from(table)
 
 
 def density(
@@ -280,7 +280,9 @@ def density(
     from glassfit.explore.density.workflow import estimate_density
 
     space = _space(table, features, drop, seed, reading)
-    return Exploration(estimate_density(space, denoise, seed), "density", prefix)._made_from(table)
+    return Exploration(
+        estimate_density(space, denoise, seed), "explore.density", prefix
+    )._made_from(table)
 
 
 def _space(table: Source, features: Any, drop: Any, seed: int, reading: dict[str, Any]) -> Any:

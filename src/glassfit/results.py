@@ -111,7 +111,7 @@ class Forecast(Reported):
     """What `forecast` returns. `table` has the time, any `by` column, forecast, lower and upper."""
 
     def __init__(self, found: Any) -> None:
-        super().__init__(found, "forecast")
+        super().__init__(found, "forecast.view")
         self.table: pl.DataFrame = found.table
 
     def write(self, path: PathLike) -> None:
@@ -141,7 +141,7 @@ class Model(Reported):
     """
 
     def __init__(self, fitted: TableModel, file: PathLike | None = None) -> None:
-        super().__init__(fitted, "regression" if fitted.report.specification else "fit")
+        super().__init__(fitted, "regression.view" if fitted.report.specification else "fit.view")
         self._fitted, self._was_loaded = fitted, file is not None
         self._made_from(file)
 
@@ -151,7 +151,7 @@ class Model(Reported):
 
     @property
     def explanation(self) -> dict[str, Any]:
-        return dict(_report("records").explanation(self._fitted))
+        return dict(_report("fit.records").explanation(self._fitted))
 
     def predict(
         self,
@@ -210,11 +210,11 @@ class Model(Reported):
     def _evaluation(self, table: Source, decision: Decision, reading: ReadOptions) -> Result:
         from glassfit.fitting.evaluation import evaluate
 
-        return Result(evaluate(self._fitted, table, reading, decision), "evaluation")
+        return Result(evaluate(self._fitted, table, reading, decision), "fit.evaluation")
 
     def explain(self) -> str:
         """The columns that matter, the equation or coefficients, and the certificate."""
-        return str(_report("text").as_text(_report("sections").explanation(self._fitted)))
+        return str(_report("text").as_text(_report("fit.sections").explanation(self._fitted)))
 
     def export(
         self,
@@ -231,7 +231,7 @@ class Model(Reported):
         from glassfit.export.writing import export
 
         refuse_overwrite([onnx, sql, excel], [*self._inputs, *files_of(rows)])
-        options, about = read_options(reading), _report("about").about
+        options, about = read_options(reading), _report("fit.about").about
         export(self._fitted, (onnx, sql, excel), dialect, table, rows, options, about)
 
     def save(self, path: PathLike) -> None:

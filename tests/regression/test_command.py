@@ -6,7 +6,7 @@ from pathlib import Path
 import polars as pl
 
 import glassfit
-from glassfit.report.regression_paper import latex
+from glassfit.report.regression.paper import latex
 
 
 def test_json_and_the_files(cli, study):

@@ -11,8 +11,9 @@ from scipy.stats import binomtest
 import glassfit
 from glassfit.diagnostics import Finding
 from glassfit.model.report import Score
-from glassfit.report import figures, fit, opening
 from glassfit.report.charts import Chart
+from glassfit.report.fit import figures, opening
+from glassfit.report.fit import view as fit
 from glassfit.report.page import Row
 from glassfit.selection.assessment import assess
 

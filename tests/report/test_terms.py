@@ -17,7 +17,7 @@ from glassfit.model.terms.curve import Curve
 from glassfit.model.terms.levels import Levels
 from glassfit.model.terms.surface import KnotsAxis, Surface
 from glassfit.model.terms.words import Words
-from glassfit.report import terms
+from glassfit.report.fit import terms
 from glassfit.report.svg import figure
 
 ROWS = 900

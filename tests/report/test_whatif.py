@@ -9,7 +9,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import glassfit
-from glassfit.report import fit
+from glassfit.report.fit import view as fit
 from glassfit.report.page import WhatIf
 
 pytestmark = pytest.mark.filterwarnings("ignore::glassfit.diagnostics.GlassfitWarning")

@@ -12,7 +12,8 @@ from glassfit.pictures import weights
 from glassfit.pictures.model import Assessment, Example, FittedPictures
 from glassfit.pictures.prediction import Evaluation
 from glassfit.pictures.transfer import Transfer
-from glassfit.report import figures, words
+from glassfit.report import words
+from glassfit.report.fit import figures
 from glassfit.report.page import (
     Block,
     Callout,

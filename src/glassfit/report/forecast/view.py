@@ -13,8 +13,8 @@ from glassfit.forecasting.methods.candidates import BASELINES, COMBINATION, SEAS
 from glassfit.forecasting.outlook import Outlook
 from glassfit.forecasting.parts import parts_of
 from glassfit.forecasting.workflow import ADDED, Forecasts
-from glassfit.report import forecast_figures as figures
-from glassfit.report.forecast_sketch import sketch
+from glassfit.report.forecast import figures
+from glassfit.report.forecast.sketch import sketch
 from glassfit.report.page import Block, Code, Folded, Heading, Page, Prose, Row, Table, callouts
 from glassfit.report.words import number
 from glassfit.tables.cells import as_text, shortened

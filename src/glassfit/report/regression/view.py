@@ -11,9 +11,7 @@ import numpy as np
 from glassfit.diagnostics import counted
 from glassfit.model.specification import Estimate, JointTest, Specification
 from glassfit.model.table_model import TableModel
-from glassfit.report import opening, whatif
-from glassfit.report import regression_figures as figures
-from glassfit.report import regression_paper as paper
+from glassfit.report.fit import opening, whatif
 from glassfit.report.page import (
     Block,
     Callout,
@@ -30,6 +28,7 @@ from glassfit.report.page import (
     Table,
     Verdict,
 )
+from glassfit.report.regression import figures, paper
 from glassfit.report.words import number
 
 MOST_SENTENCES = 30

@@ -9,7 +9,7 @@ from glassfit.model.scale import LinkScale, rounded
 from glassfit.model.table_model import TableModel
 from glassfit.numerics.arrays import Floats
 from glassfit.report.charts import BLUE, GREY, INK, ORANGE, Chart, axis, bars, guide, line, points
-from glassfit.report.opening import quoted_list
+from glassfit.report.fit.opening import quoted_list
 from glassfit.report.page import Block, Code, Heading, Prose, Row
 from glassfit.report.words import number
 

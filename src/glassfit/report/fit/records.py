@@ -9,7 +9,7 @@ from glassfit.explain.equation import described_terms, read_model
 from glassfit.linear.summary import Summary
 from glassfit.model.report import Assessment, Entry
 from glassfit.model.table_model import TableModel
-from glassfit.report.sections import NOT_CAUSES
+from glassfit.report.fit.sections import NOT_CAUSES
 
 Json = dict[str, Any]
 

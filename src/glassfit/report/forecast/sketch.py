@@ -4,7 +4,7 @@ import numpy as np
 
 from glassfit.forecasting.outlook import Outlook
 from glassfit.forecasting.workflow import Forecasts
-from glassfit.report.forecast_figures import level
+from glassfit.report.forecast.figures import level
 from glassfit.report.words import number
 
 WIDTH, HEIGHT = 78, 12

@@ -11,7 +11,7 @@ from glassfit.explore.density.workflow import Density
 from glassfit.numerics.arrays import Floats, Ints
 from glassfit.report import charts
 from glassfit.report.charts import Chart, Trace, bars, line, points
-from glassfit.report.exploring import (
+from glassfit.report.explore.exploring import (
     Plane,
     drawn_rows,
     sample_note,

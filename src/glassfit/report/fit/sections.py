@@ -10,7 +10,8 @@ from glassfit.linear.summary import Summary
 from glassfit.model.report import Assessment, Entry, FitReport, ListSize, Score
 from glassfit.model.table_model import TableModel
 from glassfit.model.tasks.task import Task
-from glassfit.report import opening, words
+from glassfit.report import words
+from glassfit.report.fit import opening
 from glassfit.report.page import Block, Callout, Formula, Heading, Points, Prose, Table, callouts
 from glassfit.report.words import figure, label, number
 

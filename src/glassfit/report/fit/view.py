@@ -5,7 +5,8 @@ from pathlib import PurePath
 from glassfit.diagnostics import counted
 from glassfit.explain.terms import told_terms
 from glassfit.model.table_model import TableModel
-from glassfit.report import decisions, figures, opening, records, sections, terms, whatif, words
+from glassfit.report import words
+from glassfit.report.fit import decisions, figures, opening, records, sections, terms, whatif
 from glassfit.report.page import (
     Block,
     Code,

@@ -5,7 +5,8 @@ from typing import Any
 
 from glassfit.fitting.evaluation import Evaluation
 from glassfit.model.scale import rounded
-from glassfit.report import records, sections, words
+from glassfit.report import words
+from glassfit.report.fit import records, sections
 from glassfit.report.page import Block, Prose, Table
 from glassfit.selection.metrics import METRICS
 

@@ -12,8 +12,8 @@ from glassfit.explore.clusters.workflow import Clusters
 from glassfit.explore.space import Space
 from glassfit.numerics.arrays import Ints
 from glassfit.report.charts import PALETTE, Chart, bars, group
-from glassfit.report.cluster_words import limit, method, rule_text, rules, verdict
-from glassfit.report.exploring import (
+from glassfit.report.explore.cluster_words import limit, method, rule_text, rules, verdict
+from glassfit.report.explore.exploring import (
     Plane,
     drawn_rows,
     sample_note,

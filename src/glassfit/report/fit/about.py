@@ -1,7 +1,8 @@
 """What an exported workbook says of its model, as rows of cells. A heading follows an empty row."""
 
 from glassfit.model.table_model import TableModel
-from glassfit.report import sections, words
+from glassfit.report import words
+from glassfit.report.fit import sections
 
 
 def about(fitted: TableModel) -> list[list[str]]:

@@ -8,7 +8,7 @@ from glassfit.explore.clusters.rules import Condition, Rule
 from glassfit.explore.clusters.stability import RESAMPLES
 from glassfit.explore.clusters.workflow import Clusters
 from glassfit.explore.layout import DAY, Layout
-from glassfit.report.exploring import scope
+from glassfit.report.explore.exploring import scope
 from glassfit.report.page import Block, Callout, Folded, Prose, Table
 
 _SHAPES = {"tied": "one shape for all", "diag": "no correlations", "full": "a shape each"}

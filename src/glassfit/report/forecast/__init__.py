@@ -1,0 +1,1 @@
+"""A forecast's report."""
