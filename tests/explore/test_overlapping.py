@@ -77,6 +77,13 @@ def test_slices_of_one_round_cloud_are_unstable():
     ]
 
 
+def test_one_far_row_does_not_make_sound_clusters_unstable():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(240, 2)) + np.repeat([[0, 0], [4.5, 0], [0, 4.5]], 80, axis=0)
+    found = glassfit.cluster(pl.DataFrame(np.vstack([X, [60, 0]])))
+    assert [profile["stability"] > 0.9 for profile in found.result["profiles"]] == [True] * 3
+
+
 def test_an_unknown_method_is_refused():
     with pytest.raises(glassfit.GlassfitError, match='Did you mean "mixture"'):
         glassfit.cluster({"x": [1.5, 2, 3]}, method="mixtures")

@@ -101,6 +101,12 @@ def test_a_direction_holds_for_the_amount_or_the_positive_class(flag, sign, posi
     assert steps.sum() > 0.5
 
 
+def test_a_blank_is_not_said_to_get_a_typical_value():
+    table = TABLE.with_columns(TABLE["a"].clone().scatter(range(0, N, 9), None))
+    told = [finding["message"] for finding in additive(table).evaluate(table)["findings"]]
+    assert any(message.endswith("uses its value for a blank.") for message in told)
+
+
 def test_the_prediction_is_in_proportion_to_the_exposure(reopened):
     table = CLAIMS.with_columns(CLAIMS["years"].clone().scatter(0, 0.0))
     model = glassfit.fit(table, "y", exposure="years")

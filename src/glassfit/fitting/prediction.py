@@ -38,7 +38,7 @@ class Predictions:
 
     def __post_init__(self) -> None:
         self.decision.check(self.fitted.task, self.interval)
-        self._cautions = Cautions(self.fitted.model.variables, self.fitted.horizon)
+        self._cautions = Cautions(self.fitted.model, self.fitted.horizon)
         self._noticed, self._drift = Noticed(), Drift(self.fitted)
         if self.reasons is not None:
             count(0, MOST_REASONS).check("--reasons", self.reasons)

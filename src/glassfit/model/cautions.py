@@ -6,8 +6,9 @@ from collections.abc import Sequence
 import polars as pl
 
 from glassfit.diagnostics import Finding, counted, quoted
-from glassfit.features.numbers import Amount
-from glassfit.features.variable import Variable, cautions_of
+from glassfit.features.numbers import Amount, Number
+from glassfit.features.variable import cautions_of
+from glassfit.model.fitted_model import FittedModel
 from glassfit.model.horizon import Horizon
 
 _ADVICE = {
@@ -20,13 +21,16 @@ _ADVICE = {
     "undefined": "leaves a log, a root or a ratio of the formula undefined in {rows}, where a "
     "training value stands in. Don't rely on those predictions.",
 }
+_OWN_BLANK = "is missing in {rows}, where the model uses its value for a blank."
 
 
 class Cautions:
     """Marks the rows that are unlike the training rows, and keeps count across a stream."""
 
-    def __init__(self, variables: Sequence[Variable], horizon: Horizon | None = None) -> None:
-        self._horizon, found = horizon, cautions_of(variables)
+    def __init__(self, model: FittedModel, horizon: Horizon | None) -> None:
+        self._horizon, found = horizon, cautions_of(model.variables)
+        read = (variable for term in model.terms for variable in term.inputs)
+        self._own_blank = {variable.column for variable in read if isinstance(variable, Number)}
         found.sort(key=lambda pair: not (isinstance(pair[0], Amount) and pair[1].code == "imputed"))
         self._cautions = [caution for _, caution in found]  # blank numbers are named first
         self._counts: Counter[tuple[str, str]] = Counter()
@@ -50,8 +54,7 @@ class Cautions:
     def findings(self) -> list[Finding]:
         def finding(code: str, name: str, count: int) -> Finding:
             rows, values = counted(count, "row"), quoted(self._unseen.get(name, ()))
-            return Finding(
-                code, (name,), f'"{name}" ' + _ADVICE[code].format(rows=rows, values=values)
-            )
+            advice = _OWN_BLANK if code == "imputed" and name in self._own_blank else _ADVICE[code]
+            return Finding(code, (name,), f'"{name}" ' + advice.format(rows=rows, values=values))
 
         return [finding(*key, count) for key, count in self._counts.items()]

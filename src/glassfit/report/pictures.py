@@ -80,7 +80,12 @@ def page(fitted: FittedPictures) -> Page:
         *([Heading("Beware"), *callouts(fitted.findings)] if fitted.findings else []),
         Heading("How it does on unseen pictures"),
         Prose(f"Assessed on {fitted.testing}."),
-        Row([_by_class(fitted, found), figures.confusion(found.confusion, fitted.classes)]),
+        Row(
+            [
+                _by_class(fitted, found),
+                figures.confusion(found.confusion, fitted.classes, "picture"),
+            ]
+        ),
         *_galleries(fitted),
         Heading("The model"),
         Callout("Certificate", certificate.claim, warning=not certificate.proved),
@@ -128,7 +133,7 @@ def _by_class(fitted: FittedPictures, assessment: Assessment) -> Table:
         right = f"{answers[k] / answers.sum():.1%}" if answers.any() else "-"
         taken_for = fitted.classes[wrong.argmax()] if wrong.any() else ""
         rows.append([fitted.classes[k], *counts, right, taken_for])
-    return Table(["class", "learned from", "tested", "right", "most taken for"], rows, "<>>><")
+    return Table(["class", "in the final fit", "tested", "right", "most taken for"], rows, "<>>><")
 
 
 def _galleries(fitted: FittedPictures) -> list[Block]:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from glassfit.explore.clusters.cuts import Cut
+from glassfit.explore.clusters.grouping import SMALLEST
 from glassfit.numerics.arrays import Floats, Ints
 from glassfit.progress import progress
 
@@ -20,9 +21,11 @@ def stability(cut: Cut, labels: Ints) -> Floats:
     if count == 1:
         return np.ones(1)
     random, overlaps = np.random.default_rng(cut.sample.seed), []
+    # A resample without a far row would spend that row's piece on cutting up a cluster.
+    lone = np.flatnonzero(np.bincount(cut.pieces)[cut.pieces] < SMALLEST)
     with progress("Resampling", RESAMPLES) as advance:
         for _ in range(RESAMPLES):
-            other = cut.again(random.integers(len(own), size=len(own)))
+            other = cut.again(np.append(random.integers(len(own), size=len(own)), lone))
             both = np.zeros((count, other.count))
             np.add.at(both, (own, other.group[other.pieces]), 1)
             either = both.sum(axis=1, keepdims=True) + both.sum(axis=0) - both

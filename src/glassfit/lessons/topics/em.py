@@ -143,7 +143,8 @@ def _how_many(sample: Sample) -> list[Block]:
     return [
         Heading("How many groups?"),
         Prose(
-            "More groups can always fit the rows more closely, so the likelihood cannot choose. "
+            "At their best, more groups always fit the rows more closely, though EM may stop short "
+            "of that best. So the likelihood cannot choose. "
             f"BIC charges for each number that is fitted. Of 1 to {counts[-1]} groups, it is "
             f"lowest here for {counts[best]}. A skewed cloud also takes several Gaussians, which "
             "is why glassfit cluster looks for a dip in density between them as well."

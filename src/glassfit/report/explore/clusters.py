@@ -15,6 +15,7 @@ from glassfit.report.charts import PALETTE, Chart, bars, group
 from glassfit.report.explore.cluster_words import limit, method, rule_text, rules, verdict
 from glassfit.report.explore.exploring import (
     Plane,
+    complete,
     drawn_rows,
     sample_note,
     scope,
@@ -125,8 +126,9 @@ def _pictures(clusters: Clusters) -> list[Block]:
     if len(names) == 1:
         pictures.append(_histogram(clusters, names[0]))
     elif names:
-        plane = Plane.of_columns(space, names[0], names[1], rows)
-        pictures.append(_scatter("In the table's own columns", clusters, plane, rows))
+        known = complete(space, names[:2], rows)
+        plane = Plane.of_columns(space, names[0], names[1], known)
+        pictures.append(_scatter("In the table's own columns", clusters, plane, known))
     if len(names) > 2 or (space.layout.category_names and space.layout.width > 1):
         plane = Plane.principal(space, space.points(rows))
         if not names:  # rows with the same levels would hide one another
@@ -154,9 +156,15 @@ def _scatter(title: str, clusters: Clusters, plane: Plane, rows: Ints) -> Chart:
     lines = np.array([f"row {line}" for line in space.table.lines.gather(rows)])
     traces = [
         group(x[here], y[here], f"cluster {i + 1}", i, text=lines[here])
-        for i, here in enumerate(labels == np.unique(labels)[:, None])
+        for i, here in enumerate(labels == np.unique(clusters.labels)[:, None])
     ]
-    return Chart(title, traces, *plane.names, plane.note + sample_note(space, rows), height=420)
+    return Chart(
+        title,
+        traces,
+        *plane.names,
+        plane.note + sample_note(space, rows, plane.columns),
+        height=420,
+    )
 
 
 def _histogram(clusters: Clusters, name: str) -> Chart:

@@ -124,7 +124,7 @@ def _picture(density: Density, rows: Ints) -> list[Chart]:
     shades = np.sqrt(heights / heights.max(initial=1e-300)).reshape(GRID, GRID).astype(np.float32)
     surface = charts.heatmap(shades, x=x, y=y, zsmooth="best", hoverinfo="skip")
     dots = _dots(density, rows, *map(space.layout.shown, plane.names, plane.points.T))
-    note = f"Bluer is denser. {plane.note}{sample_note(space, rows)}"
+    note = f"Bluer is denser. {plane.note}{sample_note(space, rows, plane.columns)}"
     return [Chart("Where the rows lie", [surface, *dots], *plane.names, note, height=420)]
 
 
@@ -136,7 +136,7 @@ def _curve(density: Density, name: str, rows: Ints) -> Chart:
         space.layout.shown(name, x), np.exp(mixture.log_density(x[:, None])), fill="tozeroy"
     )
     dots = _dots(density, rows, space.layout.shown(name, values), np.zeros(len(rows)))
-    note = sample_note(space, rows)
+    note = sample_note(space, rows, [name])
     return Chart("Where the rows lie", [curve, *dots], name, "density", note, height=420)
 
 
@@ -180,7 +180,7 @@ def _before_and_after(density: Density, restored: Restored, rows: Ints) -> Chart
     before, after = (
         frame[names][rows].to_numpy().T for frame in (density.space.frame, restored.frame)
     )
-    note = sample_note(density.space, rows)
+    note = sample_note(density.space, rows, ())
     if len(names) == 1:
         trace = points(before[0], after[0])
         return Chart("Before and after", [trace], f"{names[0]} as given", "restored", note)

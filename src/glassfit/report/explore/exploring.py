@@ -1,6 +1,6 @@
 """What the reports on clusters and on a density have in common."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import PurePath
 from typing import Self
@@ -20,11 +20,14 @@ class Plane:
 
     names: tuple[str, str]
     points: Floats
+    columns: Sequence[str]  # the numbers that it is made from
     note: str = ""
 
     @classmethod
     def of_columns(cls, space: Space, first: str, second: str, rows: Ints) -> Self:
-        return cls((first, second), np.c_[space.column(first), space.column(second)][rows])
+        return cls(
+            (first, second), np.c_[space.column(first), space.column(second)][rows], (first, second)
+        )
 
     @classmethod
     def principal(cls, space: Space, points: Floats) -> Self:
@@ -37,15 +40,30 @@ class Plane:
             f"These two directions hold {share:.0%} of the rows' variance. "
             f'"{across}" weighs most in the first, and "{up}" in the second.'
         )
-        return cls(("first principal direction", "second principal direction"), flat, note)
+        return cls(
+            ("first principal direction", "second principal direction"),
+            flat,
+            space.layout.number_names,
+            note,
+        )
 
 
 def drawn_rows(space: Space, always: Iterable[int]) -> Ints:
     return np.union1d(sample_of(len(space), MOST_DRAWN, seed=0), list(always))
 
 
-def sample_note(space: Space, rows: Ints) -> str:
-    return f" {len(rows):,} of the {len(space):,} rows are drawn." * (len(rows) < len(space))
+def complete(space: Space, names: Sequence[str], rows: Ints) -> Ints:
+    """Those with no blank in these columns, if there are any such."""
+    known = np.all([space.frame[name].is_not_null().to_numpy()[rows] for name in names], axis=0)
+    return rows[known] if known.any() else rows
+
+
+def sample_note(space: Space, rows: Ints, names: Sequence[str]) -> str:
+    """For a chart of these rows in these number columns."""
+    drawn = f" {len(rows):,} of the {len(space):,} rows are drawn."
+    filled = any(space.frame[name][rows].has_nulls() for name in names)
+    blanks = " A blank is drawn as its column's median." if filled else ""
+    return (drawn if len(rows) < len(space) else "") + blanks
 
 
 def scope(space: Space) -> str:

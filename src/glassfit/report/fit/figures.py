@@ -171,12 +171,12 @@ def over_time(assessment: Assessment, task: Task, time: Column | None) -> list[C
     return [Chart("Actual and predicted over time", lines, along, up, note)]
 
 
-def confusion(counts: np.ndarray, classes: tuple[str, ...]) -> Chart:
-    note = "Rows on the diagonal were predicted rightly."
+def confusion(counts: np.ndarray, classes: tuple[str, ...], case: str = "row") -> Chart:
+    note = f"{case.capitalize()}s on the diagonal were predicted rightly."
     mistakes = counts - np.diag(np.diag(counts))
     if most := int(mistakes.max()):
         actual, taken = (quoted(classes[k]) for k in divmod(int(mistakes.argmax()), len(classes)))
-        note += f" No mistake is commoner than taking {actual} for {taken}: {counted(most, 'row')}."
+        note += f" No mistake is commoner than taking {actual} for {taken}: {counted(most, case)}."
     shown = np.sort(np.argsort(-counts.sum(axis=1), kind="stable")[:MOST_CLASSES])
     if len(shown) < len(classes):
         note += f" The {len(shown)} commonest of {len(classes):,} classes are shown."
