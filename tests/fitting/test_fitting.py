@@ -297,3 +297,21 @@ def test_early_stopping_manages_within_a_single_period():
     ).result
     assert result["skipped"] == []
     assert result["test"]["r2"]["value"] > 0.7
+
+
+@pytest.mark.parametrize(
+    ("rare", "options", "told"),
+    [
+        (0.5, {}, "2,240 validation rows out of 5,600, in 2 folds"),
+        (0.5, {"folds": 5}, "5-fold cross-validation on 5,600 rows"),
+        (0.5, {"out_of_fold": "rows.csv"}, "5-fold cross-validation on 5,600 rows"),
+        (0.02, {}, "5-fold cross-validation on 5,600 rows"),
+    ],
+)
+def test_a_long_table_is_compared_on_two_folds_if_they_are_enough(
+    rare, options, told, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    x, noise = np.random.default_rng(0).normal(size=(2, 7000))
+    table = {"x": x, "y": x + noise > np.quantile(x + noise, 1 - rare)}
+    assert glassfit.fit(table, "y", models="linear", **options)._fitted.report.validation == told

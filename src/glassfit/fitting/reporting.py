@@ -100,8 +100,9 @@ def _describe_validation(search: Search, schema: Schema) -> str:
     validation = search.validation
     count, rows = len(validation.splits), len(validation.dataset)
     how = f"{count}-fold cross-validation on {rows:,} rows"
-    if count == 1:
+    if count == 1 or (len(validation.held_out) < rows and not schema.time):
         how = f"{len(validation.held_out):,} validation rows out of {rows:,}"
+        how += f", in {count} folds" if count > 1 else ""
     if schema.time:
         return f'{how}, always from earlier to later "{schema.time.name}"'
     return f'{how}, keeping each "{schema.group.name}" together' if schema.group else how

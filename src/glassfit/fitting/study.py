@@ -24,7 +24,8 @@ from glassfit.selection.search import Plan, Search
 from glassfit.selection.splits import Split, folds, holdout
 from glassfit.selection.validation import Mapper, Validation
 
-FOLDS = 5
+FOLDS, FEWEST_FOLDS = 5, 2
+ENOUGH_ROWS, ENOUGH_OTHERS = 2000, 100  # to compare on; and of those, not of the commonest value
 TEST_SIZE = 0.2
 ROWS_TO_SPARE = 100  # with fewer, a test score would be mostly luck
 GROUPS_TO_SPARE = 10
@@ -69,6 +70,7 @@ class Splitting:
     test_size: float | None
     validation_size: float | None
     folds: int | None
+    out_of_fold: object  # if given, every row needs a prediction
 
     def is_nested(self, dataset: Dataset) -> bool:
         few_groups = dataset.groups is not None and len(np.unique(dataset.groups)) < GROUPS_TO_SPARE
@@ -96,7 +98,17 @@ class Splitting:
         if self.validation_size:
             return [holdout(rows, self.validation_size)]
         # A handful of rows are left out one at a time, so that no shuffle decides the choice.
-        return folds(rows, self.folds or (len(rows) if len(rows) <= 2 * FOLDS else FOLDS))
+        splits = folds(rows, self.folds or (len(rows) if len(rows) <= 2 * FOLDS else FOLDS))
+        every = self.folds or self.out_of_fold or not _are_enough(rows, splits[:FEWEST_FOLDS])
+        return splits if every else splits[:FEWEST_FOLDS]
+
+
+def _are_enough(rows: Dataset, splits: list[Split]) -> bool:
+    """Whether these folds alone tell the families apart, so that the others can be spared."""
+    judged = rows.y[np.concatenate([split.test for split in splits])]
+    if rows.times is not None or rows.groups is not None or len(judged) < ENOUGH_ROWS:
+        return False
+    return bool(len(judged) - np.unique(judged, return_counts=True)[1].max() >= ENOUGH_OTHERS)
 
 
 class OutOfFoldPredictions(NamedTuple):
