@@ -23,9 +23,10 @@ autodoc_default_options = {
     "undoc-members": True,
     "inherited-members": "BaseEstimator, BaseException, tuple",
 }
+autodoc_typehints = "none"
 autodoc_member_order = "groupwise"
 napoleon_custom_sections = [("Attributes", "params_style")]
-napoleon_use_rtype = False
+napoleon_use_param = napoleon_use_rtype = False
 toc_object_entries_show_parents = "hide"
 
 html_theme = "furo"

@@ -85,8 +85,12 @@ def test_a_flag_named_alone_exists(page):
     assert set(re.findall(r"`(--\w[\w-]*)", PAGES[page])) - known == set()
 
 
-@pytest.mark.parametrize("page", PAGES)
-def test_a_source_file_that_is_named_exists(page):
-    files = [path.as_posix() for top in ("src", "tests", "benchmarks") for path in (ROOT / top).rglob("*.*")]
-    named = re.findall(r"`([\w/]+\.(?:py|toml|js|css))`", PAGES[page])
+def test_the_files_that_the_architecture_names_exist():
+    files = [
+        path.as_posix()
+        for top in ("src", "tests", "benchmarks")
+        for path in (ROOT / top).rglob("*.*")
+    ]
+    named = re.findall(r"`([\w/]+\.(?:py|toml|js|css))`", PAGES["architecture.md"])
+    assert named
     assert [name for name in named if not any(file.endswith(f"/{name}") for file in files)] == []

@@ -57,7 +57,7 @@ class LogisticRegression(LinearClassifier):
     ----------
     C : the inverse of the penalty. If one is asked for by `l1_ratio` or `penalty`, inf means 1.
     alpha : in place of `C`, the penalty for each unit of weight: 1 / (C · rows)
-    l1_ratio : the share of the penalty that is on ‖coef_‖₁; the rest is on ‖coef_‖²/2
+    l1_ratio : the share of the penalty that is on ‖`coef_`‖₁; the rest is on ‖`coef_`‖²/2
     penalty : "l1" or "l2" in place of `l1_ratio`, "elasticnet" beside it, or None for no penalty
     fit_intercept : bool, default True
     class_weight : None, "balanced", or a dict from each class to the factor on its rows

@@ -37,7 +37,7 @@ class TweedieRegressor(LinearRegressor):
     power : 0 is normal, 1 Poisson, 2 gamma and 3 inverse Gaussian; between 1 and 2, amounts that
         are often exactly 0
     link : "log", "identity", or "auto" for the identity up to a power of 0 and the log above it
-    alpha, fit_intercept : the penalty on ‖coef_‖²/2, 0 or more, and whether there is an intercept
+    alpha, fit_intercept : the penalty on ‖`coef_`‖²/2, 0 or more, and whether there is an intercept
     tol, max_iter : the norm of the gradient at which to stop, and the most Newton steps
     warm_start : whether `fit` starts from the last coefficients
     solver, verbose : accepted from scikit-learn; the optimum is the same

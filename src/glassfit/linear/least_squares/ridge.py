@@ -18,7 +18,7 @@ class Ridge(LinearRegression):
 
     Parameters
     ----------
-    alpha : the penalty on ‖coef_‖², 0 or more; or one for each target
+    alpha : the penalty on ‖`coef_`‖², 0 or more; or one for each target
     fit_intercept, positive, solver, max_iter, tol, trace : as in `LinearRegression`
     copy_X, random_state : accepted from scikit-learn, and change nothing
 

@@ -100,7 +100,7 @@ class ElasticNet(PenalisedRegressor):
 
     Parameters
     ----------
-    alpha, l1_ratio : the size of the penalty, and the share of it that is on ‖coef_‖₁
+    alpha, l1_ratio : the size of the penalty, and the share of it that is on ‖`coef_`‖₁
     fit_intercept, positive : whether there is an intercept, and whether no slope may be below 0
     tol, max_iter : the duality gap to reach, as a share of y's variance, and the most working sets
     warm_start : whether `fit` starts from the last `coef_`
@@ -148,7 +148,7 @@ class ElasticNet(PenalisedRegressor):
 @stored("lasso")
 @dataclass(eq=False, repr=False)
 class Lasso(ElasticNet):
-    """Least squares under a penalty on ‖coef_‖₁, which sets the weaker slopes to exactly 0.
+    """Least squares under a penalty on ‖`coef_`‖₁, which sets the weaker slopes to exactly 0.
 
     Parameters
     ----------

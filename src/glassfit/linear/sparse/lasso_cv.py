@@ -74,7 +74,7 @@ class ElasticNetCV(PenalisedRegressor):
 
     Parameters
     ----------
-    l1_ratio : the share of the penalty that is on ‖coef_‖₁, or a list of shares to try
+    l1_ratio : the share of the penalty that is on ‖`coef_`‖₁, or a list of shares to try
     alphas, eps : the penalties to try; or how many, from the least that leaves no slope down to
         `eps` times that
     cv : the number of folds (None is 5), a scikit-learn splitter, or pairs of row positions
