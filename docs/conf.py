@@ -33,6 +33,7 @@ html_theme = "furo"
 html_title = f"glassfit {release}"
 html_copy_source = False
 html_show_copyright = False
+html_show_search_summary = False  # a browser cannot fetch the excerpts from files on disk
 
 SIDEBAR = {
     "From a table to a model": "fit tables report additive decisions export app scale",

@@ -88,7 +88,7 @@ def test_a_flag_named_alone_exists(page):
 def test_the_files_that_the_architecture_names_exist():
     files = [
         path.as_posix()
-        for top in ("src", "tests", "benchmarks")
+        for top in ("src", "tests", "benchmarks", "docs")
         for path in (ROOT / top).rglob("*.*")
     ]
     named = re.findall(r"`([\w/]+\.(?:py|toml|js|css))`", PAGES["architecture.md"])
