@@ -116,7 +116,8 @@ class Search:
 
         def near_enough(candidate: Candidate) -> bool:
             paired = spread(validation.replicates(candidate) - replicates)
-            allowance = np.nanmax([min(paired, spread(replicates)), rounding])
+            as_in_full = min(paired, spread(replicates)) * math.sqrt(validation.share_run)
+            allowance = np.nanmax([as_in_full, rounding])
             return bool(validation.loss(candidate) <= validation.loss(best) + allowance)
 
         good_enough = validation.loss(next(filter(near_enough, simplest_first)))

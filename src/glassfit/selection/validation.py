@@ -73,6 +73,12 @@ class Validation:
     def held_out(self) -> Dataset:
         return self.dataset.take(self.rows)
 
+    @property
+    def share_run(self) -> float:
+        """Of the folds of a cross-validation, which a long table does not need in full."""
+        in_part = len(self.splits) > 1 and self.dataset.times is None
+        return len(self.rows) / len(self.dataset) if in_part else 1.0
+
     @cached_property
     def _weightings(self) -> Floats:
         return resampled_weights(self.held_out)
