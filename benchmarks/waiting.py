@@ -1,4 +1,4 @@
-"""`python -m benchmarks.waiting`: how long a user waits for the README's commands."""
+"""`python -m benchmarks.waiting`: how long a user waits to fit the penguins' species."""
 
 import os
 import statistics
@@ -40,8 +40,8 @@ def main() -> None:
         print("| Command | Seconds |\n|---|---|")
         print(f"| `glassfit --help` | {seconds([*GLASSFIT, '--help']):.2f} |")
     print(f"| importing the dependencies | {imports:.2f} |")
-    print(f"| the README's `fit`, first time, compiling | {first:.1f} |")
-    print(f"| the README's `fit`, later | {later:.2f}, or {later / imports:.1f}× the imports |")
+    print(f"| `fit` on the penguins, first time, compiling | {first:.1f} |")
+    print(f"| `fit` on the penguins, later | {later:.2f}, or {later / imports:.1f}× the imports |")
     print(f"| `predict` with that model | {predict:.2f} |")
 
 
