@@ -28,6 +28,7 @@ class Classes:
     labels: Array
     factors: Floats
     totals: Floats
+    muted: tuple[Any, ...] = ()  # labels with a `class_weight` of 0, which are not classes
 
     @classmethod
     def of(cls, rows: Rows, class_weight: ClassWeight) -> "Classes":
@@ -40,10 +41,14 @@ class Classes:
                 f"y has only one class, {quoted(labels)}. Give rows of at least two classes."
             )
         factors = class_factors(class_weight, labels, totals)
-        return cls(labels, factors, totals * factors)
+        if np.count_nonzero(kept := factors > 0) < 2:
+            raise GlassfitError("class_weight must be positive for at least two classes.")
+        return cls(labels[kept], factors[kept], (totals * factors)[kept], tuple(labels[~kept]))
 
     def encode(self, block: Block) -> Block:
         """Labels become codes 0, 1, …, and class weights join the row weights."""
+        if self.muted:
+            block = block._replace(w=block.weights * ~np.isin(block.y, self.muted))
         if len(self.labels) == 2:
             codes = (block.y == self.labels[1]).astype(np.int64)
         else:
@@ -79,10 +84,8 @@ def class_factors(class_weight: ClassWeight, labels: Array, totals: Floats) -> F
             f"class_weight names {quoted(strangers)}, but the classes are {quoted(known)}."
         )
     factors = np.array([given.get(label, 1.0) for label in known], dtype=np.float64)
-    if not (np.isfinite(factors) & (factors > 0)).all():
-        raise GlassfitError(
-            "Each class_weight must be positive and finite. To leave a class out, drop its rows."
-        )
+    if not (np.isfinite(factors) & (factors >= 0)).all():
+        raise GlassfitError("Each class_weight must be positive and finite, or 0 to leave it out.")
     return factors
 
 

@@ -9,15 +9,18 @@ With ρ = `l1_ratio` above 0 the objective has corners, and logistic_l1.py takes
 
 import math
 from dataclasses import KW_ONLY, dataclass
+from functools import partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from scipy.special import log_softmax, softmax
+from sklearn.callback import CallbackSupportMixin, with_callbacks
 from sklearn.utils.validation import check_is_fitted
 
 from glassfit.diagnostics import GlassfitError, quoted, warn
 from glassfit.linear.classifier import Classes, ClassWeight, LinearClassifier
 from glassfit.linear.design import Design
+from glassfit.linear.glm.logistic_callbacks import Listeners
 from glassfit.linear.glm.logistic_certificate import certify
 from glassfit.linear.glm.logistic_inference import Likelihood, LogisticInfluence, Uncertainty
 from glassfit.linear.glm.logistic_l1 import fit_sparse, log_loss
@@ -29,7 +32,8 @@ from glassfit.numerics.blocks import Rows
 from glassfit.numerics.inputs import feature_names, over_partitions, same_length, training_rows
 from glassfit.numerics.threads import one_blas_thread
 from glassfit.optimize.convergence import ConvergenceWarning
-from glassfit.parameters import COUNT, FRACTION, NONE, NOT_NEGATIVE, among, check_parameters, number
+from glassfit.optimize.line_search import Point
+from glassfit.parameters import FRACTION, NONE, NOT_NEGATIVE, among, check_parameters, count, number
 from glassfit.storage import stored
 
 SOLVERS = ("auto", "newton-cholesky", "lbfgs", "gd")
@@ -50,7 +54,7 @@ class LogisticTrace:
 
 @stored("logistic-regression")
 @dataclass(eq=False, repr=False)
-class LogisticRegression(LinearClassifier):
+class LogisticRegression(CallbackSupportMixin, LinearClassifier):
     """Binary and multinomial logistic regression, with no penalty unless `C` is finite.
 
     Parameters
@@ -63,7 +67,7 @@ class LogisticRegression(LinearClassifier):
     class_weight : None, "balanced", or a dict from each class to the factor on its rows
     solver : "auto", "newton-cholesky", "lbfgs" or "gd". scikit-learn's others mean "auto".
     tol, max_iter : the gradient's norm, or under L1 the duality gap, to reach; and the most steps
-    warm_start : whether `fit` starts from the last coefficients
+    warm_start : whether `fit` starts from the last coefficients. max_iter=0 keeps them, or gives 0.
     random_state, dual, intercept_scaling, verbose, n_jobs : accepted from scikit-learn
     trace : whether `trace_` keeps the `coef`, `intercept` and `loss` of each step
 
@@ -100,15 +104,22 @@ class LogisticRegression(LinearClassifier):
 
     _stored_as: ClassVar = {"likelihood": "_likelihood"}
 
+    @with_callbacks  # type: ignore[untyped-decorator]
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         self._check_parameters()
         # The objective's first pass finds NaN for free, where validation would read X once more.
         rows = training_rows(self, X, y, sample_weight, ensure_all_finite=False)
         self.__dict__.pop("trace_", None)
+        given = {"estimator": self, "X": X, "y": y, "metadata": {"sample_weight": sample_weight}}
+        context = self._init_callback_context(max_subtasks=None)
+        context.call_on_fit_task_begin(**given)
         with one_blas_thread():
             classes = Classes.of(rows, self.class_weight)
-            sparse = self._l1_ratio() > 0 and math.isfinite(self._C(classes.totals))
-            (self._fit_sparse if sparse else self._fit_smooth)(rows, classes)
+            if self._l1_ratio() > 0 and math.isfinite(self._C(classes.totals)):
+                self._fit_sparse(rows, classes)
+            else:
+                self._fit_smooth(rows, classes, Listeners(context, given))
+        context.call_on_fit_task_end(**given, reconstruction_attributes={})
         return self
 
     def _check_parameters(self) -> None:
@@ -120,7 +131,7 @@ class LogisticRegression(LinearClassifier):
             penalty=among(PENALTIES),
             solver=among(SOLVERS + OTHER_SOLVERS),
             tol=NOT_NEGATIVE,
-            max_iter=COUNT,
+            max_iter=count(0),
         )
         if self.alpha is not None and math.isfinite(self.C):
             raise GlassfitError("C and alpha both set the size of the penalty. Give only one.")
@@ -156,8 +167,9 @@ class LogisticRegression(LinearClassifier):
     def _fit_sparse(self, rows: Rows, classes: Classes) -> None:
         loss, totals = log_loss(rows, classes, bool(self.fit_intercept)), classes.totals
         penalty = loss.penalty(1 / (self._C(totals) * totals.sum()), self._l1_ratio())
-        warm = self._resumes(classes)
-        start = loss.coordinates(self._dense_coef(), self.intercept_) if warm else loss.null_model()
+        start = loss.null_model() if self.max_iter else np.zeros_like(loss.null_model())
+        if self._resumes(classes):
+            start = loss.coordinates(self._dense_coef(), self.intercept_)
         fit = fit_sparse(loss, start, penalty, totals, self.tol, self.max_iter)
         self.classes_, self.coef_, self.intercept_ = classes.labels, fit.coef, fit.intercept
         self.n_iter_, self._likelihood = np.array([fit.rounds]), fit.likelihood
@@ -165,21 +177,21 @@ class LogisticRegression(LinearClassifier):
         if not fit.certificate.proved:
             warn(f"{fit.certificate.claim} Raise max_iter or tol.", ConvergenceWarning)
 
-    def _fit_smooth(self, rows: Rows, classes: Classes) -> None:
+    def _fit_smooth(self, rows: Rows, classes: Classes, listeners: Listeners) -> None:
         rows, design, objective = self._pose(rows, classes)
         start, plain = self._start(design, objective, classes), math.isinf(self._C(classes.totals))
         solver = self.solver if self.solver in SOLVERS else "auto"
+        watch = partial(listeners.watch, partial(_attributes, design, classes))
         point, steps, trace = minimise(
-            objective, start, solver, self.tol, self.max_iter, self.trace
+            objective, start, solver, self.tol, self.max_iter, self.trace, watch
         )
         if plain and point.hessian is None and start.size <= MOST_HESSIAN_WEIGHTS:
             point = objective(point.x, hessian=True)
         names = feature_names(self)
         certificate, remedy = certify(rows, names, design.intercept, objective, point, self.tol)
         self._likelihood = Likelihood.at(design, objective, point, certificate.proved and plain)
-        self.classes_, self.certificate_ = classes.labels, certificate
-        self.coef_, self.intercept_ = design.coefficients(reported(point.x))
-        self.n_iter_ = np.array([steps])
+        self.__dict__.update(_attributes(design, classes, point))
+        self.certificate_, self.n_iter_ = certificate, np.array([steps])
         if self.trace:
             coef, intercept = design.coefficients(np.array([reported(x) for x, _ in trace]))
             self.trace_ = LogisticTrace(coef, intercept, np.array([loss for _, loss in trace]))
@@ -192,12 +204,12 @@ class LogisticRegression(LinearClassifier):
             )
 
     def _start(self, design: Design, objective: Objective, classes: Classes) -> Floats:
-        null = null_model(objective, self.fit_intercept)
+        null = null_model(objective, self.fit_intercept and self.max_iter > 0)
         if not self._resumes(classes):
             return null
         contrasts = self._contrasts()
         last = design.coordinates(contrasts[:, 1:], contrasts[:, 0])
-        return min(last, null, key=lambda theta: objective(theta).value)
+        return min(last, null, key=lambda theta: objective(theta).value) if self.max_iter else last
 
     def _pose(self, rows: Rows, classes: Classes) -> tuple[Rows, Design, Objective]:
         rows, C = rows.map(classes.encode), self._C(classes.totals)
@@ -281,3 +293,9 @@ class LogisticRegression(LinearClassifier):
         if not math.isclose(log_likelihood, self._likelihood.log_likelihood, rel_tol=1e-7):
             raise refusal
         return Uncertainty.at(design, objective, point)
+
+
+def _attributes(design: Design, classes: Classes, point: Point) -> dict[str, Any]:
+    """All that a model needs to predict from this point."""
+    coef, intercept = design.coefficients(reported(point.x))
+    return {"classes_": classes.labels, "coef_": coef, "intercept_": intercept}

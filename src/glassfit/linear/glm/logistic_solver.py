@@ -1,6 +1,6 @@
 """Minimise the logistic objective: by Newton's method, L-BFGS or plain gradient descent."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import lru_cache, partial
 from itertools import islice
 
@@ -39,20 +39,27 @@ def iterates(objective: Objective, start: Floats, use_newton: bool) -> Iterator[
 
 
 def minimise(
-    objective: Objective, null: Floats, solver: str, tol: float, max_iter: int, keep: bool
+    objective: Objective,
+    null: Floats,
+    solver: str,
+    tol: float,
+    max_iter: int,
+    keep: bool,
+    watch: Callable[[Iterator[Point]], Iterator[Point]] = iter,
 ) -> tuple[Point, int, Trace]:
     """The last point, the number of steps to it, and every iterate if `keep`."""
-    if solver == "gd":
+    if solver == "gd" and max_iter:
         return _descend(objective, tol, max_iter, keep)
     use_newton = solver == "newton-cholesky" or (
         solver == "auto" and null.size <= MOST_NEWTON_WEIGHTS
     )
-    points = (
-        _newton_from_sample(objective, null) if use_newton else iterates(objective, null, False)
-    )
-    points = _until(points, tol, objective.penalised)
+    if use_newton and max_iter:
+        points = _newton_from_sample(objective, null)
+    else:
+        points = iterates(objective, null, use_newton=False)
+    points = watch(islice(_until(points, tol, objective.penalised), max_iter + 1))
     trace: Trace = []
-    for steps, point in enumerate(islice(points, max_iter + 1)):  # noqa: B007
+    for steps, point in enumerate(points):  # noqa: B007
         trace += [(point.x, point.value)] * keep
     return point, steps, trace
 

@@ -41,10 +41,11 @@ def _errors(data: Block, rows: Ints, coef: Floats, intercept: Floats) -> Floats:
     return np.asarray(np.average(residuals**2, axis=0, weights=test.w))
 
 
-def _folds(data: Block, cv: Any, centred: bool) -> tuple[SquaredLoss, list[_Fold]]:
+def _folds(data: Block, cv: Any, groups: Any, centred: bool) -> tuple[SquaredLoss, list[_Fold]]:
     """The loss on all the rows, and the folds."""
     every = np.arange(len(data.y))
-    splits = [(every[train], every[test]) for train, test in check_cv(cv).split(data.X, data.y)]
+    pairs = check_cv(cv).split(data.X, data.y, *([] if groups is None else [groups]))
+    splits = [(every[train], every[test]) for train, test in pairs]
     weights = data.weights
     if not splits or not all(weights[part].any() for split in splits for part in split):
         raise GlassfitError("Each fold needs training and test rows of some weight. Change cv.")
@@ -102,13 +103,16 @@ class ElasticNetCV(PenalisedRegressor):
     verbose: int = 0
     n_jobs: int | None = None
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None) -> Self:
+        """`groups` has a label for each row, for a `cv` such as `GroupKFold`."""
+        if groups is not None and (self.cv is None or COUNT.holds(self.cv)):
+            raise GlassfitError("groups needs a cv that keeps them whole, such as GroupKFold().")
         self._check_parameters()
         ratio, alphas = FRACTION | each(FRACTION), COUNT | each(NOT_NEGATIVE)
         check_parameters(self, l1_ratio=ratio, alphas=alphas, eps=POSITIVE)
         rows = training_rows(self, X, y, sample_weight, y_numeric=True, ensure_all_finite=False)
         whole, folds = _folds(
-            in_memory(rows, "Cross-validation"), self.cv, bool(self.fit_intercept)
+            in_memory(rows, "Cross-validation"), self.cv, groups, bool(self.fit_intercept)
         )
         ratios = np.atleast_1d(self.l1_ratio)
         grid = np.array([self._grid(whole, ratio) for ratio in ratios])
