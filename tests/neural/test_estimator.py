@@ -107,7 +107,7 @@ def test_a_fit_in_a_worker_stops_when_asked(model, monkeypatch):
         (MLPRegressor(activation="step"), "derivative is 0"),
         (MLPRegressor(activation="tahn"), 'Did you mean "tanh"'),
         (MLPRegressor(solver="newton"), "'adam', 'sgd' or 'lbfgs'"),
-        (MLPRegressor(loss="poisson"), "must be 'squared_error'"),
+        (MLPRegressor(loss="huber"), "must be 'squared_error'"),
         (MLPRegressor((8, 0)), "hidden_layer_sizes"),
         (MLPRegressor(dropout=1), "dropout"),
         (MLPRegressor(alpha=np.nan), "alpha"),

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from scipy.signal import correlate
-from scipy.special import log_expit, log_softmax
+from scipy.special import kl_div, log_expit, log_softmax
 
 from glassfit.neural.convolution import Convolution, Pooling
 from glassfit.neural.elman import LastStep, Recurrence
@@ -64,6 +64,8 @@ def plain_loss(network, examples):
     losses = {
         "identity": (z - t) ** 2 / 2,
         "logistic": -t * log_expit(z) - (1 - t) * log_expit(-z),
+        "multilabel": -t * log_expit(z) - (1 - t) * log_expit(-z),
+        "exp": kl_div(t, np.exp(z)),
         "softmax": -t * log_softmax(z, axis=-1),
     }[network.output]
     return examples.weights @ losses.sum(axis=-1).reshape(ROWS, -1).mean(axis=1)

@@ -4,7 +4,7 @@ from numpy.testing import assert_allclose
 from sklearn.datasets import load_digits
 from sklearn.exceptions import ConvergenceWarning
 
-from glassfit import GlassfitError, MLPClassifier, MLPRegressor, Ridge
+from glassfit import MLPClassifier, MLPRegressor, Ridge
 from glassfit.diagnostics import collect_warnings
 from glassfit.neural.training.dense import Step, update
 
@@ -22,8 +22,7 @@ def test_lbfgs_without_a_hidden_layer_is_ridge():
 def test_lbfgs_fits_a_product_unless_it_is_cut_short():
     model = MLPRegressor((12,), "tanh", solver="lbfgs", random_state=0)
     assert model.fit(X, Y).score(X, Y) > 0.999
-    with pytest.raises(GlassfitError, match="solver is 'lbfgs'"):
-        model.partial_fit(X, Y)
+    assert not hasattr(model, "partial_fit")
     with pytest.warns(ConvergenceWarning):
         assert model.set_params(max_fun=5).fit(X, Y).n_iter_ <= 5
 

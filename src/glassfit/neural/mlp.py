@@ -8,9 +8,11 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
+from scipy import sparse
 from sklearn.base import RegressorMixin
 from sklearn.utils import Tags
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
 from glassfit.diagnostics import GlassfitError, quoted
 from glassfit.neural.activations import check_trainable
@@ -48,7 +50,7 @@ class _MLP(NetworkEstimator):
 
     @property
     def out_activation_(self) -> str:
-        return self.network_.output
+        return "logistic" if self.network_.output == "multilabel" else self.network_.output
 
     def _in_user_units(self) -> tuple[list[Floats], list[Floats]]:
         check_is_fitted(self)
@@ -57,7 +59,9 @@ class _MLP(NetworkEstimator):
         biases = [array.astype(np.float64) for array in self.network_.biases]
         weights[0] /= inputs.scale[:, None]
         biases[0] -= inputs.center @ weights[0]
-        if targets is not None:
+        if targets is not None and self.network_.output == "exp":
+            biases[-1] += np.log(targets.spread)
+        elif targets is not None:
             weights[-1], biases[-1] = weights[-1] * targets.spread, targets.undo(biases[-1])
         return weights, biases
 
@@ -65,6 +69,12 @@ class _MLP(NetworkEstimator):
         super()._check_settings()
         check_parameters(self, hidden_layer_sizes=HIDDEN_LAYERS, dropout=BELOW_ONE)
         check_trainable(self.activation)
+
+    def _learns_in_parts(self) -> bool:
+        """Tools that stream rows look for `partial_fit`, so it is absent where it cannot work."""
+        if self.solver == "lbfgs":
+            raise AttributeError('partial_fit needs solver="adam" or "sgd".')
+        return True
 
     def _checked_inputs(self, X: Any) -> Any:
         return query_rows(self, X)
@@ -78,7 +88,7 @@ class _MLP(NetworkEstimator):
 @stored("mlp-regressor")
 @dataclass(eq=False, repr=False)
 class MLPRegressor(RegressorMixin, _MLP):
-    """A multilayer perceptron for one or more numbers, fitted by least squares.
+    """A multilayer perceptron for one or more numbers, fitted by least squares or as counts.
 
     Parameters
     ----------
@@ -86,8 +96,8 @@ class MLPRegressor(RegressorMixin, _MLP):
         The hidden layers' widths, and any of `glassfit.neural.ACTIVATIONS` but "step".
     dropout, alpha : float
         The share of hidden units silenced at each step, and the weight decay.
-    solver, loss : {"adam", "sgd", "lbfgs"}, "squared_error"
-        The update rule. "lbfgs" steps on all the rows at once, and needs no learning rate.
+    solver, loss : {"adam", "sgd", "lbfgs"}, {"squared_error", "poisson"}
+        "lbfgs" steps on all the rows at once. "poisson" is for counts, and predicts above 0.
     beta_1, beta_2, epsilon, momentum, nesterovs_momentum, max_fun
         Adam's constants; the momentum of "sgd"; and the most evaluations for "lbfgs".
     learning_rate, learning_rate_init, power_t : str, float or "auto", float
@@ -127,8 +137,12 @@ class MLPRegressor(RegressorMixin, _MLP):
 
     def _check_settings(self) -> None:
         super()._check_settings()
-        check_parameters(self, loss=among(["squared_error"]))
+        check_parameters(self, loss=among(["squared_error", "poisson"]))
 
+    def _output(self) -> str:
+        return "exp" if self.loss == "poisson" else "identity"
+
+    @available_if(_MLP._learns_in_parts)  # type: ignore[untyped-decorator]
     def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """One more epoch, over these rows."""
         self._check_settings()
@@ -141,6 +155,10 @@ class MLPRegressor(RegressorMixin, _MLP):
     def _checked(self, X: Any, y: Any, reset: bool) -> tuple[Any, Array]:
         X, y = validate_data(self, X, y, reset=reset, multi_output=True, y_numeric=True, **_CHECKS)
         targets = np.asarray(y, dtype=np.float64).reshape(len(y), -1)
+        if not reset and self.__sklearn_is_fitted__() and self.network_.output != self._output():
+            raise GlassfitError("loss has changed since training began. Start a new network.")
+        if self.loss == "poisson" and targets.min() < 0:
+            raise GlassfitError(f'loss="poisson" needs y of 0 or more, not {targets.min():g}.')
         if reset:
             self.n_outputs_ = targets.shape[1]
         if targets.shape[1] != self.n_outputs_:
@@ -159,7 +177,7 @@ class MLPRegressor(RegressorMixin, _MLP):
 @stored("mlp-classifier")
 @dataclass(eq=False, repr=False, kw_only=True)
 class MLPClassifier(NetworkClassifier, _MLP):
-    """A multilayer perceptron for classes.
+    """A multilayer perceptron for classes, or for several labels as columns of 0 and 1.
 
     Parameters
     ----------
@@ -185,6 +203,7 @@ nesterovs_momentum, power_t, max_fun
 
     output_coding: str = "one_hot"
 
+    @available_if(_MLP._learns_in_parts)  # type: ignore[untyped-decorator]
     def partial_fit(self, X: Any, y: Any, sample_weight: Any = None, classes: Any = None) -> Self:
         """One more epoch, over these rows. The first call needs `classes`, all that will come."""
         self._check_settings()
@@ -202,5 +221,13 @@ nesterovs_momentum, power_t, max_fun
         check_parameters(self, output_coding=among(["one_hot", "ordinal"]))
 
     def _checked(self, X: Any, y: Any, reset: bool) -> tuple[Any, Array]:
-        X, y = validate_data(self, X, y, reset=reset, **_CHECKS)
-        return X, self._coded(y)
+        X, y = validate_data(self, X, y, reset=reset, multi_output=True, **_CHECKS)
+        y = y.toarray() if sparse.issparse(y) else y
+        if np.size(y) > len(y) or self.multilabel_:
+            return X, self._indicators(y.reshape(len(y), -1), reset)
+        return X, self._coded(column_or_1d(y, warn=True))
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_label = True
+        return tags

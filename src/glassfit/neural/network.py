@@ -47,15 +47,15 @@ class Network:
     biases: tuple[Singles, ...]
     activation: str
     alphas: Singles  # prelu's slope in each hidden layer; empty for other activations
-    output: str  # "identity", "logistic" or "softmax"
-    targets: Scaling | None  # the units of an identity output
+    output: str  # "identity", "exp", "logistic", "softmax", or "multilabel": several logistic units
+    targets: Scaling | None  # the units of an identity or exp output
 
     def __call__(self, X: Any) -> Floats:
         """One column per output unit, for rows in the user's units."""
         sums = np.concatenate(parallel_map(lambda rows: self.signals(X[rows])[-1], row_blocks(X)))
         if self.targets is not None:
-            return self.targets.undo(sums)
-        return np.asarray(expit(sums) if self.output == "logistic" else softmax(sums, axis=1))
+            return self.targets.undo(np.exp(sums) if self.output == "exp" else sums)
+        return np.asarray(softmax(sums, axis=1) if self.output == "softmax" else expit(sums))
 
     def chances(self, X: Any) -> Floats:
         """A column for each class, also where one logistic unit serves two."""
@@ -103,7 +103,7 @@ class Network:
             and sizes[0] % fed == 0
             and [weights.shape for weights in self.weights] == list(pairwise(sizes))
             and len(self.alphas) == (len(self.weights) - 1 if self.activation == "prelu" else 0)
-            and restored == (self.n_outputs if self.output == "identity" else None)
+            and restored == (self.n_outputs if self.output in ("identity", "exp") else None)
             and (self.output != "logistic" or self.n_outputs == 1)
         )
 

@@ -97,7 +97,8 @@ class ConvNet:
     )
 
     def _is_consistent(self) -> bool:
-        return self.network.output != "identity" and self.network.takes((self.side, self.side, 3))
+        classifies = self.network.output in ("logistic", "softmax")
+        return classifies and self.network.takes((self.side, self.side, 3))
 
     @property
     def params(self) -> dict[str, object]:

@@ -3,9 +3,9 @@
     forward     z = a·W + b             a′ = g(z)
     backward    ∂W = aᵀ·δ,  ∂b = Σδ     δ below = δ·Wᵀ ∘ g′
 
-Every output is paired with its own loss (identity with half the squared error, logistic and softmax
-with the log loss), so the topmost δ is always output − target. All parameters lie in one float32
-vector, the weights before the biases, and their gradient lies in another of the same shape.
+Every output is paired with its own loss (identity with half the squared error, exp with half the
+Poisson deviance, the others with the log loss), so the topmost δ is always output − target. All
+parameters lie in one float32 vector, the weights before the biases, and their gradient in another.
 These kernels call one another, which is why they share a file.
 """
 
@@ -19,8 +19,8 @@ from glassfit.numerics.jit import kernel
 
 UNITS = ("identity", "relu", "prelu", "logistic", "tanh", "elu", "softplus", "arctan")
 IDENTITY, RELU, PRELU, LOGISTIC, TANH, ELU, SOFTPLUS, ARCTAN = range(len(UNITS))
-OUTPUTS = ("identity", "logistic", "softmax")
-LINEAR, BINARY, SOFTMAX = range(len(OUTPUTS))
+OUTPUTS = ("identity", "logistic", "softmax", "multilabel", "exp")
+LINEAR, BINARY, SOFTMAX, MULTILABEL, EXP = range(len(OUTPUTS))
 
 f32 = np.float32
 _loop = kernel(fastmath={"contract", "reassoc", "nsz"}, no_cfunc_wrapper=True)
@@ -169,12 +169,10 @@ def _loss(output: int, z: Singles, target: Singles, weight: Singles) -> float:
     """The weighted sum of the rows' losses. The output sums `z` become δ."""
     total = 0.0
     for i in range(len(z)):
-        # One logistic unit is a softmax whose other class has the sum 0.
-        top, mass = (0.0 if output == BINARY else -np.inf), 1.0
-        if output != LINEAR:
+        top, mass = -np.inf, 0.0
+        if output == SOFTMAX:
             for j in range(z.shape[1]):
                 top = max(top, z[i, j])
-            mass = _exp(-top) if output == BINARY else 0.0
             for j in range(z.shape[1]):
                 mass += _exp(z[i, j] - top)
             total += weight[i] * (top + math.log(mass))
@@ -182,7 +180,15 @@ def _loss(output: int, z: Singles, target: Singles, weight: Singles) -> float:
             if output == LINEAR:
                 error = np.float64(z[i, j] - target[i, j])
                 total += weight[i] * error * error / 2
+            elif output == EXP:
+                y = np.float64(target[i, j])
+                error = math.exp(np.float64(z[i, j])) - y
+                total += weight[i] * (error + (y * (math.log(y) - z[i, j]) if y > 0 else 0.0))
             else:
+                if output != SOFTMAX:  # a logistic unit is a softmax whose other sum is 0
+                    top = max(0.0, z[i, j])
+                    mass = _exp(-top) + _exp(z[i, j] - top)
+                    total += weight[i] * (top + math.log(mass))
                 error = _exp(z[i, j] - top) / mass - target[i, j]
                 total -= weight[i] * np.float64(target[i, j] * z[i, j])
             z[i, j] = weight[i] * error

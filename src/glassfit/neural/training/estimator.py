@@ -60,7 +60,7 @@ class NetworkEstimator(Settings, BaseEstimator, ABC):
 
     def _suits(self, network: Network) -> bool:
         """Whether its output units are those that the fitted attributes call for."""
-        return network.output == "identity" and network.n_outputs == self.n_outputs_
+        return network.output in ("identity", "exp") and network.n_outputs == self.n_outputs_
 
     def _is_consistent(self) -> bool:
         networks = [self.network_, *getattr(self, "trace_", [])]
@@ -167,7 +167,7 @@ class NetworkEstimator(Settings, BaseEstimator, ABC):
             inputs=Scaling.of(data.X, data.weights),
             front=front,
             output=output,
-            targets=Scaling.of(data.targets, data.weights) if output == "identity" else None,
+            targets=_target_units(output, data),
             **random_dense([int(n) for n in sizes], getattr(self, "activation", "relu"), rng),
         )
 
@@ -208,15 +208,26 @@ class NetworkEstimator(Settings, BaseEstimator, ABC):
             self.trace_: list[Network] = getattr(self, "trace_", [network]) + training.trace
 
 
+def _target_units(output: str, data: Data) -> Scaling | None:
+    """Counts must keep their 0, so they are only divided by their mean."""
+    if output not in ("identity", "exp"):
+        return None
+    units = Scaling.of(data.targets, data.weights)
+    if output == "identity":
+        return units
+    return replace(units, center=0 * units.center, spread=units.center + (units.center == 0))
+
+
 def _score(network: Network, examples: Examples) -> float:
-    """Accuracy, or for an identity output R²."""
+    """Accuracy, or for amounts R²."""
     targets = examples.targets.reshape(-1, network.n_outputs)
     sums = network.signals_of_standard(examples.inputs)[-1]
     weights = examples.weights.repeat(examples.steps)
-    if network.output == "identity":
-        return float(r2_score(targets, sums, sample_weight=weights)) if len(sums) > 1 else 0.0
-    if network.output == "logistic":
-        return float(np.average((sums[:, 0] > 0) == targets[:, 0], weights=weights))
+    if network.targets:
+        means = np.exp(sums) if network.output == "exp" else sums
+        return float(r2_score(targets, means, sample_weight=weights)) if len(sums) > 1 else 0.0
+    if network.output != "softmax":
+        return float(np.average(((sums > 0) == targets).all(axis=1), weights=weights))
     return float(np.average(sums.argmax(axis=1) == targets.argmax(axis=1), weights=weights))
 
 
@@ -227,6 +238,8 @@ def _split(examples: Examples, rows: Ints) -> tuple[Examples, Examples]:
 
 def _rescaled(network: Network, data: Data) -> Network:
     """The scaling follows all rows seen so far, as a stream's first few may be unlike the rest."""
-    targets = network.targets and network.targets.merged(Scaling.of(data.targets, data.weights))
+    targets = network.targets
+    if targets and (latest := _target_units(network.output, data)):
+        targets = targets.merged(latest)
     inputs = network.inputs.merged(Scaling.of(data.X, data.weights))
     return replace(network, inputs=inputs, targets=targets)

@@ -9,7 +9,7 @@ from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import entr
+from scipy.special import entr, kl_div
 
 from glassfit.diagnostics import Certificate, GlassfitError
 from glassfit.neural.network import Network
@@ -224,4 +224,6 @@ def _constant_loss(output: str, examples: Examples) -> float:
     mean = np.average(targets.mean(axis=1, dtype=np.float64), axis=0, weights=shares)
     if output == "identity":
         return float(shares @ np.square(targets - mean).mean(axis=1).sum(axis=1)) / 2
-    return float(entr(mean).sum() + (entr(1 - mean[0]) if output == "logistic" else 0))
+    if output == "exp":
+        return float(shares @ kl_div(targets, mean).mean(axis=1).sum(axis=1))
+    return float(entr(mean).sum() + (0 if output == "softmax" else entr((1 - mean).clip(0)).sum()))
