@@ -55,3 +55,15 @@ def test_several_targets_vote_as_each_would_alone(queries, reopened):
     labels = np.array(list("abc"))[np.digitize(Y, [-0.5, 0.5])]
     alone = [KNeighborsClassifier(4).fit(X, y).predict(queries) for y in labels.T]
     assert_array_equal(reopened(KNeighborsClassifier(4).fit(X, labels)).predict(queries).T, alone)
+
+
+def test_blanks_are_skipped_under_nan_euclidean(reopened):
+    rows = np.random.default_rng(0).normal(size=(60, 4))
+    target = rows.sum(axis=1)
+    rows[::3, 0] = rows[::4, 2] = np.nan
+    ours = KNeighborsRegressor(3, metric="nan_euclidean").fit(rows[:40], target[:40])
+    theirs = neighbors.KNeighborsRegressor(3, metric="nan_euclidean").fit(rows[:40], target[:40])
+    for model in (ours, reopened(ours)):
+        assert_allclose(model.predict(rows[40:]), theirs.predict(rows[40:]))
+    with pytest.raises(GlassfitError, match="blank in every column"):
+        ours.predict([[np.nan] * 4])

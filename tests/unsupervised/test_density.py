@@ -159,7 +159,7 @@ def test_survives_saving_pickling_and_changes_to_the_input(reopened):
         ({"bandwidth": "scot"}, 'Did you mean "scott"'),
         *(({"bandwidth": bad}, "positive number") for bad in (0, -1, np.inf, None, [1, 2])),
         ({"kernel": "top hat"}, 'Did you mean "tophat"'),
-        ({"metric": "chebyshev"}, "must be 'euclidean'"),
+        ({"metric": "haversine"}, "must be 'euclidean'"),
     ],
 )
 def test_bad_settings_are_refused(settings, message):

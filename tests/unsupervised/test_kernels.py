@@ -34,3 +34,18 @@ def test_a_rule_gives_any_kernel_the_gaussians_variance():
     )
     with pytest.raises(GlassfitError, match="to denoise"):
         tophat.denoise(X[:, :1], 0.1)
+
+
+@pytest.mark.parametrize("metric", ["manhattan", "chebyshev"])
+@pytest.mark.parametrize("kernel", ["gaussian", "linear"])
+def test_another_metric_gives_a_density_that_its_draws_follow(kernel, metric):
+    model = KernelDensity(kernel=kernel, metric=metric, bandwidth=1).fit([[0, 0]])
+    axis = np.linspace(-5, 5, 301)
+    grid = np.stack(np.meshgrid(axis, axis), axis=-1).reshape(-1, 2)
+    mass = np.exp(model.score_samples(grid)) * (axis[1] - axis[0]) ** 2
+    assert_allclose(mass.sum(), 1, rtol=2e-3)
+    spread = np.sqrt(mass @ grid**2)
+    assert_allclose(model._kernel().spread(2), spread, rtol=5e-3)
+    assert_allclose(model.sample(20_000, random_state=0).std(axis=0), spread, rtol=0.02)
+    with pytest.raises(GlassfitError, match="to denoise"):
+        model.denoise([[0, 0]], 1)

@@ -113,7 +113,7 @@ class Index:
             check_interrupt()
             some, within = positions[first : first + step], radii[first : first + step]
             rows = embed(dense(queries[some]), self.metric, queries=True)
-            magnitude(rows)
+            magnitude(np.nan_to_num(rows) if self.metric == "nan_euclidean" else rows)
             distances, found = self._finder.nearest(rows, width, within, self.metric == "manhattan")
             wider = _settle_ties(distances, found, self.counts, k, *tolerance)
             done = wider == 0

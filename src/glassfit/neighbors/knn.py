@@ -60,7 +60,7 @@ class _KNeighbors(BaseEstimator):
         if X is None:
             distances, rows = _nearest_others(index, _checked(k, n_rows - 1))
         else:
-            distances, rows = index.nearest_rows(query_rows(self, X), _checked(k, n_rows))
+            distances, rows = index.nearest_rows(self._queries(X), _checked(k, n_rows))
         return (distances, rows) if return_distance else rows
 
     def kneighbors_graph(
@@ -82,6 +82,13 @@ class _KNeighbors(BaseEstimator):
     def effective_metric_params_(self) -> dict[str, Any]:
         check_is_fitted(self)
         return getattr(self._voters.index, "options", {})
+
+    def _checks(self) -> dict[str, Any]:
+        finite = "allow-nan" if self.metric == "nan_euclidean" else True
+        return {"accept_sparse": "csr", "ensure_all_finite": finite}
+
+    def _queries(self, X: Any) -> Any:
+        return query_rows(self, X, **self._checks())
 
     def _remember(self, X: Any, y: Array, n_classes: int | None) -> Self:
         k, (metric, options) = (
@@ -106,7 +113,7 @@ class _KNeighbors(BaseEstimator):
         if X is None or callable(self.weights):
             distances, rows = self.kneighbors(X)
             return voters.among(distances, rows, self.weights)
-        X = query_rows(self, X)
+        X = self._queries(X)
         k = _checked(self.n_neighbors, self.n_samples_fit_)
         return voters.predict(X, k, self.weights)
 
@@ -123,6 +130,7 @@ class _KNeighbors(BaseEstimator):
         given = self.metric == "precomputed"
         tags.input_tags.sparse, tags.input_tags.pairwise = not given, given
         tags.input_tags.positive_only = given
+        tags.input_tags.allow_nan = self.metric == "nan_euclidean"
         return tags
 
 
@@ -149,7 +157,7 @@ class KNeighborsRegressor(MultiOutputMixin, RegressorMixin, _KNeighbors):
     """
 
     def fit(self, X: Any, y: Any) -> Self:
-        X, y = validate_data(self, X, y, accept_sparse="csr", multi_output=True, y_numeric=True)
+        X, y = validate_data(self, X, y, multi_output=True, y_numeric=True, **self._checks())
         return self._remember(X, y, None)
 
     def predict(self, X: Any) -> Floats:
@@ -178,7 +186,7 @@ class KNeighborsClassifier(MultiOutputMixin, ClassifierMixin, _KNeighbors):
     """
 
     def fit(self, X: Any, y: Any) -> Self:
-        X, y = validate_data(self, X, y, accept_sparse="csr", multi_output=True)
+        X, y = validate_data(self, X, y, multi_output=True, **self._checks())
         y = y.toarray() if sparse.issparse(y) else y
         check_classification_targets(y)
         if y.ndim == 1 or y.shape[1] == 1:

@@ -20,7 +20,7 @@ METRICS = {
 BOOLEAN = ("dice", "jaccard", "rogerstanimoto", "russellrao", "sokalsneath", "yule")
 PAIRWISE = (
     *("braycurtis", "canberra", "chebyshev", "correlation", "hamming", "haversine", "mahalanobis"),
-    *("minkowski", "precomputed", "seuclidean", "sqeuclidean", *BOOLEAN),
+    *("minkowski", "nan_euclidean", "precomputed", "seuclidean", "sqeuclidean", *BOOLEAN),
 )
 MOST_DENSE_CELLS = 500_000_000
 _FUNCTION = Allowed(lambda metric: callable(metric) or hasattr(metric, "pairwise"), "a function")

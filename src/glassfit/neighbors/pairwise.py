@@ -34,10 +34,16 @@ class PairwiseIndex(Index):
         index._distances(index.points[:1])  # so that a metric that cannot work fails in `fit`
         return index
 
+    def _is_consistent(self) -> bool:
+        known = np.nan_to_num(self.points) if self.metric == "nan_euclidean" else self.points
+        return super()._is_consistent() and bool((np.abs(known) <= 1e150).all())
+
     def __reduce__(self) -> tuple[Any, ...]:
         return PairwiseIndex, (self.points, self.point_of_row, self.metric, self.options)
 
     def prepared(self, queries: Any, k: int) -> Any:
+        if self.metric == "nan_euclidean" and np.isnan(dense(queries)).all(axis=1).any():
+            raise GlassfitError("A row is blank in every column, so nothing is near it. Drop it.")
         if self.metric != "precomputed":
             return queries
         distances = _filled(queries)
@@ -74,6 +80,8 @@ class PairwiseIndex(Index):
                 part != 0 if self.metric in BOOLEAN else part for part in (queries, self.points)
             )
             distances = pairwise_distances(*rows, metric=self.metric, **self.options)
+        if self.metric == "nan_euclidean":  # rows with no column in common are the last resort
+            distances = np.where(np.isnan(distances), FAR, distances)
         if not (np.isfinite(distances) & (distances >= 0)).all():
             raise GlassfitError(
                 f"Some distances under metric={self.metric!r} are negative or not finite. "

@@ -3,7 +3,7 @@
     p(x) = Σᵢ wᵢ Πⱼ N(xⱼ | rowᵢⱼ, hⱼ²)
 
 mixture.py sums it, bandwidth.py chooses h, and denoising.py climbs it. kernels.py has the
-shapes other than the Gaussian.
+other shapes and metrics.
 """
 
 from collections import deque
@@ -23,7 +23,7 @@ from glassfit.parameters import among, check_parameters, count
 from glassfit.storage import stored
 from glassfit.unsupervised import bandwidth as rules
 from glassfit.unsupervised.denoising import climb
-from glassfit.unsupervised.kernels import KERNELS
+from glassfit.unsupervised.kernels import EUCLIDEAN, GAUSSIAN, KERNELS, NORMS, Kernel
 from glassfit.unsupervised.mixture import Mixture
 
 RULES = ("loo", "scott", "silverman")
@@ -53,8 +53,10 @@ class KernelDensity(BaseEstimator):
         A rule gives any kernel the variance that it would give the Gaussian.
     atol, rtol : float
         The error that scikit-learn's estimator may make. Exact sums meet any such bound.
-    algorithm, leaf_size, breadth_first, metric, metric_params
-        Accepted from scikit-learn. No tree is built, and the metric must be Euclidean.
+    metric : "euclidean", "manhattan" or "chebyshev"
+        The distance of which the kernel is a function. The density integrates to 1 under each.
+    algorithm, leaf_size, breadth_first, metric_params
+        Accepted from scikit-learn. No tree is built, and `metric_params` must be empty.
 
     Attributes
     ----------
@@ -80,7 +82,7 @@ class KernelDensity(BaseEstimator):
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Keep the rows and settle the bandwidth. A weight of 2 counts a row twice."""
-        kernel, metric = among(["gaussian", *KERNELS]), among(["euclidean", "l2", "minkowski"])
+        kernel, metric = among(["gaussian", *KERNELS]), among(NORMS)
         check_parameters(self, kernel=kernel, metric=metric, metric_params=among([None, {}]))
         X = validate_data(self, X, dtype=np.float64)
         weights = row_weights(1.0 if sample_weight is None else sample_weight, len(X))
@@ -99,7 +101,7 @@ class KernelDensity(BaseEstimator):
     def score_samples(self, X: Any) -> Floats:
         """The natural logarithm of the density at each row."""
         points = self._points(X)
-        if kernel := KERNELS.get(self.kernel):
+        if kernel := self._kernel():
             return kernel.log_density(points, self.rows_, self.weights_, self.bandwidth_)
         return self._mixture().log_density(points)
 
@@ -113,7 +115,7 @@ class KernelDensity(BaseEstimator):
         count(0).check("n_samples", n_samples)
         random = check_random_state(random_state)
         picks = random.choice(len(self.rows_), size=n_samples, p=self.weights_)
-        if kernel := KERNELS.get(self.kernel):
+        if kernel := self._kernel():
             offsets = kernel.draw(random, n_samples, self.n_features_in_)
             return np.asarray(self.rows_[picks] + offsets * self.bandwidth_)
         drawn: Floats = random.normal(self.rows_[picks], self.bandwidth_)
@@ -133,6 +135,8 @@ class KernelDensity(BaseEstimator):
     def _climb(self, X: Any, noise: Any) -> Iterator[Floats]:
         points = self._points(X)
         among(["gaussian"])._replace(wanted="'gaussian' to denoise").check("kernel", self.kernel)
+        if self._kernel():
+            raise GlassfitError(f"metric is {self.metric!r}, but must be 'euclidean' to denoise.")
         return climb(self._mixture(), points, self._per_column(noise, "noise", zero_allowed=True))
 
     def _points(self, X: Any) -> Floats:
@@ -140,7 +144,13 @@ class KernelDensity(BaseEstimator):
         return points
 
     def _is_consistent(self) -> bool:
-        return bool(abs(self.weights_.sum() - 1) < 1e-6)
+        return bool(among(NORMS).holds(self.metric) and abs(self.weights_.sum() - 1) < 1e-6)
+
+    def _kernel(self) -> Kernel | None:
+        """None for the Euclidean Gaussian, which `Mixture` sums faster."""
+        if self.kernel == "gaussian" and NORMS[self.metric] is EUCLIDEAN:
+            return None
+        return KERNELS.get(self.kernel, GAUSSIAN)._replace(norm=NORMS[self.metric])
 
     def _mixture(self) -> Mixture:
         return Mixture(self.rows_, self.weights_, self.bandwidth_)
@@ -168,7 +178,7 @@ class KernelDensity(BaseEstimator):
         else:
             factor = rules.rule_factor(self.bandwidth, n, int(varies.sum()))
             certificate = self._exact_sum(f"by {self.bandwidth.title()}'s rule")
-        if kernel := KERNELS.get(self.kernel):
+        if kernel := self._kernel():
             factor /= kernel.spread(len(spread))
             if certificate.proved:
                 certificate = self._exact_sum(f"matched to a Gaussian's by {self.bandwidth!r}")
@@ -177,7 +187,7 @@ class KernelDensity(BaseEstimator):
         return np.where(varies, factor * spread, 1.0), certificate
 
     def _exact_sum(self, how: str) -> DensityCertificate:
-        shapes = "Gaussians" if self.kernel == "gaussian" else f"{self.kernel} kernels"
+        shapes = f"{self.kernel} kernels" if self._kernel() else "Gaussians"
         return DensityCertificate(
             True,
             f"The density is the exact weighted mean of {len(self.rows_):,} {shapes}, so it "

@@ -1,7 +1,7 @@
-"""Kernels other than the Gaussian: a height K(r) at r = ‖(x − row) / h‖, in d dimensions.
+"""Kernels under any norm: a height K(r) at r = ‖(x − row) / h‖, in d dimensions.
 
-Their volumes and spreads follow from the moments mₖ = ∫ K(r)·rᵏ dr: the volume is m_(d−1) times the
-unit sphere's area, and the variance along one axis is m_(d+1) / (d·m_(d−1)).
+Their volumes and spreads follow from the moments mₖ = ∫ K(r)·rᵏ dr: the volume is m_(d−1) times d
+times the unit ball's, and the mean of r² is m_(d+1) / m_(d−1).
 """
 
 import math
@@ -19,31 +19,69 @@ from glassfit.numerics.threads import parallel_map
 BLOCK_TERMS = 1 << 18
 
 
+class Norm(NamedTuple):
+    name: str  # SciPy's
+    order: float
+    log_ball: Callable[[int], float]  # the unit ball's volume in d dimensions
+    axis_share: Callable[[int], float]  # the mean of (x₁ / r)²
+    scatter: Callable[[np.random.RandomState, tuple[int, int]], Floats]  # alike in all directions
+
+
+EUCLIDEAN = Norm(
+    "euclidean",
+    2,
+    lambda d: d / 2 * math.log(math.pi) - math.lgamma(d / 2 + 1),
+    lambda d: 1 / d,
+    lambda random, shape: random.normal(size=shape),
+)
+MANHATTAN = Norm(
+    "cityblock",
+    1,
+    lambda d: d * math.log(2) - math.lgamma(d + 1),
+    lambda d: 2 / (d * (d + 1)),
+    lambda random, shape: random.laplace(size=shape),
+)
+CHEBYSHEV = Norm(
+    "chebyshev",
+    math.inf,
+    lambda d: d * math.log(2),
+    lambda d: (d + 2) / (3 * d),
+    lambda random, shape: random.uniform(-1, 1, shape),
+)
+NORMS = {
+    **dict.fromkeys(["euclidean", "l2", "minkowski"], EUCLIDEAN),
+    **dict.fromkeys(["manhattan", "l1", "cityblock"], MANHATTAN),
+    **dict.fromkeys(["chebyshev", "infinity"], CHEBYSHEV),
+}
+
+
 class Kernel(NamedTuple):
     log_height: Callable[[Floats], Floats]
     log_moment: Callable[[int], float]
     radii: Callable[[np.random.RandomState, int, int], Floats]  # of so many draws, in d dimensions
+    norm: Norm = EUCLIDEAN
 
     def spread(self, d: int) -> float:
         """The standard deviation along one axis."""
-        return math.sqrt(math.exp(self.log_moment(d + 1) - self.log_moment(d - 1)) / d)
+        mean_square = math.exp(self.log_moment(d + 1) - self.log_moment(d - 1))
+        return math.sqrt(mean_square * self.norm.axis_share(d))
 
     def log_density(self, points: Floats, rows: Floats, weights: Floats, h: Floats) -> Floats:
         d, step, origin = len(h), max(BLOCK_TERMS // len(rows), 1), rows[0]
-        area = math.log(2) + d / 2 * math.log(math.pi) - math.lgamma(d / 2)
+        area = math.log(d) + self.norm.log_ball(d)
         centres = (rows - origin) / h
 
         @np.errstate(divide="ignore")  # out of every row's reach, the density is 0
         def part(first: int) -> Floats:
-            radii = cdist((points[first : first + step] - origin) / h, centres)
+            radii = cdist((points[first : first + step] - origin) / h, centres, self.norm.name)
             return np.asarray(logsumexp(self.log_height(radii) + np.log(weights), axis=1))
 
         sums = np.concatenate(parallel_map(part, range(0, len(points), step)))
         return np.asarray(sums - area - self.log_moment(d - 1) - np.log(h).sum())
 
     def draw(self, random: np.random.RandomState, n: int, d: int) -> Floats:
-        directions = random.normal(size=(n, d))
-        lengths = self.radii(random, n, d) / np.linalg.norm(directions, axis=1)
+        directions = self.norm.scatter(random, (n, d))
+        lengths = self.radii(random, n, d) / np.linalg.norm(directions, self.norm.order, axis=1)
         return np.asarray(directions * lengths[:, None])
 
 
@@ -61,6 +99,11 @@ def _cosine_radii(random: np.random.RandomState, n: int, d: int) -> Floats:
     return radii[:n]
 
 
+GAUSSIAN = Kernel(
+    lambda r: -r * r / 2,
+    lambda k: (k - 1) / 2 * math.log(2) + math.lgamma((k + 1) / 2),
+    lambda random, n, d: np.sqrt(random.chisquare(d, n)),
+)
 KERNELS = {
     "tophat": Kernel(
         lambda r: np.where(r < 1, 0.0, -np.inf),
