@@ -94,7 +94,11 @@ def run_case(case: Case, rates: dict[str, float]) -> bool:
     lead.append(f"{ours.seconds / floor:.1f}×" if floor else "")
     agreed = True
     for contender, peer in enumerate(case.peers, 1):
-        theirs = measure(case, contender)
+        try:
+            theirs = measure(case, contender)
+        except ModuleNotFoundError as missing:
+            print(f"{peer.name} was left out: {missing}", file=sys.stderr)
+            continue
         ratio, gap = theirs.seconds / ours.seconds, case.difference(ours.answer, theirs.answer)
         agreed &= gap <= peer.tolerance
         target = f"{peer.target:g}×{' missed' * (ratio < peer.target)}" if peer.target else ""
