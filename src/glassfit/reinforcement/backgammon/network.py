@@ -18,6 +18,7 @@ from scipy.linalg.blas import sgemm
 from glassfit.neural.activations import ACTIVATIONS
 from glassfit.numerics.arrays import Singles
 from glassfit.numerics.jit import kernel
+from glassfit.numerics.threads import one_blas_thread
 from glassfit.reinforcement.backgammon.patterns import PATTERNS, patterns
 from glassfit.reinforcement.backgammon.rules import BAR, CHECKERS, PLACES, Boards, points_won
 from glassfit.storage import stored
@@ -111,9 +112,9 @@ class ValueNetwork:
 
     @cached_property
     def _table(self) -> Singles:
-        return (_codes().reshape(-1, INPUTS) @ self.hidden[:INPUTS]).reshape(
-            *_codes().shape[:2], -1
-        )
+        with one_blas_thread():  # its rounding must not depend on who asks for it first
+            table = _codes().reshape(-1, INPUTS) @ self.hidden[:INPUTS]
+        return table.reshape(*_codes().shape[:2], -1)
 
     def chances(self, boards: Boards) -> Singles:
         """A column for each board and a row for each of `OUTCOMES`. A won game is certain."""
