@@ -20,7 +20,7 @@ COMPARED = ("linear", "knn")  # the families that are the same model on both sid
 
 
 def ours(table):
-    result = glassfit.fit(table, TARGET, transform="none", prefer="best").result
+    result = glassfit.fit(table, TARGET, transform="none", prefer="best", folds=5).result
     scores = {entry["name"]: entry["value"] for entry in result["leaderboard"]}
     return [scores[name] for name in COMPARED]
 
