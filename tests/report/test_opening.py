@@ -99,6 +99,11 @@ def test_weak_evidence_is_not_called_trustworthy(sound):
         assert phrase in verdict.headline
 
 
+def test_a_wide_log_loss_does_not_hide_a_clear_lead_in_accuracy(examples):
+    model = glassfit.fit(examples / "penguins.csv", "species", models="linear")
+    assert "uncertain" not in opening.verdict(model._fitted).headline
+
+
 def test_a_ranking_is_not_taken_for_right_answers():
     a, noise = np.random.default_rng(0).normal(size=(2, 3000))
     model = glassfit.fit(

@@ -101,7 +101,8 @@ def _is_clear(report: FitReport, name: str) -> bool:
 def _doubt(report: FitReport, tested: str) -> tuple[str, str] | None:
     """About a lead over the plain guess: in brief, and in full."""
     name, shortfall = report.metric, METRICS[report.metric].shortfall
-    if not _is_clear(report, name):
+    # One confident mistake makes the interval of a log loss very wide, so accuracy counts too.
+    if not any(_is_clear(report, one) for one in {name, "accuracy"} & report.baseline.keys()):
         text = f"It beat a plain guess {tested}, but not by enough to be sure of it."
         return "its lead over a plain guess is uncertain", text
     loss, guess = (shortfall(s[name].value) for s in (report.assessment.scores, report.baseline))
