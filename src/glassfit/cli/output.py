@@ -41,6 +41,16 @@ def show(found: Any, json: bool, files: dict[str, Any] | None = None) -> None:
         findings(found.findings)
 
 
+def save_and_show(model: Any, out: Path, report: Path | None, json: bool) -> None:
+    model.save(out)
+    if report:
+        model.report(report)
+    show(model, json, {"model": str(out), "report": report and str(report)})
+    if not json:
+        beside = f", and its report as {report}" if report else ""
+        say(f"\nSaved the model as {out}{beside}.")
+
+
 def table(header: Sequence[str], rows: Iterable[Sequence[str]], align: str) -> None:
     texts = aligned(header, rows, align)
     heading(texts[0])

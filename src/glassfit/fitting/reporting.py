@@ -100,7 +100,7 @@ def _describe_validation(search: Search, schema: Schema) -> str:
     validation = search.validation
     count, rows = len(validation.splits), len(validation.dataset)
     how = f"{count}-fold cross-validation on {rows:,} rows"
-    if count == 1 or (len(validation.held_out) < rows and not schema.time):
+    if count == 1 or validation.share_run < 1:
         how = f"{len(validation.held_out):,} validation rows out of {rows:,}"
         how += f", in {count} folds" if count > 1 else ""
     if schema.time:

@@ -46,10 +46,4 @@ def fit(
     else:
         output.refuse_overwrite([out, report, options["out_of_fold"]], [source, options["test"]])
         model = api.fit(source, **options, **vars(reading))
-    model.save(out)
-    if report:
-        model.report(report)
-    output.show(model, json, {"model": str(out), "report": report and str(report)})
-    if not json:
-        beside = f", and its report as {report}" if report else ""
-        output.say(f"\nSaved the model as {out}{beside}.")
+    output.save_and_show(model, out, report, json)

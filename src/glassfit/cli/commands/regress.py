@@ -59,13 +59,7 @@ def regress(
         exposure=exposure,
         **vars(reading),
     )
-    model.save(out)
-    if report:
-        model.report(report)
-    output.show(model, json, {"model": str(out), "report": report and str(report)})
-    if not json:
-        beside = f", and its report as {report}" if report else ""
-        output.say(f"\nSaved the model as {out}{beside}.")
+    output.save_and_show(model, out, report, json)
 
 
 def _column_and_level(text: str) -> tuple[str, str]:
