@@ -11,7 +11,7 @@ from playwright.sync_api import expect
 import glassfit
 from glassfit.app.site.examples import EXAMPLES
 
-PATIENCE = 180_000  # ms; a first fit compiles
+PATIENCE = 120_000  # ms; a first fit compiles
 TRICKY = "<img src=x onerror=alert(1)>"
 FLATS = pl.read_csv(EXAMPLES["rents"].text().encode()).head(120).rename({"district": TRICKY})
 
@@ -67,6 +67,7 @@ def test_from_a_file_to_a_model_that_goes_elsewhere(page, cli, tmp_path, folder)
     expect(page.get_by_role("alert")).to_have_text(re.compile(r"^paper\.pdf is a web page, a doc"))
     (tmp_path / "my flats.xlsx").write_bytes(workbook())
     drop(page, "my flats.xlsx", workbook())
+    page.wait_for_url("**/tables/*")  # and for its script
 
     page.get_by_label("Sheet").select_option("totals")
     expect(page.locator(".lead")).to_contain_text("2 rows and 2 columns")
@@ -87,6 +88,7 @@ def test_from_a_file_to_a_model_that_goes_elsewhere(page, cli, tmp_path, folder)
 
     report = page.frame_locator("iframe")
     expect(report.get_by_role("heading", level=1)).to_have_text("Predicting rent")
+    page.wait_for_load_state()
     assert fits_a_phone(page)
     model = glassfit.load(downloaded(page, "Model"))
     assert model.result["features"] == [TRICKY, "size_m2", "built", "balcony"]
@@ -128,6 +130,7 @@ def test_from_a_file_to_a_model_that_goes_elsewhere(page, cli, tmp_path, folder)
     assert cli(*command, "--no-report", "--json").json["test"] == model.result["test"]
 
     page.get_by_role("link", name="Back to the table").click()
+    page.wait_for_url("**/tables/*")
     page.get_by_label("Test a formula").check()
     page.get_by_label("Formula", exact=True).fill("rent ~ size_m2")
     page.keyboard.press("Enter")
@@ -143,14 +146,35 @@ def test_from_a_file_to_a_model_that_goes_elsewhere(page, cli, tmp_path, folder)
     rmse = model.result["test"]["rmse"]["value"]
     expect(page.locator("tr", has_text="Test RMSE")).to_contain_text(f"{rmse:.4g}")
     page.get_by_role("link", name="Modelling rent").click()
+    page.wait_for_url("**/runs/*")
     run = folder / "runs" / page.url.rpartition("/")[2]
     page.get_by_role("button", name="Delete").click()
     expect(runs).to_have_count(1)
     assert not run.exists()
 
 
+def test_a_late_answer_from_the_server_leaves_typing_alone(page):
+    drop(page, "flats.csv", FLATS.write_csv().encode())
+    page.wait_for_url("**/tables/*")
+    expect(page.locator("#foreseen")).to_contain_text("deposit")
+    page.evaluate(
+        """() => {
+          const [fetch, gate] = [window.fetch, new Promise((open) => (window.letThrough = open))];
+          window.fetch = (...asked) => gate.then(() => fetch(...asked));
+        }"""
+    )
+    page.get_by_label("Test a formula").check()
+    formula = page.get_by_label("Formula", exact=True)
+    formula.select_text()
+    page.evaluate("letThrough()")
+    expect(page.locator("#foreseen")).not_to_contain_text("deposit")
+    page.keyboard.insert_text("rent ~ built")
+    assert formula.input_value() == "rent ~ built"
+
+
 def test_a_run_is_cancelled_from_its_page(page):
     page.get_by_role("button", name="Penguins").click()
+    page.wait_for_url("**/tables/*")
     expect(page.get_by_label("Column to predict")).to_have_value("species")
     page.get_by_role("button", name="Run").click()
     page.get_by_role("button", name="Cancel").click()
@@ -159,6 +183,7 @@ def test_a_run_is_cancelled_from_its_page(page):
 
 def test_the_playground_by_mouse_and_by_keyboard(page):
     page.get_by_role("link", name="Playground").click()
+    page.wait_for_url("**/playground")
     page.get_by_label("Learner").first.select_option("linear")
     page.get_by_role("button", name="Nothing").click()
     expect(page.get_by_role("alert")).to_contain_text("Paint at least")

@@ -26,16 +26,30 @@ export async function ask(place, url, body) {
 const parsed = async (response) => new DOMParser().parseFromString(await response.text(), "text/html");
 const rendered = new Map(all("[data-live]").map((region) => [region.id, region.innerHTML]));
 
-// Replaces the regions that the server now renders otherwise, and keeps the focus and what is open.
+// Makes `shown` like `wanted` in place, so that a selection, or a click that is under way, survives.
+function patch(shown, wanted) {
+  if (!(shown instanceof Element) || shown.nodeName !== wanted.nodeName || shown.id !== wanted.id) {
+    if (!shown.isEqualNode(wanted)) shown.replaceWith(wanted);
+    return;
+  }
+  const state = shown.matches("input, select") ? { value: wanted.value, checked: wanted.checked } : {};
+  for (const name of shown.getAttributeNames()) if (!wanted.hasAttribute(name)) shown.removeAttribute(name);
+  for (const { name, value } of wanted.attributes) if (shown.getAttribute(name) !== value) shown.setAttribute(name, value);
+  const [before, after] = [[...shown.childNodes], [...wanted.childNodes]];
+  after.forEach((node, place) => (before[place] ? patch(before[place], node) : shown.append(node)));
+  for (const node of before.slice(after.length)) node.remove();
+  for (const [name, value] of Object.entries(state)) if (shown[name] !== value) shown[name] = value;
+}
+
+// Updates the regions that the server now renders otherwise, and keeps the focus and what is open.
 function refresh(page) {
   const focused = document.activeElement.id;
-  const folds = all("details[id]").map((fold) => [fold.id, fold.open]);
   for (const region of all("[data-live]", page)) {
     if (rendered.get(region.id) === region.innerHTML) continue;
     rendered.set(region.id, region.innerHTML);
-    document.getElementById(region.id).replaceChildren(...region.childNodes);
+    for (const fold of all("details[id]", region)) fold.open = document.getElementById(fold.id)?.open ?? fold.open;
+    patch(document.getElementById(region.id), region);
   }
-  for (const [id, open] of folds) document.getElementById(id)?.toggleAttribute("open", open);
   document.getElementById(focused)?.focus({ preventScroll: true });
 }
 
