@@ -2,14 +2,14 @@
 
 Numba's disk cache goes stale when a callee in another file changes, so a kernel and its callees
 share a file. A callee also inherits its caller's `fastmath`, so every kernel states its own.
+Numba takes most of a second to start, so it is imported only when a kernel is first called.
 """
 
 from collections.abc import Callable
+from functools import cache, cached_property, update_wrapper
 from typing import Any, TypeVar, cast
 
-import numba
 import numpy as np
-from numba.core import event
 
 from glassfit import progress
 from glassfit.numerics.arrays import Array, Floats
@@ -17,28 +17,48 @@ from glassfit.numerics.arrays import Array, Floats
 F = TypeVar("F", bound=Callable[..., Any])
 
 
-class _Compiling(event.Listener):
-    def on_start(self, _: object) -> None:
-        progress.compiling()
-
-    def on_end(self, _: object) -> None:
-        pass
-
-
-event.register("numba:compile", _Compiling())
-
-
 def kernel(*, fastmath: set[str] | None = None, **options: Any) -> Callable[[F], F]:
     """Compile on first call, without the GIL, cached on disk if any folder can be written."""
     options = {"nogil": True, "error_model": "numpy", "fastmath": fastmath or False, **options}
+    return lambda function: cast(F, update_wrapper(_Kernel(function, options), function))
 
-    def compile_lazily(function: F) -> F:
+
+class _Kernel:
+    def __init__(self, function: Callable[..., Any], options: dict[str, Any]) -> None:
+        self.function, self.options = function, options
+
+    def __call__(self, *arguments: Any, **named: Any) -> Any:
+        return self.compiled(*arguments, **named)
+
+    def __reduce__(self) -> str:
+        return self.function.__qualname__
+
+    @cached_property
+    def compiled(self) -> Any:
+        names = self.function.__globals__
+        for name in self.function.__code__.co_names:  # Numba can call only its own functions
+            if isinstance(callee := names.get(name), _Kernel):
+                names[name] = callee.compiled
         try:
-            return cast(F, numba.njit(cache=True, **options)(function))
+            return _njit()(cache=True, **self.options)(self.function)
         except RuntimeError:  # both the package folder and home are read-only
-            return cast(F, numba.njit(**options)(function))
+            return _njit()(**self.options)(self.function)
 
-    return compile_lazily
+
+@cache
+def _njit() -> Any:
+    import numba
+    from numba.core import event
+
+    class Compiling(event.Listener):
+        def on_start(self, _: object) -> None:
+            progress.compiling()
+
+        def on_end(self, _: object) -> None:
+            pass
+
+    event.register("numba:compile", Compiling())
+    return numba.njit
 
 
 def readonly(X: Array) -> Floats:
