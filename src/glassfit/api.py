@@ -134,6 +134,7 @@ def forecast(
     by: str | None = None,
     future: Source | None = None,
     interval: float = 0.9,
+    scheduler: str | None = None,
     **reading: Any,
 ) -> Forecast:
     """Forecast a series, or one for each value of `by`, and test the forecast on its past.
@@ -152,6 +153,8 @@ def forecast(
         The horizon's rows, with columns of `table` that are known ahead. No others are used.
     interval : float
         The share of values that should fall between `lower` and `upper`.
+    scheduler : str, optional
+        The address of a Dask cluster, whose workers share out the series.
 
     Returns
     -------
@@ -168,7 +171,7 @@ def forecast(
     from glassfit.forecasting.options import ForecastOptions
     from glassfit.forecasting.workflow import forecast_table
 
-    options = ForecastOptions(target, time, horizon, by, future, interval)
+    options = ForecastOptions(target, time, horizon, by, future, interval, scheduler)
     return Forecast(forecast_table(table, options, read_options(reading)))._made_from(table, future)
 
 

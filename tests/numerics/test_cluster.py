@@ -1,13 +1,17 @@
 """A real scheduler and two worker processes, on loopback."""
 
+import importlib
 import os
+import shutil
 import socket
 import subprocess
 import sys
 import time
 from concurrent.futures import CancelledError
 from contextvars import copy_context
+from dataclasses import replace
 from functools import partial
+from multiprocessing import forkserver
 from types import SimpleNamespace
 
 import numpy as np
@@ -18,14 +22,17 @@ import glassfit
 from glassfit.diagnostics import GlassfitError
 from glassfit.fitting import refitting
 from glassfit.fitting import scan as census
-from glassfit.linear.least_squares import scatter
+from glassfit.fitting.shared_files import SharedFiles
 from glassfit.numerics import cluster
 from glassfit.numerics.blocks import Block, StreamRows
 from glassfit.numerics.inputs import training_rows
+from glassfit.numerics.spool import Kept
 from glassfit.numerics.threads import check_interrupt, stop_when
+from glassfit.tables import parts
+from glassfit.tables.formats import chunks
 
 distributed = pytest.importorskip("distributed")
-da, dd, pd = map(pytest.importorskip, ["dask.array", "dask.dataframe", "pandas"])
+dask, da, dd, pd = map(pytest.importorskip, ["dask", "dask.array", "dask.dataframe", "pandas"])
 
 rng = np.random.default_rng(0)
 X, w = rng.normal(size=(900, 3)), rng.uniform(0, 2, 900)
@@ -34,6 +41,7 @@ y = X @ [1, -2, 0.5] + X[:, 0] ** 2 + rng.normal(size=900)
 labels = np.array(["low", "middle", "high"])[np.digitize(y, [0, 2])]
 FRAME = pd.DataFrame(X, columns=["a", "b", "c"]).assign(y=y, w=w, label=labels)
 FEATURES = ["a", "b", "c"]
+AMOUNTS = np.exp(y / 4)
 UNEVEN = (0, 1, 9, 0, 500, *[30] * 13, 0)
 CASES = {
     "linear": (glassfit.LinearRegression, y),
@@ -55,7 +63,19 @@ def loopback(workers):
 
 @pytest.fixture(scope="module")
 def running():
-    with loopback(2) as local, distributed.Client(local, set_as_default=False) as client:
+    """Workers are forked from a process that has the slow imports, so a killed one is soon back."""
+    forkserver.set_forkserver_preload(["distributed", "dask.dataframe", "numba", "sklearn.metrics"])
+    forkserver.ensure_running()
+    settings = {
+        "distributed.worker.multiprocessing-method": "forkserver",
+        # Or a worker is given up if it is being started again 15 seconds after an earlier death.
+        "distributed.deploy.lost-worker-timeout": "1h",
+    }
+    with (
+        dask.config.set(settings),
+        loopback(2) as local,
+        distributed.Client(local, set_as_default=False) as client,
+    ):
         yield client
 
 
@@ -174,18 +194,23 @@ def table(monkeypatch):
     return pl.DataFrame(X, FEATURES).with_columns(y=y)
 
 
-def assert_fit_equals_the_local_one(table, client, models):
+def assert_fit_equals_the_local_one(source, client, rows=None, **options):
+    """Returns what the remote one says of who read the files."""
     address = client.scheduler.address
-    local, remote = (glassfit.fit(table, "y", models=models, scheduler=a) for a in (None, address))
-    assert remote.result["chosen"]["params"] == local.result["chosen"]["params"]
+    local, remote = (glassfit.fit(source, "y", scheduler=a, **options) for a in (None, address))
+    for key in ("rows", "chosen"):
+        assert remote.result[key] == local.result[key]
     assert_close(*([row["value"] for row in m.result["leaderboard"]] for m in (remote, local)))
-    assert_close(*(m.predict(table)["prediction"] for m in (remote, local)))
+    rows = source if rows is None else rows
+    assert_close(*(m.predict(rows).select(pl.col(pl.Float64)) for m in (remote, local)))
+    assert [f for f in remote.findings if f.code != "workers"] == list(local.findings)
+    return " ".join(f.message for f in remote.findings if f.code == "workers")
 
 
 @pytest.mark.parametrize("models", ["linear,polynomial", "additive", "knn"])
 def test_fit_runs_on_the_scheduler_it_is_given(table, running, models):
     with distributed.get_task_stream(running) as stream:
-        assert_fit_equals_the_local_one(table, running, models)
+        assert_fit_equals_the_local_one(table, running, models=models)
     names = [str(task["key"]).split("-")[0].strip("_") for task in stream.data]
     assert names.count("call") >= 5
     assert ("reduce" in names) == (models != "knn")
@@ -249,35 +274,63 @@ def test_a_missing_extra_gives_its_install_command(table, running, monkeypatch):
 
 
 @pytest.fixture
-def killed(client, tmp_path, monkeypatch):
-    """The first worker to sum a block of least squares dies there, with all the rows it holds."""
-    mark = tmp_path / "killed"
+def kill(client, tmp_path):
+    """Have the worker that makes the cluster's `nth` call of a method die there, with all it holds."""
+    calls, armed = tmp_path / "calls", []
 
-    def fatal(*arguments):
-        assert distributed.get_worker()
-        if not mark.exists():
-            mark.touch()
-            os._exit(1)
-        return scatter._part(*arguments)  # as the worker has it
+    def patch(module, owner, method, nth):
+        kind = getattr(importlib.import_module(f"glassfit.{module}"), owner)
+        usual = getattr(getattr(kind, method), "usual", getattr(kind, method))
 
-    monkeypatch.setattr(scatter, "_part", fatal)
-    return mark
+        def fatal(*arguments):
+            with calls.open("ab", buffering=0) as file:
+                file.write(b".")
+                if file.tell() == nth:
+                    os._exit(1)
+            return usual(*arguments)
+
+        fatal.usual, fatal.__name__ = usual, method
+        setattr(kind, method, fatal if nth else usual)
+
+    def arm(nth, where=("numerics.blocks", "Reduction", "__call__")):
+        armed.append((where, set(client.run(patch, *where, nth))))
+
+    yield arm
+    ((where, before),) = armed
+    client.run(patch, *where, 0)
+    assert len(before - set(client.nthreads())) == 1
 
 
-def test_a_worker_killed_in_a_fit_changes_nothing(client, killed):
-    model = glassfit.LinearRegression().fit(da.from_array(X, 100), da.from_array(y, 70))
-    assert killed.exists()
-    assert_close(model.coef_, np.linalg.lstsq(X - X.mean(axis=0), y)[0])
+KILLED = {
+    "linear": (glassfit.LinearRegression, y),
+    "logistic": (glassfit.LogisticRegression, y > 1),
+    "poisson": (glassfit.PoissonRegressor, AMOUNTS.round()),
+    "gamma": (glassfit.GammaRegressor, AMOUNTS),
+    "tweedie": (partial(glassfit.TweedieRegressor, power=1.5), AMOUNTS * (y > -1)),
+    "mixture": (partial(glassfit.GaussianMixture, 2, tol=1e-2, random_state=0), None),
+}
 
 
-def test_rows_sent_to_a_killed_worker_are_sent_again(client, killed):
+@pytest.mark.parametrize("case", KILLED)
+def test_a_worker_killed_in_a_fit_changes_nothing(client, kill, case):
+    make, target = KILLED[case]
+    spread = da.from_array(X, 300)
+    kill(5)  # in the second pass
+    model = make().fit(spread, None if target is None else da.from_array(target, 450))
+    local = make().fit(X, target)
+    for name in ("coef_", "intercept_", "means_", "covariances_"):
+        assert_close(getattr(model, name, 0), getattr(local, name, 0))
+    assert_same_answers(model, local, spread, X)
+
+
+def test_rows_sent_to_a_killed_worker_are_sent_again(client, kill):
     def chunks():
         return map(Block, np.split(X, 9), np.split(y, 9))
 
+    kill(12)
     with cluster.connect(client.scheduler.address) as remote:
         rows = remote.hold(StreamRows(n_rows=900, n_features=3, chunks=chunks))
         model = glassfit.LinearRegression().fit(rows, None)
-    assert killed.exists()
     assert_close(model.coef_, np.linalg.lstsq(X - X.mean(axis=0), y)[0])
 
 
@@ -291,3 +344,105 @@ def test_folds_on_a_killed_worker_are_run_again(client, tmp_path):
     with cluster.connect(client.scheduler.address) as remote:
         assert remote.map(square, range(6)) == [0, 1, 4, 9, 16, 25]
     assert (tmp_path / "killed").exists()
+
+
+def test_series_are_forecast_on_the_workers_though_one_is_killed(client, kill, cli):
+    years = pl.DataFrame({"year": np.tile(np.arange(2000, 2020), 4), "y": y[:80]})
+    shops = years.with_columns(shop=np.repeat(["a", "b", "c", "twice"], 20))
+    pl.concat([shops, shops[-1]]).write_csv("shops.csv")
+    command = "forecast shops.csv --target y --time year --horizon 2 --by shop --json --no-report"
+    local = cli(*command.split(), "--out", "local.csv").json
+    kill(2, ("forecasting.backtests", "Backtest", "choice"))
+    remote = cli(*command.split(), "--out", "remote.csv", "--scheduler", client.scheduler.address)
+    for key in ("series", "skipped", "findings"):
+        assert local[key]
+        assert remote.json[key] == local[key]
+    assert pl.read_csv("remote.csv").equals(pl.read_csv("local.csv"))
+
+
+@pytest.fixture
+def files(table, client, tmp_path, monkeypatch):
+    """Writes a folder that counts as large, in the client's directory and not the workers'."""
+    monkeypatch.setattr(parts, "LARGE_BYTES", 0)
+    monkeypatch.chdir(tmp_path)
+
+    def write(rows=table):
+        (tmp_path / "rows").mkdir()
+        for number, part in enumerate(rows.iter_slices(225)):
+            part.write_csv(f"rows/{number}.csv")
+        return "rows"
+
+    return write
+
+
+@pytest.mark.parametrize(
+    ("nth", "where"),
+    [(3, ("tables.stretches", "Draw", "then")), (6, ("numerics.blocks", "Reduction", "__call__"))],
+    ids=["reading", "fitting"],
+)
+def test_the_files_of_a_killed_worker_are_read_by_another(files, table, client, kill, nth, where):
+    rows = table.with_columns(y=AMOUNTS.round())
+    options = {"models": "linear"} if "then" in where else {"family": "poisson", "pairs": 0}
+    kill(nth, where)
+    said = assert_fit_equals_the_local_one(files(rows), client, rows, task="regression", **options)
+    assert said == "The workers read rows themselves."
+
+
+def test_the_client_reads_no_rows_and_the_workers_share_one_file(
+    files, table, client, tmp_path, monkeypatch
+):
+    def small_chunks(cells):
+        importlib.import_module("glassfit.tables.formats.chunks").CHUNK_CELLS = cells
+
+    usual = chunks.CHUNK_CELLS
+    rows = table.with_columns(y=pl.when(pl.col("a") < 2).then(pl.Series(labels)), w=w)
+    rows[800, "y"] = "rare"
+    rows.write_parquet(tmp_path / "rows.parquet")
+    options = {"models": "baseline", "weight": "w"}
+    local = glassfit.fit(rows, "y", **options)
+    monkeypatch.delattr(chunks, "chunks")
+    client.run(small_chunks, 500)
+    try:
+        with distributed.get_task_stream(client) as stream:
+            remote = glassfit.fit(
+                "rows.parquet", "y", scheduler=client.scheduler.address, **options
+            )
+    finally:
+        client.run(small_chunks, usual)
+    assert len({task["worker"] for task in stream.data if "reduce-" in str(task["key"])}) == 2
+    assert remote.result["test"] == local.result["test"]
+    assert_close(*(m.predict(rows)[0].select(pl.col(pl.Float64)) for m in (remote, local)))
+
+
+@pytest.mark.parametrize(("there", "why"), [(None, "cannot open"), ("copy", "is another file")])
+def test_workers_that_see_other_files_are_sent_the_rows(
+    files, table, client, tmp_path, monkeypatch, there, why
+):
+    """The workers are told that the client's directory is one where a copy has another cell."""
+    source, elsewhere = files(), tmp_path / "elsewhere"
+    if there:
+        shutil.copytree(source, elsewhere / source)
+        text = (path := elsewhere / source / "0.csv").read_bytes()
+        middle = text.index(b"1", len(text) // 2)
+        path.write_bytes(text[:middle] + b"2" + text[middle + 1 :])
+        original = tmp_path / source / "0.csv"
+        shutil.copystat(original, path)
+        while path.stat().st_ctime_ns == original.stat().st_ctime_ns:  # the clock's ticks are long
+            shutil.copystat(original, path)
+    usual = SharedFiles.of
+    monkeypatch.setattr(SharedFiles, "of", lambda whole: replace(usual(whole), folder=elsewhere))
+    said = assert_fit_equals_the_local_one(source, client, table, models="baseline")
+    assert why in said
+    assert said.endswith("this machine read the table, and sent the workers their rows.")
+
+
+def test_a_bad_row_that_a_worker_reads_is_named(files, table, client):
+    source = files(table.with_columns(w=np.where(np.arange(900) == 700, -1, w)))
+    with pytest.raises(GlassfitError, match="negative in row 701"):
+        glassfit.fit(source, "y", weight="w", scheduler=client.scheduler.address)
+
+
+def test_held_parts_can_be_fetched_in_order(client):
+    shards = [Kept(partial(range, 3)), Kept(partial(range, 3, 5)), partial(range, 5, 6)]
+    with cluster.connect(client.scheduler.address) as remote:
+        assert list(remote.keep(shards)) == list(range(6))

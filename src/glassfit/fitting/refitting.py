@@ -12,7 +12,8 @@ from glassfit.features.numbers import Amount
 from glassfit.fitting.scan import TableScan
 from glassfit.model.fitted_model import FittedModel
 from glassfit.numerics.arrays import Floats
-from glassfit.numerics.blocks import Block, Executor, StreamRows, cut
+from glassfit.numerics.blocks import Block, StreamRows, cut
+from glassfit.numerics.executor import Executor
 from glassfit.numerics.memory import release_memory
 from glassfit.selection.dataset import Dataset
 from glassfit.selection.family import AllRows, Encode, Training
@@ -73,12 +74,11 @@ class _Encoded:
 
 
 def _stream(scan: TableScan, coding: TargetCoding, encode: Encode, width: int) -> StreamRows:
-    chunks = partial(_chunks, scan, coding, encode, width)
-    return StreamRows(n_rows=scan.rows, n_features=width, chunks=chunks)
+    return scan.stream(partial(_chunks, coding, encode, width, CHUNK_CELLS), width)
 
 
-def _chunks(scan: TableScan, coding: TargetCoding, encode: Encode, width: int) -> Iterator[Block]:
-    for dataset in scan.datasets():
-        X: Any = _Encoded(encode, width, dataset.frame)
-        size = -(-CHUNK_CELLS // dataset.frame.width)
-        yield from cut(Block(X, coding.encode(dataset.y), dataset.w), size)
+def _chunks(
+    coding: TargetCoding, encode: Encode, width: int, cells: int, rows: Dataset, start: int
+) -> Iterator[Block]:
+    X: Any = _Encoded(encode, width, rows.frame)
+    return cut(Block(X, coding.encode(rows.y), rows.w, start), -(-cells // rows.frame.width))

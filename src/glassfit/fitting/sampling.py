@@ -9,12 +9,14 @@ import numpy as np
 from glassfit.checks.wild import Fence, wild_cells
 from glassfit.diagnostics import Finding, GlassfitError
 from glassfit.features.encoder import columns
-from glassfit.fitting.scan import Parts, TableScan
+from glassfit.fitting.scan import TableScan
 from glassfit.fitting.target import bounds_of
 from glassfit.model.schema import Schema
 from glassfit.numerics.arrays import Ints
+from glassfit.numerics.parts import Parts
 from glassfit.selection.dataset import Dataset, Screen
 from glassfit.selection.screening import ever_kept
+from glassfit.tables.table import Table
 
 FEWEST_ROWS = 4
 WIDE, WIDE_ON_A_BUDGET = 10_000, 2000  # number columns, past which each fit takes only some
@@ -29,7 +31,9 @@ class Sample:
     findings: Sequence[Finding] = ()
 
     @classmethod
-    def of(cls, schema: Schema, parts: Parts, seed: int, fences: Sequence[Fence] = ()) -> Self:
+    def of(
+        cls, schema: Schema, parts: Parts[Table], seed: int, fences: Sequence[Fence] = ()
+    ) -> Self:
         scan = TableScan.of(schema, parts, fences)
         dataset, positions, _ = scan.take(scan.drawn(seed), seed)
         return cls(scan, dataset, positions)

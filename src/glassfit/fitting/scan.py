@@ -1,10 +1,10 @@
 """All the usable rows of a table that may not fit in memory: how many there are, and a sample."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import closing
 from dataclasses import dataclass, replace
-from functools import cached_property, reduce
-from typing import Self
+from functools import cached_property, partial
+from typing import NamedTuple, Self
 
 import numpy as np
 import polars as pl
@@ -12,19 +12,19 @@ import polars as pl
 from glassfit.checks.wild import Fence
 from glassfit.diagnostics import Finding
 from glassfit.features.variable import FEW_MISSING
-from glassfit.fitting.roles import Labelled, Roles, labelled
-from glassfit.fitting.target import MOST_CLASSES
+from glassfit.fitting.roles import Labelled, labelled
 from glassfit.model.noticed import Noticed
 from glassfit.model.schema import Schema
 from glassfit.numerics.arrays import Ints
-from glassfit.numerics.spool import spooled
+from glassfit.numerics.blocks import Block, StreamRows
+from glassfit.numerics.parts import Key, Parts
+from glassfit.numerics.spool import Kept
 from glassfit.progress import progress
 from glassfit.selection.dataset import Dataset
 from glassfit.tables.formats.sources import Source
 from glassfit.tables.options import ReadOptions
-from glassfit.tables.parts import is_large, read_parts, read_sample
-from glassfit.tables.reader import read
-from glassfit.tables.table import Column, Table
+from glassfit.tables.parts import is_large, read_parts
+from glassfit.tables.table import Table
 
 SAMPLE_ROWS = 100_000
 SAMPLE_CELLS = 20_000_000  # of a large source, so that a wide one gives fewer rows
@@ -32,15 +32,24 @@ RARE = 20  # a class that a sample should hold fewer rows of might be missed alt
 ROWS_PER_RARE_CLASS = 5
 MOST_LEVELS = 1000  # of one column, that are looked for outside the sample
 
-Parts = Iterable[Table]  # a table in parts, which can be gone through again and again
+
+class _Start(NamedTuple):
+    """Of a part."""
+
+    rank: int
+    position: int  # among all rows
 
 
 @dataclass(frozen=True)
 class TableScan:
-    """A row's rank is its place among the usable rows."""
+    """A row's rank is its place among the usable rows.
+
+    The parts may be on other machines, so each is asked through a function that can be sent there.
+    """
 
     schema: Schema
-    parts: Parts
+    parts: Parts[Table]
+    starts: Mapping[Key, _Start]
     rows: int
     weight: float
     least: float  # of the target
@@ -51,24 +60,28 @@ class TableScan:
     fences: Sequence[Fence]
 
     @classmethod
-    def of(cls, schema: Schema, parts: Parts, fences: Sequence[Fence] = ()) -> Self:
-        rows, weight, least, greatest, most = 0, 0.0, np.inf, -np.inf, SAMPLE_ROWS
-        noticed, counts = Noticed(), np.zeros(len(schema.task.classes), dtype=np.int64)
-        firsts: list[list[int]] = [[] for _ in counts]
-        for index, part in enumerate(parts):
-            dataset, _, left_out = labelled(schema, part, fences=fences)
-            noticed.add([*part.findings, *left_out])
-            if dataset.n_classes:
-                counts += np.bincount(dataset.y, minlength=len(counts))
-                _note_firsts(firsts, dataset.y, rows)
-            rows, weight = rows + len(dataset), weight + float(dataset.weights.sum())
-            least = min(least, dataset.y.astype(float).min(initial=np.inf))
-            greatest = max(greatest, dataset.y.astype(float).max(initial=-np.inf))
-            most = _affordable(dataset.frame.width) if index else most
+    def of(cls, schema: Schema, parts: Parts[Table], fences: Sequence[Fence] = ()) -> Self:
+        tallies = parts.reduce(partial(_tally, schema, fences)) or []
+        noticed, starts, rows, position = Noticed(), {}, 0, 0
+        firsts: list[list[int]] = [[] for _ in schema.task.classes]
+        for tally in tallies:
+            noticed.add(tally.findings)
+            for ranks, own in zip(firsts, tally.firsts, strict=True):
+                ranks += (rows + own[: ROWS_PER_RARE_CLASS - len(ranks)]).tolist()
+            starts[tally.key] = _Start(rows, position)
+            rows, position = rows + tally.rows, position + tally.height
+        affordable = SAMPLE_CELLS // len(schema.features) if len(tallies) > 1 else SAMPLE_ROWS
+        most, counts = min(SAMPLE_ROWS, affordable), np.sum([t.counts for t in tallies], axis=0)
         rare = [rank for k in np.flatnonzero(counts * most < RARE * rows) for rank in firsts[k]]
-        totals = rows, weight, float(least), float(greatest)
         return cls(
-            schema, parts, *totals, np.array(rare, np.int64), most, noticed.findings(), fences
+            *(schema, parts, starts, rows),
+            weight=sum(tally.weight for tally in tallies),
+            least=min(tally.least for tally in tallies),
+            greatest=max(tally.greatest for tally in tallies),
+            rare=np.array(rare, np.int64),
+            most=most,
+            findings=noticed.findings(),
+            fences=fences,
         )
 
     def findings_with(self, sampled: Iterable[Finding]) -> list[Finding]:
@@ -76,23 +89,22 @@ class TableScan:
         kinds = {(finding.code, finding.columns) for finding in self.findings}
         return [*(one for one in sampled if (one.code, one.columns) not in kinds), *self.findings]
 
-    def datasets(self) -> Iterator[Dataset]:
-        """Each part's usable rows, with weights that average 1 over the whole table."""
-        for part in self.parts:
-            dataset = labelled(self.schema, part, fences=self.fences).dataset
-            w = None if dataset.w is None else dataset.w * (self.rows / self.weight)
-            yield replace(dataset, w=w)
+    def stream(self, chunks: Callable[[Dataset, int], Iterable[Block]], width: int) -> StreamRows:
+        """The rows that `chunks` makes of each part's usable ones, given the rank of the first."""
+        each = partial(_chunks, self._usable, self.starts, chunks)
+        return self.parts.rows(each, self.rows, width)
+
+    @property
+    def _usable(self) -> Callable[[Table], Dataset]:
+        """A part's usable rows, with weights that average 1 over the whole table."""
+        return partial(_usable, self.schema, self.fences, self.rows / self.weight)
 
     @cached_property
     def telling(self) -> Dataset:
         """The few rows that show what a sample may hide."""
-
-        def among(rows: Dataset) -> Dataset:
-            columns = [*rows.frame, *([] if rows.n_classes else [pl.Series(rows.y)])]
-            return rows.take(np.unique(np.concatenate([*map(_telling_rows, columns)])))
-
-        found = (among(dataset) for dataset in self.datasets() if len(dataset))
-        return reduce(lambda held, more: among(Dataset.joined([held, more])), found)
+        found = self.parts.reduce(partial(_telling_in, self._usable), _telling_in_both)
+        assert found is not None
+        return found
 
     def drawn(self, seed: int, *, every_class: bool = True) -> Ints:
         """The ranks of all rows, or of as many as a sample takes, in order."""
@@ -102,18 +114,86 @@ class TableScan:
         return np.union1d(ranks, self.rare) if every_class else np.sort(ranks)
 
     def take(self, ranks: Ints, seed: int = 0) -> Labelled:
-        frames, lines, places, first, start = [], [], [], 0, 0
-        for part in self.parts:
-            usable = labelled(self.schema, part, fences=self.fences).rows
-            rows = usable[ranks[(first <= ranks) & (ranks < first + len(usable))] - first]
-            # A few strings would keep all of their part alive, so they are copied.
-            frames.append(part.frame[rows].with_columns(pl.col(pl.String) + ""))
-            lines.append(part.lines[rows])
-            places.append(start + rows)
-            first, start = first + len(usable), start + part.frame.height
-        table = replace(part, frame=pl.concat(frames, rechunk=True), lines=pl.concat(lines))
+        each = partial(_taken, self.schema, self.fences, self.starts, ranks)
+        tables, places = zip(*self.parts.reduce(each) or [], strict=True)
+        frame = pl.concat([table.frame for table in tables], rechunk=True)
+        table = replace(tables[-1], frame=frame, lines=pl.concat(table.lines for table in tables))
         dataset = labelled(replace(self.schema, count=None), table, seed).dataset  # a row a case
         return Labelled(dataset, np.concatenate(places), [*self.findings])
+
+
+class _Tally(NamedTuple):
+    """Of one part."""
+
+    key: Key
+    height: int
+    rows: int  # that are usable
+    weight: float
+    least: float
+    greatest: float
+    counts: Ints  # of each class
+    firsts: list[Ints]  # the first few rows of each
+    findings: list[Finding]
+
+
+def _tally(schema: Schema, fences: Sequence[Fence], key: Key, part: Table) -> list[_Tally]:
+    dataset, _, left_out = labelled(schema, part, fences=fences)
+    y, classes = dataset.y.astype(float), range(dataset.n_classes)
+    members = [np.flatnonzero(dataset.y == k) for k in classes]
+    tally = _Tally(
+        *(key, part.frame.height, len(dataset), float(dataset.weights.sum())),
+        least=float(y.min(initial=np.inf)),
+        greatest=float(y.max(initial=-np.inf)),
+        counts=np.array([len(rows) for rows in members], np.int64),
+        firsts=[rows[:ROWS_PER_RARE_CLASS].copy() for rows in members],
+        findings=[*part.findings, *left_out],
+    )
+    return [tally]
+
+
+def _taken(
+    schema: Schema,
+    fences: Sequence[Fence],
+    starts: Mapping[Key, _Start],
+    ranks: Ints,
+    key: Key,
+    part: Table,
+) -> list[tuple[Table, Ints]]:
+    """The part's rows that have these ranks, and their positions."""
+    usable, (first, position) = labelled(schema, part, fences=fences).rows, starts[key]
+    rows = usable[ranks[(first <= ranks) & (ranks < first + len(usable))] - first]
+    # A few strings would keep all of their part alive, so they are copied.
+    frame = part.frame[rows].with_columns(pl.col(pl.String) + "")
+    table = Table(part.name, frame, pl.DataFrame(), part.columns, (), part.lines[rows])
+    return [(table, position + rows)]
+
+
+def _usable(schema: Schema, fences: Sequence[Fence], scale: float, part: Table) -> Dataset:
+    dataset = labelled(schema, part, fences=fences).dataset
+    return replace(dataset, w=None if dataset.w is None else dataset.w * scale)
+
+
+def _chunks(
+    usable: Callable[[Table], Dataset],
+    starts: Mapping[Key, _Start],
+    chunks: Callable[[Dataset, int], Iterable[Block]],
+    key: Key,
+    part: Table,
+) -> Iterable[Block]:
+    return chunks(usable(part), starts[key].rank)
+
+
+def _telling_in(usable: Callable[[Table], Dataset], key: Key, part: Table) -> Dataset | None:
+    return _telling(rows) if len(rows := usable(part)) else None
+
+
+def _telling_in_both(*both: Dataset) -> Dataset:
+    return _telling(Dataset.joined(both))
+
+
+def _telling(rows: Dataset) -> Dataset:
+    columns = [*rows.frame, *([] if rows.n_classes else [pl.Series(rows.y)])]
+    return rows.take(np.unique(np.concatenate([*map(_telling_rows, columns)])))
 
 
 def _telling_rows(column: pl.Series) -> Ints:
@@ -126,20 +206,12 @@ def _telling_rows(column: pl.Series) -> Ints:
     return np.array(rows, dtype=np.int64)
 
 
-def _note_firsts(firsts: list[list[int]], y: Ints, start: int) -> None:
-    for k, ranks in enumerate(firsts):
-        if wanted := ROWS_PER_RARE_CLASS - len(ranks):
-            ranks += (start + np.flatnonzero(y == k)[:wanted]).tolist()
-
-
-def _affordable(width: int) -> int:
-    return min(SAMPLE_ROWS, SAMPLE_CELLS // width)
-
-
 def scored_rows(schema: Schema, source: Source, reading: ReadOptions) -> tuple[Labelled, str]:
     """The rows to score a model on, and the table's name."""
     optional = [column.name for column in schema.optional]
-    with _kept(source, schema.labelled_columns, reading, optional) as parts:
+    found = without_cells(read_parts(source, schema.labelled_columns, reading, optional))
+    parts = Parts([Kept(partial(iter, found))]) if is_large(source) else Parts.of(next(found))
+    with closing(parts), progress("Reading all rows", None):
         scan = TableScan.of(schema, parts)
         rows, name = scan.take(scan.drawn(0, every_class=False)), next(iter(parts)).name
     if (count := len(rows.dataset)) < scan.rows:
@@ -148,56 +220,6 @@ def scored_rows(schema: Schema, source: Source, reading: ReadOptions) -> tuple[L
     return rows, str(source) if is_large(source) else name
 
 
-@contextmanager
-def opened(
-    source: Source, reading: ReadOptions, roles: Roles, seed: int
-) -> Iterator[tuple[Table, Parts]]:
-    """A table by which to settle each column's job, and all the rows. A large source is read
-    twice: a sample shows its columns' kinds, and then every part is read as that showed.
-    """
-    if not is_large(source):
-        table = read(source, reading, keep=roles.named)
-        yield table, [table]
-        return
-    with progress("Reading a sample", None):
-        rows = _affordable(next(read_parts(source, (), reading)).cells.width)
-        table, _ = read_sample(source, reading, rows, seed, roles.named)
-    with _kept(source, _candidates(table, roles), reading) as parts:
-        yield _with_every_class(table, table.resolve(roles.target), parts), parts
-
-
-def _kept(
-    source: Source, columns: Sequence[Column], reading: ReadOptions, optional: Sequence[str] = ()
-) -> AbstractContextManager[Parts]:
-    """Typed columns are many times quicker to read back than a CSV file is to read again."""
-    parts = read_parts(source, columns, reading, optional)
-    return spooled(_without_cells(parts)) if is_large(source) else nullcontext(list(parts))
-
-
-def _without_cells(parts: Iterator[Table]) -> Iterator[Table]:
-    with progress("Reading all rows", None):
-        for part in parts:
-            yield replace(part, as_typed=pl.DataFrame())
-
-
-def _candidates(table: Table, roles: Roles) -> list[Column]:
-    """The columns that may get a job."""
-    named = set(table.resolve_all(roles.named))
-    dropped = table.columns if roles.features else table.resolve_all(roles.drop or ())
-    return [
-        column
-        for name, column in table.columns.items()
-        if name in named or (name not in dropped and column.kind not in ("id", "empty"))
-    ]
-
-
-def _with_every_class(table: Table, target: str, parts: Parts) -> Table:
-    """With a row for each value of the target that it lacks, while these might be classes."""
-    frame = table.frame
-    for part in parts:
-        if len(known := frame[target].drop_nulls().unique()) > MOST_CLASSES:
-            break
-        values = part.frame[target]
-        new = part.frame.filter(values.is_first_distinct() & ~values.is_in(known.implode()))
-        frame = pl.concat([frame, new.head(MOST_CLASSES)], how="diagonal_relaxed")
-    return replace(table, frame=frame)
+def without_cells(parts: Iterable[Table]) -> Iterator[Table]:
+    """To be kept: typed columns are many times quicker to read back than a CSV file is."""
+    return (replace(part, as_typed=pl.DataFrame()) for part in parts)

@@ -3,8 +3,8 @@
 Where there are very many rows, a sample of them serves to choose and to assess.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -14,23 +14,24 @@ import polars as pl
 
 from glassfit.checks.repeats import tally, ungrouped
 from glassfit.checks.shipped import Tested, suspects
-from glassfit.diagnostics import Finding, GlassfitError, collect_warnings, quoted, require
+from glassfit.diagnostics import Finding, GlassfitError, collect_warnings, quoted
 from glassfit.features.encoder import columns
 from glassfit.fitting.intervals import learn_intervals
 from glassfit.fitting.options import FitOptions
 from glassfit.fitting.planning import plan_for
 from glassfit.fitting.profiling import profile_of
+from glassfit.fitting.reading import opened
 from glassfit.fitting.refitting import fit_everything
 from glassfit.fitting.reporting import fit_report
 from glassfit.fitting.roles import Roles
 from glassfit.fitting.sampling import Sample
-from glassfit.fitting.scan import TableScan, opened, scored_rows
+from glassfit.fitting.scan import TableScan, scored_rows
 from glassfit.fitting.study import OutOfFoldPredictions, Splitting, Study, study
 from glassfit.model.fitted_model import FittedModel
 from glassfit.model.schema import Schema
 from glassfit.model.table_model import TableModel
 from glassfit.numerics.arrays import Ints
-from glassfit.numerics.blocks import Executor
+from glassfit.numerics.executor import Executor, executor_at
 from glassfit.numerics.memory import release_memory
 from glassfit.numerics.threads import one_blas_thread, one_thread
 from glassfit.progress import progress
@@ -57,8 +58,10 @@ class Fit(NamedTuple):
 
 def fit_table(source: Source, options: FitOptions, reading: ReadOptions) -> TableModel:
     roles, seed = options.as_(Roles), options.seed
-    with _executor(options.scheduler) as executor, opened(source, reading, roles, seed) as read:
-        table, parts = read
+    with (
+        executor_at(options.scheduler) as executor,
+        opened(source, reading, roles, seed, executor) as (table, parts, readers),
+    ):
         schema, found = roles.settled(table)
         whole = Sample.of(schema, parts, seed)
         whole = whole if options.wild == "keep" else whole.without_wild_cells()
@@ -79,7 +82,7 @@ def fit_table(source: Source, options: FitOptions, reading: ReadOptions) -> Tabl
                     rows=scan.rows,
                     unused={name: c.kind for name, c in table.columns.items() if name not in used},
                     command=options.command(source, reading),
-                    findings=found + unread + remarks,
+                    findings=found + unread + remarks + readers,
                 )
                 profile = profile_of(schema, final, dataset)
             rows, predictions, _ = done.out_of_fold
@@ -140,18 +143,6 @@ def _metric(dataset: Dataset, asked: str | None, models: Sequence[str]) -> Metri
             f"--metric {asked} won't do, since {reason}. Use {', '.join(suitable)}."
         )
     return METRICS[asked or suitable[0]]
-
-
-@contextmanager
-def _executor(scheduler: str | None) -> Iterator[Executor]:
-    if scheduler is None:
-        yield Executor()
-        return
-    require("distributed", "dask")
-    from glassfit.numerics.cluster import connect
-
-    with connect(scheduler) as cluster:
-        yield cluster
 
 
 def _mapper(executor: Executor, scan: TableScan) -> Mapper:

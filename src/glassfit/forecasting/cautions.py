@@ -6,7 +6,7 @@ import numpy as np
 
 from glassfit.diagnostics import Finding, counted, quoted
 from glassfit.forecasting.drivers import Future
-from glassfit.forecasting.methods.candidates import BASELINES, COMBINATION, candidates, recent
+from glassfit.forecasting.methods.candidates import BASELINES
 from glassfit.forecasting.outlook import Outlook, values_needed
 from glassfit.forecasting.series import Panel, name_of
 from glassfit.tables.cells import shortened
@@ -101,14 +101,11 @@ def _unskilled(panel: Panel, found: Outlook) -> tuple[str, str] | None:
     )
 
 
-@np.errstate(all="ignore")
 def _low_at_last(panel: Panel, found: Outlook) -> tuple[str, str] | None:
     """Only its user can tell an unfinished period from a real fall, so the value stays in."""
-    y = found.history.y
-    if found.regression is None or found.history.is_intermittent or not y[-1] >= 0:
+    if found.foreseen is None:
         return None
-    before = recent(found.history.window(0, len(y) - 1, 1))
-    (expected,), (sd,), _ = candidates(before, models=True).paths[COMBINATION]
+    y, (expected, sd) = found.history.y, found.foreseen
     if y[-1] >= min(LOW * expected, expected - SURPRISING * sd):
         return None
     unit = found.series.calendar.unit

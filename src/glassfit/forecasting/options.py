@@ -19,6 +19,7 @@ class ForecastOptions:
     by: str | None = None
     future: Source | None = None
     interval: float = 0.9
+    scheduler: str | None = None
 
     def __post_init__(self) -> None:
         count(1, LONGEST_HORIZON).check("horizon", self.horizon)
@@ -32,6 +33,7 @@ class ForecastOptions:
         words += [] if self.by is None else ["--by", self.by]
         words += [] if self.future is None else ["--future", _path(self.future, "FUTURE")]
         words += [] if self.interval == 0.9 else ["--interval", str(self.interval)]
+        words += [] if self.scheduler is None else ["--scheduler", self.scheduler]
         return shlex.join([*words, *reading.flags()])
 
 

@@ -37,6 +37,7 @@ class Outlook:
     baseline: str  # the seasonal naive forecast, if there is a season to repeat
     regression: Regression | None  # of `recent(history)`
     spikes: Ints  # the positions of values that the chosen model did not take as they are
+    foreseen: tuple[float, float] | None  # the last value from those before: a mean and an sd
     mean: Floats
     lower: Floats
     upper: Floats
@@ -71,6 +72,15 @@ def _barred(history: History, backtest: Backtest, favourite: str) -> set[str]:
         return set()
     quiet = not backtest.actual[backtest.scored].any()
     return set(backtest.means if quiet else (LAST_VALUE, "drift")) - {favourite}
+
+
+def _foreseen(history: History) -> tuple[float, float] | None:
+    """Only where the last value might be that of an unfinished period."""
+    if history.is_intermittent or not history.y[-1] >= 0:
+        return None
+    before = recent(history.window(0, len(history.y) - 1, 1))
+    (mean,), (sd,), _ = candidates(before, models=True).paths[COMBINATION]
+    return mean, sd
 
 
 def history_of(series: Series, horizon: int, drivers: list[Driver]) -> History:
@@ -109,6 +119,7 @@ def outlook(series: Series, horizon: int, drivers: list[Driver], level: float) -
     return Outlook(
         *(series, history, drivers, backtest, settings, chosen, baseline, fit),
         spikes=spikes[:0] if chosen in BASELINES else spikes + len(history.y) - len(fitted.y),
+        foreseen=_foreseen(history) if fit else None,
         mean=mean,
         lower=np.maximum(mean - reach, floor),
         upper=mean + reach,

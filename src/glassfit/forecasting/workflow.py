@@ -1,6 +1,9 @@
 """The outline of `glassfit forecast`."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
+from typing import TypeVar
 
 import numpy as np
 import polars as pl
@@ -13,15 +16,19 @@ from glassfit.forecasting.options import ForecastOptions
 from glassfit.forecasting.outlook import Outlook, outlook
 from glassfit.forecasting.series import Panel, name_of
 from glassfit.forecasting.times.spelling import Spelling
-from glassfit.numerics.threads import one_blas_thread
+from glassfit.numerics.executor import Executor, executor_at
+from glassfit.numerics.threads import one_blas_thread, one_thread
 from glassfit.progress import progress
 from glassfit.tables import reader
 from glassfit.tables.formats.sources import Source
 from glassfit.tables.options import ReadOptions
 from glassfit.tables.write import writer
 
+T = TypeVar("T")
+
 ADDED = ("forecast", "lower", "upper")
 MOST_ROWS = 10_000_000
+SERIES_PER_SLOT = 16  # in a batch, which is done again if a worker is lost
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,18 +49,14 @@ class Forecasts:
 
 
 def forecast_table(source: Source, options: ForecastOptions, reading: ReadOptions) -> Forecasts:
-    panel = _panel(source, options, reading)
-    future = None if options.future is None else Future.read(options.future, panel, reading)
-    outlooks, skipped = [], {}
-    with one_blas_thread(), progress("Forecasting", len(panel.groups)) as advance:
-        for key in panel.groups:
-            try:
-                outlooks.append(_outlook(panel, key, future, options))
-            except GlassfitError as error:
-                if panel.by is None:
-                    raise
-                skipped[key] = str(error)
-            advance(1)
+    with executor_at(options.scheduler) as executor:
+        panel = _panel(source, options, reading)
+        future = None if options.future is None else Future.read(options.future, panel, reading)
+        outcomes = _outcomes(panel, future, options, executor)
+    outlooks = [found for found in outcomes.values() if isinstance(found, Outlook)]
+    skipped = {key: str(why) for key, why in outcomes.items() if isinstance(why, GlassfitError)}
+    if isinstance(error := outcomes.get(None), GlassfitError):  # there is only this series
+        raise error
     if not outlooks:
         key, why = next(iter(skipped.items()))
         raise GlassfitError(f"No series could be forecast. {name_of(key)}: {why}")
@@ -84,15 +87,40 @@ def _panel(source: Source, options: ForecastOptions, reading: ReadOptions) -> Pa
     return panel
 
 
-def _outlook(
+def _outcomes(
+    panel: Panel, future: Future | None, options: ForecastOptions, executor: Executor
+) -> dict[str | None, Outlook | GlassfitError]:
+    """Each series' outlook, or why it has none. The table stays here, and the series are sent.
+
+    Their arrays are so small that threads would only queue for the GIL.
+    """
+    keys, outcomes = list(panel.groups), list[Outlook | GlassfitError]()
+    with one_blas_thread(), one_thread(), progress("Forecasting", len(keys)) as advance:
+        while batch := keys[len(outcomes) :][: SERIES_PER_SLOT * executor.slots]:
+            jobs = [_tried(partial(_job, panel, key, future, options)) for key in batch]
+            outcomes += executor.map(_tried, jobs)
+            advance(len(batch))
+        for found in outcomes:
+            if isinstance(found, Outlook):
+                found.series.findings.extend(cautions.of_outlook(panel, found))
+    return dict(zip(keys, outcomes, strict=True))
+
+
+def _job(
     panel: Panel, key: str | None, future: Future | None, options: ForecastOptions
-) -> Outlook:
+) -> Callable[[], Outlook]:
     series = panel.series(key)
     steps, _ = panel.spelling.following(series.calendar, series.end - 1, options.horizon)
     drivers = future.drivers(series, np.unique(steps)) if future else []
-    found = outlook(series, int(steps.max()) - series.end + 1, drivers, options.interval)
-    series.findings.extend(cautions.of_outlook(panel, found))
-    return found
+    return partial(outlook, series, int(steps.max()) - series.end + 1, drivers, options.interval)
+
+
+def _tried(work: Callable[[], T] | GlassfitError) -> T | GlassfitError:
+    """An error is passed along as a result, so that one series does not stop the others."""
+    try:
+        return work if isinstance(work, GlassfitError) else work()
+    except GlassfitError as error:
+        return error
 
 
 def _of_series(

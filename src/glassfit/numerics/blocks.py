@@ -9,7 +9,7 @@ Heavy sums over rows use `np.dot`: `@` holds the GIL when its result has 500 cel
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Generic, NamedTuple, Self, TypeVar
@@ -18,9 +18,8 @@ import numpy as np
 from scipy import sparse
 
 from glassfit.numerics.arrays import Floats
-from glassfit.numerics.threads import parallel_each, parallel_map
+from glassfit.numerics.threads import parallel_each
 
-A = TypeVar("A")
 T = TypeVar("T")
 
 BLOCK_CELLS = 1 << 19  # 4 MB of float64: long enough to hide Python's overhead, yet near the cache
@@ -180,14 +179,3 @@ class StreamRows(Rows):
         for chunk in self.chunks():
             yield chunk._replace(start=start)
             start += chunk.X.shape[0]
-
-
-class Executor:
-    """Where work runs: on this machine's threads, unless a subclass has others."""
-
-    def map(self, function: Callable[[A], T], items: Sequence[A]) -> list[T]:
-        return parallel_map(function, items)
-
-    def hold(self, rows: StreamRows) -> Rows:
-        """The same rows, reduced here."""
-        return rows

@@ -15,7 +15,8 @@ import numpy as np
 
 from glassfit.diagnostics import GlassfitError
 from glassfit.numerics.arrays import Array, Ints
-from glassfit.numerics.blocks import Block, Reduction, Rows, Total
+from glassfit.numerics.blocks import Block, Reduction, Rows
+from glassfit.numerics.parts import merged
 from glassfit.numerics.threads import one_blas_thread
 
 T = TypeVar("T")
@@ -51,30 +52,22 @@ class DaskRows(Rows):
         return cls(parts=blocks, n_rows=n_rows, n_features=template(X).shape[1])
 
     def _run(self, reduction: Reduction[T]) -> T | None:
-        result: T | None = tree(reduction, self.parts).compute()
+        shared = dask.delayed(reduction, traverse=False)  # so that a worker receives it once
+        leaves = [dask.delayed(_reduce)(shared, part) for part in self.parts]
+        result: T | None = tree(reduction.merge, leaves).compute()
         return result
 
 
-def tree(reduction: Reduction[Any], parts: Sequence[Any]) -> Any:
-    """One pass, delayed. The reduction is a node of its own, so a worker receives it once."""
-    shared = dask.delayed(reduction, traverse=False)
-    level = [dask.delayed(_reduce)(shared, part) for part in parts]
-    while len(level) > 1:
-        groups = (level[first : first + FAN_IN] for first in range(0, len(level), FAN_IN))
-        level = [dask.delayed(_merge)(reduction.merge, *group) for group in groups]
-    return level[0]
+def tree(merge: Callable[[T, T], T], level: Sequence[Any]) -> Any:
+    """The merge of some delayed results or futures, delayed."""
+    groups = (level[first : first + FAN_IN] for first in range(0, len(level), FAN_IN))
+    level = [dask.delayed(merged)(merge, list(group)) for group in groups]
+    return level[0] if len(level) == 1 else tree(merge, level)
 
 
 def _reduce(reduction: Reduction[T], part: Block) -> T | None:
     with one_blas_thread():
         return reduction(part)
-
-
-def _merge(merge: Callable[[T, T], T], *results: T | None) -> T | None:
-    total = Total(merge)
-    for result in results:
-        total(result)
-    return total.value
 
 
 def _partitions(given: Any) -> list[Any]:

@@ -3,9 +3,9 @@
 import pickle
 import tempfile
 import threading
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
-from typing import IO, Any, Generic, TypeVar
+import weakref
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, Generic, TypeVar
 
 from glassfit.diagnostics import GlassfitError
 
@@ -13,10 +13,15 @@ T = TypeVar("T")
 
 
 class Spool(Generic[T]):
-    """Like a list, but on disk."""
+    """Like a list, but on disk.
 
-    def __init__(self, file: IO[bytes]) -> None:
-        self._file, self._starts, self._lock = file, list[int](), threading.Lock()
+    The file has no name, so nothing else can alter it, and it goes however the process ends.
+    """
+
+    def __init__(self) -> None:
+        self._file = tempfile.TemporaryFile()  # noqa: SIM115
+        self._starts, self._lock = list[int](), threading.Lock()
+        self.close = weakref.finalize(self, self._file.close)
 
     def append(self, value: T) -> None:
         try:
@@ -43,11 +48,22 @@ class Spool(Generic[T]):
         return map(self.__getitem__, range(len(self)))
 
 
-@contextmanager
-def spooled(values: Iterable[T] = ()) -> Iterator[Spool[T]]:
-    """The file has no name, so nothing else can alter it, and it goes however the process ends."""
-    with tempfile.TemporaryFile() as file:
-        spool = Spool[Any](file)
-        for value in values:
+class Kept(Generic[T]):
+    """`read`, but from a spool once it has run to its end. A copy sent elsewhere reads anew."""
+
+    def __init__(self, read: Callable[[], Iterable[T]]) -> None:
+        self._read = read
+        self._spool: Spool[T] | None = None
+
+    def __call__(self) -> Iterable[T]:
+        return self._keeping() if self._spool is None else self._spool
+
+    def _keeping(self) -> Iterator[T]:
+        spool = Spool[T]()
+        for value in self._read():
             spool.append(value)
-        yield spool
+            yield value
+        self._spool = spool
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Kept, (self._read,)

@@ -47,6 +47,7 @@ _TITLES = {
     "influential_row": "One row weighs heavily",
     "sample": "A sample was used",
     "sampled": "A sample was used",
+    "workers": "Who read the files",
     "task": "Classes or amounts?",
     "id_column": "An id was left out",
     "text_column": "Free text was left out",

@@ -15,7 +15,8 @@ from glassfit.model.fitted_model import FittedModel
 from glassfit.model.links import Link
 from glassfit.model.terms.term import Term
 from glassfit.numerics.arrays import Floats, Ints
-from glassfit.numerics.blocks import ArrayRows, Block, Executor, Rows, StreamRows
+from glassfit.numerics.blocks import ArrayRows, Block, Rows, StreamRows
+from glassfit.numerics.executor import Executor
 from glassfit.selection.dataset import Dataset
 
 Setting = tuple[tuple[str, Any], ...]

@@ -28,6 +28,9 @@ def forecast(
     no_report: flags.NoReport = False,
     json: output.Json = False,
     *,
+    scheduler: Annotated[
+        str | None, option("ADDRESS", "Forecast the series on this Dask cluster.")
+    ] = None,
     reading: ReadOptions,
 ) -> None:
     """Forecast a series, and test the forecast on its past.
@@ -39,4 +42,4 @@ def forecast(
     files = exploring.Files.checked(source, "-forecast.csv", out, report, no_report)
     output.refuse_overwrite([files.out, files.report], [future])
     asked: dict[str, Any] = {"by": by, "future": future, "interval": interval, **vars(reading)}
-    files.deliver(api.forecast(source, target, time, horizon, **asked), json)
+    files.deliver(api.forecast(source, target, time, horizon, scheduler=scheduler, **asked), json)

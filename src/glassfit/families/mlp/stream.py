@@ -6,6 +6,7 @@ time. The learning rate falls to zero on the way. Rows set aside decide whether 
 """
 
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing
 from dataclasses import replace
 from math import ceil
 
@@ -22,7 +23,7 @@ from glassfit.neural.training.passes import Examples, mean_loss
 from glassfit.neural.training.settings import Settings
 from glassfit.numerics.arrays import Ints
 from glassfit.numerics.blocks import Block, StreamRows, cut
-from glassfit.numerics.spool import Spool, spooled
+from glassfit.numerics.spool import Spool
 from glassfit.numerics.threads import parallel_map
 
 PIECE_CELLS = 1 << 14
@@ -40,7 +41,7 @@ def continued(committee: Committee, rows: StreamRows, seen: Ints, seed: int) -> 
     count = -(-rows.n_rows * len(ramps.terms) // MIXED_CELLS)
     epochs = min(-(-ENOUGH_ROWS // rows.n_rows), MOST_EPOCHS)
     learners = [(network, Optimizer.at(network, rng)) for network in committee.networks]
-    with spooled(list[Block]()) as pieces:
+    with closing(Spool[Block]()) as pieces:
         held = _inputs(ramps, _dealt(rows, seen, pieces, min(HELD_SHARE, 1 / count), rng))
         before, count = _loss(committee.networks, held), min(count, len(pieces))
         # As under a Gaussian prior, the decay is noise ÷ rows. The loss is half a variance.

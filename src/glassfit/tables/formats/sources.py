@@ -172,11 +172,11 @@ def in_sequence(parts: Iterable[Cells], *, renumber: bool = True) -> Iterator[Ce
         if not part.frame.is_empty():
             first = first or replace(part, frame=part.frame.clear())
             lines = numbered(part.frame.height, count + 1) if renumber else part.lines
-            yield replace(part, frame=_like(first, part), lines=lines)
+            yield replace(part, frame=like(first, part), lines=lines)
             count += len(lines)
 
 
-def _like(first: Cells, part: Cells) -> pl.DataFrame:
+def like(first: Cells, part: Cells) -> pl.DataFrame:
     wanted, present = first.frame.columns, part.frame.columns
     if wanted == present:
         return part.frame
