@@ -38,6 +38,16 @@ class Axis:
         middles = self.knots[:-1] / 2 + self.knots[1:] / 2
         return np.where(np.isnan(x), self.size - 1, np.searchsorted(middles, x))
 
+    def around(self, X: Floats) -> tuple[list[Array], list[Floats]]:
+        """Each row's nodes, and its share of each: two for a number, and one for a category."""
+        x = X[:, self.column]
+        if not len(self.knots):
+            return [x.astype(np.int32)], [np.ones(len(x))]
+        place = np.nan_to_num(np.interp(x, self.knots, range(len(self.knots))), nan=self.size - 1)
+        below = place.astype(np.int32)
+        along = place - below
+        return [below, np.minimum(below + 1, self.size - 1)], [1 - along, along]
+
     def resampled(self, values: Array, finer: "Axis", along: int = 0) -> Array:
         """A table on these nodes, as one on the nodes of an axis that has all these knots."""
         if not len(self.knots):

@@ -27,9 +27,9 @@ from glassfit.optimize.lbfgs import lbfgs
 from glassfit.optimize.line_search import Point
 
 MOST_STEPS, MOST_PASSES = 40, 60
-# What one more step may still gain, in log probability: the aim, and what is good enough for each
-# degree of freedom.
-CONVERGED, CONVERGED_EACH = 1e-3, 0.01
+# What one more step may still gain in log probability, for each degree of freedom: the aim, and
+# what is good enough.
+CONVERGED, ENOUGH = 1e-3, 0.01
 WALLS = (1e-1, 1e1, 1e3)  # how much harder than all the rows a wrong-way step is pushed back
 
 
@@ -90,7 +90,7 @@ def fit(
         posterior = learner.run()
         steps, gain = _converge(posterior)
         freedom = posterior.freedom()
-        enough = CONVERGED_EACH * max(freedom.sum(), 1)
+        enough = ENOUGH * max(freedom.sum(), 1)
         totals = coding.totals(sample, posterior.sample.y, posterior.eta)
         if everything is not None:
             steps, gain, totals = _on_all_rows(posterior, coding, everything, enough)
@@ -133,7 +133,7 @@ def _newton(posterior: Posterior, steps: sparse.csr_array) -> tuple[int, float]:
         if moved or count % 4 == 0:
             posterior.refresh(measure=count % 4 == 0)
         start = posterior.u, posterior.eta
-        if (gain := posterior.newton_step()) <= CONVERGED:
+        if (gain := posterior.newton_step()) <= CONVERGED * max(posterior.rough_freedom().sum(), 1):
             break
         if steps.nnz:
             _shorten(posterior, steps, *start)
@@ -158,7 +158,8 @@ def _directed_steps(posterior: Posterior) -> sparse.csr_array:
     sample, firsts = posterior.sample, np.cumsum([0, *(part.nodes for part in posterior.parts)])
     curvature = sample.w * sample.loss.curvature(sample.loss.mean(posterior.eta))
     rises = [
-        part.direction * (posterior.basis[first + 1 : end - 1] - posterior.basis[first : end - 2])
+        part.direction
+        * (posterior.design.basis[first + 1 : end - 1] - posterior.design.basis[first : end - 2])
         for part, first, end in zip(posterior.parts, firsts, firsts[1:], strict=False)
         if part.direction
     ]
@@ -191,7 +192,7 @@ class _Pass:
 def _on_all_rows(
     posterior: Posterior, coding: _Coding, rows: Rows, enough: float
 ) -> tuple[int, float, Floats]:
-    basis, last = posterior.basis, dict[str, Any]()
+    basis, last = posterior.design.basis, dict[str, Any]()
     each = _Pass(
         coding, Incidence(posterior.parts), basis @ posterior.u, posterior.sample.dispersion
     )

@@ -22,7 +22,8 @@ MOST_MODES, MODES_IN_ALL = 40, 1200
 PAIRED_COLUMNS = 24
 ROUNDS, PAIRS_PER_ROUND, GRIDS_PER_ROUND = 3, 12, 6
 LEAST_GAIN = 2.0
-UPDATES, SETTLED = 8, 0.15
+FIRST_UPDATES, UPDATES, SETTLED = 12, 4, 0.15
+HASTY = 5  # conjugate steps, while the variances still move the mode
 LEAST_ENERGY = 1.0
 PROOFS = {"line": 0.5, "smooth": 0.5, "rough": 1.5}  # the log evidence that each must bring
 HUBER = 4.0
@@ -44,18 +45,18 @@ class Learner:
 
     def run(self) -> Posterior:
         self.parts = self._own_parts()
-        posterior = self._settle(UPDATES + 4)
+        posterior = self._settle(None)
         for _ in range(ROUNDS):
             if not (more := self._asked_for(posterior)):
                 break
             self._drop_idle(posterior, spared=SPARED)
             self.parts += more
-            posterior = self._settle(UPDATES)
+            posterior = self._settle(posterior)
         self._drop_idle(posterior, spared=())
-        self._drop_unproved()
+        posterior = self._drop_unproved(posterior)
         if not self.sample.loss.dispersed:
             self._loosen([part for part in self.parts if part.bag is not None])
-        return Posterior(self.sample, self.parts)
+        return Posterior(self.sample, self.parts, posterior)
 
     def _loosen(self, bags: list[Part]) -> None:
         """Where single words all but settle the class, Laplace's approximation makes their weights
@@ -92,12 +93,12 @@ class Learner:
         ]
         return [intercept, *filter(None, own), *words]
 
-    def _settle(self, updates: int) -> Posterior:
-        """Alternate Newton's steps with MacKay's updates."""
-        posterior = Posterior(self.sample, self.parts)
-        for update in range(updates):
-            posterior.refresh(measure=update in (1, 3, 6))
-            posterior.newton_step()
+    def _settle(self, earlier: Posterior | None) -> Posterior:
+        """Alternate Newton's steps with MacKay's updates. New parts hardly change the curvature."""
+        posterior = Posterior(self.sample, self.parts, earlier)
+        for update in range(UPDATES if earlier else FIRST_UPDATES):
+            posterior.refresh(measure=not earlier and update in (1, 3, 6))
+            posterior.newton_step(HASTY)
             freedom = posterior.freedom()
             self._weigh_noise(posterior, freedom.sum())
             if posterior.update_variances(freedom) < SETTLED and update >= 2:
@@ -113,11 +114,11 @@ class Learner:
             part.keep(busy | np.isin(part.kinds, spared) | bool(part.direction and busy.any()))
         self.parts = [part for part in self.parts if len(part.kinds)]
 
-    def _drop_unproved(self) -> None:
+    def _drop_unproved(self, earlier: Posterior) -> Posterior:
         """Leave a curve smooth, straight or out, unless the evidence is clearly for more."""
-        posterior = Posterior(self.sample, self.parts)
+        posterior = Posterior(self.sample, self.parts, earlier)
         posterior.refresh(measure=True)
-        posterior.newton_step()
+        posterior.newton_step(2 * HASTY)
         posterior.hand_back(posterior.freedom())
         for j, part in enumerate(self.parts):
             root = posterior.covariance_root(j)
@@ -127,10 +128,11 @@ class Learner:
             proofs = np.array([PROOFS.get(kind, 0) for kind in part.kinds])
             gains = [_evidence(part, root, gone) - proofs @ gone for gone in options]
             if (gone := options[np.argmin(gains)]).any():
-                shares = self.sample.w[:, 0] @ posterior.rows[j] / self.sample.w.sum()
+                shares = self.sample.w[:, 0] @ posterior.design.rows[j] / self.sample.w.sum()
                 part.doubt = node_variance(posterior, j, shares)
                 part.keep(~gone)
         self.parts = [part for part in self.parts if len(part.kinds)]
+        return posterior
 
     def _weigh_noise(self, posterior: Posterior, freedom: float) -> None:
         """Estimate the dispersion, and pull each target to within Huber's limit of its fit."""

@@ -1,12 +1,14 @@
 """Each family's loss: half its deviance, up to a constant, as a function of a row's scores η."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import ClassVar
 
 import numpy as np
-from scipy.special import expit, logit, logsumexp, softmax
+from scipy.special import expit, logit
 
-from glassfit.numerics.arrays import Floats
+from glassfit.numerics.arrays import Array, Floats
 from glassfit.numerics.scaling import Scaling
 
 
@@ -55,9 +57,9 @@ class Loss:
         """The diagonal of the expected second derivative."""
         return self.variance(mean)
 
-    def curved(self, mean: Floats, curvature: Floats, move: Floats) -> Floats:
-        """The whole of that derivative, times a move in η."""
-        return curvature * move
+    def curving(self, mean: Floats, w: Floats) -> Callable[[Array], Array]:
+        """Multiplies a move in η by the whole of that derivative, weighted, in float32."""
+        return partial(np.multiply, (w * self.curvature(mean)).astype(np.float32))
 
 
 @dataclass(frozen=True)
@@ -135,13 +137,18 @@ class Multinomial(Binomial):
         return int(y.max()) + 1
 
     def mean(self, eta: Floats) -> Floats:
-        return np.asarray(softmax(eta, axis=1))
+        odds = np.exp(eta - eta.max(axis=1, keepdims=True))
+        return np.asarray(odds / odds.sum(axis=1, keepdims=True))
 
     def link(self, mean: Floats) -> Floats:
         return np.asarray(np.log(mean) - np.log(mean).mean())
 
     def values(self, y: Floats, eta: Floats) -> Floats:
-        return np.asarray(logsumexp(eta, axis=1) - np.vecdot(y, eta))[:, None]
+        below = eta - eta.max(axis=1, keepdims=True)
+        return np.asarray(np.log(np.exp(below).sum(axis=1)) - np.vecdot(y, below))[:, None]
 
-    def curved(self, mean: Floats, curvature: Floats, move: Floats) -> Floats:
-        return np.asarray(mean * (move - np.vecdot(mean, move)[:, None]))
+    def curving(self, mean: Floats, w: Floats) -> Callable[[Array], Array]:
+        # Smaller chances would turn denormal, and arithmetic on those is far slower.
+        p = np.where(mean < 1e-15, 0, mean).astype(np.float32)
+        weighted = p * w.astype(np.float32)
+        return lambda move: weighted * (move - np.vecdot(p, move)[:, None])

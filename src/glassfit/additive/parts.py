@@ -28,6 +28,8 @@ class Part:
     coef: Floats = field(default_factory=lambda: np.zeros((0, 1)))  # coefficients × outputs
     freedom: Floats = field(default_factory=lambda: np.zeros(0))  # degrees of it, by group
     doubt: Floats | float = 0.0  # each node's variance before groups were dropped as unproved
+    incidence: sparse.csr_array | None = None
+    places: Ints | None = None  # of its coefficients, in the posterior that last held it
 
     @staticmethod
     def of(axes: Sequence[Axis], groups: dict[str, Floats], variance: float) -> "Part":
@@ -57,16 +59,33 @@ class Part:
     def values(self) -> Floats:
         return self.coef if self.basis is None else self.basis @ self.coef
 
+    def rows(self, X: Floats) -> sparse.csr_array:
+        """Each row's share of each node. X is the sample's, and always the same."""
+        if self.incidence is None:
+            self.incidence = incidence(self.axes, X) if self.bag is None else self.bag
+        return self.incidence
+
     def keep(self, groups: Mask) -> None:
         kept = groups[self.group]
         self.basis = None if self.basis is None else self.basis[:, kept]
         self.group, self.coef = (np.cumsum(groups) - 1)[self.group[kept]], self.coef[kept]
         self.kinds, self.variances = self.kinds[groups], self.variances[groups]
         self.freedom = self.freedom[groups]
+        self.places = None if self.places is None else self.places[kept]
+
+
+def incidence(axes: Sequence[Axis], X: Floats) -> sparse.csr_array:
+    """Each row's share of each node of the grid that these axes span."""
+    nodes, shares = [np.zeros(len(X), np.int32)], [np.ones(len(X))]
+    for axis in axes:
+        own_nodes, own_shares = axis.around(X)
+        nodes = [node * axis.size + own for node in nodes for own in own_nodes]
+        shares = [share * own for share in shares for own in own_shares]
+    return _matrix(np.column_stack(nodes), np.column_stack(shares), prod(a.size for a in axes))
 
 
 class Incidence:
-    """Makes rows × nodes matrices, in which a row has its share of each node of each part."""
+    """The same for many parts side by side, compiled for the passes over millions of rows."""
 
     def __init__(self, parts: Sequence[Part]) -> None:
         """The parts have no bags."""
@@ -85,21 +104,13 @@ class Incidence:
         self.first_nodes = np.cumsum([0, *(part.nodes for part in parts)])
         pairs = [([place[axis] for axis in part.axes] + [len(axes)] * 2)[:2] for part in parts]
         self._parts = np.column_stack([pairs, self.first_nodes[:-1]])
-        self._ends = np.cumsum((1 + (self._axes[pairs, 2] > 0)).prod(axis=1))
+        self._entries = (1 + (self._axes[pairs, 2] > 0)).prod(axis=1).sum()
 
     def __call__(self, X: Floats) -> sparse.csr_array:
-        return _matrix(*self._entries(X), int(self.first_nodes[-1]))
-
-    def each(self, X: Floats) -> list[sparse.csr_array]:
-        nodes, shares = (np.split(part, self._ends[:-1], axis=1) for part in self._entries(X))
-        firsts, sizes = self.first_nodes.astype(np.int32), np.diff(self.first_nodes)
-        return [_matrix(nodes[j] - firsts[j], shares[j], size) for j, size in enumerate(sizes)]
-
-    def _entries(self, X: Floats) -> tuple[Array, Floats]:
-        shape = len(X), self._ends[-1]
+        shape = len(X), self._entries
         nodes, shares = np.empty(shape, dtype=np.int32), np.empty(shape)
         _fill(readonly(X), self._knots, self._axes, self._parts, nodes, shares)
-        return nodes, shares
+        return _matrix(nodes, shares, int(self.first_nodes[-1]))
 
 
 def _matrix(nodes: Array, shares: Floats, width: int) -> sparse.csr_array:

@@ -14,20 +14,22 @@ that misses of γ is measured by one random probe: Hutchinson's estimator, as a 
 """
 
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 from scipy import sparse
-from scipy.linalg.lapack import dpotrf, dtrtri
 
+from glassfit.additive.design import Design
 from glassfit.additive.losses import Loss
-from glassfit.additive.parts import Incidence, Part
-from glassfit.numerics.arrays import Floats, Ints
-from glassfit.numerics.threads import check_interrupt, parallel_map
+from glassfit.additive.parts import Part
+from glassfit.numerics.arrays import Floats, Mask
+from glassfit.numerics.cholesky import inverse_root
+from glassfit.numerics.threads import check_interrupt
 
 MOST_CORE = 2000
 SMALL_PART = 130  # nodes with coefficients of their own, that may still join the core
-GRAM_ROWS = 4096
 MOST_CONJUGATE = 25
+PROBE_CONJUGATE = 3  # each time, since the probe's solve goes on from where it last stood
 LEAST_DISPERSION = 1e-10  # of a target that is scaled to a spread of 1
 
 
@@ -44,13 +46,11 @@ class Sample:
 class Posterior:
     """Of a fixed list of parts, whose coefficients and variances it changes in place."""
 
-    def __init__(self, sample: Sample, parts: list[Part]) -> None:
+    def __init__(self, sample: Sample, parts: list[Part], earlier: Self | None = None) -> None:
+        """`earlier` held the first parts, and lends what it measured of them."""
         self.sample, self.parts, outputs = sample, parts, sample.y.shape[1]
-        gridded = iter(Incidence([part for part in parts if part.bag is None]).each(sample.X))
-        self.rows = [next(gridded) if part.bag is None else part.bag for part in parts]
-        self._Z = sparse.hstack(self.rows, format="csr")
-        self.basis = stacked_basis(parts)
-        self.starts = np.cumsum([0, *(len(part.group) for part in parts)])
+        self.design = Design(parts, sample.X)
+        self.starts = self.design.starts
         self._first_groups = np.cumsum([0, *(len(part.kinds) for part in parts)])
         self._group = np.concatenate(
             [p.group + g for p, g in zip(parts, self._first_groups, strict=False)]
@@ -67,89 +67,83 @@ class Posterior:
         self.walls = sparse.csr_array(
             (0, len(self.u))
         )  # rows c, for each of which c·u is held at 0
-        self.eta = self._times(self.u) + sample.offset
+        self.eta = self.design.exact.times(self.u) + sample.offset
+        self._gram = np.zeros((0, 0))
+        self._curvature: Floats | None = None
+        if earlier:
+            self._inherit(earlier)
+
+    def _inherit(self, earlier: Self) -> None:
+        places = np.concatenate([part.places for part in self.parts if part.places is not None])
+        self._signs[: len(places)] = earlier._signs[places]
+        self._probe[: len(places)] = earlier._probe[places]
+        old = places[self.core[self.core < len(places)]]
+        known = np.searchsorted(earlier.core, old[np.cumprod(np.isin(old, earlier.core)) > 0])
+        self._gram, self._curvature = earlier._gram[np.ix_(known, known)], earlier._curvature
 
     @property
-    def precision(self) -> Floats:
-        return 1 / self.variances[self._group, None]
+    def variances(self) -> Floats:
+        return self._variances
 
-    def _times(self, v: Floats) -> Floats:
-        return np.asarray(self._Z @ (self.basis @ v))
-
-    def _transposed(self, r: Floats) -> Floats:
-        return np.asarray(self.basis.T @ (self._Z.T @ r))
+    @variances.setter
+    def variances(self, values: Floats) -> None:
+        self._variances, self.precision = values, 1 / values[self._group, None]
 
     def refresh(self, measure: bool) -> None:
         """Bring the preconditioner up to date with the variances and, if asked, with the fit."""
-        if not hasattr(self, "_gram") or (measure and self.sample.loss.varying_curvature):
-            self._measure()
+        loss = self.sample.loss
+        if self._curvature is None or (measure and loss.varying_curvature):
+            self._curvature = self.sample.w * loss.curvature(loss.mean(self.eta))
+            self._gram = np.zeros((0, 0))
+        if len(self._gram) < len(self.core) or not hasattr(self, "_diagonal"):
+            self._measure(self._curvature)
         self.factor()
 
-    def _measure(self) -> None:
-        """Take the curvature at the present fit: the core's Gram matrix, and the diagonal."""
-        curvature = self.sample.w * self.sample.loss.curvature(self.sample.loss.mean(self.eta))
-        outputs = curvature.shape[1]
+    def _measure(self, curvature: Floats) -> None:
+        """The core's Gram matrix, and the diagonal."""
         # Among many classes one direction is flat, so the others are that much steeper.
-        root = np.sqrt(curvature.sum(axis=1) / max(outputs - 1, 1)).astype(np.float32)
-        tables = [
-            _dense_basis(p) for p, inside in zip(self.parts, self._in_core, strict=True) if inside
-        ]
-        rows = [Z for Z, inside in zip(self.rows, self._in_core, strict=True) if inside]
-
-        def gram(first: int) -> Floats:
-            some = slice(first, first + GRAM_ROWS)
-            D = np.hstack(
-                [Z[some].astype(np.float32) @ B for Z, B in zip(rows, tables, strict=True)]
-            )
-            D *= root[some, None]
-            return np.asarray(np.dot(D.T, D))
-
-        self._gram: Floats = np.array(parallel_map(gram, range(0, len(root), GRAM_ROWS))).sum(
-            0, float
-        )
+        steepness = curvature.sum(axis=1) / max(curvature.shape[1] - 1, 1)
+        self._gram = self.design.gram(steepness, self._in_core, self._gram)
         self._diagonal = np.zeros_like(self.u)
-        for j in np.flatnonzero(~self._in_core):
-            Z, B = self.rows[j], self.parts[j].basis
-            squares = Z.power(2) if B is None else (Z @ B) ** 2
-            self._diagonal[self.starts[j] : self.starts[j + 1]] = squares.T @ curvature
+        for j in np.flatnonzero(~self._in_core).tolist():
+            self._diagonal[self.starts[j] : self.starts[j + 1]] = self.design.diagonal(curvature, j)
         self._diagonal[self.core] = self._gram.diagonal()[:, None]
 
     def factor(self, scale: float = 1.0) -> None:
         """The preconditioner, for `scale` times as many rows as the sample's."""
         scale /= self.sample.dispersion
-        walls = self.walls[:, self.core]
-        H = self._gram * scale + (walls.T @ walls if walls.nnz else 0)
+        H = self._gram * scale
+        if self.walls.nnz:
+            H += self.walls[:, self.core].T @ self.walls[:, self.core]
         # The Gram matrix is summed in float32, whose rounding must not make it indefinite.
         H.flat[:: len(H) + 1] = H.diagonal() * (1 + 1e-5) + self.precision[self.core, 0]
-        upper, failed = dpotrf(H.T, clean=True, overwrite_a=True)
-        if failed:
-            raise FloatingPointError("the additive model's Hessian could not be factored")
-        self.root = dtrtri(upper, overwrite_c=True)[0]  # the core's Σ is root·rootᵀ
+        self.root = inverse_root(H)  # the core's Σ is root·rootᵀ
+        self._root = self.root.astype(np.float32)
         self.marginal = 1 / (self._diagonal * scale + self.precision)  # Σ's diagonal
         self.marginal[self.core] = np.einsum("ij,ij->i", self.root, self.root)[:, None]
 
     def preconditioned(self, r: Floats) -> Floats:
         solved = r * self.marginal
-        solved[self.core] = self.root @ (self.root.T @ r[self.core])
+        solved[self.core] = self._root @ (self._root.T @ r[self.core].astype(np.float32))
         return solved
 
     def penalty_gradient(self, u: Floats) -> Floats:
-        return np.asarray(self.precision * u + self.walls.T @ (self.walls @ u))
+        pull = self.precision * u
+        return pull + self.walls.T @ (self.walls @ u) if self.walls.nnz else pull
 
-    def _solve(self, b: Floats, x: Floats, mean: Floats, tolerance: float) -> Floats:
+    def _solve(self, b: Floats, x: Floats, mean: Floats, tolerance: float, most: int) -> Floats:
         """H⁻¹b by conjugate gradients from x, until the error's energy is `tolerance` of b's."""
-        sample = self.sample
-        curvature, w = sample.loss.curvature(mean), sample.w / sample.dispersion
+        sample, A = self.sample, self.design.rough
+        curved = sample.loss.curving(mean, sample.w / sample.dispersion)
 
         def hessian(v: Floats) -> Floats:
-            curved = w * sample.loss.curved(mean, curvature, self._times(v))
-            return self._transposed(curved) + self.penalty_gradient(v)
+            return A.transposed(curved(A.times(v))) + self.penalty_gradient(v)
 
         r = b - hessian(x) if x.any() else b
         direction = self.preconditioned(r)
         energy = np.vdot(r, direction)
         enough = tolerance * (np.vdot(b, self.preconditioned(b)) if x.any() else energy)
-        for _ in range(MOST_CONJUGATE):
+        for _ in range(most):
             if energy <= enough:
                 break
             pushed = hessian(direction)
@@ -160,15 +154,15 @@ class Posterior:
             direction = solved + energy / before * direction
         return x
 
-    def newton_step(self) -> float:
+    def newton_step(self, most: int = MOST_CONJUGATE) -> float:
         """Move towards the mode. Gives what the step promised to gain, in log probability."""
         check_interrupt()
         sample, mean = self.sample, self.sample.loss.mean(self.eta)
         w = sample.w / sample.dispersion
-        slope = self._transposed(w * sample.loss.gradient(sample.y, mean))
+        slope = self.design.exact.transposed(w * sample.loss.gradient(sample.y, mean))
         slope += self.penalty_gradient(self.u)
-        step = self._solve(-slope, np.zeros_like(slope), mean, 3e-3)
-        move = self._times(step)
+        step = self._solve(-slope, np.zeros_like(slope), mean, 3e-3, most)
+        move = self.design.exact.times(step)
 
         def objective(t: float) -> float:
             u, misfit = self.u + t * step, sample.loss.values(sample.y, self.eta + t * move)
@@ -191,7 +185,7 @@ class Posterior:
         signs = self._signs - self._signs.mean(axis=1, keepdims=True) * (outputs > 1)
         probe, mean = signs * np.sqrt(precision), self.sample.loss.mean(self.eta)
         guess = self.preconditioned(probe)
-        self._probe = self._solve(probe, guess + self._probe, mean, 1e-4) - guess
+        self._probe = self._solve(probe, guess + self._probe, mean, 1e-4, PROBE_CONJUGATE) - guess
         return np.asarray(
             (rough - self._by_group(np.vecdot(probe, self._probe))).clip(rough / 10, rough * 2)
         )
@@ -203,9 +197,8 @@ class Posterior:
         """Gives the largest change in a log variance, discounted if its group is idle."""
         squares, before = self._by_group(np.vecdot(self.u, self.u)), self.variances
         typical = np.exp(np.bincount(self._kind, np.log(before)) / np.bincount(self._kind))
-        self.variances = (squares + typical[self._kind]) / (freedom + 1)
-        self.variances = self.variances.clip(before / 30, before * 30)
-        self.variances[0] = before[0]  # the intercept's
+        wanted = ((squares + typical[self._kind]) / (freedom + 1)).clip(before / 30, before * 30)
+        self.variances = np.append(before[0], wanted[1:])  # the intercept's stays
         return float(np.max(np.abs(np.log(self.variances / before)) * np.sqrt(freedom.clip(0, 1))))
 
     def energies(self) -> Floats:
@@ -228,21 +221,11 @@ class Posterior:
         own = zip(self.parts, coefs, self.split(self.variances), self.split(freedom), strict=True)
         for part, *values in own:
             part.coef, part.variances, part.freedom = values
+        for part, start in zip(self.parts, self.starts, strict=False):
+            part.places = start + np.arange(len(part.group))
 
 
-def stacked_basis(parts: list[Part]) -> sparse.csr_array:
-    """From all the coefficients to all the nodes' values."""
-    blocks = [
-        sparse.eye_array(p.nodes) if p.basis is None else sparse.coo_array(p.basis) for p in parts
-    ]
-    return sparse.block_diag(blocks, format="csr")
-
-
-def _dense_basis(part: Part) -> Floats:
-    return np.asarray(np.eye(part.nodes) if part.basis is None else part.basis, dtype=np.float32)
-
-
-def _core(parts: list[Part]) -> Ints:
+def _core(parts: list[Part]) -> Mask:
     """Which parts: those with a basis or few nodes, in turn, while there is room."""
     sizes = np.array([len(part.group) for part in parts])
     wanted = [part.basis is not None or part.nodes <= SMALL_PART for part in parts]

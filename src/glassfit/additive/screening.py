@@ -25,7 +25,8 @@ BROAD, DETAILED = 4, 16  # the most that the product of two modes' frequencies m
 FINE_PIECES = (16, 32, 64)
 CURVE_PIECES = (256, 1024)
 MOST_CELLS = 4500
-STRENGTHS = 4.0 ** np.arange(-4, 9)  # prior variances to try, over the noise's on a typical cell
+# The prior variances to try, over the noise's on a typical cell.
+STRENGTHS = 4 ** np.arange(-4, 9, dtype=np.float32)
 
 
 class Candidate(NamedTuple):
@@ -51,9 +52,12 @@ class Residuals:
         if not (used := e > 1e-9 * e.max(initial=0)).any():
             return 0.0, 0.0
         e, squares, outputs = e[used], (b[used] ** 2).sum(axis=1), max(len(self.scores) - 1, 1)
-        v = STRENGTHS[:, None] * e.sum() / (e @ e)
-        gains = (squares * v / (1 + v * e) - outputs * np.log1p(v * e)).sum(axis=1) / 2
-        return float(gains.max()), float(v[gains.argmax(), 0])
+        typical = e.sum() / (e @ e)
+        # Free of units these fit float32, whose logarithm is several times as fast.
+        spread = 1 + STRENGTHS[:, None] * (typical * e).astype(np.float32)
+        explained = STRENGTHS * ((1 / spread) @ (typical * squares).astype(np.float32))
+        gains = (explained - outputs * np.log(spread).sum(axis=1)) / 2
+        return float(gains.max()), float(typical * STRENGTHS[gains.argmax()])
 
     def smooth_pair(self, a: Column, b: Column) -> Candidate:
         """Products of the two columns' modes, with prior deviations of 1 / (m·m′)."""

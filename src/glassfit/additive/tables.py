@@ -12,7 +12,7 @@ import numpy as np
 from scipy.optimize import isotonic_regression
 
 from glassfit.additive.axes import Axis, number_axis
-from glassfit.additive.parts import Incidence, Part
+from glassfit.additive.parts import incidence
 from glassfit.additive.posterior import Posterior
 from glassfit.numerics.arrays import Floats
 
@@ -70,7 +70,7 @@ def tabulated(posterior: Posterior) -> tuple[Floats, list[Table]]:
 def _table(posterior: Posterior, j: int) -> Table:
     part, w = posterior.parts[j], posterior.sample.w[:, 0]
     values = part.values.reshape(*(axis.size for axis in part.axes), -1)
-    shares = w @ posterior.rows[j] / w.sum()
+    shares = w @ posterior.design.rows[j] / w.sum()
     if part.direction:
         weights, rising = shares[:-1] + 1e-9, part.direction > 0
         values[:-1, 0] = isotonic_regression(values[:-1, 0], weights=weights, increasing=rising).x
@@ -90,7 +90,7 @@ def node_variance(posterior: Posterior, j: int, shares: Floats) -> Floats:
 
 
 def _with_shares(table: Table, posterior: Posterior) -> Table:
-    rows, w = Incidence([Part.of_nodes(table.axes, "", 1)])(posterior.sample.X), posterior.sample.w
+    rows, w = incidence(table.axes, posterior.sample.X), posterior.sample.w
     return replace(table, shares=(w[:, 0] @ rows / w.sum()).reshape(table.values.shape[:-1]))
 
 

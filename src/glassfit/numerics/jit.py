@@ -20,7 +20,11 @@ F = TypeVar("F", bound=Callable[..., Any])
 def kernel(*, fastmath: set[str] | None = None, **options: Any) -> Callable[[F], F]:
     """Compile on first call, without the GIL, cached on disk if any folder can be written."""
     options = {"nogil": True, "error_model": "numpy", "fastmath": fastmath or False, **options}
-    return lambda function: cast(F, update_wrapper(_Kernel(function, options), function))
+
+    def compile_lazily(function: F) -> F:
+        return cast(F, update_wrapper(_Kernel(function, options), function))
+
+    return compile_lazily
 
 
 class _Kernel:
