@@ -1,4 +1,4 @@
-"""A large source gives the same sample and the same parts, into however many stretches it is cut."""
+"""A large source gives the same sample and parts, into however many stretches it is cut."""
 
 import gzip
 

@@ -275,7 +275,7 @@ def test_a_missing_extra_gives_its_install_command(table, running, monkeypatch):
 
 @pytest.fixture
 def kill(client, tmp_path):
-    """Have the worker that makes the cluster's `nth` call of a method die there, with all it holds."""
+    """The worker that makes the cluster's `nth` call of a method dies, with all that it holds."""
     calls, armed = tmp_path / "calls", []
 
     def patch(module, owner, method, nth):
