@@ -121,29 +121,30 @@ def _matrix(nodes: Array, shares: Floats, width: int) -> sparse.csr_array:
 @kernel()
 def _fill(X: Floats, knots: Floats, axes: Ints, parts: Ints, nodes: Array, shares: Floats) -> None:
     """Each of `axes` is a column, first knot, count and size; of `parts`, two axes and a node."""
-    below, above = np.zeros(len(axes), np.int64), np.zeros(len(axes), np.int64)
-    along = np.zeros(len(axes))
-    for i in range(len(X)):
-        for a in range(len(axes) - 1):
-            x, first, count = X[i, axes[a, 0]], axes[a, 1], axes[a, 2]
-            if count == 0 or np.isnan(x):
-                below[a] = above[a] = count if count else int(x)
-                along[a] = 0.0
+    shape = len(axes), len(X)
+    below, above, along = np.zeros(shape, np.uint32), np.zeros(shape, np.uint32), np.zeros(shape)
+    for a in range(len(axes) - 1):
+        x, own, count = X[:, axes[a, 0]].copy(), knots[axes[a, 1] :], axes[a, 2]
+        low, high, left = below[a], above[a], count - 1
+        while left > 1:  # binary searches in step, so that none waits for its own last answer
+            half = np.uint32(left // 2)
+            for i in range(len(x)):
+                low[i] += half * np.uint32(own[low[i] + half] <= x[i])
+            left -= left // 2
+        for i in range(len(x)):
+            if count == 0 or np.isnan(x[i]):
+                low[i] = high[i] = count if count else int(x[i])
                 continue
-            low, left = first, count - 1
-            while left > 1:  # a binary search without a branch to mispredict
-                half = left // 2
-                low += half * (knots[low + half] <= x)
-                left -= half
-            below[a], above[a] = low - first, low - first + 1
-            along[a] = min(max((x - knots[low]) / (knots[low + 1] - knots[low]), 0.0), 1.0)
+            high[i] = low[i] + 1
+            along[a, i] = min(max((x[i] - own[low[i]]) / (own[high[i]] - own[low[i]]), 0.0), 1.0)
+    for i in range(len(X)):
         at = 0
         for p in range(len(parts)):
             a, b = parts[p, 0], parts[p, 1]
             for j in range(2 if axes[a, 2] else 1):
-                node = parts[p, 2] + (above[a] if j else below[a]) * axes[b, 3]
-                share = along[a] if j else 1 - along[a]
+                node = parts[p, 2] + (above[a, i] if j else below[a, i]) * axes[b, 3]
+                share = along[a, i] if j else 1 - along[a, i]
                 for k in range(2 if axes[b, 2] else 1):
-                    nodes[i, at] = node + (above[b] if k else below[b])
-                    shares[i, at] = share * (along[b] if k else 1 - along[b])
+                    nodes[i, at] = node + (above[b, i] if k else below[b, i])
+                    shares[i, at] = share * (along[b, i] if k else 1 - along[b, i])
                     at += 1

@@ -108,8 +108,9 @@ def labelled(schema: Schema, table: Table, seed: int = 0, fences: Sequence[Fence
         faults.append(("wild_cell", wild, fence.reason(cells.filter(wild))))
     rows = np.flatnonzero(~np.any([where.to_numpy() for _, where, _ in faults], axis=0))
     rows = rows if count is None else rows.repeat(_cases(table, count)[rows])
+    frame = schema.inputs(table)
     dataset = Dataset(
-        schema.inputs(table)[rows],
+        frame if count is None and len(rows) == frame.height else frame[rows],
         y[rows].to_numpy(),
         schema.task,
         w=None if weight is None else weight[rows].to_numpy(),
