@@ -82,6 +82,20 @@ def test_a_driver_beyond_its_history_is_pointed_out(shop):
     assert found.table["forecast"].to_numpy() == pytest.approx(usual.table["forecast"].to_numpy())
 
 
+@pytest.mark.parametrize("logged", [False, True])
+def test_a_driver_far_out_widens_the_interval_to_take_in_an_effect_that_levels_off(shop, logged):
+    shop = shop.with_columns(y=(pl.col("y") / 40).exp()) if logged else shop
+    low, high = shop["price"][:84].min(), shop["price"][:84].max()
+    edge = high + (high - low) / 4
+    near, far = (
+        forecast(shop.head(84), future=shop.tail(6).with_columns(price=np.array(prices))).table
+        for prices in ([edge] * 6, [edge, edge, edge, 20.0, edge, edge])
+    )
+    assert far[:3].equals(near[:3])
+    assert far["upper"][3] > near["forecast"][3] > near["lower"][3] > far["forecast"][3]
+    assert far["upper"][3] < 1.2 * near["upper"][3]
+
+
 def test_hours_get_the_seasons_of_the_day_and_the_week_and_a_bent_driver():
     random, count = np.random.default_rng(0), 24 * 7 * 6
     times = pl.Series([datetime(2024, 1, 1) + timedelta(hours=hour) for hour in range(count)])

@@ -17,7 +17,7 @@ from glassfit.tables.table import Table, match
 
 MOST_LEVELS = 40
 BENDING = 150  # values, from which a number's line may bend, as demand does with temperature
-FAR = 0.25  # of the history's range, past which a value is pointed out
+FAR = 0.25  # of the history's range, past which a value is pointed out and the interval widens
 
 
 class Driver(NamedTuple):
@@ -27,6 +27,7 @@ class Driver(NamedTuple):
     columns: Floats  # steps × slopes
     knots: tuple[float, ...] = ()
     levels: tuple[str, ...] = ()  # the first is the one that the others are compared with
+    beyond: Floats | None = None  # horizon × slopes: the part of `columns` that is too far out
 
 
 @dataclass(frozen=True, eq=False)
@@ -121,7 +122,8 @@ class Future:
             message = f'"{name}" is blank in {blanks:,} of the rows, which take the number before.'
             series.findings.append(Finding("imputed", (name,), message))
         low, high = known.min(), known.max()
-        if (far := future[np.abs(future - (low + high) / 2) > (0.5 + FAR) * (high - low)]).size:
+        margin = FAR * (high - low)
+        if (far := future[(future < low - margin) | (future > high + margin)]).size:
             seen = f"was always {low:g}" if low == high else f"ran from {low:g} to {high:g}"
             so = "the forecast ignores it" if low == high else "its effect there is a guess"
             _unseen(series, name, f"will be {far[0]:g}, but {seen} in the history, so {so}")
@@ -131,7 +133,9 @@ class Future:
         bends = len(known) >= BENDING and len(np.unique(known)) >= 20
         thirds = np.unique(np.quantile(known, [1 / 3, 2 / 3])) if bends else known[:0]
         knots = tuple(float(knot) for knot in thirds if low < knot < high)
-        return Driver(name, np.column_stack([x, *(np.maximum(x - k, 0) for k in knots)]), knots)
+        columns, near = _bent(x, knots), future.clip(low - margin, high + margin)
+        beyond = _bent(future, knots) - _bent(near, knots) if far.size and margin else None
+        return Driver(name, columns, knots, beyond=beyond)
 
     def _category(self, name: str, series: Series, past: Array, future: Array) -> Driver:
         distinct, counts = np.unique(past[~np.isnan(series.y)], return_counts=True)
@@ -141,6 +145,10 @@ class Future:
             _unseen(series, name, said)
         columns = np.append(past, future)[:, None] == np.array(levels[1:], object)
         return Driver(name, columns.astype(np.float64), levels=levels)
+
+
+def _bent(x: Floats, knots: tuple[float, ...]) -> Floats:
+    return np.column_stack([x, *(np.maximum(x - knot, 0) for knot in knots)])
 
 
 def _unseen(series: Series, name: str, said: str) -> None:

@@ -9,6 +9,8 @@ import numpy as np
 from scipy.special import ndtri, stdtrit
 
 from glassfit.forecasting.backtests import Backtest
+from glassfit.forecasting.drivers import Driver
+from glassfit.forecasting.methods.regression import Regression
 from glassfit.numerics.arrays import Floats
 
 PRIOR_WINDOWS = 3.0  # what Student's quantile counts for, in backtests that don't overlap
@@ -28,6 +30,27 @@ def half_widths(
             multiplier += trust * (np.quantile(sizes, level) - multiplier)
     slope_doubt = np.sqrt(1 + np.arange(len(sd)) / values)  # as for a random walk's fitted drift
     return multiplier * slope_doubt * np.maximum.accumulate(sd / swings) * swings
+
+
+def guessed(drivers: list[Driver], fit: Regression, mean: Floats, level: float) -> Floats:
+    """Half widths for drivers that go far past their history, where no backtest has been.
+
+    Out there an effect may as well level off as go on, so a 90% interval takes in both. To that is
+    added the error of a slope, which is all that there is if the slope was found to be 0.
+    """
+    seen = np.flatnonzero(~np.isnan(fit.residuals))
+    variance, first = np.zeros(len(mean)), 0
+    for driver in drivers:
+        width = driver.columns.shape[1]
+        if driver.beyond is not None:
+            effect = driver.beyond @ fit.slopes[first : first + width]
+            spread = np.std(driver.columns[: -len(mean), 0]) * np.sqrt(len(seen))
+            error = driver.beyond[:, 0] * np.std(fit.residuals[seen]) / spread
+            if fit.logged:
+                effect, error = mean * np.expm1(-effect), mean * error
+            variance += (effect / ndtri(0.95)) ** 2 + error**2
+        first += width
+    return np.asarray(ndtri((1 + level) / 2) * np.sqrt(variance))
 
 
 def widest(values: Floats, mean: Floats, level: float) -> Floats:

@@ -7,7 +7,7 @@ import numpy as np
 from glassfit.diagnostics import GlassfitError
 from glassfit.forecasting.backtests import Backtest, backtested
 from glassfit.forecasting.drivers import Driver
-from glassfit.forecasting.intervals import half_widths, widest
+from glassfit.forecasting.intervals import guessed, half_widths, widest
 from glassfit.forecasting.methods.candidates import (
     BASELINES,
     COMBINATION,
@@ -110,6 +110,8 @@ def outlook(series: Series, horizon: int, drivers: list[Driver], level: float) -
     reach = half_widths(sd, swings, level, len(history.seen), backtest, chosen)
     if history.is_intermittent or (fit and fit.logged):
         reach = np.minimum(reach, widest(history.y[history.seen], mean, level))
+    if fit and chosen not in BASELINES:
+        reach = np.hypot(reach, guessed(drivers, fit, mean, level))
     if not np.isfinite(mean + reach).all():
         raise GlassfitError(
             "The forecast overflows. Check the history and drivers for wild values."

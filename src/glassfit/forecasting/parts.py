@@ -48,7 +48,7 @@ def parts_of(found: Outlook) -> Parts | None:
         seasons["year"] = (steps, fit.yearly + seasons.get("year", (0, 0))[1])
     trend = moving_average(rest, max(len(y) // 12, 3))
     drivers, effects, first = {}, [], 0
-    for name, columns, knots, levels in found.drivers:
+    for name, columns, knots, levels, _ in found.drivers:
         slopes = fit.slopes[first : (first := first + columns.shape[1])]
         own = columns[start:] @ slopes
         drivers[name] = own - own[: len(y)].mean()
