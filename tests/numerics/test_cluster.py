@@ -17,9 +17,11 @@ from types import SimpleNamespace
 import numpy as np
 import polars as pl
 import pytest
+from sklearn.base import clone
 
 import glassfit
 from glassfit.diagnostics import GlassfitError
+from glassfit.families.additive import model as additive
 from glassfit.fitting import refitting
 from glassfit.fitting import scan as census
 from glassfit.fitting.shared_files import SharedFiles
@@ -321,6 +323,42 @@ def test_a_worker_killed_in_a_fit_changes_nothing(client, kill, case):
     for name in ("coef_", "intercept_", "means_", "covariances_"):
         assert_close(getattr(model, name, 0), getattr(local, name, 0))
     assert_same_answers(model, local, spread, X)
+
+
+@pytest.fixture
+def mixed(monkeypatch):
+    """With blanks, dates, and a label too rare for the sample that settles an additive shape."""
+    monkeypatch.setattr(additive, "SAMPLE_ROWS", 200)
+    shop = np.where(np.arange(900) == 850, "rare", np.where(X[:, 2] > 0, "north", None))
+    day = pd.date_range("2024-01-01", periods=900, freq="h", tz="UTC")
+    return FRAME.assign(a=FRAME["a"].where(w < 1.9), shop=shop, day=day, y=AMOUNTS.round())
+
+
+@pytest.mark.parametrize(
+    ("model", "target"),
+    [
+        (glassfit.AdditiveRegressor(pairs=0, exposure="w"), "y"),
+        (glassfit.AdditiveClassifier(pairs=0), "label"),
+    ],
+)
+def test_an_additive_estimator_equals_the_local_one(client, kill, mixed, model, target):
+    columns, frame = ["a", "b", "w", "shop", "day"], dd.from_pandas(mixed, npartitions=2)
+    kill(3)
+    spread, local = (clone(model).fit(f[columns], f[target], f["w"] / 2) for f in (frame, mixed))
+    assert "On 890 rows" in spread.certificate_.claim
+    assert list(spread.terms_) == list(local.terms_)
+    assert_same_answers(spread, local, frame[columns], mixed[columns])
+
+
+@pytest.mark.parametrize(
+    ("cells", "message"),
+    [({"y": -1}, "value -1"), ({"y": np.inf}, "infinity"), ({"w": np.nan}, "has the value nan")],
+)
+def test_an_additive_estimator_checks_the_rows_that_it_did_not_draw(mixed, cells, message):
+    mixed.loc[700, list(cells)] = list(cells.values())
+    frame = dd.from_pandas(mixed[10:], npartitions=2)
+    with pytest.raises(ValueError, match=message):
+        glassfit.AdditiveRegressor(exposure="w").fit(frame[["a", "w"]], frame["y"])
 
 
 def test_rows_sent_to_a_killed_worker_are_sent_again(client, kill):

@@ -1,10 +1,9 @@
 """From what a caller hands an estimator to checked rows, whether in memory or on Dask."""
 
-import operator
 from collections.abc import Callable
 from copy import deepcopy
 from functools import partial, wraps
-from typing import Any, TypeVar, cast
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 import numpy as np
 from sklearn.utils.validation import check_array, check_is_fitted, check_X_y, validate_data
@@ -13,6 +12,10 @@ from glassfit.diagnostics import GlassfitError
 from glassfit.numerics.arrays import Floats
 from glassfit.numerics.blocks import ArrayRows, Block, Rows
 
+if TYPE_CHECKING:
+    from glassfit.numerics.partitions import DaskRows
+
+Check = Callable[[Any, Any], tuple[Any, Any]]
 Method = TypeVar("Method", bound=Callable[..., Any])
 
 _MATRIX = {"accept_sparse": "csr", "dtype": [np.float64, np.float32]}
@@ -57,7 +60,10 @@ def training_rows(estimator: Any, X: Any, y: Any, sample_weight: Any, **checks: 
         return X
     checks = _MATRIX | checks
     if on_dask(X):
-        return _dask_rows(estimator, X, y, sample_weight, reset, checks)
+        from glassfit.numerics.partitions import template
+
+        validate_data(estimator, template(X), y, reset=reset, skip_check_array=True)
+        return dask_rows(X, y, sample_weight, partial(_checked_numbers, checks))
     checked = validate_data(estimator, X, y, reset=reset, **checks)
     X, y = checked if y is not None else (checked, None)
     return ArrayRows.of(X, y, row_weights(sample_weight, X.shape[0]))
@@ -74,22 +80,25 @@ def on_dask(X: Any) -> bool:
     return hasattr(X, "__dask_graph__")
 
 
-def _dask_rows(estimator: Any, X: Any, y: Any, w: Any, reset: bool, checks: dict[str, Any]) -> Rows:
-    from glassfit.numerics.partitions import DaskRows, template
+def dask_rows(X: Any, y: Any, w: Any, checked: Check) -> "DaskRows":
+    """`checked` is given each partition's X and y."""
+    from glassfit.numerics.partitions import DaskRows
 
-    validate_data(estimator, template(X), y, reset=reset, skip_check_array=True)
     scalar, each = (w, None) if np.isscalar(w) else (None, w)
-    rows = DaskRows.of(X, y, each, partial(_checked_partition, checks, scalar))
-    if w is not None and not rows.reduce(_has_weight, operator.or_):
+    rows = DaskRows.of(X, y, each, partial(_checked_partition, checked, scalar))
+    if w is not None and not any(rows.each(_has_weight)):
         raise GlassfitError(_NO_WEIGHT)
     return rows
 
 
-def _checked_partition(checks: dict[str, Any], scalar_weight: Any, part: Block) -> Block:
-    if part.y is None:
-        X, y = check_array(part.X, input_name="X", **checks), None
-    else:
-        X, y = check_X_y(part.X, part.y, **checks)
+def _checked_numbers(checks: dict[str, Any], X: Any, y: Any) -> tuple[Any, Any]:
+    if y is None:
+        return check_array(X, input_name="X", **checks), None
+    return tuple(check_X_y(X, y, **checks))
+
+
+def _checked_partition(checked: Check, scalar_weight: Any, part: Block) -> Block:
+    X, y = checked(part.X, part.y)
     w = _weights(scalar_weight if part.w is None else part.w, X.shape[0], part.start)
     return Block(X, y, w, part.start)
 

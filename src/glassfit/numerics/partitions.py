@@ -51,6 +51,10 @@ class DaskRows(Rows):
         (blocks,) = _kept([list(map(block, bounds, bounds[1:]))])
         return cls(parts=blocks, n_rows=n_rows, n_features=template(X).shape[1])
 
+    def each(self, function: Callable[[Block], T]) -> Sequence[T]:
+        """Of each partition as it stands."""
+        return list(dask.compute(*map(dask.delayed(function), self.parts)))
+
     def _run(self, reduction: Reduction[T]) -> T | None:
         shared = dask.delayed(reduction, traverse=False)  # so that a worker receives it once
         leaves = [dask.delayed(_reduce)(shared, part) for part in self.parts]
@@ -108,11 +112,14 @@ def _block(
 
 
 def template(X: Any) -> Any:
-    """One row of zeros with the columns of `X`, for which nothing is computed."""
+    """One row of zeros, or any date, with the columns of `X`. Nothing is computed for it."""
     if X.ndim != 2:
         raise GlassfitError(f"X needs 2 dimensions, rows and columns, but has {X.ndim}.")
     if not isinstance(X, dask.array.Array):
-        return type(X._meta)(np.zeros((1, len(X.columns))), columns=X.columns)
+        row = type(X._meta)(np.zeros((1, len(X.columns))), columns=X.columns)
+        for name in X._meta.select_dtypes(["datetime", "datetimetz"]):
+            row[name] = X._meta_nonempty[name].iloc[0]
+        return row
     if np.isnan(X.shape[1]):
         raise GlassfitError("X has an unknown number of columns. Call X.compute_chunk_sizes().")
     return np.zeros((1, X.shape[1]))

@@ -1,28 +1,43 @@
 """The additive model as scikit-learn estimators, on arrays and on frames."""
 
+from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass, replace
+from functools import partial
 from numbers import Integral
-from typing import Any, ClassVar, Self, cast
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self, cast
 
 import numpy as np
 import polars as pl
-from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_classifier
 from sklearn.utils import Tags, check_consistent_length, check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from glassfit.diagnostics import Certificate, GlassfitError, quoted, suggestion
-from glassfit.families.additive.frames import kind_of, tabular, typed
+from glassfit.families.additive.frames import amounts, kind_of, tabular, typed
 from glassfit.families.additive.model import Shape, check_target, directions_of, fit_additive
 from glassfit.features.phrases import is_prose
 from glassfit.model.fitted_model import FittedModel
 from glassfit.numerics.arrays import Array, Floats
 from glassfit.numerics.blocks import Block
-from glassfit.numerics.inputs import feature_names, row_weights
+from glassfit.numerics.inputs import feature_names, on_dask, over_partitions, row_weights
 from glassfit.parameters import NONE, among, check_parameters, count
 from glassfit.storage import stored
 
+if TYPE_CHECKING:
+    from glassfit.families.additive.partitioned import Partitioned
+
 FAMILIES = ("auto", "gaussian", "poisson", "gamma", "tweedie")
+
+
+class _Training(NamedTuple):
+    """The rows that have some weight. Of those on Dask, a few that stand in for the `rest`."""
+
+    frame: pl.DataFrame
+    y: Array
+    w: Floats | None
+    seed: int
+    rest: "Partitioned | None" = None
 
 
 @dataclass(eq=False, repr=False)
@@ -63,10 +78,12 @@ class AdditiveEstimator(BaseEstimator):
         check_is_fitted(self)
         return cast(FittedModel, self._model)
 
-    def _training(self, X: Any, y: Any, sample_weight: Any) -> tuple[pl.DataFrame, Block]:
-        """The rows that have some weight."""
+    def _training(self, X: Any, y: Any, sample_weight: Any) -> _Training:
         check_parameters(self, pairs=count(0) | NONE)
         self.__dict__.pop("_model", None)
+        seed = int(check_random_state(self.random_state).randint(2**31 - 1))
+        if on_dask(X):
+            return self._on_dask(X, y, sample_weight, seed)
         X, y = tabular(X), validate_data(self, y=y)
         validate_data(self, X, skip_check_array=True, y=y)
         check_consistent_length(X, y)
@@ -75,18 +92,38 @@ class AdditiveEstimator(BaseEstimator):
         if w is not None and not w.all():
             frame, y, w = frame.filter(w > 0), y[w > 0], w[w > 0]
         # A weight counts rows, but shares that sum to 1 must not make all the rows count as one.
-        return frame, Block(np.empty(0), y, None if w is None else w / min(w.mean(), 1))
+        return _Training(frame, y, None if w is None else w / min(w.mean(), 1), seed)
+
+    def _on_dask(self, X: Any, y: Any, w: Any, seed: int) -> _Training:
+        from glassfit.families.additive.partitioned import Partitioned
+        from glassfit.numerics.partitions import template
+
+        validate_data(self, row := template(X), skip_check_array=True, y=y)
+        names = feature_names(self)
+        self._kinds = list(map(kind_of, typed(getattr(X, "_meta_nonempty", row), names)))
+        rest = Partitioned.of((X, y, w), names, self._kinds, is_classifier(self), seed)
+        frame: Any = rest.some.X
+        return _Training(frame, rest.some.y, rest.some.w, seed, rest)
 
     def _learned(
-        self, frame: pl.DataFrame, target: Block, distribution: str, exposure: str | None = None
+        self,
+        training: _Training,
+        coded: Callable[[Array], Array],
+        distribution: str,
+        exposure: str | None = None,
     ) -> FittedModel:
+        """`coded` turns targets into amounts, or into the codes of classes."""
+        frame, y, w, seed, rest = training
+        target = Block(np.empty(0), coded(y), w)
         up, down = self._columns("increasing"), self._columns("decreasing")
         classes = int(target.y.max()) + 1 if distribution == "multinomial" else 0
         directions = directions_of(frame, up, down, classes, exposure)
         texts = [column.name for column in frame if column.dtype == pl.String and is_prose(column)]
-        seed = int(check_random_state(self.random_state).randint(2**31 - 1))
         shape = Shape(self.pairs, directions, exposure, texts)
-        return fit_additive(frame, target, distribution, shape, seed)
+        if rest is None or rest.drawn is None:
+            return fit_additive(frame, target, distribution, shape, seed)
+        everything = partial(rest.rows, coded)
+        return fit_additive(frame, target, distribution, shape, seed, everything, rest.drawn)
 
     def _columns(self, parameter: str) -> list[str]:
         """The names of the columns that a parameter gives, by name or by position."""
@@ -127,7 +164,7 @@ class AdditiveRegressor(RegressorMixin, AdditiveEstimator):
     """A curve for each number, a value for each category, a weight for each word, and a few pairs.
 
     The evidence sets how smooth each term is, and drops those that do nothing. X is an array, or a
-    pandas or Polars frame of numbers, Booleans, dates and strings. NaN and None are blanks.
+    pandas, Polars or Dask frame of numbers, Booleans, dates and strings. NaN and None are blanks.
 
     Parameters
     ----------
@@ -160,14 +197,15 @@ class AdditiveRegressor(RegressorMixin, AdditiveEstimator):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         check_parameters(self, family=among(FAMILIES))
-        frame, target = self._training(X, y, sample_weight)
-        y, exposure = _amounts(target.y), self._exposure(frame, zeros=False)
+        training = self._training(X, y, sample_weight)
+        y, exposure = amounts(training.y), self._exposure(training.frame, zeros=False)
         family = self._family(y, exposure)
         asked = "exposure" if self.family == "auto" else f'family="{family}"'
         check_target(family, y.min(), y.max(), asked, "y")
-        self._model = self._learned(frame, target._replace(y=y), family, exposure)
+        self._model = self._learned(training, amounts, family, exposure)
         return self
 
+    @over_partitions
     def predict(self, X: Any) -> Floats:
         frame = self._queries(X)
         self._exposure(frame, zeros=True)
@@ -197,18 +235,6 @@ class AdditiveRegressor(RegressorMixin, AdditiveEstimator):
                 f"every row, but has the value {values[usable.argmin()]:g}."
             )
         return column.name
-
-
-def _amounts(y: Array) -> Floats:
-    try:
-        amounts = np.asarray(y, dtype=np.float64)
-    except (TypeError, ValueError) as error:
-        raise GlassfitError(
-            f"y must hold numbers, but holds {quoted(y[:3])}. For classes, use AdditiveClassifier."
-        ) from error
-    if not (finite := np.isfinite(amounts)).all():
-        raise GlassfitError(f"y has the value {amounts[finite.argmin()]}. Leave such rows out.")
-    return amounts
 
 
 @stored("additive-classifier")
@@ -242,23 +268,27 @@ class AdditiveClassifier(ClassifierMixin, AdditiveEstimator):
     """
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        frame, target = self._training(X, y, sample_weight)
-        if target.y.dtype == object and any(label is None for label in target.y):
+        training = self._training(X, y, sample_weight)
+        if training.y.dtype == object and any(label is None for label in training.y):
             raise GlassfitError("y has a blank. Leave such rows out, or give them a class.")
-        check_classification_targets(target.y)
-        classes, codes, rows = np.unique(target.y, return_inverse=True, return_counts=True)
+        check_classification_targets(training.y)
+        classes, rows = np.unique(training.y, return_counts=True)
+        if training.rest:
+            rows = np.array([training.rest.class_rows[label] for label in classes.tolist()])
         if len(classes) < 2:
             raise GlassfitError(
                 f"y has only one class, {quoted(classes)}. Give rows of at least two classes."
             )
         distribution = "binomial" if len(classes) == 2 else "multinomial"
-        model = self._learned(frame, target._replace(y=codes), distribution)
+        model = self._learned(training, classes.searchsorted, distribution)
         self.classes_, self._model = classes, replace(model, class_rows=rows)
         return self
 
+    @over_partitions
     def predict_proba(self, X: Any) -> Floats:
         return self._fitted().predict(self._queries(X))
 
+    @over_partitions
     def predict(self, X: Any) -> Array:
         likeliest = self.predict_proba(X).argmax(axis=1)
         return np.asarray(self.classes_[likeliest])

@@ -11,6 +11,7 @@ import polars as pl
 from sklearn.utils.validation import check_array
 
 from glassfit.diagnostics import GlassfitError, quoted
+from glassfit.numerics.arrays import Array, Floats
 
 _TYPES: dict[str, pl.DataType] = {
     "number": pl.Float64(),
@@ -38,6 +39,18 @@ def typed(X: Any, names: Sequence[str], kinds: Sequence[str] | None = None) -> p
     given = (column for _, column in X.items()) if hasattr(X, "iloc") else given
     columns = [_column(name, values) for name, values in zip(names, given, strict=True)]
     return pl.DataFrame(list(map(_as_kind, columns, kinds)) if kinds else columns)
+
+
+def amounts(y: Array) -> Floats:
+    try:
+        values = np.asarray(y, dtype=np.float64)
+    except (TypeError, ValueError) as error:
+        raise GlassfitError(
+            f"y must hold numbers, but holds {quoted(y[:3])}. For classes, use AdditiveClassifier."
+        ) from error
+    if not (finite := np.isfinite(values)).all():
+        raise GlassfitError(f"y has the value {values[finite.argmin()]}. Leave such rows out.")
+    return values
 
 
 def kind_of(column: pl.Series) -> str:

@@ -16,7 +16,7 @@ from glassfit.model import links
 from glassfit.model.fitted_model import FittedModel
 from glassfit.model.terms.line import Line
 from glassfit.model.terms.term import Term
-from glassfit.numerics.arrays import Floats
+from glassfit.numerics.arrays import Floats, Ints
 from glassfit.numerics.blocks import ArrayRows, Block, Rows
 
 SAMPLE_ROWS = 30_000  # that settle the model's shape; all rows then settle its values
@@ -78,19 +78,29 @@ def fit_additive(
     shape: Shape,
     seed: int,
     everything: AllRowsAs | None = None,
+    drawn: Ints | None = None,
 ) -> FittedModel:
-    """`target` has y and the weights. Of variables, the model has only its exposure and options."""
+    """`target` has y and the weights. Of variables, the model has only its exposure and options.
+
+    `drawn` is given if the rows that settle the shape have been drawn already.
+    """
     offset = Exposure.learn(frame[shape.exposure]) if shape.exposure else None
     inputs, (loss, link) = (
         Inputs.learn(frame, shape.texts, offset, shape.directions),
         DISTRIBUTIONS[distribution],
     )
     block, bags, rows = target._replace(X=inputs.matrix(frame)), inputs.bags(frame), None
+    if drawn is not None and bags:
+        raise GlassfitError(
+            f'"{inputs.vocabularies[0].column}" holds words or options, which are learned from '
+            "rows in memory. Drop it, or call compute() first."
+        )
     if everything and not bags:
         rows = everything(inputs.matrix, block.X.shape[1])
-    if len(block.X) > SAMPLE_ROWS and not bags:
+    if drawn is not None or (len(block.X) > SAMPLE_ROWS and not bags):
         rows = rows or ArrayRows.of(*block[:3])
-        block = block.take(_sample(block, loss.dispersed, seed), 0)
+        drawn = drawn_from(len(block.X), seed) if drawn is None else drawn
+        block = block.take(_sample(block, loss.dispersed, drawn), 0)
     features = inputs.features(shape.directions, shape.time)
     found = fit(block, features, loss, PAIRS if shape.pairs is None else shape.pairs, bags, rows)
     own = [(inputs.term(table), table.freedom) for table in found.tables]
@@ -101,9 +111,12 @@ def fit_additive(
     return FittedModel(variables, found.intercept, terms, link, certificate)
 
 
-def _sample(block: Block, amounts: bool, seed: int) -> Floats:
-    """A random few, with a row of each class, or with the largest target."""
-    drawn = np.random.default_rng(seed).choice(len(block.X), SAMPLE_ROWS, replace=False)
+def drawn_from(rows: int, seed: int) -> Ints:
+    return np.random.default_rng(seed).choice(rows, min(rows, SAMPLE_ROWS), replace=False)
+
+
+def _sample(block: Block, amounts: bool, drawn: Ints) -> Floats:
+    """Those drawn, with a row of each class, or with the largest target."""
     needed = [block.y.argmax()] if amounts else np.unique(block.y, return_index=True)[1]
     return np.asarray(np.union1d(drawn, needed))
 
