@@ -23,7 +23,9 @@ PAIRED_COLUMNS = 24
 ROUNDS, PAIRS_PER_ROUND, GRIDS_PER_ROUND = 3, 12, 6
 LEAST_GAIN = 2.0
 FIRST_UPDATES, UPDATES, SETTLED = 12, 4, 0.15
-HASTY = 5  # conjugate steps, while the variances still move the mode
+# Conjugate steps, while the variances still move the mode. The preconditioner knows only the mean
+# curvature of many classes, so those need more.
+HASTY, HASTY_AMONG_CLASSES = 5, 15
 LEAST_ENERGY = 1.0
 PROOFS = {"line": 0.5, "smooth": 0.5, "rough": 1.5}  # the log evidence that each must bring
 HUBER = 4.0
@@ -42,6 +44,7 @@ class Learner:
     def __post_init__(self) -> None:
         self.columns = [Column(j, f, self.sample.X) for j, f in enumerate(self.features)]
         self.observed = self.sample.y
+        self._hasty = HASTY if self.observed.shape[1] == 1 else HASTY_AMONG_CLASSES
 
     def run(self) -> Posterior:
         self.parts = self._own_parts()
@@ -98,7 +101,7 @@ class Learner:
         posterior = Posterior(self.sample, self.parts, earlier)
         for update in range(UPDATES if earlier else FIRST_UPDATES):
             posterior.refresh(measure=not earlier and update in (1, 3, 6))
-            posterior.newton_step(HASTY)
+            posterior.newton_step(self._hasty)
             freedom = posterior.freedom()
             self._weigh_noise(posterior, freedom.sum())
             if posterior.update_variances(freedom) < SETTLED and update >= 2:
@@ -118,7 +121,7 @@ class Learner:
         """Leave a curve smooth, straight or out, unless the evidence is clearly for more."""
         posterior = Posterior(self.sample, self.parts, earlier)
         posterior.refresh(measure=True)
-        posterior.newton_step(2 * HASTY)
+        posterior.newton_step(2 * self._hasty)
         posterior.hand_back(posterior.freedom())
         for j, part in enumerate(self.parts):
             root = posterior.covariance_root(j)

@@ -15,7 +15,7 @@ from glassfit.numerics.arrays import Floats
 from glassfit.selection.dataset import Dataset
 from glassfit.selection.family import Training, Unsuited
 from glassfit.selection.pipeline import ModelSpec, Preparation, fit_spec
-from glassfit.selection.search import Ensemble, Search
+from glassfit.selection.search import Search, Steered
 from glassfit.selection.validation import Candidate
 
 LEAST_WEIGHT = 0.05
@@ -23,16 +23,17 @@ EM_STEPS = 200
 
 
 @dataclass(frozen=True, eq=False)
-class Blend(Ensemble):
+class Blend(Steered):
     members: tuple[ModelSpec, ...] = ()
 
     name = "blend"
     titles: ClassVar = dict.fromkeys(["regression", "classification"], "a blend of models")
     words: ClassVar = {name: f"{{:.0%}} {name}" for name in FAMILIES}
     readable = False
+    combines = True
     reads_text = True
 
-    def combined(self, search: Search) -> Iterator[Candidate]:
+    def candidates(self, search: Search, preparation: Preparation) -> Iterator[Candidate]:
         """Each part of the held-out rows is scored with weights that the other parts chose."""
         found, validation = _ingredients(search), search.validation
         rows, predictions = validation.held_out, np.stack([c.predictions for c in found], axis=-1)
@@ -67,7 +68,9 @@ def _ingredients(search: Search) -> list[Candidate]:
     """The best of each family that ran; where blend alone was named, of those that run unasked."""
     if not any(one.reads_features for one in search.ran()):
         usual = [family(name) for name in FAMILIES if name != Blend.name]
-        search = Search(search.validation, replace(search.plan, families=usual, named=False))
+        search = Search(
+            search.validation, replace(search.plan, families=usual, named=False, prefer="best")
+        )
         search.run()
     return [search.best(one) for one in search.ran()]
 

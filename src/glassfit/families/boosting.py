@@ -15,6 +15,7 @@ from glassfit.expressions.tree import Expr, opaque
 from glassfit.model.fitted_model import FittedModel
 from glassfit.model.terms.term import Opaque
 from glassfit.numerics.arrays import Floats
+from glassfit.selection.dataset import Dataset
 from glassfit.selection.family import Family, Training, Unsuited
 from glassfit.selection.splits import stopping_rows
 
@@ -39,6 +40,9 @@ class _Trees(Opaque):
 
 class Boosting(Family):
     name = "gradient boosting"
+
+    def by_default(self, dataset: Dataset) -> bool:
+        return len(dataset) >= FEWEST_ROWS
 
     def fit(self, training: Training, params: dict[str, Any]) -> FittedModel:
         dataset, X = training.dataset, training.X

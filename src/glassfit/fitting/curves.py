@@ -13,9 +13,9 @@ from glassfit.selection.family import BREAKDOWNS, Family, Unsuited
 from glassfit.selection.pipeline import PROBE_ROWS, ModelSpec, fit_spec
 from glassfit.selection.search import Search
 from glassfit.selection.splits import Split
-from glassfit.selection.validation import Candidate, Validation
+from glassfit.selection.validation import Validation
 
-SHARES = (1 / 2, 1 / 4, 1 / 8)
+SHARES, SHARES_IN_A_RACE = (1 / 2, 1 / 4, 1 / 8), (1 / 4, 1 / 16)
 ENOUGH_TEST_ROWS = 150
 
 
@@ -40,16 +40,18 @@ def complexity_curve(search: Search, family: Family) -> ErrorCurve | None:
     )
 
 
-def learning_curve(validation: Validation, chosen: Candidate) -> ErrorCurve | None:
+def learning_curve(search: Search) -> ErrorCurve | None:
     """The chosen model fitted to ever fewer rows. It ends at the leaderboard's score.
 
     The smaller fits run on as few folds as give a steady score. Those may be easier or harder than
     the rest, by a factor that the chosen model's own predictions give, and which is taken out.
     """
+    validation, chosen = search.validation, search.chosen
     metric, spec = validation.metric, chosen.spec
+    shares = SHARES_IN_A_RACE if search.races else SHARES
     splits = validation.splits[-math.ceil(ENOUGH_TEST_ROWS / len(validation.splits[-1].test)) :]
     last = np.arange(len(validation.rows))[-sum(len(split.test) for split in splits) :]
-    points = np.array(parallel_map(partial(_point, validation, spec, splits), SHARES))[::-1]
+    points = np.array(parallel_map(partial(_point, validation, spec, splits), shares))[::-1]
     score = metric(validation.held_out.take(last), chosen.predictions[last])
     if (on_these := metric.shortfall(score)) > 0:
         factor = metric.shortfall(chosen.value) / on_these

@@ -7,6 +7,7 @@ from glassfit.diagnostics import GlassfitError
 from glassfit.families import FAMILIES, family
 from glassfit.families.additive.family import Additive, suggested
 from glassfit.families.additive.model import Shape, check_target, directions_of
+from glassfit.families.boosting import Boosting
 from glassfit.fitting.options import FitOptions
 from glassfit.fitting.scan import TableScan
 from glassfit.selection.dataset import Dataset
@@ -22,6 +23,7 @@ def plan_for(options: FitOptions, table: Table, scan: TableScan, dataset: Datase
         *(families, family("baseline"), bool(names), options.transform, options.prefer),
         deadline=time.monotonic() + (options.budget or math.inf),
         may_log_target=scan.least > 0,
+        yardstick=Boosting(),
     )
 
 

@@ -9,7 +9,6 @@ from glassfit.checks.model import about_the_model
 from glassfit.checks.series import series
 from glassfit.checks.table import about_the_table
 from glassfit.explain.effects import effects
-from glassfit.families import boosting
 from glassfit.features.dates import from_epoch_days
 from glassfit.fitting.curves import complexity_curve, learning_curve
 from glassfit.fitting.study import Study
@@ -54,7 +53,7 @@ def fit_report(
         chosen=_entry(search, search.chosen),
         title=search.chosen.spec.family.titles[dataset.task.name],
         leaderboard=_leaderboard(search),
-        yardstick=_yardstick(search),
+        yardstick=_entry(search, search.yardstick) if search.yardstick else None,
         curves=_curves(search),
         skipped=search.skipped,
         testing=_describe_testing(study, schema),
@@ -81,18 +80,10 @@ def _leaderboard(search: Search) -> tuple[Entry, ...]:
     return tuple(_entry(search, row) for row in sorted(rows, key=search.validation.loss))
 
 
-def _yardstick(search: Search) -> Entry | None:
-    validation, found = search.validation, None
-    if len(validation.dataset) >= boosting.FEWEST_ROWS:
-        with search.optional("yardstick"):
-            found = next(validation.candidates(boosting.Boosting(), Preparation()), None)
-    return _entry(search, found) if found else None
-
-
 def _curves(search: Search) -> tuple[ErrorCurve, ...]:
     curves = [complexity_curve(search, family) for family in search.ran()]
     with search.optional("learning curve"):
-        curves.append(learning_curve(search.validation, search.chosen))
+        curves.append(learning_curve(search))
     return tuple(curve for curve in curves if curve)
 
 

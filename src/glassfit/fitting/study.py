@@ -3,8 +3,8 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import NamedTuple
+from functools import cached_property, partial
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 import polars as pl
@@ -14,7 +14,7 @@ from glassfit.fitting.intervals import learn_intervals
 from glassfit.model.fitted_model import FittedModel
 from glassfit.model.horizon import Horizon
 from glassfit.numerics.arrays import Array, Floats, Ints
-from glassfit.numerics.threads import parallel_map
+from glassfit.numerics.threads import parallel_map, side_by_side
 from glassfit.progress import progress
 from glassfit.selection.assessment import COVERAGE_LEVEL
 from glassfit.selection.dataset import Dataset
@@ -24,8 +24,10 @@ from glassfit.selection.search import Plan, Search
 from glassfit.selection.splits import Split, folds, holdout
 from glassfit.selection.validation import Mapper, Validation
 
+T = TypeVar("T")
+
 FOLDS, FEWEST_FOLDS = 5, 2
-ENOUGH_ROWS, ENOUGH_OTHERS = 2000, 100  # to compare on; and of those, not of the commonest value
+ENOUGH_ROWS, ENOUGH_OTHERS = 1600, 100  # to compare on; and of those, not of the commonest value
 TEST_SIZE = 0.2
 ROWS_TO_SPARE = 100  # with fewer, a test score would be mostly luck
 GROUPS_TO_SPARE = 10
@@ -141,8 +143,12 @@ def study(
     metric: Metric,
     plan: Plan,
     mapper: Mapper,
-) -> Study:
-    """Test rows are set aside before anything is learned; a small table is tested fold by fold."""
+    refit: Callable[[ModelSpec], T],
+) -> tuple[Study, T]:
+    """Test rows are set aside before anything is learned; a small table is tested fold by fold.
+
+    The choice is handed to `refit`, which runs while the model to be tested is fitted.
+    """
 
     def search(rows: Dataset, plan: Plan = plan) -> Search:
         validation = Validation(rows, splitting.for_validation(rows), metric, mapper)
@@ -153,19 +159,25 @@ def study(
         return running
 
     if test is None and splitting.is_nested(dataset):
-        return _nested(dataset, splitting.for_test(dataset), search)
+        nested = _nested(dataset, splitting.for_test(dataset), search)
+        return nested, refit(nested.search.chosen.spec)
+
+    def tested(rows: Dataset, unseen: Dataset) -> tuple[Trial, T]:
+        spec = (done := search(rows)).chosen.spec
+        return side_by_side(partial(_trial, done, unseen), partial(refit, spec))
+
     if test is not None:
-        trial = _trial(search(dataset), test)
-        return Study(trial.search, [trial], test, _out_of_fold(trial.search), nested=False)
+        trial, final = tested(dataset, test)
+        return Study(trial.search, [trial], test, _out_of_fold(trial.search), nested=False), final
     (split,) = splitting.for_test(dataset)
-    trial = _trial(search(dataset.take(split.train)), dataset.take(split.test))
+    trial, final = tested(dataset.take(split.train), dataset.take(split.test))
     folded = _out_of_fold(trial.search)
     out_of_fold = OutOfFoldPredictions(
         np.append(split.train[folded.rows], split.test),
         np.concatenate([folded.predictions, trial.predicted]),
         np.append(folded.part, ["test"] * len(split.test)),
     )
-    return Study(trial.search, [trial], trial.unseen, out_of_fold, nested=False)
+    return Study(trial.search, [trial], trial.unseen, out_of_fold, nested=False), final
 
 
 def _lack(rows: Dataset) -> str | None:

@@ -103,8 +103,9 @@ def _fit(
     dataset, scan = sample.dataset, sample.scan
     metric = _metric(dataset, options.metric, options.models or ())
     plan = plan_for(options, table, scan, dataset)
-    done = study(dataset, test, splitting, metric, plan, _mapper(executor, scan))
-    return Fit(sample, done, *_refit(done.search.chosen.spec, dataset, scan, executor))
+    refit = partial(_refit, sample=dataset, scan=scan, executor=executor)
+    done, final = study(dataset, test, splitting, metric, plan, _mapper(executor, scan), refit)
+    return Fit(sample, done, *final)
 
 
 def _checked(

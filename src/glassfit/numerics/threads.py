@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar, copy_context
-from functools import cache
+from functools import cache, partial
 from typing import Any, Protocol, TypeVar
 
 import joblib
@@ -112,6 +112,16 @@ def parallel_map(function: Callable[[A], B], items: Iterable[A]) -> list[B]:
     return results
 
 
+def side_by_side(lesser: Callable[[], A], greater: Callable[[], B]) -> tuple[A, B]:
+    """Both results. The lesser work gets one thread, and the greater may still use every core."""
+    if thread_count() <= 1:
+        return lesser(), greater()
+    with one_blas_thread(), _pool(1) as submit:
+        pending = submit(lesser)
+        second = greater()
+        return pending.result(), second
+
+
 def parallel_each(
     function: Callable[[A], B], items: Iterable[A], take: Callable[[B], None]
 ) -> None:
@@ -129,22 +139,28 @@ def parallel_each(
 def _on_pool(
     function: Callable[[A], B], items: Iterable[A], take: Callable[[B], None], threads: int
 ) -> None:
-    stop = threading.Event()
-
-    def task(item: A) -> B:
-        stop_when(stop)
-        check_interrupt()
-        return function(item)
-
     pending: deque[Future[B]] = deque()
-    pool = ThreadPoolExecutor(threads)
-    try:
+    with _pool(threads) as submit:
         for item in items:
-            pending.append(pool.submit(copy_context().run, task, item))
+            pending.append(submit(partial(function, item)))
             if len(pending) > 3 * threads:
                 take(pending.popleft().result())
         while pending:
             take(pending.popleft().result())
+
+
+@contextmanager
+def _pool(threads: int) -> Iterator[Callable[[Callable[[], Any]], Future[Any]]]:
+    """Yields `submit(work)`. Leaving, as on an error or Ctrl-C, stops whatever still runs."""
+    stop, pool = threading.Event(), ThreadPoolExecutor(threads)
+
+    def task(work: Callable[[], B]) -> B:
+        stop_when(stop)
+        check_interrupt()
+        return work()
+
+    try:
+        yield lambda work: pool.submit(copy_context().run, task, work)
     finally:
         stop.set()
         pool.shutdown(cancel_futures=True)

@@ -72,6 +72,7 @@ class Fold(Training):
     query_frame: pl.DataFrame
     queries: Floats
     answers: Ints
+    only: Sequence[Setting] = ()  # the settings to try, in place of the family's own
 
 
 class AllRows(NamedTuple):
@@ -95,6 +96,7 @@ class Family(ABC):
     tries: ClassVar[tuple[str, ...]] = ()  # the fields of `Preparation` that are worth switching on
     costly: ClassVar[bool] = False  # whether it takes the best model's logs, untried
     readable: ClassVar[bool] = True
+    combines: ClassVar[bool] = False  # whether it is made of others, and so only for the best score
     reads_features: ClassVar[bool] = True
     reads_text: ClassVar[bool] = False
     streams: ClassVar[bool] = False  # whether it has a way to learn from more than a sample
@@ -131,7 +133,8 @@ class Family(ABC):
 
     def path(self, fold: Fold) -> Mapping[Setting, Floats]:
         """For each setting, what `fit` would predict for the queries. Override to share work."""
-        models = {point: self.fit(fold, dict(point)) for point in self.settings(fold)}
+        points = fold.only or self.settings(fold)
+        models = {point: self.fit(fold, dict(point)) for point in points}
         return {point: model.predict(fold.query_frame) for point, model in models.items()}
 
     @abstractmethod

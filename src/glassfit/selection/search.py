@@ -1,4 +1,8 @@
-"""Run the families, and take the simplest model that is not measurably worse than the best."""
+"""Run the families, and take the simplest model that is not measurably worse than the best.
+
+On a long table the search is a race: a costly family first tries something quick, and what that
+shows to be hopeless is not run. Only scores decide, so a machine's speed changes nothing.
+"""
 
 import math
 import time
@@ -21,6 +25,7 @@ from glassfit.selection.metrics import spread
 from glassfit.selection.pipeline import ModelSpec, Preparation, integer_categories
 from glassfit.selection.validation import Candidate, Validation
 
+RACED_ROWS = 3000
 MOST_TRIED_CELLS = 100_000  # rows × classes
 # An opaque model is clearly better if it gains this share of the loss, and so many standard errors.
 CLEAR_SHARE, CLEAR_ERRORS = 0.05, 2
@@ -38,19 +43,20 @@ class Plan:
     prefer: str = "simple"
     deadline: float = math.inf  # on the `time.monotonic` clock
     may_log_target: bool = True  # false if a row, perhaps outside the sample, has no log
+    yardstick: Family | None = None  # scored on the same folds, and never chosen
 
     def families_for(self, dataset: Dataset) -> list[Family]:
         if self.named:
             return list(self.families)
-        wanted = (f for f in self.families if self.prefer == "best" or not isinstance(f, Ensemble))
+        wanted = (f for f in self.families if self.prefer == "best" or not f.combines)
         return [family for family in wanted if family.by_default(dataset)]
 
 
-class Ensemble(Family):
-    """A family whose candidates are made of those that the search has found so far."""
+class Steered(Family):
+    """A family that looks at the search so far to decide what to try."""
 
     @abstractmethod
-    def combined(self, search: "Search") -> Iterator[Candidate]: ...
+    def candidates(self, search: "Search", preparation: Preparation) -> Iterator[Candidate]: ...
 
 
 class Tried(NamedTuple):
@@ -100,6 +106,23 @@ class Search:
         return next(self.validation.candidates(self.plan.baseline, Preparation()), self.best())
 
     @cached_property
+    def yardstick(self) -> Candidate | None:
+        if self.plan.yardstick and self.plan.yardstick.by_default(self.validation.dataset):
+            with self.optional("yardstick"):
+                return next(self.validation.candidates(self.plan.yardstick, Preparation()), None)
+        return None
+
+    @property
+    def races(self) -> bool:
+        return self.plan.prefer != "best" and len(self.validation.dataset) >= RACED_ROWS
+
+    def plainest(self) -> Candidate | None:
+        """The best so far that can be read, if one of those looks at the features."""
+        readable = [c for c in self._kept.values() if c.spec.family.readable]
+        real = any(c.spec.family.reads_features for c in readable)
+        return min(readable, key=self.validation.loss) if real else None
+
+    @cached_property
     def chosen(self) -> Candidate:
         """The one-standard-error rule: the simplest within a paired standard error of the best.
 
@@ -126,10 +149,9 @@ class Search:
     def _contenders(self) -> list[Candidate]:
         """The simplest first. Opaque models contend only if one clearly beats all the readable."""
         validation, everyone = self.validation, [self._kept[rank] for rank in sorted(self._kept)]
-        readable = [c for c in everyone if c.spec.family.readable]
-        if not any(c.spec.family.reads_features for c in readable):
+        if (plain := self.plainest()) is None:
             return everyone
-        best, plain = self.best(), min(readable, key=validation.loss)
+        best, readable = self.best(), [c for c in everyone if c.spec.family.readable]
         noise = spread(validation.replicates(plain) - validation.replicates(best))
         needed = max(CLEAR_SHARE * validation.metric.shortfall(plain.value), CLEAR_ERRORS * noise)
         return everyone if validation.loss(plain) - validation.loss(best) > needed else readable
@@ -141,8 +163,9 @@ class Search:
         """
         dataset, start = self.validation.dataset, Preparation()
         large = len(dataset) * dataset.n_classes > MOST_TRIED_CELLS
-        if (family.costly or large) and self._has_real_model():
-            start, switches = replace(self.best().spec.preparation, integer_categories=False), []
+        large |= self.races and not self.plan.named
+        if (family.costly or (large and family.tries)) and self._has_real_model():
+            start, switches = replace(self._best_prepared(), integer_categories=False), []
         if self.plan.transform == "log":
             start = replace(start, log_target=True)
         if self._attempt(family, start, family.name):
@@ -150,12 +173,17 @@ class Search:
                 preparation = replace(self.best(family).spec.preparation, **{name: True})
                 self._attempt(family, preparation, f"{family.name} with {name}")
 
+    def _best_prepared(self) -> Preparation:
+        """That of the best model among the families that try any."""
+        tried = [c for c in self._kept.values() if c.spec.family.tries]
+        return min(tried, key=self.validation.loss).spec.preparation if tried else Preparation()
+
     def _attempt(self, family: Family, preparation: Preparation, label: str) -> bool:
         before = len(self.tried)
         # However small the budget, the user gets one model that looks at the features.
         with self.optional(label, timed=self._has_real_model()):
-            ensemble = family.combined(self) if isinstance(family, Ensemble) else None
-            for candidate in ensemble or self.validation.candidates(family, preparation):
+            own = family.candidates(self, preparation) if isinstance(family, Steered) else None
+            for candidate in own or self.validation.candidates(family, preparation):
                 self._keep(candidate)
             if len(self.tried) == before:
                 raise Unsuited("no setting gave a finite score")

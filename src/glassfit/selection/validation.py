@@ -42,7 +42,11 @@ class _FoldResult:
 
 
 def _run_fold(
-    family: Family, preparation: Preparation, dataset: Dataset, split: Split
+    family: Family,
+    preparation: Preparation,
+    only: Sequence[Setting],
+    dataset: Dataset,
+    split: Split,
 ) -> _FoldResult:
     training, coding = prepare(dataset.take(split.train), preparation)
     if training.dataset.n_classes == 1 and family.reads_features:
@@ -50,7 +54,7 @@ def _run_fold(
     probe = training.dataset.some_rows(PROBE_ROWS)
     frame = dataset.frame[np.append(split.test, split.train[probe])]
     queries, answers = training.encoder.transform(frame), coding.encode(dataset.y[split.test])
-    fold = Fold(**vars(training), query_frame=frame, queries=queries, answers=answers)
+    fold = Fold(**vars(training), query_frame=frame, queries=queries, answers=answers, only=only)
     with collect_warnings():  # a fold's fit speaks through its score; the final fit's are shown
         path = family.path(fold)
     return _FoldResult(path, coding, training.dataset.take(probe), split.train[probe])
@@ -106,10 +110,12 @@ class Validation:
         """The candidate's score on each bootstrap sample, the same samples for all."""
         return self.metric.under(self._weightings, self.held_out, candidate.predictions)
 
-    def candidates(self, family: Family, preparation: Preparation) -> Iterator[Candidate]:
+    def candidates(
+        self, family: Family, preparation: Preparation, only: Sequence[Setting] = ()
+    ) -> Iterator[Candidate]:
         """The settings that every fold reached, and whose score is a number."""
         family.check(self.dataset)
-        run = partial(_run_fold, family, preparation, self.dataset)
+        run = partial(_run_fold, family, preparation, only, self.dataset)
         results: list[_FoldResult] = self.mapper(run, self.splits)
         probe = self.dataset.take(np.concatenate([result.probe_rows for result in results]))
         for setting in results[0].path:

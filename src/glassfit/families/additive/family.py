@@ -1,5 +1,6 @@
 """A curve for each number, a value for each level, a weight for each word, and a few pairs."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar
 
@@ -12,13 +13,16 @@ from glassfit.features.phrases import separator_of
 from glassfit.model.fitted_model import FittedModel
 from glassfit.numerics.blocks import Block
 from glassfit.selection.dataset import Dataset
-from glassfit.selection.family import AllRows, Family, Setting, Training, setting
+from glassfit.selection.family import AllRows, Setting, Training, setting
+from glassfit.selection.pipeline import Preparation
+from glassfit.selection.search import Search, Steered
+from glassfit.selection.validation import Candidate
 
 FEWEST_ROWS = 30
 
 
 @dataclass(frozen=True, eq=False)
-class Additive(Family):
+class Additive(Steered):
     shape: Shape = field(default_factory=Shape)
     distributions: tuple[str, ...] = ("gaussian",)  # to try, for amounts
 
@@ -40,6 +44,16 @@ class Additive(Family):
         if training.dataset.n_classes:
             return [setting()]
         return [setting(family=name) for name in self.distributions]
+
+    def candidates(self, search: Search, preparation: Preparation) -> Iterator[Candidate]:
+        """Pairs take most of the time, so in a race the distributions compete without them."""
+        validation, only = search.validation, []
+        if search.races and len(self.distributions) > 1 and self.shape.pairs != 0:
+            quick = validation.candidates(
+                replace(self, shape=replace(self.shape, pairs=0)), preparation
+            )
+            only = [setting(**c.spec.params) for c in sorted(quick, key=validation.loss)[:1]]
+        return validation.candidates(self, preparation, only)
 
     def fit(self, training: Training, params: dict[str, Any]) -> FittedModel:
         return self._fit(training, training.dataset, params, None)

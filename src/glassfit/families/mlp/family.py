@@ -4,6 +4,7 @@ A scout goes first (scout.py). What it finds shapes the inputs (inputs.py) and s
 penalty (member.py), so the members need no early stopping, and each learns from every row.
 """
 
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from typing import Any, ClassVar
@@ -14,15 +15,18 @@ from glassfit.diagnostics import Certificate, GlassfitError, collect_warnings, w
 from glassfit.families.mlp.committee import Committee
 from glassfit.families.mlp.inputs import Ramps
 from glassfit.families.mlp.member import Design
-from glassfit.families.mlp.scout import survey
+from glassfit.families.mlp.scout import alone, survey
 from glassfit.families.mlp.stream import continued
 from glassfit.model.fitted_model import FittedModel
 from glassfit.neural.network import Network
 from glassfit.numerics.arrays import Singles
 from glassfit.numerics.threads import parallel_map
 from glassfit.selection.dataset import Dataset
-from glassfit.selection.family import AllRows, Family, Training, Unsuited
+from glassfit.selection.family import AllRows, Training, Unsuited, setting
 from glassfit.selection.metrics import metrics_for
+from glassfit.selection.pipeline import Preparation
+from glassfit.selection.search import CLEAR_SHARE, Search, Steered
+from glassfit.selection.validation import Candidate
 
 FEWEST_ROWS = 100
 THREE_FROM_ROWS, WIDE_FROM_ROWS = 500, 5000
@@ -31,14 +35,18 @@ LITTLE_NOISE, MOST_PATIENCE = 0.2, 3
 PATIENT_ROWS = 8000  # from which on the usual epochs make steps enough
 MOST_WORK = 4e10  # for all the members: a few seconds
 CHECKED_ROWS = 2000
+# A committee may better its scout by so much; and by more where the scout leaves under this share
+# of the baseline's loss, much of which is then its own haste.
+USUAL_GAIN, HASTY_SHARE = 0.025, 0.4
 
 
-class Committees(Family):
+class Committees(Steered):
     name = "mlp"
     readable = False
     titles: ClassVar = dict.fromkeys(
         ["regression", "classification"], "a committee of neural networks"
     )
+    words: ClassVar = {"scout": "one small network"}
     costly = True
     streams = True
 
@@ -46,8 +54,18 @@ class Committees(Family):
         few = len(dataset) < FEWEST_ROWS
         return f"it needs {FEWEST_ROWS} rows, unless named in --models" if few else None
 
+    def candidates(self, search: Search, preparation: Preparation) -> Iterator[Candidate]:
+        """In a race the scout runs alone first, and stands for the family if that cannot win."""
+        validation, plain = search.validation, search.plainest()
+        if search.races and plain and not search.plan.named:
+            scout = next(validation.candidates(self, preparation, [setting(scout=True)]), None)
+            if scout and not _could_win(search, scout, plain):
+                search.skipped["larger networks"] = "a small one was not clearly the best model"
+                return iter([scout])
+        return validation.candidates(self, preparation)
+
     def fit(self, training: Training, params: dict[str, Any]) -> FittedModel:
-        return _committee(training).as_model(training)
+        return (alone if params.get("scout") else _committee)(training).as_model(training)
 
     def fit_all(self, training: Training, params: dict[str, Any], rows: AllRows) -> FittedModel:
         """Networks that learned from the sample go on to learn from all the rows."""
@@ -56,6 +74,14 @@ class Committees(Family):
         return continued(_committee(training), rows.stream, rows.drawn, sample.seed).as_model(
             training
         )
+
+
+def _could_win(search: Search, scout: Candidate, plain: Candidate) -> bool:
+    """Boosted trees are a second witness that there is more to find than a readable model has."""
+    shortfall = search.validation.metric.shortfall
+    quick = min(shortfall(c.value) for c in (scout, search.yardstick) if c)
+    left = quick / max(HASTY_SHARE * shortfall(search.baseline.value), quick, 1e-300)
+    return bool(quick * (1 - USUAL_GAIN) * left**0.25 < (1 - CLEAR_SHARE) * shortfall(plain.value))
 
 
 def _committee(training: Training) -> Committee:

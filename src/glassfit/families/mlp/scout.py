@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from glassfit.diagnostics import GlassfitError
+from glassfit.families.mlp.committee import Committee
 from glassfit.families.mlp.inputs import Ramps
 from glassfit.families.mlp.member import Design
 from glassfit.neural.network import Network
@@ -40,12 +41,22 @@ def survey(training: Training) -> Survey:
     return Survey(np.ones(training.X.shape[1]), noise=1.0)
 
 
-def _scouted(training: Training) -> Survey:
+def alone(training: Training) -> Committee:
+    """The scout as a model of its own."""
+    _, ramps, _, scout = _trained(training)
+    return Committee(ramps, (scout.network_,), scout.certificate_)
+
+
+def _trained(training: Training) -> tuple[Dataset, Ramps, Singles, NetworkEstimator]:
     rows = training.dataset.some_rows(MOST_ROWS)
     dataset, X = training.dataset.take(rows), training.X[rows]
     ramps = Ramps.learn(training.encoder, X, np.ones(X.shape[1]))
     inputs = ramps.singles(X)
-    scout = _stopped_early(dataset, inputs)
+    return dataset, ramps, inputs, _stopped_early(dataset, inputs)
+
+
+def _scouted(training: Training) -> Survey:
+    dataset, ramps, inputs, scout = _trained(training)
     probe = inputs[dataset.some_rows(PROBED_ROWS)]
     relevance = _relevance(ramps, probe, _gradients(scout.network_, probe, dataset.random()))
     loss, constant = scout.certificate_.validation_loss or 0.0, scout.certificate_.constant_loss
