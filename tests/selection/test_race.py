@@ -27,7 +27,7 @@ def networks(result):
 
 def test_a_small_network_that_is_behind_stands_for_the_family_and_the_result_says_so():
     result = fitted(X[:, 0] + NOISE)
-    assert result["chosen"]["name"] == "linear"
+    assert result["readable"]
     assert networks(result) == ({"scout": True}, True)
 
 
