@@ -1,7 +1,8 @@
 """`python -m benchmarks [NAME ...]`: time every case beside its peers, and print a table.
 
-Each contender runs in a process of its own, in turn, since several bring thread pools that spin and
-slow whatever runs next. Peak memory is read from /proc, so this needs Linux.
+Each contender has a process of its own, since several bring thread pools that spin and slow
+whatever runs next. They take turns, round after round, so that a host's changes of pace fall on
+all alike. Peak memory is read from /proc, so this needs Linux.
 """
 
 import argparse
@@ -12,7 +13,10 @@ import statistics
 import sys
 import time
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from contextlib import ExitStack
+from functools import cache
 from importlib import import_module
+from itertools import product
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -22,8 +26,10 @@ from benchmarks import cases
 from benchmarks.case import Case
 from glassfit.numerics.threads import thread_count
 
-REPEATS = 5
-PATIENCE = 4.0  # seconds after which a contender is not run again
+FEWEST_ROUNDS, MOST_ROUNDS = 3, 7
+PATIENCE = 6.0  # seconds of running, after which a contender sits out the optional rounds
+LONG = 25.0  # seconds, beside which a peer's imports are noise
+PAUSE = 0.25  # seconds for the last contender's threads to stop spinning
 
 
 class Measured(NamedTuple):
@@ -49,24 +55,51 @@ def _once(run: Any, data: tuple[Any, ...]) -> Measured:
     return Measured(time.perf_counter() - start, _megabytes("VmHWM") - before, answer)
 
 
-def _measure_here(name: str, contender: int) -> Measured:
+@cache
+def _data(name: str) -> tuple[Any, ...]:
+    return all_cases()[name].data()
+
+
+def _run_here(name: str, contender: int) -> Measured:
     case = all_cases()[name]
-    run, data = [case.ours, *(peer.run for peer in case.peers)][contender], case.data()
-    runs = [_once(run, data)]
-    # The first run imports and compiles. A peer's counts only if it is so long that this is noise.
-    if contender == 0 or runs[0].seconds < 5 * PATIENCE:
-        runs = [_once(run, data)]
-        while len(runs) < REPEATS and sum(r.seconds for r in runs) < PATIENCE:
-            runs.append(_once(run, data))
-    seconds = statistics.median(r.seconds for r in runs)
-    return Measured(seconds, max(r.megabytes for r in runs), runs[0].answer)
+    return _once([case.ours, *(peer.run for peer in case.peers)][contender], _data(name))
 
 
-def measure(case: Case, contender: int) -> Measured:
-    with ProcessPoolExecutor(1, mp_context=multiprocessing.get_context("spawn")) as pool:
-        return pool.submit(
-            import_module(__spec__.name)._measure_here, case.name, contender
-        ).result()
+def _has_enough(case: Case, contender: int, runs: list[Measured]) -> bool:
+    """Only a peer without a target may have a single run."""
+    fewest = FEWEST_ROUNDS if contender == 0 or case.peers[contender - 1].target else 1
+    return len(runs) >= fewest and sum(run.seconds for run in runs) > PATIENCE
+
+
+def measure(case: Case) -> dict[int, Measured]:
+    """The median of alternating rounds for glassfit, which is 0, and each peer that is installed."""
+    context, run_there = multiprocessing.get_context("spawn"), import_module(__spec__.name)._run_here
+    runs: dict[int, list[Measured]] = {}
+    with ExitStack() as stack:
+        names = ["glassfit", *(peer.name for peer in case.peers)]
+        pools = [stack.enter_context(ProcessPoolExecutor(1, mp_context=context)) for _ in names]
+
+        def run(contender: int) -> Measured:
+            time.sleep(PAUSE)
+            return pools[contender].submit(run_there, case.name, contender).result()
+
+        for contender, name in enumerate(names):
+            try:
+                first = run(contender)  # which imports and compiles
+                runs[contender] = [first] if contender and first.seconds > LONG else []
+            except ModuleNotFoundError as missing:
+                if contender == 0:
+                    raise
+                print(f"{name} was left out: {missing}", file=sys.stderr)
+        for _, (contender, own) in product(range(MOST_ROUNDS), runs.items()):
+            if not _has_enough(case, contender, own):
+                own.append(run(contender))
+    return {contender: _summary(own) for contender, own in runs.items()}
+
+
+def _summary(runs: list[Measured]) -> Measured:
+    seconds = statistics.median(run.seconds for run in runs)
+    return Measured(seconds, max(run.megabytes for run in runs), runs[0].answer)
 
 
 def _fastest(work: Any) -> float:
@@ -88,17 +121,14 @@ def machine_rates() -> dict[str, float]:
 
 def run_case(case: Case, rates: dict[str, float]) -> bool:
     """Print the case's rows, and say whether every peer's answer agreed with ours."""
-    ours = measure(case, 0)
+    measured = measure(case)
+    ours = measured.pop(0)
     floor = max(case.flops / rates[case.precision], case.bytes_read / rates["bytes"])
     lead = [case.title, f"{ours.seconds:.3g} s, {ours.megabytes:.0f} MB"]
     lead.append(f"{ours.seconds / floor:.1f}×" if floor else "")
     agreed = True
-    for contender, peer in enumerate(case.peers, 1):
-        try:
-            theirs = measure(case, contender)
-        except ModuleNotFoundError as missing:
-            print(f"{peer.name} was left out: {missing}", file=sys.stderr)
-            continue
+    for contender, theirs in measured.items():
+        peer = case.peers[contender - 1]
         ratio, gap = theirs.seconds / ours.seconds, case.difference(ours.answer, theirs.answer)
         agreed &= gap <= peer.tolerance
         target = f"{peer.target:g}×{' missed' * (ratio < peer.target)}" if peer.target else ""

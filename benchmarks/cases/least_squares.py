@@ -50,7 +50,7 @@ CASES = [
         data=lambda: correlated(1_000_000, 50, noise=1),
         ours=lambda X, y: weights(LinearRegression().fit(X, y)),
         peers=(
-            Peer("scikit-learn-intelex", intelex_fit, tolerance=1e-8, target=0.6),
+            Peer("scikit-learn-intelex", intelex_fit, tolerance=1e-8, target=1.5),
             Peer("scikit-learn", sklearn_fit, tolerance=1e-10, target=12),
         ),
         flops=1e6 * 52**2,

@@ -112,7 +112,7 @@ CASES = [
         f"convolutional net, one epoch of Fashion-MNIST, {IMAGES:,} images",
         images,
         our_convnet,
-        (Peer("PyTorch", torch_convnet, 0.05, 0.7),),
+        (Peer("PyTorch", torch_convnet, 0.05, 1.2),),
         flops=IMAGES * (4 * 28 * 28 * 9 * 32 + 6 * (14 * 14 * 9 * 32 * 64 + 7 * 7 * 64 * 128)),
         precision="float32",
     ),

@@ -16,7 +16,7 @@ from glassfit.linear.least_squares.scatter import Scatter
 from glassfit.linear.least_squares.solver import Problem
 from glassfit.numerics.arrays import Floats
 from glassfit.numerics.blocks import ArrayRows, Block, Rows
-from glassfit.numerics.jit import kernel, readonly
+from glassfit.numerics.jit import kernel, readonly, worth_compiling
 from glassfit.numerics.scaling import Scaling
 
 WIDEST = 1000  # more columns than this are scaled but never rotated
@@ -82,14 +82,33 @@ class Design:
         return ArrayRows.of(*gathered(rows)[:3]) if small and isinstance(rows, ArrayRows) else rows
 
     def convert(self, block: Block) -> Block:
-        X, width = readonly(block.X), self.basis.shape[-1]
+        X, width = block.X, self.basis.shape[-1]
         Z = np.empty((len(X), width + self.intercept))
-        if self.basis.ndim == 1:
-            _standardise(X, self.centre, self.basis, Z)
-        else:
+        if self.basis.ndim == 2:
             np.matmul(X - self.centre, self.basis, out=Z[:, :width])
+        elif worth_compiling(X.size):
+            _standardise(readonly(X), self.centre, self.basis, Z)
+        else:
+            with np.errstate(all="ignore"):  # what is not finite is reported after the pass
+                np.multiply(X - self.centre, self.basis, out=Z[:, :width])
         Z[:, width:] = 1
         return block._replace(X=Z)
+
+    @classmethod
+    def pending(cls, rows: Rows) -> tuple[Rows, "Design"]:
+        """The rows before their last scaling, and that scaling, for a kernel to do as it reads."""
+        last = getattr(rows.steps[-1], "__self__", None) if rows.steps else None
+        if isinstance(last, Design) and last.basis.ndim == 1:
+            return replace(rows, steps=rows.steps[:-1], n_features=len(last.basis)), last
+        return rows, cls(np.zeros(rows.n_features), np.ones(rows.n_features), intercept=False)
+
+    def longest_square(self, block: Block) -> float:
+        """The largest |z|² of the rows that have weight, if B only scales."""
+        if worth_compiling(block.X.size):
+            squares = _squared_lengths(readonly(block.X), self.centre, self.basis)
+        else:
+            squares = np.square((block.X - self.centre) * self.basis).sum(axis=1)
+        return float(squares.max(where=block.weights > 0, initial=0)) + self.intercept
 
     def ridge(self, alpha: float) -> Floats:
         """The penalty's weight on each coordinate."""
@@ -118,6 +137,18 @@ def _standardise(X: Floats, centre: Floats, scale: Floats, Z: Floats) -> None:
     for i in range(X.shape[0]):
         for j in range(X.shape[1]):
             Z[i, j] = (X[i, j] - centre[j]) * scale[j]
+
+
+@kernel(fastmath={"contract", "reassoc"})
+def _squared_lengths(X: Floats, centre: Floats, scale: Floats) -> Floats:
+    squares = np.empty(len(X))
+    for i in range(X.shape[0]):
+        total = 0.0
+        for j in range(X.shape[1]):
+            z = (X[i, j] - centre[j]) * scale[j]
+            total += z * z
+        squares[i] = total
+    return squares
 
 
 @np.errstate(all="ignore")  # what is not finite is reported after the pass

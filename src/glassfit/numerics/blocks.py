@@ -118,11 +118,19 @@ class Rows(ABC):
         The kernel may run in another process on a copy of itself, so it returns all that it
         learns, and it never writes to its block, which may be a view of the user's array.
         """
-        block_rows = block_rows or min(max(BLOCK_CELLS // max(self.n_features, 1), 512), 16384)
-        result = self._run(Reduction(self.steps, kernel, merge, block_rows))
+        result = self._run(Reduction(self.steps, kernel, merge, block_rows or self._block_rows))
         if result is None:
             raise ValueError("There are no rows to learn from.")
         return result
+
+    @property
+    def _block_rows(self) -> int:
+        return min(max(BLOCK_CELLS // max(self.n_features, 1), 512), 16384)
+
+    @property
+    def long_block_rows(self) -> int:
+        """For a kernel that minds the cache itself, and so gains from fewer calls."""
+        return self._block_rows * min(max(self.n_rows // (12 * self._block_rows), 1), 4)
 
     def map(self, step: Step, n_features: int | None = None) -> Self:
         """The same rows with `step` applied to each block as it is needed: a basis, say."""

@@ -15,6 +15,15 @@ from glassfit import progress
 from glassfit.numerics.arrays import Array, Floats
 
 F = TypeVar("F", bound=Callable[..., Any])
+FEW_CELLS = 1 << 15
+
+
+def worth_compiling(cells: int) -> bool:
+    """Whether work on so many cells goes to a kernel. NumPy does less before Numba could start.
+
+    Only the size decides, so that an answer's last bits never depend on what ran before.
+    """
+    return cells > FEW_CELLS
 
 
 def kernel(*, fastmath: set[str] | None = None, **options: Any) -> Callable[[F], F]:

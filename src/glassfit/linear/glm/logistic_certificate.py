@@ -15,7 +15,7 @@ from scipy.linalg.lapack import dpotrf
 
 from glassfit.certificates import LogisticCertificate, Separation
 from glassfit.diagnostics import quoted
-from glassfit.linear.design import gathered
+from glassfit.linear.design import Design, gathered
 from glassfit.linear.glm.logistic_loss import Objective, scores
 from glassfit.numerics.arrays import Floats, Mask
 from glassfit.numerics.blocks import ArrayRows, Block, Rows
@@ -99,17 +99,14 @@ def has_optimum(objective: Objective, point: Point) -> bool:
     """Whether the Hessian at `point` rules separation out."""
     if point.hessian is None:
         return False
-    longest = np.sqrt(objective.rows.reduce(_longest_square, max))
+    rows, design = Design.pending(objective.rows)
+    longest = np.sqrt(rows.reduce(design.longest_square, max, block_rows=rows.long_block_rows))
     least = 2 * longest * np.linalg.norm(point.gradient) + 1e-13 * np.trace(point.hessian)
     return not dpotrf(point.hessian - least * np.eye(point.x.size))[1]
 
 
 def _counted(block: Block) -> Any:
     return slice(None) if block.w is None else block.w > 0
-
-
-def _longest_square(block: Block) -> float:
-    return float(np.vecdot(block.X, block.X)[_counted(block)].max(initial=0))
 
 
 def _least_lead(theta: Floats, block: Block) -> float:

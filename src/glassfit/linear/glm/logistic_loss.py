@@ -18,9 +18,11 @@ import numpy as np
 from scipy.linalg.lapack import dtrtri
 
 from glassfit.diagnostics import GlassfitError
+from glassfit.linear.design import Design
 from glassfit.numerics.arrays import Floats
 from glassfit.numerics.blocks import Block, Rows
-from glassfit.numerics.jit import kernel, readonly
+from glassfit.numerics.gram import gram
+from glassfit.numerics.jit import worth_compiling
 from glassfit.optimize.lbfgs import Preconditioner
 from glassfit.optimize.line_search import Point
 from glassfit.optimize.newton import damped_cholesky
@@ -28,7 +30,6 @@ from glassfit.optimize.newton import damped_cholesky
 LEAST_SCORE = -100.0  # relative to the best. Products of smaller probabilities are slow subnormals
 MOST_BLOCK_CELLS = 1 << 23  # of all the classes' Hessians together
 ROWS_PER_COLUMN = 20  # how many rows a class's Hessian is estimated from
-TILE_ROWS = 1024
 GOLDEN = (5**0.5 - 1) / 2  # its multiples spread evenly over [0, 1)
 
 
@@ -50,7 +51,13 @@ class Objective:
 
     def __call__(self, theta: Floats, hessian: bool = False) -> Point:
         """Value and gradient, and the Hessian if asked, from one pass."""
-        sums = self.rows.reduce(partial(_sums if len(theta) > 1 else _binary_sums, theta, hessian))
+        if len(theta) == 1 and worth_compiling(self.rows.n_rows * self.rows.n_features):
+            rows, design = Design.pending(self.rows)
+            sums = rows.reduce(
+                partial(_binary_sums, design, theta[0], hessian), block_rows=rows.long_block_rows
+            )
+        else:
+            sums = self.rows.reduce(partial(_sums, theta, hessian))
         loss, gradient, H = (part / self.totals.sum() for part in sums)
         if not (np.isfinite(loss) and np.isfinite(H).all()):
             raise GlassfitError(
@@ -118,6 +125,7 @@ def probabilities(block: Block, residuals: Floats, right: Floats) -> Floats:
     return p
 
 
+@np.errstate(all="ignore")  # what is not finite is reported after the pass
 def _sums(theta: Floats, hessian: bool, block: Block) -> tuple[Any, Floats, Any]:
     losses, residuals, right = fitted(theta, block)
     w = block.weights
@@ -126,60 +134,34 @@ def _sums(theta: Floats, hessian: bool, block: Block) -> tuple[Any, Floats, Any]
     return losses @ w, np.dot(weighted, block.X), H
 
 
-@np.errstate(all="ignore")  # what is not finite is reported after the pass
-def _binary_sums(theta: Floats, hessian: bool, block: Block) -> tuple[Any, Floats, Any]:
-    """`_sums` for two classes, which need one score and one exponential a row."""
-    Z, w = block.X, block.weights
-    residuals, curvatures = np.empty((2, len(Z)))
-    loss = _binary_rows(Z @ theta[0], readonly(block.y), readonly(w), residuals, curvatures)
-    return loss, np.dot(residuals, Z)[None], gram(Z, curvatures)[None, :, None] if hessian else 0.0
+@np.errstate(all="ignore")
+def _binary_sums(
+    design: Design, theta: Floats, hessian: bool, block: Block
+) -> tuple[Any, Floats, Any]:
+    """`_sums` of the converted block, for two classes, which need only one score a row."""
+    from glassfit.numerics.simd.logistic import logistic_sums
 
-
-@kernel()
-def _binary_rows(
-    score: Floats, y: Floats, w: Floats, residuals: Floats, curvatures: Floats
-) -> float:
-    """The loss. Fills in its first and second derivative by each row's score."""
-    loss = 0.0
-    for i in range(len(score)):
-        sign = 2 * y[i] - 1
-        lead = sign * score[i]
-        odds = np.exp(np.maximum(-abs(lead), LEAST_SCORE))  # of the less likely class
-        likelier = 1 / (1 + odds)
-        loss += w[i] * (np.log1p(odds) - np.minimum(lead, 0.0))
-        residuals[i] = -sign * w[i] * likelier * (1.0 if lead < 0 else odds)
-        curvatures[i] = w[i] * odds * likelier**2
-    return loss
+    X, w, (slopes, level) = block.X, block.weights, np.split(theta, [len(design.basis)])
+    loss, gradient, curvatures = logistic_sums(
+        X, block.y, w, design.centre, slopes * design.basis, level.sum(), LEAST_SCORE
+    )
+    gradient[:-1] *= design.basis
+    ones = np.ones((len(X), len(level)))
+    H = gram(X, curvatures, design.centre, design.basis, ones)[None, :, None] if hessian else 0.0
+    return loss, gradient[None, : len(theta)], H
 
 
 def _hessian(Z: Floats, p: Floats, w: Floats) -> Floats:
     """Indexed by class, column, class, column."""
     n_classes, width = len(p), Z.shape[1]
+    if n_classes == 2:
+        return gram(Z, w * p[0] * p[1])[None, :, None]
     V = np.einsum("ki,ij->ikj", p * np.sqrt(w), Z, order="C").reshape(len(Z), -1)
     H = -np.dot(V.T, V).reshape(n_classes, width, n_classes, width)
     each = np.arange(n_classes)
     H[each, :, each] = 0
     H[each, :, each] = -H.sum(axis=2)  # since 1 − p_k is the sum of the other probabilities
     return np.ascontiguousarray(H[1:, :, 1:])
-
-
-def gram(Z: Floats, w: Floats) -> Floats:
-    """Σ w·z·zᵀ. A weighted copy of the whole block would leave the cache, and fault its pages."""
-    Z, w, total = readonly(Z), readonly(w), np.zeros((Z.shape[1], Z.shape[1]))
-    for first in range(0, len(Z), TILE_ROWS):
-        rows = Z[first : first + TILE_ROWS]
-        V = np.empty_like(rows)
-        _weigh(rows, w[first:], V)
-        total += np.dot(V.T, V)
-    return total
-
-
-@kernel()
-def _weigh(Z: Floats, w: Floats, V: Floats) -> None:
-    for i in range(len(Z)):
-        root = np.sqrt(w[i])
-        for j in range(Z.shape[1]):
-            V[i, j] = root * Z[i, j]
 
 
 def _class_hessians(theta: Floats, cut: float, block: Block) -> Floats:

@@ -7,9 +7,10 @@ from itertools import islice
 import numpy as np
 
 from glassfit.diagnostics import collect_warnings
-from glassfit.linear.glm.logistic_loss import Objective, gram
+from glassfit.linear.glm.logistic_loss import Objective
 from glassfit.numerics.arrays import Floats
 from glassfit.numerics.blocks import Block
+from glassfit.numerics.gram import gram
 from glassfit.optimize import gradient_descent
 from glassfit.optimize.lbfgs import lbfgs
 from glassfit.optimize.line_search import Point

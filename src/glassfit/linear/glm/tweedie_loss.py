@@ -17,9 +17,9 @@ from typing import Any
 import numpy as np
 from scipy.linalg.lapack import dpotrf
 
-from glassfit.linear.glm.logistic_loss import gram
 from glassfit.numerics.arrays import Floats
 from glassfit.numerics.blocks import Block, Rows
+from glassfit.numerics.gram import gram
 from glassfit.optimize.line_search import Point
 
 

@@ -16,10 +16,11 @@ from scipy.linalg.lapack import dgeqrt
 from glassfit.diagnostics import GlassfitError
 from glassfit.numerics.arrays import Floats, Ints
 from glassfit.numerics.blocks import Block, Rows
-from glassfit.numerics.jit import kernel, readonly
+from glassfit.numerics.gram import gram
 from glassfit.numerics.threads import blas_threads_for
 
 MOST_COLUMNS = 20_000
+GUESS_ROWS = 128  # from which a block's mean is guessed
 LARGEST = 1e140  # beyond this spread, or below its inverse, products leave float64's range
 
 
@@ -39,47 +40,61 @@ def _triangle(A: Floats) -> Floats:
     return np.triu(packed[:size])
 
 
-@kernel()
-def _centre(X: Floats, y: Floats, w: Floats, weight: float, origin: Floats, A: Floats) -> None:
-    """Make `origin` the mean, and A = √w·(1, (X, y) − origin); with no `weight`, √w·(0, X, y)."""
-    width = X.shape[1]
-    for i in range(len(X) if weight else 0):
-        for j in range(width):
-            origin[j] += w[i] * X[i, j]
-        for k in range(y.shape[1]):
-            origin[width + k] += w[i] * y[i, k]
-    for j in range(len(origin) if weight else 0):
-        origin[j] /= weight
-    for i in range(len(X)):
-        root, row = np.sqrt(w[i]), A[i, 1:]
-        A[i, 0] = root if weight else 0.0
-        for j in range(width):
-            row[j] = root * (X[i, j] - origin[j])
-        for k in range(y.shape[1]):
-            row[width + k] = root * (y[i, k] - origin[width + k])
+def _mean(X: Floats, y: Floats, w: Floats) -> Floats:
+    return np.append(np.dot(w, X), np.dot(w, y)) / (w.sum() or 1)
+
+
+def _gram(X: Floats, y: Floats, w: Floats, origin: Floats, centred: bool) -> Floats:
+    """Of √w·(1, (X, y) − origin), with 0 for the 1 unless `centred`."""
+    p = X.shape[1]
+    extra = np.full((len(X), y.shape[1] + 1), float(centred))
+    np.subtract(y, origin[p:], out=extra[:, :-1])
+    order = np.arange(-1, len(origin))
+    return gram(X, w, origin[:p], extra=extra).take(order, axis=0).take(order, axis=1)
+
+
+def _centred_gram(X: Floats, y: Floats, w: Floats) -> tuple[Floats, Floats]:
+    """And the mean, which it is about. A guess at the mean saves reading the rows twice, and where
+    it is off by less than half the spread, moving to the true one costs less than a bit.
+    """
+    step = len(X) // GUESS_ROWS | 1
+    guess = _mean(X[::step], y[::step], w[::step])
+    matrix = _gram(X, y, w, guess, True)
+    shift = matrix[0, 1:] / (matrix[0, 0] or 1)
+    mean = guess + shift
+    if (5 * shift * matrix[0, 1:] > matrix.diagonal()[1:]).any():
+        return _gram(X, y, w, mean, True), mean
+    return _moved(True, matrix, guess - mean), mean
+
+
+def _factored(X: Floats, y: Floats, w: Floats, origin: Floats, centred: bool) -> Floats:
+    """The triangle of what `_gram` squares."""
+    A = np.empty((len(X), 1 + len(origin)), order="F")
+    A[:, 0], A[:, 1 : 1 + X.shape[1]], A[:, 1 + X.shape[1] :] = 1, X, y
+    A[:, 1:] -= origin
+    A *= np.sqrt(w)[:, None]
+    return _triangle(A) if centred else np.pad(_triangle(A[:, 1:]), ((1, 0), (1, 0)))
 
 
 @np.errstate(all="ignore")  # what is not finite is reported after the pass
 def _part(squared: bool, centred: bool, block: Block) -> _Part:
-    X, n_rows = block.X, len(block.X)
+    X, w, n_rows = block.X, block.weights, len(block.X)
     y = np.asarray(block.y, dtype=np.float64).reshape(n_rows, -1)
-    w = block.weights
-    weight, origin = float(w.sum()), np.zeros(X.shape[1] + y.shape[1])
-    A = np.empty((n_rows, 1 + len(origin)))
-    _centre(readonly(X), readonly(y), readonly(w), weight if centred else 0.0, origin, A)
+    if squared and centred:
+        matrix, origin = _centred_gram(X, y, w)
+    else:
+        origin = _mean(X, y, w) if centred else np.zeros(X.shape[1] + y.shape[1])
+        matrix = (_gram if squared else _factored)(X, y, w, origin, centred)
     count, log_weight = n_rows, 0.0
     if block.w is not None:
         count, log_weight = int(np.count_nonzero(w)), float(np.log(w[w > 0]).sum())
-    matrix = np.dot(A.T, A) if squared else _triangle(A if centred else A[:, 1:])
-    if not (squared or centred):
-        matrix = np.pad(matrix, ((1, 0), (1, 0)))
-    return _Part(matrix, origin, weight, count, log_weight, np.ndim(block.y) == 1)
+    return _Part(matrix, origin, float(w.sum()), count, log_weight, np.ndim(block.y) == 1)
 
 
-def _moved(squared: bool, part: _Part, origin: Floats) -> Floats:
-    """Moving the origin adds a multiple of the column of ones to each other column."""
-    move: Floats = np.append(0, part.origin - origin)
-    matrix: Floats = part.matrix + part.matrix[:, :1] * move
+def _moved(squared: bool, matrix: Floats, shift: Floats) -> Floats:
+    """Moving the origin back by `shift` adds a multiple of the column of ones to each other."""
+    move: Floats = np.concatenate([[0], shift])
+    matrix = matrix + matrix[:, :1] * move
     return matrix + move[:, None] * matrix[0] if squared else matrix
 
 
@@ -90,7 +105,7 @@ def _merge(squared: bool, a: _Part, b: _Part) -> _Part:
     weight = a.weight + b.weight
     heavy, light = (a, b) if a.weight >= b.weight else (b, a)
     origin = heavy.origin + (light.origin - heavy.origin) * (light.weight / weight)
-    first, second = _moved(squared, a, origin), _moved(squared, b, origin)
+    first, second = (_moved(squared, part.matrix, part.origin - origin) for part in (a, b))
     matrix = first + second if squared else _triangle(np.vstack([first, second]))
     count, log_weight = a.n_rows + b.n_rows, a.log_weight + b.log_weight
     return _Part(matrix, origin, weight, count, log_weight, a.flat_target)
@@ -121,6 +136,8 @@ class Scatter:
             )
         # Merging costs as much as a block with about as many rows as columns.
         block_rows = 4 * rows.n_features if rows.n_features > 256 else None
+        if squared and not rows.steps:
+            block_rows = block_rows or rows.long_block_rows
         part, merge = partial(_part, squared, centred), partial(_merge, squared)
         full, origin, *totals = rows.reduce(part, merge, block_rows=block_rows)
         with np.errstate(all="ignore"):
@@ -167,9 +184,9 @@ class Scatter:
     def spectrum(self, columns: Ints, scale: Floats, alpha: float = 0) -> tuple[Floats, Floats]:
         """Singular values, and right vectors as columns, of these columns over √α·I, ÷ `scale`."""
         if self.squared:
-            gram = self.matrix[np.ix_(columns, columns)] + alpha * np.eye(len(columns))
+            block = self.matrix[np.ix_(columns, columns)] + alpha * np.eye(len(columns))
             with blas_threads_for(len(columns)):
-                squares, vectors = np.linalg.eigh(gram / scale / scale[:, None])
+                squares, vectors = np.linalg.eigh(block / scale / scale[:, None])
             return np.sqrt(squares.clip(0)), vectors
         R = self.matrix[:, columns]
         if alpha:

@@ -122,7 +122,8 @@ class Problem:
 
     def step(self, theta: Doubles) -> tuple[Doubles, Floats, Floats]:
         """One pass: the step from θ to the optimum, its length, and Σ w·r² at θ."""
-        parts = self.rows.reduce(partial(_block_sums, self.expansion, theta))
+        block_rows = None if self.expansion or self.rows.steps else self.rows.long_block_rows
+        parts = self.rows.reduce(partial(_block_sums, self.expansion, theta), block_rows=block_rows)
         sums = Doubles(np.array([p.hi for p in parts]).T, np.array([p.lo for p in parts]).T)
         root, head = self.inverse.root, self.factor[0, 0]
         slopes = sums[1:-1] - self._mean[: len(root)] * sums[0] - theta[1:] * self.alpha

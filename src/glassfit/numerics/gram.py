@@ -1,0 +1,36 @@
+"""Σ w·z·zᵀ, the symmetric rank-k update behind least squares and every Newton step."""
+
+import numpy as np
+
+from glassfit.numerics.arrays import Floats
+from glassfit.numerics.jit import worth_compiling
+
+MOST_COLUMNS = 256  # from here on, BLAS is as fast
+BLAS_ROWS = 1024  # a weighted copy of a whole block would leave the cache
+
+
+def gram(
+    X: Floats,
+    w: Floats,
+    centre: Floats | None = None,
+    scale: Floats | None = None,
+    extra: Floats | None = None,
+) -> Floats:
+    """For weights w ≥ 0, and rows z made of (x − centre)·scale and then the columns of `extra`."""
+    n, p = X.shape
+    extra = np.empty((n, 0)) if extra is None else extra
+    centre = np.zeros(p) if centre is None else centre
+    scale = np.ones(p) if scale is None else scale
+    width = p + extra.shape[1]
+    if width <= MOST_COLUMNS and worth_compiling(X.size):
+        from glassfit.numerics.simd import gram as compiled
+
+        return compiled.gram(X, w, centre, scale, extra)
+    total, step = np.zeros((width, width)), max(BLAS_ROWS, 4 * width)
+    for rows in (slice(first, first + step) for first in range(0, n, step)):
+        Z = np.hstack([X[rows], extra[rows]])
+        Z -= np.append(centre, np.zeros(width - p))
+        Z *= np.append(scale, np.ones(width - p))
+        Z *= np.sqrt(w[rows, None])
+        total += np.dot(Z.T, Z)
+    return total
