@@ -7,20 +7,23 @@ room and fewer queries at a time, so that memory stays bounded however many rows
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, Self
 
 import numpy as np
 from scipy.spatial import KDTree
 
 from glassfit.neighbors.metrics import dense, embed, from_embedded, tie_tolerance
+from glassfit.neighbors.rings import Rings, settle_ties, spans
 from glassfit.numerics.arrays import Array, Floats, Ints
+from glassfit.numerics.blocks import ArrayRows, Block
 from glassfit.numerics.distances import TILE, Screen, magnitude, require_resolution
-from glassfit.numerics.jit import kernel, readonly
+from glassfit.numerics.jit import readonly, worth_compiling
 from glassfit.numerics.threads import check_interrupt, parallel_each
 from glassfit.storage import stored
 
-MOST_PLACES = 1 << 18  # queries × points that one thread holds at a time
+MOST_PLACES = 1 << 16  # queries × points that one thread holds at a time
+HASHED_CELLS = 1 << 16  # at a time, in the cache
 
 # Takes the positions of some queries, and the distances and indices of their points, nearest first.
 Visitor = Callable[[Ints, Floats, Ints], None]
@@ -52,10 +55,7 @@ class Index:
     def of(cls, X: Any, metric: str) -> Self:
         X = readonly(dense(X))
         require_resolution(magnitude(X))
-        # The order of hashes brings equal rows together. It also shuffles sorted rows, among which
-        # a scan would find a nearer point at every step.
-        hashes = _hashes(X.view(np.uint64))
-        firsts, point_of_row = _merge_equal(X, hashes, np.argsort(hashes))
+        firsts, point_of_row = _merge_equal(X)
         return cls(X.take(firsts, axis=0), point_of_row, metric)
 
     def _is_consistent(self) -> bool:
@@ -74,7 +74,8 @@ class Index:
         points = embed(self.points, self.metric, queries=False)
         n, p = self.points.shape
         # A tree's work grows about fourfold with each column, and a scan's with the rows.
-        return Tree(points) if p <= 3 or n >= 5 * 4**p else Screen(points)
+        scanned = p > 3 and n < 5 * 4**p and worth_compiling(2 * n * p)
+        return Screen(points) if scanned else Tree(points)
 
     @cached_property
     def _members(self) -> tuple[Ints, Ints]:
@@ -107,7 +108,7 @@ class Index:
         self, queries: Any, positions: Ints, radii: Floats, k: int, width: int, visit: Visitor
     ) -> None:
         width = min(width, len(self.points))
-        tolerance = tie_tolerance(self.metric, self.points.shape[1])
+        relative, absolute = tie_tolerance(self.metric, self.points.shape[1])
         step = max(1, MOST_PLACES // width)
         for first in range(0, len(positions), step):
             check_interrupt()
@@ -115,9 +116,13 @@ class Index:
             rows = embed(dense(queries[some]), self.metric, queries=True)
             magnitude(np.nan_to_num(rows) if self.metric == "nan_euclidean" else rows)
             distances, found = self._finder.nearest(rows, width, within, self.metric == "manhattan")
-            wider = _settle_ties(distances, found, self.counts, k, *tolerance)
-            done = wider == 0
-            visit(some[done], from_embedded(distances[done], self.metric), found[done])
+            distances = settle_ties(distances, relative, absolute)
+            kth = np.count_nonzero(self.counts[found].cumsum(axis=1) < k, axis=1)
+            level = distances[np.arange(len(kth)), kth]
+            done = (distances[:, -1] > level) | (width == len(self.points))
+            wider = (level * (1 + relative) + absolute) * (1 + relative) + 1e-300
+            if done.any():
+                visit(some[done], from_embedded(distances[done], self.metric), found[done])
             if not done.all():
                 growth = 32 if isinstance(self._finder, Screen) else 3  # a tree fills every place
                 self._search(queries, some[~done], wider[~done], k, growth * width, visit)
@@ -128,79 +133,44 @@ class Index:
         rows = np.empty(distances.shape, dtype=np.int64)
 
         def visit(positions: Ints, near: Floats, found: Ints) -> None:
-            distances[positions], rows[positions] = _first_rows(near, found, *self._members, k)
+            distances[positions], rows[positions] = self._first_rows(near, found, k)
 
         self.search(queries, k, visit)
         return distances, rows
 
-
-@kernel()
-def _hashes(bits: Array) -> Array:
-    hashes = np.empty(len(bits), np.uint64)
-    for i in range(len(bits)):
-        mixed = np.uint64(0)
-        for c in range(bits.shape[1]):
-            mixed ^= bits[i, c] if bits[i, c] << np.uint64(1) else np.uint64(0)  # −0.0 is 0.0
-            mixed = (mixed ^ (mixed >> np.uint64(32))) * np.uint64(0x9E3779B97F4A7C15)
-        hashes[i] = mixed
-    return hashes
-
-
-@kernel()
-def _merge_equal(X: Floats, hashes: Array, order: Ints) -> tuple[Ints, Ints]:
-    """One row of each run of equal rows in `order`, and each row's run."""
-    firsts, run_of_row = np.empty(len(X), np.int64), np.empty(len(X), np.int64)
-    runs = 0
-    for row in order:
-        same = runs > 0 and hashes[row] == hashes[firsts[runs - 1]]
-        for c in range(X.shape[1] if same else 0):
-            same &= X[row, c] == X[firsts[runs - 1], c]
-        if not same:
-            firsts[runs] = row
-            runs += 1
-        run_of_row[row] = runs - 1
-    return firsts[:runs], run_of_row
+    def _first_rows(self, distances: Floats, found: Ints, k: int) -> tuple[Floats, Ints]:
+        (members, starts), counts, n = self._members, self.counts[found], len(self.point_of_row)
+        before = Rings.of(distances, counts).before
+        taken = np.clip(k - before, 0, counts)
+        places, at = spans(starts[found].ravel(), taken.ravel())
+        rings = (before + k * np.arange(len(found))[:, None]).ravel()[places]
+        rows = np.sort(rings * n + members[at]) % n
+        per_query = taken.sum(axis=1)
+        first = (per_query.cumsum() - per_query)[:, None] + np.arange(k)
+        return distances.ravel()[places[first]], rows[first]
 
 
-@kernel()
-def _settle_ties(
-    distances: Floats, found: Ints, counts: Ints, k: int, relative: float, absolute: float
-) -> Floats:
-    """Make tied distances equal. Return 0, or else a radius inside which more points may tie."""
-    wider = np.empty(len(distances))
-    for i in range(len(distances)):
-        level, reach, rows = 0.0, absolute, 0
-        for j in range(distances.shape[1]):
-            if distances[i, j] > reach:
-                if rows >= k:
-                    break
-                level = distances[i, j]
-                reach = level * (1 + relative) + absolute
-            distances[i, j] = level
-            rows += counts[found[i, j]]
-        ended = distances[i, -1] > reach or distances.shape[1] == len(counts)
-        wider[i] = 0 if ended else reach * (1 + relative) + 1e-300
-    return wider
+def _hashes(block: Block) -> list[Array]:
+    bits = (block.X + 0.0).view(np.uint64)  # −0.0 is 0.0
+    bits ^= bits >> 32  # round numbers differ only in their highest bits
+    return [np.einsum("ij,j->i", bits, _multipliers(bits.shape[1]))]
 
 
-@kernel()
-def _first_rows(
-    distances: Floats, found: Ints, members: Ints, starts: Ints, k: int
-) -> tuple[Floats, Ints]:
-    near, rows = np.full((len(found), k), np.inf), np.empty((len(found), k), np.int64)
-    for i in range(len(found)):
-        filled = 0
-        for j in range(found.shape[1]):
-            distance, point = distances[i, j], found[i, j]
-            if distance > near[i, k - 1]:
-                break
-            for member in range(starts[point], min(starts[point + 1], starts[point] + k)):
-                row, at = members[member], filled
-                while at > 0 and near[i, at - 1] == distance and rows[i, at - 1] > row:
-                    if at < k:
-                        near[i, at], rows[i, at] = distance, rows[i, at - 1]
-                    at -= 1
-                if at < k:
-                    near[i, at], rows[i, at] = distance, row
-                filled = min(filled + 1, k)
-    return near, rows
+@cache
+def _multipliers(n: int) -> Array:
+    return np.random.default_rng(0).integers(1 << 64, size=n, dtype=np.uint64) | 1
+
+
+def _merge_equal(X: Floats) -> tuple[Ints, Ints]:
+    """One of each set of equal rows, and each row's set."""
+    # The order of hashes brings equal rows together. It also shuffles sorted rows, among which
+    # a scan would find a nearer point at every step.
+    block_rows = HASHED_CELLS // X.shape[1] + 1
+    hashes = np.concatenate(ArrayRows.of(X).reduce(_hashes, block_rows=block_rows))
+    order, opens = np.argsort(hashes), np.ones(len(X), dtype=bool)
+    alike = np.flatnonzero(np.diff(hashes[order]) == 0)
+    for some in np.array_split(alike, len(alike) // block_rows + 1):
+        opens[some + 1] = (X[order[some]] != X[order[some + 1]]).any(axis=1)
+    set_of_row = np.empty(len(X), np.int64)
+    set_of_row[order] = opens.cumsum() - 1
+    return order[opens], set_of_row

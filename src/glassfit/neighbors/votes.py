@@ -5,7 +5,7 @@ share s is 1 for a row nearer than the k-th; rows tied with the k-th split the r
 equally. For classes y is one-hot, and ŷ is each class's share of the vote.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
@@ -16,9 +16,9 @@ from scipy import sparse
 from glassfit.diagnostics import GlassfitError
 from glassfit.neighbors.index import Index
 from glassfit.neighbors.metrics import metric_named
+from glassfit.neighbors.rings import Rings, spans
 from glassfit.numerics.arrays import Array, Floats, Ints
 from glassfit.numerics.inputs import row_weights
-from glassfit.numerics.jit import kernel
 from glassfit.parameters import COUNT, among
 from glassfit.storage import stored
 
@@ -71,30 +71,69 @@ class Voters:
         places, nearest[:] = (np.arange(len(rows))[:, None], self.y[rows]), np.inf
         np.add.at(votes, places, voices)
         np.minimum.at(nearest, places, distances)
-        for shares, reach in zip(votes, nearest, strict=True):
-            _break_tie(shares, reach)
-        return np.asarray(votes)
+        return _break_ties(votes, nearest)
 
     def path(self, queries: Any, ks: Sequence[int] | Ints, weights: Sequence[str]) -> Floats:
         """Weightings × ks × queries × outputs. A k above the number of rows takes them all."""
         places, slots = np.unique(np.minimum(ks, len(self.y)).astype(np.int64), return_inverse=True)
         COUNT.check("n_neighbors", int(places[0]))
         inverse = [by_distance(name) for name in weights]
-        tallies, n_outputs = self._tallies, self.n_classes or self.y[0].size
-        result = np.empty((len(weights), len(slots), queries.shape[0], n_outputs))
+        result = np.empty((len(weights), len(slots), queries.shape[0], self._n_outputs))
 
         def visit(positions: Ints, distances: Floats, found: Ints) -> None:
-            for at, weighted in enumerate(inverse):
-                votes = np.empty((len(places), len(positions), n_outputs))
-                _vote(distances, found, *tallies, places, weighted, bool(self.n_classes), votes)
+            for at, votes in enumerate(self._votes(distances, found, places, inverse)):
                 result[at][:, positions] = votes[slots]
 
         self.index.search(queries, int(places[-1]), visit)
         return result
 
+    def _votes(
+        self, distances: Floats, found: Ints, ks: Ints, inverse: list[bool]
+    ) -> Iterator[Floats]:
+        """For each weighting, ks × queries × outputs.
+
+        Votes are summed by band: a ring that holds some k-th row, or all the rings between two such.
+        """
+        masses, starts, outputs, sums = self._tallies
+        n, n_outputs = len(found), self._n_outputs
+        rings = Rings.of(distances, self.index.counts[found])
+        reached = np.searchsorted(ks, np.arange(ks[-1] + 1), side="right")  # by so many rows
+        first, own, last = (reached.take(rows, mode="clip") for rows in rings)
+        bands = ((first + last) * n + np.arange(n)[:, None]).ravel()
+        kth = np.repeat(np.arange(found.size), np.diff(own, prepend=0).ravel()).reshape(n, -1).T
+        before, through = rings.before.take(kth), rings.through.take(kth)
+        share = np.where(before, (ks[:, None] - before) / (through - before), 1)  # alone, it cancels
+
+        voting = np.flatnonzero(first < len(ks))
+        points, near = found.take(voting), distances.take(voting)
+        owners, entries = spans(starts[points], starts[points + 1] - starts[points])
+        nearest = np.full(n * n_outputs, np.inf)
+        if self.n_classes:
+            query = voting[owners] // found.shape[1]
+            np.minimum.at(nearest, query * n_outputs + outputs[entries], near[owners])
+
+        def total(cells: Ints, amounts: Floats, width: int) -> Floats:
+            by_band = np.bincount(cells, amounts, (2 * len(ks) + 1) * n * width)
+            by_band = by_band.reshape(-1, n * width)
+            inside = np.zeros_like(by_band)
+            np.cumsum(by_band[:-1], axis=0, out=inside[1:])
+            inside, ring = (a.reshape(-1, width).take(bands[kth], 0) for a in (inside, by_band))
+            return np.asarray(inside + share[:, :, None] * ring)
+
+        cells = bands[voting[owners]] * n_outputs + outputs[entries]
+        for weighted in inverse:
+            voices = _voices(distances, WEIGHTINGS[weighted]).take(voting)
+            votes = total(cells, voices[owners] * sums[entries], n_outputs)
+            votes /= total(bands[voting], voices * masses[points], 1)
+            yield _break_ties(votes, nearest.reshape(n, -1)) if self.n_classes else votes
+
+    @property
+    def _n_outputs(self) -> int:
+        return self.n_classes or self.y[0].size
+
     @cached_property
-    def _tallies(self) -> tuple[Ints, Floats, Ints, Ints, Floats]:
-        """For each point: its rows' number, their Σw, and their Σw·y as the parts of a CSR row."""
+    def _tallies(self) -> tuple[Floats, Ints, Ints, Floats]:
+        """For each point: its rows' Σw, and their Σw·y as the parts of a CSR row."""
         points, n_rows = self.index.point_of_row, len(self.y)
         w = np.ones(n_rows) if self.sample_weight is None else self.sample_weight
         if self.n_classes:
@@ -104,7 +143,7 @@ class Voters:
             sums = sparse.csr_array(np.column_stack([np.bincount(points, w * y) for y in targets]))
         starts, outputs = sums.indptr.astype(np.int64), sums.indices.astype(np.int64)
         masses = np.bincount(points, w).astype(np.float64)
-        return self.index.counts, masses, starts, outputs, sums.data
+        return masses, starts, outputs, sums.data
 
 
 def _voices(distances: Floats, weights: Any) -> Floats:
@@ -126,60 +165,14 @@ def by_distance(weights: Any) -> bool:
     return bool(weights == "distance")
 
 
-@kernel()
-def _vote(
-    distances: Floats,
-    found: Ints,
-    counts: Ints,
-    masses: Floats,
-    starts: Ints,
-    outputs: Ints,
-    sums: Floats,
-    ks: Ints,
-    weighted: bool,
-    classes: bool,
-    votes: Floats,
-) -> None:
-    """Walk outwards, one ring of equally distant points at a time, and vote as each k is passed."""
-    n_outputs = votes.shape[2]
-    inside, ring, nearest = np.empty(n_outputs), np.empty(n_outputs), np.empty(n_outputs)
-    for i in range(len(found)):
-        for c in range(n_outputs):
-            inside[c], ring[c], nearest[c] = 0.0, 0.0, np.inf
-        j, at, rows, mass = 0, 0, 0, 0.0
-        while at < len(ks):
-            distance, ring_rows, ring_mass = distances[i, j], 0, 0.0
-            voice = distances[i, 0] / distance if weighted and distance > 0 else 1.0
-            while j < found.shape[1] and distances[i, j] == distance:
-                point = found[i, j]
-                ring_rows += counts[point]
-                ring_mass += voice * masses[point]
-                for entry in range(starts[point], starts[point + 1]):
-                    ring[outputs[entry]] += voice * sums[entry]
-                    nearest[outputs[entry]] = min(nearest[outputs[entry]], distance)
-                j += 1
-            while at < len(ks) and ks[at] <= rows + ring_rows:
-                share = (ks[at] - rows) / ring_rows if rows else 1.0  # alone, it would cancel
-                for c in range(n_outputs):
-                    votes[at, i, c] = (inside[c] + share * ring[c]) / (mass + share * ring_mass)
-                if classes:
-                    _break_tie(votes[at, i], nearest)
-                at += 1
-            rows, mass = rows + ring_rows, mass + ring_mass
-            for c in range(n_outputs):
-                inside[c], ring[c] = inside[c] + ring[c], 0.0
-
-
-@kernel()
-def _break_tie(shares: Floats, nearest: Floats) -> None:
+def _break_ties(shares: Floats, nearest: Floats) -> Floats:
     """Of tied classes, raise by one ulp the first that has the nearest member."""
-    top, winner, tied = 0.0, -1, 0
-    for c in range(len(shares)):
-        top = max(top, shares[c])
-    for c in range(len(shares)):
-        if shares[c] >= top * TIED_VOTE:
-            shares[c], tied = top, tied + 1
-            if winner < 0 or nearest[c] < nearest[winner]:
-                winner = c
-    if tied > 1:
-        shares[winner] = np.nextafter(top, 1.0)
+    top = np.take_along_axis(shares, shares.argmax(axis=-1, keepdims=True), axis=-1)
+    level = shares >= top * TIED_VOTE
+    tied = np.count_nonzero(level, axis=-1) > 1
+    top, level = top[tied], level[tied]
+    winners = np.where(level, np.broadcast_to(nearest, shares.shape)[tied], np.inf).argmin(axis=1)
+    settled = np.where(level, top, shares[tied])
+    settled[np.arange(len(top)), winners] = np.nextafter(top[:, 0], 1.0)
+    shares[tied] = settled
+    return shares

@@ -11,11 +11,17 @@ The bound holds pair by pair, so an outlier loosens only its own. Whichever pair
 is measured in float64, from the differences of the rows as they were given.
 """
 
+from functools import cached_property
+from typing import TYPE_CHECKING
+
 import numpy as np
 
 from glassfit.diagnostics import GlassfitError
 from glassfit.numerics.arrays import Array, Floats, Ints, Singles
 from glassfit.numerics.jit import kernel, readonly
+
+if TYPE_CHECKING:
+    from glassfit.numerics.simd.scan import Scan
 
 TILE = 256  # a square tile of scores stays in the second-level cache
 TIED = 1 + 1e-12  # for `closest`, squared distances within this factor are equal
@@ -49,11 +55,14 @@ class Screen:
         """
         queries = readonly(queries)
         projected, norms = _project(queries, np.arange(len(queries)), *self.frame)
-        distances = np.repeat(radii[:, None], width, axis=1)
-        found = np.zeros(distances.shape, dtype=np.int64)
-        screen = (self.factors, np.ascontiguousarray(projected.T), norms, self.frame[1])
-        _scan(queries, self.points, *screen, manhattan, distances, found)
-        return distances, found
+        heaps = np.repeat(radii[:, None], width, axis=1)
+        return self._scan.nearest(queries, projected, norms, heaps, manhattan)
+
+    @cached_property
+    def _scan(self) -> "Scan":
+        from glassfit.numerics.simd.scan import Scan
+
+        return Scan(self.points, self.factors, self.frame[1])
 
     def closest(self, X: Floats, rows: Ints) -> tuple[Ints, Floats]:
         """For each of `X[rows]`: the first closest point, and a margin by which it surely wins."""
@@ -91,16 +100,6 @@ def _squared(X: Floats, i: int, points: Floats, j: int) -> float:
     for c in range(X.shape[1]):
         gap = X[i, c] - points[j, c]
         total += gap * gap
-    return total
-
-
-@kernel(fastmath=ANY_ORDER)
-def _distance(X: Floats, i: int, points: Floats, j: int, manhattan: bool) -> float:
-    if not manhattan:
-        return float(np.sqrt(_squared(X, i, points, j)))
-    total = 0.0
-    for c in range(X.shape[1]):
-        total += abs(X[i, c] - points[j, c])
     return total
 
 
@@ -142,58 +141,9 @@ def _length_squared(rows: Singles, i: int, p: int) -> float:
 
 
 @kernel()
-def _scan(
-    queries: Floats,
-    points: Floats,
-    factors: Singles,
-    projected: Singles,
-    norms: Floats,
-    scale: float,
-    manhattan: bool,
-    distances: Floats,
-    found: Ints,
-) -> None:
-    """Each row of `distances` is a heap with the farthest on top, until it is sorted at the end."""
-    count, width = distances.shape
-    limits, tile = np.empty(count, np.float32), np.empty((TILE, count), np.float32)
-    for i in range(count):
-        limits[i] = _limit(distances[i, 0], scale, norms[i])
-    for first in range(0, len(points), TILE):
-        size = min(TILE, len(points) - first)
-        np.dot(factors[first : first + size], projected, tile[:size])
-        for j in range(size):
-            passed = False
-            for i in range(count):  # without a branch, this runs on vectors
-                passed |= tile[j, i] <= limits[i]
-            for i in range(count if passed else 0):
-                if tile[j, i] <= limits[i]:
-                    distance = _distance(queries, i, points, first + j, manhattan)
-                    if distance < distances[i, 0]:
-                        _replace_top(distances, found, i, width, distance, first + j)
-                        limits[i] = _limit(distances[i, 0], scale, norms[i])
-    for i in range(count):
-        for last in range(width - 1, 0, -1):
-            distance, point = distances[i, last], found[i, last]
-            distances[i, last], found[i, last] = distances[i, 0], found[i, 0]
-            _replace_top(distances, found, i, last, distance, point)
-
-
-@kernel()
 def _limit(distance: float, scale: float, norm: float) -> float:
     """The highest score that a point within this distance can have."""
     return (distance * scale) * (distance * scale) - norm
-
-
-@kernel()
-def _replace_top(heap: Floats, found: Ints, i: int, size: int, distance: float, point: int) -> None:
-    at, child = 0, 1
-    while child < size:
-        child += heap[i, min(child + 1, size - 1)] > heap[i, child]
-        if heap[i, child] <= distance:
-            break
-        heap[i, at], found[i, at] = heap[i, child], found[i, child]
-        at, child = child, 2 * child + 1
-    heap[i, at], found[i, at] = distance, point
 
 
 @kernel()

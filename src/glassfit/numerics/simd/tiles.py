@@ -235,9 +235,12 @@ def two_to_the(k: Any) -> Any:
 def _at_most(code: Code, a: Value, b: Value) -> Any:
     builder, word, lanes = code.builder, ir.IntType(64), a.type.lanes
 
+    def lesser(x: Any, y: Any) -> Any:
+        return builder.select(builder.fcmp_ordered("<", x, y), x, y)
+
     def bits(j: int) -> Any:
-        pairs = ((code.part(a, i, j), code.part(b, i, j)) for i in range(a.type.rows))
-        some = reduce(builder.or_, (builder.fcmp_ordered("<=", *pair) for pair in pairs))
+        least = reduce(lesser, (code.part(a, i, j) for i in range(a.type.rows)))
+        some = builder.fcmp_ordered("<=", least, code.part(b, 0, j))
         mask = builder.zext(builder.bitcast(some, ir.IntType(lanes)), word)
         return builder.shl(mask, word(j * lanes))
 
@@ -246,5 +249,5 @@ def _at_most(code: Code, a: Value, b: Value) -> Any:
 
 @lowered(lambda a, b: types.int64, _at_most)
 def at_most(a: Any, b: Any) -> int:
-    """A bit for each column, which is set if a ≤ b in any row."""
+    """A bit for each column, set if any row of a, which has no NaN, is at most the row b."""
     return sum(1 << int(j) for j in np.flatnonzero((a <= b).any(axis=0)))
