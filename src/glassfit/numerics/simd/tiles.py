@@ -8,6 +8,7 @@ tuple with an offset for each row, and `count` is a constant. Nothing checks bou
 
 import operator
 from functools import reduce
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -42,10 +43,10 @@ for _operator, _name in _ARITHMETIC.items():
     lowered(broadcast, _write, *_operands)(getattr(operator, _operator))
 
 
-def aligned(shape: tuple[int, ...], dtype: Any = np.float64) -> Array:
-    """Zeros that begin a cache line, as a vector that straddles two takes twice as long to load."""
-    size = int(np.prod(shape)) * np.dtype(dtype).itemsize
-    room = np.zeros(size + 64, np.uint8)
+def aligned(shape: tuple[int, ...], dtype: Any = np.float64, make: Any = np.zeros) -> Array:
+    """An array that begins a cache line: a vector that straddles two is twice as slow to load."""
+    size = prod(shape) * np.dtype(dtype).itemsize
+    room: Array = make(size + 64, np.uint8)
     first = -room.__array_interface__["data"][0] % 64
     return room[first : first + size].view(dtype).reshape(shape)
 
@@ -251,3 +252,15 @@ def _at_most(code: Code, a: Value, b: Value) -> Any:
 def at_most(a: Any, b: Any) -> int:
     """A bit for each column, set if any row of a, which has no NaN, is at most the row b."""
     return sum(1 << int(j) for j in np.flatnonzero((a <= b).any(axis=0)))
+
+
+def _nonzero(code: Code, tile: Value) -> Any:
+    vector = code.part(tile, 0, 0)
+    some = code.builder.fcmp_unordered("!=", vector, vector.type(None))
+    return code.builder.zext(code.builder.bitcast(some, ir.IntType(tile.type.lanes)), ir.IntType(64))
+
+
+@lowered(lambda tile: types.int64, _nonzero)
+def nonzero(vector: Any) -> int:
+    """A bit for each lane."""
+    return sum(1 << int(j) for j in np.flatnonzero(vector))
