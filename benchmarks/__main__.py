@@ -72,8 +72,11 @@ def _has_enough(case: Case, contender: int, runs: list[Measured]) -> bool:
 
 
 def measure(case: Case) -> dict[int, Measured]:
-    """The median of alternating rounds for glassfit, which is 0, and each peer that is installed."""
-    context, run_there = multiprocessing.get_context("spawn"), import_module(__spec__.name)._run_here
+    """Medians of alternating rounds for glassfit, which is 0, and each installed peer."""
+    context, run_there = (
+        multiprocessing.get_context("spawn"),
+        import_module(__spec__.name)._run_here,
+    )
     runs: dict[int, list[Measured]] = {}
     with ExitStack() as stack:
         names = ["glassfit", *(peer.name for peer in case.peers)]

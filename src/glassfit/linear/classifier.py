@@ -33,7 +33,7 @@ class Classes:
     @classmethod
     def of(cls, rows: Rows, class_weight: ClassWeight) -> "Classes":
         """Find the classes in one pass. A label whose rows all weigh nothing is not a class."""
-        labels, totals = rows.reduce(_tally, _merge_tallies)
+        labels, totals = rows.reduce(_tally, _merge_tallies, block_rows=rows.long_block_rows)
         check_classification_targets(np.repeat(labels, 2))  # one row per class draws a warning
         labels, totals = labels[totals > 0], totals[totals > 0]
         if len(labels) < 2:

@@ -1,4 +1,4 @@
-"""A query's points lie in rings of equal distance. Arrays here are queries × places, nearest first."""
+"""A query's points lie in rings of equal distance. Arrays are queries × places, nearest first."""
 
 from typing import NamedTuple, Self
 
@@ -8,7 +8,7 @@ from glassfit.numerics.arrays import Floats, Ints
 
 
 class Rings(NamedTuple):
-    """For each place, how many rows lie in nearer rings, up to its own end, and up to its ring's."""
+    """For each place, the rows in nearer rings, up to its own end, and up to its ring's end."""
 
     before: Ints
     own: Ints
@@ -27,7 +27,7 @@ class Rings(NamedTuple):
 
 
 def settle_ties(distances: Floats, relative: float, absolute: float) -> Floats:
-    """Each distance becomes that of its ring's first place, which reaches as far as rounding can."""
+    """Each distance becomes that of its ring's first place, which reaches as far as rounding."""
     previous = np.zeros_like(distances)
     previous[:, 1:] = distances[:, :-1]
     opens = distances > previous * (1 + relative) + absolute

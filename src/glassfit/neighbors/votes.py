@@ -92,7 +92,7 @@ class Voters:
     ) -> Iterator[Floats]:
         """For each weighting, ks × queries × outputs.
 
-        Votes are summed by band: a ring that holds some k-th row, or all the rings between two such.
+        Votes are summed by band: a ring that holds some k-th row, or all rings between two such.
         """
         masses, starts, outputs, sums = self._tallies
         n, n_outputs = len(found), self._n_outputs
@@ -102,7 +102,9 @@ class Voters:
         bands = ((first + last) * n + np.arange(n)[:, None]).ravel()
         kth = np.repeat(np.arange(found.size), np.diff(own, prepend=0).ravel()).reshape(n, -1).T
         before, through = rings.before.take(kth), rings.through.take(kth)
-        share = np.where(before, (ks[:, None] - before) / (through - before), 1)  # alone, it cancels
+        share = np.where(
+            before, (ks[:, None] - before) / (through - before), 1
+        )  # alone, it cancels
 
         voting = np.flatnonzero(first < len(ks))
         points, near = found.take(voting), distances.take(voting)

@@ -5,7 +5,7 @@ A convolution is a dense layer applied to every patch of the image with the same
     forward     y = patches·W + b
     backward    ∂W = patchesᵀ·δ,  ∂b = Σδ,  and δ·Wᵀ is added back to where each patch came from
 
-Pooling hands δ to one pixel of each window, so most of δ is zero, and the backward pass skips those.
+Pooling hands δ to one pixel of each window, and the backward pass skips the zeros that leaves.
 """
 
 from dataclasses import dataclass

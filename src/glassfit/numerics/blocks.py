@@ -130,7 +130,8 @@ class Rows(ABC):
     @property
     def long_block_rows(self) -> int:
         """For a kernel that minds the cache itself, and so gains from fewer calls."""
-        return self._block_rows * min(max(self.n_rows // (12 * self._block_rows), 1), 4)
+        most = min(self.n_rows // 12, 4 * BLOCK_CELLS // max(self.n_features, 1))
+        return self._block_rows * min(max(most // self._block_rows, 1), 4)
 
     def map(self, step: Step, n_features: int | None = None) -> Self:
         """The same rows with `step` applied to each block as it is needed: a basis, say."""

@@ -15,8 +15,13 @@ def gram(
     centre: Floats | None = None,
     scale: Floats | None = None,
     extra: Floats | None = None,
+    *,
+    rough: bool = False,
 ) -> Floats:
-    """For weights w ≥ 0, and rows z made of (x − centre)·scale and then the columns of `extra`."""
+    """For weights w ≥ 0, and rows z made of (x − centre)·scale and then the columns of `extra`.
+
+    If `rough`, the sums may be in float32, which is nearly twice as fast.
+    """
     n, p = X.shape
     extra = np.empty((n, 0)) if extra is None else extra
     centre = np.zeros(p) if centre is None else centre
@@ -25,7 +30,11 @@ def gram(
     if width <= MOST_COLUMNS and worth_compiling(X.size):
         from glassfit.numerics.simd import gram as compiled
 
-        return compiled.gram(X, w, centre, scale, extra)
+        if rough and (unit := w.max()):
+            total = compiled.gram(X, w / unit, centre, scale, extra, np.float32)
+            if np.isfinite(total).all():
+                return np.asarray(total * unit)
+        return compiled.gram(X, w, centre, scale, extra, np.float64)
     total, step = np.zeros((width, width)), max(BLAS_ROWS, 4 * width)
     for rows in (slice(first, first + step) for first in range(0, n, step)):
         Z = np.hstack([X[rows], extra[rows]])

@@ -40,6 +40,7 @@ class Objective:
     rows: Rows
     totals: Floats  # each class's weight
     ridge: Floats
+    rough: bool = False  # whether a Hessian is only for a step, so that float32 will do
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -54,7 +55,8 @@ class Objective:
         if len(theta) == 1 and worth_compiling(self.rows.n_rows * self.rows.n_features):
             rows, design = Design.pending(self.rows)
             sums = rows.reduce(
-                partial(_binary_sums, design, theta[0], hessian), block_rows=rows.long_block_rows
+                partial(_binary_sums, design, theta[0], hessian, self.rough),
+                block_rows=rows.long_block_rows,
             )
         else:
             sums = self.rows.reduce(partial(_sums, theta, hessian))
@@ -136,7 +138,7 @@ def _sums(theta: Floats, hessian: bool, block: Block) -> tuple[Any, Floats, Any]
 
 @np.errstate(all="ignore")
 def _binary_sums(
-    design: Design, theta: Floats, hessian: bool, block: Block
+    design: Design, theta: Floats, hessian: bool, rough: bool, block: Block
 ) -> tuple[Any, Floats, Any]:
     """`_sums` of the converted block, for two classes, which need only one score a row."""
     from glassfit.numerics.simd.logistic import logistic_sums
@@ -146,9 +148,10 @@ def _binary_sums(
         X, block.y, w, design.centre, slopes * design.basis, level.sum(), LEAST_SCORE
     )
     gradient[:-1] *= design.basis
-    ones = np.ones((len(X), len(level)))
-    H = gram(X, curvatures, design.centre, design.basis, ones)[None, :, None] if hessian else 0.0
-    return loss, gradient[None, : len(theta)], H
+    if not hessian:
+        return loss, gradient[None, : len(theta)], 0.0
+    H = gram(X, curvatures, design.centre, design.basis, np.ones((len(X), len(level))), rough=rough)
+    return loss, gradient[None, : len(theta)], H[None, :, None]
 
 
 def _hessian(Z: Floats, p: Floats, w: Floats) -> Floats:

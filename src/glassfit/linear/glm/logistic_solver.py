@@ -1,6 +1,7 @@
 """Minimise the logistic objective: by Newton's method, L-BFGS or plain gradient descent."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import lru_cache, partial
 from itertools import islice
 
@@ -18,7 +19,8 @@ from glassfit.optimize.newton import newton
 
 MOST_NEWTON_WEIGHTS = 600  # past this, L-BFGS converges in the time of a few Hessians
 SAMPLE_ROWS_PER_WEIGHT = 1000  # which gives a Hessian that is right to a few percent
-ROUGH_STEPS, ROUGH_SLOPE = 3, 1e-4  # from where the Hessian is that of all rows
+SAMPLED_STEPS, SAMPLED_SLOPE = 3, 1e-4  # from where the Hessian is that of all rows
+ROUGH_SLOPE = 1e-7  # below it the next point may be the last, whose Hessian must be exact
 PATIENCE = 30  # steps without progress, after which only rounding error is left
 
 Trace = list[tuple[Floats, float]]  # θ and the objective's value, from the start on
@@ -83,26 +85,36 @@ def _until(points: Iterator[Point], tol: float, penalised: bool) -> Iterator[Poi
 
 
 def _newton_from_sample(objective: Objective, null: Floats) -> Iterator[Point]:
-    """On many rows a subsample gives the start, and the Hessian for the first few steps."""
+    """On many rows a subsample gives the start, and the Hessian for the first few steps. The next
+    step has a rough Hessian of all rows. Only an exact one is handed on with its point.
+    """
     thinning = objective.rows.n_rows // (SAMPLE_ROWS_PER_WEIGHT * max(null.size, 10))
     if thinning < 4:
         return iterates(objective, null, use_newton=True)
     # A subsample may be separated though the whole is not, so it gets a slight penalty.
     ridge = objective.ridge + 0.1 * thinning / objective.rows.n_rows
-    sample = Objective(objective.rows.thin(thinning), objective.totals / thinning, ridge)
-    *_, rough = islice(_until(iterates(sample, null, use_newton=True), 1e-2, penalised=True), 20)
+    sample = Objective(
+        objective.rows.thin(thinning), objective.totals / thinning, ridge, rough=True
+    )
+    *_, guess = islice(_until(iterates(sample, null, use_newton=True), 1e-2, penalised=True), 20)
     slopes: list[float] = []
+    rough: list[Point] = []
 
     def evaluate(theta: Floats) -> Point:
-        exact = len(slopes) > ROUGH_STEPS or min(slopes, default=1) < ROUGH_SLOPE
-        point = objective(theta, hessian=exact)
+        if len(slopes) <= SAMPLED_STEPS and min(slopes, default=1) >= SAMPLED_SLOPE:
+            point = objective(theta)
+        elif not rough and min(slopes) > ROUGH_SLOPE:
+            rough.append(point := replace(objective, rough=True)(theta, hessian=True))
+        else:
+            point = objective(theta, hessian=True)
         slopes.append(float(np.linalg.norm(point.gradient)))
         return point
 
-    start = evaluate(rough.x)
+    start = evaluate(guess.x)
     if start.value > np.log(len(objective.totals)):  # worse than θ = 0: the sample misled
         return iterates(objective, null, use_newton=True)
-    return newton(evaluate, start, rough.hessian)
+    points = newton(evaluate, start, guess.hessian)
+    return (p._replace(hessian=None) if rough and p is rough[0] else p for p in points)
 
 
 def lipschitz(objective: Objective) -> float:

@@ -19,7 +19,6 @@ from glassfit.linear.least_squares.scatter import Scatter
 from glassfit.linear.least_squares.solver import Problem
 from glassfit.numerics.arrays import Floats
 from glassfit.numerics.blocks import Block
-from glassfit.numerics.jit import kernel, readonly
 from glassfit.numerics.threads import blas_threads_for
 
 BLOCK_ROWS = 1024
@@ -59,18 +58,14 @@ def _left_out(
     scatter: Scatter, basis: Floats, slopes: Floats, gains: Floats, block: Block
 ) -> Floats:
     """`slopes` is targets × basis × penalties, and the result targets × rows × penalties."""
-    w = readonly(np.minimum(block.weights, 1))
+    w = np.minimum(block.weights, 1)
     x_mean, y_mean = np.split(scatter.mean, [scatter.n_features])
     Z, targets = (block.X - x_mean) @ basis, block.y.reshape(len(w), -1) - y_mean
-    reach, fitted = Z**2 @ gains, Z @ slopes
-    for y, own in zip(targets.T, fitted, strict=True):
-        _to_residuals(readonly(y), w, own, reach, scatter.centred / scatter.weight)
-    return fitted
-
-
-@kernel()
-def _to_residuals(y: Floats, w: Floats, fitted: Floats, reach: Floats, at_mean: float) -> None:
-    for i in range(len(y)):
-        for k in range(fitted.shape[1]):
-            slack = 1 - w[i] * (reach[i, k] + at_mean)
-            fitted[i, k] = (y[i] - fitted[i, k]) / slack if slack > LEAST_SLACK else np.inf
+    residuals: Floats = Z @ slopes
+    slack = (Z**2 * -w[:, None]) @ gains
+    slack += 1 - w[:, None] * (scatter.centred / scatter.weight)
+    np.subtract(targets.T[:, :, None], residuals, out=residuals)
+    if (lost := ~(slack > LEAST_SLACK)).any():
+        residuals[:, lost], slack[lost] = np.inf, 1
+    residuals /= slack
+    return residuals

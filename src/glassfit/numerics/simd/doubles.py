@@ -7,10 +7,10 @@ import numpy as np
 from glassfit.numerics.arrays import Floats, Ints
 from glassfit.numerics.doubles import Doubles
 from glassfit.numerics.jit import kernel, readonly
+from glassfit.numerics.simd.arithmetic import fma
 from glassfit.numerics.simd.tiles import (
     DOUBLES,
     column,
-    fma,
     gather,
     inlined,
     load,
@@ -91,7 +91,7 @@ def _add_to(sums: Floats, at: int, hi: Any, lo: Any) -> None:
 def residual_sums(X: Floats, y: Floats, w: Floats, theta: Doubles) -> Doubles:
     p, minus = X.shape[1], -np.array([theta.hi, theta.lo])
     room = np.zeros((2, (-(-p // DOUBLES) + 2) * DOUBLES))
-    _residual_sums(*map(readonly, (X, y, w, minus)), np.empty((2, BATCH)), room)
+    _residual_sums(readonly(X), readonly(y), readonly(w), minus, np.empty((2, BATCH)), room)
     ends = Doubles(*room[:, -2 * DOUBLES :].reshape(2, 2, DOUBLES).mT).sum()
     sums = Doubles(*np.empty((2, p + 2)))
     sums[1:-1], sums[:: p + 1] = Doubles(*room[:, :p]), ends

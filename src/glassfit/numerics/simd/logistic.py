@@ -7,23 +7,22 @@ import numpy as np
 
 from glassfit.numerics.arrays import Floats
 from glassfit.numerics.jit import kernel, readonly
+from glassfit.numerics.simd.arithmetic import if_negative, multiply_add, two_to_the
 from glassfit.numerics.simd.tiles import (
     DOUBLES,
     aligned,
     column,
-    if_negative,
     inlined,
     load,
     load_some,
-    multiply_add,
     prefetch,
     store,
     store_sums,
-    two_to_the,
     zeros,
 )
 
-BATCH = 4 * DOUBLES  # rows, whose scores are one tile
+BATCH = 32  # rows that stay in the cache between their two uses
+TILE = 4 * DOUBLES
 FOUR = (0, 1, 2, 3)
 ROUNDER = 1.5 * 2**52  # a sum with it has no fraction
 LN2_HIGH, LN2_LOW = 0.693145751953125, 1.4286068203094173e-06  # the first has only 15 bits
@@ -90,7 +89,7 @@ def _sums(
     p, padded = X.shape[1], len(centre)
     sums = (0, padded, 2 * padded, 3 * padded)
     for first in range(0, len(X), BATCH):
-        n, ahead = min(BATCH, len(X) - first), (first + 2 * BATCH) * p
+        n, ahead = min(BATCH, len(X) - first), (first + BATCH) * p
         for i in range(0, n, 4):
             rows, score = _four_rows(p, n - i), zeros(X, 1, FOUR)
             for j in range(0, p, DOUBLES):
@@ -103,17 +102,18 @@ def _sums(
             store(by_row, BATCH + i, load_some(y, first + i, n - i))
             store(by_row, 2 * BATCH + i, load_some(w, first + i, n - i))
 
-        sign, weight = 1.0 - 2.0 * load(by_row, BATCH, 4), load(by_row, 2 * BATCH, 4)
-        lag = sign * (load(by_row, 0, 4) + level)  # of the row's own class behind the other
-        log_odds = if_negative(lag, lag, 0.0 - lag)  # of the less likely class
-        odds = _exp(if_negative(log_odds - least, least, log_odds))
-        likelier = 1.0 / (1.0 + odds)
-        loss = weight * (_log1p(odds) + if_negative(lag, 0.0, lag))
-        residual = sign * weight * likelier * if_negative(lag, odds, 1.0)
-        store(curvatures, first, weight * odds * likelier * likelier)
-        store(by_row, 3 * BATCH, residual)
-        store(by_row, 4 * BATCH, load(by_row, 4 * BATCH, 4) + loss)
-        store(by_row, 5 * BATCH, load(by_row, 5 * BATCH, 4) + residual)
+        for i in range(0, n, TILE):
+            sign, weight = 1.0 - 2.0 * load(by_row, BATCH + i, 4), load(by_row, 2 * BATCH + i, 4)
+            lag = sign * (load(by_row, i, 4) + level)  # of the row's own class behind the other
+            log_odds = if_negative(lag, lag, 0.0 - lag)  # of the less likely class
+            odds = _exp(if_negative(log_odds - least, least, log_odds))
+            likelier = 1.0 / (1.0 + odds)
+            loss = weight * (_log1p(odds) + if_negative(lag, 0.0, lag))
+            residual = sign * weight * likelier * if_negative(lag, odds, 1.0)
+            store(curvatures, first + i, weight * odds * likelier * likelier)
+            store(by_row, 3 * BATCH + i, residual)
+            store(by_row, 4 * BATCH, load(by_row, 4 * BATCH, 4) + loss)
+            store(by_row, 5 * BATCH, load(by_row, 5 * BATCH, 4) + residual)
 
         for j in range(0, p, DOUBLES):
             part, origin = zeros(X, 1, FOUR), load(centre, j, 1)

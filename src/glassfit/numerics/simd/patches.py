@@ -7,10 +7,10 @@ is one run of memory. Images are (n, height, width, channels) and float32.
 from functools import lru_cache
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 
 from glassfit.numerics.arrays import Array, Ints, Singles
 from glassfit.numerics.jit import kernel
+from glassfit.numerics.simd.arithmetic import lowest_bit, multiply_add, nonzero
 from glassfit.numerics.simd.tiles import (
     SINGLES,
     aligned,
@@ -18,8 +18,6 @@ from glassfit.numerics.simd.tiles import (
     inlined,
     load,
     load_some,
-    multiply_add,
-    nonzero,
     store,
     zeros,
 )
@@ -58,7 +56,9 @@ def sparse_gradients(x: Singles, weights: Singles, delta: Singles) -> tuple[Sing
     room = max(len(corners), filters) + 1, min(len(corners), filters) + 1
     lists = np.empty((2, room[0] * room[1]), np.int64), np.empty((2, room[0] * room[1]), np.float32)
     counts, rows = np.empty((2, room[0]), np.int64), cells[:: size * channels].copy()
-    _sparse(images, corners, rows, runs, np.ascontiguousarray(errors), *lists, counts, d_runs, below)
+    _sparse(
+        images, corners, rows, runs, np.ascontiguousarray(errors), *lists, counts, d_runs, below
+    )
     return d_runs[:, :, : size * channels].mT.reshape(weights.shape), _inside(below, x.shape, size)
 
 
@@ -100,7 +100,7 @@ def _widened(array: Singles, multiple: int) -> Singles:
 def _products(
     images: Singles, starts: Ints, steps: Ints, B: Singles, bias: Singles, out: Singles
 ) -> None:
-    """out[n, i] = bias + Σₖ images[n, starts[i] + steps[k]]·B[n, k], where one B may serve all n."""
+    """out[n, i] = bias + Σₖ images[n, starts[i] + steps[k]]·B[n, k], where one B may serve all."""
     last, width = len(starts) - 1, out.shape[2]
     for n in range(len(images)):
         image, own = n * images.shape[1], n % len(B) * len(steps) * width
@@ -135,23 +135,7 @@ def _sparse(
     """
     pixels, filters, length = len(corners), delta.shape[2], runs.shape[2]
     for n in range(len(images)):
-        for f in range(filters):
-            counts[1, f] = 0
-        for q in range(pixels):
-            count = 0
-            for first in range(0, filters, 64):
-                left = 0
-                for f in range(first, min(first + 64, filters), SINGLES):
-                    some = load_some(delta, (n * pixels + q) * filters + f, filters - f)
-                    left |= nonzero(some) << (f - first)
-                while left:
-                    f = first + trailing_zeros(left)
-                    left &= left - 1
-                    at, also = q * filters + count, f * (pixels + 1) + counts[1, f]
-                    places[0, at], places[1, also] = f * length, corners[q]
-                    values[0, at] = values[1, also] = delta[n, q, f]
-                    count, counts[1, f] = count + 1, counts[1, f] + 1
-            counts[0, q] = count
+        _list(delta, n, corners, length, places, values, counts)
         for r in range(len(rows)):
             for j in range(0, length, RUN):
                 patch, run = n * images.shape[1] + rows[r] + j, r * filters * length + j
@@ -161,6 +145,30 @@ def _sparse(
                 for f in range(filters):
                     entries = range(f * (pixels + 1), f * (pixels + 1) + counts[1, f])
                     _add(d_runs, run + f * length, images, patch, places, values, 1, entries)
+
+
+@inlined
+def _list(
+    delta: Singles, n: int, corners: Ints, length: int, places: Ints, values: Singles, counts: Ints
+) -> None:
+    pixels, filters = len(corners), delta.shape[2]
+    for f in range(filters):
+        counts[1, f] = 0
+    for q in range(pixels):
+        count = 0
+        for first in range(0, filters, 64):
+            left = 0
+            for f in range(first, min(first + 64, filters), SINGLES):
+                some = load_some(delta, (n * pixels + q) * filters + f, filters - f)
+                left |= nonzero(some) << (f - first)
+            while left:
+                f = first + lowest_bit(left)
+                left &= left - 1
+                at, also = q * filters + count, f * (pixels + 1) + counts[1, f]
+                places[0, at], places[1, also] = f * length, corners[q]
+                values[0, at] = values[1, also] = delta[n, q, f]
+                count, counts[1, f] = count + 1, counts[1, f] + 1
+        counts[0, q] = count
 
 
 @inlined

@@ -11,23 +11,12 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 
 from glassfit.numerics.arrays import Array, Floats, Ints, Singles
 from glassfit.numerics.jit import kernel
+from glassfit.numerics.simd.arithmetic import as_singles, at_most, lowest_bit, multiply_add
 from glassfit.numerics.simd.lowering import FEATURES
-from glassfit.numerics.simd.tiles import (
-    SINGLES,
-    aligned,
-    as_singles,
-    at_most,
-    column,
-    inlined,
-    load,
-    multiply_add,
-    store,
-    zeros,
-)
+from glassfit.numerics.simd.tiles import SINGLES, aligned, column, inlined, load, store, zeros
 
 LENGTH = 32_000
 ROUNDS = "+avx2" in FEATURES
@@ -41,7 +30,7 @@ SCORES = tuple(range(0, GROUP * PANEL, PANEL))
 
 
 class Side(NamedTuple):
-    """Queries or points. A pair's bound is their cells' product times both scales, plus both norms."""
+    """Queries or points. A pair's bound is its cells' product × both scales, + both norms."""
 
     cells: Array
     scales: Singles
@@ -60,9 +49,11 @@ class Scan:
         """For queries that project to these rows (a, 1) and norms; `heaps` repeat their radii."""
         if ROUNDS and not manhattan and self.points.shape[1] in ROUNDED_COLUMNS:
             side = _rounded(rows, norms, 1)
-            *found, finished = self._run(queries, side, self._rounded, heaps, manhattan, MOST_FALSE)
+            distances, found, finished = self._run(
+                queries, side, self._rounded, heaps, manhattan, MOST_FALSE
+            )
             if finished:
-                return found[0], found[1]
+                return distances, found
         return self._run(queries, _plain(rows, norms), self._plain, heaps, manhattan, 1.0)[:2]
 
     @cached_property
@@ -81,13 +72,19 @@ class Scan:
         panels[:] = cells.reshape(len(panels), PANEL, -1).mT
         distances, found = heaps.copy(), np.zeros(heaps.shape, np.int64)
         limits = np.full(len(cells), np.nan, np.float32)  # no score passes for a query of padding
+        with np.errstate(over="ignore"):
+            limits[: len(heaps)] = (heaps[:, 0] * self.scale) ** 2 - own.norms
         screen = panels, scales, norms, other.cells, other.scales, other.norms, limits
         room = np.empty((GROUP, PANEL), np.float32)
         finished = _scan(
             queries, self.points, *screen, self.scale, manhattan, share, room, distances, found
         )
         order = distances.argsort(axis=1)
-        return np.take_along_axis(distances, order, 1), np.take_along_axis(found, order, 1), finished
+        return (
+            np.take_along_axis(distances, order, 1),
+            np.take_along_axis(found, order, 1),
+            finished,
+        )
 
 
 def _plain(rows: Singles, norms: Array) -> Side:
@@ -145,8 +142,6 @@ def _scan(
     """
     depth, in_vain = cells.shape[1], 0
     group = (0, depth, 2 * depth, 3 * depth, 4 * depth, 5 * depth)
-    for i in range(len(queries)):
-        limits[i] = (distances[i, 0] * scale) ** 2 - query_norms[i]
     for first in range(0, len(points), GROUP):
         if in_vain > share * len(queries) * (first + GRACE):
             return False
@@ -161,7 +156,7 @@ def _scan(
             if passed:
                 store(scores, 0, tile, SCORES)
             while passed:
-                lane = trailing_zeros(passed)
+                lane = lowest_bit(passed)
                 passed, i = passed & (passed - 1), panel + lane
                 for j in range(first, min(first + GROUP, len(points))):
                     if scores[j - first, lane] <= limits[i]:
