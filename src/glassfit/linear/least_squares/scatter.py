@@ -41,7 +41,8 @@ def _triangle(A: Floats) -> Floats:
 
 
 def _mean(X: Floats, y: Floats, w: Floats) -> Floats:
-    return np.append(np.dot(w, X), np.dot(w, y)) / float(w.sum() or 1)
+    sums: Floats = np.append(np.dot(w, X), np.dot(w, y))
+    return sums / float(w.sum() or 1)
 
 
 def _gram(X: Floats, y: Floats, w: Floats, origin: Floats, centred: bool) -> Floats:

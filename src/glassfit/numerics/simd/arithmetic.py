@@ -39,7 +39,7 @@ def _multiply_add(code: Code, a: Any, b: Any, c: Any) -> Any:
 @lowered(broadcast, each_vector(_multiply_add))
 def multiply_add(a: Any, b: Any, c: Any) -> Any:
     """a·b + c. An int32 holds a pair of int16, and the product of two is that of the pairs."""
-    if c.dtype != np.int32:
+    if np.result_type(c) != np.int32:
         return a * b + c
     pairs = (x[..., None].view(np.int16).astype(np.int32) for x in (a, b))
     return np.vecdot(*pairs) + c
