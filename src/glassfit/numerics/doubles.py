@@ -74,7 +74,7 @@ class Doubles:
 
 def residual_sums(X: Floats, y: Floats, w: Floats, theta: Doubles) -> Doubles:
     """Σ w·r, then Σ w·r·x for each column, then Σ w·r², for the residuals r = y − (1, x)·θ."""
-    if worth_compiling(X.size):
+    if worth_compiling(len(X) * (X.shape[1] + 3)):  # with the ones, the target and the weight
         from glassfit.numerics.simd import doubles
 
         return doubles.residual_sums(X, y, w, theta)

@@ -5,7 +5,7 @@ import numpy as np
 from glassfit.numerics.arrays import Floats
 from glassfit.numerics.jit import worth_compiling
 
-MOST_COLUMNS = 256  # from here on, BLAS is as fast
+MOST_COLUMNS = 500  # from here on, BLAS is as fast
 BLAS_ROWS = 1024  # a weighted copy of a whole block would leave the cache
 
 
@@ -27,7 +27,7 @@ def gram(
     centre = np.zeros(p) if centre is None else centre
     scale = np.ones(p) if scale is None else scale
     width = p + extra.shape[1]
-    if width <= MOST_COLUMNS and worth_compiling(X.size):
+    if width <= MOST_COLUMNS and worth_compiling(n * width):
         from glassfit.numerics.simd import gram as compiled
 
         if rough and (unit := w.max()):
@@ -37,9 +37,13 @@ def gram(
         return compiled.gram(X, w, centre, scale, extra, np.float64)
     total, step = np.zeros((width, width)), max(BLAS_ROWS, 4 * width)
     for rows in (slice(first, first + step) for first in range(0, n, step)):
-        Z = np.hstack([X[rows], extra[rows]])
-        Z -= np.append(centre, np.zeros(width - p))
-        Z *= np.append(scale, np.ones(width - p))
-        Z *= np.sqrt(w[rows, None])
+        roots = np.sqrt(w[rows, None])
+        Z = np.empty((len(roots), width))
+        np.subtract(X[rows], centre, out=Z[:, :p])
+        Z[:, p:] = extra[rows]
+        if (scale != 1).any():
+            Z[:, :p] *= scale
+        if (roots != 1).any():
+            Z *= roots
         total += np.dot(Z.T, Z)
     return total
