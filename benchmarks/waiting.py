@@ -13,7 +13,7 @@ GLASSFIT = [sys.executable, "-m", "glassfit"]
 FIT = [*GLASSFIT, "fit", str(PENGUINS), "--target", "species"]
 # The libraries that this fit uses. sklearn.ensemble is for the yardstick.
 DEPENDENCIES = (
-    "charset_normalizer, clevercsv, jinja2, numba, numpy, polars, pyarrow, rich, "
+    "charset_normalizer, jinja2, numba, numpy, polars, rich, "
     "safetensors, scipy, sklearn.ensemble, threadpoolctl, typer"
 )
 

@@ -1,7 +1,7 @@
 """Return freed memory to the system.
 
-glibc keeps what each thread frees for that thread's later use, and so does Arrow. Over the stages
-of a large fit, that adds up to more than any one stage needs.
+glibc keeps what each thread frees for that thread's later use. Over the stages of a large fit,
+that adds up to more than any one stage needs.
 """
 
 import ctypes
@@ -9,7 +9,5 @@ import sys
 
 
 def release_memory() -> None:
-    if pyarrow := sys.modules.get("pyarrow"):
-        pyarrow.default_memory_pool().release_unused()
     if sys.platform == "linux" and hasattr(libc := ctypes.CDLL(None), "malloc_trim"):
         libc.malloc_trim(0)

@@ -1,6 +1,5 @@
 """Tables larger than memory: a sample of their rows, or all of them a part at a time."""
 
-import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -12,6 +11,7 @@ from glassfit.numerics.arrays import Array
 from glassfit.tables import reader
 from glassfit.tables.cells import Cells
 from glassfit.tables.formats import chunks, sources
+from glassfit.tables.formats.parquet import ParquetFile
 from glassfit.tables.formats.sources import Source
 from glassfit.tables.options import DEFAULTS, ReadOptions
 from glassfit.tables.table import Column, Table
@@ -31,9 +31,8 @@ def _size(path: Path) -> int:
         return 0
     with sources.opening(path), path.open("rb") as file:
         if sources.is_parquet(file.peek()):
-            from glassfit.tables.formats import parquet
-
-            return math.prod(parquet.shape(path)) * _BYTES_PER_CELL
+            parquet = ParquetFile(str(path), path)
+            return parquet.height * parquet.width * _BYTES_PER_CELL
         return path.stat().st_size * (_GZIP_EXPANSION if path.suffix.lower() == ".gz" else 1)
 
 

@@ -11,6 +11,7 @@ from pathlib import Path
 from glassfit.tables import limits
 from glassfit.tables.cells import Cells
 from glassfit.tables.formats import delimited, frames, sources
+from glassfit.tables.formats.parquet import ParquetFile
 from glassfit.tables.layout import body as layout
 from glassfit.tables.options import ReadOptions
 from glassfit.tables.table import Column
@@ -33,10 +34,8 @@ def chunks(path: Path, options: ReadOptions, expected: Sequence[Column]) -> Iter
 
 
 def _parquet_chunks(path: Path) -> Iterator[Cells]:
-    from glassfit.tables.formats import parquet
-
     first_line = 1
-    for batch in parquet.batches(path, CHUNK_CELLS):
+    for batch in ParquetFile(str(path), path).batches(CHUNK_CELLS):
         yield frames.from_object(batch, str(path), first_line)
         first_line += batch.height
 

@@ -1,16 +1,20 @@
 """Cells from Python objects and JSON: frames, arrays, dicts of columns and lists of rows."""
 
 import json
+import re
 import sys
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
+from datetime import datetime, time, timezone, tzinfo
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from glassfit.diagnostics import GlassfitError, quoted
 from glassfit.tables import limits
 from glassfit.tables.cells import Cells, as_text, nulled, numbered, with_names
+from glassfit.tables.formats import declared
 
 Named = list[tuple[object, pl.Series]]
 
@@ -60,7 +64,7 @@ def _columns(name: str, source: Any) -> Named:
     if getattr(source, "ndim", None) == 2:
         return [(None, _series(values)) for values in source.T]
     if hasattr(source, "__arrow_c_stream__"):
-        return _columns(name, _from_arrow(source))
+        return _columns(name, declared.from_arrow(source))
     if isinstance(source, Sequence) and all(isinstance(row, Mapping) for row in source):
         labels = dict.fromkeys(label for row in source for label in row)
         limits.check_shape(name, len(source), len(labels), sum(map(len, source)))
@@ -69,14 +73,6 @@ def _columns(name: str, source: Any) -> Named:
         f"{name} is a {type(source).__name__} without named columns. Give a path, a Polars or "
         "pandas frame, a dict of columns, or a list with a dict for each row."
     )
-
-
-def _from_arrow(source: Any) -> pl.DataFrame:
-    import pyarrow
-
-    from glassfit.tables.formats import parquet
-
-    return parquet.from_arrow(pyarrow.table(source))
 
 
 def _from_mapping(source: Mapping[object, Any]) -> Named:
@@ -100,30 +96,64 @@ def _from_pandas(frame: Any) -> Named:
 
 
 def _from_pandas_column(values: Any) -> pl.Series:
-    kind = values.dtype.name
-    if kind.startswith("period"):
-        return _series(values.dt.to_timestamp())
-    if kind.startswith("interval"):
-        values, kind = values.astype("category"), "category"
-    if kind == "category":
-        labels = as_text(_series(values.cat.categories.tolist()))
-        codes = pl.Series(values.cat.codes.to_numpy())
+    """Through NumPy, since Polars would need PyArrow for all but the plainest columns."""
+    dtype = values.dtype
+    if dtype.name.startswith("period"):
+        return _from_pandas_column(values.dt.to_timestamp())
+    if dtype.name.startswith(("category", "interval")):
+        categories = values.astype("category").cat
+        labels = as_text(_series(categories.categories.tolist()))
+        codes = pl.Series(categories.codes.to_numpy())
         return labels.gather(nulled(codes, codes < 0)).cast(pl.Categorical)
-    if getattr(values.dtype, "tz", None):
-        import pyarrow
+    if getattr(dtype, "storage", None) == "pyarrow":  # it is in Arrow already
+        with declared.any_type():
+            return declared.column(pl.Series(values))
+    if getattr(dtype, "tz", None):
+        return _in_zone(values, dtype.tz)
+    if isinstance(dtype, np.dtype) and dtype.kind in "mM":
+        return pl.Series((values.dt.as_unit("ms") if values.dt.unit == "s" else values).to_numpy())
+    if isinstance(dtype, np.dtype) and dtype.kind in "biuf":
+        return pl.Series(values.to_numpy(), nan_to_null=True)
+    if dtype.kind in "biuf" and hasattr(dtype, "numpy_dtype"):  # Int64 and the like, with a mask
+        filled = pl.Series(values.to_numpy(dtype.numpy_dtype, na_value=0))
+        return nulled(filled, pl.Series(values.isna().to_numpy()))
+    if dtype.name in ("str", "string"):
+        return pl.Series(values.to_numpy(object, na_value=None).tolist(), dtype=pl.String)
+    return _from_objects(values.astype(object))
 
-        from glassfit.tables.formats import parquet
 
-        return parquet.column(pyarrow.array(values))
-    return _series(values)
+def _in_zone(times: Any, zone: tzinfo) -> pl.Series:
+    """A zone of zoneinfo, pytz or dateutil, or a fixed offset. In any other, times stay local."""
+    utc = _from_pandas_column(times.dt.tz_convert(None))
+    if offset := zone.utcoffset(None):
+        return declared.with_offset(utc, time(tzinfo=timezone(offset)).isoformat()[8:14])
+    name = re.sub(r"tzfile\('(?:.*zoneinfo/)?(.*)'\)", r"\1", str(zone))
+    with suppress(pl.exceptions.ComputeError):
+        return utc.dt.replace_time_zone("UTC").dt.convert_time_zone(name if offset is None else "UTC")
+    return _from_pandas_column(times.dt.tz_localize(None))
+
+
+def _from_objects(values: Any) -> pl.Series:
+    """Times in several zones are given in the first one's."""
+    present = values.dropna()
+    if len(present) and all(isinstance(item, datetime) and item.tzinfo for item in present):
+        utc = sys.modules["pandas"].to_datetime(values, utc=True)
+        return _in_zone(utc.dt.tz_convert(present.iloc[0].tzinfo), present.iloc[0].tzinfo)
+    if (inferred := values.infer_objects()).dtype.kind in "mM":
+        return _from_pandas_column(inferred)
+    return _series(np.where(values.isna(), None, values).tolist())
 
 
 def _series(values: Any) -> pl.Series:
     """Polars' own conversion where the values have one type; else each value as text."""
+    if (pandas := sys.modules.get("pandas")) and isinstance(
+        values, pandas.Series | pandas.Index | pandas.api.extensions.ExtensionArray
+    ):
+        return _from_pandas_column(pandas.Series(values))
     if isinstance(values, Mapping):
         values = values.values()
     if not hasattr(values, "dtype"):
-        values = [item.item() if hasattr(item, "dtype") else item for item in values]
+        values = [item.tolist() if hasattr(item, "dtype") else item for item in values]
     types = set(map(type, values)) - {type(None)} if isinstance(values, list) else set()
     if types == {int, float}:
         return _series([None if item is None else float(item) for item in values])

@@ -1,115 +1,75 @@
-"""Parquet files and Arrow tables, with what pandas and their own types declare about a column."""
+"""Parquet files, whole or a slice at a time."""
 
-import json
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
-from typing import Any
 
 import polars as pl
-import pyarrow
-import pyarrow.parquet
 
+from glassfit.diagnostics import GlassfitError
 from glassfit.tables import limits
-from glassfit.tables.cells import as_text
-
-_OFFSET = re.compile(r"([-+])(\d\d):(\d\d)")
-_MONTHS = ["JAN", "FEB", "MAR", "APR", "MAY", "JUN", "JUL", "AUG", "SEP", "OCT", "NOV", "DEC"]
-_SECONDS = {"D": 86_400, "h": 3600, "H": 3600, "min": 60, "T": 60, "s": 1, "S": 1}
-_DAYS = ["SUN", "MON", "TUE", "WED", "THU", "FRI", "SAT"]
+from glassfit.tables.formats import declared
 
 
-def whole(name: str, source: Path | bytes) -> pl.DataFrame:
-    """Polars is the quicker, but knows only plain columns."""
-    with _opened(name, source) as file:
-        schema, declared = file.schema_arrow, _declared(file.schema_arrow)
-        if (
-            any(column.physical_type == "INT96" for column in file.schema)
-            or any(_OFFSET.fullmatch(getattr(field.type, "tz", None) or "") for field in schema)
-            or any(re.match("category|period|interval", kind) for kind in declared.values())
-        ):
-            return from_arrow(file.read())
-    return pl.read_parquet(source, glob=False, hive_partitioning=False)
+class ParquetFile:
+    def __init__(self, name: str, source: Path | bytes) -> None:
+        self._name = name
+        self._scan = partial(pl.scan_parquet, source, glob=False, hive_partitioning=False)
+        with self._reading():
+            self._types = declared.pandas_types(pl.read_parquet_metadata(source).get("pandas"))
+            self._rows = self._scan()
+            schema = self._rows.collect_schema()
+            limits.check_shape(name, 0, len(schema))
+            if wider := self._int96_types(schema):
+                self._rows = self._scan(schema=schema | wider)
+        self.width = len(schema)
+
+    @property
+    def height(self) -> int:
+        with self._reading():
+            return int(self._rows.select(pl.len()).collect().item())
+
+    def read(self, start: int = 0, rows: int | None = None) -> pl.DataFrame:
+        with self._reading():
+            return declared.as_declared(self._rows.slice(start, rows).collect(), self._types)
+
+    def batches(self, cells: int) -> Iterator[pl.DataFrame]:
+        """A slice decodes its own rows alone, where a stream would hold whole row groups."""
+        rows = max(1, cells // max(self.width, 1))
+        return (self.read(start, rows) for start in range(0, self.height, rows))
+
+    def _int96_types(self, schema: pl.Schema) -> dict[str, pl.DataType]:
+        """Polars reads Spark's INT96 times in nanoseconds, which end long before the year 9999.
+
+        It does not tell which columns are INT96, but lets only those be read in another unit.
+        """
+        wider = {}
+        for name, dtype in schema.items():
+            if (wanted := _in_microseconds(dtype)) != dtype:
+                trial = self._scan(schema={name: wanted}, extra_columns="ignore")
+                try:
+                    trial.head(1).collect()
+                except pl.exceptions.SchemaError:
+                    continue
+                wider[name] = wanted
+        return wider
+
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
+        try:
+            with declared.any_type():
+                yield
+        except pl.exceptions.PanicException as error:
+            raise limits.damaged(self._name) from error
 
 
-def shape(path: Path) -> tuple[int, int]:
-    with _opened(str(path), path) as file:
-        return file.metadata.num_rows, len(file.schema_arrow)
-
-
-def batches(path: Path, cells: int) -> Iterator[pl.DataFrame]:
-    """PyArrow decodes a page at a time, where Polars holds whole row groups, and several."""
-    with _opened(str(path), path) as file:
-        yield from map(
-            from_arrow, file.iter_batches(max(1, cells // max(len(file.schema_arrow), 1)))
-        )
-
-
-@contextmanager
-def _opened(name: str, source: Path | bytes) -> Iterator[Any]:
-    given = pyarrow.BufferReader(source) if isinstance(source, bytes) else source
-    try:
-        with pyarrow.parquet.ParquetFile(  # in nanoseconds, the year 9999 would overflow
-            given, buffer_size=1 << 16, pre_buffer=False, coerce_int96_timestamp_unit="us"
-        ) as file:
-            limits.check_shape(name, 0, len(file.schema_arrow))
-            yield file
-    except pyarrow.ArrowException as error:
-        raise limits.damaged(name) from error
-
-
-def from_arrow(table: Any) -> pl.DataFrame:
-    declared = _declared(table.schema)
-    pairs = zip(table.schema.names, table.columns, strict=True)
-    return pl.DataFrame([column(values, declared.get(n, "")).alias(n) for n, values in pairs])
-
-
-def _declared(schema: Any) -> dict[str, str]:
-    """Each column's type in pandas, if pandas wrote the file."""
-    try:
-        return {
-            one["field_name"]: "category"
-            if one["pandas_type"] == "categorical"
-            else one["numpy_type"]
-            for one in json.loads(schema.metadata[b"pandas"])["columns"]
-        }
-    except (KeyError, TypeError, ValueError):
-        return {}
-
-
-def column(values: Any, declared: str = "") -> pl.Series:
-    if pyarrow.types.is_dictionary(values.type):
-        values, declared = values.cast(values.type.value_type), "category"
-    if isinstance(values.type, pyarrow.BaseExtensionType):
-        values = values.cast(values.type.storage_type)
-    if offset := _OFFSET.fullmatch(getattr(values.type, "tz", None) or ""):
-        return _with_offset(pl.Series(values.cast(pyarrow.timestamp(values.type.unit))), offset)
-    series = pl.Series(values)
-    if period := re.fullmatch(r"period\[(\w+)-?(\w*)\]", declared):
-        return _period_starts(series, *period.groups())
-    if declared == "category" or declared.startswith("interval"):
-        is_interval = series.dtype == pl.Struct and series.struct.fields == ["left", "right"]
-        return (_intervals(series) if is_interval else as_text(series)).cast(pl.Categorical)
-    return series
-
-
-def _with_offset(utc: pl.Series, offset: re.Match[str]) -> pl.Series:
-    """Polars has no zone such as +05:30, so these times are given as a CSV file would give them."""
-    sign, hours, minutes = offset.groups()
-    local = utc.dt.offset_by(f"{sign.strip('+')}{int(hours)}h{int(minutes)}m")
-    return local.dt.to_string("%Y-%m-%dT%H:%M:%S%.f") + offset[0]
-
-
-def _intervals(pairs: pl.Series) -> pl.Series:
-    return "(" + as_text(pairs.struct["left"]) + ", " + as_text(pairs.struct["right"]) + "]"
-
-
-def _period_starts(counts: pl.Series, unit: str, end: str) -> pl.Series:
-    """pandas counts periods from 1970, and names a year or a week by its last month or day."""
-    if months := {"M": 1, "Q": 3, "Y": 12, "A": 12}.get(unit):
-        first = pl.lit(counts) * months + (_MONTHS.index(end) - 11 if end in _MONTHS else 0)
-        return pl.select(pl.date(1970 + first // 12, first % 12 + 1, 1)).to_series()
-    if unit == "W":
-        return (7 * counts - 10 + _DAYS.index(end)).cast(pl.Date)
-    return (counts * _SECONDS[unit] * 10**6).cast(pl.Datetime("us")) if unit in _SECONDS else counts
+def _in_microseconds(dtype: pl.DataType) -> pl.DataType:
+    match dtype:
+        case pl.Datetime(time_unit="ns"):
+            return pl.Datetime("us", dtype.time_zone)
+        case pl.List(inner=pl.DataType() as inner):
+            return pl.List(_in_microseconds(inner))
+        case pl.Struct():
+            return pl.Struct({n: _in_microseconds(t) for n, t in pl.Schema(dtype.to_schema()).items()})
+    return dtype

@@ -20,6 +20,7 @@ from glassfit.diagnostics import GlassfitError, quoted
 from glassfit.tables import limits
 from glassfit.tables.cells import Cells, as_text, numbered
 from glassfit.tables.formats import delimited, frames, labelled
+from glassfit.tables.formats.parquet import ParquetFile
 from glassfit.tables.layout import body as layout
 from glassfit.tables.options import ReadOptions
 from glassfit.tables.table import Column, match
@@ -119,9 +120,7 @@ def from_bytes(name: str, data: bytes, options: ReadOptions, expected: Sequence[
 
 
 def _from_parquet(name: str, source: Path | bytes) -> Cells:
-    from glassfit.tables.formats import parquet
-
-    return frames.from_object(parquet.whole(name, source), name)
+    return frames.from_object(ParquetFile(name, source).read(), name)
 
 
 def is_parquet(head: bytes) -> bool:

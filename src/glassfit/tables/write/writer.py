@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from itertools import chain
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import IO
 
 import polars as pl
@@ -86,17 +87,23 @@ def _inert(text: pl.Series, for_terminal: bool) -> pl.Series:
 
 
 def _write_parquet(parts: Parts, file: IO[bytes]) -> None:
-    import pyarrow.parquet
-
+    """Polars cannot append to Parquet, so several parts wait on disk, beside the file."""
     frames = (
         frame.with_columns(as_text(c) for c in frame if c.dtype in (pl.Object, pl.Null))
         for frame in _frames(parts)
     )
-    first = next(frames)
-    schema = first.to_arrow().schema
-    with pyarrow.parquet.ParquetWriter(file, schema, use_dictionary=False) as writer:
-        for frame in chain([first], frames):
-            writer.write_table(_with_schema(frame, first.schema).to_arrow())
+    first, second = next(frames), next(frames, None)
+    if second is None:
+        first.write_parquet(file, compression="snappy")
+        return
+    with TemporaryDirectory(prefix=".parts-", dir=Path(file.name).parent) as folder:
+        paths = []
+        for index, frame in enumerate(chain([first, second], frames)):
+            paths.append(Path(folder, f"{index}.arrow"))
+            _with_schema(frame, first.schema).write_ipc(paths[-1], compression="lz4")
+        pl.scan_ipc(paths, glob=False, hive_partitioning=False).sink_parquet(
+            file, compression="snappy"
+        )
 
 
 def _with_schema(frame: pl.DataFrame, schema: pl.Schema) -> pl.DataFrame:

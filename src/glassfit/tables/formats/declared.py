@@ -1,0 +1,98 @@
+"""What Arrow's types and pandas' notes declare about a column, in the types that Polars has."""
+
+import json
+import os
+import re
+import threading
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+import polars as pl
+
+from glassfit.tables.cells import as_text
+
+_OFFSET = re.compile(r"([-+])(\d\d):(\d\d)")
+_MONTHS = ["JAN", "FEB", "MAR", "APR", "MAY", "JUN", "JUL", "AUG", "SEP", "OCT", "NOV", "DEC"]
+_SECONDS = {"D": 86_400, "h": 3600, "H": 3600, "min": 60, "T": 60, "s": 1, "S": 1}
+_DAYS = ["SUN", "MON", "TUE", "WED", "THU", "FRI", "SAT"]
+# Without these, Polars panics at a zone such as +05:30, and at Parquet's own intervals.
+_SWITCHES = ("POLARS_IGNORE_TIMEZONE_PARSE_ERROR", "POLARS_IMPORT_INTERVAL_AS_STRUCT")
+_switching = threading.Lock()
+
+
+@contextmanager
+def any_type() -> Iterator[None]:
+    """Polars takes its switches from the environment, which is then left as it was."""
+    with _switching:
+        unset = [name for name in _SWITCHES if name not in os.environ]
+        os.environ.update(dict.fromkeys(unset, "1"))
+        pl.Config.reload_env_vars()
+        try:
+            yield
+        finally:
+            for name in unset:
+                del os.environ[name]
+            pl.Config.reload_env_vars()
+
+
+def pandas_types(notes: str | bytes | None) -> dict[str, str]:
+    """Each column's type in pandas, from the notes that it leaves in a file or an Arrow table."""
+    try:
+        return {
+            one["field_name"]: "category"
+            if one["pandas_type"] == "categorical"
+            else str(one["numpy_type"])
+            for one in json.loads(notes or "")["columns"]
+        }
+    except (KeyError, TypeError, ValueError):
+        return {}
+
+
+def from_arrow(source: Any) -> pl.DataFrame:
+    """Anything with Arrow's stream interface. PyArrow's own tables also show their schema."""
+    schema = getattr(source, "schema", None)
+    types = {}
+    if hasattr(schema, "pandas_metadata"):
+        types = pandas_types((schema.metadata or {}).get(b"pandas"))
+        types |= {field.name: "category" for field in schema if hasattr(field.type, "index_type")}
+    with any_type():
+        return as_declared(pl.DataFrame(source), types)
+
+
+def as_declared(frame: pl.DataFrame, types: Mapping[str, str]) -> pl.DataFrame:
+    return pl.DataFrame({c.name: column(c, types.get(c.name, "")) for c in frame})
+
+
+def column(values: pl.Series, declared: str = "") -> pl.Series:
+    if isinstance(values.dtype, pl.BaseExtension):
+        values = values.ext.storage()
+    if isinstance(values.dtype, pl.Datetime) and _OFFSET.fullmatch(values.dtype.time_zone or ""):
+        utc = values.to_physical().cast(pl.Datetime(values.dtype.time_unit))
+        values = with_offset(utc, str(values.dtype.time_zone))
+    if period := re.fullmatch(r"period\[(\w+)-?(\w*)\]", declared):
+        return _period_starts(values, *period.groups())
+    if declared == "category" or declared.startswith("interval"):
+        is_interval = values.dtype == pl.Struct and values.struct.fields == ["left", "right"]
+        return (_intervals(values) if is_interval else as_text(values)).cast(pl.Categorical)
+    return values
+
+
+def with_offset(utc: pl.Series, offset: str) -> pl.Series:
+    """Polars has no zone such as +05:30, so these times are given as a CSV file would give them."""
+    local = utc.dt.offset_by(_OFFSET.sub(r"\1\2h\3m", offset).lstrip("+"))
+    return local.dt.to_string("%Y-%m-%dT%H:%M:%S%.f") + offset
+
+
+def _intervals(pairs: pl.Series) -> pl.Series:
+    return "(" + as_text(pairs.struct["left"]) + ", " + as_text(pairs.struct["right"]) + "]"
+
+
+def _period_starts(counts: pl.Series, unit: str, end: str) -> pl.Series:
+    """pandas counts periods from 1970, and names a year or a week by its last month or day."""
+    if months := {"M": 1, "Q": 3, "Y": 12, "A": 12}.get(unit):
+        first = pl.lit(counts) * months + (_MONTHS.index(end) - 11 if end in _MONTHS else 0)
+        return pl.select(pl.date(1970 + first // 12, first % 12 + 1, 1)).to_series()
+    if unit == "W":
+        return (7 * counts - 10 + _DAYS.index(end)).cast(pl.Date)
+    return (counts * _SECONDS[unit] * 10**6).cast(pl.Datetime("us")) if unit in _SECONDS else counts
