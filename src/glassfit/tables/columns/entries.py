@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
 
+import numpy as np
 import polars as pl
 
 from glassfit.diagnostics import Finding, GlassfitError, counted
@@ -129,8 +130,9 @@ class Entries:
 
     @cached_property
     def _distinct(self) -> pl.DataFrame:
-        counts = self._coded.drop_nulls().value_counts().sort(pl.col("cell").to_physical())
-        return counts.cast({"cell": pl.String})
+        counts = np.bincount(self._coded.to_physical().drop_nulls().to_numpy())
+        cells = pl.int_range(len(counts), dtype=pl.UInt32, eager=True).cat.to(self._coded.dtype)
+        return pl.DataFrame({"cell": cells.cast(pl.String), "count": counts.astype(np.uint32)})
 
     @property
     def counts(self) -> pl.Series:
@@ -144,7 +146,7 @@ class Entries:
     @property
     def row_text(self) -> pl.Series:
         """Like `text`, but row by row, which is quicker where nothing repeats."""
-        text = self._rows if self.cells.dtype.is_numeric() else trimmed(self._rows)
+        text = as_text(self.cells) if self.cells.dtype.is_numeric() else trimmed(self._rows)
         return levels.without(text, self.codes).rename(self.name)
 
     @cached_property

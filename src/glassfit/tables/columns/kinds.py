@@ -1,6 +1,9 @@
 """The meanings that a column can have, and which of them each column gets."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+
+import polars as pl
 
 from glassfit.tables.columns.categories import Categories
 from glassfit.tables.columns.choices import Choices
@@ -39,13 +42,18 @@ CONVERTERS: list[Converter] = [
     FreeText(),
     Categories(),
 ]
+_VALUES = [converter for converter in CONVERTERS if not isinstance(converter, Labels)]
+_TALL_ROWS = 100_000  # with fewer, threads would only queue for the GIL
 
 
-def decided(columns: Iterable[Entries]) -> dict[str, Typed]:
+def decided(columns: Sequence[Entries]) -> dict[str, Typed]:
     """Labels wait for the other columns, which show whether this file's NA means missing."""
     typed, waiting = {}, []
+    if columns and len(columns[0].cells) >= _TALL_ROWS:
+        with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
+            list(pool.map(_prepare, columns))
     for entries in columns:
-        if found := _first(entries, [c for c in CONVERTERS if not isinstance(c, Labels)]):
+        if found := _first(entries, _VALUES):
             typed[entries.name] = found
             entries.context.gaps.update(found.column.missing)
         else:
@@ -63,6 +71,13 @@ def decided(columns: Iterable[Entries]) -> dict[str, Typed]:
 
 def owner(column: Column) -> Converter:
     return next(converter for converter in CONVERTERS if converter.owns(column))
+
+
+def _prepare(entries: Entries) -> object:
+    """Work that `entries` remembers, and that does not depend on the other columns' gaps."""
+    if entries.cells.dtype.is_numeric() or entries.cells.dtype.is_temporal():
+        return entries.asked or _first(entries, _VALUES)
+    return entries.are_plain_numbers or entries.text
 
 
 def _first(entries: Entries, converters: Sequence[Converter]) -> Typed | None:

@@ -16,24 +16,21 @@ _OFFSET = re.compile(r"([-+])(\d\d):(\d\d)")
 _MONTHS = ["JAN", "FEB", "MAR", "APR", "MAY", "JUN", "JUL", "AUG", "SEP", "OCT", "NOV", "DEC"]
 _SECONDS = {"D": 86_400, "h": 3600, "H": 3600, "min": 60, "T": 60, "s": 1, "S": 1}
 _DAYS = ["SUN", "MON", "TUE", "WED", "THU", "FRI", "SAT"]
-# Without these, Polars panics at a zone such as +05:30, and at Parquet's own intervals.
-_SWITCHES = ("POLARS_IGNORE_TIMEZONE_PARSE_ERROR", "POLARS_IMPORT_INTERVAL_AS_STRUCT")
+_ANY_ZONE = "POLARS_IGNORE_TIMEZONE_PARSE_ERROR"
 _switching = threading.Lock()
 
 
 @contextmanager
-def any_type() -> Iterator[None]:
-    """Polars takes its switches from the environment, which is then left as it was."""
+def any_zone() -> Iterator[None]:
+    """Polars panics at a zone such as +05:30, unless the environment tells it not to look."""
     with _switching:
-        unset = [name for name in _SWITCHES if name not in os.environ]
-        os.environ.update(dict.fromkeys(unset, "1"))
-        pl.Config.reload_env_vars()
+        was_set = _ANY_ZONE in os.environ
+        os.environ.setdefault(_ANY_ZONE, "1")
         try:
             yield
         finally:
-            for name in unset:
-                del os.environ[name]
-            pl.Config.reload_env_vars()
+            if not was_set:
+                del os.environ[_ANY_ZONE]
 
 
 def pandas_types(notes: str | bytes | None) -> dict[str, str]:
@@ -56,7 +53,7 @@ def from_arrow(source: Any) -> pl.DataFrame:
     if hasattr(schema, "pandas_metadata"):
         types = pandas_types((schema.metadata or {}).get(b"pandas"))
         types |= {field.name: "category" for field in schema if hasattr(field.type, "index_type")}
-    with any_type():
+    with any_zone():
         return as_declared(pl.DataFrame(source), types)
 
 

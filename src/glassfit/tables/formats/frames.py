@@ -106,7 +106,7 @@ def _from_pandas_column(values: Any) -> pl.Series:
         codes = pl.Series(categories.codes.to_numpy())
         return labels.gather(nulled(codes, codes < 0)).cast(pl.Categorical)
     if getattr(dtype, "storage", None) == "pyarrow":  # it is in Arrow already
-        with declared.any_type():
+        with declared.any_zone():
             return declared.column(pl.Series(values))
     if getattr(dtype, "tz", None):
         return _in_zone(values, dtype.tz)

@@ -58,10 +58,13 @@ class ParquetFile:
     @contextmanager
     def _reading(self) -> Iterator[None]:
         try:
-            with declared.any_type():
+            with declared.any_zone():
                 yield
         except pl.exceptions.PanicException as error:
-            raise limits.damaged(self._name) from error
+            raise GlassfitError(
+                f"{self._name} is damaged, or has a column of a type that cannot be read, such as "
+                "INTERVAL. Save it again without that column."
+            ) from error
 
 
 def _in_microseconds(dtype: pl.DataType) -> pl.DataType:

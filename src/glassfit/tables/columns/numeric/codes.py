@@ -120,4 +120,5 @@ def _all_differ(values: pl.Series) -> bool:
 
 def _rises(values: pl.Series) -> bool:
     """Most ids do, which is much quicker to see than that they all differ."""
-    return (values.drop_nulls().diff() > 0).all()
+    given = values.drop_nulls()
+    return (given[1:] > given[:-1]).all()

@@ -55,7 +55,8 @@ class DeclaredDates(Dates):
 
 
 def _declared(entries: Entries, values: pl.Series) -> Column:
-    ends = pl.Series([values.min(), values.max()], dtype=dates.DATETIME)
+    ticks = values.to_physical()  # Python's own dates end in the year 9999
+    ends = pl.Series([ticks.min(), ticks.max()], dtype=pl.Int64).cast(dates.DATETIME)
     _, last_year = centuries.placed(entries, ends, pl.Series([False, False]), None)
     return Column(entries.name, "date", clock=_clock(entries), last_year=last_year)
 
