@@ -112,6 +112,12 @@ def quoted(names: Iterable[object], most: int = 8) -> str:
     return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
 
 
+def shortened(text: object, most: int = 60) -> str:
+    """On one line. Long names often differ only at the end, so the middle is cut."""
+    line, tail = " ".join(str(text).split()), (most - 1) // 2
+    return line if len(line) <= most else f"{line[: most - 1 - tail]}…{line[-tail:]}"
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
 

@@ -4,9 +4,10 @@ from itertools import islice, pairwise, takewhile
 
 import numpy as np
 
+from glassfit.diagnostics import shortened
 from glassfit.explain.effects import GRID
 from glassfit.explain.terms import told_terms
-from glassfit.explain.units import amount, quoted, shortened
+from glassfit.explain.units import amount, quoted
 from glassfit.model.report import Effect
 from glassfit.model.table_model import TableModel
 from glassfit.model.tasks.task import Task

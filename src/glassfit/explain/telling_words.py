@@ -7,12 +7,11 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from glassfit.diagnostics import quoted
+from glassfit.diagnostics import quoted, shortened
 from glassfit.expressions.text import normalized, occurrences
 from glassfit.model.terms.term import Term
 from glassfit.model.terms.words import Words
 from glassfit.numerics.arrays import Floats, Ints
-from glassfit.tables.cells import shortened
 
 MOST_WORDS = 3
 

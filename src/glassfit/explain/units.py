@@ -6,6 +6,7 @@ from typing import Literal
 
 import numpy as np
 
+from glassfit.diagnostics import shortened
 from glassfit.features.dates import Calendar, from_epoch_days
 from glassfit.features.variable import Variable
 from glassfit.numerics.arrays import Floats
@@ -15,7 +16,6 @@ MONTHS = (
     *("July", "August", "September", "October", "November", "December"),
 )
 ROUNDING = 0.002  # of a term's swing: how far a knot's rounding may move its value
-LONGEST_NAME = 60
 
 
 @dataclass(frozen=True)
@@ -60,13 +60,6 @@ def amount(value: float, digits: int = 3) -> str:
     if rounded and not 1e-5 <= abs(rounded) < 1e15:
         return f"{value:.{digits}g}"
     return format(rounded, ",.15g" if abs(rounded) >= 1e4 else ".15g")
-
-
-def shortened(text: str, most: int = LONGEST_NAME) -> str:
-    """On one line. Long names often differ only at the end, so the middle is cut."""
-    text = " ".join(text.splitlines())
-    tail = (most - 1) // 2
-    return text if len(text) <= most else f"{text[: most - 1 - tail]}…{text[-tail:]}"
 
 
 def quoted(text: str) -> str:

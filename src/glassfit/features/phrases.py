@@ -13,8 +13,8 @@ from glassfit.expressions.tree import Expr, beside, phrases
 from glassfit.features.variable import Caution, Variable
 from glassfit.numerics.arrays import Floats
 from glassfit.storage import stored
+from glassfit.tables.spellings.lists import separator_of
 
-SEPARATORS = ";|,"
 MOST_PHRASES = 4000  # of each sort
 STEM = 4  # letters
 FEWEST_ROWS = 2
@@ -71,23 +71,6 @@ def learn_options(cells: pl.Series, most: int) -> list[Option]:
     """The commonest, if the cells are choices from a list that they share."""
     found = vocabularies(cells, separator) if (separator := separator_of(cells)) else []
     return [Option(cells.name, separator, one) for own in found for one in own.phrases[:most]]
-
-
-def separator_of(cells: pl.Series) -> str:
-    """What stands between options, if the cells are choices from a list that they share."""
-    distinct = cells.drop_nulls().unique()
-    for mark in SEPARATORS:
-        if (several := distinct.str.contains(mark, literal=True)).sum() >= max(
-            3, len(distinct) / 4
-        ):
-            lists = normalized(distinct, mark).str.strip_chars(mark).str.split(mark)
-            options = lists.explode()
-            # "Smith, John" and "Paris, Texas" are no choices: what comes first never comes later.
-            later = lists.filter(several).list.slice(1).explode()
-            anywhere = lists.list.first().is_in(later.implode()).sum() >= len(distinct) / 10
-            if anywhere and 2 * options.n_unique() <= len(options):
-                return mark
-    return ""
 
 
 def is_prose(cells: pl.Series) -> bool:

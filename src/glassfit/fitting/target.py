@@ -11,11 +11,11 @@ from glassfit.model.tasks.classification import Classification
 from glassfit.model.tasks.regression import Regression
 from glassfit.model.tasks.task import Task
 from glassfit.numerics.arrays import Floats, Ints
+from glassfit.tables.spellings.levels import YES
 from glassfit.tables.table import Column, Table, match
 
 MOST_CLASSES = 1000
 FEWEST_SHARES = 30
-_YES = {"yes", "y", "true", "1", "positive", "ja", "oui", "sí", "wahr", "vrai"}
 _CLASS_WORDS = re.compile(r"\b(class|label|category|species|type|digit|cluster|origin|code)\b")
 
 
@@ -47,7 +47,7 @@ def _positive(task: Task, values: pl.Series, asked: object) -> int | None:
         return task.classes.index(found)
     if len(task.classes) > 2:
         return None
-    says_yes = [name.casefold().rstrip(".") in _YES for name in task.classes]
+    says_yes = [name.casefold().rstrip(".") in (*YES, "positive") for name in task.classes]
     if says_yes == [True, False] and task.classes[0] != "1":  # of 1 and 2, neither says yes
         return 0
     return int(says_yes[1] or task.encode(values).to_numpy().mean() <= 0.5)

@@ -4,12 +4,11 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from glassfit.diagnostics import Finding, counted, quoted
+from glassfit.diagnostics import Finding, counted, quoted, shortened
 from glassfit.forecasting.drivers import Future
 from glassfit.forecasting.methods.candidates import BASELINES, COMBINATION, candidates, recent
 from glassfit.forecasting.outlook import Outlook, values_needed
 from glassfit.forecasting.series import Panel, name_of
-from glassfit.tables.cells import shortened
 from glassfit.tables.table import match
 
 LOW, SURPRISING = 0.8, 3.5  # a last value under this share of its forecast, by so many deviations

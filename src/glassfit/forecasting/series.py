@@ -6,12 +6,12 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from glassfit.diagnostics import Finding, GlassfitError, counted, quoted
+from glassfit.diagnostics import Finding, GlassfitError, counted, quoted, shortened
 from glassfit.forecasting.times.calendars import HOUR, WEEK, Calendar, Clock
 from glassfit.forecasting.times.inference import at_clock_change, inferred
 from glassfit.forecasting.times.spelling import Spelling
 from glassfit.numerics.arrays import Floats, Ints, Mask
-from glassfit.tables.cells import as_text, row_list, shortened
+from glassfit.tables.cells import as_text, row_list
 from glassfit.tables.table import Table
 
 MOST_STEPS = 5_000_000

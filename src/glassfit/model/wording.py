@@ -3,8 +3,8 @@
 import unicodedata
 from datetime import datetime, time
 
+from glassfit.diagnostics import shortened
 from glassfit.model.scale import rounded
-from glassfit.tables.cells import shortened
 from glassfit.tables.table import Column
 
 

@@ -121,11 +121,6 @@ def means_no_value(text: pl.Series) -> pl.Series:
     return text.str.to_lowercase().is_in(_MISSING_WORDS) | text.str.contains(_MISSING_MARKS)
 
 
-def shortened(cell: object, most: int = 40) -> str:
-    text = " ".join(str(cell).split())
-    return text if len(text) <= most else text[: most - 3] + "..."
-
-
 def row_list(lines: Sequence[int] | pl.Series, most: int = 5) -> str:
     """`row 4` or `rows 1, 2 and 7`, for a message."""
     return ("row " if len(lines) == 1 else "rows ") + quoted(lines, most).replace('"', "")

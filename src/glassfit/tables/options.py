@@ -9,6 +9,7 @@ from glassfit.numerics.forking import refuse_forked
 
 Kind = Literal["number", "category", "date", "text", "id", "empty"]
 
+MINUTES_FIRST, HOURS_FIRST = "%M:%S", "%H:%M"
 _SEPARATORS = {
     "comma": ",",
     "semicolon": ";",
@@ -33,6 +34,11 @@ class ReadOptions:
     missing: Iterable[str | float] = ()
     date_format: str | None = None
     kinds: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def calendar_format(self) -> str | None:
+        """`date_format`, unless it only tells what 18:10 means."""
+        return None if self.date_format in (MINUTES_FIRST, HOURS_FIRST) else self.date_format
 
     def __post_init__(self) -> None:
         codes = [self.missing] if isinstance(self.missing, str | int | float) else self.missing

@@ -47,8 +47,10 @@ def with_kinds(cells: Cells, options: ReadOptions, keep: Iterable[str]) -> Table
     asked = {resolve(name, names, cells.name): cast(Kind, k) for name, k in options.kinds.items()}
     asked.update((n, "id") for n in names if _INDEX.fullmatch(n) and n not in {*kept, *asked})
     typed = kinds.decided(
-        [Entries(c.name, c, context, asked=asked.get(c.name), kept=c.name in kept)
-        for c in cells.frame]
+        [
+            Entries(c.name, c, context, asked=asked.get(c.name), kept=c.name in kept)
+            for c in cells.frame
+        ]
     )
     for place, name in enumerate(names if cells.headerless else ()):
         column = replace(typed[name].column, place=(place, len(names)))

@@ -13,8 +13,8 @@ from typing import Any
 
 import polars as pl
 
-from glassfit.diagnostics import GlassfitError
-from glassfit.tables.cells import as_text, means_no_value, numbered, shortened, trimmed
+from glassfit.diagnostics import GlassfitError, shortened
+from glassfit.tables.cells import as_text, means_no_value, numbered, trimmed
 from glassfit.tables.reader import read_as
 from glassfit.tables.spellings import levels, numbers
 from glassfit.tables.spellings.dates import DAY_FIRST, MONTH_FIRST

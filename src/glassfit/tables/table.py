@@ -9,10 +9,9 @@ from typing import Literal
 
 import polars as pl
 
-from glassfit.diagnostics import Finding, GlassfitError, quoted, suggestion
+from glassfit.diagnostics import Finding, GlassfitError, quoted, shortened, suggestion
 from glassfit.parameters import AfterComma
 from glassfit.storage import stored
-from glassfit.tables.cells import shortened
 from glassfit.tables.options import Kind
 from glassfit.tables.spellings.dates import DAY_FIRST, MONTH_FIRST
 from glassfit.tables.spellings.marks import MARKS

@@ -2,6 +2,7 @@ import polars as pl
 import pytest
 
 from glassfit import GlassfitError
+from glassfit.tables.columns import kinds
 from glassfit.tables.reader import read
 
 
@@ -118,3 +119,13 @@ def test_merged_spellings_are_named_and_cells_stay_as_typed(parse_column):
 def test_a_declared_categorical_stays_one():
     frame = pl.DataFrame({"grade": pl.Series(["1", "2", "3"], dtype=pl.Categorical)})
     assert read(frame).columns["grade"].kind == "category"
+
+
+def test_threads_change_no_reading(monkeypatch, examples):
+    typed = pl.read_csv(examples / "penguins.csv", null_values="NA").with_row_index("id")
+    sources = [examples / "penguins.csv", typed]
+    alone = list(map(read, sources))
+    monkeypatch.setattr(kinds, "_TALL_ROWS", 1)
+    for one, other in zip(alone, map(read, sources), strict=True):
+        assert (one.columns, one.findings) == (other.columns, other.findings)
+        assert one.frame.equals(other.frame)

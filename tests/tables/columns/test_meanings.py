@@ -5,8 +5,10 @@ import polars as pl
 import pytest
 
 import glassfit
+from glassfit.features.phrases import learn_options
 from glassfit.fitting.target import task_of
-from glassfit.tables.reader import read
+from glassfit.tables.options import ReadOptions
+from glassfit.tables.reader import read, read_as
 
 MEASURED = ["0.5", "1.25", "2.5", "3.75"]
 
@@ -64,6 +66,35 @@ def test_kelvin_is_a_unit(parse_column):
 )
 def test_durations_are_hours(parse_column, name, cells, seconds):
     assert (parse_column(cells, name).frame[name] * 3600).to_list() == pytest.approx(seconds)
+
+
+RACES = [f"{18 + second // 60}:{second % 60:02}" for second in range(10, 70)]
+
+
+@pytest.mark.parametrize(
+    ("name", "more", "form", "seconds", "remedy"),
+    [
+        ("time", [], None, 65_400, "%M:%S"),
+        ("duration", [], None, 65_400, "%M:%S"),
+        ("time", ["26:00"], None, 1090, "%H:%M"),
+        ("pace", [], None, 1090, "%H:%M"),
+        ("time", [], "%M:%S", 1090, None),
+        ("time", ["26:00"], "%H:%M", 65_400, None),
+        ("time (mm:ss)", [], None, 1090, None),
+        ("departure", [], None, 65_400, None),
+        ("time", ["6:30 PM"], None, 65_400, None),
+        ("time", ["1:02:30"], None, 1090, None),
+    ],
+)
+def test_a_guess_between_hours_and_minutes_is_told(name, more, form, seconds, remedy):
+    cells = RACES + more
+    table = read({name: cells, "day": ["2024-01-31"] * len(cells)}, ReadOptions(date_format=form))
+    assert table.frame[name][0] * 3600 == pytest.approx(seconds)
+    assert table.columns["day"].kind == "date"
+    told = [(one.code, one.message[-6:-1]) for one in table.findings]
+    assert told == ([("ambiguous_times", remedy)] if remedy else [])
+    later = read_as({name: "18:10"}, [table.columns[name]])
+    assert later.frame.item() * 3600 == pytest.approx(seconds)
 
 
 @pytest.mark.parametrize(
@@ -143,6 +174,7 @@ def test_codes_keep_their_digits(parse_column, more):
         ([f"{a}|{b}" for a in "abcdef" for b in "abcdef" if a < b], "|"),
         (["2,5", "1", "1,2", "3,5", "2,3", "4"], ","),
         (["2,5", "1", "1,3"], ","),
+        (["Bus; car", "car; bus; car", "Tram; bus", "tram"], ";"),
         (["1,2,5", "2", "2,5", "1,5"], ","),
     ],
 )
@@ -151,6 +183,7 @@ def test_several_options_in_a_cell(cells, separator):
     assert table.frame["v"].to_list() == cells
     assert (table.columns["v"].kind, table.columns["v"].separator) == ("category", separator)
     assert "several options" in table.columns["v"].description
+    assert {option.separator for option in learn_options(table.frame["v"], 9)} == {separator}
 
 
 def test_look_alikes_are_not_options():
@@ -159,6 +192,7 @@ def test_look_alikes_are_not_options():
     )
     assert table.frame["v"][0] == 2.5
     assert table.columns["town"].meaning is None
+    assert learn_options(table.frame["town"], 9) == []
 
 
 @pytest.mark.parametrize(("yes", "no"), [("Yes", "no"), ("TRUE", "false"), ("yes", "No")])

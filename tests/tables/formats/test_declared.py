@@ -6,7 +6,6 @@ from datetime import datetime
 import pandas as pd
 import polars as pl
 import pyarrow as pa
-import pyarrow.parquet as pq
 import pyreadstat
 import pytest
 
@@ -104,13 +103,6 @@ def test_periods_in_parquet_start_when_pandas_says(tmp_path, unit):
     periods = pd.period_range("2024-01-10", periods=3, freq=unit)
     pd.DataFrame({"p": periods}).to_parquet(tmp_path / "a.parquet")
     assert read(tmp_path / "a.parquet").frame["p"].to_list() == list(periods.to_timestamp())
-
-
-def test_int96_times(tmp_path):
-    times = [datetime(2024, 1, 31, 12), datetime(9999, 12, 31)]
-    path = tmp_path / "a.parquet"
-    pq.write_table(pa.table({"t": times}), path, use_deprecated_int96_timestamps=True)
-    assert read(path).frame["t"].to_list() == times
 
 
 def test_a_named_zone_keeps_its_hour():

@@ -8,11 +8,11 @@ import polars as pl
 
 from glassfit.families.additive.model import AllRowsAs, Shape, fit_additive
 from glassfit.features.numbers import log_would_help
-from glassfit.features.phrases import separator_of
 from glassfit.model.fitted_model import FittedModel
 from glassfit.numerics.blocks import Block
 from glassfit.selection.dataset import Dataset
 from glassfit.selection.family import AllRows, Family, Setting, Training, setting
+from glassfit.tables.spellings.lists import separator_of
 
 FEWEST_ROWS = 30
 

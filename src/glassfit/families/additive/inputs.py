@@ -16,7 +16,7 @@ from glassfit.expressions.tree import beside
 from glassfit.features.categories import Category
 from glassfit.features.dates import WEEKDAYS, Calendar, Weekday, cycles_of
 from glassfit.features.numbers import Number
-from glassfit.features.phrases import Option, Vocabulary, separator_of, vocabularies
+from glassfit.features.phrases import Option, Vocabulary, vocabularies
 from glassfit.features.variable import Variable
 from glassfit.model.terms.curve import Curve
 from glassfit.model.terms.levels import Levels
@@ -24,8 +24,7 @@ from glassfit.model.terms.surface import KnotsAxis, LevelsAxis, Surface
 from glassfit.model.terms.term import Term
 from glassfit.model.terms.words import Words
 from glassfit.numerics.arrays import Floats
-
-MOST_OPTIONS = 100  # with more, a list of phrases is better read word by word
+from glassfit.tables.spellings.lists import MOST_OPTIONS, separator_of
 
 Reading = Variable | LevelsAxis
 MATRIX_ROWS = 16_384  # that are encoded at once, so that no second whole matrix is held

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from glassfit.diagnostics import GlassfitError
+from glassfit.diagnostics import GlassfitError, shortened
 from glassfit.forecasting.times.calendars import DAY, Calendar, Clock, as_dates
 from glassfit.numerics.arrays import Floats, Ints
-from glassfit.tables.cells import as_text, shortened, trimmed
+from glassfit.tables.cells import as_text, trimmed
 from glassfit.tables.spellings import dates
 from glassfit.tables.table import Table
 

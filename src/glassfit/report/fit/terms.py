@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from glassfit.diagnostics import shortened
 from glassfit.explain import contents
 from glassfit.explain.terms import Told
-from glassfit.explain.units import MONTHS, Scale, amount, knot_names, part_of, shortened
+from glassfit.explain.units import MONTHS, Scale, amount, knot_names, part_of
 from glassfit.features.dates import Weekday
 from glassfit.model.terms.curve import Curve
 from glassfit.model.terms.levels import Levels

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from glassfit.explain.units import shortened
+from glassfit.diagnostics import shortened
 from glassfit.expressions.text import PUNCTUATION
 from glassfit.expressions.tree import Expr, apply, constant, step
 from glassfit.features.dates import Trend

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from glassfit.diagnostics import shortened
 from glassfit.forecasting.outlook import Outlook
 from glassfit.forecasting.parts import Parts
 from glassfit.forecasting.times.calendars import as_dates
@@ -19,7 +20,6 @@ from glassfit.report.charts import (
     line,
     points,
 )
-from glassfit.tables.cells import shortened
 
 FEWEST_STEPS, HORIZONS_SHOWN, MOST_STEPS = 150, 6, 2000
 MOST_DRIVERS, MOST_BACKTESTS = 8, 8

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from glassfit.diagnostics import counted
+from glassfit.diagnostics import counted, shortened
 from glassfit.forecasting.leaderboard import Entry, leaderboard, relative_error
 from glassfit.forecasting.methods.candidates import BASELINES, COMBINATION, SEASONAL_NAIVE
 from glassfit.forecasting.outlook import Outlook
@@ -17,7 +17,7 @@ from glassfit.report.forecast import figures
 from glassfit.report.forecast.sketch import sketch
 from glassfit.report.page import Block, Code, Folded, Heading, Page, Prose, Row, Table, callouts
 from glassfit.report.words import number
-from glassfit.tables.cells import as_text, shortened
+from glassfit.tables.cells import as_text
 
 MOST_PRINTED, MOST_DRAWN, MOST_LISTED = 12, 6, 1000
 AS_GOOD = 1.05  # times the RMSE

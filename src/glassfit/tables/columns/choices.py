@@ -7,10 +7,9 @@ import polars as pl
 from glassfit.tables.columns.categories import Categories
 from glassfit.tables.columns.converter import Converter
 from glassfit.tables.columns.entries import Declined, Entries, Typed
+from glassfit.tables.columns.free_text import FreeText
+from glassfit.tables.spellings import lists
 from glassfit.tables.table import Column
-
-_MOST_OPTIONS = 100
-_LONGEST_OPTION = 80
 
 
 class Choices(Converter):
@@ -19,9 +18,15 @@ class Choices(Converter):
     def accept(self, entries: Entries) -> Typed | Declined:
         if entries.cells.dtype.is_temporal() or entries.are_plain_numbers:
             return Declined("its cells are single values")
-        separator = next((mark for mark in ";|," if _parts_options(entries, mark)), None)
-        if separator is None:
-            return Declined("its cells are not lists of a few options")
+        cells = entries.text.filter(entries.given)
+        if not (separator := lists.separator_of(cells)):
+            return Declined("its cells are not lists of options")
+        options = lists.split(cells, separator)
+        if separator == "," and _may_be_numbers(entries, cells, options):
+            return Declined("its commas may be those of numbers")
+        is_varied = lists.count_options(options) > lists.MOST_OPTIONS
+        if is_varied and isinstance(FreeText().offer(entries), Typed):
+            return Declined("it has so many phrases that it is better read word by word")
         typed = self.read(entries, None)
         column = replace(typed.column, meaning="choices", separator=separator)
         typed = typed._replace(column=column)
@@ -40,36 +45,15 @@ class Choices(Converter):
         return Categories().read(entries, settled)
 
 
-def _parts_options(entries: Entries, separator: str) -> bool:
-    """Options are few, and they combine freely: in "Austin, TX" each part keeps its place."""
-    several = entries.matching(f"[^{separator}][{separator}] *[^{separator} ]")
-    if not several.any() or 20 * entries.count(several) < len(entries.cells):
-        return False
-    cells = entries.text.filter(entries.given).sort()
-    cells = cells.gather_every(len(cells) // 5000 + 1)
-    lists = cells.str.split(separator).list.eval(pl.element().str.strip_chars().replace("", None))
-    lists = lists.list.drop_nulls()
-    options = lists.explode().drop_nulls().unique()
-    if len(options) > _MOST_OPTIONS or (options.str.len_chars() > _LONGEST_OPTION).any():
-        return False
-    if (lists.list.n_unique() < lists.list.len()).any():
-        return False
-    first, rest = set(lists.list.first()), set(lists.list.slice(1).explode().drop_nulls())
-    mentions = int(lists.list.len().sum())
-    combine = len(options) <= min(4 * len(first & rest), mentions / 1.5)
-    if separator != "," or not cells.str.contains(r"^[^\pL]*\d,\d").any():
-        return combine and several.sum() > 1
-    if not _are_numbered_options(entries, cells):
-        return False
-    numbers = lists.cast(pl.List(pl.Int64))
-    return combine or (len(options) <= 12 and (numbers.list.sort() == numbers).all())
-
-
-def _are_numbered_options(entries: Entries, cells: pl.Series) -> bool:
+def _may_be_numbers(entries: Entries, cells: pl.Series, options: pl.Series) -> bool:
     """No number has two such commas, and one is no decimal mark where other columns have points."""
-    if not cells.str.contains(r"^[1-9]?[0-9](, ?[1-9]?[0-9])*$").all():
+    if not cells.str.contains(r"^[^\pL]*\d,\d").any():
         return False
-    context = entries.context
-    if cells.str.contains(",.*,").any():
+    if not cells.str.contains(r"^[1-9]?[0-9](, ?[1-9]?[0-9])*$").all():
         return True
-    return context.options.decimal == "." or (not context.options.decimal and context.has_points)
+    if (options.list.n_unique() < options.list.len()).any():  # no box is ticked twice
+        return True
+    if cells.str.contains(",.*,").any():
+        return False
+    decimal = entries.context.options.decimal
+    return decimal != "." if decimal else not entries.context.has_points

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from glassfit.diagnostics import Finding, GlassfitError, counted
-from glassfit.tables.cells import Cells, as_text, means_no_value, nulled, shortened, trimmed
+from glassfit.diagnostics import Finding, GlassfitError, counted, shortened
+from glassfit.tables.cells import Cells, as_text, means_no_value, nulled, trimmed
 from glassfit.tables.options import Kind, ReadOptions
 from glassfit.tables.spellings import dates, levels, numbers
 from glassfit.tables.table import Column
@@ -215,7 +215,7 @@ class Entries:
         )
         return typed.cautioning(texts).noting("ambiguous_cells", message)
 
-    @property
+    @cached_property
     def words(self) -> str:
         return words_of(self.name)
 

@@ -48,7 +48,7 @@ def pandas_types(notes: str | bytes | None) -> dict[str, str]:
 
 def from_arrow(source: Any) -> pl.DataFrame:
     """Anything with Arrow's stream interface. PyArrow's own tables also show their schema."""
-    schema = getattr(source, "schema", None)
+    schema: Any = getattr(source, "schema", None)
     types = {}
     if hasattr(schema, "pandas_metadata"):
         types = pandas_types((schema.metadata or {}).get(b"pandas"))

@@ -129,7 +129,9 @@ def _in_zone(times: Any, zone: tzinfo) -> pl.Series:
         return declared.with_offset(utc, time(tzinfo=timezone(offset)).isoformat()[8:14])
     name = re.sub(r"tzfile\('(?:.*zoneinfo/)?(.*)'\)", r"\1", str(zone))
     with suppress(pl.exceptions.ComputeError):
-        return utc.dt.replace_time_zone("UTC").dt.convert_time_zone(name if offset is None else "UTC")
+        return utc.dt.replace_time_zone("UTC").dt.convert_time_zone(
+            name if offset is None else "UTC"
+        )
     return _from_pandas_column(times.dt.tz_localize(None))
 
 
@@ -141,7 +143,7 @@ def _from_objects(values: Any) -> pl.Series:
         return _in_zone(utc.dt.tz_convert(present.iloc[0].tzinfo), present.iloc[0].tzinfo)
     if (inferred := values.infer_objects()).dtype.kind in "mM":
         return _from_pandas_column(inferred)
-    return _series(np.where(values.isna(), None, values).tolist())
+    return _series(values.where(values.notna(), None).tolist())
 
 
 def _series(values: Any) -> pl.Series:

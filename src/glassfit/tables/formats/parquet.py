@@ -74,5 +74,7 @@ def _in_microseconds(dtype: pl.DataType) -> pl.DataType:
         case pl.List(inner=pl.DataType() as inner):
             return pl.List(_in_microseconds(inner))
         case pl.Struct():
-            return pl.Struct({n: _in_microseconds(t) for n, t in pl.Schema(dtype.to_schema()).items()})
+            return pl.Struct(
+                {n: _in_microseconds(t) for n, t in pl.Schema(dtype.to_schema()).items()}
+            )
     return dtype

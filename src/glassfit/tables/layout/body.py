@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 import polars as pl
 
-from glassfit.diagnostics import Finding, GlassfitError
-from glassfit.tables.cells import Cells, as_text, row_list, shortened, with_names
+from glassfit.diagnostics import Finding, GlassfitError, shortened
+from glassfit.tables.cells import Cells, as_text, row_list, with_names
 from glassfit.tables.layout import blocks, footer, header, intruders
 from glassfit.tables.layout.head import Head
 from glassfit.tables.layout.subtotals import without_subtotals

@@ -4,7 +4,8 @@ import re
 
 import polars as pl
 
-from glassfit.tables.cells import Cells, as_text, means_no_value, shortened
+from glassfit.diagnostics import shortened
+from glassfit.tables.cells import Cells, as_text, means_no_value
 from glassfit.tables.spellings import numbers
 
 _MOST_ROWS = 50

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import polars as pl
 
-from glassfit.diagnostics import quoted
-from glassfit.tables.cells import Cells, as_text, means_no_value, shortened, trimmed
+from glassfit.diagnostics import quoted, shortened
+from glassfit.tables.cells import Cells, as_text, means_no_value, trimmed
 from glassfit.tables.layout.head import is_value
 
 _SPREADSHEET_ERROR = r"^#(N/A|[A-Z/0]+[!?]|#+)$"

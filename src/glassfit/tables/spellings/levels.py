@@ -7,10 +7,9 @@ import polars as pl
 from glassfit.tables.cells import NEVER_A_LEVEL, SELDOM_A_LEVEL, nulled
 from glassfit.tables.spellings.numbers import clock_hours
 
-_ANSWERS = {
-    **dict.fromkeys(["yes", "y", "true", "t", "1", "ja", "oui", "sí", "wahr", "vrai"], "1"),
-    **dict.fromkeys(["no", "n", "false", "f", "0", "nein", "non", "falsch", "faux"], "0"),
-}
+YES = ("yes", "y", "true", "1", "ja", "oui", "sí", "wahr", "vrai")
+_NO = ("no", "n", "false", "0", "nein", "non", "falsch", "faux")
+_ANSWERS = dict.fromkeys([*YES, "t"], "1") | dict.fromkeys([*_NO, "f"], "0")
 
 
 def keys(text: pl.Series) -> pl.Series:

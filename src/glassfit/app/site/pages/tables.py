@@ -16,9 +16,9 @@ from glassfit.app.site.examples import EXAMPLES
 from glassfit.app.site.questions import QUESTIONS, Kinds
 from glassfit.app.site.settings import Settings
 from glassfit.app.site.store import Entry
-from glassfit.diagnostics import Finding, GlassfitError
+from glassfit.diagnostics import Finding, GlassfitError, shortened
 from glassfit.report.inspection import _line
-from glassfit.tables.cells import as_text, shortened
+from glassfit.tables.cells import as_text
 from glassfit.tables.overview import shape_of, sheets_of
 
 SHOWN_ROWS, SHOWN_COLUMNS = 6, 300

@@ -98,7 +98,7 @@ def _plain(entries: Entries, settled: Column | None) -> Typed | None:
     if values is None or 2 * values.count() < cells.count():
         return None
     has_point = cells.dtype == pl.String and (
-        "." in str(cells.head(100).to_list()) or cells.str.contains(".", literal=True).any()
+        "." in str(cells.head(10).to_list()) or cells.str.contains(".", literal=True).any()
     )
     if has_point and not _point_is_decimal(entries, settled):
         return None

@@ -48,7 +48,7 @@ class DeclaredDates(Dates):
 
     def accept(self, entries: Entries) -> Typed | Declined:
         declared = entries.cells.dtype in (pl.Date, pl.Datetime) and entries.cells.count() > 0
-        if not declared and (form := entries.context.options.date_format):
+        if not declared and (form := entries.context.options.calendar_format):
             years = dates.with_format(entries.text, form).dt.year()  # or 1234 would fit %Y
             declared = entries.mostly(years.is_between(1600, 2400).fill_null(False), scales=False)
         return self.read(entries, None) if declared else Declined("no type or format says so")
@@ -80,7 +80,7 @@ def _warned_of_utc(entries: Entries, typed: Typed) -> Typed:
 
 
 def _spelled(entries: Entries, found: Readings, settled: Column | None) -> Typed:
-    given = entries.context.options.date_format
+    given = entries.context.options.calendar_format
     form = given or (settled.date_format if settled else None)
     if form and (given or form not in found.under):
         values = dates.with_format(entries.text, form, utc=bool(settled and settled.clock == "utc"))

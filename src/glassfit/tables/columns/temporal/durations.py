@@ -7,6 +7,7 @@ import polars as pl
 
 from glassfit.tables.columns.entries import Declined, Entries, Typed
 from glassfit.tables.columns.numeric.numbers import Numbers, with_span
+from glassfit.tables.options import HOURS_FIRST, MINUTES_FIRST
 from glassfit.tables.table import Column
 
 _PARTS = (
@@ -18,7 +19,9 @@ _WORDED = (
     r"(?:(?<minutes>[0-9.]+) ?m(?:in(?:ute)?s?)?,? ?)?(?:(?<seconds>[0-9.]+) ?s(?:ec(?:ond)?s?)?)?$"
 )
 _NAMED = r"\b(duration|elapsed|length|runtime|lap|pace|split|spent|taken)\b"
-_MINUTES_FIRST, _HOURS_FIRST = "%M:%S", "%H:%M"
+_IN_HOURS = r"\b(hours?|hrs?|h|hh mm)\b"
+_IN_MINUTES = r"\b(minutes|mins|mm? ss)\b"
+_BRIEF = r"\b(min|lap|pace|split|song|track|call)\b"
 
 
 class Durations(Numbers):
@@ -35,7 +38,7 @@ class Durations(Numbers):
         # A workbook's times of day come as 08:30:00, and its durations as 8:30:00.
         declared = entries.context.cells.spreadsheet and entries.matching(r"^\d:\d\d:").any()
         named = re.search(_NAMED, entries.words)
-        if not (past_a_day or declared or named or _short_form(entries) == _MINUTES_FIRST):
+        if not (past_a_day or declared or named or _short_form(entries) == MINUTES_FIRST):
             return Declined("its cells may be times of day")
         return self.read(entries, None)
 
@@ -48,10 +51,37 @@ class Durations(Numbers):
                 settled, entries.cells.dt.total_microseconds().rename(entries.name) / 3.6e9
             )
         form = settled.date_format if settled else _short_form(entries)
-        hours = _hours(_parts(entries), minutes_first=form == _MINUTES_FIRST)
+        hours = _hours(_parts(entries), minutes_first=form == MINUTES_FIRST)
         hours = hours.fill_null(_worded_hours(entries.text))
         typed = with_span(entries.typed("number", hours, units=("hours",), date_format=form))
-        return typed._replace(column=settled or replace(typed.column, meaning="duration"))
+        if settled:
+            return typed._replace(column=settled)
+        typed = typed._replace(column=replace(typed.column, meaning="duration"))
+        return noting_a_guess(entries, typed, minutes_first=form == MINUTES_FIRST)
+
+
+def noting_a_guess(entries: Entries, typed: Typed, *, minutes_first: bool) -> Typed:
+    """With a finding, if each cell is written as 18:10 and nothing tells what its parts are."""
+    bare = entries.matching(r"^-?[0-9]+:[0-9]{2}$")
+    telling = entries.matching(r":.*[:.]|:\d+ ?[aApP]")
+    if _stated_form(entries) or telling.any() or not bare.any():
+        return typed
+    readings = ["hours and minutes", "minutes and seconds"]
+    taken, other = reversed(readings) if minutes_first else readings
+    message = (
+        f"{entries.place} is read as {taken}: {entries.examples(bare, 1)}. For {other}, give "
+        f"--date-format {HOURS_FIRST if minutes_first else MINUTES_FIRST}."
+    )
+    return typed.noting("ambiguous_times", message)
+
+
+def _stated_form(entries: Entries) -> str | None:
+    """By --date-format, or by the column's name."""
+    if (given := entries.context.options.date_format) in (MINUTES_FIRST, HOURS_FIRST):
+        return given
+    if re.search(_IN_HOURS, entries.words):
+        return HOURS_FIRST
+    return MINUTES_FIRST if re.search(_IN_MINUTES, entries.words) else None
 
 
 def _parts(entries: Entries) -> pl.DataFrame:
@@ -61,19 +91,20 @@ def _parts(entries: Entries) -> pl.DataFrame:
 
 def _short_form(entries: Entries) -> str:
     """A stopwatch leaves out the hours while they are zero, and a clock the seconds."""
+    if stated := _stated_form(entries):
+        return stated
     parts = _parts(entries).drop_nulls("first")
     short, long = parts.filter(pl.col("third").is_null()), parts.drop_nulls("third")
-    if re.search(r"\b(hours?|hrs?|h)\b", entries.words):
-        return _HOURS_FIRST
     if short.is_empty():  # a later 45:00 among races of an hour, or a later 7:30 among shifts
         is_brief = re.search(_NAMED, entries.words) and (long["first"] < 3).all()
-        return _MINUTES_FIRST if is_brief else _HOURS_FIRST
+        return MINUTES_FIRST if is_brief else HOURS_FIRST
     if long.is_empty():
-        stopwatch = (short["first"] > 24).any() and (short["first"] < 60).all()
-        return _MINUTES_FIRST if stopwatch or short["fraction"].count() else _HOURS_FIRST
+        named = re.search(_NAMED, entries.words) and re.search(_BRIEF, entries.words)
+        stopwatch = (named or (short["first"] > 24).any()) and (short["first"] < 60).all()
+        return MINUTES_FIRST if stopwatch or short["fraction"].count() else HOURS_FIRST
     beyond = (short["first"] > long["first"].max()).sum()
     is_clock = (short["first"] <= 24).all() and (long["first"] >= 5).any()
-    return _MINUTES_FIRST if 2 * beyond > short.height and not is_clock else _HOURS_FIRST
+    return MINUTES_FIRST if 2 * beyond > short.height and not is_clock else HOURS_FIRST
 
 
 def _worded_hours(text: pl.Series) -> pl.Series:
