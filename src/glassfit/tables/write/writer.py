@@ -1,10 +1,10 @@
 """Write a table's cells, followed by added columns, as CSV, TSV, Parquet or xlsx."""
 
 import io
+import re
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
-from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import IO
@@ -18,6 +18,7 @@ from glassfit.tables.table import Table
 
 Parts = Iterable[tuple[Table, pl.DataFrame]]
 
+_ROW_GROUP_CELLS = 1_000_000  # Polars holds several row groups at a time
 _FORMULA = r"^[\s\x00-\x1f]*[-+=@＝＋－＠]|^[\t\r]"
 _HARMLESS = r"^ *[-+](\p{Sc}? ?[.,]?[0-9][0-9.,'\p{Zs}]*([eE][-+]?[0-9]+)?[%\p{Sc}]?)? *$"
 _CONTROL = r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]"
@@ -87,23 +88,28 @@ def _inert(text: pl.Series, for_terminal: bool) -> pl.Series:
 
 
 def _write_parquet(parts: Parts, file: IO[bytes]) -> None:
-    """Polars cannot append to Parquet, so several parts wait on disk, beside the file."""
-    frames = (
-        frame.with_columns(as_text(c) for c in frame if c.dtype in (pl.Object, pl.Null))
-        for frame in _frames(parts)
-    )
-    first, second = next(frames), next(frames, None)
-    if second is None:
-        first.write_parquet(file, compression="snappy")
-        return
+    """Polars cannot append to a file, so the parts wait in a folder beside it, and are joined."""
     with TemporaryDirectory(prefix=".parts-", dir=Path(file.name).parent) as folder:
-        paths = []
-        for index, frame in enumerate(chain([first, second], frames)):
-            paths.append(Path(folder, f"{index}.arrow"))
-            _with_schema(frame, first.schema).write_ipc(paths[-1], compression="lz4")
-        pl.scan_ipc(paths, glob=False, hive_partitioning=False).sink_parquet(
-            file, compression="snappy"
-        )
+        paths: list[Path] = []
+        try:
+            for frame in _in_one_schema(_frames(parts)):
+                paths.append(Path(folder, f"{len(paths)}.parquet"))
+                rows = max(1, _ROW_GROUP_CELLS // frame.width)
+                frame.write_parquet(paths[-1], compression="snappy", row_group_size=rows)
+            joined = pl.scan_parquet(paths, glob=False, hive_partitioning=False)
+            joined.sink_parquet(file, compression="snappy", row_group_size=rows)
+        except pl.exceptions.ComputeError as error:
+            if cause := re.search(r"IO error: (.*)", str(error)):  # such as a full disk
+                raise OSError(cause[1]) from error
+            raise
+
+
+def _in_one_schema(frames: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+    schema = None
+    for frame in frames:
+        frame = frame.with_columns(as_text(c) for c in frame if c.dtype in (pl.Object, pl.Null))
+        schema = schema or frame.schema
+        yield _with_schema(frame, schema)
 
 
 def _with_schema(frame: pl.DataFrame, schema: pl.Schema) -> pl.DataFrame:
