@@ -3,6 +3,7 @@
 import re
 from dataclasses import replace
 
+import numpy as np
 import polars as pl
 
 from glassfit.tables.columns.categories import Categories
@@ -79,7 +80,7 @@ def _kind(entries: Entries, numbers: Typed) -> Kind:
     """Whole numbers are labels only by their name, their leading zeros, or counting the rows."""
     values = numbers.values
     parts = () if entries.cells.dtype.is_integer() else (values.head(100), values)
-    if any((part != part.floor()).any() for part in parts):
+    if any((np.floor(part) < part).any() for part in map(pl.Series.to_numpy, parts)):
         return "number"
     padded = _is_zero_padded(entries)
     if padded or _names_an_id(entries.words):
