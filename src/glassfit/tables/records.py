@@ -90,7 +90,7 @@ class RecordReader:
             raise self._unreadable(values, lengths.index(max(lengths))) from error
 
     def _unreadable(self, values: list[Any], index: int) -> BadRow:
-        name, shown = self.column.name, shortened(str(values[index]))
+        name, shown = self.column.name, shortened(values[index])
         fault = f'has "{shown}" for "{name}", which cannot be read as a {self.column.kind}.'
         return BadRow(index, name, fault)
 
