@@ -9,7 +9,6 @@ import polars as pl
 
 from glassfit.families.additive.model import AllRowsAs, Shape, fit_additive
 from glassfit.features.numbers import log_would_help
-from glassfit.features.phrases import separator_of
 from glassfit.model.fitted_model import FittedModel
 from glassfit.numerics.blocks import Block
 from glassfit.selection.dataset import Dataset
@@ -17,6 +16,7 @@ from glassfit.selection.family import AllRows, Setting, Training, setting
 from glassfit.selection.pipeline import Preparation
 from glassfit.selection.search import Search, Steered
 from glassfit.selection.validation import Candidate
+from glassfit.tables.spellings.lists import separator_of
 
 FEWEST_ROWS = 30
 

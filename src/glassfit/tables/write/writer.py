@@ -1,11 +1,12 @@
 """Write a table's cells, followed by added columns, as CSV, TSV, Parquet or xlsx."""
 
 import io
+import re
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
-from itertools import chain
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import IO
 
 import polars as pl
@@ -17,6 +18,7 @@ from glassfit.tables.table import Table
 
 Parts = Iterable[tuple[Table, pl.DataFrame]]
 
+_ROW_GROUP_CELLS = 1_000_000  # Polars holds several row groups at a time
 _FORMULA = r"^[\s\x00-\x1f]*[-+=@＝＋－＠]|^[\t\r]"
 _HARMLESS = r"^ *[-+](\p{Sc}? ?[.,]?[0-9][0-9.,'\p{Zs}]*([eE][-+]?[0-9]+)?[%\p{Sc}]?)? *$"
 _CONTROL = r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]"
@@ -86,17 +88,28 @@ def _inert(text: pl.Series, for_terminal: bool) -> pl.Series:
 
 
 def _write_parquet(parts: Parts, file: IO[bytes]) -> None:
-    import pyarrow.parquet
+    """Polars cannot append to a file, so the parts wait in a folder beside it, and are joined."""
+    with TemporaryDirectory(prefix=".parts-", dir=Path(file.name).parent) as folder:
+        paths: list[Path] = []
+        try:
+            for frame in _in_one_schema(_frames(parts)):
+                paths.append(Path(folder, f"{len(paths)}.parquet"))
+                rows = max(1, _ROW_GROUP_CELLS // frame.width)
+                frame.write_parquet(paths[-1], compression="snappy", row_group_size=rows)
+            joined = pl.scan_parquet(paths, glob=False, hive_partitioning=False)
+            joined.sink_parquet(file, compression="snappy", row_group_size=rows)
+        except pl.exceptions.ComputeError as error:
+            if cause := re.search(r"IO error: (.*)", str(error)):  # such as a full disk
+                raise OSError(cause[1]) from error
+            raise
 
-    frames = (
-        frame.with_columns(as_text(c) for c in frame if c.dtype in (pl.Object, pl.Null))
-        for frame in _frames(parts)
-    )
-    first = next(frames)
-    schema = first.to_arrow().schema
-    with pyarrow.parquet.ParquetWriter(file, schema, use_dictionary=False) as writer:
-        for frame in chain([first], frames):
-            writer.write_table(_with_schema(frame, first.schema).to_arrow())
+
+def _in_one_schema(frames: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+    schema = None
+    for frame in frames:
+        frame = frame.with_columns(as_text(c) for c in frame if c.dtype in (pl.Object, pl.Null))
+        schema = schema or frame.schema
+        yield _with_schema(frame, schema)
 
 
 def _with_schema(frame: pl.DataFrame, schema: pl.Schema) -> pl.DataFrame:

@@ -80,7 +80,7 @@ def _kind(entries: Entries, numbers: Typed) -> Kind:
     """Whole numbers are labels only by their name, their leading zeros, or counting the rows."""
     values = numbers.values
     parts = () if entries.cells.dtype.is_integer() else (values.head(100), values)
-    if any((abs(np.modf(part.to_numpy())[0]) > 0).any() for part in parts):
+    if any((np.floor(part) < part).any() for part in map(pl.Series.to_numpy, parts)):
         return "number"
     padded = _is_zero_padded(entries)
     if padded or _names_an_id(entries.words):
@@ -120,4 +120,5 @@ def _all_differ(values: pl.Series) -> bool:
 
 def _rises(values: pl.Series) -> bool:
     """Most ids do, which is much quicker to see than that they all differ."""
-    return (values.drop_nulls().diff() > 0).all()
+    given = values.drop_nulls()
+    return (given[1:] > given[:-1]).all()
