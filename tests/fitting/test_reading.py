@@ -13,6 +13,7 @@ from glassfit.fitting.roles import Roles
 from glassfit.numerics.executor import Executor
 from glassfit.tables import parts
 from glassfit.tables.formats import chunks
+from glassfit.tables.formats.parquet import ParquetFile
 from glassfit.tables.options import DEFAULTS
 
 ROWS = 600
@@ -47,7 +48,15 @@ def assert_cutting_changes_nothing(source):
     return pl.concat(part.frame for part in pieces)
 
 
-def test_one_file_is_shared(tmp_path):
+def test_one_parquet_file_is_shared_and_no_row_decoded_more_often(tmp_path, monkeypatch):
+    TABLE.write_parquet(tmp_path / "t.parquet")
+    starts, usual = [], ParquetFile.read
+    monkeypatch.setattr(ParquetFile, "read", lambda *a: starts.append(a[1]) or usual(*a))
+    assert assert_cutting_changes_nothing(tmp_path / "t.parquet")["y"].equals(TABLE["y"])
+    assert starts == 4 * list(range(0, ROWS, 100))
+
+
+def test_one_text_file_is_shared(tmp_path):
     text = f"Title\n\n{TABLE.write_csv()}Source: us\n"
     (tmp_path / "t.csv.gz").write_bytes(gzip.compress(text.encode()))
     assert assert_cutting_changes_nothing(tmp_path / "t.csv.gz")["y"].equals(TABLE["y"])

@@ -26,10 +26,8 @@ from glassfit.tables.formats.sources import Source
 from glassfit.tables.options import ReadOptions
 from glassfit.tables.parts import is_large, no_rows
 from glassfit.tables.reader import read
-from glassfit.tables.stretches import Chunk, Draw, Place, Stretch
+from glassfit.tables.stretches import Chunk, Draw, Stretch
 from glassfit.tables.table import Column, Table
-
-MOST_READERS = 8  # of one file, as each reads it from its first byte
 
 Read = Callable[[Stretch], Iterable[Any]]
 
@@ -72,19 +70,14 @@ def _read(
     shard: Callable[[Read, Stretch], Shard[Any]],
 ) -> tuple[Table, Parts[Table]]:
     with progress("Reading a sample", None):
-        sizes = [((number, 0), path.stat().st_size) for number, path in whole.files.items()]
-        stretches = whole.cut([place for place, _ in _starts(sizes, executor.slots)])
+        stretches = whole.shared(executor.slots)
         with closing(executor.keep([shard(Stretch.chunks, one) for one in stretches])) as chunks:
             draw = chunks.reduce(partial(_drawn, scan.SAMPLE_ROWS, seed), Draw.then)
         if draw is None:
             raise no_rows(whole.source)
         table = draw.table(whole.source, whole.options, roles.named)
-    starts = _starts(draw.sizes, executor.slots)
-    cut = replace(whole, columns=_candidates(table, roles)).cut([place for place, _ in starts])
-    stretches = [
-        replace(one, rows_before=rows)
-        for one, rows in zip(cut, [0, *(rows for _, rows in starts)], strict=True)
-    ]
+    typed = replace(whole, columns=_candidates(table, roles))
+    stretches = typed.shared(executor.slots, draw.sizes)
     with progress("Reading all rows", None):
         for _ in stretches:  # each round sets one more right, and nearly always the first is enough
             parts = executor.keep([Kept(shard(_typed, one)) for one in stretches])
@@ -92,15 +85,6 @@ def _read(
             if stretches == guessed:
                 break
     return table, parts
-
-
-def _starts(sizes: Sequence[tuple[Place, int]], slots: int) -> list[tuple[Place, int]]:
-    """Where to cut for about even shares, and how much comes before each cut."""
-    files, counts = np.array([(place[0], size) for place, size in sizes]).T
-    share = max(counts.sum() / slots, np.bincount(files, counts).max() / MOST_READERS, 1)
-    before = np.cumsum(counts) - counts
-    cuts = np.flatnonzero(np.diff(np.minimum((before + counts / 2) // share, slots - 1))) + 1
-    return [(sizes[cut][0], int(before[cut])) for cut in cuts.tolist()]
 
 
 def _drawn(rows: int, seed: int, key: Key, chunk: Chunk) -> Draw:

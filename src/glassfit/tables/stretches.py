@@ -4,7 +4,7 @@ import math
 import sys
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import islice
+from itertools import islice, pairwise
 from pathlib import Path
 from typing import NamedTuple, Self
 
@@ -17,6 +17,8 @@ from glassfit.tables.formats import chunks, sources
 from glassfit.tables.formats.sources import Source
 from glassfit.tables.options import ReadOptions
 from glassfit.tables.table import Column, Table
+
+MOST_READERS = 8  # of one text file, as each reads it from its first byte
 
 Place = tuple[int, int]  # a file's number, and a chunk's within it
 
@@ -45,12 +47,33 @@ class Stretch:
         paths = sources.files(source)
         return cls(source, options, dict(enumerate(paths)), len(paths) > 1, columns)
 
-    def cut(self, starts: Sequence[Place]) -> list[Self]:
-        """It, and a new stretch from each of these places."""
+    def shared(self, readers: int, sizes: Sequence[tuple[Place, int]] = ()) -> list[Self]:
+        """The whole source in about even stretches.
+
+        `sizes` has each chunk's rows, once they are known. Until then, bytes stand for rows, and a
+        text file stays whole.
+        """
+        if readers == 1:
+            return [self]
+        ways = {number: chunks.entrances(path) for number, path in self.files.items()}
+        known, sizes = bool(sizes), sizes or list(self._bytes(ways))
+        files, counts = np.array([(place[0], size) for place, size in sizes]).T
+        text = np.bincount(files, counts * np.array([ways[number] == 1 for number in files]))
+        share = max(counts.sum() / readers, text.max() / MOST_READERS, 1)
+        before = np.cumsum(counts) - counts
+        turns = np.minimum((before + counts / 2) // share, readers - 1)
+        cuts = (np.flatnonzero(np.diff(turns)) + 1).tolist()
+        places = [self.start, *(sizes[cut][0] for cut in cuts), self.stop]
+        rows = [0, *(int(before[cut]) if known else 0 for cut in cuts)]
         return [
-            replace(self, files=self._files(start, stop), start=start, stop=stop)
-            for start, stop in zip([self.start, *starts], [*starts, self.stop], strict=True)
+            replace(self, files=self._files(start, stop), start=start, stop=stop, rows_before=n)
+            for (start, stop), n in zip(pairwise(places), rows, strict=True)
         ]
+
+    def _bytes(self, ways: Mapping[int, int]) -> Iterator[tuple[Place, int]]:
+        for number, path in self.files.items():
+            size = path.stat().st_size // ways[number]
+            yield from (((number, index), size) for index in range(ways[number]))
 
     def _files(self, start: Place, stop: Place) -> dict[int, Path]:
         numbers = range(start[0], min(stop[0] + bool(stop[1]), len(self.files)))
@@ -65,9 +88,9 @@ class Stretch:
         """Those that have rows."""
         for number, path in self.files.items():
             first = self.start[1] if number == self.start[0] else 0
-            stop = self.stop[1] if number == self.stop[0] else None
-            found = enumerate(chunks.chunks(path, self.options, self.columns))
-            for index, cells in islice(found, first, stop):
+            count = self.stop[1] - first if number == self.stop[0] else None
+            found = islice(chunks.chunks(path, self.options, self.columns, first), count)
+            for index, cells in enumerate(found, first):
                 if not cells.frame.is_empty():
                     cells = sources.with_partition(cells, path, self.source)
                     yield Chunk((number, index), cells, self.several)

@@ -5,7 +5,7 @@ import gzip
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from io import BufferedIOBase
-from itertools import chain, pairwise
+from itertools import chain, islice, pairwise
 from pathlib import Path
 
 from glassfit.tables import limits
@@ -20,24 +20,35 @@ CHUNK_CELLS = 4_000_000
 CHUNK_BYTES = 16 * 2**20
 
 
-def chunks(path: Path, options: ReadOptions, expected: Sequence[Column]) -> Iterator[Cells]:
+def chunks(
+    path: Path, options: ReadOptions, expected: Sequence[Column], first: int = 0
+) -> Iterator[Cells]:
+    """From the `first` on. Only in Parquet can those before it go unread."""
     with sources.opening(path), path.open("rb") as packed:
         if sources.is_parquet(start := packed.peek()):
-            yield from _parquet_chunks(path)
+            yield from _parquet_chunks(path, first)
             return
         file = gzip.GzipFile(fileobj=packed) if start.startswith(sources.GZIP) else packed
         head = file.read(CHUNK_BYTES)
         if len(head) < CHUNK_BYTES or sources.is_indivisible(head):
-            yield sources.from_bytes(str(path), path.read_bytes(), options, expected)
+            yield from [sources.from_bytes(str(path), path.read_bytes(), options, expected)][first:]
         else:
-            yield from _text_chunks(path, head, file, options, expected)
+            yield from islice(_text_chunks(path, head, file, options, expected), first, None)
 
 
-def _parquet_chunks(path: Path) -> Iterator[Cells]:
-    first_line = 1
-    for batch in ParquetFile(str(path), path).batches(CHUNK_CELLS):
-        yield frames.from_object(batch, str(path), first_line)
-        first_line += batch.height
+def entrances(path: Path) -> int:
+    """How many of its chunks can be read without those before them."""
+    with sources.opening(path), path.open("rb") as file:
+        if not sources.is_parquet(file.peek()):
+            return 1
+    return max(len(ParquetFile(str(path), path).starts(CHUNK_CELLS)), 1)
+
+
+def _parquet_chunks(path: Path, first: int) -> Iterator[Cells]:
+    file = ParquetFile(str(path), path)
+    starts = file.starts(CHUNK_CELLS)
+    for start in starts[first:]:
+        yield frames.from_object(file.read(start, starts.step), str(path), start + 1)
 
 
 def _text_chunks(

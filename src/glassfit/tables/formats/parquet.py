@@ -34,10 +34,9 @@ class ParquetFile:
         with self._reading():
             return declared.as_declared(self._rows.slice(start, rows).collect(), self._types)
 
-    def batches(self, cells: int) -> Iterator[pl.DataFrame]:
-        """A slice decodes its own rows alone, where a stream would hold whole row groups."""
-        rows = max(1, cells // max(self.width, 1))
-        return (self.read(start, rows) for start in range(0, self.height, rows))
+    def starts(self, cells: int) -> range:
+        """Of slices. One decodes its own rows alone, where a stream would hold whole row groups."""
+        return range(0, self.height, max(1, cells // max(self.width, 1)))
 
     def _int96_types(self, schema: pl.Schema) -> dict[str, pl.DataType]:
         """Polars reads Spark's INT96 times in nanoseconds, which end long before the year 9999.
