@@ -8,7 +8,7 @@ import argparse
 import json
 import time
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from itertools import product
@@ -43,11 +43,22 @@ class Split:
         about = entry["target"], entry["task"], entry.get("text", [])
         return Split(table.filter(~test), table.filter(test), *about)
 
+    @property
+    def is_all_text(self) -> bool:
+        return len(self.texts) == self.train.width - 1
+
     def scored(self, predicted: np.ndarray, classes: Any = None) -> float:
         y = self.test[self.target].to_numpy()
         if self.task == "regression":
             return float(np.sqrt(np.mean((predicted - y) ** 2)))
         return float(-np.log(predicted[y[:, None] == classes].clip(1e-6)).mean())
+
+
+def splits_in(folders: list[Path]) -> Iterator[tuple[str, Split]]:
+    for folder in folders:
+        for entry in json.loads((folder / "index.json").read_text()):
+            if entry["file"] not in LEFT_OUT:
+                yield Path(entry["file"]).stem, Split.of(folder, entry)
 
 
 def ours(split: Split, **options: Any) -> Result:
@@ -88,14 +99,16 @@ def peer(split: Split, regressor: Callable[..., Any], classifier: Callable[..., 
     return {"loss": split.scored(model.predict_proba(test), classes)}
 
 
-def catboost(split: Split) -> Result | None:
+def catboost(split: Split, threads: int = 1) -> Result | None:
     from catboost import CatBoostClassifier, CatBoostRegressor
 
     def make(kind: Any, categories: list[str]) -> Any:
-        return kind(cat_features=categories, verbose=0, allow_writing_files=False, thread_count=1)
+        return kind(
+            cat_features=categories, verbose=0, allow_writing_files=False, thread_count=threads
+        )
 
     kinds = partial(make, CatBoostRegressor), partial(make, CatBoostClassifier)
-    return None if len(split.texts) == split.train.width - 1 else peer(split, *kinds)
+    return None if split.is_all_text else peer(split, *kinds)
 
 
 def lightgbm(split: Split) -> Result | None:
@@ -103,7 +116,7 @@ def lightgbm(split: Split) -> Result | None:
 
     quiet = {"verbose": -1, "n_jobs": 1}
     kinds = (lambda _: LGBMRegressor(**quiet)), (lambda _: LGBMClassifier(**quiet))
-    return None if len(split.texts) == split.train.width - 1 else peer(split, *kinds)
+    return None if split.is_all_text else peer(split, *kinds)
 
 
 def ebm(split: Split) -> Result | None:
@@ -203,16 +216,12 @@ def main() -> None:
     parser.add_argument("--only", nargs="+", default=CONTENDERS, choices=CONTENDERS)
     arguments, results = parser.parse_args(), {}
     warnings.simplefilter("ignore")
-    for folder in arguments.folders:
-        for entry in json.loads((folder / "index.json").read_text()):
-            if entry["file"] in LEFT_OUT:
-                continue
-            split, table = Split.of(folder, entry), Path(entry["file"]).stem
-            results[table] = {}
-            for name in dict.fromkeys([*arguments.only, "CatBoost", "TF-IDF"]):
-                kept = arguments.keep and arguments.keep / f"{table}.{name}.json"
-                if result := measured(name, split, kept):
-                    results[table][name] = result
+    for table, split in splits_in(arguments.folders):
+        results[table] = {}
+        for name in dict.fromkeys([*arguments.only, "CatBoost", "TF-IDF"]):
+            kept = arguments.keep and arguments.keep / f"{table}.{name}.json"
+            if result := measured(name, split, kept):
+                results[table][name] = result
     show(dict(sorted(results.items())))
 
 

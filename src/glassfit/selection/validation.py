@@ -1,9 +1,9 @@
 """Score every setting of one family by its pooled out-of-fold predictions."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,6 +15,8 @@ from glassfit.selection.family import Family, Fold, Setting, Unsuited
 from glassfit.selection.metrics import Metric, resampled_weights
 from glassfit.selection.pipeline import PROBE_ROWS, ModelSpec, Preparation, TargetCoding, prepare
 from glassfit.selection.splits import Split
+
+MOST_KEPT_CELLS = 2_000_000  # in all the folds of one preparation
 
 Mapper = Callable[[Callable[[Any], Any], Sequence[Any]], list[Any]]
 
@@ -41,23 +43,42 @@ class _FoldResult:
         return np.split(coding.decode(raw), [len(raw) - n_probe])
 
 
-def _run_fold(
-    family: Family,
-    preparation: Preparation,
-    only: Sequence[Setting],
-    dataset: Dataset,
-    split: Split,
-) -> _FoldResult:
-    training, coding = prepare(dataset.take(split.train), preparation)
-    if training.dataset.n_classes == 1 and family.reads_features:
-        raise Unsuited("the rows to learn from are all of one class")
-    probe = training.dataset.some_rows(PROBE_ROWS)
-    frame = dataset.frame[np.append(split.test, split.train[probe])]
-    queries, answers = training.encoder.transform(frame), coding.encode(dataset.y[split.test])
-    fold = Fold(**vars(training), query_frame=frame, queries=queries, answers=answers, only=only)
-    with collect_warnings():  # a fold's fit speaks through its score; the final fit's are shown
-        path = family.path(fold)
-    return _FoldResult(path, coding, training.dataset.take(probe), split.train[probe])
+class _Prepared(NamedTuple):
+    fold: Fold
+    coding: TargetCoding
+    probe: Ints  # of the training rows
+
+
+@dataclass(frozen=True)
+class _Folds:
+    """Encodes each fold for a family. Small ones are kept for the next family."""
+
+    dataset: Dataset
+    splits: list[Split]
+    _kept: dict[tuple[Preparation, int], _Prepared] = field(default_factory=dict)
+
+    def run(
+        self, family: Family, preparation: Preparation, only: Sequence[Setting], number: int
+    ) -> _FoldResult:
+        fold, coding, probe = self._kept.get((preparation, number)) or self._new(
+            preparation, number
+        )
+        if fold.dataset.n_classes == 1 and family.reads_features:
+            raise Unsuited("the rows to learn from are all of one class")
+        with collect_warnings():  # a fold's fit speaks through its score; the final fit's are shown
+            path = family.path(replace(fold, only=only))
+        return _FoldResult(path, coding, fold.dataset.take(probe), self.splits[number].train[probe])
+
+    def _new(self, preparation: Preparation, number: int) -> _Prepared:
+        dataset, split = self.dataset, self.splits[number]
+        training, coding = prepare(dataset.take(split.train), preparation)
+        probe = training.dataset.some_rows(PROBE_ROWS)
+        frame = dataset.frame[np.append(split.test, split.train[probe])]
+        queries, answers = training.encoder.transform(frame), coding.encode(dataset.y[split.test])
+        fold = Fold(**vars(training), query_frame=frame, queries=queries, answers=answers)
+        if fold.X.size * len(self.splits) <= MOST_KEPT_CELLS:
+            self._kept[preparation, number] = _Prepared(fold, coding, probe)
+        return _Prepared(fold, coding, probe)
 
 
 @dataclass(frozen=True)
@@ -82,6 +103,10 @@ class Validation:
         """Of the folds of a cross-validation, which a long table does not need in full."""
         in_part = len(self.splits) > 1 and self.dataset.times is None
         return len(self.rows) / len(self.dataset) if in_part else 1.0
+
+    @cached_property
+    def _folds(self) -> _Folds:
+        return _Folds(self.dataset, self.splits)
 
     @cached_property
     def _weightings(self) -> Floats:
@@ -115,8 +140,8 @@ class Validation:
     ) -> Iterator[Candidate]:
         """The settings that every fold reached, and whose score is a number."""
         family.check(self.dataset)
-        run = partial(_run_fold, family, preparation, only, self.dataset)
-        results: list[_FoldResult] = self.mapper(run, self.splits)
+        run = partial(self._folds.run, family, preparation, only)
+        results: list[_FoldResult] = self.mapper(run, range(len(self.splits)))
         probe = self.dataset.take(np.concatenate([result.probe_rows for result in results]))
         for setting in results[0].path:
             if not all(setting in result.path for result in results):
