@@ -23,7 +23,6 @@ from glassfit.cli.commands.lesson import lesson
 from glassfit.cli.commands.predict import predict
 from glassfit.cli.commands.regress import regress
 from glassfit.cli.commands.servers import open_app, serve
-from glassfit.cli.imports import WithoutPandas
 from glassfit.diagnostics import GlassfitError
 
 app = typer.Typer(
@@ -76,7 +75,6 @@ def main() -> None:
     # The libraries' objects live to the end. Searching them for garbage, while they are imported
     # and again at exit, only keeps the user waiting.
     gc.set_threshold(100_000)
-    sys.meta_path.insert(0, WithoutPandas())
     try:
         run(sys.argv[1:])
     except OSError as error:  # such as a full disk under standard output
