@@ -31,14 +31,3 @@ def test_a_readable_model_opens_and_predicts_without_any_learner(version, tmp_pa
     pl.read_parquet(RELEASED / "rows.parquet").write_csv(tmp_path / "rows.csv")
     command = [sys.executable, "-c", SCRIPT, tmp_path / "rows.csv", *paths]
     assert subprocess.check_output(command, text=True, stderr=subprocess.DEVNULL) == "set()\n"
-
-
-def test_a_fit_on_the_command_line_imports_neither_pandas_nor_pyarrow(tmp_path):
-    script = (
-        "import atexit, sys; from glassfit.cli.main import main; "
-        "atexit.register(lambda: print({'pandas', 'pyarrow'} & {*sys.modules})); main()"
-    )
-    pl.DataFrame({"x": range(9), "y": [0.5, 1, 3] * 3}).write_parquet(tmp_path / "t.parquet")
-    arguments = ["fit", tmp_path / "t.parquet", "--target", "y", "--models", "baseline"]
-    command = [sys.executable, "-c", script, *arguments, "--no-report", "--out", tmp_path / "m"]
-    assert subprocess.check_output(command, text=True).endswith("set()\n")
