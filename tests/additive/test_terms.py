@@ -106,6 +106,20 @@ def test_a_planted_pair_is_found_and_holds_nothing_of_its_columns_own_effects(rn
     assert {term["kind"] for term in alone.terms_.values()} == {"curve"}
 
 
+@pytest.mark.parametrize("seed", range(5))
+def test_a_slope_for_each_group_comes_out_as_straight_lines(seed):
+    rng = np.random.default_rng(seed)
+    x, kind = rng.uniform(0, 10, 900), rng.choice(["a", "b"], 900)
+    X, truth = pl.DataFrame({"kind": kind, "x": x}), x * (kind == "a")
+    model = AdditiveRegressor().fit(X, rng.normal(truth, 0.5))
+    assert np.std(model.predict(X) - truth) < 0.07
+    assert model.certificate_.degrees_of_freedom["kind × x"] < 8
+    pair, curve = model.terms_["kind × x"], model.terms_["x"]
+    knots = np.array(pair["axes"][1]["knots"])
+    assert_allclose(pair["values"][0][:-1], (knots - 5) / 2, atol=0.35)
+    assert_allclose(curve["values"], (np.array(curve["knots"]) - 5) / 2, atol=0.35)
+
+
 def test_pairs_is_the_most_that_are_kept(rng):
     X = rng.normal(size=(600, 4))
     y = rng.normal(2 * X[:, 0] * X[:, 1] + X[:, 2] * X[:, 3], 0.3)

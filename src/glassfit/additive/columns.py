@@ -87,11 +87,14 @@ class Column:
         axis = self.axis(PAIR_PIECES)
         counts = self.counts(axis)
         if self.has_knots:
-            waves = centred(
-                self.ranks.cosines(axis.knots, min(PAIR_MODES, len(axis.knots) - 1)), counts[:-1]
+            # The line is scaled by its range: a product of two long tails would have no bound.
+            line, pieces = (
+                2 * (axis.knots - axis.knots[0]) / np.ptp(axis.knots),
+                len(axis.knots) - 1,
             )
-            waves /= np.sqrt(2) if len(axis.knots) == 2 else 1
-            return waves, np.arange(1.0, 1 + waves.shape[1])
+            waves = self.ranks.cosines(axis.knots, min(PAIR_MODES, pieces) if pieces > 1 else 0)
+            m = np.arange(1.0, 1 + waves.shape[1])
+            return centred(np.column_stack([line, waves]), counts[:-1]), np.append(1, m)
         commonest = np.argsort(-counts, kind="stable")[
             : min(np.count_nonzero(counts), MOST_PAIR_LEVELS)
         ]

@@ -14,14 +14,13 @@ from glassfit.additive.axes import Feature
 from glassfit.additive.columns import Column
 from glassfit.additive.parts import Part
 from glassfit.additive.posterior import LEAST_DISPERSION, Posterior, Sample
-from glassfit.additive.screening import Candidate, Residuals, finer_axes, pairs_among
+from glassfit.additive.screening import Picker, Residuals, finer_axes, pairs_among
 from glassfit.additive.tables import node_variance
 from glassfit.numerics.arrays import Floats, Mask
 
 MOST_MODES, MODES_IN_ALL = 40, 1200
 PAIRED_COLUMNS = 24
-ROUNDS, PAIRS_PER_ROUND, GRIDS_PER_ROUND = 3, 12, 6
-LEAST_GAIN = 2.0
+ROUNDS = 3
 FIRST_UPDATES, UPDATES, SETTLED = 12, 4, 0.15
 # Conjugate steps, while the variances still move the mode. The preconditioner knows only the mean
 # curvature of many classes, so those need more.
@@ -163,7 +162,8 @@ class Learner:
             if len(paired) < self.most_pairs or (pair[0].index, pair[1].index) in paired
         ]
         found = [residuals.smooth_pair(a, b) for a, b in pairs if (a.index, b.index) not in smooth]
-        chosen = _best(found, PAIRS_PER_ROUND, paired, self.most_pairs)
+        picker = Picker(paired, self.most_pairs)
+        chosen, residuals = picker.smooth_pairs(found, residuals, self.columns)
         sets = [[c] for c in self.columns if c.has_knots] + [
             p
             for p in pairs
@@ -175,8 +175,7 @@ class Learner:
         grids = [
             residuals.grid(s, axes) for s in sets for axes in finer_axes(s) if axes not in held
         ]
-        chosen += _best(grids, GRIDS_PER_ROUND, paired, self.most_pairs)
-        return [candidate.part() for candidate in chosen]
+        return chosen + picker.grids(grids)
 
     def _strongest(self) -> list[Column]:
         """Two columns may matter only together, so those with no part of their own come too."""
@@ -198,20 +197,6 @@ def _evidence(part: Part, root: Floats, groups: Mask) -> float:
     spread, u = root[own] / deviations, part.coef[own] / deviations
     covariance = spread @ spread.T + 1e-12 * np.eye(len(u))
     return float(np.vdot(u, np.linalg.solve(covariance, u)) + np.linalg.slogdet(covariance)[1]) / 2
-
-
-def _best(
-    found: list[Candidate], most: int, paired: set[tuple[int, ...]], most_pairs: int
-) -> list[Candidate]:
-    """The more that were tried, the more the best must gain. `paired` is kept up to date."""
-    chosen: list[Candidate] = []
-    for candidate in sorted(found, key=lambda candidate: -candidate.gain):
-        if len(chosen) == most or candidate.gain < LEAST_GAIN + np.log(len(found)) / 2:
-            break
-        if len(candidate.columns) == 1 or len(paired | {candidate.columns}) <= most_pairs:
-            chosen.append(candidate)
-            paired.update([candidate.columns] if len(candidate.columns) == 2 else [])
-    return chosen
 
 
 def winsorised(sample: Sample, y: Floats, mean: Floats) -> Floats:

@@ -9,9 +9,9 @@ Rows are binned at their nearest nodes, so a candidate costs two histograms.
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
-from itertools import combinations
+from itertools import combinations, islice
 from typing import NamedTuple
 
 import numpy as np
@@ -25,6 +25,8 @@ BROAD, DETAILED = 4, 16  # the most that the product of two modes' frequencies m
 FINE_PIECES = (16, 32, 64)
 CURVE_PIECES = (256, 1024)
 MOST_CELLS = 4500
+PAIRS_PER_ROUND, GRIDS_PER_ROUND = 12, 6
+LEAST_GAIN = 2.0
 # The prior variances to try, over the noise's on a typical cell.
 STRENGTHS = 4 ** np.arange(-4, 9, dtype=np.float32)
 
@@ -46,6 +48,13 @@ class Residuals:
             cell, size = cell * axes[1].size + columns[1].bins(axes[1]), size * axes[1].size
         sums = [np.bincount(cell, row, size) for row in (self.curvature, *self.scores)]
         return sums[0].astype(np.float64), np.transpose(sums[1:])
+
+    def less(self, part: Part, X: Floats) -> "Residuals":
+        """What a smooth part would leave, if it alone were fitted to them."""
+        Z, B = part.rows(X), np.asarray(part.basis)
+        gram = B.T @ (B * (self.curvature @ Z)[:, None]) + np.diag(1 / part.variances[part.group])
+        fitted = Z @ (B @ np.linalg.solve(gram, (self.scores @ Z @ B).T))
+        return replace(self, scores=self.scores - self.curvature * fitted.T)
 
     def gain(self, e: Floats, b: Floats) -> tuple[float, float]:
         """At the best variance, and that variance."""
@@ -86,6 +95,50 @@ class Residuals:
         best, variance = self.gain(*self.histograms(columns, axes))
         kind, indexes = f"grid of {[axis.size for axis in axes]}", tuple(c.index for c in columns)
         return Candidate(best, indexes, partial(Part.of_nodes, axes, kind, variance))
+
+
+@dataclass
+class Picker:
+    """Of one round's parts, within the limit on pairs."""
+
+    paired: set[tuple[int, ...]]
+    most_pairs: int
+
+    def smooth_pairs(
+        self, found: list[Candidate], left: Residuals, columns: Sequence[Column]
+    ) -> tuple[list[Part], Residuals]:
+        """And what they leave, or a grid would be taken for explaining the same thing again.
+
+        For the same reason, a pair that has little to add to the better ones waits for spare room.
+        """
+        (best, needed), chosen, waiting = _qualified(found), list[Part](), []
+        for candidate in best[: 4 * PAIRS_PER_ROUND]:
+            if chosen and left.smooth_pair(*(columns[j] for j in candidate.columns)).gain < needed:
+                waiting.append(candidate)
+            elif self._admit(candidate):
+                chosen.append(candidate.part())
+                left = left.less(chosen[-1], columns[0].X)
+            if len(chosen) == PAIRS_PER_ROUND:
+                break
+        return chosen + self._first(waiting, PAIRS_PER_ROUND - len(chosen)), left
+
+    def grids(self, found: list[Candidate]) -> list[Part]:
+        return self._first(_qualified(found)[0], GRIDS_PER_ROUND)
+
+    def _first(self, candidates: list[Candidate], most: int) -> list[Part]:
+        return [candidate.part() for candidate in islice(filter(self._admit, candidates), most)]
+
+    def _admit(self, candidate: Candidate) -> bool:
+        paired = self.paired | {candidate.columns} if len(candidate.columns) == 2 else self.paired
+        if fits := len(paired) <= self.most_pairs:
+            self.paired = paired
+        return fits
+
+
+def _qualified(found: list[Candidate]) -> tuple[list[Candidate], float]:
+    """The best first, and what they had to gain: the more that were tried, the more."""
+    needed = LEAST_GAIN + np.log(max(len(found), 1)) / 2
+    return sorted((c for c in found if c.gain >= needed), key=lambda c: -c.gain), needed
 
 
 def pairs_among(columns: Sequence[Column]) -> Iterator[tuple[Column, Column]]:

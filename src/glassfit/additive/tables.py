@@ -2,6 +2,9 @@
 
 Whatever of a pair its two columns can hold alone is moved to them (Lengerich and others call this
 purification), and each table's mean is moved to the intercept. No prediction changes.
+
+Where the columns are unrelated, which of their nodes meet in a row is only chance. Purified by
+those very rows, a smooth pair would come out jagged, and so would its columns' curves.
 """
 
 from collections import defaultdict
@@ -13,8 +16,10 @@ from scipy.optimize import isotonic_regression
 
 from glassfit.additive.axes import Axis, number_axis
 from glassfit.additive.parts import incidence
-from glassfit.additive.posterior import Posterior
+from glassfit.additive.posterior import Posterior, Sample
 from glassfit.numerics.arrays import Floats
+
+CLEAR_DEVIATIONS = 5
 
 
 @dataclass(frozen=True)
@@ -53,9 +58,8 @@ def tabulated(posterior: Posterior) -> tuple[Floats, list[Table]]:
             pieces[part.columns].append(_table(posterior, j))
     intercept, tables = posterior.parts[0].coef[0], []
     for columns in [columns for columns in pieces if len(columns) == 2]:
-        pair, *margins = _purified(
-            _with_shares(reduce(Table.__add__, pieces.pop(columns)), posterior)
-        )
+        pair = _with_shares(reduce(Table.__add__, pieces.pop(columns)), posterior)
+        pair, *margins = _purified(pair, _steady_shares(pair, posterior.sample))
         tables.append(pair)
         for margin in margins:
             pieces[(margin.axes[0].column,)].append(margin)
@@ -94,14 +98,30 @@ def _with_shares(table: Table, posterior: Posterior) -> Table:
     return replace(table, shares=(w[:, 0] @ rows / w.sum()).reshape(table.values.shape[:-1]))
 
 
-def _purified(pair: Table) -> tuple[Table, Table, Table]:
-    """Take from a pair the sum of two one-column tables that is nearest to it over the rows."""
-    W = np.asarray(pair.shares)
+def _steady_shares(pair: Table, sample: Sample) -> Floats:
+    """Those of independent columns, unless the rows' χ² from them is far more than chance gives."""
+    W, w = np.asarray(pair.shares), sample.w[:, 0] / sample.w.sum()
+    margins, freedom = (W.sum(axis=1), W.sum(axis=0)), 1.0
+    for axis, shares in zip(pair.axes, margins, strict=True):
+        squares = w @ incidence([axis], sample.X) ** 2
+        freedom *= max((squares[shares > 0] / shares[shares > 0]).sum() - 1, 0)
+    apart = np.outer(*margins)
+    found = ((W - apart)[apart > 0] ** 2 / apart[apart > 0]).sum() / (w @ w)
+    return W if found > freedom + CLEAR_DEVIATIONS * np.sqrt(2 * freedom) else apart
+
+
+def _purified(pair: Table, W: Floats) -> tuple[Table, Table, Table]:
+    """Take from a pair the sum of two one-column tables that is nearest to it, weighted by W."""
     across, down = W.sum(axis=1), W.sum(axis=0)
     normal = np.block([[np.diag(across), W], [W.T, np.diag(down)]])
     weighted = W[..., None] * pair.values
     sums = np.vstack([weighted.sum(axis=1), weighted.sum(axis=0)])
     first, second = np.split(np.linalg.solve(normal + 1e-12 * np.eye(len(normal)), sums), [len(W)])
-    first, second = first - across @ first, second + across @ first
-    rest = replace(pair, values=pair.values - first[:, None] - second[None])
-    return rest, Table(pair.axes[:1], first), Table(pair.axes[1:], second)
+    rest = pair.values - first[:, None] - second[None]
+    mean = np.tensordot(np.asarray(pair.shares), rest)
+    first, second = first - across @ first, second + across @ first + mean
+    return (
+        replace(pair, values=rest - mean),
+        Table(pair.axes[:1], first),
+        Table(pair.axes[1:], second),
+    )
