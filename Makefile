@@ -6,8 +6,9 @@ BIN := .venv/bin
 demo: .venv/.core
 	$(BIN)/glassfit fit examples/penguins.csv --target species
 
+# Each core has a process of tests already, and BLAS's idle threads would spin on it.
 test: .venv/.dev
-	$(BIN)/pytest -n auto --dist worksteal
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n auto --dist worksteal
 
 lint: .venv/.dev
 	$(BIN)/ruff check .
