@@ -1,6 +1,7 @@
-"""`python -m benchmarks.waiting`: how long a user waits to fit the penguins' species."""
+"""`python -m benchmarks.waiting`: how long a user waits to fit the penguins."""
 
 import os
+import shutil
 import statistics
 import subprocess
 import sys
@@ -11,6 +12,7 @@ from pathlib import Path
 PENGUINS = Path(__file__).parents[1] / "examples" / "penguins.csv"
 GLASSFIT = [sys.executable, "-m", "glassfit"]
 FIT = [*GLASSFIT, "fit", str(PENGUINS), "--target", "species"]
+README_FIT = [*GLASSFIT, "fit", str(PENGUINS), "--target", "body_mass_g", "--models", "additive"]
 # The libraries that this fit uses. sklearn.ensemble is for the yardstick.
 DEPENDENCIES = (
     "charset_normalizer, jinja2, numba, numpy, polars, rich, "
@@ -33,15 +35,22 @@ def main() -> None:
                 times.append(time.perf_counter() - start)
             return statistics.median(times)
 
-        first, importing = seconds(FIT, 1), [sys.executable, "-c", f"import {DEPENDENCIES}"]
+        def uncompiled(command: list[str]) -> float:
+            shutil.rmtree(environment["NUMBA_CACHE_DIR"], ignore_errors=True)
+            return seconds(command, 1)
+
+        from_nothing = [(uncompiled(README_FIT), uncompiled(FIT)) for _ in range(3)]
+        readme, first = map(statistics.median, zip(*from_nothing, strict=True))
+        importing = [sys.executable, "-c", f"import {DEPENDENCIES}"]
         in_turn = [(seconds(importing, 1), seconds(FIT, 1)) for _ in range(5)]
         imports, later = map(statistics.median, zip(*in_turn, strict=True))
         predict = seconds([*GLASSFIT, "predict", "penguins.glassfit", str(PENGUINS)])
         print("| Command | Seconds |\n|---|---|")
         print(f"| `glassfit --help` | {seconds([*GLASSFIT, '--help']):.2f} |")
     print(f"| importing the dependencies | {imports:.2f} |")
-    print(f"| `fit` on the penguins, first time, compiling | {first:.1f} |")
-    print(f"| `fit` on the penguins, later | {later:.2f}, or {later / imports:.1f}× the imports |")
+    print(f"| the README's `fit`, first time | {readme:.1f} |")
+    print(f"| `fit` of the species with every family, first time, compiling | {first:.1f} |")
+    print(f"| the same, later | {later:.2f}, or {later / imports:.1f}× the imports |")
     print(f"| `predict` with that model | {predict:.2f} |")
 
 

@@ -1,3 +1,4 @@
+import gc
 import json
 import os
 import shutil
@@ -18,6 +19,7 @@ from glassfit.tables.table import Column
 
 ROOT = Path(__file__).parents[1]
 
+gc.set_threshold(100_000)  # as the command line does: the libraries' objects are never garbage
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")

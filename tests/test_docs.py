@@ -52,6 +52,21 @@ def test_the_python_examples_run(page, examples, tmp_path, monkeypatch):
         exec(compile(above + example[1], ROOT / "docs" / page, "exec"), names)
 
 
+def session(text):
+    """The commands of the blocks that use the example tables, but for those that never end."""
+    blocks = "\n".join(block for block in BLOCK.findall(text) if "examples/" in block)
+    lines = re.findall(r"^(?:\$ )?glassfit (.*[^&\n])$", blocks, re.MULTILINE)
+    return [line for line in lines if "examples/" in line or ".glassfit" in line]
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if session(PAGES[page])])
+def test_the_commands_on_the_example_tables_run(page, examples, cli):
+    shutil.copytree(examples, "examples")
+    for line in session(PAGES[page]):
+        run = cli(*shlex.split(line, comments=True))
+        assert run.code == 0, run.err
+
+
 @pytest.mark.parametrize(
     "line", sorted({line for text in PAGES.values() for line in command_lines(text)})
 )
