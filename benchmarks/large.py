@@ -27,6 +27,7 @@ FEATURES = 20
 FILE_ROWS = 500_000
 MOST_BYTES = 1.5e9
 RUNS = "default", "additive", "scheduler", "predict"
+ENVIRONMENT = dict(os.environ)  # a LocalCluster sets OMP_NUM_THREADS=1 here, and leaves it so
 
 
 def write_table(folder: Path, rows: int) -> None:
@@ -44,7 +45,7 @@ def run(*arguments: object) -> tuple[str, float, float, int]:
     """What the command printed, its seconds on the clock and on a CPU, and its peak bytes."""
     began = time.perf_counter()
     command = [sys.executable, "-m", "glassfit", *map(str, arguments)]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=ENVIRONMENT) as process:
         printed = process.stdout.read()
         _, status, usage = os.wait4(process.pid, 0)
     if status:

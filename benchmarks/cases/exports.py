@@ -52,6 +52,7 @@ def prepared(text):
         model.export(sql=Path(folder) / "model.sql", dialect="duckdb")
         sql = (Path(folder) / "model.sql").read_text("utf-8")
     database = duckdb.connect()
+    database.execute("SET enable_progress_bar = false")
     database.register("arrow", rows.to_arrow())
     database.execute("CREATE TABLE data AS SELECT * FROM arrow")
     return model, rows, database, sql
