@@ -36,7 +36,7 @@ html_show_copyright = False
 html_show_search_summary = False  # a browser cannot fetch the excerpts from files on disk
 
 SIDEBAR = {
-    "From a table to a model": "fit tables report additive decisions export app scale",
+    "From a table to a model": "tour fit tables report additive decisions export app scale",
     "Other questions": "regress forecast explore pictures",
     "The learners": "estimators networks reinforcement certificates scikit-learn lessons",
     "Reference": "api performance model-file architecture ../examples/README",

@@ -59,7 +59,9 @@ def session(text):
     return [line for line in lines if "examples/" in line or ".glassfit" in line]
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if session(PAGES[page])])
+@pytest.mark.parametrize(  # test_readme.py runs all of the tour
+    "page", [page for page in PAGES if session(PAGES[page]) and page != "tour.md"]
+)
 def test_the_commands_on_the_example_tables_run(page, examples, cli):
     shutil.copytree(examples, "examples")
     for line in session(PAGES[page]):
