@@ -36,7 +36,7 @@ def refusal(run):
     return run.err
 
 
-def test_the_readme_s_first_commands(cli, examples):
+def test_fit_and_predict_the_species(cli, examples):
     penguins = examples / "penguins.csv"
     fitted = cli("fit", penguins, "--target", "species")
     assert (fitted.code, fitted.err) == (0, "")
