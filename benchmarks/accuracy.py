@@ -214,9 +214,12 @@ def main() -> None:
     parser.add_argument("folders", type=Path, nargs="+")
     parser.add_argument("--keep", type=Path, help="a folder for the results, to go on from later")
     parser.add_argument("--only", nargs="+", default=CONTENDERS, choices=CONTENDERS)
+    parser.add_argument("--skip", nargs="+", default=[], metavar="TABLE")
     arguments, results = parser.parse_args(), {}
     warnings.simplefilter("ignore")
     for table, split in splits_in(arguments.folders):
+        if table in arguments.skip:
+            continue
         results[table] = {}
         for name in dict.fromkeys([*arguments.only, "CatBoost", "TF-IDF"]):
             kept = arguments.keep and arguments.keep / f"{table}.{name}.json"
