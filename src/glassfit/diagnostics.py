@@ -136,6 +136,6 @@ def require(module: str, extra: str) -> ModuleType:
         return import_module(module)
     except ImportError as error:
         raise GlassfitError(
-            f"This needs {module}, which is not installed. "
-            f'In the glassfit folder, run: pip install ".[{extra}]"'
+            f'This needs the extra "{extra}": {module} could not be imported. '
+            f'Run: pip install "glassfit[{extra}]"'
         ) from error

@@ -25,7 +25,7 @@ def watch_with(watcher: Watcher) -> None:
 
 def compiling() -> None:
     with suppress(IndexError):
-        _announcers.pop()("Compiling for this machine. This takes a few seconds, and happens once.")
+        _announcers.pop()("Compiling this step for this machine. That takes a few seconds, once.")
 
 
 def announce(text: str) -> None:

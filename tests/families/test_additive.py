@@ -107,6 +107,14 @@ def test_a_blank_is_not_said_to_get_a_typical_value():
     assert any(message.endswith("uses its value for a blank.") for message in told)
 
 
+@pytest.mark.parametrize("family", ["additive", "linear"])
+def test_nor_is_a_blank_category(examples, family):
+    penguins = examples / "penguins.csv"
+    found = glassfit.fit(penguins, "body_mass_g", models=family).evaluate(penguins)["findings"]
+    told = '"sex" is missing in 9 rows, where the model uses its value for a blank.'
+    assert told in [finding["message"] for finding in found]
+
+
 def test_the_prediction_is_in_proportion_to_the_exposure(reopened):
     table = CLAIMS.with_columns(CLAIMS["years"].clone().scatter(0, 0.0))
     model = glassfit.fit(table, "y", exposure="years")

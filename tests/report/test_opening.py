@@ -99,6 +99,23 @@ def test_weak_evidence_is_not_called_trustworthy(sound):
         assert phrase in verdict.headline
 
 
+def test_one_large_miss_does_not_hide_a_lead_that_is_far_ahead(sound):
+    rmse, mae = (sound._fitted.report.baseline[name].value for name in ("rmse", "mae"))
+    wide = {"rmse": Score(0.35 * rmse, 0.2 * rmse, 1.1 * rmse)}
+    assert doubted(sound, scores=wide).tone == "good"
+    unsure = doubted(sound, scores=wide | {"mae": Score(0.3 * mae, 0, 1.1 * mae)})
+    assert "uncertain" in unsure.headline
+    assert f"to {1.1 * rmse:.4g}, and that of the guess was {rmse:.4g}." in unsure.text
+
+
+def test_a_column_without_a_term_is_named():
+    noise = {f"n{i}": values for i, values in enumerate(np.random.default_rng(1).random((4, 300)))}
+    model = glassfit.fit({"a": A, "y": 3 * A + NOISE} | noise, "y", models="lasso")
+    unread = set(noise) - set(model._fitted.model.columns)
+    named = re.search(r"has no term for (.*?)\. To", " ".join(model.explain().split()))[1]
+    assert set(re.findall(r'"(\w+)"', named)) == unread
+
+
 def test_a_wide_log_loss_does_not_hide_a_clear_lead_in_accuracy(examples):
     model = glassfit.fit(examples / "penguins.csv", "species", models="linear")
     assert "uncertain" not in opening.verdict(model._fitted).headline

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from glassfit.certificates import AdditiveCertificate
-from glassfit.diagnostics import counted
+from glassfit.diagnostics import counted, quoted
 from glassfit.explain.terms import told_terms
 from glassfit.features.variable import varying
 from glassfit.linear.summary import PENALISED, Summary
@@ -55,6 +55,12 @@ def read_model(fitted: TableModel) -> Reading:
     if model.low is not None:
         top = "or more" if model.high is None else f"to {model.high:g}"
         notes.append(f"Predictions are held at {model.low:g} {top}; --transform none lifts that.")
+    read = set(model.columns)
+    if read and (unread := [c.name for c in fitted.schema.features if c.name not in read]):
+        notes.append(
+            f"The model has no term for {quoted(unread)}. To predict a table that lacks such a "
+            "column, fit again with --drop."
+        )
     if reading.coefficients and reading.coefficients.stderr is not None:
         notes.append(CHOSEN_HERE)
         if fitted.schema.group or fitted.schema.time:

@@ -8,7 +8,7 @@ from glassfit.tables.table import Table
 
 _REASONS = {
     "id": "an identifier says nothing about a new row",
-    "text": "only the additive family learns from free text",
+    "text": "only the additive model of `fit` learns from free text",
     "empty": "there are no values",
     "constant": "every row has the same value",
 }

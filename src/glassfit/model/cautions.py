@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import polars as pl
 
 from glassfit.diagnostics import Finding, counted, quoted
-from glassfit.features.numbers import Amount, Number
+from glassfit.features.numbers import Amount, Blank, Number
 from glassfit.features.variable import cautions_of
 from glassfit.model.fitted_model import FittedModel
 from glassfit.model.horizon import Horizon
@@ -30,7 +30,7 @@ class Cautions:
     def __init__(self, model: FittedModel, horizon: Horizon | None) -> None:
         self._horizon, found = horizon, cautions_of(model.variables)
         read = (variable for term in model.terms for variable in term.inputs)
-        self._own_blank = {variable.column for variable in read if isinstance(variable, Number)}
+        self._own_blank = {one.column for one in read if isinstance(one, Number | Blank)}
         found.sort(key=lambda pair: not (isinstance(pair[0], Amount) and pair[1].code == "imputed"))
         self._cautions = [caution for _, caution in found]  # blank numbers are named first
         self._counts: Counter[tuple[str, str]] = Counter()
@@ -45,6 +45,8 @@ class Cautions:
                 continue
             texts.append(column.select(pl.when(caution.where).then(caution.text)).to_series())
             self._counts[caution.code, caution.column] += len(values)
+            if values.dtype == pl.String:  # no level or word stands in for a blank
+                self._own_blank.add(caution.column)
             if caution.code == "unseen_category":
                 known = self._unseen.get(caution.column, [])
                 self._unseen[caution.column] = sorted({*known, *values.unique()})[:1000]

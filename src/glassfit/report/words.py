@@ -93,7 +93,7 @@ def _cost_of_reading(fitted: TableModel) -> str:
 def why_chosen(fitted: TableModel) -> str:
     best = fitted.report.leaderboard[0].name
     if best == fitted.report.chosen.name:
-        return "It scored best of the models that could be chosen."
+        return "No other family scored better, and no other setting by over a standard error."
     if family(best).readable or not fitted.model.readable:
         return "It is the simplest within a standard error of the best."
     return (

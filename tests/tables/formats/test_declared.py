@@ -59,7 +59,7 @@ def test_a_damaged_file_and_a_missing_extra_are_named(saved, monkeypatch):
     with pytest.raises(GlassfitError, match="Cannot read"):
         read(saved(b"<stata_dta><header>"))
     monkeypatch.setitem(sys.modules, "pyreadstat", None)
-    with pytest.raises(GlassfitError, match=r'pip install ".\[stats\]"'):
+    with pytest.raises(GlassfitError, match=r'pip install "glassfit\[stats\]"'):
         read(saved(b"<stata_dta><header>"))
 
 

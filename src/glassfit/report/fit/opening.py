@@ -27,6 +27,7 @@ from glassfit.selection.metrics import METRICS
 MOST_DRIVERS = 3
 FEW_ROWS = 30  # a score on fewer is mostly luck, and so is its interval
 SLIGHT = 0.05  # of the plain guess's loss
+FAR_AHEAD = 0.5  # likewise
 QUOTED_SHARE = 0.1
 CARE = "Use this model with care"
 
@@ -101,11 +102,17 @@ def _is_clear(report: FitReport, name: str) -> bool:
 def _doubt(report: FitReport, tested: str) -> tuple[str, str] | None:
     """About a lead over the plain guess: in brief, and in full."""
     name, shortfall = report.metric, METRICS[report.metric].shortfall
-    # One confident mistake makes the interval of a log loss very wide, so accuracy counts too.
-    if not any(_is_clear(report, one) for one in {name, "accuracy"} & report.baseline.keys()):
-        text = f"It beat a plain guess {tested}, but not by enough to be sure of it."
-        return "its lead over a plain guess is uncertain", text
     loss, guess = (shortfall(s[name].value) for s in (report.assessment.scores, report.baseline))
+    # One confident mistake or one large miss makes the interval of a log loss or an RMSE very
+    # wide. So accuracy counts too, and the average miss does for a score that is far ahead.
+    witnesses = {name, "accuracy", "mae" if loss < FAR_AHEAD * guess else name}
+    if not any(_is_clear(report, one) for one in witnesses & report.baseline.keys()):
+        text = (
+            f"It beat a plain guess {tested}, but not by enough to be sure of it: its "
+            f"{words.label(name)} may be {words.interval(name, report.assessment.scores[name])}, "
+            f"and that of the guess was {words.figure(name, report.baseline[name].value)}."
+        )
+        return "its lead over a plain guess is uncertain", text
     if loss > (1 - SLIGHT) * guess:
         text = f"It beat the guess {tested}, but by under {SLIGHT:.0%} of the error."
         return "it is only slightly better than a plain guess", text
