@@ -69,6 +69,15 @@ def test_pandas_gives_what_polars_gives(flats, types):
     assert_array_equal(model.predict(other), model.predict(frame))
 
 
+@pytest.mark.parametrize("zone", [None, "Asia/Tokyo"])
+def test_pandas_columns_held_in_arrow_give_what_polars_gives(flats, zone):
+    frame, _, model = flats
+    day = pl.col("day").cast(pl.Datetime).dt.replace_time_zone(zone) if zone else "day"
+    frame = frame.with_columns(day).select(pl.when(pl.int_range(pl.len()) > 3).then(pl.all()))
+    other = frame.to_pandas(use_pyarrow_extension_array=True)
+    assert_array_equal(model.predict(other), model.predict(frame))
+
+
 def test_a_query_is_read_as_the_training_rows_were(flats):
     frame, _, model = flats
     assert_array_equal(

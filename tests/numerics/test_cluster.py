@@ -269,6 +269,18 @@ def test_a_scheduler_without_workers_is_refused(table, monkeypatch):
         glassfit.fit(table, "y", scheduler=idle.scheduler_address)
 
 
+def test_the_wait_for_a_new_worker_is_told_and_ends(monkeypatch, capsys):
+    monkeypatch.setattr(cluster, "RECOVERY", 0)
+    with pytest.raises(GlassfitError, match="none came back"):
+        cluster.Cluster(SimpleNamespace(nthreads=dict)).threads()
+    assert "lost its last worker. Waiting 0 s" in capsys.readouterr().err
+
+
+def test_a_dask_frame_is_not_taken_for_a_table():
+    with pytest.raises(GlassfitError, match="Give the path of its files"):
+        glassfit.fit(dd.from_dict({"a": [1, 2], "y": [3, 4]}, npartitions=1), "y")
+
+
 def test_a_missing_extra_gives_its_install_command(table, running, monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
     with pytest.raises(GlassfitError, match=r"pip install .*\[dask\]"):

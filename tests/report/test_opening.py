@@ -132,6 +132,15 @@ def test_a_ranking_is_not_taken_for_right_answers():
     assert "go by its probabilities" in opening.verdict(model._fitted).headline
 
 
+def test_a_slight_but_sure_lead_is_called_slight():
+    a, noise = np.random.default_rng(0).normal(size=(2, 4000))
+    table = {"a": a, "y": np.where(a + 3.5 * noise > 2.7, "yes", "no")}
+    model = glassfit.fit(table, "y", models="linear", test_size=0.3)
+    scores = model._fitted.report.assessment.scores
+    assert scores["log_loss"].upper > model._fitted.report.baseline["log_loss"].value
+    assert "only slightly better" in opening.verdict(model._fitted).headline
+
+
 def test_each_curve_shows_the_leaderboard_s_score(sound):
     scores = {entry["name"]: entry["value"] for entry in sound.result["leaderboard"]}
     curves = {title: chart for title, chart in charts_of(sound).items() if ": " in title}

@@ -48,10 +48,14 @@ def read_model(fitted: TableModel) -> Reading:
         reading = Reading(notes=(_how_it_adds_up(model, outcomes, contrasts),))
     else:
         reading = _sum_of_terms(model, outcomes, contrasts)
-    notes = list(reading.notes)
+    return replace(reading, notes=(*reading.notes, *_provisos(fitted, reading, outcomes[0])))
+
+
+def _provisos(fitted: TableModel, reading: Reading, outcome: str) -> list[str]:
+    model, notes = fitted.model, []
     if isinstance(model.link, Log) and model.link.smearing != 1:
         factor = f"{model.link.smearing:.6g}"
-        notes.append(f"The prediction is exp({outcomes[0]}) × {factor}, to give the mean.")
+        notes.append(f"The prediction is exp({outcome}) × {factor}, to give the mean.")
     if model.low is not None:
         top = "or more" if model.high is None else f"to {model.high:g}"
         notes.append(f"Predictions are held at {model.low:g} {top}; --transform none lifts that.")
@@ -67,7 +71,7 @@ def read_model(fitted: TableModel) -> Reading:
             notes.append(
                 "They also take rows as independent, which rows in groups or time are not."
             )
-    return replace(reading, notes=tuple(notes))
+    return notes
 
 
 def _as_specified(found: Specification) -> Reading:

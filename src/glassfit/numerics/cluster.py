@@ -25,6 +25,7 @@ from glassfit.numerics.executor import Executor
 from glassfit.numerics.partitions import tree
 from glassfit.numerics.parts import Key, Parts, Shard, merged, reduced
 from glassfit.numerics.threads import check_interrupt, one_blas_thread, stop_when
+from glassfit.progress import announce
 
 A = TypeVar("A")
 T = TypeVar("T")
@@ -112,6 +113,9 @@ class Cluster(Executor):
 
     def threads(self) -> dict[str, int]:
         """Of each worker, once there is one."""
+        if threads := dict(self.client.nthreads()):
+            return threads
+        announce(f"The cluster has lost its last worker. Waiting {RECOVERY} s for another.")
         deadline = time.monotonic() + RECOVERY
         while not (threads := dict(self.client.nthreads())):
             check_interrupt()

@@ -91,8 +91,9 @@ def _from_array(name: str, values: Any) -> pl.Series:
         numbers = values.to_numpy(np.float64, na_value=np.nan) if pandas else values
         return pl.Series(np.ascontiguousarray(numbers, dtype=np.float64))
     if kind == "M":
-        local = values.dt.tz_localize(None) if pandas else values
-        return pl.Series(np.ascontiguousarray(local, dtype="datetime64[us]"))
+        zoned = getattr(getattr(values.dtype, "pyarrow_dtype", values.dtype), "tz", None)
+        local = values.dt.tz_localize(None) if zoned else values
+        return pl.Series(np.ascontiguousarray(local.astype("datetime64[us]")))
     if kind == "m":
         return pl.Series(np.asarray(values) / _DAY)
     cells = values.to_numpy(object, na_value=None) if pandas else values

@@ -132,4 +132,4 @@ def _certificate(found: Fit, terms: list[tuple[Term, float]], rows: int) -> Addi
     )
     if not found.converged:
         warn(claim)
-    return AdditiveCertificate(found.converged, claim, found.steps, freedom)
+    return AdditiveCertificate(bool(found.converged), claim, found.steps, freedom)

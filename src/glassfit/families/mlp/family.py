@@ -60,7 +60,7 @@ class Committees(Steered):
         if search.races and plain and not search.plan.named:
             scout = next(validation.candidates(self, preparation, [setting(scout=True)]), None)
             if scout and not _could_win(search, scout, plain):
-                search.skipped["larger networks"] = "a small one was not clearly the best model"
+                search.skipped["larger networks"] = "a small one left them little chance to win"
                 return iter([scout])
         return validation.candidates(self, preparation)
 

@@ -104,9 +104,10 @@ def _doubt(report: FitReport, tested: str) -> tuple[str, str] | None:
     name, shortfall = report.metric, METRICS[report.metric].shortfall
     loss, guess = (shortfall(s[name].value) for s in (report.assessment.scores, report.baseline))
     # One confident mistake or one large miss makes the interval of a log loss or an RMSE very
-    # wide. So accuracy counts too, and the average miss does for a score that is far ahead.
+    # wide. So accuracy and AUC count too, and so does the average miss for a score far ahead.
     witnesses = {name, "accuracy", "mae" if loss < FAR_AHEAD * guess else name}
-    if not any(_is_clear(report, one) for one in witnesses & report.baseline.keys()):
+    ranks = "auc" in report.baseline and report.assessment.scores["auc"].lower > 0.5
+    if not (ranks or any(_is_clear(report, one) for one in witnesses & report.baseline.keys())):
         text = (
             f"It beat a plain guess {tested}, but not by enough to be sure of it: its "
             f"{words.label(name)} may be {words.interval(name, report.assessment.scores[name])}, "
@@ -114,11 +115,11 @@ def _doubt(report: FitReport, tested: str) -> tuple[str, str] | None:
         )
         return "its lead over a plain guess is uncertain", text
     if loss > (1 - SLIGHT) * guess:
-        text = f"It beat the guess {tested}, but by under {SLIGHT:.0%} of the error."
+        text = f"It beat the guess {tested}, but by under {SLIGHT:.0%} in {words.label(name)}."
         return "it is only slightly better than a plain guess", text
     if "accuracy" in report.baseline and not _is_clear(report, "accuracy"):
         text = (
-            f"Its probabilities clearly beat a plain guess {tested}, so it can rank rows. But its "
+            f"Its probabilities beat a plain guess {tested}, and it can rank rows. But its "
             "likeliest class is not clearly right more often than the commonest class is."
         )
         return "go by its probabilities, not its answers", text

@@ -20,6 +20,11 @@ Named = list[tuple[object, pl.Series]]
 
 
 def from_object(source: Any, name: str = "The table", first_line: int = 1) -> Cells:
+    if hasattr(source, "__dask_graph__"):
+        raise GlassfitError(
+            f"{name} is a Dask collection. Give the path of its files, which may be larger than "
+            "memory, or call its .compute() first."
+        )
     named = _columns(name, source)
     if len({len(values) for _, values in named}) > 1:
         lengths = quoted(f"{label}: {len(values):,}" for label, values in named)
