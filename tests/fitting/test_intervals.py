@@ -40,3 +40,18 @@ def test_small_tables_cover_at_the_stated_level_on_average(level):
 def test_a_level_must_be_a_share():
     with pytest.raises(glassfit.GlassfitError, match="between 0 and 1"):
         glassfit.fit(fanned(20, 0), "y", models=["baseline"]).predict({"x": 1, "z": 1}, interval=90)
+
+
+def test_a_count_s_width_follows_its_mean_even_on_few_rows(tmp_path):
+    def claims(rows, seed):
+        rng = np.random.default_rng(seed)
+        x, years = rng.normal(size=rows), np.exp(rng.uniform(-1, 5, rows))
+        return pl.DataFrame({"x": x, "years": years, "y": rng.poisson(years * np.exp(x / 3))})
+
+    thirds = []
+    for seed in range(8):
+        made = glassfit.regress(claims(45, seed), "y ~ x", family="poisson", exposure="years")
+        made.save(tmp_path / "m.glassfit")
+        rows = coverage(glassfit.load(tmp_path / "m.glassfit"), claims(900, 99)).sort("prediction")
+        thirds.append(rows["inside"].to_numpy().reshape(3, -1).mean(axis=1))
+    assert np.mean(thirds, axis=0) == pytest.approx(0.9, abs=0.06)

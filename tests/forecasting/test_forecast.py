@@ -286,3 +286,14 @@ def test_the_public_series_beat_the_seasonal_naive_forecast(shared_data):
         ours = found.table["forecast"].to_numpy()
         ratios.append(np.abs(ours - actual).mean() / np.abs(before - actual).mean())
     assert np.exp(np.log(ratios).mean()) < 0.85
+
+
+def test_a_pandas_series_in_time_is_a_column(shop):
+    series = shop.to_pandas().set_index("month")["y"]
+    assert forecast(series).table["forecast"].equals(forecast(shop["month", "y"]).table["forecast"])
+
+
+def test_a_driver_that_never_moved_is_given_no_effect(shop):
+    later = shop.tail(6).select("month", "price", law=1)
+    summary = forecast(shop.head(84).with_columns(law=0), future=later).summary()
+    assert [line.split()[0] for line in summary.splitlines() if "1 more" in line] == ["price"]

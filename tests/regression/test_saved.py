@@ -151,3 +151,11 @@ def test_the_printed_equation_is_the_model(study):
     summands = model.explanation["equation"].split(" = ")[1].replace("- ", "+ -").split(" + ")
     weights = [float(summand.split(" × ")[0]) for summand in summands]
     assert_allclose(np.polyval(weights[::-1], table["year"]), predicted(model, table), 1e-4)
+
+
+def test_evaluate_does_not_speak_of_a_test_that_never_was(study, cli):
+    study.write_parquet("study.parquet")
+    glassfit.regress(study, "y ~ x").save("m.glassfit")
+    said = " ".join(cli("evaluate", "m.glassfit", "study.parquet").out.split())
+    assert "within chance of that of the fitted rows" in said
+    assert "unseen" not in said

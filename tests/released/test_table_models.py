@@ -128,10 +128,19 @@ def named(path):
     return f"{path.parent.name}/{path.stem}"
 
 
+def recorded(path):
+    """With one false sentence put right: a model that reads "city" has learned a blank's value."""
+    text = path.with_suffix(".json").read_text(encoding="utf-8")
+    if not path.stem.startswith(("baseline", "recent")):
+        wrong = r'(city\\" is missing in \d+ rows, where) a typical value stands in for it'
+        text = re.sub(wrong, r"\1 the model uses its value for a blank", text)
+    return json.loads(text)
+
+
 @pytest.mark.parametrize("path", SAVED, ids=named)
 def test_a_released_model_answers_as_it_did_and_again_once_saved_anew(path, tmp_path):
     rows = pl.read_parquet(path.parent / "rows.parquet")
-    then = json.loads(path.with_suffix(".json").read_text(encoding="utf-8"))
+    then = recorded(path)
     assert differences(answers(glassfit.load(path), rows), then) == []
     glassfit.load(path).save(tmp_path / "again.glassfit")
     assert differences(answers(glassfit.load(tmp_path / "again.glassfit"), rows), then) == []

@@ -180,3 +180,18 @@ def test_a_list_is_whole_rows_and_its_precision_has_an_interval(dataset_of):
     assert (tenth.rows, tenth.precision, tenth.recall) == (14, 1, 1)
     assert_allclose(tenth.interval, binomtest(14, 14).proportion_ci())
     assert_allclose(fifth.interval, binomtest(14, 28).proportion_ci())
+
+
+def test_a_blank_in_a_column_without_a_term_is_said_not_to_count():
+    model = glassfit.fit({"a": A, "c": C, "y": 3 * A + NOISE}, "y", models="lasso")
+    found = model.evaluate({"a": A[:3], "c": [None, 0.0, 0.1], "y": Y[:3]})["findings"]
+    (message,) = (one["message"] for one in found if one["code"] == "imputed")
+    assert message.endswith("in 1 row. The model has no term for it.")
+
+
+@pytest.mark.parametrize("positive", [None, "rare"])
+def test_the_advice_on_a_rare_class_can_be_followed(positive):
+    y = np.where(A > 1.7, "rare", np.where(B > 0, "up", "down"))
+    model = glassfit.fit({"a": A, "b": B, "y": y}, "y", models="linear", positive=positive)
+    (message,) = (one.message for one in model.findings if one.code == "imbalance")
+    assert ("set --threshold" if positive else "fit with --positive") in message

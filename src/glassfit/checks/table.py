@@ -66,10 +66,13 @@ def imbalance(dataset: Dataset) -> list[Finding]:
     counts = np.bincount(dataset.y, minlength=len(classes))
     if counts.min() >= counts.max() / 5:
         return []
+    advice = "Judge by log loss, AUC or lift, and set --threshold when you predict."
+    if dataset.task.positive is None:
+        advice = "Judge by log loss or AUC. To flag one class by a threshold, fit with --positive."
     message = (
-        f'"{classes[counts.argmin()]}" has only {counts.min():,} of {len(dataset):,} rows, so '
+        f'"{classes[counts.argmin()]}" has only {counts.min():,} of {len(dataset):,} rows, and '
         f'always answering "{classes[counts.argmax()]}" is {counts.max() / len(dataset):.0%} '
-        "accurate. Judge by log loss, AUC or lift, and set --threshold when you predict."
+        f"accurate. {advice}"
     )
     return [Finding("imbalance", (dataset.task.target,), message)]
 

@@ -37,8 +37,8 @@ def seen_in_training(profile: Profile, frame: pl.DataFrame, y: Array) -> list[Fi
             return []
         which = f"About {shared.mean():.0%} of these rows are among those"
     message = (
-        f"{which} that the model learned from, so the scores may flatter it. Go by those from fit, "
-        "or evaluate it on new rows."
+        f"{which} that the model learned from, so the scores may flatter it. Evaluate it on new "
+        "rows."
     )
     return [Finding("training_rows", (), message)]
 

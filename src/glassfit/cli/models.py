@@ -10,7 +10,9 @@ from glassfit.diagnostics import GlassfitError
 if TYPE_CHECKING:
     from glassfit.results import Model
 
-ModelFile = Annotated[Path, typer.Argument(metavar="MODEL", help="A file from `glassfit fit`.")]
+ModelFile = Annotated[
+    Path, typer.Argument(metavar="MODEL", help="A saved model, such as `fit` writes.")
+]
 Threshold = Annotated[
     float | None,
     typer.Option(

@@ -19,7 +19,7 @@ from glassfit.selection.metrics import Metric
 
 SHUFFLES = 4
 JUDGED_ROWS = 1000
-BACKGROUND_ROWS = 100
+BACKGROUND_ROWS, RANKED_ROWS = 100, 2000
 GRID = 15
 DRAWN_COLUMNS = 12
 
@@ -38,10 +38,20 @@ def effects(
         for name, rise in zip(rows.frame.columns, by_shuffle, strict=True)
     ]
     ranked.sort(key=lambda effect: -effect.importance)
-    background = rows.frame[rows.some_rows(BACKGROUND_ROWS)]
-    varied = _Varied(final, pl.concat([background] * GRID))
+    varied = _Varied(final, pl.concat([_background(final, rows)] * GRID))
     draw = partial(_partial_dependence, varied, rows.frame)
     return (*parallel_map(draw, ranked[:DRAWN_COLUMNS]), *ranked[DRAWN_COLUMNS:])
+
+
+def _background(model: FittedModel, rows: Dataset) -> pl.DataFrame:
+    """Rows evenly spaced by their prediction, which average as the table does. A random few
+    would lift or lower every effect.
+    """
+    frame = rows.frame[rows.some_rows(RANKED_ROWS)]
+    predicted = model.predict(frame).reshape(len(frame), -1)
+    order = np.lexsort([predicted.max(axis=1), predicted.argmax(axis=1)])
+    count = min(BACKGROUND_ROWS, len(frame))
+    return frame[order[(2 * np.arange(count) + 1) * len(frame) // (2 * count)]]
 
 
 class _Varied:

@@ -12,7 +12,7 @@ from glassfit.features.numbers import skewness
 from glassfit.features.variable import design_matrix
 from glassfit.linear.least_squares.paths import ridge_path
 from glassfit.model.fitted_model import FittedModel
-from glassfit.model.intervals import Intervals, Scale
+from glassfit.model.intervals import Intervals, Scale, growth
 from glassfit.model.links import Log
 from glassfit.numerics.arrays import Floats, Ints
 from glassfit.numerics.blocks import ArrayRows
@@ -31,11 +31,14 @@ def learn_intervals(rows: Dataset, predicted: Floats, model: FittedModel) -> Int
     """`predicted` must come from models that did not see `rows`."""
     if not rows.task.has_intervals:
         return None
-    residuals, centre = rows.y - predicted, None
+    residuals, centre, power = rows.y - predicted, None, 0.0
     if isinstance(model.link, Log) and min(rows.y.min(), predicted.min()) > 0:
         residuals = np.log(rows.y) - np.log(predicted)
         centre = float(residuals.mean()) if rows.times is None else -np.log(model.link.smearing)
         residuals -= centre
+    elif isinstance(model.link, Log):
+        power = 0.5  # Pearson's residuals for a count
+        residuals /= growth(predicted, power)
     X = design_matrix(model.variables[:MOST_FEATURES], rows.frame)
     scale, local = _learn_scale(rows, X, predicted, np.abs(residuals))
     scaled = residuals / local
@@ -49,6 +52,7 @@ def learn_intervals(rows: Dataset, predicted: Floats, model: FittedModel) -> Int
         tuple(_thinned(np.abs(scaled[band]) if mirrored else scaled[band]) for band in bands),
         never_negative=bool(rows.y.min() >= 0),
         log_centre=centre,
+        power=power,
     )
 
 

@@ -195,7 +195,10 @@ def _less_unread_text(
     if len(unread) in (0, dataset.frame.width):
         return schema, dataset, []
     features = tuple(column for column in schema.features if column.name not in unread)
-    message = f"Set aside {quoted(unread)}: the chosen model has no use for this free text."
+    message = (
+        f"Set aside {quoted(unread)}: the chosen model has no term for this free text. "
+        "Only the additive model can have one."
+    )
     finding = Finding("text_column", tuple(unread), message)
     return (
         replace(schema, features=features),

@@ -55,6 +55,8 @@ def parts_of(found: Outlook) -> Parts | None:
         if levels:
             named = [f'"{level}"' if level else "blank" for level in levels]
             pers = [f"{level} against {named[0]}" for level in named[1:]]
+        elif not np.ptp(columns[: start + len(y), 0]):  # the history says nothing of its effect
+            continue
         else:
             unit = _unit(float(np.ptp(columns[:, 0])))
             pers, slopes = _stretches(unit, knots), unit * np.cumsum(slopes)

@@ -6,10 +6,12 @@ from collections.abc import Sequence
 import polars as pl
 
 from glassfit.diagnostics import Finding, counted, quoted
-from glassfit.features.numbers import Amount, Blank, Number
+from glassfit.features.categories import Indicators
+from glassfit.features.numbers import Amount, Number
 from glassfit.features.variable import cautions_of
 from glassfit.model.fitted_model import FittedModel
 from glassfit.model.horizon import Horizon
+from glassfit.model.terms.levels import Levels
 
 _ADVICE = {
     "unseen_category": "has {values}, not seen in training, in {rows}. They get the prediction "
@@ -21,7 +23,18 @@ _ADVICE = {
     "undefined": "leaves a log, a root or a ratio of the formula undefined in {rows}, where a "
     "training value stands in. Don't rely on those predictions.",
 }
+_UNREAD = "is blank or unlike its training values in {rows}. The model has no term for it."
 _OWN_BLANK = "is missing in {rows}, where the model uses its value for a blank."
+
+
+def _with_own_blank(model: FittedModel) -> set[str]:
+    """The columns in which the model learned what a blank is worth, and fills none in."""
+    inputs = (variable for term in model.terms for variable in term.inputs)
+    numbers = {one.column for one in inputs if isinstance(one, Number)}
+    coded = {one.column for one in model.variables if isinstance(one, Indicators) and one.own_blank}
+    levels = (term for term in model.terms if isinstance(term, Levels))
+    tabled = {term.source.column for term in levels if (term.blank != term.other).any()}
+    return (numbers | coded | tabled) & set(model.columns)
 
 
 class Cautions:
@@ -29,8 +42,8 @@ class Cautions:
 
     def __init__(self, model: FittedModel, horizon: Horizon | None) -> None:
         self._horizon, found = horizon, cautions_of(model.variables)
-        read = (variable for term in model.terms for variable in term.inputs)
-        self._own_blank = {one.column for one in read if isinstance(one, Number | Blank)}
+        self._own_blank = _with_own_blank(model)
+        self._unread = {v.column for v in model.variables if model.terms} - set(model.columns)
         found.sort(key=lambda pair: not (isinstance(pair[0], Amount) and pair[1].code == "imputed"))
         self._cautions = [caution for _, caution in found]  # blank numbers are named first
         self._counts: Counter[tuple[str, str]] = Counter()
@@ -45,8 +58,6 @@ class Cautions:
                 continue
             texts.append(column.select(pl.when(caution.where).then(caution.text)).to_series())
             self._counts[caution.code, caution.column] += len(values)
-            if values.dtype == pl.String:  # no level or word stands in for a blank
-                self._own_blank.add(caution.column)
             if caution.code == "unseen_category":
                 known = self._unseen.get(caution.column, [])
                 self._unseen[caution.column] = sorted({*known, *values.unique()})[:1000]
@@ -57,6 +68,7 @@ class Cautions:
         def finding(code: str, name: str, count: int) -> Finding:
             rows, values = counted(count, "row"), quoted(self._unseen.get(name, ()))
             advice = _OWN_BLANK if code == "imputed" and name in self._own_blank else _ADVICE[code]
+            advice = _UNREAD if name in self._unread else advice
             return Finding(code, (name,), f'"{name}" ' + advice.format(rows=rows, values=values))
 
         return [finding(*key, count) for key, count in self._counts.items()]

@@ -3,7 +3,7 @@
 A residual is modelled as scale(x) times a draw from a fixed distribution: that of the scaled
 out-of-fold residuals. It is kept apart for low to high predictions, since errors lean one way near
 a floor or a cap. A model of the log has its residuals on that scale, so its intervals lean as its
-errors do.
+errors do. Where zeros forbid that, as with counts, the scale starts from the prediction's root.
 """
 
 from dataclasses import dataclass
@@ -46,6 +46,7 @@ class Intervals:
     residuals: tuple[Floats, ...]  # each band's scaled residuals, or 2,000 quantiles of them
     never_negative: bool
     log_centre: float | None = None  # if given, a residual is log(y / prediction) less this
+    power: float = 0.0  # of the prediction, by which the scale is multiplied
 
     def bounds(
         self,
@@ -58,7 +59,7 @@ class Intervals:
         """Wider the further a row lies past the training range and any horizon tested."""
         X = design_matrix(model.variables[: len(self.scale.knots)], frame)
         reach = Evaluator(horizon.discounted(frame) if horizon else frame)(model.reach)[:, 0]
-        width = self.scale(X, predicted) * (1 + reach)
+        width = self.scale(X, predicted) * growth(predicted, self.power) * (1 + reach)
         by_band = np.array([_limits(residuals, level) for residuals in self.residuals])
         errors = width * [np.interp(predicted, self.centres, limits) for limits in by_band.T]
         if self.log_centre is None:
@@ -74,6 +75,10 @@ class Intervals:
     def _is_consistent(self) -> bool:
         ordered = all((np.diff(values) >= 0).all() for values in (self.centres, *self.residuals))
         return ordered and min(map(len, self.residuals)) > 0
+
+
+def growth(predicted: Floats, power: float) -> Floats:
+    return np.asarray(np.maximum(predicted, 1e-100) ** power)
 
 
 def _limits(residuals: Floats, level: float) -> tuple[float, float]:

@@ -95,8 +95,8 @@ def why_chosen(fitted: TableModel) -> str:
     if best == fitted.report.chosen.name:
         return "No other family scored better, and no other setting by over a standard error."
     if family(best).readable or not fitted.model.readable:
-        return "It is the simplest within a standard error of the best."
+        return "It is the simplest that trails the best by under a standard error of their gap."
     return (
         f'"{best}" cannot be read, and was not clearly better. Of the models that can, this is '
-        "the simplest within a standard error of the best."
+        "the simplest that trails the best by under a standard error of their gap."
     )

@@ -73,7 +73,9 @@ def predict(
     if decision.costs:
         output.note(f"These costs set the threshold to {decision.cutoff:.4g}.")
     if interval:
-        output.note("The intervals are approximate: they assume errors like those in validation.")
+        output.note(
+            "The intervals are approximate: they assume errors like those on held-out rows."
+        )
     if out:
         output.note(f"Wrote {out}.")
 

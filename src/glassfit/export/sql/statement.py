@@ -9,6 +9,7 @@ from glassfit.export.program import check_readable, printed
 from glassfit.export.sql.engines import ENGINES, PostgreSQL, SQLite
 from glassfit.export.sql.standard import SOURCE, Standard, identifier
 from glassfit.model.table_model import TableModel
+from glassfit.tables.table import Column
 
 Results = dict[str, Formula]  # by their quoted names
 
@@ -35,13 +36,19 @@ def to_sql(fitted: TableModel, dialect: str, table: str) -> str:
     return f"{_comment(fitted, printer, table, list(results))}\n{select}\n"
 
 
+def _span(column: Column) -> str:
+    """So that a reader can tell whether 25% is to be 25 or 0.25."""
+    known = column.kind == "number" and column.span
+    return f", from {known[0]:g} to {known[1]:g} in training" if known else ""
+
+
 def _comment(fitted: TableModel, printer: Standard, table: str, added: Sequence[str]) -> str:
     lines = [
         f'Predicts "{fitted.task.target}" by {fitted.report.title}.',
         f"Written by glassfit {__version__} for {printer.title}.",
         "",
         f'It reads these columns of "{table}", with NULL for a blank:',
-        *(f'  "{c.name}": {printer.types[c.kind]}' for c in fitted.schema.features),
+        *(f'  "{c.name}": {printer.types[c.kind]}{_span(c)}' for c in fitted.schema.features),
         f"It returns all the table's columns, and then {', '.join(added)}.",
         'The steps named "term_…" add up to the score.',
         *printer.advice,

@@ -31,11 +31,13 @@ def record(found: Evaluation) -> dict[str, Any]:
 def _scores(found: Evaluation) -> Table:
     """`fit` answered the likeliest class, so a score that follows a threshold has no like there."""
     new, old = found.assessment, found.fitted.report.assessment.scores
-    title = f'Predicting "{found.fitted.task.target}" in {new.rows:,} rows of {found.table}:'
+    cutoff = found.decision.cutoff
+    at = "" if cutoff is None else f", at a threshold of {cutoff:.4g}"
+    title = f'Predicting "{found.fitted.task.target}" in {new.rows:,} rows of {found.table}{at}:'
     table = sections.score_table(new, None, title)
 
     def at_fit(name: str) -> list[str]:
-        if name not in old or (found.decision.cutoff is not None and name in BY_THRESHOLD):
+        if name not in old or (cutoff is not None and name in BY_THRESHOLD):
             return ["", ""]
         return [words.figure(name, old[name].value), words.interval(name, old[name])]
 
@@ -58,7 +60,8 @@ def _verdict(found: Evaluation) -> list[Block]:
         return []
     how = "worse than" if METRICS[name].sign * (new.value - old.value) > 0 else "better than"
     how = how if gap > doubt else "within chance of"
-    return [Prose(f"The {words.label(name)} is {how} what fit measured on unseen rows.")]
+    then = "that of the fitted rows" if report.specification else "what fit measured on unseen rows"
+    return [Prose(f"The {words.label(name)} is {how} {then}.")]
 
 
 def _costs(found: Evaluation) -> list[Block]:

@@ -260,8 +260,8 @@ def about_effects(report: FitReport) -> str:
     )
     return (
         f"Each chart shows the average prediction for up to {BACKGROUND_ROWS} training rows, "
-        f"picked at random, when all are given that value. A number with over {GRID} values is "
-        f"followed through the middle 96% of the rows.{some}"
+        f"picked to stand for the table, when all are given that value. A number with over {GRID} "
+        f"values is followed through the middle 96% of the rows.{some}"
     )
 
 

@@ -143,7 +143,8 @@ def importance(fitted: TableModel) -> Table:
     of = f" (the top {len(shown)} of {len(report.effects):,})" * (len(report.effects) > len(shown))
     on = "the fitted rows" if report.specification else "unseen rows"
     title = f"How much worse the {label(report.metric)} gets on {on} when a column is shuffled"
-    return Table(["column", "importance", "effect"], rows, "<><", f"{title}{of}:", wraps=True)
+    title += of + ("" if report.specification else ", for the model as tested, before its refit")
+    return Table(["column", "importance", "effect"], rows, "<><", f"{title}:", wraps=True)
 
 
 def model(fitted: TableModel) -> list[Block]:

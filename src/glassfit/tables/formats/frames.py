@@ -61,7 +61,8 @@ def _columns(name: str, source: Any) -> Named:
         return [(values.name, values) for values in source]
     if pandas := sys.modules.get("pandas"):  # nobody has a pandas frame without importing it
         if isinstance(source, pandas.Series):
-            source = source.to_frame().T.infer_objects()
+            in_time = isinstance(source.index, pandas.DatetimeIndex | pandas.PeriodIndex)
+            source = source.to_frame() if in_time else source.to_frame().T.infer_objects()  # a row
         if isinstance(source, pandas.DataFrame):
             return _from_pandas(source)
     if isinstance(source, Mapping):
