@@ -1,0 +1,1 @@
+"""Distributions, links and inference, written once for every workflow."""
