@@ -1,10 +1,13 @@
 """Files saved by earlier releases must open, whole, and give the answers they gave then.
 
 Run this file to save a model for each recipe that has no file yet. It never replaces one.
+The files in `saved/` date from when each kind was added. Those in `released/` are as a release
+wrote them: run this file under that release, and name the folder.
 """
 
 import contextlib
 import json
+import sys
 import tempfile
 from datetime import date, timedelta
 from pathlib import Path
@@ -22,6 +25,7 @@ from glassfit.neural import XOR, ElmanNetwork, HopfieldNetwork
 from glassfit.reinforcement import GridWorld, QLearning, backgammon, value_iteration
 
 SAVED = Path(__file__).parent / "saved"
+RELEASED = sorted(SAVED.parent.glob("released/format-*/estimators/*.glassfit"))
 
 STEP = np.arange(60)
 X = np.column_stack([np.sin(STEP), STEP % 7, np.exp(3 * np.cos(3 * STEP)), STEP / 20])
@@ -214,10 +218,14 @@ def answers(name, folder=SAVED):
         return np.asarray(RECIPES[name][1](g.load(folder / f"{name}.glassfit")))
 
 
-@pytest.mark.parametrize("name", RECIPES)
-def test_a_saved_file_gives_the_answers_it_gave(name):
-    expected = json.loads((SAVED / f"{name}.json").read_text())
-    given = answers(name)
+@pytest.mark.parametrize(
+    "path",
+    [*(SAVED / f"{name}.glassfit" for name in RECIPES), *RELEASED],
+    ids=lambda path: path.relative_to(SAVED.parent).as_posix(),
+)
+def test_a_saved_file_gives_the_answers_it_gave(path):
+    expected = json.loads(path.with_suffix(".json").read_text())
+    given = answers(path.stem, path.parent)
     # Processors sum in different orders, which shows in an answer that is computed in float32.
     assert_allclose(given, expected, rtol=1e-6, atol=max(1e-9, 16 * np.finfo(given.dtype).eps))
 
@@ -235,8 +243,11 @@ def test_only_a_trained_model_of_ours_is_saved(tmp_path):
 
 
 if __name__ == "__main__":
+    folder = Path(sys.argv[1]) if sys.argv[1:] else SAVED
     for name, (make, _) in RECIPES.items():
-        if not (SAVED / f"{name}.glassfit").exists():
+        # A release's table models have fuller answers, which released/test_table_models.py keeps.
+        wanted = folder == SAVED or not name.startswith("table-")
+        if wanted and not (folder / f"{name}.glassfit").exists():
             with collect_warnings():
-                g.save(make(), SAVED / f"{name}.glassfit")
-            (SAVED / f"{name}.json").write_text(json.dumps(answers(name).tolist()) + "\n")
+                g.save(make(), folder / f"{name}.glassfit")
+            (folder / f"{name}.json").write_text(json.dumps(answers(name, folder).tolist()) + "\n")

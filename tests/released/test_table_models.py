@@ -1,12 +1,13 @@
 """A table model that a release saved must open, and say and predict all that it did then.
 
 Each folder `format-N` holds one release's models, with what that release answered. Run this file
-under a release to add the folder of its format. It never replaces a file.
+under a release to add the folder of its format. It never replaces a file. The rows are made up.
 """
 
 import json
 import math
 import re
+import zipfile
 from datetime import datetime, timedelta
 from pathlib import Path
 
@@ -21,7 +22,7 @@ from glassfit.diagnostics import collect_warnings
 HERE = Path(__file__).parent
 EVERY_KIND = "size,age,rooms,city,shop,open,day"
 SMALL = "size,age,rooms,city,day"
-RECIPES = {
+FORMAT_1 = {
     **{
         f"{family}-{target}": {"models": family, "target": target, "features": columns}
         for family, columns in [
@@ -49,6 +50,66 @@ RECIPES = {
     "spline-log": {"models": "spline", "target": "price", "features": SMALL, "transform": "log"},
     "knn-log": {"models": "knn", "target": "price", "features": "size,city", "transform": "log"},
     "mlp-log": {"models": "mlp", "target": "price", "features": "size,city", "transform": "log"},
+}
+FEW = "size,age,city"
+
+
+def fit(models, target, features=FEW, rows=200, **options):
+    def make():
+        return glassfit.fit(wider(rows, 0), target, models=models, features=features, **options)
+
+    return make
+
+
+def regress(formula, **options):
+    return lambda: glassfit.regress(wider(120, 0), formula, **options)
+
+
+def explore(command, **options):
+    return lambda: command(wider(120, 0), features="size,age,city,open,day", **options)
+
+
+FORMAT_2 = {
+    "default-amount": fit(None, "amount", f"{EVERY_KIND},note", 120),
+    **{
+        f"{family}-{target}": fit(family, target)
+        for family in ("baseline", "linear", "lasso", "polynomial", "spline", "knn", "mlp")
+        for target in ("amount", "two", "three")
+    },
+    "perceptron-two": fit("perceptron", "two"),
+    "perceptron-three": fit("perceptron", "three"),
+    "recent-amount": fit("recent", "amount", time="day"),
+    "recent-two": fit("recent", "two", time="day"),
+    "seasonal-amount": fit("seasonal", "weekly", "age,date", time="date"),
+    "curve-exponential": fit("curve", "growth", "age"),
+    "curve-logistic": fit("curve", "uptake", "age"),
+    "linear-every-kind": fit("linear", "amount", f"{EVERY_KIND},uses,rate", weight="w"),
+    "linear-log": fit("linear", "price", group="shop", transform="log"),
+    "linear-counted": fit("linear", "two", count="cases", positive=0),
+    "blend-amount": fit("blend,linear,knn", "amount", "size,age,rooms", prefer="best"),
+    "blend-three": fit("blend", "three", "size,age,rooms"),
+    "additive-amount": fit("additive", "amount", EVERY_KIND, 450, family="gaussian"),
+    "additive-two": fit("additive", "two", SMALL, 450),
+    "additive-three": fit("additive", "three", SMALL, 450),
+    "additive-text": fit("additive", "liked", "age,note,uses", 450),
+    "additive-pairs": fit("additive", "crossed", "age,rooms,city,open", 450),
+    "additive-monotone": fit("additive", "amount", increasing="size", decreasing="age"),
+    "additive-share": fit("additive", "share"),
+    "additive-time": fit("additive", "weekly", "age,date", time="date"),
+    **{
+        f"additive-{family}": fit("additive", target, f"{FEW},w2", family=family, exposure="w2")
+        for family, target in [("poisson", "claims"), ("gamma", "price"), ("tweedie", "cost")]
+    },
+    "regress-gaussian": regress("amount ~ poly(age, 2) * open + log(size) + city", se="hc3"),
+    "regress-log": regress("log(price) ~ age + factor(rooms) + day", weight="w2"),
+    "regress-binomial": regress("two ~ age + city", family="binomial", cluster="rooms"),
+    "regress-poisson": regress("claims ~ age + city", family="poisson", exposure="w2"),
+    "regress-negative-binomial": regress("claims ~ age", family="negative-binomial"),
+    "regress-gamma": regress("price ~ age + city", family="gamma", count="cases"),
+    "cluster-auto": explore(glassfit.cluster),
+    "cluster-kmeans": explore(glassfit.cluster, clusters=3, method="kmeans"),
+    "cluster-mixture": explore(glassfit.cluster, clusters=2, method="mixture"),
+    "density": explore(glassfit.density),
 }
 
 
@@ -86,9 +147,42 @@ def table(rows, seed, stretch=1.0):
     return pl.DataFrame(frame | {"day": frame["day"].scatter(4, None)})
 
 
-def answers(model, rows):
+def wider(rows, seed, stretch=1.0):
+    """With the kinds of column and of target that format 2 added."""
+    frame, rng = table(rows, seed, stretch), np.random.default_rng(seed + 100)
+    age, rome, noise = frame["age"].to_numpy(), frame["city"].eq_missing("Rome"), rng.normal
+    fine, exposure = rng.random(rows) < 0.5, rng.uniform(0.5, 2, rows)
+    uses = [";".join(rng.permutation(["bus", "car", "tram"])[: 1 + i % 2]) for i in range(rows)]
+    claims = rng.poisson(
+        exposure * np.exp(age / 6 + rome.to_numpy() - 1) * rng.gamma(4, 0.25, rows)
+    )
+    first = datetime(2020, 1, 1) + timedelta(days=0 if stretch == 1 else 190)
+    return frame.with_columns(
+        note=pl.Series(
+            [f"a {'fine' if f else 'poor'} flat, number {i}" for i, f in enumerate(fine)]
+        ),
+        uses=pl.Series(uses),
+        rate=pl.Series([f"{n}%" for n in rng.integers(0, 100, rows)]),
+        date=pl.Series([first + timedelta(days=i) for i in range(rows)]),
+        w2=exposure,
+        cases=rng.integers(1, 4, rows),
+        liked=age + 4 * fine + 3 * np.array(["car" in use for use in uses]) + noise(size=rows),
+        crossed=(age - 5) * (2 * rome.to_numpy() + frame["rooms"] - 3) + noise(size=rows) / 3,
+        share=1 / (1 + np.exp(5 - age + noise(size=rows) / 3)),
+        weekly=20 + 5 * (np.arange(rows) % 7 > 4) + noise(size=rows) / 2,
+        claims=claims,
+        cost=rng.gamma(2 * claims, 50),
+    )
+
+
+def answers(model, rows, reasons=True):
     """All that a user can get from a model, as JSON."""
-    level = {} if "classes" in model.result else {"interval": 0.8}
+    if not isinstance(model, glassfit.Model):
+        with collect_warnings() as warnings:
+            predicted = model.predict(rows)[:, rows.width :]
+        return {"predictions": predicted.to_dict(as_series=False), "warnings": warnings}
+    has_classes = "classes" in model.result or model.result.get("family") == "binomial"
+    level = {} if has_classes else {"interval": 0.8}
     with collect_warnings() as warnings:
         predicted = model.predict(rows, **level)[:, rows.width :]
         scores = model.evaluate(rows)
@@ -101,6 +195,10 @@ def answers(model, rows):
         "certificate": vars(model.certificate),
         "findings": [vars(finding) for finding in model.findings],
     }
+    if reasons:
+        with collect_warnings():
+            explained = model.predict(rows[:3], reasons=2, contributions=True)
+        found["reasons"] = explained[:, rows.width :].to_dict(as_series=False)
     return json.loads(json.dumps(found, default=lambda value: value.tolist()))
 
 
@@ -131,7 +229,7 @@ def named(path):
 def recorded(path):
     """With one false sentence put right: a model that reads "city" has learned a blank's value."""
     text = path.with_suffix(".json").read_text(encoding="utf-8")
-    if not path.stem.startswith(("baseline", "recent")):
+    if path.parent.name == "format-1" and not path.stem.startswith(("baseline", "recent")):
         wrong = r'(city\\" is missing in \d+ rows, where) a typical value stands in for it'
         text = re.sub(wrong, r"\1 the model uses its value for a blank", text)
     return json.loads(text)
@@ -141,22 +239,49 @@ def recorded(path):
 def test_a_released_model_answers_as_it_did_and_again_once_saved_anew(path, tmp_path):
     rows = pl.read_parquet(path.parent / "rows.parquet")
     then = recorded(path)
-    assert differences(answers(glassfit.load(path), rows), then) == []
+    assert differences(answers(glassfit.load(path), rows, "reasons" in then), then) == []
     glassfit.load(path).save(tmp_path / "again.glassfit")
-    assert differences(answers(glassfit.load(tmp_path / "again.glassfit"), rows), then) == []
+    again = answers(glassfit.load(tmp_path / "again.glassfit"), rows, "reasons" in then)
+    assert differences(again, then) == []
 
 
-def test_the_first_release_left_a_model_for_every_recipe():
-    assert {path.stem for path in SAVED if path.parent.name == "format-1"} == set(RECIPES)
+WITH_REPORTS = [
+    path
+    for path in HERE.glob("format-2/*.glassfit")
+    if not path.stem.startswith(("cluster", "density"))
+]
+
+
+@pytest.mark.parametrize("path", sorted(WITH_REPORTS), ids=named)
+def test_a_released_model_still_has_its_report_and_its_exports(path, tmp_path):
+    model = glassfit.load(path)
+    target = model.explanation["target"]
+    model.report(tmp_path / "report.html")
+    assert target in (tmp_path / "report.html").read_text(encoding="utf-8")
+    if path.stem.startswith(("knn", "blend", "mlp")):  # these have no terms to write out
+        return
+    with collect_warnings():
+        model.export(sql=tmp_path / "model.sql")
+        model.export(excel=tmp_path / "model.xlsx")
+        model.export(onnx=tmp_path / "model.onnx")
+    assert "prediction" in (tmp_path / "model.sql").read_text(encoding="utf-8")
+    assert b"prediction" in (tmp_path / "model.onnx").read_bytes()
+    with zipfile.ZipFile(tmp_path / "model.xlsx") as workbook:
+        assert any(target.encode() in workbook.read(part) for part in workbook.namelist())
+
+
+@pytest.mark.parametrize(("folder", "recipes"), [("format-1", FORMAT_1), ("format-2", FORMAT_2)])
+def test_each_release_left_a_model_for_every_recipe(folder, recipes):
+    assert {path.stem for path in SAVED if path.parent.name == folder} == set(recipes)
 
 
 if __name__ == "__main__":
     folder = HERE / f"format-{storage.FORMAT_VERSION}"
     folder.mkdir(exist_ok=True)
     if not (folder / "rows.parquet").exists():
-        table(40, seed=1, stretch=2).write_parquet(folder / "rows.parquet")
-    for name, options in RECIPES.items():
+        wider(16, seed=1, stretch=2).write_parquet(folder / "rows.parquet")
+    for name, make in FORMAT_2.items():
         if not (path := folder / f"{name}.glassfit").exists():
-            glassfit.fit(table(450, seed=0), **options).save(path)
+            make().save(path)
             found = answers(glassfit.load(path), pl.read_parquet(folder / "rows.parquet"))
             path.with_suffix(".json").write_text(json.dumps(found) + "\n", encoding="utf-8")
