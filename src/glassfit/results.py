@@ -11,6 +11,7 @@ import polars as pl
 
 from glassfit import storage
 from glassfit.diagnostics import Certificate, Finding, warn
+from glassfit.disclosure import warn_of_rows
 from glassfit.files import PathLike, refuse_overwrite
 from glassfit.fitting.prediction import Predictions
 from glassfit.fitting.scoring import Scorer
@@ -105,6 +106,8 @@ class Exploration(Reported):
         """Write a model file. What `load` makes of it has the same `predict`."""
         refuse_overwrite([path], self._inputs)
         self._found.model.save(path)
+        if self._found.model.holds_rows:
+            warn_of_rows(path)
 
 
 class Forecast(Reported):
@@ -238,6 +241,8 @@ class Model(Reported):
         """Write the model file, which `load` opens."""
         refuse_overwrite([path], () if self._was_loaded else self._inputs)
         storage.write(self._fitted, path)
+        if self._fitted.model.holds_rows and not self._was_loaded:
+            warn_of_rows(path)
 
 
 class PictureModel(Reported):

@@ -31,6 +31,7 @@ def test_saved_clusters_place_old_rows_as_before_and_new_rows_with_them(method, 
     ]
 
 
+@pytest.mark.filterwarnings("always:.* holds the rows")
 def test_a_saved_density_scores_old_rows_as_before_and_says_why_new_ones_are_odd(cli):
     TABLE.write_csv("old.csv")
     assert cli("density", "old.csv", "--save", "m.glassfit", "--no-report", "--json").json["model"]
@@ -61,7 +62,8 @@ def test_a_saved_density_scores_old_rows_as_before_and_says_why_new_ones_are_odd
 )
 def test_what_a_saved_density_cannot_do_is_refused(cli, arguments, message):
     TABLE.write_csv("t.csv")
-    glassfit.density(TABLE).save("m.glassfit")
+    with pytest.warns(glassfit.GlassfitWarning, match="m.glassfit holds the rows"):
+        glassfit.density(TABLE).save("m.glassfit")
     run = cli(*arguments.split())
     assert (run.code, run.out) == (2, "")
     assert message in run.err

@@ -185,7 +185,8 @@ def test_a_blend_is_the_weighted_mean_of_its_members(tmp_path):
         name: glassfit.fit(table, "y", models=name, prefer="best")
         for name in ("additive", "knn", "additive,knn,blend")
     }
-    models.pop("additive,knn,blend").save(tmp_path / "blend.glassfit")
+    with pytest.warns(glassfit.GlassfitWarning, match="blend.glassfit holds the rows"):
+        models.pop("additive,knn,blend").save(tmp_path / "blend.glassfit")
     blend = glassfit.load(tmp_path / "blend.glassfit")
     weights = blend.result["chosen"]["params"]
     assert sum(weights.values()) == pytest.approx(1)

@@ -107,3 +107,19 @@ def test_an_opaque_model_must_be_clearly_better(dataset_of, monkeypatch, noise, 
     search = searched(dataset_of(2 * X + NOISE, x=X), ["linear", "knn"])
     assert search.best().spec.family.name == "knn"
     assert choice(search)[0] == expected
+
+
+@pytest.mark.parametrize("prefer", ["simple", "best"])
+def test_a_copy_of_the_rows_is_compared_but_shipped_only_when_named(dataset_of, prefer):
+    rows, models = dataset_of(np.sin(4 * X) + X + NOISE / 9, x=X), ["linear", "knn", "blend"]
+    unnamed = searched(rows, models, named=False, prefer=prefer)
+    assert unnamed.best().spec.family.name == "knn"
+    assert choice(unnamed)[0] == "linear"
+    assert choice(searched(rows, models[:2], prefer=prefer))[0] == "knn"
+
+
+def test_a_blend_that_is_named_alone_has_no_copy_of_the_rows(dataset_of):
+    z = np.cos(7 * X)
+    search = searched(dataset_of(np.sin(3 * X * z) + NOISE / 9, x=X, z=z), ["blend"])
+    assert len(search.chosen.spec.params) > 1
+    assert "knn" not in search.chosen.spec.params

@@ -33,6 +33,7 @@ class RowModel(ABC):
     layout: Layout
 
     command: ClassVar[str]
+    holds_rows: ClassVar[bool] = False
 
     @abstractmethod
     def added(self, frame: pl.DataFrame) -> pl.DataFrame:

@@ -67,12 +67,12 @@ class Blend(Steered):
 def _ingredients(search: Search) -> list[Candidate]:
     """The best of each family that ran; where blend alone was named, of those that run unasked."""
     if not any(one.reads_features for one in search.ran()):
-        usual = [family(name) for name in FAMILIES if name != Blend.name]
+        usual = [one for one in map(family, FAMILIES) if not (one.combines or one.holds_rows)]
         search = Search(
             search.validation, replace(search.plan, families=usual, named=False, prefer="best")
         )
         search.run()
-    return [search.best(one) for one in search.ran()]
+    return [search.best(one) for one in search.ran() if search.plan.may_ship(one)]
 
 
 def _mix(rows: Dataset, predictions: Floats) -> Floats:

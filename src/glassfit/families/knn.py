@@ -41,6 +41,8 @@ class Neighbors(Opaque):
     weights: str
     smoothing: float | None = None
 
+    holds_rows = True
+
     def of_matrix(self, X: Expr) -> Expr:
         return opaque(self._votes, (X - self.centre) / self.scale)
 
@@ -80,6 +82,7 @@ class _Path(Mapping[Setting, Floats]):
 class NearestNeighbors(Family):
     name = "knn"
     readable = False
+    holds_rows = True
     titles: ClassVar = {
         "regression": "an average of the nearest rows",
         "classification": "a vote of the nearest rows",

@@ -49,6 +49,10 @@ class FittedModel:
         return all(term.readable for term in self.terms)
 
     @property
+    def holds_rows(self) -> bool:
+        return any(term.holds_rows for term in self.terms)
+
+    @property
     def columns(self) -> tuple[str, ...]:
         """Those that its terms read."""
         return tuple(dict.fromkeys(name for term in self.terms for name in term.columns))

@@ -29,6 +29,10 @@ class WeightedMean(Term):
     def columns(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(name for member in self.members for name in member.columns))
 
+    @property
+    def holds_rows(self) -> bool:
+        return any(member.holds_rows for member in self.members)
+
     def at(self, *inputs: Expr) -> Expr:
         weighted = zip(self.members, self.weights.tolist(), strict=True)
         return apply("add", *(one.prediction(one.scores) * weight for one, weight in weighted))

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from glassfit.diagnostics import counted
 from glassfit.families import family
-from glassfit.model.report import Score
+from glassfit.model.report import FitReport, Score
 from glassfit.model.table_model import TableModel
 from glassfit.selection.metrics import METRICS
 
@@ -72,7 +72,17 @@ def model(fitted: TableModel) -> str:
     name = f"{report.title} ({report.chosen.settings})" if report.chosen.settings else report.title
     if specified := report.specification:
         return f"The model is {name}, specified as {specified.formula}."
-    return f"The chosen model is {name}.{_cost_of_reading(fitted)}"
+    return f"The chosen model is {name}.{_cost_of_reading(fitted)}{_passed_over(fitted.report)}"
+
+
+def _passed_over(report: FitReport) -> str:
+    best = report.leaderboard[0].name
+    if best == report.chosen.name or not family(best).holds_rows:
+        return ""
+    return (
+        f' "{best}" scored better, but its file would hold the rows of the table. To have it all '
+        f"the same, use --models {best}."
+    )
 
 
 def _cost_of_reading(fitted: TableModel) -> str:
@@ -91,8 +101,9 @@ def _cost_of_reading(fitted: TableModel) -> str:
 
 
 def why_chosen(fitted: TableModel) -> str:
-    best = fitted.report.leaderboard[0].name
-    if best == fitted.report.chosen.name:
+    names, chosen = [entry.name for entry in fitted.report.leaderboard], fitted.report.chosen.name
+    best = next(name for name in names if name == chosen or not family(name).holds_rows)
+    if best == chosen:
         return "No other family scored better, and no other setting by over a standard error."
     if family(best).readable or not fitted.model.readable:
         return "It is the simplest that trails the best by under a standard error of their gap."

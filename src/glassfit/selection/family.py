@@ -97,6 +97,7 @@ class Family(ABC):
     tries: ClassVar[tuple[str, ...]] = ()  # the fields of `Preparation` that are worth switching on
     costly: ClassVar[bool] = False  # whether it takes the best model's logs, untried
     readable: ClassVar[bool] = True
+    holds_rows: ClassVar[bool] = False  # whether its model is a copy of the training rows
     combines: ClassVar[bool] = False  # whether it is made of others, and so only for the best score
     reads_features: ClassVar[bool] = True
     reads_text: ClassVar[bool] = False

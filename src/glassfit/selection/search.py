@@ -51,6 +51,10 @@ class Plan:
         wanted = (f for f in self.families if self.prefer == "best" or not f.combines)
         return [family for family in wanted if family.by_default(dataset)]
 
+    def may_ship(self, family: Family) -> bool:
+        """A model that is a copy of the rows is compared, but is shipped only if it was named."""
+        return self.named or not family.holds_rows
+
 
 class Steered(Family):
     """A family that looks at the search so far to decide what to try."""
@@ -131,7 +135,7 @@ class Search:
         a still simpler candidate may miss its own and yet score better; then that one is taken.
         """
         if self.plan.prefer == "best":
-            return self.best()
+            return min(self._shippable(), key=self.validation.loss)
         validation, simplest_first = self.validation, self._contenders()
         best = min(simplest_first, key=validation.loss)
         replicates = validation.replicates(best)
@@ -146,12 +150,18 @@ class Search:
         good_enough = validation.loss(next(filter(near_enough, simplest_first)))
         return next(c for c in simplest_first if validation.loss(c) <= good_enough)
 
+    def _shippable(self) -> list[Candidate]:
+        """The candidates that may be chosen, the simplest first."""
+        kept = (self._kept[rank] for rank in sorted(self._kept))
+        return [candidate for candidate in kept if self.plan.may_ship(candidate.spec.family)]
+
     def _contenders(self) -> list[Candidate]:
         """The simplest first. Opaque models contend only if one clearly beats all the readable."""
-        validation, everyone = self.validation, [self._kept[rank] for rank in sorted(self._kept)]
+        validation, everyone = self.validation, self._shippable()
         if (plain := self.plainest()) is None:
             return everyone
-        best, readable = self.best(), [c for c in everyone if c.spec.family.readable]
+        best = min(everyone, key=validation.loss)
+        readable = [c for c in everyone if c.spec.family.readable]
         noise = spread(validation.replicates(plain) - validation.replicates(best))
         needed = max(CLEAR_SHARE * validation.metric.shortfall(plain.value), CLEAR_ERRORS * noise)
         return everyone if validation.loss(plain) - validation.loss(best) > needed else readable

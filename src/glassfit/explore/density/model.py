@@ -32,6 +32,7 @@ class DensityModel(RowModel):
     reference: Floats  # evenly spaced quantiles of the table's log densities
 
     command: ClassVar = "density"
+    holds_rows: ClassVar = True
 
     @classmethod
     def on(cls, layout: Layout, rows: Encoded) -> Self:

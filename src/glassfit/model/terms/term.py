@@ -48,6 +48,11 @@ class Term(ABC):
         return " × ".join([variable.labels[0] for variable in self.inputs] or self.columns)
 
     @property
+    def holds_rows(self) -> bool:
+        """Whether it keeps a copy of the training rows."""
+        return False
+
+    @property
     def continued(self) -> bool:
         """Whether, past the training range, a straight line takes over from `at`."""
         return False
