@@ -15,8 +15,7 @@ FIT = [*GLASSFIT, "fit", str(PENGUINS), "--target", "species"]
 README_FIT = [*GLASSFIT, "fit", str(PENGUINS), "--target", "body_mass_g", "--models", "additive"]
 # The libraries that this fit uses. sklearn.ensemble is for the yardstick.
 DEPENDENCIES = (
-    "charset_normalizer, jinja2, numba, numpy, polars, rich, "
-    "safetensors, scipy, sklearn.ensemble, threadpoolctl, typer"
+    "jinja2, numba, numpy, polars, rich, safetensors, scipy, sklearn.ensemble, threadpoolctl, typer"
 )
 
 

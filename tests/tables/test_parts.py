@@ -107,7 +107,6 @@ def test_an_ordinary_csv_file_imports_no_library_of_another_format(saved, tmp_pa
     command = [sys.executable, "-c", script, path, tmp_path / "out.csv"]
     imported = subprocess.run(command, capture_output=True, text=True, check=True).stdout.split()
     assert not {
-        "clevercsv",
         "python_calamine",
         "pyreadstat",
         "arff",

@@ -113,3 +113,24 @@ def test_a_broken_row_is_named(parse, good_rows, row, message):
 def test_short_rows_and_spare_separators_lose_nothing(parse):
     table = parse("a,b,c\n" + "1,2,3\n" * 300 + "4,5\n6,7,8,,\n")
     assert table.frame.rows()[-2:] == [(4, 5, None), (6, 7, 8)]
+
+
+@pytest.mark.parametrize(
+    ("content", "first"),
+    [
+        ("unit,sex,age,geo\t2020\nNR,F,Y1,AT\t5\nNR,F,Y1,BE\t6\n", ("NR,F,Y1,AT", 5)),
+        ("1,5;2,5\n3,5;4,5\n", (1.5, 2.5)),
+        (
+            "Prices, May\nshop;price\nA;1,5\nB;2,5\nC;3,5\nSource: us, them\nNote: a, b\n",
+            ("A", 1.5),
+        ),
+        ("Name, first;Price, net\nLi, Bo;1,5\nLee, Ann;2,5\n", ("Li, Bo", 1.5)),
+        ("1,Up,a|b,4\n2,Go,c|d,5\n", (1, "Up", "a|b", 4)),
+        ("a\tb\tc\n1,5\tx\ty\n2,5\tx\n3,5\tz\tw\n4,5\tx\n", (1.5, "x", "y")),
+        ('note,n\n"a;b\nc;d;e",1\n"f;g\nh;i",2\n', ("a;b\nc;d;e", 1)),
+        ('path,n\n"C:\\a\\",1\n"C:\\b\\",2\n', ("C:\\a\\", 1)),
+        ("name,n\n'Li, Bo',1\n'Lee, Ann',2\n", ("Li, Bo", 1)),
+    ],
+)
+def test_a_mark_within_the_cells_is_not_taken_for_the_separator(parse, content, first):
+    assert parse(content).frame.row(0) == first

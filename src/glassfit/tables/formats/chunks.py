@@ -11,6 +11,7 @@ from pathlib import Path
 from glassfit.tables import limits
 from glassfit.tables.cells import Cells
 from glassfit.tables.formats import delimited, frames, sources
+from glassfit.tables.formats.dialect import sniff
 from glassfit.tables.formats.parquet import ParquetFile
 from glassfit.tables.layout import body as layout
 from glassfit.tables.options import ReadOptions
@@ -63,7 +64,7 @@ def _text_chunks(
             yield frames.from_json(name, lines, first_line)
             first_line += lines.count(b"\n")
         return
-    dialect = delimited.sniff(name, delimited.plain_lines(start), options.separator)
+    dialect = sniff(name, delimited.plain_lines(start), options.separator)
     found = None
     texts = _whole_rows(name, chain([start], blocks), dialect.quote.encode())
     for text, following in pairwise(chain(texts, [None])):

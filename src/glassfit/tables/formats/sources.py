@@ -20,6 +20,7 @@ from glassfit.diagnostics import GlassfitError, quoted
 from glassfit.tables import limits
 from glassfit.tables.cells import Cells, as_text, numbered
 from glassfit.tables.formats import delimited, frames, labelled
+from glassfit.tables.formats.dialect import sniff
 from glassfit.tables.formats.parquet import ParquetFile
 from glassfit.tables.layout import body as layout
 from glassfit.tables.options import ReadOptions
@@ -115,7 +116,7 @@ def from_bytes(name: str, data: bytes, options: ReadOptions, expected: Sequence[
             return frames.from_json(name, text)
         if labelled.ARFF.match(text):
             return labelled.from_arff(name, text.decode())
-        grid = delimited.grid(name, text, delimited.sniff(name, text, options.separator))
+        grid = delimited.grid(name, text, sniff(name, text, options.separator))
     return layout.find(grid, options, expected).body(replace(grid, findings=findings))
 
 

@@ -19,6 +19,7 @@ import polars as pl
 from glassfit.diagnostics import GlassfitError
 from glassfit.tables.cells import Cells, numbered
 from glassfit.tables.formats import delimited, sources
+from glassfit.tables.formats.dialect import Dialect, sniff
 from glassfit.tables.layout import body as layout
 from glassfit.tables.options import ReadOptions
 
@@ -32,7 +33,7 @@ _BLOCK = 2**18  # bytes that stay in the processor's cache
 class LongText:
     path: Path
     stamp: tuple[int, int]  # tells whether the file has changed since
-    dialect: delimited.Dialect
+    dialect: Dialect
     head: Cells  # the grid of the first rows
     found: layout.Layout
 
@@ -58,7 +59,7 @@ class LongText:
             return None
         if not sources.is_delimited(start):
             return None
-        dialect = delimited.sniff(str(path), start, options.separator)
+        dialect = sniff(str(path), start, options.separator)
         if dialect.separator == " " or dialect.escape or dialect.padded:
             return None
         head = delimited.grid(str(path), start, dialect)
