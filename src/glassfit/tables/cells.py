@@ -16,7 +16,7 @@ NEVER_A_LEVEL = frozenset({"?", "n/a", "#n/a", "<na>", "\\n", "(blank)", "(null)
 SELDOM_A_LEVEL = frozenset({"na", "nan", "nat", "null"})
 _NO_NUMBER = {"", "none", "nil", "missing", "unknown", "n.a.", "n.a", "n.d.", "nd", "n/d", "#na"}
 _MISSING_WORDS = sorted(NEVER_A_LEVEL | SELDOM_A_LEVEL | _NO_NUMBER)
-_MISSING_MARKS = r"^[-–—.*?_:…]+$"
+_MISSING_MARKS = r"^([-–—.*?_:…]+|: [a-z]{0,4}(@[A-Z])?)$"  # Eurostat gives a reason: ": c"
 _PADDING = " \t\r\n\v\f\0\xa0\u2007\u2009\u200b\u200e\u200f\u202f\u3000\ufeff"
 
 

@@ -8,12 +8,14 @@ from itertools import groupby, pairwise
 import polars as pl
 
 from glassfit.tables.cells import means_no_value
+from glassfit.tables.spellings.marks import FLAG
 
 _VALUE = re.compile(
     r"[-+−(<>≤≥]?=?\s*[$€£¥]?\s*-?[\d.,]*\d[\d.,'\s]*([eE][-+]?\d+)?\s*[%$€£)#*-]?"  # a number
+    rf"(?:(?<= ){FLAG})?"
     r"|\d{1,4}[-/.]\w{1,9}[-/.]\d{1,4}([T ]\d.*)?|\d\d?:\d\d(:\d\d)?"  # a date or a time
 )
-_PERIOD = re.compile(r"(1[89]|2[01])\d\d|\d{1,4}[-/]\w{1,9}[-/]\d{1,4}")
+_PERIOD = re.compile(rf"(1[89]|2[01])\d\d( {FLAG})?|\d{{1,4}}[-/]\w{{1,9}}[-/]\d{{1,4}}")
 # A data logger's first line starts with the name of its format.
 _COMMENT = re.compile(r".*:|(# |// |sep=).*|TOA5|TOACI1", re.DOTALL)
 

@@ -1,4 +1,4 @@
-"""What people write around a number to qualify it: <0.3, 143.9#, 350K and 12.50 DR."""
+"""What people write around a number to qualify it: <0.3, 143.9#, 350K, 12.50 DR, 2200 p."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -27,10 +27,15 @@ class Mark:
 _POWERS = {"k": 1e3, "m": 1e6, "mn": 1e6, "mio": 1e6, "b": 1e9, "bn": 1e9, "t": 1e12, "tn": 1e12}
 _POWERS |= {"thousand": 1e3, "million": 1e6, "billion": 1e9, "trillion": 1e12}
 
+# Statistics offices put a status after a figure: p for provisional, b for a break in the series.
+# The letters that are mostly units or magnitudes (g, h, k, l, m, t, w) are not among them.
+_LETTER = "[a-fijnopqrsuvxyzA-FOPRSUX]"
+FLAG = rf"(?:{_LETTER}(?:, ?{_LETTER})*|[bcdefinprsu]{{2,4}}|[a-z]{{0,4}}@[A-Z])"
+
 # From the outside in, which is the order in which they are taken off.
 MARKS = {
     "footnotes": Mark(
-        r"^(?<number>.*?[0-9%]) ?(?<mark>[#*†‡§¹²³⁰⁴-⁹]+|\[\w{1,2}\]|\([a-z]\))$",
+        r"^(?<number>.*?[0-9%]) ?(?<mark>[#*†‡§¹²³⁰⁴-⁹]+|\[\w{1,2}\]|\([a-zEPR]\))$",
         "without their footnote marks",
     ),
     "estimates": Mark(r"^(?<mark>[~≈]|ca?\.|approx\.?) ?(?<number>.*\d.*)$", "as if exact"),
@@ -47,5 +52,9 @@ MARKS = {
         rf"^(?<number>.*[0-9]) ?(?<mark>(?i:{'|'.join(_POWERS)}))\.?(?<rest> ?\p{{Sc}}|\))?$",
         "with K as thousands, M as millions and so on",
         _POWERS,
+    ),
+    "flags": Mark(rf"^(?<number>.*[0-9%])\s+(?<mark>{FLAG})$", "without their status letters"),
+    "letters": Mark(
+        rf"^(?<number>.*[0-9%])(?<mark>{_LETTER}(?:,{_LETTER})*)$", "without their footnote letters"
     ),
 }

@@ -6,6 +6,7 @@ from dataclasses import replace
 import polars as pl
 
 from glassfit.tables.columns.entries import Declined, Entries, Typed
+from glassfit.tables.columns.numeric import suffixes
 from glassfit.tables.columns.numeric.numbers import Numbers, with_span
 from glassfit.tables.spellings.marks import MARKS
 from glassfit.tables.table import Column
@@ -18,7 +19,7 @@ class MarkedNumbers(Numbers):
         if not (marks := _marks(entries)):
             return Declined("its cells have no marks such as < or K")
         if _is_a_scale(entries, marks):
-            return Declined("it is a short scale, such as 1, 2, >2")
+            return Declined("it is a short scale, such as 1, 2, >2 or 1, 2a, 2b")
         typed = Numbers().offer(_unmarked(entries, marks))
         if isinstance(typed, Declined):
             return Declined("even without their marks, too few of its cells are numbers")
@@ -32,14 +33,29 @@ class MarkedNumbers(Numbers):
         if settled is None:
             marks = _marks(entries)
             return _afresh(entries, Numbers().read(_unmarked(entries, marks), None), marks)
-        allowed = () if entries.are_plain_numbers else (*_ALWAYS, *settled.marks)
+        allowed = () if entries.are_plain_numbers else _allowed(settled)
         marks = [n for n in MARKS if n in allowed and entries.matching(_loose(n)).any()]
         if not marks:
             return Numbers().read(entries, settled)
         # 1.250K is not to be judged by a range that is in units.
         known = replace(settled, span=None) if "magnitudes" in marks else settled
         typed = _applied(entries, Numbers().read(_unmarked(entries, marks), known), marks)
+        if "flags" in marks and "flags" not in settled.marks:
+            typed = _with_new_flags(entries, typed, marks)
         return typed._replace(column=replace(typed.column, span=settled.span))
+
+
+def _allowed(settled: Column) -> tuple[str, ...]:
+    """Newer figures are often the first to be flagged. After 5 s, though, 5 d is another unit."""
+    has_unit = any(unit.isalpha() for unit in settled.units)
+    return (*_ALWAYS, *settled.marks, *(() if has_unit else ("flags",)))
+
+
+def _with_new_flags(entries: Entries, typed: Typed, marks: Sequence[str]) -> Typed:
+    """Training had no such letters, so nothing shows that they are not units."""
+    text = _without(entries.text, marks[: marks.index("flags")])
+    flagged = entries.spread(MARKS["flags"].found(text)).is_not_null() & typed.values.is_not_null()
+    return typed.cautioning(entries.quoting(flagged) + " is read without its letter")
 
 
 def _loose(name: str) -> str:
@@ -59,25 +75,25 @@ def _marks(entries: Entries) -> list[str]:
 
 
 def _suits(name: str, text: pl.Series, found: pl.Series) -> bool:
-    """K is also Kelvin, 7B a class, and <50K and >50K are two answers."""
+    """Whether the column bears this reading out: <50K and >50K, for one, are two answers."""
     kinds, bare = set(found.drop_nulls()), found.null_count()
     if name == "debits":
         return "dr" in kinds
     if name == "credits":
         return bare > 0
     if name == "magnitudes":
-        if found.count() < 2 or not text.filter(found.is_not_null()).str.contains(r"\d.*\d").any():
-            return False
-        is_money = text.str.contains(r"\p{Sc}").any()
-        if text.filter(found.is_null()).str.contains(r"\d ?\pL$").any() and not is_money:
-            return False
-        beside_units = 10 * bare >= len(text) and not text.str.contains(r"m$| K$").any()
-        return len(kinds) > 1 or is_money or beside_units
+        return suffixes.are_magnitudes(text)
+    if name == "flags":
+        return suffixes.are_flags(text)
+    if name == "letters":
+        return suffixes.are_footnote_letters(text)
     return bare >= 2 or len(text) > 12
 
 
 def _is_a_scale(entries: Entries, marks: Sequence[str]) -> bool:
-    if "limits" not in marks or entries.given.sum() > 12 or entries.matching(r"\d[.,]\d").any():
+    if not {"limits", "flags", "letters"}.intersection(marks) or entries.given.sum() > 12:
+        return False
+    if entries.matching(r"\d[.,]\d").any():
         return False
     return (entries.counts.filter(entries.given) >= 3).sum() > entries.given.sum() / 2
 
@@ -85,10 +101,14 @@ def _is_a_scale(entries: Entries, marks: Sequence[str]) -> bool:
 def _unmarked(entries: Entries, marks: Sequence[str]) -> Entries:
     if not marks:
         return entries
-    text = entries.text
+    text = _without(entries.text, marks)
+    return replace(entries, cells=entries.spread(text).rename(""), answers={})
+
+
+def _without(text: pl.Series, marks: Sequence[str]) -> pl.Series:
     for name in marks:
         text = MARKS[name].removed(text)
-    return replace(entries, cells=entries.spread(text).rename(""), answers={})
+    return text
 
 
 def _afresh(entries: Entries, typed: Typed, marks: Sequence[str]) -> Typed:

@@ -15,6 +15,7 @@ from glassfit.tables.spellings import levels, numbers
 from glassfit.tables.table import Column
 
 _REMEDY = 'Give --decimal "." or --decimal ",".'
+_POINTS_PER_SLIP = 20  # a column that has decimal commas shows them in more of its cells
 
 
 class Numbers(Converter):
@@ -170,8 +171,10 @@ def _has_answers(entries: Entries, found: numbers.Spellings) -> bool:
 def _decimal(entries: Entries, found: numbers.Spellings) -> str:
     """From the option, the column's own cells, the other columns, or the separator."""
     context = entries.context
-    if shown := context.options.decimal or found.likelier:
-        return shown
+    if context.options.decimal:
+        return context.options.decimal
+    if found.likelier:
+        return "." if _commas_are_slips(entries, found) else found.likelier
     if not found.ambiguous.any():
         return "."
     if shown := _shown_by_others(entries):
@@ -188,6 +191,16 @@ def _decimal(entries: Entries, found: numbers.Spellings) -> str:
         f"{entries.place} has {entries.examples(found.ambiguous, 1)}, and nothing shows whether "
         f'that "{mark}" is a decimal mark or parts thousands. {_REMEDY}'
     )
+
+
+def _commas_are_slips(entries: Entries, found: numbers.Spellings) -> bool:
+    """One 2,5 among many such as 1.234 and 3.017 does not make them a thousand times as large."""
+    commas = found.readable & found.under["."].is_null()
+    pointed = found.ambiguous & entries.matching(r"\.")
+    if not 0 < _POINTS_PER_SLIP * entries.count(commas) <= entries.count(pointed):
+        return False
+    sizes, slips = found.under["."].filter(pointed).abs(), found.under[","].filter(commas).abs()
+    return bool((slips <= 2 * sizes.top_k(1).item()).all())
 
 
 def _in_light_of(entries: Entries, found: numbers.Spellings, settled: Column) -> Choice:
