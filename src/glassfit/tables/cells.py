@@ -2,8 +2,8 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 import polars as pl
 
@@ -34,6 +34,7 @@ class Cells:
     spreadsheet: bool = False
     headerless: bool = False
     decimal: str | None = None  # the mark of a text file's columns that were parsed as numbers
+    headers: Mapping[str, str] = field(default_factory=dict)  # as typed, by their tidied names
 
     def rows(self, start: int, stop: int | None = None) -> "Cells":
         return replace(self, frame=self.frame[start:stop], lines=self.lines[start:stop])
@@ -82,7 +83,13 @@ def with_names(cells: Cells, header: Sequence[object]) -> Cells:
         seen[stem] = seen[stem] or 1
         taken.add(name)
         names.append(name)
-    cells, pairs = cells.named(names), zip(given, names, strict=True)
+    typed = Counter(map(str, header))
+    tidied = {
+        name: str(cell)
+        for name, wanted, cell in zip(names, given, header, strict=True)
+        if wanted and str(cell) != name and typed[str(cell)] == 1
+    }
+    cells, pairs = replace(cells.named(names), headers=tidied), zip(given, names, strict=True)
     if renamed := [new for old, new in pairs if old and new.rstrip("_") != old.rstrip("_")]:
         message = (
             f"{cells.name} repeats column names. The later ones are read as {quoted(renamed)}."

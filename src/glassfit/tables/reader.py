@@ -55,6 +55,9 @@ def with_kinds(cells: Cells, options: ReadOptions, keep: Iterable[str]) -> Table
     for place, name in enumerate(names if cells.headerless else ()):
         column = replace(typed[name].column, place=(place, len(names)))
         typed[name] = typed[name]._replace(column=column)
+    for name in cells.headers.keys() & typed.keys():
+        column = replace(typed[name].column, header=cells.headers[name])
+        typed[name] = typed[name]._replace(column=column)
     return _table(cells, [typed[name] for name in names])
 
 

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Callable, Collection, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
 
@@ -51,6 +51,8 @@ class Column:
     separator: str | None = None  # between a cell's choices, or between day and month
     clock: Clock = "utc"
     last_year: int = USUAL_LAST_YEAR  # the latest that a year of two digits can mean
+    zone: str | None = None  # of local times, if they all had the same: "Asia/Tokyo" or "+09:00"
+    header: str | None = field(default=None, compare=False)  # as typed, if `name` is tidied
 
     @property
     def description(self) -> str:

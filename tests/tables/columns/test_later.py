@@ -9,7 +9,7 @@ import glassfit
 from glassfit.tables.reader import read, read_as
 from glassfit.tables.table import Column
 
-ADDED = ("meaning", "marks", "span", "separator", "clock", "last_year")
+ADDED = ("meaning", "marks", "span", "separator", "clock", "last_year", "zone", "header")
 APRIL, MARCH = datetime(2021, 4, 3), datetime(2021, 3, 4)
 
 

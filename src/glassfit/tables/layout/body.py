@@ -116,14 +116,16 @@ def _titles(grid: Cells, head: Head, top: int) -> list[Finding]:
 
 
 def _header(grid: Cells, names: list[str], row: int, start: int) -> dict[int, str]:
-    """Names by place. A text file has no columns past the end of its header."""
+    """Names by place, as typed. A text file has no columns past the end of its header."""
     width = grid.fields[row] if row < len(grid.fields) else len(names)
     below = {count for count in grid.fields[start:] if count > 1}
     if below == {width + 1} and not _is_blank(grid.frame[start:, width]):
         names, width = ["", *names[:width]], width + 1  # R gives its row names no heading
     if grid.spreadsheet:
         width = intruders.right_edge(grid.frame[start:], names)
-    return {place: names[place] for place in _used(grid, start, names) if place < width}
+    typed = {cell.strip(): cell for cell in grid.frame.row(row) if cell and cell.strip()}
+    used = (place for place in _used(grid, start, names) if place < width)
+    return {place: typed.get(names[place], names[place]) for place in used}
 
 
 def _used(grid: Cells, start: int, names: Sequence[str]) -> list[int]:

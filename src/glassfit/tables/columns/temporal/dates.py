@@ -58,7 +58,22 @@ def _declared(entries: Entries, values: pl.Series) -> Column:
     ticks = values.to_physical()  # Python's own dates end in the year 9999
     ends = pl.Series([ticks.min(), ticks.max()], dtype=pl.Int64).cast(dates.DATETIME)
     _, last_year = centuries.placed(entries, ends, pl.Series([False, False]), None)
-    return Column(entries.name, "date", clock=_clock(entries), last_year=last_year)
+    return _with_clock(entries, Column(entries.name, "date", last_year=last_year))
+
+
+def _with_clock(entries: Entries, column: Column) -> Column:
+    clock = _clock(entries)
+    return replace(column, clock=clock, zone=_zone(entries) if clock == "local" else None)
+
+
+def _zone(entries: Entries) -> str | None:
+    """The zone of the column's type, or the offset that all its cells are written with."""
+    if isinstance(entries.cells.dtype, pl.Datetime):
+        return entries.cells.dtype.time_zone
+    zoned = entries.text.filter(entries.matching(dates.ZONED))
+    offsets = zoned.str.extract(r"([-+]\d\d(:?\d\d)?)$").fill_null("+00").unique()
+    written = {f"{offset[:3]}:{offset[3:].lstrip(':') or '00'}" for offset in offsets}
+    return written.pop() if len(written) == 1 else None
 
 
 def _clock(entries: Entries) -> Clock:
@@ -138,7 +153,7 @@ def _typed(
     if settled:
         return typed
     separator = entries.text.str.extract(_SEPARATOR).drop_nulls().mode().min() if form else None
-    column = replace(typed.column, separator=cast(str | None, separator), clock=_clock(entries))
+    column = _with_clock(entries, replace(typed.column, separator=cast(str | None, separator)))
     typed = typed._replace(column=column)
     if not moved.any():
         return typed
