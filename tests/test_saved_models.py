@@ -63,6 +63,10 @@ LONGER = pl.DataFrame(
 )
 USES = [";".join(np.roll(["bus", "car", "tram"], i)[: 1 + i // 3 % 2]) for i in ROW]
 OPTIONS = LONGER.with_columns(uses=pl.Series(USES))
+CODED = LONGER.with_columns(
+    u=np.select([ROW % 10 == 1, ROW % 10 == 2], [-999, 9999], U),
+    y=pl.col("y") + 5 * (ROW % 10 == 1),
+)
 NET = {"max_iter": 2, "random_state": 0}
 
 
@@ -124,6 +128,14 @@ RECIPES = {
     "table-options": (
         table_model("linear", "y", "u,uses", OPTIONS),
         lambda model: table_answers(model, OPTIONS),
+    ),
+    "table-missing-codes": (
+        table_model("additive", "y", "u,v", CODED),
+        lambda model: table_answers(model, CODED),
+    ),
+    "table-coded-line": (
+        table_model("linear", "y", "u,v", CODED),
+        lambda model: table_answers(model, CODED),
     ),
     "table-blend": (
         table_model(

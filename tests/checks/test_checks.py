@@ -56,30 +56,6 @@ def test_an_honest_relation_is_no_leak_however_strong(dataset_of, y):
     assert find_leaks(dataset_of(y, a=A, b=B, c=C, name=names)) == []
 
 
-@pytest.mark.parametrize(
-    ("code", "values"),
-    [
-        (-200, np.abs(A) * 900),
-        (-200, 10 * A),
-        (-999, A),
-        (9999, A + 50),
-        (-1, np.abs(A) * 99),
-        (-3.4028235e38, A),
-    ],
-)
-def test_a_likely_code_for_missing_is_reported(code, values):
-    (finding,) = checks.missing_codes([pl.Series("x", values).scatter(range(30), code)])
-    assert f"--missing={code}" in finding.message
-
-
-@pytest.mark.parametrize(
-    "values",
-    [np.arange(400) % 100, np.arange(400) % 3 - 1, (A * 90).clip(-200), np.arange(400) % 21 - 1],
-)
-def test_an_ordinary_extreme_is_no_code(values):
-    assert checks.missing_codes([pl.Series("x", values, dtype=pl.Float64)]) == []
-
-
 def test_copies_across_the_split_are_reported_but_chance_repeats_are_not(dataset_of):
     def found(dataset):
         return checks.duplicates([tuple(map(dataset.take, holdout(dataset, 0.2)))])

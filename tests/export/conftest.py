@@ -20,6 +20,7 @@ import glassfit
 from glassfit.diagnostics import collect_warnings
 from glassfit.features.categories import Category
 from glassfit.features.dates import WEEKDAYS, Calendar, Weekday
+from glassfit.features.missing_codes import Coded, WhichCode
 from glassfit.features.numbers import Amount, Number
 from glassfit.model.links import Link, Log, Logit, Softmax
 from glassfit.model.tasks.classification import Classification
@@ -163,6 +164,8 @@ def awkward(link):
         Column("note", "text", missing=("n/a",)),
     ]
     x, named = KnotsAxis(Number("x"), knots), LevelsAxis(Category(NAME), LEVELS[3:9])
+    coded = Number("x", (-1e9, 0.0))
+    which = LevelsAxis(source := WhichCode("x", coded.codes), source.levels)
     calendar = {
         "time": [-400, 0, 19_000.5],
         "month": [1, 3, 12.9],
@@ -177,6 +180,9 @@ def awkward(link):
         *(make.levels(Category(c.name), c.levels[:250]) for c in columns if c.levels),
         make.levels(Weekday("day", None), WEEKDAYS[:6]),
         *(make.surface(x, named), make.surface(KnotsAxis(Number("count"), many[:17]), x)),
+        *(make.curve(coded, knots), make.surface(KnotsAxis(coded, knots), which)),
+        Line(Amount("count", 2.0, 1.0, 9.0, 0.0, (-5.0, 0.0)), make.values()),
+        *(Line(Coded("count", 0.0), make.values()), make.levels(which.source, which.levels)),
         make.words("note", "", PHRASES),
         make.words("tags", ";", (";red;", ";dark blue;", ";c++;")),
     ]

@@ -101,7 +101,8 @@ def test_a_small_table_and_a_class_are_guarded_too():
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
 def test_the_largest_float_in_many_rows_is_named_as_a_code():
     table = with_cell(TABLE, "b", range(0, 500, 7), 1.797e308)
-    assert "--missing=1.797e+308" in message(fit(table), "missing_code")
+    assert "1.797e+308" in message(model := fit(table), "missing_code")
+    assert model.result["test"]["rmse"]["value"] < 0.8
     assert fit(table, missing=["1.797e+308"]).result["test"]["rmse"]["value"] < 0.8
 
 

@@ -28,7 +28,7 @@ def borrowed_effects(dataset: Dataset, final: FittedModel) -> list[Finding]:
     gappy = [column for column in used if FEW_MISSING <= column.null_count() < len(column)]
     if not (gappy and final.readable and 2 <= len(used) <= MOST_WIDTH):
         return []
-    encoder, X = Encoder.learn(pl.DataFrame(used), log_skewed=True)
+    encoder, X = Encoder.learn(pl.DataFrame(used), log_skewed=True, codes=rows.codes)
     free = encoder.numbers | encoder.indicators
     if free.sum() > min(MOST_WIDTH, len(rows) / 5):
         return []

@@ -63,7 +63,7 @@ def _is_binned_target(column: pl.Series, y: Floats) -> bool:
 
 
 def _parts(rows: Dataset) -> list[str]:
-    columns = [c for c in rows.frame if c.dtype.is_numeric() and c.count() >= len(c) / 2]
+    columns = [c for c in rows.measured if c.dtype.is_numeric() and c.count() >= len(c) / 2]
     if not columns:
         return []
     X, y = np.column_stack([column.to_numpy() for column in columns]), rows.y

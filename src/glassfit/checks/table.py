@@ -6,58 +6,21 @@ import numpy as np
 import polars as pl
 
 from glassfit.checks.leaks import find_leaks
-from glassfit.diagnostics import Finding, quoted
-from glassfit.numerics.arrays import Array, Floats
+from glassfit.diagnostics import Finding
+from glassfit.numerics.arrays import Array
 from glassfit.selection.dataset import Dataset
 
-_CODE = re.compile(r"-?9{2,}(\.9+)?|-[1-9]0{2,}|-[19]")
 _TIME_WORDS = re.compile(r"\b(year|yr|date|time|timestamp|day|week|month|quarter|period)\b")
 
 
 def about_the_table(dataset: Dataset, splits: list[tuple[Dataset, Dataset]]) -> list[Finding]:
     """`splits` are each assessment's training and test rows; none if rows are meant to repeat."""
-    amounts = [] if dataset.n_classes else [pl.Series(dataset.task.target, dataset.y)]
     return [
         *find_leaks(dataset),
-        *missing_codes([*dataset.frame, *amounts]),
         *time_order(dataset),
         *(duplicates(splits) if splits else ()),
         *imbalance(dataset),
     ]
-
-
-def missing_codes(columns: list[pl.Series]) -> list[Finding]:
-    """A repeated value such as -999, at one end of a column and cut off from the rest."""
-    by_code: dict[str, list[str]] = {}
-    for column in columns:
-        if column.dtype.is_numeric() and (code := _missing_code(column.drop_nulls().to_numpy())):
-            by_code.setdefault(code, []).append(column.name)
-    remedy = "looks like a code for missing, but was used as a number. If it is one, add --missing"
-    scope = ", which applies to every column."
-    return [
-        Finding("missing_code", tuple(names), f"{code} in {quoted(names)} {remedy}={code}{scope}")
-        for code, names in by_code.items()
-    ]
-
-
-def _missing_code(values: Floats) -> str | None:
-    for end in (values.min(), values.max()) if len(values) else ():
-        vast = abs(end) >= 1e30  # as the largest float is, which maps and sensors write for no data
-        code = repr(float(end)) if vast else f"{end:.10g}"
-        if not (vast or _CODE.fullmatch(code)):
-            continue
-        rest = values[values != end]
-        distinct, counts = np.unique(rest, return_counts=True)
-        if len(distinct) < 3 or len(values) - len(rest) < 2:
-            continue
-        gap = np.abs(rest - end).min()
-        if vast:
-            return code if np.abs(rest).max() < 1e-10 * abs(end) else None
-        lone_negative = end < 0 <= distinct[0] and len(distinct) >= 10
-        stands_out = end < -9 or len(values) - len(rest) > 3 * counts[:3].max()
-        if (abs(end) > 9 and gap > 3 * rest.std()) or (lone_negative and stands_out):
-            return code
-    return None
 
 
 def imbalance(dataset: Dataset) -> list[Finding]:

@@ -51,7 +51,9 @@ class Fence:
 
 def measures(rows: Dataset) -> dict[str, Floats]:
     """Every number and date: the features, the time and a target that is an amount."""
-    found = {column.name: as_numbers(column) for column in rows.frame if column.dtype != pl.String}
+    found = {
+        column.name: as_numbers(column) for column in rows.measured if column.dtype != pl.String
+    }
     if rows.time_column and rows.times is not None:
         found[rows.time_column] = rows.times
     return found if rows.n_classes else found | {rows.task.target: rows.y}

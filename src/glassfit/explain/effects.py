@@ -39,7 +39,7 @@ def effects(
     ]
     ranked.sort(key=lambda effect: -effect.importance)
     varied = _Varied(final, pl.concat([_background(final, rows)] * GRID))
-    draw = partial(_partial_dependence, varied, rows.frame)
+    draw = partial(_partial_dependence, varied, rows.measured)
     return (*parallel_map(draw, ranked[:DRAWN_COLUMNS]), *ranked[DRAWN_COLUMNS:])
 
 

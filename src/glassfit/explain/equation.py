@@ -44,6 +44,11 @@ def read_model(fitted: TableModel) -> Reading:
         reading = Reading(f"{outcomes[0]} = {(model.intercept @ contrasts)[0]:.6g}")
     elif isinstance(term := model.terms[0], Growth):
         reading = _growth(term, outcomes[0], model.inference)
+        codes = (one for line in model.terms[1:] for one in line.coefficients())
+        notes = (
+            f"Where {c.label}, take it at its median and add {c.values[0]:.6g}." for c in codes
+        )
+        reading = replace(reading, notes=tuple(notes))
     elif isinstance(model.certificate, AdditiveCertificate):
         reading = Reading(notes=(_how_it_adds_up(model, outcomes, contrasts),))
     else:

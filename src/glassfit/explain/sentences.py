@@ -6,7 +6,9 @@ import numpy as np
 
 from glassfit.explain import contents
 from glassfit.explain.units import Scale, amount, knot_names, name_of, part_of, quoted
+from glassfit.features.codes import spelled
 from glassfit.features.dates import YEAR
+from glassfit.features.numbers import Number
 from glassfit.model.terms.curve import Curve
 from glassfit.model.terms.levels import Levels
 from glassfit.model.terms.line import Line
@@ -64,11 +66,13 @@ def _curve(curve: Curve, scale: Scale) -> str:
     shares = np.cumsum(contents.shares_of(curve))
     median = int(np.searchsorted(shares, shares[-1] / 2))
     change = float(curve.blank[0] - curve.values[median, 0])
-    return f"{text}; {_at_a_blank(scale, change)} than at {every[median]}"
+    codes = curve.variable.codes if isinstance(curve.variable, Number) else ()
+    return f"{text}; {_at_a_blank(scale, change, codes)} than at {every[median]}"
 
 
-def _at_a_blank(scale: Scale, change: float) -> str:
-    return f"at a blank {'they' if scale.kind == 'odds' else 'it'} {scale.differs(change)}"
+def _at_a_blank(scale: Scale, change: float, codes: tuple[float, ...] = ()) -> str:
+    where = " or ".join([*map(spelled, codes), "a blank"])
+    return f"at {where} {'they' if scale.kind == 'odds' else 'it'} {scale.differs(change)}"
 
 
 def _step(curve: Curve, x: Floats) -> tuple[float, str] | None:

@@ -36,6 +36,7 @@ class Formula:
     tests: tuple["Formula", ...] = ()  # if it says whether a formula is NaN: that one's blanks
 
 
+_BLANK = Formula("")  # the constant NaN, which is of use only as what a `case` gives if it holds
 Row = list[Formula]  # an expression's values, side by side
 
 
@@ -160,6 +161,8 @@ class Printer(ABC):
     def case(self, condition: Formula, then: Formula, otherwise: Formula) -> Formula:
         if condition.value is not None:
             return then if condition.value else otherwise
+        if then is _BLANK:
+            return replace(otherwise, blanks=(*otherwise.blanks, condition))
         left = [x for x in otherwise.blanks if x not in condition.tests]
         blanks = tuple(dict.fromkeys([*condition.blanks, *then.blanks, *left]))
         written = self.write(self.templates["case"], condition, then, otherwise)
@@ -192,7 +195,7 @@ class Printer(ABC):
         return [self.apply(op, *operands) for operands in zip(*stretched, strict=True)]
 
     def _constant(self, node: Expr) -> Row:
-        return [self.constant(value) for value in node.data.ravel().tolist()]
+        return [_BLANK if np.isnan(x) else self.constant(x) for x in node.data.ravel().tolist()]
 
     def _step(self, node: Expr, row: Row) -> Row:
         about = list(node.columns)

@@ -1,16 +1,20 @@
 """Exponential and logistic curves of a single number."""
 
 from contextlib import suppress
+from dataclasses import replace
 from operator import itemgetter
 from typing import Any, ClassVar
 
 import numpy as np
 
 from glassfit.diagnostics import GlassfitError
-from glassfit.features.variable import varying
+from glassfit.features.encoder import Encoder
+from glassfit.features.missing_codes import Coded
+from glassfit.features.variable import design_matrix, varying
 from glassfit.linear.curves.curve import CurveRegression
 from glassfit.model.fitted_model import FittedModel, Inference
 from glassfit.model.terms.curve import Growth
+from glassfit.model.terms.line import Line
 from glassfit.numerics.arrays import Floats
 from glassfit.selection.dataset import Dataset
 from glassfit.selection.family import Family, Fold, Setting, Training, Unsuited, setting
@@ -23,11 +27,13 @@ class Curves(Family):
     name = "curve"
     titles: ClassVar = {"regression": "a fitted curve"}
     words: ClassVar = {"form": "{}"}
-    streams = True
 
     def by_default(self, dataset: Dataset) -> bool:
         one_number = dataset.frame.width == 1 and dataset.frame.dtypes[0].is_numeric()
         return one_number and not dataset.n_classes
+
+    def streams_on(self, dataset: Dataset) -> bool:
+        return not dataset.codes
 
     def obstacle(self, dataset: Dataset) -> str | None:
         return f"it needs {FEWEST_ROWS} rows" if len(dataset) < FEWEST_ROWS else None
@@ -43,6 +49,9 @@ class Curves(Family):
         return path
 
     def fit(self, training: Training, params: dict[str, Any]) -> FittedModel:
+        coded = [v for v in training.encoder.variables if isinstance(v, Coded)]
+        if coded:
+            return self._beside_codes(training, params, coded)
         rows = training.rows(itemgetter(np.s_[:, training.encoder.numbers]))
         if training.dataset.n_classes or rows.n_features != 1:
             raise Unsuited("it predicts a number from exactly one number column")
@@ -53,3 +62,19 @@ class Curves(Family):
         )
         inference = Inference(summary.stderr, summary.df, summary.statistics)
         return training.model([term], fitted.certificate_, inference=inference)
+
+    def _beside_codes(
+        self, training: Training, params: dict[str, Any], coded: list[Coded]
+    ) -> FittedModel:
+        """Fit the curve to the measured rows. A code's own effect gives its rows their mean."""
+        rows = training.dataset
+        flags = design_matrix(coded, rows.frame)
+        measured = replace(rows.take(np.flatnonzero(~flags.any(axis=1))), codes={})
+        curve = self.fit(Training(measured, *Encoder.learn(measured.frame, measured.w)), params)
+        (growth,) = curve.terms
+        assert isinstance(growth, Growth)
+        curve = replace(curve, terms=(replace(growth, variable=training.encoder.variables[0]),))
+        weights = flags.T * rows.weights
+        effects = weights @ (rows.y - curve.predict(rows.frame)) / weights.sum(axis=1).clip(1e-300)
+        lines = map(Line, coded, effects[:, None])
+        return training.model([*curve.terms, *lines], curve.certificate)

@@ -10,6 +10,7 @@ import polars as pl
 
 from glassfit.features.categories import Category, Indicators
 from glassfit.features.dates import learn_dates
+from glassfit.features.missing_codes import CodesByColumn
 from glassfit.features.numbers import WholeNumbers, learn_numbers
 from glassfit.features.phrases import learn_options
 from glassfit.features.variable import Variable, design_matrix
@@ -39,9 +40,11 @@ class Encoder:
         log_skewed: bool = False,
         as_levels: Collection[str] = (),
         without: Collection[str] = (),
+        codes: CodesByColumn | None = None,
     ) -> tuple[Self, Floats]:
         """The encoder for `frame`, whose types give its columns' kinds, and their matrix."""
-        variables = _variables(frame.drop(without) if without else frame, log_skewed, as_levels)
+        read = frame.drop(without) if without else frame
+        variables = _variables(read, log_skewed, as_levels, codes or {})
         X = design_matrix(variables, frame)
         if not variables:
             return cls(variables, *np.zeros((4, 0))), X
@@ -83,7 +86,7 @@ def _continuous(variables: Iterable[Variable]) -> Mask:
 
 
 def _variables(
-    frame: pl.DataFrame, log_skewed: bool, as_levels: Collection[str]
+    frame: pl.DataFrame, log_skewed: bool, as_levels: Collection[str], codes: CodesByColumn
 ) -> tuple[Variable, ...]:
     types = frame.schema
     numbers = [name for name in types if types[name].is_numeric() and name not in as_levels]
@@ -91,7 +94,7 @@ def _variables(
     categories = [name for name in types if types[name] == pl.String]
     most_levels = min(max(MOST_INDICATORS // max(len(categories), 1), 10), MOST_LEVELS)
     return (
-        *(learn_numbers(columns(frame, numbers), log_skewed) if numbers else []),
+        *(learn_numbers(columns(frame, numbers), log_skewed, codes) if numbers else []),
         *(variable for name in dates for variable in learn_dates(frame[name])),
         *(WholeNumbers.learn(frame[name]) for name in as_levels),
         *(variable for name in categories for variable in _labelled(frame[name], most_levels)),

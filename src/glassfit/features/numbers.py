@@ -1,14 +1,16 @@
 """Number columns: as they are, as logs, or as categories."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import groupby
 from typing import Self
 
 import numpy as np
 import polars as pl
 
-from glassfit.expressions.tree import Expr, apply, case, interpolated, numbers
+from glassfit.expressions.tree import Expr, apply, beside, case, interpolated, numbers
+from glassfit.features.missing_codes import Coded, CodesByColumn, measured, without_codes
 from glassfit.features.variable import FEW_MISSING, Caution, Variable, imputed, outside
 from glassfit.numerics.arrays import Floats, Ints, Mask
 from glassfit.storage import stored
@@ -17,12 +19,13 @@ from glassfit.storage import stored
 @stored("amount")
 @dataclass(frozen=True, eq=False)
 class Amount(Variable):
-    """A number, or the log of it plus `shift`. A blank becomes `fill`."""
+    """A number, or the log of it plus `shift`. A blank or a code becomes `fill`."""
 
     fill: float
     low: float
     high: float
     shift: float | None = None  # the least positive value, in a column that has zeros
+    codes: tuple[float, ...] = ()
 
     continuous = True
 
@@ -37,7 +40,7 @@ class Amount(Variable):
 
     @classmethod
     def together(cls, variables: Sequence[Self]) -> Expr:
-        x = numbers(*(v.column for v in variables)).filled([v.fill for v in variables])
+        x = _cells(variables).filled([v.fill for v in variables])
         if not any(wanted := [v.shift is not None for v in variables]):
             return x
         shift, low = np.transpose([(v.shift or 0, v.low) for v in variables])
@@ -53,10 +56,25 @@ class Amount(Variable):
         return low, high
 
     def cautions(self) -> list[Caution]:
-        return [imputed(self.column), outside(self.column, self.low, self.high)]
+        beyond = outside(self.column, self.low, self.high)
+        if self.codes:
+            coded = pl.col(self.column).is_in(list(self.codes))
+            beyond = replace(beyond, where=beyond.where & ~coded)
+        return [imputed(self.column), beyond]
 
     def _is_consistent(self) -> bool:
         return self.low <= self.high and (self.shift is None or self.low + self.shift > 0)
+
+
+def _cells(amounts: Sequence[Amount]) -> Expr:
+    """Side by side, with NaN for a code. Columns without codes are read at once, for speed."""
+    parts = []
+    for coded, run in groupby(amounts, lambda amount: bool(amount.codes)):
+        if coded:
+            parts += [measured(amount.column, amount.codes) for amount in run]
+        else:
+            parts.append(numbers(*(amount.column for amount in run)))
+    return parts[0] if len(parts) == 1 else beside(parts)
 
 
 @stored("exposure")
@@ -83,14 +101,16 @@ class Exposure(Amount):
 @stored("number")
 @dataclass(frozen=True, eq=False)
 class Number(Variable):
-    """As it stands: NaN for a blank."""
+    """As it stands: NaN for a blank or a code."""
+
+    codes: tuple[float, ...] = ()
 
     @property
     def labels(self) -> list[str]:
         return [self.column]
 
     def formula(self) -> Expr:
-        return numbers(self.column)
+        return measured(self.column, self.codes)
 
 
 @stored("blank")
@@ -142,9 +162,9 @@ class WholeNumbers(Variable):
         return self.amount.cautions()
 
 
-def learn_numbers(frame: pl.DataFrame, log_skewed: bool) -> list[Variable]:
-    """A blank becomes the median, with a flag if blanks are common."""
-    values = frame.to_numpy()
+def learn_numbers(frame: pl.DataFrame, log_skewed: bool, codes: CodesByColumn) -> list[Variable]:
+    """A blank becomes the median, with a flag if blanks are common. A code always has a flag."""
+    values = without_codes(frame, codes).to_numpy()
     blank = np.isnan(values)
     fill = _medians(values, len(values) - blank.sum(axis=0))
     values = np.where(blank, fill, values)
@@ -153,10 +173,13 @@ def learn_numbers(frame: pl.DataFrame, log_skewed: bool) -> list[Variable]:
     helps = log_would_help(values, shift) if log_skewed else False
     settled = (part.tolist() for part in (fill, low, high, np.where(helps, shift, np.array(None))))
     # Columns that are blank in the same rows share one flag.
+    blank = np.isnan(frame.to_numpy()) if codes else blank
     common = np.flatnonzero(blank.sum(axis=0) >= FEW_MISSING)
     firsts = {blank[:, j].tobytes(): j for j in reversed(common)}
     flags = [Blank(frame.columns[j]) for j in sorted(firsts.values())]
-    return [*map(Amount, frame.columns, *settled), *flags]
+    own = [codes.get(name, ()) for name in frame.columns]
+    coded = [Coded(name, code) for name in frame.columns for code in codes.get(name, ())]
+    return [*map(Amount, frame.columns, *settled, own), *flags, *coded]
 
 
 def logged(variables: Iterable[Variable]) -> list[str]:

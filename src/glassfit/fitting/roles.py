@@ -11,7 +11,10 @@ from glassfit.checks.wild import Fence
 from glassfit.diagnostics import Finding, GlassfitError, quoted
 from glassfit.expressions.evaluator import epoch_days
 from glassfit.features.choice import choose_features
+from glassfit.features.encoder import columns
+from glassfit.features.missing_codes import codes_by_column
 from glassfit.features.phrases import is_prose
+from glassfit.fitting.missing import code_findings, target_values, with_target_blanked
 from glassfit.fitting.target import task_findings, task_of
 from glassfit.model.schema import Schema
 from glassfit.numerics.arrays import Floats, Ints
@@ -41,6 +44,9 @@ class Roles:
     time: str | None
     count: str | None
     exposure: str | None
+    increasing: Sequence[str] | None
+    decreasing: Sequence[str] | None
+    wild: str
 
     @property
     def named(self) -> list[str]:
@@ -51,6 +57,7 @@ class Roles:
         jobs = self.target, self.weight, self.group, self.time, self.count, self.exposure
         name, weight, group, time, count, exposure = (job and table.resolve(job) for job in jobs)
         assert name is not None
+        table, coded = with_target_blanked(table, name, keep=self.wild == "keep")
         task = task_of(table, name, self.task, self.positive)
         reserved = [job for job in (name, weight, group, count) if job is not None]
         features, findings = choose_features(
@@ -61,6 +68,7 @@ class Roles:
             raise GlassfitError(f'"{name}" is the target, so it cannot have another job as well.')
         if self.task is None:
             findings += task_findings(task, table.frame[name])
+        codes = self._codes(table, [f for f in features if f not in (time, exposure)])
         schema = Schema(
             task,
             tuple(_feature(table, feature) for feature in features),
@@ -69,8 +77,14 @@ class Roles:
             time=_column(table, time, "--time", ["date", "number"]),
             count=_column(table, count, "--count", ["number"]),
             exposure=_column(table, exposure, "--exposure", ["number"]),
+            codes=codes,
         )
-        return schema, findings
+        return schema, [*findings, *coded, *code_findings(codes)]
+
+    def _codes(self, table: Table, names: Sequence[str]) -> dict[str, tuple[float, ...]]:
+        """Where a column may only raise or only lower the prediction, that holds from 0 on."""
+        directed = [*map(table.resolve, [*(self.increasing or ()), *(self.decreasing or ())])]
+        return codes_by_column(columns(table.frame, names), keep_zeros=directed)
 
 
 def labelled(schema: Schema, table: Table, seed: int = 0, fences: Sequence[Fence] = ()) -> Labelled:
@@ -82,7 +96,7 @@ def labelled(schema: Schema, table: Table, seed: int = 0, fences: Sequence[Fence
         None if column is None else table.frame.get_column(column.name, default=None)
         for column in (schema.weight, schema.group, schema.time, schema.count, schema.exposure)
     )
-    given = table.frame[schema.task.target]
+    given = target_values(table, schema.task.column)
     y = schema.task.encode(given)
     new = given.is_not_null() & y.is_null()
     faults = [
@@ -119,6 +133,7 @@ def labelled(schema: Schema, table: Table, seed: int = 0, fences: Sequence[Fence
         time_column=None if time is None else time.name,
         seed=seed,
         texts=tuple(column.name for column in schema.features if column.kind == "text"),
+        codes=schema.codes or {},
     )
     findings = [_left_out(table, *fault) for fault in faults if fault[1].any()]
     return Labelled(dataset, rows, findings)

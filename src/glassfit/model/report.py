@@ -9,6 +9,11 @@ from glassfit.numerics.arrays import Array, Floats
 from glassfit.storage import stored
 
 
+@stored("settled-finding")
+class Settled(Finding):
+    """A finding that the fit has acted on, so that it casts no doubt on the scores."""
+
+
 @stored("score")
 @dataclass(frozen=True)
 class Score:

@@ -19,6 +19,8 @@ class Schema:
     time: Column | None
     count: Column | None = None  # how many cases a row stands for
     exposure: Column | None = None  # a feature, which the target is in proportion to
+    # By feature, the values that are no measurements, such as -999.
+    codes: dict[str, tuple[float, ...]] | None = None
 
     @property
     def optional(self) -> list[Column]:

@@ -1,12 +1,13 @@
 """Labelled rows, with whatever ties them together: weights, groups or time."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 import polars as pl
 
+from glassfit.features.missing_codes import CodesByColumn, without_codes
 from glassfit.model.tasks.task import Task
 from glassfit.numerics.arrays import Array, Floats, Ints
 
@@ -32,6 +33,7 @@ class Dataset:
     low: float | None = None  # what the target can never go below, or above
     high: float | None = None
     screen: Screen | None = None
+    codes: CodesByColumn = field(default_factory=dict)  # features' values that are no measurements
 
     @staticmethod
     def joined(parts: Sequence["Dataset"]) -> "Dataset":
@@ -62,6 +64,11 @@ class Dataset:
         """The times, for a caller that knows there are some."""
         assert self.times is not None
         return self.times
+
+    @property
+    def measured(self) -> pl.DataFrame:
+        """The features, with a blank for each code."""
+        return without_codes(self.frame, self.codes)
 
     def average(self) -> Floats:
         """The best constant prediction, for each output."""

@@ -99,6 +99,7 @@ def prepare(dataset: Dataset, preparation: Preparation) -> tuple[Training, Targe
         log_skewed=preparation.log_inputs,
         as_levels=integer_categories(dataset) if preparation.integer_categories else (),
         without=dataset.texts,
+        codes=dataset.codes,
     )
     task, class_rows = dataset.task.among(dataset.y)
     coding = TargetCoding(

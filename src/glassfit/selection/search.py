@@ -234,7 +234,7 @@ def _switches(dataset: Dataset, transform: str) -> set[str]:
     regression = transform == "auto" and not dataset.task.classes
     applies = {
         "log_target": regression and log_would_help(dataset.y[:, None], skewed=0.5)[0],
-        "log_inputs": numbers.width and logged(learn_numbers(numbers, log_skewed=True)),
+        "log_inputs": numbers.width and logged(learn_numbers(numbers, True, dataset.codes)),
         "integer_categories": integer_categories(dataset),
     }
     return {name for name, worthwhile in applies.items() if worthwhile}

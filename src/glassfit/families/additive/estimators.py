@@ -16,6 +16,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from glassfit.diagnostics import Certificate, GlassfitError, quoted, suggestion
 from glassfit.families.additive.frames import amounts, kind_of, tabular, typed
 from glassfit.families.additive.model import Shape, check_target, directions_of, fit_additive
+from glassfit.features.missing_codes import codes_by_column
 from glassfit.features.phrases import is_prose
 from glassfit.model.fitted_model import FittedModel
 from glassfit.numerics.arrays import Array, Floats
@@ -119,7 +120,8 @@ class AdditiveEstimator(BaseEstimator):
         classes = int(target.y.max()) + 1 if distribution == "multinomial" else 0
         directions = directions_of(frame, up, down, classes, exposure)
         texts = [column.name for column in frame if column.dtype == pl.String and is_prose(column)]
-        shape = Shape(self.pairs, directions, exposure, texts)
+        codes = codes_by_column(frame.drop(exposure or []), keep_zeros=list(directions))
+        shape = Shape(self.pairs, directions, exposure, texts, codes=codes)
         if rest is None or rest.drawn is None:
             return fit_additive(frame, target, distribution, shape, seed)
         everything = partial(rest.rows, coded)

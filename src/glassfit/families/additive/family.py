@@ -66,7 +66,7 @@ class Additive(Steered):
     ) -> FittedModel:
         by_classes = {0: params.get("family", "gaussian"), 2: "binomial"}
         distribution = by_classes.get(rows.n_classes, "multinomial")
-        shape = replace(self.shape, texts=rows.texts, time=rows.time_column)
+        shape = replace(self.shape, texts=rows.texts, time=rows.time_column, codes=rows.codes)
         target = Block(np.empty(0), rows.y, rows.w)
         model = fit_additive(rows.frame, target, distribution, shape, rows.seed, more)
         fitted = training.model(model.terms, model.certificate, model.intercept, link=model.link)

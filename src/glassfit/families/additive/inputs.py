@@ -15,6 +15,7 @@ from glassfit.expressions.text import normalized, occurrences
 from glassfit.expressions.tree import beside
 from glassfit.features.categories import Category
 from glassfit.features.dates import WEEKDAYS, Calendar, Weekday, cycles_of
+from glassfit.features.missing_codes import CodesByColumn, WhichCode
 from glassfit.features.numbers import Number
 from glassfit.features.phrases import Option, Vocabulary, vocabularies
 from glassfit.features.variable import Variable
@@ -43,6 +44,7 @@ class Inputs:
         texts: Collection[str],
         offset: Variable | None,
         directed: Collection[str],
+        codes: CodesByColumn,
     ) -> Self:
         """A `directed` date has a trend alone, since a season would turn back."""
         readings: list[Reading] = []
@@ -54,6 +56,8 @@ class Inputs:
                 found += options
             elif column.name in texts:
                 found += vocabularies(column, "")
+            elif column.name in codes:
+                readings += _coded_readings(column, codes[column.name])
             else:
                 readings += _readings(column)[: 1 if column.name in directed else None]
         return cls(tuple(readings), tuple(found), offset)
@@ -121,6 +125,13 @@ class Inputs:
             shares = np.concatenate([self.vocabularies[j].shares for j in own])
             term = Words(name, self.vocabularies[own[0]].separator, phrases, weights, shares)
             yield term, sum(fitted[j][1] for j in own)
+
+
+def _coded_readings(column: pl.Series, codes: tuple[float, ...]) -> list[Reading]:
+    """A curve has a value for a blank, which serves a code. Several such kinds need one each."""
+    number, which = Number(column.name, codes), WhichCode(column.name, codes)
+    several = len(codes) > 1 or column.has_nulls()
+    return [number, LevelsAxis(which, which.levels)] if several else [number]
 
 
 def _readings(column: pl.Series) -> list[Reading]:

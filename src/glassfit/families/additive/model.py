@@ -43,6 +43,7 @@ class Shape:
     exposure: str | None = None
     texts: Collection[str] = ()
     time: str | None = None
+    codes: Mapping[str, tuple[float, ...]] = field(default_factory=dict)  # for missing, by column
 
 
 def check_target(distribution: str, least: float, greatest: float, flag: str, target: str) -> None:
@@ -86,7 +87,7 @@ def fit_additive(
     """
     offset = Exposure.learn(frame[shape.exposure]) if shape.exposure else None
     inputs, (loss, link) = (
-        Inputs.learn(frame, shape.texts, offset, shape.directions),
+        Inputs.learn(frame, shape.texts, offset, shape.directions, shape.codes),
         DISTRIBUTIONS[distribution],
     )
     block, bags, rows = target._replace(X=inputs.matrix(frame)), inputs.bags(frame), None

@@ -6,7 +6,7 @@ import numpy as np
 
 from glassfit.diagnostics import Finding, counted, quoted
 from glassfit.explain.drivers import drivers, in_units
-from glassfit.model.report import FitReport, ListSize
+from glassfit.model.report import FitReport, ListSize, Settled
 from glassfit.model.table_model import TableModel
 from glassfit.report import words
 from glassfit.report.findings import DOUBTS
@@ -44,7 +44,7 @@ def first_screen(fitted: TableModel, verdict: Verdict, matters: list[Block]) -> 
 
 def alarm(findings: Iterable[Finding]) -> Verdict | None:
     """The verdict that the gravest finding calls for, if any does."""
-    found = {finding.code: finding for finding in findings}
+    found = {finding.code: finding for finding in findings if not isinstance(finding, Settled)}
     if leak := found.get("leak"):
         gives = "gives" if len(leak.columns) == 1 else "give"
         headline = f"Don't trust these scores yet: {quoted(leak.columns)} {gives} the answer away."
