@@ -125,3 +125,10 @@ def test_a_long_tail_is_no_wild_cell(dataset_of, rows):
     ]
     found = [wild_cells(dataset_of(A[:1].repeat(rows), x=draw())) for draw in draws * 40]
     assert sum(map(len, found)) <= 2
+
+
+def test_a_payout_that_a_sample_holds_once_is_kept_if_the_table_has_many(monkeypatch):
+    monkeypatch.setattr(scan, "SAMPLE_ROWS", 150)
+    rows = np.setdiff1d(np.arange(500), np.random.default_rng(0).choice(500, 150, False))[:4]
+    assert fit(with_cell(TABLE, "y", rows, 5000)).result["rows"] == 500
+    assert fit(with_cell(TABLE, "y", rows[:1], 5000)).result["rows"] == 499

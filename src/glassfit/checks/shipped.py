@@ -6,16 +6,17 @@ folds' models did without seeing them.
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from glassfit.checks.wild import Fence, measures
+from glassfit.checks.wild import measures
 from glassfit.diagnostics import Finding, quoted
 from glassfit.features.numbers import Amount
+from glassfit.features.outliers import MOST_SLIPS, Fence, unexplained
 from glassfit.model.fitted_model import FittedModel
 from glassfit.model.links import Log
-from glassfit.numerics.arrays import Floats
+from glassfit.numerics.arrays import Floats, Mask
 from glassfit.selection.dataset import Dataset
 from glassfit.selection.metrics import METRICS, row_losses
 from glassfit.selection.search import Search
@@ -77,13 +78,18 @@ def suspects(training: Dataset, everything: Dataset, tested: FittedModel) -> lis
     least = BEYOND if training.times is None else BEYOND_IN_TIME
     known, every, most = measures(training), measures(everything), max(2, len(everything) // 200)
     found = [
-        (excess, fence)
+        (excess, replace(fence, most_rows=MOST_SLIPS) if name == training.task.target else fence)
         for name, values in every.items()
         for excess, fence in _beyond(name, known[name], values, shifts.get(name))
         if excess > least and fence.excludes(values).sum() <= most
+        if name != training.task.target or _are_slips(everything, fence.excludes(values))
     ]
     fences = [fence for _, fence in sorted(found, key=lambda pair: -pair[0])[:MOST_SUSPECTS]]
     return [[fence] for fence in fences] + ([fences] if len(fences) > 1 else [])
+
+
+def _are_slips(rows: Dataset, far: Mask) -> bool:
+    return bool(far.any() and unexplained(rows.frame, rows.y, far)[far].all())
 
 
 def _beyond(

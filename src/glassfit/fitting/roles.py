@@ -7,12 +7,13 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from glassfit.checks.wild import Fence
+from glassfit.checks.wild import why_wild
 from glassfit.diagnostics import Finding, GlassfitError, quoted
 from glassfit.expressions.evaluator import epoch_days
 from glassfit.features.choice import choose_features
 from glassfit.features.encoder import columns
 from glassfit.features.missing_codes import codes_by_column
+from glassfit.features.outliers import Fence
 from glassfit.features.phrases import is_prose
 from glassfit.fitting.missing import code_findings, target_values, with_target_blanked
 from glassfit.fitting.target import task_findings, task_of
@@ -119,7 +120,7 @@ def labelled(schema: Schema, table: Table, seed: int = 0, fences: Sequence[Fence
     for fence in fences:
         cells = table.frame[fence.column]
         wild = pl.Series(cells.name, fence.excludes(_times(cells)))
-        faults.append(("wild_cell", wild, fence.reason(cells.filter(wild))))
+        faults.append(("wild_cell", wild, why_wild(fence, cells.filter(wild))))
     rows = np.flatnonzero(~np.any([where.to_numpy() for _, where, _ in faults], axis=0))
     rows = rows if count is None else rows.repeat(_cases(table, count)[rows])
     frame = schema.inputs(table)

@@ -6,9 +6,10 @@ from typing import Self
 
 import numpy as np
 
-from glassfit.checks.wild import Fence, wild_cells
+from glassfit.checks.wild import wild_cells
 from glassfit.diagnostics import Finding, GlassfitError
 from glassfit.features.encoder import columns
+from glassfit.features.outliers import Fence
 from glassfit.fitting.scan import TableScan
 from glassfit.fitting.target import bounds_of
 from glassfit.model.schema import Schema
@@ -57,7 +58,16 @@ class Sample:
         if len(self.dataset) < FEWEST_ROWS:
             return self
         fences = wild_cells(self.with_extremes(), self.scan.rows / len(self.dataset))
+        fences = list(filter(self.confirms, fences))
         return self.fenced(fences) if fences else self
+
+    def confirms(self, fence: Fence) -> bool:
+        """Whether the whole table has few rows outside it: a sample may hold one of many."""
+        if not self.partial or np.isinf(fence.most_rows):
+            return True
+        scan = self.scan
+        rest = TableScan.of(scan.schema, scan.parts, [*scan.fences, fence])
+        return scan.rows - rest.rows <= fence.most_rows
 
     def learnable(self, table: str, transform: str) -> Self:
         dataset, scan, name = self.dataset, self.scan, self.dataset.task.target

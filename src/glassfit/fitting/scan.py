@@ -9,8 +9,8 @@ from typing import NamedTuple, Self
 import numpy as np
 import polars as pl
 
-from glassfit.checks.wild import Fence
 from glassfit.diagnostics import Finding
+from glassfit.features.outliers import Fence
 from glassfit.features.variable import FEW_MISSING
 from glassfit.fitting.roles import Labelled, labelled
 from glassfit.model.noticed import Noticed

@@ -124,6 +124,7 @@ def _checked(
     if (tested := Tested.of(search, model)).agrees_with(first.final):
         return first
     tries = suspects(search.validation.dataset, sample.with_extremes(), model)
+    tries = [fences for fences in tries if all(map(sample.confirms, fences))]
     for fences in tries if options.wild == "drop" else ():
         rest = sample.fenced(fences).learnable("The table", options.transform)
         rows = replace(rest.dataset, screen=sample.dataset.screen)

@@ -13,10 +13,11 @@ from sklearn.utils import Tags, check_consistent_length, check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from glassfit.diagnostics import Certificate, GlassfitError, quoted, suggestion
+from glassfit.diagnostics import Certificate, GlassfitError, counted, quoted, suggestion
 from glassfit.families.additive.frames import amounts, kind_of, tabular, typed
 from glassfit.families.additive.model import Shape, check_target, directions_of, fit_additive
 from glassfit.features.missing_codes import codes_by_column
+from glassfit.features.outliers import Fence, wild_targets
 from glassfit.features.phrases import is_prose
 from glassfit.model.fitted_model import FittedModel
 from glassfit.numerics.arrays import Array, Floats
@@ -39,6 +40,10 @@ class _Training(NamedTuple):
     w: Floats | None
     seed: int
     rest: "Partitioned | None" = None
+
+    @property
+    def rows(self) -> int:
+        return int(self.rest.starts[-1]) if self.rest else len(self.y)
 
 
 @dataclass(eq=False, repr=False)
@@ -95,14 +100,14 @@ class AdditiveEstimator(BaseEstimator):
         # A weight counts rows, but shares that sum to 1 must not make all the rows count as one.
         return _Training(frame, y, None if w is None else w / min(w.mean(), 1), seed)
 
-    def _on_dask(self, X: Any, y: Any, w: Any, seed: int) -> _Training:
+    def _on_dask(self, X: Any, y: Any, w: Any, seed: int, fence: Fence | None = None) -> _Training:
         from glassfit.families.additive.partitioned import Partitioned
         from glassfit.numerics.partitions import template
 
         validate_data(self, row := template(X), skip_check_array=True, y=y)
         names = feature_names(self)
         self._kinds = list(map(kind_of, typed(getattr(X, "_meta_nonempty", row), names)))
-        rest = Partitioned.of((X, y, w), names, self._kinds, is_classifier(self), seed)
+        rest = Partitioned.of((X, y, w), names, self._kinds, is_classifier(self), seed, fence)
         frame: Any = rest.some.X
         return _Training(frame, rest.some.y, rest.some.w, seed, rest)
 
@@ -199,13 +204,34 @@ class AdditiveRegressor(RegressorMixin, AdditiveEstimator):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         check_parameters(self, family=among(FAMILIES))
-        training = self._training(X, y, sample_weight)
+        training, remark = self._tame(X, y, sample_weight)
         y, exposure = amounts(training.y), self._exposure(training.frame, zeros=False)
         family = self._family(y, exposure)
         asked = "exposure" if self.family == "auto" else f'family="{family}"'
         check_target(family, y.min(), y.max(), asked, "y")
-        self._model = self._learned(training, amounts, family, exposure)
+        model = self._learned(training, amounts, family, exposure)
+        certificate = replace(model.certificate, claim=model.certificate.claim + remark)
+        self._model = replace(model, certificate=certificate)
         return self
+
+    def _tame(self, X: Any, y: Any, w: Any) -> tuple[_Training, str]:
+        """Return the rows less any whose target is wild, and a sentence that tells of those."""
+        training = self._training(X, y, w)
+        frame, values, weights = training.frame, amounts(training.y), training.w
+        if (fence := wild_targets("y", frame, values, training.rows / len(values))) is None:
+            return training, ""
+        kept = ~fence.excludes(values)
+        if training.rest:
+            tame = self._on_dask(X, y, w, training.seed, fence)
+        else:
+            weights = None if weights is None else weights[kept]
+            tame = training._replace(frame=frame.filter(kept), y=values[kept], w=weights)
+        if (left_out := training.rows - tame.rows) > fence.most_rows:
+            return training, ""
+        return tame, (
+            f" It left out {counted(left_out, 'row')} whose y, such as {values[~kept][0]:g}, is "
+            "far from what similar rows have."
+        )
 
     @over_partitions
     def predict(self, X: Any) -> Floats:

@@ -18,6 +18,7 @@ from sklearn.utils.validation import check_array, column_or_1d
 from glassfit.diagnostics import GlassfitError
 from glassfit.families.additive.frames import amounts, tabular, typed
 from glassfit.families.additive.model import drawn_from
+from glassfit.features.outliers import Fence
 from glassfit.numerics.arrays import Array, Floats, Ints
 from glassfit.numerics.blocks import Block, Rows
 from glassfit.numerics.inputs import dask_rows
@@ -45,10 +46,13 @@ class Partitioned:
         kinds: Sequence[str],
         classes: bool,
         seed: int,
+        fence: Fence | None = None,
     ) -> Self:
-        """`given` is X, y and the weights."""
+        """`given` is X, y and the weights. Rows whose y is outside the `fence` are left out."""
         parts = dask_rows(*given, partial(_typed, names, kinds)).parts
         parts = [dask.delayed(_weighty)(part) for part in parts]
+        if fence:
+            parts = [dask.delayed(partial(_within, fence))(part) for part in parts]
         tallies = dask.compute(*(dask.delayed(_tally)(part, classes) for part in parts))
         counts, weights, class_rows = zip(*tallies, strict=True)
         starts = np.cumsum([0, *counts])
@@ -82,6 +86,10 @@ def _typed(names: Sequence[str], kinds: Sequence[str], X: Any, y: Any) -> tuple[
 
 def _weighty(block: Block) -> Block:
     return block if block.w is None or block.w.all() else block.take(np.flatnonzero(block.w), 0)
+
+
+def _within(fence: Fence, block: Block) -> Block:
+    return block.take(np.flatnonzero(~fence.excludes(amounts(block.y))), 0)
 
 
 def _scaled(block: Block, scale: float) -> Block:
