@@ -128,6 +128,11 @@ def means_no_value(text: pl.Series) -> pl.Series:
     return text.str.to_lowercase().is_in(_MISSING_WORDS) | text.str.contains(_MISSING_MARKS)
 
 
+def is_gap(cell: str) -> bool:
+    """`means_no_value` for one cell."""
+    return cell.lower() in _MISSING_WORDS or re.match(_MISSING_MARKS, cell) is not None
+
+
 def row_list(lines: Sequence[int] | pl.Series, most: int = 5) -> str:
     """`row 4` or `rows 1, 2 and 7`, for a message."""
     return ("row " if len(lines) == 1 else "rows ") + quoted(lines, most).replace('"', "")

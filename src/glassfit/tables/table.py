@@ -110,9 +110,17 @@ def match(name: str, names: Collection[str]) -> str | None:
 
 
 def resolve(name: str, names: Collection[str], table: str) -> str:
-    if (found := match(name, names)) is None:
+    """The column that `match` finds, or else the only one whose name ends in these words."""
+    if (found := match(name, names) or _ending_in(name, names)) is None:
         raise GlassfitError(f'{table} has no column "{name}". {suggestion(str(name), names)}')
     return found
+
+
+def _ending_in(part: str, names: Collection[str]) -> str | None:
+    """`height` for `Before height`, as a header of two rows is joined."""
+    endings = {name: [name[space.end() :] for space in re.finditer(" ", name)] for name in names}
+    found = [name for name in names if folded(part) in map(folded, [name, *endings[name]])]
+    return found[0] if len(found) == 1 else None
 
 
 def resolve_all(given: Iterable[str], names: Collection[str], table: str) -> list[str]:

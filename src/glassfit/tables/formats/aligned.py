@@ -68,7 +68,9 @@ def _cells(name: str, lines: Sequence[str], first_line: int) -> list[list[str]]:
     pattern, width = _pattern([line for line in lines[:500] if line[:1] not in "#"])
     rows = [pattern.findall(line) for line in lines]
     for index, line in enumerate(lines):
-        if line.startswith("# ") and len(rows[index]) == width:  # a comment of as many words
+        if (
+            line.startswith(("# ", "% ")) and len(rows[index]) == width
+        ):  # a comment of as many words
             rows[index] = [line]
     whole = [index for index, row in enumerate(rows) if len(row) == width]
     extents = _extents(pattern, [lines[index] for index in whole[:500]])

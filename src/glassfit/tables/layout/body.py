@@ -1,6 +1,6 @@
 """From a grid to the table in it: its names, and its rows without titles, notes and gaps."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 import polars as pl
@@ -8,10 +8,12 @@ import polars as pl
 from glassfit.diagnostics import Finding, GlassfitError, shortened
 from glassfit.tables.cells import Cells, as_text, row_list, with_names
 from glassfit.tables.layout import blocks, footer, header, intruders
+from glassfit.tables.layout.appendix import without_appendix
+from glassfit.tables.layout.comments import without_comments
 from glassfit.tables.layout.head import Head
 from glassfit.tables.layout.subtotals import without_subtotals
 from glassfit.tables.options import ReadOptions
-from glassfit.tables.table import Column
+from glassfit.tables.table import Column, folded
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,7 @@ class Layout:
     skipped: tuple[Finding, ...]
     keeps_gaps: bool
     valued: Sequence[int]  # the places of the columns of numbers or dates
+    markers: Collection[str]  # what starts a comment
 
     def body(self, grid: Cells, *, first: bool = True, last: bool = True) -> Cells:
         cells = grid
@@ -31,8 +34,8 @@ class Layout:
         if cells.spreadsheet:
             cells = intruders.without_side_notes(cells, self.header)
         cells = self._without_gaps(cells, last)
-        cells = footer.without_notes(cells) if last else cells
-        cells = without_subtotals(intruders.without_comments(cells, self.valued), self.valued)
+        cells = footer.without_notes(without_appendix(cells, self.valued)) if last else cells
+        cells = without_subtotals(without_comments(cells, self.valued, self.markers), self.valued)
         cells = footer.without_totals(cells) if last else cells
         _check_strays(cells, self.header)
         columns = [f"{place}" for place in self.header]
@@ -79,23 +82,28 @@ def find(grid: Cells, options: ReadOptions, expected: Sequence[Column]) -> Layou
     head = Head(grid.frame[offset:])
     if not any(head.filled):
         raise GlassfitError(f"{grid.name} is empty.")
-    named = None if given or options.no_header else header.naming(head, [c.name for c in expected])
+    wanted = {folded(column.name) for column in expected}
+    named = None if given or options.no_header else header.naming(head, wanted)
     top = 0 if given else named[0] if named else blocks.largest(head).top
     declared = options.no_header or any(column.place for column in expected)
     if not given and not named and (declared or head.is_data(top)):
         skipped = _titles(grid, head, top) + ([] if declared else [_no_header(grid, top)])
         names = dict.fromkeys(_used(grid, top, []), "")
-        return Layout(names, top, tuple(skipped), bool(expected), head.valued)
+        return Layout(names, top, tuple(skipped), bool(expected), head.valued, head.markers)
     depth = named[1] if named else header.depth(head, top)
     under = header.annotations(head, top)
     start = offset + top + 1 + under
     skipped = _titles(grid, head, top + 1 - depth)
     if under:
         rows = row_list(range(start - under + 1, start + 1))
-        message = f"Left out {rows} of {grid.name}: units or descriptions, not values."
+        message = (
+            f"Left out {rows} of {grid.name}: units, descriptions or other headings, not values."
+        )
         skipped.append(Finding("units_row", (), message))
-    names = _header(grid, header.names(head, top, depth), offset + top, start)
-    return Layout(names, start, tuple(skipped), bool(expected), head.valued)
+    given_names = header.names(head, top, depth, wanted)
+    given_names = header.with_note_columns(head, given_names, start - offset, wanted)
+    names = _header(grid, given_names, offset + top, start)
+    return Layout(names, start, tuple(skipped), bool(expected), head.valued, head.markers)
 
 
 def _no_header(grid: Cells, top: int) -> Finding:

@@ -1,12 +1,16 @@
 """What stands under a table without being part of it: footnotes and totals."""
 
 import re
+from collections.abc import Callable, Sequence
 
+import numpy as np
 import polars as pl
 
 from glassfit.diagnostics import shortened
-from glassfit.tables.cells import Cells, as_text, means_no_value
+from glassfit.numerics.arrays import Floats
+from glassfit.tables.cells import Cells, as_text, is_gap
 from glassfit.tables.spellings import numbers
+from glassfit.tables.spellings.marks import FLAG
 
 _MOST_ROWS = 50
 TOTAL_WORD = (
@@ -14,7 +18,17 @@ TOTAL_WORD = (
     r"summa|gesamt\w*|insgesamt|итого|всего|[合小][计計])"
 )
 _TOTAL = re.compile(rf"(?i){TOTAL_WORD}\b.{{0,25}}")
+_BARE_TOTAL = re.compile(rf"(?i){TOTAL_WORD}\W*(\(.*\))?")
 _AVERAGE = re.compile(r"(?i)(average|avg|mean|mittelwert|durchschnitt|moyenne)\W*")
+# Max is also a name, so these count only beside a total or an average.
+_STATISTICS: dict[str, Callable[[Floats], Sequence[float]]] = {
+    r"median": lambda values: [float(np.median(values))],
+    r"min(imum)?": lambda values: [values.min()],
+    r"max(imum)?": lambda values: [values.max()],
+    r"count|n": lambda values: [len(values)],
+    r"s\.?d|st(an)?d(ard)?\W*(dev(iation)?)?|stdev": lambda v: [v.std(), v.std(ddof=1)],
+}
+_MOST_SUMMARIES = 2 + len(_STATISTICS)
 _NOTE = re.compile(
     r"(?i)[*†©]|# |```|\(?\d+ (rows?|records?)\b|\(\w\) |"
     r"(sources?|notes?|footnotes?|quelle)\b ?[:\d]|(generated|exported|printed) (on|by|at)\b"
@@ -38,9 +52,13 @@ def without_totals(cells: Cells) -> Cells:
     return cells
 
 
-def _filled(cells: Cells, row: int) -> dict[int, str]:
-    texts = enumerate("" if cell is None else str(cell).strip() for cell in cells.frame.row(row))
+def filled_cells(row: Sequence[object]) -> dict[int, str]:
+    texts = enumerate("" if cell is None else str(cell).strip() for cell in row)
     return {place: text for place, text in texts if text}
+
+
+def _filled(cells: Cells, row: int) -> dict[int, str]:
+    return filled_cells(cells.frame.row(row))
 
 
 def _notes_start(cells: Cells) -> int:
@@ -64,7 +82,7 @@ def _notes_start(cells: Cells) -> int:
 def _is_note(cells: Cells, row: int, place: int, text: str, marked: bool) -> bool:
     """A lone cell is a row with gaps, unless it is out of place in its column."""
     above = as_text(cells.frame[max(0, row - 200) : row, place].drop_nulls())
-    if text in above or means_no_value(pl.Series([text])).item() or _is_number(text):
+    if text in above or is_gap(text) or _is_number(text):
         return False
     if marked or _TOTAL.fullmatch(text):
         return True
@@ -76,35 +94,68 @@ def _is_note(cells: Cells, row: int, place: int, text: str, marked: bool) -> boo
 
 
 def _is_number(text: str) -> bool:
-    return bool(re.fullmatch(r"[-+($€£\s]*\d[\d.,\s]*[%)$€£]?", text))
+    return bool(re.fullmatch(rf"[-+($€£\s]*\d[\d.,\s]*[%)$€£]?( {FLAG})?", text))
 
 
 def _summary_rows(cells: Cells) -> int:
-    """How many of the last rows sum up the rest: none, a total, or a total and an average."""
+    """How many of the last rows sum up the rest: a total, an average, or several statistics."""
     height = cells.frame.height
-    for size in (1, 2):
-        body = cells.frame[: height - size]
-        rows = range(height - size, height)
-        if body.height >= 2 and all(_is_summary(cells, r, body, labelled=size > 1) for r in rows):
+    most = 1
+    while most < min(_MOST_SUMMARIES, height - 2) and _names_a_statistic(cells, height - most - 1):
+        most += 1
+    for size in range(min(most, height - 2), 0, -1):
+        body, rows = cells.frame[: height - size], range(height - size, height)
+        sums = [_is_summary(cells, row, body, labelled=size > 1) for row in rows]
+        others = (row for row, is_sum in zip(rows, sums, strict=True) if not is_sum)
+        if any(sums) and all(_is_statistic(cells, row, body) for row in others):
             return size
     return 0
 
 
-def _is_summary(cells: Cells, row: int, body: pl.DataFrame, *, labelled: bool) -> bool:
-    """Total is also a company, and "average" a rating, so the figures must bear a label out."""
+def _parted(cells: Cells, row: int) -> tuple[int, str, dict[int, str]]:
+    """The place and text of a row's first label, and its first figures by place."""
     filled = _filled(cells, row)
     sums = {place: text for place, text in filled.items() if _is_number(text)}
-    labels = [(place, text) for place, text in filled.items() if place not in sums]
-    if not labels:
-        unlabelled = not labelled and 0 not in filled and len(sums) > 1 and body.height > 2
+    place, label = next(((p, text) for p, text in filled.items() if p not in sums), (0, ""))
+    return place, label, dict(list(sums.items())[:20])
+
+
+def _names_a_statistic(cells: Cells, row: int) -> bool:
+    _, label, _ = _parted(cells, row)
+    return bool(_TOTAL.fullmatch(label) or _AVERAGE.fullmatch(label) or _statistic(label))
+
+
+def _statistic(label: str) -> Callable[[Floats], Sequence[float]] | None:
+    named = (f for name, f in _STATISTICS.items() if re.fullmatch(rf"(?i)({name})\W*", label))
+    return next(named, None)
+
+
+def _is_statistic(cells: Cells, row: int, body: pl.DataFrame) -> bool:
+    _, label, sums = _parted(cells, row)
+    if (statistic := _statistic(label)) is None:
+        return False
+    agreeing = 0
+    for place, text in sums.items():
+        value, rest = _valued(text, body[:, place])
+        agreeing += len(rest) > 1 and bool(np.isclose(statistic(rest), value, rtol=0.02).any())
+    return 2 * agreeing > len(sums)
+
+
+def _is_summary(cells: Cells, row: int, body: pl.DataFrame, *, labelled: bool) -> bool:
+    """Total is also a company, and "average" a rating, so the figures must bear a label out."""
+    place, label, sums = _parted(cells, row)
+    if not label:
+        unlabelled = not labelled and 0 not in sums and len(sums) > 1 and body.height > 2
         return unlabelled and all(_compared(text, body[:, p]) == "sum" for p, text in sums.items())
-    place, label = labels[0]
     is_total = _TOTAL.fullmatch(label)
     if not (is_total or _AVERAGE.fullmatch(label)) or label in as_text(body[:, place]):
         return False
-    found = [_compared(text, body[:, place]) for place, text in list(sums.items())[:20]]
+    found = [_compared(text, body[:, place]) for place, text in sums.items()]
+    found = [relation for relation in found if relation != "same"]
     if not is_total:
         return 2 * found.count("mean") > len(found)
+    if not _BARE_TOTAL.fullmatch(label):  # Total Wine may well be the largest shop
+        return "sum" in found and 2 * found.count("") <= len(found)
     return "sum" in found or (body.height >= 5 and 2 * found.count("beyond") > len(found))
 
 
@@ -112,14 +163,24 @@ def figures(column: pl.Series) -> pl.Series:
     return numbers.loosely(column) if column.dtype == pl.String else column
 
 
-def _compared(figure: str, column: pl.Series) -> str:
-    """How a figure relates to a column: as its "sum" or "mean", as "beyond" it all, or not."""
+def _valued(figure: str, column: pl.Series) -> tuple[float, Floats]:
+    """A figure and the column above it, read with one decimal mark."""
     values = figures(pl.concat([pl.Series(column.name, [figure]), as_text(column)]))
-    value, rest = values[0], values[1:].drop_nulls()
+    return values[0] or 0.0, values[1:].drop_nulls().to_numpy()
+
+
+def _compared(figure: str, column: pl.Series) -> str:
+    """How a figure relates to a column: as its "sum" or "mean", as "beyond" it all, or not.
+
+    One that is the "same" as all the others, such as a year, says nothing.
+    """
+    value, rest = _valued(figure, column)
     if not value or len(rest) < 2:
         return ""
+    if (rest == value).all():
+        return "same"
     if abs(value - rest.sum()) <= 0.002 * abs(value) and (rest != 0).sum() > 1:
         return "sum"
-    if abs(value - rest.sum() / len(rest)) <= 0.01 * abs(value):
+    if abs(value - rest.mean()) <= 0.01 * abs(value):
         return "mean"
-    return "beyond" if (rest.abs() < abs(value) / 2).all() else ""
+    return "beyond" if (abs(rest) < abs(value) / 2).all() else ""

@@ -8,6 +8,7 @@ from itertools import groupby, pairwise
 import polars as pl
 
 from glassfit.tables.cells import means_no_value
+from glassfit.tables.layout.comments import commented_out, markers_of
 from glassfit.tables.spellings.marks import FLAG
 
 _VALUE = re.compile(
@@ -31,6 +32,7 @@ class Head:
         top = frame.head(max(8, min(200, 20_000 // max(frame.width, 1))))
         self.height = frame.height
         self.rows = [[(cell or "").strip() for cell in row] for row in top.rows()]
+        self.markers = self._set_comments_apart()
         self.filled = [sum(map(bool, row)) for row in self.rows]
         words = pl.Series(list({cell for row in self.rows for cell in row}), dtype=pl.String)
         self.gaps = set(words.filter(means_no_value(words)))
@@ -38,6 +40,15 @@ class Head:
         self.width = sorted(self.filled[index] for index in lower)[len(lower) // 2] if lower else 0
         self._lower = list(zip(*(self.rows[index] for index in lower), strict=True))
         self.valued = [place for place, cells in enumerate(self._lower) if self._are_values(cells)]
+
+    def _set_comments_apart(self) -> set[str]:
+        """Return what starts a comment. A row that is commented out is cut down to one cell."""
+        remarks = [row for row in self.rows if markers_of(row[:1])]
+        if markers := markers_of(row[0] for row in remarks if not any(map(is_value, row))):
+            first = [None if markers_of(row[:1]) else row[0] or None for row in self.rows]
+            for index in commented_out(pl.Series(first, dtype=pl.String), markers).arg_true():
+                self.rows[index][1:] = [""] * (len(self.rows[index]) - 1)
+        return markers
 
     def _typical_rows(self) -> list[int]:
         """Rows that are surely the table's: as full as those with most cells, and not the first."""
@@ -61,12 +72,19 @@ class Head:
         """How many of those columns the row could name. A word over two names one."""
         return sum(cell not in self.gaps for cell, _ in groupby(self.over_values(index)))
 
-    def recurs(self, index: int) -> bool:
+    def recurs(self, index: int, start: int = 0) -> bool:
         """Whether a word of this row is also found lower down among the values, as "pending" is."""
         own = self.rows[index]
-        later = [row for row in self.rows[index + 1 :] if row != own]
+        later = [row for row in self.rows[max(start, index + 1) :] if row != own]
         worded = [place for place in self.valued if own[place] not in self.gaps]
         return any(row[place] == own[place] for place in worded for row in later)
+
+    def has_a_level(self, index: int, start: int) -> bool:
+        """Whether the row has one of a category's levels, as the rows from `start` on show them."""
+        own, valued = self.rows[index], set(self.valued)
+        places = [p for p, cell in enumerate(own) if cell not in self.gaps and p not in valued]
+        rows = [row for row in self.rows[start:] if any(is_value(row[p]) for p in valued)]
+        return any(row[place] == own[place] for place in places for row in rows)
 
     def is_wide(self, index: int) -> bool:
         return self.filled[index] >= max(1, min(2, self.width), self.width / 2)

@@ -1,8 +1,9 @@
 """What stands directly above a table's body: its names, in one row or several, and its units."""
 
 import re
+from collections import Counter
 from collections.abc import Collection
-from itertools import groupby, pairwise
+from itertools import pairwise
 
 from glassfit.tables.layout.head import Head, is_value
 from glassfit.tables.table import folded
@@ -10,16 +11,18 @@ from glassfit.tables.table import folded
 _RULE = re.compile(r"[-=:+ ]+")
 _UNIT = re.compile(r"[$€£%]|°[CF]|[kcm]?m[23²³]?|[km]?g|m?[ls]|USD|EUR|years|days")
 _MOST_ROWS = 3  # of groups over the names, and of units and the like under them
+_MOST_HEADINGS = 12  # rows under the names that give them again, as in other languages
+_NOTE_MARK = re.compile(r"(?:[a-zA-Z*†‡§#+](?:, ?)?){0,3}")
 
 
 def naming(head: Head, wanted: Collection[str]) -> tuple[int, int] | None:
-    """The header with most of these names, if any has one: its last row, and how many it has."""
-    if not (keys := set(map(folded, wanted))):
+    """The header with most of these folded names, if any has one: its last row, and its depth."""
+    if not (keys := set(wanted)):
         return None
     if keys.issubset(map(folded, head.rows[0])):
         return 0, 1
     counts = {
-        (top, rows): len(keys.intersection(map(folded, names(head, top, rows))))
+        (top, rows): len(keys.intersection(map(folded, names(head, top, rows, keys))))
         for top in range(len(head.rows))
         for rows in sorted({1, 1 if head.is_data(top) else depth(head, top)})
     }
@@ -57,34 +60,100 @@ def _spread(row: list[str]) -> list[str]:
     return [(left := cell or left) for cell in row]
 
 
-def names(head: Head, top: int, rows: int) -> list[str]:
+def names(head: Head, top: int, rows: int, wanted: Collection[str] = ()) -> list[str]:
+    """Where it is open how far a group reaches, the folded names that a model `wanted` decide."""
+    lowest = head.rows[top]
     if rows == 1:
         named_above = top and head.filled[top - 1] > 1 and 2 * head.filled[top] >= head.width
         upper = head.rows[top - 1 if named_above else top]
-        return [low or high for low, high in zip(head.rows[top], upper, strict=True)]
-    groups = [_spread_over(head.rows[i], head.rows[top]) for i in range(top - rows + 1, top)]
-    columns = zip(*groups, head.rows[top], strict=True)
-    return [" ".join(word for word, _ in groupby(filter(None, words))) for words in columns]
+        return [low or high for low, high in zip(lowest, upper, strict=True)]
+    near, far = lowest, lowest
+    for row in reversed(head.rows[top - rows + 1 : top]):
+        near, far = _joined(_over_twins(row, near), near), _joined(_spread_over(row, far), far)
+    return [
+        other if folded(other) in wanted and folded(name) not in wanted else name
+        for name, other in zip(near, far, strict=True)
+    ]
 
 
-def _spread_over(row: list[str], lowest: list[str]) -> list[str]:
+def _joined(groups: list[str], below: list[str]) -> list[str]:
+    """A cell that is merged downwards is named once."""
+    return [
+        name if f"{name} ".startswith(f"{group} ") else f"{group} {name}".strip()
+        for group, name in zip(groups, below, strict=True)
+    ]
+
+
+def _is_filled_in(row: list[str]) -> bool:
     """A row whose merged cells are filled in already says where each group ends."""
-    if any(a and a == b for a, b in pairwise(row)):
+    return any(a and a == b for a, b in pairwise(row))
+
+
+def _spread_over(row: list[str], below: list[str]) -> list[str]:
+    if _is_filled_in(row):
         return row
     return [
-        group if name else own for group, own, name in zip(_spread(row), row, lowest, strict=True)
+        group if name else own for group, own, name in zip(_spread(row), row, below, strict=True)
     ]
+
+
+def _over_twins(row: list[str], below: list[str]) -> list[str]:
+    """A label that is there to tell twins apart ends with the last of them."""
+    groups, counts = _spread_over(row, below), Counter(filter(None, below))
+    if _is_filled_in(row):
+        return groups
+    for start, stop in pairwise([*(place for place, cell in enumerate(row) if cell), len(row)]):
+        if twins := [place for place in range(start, stop) if counts[below[place]] > 1]:
+            groups[twins[-1] + 1 : stop] = [""] * (stop - twins[-1] - 1)
+    return groups
+
+
+def with_note_columns(
+    head: Head, given: list[str], start: int, wanted: Collection[str]
+) -> list[str]:
+    """A column of footnote marks has no heading of its own, so it is named after its numbers."""
+    found, valued, number = list(given), set(head.valued), 0
+    for place, own in enumerate(given):
+        number += bool(own or any(row[place] for row in head.rows[start:]))
+        left = given[place - 1] if place else ""
+        if not left or own not in ("", left) or (not own and f"column{number}" in wanted):
+            continue
+        if folded(f"{left} note") in wanted:
+            found[place] = f"{left} note"
+        elif place - 1 in valued and place not in valued:
+            beside = [row[place] for row in head.rows[start:] if is_value(row[place - 1])]
+            if not all(beside) and all(map(_NOTE_MARK.fullmatch, beside)):
+                found[place] = f"{left} note" if any(beside) else ""
+    return found
 
 
 def annotations(head: Head, top: int) -> int:
     """How many rows under the names give units, questions or codes, or are ruled lines."""
-    count = 0
+    if count := _other_headings(head, top):
+        return count
     for index in range(top + 1, min(top + 1 + _MOST_ROWS, len(head.rows))):
         if not head.filled[index] or any(map(is_value, head.over_values(index))):
             break
         if _annotates(head, index, follows=count > 0 and count == index - top - 1):
             count = index - top
     return count if count and _are_all_words(head, top, count) else 0
+
+
+def _other_headings(head: Head, top: int) -> int:
+    """How many rows there are down to the first values, if they are the header over again.
+
+    They are if the last has a word for each that the names have, and no word is a remark.
+    """
+    below = range(top + 1, min(top + 2 + _MOST_HEADINGS, len(head.rows)))
+    start = next((index for index in below if any(map(is_value, head.over_values(index)))), 0)
+    worded = [index for index in range(top + 1, start) if head.over_values(index)]
+    if not worded or head.headings(top) < 2 or head.headings(worded[-1]) < head.headings(top):
+        return 0
+    if any(head.recurs(index, start) or head.has_a_level(index, start) for index in worded):
+        return 0
+    if any(re.match(r"\W*\d", cell) for cell in head.over_values(worded[-1])):
+        return 0  # such as 70 kg
+    return worded[-1] - top
 
 
 def _are_all_words(head: Head, top: int, count: int) -> bool:
@@ -100,7 +169,7 @@ def _annotates(head: Head, index: int, *, follows: bool) -> bool:
         return False
     if all(map(_RULE.fullmatch, cells)):
         return not follows
-    if not head.is_labels(index) or head.recurs(index):
+    if not head.is_labels(index) or head.recurs(index) or head.has_a_level(index, index + 1):
         return False
     units = head.over_values(index)
     others = [cell for cell in cells if cell not in units and cell not in head.gaps]

@@ -1,4 +1,4 @@
-"""What stands among or beside a table's rows without being data: comments, notes, other tables."""
+"""What stands among or beside a table's rows without being data: notes and other tables."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -6,37 +6,10 @@ from dataclasses import replace
 import polars as pl
 
 from glassfit.diagnostics import quoted, shortened
-from glassfit.tables.cells import Cells, as_text, means_no_value, trimmed
+from glassfit.tables.cells import Cells, as_text, means_no_value
 from glassfit.tables.layout.head import is_value
 
-_SPREADSHEET_ERROR = r"^#(N/A|[A-Z/0]+[!?]|#+)$"
-_MARK = r"(#+|//|%+|;+|--+|\*\*+)"
 _MOST_GAPS = 200
-
-
-def without_comments(cells: Cells, valued: Sequence[int]) -> Cells:
-    """`# restarted` is a comment. #ff0000 and # 12 are not, where their rows have values."""
-    first = cells.frame.to_series()
-    if first.dtype != pl.String or not (marked := first.str.contains(rf"^\s*{_MARK}")).any():
-        return cells
-    rows = cells.where(marked.fill_null(False) & ~first.str.contains(_SPREADSHEET_ERROR))
-    text = pl.DataFrame([trimmed(as_text(column)) for column in rows.frame])
-    filled = text.select(pl.sum_horizontal(pl.all().is_not_null())).to_series()
-    spaced = text.to_series().str.contains(f"^{_MARK} ")
-    worded = text.to_series().str.contains(r"^#|\pL")  # -- and *** are gaps
-    if valued:
-        numeric = [text[:, p].str.contains(r"^\W{0,2}\d") for p in valued if p < text.width]
-        has_values = pl.DataFrame(numeric).select(pl.any_horizontal(pl.all())).to_series()
-        is_comment = ~has_values.fill_null(False) & (spaced | (filled == 1))
-        is_comment |= spaced & (0 in valued) & ~text.to_series().str.contains(r"^# \d+$")
-    else:
-        is_comment = spaced & (filled < cells.frame.width)
-    is_comment &= worded
-    if 2 * (int(marked.sum()) - int(is_comment.sum())) > first.count():
-        return cells
-    lines = rows.lines.filter(is_comment)
-    example = shortened(text.to_series().filter(is_comment).first())
-    return cells.leaving_out(lines, "comment_rows", f', as comments: "{example}"')
 
 
 def without_next_table(
@@ -69,7 +42,21 @@ def _is_new_header(
     over = [place for place in valued if place < len(own) and own[place]]
     if not over or all(own[place] == header.get(place) for place in over):
         return False
-    return not any(own[place] in as_text(cells.frame[:row, place]) for place in over)
+    if any(is_value(below[place]) and not own[place] for place in valued if 0 < place < len(own)):
+        return False  # a row with a gap and two remarks
+    # A row of the table with remarks for values has a word that some other row has too.
+    worded = [place for place, cell in enumerate(own) if cell and cell != header.get(place)]
+    return not any(
+        own[place] in as_text(cells.frame[:row, place])
+        or (place in over and _is_a_remark(own[place], cells.frame[row:, place]))
+        for place in worded
+    )
+
+
+def _is_a_remark(word: str, column: pl.Series) -> bool:
+    """Whether the word recurs in the column, other than at the top of a block."""
+    text = as_text(column)
+    return bool(((text == word) & text.shift(1).str.contains(r"\d")).any())
 
 
 def right_edge(rows: pl.DataFrame, names: Sequence[str]) -> int:

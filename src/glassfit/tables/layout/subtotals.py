@@ -15,6 +15,9 @@ _HINT = r"(?i)tota|sum|gesamt|all|av[eg]|mean|итого|всего|[计計]"  #
 _SURE_LABEL = r"(?i)\bsub[- ]?total|zwischensumme|sous-total|小[计計]"
 _MOST_COLUMNS = 8
 _TRIED_FIRST = 10  # of the rows that are marked only by a blank
+_ENDS_AS_A_TOTAL = rf"(?i)\b{TOTAL_WORD}\W*$|{_MEAN}"  # unlike All Saints and Total Wine
+_LABELLED_SHARE, _BLANK_SHARE = 0.6, 0.8  # of such rows, whose figures must be sums
+_FEWEST_DIGITS = 4  # in the sums of rows without a label, since 3 follows 1 and 2 in any count
 
 
 def without_subtotals(cells: Cells, valued: Sequence[int]) -> Cells:
@@ -30,10 +33,7 @@ def without_subtotals(cells: Cells, valued: Sequence[int]) -> Cells:
         first = labels[:_TRIED_FIRST], rows[:_TRIED_FIRST]
         if not labels[0] and not _summing(*first, frame[: first[1][-1] + 1, numbers]).any():
             continue
-        found, sure = _summing(labels, rows, frame[:, numbers]), labels.str.contains(_SURE_LABEL)
-        if (np.diff(rows[sure]) > 1).all():  # as a category's rows would not
-            found = found | sure.to_numpy()
-        if found.any():
+        if (found := _summing(labels, rows, frame[:, numbers])).any():
             lines = cells.lines.gather(rows[found])
             return cells.leaving_out(lines, "totals_row", ": totals of groups")
     return cells
@@ -56,27 +56,73 @@ def _hints(column: pl.Series) -> bool:
 
 def _summing(labels: pl.Series, rows: Ints, numbers: pl.DataFrame) -> Array:
     """Which of these rows sum up the rows since the last one, or those until the next."""
-    if not (columns := [figures(column).to_numpy() for column in numbers]):
-        return np.zeros(len(rows), dtype=bool)
-    ending = np.concatenate([[0], rows[:-1] + 1]), rows
-    opening = rows + 1, np.concatenate([rows[1:], [len(columns[0])]])
-    means = labels.str.contains(_MEAN).to_numpy()
-    borne, sizes = max(
-        ((_borne_out(columns, rows, means, *g), g[1] - g[0]) for g in (ending, opening)),
-        key=lambda found: found[0].sum(),
+    none = np.zeros(len(rows), dtype=bool)
+    if not (columns := [np.nan_to_num(figures(column).to_numpy()) for column in numbers]):
+        return none
+    height, means = len(columns[0]), labels.str.contains(_MEAN).to_numpy()
+    sure = labels.str.contains(_SURE_LABEL).to_numpy()
+    ways = {
+        above: _borne_out(columns, rows, means, sure, *_groups(rows, height, above=above))
+        for above in (True, False)
+    }
+    above = bool(ways[True].sum() >= ways[False].sum())
+    starts, stops = _groups(rows, height, above=above)
+    borne, sizes = ways[above], stops - starts
+    if not borne.any():
+        return none
+    found = borne | _of_small_groups(columns, rows, sizes, above=above)
+    if (labels == "").all():
+        if borne.sum() < 2 or found.mean() < _BLANK_SHARE:
+            return none
+        sums = (c[rows[_borne_out([c], rows, none, none, starts, stops)]] for c in columns)
+        return found if sum(map(_digits, sums)) >= _FEWEST_DIGITS else none
+    if borne.sum() < max(2 if means.all() else 1, _LABELLED_SHARE * (sizes > 1).sum()):
+        return none
+    # A chunk may start within a group, and an average may follow a total.
+    alike = labels.is_in(labels.filter(borne).implode()).to_numpy()
+    return np.asarray(
+        found | alike | ((sizes < 2) & labels.str.contains(_ENDS_AS_A_TOTAL).to_numpy())
     )
-    fewest = 2 if means.all() or (labels == "").all() else 1
-    if borne.sum() < max(fewest, 0.6 * (sizes > 1).sum()):
-        return np.zeros(len(rows), dtype=bool)
-    # A total of subtotals has no rows of its own, and a chunk may start within a group.
-    alike = labels.is_in(labels.filter(borne).implode()) & (labels != "")
-    return np.asarray(borne | (sizes < 2) | alike.to_numpy())
 
 
-def _borne_out(columns: list[Floats], rows: Ints, means: Array, starts: Ints, stops: Ints) -> Array:
-    """Which rows agree with their group in half of their figures. A repeated year says nothing."""
+def _groups(rows: Ints, height: int, *, above: bool) -> tuple[Ints, Ints]:
+    """Where the rows start and stop that lie between each of these and its neighbour."""
+    if above:
+        return np.concatenate([[0], rows[:-1] + 1]), rows
+    return rows + 1, np.concatenate([rows[1:], [height]])
+
+
+def _of_small_groups(columns: list[Floats], rows: Ints, sizes: Ints, *, above: bool) -> Array:
+    """Which rows repeat the only row of their group, or have none and sum up several groups."""
+    height, found = len(columns[0]), np.zeros(len(rows), dtype=bool)
+    single = rows[sizes == 1]
+    own = np.array([values[single] for values in columns])
+    other = np.array([values[single + (-1 if above else 1)] for values in columns])
+    found[sizes == 1] = ((own == other) | (own == 0)).all(axis=0) & own.any(axis=0)
+    if len(outer := rows[sizes == 0]):
+        inner = [values.copy() for values in columns]
+        for values in inner:
+            values[rows[sizes > 0]] = 0
+        no = np.zeros(len(outer), dtype=bool)
+        found[sizes == 0] = _borne_out(inner, outer, no, no, *_groups(outer, height, above=above))
+    return found
+
+
+def _digits(sums: Floats) -> int:
+    """How many digits the distinct sums have between them, those of one digit aside."""
+    lengths = (len(f"{abs(value):g}") for value in set(sums))
+    return sum(length for length in lengths if length > 1)
+
+
+def _borne_out(
+    columns: list[Floats], rows: Ints, means: Array, sure: Array, starts: Ints, stops: Ints
+) -> Array:
+    """Which rows agree with their group in half of their figures. A repeated year says nothing.
+
+    Under a `sure` label one figure will do, but no fewer: a gastrectomy may be subtotal too.
+    """
     agreeing, telling = np.zeros(len(rows)), np.zeros(len(rows))
-    for values in map(np.nan_to_num, columns):
+    for values in columns:
         sums, counts = (
             (running := np.concatenate([[0], np.cumsum(part)]))[stops] - running[starts]
             for part in (values, values != 0)
@@ -87,4 +133,4 @@ def _borne_out(columns: list[Floats], rows: Ints, means: Array, starts: Ints, st
         agrees = np.where(means, is_mean, is_sum) & (counts > 1) & (own != 0)
         agreeing += agrees
         telling += agrees | ((own != 0) & (means | (abs(own - mean) > 0.002 * abs(own))))
-    return np.asarray((agreeing > 0) & (2 * agreeing >= telling + means))
+    return np.asarray((agreeing > 0) & (sure | (2 * agreeing >= telling + means)))
