@@ -109,7 +109,6 @@ def test_an_ordinary_csv_file_imports_no_library_of_another_format(saved, tmp_pa
     assert not {
         "python_calamine",
         "pyreadstat",
-        "arff",
         "pyarrow",
         "statistics",
         "xlsxwriter",

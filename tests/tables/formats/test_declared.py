@@ -108,3 +108,92 @@ def test_periods_in_parquet_start_when_pandas_says(tmp_path, unit):
 def test_a_named_zone_keeps_its_hour():
     times = pl.Series([datetime(2024, 1, 6, 22)]).dt.replace_time_zone("Asia/Kolkata")
     assert read(pl.DataFrame({"t": times})).frame.item() == datetime(2024, 1, 6, 22)
+
+
+def arff(kind, *rows):
+    return f"@RELATION\tr\n@ATTRIBUTE\tv\t{kind}\n@attribute n real\n@DATA\n" + "\n".join(rows)
+
+
+@pytest.mark.parametrize(
+    ("content", "rows"),
+    [
+        (arff("INTEGER", "2.9,1", "3,2"), [(2.9, 1), (3, 2)]),
+        (arff("integer [0, 9]", "2\t1", "3 2 % why not"), [(2, 1), (3, 2)]),
+        (
+            arff("{b, a}", "{1 5}", "{0 a}", "{}", "{0 ?}"),
+            [("b", 5), ("a", 0), ("b", 0), (None, 0)],
+        ),
+        (arff("{a,b}", "a,1,{3}", "{0 b}, {2}"), [("a", 1), ("b", 0)]),
+        (arff("string", r"'it\'s 5%, {ok}',1", '"b",?'), [("it's 5%, {ok}", 1), ("b", None)]),
+        (arff('date "MM.dd.yyyy"', "03.04.2021,1"), [(datetime(2021, 3, 4), 1)]),
+        (arff("date dd/MM/yy", "03/04/68,1"), [(datetime(1968, 4, 3), 1)]),
+        (arff("date yyyyMM", "202104,1", "2021xx,2"), [(datetime(2021, 4, 1), 1), (None, 2)]),
+        (arff("date", "2021-03-04T05:06:07,1"), [(datetime(2021, 3, 4, 5, 6, 7), 1)]),
+        (
+            arff("date 'd MMM yyyy h a Z'", "'4 Mar 2021 5 PM -0800',1"),
+            [(datetime(2021, 3, 4, 17), 1)],
+        ),
+    ],
+)
+def test_arff_is_read_as_weka_reads_it(parse, content, rows):
+    assert parse(content).frame.rows() == rows
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (arff("real", "1,2", "3"), "line 6 has 1 values for 2"),
+        (arff("real", "{2 1}"), "line 5 should pair"),
+        (arff("string", "'a,1"), "line 5 opens a quote"),
+        (arff("colour", "1,2"), "line 2 has the unknown type"),
+        (arff("relational"), "a table in each cell"),
+        (arff("real"), "no rows"),
+        ("@relation r\n@data\n", "no rows"),
+    ],
+)
+def test_a_fault_in_arff_is_named(parse, content, message):
+    with pytest.raises(GlassfitError, match=message):
+        parse(content)
+
+
+@pytest.mark.parametrize(
+    ("write", "display", "count"),
+    [
+        (pyreadstat.write_dta, "%td", 23_406),
+        (pyreadstat.write_dta, "%tdDD/NN/CCYY", 23_406),
+        (pyreadstat.write_dta, "%tc", 23_406 * 86_400_000),
+        (pyreadstat.write_sav, "ADATE10", 13_926_038_400),
+        (pyreadstat.write_xport, "DATE9.", 23_406),
+    ],
+)
+def test_a_count_that_is_no_date_is_a_bad_cell(tmp_path, write, display, count):
+    frame = pd.DataFrame({"day": [count, 99_999 * count, None], "n": [1.0, 2, 3]})
+    write(frame, tmp_path / "a", variable_format={"day": display})
+    table = read(tmp_path / "a")
+    assert table.frame["day"].to_list() == [datetime(2024, 1, 31), None, None]
+    assert [(one.code, "row 2" in one.message) for one in table.findings] == [("bad_cells", True)]
+
+
+def test_times_of_day_and_durations_in_spss(tmp_path):
+    frame = pd.DataFrame({"at": [30_600.0, 45_000], "long": [108_000.0, 1800]})
+    pyreadstat.write_sav(frame, tmp_path / "a", variable_format=dict.fromkeys(frame, "TIME8"))
+    assert read(tmp_path / "a").frame.rows() == [("08:30:00", 30), ("12:30:00", 0.5)]
+
+
+@pytest.mark.parametrize(
+    ("code", "label", "is_missing"),
+    [
+        (0, "No missing teeth", False),
+        (32, "All teeth missing", False),
+        (0, "Never refused credit", False),
+        (3, "Refused care", False),
+        (0, "Missing", True),
+        (8, "Don't know / refused to answer", True),
+        (-2, "Not asked: under 16", True),
+        (997, "Unknown number of teeth", True),
+    ],
+)
+def test_a_label_means_missing_only_as_a_whole_or_on_a_code(tmp_path, code, label, is_missing):
+    frame = pd.DataFrame({"n": [code, 1.0, 2, 5, 9, 20]})
+    pyreadstat.write_sav(frame, tmp_path / "a", variable_value_labels={"n": {code: label}})
+    assert read(tmp_path / "a").frame["n"][0] == (None if is_missing else code)

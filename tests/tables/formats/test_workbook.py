@@ -3,6 +3,7 @@ from datetime import date, datetime, time, timedelta
 import openpyxl
 import pandas as pd
 import pytest
+import xlsxwriter
 import xlwt
 
 from glassfit import GlassfitError
@@ -171,3 +172,29 @@ def test_durations_and_times_of_day(tmp_path, epoch):
         workbook.active.append([timedelta(hours=hours), timedelta(minutes=hours), time(8, 30)])
     workbook.save(tmp_path / "a.xlsx")
     assert read(tmp_path / "a.xlsx").frame.row(0) == (30, 0.5, "08:30:00")
+
+
+def with_formulas(path, engine, formula, rows=range(20)):
+    sums = [formula.format(n + 2) if n in rows else 1.5 for n in range(20)]
+    pd.DataFrame({"x": range(20), "y": sums}).to_excel(path, index=False, engine=engine)
+    return path
+
+
+@pytest.mark.parametrize("engine", ["openpyxl", "xlsxwriter"])
+def test_formulas_that_were_never_calculated(tmp_path, engine):
+    with pytest.raises(GlassfitError, match=r'never calculated, in "B2".*recalculate'):
+        read(with_formulas(tmp_path / "a.xlsx", engine, "=2*A{}"))
+    table = read(with_formulas(tmp_path / "a.xlsx", engine, "=2*A{}", [3]))
+    assert table.frame["y"].to_list()[2:5] == [1.5, None, 1.5]
+    assert [finding.code for finding in table.findings] == ["uncalculated_formulas"]
+
+
+def test_formulas_with_saved_results_are_read(tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "a.xlsx") as workbook:
+        sheet = workbook.add_worksheet()
+        sheet.write_row(0, 0, ["x", "y"])
+        for n in range(5):
+            sheet.write(n + 1, 0, n)
+            sheet.write_formula(n + 1, 1, f"=2*A{n + 2}", value=2 * n)
+    table = read(tmp_path / "a.xlsx")
+    assert (table.frame["y"].to_list(), table.findings) == ([0, 2, 4, 6, 8], ())

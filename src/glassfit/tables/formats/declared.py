@@ -10,7 +10,8 @@ from typing import Any
 
 import polars as pl
 
-from glassfit.tables.cells import as_text
+from glassfit.diagnostics import quoted, shortened
+from glassfit.tables.cells import Cells, as_text, row_list
 
 _OFFSET = re.compile(r"([-+])(\d\d):(\d\d)")
 _MONTHS = ["JAN", "FEB", "MAR", "APR", "MAY", "JUN", "JUL", "AUG", "SEP", "OCT", "NOV", "DEC"]
@@ -73,6 +74,19 @@ def column(values: pl.Series, declared: str = "") -> pl.Series:
         is_interval = values.dtype == pl.Struct and values.struct.fields == ["left", "right"]
         return (_intervals(values) if is_interval else as_text(values)).cast(pl.Categorical)
     return values
+
+
+def with_dates(cells: Cells, written: pl.Series, dates: pl.Series) -> Cells:
+    """With a column that its file declares as dates. A cell that gave none is a bad cell."""
+    cells = cells.having(dates.alias(written.name))
+    if not (bad := written.is_not_null() & dates.is_null()).any():
+        return cells
+    shown = quoted(map(shortened, as_text(written.filter(bad).unique(maintain_order=True))), 3)
+    message = (
+        f'"{written.name}" in {cells.name} should hold dates, but has {shown} in '
+        f"{row_list(cells.lines.filter(bad))}. That is read as missing."
+    )
+    return cells.noting("bad_cells", message, [written.name])
 
 
 def with_offset(utc: pl.Series, offset: str) -> pl.Series:

@@ -1,4 +1,4 @@
-"""Stata, SPSS, SAS and ARFF files, whose columns declare their types and their values' labels."""
+"""Stata, SPSS and SAS files, whose columns declare their types and their values' labels."""
 
 import io
 import re
@@ -9,9 +9,8 @@ import polars as pl
 
 from glassfit.diagnostics import GlassfitError, quoted, require
 from glassfit.tables.cells import Cells, as_text, nulled
-from glassfit.tables.formats import frames
+from glassfit.tables.formats import epochs, frames
 
-ARFF = re.compile(rb"(?i)(?:[ \t\r]*(?:%[^\n]*)?\n)*+\s*@relation\s")
 # The first bytes of each format, by pyreadstat's function for it.
 _SIGNATURES = {
     "read_dta": re.compile(rb"<stata_dta>|[\x68-\x73][\x01\x02]\x01[\0\x01]"),
@@ -19,10 +18,13 @@ _SIGNATURES = {
     "read_sas7bdat": re.compile(rb"\0{12}\xc2\xea\x81\x60"),
     "read_xport": re.compile(rb"HEADER RECORD\*{7}LIB"),
 }
-_NO_ANSWER = re.compile(
-    r"(?i)\b(missing|refus\w*|unknown|don.?t know|do not know|dk|n/?a|no (answer|response)|"
-    r"not (applicable|asked|stated|answered)|inapplicable)\b"
+_NO_ANSWER = (
+    r"\b(?:missing|refus\w*|declined|unknown|(?:don.?t|do not|does not|doesn.?t) know|dk|n/?a|"
+    r"no (?:answer|response|data)|not (?:applicable|asked|stated|answered|ascertained|known|"
+    r"available|recorded|reported|in universe)|inapplicable|niu|iap)\b"
 )
+_FILLER = r"\b(?:or|and|to|answer|say|data|value|system|user|item|not sure|unsure|blank|\d+)\b"
+_SURVEY_CODE = re.compile(r"-\d+|9*[6-9]|9+\d|(\d)\1+")  # such as -1, 8, 97, 995 and 777
 
 
 def reader_for(head: bytes) -> str | None:
@@ -31,7 +33,7 @@ def reader_for(head: bytes) -> str | None:
 
 def from_statistics(name: str, data: bytes, encoding: str | None) -> Cells:
     library = require("pyreadstat", "stats")
-    read, more = str(reader_for(data)), {"encoding": encoding}
+    read, more = str(reader_for(data)), {"encoding": encoding, "disable_datetime_conversion": True}
     try:
         columns, about = getattr(library, read)(io.BytesIO(data), output_format="dict", **more)
         labels = about.variable_value_labels or _from_catalog(library, Path(name), about)
@@ -43,6 +45,9 @@ def from_statistics(name: str, data: bytes, encoding: str | None) -> Cells:
     for column, known in labels.items():
         if column in cells.frame.columns:
             cells = _with_labels(cells, cells.frame[column], known)
+    for column, display in about.original_variable_types.items():
+        if column in cells.frame.columns:
+            cells = epochs.with_times(cells, cells.frame[column], read, display or "")
     return cells
 
 
@@ -62,7 +67,7 @@ def _with_labels(cells: Cells, values: pl.Series, labels: dict[Any, str]) -> Cel
     text = as_text(values)
     known = {str(code).removesuffix(".0"): label for code, label in labels.items()}
     present = set(text.drop_nulls().unique())
-    gaps = {code for code in present & known.keys() if _NO_ANSWER.search(known[code])}
+    gaps = _gaps({code: known[code] for code in present & known.keys()}, values, text)
     answers = present - gaps
     if not values.dtype.is_numeric() or 3 * len(answers & known.keys()) > 2 * len(answers):
         return cells.having(text.replace(known).cast(pl.Categorical))
@@ -74,19 +79,20 @@ def _with_labels(cells: Cells, values: pl.Series, labels: dict[Any, str]) -> Cel
     return cells.noting("labelled_missing", message, [values.name])
 
 
-def from_arff(name: str, text: str) -> Cells:
-    import arff
+def _gaps(labels: dict[str, str], values: pl.Series, text: pl.Series) -> set[str]:
+    """The codes that stand for no answer, which "No missing teeth" and "Refused care" do not.
 
-    # The library knows no dates, but the reader finds them in text.
-    text = re.sub(r"""(?im)^(\s*@attribute\s+(?:'.*?'|".*?"|\S+)\s+)date\b.*""", r"\1string", text)
-    try:
-        found = arff.loads(text)
-    except (arff.ArffException, ValueError) as error:
-        raise GlassfitError(f"{name} is not valid ARFF. {error}") from error
-    kinds = dict(found["attributes"])
-    columns = {label: [row[place] for row in found["data"]] for place, label in enumerate(kinds)}
-    cells = frames.from_object(columns, name)
-    for values, kind in zip(cells.frame, kinds.values(), strict=True):
-        if isinstance(kind, list):
-            cells = cells.having(values.cast(pl.String).cast(pl.Categorical))
-    return cells
+    A label that says more, such as "Not asked: under 16", counts if its code stands apart.
+    """
+    doubtful = {code: label for code, label in labels.items() if re.search(_NO_ANSWER, label, re.I)}
+    if not doubtful or not values.dtype.is_numeric():
+        return set()
+    answers = values.filter(~text.is_in(list(doubtful))).to_numpy()
+    low, high = (answers.min(), answers.max()) if len(answers) else (0, 0)
+    gaps = set()
+    for code, label in doubtful.items():
+        says_more = re.search(r"\w", re.sub(f"{_NO_ANSWER}|{_FILLER}", "", label, flags=re.I))
+        stands_apart = _SURVEY_CODE.fullmatch(code) and not min(0, low) <= int(code) <= high + 1
+        if stands_apart or not says_more:
+            gaps.add(code)
+    return gaps

@@ -19,7 +19,7 @@ import polars as pl
 from glassfit.diagnostics import GlassfitError, quoted
 from glassfit.tables import limits
 from glassfit.tables.cells import Cells, as_text, numbered
-from glassfit.tables.formats import delimited, frames, labelled
+from glassfit.tables.formats import arff, delimited, frames, labelled
 from glassfit.tables.formats.dialect import sniff
 from glassfit.tables.formats.parquet import ParquetFile
 from glassfit.tables.layout import body as layout
@@ -114,8 +114,8 @@ def from_bytes(name: str, data: bytes, options: ReadOptions, expected: Sequence[
         utf8 = data if encoding == "utf_8" else data.decode(encoding).encode()
         if JSON.match(text := delimited.plain_lines(utf8)):
             return frames.from_json(name, text)
-        if labelled.ARFF.match(text):
-            return labelled.from_arff(name, text.decode())
+        if arff.START.match(text):
+            return arff.cells_of(name, text.decode())
         grid = delimited.grid(name, text, sniff(name, text, options.separator))
     return layout.find(grid, options, expected).body(replace(grid, findings=findings))
 
@@ -132,7 +132,7 @@ def is_parquet(head: bytes) -> bool:
 def is_indivisible(head: bytes) -> bool:
     """Whether this starts a format that cannot be read from a stream a piece at a time."""
     is_array = head.lstrip().startswith(b"[") and JSON.match(head) is not None
-    is_labelled = bool(labelled.reader_for(head) or labelled.ARFF.match(head))
+    is_labelled = bool(labelled.reader_for(head) or arff.START.match(head))
     return is_array or is_labelled or is_parquet(head) or head.startswith(WORKBOOKS)
 
 

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from xml.etree import ElementTree
 
 from glassfit.tables import limits
+from glassfit.tables.formats.sheets.formulas import without_uncalculated
 
 Range = tuple[tuple[int, int], tuple[int, int]]  # the first and last row and column, from 0
 
@@ -26,10 +27,11 @@ class Extras(NamedTuple):
     hidden_columns: Sequence[int] = ()
     merged: Sequence[Range] = ()  # where Calamine does not give them
     strays: Sequence[str] = ()
+    uncalculated: Sequence[str] = ()  # the places of formulas that have no result
 
 
 def opened(name: str, data: bytes) -> tuple[bytes, dict[str, Extras]]:
-    """The workbook without its stray cells, and each sheet's extras."""
+    """The workbook without its stray cells and uncalculated formulas, and each sheet's extras."""
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         limits.check_unpacked(name, len(data), sum(part.file_size for part in archive.infolist()))
         if "content.xml" in archive.namelist():
@@ -37,10 +39,15 @@ def opened(name: str, data: bytes) -> tuple[bytes, dict[str, Extras]]:
         extras, rewritten = {}, {}
         for sheet, part in _sheets(archive):
             xml, strays = _without_strays(name, archive.read(part))
-            extras[sheet] = Extras(_hidden(xml, b"row"), _hidden(xml, b"col"), (), strays)
-            if strays:
+            xml, formulas = without_uncalculated(xml, archive.read("xl/workbook.xml"))
+            extras[sheet] = Extras(_hidden(xml, b"row"), _hidden(xml, b"col"), (), strays, formulas)
+            if strays or formulas:
                 rewritten[part] = xml
         return _repacked(archive, rewritten) if rewritten else data, extras
+
+
+def is_ods(data: bytes) -> bool:
+    return data.startswith(b"PK") and "content.xml" in zipfile.ZipFile(io.BytesIO(data)).namelist()
 
 
 def letters(column: int) -> str:
@@ -109,7 +116,7 @@ def _repacked(archive: zipfile.ZipFile, rewritten: dict[str, bytes]) -> bytes:
 
 
 def _of_ods(xml: bytes) -> dict[str, Extras]:
-    if b"-spanned=" not in xml and b":visibility=" not in xml:
+    if not any(sign in xml for sign in (b"-spanned=", b":visibility=", b":formula=")):
         return {}
     sheets = ElementTree.fromstring(xml).iter(f"{_ODS}table")
     return {sheet.get(f"{_ODS}name", ""): _of_ods_sheet(sheet) for sheet in sheets}
@@ -121,7 +128,7 @@ def _of_ods_sheet(sheet: ElementTree.Element) -> Extras:
         return int(given) if given.isdecimal() else 1
 
     hidden: list[int] = []
-    merged, row = [], 0
+    merged, formulas, row = [], [], 0
     for cells in sheet.iter(f"{_ODS}table-row"):
         place, repeats = 0, count(cells, "rows-repeated")
         if cells.get(f"{_ODS}visibility", "visible") != "visible":
@@ -130,6 +137,9 @@ def _of_ods_sheet(sheet: ElementTree.Element) -> Extras:
             down, across = count(cell, "rows-spanned"), count(cell, "columns-spanned")
             if down * across > 1:
                 merged.append(((row, place), (row + down - 1, place + across - 1)))
+            has_value = len(cell) or any(key.endswith("value") for key in cell.attrib)
+            if cell.get(f"{_ODS}formula") and not has_value:
+                formulas.append(f"{letters(place + 1)}{row + 1}")
             place += count(cell, "columns-repeated")
         row += repeats
-    return Extras(hidden, (), merged)
+    return Extras(hidden, (), merged, (), formulas)

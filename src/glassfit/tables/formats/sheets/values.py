@@ -18,7 +18,7 @@ def frame(name: str, sheet: CalamineSheet, merged: Sequence[Range]) -> pl.DataFr
     top, left = sheet.start
     limits.check_shape(name, top + sheet.height, left + sheet.width)
     rows = sheet.to_python()
-    for (row, place), (last_row, last_place) in sorted(sheet.merged_cell_ranges or merged):
+    for (row, place), (last_row, last_place) in sorted(merged):
         if 0 <= row - top < len(rows) and 0 <= place - left < sheet.width:
             _fill(rows[row - top : last_row - top + 1], place - left, last_place - left + 1)
     filled = text(rows)

@@ -14,7 +14,7 @@ from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, Shee
 from glassfit.diagnostics import GlassfitError, quoted, suggestion
 from glassfit.tables import limits
 from glassfit.tables.cells import Cells, numbered, row_list
-from glassfit.tables.formats.sheets import archive, values
+from glassfit.tables.formats.sheets import archive, formulas, values
 from glassfit.tables.formats.sheets.archive import Extras
 from glassfit.tables.layout import blocks
 from glassfit.tables.layout.head import Head
@@ -36,7 +36,9 @@ def grid(name: str, data: bytes, sheet: str | int | None, expected: Collection[s
         ranked = _ranked(name, book, expected) if sheet is None else []
         chosen = ranked[0] if ranked else _named(name, book.sheet_names, sheet)
         own = extras.get(chosen, Extras())
-        frame = values.frame(name, book.get_sheet_by_name(chosen), own.merged)
+        knows_merged = not archive.is_ods(data)
+        found = book.get_sheet_by_name(chosen, load_merged_cells=knows_merged)
+        frame = values.frame(name, found, found.merged_cell_ranges if knows_merged else own.merged)
     except (CalamineError, zipfile.BadZipFile, zlib.error, ParseError, RuntimeError) as error:
         raise GlassfitError(
             f"{name} is not a workbook that glassfit can open: it may be damaged, protected by a "
@@ -51,6 +53,9 @@ def grid(name: str, data: bytes, sheet: str | int | None, expected: Collection[s
 
 def _with_findings(cells: Cells, extras: Extras) -> Cells:
     name, (height, width) = cells.name, cells.frame.shape
+    if extras.uncalculated:
+        message = formulas.message_for(name, extras.uncalculated, height)
+        cells = cells.noting("uncalculated_formulas", message)
     if extras.strays:
         message = f"Left out {quoted(extras.strays, 5)} of {name}, far outside the table."
         cells = cells.noting("stray_cells", message)
@@ -109,7 +114,7 @@ def _ranked(name: str, book: CalamineWorkbook, expected: Collection[str]) -> lis
 
 
 def _merit(name: str, book: CalamineWorkbook, title: str, wanted: set[str]) -> _Merit | None:
-    sheet = book.get_sheet_by_name(title)
+    sheet = book.get_sheet_by_name(title, load_merged_cells=False)
     if sheet.end is None:
         return None
     limits.check_shape(name, 0, sheet.width)
