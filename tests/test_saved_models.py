@@ -67,6 +67,12 @@ CODED = LONGER.with_columns(
     u=np.select([ROW % 10 == 1, ROW % 10 == 2], [-999, 9999], U),
     y=pl.col("y") + 5 * (ROW % 10 == 1),
 )
+SHOPS = LONGER.with_columns(
+    day=pl.Series([date(2020, 1, 6) + timedelta(days=int(i + i // 5 * 2)) for i in ROW]),
+    u=U + 9 * (V > 0),
+    shop=pl.Series([f"shop {i % 10}" for i in ROW]),
+    y=U + ROW % 10 + W / 3,
+)
 NET = {"max_iter": 2, "random_state": 0}
 
 
@@ -136,6 +142,10 @@ RECIPES = {
     "table-coded-line": (
         table_model("linear", "y", "u,v", CODED),
         lambda model: table_answers(model, CODED),
+    ),
+    "table-shops": (
+        table_model("linear", "y", "day,u,shop", SHOPS),
+        lambda model: table_answers(model, SHOPS.with_columns(shop=pl.lit("new"))),
     ),
     "table-blend": (
         table_model(

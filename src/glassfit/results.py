@@ -27,6 +27,9 @@ from glassfit.tables.write import writer
 if TYPE_CHECKING:
     from glassfit.pictures.model import FittedPictures
 
+# What `predict` raises no warning for, as it is in the `caution` column or in the verdict.
+_UNWARNED = ("imputed", "out_of_range", "in_a_gap", "no_signal", "refit")
+
 
 def _report(name: str) -> Any:
     return import_module(f"glassfit.report.{name}")
@@ -174,14 +177,14 @@ class Model(Reported):
         `table` is a file, a frame, or a dict such as `{"size": 75}`. `interval=0.9` adds
         approximate `lower` and `upper` bounds. `reasons=3` words each row's three largest
         `contributions`, and two costs set the `threshold`. An unseen category gives a warning, as
-        do drift and contributions that are only estimates.
+        do a leak, drift and contributions that are only estimates.
         """
         decision = Decision(threshold, cost_false_positive, cost_false_negative)
         run = Predictions(self._fitted, interval, decision, prefix, reasons, contributions)
         rows = reader.read_as(table, self._fitted.schema.features, read_options(reading))
         ((_, added),) = run.of([rows])
         for finding in run.findings:
-            if finding.code not in ("imputed", "out_of_range"):
+            if finding.code not in _UNWARNED:
                 warn(finding.message)
         return rows.cells.hstack(added.with_columns(pl.last().fill_null("")))
 

@@ -34,7 +34,7 @@ def columns_of(findings):
     ids=lambda columns: "+".join(columns),
 )
 def test_columns_that_give_a_number_away_are_named(dataset_of, leaking):
-    assert columns_of(find_leaks(dataset_of(Y, a=A, b=B, c=C, **leaking))) == [set(leaking)]
+    assert set(find_leaks(dataset_of(Y, a=A, b=B, c=C, **leaking))) == set(leaking)
 
 
 @pytest.mark.parametrize(
@@ -47,7 +47,7 @@ def test_columns_that_give_a_number_away_are_named(dataset_of, leaking):
     ids=["status", "amount", "blank"],
 )
 def test_a_column_that_gives_a_class_away_is_named(dataset_of, column):
-    assert columns_of(find_leaks(dataset_of(CLASS, a=A, b=B, later=column))) == [{"later"}]
+    assert find_leaks(dataset_of(CLASS, a=A, b=B, later=column)) == ["later"]
 
 
 @pytest.mark.parametrize("y", [Y, 3 * A + 2 * B + NOISE / 100, CLASS, (A + B > 0).astype(int)])
@@ -76,9 +76,9 @@ def test_imbalance_is_reported_only_when_marked(dataset_of):
 def test_rows_in_order_of_time_are_noticed(dataset_of):
     dates = [datetime(2020, 1, 1) + timedelta(days=i) for i in range(400)]
     years = 1990.0 + np.arange(400) % 20
-    assert columns_of(checks.time_order(dataset_of(Y, when=dates[::-1]))) == [{"when"}]
-    assert columns_of(checks.time_order(dataset_of(Y, t=years))) == [{"t"}]
-    assert checks.time_order(dataset_of(Y, built=rng.permutation(years), size=np.sort(A))) == []
+    assert checks.time_order(dataset_of(Y, when=dates[::-1]).frame) == "when"
+    assert checks.time_order(dataset_of(Y, t=years).frame) == "t"
+    assert not checks.time_order(dataset_of(Y, built=rng.permutation(years), size=np.sort(A)).frame)
 
 
 def test_columns_that_are_all_but_alike_are_named():

@@ -102,7 +102,7 @@ def test_a_direction_holds_for_the_amount_or_the_positive_class(flag, sign, posi
 
 
 def test_a_blank_is_not_said_to_get_a_typical_value():
-    table = TABLE.with_columns(TABLE["a"].clone().scatter(range(0, N, 9), None))
+    table = TABLE.with_columns(TABLE["a"].clone().scatter(range(0, N, 12), None))
     told = [finding["message"] for finding in additive(table).evaluate(table)["findings"]]
     assert any(message.endswith("uses its value for a blank.") for message in told)
 

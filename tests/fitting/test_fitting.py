@@ -109,7 +109,8 @@ def test_a_category_is_matched_loosely_and_a_new_one_is_named():
 def test_columns_are_matched_by_name():
     rooms, area = np.random.default_rng(0).uniform(1, 100, (2, 30))
     model = fit({"rooms": rooms, "area": area, "y": 10 * rooms + 2 * area})
-    row = model.predict(pd.DataFrame({"area": [80], "note": ["x"], "rooms": [3]}))
+    with pytest.warns(glassfit.GlassfitWarning, match='give "y" away'):
+        row = model.predict(pd.DataFrame({"area": [80], "note": ["x"], "rooms": [3]}))
     assert row["prediction"][0] == pytest.approx(190)
     with pytest.raises(GlassfitError, match="rooms"):
         model.predict({"area": 80})
@@ -161,7 +162,9 @@ def test_groups_stop_a_model_from_being_scored_on_people_it_knows():
     rng = np.random.default_rng(0)
     a, b, y = rng.normal(size=(3, 40)).repeat(6, axis=1) + rng.normal(0, 0.01, (3, 240))
     table = {"person": np.arange(40).repeat(6), "a": a, "b": b, "y": y}
-    assert fit(table, drop="person").result["test"]["r2"]["value"] > 0.9
+    unnamed = {name: table[name] for name in "aby"}
+    assert fit(unnamed).result["test"]["r2"]["value"] > 0.9
+    assert fit(table, drop="person").result["test"]["r2"]["value"] < 0.2
     grouped = fit(table, group="person")
     assert grouped.result["test"]["r2"]["value"] < 0.2
     assert grouped.result["features"] == ["a", "b"]

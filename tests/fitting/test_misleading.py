@@ -52,28 +52,6 @@ def test_every_town_is_used_or_the_pooling_is_told():
     assert "pooled_levels" not in found(model)
 
 
-WHO = np.arange(200) // 5
-
-
-@pytest.mark.parametrize(
-    ("columns", "advised"),
-    [
-        ({"patient_id": [f"P{i:03}" for i in WHO]}, "patient_id"),
-        ({"SubjectID": 1000 + WHO}, "SubjectID"),
-        ({"tag": [f"t{i}" for i in WHO], "age": B[WHO], "height": C[WHO]}, "tag"),
-        ({"town": [f"t{i}" for i in WHO]}, None),
-        ({"age": 20 + WHO}, None),
-        ({"patient_id": [f"P{i % 40:03}" for i in range(200)]}, None),  # they share nothing
-    ],
-)
-def test_repeated_subjects_get_advice_and_ordinary_categories_none(columns, advised):
-    table = {**columns, "x": C[200:400], "y": 2 * A[WHO] + NOISE[:200]}
-    finding = found(fit(table)).get("ungrouped")
-    assert (finding and finding.message.split("--group ")[1]) == (advised and f"{advised}.")
-    if advised:
-        assert "ungrouped" not in found(fit(table, group=advised))
-
-
 def test_a_tally_given_as_weights_is_pointed_to_count():
     cells = [(a, b, y) for a in "pqrs" for b in "uv" for y in ("no", "yes")]
     counts = [100 + (40 if (a in "pq") == (y == "yes") else -40) for a, _, y in cells]

@@ -52,10 +52,11 @@ def test_codes_are_recognised(values, codes):
     [
         *(ROW % 100, ROW % 3 - 1, ROW % 21 - 1, ROW % 19 - 9, (A * 90).clip(-200), ROW % 2 * 99),
         *((A * 900).clip(0), np.exp(A) * (B > 0), np.exp(2 * A).round(), ROW % 12 * 50),
+        np.log(np.random.default_rng(0).poisson(3, 4000) + 1),
     ],
 )
 def test_an_ordinary_extreme_is_no_code(values):
-    assert codes_in(coded(values)) == ()
+    assert codes_in(pl.Series(values, dtype=pl.Float64)) == ()
 
 
 def test_a_code_in_the_target_is_blank_in_the_fit_and_in_later_scores(reopened):

@@ -50,7 +50,13 @@ def test_a_sound_model_is_trusted_and_its_three_drivers_have_direction_and_size(
 
 def test_the_terminal_keeps_the_order_on_one_screen(sound):
     text = sound.summary()
-    parts = ["You can trust", "against", "What matters most", "The chosen model", "Assessed on"]
+    parts = [
+        "clearly beat a plain guess",
+        "against",
+        "What matters most",
+        "The chosen model",
+        "Assessed on",
+    ]
     places = [" ".join(text.split()).index(part) for part in parts]
     assert places == sorted(places)
     assert len(text.splitlines()) <= 20

@@ -28,9 +28,11 @@ def description(scorer: Scorer, most_bytes: int) -> Json:
     }
     health = {"operationId": "health", "responses": {"200": {"description": "The server is up."}}}
     schemas = {"Row": _row(scorer), "Prediction": _prediction(scorer), "Refusal": _REFUSAL}
+    doubts = " ".join(finding.message for finding in scorer.fitted.doubts)
+    beware = {"description": f"Beware: {doubts}"} if doubts else {}
     return {
         "openapi": "3.1.0",
-        "info": {"title": f'A model of "{task.target}"', "version": version("glassfit")},
+        "info": {"title": f'A model of "{task.target}"', "version": version("glassfit")} | beware,
         "paths": {"/predict": {"post": predict}, "/health": {"get": health}},
         "security": [{}, {"key": []}],
         "components": {

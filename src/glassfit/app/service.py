@@ -22,6 +22,10 @@ def service(model: Model) -> FastAPI:
     routes, scorer = FastAPI(openapi_url=None), model._scorer()
     threads, openapi = CapacityLimiter(THREADS), description(scorer, MOST_BYTES)
 
+    # A header holds ASCII alone, so it has the doubts' codes, and the description their words.
+    doubts = ", ".join(finding.code for finding in scorer.fitted.doubts)
+    doubted = {"Glassfit-Doubts": doubts} if doubts else {}
+
     def answer(body: bytes, query: dict[str, Any]) -> bytes:
         return to_json(scorer(_rows(body), **query), inf_nan_mode="null")
 
@@ -32,7 +36,7 @@ def service(model: Model) -> FastAPI:
         body = await limited(request, MOST_BYTES, "Send fewer rows at a time.").body()
         query = {"interval": interval, "reasons": reasons}
         content = await to_thread.run_sync(answer, body, query, limiter=threads)
-        return Response(content, media_type="application/json")
+        return Response(content, media_type="application/json", headers=doubted)
 
     @routes.get("/health")
     async def health() -> Response:

@@ -6,6 +6,8 @@ the other columns predict the target too yet add nothing: they are its causes, a
 parts. A class is given away by one column that sorts the rows almost without error.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 import polars as pl
 from scipy.stats import rankdata
@@ -22,23 +24,26 @@ EXACT, COPIED, CLOSE = 1e-9, 1e-4, 1e-3  # shares of the target's variance left 
 MISSORTED = 0.02  # of the errors that guessing the commonest class makes
 
 
-def find_leaks(dataset: Dataset) -> list[Finding]:
+def find_leaks(dataset: Dataset) -> list[str]:
+    """Return the names of the columns that give the target away."""
     if dataset.frame.width < 2 or len(dataset) < FEWEST_ROWS:
         return []
     rows = dataset.take(dataset.some_rows(EXAMINED_ROWS))
     if rows.n_classes:
-        names = [column.name for column in rows.frame if _sorts_classes(column, rows.y)]
-    else:
-        names = _parts(rows) + [c.name for c in rows.frame if _is_binned_target(c, rows.y)]
-    if not names:
-        return []
-    target = rows.task.target
+        return [column.name for column in rows.frame if _sorts_classes(column, rows.y)]
+    return _parts(rows) + [c.name for c in rows.frame if _is_binned_target(c, rows.y)]
+
+
+def leak_finding(names: Sequence[str], target: str, without: str = "") -> Finding:
+    """`without` is a sentence on the score without them."""
     gives, it = ("gives", "it is") if len(names) == 1 else ("give", "they are")
-    message = (
-        f'{quoted(names, MOST_COLUMNS)} {gives} "{target}" away. If {it} not known beforehand, '
-        f'the scores are too good to be true: fit again with --drop "{",".join(names)}".'
-    )
-    return [Finding("leak", tuple(names), message)]
+    sentences = [
+        f'{quoted(names, MOST_COLUMNS)} {gives} "{target}" away.',
+        without,
+        f"If {it} not known beforehand, the scores are too good to be true: fit again with "
+        f'--drop "{",".join(names)}".',
+    ]
+    return Finding("leak", tuple(names), " ".join(filter(None, sentences)))
 
 
 def _sorts_classes(column: pl.Series, y: Array) -> bool:

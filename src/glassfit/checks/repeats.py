@@ -1,6 +1,8 @@
-"""Rows that are not one independent case each: visits of one patient, or tallies of many cases."""
+"""Rows that are not one independent case each: weeks of one shop, or tallies of many cases."""
 
 import re
+from collections.abc import Collection, Iterable
+from itertools import islice
 
 import numpy as np
 import polars as pl
@@ -9,59 +11,59 @@ from scipy.special import fdtrc
 from glassfit.diagnostics import Finding
 from glassfit.model.schema import Schema
 from glassfit.numerics.arrays import Floats, Ints
+from glassfit.tables.columns.entries import words_of
 from glassfit.tables.table import Table
 
 FEWEST_GROUPS = 8
 LARGEST_GROUPS = 30  # rows on average. Past this, only a name tells a group from a category
+FEWEST_ROWS_EACH = 1.2  # on average, or the rows hardly repeat
 OWN = 0.9  # the share of a feature's variance that lies between groups, if it describes them
 CHANCE = 0.001
+TELLING = 0.05  # of the target's variance, that must lie between groups for them to matter
 MOST_FEATURES = 50
 FEW_VALUES, LONGEST_TALLY = 12, 1000  # with more rows than that, they are evidence enough
 
-_WHO = (
-    "patient|subject|participant|person|respondent|individual|user|customer|client|student|pupil|"
-    "employee|member|household|family|animal|donor|player|speaker|account|device"
+_THINGS = (
+    "shop|store|branch|outlet|site|school|hospital|clinic|ward|centre|center|company|firm|"
+    "employer|supplier|vendor|dealer|product|item|sku|machine|sensor|plant|farm|plot|team|hotel|"
+    "restaurant|building|station|batch|warehouse|office|facility|location"
 )
-_KEY = "id|uuid|key|no|nr|num|number|code|name|#"
-_NAMES_SOMEONE = re.compile(rf"(.* )?({_WHO}) ?({_KEY})?|({_KEY}) (of )?({_WHO})")
-_NAMES_A_KEY = re.compile(r"(.* )?(id|uuid)( .*)?|[ps]id|mrn")
+_NAMES_A_THING = re.compile(
+    rf"({_THINGS})|(.* )?({_THINGS}) ?(id|no|nr|num|number|code|key|name)|"
+    r"(.* )?(id|uuid)( .*)?|name"
+)
 _NAMES_A_COUNT = re.compile(r"(.* )?(n|counts?|freq|frequency|cases|tally|number)( .*)?")
 
 
-def ungrouped(table: Table, schema: Schema) -> list[Finding]:
-    """A column whose values repeat and set the target, and which stands for someone or something:
-    its name says so, or other columns describe it.
+def grouping(
+    columns: Iterable[pl.Series],
+    features: pl.DataFrame,
+    target: pl.Series,
+    people: Collection[str] = (),
+    described: int = 0,
+) -> str | None:
+    """Return the first of these columns that names shops or the like, whose rows are alike.
+
+    Its values repeat and set the target. Either its heading says that it names something, and at
+    least `described` features describe that thing, or else two features do.
     """
-    if schema.group or schema.time or schema.count:
-        return []
-    frame = table.frame.filter(table.frame[schema.task.target].is_not_null())
-    numbers = [column.name for column in schema.features if column.kind == "number"]
-    taken = {schema.task.target, schema.weight and schema.weight.name}
-    for name, column in table.columns.items():
-        someone, key = (p.fullmatch(_words(name)) for p in (_NAMES_SOMEONE, _NAMES_A_KEY))
-        if name in taken or not (someone or key or column.kind in ("category", "id")):
+    for column in columns:
+        named = column.name in people or _NAMES_A_THING.fullmatch(words_of(column.name))
+        whole = named and column.dtype.is_numeric() and (column == column.round()).all()
+        if not (whole or column.dtype == pl.String):
             continue
-        rows = frame[name].is_not_null().arg_true()
-        count = frame[name].drop_nulls().n_unique()
-        small = len(rows) <= LARGEST_GROUPS * count
-        if count < FEWEST_GROUPS or len(rows) < 1.2 * count or not (someone or small):
+        rows = (column.is_not_null() & target.is_not_null()).arg_true()
+        count = column.gather(rows).n_unique()
+        sized = named or len(rows) <= LARGEST_GROUPS * count
+        if count < FEWEST_GROUPS or len(rows) < FEWEST_ROWS_EACH * count or not sized:
             continue
-        groups = frame[name].gather(rows).rank("dense").to_numpy().astype(np.int64) - 1
-        others = (frame[other].gather(rows) for other in numbers[:MOST_FEATURES] if other != name)
-        if (someone or key or sum(_describes(x, groups) for x in others) >= 2) and _sets(
-            frame[schema.task.target].gather(rows), groups
-        ):
-            return [_advice(name, schema.task.target)]
-    return []
-
-
-def _advice(name: str, target: str) -> Finding:
-    message = (
-        f'Rows that share a "{name}" are alike in "{target}", and were split between learning and '
-        f"testing. So the scores may be too good for a new one. To predict new ones, add --group "
-        f"{_as_argument(name)}."
-    )
-    return Finding("ungrouped", (name,), message)
+        groups = column.gather(rows).rank("dense").to_numpy().astype(np.int64) - 1
+        numbers = (x for x in features if x.dtype.is_numeric() and x.name != column.name)
+        traits = (x for x in islice(numbers, MOST_FEATURES) if _describes(x.gather(rows), groups))
+        needed = described if named else 2
+        if _sets(target.gather(rows), groups) and len([*islice(traits, needed)]) == needed:
+            return column.name
+    return None
 
 
 def _describes(values: pl.Series, groups: Ints) -> bool:
@@ -72,13 +74,14 @@ def _describes(values: pl.Series, groups: Ints) -> bool:
 
 
 def _sets(target: pl.Series, groups: Ints) -> bool:
-    """The F test, on the target's ranks or on its commonest class."""
+    """The F test and the intraclass correlation, of the target's ranks or its commonest class."""
     if target.dtype == pl.String:
         target = (target == target.mode().sort()[0]).cast(pl.Float64)
     between, within = _mean_squares(_ranks(target), groups)
     count = groups.max() + 1
     ratio = between / max(within, 1e-300)
-    return bool(fdtrc(count - 1, len(groups) - count, ratio) < CHANCE)
+    share = (between - within) / max(between + (len(groups) / count - 1) * within, 1e-300)
+    return bool(share > TELLING and fdtrc(count - 1, len(groups) - count, ratio) < CHANCE)
 
 
 def _ranks(values: pl.Series) -> Floats:
@@ -104,7 +107,7 @@ def tally(table: Table, schema: Schema) -> list[Finding]:
     cells = [frame[column.name] for column in (*schema.features, schema.task.column)]
     crossed = all(column.n_unique() <= FEW_VALUES for column in cells)
     if not (
-        _NAMES_A_COUNT.fullmatch(_words(name))
+        _NAMES_A_COUNT.fullmatch(words_of(name))
         or (crossed and pl.DataFrame(cells).is_unique().all())
     ):
         return []
@@ -114,12 +117,6 @@ def tally(table: Table, schema: Schema) -> list[Finding]:
         f"--count {_as_argument(name)} instead."
     )
     return [Finding("tally", (name,), message)]
-
-
-def _words(name: str) -> str:
-    """patientID and patient_id are both "patient id"."""
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|[\s_.-]+", " ", name)
-    return spaced.casefold().strip()
 
 
 def _as_argument(name: str) -> str:

@@ -1,14 +1,19 @@
 """Signs of trouble in a table. Each finding names the columns and the remedy."""
 
 import re
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
-from glassfit.checks.leaks import find_leaks
 from glassfit.diagnostics import Finding
+from glassfit.model.report import Settled
 from glassfit.numerics.arrays import Array
 from glassfit.selection.dataset import Dataset
+from glassfit.selection.splits import holdout
+
+FEWEST_ROWS = 20  # of a table in which copies can be told from chance
+TEST_SHARE = 0.2
 
 _TIME_WORDS = re.compile(r"\b(year|yr|date|time|timestamp|day|week|month|quarter|period)\b")
 
@@ -16,8 +21,6 @@ _TIME_WORDS = re.compile(r"\b(year|yr|date|time|timestamp|day|week|month|quarter
 def about_the_table(dataset: Dataset, splits: list[tuple[Dataset, Dataset]]) -> list[Finding]:
     """`splits` are each assessment's training and test rows; none if rows are meant to repeat."""
     return [
-        *find_leaks(dataset),
-        *time_order(dataset),
         *(duplicates(splits) if splits else ()),
         *imbalance(dataset),
     ]
@@ -47,9 +50,30 @@ def duplicates(splits: list[tuple[Dataset, Dataset]]) -> list[Finding]:
         return []
     message = (
         f"{count:,} of the {tested:,} test rows repeat a training row exactly, which flatters "
-        "models that memorise. If they are copies, remove them, or keep them together with --group."
+        "models that memorise. If they are copies, remove them."
     )
     return [Finding("duplicates", (), message)]
+
+
+def with_copies_together(dataset: Dataset) -> tuple[Dataset, list[Finding]]:
+    """Make a group of each row and its copies, if a shuffle would put many on both sides."""
+    if dataset.groups is not None or dataset.times is not None or len(dataset) < FEWEST_ROWS:
+        return dataset, []
+    # A class may follow from the features, so rows that differ only in that are copies too.
+    marks = dataset.frame.hash_rows().to_frame("features")
+    marks = marks.with_columns(y=pl.Series(dataset.y * (not dataset.n_classes)))
+    groups = marks.with_row_index().select(pl.col("index").min().over(*marks.columns)).to_series()
+    if not FEWEST_ROWS / 2 <= (distinct := groups.n_unique()) < len(dataset):
+        return dataset, []
+    seen, unseen = map(dataset.take, holdout(dataset, TEST_SHARE))
+    if not duplicates([(seen, unseen)]):
+        return dataset, []
+    message = (
+        f"{len(dataset) - distinct:,} of {len(dataset):,} rows repeat another exactly. Each row "
+        "was kept with its copies, so that no model is tested on a row that it learned from."
+    )
+    grouped = replace(dataset, groups=groups.cast(pl.Int64).to_numpy())
+    return grouped, [Settled("duplicates", (), message)]
 
 
 def _repeats(train: Dataset, test: Dataset) -> tuple[int, int, int]:
@@ -66,20 +90,14 @@ def _repeats(train: Dataset, test: Dataset) -> tuple[int, int, int]:
     return found([*features, y]), found(by_chance), len(test)
 
 
-def time_order(dataset: Dataset) -> list[Finding]:
-    """The rows are sorted by a date, or by numbers that are named or look like times."""
-    if dataset.times is not None or dataset.groups is not None:
-        return []
-    for column in (column.drop_nulls() for column in dataset.frame if _could_be_time(column)):
+def time_order(frame: pl.DataFrame) -> str | None:
+    """Return a column that the rows are sorted by: dates, or numbers that seem to be times."""
+    for column in (column.drop_nulls() for column in frame if _could_be_time(column)):
         steps = np.sign(np.diff(column.to_physical().to_numpy()))
         # One way nearly always, which also lets through one series stacked on another.
         if column.n_unique() >= 8 and abs(steps.sum()) >= 0.8 * np.abs(steps).sum():
-            message = (
-                f'The rows are in order of "{column.name}", but were shuffled for testing, which '
-                f'flatters a forecast. To predict later rows, add --time "{column.name}".'
-            )
-            return [Finding("time_order", (column.name,), message)]
-    return []
+            return column.name
+    return None
 
 
 def _could_be_time(column: pl.Series) -> bool:

@@ -51,6 +51,8 @@ def to_onnx(fitted: TableModel) -> bytes:
         outputs = [graph.output("prediction", result, 1, float)]
     levels = {column.name: column.levels for column in features if column.levels}
     about = {"target": task.target, "classes": task.classes, "categories": levels}
+    if fitted.doubts:
+        about["beware"] = [doubt.message for doubt in fitted.doubts]
     return graph.serialized(inputs, outputs, {k: json.dumps(value) for k, value in about.items()})
 
 

@@ -84,8 +84,9 @@ def _zeros_stand_apart(values: Floats, counts: Ints) -> bool:
         return False
     shares = counts[1:].cumsum() / counts[1:].sum()
     lowest, lower, upper = values[1:][np.searchsorted(shares, [0.01, 0.25, 0.75])]
-    spread = max(upper - lower, FAR * np.median(np.diff(values)))
-    return bool(lowest > spread and values[1] > spread / 2)
+    spread = upper - lower
+    pace = np.median(np.diff(values[1:5]))  # on a log scale the first steps are all wide
+    return bool(lowest > spread and values[1] > max(spread / 2, FAR * pace))
 
 
 def codes_by_column(

@@ -22,7 +22,15 @@ FEW_MISSING = 5  # fewer blanks than this cannot show what a blank means
 class Caution:
     """Rows of one column that the model did not see the like of."""
 
-    code: Literal["imputed", "out_of_range", "unseen_category", "unseen_option", "undefined"]
+    code: Literal[
+        "imputed",
+        "out_of_range",
+        "in_a_gap",
+        "unseen_category",
+        "unseen_option",
+        "unseen_time",
+        "undefined",
+    ]
     column: str
     where: pl.Expr
     text: pl.Expr

@@ -42,7 +42,7 @@ def evaluate(
 
 
 def _against_training(fitted: TableModel, rows: Dataset, predicted: Floats) -> list[Finding]:
-    cautions, drift = Cautions(fitted.model, fitted.horizon), Drift(fitted)
+    cautions, drift = Cautions(fitted), Drift(fitted)
     cautions.of(rows.frame)
     drift.add(rows.frame, predicted)
     seen = seen_in_training(fitted.profile, rows.frame, rows.y) if fitted.profile else []

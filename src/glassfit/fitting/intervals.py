@@ -5,14 +5,18 @@ as cross-validation bears it out.
 """
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
+import polars as pl
 
+from glassfit.explain.effects import Varied
+from glassfit.features.categories import Indicators
 from glassfit.features.numbers import skewness
 from glassfit.features.variable import design_matrix
 from glassfit.linear.least_squares.paths import ridge_path
 from glassfit.model.fitted_model import FittedModel
-from glassfit.model.intervals import Intervals, Scale, growth
+from glassfit.model.intervals import Intervals, NewLevel, Scale, growth
 from glassfit.model.links import Log
 from glassfit.numerics.arrays import Floats, Ints
 from glassfit.numerics.blocks import ArrayRows
@@ -25,6 +29,16 @@ MOST_FEATURES = 100
 TAKEN = (1, 3, 1 + MOST_FEATURES)  # variables, of the prediction and the features
 FLOOR = 0.02  # of the median error, added so that an error near 0 is no outlier among the logs
 ALPHAS = (1e12, 1000.0, 100.0, 10.0, 1.0)  # the first leaves the scale constant
+VARIED_ROWS = 500
+NO_LEVEL = "\0"  # which no cell is read as
+
+
+class NewGroups(NamedTuple):
+    """Predictions for the test rows, by models that had and had not met their groups."""
+
+    column: str
+    as_known: Floats
+    as_new: Floats
 
 
 def learn_intervals(rows: Dataset, predicted: Floats, model: FittedModel) -> Intervals | None:
@@ -54,6 +68,42 @@ def learn_intervals(rows: Dataset, predicted: Floats, model: FittedModel) -> Int
         log_centre=centre,
         power=power,
     )
+
+
+def with_new_levels(
+    intervals: Intervals, model: FittedModel, rows: Dataset, measured: NewGroups | None
+) -> Intervals:
+    """Add how much wider an interval must be for a new level of each category in the model.
+
+    `measured` is for a column on which that was tested. The others get the model's own spread.
+    """
+    frame = rows.frame[rows.some_rows(VARIED_ROWS)]
+    varied, found = Varied(model, frame), []
+    categories = {
+        v.column for v in model.variables if isinstance(v, Indicators) and v.column in model.columns
+    }
+    for column in rows.frame:
+        if measured and column.name == measured.column:
+            known, new = measured.as_known, measured.as_new
+        elif column.dtype == pl.String and column.name in categories:
+            unseen = pl.repeat(NO_LEVEL, frame.height, eager=True).alias(column.name)
+            known, new = varied.predict(), varied.predict(unseen)
+        else:
+            continue
+        values = column.drop_nulls().unique().sort()
+        if len(values) >= 2 and 0 < (spread := _spread(intervals, known, new)) < np.inf:
+            numbers = values.to_numpy() if values.dtype.is_numeric() else None
+            # A level's distance from the mean of the others is greater than from a mean it is in.
+            spread *= np.sqrt((len(values) + 1) / (len(values) - 1))
+            found.append(NewLevel(column.name, float(spread), len(values), numbers))
+    return replace(intervals, new_levels=tuple(found))
+
+
+@np.errstate(all="ignore")  # a spread that overflows is not kept
+def _spread(intervals: Intervals, known: Floats, new: Floats) -> float:
+    if intervals.log_centre is not None:
+        return float(np.sqrt(np.mean(np.log(known / new) ** 2)))
+    return float(np.sqrt(np.mean((known - new) ** 2) / (np.mean(new**2) if intervals.power else 1)))
 
 
 def _leans(residuals: Floats) -> bool:

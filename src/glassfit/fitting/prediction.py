@@ -27,7 +27,7 @@ ESTIMATED = Finding(
 
 @dataclass
 class Predictions:
-    """Its `findings` are those of the parts that it has been given so far."""
+    """Its `findings` are the model's doubts, and those of the parts that it has been given."""
 
     fitted: TableModel
     interval: float | None = None
@@ -38,7 +38,7 @@ class Predictions:
 
     def __post_init__(self) -> None:
         self.decision.check(self.fitted.task, self.interval)
-        self._cautions = Cautions(self.fitted.model, self.fitted.horizon)
+        self._cautions = Cautions(self.fitted)
         self._noticed, self._drift = Noticed(), Drift(self.fitted)
         if self.reasons is not None:
             count(0, MOST_REASONS).check("--reasons", self.reasons)
@@ -61,6 +61,7 @@ class Predictions:
     @property
     def findings(self) -> list[Finding]:
         found = [*self._noticed.findings(), *self._cautions.findings(), *self._drift.findings()]
+        found = [*self.fitted.doubts, *found]
         return [*found, ESTIMATED] if self._why and not self.fitted.model.readable else found
 
 

@@ -125,7 +125,7 @@ def _in_turn(stretches: Sequence[Stretch], endings: Sequence[_Ending]) -> list[S
 
 def _candidates(table: Table, roles: Roles) -> list[Column]:
     """The columns that may get a job."""
-    named = set(table.resolve_all(roles.named))
+    named = {*table.resolve_all(roles.named), roles.tie(table)[0]}
     dropped = table.columns if roles.features else table.resolve_all(roles.drop or ())
     return [
         column

@@ -11,7 +11,7 @@ from glassfit.checks.table import about_the_table
 from glassfit.explain.effects import effects
 from glassfit.features.dates import from_epoch_days
 from glassfit.fitting.curves import complexity_curve, learning_curve
-from glassfit.fitting.study import Study
+from glassfit.fitting.study import ROWS_TO_SPARE, Study
 from glassfit.model.fitted_model import FittedModel
 from glassfit.model.report import Entry, ErrorCurve, FitReport
 from glassfit.model.schema import Schema
@@ -30,9 +30,8 @@ def fit_report(
 ) -> FitReport:
     """`about` has the fields that describe the table, and the findings so far."""
     search, trials, metric = study.search, study.trials, study.search.validation.metric
-    predicted = np.concatenate([trial.predicted for trial in trials])
     bounds = [*map(np.concatenate, zip(*(trial.bounds() for trial in trials), strict=True))]
-    assessment = assess(study.unseen, predicted, bounds)
+    assessment = assess(study.unseen, study.predicted, bounds)
     baseline = scores(study.unseen, np.concatenate([trial.baseline() for trial in trials]))
     sized = dataset.take(dataset.some_rows(SIZED_ROWS))
     divided = [(trial.search.validation.dataset, trial.unseen) for trial in trials]
@@ -96,14 +95,18 @@ def _describe_validation(search: Search, schema: Schema) -> str:
         how += f", in {count} folds" if count > 1 else ""
     if schema.time:
         return f'{how}, always from earlier to later "{schema.time.name}"'
-    return f'{how}, keeping each "{schema.group.name}" together' if schema.group else how
+    if schema.group:
+        return f'{how}, keeping each "{schema.group.name}" together'
+    return how if validation.dataset.groups is None else f"{how}, keeping copies of a row together"
 
 
 def _describe_testing(study: Study, schema: Schema) -> str:
     how = f"{len(study.unseen):,} test rows that played no part in the choice"
     if study.nested:
-        few = "groups" if schema.group else "rows"
+        few = "rows" if len(study.unseen) < ROWS_TO_SPARE and not schema.group else "groups"
         how = f"nested cross-validation, as there are too few {few} to spare some for a test"
+    elif schema.group and "test" in study.out_of_fold.part:  # and so not from a table of their own
+        how += f', from values of "{schema.group.name}" that the model had not met'
     if schema.time is None or study.unseen.times is None:
         return how
     horizon = max(trial.horizon.ahead for trial in study.trials if trial.horizon)

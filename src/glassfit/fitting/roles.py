@@ -7,16 +7,19 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from glassfit.checks.people import people, to_split_by
+from glassfit.checks.repeats import grouping
 from glassfit.checks.wild import why_wild
 from glassfit.diagnostics import Finding, GlassfitError, quoted
 from glassfit.expressions.evaluator import epoch_days
 from glassfit.features.choice import choose_features
 from glassfit.features.encoder import columns
-from glassfit.features.missing_codes import codes_by_column
+from glassfit.features.missing_codes import blanked, codes_by_column
 from glassfit.features.outliers import Fence
 from glassfit.features.phrases import is_prose
 from glassfit.fitting.missing import code_findings, target_values, with_target_blanked
 from glassfit.fitting.target import task_findings, task_of
+from glassfit.model.report import Settled
 from glassfit.model.schema import Schema
 from glassfit.numerics.arrays import Floats, Ints
 from glassfit.selection.dataset import Dataset
@@ -61,9 +64,10 @@ class Roles:
         table, coded = with_target_blanked(table, name, keep=self.wild == "keep")
         task = task_of(table, name, self.task, self.positive)
         reserved = [job for job in (name, weight, group, count) if job is not None]
-        features, findings = choose_features(
-            table, self.features, self.drop, reserved, use_text=True
-        )
+        who = self._people(table)
+        aside = [] if self.features else [one for one in who if table.columns[one].kind != "id"]
+        features, findings = _features(table, self.features, self.drop, reserved, aside)
+        split, split_findings = self.tie(table)
         features = list(dict.fromkeys([*features, *filter(None, [exposure])]))
         if name in (*features, weight, group, time, count):
             raise GlassfitError(f'"{name}" is the target, so it cannot have another job as well.')
@@ -74,18 +78,81 @@ class Roles:
             task,
             tuple(_feature(table, feature) for feature in features),
             weight=_column(table, weight, "--weight", ["number"]),
-            group=None if group is None else table.columns[group],
+            group=table.columns[group] if group else _as_labels(table, split),
             time=_column(table, time, "--time", ["date", "number"]),
             count=_column(table, count, "--count", ["number"]),
             exposure=_column(table, exposure, "--exposure", ["number"]),
             codes=codes,
         )
-        return schema, [*findings, *coded, *code_findings(codes)]
+        return schema, [*findings, *split_findings, *coded, *code_findings(codes)]
+
+    def _free(self, table: Table) -> list[str]:
+        """The columns that the user has given no job."""
+        named = {*table.resolve_all(self.named), *self._directed(table)}
+        return [name for name in table.columns if name not in named]
+
+    def _directed(self, table: Table) -> list[str]:
+        return [*map(table.resolve, [*(self.increasing or ()), *(self.decreasing or ())])]
+
+    def _people(self, table: Table) -> list[str]:
+        return people(table, self._free(table))
+
+    def tie(self, table: Table) -> tuple[str | None, list[Finding]]:
+        """Return a column outside the model whose rows must stay on one side of every split.
+
+        It names people, or it names things that the features would let a model recognise.
+        """
+        target = table.resolve(self.target)
+        if self.group or self.time or people(table, [target]):
+            return None, []
+        code, name = "person_column", to_split_by(table, self._people(table))
+        if name is None and (self.features or self.drop) and not self.count:
+            dropped = self._free(table) if self.features else table.resolve_all(self.drop or ())
+            others = {*dropped, target}
+            kept = table.resolve_all(self.features or ()) or table.columns
+            features = columns(table.frame, (one for one in kept if one not in others))
+            unused = (table.frame[one] for one in dropped if one != target)
+            code, name = "ungrouped", grouping(unused, features, table.frame[target], described=1)
+        message = (
+            f'Rows that share a "{name}" stay on one side of every split of this table, so that '
+            "no model scores well by recognising one. To predict for known ones, name the column "
+            "in --features."
+        )
+        return name, [Settled(code, (name,), message)] if name else []
 
     def _codes(self, table: Table, names: Sequence[str]) -> dict[str, tuple[float, ...]]:
         """Where a column may only raise or only lower the prediction, that holds from 0 on."""
-        directed = [*map(table.resolve, [*(self.increasing or ()), *(self.decreasing or ())])]
-        return codes_by_column(columns(table.frame, names), keep_zeros=directed)
+        return codes_by_column(columns(table.frame, names), keep_zeros=self._directed(table))
+
+
+def _features(
+    table: Table,
+    asked: Sequence[str] | None,
+    drop: Sequence[str] | None,
+    reserved: Sequence[str],
+    who: Sequence[str],
+) -> tuple[list[str], list[Finding]]:
+    """Choose the features, without the columns in `who`, which name people."""
+    dropped = table.resolve_all(drop or ())
+    if not (aside := [name for name in who if name not in dropped]):
+        return choose_features(table, asked, drop, reserved, use_text=True)
+    message = (
+        f"Set aside {quoted(aside)}: what names a person or a case says nothing about a new one. "
+        "To use such a column, name it in --features."
+    )
+    try:
+        features, findings = choose_features(table, asked, drop, [*reserved, *aside], use_text=True)
+    except GlassfitError as error:  # no other column is of use
+        raise GlassfitError(f"{error} {message}") from error
+    return features, [Settled("person_column", tuple(aside), message), *findings]
+
+
+def _as_labels(table: Table, name: str | None) -> Column | None:
+    """A group's cells need only be told apart, so the model keeps none of them."""
+    if name is None:
+        return None
+    column = table.columns[name]
+    return Column(column.name, "id", missing=column.missing, place=column.place)
 
 
 def labelled(schema: Schema, table: Table, seed: int = 0, fences: Sequence[Fence] = ()) -> Labelled:
@@ -118,7 +185,8 @@ def labelled(schema: Schema, table: Table, seed: int = 0, fences: Sequence[Fence
     if count is not None:
         faults.append(("no_count", count.is_null(), "is blank"))
     for fence in fences:
-        cells = table.frame[fence.column]
+        cells = given if fence.column == given.name else table.frame[fence.column]
+        cells = blanked(cells, (schema.codes or {}).get(fence.column, ()))
         wild = pl.Series(cells.name, fence.excludes(_times(cells)))
         faults.append(("wild_cell", wild, why_wild(fence, cells.filter(wild))))
     rows = np.flatnonzero(~np.any([where.to_numpy() for _, where, _ in faults], axis=0))

@@ -7,8 +7,8 @@ from typing import Any
 
 import polars as pl
 
-from glassfit.features.variable import cautions_of
 from glassfit.fitting.prediction import Predictions
+from glassfit.model.cautions import cautions_for
 from glassfit.model.profile import WordSummary
 from glassfit.model.table_model import TableModel
 from glassfit.tables.records import RecordReader, read_records
@@ -21,7 +21,7 @@ class Scorer:
     def __init__(self, fitted: TableModel) -> None:
         self.fitted = fitted
         self._readers = [RecordReader(column) for column in fitted.schema.features]
-        cautions = [caution for _, caution in cautions_of(fitted.model.variables)]
+        cautions = cautions_for(fitted)
         self._unusual = pl.any_horizontal(False, *(caution.where for caution in cautions)).any()
 
     def __call__(

@@ -107,8 +107,10 @@ class Splitting:
 
 def _are_enough(rows: Dataset, splits: list[Split]) -> bool:
     """Whether these folds alone tell the families apart, so that the others can be spared."""
-    judged = rows.y[np.concatenate([split.test for split in splits])]
-    if rows.times is not None or rows.groups is not None or len(judged) < ENOUGH_ROWS:
+    held = np.concatenate([split.test for split in splits])
+    judged = rows.y[held]
+    units = len(judged) if rows.groups is None else len(np.unique(rows.groups[held]))
+    if rows.times is not None or units < ENOUGH_ROWS:
         return False
     return bool(len(judged) - np.unique(judged, return_counts=True)[1].max() >= ENOUGH_OTHERS)
 
@@ -128,6 +130,11 @@ class Study:
     unseen: Dataset  # the trials' rows, in turn
     out_of_fold: OutOfFoldPredictions
     nested: bool
+
+    @cached_property
+    def predicted(self) -> Floats:
+        """For `unseen`."""
+        return np.concatenate([trial.predicted for trial in self.trials])
 
     def horizon(self, last: float) -> Horizon | None:
         """The longest that was tested, from the refit's `last` time."""

@@ -12,21 +12,33 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from glassfit.checks.repeats import tally, ungrouped
+from glassfit.checks.leaks import find_leaks
+from glassfit.checks.people import people
+from glassfit.checks.repeats import grouping, tally
 from glassfit.checks.shipped import Tested, suspects
+from glassfit.checks.table import time_order, with_copies_together
 from glassfit.diagnostics import Finding, GlassfitError, collect_warnings, quoted
 from glassfit.features.encoder import columns
-from glassfit.fitting.intervals import learn_intervals
+from glassfit.fitting.intervals import NewGroups, learn_intervals, with_new_levels
 from glassfit.fitting.options import FitOptions
 from glassfit.fitting.planning import plan_for
 from glassfit.fitting.profiling import profile_of
 from glassfit.fitting.reading import opened
 from glassfit.fitting.refitting import fit_everything
 from glassfit.fitting.reporting import fit_report
+from glassfit.fitting.rescoring import (
+    Rescored,
+    Restudy,
+    as_new_groups,
+    on_later_rows,
+    on_new_groups,
+    without_leak,
+)
 from glassfit.fitting.roles import Roles
 from glassfit.fitting.sampling import Sample
 from glassfit.fitting.scan import TableScan, scored_rows
 from glassfit.fitting.study import OutOfFoldPredictions, Splitting, Study, study
+from glassfit.model.familiar import Familiar
 from glassfit.model.fitted_model import FittedModel
 from glassfit.model.schema import Schema
 from glassfit.model.table_model import TableModel
@@ -36,6 +48,7 @@ from glassfit.numerics.memory import release_memory
 from glassfit.numerics.threads import one_blas_thread, one_thread
 from glassfit.progress import progress
 from glassfit.selection.dataset import Dataset
+from glassfit.selection.family import Unsuited
 from glassfit.selection.metrics import METRICS, Metric
 from glassfit.selection.pipeline import ModelSpec, fit_spec
 from glassfit.selection.validation import Mapper
@@ -54,6 +67,7 @@ class Fit(NamedTuple):
     study: Study
     final: FittedModel
     findings: list[Finding]
+    restudy: Restudy  # the same study without some columns
 
 
 def fit_table(source: Source, options: FitOptions, reading: ReadOptions) -> TableModel:
@@ -69,11 +83,12 @@ def fit_table(source: Source, options: FitOptions, reading: ReadOptions) -> Tabl
         fit = partial(_fit, table, test, options, executor)
         small = len(whole.dataset) * whole.dataset.frame.width < THREADED_CELLS
         with one_blas_thread(), one_thread() if small else nullcontext():
-            sample, done, final, remarks = _checked(fit, whole, options, executor)
+            sample, done, final, remarks, restudy = _checked(fit, whole, options, executor)
             with progress(LAST_STEP, None), collect_warnings():
                 scan = sample.scan
                 found = [*scan.findings_with(table.findings), *found, *sample.findings]
-                found += [*ungrouped(table, schema), *tally(table, schema)]
+                second, new_groups = _second_scores(table, sample, done, restudy)
+                found += [*(one.finding for one in second), *tally(table, schema)]
                 schema, dataset, unread = _less_unread_text(scan.schema, sample.dataset, final)
                 used = {column.name for column in schema.labelled_columns}
                 report = fit_report(
@@ -83,22 +98,27 @@ def fit_table(source: Source, options: FitOptions, reading: ReadOptions) -> Tabl
                     unused={name: c.kind for name, c in table.columns.items() if name not in used},
                     command=options.command(source, reading),
                     findings=found + unread + remarks + readers,
+                    second_scores=tuple(one.second for one in second if one.second),
                 )
                 profile = profile_of(schema, final, dataset)
             rows, predictions, _ = done.out_of_fold
             intervals = learn_intervals(dataset.take(rows), predictions, final)
+            intervals = intervals and with_new_levels(intervals, final, dataset, new_groups)
+            familiar = Familiar.learn(dataset.frame, columns(dataset.measured, final.columns))
             horizon = done.horizon(sample.with_extremes().moments.max()) if schema.time else None
     if options.out_of_fold is not None:
         typed = read_parts(source, schema.features, reading) if is_large(source) else parts
         added = _out_of_fold_columns(table, schema, done.out_of_fold)
         writer.write(_beside(typed, added, sample.positions[rows]), options.out_of_fold)
-    return TableModel(schema, final, intervals, report, profile, horizon)
+    return TableModel(schema, final, intervals, report, profile, horizon, familiar)
 
 
 def _fit(
     table: Table, test: Dataset | None, options: FitOptions, executor: Executor, sample: Sample
 ) -> Fit:
     sample, splitting = sample.learnable(table.name, options.transform), options.as_(Splitting)
+    together, copies = with_copies_together(sample.dataset)
+    sample = replace(sample, dataset=together)
     shaped = [*(options.increasing or ()), *(options.decreasing or ()), options.exposure]
     if screen := sample.screen([table.resolve(n) for n in shaped if n], bool(options.budget)):
         sample = sample.narrowed(screen, splitting.trainings(sample.dataset, test is not None))
@@ -107,8 +127,37 @@ def _fit(
     metric = _metric(dataset, options.metric, options.models or ())
     plan = plan_for(options, table, scan, dataset)
     refit = partial(_refit, sample=dataset, scan=scan, executor=executor)
-    done, final = study(dataset, test, splitting, metric, plan, _mapper(executor, scan), refit)
-    return Fit(sample, done, *final)
+    mapper = _mapper(executor, scan)
+    done, (final, remarks) = study(dataset, test, splitting, metric, plan, mapper, refit)
+
+    def restudy(names: Sequence[str]) -> Study:
+        if scan.schema.exposure and scan.schema.exposure.name in names:
+            raise Unsuited("no model can do without the exposure")
+        rows, tested = dataset.without(names), test and test.without(names)
+        unmeasured = replace(plan, yardstick=None)
+        return study(rows, tested, splitting, metric, unmeasured, mapper, lambda spec: None)[0]
+
+    # The cases that a count stands for are copies by design, which is no news.
+    return Fit(sample, done, final, remarks if options.count else [*copies, *remarks], restudy)
+
+
+def _second_scores(
+    table: Table, sample: Sample, done: Study, restudy: Restudy
+) -> tuple[list[Rescored], NewGroups | None]:
+    """Run the checks that doubt the test itself, and for each that fires a harder test."""
+    dataset, schema, found = sample.dataset, sample.scan.schema, []
+    if leaking := find_leaks(dataset):
+        found.append(without_leak(done, leaking, restudy))
+    if not (schema.time or schema.group) and (time := time_order(dataset.frame)):
+        found.append(on_later_rows(done, dataset, time))
+    taken = {*dataset.texts, *(job.name for job in (schema.group, schema.time) if job)}
+    free = [column for column in dataset.frame if column.name not in taken]
+    target = pl.Series(dataset.y).cast(pl.String if dataset.n_classes else pl.Float64)
+    who = people(table, (column.name for column in free))
+    name = None if schema.count else grouping(free, dataset.frame, target, who)
+    if name is None or (as_new := as_new_groups(done, name)) is None:
+        return found, None
+    return [*found, on_new_groups(done, name, as_new)], NewGroups(name, done.predicted, as_new)
 
 
 def _checked(

@@ -8,9 +8,9 @@ import polars as pl
 from glassfit.diagnostics import Finding, counted, quoted
 from glassfit.features.categories import Indicators
 from glassfit.features.numbers import Amount, Number
-from glassfit.features.variable import cautions_of
+from glassfit.features.variable import Caution, cautions_of
 from glassfit.model.fitted_model import FittedModel
-from glassfit.model.horizon import Horizon
+from glassfit.model.table_model import TableModel
 from glassfit.model.terms.levels import Levels
 
 _ADVICE = {
@@ -19,6 +19,10 @@ _ADVICE = {
     "unseen_option": "has an option that training had seldom or never, in {rows}. It adds nothing; "
     "check the spelling, and that the separator is the one used in training.",
     "out_of_range": "is outside the training range in {rows}, where the model is untested.",
+    "in_a_gap": "lies in a wide gap between its training values in {rows}, where the model is "
+    "untested.",
+    "unseen_time": "falls on a weekday, in a month or at an hour that training did not have, in "
+    "{rows}. The model has learned nothing of such times.",
     "imputed": "is missing in {rows}, where a typical value stands in for it.",
     "undefined": "leaves a log, a root or a ratio of the formula undefined in {rows}, where a "
     "training value stands in. Don't rely on those predictions.",
@@ -37,23 +41,30 @@ def _with_own_blank(model: FittedModel) -> set[str]:
     return (numbers | coded | tabled) & set(model.columns)
 
 
+def cautions_for(fitted: TableModel) -> list[Caution]:
+    """Return every caution that a row may get. Blank numbers are named first."""
+    found = cautions_of(fitted.model.variables)
+    found.sort(key=lambda pair: not (isinstance(pair[0], Amount) and pair[1].code == "imputed"))
+    cautions = [caution for _, caution in found]
+    return fitted.familiar.adjusted(cautions) if fitted.familiar else cautions
+
+
 class Cautions:
     """Marks the rows that are unlike the training rows, and keeps count across a stream."""
 
-    def __init__(self, model: FittedModel, horizon: Horizon | None) -> None:
-        self._horizon, found = horizon, cautions_of(model.variables)
+    def __init__(self, fitted: TableModel) -> None:
+        model, self._horizon, self._cautions = fitted.model, fitted.horizon, cautions_for(fitted)
         self._own_blank = _with_own_blank(model)
         self._unread = {v.column for v in model.variables if model.terms} - set(model.columns)
-        found.sort(key=lambda pair: not (isinstance(pair[0], Amount) and pair[1].code == "imputed"))
-        self._cautions = [caution for _, caution in found]  # blank numbers are named first
         self._counts: Counter[tuple[str, str]] = Counter()
         self._unseen: dict[str, list[str]] = {}
 
     def of(self, frame: pl.DataFrame, of_reader: Sequence[pl.Series] = ()) -> pl.Series:
         texts = [pl.Series([None], dtype=pl.String).new_from_index(0, frame.height), *of_reader]
-        frame = self._horizon.discounted(frame) if self._horizon else frame
+        discounted = self._horizon.discounted(frame) if self._horizon else frame
         for caution in self._cautions:
-            column = pl.DataFrame([frame[name] for name in (caution.column, *caution.others)])
+            rows = discounted if caution.code == "out_of_range" else frame
+            column = pl.DataFrame([rows[name] for name in (caution.column, *caution.others)])
             if (values := column.filter(caution.where).to_series()).is_empty():
                 continue
             texts.append(column.select(pl.when(caution.where).then(caution.text)).to_series())

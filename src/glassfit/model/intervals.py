@@ -12,11 +12,13 @@ import numpy as np
 import polars as pl
 
 from glassfit.expressions.evaluator import Evaluator
-from glassfit.features.variable import design_matrix
+from glassfit.features.variable import cautions_of, design_matrix
 from glassfit.model.fitted_model import FittedModel
 from glassfit.model.horizon import Horizon
 from glassfit.numerics.arrays import Floats
 from glassfit.storage import stored
+
+FEWEST_DEGREES = 4  # of freedom. With fewer, t would give a new level an interval of no use
 
 
 @stored("error-scale")
@@ -38,6 +40,31 @@ class Scale:
         return sum(counts) == len(self.coef) and min(counts) > 0
 
 
+@stored("new-level")
+@dataclass(frozen=True, eq=False)
+class NewLevel:
+    """How far a level's own effect is from what a new level gets, as a root mean square."""
+
+    column: str
+    spread: float
+    levels: int
+    numbers: Floats | None = None  # the known values, if the column holds numbers
+
+    def error(self, model: FittedModel, frame: pl.DataFrame, level: float) -> Floats:
+        """Return what to add in quadrature to each row's error: 0 where its level is known."""
+        own = [v for v in model.variables if v.column == self.column]
+        tests = [c.where for _, c in cautions_of(own) if c.code == "unseen_category"]
+        if self.numbers is not None:
+            tests = [~pl.col(self.column).is_in(self.numbers.tolist())]
+        new = frame[[self.column]].with_columns(pl.any_horizontal(False, *tests).alias(self.column))
+        if not (rows := new.to_series().fill_null(False).to_numpy()).any():
+            return np.zeros(frame.height)
+        from scipy.special import stdtrit  # slow to import, and seldom needed
+
+        t = stdtrit(max(self.levels - 1, FEWEST_DEGREES), (1 + level) / 2)
+        return np.asarray(rows * t * self.spread)
+
+
 @stored("intervals")
 @dataclass(frozen=True)
 class Intervals:
@@ -47,6 +74,7 @@ class Intervals:
     never_negative: bool
     log_centre: float | None = None  # if given, a residual is log(y / prediction) less this
     power: float = 0.0  # of the prediction, by which the scale is multiplied
+    new_levels: tuple[NewLevel, ...] = ()
 
     def bounds(
         self,
@@ -62,6 +90,10 @@ class Intervals:
         width = self.scale(X, predicted) * growth(predicted, self.power) * (1 + reach)
         by_band = np.array([_limits(residuals, level) for residuals in self.residuals])
         errors = width * [np.interp(predicted, self.centres, limits) for limits in by_band.T]
+        unit = predicted if self.power else 1.0
+        for new in self.new_levels:
+            unknown = unit * new.error(model, frame, level)
+            errors = np.where(unknown > 0, [[-1], [1]] * np.hypot(errors, unknown), errors)
         if self.log_centre is None:
             lower, upper = predicted + errors
         else:

@@ -1,7 +1,7 @@
 """What a fit found out, as plain data. It is saved with the model, and drawn in the report."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 from glassfit.diagnostics import Finding
 from glassfit.model.specification import Specification
@@ -22,6 +22,16 @@ class Score:
     value: float
     lower: float
     upper: float
+
+
+@stored("second-score")
+@dataclass(frozen=True)
+class SecondScore:
+    """The scores under a harder test, which a finding on these columns called for."""
+
+    test: Literal["without_leak", "new_groups", "later_rows"]
+    columns: tuple[str, ...]
+    scores: dict[str, Score]
 
 
 @stored("leaderboard-entry")
@@ -130,3 +140,4 @@ class FitReport:
     findings: tuple[Finding, ...]
     # From `regress`. Then the leaderboard is empty, and the scores are those of the fitted rows.
     specification: Specification | None = None
+    second_scores: tuple[SecondScore, ...] = ()

@@ -1,6 +1,6 @@
 """What `fit` makes and saves: a model, how its table is read, and the evidence for it."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,15 +11,19 @@ from glassfit.diagnostics import Finding
 from glassfit.features import dates, phrases  # noqa: F401
 from glassfit.model import retransformed, weighted_mean  # noqa: F401
 from glassfit.model.decomposition import part_names
+from glassfit.model.familiar import Familiar, PartialCycle
 from glassfit.model.fitted_model import FittedModel
 from glassfit.model.horizon import Horizon
 from glassfit.model.intervals import Intervals
 from glassfit.model.profile import NumberSummary, Profile
-from glassfit.model.report import FitReport
+from glassfit.model.report import FitReport, Settled
 from glassfit.model.schema import Schema
 from glassfit.model.tasks.task import Task
 from glassfit.numerics.arrays import Floats
 from glassfit.storage import stored
+
+# Each says that the model may be far worse than its scores, whichever rows it is asked about.
+LASTING_DOUBTS = ("leak", "no_signal", "refit")
 
 
 @stored("table-model")
@@ -31,6 +35,7 @@ class TableModel:
     report: FitReport
     profile: Profile | None = None
     horizon: Horizon | None = None
+    familiar: Familiar | None = None
 
     @property
     def task(self) -> Task:
@@ -39,6 +44,12 @@ class TableModel:
     @property
     def findings(self) -> tuple[Finding, ...]:
         return self.report.findings
+
+    @property
+    def doubts(self) -> list[Finding]:
+        """The findings that whoever uses the model must know of, wherever it goes."""
+        standing = (one for one in self.findings if not isinstance(one, Settled))
+        return [finding for finding in standing if finding.code in LASTING_DOUBTS]
 
     def predict(self, frame: pl.DataFrame, level: float | None = None) -> list[Floats]:
         """Predictions and, at a level, their lower and upper bounds if the task has any."""
@@ -71,8 +82,16 @@ class TableModel:
             and self.task.has_intervals == (self.intervals is not None)
             and (self.intervals is None or len(self.intervals.scale.knots) <= 1 + width)
             and (self.horizon is None or self.horizon.suits(self.schema.time))
+            and all(kinds.get(name) in allowed for name, allowed in self._watched())
             and (self.profile is None or self._fits(self.profile, kinds))
         )
+
+    def _watched(self) -> Iterator[tuple[str, tuple[str, ...]]]:
+        """The columns that cautions and intervals read, with the kinds that they may have."""
+        for hole in self.familiar.holes if self.familiar else ():
+            yield hole.column, ("date",) if isinstance(hole, PartialCycle) else ("number",)
+        for new in self.intervals.new_levels if self.intervals else ():
+            yield new.column, ("category",) if new.numbers is None else ("number",)
 
     def _fits(self, profile: Profile, kinds: Mapping[str, str]) -> bool:
         names, classes = part_names(self.model), len(self.task.classes)

@@ -3,7 +3,7 @@
 # The gravest first. Each completes "Use this model with care: …".
 DOUBTS = {
     "refit": "its test score may not hold for the model that was saved",
-    "ungrouped": "related rows were split between learning and testing",
+    "ungrouped": "its scores may hold only for groups that it has met",
     "series": "this is one series, which `glassfit forecast` suits better",
     "time_order": "it was tested on rows from the times that it learned from",
     "duplicates": "many test rows are copies of training rows",
@@ -30,6 +30,7 @@ _TITLES = {
     "overfitting": "It learned noise",
     "refit": "The saved model differs",
     "ungrouped": "Rows come in groups",
+    "person_column": "Columns that name people",
     "series": "One series",
     "tally": "Rows look like tallies",
     "imputation": "A borrowed effect",

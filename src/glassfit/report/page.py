@@ -54,7 +54,7 @@ class Verdict:
     tone: Literal["good", "care", "stop"]
     headline: str
     text: str = ""
-    finding: Finding | None = None  # whose message `text` is
+    finding: Finding | None = None  # whose message `text` starts with
 
 
 @dataclass(frozen=True)

@@ -84,6 +84,12 @@ class Dataset:
             times=None if self.times is None else self.times[rows],
         )
 
+    def without(self, names: Sequence[str]) -> Self:
+        """Return the same rows without these features."""
+        texts = tuple(name for name in self.texts if name not in names)
+        screen = self.screen and self.screen._replace(among=self.screen.among - set(names))
+        return replace(self, frame=self.frame.drop(names), texts=texts, screen=screen)
+
     def random(self) -> np.random.Generator:
         return np.random.default_rng(self.seed)
 

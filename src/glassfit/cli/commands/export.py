@@ -46,6 +46,7 @@ def export(
     output.refuse_overwrite(paths, [model, rows])
     opened = open_model(model)
     opened.export(onnx, sql=sql, excel=excel, rows=rows, **query, **vars(reading))
+    output.findings(opened._fitted.doubts)
     if sql:
         output.say(f"Wrote {sql}. The comment at its top lists the columns that it reads.")
     elif excel:

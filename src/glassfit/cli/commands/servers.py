@@ -56,9 +56,10 @@ def serve(
     from glassfit.app.server import Server
     from glassfit.app.service import service
 
-    routes = service(open_model(model))
+    routes = service(opened := open_model(model))
     server = Server.at(host, port, key)
     output.say(server.address)
+    output.findings(opened._fitted.doubts)
     output.note("POST a JSON list of rows to /predict. Press Ctrl-C to stop.")
     server.run(routes)
 

@@ -223,6 +223,8 @@ def _write_calculator(sheet: Sheet, model: _Model, case: pl.DataFrame) -> None:
         f"Predict {fitted.task.target}",
         "Change the yellow cells. Leave one blank if it is unknown.",
     )
+    if fitted.doubts:
+        sheet.put(2, 0, f"Beware: {' '.join(doubt.message for doubt in fitted.doubts)}", "bold")
     for row, (name, result) in enumerate(program.results.items(), 3):
         sheet.put(row, 0, name, "bold")
         style = _result_style(model, name)

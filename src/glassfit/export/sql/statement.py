@@ -46,6 +46,7 @@ def _comment(fitted: TableModel, printer: Standard, table: str, added: Sequence[
     lines = [
         f'Predicts "{fitted.task.target}" by {fitted.report.title}.',
         f"Written by glassfit {__version__} for {printer.title}.",
+        *(f"Beware: {doubt.message}" for doubt in fitted.doubts),
         "",
         f'It reads these columns of "{table}", with NULL for a blank:',
         *(f'  "{c.name}": {printer.types[c.kind]}{_span(c)}' for c in fitted.schema.features),

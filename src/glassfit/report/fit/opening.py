@@ -1,12 +1,13 @@
 """What a reader with two minutes needs: whether to trust a model, how good it is, and why."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 import numpy as np
 
 from glassfit.diagnostics import Finding, counted, quoted
 from glassfit.explain.drivers import drivers, in_units
-from glassfit.model.report import FitReport, ListSize, Settled
+from glassfit.model.report import FitReport, ListSize, SecondScore, Settled
 from glassfit.model.table_model import TableModel
 from glassfit.report import words
 from glassfit.report.findings import DOUBTS
@@ -61,6 +62,28 @@ def alarm(findings: Iterable[Finding]) -> Verdict | None:
 
 
 def verdict(fitted: TableModel) -> Verdict:
+    """What the test showed, and a question where the model leans on one column."""
+    found, column = _by_the_evidence(fitted), _dominant(fitted.report)
+    if found.tone == "stop":
+        return found
+    target = fitted.task.target
+    if column is None:
+        reminder = f'No check can tell whether every column is known before "{target}" is.'
+        return replace(found, text=f"{found.text} {reminder}") if found.tone == "good" else found
+    question = f'It leans mostly on "{column}": is that known before "{target}" is?'
+    remedy = f'No check can tell when "{column}" is known. If too late, fit again without it.'
+    return replace(
+        found, headline=f"{found.headline} {question}", text=f"{found.text} {remedy}".lstrip()
+    )
+
+
+def _dominant(report: FitReport) -> str | None:
+    """Return the column that matters more than all the others together, if there is a choice."""
+    harms = [max(effect.importance, 0) for effect in report.effects]
+    return report.effects[0].column if len(harms) > 1 and harms[0] > sum(harms[1:]) else None
+
+
+def _by_the_evidence(fitted: TableModel) -> Verdict:
     report, metric = fitted.report, METRICS[fitted.report.metric]
     if raised := alarm(report.findings):
         return raised
@@ -85,10 +108,10 @@ def verdict(fitted: TableModel) -> Verdict:
     if doubt := _doubt(report, tested) or _miscalibration(fitted):
         return Verdict("care", f"{CARE}: {doubt[0]}.", doubt[1])
     text = (
-        f"It clearly beat a plain guess {tested}, and no check put its scores in doubt. Make sure "
-        "that every column it uses is known before the answer is: no check can tell that."
+        f"It was assessed on {report.testing}, and no check put its scores in doubt. They speak "
+        "only for rows like those."
     )
-    return Verdict("good", "You can trust this model on rows like these.", text)
+    return Verdict("good", "This model clearly beat a plain guess on rows it had not seen.", text)
 
 
 def _is_clear(report: FitReport, name: str) -> bool:
@@ -152,10 +175,21 @@ def _headline_figure(fitted: TableModel, value: float) -> str:
     return words.figure("accuracy", value) if task.classes else in_units(value, task.column)
 
 
+def _harder(second: SecondScore) -> str:
+    """Name the harder test, as the start of a sentence."""
+    names = quoted(second.columns)
+    return {
+        "without_leak": f"Without {names}",
+        "new_groups": f"For a new {names}",
+        "later_rows": "On later rows",
+    }[second.test]
+
+
 def _meters(fitted: TableModel) -> Meters:
     report, task, name = fitted.report, fitted.task, fitted.task.headline[0]
     values = {
         "This model": report.assessment.scores[name].value,
+        **{_harder(second): second.scores[name].value for second in report.second_scores},
         "Plain guess": report.baseline[name].value,
     }
     bars = [(who, value, _headline_figure(fitted, value)) for who, value in values.items()]
@@ -176,7 +210,12 @@ def skill(fitted: TableModel) -> str:
     if report.specification:
         return f"On {report.testing}, it {how}. Expect it to do less well on new rows."
     luck = f" On other such rows, expect {lower} to {upper}." if lower != upper else ""
-    return f"On rows it had not seen, it {how}.{luck}{_ranking(fitted)}"
+    what = "its share of right answers" if task.classes else "its average miss"
+    harder = "".join(
+        f" {_harder(second)}, {what} is {_headline_figure(fitted, second.scores[name].value)}."
+        for second in report.second_scores
+    )
+    return f"On rows it had not seen, it {how}.{luck}{harder}{_ranking(fitted)}"
 
 
 def quoted_list(fitted: TableModel) -> ListSize | None:

@@ -27,6 +27,11 @@ def fit_result(fitted: TableModel) -> Json:
         "nested": report.nested,
         "baseline": {name: asdict(score) for name, score in report.baseline.items()},
         **detail(report.assessment),
+        **{
+            str(second.test): {"columns": list(second.columns)}
+            | {name: asdict(score) for name, score in second.scores.items()}
+            for second in report.second_scores
+        },
     }
 
 

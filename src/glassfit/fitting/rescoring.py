@@ -1,0 +1,130 @@
+"""Second scores, for when a check doubts that the test asked what the user will ask.
+
+They are measured without a leak, on groups that the model has not met, and on later rows.
+"""
+
+import shlex
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from glassfit.checks.leaks import leak_finding
+from glassfit.diagnostics import Finding, collect_warnings
+from glassfit.explain.units import amount
+from glassfit.fitting.study import Study
+from glassfit.model.profile import as_numbers
+from glassfit.model.report import Score, SecondScore, Settled
+from glassfit.numerics.arrays import Floats
+from glassfit.numerics.threads import parallel_map
+from glassfit.selection.assessment import scores
+from glassfit.selection.dataset import Dataset
+from glassfit.selection.family import BREAKDOWNS, Unsuited
+from glassfit.selection.pipeline import ModelSpec, fit_spec
+from glassfit.selection.splits import holdout
+
+GROUP_FOLDS = 3  # each costs a fit, and leaves two thirds of the groups to learn from
+LATER_SHARE = 0.2
+WORSE = 1.1  # times the test's loss: a second score within this tells the same story
+
+Restudy = Callable[[Sequence[str]], Study]
+
+
+class Rescored(NamedTuple):
+    finding: Finding
+    second: SecondScore | None = None
+
+
+def without_leak(study: Study, names: Sequence[str], restudy: Restudy) -> Rescored:
+    """Run the whole search again on the same rows, since another family may now be the best."""
+    rows, metric = study.unseen, study.search.validation.metric
+    with suppress(Unsuited, *BREAKDOWNS):
+        if len(names) == rows.frame.width:
+            predicted = np.concatenate([trial.baseline() for trial in study.trials])
+            lacking = "Without them, which leaves a plain guess"
+        else:
+            again = restudy(names)
+            rows, predicted = again.unseen, again.predicted
+            lacking = f"Without {'it' if len(names) == 1 else 'them'}"
+        found = scores(rows, predicted)
+        beside = f"{lacking}, {metric.label} is {_against(study, found)}."
+        finding = leak_finding(names, rows.task.target, beside)
+        return Rescored(finding, SecondScore("without_leak", tuple(names), found))
+    return Rescored(leak_finding(names, rows.task.target))
+
+
+def as_new_groups(study: Study, name: str) -> Floats | None:
+    """Predict each test row by the chosen model, fitted without any row of that row's group."""
+    predicted = []
+    with suppress(Unsuited, *BREAKDOWNS):
+        for trial in study.trials:
+            seen, spec = trial.search.validation.dataset, trial.search.chosen.spec
+            predicted.append(_across_groups(spec, seen, trial.unseen, name))
+        return np.concatenate(predicted)
+    return None
+
+
+def _across_groups(spec: ModelSpec, seen: Dataset, unseen: Dataset, name: str) -> Floats:
+    cells = seen.frame[name].clone().append(unseen.frame[name])
+    groups = cells.rank("dense").fill_null(0).to_numpy()
+    folds = seen.random().permutation(groups.max() + 1)[groups] % GROUP_FOLDS
+    learned, judged = np.split(folds, [len(seen)])
+
+    def predict(fold: int) -> Floats:
+        with collect_warnings():
+            model = fit_spec(spec, seen.take(np.flatnonzero(learned != fold)))
+        return model.predict(unseen.frame.filter(judged == fold))
+
+    by_fold = np.concatenate(parallel_map(predict, np.unique(judged).tolist()))
+    return by_fold[np.argsort(np.argsort(judged, kind="stable"))]
+
+
+def on_new_groups(study: Study, name: str, predicted: Floats) -> Rescored:
+    """`predicted` is from `as_new_groups`."""
+    found, task = scores(study.unseen, predicted), study.unseen.task
+    label, worse = study.search.validation.metric.label, _is_worse(study, found)
+    wider = " A new one gets a wider interval." if worse and task.has_intervals else ""
+    message = (
+        f'Rows that share a "{name}" are alike in "{task.target}". For a new one, {label} is '
+        f"{_against(study, found)} for one that the model has learned from.{wider}"
+    )
+    if worse and study.unseen.times is None:
+        message += f" To choose a model for new ones, add --group {shlex.quote(name)}."
+    finding = (Finding if worse else Settled)("ungrouped", (name,), message)
+    return Rescored(finding, SecondScore("new_groups", (name,), found))
+
+
+def on_later_rows(study: Study, dataset: Dataset, name: str) -> Rescored:
+    """Fit the chosen model to the earlier rows of a table that is in order of this column."""
+    told = f'The rows are in order of "{name}", but were shuffled for testing.'
+    advice = f'To predict later rows, add --time "{name}".'
+    rows = dataset.take(np.flatnonzero(dataset.frame[name].is_not_null()))
+    rows = replace(rows, groups=None, times=as_numbers(rows.frame[name]))
+    with suppress(Unsuited, *BREAKDOWNS), collect_warnings():
+        earlier, later = map(rows.take, holdout(rows, LATER_SHARE))
+        found = scores(later, fit_spec(study.search.chosen.spec, earlier).predict(later.frame))
+        message = (
+            f"{told} Fitted to the earlier rows and tested on the latest {len(later):,}, "
+            f"{study.search.validation.metric.label} is {_against(study, found)}. {advice}"
+        )
+        finding = (Finding if _is_worse(study, found) else Settled)("time_order", (name,), message)
+        return Rescored(finding, SecondScore("later_rows", (name,), found))
+    return Rescored(Finding("time_order", (name,), f"{told} That flatters a forecast. {advice}"))
+
+
+def _both(study: Study, found: dict[str, Score]) -> tuple[float, float]:
+    """Return the second score and the test's own."""
+    metric = study.search.validation.metric
+    return found[metric.name].value, metric(study.unseen, study.predicted)
+
+
+def _against(study: Study, found: dict[str, Score]) -> str:
+    second, first = (amount(value) for value in _both(study, found))
+    return f"{second}, against {first}"
+
+
+def _is_worse(study: Study, found: dict[str, Score]) -> bool:
+    second, first = map(study.search.validation.metric.shortfall, _both(study, found))
+    return not second <= WORSE * first

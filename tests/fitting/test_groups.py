@@ -1,0 +1,159 @@
+"""Rows of one person, one shop or one original row must not flatter a score or an interval."""
+
+import numpy as np
+import polars as pl
+import pytest
+
+import glassfit
+from glassfit.checks.people import people, to_split_by
+from glassfit.diagnostics import collect_warnings
+from glassfit.families import boosting
+from glassfit.tables import parts
+from glassfit.tables.reader import read
+
+WHO = np.arange(600) // 10
+NAMES = [f"{['Ada', 'Bo', 'Cy', 'Di', 'Ed', 'Flo'][i % 6]} {'BCDFGHJKLM'[i // 6]}erg" for i in WHO]
+
+
+@pytest.fixture(autouse=True)
+def no_yardstick(monkeypatch):
+    monkeypatch.setattr(boosting, "FEWEST_ROWS", np.inf)
+
+
+def visits(who=WHO, seed=0):
+    """Each has an effect of size 3, which the noise of 1 is small beside."""
+    own, x, noise = np.random.default_rng(seed).normal(size=(3, len(who)))
+    return {"x": x, "y": 2 * x + 3 * own[who] + noise}
+
+
+def fit(table, models="linear", **options):
+    return glassfit.fit(table, "y", models=models, **options)
+
+
+def found(model):
+    return {finding.code: finding for finding in model.findings}
+
+
+def coverage(model, table):
+    with collect_warnings():
+        rows = model.predict(table, interval=0.9)
+    return rows.select(pl.col("y").is_between("lower", "upper").mean()).item()
+
+
+@pytest.mark.parametrize(
+    ("name", "cells"),
+    [
+        ("patient_id", [f"P{i:03}" for i in WHO]),
+        ("SubjectID", 1000 + WHO),
+        ("Patient #", WHO),
+        ("subject", WHO),
+        ("id", WHO),
+        ("reply to", [f"u{i}@example.org" for i in WHO]),
+        ("mobile", 7700900000 + WHO),
+        ("reach", [f"(202) 555-01{i:02}" for i in WHO]),
+        ("Name", NAMES),
+        ("doctor", NAMES),
+        ("Kundennummer", WHO),
+    ],
+)
+def test_columns_that_name_people_are_recognised(name, cells):
+    table = read({name: cells} | visits())
+    assert people(table, table.columns) == [name]
+    assert to_split_by(table, [name]) == name
+
+
+@pytest.mark.parametrize(
+    ("name", "cells"),
+    [
+        ("customer", np.where(WHO % 2, "retail", "trade")),
+        ("customers", WHO),
+        ("revenue per customer", WHO),
+        ("family", np.minimum(WHO, WHO % 12).clip(0, 9) * (WHO % 3 == 0)),
+        ("subject", [f"{'ABCDEFGHIJ'[i % 10]}ology" for i in WHO]),
+        ("name", [f"ford model {'abcdefghij'[i % 10]}" for i in WHO]),
+        ("name", [f"Store {i}" for i in WHO]),
+        ("phone", [f"Pixel {i}" for i in WHO]),
+        ("email", [f"Please send me the invoice for order {i} soon" for i in range(600)]),
+        ("store_id", WHO),
+    ],
+)
+def test_other_columns_are_not(name, cells):
+    table = read({name: cells} | visits())
+    assert people(table, table.columns) == []
+
+
+def test_a_household_is_kept_whole_and_a_surname_is_no_person():
+    table = read({"person_id": WHO, "household_id": WHO // 2, "surname": NAMES[::-1]})
+    assert to_split_by(table, list(table.columns)) == "household_id"
+    table = read({"customer_id": np.arange(600), "surname": NAMES})
+    assert to_split_by(table, list(table.columns)) is None
+
+
+@pytest.mark.parametrize("options", [{}, {"drop": "email"}, {"features": "x"}], ids=str)
+def test_people_are_split_by_and_kept_out(options, tmp_path):
+    table = {"email": [f"u{i}@example.org" for i in WHO]} | visits()
+    model = fit(table, out_of_fold=tmp_path / "rows.csv", **options)
+    assert model.result["features"] == ["x"]
+    assert found(model)["person_column"].columns == ("email",)
+    assert pl.read_csv(tmp_path / "rows.csv")["email", "split"].n_unique() == 60
+    assert model.result["test"]["r2"]["value"] < 0.6
+    assert coverage(model, visits(np.arange(3000), seed=1)) == pytest.approx(0.9, abs=0.07)
+    assert model._fitted.schema.group.levels == ()
+
+
+def test_a_large_file_is_split_by_people_that_were_dropped(tmp_path, monkeypatch):
+    monkeypatch.setattr(parts, "LARGE_BYTES", 1)
+    pl.DataFrame({"patient": WHO} | visits()).write_csv(tmp_path / "visits.csv")
+    assert parts.is_large(tmp_path / "visits.csv")
+    fit(tmp_path / "visits.csv", drop="patient", out_of_fold=tmp_path / "rows.csv")
+    assert pl.read_csv(tmp_path / "rows.csv")["patient", "split"].n_unique() == 60
+
+
+@pytest.mark.parametrize(
+    ("name", "family", "options"),
+    [
+        ("shop", "additive", {}),
+        ("store_id", "linear", {"time": "week", "features": "store_id,x"}),
+        ("patient", "linear", {"features": "patient,x"}),
+    ],
+)
+def test_shops_stay_with_a_score_and_an_interval_for_a_new_one(name, family, options, reopened):
+    def table(who, seed, prefix):
+        week = {"week": np.arange(len(who)) % 10} if "time" in options else {}
+        return {name: [f"{prefix}{i}" for i in who]} | week | visits(who, seed)
+
+    model = glassfit.Model(reopened(fit(table(WHO, 0, "S"), family, **options)._fitted))
+    assert name in model.result["features"]
+    assert model.result["test"]["rmse"]["value"] == pytest.approx(1.1, abs=0.2)
+    assert model.result["new_groups"]["rmse"]["value"] == pytest.approx(3.2, abs=0.6)
+    assert "For a new one, RMSE is" in found(model)["ungrouped"].message
+    assert coverage(model, table(np.arange(3000), 1, "new")) == pytest.approx(0.9, abs=0.05)
+    known = model.predict(table(WHO, 0, "S"), interval=0.9)
+    assert (known["upper"] - known["lower"]).median() < 4.5
+
+
+@pytest.mark.parametrize("logged", [False, True])
+def test_a_new_level_of_any_category_gets_an_interval_that_holds(logged):
+    def table(who, seed, prefix):
+        rows = visits(who, seed)
+        y = np.exp(rows["y"] / 5) if logged else rows["y"]
+        return {"town": [f"{prefix}{i}" for i in who], "x": rows["x"], "y": y}
+
+    model = fit(table(WHO, 0, "t"), transform="log" if logged else "none")
+    assert "ungrouped" not in found(model)
+    assert coverage(model, table(np.arange(3000), 1, "new")) == pytest.approx(0.9, abs=0.05)
+
+
+def test_what_other_columns_describe_is_a_group_whatever_its_name():
+    size, age = np.random.default_rng(1).normal(size=(2, 60))[:, WHO]
+    table = {"tag": [f"t{i}" for i in WHO], "size": size, "age": age} | visits()
+    assert fit(table).result["new_groups"]["columns"] == ["tag"]
+    assert 'keeping each "tag" together' in fit(table, drop="tag").result["validation"]
+
+
+def test_copies_of_a_row_stay_on_one_side():
+    a, b, y = np.random.default_rng(0).normal(size=(3, 200)).repeat(3, axis=1)
+    model = fit({"a": a, "b": b, "y": y}, "knn")
+    assert model.result["test"]["r2"]["value"] < 0.1
+    assert "400 of 600 rows repeat" in found(model)["duplicates"].message
+    assert "no_signal" in found(model)
