@@ -222,3 +222,7 @@ def test_names_with_commas_and_repeated_flags(cli, flags, used):
     pl.DataFrame(rows, ["Income, net", "Income", "net", "a", "y"]).write_csv("t.csv")
     cli("fit", "t.csv", "--target", "y", "--models", "baseline", "--no-report", *flags)
     assert [c.name for c in glassfit.load("t.glassfit")._fitted.schema.features] == used
+
+
+def test_a_word_processors_apostrophe_makes_no_new_level():
+    assert read({"v": ["O'Neil", "O'Neil", "O’Neil", "Li"]}).columns["v"].levels == ("O'Neil", "Li")

@@ -128,6 +128,7 @@ def arff(kind, *rows):
         (arff('date "MM.dd.yyyy"', "03.04.2021,1"), [(datetime(2021, 3, 4), 1)]),
         (arff("date dd/MM/yy", "03/04/68,1"), [(datetime(1968, 4, 3), 1)]),
         (arff("date yyyyMM", "202104,1", "2021xx,2"), [(datetime(2021, 4, 1), 1), (None, 2)]),
+        (arff("date 'dd.MM.yyyy z'", "'03.04.2021 CET',1"), [(datetime(2021, 4, 3), 1)]),
         (arff("date", "2021-03-04T05:06:07,1"), [(datetime(2021, 3, 4, 5, 6, 7), 1)]),
         (
             arff("date 'd MMM yyyy h a Z'", "'4 Mar 2021 5 PM -0800',1"),

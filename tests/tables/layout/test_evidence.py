@@ -51,6 +51,10 @@ def test_groups_of_one_and_a_grand_total_without_labels(parse):
         (LOG, "\nDevice,D-17\nModel,Pipettor 5\nFirmware,2.4.1\nSite,Lab 3\n"),
         (LOG, "Device,D-17\nRuns,4\n"),
         (LOG, ",,,,\nSettings,,,,\nGain,4,,,\nOffset,0.5,,,\n,,,,\nEnd of file,,,,\n"),
+        (LOG, "\nStarted,2024-01-01,10:00,9,9\nGain,4,dB\nOperator,Ann\n"),
+        (TOWNS, "\ndevice=D-17\ngain=4\n"),
+        (TOWNS, "\nDevice,D-17,serial,X,rev,B\nSite,Lab 3\n"),
+        (TOWNS, "Regional summaries,,,\nNorth,,70.1,3\nSouth,,71.9,2\n"),
         (LOG, "\nOperator,Ann\n"),
         (SAMPLES, ",,,\nTemperature,21.5,,\nHumidity,40,,\n"),
         (TOWNS, "\nDevice,D-17\nSite,Lab 3\n"),
@@ -85,6 +89,26 @@ def test_more_rows_of_the_table_stay(parse, table, below):
     assert parse(table + below).frame.height == 12 + more
 
 
+def test_named_rows_under_numbered_ones_stay(parse):
+    doses = "".join(f"{n},{n}.5,{n % 4}\n" for n in range(12))
+    assert parse(f"dose,y,z\n{doses}control,3,\nblank,1,\n").frame.height == 14
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        "Country,Population,Rate\nPays,Habitants,Taux\nPaís,Población,Tasa\n,(000),%\n",
+        "Country,2010,2011\nPays,2010,2011\nPaís,2010,2011\n",
+        "Country,Population\nPays,Population totale\nPaís,Población\n",
+    ],
+)
+def test_headings_in_other_languages(parse, header):
+    names = header.split("\n")[0].split(",")
+    rows = "".join(f"L{n}" + f",{n}.5" * (len(names) - 1) + "\n" for n in range(12))
+    table = parse(header + rows)
+    assert (table.frame.columns, table.frame.height) == (names, 12)
+
+
 def test_a_first_row_with_remarks_is_no_row_of_units(parse):
     assert parse(TOWNS.replace("a,b\n", "a,b\nZton,k,ask,tbd\n")).frame.height == 13
 
@@ -101,8 +125,9 @@ def test_a_row_that_is_commented_out(parse, separator, header, place, marker):
 
 
 @pytest.mark.parametrize(("row", "rows"), [("#S40,k,1,2\n", 12), ("#1 Nails,k,1,2\n", 13)])
-def test_a_commented_row_looks_like_the_others(parse, row, rows):
-    assert parse(SAMPLES.replace("S3,", f"# moved the probe\n{row}S3,")).frame.height == rows
+@pytest.mark.parametrize("remark", ["# moved the probe", "#outlier", "# 2019 survey"])
+def test_a_commented_row_looks_like_the_others(parse, remark, row, rows):
+    assert parse(SAMPLES.replace("S3,", f"{remark}\n{row}S3,")).frame.height == rows
 
 
 VOTES = ",Dem,,Rep,,,\nState,Early,Late,Early,Late,Share%,Seats\n" + "".join(

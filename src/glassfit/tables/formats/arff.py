@@ -22,7 +22,8 @@ _ISO = "yyyy-MM-dd'T'HH:mm:ss"
 # Java's SimpleDateFormat in strptime's codes. A letter that stands alone here may be repeated.
 _DATE_CODES = {"yy": "%y", "y": "%Y", "MMMM": "%B", "MMM": "%b", "M": "%m", "d": "%d", "D": "%j"}
 _DATE_CODES |= {"EEEE": "%A", "E": "%a", "H": "%H", "h": "%I", "a": "%p", "m": "%M", "s": "%S"}
-_DATE_CODES |= {"S": "%f", "Z": "%z", "X": "%z"}
+_DATE_CODES |= {"S": "%f", "Z": "%z", "z": "%z", "X": "%z"}
+_ZONE_NAME = re.compile(r"(?<= )[A-Z]{3,4}(?= \d{4}$|$)")
 _YEARS_AHEAD = 20  # the latest that Java takes a year of two digits to mean
 
 Line = tuple[int, list[str]]  # its number, and its words with their quotes
@@ -166,6 +167,10 @@ def _strptime_format(pattern: str) -> str | None:
 
 
 def _parsed(cell: str, form: str) -> str | None:
+    if "%z" in form:
+        cell = re.sub(r"(GMT|UTC)(?=[-+])", "", cell)
+        if _ZONE_NAME.search(cell):  # a time keeps its hour as written, whatever its zone
+            cell, form = _ZONE_NAME.sub("", cell), form.replace("%z", "")
     try:
         moment = datetime.strptime(cell, form)
         if "%y" in form:

@@ -21,6 +21,7 @@ _SUMMARY = (
     r"résumé|récapitulatifs?|resumen|zusammenfassung)\b[^,.]{0,30}$"
 )
 _REGIONS = r"(?i)^\W*(?:by |\w+ )?(?:regions|region:|groupings|(?:income|country) groups?)\W*$"
+_DATE = r"\d+[-/.]\w+[-/.]\d|\d\d?:\d\d"
 _WORLD = re.compile(r"(?i)(?:world|all countries|monde|mundo|welt)(?: total)?\W*")
 
 Row = dict[int, str]  # the cells that are filled, by place
@@ -87,11 +88,17 @@ class _End:
 
     def _is_full(self, row: Row) -> bool:
         """Whether the row is surely the table's."""
-        if len(row) <= 2 and min(row, default=0) in self._words_for_values(row):
+        words = self._words_for_values(row)
+        if min(row, default=0) in words and (len(row) <= 2 or len(words) > 1 or self._is_dated):
             return False
         if len(row) >= self.usual:
-            return self._has_values(row) or not self._words_for_values(row) or 0 not in self.valued
+            return self._has_values(row) or not words
         return len(row) > max(2, self.usual / 2) and (self._has_values(row) or not self.valued)
+
+    @cached_property
+    def _is_dated(self) -> bool:
+        """Whether the rows start with a date or a time, where a name is quite out of place."""
+        return bool(re.match(_DATE, _label(filled_cells(self.cells.frame.row(0)))))
 
     def summaries(self) -> int | None:
         """Where a block starts whose heading, or a row for the world, shows it to sum up."""
@@ -106,13 +113,14 @@ class _End:
             if not 0 < below < self.before + sum(valued[:start]):
                 continue
             is_apart = start in self.set_off
-            if start in headings and (is_apart or label.isupper()):
+            is_alone = self._is_only_heading(start, valued)
+            if start in headings and (is_apart or label.isupper() or (" " in label and is_alone)):
                 return start
             has_world = any(_WORLD.fullmatch(_label(row)) for row in rows[start:])
             is_first = is_apart and start == next(i for i in breaks if i in self.set_off)
             if not valued[start] and re.search(_REGIONS, label) and (has_world or is_first):
-                return start if self._is_only_heading(start, valued) or has_world else None
-            if is_first and has_world and self._is_only_heading(start, valued):
+                return start if is_alone or has_world else None
+            if is_first and has_world and is_alone:
                 return start if 3 * below <= self.before + start else None
         return None
 
@@ -129,28 +137,37 @@ class _End:
         table = _Habits([row for row in rows[:after] if row], self.cells)
         signs = {i: self._signs(rows[i], table) for i in range(after, len(rows)) if rows[i]}
         for start in signs:
-            block = [count for i, count in signs.items() if i >= start]
-            if start in self.set_off:
-                is_foreign = 2 * sum(map(bool, block)) >= len(block)
-            else:
-                is_foreign = all(self._is_a_setting(rows[i]) for i in signs if i >= start)
-            if is_foreign and sum(block) >= 2:
+            block, is_apart = [rows[i] for i in signs if i >= start], start in self.set_off
+            counts = list(signs.values())[-len(block) :]
+            is_foreign = sum(counts) >= 2 and 2 * sum(map(bool, counts)) >= len(counts)
+            if is_apart and is_foreign and (len(block) > 1 or len(block[0]) < self.usual):
+                return start
+            if self._are_settings(block, table, is_apart=is_apart):
                 return start
         return None
 
-    def _is_a_setting(self, row: Row) -> bool:
-        """A name and its value, where no row of the table could start with such a name."""
-        is_named = _label(row).endswith(":") or min(row) in self._words_for_values(row)
-        return len(row) == 2 < self.usual and is_named
+    def _are_settings(self, block: list[Row], table: "_Habits", *, is_apart: bool) -> bool:
+        """Whether these are new names, each with a value, that cannot be rows of the table."""
+        if len(block) < 2 or self.usual <= 2:
+            return False
+        if any(len(row) != 2 or _label(row) in table.cells_at(min(row)) for row in block):
+            return False
+        if all(_label(row).endswith(":") for row in block):
+            return True
+        words = [self._words_for_values(row) for row in block]
+        if all(min(row) in places for row, places in zip(block, words, strict=True)):
+            return self._is_dated or not all(is_value(row[max(row)]) for row in block)
+        misplaced = {row[max(row)] for row, places in zip(block, words, strict=True) if places}
+        return len(misplaced) >= (1 if is_apart else 3)
 
     def _signs(self, row: Row, table: "_Habits") -> int:
         """In how many ways the row is unlike the table's."""
         new = {place: text for place, text in row.items() if text not in table.cells_at(place)}
-        if min(row) not in new:
+        if min(row) not in new or len(new) < len(row) >= self.usual:
             return 0
         return (
             sum(place in new for place in self._words_for_values(row))
-            + _label(row).endswith(":")
+            + bool(re.search(r":$|^\w[\w ]*(=|: )", _label(row)) and len(row) <= 2)
             + (min(row) not in self.valued and table.lacks_digits(min(row), _label(row)))
             + any(table.is_prose(place, text) for place, text in new.items())
             + (len(new) == len(row) == 2 and table.rules_out_pairs)

@@ -10,13 +10,14 @@ from glassfit.tables.cells import Cells, as_text, trimmed
 
 _SPREADSHEET_ERROR = r"^#(N/A|[A-Z/0]+[!?]|#+)$"
 _MARK = r"(#+|//|%+|;+|--+|\*\*+)"
-_SENTENCE = re.compile(r"(#|//|%|;)[#%;]*(?: +[^\W\d]|[^\W\d]\S* +\S)")
+_REMARK = re.compile(r"(?!#N/A$|#[A-Z/0]+[!?]$)(#|//|%|;).*[^\W\d]")
 _COMPARED_ROWS = 1000
+_RARE_SHARE = 0.1  # of the rows; more names that start with # are likelier to be tags
 
 
 def markers_of(cells: Iterable[str]) -> set[str]:
     """What starts a comment in this file, as shown by those of the cells that are remarks."""
-    return {found[1] for cell in cells if (found := _SENTENCE.match(cell))}
+    return {found[1] for cell in cells if (found := _REMARK.match(cell))}
 
 
 def commented_out(first: pl.Series, markers: Collection[str]) -> pl.Series:
@@ -25,14 +26,16 @@ def commented_out(first: pl.Series, markers: Collection[str]) -> pl.Series:
     marked = first.str.contains(prefix).fill_null(False) & bool(markers)
     if not 0 < 2 * marked.sum() < first.count():
         return marked & False
-    usual = _shapes(first.filter(~marked).drop_nulls().head(_COMPARED_ROWS))
-    alike = _shapes(first.filter(marked).str.replace(prefix, "")).is_in(usual.implode())
-    return marked.clone().scatter(marked.arg_true(), alike)
+    is_rare = marked.sum() <= _RARE_SHARE * first.count()
+    usual = _shapes(first.filter(~marked).drop_nulls().head(_COMPARED_ROWS), any_word=is_rare)
+    own = _shapes(first.filter(marked).str.replace(prefix, ""), any_word=is_rare)
+    return marked.clone().scatter(marked.arg_true(), own.is_in(usual.implode()))
 
 
-def _shapes(text: pl.Series) -> pl.Series:
+def _shapes(text: pl.Series, *, any_word: bool) -> pl.Series:
     """With each number as 9, so that S12 is like S7, and -5.5 like 20."""
-    return text.str.strip_chars().str.replace_all(r"^-?\d[\d.,]*|\d+", "9")
+    shapes = text.str.strip_chars().str.replace_all(r"^-?\d[\d.,]*|\d+", "9")
+    return shapes.str.replace_all(r"\pL[\pL ]*", "a") if any_word else shapes
 
 
 def without_comments(cells: Cells, valued: Sequence[int], markers: Collection[str]) -> Cells:

@@ -12,6 +12,7 @@ from glassfit.tables.layout.comments import commented_out, markers_of
 from glassfit.tables.spellings.marks import FLAG
 
 _VALUE = re.compile(
+    r"(?!\(000\)$)"  # a unit: thousands
     r"[-+−(<>≤≥]?=?\s*[$€£¥]?\s*-?[\d.,]*\d[\d.,'\s]*([eE][-+]?\d+)?\s*[%$€£)#*-]?"  # a number
     rf"(?:(?<= ){FLAG})?"
     r"|\d{1,4}[-/.]\w{1,9}[-/.]\d{1,4}([T ]\d.*)?|\d\d?:\d\d(:\d\d)?"  # a date or a time
@@ -43,9 +44,11 @@ class Head:
 
     def _set_comments_apart(self) -> set[str]:
         """Return what starts a comment. A row that is commented out is cut down to one cell."""
-        remarks = [row for row in self.rows if markers_of(row[:1])]
-        if markers := markers_of(row[0] for row in remarks if not any(map(is_value, row))):
-            first = [None if markers_of(row[:1]) else row[0] or None for row in self.rows]
+        remarks = {
+            row[0] for row in self.rows if markers_of(row[:1]) and not any(map(is_value, row))
+        }
+        if markers := markers_of(remarks):
+            first = [None if row[0] in remarks else row[0] or None for row in self.rows]
             for index in commented_out(pl.Series(first, dtype=pl.String), markers).arg_true():
                 self.rows[index][1:] = [""] * (len(self.rows[index]) - 1)
         return markers

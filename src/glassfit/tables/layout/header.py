@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Collection
+from difflib import get_close_matches
 from itertools import pairwise
 
 from glassfit.tables.layout.head import Head, is_value
@@ -142,23 +143,35 @@ def annotations(head: Head, top: int) -> int:
 def _other_headings(head: Head, top: int) -> int:
     """How many rows there are down to the first values, if they are the header over again.
 
-    They are if the last has a word for each that the names have, and no word is a remark.
+    They are if one has a word for each that the names have, and none looks like a row of remarks.
     """
+    own = head.over_values(top)
     below = range(top + 1, min(top + 2 + _MOST_HEADINGS, len(head.rows)))
-    start = next((index for index in below if any(map(is_value, head.over_values(index)))), 0)
-    worded = [index for index in range(top + 1, start) if head.over_values(index)]
-    if not worded or head.headings(top) < 2 or head.headings(worded[-1]) < head.headings(top):
+    cells = {index: head.over_values(index) for index in below}
+    start = next((i for i in below if cells[i] != own and any(map(is_value, cells[i]))), 0)
+    worded = [index for index in range(top + 1, start) if cells[index]]
+    whole = [tuple(cells[i]) for i in worded if head.headings(i) >= head.headings(top)]
+    changed = [words for words in whole if list(words) != own]
+    if not whole or len(set(changed)) < len(changed) or head.is_data(top):
         return 0
+    if head.headings(top) < 2 and not (len(whole) > 1 and _resembles(own, whole)):
+        return 0
+    if any(re.match(r"\W*\d", word) and word not in own for words in whole for word in words):
+        return 0  # such as 70 kg
     if any(head.recurs(index, start) or head.has_a_level(index, start) for index in worded):
         return 0
-    if any(re.match(r"\W*\d", cell) for cell in head.over_values(worded[-1])):
-        return 0  # such as 70 kg
     return worded[-1] - top
+
+
+def _resembles(names: list[str], others: list[tuple[str, ...]]) -> bool:
+    """Whether some row is spelled much like the names, as Población is like Population."""
+    return bool(get_close_matches("".join(names).lower(), ["".join(o).lower() for o in others]))
 
 
 def _are_all_words(head: Head, top: int, count: int) -> bool:
     """A first row with gaps stays a row, even if the next one looks like units."""
-    return all(head.is_labels(i) or not head.valued for i in range(top + 1, top + count))
+    above = range(top + 1, top + count)
+    return not head.valued or all(head.is_labels(i) and not head.recurs(i) for i in above)
 
 
 def _annotates(head: Head, index: int, *, follows: bool) -> bool:

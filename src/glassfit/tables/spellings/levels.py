@@ -15,6 +15,7 @@ _ANSWERS = dict.fromkeys([*YES, "t"], "1") | dict.fromkeys([*_NO, "f"], "0")
 def keys(text: pl.Series) -> pl.Series:
     """What is left of each trimmed spelling without its case, its spacing and a final period."""
     plain = text.str.normalize("NFKC").str.to_lowercase().str.replace_all(r"\s+", " ")
+    plain = plain.str.replace_many(["’", "–"], ["'", "-"])  # as a word processor writes them
     return plain.str.replace(r"^(-?\d+)\.0+$|^(.*\pL)\.$", "$1$2")
 
 
@@ -98,7 +99,7 @@ def without(text: pl.Series, codes: Sequence[str]) -> pl.Series:
 
 def _loose_keys(text: pl.Series) -> pl.Series:
     """A spreadsheet turns the code 007 into 7, 1.50 into 1,5, and 8:00 into 08:00:00."""
-    bare = keys(text).str.replace_many([" ", "’", "–"], ["", "'", "-"])
+    bare = keys(text).str.replace_all(" ", "", literal=True)
     number = bare.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
     number = number.fill_null(clock_hours(text))
     exact = (number.abs() < 2**53).fill_null(False)
