@@ -12,6 +12,13 @@ from glassfit.diagnostics import GlassfitError
 PathLike = str | os.PathLike[str]
 
 
+def bare_name(source: object, otherwise: str = "") -> str:
+    """Return a file's name without its folders, which may name a person or a client."""
+    if not isinstance(source, str | os.PathLike):
+        return otherwise
+    return Path(source).name or str(source)
+
+
 def refuse_overwrite(outputs: Iterable[PathLike | None], inputs: Iterable[Path]) -> None:
     """Fail before any work if an output is an input or another output, or has no folder."""
     taken = dict.fromkeys(inputs, "an input")

@@ -152,6 +152,10 @@ class Model(Reported):
         self._made_from(file)
 
     @property
+    def findings(self) -> list[Finding]:
+        return list(self._fitted.quoting or self._fitted.findings)
+
+    @property
     def certificate(self) -> Certificate:
         return self._fitted.model.certificate
 

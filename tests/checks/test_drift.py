@@ -9,6 +9,7 @@ import pytest
 import glassfit
 from glassfit.checks.drift import FALSE_ALARMS, Drift
 from glassfit.checks.shift import chance
+from glassfit.checks.training_rows import _dealt, _hashes, fingerprint
 from glassfit.diagnostics import collect_warnings
 from glassfit.fitting.summaries import summaries
 
@@ -29,7 +30,7 @@ def mixed(rng, rows, width):
 
 
 def flagged(training, new, units=None):
-    model = SimpleNamespace(columns=training.columns, parts=[])
+    model = SimpleNamespace(columns=training.columns, parts=[], named_levels={})
     return [
         s.column
         for s in summaries(model, training, units)
@@ -172,9 +173,20 @@ def test_the_training_rows_are_recognised_in_any_order_or_in_part(model):
 
     training = customers(1000, 0)
     assert message(training.reverse()).startswith("These are the rows that the model learned from")
-    assert message(training[:100]).startswith("About 100% of these rows")
-    assert re.match(r"About [45]\d% ", message(pl.concat([training, customers(1000, 1)])))
+    assert re.match("(Most or all|About [89]0%) of these rows", message(training[:100]))
+    assert re.match("About 50% ", message(pl.concat([training, customers(1000, 1)])))
     assert message(customers(1000, 1)) == ""
+
+
+def test_one_row_cannot_be_confirmed_as_a_training_row():
+    def best_guess(seed):
+        rows, others = customers(1000, seed), customers(1000, seed + 1)
+        _, slots, tallies = fingerprint(rows, np.zeros(1000))
+        places, signs = _dealt(_hashes(pl.concat([rows, others]), np.zeros(2000)), slots)
+        agreement = signs * tallies[places]
+        return max(np.mean((agreement > cut) == (np.arange(2000) < 1000)) for cut in range(-3, 4))
+
+    assert max(map(best_guess, range(3))) < 0.7
 
 
 def test_rows_that_repeat_by_chance_are_not_taken_for_the_training_rows():

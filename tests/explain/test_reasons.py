@@ -116,9 +116,10 @@ def test_a_word_that_becomes_common_is_drift(reviews):
     assert expected in warnings[0]
 
 
-def test_the_report_s_waterfalls_end_at_real_rows_predictions(churn, customers, reopened):
+def test_the_report_s_waterfalls_end_at_the_predictions_of_the_rows_they_describe(churn, reopened):
     shown = reopened(churn._fitted).profile.waterfalls
-    rows = churn.predict(customers, reasons=1).sort("probability_Yes")[[40, 200, 360]]
+    made_up = [dict(label.split(" is ") for label in one.labels) for one in shown]
+    rows = churn.predict(made_up, reasons=1)
     ends = [1 / (1 + math.exp(-one.base - one.steps.sum())) for one in shown]
     assert ends == pytest.approx(rows["probability_Yes"].to_list())
     assert [one.reason for one in shown] == rows["reason_1"].to_list()
@@ -130,7 +131,7 @@ def test_the_report_draws_them_with_gain_and_lift(churn, open_page, tmp_path):
     text, labels = page.inner_text("body"), page.locator("svg text").all_text_contents()
     tenth = next(top for top in churn.result["lift"] if top["share"] == 0.1)
     assert f"the top 10% of these rows hold {tenth['recall']:.0%} of the cases" in text
-    assert len(re.findall(r'% likely to be "Yes"; it was "(Yes|No)"', text)) == 3
+    assert len(re.findall(r'% likely to be "Yes"\n', text)) == 3
     assert labels.count("a typical row") == 3
     assert "plan is =1+1" in labels
     assert page.evaluate("document.documentElement.scrollWidth") <= 380

@@ -161,13 +161,13 @@ def test_the_caption_of_the_effects_names_the_rows_behind_them(sound):
     assert "up to 100 training rows" in figures.about_effects(sound._fitted.report)
 
 
-def test_with_time_the_test_rows_are_drawn_in_order():
+def test_with_time_the_test_rows_are_drawn_in_order_five_to_a_point():
     days = np.datetime64("2024-01-01") + RNG.permutation(300)
     model = glassfit.fit({"day": days, "a": A, "y": Y}, "y", time="day", models="linear")
     actual, _ = charts_of(model)["Actual and predicted over time"].traces
-    latest = np.argsort(days)[-60:]
-    assert_allclose(actual["x"], days[latest].astype("M8[ms]").astype(float))
-    assert_allclose(actual["y"], Y[latest])
+    latest = np.argsort(days)[-60:].reshape(12, 5)
+    assert_allclose(actual["x"], days[latest].astype("M8[ms]").astype(float).mean(axis=1))
+    assert_allclose(actual["y"], Y[latest].mean(axis=1))
 
 
 def test_with_time_a_class_s_share_is_drawn_by_period():

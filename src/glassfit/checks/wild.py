@@ -7,6 +7,7 @@ unless the target bears it out.
 import numpy as np
 import polars as pl
 
+from glassfit.disclosure import round_range
 from glassfit.features.dates import from_epoch_days
 from glassfit.features.outliers import FAR_TARGET, Fence, fence_around, in_line, wild_targets
 from glassfit.model.profile import as_numbers
@@ -21,7 +22,7 @@ MOST_LOST = 0.05  # of the rows, over all the columns
 def why_wild(fence: Fence, cells: pl.Series) -> str:
     """Return the reason for leaving out the cells that the fence excludes."""
     dated = cells.dtype.is_temporal()
-    low, high = (spoken(from_epoch_days(end) if dated else end) for end in fence.rest)
+    low, high = (spoken(from_epoch_days(end) if dated else end) for end in round_range(*fence.rest))
     others = "what similar rows have" if fence.slips else f"the other rows' {low} to {high}"
     shown = [spoken(cell) for cell in cells.unique(maintain_order=True).head(4)]
     values = " or ".join(shown) if len(shown) < 4 else f"{shown[0]} or the like"

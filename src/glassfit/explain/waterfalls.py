@@ -1,26 +1,34 @@
-"""Three training rows for the report to walk through."""
+"""Three made-up rows for the report to walk through, each typical of many training rows."""
 
 import numpy as np
 import polars as pl
 
 from glassfit.diagnostics import counted
+from glassfit.disclosure import FEWEST_ROWS, ROUND_STEPS, round_number, round_step
 from glassfit.explain.contributions import Explainer
 from glassfit.explain.reasons import Reasons, largest
-from glassfit.model.profile import Waterfall
+from glassfit.model.profile import Waterfall, as_numbers
 from glassfit.model.schema import Schema
-from glassfit.numerics.arrays import Array, Floats, Ints
+from glassfit.numerics.arrays import Floats, Ints
 
 PLACES = (0.1, 0.5, 0.9)  # among the rows, in order of their predictions
+BAND = 0.2  # of the rows, about each of those places
 MOST_STEPS = 7
 
 
 def waterfalls(
-    schema: Schema, explainer: Explainer, frame: pl.DataFrame, y: Array, predicted: Floats
+    schema: Schema, explainer: Explainer, frame: pl.DataFrame, predicted: Floats
 ) -> tuple[Waterfall, ...]:
     order = in_order(explainer, predicted)
-    rows = order[(np.array(PLACES) * len(order)).astype(int)]
-    frame, reasons = frame[rows], Reasons(explainer, schema.features)
-    found = explainer(frame, predicted[rows])
+    size = max(int(BAND * len(order)), FEWEST_ROWS)
+    starts = (np.array(PLACES) * len(order) - size / 2).astype(int).clip(0, len(order) - size)
+    bands = [order[start : start + size] for start in starts]
+    read = set(explainer.model.columns)
+    frame = pl.DataFrame(
+        [_typical(c, bands) if c.name in read else c.clear(len(bands)) for c in frame]
+    )
+    found = explainer(frame, explainer.model.predict(frame))
+    reasons = Reasons(explainer, schema.features)
 
     def waterfall(row: int, ranked: Ints) -> Waterfall:
         named = MOST_STEPS - (len(ranked) > MOST_STEPS)
@@ -32,11 +40,45 @@ def waterfalls(
             steps = np.append(steps, found.values[row, others].sum())
         reason = reasons.sentences(frame, found, shown[0], only)[0] if len(shown) else ""
         explained = int(found.classes[row]) if schema.task.classes else None
-        base, actual = float(found.base[row]), float(y[rows[row]])
-        return Waterfall(explained, base, tuple(labels), steps, reason, actual)
+        return Waterfall(explained, float(found.base[row]), tuple(labels), steps, reason)
 
     ranks = largest(found, len(explainer.names))
     return tuple(waterfall(row, ranked[ranked >= 0]) for row, ranked in enumerate(ranks))
+
+
+def _typical(column: pl.Series, bands: list[Ints]) -> pl.Series:
+    """Return for each band a round median, or the commonest level that is not a rare one."""
+    if column.dtype == pl.String:
+        common = column.to_frame("cell").select(
+            pl.when(pl.len().over("cell") >= FEWEST_ROWS).then("cell")
+        )
+        return pl.Series(
+            column.name, [_commonest(column, common["cell"], band) for band in bands], pl.String
+        )
+    x = as_numbers(column)
+    known = x[~np.isnan(x)]
+    if not len(known):
+        return column.clear(len(bands))
+    step = round_step(*np.quantile(known, [0.05, 0.95], method="nearest"), ROUND_STEPS)
+
+    def middle(values: Floats) -> float | None:
+        if np.isnan(values).mean() > 0.5:
+            return None
+        median = float(np.nanquantile(values, 0.5, method="lower"))
+        is_common = (known == median).sum() >= FEWEST_ROWS
+        return median if is_common else round_number(median, step)
+
+    values = pl.Series(column.name, [middle(x[band]) for band in bands], pl.Float64)
+    if not column.dtype.is_temporal():
+        return values
+    return ((values * 86400).round().cast(pl.Int64) * 10**6).cast(pl.Datetime("us"))
+
+
+def _commonest(column: pl.Series, common: pl.Series, band: Ints) -> str | None:
+    """`common` is the column with a blank for each rare level."""
+    if 2 * column[band].null_count() > len(band) or not common[band].count():
+        return None
+    return str(common[band].drop_nulls().mode().min())
 
 
 def in_order(explainer: Explainer, predicted: Floats) -> Ints:

@@ -6,7 +6,7 @@ for each class, say. A constant or a single column stretches to meet a wider ope
 
 import hashlib
 import pickle
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -66,6 +66,17 @@ class Expr:
 
     def __matmul__(self, matrix: Floats) -> "Expr":
         return Expr("dot", (self,), np.asarray(matrix, dtype=np.float64))
+
+
+def nodes_of(roots: Iterable[Expr], op: str) -> Iterator[Expr]:
+    """Yield each node of one kind once, be it inside an opaque term."""
+    waiting, visited = [*roots], set()
+    while waiting:
+        if id(node := waiting.pop()) not in visited:
+            visited.add(id(node))
+            waiting += node.args
+            if node.op == op:
+                yield node
 
 
 def constant(value: Any) -> Expr:

@@ -1,12 +1,14 @@
 """Category columns, as a bounded number of indicators."""
 
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Protocol, Self
 
 import numpy as np
 import polars as pl
 
+from glassfit.disclosure import FEWEST_ROWS
 from glassfit.expressions.tree import Expr, level, lookup
 from glassfit.features.variable import FEW_MISSING, Caution, Variable, imputed
 from glassfit.numerics.arrays import Floats
@@ -56,7 +58,7 @@ class Indicators(Variable):
     """One for each common level; one for a blank, if blanks are common; one for the rare together.
 
     An unseen level counts as rare or, if none is, as the average training row: never as some other
-    level. So does a blank that has no indicator.
+    level. So does a blank that has no indicator, and a level whose name is withheld.
     """
 
     source: Labels
@@ -64,21 +66,41 @@ class Indicators(Variable):
     own_blank: bool
     rare: tuple[str, ...]
     shares: Floats  # of the training rows, for each indicator
+    withheld: int = 0  # how many levels had too few rows to be named
 
     @classmethod
-    def learn(cls, source: Labels, column: pl.Series, most_levels: int) -> Self:
+    def learn(
+        cls,
+        source: Labels,
+        column: pl.Series,
+        most_levels: int,
+        supported: Collection[str] | None = None,
+    ) -> Self:
+        """A level with very few rows is named only if it is `supported`; None names them all."""
         if column.null_count() < min(FEW_MISSING, len(column)):
             column = column.drop_nulls()
         tally = column.rename("level").value_counts(name="rows")
         tally = tally.sort("rows", "level", descending=[True, False])
-        kept = tally.height
+        named = tally
+        if supported is not None and tally["rows"][-1] < FEWEST_ROWS:
+            spared = pl.col("level").is_in(list(supported)).fill_null(True)
+            named = tally.filter((pl.col("rows") >= FEWEST_ROWS) | spared)
+        kept = named.height
         if kept > most_levels:
-            kept = min(most_levels, int((tally["rows"] > 1).sum()))
-        common, rare = tally[:kept].sort("level", nulls_last=True), tally[kept:]
-        counts = [*common["rows"], *([rare["rows"].sum()] if rare.height else [])]
-        shares = np.array(counts) / len(column)
+            kept = min(most_levels, int((named["rows"] > 1).sum()))
+        common, rare = named[:kept].sort("level", nulls_last=True), named[kept:]
+        counts = [*common["rows"]]
+        # Very few other rows cannot show what another level means, so they count as average ones.
+        if (rest := len(column) - sum(counts)) >= FEWEST_ROWS or rare.height or not kept:
+            counts.append(rest)
         levels, others = (tuple(part["level"].drop_nulls()) for part in (common, rare))
-        return cls(source.column, source, levels, len(levels) < kept, others, shares)
+        shares, withheld = np.array(counts) / sum(counts), tally.height - named.height
+        return cls(source.column, source, levels, len(levels) < kept, others, shares, withheld)
+
+    def knowing(self, levels: Collection[str]) -> Self:
+        """Return the same indicators, with these levels too among those seen in training."""
+        more = sorted(set(levels) - {*self.levels, *self.rare})
+        return replace(self, rare=(*self.rare, *more), withheld=max(self.withheld - len(more), 0))
 
     @cached_property
     def codes(self) -> Floats:
@@ -100,9 +122,18 @@ class Indicators(Variable):
         return lookup(self.source.place(self.levels), self.codes)
 
     def cautions(self) -> list[Caution]:
-        return self.source.cautions(self.levels + self.rare)
+        found = self.source.cautions(self.levels + self.rare)
+        return [*map(_or_rare, found)] if self.withheld else found
 
     def _is_consistent(self) -> bool:
         pooled = len(self.shares) - len(self.levels) - self.own_blank
         whole = np.isclose(self.shares.sum(), 1) and len(set(self.levels)) == len(self.levels)
-        return whole and pooled in (1, bool(self.rare)) and self.column == self.source.column
+        return whole and pooled in (0, 1) and self.column == self.source.column
+
+
+def _or_rare(caution: Caution) -> Caution:
+    """A model that withholds some levels cannot tell them from those that it never saw."""
+    text = caution.text.str.replace(
+        r" was not seen in training$", " was rare or not seen in training"
+    )
+    return replace(caution, text=text) if caution.code == "unseen_category" else caution

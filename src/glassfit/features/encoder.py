@@ -1,6 +1,6 @@
 """From a typed frame to a matrix of numbers, with everything learned from training rows alone."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -41,10 +41,14 @@ class Encoder:
         as_levels: Collection[str] = (),
         without: Collection[str] = (),
         codes: CodesByColumn | None = None,
+        supported: Mapping[str, Collection[str]] | None = None,
     ) -> tuple[Self, Floats]:
-        """The encoder for `frame`, whose types give its columns' kinds, and their matrix."""
+        """The encoder for `frame`, whose types give its columns' kinds, and their matrix.
+
+        A level with very few rows is named only if `supported` lists it; None names them all.
+        """
         read = frame.drop(without) if without else frame
-        variables = _variables(read, log_skewed, as_levels, codes or {})
+        variables = _variables(read, log_skewed, as_levels, codes or {}, supported)
         X = design_matrix(variables, frame)
         if not variables:
             return cls(variables, *np.zeros((4, 0))), X
@@ -86,7 +90,11 @@ def _continuous(variables: Iterable[Variable]) -> Mask:
 
 
 def _variables(
-    frame: pl.DataFrame, log_skewed: bool, as_levels: Collection[str], codes: CodesByColumn
+    frame: pl.DataFrame,
+    log_skewed: bool,
+    as_levels: Collection[str],
+    codes: CodesByColumn,
+    supported: Mapping[str, Collection[str]] | None,
 ) -> tuple[Variable, ...]:
     types = frame.schema
     numbers = [name for name in types if types[name].is_numeric() and name not in as_levels]
@@ -97,9 +105,16 @@ def _variables(
         *(learn_numbers(columns(frame, numbers), log_skewed, codes) if numbers else []),
         *(variable for name in dates for variable in learn_dates(frame[name])),
         *(WholeNumbers.learn(frame[name]) for name in as_levels),
-        *(variable for name in categories for variable in _labelled(frame[name], most_levels)),
+        *(
+            variable
+            for name in categories
+            for variable in _labelled(frame[name], most_levels, supported)
+        ),
     )
 
 
-def _labelled(cells: pl.Series, most: int) -> Sequence[Variable]:
-    return learn_options(cells, most) or [Indicators.learn(Category(cells.name), cells, most)]
+def _labelled(
+    cells: pl.Series, most: int, supported: Mapping[str, Collection[str]] | None
+) -> Sequence[Variable]:
+    own = None if supported is None else supported.get(cells.name, ())
+    return learn_options(cells, most) or [Indicators.learn(Category(cells.name), cells, most, own)]

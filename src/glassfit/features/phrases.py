@@ -8,6 +8,7 @@ from typing import Self
 import numpy as np
 import polars as pl
 
+from glassfit.disclosure import FEWEST_ROWS
 from glassfit.expressions.text import UNSPACED, normalized
 from glassfit.expressions.tree import Expr, beside, phrases
 from glassfit.features.variable import Caution, Variable
@@ -17,7 +18,6 @@ from glassfit.tables.spellings.lists import separator_of
 
 MOST_PHRASES = 4000  # of each sort
 STEM = 4  # letters
-FEWEST_ROWS = 2
 
 
 @dataclass(frozen=True)

@@ -72,6 +72,11 @@ class Variable(ABC):
         return beside(variable.formula() for variable in variables)
 
     @property
+    def reads_labels(self) -> bool:
+        """Whether it tells a text's levels or options apart, and so has to list them."""
+        return "category" in self.expression.columns.values()
+
+    @property
     def range(self) -> tuple[float, float]:
         """Of its values on the training rows."""
         return 0.0, 1.0

@@ -9,6 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 import polars as pl
+from scipy.special import chdtrc
+from scipy.stats import rankdata
 
 from glassfit.explain.effects import Varied
 from glassfit.features.categories import Indicators
@@ -26,6 +28,7 @@ from glassfit.selection.splits import folds
 ROWS_PER_BAND = 400
 ROWS_FOR_A_SCALE = 50
 MOST_FEATURES = 100
+SPREAD_CHANCE = 0.001  # that a column of labels with no effect at all is kept for the intervals
 TAKEN = (1, 3, 1 + MOST_FEATURES)  # variables, of the prediction and the features
 FLOOR = 0.02  # of the median error, added so that an error near 0 is no outlier among the logs
 ALPHAS = (1e12, 1000.0, 100.0, 10.0, 1.0)  # the first leaves the scale constant
@@ -54,6 +57,7 @@ def learn_intervals(rows: Dataset, predicted: Floats, model: FittedModel) -> Int
         power = 0.5  # Pearson's residuals for a count
         residuals /= growth(predicted, power)
     X = design_matrix(model.variables[:MOST_FEATURES], rows.frame)
+    X[:, _idle_labels(model, X, np.abs(residuals))] = 0
     scale, local = _learn_scale(rows, X, predicted, np.abs(residuals))
     scaled = residuals / local
     n_bands = np.clip(len(rows) // ROWS_PER_BAND, 1, 10) if np.ptp(predicted) > 0 else 1
@@ -104,6 +108,23 @@ def _spread(intervals: Intervals, known: Floats, new: Floats) -> float:
     if intervals.log_centre is not None:
         return float(np.sqrt(np.mean(np.log(known / new) ** 2)))
     return float(np.sqrt(np.mean((known - new) ** 2) / (np.mean(new**2) if intervals.power else 1)))
+
+
+def _idle_labels(model: FittedModel, X: Floats, errors: Floats) -> list[int]:
+    """Return the places in X of the labels that no term reads, and that show no spread either.
+
+    The file would have to list their levels, which may be names. The test is Kruskal and Wallis's.
+    """
+    owners = [v for v in model.variables[:MOST_FEATURES] for _ in v.labels]
+    idle = {v.column for v in owners if v.reads_labels} - set(model.columns)
+    ranks, found = rankdata(errors) - (len(errors) + 1) / 2, []
+    for name in idle:
+        places = [j for j, variable in enumerate(owners) if variable.column == name]
+        block = X[:, places] - X[:, places].mean(axis=0)
+        coef, _, df, _ = np.linalg.lstsq(block.T @ block, block.T @ ranks, rcond=1e-9)
+        statistic = ranks @ block @ coef / (ranks.var() or 1)
+        found += [] if df and chdtrc(df, statistic) < SPREAD_CHANCE else places
+    return found
 
 
 def _leans(residuals: Floats) -> bool:

@@ -3,12 +3,12 @@
 import shlex
 from collections.abc import Sequence
 from dataclasses import MISSING, dataclass, field, fields
-from os import PathLike
 from pathlib import Path
 from typing import Any, TypeVar
 
 from glassfit.diagnostics import GlassfitError, suggestion
 from glassfit.families import FAMILIES
+from glassfit.files import bare_name
 from glassfit.parameters import SHARE, Allowed, among, listed, number
 from glassfit.parameters import count as whole
 from glassfit.tables.options import ReadOptions
@@ -96,20 +96,16 @@ class FitOptions:
         return part(**{option.name: getattr(self, option.name) for option in fields(part)})  # type: ignore[arg-type]
 
     def command(self, source: object, reading: ReadOptions) -> str:
-        """The command line that gives these options."""
-        words = ["glassfit", "fit", _file_name(source, "TABLE")]
+        """The command line that gives this model, without the folders or a cluster's address."""
+        words = ["glassfit", "fit", bare_name(source, "TABLE")]
         for option in fields(self):
             value = getattr(self, option.name)
-            if option.name == "test" and value is not None:
-                value = _file_name(value, "TEST")
-            if value != option.default:
+            if option.name in ("test", "out_of_fold") and value is not None:
+                value = bare_name(value, "TEST")
+            if value != option.default and option.name != "scheduler":
                 text = ",".join(value) if isinstance(value, tuple) else str(value)
                 words += [_flag(option.name), text]
         return shlex.join([*words, *reading.flags()])
-
-
-def _file_name(source: object, otherwise: str) -> str:
-    return str(source) if isinstance(source, str | PathLike) else otherwise
 
 
 def _flag(name: str) -> str:

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from glassfit.checks.training_rows import fingerprint
+from glassfit.disclosure import FEWEST_ROWS
 from glassfit.explain.contributions import Explainer
 from glassfit.explain.waterfalls import PLACES, in_order, waterfalls
 from glassfit.fitting.summaries import summaries
@@ -36,7 +37,7 @@ def profile_of(schema: Schema, model: FittedModel, dataset: Dataset) -> Profile:
         order = in_order(Explainer(schema.task, model, profile), predicted)
         spaced = order[(2 * np.arange(count) + 1) * len(order) // (2 * count)]
         profile = replace(profile, means=parts.means(some.frame[spaced]))
-    if not model.terms or count < len(PLACES):
+    if not model.terms or count < len(PLACES) or len(some) < len(PLACES) * FEWEST_ROWS:
         return profile
     explainer = Explainer(schema.task, model, profile)
-    return replace(profile, waterfalls=waterfalls(schema, explainer, some.frame, some.y, predicted))
+    return replace(profile, waterfalls=waterfalls(schema, explainer, some.frame, predicted))

@@ -202,7 +202,8 @@ def _lack(rows: Dataset) -> str | None:
 def _nested(dataset: Dataset, outer: list[Split], search: Callable[..., Search]) -> Study:
     """The whole search is run again without each fold, so the score covers the choice too."""
     main = search(dataset)
-    plan = replace(main.plan, families=main.ran(), named=True, deadline=math.inf)
+    contenders = [*filter(main.plan.may_ship, main.ran())]
+    plan = replace(main.plan, families=contenders, named=True, deadline=math.inf)
 
     def run(split: Split) -> Trial:
         return _trial(search(dataset.take(split.train), plan), dataset.take(split.test))

@@ -1,12 +1,13 @@
 """Sum up each column that a model reads."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection
 from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
-from glassfit.expressions.tree import Expr
+from glassfit.disclosure import FEWEST_ROWS
+from glassfit.expressions.tree import nodes_of
 from glassfit.model.fitted_model import FittedModel
 from glassfit.model.profile import LevelSummary, NumberSummary, WordSummary, as_numbers
 from glassfit.numerics.arrays import Array, Ints
@@ -23,13 +24,14 @@ def summaries(
 ) -> tuple[AnySummary, ...]:
     """`units` numbers the groups or stretches of time, if the rows come in any."""
     used = set(model.columns)
-    texts = {node.data[0][0]: node.data[1:3] for node in _searches(model.parts, set())}
+    texts = {node.data[0][0]: node.data[1:3] for node in nodes_of(model.parts, "phrases")}
 
     def summary(values: pl.Series) -> AnySummary:
         if values.name in texts:
             separator, phrases = texts[values.name]
             return _of_words(values, separator, phrases, units)
-        found = _of_levels(values) if values.dtype == pl.String else _of_numbers(values)
+        named = model.named_levels.get(values.name, ())
+        found = _of_levels(values, named) if values.dtype == pl.String else _of_numbers(values)
         if units is None:
             return found
         cells = found.cells(values)
@@ -37,14 +39,6 @@ def summaries(
         return replace(found, design_effect=max(effects))
 
     return tuple(summary(values) for values in frame if values.name in used)
-
-
-def _searches(nodes: Iterable[Expr], visited: set[int]) -> Iterator[Expr]:
-    """Where the model looks for words, be it inside an opaque term."""
-    for node in nodes:
-        if id(node) not in visited:
-            visited.add(id(node))
-            yield from [node] if node.op == "phrases" else _searches(node.args, visited)
 
 
 def _of_numbers(values: pl.Series) -> NumberSummary:
@@ -65,16 +59,18 @@ def _of_numbers(values: pl.Series) -> NumberSummary:
     return NumberSummary(values.name, shares, 1.0, edges, centres, x[(len(x) - 1) // 2], dated)
 
 
-def _of_levels(values: pl.Series) -> LevelSummary:
+def _of_levels(values: pl.Series, named: Collection[str]) -> LevelSummary:
+    """A level with very few rows is listed only if a term has `named` it."""
     tally = values.drop_nulls().rename("level").value_counts(name="rows")
     tally = tally.sort("rows", "level", descending=[True, False])
     counts = tally["rows"].to_numpy().astype(np.int64)
     fewest = counts[MOST_LEVELS] + 1 if len(counts) > MOST_LEVELS else 1
-    kept = counts[counts >= fewest]
+    needed = np.where(tally["level"].is_in(list(named)), fewest, max(fewest, FEWEST_ROWS))
+    listed = counts >= needed
     # Good and Turing: a new row is of another level as often as a row here would be if left out.
-    others = counts[counts <= fewest].sum()
-    shares = np.append(kept, [others, values.null_count()]) / len(values)
-    return LevelSummary(values.name, shares, 1.0, tuple(tally["level"][: len(kept)]))
+    others = counts[counts <= needed].sum()
+    shares = np.append(counts[listed], [others, values.null_count()]) / len(values)
+    return LevelSummary(values.name, shares, 1.0, tuple(tally["level"].filter(listed)))
 
 
 def _of_words(

@@ -38,6 +38,7 @@ from glassfit.fitting.roles import Roles
 from glassfit.fitting.sampling import Sample
 from glassfit.fitting.scan import TableScan, scored_rows
 from glassfit.fitting.study import OutOfFoldPredictions, Splitting, Study, study
+from glassfit.fitting.withholding import fit_to_share
 from glassfit.model.familiar import Familiar
 from glassfit.model.fitted_model import FittedModel
 from glassfit.model.schema import Schema
@@ -110,7 +111,8 @@ def fit_table(source: Source, options: FitOptions, reading: ReadOptions) -> Tabl
         typed = read_parts(source, schema.features, reading) if is_large(source) else parts
         added = _out_of_fold_columns(table, schema, done.out_of_fold)
         writer.write(_beside(typed, added, sample.positions[rows]), options.out_of_fold)
-    return TableModel(schema, final, intervals, report, profile, horizon, familiar)
+    fitted = TableModel(schema, final, intervals, report, profile, horizon, familiar)
+    return fit_to_share(fitted, dataset.frame, [source, options.test])
 
 
 def _fit(

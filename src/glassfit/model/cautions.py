@@ -14,7 +14,7 @@ from glassfit.model.table_model import TableModel
 from glassfit.model.terms.levels import Levels
 
 _ADVICE = {
-    "unseen_category": "has {values}, not seen in training, in {rows}. They get the prediction "
+    "unseen_category": "has {values}, {seen} in training, in {rows}. They get the prediction "
     "of an average or a rare category; check the spelling, or fit again with them.",
     "unseen_option": "has an option that training had seldom or never, in {rows}. It adds nothing; "
     "check the spelling, and that the separator is the one used in training.",
@@ -54,6 +54,8 @@ class Cautions:
 
     def __init__(self, fitted: TableModel) -> None:
         model, self._horizon, self._cautions = fitted.model, fitted.horizon, cautions_for(fitted)
+        indicators = (one for one in model.variables if isinstance(one, Indicators))
+        self._withheld = {one.column for one in indicators if one.withheld}
         self._own_blank = _with_own_blank(model)
         self._unread = {v.column for v in model.variables if model.terms} - set(model.columns)
         self._counts: Counter[tuple[str, str]] = Counter()
@@ -80,6 +82,8 @@ class Cautions:
             rows, values = counted(count, "row"), quoted(self._unseen.get(name, ()))
             advice = _OWN_BLANK if code == "imputed" and name in self._own_blank else _ADVICE[code]
             advice = _UNREAD if name in self._unread else advice
-            return Finding(code, (name,), f'"{name}" ' + advice.format(rows=rows, values=values))
+            seen = "rare or not seen" if name in self._withheld else "not seen"
+            advice = advice.format(rows=rows, values=values, seen=seen)
+            return Finding(code, (name,), f'"{name}" {advice}')
 
         return [finding(*key, count) for key, count in self._counts.items()]

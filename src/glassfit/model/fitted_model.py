@@ -1,5 +1,6 @@
 """prediction = link⁻¹(intercept + Σ term)."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -9,7 +10,7 @@ import polars as pl
 
 from glassfit.diagnostics import Certificate
 from glassfit.expressions.evaluator import Evaluator, on_values
-from glassfit.expressions.tree import Expr, apply, case, constant, step
+from glassfit.expressions.tree import Expr, apply, case, constant, nodes_of, step
 from glassfit.features.variable import Variable, varying
 from glassfit.model.links import Link
 from glassfit.model.terms.term import Term
@@ -56,6 +57,14 @@ class FittedModel:
     def columns(self) -> tuple[str, ...]:
         """Those that its terms read."""
         return tuple(dict.fromkeys(name for term in self.terms for name in term.columns))
+
+    @cached_property
+    def named_levels(self) -> dict[str, set[str]]:
+        """Return the levels that its terms tell apart, by column."""
+        found = defaultdict(set)
+        for node in nodes_of(self.parts, "category"):
+            found[node.data[0][0]].update(node.data[1])
+        return dict(found)
 
     @cached_property
     def reach(self) -> Expr:

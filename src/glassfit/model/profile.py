@@ -115,14 +115,14 @@ class WordSummary(Summary):
 @stored("waterfall")
 @dataclass(frozen=True, eq=False)
 class Waterfall:
-    """How one training row gets from the typical prediction to its own, on the link's scale."""
+    """How a made-up row gets from the typical prediction to its own, on the link's scale."""
 
     explained: int | None  # the class
     base: float
     labels: tuple[str, ...]  # the largest contributions, and then any others as one
     steps: Floats
     reason: str  # the largest, in words
-    actual: float  # the target, or its class
+    actual: float | None = None  # the target or its class, in an older file that shows a real row
 
 
 @stored("profile")
@@ -133,7 +133,10 @@ class Profile:
     means: Floats  # of each of a `Decomposition`'s parts, for each output
     mean_prediction: Floats  # for each class, or one
     waterfalls: tuple[Waterfall, ...] = ()
-    checksum: str = ""  # these two recognise the training rows, as checks/training_rows.py says
+    # These recognise the training rows, as checks/training_rows.py says.
+    checksum: str = ""
+    slots: int = 0
+    tallies: Ints | None = None
     sketch: tuple[int, ...] = ()
 
 

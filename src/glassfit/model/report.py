@@ -90,7 +90,9 @@ class Assessment:
 
     rows: int
     scores: dict[str, Score]
-    actual: Array  # some of the rows, to be drawn; for classes with --time, each period's share
+    actual: (
+        Array  # dots on a coarse grid, to be drawn; for classes with --time, each period's share
+    )
     predicted: Floats
     coverage: tuple[Band, ...] = ()
     confusion: Floats | None = None  # actual × predicted
@@ -98,6 +100,7 @@ class Assessment:
     calibration: Floats | None = None  # mean probability, observed share and rows, by bin
     lists: tuple[ListSize, ...] = ()
     times: Floats | None = None  # of `actual`, with --time
+    periods: Floats | None = None  # for amounts with --time: the mean time, amount and prediction
 
     @property
     def covered(self) -> float:

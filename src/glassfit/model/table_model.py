@@ -36,6 +36,8 @@ class TableModel:
     profile: Profile | None = None
     horizon: Horizon | None = None
     familiar: Familiar | None = None
+    # The findings with the cells that they quote, for whoever made the fit. They are never saved.
+    quoting: tuple[Finding, ...] | None = None
 
     @property
     def task(self) -> Task:
@@ -106,5 +108,5 @@ class TableModel:
             summed == {name: kinds.get(name) for columns in names for name in columns}
             and len(profile.means) == len(names)
             and len(profile.mean_prediction) == (classes or 1)
-            and all(k in range(classes) for k in named)
+            and all(k in range(classes) for k in named if k is not None)
         )

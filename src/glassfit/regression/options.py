@@ -3,9 +3,9 @@
 import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from os import PathLike
 
 from glassfit.diagnostics import GlassfitError, suggestion
+from glassfit.files import bare_name
 from glassfit.regression.estimation.families import FAMILIES
 from glassfit.tables.options import ReadOptions
 
@@ -51,7 +51,7 @@ class RegressOptions:
 
     def command(self, source: object, reading: ReadOptions) -> str:
         """The command line that gives these options."""
-        table = str(source) if isinstance(source, str | PathLike) else "TABLE"
+        table = bare_name(source, "TABLE")
         flags = [
             *([("family", self.family)] if self.family != "gaussian" else []),
             *(("reference", f"{name}={level}") for name, level in self.reference.items()),

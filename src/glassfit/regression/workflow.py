@@ -29,7 +29,7 @@ MOST_CELLS = 200_000_000
 
 def regress_table(source: Source, options: RegressOptions, reading: ReadOptions) -> TableModel:
     analysis = analyse(read_sample(source, options, reading), options)
-    return table_model(analysis, options.command(source, reading))
+    return table_model(analysis, options.command(source, reading), source)
 
 
 def analyse(sample: Sample, options: RegressOptions) -> Analysis:

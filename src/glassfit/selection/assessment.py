@@ -8,6 +8,7 @@ import numpy as np
 from scipy.special import betaincinv
 from sklearn.metrics import roc_curve
 
+from glassfit.disclosure import FEWEST_ROWS, on_a_grid
 from glassfit.model.decision import Decision
 from glassfit.model.report import Assessment, Band, ListSize, Score
 from glassfit.model.tasks.classification import Classification
@@ -19,6 +20,7 @@ from glassfit.selection.metrics import metrics_for, resampled_weights
 DRAWN_ROWS = 2000
 DRAWN_CLASSES = 6
 PERIODS = 24
+DRAWN_PERIODS = 400  # the most that a line of amounts has
 COVERAGE_LEVEL = 0.9
 LIST_SHARES = (0.01, 0.05, 0.1, 0.2, 0.3, 0.5)
 
@@ -72,8 +74,8 @@ def assess(
     task, found = rows.task, scores(rows, predicted, threshold)
     if not isinstance(task, Classification):
         drawn, coverage = rows.some_rows(DRAWN_ROWS), _coverage(rows, predicted, *bounds)
-        times = None if rows.times is None else rows.times[drawn].astype(np.float64)
-        return Assessment(len(rows), found, rows.y[drawn], predicted[drawn], coverage, times=times)
+        dots, periods = _dots(rows.y[drawn], predicted[drawn]), _mean_amounts(rows, predicted)
+        return Assessment(len(rows), found, *dots, coverage, periods=periods)
     confusion = np.zeros((rows.n_classes, rows.n_classes))
     np.add.at(confusion, (rows.y, task.decide(predicted, threshold)), 1)
     times, actual, stated = _by_period(task, rows, predicted)
@@ -85,6 +87,30 @@ def assess(
         calibration=_calibration(task, rows, predicted),
         lists=() if task.positive is None else _lists(task.positive, rows, predicted),
     )
+
+
+@np.errstate(invalid="ignore", over="ignore")  # a prediction may overflow
+def _dots(actual: Floats, predicted: Floats) -> tuple[Floats, Floats]:
+    """Return the actual and predicted amounts as a histogram has them: on a grid, and sorted."""
+    across, errors = on_a_grid(predicted), on_a_grid(actual - predicted)
+    order = np.lexsort([errors, across])
+    return (across + errors)[order], across[order]
+
+
+def _mean_amounts(rows: Dataset, predicted: Floats) -> Floats | None:
+    """Return the mean time, amount and prediction in stretches of time with several rows each."""
+    if rows.times is None or len(rows) < FEWEST_ROWS:
+        return None
+    _, at, counts = np.unique(rows.times, return_inverse=True, return_counts=True)
+    size, ends = max(FEWEST_ROWS, len(rows) // DRAWN_PERIODS), counts.cumsum()
+    period, start = np.zeros(len(counts), dtype=np.int64), 0
+    while (last := np.searchsorted(ends, start + size)) < len(ends) and ends[-1] - ends[
+        last
+    ] >= size:
+        period[last + 1], start = 1, ends[last]
+    period = period.cumsum()[at]
+    sums = [np.bincount(period, x) for x in (rows.times, rows.y, predicted)]
+    return np.array(sums) / np.bincount(period)
 
 
 @np.errstate(invalid="ignore")  # a prediction may overflow

@@ -33,6 +33,8 @@ class Dataset:
     low: float | None = None  # what the target can never go below, or above
     high: float | None = None
     screen: Screen | None = None
+    # By column, the levels that the whole table has enough rows of to name, if a fold has not.
+    common: dict[str, frozenset[str]] = field(default_factory=dict)
     codes: CodesByColumn = field(default_factory=dict)  # features' values that are no measurements
 
     @staticmethod

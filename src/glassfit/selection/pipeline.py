@@ -14,6 +14,7 @@ from glassfit.model.links import Log
 from glassfit.numerics.arrays import Array, Floats, Ints
 from glassfit.selection.dataset import Dataset
 from glassfit.selection.family import Family, Training
+from glassfit.selection.rare_levels import supported_levels
 from glassfit.selection.screening import screened
 
 PROBE_ROWS = 1000  # training rows that are predicted too, for the training error and the smearing
@@ -100,6 +101,7 @@ def prepare(dataset: Dataset, preparation: Preparation) -> tuple[Training, Targe
         as_levels=integer_categories(dataset) if preparation.integer_categories else (),
         without=dataset.texts,
         codes=dataset.codes,
+        supported=supported_levels(dataset),
     )
     task, class_rows = dataset.task.among(dataset.y)
     coding = TargetCoding(

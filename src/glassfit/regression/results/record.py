@@ -9,6 +9,7 @@ import numpy as np
 from glassfit.explain.effects import effects
 from glassfit.fitting.intervals import learn_intervals
 from glassfit.fitting.profiling import profile_of
+from glassfit.fitting.withholding import fit_to_share
 from glassfit.model.fitted_model import FittedModel
 from glassfit.model.report import Entry, FitReport
 from glassfit.model.schema import Schema
@@ -22,11 +23,12 @@ from glassfit.regression.results.terms import fitted_model
 from glassfit.selection.assessment import COVERAGE_LEVEL, assess, scores
 from glassfit.selection.dataset import Dataset
 from glassfit.selection.metrics import METRICS
+from glassfit.tables.formats.sources import Source
 
 SCORED_ROWS = 5000
 
 
-def table_model(analysis: Analysis, command: str) -> TableModel:
+def table_model(analysis: Analysis, command: str, source: Source) -> TableModel:
     sample, target = analysis.sample, target_of(analysis)
     schema, model = _schema(analysis, target), fitted_model(analysis, target.link)
     drawn = _drawn(analysis)
@@ -62,7 +64,9 @@ def table_model(analysis: Analysis, command: str) -> TableModel:
         findings=(*sample.findings, *findings(analysis)),
         specification=specification(analysis, target.note),
     )
-    return TableModel(schema, model, intervals, report, profile_of(schema, model, dataset))
+    fitted = TableModel(schema, model, intervals, report, profile_of(schema, model, dataset))
+    terms = [*analysis.design.names, *(factor.label for factor in analysis.design.factors)]
+    return fit_to_share(fitted, dataset.frame, [source], terms)
 
 
 def _schema(analysis: Analysis, target: Target) -> Schema:

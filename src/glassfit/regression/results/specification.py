@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.special import ndtri
 
+from glassfit.disclosure import on_a_grid
 from glassfit.explain.equation import LONGEST_EQUATION
 from glassfit.features.dates import Trend
 from glassfit.model.specification import RowDiagnostics, Specification
@@ -111,8 +112,9 @@ def _diagnostics(analysis: Analysis) -> RowDiagnostics:
     return RowDiagnostics(
         len(some),
         analysis.sample.lines.to_numpy()[rows].astype(np.int64),
-        fit.family.mean(fit.eta[rows]),
-        residuals,
-        influence.leverage[rows],
+        # Exact figures would give back each row's response, and with few terms its predictors.
+        on_a_grid(fit.family.mean(fit.eta[rows])),
+        on_a_grid(residuals),
+        on_a_grid(influence.leverage[rows]),
         cooks[rows],
     )

@@ -54,6 +54,14 @@ def waterfalls(fitted: TableModel) -> list[Block]:
         if many
         else "from the low end, the middle and the high end of the predictions"
     )
+    rows = f"Three of the training rows, {which}"
+    if shown[0].actual is None:
+        rows = f"Three made-up rows, {which}" if many else "Three made-up rows"
+        rows += (
+            ""
+            if many
+            else ", with the usual values of rows that are predicted low, middling and high"
+        )
     exact = (
         "The parts are exact."
         if fitted.model.readable
@@ -61,7 +69,7 @@ def waterfalls(fitted: TableModel) -> list[Block]:
     )
     odds = " The factors on the right multiply the odds." if scale.kind == "logit" else ""
     told = (
-        f"Three of the training rows, {which}. Each starts from a typical row, in which every "
+        f"{rows}. Each starts from a typical row, in which every "
         "column has its average effect. Its own values then raise the prediction (orange) or lower "
         f"it (blue).{odds} {exact}"
     )
@@ -118,10 +126,11 @@ def _waterfall(scale: LinkScale, shown: Waterfall, reach: Floats) -> Chart:
 def _title(scale: LinkScale, shown: Waterfall, end: str) -> str:
     task = scale.task
     if shown.explained is None:
-        return f"Predicted {task.target} {end}; it was {number(shown.actual)}"
-    name, actual = task.classes[shown.explained], task.classes[int(shown.actual)]
+        outcome = "" if shown.actual is None else f"; it was {number(shown.actual)}"
+        return f"Predicted {task.target} {end}{outcome}"
+    outcome = "" if shown.actual is None else f'; it was "{task.classes[int(shown.actual)]}"'
     predicted = f"A score of {end} for" if scale.kind == "score" else f"{end} likely to be"
-    return f'{predicted} "{name}"; it was "{actual}"'
+    return f'{predicted} "{task.classes[shown.explained]}"{outcome}'
 
 
 def _value(scale: LinkScale, level: float) -> str:

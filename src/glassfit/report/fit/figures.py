@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from glassfit.diagnostics import counted
+from glassfit.disclosure import FEWEST_ROWS
 from glassfit.explain import drivers
 from glassfit.explain.effects import BACKGROUND_ROWS, GRID
 from glassfit.explain.units import quoted
@@ -144,17 +145,19 @@ def _sampled(assessment: Assessment) -> str:
 
 
 def over_time(assessment: Assessment, task: Task, time: Column | None) -> list[Chart]:
-    if time is None or assessment.times is None:
+    each = assessment.times, assessment.actual, assessment.predicted
+    moments, *amounts = each if assessment.periods is None else assessment.periods
+    if time is None or moments is None:
         return []
-    times, at, rows = np.unique(assessment.times, return_inverse=True, return_counts=True)
-    actual, predicted = (
-        np.bincount(at, y) / rows for y in (assessment.actual, assessment.predicted)
-    )
+    times, at, rows = np.unique(moments, return_inverse=True, return_counts=True)
+    actual, predicted = (np.bincount(at, y) / rows for y in amounts)
     x, dated = times * (DAY if time.kind == "date" else 1), time.kind == "date"
     note, up, colour = "The model had not seen these rows.", axis(task.target), BLUE
     if task.classes:
         note += " Each point is the mean of a stretch of time."
         up = axis("share of right answers", tickformat=".0%")
+    elif assessment.periods is not None:
+        note += f" Each point is the mean of {FEWEST_ROWS} rows or more."
     else:
         note += (" Rows of the same time are averaged." if rows.max() > 1 else "") + _sampled(
             assessment
