@@ -101,7 +101,7 @@ def _imputation(table: pl.DataFrame, rng: Random) -> Case:
 def _ungrouped(table: pl.DataFrame, rng: Random) -> Case:
     who = np.arange(len(table)) // GROUP_ROWS
     own = rng.normal(0, table["y"].to_numpy().std(), len(table))[who]
-    return table.with_columns(patient_id=who, y=table["y"] + own), {}
+    return table.with_columns(shop=who, y=table["y"] + own), {}
 
 
 def _tally(table: pl.DataFrame, rng: Random) -> Case:

@@ -27,6 +27,7 @@ from glassfit.selection.splits import holdout
 
 GROUP_FOLDS = 3  # each costs a fit, and leaves two thirds of the groups to learn from
 LATER_SHARE = 0.2
+FEWEST_LATER = 30  # rows, on which a good score is more than luck
 WORSE = 1.1  # times the test's loss: a second score within this tells the same story
 
 Restudy = Callable[[Sequence[str]], Study]
@@ -109,7 +110,8 @@ def on_later_rows(study: Study, dataset: Dataset, name: str) -> Rescored:
             f"{told} Fitted to the earlier rows and tested on the latest {len(later):,}, "
             f"{study.search.validation.metric.label} is {_against(study, found)}. {advice}"
         )
-        finding = (Finding if _is_worse(study, found) else Settled)("time_order", (name,), message)
+        doubted = len(later) < FEWEST_LATER or _is_worse(study, found)
+        finding = (Finding if doubted else Settled)("time_order", (name,), message)
         return Rescored(finding, SecondScore("later_rows", (name,), found))
     return Rescored(Finding("time_order", (name,), f"{told} That flatters a forecast. {advice}"))
 

@@ -42,14 +42,17 @@ class RecordReader:
         """The column's values, and any cautions about how they were read."""
         name = self.column.name
         values = [self._value(index, row) for index, row in enumerate(rows)]
-        if all(value is None or self._is_settled(value) for value in values):
-            return self._as_they_stand(values), ()
+        plain = [value if self._is_settled(value) else None for value in values]
+        # What is settled never meets the reader, to which 1.125 beside "2,5" would be 1,125.
+        values = [value if own is None else None for value, own in zip(values, plain, strict=True)]
+        if all(value is None for value in values):
+            return self._as_they_stand(plain), ()
         table = self._as_a_file(values)
         if any(finding.code == "bad_cells" for finding in table.findings):
             text = levels.without(trimmed(as_text(table.cells[name])), self.column.missing)
             bad = table.frame[name].is_null() & ~means_no_value(text).fill_null(True)
             raise self._unreadable(values, bad.arg_max() or 0)
-        return table.frame[name], table.cautions
+        return self._as_they_stand(plain).fill_null(table.frame[name]), table.cautions
 
     def _value(self, index: int, row: dict[str, Any]) -> Any:
         name = self.column.name

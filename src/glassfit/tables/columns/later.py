@@ -28,7 +28,8 @@ class Rivals(NamedTuple):
         the file's other cells have `shown`. A `trusted` cell is written as in training, and keeps
         its usual reading unless the file contradicts that.
 
-        Whenever other rows can change a cell's value, it is in doubt with them or without them.
+        A cell is in doubt if nothing decides, or if other rows make it mean something else than it
+        would alone.
         """
         usual, other = pl.lit(self.usual), pl.lit(self.other)
         sure = pl.lit(trusted)
@@ -38,7 +39,8 @@ class Rivals(NamedTuple):
         as_trained = sure & (by_file == usual)
         value = pl.when(as_trained).then(usual).when(by_range).then(fitting).otherwise(by_file)
         unproved = ~by_range if shown is None else value != by_file
-        doubted = (usual != other) & ~as_trained & (sure | unproved)
+        alone = pl.when(by_range).then(fitting).otherwise(usual)
+        doubted = (usual != other) & ~as_trained & (sure | unproved | (value != alone))
         rival = pl.when(doubted).then(pl.when(value == usual).then(other).otherwise(usual))
         return Choice(*pl.select(value=value.fill_null(usual).fill_null(other), rival=rival))
 

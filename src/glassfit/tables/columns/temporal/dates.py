@@ -6,6 +6,7 @@ from typing import cast
 import polars as pl
 
 from glassfit.diagnostics import GlassfitError
+from glassfit.tables.cells import nulled
 from glassfit.tables.columns.converter import Converter
 from glassfit.tables.columns.entries import Declined, Entries, Typed
 from glassfit.tables.columns.later import Choice, Rivals
@@ -16,6 +17,7 @@ from glassfit.tables.spellings.readings import Readings
 from glassfit.tables.table import Clock, Column
 
 _SEPARATOR = r"^\D*\d\d?([-/.]) ?\d\d?[-/.]"
+_DOTTED = r"^\d+\. ?\d+\."
 _REMEDY = f"Give --date-format {DAY_FIRST} or {MONTH_FIRST}."
 
 
@@ -112,7 +114,14 @@ def _spelled(entries: Entries, found: Readings, settled: Column | None) -> Typed
         rivals, _ = centuries.placed(entries, rivals, short, settled)
         return entries.doubting(typed, entries.spread(rivals), _REMEDY)
     order = dates.order_of(given) or _order(entries, found, form)
-    return _typed(entries, found.under[order or DAY_FIRST], short, order, settled)
+    typed = _typed(entries, found.under[order or DAY_FIRST], short, order, settled)
+    if not settled or given or not found.ambiguous.any():
+        return typed
+    # Training showed no order, so other cells have decided, unless points put the day first.
+    borrowed = found.ambiguous & ~(entries.matching(_DOTTED) & (order == DAY_FIRST))
+    swapped = found.under[MONTH_FIRST if order == DAY_FIRST else DAY_FIRST]
+    rivals, _ = centuries.placed(entries, nulled(swapped, ~borrowed), short, settled)
+    return entries.doubting(typed, entries.spread(rivals), _REMEDY)
 
 
 def _short_years(entries: Entries) -> pl.Series:
@@ -170,7 +179,7 @@ def _order(entries: Entries, found: Readings, settled: str | None) -> str | None
         return found.likelier or dates.order_of(settled)
     if order := entries.context.date_order:
         return order
-    if entries.text.filter(found.ambiguous).str.contains(r"^\d+\. ?\d+\.").all():
+    if entries.text.filter(found.ambiguous).str.contains(_DOTTED).all():
         return DAY_FIRST
     for order, values in found.under.items():  # months on end, not each January's first days
         months, years = (
