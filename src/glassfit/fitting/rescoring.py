@@ -88,7 +88,7 @@ def on_new_groups(study: Study, name: str, predicted: Floats) -> Rescored:
     label, worse = study.search.validation.metric.label, _is_worse(study, found)
     wider = " A new one gets a wider interval." if worse and task.has_intervals else ""
     message = (
-        f'Rows that share a "{name}" are alike in "{task.target}". For a new one, {label} is '
+        f'Rows with the same "{name}" are alike in "{task.target}". For a new one, {label} is '
         f"{_against(study, found)} for one that the model has learned from.{wider}"
     )
     if worse and study.unseen.times is None:

@@ -114,7 +114,7 @@ class Roles:
             unused = (table.frame[one] for one in dropped if one != target)
             code, name = "ungrouped", grouping(unused, features, table.frame[target], described=1)
         message = (
-            f'Rows that share a "{name}" stay on one side of every split of this table, so that '
+            f'Rows with the same "{name}" stay on one side of every split of this table, so that '
             "no model scores well by recognising one. To predict for known ones, name the column "
             "in --features."
         )
