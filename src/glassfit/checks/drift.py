@@ -29,6 +29,8 @@ class Drift:
     def add(self, frame: pl.DataFrame, predicted: Floats) -> None:
         if not self._watched:
             return
+        if predicted.ndim == 1 and (blank := np.isnan(predicted)).any():  # for want of an exposure
+            frame, predicted = frame.filter(~blank), predicted[~blank]
         # Multiples of the golden ratio spread evenly, and fall in step with no cycle in the rows.
         keys = np.arange(self._rows, self._rows + frame.height, dtype=np.uint64) * _GOLDEN
         self._rows, self._total = self._rows + frame.height, self._total + predicted.sum(axis=0)

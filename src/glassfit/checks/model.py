@@ -83,10 +83,11 @@ def _no_signal(search: Search, tested: Score, baseline: Score) -> list[Finding]:
     shown = kindest if gain > 3 * noise else metric.shortfall(tested.value)
     if not (slight or shown >= metric.shortfall(baseline.value)):
         return []
-    target = validation.dataset.task.target
+    target, exposure = validation.dataset.task.target, validation.dataset.exposure
+    guess = f'one flat rate per "{exposure}"' if exposure else "which ignores every column"
     message = (
         f'The model does not predict "{target}" measurably better than the baseline, '
-        "which ignores every column. Don't rely on it: look for better columns, or more rows."
+        f"{guess}. Don't rely on it: look for better columns, or more rows."
     )
     return [Finding("no_signal", (target,), message)]
 

@@ -46,6 +46,8 @@ class Explainer:
         if self._limited:
             held = self.scale.held_back(predicted, classes, base + values.sum(axis=1))
             values = np.column_stack([values, held])
+        if predicted.ndim == 1:  # a row without a prediction has no parts of one
+            base, values[np.isnan(predicted)] = np.where(np.isnan(predicted), np.nan, base), np.nan
         return Contributions(base, values, classes, weights)
 
     def columns(self, found: Contributions) -> list[pl.Series]:

@@ -26,9 +26,9 @@ def drivers(fitted: TableModel, most: int) -> list[tuple[str, str]]:
     """The columns that measurably help, the most important first, each with its sentence."""
     report = fitted.report
     least = NEGLIGIBLE * abs(METRICS[report.metric].shortfall(report.baseline[report.metric].value))
-    helpful = takewhile(
-        lambda effect: effect.importance > max(effect.stderr, least), report.effects
-    )
+    exposure = fitted.schema.exposure and fitted.schema.exposure.name
+    found = (effect for effect in report.effects if effect.column != exposure)
+    helpful = takewhile(lambda effect: effect.importance > max(effect.stderr, least), found)
     told = ((effect.column, sentence(fitted, effect)) for effect in islice(helpful, 2 * most))
     return [pair for pair in told if pair[1]][:most]
 

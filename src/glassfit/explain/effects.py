@@ -36,6 +36,7 @@ def effects(
     ranked = [
         Effect(name, float(rise.mean()), float(rise.std(ddof=1) / np.sqrt(SHUFFLES)))
         for name, rise in zip(rows.frame.columns, by_shuffle, strict=True)
+        if name != rows.exposure  # its effect was given, and not found
     ]
     ranked.sort(key=lambda effect: -effect.importance)
     varied = Varied(final, pl.concat([_background(final, rows)] * GRID))

@@ -1,18 +1,23 @@
 """Models that ignore the features. Any other model must beat them to be worth reading."""
 
+from dataclasses import replace
 from functools import partial
 from operator import itemgetter
 from typing import Any, ClassVar
 
 import numpy as np
+import polars as pl
 
 from glassfit.diagnostics import Certificate
+from glassfit.features.numbers import Exposure
 from glassfit.model.fitted_model import FittedModel
+from glassfit.model.links import Log
 from glassfit.model.tasks.task import Task
+from glassfit.model.terms.line import Line
 from glassfit.numerics.arrays import Floats
-from glassfit.numerics.blocks import Block
+from glassfit.numerics.blocks import ArrayRows, Block, Rows
 from glassfit.selection.dataset import Dataset
-from glassfit.selection.family import Family, Setting, Training, Unsuited, setting
+from glassfit.selection.family import AllRows, Family, Setting, Training, Unsuited, setting
 
 
 class Baseline(Family):
@@ -23,12 +28,43 @@ class Baseline(Family):
     }
     reads_features = False
     streams = True
+    takes_exposure = True
+
+    def title(self, dataset: Dataset) -> str:
+        return "the baseline, one flat rate" if dataset.exposure else super().title(dataset)
 
     def fit(self, training: Training, params: dict[str, Any]) -> FittedModel:
-        rows, task = training.rows(itemgetter(np.s_[:, :0])), training.dataset.task
-        totals, weight = rows.reduce(partial(_totals, task))
-        claim = f"Every prediction is the {task.baseline} of {rows.n_rows:,} training rows."
+        dataset, task = training.dataset, training.dataset.task
+        if dataset.exposure:
+            rows = ArrayRows.of(dataset.exposures[:, None], dataset.y, dataset.w)
+            return _flat_rate(training, dataset.exposure, rows)
+        every = training.rows(itemgetter(np.s_[:, :0]))
+        totals, weight = every.reduce(partial(_totals, task))
+        claim = f"Every prediction is the {task.baseline} of {every.n_rows:,} training rows."
         return training.model([], Certificate(True, claim), totals / weight)
+
+    def fit_all(self, training: Training, params: dict[str, Any], rows: AllRows) -> FittedModel:
+        if (exposure := training.dataset.exposure) is None:
+            return super().fit_all(training, params, rows)
+        return _flat_rate(training, exposure, rows.held(partial(_only, exposure), 1))
+
+
+def _flat_rate(training: Training, exposure: str, rows: Rows) -> FittedModel:
+    """`rows` have the exposure as their one column."""
+    total, exposed = rows.reduce(_rate_totals)
+    claim = f'Every prediction is "{exposure}" times the rate of {rows.n_rows:,} training rows.'
+    offset = Exposure.learn(training.dataset.frame[exposure])
+    intercept = np.log(max(total / exposed, np.finfo(float).tiny))
+    model = training.model([Line(offset, np.ones(1))], Certificate(True, claim), intercept)
+    return replace(model, variables=(offset,), link=Log())
+
+
+def _only(column: str, frame: pl.DataFrame) -> Floats:
+    return frame[column].to_numpy()[:, None]
+
+
+def _rate_totals(block: Block) -> tuple[float, float]:
+    return float(block.weights @ block.y), float(block.weights @ block.X[:, 0])
 
 
 def _totals(task: Task, block: Block) -> tuple[Floats, float]:

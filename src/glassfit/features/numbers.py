@@ -15,6 +15,8 @@ from glassfit.features.variable import FEW_MISSING, Caution, Variable, imputed, 
 from glassfit.numerics.arrays import Floats, Ints, Mask
 from glassfit.storage import stored
 
+LOG_OF_NOTHING = -10_000.0  # Its exp is exactly 0, and unlike −∞ it can be added up and exported.
+
 
 @stored("amount")
 @dataclass(frozen=True, eq=False)
@@ -82,15 +84,35 @@ def _cells(amounts: Sequence[Amount]) -> Expr:
 class Exposure(Amount):
     """The log of what a prediction is in proportion to, which holds past the training range too."""
 
+    # Whether an exposure of 0 predicts 0, and a blank or a negative one a blank. Otherwise a blank
+    # is `fill`, and what is not above 0 is tiny.
+    strict: bool = False
+
     @classmethod
     def learn(cls, column: pl.Series) -> Self:
         fill, low, high = np.quantile(column.to_numpy(), [0.5, 0, 1]).tolist()
-        return cls(column.name, fill, low, high, shift=0.0)
+        return cls(column.name, fill, low, high, shift=0.0, strict=True)
 
     @classmethod
     def together(cls, variables: Sequence[Self]) -> Expr:
-        x = numbers(*(v.column for v in variables)).filled([v.fill for v in variables])
-        return apply("log", apply("maximum", x, 1e-300))
+        return beside(variable.formula() for variable in variables)
+
+    def formula(self) -> Expr:
+        x = numbers(self.column)
+        if not self.strict:
+            return apply("log", apply("maximum", x.filled([self.fill]), 1e-300))
+        return case(x < 0, np.nan, case(x < 1e-300, LOG_OF_NOTHING, apply("log", x)))
+
+    def cautions(self) -> list[Caution]:
+        if not self.strict:
+            return super().cautions()
+        name, beyond = self.column, outside(self.column, self.low, self.high)
+        x = pl.col(name)
+        fault = pl.when(x < 0).then(pl.lit(f"{name} is negative")).otherwise(imputed(name).text)
+        return [
+            Caution("no_exposure", name, x.is_null() | (x < 0), fault),
+            replace(beyond, where=beyond.where & (x > 0)),
+        ]
 
     @property
     def excess(self) -> Expr:

@@ -24,6 +24,7 @@ class Caution:
 
     code: Literal[
         "imputed",
+        "no_exposure",
         "out_of_range",
         "in_a_gap",
         "unseen_category",

@@ -10,6 +10,7 @@ from glassfit.model.cautions import Cautions
 from glassfit.model.decision import Decision
 from glassfit.model.report import Assessment
 from glassfit.model.table_model import TableModel
+from glassfit.model.tasks.deviance import DevianceRegression
 from glassfit.numerics.arrays import Floats
 from glassfit.selection.assessment import COVERAGE_LEVEL, Outcome, assess, outcomes
 from glassfit.selection.dataset import Dataset
@@ -37,6 +38,9 @@ def evaluate(
     predicted, *bounds = fitted.predict(rows.frame, COVERAGE_LEVEL)
     assessment = assess(rows, predicted, bounds, decision.cutoff)
     findings = [*findings, *_against_training(fitted, rows, predicted)]
+    if isinstance(task := fitted.task, DevianceRegression) and not task.admits(rows.y.min()):
+        message = f'"{task.target}" has the value {rows.y.min():g}, which has no {task.deviance}.'
+        findings.append(Finding("no_deviance", (task.target,), message))
     costed = outcomes(rows, predicted, decision)
     return Evaluation(fitted, name, decision, assessment, costed, findings)
 

@@ -38,7 +38,9 @@ class FitOptions:
     drop: Sequence[str] | None = _option("A,B,...", "Use all columns but these.")
     task: str | None = _option("regression|classification", "Overrides the guess.")
     models: Sequence[str] | None = _option("A,B,...", f"Try only these of {', '.join(FAMILIES)}.")
-    metric: str | None = _option("rmse|mse|mae|r2|log_loss|accuracy|auc", "What to choose by.")
+    metric: str | None = _option(
+        "rmse|mse|mae|r2|deviance|log_loss|accuracy|auc", "What to choose by."
+    )
     prefer: str = _option(
         "simple|best", "The simplest model near the best, or the best.", default="simple"
     )

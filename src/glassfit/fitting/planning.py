@@ -5,7 +5,8 @@ import time
 
 from glassfit.diagnostics import GlassfitError
 from glassfit.families import FAMILIES, family
-from glassfit.families.additive.family import Additive, suggested
+from glassfit.families.additive.distributions import suggested
+from glassfit.families.additive.family import Additive
 from glassfit.families.additive.model import Shape, check_target, directions_of
 from glassfit.families.boosting import Boosting
 from glassfit.fitting.options import FitOptions
@@ -30,7 +31,7 @@ def plan_for(options: FitOptions, table: Table, scan: TableScan, dataset: Datase
 def _names(options: FitOptions) -> tuple[str, ...]:
     """Some flags are promises that only an additive model keeps."""
     flags = [name for name in ("increasing", "decreasing", "exposure") if getattr(options, name)]
-    flags += ["family"] * (options.family not in ("auto", "gaussian"))
+    flags += [] if options.family == "auto" else ["family"]
     names = tuple(options.models or ())
     if not flags:
         return names
@@ -53,7 +54,7 @@ def _additive(options: FitOptions, table: Table, scan: TableScan, dataset: Datas
     if task.classes and (exposure or options.family != "auto"):
         raise GlassfitError(
             f'{flag} needs amounts, and "{task.target}" was taken as classes. '
-            "If they are counts, add --task regression."
+            "If they are counts, write them as numbers, and leave out --task classification."
         )
     if task.classes:
         return Additive(shape)
@@ -69,4 +70,4 @@ def _additive(options: FitOptions, table: Table, scan: TableScan, dataset: Datas
         return Additive(shape, (distribution,))
     if options.transform != "auto" and not exposure:
         return Additive(shape)
-    return Additive(shape, suggested(dataset, scan.least, bool(exposure)))
+    return Additive(shape, suggested(dataset, scan.least))

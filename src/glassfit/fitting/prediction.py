@@ -56,7 +56,7 @@ class Predictions:
             why = self._why.columns(frame, predicted) if self._why else ()
             cautions = self._cautions.of(frame, table.cautions)
             more = [*map(pl.Series, ("lower", "upper"), bounds), *why, cautions]
-            yield table, with_prefix(table, added.hstack(more), self.prefix)
+            yield table, with_prefix(table, added.hstack(more).fill_nan(None), self.prefix)
 
     @property
     def findings(self) -> list[Finding]:

@@ -50,7 +50,7 @@ def fit_report(
         metric=metric.name,
         validation=_describe_validation(search, schema),
         chosen=_entry(search, search.chosen),
-        title=search.chosen.spec.family.titles[dataset.task.name],
+        title=search.chosen.spec.family.title(dataset),
         leaderboard=_leaderboard(search),
         yardstick=_entry(search, search.yardstick) if search.yardstick else None,
         curves=_curves(search),

@@ -48,6 +48,7 @@ class Roles:
     time: str | None
     count: str | None
     exposure: str | None
+    family: str
     increasing: Sequence[str] | None
     decreasing: Sequence[str] | None
     wild: str
@@ -62,7 +63,10 @@ class Roles:
         name, weight, group, time, count, exposure = (job and table.resolve(job) for job in jobs)
         assert name is not None
         table, coded = with_target_blanked(table, name, keep=self.wild == "keep")
-        task = task_of(table, name, self.task, self.positive)
+        # Only amounts have an exposure or a family, so then even 0 and 1 are counts.
+        amounts = (exposure or self.family != "auto") and table.columns[name].kind == "number"
+        asked = self.task or ("regression" if amounts else None)
+        task = task_of(table, name, asked, self.positive)
         reserved = [job for job in (name, weight, group, count) if job is not None]
         who = self._people(table)
         aside = [] if self.features else [one for one in who if table.columns[one].kind != "id"]
@@ -71,7 +75,7 @@ class Roles:
         features = list(dict.fromkeys([*features, *filter(None, [exposure])]))
         if name in (*features, weight, group, time, count):
             raise GlassfitError(f'"{name}" is the target, so it cannot have another job as well.')
-        if self.task is None:
+        if asked is None:
             findings += task_findings(task, table.frame[name])
         codes = self._codes(table, [f for f in features if f not in (time, exposure)])
         schema = Schema(
@@ -181,7 +185,8 @@ def labelled(schema: Schema, table: Table, seed: int = 0, fences: Sequence[Fence
     if time is not None:
         faults.append(("no_time", time.is_null(), "is blank"))
     if exposure is not None:
-        faults.append(("no_exposure", exposure.fill_null(0) <= 0, "is blank, or not above zero"))
+        none = exposure.fill_null(0) <= 0
+        faults.append(("no_exposure", none, _no_exposure(given.filter(none))))
     if count is not None:
         faults.append(("no_count", count.is_null(), "is blank"))
     for fence in fences:
@@ -203,9 +208,22 @@ def labelled(schema: Schema, table: Table, seed: int = 0, fences: Sequence[Fence
         seed=seed,
         texts=tuple(column.name for column in schema.features if column.kind == "text"),
         codes=schema.codes or {},
+        exposure=None if exposure is None else exposure.name,
     )
     findings = [_left_out(table, *fault) for fault in faults if fault[1].any()]
     return Labelled(dataset, rows, findings)
+
+
+def _no_exposure(targets: pl.Series) -> str:
+    """Return the reason for leaving these rows out, and what of the target goes with them."""
+    reason = "is blank, or not above zero"
+    if not targets.dtype.is_numeric() or (lost := targets.filter(targets > 0)).is_empty():
+        return reason
+    return (
+        f'{reason}. Yet "{targets.name}" is above zero in {len(lost):,} of these, and comes to '
+        f"{lost.sum():,.10g} there, which no rate or score includes. If that is real, correct the "
+        "exposure"
+    )
 
 
 def _feature(table: Table, name: str) -> Column:

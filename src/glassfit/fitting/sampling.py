@@ -10,6 +10,7 @@ from glassfit.checks.wild import wild_cells
 from glassfit.diagnostics import Finding, GlassfitError
 from glassfit.features.encoder import columns
 from glassfit.features.outliers import Fence
+from glassfit.fitting.options import FitOptions
 from glassfit.fitting.scan import TableScan
 from glassfit.fitting.target import bounds_of
 from glassfit.model.schema import Schema
@@ -70,8 +71,9 @@ class Sample:
         rest = TableScan.of(scan.schema, scan.parts, [*scan.fences, fence])
         return scan.rows - rest.rows <= fence.most_rows
 
-    def learnable(self, table: str, transform: str) -> Self:
+    def learnable(self, table: str, options: FitOptions) -> Self:
         dataset, scan, name = self.dataset, self.scan, self.dataset.task.target
+        transform = options.transform
         if len(dataset) < FEWEST_ROWS:
             reasons = "".join(
                 f" {f.message}" for f in scan.findings if f.message.startswith("Left")
@@ -88,7 +90,8 @@ class Sample:
             raise GlassfitError(f'--transform log needs a positive target, and "{name}" has {has}.')
         if transform != "none" and not dataset.n_classes:
             low, high = bounds_of(dataset.y, scan.least, scan.greatest)
-            dataset = replace(dataset, low=low, high=high)
+            counts = dataset.exposure or options.family == "poisson"  # even if none is above 1
+            dataset = replace(dataset, low=low, high=None if counts else high)
         # Only the weights' ratios count, so that their unit doesn't set the strength of a penalty.
         w = None if dataset.w is None else dataset.w / dataset.w.mean()
         return replace(self, dataset=with_common_levels(replace(dataset, w=w)))

@@ -20,6 +20,7 @@ from glassfit.checks.table import time_order, with_copies_together
 from glassfit.diagnostics import Finding, GlassfitError, collect_warnings, quoted
 from glassfit.features.encoder import columns
 from glassfit.fitting.intervals import NewGroups, learn_intervals, with_new_levels
+from glassfit.fitting.judging import judged, metric_for
 from glassfit.fitting.options import FitOptions
 from glassfit.fitting.planning import plan_for
 from glassfit.fitting.profiling import profile_of
@@ -50,7 +51,6 @@ from glassfit.numerics.threads import one_blas_thread, one_thread
 from glassfit.progress import progress
 from glassfit.selection.dataset import Dataset
 from glassfit.selection.family import Unsuited
-from glassfit.selection.metrics import METRICS, Metric
 from glassfit.selection.pipeline import ModelSpec, fit_spec
 from glassfit.selection.validation import Mapper
 from glassfit.tables.formats.sources import Source
@@ -118,15 +118,16 @@ def fit_table(source: Source, options: FitOptions, reading: ReadOptions) -> Tabl
 def _fit(
     table: Table, test: Dataset | None, options: FitOptions, executor: Executor, sample: Sample
 ) -> Fit:
-    sample, splitting = sample.learnable(table.name, options.transform), options.as_(Splitting)
+    sample, splitting = sample.learnable(table.name, options), options.as_(Splitting)
     together, copies = with_copies_together(sample.dataset)
     sample = replace(sample, dataset=together)
     shaped = [*(options.increasing or ()), *(options.decreasing or ()), options.exposure]
     if screen := sample.screen([table.resolve(n) for n in shaped if n], bool(options.budget)):
         sample = sample.narrowed(screen, splitting.trainings(sample.dataset, test is not None))
         test = test and replace(test, frame=columns(test.frame, sample.dataset.frame.columns))
+    sample = judged(sample, test, options)
     dataset, scan = sample.dataset, sample.scan
-    metric = _metric(dataset, options.metric, options.models or ())
+    test, metric = test and replace(test, task=dataset.task), metric_for(dataset, options)
     plan = plan_for(options, table, scan, dataset)
     refit = partial(_refit, sample=dataset, scan=scan, executor=executor)
     mapper = _mapper(executor, scan)
@@ -177,7 +178,7 @@ def _checked(
     tries = suspects(search.validation.dataset, sample.with_extremes(), model)
     tries = [fences for fences in tries if all(map(sample.confirms, fences))]
     for fences in tries if options.wild == "drop" else ():
-        rest = sample.fenced(fences).learnable("The table", options.transform)
+        rest = sample.fenced(fences).learnable("The table", options)
         rows = replace(rest.dataset, screen=sample.dataset.screen)
         if tested.agrees_with(_refit(search.chosen.spec, rows, rest.scan, executor)[0]):
             return fit(whole.fenced(fences))
@@ -185,17 +186,6 @@ def _checked(
         return first
     named = [fence.column for fences in tries for fence in fences]
     return first._replace(findings=[*first.findings, tested.finding(first.final, named)])
-
-
-def _metric(dataset: Dataset, asked: str | None, models: Sequence[str]) -> Metric:
-    suitable, reason = dataset.task.metrics, f"this is {dataset.task.name}"
-    if "perceptron" in models and "accuracy" in suitable:
-        suitable, reason = ("accuracy",), "a perceptron gives no probabilities"
-    if asked is not None and asked not in suitable:
-        raise GlassfitError(
-            f"--metric {asked} won't do, since {reason}. Use {', '.join(suitable)}."
-        )
-    return METRICS[asked or suitable[0]]
 
 
 def _mapper(executor: Executor, scan: TableScan) -> Mapper:

@@ -24,6 +24,7 @@ _ADVICE = {
     "unseen_time": "falls on a weekday, in a month or at an hour that training did not have, in "
     "{rows}. The model has learned nothing of such times.",
     "imputed": "is missing in {rows}, where a typical value stands in for it.",
+    "no_exposure": "is missing or negative in {rows}, so there is no prediction there.",
     "undefined": "leaves a log, a root or a ratio of the formula undefined in {rows}, where a "
     "training value stands in. Don't rely on those predictions.",
 }

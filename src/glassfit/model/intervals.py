@@ -101,6 +101,8 @@ class Intervals:
                 lower, upper = predicted * np.exp(np.minimum(self.log_centre + errors, 700))
         if self.never_negative:
             lower = np.where(predicted >= 0, np.maximum(lower, 0), lower)
+        if self.power:  # under a log link, only a row with no exposure has a mean of 0
+            upper = np.where(predicted == 0, 0, upper)
         lower, upper = np.clip([lower, upper], model.low, model.high)
         return np.minimum(lower, predicted), np.maximum(upper, predicted)
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from glassfit.expressions.evaluator import on_values
 from glassfit.expressions.tree import constant
+from glassfit.features.numbers import LOG_OF_NOTHING
 from glassfit.model.fitted_model import FittedModel
 from glassfit.model.tasks.task import Task
 from glassfit.numerics.arrays import Floats, Ints, Mask
@@ -84,6 +85,8 @@ class LinkScale:
         """Such as "× 3.1" or "− 1,250"."""
         if self.kind not in ("log", "logit"):
             return f"{'−' if step < 0 else '+'} {rounded(abs(step), 3)}"
+        if self.kind == "log" and step < LOG_OF_NOTHING / 2:
+            return "× 0"
         if not abs(step) < math.log(1e6):
             return f"{'÷' if step < 0 else '×'} over a million"
         # A factor near 1 needs more digits to say anything.

@@ -60,6 +60,7 @@ _TITLES = {
     "no_weight": "Rows without a weight",
     "no_time": "Rows without a time",
     "no_count": "Rows without a count",
+    "no_deviance": "A target that has no deviance",
     "no_exposure": "Rows without an exposure",
     "imputed": "Blanks were filled in",
     "bad_cells": "Cells that could not be read",

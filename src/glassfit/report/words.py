@@ -1,12 +1,13 @@
 """A fit's results in plain words."""
 
 import math
-from collections.abc import Iterable
 
 from glassfit.diagnostics import counted
 from glassfit.families import family
 from glassfit.model.report import FitReport, Score
 from glassfit.model.table_model import TableModel
+from glassfit.model.tasks.deviance import DevianceRegression
+from glassfit.model.tasks.task import Task
 from glassfit.selection.metrics import METRICS
 
 _MEANINGS = {
@@ -15,6 +16,8 @@ _MEANINGS = {
     "mse": "is the average squared miss",
     "mape": "is the average miss as a share of the true value",
     "r2": "is the share of the variation that is explained",
+    "deviance": "measures a miss against the spread to expect at that size, and 0 is perfect",
+    "d2": "is the share by which it is below that of the plain guess at its best for these rows",
     "accuracy": "is the share of right answers",
     "log_loss": "punishes confident mistakes, and 0 is perfect",
     "auc": "is how often a row of a class is ranked above a row of another, and 0.5 is chance",
@@ -41,13 +44,28 @@ def label(metric: str) -> str:
     return METRICS[metric].label if metric in METRICS else {"mape": "MAPE"}.get(metric, metric)
 
 
-def glossary(metrics: Iterable[str]) -> str:
+def plain_guess(fitted: TableModel) -> str:
+    """Return what the baseline of a fit by deviance answers."""
+    exposure = fitted.schema.exposure
+    return f'one flat rate per "{exposure.name}"' if exposure else "always answering the mean"
+
+
+def which_deviance(task: Task) -> str:
+    if isinstance(task, DevianceRegression):
+        return f"The deviance is the mean {task.deviance} of a row."
+    return ""
+
+
+def glossary(fitted: TableModel) -> str:
+    metrics = fitted.report.assessment.scores
     told = "; ".join(f"{label(name)} {_MEANINGS[name]}" for name in metrics if name in _MEANINGS)
-    return f"The baseline is the plain guess, which ignores every column. Of the scores, {told}."
+    guess = plain_guess(fitted) if "deviance" in metrics else "which ignores every column"
+    which = which_deviance(fitted.task)
+    return f"The baseline is the plain guess, {guess}. Of the scores, {told}. {which}".strip()
 
 
 def figure(metric: str, value: float, digits: int = 4) -> str:
-    if metric in ("accuracy", "precision", "recall", "mape") and math.isfinite(value):
+    if metric in ("accuracy", "precision", "recall", "mape", "d2") and math.isfinite(value):
         return f"{value:.1%}"
     if metric in ("log_loss", "auc", "r2") and abs(value) < 100:
         return f"{value:.4f}"

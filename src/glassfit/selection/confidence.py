@@ -18,7 +18,7 @@ Z = 1.959964
 MOST_T = 20  # standard errors. A replicate that draws only equal losses has none
 # The chance allowed to the upper side. Squares and logs have tails so long that even a studentised
 # bootstrap leaves the truth above it several times as often as it says, and hardly ever below.
-UPPER_TAILS = {"mse": 0.01, "log_loss": 0.005, "mae": 0.025}
+UPPER_TAILS = {"mse": 0.01, "deviance": 0.01, "log_loss": 0.005, "mae": 0.025}
 _SHARES = np.linspace(0, 1, 10_001)
 
 

@@ -35,6 +35,7 @@ class Dataset:
     screen: Screen | None = None
     # By column, the levels that the whole table has enough rows of to name, if a fold has not.
     common: dict[str, frozenset[str]] = field(default_factory=dict)
+    exposure: str | None = None  # the feature that the target is in proportion to
     codes: CodesByColumn = field(default_factory=dict)  # features' values that are no measurements
 
     @staticmethod
@@ -75,6 +76,14 @@ class Dataset:
     def average(self) -> Floats:
         """The best constant prediction, for each output."""
         return np.asarray(self.task.totals(self.y, self.weights) / self.weights.sum())
+
+    @property
+    def exposures(self) -> Floats:
+        return np.ones(len(self)) if self.exposure is None else self.frame[self.exposure].to_numpy()
+
+    def flat(self) -> Floats:
+        """Return each row's amount at one flat rate, at which they add up to the targets."""
+        return self.exposures * float(self.weights @ self.y / (self.weights @ self.exposures))
 
     def take(self, rows: Ints) -> Self:
         return replace(

@@ -101,16 +101,22 @@ class Family(ABC):
     combines: ClassVar[bool] = False  # whether it is made of others, and so only for the best score
     reads_features: ClassVar[bool] = True
     reads_text: ClassVar[bool] = False
+    takes_exposure: ClassVar[bool] = False
     streams: ClassVar[bool] = False  # whether it has a way to learn from more than a sample
 
     def by_default(self, dataset: Dataset) -> bool:
         """Whether to run when the user names no families."""
         return True
 
+    def title(self, dataset: Dataset) -> str:
+        return self.titles[dataset.task.name]
+
     def check(self, dataset: Dataset) -> None:
         """Raise `Unsuited` if it cannot run at all."""
         if self.titles and dataset.task.name not in self.titles:
             raise Unsuited(f"it is not for {dataset.task.name}")
+        if dataset.exposure and not self.takes_exposure:
+            raise Unsuited("it cannot take an exposure")
         if (
             self.reads_features
             and not self.reads_text

@@ -9,10 +9,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from glassfit.model.tasks.deviance import DevianceRegression
 from glassfit.numerics.arrays import Array, Floats
 from glassfit.selection.dataset import Dataset
+from glassfit.stats.distributions import Tweedie
 
 LEAST_PROBABILITY = 1e-15
+LEAST_MEAN = 1e-6  # of the mean target: what a deviance takes a prediction of 0 or less for
 DRAWN_AT_ONCE = 1 << 19
 
 
@@ -20,42 +23,65 @@ def _mean(losses: Array, W: Floats) -> Floats:
     return np.asarray(W @ losses / W.sum(axis=1))
 
 
-def _mse(y: Array, predicted: Floats, W: Floats) -> Floats:
-    return _mean((y - predicted) ** 2, W)
+def _mse(rows: Dataset, predicted: Floats, W: Floats) -> Floats:
+    return _mean((rows.y - predicted) ** 2, W)
 
 
-def _rmse(y: Array, predicted: Floats, W: Floats) -> Floats:
-    return np.sqrt(_mse(y, predicted, W))
+def _rmse(rows: Dataset, predicted: Floats, W: Floats) -> Floats:
+    return np.sqrt(_mse(rows, predicted, W))
 
 
-def _mae(y: Array, predicted: Floats, W: Floats) -> Floats:
-    return _mean(np.abs(y - predicted), W)
+def _mae(rows: Dataset, predicted: Floats, W: Floats) -> Floats:
+    return _mean(np.abs(rows.y - predicted), W)
 
 
-def _r2(y: Array, predicted: Floats, W: Floats) -> Floats:
-    centred = y - y.mean()
+def _r2(rows: Dataset, predicted: Floats, W: Floats) -> Floats:
+    centred = rows.y - rows.y.mean()
     square = _mean(centred**2, W)
     variance = square - _mean(centred, W) ** 2
-    return np.where(variance > 1e-12 * square, 1 - _mse(y, predicted, W) / variance, np.nan)
+    return np.where(variance > 1e-12 * square, 1 - _mse(rows, predicted, W) / variance, np.nan)
 
 
-def _accuracy(y: Array, probabilities: Floats, W: Floats) -> Floats:
-    return 1 - _mean(probabilities.argmax(axis=1) != y, W)
+def _deviance(rows: Dataset, predicted: Floats, W: Floats) -> Floats:
+    return _mean(_deviances(rows, predicted), W)
 
 
-def _log_loss(y: Array, probabilities: Floats, W: Floats) -> Floats:
-    return _mean(_surprise(y, probabilities), W)
+def _deviances(rows: Dataset, predicted: Floats) -> Floats:
+    """Return each row's deviance, or NaN for them all if a target is impossible under it."""
+    task = rows.task
+    assert isinstance(task, DevianceRegression)
+    if task.power == 0:
+        return np.asarray((rows.y - predicted) ** 2)
+    if not task.admits(rows.y.min()):
+        return np.full(len(rows), np.nan)
+    least = LEAST_MEAN * (rows.y.mean() or 1)
+    return Tweedie(task.power).deviance(rows.y, np.where(predicted <= 0, least, predicted))
+
+
+def _d2(rows: Dataset, predicted: Floats, W: Floats) -> Floats:
+    """Return the share of the deviance explained: of that of the rows' own mean or flat rate."""
+    null = _deviance(rows, rows.flat(), W)
+    varied = np.ptp(rows.y / rows.exposures) > 0
+    return np.where(varied & (null > 0), 1 - _deviance(rows, predicted, W) / null, np.nan)
+
+
+def _accuracy(rows: Dataset, probabilities: Floats, W: Floats) -> Floats:
+    return 1 - _mean(probabilities.argmax(axis=1) != rows.y, W)
+
+
+def _log_loss(rows: Dataset, probabilities: Floats, W: Floats) -> Floats:
+    return _mean(_surprise(rows.y, probabilities), W)
 
 
 def _surprise(y: Array, probabilities: Floats) -> Floats:
     return np.asarray(-np.log(np.maximum(probabilities[np.arange(len(y)), y], LEAST_PROBABILITY)))
 
 
-def _auc(y: Array, probabilities: Floats, W: Floats) -> Floats:
+def _auc(rows: Dataset, probabilities: Floats, W: Floats) -> Floats:
     """For several classes, the mean over those that occur of each against the rest."""
-    classes = [1] if probabilities.shape[1] == 2 else np.unique(y)
+    classes = [1] if probabilities.shape[1] == 2 else np.unique(rows.y)
     by_row = np.ascontiguousarray(W.T)
-    areas = np.array([_area(y == k, probabilities[:, k], by_row) for k in classes])
+    areas = np.array([_area(rows.y == k, probabilities[:, k], by_row) for k in classes])
     return np.asarray(np.nansum(areas, axis=0) / np.isfinite(areas).sum(axis=0))
 
 
@@ -75,7 +101,7 @@ def _area(positive: Array, score: Floats, by_row: Floats) -> Floats:
 class Metric:
     name: str
     label: str
-    formula: Callable[[Array, Floats, Floats], Floats]
+    formula: Callable[[Dataset, Floats, Floats], Floats]
     sign: int  # +1 for a loss, -1 where higher is better
 
     def __call__(self, rows: Dataset, predicted: Floats) -> float:
@@ -87,7 +113,7 @@ class Metric:
 
     def under(self, weightings: Floats, rows: Dataset, predicted: Floats) -> Floats:
         with np.errstate(all="ignore"):  # what is undefined or overflows is NaN or inf, and loses
-            return self.formula(rows.y, predicted, weightings)
+            return self.formula(rows, predicted, weightings)
 
 
 METRICS = {
@@ -97,6 +123,8 @@ METRICS = {
         Metric("mse", "MSE", _mse, +1),
         Metric("mae", "MAE", _mae, +1),
         Metric("r2", "R²", _r2, -1),
+        Metric("deviance", "deviance", _deviance, +1),
+        Metric("d2", "deviance explained", _d2, -1),
         Metric("log_loss", "log loss", _log_loss, +1),
         Metric("accuracy", "accuracy", _accuracy, -1),
         Metric("auc", "AUC", _auc, -1),
@@ -109,6 +137,8 @@ def row_losses(metric: Metric, rows: Dataset, predicted: Floats) -> Floats:
     """For a loss that is a mean over the rows, or the root of one, what it is the mean of."""
     if metric.name == "log_loss":
         return _surprise(rows.y, predicted)
+    if metric.name == "deviance":
+        return _deviances(rows, predicted)
     return np.asarray(np.abs(rows.y - predicted) ** (1 if metric.name == "mae" else 2))
 
 

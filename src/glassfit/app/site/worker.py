@@ -68,10 +68,13 @@ def answer(run: Entry, table: Path, reporter: Reporter) -> dict[str, Any]:
 def _facts(result: dict[str, Any]) -> dict[str, tuple[str, str]]:
     """What two runs are compared by, each with a note."""
     facts = {"Model": (result["chosen"]["name"], "")} if "chosen" in result else {}
+    deviance = result.get("judged_by", {}).get("name", "deviance")
     for name, score in result.get("test", {}).items():
         if isinstance(score, dict):
             bounds = f"95%: {words.interval(name, Score(**score))}"
-            facts[f"Test {words.label(name)}"] = words.figure(name, score["value"]), bounds
+            # Runs are compared by label, and two deviances of different kinds don't compare.
+            label = words.label(name).replace("deviance", deviance)
+            facts[f"Test {label}"] = words.figure(name, score["value"]), bounds
     for key, label in _FIGURES.items():
         if result.get(key) is not None:
             facts[label] = words.number(result[key]), ""

@@ -8,7 +8,6 @@ import numpy as np
 import polars as pl
 
 from glassfit.families.additive.model import AllRowsAs, Shape, fit_additive
-from glassfit.features.numbers import log_would_help
 from glassfit.model.fitted_model import FittedModel
 from glassfit.numerics.blocks import Block
 from glassfit.selection.dataset import Dataset
@@ -30,6 +29,7 @@ class Additive(Steered):
     titles: ClassVar = dict.fromkeys(["regression", "classification"], "an additive model")
     words: ClassVar = {"family": "{}"}
     reads_text = True
+    takes_exposure = True
 
     def obstacle(self, dataset: Dataset) -> str | None:
         few = len(dataset) < FEWEST_ROWS and not dataset.texts
@@ -73,16 +73,3 @@ class Additive(Steered):
         own = {variable.column for variable in model.variables}
         others = (variable for variable in fitted.variables if variable.column not in own)
         return replace(fitted, variables=(*others, *model.variables))
-
-
-def suggested(dataset: Dataset, least: float, exposed: bool) -> tuple[str, ...]:
-    """The distributions that the target's values suggest. `least` is that of all its rows."""
-    y = dataset.y
-    if dataset.high is not None and not exposed:
-        return "gaussian", "shares"
-    if least < 0:
-        return ("gaussian",)
-    counts = dataset.low is not None and bool((y == np.round(y)).all())
-    logged = "poisson" if counts else "gamma" if least > 0 else "tweedie"
-    skewed = dataset.low is not None or log_would_help(y[:, None], skewed=0.5)[0]
-    return (logged,) if exposed else ("gaussian", logged) if skewed else ("gaussian",)

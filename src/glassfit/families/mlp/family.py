@@ -23,7 +23,7 @@ from glassfit.numerics.arrays import Singles
 from glassfit.numerics.threads import parallel_map
 from glassfit.selection.dataset import Dataset
 from glassfit.selection.family import AllRows, Training, Unsuited, setting
-from glassfit.selection.metrics import metrics_for
+from glassfit.selection.metrics import METRICS
 from glassfit.selection.pipeline import Preparation
 from glassfit.selection.search import CLEAR_SHARE, Search, Steered
 from glassfit.selection.validation import Candidate
@@ -129,7 +129,8 @@ def _certificate(training: Training, committee: Committee, design: Design) -> Ce
         training.dataset.take(training.dataset.some_rows(CHECKED_ROWS)),
         committee.networks,
     )
-    predicted, metric = committee.as_model(training).predict(rows.frame), metrics_for(rows)[0]
+    predicted = committee.as_model(training).predict(rows.frame)
+    metric = METRICS["log_loss" if rows.n_classes else "rmse"]  # what the networks minimise
     loss = metric(rows, predicted)
     constant = metric(rows, np.full_like(predicted, rows.average()))
     subject = f"The mean of {len(networks)} networks" if len(networks) > 1 else "One network"

@@ -1,6 +1,6 @@
 """Predicting an amount."""
 
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 import polars as pl
@@ -15,8 +15,8 @@ from glassfit.storage import stored
 @stored("regression")
 class Regression(Task):
     name = "regression"
-    metrics = ("rmse", "mse", "mae", "r2")
-    headline = ("mae", "rmse", "r2")
+    metrics: ClassVar[tuple[str, ...]] = ("rmse", "mse", "mae", "r2")
+    headline: ClassVar[tuple[str, ...]] = ("mae", "rmse", "r2")
     baseline = "mean"
     verdict = (
         'misses "{target}" by {ours} on average, against {theirs} for always answering the mean'

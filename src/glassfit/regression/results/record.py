@@ -75,14 +75,17 @@ def _schema(analysis: Analysis, target: Target) -> Schema:
     features = [sample.table.columns[name] for name in sample.formula.predictors]
     features += [jobs["exposure"]] if "exposure" in jobs else []
     weight = jobs.get("weight") or jobs.get("count")
-    return Schema(target.task, tuple(dict.fromkeys(features)), weight, jobs.get("cluster"), None)
+    group, exposure = jobs.get("cluster"), jobs.get("exposure")
+    features = list(dict.fromkeys(features))
+    return Schema(target.task, tuple(features), weight, group, None, exposure=exposure)
 
 
 def _dataset(analysis: Analysis, schema: Schema, target: Target) -> Dataset:
     sample, w = analysis.sample, analysis.data.w
     frame = schema.inputs(sample.table).filter(sample.kept)
     weights = w / w.mean() if schema.weight else None
-    return Dataset(frame, target.y, target.task, weights, sample.clusters)
+    exposure = sample.jobs.get("exposure")
+    return Dataset(frame, target.y, target.task, weights, sample.clusters, exposure=exposure)
 
 
 def _drawn(analysis: Analysis) -> Ints:

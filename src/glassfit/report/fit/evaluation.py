@@ -15,12 +15,15 @@ BY_THRESHOLD = ("accuracy", "precision", "recall")
 
 def summary(found: Evaluation) -> list[Block]:
     detail = sections.detail(found.assessment, found.fitted.task)
-    return [_scores(found), *_verdict(found), *detail, *_costs(found)]
+    which = [Prose(text)] if (text := words.which_deviance(found.fitted.task)) else []
+    return [_scores(found), *which, *_verdict(found), *detail, *_costs(found)]
 
 
 def record(found: Evaluation) -> dict[str, Any]:
     result = records.scores(found.assessment) | records.detail(found.assessment)
     result["at_fit"] = records.scores(found.fitted.report.assessment)
+    if judged := found.fitted.task.about().get("judged_by"):
+        result["judged_by"] = judged
     if found.decision.costs:
         rules = {rule: outcome._asdict() for rule, outcome in found.outcomes.items()}
         costs = dict(zip(("false_positive", "false_negative"), found.decision.costs, strict=True))

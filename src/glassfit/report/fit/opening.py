@@ -7,8 +7,9 @@ import numpy as np
 
 from glassfit.diagnostics import Finding, counted, quoted
 from glassfit.explain.drivers import drivers, in_units
-from glassfit.model.report import FitReport, ListSize, SecondScore, Settled
+from glassfit.model.report import FitReport, ListSize, Score, SecondScore, Settled
 from glassfit.model.table_model import TableModel
+from glassfit.model.tasks.deviance import DevianceRegression
 from glassfit.report import words
 from glassfit.report.findings import DOUBTS
 from glassfit.report.page import (
@@ -88,7 +89,8 @@ def _by_the_evidence(fitted: TableModel) -> Verdict:
     if raised := alarm(report.findings):
         return raised
     if report.chosen.name == "baseline":
-        return Verdict("stop", "This model is only a plain guess: it ignores every column.")
+        but = " but the exposure" if fitted.model.terms else ""
+        return Verdict("stop", f"This model is only a plain guess: it ignores every column{but}.")
     score, rows = report.assessment.scores[metric.name], report.assessment.rows
     guess = metric.shortfall(report.baseline[metric.name].value)
     if np.isnan(score.value):
@@ -129,6 +131,7 @@ def _doubt(report: FitReport, tested: str) -> tuple[str, str] | None:
     # One confident mistake or one large miss makes the interval of a log loss or an RMSE very
     # wide. So accuracy and AUC count too, and so does the average miss for a score far ahead.
     witnesses = {name, "accuracy", "mae" if loss < FAR_AHEAD * guess else name}
+    witnesses.add("d2")  # which is paired with the guess, so that what both miss is no doubt
     ranks = "auc" in report.baseline and report.assessment.scores["auc"].lower > 0.5
     if not (ranks or any(_is_clear(report, one) for one in witnesses & report.baseline.keys())):
         text = (
@@ -146,7 +149,8 @@ def _doubt(report: FitReport, tested: str) -> tuple[str, str] | None:
             "likeliest class is not clearly right more often than the commonest class is."
         )
         return "go by its probabilities, not its answers", text
-    if "mae" in report.baseline and not _is_clear(report, "mae"):
+    # Under a deviance most targets may be 0, and then no mean can lower the average miss.
+    if "mae" in report.baseline and name != "deviance" and not _is_clear(report, "mae"):
         text = f"Its {words.label(name)} clearly beat the guess {tested}; its average miss did not."
         return "on most rows it is little better than a plain guess", text
     return None
@@ -172,6 +176,8 @@ def _miscalibration(fitted: TableModel) -> tuple[str, str] | None:
 
 def _headline_figure(fitted: TableModel, value: float) -> str:
     task = fitted.task
+    if isinstance(task, DevianceRegression):
+        return words.figure("deviance", value)
     return words.figure("accuracy", value) if task.classes else in_units(value, task.column)
 
 
@@ -195,9 +201,10 @@ def _meters(fitted: TableModel) -> Meters:
     bars = [(who, value, _headline_figure(fitted, value)) for who, value in values.items()]
     if task.classes:
         return Meters("Right answers (longer is better)", bars, 1.0)
-    return Meters(
-        f"Average miss in {task.target} (shorter is better)", bars, max(values.values()) or 1.0
-    )
+    what = f"Average miss in {task.target}"
+    if isinstance(task, DevianceRegression):
+        what = f"Mean {task.deviance}"
+    return Meters(f"{what} (shorter is better)", bars, max(values.values()) or 1.0)
 
 
 def skill(fitted: TableModel) -> str:
@@ -206,6 +213,11 @@ def skill(fitted: TableModel) -> str:
     score = report.assessment.scores[name]
     values = score.value, report.baseline[name].value, score.lower, score.upper
     ours, theirs, lower, upper = (_headline_figure(fitted, value) for value in values)
+    if isinstance(task, DevianceRegression):
+        return (
+            f"On rows it had not seen, its mean {task.deviance} is {ours}, against {theirs} for "
+            f"{words.plain_guess(fitted)}.{_explained(report.assessment.scores['d2'])}"
+        )
     how = task.verdict.format(target=task.target, ours=ours, theirs=theirs)
     if report.specification:
         return f"On {report.testing}, it {how}. Expect it to do less well on new rows."
@@ -216,6 +228,17 @@ def skill(fitted: TableModel) -> str:
         for second in report.second_scores
     )
     return f"On rows it had not seen, it {how}.{luck}{harder}{_ranking(fitted)}"
+
+
+def _explained(score: Score) -> str:
+    if not np.isfinite(score.value):
+        return ""
+    if score.value <= 0:
+        return " It explains none of the deviance."
+    return (
+        f" It explains {words.figure('d2', score.value)} of the deviance. On other such rows, "
+        f"expect {words.interval('d2', score)}."
+    )
 
 
 def quoted_list(fitted: TableModel) -> ListSize | None:

@@ -94,7 +94,7 @@ def _assessment(fitted: TableModel) -> list[Block]:
         *charts[:wide],
         Row(charts[wide:]),
         scores,
-        Prose(words.glossary(found.scores)),
+        Prose(words.glossary(fitted)),
         *sections.detail(found, task),
     ]
 
@@ -125,7 +125,7 @@ def _columns(fitted: TableModel) -> Table:
     used = [
         ("target", schema.task.column),
         *((job, column) for job, column in jobs.items() if column),
-        *(("feature", column) for column in schema.features),
+        *(("exposure" if c == schema.exposure else "feature", c) for c in schema.features),
     ]
     rows = [[column.name, column.kind, job, column.description] for job, column in used]
     rows += [[name, kind, "not used", ""] for name, kind in fitted.report.unused.items()]

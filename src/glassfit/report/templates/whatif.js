@@ -83,6 +83,7 @@ function weights(explained, moves) {
 }
 
 function answer(predicted, explained) {
+  if (Number.isNaN(predicted[0])) return ["There is no prediction for a blank or negative exposure."];
   if (!model.classes.length) return ["Predicted ", named(model.target), `: ${figure(predicted[0])}`];
   if (model.scale === "score") return ["Predicted: ", named(model.classes[predicted.indexOf(Math.max(...predicted))])];
   const rivals = [...predicted.keys()].filter((k) => k !== explained && predicted[k] >= 0.001);
@@ -136,7 +137,7 @@ function update() {
   const subject = model.classes.length ? model.classes[explained] : model.target;
   const moved = { logit: "multiplies the odds of", log: "multiplies", score: "adds to the score of" }[model.scale];
   note.replaceChildren(`Against its average effect, each value ${moved ?? "adds to"} “`, named(subject), "”:");
-  list.replaceChildren(...bars(parts));
+  list.replaceChildren(...(Number.isNaN(predicted[0]) ? [] : bars(parts)));
 }
 
 form.addEventListener("input", update);

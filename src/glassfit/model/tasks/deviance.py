@@ -1,0 +1,42 @@
+"""Predicting a count or an amount that is judged by its deviance."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from glassfit.model.tasks.regression import Regression
+from glassfit.storage import stored
+
+POWERS = {"gaussian": 0.0, "poisson": 1.0, "gamma": 2.0}  # Tweedie's is estimated
+
+
+@stored("deviance-regression")
+@dataclass(frozen=True)
+class DevianceRegression(Regression):
+    """The deviance is that of a distribution whose variance grows as the mean to this `power`."""
+
+    power: float = 1.0
+
+    metrics = ("deviance", "d2", *Regression.metrics)
+    headline = ("deviance", "d2")
+
+    @property
+    def distribution(self) -> str:
+        return next((name for name, power in POWERS.items() if power == self.power), "tweedie")
+
+    @property
+    def deviance(self) -> str:
+        """Its name in a sentence."""
+        if self.distribution == "tweedie":
+            return f"Tweedie deviance (power {self.power:g})"
+        return f"{self.distribution.capitalize() if self.power < 2 else 'gamma'} deviance"
+
+    def admits(self, least: float) -> bool:
+        """Whether the deviance has a value for targets from `least` up."""
+        return self.power == 0 or least > 0 or (least == 0 and self.power < 2)
+
+    def about(self) -> dict[str, Any]:
+        judged = {"name": self.deviance, "distribution": self.distribution, "power": self.power}
+        return super().about() | {"judged_by": judged}
+
+    def _is_consistent(self) -> bool:
+        return self.power == 0 or 1 <= self.power <= 2
