@@ -147,6 +147,10 @@ RECIPES = {
         table_model("linear", "y", "day,u,shop", SHOPS),
         lambda model: table_answers(model, SHOPS.with_columns(shop=pl.lit("new"))),
     ),
+    "table-rate": (
+        table_model("additive", "y", "rooms,size", TABLE[1:], exposure="age"),
+        table_answers,
+    ),
     "table-blend": (
         table_model(
             "blend,linear,knn", "y", "u,v,w,day", LONGER, prefer="best", validation_size=None

@@ -91,6 +91,7 @@ def test_no_exposure_predicts_0_and_an_unknown_one_nothing(rated):
     assert scores["deviance"] == rated.evaluate(CLAIMS)["deviance"]
 
 
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")  # ONNX works out both sides of a case
 def test_so_do_the_exports(rated, tmp_path):
     from onnx.reference import ReferenceEvaluator
 

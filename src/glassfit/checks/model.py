@@ -1,5 +1,6 @@
 """What the user of a fitted model should beware of."""
 
+from dataclasses import replace
 from itertools import compress
 
 import numpy as np
@@ -12,11 +13,12 @@ from glassfit.model.fitted_model import FittedModel
 from glassfit.model.report import Score
 from glassfit.model.terms.levels import Levels
 from glassfit.numerics.scaling import Scaling
-from glassfit.selection.metrics import spread
 from glassfit.selection.search import Search
+from glassfit.selection.validation import Candidate, Validation
 
 ALIKE = 0.96  # the share of a column's variance that the others explain; a VIF of 25
 EXAMINED_ROWS = 20_000
+SHORT_STEP, SURE_STEP = 0.01, 3.5  # of the way; and standard errors, which folds understate
 FEW_ROWS, POOLED = 3, 0.05  # of a level; and the share of all rows that such levels must hold
 
 
@@ -74,22 +76,36 @@ def _no_signal(search: Search, tested: Score, baseline: Score) -> list[Finding]:
     """The gain over the baseline is slight and within noise, or was gone on the unseen rows."""
     if search.ran() == [search.plan.baseline]:
         return []
-    validation, chosen, metric = search.validation, search.chosen, search.validation.metric
-    gain = validation.loss(search.baseline) - validation.loss(chosen)
-    noise = spread(validation.replicates(chosen) - validation.replicates(search.baseline))
-    slight = gain < 0.25 * metric.shortfall(search.baseline.value) and gain <= 2 * noise
+    validation, guess = search.comparison.validation, search.comparison.baseline
+    chosen = next(c for c in search.comparison.candidates if c.spec is search.chosen.spec)
+    metric, (gain, noise, _, _) = validation.metric, validation.gap(guess, chosen)
+    sure = gain > 3 * noise or (gain > 0 and _points_the_right_way(validation, guess, chosen))
+    slight = gain < 0.25 * metric.shortfall(guess.value) and gain <= 2 * noise and not sure
     # A few unlucky test rows don't overrule a clear gain in validation.
     kindest = min(map(metric.shortfall, (tested.lower, tested.upper)))
-    shown = kindest if gain > 3 * noise else metric.shortfall(tested.value)
+    shown = kindest if sure else metric.shortfall(tested.value)
     if not (slight or shown >= metric.shortfall(baseline.value)):
         return []
     target, exposure = validation.dataset.task.target, validation.dataset.exposure
-    guess = f'one flat rate per "{exposure}"' if exposure else "which ignores every column"
+    what = f'one flat rate per "{exposure}"' if exposure else "which ignores every column"
     message = (
         f'The model does not predict "{target}" measurably better than the baseline, '
-        f"{guess}. Don't rely on it: look for better columns, or more rows."
+        f"{what}. Don't rely on it: look for better columns, or more rows."
     )
     return [Finding("no_signal", (target,), message)]
+
+
+def _points_the_right_way(validation: Validation, guess: Candidate, chosen: Candidate) -> bool:
+    """Whether a short step from the guess toward the model surely lowers the deviance.
+
+    That is a score test. It is twice as sharp as a test of the whole gain, which rare claims need.
+    """
+    if validation.metric.name != "deviance":
+        return False
+    predictions = guess.predictions + SHORT_STEP * (chosen.predictions - guess.predictions)
+    value = validation.metric(validation.held_out, predictions)
+    gap = validation.gap(guess, replace(guess, predictions=predictions, value=value))
+    return gap.value > SURE_STEP * gap.stderr
 
 
 def _overfitting(search: Search) -> list[Finding]:

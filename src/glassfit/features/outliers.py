@@ -184,14 +184,14 @@ def _far_for_their_rows(frame: pl.DataFrame, y: Floats, among: Mask, stands_for:
 def _rough_residuals(frame: pl.DataFrame, rows: Ints, logs: Floats) -> Floats:
     """Take from the logs, in turn, the medians by bin of whichever column explains the most."""
     some = np.random.default_rng(0).permutation(len(rows))[:GLANCED_ROWS]
-    glanced = [_bins(column) for column in frame[rows[some]]]
+    glanced = [bins_of(column, BINS) for column in frame[rows[some]]]
     residuals = logs - np.median(logs)
     for _ in range(ROUGH_STEPS if glanced else 0):
         left = residuals[some] - residuals[some].mean()
         gains = [_gain(bins, left) for bins in glanced]
         if max(gains) <= 0:
             break
-        bins = _bins(frame.to_series(int(np.argmax(gains))).gather(rows))
+        bins = bins_of(frame.to_series(int(np.argmax(gains))).gather(rows), BINS)
         median = pl.when(pl.len().over("bin") > 2).then(pl.col("left").median().over("bin"))
         by_bin = pl.DataFrame({"bin": bins, "left": residuals}).select(median.otherwise(0))
         residuals = residuals - by_bin.to_series().to_numpy()
@@ -205,11 +205,12 @@ def _gain(bins: Ints, residuals: Floats) -> float:
     return float(between - 3 * np.count_nonzero(sizes) * residuals.var())
 
 
-def _bins(column: pl.Series) -> Ints:
+def bins_of(column: pl.Series, count: int) -> Ints:
+    """Number each row by its label, or by which of so many runs of values it lies in."""
     ranks = _ranks(column)
-    if column.dtype == pl.String or ranks.max() <= BINS:
+    if column.dtype == pl.String or ranks.max() <= count:
         return ranks
-    return np.asarray(-(-ranks * BINS // ranks.max()))
+    return np.asarray(-(-ranks * count // ranks.max()))
 
 
 def _ranks(column: pl.Series) -> Ints:

@@ -25,6 +25,7 @@ def plan_for(options: FitOptions, table: Table, scan: TableScan, dataset: Datase
         deadline=time.monotonic() + (options.budget or math.inf),
         may_log_target=scan.least > 0,
         yardstick=Boosting(),
+        incumbent=additive if additive in families else None,
     )
 
 

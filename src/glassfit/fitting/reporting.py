@@ -14,10 +14,11 @@ from glassfit.fitting.curves import complexity_curve, learning_curve
 from glassfit.fitting.study import ROWS_TO_SPARE, Study
 from glassfit.model.fitted_model import FittedModel
 from glassfit.model.report import Entry, ErrorCurve, FitReport
+from glassfit.model.scale import rounded
 from glassfit.model.schema import Schema
 from glassfit.selection.assessment import assess, scores
+from glassfit.selection.choice import BEST
 from glassfit.selection.dataset import Dataset
-from glassfit.selection.metrics import spread
 from glassfit.selection.pipeline import Preparation
 from glassfit.selection.search import Search
 from glassfit.selection.validation import Candidate
@@ -51,6 +52,7 @@ def fit_report(
         validation=_describe_validation(search, schema),
         chosen=_entry(search, search.chosen),
         title=search.chosen.spec.family.title(dataset),
+        choice=_describe_choice(search),
         leaderboard=_leaderboard(search),
         yardstick=_entry(search, search.yardstick) if search.yardstick else None,
         curves=_curves(search),
@@ -66,7 +68,7 @@ def fit_report(
 
 
 def _entry(search: Search, candidate: Candidate) -> Entry:
-    spec, stderr = candidate.spec, spread(search.validation.replicates(candidate))
+    spec, stderr = candidate.spec, search.validation.stderr(candidate)
     params = spec.params | spec.preparation.switched_on()
     words = spec.family.words | Preparation.words
     settings = ", ".join(words[name].format(value) for name, value in params.items())
@@ -84,6 +86,22 @@ def _curves(search: Search) -> tuple[ErrorCurve, ...]:
     with search.optional("learning curve"):
         curves.append(learning_curve(search))
     return tuple(curve for curve in curves if curve)
+
+
+def _describe_choice(search: Search) -> str:
+    if search.plan.prefer == "best":
+        return BEST
+    comparison, validation = search.comparison, search.comparison.validation
+    if validation is search.validation:
+        return comparison.reason
+    best: dict[str, float] = {}
+    for one in sorted([*comparison.candidates, comparison.baseline], key=validation.loss):
+        best.setdefault(one.spec.family.name, one.value)
+    scores = ", ".join(f"{name} {rounded(value, 4)}" for name, value in best.items())
+    return (
+        f"The first folds left doubt, so the closest were compared on all "
+        f"{len(validation.splits)}: {scores}. {comparison.reason}"
+    )
 
 
 def _describe_validation(search: Search, schema: Schema) -> str:

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from itertools import chain
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -93,16 +94,21 @@ class Splitting:
             [np.arange(len(dataset))],
         )
         searched += [] if tested_elsewhere else [split.train for split in self.for_test(light)]
-        inner = (rows[s.train] for rows in searched for s in self.for_validation(light.take(rows)))
+        inner = (
+            rows[split.train]
+            for rows in searched
+            for split in chain(*self.for_validation(light.take(rows)))
+        )
         return [*searched, *inner]
 
-    def for_validation(self, rows: Dataset) -> list[Split]:
+    def for_validation(self, rows: Dataset) -> tuple[list[Split], list[Split]]:
+        """Return the folds that every family runs on, and those kept for a choice in doubt."""
         if self.validation_size:
-            return [holdout(rows, self.validation_size)]
+            return [holdout(rows, self.validation_size)], []
         # A handful of rows are left out one at a time, so that no shuffle decides the choice.
         splits = folds(rows, self.folds or (len(rows) if len(rows) <= 2 * FOLDS else FOLDS))
         every = self.folds or self.out_of_fold or not _are_enough(rows, splits[:FEWEST_FOLDS])
-        return splits if every else splits[:FEWEST_FOLDS]
+        return (splits, []) if every else (splits[:FEWEST_FOLDS], splits[FEWEST_FOLDS:])
 
 
 def _are_enough(rows: Dataset, splits: list[Split]) -> bool:
@@ -158,7 +164,8 @@ def study(
     """
 
     def search(rows: Dataset, plan: Plan = plan) -> Search:
-        validation = Validation(rows, splitting.for_validation(rows), metric, mapper)
+        splits, spare = splitting.for_validation(rows)
+        validation = Validation(rows, splits, metric, mapper, spare)
         validation.check_metric()
         running = Search(validation, plan)
         with progress("Comparing models", len(plan.families_for(rows)), running) as advance:

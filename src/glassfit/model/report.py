@@ -144,3 +144,4 @@ class FitReport:
     # From `regress`. Then the leaderboard is empty, and the scores are those of the fitted rows.
     specification: Specification | None = None
     second_scores: tuple[SecondScore, ...] = ()
+    choice: str | None = None  # why the chosen model was, in words

@@ -119,6 +119,9 @@ def _cost_of_reading(fitted: TableModel) -> str:
 
 
 def why_chosen(fitted: TableModel) -> str:
+    """A file that doesn't say was chosen by the one-standard-error rule."""
+    if fitted.report.choice:
+        return fitted.report.choice
     names, chosen = [entry.name for entry in fitted.report.leaderboard], fitted.report.chosen.name
     best = next(name for name in names if name == chosen or not family(name).holds_rows)
     if best == chosen:

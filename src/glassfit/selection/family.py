@@ -11,6 +11,7 @@ import polars as pl
 
 from glassfit.diagnostics import Certificate, GlassfitError
 from glassfit.features.encoder import Encoder
+from glassfit.model.decomposition import part_names
 from glassfit.model.fitted_model import FittedModel
 from glassfit.model.links import Link
 from glassfit.model.terms.term import Term
@@ -25,6 +26,26 @@ Encode = Callable[[pl.DataFrame], Floats]
 
 def setting(**params: Any) -> Setting:
     return tuple(params.items())
+
+
+class Size(NamedTuple):
+    """How much of a model there is to read."""
+
+    columns: int
+    parts: int  # a column's terms are one part, and so are a pair's
+
+    @classmethod
+    def of(cls, model: FittedModel) -> "Size":
+        return cls(len(model.columns), len(part_names(model)))
+
+    def within(self, other: "Size") -> bool:
+        return self.columns <= other.columns and self.parts <= other.parts
+
+
+class SizedPath(dict[Setting, Floats]):
+    """A path that also knows the size of each setting's model."""
+
+    sizes: dict[Setting, Size]
 
 
 class Unsuited(Exception):
@@ -143,7 +164,11 @@ class Family(ABC):
         """For each setting, what `fit` would predict for the queries. Override to share work."""
         points = fold.only or self.settings(fold)
         models = {point: self.fit(fold, dict(point)) for point in points}
-        return {point: model.predict(fold.query_frame) for point, model in models.items()}
+        path = SizedPath(
+            {point: model.predict(fold.query_frame) for point, model in models.items()}
+        )
+        path.sizes = {point: Size.of(model) for point, model in models.items()}
+        return path
 
     @abstractmethod
     def fit(self, training: Training, params: dict[str, Any]) -> FittedModel: ...

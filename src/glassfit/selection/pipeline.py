@@ -78,7 +78,9 @@ class TargetCoding:
     def decoded(self, model: FittedModel, training: Training) -> FittedModel:
         """The model of the coded target, as one of the target itself."""
         if self.log:
-            probe = training.dataset.take(training.dataset.some_rows(PROBE_ROWS))
+            # Under a long tail the factor needs every row, if they are quick to predict.
+            rows = training.dataset
+            probe = rows if model.readable else rows.take(rows.some_rows(PROBE_ROWS))
             model = replace(
                 model, link=self.calibrated(probe, model.predict(probe.frame)).log or Log()
             )

@@ -1,4 +1,4 @@
-"""Run the families, and take the simplest model that is not measurably worse than the best.
+"""Run the families, and hand what they score to `choice.py`.
 
 On a long table the search is a race: a costly family first tries something quick, and what that
 shows to be hopeless is not run. Only scores decide, so a machine's speed changes nothing.
@@ -13,23 +13,19 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 
-import numpy as np
-
 from glassfit.diagnostics import GlassfitError
 from glassfit.features.encoder import columns
 from glassfit.features.numbers import learn_numbers, log_would_help, logged
 from glassfit.numerics.threads import time_limit
+from glassfit.selection.choice import Comparison
 from glassfit.selection.dataset import Dataset
 from glassfit.selection.family import BREAKDOWNS, Family, Unsuited
-from glassfit.selection.metrics import spread
 from glassfit.selection.pipeline import ModelSpec, Preparation, integer_categories
+from glassfit.selection.smearing import biased_by
 from glassfit.selection.validation import Candidate, Validation
 
 RACED_ROWS = 3000
 MOST_TRIED_CELLS = 100_000  # rows × classes
-# An opaque model is clearly better if it gains this share of the loss, and so many standard errors.
-CLEAR_SHARE, CLEAR_ERRORS = 0.05, 2
-ROUNDING = 1e-9  # of the baseline's score: exact fits differ by less, and only through rounding
 
 
 @dataclass(frozen=True)
@@ -44,6 +40,7 @@ class Plan:
     deadline: float = math.inf  # on the `time.monotonic` clock
     may_log_target: bool = True  # false if a row, perhaps outside the sample, has no log
     yardstick: Family | None = None  # scored on the same folds, and never chosen
+    incumbent: Family | None = None  # which keeps the choice where the scores cannot tell
 
     def families_for(self, dataset: Dataset) -> list[Family]:
         if self.named:
@@ -92,6 +89,7 @@ class Search:
         if not self._kept:
             reasons = "; ".join(f"{name}: {reason}" for name, reason in self.skipped.items())
             raise GlassfitError(f"No model could be fitted ({reasons}). Try other --models.")
+        self.chosen  # noqa: B018  (choosing may run more folds, which belong to the search)
 
     def best(self, family: Family | None = None) -> Candidate:
         among = [c for c in self._kept.values() if family in (None, c.spec.family)]
@@ -107,6 +105,8 @@ class Search:
     @cached_property
     def baseline(self) -> Candidate:
         """A reference even where the user left it out of the running."""
+        if self.plan.baseline in self.ran():
+            return self.best(self.plan.baseline)
         return next(self.validation.candidates(self.plan.baseline, Preparation()), self.best())
 
     @cached_property
@@ -127,44 +127,27 @@ class Search:
         return min(readable, key=self.validation.loss) if real else None
 
     @cached_property
-    def chosen(self) -> Candidate:
-        """The one-standard-error rule: the simplest within a paired standard error of the best.
+    def comparison(self) -> Comparison:
+        """The one that decides. Where the first folds leave doubt, its leaders run on them all."""
+        ran = self.plan.incumbent in self.ran()
+        incumbent = self.best(self.plan.incumbent) if ran else None
+        first = Comparison(self.validation, self._shippable(), self.baseline, incumbent)
+        if self.validation.spare and self.plan.prefer != "best" and (close := first.in_doubt()):
+            with self.optional("the other folds"):
+                return first.on_all_folds(close)
+        return first
 
-        A few wild predictions make their own standard error as large as the harm they do, so the
-        allowance never exceeds the standard error of the best score itself. Allowances differ, so
-        a still simpler candidate may miss its own and yet score better; then that one is taken.
-        """
+    @cached_property
+    def chosen(self) -> Candidate:
+        """As it was scored on the folds that every family ran on."""
         if self.plan.prefer == "best":
             return min(self._shippable(), key=self.validation.loss)
-        validation, simplest_first = self.validation, self._contenders()
-        best = min(simplest_first, key=validation.loss)
-        replicates = validation.replicates(best)
-        rounding = ROUNDING * abs(self.baseline.value)
-
-        def near_enough(candidate: Candidate) -> bool:
-            paired = spread(validation.replicates(candidate) - replicates)
-            as_in_full = min(paired, spread(replicates)) * math.sqrt(validation.share_run)
-            allowance = np.nanmax([as_in_full, rounding])
-            return bool(validation.loss(candidate) <= validation.loss(best) + allowance)
-
-        good_enough = validation.loss(next(filter(near_enough, simplest_first)))
-        return next(c for c in simplest_first if validation.loss(c) <= good_enough)
+        return next(c for c in self._kept.values() if c.spec is self.comparison.chosen.spec)
 
     def _shippable(self) -> list[Candidate]:
         """The candidates that may be chosen, the simplest first."""
         kept = (self._kept[rank] for rank in sorted(self._kept))
         return [candidate for candidate in kept if self.plan.may_ship(candidate.spec.family)]
-
-    def _contenders(self) -> list[Candidate]:
-        """The simplest first. Opaque models contend only if one clearly beats all the readable."""
-        validation, everyone = self.validation, self._shippable()
-        if (plain := self.plainest()) is None:
-            return everyone
-        best = min(everyone, key=validation.loss)
-        readable = [c for c in everyone if c.spec.family.readable]
-        noise = spread(validation.replicates(plain) - validation.replicates(best))
-        needed = max(CLEAR_SHARE * validation.metric.shortfall(plain.value), CLEAR_ERRORS * noise)
-        return everyone if validation.loss(plain) - validation.loss(best) > needed else readable
 
     def _explore(self, family: Family, switches: list[str]) -> None:
         """Try the family plainly, then with each switch in turn, keeping on those that help.
@@ -178,7 +161,11 @@ class Search:
             start, switches = replace(self._best_prepared(), integer_categories=False), []
         if self.plan.transform == "log":
             start = replace(start, log_target=True)
-        if self._attempt(family, start, family.name):
+        label = f"{family.name} with log_target" if self._may_bias(start) else family.name
+        ran = self._attempt(family, start, label)
+        if not ran and self._may_bias(start):
+            ran = self._attempt(family, replace(start, log_target=False), family.name)
+        if ran:
             for name in switches:
                 preparation = replace(self.best(family).spec.preparation, **{name: True})
                 self._attempt(family, preparation, f"{family.name} with {name}")
@@ -193,11 +180,24 @@ class Search:
         # However small the budget, the user gets one model that looks at the features.
         with self.optional(label, timed=self._has_real_model()):
             own = family.candidates(self, preparation) if isinstance(family, Steered) else None
-            for candidate in own or self.validation.candidates(family, preparation):
+            found = own or self.validation.candidates(family, preparation)
+            for candidate in self._unbiased(list(found)) if self._may_bias(preparation) else found:
                 self._keep(candidate)
             if len(self.tried) == before:
                 raise Unsuited("no setting gave a finite score")
         return len(self.tried) > before
+
+    def _may_bias(self, preparation: Preparation) -> bool:
+        """Whether it takes the target's log unasked, where the incumbent could take a log link."""
+        plan = self.plan
+        return preparation.log_target and plan.transform != "log" and plan.incumbent is not None
+
+    def _unbiased(self, found: list[Candidate]) -> list[Candidate]:
+        """The best of one family's models of the log speaks for them all."""
+        best = min(found, key=self.validation.loss, default=None)
+        if best and (mark := biased_by(self.validation.held_out, best.predictions)):
+            raise Unsuited(f"a model of the log would miss the mean for some values of {mark}")
+        return found
 
     @contextmanager
     def optional(self, label: str, timed: bool = True) -> Iterator[None]:

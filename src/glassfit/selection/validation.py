@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -11,8 +12,8 @@ from glassfit.diagnostics import GlassfitError, collect_warnings, counted
 from glassfit.numerics.arrays import Floats, Ints
 from glassfit.numerics.threads import parallel_map
 from glassfit.selection.dataset import Dataset
-from glassfit.selection.family import Family, Fold, Setting, Unsuited
-from glassfit.selection.metrics import Metric, resampled_weights
+from glassfit.selection.family import Family, Fold, Setting, Size, SizedPath, Unsuited, setting
+from glassfit.selection.metrics import Metric, resampled_weights, spread
 from glassfit.selection.pipeline import PROBE_ROWS, ModelSpec, Preparation, TargetCoding, prepare
 from glassfit.selection.splits import Split
 
@@ -27,6 +28,16 @@ class Candidate:
     predictions: Floats  # for `Validation.held_out`
     value: float
     training_value: float
+    size: Size | None = None  # of the folds' middle model, if the family's path tells
+
+
+class Gap(NamedTuple):
+    """How much greater one candidate's loss is than another's, with its 95% paired interval."""
+
+    value: float
+    stderr: float
+    lower: float
+    upper: float
 
 
 @dataclass(frozen=True)
@@ -36,9 +47,9 @@ class _FoldResult:
     probe: Dataset
     probe_rows: Ints
 
-    def decoded(self, setting: Setting) -> list[Floats]:
+    def decoded(self, point: Setting) -> list[Floats]:
         """Predictions for the held-out rows, and for the probe."""
-        raw, n_probe = self.path[setting], len(self.probe)
+        raw, n_probe = self.path[point], len(self.probe)
         coding = self.coding.calibrated(self.probe, raw[-n_probe:])
         return np.split(coding.decode(raw), [len(raw) - n_probe])
 
@@ -89,6 +100,7 @@ class Validation:
     splits: list[Split]
     metric: Metric
     mapper: Mapper = parallel_map  # where the folds run
+    spare: Sequence[Split] = ()  # the folds that are run only for a choice that is in doubt
 
     @cached_property
     def rows(self) -> Ints:
@@ -112,6 +124,29 @@ class Validation:
     def _weightings(self) -> Floats:
         return resampled_weights(self.held_out)
 
+    @cached_property
+    def _replicates(self) -> WeakKeyDictionary[Candidate, Floats]:
+        return WeakKeyDictionary()
+
+    @cached_property
+    def whole(self) -> "Validation":
+        """With the spare folds too."""
+        return replace(self, splits=[*self.splits, *self.spare], spare=())
+
+    @cached_property
+    def _rest(self) -> "Validation":
+        return replace(self, splits=[*self.spare], spare=())
+
+    def completed(self, candidate: Candidate) -> Candidate:
+        """Return the candidate as scored on the `whole`, by running it on the spare folds."""
+        spec = candidate.spec
+        for more in self._rest.candidates(spec.family, spec.preparation, [setting(**spec.params)]):
+            if more.spec.params == spec.params:
+                predictions = np.concatenate([candidate.predictions, more.predictions])
+                value = self.metric(self.whole.held_out, predictions)
+                return replace(candidate, predictions=predictions, value=value)
+        raise Unsuited(f"{spec.family.name} gave no finite score there")
+
     def check_metric(self) -> None:
         """AUC needs two classes among the judged rows, and R² two values."""
         y, task = self.held_out.y, self.dataset.task
@@ -133,7 +168,20 @@ class Validation:
 
     def replicates(self, candidate: Candidate) -> Floats:
         """The candidate's score on each bootstrap sample, the same samples for all."""
-        return self.metric.under(self._weightings, self.held_out, candidate.predictions)
+        if candidate not in self._replicates:
+            scores = self.metric.under(self._weightings, self.held_out, candidate.predictions)
+            self._replicates[candidate] = scores
+        return self._replicates[candidate]
+
+    def stderr(self, candidate: Candidate) -> float:
+        return spread(self.replicates(candidate))
+
+    def gap(self, one: Candidate, other: Candidate) -> Gap:
+        with np.errstate(invalid="ignore"):  # a score may overflow
+            gaps = self.metric.sign * (self.replicates(one) - self.replicates(other))
+        gaps = gaps[np.isfinite(gaps)]
+        ends = np.quantile(gaps, [0.025, 0.975]).tolist() if len(gaps) else [np.nan, np.nan]
+        return Gap(self.loss(one) - self.loss(other), spread(gaps), *ends)
 
     def candidates(
         self, family: Family, preparation: Preparation, only: Sequence[Setting] = ()
@@ -143,12 +191,16 @@ class Validation:
         run = partial(self._folds.run, family, preparation, only)
         results: list[_FoldResult] = self.mapper(run, range(len(self.splits)))
         probe = self.dataset.take(np.concatenate([result.probe_rows for result in results]))
-        for setting in results[0].path:
-            if not all(setting in result.path for result in results):
+        for point in results[0].path:
+            if not all(point in result.path for result in results):
                 continue
-            parts = zip(*(result.decoded(setting) for result in results), strict=True)
+            parts = zip(*(result.decoded(point) for result in results), strict=True)
             predictions, fitted = map(np.concatenate, parts)
             value = self.metric(self.held_out, predictions)
             if np.isfinite(value) and np.isfinite(predictions).all():
-                spec = ModelSpec(family, preparation, dict(setting))
-                yield Candidate(spec, predictions, value, self.metric(probe, fitted))
+                spec = ModelSpec(family, preparation, dict(point))
+                sizes = sorted(
+                    r.path.sizes[point] for r in results if isinstance(r.path, SizedPath)
+                )
+                size = sizes[len(sizes) // 2] if sizes else None
+                yield Candidate(spec, predictions, value, self.metric(probe, fitted), size)

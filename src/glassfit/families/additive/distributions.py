@@ -14,12 +14,15 @@ from glassfit.numerics.blocks import Block
 from glassfit.selection.dataset import Dataset
 from glassfit.selection.family import BREAKDOWNS
 from glassfit.selection.screening import screened
+from glassfit.selection.validation import Candidate, Validation
 
 PILOT_ROWS = 2000  # that are not 0
 MOST_PILOT_ROWS = 20_000
 SMALL, SMALL_SHARE = 10, 0.1  # Whole numbers are counts if so many of those above 0 are so small.
 NEAR_POISSON = 2  # a variance of up to so many times the mean is that of counts
 MOST_DISPERSED = 1000  # and one past so many times is that of an amount in small units
+FAR_AHEAD = 0.05  # of the loss: a clear lead of more is seldom undone by pairs
+GROWING = 0.5  # the power from which a variance is nearer to Poisson's than to a constant
 GROWTH_BINS, ROWS_PER_BIN = 10, 20
 
 
@@ -59,6 +62,34 @@ def logged_distribution(dataset: Dataset, least: float) -> str:
     growth = variance_growth(rows.y, means)
     follows = growth.power + 2 * growth.stderr < 1.5 and least > 0
     return "poisson" if dispersion < (MOST_DISPERSED if follows else NEAR_POISSON) else amounts
+
+
+def likelier(validation: Validation, found: list[Candidate]) -> tuple[list[Candidate], bool]:
+    """Return the better of a Gaussian model and another, and whether all the evidence agrees.
+
+    The metric decides if it can. But under a long tail a few rows make up a squared error, so
+    otherwise each row's error counts against the variance that the residuals show at its mean.
+    If even that is level, a variance that grows with the mean speaks for the log link.
+    """
+    if len(found) < 2:
+        return found, False
+    plain, other = found
+    gap, rows = validation.gap(plain, other), validation.held_out
+    share = abs(gap.value) / (validation.metric.shortfall(plain.value) or 1)
+    ahead, clear = other if gap.value > 0 else plain, gap.lower > 0 or gap.upper < 0
+    if other.spec.params["family"] == "shares" or (clear and share > FAR_AHEAD):
+        return [ahead], clear
+    means = np.maximum(plain.predictions, 0) / 2 + other.predictions / 2
+    growth = variance_growth(rows.y, means)
+    by_growth = plain if growth.power + growth.stderr < GROWING else other
+    with np.errstate(all="ignore"):  # what overflows shows nothing
+        errors = [((rows.y - one.predictions) / means.mean()) ** 2 for one in found]
+        variances = (means / means.mean()) ** np.clip(growth.power, 0, 2)
+        gains = rows.weights * (errors[0] - errors[1]) / variances
+        z = gains.mean() / gains.std() * np.sqrt(len(gains))
+    by_errors = other if z > 1 else plain if z < -1 else by_growth
+    chosen = ahead if clear or share > 2 * FAR_AHEAD else by_errors
+    return [chosen], chosen is by_errors is by_growth
 
 
 def pilot_means(dataset: Dataset, distribution: str) -> tuple[Dataset, Floats]:

@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 import numpy as np
 import polars as pl
 
+from glassfit.families.additive.distributions import likelier
 from glassfit.families.additive.model import AllRowsAs, Shape, fit_additive
 from glassfit.model.fitted_model import FittedModel
 from glassfit.numerics.blocks import Block
@@ -46,14 +47,19 @@ class Additive(Steered):
         return [setting(family=name) for name in self.distributions]
 
     def candidates(self, search: Search, preparation: Preparation) -> Iterator[Candidate]:
-        """Pairs take most of the time, so in a race the distributions compete without them."""
+        """The likelier distribution stands for the family.
+
+        Pairs take most of the time, so a race first compares the two without them, and only if
+        that leaves doubt do both get pairs.
+        """
         validation, only = search.validation, []
-        if search.races and len(self.distributions) > 1 and self.shape.pairs != 0:
-            quick = validation.candidates(
-                replace(self, shape=replace(self.shape, pairs=0)), preparation
-            )
-            only = [setting(**c.spec.params) for c in sorted(quick, key=validation.loss)[:1]]
-        return validation.candidates(self, preparation, only)
+        if len(self.distributions) == 1 or search.plan.prefer == "best":
+            return validation.candidates(self, preparation)
+        if search.races and self.shape.pairs != 0:
+            quick = replace(self, shape=replace(self.shape, pairs=0))
+            found, sure = likelier(validation, [*validation.candidates(quick, preparation)])
+            only = [setting(**one.spec.params) for one in found if sure]
+        return iter(likelier(validation, [*validation.candidates(self, preparation, only)])[0])
 
     def fit(self, training: Training, params: dict[str, Any]) -> FittedModel:
         return self._fit(training, training.dataset, params, None)

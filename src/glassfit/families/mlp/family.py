@@ -21,11 +21,12 @@ from glassfit.model.fitted_model import FittedModel
 from glassfit.neural.network import Network
 from glassfit.numerics.arrays import Singles
 from glassfit.numerics.threads import parallel_map
+from glassfit.selection.choice import CLEAR_SHARE
 from glassfit.selection.dataset import Dataset
 from glassfit.selection.family import AllRows, Training, Unsuited, setting
 from glassfit.selection.metrics import METRICS
 from glassfit.selection.pipeline import Preparation
-from glassfit.selection.search import CLEAR_SHARE, Search, Steered
+from glassfit.selection.search import Search, Steered
 from glassfit.selection.validation import Candidate
 
 FEWEST_ROWS = 100

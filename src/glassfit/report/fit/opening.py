@@ -213,16 +213,15 @@ def skill(fitted: TableModel) -> str:
     score = report.assessment.scores[name]
     values = score.value, report.baseline[name].value, score.lower, score.upper
     ours, theirs, lower, upper = (_headline_figure(fitted, value) for value in values)
-    if isinstance(task, DevianceRegression):
-        return (
-            f"On rows it had not seen, its mean {task.deviance} is {ours}, against {theirs} for "
-            f"{words.plain_guess(fitted)}.{_explained(report.assessment.scores['d2'])}"
-        )
     how = task.verdict.format(target=task.target, ours=ours, theirs=theirs)
     if report.specification:
         return f"On {report.testing}, it {how}. Expect it to do less well on new rows."
     luck = f" On other such rows, expect {lower} to {upper}." if lower != upper else ""
     what = "its share of right answers" if task.classes else "its average miss"
+    if isinstance(task, DevianceRegression):
+        how = f"has a mean {task.deviance} of {ours}, against {theirs} for "
+        how += words.plain_guess(fitted)
+        what, luck = "its mean deviance", _explained(report.assessment.scores["d2"])
     harder = "".join(
         f" {_harder(second)}, {what} is {_headline_figure(fitted, second.scores[name].value)}."
         for second in report.second_scores

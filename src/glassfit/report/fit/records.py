@@ -22,6 +22,7 @@ def fit_result(fitted: TableModel) -> Json:
         "skipped": [{"name": name, "reason": reason} for name, reason in report.skipped.items()],
         "yardstick": report.yardstick and _entry(report.yardstick),
         "validation": report.validation,
+        **({"choice": report.choice} if report.choice else {}),
         "test": scores(report.assessment),
         "testing": report.testing,
         "nested": report.nested,

@@ -42,7 +42,9 @@ def _compared(report: FitReport) -> str:
     yardstick = " (a yardstick)" if report.yardstick else ""
     skipped = f" Skipped: {', '.join(report.skipped)}." if report.skipped else ""
     how = f"Compared by {report.validation}, in {label(report.metric)}"
-    return f"{how}: {', '.join(scores)}{yardstick}.{skipped}"
+    passed_over = report.choice and report.chosen.name != report.leaderboard[0].name
+    why = f" {report.choice}" if passed_over else ""
+    return f"{how}: {', '.join(scores)}{yardstick}.{why}{skipped}"
 
 
 def _assessed(report: FitReport, task: Task) -> str:
