@@ -21,7 +21,7 @@ CLEAR_SHARE, CLEAR_ERRORS = 0.05, 2  # of the loss, and standard errors: what an
 # A cost is little, even if it can be measured, under this share of the loss and of the best's gain.
 LITTLE, LITTLE_OF_GAIN = 0.005, 0.05
 # The most that a cost may be, at the far end of its interval, from so many rows on. Fewer rows can
-# show less, and have more need of a simple model, so they are allowed more in proportion.
+# show less, and have more need of a simple model, so half as many are allowed four times as much.
 MOST_COST, FROM_ROWS = 0.03, 800
 DEPOSED = 0.1  # An incumbent that trails by this share of the loss gets no benefit of the doubt.
 ROUNDING = 1e-9  # of the baseline's score: exact fits differ by less, and only through rounding
@@ -140,7 +140,7 @@ class Comparison:
     def _is_safe(self, one: Candidate, other: Candidate) -> bool:
         """Whether even the far end of its cost beside the other could be borne."""
         cost, rows = self._shortfall(one) - self._shortfall(other), len(self.validation.dataset)
-        most = MOST_COST * max(FROM_ROWS / rows, 1) * self._shortfall(other) + self._rounding
+        most = MOST_COST * max(FROM_ROWS / rows, 1) ** 2 * self._shortfall(other) + self._rounding
         return one is other or (cost <= most and not self.validation.gap(one, other).upper > most)
 
     def _costs_little(self, one: Candidate, best: Candidate) -> bool:
