@@ -14,9 +14,9 @@ _ANSWERS = dict.fromkeys([*YES, "t"], "1") | dict.fromkeys([*_NO, "f"], "0")
 
 def keys(text: pl.Series) -> pl.Series:
     """What is left of each trimmed spelling without its case, its spacing and a final period."""
-    plain = text.str.normalize("NFKC").str.to_lowercase().str.replace_all(r"\s+", " ")
+    plain = pl.lit(text).str.normalize("NFKC").str.to_lowercase().str.replace_all(r"\s+", " ")
     plain = plain.str.replace_many(["’", "–"], ["'", "-"])  # as a word processor writes them
-    return plain.str.replace(r"^(-?\d+)\.0+$|^(.*\pL)\.$", "$1$2")
+    return pl.select(plain.str.replace(r"^(-?\d+)\.0+$|^(.*\pL)\.$", "$1$2")).to_series()
 
 
 def answers(text: pl.Series) -> pl.Series:
