@@ -1,20 +1,22 @@
 """Models built by hand with awkward rows for them, and the programs that run the exports."""
 
+import getpass
 import os
 import shutil
 import socket
 import sqlite3
 import subprocess
 import tempfile
+import time
 from dataclasses import replace
 from datetime import datetime, timedelta
+from functools import cache
 from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
 import polars as pl
 import pytest
-from numpy.testing import assert_allclose
 
 import glassfit
 from glassfit.diagnostics import collect_warnings
@@ -101,6 +103,11 @@ TEXTS += [
 OPTIONS = ["Red;Dark  blue", " red ; c++ ", "redder", ";;", "dark blue;red;red", "C++", None]
 
 
+@cache
+def loaded(name):
+    return glassfit.load(RELEASED / f"{name}.glassfit")
+
+
 class Builder:
     """Terms with random values, and a model of them."""
 
@@ -126,10 +133,10 @@ class Builder:
             column, separator, tuple(phrases), self.values(len(phrases)), np.ones(len(phrases))
         )
 
-    def model(self, columns, terms, link=None, classes=(), **bounds):
-        base = glassfit.load(RELEASED / f"linear-{'two' if classes else 'amount'}.glassfit")._fitted
+    def model(self, columns, terms, link=None, classes=(), positive=None, **bounds):
+        base = loaded(f"linear-{'two' if classes else 'amount'}")._fitted
         task = (
-            Classification(Column("y", "category"), classes)
+            Classification(Column("y", "category"), classes, positive)
             if classes
             else Regression(Column("y", "number"))
         )
@@ -249,7 +256,7 @@ def steep(link):
 
 def released(name):
     rows = pl.read_parquet(RELEASED / "rows.parquet")
-    return glassfit.load(RELEASED / f"{name}.glassfit"), rows
+    return loaded(name), rows
 
 
 def predicted(model, rows):
@@ -264,7 +271,8 @@ def assert_predicts(found, model, rows):
             assert list(found[wanted.name]) == wanted.to_list()
         else:
             values = np.array(found[wanted.name], dtype=float)
-            assert_allclose(values, wanted, rtol=1e-9, atol=1e-9, err_msg=wanted.name)
+            same = np.isclose(values, wanted, rtol=1e-9, atol=1e-9, equal_nan=True)
+            assert same.all(), (wanted.name, values, wanted.to_list(), rows.filter(~same).rows())
 
 
 @pytest.fixture(scope="session")
@@ -283,10 +291,49 @@ def additive():
     return glassfit.fit(rows, "sex", models=["additive"], validation_size=0.3), rows[::9]
 
 
+@pytest.fixture
+def sql_of(tmp_path):
+    def export(model, dialect="sqlite", **options):
+        model.export(sql=tmp_path / "model.sql", dialect=dialect, **options)
+        return (tmp_path / "model.sql").read_bytes().decode()
+
+    return export
+
+
 def program(found, package):
     if not found:
         pytest.skip(f"needs: apt-get install {package}")
     return Path(found)
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+@pytest.fixture(scope="session")
+def mariadb():
+    """A server of its own, on loopback, whose collation ignores case and accents."""
+    import pymysql
+
+    found = shutil.which("mariadbd", path=f"{os.environ['PATH']}:/usr/sbin")
+    daemon, port = program(found, "mariadb-server-core"), free_port()
+    with tempfile.TemporaryDirectory() as folder:
+        options = {"datadir": folder, "socket": f"{folder}/socket", "log-error": f"{folder}/log"}
+        options |= {"bind-address": "127.0.0.1", "port": port, "user": getpass.getuser()}
+        options |= {"innodb": "off", "default-storage-engine": "MyISAM", "skip-grant-tables": 1}
+        options |= {"character-set-server": "utf8mb4", "default-time-zone": "+09:00"}
+        command = [daemon, "--no-defaults", *(f"--{k}={v}" for k, v in options.items())]
+        with subprocess.Popen(command, stderr=subprocess.DEVNULL) as server:
+            try:
+                while not Path(folder, "socket").exists():  # which it opens after the port
+                    assert server.poll() is None, Path(folder, "log").read_text()
+                    time.sleep(0.05)
+                with pymysql.connect(host="127.0.0.1", port=port, user="tester") as connection:
+                    yield connection
+            finally:
+                server.kill()
 
 
 @pytest.fixture(scope="session")
@@ -297,7 +344,7 @@ def postgres():
     installed = sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"))
     initdb = program(shutil.which("initdb") or (installed and installed[-1]), "postgresql")
     user = "nobody" if os.geteuid() == 0 else None  # it refuses to run as root
-    with tempfile.TemporaryDirectory() as folder, socket.socket() as probe:
+    with tempfile.TemporaryDirectory() as folder:
         if user:
             shutil.chown(folder, user)
 
@@ -306,14 +353,12 @@ def postgres():
             subprocess.run(command, user=user, cwd=folder, check=True, stdout=subprocess.DEVNULL)
 
         run("initdb", "-U", "tester", "-A", "trust", "-E", "UTF8", "--no-locale", "--no-sync")
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
-        probe.close()
+        port = free_port()
         options = f"-h 127.0.0.1 -p {port} -k '' -F -c jit=off -c timezone=Asia/Tokyo"
         run("pg_ctl", "start", "-w", "-l", f"{folder}/log", "-o", options)
         try:
             with psycopg.connect(
-                host="127.0.0.1", port=port, user="tester", dbname="postgres"
+                host="127.0.0.1", port=port, user="tester", dbname="postgres", autocommit=True
             ) as server:
                 yield server
         finally:
@@ -324,45 +369,57 @@ class Database:
     def __init__(self, dialect, connection):
         self.dialect, self.connection = dialect, connection
 
+    def quoted(self, name):
+        """MySQL takes no name that ends in a space."""
+        mark = "`" if self.dialect == "mysql" else '"'
+        name = name.rstrip(" \t\r\n") if self.dialect == "mysql" else name
+        return mark + name.replace(mark, 2 * mark) + mark
+
     def load(self, rows, table="data", types=None):
         """In the types that a database would have for them, unless `types` says otherwise."""
         usual = {pl.Float64: "FLOAT8", pl.Int64: "INTEGER", pl.Boolean: "BOOLEAN", pl.Date: "DATE"}
-        usual |= {pl.String: "TEXT", pl.Datetime: "TIMESTAMP"}
+        moment = "DATETIME(6)" if self.dialect == "mysql" else "TIMESTAMP"
+        usual |= {pl.String: "TEXT", pl.Datetime: moment}
         kinds = {c.name: usual[c.dtype.base_type()] for c in rows} | (types or {})
-        listed = ", ".join(
-            f'"{name.replace(chr(34), chr(34) * 2)}" {kinds[name]}' for name in kinds
-        )
+        listed = ", ".join(f"{self.quoted(name)} {kind}" for name, kind in kinds.items())
+        self.connection.execute(f"DROP TABLE IF EXISTS {table}")
         self.connection.execute(f"CREATE TABLE {table} ({listed})")
         if self.dialect == "sqlite":
             rows = rows.with_columns(pl.selectors.temporal().cast(pl.String))
-        marks = ", ".join(["%s" if self.dialect == "postgres" else "?"] * rows.width)
+        cells = [x for row in rows.rows() for x in row]
+        if self.dialect == "mysql":  # which has neither NaN nor infinity
+            cells = [None if isinstance(x, float) and not np.isfinite(x) else x for x in cells]
+        marks = ", ".join(["%s" if self.dialect in ("postgres", "mysql") else "?"] * rows.width)
         every = ", ".join([f"({marks})"] * rows.height)
-        self.connection.execute(
-            f"INSERT INTO {table} VALUES {every}", [x for r in rows.rows() for x in r]
-        )
+        self.connection.execute(f"INSERT INTO {table} VALUES {every}", cells)
 
     def run(self, sql):
-        cursor = self.connection.execute(sql)
+        ran = self.connection.execute(sql)
+        cursor = self.connection if self.dialect == "mysql" else ran
         names = [column[0] for column in cursor.description]
         assert len(set(names)) == len(names)
         return dict(zip(names, zip(*cursor.fetchall(), strict=True), strict=True))
 
 
-@pytest.fixture(params=["sqlite", "duckdb", "postgres"])
+@pytest.fixture(params=["sqlite", "duckdb", "postgres", "mysql"])
 def database(request):
     if request.param == "postgres":
         server = request.getfixturevalue("postgres")
+        server.execute("DROP SCHEMA public CASCADE; CREATE SCHEMA public")
         yield Database("postgres", server)
-        server.rollback()
-        return
-    import duckdb
+    elif request.param == "mysql":
+        with request.getfixturevalue("mariadb").cursor() as cursor:
+            for statement in ("DROP DATABASE IF EXISTS main", "CREATE DATABASE main", "USE main"):
+                cursor.execute(statement)
+            yield Database("mysql", cursor)
+    else:
+        import duckdb
 
-    offline = {"autoinstall_known_extensions": False, "threads": 1}
-    connection = (
-        sqlite3.connect(":memory:") if request.param == "sqlite" else duckdb.connect(config=offline)
-    )
-    yield Database(request.param, connection)
-    connection.close()
+        offline = {"autoinstall_known_extensions": False, "threads": 1}
+        sqlite = request.param == "sqlite"
+        connection = sqlite3.connect(":memory:") if sqlite else duckdb.connect(config=offline)
+        yield Database(request.param, connection)
+        connection.close()
 
 
 @pytest.fixture(scope="session")

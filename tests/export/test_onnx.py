@@ -10,7 +10,6 @@ from numpy.testing import assert_allclose
 import glassfit
 from glassfit.diagnostics import collect_warnings
 from glassfit.model.links import Log, Logit, Softmax
-from glassfit.tables.reader import read_as
 
 
 def table(seed, stretch=1.0, cities=("Rome", "Oslo", "São Paulo")):
@@ -104,9 +103,10 @@ def test_every_kind_of_term_and_link_is_printed(name, tmp_path):
 def test_curves_surfaces_words_and_the_calendar_are_printed(models, tmp_path, link):
     model, rows = models.awkward(link) if link else models.large()
     model.export(tmp_path / "model.onnx")
-    typed = read_as(rows, model._fitted.schema.features).frame.with_columns(
-        pl.col(pl.Datetime).dt.epoch("s").cast(float), pl.col(pl.String).fill_null("")
-    )
+    worded = [c.name for c in model._fitted.schema.features if c.kind in ("category", "text")]
+    typed = rows.with_columns(
+        pl.col(pl.Datetime).dt.epoch("us") / 1e6, pl.col(worded).cast(pl.String).fill_null("")
+    ).with_columns(pl.exclude(worded).cast(float))
     session = onnxruntime.InferenceSession(tmp_path / "model.onnx")
     answers, *chances = session.run(None, {c.name: c.to_numpy()[:, None] for c in typed})
     wanted = models.predicted(model, rows)

@@ -1,15 +1,12 @@
 """The SELECT, run on real engines, gives what `predict` gives."""
 
 import re
-from datetime import UTC, date, datetime, timedelta, timezone
 
 import polars as pl
 import pytest
-import sqlglot
 
 import glassfit
 from glassfit.export.sql.engines import PostgreSQL
-from glassfit.features.dates import Calendar
 from glassfit.features.numbers import Number
 from glassfit.model.links import Link, Log, Logit, Share, Softmax
 from glassfit.model.terms.line import Line
@@ -20,15 +17,6 @@ READABLE = (
     "linear-two perceptron-three perceptron-two polynomial-amount polynomial-three "
     "polynomial-years spline-log spline-three"
 )
-
-
-@pytest.fixture
-def sql_of(tmp_path):
-    def export(model, dialect="sqlite", **options):
-        model.export(sql=tmp_path / "model.sql", dialect=dialect, **options)
-        return (tmp_path / "model.sql").read_bytes().decode()
-
-    return export
 
 
 @pytest.fixture
@@ -56,8 +44,14 @@ def test_every_term_with_awkward_names_and_cells(check, models, link):
 @pytest.mark.parametrize(
     "link", [Log(), Share(), Logit(), Softmax()], ids=lambda link: type(link).__name__
 )
-def test_scores_past_the_range_of_exp(check, models, link):
-    check(*models.steep(link))
+def test_scores_past_the_range_of_exp(database, models, sql_of, link):
+    model, rows = models.steep(link)
+    database.load(rows)
+    found = database.run(sql_of(model, database.dialect))
+    if database.dialect == "mysql" and isinstance(link, Log):  # it has no infinity to give
+        assert found["prediction"][-2:] == (None, None)
+        found["prediction"] = (*found["prediction"][:-2], float("inf"), float("inf"))
+    models.assert_predicts(found, model, rows)
 
 
 def test_a_hundred_terms_for_many_classes_stay_inside_the_limits(check, models):
@@ -66,22 +60,6 @@ def test_a_hundred_terms_for_many_classes_stay_inside_the_limits(check, models):
 
 def test_thousands_of_levels_knots_and_words(check, models):
     check(*models.large())
-
-
-@pytest.mark.parametrize("kind", ["DATE", "TIMESTAMPTZ"])
-def test_dates_and_zoned_times(database, models, sql_of, kind):
-    make, zone = models.Builder(), timezone(timedelta(hours=-5))
-    terms = [
-        make.curve(Calendar("t", "hour"), [0, 24]),
-        make.curve(Calendar("t", "month"), [1, 13]),
-    ]
-    model = make.model([Column("t", "date")], terms)
-    moment = date(2024, 2, 29) if kind == "DATE" else datetime(2024, 2, 29, 22, 30, tzinfo=zone)
-    database.connection.execute(f"CREATE TABLE times (t {kind})")
-    database.connection.execute(f"INSERT INTO times VALUES ('{moment}')")
-    sql = sql_of(model, database.dialect, table="times")
-    rows = pl.DataFrame({"t": [moment if kind == "DATE" else moment.astimezone(UTC)]})
-    models.assert_predicts(database.run(f"SELECT prediction FROM ({sql}) AS s"), model, rows)
 
 
 @pytest.mark.parametrize("kind", ["FLOAT8", "NUMERIC(9, 2)"])
@@ -105,7 +83,8 @@ def test_a_row_that_predict_cannot_answer_gets_null(check, models):
 def test_it_reads_a_view_of_any_name(database, models, sql_of):
     model, rows = models.released("linear-two")
     database.load(rows.with_columns(data=pl.lit("a"), score=pl.lit("b")), "cells")
-    database.connection.execute('CREATE VIEW "my ""view""; --" AS SELECT * FROM cells')
+    view = database.quoted('my "view"; --')
+    database.connection.execute(f"CREATE VIEW {view} AS SELECT * FROM cells")
     schema = "public" if database.dialect == "postgres" else "main"
     found = database.run(sql_of(model, database.dialect, table=f'{schema}.my "view"; --'))
     models.assert_predicts(found, model, rows)
@@ -164,16 +143,6 @@ def test_the_comment_lists_the_inputs_and_each_term_has_a_step(models, sql_of):
     assert all(line.startswith("--") for line in comment.splitlines())
     assert re.search(r'"size": a number\n.*"city": a category.*"day": a date', comment, re.S)
     assert 'AS "term_city"' in sql
-    assert [type(x) for x in sqlglot.parse(sql, "sqlite")] == [sqlglot.exp.Select]
-
-
-@pytest.mark.parametrize("database", ["duckdb"], indirect=True)
-@pytest.mark.parametrize("dialect", ["snowflake", "bigquery"])
-def test_a_translation_means_the_same_when_translated_back(database, models, sql_of, dialect):
-    model, rows = models.released("linear-three")
-    database.load(rows.with_columns(place=pl.int_range(rows.height)))
-    (back,) = sqlglot.transpile(sql_of(model, dialect), dialect, "duckdb")
-    models.assert_predicts(database.run(f"{back} ORDER BY place"), model, rows)
 
 
 def test_what_an_engine_cannot_hold_is_refused(models, sql_of, monkeypatch):

@@ -1,20 +1,22 @@
 """The ops that read a table's cells, made of the few functions of text that every engine has."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
-import polars as pl
 
 from glassfit.export import spellings
+from glassfit.export.columns import missing_values
 from glassfit.export.printer import Formula, Printer, Row
 from glassfit.expressions.tree import Expr
 from glassfit.numerics.arrays import Floats
-from glassfit.tables.spellings.numbers import loosely
 from glassfit.tables.table import Column
 
 Place = str | bool | None  # a level; None for a blank, and False for anything else
+# Where no capital is left, one can mark each space, and those that another follows.
+_SQUEEZES = {" ": " X", "X ": "", "X": ""}
+_ONE_SPACE = dict.fromkeys(spellings.SPACES[1:], " ") | _SQUEEZES
 
 
 class TablePrinter(Printer):
@@ -33,7 +35,12 @@ class TablePrinter(Printer):
         """With its `blanks`, which take in the codes for missing."""
 
     @abstractmethod
-    def days(self, column: Column) -> Formula: ...
+    def days(self, column: Column, codes: Sequence[float]) -> Formula:
+        """Likewise. The codes are in seconds since 1970."""
+
+    @abstractmethod
+    def parsed(self, text: Formula, label: str) -> Formula:
+        """The number that a text spells with a decimal point. Its `blanks` are for any other."""
 
     @abstractmethod
     def trimmed(self, text: Formula) -> Formula:
@@ -51,6 +58,16 @@ class TablePrinter(Printer):
             text = self.write(self.templates["replace"], text, *map(self.constant, (old, new)))
         return text
 
+    def lowered(self, text: Formula, capitals: spellings.Replacements, letters: str) -> Formula:
+        """In lower case and in the usual width, as far as it could then be of these letters."""
+        text = self.write(self.templates["lower"], self.replaced(text, capitals))
+        return self.narrowed(text, letters)
+
+    def narrowed(self, text: Formula, letters: str) -> Formula:
+        """With ASCII for full-width characters, of which this engine's LOWER left no capital."""
+        wide = {chr(ord(x) + spellings.WIDTH): x for x in sorted(set(letters)) if "!" <= x <= "~"}
+        return self.replaced(text, wide)
+
     def text(self, column: Column) -> Formula:
         """Empty for a blank."""
         return self.write(self.templates["text"], self.cells[column.name])
@@ -61,11 +78,11 @@ class TablePrinter(Printer):
 
     def _number(self, node: Expr) -> Row:
         columns = [self.columns[name] for name in node.data[0]]
-        codes = (loosely(pl.Series(c.missing, dtype=pl.String)).drop_nulls() for c in columns)
-        return [self.number(c, own.to_list()) for c, own in zip(columns, codes, strict=True)]
+        return [self.number(column, missing_values(column)) for column in columns]
 
     def _date(self, node: Expr) -> Row:
-        return [self.days(self.columns[node.data[0][0]])]
+        column = self.columns[node.data[0][0]]
+        return [self.days(column, missing_values(column))]
 
     def _category(self, node: Expr) -> Row:
         """A column is read once, in the order of the first term to ask."""
@@ -81,22 +98,44 @@ class TablePrinter(Printer):
         return [self.lookup(place, np.array([places.get(x, len(own) - 1) for x in order], float))]
 
     def _place(self, column: Column, order: Sequence[Place]) -> Formula:
-        """The level as it is spelled, or else the only one with the same key."""
+        """The level as it is spelled, or else the first that `spellings.Dictionaries` gives."""
         places = {level: i for i, level in enumerate(order)}
         levels = tuple(level for level in order if isinstance(level, str))
-        meant = spellings.meanings(replace(column, levels=column.levels or levels))
-        replacements = spellings.key_replacements([*levels, *column.missing])
-        keys = spellings.by_key(meant, replacements)
-        shared = [level for level in levels if spellings.key(level, replacements) not in keys]
+        known = spellings.dictionaries(replace(column, levels=column.levels or levels))
         text = self.kept(self.text(column), f"{column.name} text")
         trimmed = self.trimmed(text)
-        key = self.write(self.templates["lower"], self.replaced(trimmed, replacements))
-        found = self.find(
-            key, {k: places[v] for k, v in keys.items()}, self.constant(places[False])
+        key = self.lowered(
+            trimmed, known.capitals, "".join([*known.loose, *map(str, known.numbers)])
         )
-        for spelled, among in (trimmed, shared), (text, levels):
-            found = self.find(spelled, {x: places[x] for x in among}, found) if among else found
+        found = self.constant(places[False])
+        if known.numbers:
+            numbered = {number: places[level] for number, level in known.numbers.items()}
+            found = self._by_number(
+                self.replaced(key, known.loosening | {",": "."}), numbered, found
+            )
+        searches: list[tuple[Formula, spellings.Meanings]] = [  # from the last to the first
+            (self.replaced(key, known.loosening), known.loose),
+            (self._spaced(key, known.spaced), known.spaced),
+            (trimmed, known.trimmed),
+            (text, {level: level for level in levels}),
+        ]
+        for spelled, among in searches:
+            if among:
+                found = self.find(spelled, {x: places[level] for x, level in among.items()}, found)
         return self.kept(found, f"{column.name} level")
+
+    def _spaced(self, key: Formula, sought: Mapping[str, object]) -> Formula:
+        return self.replaced(key, _ONE_SPACE) if " " in "".join(sought) else key
+
+    def _by_number(self, text: Formula, places: dict[float, int], otherwise: Formula) -> Formula:
+        values = np.array(list(places))
+        parsed = self.parsed(text, f"{self.topic} as number")
+        number = self.case(self.isnan(parsed), self.constant(values[0] - 1), parsed)
+        number = self.kept(number, f"{self.topic} code")
+        within = self.kept(self.apply("maximum", number, values[0]), f"{self.topic} code")
+        below = self.kept(self.piece(within, np.append(values, np.inf)), f"{self.topic} code below")
+        same = self.apply("equal", number, self.lookup(below, values))
+        return self.case(same, self.lookup(below, np.array([*places.values()], float)), otherwise)
 
     def _phrases(self, node: Expr) -> Row:
         (name,), separator, sought, weights = node.data
@@ -104,20 +143,17 @@ class TablePrinter(Printer):
         text = self.replaced(text, spellings.phrase_replacements(separator, sought))
         text = self.write(self.templates["lower"], text)
         text = self.write(self.templates["between"], self.constant(edge), text)
-        # No capital is left, so one can mark each space, and those that another follows.
-        squeezes = {" ": " X", "X ": "", "X": ""}
         beside = dict.fromkeys([f" {edge}", f"{edge} "] if separator else [], edge)
-        text = self.kept(self.replaced(text, squeezes | beside), f"{name} words")
+        text = self.kept(self.replaced(text, _SQUEEZES | beside), f"{name} words")
         return self.phrases(text, edge, sought, weights)
 
     def _free_text(self, column: Column) -> Formula:
         text = self.trimmed(self.text(column))
         if not column.missing:
             return text
-        text, codes = self.kept(text, f"{column.name} text"), spellings.meanings(column)
-        replacements = spellings.key_replacements(codes)
-        replacements = {old: new for old, new in replacements.items() if new.isalpha()}
-        key = self.write(self.templates["lower"], self.replaced(text, replacements))
-        blanks = {spellings.key(code, replacements): 0 for code in codes if codes[code] is None}
+        text = self.kept(text, f"{column.name} text")
+        capitals = spellings.capitals(column.missing)
+        blanks = dict.fromkeys(spellings.blank_keys(column, capitals), 0)
+        key = self._spaced(self.lowered(text, capitals, ""), blanks)
         given = self.apply("less", 0, self.find(key, blanks, self.constant(1)))
         return self.case(given, text, self.constant(""))

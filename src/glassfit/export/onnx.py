@@ -1,7 +1,9 @@
 """A model's expression as an ONNX graph in float64, from the table's columns to predictions."""
 
 import json
-from dataclasses import dataclass, field
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from functools import reduce
 from typing import Any
 
@@ -9,20 +11,22 @@ import numpy as np
 
 from glassfit import __version__
 from glassfit.diagnostics import GlassfitError, require
-from glassfit.export.patterns import patterns
+from glassfit.export import patterns
+from glassfit.export.columns import measured, missing_values
 from glassfit.expressions.tree import Expr, step
 from glassfit.model.table_model import TableModel
 from glassfit.model.tasks.classification import Classification
 from glassfit.numerics.arrays import Array
+from glassfit.tables.table import Column
 
 # onnx's defaults are newer than onnxruntime accepts.
 OPSETS = {"": 21, "ai.onnx.ml": 4}
 IR_VERSION = 10
-INPUTS = {
-    "number": (float, "NaN where missing"),
-    "date": (float, "seconds since 1970-01-01; NaN where missing"),
-    "category": (object, "spelled as in the metadata; empty where missing"),
-    "text": (object, "without spaces at its ends; empty where missing"),
+_INPUTS = {
+    "number": (float, "a number"),
+    "date": (float, "seconds since 1970"),
+    "category": (object, "a level"),
+    "text": (object, "text"),
 }
 _OPERATORS = {
     **{"add": "Add", "subtract": "Sub", "multiply": "Mul", "divide": "Div", "less": "Less"},
@@ -34,10 +38,17 @@ _FUNCTIONS = {
 }
 
 
+def described(column: Column) -> tuple[type, str]:
+    """An input's type, and what it holds."""
+    dtype, holds = _INPUTS[column.kind]
+    blank = "NaN" if dtype is float else "empty"
+    return dtype, f"{holds} {measured(column)}".strip() + f"; {blank} where missing"
+
+
 def to_onnx(fitted: TableModel) -> bytes:
     model, task, features = fitted.model, fitted.task, fitted.schema.features
-    graph = _Graph([column.name for column in features], fitted.report.chosen.name)
-    inputs = [graph.declared(c.name, 1, *INPUTS[c.kind]) for c in features]
+    graph = _Graph({column.name: column for column in features}, fitted.report.chosen.name)
+    inputs = [graph.declared(c.name, 1, *described(c)) for c in features]
     rows = graph.op("Shape", features[0].name)  # for a model that reads no column
     result = graph.op("Expand", graph.of(model.prediction(step("scores", model.scores))), rows)
     if isinstance(task, Classification):
@@ -58,12 +69,13 @@ def to_onnx(fitted: TableModel) -> bytes:
 
 @dataclass
 class _Graph:
-    reserved: list[str]  # the names of the inputs, which no other value may take
+    columns: dict[str, Column]  # the inputs, whose names no other value may take
     family: str
     onnx: Any = field(default_factory=lambda: require("onnx", "onnx"))
     nodes: list[Any] = field(default_factory=list)
     constants: list[Any] = field(default_factory=list)
     steps: dict[bytes, str] = field(default_factory=dict)
+    cells: dict[str, str] = field(default_factory=dict)  # each column, as it has been read
 
     def of(self, node: Expr) -> str:
         """Print an expression, and give the name of its value."""
@@ -84,23 +96,71 @@ class _Graph:
         return name
 
     def _number(self, data: Any) -> str:
-        return self.op("Concat", *data[0], axis=1)
+        return self.op("Concat", *map(self._known, data[0]), axis=1)
 
     def _date(self, data: Any) -> str:
-        return self.op("Div", data[0][0], 86400.0)
+        return self.op("Div", self._known(data[0][0]), 86400.0)
+
+    def _known(self, name: str) -> str:
+        """A number, or a date's whole seconds. An infinity or a code for missing becomes NaN."""
+        if name not in self.cells:
+            column = self.columns[name]
+            x = self.op("Floor", name) if column.kind == "date" else name
+            blanks = [self.op("Equal", x, code) for code in missing_values(column)]
+            blank = reduce(lambda a, b: self.op("Or", a, b), blanks, self.op("IsInf", x))
+            self.cells[name] = self.op("Where", blank, np.nan, x)
+        return self.cells[name]
 
     def _category(self, data: Any) -> str:
-        keys = [*data[1], ""]
-        places = {"values_int64s": list(range(len(keys))), "default_int64": len(keys)}
-        place = self.op("LabelEncoder", *data[0], domain="ai.onnx.ml", keys_strings=keys, **places)
-        return self.op("Cast", place, to=self.onnx.TensorProto.DOUBLE)
+        (name,), levels = data
+        column = replace(self.columns[name], levels=self.columns[name].levels or levels)
+        order = [*dict.fromkeys([*column.levels, *levels]), None]
+        if (read := f"{name} among {order}") not in self.cells:
+            self.cells[read] = self._place(column, order)
+        own = {level: float(place) for place, level in enumerate([*levels, None])}
+        places = [own.get(level, len(own)) for level in order]
+        return self.op("Gather", np.array([*places, len(own)], float), self.cells[read])
+
+    def _place(self, column: Column, order: Sequence[str | None]) -> str:
+        """In `order`, or just past it. Only a cell that is spelled otherwise meets the patterns."""
+        places = {level: place for place, level in enumerate(order)}
+        spelled = {"keys_strings": [*order[:-1], ""], "values_int64s": list(places.values())}
+        exact = self.op("LabelEncoder", column.name, domain="ai.onnx.ml", **spelled)  # or else -1
+        odd = self.op("Transpose", self.op("NonZero", self.op("Less", exact, 0)))
+        texts = self.op("Gather", column.name, self.op("Gather", odd, 0, axis=1))
+        found = self.op("Expand", len(order), self.op("Shape", texts))
+        for among in reversed(patterns.of_levels(column)):
+            first = self._matching(texts, list(among))
+            meant = self.op("Gather", np.array([*map(places.get, among.values()), -1]), first)
+            found = self.op("Where", self.op("Less", meant, 0), found, meant)
+        return self.op("ScatterND", exact, odd, self.op("Reshape", found, [-1]))
+
+    def _matching(self, texts: str, sought: Sequence[str]) -> str:
+        """The place of the one pattern that each text matches, or else their count.
+
+        They stand in a square, so that a text is tried against each row and each column of it.
+        """
+        side = math.isqrt(len(sought) - 1) + 1
+        rows = [sought[start : start + side] for start in range(0, len(sought), side)]
+        row, column = (
+            self._held(texts, [*map(patterns.any_of, groups), "(?s).*"])
+            for groups in (rows, [sought[start::side] for start in range(side)])
+        )
+        row, column = (self.op("ArgMax", held, axis=1) for held in (row, column))
+        return self.op("Min", self.op("Add", self.op("Mul", row, side), column), len(sought))
+
+    def _held(self, texts: str, sought: Sequence[str]) -> str:
+        found = [self.op("RegexFullMatch", texts, pattern=pattern) for pattern in sought]
+        return self.op("Where", self.op("Concat", *found, axis=1), 1.0, 0.0)
 
     def _phrases(self, data: Any) -> str:
-        (column,), separator, sought, weights = data
+        (name,), separator, sought, weights = data
         edge = np.array(separator or " ", dtype=object)
-        text = self.op("StringConcat", self.op("StringConcat", edge, column), edge)
-        found = [self.op("RegexFullMatch", text, pattern=p) for p in patterns(separator, sought)]
-        held = self.op("Where", self.op("Concat", *found, axis=1), 1.0, 0.0)
+        text = self.op("StringConcat", self.op("StringConcat", edge, name), edge)
+        held = self._held(text, patterns.of_phrases(separator, sought))
+        if self.columns[name].missing:
+            blank = self.op("RegexFullMatch", name, pattern=patterns.of_blanks(self.columns[name]))
+            held = self.op("Where", blank, 0.0, held)
         return self.op("MatMul", held, weights)
 
     def _cos(self, _: None, x: str) -> str:
@@ -168,6 +228,6 @@ class _Graph:
         return bytes(model.SerializeToString())
 
     def _free(self, name: str) -> str:
-        while name in self.reserved:
+        while name in self.columns:
             name = f"model_{name}"
         return name

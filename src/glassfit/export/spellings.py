@@ -8,6 +8,7 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from functools import cache
 
 import polars as pl
@@ -15,11 +16,19 @@ import polars as pl
 from glassfit.expressions.text import PUNCTUATION, normalized
 from glassfit.tables import cells, reader
 from glassfit.tables.spellings import levels
+from glassfit.tables.spellings.numbers import loosely
 from glassfit.tables.table import Column
 
 PADDING = cells._PADDING.replace("\0", "")  # which no database's text holds
 GAPS = sorted(cells.NEVER_A_LEVEL | cells.SELDOM_A_LEVEL)
+SPACES = " \t\n\r\xa0\u3000"  # which may stand within a level
+WIDTH = 0xFEE0  # how far a full-width character lies from its like in ASCII
+NARROWED = {chr(code + WIDTH): chr(code).lower() for code in range(ord("!"), ord("~") + 1)}
+_MARKS = {"’": "'", "–": "-"}
+_NUMBER = re.compile(r"-?[0-9]{1,15}(\.[0-9]{1,15})?")  # which a float holds exactly enough
+_DOT = "\N{COMBINING DOT ABOVE}"  # which the reader leaves on a lowered İ, and some engines drop
 Replacements = dict[str, str]
+Meanings = dict[str, str | None]  # a level, or None for a blank
 
 
 @cache
@@ -40,29 +49,95 @@ def phrase_replacements(separator: str, sought: Sequence[str]) -> Replacements:
     return found
 
 
-def key_replacements(spellings: Iterable[str]) -> Replacements:
-    """With ASCII's lower-casing, these leave of a cell what tells one level from another."""
+def capitals(spellings: Iterable[str]) -> Replacements:
+    """With ASCII's lower-casing, these put into lower case whatever could be one of them."""
     lowered = "".join(spellings).lower()
-    letters = set(lowered + "σ" * ("ς" in lowered))
-    marks = {old: new for old, new in {"’": "'", "–": "-"}.items() if letters & {old, new}}
-    capitals = {old: old.lower() for old in _capitals() if letters >= set(old.lower())}
-    capitals.pop("\N{KELVIN SIGN}", None)
-    return dict.fromkeys(" \t\n\xa0", "") | marks | capitals
+    letters = set(lowered + "σ" * ("ς" in lowered) + _DOT)
+    found = {old: old.lower() for old in _capitals() if letters >= set(old.lower())}
+    found.pop("\N{KELVIN SIGN}", None)
+    return found
 
 
-def key(spelling: str, replacements: Replacements) -> str:
-    return spelling.strip(PADDING).translate(str.maketrans(replacements)).encode().lower().decode()
+def spaced_key(spelling: str, capitals: Replacements) -> str:
+    """Trimmed, in lower case and letters of the usual width, and with one space for each run."""
+    replaced = spelling.strip(PADDING).translate(str.maketrans(NARROWED | capitals))
+    return re.sub(f"[{SPACES}]+", " ", replaced.encode().lower().decode())
 
 
-def meanings(column: Column) -> dict[str, str | None]:
+@dataclass(frozen=True)
+class Dictionaries:
+    """Where a cell that is spelled like no level is looked up, from the first to the last."""
+
+    capitals: Replacements  # which, with ASCII's, put it in lower case
+    trimmed: Meanings  # the spellings that no key tells apart
+    spaced: Meanings  # by `spaced_key`: the blanks, and the ways to say yes
+    loosening: Replacements
+    loose: Meanings  # by that key, after `loosening`
+    numbers: dict[float, str | None]  # in rising order
+
+
+def dictionaries(column: Column) -> Dictionaries:
+    meant = meanings(column)
+    lowering, letters = capitals([*column.levels, *column.missing]), set("".join(column.levels))
+    marks = {old: new for old, new in _MARKS.items() if letters & {old, new}}
+    loosening = dict.fromkeys(SPACES, "") | marks
+    table = str.maketrans(loosening)
+    spaced = {s: spaced_key(s, lowering) for s in meant}
+    loose = {s: spaced[s].translate(table) for s in meant}
+    if column.meaning == "codes":  # which match digit for digit
+        blanks: Meanings = dict.fromkeys(blank_keys(column, lowering))
+        return Dictionaries(lowering, {s: s for s in column.levels}, blanks, loosening, {}, {})
+    forms = (s for level in column.levels for s in _forms(level) if s in meant)
+    by_loose = _unshared((loose[s], meant[s]) for s in forms if not _NUMBER.fullmatch(loose[s]))
+    by_spaced = _unshared((spaced[s], level) for s, level in meant.items())
+    numbers = _numbers(column)
+
+    def found_later(key: str) -> str | bool | None:
+        is_number = _NUMBER.fullmatch(key := key.translate(table))
+        return numbers.get(float(key), False) if is_number else by_loose.get(key, False)
+
+    return Dictionaries(
+        lowering,
+        {s: level for s, level in meant.items() if spaced[s] not in by_spaced},
+        {key: level for key, level in by_spaced.items() if found_later(key) != level},
+        loosening,
+        by_loose,
+        numbers,
+    )
+
+
+def _numbers(column: Column) -> dict[float, str | None]:
+    """The numbers that name a level however they are written, as 007 and 7.000 do for 7."""
+    keys = levels._loose_keys(pl.Series(column.levels, dtype=pl.String))
+    values = keys.cast(pl.Float64, strict=False)
+    exact = values.filter(values.abs() < 2**53).unique().sort()
+    if exact.is_empty():
+        return {}
+    codes = loosely(pl.Series(column.missing, dtype=pl.String)).drop_nulls()
+    # With an exponent, a number is spelled like no level, and only its value can find one.
+    written = {x: f"{x:.17e}" for x in exact} | {x: f"{x!r}".removesuffix(".0") for x in codes}
+    meant = read(column, written.values())
+    return {x: meant[written[x]] for x in sorted(written) if written[x] in meant}
+
+
+def blank_keys(column: Column, capitals: Replacements) -> list[str]:
+    blanks = (spelling for spelling, level in meanings(column).items() if level is None)
+    return list(dict.fromkeys(spaced_key(spelling, capitals) for spelling in blanks))
+
+
+def meanings(column: Column) -> Meanings:
     """The level, or None for a blank, of each spelling that a table is likely to hold."""
-    named = [*column.levels, *column.missing]
-    likely = [*(form for name in named for form in _forms(name)), *levels._ANSWERS, *GAPS]
-    spellings = list(dict.fromkeys(filter(None, likely)))
-    read = reader.read_as(pl.DataFrame({column.name: spellings, _other(column): 0}), [column])
+    named = [*column.levels, *column.missing, *levels._ANSWERS]
+    return read(column, [*(form for name in named for form in _forms(name)), *GAPS]) | {"": None}
+
+
+def read(column: Column, spellings: Iterable[str]) -> Meanings:
+    """What `predict` takes each for, less those that are unseen levels."""
+    given = list(dict.fromkeys(filter(None, spellings)))
+    table = reader.read_as(pl.DataFrame({column.name: given, _other(column): 0}), [column])
     known = {None, *column.levels}
-    pairs = zip(spellings, read.frame[column.name], strict=True)
-    return {spelling: level for spelling, level in pairs if level in known} | {"": None}
+    pairs = zip(given, table.frame[column.name], strict=True)
+    return {spelling: level for spelling, level in pairs if level in known}
 
 
 def _other(column: Column) -> str:
@@ -70,11 +145,11 @@ def _other(column: Column) -> str:
     return f"beside {column.name}"
 
 
-def by_key(meant: dict[str, str | None], replacements: Replacements) -> dict[str, str | None]:
+def _unshared(pairs: Iterable[tuple[str, str | None]]) -> Meanings:
     """Less the keys that several levels share."""
     found = defaultdict(set)
-    for spelling, level in meant.items():
-        found[key(spelling, replacements)].add(level)
+    for spelling, level in pairs:
+        found[spelling].add(level)
     return {spelling: shared.pop() for spelling, shared in found.items() if len(shared) == 1}
 
 
@@ -84,8 +159,7 @@ def _forms(name: str) -> Iterator[str]:
     yield from (unicodedata.normalize(form, name) for form in ("NFKC", "NFD"))
     if "ς" in name.lower():
         yield from (name.lower(), name.upper())
-    if re.fullmatch(r"[-+]?\d{1,15}([.,]\d+)?", name):
-        plain = repr(number := float(name.replace(",", "."))).removesuffix(".0")
-        yield from (plain, plain.replace(".", ","), f"{number:.1f}", f"{number:.2f}")
+    if whole := re.fullmatch(r"(-?\d+)(\.0+)?", name):
+        yield from (f"{whole[1]}.{'0' * places}".removesuffix(".") for places in range(5))
     if clock := re.fullmatch(r"(\d\d?):(\d\d)", name):
         yield f"{clock[1]:0>2}:{clock[2]}:00"

@@ -1,7 +1,8 @@
 """`glassfit export`: a model as SQL, as a workbook or as an ONNX graph."""
 
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -11,7 +12,8 @@ from glassfit.cli.reading import with_read_options
 from glassfit.diagnostics import GlassfitError
 from glassfit.tables.options import ReadOptions
 
-_ONNX_TYPES = {"number": "float64", "date": "float64 seconds since 1970"}
+if TYPE_CHECKING:
+    from glassfit.tables.table import Column
 
 
 @with_read_options
@@ -20,7 +22,7 @@ def export(
     sql: Annotated[Path | None, typer.Option(metavar="FILE", help="Write one SELECT.")] = None,
     dialect: Annotated[
         str | None,
-        typer.Option(metavar="NAME", help="sqlite (the default), duckdb, postgres, or SQLGlot's."),
+        typer.Option(metavar="NAME", help="sqlite (the default), duckdb, postgres or mysql."),
     ] = None,
     table: Annotated[
         str | None, typer.Option(metavar="NAME", help='What the SELECT reads; "data" by default.')
@@ -53,6 +55,13 @@ def export(
         output.say(f"Wrote {excel}. Fill down its sheet Predict, or try one case in Calculator.")
     else:
         output.say(f"Wrote {onnx}. Each input has the shape (rows, 1):")
-        features = opened._fitted.schema.features
-        types = [(column.name, _ONNX_TYPES.get(column.kind, "string")) for column in features]
-        output.table(["input", "type"], types, "<<")
+        output.table(
+            ["input", "type", "holds"], _onnx_inputs(opened._fitted.schema.features), "<<<"
+        )
+
+
+def _onnx_inputs(columns: Sequence["Column"]) -> list[tuple[str, str, str]]:
+    from glassfit.export.onnx import described
+
+    inputs = ((column.name, *described(column)) for column in columns)
+    return [(name, "float64" if kind is float else "string", holds) for name, kind, holds in inputs]

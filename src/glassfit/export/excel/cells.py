@@ -27,6 +27,8 @@ _STYLES: dict[str, dict[str, Any]] = {
     "date": {"num_format": "yyyy-mm-dd hh:mm"},
     "day": {"num_format": "yyyy-mm-dd"},
     "number": {},
+    "percent": {"num_format": "0.00%"},  # in which a typed 50 is 50% too
+    "clock": {"num_format": "[h]:mm:ss"},
     "knot": {"num_format": "#,##0.0###"},
 }
 

@@ -12,6 +12,7 @@ from typing import Any, ClassVar
 import numpy as np
 from xlsxwriter.utility import xl_range_abs
 
+from glassfit.export.excel.units import unit_of
 from glassfit.export.inputs import TablePrinter
 from glassfit.export.printer import Formula, Row
 from glassfit.export.spellings import PADDING
@@ -97,14 +98,28 @@ class Formulas(TablePrinter):
     def number(self, column: Column, codes: Sequence[float]) -> Formula:
         """N gives 0 for text and 1 for TRUE."""
         cell = self.cells[column.name]
+        value, unit = replace(self.write("N({})", cell), depth=0), unit_of(column)
         coded = [self.apply("equal", cell, code) for code in codes]
-        return self._typed(column, replace(self.write("N({})", cell), depth=0), coded)
+        if unit.scale != 1:  # 0.07 * 100 is not quite 7
+            scaled = self.write(f"ROUND({{}} * {unit.scale}, 12)", value, depth=2)
+            value = self.kept(scaled, f"{column.name} in {unit.counted}")
+            coded += [self.apply("equal", value, code) for code in codes]
+        return self._typed(column, value, coded)
 
-    def days(self, column: Column) -> Formula:
+    def days(self, column: Column, codes: Sequence[float]) -> Formula:
         # A whole second is seldom a whole fraction of a day, so it may lie just under.
-        seconds = f"INT((N({{}}) - {EPOCH}) * 86400 + 0.0001)"
-        days = self.apply("divide", self.write(seconds, self.cells[column.name], depth=2), 86400)
-        return self._typed(column, self.kept(days, f"{column.name} in days"), [])
+        whole = f"INT((N({{}}) - {EPOCH}) * 86400 + 0.0001)"
+        seconds = self.write(whole, self.cells[column.name], depth=2)
+        days = self.kept(self.apply("divide", seconds, 86400), f"{column.name} in days")
+        return self._typed(column, days, [self.apply("equal", seconds, code) for code in codes])
+
+    def parsed(self, text: Formula, label: str) -> Formula:
+        """Only digits, since it would also take a percentage, a date or a time for a number."""
+        text = self.kept(text, f"{self.topic} digits")
+        others = self.replaced(text, dict.fromkeys("0123456789.+-e", ""))
+        number = 'IF(AND({1} = "", {0} <> ""), IFERROR(_xlfn.NUMBERVALUE({0}, "."), ""), "")'
+        value = self.kept(self.write(number, text, others, depth=3), label)
+        return replace(value, blanks=(self.write("ISTEXT({})", value),))
 
     def _typed(self, column: Column, value: Formula, coded: Row) -> Formula:
         cell, gaps = self.cells[column.name], self.listing(self.gaps(column), "blanks")

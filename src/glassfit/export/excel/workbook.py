@@ -15,8 +15,9 @@ from glassfit.diagnostics import GlassfitError
 from glassfit.export.excel.cells import Book, Sheet
 from glassfit.export.excel.formulas import EPOCH, LOOKUPS, MARK, Formulas
 from glassfit.export.excel.terms import sheet_name, write_term
+from glassfit.export.excel.units import unit_of
 from glassfit.export.printer import Formula
-from glassfit.export.program import Program, check_readable, output_names, printed
+from glassfit.export.program import Program, as_scored, check_readable, output_names, printed
 from glassfit.expressions.evaluator import Evaluator, epoch_days
 from glassfit.model.table_model import TableModel
 from glassfit.model.terms.curve import Curve
@@ -41,13 +42,13 @@ class _Model:
 
     def stored(self, rows: pl.DataFrame) -> tuple[pl.DataFrame, dict[str, list[float]]]:
         """The added columns, and the values of the steps that a reader looks at."""
-        model, evaluate, values = self.fitted.model, Evaluator(rows), dict[str, list[float]]()
+        model, evaluate, values = as_scored(self.fitted), Evaluator(rows), dict[str, list[float]]()
         shown = zip(
             [*model.parts, model.scores], [*self.program.parts, self.program.scores], strict=True
         )
         for expression, row in shown:
             values |= dict(zip(map(_name, row), evaluate(expression).T.tolist(), strict=True))
-        return self.fitted.task.added_columns(model.predict(rows)), values
+        return self.fitted.task.added_columns(self.fitted.model.predict(rows)), values
 
 
 def to_excel(
@@ -57,7 +58,7 @@ def to_excel(
     rows, file = _typical(fitted) if rows is None else rows, io.BytesIO()
     options = {"constant_memory": rows.height > 1000, "use_zip64": True}
     with xlsxwriter.Workbook(file, options) as workbook:
-        book, terms = Book(workbook), fitted.model.terms
+        book, terms = Book(workbook), as_scored(fitted).terms
         predict, calculator, page = map(book.sheet, ("Predict", "Calculator", "About"))
         formulas, outputs = Formulas(fitted.schema.features), output_names(fitted)
         series = outputs if outputs[1:] else ["adds"]
@@ -137,10 +138,11 @@ def _placed(formula: Formula, addresses: Mapping[str, str]) -> str:
     return "".join(parts)
 
 
-def _as_cells(rows: pl.DataFrame) -> pl.DataFrame:
+def _as_cells(rows: pl.DataFrame, columns: Sequence[Column]) -> pl.DataFrame:
+    scaled = (pl.col(c.name) / unit_of(c).scale for c in columns if unit_of(c).scale != 1)
     dates = (column for column in rows if column.dtype.is_temporal())
     serials = (pl.Series(c.name, epoch_days(c) + EPOCH, nan_to_null=True) for c in dates)
-    return rows.with_columns(serials)
+    return rows.with_columns(*serials, *scaled)
 
 
 def _result_style(model: _Model, name: str) -> str:
@@ -162,9 +164,13 @@ def _write_predict(sheet: Sheet, model: _Model, rows: pl.DataFrame) -> None:
     values = [*(c.to_list() for c in added), *(stored.get(name) for name in steps)]
     styles: list[tuple[str, ...]] = [(_result_style(model, name), "bold") for name in results]
     styles += [("quiet", "value") if name in stored else ("quiet",) for name in steps]
-    for place, column in enumerate(kinds):
+    units = list(map(unit_of, kinds))
+    for place, (column, unit) in enumerate(zip(kinds, units, strict=True)):
         width = {"text": 40, "date": 17}.get(column.kind, min(max(len(column.name) + 2, 12), 24))
-        sheet.page.set_column(place, place, width, sheet.book.style(column.kind))
+        sheet.page.set_column(place, place, width, sheet.book.style(unit.style))
+        if unit.shown:  # a heading is the column's name and no more, for programs that read it
+            hint = {"validate": "any", "input_message": f"In {unit.shown}"}
+            sheet.page.data_validation(0, place, MOST_ROWS, place, hint)
     sheet.page.set_column(rows.width, first + len(steps) - 1, 18)
     sheet.page.freeze_panes(1, 0)
     sheet.page.print_area(0, 0, rows.height, first - 1)
@@ -176,9 +182,9 @@ def _write_predict(sheet: Sheet, model: _Model, rows: pl.DataFrame) -> None:
         "quiet heading",
         start=first,
     )
-    for row, cells in enumerate(_as_cells(rows).iter_rows(), 1):
+    for row, cells in enumerate(_as_cells(rows, kinds).iter_rows(), 1):
         for place, cell in enumerate(cells):
-            sheet.put(row, place, cell, kinds[place].kind)
+            sheet.put(row, place, cell, units[place].style)
         for k, code in enumerate(codes):
             value = own[row - 1] if (own := values[k]) else ""
             sheet.formula(row, rows.width + k, code.replace(MARK, str(row + 1)), value, *styles[k])
@@ -218,7 +224,7 @@ def _write_calculator(sheet: Sheet, model: _Model, case: pl.DataFrame) -> None:
         sheet.formula(*cells[name], code, stored.get(name, [""])[0], *style.split())
 
     sheet.page.set_column(0, 0, 40)
-    sheet.page.set_column(1, len(program.scores), 24)
+    sheet.page.set_column(1, max(len(program.scores), 2), 24)
     sheet.title(
         f"Predict {fitted.task.target}",
         "Change the yellow cells. Leave one blank if it is unknown.",
@@ -231,14 +237,15 @@ def _write_calculator(sheet: Sheet, model: _Model, case: pl.DataFrame) -> None:
         sheet.formula(row, 1, _placed(result, addresses), added[name][0], style, "bold", "right")
     sheet.row(inputs - 1, ["Column", "Value"], "heading")
     for row, pair in enumerate(
-        zip(fitted.schema.features, _as_cells(case).row(0), strict=True), inputs
+        zip(fitted.schema.features, _as_cells(case, fitted.schema.features).row(0), strict=True),
+        inputs,
     ):
         _write_input(sheet, formulas, row, *pair)
     outputs = output_names(fitted)
     sheet.put(parts - 2, 0, f"Parts of {_scale(fitted)}", "heading")
     sheet.row(parts - 2, outputs if outputs[1:] else ["Adds"], "heading", "right", start=1)
     sheet.put(parts - 1, 0, "Base")
-    sheet.row(parts - 1, fitted.model.intercept.tolist(), "value", start=1)
+    sheet.row(parts - 1, as_scored(fitted).intercept.tolist(), "value", start=1)
     for row, (k, steps) in enumerate(zip_longest(order, summed), parts):
         if k is not None:
             term = fitted.model.terms[k]
@@ -256,7 +263,9 @@ def _write_calculator(sheet: Sheet, model: _Model, case: pl.DataFrame) -> None:
 
 def _write_input(sheet: Sheet, formulas: Formulas, row: int, column: Column, value: Any) -> None:
     sheet.put(row, 0, column.name)
-    sheet.put(row, 1, value, column.kind, "input", "right")
+    unit = unit_of(column)
+    sheet.put(row, 1, value, unit.style, "input", "right")
+    sheet.put(row, 2, unit.shown, "quiet")
     if column.levels:
         formulas.topic = column.name
         source = formulas.listing(sorted(column.levels, key=str.casefold), "levels").code

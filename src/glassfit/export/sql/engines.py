@@ -1,44 +1,70 @@
-"""The dialects that are written directly, and tested on their engines."""
+"""SQLite, PostgreSQL and DuckDB."""
 
 import json
+import re
 from collections.abc import Sequence
 from typing import ClassVar
 
 import numpy as np
 
+from glassfit.diagnostics import GlassfitError
 from glassfit.export.printer import Formula, Row
-from glassfit.export.spellings import PADDING, Replacements
-from glassfit.export.sql.standard import SOURCE, Standard, without_nul, wrapped
+from glassfit.export.spellings import PADDING, WIDTH, Replacements
+from glassfit.export.sql.reading import Dialect
+from glassfit.export.sql.standard import without_nul, wrapped
 from glassfit.numerics.arrays import Array, Floats
 from glassfit.tables.table import Column
 
-# NaN is greater than any number in DuckDB and PostgreSQL.
-_FINITE = "CASE WHEN ABS({0}) < CAST('Infinity' AS DOUBLE PRECISION) THEN {0} END"
+_LONGEST_NAME = 63  # in bytes; PostgreSQL cuts a longer one short
+_TYPE = "PG_TYPEOF(COALESCE({0}, NULL))"  # in PostgreSQL, and of a domain, its base type
+_IS_TEXT = f"{_TYPE} IN ('text'::REGTYPE, 'varchar'::REGTYPE, 'bpchar'::REGTYPE)"
 
 
-class SQLite(Standard):
+def _finite(value: str, double: str) -> str:
+    """NaN is greater than any number in DuckDB and PostgreSQL."""
+    return f"CASE WHEN ABS({value}) < CAST('Infinity' AS {double}) THEN {value} END"
+
+
+class _WithTables(Dialect):
+    """It keeps a term's words in a table of constants, which is far shorter than a sum."""
+
+    def phrases(self, text: Formula, edge: str, sought: Sequence[str], weights: Floats) -> Row:
+        names = [self.reference("weight")[0] for _ in weights.T]
+        rows = [(phrase, *row) for phrase, row in zip(sought, weights.tolist(), strict=True)]
+        table, _ = self.reference(f"{self.topic} weights")
+        lines = ",\n  ".join(f"({', '.join(map(self.item, row))})" for row in rows)
+        self.tables.append(f"{table}(spelling, {', '.join(names)}) AS (VALUES\n  {lines}\n)")
+        held = self.write(self.templates["holds"], text, Formula("spelling"))
+        total = "(SELECT COALESCE(SUM({}), 0) FROM {} WHERE {})"
+        sums = (self.write(self.templates["double"], Formula(name)) for name in names)
+        return [self.write(total, weight, Formula(table), held, depth=3) for weight in sums]
+
+
+class SQLite(_WithTables):
     """Any cell may hold any type, and a cast turns what it can't read into 0."""
 
     title = "SQLite 3.38 or later"
+    shape = "correlated"
     deepest = 12  # its parser's stack has 100 places
     most_columns = 2000
-    most_whens = 48
     barrier = "LIMIT -1 OFFSET 0"
-    types: ClassVar = Standard.types | {
-        "date": "a date, as text like 2024-01-31 or 2024-01-31 18:30:00"
-    }
-    advice = ("A row gets NULL if a number or a date in it is written in some other way.",)
-    templates: ClassVar = Standard.templates | {
+    templates: ClassVar = Dialect.templates | {
         **{"maximum": "MAX({})", "minimum": "MIN({})", "infinity": "9e999", "double": "{}"},
-        "cell": "{} COLLATE BINARY",
-        "number": "CASE WHEN {0} = CAST({0} AS NUMERIC) AND ABS(CAST({0} AS REAL)) < 9e999 "
-        "THEN CAST({0} AS REAL) END",
-        # Left to itself, it would round a fraction of a second, and take a number for a Julian day.
-        "seconds": "CASE WHEN {0} LIKE '____-__-__%' THEN "
-        "STRFTIME('%s', SUBSTR({0}, 1, 19) || LTRIM(SUBSTR({0}, 20), '.0123456789')) END",
+        **dict.fromkeys(
+            ["number", "parsed"],
+            "CASE WHEN {0} = CAST({0} AS NUMERIC) AND ABS(CAST({0} AS REAL)) < 9e999 "
+            "THEN CAST({0} AS REAL) END",
+        ),
+        "is text": "TYPEOF({}) = 'text'",
+        # Left to itself, it would take 30 February for a day in March.
+        "stamp": "CASE WHEN DATETIME({0}, '+0 days') = {0} THEN UNIXEPOCH({0}) END",
+        "sorted": "{} COLLATE RTRIM",  # which compares UTF-8, even in a database of UTF-16
         "character": "CHAR({})",
         "holds": "INSTR({}, {}) > 0",
     }
+
+    def cell(self, column: Column) -> str:
+        return f"{super().cell(column)} COLLATE BINARY"
 
     def real(self, value: float) -> str:
         return repr(value)
@@ -46,38 +72,57 @@ class SQLite(Standard):
     def padding(self) -> str:
         return f"CHAR({', '.join(str(ord(character)) for character in PADDING)})"
 
-    def as_number(self, column: Column) -> Formula:
-        return self._checked(column, super().as_number(column), f"{column.name} as number")
-
-    def days(self, column: Column) -> Formula:
-        return self._checked(column, super().days(column), "")
-
-    def _checked(self, column: Column, value: Formula, label: str) -> Formula:
-        value, gaps = self.kept(value, label), [*self.gaps(column), "inf", "-inf"]
-        self.unreadable[column.name] = self.write(
-            "({} IS NULL AND LOWER(TRIM({})) NOT IN ({}))",
-            Formula(value.code, value.needs),
-            self.cells[column.name],
-            Formula(", ".join(map(self.literal, gaps))),
+    def narrowed(self, text: Formula, letters: str) -> Formula:
+        """It has no TRANSLATE, so the few texts that need one are gone through by character."""
+        if not any("!" <= letter <= "~" for letter in letters):
+            return text
+        first, last = ord("!") + WIDTH, ord("~") + WIDTH
+        narrow = f"CHAR(UNICODE(rest) - {WIDTH} * (UNICODE(rest) BETWEEN {first} AND {last}))"
+        template = (
+            f"CASE WHEN {{0}} NOT GLOB '*[{chr(first)}-{chr(last)}]*' THEN {{0}} ELSE (\n"
+            "    WITH RECURSIVE walk(done, rest) AS (SELECT '', {0} UNION ALL\n"
+            f"    SELECT done || {narrow}, SUBSTR(rest, 2)\n"
+            "    FROM walk WHERE rest <> '') SELECT LOWER(done) FROM walk WHERE rest = '') END"
         )
-        return value
+        lowered = self.kept(text, f"{self.topic} in lower case")
+        return self.kept(self.write(template, lowered), f"{self.topic} narrowed")
 
 
-class PostgreSQL(Standard):
+class PostgreSQL(_WithTables):
     title = "PostgreSQL"
-    deepest = 40
+    shape = "packed"
     most_columns = 1600
-    most_whens = 48
     barrier = "OFFSET 0"
-    packed = f"({SOURCE}).*"
+    minds_case = True
     advice = ("On a large table, SET jit = off first: compiling takes longer than it saves.",)
-    templates: ClassVar = Standard.templates | {
-        "number": _FINITE.format("CAST({0} AS DOUBLE PRECISION)"),
-        "seconds": "CASE WHEN ISFINITE({0}) "
-        "THEN CAST(FLOOR(EXTRACT(EPOCH FROM {0})) AS DOUBLE PRECISION) END",
+    templates: ClassVar = Dialect.templates | {
+        "number": f"CASE WHEN NOT {_IS_TEXT} OR TRIM(CAST({{0}} AS TEXT)) ~ {{1}}\n"
+        f"    THEN {_finite('CAST({0} AS FLOAT8)', 'FLOAT8')} END",
+        "parsed": "CASE WHEN {0} ~ {1} THEN CAST({0} AS DOUBLE PRECISION) END",
+        "is text": _IS_TEXT,
+        "is instant": f"{_TYPE} = 'timestamptz'::REGTYPE",
+        "stamp": "CAST(EXTRACT(EPOCH FROM CAST({} AS TIMESTAMP)) AS FLOAT8)",
+        **{
+            name: f"NULLIF(NULLIF(CAST(FLOOR(EXTRACT(EPOCH FROM {moment})) AS FLOAT8), "
+            "'Infinity'), '-Infinity')"
+            for name, moment in {
+                "clock": "CAST({0} AS TIMESTAMP)",
+                "instant": "CAST({0} AS TIMESTAMPTZ)",
+                "shown": "CAST({0} AS TIMESTAMPTZ) AT TIME ZONE {1}",
+            }.items()
+        },
+        # No function raises an error, but that of a failed cast quotes its text.
+        "fail": "CAST({1} || LEFT(CAST({0} AS TEXT), 0) AS FLOAT8)",
         "text": "COALESCE(CAST({} AS TEXT), '') COLLATE \"C\"",  # the same in every locale
         "trim": "BTRIM({}, {})",
+        "unpacked": "({}).*",
     }
+
+    def check_result(self, name: str) -> None:
+        if len(name.encode()) > _LONGEST_NAME:
+            raise GlassfitError(
+                f'PostgreSQL would cut the name "{name}" short. Shorten the class, and fit again.'
+            )
 
     def quoted(self, text: str) -> str:
         """A backslash in a plain string means what the server's settings say."""
@@ -86,14 +131,6 @@ class PostgreSQL(Standard):
 
     def padding(self) -> str:
         return "E'" + "".join(f"\\u{ord(character):04x}" for character in PADDING) + "'"
-
-    def as_number(self, column: Column) -> Formula:
-        if column.largest != 1:
-            return super().as_number(column)
-        # It may be a boolean, which has no cast to a float.
-        digits = "REPLACE(REPLACE(CAST({} AS TEXT), 'true', '1'), 'false', '0')"
-        text = self.kept(self.write(digits, self.cells[column.name]), f"{column.name} text")
-        return self.write(self.templates["number"], text)
 
     def real(self, value: float) -> str:
         return repr(value)
@@ -110,18 +147,33 @@ class PostgreSQL(Standard):
         return self.write("CAST(CAST({} AS JSONB) ->> {} AS INTEGER)", table, text)
 
 
-class DuckDB(Standard):
+class DuckDB(Dialect):
     """Nothing here joins, so the rows stream through in their order."""
 
     title = "DuckDB"
+    shape = "packed"
     deepest = 60
     most_columns = 100_000
-    most_whens = 48
-    packed = f"{SOURCE}.*"
-    advice = ()
-    templates: ClassVar = Standard.templates | {
-        "number": _FINITE.format("CAST({0} AS DOUBLE)").replace(" PRECISION", "")
+    templates: ClassVar = Dialect.templates | {
+        "number": _finite("TRY_CAST({0} AS DOUBLE)", "DOUBLE"),
+        "parsed": "CASE WHEN {0} ~ {1} THEN CAST({0} AS DOUBLE) END",
+        "is text": "TYPEOF({}) = 'VARCHAR'",
+        "is instant": "TYPEOF({}) = 'TIMESTAMP WITH TIME ZONE'",
+        "stamp": "EPOCH(TRY_CAST({} AS TIMESTAMP))",
+        "clock": "FLOOR(EPOCH(CAST({} AS TIMESTAMP)))",
+        "instant": "FLOOR(EPOCH(CAST({} AS TIMESTAMPTZ)))",
+        "shown": "FLOOR(EPOCH(CAST({} AS TIMESTAMPTZ) AT TIME ZONE {}))",
+        "fail": "ERROR({1})",
+        "text": "COALESCE(CAST({} AS TEXT), '') COLLATE C",
     }
+
+    def cell(self, column: Column) -> str:
+        """Its reader of CSV trims a header, and those of other formats don't."""
+        if (header := self.header(column)) == header.strip():
+            return super().cell(column)
+        spelled = re.sub(r"[^\w]", lambda found: f"\\x{{{ord(found[0]):x}}}", header.strip())
+        edge = r"[\s\pZ]*"
+        return f"COLUMNS({self.quoted(f'^{edge}{spelled}{edge}$')})"
 
     def replaced(self, text: Formula, replacements: Replacements) -> Formula:
         """All the punctuation goes in one pass."""
@@ -181,6 +233,3 @@ def _shape(phrase: str, edge: str) -> str:
     parts += [f"LEFT({{1}}[place + {len(whole)}], {len(start)})" if start else "''"]
     joined = " || ".join(f"{{2}} || {part}" for part in parts).removesuffix(" || ''")
     return f"[{joined} FOR place IN RANGE(2, LEN({{1}}) + 1 - {len(whole)})]"
-
-
-ENGINES: dict[str, type[Standard]] = {"sqlite": SQLite, "duckdb": DuckDB, "postgres": PostgreSQL}

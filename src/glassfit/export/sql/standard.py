@@ -1,4 +1,4 @@
-"""Formulas in plain SQL, which SQLGlot can translate. engines.py has the tested dialects."""
+"""Formulas in the SQL that the dialects share. reading.py adds the cells' numbers and dates."""
 
 import re
 from collections.abc import Callable, Iterable, Sequence
@@ -9,18 +9,14 @@ import numpy as np
 
 from glassfit.diagnostics import GlassfitError
 from glassfit.export.inputs import TablePrinter
-from glassfit.export.printer import COMPARISON, Formula, Row
-from glassfit.export.spellings import PADDING
+from glassfit.export.printer import Formula, Row
+from glassfit.export.spellings import NARROWED, PADDING
 from glassfit.numerics.arrays import Array, Floats
 from glassfit.tables.table import Column
 
-SOURCE = '"the row"'  # what the statement calls the user's table
+SOURCE = "the row"  # what the statement calls the user's table
 BREAK = "\n    "
 BRANCHES = 12  # of one CASE
-
-
-def identifier(name: str) -> str:
-    return '"' + without_nul(name).replace('"', '""') + '"'
 
 
 def wrapped(items: Iterable[str], comma: str = "") -> str:
@@ -40,21 +36,11 @@ def without_nul(text: str) -> str:
 
 
 class Standard(TablePrinter):
-    title = "SQL"
-    deepest = 8
-    most_columns = 1000
-    most_whens = np.inf  # spellings in one CASE; past that `found` looks them up
-    barrier = ""  # keeps a planner from pasting a step's formula into each one that uses it
-    packed = ""  # unpacks a whole row that was carried as one value, if the engine can do that
-    types: ClassVar[dict[str, str]] = {
-        "number": "a number",
-        "date": "a date or a timestamp, in UTC",
-        "category": "a category, as text, a number or a boolean",
-        "text": "text",
-    }
-    advice: ClassVar[tuple[str, ...]] = (
-        "Run it in the time zone UTC, and compare some rows with `glassfit predict` first.",
-    )
+    title: ClassVar[str]
+    deepest = 40
+    most_columns: ClassVar[int]
+    most_whens: ClassVar[int] = 48  # spellings in one CASE; past that `found` looks them up
+    quote = '"'  # around a name
     templates: ClassVar[dict[str, str]] = {
         **{
             name: f"{name.upper()}({{}})"
@@ -65,14 +51,14 @@ class Standard(TablePrinter):
         "case": "CASE WHEN {} THEN {} ELSE {} END",
         "nothing": "NULL",
         "infinity": "CAST('Infinity' AS DOUBLE PRECISION)",
-        "cell": "{}",
         "double": "CAST({} AS DOUBLE PRECISION)",
-        "number": "CAST({} AS DOUBLE PRECISION)",
-        "seconds": "FLOOR(EPOCH({}))",
         "text": "COALESCE(CAST({} AS TEXT), '')",
+        "sorted": "{}",  # a text, in the order of its code points
         "trim": "TRIM({}, {})",
+        "translate": "TRANSLATE({}, {}, {})",
         "character": "CHR({})",
         "replace": "REPLACE({}, {}, {})",
+        "joined": "({} || {})",
         "between": "({0} || {1} || {0})",
         "holds": "STRPOS({}, {}) > 0",
     }
@@ -80,7 +66,11 @@ class Standard(TablePrinter):
     def __init__(self, columns: Sequence[Column], table: Sequence[str]) -> None:
         self._taken = {"spelling", "place", "weight", *map(str.lower, table)}
         self.tables: list[str] = []  # of constants, for the WITH clause
+        self.source = self.identifier(SOURCE)
         super().__init__(columns)
+
+    def identifier(self, name: str) -> str:
+        return self.quote + without_nul(name).replace(self.quote, 2 * self.quote) + self.quote
 
     def reference(self, label: str) -> tuple[str, str]:
         stem = "_".join(re.findall(r"[^\W_]+", label.lower())).encode()[:56].decode(errors="ignore")
@@ -89,7 +79,7 @@ class Standard(TablePrinter):
             count += 1
             name = f"{stem}_{count}"
         self._taken.add(name)
-        return identifier(name), identifier(name)
+        return self.identifier(name), self.identifier(name)
 
     def literal(self, value: float | str) -> str:
         if isinstance(value, str):
@@ -126,30 +116,16 @@ class Standard(TablePrinter):
             return replace(self.write("COALESCE({}, {})", otherwise, then), blanks=written.blanks)
         return written
 
-    def nullable(self, value: Formula, label: str) -> Formula:
-        value = self.kept(value, label)
-        return replace(
-            value, blanks=(replace(self.write("{} IS NULL", value), binding=COMPARISON),)
-        )
-
-    def number(self, column: Column, codes: Sequence[float]) -> Formula:
-        value = self.as_number(column)
-        for code in codes:
-            value = self.write("NULLIF({}, {})", value, self.constant(code))
-        return self.nullable(value, column.name)
-
-    def as_number(self, column: Column) -> Formula:
-        return self.write(self.templates["number"], self.cells[column.name])
-
-    def days(self, column: Column) -> Formula:
-        seconds = self.write(self.templates["seconds"], self.cells[column.name])
-        return self.nullable(self.apply("divide", seconds, 86400), f"{column.name} in days")
-
     def trimmed(self, text: Formula) -> Formula:
         return self.write(self.templates["trim"], text, Formula(self.padding()))
 
     def padding(self) -> str:
         return self.literal(PADDING)
+
+    def narrowed(self, text: Formula, letters: str) -> Formula:
+        wide = {old: new for old, new in NARROWED.items() if new in letters}
+        lists = (self.constant("".join(side)) for side in (wide, wide.values()))
+        return self.write(self.templates["translate"], text, *lists) if wide else text
 
     def piece(self, x: Formula, knots: Floats) -> Formula:
         def leaf(places: range) -> str:
@@ -199,24 +175,23 @@ class Standard(TablePrinter):
         )
 
     def found(self, text: Formula, places: dict[str, int]) -> Formula:
-        """NULL if it is none of them."""
-        table = self._table("spellings", ["spelling", "place"], list(places.items()))
-        select = "(SELECT MAX(place) FROM {} WHERE spelling = {})"
-        return self.write(select, table, self.kept(text, f"{self.topic} key"), depth=3)
+        """NULL if it is none of them. They are searched as a dictionary is, by their order."""
+        text, keys = self.kept(text, f"{self.topic} key"), sorted(places)
+
+        def leaf(some: Iterable[int]) -> str:
+            whens = (f"WHEN {self.literal(keys[i])} THEN {places[keys[i]]}" for i in some)
+            return f"CASE {text.code}{BREAK}{wrapped(whens)} END"
+
+        ordered = self.write(self.templates["sorted"], text)
+        return self._tree(
+            ordered, range(len(keys)), lambda i: self.literal(keys[i]), lambda i: leaf([i]), leaf
+        )
 
     def phrases(self, text: Formula, edge: str, sought: Sequence[str], weights: Floats) -> Row:
-        names = [self.reference("weight")[0] for _ in weights.T]
-        rows = [(phrase, *row) for phrase, row in zip(sought, weights.tolist(), strict=True)]
-        table = self._table("weights", ["spelling", *names], rows)
-        held = self.write(self.templates["holds"], text, Formula("spelling"))
-        total = "(SELECT COALESCE(SUM({}), 0) FROM {} WHERE {})"
-        sums = (self.write(self.templates["double"], Formula(name)) for name in names)
-        return [self.write(total, weight, table, held, depth=3) for weight in sums]
+        held = [self.write(self.templates["holds"], text, self.constant(x)) for x in sought]
 
-    def _table(
-        self, label: str, header: Sequence[str], rows: Sequence[Sequence[float | str]]
-    ) -> Formula:
-        name, _ = self.reference(f"{self.topic} {label}")
-        lines = ",\n  ".join(f"({', '.join(map(self.item, row))})" for row in rows)
-        self.tables.append(f"{name}({', '.join(header)}) AS (VALUES\n  {lines}\n)")
-        return Formula(name)
+        def total(column: list[float]) -> Formula:
+            pairs = zip(held, column, strict=True)
+            return self.apply("add", *(self.apply("case", *pair, 0) for pair in pairs))
+
+        return [total(column) for column in weights.T.tolist()]

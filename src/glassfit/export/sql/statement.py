@@ -3,11 +3,12 @@
 from collections.abc import Iterator, Sequence
 
 from glassfit import __version__
-from glassfit.diagnostics import GlassfitError, require, suggestion
+from glassfit.diagnostics import GlassfitError
+from glassfit.export.columns import measured
 from glassfit.export.printer import Formula
-from glassfit.export.program import check_readable, printed
-from glassfit.export.sql.engines import ENGINES, PostgreSQL, SQLite
-from glassfit.export.sql.standard import SOURCE, Standard, identifier
+from glassfit.export.program import check_readable, output_names, printed
+from glassfit.export.sql.dialects import dialect_named
+from glassfit.export.sql.reading import Dialect
 from glassfit.model.table_model import TableModel
 from glassfit.tables.table import Column
 
@@ -15,76 +16,94 @@ Results = dict[str, Formula]  # by their quoted names
 
 BATCH = 400  # steps, after which the columns that have served are dropped
 _DIGITS = "LOWER(QUOTE({}))"  # all of a number's digits, or null
-_LONGEST_NAME = 63  # in bytes; PostgreSQL cuts a longer one short
+_TYPES = {
+    "number": "a number",
+    "date": "a date or a timestamp, or text like 2024-01-31 18:30:00",
+    "category": "a category, as text, a number or a boolean",
+    "text": "text",
+}
 
 
 def to_sql(fitted: TableModel, dialect: str, table: str) -> str:
     check_readable(fitted, "SQL")
-    dialect = dialect.lower().replace("postgresql", "postgres")
     if not all(path := table.split(".")):
         raise GlassfitError(f'A table is named like "data" or "schema.data", not "{table}".')
-    printer = ENGINES.get(dialect, Standard)(fitted.schema.features, path)
+    printer = dialect_named(dialect)(fitted.schema.features, path)
+    _check_headers(printer)
     results = printed(fitted, printer).results
-    long = [name for name in results if len(name.encode()) > _LONGEST_NAME]
-    if long and isinstance(printer, PostgreSQL):
-        raise GlassfitError(
-            f'PostgreSQL would cut the name "{long[0]}" short. Shorten the class, and fit again.'
-        )
-    select = _select(printer, results, ".".join(map(identifier, path)))
-    if dialect not in ENGINES:
-        select, printer.title = _translated(select, dialect), f"{dialect} (by SQLGlot; untested)"
+    for name in results:
+        printer.check_result(name)
+    select = _select(printer, results, ".".join(map(printer.identifier, path)))
     return f"{_comment(fitted, printer, table, list(results))}\n{select}\n"
 
 
-def _span(column: Column) -> str:
-    """So that a reader can tell whether 25% is to be 25 or 0.25."""
-    known = column.kind == "number" and column.span
-    return f", from {known[0]:g} to {known[1]:g} in training" if known else ""
+def _check_headers(printer: Dialect) -> None:
+    """An engine that ignores the case of names would read one column for both."""
+    seen: dict[bytes, str] = {}
+    for header in () if printer.minds_case else map(printer.header, printer.columns.values()):
+        if (twin := seen.setdefault(header.encode().lower(), header)) != header:
+            raise GlassfitError(
+                f'"{twin}" and "{header}" are the same name to {printer.title}. '
+                "Rename one of the columns, and fit again."
+            )
 
 
-def _comment(fitted: TableModel, printer: Standard, table: str, added: Sequence[str]) -> str:
+def _expected(printer: Dialect, column: Column) -> str:
+    """What a column must hold. Its range helps a reader to tell that it is in the right units."""
+    parts = ["a code, as text" if column.meaning == "codes" else _TYPES[column.kind]]
+    parts.append(measured(column))
+    if column.kind == "number" and column.span:
+        parts.append(f"from {column.span[0]:g} to {column.span[1]:g} in training")
+    if column.clock == "local" and "is instant" in printer.templates:
+        zoned = f"taken in the zone {column.zone}" if column.zone else "refused"
+        parts.append(f"and a timestamp with a time zone is {zoned}")
+    return ", ".join(filter(None, parts))
+
+
+def _comment(fitted: TableModel, printer: Dialect, table: str, added: Sequence[str]) -> str:
+    first, *others = output_names(fitted)
+    scored = f' of "{first}"' if fitted.task.classes and not others else ""
     lines = [
         f'Predicts "{fitted.task.target}" by {fitted.report.title}.',
         f"Written by glassfit {__version__} for {printer.title}.",
         *(f"Beware: {doubt.message}" for doubt in fitted.doubts),
         "",
         f'It reads these columns of "{table}", with NULL for a blank:',
-        *(f'  "{c.name}": {printer.types[c.kind]}{_span(c)}' for c in fitted.schema.features),
+        *(f'  "{printer.header(c)}": {_expected(printer, c)}' for c in fitted.schema.features),
         f"It returns all the table's columns, and then {', '.join(added)}.",
-        'The steps named "term_…" add up to the score.',
+        "A row gets NULL if a number or a date in it is written in some other way.",
+        f'The steps named "term_…" add up to the score{scored}.',
         *printer.advice,
     ]
     # A line break in a name would end the comment.
-    safe = ("".join(x if x.isprintable() else " " for x in line) for line in lines)
+    safe = ("".join(x if x.isprintable() else repr(x)[1:-1] for x in line) for line in lines)
     return "\n".join(f"-- {line}".rstrip() for line in safe)
 
 
-def _select(printer: Standard, results: dict[str, Formula], table: str) -> str:
+def _select(printer: Dialect, results: dict[str, Formula], table: str) -> str:
     """`*` can't leave out the steps, so each engine gives the table's own row in another way."""
-    cells = {
-        cell.code: printer.templates["cell"].format(f"{SOURCE}.{identifier(column)}")
-        for column, cell in printer.cells.items()
-    }
-    shape = _correlated if isinstance(printer, SQLite) else _packed if printer.packed else _joined
-    named = {identifier(name): result for name, result in results.items()}
-    return shape(printer, named, cells, f"{table} AS {SOURCE}")
+    cells = {cell.code: printer.cell(printer.columns[name]) for name, cell in printer.cells.items()}
+    shape = {"packed": _packed, "correlated": _correlated, "joined": _joined}[printer.shape]
+    named = {printer.identifier(name): result for name, result in results.items()}
+    return shape(printer, named, cells, f"{table} AS {printer.source}")
 
 
-def _packed(printer: Standard, results: Results, cells: dict[str, str], source: str) -> str:
+def _packed(printer: Dialect, results: Results, cells: dict[str, str], source: str) -> str:
     """The whole row goes through the steps as one value."""
-    first = f"SELECT {SOURCE},\n{_aliased(cells)}\n  FROM {source}"
-    steps, last = _with(printer, first, results, [SOURCE])
+    packed, unpacked = (printer.templates[n].format(printer.source) for n in ("packed", "unpacked"))
+    first = f"SELECT {packed},\n{_aliased(cells)}\n  FROM {source}"
+    steps, last = _with(printer, first, results, [printer.source])
     added = {name: result.code for name, result in results.items()}
-    return f"{steps}\nSELECT {printer.packed},\n{_aliased(added)}\nFROM {last}"
+    return f"{steps}\nSELECT {unpacked},\n{_aliased(added)}\nFROM {last}"
 
 
-def _correlated(printer: Standard, results: Results, cells: dict[str, str], source: str) -> str:
+def _correlated(printer: Dialect, results: Results, cells: dict[str, str], source: str) -> str:
     """A subquery for each row. SQLite's planner would give a join no index."""
     steps, last = _with(printer, f"SELECT\n{_aliased(cells)}", results, [])
     (name, first), *others = results.items()
+    select = f"SELECT {printer.source}.*,"
     if not others:
-        value = f"(\n{steps}\nSELECT {first.code} FROM {last}\n)"
-        return f"SELECT {SOURCE}.*, {value} AS {name}\nFROM {source}"
+        return f"{select} (\n{steps}\nSELECT {first.code} FROM {last}\n) AS {name}\nFROM {source}"
     # A subquery has one value, so the results leave it as JSON, which would round a bare number.
     items = [f"JSON_QUOTE({first.code})", *(_DIGITS.format(x.code) for _, x in others)]
     commas = "\n  || ', ' || "
@@ -92,26 +111,28 @@ def _correlated(printer: Standard, results: Results, cells: dict[str, str], sour
     array = f"'[[' || {commas.join(runs)} || ']]'"
     added = {name: f"JSON_EXTRACT(scored.value, '$[{i}]')" for i, name in enumerate(results)}
     scored = f"JSON_EACH((\n{steps}\nSELECT {array}\n  FROM {last}\n))"
-    return f"SELECT {SOURCE}.*,\n{_aliased(added)}\nFROM {source} CROSS JOIN {scored} AS scored"
+    return f"{select}\n{_aliased(added)}\nFROM {source} CROSS JOIN {scored} AS scored"
 
 
-def _joined(printer: Standard, results: Results, cells: dict[str, str], source: str) -> str:
-    """Each distinct set of inputs is scored, and then joined to its rows."""
-    first = f"SELECT DISTINCT\n{_aliased(cells)}\n  FROM {source}"
-    steps, last = _with(printer, first, results, list(cells))
+def _joined(printer: Dialect, results: Results, cells: dict[str, str], source: str) -> str:
+    """Each distinct set of inputs is scored, and joined to its rows by an indexed hash."""
+    key, _ = printer.reference("key")
+    parts = ",\n    ".join(map(printer.templates["part"].format, cells.values()))
+    hashed = printer.templates["key"].format(parts)
+    first = f"SELECT DISTINCT\n{_aliased({key: hashed, **cells})}\n  FROM {source}"
+    steps, last = _with(printer, first, results, [key])
     scored, _ = printer.reference("scored")
     own = {name: printer.reference("result")[0] for name in results}
     items = _aliased({label: results[name].code for name, label in own.items()})
     added = _aliased({name: f"{scored}.{label}" for name, label in own.items()})
-    same = "({0} = {1} OR {0} IS NULL AND {1} IS NULL)".format
-    alike = "\n  AND ".join(same(cell, f"{scored}.{name}") for name, cell in cells.items())
     return (
-        f"{steps},\n{scored} AS (SELECT {', '.join(cells)},\n{items}\n  FROM {last}\n)\n"
-        f"SELECT {SOURCE}.*,\n{added}\nFROM {source}\nLEFT JOIN {scored} ON\n  {alike}"
+        f"{steps},\n{scored} AS (SELECT {key},\n{items}\n  FROM {last} {printer.barrier}\n)\n"
+        f"SELECT {printer.source}.*,\n{added}\nFROM {source}\n"
+        f"LEFT JOIN {scored} ON {scored}.{key} = {hashed}"
     )
 
 
-def _with(printer: Standard, first: str, results: Results, carried: list[str]) -> tuple[str, str]:
+def _with(printer: Dialect, first: str, results: Results, carried: list[str]) -> tuple[str, str]:
     """The WITH clause, which starts from the cells that `first` selects; and its last name."""
     last, _ = printer.reference("cells")
     clauses = [*printer.tables, f"{last} AS ({first}\n)"]
@@ -120,6 +141,7 @@ def _with(printer: Standard, first: str, results: Results, carried: list[str]) -
         body = f"SELECT {', '.join(kept)},\n{items}\n  FROM {last} {printer.barrier}".rstrip()
         last, _ = printer.reference(f"layer {count}")
         clauses.append(f"{last} AS ({body}\n)")
+    printer.check_layers(len(clauses))
     return "WITH " + ",\n".join(clauses), last
 
 
@@ -128,7 +150,7 @@ def _aliased(codes: dict[str, str]) -> str:
 
 
 def _layers(
-    printer: Standard, results: Sequence[Formula], carried: Sequence[str]
+    printer: Dialect, results: Sequence[Formula], carried: Sequence[str]
 ) -> Iterator[tuple[list[str], dict[str, Formula]]]:
     """For each: the columns that it keeps of the one before, and the steps that it adds."""
     steps = list(printer.needed(results).items())
@@ -149,20 +171,3 @@ def _layers(
         for depth in range(max(depths.values()) + 1):
             layer = {name: step for name, step in batch.items() if depths[name] == depth}
             yield live if start and not depth else ["*"], layer
-
-
-def _translated(select: str, dialect: str) -> str:
-    sqlglot = require("sqlglot", "sql")
-    known = [name.value for name in sqlglot.Dialects if name.value]
-    if dialect not in known:
-        raise GlassfitError(f'There is no dialect "{dialect}". {suggestion(dialect, known)}')
-    try:
-        strict = sqlglot.ErrorLevel.RAISE
-        return str(
-            sqlglot.transpile(select, "duckdb", dialect, pretty=True, unsupported_level=strict)[0]
-        )
-    except sqlglot.errors.SqlglotError as error:
-        raise GlassfitError(
-            f"SQLGlot cannot write this model for {dialect}: {str(error).splitlines()[0]}. "
-            f"Give --dialect {', '.join(ENGINES)}, or use `glassfit predict`."
-        ) from error

@@ -1,0 +1,30 @@
+"""What a column of numbers or dates holds for a blank, and the units that it counts in."""
+
+import polars as pl
+
+from glassfit.tables.spellings import dates
+from glassfit.tables.spellings.numbers import loosely
+from glassfit.tables.table import Column
+
+
+def measured(column: Column) -> str:
+    """How a program is to give its values, in words that can follow "a number" or "a date"."""
+    if column.kind == "date":
+        return "in UTC" if column.clock == "utc" else "by the clock as it is written"
+    if column.units == ("%",):
+        return "in percent, as 25 for 25%"
+    return f"in {' or '.join(column.units)}" if column.units else ""
+
+
+def missing_values(column: Column) -> list[float]:
+    """The fit's `--missing` codes. A date, such as 9999-12-31, is in seconds since 1970."""
+    codes, utc = pl.Series(column.missing, dtype=pl.String), column.clock == "utc"
+    if codes.is_empty():
+        return []
+    if column.kind == "number":
+        return loosely(codes).drop_nulls().unique(maintain_order=True).to_list()
+    order = dates.order_of(column.date_format) or dates.DAY_FIRST
+    moments = dates.read(codes, utc=utc).under[order]
+    if column.date_format:
+        moments = dates.with_format(codes, column.date_format, utc=utc).fill_null(moments)
+    return moments.dt.epoch("s").cast(pl.Float64).drop_nulls().unique().sort().to_list()

@@ -1,0 +1,25 @@
+"""How a spreadsheet keeps what is typed into it: 50% as 0.5, and 18:00 as 0.75."""
+
+from typing import NamedTuple
+
+from glassfit.tables.table import Column
+
+_CLOCKS = {"utc": "UTC", "local": "local time", "plain": ""}
+
+
+class Unit(NamedTuple):
+    style: str  # of the cell, which then shows what was typed
+    shown: str = ""  # to the person who types
+    scale: int = 1  # the model's number, where the cell holds 1
+    counted: str = ""  # what the model's number then counts
+
+
+def unit_of(column: Column) -> Unit:
+    if column.kind == "date":
+        return Unit("date", _CLOCKS[column.clock])
+    if column.units == ("%",):
+        return Unit("percent", "%", 100, "percent")
+    # Times of day have no `largest`, which numbers with the word "hours" beside them have.
+    if column.meaning == "duration" or (column.units == ("hours",) and column.largest is None):
+        return Unit("clock", "hours:minutes:seconds", 24, "hours")
+    return Unit(column.kind, ", ".join(column.units))

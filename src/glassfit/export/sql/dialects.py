@@ -1,0 +1,23 @@
+"""The dialects by name. SQL that can't be shown to give what `predict` gives is not written."""
+
+from glassfit.diagnostics import GlassfitError, suggestion
+from glassfit.export.sql.engines import DuckDB, PostgreSQL, SQLite
+from glassfit.export.sql.mysql import MySQL
+from glassfit.export.sql.reading import Dialect
+
+DIALECTS: dict[str, type[Dialect]] = {
+    **{"sqlite": SQLite, "duckdb": DuckDB, "postgres": PostgreSQL},
+    **{"mysql": MySQL, "mariadb": MySQL},
+}
+
+
+def dialect_named(name: str) -> type[Dialect]:
+    if dialect := DIALECTS.get(name.lower().replace("postgresql", "postgres")):
+        return dialect
+    hint = suggestion(name, DIALECTS)
+    raise GlassfitError(
+        f'There is no SQL for "{name}" that is known to give what `predict` gives. '
+        + (f"{hint} " if hint.startswith("Did you mean") else "")
+        + f"The dialects are {', '.join(DIALECTS)}. For another database, export with --onnx, "
+        "or load the output of `glassfit predict`."
+    )

@@ -1,0 +1,172 @@
+"""How SQL reads a cell as a number or a date. What it can't read as `predict` would, it refuses."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import ClassVar, Literal
+
+from glassfit.export.printer import COMPARISON, Formula
+from glassfit.export.sql.standard import Standard
+from glassfit.tables.table import Column
+
+# A text that it matches is a number that no engine finds too large.
+NUMBER = r"^[-+]?([0-9]{1,40}([.][0-9]{0,40})?|[.][0-9]{1,40})([eE][-+]?[0-2]?[0-9]{1,2})?$"
+_ENDLESS = ("inf", "-inf", "infinity", "-infinity")
+
+
+class Dialect(Standard):
+    """Beside those of `Standard`, a dialect has these templates.
+
+    `number` is a cell as a finite float, and `parsed` the same for a text {0}, given `NUMBER` as
+    {1}; `is text` tells which suits. `stamp` counts the seconds from 1970 to a text such as
+    2024-01-31 18:30:00, and `past clock` is a text less the digits and marks at its start.
+
+    An engine may have a type for an instant, which keeps no offset. Then `is instant` tells it,
+    `instant` counts its seconds, `shown` counts those that the clocks of the zone {1} show for it,
+    and `fail` stops the query with the message {1}. `clock` counts them for a cell that is no text.
+    """
+
+    shape: ClassVar[Literal["packed", "correlated", "joined"]]  # as in statement.py
+    barrier = ""  # keeps a planner from pasting a step's formula into each one that uses it
+    advice: ClassVar[tuple[str, ...]] = ()
+    minds_case = False  # in the names of columns
+    templates: ClassVar = Standard.templates | {
+        "past clock": "LTRIM({}, '0123456789:. ')",
+        "packed": "{}",  # a table's row as one value
+        "unpacked": "{}.*",
+    }
+
+    def cell(self, column: Column) -> str:
+        return f"{self.source}.{self.identifier(self.header(column))}"
+
+    def header(self, column: Column) -> str:
+        return column.header or column.name
+
+    def check_result(self, name: str) -> None:
+        """Refuse a name for an added column that the engine would not give it."""
+
+    def check_layers(self, count: int) -> None:
+        """Refuse a WITH clause of more parts than the engine takes."""
+
+    def parsed(self, text: Formula, label: str) -> Formula:
+        return self._nullable(self._parsed(self.kept(text, f"{self.topic} digits")), label)
+
+    def _parsed(self, text: Formula) -> Formula:
+        return self.write(self.templates["parsed"], text, Formula(self.quoted(NUMBER)), depth=3)
+
+    def _nullable(self, value: Formula, label: str) -> Formula:
+        value = self.kept(value, label)
+        blank = replace(self.write("{} IS NULL", value), binding=COMPARISON)
+        return replace(value, blanks=(blank,))
+
+    def _checked(self, column: Column, value: Formula, codes: Sequence[float]) -> Formula:
+        """NULL for the codes. If a cell has no value and means no blank, its row has no answer."""
+        value = self.kept(value, f"{column.name} as {column.kind}")
+        text = self.write(self.templates["lower"], self._bare(column))
+        gaps = Formula(", ".join(map(self.literal, [*self.gaps(column), *_ENDLESS])))
+        self.unreadable[column.name] = self.write(
+            "({} IS NULL AND {} NOT IN ({}))", value, text, gaps
+        )
+        for code in codes:
+            value = self.write("NULLIF({}, {})", value, self.constant(code))
+        return value
+
+    def _bare(self, column: Column) -> Formula:
+        return self.write("TRIM({})", self.text(column))
+
+    def number(self, column: Column, codes: Sequence[float]) -> Formula:
+        return self._nullable(self._checked(column, self.as_number(column), codes), column.name)
+
+    def as_number(self, column: Column) -> Formula:
+        """A text is read as the training table wrote its numbers, unless it groups thousands."""
+        cell, comma = self.cells[column.name], column.decimal == "," or column.thousands == "."
+        typed = self.write(self.templates["number"], cell, Formula(self.quoted(NUMBER)), depth=3)
+        # It may be a boolean, which few engines cast to a float.
+        answers = {"true": "1", "false": "0"} if column.largest == 1 else {}
+        if not (answers or comma or column.units):
+            return typed
+        marks = dict.fromkeys(column.units, "") | answers | ({",": "."} if comma else {})
+        text = self.write("TRIM({})", self.replaced(self.text(column), marks))
+        if comma:
+            grouped = self.write("{} LIKE '%.___'", text)
+            grouped = self.write("({} AND {} LIKE '%.%')", grouped, self.text(column))
+            text = self.case(grouped, self.constant("?"), text)
+        if not answers:
+            is_text = self.write(self.templates["is text"], cell)
+            text = self.case(is_text, text, Formula("NULL"))
+        spelled = self._parsed(self.kept(text, f"{column.name} digits"))
+        return spelled if answers else self.case(is_text, spelled, typed)
+
+    def days(self, column: Column, codes: Sequence[float]) -> Formula:
+        seconds = self._checked(column, self._seconds(column), codes)
+        return self._nullable(self.apply("divide", seconds, 86400), f"{column.name} in days")
+
+    def _seconds(self, column: Column) -> Formula:
+        """In UTC if the training times were, and otherwise by the clock as it is written."""
+        cell, seconds = self.cells[column.name], self._written(column)
+        if "clock" in self.templates:
+            typed = self.write(self.templates["clock"], cell)
+            seconds = self.case(self.write(self.templates["is text"], cell), seconds, typed)
+        if "is instant" not in self.templates or column.clock == "plain":
+            return seconds
+        return self.case(
+            self.write(self.templates["is instant"], cell), self._instant(column), seconds
+        )
+
+    def _instant(self, column: Column) -> Formula:
+        cell, zone = self.cells[column.name], column.zone if column.clock == "local" else "+00:00"
+        if zone is None:
+            message = (
+                f"The model reads {column.name} by the local clock, which a timestamp with a time "
+                "zone has lost. Give it as text, or as a timestamp without a zone."
+            )
+            return self.write(self.templates["fail"], cell, self.constant(message))
+        if zone[0] not in "+-":
+            return self.write(self.templates["shown"], cell, self.constant(zone))
+        ahead = 3600 * int(zone[:3]) + 60 * int(zone[0] + zone[4:])
+        return self.apply("add", self.write(self.templates["instant"], cell), ahead)
+
+    def _written(self, column: Column) -> Formula:
+        """From ISO 8601 text, which is the only kind that can't be misread."""
+        text, joined = self._bare(column), self.templates["joined"]
+        if "clock" not in self.templates:  # or else it is seldom needed, and no step is quicker
+            text = self.kept(text, f"{column.name} text")
+        minutes = joined.format("SUBSTR({0}, 11, 6)", "':00'")
+        clock = self.write(
+            "CASE WHEN SUBSTR({0}, 11) = '' THEN ' 00:00:00' WHEN SUBSTR({0}, 17, 1) = ':' "
+            f"THEN SUBSTR({{0}}, 11, 9) ELSE {minutes} END",
+            text,
+            depth=3,
+        )
+        day = self.write("SUBSTR({}, 1, 10)", text)
+        stamp = self.write(joined, day, self.replaced(clock, {"T": " "}))
+        zone = self.write(self.templates["past clock"], self.write("SUBSTR({}, 17)", text))
+        if "clock" not in self.templates:
+            stamp = self.kept(stamp, f"{column.name} as written")
+            zone = self.kept(zone, f"{column.name} zone")
+        seconds = self.write(self.templates["stamp"], stamp, depth=3)
+        offset = self.write(
+            "SUBSTR({0}, 1, 1) IN ('+', '-') AND LENGTH(REPLACE({0}, ':', '')) IN (3, 5)",
+            zone,
+            depth=3,
+        )
+        moved = (
+            self.apply("subtract", seconds, self._ahead(zone)) if column.clock == "utc" else seconds
+        )
+        return self.write(
+            "CASE WHEN {0} NOT LIKE '____-__-__ __:__:__' THEN NULL "
+            "WHEN {1} IN ('', 'Z', 'UTC', 'GMT') THEN {2} WHEN {3} THEN {4} END",
+            *(stamp, zone, seconds, offset, moved),
+        )
+
+    def _ahead(self, zone: Formula) -> Formula:
+        """The seconds in an offset such as -03:30, -0330 or -03."""
+        padded = self.write(
+            self.templates["joined"], self.replaced(zone, {":": ""}), self.constant("00")
+        )
+        hours, both = (
+            self.write(self.templates["double"], self.write(f"SUBSTR({{}}, 1, {length})", text))
+            for text, length in ((zone, 3), (padded, 5))
+        )
+        return self.apply(
+            "subtract", self.apply("multiply", both, 60), self.apply("multiply", hours, 2400)
+        )
