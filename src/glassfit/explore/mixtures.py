@@ -12,6 +12,7 @@ from glassfit.numerics.arrays import Floats
 from glassfit.numerics.blocks import ArrayRows
 from glassfit.numerics.threads import one_blas_thread
 from glassfit.progress import progress
+from glassfit.stats.likelihoods import bic
 from glassfit.unsupervised.components import Components
 from glassfit.unsupervised.em import EM, Run
 from glassfit.unsupervised.kmeans import KMeans
@@ -78,8 +79,7 @@ class Mixtures:
             best = max(scouts, key=lambda run: run.log_likelihoods[-1])
             run = em.run(self.rows, best.components, TOLERANCE, MOST_STEPS)
         n = self.rows.n_rows
-        bic = em.parameters(run.components) * np.log(n) - 2 * n * run.log_likelihoods[-1]
-        return Fitted(em, run, float(bic))
+        return Fitted(em, run, bic(n * run.log_likelihoods[-1], em.parameters(run.components), n))
 
     def refined(self, em: EM, shares: Floats) -> Components:
         start = em.start(self.filled, shares, self.given.codes, self.counts)

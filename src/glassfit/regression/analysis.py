@@ -9,7 +9,6 @@ import numpy as np
 from glassfit.linear.summary import Summary
 from glassfit.model.specification import Estimate, JointTest
 from glassfit.numerics.arrays import Floats, Ints
-from glassfit.regression.estimation.families import Gaussian, NegativeBinomial
 from glassfit.regression.estimation.inference import Covariance, Influence
 from glassfit.regression.estimation.irls import Fit, Observations
 from glassfit.regression.formula.atoms import Factor
@@ -17,6 +16,12 @@ from glassfit.regression.formula.design import Block, Design
 from glassfit.regression.options import RegressOptions
 from glassfit.regression.response import Response
 from glassfit.regression.sample import Sample
+from glassfit.stats.likelihoods import (
+    IteratedLikelihood,
+    NegativeBinomialLikelihood,
+    criteria,
+    least_squares_statistics,
+)
 
 ALL_TERMS = "all terms"
 
@@ -100,33 +105,21 @@ class Analysis:
         if clusters is not None:
             figures["clusters"] = int(clusters.max()) + 1
         figures["df_residual"] = data.df
-        y, eta = data.y, self.fit.eta
-        if isinstance(family, Gaussian):
-            figures |= self._explained()
-            y, eta = self.fit.score, np.zeros(len(y))  # the residuals have more digits than y − η
-        else:
-            figures["deviance"] = float(data.w @ family.deviance(y, eta))
-            if family.free_dispersion:
-                figures["dispersion"] = self.influence.dispersion
-        if isinstance(family, NegativeBinomial):
+        if not isinstance(family, IteratedLikelihood):
+            return figures | self._explained()
+        figures["deviance"] = float(data.w @ family.deviance_at(data.y, self.fit.eta))
+        if family.dispersed:
+            figures["dispersion"] = self.influence.dispersion
+        if isinstance(family, NegativeBinomialLikelihood):
             figures["theta"] = family.theta
-        fitness = family.log_likelihood(y, eta, data.weights, data.counts)
+        likelihood = family.log_likelihood(data.y, self.fit.eta, data.weights, data.counts)
         parameters = data.predictors.parameters + family.more_parameters
-        return figures | {
-            "log_likelihood": fitness,
-            "aic": 2 * parameters - 2 * fitness,
-            "bic": float(np.log(data.n)) * parameters - 2 * fitness,
-        }
+        return figures | criteria(likelihood, parameters, data.n)
 
-    @np.errstate(all="ignore")  # an offset may leave nothing to explain
     def _explained(self) -> dict[str, float]:
-        """Without an intercept, R² is measured from 0, as in R."""
-        data, intercept = self.data, self.design.intercept
+        data, centred = self.data, self.design.intercept
         y = data.y - data.offset
-        total = data.w @ (y - (np.average(y, weights=data.w) if intercept else 0)) ** 2
-        unexplained = float(data.w @ self.fit.score**2 / total)
-        return {
-            "sigma": self.influence.dispersion**0.5,
-            "r2": 1 - unexplained,
-            "adjusted_r2": 1 - unexplained * (data.n - intercept) / data.df,
-        }
+        tss = data.w @ (y - (np.average(y, weights=data.w) if centred else 0)) ** 2
+        rss, log_weight = data.w @ self.fit.score**2, data.counts @ np.log(data.weights)
+        parameters = data.predictors.parameters
+        return least_squares_statistics(rss, tss, data.n, parameters, log_weight, centred)

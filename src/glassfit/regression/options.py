@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from glassfit.diagnostics import GlassfitError, suggestion
 from glassfit.files import bare_name
-from glassfit.regression.estimation.families import FAMILIES
+from glassfit.stats.likelihoods import LIKELIHOODS
 from glassfit.tables.options import ReadOptions
 
 ERRORS = ("classic", "hc1", "hc3")
@@ -25,7 +25,7 @@ class RegressOptions:
     exposure: str | None = None
 
     def __post_init__(self) -> None:
-        _check_choice("family", self.family, list(FAMILIES))
+        _check_choice("family", self.family, list(LIKELIHOODS))
         if self.se is not None:
             _check_choice("kind of standard error", self.se, list(ERRORS))
         if self.cluster is not None and self.se not in (None, "hc1"):

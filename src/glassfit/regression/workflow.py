@@ -10,7 +10,6 @@ from glassfit.model.table_model import TableModel
 from glassfit.regression.analysis import Analysis
 from glassfit.regression.estimation import inference
 from glassfit.regression.estimation.aliasing import find_aliases
-from glassfit.regression.estimation.families import FAMILIES
 from glassfit.regression.estimation.irls import Observations, maximise
 from glassfit.regression.estimation.predictors import Predictors
 from glassfit.regression.formula.arithmetic import Arithmetic
@@ -20,6 +19,7 @@ from glassfit.regression.options import RegressOptions
 from glassfit.regression.response import Response, response_of
 from glassfit.regression.results.record import table_model
 from glassfit.regression.sample import Sample, read_sample
+from glassfit.stats.likelihoods import LIKELIHOODS
 from glassfit.tables.formats.sources import Source
 from glassfit.tables.options import ReadOptions
 
@@ -46,7 +46,7 @@ def analyse(sample: Sample, options: RegressOptions) -> Analysis:
     data = Observations(predictors.columns(kept), response.y, offset, weights, counts)
     _check_determined(data, sample)
 
-    influence = inference.Influence(data, maximise(FAMILIES[options.family], data))
+    influence = inference.Influence(data, maximise(LIKELIHOODS[options.family], data))
     covariance = _covariance(influence, sample, options)
     aliases = {j + 1: [k + 1 for k in others] for j, others in partners.items()}
     places = np.append(0, kept + 1)

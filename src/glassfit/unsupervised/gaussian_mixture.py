@@ -21,6 +21,7 @@ from glassfit.numerics.inputs import over_partitions, query_rows, training_rows
 from glassfit.numerics.threads import one_blas_thread
 from glassfit.optimize.convergence import ConvergenceWarning
 from glassfit.parameters import COUNT, NOT_NEGATIVE, among, check_parameters, count
+from glassfit.stats import likelihoods
 from glassfit.storage import stored
 from glassfit.unsupervised.components import Components
 from glassfit.unsupervised.em import EM, SHAPES, Run, least_variances
@@ -133,11 +134,11 @@ class GaussianMixture(DensityMixin, BaseEstimator):
     def bic(self, X: Any) -> float:
         """The Bayesian information criterion: lower is better."""
         scores = np.asarray(self.score_samples(X))
-        return float(self._n_parameters() * np.log(len(scores)) - 2 * scores.sum())
+        return likelihoods.bic(scores.sum(), self._n_parameters(), len(scores))
 
     def aic(self, X: Any) -> float:
         """Akaike's information criterion: lower is better."""
-        return float(2 * self._n_parameters() - 2 * self.score_samples(X).sum())
+        return likelihoods.aic(self.score_samples(X).sum(), self._n_parameters())
 
     def sample(self, n_samples: int = 1) -> tuple[Floats, Ints]:
         """Random rows, in order of component, and the component of each."""

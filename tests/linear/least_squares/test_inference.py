@@ -38,8 +38,8 @@ def test_summary_agrees_with_statsmodels(model, design, w, cov_type):
             "r2": theirs.rsquared,
             "adjusted_r2": theirs.rsquared_adj,
             "log_likelihood": theirs.llf,
-            "aic": theirs.aic,
-            "bic": theirs.bic,
+            "aic": theirs.aic + 2,  # as in R, the noise's variance is a parameter too
+            "bic": theirs.bic + np.log(theirs.nobs),
         }
     )
 

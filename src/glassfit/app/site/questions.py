@@ -7,8 +7,8 @@ from typing import Any
 
 from glassfit.diagnostics import GlassfitError
 from glassfit.families import FAMILIES
-from glassfit.regression.estimation.families import FAMILIES as DISTRIBUTIONS
 from glassfit.regression.options import ERRORS
+from glassfit.stats.likelihoods import LIKELIHOODS
 
 Kinds = dict[str, str]  # of the columns that are in use
 LABELS = ("category", "id", "number")
@@ -96,7 +96,7 @@ _REGRESS = (
         hint="outcome ~ a + b, with log(a) for a log and a * b for an interaction. "
         "Put `back-quotes` around a name with spaces.",
     ),
-    Field("family", "Family", choices=list(DISTRIBUTIONS), blank="gaussian, by default"),
+    Field("family", "Family", choices=list(LIKELIHOODS), blank="gaussian, by default"),
     Field("se", "Standard errors", choices=ERRORS, blank="the default"),
     Field("cluster", "Cluster the errors by", LABELS),
 )

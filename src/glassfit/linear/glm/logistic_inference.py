@@ -18,6 +18,7 @@ from glassfit.numerics.arrays import Floats
 from glassfit.numerics.blocks import Block
 from glassfit.optimize.line_search import Point
 from glassfit.optimize.newton import damped_cholesky
+from glassfit.stats.likelihoods import criteria
 from glassfit.storage import stored
 
 
@@ -46,8 +47,7 @@ class Likelihood:
             "pseudo_r2": 1 - self.log_likelihood / null,
         }
         if self.stderr is not None:
-            figures["aic"] = 2 * self.n_parameters - 2 * self.log_likelihood
-            figures["bic"] = math.log(weight) * self.n_parameters - 2 * self.log_likelihood
+            figures |= criteria(self.log_likelihood, self.n_parameters, weight)
         return figures
 
 

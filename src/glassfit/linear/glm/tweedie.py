@@ -14,7 +14,7 @@ from sklearn.metrics import d2_tweedie_score
 
 from glassfit.diagnostics import GlassfitError, quoted, warn
 from glassfit.linear.design import Design
-from glassfit.linear.glm.tweedie_loss import Objective, Tweedie
+from glassfit.linear.glm.tweedie_loss import Objective
 from glassfit.linear.glm.tweedie_solver import LEAST_TOL, certify, minimise, sampled_start
 from glassfit.linear.least_squares.scatter import check_finite
 from glassfit.linear.regressor import LinearRegressor
@@ -24,6 +24,7 @@ from glassfit.numerics.inputs import feature_names, training_rows
 from glassfit.numerics.threads import one_blas_thread
 from glassfit.optimize.convergence import ConvergenceWarning
 from glassfit.parameters import COUNT, NOT_NEGATIVE, among, check_parameters, number
+from glassfit.stats.distributions import Distribution, IdentityLinked, Tweedie
 from glassfit.storage import stored
 
 
@@ -66,21 +67,23 @@ class TweedieRegressor(LinearRegressor):
     verbose: int = 0
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        family = self._family()
+        distribution = self._distribution()
+        log_link = distribution.link_name == "log"
         rows = training_rows(self, X, y, sample_weight, y_numeric=True, ensure_all_finite=False)
         with one_blas_thread():
-            weight, mean, size = _targets(rows, family)
+            weight, mean, size = _targets(rows, self.power, log_link)
             design = Design.of(rows, self.alpha * weight, bool(self.fit_intercept))
             # The sizes of the loss and of its gradient, so that `tol` is free of y's units.
-            level = size ** (2 - family.power)
-            unit = level if family.log_link else level / size
-            objective = Objective(family, design.rows(rows), design.ridge(self.alpha), 100 * level)
-            start = self._start(design, objective, np.log(mean) if family.log_link else mean, unit)
+            level = size ** (2 - self.power)
+            unit = level if log_link else level / size
+            ridge = design.ridge(self.alpha)
+            objective = Objective(distribution, design.rows(rows), ridge, 100 * level)
+            start = self._start(design, objective, np.log(mean) if log_link else mean, unit)
             small = max(self.tol, LEAST_TOL) * unit
             point, self.n_iter_ = minimise(objective, start, small, self.max_iter)
             self.certificate_, remedy = certify(objective, point, unit, self.tol)
         self.coef_, intercept = design.coefficients(point.x)
-        self.intercept_, self.link_ = float(intercept), "log" if family.log_link else "identity"
+        self.intercept_, self.link_ = float(intercept), distribution.link_name
         if not self.certificate_.proved:
             warn(f"{self.certificate_.claim} {remedy}", ConvergenceWarning)
         names = feature_names(self)
@@ -96,7 +99,7 @@ class TweedieRegressor(LinearRegressor):
         predicted = self.predict(X)
         return float(d2_tweedie_score(y, predicted, sample_weight=sample_weight, power=self.power))
 
-    def _family(self) -> Tweedie:
+    def _distribution(self) -> Distribution:
         check_parameters(
             self,
             power=number(isfinite, "a finite number"),
@@ -106,7 +109,9 @@ class TweedieRegressor(LinearRegressor):
             max_iter=COUNT,
             tol=NOT_NEGATIVE,
         )
-        return Tweedie(self.power, self.power > 0 if self.link == "auto" else self.link == "log")
+        if self.link == "log" or (self.link == "auto" and self.power > 0):
+            return Tweedie(self.power)
+        return IdentityLinked(Tweedie(self.power)) if self.power else Distribution()
 
     def _start(self, design: Design, objective: Objective, level: float, unit: float) -> Floats:
         if self.warm_start and np.shape(getattr(self, "coef_", [])) == design.centre.shape:
@@ -130,18 +135,18 @@ def _target_sums(block: Block) -> Floats:
     return np.array([w.sum(), w @ y, w @ np.abs(y), np.sum(y < 0), np.sum(y == 0)])
 
 
-def _targets(rows: Rows, family: Tweedie) -> tuple[float, float, float]:
-    """The total weight, and the means of y and of |y|, if y suits the family."""
+def _targets(rows: Rows, power: float, log_link: bool) -> tuple[float, float, float]:
+    """The total weight, and the means of y and of |y|, if y suits the power and the link."""
     weight, total, size, negative, zero = rows.reduce(_target_sums)
     if not np.isfinite(size):
         check_finite(rows)
-    if wrong := int(negative * (family.power > 0) + zero * (family.power >= 2)):
+    if wrong := int(negative * (power > 0) + zero * (power >= 2)):
         raise GlassfitError(
             f"y is out of the valid range in {wrong:,} of its rows: with a variance power of "
-            f"{family.power:g} it must be {'above 0' if family.power >= 2 else '0 or more'}. "
+            f"{power:g} it must be {'above 0' if power >= 2 else '0 or more'}. "
             "Drop those rows, or use a lower power with TweedieRegressor."
         )
-    if total <= 0 and (family.log_link or family.power != 0):
+    if total <= 0 and (log_link or power != 0):
         raise GlassfitError(f"The mean of y is {total / weight:g}, but this model's is above 0.")
     return weight, total / weight, size / weight or 1.0
 

@@ -1,13 +1,7 @@
-"""The objective of a GLM whose variance is μᵖ, as a reduction over rows.
+"""The objective of a GLM, as a reduction over rows: its distribution's mean loss, and a penalty.
 
-Half a row's deviance is μ²⁻ᵖ/(2 − p) − y·μ¹⁻ᵖ/(1 − p) and a constant, where a power of 0 over 0
-stands for log μ. The score η = θ·z is log μ or μ. With a = μ²⁻ᵖ and b = y·μ¹⁻ᵖ, its derivatives are
-
-    log link        a − b           (2 − p)·a − (1 − p)·b           expected: a
-    identity link   (a − b) / μ     ((1 − p)·a + p·b) / μ²          expected: a / μ²
-
-The log link with 1 ≤ p ≤ 2 is convex. Elsewhere the Hessian may not be positive definite, and then
-the expected one takes its place, which is Fisher scoring.
+Where the loss is not convex, the Hessian may not be positive definite. The expected one then takes
+its place, which is Fisher scoring.
 """
 
 from dataclasses import dataclass
@@ -21,43 +15,25 @@ from glassfit.numerics.arrays import Floats
 from glassfit.numerics.blocks import Block, Rows
 from glassfit.numerics.gram import gram
 from glassfit.optimize.line_search import Point
-
-
-@dataclass(frozen=True)
-class Tweedie:
-    power: float
-    log_link: bool
-
-    @property
-    def convex(self) -> bool:
-        return 1 <= self.power <= 2 if self.log_link else self.power == 0
-
-    def derivatives(self, y: Floats, score: Floats) -> tuple[Floats, Floats, Floats, Floats]:
-        """Each row's loss, its two derivatives by the score, and the expected second."""
-        p = self.power
-        if p == 0 and not self.log_link:
-            return (score - y) ** 2 / 2, score - y, np.ones(len(y)), np.ones(len(y))
-        log_mean = score if self.log_link else np.log(score)
-        a = np.ones(len(y)) if p == 2 else np.exp((2 - p) * log_mean)
-        b = y if p == 1 else y * np.exp((1 - p) * log_mean)
-        loss = (log_mean if p == 2 else a / (2 - p)) - (y * log_mean if p == 1 else b / (1 - p))
-        if self.log_link:
-            return loss, a - b, (2 - p) * a - (1 - p) * b, a
-        return loss, (a - b) / score, ((1 - p) * a + p * b) / score**2, a / score**2
+from glassfit.stats.distributions import Distribution
 
 
 @dataclass(frozen=True)
 class Objective:
     """`rows` hold z and y. `ridge[j]` weighs the square of coefficient j."""
 
-    family: Tweedie
+    distribution: Distribution
     rows: Rows
     ridge: Floats
     # Added to the value, whose terms may cancel: a line search judges rounding by the value's size.
     level: float = 0.0
 
+    @property
+    def log_link(self) -> bool:
+        return self.distribution.link_name == "log"
+
     def __call__(self, theta: Floats, hessian: bool = False) -> Point:
-        weight, *sums = self.rows.reduce(partial(_sums, self.family, theta, hessian))
+        weight, *sums = self.rows.reduce(partial(_sums, self.distribution, theta, hessian))
         with np.errstate(all="ignore"):
             loss, gradient, H, expected = (part / weight for part in sums)
             value = float(self.level + loss + (self.ridge * theta) @ theta / 2)
@@ -65,20 +41,22 @@ class Objective:
             return Point(theta, np.inf, np.zeros_like(theta))
         if not hessian:
             return Point(theta, value, gradient + self.ridge * theta)
-        if not self.family.convex and dpotrf(H + np.diag(self.ridge))[1]:
+        if not self.distribution.convex and dpotrf(H + np.diag(self.ridge))[1]:
             H = expected
         return Point(theta, value, gradient + self.ridge * theta, H + np.diag(self.ridge))
 
 
 @np.errstate(all="ignore")  # a step too far has an infinite loss, and is shortened
-def _sums(family: Tweedie, theta: Floats, hessian: bool, block: Block) -> tuple[Any, ...]:
+def _sums(
+    distribution: Distribution, theta: Floats, hessian: bool, block: Block
+) -> tuple[Any, ...]:
     if block.w is not None and not block.w.all():
         block = block.take(block.w > 0, block.start)
-    Z, w = block.X, block.weights
-    loss, slope, curvature, expected = family.derivatives(block.y.astype(np.float64), Z @ theta)
+    Z, y, w = block.X, block.y.astype(np.float64), block.weights
+    loss, slope, curvature, expected = distribution.derivatives(y, Z @ theta)
     sums = w.sum(), loss @ w, np.dot(slope * w, Z)
     if not hessian:
         return *sums, 0.0, 0.0
-    if family.convex:
+    if distribution.convex:
         return *sums, gram(Z, curvature * w), 0.0
     return *sums, np.dot(Z.T * (curvature * w), Z), gram(Z, expected * w)

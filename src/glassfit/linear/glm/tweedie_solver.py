@@ -48,7 +48,7 @@ def _iterates(objective: Objective, start: Floats) -> Iterator[Point]:
 def sampled_start(objective: Objective, null: Floats, unit: float) -> Floats:
     """On many rows, the fit to a subsample, which saves the first few passes."""
     thinning = objective.rows.n_rows // (SAMPLE_ROWS_PER_WEIGHT * max(len(null), 10))
-    if thinning < 4 or not (objective.family.convex and objective.family.log_link):
+    if thinning < 4 or not (objective.distribution.convex and objective.log_link):
         return null
     # A subsample may have no optimum though the whole has, so it gets a slight penalty.
     ridge = objective.ridge + unit * thinning / objective.rows.n_rows
@@ -83,14 +83,14 @@ def certify(
             "when y is 0 throughout a category: there may be no finite estimate."
         )
         return GlmCertificate(False, claim, slope), "Any alpha above 0 gives finite estimates."
-    where = "the optimum" if objective.family.convex else "a stationary point"
+    where = "the optimum" if objective.distribution.convex else "a stationary point"
     claim = f"The fit is at {where}: the gradient's norm is {slope:.1e}."
     return GlmCertificate(True, claim, slope), ""
 
 
 def _runs_away(objective: Objective, point: Point) -> bool:
     """Toward an optimum at infinity the gradient vanishes, but each step moves a log by about 1."""
-    if objective.ridge.any() or point.hessian is None or not objective.family.log_link:
+    if objective.ridge.any() or point.hessian is None or not objective.log_link:
         return False
     step = dpotrs(damped_cholesky(point.hessian), point.gradient)[0]
     return objective.rows.reduce(partial(_largest_score, step), max) > 0.3

@@ -13,6 +13,7 @@ from glassfit.linear.least_squares.scatter import Scatter
 from glassfit.linear.summary import critical_value
 from glassfit.numerics.arrays import Floats
 from glassfit.numerics.blocks import Block, Rows
+from glassfit.stats.likelihoods import least_squares_statistics
 from glassfit.storage import stored
 
 LEAST_SLACK = 1e-10  # of 1 − h. Below it, a row's error is a ratio of two rounding errors
@@ -80,21 +81,14 @@ class Noise:
         variance = 1 + (self.whitened(X) ** 2).sum(axis=1)
         return critical_value(level, self.df) * np.outer(np.sqrt(variance), self.sigma)
 
-    @np.errstate(divide="ignore", invalid="ignore")  # an exact fit; a constant target
     def statistics(self, target: int, penalised: bool = False) -> dict[str, float]:
-        rows, rss = self.count, self.rss[target]
-        unexplained = rss / self.tss[target]
-        figures = {"sigma": self.sigma[target], "r2": 1 - unexplained}
-        if not penalised:
-            fit = (self.log_weight - rows * (np.log(2 * np.pi * rss / rows) + 1)) / 2
-            figures |= {
-                "adjusted_r2": 1 - unexplained * (rows - (self.at_mean > 0)) / self.df,
-                "log_likelihood": fit,
-                "aic": 2 * self.parameters - 2 * fit,
-                "bic": np.log(rows) * self.parameters - 2 * fit,
-            }
-        figures = {"df_residual": rows - self.parameters} | figures
-        return {"rows": rows} | {name: float(value) for name, value in figures.items()}
+        sums = self.rss[target], self.tss[target]
+        figures = least_squares_statistics(
+            *sums, self.count, self.parameters, self.log_weight, centred=self.at_mean > 0
+        )
+        if penalised:
+            figures = {name: figures[name] for name in ("sigma", "r2")}
+        return {"rows": self.count, "df_residual": float(self.count - self.parameters)} | figures
 
 
 @dataclass(frozen=True, eq=False)

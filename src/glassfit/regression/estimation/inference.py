@@ -13,9 +13,9 @@ from scipy import special
 from glassfit.linear.least_squares.inference import LEAST_SLACK
 from glassfit.linear.least_squares.inverse import row_norms
 from glassfit.numerics.arrays import Floats, Ints
-from glassfit.regression.estimation.families import Gaussian
-from glassfit.regression.estimation.irls import Fit, Observations
+from glassfit.regression.estimation.irls import Fit, Observations, derivatives_at
 from glassfit.regression.estimation.predictors import Whitened
+from glassfit.stats.likelihoods import GaussianLikelihood
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,7 +27,7 @@ class Influence:
 
     @cached_property
     def information(self) -> Floats:
-        return self.fit.family.information(self.fit.eta)
+        return derivatives_at(self.fit.family, self.data.y, self.fit.eta).expected
 
     @cached_property
     def whitened(self) -> Whitened:
@@ -54,7 +54,7 @@ class Influence:
 
     @property
     def dispersion(self) -> float:
-        return self.pearson_dispersion if self.fit.family.free_dispersion else 1.0
+        return self.pearson_dispersion if self.fit.family.dispersed else 1.0
 
     @cached_property
     def standardized(self) -> Floats:
@@ -103,7 +103,7 @@ class Covariance:
 
 
 def classic(influence: Influence) -> Covariance:
-    df = influence.data.df if influence.fit.family.free_dispersion else np.inf
+    df = influence.data.df if influence.fit.family.dispersed else np.inf
     return Covariance(influence.whitened.F * np.sqrt(influence.dispersion), df)
 
 
@@ -121,7 +121,7 @@ def clustered(influence: Influence, clusters: Ints, hc1: bool) -> Covariance:
     sizes = data.w * influence.fit.score
     sums = np.column_stack([np.bincount(clusters, z * sizes) for z in influence.whitened.Z.T])
     inflation = groups / (groups - 1)
-    if hc1 or isinstance(influence.fit.family, Gaussian):
+    if hc1 or isinstance(influence.fit.family, GaussianLikelihood):
         inflation *= (data.n - 1) / data.df
     return _sandwich(influence, sums * np.sqrt(inflation), groups - 1)
 
@@ -129,4 +129,4 @@ def clustered(influence: Influence, clusters: Ints, hc1: bool) -> Covariance:
 def _sandwich(influence: Influence, scores: Floats, df: int) -> Covariance:
     """As in lmtest's `coeftest`, only a linear model's tests use t."""
     root = influence.whitened.F @ np.transpose(np.linalg.qr(scores, mode="r"))
-    return Covariance(root, df if isinstance(influence.fit.family, Gaussian) else np.inf)
+    return Covariance(root, df if isinstance(influence.fit.family, GaussianLikelihood) else np.inf)

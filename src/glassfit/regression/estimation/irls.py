@@ -20,8 +20,15 @@ from glassfit.linear.least_squares.certificate import certify
 from glassfit.numerics.arrays import Floats, Mask
 from glassfit.numerics.doubles import Doubles
 from glassfit.numerics.threads import check_interrupt
-from glassfit.regression.estimation.families import Family, Gaussian, NegativeBinomial, Poisson
 from glassfit.regression.estimation.predictors import Predictors, solve
+from glassfit.stats.distributions import FARTHEST_SCORE, Derivatives
+from glassfit.stats.likelihoods import (
+    FullDistribution,
+    GaussianLikelihood,
+    IteratedLikelihood,
+    NegativeBinomialLikelihood,
+    PoissonLikelihood,
+)
 
 MOST_STEPS = 100
 SETTLED = 1e-9  # a step that moves no row's η further is the last
@@ -60,7 +67,7 @@ class Separation:
 
 @dataclass(frozen=True, eq=False)
 class Fit:
-    family: Family
+    family: FullDistribution
     theta: Floats
     eta: Floats
     score: Floats  # of each row; for the Gaussian family its residual, with every digit
@@ -72,12 +79,17 @@ class Fit:
         return self.separation.undetermined if self.separation else np.zeros(len(self.theta), bool)
 
 
-def maximise(family: Family, data: Observations) -> Fit:
-    if isinstance(family, Gaussian):
+def maximise(family: FullDistribution, data: Observations) -> Fit:
+    if not isinstance(family, IteratedLikelihood):
         return _least_squares(data)
-    if isinstance(family, NegativeBinomial):
+    if isinstance(family, NegativeBinomialLikelihood):
         return _negative_binomial(data)
     return _newton(family, data, *_first_step(family, data))
+
+
+def derivatives_at(family: FullDistribution, y: Floats, eta: Floats) -> Derivatives:
+    """Return them with η held within bounds, so that no row's weight is 0 or infinite."""
+    return family.derivatives(y, eta.clip(-FARTHEST_SCORE, FARTHEST_SCORE))
 
 
 def _least_squares(data: Observations) -> Fit:
@@ -87,7 +99,7 @@ def _least_squares(data: Observations) -> Fit:
     theta, certificate = certify(problem, solution, solution.theta.hi, problem.sizes, [])
     residuals = (Doubles.of(target) - data.predictors.exact_times(solution.theta)[:, 0]).hi
     residuals *= solution.rss[0] > 0  # or else they are the solver's own rounding
-    return Fit(Gaussian(), theta[:, 0], data.y - residuals, residuals, certificate)
+    return Fit(GaussianLikelihood(), theta[:, 0], data.y - residuals, residuals, certificate)
 
 
 def _regressed(data: Observations, target: Floats, curvature: Floats) -> tuple[Floats, Floats]:
@@ -97,24 +109,24 @@ def _regressed(data: Observations, target: Floats, curvature: Floats) -> tuple[F
     return theta.hi[:, 0], data.predictors.times(theta, problem)[:, 0]
 
 
-def _first_step(family: Family, data: Observations) -> tuple[Floats, Floats]:
+def _first_step(family: IteratedLikelihood, data: Observations) -> tuple[Floats, Floats]:
     """From each row's own η, which no θ gives."""
     eta = family.start(data.y)
-    curvature = family.curvature(data.y, eta)
-    target = eta - data.offset + family.score(data.y, eta) / curvature
+    _, gradient, curvature, _ = derivatives_at(family, data.y, eta)
+    target = eta - data.offset - gradient / curvature
     theta, fitted = _regressed(data, target, curvature)
     return theta, fitted + data.offset
 
 
-def _newton(family: Family, data: Observations, theta: Floats, eta: Floats) -> Fit:
+def _newton(family: IteratedLikelihood, data: Observations, theta: Floats, eta: Floats) -> Fit:
     y, w, separation = data.y, data.w, None
     certificate = Certificate(False, f"The likelihood was still rising after {MOST_STEPS} steps.")
     for _ in range(MOST_STEPS):
         check_interrupt()
+        _, gradient, curvature, _ = derivatives_at(family, y, eta)
         # A floor slows no fit down, and keeps a badly missed row's target within range.
-        score = family.score(y, eta)
-        curvature = np.maximum(family.curvature(y, eta), 1e-12 * np.abs(score))
-        step, move = _regressed(data, score / curvature, curvature)
+        curvature = np.maximum(curvature, 1e-12 * np.abs(gradient))
+        step, move = _regressed(data, -gradient / curvature, curvature)
         length = _step_length(family, data, eta, move)
         theta, eta = theta + length * step, eta + length * move
         if np.abs(move).max() <= SETTLED:
@@ -124,7 +136,9 @@ def _newton(family: Family, data: Observations, theta: Floats, eta: Floats) -> F
         if no_gain and (separation := _separation(data, step, move)):
             certificate = _NO_MAXIMUM
             break
-    return Fit(family, theta, eta, family.score(y, eta), certificate, separation)
+    return Fit(
+        family, theta, eta, -derivatives_at(family, y, eta).gradient, certificate, separation
+    )
 
 
 _MAXIMUM = Certificate(
@@ -137,11 +151,13 @@ _NO_MAXIMUM = Certificate(
 )
 
 
-def _step_length(family: Family, data: Observations, eta: Floats, move: Floats) -> float:
+def _step_length(
+    family: IteratedLikelihood, data: Observations, eta: Floats, move: Floats
+) -> float:
     # The deviance cannot resolve the gain of a short step, and that one is safe.
-    length, before = 1.0, data.w @ family.deviance(data.y, eta)
+    length, before = 1.0, data.w @ family.deviance_at(data.y, eta)
     while length * np.abs(move).max() > 0.01:
-        if data.w @ family.deviance(data.y, eta + length * move) <= before * (1 + 1e-12):
+        if data.w @ family.deviance_at(data.y, eta + length * move) <= before * (1 + 1e-12):
             break
         length /= 2
     return length
@@ -161,7 +177,7 @@ def _separation(data: Observations, step: Floats, move: Floats) -> Separation | 
 
 def _negative_binomial(data: Observations) -> Fit:
     """θ and the coefficients in turn, as in `glm.nb`. With no θ, the Poisson fit is the limit."""
-    poisson = fit = maximise(Poisson(), data)
+    poisson = fit = maximise(PoissonLikelihood(), data)
     settled = ~fit.separation.rows if fit.separation else np.ones(len(data.y), dtype=bool)
     for _ in range(MOST_STEPS):
         if (family := _best_theta(data, fit.eta)) is None:
@@ -173,11 +189,12 @@ def _negative_binomial(data: Observations) -> Fit:
     return replace(fit, certificate=Certificate(False, claim))
 
 
-def _best_theta(data: Observations, eta: Floats) -> NegativeBinomial | None:
+def _best_theta(data: Observations, eta: Floats) -> NegativeBinomialLikelihood | None:
     def score(log_theta: float) -> float:
-        return float(data.w @ NegativeBinomial(np.exp(log_theta)).theta_score(data.y, eta))
+        family = NegativeBinomialLikelihood(np.exp(log_theta))
+        return float(data.w @ family.theta_score(data.y, eta))
 
     low, high = LOG_THETA + np.array([0, np.log(max(data.y.mean(), 1)) / 2])
     if not score(low) > 0 > score(high):
         return None
-    return NegativeBinomial(float(np.exp(brentq(score, low, high, xtol=1e-13))))
+    return NegativeBinomialLikelihood(float(np.exp(brentq(score, low, high, xtol=1e-13))))

@@ -8,9 +8,9 @@ from scipy import special
 from glassfit.diagnostics import Finding, counted, quoted
 from glassfit.numerics.separability import Margins, separating_columns
 from glassfit.regression.analysis import Analysis
-from glassfit.regression.estimation.families import Binomial, Gaussian, Poisson
 from glassfit.regression.estimation.inference import robust
 from glassfit.regression.estimation.irls import Separation
+from glassfit.stats.likelihoods import BinomialLikelihood, GaussianLikelihood, PoissonLikelihood
 
 RARE = 0.002  # a test speaks up below this p-value, so on about one sound model in 500
 MOST_ALIASED = 4
@@ -69,7 +69,7 @@ def _no_maximum(analysis: Analysis) -> Iterator[Finding]:
     lost = [design.names[j] for j in analysis.places[fit.undetermined]]
     rows = counted(int(fit.separation.rows.sum()), "row")
     what = f'"{analysis.response.label}" is predicted perfectly in {rows}'
-    if not isinstance(fit.family, Binomial):
+    if not isinstance(fit.family, BinomialLikelihood):
         what = f'"{analysis.response.label}" is 0 throughout {rows} picked out'
     message = (
         f"{what} by {quoted(design.names[j] for j in culprits)}. So there is no finite estimate "
@@ -98,8 +98,8 @@ def _culprits(analysis: Analysis, separation: Separation) -> list[int]:
 
 def _is_exact(analysis: Analysis) -> bool:
     data, fit = analysis.data, analysis.fit
-    size = np.abs(data.y).max() if isinstance(fit.family, Gaussian) else 1
-    return fit.family.free_dispersion and bool(np.abs(fit.score).max() <= 1e-13 * size)
+    size = np.abs(data.y).max() if isinstance(fit.family, GaussianLikelihood) else 1
+    return fit.family.dispersed and bool(np.abs(fit.score).max() <= 1e-13 * size)
 
 
 def _exact_fit(analysis: Analysis) -> Iterator[Finding]:
@@ -118,7 +118,7 @@ def _not_counts(analysis: Analysis) -> Iterator[Finding]:
         y, what = y * data.weights, f"{what} times its weight"
         remedy = "Give the number of trials as --weight; for a share of no trials, add --se hc1."
     fractions = np.abs(y - np.round(y)) > ROUNDED_SHARE * (options.family == "binomial")
-    if options.errors == "classic" and not analysis.fit.family.free_dispersion and fractions.any():
+    if options.errors == "classic" and not analysis.fit.family.dispersed and fractions.any():
         message = (
             f"{what} is not a whole number in row {analysis.sample.lines[int(fractions.argmax())]}"
             f", and classic errors hold only for counts. {remedy}"
@@ -129,7 +129,7 @@ def _not_counts(analysis: Analysis) -> Iterator[Finding]:
 def _dispersion(analysis: Analysis) -> Iterator[Finding]:
     """Dean and Lawless's score test against the negative binomial."""
     data, fit, response = analysis.data, analysis.fit, analysis.response
-    if not isinstance(fit.family, Poisson):
+    if not isinstance(fit.family, PoissonLikelihood):
         return
     if analysis.options.family != fit.family.name:
         message = (
@@ -167,7 +167,7 @@ def _extra_binomial(analysis: Analysis) -> Iterator[Finding]:
 def _unequal_variance(analysis: Analysis) -> Iterator[Finding]:
     """Koenker's form of the Breusch–Pagan test, on the terms, and on the fit and its square."""
     data, fit, influence = analysis.data, analysis.fit, analysis.influence
-    classic = isinstance(fit.family, Gaussian) and analysis.options.errors == "classic"
+    classic = isinstance(fit.family, GaussianLikelihood) and analysis.options.errors == "classic"
     if not classic or _is_exact(analysis) or len(analysis.places) == 1:
         return
     centred = (fit.eta - fit.eta.mean()) / (fit.eta.std() or 1)
@@ -206,17 +206,17 @@ def _influential_row(analysis: Analysis) -> Iterator[Finding]:
     if data.df < FEWEST_DF or fit.separation or _is_exact(analysis):
         return
     distances = np.nan_to_num(influence.cooks_distance)
-    if isinstance(fit.family, Gaussian):
+    if isinstance(fit.family, GaussianLikelihood):
         others = (data.df - np.nan_to_num(influence.standardized) ** 2) / (data.df - 1)
         distances = distances / others.clip(min=1e-12)
-    elif not (fit.family.free_dispersion or analysis.response.classes):
+    elif not (fit.family.dispersed or analysis.response.classes):
         distances = distances / max(influence.pearson_dispersion, 1)
     if distances[row := int(distances.argmax())] <= 1:
         return
     without = influence.theta_without(row)
     shifts = np.nan_to_num(np.abs(without - fit.theta) / analysis.covariance.stderr())
     j = 1 + int(shifts[1:].argmax()) if len(shifts) > 1 else 0
-    about = "" if isinstance(fit.family, Gaussian) else "about "
+    about = "" if isinstance(fit.family, GaussianLikelihood) else "about "
     more, term = int((distances > 1).sum()) - 1, analysis.design.names[analysis.places[j]]
     message = (
         f"Row {analysis.sample.lines[row]} sways the fit (Cook's distance "

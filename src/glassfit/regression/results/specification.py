@@ -10,9 +10,9 @@ from glassfit.explain.equation import LONGEST_EQUATION
 from glassfit.features.dates import Trend
 from glassfit.model.specification import RowDiagnostics, Specification
 from glassfit.regression.analysis import Analysis
-from glassfit.regression.estimation.families import Gaussian
 from glassfit.regression.results.margins import marginal_effects
 from glassfit.regression.results.sentences import sentences
+from glassfit.stats.likelihoods import GaussianLikelihood
 
 DRAWN_ROWS = 2000
 MOST_INFLUENTIAL = 20
@@ -102,7 +102,7 @@ def _diagnostics(analysis: Analysis) -> RowDiagnostics:
     influential = np.argsort(-np.nan_to_num(cooks))[:MOST_INFLUENTIAL]
     rows = np.append(np.sort(some), np.setdiff1d(influential, some))
     residuals = influence.standardized[rows]
-    if not isinstance(fit.family, Gaussian):
+    if not isinstance(fit.family, GaussianLikelihood):
         # Dunn and Smyth's: normal if the model is right, even where the response is 0 or 1.
         with np.errstate(all="ignore"):
             dispersion = influence.dispersion / data.weights[rows]
