@@ -1,4 +1,4 @@
-"""R's lm, glm, glm.nb and sandwich, which are run once for all the cases."""
+"""R's lm, glm, glm.nb, sandwich and clubSandwich, which are run once for all the cases."""
 
 import re
 import shutil
@@ -11,8 +11,9 @@ import pytest
 from numpy.testing import assert_allclose
 
 import glassfit
+from glassfit.stats.clusters import BiasReduced
 
-INSTALL = "apt-get install r-base-core r-cran-mass r-cran-sandwich"
+INSTALL = "apt-get install r-base-core r-cran-mass r-cran-sandwich r-cran-clubsandwich"
 FORMULAS = [
     "log(cost) ~ z + I(z^2) + sex * town",
     "y ~ town:x + sex",
@@ -90,6 +91,7 @@ def in_r(case, formula, options):
         covariance, df = f"vcovHC(fit{kind})", "df.residual(fit)"
     robust = kind or "cluster" in options
     shown = f"robust({case}, fit, {covariance}, {df})" if robust else f"classic({case}, fit)"
+    shown += f"; bias_reduced({case}, fit, {clusters})" if "cluster" in options else ""
     return f"fit <- {fit}; {shown}\n"
 
 
@@ -122,7 +124,15 @@ def test_estimates_errors_and_statistics_are_those_of_r(case, r, study, analysed
     analysis = analysed(study, formula, **options)
     ours = analysis.coefficients.values()
     assert [bare(one.term) for one in ours] == list(map(bare, expected["term"]))
-    for name in ("estimate", "stderr", "p_value", "lower", "upper"):
+    bias_reduced = isinstance(analysis.covariance, BiasReduced)
+    if bias_reduced:
+        assert "se" not in options
+        assert_allclose([one.stderr for one in ours], expected["cr2"], 1e-7)
+        kept = np.array([one.df for one in ours]) / expected["satterthwaite"]
+        assert_allclose(kept.max(), 1, 1e-7)  # shocks to whole clusters may only lower them
+    for name in (
+        ["estimate"] if bias_reduced else ["estimate", "stderr", "p_value", "lower", "upper"]
+    ):
         assert_allclose([getattr(one, name) for one in ours], expected[name], 1e-7, err_msg=name)
     statistics = analysis.statistics()
     for name in statistics.keys() - {"rows", "observations", "clusters", "bic", "dispersion"}:
@@ -132,6 +142,13 @@ def test_estimates_errors_and_statistics_are_those_of_r(case, r, study, analysed
     assert_allclose(fit.family.mean(fit.eta).repeat(times), expected["fitted"], 1e-7)
     assert_allclose(influence.leverage.repeat(times), expected["leverage"], 1e-7)
     assert_allclose(influence.cooks_distance.repeat(times), expected["cooks"], 1e-7, atol=1e-12)
+
+
+def test_a_joint_test_on_few_clusters_is_the_approximate_hotelling_test(r, study, analysed):
+    analysis = analysed(study, "y ~ town + factor(school)", cluster="school")
+    covariance = analysis.covariance
+    ours = getattr(covariance, "bias_reduced", covariance).wald(analysis.theta, np.eye(42)[1:3])
+    assert_allclose(ours, r["hotelling"]["town"], 1e-7)
 
 
 def test_joint_tests_are_those_of_anova(r, study):

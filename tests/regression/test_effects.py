@@ -5,8 +5,12 @@ import pytest
 import statsmodels.api as sm
 from numpy.testing import assert_allclose
 
-from glassfit.regression.results.margins import marginal_effects
+from glassfit.regression.results import margins
 from glassfit.regression.results.sentences import sentences
+
+
+def marginal_effects(analysis):
+    return [effect for own in margins.marginal_effects(analysis).values() for effect in own]
 
 
 @pytest.mark.parametrize(

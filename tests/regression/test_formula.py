@@ -151,7 +151,6 @@ def test_any_formula_is_fitted_or_refused_in_words(study, analysed, right):
         ("town ~ z", {"family": "binomial"}, 'needs two values, but "town" has 3'),
         ("y ~ factor(x)", {}, "a coefficient for each of the 240 rows"),
         ("y ~ factor(x):factor(z)", {}, "The limits are"),
-        ("y ~ factor(school):town", {"se": "hc3"}, "alone determines a coefficient"),
     ],
 )
 def test_bad_options_name_their_cause(formula, options, cause, study):

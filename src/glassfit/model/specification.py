@@ -17,18 +17,20 @@ class Estimate:
     p_value: float
     lower: float
     upper: float
+    df: float | None = None  # of its t distribution, where each estimate has its own
 
 
 @stored("joint-test")
 @dataclass(frozen=True)
 class JointTest:
-    """Wald's test that several coefficients are all 0: F, or χ² where the fit's tests use z."""
+    """Wald's test that a term has no effect: F, or χ² where the denominator's df is infinite."""
 
     term: str
     including: tuple[str, ...]  # the interactions that contain it
     df: int
     statistic: float
     p_value: float
+    df_denominator: float | None = None  # None means the specification's `df`
 
 
 @stored("row-diagnostics")
@@ -66,3 +68,5 @@ class Specification:
     notes: tuple[str, ...]  # under the table of coefficients
     prediction_note: str  # what the saved model predicts
     diagnostics: RowDiagnostics
+    unmeasured: tuple[str, ...] = ()  # the finite estimates whose error the residuals cannot tell
+    headlines: dict[str, str] | None = None  # for each column that is clear of chance, in order

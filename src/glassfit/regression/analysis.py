@@ -1,21 +1,22 @@
 """A fitted formula, with all that its results are worked out from."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 
 from glassfit.linear.summary import Summary
 from glassfit.model.specification import Estimate, JointTest
-from glassfit.numerics.arrays import Floats, Ints
-from glassfit.regression.estimation.inference import Covariance, Influence
+from glassfit.numerics.arrays import Floats, Ints, Mask
+from glassfit.regression.estimation.inference import Influence
 from glassfit.regression.estimation.irls import Fit, Observations
 from glassfit.regression.formula.atoms import Factor
 from glassfit.regression.formula.design import Block, Design
 from glassfit.regression.options import RegressOptions
 from glassfit.regression.response import Response
 from glassfit.regression.sample import Sample
+from glassfit.stats.clusters import BiasReduced
+from glassfit.stats.covariance import NO_TEST, Covariance
 from glassfit.stats.likelihoods import (
     IteratedLikelihood,
     NegativeBinomialLikelihood,
@@ -24,6 +25,7 @@ from glassfit.stats.likelihoods import (
 )
 
 ALL_TERMS = "all terms"
+ROUNDING = 1e-8  # a combination of columns that is this close to 1 in every row is the constant
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +40,7 @@ class Analysis:
     aliases: dict[int, list[int]]  # by place: the columns that make up each aliased one
     influence: Influence
     covariance: Covariance
+    _tests: dict[tuple[Block, ...], JointTest] = field(default_factory=dict)
 
     @property
     def data(self) -> Observations:
@@ -60,42 +63,86 @@ class Analysis:
         tied = {place for j, others in self.aliases.items() for place in (j, *others)}
         return tied.union(self.places[self.fit.undetermined].tolist())
 
-    def estimates(self, names: Iterable[str], values: Floats, stderr: Floats) -> list[Estimate]:
-        df = self.covariance.df
-        table = Summary(title="", names=tuple(names), estimates=values, stderr=stderr, df=df)
-        figures = np.column_stack([values, stderr, table.p_values, table.lower, table.upper])  # type: ignore[list-item]
-        return [Estimate(n, *row) for n, row in zip(table.names, figures.tolist(), strict=True)]
+    @cached_property
+    def constant(self) -> Floats | None:
+        """The coefficients that give 1 in every row, if there are any.
+
+        A formula may have no intercept and yet span one, as all the levels of a category do.
+        """
+        if self.design.intercept:
+            return np.eye(1, len(self.places))[0]
+        Z, F = self.influence.whitened
+        whitened = (self.data.w * self.influence.information) @ Z
+        if np.abs(Z @ whitened - 1).max() > ROUNDING:
+            return None
+        sizes = np.append(0, np.abs(self.data.predictors.X.hi).max(axis=0))
+        return np.where(np.abs(F @ whitened) * sizes > ROUNDING, F @ whitened, 0)
+
+    def estimate(self, name: str, value: float, stderr: float, gradient: Floats) -> Estimate:
+        """Return it with its test and interval. `gradient` is its own by the coefficients."""
+        own = isinstance(self.covariance, BiasReduced) and np.isfinite(stderr) and gradient.any()
+        df = self.covariance.df_of(gradient[None]) if own else self.covariance.df
+        row = Summary(
+            title="", names=(name,), estimates=np.array([value]), stderr=np.array([stderr]), df=df
+        )
+        p_value, lower, upper = np.ravel([row.p_values, row.lower, row.upper]).tolist()  # type: ignore[arg-type]
+        return Estimate(name, value, stderr, p_value, lower, upper, df if own else None)
 
     @cached_property
     def coefficients(self) -> dict[int, Estimate]:
-        """By place."""
-        stderr = np.where(self.fit.undetermined, np.nan, self.covariance.stderr())
-        found = self.estimates((self.design.names[j] for j in self.places), self.fit.theta, stderr)
-        pairs = zip(self.places.tolist(), found, strict=True)
-        return {place: estimate for place, estimate in pairs if place or self.design.intercept}
+        """The estimates, by their places in the design."""
+        stderr = np.where(self.fit.undetermined, np.nan, self.covariance.measured_stderr())
+        figures = zip(self.places.tolist(), self.fit.theta.tolist(), stderr.tolist(), strict=True)
+        return {
+            place: self.estimate(
+                self.design.names[place], value, error, 1.0 * (self.places == place)
+            )
+            for place, value, error in figures
+            if place or self.design.intercept
+        }
+
+    @cached_property
+    def unmeasured(self) -> list[int]:
+        """The places of the finite estimates whose error the residuals cannot tell."""
+        return [int(j) for j in self.places[~self.covariance.measures() & ~self.fit.undetermined]]
 
     def joint_tests(self) -> list[JointTest]:
-        """A term is tested with its interactions, so that no reference level changes the answer."""
-        blocks, tests = self.design.blocks, []
+        """A term is tested with its interactions, so that no reference level changes the answer.
+
+        So is a column with several terms, such as x and x², so that its origin changes nothing.
+        """
+        blocks, groups = self.design.blocks, []
         for block in blocks:
-            categorical = any(isinstance(atom, Factor) for atom in block.atoms)
-            if (categorical or block.width > 1) and not self._holds_the_intercept(block):
-                tests.append(self._test(block.label, block, *filter(block.is_within, blocks)))
-        if self.design.intercept and len(blocks) > 1:
-            tests.append(self._test(ALL_TERMS, *blocks))
+            if block.width > 1 or any(isinstance(atom, Factor) for atom in block.atoms):
+                groups.append((block, *filter(block.is_within, blocks)))
+        groups += [tuple(readers) for readers in self.design.readers.values() if len(readers) > 1]
+        tests = [self.test(*group) for group in dict.fromkeys(groups)]
+        if self.constant is not None and len(blocks) > 1:
+            tests.append(replace(self.test(*blocks), term=ALL_TERMS, including=()))
         return [test for test in tests if test.df]
 
-    def _holds_the_intercept(self, block: Block) -> bool:
-        return not any(block.contrasted) and all(isinstance(a, Factor) for a in block.atoms)
+    def test(self, *blocks: Block) -> JointTest:
+        """Test that these terms have no effect, beyond standing in for an intercept."""
+        if blocks not in self._tests:
+            wanted = np.concatenate([self.design.places[block] for block in blocks])
+            tested = np.isin(self.places, wanted)
+            contrasts, found = self._contrasts(tested), NO_TEST
+            if len(contrasts) and not self.fit.undetermined[tested].any():
+                found = self.covariance.wald(self.fit.theta, contrasts)
+            first, *others = (block.label for block in blocks)
+            self._tests[blocks] = JointTest(
+                first, tuple(others), len(contrasts), found.statistic, found.p_value, found.df
+            )
+        return self._tests[blocks]
 
-    def _test(self, name: str, *blocks: Block) -> JointTest:
-        wanted = np.concatenate([self.design.places[block] for block in blocks])
-        tested = np.flatnonzero(np.isin(self.places, wanted))
-        figures = np.nan, np.nan
-        if len(tested) and not self.fit.undetermined[tested].any():
-            figures = self.covariance.wald(self.fit.theta, tested)
-        including = () if name == ALL_TERMS else tuple(block.label for block in blocks[1:])
-        return JointTest(name, including, len(tested), *figures)
+    def _contrasts(self, tested: Mask) -> Floats:
+        """Return the combinations of these coefficients that are 0 if they have no effect."""
+        contrasts = 1.0 * (np.flatnonzero(tested)[:, None] == np.arange(len(tested)))
+        if self.constant is None or self.constant[~tested].any():
+            return contrasts
+        shares = self.constant[tested]
+        pivot = int(np.abs(shares).argmax())
+        return np.delete(contrasts - np.outer(shares / shares[pivot], contrasts[pivot]), pivot, 0)
 
     def statistics(self) -> dict[str, float]:
         data, family, clusters = self.data, self.fit.family, self.sample.clusters
@@ -117,7 +164,8 @@ class Analysis:
         return figures | criteria(likelihood, parameters, data.n)
 
     def _explained(self) -> dict[str, float]:
-        data, centred = self.data, self.design.intercept
+        """R² is measured from the mean, unless the terms cannot give a constant: then from 0."""
+        data, centred = self.data, self.constant is not None
         y = data.y - data.offset
         tss = data.w @ (y - (np.average(y, weights=data.w) if centred else 0)) ** 2
         rss, log_weight = data.w @ self.fit.score**2, data.counts @ np.log(data.weights)

@@ -39,6 +39,11 @@ class Response:
         return f"{self.label} = {self.classes[1]}" if self.classes else self.label
 
     @property
+    def mean(self) -> str:
+        """What the fitted mean is called."""
+        return f"the probability of {self.event}" if self.classes else f"mean {self.label}"
+
+    @property
     def outcome(self) -> str:
         if self.family == "binomial":
             return f"log-odds({self.event})"

@@ -19,6 +19,7 @@ from glassfit.regression.options import RegressOptions
 from glassfit.regression.response import Response, response_of
 from glassfit.regression.results.record import table_model
 from glassfit.regression.sample import Sample, read_sample
+from glassfit.stats.covariance import Covariance
 from glassfit.stats.likelihoods import LIKELIHOODS
 from glassfit.tables.formats.sources import Source
 from glassfit.tables.options import ReadOptions
@@ -104,14 +105,9 @@ def _check_determined(data: Observations, sample: Sample) -> None:
 
 def _covariance(
     influence: inference.Influence, sample: Sample, options: RegressOptions
-) -> inference.Covariance:
+) -> Covariance:
     if sample.clusters is not None:
         return inference.clustered(influence, sample.clusters, hc1=options.se == "hc1")
     if options.errors == "classic":
         return inference.classic(influence)
-    if options.errors == "hc3" and len(alone := sample.lines.filter(np.isnan(influence.slack))):
-        raise GlassfitError(
-            f"HC3 errors leave out each row in turn, but row {alone[0]} alone determines a "
-            "coefficient. Merge its level with another, or use --se hc1."
-        )
     return inference.robust(influence, options.errors)

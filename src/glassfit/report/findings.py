@@ -41,6 +41,8 @@ _TITLES = {
     "certificate": "What the fit did not prove",
     "not_converged": "An unfinished fit",
     "separation": "Perfectly predicted rows",
+    "lone_level": "Estimates without a test",
+    "coded_slope": "A code, or an amount?",
     "aliased": "Terms that repeat others",
     "overdispersion": "More spread than expected",
     "no_overdispersion": "No extra spread",

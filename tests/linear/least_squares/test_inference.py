@@ -24,7 +24,7 @@ def close(expected):
 @pytest.mark.parametrize("cov_type", ["nonrobust", "HC3"])
 def test_summary_agrees_with_statsmodels(model, design, w, cov_type):
     ours = clone(model).fit(X, Y, w).summary(X, Y, w, level=0.9, cov_type=cov_type)
-    theirs = sm.WLS(Y, design(X), 1.0 if w is None else w).fit(cov_type=cov_type)
+    theirs = sm.WLS(Y, design(X), 1.0 if w is None else w).fit(cov_type=cov_type, use_t=True)
     assert ours.estimates == close(theirs.params)
     assert ours.stderr == close(theirs.bse)
     assert ours.t_values == close(theirs.tvalues)
@@ -73,6 +73,24 @@ def test_a_row_that_alone_determines_a_coefficient_cannot_be_left_out():
     influence = LinearRegression().fit(lonely, Y).influence(lonely, Y)
     assert influence.leverage[4] == pytest.approx(1)
     assert list(np.flatnonzero(np.isnan(influence.loo_residuals))) == [4]
+
+
+def test_hc3_gives_no_error_only_for_what_one_row_determines():
+    lonely = np.column_stack([X, np.arange(30) == 4])
+    ours = LinearRegression().fit(lonely, Y).summary(lonely, Y, cov_type="HC3")
+    rest = sm.OLS(np.delete(Y, 4), sm.add_constant(np.delete(X, 4, 0))).fit(cov_type="HC3")
+    assert ours.stderr[:3] == close(rest.bse)
+    assert np.isnan(ours.stderr[3])
+
+
+@pytest.mark.parametrize("w", [None, W])
+@pytest.mark.parametrize("far", [0, 1e4])  # the Gram matrix, and the triangle
+@pytest.mark.parametrize("levels", [1, 3])
+def test_r2_is_centred_where_the_columns_span_an_intercept(levels, far, w):
+    design = np.column_stack([np.eye(levels)[np.arange(30) % levels], X + far])
+    spanning = LinearRegression(fit_intercept=False).fit(design, Y + 100, w).summary()
+    plain = LinearRegression().fit(design[:, 1:], Y + 100, w).summary()
+    assert spanning.statistics == pytest.approx(plain.statistics)
 
 
 def test_ridge_has_sampling_errors_but_no_p_values():

@@ -16,9 +16,9 @@ from glassfit.certificates import CurveCertificate
 from glassfit.diagnostics import warn
 from glassfit.linear.curves.curve_search import Point, search
 from glassfit.linear.least_squares.inference import Noise
-from glassfit.linear.least_squares.inverse import Inverse, factor, row_norms
+from glassfit.linear.least_squares.inverse import Inverse, factor
 from glassfit.linear.summary import Summary
-from glassfit.numerics.arrays import Floats
+from glassfit.numerics.arrays import Floats, row_norms
 from glassfit.numerics.blocks import Block
 from glassfit.numerics.curve_shapes import FORMS, Curve
 from glassfit.numerics.inputs import feature_names, query_rows, training_rows

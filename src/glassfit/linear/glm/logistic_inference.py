@@ -18,6 +18,8 @@ from glassfit.numerics.arrays import Floats
 from glassfit.numerics.blocks import Block
 from glassfit.optimize.line_search import Point
 from glassfit.optimize.newton import damped_cholesky
+from glassfit.stats.covariance import Covariance, Meat
+from glassfit.stats.influence import Hat
 from glassfit.stats.likelihoods import criteria
 from glassfit.storage import stored
 
@@ -79,7 +81,7 @@ class Uncertainty:
         root = self.root
         if cov_type != "nonrobust":
             meat = self.objective.rows.reduce(partial(_meat, self.theta, root, cov_type == "HC3"))
-            root = root @ root.T @ damped_cholesky(meat).T
+            root = Covariance.sandwich(root, meat, np.inf).root
         coef, intercept = self.design.coefficients(root.T.reshape(len(root), *self.theta.shape))
         errors = np.hypot.reduce(np.dstack([intercept, coef]), axis=0, initial=0)
         errors[:, list(self.design.undetermined)] = np.nan
@@ -90,30 +92,24 @@ class Uncertainty:
         return LogisticInfluence(*np.hstack(parts))
 
 
-def _left_out(theta: Floats, root: Floats, block: Block) -> tuple[Floats, Floats, Floats]:
-    """Per row: the covariance of its scores, its leverage, and its residuals after one Newton step
-    on the other rows. With two classes the last are h = p(1 − p)·zᵀH⁻¹z and (p − y) / (1 − h).
+def _rows(theta: Floats, root: Floats, block: Block) -> tuple[Hat, Floats, Floats]:
+    """Return the hat matrix's blocks, each row's scores, and the weight of it that is left out.
+
+    That is one of a row's w copies, or all of it if there is less than one.
     """
     _, residuals, right = fitted(theta, block)
-    p, unit = probabilities(block, residuals, right)[1:].T[:, :, None], np.eye(len(theta))
-    reach = (block.X @ root.reshape(*theta.shape, -1)).transpose(1, 0, 2)
-    covariance = reach @ reach.mT
-    hat = (p * (unit - p.mT)) @ covariance
-    if block.w is not None:
-        hat *= np.minimum(block.w, 1)[:, None, None]  # one of w rows is left out, or all there is
-    enlarged = np.asarray(np.linalg.solve(unit - hat, residuals[1:].T[:, :, None]))[:, :, 0]
-    return covariance, np.trace(hat, axis1=1, axis2=2), enlarged
+    p = probabilities(block, residuals, right)[1:].T[:, :, None]
+    whitened = (block.X @ root.reshape(*theta.shape, -1)).transpose(1, 0, 2)
+    share = np.minimum(block.weights, 1)
+    information = share[:, None, None] * p * (np.eye(len(theta)) - p.mT)
+    return Hat(whitened, information), -residuals[1:].T, share
 
 
-def _meat(theta: Floats, root: Floats, enlarge: bool, block: Block) -> Floats:
-    residuals = _left_out(theta, root, block)[2] if enlarge else fitted(theta, block)[1][1:].T
-    if block.w is not None:
-        residuals = residuals * np.sqrt(block.w)[:, None]
-    gradients = np.einsum("ik,ij->ikj", residuals, block.X).reshape(len(block.X), -1)
-    return np.asarray(np.dot(gradients.T, gradients))
+def _meat(theta: Floats, root: Floats, left_out: bool, block: Block) -> Meat:
+    hat, score, _ = _rows(theta, root, block)
+    return Meat.of(hat, score, block.w, left_out)
 
 
 def _influence(theta: Floats, root: Floats, block: Block) -> list[Floats]:
-    covariance, leverage, residuals = _left_out(theta, root, block)
-    moved = residuals if block.w is None else residuals * np.minimum(block.w, 1)[:, None]
-    return [np.array([leverage, np.vecdot(moved, np.matvec(covariance, moved)) / theta.size])]
+    hat, score, share = _rows(theta, root, block)
+    return [np.array([hat.leverage, hat.cooks_distance(score * share[:, None], theta.size)])]

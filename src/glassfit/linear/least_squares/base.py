@@ -13,11 +13,11 @@ from glassfit.diagnostics import Certificate, GlassfitError, GlassfitWarning, co
 from glassfit.linear.least_squares import inference
 from glassfit.linear.least_squares.certificate import certify
 from glassfit.linear.least_squares.inference import Influence, Noise
-from glassfit.linear.least_squares.inverse import factor, row_norms
+from glassfit.linear.least_squares.inverse import factor
 from glassfit.linear.least_squares.positive import solve_positive
 from glassfit.linear.least_squares.solver import Problem, Solution
 from glassfit.linear.summary import PENALISED, Summary
-from glassfit.numerics.arrays import Floats, Mask
+from glassfit.numerics.arrays import Floats, Mask, row_norms
 from glassfit.numerics.blocks import ArrayRows, Block, Rows
 from glassfit.numerics.doubles import Doubles
 from glassfit.numerics.inputs import (
@@ -115,6 +115,7 @@ class LeastSquares(MultiOutputMixin, RegressorMixin, BaseEstimator):
         values, self.certificate_ = certify(problem, solution, values, sizes, dependent)
         self.rank_, self.n_iter_ = problem.inverse.rank, solution.passes
         self._noise = Noise.of(scatter, problem.inverse.root, solution.rss, problem.alpha)
+        self._noise = replace(self._noise, centred_tss=inference.centred_tss(problem))
         if self._positive() or np.ndim(self._alpha()):  # no one hat matrix gives these fits
             unknown = np.full_like(self._noise.root, np.nan)
             self._noise = replace(self._noise, root=unknown, parameters=np.nan)
@@ -196,7 +197,7 @@ class LeastSquares(MultiOutputMixin, RegressorMixin, BaseEstimator):
             names=("intercept", *self._names())[shown],
             estimates=_stacked(self.intercept_, self.coef_)[shown, target],
             stderr=None if penalised else stderr[shown],
-            df=np.inf if robust else noise.df,
+            df=noise.df,
             level=level,
             statistics=noise.statistics(target, penalised),
             notes=tuple(notes),

@@ -10,13 +10,16 @@ from typing import Self
 import numpy as np
 
 from glassfit.linear.least_squares.scatter import Scatter
+from glassfit.linear.least_squares.solver import Problem
 from glassfit.linear.summary import critical_value
 from glassfit.numerics.arrays import Floats
 from glassfit.numerics.blocks import Block, Rows
+from glassfit.stats.covariance import Covariance, Meat
+from glassfit.stats.influence import Hat
 from glassfit.stats.likelihoods import least_squares_statistics
 from glassfit.storage import stored
 
-LEAST_SLACK = 1e-10  # of 1 − h. Below it, a row's error is a ratio of two rounding errors
+UNSPANNED_SHARE = 1e-9  # of a constant column's squares. Less than this is rounding
 
 
 @stored("least-squares-noise")
@@ -33,6 +36,7 @@ class Noise:
     count: int
     parameters: float  # the trace of the hat matrix: the rank, or less under a penalty
     log_weight: float
+    centred_tss: Floats | None = None  # where the columns span an intercept that is not fitted
 
     @classmethod
     def of(cls, scatter: Scatter, root: Floats, rss: Floats, alpha: float = 0) -> Self:
@@ -82,13 +86,34 @@ class Noise:
         return critical_value(level, self.df) * np.outer(np.sqrt(variance), self.sigma)
 
     def statistics(self, target: int, penalised: bool = False) -> dict[str, float]:
-        sums = self.rss[target], self.tss[target]
+        tss = self.tss if self.centred_tss is None else self.centred_tss
+        centred = self.at_mean > 0 or self.centred_tss is not None
         figures = least_squares_statistics(
-            *sums, self.count, self.parameters, self.log_weight, centred=self.at_mean > 0
+            self.rss[target], tss[target], self.count, self.parameters, self.log_weight, centred
         )
         if penalised:
             figures = {name: figures[name] for name in ("sigma", "r2")}
         return {"rows": self.count, "df_residual": float(self.count - self.parameters)} | figures
+
+
+def centred_tss(problem: Problem) -> Floats | None:
+    """Return the targets' squares about their means, if the columns give a constant by themselves.
+
+    So they do with a column of ones, or one for each level of a category. R² from 0 would then
+    credit the model with the mean.
+    """
+    scatter, width = problem.scatter, problem.scatter.n_features
+    if scatter.centred:
+        return None
+    spanned = np.sum((scatter.sums[:width] @ problem.inverse.root) ** 2) / scatter.weight
+    if abs(1 - spanned) > UNSPANNED_SHARE:
+        return None
+    squares: Floats = problem.rows.reduce(partial(_squares, scatter.sums[width:] / scatter.weight))
+    return squares
+
+
+def _squares(mean: Floats, block: Block) -> Floats:
+    return np.asarray(block.weights @ (block.y.reshape(len(block.X), -1) - mean) ** 2)
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,20 +125,15 @@ class Influence:
     loo_residuals: Floats  # its residual under the fit to the other rows
 
 
-def _left_out(hat: Noise, block: Block) -> tuple[Floats, Floats, Floats, Floats]:
-    """For a block of terms and residuals: weights, whitened rows, leverage, and r/(1 − h)."""
-    w = block.weights
-    whitened = hat.whitened(block.X)
-    leverage = (w * (whitened**2).sum(axis=1)).clip(max=1)
-    rest = np.where(leverage < 1 - LEAST_SLACK, 1 - leverage, np.nan)
-    return w, whitened, leverage, block.y / rest[:, None]
-
-
-@np.errstate(divide="ignore", invalid="ignore")  # an exact fit
 def _block_influence(hat: Noise, noise: Noise, block: Block) -> list[tuple[Floats, ...]]:
-    w, _, leverage, left_out = _left_out(hat, block)
-    cooks = (w * leverage)[:, None] * (left_out / noise.sigma) ** 2 / noise.parameters
-    return [(leverage, cooks, left_out)]
+    """Take a block of terms and residuals, which have a column for each target."""
+    rows = Hat.of(hat.whitened(block.X), block.weights)
+    cooks = [
+        rows.cooks_distance(block.weights * residuals, noise.parameters, sigma**2)
+        for residuals, sigma in zip(block.y.T, noise.sigma, strict=True)
+    ]
+    left_out = [rows.left_out(residuals) for residuals in block.y.T]
+    return [(rows.leverage, np.column_stack(cooks), np.column_stack(left_out))]
 
 
 def influence(residuals: Rows, hat: Noise, noise: Noise) -> list[Floats]:
@@ -122,14 +142,12 @@ def influence(residuals: Rows, hat: Noise, noise: Noise) -> list[Floats]:
     return [np.concatenate(field) for field in zip(*parts, strict=True)]
 
 
-def _block_meat(noise: Noise, target: int, block: Block) -> Floats:
-    w, whitened, _, left_out = _left_out(noise, block)
-    scores = whitened * (w * left_out[:, target])[:, None]
-    return np.asarray(np.dot(scores.T, scores))
+def _block_meat(noise: Noise, target: int, block: Block) -> Meat:
+    rows = Hat.of(noise.whitened(block.X), block.weights)
+    return Meat.of(rows, block.weights * block.y[:, target], None, left_out=True)
 
 
 def hc3_errors(residuals: Rows, noise: Noise, factor: Floats, target: int) -> Floats:
-    """The sandwich F·M·Fᵀ, with M from leave-one-out residuals: valid for unequal variances."""
+    """Return the sandwich's errors from leave-one-out residuals, which allow unequal variances."""
     meat = residuals.reduce(partial(_block_meat, noise, target))
-    errors: Floats = np.sqrt(((factor @ meat) * factor).sum(axis=1))
-    return errors
+    return Covariance.sandwich(factor, meat, noise.df).measured_stderr()

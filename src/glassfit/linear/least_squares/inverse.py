@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from glassfit.linear.least_squares.scatter import MOST_COLUMNS, Scatter
-from glassfit.numerics.arrays import Floats, Mask
+from glassfit.numerics.arrays import Floats, Mask, row_norms
 
 EPSILON = float(np.finfo(np.float64).eps)
 SUM_ERROR = 1e-13  # a generous bound on the relative error of a scatter and its decomposition
@@ -83,13 +83,6 @@ def factor(scatter: Scatter, root: Floats) -> Floats:
     whole[0, 0] = scatter.centred / np.sqrt(scatter.weight)
     whole[0, 1:], whole[1:, 1:] = -scatter.mean[: len(root)] @ root, root
     return whole
-
-
-def row_norms(matrix: Floats) -> Floats:
-    """Without squaring the entries, which could overflow."""
-    largest = np.abs(matrix).max(axis=1, initial=np.finfo(np.float64).tiny)
-    norms: Floats = largest * np.linalg.norm(matrix / largest[:, None], axis=1)
-    return norms
 
 
 def _outside(vectors: Floats, direction: Floats) -> bool:

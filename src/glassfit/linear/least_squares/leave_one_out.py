@@ -14,12 +14,12 @@ from functools import partial
 
 import numpy as np
 
-from glassfit.linear.least_squares.inference import LEAST_SLACK
 from glassfit.linear.least_squares.scatter import Scatter
 from glassfit.linear.least_squares.solver import Problem
 from glassfit.numerics.arrays import Floats
 from glassfit.numerics.blocks import Block
 from glassfit.numerics.threads import blas_threads_for
+from glassfit.stats.influence import LEAST_SLACK
 
 BLOCK_ROWS = 1024
 

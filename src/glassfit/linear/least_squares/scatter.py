@@ -31,6 +31,7 @@ class _Part(NamedTuple):
     n_rows: int  # with a positive weight
     log_weight: float
     flat_target: bool  # whether y has one dimension
+    sums: Floats  # Σ w·(X, y)
 
 
 def _triangle(A: Floats) -> Floats:
@@ -45,10 +46,10 @@ def _mean(X: Floats, y: Floats, w: Floats) -> Floats:
     return sums / float(w.sum() or 1)
 
 
-def _gram(X: Floats, y: Floats, w: Floats, origin: Floats, centred: bool) -> Floats:
-    """Of √w·(1, (X, y) − origin), with 0 for the 1 unless `centred`."""
+def _gram(X: Floats, y: Floats, w: Floats, origin: Floats) -> Floats:
+    """Of √w·(1, (X, y) − origin)."""
     p = X.shape[1]
-    extra = np.full((len(X), y.shape[1] + 1), float(centred))
+    extra = np.ones((len(X), y.shape[1] + 1))
     np.subtract(y, origin[p:], out=extra[:, :-1])
     order = np.arange(-1, len(origin))
     return gram(X, w, origin[:p], extra=extra).take(order, axis=0).take(order, axis=1)
@@ -60,16 +61,16 @@ def _centred_gram(X: Floats, y: Floats, w: Floats) -> tuple[Floats, Floats]:
     """
     step = len(X) // GUESS_ROWS | 1
     guess = _mean(X[::step], y[::step], w[::step])
-    matrix = _gram(X, y, w, guess, True)
+    matrix = _gram(X, y, w, guess)
     shift = matrix[0, 1:] / (matrix[0, 0] or 1)
     mean = guess + shift
     if (5 * shift * matrix[0, 1:] > matrix.diagonal()[1:]).any():
-        return _gram(X, y, w, mean, True), mean
+        return _gram(X, y, w, mean), mean
     return _moved(True, matrix, guess - mean), mean
 
 
 def _factored(X: Floats, y: Floats, w: Floats, origin: Floats, centred: bool) -> Floats:
-    """The triangle of what `_gram` squares."""
+    """The triangle of what `_gram` squares, with 0 for the 1 unless `centred`."""
     A = np.empty((len(X), 1 + len(origin)), order="F")
     A[:, 0], A[:, 1 : 1 + X.shape[1]], A[:, 1 + X.shape[1] :] = 1, X, y
     A[:, 1:] -= origin
@@ -81,15 +82,21 @@ def _factored(X: Floats, y: Floats, w: Floats, origin: Floats, centred: bool) ->
 def _part(squared: bool, centred: bool, block: Block) -> _Part:
     X, w, n_rows = block.X, block.weights, len(block.X)
     y = np.asarray(block.y, dtype=np.float64).reshape(n_rows, -1)
+    origin, weight = np.zeros(X.shape[1] + y.shape[1]), float(w.sum())
     if squared and centred:
         matrix, origin = _centred_gram(X, y, w)
+        sums = weight * origin
+    elif squared:
+        matrix = _gram(X, y, w, origin)
+        sums = matrix[0, 1:]
     else:
-        origin = _mean(X, y, w) if centred else np.zeros(X.shape[1] + y.shape[1])
-        matrix = (_gram if squared else _factored)(X, y, w, origin, centred)
+        mean = _mean(X, y, w)
+        origin, sums = mean if centred else origin, weight * mean
+        matrix = _factored(X, y, w, origin, centred)
     count, log_weight = n_rows, 0.0
     if block.w is not None:
         count, log_weight = int(np.count_nonzero(w)), float(np.log(w[w > 0]).sum())
-    return _Part(matrix, origin, float(w.sum()), count, log_weight, np.ndim(block.y) == 1)
+    return _Part(matrix, origin, weight, count, log_weight, np.ndim(block.y) == 1, sums)
 
 
 def _moved(squared: bool, matrix: Floats, shift: Floats) -> Floats:
@@ -109,7 +116,7 @@ def _merge(squared: bool, a: _Part, b: _Part) -> _Part:
     first, second = (_moved(squared, part.matrix, part.origin - origin) for part in (a, b))
     matrix = first + second if squared else _triangle(np.vstack([first, second]))
     count, log_weight = a.n_rows + b.n_rows, a.log_weight + b.log_weight
-    return _Part(matrix, origin, weight, count, log_weight, a.flat_target)
+    return _Part(matrix, origin, weight, count, log_weight, a.flat_target, a.sums + b.sums)
 
 
 @dataclass(frozen=True)
@@ -127,6 +134,7 @@ class Scatter:
     count: int
     log_weight: float
     flat_target: bool
+    sums: Floats  # of the weighted columns as given, with an intercept or without
 
     @classmethod
     def of(cls, rows: Rows, *, centred: bool, squared: bool) -> Self:

@@ -17,9 +17,9 @@ from typing import Self
 
 import numpy as np
 
-from glassfit.linear.least_squares.inverse import EPSILON, Inverse, factor, row_norms
+from glassfit.linear.least_squares.inverse import EPSILON, Inverse, factor
 from glassfit.linear.least_squares.scatter import Scatter, checked_scatter
-from glassfit.numerics.arrays import Floats
+from glassfit.numerics.arrays import Floats, row_norms
 from glassfit.numerics.blocks import Block, Rows
 from glassfit.numerics.doubles import Doubles, residual_sums
 

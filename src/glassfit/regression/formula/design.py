@@ -117,6 +117,15 @@ class Design:
         ends = list(accumulate((block.width for block in self.blocks), initial=1))
         return dict(zip(self.blocks, map(np.arange, ends, ends[1:]), strict=False))
 
+    @cached_property
+    def readers(self) -> dict[str, list[Block]]:
+        """For each of the table's columns, the terms that read it."""
+        found: dict[str, list[Block]] = {}
+        for block in self.blocks:
+            for name in dict.fromkeys(name for atom in block.atoms for name in atom.columns):
+                found.setdefault(name, []).append(block)
+        return found
+
     def columns_of(self, places: Iterable[int]) -> tuple[str, ...]:
         """The table's columns that these coefficients belong to."""
         wanted = set(places)

@@ -10,12 +10,14 @@ from glassfit.numerics.separability import Margins, separating_columns
 from glassfit.regression.analysis import Analysis
 from glassfit.regression.estimation.inference import robust
 from glassfit.regression.estimation.irls import Separation
+from glassfit.regression.results.codes import coded_slopes
+from glassfit.stats.clusters import Conventional
 from glassfit.stats.likelihoods import BinomialLikelihood, GaussianLikelihood, PoissonLikelihood
 
 RARE = 0.002  # a test speaks up below this p-value, so on about one sound model in 500
 MOST_ALIASED = 4
 ROUNDED_SHARE = 0.1  # how far from whole a share times its trials may be
-FEW_CLUSTERS = 30
+FEW_CLUSTER_DF = 4  # with fewer, Tipton (2015) found CR2's tests only roughly right
 FEWEST_DF = 8  # with fewer, some row is nearly always influential
 SEPARATION_WORK = 2e9
 
@@ -32,6 +34,7 @@ def findings(analysis: Analysis) -> list[Finding]:
         _influential_row,
         _few_clusters,
         _lone_levels,
+        coded_slopes,
     )
     return [finding for check in checks for finding in check(analysis)]
 
@@ -175,17 +178,24 @@ def _unequal_variance(analysis: Analysis) -> Iterator[Finding]:
     squares = influence.pearson**2 / influence.dispersion
     p_value = 2 * min(_breusch_pagan(squares, Z, data.counts) for Z in trials)
     if p_value < RARE:
-        kind = "hc1" if np.isnan(influence.slack).any() else "hc3"
-        shown = slice(0 if analysis.design.intercept else 1, None)
-        ratios = robust(influence, kind).stderr()[shown] / analysis.covariance.stderr()[shown]
-        low, high = f"{ratios.min():.2f}", f"{ratios.max():.2f}"
         message = (
             "The residuals' spread is not the same for all rows (Breusch–Pagan test, "
             f"p {f'= {p_value:.1g}' if p_value > 1e-4 else '< 0.0001'}), which classic errors "
-            f"assume. Add --se {kind}: its errors are {low if low == high else f'{low} to {high}'} "
-            "times these."
+            "assume. Add --se hc3"
         )
-        yield Finding("unequal_variance", (analysis.response.column,), message)
+        yield Finding(
+            "unequal_variance", (analysis.response.column,), message + _compared(analysis)
+        )
+
+
+def _compared(analysis: Analysis) -> str:
+    """Return the end of a sentence on HC3's errors: how large they are beside the classic ones."""
+    errors = robust(analysis.influence, "hc3").measured_stderr()
+    if not (known := errors > 0).any():
+        return "."
+    ratios = errors[known] / analysis.covariance.stderr()[known]
+    low, high = f"{ratios.min():.2f}", f"{ratios.max():.2f}"
+    return f": its errors are {low if low == high else f'{low} to {high}'} times these."
 
 
 def _breusch_pagan(squares: np.ndarray, Z: np.ndarray, counts: np.ndarray) -> float:
@@ -229,32 +239,47 @@ def _influential_row(analysis: Analysis) -> Iterator[Finding]:
 
 
 def _few_clusters(analysis: Analysis) -> Iterator[Finding]:
-    clusters = analysis.sample.clusters
-    if clusters is not None and (count := int(clusters.max()) + 1) < FEW_CLUSTERS:
-        name = analysis.sample.jobs["cluster"]
+    if (name := analysis.sample.jobs.get("cluster")) is None:
+        return
+    covariance, names = analysis.covariance, analysis.design.names
+    sizes = {}
+    if isinstance(covariance, Conventional) and analysis.options.se:
+        sizes = dict(covariance.liberal_coefficients())
+    tested = (one for j, one in analysis.coefficients.items() if j and np.isfinite(one.stderr))
+    dfs = {one.term: one.df or covariance.df for one in tested}
+    if sizes:
+        terms = quoted(names[analysis.places[j]] for j in sizes)
         message = (
-            f'"{name}" has only {count} clusters. With fewer than about {FEW_CLUSTERS}, clustered '
-            "errors tend to be too small. Treat borderline p-values with doubt, or analyse one "
-            "average for each cluster."
+            f'Too few clusters of "{name}" bear on {terms} for HC1 errors: a 5% test could find '
+            f"an effect that is not there {max(sizes.values()):.0%} of the time. Leave out --se "
+            "for tests that hold their level."
+        )
+        yield Finding("few_clusters", (name,), message)
+    elif thin := [term for term, df in dfs.items() if df < FEW_CLUSTER_DF]:
+        message = (
+            f'Very few clusters of "{name}" bear on {quoted(thin)}, which leaves as little as '
+            f"{min(dfs.values()):.1f} degrees of freedom. The intervals are widened for that, but "
+            "hold only if those clusters vary no more than the others do."
         )
         yield Finding("few_clusters", (name,), message)
 
 
 def _lone_levels(analysis: Analysis) -> Iterator[Finding]:
-    """Its own coefficient leaves such a level no residual, from which the sandwich could learn."""
-    if analysis.options.errors == "classic":
-        return
-    sample, clusters = analysis.sample, analysis.sample.clusters
-    units = np.arange(len(analysis.data.y)) if clusters is None else clusters
-    for factor in analysis.design.factors:
-        codes = factor.codes(sample.frame)
-        pairs = np.unique(codes * len(units) + units) // len(units)
-        sizes = np.bincount(codes, analysis.data.counts) if clusters is None else np.bincount(pairs)
-        if lone := [factor.levels[k] for k in np.flatnonzero(sizes == 1)]:
-            message = (
-                f'In "{factor.label}", {quoted(lone, 3)} {"each " if lone[1:] else ""}'
-                f"{'occur' if lone[1:] else 'occurs'} in only one "
-                f"{'row' if clusters is None else 'cluster'}, so robust errors are too small for "
-                "comparisons with such a level. Don't report those p-values, or merge levels."
-            )
-            yield Finding("lone_level", factor.columns, message)
+    """One finding for the clusters' own effects, which nobody reads, after one for other terms."""
+    design, name = analysis.design, analysis.sample.jobs.get("cluster")
+    own = {int(j) for block in design.readers.get(name or "", ()) for j in design.places[block]}
+    lost = [place for place in analysis.unmeasured if place] or analysis.unmeasured
+    unit = f'cluster of "{name}"' if name else "row"
+    if others := [place for place in lost if place not in own]:
+        message = (
+            f"There is no error or p-value for {quoted(design.names[j] for j in others)}. A single "
+            f"{unit} decides {'each' if others[1:] else 'it'}, so nothing shows how far chance "
+            "alone would move the estimate. That takes at least two on each side of a comparison."
+        )
+        yield Finding("lone_level", design.columns_of(others), message)
+    if name and own.intersection(lost):
+        message = (
+            f'Each level of "{name}" is one cluster, so its own effect has no error or p-value. '
+            "That does no harm to the other terms."
+        )
+        yield Finding("lone_level", (name,), message)

@@ -21,18 +21,17 @@ STEP = 1e-5  # of a central difference, as a share of the value or of the column
 MOST_LEVELS = 30
 
 
-def marginal_effects(analysis: Analysis) -> list[Estimate]:
+def marginal_effects(analysis: Analysis) -> dict[str, list[Estimate]]:
+    """Return them by column, for the columns that have any."""
     design, frame = analysis.design, analysis.sample.frame
     factors = {factor.indicators.column: factor for factor in design.factors}
-    found: dict[str, Floats] = {}
-    for name in design.columns_of(range(len(design.names))):
+    found = {}
+    for name in design.readers:
         varied = _Varied(analysis, name)
         if varied.is_determined and not frame[name].dtype.is_temporal():
-            found |= varied.contrasts(factors[name]) if name in factors else varied.slope()
-    if not found:
-        return []
-    both = np.array(list(found.values()))
-    return analysis.estimates(found, both[:, 0], analysis.covariance.stderr(both[:, 1:]))
+            effects = varied.contrasts(factors[name]) if name in factors else varied.slope()
+            found[name] = [varied.estimate(*effect) for effect in effects]
+    return found
 
 
 @dataclass
@@ -44,7 +43,7 @@ class _Varied:
 
     def __post_init__(self) -> None:
         design, self.column = self.analysis.design, self.analysis.sample.frame[self.name]
-        self.blocks = [block for block in design.blocks if self.name in block.columns]
+        self.blocks = design.readers[self.name]
         self.places = np.concatenate([design.places[block] for block in self.blocks])
 
     @cached_property
@@ -55,6 +54,14 @@ class _Varied:
     def is_determined(self) -> bool:
         """Changing the column alone must not lead where the data says nothing."""
         return self.analysis.entangled.isdisjoint(self.places.tolist())
+
+    def estimate(self, name: str, effect: Floats) -> Estimate:
+        """Return it with an error, if the residuals can tell that of the column's own part."""
+        analysis, value, gradient = self.analysis, float(effect[0]), effect[1:]
+        own = gradient * np.isin(analysis.places, self.places)
+        measured = analysis.covariance.measures(own[None])[0]
+        stderr = float(analysis.covariance.stderr(gradient[None])[0]) if measured else np.nan
+        return analysis.estimate(name, value, stderr, gradient)
 
     def contrasts(self, factor: Factor) -> Iterator[tuple[str, Floats]]:
         if len(factor.levels) > MOST_LEVELS:

@@ -1,10 +1,13 @@
 """Each coefficient in a sentence, where one can be true of it alone.
 
-The coefficients of x and x² have none, as neither term can change while the other stays put.
+The coefficients of x and x² have none, as neither term can change while the other stays put. Nor
+has one that holds only where no row lies, as under an interaction with an age that is never 0.
 """
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache, partial
 
 import numpy as np
 
@@ -12,9 +15,13 @@ from glassfit.features.calculated import Operation
 from glassfit.features.dates import Trend
 from glassfit.features.numbers import Amount
 from glassfit.model.specification import Estimate
+from glassfit.numerics.arrays import Mask
 from glassfit.regression.analysis import Analysis
-from glassfit.regression.formula.atoms import Atom, Factor
+from glassfit.regression.formula.arithmetic import values_of
+from glassfit.regression.formula.atoms import Atom, Factor, Numeric
 from glassfit.regression.formula.design import Block
+
+NEAR_ZERO = 0.1  # in standard deviations, since no row of a centred column need be exactly 0
 
 
 @dataclass(frozen=True)
@@ -28,14 +35,80 @@ def sentences(analysis: Analysis) -> dict[str, str]:
     design, found = analysis.design, {}
     readers = Counter(name for atom in design.atoms for name in atom.columns)
     readers.update(name for offset in design.offsets for name in offset.expression.columns)
+    rows_at = cache(partial(_rows_at, analysis))
     for block, places in design.places.items():
         if not all(_moves_alone(atom, readers) for atom in block.atoms):
             continue
         for place, choice in zip(places.tolist(), block.choices, strict=True):
             if place not in analysis.entangled:
                 estimate = analysis.coefficients[place]
-                found[estimate.term] = _sentence(analysis, block, choice, estimate)
+                if not np.isnan(estimate.stderr) and _has_rows(analysis, block, choice, rows_at):
+                    found[estimate.term] = _sentence(analysis, block, choice, estimate)
     return {term: sentence for term, sentence in found.items() if sentence}
+
+
+def average_sentence(analysis: Analysis, column: str, effect: Estimate) -> str:
+    """Return a sentence on one of a column's average marginal effects."""
+    factor = next((f for f in analysis.design.factors if effect.term in f.names), None)
+    if factor:
+        change = _change(analysis, factor, factor.names.index(effect.term))
+    else:
+        change = _step(analysis, column)
+    figures = change.size * np.array([effect.estimate, effect.lower, effect.upper])
+    shift = _shift(figures, "lower" if figures[0] < 0 else "higher")
+    subject = change.words if change.repeats else f"having {change.words}"
+    scale = analysis.response.mean.removeprefix("the ")
+    return f"Averaged over the rows, {subject} goes with a {scale} that is {shift}."
+
+
+def coefficient_sentence(estimate: Estimate) -> str:
+    """Return the bare figures, for a coefficient that has no plainer words."""
+    interval = f"{_figure(estimate.lower, '+')} to {_figure(estimate.upper, '+')}"
+    value = _figure(estimate.estimate, "+")
+    return f"The coefficient of {estimate.term} is {value} (95% interval {interval})."
+
+
+def never_at_rest(analysis: Analysis) -> list[Atom]:
+    """Return the numbers that no row has at 0, though some coefficient holds only there."""
+    resting = (atom for block in analysis.design.blocks for atom in _resting(analysis, block))
+    numbers = (atom for atom in dict.fromkeys(resting) if isinstance(atom, Numeric))
+    return [atom for atom in numbers if not _rows_at(analysis, atom, None).any()]
+
+
+def _resting(analysis: Analysis, block: Block) -> list[Atom]:
+    """Return the atoms that must be at 0, or at their reference, for the term to act alone."""
+    wider = filter(block.is_within, analysis.design.blocks)
+    others = dict.fromkeys(atom for other in wider for atom in other.atoms)
+    return [atom for atom in others if atom not in block.atoms]
+
+
+def _rows_at(analysis: Analysis, atom: Atom, level: int | None) -> Mask:
+    """Return the rows that have this level of the atom, or with None that have it at rest."""
+    frame = analysis.sample.frame
+    if isinstance(atom, Factor):
+        return np.asarray(atom.codes(frame) == (atom.reference if level is None else level))
+    values = np.array([values_of(variable, frame).hi for variable in atom.variables]).T
+    spanned = (values.min(axis=0) <= 0) & (values.max(axis=0) >= 0)
+    return np.asarray((spanned & (np.abs(values) <= NEAR_ZERO * values.std(axis=0))).all(axis=1))
+
+
+def _has_rows(
+    analysis: Analysis,
+    block: Block,
+    choice: tuple[int, ...],
+    rows_at: Callable[[Atom, int | None], Mask],
+) -> bool:
+    """Return whether, where the coefficient holds, some row has each level that it speaks of."""
+    if not (resting := _resting(analysis, block)):
+        return True
+    there = np.all([rows_at(atom, None) for atom in resting], axis=0)
+    levels = [
+        rows_at(atom, level)
+        for atom, k, contrasted in zip(block.atoms, choice, block.contrasted, strict=True)
+        if isinstance(atom, Factor)
+        for level in ((k, None) if contrasted else (k,))
+    ]
+    return bool(there.any() and all((there & rows).any() for rows in levels))
 
 
 def _moves_alone(atom: Atom, readers: Counter[str]) -> bool:
@@ -52,9 +125,7 @@ def _sentence(analysis: Analysis, block: Block, choice: tuple[int, ...], estimat
             changes.append(_change(analysis, atom, k))
     if len(changes) not in (1, 2):
         return ""
-    wider = filter(block.is_within, analysis.design.blocks)
-    others = dict.fromkeys(atom for other in wider for atom in other.atoms)
-    conditions += [_at_rest(atom) for atom in others if atom not in block.atoms]
+    conditions += map(_at_rest, _resting(analysis, block))
     size = float(np.prod([change.size for change in changes]))
     figures = size * np.array([estimate.estimate, estimate.lower, estimate.upper])
     effect = _effect(analysis, figures) if len(changes) == 1 else _modified(analysis, figures)
@@ -93,13 +164,17 @@ def _change(analysis: Analysis, atom: Atom, k: int) -> _Change:
         return _Change(f"each 10% more in {logged.column}", float(np.log(1.1)))
     if not isinstance(variable, Amount):
         return _Change(f"each 1 more in {atom.label}")
-    values = analysis.sample.frame[variable.column].to_numpy()
+    return _step(analysis, variable.column)
+
+
+def _step(analysis: Analysis, column: str) -> _Change:
+    values = analysis.sample.frame[column].to_numpy()
     if np.isin(values, (0, 1)).all():
-        return _Change(f"{variable.column} 1 rather than 0", repeats=False)
+        return _Change(f"{column} 1 rather than 0", repeats=False)
     # A step that the rows span, and that is not lost among them.
     spread = values.std() or 1.0
     step = 1.0 if 0.3 <= spread < 100 else float(10 ** np.floor(np.log10(spread)))
-    return _Change(f"each {_figure(step)} more in {variable.column}", step)
+    return _Change(f"each {_figure(step)} more in {column}", step)
 
 
 def _measure(analysis: Analysis) -> str:

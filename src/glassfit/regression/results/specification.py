@@ -10,8 +10,10 @@ from glassfit.explain.equation import LONGEST_EQUATION
 from glassfit.features.dates import Trend
 from glassfit.model.specification import RowDiagnostics, Specification
 from glassfit.regression.analysis import Analysis
+from glassfit.regression.results.headlines import headlines
 from glassfit.regression.results.margins import marginal_effects
-from glassfit.regression.results.sentences import sentences
+from glassfit.regression.results.sentences import never_at_rest, sentences
+from glassfit.stats.clusters import BiasReduced
 from glassfit.stats.likelihoods import GaussianLikelihood
 
 DRAWN_ROWS = 2000
@@ -24,7 +26,7 @@ _JOBS = {
 
 def specification(analysis: Analysis, prediction_note: str) -> Specification:
     response, sample = analysis.response, analysis.sample
-    scale = f"the probability of {response.event}" if response.classes else f"mean {response.label}"
+    effects, in_words = marginal_effects(analysis), sentences(analysis)
     return Specification(
         formula=" ".join(analysis.options.formula.split()),
         family=analysis.options.family,
@@ -38,14 +40,16 @@ def specification(analysis: Analysis, prediction_note: str) -> Specification:
         dropped_rows=int((~sample.kept).sum()),
         coefficients=tuple(analysis.coefficients.values()),
         aliased=tuple(analysis.design.names[j] for j in analysis.aliases),
-        sentences=sentences(analysis),
+        sentences=in_words,
         tests=tuple(analysis.joint_tests()),
-        marginal_effects=tuple(marginal_effects(analysis)),
-        marginal_scale=scale,
+        marginal_effects=tuple(effect for own in effects.values() for effect in own),
+        marginal_scale=response.mean,
         statistics=analysis.statistics(),
         notes=tuple(_notes(analysis)),
         prediction_note=prediction_note,
         diagnostics=_diagnostics(analysis),
+        unmeasured=tuple(analysis.design.names[j] for j in analysis.unmeasured),
+        headlines=headlines(analysis, effects, in_words),
     )
 
 
@@ -66,15 +70,32 @@ def _equation(analysis: Analysis) -> str | None:
     return f"{analysis.response.outcome} = {'-' if text[0] == '-' else ''}{text[2:]}"
 
 
-def _notes(analysis: Analysis) -> Iterator[str]:
-    design, jobs, df = analysis.design, analysis.sample.jobs, analysis.covariance.df
-    errors = {
-        "classic": "classic",
-        "clustered": f'clustered by "{jobs.get("cluster")}"',
-    }.get(analysis.options.errors, f"robust ({analysis.options.errors.upper()})")
+def _errors(analysis: Analysis) -> str:
+    options, df = analysis.options, analysis.covariance.df
+    clustered = f'clustered by "{analysis.sample.jobs.get("cluster")}"'
+    if isinstance(analysis.covariance, BiasReduced):
+        return (
+            f"Standard errors are {clustered} and bias-reduced (CR2), since too few clusters bear "
+            "on some estimate for the usual ones. Each interval and p-value uses t with degrees of "
+            "freedom of its own, which allow for that."
+        )
+    robust = f"robust ({options.errors.upper()})"
+    errors = {"classic": "classic", "clustered": clustered}.get(options.errors, robust)
     freedom = f"{df:,.0f} degree{'' if df == 1 else 's'} of freedom"
     distribution = "the normal distribution" if np.isinf(df) else f"t with {freedom}"
-    yield f"Standard errors are {errors}; intervals and p-values use {distribution}."
+    return f"Standard errors are {errors}; intervals and p-values use {distribution}."
+
+
+def _notes(analysis: Analysis) -> Iterator[str]:
+    design, jobs = analysis.design, analysis.sample.jobs
+    yield _errors(analysis)
+    if analysis.influence.is_linear and analysis.constant is None:
+        yield "With no intercept, R² is measured from 0 and not from the mean."
+    for atom in never_at_rest(analysis):
+        yield (
+            f"No row has {atom.label} at 0, so the terms that it is crossed with have coefficients "
+            "that mean little by themselves."
+        )
     contrasted = {
         a for b in design.blocks for a, omits in zip(b.atoms, b.contrasted, strict=True) if omits
     }

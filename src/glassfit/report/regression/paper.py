@@ -10,6 +10,7 @@ from glassfit.report.page import Table
 from glassfit.report.plain import printable
 from glassfit.report.words import number
 
+UNMEASURED = "An estimate that a single cluster or row decides has no standard error."
 _STATISTICS = {
     "df_residual": "residual degrees of freedom",
     "sigma": "residual SD",
@@ -29,9 +30,14 @@ _LATEX = {
 }
 
 
-def ratio(one: Estimate) -> float | None:
+def is_finite(found: Specification, one: Estimate) -> bool:
+    """Return whether the estimate is a maximum, and not just where the search stopped."""
+    return not math.isnan(one.stderr) or one.term in found.unmeasured
+
+
+def ratio(found: Specification, one: Estimate) -> float | None:
     """The intercept's would be no ratio, and nor has a coefficient that is not determined one."""
-    if one.term == "Intercept" or math.isnan(one.stderr):
+    if one.term == "Intercept" or not is_finite(found, one):
         return None
     with np.errstate(over="ignore"):
         return float(np.exp(one.estimate))
@@ -51,18 +57,20 @@ def table(found: Specification) -> Table:
     """Where there are ratios, the interval is theirs."""
     named = [found.ratio.capitalize()] if found.ratio else []
     header = ["Term", "Estimate", "SE", *named, "95% CI", "p"]
-    rows = [[one.term, *_figures(one, bool(named))] for one in found.coefficients]
+    rows = [[one.term, *_figures(found, one)] for one in found.coefficients]
     return Table(header, rows, "<".ljust(len(header), ">"))
 
 
-def _figures(one: Estimate, as_ratio: bool) -> list[str]:
+def _figures(found: Specification, one: Estimate) -> list[str]:
+    as_ratio = bool(found.ratio)
     if math.isnan(one.stderr):
-        return ["not finite", *[""] * (3 + as_ratio)]
+        estimate = number(one.estimate).replace("-", "−") if is_finite(found, one) else "not finite"
+        return [estimate, *[""] * (3 + as_ratio)]
     p = "<0.001" if one.p_value < 0.001 else "" if math.isnan(one.p_value) else f"{one.p_value:.3f}"
     estimate, stderr, *limits = _rounded(one.stderr, one.estimate, one.stderr, one.lower, one.upper)
     if not as_ratio:
         return [estimate, stderr, " to ".join(limits), p]
-    if (value := ratio(one)) is None:
+    if (value := ratio(found, one)) is None:
         return [estimate, stderr, "", "", p]
     with np.errstate(over="ignore"):
         lower, upper = np.exp([one.lower, one.upper]).tolist()
@@ -86,7 +94,8 @@ def note(found: Specification) -> str:
     figures = [f"{name} = {shown[name].replace('-', '−')}" for name in wanted if name in shown]
     interval = [f"The CI is that of the {found.ratio}."] if found.ratio else []
     fit = f"Outcome: {found.outcome}. {'; '.join([size, *figures])}."
-    return " ".join([fit, *interval, *found.notes])
+    blank = [UNMEASURED] if found.unmeasured else []
+    return " ".join([fit, *interval, *found.notes, *blank])
 
 
 def latex(found: Specification) -> str:

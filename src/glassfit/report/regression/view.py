@@ -1,14 +1,15 @@
 """A specified model's results: for the terminal, as JSON, and as a page."""
 
 import math
+import re
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import PurePath
 from typing import Any
 
 import numpy as np
 
-from glassfit.diagnostics import counted
+from glassfit.diagnostics import counted, quoted
 from glassfit.model.specification import Estimate, JointTest, Specification
 from glassfit.model.table_model import TableModel
 from glassfit.report.fit import opening, whatif
@@ -48,19 +49,37 @@ def record(fitted: TableModel) -> dict[str, Any]:
         **{key: getattr(found, key) for key in ("formula", "family", "outcome", "errors")},
         **found.statistics,
         "dropped_rows": found.dropped_rows,
-        "df": found.df if math.isfinite(found.df) else None,
+        "df": _finite(found.df),
         "coefficients": [_coefficient(found, one) for one in found.coefficients],
         "aliased": list(found.aliased),
-        "joint_tests": [asdict(test) | {"including": list(test.including)} for test in found.tests],
-        "marginal_effects": [asdict(effect) for effect in found.marginal_effects],
+        "joint_tests": [_test(found, test) for test in found.tests],
+        "marginal_effects": [_estimate(found, effect) for effect in found.marginal_effects],
+        "headlines": [{"column": name, "text": text} for name, text in _headlines(found).items()],
         "notes": [*found.notes, *filter(None, [found.prediction_note])],
         "certificate": asdict(fitted.model.certificate),
     }
 
 
+def _finite(df: float) -> float | None:
+    return df if math.isfinite(df) else None
+
+
+def _denominator(found: Specification, test: JointTest) -> float:
+    return found.df if test.df_denominator is None else test.df_denominator
+
+
+def _test(found: Specification, test: JointTest) -> dict[str, Any]:
+    known = replace(test, df_denominator=_finite(_denominator(found, test)))
+    return asdict(known) | {"including": list(test.including)}
+
+
+def _estimate(found: Specification, one: Estimate) -> dict[str, Any]:
+    return asdict(one) | {"df": None if math.isnan(one.stderr) else _finite(one.df or found.df)}
+
+
 def _coefficient(found: Specification, one: Estimate) -> dict[str, Any]:
-    ratio = {found.ratio.replace(" ", "_"): paper.ratio(one)} if found.ratio else {}
-    return asdict(one) | ratio | {"sentence": found.sentences.get(one.term)}
+    ratio = {found.ratio.replace(" ", "_"): paper.ratio(found, one)} if found.ratio else {}
+    return _estimate(found, one) | ratio | {"sentence": found.sentences.get(one.term)}
 
 
 def summary(fitted: TableModel) -> list[Block]:
@@ -115,38 +134,46 @@ def _all_clear(fitted: TableModel) -> Verdict:
         "Its estimates hold if the formula has the terms that matter, which no check can tell. "
         "Nothing was tested on unseen rows."
     )
+    if coded := next((f for f in fitted.findings if f.code == "coded_slope"), None):
+        headline = f"Check that {quoted(coded.columns)} is meant to have one slope."
+        return Verdict("care", headline, coded.message, coded)
     if shaky := next((f for f in fitted.findings if f.code in SHAKY_TERMS), None):
         return Verdict(
             "care", "Some of its coefficients mean little one by one.", shaky.message, shaky
         )
-    if _clear(_specification(fitted)) or len(_specification(fitted).coefficients) < 2:
+    found = _specification(fitted)
+    if _headlines(found) or all(one.term == "Intercept" for one in found.coefficients):
         return Verdict("good", "No check put this model's estimates in doubt.", text)
     return Verdict(
         "care",
-        "No term is clearly related to the response.",
-        f"Each one's 95% interval holds 0. {text}",
+        "No column is clearly related to the response.",
+        f"None passes a 5% test of all its terms together. {text}",
     )
 
 
-def _clear(found: Specification) -> list[Estimate]:
-    """The terms whose 95% interval leaves out 0, the least likely to be chance first."""
-    clear = [one for one in found.coefficients if one.term != "Intercept" and one.p_value < 0.05]
-    return sorted(clear, key=lambda one: one.stderr / abs(one.estimate))
+def _headlines(found: Specification) -> dict[str, str]:
+    """Return the clear effects in words. A file that stores none has only its tests to go by."""
+    if found.headlines is not None:
+        return found.headlines
+    joint = [test for test in found.tests if test.term != "all terms"]
+    covered = tuple(term for test in joint for term in (test.term, *test.including))
+    single = [
+        one
+        for one in found.coefficients
+        if re.sub(r"\[.*?\]", "", one.term) not in ("Intercept", *covered)
+    ]
+    clear = [one for one in (*joint, *single) if one.p_value < 0.05]
+    return {
+        one.term: found.sentences.get(one.term) or f"It is clear of chance (p {_p(one.p_value)})."
+        for one in sorted(clear, key=lambda one: one.p_value)
+    }
 
 
 def _clearest(found: Specification) -> list[Block]:
-    def told(one: Estimate) -> str:
-        limits = f"95%: {number(one.lower)} to {number(one.upper)}"
-        return (
-            found.sentences.get(one.term)
-            or f"Its coefficient is {number(one.estimate)} ({limits})."
-        )
-
-    items = [(one.term, told(one)) for one in _clear(found)[: opening.MOST_DRIVERS]]
-    return [
-        Heading("The clearest effects"),
-        Points(items) if items else Prose("None is clear of chance."),
-    ]
+    items = list(_headlines(found).items())[: opening.MOST_DRIVERS]
+    untested = any(math.isnan(one.p_value) for one in found.coefficients)
+    none = f"None {'that could be tested ' if untested else ''}is clear of chance."
+    return [Heading("The clearest effects"), Points(items) if items else Prose(none)]
 
 
 def _folded(block: Block) -> Block:
@@ -172,11 +199,14 @@ def _headline(found: Specification) -> Facts:
 def _coefficients(found: Specification) -> list[Block]:
     header = ["term", *_HEADINGS, *filter(None, [found.ratio])]
     header.insert(3, "z" if math.isinf(found.df) else "t")
+    own_df = any(one.df for one in found.coefficients)
+    header[4:4] = ["df"] if own_df else []
     rows = []
     for one in found.coefficients:
-        cells, ratio = _cells(one), paper.ratio(one)
+        cells, ratio = _cells(one), paper.ratio(found, one)
         with np.errstate(all="ignore"):
             cells.insert(3, number(np.float64(one.estimate) / one.stderr, 3))
+        cells[4:4] = [number(one.df or math.nan, 3)] if own_df else []
         rows.append(cells + (["" if ratio is None else _near_one(ratio)] if found.ratio else []))
     table = Table(header, rows, "<".ljust(len(header), ">"), f"Coefficients for {found.outcome}:")
     shown = "; ".join(f"{name} {value}" for name, value in paper.statistics(found).items())
@@ -211,12 +241,18 @@ def _in_words(found: Specification) -> list[Block]:
 def _joint_tests(found: Specification) -> list[Block]:
     def row(test: JointTest) -> list[str]:
         name = f"{test.term}, with {_listed(test.including)}" if test.including else test.term
-        return [name, str(test.df), number(test.statistic), _p(test.p_value)]
+        df = _denominator(found, test)
+        statistic = (
+            f"χ²({test.df})" if math.isinf(df) else f"F({test.df}, {number(round(df, 1), 9)})"
+        )
+        if math.isnan(test.p_value):
+            return [name, "none possible", "", ""]
+        return [name, statistic, number(test.statistic), _p(test.p_value)]
 
     if not found.tests:
         return []
-    header = ["term", "df", "χ²" if math.isinf(found.df) else "F", "p-value"]
-    title = "Wald tests that all of a term's coefficients are 0:"
+    header = ["term", "test", "statistic", "p-value"]
+    title = "Wald tests that a term has no effect:"
     return [Heading("Joint tests"), Table(header, list(map(row, found.tests)), "<>>>", title)]
 
 
