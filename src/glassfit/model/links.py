@@ -1,12 +1,15 @@
 """From a model's scores, the sum of its terms, to its prediction."""
 
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
 from glassfit.expressions.tree import Expr, apply, case, logistic, lookup
 from glassfit.storage import stored
+
+if TYPE_CHECKING:  # a model predicts without SciPy's special functions
+    from glassfit.stats.distributions import Distribution
 
 
 @stored("identity")
@@ -92,3 +95,9 @@ class Threshold(Link):
 
     def width(self, outputs: int) -> int:
         return self.classes * (outputs == (1 if self.classes == 2 else self.classes))
+
+
+def link_of(distribution: "Distribution", classes: bool) -> Link:
+    """Return the distribution's link as a saved model has it: for classes, or for an amount."""
+    links = (Logit(), Softmax()) if classes else (Link(), Log(), Share())
+    return {link.name: link for link in links}[distribution.link_name]

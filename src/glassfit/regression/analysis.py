@@ -70,7 +70,7 @@ class Analysis:
         A formula may have no intercept and yet span one, as all the levels of a category do.
         """
         if self.design.intercept:
-            return np.eye(1, len(self.places))[0]
+            return np.eye(1, len(self.places)).ravel()
         Z, F = self.influence.whitened
         whitened = (self.data.w * self.influence.information) @ Z
         if np.abs(Z @ whitened - 1).max() > ROUNDING:
@@ -85,7 +85,7 @@ class Analysis:
         row = Summary(
             title="", names=(name,), estimates=np.array([value]), stderr=np.array([stderr]), df=df
         )
-        p_value, lower, upper = np.ravel([row.p_values, row.lower, row.upper]).tolist()  # type: ignore[arg-type]
+        p_value, lower, upper = np.ravel([row.p_values, row.lower, row.upper]).tolist()
         return Estimate(name, value, stderr, p_value, lower, upper, df if own else None)
 
     @cached_property
@@ -137,7 +137,7 @@ class Analysis:
 
     def _contrasts(self, tested: Mask) -> Floats:
         """Return the combinations of these coefficients that are 0 if they have no effect."""
-        contrasts = 1.0 * (np.flatnonzero(tested)[:, None] == np.arange(len(tested)))
+        contrasts: Floats = 1.0 * (np.flatnonzero(tested)[:, None] == np.arange(len(tested)))
         if self.constant is None or self.constant[~tested].any():
             return contrasts
         shares = self.constant[tested]
@@ -167,7 +167,10 @@ class Analysis:
         """R² is measured from the mean, unless the terms cannot give a constant: then from 0."""
         data, centred = self.data, self.constant is not None
         y = data.y - data.offset
-        tss = data.w @ (y - (np.average(y, weights=data.w) if centred else 0)) ** 2
-        rss, log_weight = data.w @ self.fit.score**2, data.counts @ np.log(data.weights)
+        tss = float(data.w @ (y - (np.average(y, weights=data.w) if centred else 0)) ** 2)
+        rss, log_weight = (
+            float(data.w @ self.fit.score**2),
+            float(data.counts @ np.log(data.weights)),
+        )
         parameters = data.predictors.parameters
         return least_squares_statistics(rss, tss, data.n, parameters, log_weight, centred)

@@ -74,7 +74,7 @@ class Covariance:
         """Return whether the residuals can tell the error of each coefficient, or each estimate."""
         whitened = self.factor if gradients is None else gradients @ self.factor
         lost = row_norms(whitened @ self.unmeasured.T)
-        return ~(lost > np.sqrt(UNMEASURED_SHARE) * row_norms(whitened))
+        return np.asarray(~(lost > np.sqrt(UNMEASURED_SHARE) * row_norms(whitened)))
 
     def stderr(self, gradients: Floats | None = None) -> Floats:
         """Return the coefficients' errors, or by the delta method those of other estimates."""

@@ -7,7 +7,7 @@ import numpy as np
 from glassfit.features.calculated import Operand, Operation
 from glassfit.features.numbers import Amount
 from glassfit.features.variable import Variable
-from glassfit.model.links import Link, Log, Logit, Share
+from glassfit.model.links import Link, Log, link_of
 from glassfit.model.retransformed import Retransformed
 from glassfit.model.tasks.classification import Classification
 from glassfit.model.tasks.regression import Regression
@@ -27,10 +27,10 @@ class Target(NamedTuple):
 def target_of(analysis: Analysis) -> Target:
     response, sample = analysis.response, analysis.sample
     column = sample.table.columns[response.column]
+    link = link_of(analysis.fit.family, classes=response.variable is None)
     if response.variable is None:
         task = Classification(column, response.classes, positive=1)
-        return Target(task, Logit(), response.y.astype(np.int64))
-    link = {"gaussian": Link(), "binomial": Share()}.get(response.family, Log())
+        return Target(task, link, response.y.astype(np.int64))
     if isinstance(response.variable, Amount):
         return Target(Regression(column), link, response.y)
     if response.family == "gaussian" and (undone := _undone(analysis, response.variable)):

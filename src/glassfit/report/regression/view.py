@@ -162,9 +162,10 @@ def _headlines(found: Specification) -> dict[str, str]:
         for one in found.coefficients
         if re.sub(r"\[.*?\]", "", one.term) not in ("Intercept", *covered)
     ]
-    clear = [one for one in (*joint, *single) if one.p_value < 0.05]
+    tested: list[JointTest | Estimate] = [*joint, *single]
+    clear = [one for one in tested if one.p_value < 0.05]
     return {
-        one.term: found.sentences.get(one.term) or f"It is clear of chance (p {_p(one.p_value)})."
+        one.term: found.sentences.get(one.term) or f"Its p-value is {_p(one.p_value)}."
         for one in sorted(clear, key=lambda one: one.p_value)
     }
 
