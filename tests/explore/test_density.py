@@ -3,6 +3,7 @@ import polars as pl
 import pytest
 from scipy import stats
 
+import glassfit
 from glassfit import GlassfitError
 from glassfit.explore.density import workflow
 from glassfit.explore.density.workflow import estimate_density
@@ -109,3 +110,15 @@ def test_two_ordinary_values_that_do_not_go_together_are_both_named():
     size[7], price[7] = 1, -1
     unusual = estimate({"size": size, "other": other, "price": price}).unusual
     assert {odd.row: set(odd.columns) for odd in unusual[:3]}[7] == {"size", "price"}
+
+
+def test_rows_like_it_are_a_neighbourhood_and_not_one_odd_row():
+    random = np.random.default_rng(0)
+    X = random.normal(size=(300, 4))
+    y = 20 + random.normal(size=300)
+    X[:2], y[:2] = [[2.5, -2.5, 2.5, -2.5], [2.6, -2.5, 2.5, -2.4]], [60, 34.6]
+    found = glassfit.density(pl.DataFrame(X).with_columns(y=y))
+    reason = found.result["unusual"][0]["reason"]
+    assert reason.startswith("y = 60 is unusually high; rows like it have ")
+    assert float(reason.split()[-1]) == pytest.approx(20, abs=1)
+    assert f"row 1: {reason}." in " ".join(repr(found).split())

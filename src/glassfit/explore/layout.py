@@ -10,7 +10,7 @@ import polars as pl
 from glassfit.features.categories import Indicators
 from glassfit.features.encoder import Encoder
 from glassfit.features.variable import design_matrix
-from glassfit.numerics.arrays import Array, Floats, Ints
+from glassfit.numerics.arrays import Array, Floats, Ints, Mask
 from glassfit.storage import stored
 from glassfit.tables.table import Column, Table
 
@@ -26,6 +26,11 @@ class Encoded(NamedTuple):
 
     def take(self, rows: Ints | slice) -> "Encoded":
         return Encoded(self.numbers[rows], self.codes[rows])
+
+    @property
+    def with_blanks(self) -> Mask:
+        """Which rows have a blank."""
+        return np.asarray(np.isnan(self.numbers).any(axis=1) | (self.codes == BLANK).any(axis=1))
 
 
 BLANK, UNSEEN = -1, -2

@@ -41,6 +41,10 @@ class Space:
         return self.frame.height
 
     @cached_property
+    def has_blanks(self) -> bool:
+        return bool(self.rows.with_blanks.any())
+
+    @cached_property
     def filled(self) -> Encoded:
         return self.layout.filled(self.rows)
 

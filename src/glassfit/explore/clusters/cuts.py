@@ -7,11 +7,13 @@ from functools import cached_property
 import numpy as np
 
 from glassfit.diagnostics import Certificate, collect_warnings
+from glassfit.explore.clusters.completion import completed
 from glassfit.explore.clusters.gaps import Dips, Gaps
 from glassfit.explore.clusters.grouping import SMALLEST, Pieces
+from glassfit.explore.layout import Encoded
 from glassfit.explore.mixtures import Fitted, Mixtures, in_standard_units
 from glassfit.explore.space import Space
-from glassfit.numerics.arrays import Floats, Ints
+from glassfit.numerics.arrays import Floats, Ints, Mask
 from glassfit.numerics.blocks import ArrayRows
 from glassfit.progress import progress
 from glassfit.unsupervised.components import Components
@@ -20,6 +22,7 @@ from glassfit.unsupervised.gaussian_mixture import certify
 from glassfit.unsupervised.kmeans import KMeans, KMeansCertificate
 
 PIECES = (*range(2, 17), 20, 25, 32)
+MOST_JOINED = 12  # components of a mixture whose parts may be joined again
 POOLED_ROWS = 1.0  # so that a component on a few rows cannot be as flat as they happen to lie
 BORDERS_ONLY = 0.9  # the share of the rows that must stay in their groups
 FINAL_TOLERANCE, FINAL_STEPS = 1e-3, 1000  # a tolerance for all rows' log-likelihood together
@@ -32,10 +35,31 @@ class Sample:
     space: Space
     rows: Ints
     seed: int
+    pilot: "Sample | None" = None  # a smaller sample, whose mixture fills this one's blanks too
+
+    @cached_property
+    def plain_fits(self) -> list[Fitted]:
+        """Mixtures of the numbers alone, or of the categories if there are none: the best first."""
+        mixtures = self.mixtures(with_levels=not self.space.layout.number_names)
+        return mixtures.search(self.floor, min(MOST_JOINED, self.most_pieces), POOLED_ROWS)
+
+    @cached_property
+    def complete(self) -> Encoded:
+        """All of the table's rows, with likely values drawn for their blanks."""
+        if not self.space.has_blanks:
+            return self.space.rows
+        if self.pilot:
+            return self.pilot.complete
+        return completed(self.space, self.plain_fits[0].components, self.seed)
+
+    @cached_property
+    def standard(self) -> Encoded:
+        """The sample's complete rows, in standard units."""
+        return in_standard_units(self.space.layout, self.complete.take(self.rows))
 
     @cached_property
     def points(self) -> Floats:
-        return self.space.points(self.rows)
+        return self.space.layout.points(self.complete.take(self.rows))
 
     @cached_property
     def most_pieces(self) -> int:
@@ -43,14 +67,17 @@ class Sample:
 
     @cached_property
     def gaps(self) -> Gaps:
-        numbers, codes = self.space.standardized[self.rows], self.space.rows.codes[self.rows]
-        return Gaps.among(numbers, codes + 1, self.seed)
+        return Gaps.among(self.standard.numbers, self._known, self.standard.codes + 1, self.seed)
 
     @cached_property
     def dips(self) -> Gaps:
         """In the numbers alone: any category that goes with a number would make one."""
         none = np.empty((len(self.rows), 0), dtype=np.int64)
-        return Dips.among(self.space.standardized[self.rows], none, self.seed)
+        return Dips.among(self.standard.numbers, self._known, none, self.seed)
+
+    @property
+    def _known(self) -> Mask:
+        return ~np.isnan(self.space.rows.numbers[self.rows])
 
     @cached_property
     def floor(self) -> Floats:
@@ -140,7 +167,7 @@ class KMeansCut(Cut):
 
     def finished(self) -> tuple[Components, Certificate]:
         """As equal round Gaussians, of which the likeliest is the nearest."""
-        points = self.sample.space.points()
+        points = self.sample.space.layout.points(self.sample.complete)
         model = _quietly(KMeans(self.size, init=self.model.cluster_centers_), points)
         centres, variance = model.cluster_centers_, max(model.inertia_ / points.size, 1e-12)
         weights, variances = np.full(self.size, 1 / self.size), np.full(centres.shape, variance)
@@ -152,11 +179,11 @@ class MixtureCut(Cut):
     fit: Fitted
 
     @classmethod
-    def tried(cls, sample: Sample, most: int, joins: bool) -> list["MixtureCut"]:
-        """The lowest BIC first. Components that will be joined by dips see only the numbers."""
+    def tried(cls, sample: Sample, most: int) -> list["MixtureCut"]:
+        """Return mixtures of all columns, whose components stay apart: the lowest BIC first."""
         most = min(most, sample.most_pieces)
-        fits = sample.mixtures(not joins).search(sample.floor, most, POOLED_ROWS)
-        return [cls(sample, joins, fit) for fit in fits]
+        fits = sample.mixtures(with_levels=True).search(sample.floor, most, POOLED_ROWS)
+        return [cls(sample, False, fit) for fit in fits]
 
     @classmethod
     def plain(cls, sample: Sample, size: int) -> "MixtureCut":
@@ -168,8 +195,7 @@ class MixtureCut(Cut):
 
     @cached_property
     def shares(self) -> Floats:
-        rows = self.sample.space.rows.take(self.sample.rows)
-        return self.fit.components.posterior(*in_standard_units(self.sample.space.layout, rows))[1]
+        return self.fit.components.posterior(*self.sample.standard)[1]
 
     @cached_property
     def pieces(self) -> Ints:
@@ -178,7 +204,7 @@ class MixtureCut(Cut):
     @cached_property
     def parted(self) -> Ints:
         sample, levels = self.sample, bool(self.fit.components.levels)
-        points = sample.points if levels else sample.space.standardized[sample.rows]
+        points = sample.points if levels else sample.standard.numbers
         centres = self.shares.T @ points / self.shares.sum(axis=0)[:, None]
         return self._joined(points, centres, sample.gaps if levels else sample.dips)
 
@@ -203,7 +229,8 @@ class MixtureCut(Cut):
             return self.fit.components
         mixtures = self.sample.mixtures(with_levels=True)
         fuller = mixtures.refined(self.fit.em, self.shares)
-        kept = self.group[mixtures.shares(fuller).argmax(axis=1)] == self.group[self.pieces]
+        pieces = fuller.posterior(*self.sample.standard)[1].argmax(axis=1)
+        kept = self.group[pieces] == self.group[self.pieces]
         return fuller if kept.mean() >= BORDERS_ONLY else self.fit.components
 
 

@@ -37,9 +37,10 @@ class Gaps:
     blur: Floats  # added to each category, once it is reduced to 0 or 1
 
     @classmethod
-    def among(cls, numbers: Floats, codes: Ints, seed: int) -> Self:
+    def among(cls, numbers: Floats, known: Mask, codes: Ints, seed: int) -> Self:
+        """`known` marks the numbers that the table has, as against those drawn for blanks."""
         random = np.random.default_rng(seed)
-        numbers = numbers + random.uniform(-0.5, 0.5, numbers.shape) * _steps(numbers)
+        numbers = numbers + random.uniform(-0.5, 0.5, numbers.shape) * _steps(numbers, known)
         if numbers.shape[1] > MOST_AXES:
             numbers = principal_components(numbers, MOST_AXES)[0]
         return cls(numbers, codes, random.uniform(-0.5, 0.5, codes.shape))
@@ -70,14 +71,14 @@ class Dips(Gaps):
         return _has_gap(positions, side, DIP_CHANCE, DIP_DEPTH) and _has_two_peaks(positions, side)
 
 
-def _steps(numbers: Floats) -> Floats:
-    """The distance from each value to the nearest other one in its column."""
+def _steps(numbers: Floats, known: Mask) -> Floats:
+    """The distance from each known value to the nearest other one in its column."""
     steps = np.zeros_like(numbers)
-    for j, column in enumerate(numbers.T):
-        values, which = np.unique(column, return_inverse=True)
+    for j, rows in enumerate(known.T):
+        values, which = np.unique(numbers[rows, j], return_inverse=True)
         if len(values) > 1:
             apart = np.diff(values)
-            steps[:, j] = np.minimum(np.r_[np.inf, apart], np.r_[apart, np.inf])[which]
+            steps[rows, j] = np.minimum(np.r_[np.inf, apart], np.r_[apart, np.inf])[which]
     return steps
 
 

@@ -22,15 +22,28 @@ class ClusterModel(RowModel):
     components: Components
     cluster: Ints  # of each component, from 1
     by_distance: bool  # whether the components are k-means' centres, among the layout's `points`
+    skips_blanks: bool = False  # whether distances leave a blank out, or else take a usual value
 
     command: ClassVar = "cluster"
 
     def probabilities(self, rows: Encoded) -> Floats:
         if self.by_distance:
             shares = self.components.posterior(self.layout.points(rows))[1]
+            if self.skips_blanks:
+                some = np.flatnonzero(rows.with_blanks)
+                shares[some] = self._by_known_cells(rows.take(some))
         else:
             shares = self.components.posterior(*in_standard_units(self.layout, rows))[1]
         return np.asarray(shares @ np.eye(self.cluster.max())[self.cluster - 1])
+
+    def _by_known_cells(self, rows: Encoded) -> Floats:
+        """Return each centre's share of these rows, by the distance in the cells that they have."""
+        known = ~np.isnan(self.layout.with_indicators(rows))
+        means, precisions = self.components.means, self.components.precisions
+        points = np.where(known, self.layout.points(rows), 0)
+        closeness = points @ (means * precisions).T - known @ (means**2 * precisions).T / 2
+        odds = np.exp(closeness - closeness.max(axis=1, keepdims=True))
+        return np.asarray(odds / odds.sum(axis=1, keepdims=True))
 
     def added(self, frame: pl.DataFrame) -> pl.DataFrame:
         found = self.probabilities(self.layout.encoded(frame))

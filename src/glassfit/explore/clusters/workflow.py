@@ -25,7 +25,7 @@ MOST_CLUSTERS = 100
 # The search sees a sample of at most so many rows and cells, but of no fewer than the last.
 SEARCH_ROWS, SEARCH_CELLS, FEWEST_SEARCHED = 10_000, 400_000, 1_000
 MIXTURE_SHARE = 0.3  # of those rows and cells, as a mixture takes longer
-MOST_JOINED, MOST_COMPONENTS = 12, 30
+MOST_COMPONENTS = 30
 PLAUSIBLE = 10  # a mixture whose BIC is higher than the best by more is decisively worse
 
 
@@ -62,21 +62,26 @@ def find_clusters(
     among(METHODS).check("--method", method)
     if count is not None:
         _check_count(count, space)
-    sample, fewer = (_sample(space, share, count, seed) for share in (1, MIXTURE_SHARE))
+    fewer = _sample(space, MIXTURE_SHARE, count, seed)
+    sample = replace(_sample(space, 1, count, seed), pilot=fewer)
     cut, tried = (
         _by_mixture(fewer, count) if method == "mixture" else _by_gaps(sample, fewer, count, method)
     )
     components, certificate = cut.finished()
-    model = ClusterModel(space.layout, components, cut.group + 1, isinstance(cut, KMeansCut))
+    by_distance = isinstance(cut, KMeansCut)
+    model = ClusterModel(space.layout, components, cut.group + 1, by_distance, skips_blanks=True)
     probabilities = model.probabilities(space.rows)
     ranks = _ranks_by_size(probabilities.argmax(axis=1), cut.count)
     labels = ranks[probabilities.argmax(axis=1)] + 1
     members = [labels == label for label in range(1, labels.max() + 1)]
     clear = len(members) > 1 and cut.parted.max() + 1 == len(members)
-    rules, scores = Rules(space, _with_each(sample.rows, labels)), stability(cut, labels - 1)
+    rules, settled = Rules(space, _with_each(sample.rows, labels)), labels - 1
+    if space.has_blanks:  # resamples place the complete rows, and are compared with the same
+        settled = ranks[model.probabilities(sample.complete).argmax(axis=1)]
+    scores = stability(cut, settled, len(members))
     findings = [
         *space.findings,
-        *_blanks(model, space),
+        *space.blanks("are not filled in: such a row is placed by its other cells", "blank_cells"),
         *_unstable(scores),
         *_sampled(len(cut.sample.rows), len(space)),
         *(
@@ -106,7 +111,7 @@ def find_clusters(
 def _by_mixture(sample: Sample, count: int | None) -> tuple[Cut, list[Cut]]:
     if count:
         return MixtureCut.plain(sample, count), []
-    tried = MixtureCut.tried(sample, MOST_COMPONENTS, joins=False)
+    tried = MixtureCut.tried(sample, MOST_COMPONENTS)
     return tried[0], [*tried]
 
 
@@ -115,7 +120,7 @@ def _by_gaps(
 ) -> tuple[Cut, list[Cut]]:
     layout, mixtures = sample.space.layout, []
     if method == "auto" and layout.number_names:
-        mixtures = MixtureCut.tried(fewer, MOST_JOINED, joins=True)
+        mixtures = [MixtureCut(fewer, True, fit) for fit in fewer.plain_fits]
         mixtures = [cut for cut in mixtures if cut.fit.bic <= mixtures[0].fit.bic + PLAUSIBLE]
     cuts = KMeansCut.tried(sample)
     tried: list[Cut] = [
@@ -156,12 +161,6 @@ def _ranks_by_size(groups: Ints, count: int) -> Ints:
 
 def _with_each(rows: Ints, labels: Ints) -> Ints:
     return np.union1d(rows, np.unique(labels, return_index=True)[1])
-
-
-def _blanks(model: ClusterModel, space: Space) -> list[Finding]:
-    if model.by_distance:
-        return space.blanks("count as the column's median")
-    return space.blanks("are not filled in: such a row is placed by its other cells", "blank_cells")
 
 
 def _sampled(searched: int, rows: int) -> list[Finding]:

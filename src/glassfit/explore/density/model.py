@@ -74,7 +74,7 @@ class DensityModel(RowModel):
             self.bandwidth, 1e208
         )  # any further, and a square would overflow
         numbers, codes = np.clip(rows.numbers, -reach, reach), rows.codes.copy()
-        some = np.flatnonzero(np.isnan(numbers).any(axis=1) | (codes == BLANK).any(axis=1))
+        some = np.flatnonzero(rows.with_blanks)
         if len(some):
             partial = Encoded(numbers[some], codes[some])
             nearest = self._rough.nearest(self.layout.with_indicators(partial), own[some])

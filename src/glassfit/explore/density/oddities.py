@@ -19,6 +19,7 @@ CELLS, FEWEST_KERNELS = 40_000, 200  # kernels × columns that one row is compar
 TYPICAL_ROWS = 50
 FURTHEST = 1e5  # in bandwidths: any further, and one column's terms would drown the others'
 RARE = 0.01  # of the rows: a value as far out as this is odd by itself
+NEIGHBOURS = 11  # that say what is usual for a row, so that a few odd ones are outvoted
 CLASH = np.log(3)  # two values that meet this much less often than by chance don't go together
 
 
@@ -119,8 +120,14 @@ class Oddities:
         return "" if near else "lies where there are no other rows"
 
     def _expected(self, j: int, terms: Floats, own: int) -> float | str:
+        """Return what column j usually has, among the rows that are otherwise most like this one.
+
+        Where rows are sparse the nearest kernel outweighs all the others, so the nearest few count
+        alike. In a small table they are a third of the rows at most.
+        """
         rest = np.delete(terms, j, axis=1).sum(axis=1)
-        weights, p = np.exp(rest - rest.max()), len(self.bandwidth)
+        last = np.sort(rest)[-np.clip(len(rest) // 3, 1, NEIGHBOURS)]
+        weights, p = np.exp(np.minimum(rest - last, 0)), len(self.bandwidth)
         kernels = self.kernels.take(np.flatnonzero(self.places != own))
         if j < p:  # a median, as a mean may lie between two groups
             values = kernels.numbers[:, j]

@@ -168,12 +168,13 @@ def _scatter(title: str, clusters: Clusters, plane: Plane, rows: Ints) -> Chart:
 
 
 def _histogram(clusters: Clusters, name: str) -> Chart:
-    values = clusters.space.column(name)
+    known = complete(clusters.space, [name], np.arange(len(clusters.space)))
+    values, labels = clusters.space.column(name)[known], clusters.labels[known]
     edges = np.histogram_bin_edges(values, 50)
     middles = clusters.space.layout.shown(name, (edges[1:] + edges[:-1]) / 2)
     traces = [
         bars(middles, counts, f"cluster {i + 1}", PALETTE[i % len(PALETTE)])
         for i in range(len(clusters.profiles))
-        for counts in [np.histogram(values[clusters.labels == i + 1], edges)[0]]
+        for counts in [np.histogram(values[labels == i + 1], edges)[0]]
     ]
     return Chart("In the table's own column", traces, name, "rows", layout={"barmode": "stack"})

@@ -37,8 +37,8 @@ def page(density: Density) -> Page:
     rows = drawn_rows(density.space, [oddity.row for oddity in density.unusual])
     blocks = [
         *callouts(density.findings),
-        Row([*_picture(density, rows), _histogram(density)]),
         *_unusual(density),
+        Row([*_picture(density, rows), _histogram(density)]),
         *_denoising(density),
         *([_before_and_after(density, density.restored, rows)] if density.restored else []),
         Heading("How the density was estimated"),
@@ -70,11 +70,11 @@ def record(density: Density) -> dict[str, Any]:
 
 
 def _verdict(density: Density) -> str:
-    lowest = density.unusual[0].row
+    oddest = density.unusual[0]
     return (
         f"Of the {len(density.space):,} rows, the most unusual is row "
-        f"{density.space.table.lines[lowest]}: its log density is "
-        f"{number(density.log_density[lowest])}, against a median of "
+        f"{density.space.table.lines[oddest.row]}: {oddest.reason}. Its log density is "
+        f"{number(density.log_density[oddest.row])}, against a median of "
         f"{number(np.median(density.log_density))}."
     )
 
