@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from glassfit.diagnostics import Finding, counted, quoted
+from glassfit.diagnostics import Finding, counted, quoted, shortened
 from glassfit.explain.drivers import drivers, in_units
 from glassfit.model.report import FitReport, ListSize, Score, SecondScore, Settled
 from glassfit.model.table_model import TableModel
@@ -31,6 +31,7 @@ FEW_ROWS = 30  # a score on fewer is mostly luck, and so is its interval
 SLIGHT = 0.05  # of the plain guess's loss
 FAR_AHEAD = 0.5  # likewise
 QUOTED_SHARE = 0.1
+LONGEST_LABEL = 24  # of a bar, so that a phone has room for the bar too
 CARE = "Use this model with care"
 
 
@@ -198,7 +199,10 @@ def _meters(fitted: TableModel) -> Meters:
         **{_harder(second): second.scores[name].value for second in report.second_scores},
         "Plain guess": report.baseline[name].value,
     }
-    bars = [(who, value, _headline_figure(fitted, value)) for who, value in values.items()]
+    bars = [
+        (shortened(who, LONGEST_LABEL), value, _headline_figure(fitted, value))
+        for who, value in values.items()
+    ]
     if task.classes:
         return Meters("Right answers (longer is better)", bars, 1.0)
     what = f"Average miss in {task.target}"
