@@ -183,7 +183,8 @@ def test_several_options_in_a_cell(cells, separator):
     assert table.frame["v"].to_list() == cells
     assert (table.columns["v"].kind, table.columns["v"].separator) == ("category", separator)
     assert "several options" in table.columns["v"].description
-    assert {option.separator for option in learn_options(table.frame["v"], 9)} == {separator}
+    shared = pl.concat([table.frame["v"]] * 5)  # a model keeps no option of fewer than five rows
+    assert {option.separator for option in learn_options(shared, 9)} == {separator}
 
 
 def test_look_alikes_are_not_options():
@@ -192,7 +193,7 @@ def test_look_alikes_are_not_options():
     )
     assert table.frame["v"][0] == 2.5
     assert table.columns["town"].meaning is None
-    assert learn_options(table.frame["town"], 9) == []
+    assert learn_options(pl.concat([table.frame["town"]] * 5), 9) == []
 
 
 @pytest.mark.parametrize(("yes", "no"), [("Yes", "no"), ("TRUE", "false"), ("yes", "No")])
