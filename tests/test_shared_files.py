@@ -215,3 +215,35 @@ def test_a_round_range_holds_the_range_and_is_little_wider(ends):
     assert low - slack <= ends[0]
     assert ends[1] <= high + slack
     assert high - low <= 1.2 * (ends[1] - ends[0] or abs(ends[1])) + 2 * slack
+
+
+@pytest.mark.parametrize("method", ["kmeans", "mixture"])
+def test_no_file_of_clusters_holds_a_planted_cell(table, tmp_path, method):
+    found = glassfit.cluster(table, clusters=2, method=method, drop="size,floor,branch,y")
+    assert leaks(written(found, tmp_path)) == {}
+    with collect_warnings():
+        again = glassfit.load(tmp_path / "model.glassfit").predict(table)
+    assert again["cluster"].equals(found.rows["cluster"])
+    assert "city has a level that was rare or not seen" in again["caution"][20]
+
+
+def test_a_density_report_names_no_rare_level_and_its_save_says_what_it_holds(table, tmp_path):
+    found = glassfit.density(table, features="city,sold")
+    assert MARK in found.summary()
+    found.report(tmp_path / "report.html")
+    assert leaks({"report": contents(tmp_path / "report.html")}) == {}
+    with pytest.warns(glassfit.GlassfitWarning, match="holds the rows"):
+        found.save(tmp_path / "model.glassfit")
+
+
+def test_a_forecast_report_holds_nothing_but_its_series(table, tmp_path):
+    found = glassfit.forecast(table, "y", "day", 3)
+    assert leaks(written(found, tmp_path), [MARK, "555-0199"]) == {}
+
+
+@pytest.mark.parametrize("kind", [glassfit.AdditiveRegressor, glassfit.AdditiveClassifier])
+def test_nor_does_an_estimator_hold_a_one_off_note(tmp_path, kind):
+    rows = planted()
+    y = rows["y" if kind is glassfit.AdditiveRegressor else "sold"]
+    glassfit.save(kind().fit(rows["note", "remark", "uses", "branch", "id"], y), tmp_path / "model")
+    assert leaks({"model": contents(tmp_path / "model")}) == {}

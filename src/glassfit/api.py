@@ -4,7 +4,7 @@ What a job needs is imported when it runs, so that `predict` starts without the 
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import MISSING, fields
+from dataclasses import MISSING, fields, replace
 from importlib import import_module
 from inspect import Parameter, Signature, signature
 from typing import Any, overload
@@ -16,6 +16,7 @@ from glassfit.diagnostics import Finding, GlassfitError, warn
 from glassfit.files import PathLike, refuse_overwrite
 from glassfit.fitting.options import FitOptions
 from glassfit.model.table_model import TableModel
+from glassfit.ownership import marks_of
 from glassfit.parameters import count, listed
 from glassfit.results import Exploration, Forecast, Model, PictureModel, Result
 from glassfit.storage import container, records
@@ -36,7 +37,7 @@ def fit(table: Source, target: str | None = None, **options: Any) -> Model | Pic
     table : path, frame, dict of columns or list of rows
     target : str
         The column to predict. Without it, `table` is a folder of pictures with a subfolder for
-        each class, and the options are `pretrained`, `test`, `test_size` and `seed`.
+        each class, and the options are `pretrained`, `gallery`, `test`, `test_size` and `seed`.
     **options
         Those of `glassfit fit` with _ for -, which docs/fit.md describes, and of `read_table`.
 
@@ -54,7 +55,9 @@ def fit(table: Source, target: str | None = None, **options: Any) -> Model | Pic
     if target is None:
         from glassfit.pictures.workflow import fit_folder
 
-        return PictureModel(fit_folder(table, options))
+        return PictureModel(fit_folder(table, options))._made_from_pictures(
+            table, options.get("test")
+        )
     from glassfit.fitting.workflow import fit_table
 
     names = [field.name for field in fields(FitOptions)]
@@ -246,7 +249,7 @@ def cluster(
     """
     from glassfit.explore.clusters.workflow import find_clusters
 
-    space = _space(table, features, drop, seed, reading)
+    space = _space(table, features, drop, seed, reading, pooled=True)
     found = find_clusters(space, clusters, seed, method)
     return Exploration(found, "explore.clusters", prefix)._made_from(table)
 
@@ -288,12 +291,21 @@ def density(
     )._made_from(table)
 
 
-def _space(table: Source, features: Any, drop: Any, seed: int, reading: dict[str, Any]) -> Any:
+def _space(
+    table: Source,
+    features: Any,
+    drop: Any,
+    seed: int,
+    reading: dict[str, Any],
+    pooled: bool = False,
+) -> Any:
     from glassfit.explore.space import Space
 
     count(0, 2**32 - 1).check("seed", seed)
     used = listed(features)
-    return Space.of(reader.read(table, read_options(reading), keep=used or ()), used, listed(drop))
+    read = reader.read(table, read_options(reading), keep=used or ())
+    space = Space.of(read, used, listed(drop), pooled)
+    return replace(space, layout=replace(space.layout, origin=marks_of(files_of(table))))
 
 
 def read_table(table: Source, **reading: Any) -> pl.DataFrame:

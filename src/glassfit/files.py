@@ -19,31 +19,58 @@ def bare_name(source: object, otherwise: str = "") -> str:
     return Path(source).name or str(source)
 
 
+def cache_folder() -> Path:
+    return Path(os.environ.get("GLASSFIT_CACHE") or Path.home() / ".cache" / "glassfit")
+
+
 def refuse_overwrite(outputs: Iterable[PathLike | None], inputs: Iterable[Path]) -> None:
-    """Fail before any work if an output is an input or another output, or has no folder."""
+    """Fail before any work if an output is an input or another output, or cannot be written."""
     taken = dict.fromkeys(inputs, "an input")
     for path in map(Path, filter(None, outputs)):
-        if not path.parent.is_dir():
-            raise GlassfitError(f"Cannot write {path}: there is no folder {path.parent}.")
+        with writing(path):
+            _check_writable(path)
         for other, role in taken.items():
-            both_exist = path.exists() and other.exists()
-            if path.samefile(other) if both_exist else path.resolve() == other.resolve():
+            if _are_one_file(path, other):
                 raise GlassfitError(f"{path} is {role} of this command. Choose another name.")
         taken[path] = "already an output"
+
+
+def _are_one_file(path: Path, other: Path) -> bool:
+    if other.exists():
+        return path.exists() and path.samefile(other)
+    return path.resolve() == other.resolve()
+
+
+def _check_writable(path: Path) -> None:
+    if not path.parent.is_dir():
+        raise GlassfitError(f"Cannot write {path}: there is no folder {path.parent}.")
+    if path.is_dir():
+        raise GlassfitError(f"{path} is a folder. Give the name of a file.")
+    if path.exists() and not os.access(path, os.W_OK):
+        raise GlassfitError(f"Cannot write {path}: it is read-only.")
+    is_device = path.exists() and not path.is_file()
+    if not (is_device or os.access(path.resolve().parent, os.W_OK)):
+        raise GlassfitError(f"Cannot write {path}: its folder is read-only.")
 
 
 @contextmanager
 def replacing(path: PathLike) -> Iterator[Path]:
     """Yield a scratch file that becomes `path` on success, so a failure loses nothing."""
     target = Path(path)
-    if target.is_dir():
-        raise GlassfitError(f"{path} is a folder. Give the name of a file.")
-    try:
+    with writing(path):
+        _check_writable(target)
         if target.exists() and not target.is_file():  # a device or a pipe is written to
             yield target
         else:
             with _unwinding_on_sigterm(), _scratch_for(target.resolve()) as scratch:
                 yield scratch
+
+
+@contextmanager
+def writing(path: PathLike) -> Iterator[None]:
+    """Put what can go wrong in making a file, such as a full disk, into words."""
+    try:
+        yield
     except OSError as error:
         raise GlassfitError(f"Cannot write {path}: {error.strerror or error}.") from error
 

@@ -1,6 +1,7 @@
 """What the functions of api.py return. What a method needs is imported when it runs."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import asdict
 from importlib import import_module
 from pathlib import Path
@@ -17,6 +18,7 @@ from glassfit.fitting.prediction import Predictions
 from glassfit.fitting.scoring import Scorer
 from glassfit.model.decision import Decision
 from glassfit.model.table_model import TableModel
+from glassfit.ownership import name_mark, sparing
 from glassfit.tables import reader
 from glassfit.tables.formats.sources import Source, files_of
 from glassfit.tables.options import ReadOptions, read_options
@@ -56,6 +58,17 @@ class Result:
         return self
 
     @property
+    def _origin(self) -> Collection[str]:
+        """The marks by which it knows the files that it learned from, wherever they now are."""
+        return ()
+
+    def _writing(
+        self, *paths: PathLike | None, inputs: Iterable[Path] | None = None
+    ) -> AbstractContextManager[None]:
+        refuse_overwrite(paths, self._inputs if inputs is None else inputs)
+        return sparing(self._origin, *paths)
+
+    @property
     def _view(self) -> ModuleType:
         """The module that has its `summary`, its `record` and any `page`."""
         return import_module(f"glassfit.report.{self._view_name}")
@@ -81,8 +94,8 @@ class Result:
 class Reported(Result):
     def report(self, path: PathLike) -> None:
         """Write the report, one HTML file that works offline."""
-        refuse_overwrite([path], self._inputs)
-        self._view.page(self._found).write(path)
+        with self._writing(path):
+            self._view.page(self._found).write(path)
 
     def _repr_html_(self) -> str:
         return str(self._view.page(self._found).framed())
@@ -152,6 +165,10 @@ class Model(Reported):
         self._made_from(file)
 
     @property
+    def _origin(self) -> Collection[str]:
+        return {*self._fitted.origin, name_mark(self._fitted.report.table)}
+
+    @property
     def findings(self) -> list[Finding]:
         return list(self._fitted.quoting or self._fitted.findings)
 
@@ -197,7 +214,8 @@ class Model(Reported):
     ) -> list[Finding]:
         """`predict` in bounded memory, to a file or to standard output."""
         run = Predictions(self._fitted, *request)
-        writer.write(run.of(read_parts(table, self._fitted.schema.features, reading)), path)
+        with self._writing(path):
+            writer.write(run.of(read_parts(table, self._fitted.schema.features, reading)), path)
         return run.findings
 
     def _scorer(self) -> Scorer:
@@ -240,14 +258,14 @@ class Model(Reported):
         """Write an ONNX graph, a SELECT over `table`, or a workbook that is filled with `rows`."""
         from glassfit.export.writing import export
 
-        refuse_overwrite([onnx, sql, excel], [*self._inputs, *files_of(rows)])
         options, about = read_options(reading), _report("fit.about").about
-        export(self._fitted, (onnx, sql, excel), dialect, table, rows, options, about)
+        with self._writing(onnx, sql, excel, inputs=[*self._inputs, *files_of(rows)]):
+            export(self._fitted, (onnx, sql, excel), dialect, table, rows, options, about)
 
     def save(self, path: PathLike) -> None:
         """Write the model file, which `load` opens."""
-        refuse_overwrite([path], () if self._was_loaded else self._inputs)
-        storage.write(self._fitted, path)
+        with self._writing(path, inputs=() if self._was_loaded else None):
+            storage.write(self._fitted, path)
         if self._fitted.model.holds_rows and not self._was_loaded:
             warn_of_rows(path)
 
@@ -261,6 +279,12 @@ class PictureModel(Reported):
     def __init__(self, fitted: "FittedPictures") -> None:
         super().__init__(fitted, "pictures")
         self.certificate = fitted.classifier.certificate
+
+    def _made_from_pictures(self, *folders: PathLike | None) -> Self:
+        from glassfit.pictures.folders import picture_files
+
+        self._inputs = picture_files(*folders)
+        return self
 
     def predict(self, pictures: PathLike, *, prefix: str = "") -> pl.DataFrame:
         """For a folder or one file: `file`, `prediction`, the probabilities and `caution`."""
@@ -285,5 +309,6 @@ class PictureModel(Reported):
         return Result(evaluate(self._found, folder), "pictures")
 
     def save(self, path: PathLike) -> None:
-        """Write the model file, which `load` opens. It holds the report's thumbnails."""
-        storage.write(self._found, path)
+        """Write the model file, which `load` opens."""
+        with self._writing(path):
+            storage.write(self._found.to_share(), path)

@@ -155,3 +155,15 @@ def test_a_port_in_use_is_named(cli, model):
         run = cli("serve", "rent.glassfit", "--port", port := taken.getsockname()[1])
     assert (run.code, run.out) == (2, "")
     assert f"port {port}" in run.err
+
+
+def test_ctrl_c_in_mid_request_gives_one_message(model, started, tmp_path, capfd):
+    model.save(tmp_path / "rent.glassfit")
+    with started("serve", tmp_path / "rent.glassfit") as running:
+        stalled = running.connection()
+        stalled.request("POST", "/predict", b"[", {"Content-Length": "100"})
+        assert running("GET", "/health").status == 200
+    stalled.close()
+    _, *told = capfd.readouterr().err.splitlines()
+    assert len(told) == 1
+    assert "Cancel 1 running task" in told[0]

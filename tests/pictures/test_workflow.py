@@ -1,5 +1,6 @@
 import io
 import os
+import re
 import shutil
 from pathlib import Path
 
@@ -97,6 +98,10 @@ def test_a_messy_folder_is_named_and_fitted(cli, drawn, tmp_path):
     assert messages(result, "not_pictures").endswith(': "blue/notes.txt".')
     assert "loose.png" in messages(result, "unlabelled")
     assert '"blue/1.png" and "green/twin.png"' in messages(result, "conflicting_labels")
+    for shared in map(Path, ("shots.html", "shots.glassfit")):
+        assert not re.search(rb"image/jpeg|picture-example|\w\.(png|jpg|txt)", shared.read_bytes())
+    assert cli("fit", "shots/", "--out", "shots/blue/0.png").code == 2
+    assert cli("fit", "shots/", "--gallery").code == 0
     page = Path("shots.html").read_text()
     assert page.count('src="data:image/jpeg') == 2 * result["test"]["rows"]
     assert "<i>red" not in page

@@ -1,6 +1,8 @@
 """Take a port, say the address, and answer until interrupted."""
 
+import logging
 import socket
+from asyncio import CancelledError
 from contextlib import suppress
 from dataclasses import dataclass
 from ipaddress import ip_address
@@ -25,6 +27,11 @@ def access_for(ip: str, port: int, token: str | None) -> Access:
     if not ip_address(ip).is_loopback:
         return Access(port, token or new_token(), hosts=())
     return Access(port, token, (_in_url(ip), *LOCAL_NAMES))
+
+
+def _is_worth_telling(record: logging.LogRecord) -> bool:
+    """A request that Ctrl-C cuts short is no fault, and uvicorn has said so in one line."""
+    return not (record.exc_info and isinstance(record.exc_info[1], CancelledError))
 
 
 def _in_url(ip: str) -> str:
@@ -69,5 +76,6 @@ class Server:
             ws="none",
             timeout_graceful_shutdown=2,
         )
+        logging.getLogger("uvicorn.error").addFilter(_is_worth_telling)
         with suppress(KeyboardInterrupt):
             uvicorn.Server(config).run([self.listener])

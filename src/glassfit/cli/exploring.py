@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Self, cast
 import typer
 
 from glassfit.cli import flags, output
+from glassfit.ownership import is_noted, is_ours, note_as_ours, unasked
 
 if TYPE_CHECKING:
     from glassfit.results import Exploration, Forecast
@@ -17,12 +18,31 @@ Save = Annotated[
     typer.Option(metavar="MODEL", help="Write a model that `predict` applies to new rows."),
 ]
 
+# For each command's file, what its header has.
+_ADDED = {
+    "-forecast.csv": b"forecast,lower,upper",
+    "-clusters.csv": b"cluster",
+    "-density.csv": b"log_density",
+}
+MOST_SECONDS_APART = 300  # between writing the rows and writing their report
+
+
+def _came_with_its_report(rows: Path, ending: str) -> bool:
+    """Recognise rows that were written with another cache, or none: just before their report."""
+    report = rows.with_suffix(".html")
+    if not (rows.is_file() and is_ours(report)) or is_noted(rows):
+        return False
+    with rows.open("rb") as file:
+        added = _ADDED[ending] in file.readline()
+    return added and 0 <= report.stat().st_mtime - rows.stat().st_mtime <= MOST_SECONDS_APART
+
 
 @dataclass(frozen=True)
 class Files:
     out: Path
     model: Path | None
     report: Path | None
+    has_usual_name: bool  # so that a later run will want to know who wrote it
 
     @classmethod
     def checked(
@@ -37,14 +57,17 @@ class Files:
         """By default the rows go in the current folder, under the table's name and `ending`."""
         from glassfit.tables.write.writer import check_suffix
 
-        out = out or Path(f"{flags.stem(source, 'table')}{ending}")
+        usual = Path(f"{flags.stem(source, 'table')}{ending}")
+        out = out or (usual if _came_with_its_report(usual, ending) else unasked(usual, "--out"))
         check_suffix(out)
         report = flags.report_path(report, no_report, out)
         output.refuse_overwrite([out, model, report], [source])
-        return cls(out, model, report)
+        return cls(out, model, report, has_usual_name=out.name == usual.name)
 
     def deliver(self, found: "Exploration | Forecast", json: bool) -> None:
         found.write(self.out)
+        if self.has_usual_name:
+            note_as_ours(self.out)
         if self.model:
             cast("Exploration", found).save(self.model)
         if self.report:

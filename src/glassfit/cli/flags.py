@@ -10,6 +10,7 @@ from typing import Annotated, Any, get_args
 import typer
 
 from glassfit.diagnostics import GlassfitError
+from glassfit.ownership import unasked
 
 Command = Callable[..., None]
 _NAMES = "A,B,..."
@@ -73,4 +74,4 @@ def stem(source: str, otherwise: str) -> str:
 def report_path(report: Path | None, no_report: bool, out: Path) -> Path | None:
     if report and no_report:
         raise GlassfitError("Give --report or --no-report, not both.")
-    return None if no_report else report or out.parent / f"{out.stem}.html"
+    return None if no_report else report or unasked(out.parent / f"{out.stem}.html", "--report")

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from glassfit.cli import output
 from glassfit.diagnostics import GlassfitError
+from glassfit.files import refuse_overwrite
 from glassfit.fitting.options import FitOptions
 from glassfit.tables.options import ReadOptions
 
@@ -25,17 +26,18 @@ def is_their_model(path: Path) -> bool:
 def fit(
     folder: str,
     outputs: list[Path | None],
-    pretrained: bool,
+    switches: dict[str, bool],
     options: dict[str, Any],
     reading: ReadOptions,
 ) -> "PictureModel":
     from glassfit import api
+    from glassfit.pictures.folders import picture_files
 
-    output.refuse_overwrite(outputs, [])
+    refuse_overwrite(outputs, picture_files(folder, options["test"]))
     defaults = {option.name: option.default for option in fields(FitOptions)} | vars(ReadOptions())
     asked = (options | vars(reading)).items()
     given = {name: value for name, value in asked if value not in (None, defaults[name], [], {})}
-    model: PictureModel = api.fit(folder, pretrained=pretrained, **given)
+    model: PictureModel = api.fit(folder, **switches, **given)
     return model
 
 

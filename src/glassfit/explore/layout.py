@@ -1,14 +1,15 @@
 """How a table's columns become numbers and codes, so that a later table's become the same."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
 import polars as pl
 
-from glassfit.features.categories import Indicators
-from glassfit.features.encoder import Encoder
+from glassfit.disclosure import FEWEST_ROWS
+from glassfit.features.categories import Category, Indicators
+from glassfit.features.encoder import MOST_LEVELS, Encoder
 from glassfit.features.variable import design_matrix
 from glassfit.numerics.arrays import Array, Floats, Ints, Mask
 from glassfit.storage import stored
@@ -34,6 +35,8 @@ class Encoded(NamedTuple):
 
 
 BLANK, UNSEEN = -1, -2
+POOLED = "(a rare level)"
+LARGE_SHARE = 0.1  # of the rows: a level that has so many is one of a small table's groups
 
 
 @stored("layout")
@@ -46,22 +49,30 @@ class Layout:
     scale: Floats
     low: Floats
     high: Floats
+    origin: tuple[str, ...] = ()  # the marks by which a model knows its training files
 
     @classmethod
-    def learn(cls, table: Table, names: list[str]) -> Self:
-        """A column with only two values, such as 0 and 1, is a category."""
-        numbers, categories = [], []
+    def learn(cls, table: Table, names: list[str], pooled: bool = False) -> Self:
+        """A column with only two values, such as 0 and 1, is a category.
+
+        If `pooled`, the levels that have too few rows to be named become one.
+        """
+        numbers, categories, records = [], [], dict(table.columns)
         for column in map(table.frame.get_column, names):
             if column.dtype != pl.String and column.drop_nulls().n_unique() > 2:
                 numbers.append(_as_number(column))
             else:
-                (variable,) = Encoder.learn(_as_text(column).to_frame())[0].variables
-                assert isinstance(variable, Indicators)
-                categories.append(variable)
+                text, record = _as_text(column), records[column.name]
+                rare = _rare_levels(column) if pooled else set()
+                text = text.replace(list(rare), POOLED)
+                variable = Indicators.learn(Category(column.name), text, MOST_LEVELS)
+                categories.append(replace(variable, withheld=len(rare)))
+                levels = tuple(level for level in record.levels if level not in rare)
+                records[column.name] = replace(record, levels=levels)
         encoder = Encoder.learn(pl.DataFrame(numbers))[0]
         median = np.array([column.median() for column in numbers], dtype=np.float64)
         spread = (encoder.centre, encoder.scale, encoder.low, encoder.high)
-        columns = tuple(table.columns[name] for name in names)
+        columns = tuple(records[name] for name in names)
         return cls(columns, tuple(categories), median, *(part[encoder.numbers] for part in spread))
 
     @cached_property
@@ -94,7 +105,12 @@ class Layout:
         """The columns in use: a category as text, and a date as a number of days."""
         text = set(self.category_names)
         columns = (table.frame.get_column(column.name) for column in self.columns)
-        return pl.DataFrame([(_as_text if c.name in text else _as_number)(c) for c in columns])
+        frame = pl.DataFrame([(_as_text if c.name in text else _as_number)(c) for c in columns])
+        return frame.with_columns(
+            frame[c.column].set(~frame[c.column].is_in(c.levels + c.rare).fill_null(True), POOLED)
+            for c in self.categories
+            if c.withheld
+        )
 
     def encoded(self, frame: pl.DataFrame) -> Encoded:
         numbers = np.empty((frame.height, len(self.number_names)))
@@ -138,7 +154,7 @@ class Layout:
 
     def level(self, name: str, code: int) -> str:
         category = self.categories[self.category_names.index(name)]
-        return [*category.levels, *["(blank)"] * category.own_blank, "(a rare level)"][code]
+        return [*category.levels, *["(blank)"] * category.own_blank, POOLED][code]
 
     def is_date(self, name: str) -> bool:
         return name in self._dates
@@ -170,6 +186,13 @@ class Layout:
         texts = {column.name for column in self.columns if column.kind not in ("number", "date")}
         known = texts <= set(self.category_names) and sorted(self.names) == sorted(set(names))
         return known and len(self.number_names) == len(self.median) and all(self.low < self.high)
+
+
+def _rare_levels(column: pl.Series) -> set[str]:
+    if column.dtype != pl.String:
+        return set()
+    tally = column.drop_nulls().rename("level").value_counts(name="rows")
+    return set(tally.filter(pl.col("rows") < min(FEWEST_ROWS, LARGE_SHARE * len(column)))["level"])
 
 
 def _as_text(column: pl.Series) -> pl.Series:

@@ -10,10 +10,11 @@ import polars as pl
 
 from glassfit import storage
 from glassfit.diagnostics import Finding, GlassfitError, counted, warn
-from glassfit.explore.layout import BLANK, UNSEEN, Layout
+from glassfit.explore.layout import BLANK, POOLED, UNSEEN, Layout
 from glassfit.files import PathLike
 from glassfit.model.decision import Decision
 from glassfit.model.noticed import Noticed
+from glassfit.ownership import sparing
 from glassfit.tables import reader
 from glassfit.tables.formats.sources import Source
 from glassfit.tables.options import ReadOptions, read_options
@@ -24,6 +25,7 @@ from glassfit.tables.write import writer
 _DOUBTS = {
     "imputed": "is missing",
     "unseen_category": "has a level that was not seen in training",
+    "rare_category": "has a level that was rare or not seen in training",
     "out_of_range": "is outside the training range",
 }
 
@@ -52,7 +54,8 @@ class RowModel(ABC):
 
     def save(self, path: PathLike) -> None:
         """Write the model file, which `glassfit.load` opens."""
-        storage.write(self, path)
+        with sparing(self.layout.origin, path):
+            storage.write(self, path)
 
     def _write_predictions(
         self, table: Source, path: PathLike | None, reading: ReadOptions, *request: Any
@@ -65,7 +68,8 @@ class RowModel(ABC):
                 "--reasons and --contributions need one from `glassfit fit`."
             )
         run = _Run(self, prefix)
-        writer.write(run.of(read_parts(table, self.layout.columns, reading)), path)
+        with sparing(self.layout.origin, path):
+            writer.write(run.of(read_parts(table, self.layout.columns, reading)), path)
         return run.findings
 
 
@@ -107,3 +111,5 @@ class _Run:
             yield from [("imputed", name, values != values), ("out_of_range", name, beyond)]
         for name, own in zip(layout.category_names, codes.T, strict=True):
             yield from [("imputed", name, own == BLANK), ("unseen_category", name, own == UNSEEN)]
+        for name in (category.column for category in layout.categories if category.withheld):
+            yield "rare_category", name, frame[name].eq_missing(POOLED).to_numpy()

@@ -28,12 +28,16 @@ class Space:
 
     @classmethod
     def of(
-        cls, table: Table, features: Sequence[str] | None = None, drop: Sequence[str] | None = None
+        cls,
+        table: Table,
+        features: Sequence[str] | None = None,
+        drop: Sequence[str] | None = None,
+        pooled: bool = False,
     ) -> Self:
         if table.frame.height < FEWEST_ROWS:
             raise GlassfitError(f"{table.name} has too few rows: this needs {FEWEST_ROWS} or more.")
         columns, findings = choose_features(table, features, drop)
-        layout = Layout.learn(table, columns)
+        layout = Layout.learn(table, columns, pooled)
         frame = layout.plain(table)
         return cls(table, layout, frame, layout.encoded(frame), (*table.findings, *findings))
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import polars as pl
 
 from glassfit.diagnostics import GlassfitError, warn
-from glassfit.files import PathLike, replacing
+from glassfit.files import PathLike, replacing, writing
 from glassfit.model.table_model import TableModel
 from glassfit.tables import reader
 from glassfit.tables.formats.sources import Source
@@ -41,7 +41,8 @@ def export(
 
         _check_workbook(Path(given[0]))
         inputs = None if rows is None else _read(rows, fitted, reading)
-        content = to_excel(fitted, inputs, about(fitted))
+        with writing(given[0]):  # XlsxWriter needs room for temporary files
+            content = to_excel(fitted, inputs, about(fitted))
     with replacing(given[0]) as scratch:
         scratch.write_bytes(content)
 

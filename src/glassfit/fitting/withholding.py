@@ -22,6 +22,7 @@ from glassfit.model.schema import Schema
 from glassfit.model.table_model import TableModel
 from glassfit.model.weighted_mean import WeightedMean
 from glassfit.numerics.arrays import Floats
+from glassfit.ownership import marks_of
 from glassfit.selection.rare_levels import common_values
 from glassfit.tables.formats.sources import Source, files_of
 from glassfit.tables.table import Column
@@ -58,6 +59,7 @@ def fit_to_share(
         model=model,
         intervals=fitted.intervals and _intervals(fitted.intervals, fitted.model, kept, frame),
         report=report,
+        origin=marks_of(files_of(*sources)),
         quoting=fitted.findings,
     )
 

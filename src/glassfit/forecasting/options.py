@@ -2,8 +2,8 @@
 
 import shlex
 from dataclasses import dataclass
-from os import PathLike
 
+from glassfit.files import bare_name
 from glassfit.parameters import count, number
 from glassfit.tables.formats.sources import Source
 from glassfit.tables.options import ReadOptions
@@ -27,15 +27,10 @@ class ForecastOptions:
         share.check("interval", self.interval)
 
     def command(self, source: Source, reading: ReadOptions) -> str:
-        """The command line that gives these options."""
-        words = ["glassfit", "forecast", _path(source, "TABLE"), "--target", self.target]
+        """The command line that gives this forecast, without the folders or a cluster's address."""
+        words = ["glassfit", "forecast", bare_name(source, "TABLE"), "--target", self.target]
         words += ["--time", self.time, "--horizon", str(self.horizon)]
         words += [] if self.by is None else ["--by", self.by]
-        words += [] if self.future is None else ["--future", _path(self.future, "FUTURE")]
+        words += [] if self.future is None else ["--future", bare_name(self.future, "FUTURE")]
         words += [] if self.interval == 0.9 else ["--interval", str(self.interval)]
-        words += [] if self.scheduler is None else ["--scheduler", self.scheduler]
         return shlex.join([*words, *reading.flags()])
-
-
-def _path(source: Source, otherwise: str) -> str:
-    return str(source) if isinstance(source, str | PathLike) else otherwise

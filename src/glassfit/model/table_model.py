@@ -36,6 +36,7 @@ class TableModel:
     profile: Profile | None = None
     horizon: Horizon | None = None
     familiar: Familiar | None = None
+    origin: tuple[str, ...] = ()  # the marks by which it knows its training files
     # The findings with the cells that they quote, for whoever made the fit. They are never saved.
     quoting: tuple[Finding, ...] | None = None
 

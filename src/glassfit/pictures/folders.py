@@ -44,6 +44,14 @@ def holds_pictures(source: PathLike) -> bool:
     return root.is_dir() and any(path.suffix.lower() in SUFFIXES for path in _walk(root))
 
 
+def picture_files(*folders: PathLike | None) -> list[Path]:
+    """Return the files that are named like pictures, which no output may replace."""
+    roots = (Path(os.path.expanduser(folder)).absolute() for folder in folders if folder)  # noqa: PTH111
+    return [
+        path for root in roots if root.is_dir() for path in _walk(root) if _may_be_picture(path)
+    ]
+
+
 def pictures_in(root: Path) -> tuple[list[Picture], list[Finding]]:
     """Every picture at any depth, or `root` alone if it is a file."""
     files = list(_walk(root)) if root.is_dir() else [root]

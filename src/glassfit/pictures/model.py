@@ -1,8 +1,10 @@
 """A fitted model of pictures and the evidence for it, as plain data."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 from glassfit.diagnostics import Finding
+from glassfit.disclosure import without_cells
 from glassfit.model.report import Score
 from glassfit.numerics.arrays import Array, Ints
 from glassfit.pictures import convnet, transfer  # noqa: F401  (a file may hold either)
@@ -50,6 +52,14 @@ class FittedPictures:
     assessment: Assessment
     examples: tuple[Example, ...]
     findings: tuple[Finding, ...]
+    # Whether its files show pictures and their names. A file has nothing that it may not show.
+    gallery: bool = True
+
+    def to_share(self) -> Self:
+        """Return it as its file and its report may hold it."""
+        if self.gallery:
+            return self
+        return replace(self, examples=(), findings=without_cells(self.findings, self.classes))
 
     def _is_consistent(self) -> bool:
         return self.classifier.n_classes == len(self.classes)

@@ -1,6 +1,5 @@
 """The published weights: where they come from, and the one copy that is kept on this machine."""
 
-import os
 from hashlib import sha256
 from pathlib import Path
 
@@ -8,6 +7,7 @@ from safetensors.numpy import load
 
 from glassfit import progress
 from glassfit.diagnostics import GlassfitError, require
+from glassfit.files import cache_folder
 from glassfit.numerics.arrays import Array
 from glassfit.tables.formats.sources import opening
 
@@ -19,8 +19,7 @@ CREDIT = f"{REPOSITORY} at revision {REVISION[:7]}, trained on ImageNet-1k, lice
 
 
 def home() -> Path:
-    cache = os.environ.get("GLASSFIT_CACHE") or Path.home() / ".cache" / "glassfit"
-    return Path(cache, REPOSITORY, FILE)
+    return cache_folder() / REPOSITORY / FILE
 
 
 def tensors() -> dict[str, Array]:

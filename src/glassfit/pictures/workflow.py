@@ -10,7 +10,7 @@ from typing import Any, Self
 import numpy as np
 
 from glassfit.diagnostics import Finding, GlassfitError, counted, quoted
-from glassfit.files import PathLike
+from glassfit.files import PathLike, bare_name
 from glassfit.parameters import NONE, SHARE, count
 from glassfit.pictures.album import check_enough, read_album
 from glassfit.pictures.assessment import assess, examples
@@ -25,6 +25,7 @@ SAMPLE = 15  # pictures whose sizes are looked at
 @dataclass(frozen=True, kw_only=True)
 class PictureOptions:
     pretrained: bool = False
+    gallery: bool = False
     test: PathLike | None = None
     test_size: float | None = None
     seed: int = 0
@@ -47,8 +48,14 @@ class PictureOptions:
             raise GlassfitError("Give --test or --test-size, not both.")
 
     def command(self, folder: PathLike) -> str:
-        words = ["glassfit", "fit", str(folder), *(["--pretrained"] if self.pretrained else [])]
-        given = {"--test": self.test, "--test-size": self.test_size, "--seed": self.seed}
+        switches = {"--pretrained": self.pretrained, "--gallery": self.gallery}
+        words = [
+            "glassfit",
+            "fit",
+            bare_name(folder),
+            *(flag for flag in switches if switches[flag]),
+        ]
+        given = {"--test": bare_name(self.test), "--test-size": self.test_size, "--seed": self.seed}
         return shlex.join(words + [str(word) for pair in given.items() if pair[1] for word in pair])
 
 
@@ -71,7 +78,7 @@ def fit_folder(folder: Any, given: Mapping[str, Any]) -> FittedPictures:
     chances = classifier.chances(X[judged])
     shown = examples(classifier, [album.pictures[i] for i in judged], y[judged], chances)
     if test:
-        where = options.test or Path(folder, test[0].name.split("/")[0])
+        where = bare_name(options.test) or Path(bare_name(folder), test[0].name.split("/")[0])
         testing = f"{counted(len(judged), 'picture')} of {where}"
     else:
         testing = f"{counted(len(judged), 'picture')} set aside before the final fit on all"
@@ -80,7 +87,16 @@ def fit_folder(folder: Any, given: Mapping[str, Any]) -> FittedPictures:
     counts, command = np.bincount(y[~album.for_testing]), options.command(folder)
     assessment = assess(y[judged], chances)
     fitted = FittedPictures(
-        classes, classifier, str(folder), counts, command, testing, assessment, shown, ()
+        classes,
+        classifier,
+        bare_name(folder),
+        counts,
+        command,
+        testing,
+        assessment,
+        shown,
+        (),
+        options.gallery,
     )
     return replace(fitted, findings=(*findings, *_doubts(fitted, options)))
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from glassfit.diagnostics import counted
+from glassfit.diagnostics import counted, quoted
 from glassfit.pictures import weights
 from glassfit.pictures.model import Assessment, Example, FittedPictures
 from glassfit.pictures.prediction import Evaluation
@@ -35,7 +35,20 @@ def summary(found: FittedPictures | Evaluation) -> list[Block]:
         title = f"On {counted(found.assessment.pictures, 'picture')} of {found.folder}:"
         return [_scores(found.assessment, title), _by_class(found.fitted, found.assessment)]
     scores = _scores(found.assessment, f"On {found.testing}:")
-    return [Prose(_verdict(found)), scores, _by_class(found, found.assessment), *_credit(found)]
+    return [
+        Prose(_verdict(found)),
+        scores,
+        _by_class(found, found.assessment),
+        *_worst(found),
+        *_credit(found),
+    ]
+
+
+def _worst(fitted: FittedPictures) -> list[Block]:
+    """The terminal names the worst mistakes, where the report doesn't show them."""
+    wrong = [one.name for one in fitted.examples if one.answer != one.actual]
+    told = f"The worst mistakes: {quoted(wrong, 5)}. With --gallery, the report shows them."
+    return [Prose(told)] if wrong and not fitted.gallery else []
 
 
 def record(found: FittedPictures | Evaluation) -> dict[str, Any]:
@@ -69,6 +82,7 @@ def record(found: FittedPictures | Evaluation) -> dict[str, Any]:
 
 
 def page(fitted: FittedPictures) -> Page:
+    fitted = fitted.to_share()
     found, certificate = fitted.assessment, fitted.classifier.certificate
     facts = [
         Fact(words.label(name), words.figure(name, s.value), f"95%: {words.interval(name, s)}")
@@ -141,6 +155,9 @@ def _galleries(fitted: FittedPictures) -> list[Block]:
     right = [_pair(fitted, one) for one in fitted.examples if one.answer == one.actual]
     mistakes = fitted.assessment.pictures - int(fitted.assessment.confusion.trace())
     told = f"It got {mistakes:,} of {counted(fitted.assessment.pictures, 'picture')} wrong."
+    if not fitted.examples:
+        how = "To see the worst, and where in each the evidence lay, fit again with --gallery."
+        return [Prose(f"{told} {how}" if mistakes else told)]
     if wrong:
         told += " The worst come first. A confident mistake may be a picture in the wrong folder."
     how = f"Beside each picture is where the evidence lay. {fitted.classifier.evidence_note}"

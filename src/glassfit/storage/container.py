@@ -14,6 +14,7 @@ from safetensors import SafetensorError, safe_open
 from glassfit.diagnostics import GlassfitError
 from glassfit.files import PathLike, replacing
 from glassfit.numerics.arrays import Array
+from glassfit.ownership import starts_a_model
 from glassfit.storage.schema import Mismatch, Newer
 
 FORMAT_VERSION = 2
@@ -46,7 +47,7 @@ def opened(path: PathLike) -> Iterator[Contents]:
     """Yield what the file holds, and put what goes wrong in making sense of it into words."""
     try:
         with Path(path).open("rb") as file:
-            ours = b'"__metadata__"' in (head := file.read(64)) and b'"glassfit"' in head
+            ours = starts_a_model(file.read(64))
     except OSError as error:
         raise GlassfitError(f"Cannot read {path}: {error.strerror}.") from error
     if not ours:

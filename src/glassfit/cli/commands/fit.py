@@ -10,6 +10,7 @@ from glassfit.cli.flags import option
 from glassfit.cli.reading import with_read_options
 from glassfit.diagnostics import GlassfitError
 from glassfit.fitting.options import FitOptions
+from glassfit.ownership import unasked
 from glassfit.tables.options import ReadOptions
 
 
@@ -27,6 +28,9 @@ def fit(
     pretrained: Annotated[
         bool, typer.Option("--pretrained", help="For pictures: build on a published network.")
     ] = False,
+    gallery: Annotated[
+        bool, typer.Option("--gallery", help="For pictures: show the worst mistakes in the report.")
+    ] = False,
     reading: ReadOptions,
     **options: Any,
 ) -> None:
@@ -36,13 +40,14 @@ def fit(
     """
     from glassfit import api, results
 
-    out = out or Path(f"{flags.stem(source, 'model')}.glassfit")
+    out = out or unasked(Path(f"{flags.stem(source, 'model')}.glassfit"), "--out")
     report = flags.report_path(report, no_report, out)
     model: results.Model | results.PictureModel
+    switches = {"pretrained": pretrained, "gallery": gallery}
     if options["target"] is None:
-        model = pictures.fit(source, [out, report], pretrained, options, reading)
-    elif pretrained:
-        raise GlassfitError("--pretrained is for a folder of pictures, which takes no --target.")
+        model = pictures.fit(source, [out, report], switches, options, reading)
+    elif given := [name for name in switches if switches[name]]:
+        raise GlassfitError(f"--{given[0]} is for a folder of pictures, which takes no --target.")
     else:
         output.refuse_overwrite([out, report, options["out_of_fold"]], [source, options["test"]])
         model = api.fit(source, **options, **vars(reading))

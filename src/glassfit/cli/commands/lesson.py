@@ -10,6 +10,7 @@ from glassfit.cli import output
 from glassfit.cli.reading import with_read_options
 from glassfit.diagnostics import GlassfitError
 from glassfit.lessons.catalogue import INDEX, TOPICS, Topic, index_page, topic_named
+from glassfit.ownership import unasked
 from glassfit.tables.options import ReadOptions
 
 if TYPE_CHECKING:
@@ -54,7 +55,7 @@ def lesson(
 
         table = OwnTable(source, reading, target, columns)
     if topic:
-        _teach(topic, table, out or Path(topic.file))
+        _teach(topic, table, out or unasked(Path(topic.file), "--out"))
     else:
         _write_all(table, out or Path("lessons"))
 
@@ -67,7 +68,7 @@ def _list_topics() -> None:
 
 
 def _teach(topic: Topic, table: "OwnTable | None", path: Path) -> None:
-    output.refuse_overwrite([path], [Path(table.source)] if table else [])
+    output.refuse_overwrite([path], [table.source] if table else [])
     page = topic.page(table)
     beside = [other.file for other in TOPICS if path.with_name(other.file).exists()]
     topic.leading_on(page, beside).write(path)
@@ -83,8 +84,9 @@ def _write_all(table: "OwnTable | None", folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise GlassfitError(f"Cannot make the folder {folder}: {error.strerror}.") from error
-    output.findings(table.findings if table else ())
     files = [INDEX, *(topic.file for topic in TOPICS)]
+    output.refuse_overwrite([unasked(folder / name, "--out") for name in files], [])
+    output.findings(table.findings if table else ())
     for topic in TOPICS:
         try:
             page = topic.page(table if topic.takes_table else None)

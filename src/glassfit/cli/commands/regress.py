@@ -9,6 +9,7 @@ from glassfit.cli import flags, output
 from glassfit.cli.flags import option
 from glassfit.cli.reading import with_read_options
 from glassfit.diagnostics import GlassfitError
+from glassfit.ownership import unasked
 from glassfit.tables.options import ReadOptions
 
 _FAMILIES = "gaussian, binomial, poisson, negative-binomial or gamma."
@@ -44,7 +45,7 @@ def regress(
     """Fit the model that a formula specifies, with errors and tests."""
     from glassfit import api
 
-    out = out or Path(f"{flags.stem(source, 'model')}-regress.glassfit")
+    out = out or unasked(Path(f"{flags.stem(source, 'model')}-regress.glassfit"), "--out")
     report = flags.report_path(report, no_report, out)
     output.refuse_overwrite([out, report], [source])
     model = api.regress(

@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-import xlsxwriter
 from xlsxwriter.utility import xl_col_to_name, xl_rowcol_to_cell
 
 from glassfit.diagnostics import GlassfitError
@@ -22,6 +21,7 @@ from glassfit.expressions.evaluator import Evaluator, epoch_days
 from glassfit.model.table_model import TableModel
 from glassfit.model.terms.curve import Curve
 from glassfit.tables.table import Column
+from glassfit.tables.write.xlsx_writer import workbook_in
 
 MOST_ROWS, MOST_COLUMNS, MOST_FORMULAS = 1_048_575, 16_384, 10_000_000
 HOW_TO_USE = [
@@ -56,8 +56,7 @@ def to_excel(
 ) -> bytes:
     check_readable(fitted, "a workbook")
     rows, file = _typical(fitted) if rows is None else rows, io.BytesIO()
-    options = {"constant_memory": rows.height > 1000, "use_zip64": True}
-    with xlsxwriter.Workbook(file, options) as workbook:
+    with workbook_in(file, streamed=rows.height > 1000) as workbook:
         book, terms = Book(workbook), as_scored(fitted).terms
         predict, calculator, page = map(book.sheet, ("Predict", "Calculator", "About"))
         formulas, outputs = Formulas(fitted.schema.features), output_names(fitted)

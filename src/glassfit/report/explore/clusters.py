@@ -21,7 +21,8 @@ from glassfit.report.explore.exploring import (
     scope,
     table_name,
 )
-from glassfit.report.page import Block, Heading, Page, Prose, Row, Table, callouts
+from glassfit.report.page import Block, Heading, Page, Prose, Row, Table
+from glassfit.report.shared import shared_callouts
 
 
 def summary(clusters: Clusters) -> list[Block]:
@@ -33,7 +34,7 @@ def page(clusters: Clusters) -> Page:
     tables = _marks(clusters)
     marks: list[Block] = [Heading("What marks each cluster"), Row(tables)] if tables else []
     blocks = [
-        *callouts(clusters.findings),
+        *shared_callouts(clusters.findings, clusters.space.table, clusters.space.frame.columns),
         *rules(clusters),
         Row(_pictures(clusters)),
         *marks,

@@ -1,13 +1,19 @@
 """A table's density: in words, as a page, and as JSON."""
 
+import re
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from glassfit.diagnostics import counted
+from glassfit.disclosure import FEWEST_ROWS
 from glassfit.explore.density.denoising import Restored
 from glassfit.explore.density.kernels import robust_bandwidth
+from glassfit.explore.density.oddities import Oddity
 from glassfit.explore.density.workflow import Density
+from glassfit.explore.layout import POOLED
 from glassfit.numerics.arrays import Floats, Ints
 from glassfit.report import charts
 from glassfit.report.charts import Chart, Trace, bars, line, points
@@ -18,7 +24,8 @@ from glassfit.report.explore.exploring import (
     scope,
     table_name,
 )
-from glassfit.report.page import Block, Heading, Page, Prose, Row, Table, callouts
+from glassfit.report.page import Block, Heading, Page, Prose, Row, Table
+from glassfit.report.shared import shared_callouts
 from glassfit.report.words import number
 from glassfit.unsupervised.mixture import Mixture
 
@@ -34,9 +41,12 @@ def summary(density: Density) -> list[Block]:
 
 
 def page(density: Density) -> Page:
+    density = replace(
+        density, unusual=[_without_rare_levels(density, odd) for odd in density.unusual]
+    )
     rows = drawn_rows(density.space, [oddity.row for oddity in density.unusual])
     blocks = [
-        *callouts(density.findings),
+        *shared_callouts(density.findings, density.space.table, density.space.frame.columns),
         *_unusual(density),
         Row([*_picture(density, rows), _histogram(density)]),
         *_denoising(density),
@@ -46,6 +56,17 @@ def page(density: Density) -> Page:
     ]
     title = f"Density of {table_name(density.space)}"
     return Page(title, blocks, lead=_verdict(density), kind="Density report")
+
+
+def _without_rare_levels(density: Density, oddity: Oddity) -> Oddity:
+    """A page may be handed on, so there a reason names no level that very few rows have."""
+    reason = oddity.reason
+    for column in map(density.space.frame.get_column, oddity.columns):
+        cells = {column[oddity.row], oddity.expected} if column.dtype == pl.String else set()
+        levels = sorted((cell for cell in cells if isinstance(cell, str)), key=len, reverse=True)
+        for level in (level for level in levels if (column == level).sum() < FEWEST_ROWS):
+            reason = re.sub(rf"(?:(?<== )|(?<=have )){re.escape(level)}(?!\w)", POOLED, reason)
+    return replace(oddity, reason=reason)
 
 
 def record(density: Density) -> dict[str, Any]:

@@ -15,7 +15,8 @@ from glassfit.forecasting.parts import parts_of
 from glassfit.forecasting.workflow import ADDED, Forecasts
 from glassfit.report.forecast import figures
 from glassfit.report.forecast.sketch import sketch
-from glassfit.report.page import Block, Code, Folded, Heading, Page, Prose, Row, Table, callouts
+from glassfit.report.page import Block, Code, Folded, Heading, Page, Prose, Row, Table
+from glassfit.report.shared import shared_callouts
 from glassfit.report.words import number
 from glassfit.tables.cells import as_text
 
@@ -33,8 +34,17 @@ def summary(found: Forecasts) -> list[Block]:
     ]
 
 
+def _callouts(found: Forecasts) -> list[Block]:
+    """The series and their drivers are what the page is about, so it may name those."""
+    panel, drivers = found.panel, [driver for one in found.outlooks for driver in one.drivers]
+    keys = [shortened(key) for key in panel.groups]
+    used = [panel.target, panel.spelling.column, panel.by or "", *(one.name for one in drivers)]
+    names = [*keys, *(level for driver in drivers for level in driver.levels)]
+    return shared_callouts(found.findings, panel.table, used, names)
+
+
 def page(found: Forecasts) -> Page:
-    beware = callouts(found.findings) or [Prose("The checks on this table found nothing.")]
+    beware = _callouts(found) or [Prose("The checks on this table found nothing.")]
     rows = Folded("Show the forecasts", [_rows(found, MOST_LISTED)])
     if found.panel.by is None:
         (only,) = found.outlooks

@@ -4,7 +4,8 @@ import io
 import math
 import re
 import tempfile
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from datetime import date, datetime
 from functools import cache
 from typing import IO, Any
@@ -24,19 +25,27 @@ Write = Callable[[int, int, Any], None]
 
 
 def write_xlsx(parts: Iterable[tuple[Table, pl.DataFrame]], file: IO[bytes]) -> None:
-    """XlsxWriter leaves its temporary files and its archive open after a failure. So those files
+    archive = io.BytesIO()
+    with workbook_in(archive, streamed=True) as book:
+        _fill(_Sheet(book), parts)
+    file.write(archive.getbuffer())
+
+
+@contextmanager
+def workbook_in(archive: io.BytesIO, streamed: bool) -> Iterator[xlsxwriter.Workbook]:
+    """Yield a workbook whose failure is an OSError. If `streamed`, its rows come in order.
+
+    XlsxWriter leaves its temporary files and its archive open after a failure. So those files
     get a folder of their own, and the archive is made in memory.
     """
-    archive = io.BytesIO()
     with tempfile.TemporaryDirectory() as folder:
-        options = {"constant_memory": True, "use_zip64": True, "tmpdir": folder}
+        options = {"constant_memory": streamed, "use_zip64": True, "tmpdir": folder}
         book = xlsxwriter.Workbook(archive, options)
-        _fill(_Sheet(book), parts)
+        yield book
         try:
             book.close()
         except FileCreateError as error:
             raise error.args[0] from None  # the OSError that it wraps
-    file.write(archive.getbuffer())
 
 
 def _fill(sheet: "_Sheet", parts: Iterable[tuple[Table, pl.DataFrame]]) -> None:
