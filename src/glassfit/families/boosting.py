@@ -23,6 +23,7 @@ from glassfit.selection.splits import stopping_rows
 
 FEWEST_ROWS = 50  # its leaves hold 20 rows each, so with fewer it can hardly split
 MOST_CLASSES = 50  # it grows a forest for each
+LEAF_ROWS, PRIOR_CLAIMS = 20, 5
 
 _OPENMP = ThreadpoolController().select(user_api="openmp")
 
@@ -57,16 +58,14 @@ class Boosting(Family):
         if dataset.n_classes:  # a class seen only late is needed for learning
             unmet = ~np.isin(dataset.y[test], dataset.y[train])
             train, test = np.append(train, test[unmet]), test[~unmet]
-        y, w, unit, kind = dataset.y, dataset.w, 1.0, HistGradientBoostingClassifier
-        if not dataset.n_classes:
-            power = dataset.task.power if isinstance(dataset.task, DevianceRegression) else 0
-            loss = {0: "squared_error", 2: "gamma"}.get(power, "poisson")
-            kind, rates = partial(HistGradientBoostingRegressor, loss=loss), y / dataset.exposures
-            y = rates / (unit := float(rates.std()) or 1)
-            if loss == "poisson" and not y[train].any():
-                raise Unsuited("its rows to learn from are all 0")
+        kind, unit = (
+            (HistGradientBoostingClassifier, 1) if dataset.n_classes else _regressor(dataset)
+        )
+        y, w = dataset.y / dataset.exposures / unit, dataset.w
         if dataset.exposure:  # it learns the rate, and a row weighs by its exposure
             w = dataset.weights * dataset.exposures
+        if isinstance(dataset.task, DevianceRegression) and not y[train].any():
+            raise Unsuited("its rows to learn from are all 0")
         estimator = kind(early_stopping=True, random_state=dataset.seed)
         with _OPENMP.limit(limits=1):  # the folds already run side by side
             estimator.fit(
@@ -78,3 +77,18 @@ class Boosting(Family):
         claim = Certificate(False, "Nothing is claimed for the yardstick.")
         trees = _Trees(training.encoder.variables, estimator, unit, dataset.exposure)
         return training.model([trees], claim)
+
+
+def _regressor(dataset: Dataset) -> tuple[Any, float]:
+    """Return its class, with the loss nearest to the task's, and the unit to give the target in."""
+    y, power = dataset.y, dataset.task.power if isinstance(dataset.task, DevianceRegression) else 0
+    if not (0 < power < 2 and y.any()):
+        loss = "gamma" if power == 2 else "squared_error"
+        return partial(HistGradientBoostingRegressor, loss=loss), float(y.std()) or 1
+    # Where claims are rare, a leaf of a few rows has a wild rate. So leaves are sized by the rows
+    # that are not 0, and are drawn toward no change by a few claims of the usual size.
+    leaf = max(min(round(LEAF_ROWS / np.mean(y > 0)), len(y) // 20), LEAF_ROWS)
+    settings = {"min_samples_leaf": leaf, "l2_regularization": PRIOR_CLAIMS}
+    return partial(HistGradientBoostingRegressor, loss="poisson", **settings), float(
+        y @ y / y.sum()
+    )
