@@ -26,8 +26,8 @@ def completed(space: Space, mixture: Components, seed: int) -> Encoded:
     ]
     drawn, components = map(np.concatenate, zip(*parts, strict=True))
     numbers = np.where(np.isnan(standard), layout.centre + drawn * layout.scale, space.rows.numbers)
-    for levels in codes.T:
-        _draw_levels(levels, components, random)
+    for j in np.flatnonzero((codes == BLANK).any(axis=0)):
+        codes[:, j] = _drawn_levels(codes[:, j], components, random)
     return Encoded(numbers, codes)
 
 
@@ -42,10 +42,15 @@ def _drawn(mixture: Components, block: Block, random: np.random.Generator) -> tu
     return numbers, chosen
 
 
-def _draw_levels(levels: Ints, components: Ints, random: np.random.Generator) -> None:
-    """Give each blank the level of a random row of its component, or of any if that has none."""
-    blank = levels == BLANK
+def _drawn_levels(levels: Ints, components: Ints, random: np.random.Generator) -> Ints:
+    """Return the levels, with that of a random row of its component for each blank.
+
+    If that row is blank too, any row gives it, so that a few known cells never speak for many.
+    """
+    blank, drawn = levels == BLANK, levels.copy()
     for component in np.unique(components[blank]):
         own = components == component
-        donors = levels[own & ~blank] if (own & ~blank).any() else levels[~blank]
-        levels[own & blank] = random.choice(donors, np.count_nonzero(own & blank))
+        drawn[own & blank] = random.choice(levels[own], np.count_nonzero(own & blank))
+    left = drawn == BLANK
+    drawn[left] = random.choice(levels[~blank], np.count_nonzero(left))
+    return drawn
