@@ -151,6 +151,11 @@ def test_what_other_columns_describe_is_a_group_whatever_its_name():
     assert 'keeping each "tag" together' in fit(table, drop="tag").result["validation"]
 
 
+def test_a_column_that_is_mostly_a_placeholder_gets_no_score_for_new_ones():
+    who = np.where(WHO < 20, WHO, 20)
+    assert "new_groups" not in fit({"company": [f"c{i}" for i in who]} | visits(who)).result
+
+
 def test_copies_of_a_row_stay_on_one_side():
     a, b, y = np.random.default_rng(0).normal(size=(3, 200)).repeat(3, axis=1)
     model = fit({"a": a, "b": b, "y": y}, "knn")

@@ -17,6 +17,7 @@ from glassfit.tables.table import Table
 FEWEST_GROUPS = 8
 LARGEST_GROUPS = 30  # rows on average. Past this, only a name tells a group from a category
 FEWEST_ROWS_EACH = 1.2  # on average, or the rows hardly repeat
+PLACEHOLDER = 0.5  # of the rows: a value as common as this means "none", and names no shop
 OWN = 0.9  # the share of a feature's variance that lies between groups, if it describes them
 CHANCE = 0.001
 TELLING = 0.05  # of the target's variance, that must lie between groups for them to matter
@@ -58,6 +59,8 @@ def grouping(
         if count < FEWEST_GROUPS or len(rows) < FEWEST_ROWS_EACH * count or not sized:
             continue
         groups = column.gather(rows).rank("dense").to_numpy().astype(np.int64) - 1
+        if np.bincount(groups).max() > PLACEHOLDER * len(rows):
+            continue
         numbers = (x for x in features if x.dtype.is_numeric() and x.name != column.name)
         traits = (x for x in islice(numbers, MOST_FEATURES) if _describes(x.gather(rows), groups))
         needed = described if named else 2

@@ -5,6 +5,7 @@ as cross-validation bears it out.
 """
 
 from dataclasses import replace
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -82,7 +83,7 @@ def with_new_levels(
     `measured` is for a column on which that was tested. The others get the model's own spread.
     """
     frame = rows.frame[rows.some_rows(VARIED_ROWS)]
-    varied, found = Varied(model, frame), []
+    varied, found = cache(partial(Varied, model, frame)), []  # most tables never need it
     categories = {
         v.column for v in model.variables if isinstance(v, Indicators) and v.column in model.columns
     }
@@ -91,7 +92,7 @@ def with_new_levels(
             known, new = measured.as_known, measured.as_new
         elif column.dtype == pl.String and column.name in categories:
             unseen = pl.repeat(NO_LEVEL, frame.height, eager=True).alias(column.name)
-            known, new = varied.predict(), varied.predict(unseen)
+            known, new = varied().predict(), varied().predict(unseen)
         else:
             continue
         values = column.drop_nulls().unique().sort()
