@@ -82,11 +82,12 @@ def _across_groups(spec: ModelSpec, seen: Dataset, unseen: Dataset, name: str) -
     return by_fold[np.argsort(np.argsort(judged, kind="stable"))]
 
 
-def on_new_groups(study: Study, name: str, predicted: Floats) -> Rescored:
-    """`predicted` is from `as_new_groups`."""
+def on_new_groups(study: Study, name: str, predicted: Floats, read: bool) -> Rescored:
+    """Score what `as_new_groups` gave. A model must `read` the column to spot a new one."""
     found, task = scores(study.unseen, predicted), study.unseen.task
     label, worse = study.search.validation.metric.label, _is_worse(study, found)
-    wider = " A new one gets a wider interval." if worse and task.has_intervals else ""
+    intervals = " A new one gets a wider interval." if read else " Its intervals are for those too."
+    wider = intervals if worse and task.has_intervals else ""
     message = (
         f'Rows with the same "{name}" are alike in "{task.target}". For a new one, {label} is '
         f"{_against(study, found)} for one that the model has learned from.{wider}"

@@ -5,6 +5,7 @@ The report, the file and every export are made from the result, so none can show
 
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -156,7 +157,9 @@ def _schema(schema: Schema, model: FittedModel, levels: Levels) -> Schema:
         column = replace(column, levels=tuple(level for level in column.levels if level in shown))
         return _with_range(column, ranges.get(column.name))
 
-    jobs = {name: record(job) for name, job in vars(schema).items() if isinstance(job, Column)}
+    jobs: dict[str, Any] = {
+        name: record(job) for name, job in vars(schema).items() if isinstance(job, Column)
+    }
     task = replace(schema.task, column=_with_range(schema.task.column, None))
     return replace(schema, task=task, features=tuple(map(record, schema.features)), **jobs)
 

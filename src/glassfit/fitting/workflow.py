@@ -88,7 +88,7 @@ def fit_table(source: Source, options: FitOptions, reading: ReadOptions) -> Tabl
             with progress(LAST_STEP, None), collect_warnings():
                 scan = sample.scan
                 found = [*scan.findings_with(table.findings), *found, *sample.findings]
-                second, new_groups = _second_scores(table, sample, done, restudy)
+                second, new_groups = _second_scores(table, sample, done, final, restudy)
                 found += [*(one.finding for one in second), *tally(table, schema)]
                 schema, dataset, unread = _less_unread_text(scan.schema, sample.dataset, final)
                 used = {column.name for column in schema.labelled_columns}
@@ -145,7 +145,7 @@ def _fit(
 
 
 def _second_scores(
-    table: Table, sample: Sample, done: Study, restudy: Restudy
+    table: Table, sample: Sample, done: Study, final: FittedModel, restudy: Restudy
 ) -> tuple[list[Rescored], NewGroups | None]:
     """Run the checks that doubt the test itself, and for each that fires a harder test."""
     dataset, schema, found = sample.dataset, sample.scan.schema, []
@@ -160,7 +160,8 @@ def _second_scores(
     name = None if schema.count else grouping(free, dataset.frame, target, who)
     if name is None or (as_new := as_new_groups(done, name)) is None:
         return found, None
-    return [*found, on_new_groups(done, name, as_new)], NewGroups(name, done.predicted, as_new)
+    found.append(on_new_groups(done, name, as_new, read=name in final.columns))
+    return found, NewGroups(name, done.predicted, as_new)
 
 
 def _checked(
