@@ -39,8 +39,10 @@ def planted(**more):
     columns = {
         "size": among(size.astype(str), sizes),
         "city": among(city, rare | {110: f"{MARK.upper()} TOWN 2"}),
-        "note": [f"a {'fine' if fine[i] else 'poor'} flat of {MARK}{i // 4}" for i in every],
-        "remark": [f"call {MARK}{i} at home today" if i % 3 == 0 else "no remarks" for i in every],
+        "note": [f"{'fine' if fine[i] else 'poor'} flat of {i // 4:02}{MARK}" for i in every],
+        "remark": [
+            f"call {i:03}{MARK} at home today" if i % 3 == 0 else "no remarks" for i in every
+        ],
         "uses": among(uses, {7: f"bus;{MARK}boat", 8: f"car;{MARK}boat"}),
         "day": among(days, {5: f"{MARK} knows"}),
         "email": [f"{MARK}{i}@example.org" for i in rng.permutation(ROWS) // 4],
@@ -247,3 +249,20 @@ def test_nor_does_an_estimator_hold_a_one_off_note(tmp_path, kind):
     y = rows["y" if kind is glassfit.AdditiveRegressor else "sold"]
     glassfit.save(kind().fit(rows["note", "remark", "uses", "branch", "id"], y), tmp_path / "model")
     assert leaks({"model": contents(tmp_path / "model")}) == {}
+
+
+def test_a_column_of_people_is_used_by_no_command_unless_it_is_named(tmp_path):
+    rows = planted()["y", "sold", "branch"].rename({"branch": "customer_name"})
+    for found in (glassfit.regress(rows, "y ~ ."), glassfit.cluster(rows), glassfit.density(rows)):
+        assert leaks(written(found, tmp_path), [MARK]) == {}
+    named = glassfit.cluster(rows, features="y,customer_name")
+    assert named.result["features"] == ["y", "customer_name"]
+
+
+def test_a_cluster_of_one_row_is_not_described_in_the_report(tmp_path):
+    rows = pl.DataFrame({"x": [*np.sin(np.arange(99)), 4321.0], "z": [*range(99), 8765]})
+    found = glassfit.cluster(rows, clusters=2, method="kmeans")
+    assert "4,321" in found.summary()
+    with pytest.warns(glassfit.GlassfitWarning, match="a cluster of under 5 rows"):
+        found.save(tmp_path / "model.glassfit")
+    assert leaks({"report": written(found, tmp_path)["report.html"]}, ["4,321", "8,765"]) == {}

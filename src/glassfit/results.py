@@ -12,7 +12,7 @@ import polars as pl
 
 from glassfit import storage
 from glassfit.diagnostics import Certificate, Finding, warn
-from glassfit.disclosure import warn_of_rows
+from glassfit.disclosure import FEWEST_ROWS, warn_of_rows
 from glassfit.files import PathLike, refuse_overwrite
 from glassfit.fitting.prediction import Predictions
 from glassfit.fitting.scoring import Scorer
@@ -124,6 +124,11 @@ class Exploration(Reported):
         self._found.model.save(path)
         if self._found.model.holds_rows:
             warn_of_rows(path)
+        elif self._found.tiny:
+            warn(
+                f"{path} holds the centre of a cluster of under {FEWEST_ROWS} rows, which is close "
+                "to those rows themselves. Share it only as you would share them."
+            )
 
 
 class Forecast(Reported):

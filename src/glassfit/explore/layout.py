@@ -188,11 +188,16 @@ class Layout:
         return known and len(self.number_names) == len(self.median) and all(self.low < self.high)
 
 
+def fewest_shown(rows: int) -> float:
+    """Return how many of a table's rows a level or a cluster needs, to be described in a file."""
+    return min(FEWEST_ROWS, LARGE_SHARE * rows)
+
+
 def _rare_levels(column: pl.Series) -> set[str]:
     if column.dtype != pl.String:
         return set()
     tally = column.drop_nulls().rename("level").value_counts(name="rows")
-    return set(tally.filter(pl.col("rows") < min(FEWEST_ROWS, LARGE_SHARE * len(column)))["level"])
+    return set(tally.filter(pl.col("rows") < fewest_shown(len(column)))["level"])
 
 
 def _as_text(column: pl.Series) -> pl.Series:

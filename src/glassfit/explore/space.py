@@ -9,9 +9,10 @@ import numpy as np
 import polars as pl
 from sklearn.utils.extmath import randomized_svd
 
+from glassfit.checks.people import people
 from glassfit.diagnostics import Finding, GlassfitError, quoted
 from glassfit.explore.layout import Encoded, Layout
-from glassfit.features.choice import choose_features
+from glassfit.features.choice import choose_features, set_aside
 from glassfit.numerics.arrays import Floats, Ints
 from glassfit.tables.table import Table
 
@@ -37,6 +38,9 @@ class Space:
         if table.frame.height < FEWEST_ROWS:
             raise GlassfitError(f"{table.name} has too few rows: this needs {FEWEST_ROWS} or more.")
         columns, findings = choose_features(table, features, drop)
+        if features is None and 0 < len(who := people(table, columns)) < len(columns):
+            columns = [name for name in columns if name not in who]
+            findings.append(set_aside("id", who))
         layout = Layout.learn(table, columns, pooled)
         frame = layout.plain(table)
         return cls(table, layout, frame, layout.encoded(frame), (*table.findings, *findings))

@@ -83,8 +83,10 @@ class Indicators(Variable):
         tally = tally.sort("rows", "level", descending=[True, False])
         named = tally
         if supported is not None and tally["rows"][-1] < FEWEST_ROWS:
-            spared = pl.col("level").is_in(list(supported)).fill_null(True)
-            named = tally.filter((pl.col("rows") >= FEWEST_ROWS) | spared)
+            pairs = zip(*tally, strict=True)
+            named = tally.filter(
+                [n >= FEWEST_ROWS or x is None or x in supported for x, n in pairs]
+            )
         kept = named.height
         if kept > most_levels:
             kept = min(most_levels, int((named["rows"] > 1).sum()))

@@ -17,7 +17,7 @@ from glassfit.model.schema import Schema
 from glassfit.numerics.arrays import Ints
 from glassfit.numerics.parts import Parts
 from glassfit.selection.dataset import Dataset, Screen
-from glassfit.selection.rare_levels import with_common_levels
+from glassfit.selection.rare_levels import with_levels_counted
 from glassfit.selection.screening import ever_kept
 from glassfit.tables.table import Table
 
@@ -94,7 +94,7 @@ class Sample:
             dataset = replace(dataset, low=low, high=None if counts else high)
         # Only the weights' ratios count, so that their unit doesn't set the strength of a penalty.
         w = None if dataset.w is None else dataset.w / dataset.w.mean()
-        return replace(self, dataset=with_common_levels(replace(dataset, w=w)))
+        return replace(self, dataset=with_levels_counted(replace(dataset, w=w)))
 
     def screen(self, spared: Sequence[str], hurried: bool) -> Screen | None:
         """For a table with more number columns than rows, and too many to fit in good time."""

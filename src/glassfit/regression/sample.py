@@ -6,6 +6,7 @@ from functools import cached_property, partial
 import numpy as np
 import polars as pl
 
+from glassfit.checks.people import people
 from glassfit.diagnostics import Finding, GlassfitError, counted, quoted
 from glassfit.features.codes import spelled
 from glassfit.numerics.arrays import Floats, Ints, Mask
@@ -86,7 +87,8 @@ def _for_the_dot(table: Table, sides: Sides, taken: set[str]) -> tuple[list[str]
     if not any(leaf.kind == "." for leaf in leaves(sides.right)):
         return [], []
     free = [name for name in table.columns if name not in taken]
-    unusable = [name for name in free if table.columns[name].kind in _UNUSABLE]
+    who = people(table, free)
+    unusable = [name for name in free if table.columns[name].kind in _UNUSABLE or name in who]
     message = (
         f"The dot leaves out {quoted(unusable)}: identifiers, free text and empty columns are no "
         "predictors. To use such a column, name it in the formula."

@@ -19,6 +19,13 @@ class Screen(NamedTuple):
     kept: int
 
 
+class CountedLevels(NamedTuple):
+    """A category's levels by their rows in the whole table, of which a dataset may be a part."""
+
+    common: frozenset[str]
+    rare: tuple[str, ...]  # too few to be named without evidence, but more than one
+
+
 @dataclass(frozen=True, eq=False)
 class Dataset:
     frame: pl.DataFrame  # the features, typed
@@ -33,8 +40,7 @@ class Dataset:
     low: float | None = None  # what the target can never go below, or above
     high: float | None = None
     screen: Screen | None = None
-    # By column, the levels that the whole table has enough rows of to name, if a fold has not.
-    common: dict[str, frozenset[str]] = field(default_factory=dict)
+    levels: dict[str, CountedLevels] = field(default_factory=dict)
     exposure: str | None = None  # the feature that the target is in proportion to
     codes: CodesByColumn = field(default_factory=dict)  # features' values that are no measurements
 

@@ -3,28 +3,34 @@
 A level of one row never is, since nothing tells its effect from that row's noise.
 """
 
+from bisect import bisect_left, bisect_right
+from collections import defaultdict
+from collections.abc import Callable, Sequence, Set
 from dataclasses import replace
 
 import numpy as np
 import polars as pl
 from scipy.special import fdtrc
-from scipy.stats import rankdata
 
 from glassfit.disclosure import FEWEST_ROWS
 from glassfit.features.encoder import Encoder
 from glassfit.numerics.arrays import Floats
-from glassfit.selection.dataset import Dataset
+from glassfit.selection.dataset import CountedLevels, Dataset
 
 CHANCE = 0.01  # that a column without any such effect has a level named
 LARGE_SHARE = 0.05  # of the rows: a rare level that has so many is one of a small table's groups
 
 
-def with_common_levels(rows: Dataset) -> Dataset:
-    """Note the common levels of a whole table, so that each fold names what the refit will."""
-    labels = (column for column in rows.frame if column.dtype == pl.String)
-    return replace(
-        rows, common={column.name: frozenset(common_values(column)) for column in labels}
-    )
+def with_levels_counted(rows: Dataset) -> Dataset:
+    """Count the levels of a whole table, so that each fold names the same common ones."""
+    labels = (c for c in rows.frame if c.dtype == pl.String and c.name not in rows.texts)
+    return replace(rows, levels={column.name: _counted(column) for column in labels})
+
+
+def _counted(column: pl.Series) -> CountedLevels:
+    names, counts = column.drop_nulls().rename("level").value_counts(name="rows")
+    rare = names.filter(counts.is_between(2, FEWEST_ROWS - 1))
+    return CountedLevels(frozenset(names.filter(counts >= FEWEST_ROWS)), tuple(rare))
 
 
 def common_values(column: pl.Series) -> pl.Series:
@@ -33,23 +39,30 @@ def common_values(column: pl.Series) -> pl.Series:
     return tally.filter(pl.col("rows") >= FEWEST_ROWS)["value"].sort()
 
 
-def supported_levels(rows: Dataset) -> dict[str, set[str]]:
-    """Return the supported levels among the rare ones, by column."""
-    found = {}
-    for column in rows.frame:
-        if column.dtype != pl.String or column.name in rows.texts:
+def supported_levels(rows: Dataset) -> dict[str, Set[str]]:
+    """Return the levels that a model of these rows may name, by column."""
+    found: dict[str, Set[str]] = {}
+    counted, chance = rows.levels or with_levels_counted(rows).levels, None
+    for name in counted.keys() & rows.frame.columns:
+        found[name], rare = counted[name]
+        if not (places := _places(rows.frame[name], rare)):
             continue
-        tally = column.drop_nulls().rename("level").value_counts(name="rows")
-        few = tally.filter(pl.col("rows") < FEWEST_ROWS)
-        found[column.name] = set(few["level"]) & rows.common.get(column.name, set())
-        rare = few.filter(pl.col("rows") > 1, ~pl.col("level").is_in(list(found[column.name])))
-        if rare.is_empty():
-            continue
-        found[column.name] |= _standing_out(rows, column, rare["level"])
-        groups = set(rare.filter(pl.col("rows") >= LARGE_SHARE * len(rows))["level"])
-        if groups and _explain_together(rows, column.name, groups):
-            found[column.name] |= groups
+        chance = chance or _chance_among(rows)
+        found[name] |= {level for level in places if chance(places[level]) * len(places) < CHANCE}
+        groups = {level for level in places if len(places[level]) >= LARGE_SHARE * len(rows)}
+        if groups and _explain_together(rows, name, groups, found[name]):
+            found[name] |= groups
     return found
+
+
+def _places(column: pl.Series, levels: Sequence[str]) -> dict[str, list[int]]:
+    """Return the rows of each of these levels that has two or more."""
+    found = defaultdict(list)
+    if levels:
+        rows = column.is_in(levels).arg_true()
+        for row, level in zip(rows, column.gather(rows), strict=True):
+            found[level].append(row)
+    return {level: own for level, own in found.items() if len(own) > 1}
 
 
 def _outputs(rows: Dataset) -> Floats:
@@ -59,34 +72,37 @@ def _outputs(rows: Dataset) -> Floats:
     )
 
 
-def _standing_out(rows: Dataset, column: pl.Series, levels: pl.Series) -> set[str]:
-    """Return the levels whose rows are all so high or so low, or all of so rare a class.
+def _chance_among(rows: Dataset) -> Callable[[list[int]], float]:
+    """Return the p-value that some rows are all so high or so low, or all of so rare a class.
 
-    If a share p of the table is as extreme as the least extreme of a level's k rows, then k rows
-    drawn at random all are so with the chance pᵏ, whatever the target's distribution.
+    If a share p of the table is as extreme as the least extreme of k rows, then k rows drawn at
+    random all are so with the chance pᵏ, whatever the target's distribution.
     """
+    y = rows.y.tolist()
     if rows.n_classes:
-        share = (np.bincount(rows.y) / len(rows))[rows.y]
-        own = pl.DataFrame({"level": column, "y": rows.y, "share": share})
-        least, ways = (
-            pl.when(pl.col("y").n_unique() == 1).then(pl.col("share").first()),
-            rows.n_classes,
-        )
-    else:
-        below, above = (rankdata(y, "max") / len(rows) for y in (rows.y, -rows.y))
-        own = pl.DataFrame({"level": column, "below": below, "above": above})
-        least, ways = pl.min_horizontal(pl.col("below").max(), pl.col("above").max()), 2
-    own = own.filter(column.is_in(levels.implode()))
-    chances = own.group_by("level").agg(chance=least ** pl.len())
-    return set(chances.filter(pl.col("chance") * ways * len(levels) < CHANCE)["level"])
+        shares = (np.bincount(rows.y) / len(y)).tolist()
+
+        def of_classes(some: list[int]) -> float:
+            alike = len({y[row] for row in some}) == 1
+            return rows.n_classes * float(shares[y[some[0]]] ** len(some)) if alike else 1.0
+
+        return of_classes
+    ordered = np.sort(rows.y).tolist()
+
+    def of_amounts(some: list[int]) -> float:
+        own = [y[row] for row in some]
+        extreme = min(bisect_right(ordered, max(own)), len(y) - bisect_left(ordered, min(own)))
+        return 2 * (extreme / len(y)) ** len(some)
+
+    return of_amounts
 
 
-def _explain_together(rows: Dataset, name: str, levels: set[str]) -> bool:
+def _explain_together(rows: Dataset, name: str, levels: Set[str], known: Set[str]) -> bool:
     """Make the F test of a linear model that names these levels against one that doesn't."""
     Y = _outputs(rows)
     Y = Y / np.maximum(np.abs(Y).max(axis=0), 1e-300)  # or a square may overflow
 
-    def fitted(frame: pl.DataFrame, named: set[str]) -> tuple[Floats, int]:
+    def fitted(frame: pl.DataFrame, named: Set[str]) -> tuple[Floats, int]:
         encoder, X = Encoder.learn(frame, without=rows.texts, supported={name: named})
         design = np.column_stack([np.ones(len(X)), np.nan_to_num(encoder.standardize(X))])
         coef, _, rank, _ = np.linalg.lstsq(design, Y, rcond=1e-9)
@@ -95,7 +111,7 @@ def _explain_together(rows: Dataset, name: str, levels: set[str]) -> bool:
     # The other columns take noise out of the test, unless they leave it no degrees of freedom.
     few = rows.frame.width < len(rows) / 2
     frame = rows.frame if few else rows.frame.select(pl.col(name, *rows.texts))
-    (pooled, fewer), (apart, more) = fitted(frame, set()), fitted(frame, levels)
+    (pooled, fewer), (apart, more) = fitted(frame, known - levels), fitted(frame, known | levels)
     if not fewer < more < len(rows):
         return False
     rounding = 1e-18 * len(rows)

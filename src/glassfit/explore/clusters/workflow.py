@@ -16,6 +16,7 @@ from glassfit.explore.clusters.model import ClusterModel
 from glassfit.explore.clusters.profiles import Profile, profile
 from glassfit.explore.clusters.rules import Rule, Rules
 from glassfit.explore.clusters.stability import UNSTABLE, stability
+from glassfit.explore.layout import fewest_shown
 from glassfit.explore.space import Space, sample_of
 from glassfit.numerics.arrays import Floats, Ints
 from glassfit.parameters import among
@@ -49,6 +50,12 @@ class Clusters:
     @property
     def found_by(self) -> str:
         return "mixture" if not self.model.by_distance else "gaps" if self.cut.joins else "kmeans"
+
+    @property
+    def tiny(self) -> list[int]:
+        """The clusters that have so few rows that their means would give those rows away."""
+        fewest = fewest_shown(len(self.space))
+        return [label for label, one in enumerate(self.profiles, 1) if one.rows < fewest]
 
     def added(self) -> pl.DataFrame:
         added = pl.DataFrame({"cluster": self.labels, "probability": self.probability})

@@ -1,11 +1,14 @@
 """A table's clusters: in words, as a page, and as JSON."""
 
+from collections.abc import Collection
 from dataclasses import asdict
+from itertools import count
 from typing import Any
 
 import numpy as np
 
 from glassfit.diagnostics import counted
+from glassfit.disclosure import FEWEST_ROWS
 from glassfit.explore.clusters.profiles import Profile, Trait
 from glassfit.explore.clusters.rules import Rule
 from glassfit.explore.clusters.workflow import Clusters
@@ -24,6 +27,8 @@ from glassfit.report.explore.exploring import (
 from glassfit.report.page import Block, Heading, Page, Prose, Row, Table
 from glassfit.report.shared import shared_callouts
 
+TOO_FEW = "(too few rows)"
+
 
 def summary(clusters: Clusters) -> list[Block]:
     lead = Prose(f"{verdict(clusters)} {scope(clusters.space)}")
@@ -31,7 +36,7 @@ def summary(clusters: Clusters) -> list[Block]:
 
 
 def page(clusters: Clusters) -> Page:
-    tables = _marks(clusters)
+    tables = _marks(clusters, hidden=clusters.tiny)
     marks: list[Block] = [Heading("What marks each cluster"), Row(tables)] if tables else []
     blocks = [
         *shared_callouts(clusters.findings, clusters.space.table, clusters.space.frame.columns),
@@ -39,7 +44,7 @@ def page(clusters: Clusters) -> Page:
         Row(_pictures(clusters)),
         *marks,
         Heading("Column by column"),
-        _typical(clusters),
+        _typical(clusters, hidden=clusters.tiny),
         Heading("How the clusters were found"),
         *method(clusters),
     ]
@@ -84,7 +89,7 @@ def record(clusters: Clusters) -> dict[str, Any]:
     }
 
 
-def _marks(clusters: Clusters) -> list[Block]:
+def _marks(clusters: Clusters, hidden: Collection[int] = ()) -> list[Block]:
     space = clusters.space
 
     def table(label: int, profile: Profile) -> Table:
@@ -92,6 +97,10 @@ def _marks(clusters: Clusters) -> list[Block]:
             [_mark(t), _figure(space, t, t.inside), _figure(space, t, t.outside)]
             for t in profile.marks
         ] or [["near the others' average in every column", "", ""]]
+        if label in hidden:
+            rows = [[TOO_FEW, "", ""]]
+        elif hidden and len(space) - profile.rows < FEWEST_ROWS:
+            rows = [[mark, here, TOO_FEW] for mark, here, _ in rows]
         size = f"{counted(profile.rows, 'row')} ({profile.rows / len(space):.0%})"
         return Table(["marked by", "here", "elsewhere"], rows, "<>>", f"Cluster {label}: {size}")
 
@@ -109,13 +118,15 @@ def _figure(space: Space, trait: Trait, value: float) -> str:
     return space.layout.text(trait.column, value) if trait.level is None else f"{value:.0%}"
 
 
-def _typical(clusters: Clusters) -> Table:
-    def cell(trait: Trait) -> str:
+def _typical(clusters: Clusters, hidden: Collection[int]) -> Table:
+    def cell(label: int, trait: Trait) -> str:
+        if label in hidden:
+            return TOO_FEW
         figure = _figure(clusters.space, trait, trait.inside)
         return figure if trait.level is None else f"{trait.level} ({figure})"
 
     columns = zip(*(profile.typical for profile in clusters.profiles), strict=True)
-    rows = [[traits[0].column, *map(cell, traits)] for traits in columns]
+    rows = [[traits[0].column, *map(cell, count(1), traits)] for traits in columns]
     header = ["column", *(f"cluster {i + 1}" for i in range(len(clusters.profiles)))]
     return Table(header, rows, "<" + ">" * len(clusters.profiles), "Means and commonest levels")
 
