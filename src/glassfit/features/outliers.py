@@ -15,7 +15,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
-from glassfit.features.dates import epoch_days
+from glassfit.expressions.evaluator import epoch_days
 from glassfit.numerics.arrays import Floats, Ints, Mask
 
 FAR_TARGET = 10  # times the distance of the rest

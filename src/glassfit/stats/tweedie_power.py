@@ -36,7 +36,8 @@ def estimated_power(y: Floats, mean: Floats, weights: Floats | None = None) -> f
     zeros, others = (np.flatnonzero(usable & side) for side in (y == 0, y > 0))
     if len(others) < 2:
         return 1.5
-    rows, counts = map(np.concatenate, zip(_some(zeros), _some(others), strict=True))
+    (some_zeros, zero_counts), (some_others, other_counts) = _some(zeros), _some(others)
+    rows, counts = np.append(some_zeros, some_others), np.append(zero_counts, other_counts)
     unit = np.exp(np.log(y[others]).mean())
     sample = y[rows] / unit, mean[rows] / unit, weights[rows] * counts
     likelihoods = np.array([_profile(float(power), *sample) for power in POWERS])
