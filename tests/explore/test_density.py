@@ -122,3 +122,13 @@ def test_rows_like_it_are_a_neighbourhood_and_not_one_odd_row():
     assert reason.startswith("y = 60 is unusually high; rows like it have ")
     assert float(reason.split()[-1]) == pytest.approx(20, abs=1)
     assert f"row 1: {reason}." in " ".join(repr(found).split())
+
+
+def test_no_value_is_blamed_that_rows_like_it_have():
+    random = np.random.default_rng(1)
+    frame = pl.DataFrame(random.normal(size=(200, 8)) + 2 * random.normal(size=(200, 1)))
+    found = estimate(frame)
+    told = [odd for odd in found.unusual if "rows like it" in odd.reason]
+    assert len(told) >= 8
+    for odd in told:
+        assert abs(frame[odd.row, odd.column] - odd.expected) > found.bandwidth[odd.column]

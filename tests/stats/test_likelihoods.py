@@ -1,4 +1,4 @@
-"""Each distribution's formulas agree with one another, with SciPy, and with a saved model's link."""
+"""Each distribution's formulas agree with one another, with SciPy and with a saved link."""
 
 import numpy as np
 import polars as pl

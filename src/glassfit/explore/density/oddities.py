@@ -3,10 +3,13 @@
 The column to blame is the one whose value is the greatest surprise, given the row's others: −log
 p(xⱼ | the rest), less what that is for a typical row. Its partner is the column that it goes with
 least: the lowest p(xᵢ, xⱼ) / p(xᵢ)·p(xⱼ). A blank takes no part in any of this.
+
+Where rows are sparse one kernel decides a surprise, so a value is blamed only if the row's whole
+neighbourhood has another.
 """
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property, partial
 
 import numpy as np
 import polars as pl
@@ -20,6 +23,7 @@ TYPICAL_ROWS = 50
 FURTHEST = 1e5  # in bandwidths: any further, and one column's terms would drown the others'
 RARE = 0.01  # of the rows: a value as far out as this is odd by itself
 NEIGHBOURS = 11  # that say what is usual for a row, so that a few odd ones are outvoted
+SUSPECTS = 5  # the most surprising columns, which are tried in turn
 CLASH = np.log(3)  # two values that meet this much less often than by chance don't go together
 
 
@@ -64,24 +68,40 @@ class Oddities:
             return Oddity(row, (), None, "every cell is blank")
         terms = self._terms(numbers, codes, own)
         surprise = np.where(known, _surprises(terms) - self._usual, -np.inf)
-        j = int(surprise.argmax())
+        expect = cache(partial(self._expected, terms=terms, own=own))
+        suspects = np.argsort(-surprise, kind="stable")[: min(SUSPECTS, known.sum())].tolist()
+        j = next((j for j in suspects if self._differs(j, numbers, codes, expect(j))), suspects[0])
         if UNSEEN in codes:
             j = p + int(np.argmax(codes == UNSEEN))
         alone = self._rarity(j, numbers, codes, own)
         partner = None if alone else _partner(terms, j, known)
-        if partner is not None and j < p <= partner and surprise[partner] > surprise[j] - 1:
+        if (
+            partner is not None
+            and j < p <= partner
+            and surprise[partner] > surprise[j] - 1
+            and self._differs(partner, numbers, codes, expect(partner))
+        ):
             j, partner = partner, j  # of two that are equally to blame, a wrong label is likelier
         pair = [layout.names[i] for i in (j, partner) if i is not None]
-        expected = self._expected(j, terms, own)
+        expected = expect(j)
         first, *second = (f"{name} = {layout.text(name, cells[name])}" for name in pair)
         odd = alone or (f"is unusual with {second[0]}" if second else "is unusual with the rest")
-        reason = f"{first} {odd}; rows like it have {layout.text(pair[0], expected)}"
+        reason = f"{first} {odd}"
+        if self._differs(j, numbers, codes, expected):
+            reason += f"; rows like it have {layout.text(pair[0], expected)}"
         return Oddity(
             row,
             tuple(pair),
             expected,
             reason if known.sum() > 1 else f"{first} {alone or 'is unusual'}",
         )
+
+    def _differs(self, j: int, numbers: Floats, codes: Ints, expected: float | str) -> bool:
+        """Return whether the row has another level in column j, or a number a bandwidth away."""
+        if not isinstance(expected, str):
+            return bool(abs(float(numbers[j]) - expected) > self.bandwidth[j])
+        code = int(codes[j - len(numbers)])
+        return code < 0 or self.layout.level(self.layout.names[j], code) != expected
 
     def _terms(self, numbers: Floats, codes: Ints, own: int) -> Floats:
         """Kernels × columns: the logarithm of each kernel in each column, up to a constant."""
