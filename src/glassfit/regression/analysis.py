@@ -142,7 +142,8 @@ class Analysis:
             return contrasts
         shares = self.constant[tested]
         pivot = int(np.abs(shares).argmax())
-        return np.delete(contrasts - np.outer(shares / shares[pivot], contrasts[pivot]), pivot, 0)
+        contrasts -= np.outer(shares / shares[pivot], contrasts[pivot])
+        return np.delete(contrasts, pivot, 0)
 
     def statistics(self) -> dict[str, float]:
         data, family, clusters = self.data, self.fit.family, self.sample.clusters
