@@ -134,3 +134,13 @@ def test_a_skewed_price_in_whole_numbers_gets_the_gamma():
     table = pl.DataFrame({"size": size, "north": north, "east": east, "y": price})
     result = glassfit.fit(table, "y", models=READABLE).result
     assert result["chosen"] == {"name": "additive", "params": {"family": "gamma"}}
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_folds_that_cannot_judge_two_far_rows_do_not_hand_the_choice_to_the_baseline(seed):
+    rng = np.random.default_rng(seed)
+    wholesale = rng.permutation(600) < 2
+    y = np.where(wholesale, rng.normal(51_000, 900, 600), rng.normal(300, 40, 600))
+    table = pl.DataFrame({"kind": np.where(wholesale, "wholesale", "retail"), "y": y})
+    model = glassfit.fit(table, "y", models="baseline,additive")
+    assert (model.result["rows"], model.result["chosen"]["name"]) == (600, "additive")

@@ -9,6 +9,7 @@ from glassfit.families.additive.distributions import suggested
 from glassfit.families.additive.family import Additive
 from glassfit.families.additive.model import Shape, check_target, directions_of
 from glassfit.families.boosting import Boosting
+from glassfit.features.outliers import FAR_TARGET, fence_around
 from glassfit.fitting.options import FitOptions
 from glassfit.fitting.scan import TableScan
 from glassfit.selection.dataset import Dataset
@@ -26,6 +27,7 @@ def plan_for(options: FitOptions, table: Table, scan: TableScan, dataset: Datase
         may_log_target=scan.least > 0,
         yardstick=Boosting(),
         incumbent=additive if additive in families else None,
+        far_targets=not dataset.n_classes and bool(fence_around("", dataset.y, FAR_TARGET)),
     )
 
 

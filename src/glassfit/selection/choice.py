@@ -38,6 +38,9 @@ class Comparison:
     candidates: list[Candidate]  # that may be chosen, the simplest first
     baseline: Candidate
     incumbent: Candidate | None = None
+    # Whether a few far targets make up the loss. A fold may then hold none to learn from, and two
+    # models tie there that will differ a hundredfold on all rows.
+    far_targets: bool = False
     _sizes: dict[Family, list[tuple[Candidate, Size]]] = field(default_factory=dict)
 
     @cached_property
@@ -119,8 +122,10 @@ class Comparison:
 
     @cached_property
     def _contenders(self) -> list[Candidate]:
-        holder = self._holder
-        return [one for one in self._legible if not holder or self._is_safe(one, holder)]
+        if (holder := self._holder) is None:
+            return self._legible
+        passes = self._clearly_beats if self.far_targets else self._is_safe
+        return [one for one in self._legible if one is holder or passes(one, holder)]
 
     @cached_property
     def _best(self) -> Candidate:
@@ -136,6 +141,9 @@ class Comparison:
     def _lead(self, one: Candidate, other: Candidate) -> float:
         """Return the share of the other's loss that this one saves."""
         return 1 - self._shortfall(one) / self._shortfall(other) if self._shortfall(other) else 0
+
+    def _clearly_beats(self, one: Candidate, other: Candidate) -> bool:
+        return self._lead(one, other) > LITTLE and self.validation.gap(one, other).upper < 0
 
     def _is_safe(self, one: Candidate, other: Candidate) -> bool:
         """Whether even the far end of its cost beside the other could be borne."""
@@ -162,9 +170,7 @@ class Comparison:
         holder, family = self._holder, one.spec.family
         if not (holder and holder.size and family.readable and family.reads_features):
             return True
-        if one is holder:
-            return True
-        if self._lead(one, holder) > LITTLE and self.validation.gap(one, holder).upper < 0:
+        if one is holder or self._clearly_beats(one, holder):
             return True
         # A family's settings come in order of size, so a large one spares a fit of those after it.
         known, place = self._sizes.setdefault(family, []), self.candidates.index

@@ -41,6 +41,7 @@ class Plan:
     may_log_target: bool = True  # false if a row, perhaps outside the sample, has no log
     yardstick: Family | None = None  # scored on the same folds, and never chosen
     incumbent: Family | None = None  # which keeps the choice where the scores cannot tell
+    far_targets: bool = False  # whether the table has a few, which were kept
 
     def families_for(self, dataset: Dataset) -> list[Family]:
         if self.named:
@@ -131,7 +132,9 @@ class Search:
         """The one that decides. Where the first folds leave doubt, its leaders run on them all."""
         ran = self.plan.incumbent in self.ran()
         incumbent = self.best(self.plan.incumbent) if ran else None
-        first = Comparison(self.validation, self._shippable(), self.baseline, incumbent)
+        first = Comparison(
+            self.validation, self._shippable(), self.baseline, incumbent, self.plan.far_targets
+        )
         if self.validation.spare and self.plan.prefer != "best" and (close := first.in_doubt()):
             with self.optional("the other folds"):
                 return first.on_all_folds(close)
