@@ -266,3 +266,10 @@ def test_a_cluster_of_one_row_is_not_described_in_the_report(tmp_path):
     with pytest.warns(glassfit.GlassfitWarning, match="a cluster of under 5 rows"):
         found.save(tmp_path / "model.glassfit")
     assert leaks({"report": written(found, tmp_path)["report.html"]}, ["4,321", "8,765"]) == {}
+
+
+@pytest.mark.filterwarnings("always:.* holds the rows")
+def test_a_model_of_neighbours_says_that_it_holds_the_rows(cli, table):
+    run = cli("fit", table, "--target", "y", "--features", "size", "--models", "knn", "--json")
+    assert "holds_rows" in [finding["code"] for finding in run.json["findings"]]
+    assert "holds_rows" in [finding.code for finding in glassfit.load("flats.glassfit").findings]

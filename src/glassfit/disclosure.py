@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import replace
 
 import numpy as np
@@ -14,6 +14,7 @@ from glassfit.files import bare_name
 # A word or a level that fewer rows have may point to a person. Statistical offices usually
 # withhold a cell of a published table below the same count.
 FEWEST_ROWS = 5
+POOLED = "(a rare level)"
 DRAWN_STEPS = 100  # along an axis: finer than the eye tells apart in a chart, and no finer
 ROUND_STEPS = 10  # across a range that is given in round numbers
 
@@ -41,19 +42,18 @@ def round_step(low: float, high: float, steps: int) -> float:
     return 10.0 ** math.floor(math.log10(width)) if 1e-300 < width < math.inf else 0.0
 
 
-def round_number(value: float, step: float, way: str = "nearest") -> float:
-    """Return the multiple of `step` that is "nearest", or the next one "down" or "up"."""
+def round_number(value: float, step: float, whole: Callable[[float], int] = round) -> float:
+    """Return the multiple of `step` that is nearest, or that `whole` rounds to."""
     if not (step and math.isfinite(steps := value / step)):
         return value
-    whole = {"nearest": round, "down": math.floor, "up": math.ceil}[way](round(steps, 6))
-    rounded = float(f"{whole * step:.15g}")
+    rounded = float(f"{whole(round(steps, 6)) * step:.15g}")
     return rounded if math.isfinite(rounded) else value
 
 
 def round_range(low: float, high: float) -> tuple[float, float]:
     """Return round numbers around a range, whose own ends are each one row's cell."""
     step = round_step(low, high, ROUND_STEPS)
-    return round_number(low, step, "down"), round_number(high, step, "up")
+    return round_number(low, step, math.floor), round_number(high, step, math.ceil)
 
 
 def on_a_grid(values: NDArray[np.float64]) -> NDArray[np.float64]:

@@ -4,9 +4,10 @@ import numpy as np
 import polars as pl
 
 from glassfit.diagnostics import counted
-from glassfit.disclosure import FEWEST_ROWS, ROUND_STEPS, round_number, round_step
+from glassfit.disclosure import FEWEST_ROWS, POOLED, ROUND_STEPS, round_number, round_step
 from glassfit.explain.contributions import Explainer
 from glassfit.explain.reasons import Reasons, largest
+from glassfit.explain.telling_words import words_by_column
 from glassfit.model.profile import Waterfall, as_numbers
 from glassfit.model.schema import Schema
 from glassfit.numerics.arrays import Floats, Ints
@@ -23,10 +24,11 @@ def waterfalls(
     size = max(int(BAND * len(order)), FEWEST_ROWS)
     starts = (np.array(PLACES) * len(order) - size / 2).astype(int).clip(0, len(order) - size)
     bands = [order[start : start + size] for start in starts]
-    read = set(explainer.model.columns)
+    read, texts = set(explainer.model.columns), words_by_column(explainer.model.terms)
     frame = pl.DataFrame(
         [_typical(c, bands) if c.name in read else c.clear(len(bands)) for c in frame]
     )
+    frame = frame.with_columns(frame[name].replace(POOLED, None) for (name,) in texts)
     found = explainer(frame, explainer.model.predict(frame))
     reasons = Reasons(explainer, schema.features)
 
@@ -47,19 +49,18 @@ def waterfalls(
 
 
 def _typical(column: pl.Series, bands: list[Ints]) -> pl.Series:
-    """Return for each band a round median, or the commonest level that is not a rare one."""
+    """Return for each band a round median, or the commonest level, with the rare ones as one."""
     if column.dtype == pl.String:
-        common = column.to_frame("cell").select(
-            pl.when(pl.len().over("cell") >= FEWEST_ROWS).then("cell")
-        )
-        return pl.Series(
-            column.name, [_commonest(column, common["cell"], band) for band in bands], pl.String
-        )
+        rare = column.to_frame("cell").select(pl.len().over("cell") < FEWEST_ROWS).to_series()
+        cells = column.set(rare & column.is_not_null(), POOLED)
+        commonest = [cells[band].mode().sort(nulls_last=True)[0] for band in bands]
+        return pl.Series(column.name, commonest, pl.String)
     x = as_numbers(column)
     known = x[~np.isnan(x)]
     if not len(known):
         return column.clear(len(bands))
-    step = round_step(*np.quantile(known, [0.05, 0.95], method="nearest"), ROUND_STEPS)
+    low, high = np.quantile(known, [0.05, 0.95], method="nearest")
+    step = round_step(low, high, ROUND_STEPS)
 
     def middle(values: Floats) -> float | None:
         if np.isnan(values).mean() > 0.5:
@@ -72,13 +73,6 @@ def _typical(column: pl.Series, bands: list[Ints]) -> pl.Series:
     if not column.dtype.is_temporal():
         return values
     return ((values * 86400).round().cast(pl.Int64) * 10**6).cast(pl.Datetime("us"))
-
-
-def _commonest(column: pl.Series, common: pl.Series, band: Ints) -> str | None:
-    """`common` is the column with a blank for each rare level."""
-    if 2 * column[band].null_count() > len(band) or not common[band].count():
-        return None
-    return str(common[band].drop_nulls().mode().min())
 
 
 def in_order(explainer: Explainer, predicted: Floats) -> Ints:

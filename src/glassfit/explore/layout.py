@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 import numpy as np
 import polars as pl
 
-from glassfit.disclosure import FEWEST_ROWS
+from glassfit.disclosure import FEWEST_ROWS, POOLED
 from glassfit.features.categories import Category, Indicators
 from glassfit.features.encoder import MOST_LEVELS, Encoder
 from glassfit.features.variable import design_matrix
@@ -35,7 +35,6 @@ class Encoded(NamedTuple):
 
 
 BLANK, UNSEEN = -1, -2
-POOLED = "(a rare level)"
 LARGE_SHARE = 0.1  # of the rows: a level that has so many is one of a small table's groups
 
 
@@ -73,7 +72,8 @@ class Layout:
         median = np.array([column.median() for column in numbers], dtype=np.float64)
         spread = (encoder.centre, encoder.scale, encoder.low, encoder.high)
         columns = tuple(records[name] for name in names)
-        return cls(columns, tuple(categories), median, *(part[encoder.numbers] for part in spread))
+        centre, scale, low, high = (part[encoder.numbers] for part in spread)
+        return cls(columns, tuple(categories), median, centre, scale, low, high)
 
     @cached_property
     def category_names(self) -> list[str]:

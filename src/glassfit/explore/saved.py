@@ -10,7 +10,8 @@ import polars as pl
 
 from glassfit import storage
 from glassfit.diagnostics import Finding, GlassfitError, counted, warn
-from glassfit.explore.layout import BLANK, POOLED, UNSEEN, Layout
+from glassfit.disclosure import POOLED
+from glassfit.explore.layout import BLANK, UNSEEN, Layout
 from glassfit.files import PathLike
 from glassfit.model.decision import Decision
 from glassfit.model.noticed import Noticed

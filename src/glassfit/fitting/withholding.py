@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from glassfit.diagnostics import Finding
 from glassfit.disclosure import round_range, without_cells
 from glassfit.features.categories import Indicators
 from glassfit.features.dates import Trend
@@ -47,12 +48,12 @@ def fit_to_share(
     names.update(schema.task.classes, *levels.values())
     names.update(label for variable in model.variables for label in variable.labels)
     paths = [report.table, *files_of(*sources), *filter(bare_name, sources)]
-    read = set(model.columns)
+    read, findings = set(model.columns), (*report.findings, *_about_rows(model))
     report = replace(
         report,
         table=bare_name(report.table),
         effects=tuple(_effect(effect, read, levels) for effect in report.effects),
-        findings=without_cells(report.findings, names, report.unused, paths),
+        findings=without_cells(findings, names, report.unused, paths),
     )
     return replace(
         fitted,
@@ -61,8 +62,16 @@ def fit_to_share(
         intervals=fitted.intervals and _intervals(fitted.intervals, fitted.model, kept, frame),
         report=report,
         origin=marks_of(files_of(*sources)),
-        quoting=fitted.findings,
+        quoting=findings,
     )
+
+
+def _about_rows(model: FittedModel) -> list[Finding]:
+    message = (
+        "This model predicts from the nearest training rows, so its file holds those rows. For a "
+        "file that can be shared, leave knn out of --models."
+    )
+    return [Finding("holds_rows", (), message)] if model.holds_rows else []
 
 
 def _model(model: FittedModel, kept: Collection[str] = ()) -> FittedModel:

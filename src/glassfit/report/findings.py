@@ -35,6 +35,7 @@ _TITLES = {
     "tally": "Rows look like tallies",
     "imputation": "A borrowed effect",
     "wild_cell": "A wild value",
+    "holds_rows": "The model's file holds the rows",
     "wide": "Very many columns",
     "imbalance": "A rare class",
     "collinear": "Columns that overlap",

@@ -8,12 +8,11 @@ import numpy as np
 import polars as pl
 
 from glassfit.diagnostics import counted
-from glassfit.disclosure import FEWEST_ROWS
+from glassfit.disclosure import FEWEST_ROWS, POOLED
 from glassfit.explore.density.denoising import Restored
 from glassfit.explore.density.kernels import robust_bandwidth
 from glassfit.explore.density.oddities import Oddity
 from glassfit.explore.density.workflow import Density
-from glassfit.explore.layout import POOLED
 from glassfit.numerics.arrays import Floats, Ints
 from glassfit.report import charts
 from glassfit.report.charts import Chart, Trace, bars, line, points
