@@ -214,6 +214,10 @@ def differences(now, then, where=""):
             now = max(now, then) if end[1] == "lower" else min(now, then)
         same = math.isclose(now, then, rel_tol=1e-9, abs_tol=1e-12) or str(now) == str(then)
         return [] if same else [(where, now, then)]
+    elif isinstance(then, str) and where.startswith(".predictions.reason["):
+        # What "rows like it have" was one row's value, and is now its neighbourhood's.
+        blamed = {str(reason).partition("; rows like it have")[0] for reason in (now, then)}
+        return [] if len(blamed) == 1 else [(where, now, then)]
     else:
         return [] if now == then else [(where, now, then)]
     return [difference for pair in pairs for difference in differences(*pair)]
