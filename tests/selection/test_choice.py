@@ -144,3 +144,18 @@ def test_folds_that_cannot_judge_two_far_rows_do_not_hand_the_choice_to_the_base
     table = pl.DataFrame({"kind": np.where(wholesale, "wholesale", "retail"), "y": y})
     model = glassfit.fit(table, "y", models="baseline,additive")
     assert (model.result["rows"], model.result["chosen"]["name"]) == (600, "additive")
+
+
+def test_luck_with_one_large_target_does_not_displace_the_additive_model(dataset_of):
+    errors = np.random.default_rng(0).normal(size=2000) * [[1.06], [1]]
+    errors[1, 0] = 35
+    assert chosen(dataset_of, errors).chosen.spec.family.name == "additive"
+
+
+def test_the_default_does_not_shrink_a_segment_to_be_rid_of_noise_columns():
+    rng = np.random.default_rng(0)
+    table = pl.DataFrame(rng.normal(size=(3000, 3))).with_columns(high=rng.random(3000) < 0.5)
+    table = table.with_columns(y=table["high"] + rng.normal(size=3000))
+    model = glassfit.fit(table, "y", models=READABLE)
+    means = model.predict(table).group_by("high").agg(pl.mean("y", "prediction"))
+    assert means["prediction"].to_list() == pytest.approx(means["y"].to_list(), abs=0.01)

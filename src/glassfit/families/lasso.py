@@ -39,6 +39,7 @@ class Lassos(Family):
     words: ClassVar = {"alpha": "alpha = {:g}"}
     knobs: ClassVar = {"alpha": "lasso alpha (less is more complex)"}
     tries = ("log_target", "log_inputs")
+    shrinks = True
 
     def by_default(self, dataset: Dataset) -> bool:
         """Classes cost a Hessian a step. With many rows for each weight, `linear` does as well."""

@@ -23,9 +23,11 @@ LITTLE, LITTLE_OF_GAIN = 0.005, 0.05
 # The most that a cost may be, at the far end of its interval, from so many rows on. Fewer rows can
 # show less, and have more need of a simple model, so half as many are allowed four times as much.
 MOST_COST, FROM_ROWS = 0.03, 800
-DEPOSED = 0.1  # An incumbent that trails by this share of the loss gets no benefit of the doubt.
+# An incumbent that trails by this share of its loss has made wild predictions, and loses its place.
+# Under a long tail, a rival can save a fifth by luck with one large target.
+DEPOSED = 1 / 3
 ROUNDING = 1e-9  # of the baseline's score: exact fits differ by less, and only through rounding
-SURE_SIGNAL = 3  # standard errors of the gain over the baseline, which more folds would not undo
+SURE = 3  # standard errors: a lead that neither more folds nor the luck of many tries would undo
 MOST_RIVALS = 2  # families that are given more folds, beside the leaders
 BEST = "It scored best of the models that could be chosen."
 
@@ -66,7 +68,8 @@ class Comparison:
         name = "its family's best setting" if own else f'"{best.spec.family.name}"'
         if self.candidates.index(chosen) < self.candidates.index(best):
             return f"{opening}It is simpler than {name}, and trails it by too little to matter."
-        why = "has more terms" if best in self._contenders else "could as well be worse"
+        why = "shrinks every effect" if best.spec.family.shrinks else "has more terms"
+        why = why if best in self._contenders else "could as well be worse"
         return f"{opening}Though {name} scored better, its lead is not clear, and it {why}."
 
     def in_doubt(self) -> list[Candidate]:
@@ -77,7 +80,7 @@ class Comparison:
             if one.spec.family not in (*rivals, self.chosen.spec.family) and self._is_rival(one):
                 rivals[one.spec.family] = one
         gain = gap(self.baseline, best)
-        if not (rivals or self._rounding < gain.value < SURE_SIGNAL * gain.stderr):
+        if not (rivals or self._rounding < gain.value < SURE * gain.stderr):
             return []
         kept = [*islice(rivals.values(), MOST_RIVALS), self.chosen, best, self.incumbent]
         return [one for one in self.candidates if one in kept or not one.spec.family.reads_features]
@@ -143,7 +146,10 @@ class Comparison:
         return 1 - self._shortfall(one) / self._shortfall(other) if self._shortfall(other) else 0
 
     def _clearly_beats(self, one: Candidate, other: Candidate) -> bool:
-        return self._lead(one, other) > LITTLE and self.validation.gap(one, other).upper < 0
+        if self._lead(one, other) <= LITTLE:
+            return False
+        gap = self.validation.gap(other, one)
+        return gap.value > SURE * gap.stderr
 
     def _is_safe(self, one: Candidate, other: Candidate) -> bool:
         """Whether even the far end of its cost beside the other could be borne."""
@@ -172,6 +178,8 @@ class Comparison:
             return True
         if one is holder or self._clearly_beats(one, holder):
             return True
+        if family.shrinks:  # which biases every segment, for a model that is no easier to read
+            return False
         # A family's settings come in order of size, so a large one spares a fit of those after it.
         known, place = self._sizes.setdefault(family, []), self.candidates.index
         for other, size in known:

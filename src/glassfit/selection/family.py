@@ -122,6 +122,7 @@ class Family(ABC):
     combines: ClassVar[bool] = False  # whether it is made of others, and so only for the best score
     reads_features: ClassVar[bool] = True
     reads_text: ClassVar[bool] = False
+    shrinks: ClassVar[bool] = False  # whether it leaves columns out by shrinking the others too
     takes_exposure: ClassVar[bool] = False
     streams: ClassVar[bool] = False  # whether it has a way to learn from more than a sample
 
