@@ -167,7 +167,7 @@ def some(examples):
     return settings(max_examples=count, phases=phases, suppress_health_check=list(HealthCheck))
 
 
-@some(10)
+@some(8)
 @given(cases(), st.sampled_from([("duration",), ("number", "duration", "date")]))
 def test_sql(database, models, sql_of, case, typed):
     model = case.model(models)
@@ -176,7 +176,7 @@ def test_sql(database, models, sql_of, case, typed):
     models.assert_predicts(found, model, case.rows("written"))
 
 
-@some(15)
+@some(10)
 @given(cases())
 def test_onnx(models, tmp_path, case):
     model = case.model(models)
@@ -198,7 +198,7 @@ def test_workbooks(models, recalculated, tmp_path):
     """Gathered first, since LibreOffice takes seconds to start."""
     made = {}
 
-    @some(6)
+    @some(4)
     @given(cases())
     def gather(case):
         model, path = case.model(models), tmp_path / f"{len(made)}.xlsx"

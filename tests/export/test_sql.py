@@ -4,9 +4,11 @@ import re
 
 import polars as pl
 import pytest
+import sqlglot
 
 import glassfit
 from glassfit.export.sql.engines import PostgreSQL
+from glassfit.features.categories import Category
 from glassfit.features.numbers import Number
 from glassfit.model.links import Link, Log, Logit, Share, Softmax
 from glassfit.model.terms.line import Line
@@ -145,10 +147,34 @@ def test_the_comment_lists_the_inputs_and_each_term_has_a_step(models, sql_of):
     assert 'AS "term_city"' in sql
 
 
+@pytest.mark.parametrize("database", ["duckdb"], indirect=True)
+@pytest.mark.parametrize("dialect", ["spark", "bigquery"])
+def test_sql_for_an_engine_that_is_not_here_means_the_same_in_duckdb(
+    database, models, sql_of, dialect
+):
+    """SQLGlot reads it as that engine would. It can't translate a test of a date's type."""
+    make, levels = models.Builder(), ("it's", "a\\b", "${x}", "two\nlines", "São")
+    terms = [make.curve(Number("x"), [0, 1, 2]), make.levels(Category("c"), levels)]
+    terms += [make.words("t", "", (" late ", " été "))]
+    columns = [Column("x", "number"), Column("c", "category", levels), Column("t", "text")]
+    model = make.model(columns, terms, Logit(), ("no", "yes"))
+    cells = {"x": [0.5, None, 9.0] * 3, "t": ["Late!", "ÉTÉ", None] * 3}
+    rows = pl.DataFrame(cells | {"c": [*levels, " SÃO", "Ｉt's", "N/A", "new"]})
+    database.load(rows)
+    # DuckDB has other ways to pack a row, and to get a text's bytes.
+    sql = sql_of(model, dialect).replace("STRUCT(`the row`.*) AS ", "")
+    sql = re.sub(r"AS (BINARY|BYTES)\)", "AS STRING)", sql)
+    (back,) = sqlglot.transpile(sql, dialect, "duckdb")
+    models.assert_predicts(database.run(back), model, rows)
+
+
 def test_what_an_engine_cannot_hold_is_refused(models, sql_of, monkeypatch):
     make = models.Builder()
     with pytest.raises(glassfit.GlassfitError, match=r"would cut the name .* Shorten the class"):
         sql_of(make.model([Column("x", "number")], [], Logit(), ("a", "é" * 30)), "postgres")
+    for dialect, name in [("bigquery", "net (€)"), ("spark", "${x}"), ("mysql", "😀")]:
+        with pytest.raises(glassfit.GlassfitError, match="Rename it, and fit again"):
+            sql_of(make.model([Column(name, "number")], []), dialect)
     monkeypatch.setattr(PostgreSQL, "most_columns", 20)
     model, _ = models.released("linear-amount")
     with pytest.raises(glassfit.GlassfitError, match=r"allows 20\. Give --dialect duckdb"):

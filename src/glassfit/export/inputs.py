@@ -103,26 +103,27 @@ class TablePrinter(Printer):
         levels = tuple(level for level in order if isinstance(level, str))
         known = spellings.dictionaries(replace(column, levels=column.levels or levels))
         text = self.kept(self.text(column), f"{column.name} text")
+        exact = {level: places[level] for level in levels} | {"": places[None]}
+        place = self.kept(self.find(text, exact, self.constant(-1)), f"{column.name} as spelled")
+        # Most cells are found by now, and no engine is to work out a key for them.
+        odd, letters = self.apply("less", place, 0), [*known.loose, *map(str, known.numbers)]
         trimmed = self.trimmed(text)
-        key = self.lowered(
-            trimmed, known.capitals, "".join([*known.loose, *map(str, known.numbers)])
-        )
+        key = self.case(odd, self.lowered(trimmed, known.capitals, "".join(letters)), text)
+        key = self.kept(key, f"{column.name} key")
         found = self.constant(places[False])
         if known.numbers:
             numbered = {number: places[level] for number, level in known.numbers.items()}
-            found = self._by_number(
-                self.replaced(key, known.loosening | {",": "."}), numbered, found
-            )
+            digits = self.replaced(key, known.loosening | {",": "."})
+            found = self._by_number(self.case(odd, digits, self.constant("")), numbered, found)
         searches: list[tuple[Formula, spellings.Meanings]] = [  # from the last to the first
             (self.replaced(key, known.loosening), known.loose),
             (self._spaced(key, known.spaced), known.spaced),
             (trimmed, known.trimmed),
-            (text, {level: level for level in levels}),
         ]
         for spelled, among in searches:
             if among:
                 found = self.find(spelled, {x: places[level] for x, level in among.items()}, found)
-        return self.kept(found, f"{column.name} level")
+        return self.kept(self.case(odd, found, place), f"{column.name} level")
 
     def _spaced(self, key: Formula, sought: Mapping[str, object]) -> Formula:
         return self.replaced(key, _ONE_SPACE) if " " in "".join(sought) else key

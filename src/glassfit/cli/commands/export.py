@@ -22,7 +22,9 @@ def export(
     sql: Annotated[Path | None, typer.Option(metavar="FILE", help="Write one SELECT.")] = None,
     dialect: Annotated[
         str | None,
-        typer.Option(metavar="NAME", help="sqlite (the default), duckdb, postgres or mysql."),
+        typer.Option(
+            metavar="NAME", help="sqlite (the default), duckdb, postgres, mysql, spark or bigquery."
+        ),
     ] = None,
     table: Annotated[
         str | None, typer.Option(metavar="NAME", help='What the SELECT reads; "data" by default.')

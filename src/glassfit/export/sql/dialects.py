@@ -4,10 +4,12 @@ from glassfit.diagnostics import GlassfitError, suggestion
 from glassfit.export.sql.engines import DuckDB, PostgreSQL, SQLite
 from glassfit.export.sql.mysql import MySQL
 from glassfit.export.sql.reading import Dialect
+from glassfit.export.sql.warehouses import BigQuery, Spark
 
 DIALECTS: dict[str, type[Dialect]] = {
     **{"sqlite": SQLite, "duckdb": DuckDB, "postgres": PostgreSQL},
     **{"mysql": MySQL, "mariadb": MySQL},
+    **{"spark": Spark, "databricks": Spark, "bigquery": BigQuery},
 }
 
 

@@ -48,6 +48,7 @@ class SQLite(_WithTables):
     deepest = 12  # its parser's stack has 100 places
     most_columns = 2000
     barrier = "LIMIT -1 OFFSET 0"
+    copies_rows = True
     templates: ClassVar = Dialect.templates | {
         **{"maximum": "MAX({})", "minimum": "MIN({})", "infinity": "9e999", "double": "{}"},
         **dict.fromkeys(
@@ -84,8 +85,7 @@ class SQLite(_WithTables):
             f"    SELECT done || {narrow}, SUBSTR(rest, 2)\n"
             "    FROM walk WHERE rest <> '') SELECT LOWER(done) FROM walk WHERE rest = '') END"
         )
-        lowered = self.kept(text, f"{self.topic} in lower case")
-        return self.kept(self.write(template, lowered), f"{self.topic} narrowed")
+        return self.write(template, text, depth=6)
 
 
 class PostgreSQL(_WithTables):
@@ -155,7 +155,8 @@ class DuckDB(Dialect):
     deepest = 60
     most_columns = 100_000
     templates: ClassVar = Dialect.templates | {
-        "number": _finite("TRY_CAST({0} AS DOUBLE)", "DOUBLE"),
+        "number": "CASE WHEN TYPEOF({0}) <> 'VARCHAR' OR TRIM(CAST({0} AS TEXT)) ~ {1}\n"
+        f"    THEN {_finite('CAST({0} AS DOUBLE)', 'DOUBLE')} END",
         "parsed": "CASE WHEN {0} ~ {1} THEN CAST({0} AS DOUBLE) END",
         "is text": "TYPEOF({}) = 'VARCHAR'",
         "is instant": "TYPEOF({}) = 'TIMESTAMP WITH TIME ZONE'",
@@ -178,6 +179,7 @@ class DuckDB(Dialect):
     def replaced(self, text: Formula, replacements: Replacements) -> Formula:
         """All the punctuation goes in one pass."""
         marks = [old for old, new in replacements.items() if new == " " and len(old) == 1]
+        marks = marks if marks[1:] else []
         if marks:
             pattern = self.constant("[" + "".join(f"\\x{{{ord(x):x}}}" for x in marks) + "]")
             text = self.write("REGEXP_REPLACE({}, {}, ' ', 'g')", text, pattern)

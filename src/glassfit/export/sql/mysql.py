@@ -27,6 +27,7 @@ class MySQL(Dialect):
     quote = "`"
     most_columns = 1000  # InnoDB, to which a large layer spills, has 1,017
     barrier = f"LIMIT {2**64 - 1}"
+    copies_rows = True
     templates: ClassVar = Dialect.templates | {
         **dict.fromkeys(
             ["number", "parsed"],
@@ -68,10 +69,10 @@ class MySQL(Dialect):
                 f'MySQL would cut the name "{name}" short. Shorten the class, and fit again.'
             )
 
-    def check_layers(self, count: int) -> None:
-        if count > _MOST_LAYERS:
+    def check_size(self, layers: int, characters: int) -> None:
+        if layers > _MOST_LAYERS:
             raise GlassfitError(
-                f"This model needs {count} nested queries, and MySQL allows {_MOST_LAYERS}. "
+                f"This model needs {layers} nested queries, and MySQL allows {_MOST_LAYERS}. "
                 "Give --dialect duckdb, or fit on fewer --features."
             )
 

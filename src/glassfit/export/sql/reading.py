@@ -27,6 +27,7 @@ class Dialect(Standard):
 
     shape: ClassVar[Literal["packed", "correlated", "joined"]]  # as in statement.py
     barrier = ""  # keeps a planner from pasting a step's formula into each one that uses it
+    copies_rows = False  # from layer to layer, so that each should keep only what is still needed
     advice: ClassVar[tuple[str, ...]] = ()
     minds_case = False  # in the names of columns
     templates: ClassVar = Standard.templates | {
@@ -44,8 +45,8 @@ class Dialect(Standard):
     def check_result(self, name: str) -> None:
         """Refuse a name for an added column that the engine would not give it."""
 
-    def check_layers(self, count: int) -> None:
-        """Refuse a WITH clause of more parts than the engine takes."""
+    def check_size(self, layers: int, characters: int) -> None:
+        """Refuse a WITH clause that is more than the engine takes."""
 
     def parsed(self, text: Formula, label: str) -> Formula:
         return self._nullable(self._parsed(self.kept(text, f"{self.topic} digits")), label)
@@ -62,13 +63,17 @@ class Dialect(Standard):
         """NULL for the codes. If a cell has no value and means no blank, its row has no answer."""
         value = self.kept(value, f"{column.name} as {column.kind}")
         text = self.write(self.templates["lower"], self._bare(column))
+        unread = self.write("{} IS NULL", value)
+        if "clock" in self.templates:  # such an engine raises an error for a cell of a wrong type
+            unread = self.write("{} AND {}", self._is_text(column), unread)
         gaps = Formula(", ".join(map(self.literal, [*self.gaps(column), *_ENDLESS])))
-        self.unreadable[column.name] = self.write(
-            "({} IS NULL AND {} NOT IN ({}))", value, text, gaps
-        )
+        self.unreadable[column.name] = self.write("({} AND {} NOT IN ({}))", unread, text, gaps)
         for code in codes:
             value = self.write("NULLIF({}, {})", value, self.constant(code))
         return value
+
+    def _is_text(self, column: Column) -> Formula:
+        return self.write(self.templates["is text"], self.cells[column.name])
 
     def _bare(self, column: Column) -> Formula:
         return self.write("TRIM({})", self.text(column))
@@ -91,10 +96,9 @@ class Dialect(Standard):
             grouped = self.write("({} AND {} LIKE '%.%')", grouped, self.text(column))
             text = self.case(grouped, self.constant("?"), text)
         if not answers:
-            is_text = self.write(self.templates["is text"], cell)
-            text = self.case(is_text, text, Formula("NULL"))
+            text = self.case(self._is_text(column), text, Formula("NULL"))
         spelled = self._parsed(self.kept(text, f"{column.name} digits"))
-        return spelled if answers else self.case(is_text, spelled, typed)
+        return spelled if answers else self.case(self._is_text(column), spelled, typed)
 
     def days(self, column: Column, codes: Sequence[float]) -> Formula:
         seconds = self._checked(column, self._seconds(column), codes)
@@ -105,7 +109,7 @@ class Dialect(Standard):
         cell, seconds = self.cells[column.name], self._written(column)
         if "clock" in self.templates:
             typed = self.write(self.templates["clock"], cell)
-            seconds = self.case(self.write(self.templates["is text"], cell), seconds, typed)
+            seconds = self.case(self._is_text(column), seconds, typed)
         if "is instant" not in self.templates or column.clock == "plain":
             return seconds
         return self.case(
@@ -128,8 +132,9 @@ class Dialect(Standard):
     def _written(self, column: Column) -> Formula:
         """From ISO 8601 text, which is the only kind that can't be misread."""
         text, joined = self._bare(column), self.templates["joined"]
-        if "clock" not in self.templates:  # or else it is seldom needed, and no step is quicker
-            text = self.kept(text, f"{column.name} text")
+        if "clock" in self.templates:  # which reads the other cells
+            text = self.case(self._is_text(column), text, Formula("NULL"))
+        text = self.kept(text, f"{column.name} text")
         minutes = joined.format("SUBSTR({0}, 11, 6)", "':00'")
         clock = self.write(
             "CASE WHEN SUBSTR({0}, 11) = '' THEN ' 00:00:00' WHEN SUBSTR({0}, 17, 1) = ':' "
@@ -140,9 +145,8 @@ class Dialect(Standard):
         day = self.write("SUBSTR({}, 1, 10)", text)
         stamp = self.write(joined, day, self.replaced(clock, {"T": " "}))
         zone = self.write(self.templates["past clock"], self.write("SUBSTR({}, 17)", text))
-        if "clock" not in self.templates:
-            stamp = self.kept(stamp, f"{column.name} as written")
-            zone = self.kept(zone, f"{column.name} zone")
+        stamp = self.kept(stamp, f"{column.name} as written")
+        zone = self.kept(zone, f"{column.name} zone")
         seconds = self.write(self.templates["stamp"], stamp, depth=3)
         offset = self.write(
             "SUBSTR({0}, 1, 1) IN ('+', '-') AND LENGTH(REPLACE({0}, ':', '')) IN (3, 5)",

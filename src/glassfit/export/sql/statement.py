@@ -9,6 +9,7 @@ from glassfit.export.printer import Formula
 from glassfit.export.program import check_readable, output_names, printed
 from glassfit.export.sql.dialects import dialect_named
 from glassfit.export.sql.reading import Dialect
+from glassfit.export.sql.standard import wrapped
 from glassfit.model.table_model import TableModel
 from glassfit.tables.table import Column
 
@@ -138,10 +139,11 @@ def _with(printer: Dialect, first: str, results: Results, carried: list[str]) ->
     clauses = [*printer.tables, f"{last} AS ({first}\n)"]
     for count, (kept, steps) in enumerate(_layers(printer, list(results.values()), carried), 1):
         items = _aliased({name: step.code for name, step in steps.items()})
-        body = f"SELECT {', '.join(kept)},\n{items}\n  FROM {last} {printer.barrier}".rstrip()
+        before = f" {wrapped(kept, ',')}," if kept else ""
+        body = f"SELECT{before}\n{items}\n  FROM {last} {printer.barrier}".rstrip()
         last, _ = printer.reference(f"layer {count}")
         clauses.append(f"{last} AS ({body}\n)")
-    printer.check_layers(len(clauses))
+    printer.check_size(len(clauses), sum(map(len, clauses)))
     return "WITH " + ",\n".join(clauses), last
 
 
@@ -154,20 +156,30 @@ def _layers(
 ) -> Iterator[tuple[list[str], dict[str, Formula]]]:
     """For each: the columns that it keeps of the one before, and the steps that it adds."""
     steps = list(printer.needed(results).items())
-    uses = [*(step for _, step in steps), *results]
-    last_use = {name: place for place, step in enumerate(uses) for name in step.needs}
+    batches = (dict(steps[start : start + BATCH]) for start in range(0, len(steps), BATCH))
+    layers = [
+        (layer, not depth) for batch in batches for depth, layer in enumerate(_by_depth(batch))
+    ]
+    uses = [*(layer.values() for layer, _ in layers), results]
+    last_use = {name: place for place, some in enumerate(uses) for x in some for name in x.needs}
     present = list(dict.fromkeys([*carried, *(cell.code for cell in printer.cells.values())]))
-    for start in range(0, len(steps), BATCH):
-        batch, depths = dict(steps[start : start + BATCH]), dict[str, int]()
-        live = [name for name in present if name in carried or last_use.get(name, -1) >= start]
-        present = [*live, *batch]
+    for place, (layer, starts_batch) in enumerate(layers):
+        live = present
+        if place and (starts_batch or printer.copies_rows):
+            live = [name for name in present if name in carried or last_use.get(name, 0) > place]
+        yield (["*"] if live == present else live), layer
+        present = [*live, *layer]
         if len(present) > printer.most_columns:
             raise GlassfitError(
                 f"This model needs {len(present):,} columns at once, and {printer.title} allows "
                 f"{printer.most_columns:,}. Give --dialect duckdb, or fit on fewer --features."
             )
-        for name, step in batch.items():
-            depths[name] = 1 + max((depths.get(need, -1) for need in step.needs), default=-1)
-        for depth in range(max(depths.values()) + 1):
-            layer = {name: step for name, step in batch.items() if depths[name] == depth}
-            yield live if start and not depth else ["*"], layer
+
+
+def _by_depth(steps: dict[str, Formula]) -> list[dict[str, Formula]]:
+    """In groups, each of which needs only those before it."""
+    depths: dict[str, int] = {}
+    for name, step in steps.items():
+        depths[name] = 1 + max((depths.get(need, -1) for need in step.needs), default=-1)
+    deepest = max(depths.values())
+    return [{n: x for n, x in steps.items() if depths[n] == depth} for depth in range(deepest + 1)]
