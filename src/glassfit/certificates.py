@@ -52,10 +52,16 @@ class PerceptronCertificate(Certificate):
 @stored("additive-certificate")
 @dataclass(frozen=True)
 class AdditiveCertificate(Certificate):
-    """`degrees_of_freedom` is each term's, by its title: about 1 for a straight line."""
+    """`degrees_of_freedom` is each term's, by its title: about 1 for a straight line.
+
+    Under a log link the variance is the mean to the `power`, which for "tweedie" was estimated.
+    `set_aside` has each column that repeats others, or that they add up to, and those others.
+    """
 
     steps: int
     degrees_of_freedom: dict[str, float]
+    power: float | None = None
+    set_aside: dict[str, tuple[str, ...]] | None = None
 
 
 @stored("curve-certificate")

@@ -12,11 +12,20 @@ FIRST, SECOND = number_axis(0, np.array([-1.0, 0, 2])), number_axis(1, np.array(
 LEVELS = Axis(2, np.zeros(0), 3)
 
 
+def cells(axes):
+    """All but the first."""
+    return np.arange(1, np.prod([axis.size for axis in axes]))
+
+
 @pytest.fixture
 def parts():
     grids = [[FIRST], [LEVELS], [FIRST, LEVELS], [LEVELS, SECOND]]
     pair = Part.of([FIRST, SECOND], {"pair": RANDOM.normal(size=(12, 5))}, 1)
-    return [Part.of([], {"": np.ones((1, 1))}, 1), pair, *(Part.of_nodes(g, "", 1) for g in grids)]
+    return [
+        Part.of([], {"": np.ones((1, 1))}, 1),
+        pair,
+        *(Part.of_cells(g, cells(g), "", 1) for g in grids),
+    ]
 
 
 def test_the_compiled_passes_tie_rows_to_the_same_nodes_as_the_sample(parts):

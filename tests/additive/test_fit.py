@@ -163,7 +163,7 @@ def test_a_fit_that_is_shaped_on_a_sample_agrees_with_one_on_all_rows(family, mo
 def test_the_passes_over_all_rows_find_the_optimum_that_newtons_method_finds(family):
     """Every other row counts twice in one, and comes twice in the other."""
     X, y = table(family, 600)
-    X, loss = np.pad(X, [(0, 0), (0, 1)]), additive.DISTRIBUTIONS[family][0]
+    X, loss = np.pad(X, [(0, 0), (0, 1)]), additive.DISTRIBUTIONS[family]
     w, features = 1 + np.arange(600) % 2, [Feature(j) for j in range(3)]
     w = w / w.mean()
     copies = np.arange(600).repeat(1 + np.arange(600) % 2)

@@ -62,10 +62,10 @@ def test_a_pure_premium_is_judged_by_its_deviance_unasked_and_its_factors_are_fo
     young, urban = own.random((2, rows)) < 0.5
     claims = own.poisson(0.02 * 2.0**young * 2.0**urban)
     table = pl.DataFrame({"young": young, "urban": urban, "noise": own.normal(size=rows)})
-    table = table.with_columns(y=(claims * own.lognormal(7, 1.1, rows)).round())
+    table = table.with_columns(y=(claims * own.lognormal(7, 0.7, rows)).round())
     model = glassfit.fit(table, "y", models="baseline,linear,additive")
     assert model.result["judged_by"]["distribution"] == "tweedie"
-    assert 1.5 < model.result["judged_by"]["power"] < 1.7
+    assert 1.25 < model.result["judged_by"]["power"] < 1.4  # claims of gamma shape 2.2 give 1.31
     assert "no_signal" not in codes(model)
     assert {effect["column"] for effect in model.explanation["effects"][:2]} == {"young", "urban"}
 

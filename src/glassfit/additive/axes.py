@@ -11,9 +11,6 @@ import numpy as np
 
 from glassfit.numerics.arrays import Array, Floats, Ints
 
-MOST_MASS = 1 / 16  # of the rows, that one repeated value counts for when knots are placed
-TAIL = 0.002
-
 
 class Feature(NamedTuple):
     """How the learner is to take a column of X."""
@@ -22,6 +19,8 @@ class Feature(NamedTuple):
     codes: int = 0  # a category's values run from 0 to below this; a number's blanks are NaN
     direction: int = 0  # +1 or −1, where the effect may only rise or fall
     trend: bool = False  # whether its straight part goes on past the data
+    rare: bool = False  # whether it has the rare levels of the category that comes just before it
+    pooled: bool = False  # whether its last code, for anything else, has a value of its own
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,44 +61,6 @@ class Axis:
 
 def number_axis(column: int, knots: Floats) -> Axis:
     return Axis(column, knots, len(knots) + 1)
-
-
-@dataclass(frozen=True)
-class Ranks:
-    """A number's distinct values, and where each stands among the rows, from 0 to 1."""
-
-    values: Floats
-    ranks: Floats
-
-    @staticmethod
-    def of(x: Floats) -> "Ranks":
-        known = np.sort(x[~np.isnan(x)])
-        values, counts = np.unique(known.clip(*fences(known, 0.5)), return_counts=True)
-        mass = np.minimum(counts, max(MOST_MASS * len(known), 1))
-        middles = np.cumsum(mass) - mass / 2
-        return Ranks(values, (middles - middles[:1]) / (np.ptp(middles) if len(mass) > 1 else 1))
-
-    def knots(self, pieces: int) -> Floats:
-        if len(self.values) <= pieces + 1:
-            return self.values
-        places = np.interp(np.linspace(0, 1, pieces + 1), self.ranks, range(len(self.ranks)))
-        return self.values[np.unique(np.round(places).astype(np.int64))]
-
-    def cosines(self, knots: Floats, count: int) -> Floats:
-        """Mode m has m half-waves along the ranks."""
-        ranks = np.interp(knots, self.values, self.ranks)
-        modes = np.arange(1, 1 + min(count, len(self.values) - 1))
-        return np.asarray(np.sqrt(2) * np.cos(np.pi * np.outer(ranks, modes)))
-
-
-def fences(ordered: Floats, spans: float) -> tuple[float, float]:
-    """Past these a value is wild: so many times the width of the bulk away from it."""
-    if len(ordered) < 10:
-        return -np.inf, np.inf
-    tail = max(round(TAIL * len(ordered)), 1 + (len(ordered) >= 50))
-    low, high = float(ordered[tail]), float(ordered[-1 - tail])
-    reach = spans * (high - low) if low < high else np.inf
-    return low - reach, high + reach
 
 
 def centred(table: Floats, shares: Floats) -> Floats:

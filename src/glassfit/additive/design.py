@@ -53,8 +53,9 @@ class Design:
     def diagonal(self, curvature: Floats, j: int) -> Floats:
         """Of AᵀWA, within one part."""
         Z, B = self.rows[j], self.parts[j].basis
-        squares = _like(Z, Z.data**2) if B is None else (Z @ B) ** 2
-        return np.asarray(squares.T @ curvature)
+        if B is None:
+            return np.asarray(_like(Z, Z.data**2).T @ curvature)[self.parts[j].cells]
+        return np.asarray(((Z @ B) ** 2).T @ curvature)
 
 
 class Factors:
@@ -72,10 +73,13 @@ def _block_diagonal(parts: Sequence[Part]) -> sparse.csr_array:
     """From all the coefficients to all the nodes' values."""
     values, places, lengths, start = [], [], [np.zeros(1, np.int64)], 0
     for part in parts:
-        used = None if part.basis is None else part.basis != 0
-        values.append(np.ones(part.nodes) if part.basis is None else part.basis[used])
-        places.append(start + (np.arange(part.nodes) if used is None else np.nonzero(used)[1]))
-        lengths.append(np.ones(part.nodes, np.int64) if used is None else used.sum(axis=1))
+        if part.basis is None:
+            nodes, own = part.cells, np.arange(len(part.cells))
+        else:
+            nodes, own = np.nonzero(part.basis)
+        values.append(np.ones(len(own)) if part.basis is None else part.basis[nodes, own])
+        places.append(start + own)
+        lengths.append(np.bincount(nodes, minlength=part.nodes))
         start += len(part.group)
     ends = np.concatenate(lengths).cumsum(dtype=np.int32)
     entries = np.concatenate(values), np.concatenate(places, dtype=np.int32), ends
@@ -91,4 +95,5 @@ def _singles(Z: sparse.csr_array) -> sparse.csr_array:
 
 
 def _dense_basis(part: Part) -> Singles:
-    return np.asarray(np.eye(part.nodes) if part.basis is None else part.basis, dtype=np.float32)
+    basis = part.at_nodes(np.eye(len(part.cells))) if part.basis is None else part.basis
+    return basis.astype(np.float32)

@@ -14,17 +14,20 @@ import numpy as np
 from scipy import sparse
 from scipy.optimize import minimize_scalar
 
-from glassfit.additive.axes import Feature, fences
-from glassfit.additive.learner import Learner, winsorised
-from glassfit.additive.losses import Loss
+from glassfit.additive.axes import Feature
+from glassfit.additive.learner import Learner
 from glassfit.additive.parts import Incidence
-from glassfit.additive.posterior import Posterior, Sample
+from glassfit.additive.posterior import Posterior
+from glassfit.additive.redundancy import Redundant
+from glassfit.additive.sample import Sample
 from glassfit.additive.tables import Table, tabulated
-from glassfit.numerics.arrays import Array, Floats
+from glassfit.numerics.arrays import Array, Floats, Ints
 from glassfit.numerics.blocks import Block, Rows
+from glassfit.numerics.scaling import Scaling
 from glassfit.numerics.threads import one_blas_thread
 from glassfit.optimize.lbfgs import lbfgs
 from glassfit.optimize.line_search import Point
+from glassfit.stats.distributions import Distribution
 
 MOST_STEPS, MOST_PASSES = 40, 60
 # What one more step may still gain in log probability, for each degree of freedom: the aim, and
@@ -37,6 +40,8 @@ class Fit(NamedTuple):
     intercept: Floats
     tables: list[Table]
     bags: dict[int, tuple[Floats, float]]  # by place: each phrase's weights, and the freedom used
+    aside: list[Redundant]
+    distribution: Distribution  # with its power, where that was estimated
     converged: bool
     gain_left: float
     steps: int
@@ -44,60 +49,85 @@ class Fit(NamedTuple):
 
 @dataclass(frozen=True)
 class _Coding:
-    """From a block's target and offset to the solver's: scaled, and with wild values pulled in."""
+    """From a block to the solver's sample, in which the target's origin and unit don't matter."""
 
-    loss: Loss
-    outputs: int
+    distribution: Distribution
+    outputs: int = 1
     origin: float = 0.0
     unit: float = 1.0
-    low: float = -np.inf
-    high: float = np.inf
-    weight: float = 1.0  # the mean, where the noise is estimated: Huber's limit is for such a row
+    weight: float = 1.0  # the mean weight, where only the weights' ratios count
 
     @staticmethod
-    def of(block: Block, loss: Loss) -> "_Coding":
-        if not loss.dispersed:
-            return _Coding(loss, loss.outputs(block.y))
-        low, high = fences(np.sort(block.y), loss.wild_spans)
-        y = block.y.clip(low, high)
-        return _Coding(loss, 1, loss.origin(y), loss.unit(y), low, high, block.weights.mean())
+    def of(block: Block, distribution: Distribution) -> "_Coding":
+        y, link = block.y, distribution.link_name
+        if not distribution.dispersed:
+            return _Coding(distribution, int(y.max()) + 1 if link == "softmax" else 1)
+        coding = _Coding(distribution, weight=block.weights.mean())
+        if link == "identity":
+            spread = float(Scaling.of_block(y[:, None]).scale[0])
+            return replace(coding, origin=float(np.median(y)), unit=spread)
+        return replace(coding, unit=float(y.mean()) or 1.0) if link == "log" else coding
 
     def sample(self, block: Block) -> Sample:
-        y = (block.y.clip(self.low, self.high)[:, None] - self.origin) / self.unit
+        y = (block.y[:, None] - self.origin) / self.unit
         y = y == np.arange(self.outputs) if self.outputs > 1 else y
         w = block.weights[:, None] / self.weight
-        return Sample(block.X, y * 1.0, w, block.X[:, -1:], self.loss)
+        return Sample(block.X, y * 1.0, w, block.X[:, -1:], self.distribution)
 
-    def totals(self, block: Block, pulled: Floats, eta: Floats) -> Floats:
-        """Of the targets and the predictions. Only a wild target counts as less than it was."""
-        tame = block.y.clip(self.low, self.high)
-        y = np.where(tame == block.y, (tame - self.origin) / self.unit, pulled[:, 0])
-        return np.array([block.weights @ part for part in (y, self.loss.mean(eta)[:, 0], y**0)])
+    def restored(self, intercept: Floats, totals: Floats) -> tuple[float, Floats]:
+        """Return what multiplies the terms, and the intercept, in the target's own unit.
+
+        Under a log link, the intercept also makes the predictions add up to the targets.
+        """
+        if self.distribution.link_name != "log":
+            return self.unit, intercept * self.unit + self.origin
+        balance = totals[0] / totals[1] if totals[0] > 0 else 1.0
+        return 1.0, intercept + np.log(self.unit) + np.log(balance)
+
+
+def _totals(sample: Sample, eta: Floats) -> Floats:
+    """Return the weighted sums of the targets and of the predictions."""
+    return np.array([np.sum(sample.w * x) for x in (sample.y, sample.distribution.mean(eta))])
+
+
+def _alike(X: Floats, bags: Sequence[sparse.csr_array]) -> Ints:
+    """Return a number for each row, which rows with equal columns share."""
+    random = np.random.default_rng(0)
+    places = np.column_stack([np.unique(x, return_inverse=True)[1] for x in X.T])
+    keys = sum((each * random.random(each.shape[1])).sum(axis=1) for each in (places, *bags))
+    return np.unique(keys, return_inverse=True)[1]
 
 
 def fit(
-    sample: Block,
+    block: Block,
     features: Sequence[Feature],
-    loss: Loss,
+    distribution: Distribution,
     most_pairs: int,
     bags: Sequence[sparse.csr_array] = (),
     everything: Rows | None = None,
 ) -> Fit:
     """X has a column for each feature, and then the offset. A target of classes is their codes."""
-    coding = _Coding.of(sample, loss)
+    coding = _Coding.of(block, distribution)
+    sample = coding.sample(block)
+    if not distribution.dispersed and (sample.w != 1).any():
+        sample.alike = _alike(sample.X, bags)
     with one_blas_thread():
-        learner = Learner(coding.sample(sample), features, bags, most_pairs)
+        learner = Learner(sample, features, bags, most_pairs)
         posterior = learner.run()
+        coding = replace(coding, distribution=sample.distribution)
         steps, gain = _converge(posterior)
         freedom = posterior.freedom()
-        enough = ENOUGH * max(freedom.sum(), 1)
-        totals = coding.totals(sample, posterior.sample.y, posterior.eta)
+        enough, totals = ENOUGH * max(freedom.sum(), 1), _totals(sample, posterior.eta)
+        doubts = learner.doubts
         if everything is not None:
             steps, gain, totals = _on_all_rows(posterior, coding, everything, enough)
-            freedom = posterior.rough_freedom()
+            freedom, share = posterior.rough_freedom(), len(sample.y) / everything.n_rows
+            doubts = {
+                j: band._replace(variance=band.variance * share) for j, band in doubts.items()
+            }
         posterior.hand_back(freedom)
-        intercept, tables = tabulated(posterior)
-    scale, intercept = loss.restored(intercept + loss.shortfall(*totals), coding.unit)
+        intercept, tables = tabulated(posterior, learner.columns, doubts)
+    scale, intercept = coding.restored(intercept, totals)
     weights = {
         next(j for j, bag in enumerate(bags) if bag is part.bag): (
             part.coef * scale,
@@ -107,13 +137,13 @@ def fit(
         if part.bag is not None
     }
     tables = [_scaled(table, scale) for table in tables]
-    return Fit(intercept + coding.origin, tables, weights, gain <= enough, gain, steps)
+    about = learner.aside, sample.distribution, gain <= enough, gain, steps
+    return Fit(intercept, tables, weights, *about)
 
 
 def _scaled(table: Table, scale: float) -> Table:
-    """Its variance becomes a standard error too, which cannot overflow in any unit."""
-    stderr = None if table.variance is None else np.sqrt(table.variance) * scale
-    return replace(table, values=table.values * scale, variance=None, stderr=stderr)
+    stderr = None if table.stderr is None else table.stderr * scale
+    return replace(table, values=table.values * scale, stderr=stderr)
 
 
 def _converge(posterior: Posterior) -> tuple[int, float]:
@@ -142,12 +172,12 @@ def _newton(posterior: Posterior, steps: sparse.csr_array) -> tuple[int, float]:
 
 def _shorten(posterior: Posterior, steps: sparse.csr_array, u: Floats, eta: Floats) -> None:
     """The step from u knew only the walls that stood there. Stop where it is best among all."""
-    sample, step, move = posterior.sample, posterior.u - u, posterior.eta - eta
+    step, move = posterior.u - u, posterior.eta - eta
 
     def objective(t: float) -> float:
-        at, misfit = u + t * step, sample.loss.values(sample.y, eta + t * move)
+        at = u + t * step
         penalty = np.vdot(at, posterior.precision * at) + np.sum(np.minimum(steps @ at, 0) ** 2)
-        return float(np.vdot(sample.w, misfit) / sample.dispersion + penalty / 2)
+        return float(posterior.sample.misfit(eta + t * move) + penalty / 2)
 
     t = minimize_scalar(objective, bounds=(0, 1), options={"xatol": 1e-6}).x
     posterior.u, posterior.eta = u + t * step, eta + t * move
@@ -156,7 +186,7 @@ def _shorten(posterior: Posterior, steps: sparse.csr_array, u: Floats, eta: Floa
 def _directed_steps(posterior: Posterior) -> sparse.csr_array:
     """From the coefficients to each rise, or fall, between knots that must not be negative."""
     sample, firsts = posterior.sample, np.cumsum([0, *(part.nodes for part in posterior.parts)])
-    curvature = sample.w * sample.loss.curvature(sample.loss.mean(posterior.eta))
+    curvature = sample.w * sample.distribution.curvature(sample.distribution.mean(posterior.eta))
     rises = [
         part.direction
         * (posterior.design.basis[first + 1 : end - 1] - posterior.design.basis[first : end - 2])
@@ -169,33 +199,25 @@ def _directed_steps(posterior: Posterior) -> sparse.csr_array:
 
 @dataclass(frozen=True)
 class _Pass:
-    """What a block needs to know. Huber's limits stay where the sample's fit put them."""
+    """What a block needs to know to give its misfit, its gradient and its totals."""
 
     coding: _Coding
     incidence: Incidence
-    first: Floats  # the nodes' values in the sample's fit
     dispersion: float
 
     def __call__(self, values: Floats, block: Block) -> tuple[float, Floats, Floats]:
-        rows, Z, loss = self.coding.sample(block), self.incidence(block.X), self.coding.loss
+        rows, Z = self.coding.sample(block), self.incidence(block.X)
         rows.dispersion, eta = self.dispersion, Z @ values + rows.offset
-        y = (
-            winsorised(rows, rows.y, loss.mean(Z @ self.first + rows.offset))
-            if loss.dispersed
-            else rows.y
-        )
-        w = rows.w / self.dispersion
-        slope: Array = Z.T @ (w * loss.gradient(y, loss.mean(eta)))
-        return float(np.vdot(w, loss.values(y, eta))), slope, self.coding.totals(block, y, eta)
+        gradient = rows.distribution.gradient(rows.y, rows.distribution.mean(eta))
+        slope: Array = Z.T @ (rows.w / self.dispersion * gradient)
+        return rows.misfit(eta), slope, _totals(rows, eta)
 
 
 def _on_all_rows(
     posterior: Posterior, coding: _Coding, rows: Rows, enough: float
 ) -> tuple[int, float, Floats]:
     basis, last = posterior.design.basis, dict[str, Any]()
-    each = _Pass(
-        coding, Incidence(posterior.parts), basis @ posterior.u, posterior.sample.dispersion
-    )
+    each = _Pass(coding, Incidence(posterior.parts), posterior.sample.dispersion)
     times = rows.n_rows / len(posterior.eta)
     posterior.walls = posterior.walls * np.sqrt(times)
     posterior.factor(times)

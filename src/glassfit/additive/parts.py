@@ -5,7 +5,8 @@ N(0, that group's variance), so the basis is all that the solver knows of a part
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from math import prod
 
 import numpy as np
@@ -19,15 +20,16 @@ from glassfit.numerics.jit import kernel, readonly
 @dataclass(eq=False)
 class Part:
     axes: tuple[Axis, ...]  # none for the intercept, or for a bag
-    basis: Floats | None  # nodes × coefficients; None gives each node a coefficient of its own
+    basis: Floats | None  # nodes × coefficients; None gives each of `cells` a coefficient
     kinds: Array  # of each group: those of one kind are thought to have like variances
     group: Ints  # of each coefficient
     variances: Floats
     bag: sparse.csr_array | None = None  # rows × phrases, which are its nodes
+    cells: Ints = field(default_factory=lambda: np.zeros(0, dtype=np.int64))  # the rest are 0
     direction: int = 0
+    price: float = 0.0  # the log evidence that it owes for the search that found it
     coef: Floats = field(default_factory=lambda: np.zeros((0, 1)))  # coefficients × outputs
     freedom: Floats = field(default_factory=lambda: np.zeros(0))  # degrees of it, by group
-    doubt: Floats | float = 0.0  # each node's variance before groups were dropped as unproved
     incidence: sparse.csr_array | None = None
     places: Ints | None = None  # of its coefficients, in the posterior that last held it
 
@@ -40,30 +42,60 @@ class Part:
         return Part(tuple(axes), basis, np.array(list(used)), group, variances)
 
     @staticmethod
-    def of_nodes(
-        axes: Sequence[Axis], kind: str, variance: float, bag: sparse.csr_array | None = None
+    def of_cells(
+        axes: Sequence[Axis],
+        cells: Ints,
+        kind: str,
+        variance: float,
+        bag: sparse.csr_array | None = None,
     ) -> "Part":
-        size = prod(axis.size for axis in axes) if bag is None else bag.shape[1]
-        group = np.zeros(size, dtype=np.int64)
-        return Part(tuple(axes), None, np.array([kind]), group, np.array([variance]), bag)
+        group = np.zeros(len(cells), dtype=np.int64)
+        return Part(tuple(axes), None, np.array([kind]), group, np.array([variance]), bag, cells)
 
-    @property
+    @cached_property
     def columns(self) -> tuple[int, ...]:
         return tuple(axis.column for axis in self.axes)
 
     @property
     def nodes(self) -> int:
-        return len(self.group if self.basis is None else self.basis)
+        return prod(axis.size for axis in self.axes) if self.bag is None else self.bag.shape[1]
 
     @property
     def values(self) -> Floats:
-        return self.coef if self.basis is None else self.basis @ self.coef
+        return self.at_nodes(self.coef)
+
+    def at_nodes(self, coef: Floats) -> Floats:
+        """Return the nodes' values for each column of coefficients."""
+        if self.basis is not None:
+            return self.basis @ coef
+        values = np.zeros((self.nodes, coef.shape[1]))
+        values[self.cells] = coef
+        return values
+
+    def with_group(self, kind: str, basis: Floats, variance: float) -> "Part":
+        """Return a copy with one more group, whose coefficients start from 0."""
+        return replace(
+            self,
+            basis=np.hstack([np.asarray(self.basis), basis]),
+            kinds=np.append(self.kinds, kind),
+            group=np.append(self.group, np.full(basis.shape[1], len(self.kinds))),
+            variances=np.append(self.variances, variance),
+            coef=np.pad(self.coef, [(0, basis.shape[1]), (0, 0)]),
+            freedom=np.append(self.freedom, 0),
+            places=None,
+        )
 
     def rows(self, X: Floats) -> sparse.csr_array:
         """Each row's share of each node. X is the sample's, and always the same."""
         if self.incidence is None:
             self.incidence = incidence(self.axes, X) if self.bag is None else self.bag
         return self.incidence
+
+    @property
+    def incidence_squared(self) -> sparse.csr_array:
+        """Once `rows` has been called."""
+        assert self.incidence is not None
+        return self.incidence.power(2)
 
     def keep(self, groups: Mask) -> None:
         kept = groups[self.group]

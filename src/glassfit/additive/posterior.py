@@ -13,15 +13,14 @@ preconditioned by the exact H among a core of coefficients, and by its diagonal 
 that misses of γ is measured by one random probe: Hutchinson's estimator, as a correction.
 """
 
-from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 from scipy import sparse
 
 from glassfit.additive.design import Design
-from glassfit.additive.losses import Loss
 from glassfit.additive.parts import Part
+from glassfit.additive.sample import Sample
 from glassfit.numerics.arrays import Floats, Mask
 from glassfit.numerics.cholesky import inverse_root
 from glassfit.numerics.threads import check_interrupt
@@ -29,18 +28,8 @@ from glassfit.numerics.threads import check_interrupt
 MOST_CORE = 2000
 SMALL_PART = 130  # nodes with coefficients of their own, that may still join the core
 MOST_CONJUGATE = 25
+LONGEST_RISE = 3.0  # of a log mean in one step: one that overshoots comes back by only 1 a step
 PROBE_CONJUGATE = 3  # each time, since the probe's solve goes on from where it last stood
-LEAST_DISPERSION = 1e-10  # of a target that is scaled to a spread of 1
-
-
-@dataclass
-class Sample:
-    X: Floats
-    y: Floats  # rows × outputs
-    w: Floats  # rows × 1
-    offset: Floats
-    loss: Loss
-    dispersion: float = 1.0
 
 
 class Posterior:
@@ -91,9 +80,9 @@ class Posterior:
 
     def refresh(self, measure: bool) -> None:
         """Bring the preconditioner up to date with the variances and, if asked, with the fit."""
-        loss = self.sample.loss
-        if self._curvature is None or (measure and loss.varying_curvature):
-            self._curvature = self.sample.w * loss.curvature(loss.mean(self.eta))
+        distribution = self.sample.distribution
+        if self._curvature is None or (measure and distribution.varying_curvature):
+            self._curvature = self.sample.w * distribution.curvature(distribution.mean(self.eta))
             self._gram = np.zeros((0, 0))
         if len(self._gram) < len(self.core) or not hasattr(self, "_diagonal"):
             self._measure(self._curvature)
@@ -134,7 +123,7 @@ class Posterior:
     def _solve(self, b: Floats, x: Floats, mean: Floats, tolerance: float, most: int) -> Floats:
         """H⁻¹b by conjugate gradients from x, until the error's energy is `tolerance` of b's."""
         sample, A = self.sample, self.design.rough
-        curved = sample.loss.curving(mean, sample.w / sample.dispersion)
+        curved = sample.distribution.hessian_times(mean, sample.w / sample.dispersion)
 
         def hessian(v: Floats) -> Floats:
             return A.transposed(curved(A.times(v))) + self.penalty_gradient(v)
@@ -154,22 +143,27 @@ class Posterior:
             direction = solved + energy / before * direction
         return x
 
+    def objective(self, u: Floats, eta: Floats) -> float:
+        """Return minus the log probability of coefficients `u`, whose scores are `eta`."""
+        return self.sample.misfit(eta) + float(np.vdot(u, self.penalty_gradient(u))) / 2
+
     def newton_step(self, most: int = MOST_CONJUGATE) -> float:
         """Move towards the mode. Gives what the step promised to gain, in log probability."""
         check_interrupt()
-        sample, mean = self.sample, self.sample.loss.mean(self.eta)
+        sample, mean = self.sample, self.sample.distribution.mean(self.eta)
         w = sample.w / sample.dispersion
-        slope = self.design.exact.transposed(w * sample.loss.gradient(sample.y, mean))
+        slope = self.design.exact.transposed(w * sample.distribution.gradient(sample.y, mean))
         slope += self.penalty_gradient(self.u)
         step = self._solve(-slope, np.zeros_like(slope), mean, 3e-3, most)
         move = self.design.exact.times(step)
 
         def objective(t: float) -> float:
-            u, misfit = self.u + t * step, sample.loss.values(sample.y, self.eta + t * move)
-            return float(np.vdot(w, misfit) + np.vdot(u, self.penalty_gradient(u)) / 2)
+            return self.objective(self.u + t * step, self.eta + t * move)
 
-        start = objective(0)
-        t = next((t for t in 0.5 ** np.arange(12) if objective(t) <= start), 0.0)
+        start, longest = objective(0), 1.0
+        if sample.distribution.link_name == "log":
+            longest = LONGEST_RISE / max(move.max(), LONGEST_RISE)
+        t = next((t for t in longest * 0.5 ** np.arange(12) if objective(t) <= start), 0.0)
         self.u, self.eta = self.u + t * step, self.eta + t * move
         return float(-np.vdot(slope, step) / 2)
 
@@ -183,7 +177,7 @@ class Posterior:
         if outputs == 1 and self._in_core.all():
             return rough
         signs = self._signs - self._signs.mean(axis=1, keepdims=True) * (outputs > 1)
-        probe, mean = signs * np.sqrt(precision), self.sample.loss.mean(self.eta)
+        probe, mean = signs * np.sqrt(precision), self.sample.distribution.mean(self.eta)
         guess = self.preconditioned(probe)
         self._probe = self._solve(probe, guess + self._probe, mean, 1e-4, PROBE_CONJUGATE) - guess
         return np.asarray(
@@ -207,6 +201,12 @@ class Posterior:
         u, group = self.u[self.core], self._group[self.core]
         energy[self.core] = np.vecdot(u, (self._gram * (group[:, None] == group)) @ u)
         return self._by_group(energy) / self.sample.dispersion
+
+    def data_precision(self, j: int) -> Floats:
+        """Return the diagonal of AᵀWA/φ within part j, averaged over the outputs."""
+        own = self._diagonal[self.starts[j] : self.starts[j + 1]]
+        outputs = own.shape[1]
+        return np.asarray(own.sum(axis=1) / max(outputs - 1, 1) / self.sample.dispersion)
 
     def covariance_root(self, j: int) -> Floats | None:
         """Of part j's coefficients, if they are in the core."""

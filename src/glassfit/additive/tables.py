@@ -8,15 +8,19 @@ those very rows, a smooth pair would come out jagged, and so would its columns' 
 """
 
 from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
+from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import isotonic_regression
 
 from glassfit.additive.axes import Axis, number_axis
+from glassfit.additive.columns import Column
 from glassfit.additive.parts import incidence
-from glassfit.additive.posterior import Posterior, Sample
+from glassfit.additive.posterior import Posterior
+from glassfit.additive.sample import Sample
 from glassfit.numerics.arrays import Floats
 
 CLEAR_DEVIATIONS = 5
@@ -26,71 +30,112 @@ CLEAR_DEVIATIONS = 5
 class Table:
     axes: tuple[Axis, ...]
     values: Floats  # the nodes of each axis, then the outputs
-    variance: Floats | None = None  # of one column's values, for one output
     freedom: float = 0.0
     shares: Floats | None = None  # of the rows, at each node
-    stderr: Floats | None = None
+    stderr: Floats | None = None  # of one column's values, for one output
 
     def on(self, axes: tuple[Axis, ...]) -> "Table":
-        values, variance = self.values, self.variance
+        values = self.values
         for along, (own, finer) in enumerate(zip(self.axes, axes, strict=True)):
             values = own.resampled(values, finer, along)
-            variance = None if variance is None else own.resampled(variance, finer)
-        return replace(self, axes=axes, values=values, variance=variance)
+        return replace(self, axes=axes, values=values)
 
     def __add__(self, other: "Table") -> "Table":
         axes = tuple(map(_union, self.axes, other.axes))
-        a, b = self.on(axes), other.on(axes)
-        known = [table.variance for table in (a, b) if table.variance is not None]
-        variance = np.sum(known, axis=0) if known else None
-        return Table(axes, a.values + b.values, variance, a.freedom + b.freedom)
+        return Table(
+            axes, self.on(axes).values + other.on(axes).values, self.freedom + other.freedom
+        )
+
+
+class Band(NamedTuple):
+    """The posterior's variance of a column's own parts at each node, less their mean."""
+
+    axis: Axis
+    variance: Floats
 
 
 def _union(a: Axis, b: Axis) -> Axis:
     return number_axis(a.column, np.union1d(a.knots, b.knots)) if len(a.knots) else a
 
 
-def tabulated(posterior: Posterior) -> tuple[Floats, list[Table]]:
-    """The intercept, and the tables of all parts but the bags."""
+def tabulated(
+    posterior: Posterior, columns: Sequence[Column], doubts: Mapping[int, Band]
+) -> tuple[Floats, list[Table]]:
+    """Return the intercept, and the tables of all parts but the bags.
+
+    A band is never narrower than its column's `doubts`, which allow for what was pruned.
+    """
     pieces = defaultdict(list)
     for j, part in enumerate(posterior.parts):
         if part.axes:
             pieces[part.columns].append(_table(posterior, j))
-    intercept, tables = posterior.parts[0].coef[0], []
-    for columns in [columns for columns in pieces if len(columns) == 2]:
-        pair = _with_shares(reduce(Table.__add__, pieces.pop(columns)), posterior)
+    intercept, tables, own_bands = posterior.parts[0].coef[0], [], bands(posterior)
+    for key in [key for key in pieces if len(key) == 2]:
+        pair = _with_shares(reduce(Table.__add__, pieces.pop(key)), posterior)
         pair, *margins = _purified(pair, _steady_shares(pair, posterior.sample))
         tables.append(pair)
         for margin in margins:
             pieces[(margin.axes[0].column,)].append(margin)
-    for own in pieces.values():
-        table = _with_shares(reduce(Table.__add__, own), posterior)
+    for j in [j for (j,) in pieces if columns[j].feature.rare]:
+        pieces.setdefault((j - 1,), [])  # its category's common levels, which come just before
+    for (j,), own in pieces.items():
+        axis = columns[j].own_axis
+        whole = Table((axis,), np.zeros((axis.size, len(intercept))))
+        table = _with_shares(_trimmed(reduce(Table.__add__, own, whole), columns[j]), posterior)
         mean = np.asarray(table.shares) @ table.values
         intercept = intercept + mean
-        tables.append(replace(table, values=table.values - mean))
+        known = [band for band in (own_bands.get(j), doubts.get(j)) if band]
+        variances = [band.axis.resampled(band.variance, table.axes[0]) for band in known]
+        stderr = np.sqrt(np.max(variances, axis=0)) if known else None
+        tables.append(replace(table, values=table.values - mean, stderr=stderr))
     return intercept, sorted(tables, key=lambda t: (len(t.axes), [a.column for a in t.axes]))
 
 
 def _table(posterior: Posterior, j: int) -> Table:
-    part, w = posterior.parts[j], posterior.sample.w[:, 0]
+    part = posterior.parts[j]
     values = part.values.reshape(*(axis.size for axis in part.axes), -1)
-    shares = w @ posterior.design.rows[j] / w.sum()
     if part.direction:
-        weights, rising = shares[:-1] + 1e-9, part.direction > 0
+        weights, rising = posterior.sample.w[:, 0] @ posterior.design.rows[j], part.direction > 0
+        weights = weights[:-1] / weights.sum() + 1e-9
         values[:-1, 0] = isotonic_regression(values[:-1, 0], weights=weights, increasing=rising).x
-    banded = len(part.axes) == 1 and values.shape[-1] == 1
-    variance = np.maximum(node_variance(posterior, j, shares), part.doubt) if banded else None
-    return Table(part.axes, values, variance, float(part.freedom.sum()))
+    return Table(part.axes, values, float(part.freedom.sum()))
 
 
-def node_variance(posterior: Posterior, j: int, shares: Floats) -> Floats:
-    """Of each node's value, less the mean over the rows."""
-    basis, root = posterior.parts[j].basis, posterior.covariance_root(j)
-    if root is None:
-        own = posterior.marginal[posterior.starts[j] : posterior.starts[j + 1], 0]
-        return own if basis is None else np.asarray(basis**2 @ own)
-    spread = root if basis is None else basis @ root
-    return np.asarray(((spread - shares @ spread) ** 2).sum(axis=1))
+def _trimmed(table: Table, column: Column) -> Table:
+    """Leave out the knot of a wild value that has no effect, as a curve is level past its ends."""
+    knots, values = table.axes[0].knots, table.values
+    if len(knots) < 4 or column.feature.trend:
+        return table
+    tame, rounding = column.positions.values, 1e-9 * np.ptp(values)
+    first = int(knots[0] < tame[0] and np.abs(values[0] - values[1]).max() <= rounding)
+    last = int(knots[-1] > tame[-1] and np.abs(values[-2] - values[-3]).max() <= rounding)
+    return table.on((number_axis(column.index, knots[first : len(knots) - last]),))
+
+
+def bands(posterior: Posterior) -> dict[int, Band]:
+    """Return each column's, if there is one output."""
+    places = defaultdict(list)
+    for j, part in enumerate(posterior.parts):
+        if len(part.axes) == 1 and posterior.u.shape[1] == 1:
+            places[part.columns[0]].append(j)
+    return {column: _band(posterior, own) for column, own in places.items()}
+
+
+def _band(posterior: Posterior, own: list[int]) -> Band:
+    """Parts in the core vary together, and the others are taken as independent."""
+    axis = reduce(_union, (posterior.parts[j].axes[0] for j in own))
+    variance, together, w = np.zeros(axis.size), [], posterior.sample.w[:, 0]
+    for j in own:
+        part, root = posterior.parts[j], posterior.covariance_root(j)
+        if root is None:
+            each = posterior.marginal[posterior.starts[j] : posterior.starts[j + 1]]
+            each = part.at_nodes(each) if part.basis is None else part.basis**2 @ each
+            variance += part.axes[0].resampled(each[:, 0], axis)
+        else:
+            spread = part.at_nodes(root)
+            spread -= w @ posterior.design.rows[j] @ spread / w.sum()
+            together.append(part.axes[0].resampled(spread, axis))
+    return Band(axis, variance + (np.sum(together, axis=0) ** 2).sum(axis=-1))
 
 
 def _with_shares(table: Table, posterior: Posterior) -> Table:

@@ -6,7 +6,8 @@ from itertools import compress
 import numpy as np
 import polars as pl
 
-from glassfit.diagnostics import Finding, quoted
+from glassfit.certificates import AdditiveCertificate
+from glassfit.diagnostics import Finding, counted, quoted
 from glassfit.features.categories import Indicators
 from glassfit.features.variable import Variable, design_matrix, varying
 from glassfit.model.fitted_model import FittedModel
@@ -18,6 +19,7 @@ from glassfit.selection.validation import Candidate, Validation
 
 ALIKE = 0.96  # the share of a column's variance that the others explain; a VIF of 25
 EXAMINED_ROWS = 20_000
+MOST_REASONS = 8
 SHORT_STEP, SURE_STEP = 0.01, 3.5  # of the way; and standard errors, which folds understate
 FEW_ROWS, POOLED = 3, 0.05  # of a level; and the share of all rows that such levels must hold
 
@@ -30,10 +32,30 @@ def about_the_model(
         search.validation.dataset,
     )
     if final.terms and final.readable:
-        found += collinearity(
-            varying(final.variables), dataset.frame[dataset.some_rows(EXAMINED_ROWS)]
-        )
-    return found + _pooled(final, dataset.frame)
+        numbers = [v for v in varying(final.variables) if v.column in final.columns]
+        found += collinearity(numbers, dataset.frame[dataset.some_rows(EXAMINED_ROWS)])
+    return found + _redundant(final) + _pooled(final, dataset.frame)
+
+
+def _redundant(final: FittedModel) -> list[Finding]:
+    if not isinstance(final.certificate, AdditiveCertificate) or not final.certificate.set_aside:
+        return []
+    aside = final.certificate.set_aside
+    reasons = [
+        f'"{name}" says the same as {quoted(kept)}'
+        if len(kept) == 1
+        else f'"{name}" can be worked out from {quoted(kept)}'
+        for name, kept in aside.items()
+    ]
+    if len(reasons) > MOST_REASONS:
+        reasons[MOST_REASONS:] = [f"{len(reasons) - MOST_REASONS:,} more repeat others"]
+    message = (
+        f"Set aside {counted(len(aside), 'column')}, so that no two terms cancel: "
+        f"{'; '.join(reasons)}. The terms that remain carry the whole effect. To keep another "
+        "of these columns, --drop the one that was kept."
+    )
+    names = (name for column, kept in aside.items() for name in (column, *kept))
+    return [Finding("redundant", tuple(dict.fromkeys(names)), message)]
 
 
 def _pooled(final: FittedModel, frame: pl.DataFrame) -> list[Finding]:

@@ -39,6 +39,7 @@ _TITLES = {
     "wide": "Very many columns",
     "imbalance": "A rare class",
     "collinear": "Columns that overlap",
+    "redundant": "Columns that repeat others",
     "certificate": "What the fit did not prove",
     "not_converged": "An unfinished fit",
     "separation": "Perfectly predicted rows",

@@ -1,15 +1,17 @@
 """A frame's columns as the additive learner takes them, and its tables as terms."""
 
-from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass
-from typing import Self
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Self, cast
 
 import numpy as np
 import polars as pl
 from scipy import sparse
 
 from glassfit.additive.axes import Axis, Feature
+from glassfit.additive.redundancy import Redundant
 from glassfit.additive.tables import Table
+from glassfit.disclosure import FEWEST_ROWS
 from glassfit.expressions.evaluator import Evaluator
 from glassfit.expressions.text import normalized, occurrences
 from glassfit.expressions.tree import beside
@@ -28,7 +30,16 @@ from glassfit.numerics.arrays import Floats
 from glassfit.tables.spellings.lists import MOST_OPTIONS, separator_of
 
 Reading = Variable | LevelsAxis
+FEWEST_POOLED = 5  # rare levels that share a value, which an unseen level then gets too
 MATRIX_ROWS = 16_384  # that are encoded at once, so that no second whole matrix is held
+
+
+@dataclass(frozen=True, eq=False)
+class RareLevels(LevelsAxis):
+    """A second reading of a category: its levels of very few rows, which the first one pools.
+
+    The model names one of these only if the evidence supports a value for it.
+    """
 
 
 @dataclass(frozen=True)
@@ -69,11 +80,16 @@ class Inputs:
 
     def features(self, directions: Mapping[str, int], time: str | None) -> list[Feature]:
         sources = {reading.column: j for j, reading in enumerate(self.readings)}
+        rare = {r.column: len(r.levels) for r in self.readings if isinstance(r, RareLevels)}
 
         def feature(reading: Reading) -> Feature:
             name = reading.column
+            if isinstance(reading, RareLevels):
+                return Feature(sources[name], reading.size, rare=True)
             if isinstance(reading, LevelsAxis):
-                return Feature(sources[name], codes=reading.size)
+                return Feature(
+                    sources[name], reading.size, pooled=rare.get(name, 0) >= FEWEST_POOLED
+                )
             trend = reading.part == "time" if isinstance(reading, Calendar) else name == time
             return Feature(sources[name], direction=directions.get(name, 0), trend=trend)
 
@@ -100,7 +116,30 @@ class Inputs:
 
         return list(map(bag, self.vocabularies))
 
-    def term(self, table: Table) -> Term:
+    def set_aside(
+        self, aside: Sequence[Redundant], used: Collection[str]
+    ) -> dict[str, tuple[str, ...]]:
+        """Return each column that was set aside for one that is `used`, and those it repeats."""
+        names = [reading.column for reading in self.readings]
+        kept = {one.column: tuple(dict.fromkeys(names[j] for j in one.kept)) for one in aside}
+        return {
+            names[j]: others
+            for j, others in kept.items()
+            if names[j] not in used and set(others) & set(used)
+        }
+
+    def terms(self, tables: Sequence[Table]) -> list[tuple[Term, float]]:
+        """Return each term with its degrees of freedom. A category's two readings make one."""
+        found: dict[str, tuple[Term, float]] = {}
+        for table in tables:
+            term, freedom = self._term(table), table.freedom
+            if isinstance(term, Levels) and isinstance(self._axis(table.axes[0]), RareLevels):
+                common, used = found[term.title]
+                term, freedom = _with_rare_levels(cast(Levels, common), term), freedom + used
+            found[term.title] = term, freedom
+        return list(found.values())
+
+    def _term(self, table: Table) -> Term:
         if len(table.axes) == 2:
             return Surface(tuple(map(self._axis, table.axes)), table.values, table.shares)
         axis, values = self._axis(table.axes[0]), table.values
@@ -127,6 +166,28 @@ class Inputs:
             yield term, sum(fitted[j][1] for j in own)
 
 
+def _with_rare_levels(common: Levels, rare: Levels) -> Levels:
+    """Add two terms of one category, naming only the rare levels that have a value of their own."""
+    own = np.flatnonzero((rare.values != rare.other).any(axis=1))
+    levels = [*common.levels, *(rare.levels[i] for i in own)]
+    order = np.argsort(levels, kind="stable")
+
+    def joined(first: Floats | None, second: Floats | None) -> Floats | None:
+        return (
+            None if first is None or second is None else np.concatenate([first, second[own]])[order]
+        )
+
+    return replace(
+        common,
+        levels=tuple(levels[i] for i in order),
+        values=cast(Floats, joined(common.values + rare.other, rare.values + common.other)),
+        blank=common.blank + rare.blank,
+        other=common.other + rare.other,
+        stderr=joined(common.stderr, rare.stderr),
+        shares=joined(common.shares, rare.shares),
+    )
+
+
 def _coded_readings(column: pl.Series, codes: tuple[float, ...]) -> list[Reading]:
     """A curve has a value for a blank, which serves a code. Several such kinds need one each."""
     number, which = Number(column.name, codes), WhichCode(column.name, codes)
@@ -137,7 +198,12 @@ def _coded_readings(column: pl.Series, codes: tuple[float, ...]) -> list[Reading
 def _readings(column: pl.Series) -> list[Reading]:
     name = column.name
     if column.dtype == pl.String:
-        return [LevelsAxis(Category(name), tuple(column.drop_nulls().unique().sort()))]
+        levels, counts = column.drop_nulls().alias("level").value_counts().sort("level")
+        common, rare = (
+            tuple(levels.filter(m)) for m in (counts >= FEWEST_ROWS, counts < FEWEST_ROWS)
+        )
+        first = LevelsAxis(Category(name), common)
+        return [first, RareLevels(Category(name), rare)] if rare else [first]
     if not column.dtype.is_temporal():
         return [Number(name)]
     parts: dict[str, Reading] = {

@@ -6,30 +6,22 @@ from dataclasses import dataclass, field
 import numpy as np
 import polars as pl
 
-from glassfit.additive import losses
 from glassfit.additive.fit import Fit, fit
 from glassfit.certificates import AdditiveCertificate
-from glassfit.diagnostics import GlassfitError, counted, warn
+from glassfit.diagnostics import GlassfitError, counted, quoted, warn
 from glassfit.families.additive.inputs import Inputs
 from glassfit.features.numbers import Exposure
-from glassfit.model import links
 from glassfit.model.fitted_model import FittedModel
+from glassfit.model.links import link_of
 from glassfit.model.terms.line import Line
 from glassfit.model.terms.term import Term
 from glassfit.numerics.arrays import Floats, Ints
 from glassfit.numerics.blocks import ArrayRows, Block, Rows
+from glassfit.stats.distributions import DISTRIBUTIONS, Tweedie
 
-SAMPLE_ROWS = 30_000  # that settle the model's shape; all rows then settle its values
+# The rows that settle the model's shape: more where columns are few. All then settle its values.
+SAMPLE_ROWS, FEWEST_SAMPLE_ROWS, SAMPLE_CELLS = 100_000, 30_000, 600_000
 PAIRS = 30
-DISTRIBUTIONS: dict[str, tuple[losses.Loss, links.Link]] = {
-    "gaussian": (losses.Loss(), links.Link()),
-    "poisson": (losses.Tweedie(1), links.Log()),
-    "tweedie": (losses.Tweedie(1.5), links.Log()),
-    "gamma": (losses.Tweedie(2), links.Log()),
-    "shares": (losses.Shares(), links.Share()),
-    "binomial": (losses.Binomial(), links.Logit()),
-    "multinomial": (losses.Multinomial(), links.Softmax()),
-}
 
 AllRowsAs = Callable[[Callable[[pl.DataFrame], Floats], int], Rows]
 
@@ -47,7 +39,7 @@ class Shape:
 
 
 def check_target(distribution: str, least: float, greatest: float, flag: str, target: str) -> None:
-    logged = isinstance(DISTRIBUTIONS[distribution][1], links.Log)
+    logged = DISTRIBUTIONS[distribution].link_name == "log"
     if logged and (least < 0 or greatest == 0 or (least == 0 and distribution == "gamma")):
         needs = "above 0" if distribution == "gamma" else "of 0 or more, not all 0"
         raise GlassfitError(f"{flag} needs amounts {needs}, and {target} has the value {least:g}.")
@@ -86,10 +78,8 @@ def fit_additive(
     `drawn` is given if the rows that settle the shape have been drawn already.
     """
     offset = Exposure.learn(frame[shape.exposure]) if shape.exposure else None
-    inputs, (loss, link) = (
-        Inputs.learn(frame, shape.texts, offset, shape.directions, shape.codes),
-        DISTRIBUTIONS[distribution],
-    )
+    inputs = Inputs.learn(frame, shape.texts, offset, shape.directions, shape.codes)
+    chosen = DISTRIBUTIONS[distribution]
     block, bags, rows = target._replace(X=inputs.matrix(frame)), inputs.bags(frame), None
     if drawn is not None and bags:
         raise GlassfitError(
@@ -98,22 +88,33 @@ def fit_additive(
         )
     if everything and not bags:
         rows = everything(inputs.matrix, block.X.shape[1])
-    if drawn is not None or (len(block.X) > SAMPLE_ROWS and not bags):
+    if drawn is not None or (len(block.X) > _sample_rows(frame.width) and not bags):
         rows = rows or ArrayRows.of(*block[:3])
-        drawn = drawn_from(len(block.X), seed) if drawn is None else drawn
-        block = block.take(_sample(block, loss.dispersed, drawn), 0)
+        drawn = drawn_from(*frame.shape, seed) if drawn is None else drawn
+        block = block.take(_sample(block, chosen.dispersed, drawn), 0)
     features = inputs.features(shape.directions, shape.time)
-    found = fit(block, features, loss, PAIRS if shape.pairs is None else shape.pairs, bags, rows)
-    own = [(inputs.term(table), table.freedom) for table in found.tables]
-    own += inputs.words(found.bags)
-    certificate = _certificate(found, own, rows.n_rows if rows else frame.height)
+    found = fit(block, features, chosen, PAIRS if shape.pairs is None else shape.pairs, bags, rows)
+    own = [*inputs.terms(found.tables), *inputs.words(found.bags)]
+    aside = inputs.set_aside(found.aside, {name for term, _ in own for name in term.columns})
+    certificate = _certificate(found, own, aside, rows.n_rows if rows else frame.height)
     terms = (*(term for term, _ in own), *([Line(offset, np.ones(1))] if offset else []))
     variables = (*([offset] if offset else []), *inputs.options)
-    return FittedModel(variables, found.intercept, terms, link, certificate)
+    return FittedModel(
+        variables,
+        found.intercept,
+        terms,
+        link_of(chosen, classes=not chosen.dispersed),
+        certificate,
+    )
 
 
-def drawn_from(rows: int, seed: int) -> Ints:
-    return np.random.default_rng(seed).choice(rows, min(rows, SAMPLE_ROWS), replace=False)
+def _sample_rows(columns: int) -> int:
+    return min(SAMPLE_ROWS, max(FEWEST_SAMPLE_ROWS, SAMPLE_CELLS // max(columns, 1)))
+
+
+def drawn_from(rows: int, columns: int, seed: int) -> Ints:
+    size = min(rows, _sample_rows(columns))
+    return np.random.default_rng(seed).choice(rows, size, replace=False)
 
 
 def _sample(block: Block, amounts: bool, drawn: Ints) -> Floats:
@@ -122,7 +123,9 @@ def _sample(block: Block, amounts: bool, drawn: Ints) -> Floats:
     return np.asarray(np.union1d(drawn, needed))
 
 
-def _certificate(found: Fit, terms: list[tuple[Term, float]], rows: int) -> AdditiveCertificate:
+def _certificate(
+    found: Fit, terms: list[tuple[Term, float]], aside: dict[str, tuple[str, ...]], rows: int
+) -> AdditiveCertificate:
     freedom = {term.title: float(used) for term, used in terms}
     size = f"{counted(len(terms), 'term')}, with {sum(freedom.values()):,.1f} degrees of freedom"
     how = "reached" if found.converged else "stopped short of"
@@ -131,6 +134,9 @@ def _certificate(found: Fit, terms: list[tuple[Term, float]], rows: int) -> Addi
         f"{max(found.gain_left, 0):.1e} in log probability. The evidence chose {size}; other "
         "terms might do as well."
     )
+    power = found.distribution.power if isinstance(found.distribution, Tweedie) else None
+    claim += f" Tweedie's power was estimated as {power:g}." if power and 1 < power < 2 else ""
+    claim += f" It set aside {quoted(aside)}, which other columns all but fix." if aside else ""
     if not found.converged:
         warn(claim)
-    return AdditiveCertificate(bool(found.converged), claim, found.steps, freedom)
+    return AdditiveCertificate(bool(found.converged), claim, found.steps, freedom, power, aside)

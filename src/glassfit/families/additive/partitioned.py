@@ -1,7 +1,8 @@
 """An estimator's rows on Dask: a few that stand in for all of them, and passes over the rest.
 
 The stand-ins are the rows that a fit in memory would draw, and those that its checks look for: each
-label and class, and the extremes. So the two fits settle the same shape, and refuse the same input.
+class, the first few of each label, and the extremes. So the two fits settle the same shape, and
+refuse the same input.
 """
 
 from collections import Counter
@@ -16,6 +17,7 @@ import polars as pl
 from sklearn.utils.validation import check_array, column_or_1d
 
 from glassfit.diagnostics import GlassfitError
+from glassfit.disclosure import FEWEST_ROWS
 from glassfit.families.additive.frames import amounts, tabular, typed
 from glassfit.families.additive.model import drawn_from
 from glassfit.features.outliers import Fence
@@ -56,7 +58,7 @@ class Partitioned:
         tallies = dask.compute(*(dask.delayed(_tally)(part, classes) for part in parts))
         counts, weights, class_rows = zip(*tallies, strict=True)
         starts = np.cumsum([0, *counts])
-        drawn = drawn_from(int(starts[-1]), seed)
+        drawn = drawn_from(int(starts[-1]), len(names), seed)
         cut = partial(_standing_in, np.sort(drawn), classes)
         shared = dask.delayed(cut, traverse=False)
         leaves = [
@@ -125,8 +127,9 @@ def _standing_in(drawn: Ints, classes: bool, some: Some) -> Some:
     rows = [np.flatnonzero(np.isin(places, drawn)), _telling_targets(block.y, classes)]
     for column in frame:
         if column.dtype == pl.String:
-            rows.append(column.arg_unique().to_numpy())
-            _check_count(f'"{column.name}"', len(rows[-1]))
+            _check_count(f'"{column.name}"', column.n_unique())
+            turn = pl.int_range(pl.len()).over(column.name)
+            rows.append(frame.select(pl.arg_where(turn < FEWEST_ROWS)).to_series().to_numpy())
         else:  # NumPy finds a blank, and Polars the extremes
             ends = column.to_numpy().argmin(), column.arg_min() or 0, column.arg_max() or 0
             rows.append(np.array(ends))

@@ -1,0 +1,1 @@
+"""Made-up tables with known effects, and how well each learner recovers them."""

@@ -1,0 +1,102 @@
+"""Where a number's values stand: the coordinate along which its curve is smooth, and its tails.
+
+A value's position runs from 0 to 1. It is the mean of its smoothed rank, which gives detail where
+the rows are, and of its distance from the median, which turns logarithmic in the tails.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy.interpolate import PchipInterpolator
+
+from glassfit.numerics.arrays import Floats, Ints
+
+# A repeated value counts for at most this share of the rows, or so many rows if that is more.
+MOST_MASS, LEAST_MASS = 1 / 16, 20
+RANK_PIECES, ROWS_PER_PIECE = 8, 50
+BULK, LEAST_OUTSIDE = 0.05, 3  # the share of the rows, and the count, past each end of the bulk
+TAIL_ROWS = 20  # the furthest rows of a long tail, which are too few to show more than a slope
+
+
+@dataclass(frozen=True)
+class Positions:
+    values: Floats  # distinct, and held where there are rows enough to show a shape
+    ranks: Floats
+    positions: Floats
+    caps: tuple[float, float]  # past which a long tail begins; or the extremes, where none does
+    extremes: tuple[float, float]
+
+    @classmethod
+    def of(cls, x: Floats) -> Self:
+        known = np.sort(x[~np.isnan(x)])
+        values, counts = np.unique(known, return_counts=True)
+        ends = (float(known[0]), float(known[-1])) if len(known) else (0.0, 0.0)
+        if len(values) < 3:
+            places = np.arange(float(len(values)))
+            return cls(values, places, places, ends, ends)
+        caps, few = _caps(values, _mass(counts)), min(TAIL_ROWS, len(known) - 1)
+        if caps != ends:
+            held = known.clip(min(caps[0], known[few]), max(caps[1], known[-1 - few]))
+            values, counts = np.unique(held, return_counts=True)
+        mass = _mass(counts)
+        smoothed = ranks = _from_0_to_1(np.cumsum(mass) - mass / 2)
+        nodes = _evenly(ranks, int(np.clip(len(known) // ROWS_PER_PIECE, 2, RANK_PIECES)))
+        first, median, third = np.interp([0.25, 0.5, 0.75], ranks, values)
+        distance = _from_0_to_1(np.arcsinh((values - median) / (third - first)))
+        if len(values) > 2 * RANK_PIECES and (np.diff(distance[nodes]) > 0).all():
+            smoothed = PchipInterpolator(distance[nodes], ranks[nodes])(distance)
+        return cls(values, ranks, (smoothed + distance) / 2, caps, ends)
+
+    def quantiles(self, pieces: int) -> Floats:
+        return self.values[_evenly(self.ranks, pieces)]
+
+    def knots(self, pieces: int) -> Floats:
+        """Return the quantiles, and further values where those are far apart in position."""
+        places = _evenly(self.ranks, pieces)
+        more = _evenly(self.positions, pieces)
+        gaps = np.diff(self.positions[places])[np.searchsorted(places, more).clip(1) - 1]
+        return self.values[np.union1d(places, more[gaps > 2 / pieces])]
+
+    def at(self, knots: Floats) -> Floats:
+        return np.asarray(np.interp(knots, self.values, self.positions))
+
+    def cosines(self, along: Floats, first: int, last: int) -> tuple[Floats, Floats]:
+        """Return these modes, as far as there are values to show them, and their half-waves."""
+        modes = np.arange(float(first), 1 + min(last, len(self.values) - 1))
+        return np.sqrt(2) * np.cos(np.pi * np.outer(along, modes)), modes
+
+
+def _mass(counts: Ints) -> Floats:
+    mass = counts.astype(np.float64)
+    for _ in range(3):
+        mass = np.minimum(counts, max(MOST_MASS * mass.sum(), LEAST_MASS))
+    return mass
+
+
+def _from_0_to_1(rising: Floats) -> Floats:
+    return np.asarray((rising - rising[0]) / (rising[-1] - rising[0]))
+
+
+def _evenly(positions: Floats, pieces: int) -> Ints:
+    """Return the places of those that are nearest to evenly spaced positions."""
+    if len(positions) <= pieces + 1:
+        return np.arange(len(positions))
+    places = np.interp(np.linspace(0, 1, pieces + 1), positions, np.arange(len(positions)))
+    return np.unique(np.round(places).astype(np.int64))
+
+
+def _caps(values: Floats, mass: Floats) -> tuple[float, float]:
+    """A tail is long if it goes twice as far past the bulk as the bulk goes from the median.
+
+    It then begins half way out. For a normal column those are 4.9 and 3.3 standard deviations.
+    """
+    total, (least, greatest) = mass.sum(), values[[0, -1]].tolist()
+    outside = min(max(BULK * total, LEAST_OUTSIDE), total / 4)
+    places = np.searchsorted(np.cumsum(mass), [outside, total / 2, total - outside])
+    low, median, high = values[places].tolist()
+    reach = max(high - median, median - low) or np.inf
+    return (
+        low - reach if least < low - 2 * reach else least,
+        high + reach if greatest > high + 2 * reach else greatest,
+    )

@@ -1,0 +1,54 @@
+"""The rows that a model is fitted to, and how noisy they are.
+
+The dispersion is the sandwich estimate in one number: φ = Σ (w·g)² / Σ w·h, with g and h each
+row's gradient and curvature. It serves unequal weights, overdispersion and heavy tails alike, and
+no target is clipped, so that what is estimated stays a mean.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from glassfit.numerics.arrays import Floats, Ints
+from glassfit.stats.distributions import Distribution
+
+LEAST_DISPERSION = 1e-10  # of a target that is scaled to a spread of 1
+LEAST_SPARE = 0.1  # of the rows, that count as left over to measure the noise by
+
+
+@dataclass
+class Sample:
+    X: Floats
+    y: Floats  # rows × outputs
+    w: Floats  # rows × 1
+    offset: Floats
+    distribution: Distribution
+    dispersion: float = 1.0
+    alike: Ints | None = None  # for weighted classes: a number that rows with equal columns share
+
+    def misfit(self, eta: Floats) -> float:
+        """Return minus the log likelihood of these scores, up to a constant."""
+        return float(np.vdot(self.w, self.distribution.loss(self.y, eta))) / self.dispersion
+
+    def weigh_noise(self, eta: Floats, freedom: float) -> None:
+        """Estimate the dispersion, given a fit that used so many degrees of freedom."""
+        mean = self.distribution.mean(eta)
+        gradient = self.distribution.gradient(self.y, mean)
+        scores = self.w * gradient
+        if self.distribution.dispersed:
+            curvature = np.vdot(self.w, self.distribution.curvature(mean))
+            found = np.vdot(scores, scores) / curvature * _inflation(len(mean), freedom)
+            self.dispersion = max(float(found), LEAST_DISPERSION)
+        elif self.alike is not None:
+            # A weight may count independent cases, or only say that one case matters more. In a
+            # tally, the scores of rows with equal columns offset each other; otherwise they don't.
+            sums = np.array([np.bincount(self.alike, own) for own in scores.T])
+            together = np.vdot(sums, sums) * _inflation(sums.shape[1], freedom / len(sums))
+            as_cases = max(np.vdot(scores, gradient), LEAST_DISPERSION)
+            self.dispersion = max(
+                float(np.minimum(together, np.vdot(scores, scores)) / as_cases), 1
+            )
+
+
+def _inflation(rows: int, freedom: float) -> float:
+    return rows / max(rows - freedom, LEAST_SPARE * rows)
