@@ -99,22 +99,21 @@ def numbers_in(path):
 @pytest.mark.parametrize(
     "options",
     [
-        {"models": "additive", "drop": "city,email"},
-        {"models": "additive", "target": "sold", "group": "email", "drop": "city"},
+        {},
+        {"models": "additive", "target": "sold", "group": "email"},
         {"models": "linear", "group": "branch"},
         {"models": "lasso", "time": "day"},
         {"models": "spline", "target": "sold"},
         {"models": "mlp"},
         {"models": "baseline"},
-        {"models": "blend,linear,additive", "prefer": "best", "drop": "city,email"},
+        {"models": "blend,linear,additive", "prefer": "best"},
     ],
     ids=str,
 )
 def test_no_file_of_a_fit_holds_a_planted_cell(table, tmp_path, options):
     options = {"target": "y", "validation_size": 0.3} | options
     other = "sold" if options["target"] == "y" else "y"
-    options["drop"] = f"floor,branch,{other},{options.get('drop', 'floor')}"
-    model = glassfit.fit(table, **options)
+    model = glassfit.fit(table, drop=["floor", "branch", other], **options)
     assert leaks(written(model, tmp_path)) == {}
     stored = numbers_in(tmp_path / "model.glassfit")
     assert not np.isin([WILD, *planted()["y"]], stored).any()
@@ -244,10 +243,13 @@ def test_a_forecast_report_holds_nothing_but_its_series(table, tmp_path):
 
 
 @pytest.mark.parametrize("kind", [glassfit.AdditiveRegressor, glassfit.AdditiveClassifier])
-def test_nor_does_an_estimator_hold_a_one_off_note(tmp_path, kind):
+def test_nor_does_an_estimator_hold_a_planted_cell(tmp_path, kind):
     rows = planted()
     y = rows["y" if kind is glassfit.AdditiveRegressor else "sold"]
-    glassfit.save(kind().fit(rows["note", "remark", "uses", "branch", "id"], y), tmp_path / "model")
+    glassfit.save(
+        kind().fit(rows["city", "note", "remark", "uses", "email", "branch", "id"], y),
+        tmp_path / "model",
+    )
     assert leaks({"model": contents(tmp_path / "model")}) == {}
 
 
