@@ -13,8 +13,9 @@ from numpy.testing import assert_allclose
 import glassfit
 from glassfit.features.categories import Category
 from glassfit.features.dates import Calendar
-from glassfit.features.numbers import Number
-from glassfit.model.links import Logit
+from glassfit.features.numbers import Exposure, Number
+from glassfit.model.links import Log, Logit
+from glassfit.model.terms.line import Line
 from glassfit.tables.reader import read
 from glassfit.tables.table import Column
 
@@ -82,6 +83,8 @@ def test_a_date_that_could_be_misread_gets_null(database, models, sql_of):
     [
         (["2,5", "1.500,5"], ["2,5", " 7", "2.5"], ["1.500", "1.500,5"]),
         (["$2.5", "$1,500"], ["$2.5", "-7"], ["$1,500", "5%"]),
+        (["1:02:30", "45:00", "9:10"], ["1:02:30", "45:10", "120:05"], ["1:2", "1.5:30", "-1:00"]),
+        (["30:15", "26:00"], ["30:15", "0:07", "7:08:09"], ["6:30 PM", ":30", "1:2:3:44"]),
         (["2.5", "7"], ["2.5", "", "NA"], ["2,5", "5 kg", "x"]),
     ],
 )
@@ -96,6 +99,14 @@ def test_a_number_as_text_is_read_as_in_training_or_gets_null(
     found = scored(database, sql_of(model, database.dialect))["prediction"]
     models.assert_predicts({"prediction": found[: len(clear)]}, model, rows.head(len(clear)))
     assert set(found[len(clear) :]) == {None}
+
+
+def test_an_exposure_of_0_gives_0_and_a_blank_or_a_negative_one_null(database, models, sql_of):
+    line = Line(Exposure("years", 1.0, 0.5, 2.0, 0.0, strict=True), np.ones(1))
+    model = models.Builder().model([Column("years", "number")], [line], Log(), low=0.0)
+    database.load(pl.DataFrame({"years": [0.0, None, -1.0, 1.0, 3.0]}))
+    *odd, one, three = scored(database, sql_of(model, database.dialect))["prediction"]
+    assert (odd, three) == ([0, None, None], pytest.approx(3 * one))
 
 
 @pytest.mark.parametrize("database", ["duckdb"], indirect=True)

@@ -41,7 +41,7 @@ def test_rows_are_read_as_predict_reads_them(cli):
         ("--excel a.xlsx --dialect duckdb", "--dialect goes with --sql"),
         ("--sql a.sql --rows rows.xlsx", "--rows goes with --excel"),
         ("--sql a.sql --dialect postgress", 'Did you mean "postgres"?'),
-        ("--sql a.sql --dialect oracle", 'no SQL for "oracle"'),
+        ("--sql a.sql --dialect tsql", "`predict` gives. The dialects are sqlite"),
         ("--sql a.sql --table a..b", 'named like "data"'),
         ("--sql model.glassfit", "is an input of this command"),
         ("--excel rows.xlsx --rows rows.xlsx", "is an input of this command"),

@@ -17,8 +17,10 @@ from hypothesis import strategies as st
 
 from glassfit.features.categories import Category
 from glassfit.features.dates import WEEKDAYS, Calendar, Weekday
-from glassfit.features.numbers import Number
+from glassfit.features.missing_codes import Coded
+from glassfit.features.numbers import Amount, Exposure, Number
 from glassfit.model.links import Link, Log, Logit, Softmax
+from glassfit.model.terms.line import Line
 from glassfit.tables.options import ReadOptions
 from glassfit.tables.reader import read
 
@@ -56,7 +58,7 @@ def several(cells):
 @st.composite
 def numbers(draw):
     form, scale = draw(st.sampled_from([("{}", 1), ("{}%", 100), ("${}", 1), ("{} kg", 1)]))
-    values = st.integers(-2000, 15_000).map(lambda n: n / 100)
+    values = st.integers(-2000, 15_000).map(lambda n: n / 100) | st.sampled_from([0.0, 99.0, 7.0])
     cells = values.map(lambda x: Cell(form.format(x), x, x / scale))
     blanks = st.sampled_from([Cell("-999", -999.0, -999), Cell("N/A", np.inf, "N/A")])
     training = [form.format(x) for x in np.linspace(0.5, 99.5, 12).round(1)]
@@ -115,7 +117,10 @@ def notes(draw):
 def terms_of(make, column):
     name = column.name
     if column.kind == "number":
-        return [make.curve(Number(name), [-10, 0, 0.5, 7, 50, 120])]
+        codes = (0.0, 99.0)  # which the fit has found, and gives effects of their own
+        curve = make.curve(Number(name, codes), [-10, 0, 0.5, 7, 50, 120])
+        line = Line(Amount(name, 3.0, 1.0, 9.0, codes=codes), make.values() / 100)
+        return [curve, line, Line(Coded(name, 99.0), make.values())]
     if column.kind == "category":
         return [make.levels(Category(name), column.levels)] if column.levels else []
     if column.kind == "text":
@@ -137,6 +142,10 @@ class Case(NamedTuple):
         columns = read(training, ReadOptions(missing=MISSING, kinds=kinds)).columns.values()
         make = models.Builder(3 if self.classes[2:] else 1)
         terms = [term for column in columns for term in terms_of(make, column)]
+        if isinstance(self.link, Log):
+            exposure = Exposure(next(iter(columns)).name, 1.0, 0.5, 99.5, 0.0, strict=True)
+            terms.append(Line(exposure, np.ones(1)))
+            return make.model(columns, terms, self.link, low=0.0)
         return make.model(columns, terms, self.link, self.classes, self.positive)
 
     def rows(self, form, kinds=("number", "duration", "date")):
@@ -154,7 +163,7 @@ class Case(NamedTuple):
 def cases(draw):
     kinds = [numbers(), times(), categories(), categories() | notes() | durations()]
     made = {f"{draw(NAMES)}c{k}{draw(NAMES)}": draw(kind) for k, kind in enumerate(kinds)}
-    link = draw(st.sampled_from([Link(), Log(1.1), Logit(), Softmax()]))
+    link = draw(st.sampled_from([Log(1.1), Link(), Logit(), Softmax()]))
     count = {Logit: 2, Softmax: 3}.get(type(link), 0)
     classes = tuple(f"{draw(NAMES)}{k}" for k in range(count))
     return Case(made, link, classes, draw(st.sampled_from([*range(count), None])))
@@ -168,7 +177,7 @@ def some(examples):
 
 
 @some(8)
-@given(cases(), st.sampled_from([("duration",), ("number", "duration", "date")]))
+@given(cases(), st.sampled_from([(), ("number", "duration", "date")]))
 def test_sql(database, models, sql_of, case, typed):
     model = case.model(models)
     database.load(case.rows("typed", typed))
@@ -215,5 +224,6 @@ def test_workbooks(models, recalculated, tmp_path):
     gather()
     for (model, rows), book in zip(made.values(), recalculated(list(made)), strict=True):
         header, *lines = book["Predict"].values
-        found = dict(zip(header, zip(*lines, strict=True), strict=True))
+        shown = ([None if cell == "#N/A" else cell for cell in line] for line in lines)
+        found = dict(zip(header, zip(*shown, strict=True), strict=True))
         models.assert_predicts(found, model, rows)

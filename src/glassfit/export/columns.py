@@ -7,6 +7,12 @@ from glassfit.tables.spellings.numbers import loosely
 from glassfit.tables.table import Column
 
 
+def is_clocked(column: Column) -> bool:
+    """Whether it counts hours that were written like 18:30, as durations or as times of day."""
+    # Times of day have no `largest`, which numbers with the word "hours" beside them have.
+    return column.meaning == "duration" or (column.units == ("hours",) and column.largest is None)
+
+
 def measured(column: Column) -> str:
     """How a program is to give its values, in words that can follow "a number" or "a date"."""
     if column.kind == "date":

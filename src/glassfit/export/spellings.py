@@ -53,9 +53,8 @@ def capitals(spellings: Iterable[str]) -> Replacements:
     """With ASCII's lower-casing, these put into lower case whatever could be one of them."""
     lowered = "".join(spellings).lower()
     letters = set(lowered + "σ" * ("ς" in lowered) + _DOT)
-    found = {old: old.lower() for old in _capitals() if letters >= set(old.lower())}
-    found.pop("\N{KELVIN SIGN}", None)
-    return found
+    others = (old for old in _capitals() if old not in NARROWED and old != "\N{KELVIN SIGN}")
+    return {old: old.lower() for old in others if letters >= set(old.lower())}
 
 
 def spaced_key(spelling: str, capitals: Replacements) -> str:

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from glassfit.export.columns import is_clocked
 from glassfit.tables.table import Column
 
 _CLOCKS = {"utc": "UTC", "local": "local time", "plain": ""}
@@ -19,7 +20,6 @@ def unit_of(column: Column) -> Unit:
         return Unit("date", _CLOCKS[column.clock])
     if column.units == ("%",):
         return Unit("percent", "%", 100, "percent")
-    # Times of day have no `largest`, which numbers with the word "hours" beside them have.
-    if column.meaning == "duration" or (column.units == ("hours",) and column.largest is None):
+    if is_clocked(column):
         return Unit("clock", "hours:minutes:seconds", 24, "hours")
     return Unit(column.kind, ", ".join(column.units))

@@ -1,6 +1,8 @@
 """The dialects by name. SQL that can't be shown to give what `predict` gives is not written."""
 
-from glassfit.diagnostics import GlassfitError, suggestion
+from difflib import get_close_matches
+
+from glassfit.diagnostics import GlassfitError
 from glassfit.export.sql.engines import DuckDB, PostgreSQL, SQLite
 from glassfit.export.sql.mysql import MySQL
 from glassfit.export.sql.reading import Dialect
@@ -16,10 +18,11 @@ DIALECTS: dict[str, type[Dialect]] = {
 def dialect_named(name: str) -> type[Dialect]:
     if dialect := DIALECTS.get(name.lower().replace("postgresql", "postgres")):
         return dialect
-    hint = suggestion(name, DIALECTS)
+    # Only a slip of the pen gets a hint: tsql is near to mysql, which would not do for it.
+    meant = get_close_matches(name.lower(), DIALECTS, n=1, cutoff=0.85)
     raise GlassfitError(
         f'There is no SQL for "{name}" that is known to give what `predict` gives. '
-        + (f"{hint} " if hint.startswith("Did you mean") else "")
+        + (f'Did you mean "{meant[0]}"? ' if meant else "")
         + f"The dialects are {', '.join(DIALECTS)}. For another database, export with --onnx, "
         "or load the output of `glassfit predict`."
     )

@@ -4,8 +4,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import ClassVar, Literal
 
+from glassfit.export.columns import is_clocked
 from glassfit.export.printer import COMPARISON, Formula
 from glassfit.export.sql.standard import Standard
+from glassfit.tables.options import MINUTES_FIRST
 from glassfit.tables.table import Column
 
 # A text that it matches is a number that no engine finds too large.
@@ -64,7 +66,8 @@ class Dialect(Standard):
         value = self.kept(value, f"{column.name} as {column.kind}")
         text = self.write(self.templates["lower"], self._bare(column))
         unread = self.write("{} IS NULL", value)
-        if "clock" in self.templates:  # such an engine raises an error for a cell of a wrong type
+        # Such an engine raises an error for a cell of a wrong type, unless it is read as text.
+        if "clock" in self.templates and not (is_clocked(column) or column.largest == 1):
             unread = self.write("{} AND {}", self._is_text(column), unread)
         gaps = Formula(", ".join(map(self.literal, [*self.gaps(column), *_ENDLESS])))
         self.unreadable[column.name] = self.write("({} AND {} NOT IN ({}))", unread, text, gaps)
@@ -79,7 +82,31 @@ class Dialect(Standard):
         return self.write("TRIM({})", self.text(column))
 
     def number(self, column: Column, codes: Sequence[float]) -> Formula:
-        return self._nullable(self._checked(column, self.as_number(column), codes), column.name)
+        value = self._hours(column) if is_clocked(column) else self.as_number(column)
+        return self._nullable(self._checked(column, value, codes), column.name)
+
+    def _hours(self, column: Column) -> Formula:
+        """From a number, or from a time or a text such as 18:30 or 1:02:30."""
+        text = self.kept(self._bare(column), f"{column.name} text")
+        digits = self.kept(self.replaced(text, {":": ""}), f"{column.name} digits")
+        whole = self.kept(self._parsed(digits), f"{column.name} as digits")
+        plain = "LENGTH({0}) > 2 AND " + self.templates["past clock"].format("{0}") + " = ''"
+        shape = f"{{1}} NOT LIKE '%.%' AND {plain} AND LENGTH({{1}}) - LENGTH({{0}})"
+        # With its seconds, each is a number such as 10230, two digits to a place.
+        short = 1 if column.date_format == MINUTES_FIRST else 100
+        full = self.write(
+            f"CASE WHEN {shape} = 1 AND {{1}} LIKE '%:__' THEN {{2}} * {short} "
+            f"WHEN {shape} = 2 AND {{1}} LIKE '%:__:__' THEN {{2}} END",
+            *(digits, text, whole),
+            depth=4,
+        )
+        full = self.kept(full, f"{column.name} with seconds")
+        hundreds, hours = (self.apply("floor", self.apply("divide", full, n)) for n in (100, 1e4))
+        if short == 1:  # in which the minutes may pass 99
+            hours = self.case(self.write("{} LIKE '%:%:%'", text), hours, self.constant(0))
+        extra = (self.apply("multiply", x, by) for x, by in ((hundreds, -40), (hours, -2400)))
+        clocked = self.apply("divide", self.apply("add", full, *extra), 3600)
+        return self.case(self.write("{} LIKE '%:%'", text), clocked, whole)
 
     def as_number(self, column: Column) -> Formula:
         """A text is read as the training table wrote its numbers, unless it groups thousands."""
