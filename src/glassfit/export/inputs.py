@@ -106,8 +106,8 @@ class TablePrinter(Printer):
         exact = {level: places[level] for level in levels} | {"": places[None]}
         place = self.kept(self.find(text, exact, self.constant(-1)), f"{column.name} as spelled")
         # Most cells are found by now, and no engine is to work out a key for them.
-        odd, letters = self.apply("less", place, 0), [*known.loose, *map(str, known.numbers)]
-        trimmed = self.trimmed(text)
+        odd, trimmed = self.apply("less", place, 0), self.trimmed(text)
+        letters = [*known.spaced, *known.loose, *map(str, known.numbers)]
         key = self.case(odd, self.lowered(trimmed, known.capitals, "".join(letters)), text)
         key = self.kept(key, f"{column.name} key")
         found = self.constant(places[False])
