@@ -12,7 +12,7 @@ from functools import cached_property
 import numpy as np
 
 from glassfit.additive.axes import Axis, Feature, centred, number_axis
-from glassfit.additive.parts import Part
+from glassfit.additive.parts import SMALL_PART, Part
 from glassfit.additive.positions import Positions
 from glassfit.numerics.arrays import Floats, Ints
 
@@ -23,6 +23,7 @@ HYPERBOLA, PARABOLA, CUBIC = 0.8, 0.3, 1.0
 SMOOTH_DECAY, ROUGH_DECAY = 2.3, 0.75
 MANY_RARE_LEVELS = 50
 RARE_PRICE = 2.0  # the log evidence that it takes to name rare levels, beside that of any search
+COMPARED_ROWS = 4096
 MOST_PAIR_LEVELS = 12
 PAIR_LEVEL_ROWS = 20  # that a level needs to act in a pair; or a tenth of a small table's rows
 
@@ -77,6 +78,13 @@ class Column:
         values, places = np.unique(self.x, return_inverse=True)
         return values[~np.isnan(values)], places
 
+    @cached_property
+    def standardised(self) -> Floats:
+        """The positions of some rows, scaled so that a dot product is a correlation."""
+        t = self.positions.at(self.x[:: -(-len(self.X) // COMPARED_ROWS)])
+        t = np.nan_to_num(t - np.nansum(t) / max(np.isfinite(t).sum(), 1))
+        return np.asarray(t / max(np.linalg.norm(t), 1e-300))
+
     def bins(self, axis: Axis) -> Ints:
         if axis not in self._bins:
             self._bins[axis] = axis.nearest(self.X)
@@ -96,8 +104,11 @@ class Column:
             counts = counts[:-1]
         if feature.rare or np.count_nonzero(counts) < 2:
             return None
-        if feature.codes:
+        if feature.codes and (feature.pooled or axis.size > SMALL_PART):
             return Part.of_cells([axis], np.arange(len(counts)), "levels", variance)
+        if feature.codes:  # Anything else gets their mean, or they would all shift to suit it.
+            mean = (counts > 0) / np.count_nonzero(counts)
+            return Part.of([axis], {"levels": np.vstack([np.eye(len(counts)), mean])}, variance)
         groups = {"blank": np.eye(axis.size)[:, axis.size - bool(counts[-1]) :]}
         if self.has_knots:
             groups |= {"line": self._line, **self._tails(), "smooth": self.smooth(modes)}

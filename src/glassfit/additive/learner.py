@@ -230,8 +230,8 @@ class Learner:
             if len(paired) < self.most_pairs or (a.index, b.index) in paired
         }
         found = [smooth_pair(residuals, *pairs[key]) for key in pairs if key not in smooth]
-        picker = Picker(self.sample.X, residuals, paired, self.most_pairs)
-        chosen = picker.smooth_pairs(found, self.columns)
+        picker = Picker(self.columns, residuals, paired, self.most_pairs)
+        chosen = picker.smooth_pairs(found)
         sets: list[Sequence[Column]] = [[c] for c in self._used if c.has_knots or c.feature.rare]
         sets += [
             pair

@@ -16,6 +16,8 @@ from glassfit.additive.axes import Axis
 from glassfit.numerics.arrays import Array, Floats, Ints, Mask
 from glassfit.numerics.jit import kernel, readonly
 
+SMALL_PART = 130  # nodes that may each have a coefficient, and still be solved for exactly
+
 
 @dataclass(eq=False)
 class Part:

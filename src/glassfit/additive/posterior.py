@@ -19,14 +19,13 @@ import numpy as np
 from scipy import sparse
 
 from glassfit.additive.design import Design
-from glassfit.additive.parts import Part
+from glassfit.additive.parts import SMALL_PART, Part
 from glassfit.additive.sample import Sample
 from glassfit.numerics.arrays import Floats, Mask
 from glassfit.numerics.cholesky import inverse_root
 from glassfit.numerics.threads import check_interrupt
 
 MOST_CORE = 2000
-SMALL_PART = 130  # nodes with coefficients of their own, that may still join the core
 MOST_CONJUGATE = 25
 LONGEST_RISE = 3.0  # of a log mean in one step: one that overshoots comes back by only 1 a step
 PROBE_CONJUGATE = 3  # each time, since the probe's solve goes on from where it last stood

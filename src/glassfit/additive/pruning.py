@@ -20,6 +20,8 @@ from glassfit.numerics.arrays import Floats, Ints
 
 # In log evidence: what a term pays beside the log odds against it, and the least that it pays.
 TERM_PRICE, LEAST_TERM_PRICE = 0.3, 0.7
+# Past so many columns, a term and a bend each pay so much more for each e-fold of the columns.
+FEW_COLUMNS, CROWDING = 10, 0.75
 # Where a group moves a score by more, as when it separates classes, the loss is far from quadratic.
 QUADRATIC_WITHIN = 2.0
 FEW_SPARE = 100  # rows beyond the degrees of freedom, with which the noise is still in doubt
@@ -45,6 +47,7 @@ class Pruning:
                 self.terms[part.columns] += [(j, k) for k in range(len(part.kinds))]
         # Terms that have lost a part outside the core, and must be fitted again to lose another.
         self._stale: set[tuple[int, ...]] = set()
+        self._crowding = np.log(max(columns / FEW_COLUMNS, 1)) * CROWDING
         self._own_terms = sum(len(columns) == 1 for columns in self.terms)
         self._discounts: dict[tuple[Group, ...], tuple[float, float]] = {}
 
@@ -87,13 +90,13 @@ class Pruning:
     def _price(self, move: Move) -> float:
         left = [group for group in self.terms[move.columns] if group not in move.groups]
         kinds = [self.parts[j].kinds[k] for j, k in move.groups]
-        price = sum(PRICES.get(kind, 0) for kind in kinds)
+        price = sum(PRICES.get(kind, 0) for kind in kinds) + kinds.count("smooth") * self._crowding
         emptied = {j for j, _ in move.groups} - {j for j, _ in left}
         price += sum(self.parts[j].price for j in emptied)
         if not left and len(move.columns) == 1 and not self.parts[move.groups[0][0]].price:
             others = self._own_terms - 1
             odds = max(self.columns - others, 1) / (others + 1)
-            price += max(TERM_PRICE + np.log(odds), LEAST_TERM_PRICE)
+            price += max(TERM_PRICE + np.log(odds), LEAST_TERM_PRICE + self._crowding)
         return float(price)
 
     def _spectrum(self, move: Move) -> Spectrum:

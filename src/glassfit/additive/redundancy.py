@@ -15,7 +15,7 @@ from glassfit.additive.evidence import Residuals, Spectrum
 from glassfit.numerics.arrays import Floats, Ints
 from glassfit.numerics.scaling import Scaling
 
-FEWEST_ROWS, COMPARED_ROWS = 10, 4096
+FEWEST_ROWS = 10
 TWINS = 0.98  # the correlation of two numbers' positions from which they say the same
 CLEARLY_BETTER = 3.0  # in log evidence, for a later twin to be kept in place of an earlier
 DETERMINED = 1e-3  # the share of a number's variance that a sum of others may leave
@@ -98,10 +98,7 @@ def _same_labels(columns: Sequence[Column]) -> Iterator[Redundant]:
 
 
 def _twins(numbers: Sequence[Column], residuals: Residuals) -> Iterator[Redundant]:
-    some = slice(None, None, -(-len(residuals.curvature) // COMPARED_ROWS))
-    T = np.column_stack([column.positions.at(column.x[some]) for column in numbers])
-    T = np.nan_to_num(T - np.nansum(T, axis=0) / np.maximum(np.isfinite(T).sum(axis=0), 1))
-    T /= np.maximum(np.linalg.norm(T, axis=0), 1e-300)
+    T = np.column_stack([column.standardised for column in numbers])
     sources = np.array([column.feature.source for column in numbers])
     alike = (np.abs(T.T @ T) >= TWINS) & (sources[:, None] != sources)
     gains = {

@@ -24,6 +24,9 @@ CURVE_PIECES = (256, 1024)
 MOST_CELLS = 4500
 PAIRS_PER_ROUND, GRIDS_PER_ROUND = 12, 6
 LEAST_GAIN = 2.0
+# Two pairs of one column with columns so correlated mostly cancel. The second must gain so much
+# more for each row, which is about 2% of what the model leaves unexplained.
+ALIKE, MIRROR_PRICE = 0.85, 0.01
 
 
 class Candidate(NamedTuple):
@@ -78,21 +81,21 @@ def grid(residuals: Residuals, columns: Sequence[Column], axes: Sequence[Axis]) 
 class Picker:
     """Of one round's parts, within the limit on pairs."""
 
-    X: Floats
+    columns: Sequence[Column]
     residuals: Residuals  # what the smooth pairs so far leave, or a grid would explain it again
     paired: set[tuple[int, ...]]
     most_pairs: int
 
-    def smooth_pairs(self, found: list[Candidate], columns: Sequence[Column]) -> list[Part]:
+    def smooth_pairs(self, found: list[Candidate]) -> list[Part]:
         """A pair that has little to add to the better ones waits for spare room."""
         (best, price), chosen, waiting = _qualified(found), list[Part](), []
         for candidate in best[: 4 * PAIRS_PER_ROUND]:
-            pair = (columns[j] for j in candidate.columns)
+            pair = (self.columns[j] for j in candidate.columns)
             if chosen and smooth_pair(self.residuals, *pair).gain < price:
                 waiting.append(candidate)
             elif part := self._admitted(candidate, price):
                 chosen.append(part)
-                self.residuals = self.residuals.less(self.residuals.fitted(part, self.X))
+                self.residuals = self.residuals.less(self.residuals.fitted(part, self.columns[0].X))
             if len(chosen) == PAIRS_PER_ROUND:
                 break
         return chosen + self._first(waiting, price, PAIRS_PER_ROUND - len(chosen))
@@ -109,14 +112,24 @@ class Picker:
         paired = self.paired | {candidate.columns} if len(candidate.columns) == 2 else self.paired
         if len(paired) > self.most_pairs:
             return None
-        fitted = self.residuals.fitted(part := candidate.part(), self.X)
+        fitted = self.residuals.fitted(part := candidate.part(), self.columns[0].X)
         discount = self.residuals.less(fitted).discount(
             fitted, HANDFUL, part if part.basis is None else None
         )
-        if candidate.spectrum.gain(discount)[0] < price:
+        mirrored = any(self._are_alike(candidate.columns, other) for other in self.paired)
+        if candidate.spectrum.gain(discount)[0] < price + mirrored * MIRROR_PRICE * len(
+            self.columns[0].X
+        ):
             return None
         self.paired, part.price = paired, price
         return part
+
+    def _are_alike(self, pair: tuple[int, ...], other: tuple[int, ...]) -> bool:
+        """Whether two pairs share a column, and their other columns go closely together."""
+        if len(pair) < 2 or pair in self.paired or len(apart := set(pair) ^ set(other)) != 2:
+            return False
+        a, b = (self.columns[j] for j in apart)
+        return a.has_knots and b.has_knots and abs(a.standardised @ b.standardised) > ALIKE
 
 
 def _qualified(found: list[Candidate]) -> tuple[list[Candidate], float]:

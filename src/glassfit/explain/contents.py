@@ -16,6 +16,7 @@ from glassfit.model.terms.words import Words
 from glassfit.numerics.arrays import Floats, Ints, Mask
 
 NO_ROWS = 1e-6  # a share that is only rounding
+RARE_LEVELS = "(rare levels)"
 BULK = 0.95
 WIDENING = (BULK, 0.99, 0.998, 1.0)
 
@@ -35,7 +36,7 @@ def shares_of(term: Curve | Levels) -> Floats:
 
 
 def blank_share(term: Curve | Levels) -> float:
-    rest = 1 - float(shares_of(term).sum())
+    rest = 1 - float(shares_of(term).sum()) - (term.rare_share if isinstance(term, Levels) else 0)
     return rest if rest > NO_ROWS and term.blank is not None else 0.0
 
 
@@ -65,11 +66,12 @@ def telling_knots(curve: Curve) -> Ints:
 
 
 def level_entries(term: Levels) -> Entries:
-    """Those that had rows, the blank last."""
-    shares, names = np.r_[shares_of(term), blank_share(term)], [*term.levels, None]
-    held = np.flatnonzero(shares > 0)
-    stderr = None if term.stderr is None else np.vstack([term.stderr, term.blank * np.nan])[held]
-    return Entries([names[i] for i in held], term.table[held], shares[held], stderr)
+    """Those that had rows, then the rare ones together, and the blank last."""
+    shares = np.r_[shares_of(term), term.rare_share, blank_share(term)]
+    names, held = [*term.levels, RARE_LEVELS, None], np.flatnonzero(shares > 0)
+    values = np.vstack([term.values, term.other, term.blank])
+    stderr = None if term.stderr is None else np.vstack([term.stderr, values[-2:] * np.nan])[held]
+    return Entries([names[i] for i in held], values[held], shares[held], stderr)
 
 
 def word_entries(term: Words) -> Entries:

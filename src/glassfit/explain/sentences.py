@@ -118,7 +118,7 @@ def _backtrack(rising: Floats) -> float:
 
 
 def _named(level: str | None) -> str:
-    return "blank" if level is None else quoted(level)
+    return {None: "blank", contents.RARE_LEVELS: "a rare level"}.get(level) or quoted(str(level))
 
 
 def _levels(term: Levels, scale: Scale) -> str:

@@ -148,8 +148,9 @@ class Inputs:
         drawn = stderr, np.asarray(table.shares)[named]
         if isinstance(axis, KnotsAxis):
             return Curve(axis.variable, axis.knots, values[named], None, "flat", values[-1], *drawn)
-        held, none = (values[named], values[-2], values[-1]), np.zeros(0, dtype=np.int64)
-        return Levels(axis.source, axis.levels, *held, none, None, *drawn)
+        blanks, others = np.asarray(table.shares)[-2:].tolist()
+        held = values[named], values[-2 if blanks else -1], values[-1]
+        return Levels(axis.source, axis.levels, *held, np.zeros(0, np.int64), None, *drawn, others)
 
     def _axis(self, axis: Axis) -> KnotsAxis | LevelsAxis:
         reading = self.readings[axis.column]
@@ -185,6 +186,7 @@ def _with_rare_levels(common: Levels, rare: Levels) -> Levels:
         other=common.other + rare.other,
         stderr=joined(common.stderr, rare.stderr),
         shares=joined(common.shares, rare.shares),
+        rare_share=max(round(common.rare_share - np.asarray(rare.shares)[own].sum(), 12), 0.0),
     )
 
 

@@ -32,6 +32,7 @@ class Levels(Term):
     reference: int | None  # the one that the others are measured against
     stderr: Floats | None = None  # of `values`
     shares: Floats | None = None  # of the training rows, in each level
+    rare_share: float = 0.0  # and in the rare levels that get `other`. The rest are blank.
 
     kind = "levels"
     per_output = ("values", "blank", "other")
