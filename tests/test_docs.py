@@ -97,7 +97,8 @@ def test_a_flag_named_alone_exists(page):
     """In some command of glassfit or, on a page that runs one, in a benchmark."""
     known = flags_of(GLASSFIT)
     for name in re.findall(r"python -m benchmarks\.(\w+)", PAGES[page]):
-        source = (ROOT / "benchmarks" / f"{name}.py").read_text(encoding="utf-8")
+        paths = (ROOT / "benchmarks" / file for file in (f"{name}.py", f"{name}/__main__.py"))
+        source = next(path for path in paths if path.exists()).read_text(encoding="utf-8")
         known |= set(re.findall(r'"(--[\w-]+)"', source))
     assert set(re.findall(r"`(--\w[\w-]*)", PAGES[page])) - known == set()
 

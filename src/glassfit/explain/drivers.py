@@ -61,7 +61,7 @@ def sentence(fitted: TableModel, effect: Effect) -> str:
         return f"It hardly moves {subject}."
     heights = _heights(y, task)
     if column.kind not in ("number", "date"):
-        return _between_levels(effect, subject, y, heights)
+        return _between_levels(effect, column, subject, y, heights)
     return _along(effect, column, subject, y, heights)
 
 
@@ -86,9 +86,12 @@ def in_units(value: float, column: Column, digits: int = 3) -> str:
     )
 
 
-def _between_levels(effect: Effect, subject: str, y: Floats, heights: list[str]) -> str:
+def _between_levels(
+    effect: Effect, column: Column, subject: str, y: Floats, heights: list[str]
+) -> str:
     top, bottom = int(y.argmax()), int(y.argmin())
     among = f", among its {GRID} commonest values" if len(y) == GRID else ""
+    among = among or (", among its common values" if len(y) < len(column.levels) else "")
     return (
         f"T{subject[1:]} is highest ({heights[top]}) for {quoted(str(effect.values[top]))} and "
         f"lowest ({heights[bottom]}) for {quoted(str(effect.values[bottom]))}{among}."

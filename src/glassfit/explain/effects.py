@@ -21,6 +21,7 @@ SHUFFLES = 4
 JUDGED_ROWS = 1000
 BACKGROUND_ROWS, RANKED_ROWS = 100, 2000
 GRID = 15
+QUOTED_ROWS, QUOTED_SHARE = 10, 0.03  # a value is quoted if it has so many rows, or this share
 DRAWN_COLUMNS = 12
 
 
@@ -100,11 +101,17 @@ def _partial_dependence(varied: Varied, frame: pl.DataFrame, effect: Effect) -> 
 
 
 def _grid(column: pl.Series) -> pl.Series:
-    """The commonest categories, or values that occur, spread over the middle 96% of the rows."""
+    """The commonest categories, or values that occur, spread over the middle 96% of the rows.
+
+    A headline is drawn from these, so a value that only a handful of rows have is left out.
+    """
     column = column.drop_nulls().sort()
-    if column.dtype == pl.String:
-        counts = column.unique_counts().to_numpy().astype(np.int64)
-        return column.unique(maintain_order=True)[np.argsort(-counts, kind="stable")[:GRID]]
-    if column.n_unique() > GRID:
-        column = column[np.round(np.linspace(0.02, 0.98, GRID) * (len(column) - 1)).astype(int)]
-    return column.unique(maintain_order=True)
+    values, counts = column.unique(maintain_order=True), column.unique_counts().to_numpy()
+    if column.dtype != pl.String and len(values) > GRID:
+        places = np.round(np.linspace(0.02, 0.98, GRID) * (len(column) - 1)).astype(int)
+        return column[places].unique(maintain_order=True)
+    supported = counts >= min(QUOTED_ROWS, QUOTED_SHARE * len(column))
+    if supported.sum() >= 2:
+        values, counts = values.filter(supported), counts[supported]
+    commonest = np.argsort(-counts.astype(np.int64), kind="stable")[:GRID]
+    return values[commonest] if column.dtype == pl.String else values

@@ -14,6 +14,8 @@ from glassfit.features.variable import FEW_MISSING, Caution, Variable, imputed
 from glassfit.numerics.arrays import Floats
 from glassfit.storage import stored
 
+MOSTLY_RARE = 0.5  # of the training rows
+
 
 class Labels(Protocol):
     """What gives each row a level."""
@@ -125,6 +127,9 @@ class Indicators(Variable):
 
     def cautions(self) -> list[Caution]:
         found = self.source.cautions(self.levels + self.rare)
+        pooled = self.shares[len(self.levels) + self.own_blank :].sum()
+        if self.withheld and pooled > MOSTLY_RARE:  # then a level that isn't listed is the usual
+            return [caution for caution in found if caution.code != "unseen_category"]
         return [*map(_or_rare, found)] if self.withheld else found
 
     def _is_consistent(self) -> bool:

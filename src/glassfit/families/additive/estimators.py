@@ -186,7 +186,8 @@ class AdditiveRegressor(RegressorMixin, AdditiveEstimator):
     ----------
     intercept_ : float, on the link's scale
     terms_ : a dict from each term's title to its `columns`, its `kind` and its values
-    certificate_ : AdditiveCertificate, with each term's `degrees_of_freedom`
+    certificate_ : AdditiveCertificate, with each term's `degrees_of_freedom`, the `power` of
+        a Tweedie model, and the redundant columns that were `set_aside`
 
     Examples
     --------
@@ -270,7 +271,8 @@ class AdditiveRegressor(RegressorMixin, AdditiveEstimator):
 class AdditiveClassifier(ClassifierMixin, AdditiveEstimator):
     """`AdditiveRegressor`'s model, for the log odds of two classes or for the scores of many.
 
-    A row with a `sample_weight` of 3 counts as three rows, so large weights allow finer detail.
+    In a tally, where rows with equal columns differ in class, `sample_weight` counts cases.
+    Elsewhere it says how much a row matters, and only the weights' ratios count.
 
     Parameters
     ----------
