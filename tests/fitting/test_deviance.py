@@ -3,6 +3,7 @@
 import sqlite3
 
 import numpy as np
+import onnxruntime
 import polars as pl
 import pytest
 from sklearn.metrics import d2_tweedie_score, mean_tweedie_deviance
@@ -68,6 +69,7 @@ def test_a_pure_premium_is_judged_by_its_deviance_unasked_and_its_factors_are_fo
     assert 1.25 < model.result["judged_by"]["power"] < 1.4  # claims of gamma shape 2.2 give 1.31
     assert "no_signal" not in codes(model)
     assert {effect["column"] for effect in model.explanation["effects"][:2]} == {"young", "urban"}
+    assert model.predict(table, interval=0.9)["lower"].max() == 0
 
 
 @pytest.mark.parametrize("options", [{"exposure": "years"}, {"family": "poisson"}])
@@ -91,10 +93,7 @@ def test_no_exposure_predicts_0_and_an_unknown_one_nothing(rated):
     assert scores["deviance"] == rated.evaluate(CLAIMS)["deviance"]
 
 
-@pytest.mark.filterwarnings("ignore::RuntimeWarning")  # ONNX works out both sides of a case
 def test_so_do_the_exports(rated, tmp_path):
-    from onnx.reference import ReferenceEvaluator
-
     rated.export(sql=tmp_path / "m.sql", dialect="sqlite", table="later")
     rated.export(onnx=tmp_path / "m.onnx")
     with pytest.warns(GlassfitWarning):
@@ -106,8 +105,8 @@ def test_so_do_the_exports(rated, tmp_path):
     rows = database.execute((tmp_path / "m.sql").read_text()).fetchall()
     database.close()
     assert np.array([row["prediction"] for row in rows], dtype=float) == expected
-    graph = ReferenceEvaluator(str(tmp_path / "m.onnx"))
-    given = {name: LATER[name].to_numpy()[:, None] for name in graph.input_names}
+    graph = onnxruntime.InferenceSession(tmp_path / "m.onnx")
+    given = {one.name: LATER[one.name].to_numpy()[:, None] for one in graph.get_inputs()}
     assert graph.run(["prediction"], given)[0].ravel() == expected
 
 

@@ -27,10 +27,11 @@ def test_bike_rentals_leak_and_are_harder_to_forecast_than_to_fill_in(shared_dat
     table = shared_data / "tables" / "bike_sharing_daily.csv"
     leaks = [f for f in glassfit.fit(table, "cnt", models="linear").findings if f.code == "leak"]
     assert [leak.columns for leak in leaks] == [("casual", "registered")]
-    result = glassfit.fit(
-        table, "cnt", drop="casual,registered", time="dteday", models=QUICK
-    ).result
-    assert result["test"]["rmse"]["value"] > 1000
+    result, shuffled = (
+        glassfit.fit(table, "cnt", drop="casual,registered", time=time, models=QUICK).result
+        for time in ("dteday", None)
+    )
+    assert result["test"]["rmse"]["value"] > shuffled["test"]["rmse"]["upper"]
     assert covered(result["coverage"]) > 0.85
 
 

@@ -65,6 +65,8 @@ def learn_intervals(rows: Dataset, predicted: Floats, model: FittedModel) -> Int
     bands = np.array_split(np.argsort(predicted), n_bands)
     # Too few rows, or a run of errors to one side, say little about the lean of the next.
     mirrored = rows.times is not None or (len(rows) < ROWS_PER_BAND and not _leans(scaled))
+    # One band cannot tell the rows that are often 0 from the others, unless most rows are.
+    spiked = power and (n_bands > 1 or np.mean(rows.y == 0) > 0.5)
     return Intervals(
         scale,
         np.array([np.median(predicted[band]) for band in bands]),
@@ -72,6 +74,7 @@ def learn_intervals(rows: Dataset, predicted: Floats, model: FittedModel) -> Int
         never_negative=bool(rows.y.min() >= 0),
         log_centre=centre,
         power=power,
+        zeros=np.array([np.mean(rows.y[band] == 0) for band in bands]) if spiked else None,
     )
 
 

@@ -75,6 +75,7 @@ class Intervals:
     log_centre: float | None = None  # if given, a residual is log(y / prediction) less this
     power: float = 0.0  # of the prediction, by which the scale is multiplied
     new_levels: tuple[NewLevel, ...] = ()
+    zeros: Floats | None = None  # each band's share of targets that are 0, under a log link
 
     def bounds(
         self,
@@ -99,6 +100,9 @@ class Intervals:
         else:
             with np.errstate(over="ignore"):
                 lower, upper = predicted * np.exp(np.minimum(self.log_centre + errors, 700))
+        if self.zeros is not None:  # where they alone fill the lower tail, it must reach them
+            common = np.interp(predicted, self.centres, self.zeros) > (1 - level) / 2
+            lower = np.where(common, np.minimum(lower, 0), lower)
         if self.never_negative:
             lower = np.where(predicted >= 0, np.maximum(lower, 0), lower)
         if self.power:  # under a log link, only a row with no exposure has a mean of 0
