@@ -10,6 +10,7 @@ import glassfit
 from glassfit.families import boosting, family
 from glassfit.families.additive.distributions import logged_distribution
 from glassfit.selection.choice import Comparison
+from glassfit.selection.family import Size
 from glassfit.selection.metrics import METRICS
 from glassfit.selection.pipeline import ModelSpec, Preparation
 from glassfit.selection.smearing import biased_by
@@ -159,3 +160,14 @@ def test_the_default_does_not_shrink_a_segment_to_be_rid_of_noise_columns():
     model = glassfit.fit(table, "y", models=READABLE)
     means = model.predict(table).group_by("high").agg(pl.mean("y", "prediction"))
     assert means["prediction"].to_list() == pytest.approx(means["y"].to_list(), abs=0.01)
+
+
+def test_the_baseline_does_not_displace_proved_terms_that_hardly_move_the_loss(dataset_of):
+    noise = np.random.default_rng(0).normal(size=(2, 2000))
+    close = chosen(dataset_of, [(noise[0] + noise[1] / 30) * 1.001, noise[0]])
+    flat, additive = close.candidates
+    flat = replace(flat, spec=replace(flat.spec, family=family("baseline")))
+    for terms, winner in [(0, "baseline"), (1, "additive")]:
+        sized = replace(additive, size=Size(terms, terms))
+        comparison = Comparison(close.validation, [flat, sized], close.baseline, sized)
+        assert comparison.chosen.spec.family.name == winner

@@ -163,13 +163,23 @@ class Comparison:
         A few wild predictions make their own standard error as large as the harm they do, so the
         allowance never exceeds the standard error of the best score itself.
         """
-        if not self._is_safe(one, best):
+        if not self._is_safe(one, best) or self._ignores_what_was_found(one):
             return False
         validation, loss = self.validation, self._shortfall(best)
         gap, gain = validation.gap(one, best), self._shortfall(self.baseline) - loss
         noise = min(gap.stderr, validation.stderr(best)) * math.sqrt(validation.share_run)
         little = min(LITTLE * loss, LITTLE_OF_GAIN * gain)
         return bool(gap.value <= np.nanmax([noise, little, self._rounding]))
+
+    def _ignores_what_was_found(self, one: Candidate) -> bool:
+        """Whether it reads no column, though the incumbent proved some terms and scored better.
+
+        Under a long tail a true factor hardly moves the loss, and to drop it biases every segment.
+        """
+        holder = self._holder
+        if one.spec.family.reads_features or not (holder and holder.size and holder.size.columns):
+            return False
+        return self._lead(holder, one) > 0
 
     def _is_lean(self, one: Candidate) -> bool:
         """Whether it has no more columns or terms than the incumbent needs, or earns them."""
