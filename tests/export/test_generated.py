@@ -4,6 +4,7 @@ The reader settles the columns from a generated training table, and the terms ge
 that any cell that is read wrongly changes the answer.
 """
 
+import json
 import os
 from datetime import datetime, timedelta
 from typing import NamedTuple
@@ -25,7 +26,7 @@ from glassfit.tables.options import ReadOptions
 from glassfit.tables.reader import read
 
 ROWS = 12
-MISSING = ("-999", "9999-12-31", "not known")
+MISSING = ("-999", "9999-12-31", "not known", "can't say")
 LETTERS = "aAbiIİãÃσΣςяЯ字😀 \xa0\n'’\"`\\%_*?$;.-–{7ａＡ"
 ODD = st.text(LETTERS, min_size=1, max_size=4).filter(str.strip)
 NAMES = st.text("aB é字\n'\"`\\;.%{}$-", max_size=5)
@@ -99,7 +100,19 @@ def categories(draw):
     codes = st.sampled_from(["7", "007", "12", "0", "1.5", "-3"])
     sets = st.lists(ODD, min_size=2, max_size=6) | st.lists(codes, min_size=2, max_size=4)
     levels = draw(sets | st.sampled_from([["Yes", "No"], ["Sao", "São", "a b", "ab"]]))
-    others = ["TRUE", "1.0", "0", "07", "7.0000", "1,50", "N/A", "n a", "Not  Known", "-999.0"]
+    others = [
+        "TRUE",
+        "1.0",
+        "0",
+        "07",
+        "7.0000",
+        "1,50",
+        "N/A",
+        "n a",
+        "Not  Known",
+        "Can’t say",
+        "-999.0",
+    ]
     respelled = st.builds(lambda f, x: f(x), st.sampled_from(RESPELLINGS), st.sampled_from(levels))
     texts = respelled | st.sampled_from(others)
     return Made("category", (levels * 12)[:12], draw(several(texts.map(lambda x: Cell(x, x, x)))))
@@ -201,6 +214,9 @@ def test_onnx(models, tmp_path, case):
     names = ["prediction", *(f"probability_{name}" for name in case.classes)]
     found = dict(zip(names, [answers[:, 0], *(chances[0].T if chances else [])], strict=True))
     models.assert_predicts(found, model, case.rows("written"))
+    about = session.get_modelmeta().custom_metadata_map
+    positive = None if case.positive is None else case.classes[case.positive]
+    assert json.loads(about.get("positive", "null")) == positive
 
 
 def test_workbooks(models, recalculated, tmp_path):

@@ -17,6 +17,7 @@ Place = str | bool | None  # a level; None for a blank, and False for anything e
 # Where no capital is left, one can mark each space, and those that another follows.
 _SQUEEZES = {" ": " X", "X ": "", "X": ""}
 _ONE_SPACE = dict.fromkeys(spellings.SPACES[1:], " ") | _SQUEEZES
+_NO_SPACES = dict.fromkeys(spellings.SPACES, "")
 
 
 class TablePrinter(Printer):
@@ -58,9 +59,9 @@ class TablePrinter(Printer):
             text = self.write(self.templates["replace"], text, *map(self.constant, (old, new)))
         return text
 
-    def lowered(self, text: Formula, capitals: spellings.Replacements, letters: str) -> Formula:
+    def lowered(self, text: Formula, folds: spellings.Replacements, letters: str) -> Formula:
         """In lower case and in the usual width, as far as it could then be of these letters."""
-        text = self.write(self.templates["lower"], self.replaced(text, capitals))
+        text = self.write(self.templates["lower"], self.replaced(text, folds))
         return self.narrowed(text, letters)
 
     def narrowed(self, text: Formula, letters: str) -> Formula:
@@ -108,15 +109,15 @@ class TablePrinter(Printer):
         # Most cells are found by now, and no engine is to work out a key for them.
         odd, trimmed = self.apply("less", place, 0), self.trimmed(text)
         letters = [*known.spaced, *known.loose, *map(str, known.numbers)]
-        key = self.case(odd, self.lowered(trimmed, known.capitals, "".join(letters)), text)
+        key = self.case(odd, self.lowered(trimmed, known.folds, "".join(letters)), text)
         key = self.kept(key, f"{column.name} key")
         found = self.constant(places[False])
         if known.numbers:
             numbered = {number: places[level] for number, level in known.numbers.items()}
-            digits = self.replaced(key, known.loosening | {",": "."})
+            digits = self.replaced(key, _NO_SPACES | {",": "."})
             found = self._by_number(self.case(odd, digits, self.constant("")), numbered, found)
         searches: list[tuple[Formula, spellings.Meanings]] = [  # from the last to the first
-            (self.replaced(key, known.loosening), known.loose),
+            (self.replaced(key, _NO_SPACES), known.loose),
             (self._spaced(key, known.spaced), known.spaced),
             (trimmed, known.trimmed),
         ]
@@ -153,8 +154,8 @@ class TablePrinter(Printer):
         if not column.missing:
             return text
         text = self.kept(text, f"{column.name} text")
-        capitals = spellings.capitals(column.missing)
-        blanks = dict.fromkeys(spellings.blank_keys(column, capitals), 0)
-        key = self._spaced(self.lowered(text, capitals, ""), blanks)
+        folds = spellings.folding(column.missing)
+        blanks = dict.fromkeys(spellings.blank_keys(column, folds), 0)
+        key = self._spaced(self.lowered(text, folds, ""), blanks)
         given = self.apply("less", 0, self.find(key, blanks, self.constant(1)))
         return self.case(given, text, self.constant(""))

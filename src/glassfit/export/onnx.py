@@ -62,6 +62,8 @@ def to_onnx(fitted: TableModel) -> bytes:
         outputs = [graph.output("prediction", result, 1, float)]
     levels = {column.name: column.levels for column in features if column.levels}
     about = {"target": task.target, "classes": task.classes, "categories": levels}
+    if task.positive is not None:
+        about["positive"] = task.classes[task.positive]
     if fitted.doubts:
         about["beware"] = [doubt.message for doubt in fitted.doubts]
     return graph.serialized(inputs, outputs, {k: json.dumps(value) for k, value in about.items()})

@@ -52,8 +52,7 @@ def of_phrases(separator: str, sought: Sequence[str]) -> list[str]:
 def of_levels(column: Column) -> list[Meanings]:
     """`spellings.Dictionaries` by pattern, in their order. A cell matches at most one of each."""
     known = spellings.dictionaries(column)
-    marks = {old: new for old, new in known.loosening.items() if new}
-    spaced, loose = _speller(known.capitals), _speller(known.capitals | marks, between=f"{_SPACE}*")
+    spaced, loose = _speller(known.folds), _speller(known.folds, between=f"{_SPACE}*")
     found = [
         {_escaped(spelling): level for spelling, level in known.trimmed.items()},
         {spaced(key): level for key, level in known.spaced.items()},
@@ -64,8 +63,8 @@ def of_levels(column: Column) -> list[Meanings]:
 
 
 def of_blanks(column: Column) -> str:
-    capitals = spellings.capitals(column.missing)
-    return any_of(map(_speller(capitals), spellings.blank_keys(column, capitals)))
+    folds = spellings.folding(column.missing)
+    return any_of(map(_speller(folds), spellings.blank_keys(column, folds)))
 
 
 def any_of(patterns: Iterable[str]) -> str:

@@ -49,17 +49,18 @@ def phrase_replacements(separator: str, sought: Sequence[str]) -> Replacements:
     return found
 
 
-def capitals(spellings: Iterable[str]) -> Replacements:
-    """With ASCII's lower-casing, these put into lower case whatever could be one of them."""
+def folding(spellings: Iterable[str]) -> Replacements:
+    """With ASCII's lower-casing, these undo the capitals and curly marks in any of them."""
     lowered = "".join(spellings).lower()
     letters = set(lowered + "σ" * ("ς" in lowered) + _DOT)
     others = (old for old in _capitals() if old not in NARROWED and old != "\N{KELVIN SIGN}")
-    return {old: old.lower() for old in others if letters >= set(old.lower())}
+    marks = {old: new for old, new in _MARKS.items() if letters & {old, new}}
+    return marks | {old: old.lower() for old in others if letters >= set(old.lower())}
 
 
-def spaced_key(spelling: str, capitals: Replacements) -> str:
+def spaced_key(spelling: str, folds: Replacements) -> str:
     """Trimmed, in lower case and letters of the usual width, and with one space for each run."""
-    replaced = spelling.strip(PADDING).translate(str.maketrans(NARROWED | capitals))
+    replaced = spelling.strip(PADDING).translate(str.maketrans(NARROWED | folds))
     return re.sub(f"[{SPACES}]+", " ", replaced.encode().lower().decode())
 
 
@@ -67,39 +68,34 @@ def spaced_key(spelling: str, capitals: Replacements) -> str:
 class Dictionaries:
     """Where a cell that is spelled like no level is looked up, from the first to the last."""
 
-    capitals: Replacements  # which, with ASCII's, put it in lower case
+    folds: Replacements  # as `folding` gives it
     trimmed: Meanings  # the spellings that no key tells apart
     spaced: Meanings  # by `spaced_key`: the blanks, and the ways to say yes
-    loosening: Replacements
-    loose: Meanings  # by that key, after `loosening`
+    loose: Meanings  # by that key, without its spaces
     numbers: dict[float, str | None]  # in rising order
 
 
 def dictionaries(column: Column) -> Dictionaries:
     meant = meanings(column)
-    lowering, letters = capitals([*column.levels, *column.missing]), set("".join(column.levels))
-    marks = {old: new for old, new in _MARKS.items() if letters & {old, new}}
-    loosening = dict.fromkeys(SPACES, "") | marks
-    table = str.maketrans(loosening)
-    spaced = {s: spaced_key(s, lowering) for s in meant}
-    loose = {s: spaced[s].translate(table) for s in meant}
+    folds = folding([*column.levels, *column.missing])
+    spaced = {s: spaced_key(s, folds) for s in meant}
+    loose = {s: spaced[s].replace(" ", "") for s in meant}
     if column.meaning == "codes":  # which match digit for digit
-        blanks: Meanings = dict.fromkeys(blank_keys(column, lowering))
-        return Dictionaries(lowering, {s: s for s in column.levels}, blanks, loosening, {}, {})
+        blanks: Meanings = dict.fromkeys(blank_keys(column, folds))
+        return Dictionaries(folds, {s: s for s in column.levels}, blanks, {}, {})
     forms = (s for level in column.levels for s in _forms(level) if s in meant)
     by_loose = _unshared((loose[s], meant[s]) for s in forms if not _NUMBER.fullmatch(loose[s]))
     by_spaced = _unshared((spaced[s], level) for s, level in meant.items())
     numbers = _numbers(column)
 
     def found_later(key: str) -> str | bool | None:
-        is_number = _NUMBER.fullmatch(key := key.translate(table))
+        is_number = _NUMBER.fullmatch(key := key.replace(" ", ""))
         return numbers.get(float(key), False) if is_number else by_loose.get(key, False)
 
     return Dictionaries(
-        lowering,
+        folds,
         {s: level for s, level in meant.items() if spaced[s] not in by_spaced},
         {key: level for key, level in by_spaced.items() if found_later(key) != level},
-        loosening,
         by_loose,
         numbers,
     )
@@ -119,9 +115,9 @@ def _numbers(column: Column) -> dict[float, str | None]:
     return {x: meant[written[x]] for x in sorted(written) if written[x] in meant}
 
 
-def blank_keys(column: Column, capitals: Replacements) -> list[str]:
+def blank_keys(column: Column, folds: Replacements) -> list[str]:
     blanks = (spelling for spelling, level in meanings(column).items() if level is None)
-    return list(dict.fromkeys(spaced_key(spelling, capitals) for spelling in blanks))
+    return list(dict.fromkeys(spaced_key(spelling, folds) for spelling in blanks))
 
 
 def meanings(column: Column) -> Meanings:
