@@ -1,5 +1,6 @@
 """What a fit would say about its table, found before any model is fitted."""
 
+from glassfit.checks.leaks import find_leaks, leak_finding
 from glassfit.checks.table import about_the_table
 from glassfit.diagnostics import Finding
 from glassfit.fitting.options import FitOptions
@@ -10,4 +11,7 @@ from glassfit.tables.table import Table
 def foreseen(table: Table, options: FitOptions) -> list[Finding]:
     schema, set_aside = options.as_(Roles).settled(table)
     dataset, _, left_out = labelled(schema, table)
-    return [*(about_the_table(dataset, []) if len(dataset) else ()), *set_aside, *left_out]
+    if not len(dataset):
+        return [*set_aside, *left_out]
+    leaks = [leak_finding(names, dataset.task.target)] if (names := find_leaks(dataset)) else []
+    return [*leaks, *about_the_table(dataset, []), *set_aside, *left_out]
