@@ -83,7 +83,7 @@ class Column:
         """The positions of some rows, scaled so that a dot product is a correlation."""
         t = self.positions.at(self.x[:: -(-len(self.X) // COMPARED_ROWS)])
         t = np.nan_to_num(t - np.nansum(t) / max(np.isfinite(t).sum(), 1))
-        return np.asarray(t / max(np.linalg.norm(t), 1e-300))
+        return np.asarray(t / max(float(np.linalg.norm(t)), 1e-300))
 
     def bins(self, axis: Axis) -> Ints:
         if axis not in self._bins:

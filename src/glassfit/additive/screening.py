@@ -15,7 +15,7 @@ from glassfit.additive.axes import Axis
 from glassfit.additive.columns import PAIR_PIECES, Column
 from glassfit.additive.evidence import HANDFUL, Residuals, Spectrum
 from glassfit.additive.parts import Part
-from glassfit.numerics.arrays import Floats, Ints
+from glassfit.numerics.arrays import Ints
 
 BROAD, DETAILED = 4, 16  # the most that the product of two modes' frequencies may be
 PAIR_KINDS = ("product", "bend", "detail")  # of lines and levels; of broad waves; of finer ones
@@ -129,7 +129,7 @@ class Picker:
         if len(pair) < 2 or pair in self.paired or len(apart := set(pair) ^ set(other)) != 2:
             return False
         a, b = (self.columns[j] for j in apart)
-        return a.has_knots and b.has_knots and abs(a.standardised @ b.standardised) > ALIKE
+        return a.has_knots and b.has_knots and abs(float(a.standardised @ b.standardised)) > ALIKE
 
 
 def _qualified(found: list[Candidate]) -> tuple[list[Candidate], float]:
