@@ -245,3 +245,12 @@ def test_tweedies_power_is_estimated(rng, power):
     y = rng.gamma(claims * (2 - power) / (power - 1), 3 * (power - 1) * mean ** (power - 1))
     model = AdditiveRegressor(family="tweedie").fit(x[:, None], y)
     assert model.certificate_.power == pytest.approx(power, abs=0.03)
+
+
+@pytest.mark.parametrize("family", ["gamma", "tweedie"])
+def test_totals_with_an_exposure_give_each_segment_its_total_over_its_exposure(rng, family):
+    segment, claims = rng.choice(["a", "b"], 2000), np.ceil(rng.lognormal(0, 1.5, 2000))
+    y = rng.gamma(claims, np.where(segment == "a", 100, 300))
+    X = pl.DataFrame({"segment": segment, "claims": claims})
+    predicted = AdditiveRegressor(family=family, exposure="claims").fit(X, y).predict(X)
+    assert_allclose(means(predicted, segment), means(y, segment), rtol=1e-3)

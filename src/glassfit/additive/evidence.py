@@ -67,7 +67,7 @@ class Residuals:
 
     @classmethod
     def of(cls, sample: Sample, eta: Floats) -> Self:
-        distribution, w = sample.distribution, sample.w / sample.dispersion
+        distribution, w = sample.distribution, sample.precision
         mean = distribution.mean(eta)
         scores = np.ascontiguousarray((-w * distribution.gradient(sample.y, mean)).T)
         steepness = (w * distribution.curvature(mean)).sum(axis=1)

@@ -186,7 +186,9 @@ def _shorten(posterior: Posterior, steps: sparse.csr_array, u: Floats, eta: Floa
 def _directed_steps(posterior: Posterior) -> sparse.csr_array:
     """From the coefficients to each rise, or fall, between knots that must not be negative."""
     sample, firsts = posterior.sample, np.cumsum([0, *(part.nodes for part in posterior.parts)])
-    curvature = sample.w * sample.distribution.curvature(sample.distribution.mean(posterior.eta))
+    curvature = sample.precision * sample.distribution.curvature(
+        sample.distribution.mean(posterior.eta)
+    )
     rises = [
         part.direction
         * (posterior.design.basis[first + 1 : end - 1] - posterior.design.basis[first : end - 2])
@@ -194,7 +196,7 @@ def _directed_steps(posterior: Posterior) -> sparse.csr_array:
         if part.direction
     ]
     steps = sparse.vstack([posterior.walls, *rises], format="csr")
-    return steps * np.sqrt(curvature.sum() / sample.dispersion)
+    return steps * np.sqrt(curvature.sum())
 
 
 @dataclass(frozen=True)
@@ -209,7 +211,7 @@ class _Pass:
         rows, Z = self.coding.sample(block), self.incidence(block.X)
         rows.dispersion, eta = self.dispersion, Z @ values + rows.offset
         gradient = rows.distribution.gradient(rows.y, rows.distribution.mean(eta))
-        slope: Array = Z.T @ (rows.w / self.dispersion * gradient)
+        slope: Array = Z.T @ (rows.precision * gradient)
         return rows.misfit(eta), slope, _totals(rows, eta)
 
 

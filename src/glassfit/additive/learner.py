@@ -108,7 +108,7 @@ class Learner:
         if not isinstance(distribution, Tweedie) or not 1 < distribution.power < 2:
             return False
         rows = sample.y, distribution.mean(posterior.eta), sample.w
-        sample.distribution = Tweedie(round(estimated_power(*(x[:, 0] for x in rows)), 2))
+        sample.assume(Tweedie(round(estimated_power(*(x[:, 0] for x in rows)), 2)))
         sample.weigh_noise(posterior.eta, posterior.rough_freedom().sum())
         return True
 

@@ -81,7 +81,9 @@ class Posterior:
         """Bring the preconditioner up to date with the variances and, if asked, with the fit."""
         distribution = self.sample.distribution
         if self._curvature is None or (measure and distribution.varying_curvature):
-            self._curvature = self.sample.w * distribution.curvature(distribution.mean(self.eta))
+            self._curvature = self.sample.prior_weights * distribution.curvature(
+                distribution.mean(self.eta)
+            )
             self._gram = np.zeros((0, 0))
         if len(self._gram) < len(self.core) or not hasattr(self, "_diagonal"):
             self._measure(self._curvature)
@@ -122,7 +124,7 @@ class Posterior:
     def _solve(self, b: Floats, x: Floats, mean: Floats, tolerance: float, most: int) -> Floats:
         """H⁻¹b by conjugate gradients from x, until the error's energy is `tolerance` of b's."""
         sample, A = self.sample, self.design.rough
-        curved = sample.distribution.hessian_times(mean, sample.w / sample.dispersion)
+        curved = sample.distribution.hessian_times(mean, sample.precision)
 
         def hessian(v: Floats) -> Floats:
             return A.transposed(curved(A.times(v))) + self.penalty_gradient(v)
@@ -150,7 +152,7 @@ class Posterior:
         """Move towards the mode. Gives what the step promised to gain, in log probability."""
         check_interrupt()
         sample, mean = self.sample, self.sample.distribution.mean(self.eta)
-        w = sample.w / sample.dispersion
+        w = sample.precision
         slope = self.design.exact.transposed(w * sample.distribution.gradient(sample.y, mean))
         slope += self.penalty_gradient(self.u)
         step = self._solve(-slope, np.zeros_like(slope), mean, 3e-3, most)

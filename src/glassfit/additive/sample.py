@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from glassfit.numerics.arrays import Floats, Ints
-from glassfit.stats.distributions import Distribution
+from glassfit.stats.distributions import Distribution, Tweedie
 
 LEAST_DISPERSION = 1e-10  # of a target that is scaled to a spread of 1
 LEAST_SPARE = 0.1  # of the rows, that count as left over to measure the noise by
@@ -26,17 +26,36 @@ class Sample:
     dispersion: float = 1.0
     alike: Ints | None = None  # for weighted classes: a number that rows with equal columns share
 
+    def __post_init__(self) -> None:
+        self.assume(self.distribution)
+
+    def assume(self, distribution: Distribution) -> None:
+        """Set the distribution, and with it each row's weight in the likelihood.
+
+        The offset is the log of an exposure. A total's variance is in proportion to that, whatever
+        the power of the mean, just as if its rate were fitted with the exposure as its weight.
+        """
+        power = distribution.power if isinstance(distribution, Tweedie) else 1
+        self.distribution, self.prior_weights = distribution, self.w
+        if power != 1 and self.offset.any():
+            self.prior_weights = self.w * np.exp((power - 1) * self.offset)
+
+    @property
+    def precision(self) -> Floats:
+        """What multiplies each row's loss."""
+        return self.prior_weights / self.dispersion
+
     def misfit(self, eta: Floats) -> float:
         """Return minus the log likelihood of these scores, up to a constant."""
-        return float(np.vdot(self.w, self.distribution.loss(self.y, eta))) / self.dispersion
+        return float(np.vdot(self.precision, self.distribution.loss(self.y, eta)))
 
     def weigh_noise(self, eta: Floats, freedom: float) -> None:
         """Estimate the dispersion, given a fit that used so many degrees of freedom."""
         mean = self.distribution.mean(eta)
         gradient = self.distribution.gradient(self.y, mean)
-        scores = self.w * gradient
+        scores = self.prior_weights * gradient
         if self.distribution.dispersed:
-            curvature = np.vdot(self.w, self.distribution.curvature(mean))
+            curvature = np.vdot(self.prior_weights, self.distribution.curvature(mean))
             found = np.vdot(scores, scores) / curvature * _inflation(len(mean), freedom)
             self.dispersion = max(float(found), LEAST_DISPERSION)
         elif self.alike is not None:
