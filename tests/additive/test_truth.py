@@ -173,6 +173,12 @@ def test_of_twins_one_is_kept_and_the_other_named(rng, copy):
     assert model.certificate_.set_aside == {"twin": ("first",)}
 
 
+def test_an_age_is_kept_rather_than_the_year_of_birth(rng):
+    age = rng.integers(18, 80, 500)
+    X = pl.DataFrame({"born": 2025 - age, "age": age})
+    assert list(AdditiveRegressor().fit(X, rng.normal(age, 10)).terms_) == ["age"]
+
+
 def test_the_twin_that_the_target_follows_is_the_one_kept(rng):
     x = rng.normal(size=3000)
     X = pl.DataFrame({"rough": rng.normal(x, 0.1), "exact": x})

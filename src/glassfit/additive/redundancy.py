@@ -18,6 +18,7 @@ from glassfit.numerics.scaling import Scaling
 FEWEST_ROWS = 10
 TWINS = 0.98  # the correlation of two numbers' positions from which they say the same
 CLEARLY_BETTER = 3.0  # in log evidence, for a later twin to be kept in place of an earlier
+YEARS = 1800, 2100
 DETERMINED = 1e-3  # the share of a number's variance that a sum of others may leave
 LEAST_PART = 1e-3  # of its standard deviation, for a column to count as part of that sum
 MOST_PARTS, ROWS_PER_COLUMN = 40, 3  # with more columns, sums hold by accident
@@ -108,12 +109,18 @@ def _twins(numbers: Sequence[Column], residuals: Residuals) -> Iterator[Redundan
         first = next(iter(gains))
         among = [first, *(j for j in np.flatnonzero(alike[first]).tolist() if j in gains)]
         enough = max(gains[j] for j in among) - CLEARLY_BETTER
-        kept = max(among, key=lambda j: (_is_asked_for(numbers[j]), gains[j] >= enough))
+        kept = max(among, key=lambda j: _preference(numbers[j], gains[j] >= enough))
         del gains[kept]
         for j in np.flatnonzero(alike[kept]).tolist():
             if j in gains and not _is_asked_for(numbers[j]):
                 del gains[j]
                 yield Redundant(numbers[j].index, (numbers[kept].index,))
+
+
+def _preference(column: Column, fits: bool) -> tuple[bool, bool, bool]:
+    """An age still means the same next year, which the year that it is counted from does not."""
+    least, greatest = column.positions.extremes
+    return _is_asked_for(column), fits, not YEARS[0] <= least <= greatest <= YEARS[1]
 
 
 def _own_gain(column: Column, residuals: Residuals) -> float:
