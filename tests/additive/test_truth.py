@@ -260,3 +260,64 @@ def test_totals_with_an_exposure_give_each_segment_its_total_over_its_exposure(r
     X = pl.DataFrame({"segment": segment, "claims": claims})
     predicted = AdditiveRegressor(family=family, exposure="claims").fit(X, y).predict(X)
     assert_allclose(means(predicted, segment), means(y, segment), rtol=1e-3)
+
+
+def test_a_power_law_takes_about_one_degree_of_freedom(rng):
+    size = rng.lognormal(12, 2, 2000)
+    y = rng.gamma(2, size**0.8 / 2)
+    model = AdditiveRegressor(family="gamma").fit(size[:, None], y)
+    assert model.certificate_.degrees_of_freedom["x0"] < 4
+    assert_allclose(model.predict(size[:, None]), size**0.8, rtol=0.25)
+
+
+def book(rng):
+    X = pl.DataFrame({"x": rng.random(3000), "years": rng.uniform(0.5, 5, 3000)})
+    return X.with_columns(scheme=rng.choice(["a", "b"], 3000)), 0.1 * np.exp(X["x"].to_numpy())
+
+
+@pytest.mark.parametrize("whole_fit", [False, True])
+def test_one_fleet_gets_its_own_rate_and_leaves_the_others_theirs(rng, whole_fit):
+    X, rate = book(rng)
+    X[0, "years"], X[0, "scheme"], rate[0] = 5000, "fleet", 3 * rate[0]
+    y = rng.poisson(mean := rate * X["years"].to_numpy())
+    if whole_fit:
+        predicted = glassfit.fit(X.with_columns(y=y), "y", exposure="years").predict(X)[
+            "prediction"
+        ]
+    else:
+        predicted = AdditiveRegressor(exposure="years").fit(X, y).predict(X)
+    assert_allclose(predicted, mean, rtol=0.2)
+
+
+def test_a_slip_in_one_exposure_does_no_harm(rng):
+    X, rate = book(rng)
+    y, slipped = rng.poisson(mean := rate * X["years"].to_numpy()), X.clone()
+    slipped[0, "years"] = 9999
+    model = AdditiveRegressor(exposure="years").fit(slipped, y)
+    assert_allclose(model.predict(X), mean, rtol=0.2)
+    assert "1 row whose years, such as 9999" in model.certificate_.claim
+
+
+def test_a_sum_is_found_despite_a_slip_and_a_total_with_blanks_gives_way(rng):
+    parts = rng.uniform(0, 10, (2000, 2))
+    X, y = np.column_stack([parts, parts.sum(axis=1)]), rng.normal(parts.sum(axis=1), 2)
+    X[0, 2] *= 10
+    assert list(AdditiveRegressor().fit(X, y).terms_) == ["x2"]
+    X[:200, 2] = np.nan
+    assert list(AdditiveRegressor().fit(X, y).terms_) == ["x0", "x1"]
+
+
+def test_a_long_tailed_amount_is_judged_by_deviance_and_keeps_its_effects(rng):
+    x = rng.random(3000)
+    mean = 1000 * np.exp(1.2 * x)
+    table = pl.DataFrame({"x": x, "y": mean * rng.lognormal(-1.125, 1.5, 3000)})
+    model = glassfit.fit(table, "y", models="baseline,linear,additive")
+    assert (model.result["metric"], model.findings) == ("deviance", [])
+    assert_allclose(model.predict(table)["prediction"], mean, rtol=0.3)
+
+
+def test_labels_that_never_recur_are_not_learned_by_heart(rng):
+    X = pl.DataFrame({"label": np.r_[np.arange(300).astype(str), ["usual"] * 700]})
+    y = rng.normal(0, np.where(np.arange(1000) < 300, 5, 1))
+    terms = AdditiveRegressor().fit(X, y).terms_
+    assert all(term["levels"] == ["usual"] for term in terms.values())

@@ -3,7 +3,9 @@
 A number's curve starts with two groups: a line, and a smooth bend. The bend is a hyperbola in the
 value, and a parabola, a cubic and cosines in its position, with prior deviations like a spline's.
 The line stops where a long tail begins, and the tail has a slope of its own, so a few huge rows
-cannot bend the rest. A blank has a group too. A category has a shrunken value for each level.
+cannot bend the rest. A skewed, positive column has a line in its log too.
+
+A blank has a group too. A category has a shrunken value for each level.
 """
 
 from dataclasses import dataclass, replace
@@ -21,7 +23,7 @@ SMOOTH_MODES, ROUGH_MODES, PAIR_MODES = 8, 40, 16
 # Prior deviations beside the first cosine's, and the powers of m by which the cosines' fall.
 HYPERBOLA, PARABOLA, CUBIC = 0.8, 0.3, 1.0
 SMOOTH_DECAY, ROUGH_DECAY = 2.3, 0.75
-MANY_RARE_LEVELS = 50
+MANY_RARE_LEVELS, REPEATED_SHARE = 50, 0.15
 RARE_PRICE = 2.0  # the log evidence that it takes to name rare levels, beside that of any search
 COMPARED_ROWS = 4096
 MOST_PAIR_LEVELS = 12
@@ -93,10 +95,16 @@ class Column:
     def counts(self, axis: Axis) -> Floats:
         return np.bincount(self.bins(axis), minlength=axis.size).astype(np.float64)
 
+    @cached_property
+    def has_rare_repeats(self) -> bool:
+        """Whether it has rare levels, and enough of them recur to tell their effects from noise."""
+        rows = self.counts(self.own_axis)[:-2] if self.feature.rare else np.zeros(0)
+        return bool(rows[rows > 1].sum() > REPEATED_SHARE * rows.sum())
+
     def part(self, modes: int, variance: float) -> Part | None:
         """None for a column that doesn't vary, and for a few rare levels, until asked for."""
         axis, feature = self.own_axis, self.feature
-        if feature.rare and feature.codes > MANY_RARE_LEVELS:
+        if self.has_rare_repeats and feature.codes > MANY_RARE_LEVELS:
             part = Part.of_cells([axis], np.arange(axis.size - 2), "rare levels", variance)
             return replace(part, price=RARE_PRICE)
         counts = self.counts(axis)
@@ -111,7 +119,8 @@ class Column:
             return Part.of([axis], {"levels": np.vstack([np.eye(len(counts)), mean])}, variance)
         groups = {"blank": np.eye(axis.size)[:, axis.size - bool(counts[-1]) :]}
         if self.has_knots:
-            groups |= {"line": self._line, **self._tails(), "smooth": self.smooth(modes)}
+            groups |= {"line": self._line, **self._log_line(), **self._tails()}
+            groups |= {"smooth": self.smooth(modes)}
             groups |= {"rough": self.rough(modes)} if feature.direction else {}
         part = Part.of([axis], groups, variance)
         part.direction = feature.direction
@@ -125,12 +134,18 @@ class Column:
 
     @cached_property
     def _line(self) -> Floats:
-        """At the nodes, with a mean of 0 and a deviation of 1 over the rows."""
-        capped, known = (
-            self.own_axis.knots.clip(*self.line_ends[0]),
-            self.counts(self.own_axis)[:-1],
-        )
-        line = centred(((capped - capped[0]) / np.ptp(capped))[:, None], known)
+        return self._standard(self.own_axis.knots.clip(*self.line_ends[0]))
+
+    def _log_line(self) -> dict[str, Floats]:
+        """Under a log link this is a power law."""
+        if (caps := self.positions.log_caps) is None or self.feature.trend:
+            return {}
+        return {"log line": self._standard(np.log(self.own_axis.knots.clip(*caps)))}
+
+    def _standard(self, rising: Floats) -> Floats:
+        """Return values at the knots as a basis with a mean of 0 and a deviation of 1."""
+        known = self.counts(self.own_axis)[:-1]
+        line = centred(((rising - rising[0]) / np.ptp(rising))[:, None], known)
         return np.asarray(line / np.sqrt(np.average(line[:-1, 0] ** 2, weights=known)))
 
     def _tails(self) -> dict[str, Floats]:

@@ -19,6 +19,7 @@ FEWEST_ROWS = HANDFUL  # on each side of a step, or at a number's spike
 MOST_PLACES = 50  # steps at more places than this are too alike to count as further tries
 SHARP_PRICE = 1.5  # beside that of the search: a false step misleads more than a rounded one
 SUPPLER = 8.0  # times its variances: a detail must do what even so supple a curve cannot
+LEAST_NOISE = 1e-4  # of the dispersion
 LEVEL_DEVIATION = 1e3  # a prior that leaves the term's level free
 
 
@@ -53,7 +54,7 @@ class _Nodes:
         change = (sums**2 - self.sums**2).sum(axis=1) / np.maximum(self.rows, 1)
         return replace(wider, sums=sums, squares=self.squares + change)
 
-    def gains(self, fewest: int) -> tuple[Floats, Floats]:
+    def gains(self, fewest: int, noise: Floats | float = 1.0) -> tuple[Floats, Floats]:
         """Return the evidence for the indicator of each node, and its prior variance.
 
         Here the basis is the projection. A node whose rows scatter widely has less evidence.
@@ -62,9 +63,9 @@ class _Nodes:
         weights = np.maximum(self.weights, 1e-300)
         e = np.maximum(weights - np.vecdot(self.basis, self.basis), 1e-6 * weights)
         scatter = (self.squares - squares / np.maximum(self.rows, 1)) / outputs
-        ratio = np.maximum(squares / e / np.maximum(scatter / weights, 1) / outputs, 1)
+        ratio = np.maximum(squares / e / np.maximum(scatter / weights, noise) / outputs, 1)
         gain = outputs * (ratio - 1 - np.log(ratio)) / 2
-        return np.where(self.rows >= fewest, gain, 0), ratio / e
+        return np.where(self.rows >= fewest, gain, 0), np.maximum(squares / outputs / e, 1) / e
 
 
 def number_details(
@@ -111,10 +112,18 @@ def number_details(
 def level_spikes(
     column: Column, parts: Sequence[Part], residuals: Residuals, price: float
 ) -> Iterator[Part]:
-    """Yield a part for each rare level whose two or more rows agree, far from what is expected."""
+    """Yield a part for each rare level whose rows agree, far from what is expected.
+
+    It takes two rows, or one that is worth as much.
+    """
     axis = column.own_axis
     nodes = _nodes(residuals, column.bins(axis), axis.size, [])
-    gains, variances = replace(nodes, basis=nodes.projection()).gains(2)
+    # A far level swells the dispersion, so it is judged by the noise of the other rows.
+    outputs = max(nodes.sums.shape[1] - 1, 1)
+    squares, weights = (each.sum() - each for each in (nodes.squares / outputs, nodes.weights))
+    noise = (squares / np.maximum(weights, 1e-300)).clip(LEAST_NOISE, 1)
+    gains, variances = replace(nodes, basis=nodes.projection()).gains(0, noise)
+    gains[np.bincount(column.bins(axis), residuals.cases, axis.size) < 2] = 0
     for named in (part.basis for part in parts if part.basis is not None):
         gains[named.any(axis=1)] = 0
     price += RARE_PRICE + np.log(axis.size)

@@ -26,9 +26,9 @@ MOST_HELD = 0.7  # of a group's sum of squares. If a handful of rows hold more, 
 
 # The log evidence that each kind of group must bring, beside what its term must.
 PRICES = {"line": 0.1, "long line": 0.1, "smooth": 0.5, "blank": 0.5, "rough": 2.0, "detail": 1.0}
-PRICES |= {"bend": 0.5, "low tail": 1.0, "high tail": 1.0}
+PRICES |= {"log line": 0.1, "bend": 0.5, "low tail": 1.0, "high tail": 1.0}
 # A column's own effect may show in two rows. Every other kind needs more than a handful.
-PLAIN = ("line", "smooth", "blank", "levels", "step", "spike")
+PLAIN = ("line", "log line", "smooth", "blank", "levels", "step", "spike")
 
 
 class Spectrum(NamedTuple):
@@ -62,8 +62,8 @@ class Spectrum(NamedTuple):
 class Residuals:
     scores: Floats  # outputs × rows: minus the loss's gradient
     curvature: Floats  # by row
-    alike: Ints | None = None  # as the sample has it
-    cases: Floats | float = 1.0  # that each row stands for
+    alike: Ints | None  # as the sample has it
+    cases: Floats  # that each row stands for
 
     @classmethod
     def of(cls, sample: Sample, eta: Floats) -> Self:
@@ -71,7 +71,7 @@ class Residuals:
         mean = distribution.mean(eta)
         scores = np.ascontiguousarray((-w * distribution.gradient(sample.y, mean)).T)
         steepness = (w * distribution.curvature(mean)).sum(axis=1)
-        cases = 1.0 if sample.alike is None else np.maximum(w[:, 0], 1)
+        cases = sample.sizes if sample.alike is None else np.maximum(w[:, 0], 1)
         return cls(scores, steepness / max(mean.shape[1] - 1, 1), sample.alike, cases)
 
     @cached_property

@@ -41,7 +41,7 @@ WIDER_PRIORS = 5.0  # times the variances, for bands that allow for those being 
 HELD_BACK, LOOSER, LOOSENINGS = 0.2, 3.0, 4
 # These stay while the model grows, since less noise may bring them out, unless it is crowded.
 CROWDED = 200  # parts
-SPARED = ("line", "smooth", "levels", "blank", *TAILS)
+SPARED = ("line", "log line", "smooth", "levels", "blank", *TAILS)
 
 
 @dataclass

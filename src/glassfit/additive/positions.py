@@ -16,6 +16,8 @@ from glassfit.numerics.arrays import Floats, Ints
 MOST_MASS, LEAST_MASS = 1 / 16, 20
 RANK_PIECES, ROWS_PER_PIECE = 8, 50
 BULK, LEAST_OUTSIDE = 0.05, 3  # the share of the rows, and the count, past each end of the bulk
+WIDE_RATIO = 10  # between the ends of the bulk, from which a positive column's log is tried
+LOG_STEP = 1.5  # the ratio of neighbouring knots, between which a log is all but straight
 TAIL_ROWS = 20  # the furthest rows of a long tail, which are too few to show more than a slope
 
 
@@ -26,6 +28,7 @@ class Positions:
     positions: Floats
     caps: tuple[float, float]  # past which a long tail begins; or the extremes, where none does
     extremes: tuple[float, float]
+    log_caps: tuple[float, float] | None = None  # likewise for its log, if it spans a wide ratio
 
     @classmethod
     def of(cls, x: Floats) -> Self:
@@ -36,6 +39,7 @@ class Positions:
             places = np.arange(float(len(values)))
             return cls(values, places, places, ends, ends)
         caps, few = _caps(values, _mass(counts)), min(TAIL_ROWS, len(known) - 1)
+        log_caps = _log_caps(values, _mass(counts))
         if caps != ends:
             held = known.clip(min(caps[0], known[few]), max(caps[1], known[-1 - few]))
             values, counts = np.unique(held, return_counts=True)
@@ -44,9 +48,11 @@ class Positions:
         nodes = _evenly(ranks, int(np.clip(len(known) // ROWS_PER_PIECE, 2, RANK_PIECES)))
         first, median, third = np.interp([0.25, 0.5, 0.75], ranks, values)
         distance = _from_0_to_1(np.arcsinh((values - median) / (third - first)))
+        if log_caps:
+            distance = _from_0_to_1(np.log(values.clip(*log_caps)))
         if len(values) > 2 * RANK_PIECES and (np.diff(distance[nodes]) > 0).all():
             smoothed = PchipInterpolator(distance[nodes], ranks[nodes])(distance)
-        return cls(values, ranks, (smoothed + distance) / 2, caps, ends)
+        return cls(values, ranks, (smoothed + distance) / 2, caps, ends, log_caps)
 
     def quantiles(self, pieces: int) -> Floats:
         return self.values[_evenly(self.ranks, pieces)]
@@ -56,7 +62,14 @@ class Positions:
         places = _evenly(self.ranks, pieces)
         more = _evenly(self.positions, pieces)
         gaps = np.diff(self.positions[places])[np.searchsorted(places, more).clip(1) - 1]
-        return self.values[np.union1d(places, more[gaps > 2 / pieces])]
+        knots = self.values[np.union1d(places, more[gaps > 2 / pieces])]
+        if self.log_caps is None:
+            return knots
+        low, high = self.log_caps
+        steps = np.geomspace(low, high, min(int(np.log(high / low) / np.log(LOG_STEP)) + 2, pieces))
+        edges = np.r_[low / LOG_STEP**2, knots.clip(low, high), high * LOG_STEP**2]
+        wide = np.diff(np.log(edges))[np.searchsorted(edges, steps) - 1] > np.log(LOG_STEP)
+        return np.union1d(knots, steps[wide])
 
     def at(self, knots: Floats) -> Floats:
         return np.asarray(np.interp(knots, self.values, self.positions))
@@ -86,15 +99,29 @@ def _evenly(positions: Floats, pieces: int) -> Ints:
     return np.unique(np.round(places).astype(np.int64))
 
 
+def _bulk(values: Floats, mass: Floats) -> list[float]:
+    """Return its low end, the median and its high end."""
+    total = mass.sum()
+    outside = min(max(BULK * total, LEAST_OUTSIDE), total / 4)
+    places = np.searchsorted(np.cumsum(mass), [outside, total / 2, total - outside])
+    return [float(value) for value in values[places]]
+
+
+def _log_caps(values: Floats, mass: Floats) -> tuple[float, float] | None:
+    """Return None unless the values are positive, and lie more evenly as logs."""
+    low, median, high = _bulk(values, mass)
+    if values[0] <= 0 or high < WIDE_RATIO * low or high - median < 2 * (median - low):
+        return None
+    least, greatest = np.exp(_caps(np.log(values), mass)).clip(values[0], values[-1]).tolist()
+    return least, greatest
+
+
 def _caps(values: Floats, mass: Floats) -> tuple[float, float]:
     """A tail is long if it goes twice as far past the bulk as the bulk goes from the median.
 
     It then begins half way out. For a normal column those are 4.9 and 3.3 standard deviations.
     """
-    total, (least, greatest) = mass.sum(), values[[0, -1]].tolist()
-    outside = min(max(BULK * total, LEAST_OUTSIDE), total / 4)
-    places = np.searchsorted(np.cumsum(mass), [outside, total / 2, total - outside])
-    low, median, high = values[places].tolist()
+    (least, greatest), (low, median, high) = values[[0, -1]].tolist(), _bulk(values, mass)
     reach = max(high - median, median - low) or np.inf
     return (
         low - reach if least < low - 2 * reach else least,

@@ -22,6 +22,8 @@ YEARS = 1800, 2100
 DETERMINED = 1e-3  # the share of a number's variance that a sum of others may leave
 LEAST_PART = 1e-3  # of its standard deviation, for a column to count as part of that sum
 MOST_PARTS, ROWS_PER_COLUMN = 40, 3  # with more columns, sums hold by accident
+SUMMED_ROWS, MOST_SLIPS = 20_000, 0.003  # that are examined, and the share that may break a sum
+BLANK_COST = 30  # to keep a column with blanks loses what the others know of those rows
 BEND_BINS, BEND_COST = 8, 3.0  # a bend, unlike a slope, cannot be handed to the other columns
 
 
@@ -138,6 +140,8 @@ def _sums(numbers: Sequence[Column], residuals: Residuals) -> Iterator[Redundant
     numbers, rows = _with_complete_rows(numbers)
     if len(numbers) < 3 or len(rows) < ROWS_PER_COLUMN * len(numbers):
         return
+    rows = rows[:: -(-len(rows) // max(SUMMED_ROWS, 2 * ROWS_PER_COLUMN * len(numbers)))]
+    rows = rows[_ordinary(_standard(np.column_stack([column.x[rows] for column in numbers])))]
     X = _standard(np.column_stack([column.x[rows] for column in numbers]))
     correlations, used = X.T @ X / len(X), np.flatnonzero(X.any(axis=0))
     scores = residuals.scores.T[rows] - residuals.scores.T[rows].mean(axis=0)
@@ -158,10 +162,18 @@ def _sums(numbers: Sequence[Column], residuals: Residuals) -> Iterator[Redundant
                 j: np.linalg.norm(without[j], axis=1).sum() + BEND_COST * _bend(X[:, j], scores)
                 for j in free
             }
+            costs = {j: costs[j] / (1 + BLANK_COST * np.isnan(numbers[j].x).mean()) for j in free}
             slopes = without[out := min(free, key=costs.__getitem__)]
             kept = tuple(numbers[j].index for j in members if j != out)
             yield Redundant(numbers[out].index, kept)
         used = used[used != out]
+
+
+def _ordinary(X: Floats) -> Ints:
+    """Return the rows less the few with the most leverage, as a slip in a sum has."""
+    inverse = np.linalg.inv(X.T @ X / len(X) + 1e-6 * np.eye(X.shape[1]))
+    slips = max(round(MOST_SLIPS * len(X)), int(len(X) >= 2 * ROWS_PER_COLUMN * X.shape[1]))
+    return np.sort(np.argsort(np.vecdot(X @ inverse, X), kind="stable")[: len(X) - slips])
 
 
 def _with_complete_rows(numbers: Sequence[Column]) -> tuple[list[Column], Ints]:

@@ -6,6 +6,7 @@ no target is clipped, so that what is estimated stays a mean.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from glassfit.numerics.arrays import Floats, Ints
 from glassfit.stats.distributions import Distribution, Tweedie
 
 LEAST_DISPERSION = 1e-10  # of a target that is scaled to a spread of 1
+ORDINARY = 20  # times the median of weight × exposure, up to which a row is one row
 LEAST_SPARE = 0.1  # of the rows, that count as left over to measure the noise by
 
 
@@ -39,6 +41,12 @@ class Sample:
         self.distribution, self.prior_weights = distribution, self.w
         if power != 1 and self.offset.any():
             self.prior_weights = self.w * np.exp((power - 1) * self.offset)
+
+    @cached_property
+    def sizes(self) -> Floats:
+        """How many ordinary rows each one is worth, as a fleet is worth many policies."""
+        size = self.w[:, 0] * np.exp(self.offset[:, 0] - self.offset.max())
+        return np.asarray(np.maximum(size / (ORDINARY * np.median(size[size > 0])), 1))
 
     @property
     def precision(self) -> Floats:

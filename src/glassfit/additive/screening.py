@@ -152,7 +152,7 @@ def finer_axes(columns: Sequence[Column]) -> list[tuple[Axis, ...]]:
     if len(columns) == 1:
         (column,) = columns
         if column.feature.codes:
-            return [(column.own_axis,)] * column.feature.rare
+            return [(column.own_axis,)] * column.has_rare_repeats
         finer = [column.axis(pieces) for pieces in CURVE_PIECES if not column.feature.direction]
         return [(axis,) for axis in dict.fromkeys(finer) if len(axis.knots) > HANDFUL]
     grids = dict.fromkeys(tuple(c.axis(pieces) for c in columns) for pieces in FINE_PIECES)

@@ -1,5 +1,6 @@
 """What the user of a fitted model should beware of."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from itertools import compress
 
@@ -25,7 +26,7 @@ FEW_ROWS, POOLED = 3, 0.05  # of a level; and the share of all rows that such le
 
 
 def about_the_model(
-    search: Search, final: FittedModel, tested: Score, baseline: Score
+    search: Search, final: FittedModel, tested: Mapping[str, Score], baseline: Score
 ) -> list[Finding]:
     found, dataset = (
         _no_signal(search, tested, baseline) or _overfitting(search),
@@ -94,10 +95,12 @@ def collinearity(numbers: list[Variable], frame: pl.DataFrame) -> list[Finding]:
     return [Finding("collinear", names, message)]
 
 
-def _no_signal(search: Search, tested: Score, baseline: Score) -> list[Finding]:
+def _no_signal(search: Search, scores: Mapping[str, Score], baseline: Score) -> list[Finding]:
     """The gain over the baseline is slight and within noise, or was gone on the unseen rows."""
     if search.ran() == [search.plan.baseline]:
         return []
+    tested = scores[search.validation.metric.name]
+    explained = scores["d2"] if search.validation.metric.name == "deviance" else None
     validation, guess = search.comparison.validation, search.comparison.baseline
     chosen = next(c for c in search.comparison.candidates if c.spec is search.chosen.spec)
     metric, (gain, noise, _, _) = validation.metric, validation.gap(guess, chosen)
@@ -106,6 +109,11 @@ def _no_signal(search: Search, tested: Score, baseline: Score) -> list[Finding]:
     # A few unlucky test rows don't overrule a clear gain in validation.
     kindest = min(map(metric.shortfall, (tested.lower, tested.upper)))
     shown = kindest if sure else metric.shortfall(tested.value)
+    # Nor does a doubtful validation overrule a test whose whole interval beats the baseline.
+    harshest = max(map(metric.shortfall, (tested.lower, tested.upper)))
+    if explained is not None:
+        harshest = (1 - explained.lower) * metric.shortfall(baseline.value)
+    slight &= not (gain > 0 and harshest < metric.shortfall(baseline.value))
     if not (slight or shown >= metric.shortfall(baseline.value)):
         return []
     target, exposure = validation.dataset.task.target, validation.dataset.exposure

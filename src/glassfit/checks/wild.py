@@ -9,13 +9,20 @@ import polars as pl
 
 from glassfit.disclosure import round_range
 from glassfit.features.dates import from_epoch_days
-from glassfit.features.outliers import FAR_TARGET, Fence, fence_around, in_line, wild_targets
+from glassfit.features.outliers import (
+    FAR,
+    FAR_TARGET,
+    Fence,
+    fence_around,
+    in_line,
+    wild_exposures,
+    wild_targets,
+)
 from glassfit.model.profile import as_numbers
 from glassfit.model.wording import spoken
 from glassfit.numerics.arrays import Floats, Mask
 from glassfit.selection.dataset import Dataset
 
-FAR = 5  # times the distance of the rest
 MOST_LOST = 0.05  # of the rows, over all the columns
 
 
@@ -47,7 +54,9 @@ def wild_cells(rows: Dataset, stands_for: float = 1) -> list[Fence]:
     fences, lost = [], np.zeros(len(rows), dtype=bool)
     for name, values in measures(rows).items():
         if name == rows.task.target:
-            fence = wild_targets(name, rows.frame, values, stands_for)
+            fence = wild_targets(name, rows.frame, values, stands_for, rows.exposure)
+        elif name == rows.exposure:
+            fence = wild_exposures(name, values, rows.y, stands_for)
         else:
             fence = fence_around(name, values, FAR, stands_for)
             if fence and _borne_out(rows, values, fence.excludes(values)):

@@ -9,7 +9,7 @@ A far target is still true if a column explains it, or if it is one of several. 
 out would bias every mean, so only a lone, unexplained one is wild.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -18,7 +18,7 @@ import polars as pl
 from glassfit.expressions.evaluator import epoch_days
 from glassfit.numerics.arrays import Floats, Ints, Mask
 
-FAR_TARGET = 10  # times the distance of the rest
+FAR, FAR_TARGET = 5, 10  # times the distance of the rest
 CHANCE = 0.002  # that a Pareto tail has a gap which is taken for a slip
 TAIL_ROWS, LIGHTEST_TAIL = 30, 0.2
 MOST_FAR = 0.01  # of a column. More than these are a population of their own, or a code
@@ -26,7 +26,8 @@ GLANCED_ROWS = 2000
 MOST_SLIPS = 2  # More far targets than these are rare large amounts, which belong in the mean.
 COINCIDENCE = 0.01  # the chance below which far targets don't share a column's value by luck
 NO_AMOUNT = 1e5  # times the distance of the rest: one value repeated out there is a code
-SLIP_FACTOR = 100  # times what similar rows have: the least that a lost decimal point makes
+SLIP_FACTOR = 20  # times what similar rows have: a lone amount within this may be true
+OWN_RATE = 5  # the factor by which a huge exposure's own rate may differ from the rest's
 BINS, ROUGH_STEPS = 16, 12  # of the rough fit that tells what similar rows have
 
 
@@ -43,6 +44,15 @@ class Fence:
 
     def excludes(self, values: Floats) -> Mask:
         return (values < self.low) | (values > self.high) | np.isin(values, self.slips)
+
+
+Fences = Mapping[str | None, Fence]  # by the column of a frame, or under None for the target
+
+
+def within(fences: Fences, frame: pl.DataFrame, y: Floats) -> Mask:
+    """Return which rows no fence excludes."""
+    out = [f.excludes(y if name is None else frame[name].to_numpy()) for name, f in fences.items()]
+    return np.asarray(~np.any(out, axis=0))
 
 
 @np.errstate(over="ignore")  # a distance may be infinite
@@ -93,7 +103,18 @@ def in_line(x: Floats, y: Floats, far: Mask) -> bool:
     return bool(((ratios > 0.5) & (ratios < 2)).all())
 
 
-def wild_targets(name: str, frame: pl.DataFrame, y: Floats, stands_for: float = 1) -> Fence | None:
+def wild_exposures(name: str, exposures: Floats, y: Floats, stands_for: float = 1) -> Fence | None:
+    """Return a fence that excludes far exposures, unless their targets are about in proportion."""
+    if (fence := fence_around(name, exposures, FAR, stands_for)) is None:
+        return None
+    far = fence.excludes(exposures)
+    expected = exposures[far].sum() * (y[~far].sum() / exposures[~far].sum())
+    return None if expected / OWN_RATE <= y[far].sum() <= expected * OWN_RATE else fence
+
+
+def wild_targets(
+    name: str, frame: pl.DataFrame, y: Floats, stands_for: float = 1, exposure: str | None = None
+) -> Fence | None:
     """Return a fence that excludes the targets that are far, few and unexplained by the frame."""
     wild = np.zeros(len(y), dtype=bool)
     if fence := fence_around(name, y, FAR_TARGET, stands_for):
@@ -102,6 +123,11 @@ def wild_targets(name: str, frame: pl.DataFrame, y: Floats, stands_for: float = 
             fence = None
     if (odd := _far_for_their_rows(frame, y, ~wild, stands_for)).any():
         wild |= unexplained(frame, y, odd)
+    if exposure and wild.any():
+        exposures = frame[exposure].to_numpy()
+        rate = y[~wild].sum() / exposures[~wild].sum()
+        if (explained := wild & (y > 0) & (y <= OWN_RATE * rate * exposures)).any():
+            wild, fence = wild & ~explained, None
     # A fence goes by value, so it cannot tell a slip from an ordinary row that has the same.
     slips = np.setdiff1d(y[wild], y[~wild])
     if not len(slips):

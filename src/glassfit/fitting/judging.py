@@ -13,15 +13,16 @@ from glassfit.selection.dataset import Dataset
 from glassfit.selection.metrics import METRICS, Metric
 from glassfit.stats.tweedie_power import estimated_power
 
-# Past this share of zeros, a few large amounts make up a squared error, and hide every effect.
-MOSTLY_ZEROS = 0.5
+# A few large amounts make up a squared error, and hide every effect, past this share of zeros or
+# past this standard deviation, as a multiple of the mean. It takes so many rows to see the second.
+MOSTLY_ZEROS, LONG_TAIL, FEWEST_ROWS = 0.5, 1.5, 200
 
 
 def judged(sample: Sample, test: Dataset | None, options: FitOptions) -> Sample:
     """Return the sample with a task that has a deviance, if one is asked for or called for."""
     dataset, scan = sample.dataset, sample.scan
     asked = options.metric == "deviance" or options.exposure or options.family != "auto"
-    if dataset.n_classes or not (asked or _is_mostly_zeros(dataset, scan.least, options)):
+    if dataset.n_classes or not (asked or _is_long_tailed(dataset, scan.least, options)):
         return sample
     least = scan.least if test is None else min(scan.least, test.y.min())
     task = DevianceRegression(dataset.task.column, power=POWERS.get(options.family, 1.0))
@@ -34,12 +35,15 @@ def judged(sample: Sample, test: Dataset | None, options: FitOptions) -> Sample:
     return replace(sample, scan=scan, dataset=replace(dataset, task=task))
 
 
-def _is_mostly_zeros(dataset: Dataset, least: float, options: FitOptions) -> bool:
+def _is_long_tailed(dataset: Dataset, least: float, options: FitOptions) -> bool:
     """Without the additive model no family has a log link, and the deviance would suit none."""
     free = options.metric is None and options.transform == "auto" and dataset.high is None
     zeros = np.average(dataset.y == 0, weights=dataset.w)
     additive = not options.models or "additive" in options.models
-    return bool(free and additive and least == 0 and zeros > MOSTLY_ZEROS)
+    if not (free and additive and least >= 0):
+        return False
+    y = dataset.y / dataset.y.max()  # or a square may overflow
+    return bool(zeros > MOSTLY_ZEROS or (len(y) >= FEWEST_ROWS and y.std() > LONG_TAIL * y.mean()))
 
 
 def _tweedie_power(dataset: Dataset) -> float:

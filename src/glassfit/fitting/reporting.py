@@ -40,7 +40,7 @@ def fit_report(
     found = (
         *about["findings"],
         *about_the_table(dataset, [] if schema.count else divided),
-        *about_the_model(search, final, tested, baseline[metric.name]),
+        *about_the_model(search, final, assessment.scores, baseline[metric.name]),
         *borrowed_effects(dataset, final),
         *series(dataset, search, divided, tested.value),
     )

@@ -67,7 +67,8 @@ class Comparison:
         own = best.spec.family is chosen.spec.family
         name = "its family's best setting" if own else f'"{best.spec.family.name}"'
         if self.candidates.index(chosen) < self.candidates.index(best):
-            return f"{opening}It is simpler than {name}, and trails it by too little to matter."
+            subject = f"{opening}The chosen one" if opening else "It"
+            return f"{subject} is simpler than {name}, and trails it by too little to matter."
         why = "shrinks every effect" if best.spec.family.shrinks else "has more terms"
         why = why if best in self._contenders else "could as well be worse"
         return f"{opening}Though {name} scored better, its lead is not clear, and it {why}."

@@ -17,7 +17,7 @@ from glassfit.diagnostics import Certificate, GlassfitError, counted, quoted, su
 from glassfit.families.additive.frames import amounts, kind_of, tabular, typed
 from glassfit.families.additive.model import Shape, check_target, directions_of, fit_additive
 from glassfit.features.missing_codes import codes_by_column
-from glassfit.features.outliers import Fence, wild_targets
+from glassfit.features.outliers import Fence, Fences, wild_exposures, wild_targets, within
 from glassfit.features.phrases import is_prose
 from glassfit.model.fitted_model import FittedModel
 from glassfit.numerics.arrays import Array, Floats
@@ -100,14 +100,16 @@ class AdditiveEstimator(BaseEstimator):
         # A weight counts rows, but shares that sum to 1 must not make all the rows count as one.
         return _Training(frame, y, None if w is None else w / min(w.mean(), 1), seed)
 
-    def _on_dask(self, X: Any, y: Any, w: Any, seed: int, fence: Fence | None = None) -> _Training:
+    def _on_dask(
+        self, X: Any, y: Any, w: Any, seed: int, fences: Fences | None = None
+    ) -> _Training:
         from glassfit.families.additive.partitioned import Partitioned
         from glassfit.numerics.partitions import template
 
         validate_data(self, row := template(X), skip_check_array=True, y=y)
         names = feature_names(self)
         self._kinds = list(map(kind_of, typed(getattr(X, "_meta_nonempty", row), names)))
-        rest = Partitioned.of((X, y, w), names, self._kinds, is_classifier(self), seed, fence)
+        rest = Partitioned.of((X, y, w), names, self._kinds, is_classifier(self), seed, fences)
         frame: Any = rest.some.X
         return _Training(frame, rest.some.y, rest.some.w, seed, rest)
 
@@ -216,22 +218,32 @@ class AdditiveRegressor(RegressorMixin, AdditiveEstimator):
         return self
 
     def _tame(self, X: Any, y: Any, w: Any) -> tuple[_Training, str]:
-        """Return the rows less any whose target is wild, and a sentence that tells of those."""
+        """Return the rows less any with a wild target or exposure, and a sentence about those."""
         training = self._training(X, y, w)
         frame, values, weights = training.frame, amounts(training.y), training.w
-        if (fence := wild_targets("y", frame, values, training.rows / len(values))) is None:
+        exposure, stands_for = self._exposure(frame, zeros=False), training.rows / len(values)
+        fences: dict[str | None, Fence | None] = {}
+        fences[None] = wild_targets("y", frame, values, stands_for, exposure)
+        if exposure:
+            exposures = frame[exposure].to_numpy()
+            fences[exposure] = wild_exposures(exposure, exposures, values, stands_for)
+        found = {name: fence for name, fence in fences.items() if fence}
+        if not found:
             return training, ""
-        kept = ~fence.excludes(values)
+        kept = within(found, frame, values)
         if training.rest:
-            tame = self._on_dask(X, y, w, training.seed, fence)
+            tame = self._on_dask(X, y, w, training.seed, found)
         else:
             weights = None if weights is None else weights[kept]
             tame = training._replace(frame=frame.filter(kept), y=values[kept], w=weights)
-        if (left_out := training.rows - tame.rows) > fence.most_rows:
+        if (left_out := training.rows - tame.rows) > sum(f.most_rows for f in found.values()):
             return training, ""
+        name, fence = next(iter(found.items()))
+        far = values if name is None else frame[name].to_numpy()
         return tame, (
-            f" It left out {counted(left_out, 'row')} whose y, such as {values[~kept][0]:g}, is "
-            "far from what similar rows have."
+            f" It left out {counted(left_out, 'row')} whose "
+            f"{' or '.join(one.column for one in found.values())}, such as "
+            f"{far[fence.excludes(far)][0]:g}, is far from what similar rows have."
         )
 
     @over_partitions

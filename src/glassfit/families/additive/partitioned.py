@@ -20,7 +20,7 @@ from glassfit.diagnostics import GlassfitError
 from glassfit.disclosure import FEWEST_ROWS
 from glassfit.families.additive.frames import amounts, tabular, typed
 from glassfit.families.additive.model import drawn_from
-from glassfit.features.outliers import Fence
+from glassfit.features.outliers import Fences, within
 from glassfit.numerics.arrays import Array, Floats, Ints
 from glassfit.numerics.blocks import Block, Rows
 from glassfit.numerics.inputs import dask_rows
@@ -48,13 +48,13 @@ class Partitioned:
         kinds: Sequence[str],
         classes: bool,
         seed: int,
-        fence: Fence | None = None,
+        fences: Fences | None = None,
     ) -> Self:
-        """`given` is X, y and the weights. Rows whose y is outside the `fence` are left out."""
+        """`given` is X, y and the weights. Rows outside the `fences` are left out."""
         parts = dask_rows(*given, partial(_typed, names, kinds)).parts
         parts = [dask.delayed(_weighty)(part) for part in parts]
-        if fence:
-            parts = [dask.delayed(partial(_within, fence))(part) for part in parts]
+        if fences:
+            parts = [dask.delayed(partial(_within, fences))(part) for part in parts]
         tallies = dask.compute(*(dask.delayed(_tally)(part, classes) for part in parts))
         counts, weights, class_rows = zip(*tallies, strict=True)
         starts = np.cumsum([0, *counts])
@@ -90,8 +90,9 @@ def _weighty(block: Block) -> Block:
     return block if block.w is None or block.w.all() else block.take(np.flatnonzero(block.w), 0)
 
 
-def _within(fence: Fence, block: Block) -> Block:
-    return block.take(np.flatnonzero(~fence.excludes(amounts(block.y))), 0)
+def _within(fences: Fences, block: Block) -> Block:
+    frame: Any = block.X
+    return block.take(np.flatnonzero(within(fences, frame, amounts(block.y))), 0)
 
 
 def _scaled(block: Block, scale: float) -> Block:
