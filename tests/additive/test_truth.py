@@ -321,3 +321,10 @@ def test_labels_that_never_recur_are_not_learned_by_heart(rng):
     y = rng.normal(0, np.where(np.arange(1000) < 300, 5, 1))
     terms = AdditiveRegressor().fit(X, y).terms_
     assert all(term["levels"] == ["usual"] for term in terms.values())
+
+
+def test_a_huge_count_at_the_end_of_a_steep_rise_is_kept_and_hides_no_term(rng):
+    X = np.column_stack([np.r_[rng.uniform(0, 3, 2996), 4, 4.5, 5, 9], rng.random(3000)])
+    mean = np.exp(X[:, 0] + X[:, 1] - 2)
+    predicted = AdditiveRegressor(family="poisson").fit(X, rng.poisson(mean)).predict(X)
+    assert_allclose(predicted, mean, rtol=0.2)

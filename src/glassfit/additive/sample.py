@@ -6,7 +6,6 @@ no target is clipped, so that what is estimated stays a mean.
 """
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -14,7 +13,7 @@ from glassfit.numerics.arrays import Floats, Ints
 from glassfit.stats.distributions import Distribution, Tweedie
 
 LEAST_DISPERSION = 1e-10  # of a target that is scaled to a spread of 1
-ORDINARY = 20  # times the median of weight × exposure, up to which a row is one row
+ORDINARY = 20  # times the median row's information, up to which a row is one row
 LEAST_SPARE = 0.1  # of the rows, that count as left over to measure the noise by
 
 
@@ -42,11 +41,13 @@ class Sample:
         if power != 1 and self.offset.any():
             self.prior_weights = self.w * np.exp((power - 1) * self.offset)
 
-    @cached_property
-    def sizes(self) -> Floats:
-        """How many ordinary rows each one is worth, as a fleet is worth many policies."""
-        size = self.w[:, 0] * np.exp(self.offset[:, 0] - self.offset.max())
-        return np.asarray(np.maximum(size / (ORDINARY * np.median(size[size > 0])), 1))
+    def sizes(self, mean: Floats) -> Floats:
+        """Return how many ordinary rows each one is worth, as a fleet is worth many policies."""
+        size = self.prior_weights[:, 0]
+        if self.distribution.link_name == "log":
+            size = size * self.distribution.curvature(mean)[:, 0]
+        typical = max(float(np.median(size[size > 0])), 1e-300)
+        return np.asarray(np.maximum(size / (ORDINARY * typical), 1))
 
     @property
     def precision(self) -> Floats:
@@ -63,8 +64,10 @@ class Sample:
         gradient = self.distribution.gradient(self.y, mean)
         scores = self.prior_weights * gradient
         if self.distribution.dispersed:
-            curvature = np.vdot(self.prior_weights, self.distribution.curvature(mean))
-            found = np.vdot(scores, scores) / curvature * _inflation(len(mean), freedom)
+            # A huge row is fitted all but exactly, so it says no more of the noise than another.
+            say = 1 / self.sizes(mean)[:, None]
+            curvature = np.vdot(say * self.prior_weights, self.distribution.curvature(mean))
+            found = np.vdot(say * scores, scores) / curvature * _inflation(len(mean), freedom)
             self.dispersion = max(float(found), LEAST_DISPERSION)
         elif self.alike is not None:
             # A weight may count independent cases, or only say that one case matters more. In a

@@ -24,6 +24,7 @@ TAIL_ROWS, LIGHTEST_TAIL = 30, 0.2
 MOST_FAR = 0.01  # of a column. More than these are a population of their own, or a code
 GLANCED_ROWS = 2000
 MOST_SLIPS = 2  # More far targets than these are rare large amounts, which belong in the mean.
+RUNNERS_UP = 3  # of the targets, one of which must lie near a far one to bear it out
 COINCIDENCE = 0.01  # the chance below which far targets don't share a column's value by luck
 NO_AMOUNT = 1e5  # times the distance of the rest: one value repeated out there is a code
 SLIP_FACTOR = 20  # times what similar rows have: a lone amount within this may be true
@@ -144,6 +145,10 @@ def unexplained(frame: pl.DataFrame, y: Floats, far: Mask) -> Mask:
         return far
     if any(in_line(_numbers(c), y, far) for c in frame if c.dtype != pl.String):
         return np.zeros_like(far)
+    if far.sum() == 1 and any(
+        _ends_a_rise(_numbers(c), y, far) for c in frame if c.dtype != pl.String
+    ):
+        return np.zeros_like(far)
     lone = far.copy()
     for group in _marked_groups(frame, far):
         lone &= ~group
@@ -153,6 +158,19 @@ def unexplained(frame: pl.DataFrame, y: Floats, far: Mask) -> Mask:
     if among := _gap(distances[far & ~lone], MOST_SLIPS, FAR_TARGET, 1):
         lone |= far & (distances > among[0])
     return lone
+
+
+def _ends_a_rise(x: Floats, y: Floats, far: Mask) -> bool:
+    """Whether the far row is at an end of a column, with another of the largest targets near it.
+
+    That is how a steep curve ends, which no straight line foretells.
+    """
+    largest = np.argsort(-np.abs(y - np.median(y)), kind="stable")[: 1 + RUNNERS_UP]
+    for values in (x, -x):
+        first, *others = (values >= values[largest, None]).sum(axis=1)
+        if far[largest[0]] and first == 1 and any(0 < n <= MOST_FAR * len(y) for n in others):
+            return True
+    return False
 
 
 def _is_code(y: Floats, far: Mask) -> bool:
