@@ -156,3 +156,13 @@ def test_a_full_disk_gives_one_message_and_leaves_the_earlier_workbook(cli, rows
     )
     assert (run.returncode, run.stderr) == (2, "Error: Cannot write book.xlsx: File too large.\n")
     assert Path("book.xlsx").read_text() == "earlier"
+
+
+def test_a_report_that_the_user_has_edited_is_theirs_until_they_name_the_file(cli):
+    cli(*FIT.split())
+    path = Path("sales.html")
+    path.write_bytes(edited := path.read_bytes().replace(b"</body>", b"<p>Checked.</p></body>"))
+    assert (cli(*FIT.split()).code, path.read_bytes()) == (2, edited)
+    assert cli(*FIT.split(), "--report", path).code == 0
+    assert path.read_bytes() != edited
+    assert cli(*FIT.split()).code == 0

@@ -1,6 +1,7 @@
 """Which files may be replaced: those that glassfit wrote, but never a model's training table.
 
-A model file and a page show who wrote them. A table cannot, so its digest is noted in the cache.
+A model file shows who wrote it. A table or a page may have been edited since, so its digest is
+noted in the cache. A page without a note is known by its title.
 """
 
 import hashlib
@@ -24,23 +25,26 @@ def _starts_a_page(head: bytes) -> bool:
 
 
 def is_ours(path: Path) -> bool:
-    """Tell whether this is a model, a page, or a table that is still as glassfit wrote it."""
+    """Tell whether this is a model, or a page or a table that is still as glassfit wrote it."""
     if not path.is_file():
         return False
     with suppress(OSError), path.open("rb") as file:
-        head = file.read(HEAD_BYTES)
-        return (
-            starts_a_model(head) or _starts_a_page(head) or _note(path).read_text() == _digest(path)
-        )
+        if starts_a_model(head := file.read(HEAD_BYTES)):
+            return True
+        return _note(path).read_text() == _digest(path) if is_noted(path) else _starts_a_page(head)
     return False
 
 
 def is_noted(path: Path) -> bool:
-    return _note(path).exists()
+    with suppress(OSError, RuntimeError):  # there may be no home folder, or no right to it
+        return _note(path).exists()
+    return False
 
 
 def note_as_ours(path: Path) -> None:
-    """Without a cache to write to, a later run only asks for the file's name."""
+    """Without a cache to write to, a later run asks for a table's name, and replaces a page."""
+    if not path.is_file():  # a device or a pipe cannot be read back
+        return
     with suppress(OSError, RuntimeError):
         _note(path).parent.mkdir(parents=True, exist_ok=True)
         _note(path).write_text(_digest(path))

@@ -11,12 +11,14 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 from html import escape
 from importlib.metadata import version
+from pathlib import Path
 from typing import Any, Literal
 
 import jinja2
 
 from glassfit.diagnostics import Finding
 from glassfit.files import PathLike, replacing
+from glassfit.ownership import note_as_ours
 from glassfit.report import bidi
 from glassfit.report.charts import Chart
 from glassfit.report.findings import title_of
@@ -234,6 +236,7 @@ class Page:
     def write(self, path: PathLike) -> None:
         with replacing(path) as scratch:
             scratch.write_text(self.html(), encoding="utf-8", errors="replace")
+        note_as_ours(Path(path))
 
 
 def callouts(findings: Iterable[Finding]) -> list[Block]:
