@@ -78,3 +78,43 @@ def test_one_slip_of_a_comma_does_not_rescale_a_column(parse_column):
     values = [round(1.001 + n / 8, 3) for n in range(30)]
     assert parse_column([*values, "2,5"]).frame["v"].to_list() == [*values, 2.5]
     assert parse_column([*values, "950,5"]).frame["v"][0] == 1001
+
+
+@pytest.mark.parametrize(
+    ("high", "low"),
+    [
+        *[(" H", " L"), ("H", "L"), (" HH", " LL"), (" (H)", " (L)"), (" High", " Low")],
+        *[(" H*", " L*"), (" ↑", " ↓"), (" H", ""), ("", " L"), (" H", " C"), (" C", " D")],
+    ],
+)
+@pytest.mark.parametrize("digits", [1, None])
+def test_a_laboratory_s_flags_leave_numbers(parse_column, high, low, digits):
+    values = [round(50 + n * 37 % 101 + n / 70, digits) for n in range(60)]
+    table = parse_column([f"{v}{high if v > 125 else low if v < 70 else ''}" for v in values])
+    assert table.frame["v"].to_list() == values
+    assert [finding.code for finding in table.findings] == ["marked_numbers"]
+
+
+def test_every_result_may_have_a_flag(parse_column):
+    cells = ["126.1 H", "53.5 L", "90.2 N", "99 N"]
+    assert parse_column(cells).frame["v"].to_list() == [126.1, 53.5, 90.2, 99]
+
+
+def test_litres_are_a_unit(parse_column):
+    table = parse_column(["1.5 L", "2 L", "0.75 L", "5 L"])
+    assert (table.columns["v"].units, table.findings) == (("L",), ())
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["1.5 L", "2 L", "330", "500"],
+        ["2 H", "3 H", "30", "45"],
+        ["42 L", "40 R", "38 S", "44"],
+        ["12.5 N", "14.5 S", "3.5 N", "1"],
+        ["12 C", "14 D", "15 C", "3 D"],
+        ["12 H", "14 L", "15 H", "3 L"],
+    ],
+)
+def test_letters_that_are_no_laboratory_s_stay(parse_column, cells):
+    assert parse_column(cells * 2).frame["v"].to_list() == cells * 2

@@ -31,11 +31,15 @@ _POWERS |= {"thousand": 1e3, "million": 1e6, "billion": 1e9, "trillion": 1e12}
 # The letters that are mostly units or magnitudes (g, h, k, l, m, t, w) are not among them.
 _LETTER = "[a-fijnopqrsuvxyzA-FOPRSUX]"
 FLAG = rf"(?:{_LETTER}(?:, ?{_LETTER})*|[bcdefinprsu]{{2,4}}|[a-z]{{0,4}}@[A-Z])"
+# A laboratory marks a result as high, low or normal. These may be units too: L is also litres.
+HIGH, LOW = "(?:HH?|CH|HI|(?i:high))[*!]?", "(?:LL?|CL|LO|(?i:low))[*!]?"
+LAB_FLAG = f"(?:{HIGH}|{LOW}|N)"
 
 # From the outside in, which is the order in which they are taken off.
 MARKS = {
     "footnotes": Mark(
-        r"^(?<number>.*?[0-9%]) ?(?<mark>[#*†‡§¹²³⁰⁴-⁹]+|\[\w{1,2}\]|\([a-zEPR]\))$",
+        r"^(?<number>.*?[0-9%]) ?"
+        rf"(?<mark>[#*†‡§↑↓¹²³⁰⁴-⁹]+|\[\w{{1,2}}\]|\((?:[a-zEPR]|{HIGH}|{LOW})\))$",
         "without their footnote marks",
     ),
     "estimates": Mark(r"^(?<mark>[~≈]|ca?\.|approx\.?) ?(?<number>.*\d.*)$", "as if exact"),
@@ -53,8 +57,11 @@ MARKS = {
         "with K as thousands, M as millions and so on",
         _POWERS,
     ),
-    "flags": Mark(rf"^(?<number>.*[0-9%])\s+(?<mark>{FLAG})$", "without their status letters"),
+    "flags": Mark(
+        rf"^(?<number>.*[0-9%])\s+(?<mark>{FLAG}|{LAB_FLAG})$", "without their status letters"
+    ),
     "letters": Mark(
-        rf"^(?<number>.*[0-9%])(?<mark>{_LETTER}(?:,{_LETTER})*)$", "without their footnote letters"
+        rf"^(?<number>.*[0-9%])(?<mark>{_LETTER}(?:,{_LETTER})*|{HIGH}|{LOW})$",
+        "without their footnote letters",
     ),
 }

@@ -9,7 +9,7 @@ import polars as pl
 
 from glassfit.numerics.arrays import Floats
 from glassfit.tables.spellings import numbers
-from glassfit.tables.spellings.marks import MARKS
+from glassfit.tables.spellings.marks import HIGH, LAB_FLAG, LOW, MARKS, Mark
 
 _LETTERED = r"\d\s*\pL[\pL.]*$"
 _CURRENCY = r"\p{Sc}"
@@ -17,6 +17,7 @@ _STRAY_SHARE = 0.1  # of the cells with letters, which may be slips
 # These are in powers of ten. Even a short column with K and M has no wider gap than the first.
 _WIDEST_GAP = 4
 _NEAR = 1.5  # 1.2K may follow 40
+_FAR_BELOW = 1  # a low result lies nearer to the normal ones than 1.5 L does to 330 and 500
 
 
 def are_magnitudes(text: pl.Series) -> bool:
@@ -62,12 +63,35 @@ def are_flags(text: pl.Series) -> bool:
     rest = text.filter(found.is_null())
     if _has_other_letters(rest, found.count()):
         return False
+    if text.str.contains(rf"[\d%]\s+{LAB_FLAG}$").any():
+        return _are_lab_flags(text, MARKS["flags"])
     if len(_finite_sizes(rest)):
         return True
     # Without a bare number, 12 A and 14 C are seats, and 5 s and 2 d are times.
     flags = found.drop_nulls()
+    if set(flags) == {"c", "d"} and text.str.contains(r"\d[.,]\d\d? [CD]$").any():
+        return True  # a seat has no decimals
     is_status = text.str.contains(r" [bcdefinprsu]+$").sum() == len(flags)
     return flags.n_unique() > 1 and is_status and flags.str.contains("^[bd]?[ep]+$").any()
+
+
+def _are_lab_flags(text: pl.Series, mark: Mark) -> bool:
+    """Whether H and L say high and low, and not hours, litres, left or long."""
+    found = mark.found(text)
+    high, low = (
+        _finite_sizes(mark.removed(text.filter(text.str.contains(rf"[\d%]\s*{flag}$"))))
+        for flag in (HIGH, LOW)
+    )
+    bare = _finite_sizes(text.filter(found.is_null()))
+    if len(high) and len(low):
+        are_all = found.is_in(["n"]).sum() + len(high) + len(low) > (1 - _STRAY_SHARE) * len(text)
+        return bool(len(bare) or (are_all and low.max() < high.min()))
+    own = high if len(high) else low
+    if not len(own) or not len(bare) or 2 * len(own) <= found.count():
+        return False  # 12 N beside 14 S, or 42 L beside 40 R and 38 S
+    if len(high):
+        return _is_among(high, bare) or bool(high.min() > np.median(bare))
+    return _is_among(low, bare) or bool(0 < bare.min() - low.max() <= _FAR_BELOW)
 
 
 def are_footnote_letters(text: pl.Series) -> bool:
@@ -80,6 +104,9 @@ def are_footnote_letters(text: pl.Series) -> bool:
     if rest.str.contains(_CURRENCY).any() != marked.str.contains(_CURRENCY).any():
         return False  # 50p beside £1.20
     are_measures = marked.str.contains(r"\d[.,]\d").any()
+    if (is_lab := marked.str.contains(f"[\\d%]{LAB_FLAG}$")).any():
+        are_results = are_measures or (is_lab.all() and len(rest) > len(marked))
+        return are_results and _are_lab_flags(text, mark)
     if not (are_measures or found.drop_nulls().is_in(["e", "p", "r"]).all()):
         return False
     return _is_among(_finite_sizes(mark.removed(marked)), _finite_sizes(rest))
