@@ -5,6 +5,8 @@ import openpyxl
 import pytest
 
 from glassfit import GlassfitError
+from glassfit.tables.formats.sources import from_bytes
+from glassfit.tables.options import DEFAULTS
 from glassfit.tables.reader import read, read_as
 from glassfit.tables.table import Column
 
@@ -199,3 +201,67 @@ def test_a_report_sheet(tmp_path, merged, groups):
     assert list(map(list, table.frame[numbers].rows())) == figures
     assert [table.resolve(name) for name in HEADINGS[0][3:]] == numbers
     assert read_as(path, list(table.columns.values())).frame.equals(table.frame)
+
+
+VISITS = [(["North", "South"][n % 2], 20 + n * 7 % 31, 400.25 + n * 13 % 97) for n in range(24)]
+HEADER = "branch,visits,amount\n"
+
+
+def lines(rows):
+    return "".join(",".join(map(str, row)) + "\n" for row in rows)
+
+
+@pytest.mark.parametrize("label", ["All branches", "Portfolio", "Yhteensä", "9999"])
+@pytest.mark.parametrize("count", [4, 24])
+def test_exact_sums_are_a_total_whatever_the_label(parse, label, count):
+    rows = VISITS[:count]
+    total = [(label, sum(row[1] for row in rows), sum(row[2] for row in rows))]
+    for text in (lines(rows + total), lines(total + rows)):
+        table = parse(HEADER + text)
+        assert (table.frame.height, table.findings[0].code) == (count, "totals_row")
+
+
+@pytest.mark.parametrize(("count", "miss", "kept"), [(24, 0, 0), (24, 1, 1), (4, 0, 1)])
+def test_one_column_s_sum_must_be_exact_and_of_many_rows(parse, count, miss, kept):
+    last = ("Portfolio", sum(row[1] for row in VISITS[:count]) + miss, 450.5)
+    assert parse(HEADER + lines([*VISITS[:count], last])).frame.height == count + kept
+
+
+def test_small_tables_lose_no_row_to_a_chance_sum():
+    random = np.random.default_rng(0)
+    for _ in range(150):
+        numbers = random.integers(random.choice([-5, 0]), 8, (random.integers(4, 9), 3))
+        text = HEADER[:-1] + ",n\n" + lines((f"shop {i}", *row) for i, row in enumerate(numbers))
+        assert from_bytes("t", text.encode(), DEFAULTS, ()).frame.height == len(numbers)
+
+
+@pytest.mark.parametrize(
+    ("end", "kept"),
+    [
+        ("TRAILER,24,", 0),
+        ("TRL,000026,", 0),
+        ("Record count,24,", 0),
+        ("*** End of report ***,,\nPrinted by jsmith,03/04/2024,Page 1", 0),
+        ("Printed by jsmith,03/04/2024,14:02", 0),
+        ("Page 1 of 1,,", 0),
+        ("Trailer,24,410.5", 1),
+        ("TRAILER,31,", 1),
+        ("Printed by hand,31,", 1),
+        ("Page 3,31,410.5", 1),
+    ],
+)
+def test_a_trailer_or_a_footer_must_show_what_it_is(parse, end, kept):
+    assert parse(f"{HEADER}{lines(VISITS)}{end}\n").frame.height == 24 + kept
+
+
+@pytest.mark.parametrize(
+    ("top", "foot"),
+    [
+        ("Clinic report,,Page {}\n", ""),
+        ("Clinic report\nAs of 03/04/2024\n\n", "Page {} of 3\n\n"),
+        ("", "Printed by jsmith,03/04/2024,Page {}\n"),
+    ],
+)
+def test_a_report_in_pages_is_one_table(parse, top, foot):
+    pages = ((top + HEADER + lines(VISITS[8 * k :][:8]) + foot).format(k + 1) for k in range(3))
+    assert parse("".join(pages)).frame.rows() == VISITS

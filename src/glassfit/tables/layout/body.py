@@ -7,7 +7,7 @@ import polars as pl
 
 from glassfit.diagnostics import Finding, GlassfitError, shortened
 from glassfit.tables.cells import Cells, as_text, row_list, with_names
-from glassfit.tables.layout import blocks, footer, header, intruders
+from glassfit.tables.layout import blocks, footer, header, intruders, pages
 from glassfit.tables.layout.appendix import without_appendix
 from glassfit.tables.layout.comments import without_comments
 from glassfit.tables.layout.head import Head
@@ -26,6 +26,7 @@ class Layout:
     keeps_gaps: bool
     valued: Sequence[int]  # the places of the columns of numbers or dates
     markers: Collection[str]  # what starts a comment
+    titles: Sequence[pages.Row] = ()  # the rows around the header, which each page may repeat
 
     def body(self, grid: Cells, *, first: bool = True, last: bool = True) -> Cells:
         cells = grid
@@ -33,6 +34,7 @@ class Layout:
             cells = replace(grid.rows(self.start), findings=grid.findings + self.skipped)
         if cells.spreadsheet:
             cells = intruders.without_side_notes(cells, self.header)
+        cells = pages.without_furniture(cells, self.header, self.titles, self.valued)
         cells = self._without_gaps(cells, last)
         cells = footer.without_notes(without_appendix(cells, self.valued)) if last else cells
         cells = without_subtotals(without_comments(cells, self.valued, self.markers), self.valued)
@@ -63,14 +65,7 @@ class Layout:
 
     def _without_repeats(self, cells: Cells) -> Cells:
         """Files that were pasted together repeat their header."""
-        text = cells.frame.select(pl.col(pl.String)).columns
-        same = [
-            pl.col(f"{p}") == name for p, name in self.header.items() if name and f"{p}" in text
-        ]
-        same = same[:8]
-        if len(same) < 2 or not cells.frame.select(same[0].any()).item():
-            return cells
-        lines = cells.lines.filter(cells.frame.select(pl.all_horizontal(same)).to_series())
+        lines = cells.lines.gather(pages.repeated_headers(cells.frame, self.header))
         return cells.leaving_out(lines, "repeated_header", ": the header again")
 
 
@@ -103,7 +98,8 @@ def find(grid: Cells, options: ReadOptions, expected: Sequence[Column]) -> Layou
     given_names = header.names(head, top, depth, wanted)
     given_names = header.with_note_columns(head, given_names, start - offset, wanted)
     names = _header(grid, given_names, offset + top, start)
-    return Layout(names, start, tuple(skipped), bool(expected), head.valued, head.markers)
+    titles = pages.titles(grid.frame[:start], offset + top)
+    return Layout(names, start, tuple(skipped), bool(expected), head.valued, head.markers, titles)
 
 
 def _no_header(grid: Cells, top: int) -> Finding:
