@@ -5,6 +5,7 @@ from datetime import datetime, time
 from zoneinfo import ZoneInfo
 
 import numpy as np
+import onnxruntime
 import openpyxl
 import polars as pl
 import pytest
@@ -99,6 +100,35 @@ def test_a_number_as_text_is_read_as_in_training_or_gets_null(
     found = scored(database, sql_of(model, database.dialect))["prediction"]
     models.assert_predicts({"prediction": found[: len(clear)]}, model, rows.head(len(clear)))
     assert set(found[len(clear) :]) == {None}
+
+
+PERCENTAGES = [["5%", "70%"], ["0%", "100%"], ["0.5%", "70%"], ["-3.5%", "-8%"]]
+BARE = [0.25, 0.07, -0.07, 0.0, 0.875, 0.95, 1.0, 25.0, None]
+
+
+def of_a_percentage(models, training):
+    make = models.Builder()
+    terms = [make.curve(Number("x"), [-100, 200])]
+    return make.model(read({"x": training}).columns.values(), terms)
+
+
+@pytest.mark.parametrize("training", PERCENTAGES)
+def test_sql_takes_a_bare_number_for_a_fraction_where_predict_does(
+    database, models, sql_of, training
+):
+    model = of_a_percentage(models, training)
+    for cells in (BARE, ["0.25", "0.25%", "0.07", "-0.07 %", "25", None]):
+        database.load(rows := pl.DataFrame({"x": cells, "other": "a"}))
+        models.assert_predicts(scored(database, sql_of(model, database.dialect)), model, rows)
+
+
+@pytest.mark.parametrize("training", PERCENTAGES)
+def test_onnx_takes_a_number_for_a_fraction_where_predict_does(models, tmp_path, training):
+    model, rows = of_a_percentage(models, training), pl.DataFrame({"x": BARE, "other": "a"})
+    model.export(onnx=tmp_path / "model.onnx")
+    session = onnxruntime.InferenceSession(tmp_path / "model.onnx")
+    (found,) = session.run(None, {"x": rows["x"].to_numpy()[:, None]})
+    models.assert_predicts({"prediction": found[:, 0]}, model, rows)
 
 
 def test_an_exposure_of_0_gives_0_and_a_blank_or_a_negative_one_null(database, models, sql_of):

@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from glassfit.tables import percents
 from glassfit.tables.spellings import dates
 from glassfit.tables.spellings.numbers import loosely
 from glassfit.tables.table import Column
@@ -17,8 +18,10 @@ def measured(column: Column) -> str:
     """How a program is to give its values, in words that can follow "a number" or "a date"."""
     if column.kind == "date":
         return "in UTC" if column.clock == "utc" else "by the clock as it is written"
-    if column.units == ("%",):
-        return "in percent, as 25 for 25%"
+    if column.units == percents.PERCENT:
+        bound = percents.fractions_below(column)
+        fractions = f" (a bare number of size under {bound:g} is a fraction)" if bound else ""
+        return f"in percent, as 25 for 25%{fractions}"
     return f"in {' or '.join(column.units)}" if column.units else ""
 
 

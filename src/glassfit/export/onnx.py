@@ -17,6 +17,7 @@ from glassfit.expressions.tree import Expr, step
 from glassfit.model.table_model import TableModel
 from glassfit.model.tasks.classification import Classification
 from glassfit.numerics.arrays import Array
+from glassfit.tables import percents
 from glassfit.tables.table import Column
 
 # onnx's defaults are newer than onnxruntime accepts.
@@ -110,8 +111,16 @@ class _Graph:
             x = self.op("Floor", name) if column.kind == "date" else name
             blanks = [self.op("Equal", x, code) for code in missing_values(column)]
             blank = reduce(lambda a, b: self.op("Or", a, b), blanks, self.op("IsInf", x))
-            self.cells[name] = self.op("Where", blank, np.nan, x)
+            self.cells[name] = self.op("Where", blank, np.nan, self._in_percent(column, x))
         return self.cells[name]
+
+    def _in_percent(self, column: Column, x: str) -> str:
+        """A small number is a fraction where `predict` takes it for one."""
+        if not (bound := percents.fractions_below(column)):
+            return x
+        steps = self.op("Floor", self.op("Add", self.op("Mul", x, percents.STEPS), 0.5))
+        scaled = self.op("Div", steps, percents.STEPS / 100)
+        return self.op("Where", self.op("Less", self.op("Abs", x), bound), scaled, x)
 
     def _category(self, data: Any) -> str:
         (name,), levels = data

@@ -35,6 +35,8 @@ class Cells:
     headerless: bool = False
     decimal: str | None = None  # the mark of a text file's columns that were parsed as numbers
     headers: Mapping[str, str] = field(default_factory=dict)  # as typed, by their tidied names
+    # By column, the lines whose cells a sheet shows as percentages. None if its format hides that.
+    percents: Mapping[str, Sequence[int]] | None = field(default_factory=dict)
 
     def rows(self, start: int, stop: int | None = None) -> "Cells":
         return replace(self, frame=self.frame[start:stop], lines=self.lines[start:stop])
@@ -48,7 +50,17 @@ class Cells:
 
     def named(self, names: Sequence[str]) -> "Cells":
         renaming = dict(zip(self.frame.columns, names, strict=True))
-        return replace(self, frame=self.frame.rename(renaming))
+        percents = self.percents and {
+            new: self.percents[old] for old, new in renaming.items() if old in self.percents
+        }
+        return replace(self, frame=self.frame.rename(renaming), percents=percents)
+
+    def renumbered(self, lines: pl.Series) -> "Cells":
+        percents = self.percents and {
+            name: lines.filter(self.lines.is_in(shown)).to_list()
+            for name, shown in self.percents.items()
+        }
+        return replace(self, lines=lines, percents=percents)
 
     def compacted(self) -> "Cells":
         """With its own copy of each string, where a few rows would keep a whole chunk alive."""

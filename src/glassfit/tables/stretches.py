@@ -99,9 +99,7 @@ class Stretch:
         columns, found = self.columns, (chunk.cells for chunk in self.chunks())
         for cells in sources.in_sequence(found, renumber=self.several):
             lines = cells.lines + (self.rows_before if self.several else 0)
-            table = reader.with_columns(
-                replace(cells, lines=lines), columns, self.options, optional
-            )
+            table = reader.with_columns(cells.renumbered(lines), columns, self.options, optional)
             # What one part showed, such as the order of day and month, holds for the next.
             columns = [table.columns.get(column.name, column) for column in columns]
             yield table

@@ -5,6 +5,8 @@ import pandas as pd
 import pytest
 import xlsxwriter
 import xlwt
+from odf import opendocument
+from odf.table import TableCell
 
 from glassfit import GlassfitError
 from glassfit.tables.options import ReadOptions
@@ -35,7 +37,9 @@ def test_each_format_keeps_every_digit(book, tmp_path):
         for place, cell in enumerate(cells):
             sheet.write(row, place, cell)
     old.save(tmp_path / "book.xls")
-    pd.DataFrame(ROWS[1:], columns=ROWS[0]).to_excel(tmp_path / "book.ods", index=False)
+    pd.DataFrame(ROWS[1:], columns=ROWS[0]).to_excel(
+        tmp_path / "book.ods", index=False, engine="odf"
+    )
     for path in (book(data=ROWS), tmp_path / "book.xls", tmp_path / "book.ods"):
         assert read(path).frame.rows() == [("Rome", 1e-12), ("Oslo", 1 / 3)]
 
@@ -82,7 +86,8 @@ def test_a_percentage_is_the_same_as_text_and_as_a_spreadsheets_fraction(book):
         table = read(fitted)
         again = read_as(later, list(table.columns.values()))
         assert again.frame["share"].to_list() == pytest.approx(table.frame["share"].to_list())
-        assert [finding.code for finding in again.findings] == ["other_units"]
+        assert again.findings[0].code == "other_units"
+        assert len(again.cautions) == (later is sheet)  # whose cells show no % sign
 
 
 @pytest.fixture
@@ -198,3 +203,40 @@ def test_formulas_with_saved_results_are_read(tmp_path):
             sheet.write_formula(n + 1, 1, f"=2*A{n + 2}", value=2 * n)
     table = read(tmp_path / "a.xlsx")
     assert (table.frame["y"].to_list(), table.findings) == ([0, 2, 4, 6, 8], ())
+
+
+@pytest.mark.parametrize("suffix", ["xlsx", "ods"])
+def test_a_cell_shown_as_a_percentage_is_one_whatever_the_training_range(tmp_path, suffix):
+    path = tmp_path / f"book.{suffix}"
+    cells = [(0.25, "0%"), (0.004, "0.0%"), (3, "0.00%"), (0.25, "General"), (30, '0"%"')]
+    if suffix == "xlsx":
+        with xlsxwriter.Workbook(path) as workbook:
+            sheet = workbook.add_worksheet()
+            sheet.write_row(1, 1, ["id", "Share"])
+            for row, (value, form) in enumerate(cells, start=2):
+                sheet.write(row, 1, f"r{row}")
+                sheet.write(row, 2, value, workbook.add_format({"num_format": form}))
+    else:
+        pd.DataFrame({"id": list("abcde"), "Share": [v for v, _ in cells]}).to_excel(
+            path, index=False, engine="odf"
+        )
+        document = opendocument.load(str(path))
+        for cell in document.getElementsByType(TableCell)[3:8:2]:
+            cell.setAttribute("valuetype", "percentage")
+        document.save(str(path))
+    table = read_as(path, list(read({"share": ["0.1%", "70%"]}).columns.values()))
+    assert table.frame["share"].to_list() == [25, 0.4, 300, 0.25, 30]
+    assert table.cautions[0].is_not_null().to_list() == [False, False, False, True, False]
+    (tmp_path / f"book2.{suffix}").write_bytes(path.read_bytes())
+    both = read_as(tmp_path / "book*", list(table.columns.values()))
+    assert both.frame["share"].to_list() == 2 * [25, 0.4, 300, 0.25, 30]
+
+
+def test_an_xls_file_hides_its_formats_so_its_fractions_are_cautioned(tmp_path):
+    old = xlwt.Workbook()
+    sheet = old.add_sheet("data")
+    for row, cell in enumerate(["share", 0.25, 0.004]):
+        sheet.write(row, 0, cell, xlwt.easyxf(num_format_str="0.0%"))
+    old.save(tmp_path / "book.xls")
+    table = read_as(tmp_path / "book.xls", list(read({"share": ["0.1%", "70%"]}).columns.values()))
+    assert (table.frame["share"].to_list(), table.cautions[0].count()) == ([25, 0.4], 2)

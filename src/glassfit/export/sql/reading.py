@@ -7,6 +7,7 @@ from typing import ClassVar, Literal
 from glassfit.export.columns import is_clocked
 from glassfit.export.printer import COMPARISON, Formula
 from glassfit.export.sql.standard import Standard
+from glassfit.tables import percents
 from glassfit.tables.options import MINUTES_FIRST
 from glassfit.tables.table import Column
 
@@ -83,7 +84,19 @@ class Dialect(Standard):
 
     def number(self, column: Column, codes: Sequence[float]) -> Formula:
         value = self._hours(column) if is_clocked(column) else self.as_number(column)
-        return self._nullable(self._checked(column, value, codes), column.name)
+        value = self._in_percent(column, self._checked(column, value, codes))
+        return self._nullable(value, column.name)
+
+    def _in_percent(self, column: Column, value: Formula) -> Formula:
+        """A small number without a % sign is a fraction where `predict` takes it for one."""
+        if not (bound := percents.fractions_below(column)):
+            return value
+        value = self.kept(value, f"{column.name} as given")
+        signed = self.write(self.templates["holds"], self.text(column), self.constant("%"))
+        is_fraction = self.write("ABS({}) < {} AND NOT ({})", value, self.constant(bound), signed)
+        steps = self.apply("add", self.apply("multiply", value, percents.STEPS), 0.5)
+        scaled = self.apply("divide", self.apply("floor", steps), percents.STEPS / 100)
+        return self.case(is_fraction, scaled, value)
 
     def _hours(self, column: Column) -> Formula:
         """From a number, or from a time or a text such as 18:30 or 1:02:30."""

@@ -103,7 +103,7 @@ def from_bytes(name: str, data: bytes, options: ReadOptions, expected: Sequence[
         if data.startswith(WORKBOOKS):
             from glassfit.tables.formats.sheets import workbook
 
-            grid = workbook.grid(name, data, options.sheet, [column.name for column in expected])
+            grid = workbook.grid(name, data, options.sheet, expected)
             return workbook.retyped(layout.find(grid, options, expected).body(grid))
         if _NOT_TABLES.match(data):
             raise GlassfitError(
@@ -172,7 +172,11 @@ def in_sequence(parts: Iterable[Cells], *, renumber: bool = True) -> Iterator[Ce
         if not part.frame.is_empty():
             first = first or replace(part, frame=part.frame.clear())
             lines = numbered(part.frame.height, count + 1) if renumber else part.lines
-            yield replace(part, frame=like(first, part), lines=lines)
+            percents = part.percents and {
+                match(name, first.frame.columns) or name: shown
+                for name, shown in part.percents.items()
+            }
+            yield replace(part, frame=like(first, part), percents=percents).renumbered(lines)
             count += len(lines)
 
 
@@ -207,7 +211,18 @@ def joined(name: str, parts: Sequence[Cells]) -> Cells:
         frame=pl.concat(pieces, how="vertical_relaxed"),
         lines=pl.concat(part.lines for part in parts),
         findings=tuple(finding for part in parts for finding in part.findings),
+        percents=_percents_of(parts),
     )
+
+
+def _percents_of(parts: Sequence[Cells]) -> dict[str, list[int]] | None:
+    found: dict[str, list[int]] = {}
+    for part in parts:
+        if part.percents is None:
+            return None
+        for name, lines in part.percents.items():
+            found.setdefault(name, []).extend(lines)
+    return found
 
 
 def files_of(*sources: Source | None) -> list[Path]:

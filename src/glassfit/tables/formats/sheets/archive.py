@@ -3,11 +3,12 @@
 import io
 import re
 import zipfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import reduce
 from itertools import pairwise
 from typing import NamedTuple
 from xml.etree import ElementTree
+from xml.etree.ElementTree import Element
 
 from glassfit.tables import limits
 from glassfit.tables.formats.sheets.formulas import without_uncalculated
@@ -37,7 +38,7 @@ def opened(name: str, data: bytes) -> tuple[bytes, dict[str, Extras]]:
         if "content.xml" in archive.namelist():
             return data, _of_ods(archive.read("content.xml"))
         extras, rewritten = {}, {}
-        for sheet, part in _sheets(archive):
+        for sheet, part in sheets(archive):
             xml, strays = _without_strays(name, archive.read(part))
             xml, formulas = without_uncalculated(xml, archive.read("xl/workbook.xml"))
             extras[sheet] = Extras(_hidden(xml, b"row"), _hidden(xml, b"col"), (), strays, formulas)
@@ -54,11 +55,11 @@ def letters(column: int) -> str:
     return letters((column - 1) // 26) + chr(65 + (column - 1) % 26) if column else ""
 
 
-def _number(column: bytes) -> int:
+def column_number(column: bytes) -> int:
     return reduce(lambda number, letter: 26 * number + letter - 64, column, 0)
 
 
-def _sheets(archive: zipfile.ZipFile) -> Iterator[tuple[str, str]]:
+def sheets(archive: zipfile.ZipFile) -> Iterator[tuple[str, str]]:
     """Each sheet's name and its part of the archive."""
     parts, index = set(archive.namelist()), ("xl/workbook.xml", "xl/_rels/workbook.xml.rels")
     if not parts.issuperset(index):
@@ -82,19 +83,19 @@ def _hidden(xml: bytes, kind: bytes) -> list[int]:
 
 def _without_strays(name: str, xml: bytes) -> tuple[bytes, list[str]]:
     """A sheet is held as a full rectangle, which one cell in a far corner makes enormous."""
-    width = max(map(_number, set(re.findall(rb' r="([A-Z]{2,3})\d', xml))), default=26)
+    width = max(map(column_number, set(re.findall(rb' r="([A-Z]{2,3})\d', xml))), default=26)
     last = re.search(rb' r="[A-Z]*(\d+)"', xml[max(0, xml.rfind(b"row ")) :])
     area = width * int(last[1]) if last else 0
     if area <= max(_FREE_AREA, _AREA_PER_CELL * xml.count(b"c>")):
         return xml, []
-    cells = [(int(cell[3]), _number(cell[2])) for cell in _CELL.finditer(xml)]
+    cells = [(int(cell[3]), column_number(cell[2])) for cell in _CELL.finditer(xml)]
     bottom = _edge([row for row, _ in cells], _FAR_ROWS)
     right = _edge([column for _, column in cells], _FAR_COLUMNS)
     limits.check_shape(name, bottom, right, len(cells))
     strays = [f"{letters(column)}{row}" for row, column in cells if row > bottom or column > right]
 
     def kept(cell: re.Match[bytes]) -> bytes:
-        return cell[0] if int(cell[3]) <= bottom and _number(cell[2]) <= right else b""
+        return cell[0] if int(cell[3]) <= bottom and column_number(cell[2]) <= right else b""
 
     return _CELL.sub(kept, xml), strays
 
@@ -118,28 +119,44 @@ def _repacked(archive: zipfile.ZipFile, rewritten: dict[str, bytes]) -> bytes:
 def _of_ods(xml: bytes) -> dict[str, Extras]:
     if not any(sign in xml for sign in (b"-spanned=", b":visibility=", b":formula=")):
         return {}
-    sheets = ElementTree.fromstring(xml).iter(f"{_ODS}table")
-    return {sheet.get(f"{_ODS}name", ""): _of_ods_sheet(sheet) for sheet in sheets}
+    return {name: _of_ods_sheet(sheet) for name, sheet in ods_sheets(xml).items()}
 
 
-def _of_ods_sheet(sheet: ElementTree.Element) -> Extras:
-    def count(element: ElementTree.Element, what: str) -> int:
-        given = element.get(f"{_ODS}number-{what}", "")
-        return int(given) if given.isdecimal() else 1
+def ods_sheets(xml: bytes) -> dict[str, Element]:
+    tables = ElementTree.fromstring(xml).iter(f"{_ODS}table")
+    return {table.get(f"{_ODS}name", ""): table for table in tables}
 
+
+def ods_rows(sheet: Element) -> Iterator[tuple[Element, range, list[tuple[Element, range]]]]:
+    """Each row with the places that it repeats over, from 0, and its cells with theirs."""
+    for row, places in _repeated(sheet.iter(f"{_ODS}table-row"), "rows"):
+        yield row, places, list(_repeated(row, "columns"))
+
+
+def _repeated(elements: Iterable[Element], way: str) -> Iterator[tuple[Element, range]]:
+    places = range(0)
+    for element in elements:
+        places = range(places.stop, places.stop + _count(element, f"{way}-repeated"))
+        yield element, places
+
+
+def _count(element: Element, what: str) -> int:
+    given = element.get(f"{_ODS}number-{what}", "")
+    return int(given) if given.isdecimal() else 1
+
+
+def _of_ods_sheet(sheet: Element) -> Extras:
     hidden: list[int] = []
-    merged, formulas, row = [], [], 0
-    for cells in sheet.iter(f"{_ODS}table-row"):
-        place, repeats = 0, count(cells, "rows-repeated")
-        if cells.get(f"{_ODS}visibility", "visible") != "visible":
-            hidden += range(row + 1, min(row + repeats, _MOST_ROWS) + 1)
-        for cell in cells:
-            down, across = count(cell, "rows-spanned"), count(cell, "columns-spanned")
+    merged, formulas = [], []
+    for element, rows, cells in ods_rows(sheet):
+        if element.get(f"{_ODS}visibility", "visible") != "visible":
+            hidden += range(rows.start + 1, min(rows.stop, _MOST_ROWS) + 1)
+        for cell, places in cells:
+            row, place = rows.start, places.start
+            down, across = _count(cell, "rows-spanned"), _count(cell, "columns-spanned")
             if down * across > 1:
                 merged.append(((row, place), (row + down - 1, place + across - 1)))
             has_value = len(cell) or any(key.endswith("value") for key in cell.attrib)
             if cell.get(f"{_ODS}formula") and not has_value:
                 formulas.append(f"{letters(place + 1)}{row + 1}")
-            place += count(cell, "columns-repeated")
-        row += repeats
     return Extras(hidden, (), merged, (), formulas)

@@ -16,9 +16,11 @@ from glassfit.tables import limits
 from glassfit.tables.cells import Cells, numbered, row_list
 from glassfit.tables.formats.sheets import archive, formulas, values
 from glassfit.tables.formats.sheets.archive import Extras
+from glassfit.tables.formats.sheets.percent_cells import percent_cells
 from glassfit.tables.layout import blocks
 from glassfit.tables.layout.head import Head
-from glassfit.tables.table import folded, match
+from glassfit.tables.percents import PERCENT
+from glassfit.tables.table import Column, folded, match
 
 _JUDGED_ROWS = 200
 
@@ -29,22 +31,24 @@ class _Merit(NamedTuple):
     header: list[str]
 
 
-def grid(name: str, data: bytes, sheet: str | int | None, expected: Collection[str]) -> Cells:
+def grid(name: str, data: bytes, sheet: str | int | None, expected: Collection[Column]) -> Cells:
+    names, in_percent = [c.name for c in expected], any(c.units == PERCENT for c in expected)
     try:
         data, extras = archive.opened(name, data) if data.startswith(b"PK") else (data, {})
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
-        ranked = _ranked(name, book, expected) if sheet is None else []
+        ranked = _ranked(name, book, names) if sheet is None else []
         chosen = ranked[0] if ranked else _named(name, book.sheet_names, sheet)
         own = extras.get(chosen, Extras())
         knows_merged = not archive.is_ods(data)
         found = book.get_sheet_by_name(chosen, load_merged_cells=knows_merged)
         frame = values.frame(name, found, found.merged_cell_ranges if knows_merged else own.merged)
+        percents = percent_cells(data, chosen, frame.shape) if in_percent else {}
     except (CalamineError, zipfile.BadZipFile, zlib.error, ParseError, RuntimeError) as error:
         raise GlassfitError(
             f"{name} is not a workbook that glassfit can open: it may be damaged, protected by a "
             "password, or another kind of archive. Save the table as xlsx or CSV."
         ) from error
-    cells = Cells(name, frame, numbered(frame.height), spreadsheet=True)
+    cells = Cells(name, frame, numbered(frame.height), spreadsheet=True, percents=percents)
     if len(ranked) > 1:
         message = f'Read the sheet "{chosen}" of {name}, and not {quoted(ranked[1:])}.'
         cells = cells.noting("other_sheets", f"{message} --sheet picks another.")
