@@ -91,6 +91,7 @@ def regress(
     weight: str | None = None,
     count: str | None = None,
     exposure: str | None = None,
+    keep_codes: bool = False,
     **reading: Any,
 ) -> Model:
     """Fit the model that a formula specifies, with standard errors and tests.
@@ -107,7 +108,10 @@ def regress(
     se : "classic", "hc1" or "hc3", optional
     cluster, weight, count, exposure : str, optional
         The columns that give each row's cluster, its precision, how many times it occurred, and
-        what its rate is per.
+        what its rate is per. Without `cluster` or `se`, the errors are clustered by any column that
+        names the same people in several rows.
+    keep_codes : bool
+        Take a value such as -999 as a number, even where it looks like a code for missing.
 
     Returns
     -------
@@ -124,7 +128,9 @@ def regress(
     from glassfit.regression.options import RegressOptions
     from glassfit.regression.workflow import regress_table
 
-    options = RegressOptions(formula, family, reference or {}, se, cluster, weight, count, exposure)
+    options = RegressOptions(
+        formula, family, reference or {}, se, cluster, weight, count, exposure, keep_codes
+    )
     return Model(regress_table(table, options, read_options(reading)))._made_from(table)
 
 
@@ -218,6 +224,7 @@ def cluster(
     drop: Sequence[str] | None = None,
     prefix: str = "",
     seed: int = 0,
+    keep_codes: bool = False,
     **reading: Any,
 ) -> Exploration:
     """Find a table's clusters, and say what marks each.
@@ -235,6 +242,8 @@ def cluster(
     prefix : str
         Put before each added column's name.
     seed : int
+    keep_codes : bool
+        As for `regress`.
 
     Returns
     -------
@@ -249,7 +258,7 @@ def cluster(
     """
     from glassfit.explore.clusters.workflow import find_clusters
 
-    space = _space(table, features, drop, seed, reading, pooled=True)
+    space = _space(table, features, drop, seed, keep_codes, reading, pooled=True)
     found = find_clusters(space, clusters, seed, method)
     return Exploration(found, "explore.clusters", prefix)._made_from(table)
 
@@ -262,13 +271,14 @@ def density(
     drop: Sequence[str] | None = None,
     prefix: str = "",
     seed: int = 0,
+    keep_codes: bool = False,
     **reading: Any,
 ) -> Exploration:
     """Give each row's log density, and list the most unusual rows.
 
     Parameters
     ----------
-    table, features, drop, prefix, seed, **reading
+    table, features, drop, prefix, seed, keep_codes, **reading
         As for `cluster`.
     denoise : float, optional
         Restore the numbers from noise of this standard deviation.
@@ -285,7 +295,7 @@ def density(
     """
     from glassfit.explore.density.workflow import estimate_density
 
-    space = _space(table, features, drop, seed, reading)
+    space = _space(table, features, drop, seed, keep_codes, reading)
     return Exploration(
         estimate_density(space, denoise, seed), "explore.density", prefix
     )._made_from(table)
@@ -296,6 +306,7 @@ def _space(
     features: Any,
     drop: Any,
     seed: int,
+    keep_codes: bool,
     reading: dict[str, Any],
     pooled: bool = False,
 ) -> Any:
@@ -304,7 +315,7 @@ def _space(
     count(0, 2**32 - 1).check("seed", seed)
     used = listed(features)
     read = reader.read(table, read_options(reading), keep=used or ())
-    space = Space.of(read, used, listed(drop), pooled)
+    space = Space.of(read, used, listed(drop), pooled, keep_codes)
     return replace(space, layout=replace(space.layout, origin=marks_of(files_of(table))))
 
 

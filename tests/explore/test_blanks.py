@@ -60,3 +60,16 @@ def test_a_group_that_always_lacks_a_column_is_still_found():
         "cluster"
     ]
     assert labels.n_unique() == len(set(zip(truth, labels, strict=True))) == 3
+
+
+def test_a_code_for_missing_is_a_blank_now_and_later(tmp_path):
+    x, y = np.random.default_rng(0).normal(size=(2, 300)) + 8 * (np.arange(300) % 2)
+    coded, blank = ({"x": np.where(np.arange(300) % 15, x, c), "y": y} for c in (-999, np.nan))
+    for explore, added in [(glassfit.density, "log_density"), (glassfit.cluster, "cluster")]:
+        found = explore(coded)
+        assert found.rows[added].to_list() == explore(blank).rows[added].to_list()
+        assert "missing_code" in [finding.code for finding in found.findings]
+        assert explore(coded, keep_codes=True).rows[added].to_list() != found.rows[added].to_list()
+    found.save(tmp_path / "groups.glassfit")
+    later = glassfit.load(tmp_path / "groups.glassfit").predict({"x": [-999], "y": [8]})
+    assert later.select("cluster", "caution").row(0) == (found.rows["cluster"][1], "x is missing")

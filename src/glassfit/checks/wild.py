@@ -4,11 +4,14 @@
 unless the target bears it out.
 """
 
+from dataclasses import replace
+
 import numpy as np
 import polars as pl
 
 from glassfit.disclosure import round_range
 from glassfit.features.dates import from_epoch_days
+from glassfit.features.missing_codes import codes_in
 from glassfit.features.outliers import (
     FAR,
     FAR_TARGET,
@@ -55,6 +58,7 @@ def wild_cells(rows: Dataset, stands_for: float = 1) -> list[Fence]:
     for name, values in measures(rows).items():
         if name == rows.task.target:
             fence = wild_targets(name, rows.frame, values, stands_for, rows.exposure)
+            fence = fence and _sparing_kept_codes(fence, values)
         elif name == rows.exposure:
             fence = wild_exposures(name, values, rows.y, stands_for)
         else:
@@ -65,6 +69,16 @@ def wild_cells(rows: Dataset, stands_for: float = 1) -> list[Fence]:
             fences.append(fence)
             lost |= fence.excludes(values)
     return fences
+
+
+def _sparing_kept_codes(fence: Fence, y: Floats) -> Fence | None:
+    """A target that still looks like a code for missing was weighed before, and kept."""
+    if not (kept := codes_in(pl.Series(y, dtype=pl.Float64))):
+        return fence
+    if not len(wild := np.setdiff1d(y[fence.excludes(y)], kept)):
+        return None
+    wider = replace(fence, low=min(fence.low, *kept), high=max(fence.high, *kept), slips=())
+    return replace(wider, slips=tuple(wild[~wider.excludes(wild)].tolist()))
 
 
 def _borne_out(rows: Dataset, values: Floats, far: Mask) -> bool:

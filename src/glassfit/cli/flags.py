@@ -36,6 +36,9 @@ Source = Annotated[
 ]
 Out = Annotated[Path | None, option("FILE", "For the rows: .csv, .tsv, .parquet or .xlsx.")]
 Report = Annotated[Path | None, option("HTML", "The report; by default beside --out.")]
+KeepCodes = Annotated[
+    bool, typer.Option("--keep-codes", help="Take -999 and the like as numbers, not as missing.")
+]
 NoReport = Annotated[bool, typer.Option("--no-report", help="Write no report.")]
 Features = Annotated[list[str] | None, names("Use only these columns.")]
 Drop = Annotated[list[str] | None, names("Use all columns but these.")]

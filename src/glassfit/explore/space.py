@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 from sklearn.utils.extmath import randomized_svd
 
+from glassfit.checks.codes import with_codes_blanked
 from glassfit.checks.people import people
 from glassfit.diagnostics import Finding, GlassfitError, quoted
 from glassfit.explore.layout import Encoded, Layout
@@ -34,6 +35,7 @@ class Space:
         features: Sequence[str] | None = None,
         drop: Sequence[str] | None = None,
         pooled: bool = False,
+        keep_codes: bool = False,
     ) -> Self:
         if table.frame.height < FEWEST_ROWS:
             raise GlassfitError(f"{table.name} has too few rows: this needs {FEWEST_ROWS} or more.")
@@ -41,6 +43,8 @@ class Space:
         if features is None and 0 < len(who := people(table, columns)) < len(columns):
             columns = [name for name in columns if name not in who]
             findings.append(set_aside("id", who))
+        table, coded = with_codes_blanked(table, columns, keep_codes)
+        findings += coded
         layout = Layout.learn(table, columns, pooled)
         frame = layout.plain(table)
         return cls(table, layout, frame, layout.encoded(frame), (*table.findings, *findings))

@@ -96,6 +96,10 @@ def codes_by_column(
     return {name: codes for name, codes in found.items() if codes}
 
 
+def listed(codes: Sequence[float]) -> str:
+    return " or ".join(map(spelled, codes))
+
+
 def blanked(column: pl.Series, codes: Sequence[float]) -> pl.Series:
     return column.set(column.is_in(list(codes)).fill_null(False), None) if codes else column
 

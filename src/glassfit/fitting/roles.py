@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from glassfit.checks.codes import with_codes_blanked
 from glassfit.checks.people import people, to_split_by
 from glassfit.checks.repeats import grouping
 from glassfit.checks.wild import why_wild
@@ -17,7 +18,7 @@ from glassfit.features.encoder import columns
 from glassfit.features.missing_codes import blanked, codes_by_column
 from glassfit.features.outliers import Fence
 from glassfit.features.phrases import is_prose
-from glassfit.fitting.missing import code_findings, target_values, with_target_blanked
+from glassfit.fitting.missing import code_findings, target_values, why_no_target
 from glassfit.fitting.target import task_findings, task_of
 from glassfit.model.report import Settled
 from glassfit.model.schema import Schema
@@ -62,7 +63,7 @@ class Roles:
         jobs = self.target, self.weight, self.group, self.time, self.count, self.exposure
         name, weight, group, time, count, exposure = (job and table.resolve(job) for job in jobs)
         assert name is not None
-        table, coded = with_target_blanked(table, name, keep=self.wild == "keep")
+        table, coded = with_codes_blanked(table, [name], self.wild == "keep", "--wild keep")
         # Only amounts have an exposure or a family, so then even 0 and 1 are counts.
         amounts = (exposure or self.family != "auto") and table.columns[name].kind == "number"
         asked = self.task or ("regression" if amounts else None)
@@ -172,7 +173,7 @@ def labelled(schema: Schema, table: Table, seed: int = 0, fences: Sequence[Fence
     y = schema.task.encode(given)
     new = given.is_not_null() & y.is_null()
     faults = [
-        ("blank_target", given.is_null(), "is blank"),
+        ("blank_target", given.is_null(), why_no_target(table, schema.task.column)),
         (
             "unseen_class",
             new,

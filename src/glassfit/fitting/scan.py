@@ -12,6 +12,7 @@ import polars as pl
 from glassfit.diagnostics import Finding
 from glassfit.features.outliers import Fence
 from glassfit.features.variable import FEW_MISSING
+from glassfit.fitting.missing import showing_codes
 from glassfit.fitting.roles import Labelled, labelled
 from glassfit.model.noticed import Noticed
 from glassfit.model.schema import Schema
@@ -209,7 +210,9 @@ def _telling_rows(column: pl.Series) -> Ints:
 def scored_rows(schema: Schema, source: Source, reading: ReadOptions) -> tuple[Labelled, str]:
     """The rows to score a model on, and the table's name."""
     optional = [column.name for column in schema.optional]
-    found = without_cells(read_parts(source, schema.labelled_columns, reading, optional))
+    target = schema.task.column
+    columns = [showing_codes(one) if one is target else one for one in schema.labelled_columns]
+    found = without_cells(read_parts(source, columns, reading, optional))
     parts = Parts([Kept(partial(iter, found))]) if is_large(source) else Parts.of(next(found))
     with closing(parts), progress("Reading all rows", None):
         scan = TableScan.of(schema, parts)

@@ -52,7 +52,13 @@ class TableModel:
     def doubts(self) -> list[Finding]:
         """The findings that whoever uses the model must know of, wherever it goes."""
         standing = (one for one in self.findings if not isinstance(one, Settled))
-        return [finding for finding in standing if finding.code in LASTING_DOUBTS]
+        return [
+            finding
+            for finding in standing
+            if finding.code in LASTING_DOUBTS
+            # A target that may be no number puts every prediction in doubt.
+            or (finding.code == "missing_code" and self.task.target in finding.columns)
+        ]
 
     def predict(self, frame: pl.DataFrame, level: float | None = None) -> list[Floats]:
         """Predictions and, at a level, their lower and upper bounds if the task has any."""

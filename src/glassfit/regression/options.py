@@ -23,6 +23,7 @@ class RegressOptions:
     weight: str | None = None
     count: str | None = None
     exposure: str | None = None
+    keep_codes: bool = False
 
     def __post_init__(self) -> None:
         _check_choice("family", self.family, list(LIKELIHOODS))
@@ -59,6 +60,7 @@ class RegressOptions:
             *self.jobs.items(),
         ]
         words = [word for flag, value in flags for word in (f"--{flag}", value)]
+        words += ["--keep-codes"] if self.keep_codes else []
         return shlex.join(["glassfit", "regress", table, self.formula, *words, *reading.flags()])
 
 

@@ -1,18 +1,22 @@
 """Read the table that a formula speaks of, and keep the rows that have all that it needs."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
 
 import numpy as np
 import polars as pl
 
+from glassfit.checks.codes import with_codes_blanked
 from glassfit.checks.people import people
 from glassfit.diagnostics import Finding, GlassfitError, counted, quoted
 from glassfit.features.codes import spelled
+from glassfit.features.missing_codes import listed
 from glassfit.numerics.arrays import Floats, Ints, Mask
 from glassfit.regression.formula.syntax import Node, Sides, parse
-from glassfit.regression.formula.terms import Formula, expand, leaves
+from glassfit.regression.formula.terms import FACTORS, Formula, expand, leaves
 from glassfit.regression.options import RegressOptions
+from glassfit.regression.repeats import repeated_people
 from glassfit.tables import reader
 from glassfit.tables.formats.sources import Source, load
 from glassfit.tables.options import ReadOptions
@@ -47,7 +51,9 @@ class Sample:
     def clusters(self) -> Ints | None:
         if (name := self.jobs.get("cluster")) is None:
             return None
-        codes = self.frame[name].rank("dense").cast(pl.Int64).to_numpy() - 1
+        codes = self.frame[name].rank("dense").cast(pl.Int64).fill_null(0).to_numpy() - 1
+        # A row that names nobody is a cluster of its own.
+        codes = np.where(codes < 0, codes.max() + np.cumsum(codes < 0), codes)
         if codes.max() == 0:
             raise GlassfitError(f'--cluster needs at least two clusters, but "{name}" has one.')
         return np.asarray(codes)
@@ -66,14 +72,35 @@ def read_sample(source: Source, options: RegressOptions, reading: ReadOptions) -
     others, set_aside = _for_the_dot(table, sides, taken)
     formula = expand(sides, column_of, others)
     needed = [*(name.text for name in formula.response.names()), *formula.predictors]
+    # In factor() a code is a level with an effect of its own, which bends nothing.
+    factors = {column_of(name) for name in _in_factors(sides.right)}
+    amounts = [name for name in dict.fromkeys(needed) if name not in factors]
+    as_read = table.frame
+    table, coded = with_codes_blanked(table, amounts, options.keep_codes)
+    levelled = {
+        *factors,
+        *(name for name in formula.predictors if as_read[name].dtype == pl.String),
+    }
     needed = list(dict.fromkeys([*needed, *jobs.values()]))
-    kept, dropped = _usable_rows(table, needed, jobs)
+    kept, dropped = _usable_rows(table, as_read, needed, jobs)
+    free = [name for name in table.columns if name not in taken]
+    person, repeats = repeated_people(table, kept, free, levelled, jobs.get("cluster"), options.se)
+    jobs |= {"cluster": person} if person else {}
     noticed = [f for f in table.findings if not f.columns or set(f.columns) & set(needed)]
     references = {
         table.resolve(name): spelled(level) if isinstance(level, float) else str(level)
         for name, level in options.reference.items()
     }
-    return Sample(table, formula, jobs, references, kept, (*noticed, *set_aside, *dropped))
+    findings = (*noticed, *set_aside, *coded, *dropped, *repeats)
+    return Sample(table, formula, jobs, references, kept, findings)
+
+
+def _in_factors(node: Node) -> Iterator[Node]:
+    if node.kind == "call" and node.text in FACTORS:
+        yield from node.names()
+    else:
+        for part in node.args:
+            yield from _in_factors(part)
 
 
 def _column(names: list[str], table: str, node: Node) -> str:
@@ -98,9 +125,16 @@ def _for_the_dot(table: Table, sides: Sides, taken: set[str]) -> tuple[list[str]
 
 
 def _usable_rows(
-    table: Table, needed: list[str], jobs: dict[str, str]
+    table: Table, as_read: pl.DataFrame, needed: list[str], jobs: dict[str, str]
 ) -> tuple[Mask, list[Finding]]:
-    faults = {(name, "blank"): table.frame[name].is_null().to_numpy() for name in needed}
+    """`as_read` has the columns as they were before their codes for missing were blanked."""
+    faults = {}
+    for name in needed:
+        faults[name, "blank"] = as_read[name].is_null().to_numpy()
+        coded = table.frame[name].is_null() & as_read[name].is_not_null()
+        faults[name, listed(as_read[name].filter(coded).unique().sort().to_list())] = (
+            coded.to_numpy()
+        )
     for job, name in jobs.items():
         if job != "cluster":
             _check_amounts(table, job, name)

@@ -34,6 +34,7 @@ def regress_table(source: Source, options: RegressOptions, reading: ReadOptions)
 
 
 def analyse(sample: Sample, options: RegressOptions) -> Analysis:
+    options = replace(options, cluster=sample.jobs.get("cluster"))
     arithmetic = Arithmetic(sample.frame, sample.lines)
     response = response_of(sample, options.family, arithmetic)
     design = _design(sample, arithmetic)

@@ -29,6 +29,7 @@ def cluster(
     drop: flags.Drop = None,
     prefix: flags.Prefix = "",
     seed: flags.Seed = 0,
+    keep_codes: flags.KeepCodes = False,
     *,
     reading: ReadOptions,
 ) -> None:
@@ -40,6 +41,7 @@ def cluster(
 
     files = exploring.Files.checked(source, "-clusters.csv", out, report, no_report, save)
     chosen: dict[str, Any] = {"features": features, "drop": drop, "seed": seed, **vars(reading)}
+    chosen["keep_codes"] = keep_codes
     files.deliver(
         api.cluster(source, clusters=clusters, method=method, prefix=prefix, **chosen), json
     )

@@ -27,6 +27,7 @@ def density(
     drop: flags.Drop = None,
     prefix: flags.Prefix = "",
     seed: flags.Seed = 0,
+    keep_codes: flags.KeepCodes = False,
     *,
     reading: ReadOptions,
 ) -> None:
@@ -38,4 +39,5 @@ def density(
 
     files = exploring.Files.checked(source, "-density.csv", out, report, no_report, save)
     chosen: dict[str, Any] = {"features": features, "drop": drop, "seed": seed, **vars(reading)}
+    chosen["keep_codes"] = keep_codes
     files.deliver(api.density(source, denoise=denoise, prefix=prefix, **chosen), json)

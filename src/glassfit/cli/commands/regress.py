@@ -27,12 +27,17 @@ def regress(
         option("COL=LEVEL", "The level to compare with; by default the first. Repeatable."),
     ] = None,
     se: Annotated[
-        str | None, option("KIND", "Standard errors: classic (the default), hc1 or hc3.")
+        str | None,
+        option(
+            "KIND",
+            "Standard errors: classic (the default, unless people repeat), hc1 or hc3.",
+        ),
     ] = None,
     cluster: Annotated[str | None, option("COL", "Cluster the errors by this column.")] = None,
     weight: Annotated[str | None, option("COL", "Each row's precision, as in R's weights.")] = None,
     count: Annotated[str | None, option("COL", "How many times each row occurred.")] = None,
     exposure: Annotated[str | None, option("COL", "Model the rate per unit of this.")] = None,
+    keep_codes: flags.KeepCodes = False,
     out: Annotated[
         Path | None, option("MODEL", "Where to save it; by default TABLE-regress.glassfit.")
     ] = None,
@@ -58,6 +63,7 @@ def regress(
         weight=weight,
         count=count,
         exposure=exposure,
+        keep_codes=keep_codes,
         **vars(reading),
     )
     output.save_and_show(model, out, report, json)

@@ -3,15 +3,18 @@
 One coefficient cannot say that: under an interaction it holds only where the other columns are 0,
 and a category has many. So a column is judged by the joint test of all the terms that read it, and
 by its average effects, neither of which depends on a reference level or on where 0 lies.
+An estimate is quoted only if its own interval leaves out "no effect".
 """
 
 from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from glassfit.model.report import Settled
 from glassfit.model.specification import Estimate, JointTest
 from glassfit.regression.analysis import Analysis
 from glassfit.regression.formula.design import Block
+from glassfit.regression.repeats import REPEATED_PEOPLE
 from glassfit.regression.results.sentences import average_sentence, coefficient_sentence
 
 LEVEL = 0.05
@@ -20,17 +23,23 @@ LEVEL = 0.05
 def headlines(
     analysis: Analysis, effects: Mapping[str, Sequence[Estimate]], sentences: Mapping[str, str]
 ) -> dict[str, str]:
-    """Return the words for each clear column, the clearest first. `effects` is by column."""
+    """Return the words for each clear column, the clearest first. `effects` is by column.
+
+    Nothing is clear by errors that take one person's rows to be independent.
+    """
+    if any(
+        f.code == REPEATED_PEOPLE and not isinstance(f, Settled) for f in analysis.sample.findings
+    ):
+        return {}
     found = []
     for name, blocks in analysis.design.readers.items():
-        test, averages = analysis.test(*blocks), effects.get(name, ())
-        # Where there is no joint test, the coefficients that have a test stand in for it.
-        parts = [*averages] or (_coefficients(analysis, blocks) if np.isnan(test.p_value) else [])
-        if (p_value := np.fmin(test.p_value, _bonferroni(parts))) < LEVEL:
-            words = [
-                _main_effect(analysis, name, averages, sentences),
-                _variation(analysis, name) or _together(test),
-            ]
+        test = analysis.test(*blocks)
+        p_value, main = _main_effect(analysis, name, effects.get(name, ()), sentences)
+        # The test of a single coefficient is its interval, which no other test may overrule.
+        p_value = np.fmin(p_value, test.p_value) if test.df > 1 else p_value
+        if p_value < LEVEL:
+            together = _together(test) if test.df > 1 or not main else ""
+            words = [main, _variation(analysis, name) or together]
             rank = p_value, -np.nan_to_num(test.statistic)
             found.append((rank, name, " ".join(filter(None, words))))
     return {name: words for _, name, words in sorted(found)}
@@ -53,17 +62,28 @@ def _bonferroni(estimates: Sequence[Estimate]) -> float:
 
 def _main_effect(
     analysis: Analysis, name: str, averages: Sequence[Estimate], sentences: Mapping[str, str]
-) -> str:
-    """Return a coefficient's sentence if one term has all of the effect, or else the average's."""
+) -> tuple[float, str]:
+    """Return the p-value of the column's clearest estimate, and its sentence if it is clear.
+
+    That is a coefficient if one term has all of the effect, or else an average.
+    """
     blocks = analysis.design.readers[name]
     coefficients = _coefficients(analysis, blocks)
-    own = _clearest(coefficients)
+    own, average = _clearest(coefficients), _clearest(averages)
+    averaged = average_sentence(analysis, name, average) if average and _is_clear(average) else ""
     if own and len(blocks) == len(blocks[0].atoms) == 1 and own.term in sentences:
-        return sentences[own.term]
-    if average := _clearest(averages):
-        return average_sentence(analysis, name, average)
-    alone = len(coefficients) == 1 or np.isnan(analysis.test(*blocks).p_value)
-    return coefficient_sentence(own) if own and alone else ""
+        return _bonferroni(coefficients), sentences[own.term] if _is_clear(own) else ""
+    if own and len(coefficients) == 1:
+        return own.p_value, averaged or coefficient_sentence(own)
+    # Where there is no joint test, the coefficients that have a test stand in for it.
+    test = analysis.test(*blocks)
+    if own and not averages and np.isnan(test.p_value):
+        return _bonferroni(coefficients), coefficient_sentence(own)
+    return _bonferroni(averages) if averages else test.p_value, averaged
+
+
+def _is_clear(estimate: Estimate) -> bool:
+    return estimate.p_value < LEVEL
 
 
 def _variation(analysis: Analysis, name: str) -> str:
@@ -77,7 +97,7 @@ def _variation(analysis: Analysis, name: str) -> str:
 
 
 def _together(test: JointTest) -> str:
-    if test.df > 1 and test.p_value < LEVEL:
+    if test.p_value < LEVEL:
         return f"Tested together, its coefficients are clear of chance ({_p(test)})."
     return ""
 

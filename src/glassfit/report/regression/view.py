@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from glassfit.diagnostics import counted, quoted
+from glassfit.model.report import Settled
 from glassfit.model.specification import Estimate, JointTest, Specification
 from glassfit.model.table_model import TableModel
 from glassfit.report.fit import opening, whatif
@@ -102,7 +103,7 @@ def page(fitted: TableModel) -> Page:
     blocks = [
         Prose(_lead(fitted)),
         Formula(found.formula),
-        *opening.first_screen(fitted, verdict, _clearest(found)),
+        *opening.first_screen(fitted, verdict, _clearest(fitted)),
         Heading("Coefficients"),
         _headline(found),
         *map(_folded, _coefficients(found)),
@@ -170,10 +171,13 @@ def _headlines(found: Specification) -> dict[str, str]:
     }
 
 
-def _clearest(found: Specification) -> list[Block]:
+def _clearest(fitted: TableModel) -> list[Block]:
+    found = _specification(fitted)
     items = list(_headlines(found).items())[: opening.MOST_DRIVERS]
     untested = any(math.isnan(one.p_value) for one in found.coefficients)
     none = f"None {'that could be tested ' if untested else ''}is clear of chance."
+    if any(f.code == "repeated_people" and not isinstance(f, Settled) for f in fitted.findings):
+        none = "None is named, since these errors don't allow for one person's several rows."
     return [Heading("The clearest effects"), Points(items) if items else Prose(none)]
 
 

@@ -1,0 +1,55 @@
+"""Rows of one person are not independent, so the errors must allow for them."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+
+from glassfit.checks.people import people, to_split_by
+from glassfit.diagnostics import Finding
+from glassfit.model.report import Settled
+from glassfit.numerics.arrays import Mask
+from glassfit.tables.table import Table
+
+REPEATED_PEOPLE = "repeated_people"
+
+
+def repeated_people(
+    table: Table,
+    kept: Mask,
+    among: Sequence[str],
+    levelled: Collection[str],
+    cluster: str | None,
+    se: str | None,
+) -> tuple[str | None, list[Finding]]:
+    """Return the column of people to cluster the errors by, if any, and what to say of it.
+
+    Errors that the user chose are left as they are. The `levelled` columns have an effect for each
+    of their values, which takes up what a person's rows share.
+    """
+    if not (who := people(table, among)):
+        return None, []
+    rows = table.frame.filter(kept)
+    if (name := to_split_by(replace(table, frame=rows), who)) is None:
+        return None, []
+    named = rows.filter(rows[name].is_not_null())
+
+    def within(inner: str, outer: str) -> bool:
+        return inner == outer or named[[inner, outer]].n_unique() == named[inner].n_unique()
+
+    if any(within(one, name) for one in levelled):
+        return None, []
+    if cluster and (within(name, cluster) or (within(cluster, name) and people(table, [cluster]))):
+        return None, []
+    count = named[name].n_unique()
+    repeats = f'"{name}" has {count:,} values in {named.height:,} rows'
+    if cluster is None and se is None:
+        message = (
+            f"{repeats}, and rows that share one are seldom independent. So the errors are "
+            f'clustered by it, as with --cluster "{name}". For others, give --se or --cluster.'
+        )
+        return name, [Settled(REPEATED_PEOPLE, (name,), message)]
+    given = f'--cluster "{cluster}"' if cluster else f"--se {se}"
+    message = (
+        f"{repeats}, but these errors take rows that share one to be independent, so they may be "
+        f'far too small. Give --cluster "{name}" in place of {given}.'
+    )
+    return None, [Finding(REPEATED_PEOPLE, (name,), message)]
