@@ -1,6 +1,5 @@
 """Read the table that a formula speaks of, and keep the rows that have all that it needs."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
 
@@ -73,7 +72,8 @@ def read_sample(source: Source, options: RegressOptions, reading: ReadOptions) -
     formula = expand(sides, column_of, others)
     needed = [*(name.text for name in formula.response.names()), *formula.predictors]
     # In factor() a code is a level with an effect of its own, which bends nothing.
-    factors = {column_of(name) for name in _in_factors(sides.right)}
+    calls = (leaf for leaf in leaves(sides.right) if leaf.kind == "call" and leaf.text in FACTORS)
+    factors = {column_of(name) for call in calls for name in call.names()}
     amounts = [name for name in dict.fromkeys(needed) if name not in factors]
     as_read = table.frame
     table, coded = with_codes_blanked(table, amounts, options.keep_codes)
@@ -93,14 +93,6 @@ def read_sample(source: Source, options: RegressOptions, reading: ReadOptions) -
     }
     findings = (*noticed, *set_aside, *coded, *dropped, *repeats)
     return Sample(table, formula, jobs, references, kept, findings)
-
-
-def _in_factors(node: Node) -> Iterator[Node]:
-    if node.kind == "call" and node.text in FACTORS:
-        yield from node.names()
-    else:
-        for part in node.args:
-            yield from _in_factors(part)
 
 
 def _column(names: list[str], table: str, node: Node) -> str:
