@@ -17,7 +17,7 @@ from scipy.special import chdtrc, entr
 
 from glassfit.features.codes import spelled
 from glassfit.features.missing_codes import VAST, blanked, codes_in
-from glassfit.numerics.arrays import Floats, Ints, Mask
+from glassfit.numerics.arrays import Array, Floats, Ints, Mask
 
 CHANCE = 0.002  # below which a link with a column, or a gap in a tail, is no accident
 PREDICTED = 0.25  # of the variance in which rows have the value. Dropout is rarely so regular
@@ -159,7 +159,7 @@ def _p_value(bins: Ints, has: Mask) -> float:
     if len(sizes) < 2:
         return 1.0
 
-    def deviance(held: Floats, sizes: Ints) -> float:
+    def deviance(held: Array, sizes: Ints) -> float:
         return float(2 * np.sum(sizes * (entr(held / sizes) + entr(1 - held / sizes))))
 
     gain = deviance(held.sum(), sizes.sum()) - deviance(held, sizes)
