@@ -17,7 +17,7 @@ from benchmarks.truth.contenders import CONTENDERS
 from benchmarks.truth.measures import measured
 from benchmarks.truth.tables import DIFFICULTIES, DISTRIBUTIONS, Table, made_up
 
-MOST_EBM_ROWS = 3000
+MOST_EBM_ROWS, EBM_EVERY = 3000, 3  # it is slow, so it gets every third of the small tables
 SIZES = ("under 1,000 rows", "1,000 to 10,000 rows", "over 10,000 rows")
 Result = dict[str, Any]
 
@@ -58,6 +58,7 @@ def lines(tables: list[dict[str, Any]], names: list[str]) -> Iterator[str]:
     yield "| Tables | Learner | Count | Bias | Its RMS | Effects' error | False | Missed | Bands |"
     yield "|---" * 9 + "|"
     yield from (line("all", name, tables) for name in names)
+    yield from (line("EBM's", name, [t for t in tables if "EBM" in t]) for name in names[:2])
     for label in (*DISTRIBUTIONS, *DIFFICULTIES, *SIZES):
         yield line(label, names[0], [table for table in tables if label in table["labels"]])
 
@@ -67,7 +68,7 @@ def main() -> None:
     parser.add_argument("--tables", type=int, default=240)
     parser.add_argument("--first-seed", type=int, default=1000)
     parser.add_argument("--most-rows", type=int, default=50_000)
-    parser.add_argument("--ebm-every", type=int, default=3, metavar="N", help="it is slow")
+    parser.add_argument("--ebm-among", type=int, default=135, metavar="N", help="the first tables")
     parser.add_argument("--only", nargs="+", default=list(CONTENDERS), choices=CONTENDERS)
     parser.add_argument("--keep", type=Path, help="a folder for the peers' results")
     given, tables = parser.parse_args(), []
@@ -76,8 +77,9 @@ def main() -> None:
         table = made_up(seed, most=given.most_rows)
         size = SIZES[np.searchsorted([1000, 10_000], len(table.y))]
         tables.append({"labels": (table.distribution, table.difficulty, size)})
+        few = len(tables) <= given.ebm_among and len(table.y) <= MOST_EBM_ROWS
         for name in given.only:
-            if name != "EBM" or (len(table.y) <= MOST_EBM_ROWS and seed % given.ebm_every == 0):
+            if name != "EBM" or (few and seed % EBM_EVERY == 0):
                 tables[-1][name] = result(name, table, None if name == "glassfit" else given.keep)
     print("\n".join(filter(None, lines(tables, given.only))))
 
