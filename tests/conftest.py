@@ -49,7 +49,8 @@ def shared_data():
     """Other people's data sets, which are not part of the project."""
     folder = ROOT.parent / "shared" / "data"
     if not folder.is_dir():
-        pytest.skip("the public data sets are not in ../shared/data")
+        stop = pytest.fail if os.environ.get("CI") else pytest.skip
+        stop("the public data sets are not in ../shared/data")
     return folder
 
 
