@@ -192,3 +192,10 @@ def test_a_blend_is_the_weighted_mean_of_its_members(tmp_path):
     assert sum(weights.values()) == pytest.approx(1)
     mean = sum(weights[name] * predicted(model, table) for name, model in models.items())
     assert predicted(blend, table) == pytest.approx(mean, abs=1e-12)
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_the_learning_curve_passes_over_a_sample_with_one_class():
+    x = np.random.default_rng(0).normal(size=200)
+    table = {"x": x, "y": np.where(x > np.sort(x)[-7], "yes", "no")}
+    assert glassfit.fit(table, "y", models="additive").result["chosen"]["name"] == "additive"

@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 import numpy as np
 import polars as pl
 
+from glassfit.diagnostics import GlassfitError
 from glassfit.families.additive.distributions import likelier
 from glassfit.families.additive.model import AllRowsAs, Shape, fit_additive
 from glassfit.model.fitted_model import FittedModel
@@ -70,6 +71,8 @@ class Additive(Steered):
     def _fit(
         self, training: Training, rows: Dataset, params: dict[str, Any], more: AllRowsAs | None
     ) -> FittedModel:
+        if rows.n_classes == 1:
+            raise GlassfitError("The rows to learn from are all of one class.")
         by_classes = {0: params.get("family", "gaussian"), 2: "binomial"}
         distribution = by_classes.get(rows.n_classes, "multinomial")
         shape = replace(self.shape, texts=rows.texts, time=rows.time_column, codes=rows.codes)
