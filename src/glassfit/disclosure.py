@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -14,9 +14,15 @@ from glassfit.files import bare_name
 # A word or a level that fewer rows have may point to a person. Statistical offices usually
 # withhold a cell of a published table below the same count.
 FEWEST_ROWS = 5
+# In a study of few people, a level that this share of them have is one of its arms or kinds.
+LARGE_SHARE_OF_PEOPLE = 0.1
 POOLED = "(a rare level)"
 DRAWN_STEPS = 100  # along an axis: finer than the eye tells apart in a chart, and no finer
 ROUND_STEPS = 10  # across a range that is given in round numbers
+
+# Where people are known: by column, the levels, options and phrases that enough of them have.
+# A column that is not listed is limited only by its rows.
+Shareable = Mapping[str, Collection[str]]
 
 _WITHHELD = '"…"'
 # These quote a workbook's own sheets and column letters, and never a cell.
@@ -26,6 +32,11 @@ _FAR_CELL = re.compile(r'(?<=" is )[^"]*?, (?=far from )')  # the one cell that 
 _MARK = "\0"  # stands for a quotation mark that is known to be harmless
 _KIND = re.compile(r"=(number|category|date|text|id)$")  # as a remedy gives it to --kind
 _NO_NAME = re.compile(r"(%[a-zA-Z]|\W)*|none")  # a separator, a currency or a date's codes
+
+
+def fewest_people(people: int) -> int:
+    """Return how many of so many people must have a word or a level before a file may name it."""
+    return max(2, min(FEWEST_ROWS, math.ceil(LARGE_SHARE_OF_PEOPLE * people)))
 
 
 def warn_of_rows(path: object) -> None:

@@ -50,6 +50,33 @@ def test_a_column_that_gives_a_class_away_is_named(dataset_of, column):
     assert find_leaks(dataset_of(CLASS, a=A, b=B, later=column)) == ["later"]
 
 
+def notes(endings):
+    words = np.random.default_rng(1).choice([f"w{i}" for i in range(60)], (400, 7))
+    return [" ".join([*own, ending]) for own, ending in zip(words, endings, strict=True)]
+
+
+@pytest.mark.parametrize(
+    ("y", "cells"),
+    [
+        (CLASS, notes(np.where(CLASS, "written off", ""))),
+        ((Y > 23).astype(int), notes(np.where(Y > 23, "", "paid in full"))),
+        (CLASS, notes(np.where(CLASS, np.where(C > 0, "written off", "bankrupt"), ""))),
+        (CLASS, pl.Series(notes([""] * 400)).scatter(np.flatnonzero(CLASS), None)),
+        (np.digitize(Y, [19, 21]), notes(np.array(["low", "", "high"])[np.digitize(Y, [19, 21])])),
+        (1000 * Y, notes([f"settled for ${y:,.2f}." for y in 1000 * Y])),
+    ],
+    ids=["phrase", "absence", "either", "blank", "three classes", "amount"],
+)
+def test_text_that_gives_the_target_away_is_named(dataset_of, y, cells):
+    assert find_leaks(dataset_of(y, a=A, note=cells)) == ["note"]
+
+
+@pytest.mark.parametrize("y", [Y, CLASS, (Y > 25).astype(int)])
+def test_text_that_only_goes_with_the_target_is_no_leak(dataset_of, y):
+    hints = [f"{'late' if x > 21 else ''} {x:.2f}" for x in Y + OTHER]
+    assert find_leaks(dataset_of(y, a=A, note=notes(hints))) == []
+
+
 @pytest.mark.parametrize("y", [Y, 3 * A + 2 * B + NOISE / 100, CLASS, (A + B > 0).astype(int)])
 def test_an_honest_relation_is_no_leak_however_strong(dataset_of, y):
     names = [f"n{i % 390}" for i in range(400)]

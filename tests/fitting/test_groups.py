@@ -14,6 +14,8 @@ from glassfit.tables.reader import read
 WHO = np.arange(600) // 10
 NAMES = [f"{['Ada', 'Bo', 'Cy', 'Di', 'Ed', 'Flo'][i % 6]} {'BCDFGHJKLM'[i // 6]}erg" for i in WHO]
 
+WORDS = [f"Zq{'bcdfgh'[i % 6]}a{'klmnprstvw'[i // 6]}" for i in WHO]
+
 
 @pytest.fixture(autouse=True)
 def no_yardstick(monkeypatch):
@@ -54,6 +56,24 @@ def coverage(model, table):
         ("Name", NAMES),
         ("doctor", NAMES),
         ("Kundennummer", WHO),
+        ("Pt Name", [f"{word}, Oyelaran" for word in WORDS]),
+        ("Lessee", [f"Oyelaran {word}" for word in WORDS]),
+        ("agreementid", 1 + WHO),
+        ("Obligor", WORDS),
+        ("Settlor", [f"{word}, Oyelaran" for word in WORDS]),
+        ("Deponent Name", [f"Oyelaran {word}" for word in WORDS]),
+        ("who", [f"{['mary', 'oyelaran'][i % 2]} {WORDS[10 * i].lower()}" for i in WHO]),
+        ("Loan Number", [f"LN{371 * i:06}" for i in WHO]),
+        ("loan_no", 1 + WHO),
+        ("Docket No", [f"D-{i}" for i in WHO]),
+        ("Enrolment ID", 17 * WHO),
+        ("ref", 4455000 + 7 * WHO),
+        ("XREF", [f"ZQ{i:05}" for i in WHO]),
+        ("misc", [f"{100 + i}-{10 + i}-7391" for i in WHO]),
+        ("misc", [f"Ann Lee <u{i}@example.org>" for i in WHO]),
+        ("lives at", [f"{i + 1} {WORDS[10 * i]} Road" for i in WHO]),
+        ("Home address", [f"{WORDS[10 * i]} {i}" for i in WHO]),
+        ("DOB", np.datetime64("1950-01-01") + 211 * WHO),
     ],
 )
 def test_columns_that_name_people_are_recognised(name, cells):
@@ -75,11 +95,90 @@ def test_columns_that_name_people_are_recognised(name, cells):
         ("phone", [f"Pixel {i}" for i in WHO]),
         ("email", [f"Please send me the invoice for order {i} soon" for i in range(600)]),
         ("store_id", WHO),
+        ("employee", np.random.default_rng(0).integers(2, 60, 600)),
+        ("employee", 2 + WHO),
+        ("ref", 5 + 41 * WHO),
+        ("Lessee", [f"{word} Ltd" for word in WORDS]),
+        ("Week No", 1 + WHO),
+        ("Reynolds number", 500 * (1 + WHO)),
+        ("Product No", [f"P{i:06}" for i in WHO]),
+        ("Branch Name", NAMES),
+        ("Store address", [f"{i + 1} {WORDS[10 * i]} Road" for i in WHO]),
+        ("market", [f"{word}, TX" for word in WORDS]),
+        ("finding", [f"E{i}.9" for i in WHO]),
+        ("band", [f"{1000 * i}-{1000 * i + 999}" for i in WHO]),
+        ("DOB", np.datetime64("1950-01-01") + 31 * np.arange(600)),
     ],
 )
 def test_other_columns_are_not(name, cells):
     table = read({name: cells} | visits())
     assert people(table, table.columns) == []
+
+
+def test_the_target_tells_numbers_that_name_from_numbers_that_count():
+    rng = np.random.default_rng(0)
+    numbers = rng.integers(2, 60, 600)
+    named, counted = visits(numbers), {"y": numbers + rng.normal(size=600)}
+    for heading in ("employee", "Docket No"):
+        assert people(read({heading: numbers} | named), [heading], "y") == [heading]
+        assert people(read({heading: numbers} | counted), [heading], "y") == []
+
+
+def test_what_has_an_age_and_a_sex_is_a_person_whatever_the_heading():
+    traits = {"age": 20 + WHO % 37, "sex": np.where(WHO % 2, "f", "m")}
+    labels = {"Hospital No": [f"h{i}" for i in WHO]}
+    assert people(read(labels | traits), labels) == ["Hospital No"]
+    assert people(read(labels | {"age": traits["age"]}), labels) == []
+    assert people(read({"tag": labels["Hospital No"], "age": traits["age"]}), ["tag"]) == ["tag"]
+
+
+@pytest.mark.parametrize(("name", "options"), [("patient_id", {}), ("shop", {"group": "shop"})])
+def test_another_label_for_each_person_or_group_is_set_aside(name, options):
+    nearly = ["misspelt", *WORDS[1:]]
+    table = {name: WHO, "alias": nearly, "arm": [f"arm {i % 6}" for i in WHO]} | visits()
+    assert fit(table, **options).result["features"] == ["arm", "x"]
+    assert fit(table, features="alias,x", **options).result["features"] == ["alias", "x"]
+
+
+@pytest.mark.parametrize(
+    ("family", "options"),
+    [("additive", {}), ("linear", {"time": "week"}), ("linear", {"group": "patient_id"})],
+)
+def test_a_word_or_a_level_needs_five_people(family, options, tmp_path):
+    rng = np.random.default_rng(0)
+    severe, few = rng.random(600) < 0.5, WHO < 12
+    table = {
+        "patient_id": WHO,
+        "week": np.arange(600) % 10,
+        "trade": np.where(
+            few, [f"zqtrade{i // 4}" for i in WHO], np.where(WHO % 2, "clerk", "nun")
+        ),
+        "aids": np.where(
+            WHO < 2, "cane; zqaid", rng.choice(["cane; lens", "lens; cane", "cane"], 600)
+        ),
+        "note": [
+            f"Mr {word} seen on day {row} with {'severe' if bad else 'mild'} pain"
+            for row, (word, bad) in enumerate(zip(WORDS, severe, strict=True))
+        ],
+        "y": visits()["y"] + 20 * severe + 30 * few + 30 * (WHO < 2) + 20 * (~few & (WHO % 2 == 1)),
+    }
+    model = fit(table, family, **options)
+    model.save(tmp_path / "m.glassfit")
+    model.report(tmp_path / "m.html")
+    model.export(sql=tmp_path / "m.sql")
+    for path in tmp_path.iterdir():
+        text = path.read_bytes().decode(errors="ignore").lower()
+        assert not [word for word in {"zqtrade", "zqaid", *WORDS} if word.lower() in text]
+        assert "clerk" in text or "nun" in text
+    assert family == "linear" or "severe" in (tmp_path / "m.sql").read_text()
+
+
+def test_the_arms_of_a_small_study_keep_their_names():
+    who = WHO[:120]
+    rows = visits(who)
+    table = {"mouse_id": who, "diet": [f"diet {i % 3}" for i in who], "x": rows["x"]}
+    model = fit(table | {"y": rows["y"] + 50 * (who % 3)})
+    assert model.result["test"]["r2"]["value"] > 0.9
 
 
 def test_a_household_is_kept_whole_and_a_surname_is_no_person():
@@ -140,13 +239,14 @@ def test_a_new_level_of_any_category_gets_an_interval_that_holds(logged):
         return {"town": [f"{prefix}{i}" for i in who], "x": rows["x"], "y": y}
 
     model = fit(table(WHO, 0, "t"), transform="log" if logged else "none")
-    assert "ungrouped" not in found(model)
+    assert model.result["new_groups"]["columns"] == ["town"]
+    assert 'list 60 of the 60 values of "town"' in found(model)["listed_levels"].message
     assert coverage(model, table(np.arange(3000), 1, "new")) == pytest.approx(0.9, abs=0.05)
 
 
 def test_what_other_columns_describe_is_a_group_whatever_its_name():
     size, age = np.random.default_rng(1).normal(size=(2, 60))[:, WHO]
-    table = {"tag": [f"t{i}" for i in WHO], "size": size, "age": age} | visits()
+    table = {"tag": ["t" + "o" * i for i in WHO], "size": size, "age": age} | visits()
     assert fit(table).result["new_groups"]["columns"] == ["tag"]
     assert 'keeping each "tag" together' in fit(table, drop="tag").result["validation"]
 

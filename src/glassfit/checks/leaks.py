@@ -3,18 +3,23 @@
 A number is given away by a few columns that add up to it, or multiply to it. A strong honest
 relation looks much the same, so short of an exact match it counts only if it is one column, or if
 the other columns predict the target too yet add nothing: they are its causes, and the few are its
-parts. A class is given away by one column that sorts the rows almost without error.
+parts. A class is given away by one column that sorts the rows almost without error. Text
+gives a class away by a few phrases that do so, and a number by quoting it.
 """
 
 from collections.abc import Sequence
 
 import numpy as np
 import polars as pl
-from scipy.stats import rankdata
+from scipy import sparse
+from scipy.stats import entropy, rankdata
 
 from glassfit.diagnostics import Finding, quoted
-from glassfit.numerics.arrays import Array, Floats
+from glassfit.expressions.text import normalized, occurrences
+from glassfit.features.phrases import vocabularies
+from glassfit.numerics.arrays import Array, Floats, Ints
 from glassfit.selection.dataset import Dataset
+from glassfit.tables.spellings.lists import separator_of
 
 EXAMINED_ROWS = 3000
 FEWEST_ROWS = 20
@@ -22,6 +27,8 @@ MOST_COLUMNS = 12
 MOST_REGRESSORS = 200
 EXACT, COPIED, CLOSE = 1e-9, 1e-4, 1e-3  # shares of the target's variance left unexplained
 MISSORTED = 0.02  # of the errors that guessing the commonest class makes
+MOST_PHRASES = 12  # a rule that needs more is what a model of text is there to learn
+QUOTED = 0.9  # of the rows whose target is not the usual one
 
 
 def find_leaks(dataset: Dataset) -> list[str]:
@@ -29,9 +36,9 @@ def find_leaks(dataset: Dataset) -> list[str]:
     if dataset.frame.width < 2 or len(dataset) < FEWEST_ROWS:
         return []
     rows = dataset.take(dataset.some_rows(EXAMINED_ROWS))
-    if rows.n_classes:
-        return [column.name for column in rows.frame if _sorts_classes(column, rows.y)]
-    return _parts(rows) + [c.name for c in rows.frame if _is_binned_target(c, rows.y)]
+    whole = _sorts_classes if rows.n_classes else _is_binned_target
+    alone = [c.name for c in rows.frame if whole(c, rows.y) or _tells_in_words(c, rows)]
+    return alone if rows.n_classes else _parts(rows) + alone
 
 
 def leak_finding(names: Sequence[str], target: str, without: str = "") -> Finding:
@@ -65,6 +72,74 @@ def _is_binned_target(column: pl.Series, y: Floats) -> bool:
     level = np.unique(column.rank("dense").fill_null(0).to_numpy(), return_inverse=True)[1]
     means = np.bincount(level, y) / np.bincount(level)
     return bool(np.mean((y - means[level]) ** 2) < COPIED * y.var())
+
+
+def _tells_in_words(column: pl.Series, rows: Dataset) -> bool:
+    """Tell whether a part of each cell gives the target away, where the whole cells differ."""
+    if column.dtype != pl.String:
+        return False
+    separator = separator_of(column)
+    if not (separator or column.name in rows.texts or column.n_unique() > MOST_PHRASES):
+        return False
+    if not rows.n_classes and _quotes_target(column, rows.y):
+        return True
+    values, classes = np.unique(rows.y, return_inverse=True)
+    if not 2 <= len(values) <= MOST_PHRASES + 1:
+        return False
+    held = _phrases_held(column, {separator, ""})
+    return any(_phrases_sort_classes(held, classes, silent) for silent in range(len(values)))
+
+
+def _quotes_target(column: pl.Series, y: Floats) -> bool:
+    """Tell whether nearly every cell holds its own row's target, and seldom another row's."""
+    numbers = column.str.replace_all(r"(\d),(\d{3})", "$1$2").str.extract_all(r"\d+([.,]\d+)?")
+    found = numbers.to_frame("number").with_row_index("row").explode("number").drop_nulls()
+    row = found["row"].to_numpy()
+    x = found["number"].str.replace(",", ".").cast(pl.Float64, strict=False).to_numpy()
+    values, counts = np.unique(y, return_counts=True)
+    unusual = y != values[counts.argmax()]  # a loss of 0, say, goes unmentioned
+
+    def quoting(targets: Floats) -> int:
+        same = np.abs(x - np.abs(targets[row])) <= np.sqrt(COPIED) * y.std()
+        return len(np.unique(row[same & unusual[row]]))
+
+    enough = max(QUOTED * unusual.sum(), FEWEST_ROWS)
+    return bool(quoting(y) >= enough > 2 * quoting(np.random.default_rng(0).permutation(y)))
+
+
+def _phrases_held(column: pl.Series, separators: set[str]) -> sparse.csr_array:
+    """Return a row of indicators for each phrase, and one for having any text at all."""
+    held = [sparse.csr_array(column.is_not_null().to_numpy()[None].astype(float))]
+    for separator in sorted(separators):
+        text = normalized(column, separator)
+        for words in vocabularies(column, separator):
+            rows, which = occurrences(text, words.phrases)
+            shape = len(words.phrases), len(column)
+            held.append(sparse.csr_array((np.ones(len(rows)), (which, rows)), shape=shape))
+    return sparse.vstack(held, format="csr")
+
+
+def _phrases_sort_classes(held: sparse.csr_array, y: Ints, silent: int) -> bool:
+    """Grow a decision list: each phrase names a class, and a row with none is of the `silent` one.
+
+    Among thousands of phrases some fit a few rows by chance. So the list must be far shorter to
+    write down than the classes themselves, in which a phrase costs the log of their number.
+    """
+    counts = np.bincount(y)
+    others = len(y) - counts.max()
+    affordable = int(len(y) * entropy(counts) / (2 * np.log(held.shape[0] + 1)))
+    said, undecided = np.full(len(y), silent), np.ones(len(y), bool)
+    for _ in range(min(affordable, MOST_PHRASES)):
+        hits = held @ (np.eye(len(counts))[y] * undecided[:, None])
+        wrong = hits.sum(axis=1, keepdims=True) - hits
+        gains = np.where(wrong <= MISSORTED * others, hits - wrong, 0)
+        gains[:, silent] = 0
+        phrase, named = np.unravel_index(gains.argmax(), gains.shape)
+        if gains[phrase, named] <= 0:
+            break
+        decided = undecided & (held[[phrase]].toarray()[0] > 0)
+        said[decided], undecided[decided] = named, False
+    return bool(others >= 5 and (said != y).sum() <= MISSORTED * others)
 
 
 def _parts(rows: Dataset) -> list[str]:

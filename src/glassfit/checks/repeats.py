@@ -3,11 +3,13 @@
 import re
 from collections.abc import Collection, Iterable
 from itertools import islice
+from typing import Literal
 
 import numpy as np
 import polars as pl
 from scipy.special import fdtrc
 
+from glassfit.checks.headings import SHOPS
 from glassfit.diagnostics import Finding
 from glassfit.model.schema import Schema
 from glassfit.numerics.arrays import Floats, Ints
@@ -16,6 +18,8 @@ from glassfit.tables.table import Table
 
 FEWEST_GROUPS = 8
 LARGEST_GROUPS = 30  # rows on average. Past this, only a name tells a group from a category
+MANY_LEVELS = 20  # more than a list of kinds usually has
+SMOOTH = 0.5  # neighbours differ by less than this share of what any two values do
 FEWEST_ROWS_EACH = 1.2  # on average, or the rows hardly repeat
 PLACEHOLDER = 0.5  # of the rows: a value as common as this means "none", and names no shop
 OWN = 0.9  # the share of a feature's variance that lies between groups, if it describes them
@@ -24,13 +28,8 @@ TELLING = 0.05  # of the target's variance, that must lie between groups for the
 MOST_FEATURES = 50
 FEW_VALUES, LONGEST_TALLY = 12, 1000  # with more rows than that, they are evidence enough
 
-_THINGS = (
-    "shop|store|branch|outlet|site|school|hospital|clinic|ward|centre|center|company|firm|"
-    "employer|supplier|vendor|dealer|product|item|sku|machine|sensor|plant|farm|plot|team|hotel|"
-    "restaurant|building|station|batch|warehouse|office|facility|location"
-)
 _NAMES_A_THING = re.compile(
-    rf"({_THINGS})|(.* )?({_THINGS}) ?(id|no|nr|num|number|code|key|name)|"
+    rf"({SHOPS})|(.* )?({SHOPS}) ?(id|no|nr|num|number|code|key|name)|"
     r"(.* )?(id|uuid)( .*)?|name"
 )
 _NAMES_A_COUNT = re.compile(r"(.* )?(n|counts?|freq|frequency|cases|tally|number)( .*)?")
@@ -69,6 +68,42 @@ def grouping(
     return None
 
 
+def has_many_small_levels(column: pl.Series) -> bool:
+    """Tell whether most of the filled rows are spread over many values, of few rows each."""
+    counts = column.drop_nulls().unique_counts()
+    small = counts.filter(counts <= LARGEST_GROUPS)
+    return len(small) >= MANY_LEVELS and small.sum() > PLACEHOLDER * column.count()
+
+
+def along(column: pl.Series, target: pl.Series) -> Literal["smooth", "jumps"] | None:
+    """Say how the target moves from each of a column's numbers to the next, if it moves at all.
+
+    It is smooth along an amount, and jumps between numbers that only name. The measure is von
+    Neumann's: the mean square of the differences between neighbours.
+    """
+    rows = (column.is_not_null() & target.is_not_null()).arg_true()
+    groups = column.gather(rows).rank("dense").to_numpy().astype(np.int64) - 1
+    if len(sizes := np.bincount(groups)) < FEWEST_GROUPS:
+        return None
+    x = _ranks(_as_amounts(target.gather(rows)))
+    means = np.bincount(groups, x) / sizes
+    neighbours = np.mean(np.diff(means) ** 2 / (1 / sizes[1:] + 1 / sizes[:-1]))
+    if neighbours < SMOOTH * (sizes @ (means - x.mean()) ** 2) / (len(sizes) - 1):
+        return "smooth"
+    if len(sizes) == len(rows):
+        return None
+    ratio = neighbours / max(_mean_squares(x, groups)[1], 1e-300)
+    # Successive differences overlap, which leaves them two thirds of their degrees of freedom.
+    return "jumps" if fdtrc(2 * len(sizes) / 3, len(rows) - len(sizes), ratio) < CHANCE else None
+
+
+def _as_amounts(target: pl.Series) -> pl.Series:
+    """Return the target itself, or an indicator of its commonest class."""
+    if target.dtype == pl.String:
+        target = (target == target.mode().sort()[0]).cast(pl.Float64)
+    return target
+
+
 def _describes(values: pl.Series, groups: Ints) -> bool:
     if values.n_unique() < FEWEST_GROUPS:
         return False
@@ -78,9 +113,7 @@ def _describes(values: pl.Series, groups: Ints) -> bool:
 
 def _sets(target: pl.Series, groups: Ints) -> bool:
     """The F test and the intraclass correlation, of the target's ranks or its commonest class."""
-    if target.dtype == pl.String:
-        target = (target == target.mode().sort()[0]).cast(pl.Float64)
-    between, within = _mean_squares(_ranks(target), groups)
+    between, within = _mean_squares(_ranks(_as_amounts(target)), groups)
     count = groups.max() + 1
     ratio = between / max(within, 1e-300)
     share = (between - within) / max(between + (len(groups) / count - 1) * within, 1e-300)

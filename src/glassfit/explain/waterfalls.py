@@ -4,7 +4,14 @@ import numpy as np
 import polars as pl
 
 from glassfit.diagnostics import counted
-from glassfit.disclosure import FEWEST_ROWS, POOLED, ROUND_STEPS, round_number, round_step
+from glassfit.disclosure import (
+    FEWEST_ROWS,
+    POOLED,
+    ROUND_STEPS,
+    Shareable,
+    round_number,
+    round_step,
+)
 from glassfit.explain.contributions import Explainer
 from glassfit.explain.reasons import Reasons, largest
 from glassfit.explain.telling_words import words_by_column
@@ -18,7 +25,11 @@ MOST_STEPS = 7
 
 
 def waterfalls(
-    schema: Schema, explainer: Explainer, frame: pl.DataFrame, predicted: Floats
+    schema: Schema,
+    explainer: Explainer,
+    frame: pl.DataFrame,
+    predicted: Floats,
+    shareable: Shareable,
 ) -> tuple[Waterfall, ...]:
     order = in_order(explainer, predicted)
     size = max(int(BAND * len(order)), FEWEST_ROWS)
@@ -26,7 +37,7 @@ def waterfalls(
     bands = [order[start : start + size] for start in starts]
     read, texts = set(explainer.model.columns), words_by_column(explainer.model.terms)
     frame = pl.DataFrame(
-        [_typical(c, bands) if c.name in read else c.clear(len(bands)) for c in frame]
+        [_typical(c, bands, shareable) if c.name in read else c.clear(len(bands)) for c in frame]
     )
     frame = frame.with_columns(frame[name].replace(POOLED, None) for (name,) in texts)
     found = explainer(frame, explainer.model.predict(frame))
@@ -48,10 +59,12 @@ def waterfalls(
     return tuple(waterfall(row, ranked[ranked >= 0]) for row, ranked in enumerate(ranks))
 
 
-def _typical(column: pl.Series, bands: list[Ints]) -> pl.Series:
+def _typical(column: pl.Series, bands: list[Ints], shareable: Shareable) -> pl.Series:
     """Return for each band a round median, or the commonest level, with the rare ones as one."""
     if column.dtype == pl.String:
         rare = column.to_frame("cell").select(pl.len().over("cell") < FEWEST_ROWS).to_series()
+        if column.name in shareable:
+            rare |= ~column.is_in(list(shareable[column.name]))
         cells = column.set(rare & column.is_not_null(), POOLED)
         commonest = [cells[band].mode().sort(nulls_last=True)[0] for band in bands]
         return pl.Series(column.name, commonest, pl.String)

@@ -77,8 +77,12 @@ class Indicators(Variable):
         column: pl.Series,
         most_levels: int,
         supported: Collection[str] | None = None,
+        allowed: Collection[str] | None = None,
     ) -> Self:
-        """A level with very few rows is named only if it is `supported`; None names them all."""
+        """A level with very few rows is named only if it is `supported`; None names them all.
+
+        If only some levels are `allowed`, no other is named, however many rows it has.
+        """
         if column.null_count() < min(FEW_MISSING, len(column)):
             column = column.drop_nulls()
         tally = column.rename("level").value_counts(name="rows")
@@ -89,6 +93,8 @@ class Indicators(Variable):
             named = tally.filter(
                 [n >= FEWEST_ROWS or x is None or x in supported for x, n in pairs]
             )
+        if allowed is not None:
+            named = named.filter(pl.col("level").is_in(list(allowed)).fill_null(True))
         kept = named.height
         if kept > most_levels:
             kept = min(most_levels, int((named["rows"] > 1).sum()))

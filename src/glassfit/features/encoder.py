@@ -8,6 +8,7 @@ from typing import Self
 import numpy as np
 import polars as pl
 
+from glassfit.disclosure import Shareable
 from glassfit.features.categories import Category, Indicators
 from glassfit.features.dates import learn_dates
 from glassfit.features.missing_codes import CodesByColumn
@@ -42,13 +43,14 @@ class Encoder:
         without: Collection[str] = (),
         codes: CodesByColumn | None = None,
         supported: Mapping[str, Collection[str]] | None = None,
+        shareable: Shareable | None = None,
     ) -> tuple[Self, Floats]:
         """The encoder for `frame`, whose types give its columns' kinds, and their matrix.
 
         A level with very few rows is named only if `supported` lists it; None names them all.
         """
         read = frame.drop(without) if without else frame
-        variables = _variables(read, log_skewed, as_levels, codes or {}, supported)
+        variables = _variables(read, log_skewed, as_levels, codes or {}, supported, shareable or {})
         X = design_matrix(variables, frame)
         if not variables:
             return cls(variables, *np.zeros((4, 0))), X
@@ -95,6 +97,7 @@ def _variables(
     as_levels: Collection[str],
     codes: CodesByColumn,
     supported: Mapping[str, Collection[str]] | None,
+    shareable: Shareable,
 ) -> tuple[Variable, ...]:
     types = frame.schema
     numbers = [name for name in types if types[name].is_numeric() and name not in as_levels]
@@ -108,13 +111,18 @@ def _variables(
         *(
             variable
             for name in categories
-            for variable in _labelled(frame[name], most_levels, supported)
+            for variable in _labelled(frame[name], most_levels, supported, shareable.get(name))
         ),
     )
 
 
 def _labelled(
-    cells: pl.Series, most: int, supported: Mapping[str, Collection[str]] | None
+    cells: pl.Series,
+    most: int,
+    supported: Mapping[str, Collection[str]] | None,
+    allowed: Collection[str] | None,
 ) -> Sequence[Variable]:
     own = None if supported is None else supported.get(cells.name, ())
-    return learn_options(cells, most) or [Indicators.learn(Category(cells.name), cells, most, own)]
+    return learn_options(cells, most, allowed) or [
+        Indicators.learn(Category(cells.name), cells, most, own, allowed)
+    ]

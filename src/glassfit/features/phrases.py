@@ -1,6 +1,6 @@
 """Text and multi-select columns: which phrases, or options, are worth a weight."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from typing import Self
@@ -67,9 +67,11 @@ class Option(Variable):
         return [Caution("unseen_option", name, unknown.list.len() > 0, text)]
 
 
-def learn_options(cells: pl.Series, most: int) -> list[Option]:
+def learn_options(
+    cells: pl.Series, most: int, allowed: Collection[str] | None = None
+) -> list[Option]:
     """The commonest, if the cells are choices from a list that they share."""
-    found = vocabularies(cells, separator) if (separator := separator_of(cells)) else []
+    found = vocabularies(cells, separator, allowed) if (separator := separator_of(cells)) else []
     return [Option(cells.name, separator, one) for own in found for one in own.phrases[:most]]
 
 
@@ -80,8 +82,26 @@ def is_prose(cells: pl.Series) -> bool:
     return wordy and len(distinct) > max(20, cells.count() / 10)
 
 
-def vocabularies(cells: pl.Series, separator: str) -> list[Vocabulary]:
-    """Options; or words, the starts of words, and pairs of words or of unspaced characters."""
+def vocabularies(
+    cells: pl.Series, separator: str, allowed: Collection[str] | None = None
+) -> list[Vocabulary]:
+    """Return the commonest phrases of each sort, among any that are `allowed`."""
+    sorts = phrases_by_row(cells, separator)
+    if allowed is not None:
+        sorts = [tokens.filter(pl.col("token").is_in(list(allowed))) for tokens in sorts]
+    return [
+        Vocabulary(cells.name, separator, tuple(found), counts.to_numpy() / len(cells))
+        for found, counts in map(_commonest, sorts)
+        if len(found)
+    ]
+
+
+def phrases_by_row(cells: pl.Series, separator: str) -> list[pl.DataFrame]:
+    """Return each `row` beside each `token` that it holds, in one frame for each sort.
+
+    The sorts are options; or words, the starts of words, and pairs of words or of unspaced
+    characters.
+    """
     text, mark = normalized(cells, separator), separator or " "
     tokens = (
         text.to_frame("token").with_row_index("row").with_columns(pl.col("token").str.split(mark))
@@ -108,11 +128,7 @@ def vocabularies(cells: pl.Series, separator: str) -> list[Vocabulary]:
                 [_pairs(spaced, " "), _pairs(characters, "").filter(~token.str.contains(" "))]
             ),
         ]
-    return [
-        Vocabulary(cells.name, separator, tuple(found), counts.to_numpy() / len(cells))
-        for found, counts in map(_commonest, sorts)
-        if len(found)
-    ]
+    return sorts
 
 
 def _pairs(tokens: pl.DataFrame, space: str) -> pl.DataFrame:

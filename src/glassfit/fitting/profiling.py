@@ -24,7 +24,9 @@ FEWEST_CENTRED = 20  # with fewer rows than this, an opaque term's background is
 def profile_of(schema: Schema, model: FittedModel, dataset: Dataset) -> Profile:
     rows = dataset.take(dataset.some_rows(SUMMED_ROWS))
     tied = rows.groups is not None or rows.times is not None
-    columns = summaries(model, rows.frame, rows.independent_units() if tied else None)
+    columns = summaries(
+        model, rows.frame, rows.independent_units() if tied else None, rows.shareable
+    )
     some = rows if model.readable else rows.take(rows.some_rows(PREDICTED_ROWS))
     parts, predicted = Decomposition(model, columns), model.predict(some.frame)
     mean = np.atleast_1d(predicted.mean(axis=0))
@@ -40,4 +42,5 @@ def profile_of(schema: Schema, model: FittedModel, dataset: Dataset) -> Profile:
     if not model.terms or count < len(PLACES) or len(some) < len(PLACES) * FEWEST_ROWS:
         return profile
     explainer = Explainer(schema.task, model, profile)
-    return replace(profile, waterfalls=waterfalls(schema, explainer, some.frame, predicted))
+    examples = waterfalls(schema, explainer, some.frame, predicted, rows.shareable)
+    return replace(profile, waterfalls=examples)

@@ -8,10 +8,12 @@ import numpy as np
 import polars as pl
 
 from glassfit.checks.codes import with_codes_blanked
-from glassfit.checks.people import people, to_split_by
+from glassfit.checks.headings import names_things
+from glassfit.checks.people import people, to_split_by, twins
 from glassfit.checks.repeats import grouping
 from glassfit.checks.wild import why_wild
 from glassfit.diagnostics import Finding, GlassfitError, quoted
+from glassfit.disclosure import Shareable
 from glassfit.expressions.evaluator import epoch_days
 from glassfit.features.choice import choose_features
 from glassfit.features.encoder import columns
@@ -24,6 +26,7 @@ from glassfit.model.report import Settled
 from glassfit.model.schema import Schema
 from glassfit.numerics.arrays import Floats, Ints
 from glassfit.selection.dataset import Dataset
+from glassfit.selection.rare_levels import had_by_enough
 from glassfit.tables.table import Column, Table
 
 MOST_CASES = 10_000_000
@@ -71,7 +74,16 @@ class Roles:
         reserved = [job for job in (name, weight, group, count) if job is not None]
         who = self._people(table)
         aside = [] if self.features else [one for one in who if table.columns[one].kind != "id"]
-        features, findings = _features(table, self.features, self.drop, reserved, aside)
+        doubles = [one for one in self._twins_of_group(table) if one not in who]
+        features, findings = _features(
+            table, self.features, self.drop, [*reserved, *doubles], aside
+        )
+        if doubles:
+            message = (
+                f'Set aside {quoted(doubles)}: another label for each "{group}" says nothing about '
+                "a new one. To use such a column, name it in --features."
+            )
+            findings.append(Settled("id_column", tuple(doubles), message))
         split, split_findings = self.tie(table)
         features = list(dict.fromkeys([*features, *filter(None, [exposure])]))
         if name in (*features, weight, group, time, count):
@@ -100,7 +112,40 @@ class Roles:
         return [*map(table.resolve, [*(self.increasing or ()), *(self.decreasing or ())])]
 
     def _people(self, table: Table) -> list[str]:
-        return people(table, self._free(table))
+        return people(table, self._free(table), table.resolve(self.target))
+
+    def _twins_of_group(self, table: Table) -> list[str]:
+        """Return the columns that would be features, but only repeat --group in other labels."""
+        if self.features or not self.group:
+            return []
+        dropped = table.resolve_all(self.drop or ())
+        kept = (one for one in self._free(table) if one not in dropped)
+        labels = (one for one in kept if table.columns[one].kind != "id")
+        return twins(table, table.resolve(self.group), labels)
+
+    def shareable(self, table: Table, schema: Schema) -> Shareable:
+        """Return what enough people have of each feature's labels, if people have several rows.
+
+        A group is taken for a person unless its heading says otherwise. A column of people that
+        the user made a feature has one person to a level by design, so it is not limited.
+        """
+        labels = [c for c in schema.features if table.frame[c.name].dtype == pl.String]
+        if not labels:
+            return {}
+        group = self.group and table.resolve(self.group)
+        asked = table.resolve_all(self.features or ())
+        among = dict.fromkeys([*self._free(table), *asked])
+        named = people(table, among, schema.task.column.name)
+        person = to_split_by(table, named) or (group if group and not names_things(group) else None)
+        if person is None:
+            return {}
+        wanted = {person, *named, *twins(table, person, asked)}
+        who = _group_codes(table.frame[person])
+        return {
+            column.name: had_by_enough(table.frame[column.name], who, column.kind == "text")
+            for column in labels
+            if column.name not in wanted
+        }
 
     def tie(self, table: Table) -> tuple[str | None, list[Finding]]:
         """Return a column outside the model whose rows must stay on one side of every split.
@@ -145,6 +190,8 @@ def _features(
         f"Set aside {quoted(aside)}: what names a person or a case says nothing about a new one. "
         "To use such a column, name it in --features."
     )
+    if any(table.columns[name].kind == "date" for name in aside):
+        message += " In place of a birth date, add a column of ages."
     try:
         features, findings = choose_features(table, asked, drop, [*reserved, *aside], use_text=True)
     except GlassfitError as error:  # no other column is of use

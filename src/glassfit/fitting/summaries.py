@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from glassfit.disclosure import FEWEST_ROWS
+from glassfit.disclosure import FEWEST_ROWS, Shareable
 from glassfit.expressions.tree import nodes_of
 from glassfit.model.fitted_model import FittedModel
 from glassfit.model.profile import LevelSummary, NumberSummary, WordSummary, as_numbers
@@ -20,7 +20,10 @@ AnySummary = NumberSummary | LevelSummary | WordSummary
 
 
 def summaries(
-    model: FittedModel, frame: pl.DataFrame, units: Ints | None = None
+    model: FittedModel,
+    frame: pl.DataFrame,
+    units: Ints | None = None,
+    shareable: Shareable | None = None,
 ) -> tuple[AnySummary, ...]:
     """`units` numbers the groups or stretches of time, if the rows come in any."""
     used = set(model.columns)
@@ -31,7 +34,10 @@ def summaries(
             separator, phrases = texts[values.name]
             return _of_words(values, separator, phrases, units)
         named = model.named_levels.get(values.name, ())
-        found = _of_levels(values, named) if values.dtype == pl.String else _of_numbers(values)
+        allowed = (shareable or {}).get(values.name)
+        found = (
+            _of_levels(values, named, allowed) if values.dtype == pl.String else _of_numbers(values)
+        )
         if units is None:
             return found
         cells = found.cells(values)
@@ -59,13 +65,17 @@ def _of_numbers(values: pl.Series) -> NumberSummary:
     return NumberSummary(values.name, shares, 1.0, edges, centres, x[(len(x) - 1) // 2], dated)
 
 
-def _of_levels(values: pl.Series, named: Collection[str]) -> LevelSummary:
+def _of_levels(
+    values: pl.Series, named: Collection[str], allowed: Collection[str] | None
+) -> LevelSummary:
     """A level with very few rows is listed only if a term has `named` it."""
     tally = values.drop_nulls().rename("level").value_counts(name="rows")
     tally = tally.sort("rows", "level", descending=[True, False])
     counts = tally["rows"].to_numpy().astype(np.int64)
     fewest = counts[MOST_LEVELS] + 1 if len(counts) > MOST_LEVELS else 1
     needed = np.where(tally["level"].is_in(list(named)), fewest, max(fewest, FEWEST_ROWS))
+    if allowed is not None:
+        needed = np.where(tally["level"].is_in(list(allowed)), needed, counts + 1)
     listed = counts >= needed
     # Good and Turing: a new row is of another level as often as a row here would be if left out.
     others = counts[counts <= needed].sum()

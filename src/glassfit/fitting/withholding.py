@@ -10,10 +10,12 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from glassfit.checks.repeats import has_many_small_levels
 from glassfit.diagnostics import Finding
-from glassfit.disclosure import round_range, without_cells
+from glassfit.disclosure import Shareable, round_range, without_cells
 from glassfit.features.categories import Indicators
 from glassfit.features.dates import Trend
+from glassfit.features.encoder import columns
 from glassfit.features.numbers import Amount
 from glassfit.features.variable import Variable
 from glassfit.files import bare_name
@@ -33,7 +35,11 @@ Levels = Mapping[str, Collection[str]]
 
 
 def fit_to_share(
-    fitted: TableModel, frame: pl.DataFrame, sources: Collection[Source], terms: Iterable[str] = ()
+    fitted: TableModel,
+    frame: pl.DataFrame,
+    sources: Collection[Source],
+    terms: Iterable[str] = (),
+    shareable: Shareable | None = None,
 ) -> TableModel:
     """Return the fit as it may be shared.
 
@@ -42,7 +48,7 @@ def fit_to_share(
     """
     kept = _shaping_intervals(fitted) | {job.name for job in [fitted.schema.time] if job}
     model = _model(fitted.model, kept)
-    levels, report = _shown_levels(model, frame), fitted.report
+    levels, report = _shown_levels(model, frame, shareable or {}), fitted.report
     schema = _schema(fitted.schema, model, levels)
     names = {column.name for column in schema.labelled_columns}.union(report.unused, terms)
     names.update(schema.task.classes, *levels.values())
@@ -64,6 +70,28 @@ def fit_to_share(
         origin=marks_of(files_of(*sources)),
         quoting=findings,
     )
+
+
+def listed_levels(model: FittedModel, frame: pl.DataFrame, shareable: Shareable) -> list[Finding]:
+    """Tell of each category of many small levels that the model uses, the most listed first.
+
+    Its values may be people's, under a heading and in a form that nothing recognised.
+    """
+    small = [name for name in model.named_levels if name in frame.columns]
+    small = [n for n in small if frame[n].dtype == pl.String and has_many_small_levels(frame[n])]
+    shown = _shown_levels(model, columns(frame, small), shareable)
+    return [
+        Finding(
+            "listed_levels",
+            (name,),
+            f"The model's files list {len(shown[name]):,} of the "
+            f'{frame[name].drop_nulls().n_unique():,} values of "{name}", most of which have few '
+            "rows. If they name people, make the column the --group and no feature before you "
+            "share a file.",
+        )
+        for name in sorted(small, key=lambda name: -len(shown[name]))
+        if shown[name]
+    ]
 
 
 def _about_rows(model: FittedModel) -> list[Finding]:
@@ -145,12 +173,16 @@ def _intervals(
     return replace(intervals, scale=scale, new_levels=new_levels)
 
 
-def _shown_levels(model: FittedModel, frame: pl.DataFrame) -> dict[str, set[str]]:
+def _shown_levels(
+    model: FittedModel, frame: pl.DataFrame, shareable: Shareable
+) -> dict[str, set[str]]:
     """For each column of labels that the model reads: those that it names, and the common ones."""
     read, found = {*model.columns, *(variable.column for variable in model.variables)}, {}
     for column in frame:
         if column.dtype == pl.String and column.name in read:
-            found[column.name] = {*common_values(column), *model.named_levels.get(column.name, ())}
+            common = set(common_values(column))
+            common.intersection_update(shareable.get(column.name, common))
+            found[column.name] = {*common, *model.named_levels.get(column.name, ())}
     for variable in model.variables:
         if isinstance(variable, Indicators) and variable.column in found:
             found[variable.column].update(variable.levels, variable.rare)

@@ -18,6 +18,7 @@ from glassfit.checks.repeats import grouping, tally
 from glassfit.checks.shipped import Tested, suspects
 from glassfit.checks.table import time_order, with_copies_together
 from glassfit.diagnostics import Finding, GlassfitError, collect_warnings, quoted
+from glassfit.disclosure import Shareable
 from glassfit.features.encoder import columns
 from glassfit.fitting.intervals import NewGroups, learn_intervals, with_new_levels
 from glassfit.fitting.judging import judged, metric_for
@@ -39,7 +40,7 @@ from glassfit.fitting.roles import Roles
 from glassfit.fitting.sampling import Sample
 from glassfit.fitting.scan import TableScan, scored_rows
 from glassfit.fitting.study import OutOfFoldPredictions, Splitting, Study, study
-from glassfit.fitting.withholding import fit_to_share
+from glassfit.fitting.withholding import fit_to_share, listed_levels
 from glassfit.model.familiar import Familiar
 from glassfit.model.fitted_model import FittedModel
 from glassfit.model.schema import Schema
@@ -81,7 +82,7 @@ def fit_table(source: Source, options: FitOptions, reading: ReadOptions) -> Tabl
         whole = Sample.of(schema, parts, seed)
         whole = whole if options.wild == "keep" else whole.without_wild_cells()
         test = None if options.test is None else _test_rows(options.test, schema, reading, found)
-        fit = partial(_fit, table, test, options, executor)
+        fit = partial(_fit, table, test, roles.shareable(table, schema), options, executor)
         small = len(whole.dataset) * whole.dataset.frame.width < THREADED_CELLS
         with one_blas_thread(), one_thread() if small else nullcontext():
             sample, done, final, remarks, restudy = _checked(fit, whole, options, executor)
@@ -112,15 +113,20 @@ def fit_table(source: Source, options: FitOptions, reading: ReadOptions) -> Tabl
         added = _out_of_fold_columns(table, schema, done.out_of_fold)
         writer.write(_beside(typed, added, sample.positions[rows]), options.out_of_fold)
     fitted = TableModel(schema, final, intervals, report, profile, horizon, familiar)
-    return fit_to_share(fitted, dataset.frame, [source, options.test])
+    return fit_to_share(fitted, dataset.frame, [source, options.test], shareable=dataset.shareable)
 
 
 def _fit(
-    table: Table, test: Dataset | None, options: FitOptions, executor: Executor, sample: Sample
+    table: Table,
+    test: Dataset | None,
+    shareable: Shareable,
+    options: FitOptions,
+    executor: Executor,
+    sample: Sample,
 ) -> Fit:
     sample, splitting = sample.learnable(table.name, options), options.as_(Splitting)
     together, copies = with_copies_together(sample.dataset)
-    sample = replace(sample, dataset=together)
+    sample = replace(sample, dataset=replace(together, shareable=shareable))
     shaped = [*(options.increasing or ()), *(options.decreasing or ()), options.exposure]
     if screen := sample.screen([table.resolve(n) for n in shaped if n], bool(options.budget)):
         sample = sample.narrowed(screen, splitting.trainings(sample.dataset, test is not None))
@@ -157,8 +163,11 @@ def _second_scores(
     free = [column for column in dataset.frame if column.name not in taken]
     target = pl.Series(dataset.y).cast(pl.String if dataset.n_classes else pl.Float64)
     who = people(table, (column.name for column in free))
-    name = None if schema.count else grouping(free, dataset.frame, target, who)
-    if name is None or (as_new := as_new_groups(done, name)) is None:
+    listed = listed_levels(final, dataset.frame, dataset.shareable)
+    found += map(Rescored, listed)
+    small = (name for one in listed for name in one.columns if name not in taken)
+    name = grouping(free, dataset.frame, target, who) or next(small, None)
+    if schema.count or name is None or (as_new := as_new_groups(done, name)) is None:
         return found, None
     found.append(on_new_groups(done, name, as_new, read=name in final.columns))
     return found, NewGroups(name, done.predicted, as_new)
@@ -180,7 +189,9 @@ def _checked(
     tries = [fences for fences in tries if all(map(sample.confirms, fences))]
     for fences in tries if options.wild == "drop" else ():
         rest = sample.fenced(fences).learnable("The table", options)
-        rows = replace(rest.dataset, screen=sample.dataset.screen)
+        rows = replace(
+            rest.dataset, screen=sample.dataset.screen, shareable=sample.dataset.shareable
+        )
         if tested.agrees_with(_refit(search.chosen.spec, rows, rest.scan, executor)[0]):
             return fit(whole.fenced(fences))
     if sample.dataset.times is not None and not tries:  # later rows may rightly change a model

@@ -33,6 +33,7 @@ _TITLES = {
     "ungrouped": "Rows come in groups",
     "person_column": "Columns that name people",
     "repeated_people": "Several rows for one person",
+    "listed_levels": "The files list many values",
     "series": "One series",
     "tally": "Rows look like tallies",
     "imputation": "A borrowed effect",

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import polars as pl
 
+from glassfit.disclosure import Shareable
 from glassfit.features.missing_codes import CodesByColumn, without_codes
 from glassfit.model.tasks.task import Task
 from glassfit.numerics.arrays import Array, Floats, Ints
@@ -41,6 +42,7 @@ class Dataset:
     high: float | None = None
     screen: Screen | None = None
     levels: dict[str, CountedLevels] = field(default_factory=dict)
+    shareable: Shareable = field(default_factory=dict)
     exposure: str | None = None  # the feature that the target is in proportion to
     codes: CodesByColumn = field(default_factory=dict)  # features' values that are no measurements
 

@@ -104,6 +104,7 @@ def prepare(dataset: Dataset, preparation: Preparation) -> tuple[Training, Targe
         without=dataset.texts,
         codes=dataset.codes,
         supported=supported_levels(dataset),
+        shareable=dataset.shareable,
     )
     task, class_rows = dataset.task.among(dataset.y)
     coding = TargetCoding(

@@ -12,10 +12,12 @@ import numpy as np
 import polars as pl
 from scipy.special import fdtrc
 
-from glassfit.disclosure import FEWEST_ROWS
+from glassfit.disclosure import FEWEST_ROWS, fewest_people
 from glassfit.features.encoder import Encoder
-from glassfit.numerics.arrays import Floats
+from glassfit.features.phrases import phrases_by_row
+from glassfit.numerics.arrays import Floats, Ints
 from glassfit.selection.dataset import CountedLevels, Dataset
+from glassfit.tables.spellings.lists import separator_of
 
 CHANCE = 0.01  # that a column without any such effect has a level named
 LARGE_SHARE = 0.05  # of the rows: a rare level that has so many is one of a small table's groups
@@ -37,6 +39,21 @@ def common_values(column: pl.Series) -> pl.Series:
     """Return the values that enough rows have to be named, in order."""
     tally = column.drop_nulls().rename("value").value_counts(name="rows")
     return tally.filter(pl.col("rows") >= FEWEST_ROWS)["value"].sort()
+
+
+def had_by_enough(cells: pl.Series, people: Ints, text: bool) -> frozenset[str]:
+    """Return the whole cells, the options and the phrases of a `text` that enough people have."""
+    sorts = [cells.to_frame("token").with_row_index("row")]
+    sorts += phrases_by_row(cells, "") if text else []
+    if separator := separator_of(cells):
+        sorts += phrases_by_row(cells, separator)
+    fewest = fewest_people(len(np.unique(people)))
+    found: set[str] = set()
+    for tokens in sorts:
+        held = tokens.select("token", person=pl.Series(people).gather(tokens["row"]))
+        names, counts = held.drop_nulls().unique()["token"].value_counts()
+        found.update(names.filter(counts >= fewest))
+    return frozenset(found)
 
 
 def supported_levels(rows: Dataset) -> dict[str, Set[str]]:

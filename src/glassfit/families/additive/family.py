@@ -75,7 +75,13 @@ class Additive(Steered):
             raise GlassfitError("The rows to learn from are all of one class.")
         by_classes = {0: params.get("family", "gaussian"), 2: "binomial"}
         distribution = by_classes.get(rows.n_classes, "multinomial")
-        shape = replace(self.shape, texts=rows.texts, time=rows.time_column, codes=rows.codes)
+        shape = replace(
+            self.shape,
+            texts=rows.texts,
+            time=rows.time_column,
+            codes=rows.codes,
+            shareable=rows.shareable,
+        )
         target = Block(np.empty(0), rows.y, rows.w)
         model = fit_additive(rows.frame, target, distribution, shape, rows.seed, more)
         fitted = training.model(model.terms, model.certificate, model.intercept, link=model.link)

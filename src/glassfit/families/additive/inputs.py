@@ -11,7 +11,7 @@ from scipy import sparse
 from glassfit.additive.axes import Axis, Feature
 from glassfit.additive.redundancy import Redundant
 from glassfit.additive.tables import Table
-from glassfit.disclosure import FEWEST_ROWS
+from glassfit.disclosure import FEWEST_ROWS, Shareable
 from glassfit.expressions.evaluator import Evaluator
 from glassfit.expressions.text import normalized, occurrences
 from glassfit.expressions.tree import beside
@@ -56,21 +56,23 @@ class Inputs:
         offset: Variable | None,
         directed: Collection[str],
         codes: CodesByColumn,
+        shareable: Shareable,
     ) -> Self:
         """A `directed` date has a trend alone, since a season would turn back."""
         readings: list[Reading] = []
         found: list[Vocabulary] = []
         for column in (c for c in frame if offset is None or c.name != offset.column):
             separator = separator_of(column) if column.dtype == pl.String else ""
-            options = vocabularies(column, separator) if separator else []
+            allowed = shareable.get(column.name)
+            options = vocabularies(column, separator, allowed) if separator else []
             if options and (column.name not in texts or len(options[0].phrases) <= MOST_OPTIONS):
                 found += options
             elif column.name in texts:
-                found += vocabularies(column, "")
+                found += vocabularies(column, "", allowed)
             elif column.name in codes:
                 readings += _coded_readings(column, codes[column.name])
             else:
-                readings += _readings(column)[: 1 if column.name in directed else None]
+                readings += _readings(column, allowed)[: 1 if column.name in directed else None]
         return cls(tuple(readings), tuple(found), offset)
 
     @property
@@ -197,10 +199,11 @@ def _coded_readings(column: pl.Series, codes: tuple[float, ...]) -> list[Reading
     return [number, LevelsAxis(which, which.levels)] if several else [number]
 
 
-def _readings(column: pl.Series) -> list[Reading]:
+def _readings(column: pl.Series, allowed: Collection[str] | None) -> list[Reading]:
     name = column.name
     if column.dtype == pl.String:
-        levels, counts = column.drop_nulls().alias("level").value_counts().sort("level")
+        named = column if allowed is None else column.filter(column.is_in(list(allowed)))
+        levels, counts = named.drop_nulls().alias("level").value_counts().sort("level")
         common, rare = (
             tuple(levels.filter(m)) for m in (counts >= FEWEST_ROWS, counts < FEWEST_ROWS)
         )

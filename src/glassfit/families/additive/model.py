@@ -9,6 +9,7 @@ import polars as pl
 from glassfit.additive.fit import Fit, fit
 from glassfit.certificates import AdditiveCertificate
 from glassfit.diagnostics import GlassfitError, counted, quoted, warn
+from glassfit.disclosure import Shareable
 from glassfit.families.additive.inputs import Inputs
 from glassfit.features.numbers import Exposure
 from glassfit.model.fitted_model import FittedModel
@@ -36,6 +37,7 @@ class Shape:
     texts: Collection[str] = ()
     time: str | None = None
     codes: Mapping[str, tuple[float, ...]] = field(default_factory=dict)  # for missing, by column
+    shareable: Shareable = field(default_factory=dict)
 
 
 def check_target(distribution: str, least: float, greatest: float, flag: str, target: str) -> None:
@@ -78,7 +80,9 @@ def fit_additive(
     `drawn` is given if the rows that settle the shape have been drawn already.
     """
     offset = Exposure.learn(frame[shape.exposure]) if shape.exposure else None
-    inputs = Inputs.learn(frame, shape.texts, offset, shape.directions, shape.codes)
+    inputs = Inputs.learn(
+        frame, shape.texts, offset, shape.directions, shape.codes, shape.shareable
+    )
     chosen = DISTRIBUTIONS[distribution]
     block, bags, rows = target._replace(X=inputs.matrix(frame)), inputs.bags(frame), None
     if drawn is not None and bags:
