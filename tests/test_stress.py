@@ -96,9 +96,13 @@ def test_names_survive_a_narrow_encoding(tmp_path):
 
 
 def test_least_squares_keeps_its_digits_without_the_compiler():
+    """The kernels run as Python here, on a polynomial that plain arithmetic gets few digits of."""
     script = (
-        "import glassfit; x = [[1e8 + i] for i in range(5)];"
-        "print(glassfit.LinearRegression().fit(x, [3.0 * i for i in range(5)]).intercept_)"
+        "import sys, numpy as np, glassfit; from glassfit.numerics import jit; jit.FEW_CELLS = 0;"
+        "X = np.arange(101.0, 164)[:, None] ** np.arange(1, 6);"
+        "model = glassfit.LinearRegression().fit(X, 1 + X.sum(axis=1));"
+        "assert 'glassfit.numerics.simd.doubles' in sys.modules;"
+        "print(np.abs(np.r_[model.intercept_, model.coef_] - 1).max())"
     )
     run = python("-c", script, NUMBA_DISABLE_JIT="1")
-    assert float(run.stdout) == -3e8
+    assert float(run.stdout) < 1e-9

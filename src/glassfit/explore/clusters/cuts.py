@@ -19,7 +19,7 @@ from glassfit.progress import progress
 from glassfit.unsupervised.components import Components
 from glassfit.unsupervised.em import least_variances
 from glassfit.unsupervised.gaussian_mixture import certify
-from glassfit.unsupervised.kmeans import KMeans, KMeansCertificate
+from glassfit.unsupervised.kmeans import KMeans
 
 PIECES = (*range(2, 17), 20, 25, 32)
 MOST_JOINED = 12  # components of a mixture whose parts may be joined again
@@ -114,7 +114,7 @@ class Cut(ABC):
 
     @abstractmethod
     def finished(self) -> tuple[Components, Certificate]:
-        """The pieces, fitted to all rows. Either way, the certificate has k-means' figures."""
+        """Return the pieces, fitted to all rows, and what that fit proved."""
 
     @cached_property
     def group(self) -> Ints:
@@ -218,10 +218,7 @@ class MixtureCut(Cut):
         rows = ArrayRows.of(*in_standard_units(space.layout, space.rows))
         tolerance = FINAL_TOLERANCE / len(space) if len(self.sample.rows) == len(space) else 1e-4
         run = self.fit.em.run(rows, self._with_levels(), tolerance, FINAL_STEPS)
-        fitted, settled = run.components, certify(run)
-        shifts = self.fit.em.run(rows, fitted, 0, 1).components.means - fitted.means
-        shift, empty = np.linalg.norm(shifts, axis=1).max(), sum(fitted.weights * len(space) < 0.5)
-        return fitted, KMeansCertificate(settled.proved, settled.claim, float(shift), int(empty))
+        return run.components, certify(run)
 
     def _with_levels(self) -> Components:
         """Categories that the search left out may settle the borders, but not move the groups."""
