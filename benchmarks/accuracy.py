@@ -66,7 +66,7 @@ def ours(split: Split, **options: Any) -> Result:
     model = glassfit.fit(split.train, split.target, task=split.task, **options)
     result, scores = model.result, model.evaluate(split.test)
     chosen = {"chosen": result["chosen"]["name"], "readable": result["readable"]}
-    return {"loss": scores[result["metric"]]["value"], **chosen}
+    return {"loss": scores["rmse" if split.task == "regression" else "log_loss"]["value"], **chosen}
 
 
 def estimator(split: Split) -> Result:

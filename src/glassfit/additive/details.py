@@ -19,6 +19,7 @@ FEWEST_ROWS = HANDFUL  # on each side of a step, or at a number's spike
 MOST_PLACES = 50  # steps at more places than this are too alike to count as further tries
 SHARP_PRICE = 1.5  # beside that of the search: a false step misleads more than a rounded one
 SUPPLER = 8.0  # times its variances: a detail must do what even so supple a curve cannot
+LEAST_WEIGHT = 1e-6  # Rows that are fitted all but surely have no curvature to judge them by.
 LEAST_NOISE = 1e-4  # of the dispersion
 LEVEL_DEVIATION = 1e3  # a prior that leaves the term's level free
 
@@ -60,7 +61,7 @@ class _Nodes:
         Here the basis is the projection. A node whose rows scatter widely has less evidence.
         """
         outputs, squares = max(self.sums.shape[1] - 1, 1), np.vecdot(self.sums, self.sums)
-        weights = np.maximum(self.weights, 1e-300)
+        weights = np.maximum(self.weights, LEAST_WEIGHT)
         e = np.maximum(weights - np.vecdot(self.basis, self.basis), 1e-6 * weights)
         scatter = (self.squares - squares / np.maximum(self.rows, 1)) / outputs
         ratio = np.maximum(squares / e / np.maximum(scatter / weights, noise) / outputs, 1)

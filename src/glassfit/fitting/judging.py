@@ -13,9 +13,9 @@ from glassfit.selection.dataset import Dataset
 from glassfit.selection.metrics import METRICS, Metric
 from glassfit.stats.tweedie_power import estimated_power
 
-# A few large amounts make up a squared error, and hide every effect, past this share of zeros or
-# past this standard deviation, as a multiple of the mean. It takes so many rows to see the second.
-MOSTLY_ZEROS, LONG_TAIL, FEWEST_ROWS = 0.5, 1.5, 200
+# Past this standard deviation, as a multiple of the mean, a few large amounts make up a squared
+# error and hide every effect. It takes so many rows to be sure of that, unless most are 0.
+LONG_TAIL, FEWEST_ROWS = 1.5, 200
 
 
 def judged(sample: Sample, test: Dataset | None, options: FitOptions) -> Sample:
@@ -43,7 +43,7 @@ def _is_long_tailed(dataset: Dataset, least: float, options: FitOptions) -> bool
     if not (free and additive and least >= 0):
         return False
     y = dataset.y / dataset.y.max()  # or a square may overflow
-    return bool(zeros > MOSTLY_ZEROS or (len(y) >= FEWEST_ROWS and y.std() > LONG_TAIL * y.mean()))
+    return bool((len(y) >= FEWEST_ROWS or zeros > 0.5) and y.std() > LONG_TAIL * y.mean())
 
 
 def _tweedie_power(dataset: Dataset) -> float:

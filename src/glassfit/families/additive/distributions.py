@@ -89,7 +89,7 @@ def likelier(validation: Validation, found: list[Candidate]) -> tuple[list[Candi
         z = gains.mean() / gains.std() * np.sqrt(len(gains))
     by_errors = other if z > 1 else plain if z < -1 else by_growth
     chosen = ahead if clear or share > 2 * FAR_AHEAD else by_errors
-    return [chosen], chosen is by_errors is by_growth
+    return [chosen], chosen is ahead is by_errors is by_growth
 
 
 def pilot_means(dataset: Dataset, distribution: str) -> tuple[Dataset, Floats]:
