@@ -199,7 +199,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--clean", type=int, default=360, help="how many clean tables")
     parser.add_argument("--planted", type=int, default=20, help="how many for each finding")
-    parser.add_argument("--models", default="baseline,linear", help="or all")
+    parser.add_argument("--models", default="all", help="or a list of families")
     given = parser.parse_args()
     warnings.simplefilter("ignore", glassfit.GlassfitWarning)
     boosting.FEWEST_ROWS = 10**9  # the yardstick takes most of the time, and promises nothing
