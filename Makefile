@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint docs bench
+.PHONY: demo test quick lint docs bench
 
 demo: .venv/.core
 	$(BIN)/glassfit fit examples/penguins.csv --target species
@@ -9,6 +9,9 @@ demo: .venv/.core
 # Each core has a process of tests already, and BLAS's idle threads would spin on it.
 test: .venv/.dev
 	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n auto --dist worksteal
+
+quick: .venv/.dev
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n auto --dist worksteal -m quick
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

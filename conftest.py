@@ -1,5 +1,22 @@
 import pytest
 
+# The tests of `make quick`: the shared parts, the examples in docstrings, and one whole `fit`.
+QUICK = (
+    "src/",
+    *(f"tests/{folder}/" for folder in ("checks", "explain", "features", "linear", "model")),
+    *(f"tests/{folder}/" for folder in ("neighbors", "optimize", "selection", "stats")),
+    "tests/additive/test_terms.py",
+    "tests/cli/test_fit.py",
+    "tests/tables/test_reader.py",
+    "tests/test_api.py",
+    "tests/test_saved_models.py",
+)
+
+
+def pytest_itemcollected(item):
+    if item.nodeid.startswith(QUICK):
+        item.add_marker("quick")
+
 
 @pytest.fixture(autouse=True)
 def _examples_write_to_a_scratch_folder(request):

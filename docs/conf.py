@@ -10,7 +10,7 @@ from glassfit import __version__
 project = "glassfit"
 release = __version__
 root_doc = "README"
-include_patterns = ["README.md", "docs/*.md", "docs/*.rst", "examples/README.md", "CHANGELOG.md"]
+include_patterns = ["README.md", "docs/*.md", "docs/*.rst", "examples/README.md", "C*.md"]
 extensions = ["myst_parser", "sphinx.ext.autodoc", "sphinx.ext.napoleon"]
 
 myst_heading_anchors = 3
@@ -39,7 +39,7 @@ SIDEBAR = {
     "From a table to a model": "tour fit tables report additive decisions export app scale",
     "Other questions": "regress forecast explore pictures",
     "The learners": "estimators networks reinforcement certificates scikit-learn lessons",
-    "Reference": "api performance model-file architecture ../examples/README ../CHANGELOG",
+    "Reference": "api performance model-file architecture ../examples/README ../CHANGELOG ../CONTRIBUTING",
 }
 
 
