@@ -139,3 +139,14 @@ def test_a_named_gaussian_family_compares_no_other():
     assert result["test"]["deviance"]["value"] == pytest.approx(result["test"]["mse"]["value"])
     with pytest.raises(GlassfitError, match="cannot name linear"):
         glassfit.fit(CLAIMS, "y", family="gaussian", models="linear")
+
+
+@pytest.mark.parametrize("claims", [3, 8, 25])
+def test_a_few_claims_give_a_flat_rate_and_no_error(claims):
+    own = np.random.default_rng(claims)
+    cost = np.r_[own.lognormal(7, 1, claims), np.zeros(600 - claims)]
+    table = pl.DataFrame({"years": own.uniform(0.1, 1, 600), "noise": own.normal(size=600)})
+    model = glassfit.fit(table.with_columns(y=own.permutation(cost)), "y", exposure="years")
+    rates = model.predict(table)["prediction"] / table["years"]
+    assert rates.max() == pytest.approx(rates.min())
+    assert "no_signal" in codes(model)

@@ -64,8 +64,12 @@ class Boosting(Family):
         y, w = dataset.y / dataset.exposures / unit, dataset.w
         if dataset.exposure:  # it learns the rate, and a row weighs by its exposure
             w = dataset.weights * dataset.exposures
-        if isinstance(dataset.task, DevianceRegression) and not y[train].any():
-            raise Unsuited("its rows to learn from are all 0")
+        if isinstance(dataset.task, DevianceRegression):
+            if not y[test].any():  # scikit-learn cannot stop by rows that are all 0
+                lent = train[np.flatnonzero(y[train])[-1:]]
+                train, test = np.setdiff1d(train, lent), np.append(test, lent)
+            if not y[train].any():
+                raise Unsuited("too few of its rows are above 0")
         estimator = kind(early_stopping=True, random_state=dataset.seed)
         with _OPENMP.limit(limits=1):  # the folds already run side by side
             estimator.fit(
