@@ -156,3 +156,8 @@ def test_screening_a_wide_table_keeps_the_signal_and_invents_none(signal, monkey
     assert (model.result["test"]["r2"]["value"] > 0.7) == bool(signal)
     assert (model.result["leaderboard"][0]["value"] > 0.9 * NOISE[:60].std()) or signal
     assert len(model.predict(table)) == 60
+
+
+def test_a_fold_in_which_no_column_can_be_read_is_no_error():
+    table = {"label": list("abcdefgh") * 2, "y": ["no", "no", "no", "yes"] * 2 + ["no"] * 8}
+    assert glassfit.fit(table, "y", features="label").result["chosen"]["name"] == "baseline"

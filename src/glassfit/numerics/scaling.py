@@ -24,6 +24,8 @@ class Scaling:
 
     @staticmethod
     def of_block(X: Floats, weights: Floats | None = None) -> "Scaling":
+        if weights is None and not X.shape[1]:  # NumPy averages no columns only under weights
+            weights = np.ones(len(X))
         low, high = X.min(axis=0), X.max(axis=0)
         center = np.where(low == high, low, np.average(X, axis=0, weights=weights))
         span = np.where(low < high, high - low, 1.0)  # divided out, so that squares can't overflow
