@@ -39,7 +39,8 @@ SIDEBAR = {
     "From a table to a model": "tour fit tables report additive decisions export app scale",
     "Other questions": "regress forecast explore pictures",
     "The learners": "estimators networks reinforcement certificates scikit-learn lessons",
-    "Reference": "api performance model-file architecture ../examples/README ../CHANGELOG ../CONTRIBUTING",
+    "Reference": "api performance model-file ../examples/README ../CHANGELOG",
+    "For contributors": "../CONTRIBUTING architecture",
 }
 
 

@@ -328,3 +328,9 @@ def test_a_huge_count_at_the_end_of_a_steep_rise_is_kept_and_hides_no_term(rng):
     mean = np.exp(X[:, 0] + X[:, 1] - 2)
     predicted = AdditiveRegressor(family="poisson").fit(X, rng.poisson(mean)).predict(X)
     assert_allclose(predicted, mean, rtol=0.2)
+
+
+def test_columns_that_matter_only_together_get_no_empty_terms(rng):
+    X = rng.uniform(-1, 1, (2000, 2))
+    y = rng.normal(X[:, 0] * X[:, 1], 0.5)
+    assert list(AdditiveRegressor().fit(X, y).terms_) == ["x0 × x1"]

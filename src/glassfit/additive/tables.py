@@ -24,6 +24,7 @@ from glassfit.additive.sample import Sample
 from glassfit.numerics.arrays import Floats
 
 CLEAR_DEVIATIONS = 5
+SLIGHT = 0.1  # of a pair's standard deviation
 
 
 @dataclass(frozen=True)
@@ -73,9 +74,12 @@ def tabulated(
     for key in [key for key in pieces if len(key) == 2]:
         pair = _with_shares(reduce(Table.__add__, pieces.pop(key)), posterior)
         pair, *margins = _purified(pair, _steady_shares(pair, posterior.sample))
+        for along, margin in enumerate(margins):
+            if (alone := (key[along],)) in pieces or not _is_slight(margin, pair, along):
+                pieces[alone].append(margin)
+            else:
+                pair = replace(pair, values=pair.values + np.expand_dims(margin.values, 1 - along))
         tables.append(pair)
-        for margin in margins:
-            pieces[(margin.axes[0].column,)].append(margin)
     for j in [j for (j,) in pieces if columns[j].feature.rare]:
         pieces.setdefault((j - 1,), [])  # its category's common levels, which come just before
     for (j,), own in pieces.items():
@@ -89,6 +93,13 @@ def tabulated(
         stderr = np.sqrt(np.max(variances, axis=0)) if known else None
         tables.append(replace(table, values=table.values - mean, stderr=stderr))
     return intercept, sorted(tables, key=lambda t: (len(t.axes), [a.column for a in t.axes]))
+
+
+def _is_slight(margin: Table, pair: Table, along: int) -> bool:
+    """Whether what one column holds of a pair is too little to be worth a term of its own."""
+    shares = np.asarray(pair.shares)
+    own = shares.sum(axis=1 - along) @ (margin.values**2).sum(axis=-1)
+    return bool(own <= SLIGHT**2 * np.vdot(shares, (pair.values**2).sum(axis=-1)))
 
 
 def _table(posterior: Posterior, j: int) -> Table:
