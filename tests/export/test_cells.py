@@ -112,6 +112,14 @@ def of_a_percentage(models, training):
     return make.model(read({"x": training}).columns.values(), terms)
 
 
+def test_a_typed_number_needs_no_decimal_comma(database, models, sql_of):
+    make = models.Builder()
+    terms = [make.curve(Number("x"), [0, 2000])]
+    model = make.model(read({"x": ["2,5", "1.234,75"]}).columns.values(), terms)
+    database.load(rows := pl.DataFrame({"x": [0.875, 1.234, 1500.0, 2.5e-7]}))
+    models.assert_predicts(scored(database, sql_of(model, database.dialect)), model, rows)
+
+
 @pytest.mark.parametrize("training", PERCENTAGES)
 def test_sql_takes_a_bare_number_for_a_fraction_where_predict_does(
     database, models, sql_of, training

@@ -50,7 +50,11 @@ class MySQL(Dialect):
     narrowed = TablePrinter.narrowed
 
     def cell(self, column: Column) -> str:
-        return f"CAST({_CHARACTERS.format(super().cell(column))} AS BINARY)"
+        """A typed number gets the training's decimal comma, or 0.875 would look like thousands."""
+        text = _CHARACTERS.format(cell := super().cell(column))
+        if column.kind == "number" and (column.decimal == "," or column.thousands == "."):
+            text = f"IF(CHARSET({cell}) = 'binary', REPLACE({text}, '.', ','), {text})"
+        return f"CAST({text} AS BINARY)"
 
     def header(self, column: Column) -> str:
         """No column's name ends in a space."""
