@@ -88,14 +88,14 @@ def number_details(
     ]
     nodes = _nodes(residuals, places, count + 1, own)
     curve = next((part for part in parts if part.axes == (column.own_axis,)), None)
-    waves = column.rough(modes)
+    waves = column.rough(modes) if curve and "rough" not in curve.kinds else np.zeros((0, 0))
     sharp_price = SHARP_PRICE + price + np.log(min(count, MOST_PLACES))
     for _ in range(MOST_DETAILS):
         projection = nodes.projection()
         gain, variance, shape = max(
             _best_step(nodes, projection), _best_spike(nodes, projection), key=lambda f: f[0]
         )
-        if curve and "rough" not in curve.kinds and waves.shape[1]:
+        if curve and waves.size:
             wave_gain, wave_variance = _wave_gain(column.own_axis, waves, values, nodes, projection)
             if wave_gain - PRICES["rough"] - price / 2 > max(gain - sharp_price, 0):
                 yield curve.with_group("rough", waves, wave_variance)

@@ -193,7 +193,8 @@ class Learner:
         gains = {one: difference_gain(one, self.columns, residuals) for one in self.aside}
         needed: dict[tuple[int, ...], Redundant] = {}
         for one in sorted(gains, key=gains.__getitem__):
-            needed |= {one.kept: one} if gains[one] > RETURN_PRICE else {}
+            if gains[one] > RETURN_PRICE:
+                needed[one.kept] = one  # of those that repeat the same columns, the best
         self.aside = [one for one in self.aside if one not in needed.values()]
         own = (
             self.columns[one.column].part(self._modes, self._variance) for one in needed.values()

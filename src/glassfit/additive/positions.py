@@ -38,12 +38,12 @@ class Positions:
         if len(values) < 3:
             places = np.arange(float(len(values)))
             return cls(values, places, places, ends, ends)
-        caps, few = _caps(values, _mass(counts)), min(TAIL_ROWS, len(known) - 1)
-        log_caps = _log_caps(values, _mass(counts))
+        mass, few = _mass(counts), min(TAIL_ROWS, len(known) - 1)
+        caps, log_caps = _caps(values, mass), _log_caps(values, mass)
         if caps != ends:
             held = known.clip(min(caps[0], known[few]), max(caps[1], known[-1 - few]))
             values, counts = np.unique(held, return_counts=True)
-        mass = _mass(counts)
+            mass = _mass(counts)
         smoothed = ranks = _from_0_to_1(np.cumsum(mass) - mass / 2)
         nodes = _evenly(ranks, int(np.clip(len(known) // ROWS_PER_PIECE, 2, RANK_PIECES)))
         first, median, third = np.interp([0.25, 0.5, 0.75], ranks, values)
