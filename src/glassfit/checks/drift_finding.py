@@ -5,15 +5,9 @@ import polars as pl
 
 from glassfit.checks.shift import SLIGHT
 from glassfit.diagnostics import Finding, quoted
+from glassfit.expressions.evaluator import as_numbers
 from glassfit.model.decomposition import Decomposition
-from glassfit.model.profile import (
-    LevelSummary,
-    NumberSummary,
-    Profile,
-    Summary,
-    WordSummary,
-    as_numbers,
-)
+from glassfit.model.profile import LevelSummary, NumberSummary, Profile, Summary, WordSummary
 from glassfit.model.scale import LinkScale, rounded
 from glassfit.model.table_model import TableModel
 from glassfit.model.tasks.task import Task

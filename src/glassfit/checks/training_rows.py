@@ -12,7 +12,8 @@ import numpy as np
 import polars as pl
 
 from glassfit.diagnostics import Finding
-from glassfit.model.profile import Profile, as_numbers
+from glassfit.expressions.evaluator import as_numbers
+from glassfit.model.profile import Profile
 from glassfit.numerics.arrays import Array, Floats, Ints
 
 ROWS_PER_SLOT = 2

@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 
 from glassfit.disclosure import round_range
+from glassfit.expressions.evaluator import as_numbers
 from glassfit.features.dates import from_epoch_days
 from glassfit.features.missing_codes import codes_in
 from glassfit.features.outliers import (
@@ -21,7 +22,6 @@ from glassfit.features.outliers import (
     wild_exposures,
     wild_targets,
 )
-from glassfit.model.profile import as_numbers
 from glassfit.model.wording import spoken
 from glassfit.numerics.arrays import Floats, Mask
 from glassfit.selection.dataset import Dataset

@@ -15,7 +15,8 @@ from glassfit.disclosure import (
 from glassfit.explain.contributions import Explainer
 from glassfit.explain.reasons import Reasons, largest
 from glassfit.explain.telling_words import words_by_column
-from glassfit.model.profile import Waterfall, as_numbers
+from glassfit.expressions.evaluator import as_numbers
+from glassfit.model.profile import Waterfall
 from glassfit.model.schema import Schema
 from glassfit.numerics.arrays import Floats, Ints
 

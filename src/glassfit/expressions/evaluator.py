@@ -105,5 +105,10 @@ def on_values(expression: Expr, rows: int) -> Floats:
     return Evaluator(pl.DataFrame(height=rows))(expression)
 
 
+def as_numbers(values: pl.Series) -> Floats:
+    """NaN for a blank, and a date in days since 1970."""
+    return epoch_days(values) if values.dtype.is_temporal() else values.to_numpy()
+
+
 def epoch_days(column: pl.Series) -> Floats:
     return np.asarray(column.dt.epoch("s").to_numpy() / 86400)

@@ -15,7 +15,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
-from glassfit.expressions.evaluator import epoch_days
+from glassfit.expressions.evaluator import as_numbers
 from glassfit.numerics.arrays import Floats, Ints, Mask
 
 FAR, FAR_TARGET = 5, 10  # times the distance of the rest
@@ -143,10 +143,10 @@ def unexplained(frame: pl.DataFrame, y: Floats, far: Mask) -> Mask:
     """Return which of the rows with a far target are taken for slips."""
     if _is_code(y, far):
         return far
-    if any(in_line(_numbers(c), y, far) for c in frame if c.dtype != pl.String):
+    if any(in_line(as_numbers(c), y, far) for c in frame if c.dtype != pl.String):
         return np.zeros_like(far)
     if far.sum() == 1 and any(
-        _ends_a_rise(_numbers(c), y, far) for c in frame if c.dtype != pl.String
+        _ends_a_rise(as_numbers(c), y, far) for c in frame if c.dtype != pl.String
     ):
         return np.zeros_like(far)
     lone = far.copy()
@@ -261,7 +261,3 @@ def _ranks(column: pl.Series) -> Ints:
     """Number the distinct values in order from 1, and a blank 0."""
     known = column.fill_nan(None) if column.dtype.is_float() else column
     return known.rank("dense").fill_null(0).cast(pl.Int64).to_numpy()
-
-
-def _numbers(column: pl.Series) -> Floats:
-    return epoch_days(column) if column.dtype.is_temporal() else column.to_numpy()

@@ -14,8 +14,8 @@ import numpy as np
 from glassfit.checks.leaks import leak_finding
 from glassfit.diagnostics import Finding, collect_warnings
 from glassfit.explain.units import amount
+from glassfit.expressions.evaluator import as_numbers
 from glassfit.fitting.study import Study
-from glassfit.model.profile import as_numbers
 from glassfit.model.report import Score, SecondScore, Settled
 from glassfit.numerics.arrays import Floats
 from glassfit.numerics.threads import parallel_map

@@ -14,7 +14,7 @@ from glassfit.checks.repeats import grouping
 from glassfit.checks.wild import why_wild
 from glassfit.diagnostics import Finding, GlassfitError, quoted
 from glassfit.disclosure import Shareable
-from glassfit.expressions.evaluator import epoch_days
+from glassfit.expressions.evaluator import as_numbers
 from glassfit.features.choice import choose_features
 from glassfit.features.encoder import columns
 from glassfit.features.missing_codes import blanked, codes_by_column
@@ -317,7 +317,7 @@ def _group_codes(group: pl.Series) -> Ints:
 
 
 def _times(time: pl.Series) -> Floats:
-    return epoch_days(time) if time.dtype.is_temporal() else time.to_numpy()
+    return as_numbers(time)
 
 
 def _left_out(table: Table, code: str, where: pl.Series, reason: str) -> Finding:

@@ -7,9 +7,10 @@ import numpy as np
 import polars as pl
 
 from glassfit.disclosure import FEWEST_ROWS, Shareable
+from glassfit.expressions.evaluator import as_numbers
 from glassfit.expressions.tree import nodes_of
 from glassfit.model.fitted_model import FittedModel
-from glassfit.model.profile import LevelSummary, NumberSummary, WordSummary, as_numbers
+from glassfit.model.profile import LevelSummary, NumberSummary, WordSummary
 from glassfit.numerics.arrays import Array, Ints
 
 MOST_CELLS, ROWS_PER_CELL = 16, 5

@@ -7,7 +7,7 @@ from datetime import datetime
 import numpy as np
 import polars as pl
 
-from glassfit.expressions.evaluator import epoch_days
+from glassfit.expressions.evaluator import as_numbers
 from glassfit.expressions.text import normalized, occurrences
 from glassfit.numerics.arrays import Floats, Ints
 from glassfit.storage import stored
@@ -138,8 +138,3 @@ class Profile:
     slots: int = 0
     tallies: Ints | None = None
     sketch: tuple[int, ...] = ()
-
-
-def as_numbers(values: pl.Series) -> Floats:
-    """NaN for a blank, and a date in days since 1970."""
-    return epoch_days(values) if values.dtype.is_temporal() else values.to_numpy()
