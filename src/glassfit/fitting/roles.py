@@ -24,7 +24,7 @@ from glassfit.fitting.missing import code_findings, target_values, why_no_target
 from glassfit.fitting.target import task_findings, task_of
 from glassfit.model.report import Settled
 from glassfit.model.schema import Schema
-from glassfit.numerics.arrays import Floats, Ints
+from glassfit.numerics.arrays import Ints
 from glassfit.selection.dataset import Dataset
 from glassfit.selection.rare_levels import had_by_enough
 from glassfit.tables.table import Column, Table
@@ -240,7 +240,7 @@ def labelled(schema: Schema, table: Table, seed: int = 0, fences: Sequence[Fence
     for fence in fences:
         cells = given if fence.column == given.name else table.frame[fence.column]
         cells = blanked(cells, (schema.codes or {}).get(fence.column, ()))
-        wild = pl.Series(cells.name, fence.excludes(_times(cells)))
+        wild = pl.Series(cells.name, fence.excludes(as_numbers(cells)))
         faults.append(("wild_cell", wild, why_wild(fence, cells.filter(wild))))
     rows = np.flatnonzero(~np.any([where.to_numpy() for _, where, _ in faults], axis=0))
     rows = rows if count is None else rows.repeat(_cases(table, count)[rows])
@@ -251,7 +251,7 @@ def labelled(schema: Schema, table: Table, seed: int = 0, fences: Sequence[Fence
         schema.task,
         w=None if weight is None else weight[rows].to_numpy(),
         groups=None if group is None else _group_codes(group[rows]),
-        times=None if time is None else _times(time[rows]),
+        times=None if time is None else as_numbers(time[rows]),
         time_column=None if time is None else time.name,
         seed=seed,
         texts=tuple(column.name for column in schema.features if column.kind == "text"),
@@ -314,10 +314,6 @@ def _group_codes(group: pl.Series) -> Ints:
     """A row with no group is a group of its own."""
     codes = group.rank("dense").cast(pl.Int64).fill_null(0).to_numpy()
     return np.where(codes > 0, codes, -np.arange(len(codes)))
-
-
-def _times(time: pl.Series) -> Floats:
-    return as_numbers(time)
 
 
 def _left_out(table: Table, code: str, where: pl.Series, reason: str) -> Finding:
