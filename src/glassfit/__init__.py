@@ -10,6 +10,7 @@ __version__ = "0.2.0"
 
 if TYPE_CHECKING:
     from glassfit.api import (
+        Model,
         cluster,
         density,
         fit,
@@ -36,7 +37,6 @@ if TYPE_CHECKING:
     from glassfit.neighbors.knn import KNeighborsClassifier, KNeighborsRegressor
     from glassfit.neural.convnet import ConvNetClassifier
     from glassfit.neural.mlp import MLPClassifier, MLPRegressor
-    from glassfit.results import Model
     from glassfit.unsupervised.density import KernelDensity
     from glassfit.unsupervised.gaussian_mixture import GaussianMixture
     from glassfit.unsupervised.kmeans import KMeans
@@ -85,6 +85,7 @@ __all__ = [
 
 _HOMES = {
     "api": [
+        "Model",
         "cluster",
         "density",
         "fit",
@@ -111,7 +112,6 @@ _HOMES = {
     "neighbors.knn": ["KNeighborsClassifier", "KNeighborsRegressor"],
     "neural.convnet": ["ConvNetClassifier"],
     "neural.mlp": ["MLPClassifier", "MLPRegressor"],
-    "results": ["Model"],
     "unsupervised.density": ["KernelDensity"],
     "unsupervised.gaussian_mixture": ["GaussianMixture"],
     "unsupervised.kmeans": ["KMeans"],

@@ -72,10 +72,10 @@ def test_from_a_file_to_a_model_that_goes_elsewhere(page, cli, tmp_path, folder)
     page.get_by_label("Sheet").select_option("totals")
     expect(page.locator(".lead")).to_contain_text("2 rows and 2 columns")
     page.get_by_label("Sheet").select_option("flats")
-    expect(page.locator("#foreseen")).to_contain_text('"deposit" gives "rent" away')
-    expect(page.locator("#foreseen")).to_contain_text('Set aside "flat_id"')
+    expect(page.locator("#fit_findings")).to_contain_text('"deposit" gives "rent" away')
+    expect(page.locator("#fit_findings")).to_contain_text('Set aside "flat_id"')
     page.get_by_role("button", name="Leave it out").click()
-    expect(page.locator("#foreseen")).not_to_contain_text("deposit")
+    expect(page.locator("#fit_findings")).not_to_contain_text("deposit")
 
     page.get_by_label(f"Kind of {TRICKY}").select_option("number")
     expect(page.get_by_role("alert")).to_contain_text(f'"{TRICKY}" in my flats.xlsx should hold')
@@ -156,7 +156,7 @@ def test_from_a_file_to_a_model_that_goes_elsewhere(page, cli, tmp_path, folder)
 def test_a_late_answer_from_the_server_leaves_typing_alone(page):
     drop(page, "flats.csv", FLATS.write_csv().encode())
     page.wait_for_url("**/tables/*")
-    expect(page.locator("#foreseen")).to_contain_text("deposit")
+    expect(page.locator("#fit_findings")).to_contain_text("deposit")
     page.evaluate(
         """() => {
           const [fetch, gate] = [window.fetch, new Promise((open) => (window.letThrough = open))];
@@ -167,7 +167,7 @@ def test_a_late_answer_from_the_server_leaves_typing_alone(page):
     formula = page.get_by_label("Formula", exact=True)
     formula.select_text()
     page.evaluate("letThrough()")
-    expect(page.locator("#foreseen")).not_to_contain_text("deposit")
+    expect(page.locator("#fit_findings")).not_to_contain_text("deposit")
     page.keyboard.insert_text("rent ~ built")
     assert formula.input_value() == "rent ~ built"
 

@@ -52,7 +52,7 @@ def added(model, rows, **request):
 )
 def test_a_row_gets_what_predict_gives_it(model, size, town, built, share):
     rows = [{"size": size, "town": town, "built": built, "share": share}]
-    assert model._scorer()(rows, 0.9) == added(model, rows, interval=0.9)
+    assert model.scorer()(rows, 0.9) == added(model, rows, interval=0.9)
 
 
 @pytest.mark.parametrize(
@@ -132,7 +132,7 @@ def test_the_typical_row_is_read_back_whatever_its_columns_mean():
         "share": [f"{k / 10}%" for k in n * 5 % 21],
         "y": n + n * 5 % 21 + n * 8 % 21,
     }
-    scorer = glassfit.regress(table, "y ~ wait + share")._scorer()
+    scorer = glassfit.regress(table, "y ~ wait + share").scorer()
     assert scorer.typical == {"wait": "10:30:00", "share": "1%"}
     assert scorer([scorer.typical]) == [{"prediction": pytest.approx(30), "caution": ""}]
 

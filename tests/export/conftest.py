@@ -19,6 +19,7 @@ import polars as pl
 import pytest
 
 import glassfit
+from glassfit.api import Model
 from glassfit.diagnostics import collect_warnings
 from glassfit.features.categories import Category
 from glassfit.features.dates import WEEKDAYS, Calendar, Weekday
@@ -32,7 +33,6 @@ from glassfit.model.terms.levels import Levels
 from glassfit.model.terms.line import Line
 from glassfit.model.terms.surface import KnotsAxis, LevelsAxis, Surface
 from glassfit.model.terms.words import Words
-from glassfit.results import Model
 from glassfit.tables.table import Column
 
 RELEASED = Path(__file__).parents[1] / "released" / "format-1"

@@ -29,7 +29,7 @@ def caution(model, **row):
     """As `predict` gives it, and as a server does."""
     with collect_warnings():
         text = model.predict({name: [value] for name, value in row.items()})["caution"].item()
-    assert model._scorer()([row])[0]["caution"] == text
+    assert model.scorer()([row])[0]["caution"] == text
     return text
 
 

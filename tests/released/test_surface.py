@@ -72,7 +72,7 @@ def python_lines():
         for name in module.__all__:
             yield from members(f"python {module.__name__}.{name}", getattr(module, name))
     for name in RESULTS:
-        lines = members(f"python {name}", getattr(import_module("glassfit.results"), name))
+        lines = members(f"python {name}", getattr(import_module("glassfit.api"), name))
         yield from (line for line in lines if line.startswith(f"python {name}."))
 
 

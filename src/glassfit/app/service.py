@@ -8,10 +8,10 @@ from fastapi.responses import JSONResponse
 from pydantic_core import from_json, to_json
 from starlette.requests import ClientDisconnect
 
+from glassfit.api import Model
 from glassfit.app.guard import limited
 from glassfit.app.openapi import description
 from glassfit.diagnostics import GlassfitError
-from glassfit.results import Model
 from glassfit.tables.records import BadRow
 
 MOST_BYTES = 10**7
@@ -19,11 +19,11 @@ THREADS = 2  # so that a long request holds up no short one; more would only con
 
 
 def service(model: Model) -> FastAPI:
-    routes, scorer = FastAPI(openapi_url=None), model._scorer()
+    routes, scorer = FastAPI(openapi_url=None), model.scorer()
     threads, openapi = CapacityLimiter(THREADS), description(scorer, MOST_BYTES)
 
     # A header holds ASCII alone, so it has the doubts' codes, and the description their words.
-    doubts = ", ".join(finding.code for finding in scorer.fitted.doubts)
+    doubts = ", ".join(finding.code for finding in model.doubts)
     doubted = {"Glassfit-Doubts": doubts} if doubts else {}
 
     def answer(body: bytes, query: dict[str, Any]) -> bytes:

@@ -1,9 +1,10 @@
 """What `cluster`, `density` and `forecast` share: where their rows and report go."""
 
 import shlex
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Self, cast
+from typing import TYPE_CHECKING, Annotated, Any, Self
 
 import typer
 
@@ -11,7 +12,7 @@ from glassfit.cli import flags, output
 from glassfit.ownership import is_noted, is_ours, note_as_ours, unasked
 
 if TYPE_CHECKING:
-    from glassfit.results import Exploration, Forecast
+    from glassfit.api import Exploration, Forecast
 
 Save = Annotated[
     Path | None,
@@ -64,12 +65,17 @@ class Files:
         output.refuse_overwrite([out, model, report], [source])
         return cls(out, model, report, has_usual_name=out.name == usual.name)
 
-    def deliver(self, found: "Exploration | Forecast", json: bool) -> None:
+    def deliver(
+        self,
+        found: "Exploration[Any] | Forecast",
+        json: bool,
+        save: Callable[[Path], None] | None = None,
+    ) -> None:
         found.write(self.out)
         if self.has_usual_name:
             note_as_ours(self.out)
-        if self.model:
-            cast("Exploration", found).save(self.model)
+        if save and self.model:
+            save(self.model)
         if self.report:
             found.report(self.report)
         files = {"out": str(self.out), "report": self.report and str(self.report)}

@@ -5,12 +5,15 @@ import math
 import sys
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from glassfit.diagnostics import Finding
 from glassfit.report.plain import aligned, printable
+
+if TYPE_CHECKING:
+    from glassfit.api import Model, PictureModel, Showable
 
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
 
@@ -32,7 +35,7 @@ def findings(found: Iterable[Finding]) -> None:
         _print(f"[{finding.code}] {finding.message}", stderr=True, style="yellow")
 
 
-def show(found: Any, json: bool, files: dict[str, Any] | None = None) -> None:
+def show(found: "Showable", json: bool, files: dict[str, Any] | None = None) -> None:
     """A command's result, and its findings."""
     if json:
         as_json(found.result | (files or {}))
@@ -41,7 +44,9 @@ def show(found: Any, json: bool, files: dict[str, Any] | None = None) -> None:
         findings(found.findings)
 
 
-def save_and_show(model: Any, out: Path, report: Path | None, json: bool) -> None:
+def save_and_show(
+    model: "Model | PictureModel", out: Path, report: Path | None, json: bool
+) -> None:
     model.save(out)
     if report:
         model.report(report)
@@ -66,9 +71,9 @@ def as_json(result: dict[str, Any]) -> None:
 def refuse_overwrite(outputs: Iterable[Path | None], inputs: Iterable[Path | str | None]) -> None:
     """An input may be a folder or a glob."""
     from glassfit.files import refuse_overwrite as refuse
-    from glassfit.tables.formats.sources import files
+    from glassfit.tables.formats.sources import files_of
 
-    refuse(outputs, [path for one in inputs if one for path in files(one)])
+    refuse(outputs, files_of(*inputs))
 
 
 def _print(text: str, *, stderr: bool, style: str | None = None) -> None:

@@ -13,8 +13,8 @@ from glassfit.diagnostics import Finding, GlassfitError, counted, warn
 from glassfit.disclosure import POOLED
 from glassfit.explore.layout import BLANK, UNSEEN, Layout
 from glassfit.files import PathLike
-from glassfit.model.decision import Decision
 from glassfit.model.noticed import Noticed
+from glassfit.model.request import PredictionRequest
 from glassfit.ownership import sparing
 from glassfit.tables import reader
 from glassfit.tables.formats.sources import Source
@@ -58,17 +58,16 @@ class RowModel(ABC):
         with sparing(self.layout.origin, path):
             storage.write(self, path)
 
-    def _write_predictions(
-        self, table: Source, path: PathLike | None, reading: ReadOptions, *request: Any
+    def write_predictions(
+        self, table: Source, path: PathLike | None, request: PredictionRequest, reading: ReadOptions
     ) -> list[Finding]:
-        """As `Model`'s, of whose request only the prefix applies."""
-        interval, decision, prefix, reasons, contributions = request
-        if interval is not None or decision != Decision() or reasons is not None or contributions:
+        """Predict in bounded memory, to a file or to standard output, and return the findings."""
+        if not request.is_plain:
             raise GlassfitError(
                 f"This model is from `glassfit {self.command}`. Intervals, thresholds, costs, "
                 "--reasons and --contributions need one from `glassfit fit`."
             )
-        run = _Run(self, prefix)
+        run = _Run(self, request.prefix)
         with sparing(self.layout.origin, path):
             writer.write(run.of(read_parts(table, self.layout.columns, reading)), path)
         return run.findings

@@ -14,6 +14,7 @@ from glassfit.pictures.folders import Picture, broken, labelled, located, pictur
 from glassfit.pictures.model import Assessment, FittedPictures
 from glassfit.pictures.workflow import check_known
 from glassfit.tables.table import Table
+from glassfit.tables.write.writer import with_prefix
 
 
 @dataclass(frozen=True)
@@ -24,7 +25,7 @@ class Evaluation:
     findings: list[Finding]
 
 
-def predict(fitted: FittedPictures, source: PathLike) -> tuple[Table, pl.DataFrame]:
+def predict(fitted: FittedPictures, source: PathLike, prefix: str) -> tuple[Table, pl.DataFrame]:
     """The files' names, and the columns to add. A file that cannot be read keeps its row."""
     pictures, findings = pictures_in(located(source))
     results = _chances(fitted, pictures)
@@ -45,7 +46,8 @@ def predict(fitted: FittedPictures, source: PathLike) -> tuple[Table, pl.DataFra
     )
     names = pl.DataFrame({"file": [one.name for one in pictures]})
     lines = pl.Series(range(1, len(names) + 1))
-    return Table(str(source), names, names, {}, tuple(findings), lines), added
+    table = Table(str(source), names, names, {}, tuple(findings), lines)
+    return table, with_prefix(table, added, prefix)
 
 
 def evaluate(fitted: FittedPictures, folder: PathLike) -> Evaluation:

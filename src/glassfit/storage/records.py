@@ -55,6 +55,11 @@ def stored(kind: str) -> Callable[[C], C]:
     return register
 
 
+def kind_of(value: object) -> str | None:
+    """Return the kind of record that the value is saved as, if it is one."""
+    return _KINDS.get(type(value))
+
+
 def write(value: object, path: PathLike) -> None:
     try:
         contents = checked(value)

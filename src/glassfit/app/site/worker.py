@@ -6,10 +6,11 @@ It is given the run's folder and the table's file, and writes what store.py list
 import os
 import sys
 import threading
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from glassfit import api, progress, results
+from glassfit import api, progress
 from glassfit.app.site.settings import Settings
 from glassfit.app.site.store import Entry
 from glassfit.diagnostics import GlassfitError
@@ -17,6 +18,10 @@ from glassfit.model.report import Score
 from glassfit.report import words
 from glassfit.selection.search import Search
 
+_COMMANDS: dict[str, Callable[..., api.Model | api.Exploration[Any] | api.Forecast]] = {
+    command.__name__: command
+    for command in (api.fit, api.regress, api.forecast, api.cluster, api.density)
+}
 _FIGURES = {"r2": "R²", "aic": "AIC", "clusters": "Clusters", "horizon": "Steps ahead"}
 
 
@@ -47,13 +52,13 @@ def answer(run: Entry, table: Path, reporter: Reporter) -> dict[str, Any]:
     settings = Settings(**run.read("request")["settings"])
     os.chdir(table.parent)  # so that messages and the report call the file by its name
     reporter.tell(stage="Reading the table")
-    found = getattr(api, settings.command)(table.name, **settings.options, **settings.read_options)
+    found = _COMMANDS[settings.command](table.name, **settings.options, **settings.read_options)
     reporter.tell(stage="Writing the report", share=None)
-    if is_model := isinstance(found, results.Model):
+    if isinstance(found, api.Model):
         found.save(run.folder / "model.glassfit")
     else:
         found.write(run.folder / "rows.csv")
-    page = found._view.page(found._found)
+    page = found.page()
     page.write(run.folder / "report.html")
     return {
         "state": "done",
@@ -61,7 +66,7 @@ def answer(run: Entry, table: Path, reporter: Reporter) -> dict[str, Any]:
         "lead": page.lead,
         "facts": _facts(found.result),
         "findings": [finding.message for finding in found.findings],
-        "has_model": is_model,
+        "has_model": isinstance(found, api.Model),
     }
 
 

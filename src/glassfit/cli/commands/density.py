@@ -1,6 +1,6 @@
 """`glassfit density`: find a table's unusual rows, and take out noise."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -38,6 +38,14 @@ def density(
     from glassfit import api
 
     files = exploring.Files.checked(source, "-density.csv", out, report, no_report, save)
-    chosen: dict[str, Any] = {"features": features, "drop": drop, "seed": seed, **vars(reading)}
-    chosen["keep_codes"] = keep_codes
-    files.deliver(api.density(source, denoise=denoise, prefix=prefix, **chosen), json)
+    found = api.density(
+        source,
+        denoise=denoise,
+        features=features,
+        drop=drop,
+        prefix=prefix,
+        seed=seed,
+        keep_codes=keep_codes,
+        **vars(reading),
+    )
+    files.deliver(found, json, found.save)

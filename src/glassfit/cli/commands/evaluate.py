@@ -4,14 +4,8 @@ from typing import Annotated
 
 import typer
 
-from glassfit.cli import output, pictures
-from glassfit.cli.models import (
-    CostFalseNegative,
-    CostFalsePositive,
-    ModelFile,
-    Threshold,
-    open_model,
-)
+from glassfit.cli import output
+from glassfit.cli.models import CostFalseNegative, CostFalsePositive, ModelFile, Threshold
 from glassfit.cli.reading import with_read_options
 from glassfit.tables.options import ReadOptions
 
@@ -28,11 +22,8 @@ def evaluate(
     reading: ReadOptions,
 ) -> None:
     """Score a model on a table that has the target."""
+    from glassfit import api
     from glassfit.model.decision import Decision
 
-    if pictures.is_their_model(model):
-        others = threshold, cost_false_positive, cost_false_negative
-        pictures.evaluate(model, source, json, others, reading)
-        return
     decision = Decision(threshold, cost_false_positive, cost_false_negative)
-    output.show(open_model(model)._evaluation(source, decision, reading), json)
+    output.show(api.load_supervised(model).evaluation(source, decision, reading), json)

@@ -1,12 +1,14 @@
 """`glassfit explain`: a model in the table's own columns and units."""
 
 from glassfit.cli import output
-from glassfit.cli.models import ModelFile, open_model
+from glassfit.cli.models import ModelFile
 
 
 def explain(model: ModelFile, json: output.Json = False) -> None:
     """Show what matters, the coefficients and the certificate."""
-    opened = open_model(model)
+    from glassfit import api
+
+    opened = api.load_model(model)
     if json:
         output.as_json(opened.explanation)
     else:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from glassfit.cli import output
-from glassfit.cli.models import ModelFile, open_model
+from glassfit.cli.models import ModelFile
 from glassfit.cli.reading import with_read_options
 from glassfit.diagnostics import GlassfitError
 from glassfit.tables.options import ReadOptions
@@ -40,6 +40,8 @@ def export(
     reading: ReadOptions,
 ) -> None:
     """Write a model as SQL, as a workbook or as an ONNX graph."""
+    from glassfit import api
+
     if len(paths := [path for path in (sql, excel, onnx) if path]) != 1:
         raise GlassfitError("Give one of --sql FILE, --excel FILE and --onnx FILE.")
     query = {k: v for k, v in {"dialect": dialect, "table": table}.items() if v is not None}
@@ -48,18 +50,16 @@ def export(
     if rows and not excel:
         raise GlassfitError("--rows goes with --excel.")
     output.refuse_overwrite(paths, [model, rows])
-    opened = open_model(model)
+    opened = api.load_model(model)
     opened.export(onnx, sql=sql, excel=excel, rows=rows, **query, **vars(reading))
-    output.findings(opened._fitted.doubts)
+    output.findings(opened.doubts)
     if sql:
         output.say(f"Wrote {sql}. The comment at its top lists the columns that it reads.")
     elif excel:
         output.say(f"Wrote {excel}. Fill down its sheet Predict, or try one case in Calculator.")
     else:
         output.say(f"Wrote {onnx}. Each input has the shape (rows, 1):")
-        output.table(
-            ["input", "type", "holds"], _onnx_inputs(opened._fitted.schema.features), "<<<"
-        )
+        output.table(["input", "type", "holds"], _onnx_inputs(opened.features), "<<<")
 
 
 def _onnx_inputs(columns: Sequence["Column"]) -> list[tuple[str, str, str]]:

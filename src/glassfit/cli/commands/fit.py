@@ -1,14 +1,16 @@
 """`glassfit fit`: from a table to a saved model and its report."""
 
+from dataclasses import fields
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from glassfit.cli import flags, output, pictures
+from glassfit.cli import flags, output
 from glassfit.cli.flags import option
 from glassfit.cli.reading import with_read_options
 from glassfit.diagnostics import GlassfitError
+from glassfit.files import refuse_overwrite
 from glassfit.fitting.options import FitOptions
 from glassfit.ownership import unasked
 from glassfit.tables.options import ReadOptions
@@ -38,17 +40,26 @@ def fit(
 
     TABLE may instead be a folder with a subfolder of pictures for each class, and no --target.
     """
-    from glassfit import api, results
+    from glassfit import api
 
     out = out or unasked(Path(f"{flags.stem(source, 'model')}.glassfit"), "--out")
     report = flags.report_path(report, no_report, out)
-    model: results.Model | results.PictureModel
+    model: api.Model | api.PictureModel
     switches = {"pretrained": pretrained, "gallery": gallery}
     if options["target"] is None:
-        model = pictures.fit(source, [out, report], switches, options, reading)
+        from glassfit.pictures.folders import picture_files
+
+        refuse_overwrite([out, report], picture_files(source, options["test"]))
+        model = api.fit(source, **switches, **_given(options | vars(reading)))
     elif given := [name for name in switches if switches[name]]:
         raise GlassfitError(f"--{given[0]} is for a folder of pictures, which takes no --target.")
     else:
         output.refuse_overwrite([out, report, options["out_of_fold"]], [source, options["test"]])
         model = api.fit(source, **options, **vars(reading))
     output.save_and_show(model, out, report, json)
+
+
+def _given(options: dict[str, Any]) -> dict[str, Any]:
+    """Keep the options that differ from their defaults, since pictures take only a few."""
+    defaults = {option.name: option.default for option in fields(FitOptions)} | vars(ReadOptions())
+    return {name: v for name, v in options.items() if v not in (None, defaults[name], [], {})}

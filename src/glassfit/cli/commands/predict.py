@@ -5,14 +5,8 @@ from typing import Annotated
 
 import typer
 
-from glassfit.cli import output, pictures
-from glassfit.cli.models import (
-    CostFalseNegative,
-    CostFalsePositive,
-    ModelFile,
-    Threshold,
-    open_model,
-)
+from glassfit.cli import output
+from glassfit.cli.models import CostFalseNegative, CostFalsePositive, ModelFile, Threshold
 from glassfit.cli.reading import with_read_options
 from glassfit.diagnostics import GlassfitError
 from glassfit.tables.options import ReadOptions
@@ -51,7 +45,9 @@ def predict(
 
     They go to standard output as CSV, unless --out names a file.
     """
+    from glassfit import api
     from glassfit.model.decision import Decision
+    from glassfit.model.request import PredictionRequest
     from glassfit.tables.write.writer import check_suffix
 
     if values and source and "=" in source and not Path(source).exists():  # --set a=1 b=2
@@ -59,17 +55,11 @@ def predict(
     if (source is None) == (not values):
         raise GlassfitError("Give either a TABLE or, for one row, --set COL=VALUE for each column.")
     check_suffix(out)
-    if pictures.is_their_model(model):
-        others = values, interval, threshold, cost_false_positive, cost_false_negative, reasons
-        pictures.predict(model, source, out, prefix, [*others, contributions], reading)
-        return
     output.refuse_overwrite([out], [model, source])
     decision = Decision(threshold, cost_false_positive, cost_false_negative)
-    rows, request = (
-        source or _row(values or []),
-        (interval, decision, prefix, reasons, contributions),
-    )
-    output.findings(open_model(model, True)._write_predictions(rows, out, reading, *request))
+    request = PredictionRequest(interval, decision, prefix, reasons, contributions)
+    rows = source or _row(values or [])
+    output.findings(api.load_predictor(model).write_predictions(rows, out, request, reading))
     if decision.costs:
         output.note(f"These costs set the threshold to {decision.cutoff:.4g}.")
     if interval:

@@ -9,7 +9,7 @@ import typer
 
 from glassfit.cli import output
 from glassfit.cli.flags import option
-from glassfit.cli.models import ModelFile, open_model
+from glassfit.cli.models import ModelFile
 from glassfit.diagnostics import require
 
 Port = Annotated[int, typer.Option(metavar="N", min=0, max=65535, help="0 takes any free one.")]
@@ -53,13 +53,14 @@ def serve(
 ) -> None:
     """Answer POST /predict with a model's predictions."""
     _require_the_extra()
+    from glassfit import api
     from glassfit.app.server import Server
     from glassfit.app.service import service
 
-    routes = service(opened := open_model(model))
+    routes = service(opened := api.load_model(model))
     server = Server.at(host, port, key)
     output.say(server.address)
-    output.findings(opened._fitted.doubts)
+    output.findings(opened.doubts)
     output.note("POST a JSON list of rows to /predict. Press Ctrl-C to stop.")
     server.run(routes)
 

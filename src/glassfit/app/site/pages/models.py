@@ -8,13 +8,13 @@ from fastapi import APIRouter, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import FileResponse
 
-from glassfit import api, results
+from glassfit import api
 from glassfit.app.site.desk import AtDesk, Form, receive_file
 from glassfit.app.site.settings import Settings
 from glassfit.app.site.store import Entry, Shelf
 from glassfit.diagnostics import GlassfitError
 from glassfit.fitting.scoring import Scorer
-from glassfit.model.decision import Decision
+from glassfit.model.request import PredictionRequest
 from glassfit.report.words import number
 from glassfit.tables.options import ReadOptions
 from glassfit.tables.records import BadRow
@@ -26,9 +26,9 @@ router = APIRouter()
 
 
 @lru_cache(maxsize=2)
-def _opened(run: Entry) -> tuple[results.Model, Scorer]:
-    model = api.load(run.folder / "model.glassfit")
-    return model, model._scorer()
+def _opened(run: Entry) -> tuple[api.Model, Scorer]:
+    model = api.load_model(run.folder / "model.glassfit")
+    return model, model.scorer()
 
 
 def _level(scorer: Scorer) -> float | None:
@@ -86,11 +86,11 @@ async def predict_a_file(
     run = desk.store.runs[id]
     reading = ReadOptions(**Settings.of_form(request.query_params).reading)
     model, scorer = await run_in_threadpool(_opened, run)
-    asked = _level(scorer), Decision(), prefix, REASONS if reasons else None
+    asked = PredictionRequest(_level(scorer), prefix=prefix, reasons=REASONS if reasons else None)
     with _predictions(run).adding() as entry:
         await receive_file(request, source := entry.place_for(name))
         out = entry.folder / "predictions.csv"
-        findings = await run_in_threadpool(model._write_predictions, source, out, reading, *asked)
+        findings = await run_in_threadpool(model.write_predictions, source, out, asked, reading)
         source.unlink()
         entry.write("source", {"name": source.name})
     link = f"/runs/{id}/predictions/{entry.id}"

@@ -10,14 +10,13 @@ from fastapi import APIRouter, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 
-from glassfit import api, results
+from glassfit import api
 from glassfit.app.site.desk import AtDesk, Desk, Form, receive_file, see
 from glassfit.app.site.examples import EXAMPLES
 from glassfit.app.site.questions import QUESTIONS, Kinds
 from glassfit.app.site.settings import Settings
 from glassfit.app.site.store import Entry
 from glassfit.diagnostics import Finding, GlassfitError, shortened
-from glassfit.report.inspection import _line
 from glassfit.tables.cells import as_text
 from glassfit.tables.overview import shape_of, sheets_of
 
@@ -73,19 +72,19 @@ def delete(desk: AtDesk, id: str) -> Response:
     return see("/")
 
 
-def _inspected(table: Entry, reading: dict[str, Any]) -> results.Result:
+def _inspected(table: Entry, reading: dict[str, Any]) -> api.InspectedTable:
     return _inspection(table.file, json.dumps(reading, sort_keys=True))
 
 
 @lru_cache(maxsize=2)
-def _inspection(path: Path, reading: str) -> results.Result:
+def _inspection(path: Path, reading: str) -> api.InspectedTable:
     return api.inspect(path, **json.loads(reading))
 
 
 def _kept(table: Entry, settings: Settings) -> Settings:
     """Saved, if the table can be read so. Another sheet or header may have other columns."""
     if settings.reading != table.read("settings")["reading"]:
-        names = _inspected(table, settings.reading)._found.table.columns
+        names = _inspected(table, settings.reading).table.columns
         kinds = {name: kind for name, kind in settings.kinds.items() if name in names}
         settings = replace(settings, kinds=kinds, drop=[n for n in settings.drop if n in names])
     _inspected(table, settings.read_options)
@@ -95,21 +94,21 @@ def _kept(table: Entry, settings: Settings) -> Settings:
 
 def _page(desk: Desk, table: Entry, settings: Settings) -> Response:
     inspection = _inspected(table, settings.read_options)
-    read = inspection._found.table
-    in_use = {name: c.kind for name, c in read.columns.items() if name not in settings.drop}
+    read = inspection.table
+    in_use: Kinds = {name: c.kind for name, c in read.columns.items() if name not in settings.drop}
     settings, names = _filled(settings, in_use), list(read.columns)[:SHOWN_COLUMNS]
     head = [as_text(read.frame[name].head(SHOWN_ROWS)).fill_null("") for name in names]
     return desk.page(
         "table",
         table=table,
         settings=settings,
-        rows=inspection._found.rows,
+        rows=inspection.n_rows,
         width=len(read.columns),
-        columns=[(*_line(inspection._found, name), shape_of(read, name)) for name in names],
+        columns=[(*inspection.describe(name), shape_of(read, name)) for name in names],
         head=[[shortened(cell) for cell in row] for row in zip(*head, strict=True)],
         sheets=sheets_of(table.file),
         findings=desk.worded(inspection.findings),
-        foreseen=desk.worded(_foreseen(inspection, settings)),
+        fit_findings=desk.worded(_fit_findings(inspection, settings)),
         in_use=in_use,
         kinds=KINDS,
         questions=QUESTIONS.values(),
@@ -122,8 +121,8 @@ def _filled(settings: Settings, columns: Kinds) -> Settings:
     return replace(settings, answers=answers)
 
 
-def _foreseen(inspection: results.Result, settings: Settings) -> list[Finding]:
+def _fit_findings(inspection: api.InspectedTable, settings: Settings) -> list[Finding]:
     try:
-        return api._foreseen(inspection, **settings.options) if settings.command == "fit" else []
+        return inspection.check_fit(**settings.options) if settings.command == "fit" else []
     except GlassfitError as error:
         return [Finding("problem", (), str(error))]

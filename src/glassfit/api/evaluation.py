@@ -1,0 +1,15 @@
+"""`evaluate`: a model's scores on rows whose target is known."""
+
+from typing import TYPE_CHECKING
+
+from glassfit.api.result import Result, ResultView
+
+if TYPE_CHECKING:
+    from glassfit.fitting.evaluation import Evaluation
+
+
+class TableScores(Result["Evaluation"]):
+    def _view(self) -> "ResultView[Evaluation]":
+        from glassfit.report.fit import evaluation
+
+        return evaluation

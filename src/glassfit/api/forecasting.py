@@ -1,0 +1,81 @@
+"""`forecast`: a series' next values, from its past ones."""
+
+from typing import TYPE_CHECKING, Any
+
+import polars as pl
+
+from glassfit.api.result import Reported, ReportView
+from glassfit.files import PathLike, refuse_overwrite
+from glassfit.tables.formats.sources import Source, files_of
+from glassfit.tables.options import read_options
+
+if TYPE_CHECKING:
+    from glassfit.forecasting.workflow import Forecasts
+
+
+class Forecast(Reported["Forecasts"]):
+    """What `forecast` returns. `table` has the time, any `by` column, forecast, lower and upper."""
+
+    def _view(self) -> "ReportView[Forecasts]":
+        from glassfit.report.forecast import view
+
+        return view
+
+    @property
+    def table(self) -> pl.DataFrame:
+        return self._found.table
+
+    def write(self, path: PathLike) -> None:
+        """Write `table` as .csv, .tsv, .parquet or .xlsx."""
+        refuse_overwrite([path], self._inputs)
+        self._found.write(path)
+
+
+def forecast(
+    table: Source,
+    target: str,
+    time: str,
+    horizon: int,
+    *,
+    by: str | None = None,
+    future: Source | None = None,
+    interval: float = 0.9,
+    scheduler: str | None = None,
+    **reading: Any,
+) -> Forecast:
+    """Forecast a series, or one for each value of `by`, and test the forecast on its past.
+
+    Parameters
+    ----------
+    table, **reading
+        As for `read_table`.
+    target, time : str
+        The columns with the numbers, and with their dates, periods or years.
+    horizon : int
+        How many steps of the table's own calendar to forecast.
+    by : str, optional
+        The column that tells series apart.
+    future : path, frame, dict of columns or list of rows, optional
+        The horizon's rows, with columns of `table` that are known ahead. No others are used.
+    interval : float
+        The share of values that should fall between `lower` and `upper`.
+    scheduler : str, optional
+        The address of a Dask cluster, whose workers share out the series.
+
+    Returns
+    -------
+    Forecast
+        With `table`, `result`, `findings`, `write(path)` and `report(path)`.
+
+    Examples
+    --------
+    >>> import glassfit
+    >>> sales = {"year": list(range(2010, 2022)), "sales": list(range(100, 160, 5))}
+    >>> glassfit.forecast(sales, "sales", "year", horizon=2).table["year", "forecast"].rows()
+    [(2022, 160.0), (2023, 165.0)]
+    """
+    from glassfit.forecasting.options import ForecastOptions
+    from glassfit.forecasting.workflow import forecast_table
+
+    options = ForecastOptions(target, time, horizon, by, future, interval, scheduler)
+    return Forecast(forecast_table(table, options, read_options(reading)), files_of(table, future))

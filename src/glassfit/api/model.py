@@ -1,0 +1,184 @@
+"""A model of a table, with what can be done with it."""
+
+from collections.abc import Collection, Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from glassfit import storage
+from glassfit.api.evaluation import TableScores
+from glassfit.api.protocols import Showable
+from glassfit.api.result import Reported, ReportView
+from glassfit.diagnostics import Certificate, Finding, warn
+from glassfit.disclosure import warn_of_rows
+from glassfit.files import PathLike
+from glassfit.fitting.prediction import Predictions
+from glassfit.fitting.scoring import Scorer
+from glassfit.model.decision import Decision
+from glassfit.model.request import PredictionRequest
+from glassfit.model.table_model import TableModel
+from glassfit.ownership import name_mark
+from glassfit.tables import reader
+from glassfit.tables.formats.sources import Source, files_of
+from glassfit.tables.options import ReadOptions, read_options
+from glassfit.tables.parts import read_parts
+from glassfit.tables.table import Column
+from glassfit.tables.write import writer
+
+# What `predict` raises no warning for, as it is in the `caution` column or in the verdict.
+_UNWARNED = ("imputed", "out_of_range", "in_a_gap", "no_signal", "refit")
+
+
+class Model(Reported[TableModel]):
+    """A model, with the evidence for it. `fit`, `regress` and `load` return one.
+
+    Attributes
+    ----------
+    result, explanation : dict
+        What `glassfit fit` and `glassfit explain` print with `--json`.
+    findings : list of Finding
+        What to beware of.
+    certificate : Certificate
+        What the final fit proved.
+
+    Examples
+    --------
+    >>> import glassfit
+    >>> model = glassfit.fit({"x": [1, 2, 3, 5, 8], "y": [3, 5, 7, 11, 17]}, "y")
+    >>> model.predict({"x": 4})["prediction"].round(6).item()
+    9.0
+    """
+
+    def __init__(
+        self, fitted: TableModel, inputs: Iterable[Path] = (), loaded: bool = False
+    ) -> None:
+        super().__init__(fitted, inputs)
+        self._fitted, self._was_loaded = fitted, loaded
+
+    def _view(self) -> ReportView[TableModel]:
+        from glassfit.report.fit import view
+
+        return view
+
+    @property
+    def _origin(self) -> Collection[str]:
+        return {*self._fitted.origin, name_mark(self._fitted.report.table)}
+
+    @property
+    def findings(self) -> list[Finding]:
+        return list(self._fitted.quoting or self._fitted.findings)
+
+    @property
+    def doubts(self) -> list[Finding]:
+        """The findings that cast doubt on its predictions, and so go wherever those go."""
+        return list(self._fitted.doubts)
+
+    @property
+    def features(self) -> Sequence[Column]:
+        """The columns that it reads, each with its `name` and `kind`."""
+        return self._fitted.schema.features
+
+    @property
+    def certificate(self) -> Certificate:
+        return self._fitted.model.certificate
+
+    @property
+    def explanation(self) -> dict[str, Any]:
+        from glassfit.report.fit import records
+
+        return records.explanation(self._fitted)
+
+    def predict(
+        self,
+        table: Source,
+        interval: float | None = None,
+        *,
+        threshold: float | None = None,
+        cost_false_positive: float | None = None,
+        cost_false_negative: float | None = None,
+        reasons: int | None = None,
+        contributions: bool = False,
+        prefix: str = "",
+        **reading: Any,
+    ) -> pl.DataFrame:
+        """The table's columns, then `prediction`, probabilities or bounds, and `caution`.
+
+        `table` is a file, a frame, or a dict such as `{"size": 75}`. `interval=0.9` adds
+        approximate `lower` and `upper` bounds. `reasons=3` words each row's three largest
+        `contributions`, and two costs set the `threshold`. An unseen category gives a warning, as
+        do a leak, drift and contributions that are only estimates.
+        """
+        decision = Decision(threshold, cost_false_positive, cost_false_negative)
+        run = Predictions(self._fitted, interval, decision, prefix, reasons, contributions)
+        rows = reader.read_as(table, self.features, read_options(reading))
+        ((_, added),) = run.of([rows])
+        for finding in run.findings:
+            if finding.code not in _UNWARNED:
+                warn(finding.message)
+        return rows.cells.hstack(added.with_columns(pl.last().fill_null("")))
+
+    def write_predictions(
+        self, table: Source, path: PathLike | None, request: PredictionRequest, reading: ReadOptions
+    ) -> list[Finding]:
+        """Predict in bounded memory, to a file or to standard output, and return the findings."""
+        run = Predictions(self._fitted, **vars(request))
+        with self._writing(path):
+            writer.write(run.of(read_parts(table, self.features, reading)), path)
+        return run.findings
+
+    def scorer(self) -> Scorer:
+        """Return a predictor for a few rows at a time, as a server needs."""
+        return Scorer(self._fitted)
+
+    def evaluate(
+        self,
+        table: Source,
+        *,
+        threshold: float | None = None,
+        cost_false_positive: float | None = None,
+        cost_false_negative: float | None = None,
+        **reading: Any,
+    ) -> dict[str, Any]:
+        """Scores with 95% intervals on a table that has the target, as `evaluate --json` gives."""
+        decision = Decision(threshold, cost_false_positive, cost_false_negative)
+        return self.evaluation(table, decision, read_options(reading)).result
+
+    def evaluation(self, table: Source, decision: Decision, reading: ReadOptions) -> Showable:
+        """Return the scores of `evaluate` with their summary and findings."""
+        from glassfit.fitting.evaluation import evaluate
+
+        return TableScores(evaluate(self._fitted, table, reading, decision))
+
+    def explain(self) -> str:
+        """The columns that matter, the equation or coefficients, and the certificate."""
+        from glassfit.report.fit import sections
+        from glassfit.report.text import as_text
+
+        return as_text(sections.explanation(self._fitted))
+
+    def export(
+        self,
+        onnx: PathLike | None = None,
+        *,
+        sql: PathLike | None = None,
+        dialect: str = "sqlite",
+        table: str = "data",
+        excel: PathLike | None = None,
+        rows: Source | None = None,
+        **reading: Any,
+    ) -> None:
+        """Write an ONNX graph, a SELECT over `table`, or a workbook that is filled with `rows`."""
+        from glassfit.export.writing import export
+        from glassfit.report.fit.about import about
+
+        options = read_options(reading)
+        with self._writing(onnx, sql, excel, inputs=[*self._inputs, *files_of(rows)]):
+            export(self._fitted, (onnx, sql, excel), dialect, table, rows, options, about)
+
+    def save(self, path: PathLike) -> None:
+        """Write the model file, which `load` opens."""
+        with self._writing(path, inputs=() if self._was_loaded else None):
+            storage.write(self._fitted, path)
+        if self._fitted.model.holds_rows and not self._was_loaded:
+            warn_of_rows(path)

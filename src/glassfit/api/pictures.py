@@ -1,0 +1,90 @@
+"""A classifier of pictures, with what can be done with it."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import polars as pl
+
+from glassfit import storage
+from glassfit.api.protocols import Showable
+from glassfit.api.result import Reported, ReportView, Result, ResultView
+from glassfit.diagnostics import Finding, GlassfitError, warn
+from glassfit.files import PathLike
+from glassfit.model.decision import Decision
+from glassfit.model.request import PredictionRequest
+from glassfit.tables.formats.sources import Source
+from glassfit.tables.options import ReadOptions
+from glassfit.tables.write import writer
+
+if TYPE_CHECKING:
+    from glassfit.pictures.model import FittedPictures
+    from glassfit.pictures.prediction import Evaluation
+
+
+class PictureScores(Result["Evaluation"]):
+    def _view(self) -> "ResultView[Evaluation]":
+        from glassfit.report import pictures
+
+        return pictures
+
+
+class PictureModel(Reported["FittedPictures"]):
+    """A classifier of pictures, with the evidence for it. `fit` returns one for a folder of them.
+
+    It has `result`, `findings`, `certificate` and `report(path)`, as a `Model` has.
+    """
+
+    def __init__(
+        self, fitted: "FittedPictures", inputs: Iterable[Path] = (), name: str = "This"
+    ) -> None:
+        super().__init__(fitted, inputs)
+        self.certificate, self._name = fitted.classifier.certificate, name
+
+    def _view(self) -> "ReportView[FittedPictures]":
+        from glassfit.report import pictures
+
+        return pictures
+
+    def predict(self, pictures: PathLike, *, prefix: str = "") -> pl.DataFrame:
+        """For a folder or one file: `file`, `prediction`, the probabilities and `caution`."""
+        from glassfit.pictures.prediction import predict
+
+        table, added = predict(self._found, pictures, prefix)
+        for finding in table.findings:
+            warn(finding.message)
+        return table.cells.hstack(added.with_columns(pl.last().fill_null("")))
+
+    def write_predictions(
+        self, table: Source, path: PathLike | None, request: PredictionRequest, reading: ReadOptions
+    ) -> list[Finding]:
+        """Write what `predict` gives to a file or to standard output, and return the findings."""
+        from glassfit.pictures.prediction import predict
+
+        if not isinstance(table, str | Path) or not request.is_plain or reading.flags():
+            raise self._takes_only("--out and --prefix")
+        files, added = predict(self._found, table, request.prefix)
+        writer.write([(files, added)], path)
+        return list(files.findings)
+
+    def evaluate(self, folder: PathLike) -> dict[str, Any]:
+        """Scores with 95% intervals on a folder that has a subfolder for each class."""
+        return self.evaluation(folder, Decision(), ReadOptions()).result
+
+    def evaluation(self, folder: PathLike, decision: Decision, reading: ReadOptions) -> Showable:
+        """Return the scores of `evaluate` with their summary and findings."""
+        from glassfit.pictures.prediction import evaluate
+
+        if decision != Decision() or reading.flags():
+            raise self._takes_only("--json")
+        return PictureScores(evaluate(self._found, folder))
+
+    def _takes_only(self, flags: str) -> GlassfitError:
+        return GlassfitError(
+            f"{self._name} is a model of pictures. Give a folder, and only {flags}."
+        )
+
+    def save(self, path: PathLike) -> None:
+        """Write the model file, which `load` opens."""
+        with self._writing(path):
+            storage.write(self._found.to_share(), path)

@@ -1,0 +1,19 @@
+"""What a user asks `predict` to add to the rows."""
+
+from dataclasses import dataclass, field
+
+from glassfit.model.decision import Decision
+
+
+@dataclass(frozen=True)
+class PredictionRequest:
+    interval: float | None = None
+    decision: Decision = field(default_factory=Decision)
+    prefix: str = ""
+    reasons: int | None = None
+    contributions: bool = False
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether it asks for the predictions alone, which every kind of model can give."""
+        return self == PredictionRequest(prefix=self.prefix)
