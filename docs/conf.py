@@ -36,10 +36,12 @@ html_show_copyright = False
 html_show_search_summary = False  # a browser cannot fetch the excerpts from files on disk
 
 SIDEBAR = {
-    "From a table to a model": "tour fit tables report additive decisions export app scale",
+    "From a table to a model": "tour fit tables report additive scale",
+    "Using a model": "predict decisions export app",
     "Other questions": "regress forecast explore pictures",
     "The learners": "estimators networks reinforcement certificates scikit-learn lessons",
-    "Reference": "api performance model-file ../examples/README ../CHANGELOG",
+    "Reference": "fit-reference findings api model-file ../examples/README ../CHANGELOG",
+    "Methods and measurements": "fit-method performance",
     "For contributors": "../CONTRIBUTING architecture",
 }
 

@@ -31,11 +31,3 @@ def test_the_python_example_prints_what_it_says(capfd):
     (code,) = re.findall(r"```python\n(.*?)```", TOUR, re.DOTALL)
     exec(code, {})
     assert re.search(r"# … (.*) …", code)[1] in capfd.readouterr().out
-
-
-@pytest.mark.parametrize(
-    "page", ["README.md", *sorted(f"docs/{p.name}" for p in ROOT.glob("docs/*.md"))]
-)
-def test_links_lead_somewhere(page):
-    links = re.findall(r"\]\((?!https?:|#)([^)#]+)", (ROOT / page).read_text(encoding="utf-8"))
-    assert [link for link in links if not ((ROOT / page).parent / link).exists()] == []

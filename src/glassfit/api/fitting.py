@@ -30,7 +30,7 @@ def fit(table: Source, target: str | None = None, **options: Any) -> Model | Pic
         The column to predict. Without it, `table` is a folder of pictures with a subfolder for
         each class, and the options are `pretrained`, `gallery`, `test`, `test_size` and `seed`.
     **options
-        Those of `glassfit fit` with _ for -, which docs/fit.md describes, and of `read_table`.
+        Those of `glassfit fit` with _ for - (docs/fit-reference.md), and of `read_table`.
 
     Returns
     -------
