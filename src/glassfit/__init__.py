@@ -22,24 +22,24 @@ if TYPE_CHECKING:
         save,
     )
     from glassfit.diagnostics import Certificate, Finding, GlassfitError, GlassfitWarning
-    from glassfit.families.additive.estimators import AdditiveClassifier, AdditiveRegressor
-    from glassfit.linear.curves.curve import CurveRegression
-    from glassfit.linear.curves.polynomial import PolynomialRegression
-    from glassfit.linear.curves.spline import SplineRegression
-    from glassfit.linear.glm.logistic import LogisticRegression
-    from glassfit.linear.glm.tweedie import GammaRegressor, PoissonRegressor, TweedieRegressor
-    from glassfit.linear.least_squares.ordinary import LinearRegression
-    from glassfit.linear.least_squares.ridge import Ridge
-    from glassfit.linear.least_squares.ridge_cv import RidgeCV
-    from glassfit.linear.perceptron.estimator import Perceptron
-    from glassfit.linear.sparse.lasso import ElasticNet, Lasso
-    from glassfit.linear.sparse.lasso_cv import ElasticNetCV, LassoCV
-    from glassfit.neighbors.knn import KNeighborsClassifier, KNeighborsRegressor
+    from glassfit.estimators.additive import AdditiveClassifier, AdditiveRegressor
+    from glassfit.estimators.curve import CurveRegression
+    from glassfit.estimators.density import KernelDensity
+    from glassfit.estimators.gaussian_mixture import GaussianMixture
+    from glassfit.estimators.kmeans import KMeans
+    from glassfit.estimators.knn import KNeighborsClassifier, KNeighborsRegressor
+    from glassfit.estimators.lasso import ElasticNet, Lasso
+    from glassfit.estimators.lasso_cv import ElasticNetCV, LassoCV
+    from glassfit.estimators.logistic import LogisticRegression
+    from glassfit.estimators.ordinary import LinearRegression
+    from glassfit.estimators.perceptron import Perceptron
+    from glassfit.estimators.polynomial import PolynomialRegression
+    from glassfit.estimators.ridge import Ridge
+    from glassfit.estimators.ridge_cv import RidgeCV
+    from glassfit.estimators.spline import SplineRegression
+    from glassfit.estimators.tweedie import GammaRegressor, PoissonRegressor, TweedieRegressor
     from glassfit.neural.convnet import ConvNetClassifier
     from glassfit.neural.mlp import MLPClassifier, MLPRegressor
-    from glassfit.unsupervised.density import KernelDensity
-    from glassfit.unsupervised.gaussian_mixture import GaussianMixture
-    from glassfit.unsupervised.kmeans import KMeans
 
 __all__ = [
     "AdditiveClassifier",
@@ -97,24 +97,24 @@ _HOMES = {
         "save",
     ],
     "diagnostics": ["Certificate", "Finding", "GlassfitError", "GlassfitWarning"],
-    "families.additive.estimators": ["AdditiveClassifier", "AdditiveRegressor"],
-    "linear.curves.curve": ["CurveRegression"],
-    "linear.least_squares.ordinary": ["LinearRegression"],
-    "linear.glm.logistic": ["LogisticRegression"],
-    "linear.perceptron.estimator": ["Perceptron"],
-    "linear.curves.polynomial": ["PolynomialRegression"],
-    "linear.least_squares.ridge": ["Ridge"],
-    "linear.least_squares.ridge_cv": ["RidgeCV"],
-    "linear.curves.spline": ["SplineRegression"],
-    "linear.glm.tweedie": ["GammaRegressor", "PoissonRegressor", "TweedieRegressor"],
-    "linear.sparse.lasso": ["ElasticNet", "Lasso"],
-    "linear.sparse.lasso_cv": ["ElasticNetCV", "LassoCV"],
-    "neighbors.knn": ["KNeighborsClassifier", "KNeighborsRegressor"],
+    "estimators.additive": ["AdditiveClassifier", "AdditiveRegressor"],
+    "estimators.curve": ["CurveRegression"],
+    "estimators.ordinary": ["LinearRegression"],
+    "estimators.logistic": ["LogisticRegression"],
+    "estimators.perceptron": ["Perceptron"],
+    "estimators.polynomial": ["PolynomialRegression"],
+    "estimators.ridge": ["Ridge"],
+    "estimators.ridge_cv": ["RidgeCV"],
+    "estimators.spline": ["SplineRegression"],
+    "estimators.tweedie": ["GammaRegressor", "PoissonRegressor", "TweedieRegressor"],
+    "estimators.lasso": ["ElasticNet", "Lasso"],
+    "estimators.lasso_cv": ["ElasticNetCV", "LassoCV"],
+    "estimators.knn": ["KNeighborsClassifier", "KNeighborsRegressor"],
     "neural.convnet": ["ConvNetClassifier"],
     "neural.mlp": ["MLPClassifier", "MLPRegressor"],
-    "unsupervised.density": ["KernelDensity"],
-    "unsupervised.gaussian_mixture": ["GaussianMixture"],
-    "unsupervised.kmeans": ["KMeans"],
+    "estimators.density": ["KernelDensity"],
+    "estimators.gaussian_mixture": ["GaussianMixture"],
+    "estimators.kmeans": ["KMeans"],
 }
 _SUBPACKAGES = ["neural", "optimize", "reinforcement"]
 

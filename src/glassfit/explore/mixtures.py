@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from glassfit.diagnostics import collect_warnings
+from glassfit.estimators.kmeans import KMeans
 from glassfit.explore.layout import Encoded, Layout
 from glassfit.numerics.arrays import Floats
 from glassfit.numerics.blocks import ArrayRows
@@ -15,7 +16,6 @@ from glassfit.progress import progress
 from glassfit.stats.likelihoods import bic
 from glassfit.unsupervised.components import Components
 from glassfit.unsupervised.em import EM, Run
-from glassfit.unsupervised.kmeans import KMeans
 
 # Each start runs for so many steps, more where rows are few. Then only the likeliest goes on.
 SCOUTING_STEPS, SCOUTED_ROWS = (6, 25), 8_000

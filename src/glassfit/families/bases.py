@@ -40,6 +40,12 @@ def _continued(encoder: Encoder, basis: Any, X: Floats) -> Floats:
     return columns
 
 
+def in_user_units(encoder: Encoder, coef: Floats, intercept: Floats) -> tuple[Floats, Floats]:
+    """Convert a fit to the standardised columns into one to the columns as they are."""
+    centre, scale = features(encoder, None, np.array([encoder.centre, encoder.scale]))
+    return coef / scale, intercept - (coef / scale) @ centre
+
+
 def lines(numbers: Sequence[Variable], basis: None, weights: Floats) -> list[Term]:
     return [Line(*pair) for pair in zip(numbers, weights, strict=True)]
 

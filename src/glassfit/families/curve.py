@@ -11,7 +11,7 @@ from glassfit.diagnostics import GlassfitError
 from glassfit.features.encoder import Encoder
 from glassfit.features.missing_codes import Coded
 from glassfit.features.variable import design_matrix, varying
-from glassfit.linear.curves.curve import CurveRegression
+from glassfit.linear.curves.curve_fit import fit_curve
 from glassfit.model.fitted_model import FittedModel, Inference
 from glassfit.model.terms.curve import Growth
 from glassfit.model.terms.line import Line
@@ -55,13 +55,10 @@ class Curves(Family):
         rows = training.rows(itemgetter(np.s_[:, training.encoder.numbers]))
         if training.dataset.n_classes or rows.n_features != 1:
             raise Unsuited("it predicts a number from exactly one number column")
-        fitted = CurveRegression(params["form"]).fit(rows, None)
-        term, summary = (
-            Growth(varying(training.encoder.variables)[0], fitted.curve_),
-            fitted.summary(),
-        )
-        inference = Inference(summary.stderr, summary.df, summary.statistics)
-        return training.model([term], fitted.certificate_, inference=inference)
+        fit = fit_curve(rows, params["form"])
+        term = Growth(varying(training.encoder.variables)[0], fit.path[-1])
+        inference = Inference(fit.stderr, fit.noise.df, fit.noise.statistics(0))
+        return training.model([term], fit.certificate, inference=inference)
 
     def _beside_codes(
         self, training: Training, params: dict[str, Any], coded: list[Coded]

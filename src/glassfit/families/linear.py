@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from glassfit.diagnostics import Certificate
 from glassfit.expressions.evaluator import on_values
 from glassfit.expressions.tree import constant
 from glassfit.families import bases
@@ -14,17 +15,14 @@ from glassfit.families.bases import features
 from glassfit.features.encoder import Encoder
 from glassfit.linear.curves.polynomial_basis import PolynomialBasis
 from glassfit.linear.curves.spline_basis import SplineBasis
-from glassfit.linear.glm.logistic import LogisticRegression
+from glassfit.linear.glm.logistic_fit import fit_logistic
 from glassfit.linear.glm.logistic_path import logistic_steps, unpenalised
-from glassfit.linear.least_squares.base import transformed
-from glassfit.linear.least_squares.ordinary import LinearRegression
+from glassfit.linear.least_squares.fit import fit_least_squares
 from glassfit.linear.least_squares.paths import ridge_path
-from glassfit.linear.least_squares.ridge import Ridge
 from glassfit.model.fitted_model import FittedModel, Inference
-from glassfit.model.tasks.task import Task
 from glassfit.model.terms.polynomial import monomial
 from glassfit.numerics.arrays import Floats
-from glassfit.numerics.blocks import ArrayRows, Rows
+from glassfit.numerics.blocks import ArrayRows, Rows, transformed
 from glassfit.selection.family import Family, Fold, Setting, Training, Unsuited, setting
 from glassfit.selection.metrics import LEAST_PROBABILITY
 
@@ -39,6 +37,7 @@ LARGE = 1e5  # cells from which a logistic path ends once its score worsens
 MOST_PLAIN_WEIGHTS = 200  # for logistic regression without a penalty
 
 Basis = PolynomialBasis | SplineBasis
+Solved = tuple[Floats, Floats, Certificate, Inference]  # after the coefficients and intercepts
 Path = Iterator[tuple[Setting, Floats]]
 
 
@@ -62,19 +61,18 @@ class _WeightedSums(Family):
 
     def fit(self, training: Training, params: dict[str, Any]) -> FittedModel:
         encoder, task = training.encoder, training.dataset.task
-        basis, estimator = self.basis(training, params), _estimator(params, task)
+        basis = self.basis(training, params)
         plain = basis is None and not _penalised(params)
         names = encoder.names(encoder.indicators) + _names(encoder, basis)
-        columns = partial(features if plain else _standard_features, encoder, basis)
-        estimator.fit(training.rows(columns, names), None)
-        coef, intercept, inference = np.atleast_2d(estimator.coef_), estimator.intercept_, None
-        if plain:
-            summary = estimator.summary()
-            inference = Inference(summary.stderr, summary.df, summary.statistics)
-        elif basis is None:  # back from standard units
-            centre, scale = features(encoder, None, np.array([encoder.centre, encoder.scale]))
-            coef, intercept = coef / scale, intercept - (coef / scale) @ centre
-        terms, proof = bases.as_terms(encoder, coef, basis, self.bend), estimator.certificate_
+        rows = training.rows(partial(features if plain else _standard_features, encoder, basis))
+        solve = _logistic if task.classes else _least_squares
+        coef, intercept, proof, errors = solve(rows, params, names)
+        if basis is None and not plain:
+            coef, intercept = bases.in_user_units(encoder, coef, intercept)
+        terms, inference = (
+            bases.as_terms(encoder, coef, basis, self.bend),
+            errors if plain else None,
+        )
         return training.model(terms, proof, intercept, link=task.link, inference=inference)
 
 
@@ -176,10 +174,17 @@ def _penalised(params: dict[str, Any]) -> bool:
     return "alpha" in params or "C" in params
 
 
-def _estimator(params: dict[str, Any], task: Task) -> Any:
-    if task.classes:
-        return LogisticRegression(params.get("C", math.inf))
-    return Ridge(params["alpha"]) if "alpha" in params else LinearRegression()
+def _least_squares(rows: Rows, params: dict[str, Any], names: list[str]) -> Solved:
+    fit = fit_least_squares(rows, params.get("alpha", 0.0), names)
+    inference = Inference(fit.stderr[:, 0], fit.noise.df, fit.noise.statistics(0))
+    return fit.values[1:].T, fit.values[0], fit.certificate, inference
+
+
+def _logistic(rows: Rows, params: dict[str, Any], names: list[str]) -> Solved:
+    fit = fit_logistic(rows, params.get("C", math.inf), names)
+    stderr = None if fit.likelihood.stderr is None else fit.likelihood.stderr.ravel()
+    inference = Inference(stderr, math.inf, fit.likelihood.statistics())
+    return fit.coef, fit.intercept, fit.certificate, inference
 
 
 def _numbers(training: Training) -> Rows:

@@ -2,10 +2,15 @@
 
 from typing import Any, ClassVar
 
+import numpy as np
+
 from glassfit.families.bases import as_terms, features
-from glassfit.linear.perceptron.estimator import Perceptron
+from glassfit.linear.classes import Classes, tally
+from glassfit.linear.perceptron.solver import PerceptronSolver, PerceptronState
 from glassfit.model.fitted_model import FittedModel
 from glassfit.model.links import Threshold
+from glassfit.numerics.blocks import ArrayRows
+from glassfit.numerics.threads import one_blas_thread
 from glassfit.selection.dataset import Dataset
 from glassfit.selection.family import Family, Training, Unsuited
 
@@ -21,10 +26,14 @@ class Perceptrons(Family):
         dataset, encoder = training.dataset, training.encoder
         if not dataset.n_classes:
             raise Unsuited("it predicts classes, not numbers")
-        X = features(encoder, None, training.X)
-        estimator = Perceptron(random_state=dataset.seed).fit(X, dataset.y, dataset.w)
-        right = dataset.weights @ (estimator.predict(X) == dataset.y)
+        rows = ArrayRows.of(features(encoder, None, training.X), dataset.y, dataset.w)
+        classes, solver = Classes.of(*tally(rows)), PerceptronSolver()
+        data = classes.encode(rows.data)
+        with one_blas_thread():
+            start = PerceptronState.at_zero(data, len(classes.labels), True, solver.textbook)
+            fit = solver.solve(start, data, np.random.RandomState(dataset.seed))
+            certificate = solver.certify(fit, data)
+        right = dataset.weights @ ~fit.wrong(data)
         share = float(right + 1) / (dataset.weights.sum() + 2)
         link = Threshold(dataset.n_classes, max(share, 1.01 / dataset.n_classes))
-        terms = as_terms(encoder, estimator.coef_)
-        return training.model(terms, estimator.certificate_, estimator.intercept_, link=link)
+        return training.model(as_terms(encoder, fit.coef), certificate, fit.intercept, link=link)

@@ -8,10 +8,10 @@ import numpy as np
 import polars as pl
 
 from glassfit.diagnostics import GlassfitError, collect_warnings, suggestion
+from glassfit.estimators.perceptron import Perceptron
 from glassfit.families import family
 from glassfit.families.additive.family import Additive
 from glassfit.families.additive.model import Shape
-from glassfit.linear.perceptron.estimator import Perceptron
 from glassfit.model.tasks.classification import Classification
 from glassfit.model.tasks.regression import Regression
 from glassfit.neural.mlp import MLPClassifier, MLPRegressor

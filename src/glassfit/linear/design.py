@@ -10,7 +10,7 @@ from typing import Self
 
 import numpy as np
 
-from glassfit.diagnostics import GlassfitError
+from glassfit.diagnostics import GlassfitError, quoted, warn
 from glassfit.linear.least_squares.inverse import EPSILON, Inverse
 from glassfit.linear.least_squares.scatter import Scatter
 from glassfit.linear.least_squares.solver import Problem
@@ -109,6 +109,15 @@ class Design:
         else:
             squares = np.square((block.X - self.centre) * self.basis).sum(axis=1)
         return float(squares.max(where=block.weights > 0, initial=0)) + self.intercept
+
+    def warn_of_undetermined(self, names: list[str], penalty: str) -> None:
+        """Warn of columns that others can stand in for, in a fit whose `penalty` is not set."""
+        if loose := [names[j - 1] for j in self.undetermined if j]:
+            warn(
+                f"Constant or dependent columns leave the coefficients of {quoted(loose)} "
+                "undetermined, so the smallest that fit are given. Drop a column, or set "
+                f"{penalty}."
+            )
 
     def ridge(self, alpha: float) -> Floats:
         """The penalty's weight on each coordinate."""

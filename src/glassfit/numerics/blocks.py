@@ -102,7 +102,6 @@ class Rows(ABC):
 
     n_rows: int
     n_features: int
-    names: tuple[str, ...] = ()  # of the features, for messages
     steps: tuple[Step, ...] = ()
 
     def reduce(
@@ -188,3 +187,8 @@ class StreamRows(Rows):
         for chunk in self.chunks():
             yield chunk._replace(start=start)
             start += chunk.X.shape[0]
+
+
+def transformed(transform: Callable[[Floats], Floats], block: Block) -> Block:
+    """Return the block with `transform(X)` in place of its X."""
+    return block._replace(X=transform(block.X))

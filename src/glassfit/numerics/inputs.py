@@ -55,8 +55,6 @@ def training_rows(estimator: Any, X: Any, y: Any, sample_weight: Any, **checks: 
     if isinstance(X, Rows):
         if reset:
             estimator.n_features_in_ = X.n_features
-        if reset and X.names:
-            estimator.feature_names_in_ = np.array(X.names, dtype=object)
         return X
     checks = _MATRIX | checks
     if on_dask(X):

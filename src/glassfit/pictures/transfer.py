@@ -43,7 +43,7 @@ class Features:
         return np.asarray(self.map(pixels).mean(axis=(0, 1), dtype=np.float64))
 
     def fit(self, X: Array, y: Ints, groups: Ints, seed: int) -> "Transfer":
-        from glassfit.linear.glm.logistic import LogisticRegression
+        from glassfit.estimators.logistic import LogisticRegression
 
         fold = (FOLDS * dealt(y, groups, seed)).astype(int)
         losses = sum(_losses(X, y, fold == k) for k in np.unique(fold))

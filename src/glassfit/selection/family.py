@@ -65,13 +65,11 @@ class Training:
     X: Floats
     everything: Rows | None = None  # the rows to fit to, where `dataset` is only a sample of them
 
-    def rows(self, features: Callable[[Floats], Floats], names: Sequence[str] = ()) -> Rows:
+    def rows(self, features: Callable[[Floats], Floats]) -> Rows:
         """All the rows, as `features(X)`."""
         if self.everything is None:
-            rows: Rows = ArrayRows.of(features(self.X), self.dataset.y, self.dataset.w)
-        else:
-            rows = self.everything.map(partial(_expand, features), features(self.X[:1]).shape[1])
-        return replace(rows, names=tuple(names))
+            return ArrayRows.of(features(self.X), self.dataset.y, self.dataset.w)
+        return self.everything.map(partial(_expand, features), features(self.X[:1]).shape[1])
 
     def model(
         self, terms: Iterable[Term], certificate: Certificate, intercept: Any = None, **more: Any

@@ -14,9 +14,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from glassfit.diagnostics import Certificate, counted
 from glassfit.numerics.arrays import Floats, Ints
 from glassfit.numerics.blocks import ArrayRows, Block, Rows
 from glassfit.numerics.jit import kernel
+from glassfit.storage import stored
 from glassfit.unsupervised.components import Components, Expectation
 
 SHAPES = ("full", "tied", "diag", "spherical")
@@ -203,3 +205,22 @@ def _level_probabilities(counts: Floats) -> Floats:
     overall = counts.sum(axis=0) + 1
     counts = counts + overall / overall.sum()
     return np.asarray(counts / counts.sum(axis=1, keepdims=True))
+
+
+@stored("mixture-certificate")
+@dataclass(frozen=True)
+class MixtureCertificate(Certificate):
+    """`change` is that of the mean log-likelihood between the last two steps."""
+
+    change: float
+
+
+def certify(run: Run, remedy: str = "") -> MixtureCertificate:
+    steps = counted(len(run.log_likelihoods), "step")
+    claim = (
+        f"EM settled after {steps}: the mean log-likelihood last changed by {abs(run.change):.2g}. "
+        "Another start may find a likelier mixture."
+        if run.converged
+        else f"EM had not settled after {steps}. {remedy}".rstrip()
+    )
+    return MixtureCertificate(bool(run.converged), claim, float(run.change))

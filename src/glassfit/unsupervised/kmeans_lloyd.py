@@ -9,9 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from glassfit.diagnostics import Certificate
 from glassfit.numerics.arrays import Floats
 from glassfit.numerics.blocks import Block, Rows
 from glassfit.numerics.distances import Screen
+from glassfit.storage import stored
 from glassfit.unsupervised.kmeans_tally import BoundedPasses, Passes, Tally, weights_of
 
 
@@ -100,3 +102,31 @@ def _mean_variance(centers: Floats, tally: Tally) -> float:
     between = np.square(means - np.average(means, axis=0, weights=tally.sizes))
     total = tally.inertia + tally.sizes @ (between - shifts**2).sum(axis=1)
     return float(max(total, 0) / tally.sizes.sum() / centers.shape[1])
+
+
+@stored("kmeans-certificate")
+@dataclass(frozen=True)
+class KMeansCertificate(Certificate):
+    """`shift` is the largest distance from a centre to the mean of its rows."""
+
+    shift: float
+    empty_clusters: int
+
+
+def certify(run: Run, max_iter: int) -> KMeansCertificate:
+    shift, empty, k = run.tally.shift, run.tally.empty, len(run.centers)
+    settled = is_fixed_point(run.centers, run.tally)
+    if not settled:
+        remedy = "Raise max_iter" if run.passes > max_iter else "Set tol=0"
+        claim = f"k-means stopped with a centre {shift:.3g} from its rows' mean. {remedy}."
+    elif empty:
+        claim = (
+            f"Only {k - empty:,} of the {k:,} clusters have rows. "
+            "Ask for no more clusters than there are distinct rows."
+        )
+    else:
+        claim = (
+            "The result is a fixed point: each row is with its nearest centre, "
+            "and each centre is the mean of its rows."
+        )
+    return KMeansCertificate(settled and not empty, claim, shift, empty)

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from glassfit.diagnostics import Certificate, collect_warnings
+from glassfit.estimators.kmeans import KMeans
 from glassfit.explore.clusters.completion import completed
 from glassfit.explore.clusters.gaps import Dips, Gaps
 from glassfit.explore.clusters.grouping import SMALLEST, Pieces
@@ -17,9 +18,7 @@ from glassfit.numerics.arrays import Floats, Ints, Mask
 from glassfit.numerics.blocks import ArrayRows
 from glassfit.progress import progress
 from glassfit.unsupervised.components import Components
-from glassfit.unsupervised.em import least_variances
-from glassfit.unsupervised.gaussian_mixture import certify
-from glassfit.unsupervised.kmeans import KMeans
+from glassfit.unsupervised.em import certify, least_variances
 
 PIECES = (*range(2, 17), 20, 25, 32)
 MOST_JOINED = 12  # components of a mixture whose parts may be joined again

@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 
 from glassfit.diagnostics import counted
-from glassfit.families.additive.estimators import AdditiveRegressor
+from glassfit.estimators.additive import AdditiveRegressor
+from glassfit.estimators.ordinary import LinearRegression
+from glassfit.estimators.spline import SplineRegression
 from glassfit.lessons import drawing
 from glassfit.lessons.datasets import RENTALS
 from glassfit.lessons.frame import Lesson, certified, num, plus
 from glassfit.lessons.own_table import OwnTable
 from glassfit.lessons.sample import Sample
-from glassfit.linear.curves.spline import SplineRegression
-from glassfit.linear.least_squares.ordinary import LinearRegression
 from glassfit.numerics.arrays import Floats, Mask
 from glassfit.report import charts
 from glassfit.report.page import Block, Formula, Heading, Player, Prose, Row, Table

@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from glassfit.estimators.density import KernelDensity
+from glassfit.estimators.kmeans import KMeans
 from glassfit.lessons import drawing
 from glassfit.lessons.datasets import BLOBS
 from glassfit.lessons.frame import Lesson, abridged, certified, num, thinned, vector
@@ -11,8 +13,6 @@ from glassfit.numerics.arrays import Floats
 from glassfit.numerics.distances import squared_distances
 from glassfit.report import charts
 from glassfit.report.page import Block, Formula, Heading, Player, Prose, Table
-from glassfit.unsupervised.density import KernelDensity
-from glassfit.unsupervised.kmeans import KMeans
 
 CLUSTERS, NOISE = 3, 0.5
 

@@ -6,6 +6,7 @@ import numpy as np
 from scipy.stats import multivariate_normal
 
 from glassfit.diagnostics import counted
+from glassfit.estimators.gaussian_mixture import GaussianMixture
 from glassfit.lessons import drawing
 from glassfit.lessons.datasets import STREAKS
 from glassfit.lessons.frame import Lesson, certified, num, thinned, vector
@@ -14,7 +15,6 @@ from glassfit.lessons.sample import Sample
 from glassfit.numerics.arrays import Floats
 from glassfit.report import charts
 from glassfit.report.page import Block, Formula, Heading, Player, Prose, Table
-from glassfit.unsupervised.gaussian_mixture import GaussianMixture
 
 START, MOST_COMPONENTS = [[-1, 1], [-0.5, -1], [1, 0]], 6
 TOLERANCE, MOST_STEPS = 1e-5, 200

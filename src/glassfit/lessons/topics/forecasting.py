@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from sklearn.model_selection import KFold, TimeSeriesSplit
 
+from glassfit.estimators.knn import KNeighborsRegressor
 from glassfit.lessons.frame import Lesson, num
-from glassfit.neighbors.knn import KNeighborsRegressor
 from glassfit.numerics.arrays import Floats, Ints
 from glassfit.report import charts
 from glassfit.report.page import Code, Formula, Heading, Player, Prose, Table

@@ -8,12 +8,12 @@ from numpy.typing import ArrayLike
 from scipy.special import expit
 
 from glassfit.diagnostics import counted
+from glassfit.estimators.logistic import LogisticRegression
 from glassfit.lessons import drawing
 from glassfit.lessons.datasets import OVERLAPPING_IRIS
 from glassfit.lessons.frame import Lesson, certified, num, thinned, vector
 from glassfit.lessons.own_table import OwnTable
 from glassfit.lessons.sample import Sample
-from glassfit.linear.glm.logistic import LogisticRegression
 from glassfit.numerics.arrays import Floats
 from glassfit.optimize import Descent, DivergenceError, gradient_descent
 from glassfit.report import charts

@@ -6,13 +6,13 @@ import numpy as np
 from sklearn.model_selection import KFold
 
 from glassfit.diagnostics import counted, quoted
+from glassfit.estimators.lasso import Lasso
+from glassfit.estimators.lasso_cv import LassoCV
 from glassfit.lessons import drawing
 from glassfit.lessons.datasets import DIABETES
 from glassfit.lessons.frame import Lesson, certified, num, vector
 from glassfit.lessons.own_table import OwnTable
 from glassfit.lessons.sample import Sample
-from glassfit.linear.sparse.lasso import Lasso
-from glassfit.linear.sparse.lasso_cv import LassoCV
 from glassfit.numerics.arrays import Floats
 from glassfit.report import charts
 from glassfit.report.page import Block, Formula, Heading, Player, Prose, Table

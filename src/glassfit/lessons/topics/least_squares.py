@@ -2,12 +2,12 @@
 
 import numpy as np
 
+from glassfit.estimators.ordinary import LinearRegression
 from glassfit.lessons import drawing
 from glassfit.lessons.datasets import HOUSES
 from glassfit.lessons.frame import Lesson, abridged, certified, num, plus
 from glassfit.lessons.own_table import OwnTable
 from glassfit.lessons.sample import Sample
-from glassfit.linear.least_squares.ordinary import LinearRegression
 from glassfit.numerics.arrays import Floats
 from glassfit.optimize import gradient_descent
 from glassfit.report import charts

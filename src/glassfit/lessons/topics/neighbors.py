@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from glassfit.estimators.knn import KNeighborsClassifier, KNeighborsRegressor
 from glassfit.lessons import drawing
 from glassfit.lessons.datasets import IRIS
 from glassfit.lessons.frame import Lesson, num, vector
 from glassfit.lessons.own_table import OwnTable
 from glassfit.lessons.sample import Sample
-from glassfit.neighbors.knn import KNeighborsClassifier, KNeighborsRegressor
 from glassfit.numerics.arrays import Floats
 from glassfit.report import charts
 from glassfit.report.page import Block, Formula, Heading, Player, Prose, Table

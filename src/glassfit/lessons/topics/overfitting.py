@@ -6,12 +6,12 @@ import numpy as np
 from sklearn.model_selection import KFold
 
 from glassfit.diagnostics import counted
+from glassfit.estimators.polynomial import PolynomialRegression
 from glassfit.lessons import drawing
 from glassfit.lessons.datasets import WAVE
 from glassfit.lessons.frame import Lesson, num
 from glassfit.lessons.own_table import OwnTable
 from glassfit.lessons.sample import Sample
-from glassfit.linear.curves.polynomial import PolynomialRegression
 from glassfit.numerics.arrays import Floats, Ints
 from glassfit.report import charts
 from glassfit.report.page import Block, Formula, Heading, Player, Prose, Table

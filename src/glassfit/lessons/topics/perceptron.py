@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from glassfit.diagnostics import counted
+from glassfit.estimators.perceptron import Perceptron
 from glassfit.lessons import drawing
 from glassfit.lessons.datasets import SEPARABLE_IRIS, XOR
 from glassfit.lessons.frame import MOST_FRAMES, Lesson, abridged, certified, num, vector
 from glassfit.lessons.own_table import OwnTable
 from glassfit.lessons.sample import Sample
-from glassfit.linear.perceptron.estimator import Perceptron
 from glassfit.numerics.arrays import Floats
 from glassfit.report import charts
 from glassfit.report.page import Block, Formula, Heading, Player, Prose, Table

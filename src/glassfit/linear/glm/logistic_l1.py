@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from glassfit.certificates import GapCertificate
-from glassfit.linear.classifier import Classes
+from glassfit.linear.classes import Classes
 from glassfit.linear.design import in_memory
 from glassfit.linear.glm.logistic_inference import Likelihood
 from glassfit.linear.sparse.log_loss import LogLoss
@@ -19,7 +19,7 @@ from glassfit.numerics.blocks import Rows
 class SparseFit(NamedTuple):
     coef: Floats
     intercept: Floats
-    rounds: int
+    steps: int
     certificate: GapCertificate
     likelihood: Likelihood
 

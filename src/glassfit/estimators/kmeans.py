@@ -19,7 +19,7 @@ from sklearn.base import (
 from sklearn.utils import check_array, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from glassfit.diagnostics import Certificate, GlassfitError, warn
+from glassfit.diagnostics import GlassfitError, warn
 from glassfit.numerics.arrays import Array, Floats, Ints
 from glassfit.numerics.blocks import ArrayRows, Block, Rows
 from glassfit.numerics.distances import Screen, magnitude, require_resolution, squared_distances
@@ -29,21 +29,12 @@ from glassfit.optimize.convergence import ConvergenceWarning
 from glassfit.parameters import COUNT, among, check_parameters, number
 from glassfit.progress import progress
 from glassfit.storage import stored
-from glassfit.unsupervised.kmeans_lloyd import Run, is_fixed_point, lloyd
+from glassfit.unsupervised.kmeans_lloyd import KMeansCertificate, Run, certify, lloyd
 from glassfit.unsupervised.kmeans_seeding import first_lowest, seed_centers
 from glassfit.unsupervised.kmeans_tally import tally_rows
 
 SEEDINGS = ("k-means++", "random")
 STARTS = 10
-
-
-@stored("kmeans-certificate")
-@dataclass(frozen=True)
-class KMeansCertificate(Certificate):
-    """`shift` is the largest distance from a centre to the mean of its rows."""
-
-    shift: float
-    empty_clusters: int
 
 
 @stored("kmeans")
@@ -97,7 +88,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         run = self._best_run(rows)
         self.cluster_centers_, self.cluster_sizes_ = run.centers, run.tally.sizes
         self.inertia_, self.n_iter_ = run.tally.inertia, min(run.passes, self.max_iter)
-        self.certificate_ = self._certify(run)
+        self.certificate_ = certify(run, self.max_iter)
         self._keep("trace_", np.array(run.trace) if self.trace else None)
         self._keep("labels_", self._labels(rows) if _in_memory(rows) else None)
         if not self.certificate_.proved:
@@ -185,24 +176,6 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         centers: Floats = check_array(init, dtype=np.float64, copy=True, input_name="init")
         magnitude(centers)
         return centers
-
-    def _certify(self, run: Run) -> KMeansCertificate:
-        shift, empty = run.tally.shift, run.tally.empty
-        settled = is_fixed_point(run.centers, run.tally)
-        if not settled:
-            remedy = "Raise max_iter" if run.passes > self.max_iter else "Set tol=0"
-            claim = f"k-means stopped with a centre {shift:.3g} from its rows' mean. {remedy}."
-        elif empty:
-            claim = (
-                f"Only {self.n_clusters - empty:,} of the {self.n_clusters:,} clusters have rows. "
-                "Ask for no more clusters than there are distinct rows."
-            )
-        else:
-            claim = (
-                "The result is a fixed point: each row is with its nearest centre, "
-                "and each centre is the mean of its rows."
-            )
-        return KMeansCertificate(settled and not empty, claim, shift, empty)
 
     def _keep(self, name: str, value: Array | None) -> None:
         """Set an attribute that only some fits have, or drop what an earlier fit left there."""

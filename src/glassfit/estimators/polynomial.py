@@ -9,8 +9,8 @@ from dataclasses import KW_ONLY, dataclass
 import numpy as np
 
 from glassfit.diagnostics import GlassfitError
+from glassfit.estimators.least_squares import LeastSquares
 from glassfit.linear.curves.polynomial_basis import PolynomialBasis, graded_exponents
-from glassfit.linear.least_squares.base import LeastSquares
 from glassfit.linear.least_squares.scatter import check_finite
 from glassfit.linear.least_squares.solver import Problem, Solution
 from glassfit.numerics.arrays import Floats, Mask

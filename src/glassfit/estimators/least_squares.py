@@ -11,14 +11,13 @@ from sklearn.utils.validation import check_is_fitted
 
 from glassfit.diagnostics import Certificate, GlassfitError, GlassfitWarning, counted, warn
 from glassfit.linear.least_squares import inference
-from glassfit.linear.least_squares.certificate import certify
+from glassfit.linear.least_squares.fit import REMEDY, LeastSquaresFit
 from glassfit.linear.least_squares.inference import Influence, Noise
-from glassfit.linear.least_squares.inverse import factor
 from glassfit.linear.least_squares.positive import solve_positive
 from glassfit.linear.least_squares.solver import Problem, Solution
 from glassfit.linear.summary import PENALISED, Summary
-from glassfit.numerics.arrays import Floats, Mask, row_norms
-from glassfit.numerics.blocks import ArrayRows, Block, Rows
+from glassfit.numerics.arrays import Floats, Mask
+from glassfit.numerics.blocks import ArrayRows, Block, Rows, transformed
 from glassfit.numerics.doubles import Doubles
 from glassfit.numerics.inputs import (
     feature_names,
@@ -83,7 +82,7 @@ class LeastSquares(MultiOutputMixin, RegressorMixin, BaseEstimator):
 
     def _remedy(self) -> str:
         """For a fit that was not proved."""
-        return "Use fewer columns or terms, or add a penalty."
+        return REMEDY
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         # The first pass finds NaN for free, where validation would read X once more.
@@ -108,19 +107,13 @@ class LeastSquares(MultiOutputMixin, RegressorMixin, BaseEstimator):
         return self
 
     def _keep(self, problem: Problem, solution: Solution) -> None:
-        scatter, undetermined = problem.scatter, self._undetermined(problem)
-        self.dependent_ = np.flatnonzero(undetermined[1:])
-        names, values = self._names(), self._reported(solution.theta).hi
-        dependent, sizes = [names[j] for j in self.dependent_], self._sizes(problem)
-        values, self.certificate_ = certify(problem, solution, values, sizes, dependent)
+        terms = self._names(), self._reported, self._undetermined(problem), self._sizes(problem)
+        fit, scatter = LeastSquaresFit.of(problem, solution, *terms), problem.scatter
+        values, stderr, self.dependent_, self._noise, self.certificate_ = fit
         self.rank_, self.n_iter_ = problem.inverse.rank, solution.passes
-        self._noise = Noise.of(scatter, problem.inverse.root, solution.rss, problem.alpha)
-        self._noise = replace(self._noise, centred_tss=inference.centred_tss(problem))
         if self._positive() or np.ndim(self._alpha()):  # no one hat matrix gives these fits
-            unknown = np.full_like(self._noise.root, np.nan)
-            self._noise = replace(self._noise, root=unknown, parameters=np.nan)
-        spread = row_norms(self._reported(Doubles.of(factor(scatter, self._noise.root))).hi)
-        stderr = np.outer(np.where(undetermined, np.nan, spread), self._noise.sigma)
+            unknown, stderr = np.full_like(fit.noise.root, np.nan), np.full_like(stderr, np.nan)
+            self._noise = replace(fit.noise, root=unknown, parameters=np.nan)
         if scatter.flat_target:
             values, stderr = values[:, 0], stderr[:, 0]
         self.intercept_, self.coef_ = values[0], values[1:].T.copy()
@@ -246,10 +239,6 @@ class LeastSquares(MultiOutputMixin, RegressorMixin, BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
         return tags
-
-
-def transformed(transform: Callable[[Floats], Floats], block: Block) -> Block:
-    return block._replace(X=transform(block.X))
 
 
 def _stacked(intercept: Floats, coef: Floats) -> Floats:

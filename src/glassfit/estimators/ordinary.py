@@ -1,57 +1,22 @@
 """Linear regression: minimise Σ w·(y − b − x·β)².
 
-The default solver reaches the last digit (see solver.py). `solver="gd"` is gradient descent on the
-standardised columns, z ← z − ∇f(z)/L with L = 2‖X‖₂², from z = 0.
+In linear/least_squares/, solver.py has the default method and descent.py has `solver="gd"`.
 """
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from glassfit.diagnostics import GlassfitError, collect_warnings
-from glassfit.linear.least_squares.base import LeastSquares
+from glassfit.diagnostics import GlassfitError
+from glassfit.estimators.least_squares import LeastSquares
+from glassfit.linear.least_squares.descent import descend
 from glassfit.linear.least_squares.solver import Problem, Solution
-from glassfit.numerics.arrays import Floats
 from glassfit.numerics.blocks import Rows
-from glassfit.optimize import Descent, DescentCertificate, gradient_descent
 from glassfit.parameters import COUNT, NONE, NOT_NEGATIVE, among, check_parameters
 from glassfit.storage import stored
 
 # scikit-learn's solvers for Ridge all aim at the solution that "auto" finds.
 SOLVERS = ["auto", "gd", "cholesky", "svd", "lsqr", "sparse_cg", "sag", "saga", "lbfgs"]
-
-
-@stored("least-squares-trace")
-@dataclass(frozen=True, eq=False)
-class Trace:
-    """Gradient descent step by step, the start first, in the user's units."""
-
-    loss: Floats  # the objective
-    intercept: Floats
-    coef: Floats
-    distance: float  # from the first iterate to the last, as `certificate.bound` takes it
-    certificate: DescentCertificate
-
-
-def _descend(problem: Problem, max_iter: int, tol: float, trace: bool) -> tuple[Descent, Floats]:
-    """The descent in z, and each column's β/z. As ‖Xβ − y‖ = ‖Rβ − r‖, no step reads the rows."""
-    scatter, alpha, width = problem.scatter, problem.alpha, problem.scatter.n_features
-    used = problem.inverse.root.any(axis=1)
-    units = np.divide(1, np.hypot(scatter.norms[:width], alpha**0.5), np.zeros(width), where=used)
-    R, r = scatter.matrix[:, :width] * units, scatter.matrix[:, width:]
-    penalty = alpha * units[:, None] ** 2
-    lipschitz = 2 * float(np.linalg.norm(R, 2) ** 2 + penalty.max())
-    with collect_warnings():  # the fit's own certificate says whether it stopped short
-        descent = gradient_descent(
-            lambda z: float(np.sum((R @ z - r) ** 2) + np.sum(penalty * z * z)),
-            lambda z: 2 * (R.T @ (R @ z - r) + penalty * z),
-            np.zeros((width, r.shape[1])),
-            lipschitz=lipschitz or 1,
-            max_iter=max_iter,
-            tol=tol,
-            trace=trace,
-        )
-    return descent, units[:, None]
 
 
 @stored("linear-regression")
@@ -107,10 +72,10 @@ class LinearRegression(LeastSquares):
     def _solve(self, problem: Problem) -> Solution:
         if self.solver != "gd":
             return super()._solve(problem)
-        descent, units = _descend(problem, self.max_iter or 100_000, self.tol, self.trace)
-        if descent.trace is not None:
-            self.trace_ = _trace(problem, descent, descent.trace * units)
-        return problem.assess(problem.through_mean(descent.x * units), len(descent.values) - 1)
+        solution, trace = descend(problem, self.max_iter or 100_000, self.tol, self.trace)
+        if trace:
+            self.trace_ = trace
+        return solution
 
     def _remedy(self) -> str:
         if self.solver != "gd" or len(self.dependent_):
@@ -123,12 +88,3 @@ class LinearRegression(LeastSquares):
         return super()._is_consistent() and (
             trace is None or (trace.coef.shape[1:], trace.intercept.shape[1:]) == shapes
         )
-
-
-def _trace(problem: Problem, descent: Descent, betas: Floats) -> Trace:
-    mean, width = problem.scatter.mean, betas.shape[1]
-    intercept, coef = mean[width:] - mean[:width] @ betas, betas.transpose(0, 2, 1)
-    if problem.scatter.flat_target:
-        intercept, coef = intercept[:, 0], coef[:, 0]
-    distance = float(np.linalg.norm(descent.x))
-    return Trace(descent.values, intercept, coef, distance, descent.certificate)

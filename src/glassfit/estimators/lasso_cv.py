@@ -13,9 +13,9 @@ import numpy as np
 from sklearn.model_selection import check_cv
 
 from glassfit.diagnostics import GlassfitError, warn
+from glassfit.estimators.lasso import PenalisedRegressor, allowed_gap, lasso_path
+from glassfit.estimators.regressor import each
 from glassfit.linear.design import in_memory
-from glassfit.linear.regressor import each
-from glassfit.linear.sparse.lasso import PenalisedRegressor, allowed_gap, lasso_path
 from glassfit.linear.sparse.squared_loss import Gram, SquaredLoss, squared_losses, suits_gram
 from glassfit.numerics.arrays import Floats, Ints
 from glassfit.numerics.blocks import ArrayRows, Block

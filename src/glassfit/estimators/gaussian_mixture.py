@@ -13,7 +13,8 @@ from sklearn.base import BaseEstimator, DensityMixin
 from sklearn.utils import check_array, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from glassfit.diagnostics import Certificate, GlassfitError, collect_warnings, counted, warn
+from glassfit.diagnostics import GlassfitError, collect_warnings, counted, warn
+from glassfit.estimators.kmeans import KMeans
 from glassfit.numerics.arrays import Floats, Ints
 from glassfit.numerics.blocks import ArrayRows, Block, Rows
 from glassfit.numerics.distances import magnitude, require_resolution, squared_distances
@@ -24,21 +25,12 @@ from glassfit.parameters import COUNT, NOT_NEGATIVE, among, check_parameters, co
 from glassfit.stats import likelihoods
 from glassfit.storage import stored
 from glassfit.unsupervised.components import Components
-from glassfit.unsupervised.em import EM, SHAPES, Run, least_variances
-from glassfit.unsupervised.kmeans import KMeans
+from glassfit.unsupervised.em import EM, SHAPES, Run, certify, least_variances
 from glassfit.unsupervised.kmeans_seeding import seed_centers
 
 STARTS = ("kmeans", "k-means++", "random", "random_from_data")
 SAMPLED_ROWS, SAMPLED_PER_COMPONENT = 10_000, 200
 GOLDEN = (np.sqrt(5) - 1) / 2
-
-
-@stored("mixture-certificate")
-@dataclass(frozen=True)
-class MixtureCertificate(Certificate):
-    """`change` is that of the mean log-likelihood between the last two steps."""
-
-    change: float
 
 
 @stored("gaussian-mixture")
@@ -253,17 +245,6 @@ class GaussianMixture(DensityMixin, BaseEstimator):
         shapes = {a.shape for a in (self.covariances_, self.precisions_, self.precisions_cholesky_)}
         shaped = known and shapes == {self._shape(self.n_features_in_)}
         return shaped and self._components()._is_consistent()
-
-
-def certify(run: Run, remedy: str = "") -> MixtureCertificate:
-    steps = counted(len(run.log_likelihoods), "step")
-    claim = (
-        f"EM settled after {steps}: the mean log-likelihood last changed by {abs(run.change):.2g}. "
-        "Another start may find a likelier mixture."
-        if run.converged
-        else f"EM had not settled after {steps}. {remedy}".rstrip()
-    )
-    return MixtureCertificate(bool(run.converged), claim, float(run.change))
 
 
 def _reached(run: Run) -> float:

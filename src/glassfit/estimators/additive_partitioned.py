@@ -18,7 +18,7 @@ from sklearn.utils.validation import check_array, column_or_1d
 
 from glassfit.diagnostics import GlassfitError
 from glassfit.disclosure import FEWEST_ROWS
-from glassfit.families.additive.frames import amounts, tabular, typed
+from glassfit.estimators.additive_frames import amounts, tabular, typed
 from glassfit.families.additive.model import drawn_from
 from glassfit.features.outliers import Fences, within
 from glassfit.numerics.arrays import Array, Floats, Ints

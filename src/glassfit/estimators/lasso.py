@@ -13,7 +13,7 @@ import numpy as np
 from scipy import sparse
 
 from glassfit.diagnostics import warn
-from glassfit.linear.regressor import LinearRegressor
+from glassfit.estimators.regressor import LinearRegressor
 from glassfit.linear.sparse.penalty import Penalty
 from glassfit.linear.sparse.solver import LEAST_TOL, Solution, Solver, certify
 from glassfit.linear.sparse.squared_loss import SquaredLoss, squared_losses

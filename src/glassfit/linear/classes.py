@@ -1,20 +1,15 @@
-"""What linear classifiers share: classes and their weights, and scores that are linear in X."""
+"""The classes of a linear classifier's rows, and their weights."""
 
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
-from scipy import sparse
-from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted
 
 from glassfit.diagnostics import GlassfitError, quoted
-from glassfit.numerics.arrays import Array, Floats, Ints
+from glassfit.numerics.arrays import Array, Floats
 from glassfit.numerics.blocks import Block, Rows
-from glassfit.numerics.inputs import over_partitions, query_rows
 from glassfit.parameters import Allowed, among
 
 ClassWeight = Mapping[Any, float] | str | None
@@ -31,10 +26,8 @@ class Classes:
     muted: tuple[Any, ...] = ()  # labels with a `class_weight` of 0, which are not classes
 
     @classmethod
-    def of(cls, rows: Rows, class_weight: ClassWeight) -> "Classes":
-        """Find the classes in one pass. A label whose rows all weigh nothing is not a class."""
-        labels, totals = rows.reduce(_tally, _merge_tallies, block_rows=rows.long_block_rows)
-        check_classification_targets(np.repeat(labels, 2))  # one row per class draws a warning
+    def of(cls, labels: Array, totals: Floats, class_weight: ClassWeight = None) -> "Classes":
+        """Take what `tally` gives. A label whose rows all weigh nothing is not a class."""
         labels, totals = labels[totals > 0], totals[totals > 0]
         if len(labels) < 2:
             raise GlassfitError(
@@ -56,6 +49,11 @@ class Classes:
         if (self.factors == 1).all():
             return block._replace(y=codes)
         return block._replace(y=codes, w=self.factors[codes] * (1 if block.w is None else block.w))
+
+
+def tally(rows: Rows) -> tuple[Array, Floats]:
+    """Return the sorted labels and the total weight of each, from one pass."""
+    return rows.reduce(_tally, _merge_tallies, block_rows=rows.long_block_rows)
 
 
 def _tally(block: Block) -> tuple[Array, Floats]:
@@ -87,51 +85,3 @@ def class_factors(class_weight: ClassWeight, labels: Array, totals: Floats) -> F
     if not (np.isfinite(factors) & (factors >= 0)).all():
         raise GlassfitError("Each class_weight must be positive and finite, or 0 to leave it out.")
     return factors
-
-
-class LinearClassifier(ClassifierMixin, BaseEstimator):
-    """One score per class, or for two classes the second's lead over the first."""
-
-    classes_: Array
-    coef_: Floats
-    intercept_: Floats
-    trace: bool
-
-    def _is_consistent(self) -> bool:
-        # Format 1 may hold the trace of an earlier fit, if `trace` was then turned off.
-        trace = getattr(self, "trace_", None) if self.trace else None
-        traced = trace is None or trace.coef.shape[1:] == self.coef_.shape
-        return traced and len(self.coef_) == (1 if len(self.classes_) == 2 else len(self.classes_))
-
-    @over_partitions
-    def decision_function(self, X: Any) -> Floats:
-        """Each class's score, or for two classes the second's lead over the first."""
-        scores: Floats = query_rows(self, X) @ self._dense_coef().T + self.intercept_
-        return scores[:, 0] if len(self.classes_) == 2 else scores
-
-    @over_partitions
-    def predict(self, X: Any) -> Array:
-        codes = self._choose(self.decision_function(X))
-        return self.classes_[codes]
-
-    def sparsify(self) -> Self:
-        """Hold `coef_` as a sparse matrix. Call `densify` before saving."""
-        self.coef_ = sparse.csr_matrix(self._dense_coef())
-        return self
-
-    def densify(self) -> Self:
-        self.coef_ = self._dense_coef()
-        return self
-
-    def _dense_coef(self) -> Floats:
-        check_is_fitted(self)
-        coef: Any = self.coef_
-        return np.asarray(coef.toarray() if sparse.issparse(coef) else coef)
-
-    def _choose(self, scores: Floats) -> Ints:
-        return np.asarray(scores > 0 if scores.ndim == 1 else scores.argmax(axis=1), np.int64)
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
-        return tags

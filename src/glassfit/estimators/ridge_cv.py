@@ -10,15 +10,15 @@ from sklearn.metrics import check_scoring
 from sklearn.model_selection import check_cv
 
 from glassfit.diagnostics import GlassfitError, collect_warnings, warn
+from glassfit.estimators.least_squares import LeastSquares
+from glassfit.estimators.regressor import each
+from glassfit.estimators.ridge import Ridge
 from glassfit.linear.design import in_memory
-from glassfit.linear.least_squares.base import LeastSquares
 from glassfit.linear.least_squares.leave_one_out import (
     leave_one_out_errors,
     leave_one_out_residuals,
 )
-from glassfit.linear.least_squares.ridge import Ridge
 from glassfit.linear.least_squares.solver import Problem
-from glassfit.linear.regressor import each
 from glassfit.numerics.arrays import Floats
 from glassfit.numerics.blocks import Block, Rows
 from glassfit.parameters import NOT_NEGATIVE, Allowed, among, check_parameters

@@ -12,12 +12,12 @@ from typing import Any, Self
 import numpy as np
 from sklearn.metrics import d2_tweedie_score
 
-from glassfit.diagnostics import GlassfitError, quoted, warn
+from glassfit.diagnostics import GlassfitError, warn
+from glassfit.estimators.regressor import LinearRegressor
 from glassfit.linear.design import Design
 from glassfit.linear.glm.tweedie_loss import Objective
 from glassfit.linear.glm.tweedie_solver import LEAST_TOL, certify, minimise, sampled_start
 from glassfit.linear.least_squares.scatter import check_finite
-from glassfit.linear.regressor import LinearRegressor
 from glassfit.numerics.arrays import Floats
 from glassfit.numerics.blocks import Block, Rows
 from glassfit.numerics.inputs import feature_names, training_rows
@@ -86,12 +86,8 @@ class TweedieRegressor(LinearRegressor):
         self.intercept_, self.link_ = float(intercept), distribution.link_name
         if not self.certificate_.proved:
             warn(f"{self.certificate_.claim} {remedy}", ConvergenceWarning)
-        names = feature_names(self)
-        if self.alpha == 0 and (loose := [names[j - 1] for j in design.undetermined if j]):
-            warn(
-                f"Constant or dependent columns leave the coefficients of {quoted(loose)} "
-                "undetermined, so the smallest that fit are given. Drop a column, or set alpha."
-            )
+        if self.alpha == 0:
+            design.warn_of_undetermined(feature_names(self), "alpha")
         return self
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:

@@ -4,12 +4,12 @@ from dataclasses import KW_ONLY, dataclass
 from functools import partial
 
 from glassfit.diagnostics import quoted, warn
+from glassfit.estimators.least_squares import LeastSquares
 from glassfit.linear.curves.spline_basis import SplineBasis
-from glassfit.linear.least_squares.base import LeastSquares, transformed
 from glassfit.linear.least_squares.scatter import check_finite
 from glassfit.linear.least_squares.solver import Problem
 from glassfit.numerics.arrays import Floats
-from glassfit.numerics.blocks import Rows
+from glassfit.numerics.blocks import Rows, transformed
 from glassfit.numerics.inputs import feature_names
 from glassfit.parameters import NOT_NEGATIVE
 from glassfit.storage import stored

@@ -2,8 +2,7 @@
 
     minimise  Σ w·(−log P(y | x))  +  (ρ·‖β‖₁ + (1 − ρ)·‖β‖² / 2) / C
 
-The default, C = ∞, is no penalty. logistic_loss.py has the gradient and Hessian, logistic_solver.py
-the methods, and logistic_certificate.py the proof that there is an optimum and the fit is at it.
+The default, C = ∞, is no penalty. In linear/glm/, logistic_fit.py is the outline of the fit.
 With ρ = `l1_ratio` above 0 the objective has corners, and logistic_l1.py takes over.
 """
 
@@ -18,14 +17,15 @@ from sklearn.callback import CallbackSupportMixin, with_callbacks
 from sklearn.utils.validation import check_is_fitted
 
 from glassfit.diagnostics import GlassfitError, quoted, warn
-from glassfit.linear.classifier import Classes, ClassWeight, LinearClassifier
+from glassfit.estimators.classifier import LinearClassifier
+from glassfit.estimators.logistic_callbacks import Listeners
+from glassfit.linear.classes import Classes, ClassWeight
 from glassfit.linear.design import Design
-from glassfit.linear.glm.logistic_callbacks import Listeners
-from glassfit.linear.glm.logistic_certificate import certify
-from glassfit.linear.glm.logistic_inference import Likelihood, LogisticInfluence, Uncertainty
-from glassfit.linear.glm.logistic_l1 import fit_sparse, log_loss
+from glassfit.linear.glm.logistic_fit import MOST_STEPS, TOL, LogisticFit, LogisticProblem
+from glassfit.linear.glm.logistic_inference import LogisticInfluence, Uncertainty
+from glassfit.linear.glm.logistic_l1 import SparseFit, fit_sparse, log_loss
 from glassfit.linear.glm.logistic_loss import Objective, reported
-from glassfit.linear.glm.logistic_solver import minimise, null_model
+from glassfit.linear.glm.logistic_solver import null_model
 from glassfit.linear.summary import PENALISED, Summary
 from glassfit.numerics.arrays import Floats
 from glassfit.numerics.blocks import Rows
@@ -39,17 +39,6 @@ from glassfit.storage import stored
 SOLVERS = ("auto", "newton-cholesky", "lbfgs", "gd")
 OTHER_SOLVERS = ("liblinear", "newton-cg", "sag", "saga")  # scikit-learn's, which mean "auto"
 PENALTIES = ("auto", "l1", "l2", "elasticnet", None, "deprecated")  # the last means "auto"
-MOST_HESSIAN_WEIGHTS = 4096  # past this, standard errors and the proof of an optimum are not tried
-
-
-@stored("logistic-trace")
-@dataclass(frozen=True)
-class LogisticTrace:
-    """The start and each step, in the user's units. `loss` is the objective per unit of weight."""
-
-    coef: Floats
-    intercept: Floats
-    loss: Floats
 
 
 @stored("logistic-regression")
@@ -89,8 +78,8 @@ class LogisticRegression(CallbackSupportMixin, LinearClassifier):
     fit_intercept: bool = True
     class_weight: ClassWeight = None
     solver: str = "auto"
-    tol: float = 1e-10
-    max_iter: int = 10_000
+    tol: float = TOL
+    max_iter: int = MOST_STEPS
     random_state: Any = None
     trace: bool = False
     l1_ratio: float | None = 0.0
@@ -114,7 +103,7 @@ class LogisticRegression(CallbackSupportMixin, LinearClassifier):
         context = self._init_callback_context(max_subtasks=None)
         context.call_on_fit_task_begin(**given)
         with one_blas_thread():
-            classes = Classes.of(rows, self.class_weight)
+            classes = self._classes(rows)
             if self._l1_ratio() > 0 and math.isfinite(self._C(classes.totals)):
                 self._fit_sparse(rows, classes)
             else:
@@ -171,37 +160,30 @@ class LogisticRegression(CallbackSupportMixin, LinearClassifier):
         if self._resumes(classes):
             start = loss.coordinates(self._dense_coef(), self.intercept_)
         fit = fit_sparse(loss, start, penalty, totals, self.tol, self.max_iter)
-        self.classes_, self.coef_, self.intercept_ = classes.labels, fit.coef, fit.intercept
-        self.n_iter_, self._likelihood = np.array([fit.rounds]), fit.likelihood
-        self.certificate_: Any = fit.certificate
+        self._keep(classes, fit)
         if not fit.certificate.proved:
             warn(f"{fit.certificate.claim} Raise max_iter or tol.", ConvergenceWarning)
 
     def _fit_smooth(self, rows: Rows, classes: Classes, listeners: Listeners) -> None:
-        rows, design, objective = self._pose(rows, classes)
-        start, plain = self._start(design, objective, classes), math.isinf(self._C(classes.totals))
-        solver = self.solver if self.solver in SOLVERS else "auto"
-        watch = partial(listeners.watch, partial(_attributes, design, classes))
-        point, steps, trace = minimise(
-            objective, start, solver, self.tol, self.max_iter, self.trace, watch
+        problem = self._problem(rows, classes)
+        fit = problem.solve(
+            self._start(problem.design, problem.objective, classes),
+            feature_names(self),
+            self.solver if self.solver in SOLVERS else "auto",
+            self.tol,
+            self.max_iter,
+            self.trace,
+            partial(listeners.watch, partial(_attributes, problem.design, classes)),
+            ConvergenceWarning,
         )
-        if plain and point.hessian is None and start.size <= MOST_HESSIAN_WEIGHTS:
-            point = objective(point.x, hessian=True)
-        names = feature_names(self)
-        certificate, remedy = certify(rows, names, design.intercept, objective, point, self.tol)
-        self._likelihood = Likelihood.at(design, objective, point, certificate.proved and plain)
-        self.__dict__.update(_attributes(design, classes, point))
-        self.certificate_, self.n_iter_ = certificate, np.array([steps])
-        if self.trace:
-            coef, intercept = design.coefficients(np.array([reported(x) for x, _ in trace]))
-            self.trace_ = LogisticTrace(coef, intercept, np.array([loss for _, loss in trace]))
-        if not certificate.proved:
-            warn(f"{certificate.claim} {remedy}", ConvergenceWarning)
-        if plain and (loose := [names[j - 1] for j in design.undetermined if j]):
-            warn(
-                f"Constant or dependent columns leave the coefficients of {quoted(loose)} "
-                "undetermined, so the smallest that fit are given. Drop a column, or set C."
-            )
+        self._keep(classes, fit)
+        if fit.trace:
+            self.trace_ = fit.trace
+
+    def _keep(self, classes: Classes, fit: LogisticFit | SparseFit) -> None:
+        self.classes_, self.coef_, self.intercept_ = classes.labels, fit.coef, fit.intercept
+        self.n_iter_, self._likelihood = np.array([fit.steps]), fit.likelihood
+        self.certificate_: Any = fit.certificate
 
     def _start(self, design: Design, objective: Objective, classes: Classes) -> Floats:
         null = null_model(objective, self.fit_intercept and self.max_iter > 0)
@@ -211,11 +193,8 @@ class LogisticRegression(CallbackSupportMixin, LinearClassifier):
         last = design.coordinates(contrasts[:, 1:], contrasts[:, 0])
         return min(last, null, key=lambda theta: objective(theta).value) if self.max_iter else last
 
-    def _pose(self, rows: Rows, classes: Classes) -> tuple[Rows, Design, Objective]:
-        rows, C = rows.map(classes.encode), self._C(classes.totals)
-        design = Design.of(rows, 1 / C, bool(self.fit_intercept))
-        ridge = design.ridge(1 / (C * classes.totals.sum()))
-        return rows, design, Objective(design.rows(rows), classes.totals, ridge)
+    def _problem(self, rows: Rows, classes: Classes) -> LogisticProblem:
+        return LogisticProblem.of(rows, classes, self._C(classes.totals), bool(self.fit_intercept))
 
     @over_partitions
     def predict_proba(self, X: Any) -> Floats:
@@ -283,11 +262,11 @@ class LogisticRegression(CallbackSupportMixin, LinearClassifier):
         if not same_length(X, y):
             raise refusal
         rows = training_rows(self, X, y, sample_weight, reset=False)
-        classes = Classes.of(rows, self.class_weight)
+        classes = self._classes(rows)
         if not np.array_equal(classes.labels, self.classes_):
             raise refusal
-        _, design, objective = self._pose(rows, classes)
-        contrasts = self._contrasts()
+        problem, contrasts = self._problem(rows, classes), self._contrasts()
+        design, objective = problem.design, problem.objective
         point = objective(design.coordinates(contrasts[:, 1:], contrasts[:, 0]), hessian=True)
         log_likelihood = -point.value * classes.totals.sum()
         if not math.isclose(log_likelihood, self._likelihood.log_likelihood, rel_tol=1e-7):

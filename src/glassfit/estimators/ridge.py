@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from glassfit.linear.least_squares.ordinary import LinearRegression
-from glassfit.linear.regressor import each
+from glassfit.estimators.ordinary import LinearRegression
+from glassfit.estimators.regressor import each
 from glassfit.numerics.arrays import Floats
 from glassfit.parameters import NOT_NEGATIVE
 from glassfit.storage import stored

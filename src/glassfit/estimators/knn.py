@@ -15,9 +15,9 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
 from glassfit.diagnostics import Certificate, GlassfitError, warn
+from glassfit.estimators.pairwise import PairwiseIndex
 from glassfit.neighbors.index import Index
 from glassfit.neighbors.metrics import METRICS, resolved
-from glassfit.neighbors.pairwise import PairwiseIndex
 from glassfit.neighbors.votes import Voters, by_distance
 from glassfit.numerics.arrays import Array, Floats, Ints
 from glassfit.numerics.inputs import query_rows

@@ -14,7 +14,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from glassfit.diagnostics import Certificate, GlassfitError, counted, quoted, suggestion
-from glassfit.families.additive.frames import amounts, kind_of, tabular, typed
+from glassfit.estimators.additive_frames import amounts, kind_of, tabular, typed
 from glassfit.families.additive.model import Shape, check_target, directions_of, fit_additive
 from glassfit.features.missing_codes import codes_by_column
 from glassfit.features.outliers import Fence, Fences, wild_exposures, wild_targets, within
@@ -27,7 +27,7 @@ from glassfit.parameters import NONE, among, check_parameters, count
 from glassfit.storage import stored
 
 if TYPE_CHECKING:
-    from glassfit.families.additive.partitioned import Partitioned
+    from glassfit.estimators.additive_partitioned import Partitioned
 
 FAMILIES = ("auto", "gaussian", "poisson", "gamma", "tweedie")
 
@@ -103,7 +103,7 @@ class AdditiveEstimator(BaseEstimator):
     def _on_dask(
         self, X: Any, y: Any, w: Any, seed: int, fences: Fences | None = None
     ) -> _Training:
-        from glassfit.families.additive.partitioned import Partitioned
+        from glassfit.estimators.additive_partitioned import Partitioned
         from glassfit.numerics.partitions import template
 
         validate_data(self, row := template(X), skip_check_array=True, y=y)

@@ -3,8 +3,7 @@
 Standard errors and intervals are those of the curve's linearisation at the solution.
 """
 
-from dataclasses import KW_ONLY, dataclass, replace
-from functools import partial
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -12,58 +11,14 @@ from scipy import sparse
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
-from glassfit.certificates import CurveCertificate
-from glassfit.diagnostics import warn
-from glassfit.linear.curves.curve_search import Point, search
-from glassfit.linear.least_squares.inference import Noise
-from glassfit.linear.least_squares.inverse import Inverse, factor
+from glassfit.linear.curves.curve_fit import fit_curve
 from glassfit.linear.summary import Summary
-from glassfit.numerics.arrays import Floats, row_norms
-from glassfit.numerics.blocks import Block
-from glassfit.numerics.curve_shapes import FORMS, Curve
+from glassfit.numerics.arrays import Floats
+from glassfit.numerics.curve_shapes import FORMS
 from glassfit.numerics.inputs import feature_names, query_rows, training_rows
 from glassfit.optimize.convergence import ConvergenceWarning
 from glassfit.parameters import among, count
 from glassfit.storage import stored
-
-STATIONARY = 1e-6
-
-
-def _certify(point: Point, inverse: Inverse, form: str) -> CurveCertificate:
-    shape, scatter = point.curve.values[2:], point.scatter
-    flat = scatter.norms[-1] <= 1e-15 * scatter.sizes[-1]
-    settled = np.linalg.norm(point.step(0)) <= 1e-4 * (1 + np.linalg.norm(shape))
-    if flat or inverse.undetermined[1:].any():
-        fault = f"The data has too few distinct values to determine the {form} curve's parameters."
-    elif abs(shape[0]) < 1e-6:
-        fault = f"The best {form} curve is a straight line, which no finite parameters give."
-    elif point.offset > STATIONARY or not settled:
-        fault = (
-            f"The {form} curve was still improving when the search ended, so its parameters "
-            "may have no finite best values."
-        )
-    else:
-        claim = (
-            f"The sum of squares is stationary at this {form} curve, the best from a grid of "
-            "starting values; a better one elsewhere is not ruled out."
-        )
-        return CurveCertificate(True, claim, point.offset)
-    return CurveCertificate(False, fault, point.offset)
-
-
-def _sensitivity(curve: Curve) -> Floats:
-    """Derivatives of the named parameters in the weights of (1, φ, ∂φ), by the complex step."""
-    nudges = 1e-30 * np.maximum(np.abs(curve.values), 1e-100)
-    moved = [replace(curve, values=curve.values + 1j * nudge) for nudge in np.diag(nudges)]
-    derivatives: Floats = np.transpose([other.parameters().imag for other in moved]) / nudges
-    derivatives[:, 2:] /= curve.values[1]
-    return derivatives
-
-
-def _one_column(column: int, block: Block) -> Block:
-    """Without rows of weight 0, at which the curve might overflow."""
-    block = block._replace(X=block.X[:, [column]])
-    return block if block.w is None else block.take(block.w > 0, block.start)
 
 
 @stored("curve-regression")
@@ -105,25 +60,14 @@ class CurveRegression(RegressorMixin, BaseEstimator):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         among(FORMS).check("form", self.form)
         rows = training_rows(self, X, y, sample_weight, y_numeric=True)
-        path = search(rows.map(partial(_one_column, self._column()), 1), FORMS[self.form])
-        point, inverse = path[-1], Inverse.of(path[-1].scatter, 0)
-        self.curve_, self.n_iter_ = point.curve, len(path)
-        self.certificate_ = _certify(point, inverse, self.form)
-        self._noise = Noise.of(point.scatter, inverse.root, np.array([point.rss]))
-        with np.errstate(all="ignore"):  # a parameter may have no finite value
-            values = self.curve_.parameters()
-            spread = row_norms(_sensitivity(self.curve_) @ factor(point.scatter, inverse.root))
-        stderr = spread * (self._noise.sigma if self.certificate_.proved else np.nan)
-        self.params_ = dict(zip(self.curve_.names, values.tolist(), strict=True))
-        self.stderr_ = dict(zip(self.curve_.names, stderr.tolist(), strict=True))
+        fit = fit_curve(rows, self.form, self._column(), ConvergenceWarning)
+        self.curve_, self.n_iter_ = fit.path[-1], len(fit.path)
+        self.certificate_, self._noise = fit.certificate, fit.noise
+        self.params_ = dict(zip(self.curve_.names, fit.parameters.tolist(), strict=True))
+        self.stderr_ = dict(zip(self.curve_.names, fit.stderr.tolist(), strict=True))
         self.__dict__.pop("trace_", None)
         if self.trace:
-            self.trace_ = [step.curve for step in path]
-        if not self.certificate_.proved:
-            warn(
-                f"{self.certificate_.claim} It still predicts, but another form may suit better.",
-                ConvergenceWarning,
-            )
+            self.trace_ = fit.path
         return self
 
     def _x(self, X: Any) -> Floats:
