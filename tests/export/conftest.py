@@ -153,6 +153,7 @@ class Builder:
                 schema=replace(base.schema, task=task, features=tuple(columns)),
                 model=replace(base.model, **own, link=link or Link(), **bounds),
                 report=replace(base.report, effects=(), term_sizes=np.ones(len(terms))),
+                profile=None,
             )
         )
 

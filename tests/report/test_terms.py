@@ -8,14 +8,15 @@ from numpy.testing import assert_allclose
 
 import glassfit
 from glassfit.explain.sentences import sentence
-from glassfit.explain.terms import Told, told_terms
-from glassfit.explain.units import Scale, knot_names
+from glassfit.explain.terms import TermSummary, term_summaries
+from glassfit.explain.units import EffectScale, knot_names
 from glassfit.features.categories import Category
 from glassfit.features.dates import WEEKDAYS, Calendar
 from glassfit.features.numbers import Number
 from glassfit.model.terms.curve import Curve
 from glassfit.model.terms.levels import Levels
 from glassfit.model.terms.surface import KnotsAxis, Surface
+from glassfit.model.terms.view import NumericAxis
 from glassfit.model.terms.words import Words
 from glassfit.report.fit import terms
 from glassfit.report.svg import figure
@@ -25,7 +26,7 @@ NAME = "</script><img src=x onerror=alert(1)>"
 LEVEL = "<b>a\x1b[2J"
 NUMBER = r"[-+]?\d[\d,]*(?:\.\d+)?"
 SIZE = rf"(?:about )?((?:a factor of )?{NUMBER}%?)"
-PRICE = Scale("amount", "price")
+PRICE = EffectScale("amount", "price")
 
 
 def fitted(columns, **options):
@@ -38,7 +39,7 @@ def said(model, *columns):
 
 
 def drawn(model, title):
-    (told,) = (told for told in told_terms(model._fitted) if told.term.title == title)
+    (told,) = (told for told in term_summaries(model._fitted) if told.term.title == title)
     return terms.chart(told)
 
 
@@ -66,7 +67,7 @@ def curve(knots, values, shares=None):
 
 
 def alone(term):
-    return Told(0, term, 1.0, 1.0, "", PRICE, ())
+    return TermSummary(0, term, 1.0, 1.0, "", PRICE, ())
 
 
 @pytest.fixture(scope="module")
@@ -249,7 +250,7 @@ def test_a_word_is_credited_with_all_that_it_adds():
 )
 def test_the_start_of_a_word_is_named_only_if_no_word_speaks_for_it(phrase, weight, expected):
     words = Words("note", "", (" love", phrase), np.array([[2.0], [weight]]), np.full(2, 0.1))
-    assert sentence(words, PRICE, "") == f"price is raised most by {expected} in note."
+    assert sentence(words.view(), PRICE, "") == f"price is raised most by {expected} in note."
 
 
 def test_dates_read_as_dates_and_weekdays_keep_their_order():
@@ -281,7 +282,8 @@ def test_dates_read_as_dates_and_weekdays_keep_their_order():
     ],
 )
 def test_knots_are_named_as_a_person_would(variable, knots, names):
-    assert knot_names(variable, np.array(knots), np.arange(len(knots))) == names.split("|")
+    axis = NumericAxis.of(variable, np.array(knots))
+    assert knot_names(axis, np.arange(len(knots))) == names.split("|")
 
 
 @pytest.mark.parametrize(
@@ -303,7 +305,7 @@ def test_knots_are_named_as_a_person_would(variable, knots, names):
     ],
 )
 def test_odd_curves_get_true_sentences_and_charts(term, expected):
-    assert sentence(term, PRICE, "") == expected
+    assert sentence(term.view(), PRICE, "") == expected
     assert_allclose(terms.chart(alone(term)).traces[-1]["y"], term.values[:, 0])
 
 

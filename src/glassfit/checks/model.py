@@ -13,7 +13,7 @@ from glassfit.features.categories import Indicators
 from glassfit.features.variable import Variable, design_matrix, varying
 from glassfit.model.fitted_model import FittedModel
 from glassfit.model.report import Score
-from glassfit.model.terms.levels import Levels
+from glassfit.model.terms.view import LevelsView
 from glassfit.numerics.scaling import Scaling
 from glassfit.selection.search import Search
 from glassfit.selection.validation import Candidate, Validation
@@ -61,7 +61,8 @@ def _redundant(final: FittedModel) -> list[Finding]:
 
 def _pooled(final: FittedModel, frame: pl.DataFrame) -> list[Finding]:
     """Levels that have rows enough to learn from, and yet share one indicator."""
-    own = {t.columns[0]: set(t.levels) for t in final.terms if isinstance(t, Levels)}
+    views = ((term.columns[0], term.view()) for term in final.terms)
+    own = {name: set(view.axis.levels) for name, view in views if isinstance(view, LevelsView)}
     found = []
     for block in final.variables:
         if not isinstance(block, Indicators) or block.column not in final.columns:

@@ -6,7 +6,7 @@ import numpy as np
 
 from glassfit.diagnostics import shortened
 from glassfit.explain.effects import GRID
-from glassfit.explain.terms import told_terms
+from glassfit.explain.terms import term_summaries
 from glassfit.explain.units import amount, quoted
 from glassfit.model.report import Effect
 from glassfit.model.table_model import TableModel
@@ -29,8 +29,8 @@ def drivers(fitted: TableModel, most: int) -> list[tuple[str, str]]:
     exposure = fitted.schema.exposure and fitted.schema.exposure.name
     found = (effect for effect in report.effects if effect.column != exposure)
     helpful = takewhile(lambda effect: effect.importance > max(effect.stderr, least), found)
-    told = ((effect.column, sentence(fitted, effect)) for effect in islice(helpful, 2 * most))
-    return [pair for pair in told if pair[1]][:most]
+    sentences = ((effect.column, sentence(fitted, effect)) for effect in islice(helpful, 2 * most))
+    return [pair for pair in sentences if pair[1]][:most]
 
 
 def drawn_classes(effect: Effect, task: Task, most: int) -> list[int]:
@@ -45,7 +45,7 @@ def sentence(fitted: TableModel, effect: Effect) -> str:
     task, column = fitted.task, next(c for c in fitted.schema.features if c.name == effect.column)
     if column.kind in ("text", "date") or column.meaning == "choices":
         # A few values say little of words or of cycles, and an additive model's own terms say all.
-        terms = (told for told in told_terms(fitted) if told.term.columns == (column.name,))
+        terms = (one for one in term_summaries(fitted) if one.term.columns == (column.name,))
         if strongest := next(terms, None):
             return strongest.sentence
     if effect.predictions is None:

@@ -7,16 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from glassfit.certificates import AdditiveCertificate
 from glassfit.diagnostics import counted, quoted
-from glassfit.explain.terms import told_terms
+from glassfit.explain.terms import is_read_by_term, term_summaries
 from glassfit.features.variable import varying
 from glassfit.linear.summary import PENALISED, Summary
 from glassfit.model.fitted_model import FittedModel, Inference
 from glassfit.model.links import Log
 from glassfit.model.specification import Specification
 from glassfit.model.table_model import TableModel
-from glassfit.model.terms.curve import Growth
 from glassfit.model.terms.polynomial import exactly
 from glassfit.model.terms.term import Coefficient, Term, plain
 from glassfit.numerics.arrays import Floats
@@ -42,14 +40,14 @@ def read_model(fitted: TableModel) -> Reading:
         reading = Reading(notes=("This model has no coefficients to read; see the effects.",))
     elif not model.terms:
         reading = Reading(f"{outcomes[0]} = {(model.intercept @ contrasts)[0]:.6g}")
-    elif isinstance(term := model.terms[0], Growth):
-        reading = _growth(term, outcomes[0], model.inference)
+    elif closed_form := model.terms[0].closed_form:
+        reading = _closed_form(*closed_form, outcomes[0], model.inference)
         codes = (one for line in model.terms[1:] for one in line.coefficients())
         notes = (
             f"Where {c.label}, take it at its median and add {c.values[0]:.6g}." for c in codes
         )
         reading = replace(reading, notes=tuple(notes))
-    elif isinstance(model.certificate, AdditiveCertificate):
+    elif is_read_by_term(model):
         reading = Reading(notes=(_how_it_adds_up(model, outcomes, contrasts),))
     else:
         reading = _sum_of_terms(model, outcomes, contrasts)
@@ -101,8 +99,8 @@ def described_terms(fitted: TableModel) -> dict[str, Any]:
         | term.combined(mixture).description()
         for term, size in zip(model.terms, fitted.report.term_sizes.tolist(), strict=True)
     ]
-    for told in told_terms(fitted):
-        terms[told.place] |= {"sentence": told.sentence, "degrees_of_freedom": told.freedom}
+    for one in term_summaries(fitted):
+        terms[one.place] |= {"sentence": one.sentence, "degrees_of_freedom": one.edf}
     terms.sort(key=lambda term: -term["importance"])
     intercept = model.intercept @ mixture
     if isinstance(model.link, Log):
@@ -131,16 +129,13 @@ def outcomes_of(fitted: TableModel) -> tuple[list[str], Floats]:
     return [f"{model.link.compares}({other} vs {seen[0]})" for other in seen[1:]], contrasts
 
 
-def _growth(term: Growth, outcome: str, inference: Inference | None) -> Reading:
-    own = term.description()
-    equation, (names, estimates) = (
-        f"{outcome} = {own['formula']}",
-        zip(*own["parameters"].items(), strict=True),
-    )
+def _closed_form(
+    formula: str, parameters: dict[str, float], outcome: str, inference: Inference | None
+) -> Reading:
+    equation, estimates = f"{outcome} = {formula}", np.array([*parameters.values()])
     known = vars(inference) if inference else {}
-    return Reading(
-        equation, Summary(title=equation, names=names, estimates=np.array(estimates), **known)
-    )
+    summary = Summary(title=equation, names=tuple(parameters), estimates=estimates, **known)
+    return Reading(equation, summary)
 
 
 def _sum_of_terms(model: FittedModel, outcomes: list[str], contrasts: Floats) -> Reading:

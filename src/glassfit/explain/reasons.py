@@ -49,9 +49,9 @@ class Reasons:
         """What these rows hold in a part's columns; if `compared`, beside what is typical."""
         if not (names := self._explainer.names[part]):
             return ["the prediction is held within its limits"] * len(rows)
-        if term := self._words.get(names):
+        if view := self._words.get(names):
             toward = found.weights[rows] * np.sign(found.values[rows, part, None])
-            return weightiest(term, frame[term.column][rows], toward)
+            return weightiest(view, frame[view.column][rows], toward)
         each = [self._values(frame[name][rows], compared) for name in names]
         return [" together with ".join(facts) for facts in zip(*each, strict=True)]
 

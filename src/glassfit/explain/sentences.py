@@ -1,20 +1,25 @@
 """One sentence for a term of an additive model, in the table's own units. It has one output."""
 
 from itertools import pairwise
+from typing import assert_never
 
 import numpy as np
 
 from glassfit.explain import contents
-from glassfit.explain.units import Scale, amount, knot_names, name_of, part_of, quoted
+from glassfit.explain.units import EffectScale, amount, knot_names, quoted
 from glassfit.features.codes import spelled
 from glassfit.features.dates import YEAR
-from glassfit.features.numbers import Number
-from glassfit.model.terms.curve import Curve
-from glassfit.model.terms.levels import Levels
-from glassfit.model.terms.line import Line
-from glassfit.model.terms.surface import KnotsAxis, LevelsAxis, Surface
-from glassfit.model.terms.term import Term
-from glassfit.model.terms.words import Words
+from glassfit.model.terms.view import (
+    CurveView,
+    FormulaView,
+    LevelsView,
+    NoView,
+    NumericAxis,
+    PairView,
+    TermView,
+    ViewAxis,
+    WordsView,
+)
 from glassfit.numerics.arrays import Floats
 
 # As shares of a curve's swing: how far it may stray from a line and be straight; how far it must
@@ -26,29 +31,40 @@ MOST_WORDS = 3
 TIME_UNITS = {"year": YEAR, "week": 7, "day": 1, "hour": 1 / 24, "minute": 1 / 1440}
 
 
-def sentence(term: Term, scale: Scale, aside: str) -> str:
+def sentence(view: TermView, scale: EffectScale, aside: str = "") -> str:
     """`aside` names any other terms that move when this one's column does."""
-    match term:
-        case Curve():
-            text = _curve(term, scale)
-        case Levels():
-            text = _levels(term, scale)
-        case Surface():
-            return f"{_surface(term, scale)}."
-        case Words():
-            text = _words(term, scale)
-        case Line():
-            text = f"{scale.subject} is in proportion to {term.variable.column}"
+    match view:
+        case CurveView():
+            text = _curve(view, scale)
+        case LevelsView():
+            text = _levels(view, scale)
+        case PairView():
+            return f"{_pair(view, scale)}."
+        case WordsView():
+            text = _words(view, scale)
+        case FormulaView():
+            text = _formula(view, scale)
+        case NoView():
+            return "This term has no simple description."
         case _:
-            return ""
+            assert_never(view)
     return f"{aside.capitalize()} aside, {text}." if aside else f"{text}."
 
 
-def _curve(curve: Curve, scale: Scale) -> str:
-    places = contents.telling_knots(curve)
-    every = knot_names(curve.variable, curve.knots, curve.values)
-    x, y, names = curve.knots[places], curve.values[places, 0], [every[i] for i in places]
-    name, span = name_of(curve.variable), f"from {names[0]} to {names[-1]}"
+def _formula(view: FormulaView, scale: EffectScale) -> str:
+    if view.exposure:
+        return f"{scale.subject} is in proportion to {view.exposure}"
+    if len(view.slices) == 1:
+        return _curve(view.slices[0], scale)
+    names = " and ".join(curve.axis.subject for curve in view.slices)
+    return f"{scale.subject} {scale.verb('follow')} a formula in {names}"
+
+
+def _curve(curve: CurveView, scale: EffectScale) -> str:
+    places = contents.main_knots(curve)
+    every = knot_names(curve.axis, curve.values)
+    x, y, names = curve.axis.knots[places], curve.values[places, 0], [every[i] for i in places]
+    name, span = curve.axis.subject, f"from {names[0]} to {names[-1]}"
     if np.ptp(y) == 0:
         text = f"{scale.subject} {scale.verb('stay')} level as {name} goes {span}"
     elif _strays(x, y, [0, len(x) - 1]).max() <= STRAIGHT and (step := _step(curve, x)):
@@ -59,25 +75,24 @@ def _curve(curve: Curve, scale: Scale) -> str:
         text = f"{scale.subject} {jumps}, by {scale.size(np.ptp(y))} from lowest to highest"
     else:
         text = f"{scale.subject} {_legs(x, y, names, name, scale)}"
-    if curve.blank is None or not contents.blank_share(curve):
+    if curve.blank is None or not curve.blank_share:
         return text
     if abs(curve.blank[0]) <= SLIGHT * np.ptp(y):  # like the average row
         return text
-    shares = np.cumsum(contents.shares_of(curve))
+    shares = np.cumsum(curve.shares)
     median = int(np.searchsorted(shares, shares[-1] / 2))
     change = float(curve.blank[0] - curve.values[median, 0])
-    codes = curve.variable.codes if isinstance(curve.variable, Number) else ()
-    return f"{text}; {_at_a_blank(scale, change, codes)} than at {every[median]}"
+    return f"{text}; {_at_a_blank(scale, change, curve.axis.codes)} than at {every[median]}"
 
 
-def _at_a_blank(scale: Scale, change: float, codes: tuple[float, ...] = ()) -> str:
+def _at_a_blank(scale: EffectScale, change: float, codes: tuple[float, ...] = ()) -> str:
     where = " or ".join([*map(spelled, codes), "a blank"])
     return f"at {where} {'they' if scale.kind == 'odds' else 'it'} {scale.differs(change)}"
 
 
-def _step(curve: Curve, x: Floats) -> tuple[float, str] | None:
-    """A round stretch to give a slope by. Two values, or a cycle, read better by their ends."""
-    part, span = part_of(curve.variable), np.ptp(x)
+def _step(curve: CurveView, x: Floats) -> tuple[float, str] | None:
+    """Return a round step to give a slope by. Two values, or a cycle, read better by their ends."""
+    part, span = curve.axis.date_part, np.ptp(x)
     if len(x) == 2 or part not in ("", "time"):
         return None
     if part:
@@ -87,12 +102,12 @@ def _step(curve: Curve, x: Floats) -> tuple[float, str] | None:
 
 
 def _strays(x: Floats, y: Floats, corners: list[int]) -> Floats:
-    """From the straight lines that join the corners, as a share of the swing."""
+    """Return the distances from the lines that join the corners, as a share of the swing."""
     return np.asarray(np.abs(y - np.interp(x, x[corners], y[corners])) / np.ptp(y))
 
 
 def _corners(x: Floats, y: Floats) -> list[int]:
-    """The ends, a peak and a trough between them, and then the sharpest bends."""
+    """Return the ends, a peak and a trough between them, and then the sharpest bends."""
     turns = (int(i) for i in (y.argmin(), y.argmax()))
     corners = {0, len(x) - 1} | {i for i in turns if min(abs(y[i] - y[[0, -1]])) > BEND * np.ptp(y)}
     while len(corners) <= MOST_LEGS and (strays := _strays(x, y, sorted(corners))).max() > BEND:
@@ -100,7 +115,7 @@ def _corners(x: Floats, y: Floats) -> list[int]:
     return sorted(corners)
 
 
-def _legs(x: Floats, y: Floats, names: list[str], name: str, scale: Scale) -> str:
+def _legs(x: Floats, y: Floats, names: list[str], name: str, scale: EffectScale) -> str:
     def leg(start: int, end: int) -> str:
         change, swing = y[end] - y[start], np.ptp(y[start : end + 1])
         if swing < SLIGHT * np.ptp(y):
@@ -121,9 +136,9 @@ def _named(level: str | None) -> str:
     return {None: "blank", contents.RARE_LEVELS: "a rare level"}.get(level) or quoted(str(level))
 
 
-def _levels(term: Levels, scale: Scale) -> str:
-    names, values, *_ = contents.level_entries(term)
-    y, name = values[:, 0], contents.subject_of(term)
+def _levels(view: LevelsView, scale: EffectScale) -> str:
+    names, values, *_ = contents.entries(view)
+    y, name = values[:, 0], view.axis.subject
     top, bottom = int(y.argmax()), int(y.argmin())
     if top == bottom:
         return f"{scale.subject} {scale.verb('stay')} the same whatever {name} is"
@@ -138,18 +153,18 @@ def _levels(term: Levels, scale: Scale) -> str:
     return text
 
 
-def _surface(term: Surface, scale: Scale) -> str:
-    values = np.where(contents.telling_nodes(term), term.values[..., 0], np.nan)
-    names = [[*contents.node_names(term, along), "any other"] for along in (0, 1)]
+def _pair(view: PairView, scale: EffectScale) -> str:
+    values = np.where(contents.main_nodes(view), view.values[..., 0], np.nan)
+    names = [[*contents.node_names(view, along), "any other"] for along in (0, 1)]
 
-    def level(axis: KnotsAxis | LevelsAxis, name: str | None) -> str:
-        return name if name and isinstance(axis, KnotsAxis) else _named(name)
+    def level(axis: ViewAxis, name: str | None) -> str:
+        return name if name and isinstance(axis, NumericAxis) else _named(name)
 
     def at(flat: np.intp) -> str:
         node = np.unravel_index(flat, values.shape)
         where = (
-            f"{contents.subject_of(axis)} is {level(axis, own[i])}"
-            for axis, own, i in zip(term.axes, names, node, strict=True)
+            f"{axis.subject} is {level(axis, own[i])}"
+            for axis, own, i in zip(view.axes, names, node, strict=True)
         )
         return f"({scale.signed(values[node])}) where {' and '.join(where)}"
 
@@ -159,8 +174,8 @@ def _surface(term: Surface, scale: Scale) -> str:
     )
 
 
-def _words(term: Words, scale: Scale) -> str:
-    names, values, *_ = contents.word_entries(term)
+def _words(view: WordsView, scale: EffectScale) -> str:
+    names, values, *_ = contents.entries(view)
     y, clauses = values[:, 0], []
     for sign, verb in ((1, "raised"), (-1, "lowered")):
         strongest = [
@@ -168,5 +183,5 @@ def _words(term: Words, scale: Scale) -> str:
         ]
         if listed := ", ".join(f"{_named(names[i])} ({scale.signed(y[i])})" for i in strongest):
             clauses.append(f"{verb} most by {listed}")
-    told = ", and ".join(clauses) or "moved by nothing"
-    return f"{scale.subject} {'are' if scale.kind == 'odds' else 'is'} {told} in {term.column}"
+    listed = ", and ".join(clauses) or "moved by nothing"
+    return f"{scale.subject} {'are' if scale.kind == 'odds' else 'is'} {listed} in {view.column}"

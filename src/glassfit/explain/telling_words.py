@@ -10,52 +10,52 @@ import polars as pl
 from glassfit.diagnostics import quoted, shortened
 from glassfit.expressions.text import normalized, occurrences
 from glassfit.model.terms.term import Term
-from glassfit.model.terms.words import Words
+from glassfit.model.terms.view import WordsView
 from glassfit.numerics.arrays import Floats, Ints
 
 MOST_WORDS = 3
 
 
-def words_by_column(terms: Iterable[Term]) -> dict[tuple[str, ...], Words]:
-    """A column's terms as one."""
-    found: dict[tuple[str, ...], Words] = {}
+def words_by_column(terms: Iterable[Term]) -> dict[tuple[str, ...], WordsView]:
+    """Return the views of the terms that weigh words, with those of one column joined."""
+    found: dict[tuple[str, ...], WordsView] = {}
     for term in terms:
-        if isinstance(term, Words):
+        if isinstance(view := term.view(), WordsView):
             earlier = found.get(term.columns)
-            found[term.columns] = _joined(earlier, term) if earlier else term
+            found[term.columns] = _joined(earlier, view) if earlier else view
     return found
 
 
-def _joined(a: Words, b: Words) -> Words:
+def _joined(a: WordsView, b: WordsView) -> WordsView:
     phrases, first, place = np.unique(a.phrases + b.phrases, return_index=True, return_inverse=True)
-    weights = np.zeros((len(phrases), a.weights.shape[1]))
-    np.add.at(weights, place, np.vstack([a.weights, b.weights]))
+    weights = np.zeros((len(phrases), a.values.shape[1]))
+    np.add.at(weights, place, np.vstack([a.values, b.values]))
     shares = np.append(a.shares, b.shares)[first]
-    return replace(a, phrases=tuple(phrases.tolist()), weights=weights, shares=shares)
+    return replace(a, phrases=tuple(phrases.tolist()), values=weights, support=shares)
 
 
-def weightiest(term: Words, cells: pl.Series, toward: Floats) -> list[str]:
-    """The words that pushed each row the way that it went, or else the ones that it lacks.
+def weightiest(view: WordsView, cells: pl.Series, toward: Floats) -> list[str]:
+    """Name the words that pushed each row the way that it went, or else the ones that it lacks.
 
     `toward` has each row's weights on the outputs, under which its contribution is positive.
     """
-    texts, labels = normalized(cells, term.separator), term.labels
-    rows, which = occurrences(texts, term.phrases)
+    texts, labels = normalized(cells, view.separator), view.labels
+    rows, which = occurrences(texts, view.phrases)
     held = np.split(which, np.searchsorted(rows, np.arange(1, len(cells))))
 
     def fact(text: str, own: Ints, weights: Floats, blank: bool) -> str:
         if blank:
             return "is blank"
-        words = [_as_written(term.phrases[i], labels[i], text, term.separator) for i in own]
-        if named := _largest(words, term.weights[own] @ weights):
+        words = [_as_written(view.phrases[i], labels[i], text, view.separator) for i in own]
+        if named := _largest(words, view.values[own] @ weights):
             return f"has {named}"
-        pushes = -term.shares * (term.weights @ weights)
+        pushes = -view.shares * (view.values @ weights)
         pushes[own] = 0
         best = np.argsort(-pushes, kind="stable")[:MOST_WORDS]
         named = _largest([labels[i] for i in best], pushes[best])
         return f"lacks {named}" if named else "has no telling word"
 
-    return [f"{term.column} {text}" for text in map(fact, texts, held, toward, cells.is_null())]
+    return [f"{view.column} {text}" for text in map(fact, texts, held, toward, cells.is_null())]
 
 
 def _as_written(phrase: str, label: str, text: str, separator: str) -> str:

@@ -10,32 +10,32 @@ import numpy as np
 from glassfit.certificates import AdditiveCertificate
 from glassfit.explain import contents
 from glassfit.explain.sentences import sentence
-from glassfit.explain.units import Scale, part_of, quoted
+from glassfit.explain.units import EffectScale, quoted
+from glassfit.model.fitted_model import FittedModel
 from glassfit.model.links import Log, Share
 from glassfit.model.table_model import TableModel
-from glassfit.model.terms.curve import Curve
-from glassfit.model.terms.levels import Levels
-from glassfit.model.terms.surface import Surface
 from glassfit.model.terms.term import Term
-from glassfit.model.terms.words import Words
+from glassfit.model.terms.view import CurveView, FormulaView, PairView, Tabulated, TermView
 from glassfit.numerics.arrays import Floats
 
 
 @dataclass(frozen=True)
-class Told:
+class TermSummary:
+    """A term, with what it takes to describe it in the words of the model's target."""
+
     place: int  # among the model's terms
     term: Term  # of two classes, turned to the positive one
     importance: float
-    freedom: float
+    edf: float | None  # its effective degrees of freedom, if the fit has reported them
     aside: str  # the other kinds of term that its column moves
-    of_one: Scale  # what it moves, if it has one output
+    scale: EffectScale  # what it moves, if it has one output
     classes: tuple[str, ...]  # its outputs, if it has several
     codes: tuple[int, ...] = ()  # their places among all the classes
 
     @cached_property
     def deviations(self) -> Floats:
         """Places × outputs, scaled so that their squares add up to the variance over the rows."""
-        values, shares = _weighed(self.term)
+        values, shares = contents.weighted_values(self.term.view())
         return np.asarray((values - shares @ values / shares.sum()) * np.sqrt(shares)[:, None])
 
     @cached_property
@@ -52,37 +52,48 @@ class Told:
         return sorted([*dict.fromkeys([*self.rivals, *falling])][:count])
 
     @cached_property
-    def single(self) -> tuple[Term, Scale]:
-        """With one output: of many classes, the odds between the two that it sets apart most."""
+    def single(self) -> tuple[TermView, EffectScale]:
+        """Its view with one output: of many classes, the odds of the two that it parts most."""
         if not self.classes:
-            return self.term, self.of_one
+            return self.term.view(), self.scale
         (one, other), outputs = self.rivals, np.eye(len(self.classes))
         odds = f"the odds of {quoted(self.classes[one])} against {quoted(self.classes[other])}"
-        return self.term.combined(outputs[:, [one]] - outputs[:, [other]]), Scale("odds", odds)
+        contrast = self.term.combined(outputs[:, [one]] - outputs[:, [other]])
+        return contrast.view(), EffectScale("odds", odds)
 
     @property
     def sentence(self) -> str:
-        term, scale = self.single
-        text = sentence(term, scale, self.aside)
+        view, scale = self.single
+        text = sentence(view, scale, self.aside)
         return text[:1].upper() + text[1:] if scale.kind == "odds" else text
 
 
-def told_terms(fitted: TableModel) -> list[Told]:
-    """None, unless the model is additive."""
+def is_read_by_term(model: FittedModel) -> bool:
+    """Say whether a model is shown as a chart and a sentence for each term.
+
+    That takes terms that know where the training rows lie. Other models are read by their
+    coefficients or by their partial dependence.
+    """
+    views = (term.view() for term in model.terms)
+    return model.readable and any(isinstance(v, Tabulated) and v.support is not None for v in views)
+
+
+def term_summaries(fitted: TableModel) -> list[TermSummary]:
+    """Return them by falling importance, or none if the model is not read term by term."""
     model, task, sizes = fitted.model, fitted.task, fitted.report.term_sizes.tolist()
-    if not isinstance(model.certificate, AdditiveCertificate):
+    if not is_read_by_term(model):
         return []
-    freedom, scale = model.certificate.degrees_of_freedom, _scale(fitted)
-    paired = {name for term in model.terms if isinstance(term, Surface) for name in term.columns}
+    scale, pairs = _scale(fitted), (t for t in model.terms if isinstance(t.view(), PairView))
+    paired = {name for term in pairs for name in term.columns}
     readings = Counter(term.columns for term in model.terms)
     many = tuple(compress(task.classes, model.class_rows)) if len(model.intercept) > 1 else ()
     turned = len(task.classes) == 2 and task.positive == 0
-    told = [
-        Told(
+    summaries = [
+        TermSummary(
             place,
             term.combined(-np.eye(1)) if turned else term,
             sizes[place],
-            freedom.get(term.title, 0.0),
+            _edf(term, model),
             _aside(term, paired, readings),
             scale,
             many,
@@ -90,35 +101,30 @@ def told_terms(fitted: TableModel) -> list[Told]:
         )
         for place, term in enumerate(model.terms)
     ]
-    return sorted(told, key=lambda one: -one.importance)
+    return sorted(summaries, key=lambda one: -one.importance)
+
+
+def _edf(term: Term, model: FittedModel) -> float | None:
+    if isinstance(view := term.view(), FormulaView) and view.exposure:
+        return 0.0
+    if isinstance(model.certificate, AdditiveCertificate):
+        return model.certificate.degrees_of_freedom.get(term.title)
+    return None
 
 
 def _aside(term: Term, paired: set[str], readings: Counter[tuple[str, ...]]) -> str:
-    trend = isinstance(term, Curve) and part_of(term.variable) == "time"
-    others = {"pairs": term.columns[0] in paired, "cycles": trend and readings[term.columns] > 1}
+    trend = isinstance(view := term.view(), CurveView) and view.axis.date_part == "time"
+    in_pairs = not paired.isdisjoint(term.columns)
+    others = {"pairs": in_pairs, "cycles": trend and readings[term.columns] > 1}
     return " and ".join(name for name, present in others.items() if present)
 
 
-def _scale(fitted: TableModel) -> Scale:
+def _scale(fitted: TableModel) -> EffectScale:
     task, link = fitted.task, fitted.model.link
     if task.classes:
         seen = list(compress(task.classes, fitted.model.class_rows))
         named = seen[-1] if task.positive is None else task.classes[task.positive]
-        return Scale("odds", f"the odds that {task.target} is {quoted(named)}")
+        return EffectScale("odds", f"the odds that {task.target} is {quoted(named)}")
     if isinstance(link, Share):
-        return Scale("odds", f"the odds of {task.target}")
-    return Scale("mean" if isinstance(link, Log) else "amount", task.target)
-
-
-def _weighed(term: Term) -> tuple[Floats, Floats]:
-    """Its values, and the share of the rows at each."""
-    if isinstance(term, Surface):
-        return term.values.reshape(-1, term.values.shape[-1]), contents.node_shares(term).ravel()
-    if isinstance(term, Words):
-        return term.weights, term.shares
-    if isinstance(term, Levels):
-        return contents.level_entries(term)[1:3]
-    if isinstance(term, Curve) and term.blank is not None:
-        shares = np.r_[contents.shares_of(term), contents.blank_share(term)]
-        return np.vstack([term.values, term.blank]), shares
-    raise TypeError(f"An additive model of many classes has no {term.kind} term like this.")
+        return EffectScale("odds", f"the odds of {task.target}")
+    return EffectScale("mean" if isinstance(link, Log) else "amount", task.target)

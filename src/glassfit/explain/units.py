@@ -7,8 +7,8 @@ from typing import Literal
 import numpy as np
 
 from glassfit.diagnostics import shortened
-from glassfit.features.dates import Calendar, from_epoch_days
-from glassfit.features.variable import Variable
+from glassfit.features.dates import from_epoch_days
+from glassfit.model.terms.view import NumericAxis
 from glassfit.numerics.arrays import Floats
 
 MONTHS = (
@@ -19,7 +19,7 @@ ROUNDING = 0.002  # of a term's swing: how far a knot's rounding may move its va
 
 
 @dataclass(frozen=True)
-class Scale:
+class EffectScale:
     """What terms move: an amount, which they add to, or a mean or odds, which they multiply."""
 
     kind: Literal["amount", "mean", "odds"]
@@ -66,20 +66,10 @@ def quoted(text: str) -> str:
     return f'"{shortened(text)}"'
 
 
-def part_of(variable: Variable) -> str:
-    """Which reading of a date it is; empty for a number."""
-    return variable.part if isinstance(variable, Calendar) else ""
-
-
-def name_of(variable: Variable) -> str:
-    """For a sentence."""
-    part = {"month": "time of year", "hour": "time of day"}.get(own := part_of(variable), own)
-    return variable.column if own in ("", "time") else f"the {part} of {variable.column}"
-
-
-def knot_names(variable: Variable, knots: Floats, values: Floats) -> list[str]:
-    """A number has as few digits as leave it by its knot, and `values` there all but the same."""
-    if part := part_of(variable):
+def knot_names(axis: NumericAxis, values: Floats) -> list[str]:
+    """Name each knot, with the fewest digits that leave the term's value there all but the same."""
+    knots = axis.knots
+    if part := axis.date_part:
         return [_on_the_calendar(part, knot, knots) for knot in knots.tolist()]
     steps = np.abs(np.diff(values.reshape(len(knots), -1), axis=0)).max(axis=1)
     leeway = np.diff(knots) * np.minimum(0.49, ROUNDING * np.ptp(values) / (steps + 1e-300))

@@ -1,7 +1,6 @@
 """The lasso: a linear or logistic regression that leaves out columns that don't earn a place."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -15,8 +14,6 @@ from glassfit.linear.sparse.penalty import Penalty
 from glassfit.linear.sparse.solver import Solver, certify
 from glassfit.linear.sparse.squared_loss import squared_losses
 from glassfit.model.fitted_model import FittedModel
-from glassfit.model.terms.levels import Levels
-from glassfit.model.terms.term import Term
 from glassfit.numerics.arrays import Floats
 from glassfit.numerics.blocks import ArrayRows, Block
 from glassfit.numerics.threads import one_blas_thread
@@ -61,7 +58,7 @@ class Lassos(Family):
         certificate = certify(gap, TOL * problem.spread**2, coef)
         centre, scale = features(encoder, None, np.array([encoder.centre, encoder.scale]))
         coef, intercept = coef / scale, intercept - (coef / scale) @ centre
-        terms = filter(None, map(_without_zeros, as_terms(encoder, coef)))
+        terms = filter(None, (term.without_zeros() for term in as_terms(encoder, coef)))
         return training.model(terms, certificate, intercept, link=training.dataset.task.link)
 
 
@@ -110,11 +107,3 @@ def _path(fold: Fold) -> Iterator[tuple[Setting, Floats]]:
         if loss > 1.25 * least and np.count_nonzero(coef) > 50:
             return
         least = min(least, loss)
-
-
-def _without_zeros(term: Term) -> Term | None:
-    """A zero coefficient makes no term, and no line in a category's table of coefficients."""
-    if isinstance(term, Levels):
-        term = replace(term, estimated=term.estimated[term.table[term.estimated].any(axis=1)])
-        return term if term.table.any() else None
-    return term if any(np.any(getattr(term, name)) for name in term.per_output) else None

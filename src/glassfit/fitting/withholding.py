@@ -24,7 +24,6 @@ from glassfit.model.intervals import Intervals, Scale
 from glassfit.model.report import Effect
 from glassfit.model.schema import Schema
 from glassfit.model.table_model import TableModel
-from glassfit.model.weighted_mean import WeightedMean
 from glassfit.numerics.arrays import Floats
 from glassfit.ownership import marks_of
 from glassfit.selection.rare_levels import common_values
@@ -110,12 +109,7 @@ def _model(model: FittedModel, kept: Collection[str] = ()) -> FittedModel:
         for variable in model.variables
         if variable.column in used or not variable.reads_labels
     )
-    terms = tuple(
-        replace(term, members=tuple(map(_model, term.members)))
-        if isinstance(term, WeightedMean)
-        else term
-        for term in model.terms
-    )
+    terms = tuple(term.with_models(_model) for term in model.terms)
     return replace(model, variables=variables, terms=terms)
 
 

@@ -11,7 +11,7 @@ from glassfit.features.numbers import Amount, Number
 from glassfit.features.variable import Caution, cautions_of
 from glassfit.model.fitted_model import FittedModel
 from glassfit.model.table_model import TableModel
-from glassfit.model.terms.levels import Levels
+from glassfit.model.terms.view import LevelsView
 
 _ADVICE = {
     "unseen_category": "has {values}, {seen} in training, in {rows}. They get the prediction "
@@ -37,8 +37,8 @@ def _with_own_blank(model: FittedModel) -> set[str]:
     inputs = (variable for term in model.terms for variable in term.inputs)
     numbers = {one.column for one in inputs if isinstance(one, Number)}
     coded = {one.column for one in model.variables if isinstance(one, Indicators) and one.own_blank}
-    levels = (term for term in model.terms if isinstance(term, Levels))
-    tabled = {term.source.column for term in levels if (term.blank != term.other).any()}
+    levels = ((term, view) for term in model.terms if isinstance(view := term.view(), LevelsView))
+    tabled = {name for t, view in levels if (view.blank != view.other).any() for name in t.columns}
     return (numbers | coded | tabled) & set(model.columns)
 
 

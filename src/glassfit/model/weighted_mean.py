@@ -1,13 +1,14 @@
 """A weighted mean of whole models' predictions."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 from glassfit.expressions.tree import Expr, apply
 from glassfit.features.variable import Variable
 from glassfit.model.fitted_model import FittedModel
 from glassfit.model.terms.term import Term
+from glassfit.model.terms.view import NoView
 from glassfit.numerics.arrays import Floats
 from glassfit.storage import stored
 
@@ -36,6 +37,12 @@ class WeightedMean(Term):
     def at(self, *inputs: Expr) -> Expr:
         weighted = zip(self.members, self.weights.tolist(), strict=True)
         return apply("add", *(one.prediction(one.scores) * weight for one, weight in weighted))
+
+    def view(self) -> NoView:
+        return NoView()
+
+    def with_models(self, change: Callable[[FittedModel], FittedModel]) -> Self:
+        return replace(self, members=tuple(map(change, self.members)))
 
     def description(self) -> dict[str, Any]:
         return {}

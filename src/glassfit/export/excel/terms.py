@@ -2,31 +2,38 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import singledispatch
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, assert_never
 
 import numpy as np
 
 from glassfit.export.excel.cells import ACCENT, Sheet
 from glassfit.export.excel.formulas import EPOCH, Formulas, area
-from glassfit.expressions.evaluator import on_values
-from glassfit.expressions.tree import constant
-from glassfit.features.dates import Calendar
-from glassfit.features.variable import Variable
-from glassfit.model.terms.curve import Curve
-from glassfit.model.terms.levels import Levels, NumberLevels
-from glassfit.model.terms.surface import KnotsAxis, LevelsAxis, Surface
 from glassfit.model.terms.term import Term
-from glassfit.model.terms.words import Words
+from glassfit.model.terms.view import (
+    CurveView,
+    FormulaView,
+    LevelsView,
+    NoView,
+    NumericAxis,
+    PairView,
+    ViewAxis,
+    WordsView,
+)
 from glassfit.numerics.arrays import Floats
 
 TOP = 3  # the row of a sheet's first heading
 MOST_BARS, MOST_LINES = 25, 6
+FORMULA = "This term is a formula, shown here at some values. The predictions use the formula."
+JOINS = {  # how a curve gets from knot to knot: in words, and as the subtype of a scatter chart
+    "lines": ("Straight lines join these values.", "straight"),
+    "cubics": ("A smooth curve joins these values.", "smooth"),
+    "steps": ("Each value holds up to the next one.", "marker_only"),
+}
 
 
 @dataclass(frozen=True)
-class Block:
+class TermTable:
     """Values against `places`: numbers, which are joined by lines, or labels, which get bars."""
 
     heading: str
@@ -37,7 +44,7 @@ class Block:
     sought: Sequence[Any] = ()  # what the formulas look for, where a reader needs other `places`
     style: str = ""  # of the places
     grid: bool = False  # whether its series are a second column's nodes, and not the outputs
-    smooth: bool = False
+    subtype: str = "straight"  # of its scatter chart
 
 
 def sheet_name(place: int, term: Term) -> str:
@@ -50,131 +57,118 @@ def sheet_name(place: int, term: Term) -> str:
     )
 
 
-@singledispatch
-def blocks(term: Term, outputs: Sequence[str]) -> list[Block]:
-    """A formula has no table, so it is drawn along each input, with any others at their middles."""
-    found = []
-    for varied in term.inputs:
-        inputs = [
-            np.linspace(*v.range, 21) if v is varied else np.full(21, np.mean(v.range))
-            for v in term.inputs
-        ]
-        values = on_values(term.at(*(constant(x[:, None]) for x in inputs)), 21)
-        note = "This term is a formula, shown here at some values. The predictions use the formula."
-        places = np.linspace(*varied.range, 21).tolist()
-        found.append(Block(varied.labels[0], places, outputs, values, note))
-    return found
+def tables(term: Term, outputs: Sequence[str]) -> list[TermTable]:
+    match view := term.view():
+        case CurveView():
+            return [_curve(view, outputs, _how_to_read(view))]
+        case FormulaView():
+            return [_curve(curve, outputs, FORMULA) for curve in view.slices]
+        case LevelsView():
+            places = [*view.axis.levels, "(blank)", "(other)"]
+            values = np.vstack([view.values, view.blank, view.other])
+            return [
+                TermTable(view.axis.label, places, outputs, values, "Each level adds its value.")
+            ]
+        case WordsView():
+            return [
+                TermTable(view.column, view.labels, outputs, view.values, term.note, view.phrases)
+            ]
+        case PairView():
+            return _pair(view, outputs)
+        case NoView():
+            return []
+    assert_never(view)
 
 
-def _along(variable: Variable, knots: Floats) -> dict[str, Any]:
-    own = {"heading": variable.labels[0], "places": knots.tolist()}
-    if isinstance(variable, Calendar) and variable.part == "time":
-        return own | {"places": (knots + EPOCH).tolist(), "sought": knots.tolist(), "style": "day"}
-    return own
+def _curve(view: CurveView, outputs: Sequence[str], note: str) -> TermTable:
+    knots, joined = view.axis.knots, JOINS[view.joined_by][1]
+    table = TermTable(view.axis.label, knots.tolist(), outputs, view.values, note, subtype=joined)
+    if view.axis.date_part == "time":
+        return replace(table, places=(knots + EPOCH).tolist(), sought=table.places, style="day")
+    return table
 
 
-@blocks.register
-def _curve(term: Curve, outputs: Sequence[str]) -> list[Block]:
-    smooth = term.slopes is not None
-    note = f"{'A smooth curve joins' if smooth else 'Straight lines join'} these values. "
-    note += f"Past the ends it {'goes straight on' if term.continued else 'stays level'}."
-    if term.blank is not None:
-        note += f" A blank adds {', '.join(f'{value:.4g}' for value in term.blank)}."
-    along = _along(term.variable, term.knots)
-    return [Block(**along, series=outputs, values=term.values, note=note, smooth=smooth)]
+def _how_to_read(view: CurveView) -> str:
+    ends = "goes straight on" if view.continued else "stays level"
+    note = f"{JOINS[view.joined_by][0]} Past the ends it {ends}."
+    if view.blank is not None:
+        note += f" A blank adds {', '.join(f'{value:.4g}' for value in view.blank)}."
+    return note
 
 
-@blocks.register
-def _whole_numbers(term: NumberLevels, outputs: Sequence[str]) -> list[Block]:
-    note = "Straight lines join these values. Past the ends it stays level."
-    return [Block(term.columns[0], term.numbers.values.tolist(), outputs, term.values, note)]
-
-
-@blocks.register
-def _levels(term: Levels, outputs: Sequence[str]) -> list[Block]:
-    places = [*term.levels, "(blank)", "(other)"]
-    return [Block(term.title, places, outputs, term.table, "Each level adds its value.")]
-
-
-@blocks.register
-def _words(term: Words, outputs: Sequence[str]) -> list[Block]:
-    return [Block(term.column, term.labels, outputs, term.weights, term.note, term.phrases)]
-
-
-@blocks.register
-def _surface(term: Surface, outputs: Sequence[str]) -> list[Block]:
-    (heading, down), (other, across) = map(_nodes, term.axes)
+def _pair(view: PairView, outputs: Sequence[str]) -> list[TermTable]:
+    (heading, other), (down, across) = (axis.label for axis in view.axes), map(_nodes, view.axes)
     series = [f"{node:.6g}" if isinstance(node, float) else node for node in across]
     note = (
         f"{heading} runs down, and {other} across. Straight lines join the values along a number."
     )
     headings = [f"{heading} ({name})" for name in outputs] if outputs[1:] else [heading]
     return [
-        Block(name, down, series, term.values[..., k], note, grid=True)
+        TermTable(name, down, series, view.values[..., k], note, grid=True)
         for k, name in enumerate(headings)
     ]
 
 
-def _nodes(axis: KnotsAxis | LevelsAxis) -> tuple[str, list[Any]]:
-    if isinstance(axis, KnotsAxis):
-        return axis.label, [*axis.knots.tolist(), "(blank)"]
-    return axis.label, [*axis.levels, "(blank)", "(other)"]
+def _nodes(axis: ViewAxis) -> list[Any]:
+    if isinstance(axis, NumericAxis):
+        return [*axis.knots.tolist(), "(blank)"]
+    return [*axis.levels, "(blank)", "(other)"]
 
 
 def write_term(
     sheet: Sheet, term: Term, formulas: Formulas, outputs: Sequence[str], scale: str
 ) -> None:
-    found, top = blocks(term, outputs), TOP
+    found, top = tables(term, outputs), TOP
     sheet.title(term.title, found[0].note if found else term.note)
     sheet.page.set_column(0, 0, 24)
-    sheet.page.set_column(1, max((len(block.series) for block in found), default=0) + 1, 13)
-    for block in found:
-        _write_table(sheet, block, top)
-        _register(formulas, sheet.name, block, top + 1)
-        chart = _chart(sheet, block, top, scale)
-        below = len(block.series) > 8  # or it would be off the screen
+    sheet.page.set_column(1, max((len(table.series) for table in found), default=0) + 1, 13)
+    for table in found:
+        _write_table(sheet, table, top)
+        _register(formulas, sheet.name, table, top + 1)
+        chart = _chart(sheet, table, top, scale)
+        below = len(table.series) > 8  # or it would be off the screen
         at = (
-            (top + len(block.places) + 2, 0)
+            (top + len(table.places) + 2, 0)
             if below
-            else (top, len(block.series) + 2 + bool(block.sought))
+            else (top, len(table.series) + 2 + bool(table.sought))
         )
         sheet.page.insert_chart(*at, chart)
-        top = max(at[0] + 22, top + len(block.places) + 3)
+        top = max(at[0] + 22, top + len(table.places) + 3)
 
 
-def _write_table(sheet: Sheet, block: Block, top: int) -> None:
-    sheet.put(top, 0, block.heading, "heading")
-    sheet.row(top, block.series, "heading", "right", start=1)
-    if block.sought:
-        sheet.put(top, len(block.series) + 1, "looked up as", "quiet heading")
-    large = any(not isinstance(place, str) and abs(place) >= 1 for place in block.places)
-    style = block.style or ("knot" if large else "number")
-    for i, (place, values) in enumerate(zip(block.places, block.values.tolist(), strict=True)):
+def _write_table(sheet: Sheet, table: TermTable, top: int) -> None:
+    sheet.put(top, 0, table.heading, "heading")
+    sheet.row(top, table.series, "heading", "right", start=1)
+    if table.sought:
+        sheet.put(top, len(table.series) + 1, "looked up as", "quiet heading")
+    large = any(not isinstance(place, str) and abs(place) >= 1 for place in table.places)
+    style = table.style or ("knot" if large else "number")
+    for i, (place, values) in enumerate(zip(table.places, table.values.tolist(), strict=True)):
         sheet.put(top + 1 + i, 0, place, style, "left")
         sheet.row(top + 1 + i, values, "value", start=1)
-        sheet.row(top + 1 + i, block.sought[i : i + 1], "quiet", start=len(values) + 1)
+        sheet.row(top + 1 + i, table.sought[i : i + 1], "quiet", start=len(values) + 1)
 
 
-def _register(formulas: Formulas, sheet: str, block: Block, row: int) -> None:
-    if block.grid:
-        formulas.shown_grid(block.values, sheet, row, 1)
+def _register(formulas: Formulas, sheet: str, table: TermTable, row: int) -> None:
+    if table.grid:
+        formulas.shown_grid(table.values, sheet, row, 1)
         return
     formulas.shown(
-        block.sought or block.places, sheet, row, bool(block.sought) * (len(block.series) + 1)
+        table.sought or table.places, sheet, row, bool(table.sought) * (len(table.series) + 1)
     )
-    for column, values in enumerate(block.values.T.tolist(), 1):
+    for column, values in enumerate(table.values.T.tolist(), 1):
         formulas.shown(values, sheet, row, column)
 
 
-def _chart(sheet: Sheet, block: Block, top: int, scale: str) -> Any:
-    numbers = [place for place in block.places if not isinstance(place, str)]
-    line = {"type": "scatter", "subtype": "smooth" if block.smooth else "straight"}
+def _chart(sheet: Sheet, table: TermTable, top: int, scale: str) -> Any:
+    numbers = [place for place in table.places if not isinstance(place, str)]
+    line = {"type": "scatter", "subtype": table.subtype}
     chart = sheet.book.workbook.add_chart(line if numbers else {"type": "bar"})
-    rows, count = np.arange(len(numbers) or len(block.places)), len(block.series)
+    rows, count = np.arange(len(numbers) or len(table.places)), len(table.series)
     if not numbers and len(rows) > MOST_BARS:
-        rows = np.sort(np.argsort(-np.abs(block.values).max(axis=1))[:MOST_BARS])
+        rows = np.sort(np.argsort(-np.abs(table.values).max(axis=1))[:MOST_BARS])
     drawn = (
-        np.linspace(0, count - 2, MOST_LINES).round() if block.grid else np.arange(min(count, 255))
+        np.linspace(0, count - 2, MOST_LINES).round() if table.grid else np.arange(min(count, 255))
     )
     for k in np.unique(drawn).astype(int).tolist():
         look = {"line" if numbers else "fill": {"color": ACCENT}} if count == 1 else {}
@@ -183,13 +177,13 @@ def _chart(sheet: Sheet, block: Block, top: int, scale: str) -> Any:
                 "name": [sheet.name, top, k + 1],
                 "categories": _cells(sheet.name, top + 1 + rows, 0),
                 "values": _cells(sheet.name, top + 1 + rows, k + 1),
-                "categories_data": [block.places[i] for i in rows.tolist()],
-                "values_data": block.values[rows, k].tolist(),
+                "categories_data": [table.places[i] for i in rows.tolist()],
+                "values_data": table.values[rows, k].tolist(),
                 "gap": 40,
                 **look,
             }
         )
-    _dress(chart, block, numbers, scale, [sheet.name, top, 0])
+    _dress(chart, table, numbers, scale, [sheet.name, top, 0])
     return chart
 
 
@@ -206,13 +200,15 @@ def _ends(numbers: Sequence[float]) -> dict[str, float]:
     return {"min": float(low), "max": float(high)}
 
 
-def _dress(chart: Any, block: Block, numbers: Sequence[float], scale: str, heading: Any) -> None:
+def _dress(
+    chart: Any, table: TermTable, numbers: Sequence[float], scale: str, heading: Any
+) -> None:
     grid = {"visible": True, "line": {"color": "#E5E5E5"}}
     adds = {"name": f"adds to {scale}", "major_gridlines": grid, "num_format": "General"}
     along = {"name": heading, "major_gridlines": {"visible": False}}
     low = {"label_position": "low"}
     if numbers:
-        form = "yyyy-mm" if block.style == "day" else "General"
+        form = "yyyy-mm" if table.style == "day" else "General"
         chart.set_x_axis(
             along | low | {"num_format": form, "num_format_linked": False} | _ends(numbers)
         )
@@ -220,14 +216,14 @@ def _dress(chart: Any, block: Block, numbers: Sequence[float], scale: str, headi
     else:
         chart.set_y_axis(along | low | {"reverse": True, "interval_unit": 1})
         chart.set_x_axis(adds | {"label_position": "high"})
-    some = not numbers and len(block.places) > MOST_BARS
+    some = not numbers and len(table.places) > MOST_BARS
     chart.set_title(
         {"name": f"The {MOST_BARS} largest", "name_font": {"size": 11}} if some else {"none": True}
     )
-    chart.set_legend({"none": len(block.series) == 1})
+    chart.set_legend({"none": len(table.series) == 1})
     chart.set_size(
         {
             "width": 640,
-            "height": 400 if numbers else max(400, 140 + 24 * min(len(block.places), MOST_BARS)),
+            "height": 400 if numbers else max(400, 140 + 24 * min(len(table.places), MOST_BARS)),
         }
     )

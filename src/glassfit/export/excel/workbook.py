@@ -19,7 +19,7 @@ from glassfit.export.printer import Formula
 from glassfit.export.program import Program, as_scored, check_readable, output_names, printed
 from glassfit.expressions.evaluator import Evaluator, epoch_days
 from glassfit.model.table_model import TableModel
-from glassfit.model.terms.curve import Curve
+from glassfit.model.terms.view import CurveView
 from glassfit.tables.table import Column
 from glassfit.tables.write.xlsx_writer import workbook_in
 
@@ -34,7 +34,7 @@ HOW_TO_USE = [
 
 
 @dataclass(frozen=True)
-class _Model:
+class _PrintedModel:
     fitted: TableModel
     formulas: Formulas
     program: Program
@@ -69,7 +69,7 @@ def to_excel(
 
         program = printed(fitted, formulas, show)
         steps = formulas.needed([*program.results.values(), *program.scores])
-        model = _Model(fitted, formulas, program, steps)
+        model = _PrintedModel(fitted, formulas, program, steps)
         _check_fits(model, rows)
         _write_predict(predict, model, rows)
         _write_calculator(calculator, model, rows.head(1))
@@ -78,7 +78,7 @@ def to_excel(
     return file.getvalue()
 
 
-def _check_fits(model: _Model, rows: pl.DataFrame) -> None:
+def _check_fits(model: _PrintedModel, rows: pl.DataFrame) -> None:
     width = rows.width + len(model.program.results) + len(model.steps)
     if (widest := max(width, len(model.formulas.lookups) + rows.width)) > MOST_COLUMNS:
         raise GlassfitError(
@@ -120,8 +120,8 @@ def _middles(fitted: TableModel) -> dict[str, float]:
     """What a blank is filled with, or else a curve's middle knot. A date is in days."""
     found = {}
     for term in fitted.model.terms:
-        if isinstance(term, Curve) and getattr(term.variable, "part", "time") == "time":
-            found[term.variable.column] = float(term.knots[len(term.knots) // 2])
+        if isinstance(view := term.view(), CurveView) and view.axis.label in term.columns:
+            found[view.axis.label] = float(view.axis.knots[len(view.axis.knots) // 2])
     read = [*fitted.model.variables, *(v for term in fitted.model.terms for v in term.inputs)]
     fills = ((v.column, getattr(v, "fill", None)) for v in read)
     return found | {column: fill for column, fill in fills if fill is not None}
@@ -144,11 +144,11 @@ def _as_cells(rows: pl.DataFrame, columns: Sequence[Column]) -> pl.DataFrame:
     return rows.with_columns(*serials, *scaled)
 
 
-def _result_style(model: _Model, name: str) -> str:
+def _result_style(model: _PrintedModel, name: str) -> str:
     return "share" if name != "prediction" else "number" if model.fitted.task.classes else "value"
 
 
-def _write_predict(sheet: Sheet, model: _Model, rows: pl.DataFrame) -> None:
+def _write_predict(sheet: Sheet, model: _PrintedModel, rows: pl.DataFrame) -> None:
     """The inputs and the results, then each term's part and the score, then the other steps."""
     formulas, results, kinds = model.formulas, model.program.results, model.fitted.schema.features
     added, stored = model.stored(rows)
@@ -201,7 +201,7 @@ def _distinct(labels: Sequence[str], taken: Sequence[str]) -> list[str]:
     return list(seen)[-len(labels) :]
 
 
-def _write_calculator(sheet: Sheet, model: _Model, case: pl.DataFrame) -> None:
+def _write_calculator(sheet: Sheet, model: _PrintedModel, case: pl.DataFrame) -> None:
     """Results, inputs, parts and the other steps, one under the other."""
     fitted, formulas, program = model.fitted, model.formulas, model.program
     added, stored = model.stored(case)

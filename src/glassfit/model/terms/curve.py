@@ -9,6 +9,7 @@ import numpy as np
 from glassfit.expressions.tree import Expr, apply, case, interpolated, logistic, step
 from glassfit.features.variable import Variable
 from glassfit.model.terms.term import Term
+from glassfit.model.terms.view import CurveView, FormulaView, NumericAxis
 from glassfit.numerics import curve_shapes
 from glassfit.numerics.arrays import Floats
 from glassfit.storage import stored
@@ -47,6 +48,17 @@ class Curve(Term):
         known = interpolated(inputs[0].filled(self.knots[0]), self.knots, self.values, self.slopes)
         return case(apply("isnan", inputs[0]), self.blank, known)
 
+    def view(self) -> CurveView:
+        return CurveView(
+            axis=NumericAxis.of(self.variable, self.knots),
+            values=self.values,
+            stderr=self.stderr,
+            support=self.shares,
+            joined_by="lines" if self.slopes is None else "cubics",
+            continued=self.continued,
+            blank=self.blank,
+        )
+
     def description(self) -> dict[str, Any]:
         return super().description() | {"ends": self.ends}
 
@@ -82,8 +94,15 @@ class Growth(Term):
         expm1 = apply("tanh", z / 2) * (apply("exp", z) + 1)  # exp(z) − 1, which keeps its digits
         return expm1 / rate * amplitude + level
 
-    @np.errstate(all="ignore")  # a parameter may have no finite value
+    def view(self) -> FormulaView:
+        return FormulaView(self.inputs, self.at)
+
+    @property
+    def closed_form(self) -> tuple[str, dict[str, float]]:
+        with np.errstate(all="ignore"):  # a parameter may have no finite value
+            parameters = dict(zip(self.curve.names, self.curve.parameters().tolist(), strict=True))
+            return self.curve.equation(self.variable.labels[0]), parameters
+
     def description(self) -> dict[str, Any]:
-        parameters = dict(zip(self.curve.names, self.curve.parameters().tolist(), strict=True))
-        formula = self.curve.equation(self.variable.labels[0])
+        formula, parameters = self.closed_form
         return super().description() | {"formula": formula, "parameters": parameters}

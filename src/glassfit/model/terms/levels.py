@@ -1,8 +1,8 @@
 """A value for each level of a category, or for each of a few whole numbers."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from glassfit.features.categories import Labels
 from glassfit.features.numbers import WholeNumbers
 from glassfit.features.variable import Variable
 from glassfit.model.terms.term import Coefficient, Term
+from glassfit.model.terms.view import CategoricalAxis, CurveView, LevelsView, NumericAxis
 from glassfit.numerics.arrays import Floats, Ints
 from glassfit.storage import stored
 
@@ -67,6 +68,21 @@ class Levels(Term):
     def coefficients(self) -> list[Coefficient]:
         return _listed(self.labels, self.table, self.estimated)
 
+    def without_zeros(self) -> Self | None:
+        estimated = self.estimated[self.table[self.estimated].any(axis=1)]
+        return replace(self, estimated=estimated) if self.table.any() else None
+
+    def view(self) -> LevelsView:
+        return LevelsView(
+            axis=CategoricalAxis.of(self.source, self.levels),
+            values=self.values,
+            stderr=self.stderr,
+            support=self.shares,
+            blank=self.blank,
+            other=self.other,
+            other_share=self.rare_share,
+        )
+
     def description(self) -> dict[str, Any]:
         own = super().description()
         shown = (*self.per_output, "stderr", "shares")
@@ -102,6 +118,10 @@ class NumberLevels(Term):
     def coefficients(self) -> list[Coefficient]:
         places = np.delete(np.arange(len(self.values)), self.numbers.reference)
         return _listed(self.numbers.labels, self.values, places)
+
+    def view(self) -> CurveView:
+        axis = NumericAxis.of(self.numbers.amount, self.numbers.values)
+        return CurveView(axis=axis, values=self.values)
 
     def description(self) -> dict[str, Any]:
         return {"levels": self.numbers.values.tolist()} | super().description()

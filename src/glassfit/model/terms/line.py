@@ -1,4 +1,4 @@
-"""coefficient × variable."""
+"""A straight line: a coefficient times a variable."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,8 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from glassfit.expressions.tree import Expr
+from glassfit.features.numbers import Exposure
 from glassfit.features.variable import Variable
 from glassfit.model.terms.term import Coefficient, Term
+from glassfit.model.terms.view import FormulaView
 from glassfit.numerics.arrays import Floats
 from glassfit.storage import stored
 
@@ -27,6 +29,10 @@ class Line(Term):
 
     def at(self, *inputs: Expr) -> Expr:
         return inputs[0] * self.coefficient
+
+    def view(self) -> FormulaView:
+        offset = isinstance(self.variable, Exposure) and (self.coefficient == 1).all()
+        return FormulaView(self.inputs, self.at, self.variable.column if offset else "")
 
     def coefficients(self) -> list[Coefficient]:
         (low, high), (label,) = self.variable.range, self.variable.labels

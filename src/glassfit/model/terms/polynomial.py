@@ -22,6 +22,7 @@ from glassfit.expressions.evaluator import on_values
 from glassfit.expressions.tree import Expr, apply, beside, constant, step
 from glassfit.features.variable import Variable
 from glassfit.model.terms.term import Coefficient, Term, plain
+from glassfit.model.terms.view import FormulaView
 from glassfit.numerics.arrays import Array, Floats, Ints
 from glassfit.storage import stored
 
@@ -51,6 +52,9 @@ class Polynomial(Term):
 
     def at(self, *inputs: Expr) -> Expr:
         return self._products(inputs) @ self.weights
+
+    def view(self) -> FormulaView:
+        return FormulaView(self.inputs, self.at)
 
     def _products(self, inputs: Sequence[Expr]) -> Expr:
         own = [_polynomials(x, self.recurrence[:, :, j]) for j, x in enumerate(inputs)]

@@ -12,7 +12,8 @@ from glassfit.expressions.tree import Expr, apply, lookup, step
 from glassfit.features import calculated, codes  # noqa: F401  (a file may hold their kinds)
 from glassfit.features.categories import Indicators
 from glassfit.features.variable import Variable
-from glassfit.model.terms.term import Term, plain
+from glassfit.model.terms.term import Term, columns_of, plain
+from glassfit.model.terms.view import NoView
 from glassfit.numerics.arrays import Floats
 from glassfit.storage import stored
 
@@ -40,8 +41,7 @@ class Product(Term):
 
     @property
     def columns(self) -> tuple[str, ...]:
-        read = (name for v in (*self.amounts, *self.factors) for name in v.expression.columns)
-        return tuple(dict.fromkeys(read))
+        return columns_of([*self.amounts, *self.factors])
 
     @property
     def title(self) -> str:
@@ -55,6 +55,9 @@ class Product(Term):
         if not self.amounts:
             return apply("add", *slopes)
         return apply("add", *(x.expression * b for x, b in zip(self.amounts, slopes, strict=True)))
+
+    def view(self) -> NoView:
+        return NoView()  # `regress` shows it by its coefficients
 
     def _cell(self) -> Expr | None:
         cell = None

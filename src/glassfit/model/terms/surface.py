@@ -8,7 +8,8 @@ from typing import Any
 from glassfit.expressions.tree import Expr, apply, case, constant, located, lookup, step
 from glassfit.features.categories import Labels
 from glassfit.features.variable import Variable
-from glassfit.model.terms.term import Term, plain
+from glassfit.model.terms.term import Term, columns_of, plain
+from glassfit.model.terms.view import CategoricalAxis, NumericAxis, PairView
 from glassfit.numerics.arrays import Floats
 from glassfit.storage import stored
 
@@ -24,8 +25,8 @@ class KnotsAxis:
     knots: Floats
 
     @property
-    def column(self) -> str:
-        return self.variable.column
+    def columns(self) -> tuple[str, ...]:
+        return columns_of([self.variable])
 
     @property
     def label(self) -> str:
@@ -40,6 +41,9 @@ class KnotsAxis:
         blank, (piece, t) = apply("isnan", x), located(x.filled(self.knots[0]), self.knots)
         below, above = (step("node", case(blank, last, node)) for node in (piece, piece + 1))
         return [(below, constant(1) - t), (above, t)]
+
+    def view(self) -> NumericAxis:
+        return NumericAxis.of(self.variable, self.knots)
 
     def description(self) -> dict[str, Any]:
         return {"input": self.label, "knots": self.knots.tolist()}
@@ -61,6 +65,10 @@ class LevelsAxis:
         return self.source.column
 
     @property
+    def columns(self) -> tuple[str, ...]:
+        return (self.column,)
+
+    @property
     def label(self) -> str:
         return self.source.label
 
@@ -70,6 +78,9 @@ class LevelsAxis:
 
     def corners(self) -> Corners:
         return [(step("node", self.source.place(self.levels)), constant(1))]
+
+    def view(self) -> CategoricalAxis:
+        return CategoricalAxis.of(self.source, self.levels)
 
     def description(self) -> dict[str, Any]:
         return {"input": self.label, "levels": list(self.levels)}
@@ -96,7 +107,7 @@ class Surface(Term):
 
     @property
     def columns(self) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(axis.column for axis in self.axes))
+        return tuple(dict.fromkeys(name for axis in self.axes for name in axis.columns))
 
     @property
     def title(self) -> str:
@@ -106,6 +117,10 @@ class Surface(Term):
         table, width = self.values.reshape(-1, self.values.shape[-1]), self.axes[1].size
         corners = product(*(axis.corners() for axis in self.axes))
         return apply("add", *(lookup(i * width + j, table) * (a * b) for (i, a), (j, b) in corners))
+
+    def view(self) -> PairView:
+        axes = tuple(axis.view() for axis in self.axes)
+        return PairView(axes=axes, values=self.values, support=self.shares)
 
     def description(self) -> dict[str, Any]:
         return {"axes": [axis.description() for axis in self.axes], "values": plain(self.values)}

@@ -1,7 +1,7 @@
-"""What every term can do: give its expression, its coefficients and its description."""
+"""What every term can do: give its expression, its view, its coefficients and its description."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Any, ClassVar, NamedTuple, Self
 
@@ -9,6 +9,7 @@ import numpy as np
 
 from glassfit.expressions.tree import Expr, beside
 from glassfit.features.variable import Variable
+from glassfit.model.terms.view import NoView, TermView
 from glassfit.numerics.arrays import Array, Floats
 
 
@@ -37,11 +38,15 @@ class Term(ABC):
 
     @abstractmethod
     def at(self, *inputs: Expr) -> Expr:
-        """Its value, given those of its inputs."""
+        """Return its value, given those of its inputs."""
+
+    @abstractmethod
+    def view(self) -> TermView:
+        """Return what charts, sentences and workbooks show of it."""
 
     @property
     def columns(self) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(variable.column for variable in self.inputs))
+        return columns_of(self.inputs)
 
     @property
     def title(self) -> str:
@@ -61,22 +66,35 @@ class Term(ABC):
     def measured_against(self) -> str | None:
         return None
 
+    @property
+    def closed_form(self) -> tuple[str, dict[str, float]] | None:
+        """Its formula and named parameters, if it is a whole model with its own intercept."""
+        return None
+
     def coefficients(self) -> list[Coefficient]:
         return []
 
     @property
     def n_estimated(self) -> int:
-        """Its parameters, beside the model's intercept."""
+        """The number of its parameters, beside the model's intercept."""
         return len(self.coefficients())
 
     def combined(self, mixture: Floats) -> Self:
-        """With other outputs, each a weighted sum of these: a contrast between classes, say."""
+        """Return it with outputs that are weighted sums of these, such as contrasts of classes."""
         held = {name: getattr(self, name) for name in self.per_output}
         mixed = {name: values @ mixture for name, values in held.items() if values is not None}
         return replace(self, **mixed)  # type: ignore[type-var]
 
+    def without_zeros(self) -> Self | None:
+        """Return it without the coefficients that are zero, or None if all are."""
+        return self if any(np.any(getattr(self, name)) for name in self.per_output) else None
+
+    def with_models(self, change: Callable[[Any], Any]) -> Self:
+        """Return it with `change` applied to each whole model that it holds."""
+        return self
+
     def description(self) -> dict[str, Any]:
-        """Its own values, for JSON. One output takes no axis."""
+        """Return its own values, for JSON. One output takes no axis."""
         own: dict[str, Any] = {"inputs": [variable.labels[0] for variable in self.inputs]}
         for field in fields(self):  # type: ignore[arg-type]
             if isinstance(value := getattr(self, field.name), np.ndarray):
@@ -86,6 +104,11 @@ class Term(ABC):
                     else value.tolist()
                 )
         return own
+
+
+def columns_of(variables: Iterable[Variable]) -> tuple[str, ...]:
+    """Return the columns that these read. A variable may be calculated from several."""
+    return tuple(dict.fromkeys(name for v in variables for name in v.expression.columns))
 
 
 def plain(values: Array) -> Any:
@@ -115,6 +138,9 @@ class Opaque(Term):
 
     @abstractmethod
     def of_matrix(self, X: Expr) -> Expr: ...
+
+    def view(self) -> NoView:
+        return NoView()
 
     def description(self) -> dict[str, Any]:
         return {}

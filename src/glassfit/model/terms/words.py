@@ -7,6 +7,7 @@ from typing import Any
 from glassfit.expressions.tree import Expr, phrases
 from glassfit.features.variable import Variable
 from glassfit.model.terms.term import Term, plain
+from glassfit.model.terms.view import WordsView
 from glassfit.numerics.arrays import Floats
 from glassfit.storage import stored
 
@@ -33,18 +34,20 @@ class Words(Term):
     def columns(self) -> tuple[str, ...]:
         return (self.column,)
 
-    @property
-    def labels(self) -> list[str]:
-        """The start of a word ends in "…"."""
-        stems = (p[0] == " " and p[-1] != " " for p in self.phrases)
-        bare = (phrase.strip(self.separator or " ") for phrase in self.phrases)
-        return [f"{word}…" if stem else word for word, stem in zip(bare, stems, strict=True)]
-
     def at(self, *inputs: Expr) -> Expr:
         return phrases(self.column, self.separator, self.phrases, self.weights)
 
+    def view(self) -> WordsView:
+        return WordsView(
+            column=self.column,
+            separator=self.separator,
+            phrases=self.phrases,
+            values=self.weights,
+            support=self.shares,
+        )
+
     def description(self) -> dict[str, Any]:
-        return {"words": self.labels, "weights": plain(self.weights)}
+        return {"words": self.view().labels, "weights": plain(self.weights)}
 
     def _is_consistent(self) -> bool:
         return len(set(self.phrases) - {""}) == len(self.phrases) > 0

@@ -5,7 +5,7 @@ from dataclasses import fields, replace
 from glassfit.diagnostics import Certificate
 from glassfit.explain import drivers
 from glassfit.explain.equation import read_model
-from glassfit.explain.terms import Told, told_terms
+from glassfit.explain.terms import TermSummary, term_summaries
 from glassfit.linear.summary import Summary
 from glassfit.model.report import Assessment, Entry, FitReport, ListSize, Score
 from glassfit.model.table_model import TableModel
@@ -156,15 +156,20 @@ def model(fitted: TableModel) -> list[Block]:
         blocks += _coefficients(reading.coefficients)
     if reading.notes:
         blocks.append(Prose(" ".join(reading.notes)))
-    if terms := told_terms(fitted):
+    if terms := term_summaries(fitted):
         blocks += _terms(terms)
     return [*blocks, _certificate(fitted.model.certificate)]
 
 
-def _terms(terms: list[Told]) -> list[Block]:
+def _terms(terms: list[TermSummary]) -> list[Block]:
     rows = [
-        [told.term.title, number(told.importance, 3), f"{told.freedom:,.1f}", told.sentence]
-        for told in terms[:MOST_COEFFICIENTS]
+        [
+            t.term.title,
+            number(t.importance, 3),
+            "-" if t.edf is None else f"{t.edf:,.1f}",
+            t.sentence,
+        ]
+        for t in terms[:MOST_COEFFICIENTS]
     ]
     title = (
         "Importance is a term's standard deviation over the rows; df is its degrees of freedom, "

@@ -1,19 +1,25 @@
 """An additive model's terms, each drawn from the values that it predicts with."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, assert_never
 
 import numpy as np
 
 from glassfit.diagnostics import shortened
 from glassfit.explain import contents
-from glassfit.explain.terms import Told
-from glassfit.explain.units import MONTHS, Scale, amount, knot_names, part_of
-from glassfit.features.dates import Weekday
-from glassfit.model.terms.curve import Curve
-from glassfit.model.terms.levels import Levels
-from glassfit.model.terms.surface import KnotsAxis, Surface
-from glassfit.model.terms.words import Words
+from glassfit.explain.terms import TermSummary
+from glassfit.explain.units import MONTHS, EffectScale, amount, knot_names
+from glassfit.model.terms.view import (
+    NO_ROWS,
+    CategoricalAxis,
+    CurveView,
+    FormulaView,
+    LevelsView,
+    NoView,
+    NumericAxis,
+    PairView,
+    WordsView,
+)
 from glassfit.numerics.arrays import Floats, Ints
 from glassfit.report import charts
 from glassfit.report.charts import BLUE, DAY, GREY, ORANGE, Chart, Trace, axis
@@ -34,49 +40,61 @@ HEIGHT = 300
 Z = 1.96
 
 
-def blocks(terms: list[Told]) -> list[Block]:
-    """The most important in the open, two to a line."""
-    drawable = [told for told in terms if isinstance(told.term, Curve | Levels | Surface | Words)]
-    drawn = [chart(told) for told in drawable[:MOST_DRAWN]]
+def blocks(summaries: list[TermSummary]) -> list[Block]:
+    """Draw the most important terms in the open, two to a line, and fold the others away."""
+    terms = [summary for summary in summaries if not _is_exposure(summary)]
+    drawn = [chart(summary) for summary in terms[:MOST_DRAWN]]
     rows: list[Block] = [Row(drawn[i : i + 2]) for i in range(0, len(drawn), 2)]
     shown, folded = rows[: MOST_OPEN // 2], rows[MOST_OPEN // 2 :]
     if folded:
         shown.append(Folded(f"Show {len(drawn) - MOST_OPEN} more, of less importance", folded))
-    if len(drawable) > len(drawn):
-        shown.append(Prose(f"The top {len(drawn)} of {len(drawable):,} terms are drawn."))
+    if len(terms) > len(drawn):
+        shown.append(Prose(f"The top {len(drawn)} of {len(terms):,} terms are drawn."))
     return shown
 
 
-def chart(told: Told) -> Chart:
-    term = told.term
-    if isinstance(term, Curve):
-        drawn = _curve(term, told)
-    elif isinstance(term, Levels | Words):
-        drawn = _entries(term, told)
-    else:
-        drawn = _surface(told)
-    return replace(drawn, note=f"{told.sentence} {drawn.note}".strip())
+def _is_exposure(summary: TermSummary) -> bool:
+    """Its effect was given and not learned, so it needs no chart."""
+    return isinstance(view := summary.term.view(), FormulaView) and bool(view.exposure)
 
 
-def _series(told: Told) -> list[tuple[int, str, str]]:
+def chart(summary: TermSummary) -> Chart | Prose:
+    """Draw a term with its sentence, or say that it has no chart."""
+    match view := summary.term.view():
+        case CurveView():
+            drawn = _curve(view, summary)
+        case FormulaView(slices=[only]):
+            drawn = _curve(only, summary)
+        case LevelsView() | WordsView():
+            drawn = _entries(view, summary)
+        case PairView():
+            drawn = _pair(summary)
+        case FormulaView() | NoView():
+            return Prose(f"No chart can show the term {summary.term.title}.")
+        case _:
+            assert_never(view)
+    return replace(drawn, note=f"{summary.sentence} {drawn.note}".strip())
+
+
+def _series(summary: TermSummary) -> list[tuple[int, str, str]]:
     """Each drawn output, with its name and its class's colour."""
-    if not told.classes:
+    if not summary.classes:
         return [(0, "", BLUE)]
-    drawn = told.most_moved(MOST_CLASSES)
-    return [(k, told.classes[k], charts.hue(told.codes[k])) for k in drawn]
+    drawn = summary.most_moved(MOST_CLASSES)
+    return [(k, summary.classes[k], charts.hue(summary.codes[k])) for k in drawn]
 
 
-def _classes_left_out(told: Told) -> str:
-    if len(told.classes) <= MOST_CLASSES:
+def _classes_left_out(summary: TermSummary) -> str:
+    if len(summary.classes) <= MOST_CLASSES:
         return ""
-    return f" The {MOST_CLASSES} classes that it moves most are drawn, of {len(told.classes):,}."
+    return f" The {MOST_CLASSES} classes that it moves most are drawn, of {len(summary.classes):,}."
 
 
-def _effect_axis(told: Told, heights: Floats) -> dict[str, Any]:
-    scale, (low, high) = told.of_one, (min(np.nanmin(heights), 0), max(np.nanmax(heights), 0))
+def _effect_axis(summary: TermSummary, heights: Floats) -> dict[str, Any]:
+    scale, (low, high) = summary.scale, (min(np.nanmin(heights), 0), max(np.nanmax(heights), 0))
     margin = (high - low) / 14 or 1
     limits = {"range": [low - margin, high + margin], "zeroline": True}
-    if told.classes:
+    if summary.classes:
         return axis("added to its score", **limits)
     subject = "the odds" if scale.kind == "odds" else scale.subject
     if scale.kind == "amount":
@@ -103,30 +121,30 @@ def _factor_ticks(low: float, high: float) -> dict[str, Any]:
     return {"tickvals": np.log(factors), "ticktext": [f"×{amount(f, 8)}" for f in factors]}
 
 
-def _hover(told: Told, names: list[str], values: Floats, series: str) -> dict[str, Any]:
-    scale = Scale("amount", "") if told.classes else told.of_one
+def _hover(summary: TermSummary, names: list[str], values: Floats, series: str) -> dict[str, Any]:
+    scale = EffectScale("amount", "") if summary.classes else summary.scale
     texts = [f"{n}: {scale.signed(v)} {series}" for n, v in zip(names, values, strict=True)]
     return {"hovertext": texts, "hoverinfo": "text"}
 
 
-def _curve(curve: Curve, told: Told) -> Chart:
-    part, shares = part_of(curve.variable), contents.shares_of(curve)
+def _curve(curve: CurveView, summary: TermSummary) -> Chart:
+    part, shares = curve.axis.date_part, curve.shares
     places, logged = _stretch(curve)
-    x, values = curve.knots[places] * (DAY if part == "time" else 1), curve.values[places]
-    every = knot_names(curve.variable, curve.knots, curve.values)
+    x, values = curve.axis.knots[places] * (DAY if part == "time" else 1), curve.values[places]
+    every = knot_names(curve.axis, curve.values)
     names, few = [every[i] for i in places], len(x) <= MOST_TICKS
-    traces, heights = [_histogram(x, shares[places], logged)], []
-    blank = curve.blank if contents.blank_share(curve) else None
-    for k, name, colour in _series(told):
+    traces, heights = [] if curve.support is None else [_histogram(x, shares[places], logged)], []
+    blank = curve.blank if curve.blank_share else None
+    for k, name, colour in _series(summary):
         y, error = values[:, k], 0 if curve.stderr is None else Z * curve.stderr[places, k]
         heights += [y - error, y + error]
         if curve.stderr is not None:
             traces.append(charts.band(x, y - error, y + error, colour=colour))
-        style = _hover(told, names, y, name) | {"mode": "lines+markers" if few else "lines"}
+        style = _hover(summary, names, y, name) | {"mode": "lines+markers" if few else "lines"}
         traces.append(charts.line(x, y, name, colour, **style))
         if blank is not None:
             heights.append(blank[[k]])
-            aside = _hover(told, ["blank"], blank[[k]], name) | {"xaxis": "x2"}
+            aside = _hover(summary, ["blank"], blank[[k]], name) | {"xaxis": "x2"}
             traces.append(charts.points(["blank"], blank[[k]], colour=colour, **aside))
     layout = {
         "yaxis2": {"domain": [0, 0.15], "visible": False},
@@ -136,20 +154,22 @@ def _curve(curve: Curve, told: Told) -> Chart:
     along |= {"domain": [0, 1 if blank is None else 0.87]}
     beyond = shares.sum() - shares[places].sum()
     note = f"{amount(100 * beyond, 2)}% of rows lie off the chart." if beyond > 1e-6 else ""
-    up = _effect_axis(told, np.concatenate(heights)) | {"domain": [0.17, 1]}
-    return Chart(curve.title, traces, along, up, note + _classes_left_out(told), HEIGHT, layout)
+    up = _effect_axis(summary, np.concatenate(heights)) | {"domain": [0.17, 1]}
+    return Chart(
+        summary.term.title, traces, along, up, note + _classes_left_out(summary), HEIGHT, layout
+    )
 
 
-def _stretch(curve: Curve) -> tuple[Ints, bool]:
+def _stretch(curve: CurveView) -> tuple[Ints, bool]:
     """The knots to draw and whether on a log axis, so that a long tail cannot squash the rest."""
-    bulk, shares = curve.knots[contents.middle_knots(curve, 0.9)], contents.shares_of(curve)
-    median = curve.knots[np.searchsorted(shares.cumsum(), shares.sum() / 2)]
+    bulk, shares = curve.axis.knots[contents.middle_knots(curve, 0.9)], curve.shares
+    median = curve.axis.knots[np.searchsorted(shares.cumsum(), shares.sum() / 2)]
     skewed = len(bulk) > MOST_TICKS and median - bulk[0] < np.ptp(bulk) / 6
     for share in (1, 0.99, 0.98, contents.BULK):
         places = contents.middle_knots(curve, share)
-        logged = skewed and curve.knots[places[0]] > 0 and not part_of(curve.variable)
+        logged = skewed and curve.axis.knots[places[0]] > 0 and not curve.axis.date_part
         spaced = np.log if logged else np.asarray
-        if np.ptp(spaced(curve.knots[places])) <= 2.5 * np.ptp(spaced(bulk)):
+        if np.ptp(spaced(curve.axis.knots[places])) <= 2.5 * np.ptp(spaced(bulk)):
             break
     return places, bool(logged)
 
@@ -187,26 +207,27 @@ def _along(part: str, x: Floats, names: list[str] | None, logged: bool) -> dict[
     return axis("log scale", type="log") if logged else axis()
 
 
-def _entries(term: Levels | Words, told: Told) -> Chart:
+def _entries(view: LevelsView | WordsView, summary: TermSummary) -> Chart:
     """The highest and the lowest, from the top down. Weekdays keep their order."""
-    read = contents.level_entries if isinstance(term, Levels) else contents.word_entries
-    entries, ranked = read(term), read(told.single[0]).values[:, 0]  # type: ignore[arg-type]
+    single, _ = summary.single
+    assert isinstance(single, LevelsView | WordsView)
+    entries, ranked = contents.entries(view), contents.entries(single).values[:, 0]
     order, note = np.argsort(-ranked, kind="stable"), ""
-    if isinstance(term, Levels) and isinstance(term.source, Weekday):
+    if isinstance(view, LevelsView) and view.axis.ordered:
         order = np.arange(len(ranked))
     if len(order) > MOST_ENTRIES:
         note = f"The {MOST_ENTRIES // 2} highest and lowest of {len(order):,} are drawn."
         order = np.r_[order[: MOST_ENTRIES // 2], order[-(MOST_ENTRIES // 2) :]]
     names, shares = [_label(entries.names[i], 200) for i in order], entries.shares[order]
     rows, traces, heights = np.arange(len(order)), [], []
-    for k, name, colour in _series(told):
+    for k, name, colour in _series(summary):
         x = entries.values[order, k]
         error = 0 * x if entries.stderr is None else np.nan_to_num(Z * entries.stderr[order, k])
         heights += [x - error, x + error]
-        style = _hover(told, names, x, name)
+        style = _hover(summary, names, x, name)
         if entries.stderr is not None:
             style["error_x"] = charts.error_bars(error)
-        if isinstance(term, Words) and not told.classes:
+        if isinstance(view, WordsView) and not summary.classes:
             colours = [ORANGE if value > 0 else BLUE for value in x]
             traces.append(charts.bars(x, rows, colour=colours, orientation="h", **style))
         else:
@@ -216,8 +237,10 @@ def _entries(term: Levels | Words, told: Told) -> Chart:
         for name, share in zip(names, shares, strict=True)
     ]
     down = axis(tickvals=rows, ticktext=labels, range=[len(rows) - 0.5, -0.5])
-    across, height = _effect_axis(told, np.concatenate(heights)), _height(len(rows))
-    return Chart(term.title, traces, across, down, note + _classes_left_out(told), height)
+    across, height = _effect_axis(summary, np.concatenate(heights)), _height(len(rows))
+    return Chart(
+        summary.term.title, traces, across, down, note + _classes_left_out(summary), height
+    )
 
 
 def _height(rows: int) -> int:
@@ -228,18 +251,20 @@ def _label(name: str | None, most: int) -> str:
     return "(blank)" if name is None else shortened(name, most)
 
 
-def _surface(told: Told) -> Chart:
+def _pair(summary: TermSummary) -> Chart:
     """A cell for each node, so that an axis is stretched where the rows are many."""
-    term, scale = told.single
-    assert isinstance(term, Surface)
-    if isinstance(term.axes[1], KnotsAxis) and not isinstance(term.axes[0], KnotsAxis):
-        turned = term.values.swapaxes(0, 1), contents.node_shares(term).T
-        term = Surface(term.axes[::-1], *turned)  # levels' names read best down the side
-    telling = contents.telling_nodes(term)
-    (across, x, left_out), (up, y, more) = (_side(term, along) for along in (0, 1))
-    held = contents.crowded_nodes(term, 0.998) | telling
-    z = np.where(held, term.values[..., 0], np.nan)[np.ix_(across, up)].T
-    reach = float(np.abs(term.values[telling]).max()) or 1.0
+    view, scale = summary.single
+    assert isinstance(view, PairView)
+    if isinstance(view.axes[1], NumericAxis) and isinstance(view.axes[0], CategoricalAxis):
+        # Levels' names read best down the side.
+        view = PairView(
+            axes=view.axes[::-1], values=view.values.swapaxes(0, 1), support=view.shares.T
+        )
+    main = contents.main_nodes(view)
+    (across, x, left_out), (up, y, more) = (_side(view, along) for along in (0, 1))
+    held = contents.crowded_nodes(view, 0.998) | main
+    z = np.where(held, view.values[..., 0], np.nan)[np.ix_(across, up)].T
+    reach = float(np.abs(view.values[main]).max()) or 1.0
     ticks = np.array([-0.9, 0, 0.9]) * reach
     marks = [
         scale.signed(ticks[0]),
@@ -248,7 +273,7 @@ def _surface(told: Told) -> Chart:
     ]
     cells = charts.heatmap(z, zmin=-reach, zmax=reach, hoverinfo="text")
     cells |= {
-        **({} if isinstance(term.axes[0], KnotsAxis) else {"x": x}),
+        **({} if isinstance(view.axes[0], NumericAxis) else {"x": x}),
         "colorscale": charts.DIVERGING,
         "showscale": True,
         "colorbar": {"tickvals": ticks, "ticktext": marks},
@@ -260,25 +285,25 @@ def _surface(told: Told) -> Chart:
             for b, row in zip(y, z, strict=True)
         ],
     }
-    sides = _cell_axis(term, 0, x), _cell_axis(term, 1, y)
-    height = HEIGHT if isinstance(term.axes[1], KnotsAxis) else _height(len(y))
-    return Chart(told.term.title, [cells], *sides, f"{left_out}{more}".strip(), height)
+    sides = _cell_axis(view, 0, x), _cell_axis(view, 1, y)
+    height = HEIGHT if isinstance(view.axes[1], NumericAxis) else _height(len(y))
+    return Chart(summary.term.title, [cells], *sides, f"{left_out}{more}".strip(), height)
 
 
-def _side(term: Surface, along: int) -> tuple[Ints, list[str], str]:
+def _side(view: PairView, along: int) -> tuple[Ints, list[str], str]:
     """The nodes of one axis that are drawn, their names, and a note on any that are not."""
-    own, names = term.axes[along], contents.node_names(term, along)
-    shares = contents.node_shares(term).sum(axis=1 - along)[: len(names)]
-    nodes, note = np.flatnonzero(shares > contents.NO_ROWS), ""
-    if not isinstance(own, KnotsAxis) and len(nodes) > MOST_ENTRIES:
+    own, names = view.axes[along], contents.node_names(view, along)
+    shares = view.shares.sum(axis=1 - along)[: len(names)]
+    nodes, note = np.flatnonzero(shares > NO_ROWS), ""
+    if not isinstance(own, NumericAxis) and len(nodes) > MOST_ENTRIES:
         note = f" The {MOST_ENTRIES} commonest levels of {own.label} are drawn."
         nodes = np.sort(np.argsort(-shares, kind="stable")[:MOST_ENTRIES])
     return nodes, [_label(names[i], 200) for i in nodes], note
 
 
-def _cell_axis(term: Surface, along: int, names: list[str]) -> dict[str, Any]:
-    own, places = term.axes[along], np.arange(len(names))
-    if isinstance(own, KnotsAxis):  # counted from the end, so that a blank is named
+def _cell_axis(view: PairView, along: int, names: list[str]) -> dict[str, Any]:
+    own, places = view.axes[along], np.arange(len(names))
+    if isinstance(own, NumericAxis):  # counted from the end, so that a blank is named
         places = places[:: -int(np.ceil(len(names) / (MOST_TICKS - 1)))]
     elif along == 0:  # levels across the chart, which are turned if they are too many
         return axis(own.label, type="category", showgrid=False)

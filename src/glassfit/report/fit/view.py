@@ -3,7 +3,7 @@
 from pathlib import PurePath
 
 from glassfit.diagnostics import counted
-from glassfit.explain.terms import told_terms
+from glassfit.explain.terms import term_summaries
 from glassfit.model.table_model import TableModel
 from glassfit.report import words
 from glassfit.report.fit import decisions, figures, opening, records, sections, terms, whatif
@@ -100,11 +100,11 @@ def _assessment(fitted: TableModel) -> list[Block]:
 
 
 def _effects(fitted: TableModel) -> list[Block]:
-    if told := told_terms(fitted):
+    if summaries := term_summaries(fitted):
         return [
             figures.importance(fitted.report),
             Prose(f"{terms.HOW_TO_READ} {sections.NOT_CAUSES}"),
-            *terms.blocks(told),
+            *terms.blocks(summaries),
         ]
     how = figures.about_effects(fitted.report)
     return [
