@@ -1,7 +1,7 @@
 """A fitted model of pictures and the evidence for it, as plain data."""
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Annotated, Self
 
 from glassfit.diagnostics import Finding
 from glassfit.disclosure import without_cells
@@ -10,6 +10,9 @@ from glassfit.numerics.arrays import Array, Ints
 from glassfit.pictures import convnet, transfer  # noqa: F401  (a file may hold either)
 from glassfit.pictures.classifier import Classifier
 from glassfit.storage import stored
+from glassfit.storage.marks import Dims, Ge, Le, StoredAs
+
+JpegBytes = Annotated[Array, StoredAs(Ints), Dims("*"), Ge(0), Le(255)]
 
 
 @stored("picture-example")
