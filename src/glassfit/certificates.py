@@ -1,10 +1,11 @@
 """The certificates of the linear learners. A saved model holds one without its learner."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Annotated, Literal
 
 from glassfit.diagnostics import Certificate
 from glassfit.storage import stored
+from glassfit.storage.marks import REQUIRED, FiniteFloat, NonNegativeInt
 
 Separation = Literal["none", "quasi", "complete", "unknown"]
 
@@ -17,7 +18,7 @@ class LeastSquaresCertificate(Certificate):
     Every nonzero coefficient agrees to `digits` with exact arithmetic on the inputs as given.
     """
 
-    rank: int
+    rank: NonNegativeInt
     condition: float
     digits: float
 
@@ -44,9 +45,9 @@ class PerceptronCertificate(Certificate):
     `separable` is None where the question was left open. Unless it is True, so are the others.
     """
 
-    separable: bool | None = None
-    margin: float | None = None
-    mistake_bound: float | None = None
+    separable: Annotated[bool | None, REQUIRED] = None
+    margin: Annotated[float | None, REQUIRED] = None
+    mistake_bound: Annotated[float | None, REQUIRED] = None
 
 
 @stored("additive-certificate")
@@ -58,9 +59,9 @@ class AdditiveCertificate(Certificate):
     `set_aside` has each column that repeats others, or that they add up to, and those others.
     """
 
-    steps: int
+    steps: NonNegativeInt
     degrees_of_freedom: dict[str, float]
-    power: float | None = None
+    power: FiniteFloat | None = None
     set_aside: dict[str, tuple[str, ...]] | None = None
 
 
@@ -78,7 +79,7 @@ class GapCertificate(Certificate):
     """No coefficients lower the objective by more than `gap`, and `nonzero` of these are not 0."""
 
     gap: float
-    nonzero: int
+    nonzero: NonNegativeInt
 
 
 @stored("glm-certificate")

@@ -10,7 +10,7 @@ from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import compress
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator
@@ -21,6 +21,7 @@ from glassfit.numerics.arrays import Floats
 from glassfit.numerics.inputs import feature_names, query_rows, row_weights
 from glassfit.parameters import among, check_parameters, count
 from glassfit.storage import stored
+from glassfit.storage.marks import REQUIRED, NonNegativeInt
 from glassfit.unsupervised import bandwidth as rules
 from glassfit.unsupervised.denoising import climb
 from glassfit.unsupervised.kernels import EUCLIDEAN, GAUSSIAN, KERNELS, NORMS, Kernel
@@ -34,8 +35,8 @@ RULES = ("loo", "scott", "silverman")
 class DensityCertificate(Certificate):
     """After a leave-one-out search: the mean log density of the rows that were left out in turn."""
 
-    log_likelihood: float | None = None
-    rows_scored: int = 0
+    log_likelihood: Annotated[float | None, REQUIRED] = None
+    rows_scored: Annotated[NonNegativeInt, REQUIRED] = 0
 
 
 @stored("kernel-density")

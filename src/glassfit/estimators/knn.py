@@ -23,6 +23,7 @@ from glassfit.numerics.arrays import Array, Floats, Ints
 from glassfit.numerics.inputs import query_rows
 from glassfit.parameters import COUNT, among
 from glassfit.storage import stored
+from glassfit.storage.marks import PositiveInt
 
 
 @stored("neighbors-certificate")
@@ -30,7 +31,7 @@ from glassfit.storage import stored
 class NeighborsCertificate(Certificate):
     """`distinct_rows` counts equal training rows once."""
 
-    distinct_rows: int
+    distinct_rows: PositiveInt
 
 
 @dataclass(eq=False, repr=False)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 from scipy import sparse
@@ -13,6 +13,7 @@ from glassfit.neighbors.index import Index
 from glassfit.neighbors.metrics import BOOLEAN, dense
 from glassfit.numerics.arrays import Floats, Ints
 from glassfit.storage import stored
+from glassfit.storage.marks import Dims, StoredAs
 
 MOST_PAIRS = 1 << 21  # that one thread holds at a time
 FAR = 1e100  # a distance that a sparse matrix leaves out
@@ -23,7 +24,9 @@ FAR = 1e100  # a distance that a sparse matrix leaves out
 class PairwiseIndex(Index):
     """`metric` and `options` are scikit-learn's. Under "precomputed" a row holds its distances."""
 
-    options: dict[str, Any]
+    options: Annotated[dict[str, Any], StoredAs(Any)]
+    points: Annotated[Floats, Dims("points", "features")]
+    metric: str
 
     @classmethod
     def under(cls, X: Any, metric: Any, options: dict[str, Any]) -> "PairwiseIndex":

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import Annotated, NamedTuple, Self
 
 import numpy as np
 import polars as pl
@@ -13,6 +13,7 @@ from glassfit.features.encoder import MOST_LEVELS, Encoder
 from glassfit.features.variable import design_matrix
 from glassfit.numerics.arrays import Array, Floats, Ints, Mask
 from glassfit.storage import stored
+from glassfit.storage.marks import Dims, FiniteFloats, Gt
 from glassfit.tables.table import Column, Table
 
 DAY = 86_400_000  # milliseconds
@@ -43,11 +44,11 @@ LARGE_SHARE = 0.1  # of the rows: a level that has so many is one of a small tab
 class Layout:
     columns: tuple[Column, ...]  # in the table's order
     categories: tuple[Indicators, ...]  # all other columns are numbers
-    median: Floats
-    centre: Floats
-    scale: Floats
-    low: Floats
-    high: Floats
+    median: Annotated[FiniteFloats, Dims("numbers")]
+    centre: Annotated[FiniteFloats, Dims("numbers")]
+    scale: Annotated[FiniteFloats, Dims("numbers"), Gt(0)]
+    low: Annotated[FiniteFloats, Dims("numbers")]
+    high: Annotated[FiniteFloats, Dims("numbers")]
     origin: tuple[str, ...] = ()  # the marks by which a model knows its training files
 
     @classmethod

@@ -7,7 +7,7 @@ votes are joined by `smoothing` more, cast in proportion to the classes' overall
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from itertools import product
-from typing import Any, ClassVar
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
 
@@ -20,6 +20,15 @@ from glassfit.numerics.arrays import Floats
 from glassfit.selection.dataset import Dataset
 from glassfit.selection.family import Family, Fold, Setting, Training, setting
 from glassfit.storage import stored
+from glassfit.storage.marks import (
+    REQUIRED,
+    Dims,
+    FiniteFloats,
+    Gt,
+    NonNegativeFloat,
+    OneOf,
+    PositiveInt,
+)
 
 KS = (1, 2, 3, 5, 7, 10, 15, 20, 30, 50, 75, 100)
 SMOOTHINGS = (0.01, 0.1, 1.0, 5.0)
@@ -33,13 +42,13 @@ def _smoothed(votes: Floats, prior: Floats, k: int, smoothing: float | None) -> 
 @stored("neighbors")
 @dataclass(frozen=True, eq=False)
 class Neighbors(Opaque):
-    centre: Floats
-    scale: Floats
+    centre: Annotated[FiniteFloats, Dims("width")]
+    scale: Annotated[FiniteFloats, Dims("width"), Gt(0)]
     voters: Voters
-    prior: Floats
-    n_neighbors: int
-    weights: str
-    smoothing: float | None = None
+    prior: Annotated[FiniteFloats, Dims("outputs")]
+    n_neighbors: PositiveInt
+    weights: Annotated[str, OneOf("uniform", "distance")]
+    smoothing: Annotated[NonNegativeFloat | None, REQUIRED] = None
 
     holds_rows = True
 

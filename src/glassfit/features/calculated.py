@@ -2,13 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Annotated
 
 import polars as pl
 
 from glassfit.expressions.evaluator import Evaluator
 from glassfit.expressions.tree import LARGEST_EXPONENT, Expr, apply, case, constant, step
-from glassfit.features.variable import Caution, Variable
+from glassfit.features.variable import CalculatedVariable, Caution, Variable
 from glassfit.storage import stored
+from glassfit.storage.marks import REQUIRED, Dims, FiniteFloat, OneOf, PositiveFloat
 
 Operand = Variable | float
 HIGHEST_POWER = 100
@@ -31,9 +33,10 @@ class Operation(Variable):
     """
 
     label: str
-    op: str
-    operands: tuple[Operand, ...]
-    stand_in: float | None = None  # for a last operand at which it is not defined
+    op: Annotated[str, OneOf("add", "subtract", "multiply", "divide", "power", "log", "exp", "abs")]
+    operands: tuple[CalculatedVariable | FiniteFloat, ...]
+    # `stand_in`: for a last operand at which it is not defined.
+    stand_in: Annotated[FiniteFloat | None, REQUIRED] = None
 
     @property
     def labels(self) -> list[str]:
@@ -91,9 +94,9 @@ class OrthogonalPolynomial(Variable):
     """The last of P₀ = 1/norm₀, …, Pₖ₊₁ = ((x − centreₖ)·Pₖ − normₖ·Pₖ₋₁)/normₖ₊₁."""
 
     label: str
-    argument: Variable
-    centres: tuple[float, ...]
-    norms: tuple[float, ...]
+    argument: CalculatedVariable
+    centres: Annotated[tuple[FiniteFloat, ...], Dims("degree")]
+    norms: Annotated[tuple[PositiveFloat, ...], Dims("degree+1")]
 
     @property
     def labels(self) -> list[str]:

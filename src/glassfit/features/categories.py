@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Protocol, Self
+from typing import Annotated, Protocol, Self
 
 import numpy as np
 import polars as pl
@@ -13,6 +13,7 @@ from glassfit.expressions.tree import Expr, level, lookup
 from glassfit.features.variable import FEW_MISSING, Caution, Variable, imputed
 from glassfit.numerics.arrays import Floats
 from glassfit.storage import stored
+from glassfit.storage.marks import Dims, FiniteFloats, Gt, Le, NonNegativeInt, OneOf
 
 MOSTLY_RARE = 0.5  # of the training rows
 
@@ -30,6 +31,9 @@ class Labels(Protocol):
         """As `level` gives it."""
 
     def cautions(self, seen: tuple[str, ...]) -> list[Caution]: ...
+
+
+StoredLabels = Annotated[Labels, OneOf("category", "weekday", "codes", "which-code")]
 
 
 @stored("category")
@@ -63,12 +67,13 @@ class Indicators(Variable):
     level. So does a blank that has no indicator, and a level whose name is withheld.
     """
 
-    source: Labels
+    source: StoredLabels
     levels: tuple[str, ...]
     own_blank: bool
     rare: tuple[str, ...]
-    shares: Floats  # of the training rows, for each indicator
-    withheld: int = 0  # how many levels had too few rows to be named
+    # `shares`: of the training rows, for each indicator.
+    shares: Annotated[FiniteFloats, Dims("*"), Gt(0), Le(1)]
+    withheld: NonNegativeInt = 0  # how many levels had too few rows to be named
 
     @classmethod
     def learn(

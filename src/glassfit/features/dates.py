@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Literal
+from typing import Annotated, Literal
 
 import numpy as np
 import polars as pl
@@ -13,6 +13,7 @@ from glassfit.features.categories import Indicators
 from glassfit.features.variable import Caution, Variable, imputed, outside
 from glassfit.numerics.arrays import Floats
 from glassfit.storage import stored
+from glassfit.storage.marks import FiniteFloat, Gt, Lt, OneOf, PositiveFloat
 
 YEAR = 365.2425
 YEARLY = {"year": YEAR, "half year": YEAR / 2}
@@ -23,9 +24,9 @@ WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", 
 @stored("trend")
 @dataclass(frozen=True, eq=False)
 class Trend(Variable):
-    fill: float
-    first: float
-    last: float
+    fill: Annotated[FiniteFloat, Gt(-1e6), Lt(3e6)]
+    first: Annotated[FiniteFloat, Gt(-1e6), Lt(3e6)]
+    last: Annotated[FiniteFloat, Gt(-1e6), Lt(3e6)]
 
     continuous = True
 
@@ -48,10 +49,10 @@ class Trend(Variable):
 @stored("wave")
 @dataclass(frozen=True, eq=False)
 class Wave(Variable):
-    fill: float
-    function: str
+    fill: FiniteFloat
+    function: Annotated[str, OneOf("sin", "cos")]
     cycle: str
-    period: float
+    period: PositiveFloat
 
     @property
     def labels(self) -> list[str]:
@@ -104,7 +105,7 @@ def _whole(x: Expr) -> Expr:
 @dataclass(frozen=True)
 class Weekday:
     column: str
-    fill: float | None  # without one, a blank stays blank
+    fill: FiniteFloat | None  # without one, a blank stays blank
 
     @property
     def label(self) -> str:

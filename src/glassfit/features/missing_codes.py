@@ -16,6 +16,7 @@ from glassfit.features.codes import spelled
 from glassfit.features.variable import Caution, Variable
 from glassfit.numerics.arrays import Floats, Ints
 from glassfit.storage import stored
+from glassfit.storage.marks import FiniteFloat
 
 CodesByColumn = Mapping[str, tuple[float, ...]]
 
@@ -131,7 +132,7 @@ def measured(column: str, codes: Sequence[float]) -> Expr:
 class Coded(Variable):
     """An indicator of one code."""
 
-    code: float
+    code: FiniteFloat
 
     @property
     def labels(self) -> list[str]:
@@ -147,7 +148,7 @@ class WhichCode:
     """Its levels are the `spelled` codes, and then one for all other numbers."""
 
     column: str
-    codes: tuple[float, ...]
+    codes: tuple[FiniteFloat, ...]
 
     @property
     def label(self) -> str:

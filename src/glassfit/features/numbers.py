@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import groupby
-from typing import Self
+from typing import Annotated, Self
 
 import numpy as np
 import polars as pl
@@ -14,6 +14,16 @@ from glassfit.features.missing_codes import Coded, CodesByColumn, measured, with
 from glassfit.features.variable import FEW_MISSING, Caution, Variable, imputed, outside
 from glassfit.numerics.arrays import Floats, Ints, Mask
 from glassfit.storage import stored
+from glassfit.storage.marks import (
+    INCREASING,
+    REQUIRED,
+    Dims,
+    FiniteFloat,
+    FiniteFloats,
+    Lt,
+    NonNegativeFloat,
+    NonNegativeInt,
+)
 
 LOG_OF_NOTHING = -10_000.0  # Its exp is exactly 0, and unlike −∞ it can be added up and exported.
 
@@ -23,11 +33,12 @@ LOG_OF_NOTHING = -10_000.0  # Its exp is exactly 0, and unlike −∞ it can be 
 class Amount(Variable):
     """A number, or the log of it plus `shift`. A blank or a code becomes `fill`."""
 
-    fill: float
-    low: float
-    high: float
-    shift: float | None = None  # the least positive value, in a column that has zeros
-    codes: tuple[float, ...] = ()
+    fill: FiniteFloat
+    low: FiniteFloat
+    high: FiniteFloat
+    # `shift`: the least positive value, in a column that has zeros.
+    shift: Annotated[NonNegativeFloat | None, REQUIRED] = None
+    codes: tuple[FiniteFloat, ...] = ()
 
     continuous = True
 
@@ -125,7 +136,7 @@ class Exposure(Amount):
 class Number(Variable):
     """As it stands: NaN for a blank or a code."""
 
-    codes: tuple[float, ...] = ()
+    codes: tuple[FiniteFloat, ...] = ()
 
     @property
     def labels(self) -> list[str]:
@@ -151,8 +162,8 @@ class Blank(Variable):
 class WholeNumbers(Variable):
     """A few whole numbers as categories. A value between two of them takes a part of each."""
 
-    values: Floats
-    commonest: int
+    values: Annotated[FiniteFloats, Dims("levels"), INCREASING]
+    commonest: Annotated[NonNegativeInt, Lt("levels")]
 
     @classmethod
     def learn(cls, column: pl.Series) -> Self:

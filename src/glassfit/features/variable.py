@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
 from itertools import groupby
-from typing import ClassVar, Literal, Self
+from typing import Annotated, ClassVar, Literal, Self
 
 import numpy as np
 import polars as pl
@@ -14,6 +14,7 @@ import polars as pl
 from glassfit.expressions.evaluator import Evaluator
 from glassfit.expressions.tree import Expr, apply, beside, constant, step
 from glassfit.numerics.arrays import Floats
+from glassfit.storage.marks import OneOf
 
 FEW_MISSING = 5  # fewer blanks than this cannot show what a blank means
 
@@ -100,6 +101,15 @@ class Variable(ABC):
     def cautions_together(cls, variables: Sequence[Self]) -> list[Caution]:
         """For those of one column."""
         return [caution for variable in variables for caution in variable.cautions()]
+
+
+# The kinds of variable that a model file may hold in each place.
+_SCALARS = ("amount", "exposure", "number", "blank", "coded", "option", "trend", "wave", "calendar")
+ScalarVariable = Annotated[Variable, OneOf(*_SCALARS)]  # it gives one number
+DesignVariable = Annotated[Variable, OneOf(*_SCALARS, "whole-numbers", "indicators", "operation")]
+CalculatedVariable = Annotated[
+    Variable, OneOf("amount", "exposure", "trend", "operation", "orthogonal-polynomial")
+]
 
 
 def cautions_of(variables: Sequence[Variable]) -> list[tuple[Variable, Caution]]:

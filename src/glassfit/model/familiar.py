@@ -10,6 +10,7 @@ import polars as pl
 from glassfit.features.dates import WEEKDAYS
 from glassfit.features.variable import FEW_MISSING, Caution
 from glassfit.storage import stored
+from glassfit.storage.marks import FiniteFloat, NonNegativeInt
 
 USUALLY_BLANK = 0.1  # of the training rows: a blank as common as this is nothing to remark on
 CHANCE = 0.001  # that some days, hours or months are absent only because the rows are few
@@ -34,7 +35,7 @@ class PartialCycle:
 
     column: str
     part: Part
-    seen: tuple[int, ...]
+    seen: tuple[NonNegativeInt, ...]
 
     @classmethod
     def learn(cls, dates: pl.Series, part: Part) -> Self | None:
@@ -65,8 +66,8 @@ class EmptyRange:
     """No training row had a number between `low` and `high`, though many lay on either side."""
 
     column: str
-    low: float
-    high: float
+    low: FiniteFloat
+    high: FiniteFloat
 
     @classmethod
     def learn(cls, numbers: pl.Series) -> Self | None:

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Annotated
 
 import numpy as np
 import polars as pl
@@ -11,12 +12,13 @@ import polars as pl
 from glassfit.diagnostics import Certificate
 from glassfit.expressions.evaluator import Evaluator, on_values
 from glassfit.expressions.tree import Expr, apply, case, constant, nodes_of, step
-from glassfit.features.variable import Variable, varying
+from glassfit.features.variable import DesignVariable, Variable, varying
 from glassfit.model.links import Link
 from glassfit.model.terms.term import Term
 from glassfit.numerics.arrays import Floats, Ints
 from glassfit.numerics.scaling import Scaling
 from glassfit.storage import stored
+from glassfit.storage.marks import REQUIRED, Dims, FiniteFloat, FiniteFloats, Ge, OneOf, SharedDims
 
 KEPT_CELLS = 1 << 21  # rows × terms × outputs that are worked on at once
 
@@ -26,24 +28,42 @@ KEPT_CELLS = 1 << 21  # rows × terms × outputs that are worked on at once
 class Inference:
     """What a model without a penalty knows of its coefficients, in the order of their table."""
 
-    stderr: Floats | None
+    stderr: Annotated[Floats | None, Dims("*")]
     df: float  # of the t distribution; infinite for z
     statistics: dict[str, float]
+
+
+ModelCertificate = Annotated[
+    Certificate,
+    OneOf(
+        "certificate",
+        "least-squares-certificate",
+        "logistic-certificate",
+        "perceptron-certificate",
+        "curve-certificate",
+        "additive-certificate",
+        "gap-certificate",
+    ),
+]
 
 
 @stored("model")
 @dataclass(frozen=True, eq=False)
 class FittedModel:
-    variables: tuple[Variable, ...]  # all that it learned of the columns, used in a term or not
-    intercept: Floats  # for each output
-    terms: tuple[Term, ...]
+    # `variables`: all that it learned of the columns, used in a term or not.
+    variables: tuple[DesignVariable, ...]
+    intercept: Annotated[FiniteFloats, Dims("outputs")]  # for each output
+    terms: Annotated[tuple[Annotated[Term, SharedDims("outputs")], ...], Dims("terms")]
     link: Link
-    certificate: Certificate
-    inference: Inference | None = None
+    certificate: ModelCertificate
+    inference: Annotated[Inference | None, REQUIRED] = None
     # The training rows of each class. A class that had none has no output.
-    class_rows: Ints = field(default_factory=lambda: np.zeros(0, dtype=np.int64))
-    low: float | None = None  # a count is never below 0, nor a share above 1
-    high: float | None = None
+    class_rows: Annotated[Ints, Dims("classes"), Ge(0)] = field(
+        default_factory=lambda: np.zeros(0, dtype=np.int64)
+    )
+    # `low`: a count is never below 0, nor a share above 1.
+    low: Annotated[FiniteFloat | None, REQUIRED] = None
+    high: Annotated[FiniteFloat | None, REQUIRED] = None
 
     @property
     def readable(self) -> bool:

@@ -6,6 +6,7 @@ import polars as pl
 
 from glassfit.features.dates import from_epoch_days
 from glassfit.storage import stored
+from glassfit.storage.marks import FiniteFloat, NonNegativeFloat
 from glassfit.tables.table import Column
 
 
@@ -15,8 +16,8 @@ class Horizon:
     """In the time column's own unit, or in days."""
 
     column: str
-    last: float
-    ahead: float
+    last: FiniteFloat
+    ahead: NonNegativeFloat
 
     def suits(self, time: Column | None) -> bool:
         if time is None or time.name != self.column:

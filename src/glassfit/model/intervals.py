@@ -7,6 +7,7 @@ errors do. Where zeros forbid that, as with counts, the scale starts from the pr
 """
 
 from dataclasses import dataclass
+from typing import Annotated
 
 import numpy as np
 import polars as pl
@@ -17,6 +18,15 @@ from glassfit.model.fitted_model import FittedModel
 from glassfit.model.horizon import Horizon
 from glassfit.numerics.arrays import Floats
 from glassfit.storage import stored
+from glassfit.storage.marks import (
+    INCREASING,
+    REQUIRED,
+    Dims,
+    FiniteFloat,
+    FiniteFloats,
+    Ge,
+    NonNegativeFloat,
+)
 
 FEWEST_DEGREES = 4  # of freedom. With fewer, t would give a new level an interval of no use
 
@@ -26,9 +36,9 @@ FEWEST_DEGREES = 4  # of freedom. With fewer, t would give a new level an interv
 class Scale:
     """exp of a broken line in the prediction, plus one in each of the matrix's first columns."""
 
-    knots: tuple[Floats, ...]
-    coef: Floats  # the values at all the knots, in turn
-    intercept: float
+    knots: tuple[Annotated[FiniteFloats, Dims("*"), INCREASING], ...]
+    coef: Annotated[FiniteFloats, Dims("*")]  # the values at all the knots, in turn
+    intercept: FiniteFloat
 
     def __call__(self, X: Floats, predicted: Floats) -> Floats:
         values = np.split(self.coef, np.cumsum([len(knots) for knots in self.knots]))
@@ -46,9 +56,10 @@ class NewLevel:
     """How far a level's own effect is from what a new level gets, as a root mean square."""
 
     column: str
-    spread: float
-    levels: int
-    numbers: Floats | None = None  # the known values, if the column holds numbers
+    spread: NonNegativeFloat
+    levels: Annotated[int, Ge(2)]
+    # `numbers`: the known values, if the column holds numbers.
+    numbers: Annotated[FiniteFloats | None, Dims("*"), REQUIRED] = None
 
     def error(self, model: FittedModel, frame: pl.DataFrame, level: float) -> Floats:
         """Return what to add in quadrature to each row's error: 0 where its level is known."""
@@ -69,13 +80,15 @@ class NewLevel:
 @dataclass(frozen=True)
 class Intervals:
     scale: Scale
-    centres: Floats  # the typical prediction of each band
-    residuals: tuple[Floats, ...]  # each band's scaled residuals, or 2,000 quantiles of them
+    centres: Annotated[FiniteFloats, Dims("bands")]  # the typical prediction of each band
+    # `residuals`: each band's scaled residuals, or 2,000 quantiles of them.
+    residuals: Annotated[tuple[Annotated[FiniteFloats, Dims("*")], ...], Dims("bands")]
     never_negative: bool
-    log_centre: float | None = None  # if given, a residual is log(y / prediction) less this
-    power: float = 0.0  # of the prediction, by which the scale is multiplied
+    log_centre: FiniteFloat | None = None  # if given, a residual is log(y / prediction) less this
+    power: FiniteFloat = 0.0  # of the prediction, by which the scale is multiplied
     new_levels: tuple[NewLevel, ...] = ()
-    zeros: Floats | None = None  # each band's share of targets that are 0, under a log link
+    # `zeros`: each band's share of targets that are 0, under a log link.
+    zeros: Annotated[FiniteFloats | None, Dims("bands")] = None
 
     def bounds(
         self,

@@ -1,12 +1,13 @@
 """From a model's scores, the sum of its terms, to its prediction."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, Annotated, ClassVar
 
 import numpy as np
 
 from glassfit.expressions.tree import Expr, apply, case, logistic, lookup
 from glassfit.storage import stored
+from glassfit.storage.marks import REQUIRED, Ge, Le, PositiveFloat
 
 if TYPE_CHECKING:  # a model predicts without SciPy's special functions
     from glassfit.stats.distributions import Distribution
@@ -33,7 +34,7 @@ class Link:
 class Log(Link):
     """exp(mean log) falls short of the mean by the mean of exp(residual): Duan's smearing."""
 
-    smearing: float = 1.0
+    smearing: Annotated[PositiveFloat, REQUIRED] = 1.0
 
     name = "log"
 
@@ -83,8 +84,8 @@ class Softmax(Link):
 class Threshold(Link):
     """A perceptron has no probabilities, so its answer gets the share it was right in training."""
 
-    classes: int
-    confidence: float
+    classes: Annotated[int, Ge(2)]
+    confidence: Annotated[PositiveFloat, Le(1)]
 
     name, compares = "threshold", "score"
 

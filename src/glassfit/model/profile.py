@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from datetime import datetime
+from typing import Annotated
 
 import numpy as np
 import polars as pl
@@ -11,6 +12,17 @@ from glassfit.expressions.evaluator import as_numbers
 from glassfit.expressions.text import normalized, occurrences
 from glassfit.numerics.arrays import Floats, Ints
 from glassfit.storage import stored
+from glassfit.storage.marks import (
+    INCREASING,
+    REQUIRED,
+    Before,
+    Dims,
+    FiniteFloat,
+    FiniteFloats,
+    Ge,
+    Le,
+    NonNegativeInt,
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,7 +31,8 @@ class Summary(ABC):
 
     column: str
     shares: Floats
-    design_effect: float  # how many rows say as much as one would, were they not in groups or time
+    # `design_effect`: how many rows say as much as one would, were they not in groups or time.
+    design_effect: Annotated[FiniteFloat, Ge(1)]
 
     @abstractmethod
     def shares_in(self, values: pl.Series) -> Floats:
@@ -39,10 +52,11 @@ class Summary(ABC):
 class NumberSummary(Summary):
     """Numbers or dates, in cells of about equal shares."""
 
-    edges: Floats
-    centres: Floats  # each cell's mean
+    edges: Annotated[FiniteFloats, Dims("edges"), INCREASING, Before("shares")]
+    centres: Annotated[FiniteFloats, Dims("edges+1"), Before("shares")]  # each cell's mean
     median: float  # NaN if every row was blank
     dated: bool
+    shares: Annotated[FiniteFloats, Dims("edges+2"), Ge(0), Le(1)]
 
     def cells(self, values: pl.Series) -> Ints:
         x = as_numbers(values)
@@ -70,7 +84,8 @@ class NumberSummary(Summary):
 class LevelSummary(Summary):
     """A cell for each level, the commonest first, and then one for all else."""
 
-    levels: tuple[str, ...]
+    levels: Annotated[tuple[str, ...], Dims("levels"), Before("shares")]
+    shares: Annotated[FiniteFloats, Dims("levels+2"), Ge(0), Le(1)]
 
     def cells(self, values: pl.Series) -> Ints:
         places = values.cast(pl.Enum(self.levels), strict=False).to_physical().to_numpy()
@@ -97,8 +112,9 @@ class LevelSummary(Summary):
 class WordSummary(Summary):
     """A cell for each common word or option. A row may be in several."""
 
-    separator: str
-    phrases: tuple[str, ...]
+    separator: Annotated[str, Before("shares")]
+    phrases: Annotated[tuple[str, ...], Dims("phrases"), Before("shares")]
+    shares: Annotated[FiniteFloats, Dims("phrases+1"), Ge(0), Le(1)]
 
     def shares_in(self, values: pl.Series) -> Floats:
         _, which = occurrences(normalized(values, self.separator), self.phrases)
@@ -117,24 +133,28 @@ class WordSummary(Summary):
 class Waterfall:
     """How a made-up row gets from the typical prediction to its own, on the link's scale."""
 
-    explained: int | None  # the class
+    explained: NonNegativeInt | None  # the class
     base: float
-    labels: tuple[str, ...]  # the largest contributions, and then any others as one
-    steps: Floats
+    # `labels`: the largest contributions, and then any others as one.
+    labels: Annotated[tuple[str, ...], Dims("steps")]
+    steps: Annotated[Floats, Dims("steps")]
     reason: str  # the largest, in words
-    actual: float | None = None  # the target or its class, in an older file that shows a real row
+    # `actual`: the target or its class, in an older file that shows a real row.
+    actual: Annotated[float | None, REQUIRED] = None
 
 
 @stored("profile")
 @dataclass(frozen=True, eq=False)
 class Profile:
-    rows: int  # that the summaries count; 0 if they are guesses, which nothing is compared with
+    # `rows`: that the summaries count; 0 if they are guesses, which nothing is compared with.
+    rows: NonNegativeInt
     columns: tuple[NumberSummary | LevelSummary | WordSummary, ...]  # those that the model reads
-    means: Floats  # of each of a `Decomposition`'s parts, for each output
-    mean_prediction: Floats  # for each class, or one
-    waterfalls: tuple[Waterfall, ...] = ()
+    # `means`: of each of a `Decomposition`'s parts, for each output.
+    means: Annotated[Floats, Dims("*", "outputs")]
+    mean_prediction: Annotated[Floats, Dims("*")]  # for each class, or one
+    waterfalls: Annotated[tuple[Waterfall, ...], REQUIRED] = ()
     # These recognise the training rows, as checks/training_rows.py says.
-    checksum: str = ""
-    slots: int = 0
-    tallies: Ints | None = None
-    sketch: tuple[int, ...] = ()
+    checksum: Annotated[str, REQUIRED] = ""
+    slots: NonNegativeInt = 0
+    tallies: Annotated[Ints | None, Dims("*")] = None
+    sketch: Annotated[tuple[NonNegativeInt, ...], REQUIRED] = ()

@@ -1,12 +1,23 @@
 """What a fit found out, as plain data. It is saved with the model, and drawn in the report."""
 
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 from glassfit.diagnostics import Finding
 from glassfit.model.specification import Specification
-from glassfit.numerics.arrays import Array, Floats
+from glassfit.numerics.arrays import Floats
 from glassfit.storage import stored
+from glassfit.storage.marks import (
+    REQUIRED,
+    Before,
+    Dims,
+    FiniteFloat,
+    FiniteFloats,
+    Ge,
+    PositiveInt,
+    SharedDims,
+    StoredAs,
+)
 
 
 @stored("settled-finding")
@@ -38,7 +49,7 @@ class SecondScore:
 @dataclass(frozen=True)
 class Entry:
     name: str
-    params: dict[str, Any]
+    params: Annotated[dict[str, Any], StoredAs(dict[str, str | float | bool])]
     settings: str  # the same in words
     value: float
     stderr: float
@@ -52,9 +63,9 @@ class ErrorCurve:
     family: str
     varied: str
     label: str  # of that, for an axis
-    values: Floats
-    training: Floats
-    validation: Floats
+    values: Annotated[Floats, Dims("points")]
+    training: Annotated[Floats, Dims("points")]
+    validation: Annotated[Floats, Dims("points")]
 
 
 @stored("coverage-band")
@@ -64,7 +75,7 @@ class Band:
 
     low: float
     high: float
-    rows: int
+    rows: PositiveInt
     covered: float
     width: float
 
@@ -79,8 +90,8 @@ class ListSize:
     precision: float
     recall: float
     lift: float
-    rows: int | None = None
-    interval: tuple[float, ...] | None = None  # 95%, for the precision
+    rows: PositiveInt | None = None
+    interval: Annotated[tuple[FiniteFloat, ...] | None, Dims(2)] = None  # 95%, for the precision
 
 
 @stored("assessment")
@@ -88,19 +99,21 @@ class ListSize:
 class Assessment:
     """How the model did on rows that it had not seen."""
 
-    rows: int
+    rows: PositiveInt
     scores: dict[str, Score]
-    actual: (
-        Array  # dots on a coarse grid, to be drawn; for classes with --time, each period's share
-    )
-    predicted: Floats
-    coverage: tuple[Band, ...] = ()
-    confusion: Floats | None = None  # actual × predicted
-    roc: dict[str, Floats] | None = None  # by class: false and true positive rates
-    calibration: Floats | None = None  # mean probability, observed share and rows, by bin
-    lists: tuple[ListSize, ...] = ()
-    times: Floats | None = None  # of `actual`, with --time
-    periods: Floats | None = None  # for amounts with --time: the mean time, amount and prediction
+    actual: Annotated[Floats, Dims("drawn")]
+    predicted: Annotated[Floats, Dims("drawn")]
+    coverage: Annotated[tuple[Band, ...], REQUIRED] = ()
+    # `confusion`: actual × predicted.
+    confusion: Annotated[FiniteFloats | None, Dims("classes", "classes"), Ge(0), REQUIRED] = None
+    # `roc`: by class: false and true positive rates.
+    roc: Annotated[dict[str, Annotated[Floats, Dims(2, "*")]] | None, REQUIRED] = None
+    # `calibration`: mean probability, observed share and rows, by bin.
+    calibration: Annotated[Floats | None, Dims("*", 3), REQUIRED] = None
+    lists: Annotated[tuple[ListSize, ...], REQUIRED] = ()
+    times: Annotated[Floats | None, Dims("drawn")] = None  # of `actual`, with --time
+    # `periods`: for amounts with --time: the mean time, amount and prediction.
+    periods: Annotated[Floats | None, Dims(3, "*")] = None
 
     @property
     def covered(self) -> float:
@@ -115,15 +128,21 @@ class Effect:
     column: str
     importance: float  # by permutation: the rise in the loss when the column is shuffled
     stderr: float
-    values: tuple[float, ...] | tuple[str, ...] = ()
-    predictions: Floats | None = None  # its partial dependence: values × classes, or × 1
+    values: Annotated[
+        tuple[float, ...] | tuple[str, ...],
+        StoredAs(tuple[FiniteFloat | str, ...]),
+        Dims("values"),
+        REQUIRED,
+    ] = ()
+    # `predictions`: its partial dependence: values × classes, or × 1.
+    predictions: Annotated[Floats | None, Dims("values", "*"), REQUIRED] = None
 
 
 @stored("fit-report")
 @dataclass(frozen=True)
 class FitReport:
     table: str
-    rows: int
+    rows: PositiveInt
     unused: dict[str, str]  # the table's other columns, and their kinds
     command: str
     metric: str
@@ -135,13 +154,15 @@ class FitReport:
     yardstick: Entry | None
     testing: str  # how the chosen model was assessed, in words
     nested: bool
-    assessment: Assessment
+    assessment: Annotated[Assessment, SharedDims("classes")]
     baseline: dict[str, Score]  # on the same rows
     curves: tuple[ErrorCurve, ...]
     effects: tuple[Effect, ...]
-    term_sizes: Floats  # each term's standard deviation over the training rows
+    # `term_sizes`: each term's standard deviation over the training rows.
+    term_sizes: Annotated[Floats, Dims("terms")]
     findings: tuple[Finding, ...]
     # From `regress`. Then the leaderboard is empty, and the scores are those of the fitted rows.
     specification: Specification | None = None
     second_scores: tuple[SecondScore, ...] = ()
-    choice: str | None = None  # why the chosen model was, in words
+    # `choice`: why the chosen model was, in words.
+    choice: Annotated[str | None, Before("second_scores")] = None

@@ -1,10 +1,12 @@
 """The link of a linear model of sqrt(y), log(y + 1) or the like, which predicts y itself."""
 
 from dataclasses import dataclass
+from typing import Annotated
 
 from glassfit.expressions.tree import LARGEST_EXPONENT, Expr, apply, step
 from glassfit.model.links import Link
 from glassfit.storage import stored
+from glassfit.storage.marks import FiniteFloat, OneOf
 
 
 @stored("retransformed")
@@ -12,11 +14,11 @@ from glassfit.storage import stored
 class Retransformed(Link):
     """scale·shape((s − centre)/unit) + shift. The last two allow for the residuals' mean effect."""
 
-    shape: str  # "line", "exp" or "square"
-    centre: float
-    unit: float
-    scale: float
-    shift: float
+    shape: Annotated[str, OneOf("line", "exp", "square")]  # "line", "exp" or "square"
+    centre: FiniteFloat
+    unit: FiniteFloat
+    scale: FiniteFloat
+    shift: FiniteFloat
 
     name = "score"  # its scale has no usual name
 

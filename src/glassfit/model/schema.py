@@ -1,26 +1,29 @@
 """Each column's job in a model, and how it is read."""
 
 from dataclasses import dataclass
+from typing import Annotated
 
 import polars as pl
 
 from glassfit.model.tasks.task import Task
 from glassfit.storage import stored
+from glassfit.storage.marks import REQUIRED, FiniteFloat, SharedDims
 from glassfit.tables.table import Column, Table
 
 
 @stored("schema")
 @dataclass(frozen=True)
 class Schema:
-    task: Task
+    task: Annotated[Task, SharedDims("classes")]
     features: tuple[Column, ...]
     weight: Column | None
     group: Column | None
     time: Column | None
-    count: Column | None = None  # how many cases a row stands for
-    exposure: Column | None = None  # a feature, which the target is in proportion to
+    count: Annotated[Column | None, REQUIRED] = None  # how many cases a row stands for
+    # `exposure`: a feature, which the target is in proportion to.
+    exposure: Annotated[Column | None, REQUIRED] = None
     # By feature, the values that are no measurements, such as -999.
-    codes: dict[str, tuple[float, ...]] | None = None
+    codes: dict[str, tuple[FiniteFloat, ...]] | None = None
 
     @property
     def optional(self) -> list[Column]:

@@ -1,9 +1,11 @@
 """What `regress` found out, as plain data. It is saved with the model, and drawn in the report."""
 
 from dataclasses import dataclass
+from typing import Annotated
 
 from glassfit.numerics.arrays import Floats, Ints
 from glassfit.storage import stored
+from glassfit.storage.marks import Dims, Gt, NonNegativeInt, OneOf, PositiveInt
 
 
 @stored("estimate")
@@ -27,7 +29,7 @@ class JointTest:
 
     term: str
     including: tuple[str, ...]  # the interactions that contain it
-    df: int
+    df: PositiveInt
     statistic: float
     p_value: float
     df_denominator: float | None = None  # None means the specification's `df`
@@ -38,26 +40,27 @@ class JointTest:
 class RowDiagnostics:
     """For all the rows; or for a random part of them, followed by the most influential."""
 
-    random_rows: int
-    lines: Ints  # in the file
-    fitted: Floats
-    residuals: Floats  # standardised; randomised quantile residuals unless the family is Gaussian
-    leverage: Floats
-    cooks_distance: Floats
+    random_rows: PositiveInt
+    lines: Annotated[Ints, Dims("drawn")]  # in the file
+    fitted: Annotated[Floats, Dims("drawn")]
+    # `residuals`: standardised; randomised quantile residuals unless the family is Gaussian.
+    residuals: Annotated[Floats, Dims("drawn")]
+    leverage: Annotated[Floats, Dims("drawn")]
+    cooks_distance: Annotated[Floats, Dims("drawn")]
 
 
 @stored("specification")
 @dataclass(frozen=True, eq=False)
 class Specification:
     formula: str
-    family: str
+    family: Annotated[str, OneOf("gaussian", "binomial", "poisson", "negative-binomial", "gamma")]
     response: str  # the formula's left side
     outcome: str  # what the terms add up to, such as "log(mean visits)"
     equation: str | None
     ratio: str | None  # what exp(coefficient) is called, if it means something
-    errors: str  # "classic", "hc1", "hc3" or "clustered"
-    df: float  # of the t distribution; infinite for z
-    dropped_rows: int
+    errors: Annotated[str, OneOf("classic", "hc1", "hc3", "clustered")]
+    df: Annotated[float, Gt(0)]  # of the t distribution; infinite for z
+    dropped_rows: NonNegativeInt
     coefficients: tuple[Estimate, ...]
     aliased: tuple[str, ...]
     sentences: dict[str, str]  # by coefficient

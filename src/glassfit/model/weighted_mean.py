@@ -2,22 +2,22 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 from glassfit.expressions.tree import Expr, apply
 from glassfit.features.variable import Variable
 from glassfit.model.fitted_model import FittedModel
 from glassfit.model.terms.term import Term
 from glassfit.model.terms.view import NoView
-from glassfit.numerics.arrays import Floats
 from glassfit.storage import stored
+from glassfit.storage.marks import Dims, FiniteFloats, Ge
 
 
 @stored("weighted-mean")
 @dataclass(frozen=True, eq=False)
 class WeightedMean(Term):
-    members: tuple[FittedModel, ...]
-    weights: Floats
+    members: Annotated[tuple[FittedModel, ...], Dims("members")]
+    weights: Annotated[FiniteFloats, Dims("members"), Ge(0)]
 
     kind = "opaque"
     readable = False

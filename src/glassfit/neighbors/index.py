@@ -8,7 +8,7 @@ room and fewer queries at a time, so that memory stays bounded however many rows
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, cached_property
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 from scipy.spatial import KDTree
@@ -21,6 +21,7 @@ from glassfit.numerics.distances import TILE, Screen, magnitude, require_resolut
 from glassfit.numerics.jit import readonly, worth_compiling
 from glassfit.numerics.threads import check_interrupt, parallel_each
 from glassfit.storage import stored
+from glassfit.storage.marks import Dims, FiniteFloats, Ge, Le, Lt, OneOf
 
 MOST_PLACES = 1 << 16  # queries × points that one thread holds at a time
 HASHED_CELLS = 1 << 16  # at a time, in the cache
@@ -47,9 +48,9 @@ class Tree:
 class Index:
     """Rows to search among: row i is `points[point_of_row[i]]`."""
 
-    points: Floats
-    point_of_row: Ints
-    metric: str
+    points: Annotated[FiniteFloats, Dims("points", "features"), Ge(-1e150), Le(1e150)]
+    point_of_row: Annotated[Ints, Dims("rows"), Ge(0), Lt("points")]
+    metric: Annotated[str, OneOf("euclidean", "manhattan", "cosine")]
 
     @classmethod
     def of(cls, X: Any, metric: str) -> Self:

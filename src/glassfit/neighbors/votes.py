@@ -8,7 +8,7 @@ equally. For classes y is one-hot, and ŷ is each class's share of the vote.
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 from scipy import sparse
@@ -21,6 +21,18 @@ from glassfit.numerics.arrays import Array, Floats, Ints
 from glassfit.numerics.inputs import row_weights
 from glassfit.parameters import COUNT, among
 from glassfit.storage import stored
+from glassfit.storage.marks import (
+    Before,
+    Dims,
+    FiniteFloats,
+    Ge,
+    Gt,
+    IsDim,
+    Lt,
+    PositiveInt,
+    SharedDims,
+    StoredAs,
+)
 
 WEIGHTINGS = ("uniform", "distance")
 TIED_VOTE = 1 - 1e-12  # shares within this factor differ only by rounding
@@ -31,10 +43,17 @@ TIED_VOTE = 1 - 1e-12  # shares within this factor differ only by rounding
 class Voters:
     """Training rows with their targets: numbers, or else codes below `n_classes`."""
 
-    index: Index
-    y: Array
-    n_classes: int | None
-    sample_weight: Floats | None
+    index: Annotated[Index, SharedDims("rows", "features")]
+    y: Annotated[
+        Array,
+        StoredAs(
+            Annotated[Floats, Dims("rows")]
+            | Annotated[Floats, Dims("rows", "*")]
+            | Annotated[Ints, Dims("rows"), Ge(0), Lt("classes")]
+        ),
+    ]
+    n_classes: Annotated[PositiveInt | None, IsDim("classes"), Before("y")]
+    sample_weight: Annotated[FiniteFloats | None, Dims("rows"), Gt(0)]
 
     @classmethod
     def of(

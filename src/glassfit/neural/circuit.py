@@ -11,7 +11,7 @@ from copy import deepcopy
 from dataclasses import dataclass
 from graphlib import CycleError, TopologicalSorter
 from numbers import Real
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -22,6 +22,7 @@ from glassfit.neural.activations import activation_named
 from glassfit.neural.truth_table import binary_rows, checked_outputs, single_unit
 from glassfit.numerics.arrays import Floats, Ints
 from glassfit.storage import stored
+from glassfit.storage.marks import FiniteFloat, OneOf, StoredAs
 
 CHUNK_CELLS = 1 << 24
 
@@ -37,9 +38,12 @@ class Signal:
 @stored("circuit-unit")
 @dataclass(frozen=True)
 class Unit:
-    weights: dict[str, float]
-    threshold: float
-    activation: str
+    weights: Annotated[dict[str, float], StoredAs(Any)]
+    threshold: FiniteFloat
+    activation: Annotated[
+        str,
+        OneOf("identity", "step", "logistic", "tanh", "arctan", "relu", "prelu", "elu", "softplus"),
+    ]
 
     def fire(self, values: Mapping[str, Floats], n_rows: int) -> Signal:
         terms = [weight * values[source] for source, weight in self.weights.items()]
@@ -81,6 +85,9 @@ class Circuit:
     >>> Circuit(["a", "b"]).add("both", {"a": 1, "b": 1}, threshold=1.5)([[0, 1], [1, 1]])
     array([0., 1.])
     """
+
+    inputs: Annotated[tuple[str, ...], StoredAs(Any)]
+    units: Annotated[dict[str, Unit], StoredAs(Any)]
 
     def __init__(self, inputs: Iterable[str]) -> None:
         self.inputs = (inputs,) if isinstance(inputs, str) else tuple(inputs)

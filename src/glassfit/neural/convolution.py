@@ -9,6 +9,7 @@ Pooling hands δ to one pixel of each window, and the backward pass skips the ze
 """
 
 from dataclasses import dataclass
+from typing import Annotated
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from glassfit.neural.network import Shape, Weighted
 from glassfit.numerics.arrays import Array, Singles
 from glassfit.numerics.jit import kernel
 from glassfit.storage import stored
+from glassfit.storage.marks import Dims, PositiveInt
 
 at = np.uint64  # an unsigned index is not tested for counting from the end, so its loop vectorises
 
@@ -24,6 +26,9 @@ at = np.uint64  # an unsigned index is not tested for counting from the end, so 
 @dataclass(frozen=True, eq=False)
 class Convolution(Weighted):
     """`weights` is (size, size, channels, filters). Zeros around the image keep its size."""
+
+    weights: Annotated[Singles, Dims("size", "size", "channels", "filters")]
+    bias: Annotated[Singles, Dims("filters")]
 
     def after(self, shape: Shape) -> Shape:
         size, _, channels, filters = self.weights.shape
@@ -56,7 +61,7 @@ class Pooling:
     Windows at the edge may be cut short. δ goes to the first value that reached the maximum.
     """
 
-    size: int
+    size: PositiveInt
 
     def after(self, shape: Shape) -> Shape:
         return (*(-(-n // self.size) for n in shape[:2]), shape[2]) if len(shape) == 3 else ()

@@ -8,7 +8,7 @@ than `max_gradient_norm` is shortened to that.
 """
 
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, ClassVar
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
 from sklearn.base import RegressorMixin
@@ -18,15 +18,19 @@ from sklearn.utils.validation import check_array
 from glassfit.diagnostics import GlassfitError
 from glassfit.neural.network import Layer, Network, Shape, Weighted, random_weights
 from glassfit.neural.training.estimator import Data, NetworkEstimator
-from glassfit.numerics.arrays import Array, Floats
+from glassfit.numerics.arrays import Array, Floats, Singles
 from glassfit.parameters import COUNT, check_parameters, number
 from glassfit.storage import stored
+from glassfit.storage.marks import Dims
 
 
 @stored("recurrent-layer")
 @dataclass(frozen=True, eq=False)
 class Recurrence(Weighted):
     """`weights` is U above V. Signals are (sequences, steps, units)."""
+
+    weights: Annotated[Singles, Dims("*", "units")]
+    bias: Annotated[Singles, Dims("units")]
 
     def after(self, shape: Shape) -> Shape:
         rows, units = self.weights.shape

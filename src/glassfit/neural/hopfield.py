@@ -18,6 +18,7 @@ from glassfit.diagnostics import Certificate, GlassfitError, warn
 from glassfit.numerics.arrays import Floats, Ints
 from glassfit.parameters import among, check_parameters
 from glassfit.storage import stored
+from glassfit.storage.marks import NonNegativeInt
 
 ZERO_FIELD = 1e-10  # a smaller field is a tie that rounding has disturbed
 
@@ -63,7 +64,7 @@ def settle(weights: Floats, states: Floats) -> Iterator[Floats]:
 @stored("hopfield-certificate")
 @dataclass(frozen=True)
 class HopfieldCertificate(Certificate):
-    fixed_points: int  # how many of the patterns recall leaves unchanged
+    fixed_points: NonNegativeInt  # how many of the patterns recall leaves unchanged
 
 
 def certify(weights: Floats, patterns: Floats) -> HopfieldCertificate:

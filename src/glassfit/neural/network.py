@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from math import prod
-from typing import Any, Protocol
+from typing import Annotated, Any, Protocol
 
 import numpy as np
 from scipy.special import expit, softmax
@@ -14,6 +14,7 @@ from glassfit.numerics.arrays import Array, Floats, Singles
 from glassfit.numerics.scaling import Scaling, row_blocks
 from glassfit.numerics.threads import parallel_map
 from glassfit.storage import stored
+from glassfit.storage.marks import Dims, OneOf, SharedDims
 
 Shape = tuple[int, ...]  # of one row: an image, a sequence or plain columns
 
@@ -30,6 +31,11 @@ class Layer(Protocol):
         """From δ at y = forward(x), fill `gradient`, a twin layer; if `to_input`, give δ at x."""
 
 
+FrontLayer = Annotated[
+    Layer, OneOf("convolution-layer", "pooling-layer", "recurrent-layer", "last-step-layer")
+]
+
+
 @dataclass(frozen=True, eq=False)
 class Weighted:
     weights: Singles
@@ -41,13 +47,17 @@ class Weighted:
 class Network:
     """Dense layer k computes `a @ weights[k] + biases[k]`; all but the last are then activated."""
 
-    inputs: Scaling
-    front: tuple[Layer, ...]
-    weights: tuple[Singles, ...]
-    biases: tuple[Singles, ...]
-    activation: str
-    alphas: Singles  # prelu's slope in each hidden layer; empty for other activations
-    output: str  # "identity", "exp", "logistic", "softmax", or "multilabel": several logistic units
+    inputs: Annotated[Scaling, SharedDims(columns="inputs")]
+    front: tuple[FrontLayer, ...]
+    weights: Annotated[tuple[Annotated[Singles, Dims("*", "*")], ...], Dims("layers")]
+    biases: Annotated[tuple[Annotated[Singles, Dims("*")], ...], Dims("layers")]
+    activation: Annotated[
+        str, OneOf("identity", "logistic", "tanh", "arctan", "relu", "prelu", "elu", "softplus")
+    ]
+    # `alphas`: prelu's slope in each hidden layer; empty for other activations.
+    alphas: Annotated[Singles, Dims("*")]
+    # "multilabel" has several logistic units.
+    output: Annotated[str, OneOf("identity", "exp", "logistic", "softmax", "multilabel")]
     targets: Scaling | None  # the units of an identity or exp output
 
     def __call__(self, X: Any) -> Floats:

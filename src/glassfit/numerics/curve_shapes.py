@@ -5,12 +5,13 @@ Here u is x centred and scaled by the data, so neither the search nor its accura
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Annotated, ClassVar
 
 import numpy as np
 
 from glassfit.numerics.arrays import Array, Floats
 from glassfit.storage import stored
+from glassfit.storage.marks import Dims, FiniteFloat, FiniteFloats, PositiveFloat
 
 STEEPEST = 12  # the log of the ratio between an exponential's two outermost heights
 
@@ -19,8 +20,8 @@ STEEPEST = 12  # the log of the ratio between an exponential's two outermost hei
 class Curve(ABC):
     """u = (x − centre)/radius, and `values` are the level, the amplitude, then the shape."""
 
-    centre: float
-    radius: float
+    centre: FiniteFloat
+    radius: PositiveFloat
     values: Array
 
     names: ClassVar[tuple[str, ...]]
@@ -59,6 +60,8 @@ class Exponential(Curve):
     """
 
     names = ("a", "b", "c")
+
+    values: Annotated[FiniteFloats, Dims(3)]
 
     @classmethod
     def starts(cls, marks: Floats) -> list[Curve]:
@@ -104,6 +107,8 @@ class Logistic(Curve):
     """L/(1 + exp(−k·(x − x0))) + c with L > 0, through φ = 1/(1 + exp(−rate·u − shift))."""
 
     names = ("L", "k", "x0", "c")
+
+    values: Annotated[FiniteFloats, Dims(4)]
 
     @classmethod
     def starts(cls, marks: Floats) -> list[Curve]:

@@ -3,12 +3,13 @@
 from dataclasses import dataclass
 from functools import reduce
 from math import prod
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 
 from glassfit.numerics.arrays import Array, Floats, Singles
 from glassfit.storage import stored
+from glassfit.storage.marks import Dims, FiniteFloats, Ge, PositiveFloat
 
 BLOCK_CELLS = 1 << 16
 
@@ -18,9 +19,9 @@ BLOCK_CELLS = 1 << 16
 class Scaling:
     """Of each column, or channel: the last axis. A constant one has a spread of exactly 0."""
 
-    center: Floats
-    spread: Floats
-    weight: float  # of the rows seen, so that more can be merged in
+    center: Annotated[FiniteFloats, Dims("columns")]
+    spread: Annotated[FiniteFloats, Dims("columns"), Ge(0)]
+    weight: PositiveFloat  # of the rows seen, so that more can be merged in
 
     @staticmethod
     def of_block(X: Floats, weights: Floats | None = None) -> "Scaling":

@@ -12,7 +12,7 @@ import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -23,6 +23,7 @@ from glassfit.numerics.threads import check_interrupt
 from glassfit.optimize.line_search import ROUNDING
 from glassfit.parameters import NONE, POSITIVE, count, number
 from glassfit.storage import stored
+from glassfit.storage.marks import Dims, StoredAs
 
 RUNAWAY = 1e12  # f has diverged once it has risen by this many times what the first step promised
 
@@ -74,8 +75,8 @@ class Descent:
     array([16.,  4.,  1.])
     """
 
-    x: Floats
-    values: Floats
+    x: Annotated[Floats, StoredAs(Floats | float)]
+    values: Annotated[Floats, Dims("*")]
     certificate: DescentCertificate
     trace: Floats | None
 

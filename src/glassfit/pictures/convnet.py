@@ -8,7 +8,7 @@ them are kept back to set the temperature of its softmax.
 """
 
 from dataclasses import dataclass, replace
-from typing import ClassVar, Self
+from typing import Annotated, ClassVar, Self
 
 import numpy as np
 from scipy.special import log_softmax
@@ -21,6 +21,7 @@ from glassfit.numerics.scaling import row_blocks
 from glassfit.pictures.classifier import dealt
 from glassfit.pictures.decoding import Pixels, resized
 from glassfit.storage import stored
+from glassfit.storage.marks import Le, OneOf, PositiveInt
 
 LEAST_SIDE, MOST_SIDE = 16, 48
 SHOWINGS, LEAST_EPOCHS, MOST_EPOCHS = 10_000, 10, 60  # few pictures are each shown more often
@@ -84,10 +85,10 @@ def _tempered(network: Network, X: Array, y: Ints) -> Network:
 @stored("picture-convnet")
 @dataclass(frozen=True)
 class ConvNet:
-    side: int
-    epochs: int
+    side: Annotated[PositiveInt, Le(256)]
+    epochs: PositiveInt
     network: Network
-    certificate: Certificate
+    certificate: Annotated[Certificate, OneOf("certificate")]
 
     name: ClassVar = "convnet"
     title: ClassVar = "a convolutional net, trained on these pictures alone"

@@ -10,7 +10,19 @@ from glassfit.numerics.arrays import Array, Ints
 from glassfit.pictures import convnet, transfer  # noqa: F401  (a file may hold either)
 from glassfit.pictures.classifier import Classifier
 from glassfit.storage import stored
-from glassfit.storage.marks import Dims, Ge, Le, StoredAs
+from glassfit.storage.marks import (
+    UNSAVED,
+    Dims,
+    Ge,
+    Gt,
+    Le,
+    Lt,
+    NonNegativeFloat,
+    NonNegativeInt,
+    OneOf,
+    SharedDims,
+    StoredAs,
+)
 
 JpegBytes = Annotated[Array, StoredAs(Ints), Dims("*"), Ge(0), Le(255)]
 
@@ -21,11 +33,11 @@ class Example:
     """A picture that the model was assessed on."""
 
     name: str
-    actual: int
-    answer: int
-    probability: float  # of the answer
-    thumbnail: Array  # the bytes of a JPEG
-    evidence: Array  # the same, in grey, and orange where the evidence lay
+    actual: Annotated[NonNegativeInt, Lt("classes")]
+    answer: Annotated[NonNegativeInt, Lt("classes")]
+    probability: Annotated[NonNegativeFloat, Le(1)]  # of the answer
+    thumbnail: JpegBytes  # the bytes of a JPEG
+    evidence: JpegBytes  # the same, in grey, and orange where the evidence lay
 
     def _is_consistent(self) -> bool:
         files = self.thumbnail.tobytes(), self.evidence.tobytes()
@@ -36,7 +48,7 @@ class Example:
 @dataclass(frozen=True)
 class Assessment:
     scores: dict[str, Score]
-    confusion: Ints  # actual × predicted
+    confusion: Annotated[Ints, Dims("classes", "classes"), Ge(0)]  # actual × predicted
 
     @property
     def pictures(self) -> int:
@@ -46,17 +58,18 @@ class Assessment:
 @stored("picture-model")
 @dataclass(frozen=True)
 class FittedPictures:
-    classes: tuple[str, ...]
-    classifier: Classifier
+    classes: Annotated[tuple[str, ...], Dims("classes")]
+    classifier: Annotated[Classifier, OneOf("picture-convnet", "picture-transfer")]
     folder: str
-    counts: Ints  # of the pictures that it learned from, by class
+    # `counts`: of the pictures that it learned from, by class.
+    counts: Annotated[Ints, Dims("classes"), Gt(0)]
     command: str
     testing: str  # how it was assessed, in words
-    assessment: Assessment
-    examples: tuple[Example, ...]
-    findings: tuple[Finding, ...]
+    assessment: Annotated[Assessment, SharedDims("classes")]
+    examples: tuple[Annotated[Example, SharedDims("classes")], ...]
+    findings: tuple[Annotated[Finding, OneOf("finding")], ...]
     # Whether its files show pictures and their names. A file has nothing that it may not show.
-    gallery: bool = True
+    gallery: Annotated[bool, UNSAVED] = True
 
     def to_share(self) -> Self:
         """Return it as its file and its report may hold it."""

@@ -6,7 +6,7 @@ feature map: the class activation map, which shows exactly where the evidence la
 
 from dataclasses import dataclass
 from functools import cache
-from typing import ClassVar
+from typing import Annotated, ClassVar
 
 import numpy as np
 from scipy.special import log_softmax
@@ -18,6 +18,7 @@ from glassfit.pictures.classifier import dealt
 from glassfit.pictures.decoding import Pixels, resized
 from glassfit.pictures.resnet import ResNet
 from glassfit.storage import stored
+from glassfit.storage.marks import Dims, FiniteFloats, OneOf, PositiveFloat
 
 CELL, CELLS, MOST_ACROSS = 32, 49, 14  # as many cells as in the 224 × 224 that it was trained on
 PENALTIES = np.logspace(-2, 2, 9)  # values of C
@@ -79,11 +80,12 @@ def _log_chances(X: Array, coef: Floats, intercept: Floats) -> Floats:
 @stored("picture-transfer")
 @dataclass(frozen=True)
 class Transfer:
-    features: str  # whose weights, which are not in the model's file
-    coef: Floats
-    intercept: Floats
-    C: float
-    certificate: Certificate
+    # `features`: whose weights, which are not in the model's file.
+    features: Annotated[str, OneOf("timm/resnet18.a1_in1k")]
+    coef: Annotated[FiniteFloats, Dims("classes", 512)]
+    intercept: Annotated[FiniteFloats, Dims("classes")]
+    C: PositiveFloat
+    certificate: Annotated[Certificate, OneOf("certificate")]
 
     name: ClassVar = "pretrained"
     title: ClassVar = "logistic regression on the features of a pretrained ResNet-18"

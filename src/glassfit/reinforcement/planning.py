@@ -8,7 +8,7 @@ a sweep changes by at most δ are within δ / (1 − γ) of the best.
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 from scipy import sparse
@@ -18,6 +18,7 @@ from glassfit.numerics.arrays import Floats, Ints
 from glassfit.parameters import FRACTION
 from glassfit.reinforcement.spaces import Space
 from glassfit.storage import stored
+from glassfit.storage.marks import Dims, Ge
 
 MOST_SWEEPS = 50_000
 SETTLED = 1e-13  # a change in the values, relative to the largest, that is only rounding
@@ -36,8 +37,8 @@ class PlanCertificate(Certificate):
 class Plan:
     """The best expected return from each state, and an action that earns it."""
 
-    values: Floats
-    policy: Ints
+    values: Annotated[Floats, Dims("states")]
+    policy: Annotated[Ints, Dims("states"), Ge(0)]
     certificate: PlanCertificate
 
 

@@ -12,7 +12,7 @@ times that the pair was tried, and the share of random actions falls as the epis
 import math
 import random
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator
@@ -26,6 +26,7 @@ from glassfit.progress import progress
 from glassfit.reinforcement.planning import Dynamics, Step
 from glassfit.reinforcement.spaces import Space
 from glassfit.storage import stored
+from glassfit.storage.marks import REQUIRED, Dims, Ge, NonNegativeInt
 
 MOST_CELLS = 10_000_000
 RUNS = count(most=10**9)
@@ -40,8 +41,8 @@ FRAMES = 60
 class PolicyCertificate(Certificate):
     """Expected returns from the start, where the environment has a transition table."""
 
-    value: float | None = None
-    best_value: float | None = None
+    value: Annotated[float | None, REQUIRED] = None
+    best_value: Annotated[float | None, REQUIRED] = None
 
 
 @stored("q-learning-frame")
@@ -49,9 +50,9 @@ class PolicyCertificate(Certificate):
 class Frame:
     """What the agent believed after `episode` episodes."""
 
-    episode: int
-    values: Floats
-    policy: Ints
+    episode: NonNegativeInt
+    values: Annotated[Floats, Dims("states")]
+    policy: Annotated[Ints, Dims("states"), Ge(0)]
 
 
 class _Explorer:

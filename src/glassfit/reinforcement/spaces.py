@@ -2,12 +2,13 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 
 from glassfit.diagnostics import GlassfitError
 from glassfit.storage import stored
+from glassfit.storage.marks import Dims, OneOf, PositiveInt
 
 
 @stored("discrete-space")
@@ -15,10 +16,14 @@ from glassfit.storage import stored
 class Space:
     """Items made of whole numbers, the i-th of which takes `sizes[i]` values from `starts[i]`."""
 
-    starts: tuple[int, ...]
-    sizes: tuple[int, ...]
-    shape: tuple[int, ...]
-    dtype: str = "int64"  # of an item with a shape, which a space may insist on
+    starts: Annotated[tuple[int, ...], Dims("parts")]
+    sizes: Annotated[tuple[PositiveInt, ...], Dims("parts")]
+    shape: tuple[PositiveInt, ...]
+    # `dtype`: of an item with a shape, which a space may insist on.
+    dtype: Annotated[
+        str,
+        OneOf("int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64", "object"),
+    ] = "int64"
 
     @classmethod
     def of(cls, env: Any, name: str) -> Self:

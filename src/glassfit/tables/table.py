@@ -5,13 +5,14 @@ import unicodedata
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Literal
+from typing import Annotated, Literal
 
 import polars as pl
 
 from glassfit.diagnostics import Finding, GlassfitError, quoted, shortened, suggestion
 from glassfit.parameters import AfterComma
 from glassfit.storage import stored
+from glassfit.storage.marks import REQUIRED, FiniteFloat, NonNegativeFloat, NonNegativeInt, OneOf
 from glassfit.tables.options import Kind
 from glassfit.tables.spellings.dates import DAY_FIRST, MONTH_FIRST
 from glassfit.tables.spellings.marks import MARKS
@@ -36,18 +37,26 @@ class Column:
 
     name: str
     kind: Kind
-    levels: tuple[str, ...] = ()  # a category's spellings, the most frequent first
-    decimal: str | None = None  # the decimal mark, if the numbers showed one
-    thousands: str | None = None  # "." or ",", if the numbers were grouped by it
-    largest: float | None = None  # in magnitude, which tells 0.25 from 25 when 25% comes later
-    units: tuple[str, ...] = ()  # what stood beside the numbers, such as "$" or "%"
-    date_format: str | None = None  # as given, or else one that shows the order of day and month
-    missing: tuple[str, ...] = ()  # what stood for missing, and the codes given for it
-    place: tuple[int, int] | None = None  # in a file with no header: column i of n, from 0
+    # `levels`: a category's spellings, the most frequent first.
+    levels: Annotated[tuple[str, ...], REQUIRED] = ()
+    # `decimal`: the decimal mark, if the numbers showed one.
+    decimal: Annotated[str | None, OneOf(".", ","), REQUIRED] = None
+    # `thousands`: "." or ",", if the numbers were grouped by it.
+    thousands: Annotated[str | None, OneOf(".", ","), REQUIRED] = None
+    # `largest`: in magnitude, which tells 0.25 from 25 when 25% comes later.
+    largest: Annotated[NonNegativeFloat | None, REQUIRED] = None
+    # `units`: what stood beside the numbers, such as "$" or "%".
+    units: Annotated[tuple[str, ...], REQUIRED] = ()
+    # `date_format`: as given, or else one that shows the order of day and month.
+    date_format: Annotated[str | None, REQUIRED] = None
+    # `missing`: what stood for missing, and the codes given for it.
+    missing: Annotated[tuple[str, ...], REQUIRED] = ()
+    # `place`: in a file with no header: column i of n, from 0.
+    place: Annotated[tuple[NonNegativeInt, NonNegativeInt] | None, REQUIRED] = None
     # The defaults below are how a model is read that was saved without these fields.
     meaning: Literal["months", "duration", "codes", "choices"] | None = None
     marks: tuple[str, ...] = ()  # the keys in `spellings.marks.MARKS` of those that it had
-    span: tuple[float, float] | None = None  # the least and the greatest number
+    span: tuple[FiniteFloat, FiniteFloat] | None = None  # the least and the greatest number
     separator: str | None = None  # between a cell's choices, or between day and month
     clock: Clock = "utc"
     last_year: int = USUAL_LAST_YEAR  # the latest that a year of two digits can mean

@@ -12,7 +12,7 @@ components × columns × rows, so that each operation is one long loop.
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
@@ -20,6 +20,7 @@ from glassfit.numerics.arrays import Floats, Ints, Mask
 from glassfit.numerics.blocks import ArrayRows, Block
 from glassfit.numerics.jit import kernel, readonly
 from glassfit.storage import stored
+from glassfit.storage.marks import REQUIRED, Dims, FiniteFloats, Ge, Gt
 
 BLOCK_CELLS = 1 << 17  # of the differences from all means, which then stay in the cache
 LEAST_EXPONENT = -200.0  # a share this small adds nothing, and underflow is slow
@@ -44,10 +45,17 @@ class Expectation(NamedTuple):
 @stored("components")
 @dataclass(frozen=True, eq=False)
 class Components:
-    weights: Floats
-    means: Floats
-    covariances: Floats  # a matrix for each component, or only its diagonal
-    levels: tuple[Floats, ...] = ()  # for each category: components × the probability of a level
+    weights: Annotated[FiniteFloats, Dims("components"), Ge(0)]
+    means: Annotated[FiniteFloats, Dims("components", "width")]
+    # `covariances`: a matrix for each component, or only its diagonal.
+    covariances: (
+        Annotated[FiniteFloats, Dims("components", "width", "width")]
+        | Annotated[FiniteFloats, Dims("components", "width")]
+    )
+    # `levels`: for each category: components × the probability of a level.
+    levels: Annotated[
+        tuple[Annotated[FiniteFloats, Dims("components", "*"), Gt(0)], ...], REQUIRED
+    ] = ()
 
     @property
     def is_diagonal(self) -> bool:

@@ -14,6 +14,7 @@ from glassfit.numerics.arrays import Floats
 from glassfit.numerics.blocks import Block, Rows
 from glassfit.numerics.distances import Screen
 from glassfit.storage import stored
+from glassfit.storage.marks import NonNegativeInt
 from glassfit.unsupervised.kmeans_tally import BoundedPasses, Passes, Tally, weights_of
 
 
@@ -110,7 +111,7 @@ class KMeansCertificate(Certificate):
     """`shift` is the largest distance from a centre to the mean of its rows."""
 
     shift: float
-    empty_clusters: int
+    empty_clusters: NonNegativeInt
 
 
 def certify(run: Run, max_iter: int) -> KMeansCertificate:

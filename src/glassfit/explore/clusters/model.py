@@ -1,7 +1,7 @@
 """The clusters of one table, as a rule that places any row."""
 
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Annotated, ClassVar
 
 import numpy as np
 import polars as pl
@@ -11,6 +11,7 @@ from glassfit.explore.mixtures import in_standard_units
 from glassfit.explore.saved import RowModel
 from glassfit.numerics.arrays import Floats, Ints
 from glassfit.storage import stored
+from glassfit.storage.marks import Dims, Gt, Le, SharedDims
 from glassfit.unsupervised.components import Components
 
 
@@ -19,8 +20,9 @@ from glassfit.unsupervised.components import Components
 class ClusterModel(RowModel):
     """A cluster is one or more components. Its probability is the sum of theirs."""
 
-    components: Components
-    cluster: Ints  # of each component, from 1
+    components: Annotated[Components, SharedDims("components")]
+    # `cluster`: of each component, from 1.
+    cluster: Annotated[Ints, Dims("components"), Gt(0), Le("components")]
     by_distance: bool  # whether the components are k-means' centres, among the layout's `points`
     skips_blanks: bool = False  # whether distances leave a blank out, or else take a usual value
 

@@ -5,7 +5,7 @@ A Gaussian over a category's indicators is a kernel over its levels, up to a con
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import ClassVar, Self
+from typing import Annotated, ClassVar, Self
 
 import numpy as np
 import polars as pl
@@ -16,6 +16,7 @@ from glassfit.explore.layout import BLANK, UNSEEN, Encoded, Layout
 from glassfit.explore.saved import RowModel
 from glassfit.numerics.arrays import Floats, Ints
 from glassfit.storage import stored
+from glassfit.storage.marks import Dims, FiniteFloats, Ge, Gt
 from glassfit.unsupervised.mixture import Mixture
 
 EXPLAINED = 0.95  # a new row gets a reason from this unusualness up
@@ -26,10 +27,11 @@ EXPLAINED = 0.95  # a new row gets a reason from this unusualness up
 class DensityModel(RowModel):
     """A kernel on each of these rows. No row is judged by its own, or by one copy of itself."""
 
-    numbers: Floats
-    codes: Ints
-    bandwidth: Floats  # of each number column
-    reference: Floats  # evenly spaced quantiles of the table's log densities
+    numbers: Annotated[Floats, Dims("rows", "numbers")]
+    codes: Annotated[Ints, Dims("rows", "*"), Ge(-1)]
+    bandwidth: Annotated[FiniteFloats, Dims("numbers"), Gt(0)]  # of each number column
+    # `reference`: evenly spaced quantiles of the table's log densities.
+    reference: Annotated[Floats, Dims("rows")]
 
     command: ClassVar = "density"
     holds_rows: ClassVar = True

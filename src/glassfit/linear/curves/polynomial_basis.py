@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from functools import cached_property, partial, reduce
 from itertools import combinations_with_replacement
 from operator import imul
-from typing import Self
+from typing import Annotated, Self
 
 import numpy as np
 
@@ -24,6 +24,7 @@ from glassfit.numerics.doubles import Doubles, polynomial_terms
 from glassfit.numerics.quantiles import extremes
 from glassfit.parameters import count
 from glassfit.storage import stored
+from glassfit.storage.marks import Before, Dims, Ge, Le
 
 MOST_TERMS = 10_000
 
@@ -81,8 +82,9 @@ def _orthonormal(rows: Rows, degree: int, values: list[Floats]) -> Floats:
 class PolynomialBasis:
     """Terms by rising degree, so that a lower degree's basis is a prefix of a higher's."""
 
-    exponents: Ints  # terms × features
-    recurrence: Floats  # degree × (centre, coupling, scale) × features
+    exponents: Annotated[Ints, Dims("terms", "features"), Ge(0), Le("degree")]  # terms × features
+    # `recurrence`: degree × (centre, coupling, scale) × features.
+    recurrence: Annotated[Floats, Dims("degree", 3, "features"), Before("exponents")]
 
     @classmethod
     def learn(cls, rows: Rows, degree: int) -> Self:

@@ -6,7 +6,7 @@ P-spline smoother of first order, which flattens the curve. Past its end knots a
 """
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Annotated, Self
 
 import numpy as np
 from scipy.interpolate import BSpline
@@ -16,6 +16,7 @@ from glassfit.numerics.blocks import Rows
 from glassfit.numerics.quantiles import extremes, quantiles
 from glassfit.parameters import count
 from glassfit.storage import stored
+from glassfit.storage.marks import INCREASING, Dims, FiniteFloats
 
 MOST_KNOTS = 1000
 
@@ -39,8 +40,9 @@ class SplineBasis:
     between knots[j]: the share of that interval that lies below x, from 0 to 1.
     """
 
-    knots: tuple[Floats, ...]
-    pieces: tuple[Floats, ...]  # 3·intervals × terms
+    knots: Annotated[tuple[Annotated[FiniteFloats, Dims("*"), INCREASING], ...], Dims("features")]
+    # `pieces`: 3·intervals × terms.
+    pieces: Annotated[tuple[Annotated[Floats, Dims("*", "*")], ...], Dims("features")]
 
     @classmethod
     def learn(cls, rows: Rows, n_knots: int) -> Self:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import Annotated, NamedTuple, Self
 
 import numpy as np
 
@@ -20,6 +20,7 @@ from glassfit.numerics.blocks import Rows
 from glassfit.numerics.threads import one_blas_thread
 from glassfit.optimize.line_search import Point
 from glassfit.storage import stored
+from glassfit.storage.marks import Dims
 
 TOL, MOST_STEPS = 1e-10, 10_000
 MOST_HESSIAN_WEIGHTS = 4096  # past this, standard errors and the proof of an optimum are not tried
@@ -30,9 +31,9 @@ MOST_HESSIAN_WEIGHTS = 4096  # past this, standard errors and the proof of an op
 class LogisticTrace:
     """The start and each step, in the user's units. `loss` is the objective per unit of weight."""
 
-    coef: Floats
-    intercept: Floats
-    loss: Floats
+    coef: Annotated[Floats, Dims("steps", "scores", "features")]
+    intercept: Annotated[Floats, Dims("steps", "scores")]
+    loss: Annotated[Floats, Dims("steps")]
 
 
 class LogisticFit(NamedTuple):

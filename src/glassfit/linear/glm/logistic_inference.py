@@ -7,7 +7,7 @@ with the first.
 import math
 from dataclasses import dataclass
 from functools import partial
-from typing import Self
+from typing import Annotated, Self
 
 import numpy as np
 from scipy.special import xlogy
@@ -22,6 +22,7 @@ from glassfit.stats.covariance import Covariance, Meat
 from glassfit.stats.influence import Hat
 from glassfit.stats.likelihoods import criteria
 from glassfit.storage import stored
+from glassfit.storage.marks import Dims, Ge, NonNegativeInt
 
 
 @stored("logistic-likelihood")
@@ -29,10 +30,11 @@ from glassfit.storage import stored
 class Likelihood:
     """What `summary()` needs once the rows are gone."""
 
-    totals: Floats  # each class's weight
+    totals: Annotated[Floats, Dims("classes"), Ge(0)]  # each class's weight
     log_likelihood: float
-    n_parameters: int
-    stderr: Floats | None  # a row per class after the first: the intercept's, then the features'
+    n_parameters: NonNegativeInt
+    # `stderr`: a row per class after the first: the intercept's, then the features'.
+    stderr: Annotated[Floats | None, Dims("classes-1", "features+1")]
 
     @classmethod
     def at(cls, design: Design, objective: Objective, point: Point, inferable: bool) -> Self:

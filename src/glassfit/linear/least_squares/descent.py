@@ -4,6 +4,7 @@ From z = 0, each step is z ← z − ∇f(z)/L, with L = 2‖X‖₂².
 """
 
 from dataclasses import dataclass
+from typing import Annotated
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from glassfit.linear.least_squares.solver import Problem, Solution
 from glassfit.numerics.arrays import Floats
 from glassfit.optimize import Descent, DescentCertificate, gradient_descent
 from glassfit.storage import stored
+from glassfit.storage.marks import Dims
 
 
 @stored("least-squares-trace")
@@ -19,9 +21,12 @@ from glassfit.storage import stored
 class LeastSquaresTrace:
     """Gradient descent step by step, the start first, in the user's units."""
 
-    loss: Floats  # the objective
-    intercept: Floats
-    coef: Floats
+    loss: Annotated[Floats, Dims("steps")]  # the objective
+    intercept: Annotated[Floats, Dims("steps")] | Annotated[Floats, Dims("steps", "targets")]
+    coef: (
+        Annotated[Floats, Dims("steps", "terms")]
+        | Annotated[Floats, Dims("steps", "targets", "terms")]
+    )
     distance: float  # from the first iterate to the last, as `certificate.bound` takes it
     certificate: DescentCertificate
 

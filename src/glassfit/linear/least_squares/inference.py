@@ -5,7 +5,7 @@ A row of weight w has noise of variance σ²/w, and a row of weight 0 does not c
 
 from dataclasses import dataclass
 from functools import partial
-from typing import Self
+from typing import Annotated, Self
 
 import numpy as np
 
@@ -18,6 +18,7 @@ from glassfit.stats.covariance import Covariance, Meat
 from glassfit.stats.influence import Hat
 from glassfit.stats.likelihoods import least_squares_statistics
 from glassfit.storage import stored
+from glassfit.storage.marks import Dims, NonNegativeInt
 
 UNSPANNED_SHARE = 1e-9  # of a constant column's squares. Less than this is rounding
 
@@ -27,16 +28,17 @@ UNSPANNED_SHARE = 1e-9  # of a constant column's squares. Less than this is roun
 class Noise:
     """What a fit leaves unexplained, and how much that shakes the fit. Sums are per target."""
 
-    origin: Floats
-    offset: Floats  # the mean row is origin + offset
-    root: Floats  # the slopes' covariance is σ²·root·rootᵀ
+    origin: Annotated[Floats, Dims("width")]
+    offset: Annotated[Floats, Dims("width")]  # the mean row is origin + offset
+    root: Annotated[Floats, Dims("width", "*")]  # the slopes' covariance is σ²·root·rootᵀ
     at_mean: float  # the variance of the prediction for the mean row, over σ²; 0 if no intercept
-    rss: Floats
-    tss: Floats
-    count: int
+    rss: Annotated[Floats, Dims("targets")]
+    tss: Annotated[Floats, Dims("targets")]
+    count: NonNegativeInt
     parameters: float  # the trace of the hat matrix: the rank, or less under a penalty
     log_weight: float
-    centred_tss: Floats | None = None  # where the columns span an intercept that is not fitted
+    # `centred_tss`: where the columns span an intercept that is not fitted.
+    centred_tss: Annotated[Floats | None, Dims("targets")] = None
 
     @classmethod
     def of(cls, scatter: Scatter, root: Floats, rss: Floats, alpha: float = 0) -> Self:

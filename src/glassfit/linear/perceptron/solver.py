@@ -5,7 +5,7 @@ ends. If none does it never ends, and the best weights seen are kept in the pock
 """
 
 from dataclasses import dataclass, replace
-from typing import NamedTuple, Self
+from typing import Annotated, NamedTuple, Self
 
 import numpy as np
 
@@ -20,6 +20,7 @@ from glassfit.numerics.blocks import ArrayRows, Block
 from glassfit.numerics.separability import Margins
 from glassfit.numerics.threads import parallel_map
 from glassfit.storage import stored
+from glassfit.storage.marks import REQUIRED, Dims, Ge, NonNegativeInt
 
 SLACK = 1e-9  # a standardised row nearer the boundary than this could cross it in the user's units
 MOST_CELLS = 1 << 28  # of a sparse X made dense, or of a trace: 2 GB
@@ -30,9 +31,9 @@ MOST_CELLS = 1 << 28  # of a sparse X made dense, or of a trace: 2 GB
 class PerceptronTrace:
     """Update u was made at row `rows[u]` of X, and gave `coef[u]` and `intercept[u]`."""
 
-    rows: Ints
-    coef: Floats
-    intercept: Floats
+    rows: Annotated[Ints, Dims("updates"), Ge(0)]
+    coef: Annotated[Floats, Dims("updates", "scores", "features")]
+    intercept: Annotated[Floats, Dims("updates", "scores")]
 
 
 @stored("perceptron-state")
@@ -40,11 +41,12 @@ class PerceptronTrace:
 class PerceptronState:
     """What `partial_fit` goes on from. φ(x) = ((x − centre)·scale, 1)."""
 
-    centre: Floats
-    scale: Floats
-    weights: Floats
-    delayed: Floats  # the weights' average over all visits is weights − delayed / visits
-    visits: int = 0
+    centre: Annotated[Floats, Dims("features")]
+    scale: Annotated[Floats, Dims("features")]
+    weights: Annotated[Floats, Dims("scores", "inputs")]
+    # `delayed`: the weights' average over all visits is weights − delayed / visits.
+    delayed: Annotated[Floats, Dims("scores", "inputs")]
+    visits: Annotated[NonNegativeInt, REQUIRED] = 0
 
     @classmethod
     def at_zero(cls, data: Block, n_classes: int, intercept: bool, textbook: bool) -> Self:

@@ -2,17 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 
 from glassfit.expressions.tree import Expr, apply, case, interpolated, logistic, step
-from glassfit.features.variable import Variable
+from glassfit.features.variable import ScalarVariable, Variable
 from glassfit.model.terms.term import Term
 from glassfit.model.terms.view import CurveView, FormulaView, NumericAxis
 from glassfit.numerics import curve_shapes
 from glassfit.numerics.arrays import Floats
 from glassfit.storage import stored
+from glassfit.storage.marks import INCREASING, REQUIRED, Dims, FiniteFloats, OneOf
 
 
 @stored("curve")
@@ -20,14 +21,16 @@ from glassfit.storage import stored
 class Curve(Term):
     """Joined by straight lines or, where there are `slopes`, by the cubics that have them."""
 
-    variable: Variable
-    knots: Floats
-    values: Floats
-    slopes: Floats | None
-    ends: str  # "flat", or "straight"
-    blank: Floats | None = None  # for a variable that leaves blanks as they are
-    stderr: Floats | None = None  # of `values`
-    shares: Floats | None = None  # of the training rows, about each knot
+    variable: ScalarVariable
+    knots: Annotated[FiniteFloats, Dims("knots"), INCREASING]
+    values: Annotated[FiniteFloats, Dims("knots", "outputs")]
+    slopes: Annotated[FiniteFloats | None, Dims("knots", "outputs")]
+    ends: Annotated[str, OneOf("flat", "straight")]  # "flat", or "straight"
+    # `blank`: for a variable that leaves blanks as they are.
+    blank: Annotated[FiniteFloats | None, Dims("outputs"), REQUIRED] = None
+    stderr: Annotated[Floats | None, Dims("knots", "outputs"), REQUIRED] = None  # of `values`
+    # `shares`: of the training rows, about each knot.
+    shares: Annotated[FiniteFloats | None, Dims("knots"), REQUIRED] = None
 
     kind = "curve"
     per_output = ("values", "slopes", "blank")
@@ -71,7 +74,7 @@ class Curve(Term):
 class Growth(Term):
     """It is a whole model: its own level stands in for the intercept."""
 
-    variable: Variable
+    variable: ScalarVariable
     curve: curve_shapes.Curve
 
     kind = "curve"

@@ -2,18 +2,27 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 
 from glassfit.expressions.tree import Expr, interpolated, lookup
-from glassfit.features.categories import Labels
+from glassfit.features.categories import StoredLabels
 from glassfit.features.numbers import WholeNumbers
 from glassfit.features.variable import Variable
 from glassfit.model.terms.term import Coefficient, Term
 from glassfit.model.terms.view import CategoricalAxis, CurveView, LevelsView, NumericAxis
 from glassfit.numerics.arrays import Floats, Ints
 from glassfit.storage import stored
+from glassfit.storage.marks import (
+    REQUIRED,
+    Dims,
+    FiniteFloats,
+    Ge,
+    NonNegativeFloat,
+    NonNegativeInt,
+    SharedDims,
+)
 
 
 def _listed(labels: list[str], values: Floats, places: Any) -> list[Coefficient]:
@@ -23,17 +32,19 @@ def _listed(labels: list[str], values: Floats, places: Any) -> list[Coefficient]
 @stored("levels")
 @dataclass(frozen=True, eq=False)
 class Levels(Term):
-    source: Labels
-    levels: tuple[str, ...]
-    values: Floats
-    blank: Floats
-    other: Floats
+    source: StoredLabels
+    levels: Annotated[tuple[str, ...], Dims("levels")]
+    values: Annotated[FiniteFloats, Dims("levels", "outputs")]
+    blank: Annotated[FiniteFloats, Dims("outputs")]
+    other: Annotated[FiniteFloats, Dims("outputs")]
     # Places count on from the levels to a blank, and then to anything else.
-    estimated: Ints  # those with a coefficient of their own
-    reference: int | None  # the one that the others are measured against
-    stderr: Floats | None = None  # of `values`
-    shares: Floats | None = None  # of the training rows, in each level
-    rare_share: float = 0.0  # and in the rare levels that get `other`. The rest are blank.
+    estimated: Annotated[Ints, Dims("*"), Ge(0)]  # those with a coefficient of their own
+    reference: NonNegativeInt | None  # the one that the others are measured against
+    stderr: Annotated[Floats | None, Dims("levels", "outputs"), REQUIRED] = None  # of `values`
+    # `shares`: of the training rows, in each level.
+    shares: Annotated[FiniteFloats | None, Dims("levels"), REQUIRED] = None
+    # The share of the training rows in the rare levels that get `other`. The rest are blank.
+    rare_share: NonNegativeFloat = 0.0
 
     kind = "levels"
     per_output = ("values", "blank", "other")
@@ -98,8 +109,8 @@ class Levels(Term):
 class NumberLevels(Term):
     """A number between two levels lies on the line between their values."""
 
-    numbers: WholeNumbers
-    values: Floats
+    numbers: Annotated[WholeNumbers, SharedDims("levels")]
+    values: Annotated[FiniteFloats, Dims("levels", "outputs")]
 
     kind = "levels"
     per_output = ("values",)

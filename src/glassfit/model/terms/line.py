@@ -2,23 +2,24 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Annotated
 
 import numpy as np
 
 from glassfit.expressions.tree import Expr
 from glassfit.features.numbers import Exposure
-from glassfit.features.variable import Variable
+from glassfit.features.variable import ScalarVariable, Variable
 from glassfit.model.terms.term import Coefficient, Term
 from glassfit.model.terms.view import FormulaView
-from glassfit.numerics.arrays import Floats
 from glassfit.storage import stored
+from glassfit.storage.marks import Dims, FiniteFloats
 
 
 @stored("line")
 @dataclass(frozen=True, eq=False)
 class Line(Term):
-    variable: Variable
-    coefficient: Floats
+    variable: ScalarVariable
+    coefficient: Annotated[FiniteFloats, Dims("outputs")]
 
     kind = "line"
     per_output = ("coefficient",)

@@ -2,15 +2,16 @@
 
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 
 from glassfit.expressions.tree import Expr, apply, pick, step
 from glassfit.model.links import Link
 from glassfit.model.terms.term import Opaque
-from glassfit.numerics.arrays import Floats, Ints, Singles
+from glassfit.numerics.arrays import Ints, Singles
 from glassfit.storage import stored
+from glassfit.storage.marks import Dims, FiniteFloats, Ge, Gt, IsDim, SharedDims
 
 
 @stored("relu-network")
@@ -18,12 +19,13 @@ from glassfit.storage import stored
 class Member:
     """Layer k computes `a @ weights[k] + biases[k]`, and all but the last are held above 0."""
 
-    centre: Floats
-    scale: Floats
-    weights: tuple[Singles, ...]
-    biases: tuple[Singles, ...]
-    unit: Floats  # the last layer is multiplied by this, and `offset` is added
-    offset: Floats
+    centre: Annotated[FiniteFloats, Dims("ramps")]
+    scale: Annotated[FiniteFloats, Dims("ramps"), Gt(0)]
+    weights: Annotated[tuple[Annotated[Singles, Dims("*", "*")], ...], Dims("layers")]
+    biases: Annotated[tuple[Annotated[Singles, Dims("*")], ...], Dims("layers")]
+    # `unit`: the last layer is multiplied by this, and `offset` is added.
+    unit: Annotated[FiniteFloats, Dims("scores")]
+    offset: Annotated[FiniteFloats, Dims("scores")]
 
     @classmethod
     def of(cls, network: Any) -> Self:
@@ -49,13 +51,13 @@ class Member:
 class Networks(Opaque):
     """Ramp i is column `reads[i]` of the matrix, held between `start` and `end`, from 0."""
 
-    reads: Ints
-    start: Floats
-    end: Floats
-    slope: Floats
-    members: tuple[Member, ...]
+    reads: Annotated[Ints, Dims("ramps"), Ge(0)]
+    start: Annotated[FiniteFloats, Dims("ramps")]
+    end: Annotated[FiniteFloats, Dims("ramps")]
+    slope: Annotated[FiniteFloats, Dims("ramps")]
+    members: tuple[Annotated[Member, SharedDims("ramps")], ...]
     link: Link  # of each member, before they are averaged
-    outputs: int
+    outputs: Annotated[int, IsDim("outputs")]
 
     def of_matrix(self, X: Expr) -> Expr:
         held = pick(X, self.reads).clip(self.start, self.end)

@@ -14,17 +14,18 @@ from dataclasses import dataclass
 from fractions import Fraction
 from itertools import product
 from math import prod
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 
 from glassfit.expressions.evaluator import on_values
 from glassfit.expressions.tree import Expr, apply, beside, constant, step
-from glassfit.features.variable import Variable
+from glassfit.features.variable import ScalarVariable, Variable
 from glassfit.model.terms.term import Coefficient, Term, plain
 from glassfit.model.terms.view import FormulaView
 from glassfit.numerics.arrays import Array, Floats, Ints
 from glassfit.storage import stored
+from glassfit.storage.marks import Dims, FiniteFloats, Gt, Le
 
 _SUPERSCRIPTS = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
 exactly: Any = np.frompyfunc(Fraction, 1, 1)
@@ -33,10 +34,12 @@ exactly: Any = np.frompyfunc(Fraction, 1, 1)
 @stored("polynomial")
 @dataclass(frozen=True, eq=False)
 class Polynomial(Term):
-    variables: tuple[Variable, ...]
-    recurrence: Floats  # degree × (centre, coupling, scale) × variables
-    degrees: Ints  # products × variables: which Pₖ of each
-    weights: Floats  # products × outputs
+    variables: Annotated[tuple[ScalarVariable, ...], Dims("inputs")]
+    # `recurrence`: degree × (centre, coupling, scale) × variables.
+    recurrence: Annotated[FiniteFloats, Dims("degree", 3, "inputs")]
+    # `degrees`: products × variables: which Pₖ of each.
+    degrees: Annotated[Ints, Dims("products", "inputs"), Gt(0), Le("degree")]
+    weights: Annotated[FiniteFloats, Dims("products", "outputs")]  # products × outputs
 
     kind = "polynomial"
     per_output = ("weights",)

@@ -4,18 +4,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import product
 from math import prod
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 
 from glassfit.expressions.tree import Expr, apply, lookup, step
 from glassfit.features import calculated, codes  # noqa: F401  (a file may hold their kinds)
 from glassfit.features.categories import Indicators
-from glassfit.features.variable import Variable
+from glassfit.features.variable import CalculatedVariable, Variable
 from glassfit.model.terms.term import Term, columns_of, plain
 from glassfit.model.terms.view import NoView
-from glassfit.numerics.arrays import Floats
 from glassfit.storage import stored
+from glassfit.storage.marks import Dims, FiniteFloats
 
 
 @stored("product")
@@ -27,9 +27,9 @@ class Product(Term):
     The last factor's place varies fastest.
     """
 
-    amounts: tuple[Variable, ...]
+    amounts: tuple[CalculatedVariable, ...]
     factors: tuple[Indicators, ...]
-    values: Floats  # cells × amounts × outputs
+    values: Annotated[FiniteFloats, Dims("*", "*", "outputs")]  # cells × amounts × outputs
 
     kind = "product"
     per_output = ("values",)

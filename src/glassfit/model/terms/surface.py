@@ -3,15 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import product
-from typing import Any
+from typing import Annotated, Any
 
 from glassfit.expressions.tree import Expr, apply, case, constant, located, lookup, step
-from glassfit.features.categories import Labels
-from glassfit.features.variable import Variable
+from glassfit.features.categories import StoredLabels
+from glassfit.features.variable import ScalarVariable, Variable
 from glassfit.model.terms.term import Term, columns_of, plain
 from glassfit.model.terms.view import CategoricalAxis, NumericAxis, PairView
-from glassfit.numerics.arrays import Floats
 from glassfit.storage import stored
+from glassfit.storage.marks import INCREASING, REQUIRED, Dims, FiniteFloats
 
 Corners = list[tuple[Expr, Expr]]  # the nodes that a row lies between, and its share of each
 
@@ -21,8 +21,8 @@ Corners = list[tuple[Expr, Expr]]  # the nodes that a row lies between, and its 
 class KnotsAxis:
     """A node for each knot, and then one for a blank. It is level past its ends."""
 
-    variable: Variable
-    knots: Floats
+    variable: ScalarVariable
+    knots: Annotated[FiniteFloats, Dims("*"), INCREASING]
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -57,7 +57,7 @@ class KnotsAxis:
 class LevelsAxis:
     """A node for each level, then one for a blank, and one for anything else."""
 
-    source: Labels
+    source: StoredLabels
     levels: tuple[str, ...]
 
     @property
@@ -92,9 +92,11 @@ class LevelsAxis:
 @stored("surface")
 @dataclass(frozen=True, eq=False)
 class Surface(Term):
-    axes: tuple[KnotsAxis | LevelsAxis, ...]  # two
-    values: Floats  # the first axis's nodes × the second's × outputs
-    shares: Floats | None = None  # of the training rows, about each node
+    axes: Annotated[tuple[KnotsAxis | LevelsAxis, ...], Dims(2)]  # two
+    # `values`: the first axis's nodes × the second's × outputs.
+    values: Annotated[FiniteFloats, Dims("*", "*", "outputs")]
+    # `shares`: of the training rows, about each node.
+    shares: Annotated[FiniteFloats | None, Dims("*", "*"), REQUIRED] = None
 
     kind = "surface"
     per_output = ("values",)

@@ -8,7 +8,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 import numpy as np
 
 from glassfit.expressions.tree import Expr, beside
-from glassfit.features.variable import Variable
+from glassfit.features.variable import DesignVariable, Variable
 from glassfit.model.terms.view import NoView, TermView
 from glassfit.numerics.arrays import Array, Floats
 
@@ -120,7 +120,7 @@ def plain(values: Array) -> Any:
 class Opaque(Term):
     """A function of all the columns at once, which nobody can read."""
 
-    variables: tuple[Variable, ...]
+    variables: tuple[DesignVariable, ...]
 
     kind = "opaque"
     readable = False

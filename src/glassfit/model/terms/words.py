@@ -2,24 +2,24 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any
 
 from glassfit.expressions.tree import Expr, phrases
 from glassfit.features.variable import Variable
 from glassfit.model.terms.term import Term, plain
 from glassfit.model.terms.view import WordsView
-from glassfit.numerics.arrays import Floats
 from glassfit.storage import stored
+from glassfit.storage.marks import Dims, FiniteFloats, OneOf
 
 
 @stored("words")
 @dataclass(frozen=True, eq=False)
 class Words(Term):
     column: str
-    separator: str  # between options; empty for free text
-    phrases: tuple[str, ...]  # as expressions/text.py looks for them
-    weights: Floats
-    shares: Floats  # of the training rows, that hold each
+    separator: Annotated[str, OneOf("", ";", ",", "|")]  # between options; empty for free text
+    phrases: Annotated[tuple[str, ...], Dims("phrases")]  # as expressions/text.py looks for them
+    weights: Annotated[FiniteFloats, Dims("phrases", "outputs")]
+    shares: Annotated[FiniteFloats, Dims("phrases")]  # of the training rows, that hold each
 
     kind = "words"
     per_output = ("weights",)

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from concurrent.futures import Executor, ThreadPoolExecutor
 from dataclasses import dataclass
 from math import prod
+from typing import Annotated
 
 import numpy as np
 
@@ -18,6 +19,7 @@ from glassfit.neural.training.passes import Examples, Pass, sharded_gradient
 from glassfit.numerics.arrays import Ints, Singles
 from glassfit.numerics.threads import check_interrupt
 from glassfit.storage import stored
+from glassfit.storage.marks import REQUIRED, Dims, NonNegativeInt
 
 # Work is counted as the multiplications of a forward pass.
 STRETCH_WORK = 1 << 28  # between two chances to interrupt
@@ -29,10 +31,10 @@ SHARD_WORK = 6_000_000  # less than this doesn't repay waking a thread
 class Optimizer:
     """Where descent stands: `dense.update`'s state, after so many steps and epochs."""
 
-    state: Singles
-    seed: int
-    steps: int = 0
-    epochs: int = 0
+    state: Annotated[Singles, Dims(4, "*")]
+    seed: NonNegativeInt
+    steps: Annotated[NonNegativeInt, REQUIRED] = 0
+    epochs: Annotated[NonNegativeInt, REQUIRED] = 0
 
     @staticmethod
     def at(network: Network, rng: np.random.Generator) -> "Optimizer":

@@ -22,6 +22,7 @@ from glassfit.numerics.arrays import Singles
 from glassfit.numerics.threads import one_blas_thread
 from glassfit.progress import progress
 from glassfit.storage import stored
+from glassfit.storage.marks import NonNegativeInt
 
 SAMPLE_ROWS = 2000
 ADAPTIVE_CUTS = 3
@@ -37,7 +38,7 @@ class NetworkCertificate(Certificate):
     `constant_loss` are taken on a random sample of at most 2,000 training rows.
     """
 
-    best_epoch: int
+    best_epoch: NonNegativeInt
     loss: float
     constant_loss: float
     validation_loss: float | None

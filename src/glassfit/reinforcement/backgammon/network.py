@@ -10,7 +10,7 @@ same roll differ in only a few of them. A polished network has `patterns` as fur
 
 from dataclasses import dataclass
 from functools import cache, cached_property
-from typing import Self
+from typing import Annotated, Self
 
 import numpy as np
 from scipy.linalg.blas import sgemm
@@ -22,6 +22,7 @@ from glassfit.numerics.threads import one_blas_thread
 from glassfit.reinforcement.backgammon.patterns import PATTERNS, patterns
 from glassfit.reinforcement.backgammon.rules import BAR, CHECKERS, PLACES, Boards, points_won
 from glassfit.storage import stored
+from glassfit.storage.marks import Dims, OneOf
 
 OUTCOMES = np.array([1, 2, 3, -3, -2, -1], dtype=np.float32)  # reversed, they are the opponent's
 SIDE_INPUTS = 24 * 4 + 2
@@ -83,10 +84,12 @@ def inputs(boards: Boards) -> Singles:
 @stored("backgammon-value-network")
 @dataclass(frozen=True)
 class ValueNetwork:
-    activation: str
-    hidden: Singles  # W: inputs × units
-    output: Singles  # Vᵀ: outcomes × units
-    bias: Singles  # b: outcomes × 1
+    activation: Annotated[
+        str, OneOf("identity", "logistic", "tanh", "arctan", "relu", "prelu", "elu", "softplus")
+    ]
+    hidden: Annotated[Singles, Dims("*", "units")]  # W: inputs × units
+    output: Annotated[Singles, Dims(6, "units")]  # Vᵀ: outcomes × units
+    bias: Annotated[Singles, Dims(6, 1)]  # b: outcomes × 1
 
     @classmethod
     def untrained(cls, units: int, activation: str, random: np.random.Generator) -> Self:

@@ -14,7 +14,7 @@ of games before it, so training can stop after any round and go on as if it neve
 
 from dataclasses import KW_ONLY, dataclass, replace
 from pathlib import Path
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -35,6 +35,7 @@ from glassfit.reinforcement.backgammon.matches import GAMES, match
 from glassfit.reinforcement.backgammon.network import INPUTS, OUTCOMES, ValueNetwork
 from glassfit.reinforcement.backgammon.patterns import PATTERNS
 from glassfit.reinforcement.backgammon.rules import checked_boards, points_won
+from glassfit.storage.marks import Dims, Ge, Le, NonNegativeFloat, NonNegativeInt
 
 ROUND = 100  # games between changes of the player
 BATCH = 256  # boards per gradient step
@@ -67,10 +68,11 @@ def lambda_returns(chances: Singles, over: Mask, decay: float) -> Singles:
 class Progress:
     """All that training needs in order to go on."""
 
-    seed: int
-    games: int
+    seed: NonNegativeInt
+    games: NonNegativeInt
     network: ValueNetwork
-    mean_squares: tuple[Singles, ...]  # of the gradient, for each row of W, Vᵀ and b
+    # `mean_squares`: of the gradient, for each row of W, Vᵀ and b.
+    mean_squares: Annotated[tuple[Annotated[Singles, Dims("*", 1), Ge(0)], ...], Dims(3)]
 
     def _is_consistent(self) -> bool:
         return list(map(len, self.mean_squares)) == list(map(len, self.network.weights))
@@ -125,8 +127,8 @@ class Progress:
 class StrengthCertificate(Certificate):
     """Self-play proves nothing about best play, so this is a measurement on fresh games."""
 
-    win_rate: float
-    win_rate_interval: tuple[float, float]
+    win_rate: Annotated[NonNegativeFloat, Le(1)]
+    win_rate_interval: tuple[Annotated[NonNegativeFloat, Le(1)], Annotated[NonNegativeFloat, Le(1)]]
 
 
 @storage.stored("td-network")
