@@ -8,9 +8,7 @@ from glassfit.diagnostics import Finding, quoted
 from glassfit.expressions.evaluator import as_numbers
 from glassfit.model.decomposition import Decomposition
 from glassfit.model.profile import LevelSummary, NumberSummary, Profile, Summary, WordSummary
-from glassfit.model.scale import LinkScale, rounded
 from glassfit.model.table_model import TableModel
-from glassfit.model.tasks.task import Task
 from glassfit.model.wording import spoken
 from glassfit.numerics.arrays import Floats
 
@@ -31,23 +29,12 @@ def drift_finding(
     ]
     if rest := names[MOST_DESCRIBED:]:
         told.append(f"{quoted(rest)} moved too.")
-    told.append(_overall(fitted.task, profile.mean_prediction, mean))
+    told.append(fitted.task.shift(profile.mean_prediction, mean))
     message = (
         f"These rows are unlike the training rows. {' '.join(told)} "
         "Check units and spellings; if the change is real, fit again on recent rows."
     )
     return Finding("drift", tuple(names), message)
-
-
-def _overall(task: Task, old: Floats, new: Floats) -> str:
-    if not task.classes:
-        now, then = (rounded(mean[0], 4) for mean in (new, old))
-        return f"In all, the mean prediction is {now}, against {then} in training."
-    k = int(np.abs(new - old).argmax()) if task.positive is None else task.positive
-    return (
-        f"In all, the mean probability of {task.classes[k]} is {new[k]:.1%}, "
-        f"against {old[k]:.1%} in training."
-    )
 
 
 @np.errstate(all="ignore")  # predictions may overflow
@@ -58,10 +45,7 @@ def _effects(
 
     A pair's goes to whichever of its columns moved.
     """
-    parts, scale = (
-        Decomposition(fitted.model, profile.columns),
-        LinkScale(fitted.task, fitted.model),
-    )
+    parts, scale = Decomposition(fitted.model, profile.columns), fitted.scale
     if not (rows := parts.affordable(EXPLAINED_STEPS)):
         return dict.fromkeys(moved, (0.0, ""))
     owners = np.array([[name in columns for columns in parts.names] for name in moved])
@@ -69,11 +53,7 @@ def _effects(
         owners / np.maximum(owners.sum(axis=0), 1) @ (parts.means(sample[:rows]) - profile.means)
     )
     typical = parts.origin + profile.means.sum(axis=0)
-    odds = np.exp(typical + moves - (typical + moves).max(axis=1, keepdims=True))
-    # Of many classes, the one that the move takes the most probability to.
-    gains = odds / odds.sum(axis=1, keepdims=True) - np.exp(typical - np.logaddexp.reduce(typical))
-    seen = np.flatnonzero(fitted.model.class_rows) if fitted.task.classes else np.zeros(1, int)
-    classes = scale.explained(seen[gains.argmax(axis=1)])
+    classes = scale.gaining(typical, moves)
     steps = (scale.linearised(typical, moves, classes)[1] * moves).sum(axis=1)
     hedge = "on average" if fitted.model.readable else "on average (estimated)"
     return {

@@ -56,9 +56,10 @@ def _finding(blank: str, share: float, names: list[str]) -> Finding:
 
 
 def _response(rows: Dataset, final: FittedModel) -> Floats:
-    if rows.n_classes:
-        return np.asarray(rows.y == np.bincount(rows.y).argmax(), dtype=np.float64)
-    y = np.log(rows.y) if isinstance(final.link, Log) and rows.y.min() > 0 else rows.y
+    """Return the amount on the model's scale, or an indicator of the commonest class."""
+    columns = rows.task.indicators(rows.y)
+    y = columns[:, np.count_nonzero(columns, axis=0).argmax()]
+    y = np.log(y) if isinstance(final.link, Log) and y.min() > 0 else y
     return np.asarray(y / np.abs(y).max(initial=1e-300))
 
 

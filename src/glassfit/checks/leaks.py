@@ -36,9 +36,13 @@ def find_leaks(dataset: Dataset) -> list[str]:
     if dataset.frame.width < 2 or len(dataset) < FEWEST_ROWS:
         return []
     rows = dataset.take(dataset.some_rows(EXAMINED_ROWS))
-    whole = _sorts_classes if rows.n_classes else _is_binned_target
-    alone = [c.name for c in rows.frame if whole(c, rows.y) or _tells_in_words(c, rows)]
-    return alone if rows.n_classes else _parts(rows) + alone
+    parts = [name for y in rows.amounts for name in _parts(rows.measured, y)]
+    return parts + [column.name for column in rows.frame if _tells_alone(column, rows)]
+
+
+def _tells_alone(column: pl.Series, rows: Dataset) -> bool:
+    binned = (_is_binned_target(column, y) for y in rows.amounts)
+    return _sorts_classes(column, rows.strata) or any(binned) or _tells_in_words(column, rows)
 
 
 def leak_finding(names: Sequence[str], target: str, without: str = "") -> Finding:
@@ -55,6 +59,8 @@ def leak_finding(names: Sequence[str], target: str, without: str = "") -> Findin
 
 def _sorts_classes(column: pl.Series, y: Array) -> bool:
     """In the column's order, with ties shuffled, does the class almost never change?"""
+    if (others := len(y) - np.bincount(y).max()) < 5:
+        return False
     rank = column.rank("dense").fill_null(0).to_numpy()
     order = np.lexsort([np.random.default_rng(0).random(len(y)), rank])
     same_value, changes = np.diff(rank[order]) == 0, np.diff(y[order]) != 0
@@ -62,8 +68,7 @@ def _sorts_classes(column: pl.Series, y: Array) -> bool:
         errors = (changes & same_value).sum() + (np.bincount(rank) == 1).sum()
     else:
         errors = changes.sum() - min((changes & ~same_value).sum(), len(np.unique(y)) - 1)
-    others = len(y) - np.bincount(y).max()
-    return bool(others >= 5 and errors <= 2 * MISSORTED * others)
+    return bool(errors <= 2 * MISSORTED * others)
 
 
 def _is_binned_target(column: pl.Series, y: Floats) -> bool:
@@ -81,7 +86,7 @@ def _tells_in_words(column: pl.Series, rows: Dataset) -> bool:
     separator = separator_of(column)
     if not (separator or column.name in rows.texts or column.n_unique() > MOST_PHRASES):
         return False
-    if not rows.n_classes and _quotes_target(column, rows.y):
+    if any(_quotes_target(column, y) for y in rows.amounts):
         return True
     values, classes = np.unique(rows.y, return_inverse=True)
     if not 2 <= len(values) <= MOST_PHRASES + 1:
@@ -142,11 +147,11 @@ def _phrases_sort_classes(held: sparse.csr_array, y: Ints, silent: int) -> bool:
     return bool(others >= 5 and (said != y).sum() <= MISSORTED * others)
 
 
-def _parts(rows: Dataset) -> list[str]:
-    columns = [c for c in rows.measured if c.dtype.is_numeric() and c.count() >= len(c) / 2]
+def _parts(frame: pl.DataFrame, y: Floats) -> list[str]:
+    columns = [c for c in frame if c.dtype.is_numeric() and c.count() >= len(c) / 2]
     if not columns:
         return []
-    X, y = np.column_stack([column.to_numpy() for column in columns]), rows.y
+    X = np.column_stack([column.to_numpy() for column in columns])
     views = [(X, y, MOST_COLUMNS), (rankdata(X, axis=0, nan_policy="omit"), rankdata(y), 1)]
     if y.min() > 0:
         views.append((np.log(np.where(X > 0, X, np.nan)), np.log(y), 3))

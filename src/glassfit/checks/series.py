@@ -22,7 +22,7 @@ def series(
     `tested` is the model's score on the test rows of `divided`.
     """
     times, time, metric = dataset.times, dataset.time_column, search.validation.metric
-    if dataset.n_classes or times is None or time is None:
+    if not dataset.amounts or times is None or time is None:
         return []
     if len(np.unique(times)) < max(len(times), FEWEST_TIMES):
         return []

@@ -61,7 +61,7 @@ def with_copies_together(dataset: Dataset) -> tuple[Dataset, list[Finding]]:
         return dataset, []
     # A class may follow from the features, so rows that differ only in that are copies too.
     marks = dataset.frame.hash_rows().to_frame("features")
-    marks = marks.with_columns(y=pl.Series(dataset.y * (not dataset.n_classes)))
+    marks = marks.hstack([pl.Series(f"amount {j}", y) for j, y in enumerate(dataset.amounts)])
     groups = marks.with_row_index().select(pl.col("index").min().over(*marks.columns)).to_series()
     if not FEWEST_ROWS / 2 <= (distinct := groups.n_unique()) < len(dataset):
         return dataset, []
@@ -86,7 +86,7 @@ def _repeats(train: Dataset, test: Dataset) -> tuple[int, int, int]:
     features = [column.hash().to_numpy() for column in pl.concat([train.frame, test.frame])]
     y, shuffle = np.append(train.y, test.y), train.random().permutation
     # A class may follow from the features, so only an amount makes a repeat less likely.
-    by_chance = [*map(shuffle, features), 0 * y if train.n_classes else shuffle(y)]
+    by_chance = [*map(shuffle, [*features, *train.task.amounts(y)])]
     return found([*features, y]), found(by_chance), len(test)
 
 

@@ -23,7 +23,7 @@ from glassfit.features.outliers import (
     wild_targets,
 )
 from glassfit.model.wording import spoken
-from glassfit.numerics.arrays import Floats, Mask
+from glassfit.numerics.arrays import Floats, Ints, Mask
 from glassfit.selection.dataset import Dataset
 
 MOST_LOST = 0.05  # of the rows, over all the columns
@@ -49,7 +49,7 @@ def measures(rows: Dataset) -> dict[str, Floats]:
     }
     if rows.time_column and rows.times is not None:
         found[rows.time_column] = rows.times
-    return found if rows.n_classes else found | {rows.task.target: rows.y}
+    return found | {rows.task.target: y for y in rows.amounts}
 
 
 def wild_cells(rows: Dataset, stands_for: float = 1) -> list[Fence]:
@@ -82,16 +82,19 @@ def _sparing_kept_codes(fence: Fence, y: Floats) -> Fence | None:
 
 
 def _borne_out(rows: Dataset, values: Floats, far: Mask) -> bool:
-    """Whether the targets of these rows follow the column's line, or are far as well."""
-    if rows.n_classes:
-        return _mark_a_class(rows, far)
-    fence = fence_around(rows.task.target, rows.y, FAR_TARGET) if far.sum() > 1 else None
-    return in_line(values, rows.y, far) or bool(fence and fence.excludes(rows.y[far]).all())
+    """Return whether the targets of these rows give a reason for their far values."""
+    follow = (_follow(rows.task.target, y, values, far) for y in rows.amounts)
+    return _mark_a_class(rows.strata, far) or any(follow)
 
 
-def _mark_a_class(rows: Dataset, wild: Mask) -> bool:
-    """Whether they are of one class against the odds, or are most of it: frauds, say."""
-    classes, counts = rows.y[wild], np.bincount(rows.y)
-    size = counts[classes[0]]
-    alike = np.ptp(classes) == 0 and (size / len(rows)) ** len(classes) < 0.01
+def _follow(name: str, y: Floats, values: Floats, far: Mask) -> bool:
+    """Return whether their amounts follow the column's line, or are far as well."""
+    fence = fence_around(name, y, FAR_TARGET) if far.sum() > 1 else None
+    return in_line(values, y, far) or bool(fence and fence.excludes(y[far]).all())
+
+
+def _mark_a_class(y: Ints, wild: Mask) -> bool:
+    """Return whether they are of one class against the odds, or are most of it: frauds, say."""
+    classes, counts = y[wild], np.bincount(y)
+    alike = np.ptp(classes) == 0 and (counts[classes[0]] / len(y)) ** len(classes) < 0.01
     return bool(alike or (2 * np.bincount(classes, minlength=len(counts)) > counts).any())

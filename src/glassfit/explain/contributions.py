@@ -8,8 +8,6 @@ import polars as pl
 from glassfit.model.decomposition import Decomposition
 from glassfit.model.fitted_model import FittedModel
 from glassfit.model.profile import Profile
-from glassfit.model.scale import LinkScale
-from glassfit.model.tasks.classification import Classification
 from glassfit.model.tasks.task import Task
 from glassfit.numerics.arrays import Floats, Ints
 
@@ -27,7 +25,7 @@ class Contributions(NamedTuple):
 
 class Explainer:
     def __init__(self, task: Task, model: FittedModel, profile: Profile) -> None:
-        self.model, self.profile, self.scale = model, profile, LinkScale(task, model)
+        self.model, self.profile, self.scale = model, profile, task.scale(model)
         self._parts, self._limited = Decomposition(model, profile.columns), self.scale.limited
         # Each part's columns. What the limits hold back is a part with none.
         self.names = [*self._parts.names, *([()] if self._limited else [])]
@@ -36,10 +34,7 @@ class Explainer:
     def __call__(
         self, frame: pl.DataFrame, predicted: Floats, threshold: float | None = None
     ) -> Contributions:
-        task, means = self.scale.task, self.profile.means
-        classes = np.zeros(frame.height, dtype=np.int64)
-        if isinstance(task, Classification):
-            classes = self.scale.explained(task.decide(predicted, threshold))
+        means, classes = self.profile.means, self.scale.explained(predicted, threshold)
         moves, typical = self._parts.parts(frame) - means, self._parts.origin + means.sum(axis=0)
         base, weights = self.scale.linearised(typical, moves.sum(axis=1), classes)
         values = np.einsum("rpo,ro->rp", moves, weights)

@@ -32,7 +32,7 @@ def waterfalls(
     predicted: Floats,
     shareable: Shareable,
 ) -> tuple[Waterfall, ...]:
-    order = in_order(explainer, predicted)
+    order = explainer.scale.order(predicted)
     size = max(int(BAND * len(order)), FEWEST_ROWS)
     starts = (np.array(PLACES) * len(order) - size / 2).astype(int).clip(0, len(order) - size)
     bands = [order[start : start + size] for start in starts]
@@ -87,11 +87,3 @@ def _typical(column: pl.Series, bands: list[Ints], shareable: Shareable) -> pl.S
     if not column.dtype.is_temporal():
         return values
     return ((values * 86400).round().cast(pl.Int64) * 10**6).cast(pl.Datetime("us"))
-
-
-def in_order(explainer: Explainer, predicted: Floats) -> Ints:
-    """By the prediction; for classes, by the one that is explained and then its probability."""
-    if predicted.ndim == 1:
-        return np.argsort(predicted, kind="stable")
-    classes = explainer.scale.explained(predicted.argmax(axis=1))
-    return np.lexsort([predicted[np.arange(len(classes)), classes], classes])

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from itertools import compress
 
 import numpy as np
 
@@ -23,24 +22,10 @@ class Program:
     results: dict[str, Formula]  # by the names that `predict` gives them
 
 
-def output_names(fitted: TableModel) -> list[str]:
-    """The class that each score speaks for, or else the target."""
-    model, task = fitted.model, fitted.task
-    seen = list(compress(task.classes, model.class_rows))
-    return seen[:1] if _is_turned(fitted) else seen[-len(model.intercept) :] or [task.target]
-
-
-def _is_turned(fitted: TableModel) -> bool:
-    """Of two classes a model scores the second, even if the first is the positive one."""
-    task, model = fitted.task, fitted.model
-    one_score = len(model.intercept) == 1 and model.link.compares != ""
-    return len(task.classes) == 2 and task.positive == 0 and one_score
-
-
 def as_scored(fitted: TableModel) -> FittedModel:
-    """The model with terms that speak for `output_names`, as the report's do."""
+    """The model with terms that speak for `LinkScale.outputs`, as the report's do."""
     model = fitted.model
-    if not _is_turned(fitted):
+    if not fitted.scale.is_turned:
         return model
     terms = tuple(term.combined(-np.eye(1)) for term in model.terms)
     return replace(model, intercept=-model.intercept, terms=terms)
@@ -58,7 +43,7 @@ def printed(
     fitted: TableModel, printer: TablePrinter, before: Callable[[int], None] = lambda _: None
 ) -> Program:
     """`before` is told the place of each term that is about to be printed."""
-    model, printer.outputs = as_scored(fitted), output_names(fitted)
+    model, printer.outputs = as_scored(fitted), fitted.scale.outputs
     parts, waiting = [], [[printer.constant(value) for value in model.intercept.tolist()]]
     for place, (term, part) in enumerate(zip(model.terms, model.parts, strict=True)):
         before(place)
@@ -69,7 +54,7 @@ def printed(
         if len(waiting) * len(model.intercept) > MOST_WAITING:
             waiting = [_total(printer, waiting, "subtotal")]
     printer.topic, scores = "prediction", _total(printer, waiting, "score")
-    own = printer.standing_for(scores) * (-1 if _is_turned(fitted) else 1)
+    own = printer.standing_for(scores) * (-1 if fitted.scale.is_turned else 1)
     predicted = printer.of(fitted.model.prediction(own))
     return Program(parts, scores, _results(fitted, printer, predicted))
 

@@ -92,7 +92,7 @@ class Recent(Family):
         return [setting(periods=n) for n in (1, 3, 7, 14, 28, 90) if n <= count]
 
     def fit(self, training: Training, params: dict[str, Any]) -> FittedModel:
-        dataset, times = training.dataset, training.dataset.moments
+        dataset, times = training.dataset, training.dataset.known_times
         recent = dataset.take(np.flatnonzero(times >= np.unique(times)[-params["periods"] :][0]))
         value = recent.average()
         if dataset.n_classes:  # one row's worth of the overall shares keeps every class possible

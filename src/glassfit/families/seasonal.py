@@ -38,8 +38,8 @@ class Seasonal(Family):
         if season not in _seasons(dataset):
             raise Unsuited(f"the rows don't go round a {season}")
         # A second's grace, as days are not exact in binary.
-        start = dataset.moments.max() - DAYS[season] + 1 / 86400
-        latest = dataset.take(np.flatnonzero(dataset.moments > start))
+        start = dataset.known_times.max() - DAYS[season] + 1 / 86400
+        latest = dataset.take(np.flatnonzero(dataset.known_times > start))
         mean = latest.average()
         latest = replace(latest, y=latest.y - mean)
         term = _by_weekday(latest) if season == "week" else _by_calendar(latest, season)

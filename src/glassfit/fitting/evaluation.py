@@ -10,9 +10,9 @@ from glassfit.model.cautions import Cautions
 from glassfit.model.decision import Decision
 from glassfit.model.report import Assessment
 from glassfit.model.table_model import TableModel
-from glassfit.model.tasks.deviance import DevianceRegression
 from glassfit.numerics.arrays import Floats
-from glassfit.selection.assessment import COVERAGE_LEVEL, Outcome, assess, outcomes
+from glassfit.selection.assessment import COVERAGE_LEVEL, assess
+from glassfit.selection.assessment.classes import Outcome, outcomes
 from glassfit.selection.dataset import Dataset
 from glassfit.tables.formats.sources import Source
 from glassfit.tables.options import ReadOptions
@@ -38,9 +38,7 @@ def evaluate(
     predicted, *bounds = fitted.predict(rows.frame, COVERAGE_LEVEL)
     assessment = assess(rows, predicted, bounds, decision.cutoff)
     findings = [*findings, *_against_training(fitted, rows, predicted)]
-    if isinstance(task := fitted.task, DevianceRegression) and not task.admits(rows.y.min()):
-        message = f'"{task.target}" has the value {rows.y.min():g}, which has no {task.deviance}.'
-        findings.append(Finding("no_deviance", (task.target,), message))
+    findings += fitted.task.findings(rows.y)
     costed = outcomes(rows, predicted, decision)
     return Evaluation(fitted, name, decision, assessment, costed, findings)
 

@@ -18,7 +18,7 @@ from glassfit.stats.tweedie_power import estimated_power
 LONG_TAIL, FEWEST_ROWS = 1.5, 200
 
 
-def judged(sample: Sample, test: Dataset | None, options: FitOptions) -> Sample:
+def with_deviance(sample: Sample, test: Dataset | None, options: FitOptions) -> Sample:
     """Return the sample with a task that has a deviance, if one is asked for or called for."""
     dataset, scan = sample.dataset, sample.scan
     asked = options.metric == "deviance" or options.exposure or options.family != "auto"

@@ -27,7 +27,7 @@ def plan_for(options: FitOptions, table: Table, scan: TableScan, dataset: Datase
         may_log_target=scan.least > 0,
         yardstick=Boosting(),
         incumbent=additive if additive in families else None,
-        far_targets=not dataset.n_classes and bool(fence_around("", dataset.y, FAR_TARGET)),
+        far_targets=any(fence_around("", y, FAR_TARGET) for y in dataset.amounts),
     )
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from glassfit.checks.training_rows import fingerprint
 from glassfit.disclosure import FEWEST_ROWS
 from glassfit.explain.contributions import Explainer
-from glassfit.explain.waterfalls import PLACES, in_order, waterfalls
+from glassfit.explain.waterfalls import PLACES, waterfalls
 from glassfit.fitting.summaries import summaries
 from glassfit.model.decomposition import Decomposition
 from glassfit.model.fitted_model import FittedModel
@@ -36,7 +36,7 @@ def profile_of(schema: Schema, model: FittedModel, dataset: Dataset) -> Profile:
     count = min(parts.affordable(EXPLAINED_STEPS), len(some))
     if count >= min(FEWEST_CENTRED, len(some)):
         # Rows that are evenly spaced in their predictions have very nearly the mean of all.
-        order = in_order(Explainer(schema.task, model, profile), predicted)
+        order = schema.task.scale(model).order(predicted)
         spaced = order[(2 * np.arange(count) + 1) * len(order) // (2 * count)]
         profile = replace(profile, means=parts.means(some.frame[spaced]))
     if not model.terms or count < len(PLACES) or len(some) < len(PLACES) * FEWEST_ROWS:

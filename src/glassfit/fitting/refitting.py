@@ -1,12 +1,13 @@
-"""Fit a model that was chosen on a sample to all the rows, block by block."""
+"""Fit the chosen model to all the rows: block by block, if it was chosen on a sample."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
 import polars as pl
 
+from glassfit.diagnostics import Finding, collect_warnings
 from glassfit.features.encoder import Encoder
 from glassfit.features.numbers import Amount
 from glassfit.fitting.scan import TableScan
@@ -15,14 +16,16 @@ from glassfit.numerics.arrays import Floats
 from glassfit.numerics.blocks import Block, StreamRows, cut
 from glassfit.numerics.executor import Executor
 from glassfit.numerics.memory import release_memory
+from glassfit.progress import progress
 from glassfit.selection.dataset import Dataset
 from glassfit.selection.family import AllRows, Encode, Training
-from glassfit.selection.pipeline import ModelSpec, TargetCoding, prepare
+from glassfit.selection.pipeline import ModelSpec, TargetCoding, fit_spec, prepare
 
+LAST_STEP = "Refitting and explaining"
 CHUNK_CELLS = 1 << 20  # for one thread or worker at a time
 
 
-def fit_everything(
+def _fit_everything(
     spec: ModelSpec, scan: TableScan, executor: Executor, sample: Dataset
 ) -> FittedModel:
     training, coding = _prepare(spec, sample, scan)
@@ -82,3 +85,32 @@ def _chunks(
 ) -> Iterator[Block]:
     X: Any = _Encoded(encode, width, rows.frame)
     return cut(Block(X, coding.encode(rows.y), rows.w, start), -(-cells // rows.frame.width))
+
+
+@progress(LAST_STEP, None)
+@collect_warnings()
+def refit(
+    spec: ModelSpec, sample: Dataset, scan: TableScan, executor: Executor
+) -> tuple[FittedModel, list[Finding]]:
+    """The chosen model on as many rows as it can take, and what there is to say of that fit."""
+    if len(sample) < scan.rows and spec.family.streams_on(sample):
+        final, found = _with_shortfalls(partial(_fit_everything, spec, scan, executor), sample)
+        outcome = "was then trained on all of them"
+    else:
+        ((final, found),) = executor.map(
+            partial(_with_shortfalls, partial(fit_spec, spec)), [sample]
+        )
+        outcome = "needs its rows in memory, so it was fitted to that sample too"
+    message = (
+        f"The models were compared and assessed on a random {len(sample):,} of the "
+        f"{scan.rows:,} usable rows. The chosen one, {spec.family.name}, {outcome}."
+    )
+    return final, [Finding("sample", (), message), *found] if len(sample) < scan.rows else found
+
+
+def _with_shortfalls(
+    fit: Callable[[Dataset], FittedModel], rows: Dataset
+) -> tuple[FittedModel, list[Finding]]:
+    with collect_warnings() as shortfalls:
+        final = fit(rows)
+    return final, [Finding("certificate", (), message) for message in dict.fromkeys(shortfalls)]

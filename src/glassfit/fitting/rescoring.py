@@ -11,12 +11,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from glassfit.checks.leaks import leak_finding
+from glassfit.checks.leaks import find_leaks, leak_finding
+from glassfit.checks.people import people
+from glassfit.checks.repeats import grouping
+from glassfit.checks.table import time_order
 from glassfit.diagnostics import Finding, collect_warnings
-from glassfit.explain.units import amount
 from glassfit.expressions.evaluator import as_numbers
+from glassfit.fitting.intervals import NewGroups
+from glassfit.fitting.sampling import Sample
 from glassfit.fitting.study import Study
+from glassfit.fitting.withholding import listed_levels
+from glassfit.model.fitted_model import FittedModel
 from glassfit.model.report import Score, SecondScore, Settled
+from glassfit.model.wording import amount
 from glassfit.numerics.arrays import Floats
 from glassfit.numerics.threads import parallel_map
 from glassfit.selection.assessment import scores
@@ -24,6 +31,7 @@ from glassfit.selection.dataset import Dataset
 from glassfit.selection.family import BREAKDOWNS, Unsuited
 from glassfit.selection.pipeline import ModelSpec, fit_spec
 from glassfit.selection.splits import holdout
+from glassfit.tables.table import Table
 
 GROUP_FOLDS = 3  # each costs a fit, and leaves two thirds of the groups to learn from
 LATER_SHARE = 0.2
@@ -36,6 +44,29 @@ Restudy = Callable[[Sequence[str]], Study]
 class Rescored(NamedTuple):
     finding: Finding
     second: SecondScore | None = None
+
+
+def second_scores(
+    table: Table, sample: Sample, study: Study, final: FittedModel, restudy: Restudy
+) -> tuple[list[Rescored], NewGroups | None]:
+    """Run the checks that doubt the test itself, and for each that fires a harder test."""
+    dataset, schema, found = sample.dataset, sample.scan.schema, []
+    if leaking := find_leaks(dataset):
+        found.append(without_leak(study, leaking, restudy))
+    if not (schema.time or schema.group) and (time := time_order(dataset.frame)):
+        found.append(on_later_rows(study, dataset, time))
+    taken = {*dataset.texts, *(job.name for job in (schema.group, schema.time) if job)}
+    free = [column for column in dataset.frame if column.name not in taken]
+    target = dataset.task.as_series(dataset.y)
+    who = people(table, (column.name for column in free))
+    listed = listed_levels(final, dataset.frame, dataset.shareable)
+    found += map(Rescored, listed)
+    small = (name for one in listed for name in one.columns if name not in taken)
+    name = grouping(free, dataset.frame, target, who) or next(small, None)
+    if schema.count or name is None or (as_new := as_new_groups(study, name)) is None:
+        return found, None
+    found.append(on_new_groups(study, name, as_new, read=name in final.columns))
+    return found, NewGroups(name, study.predicted, as_new)
 
 
 def without_leak(study: Study, names: Sequence[str], restudy: Restudy) -> Rescored:

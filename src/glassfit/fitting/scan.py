@@ -193,7 +193,7 @@ def _telling_in_both(*both: Dataset) -> Dataset:
 
 
 def _telling(rows: Dataset) -> Dataset:
-    columns = [*rows.frame, *([] if rows.n_classes else [pl.Series(rows.y)])]
+    columns = [*rows.frame, *map(pl.Series, rows.amounts)]
     return rows.take(np.unique(np.concatenate([*map(_telling_rows, columns)])))
 
 

@@ -198,11 +198,9 @@ def _lack(rows: Dataset) -> str | None:
     """What there are too few of to compare models."""
     if len(rows) < 3:
         return "rows"
-    ties = {
-        "groups": rows.groups,
-        "times": rows.times,
-        "classes": rows.y if rows.n_classes else None,
-    }
+    if np.count_nonzero(rows.task.among(rows.y)[1]) == 1:
+        return "classes"
+    ties = {"groups": rows.groups, "times": rows.times}
     return next((name for name, x in ties.items() if x is not None and np.ptp(x) == 0), None)
 
 

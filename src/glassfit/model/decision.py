@@ -39,10 +39,7 @@ class Decision:
 
     def _check_costs(self, task: Task) -> None:
         both = " and ".join(FLAGS)
-        if not task.classes:
-            raise GlassfitError(f'{both} need classes, and "{task.target}" is a number.')
-        if task.positive is None:
-            raise GlassfitError(f"{both} need a fit with --positive CLASS.")
+        task.check_positive(both)
         if self.costs is None:
             raise GlassfitError(f"Give both {both}: their ratio sets the threshold.")
         if self.threshold is not None:

@@ -1,29 +1,95 @@
 """The scale on which a prediction is a sum: the number, its log, or one class's log odds."""
 
 import math
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
-from glassfit.expressions.evaluator import on_values
-from glassfit.expressions.tree import constant
 from glassfit.features.numbers import LOG_OF_NOTHING
 from glassfit.model.fitted_model import FittedModel
-from glassfit.model.tasks.task import Task
-from glassfit.numerics.arrays import Floats, Ints, Mask
+from glassfit.numerics.arrays import Floats, Ints
+
+Moved = tuple[Literal["amount", "mean", "odds"], str]
 
 
 @dataclass(frozen=True)
-class LinkScale:
-    task: Task
+class LinkScale(ABC):
+    """How a model's scores read for its task. `Task.scale` gives the one that suits."""
+
     model: FittedModel
 
     @property
+    @abstractmethod
     def kind(self) -> str:
         """One of "identity", "log" and "logit"; or "score", for a model without probabilities."""
-        if not self.task.classes:
-            return self.model.link.name
-        return "score" if self.model.link.compares == "score" else "logit"
+
+    @property
+    @abstractmethod
+    def outputs(self) -> list[str]:
+        """What each score speaks for: a class, or the target."""
+
+    @property
+    @abstractmethod
+    def total(self) -> str:
+        """What the terms add up to, such as "the log of price"."""
+
+    @property
+    @abstractmethod
+    def moved(self) -> Moved:
+        """What a term with one output moves, and its name in a sentence."""
+
+    @property
+    @abstractmethod
+    def outcomes(self) -> tuple[list[str], Floats]:
+        """The left sides of the model's equations, and the weights that each gives the outputs."""
+
+    @property
+    def is_linear(self) -> bool:
+        """Whether the scores are a linear predictor, so that coefficients mean something."""
+        return True
+
+    @property
+    def is_turned(self) -> bool:
+        """Whether the one score must change its sign to speak for `outputs`."""
+        return False
+
+    @property
+    @abstractmethod
+    def limited(self) -> bool:
+        """Whether a prediction can differ from what its scores say."""
+
+    @abstractmethod
+    def explained(self, predicted: Floats, threshold: float | None = None) -> Ints:
+        """Return for each row the column of its prediction that reasons are given for."""
+
+    @abstractmethod
+    def gaining(self, start: Floats, moves: Floats) -> Ints:
+        """Return the column to explain for each of these `moves` from the scores `start`."""
+
+    @abstractmethod
+    def linearised(self, start: Floats, moves: Floats, explained: Ints) -> tuple[Floats, Floats]:
+        """Return for each row its value at the scores `start`, and weights on the outputs under
+        which the row's `moves` from there add up to exactly its change in value.
+        """
+
+    @abstractmethod
+    def held_back(self, predicted: Floats, explained: Ints, totals: Floats) -> Floats:
+        """Return what the limits add to the `totals` of all other contributions."""
+
+    @abstractmethod
+    def name(self, explained: int | None) -> str:
+        """Return the name of that column of the prediction."""
+
+    def subject(self, explained: int | None) -> str:
+        name = self.name(explained)
+        return {"logit": f"odds of {name}", "score": f"score of {name}"}.get(self.kind, name)
+
+    def order(self, predicted: Floats) -> Ints:
+        """Sort the rows by the column that is explained, and then by its value."""
+        explained, columns = self.explained(predicted), predicted.reshape(len(predicted), -1)
+        return np.lexsort([columns[np.arange(len(columns)), explained], explained])
 
     def of(self, predicted: Floats) -> Floats:
         with np.errstate(all="ignore"):
@@ -36,50 +102,6 @@ class LinkScale:
             if self.kind == "logit":
                 return np.asarray(1 / (1 + np.exp(-values)))
             return np.exp(values) if self.kind == "log" else values
-
-    def explained(self, answers: Ints) -> Ints:
-        """Of two classes it is always the positive one, and of more the answer."""
-        if len(self.task.classes) == 2 and self.task.positive is not None:
-            return np.full_like(answers, self.task.positive)
-        return answers
-
-    def linearised(self, start: Floats, moves: Floats, classes: Ints) -> tuple[Floats, Floats]:
-        """For each row: its value at the scores `start`, and weights on the outputs under which
-        the row's `moves` from there add up to exactly its change in value.
-        """
-        if not self.task.classes:
-            smearing = 0 if self.kind == "score" else self.of(self._unlimited(np.zeros((1, 1))))
-            return np.repeat(start + smearing, len(moves)), np.ones_like(moves)
-        own = np.flatnonzero(self.model.class_rows) == classes[:, None]
-        if len(start) > 1 and self.kind == "logit":
-            return _against_the_rest(start, moves, own)
-        weights = own * 1.0 if len(start) > 1 else np.where(own[:, 1:], 1.0, -1.0)
-        return weights @ start, weights
-
-    @property
-    def limited(self) -> bool:
-        """Whether a prediction can differ from what its scores say: by being held within bounds,
-        or by leaving some probability to a class that had no training rows.
-        """
-        if self.task.classes:
-            return self.kind == "logit" and not self.model.class_rows.all()
-        extremes = np.array([[-np.inf], [np.inf]])
-        return bool((self.model.predict_from(extremes) != self._unlimited(extremes)).any())
-
-    def held_back(self, predicted: Floats, classes: Ints, totals: Floats) -> Floats:
-        """What the limits add to the `totals` of all other contributions."""
-        if self.task.classes:
-            return self.of(predicted[np.arange(len(classes)), classes]) - totals
-        bounds = [bound for bound in (self.model.low, self.model.high) if bound is not None]
-        gap = self.of(predicted) - totals
-        return np.where(np.isin(predicted, bounds) & np.isfinite(gap), gap, 0.0)
-
-    def _unlimited(self, scores: Floats) -> Floats:
-        return on_values(self.model.link.inverse(constant(scores)), len(scores))[:, 0]
-
-    def subject(self, explained: int | None) -> str:
-        name = self.task.classes[explained or 0] if self.task.classes else self.task.target
-        return {"logit": f"odds of {name}", "score": f"score of {name}"}.get(self.kind, name)
 
     def change(self, step: float) -> str:
         """Such as "× 3.1" or "− 1,250"."""
@@ -97,17 +119,3 @@ class LinkScale:
 def rounded(value: float, digits: int) -> str:
     """So many digits, but a large amount in full."""
     return f"{value:,.0f}" if 10**digits - 1 <= abs(value) < 1e15 else f"{value:,.{digits}g}"
-
-
-def _against_the_rest(start: Floats, moves: Floats, own: Mask) -> tuple[Floats, Floats]:
-    """A class's log odds are its score less log Σ exp of the others', which is no sum of terms.
-
-    But let the others' shares among themselves go from a to b, and L = (b − a) / (log b − log a).
-    Then Σ L·(log b − log a) = Σ (b − a) = 0, so log Σ exp changes by exactly the mean of their
-    moves, weighted by L. That is the Sato–Vartia index.
-    """
-    before, after = (np.where(own, -np.inf, scores) for scores in (start, start + moves))
-    totals = [np.logaddexp.reduce(scores, axis=1, keepdims=True) for scores in (before, after)]
-    gap = np.maximum(np.abs(moves - (totals[1] - totals[0])), 1e-300)
-    L = np.exp(np.maximum(before - totals[0], after - totals[1])) * (-np.expm1(-gap) / gap)
-    return own @ start - totals[0][:, 0], own - L / L.sum(axis=1, keepdims=True)

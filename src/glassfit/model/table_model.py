@@ -17,6 +17,7 @@ from glassfit.model.horizon import Horizon
 from glassfit.model.intervals import Intervals
 from glassfit.model.profile import NumberSummary, Profile
 from glassfit.model.report import FitReport, Settled
+from glassfit.model.scale import LinkScale
 from glassfit.model.schema import Schema
 from glassfit.model.tasks.task import Task
 from glassfit.numerics.arrays import Floats
@@ -43,6 +44,10 @@ class TableModel:
     @property
     def task(self) -> Task:
         return self.schema.task
+
+    @property
+    def scale(self) -> LinkScale:
+        return self.task.scale(self.model)
 
     @property
     def findings(self) -> tuple[Finding, ...]:
@@ -87,7 +92,7 @@ class TableModel:
         return (
             all(expression.columns.items() <= kinds.items() for expression in read)
             and all(effect.column in kinds for effect in self.report.effects)
-            and {curve.shape[1] for curve in drawn} <= {len(self.task.classes) or 1}
+            and {curve.shape[1] for curve in drawn} <= {self.task.width}
             and self.task.has_intervals == (self.intervals is not None)
             and (self.intervals is None or len(self.intervals.scale.knots) <= 1 + width)
             and (self.horizon is None or self.horizon.suits(self.schema.time))
@@ -103,17 +108,17 @@ class TableModel:
             yield new.column, ("category",) if new.numbers is None else ("number",)
 
     def _fits(self, profile: Profile, kinds: Mapping[str, str]) -> bool:
-        names, classes = part_names(self.model), len(self.task.classes)
+        names, task = part_names(self.model), self.task
         summed = {
             s.column: ("date" if s.dated else "number")
             if isinstance(s, NumberSummary)
             else "category"
             for s in profile.columns
         }
-        named = [k for one in profile.waterfalls for k in (one.explained, one.actual) if classes]
         return (
             summed == {name: kinds.get(name) for columns in names for name in columns}
             and len(profile.means) == len(names)
-            and len(profile.mean_prediction) == (classes or 1)
-            and all(k in range(classes) for k in named if k is not None)
+            and len(profile.mean_prediction) == task.width
+            and all((one.explained or 0) in range(task.width) for one in profile.waterfalls)
+            and all(one.actual is None or task.is_value(one.actual) for one in profile.waterfalls)
         )

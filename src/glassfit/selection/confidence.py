@@ -22,22 +22,22 @@ UPPER_TAILS = {"mse": 0.01, "deviance": 0.01, "log_loss": 0.005, "mae": 0.025}
 _SHARES = np.linspace(0, 1, 10_001)
 
 
-def widened(
+def studentised(
     found: Mapping[str, Score], W: Floats, rows: Dataset, predicted: Floats
 ) -> dict[str, Score]:
-    """`W` has the rows' weights, and then their bootstrap weightings."""
-    wider = {
+    """Widen the scores that are mean losses. `W` has the weights, then the bootstrap weightings."""
+    return {
         name: _studentised(found[name], row_losses(METRICS[name], rows, predicted), W, rows, tail)
         for name, tail in UPPER_TAILS.items()
         if name in found
     }
-    if rows.n_classes:
-        return wider | {"auc": _for_auc(found["auc"], np.unique(rows.y, return_counts=True)[1])}
-    mse, r2 = wider["mse"], found["r2"]
-    wider["rmse"] = _including(found["rmse"], mse.lower**0.5, mse.upper**0.5)
-    if 0 < found["mse"].upper < np.inf:  # R² falls as far as the error's upper bound has risen
-        wider["r2"] = _including(r2, 1 - (1 - r2.lower) * (mse.upper / found["mse"].upper))
-    return wider
+
+
+def percentile(values: Floats) -> Score:
+    """`values` holds the score, and then its bootstrap replicates."""
+    value, replicates = float(values[0]), values[1:][np.isfinite(values[1:])]
+    lower, upper = np.quantile(replicates, [0.025, 0.975]) if len(replicates) else (np.nan, np.nan)
+    return Score(value, min(float(lower), value), max(float(upper), value))
 
 
 @np.errstate(all="ignore")  # what overflows or has no spread keeps its percentile interval
@@ -45,9 +45,9 @@ def _studentised(score: Score, losses: Floats, W: Floats, rows: Dataset, tail: f
     _, first, unit = np.unique(rows.independent_units(), return_index=True, return_inverse=True)
     size = np.bincount(unit, rows.weights)
     excess = np.bincount(unit, rows.weights * (losses / score.value - 1))
-    moments = np.column_stack([size, excess, size**2, size * excess, excess**2])
+    sums = np.column_stack([size, excess, size**2, size * excess, excess**2])
     by_row = np.zeros((len(rows), 5))  # a unit's first row carries it
-    by_row[first] = moments / rows.weights[first, None]
+    by_row[first] = sums / rows.weights[first, None]
     total, shift, sizes, cross, squares = (W @ by_row).T
     shift = shift / total
     stderr = np.sqrt(np.maximum(squares - 2 * shift * cross + shift**2 * sizes, 0)) / total
@@ -55,14 +55,14 @@ def _studentised(score: Score, losses: Floats, W: Floats, rows: Dataset, tail: f
     if not (np.isfinite(t).any() and stderr[0] > 1e-9):
         return score
     ends = score.value * (1 - np.nanquantile(t, [tail, 0.975]) * stderr[0])
-    return _including(score, *ends[ends > 0])
+    return including(score, *ends[ends > 0])
 
 
 def wilson(score: Score, trials: int) -> Score:
     return _score_interval(score, lambda p: p * (1 - p) / max(trials, 1))
 
 
-def _for_auc(score: Score, counts: Ints) -> Score:
+def for_auc(score: Score, counts: Ints) -> Score:
     """Newcombe's, for two classes: Hanley and McNeil's variance, made symmetric."""
     if len(counts) != 2:
         return score
@@ -75,9 +75,9 @@ def _for_auc(score: Score, counts: Ints) -> Score:
 
 def _score_interval(score: Score, variance: Callable[[Floats], Floats]) -> Score:
     plausible = _SHARES[(_SHARES - score.value) ** 2 <= Z**2 * variance(_SHARES)]
-    return _including(score, *plausible[:1], *plausible[-1:])
+    return including(score, *plausible[:1], *plausible[-1:])
 
 
-def _including(score: Score, *values: float) -> Score:
+def including(score: Score, *values: float) -> Score:
     known = [float(value) for value in values if np.isfinite(value)]
     return Score(score.value, min([score.lower, *known]), max([score.upper, *known]))

@@ -67,11 +67,19 @@ class Dataset:
         return len(self.task.classes)
 
     @property
+    def amounts(self) -> list[Floats]:
+        return self.task.amounts(self.y)
+
+    @property
+    def strata(self) -> Ints:
+        return self.task.strata(self.y)
+
+    @property
     def weights(self) -> Floats:
         return np.ones(len(self)) if self.w is None else self.w
 
     @property
-    def moments(self) -> Floats:
+    def known_times(self) -> Floats:
         """The times, for a caller that knows there are some."""
         assert self.times is not None
         return self.times

@@ -3,9 +3,8 @@
 A level of one row never is, since nothing tells its effect from that row's noise.
 """
 
-from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Callable, Sequence, Set
+from collections.abc import Sequence, Set
 from dataclasses import replace
 
 import numpy as np
@@ -64,7 +63,7 @@ def supported_levels(rows: Dataset) -> dict[str, Set[str]]:
         found[name], rare = counted[name]
         if not (places := _places(rows.frame[name], rare)):
             continue
-        chance = chance or _chance_among(rows)
+        chance = chance or rows.task.chance_among(rows.y)
         found[name] |= {level for level in places if chance(places[level]) * len(places) < CHANCE}
         groups = {level for level in places if len(places[level]) >= LARGE_SHARE * len(rows)}
         if groups and _explain_together(rows, name, groups, found[name]):
@@ -82,41 +81,9 @@ def _places(column: pl.Series, levels: Sequence[str]) -> dict[str, list[int]]:
     return {level: own for level, own in found.items() if len(own) > 1}
 
 
-def _outputs(rows: Dataset) -> Floats:
-    """Return the amounts, or an indicator of each class, as columns."""
-    return (
-        (rows.y[:, None] == np.unique(rows.y)).astype(float) if rows.n_classes else rows.y[:, None]
-    )
-
-
-def _chance_among(rows: Dataset) -> Callable[[list[int]], float]:
-    """Return the p-value that some rows are all so high or so low, or all of so rare a class.
-
-    If a share p of the table is as extreme as the least extreme of k rows, then k rows drawn at
-    random all are so with the chance pᵏ, whatever the target's distribution.
-    """
-    y = rows.y.tolist()
-    if rows.n_classes:
-        shares = (np.bincount(rows.y) / len(y)).tolist()
-
-        def of_classes(some: list[int]) -> float:
-            alike = len({y[row] for row in some}) == 1
-            return rows.n_classes * float(shares[y[some[0]]] ** len(some)) if alike else 1.0
-
-        return of_classes
-    ordered = np.sort(rows.y).tolist()
-
-    def of_amounts(some: list[int]) -> float:
-        own = [y[row] for row in some]
-        extreme = min(bisect_right(ordered, max(own)), len(y) - bisect_left(ordered, min(own)))
-        return 2 * (extreme / len(y)) ** len(some)
-
-    return of_amounts
-
-
 def _explain_together(rows: Dataset, name: str, levels: Set[str], known: Set[str]) -> bool:
     """Make the F test of a linear model that names these levels against one that doesn't."""
-    Y = _outputs(rows)
+    Y = rows.task.indicators(rows.y)
     Y = Y / np.maximum(np.abs(Y).max(axis=0), 1e-300)  # or a square may overflow
 
     def fitted(frame: pl.DataFrame, named: Set[str]) -> tuple[Floats, int]:

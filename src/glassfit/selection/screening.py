@@ -35,8 +35,8 @@ def ever_kept(dataset: Dataset, trainings: Sequence[Ints]) -> list[str]:
 def _explained(X: Floats, dataset: Dataset, rows: Ints) -> Floats:
     """In proportion to the share of each column's variance that goes with the target."""
     y, root = dataset.y[rows], np.sqrt(dataset.weights[rows])[:, None]
-    Y = y[:, None] == np.unique(y) if dataset.n_classes else y[:, None]
-    return np.asarray(((_unit(Y.astype(float), root).T @ _unit(X, root)) ** 2).sum(axis=0))
+    Y = dataset.task.indicators(y)
+    return np.asarray(((_unit(Y, root).T @ _unit(X, root)) ** 2).sum(axis=0))
 
 
 def _unit(X: Floats, root: Floats) -> Floats:

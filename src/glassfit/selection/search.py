@@ -234,9 +234,9 @@ def _switches(dataset: Dataset, transform: str) -> set[str]:
     if transform == "none":
         return set()
     numbers = columns(dataset.frame, [c.name for c in dataset.frame if c.dtype.is_numeric()])
-    regression = transform == "auto" and not dataset.task.classes
+    skewed = (log_would_help(y[:, None], skewed=0.5)[0] for y in dataset.amounts)
     applies = {
-        "log_target": regression and log_would_help(dataset.y[:, None], skewed=0.5)[0],
+        "log_target": transform == "auto" and any(skewed),
         "log_inputs": numbers.width and logged(learn_numbers(numbers, True, dataset.codes)),
         "integer_categories": integer_categories(dataset),
     }

@@ -4,11 +4,11 @@ One rule serves the test rows, the folds and early stopping: a group is never di
 come later in time than learned ones, and otherwise rows are shuffled, class by class.
 """
 
+import math
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-from sklearn.model_selection import GroupKFold, GroupShuffleSplit
 
 from glassfit.diagnostics import GlassfitError
 from glassfit.numerics.arrays import Ints, Mask
@@ -30,13 +30,13 @@ def holdout(dataset: Dataset, share: float) -> Split:
         return _split(period >= np.clip(first, 1, period.max()))
     if dataset.groups is not None:
         share = min(share, 1 - 1.5 / _count_groups(dataset))
-        splitter = GroupShuffleSplit(1, test_size=share, random_state=dataset.seed)
-        return Split(*next(splitter.split(dataset.y, groups=dataset.groups)))
+        groups = _shuffled_groups(dataset)
+        return _split(np.isin(dataset.groups, groups[: math.ceil(share * len(groups))]))
     n = len(dataset)
     wanted = np.clip(round(share * n), 1, n - 1)
     held = np.zeros(n, dtype=bool)
     held[_shuffled(dataset)[((np.arange(wanted) + 0.5) * n / wanted).astype(int)]] = True
-    strata = dataset.task.strata(dataset.y)
+    strata = dataset.strata
     spared = held & (np.bincount(strata)[strata] > 2)  # one or two rows are needed to learn from
     return _split(spared if spared.any() else held)
 
@@ -60,13 +60,13 @@ def folds(dataset: Dataset, count: int) -> list[Split]:
         ]
     elif dataset.groups is not None:
         count = min(count, _count_groups(dataset))
-        splitter = GroupKFold(count, shuffle=True, random_state=dataset.seed)
-        splits = [Split(*pair) for pair in splitter.split(dataset.y, groups=dataset.groups)]
+        piles = np.array_split(_shuffled_groups(dataset), count)
+        splits = [_split(np.isin(dataset.groups, pile)) for pile in piles]
     else:
         fold = np.argsort(_shuffled(dataset)) % count
         splits = [_split(fold == k) for k in range(min(count, len(dataset)))]
     # No classifier can be learned from one class, so such a fold would rule out every family.
-    strata = dataset.task.strata(dataset.y)
+    strata = dataset.strata
     return [split for split in splits if np.ptp(strata[split.train]) > 0] or splits
 
 
@@ -77,12 +77,16 @@ def _split(held: Mask) -> Split:
 def _shuffled(dataset: Dataset) -> Ints:
     """A random order, class by class, so that dealing rows in turn gives each pile its share."""
     order = dataset.random().permutation(len(dataset))
-    return order[np.argsort(dataset.task.strata(dataset.y)[order], kind="stable")]
+    return order[np.argsort(dataset.strata[order], kind="stable")]
+
+
+def _shuffled_groups(dataset: Dataset) -> Ints:
+    return np.random.RandomState(dataset.seed).permutation(np.unique(np.asarray(dataset.groups)))
 
 
 def _periods(dataset: Dataset) -> Ints:
     """Each row's rank in time. Rows of one moment stay together."""
-    period = np.unique(dataset.moments, return_inverse=True)[1]
+    period = np.unique(dataset.known_times, return_inverse=True)[1]
     if period.max() == 0:
         raise GlassfitError(
             f'"{dataset.time_column}" needs three different times: to learn from, to choose on '

@@ -8,7 +8,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from glassfit.diagnostics import GlassfitError, collect_warnings, counted
+from glassfit.diagnostics import GlassfitError, collect_warnings
 from glassfit.numerics.arrays import Floats, Ints
 from glassfit.numerics.threads import parallel_map
 from glassfit.selection.dataset import Dataset
@@ -152,13 +152,7 @@ class Validation:
         y, task = self.held_out.y, self.dataset.task
         if self.metric.name not in ("auc", "r2") or np.ptp(y) > 0:
             return
-        why = f'"{task.target}" is the same in all the rows that models are compared on'
-        if task.classes:
-            rarest = int(np.bincount(self.dataset.y, minlength=len(task.classes)).argmin())
-            rows = counted(int(np.sum(self.dataset.y == rarest)), "row")
-            why = (
-                f'the class "{task.classes[rarest]}" has {rows} to learn from, and none to judge by'
-            )
+        why = task.why_constant(self.dataset.y)
         raise GlassfitError(
             f"--metric {self.metric.name} has no value here, as {why}. Use {task.metrics[0]}."
         )

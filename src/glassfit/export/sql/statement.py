@@ -6,7 +6,7 @@ from glassfit import __version__
 from glassfit.diagnostics import GlassfitError
 from glassfit.export.columns import measured
 from glassfit.export.printer import Formula
-from glassfit.export.program import check_readable, output_names, printed
+from glassfit.export.program import check_readable, printed
 from glassfit.export.sql.dialects import dialect_named
 from glassfit.export.sql.reading import Dialect
 from glassfit.export.sql.standard import wrapped
@@ -62,7 +62,7 @@ def _expected(printer: Dialect, column: Column) -> str:
 
 
 def _comment(fitted: TableModel, printer: Dialect, table: str, added: Sequence[str]) -> str:
-    first, *others = output_names(fitted)
+    first, *others = fitted.scale.outputs
     scored = f' of "{first}"' if fitted.task.classes and not others else ""
     lines = [
         f'Predicts "{fitted.task.target}" by {fitted.report.title}.',

@@ -1,16 +1,19 @@
 """Predicting one of two classes, or of many."""
 
-from dataclasses import replace
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
 from itertools import compress
 from typing import Any, Self
 
 import numpy as np
 import polars as pl
 
-from glassfit.diagnostics import GlassfitError
+from glassfit.diagnostics import GlassfitError, counted, shortened
+from glassfit.model.fitted_model import FittedModel
 from glassfit.model.links import Link, Logit, Softmax
+from glassfit.model.scale import LinkScale, Moved
 from glassfit.model.tasks.task import Task
-from glassfit.numerics.arrays import Array, Floats, Ints
+from glassfit.numerics.arrays import Array, Floats, Ints, Mask
 from glassfit.storage import stored
 
 
@@ -20,18 +23,21 @@ class Classification(Task):
     metrics = ("log_loss", "accuracy", "auc")
     headline = ("accuracy", "log_loss", "auc")
     baseline = "class shares"
-    verdict = (
-        'names the right "{target}" {ours} of the time, against {theirs} for always answering the '
-        "commonest class"
-    )
 
     @property
     def description(self) -> str:
         return f"{self.name}, {len(self.classes)} classes"
 
     @property
+    def width(self) -> int:
+        return len(self.classes)
+
+    @property
     def link(self) -> Link:
         return Logit() if len(self.classes) == 2 else Softmax()
+
+    def scale(self, model: FittedModel) -> LinkScale:
+        return ClassScale(model, self)
 
     def encode(self, values: pl.Series) -> pl.Series:
         known = pl.Series(self.classes).cast(values.dtype)
@@ -42,6 +48,25 @@ class Classification(Task):
 
     def strata(self, y: Array) -> Ints:
         return y
+
+    def amounts(self, y: Array) -> list[Floats]:
+        return []
+
+    def indicators(self, y: Array) -> Floats:
+        return np.asarray(y[:, None] == np.unique(y), dtype=np.float64)
+
+    def as_series(self, y: Array) -> pl.Series:
+        return pl.Series(y).cast(pl.String)
+
+    def chance_among(self, y: Array) -> Callable[[list[int]], float]:
+        """If a share p of the rows is of a class, then k rows all are with the chance pᵏ."""
+        codes, shares = y.tolist(), (np.bincount(y) / len(y)).tolist()
+
+        def chance(some: list[int]) -> float:
+            alike = len({codes[row] for row in some}) == 1
+            return self.width * float(shares[codes[some[0]]] ** len(some)) if alike else 1.0
+
+        return chance
 
     def among(self, y: Array) -> tuple[Self, Ints]:
         rows = np.bincount(y, minlength=len(self.classes))
@@ -57,6 +82,10 @@ class Classification(Task):
             raise GlassfitError("--threshold needs a fit with --positive CLASS.")
         if threshold is not None and not 0 <= threshold <= 1:
             raise GlassfitError(f"--threshold takes a probability from 0 to 1, not {threshold}.")
+
+    def check_positive(self, needing: str) -> None:
+        if self.positive is None:
+            raise GlassfitError(f"{needing} need a fit with --positive CLASS.")
 
     def decide(self, probabilities: Floats, threshold: float | None = None) -> Ints:
         """The likeliest class; or with a threshold, the positive one wherever it is that likely."""
@@ -79,9 +108,132 @@ class Classification(Task):
         answers = self.labels().gather(self.decide(predicted, threshold))
         return pl.DataFrame({"prediction": answers, **dict(zip(names, predicted.T, strict=True))})
 
+    def is_value(self, y: float) -> bool:
+        return y in range(self.width)
+
+    def why_constant(self, y: Array) -> str:
+        counts = self.among(y)[1]
+        rarest, rows = self.classes[counts.argmin()], counted(int(counts.min()), "row")
+        return f'the class "{rarest}" has {rows} to learn from, and none to judge by'
+
+    def subject(self, column: int) -> str:
+        return f'the chance that {shortened(self.target)} is "{shortened(self.classes[column])}"'
+
+    def spoken(self, predicted: Floats) -> list[str]:
+        swing = np.ptp(predicted)
+        return [f"{p:.{0 if swing > 0.05 else 1 if swing > 0.005 else 3}%}" for p in predicted]
+
+    def usual_miss(self, predicted: Floats, baseline: Mapping[str, float]) -> float:
+        return float(predicted.max())
+
+    def shift(self, old: Floats, new: Floats) -> str:
+        k = int(np.abs(new - old).argmax()) if self.positive is None else self.positive
+        return (
+            f"In all, the mean probability of {self.classes[k]} is {new[k]:.1%}, "
+            f"against {old[k]:.1%} in training."
+        )
+
     def about(self) -> dict[str, Any]:
         positive = None if self.positive is None else self.classes[self.positive]
         return super().about() | {"classes": list(self.classes), "positive": positive}
 
     def _is_consistent(self) -> bool:
         return len(set(self.classes)) == len(self.classes) >= 2
+
+
+@dataclass(frozen=True)
+class ClassScale(LinkScale):
+    """The log odds of one class against the rest. A class without training rows has no score."""
+
+    task: Classification
+
+    @property
+    def kind(self) -> str:
+        return "score" if self.model.link.compares == "score" else "logit"
+
+    @property
+    def _seen(self) -> list[str]:
+        return list(compress(self.task.classes, self.model.class_rows))
+
+    @property
+    def outputs(self) -> list[str]:
+        return self._seen[:1] if self.is_turned else self._seen[-len(self.model.intercept) :]
+
+    @property
+    def total(self) -> str:
+        first, *others = self.outputs
+        whose = "each class" if others else first
+        return f"the {self.model.link.compares or 'probability'} of {whose}"
+
+    @property
+    def moved(self) -> Moved:
+        task = self.task
+        named = self._seen[-1] if task.positive is None else task.classes[task.positive]
+        return "odds", f'the odds that {task.target} is "{shortened(named)}"'
+
+    @property
+    def outcomes(self) -> tuple[list[str], Floats]:
+        """Each class is read against the first."""
+        seen, outputs = self._seen, np.eye(len(self.model.intercept))
+        contrasts = outputs[:, 1:] - outputs[:, :1] if len(outputs) > 1 else outputs
+        if self.is_turned:
+            seen, contrasts = seen[::-1], -contrasts
+        compares = self.model.link.compares
+        return [f"{compares}({other} vs {seen[0]})" for other in seen[1:]], contrasts
+
+    @property
+    def is_linear(self) -> bool:
+        return self.model.link.compares != ""
+
+    @property
+    def is_turned(self) -> bool:
+        """Of two classes a model scores the second, even if the first is the positive one."""
+        one_score = len(self.model.intercept) == 1 and self.is_linear
+        return self.task.width == 2 and self.task.positive == 0 and one_score
+
+    @property
+    def limited(self) -> bool:
+        """Some probability is left to a class that had no training rows."""
+        return self.kind == "logit" and not self.model.class_rows.all()
+
+    def explained(self, predicted: Floats, threshold: float | None = None) -> Ints:
+        return self._or_positive(self.task.decide(predicted, threshold))
+
+    def gaining(self, start: Floats, moves: Floats) -> Ints:
+        """Of many classes, it is the one that the move takes the most probability to."""
+        odds = np.exp(start + moves - (start + moves).max(axis=1, keepdims=True))
+        gains = odds / odds.sum(axis=1, keepdims=True) - np.exp(start - np.logaddexp.reduce(start))
+        return self._or_positive(np.flatnonzero(self.model.class_rows)[gains.argmax(axis=1)])
+
+    def _or_positive(self, answers: Ints) -> Ints:
+        """Of two classes the positive one is always explained."""
+        if self.task.width == 2 and self.task.positive is not None:
+            return np.full_like(answers, self.task.positive)
+        return answers
+
+    def linearised(self, start: Floats, moves: Floats, explained: Ints) -> tuple[Floats, Floats]:
+        own = np.flatnonzero(self.model.class_rows) == explained[:, None]
+        if len(start) > 1 and self.kind == "logit":
+            return _against_the_rest(start, moves, own)
+        weights = own * 1.0 if len(start) > 1 else np.where(own[:, 1:], 1.0, -1.0)
+        return weights @ start, weights
+
+    def held_back(self, predicted: Floats, explained: Ints, totals: Floats) -> Floats:
+        return self.of(predicted[np.arange(len(explained)), explained]) - totals
+
+    def name(self, explained: int | None) -> str:
+        return self.task.classes[explained or 0]
+
+
+def _against_the_rest(start: Floats, moves: Floats, own: Mask) -> tuple[Floats, Floats]:
+    """A class's log odds are its score less log Σ exp of the others', which is no sum of terms.
+
+    But let the others' shares among themselves go from a to b, and L = (b − a) / (log b − log a).
+    Then Σ L·(log b − log a) = Σ (b − a) = 0, so log Σ exp changes by exactly the mean of their
+    moves, weighted by L. That is the Sato–Vartia index.
+    """
+    before, after = (np.where(own, -np.inf, scores) for scores in (start, start + moves))
+    totals = [np.logaddexp.reduce(scores, axis=1, keepdims=True) for scores in (before, after)]
+    gap = np.maximum(np.abs(moves - (totals[1] - totals[0])), 1e-300)
+    L = np.exp(np.maximum(before - totals[0], after - totals[1])) * (-np.expm1(-gap) / gap)
+    return own @ start - totals[0][:, 0], own - L / L.sum(axis=1, keepdims=True)

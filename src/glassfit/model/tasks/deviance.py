@@ -3,7 +3,9 @@
 from dataclasses import dataclass
 from typing import Any
 
+from glassfit.diagnostics import Finding
 from glassfit.model.tasks.regression import Regression
+from glassfit.numerics.arrays import Array
 from glassfit.storage import stored
 
 POWERS = {"gaussian": 0.0, "poisson": 1.0, "gamma": 2.0}  # Tweedie's is estimated
@@ -33,6 +35,10 @@ class DevianceRegression(Regression):
     def admits(self, least: float) -> bool:
         """Whether the deviance has a value for targets from `least` up."""
         return self.power == 0 or least > 0 or (least == 0 and self.power < 2)
+
+    def findings(self, y: Array) -> list[Finding]:
+        message = f'"{self.target}" has the value {y.min():g}, which has no {self.deviance}.'
+        return [] if self.admits(y.min()) else [Finding("no_deviance", (self.target,), message)]
 
     def about(self) -> dict[str, Any]:
         judged = {"name": self.deviance, "distribution": self.distribution, "power": self.power}

@@ -1,13 +1,21 @@
 """Predicting an amount."""
 
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from typing import ClassVar, Self
 
 import numpy as np
 import polars as pl
 
-from glassfit.diagnostics import GlassfitError
-from glassfit.model.links import Link
+from glassfit.diagnostics import GlassfitError, shortened
+from glassfit.expressions.evaluator import on_values
+from glassfit.expressions.tree import constant
+from glassfit.model.fitted_model import FittedModel
+from glassfit.model.links import Link, Log, Share
+from glassfit.model.scale import LinkScale, Moved, rounded
 from glassfit.model.tasks.task import Task
+from glassfit.model.wording import in_units_apart
 from glassfit.numerics.arrays import Array, Floats, Ints
 from glassfit.storage import stored
 
@@ -18,9 +26,6 @@ class Regression(Task):
     metrics: ClassVar[tuple[str, ...]] = ("rmse", "mse", "mae", "r2")
     headline: ClassVar[tuple[str, ...]] = ("mae", "rmse", "r2")
     baseline = "mean"
-    verdict = (
-        'misses "{target}" by {ours} on average, against {theirs} for always answering the mean'
-    )
     has_intervals = True
 
     @property
@@ -28,8 +33,15 @@ class Regression(Task):
         return self.name
 
     @property
+    def width(self) -> int:
+        return 1
+
+    @property
     def link(self) -> Link:
         return Link()
+
+    def scale(self, model: FittedModel) -> LinkScale:
+        return AmountScale(model, self.target)
 
     def encode(self, values: pl.Series) -> pl.Series:
         return values
@@ -39,6 +51,26 @@ class Regression(Task):
 
     def strata(self, y: Array) -> Ints:
         return np.zeros(len(y), dtype=np.int64)
+
+    def amounts(self, y: Array) -> list[Floats]:
+        return [y]
+
+    def indicators(self, y: Array) -> Floats:
+        return y[:, None].astype(np.float64)
+
+    def as_series(self, y: Array) -> pl.Series:
+        return pl.Series(y).cast(pl.Float64)
+
+    def chance_among(self, y: Array) -> Callable[[list[int]], float]:
+        """If a share p of the rows is as extreme as the least extreme of k, the chance is pᵏ."""
+        values, ordered = y.tolist(), np.sort(y).tolist()
+
+        def chance(some: list[int]) -> float:
+            own = [values[row] for row in some]
+            extreme = min(bisect_right(ordered, max(own)), len(y) - bisect_left(ordered, min(own)))
+            return 2 * (extreme / len(y)) ** len(some)
+
+        return chance
 
     def among(self, y: Array) -> tuple[Self, Ints]:
         return self, np.zeros(0, dtype=np.int64)
@@ -51,5 +83,84 @@ class Regression(Task):
         if threshold is not None:
             raise GlassfitError("--threshold needs classes, not regression.")
 
+    def check_positive(self, needing: str) -> None:
+        raise GlassfitError(f'{needing} need classes, and "{self.target}" is a number.')
+
     def added_columns(self, predicted: Floats, threshold: float | None = None) -> pl.DataFrame:
         return pl.DataFrame({"prediction": predicted})
+
+    def is_value(self, y: float) -> bool:
+        return True
+
+    def why_constant(self, y: Array) -> str:
+        return f'"{self.target}" is the same in all the rows that models are compared on'
+
+    def subject(self, column: int) -> str:
+        return f"the predicted {shortened(self.target)}"
+
+    def spoken(self, predicted: Floats) -> list[str]:
+        return in_units_apart(predicted, self.column)
+
+    def usual_miss(self, predicted: Floats, baseline: Mapping[str, float]) -> float:
+        return baseline["mae"]
+
+    def shift(self, old: Floats, new: Floats) -> str:
+        now, then = (rounded(mean[0], 4) for mean in (new, old))
+        return f"In all, the mean prediction is {now}, against {then} in training."
+
+
+@dataclass(frozen=True)
+class AmountScale(LinkScale):
+    """The one score is the amount, its log, or the log odds of a share."""
+
+    target: str
+
+    @property
+    def kind(self) -> str:
+        return self.model.link.name
+
+    @property
+    def outputs(self) -> list[str]:
+        return [self.target]
+
+    @property
+    def total(self) -> str:
+        return self.target if self.kind == "identity" else f"the {self.kind} of {self.target}"
+
+    @property
+    def moved(self) -> Moved:
+        if isinstance(self.model.link, Share):
+            return "odds", f"the odds of {self.target}"
+        return "mean" if isinstance(self.model.link, Log) else "amount", self.target
+
+    @property
+    def outcomes(self) -> tuple[list[str], Floats]:
+        name = self.target if self.kind == "identity" else f"{self.kind}({self.target})"
+        return [name], np.eye(1)
+
+    @property
+    def limited(self) -> bool:
+        """A prediction may be held within bounds."""
+        extremes = np.array([[-np.inf], [np.inf]])
+        return bool((self.model.predict_from(extremes) != self._unlimited(extremes)).any())
+
+    def explained(self, predicted: Floats, threshold: float | None = None) -> Ints:
+        return np.zeros(len(predicted), dtype=np.int64)
+
+    def gaining(self, start: Floats, moves: Floats) -> Ints:
+        return self.explained(moves)
+
+    def linearised(self, start: Floats, moves: Floats, explained: Ints) -> tuple[Floats, Floats]:
+        smearing = self.of(self._unlimited(np.zeros((1, 1))))
+        return np.repeat(start + smearing, len(moves)), np.ones_like(moves)
+
+    def held_back(self, predicted: Floats, explained: Ints, totals: Floats) -> Floats:
+        bounds = [bound for bound in (self.model.low, self.model.high) if bound is not None]
+        gap = self.of(predicted) - totals
+        return np.where(np.isin(predicted, bounds) & np.isfinite(gap), gap, 0.0)
+
+    def name(self, explained: int | None) -> str:
+        return self.target
+
+    def _unlimited(self, scores: Floats) -> Floats:
+        return on_values(self.model.link.inverse(constant(scores)), len(scores))[:, 0]

@@ -1,14 +1,24 @@
-"""All that differs between predicting an amount and predicting a class."""
+"""What a model is asked to predict, and all that follows from that.
+
+Code outside the tasks does not ask which task it has. It calls the methods below or, where the
+answer needs a higher layer, has a table with an entry for each task and calls `Task.pick`.
+"""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, TypeVar
 
 import polars as pl
 
+from glassfit.diagnostics import Finding, GlassfitError
+from glassfit.model.fitted_model import FittedModel
 from glassfit.model.links import Link
+from glassfit.model.scale import LinkScale
 from glassfit.numerics.arrays import Array, Floats, Ints
 from glassfit.tables.table import Column
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -21,12 +31,18 @@ class Task(ABC):
     metrics: ClassVar[tuple[str, ...]]  # that suit it, the default first
     headline: ClassVar[tuple[str, ...]]  # the scores that a report opens with
     baseline: ClassVar[str]  # what `totals` add up to, in words
-    verdict: ClassVar[str]  # how the first headline score reads, against the baseline's
     has_intervals: ClassVar[bool] = False
 
     @property
     def target(self) -> str:
         return self.column.name
+
+    def pick(self, table: Mapping[type["Task"], T]) -> T:
+        """Return the entry for this task, or for the nearest task that it derives from."""
+        for kind in type(self).__mro__:
+            if kind in table:
+                return table[kind]
+        raise GlassfitError(f"This is not available for {self.description}.")
 
     @property
     @abstractmethod
@@ -34,8 +50,16 @@ class Task(ABC):
 
     @property
     @abstractmethod
+    def width(self) -> int:
+        """How many numbers a prediction has."""
+
+    @property
+    @abstractmethod
     def link(self) -> Link:
         """From a learner's scores to its predictions."""
+
+    @abstractmethod
+    def scale(self, model: FittedModel) -> LinkScale: ...
 
     @abstractmethod
     def encode(self, values: pl.Series) -> pl.Series:
@@ -50,6 +74,22 @@ class Task(ABC):
         """Groups of rows that each give their share to every fold."""
 
     @abstractmethod
+    def amounts(self, y: Array) -> list[Floats]:
+        """Return what the target measures, for checks of wild cells, tails and sums."""
+
+    @abstractmethod
+    def indicators(self, y: Array) -> Floats:
+        """Return the target as columns that a linear model can be fitted to."""
+
+    @abstractmethod
+    def as_series(self, y: Array) -> pl.Series:
+        """Return the target as a typed column, of labels or of numbers."""
+
+    @abstractmethod
+    def chance_among(self, y: Array) -> Callable[[list[int]], float]:
+        """Return the p-value that a few of these rows are all so far out, whatever y's law."""
+
+    @abstractmethod
     def among(self, y: Array) -> tuple[Self, Ints]:
         """The task as these rows pose it, and how many of them each class has."""
 
@@ -58,7 +98,39 @@ class Task(ABC):
         """Refuse, before a table is read, what this task cannot give."""
 
     @abstractmethod
+    def check_positive(self, needing: str) -> None:
+        """Refuse what is `needing` a positive class, if there is none."""
+
+    @abstractmethod
     def added_columns(self, predicted: Floats, threshold: float | None = None) -> pl.DataFrame: ...
+
+    @abstractmethod
+    def is_value(self, y: float) -> bool:
+        """Return whether an encoded target can have this value."""
+
+    @abstractmethod
+    def why_constant(self, y: Array) -> str:
+        """Explain why the rows that were held out of these all have the same target."""
+
+    @abstractmethod
+    def subject(self, column: int) -> str:
+        """Name one column of the prediction in a sentence."""
+
+    @abstractmethod
+    def spoken(self, predicted: Floats) -> list[str]:
+        """Write these values of one column, with enough digits to tell them apart."""
+
+    @abstractmethod
+    def usual_miss(self, predicted: Floats, baseline: Mapping[str, float]) -> float:
+        """Return the size beside which a swing in these predictions is slight or not."""
+
+    @abstractmethod
+    def shift(self, old: Floats, new: Floats) -> str:
+        """Compare the mean prediction for some rows with that of the training rows."""
+
+    def findings(self, y: Array) -> list[Finding]:
+        """Return what keeps these targets from being scored in full."""
+        return []
 
     def about(self) -> dict[str, Any]:
         """For JSON."""

@@ -10,8 +10,8 @@ from glassfit.model.table_model import TableModel
 from glassfit.numerics.arrays import Floats
 from glassfit.report.charts import BLUE, GREY, INK, ORANGE, Chart, axis, bars, guide, line, points
 from glassfit.report.fit.opening import quoted_list
+from glassfit.report.fit.tasks import presenter
 from glassfit.report.page import Block, Code, Heading, Prose, Row
-from glassfit.report.words import number
 
 ODDS_TICKS = (1e-12, 1e-9, 1e-6, 1e-4, 0.001, 0.01, 0.05, 0.1, 0.2, 0.35)
 
@@ -47,8 +47,8 @@ def gains(fitted: TableModel) -> list[Block]:
 def waterfalls(fitted: TableModel) -> list[Block]:
     if not (fitted.profile and fitted.profile.waterfalls):
         return []
-    scale, shown = LinkScale(fitted.task, fitted.model), fitted.profile.waterfalls
-    many = len(fitted.task.classes) > 2
+    scale, shown = fitted.scale, fitted.profile.waterfalls
+    many = fitted.task.width > 2
     which = (
         "each explained for the class that it is predicted to be"
         if many
@@ -74,7 +74,7 @@ def waterfalls(fitted: TableModel) -> list[Block]:
         f"it (blue).{odds} {exact}"
     )
     reach = np.concatenate([_levels(one) for one in shown])
-    charts = [_waterfall(scale, one, _levels(one) if many else reach) for one in shown]
+    charts = [_waterfall(fitted, one, _levels(one) if many else reach) for one in shown]
     for_any = Prose("For the reasons of any row:"), Code("glassfit predict MODEL TABLE --reasons 3")
     return [Heading("Why a row gets its prediction"), Prose(told), *charts, *for_any]
 
@@ -83,9 +83,10 @@ def _levels(shown: Waterfall) -> Floats:
     return np.append(shown.base, shown.steps).cumsum()
 
 
-def _waterfall(scale: LinkScale, shown: Waterfall, reach: Floats) -> Chart:
+def _waterfall(fitted: TableModel, shown: Waterfall, reach: Floats) -> Chart:
+    scale, told = fitted.scale, presenter(fitted)
     levels, last = _levels(shown), len(shown.steps) + 1
-    start, end = (_value(scale, level) for level in levels[[0, -1]])
+    start, end = map(told.prediction, scale.inverse(levels[[0, -1]]).tolist())
     changes = [start, *map(scale.change, shown.steps.tolist()), end]
     labels = ["a typical row", *shown.labels, "this row"]
     places, colours = np.arange(last + 1), [ORANGE if s > 0 else BLUE for s in shown.steps]
@@ -113,9 +114,9 @@ def _waterfall(scale: LinkScale, shown: Waterfall, reach: Floats) -> Chart:
         ),
     ]
     return Chart(
-        _title(scale, shown, end),
+        told.row_title(shown, end),
         traces,
-        x=_axis(scale, shown, reach),
+        x=_axis(fitted, shown, reach),
         y=axis(ticktext=labels, **rows),
         note=f"The largest part: {shown.reason}." if shown.reason else "",
         height=70 + 28 * len(labels),
@@ -123,26 +124,9 @@ def _waterfall(scale: LinkScale, shown: Waterfall, reach: Floats) -> Chart:
     )
 
 
-def _title(scale: LinkScale, shown: Waterfall, end: str) -> str:
-    task = scale.task
-    if shown.explained is None:
-        outcome = "" if shown.actual is None else f"; it was {number(shown.actual)}"
-        return f"Predicted {task.target} {end}{outcome}"
-    outcome = "" if shown.actual is None else f'; it was "{task.classes[int(shown.actual)]}"'
-    predicted = f"A score of {end} for" if scale.kind == "score" else f"{end} likely to be"
-    return f'{predicted} "{task.classes[shown.explained]}"{outcome}'
-
-
-def _value(scale: LinkScale, level: float) -> str:
-    value = float(scale.inverse(np.array(level)))
-    if scale.kind != "logit" or not scale.task.classes:
-        return number(value)
-    return "< 0.1%" if value < 0.001 else "> 99.9%" if value > 0.999 else f"{value:.1%}"
-
-
-def _axis(scale: LinkScale, shown: Waterfall, reach: Floats) -> dict[str, Any]:
+def _axis(fitted: TableModel, shown: Waterfall, reach: Floats) -> dict[str, Any]:
     """Bars add up on the link's scale, and the ticks read in the prediction's own."""
-    margin = np.ptp(reach) / 12 or 1.0
+    scale, margin = fitted.scale, np.ptp(reach) / 12 or 1.0
     ends, subject = [reach.min() - margin, reach.max() + margin], scale.subject(shown.explained)
     if scale.kind not in ("log", "logit"):
         return axis(subject, range=ends)
@@ -152,9 +136,8 @@ def _axis(scale: LinkScale, shown: Waterfall, reach: Floats) -> dict[str, Any]:
         texts, title = [rounded(tick, 4) for tick in ticks], f"{subject}, on a log scale"
     else:
         ticks = _round_shares(scale, ends)
-        texts, task = [f"{100 * tick:.12g}%" for tick in ticks], scale.task
-        of = f"probability of {task.classes[shown.explained or 0]}" if task.classes else task.target
-        title = f"{of}, on a log-odds scale"
+        texts = [f"{100 * tick:.12g}%" for tick in ticks]
+        title = f"{presenter(fitted).quantity(shown.explained)}, on a log-odds scale"
     return axis(title, range=ends, tickvals=scale.of(ticks), ticktext=texts)
 
 

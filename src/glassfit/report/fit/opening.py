@@ -6,12 +6,12 @@ from dataclasses import replace
 import numpy as np
 
 from glassfit.diagnostics import Finding, counted, quoted, shortened
-from glassfit.explain.drivers import drivers, in_units
-from glassfit.model.report import FitReport, ListSize, Score, SecondScore, Settled
+from glassfit.explain.drivers import drivers
+from glassfit.model.report import FitReport, ListSize, SecondScore, Settled
 from glassfit.model.table_model import TableModel
-from glassfit.model.tasks.deviance import DevianceRegression
 from glassfit.report import words
 from glassfit.report.findings import DOUBTS
+from glassfit.report.fit.tasks import presenter
 from glassfit.report.page import (
     Block,
     Column,
@@ -23,7 +23,6 @@ from glassfit.report.page import (
     Verdict,
     callouts,
 )
-from glassfit.selection.assessment import COVERAGE_LEVEL
 from glassfit.selection.metrics import METRICS
 
 MOST_DRIVERS = 3
@@ -108,7 +107,7 @@ def _by_the_evidence(fitted: TableModel) -> Verdict:
         )
         return Verdict("care", f"{CARE}: it was tested on only {counted(rows, 'row')}.", text)
     tested = f"on {rows:,} rows that it had not seen"
-    if doubt := _doubt(report, tested) or _miscalibration(fitted):
+    if doubt := _doubt(report, tested) or presenter(fitted).doubt():
         return Verdict("care", f"{CARE}: {doubt[0]}.", doubt[1])
     text = (
         f"It was assessed on {report.testing}, and no check put its scores in doubt. They speak "
@@ -157,31 +156,6 @@ def _doubt(report: FitReport, tested: str) -> tuple[str, str] | None:
     return None
 
 
-def _miscalibration(fitted: TableModel) -> tuple[str, str] | None:
-    """Errors that lean one way, or intervals that miss, beyond what chance explains."""
-    found = fitted.report.assessment
-    if fitted.task.classes:
-        return None
-    errors = found.predicted - found.actual
-    if abs(bias := errors.mean()) > max(errors.std() / 2, SLIGHT * found.actual.std()):
-        side, size = "high" if bias > 0 else "low", in_units(abs(bias), fitted.task.column)
-        text = (
-            f"It beat a plain guess on rows it had not seen, but was {size} too {side} on average."
-        )
-        return f"its predictions run {side}", text
-    if found.covered < COVERAGE_LEVEL - max(0.1, 1 / np.sqrt(found.rows)):
-        text = f"Its 90% intervals held the true value in only {found.covered:.0%} of unseen rows."
-        return "it is surer than it should be", text
-    return None
-
-
-def _headline_figure(fitted: TableModel, value: float) -> str:
-    task = fitted.task
-    if isinstance(task, DevianceRegression):
-        return words.figure("deviance", value)
-    return words.figure("accuracy", value) if task.classes else in_units(value, task.column)
-
-
 def _harder(second: SecondScore) -> str:
     """Name the harder test, as the start of a sentence."""
     names = quoted(second.columns)
@@ -193,55 +167,30 @@ def _harder(second: SecondScore) -> str:
 
 
 def _meters(fitted: TableModel) -> Meters:
-    report, task, name = fitted.report, fitted.task, fitted.task.headline[0]
+    report, shown, name = fitted.report, presenter(fitted), fitted.task.headline[0]
     values = {
         "This model": report.assessment.scores[name].value,
         **{_harder(second): second.scores[name].value for second in report.second_scores},
         "Plain guess": report.baseline[name].value,
     }
     bars = [
-        (shortened(who, LONGEST_LABEL), value, _headline_figure(fitted, value))
-        for who, value in values.items()
+        (shortened(who, LONGEST_LABEL), value, shown.figure(value)) for who, value in values.items()
     ]
-    if task.classes:
-        return Meters("Right answers (longer is better)", bars, 1.0)
-    what = f"Average miss in {task.target}"
-    if isinstance(task, DevianceRegression):
-        what = f"Mean {task.deviance}"
-    return Meters(f"{what} (shorter is better)", bars, max(values.values()) or 1.0)
+    return shown.meters(bars)
 
 
 def skill(fitted: TableModel) -> str:
     """Against the plain guess, in the target's units."""
-    report, task, name = fitted.report, fitted.task, fitted.task.headline[0]
+    report, shown, name = fitted.report, presenter(fitted), fitted.task.headline[0]
     score = report.assessment.scores[name]
-    values = score.value, report.baseline[name].value, score.lower, score.upper
-    ours, theirs, lower, upper = (_headline_figure(fitted, value) for value in values)
-    how = task.verdict.format(target=task.target, ours=ours, theirs=theirs)
+    how = shown.against_guess(shown.figure(score.value), shown.figure(report.baseline[name].value))
     if report.specification:
         return f"On {report.testing}, it {how}. Expect it to do less well on new rows."
-    luck = f" On other such rows, expect {lower} to {upper}." if lower != upper else ""
-    what = "its share of right answers" if task.classes else "its average miss"
-    if isinstance(task, DevianceRegression):
-        how = f"has a mean {task.deviance} of {ours}, against {theirs} for "
-        how += words.plain_guess(fitted)
-        what, luck = "its mean deviance", _explained(report.assessment.scores["d2"])
     harder = "".join(
-        f" {_harder(second)}, {what} is {_headline_figure(fitted, second.scores[name].value)}."
+        f" {_harder(second)}, {shown.measure} is {shown.figure(second.scores[name].value)}."
         for second in report.second_scores
     )
-    return f"On rows it had not seen, it {how}.{luck}{harder}{_ranking(fitted)}"
-
-
-def _explained(score: Score) -> str:
-    if not np.isfinite(score.value):
-        return ""
-    if score.value <= 0:
-        return " It explains none of the deviance."
-    return (
-        f" It explains {words.figure('d2', score.value)} of the deviance. On other such rows, "
-        f"expect {words.interval('d2', score)}."
-    )
+    return f"On rows it had not seen, it {how}.{shown.luck(score)}{harder}{_ranking(fitted)}"
 
 
 def quoted_list(fitted: TableModel) -> ListSize | None:

@@ -13,7 +13,6 @@ from glassfit.features.dates import Trend
 from glassfit.features.numbers import Amount
 from glassfit.model.decomposition import part_names
 from glassfit.model.profile import LevelSummary, NumberSummary, Profile, Summary
-from glassfit.model.scale import LinkScale
 from glassfit.model.table_model import TableModel
 from glassfit.report.page import Block, Prose, WhatIf
 
@@ -24,9 +23,7 @@ Json = dict[str, Any]
 
 def panel(fitted: TableModel) -> list[Block]:
     model, profile = fitted.model, fitted.profile
-    if not (model.terms and model.readable and profile) or (
-        fitted.task.classes and not model.link.compares
-    ):
+    if not (model.terms and model.readable and profile and fitted.scale.is_linear):
         return []
     if (
         len(profile.columns) > MOST_COLUMNS
@@ -44,7 +41,7 @@ def panel(fitted: TableModel) -> list[Block]:
 
 
 def _model(fitted: TableModel, profile: Profile) -> Json:
-    model, task, scale = fitted.model, fitted.task, LinkScale(fitted.task, fitted.model)
+    model, task, scale = fitted.model, fitted.task, fitted.scale
     names, terms = part_names(model), [*zip(model.terms, model.parts, strict=True)]
     parts = [
         step("part", apply("add", *(p for term, p in terms if set(term.columns) == set(columns))))

@@ -1,4 +1,4 @@
-"""Measure predictions against rows that the model has not seen."""
+"""How predicted probabilities of classes are assessed."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -6,56 +6,46 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.special import betaincinv
-from sklearn.metrics import roc_curve
 
-from glassfit.disclosure import FEWEST_ROWS, on_a_grid
 from glassfit.model.decision import Decision
-from glassfit.model.report import Assessment, Band, ListSize, Score
+from glassfit.model.report import Assessment, ListSize, Score
 from glassfit.model.tasks.classification import Classification
 from glassfit.numerics.arrays import Floats, Mask
-from glassfit.selection.confidence import widened, wilson
+from glassfit.selection.confidence import for_auc, percentile, wilson
 from glassfit.selection.dataset import Dataset
-from glassfit.selection.metrics import metrics_for, resampled_weights
 
-DRAWN_ROWS = 2000
 DRAWN_CLASSES = 6
 PERIODS = 24
-DRAWN_PERIODS = 400  # the most that a line of amounts has
-COVERAGE_LEVEL = 0.9
 LIST_SHARES = (0.01, 0.05, 0.1, 0.2, 0.3, 0.5)
 
 
-def scores(rows: Dataset, predicted: Floats, threshold: float | None = None) -> dict[str, Score]:
-    """Every score that suits the task, with its 95% bootstrap interval."""
-    W = np.vstack([rows.weights, resampled_weights(rows)])
-    found = {metric.name: _score(metric.under(W, rows, predicted)) for metric in metrics_for(rows)}
-    found |= widened(found, W, rows, predicted)
-    if isinstance(task := rows.task, Classification):
+def _task(rows: Dataset) -> Classification:
+    assert isinstance(rows.task, Classification)
+    return rows.task
+
+
+def more_scores(
+    rows: Dataset, predicted: Floats, W: Floats, found: dict[str, Score], threshold: float | None
+) -> dict[str, Score]:
+    """Add the shares that follow the threshold, and give those and the AUC score intervals."""
+    task, counts = _task(rows), np.unique(rows.y, return_counts=True)[1]
+    decided = task.decide(predicted, threshold)
+    more = {
         # A perfect AUC is as many flawless pairs as the rarest class has rows.
-        found["auc"] = _with_doubt(found["auc"], np.unique(rows.y, return_counts=True)[1].min())
-        decided = task.decide(predicted, threshold)
-        found["accuracy"] = _share(W, decided == rows.y, among=np.ones(len(rows), dtype=bool))
-        if task.positive is not None:
-            flagged, actual = decided == task.positive, rows.y == task.positive
-            found["precision"] = _share(W, actual, among=flagged)
-            found["recall"] = _share(W, flagged, among=actual)
-    elif rows.y.min() > 0:
-        with np.errstate(all="ignore"):  # a prediction may overflow
-            found["mape"] = _score(W @ np.abs(predicted / rows.y - 1) / W.sum(axis=1))
-    return found
-
-
-def _score(values: Floats) -> Score:
-    """`values` holds the score, and then its bootstrap replicates."""
-    value, replicates = float(values[0]), values[1:][np.isfinite(values[1:])]
-    lower, upper = np.quantile(replicates, [0.025, 0.975]) if len(replicates) else (np.nan, np.nan)
-    return Score(value, min(float(lower), value), max(float(upper), value))
+        "auc": _with_doubt(for_auc(found["auc"], counts), counts.min()),
+        "accuracy": _share(W, decided == rows.y, among=np.ones(len(rows), dtype=bool)),
+    }
+    if task.positive is not None:
+        flagged, actual = decided == task.positive, rows.y == task.positive
+        more["precision"] = _share(W, actual, among=flagged)
+        more["recall"] = _share(W, flagged, among=actual)
+    return more
 
 
 def _share(W: Floats, hit: Mask, among: Mask) -> Score:
     with np.errstate(invalid="ignore"):
         hits = W @ (hit & among)
-        score, trials = _score(hits / (hits + W @ (~hit & among))), int(among.sum())
+        score, trials = percentile(hits / (hits + W @ (~hit & among))), int(among.sum())
     return _with_doubt(wilson(score, trials), trials)
 
 
@@ -67,16 +57,15 @@ def _with_doubt(score: Score, trials: int) -> Score:
     return replace(score, upper=float(1 - edge)) if score.value == 0 else score
 
 
-def assess(
-    rows: Dataset, predicted: Floats, bounds: Sequence[Floats], threshold: float | None = None
+def assessment(
+    rows: Dataset,
+    predicted: Floats,
+    bounds: Sequence[Floats],
+    found: dict[str, Score],
+    threshold: float | None,
 ) -> Assessment:
-    """`bounds` is the lower and the upper limits at COVERAGE_LEVEL, if the task has intervals."""
-    task, found = rows.task, scores(rows, predicted, threshold)
-    if not isinstance(task, Classification):
-        drawn, coverage = rows.some_rows(DRAWN_ROWS), _coverage(rows, predicted, *bounds)
-        dots, periods = _dots(rows.y[drawn], predicted[drawn]), _mean_amounts(rows, predicted)
-        return Assessment(len(rows), found, *dots, coverage, periods=periods)
-    confusion = np.zeros((rows.n_classes, rows.n_classes))
+    task = _task(rows)
+    confusion = np.zeros((task.width, task.width))
     np.add.at(confusion, (rows.y, task.decide(predicted, threshold)), 1)
     times, actual, stated = _by_period(task, rows, predicted)
     return Assessment(
@@ -89,50 +78,25 @@ def assess(
     )
 
 
-@np.errstate(invalid="ignore", over="ignore")  # a prediction may overflow
-def _dots(actual: Floats, predicted: Floats) -> tuple[Floats, Floats]:
-    """Return the actual and predicted amounts as a histogram has them: on a grid, and sorted."""
-    across, errors = on_a_grid(predicted), on_a_grid(actual - predicted)
-    order = np.lexsort([errors, across])
-    return (across + errors)[order], across[order]
-
-
-def _mean_amounts(rows: Dataset, predicted: Floats) -> Floats | None:
-    """Return the mean time, amount and prediction in stretches of time with several rows each."""
-    if rows.times is None or len(rows) < FEWEST_ROWS:
-        return None
-    _, at, counts = np.unique(rows.times, return_inverse=True, return_counts=True)
-    size, ends = max(FEWEST_ROWS, len(rows) // DRAWN_PERIODS), counts.cumsum()
-    period, start = np.zeros(len(counts), dtype=np.int64), 0
-    while (last := np.searchsorted(ends, start + size)) < len(ends) and ends[-1] - ends[
-        last
-    ] >= size:
-        period[last + 1], start = 1, ends[last]
-    period = period.cumsum()[at]
-    sums = [np.bincount(period, x) for x in (rows.times, rows.y, predicted)]
-    return np.array(sums) / np.bincount(period)
-
-
-@np.errstate(invalid="ignore")  # a prediction may overflow
-def _coverage(rows: Dataset, predicted: Floats, lower: Floats, upper: Floats) -> tuple[Band, ...]:
-    inside, width = (lower <= rows.y) & (rows.y <= upper), upper - lower
-    n_bands = np.clip(len(rows) // 25, 1, 5) if np.ptp(predicted) > 0 else 1
-    return tuple(
-        Band(predicted[b[0]], predicted[b[-1]], len(b), inside[b].mean(), width[b].mean())
-        for b in np.array_split(np.argsort(predicted), n_bands)
-    )
-
-
 def _roc(task: Classification, rows: Dataset, probabilities: Floats) -> dict[str, Floats]:
     """For the positive class, or else for the commonest few, each against the rest."""
     commonest = np.argsort(-np.bincount(rows.y), kind="stable")[:DRAWN_CLASSES]
     curves = {}
     for k in sorted(commonest) if task.positive is None else [task.positive]:
         if 0 < (rows.y == k).sum() < len(rows):
-            rates = np.array(roc_curve(rows.y == k, probabilities[:, k], sample_weight=rows.w)[:2])
+            rates = _rates(rows.y == k, probabilities[:, k], rows.weights)
             kept = np.unique(np.linspace(0, rates.shape[1] - 1, 200).astype(int))
             curves[task.classes[k]] = rates[:, kept]
     return curves
+
+
+def _rates(actual: Mask, scores: Floats, weights: Floats) -> Floats:
+    """Return the false and the true positive rate at each corner of the ROC curve."""
+    level = np.unique(-scores, return_inverse=True)[1]
+    counts = np.cumsum([np.bincount(level, weights * side) for side in (~actual, actual)], axis=1)
+    corners = np.ones(counts.shape[1], dtype=bool)
+    corners[1:-1] = np.diff(counts, 2).any(axis=0)
+    return np.column_stack([np.zeros(2), counts[:, corners] / counts[:, -1:]])
 
 
 def _calibration(task: Classification, rows: Dataset, probabilities: Floats) -> Floats:
