@@ -49,7 +49,7 @@ def measures(rows: Dataset) -> dict[str, Floats]:
     }
     if rows.time_column and rows.times is not None:
         found[rows.time_column] = rows.times
-    return found | {rows.task.target: y for y in rows.amounts}
+    return found | dict(zip([rows.task.target], rows.amounts, strict=False))
 
 
 def wild_cells(rows: Dataset, stands_for: float = 1) -> list[Fence]:

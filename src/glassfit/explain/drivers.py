@@ -4,14 +4,13 @@ from itertools import islice, pairwise, takewhile
 
 import numpy as np
 
-from glassfit.diagnostics import shortened
 from glassfit.explain.effects import GRID
 from glassfit.explain.terms import term_summaries
-from glassfit.explain.units import amount, quoted
+from glassfit.explain.units import quoted
 from glassfit.model.report import Effect
 from glassfit.model.table_model import TableModel
 from glassfit.model.tasks.task import Task
-from glassfit.model.wording import spoken
+from glassfit.model.wording import in_units_apart
 from glassfit.numerics.arrays import Floats
 from glassfit.selection.metrics import METRICS
 from glassfit.tables.table import Column
@@ -54,36 +53,13 @@ def sentence(fitted: TableModel, effect: Effect) -> str:
     y = effect.predictions[:, output]
     if not np.ptp(y) > 1e-12 * np.abs(y).max():
         return ""
-    subject = f"the predicted {shortened(task.target)}"
-    if task.classes:
-        subject = f"the chance that {shortened(task.target)} is {quoted(task.classes[output])}"
-    if np.ptp(y) < SLIGHT * (y.max() if task.classes else fitted.report.baseline["mae"].value):
+    subject, baseline = task.subject(output), fitted.report.baseline
+    if np.ptp(y) < SLIGHT * task.usual_miss(y, {name: s.value for name, s in baseline.items()}):
         return f"It hardly moves {subject}."
-    heights = _heights(y, task)
+    heights = task.spoken(y)
     if column.kind not in ("number", "date"):
         return _between_levels(effect, column, subject, y, heights)
     return _along(effect, column, subject, y, heights)
-
-
-def _heights(y: Floats, task: Task) -> list[str]:
-    """With enough digits to show the swing."""
-    if task.classes:
-        return [f"{p:.{0 if np.ptp(y) > 0.05 else 1 if np.ptp(y) > 0.005 else 3}%}" for p in y]
-    return _amounts(y, task.column)
-
-
-def _amounts(values: Floats, column: Column) -> list[str]:
-    digits = max(3, 2 - int(np.log10(np.ptp(values / np.abs(values).max()))))
-    return [in_units(value, column, digits) for value in values]
-
-
-def in_units(value: float, column: Column, digits: int = 3) -> str:
-    """Rounded, though never past the point, and with any unit that the column's cells had."""
-    if digits > 5 or not np.isfinite(value):
-        return amount(value, digits)
-    return spoken(
-        float(round(value) if abs(value) >= 10**digits else f"{value:.{digits}g}"), column
-    )
 
 
 def _between_levels(
@@ -102,7 +78,7 @@ def _along(effect: Effect, column: Column, subject: str, y: Floats, heights: lis
     if column.kind == "date":
         at = [str(moment).removesuffix(" 00:00") for moment in effect.values]
     else:
-        at = _amounts(np.array(effect.values, dtype=float), column)
+        at = in_units_apart(np.array(effect.values, dtype=float), column)
     opening, peaks = f"As it goes from {at[0]} to {at[-1]}, {subject}", (y.argmin(), y.argmax())
     if np.abs(np.diff(y)).sum() > JAGGED * np.ptp(y):
         return f"{opening} goes up and down between {heights[peaks[0]]} and {heights[peaks[1]]}."

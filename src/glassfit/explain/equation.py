@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -35,8 +34,8 @@ class Reading:
 def read_model(fitted: TableModel) -> Reading:
     if fitted.report.specification:
         return _as_specified(fitted.report.specification)
-    model, (outcomes, contrasts) = fitted.model, outcomes_of(fitted)
-    if not model.readable or (fitted.task.classes and not model.link.compares):
+    model, (outcomes, contrasts) = fitted.model, fitted.scale.outcomes
+    if not (model.readable and fitted.scale.is_linear):
         reading = Reading(notes=("This model has no coefficients to read; see the effects.",))
     elif not model.terms:
         reading = Reading(f"{outcomes[0]} = {(model.intercept @ contrasts)[0]:.6g}")
@@ -93,7 +92,7 @@ def described_terms(fitted: TableModel) -> dict[str, Any]:
     """For JSON. Of two classes the score is the positive one's; more have a score each."""
     model = fitted.model
     outputs = len(model.intercept)
-    mixture = outcomes_of(fitted)[1] if outputs == 1 else np.eye(outputs)
+    mixture = fitted.scale.outcomes[1] if outputs == 1 else np.eye(outputs)
     terms = [
         {"columns": list(term.columns), "kind": term.kind, "importance": size}
         | term.combined(mixture).description()
@@ -114,19 +113,6 @@ def _how_it_adds_up(model: FittedModel, outcomes: list[str], contrasts: Floats) 
     if len(outcomes) > 1:
         return f"Each class has a score, the sum of {terms}; softmax makes them probabilities."
     return f"{outcomes[0]} is {(model.intercept @ contrasts)[0]:.6g} plus the sum of {terms}."
-
-
-def outcomes_of(fitted: TableModel) -> tuple[list[str], Floats]:
-    """What is read: the target, or each class against the first. And those, from the outputs."""
-    task, model = fitted.task, fitted.model
-    if not task.classes:
-        name = model.link.name
-        return [task.target if name == "identity" else f"{name}({task.target})"], np.eye(1)
-    seen, outputs = list(compress(task.classes, model.class_rows)), np.eye(len(model.intercept))
-    contrasts = outputs[:, 1:] - outputs[:, :1] if len(outputs) > 1 else outputs
-    if len(task.classes) == 2 and task.positive == 0:
-        seen, contrasts = seen[::-1], -contrasts
-    return [f"{model.link.compares}({other} vs {seen[0]})" for other in seen[1:]], contrasts
 
 
 def _closed_form(

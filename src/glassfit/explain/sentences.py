@@ -6,7 +6,7 @@ from typing import assert_never
 import numpy as np
 
 from glassfit.explain import contents
-from glassfit.explain.units import EffectScale, amount, knot_names, quoted
+from glassfit.explain.units import EffectScale, knot_names, quoted
 from glassfit.features.codes import spelled
 from glassfit.features.dates import YEAR
 from glassfit.model.terms.view import (
@@ -20,6 +20,7 @@ from glassfit.model.terms.view import (
     ViewAxis,
     WordsView,
 )
+from glassfit.model.wording import amount
 from glassfit.numerics.arrays import Floats
 
 # As shares of a curve's swing: how far it may stray from a line and be straight; how far it must

@@ -3,7 +3,6 @@
 from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import compress
 
 import numpy as np
 
@@ -12,7 +11,6 @@ from glassfit.explain import contents
 from glassfit.explain.sentences import sentence
 from glassfit.explain.units import EffectScale, quoted
 from glassfit.model.fitted_model import FittedModel
-from glassfit.model.links import Log, Share
 from glassfit.model.table_model import TableModel
 from glassfit.model.terms.term import Term
 from glassfit.model.terms.view import CurveView, FormulaView, PairView, Tabulated, TermView
@@ -80,18 +78,20 @@ def is_read_by_term(model: FittedModel) -> bool:
 
 def term_summaries(fitted: TableModel) -> list[TermSummary]:
     """Return them by falling importance, or none if the model is not read term by term."""
-    model, task, sizes = fitted.model, fitted.task, fitted.report.term_sizes.tolist()
+    model, sizes = fitted.model, fitted.report.term_sizes.tolist()
     if not is_read_by_term(model):
         return []
-    scale, pairs = _scale(fitted), (t for t in model.terms if isinstance(t.view(), PairView))
+    scale, pairs = (
+        EffectScale(*fitted.scale.moved),
+        (t for t in model.terms if isinstance(t.view(), PairView)),
+    )
     paired = {name for term in pairs for name in term.columns}
     readings = Counter(term.columns for term in model.terms)
-    many = tuple(compress(task.classes, model.class_rows)) if len(model.intercept) > 1 else ()
-    turned = len(task.classes) == 2 and task.positive == 0
+    many = tuple(fitted.scale.outputs) if len(model.intercept) > 1 else ()
     summaries = [
         TermSummary(
             place,
-            term.combined(-np.eye(1)) if turned else term,
+            term.combined(-np.eye(1)) if fitted.scale.is_turned else term,
             sizes[place],
             _edf(term, model),
             _aside(term, paired, readings),
@@ -117,14 +117,3 @@ def _aside(term: Term, paired: set[str], readings: Counter[tuple[str, ...]]) -> 
     in_pairs = not paired.isdisjoint(term.columns)
     others = {"pairs": in_pairs, "cycles": trend and readings[term.columns] > 1}
     return " and ".join(name for name, present in others.items() if present)
-
-
-def _scale(fitted: TableModel) -> EffectScale:
-    task, link = fitted.task, fitted.model.link
-    if task.classes:
-        seen = list(compress(task.classes, fitted.model.class_rows))
-        named = seen[-1] if task.positive is None else task.classes[task.positive]
-        return EffectScale("odds", f"the odds that {task.target} is {quoted(named)}")
-    if isinstance(link, Share):
-        return EffectScale("odds", f"the odds of {task.target}")
-    return EffectScale("mean" if isinstance(link, Log) else "amount", task.target)

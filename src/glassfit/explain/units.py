@@ -9,6 +9,7 @@ import numpy as np
 from glassfit.diagnostics import shortened
 from glassfit.features.dates import from_epoch_days
 from glassfit.model.terms.view import NumericAxis
+from glassfit.model.wording import amount
 from glassfit.numerics.arrays import Floats
 
 MONTHS = (
@@ -52,14 +53,6 @@ class EffectScale:
 
 def _exp(value: float) -> float:
     return math.exp(min(value, 700))
-
-
-def amount(value: float, digits: int = 3) -> str:
-    """So many digits, in full unless it is huge or tiny. A year takes no comma."""
-    rounded = float(f"{value:.{digits}g}") + 0.0
-    if rounded and not 1e-5 <= abs(rounded) < 1e15:
-        return f"{value:.{digits}g}"
-    return format(rounded, ",.15g" if abs(rounded) >= 1e4 else ".15g")
 
 
 def quoted(text: str) -> str:

@@ -16,7 +16,7 @@ from glassfit.export.excel.formulas import EPOCH, LOOKUPS, MARK, Formulas
 from glassfit.export.excel.terms import sheet_name, write_term
 from glassfit.export.excel.units import unit_of
 from glassfit.export.printer import Formula
-from glassfit.export.program import Program, as_scored, check_readable, output_names, printed
+from glassfit.export.program import Program, as_scored, check_readable, printed
 from glassfit.expressions.evaluator import Evaluator, epoch_days
 from glassfit.model.table_model import TableModel
 from glassfit.model.terms.view import CurveView
@@ -59,12 +59,12 @@ def to_excel(
     with workbook_in(file, streamed=rows.height > 1000) as workbook:
         book, terms = Book(workbook), as_scored(fitted).terms
         predict, calculator, page = map(book.sheet, ("Predict", "Calculator", "About"))
-        formulas, outputs = Formulas(fitted.schema.features), output_names(fitted)
+        formulas, outputs = Formulas(fitted.schema.features), fitted.scale.outputs
         series = outputs if outputs[1:] else ["adds"]
 
         def show(k: int) -> None:
             write_term(
-                book.sheet(sheet_name(k, terms[k])), terms[k], formulas, series, _scale(fitted)
+                book.sheet(sheet_name(k, terms[k])), terms[k], formulas, series, fitted.scale.total
             )
 
         program = printed(fitted, formulas, show)
@@ -90,15 +90,6 @@ def _check_fits(model: _PrintedModel, rows: pl.DataFrame) -> None:
             f"With {width:,} cells a row, a workbook is too slow past {most:,} rows, and there are "
             f"{rows.height:,}. Give fewer --rows, or use --sql or `glassfit predict`."
         )
-
-
-def _scale(fitted: TableModel) -> str:
-    """What the terms add up to."""
-    link, (first, *others) = fitted.model.link, output_names(fitted)
-    if fitted.task.classes:
-        whose = "each class" if others else first
-        return f"the {link.compares or 'probability'} of {whose}"
-    return f"the {link.name} of {first}".removeprefix("the identity of ")
 
 
 def _typical(fitted: TableModel) -> pl.DataFrame:
@@ -240,8 +231,8 @@ def _write_calculator(sheet: Sheet, model: _PrintedModel, case: pl.DataFrame) ->
         inputs,
     ):
         _write_input(sheet, formulas, row, *pair)
-    outputs = output_names(fitted)
-    sheet.put(parts - 2, 0, f"Parts of {_scale(fitted)}", "heading")
+    outputs = fitted.scale.outputs
+    sheet.put(parts - 2, 0, f"Parts of {fitted.scale.total}", "heading")
     sheet.row(parts - 2, outputs if outputs[1:] else ["Adds"], "heading", "right", start=1)
     sheet.put(parts - 1, 0, "Base")
     sheet.row(parts - 1, as_scored(fitted).intercept.tolist(), "value", start=1)

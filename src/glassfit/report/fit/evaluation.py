@@ -7,6 +7,7 @@ from glassfit.fitting.evaluation import Evaluation
 from glassfit.model.scale import rounded
 from glassfit.report import words
 from glassfit.report.fit import records, sections
+from glassfit.report.fit.tasks import presenter
 from glassfit.report.page import Block, Prose, Table
 from glassfit.selection.metrics import METRICS
 
@@ -14,7 +15,7 @@ BY_THRESHOLD = ("accuracy", "precision", "recall")
 
 
 def summary(found: Evaluation) -> list[Block]:
-    detail = sections.detail(found.assessment, found.fitted.task)
+    detail = presenter(found.fitted).tables(found.assessment)
     which = [Prose(text)] if (text := words.which_deviance(found.fitted.task)) else []
     return [_scores(found), *which, *_verdict(found), *detail, *_costs(found)]
 

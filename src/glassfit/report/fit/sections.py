@@ -7,9 +7,8 @@ from glassfit.explain import drivers
 from glassfit.explain.equation import read_model
 from glassfit.explain.terms import TermSummary, term_summaries
 from glassfit.linear.summary import Summary
-from glassfit.model.report import Assessment, Entry, FitReport, ListSize, Score
+from glassfit.model.report import Assessment, Entry, FitReport, Score
 from glassfit.model.table_model import TableModel
-from glassfit.model.tasks.task import Task
 from glassfit.report import words
 from glassfit.report.fit import opening
 from glassfit.report.page import Block, Callout, Formula, Heading, Points, Prose, Table, callouts
@@ -31,7 +30,7 @@ def fit_summary(fitted: TableModel) -> list[Block]:
         opening.verdict(fitted),
         Prose(f"{words.task(fitted)} {opening.skill(fitted)}"),
         replace(matters, title="What matters most:") if isinstance(matters, Points) else matters,
-        Prose(f"{words.model(fitted)} {_compared(report)} {_assessed(report, fitted.task)}"),
+        Prose(f"{words.model(fitted)} {_compared(report)} {_assessed(report)}"),
         *([Formula(equation)] if equation else []),
     ]
 
@@ -47,11 +46,12 @@ def _compared(report: FitReport) -> str:
     return f"{how}: {', '.join(scores)}{yardstick}.{why}{skipped}"
 
 
-def _assessed(report: FitReport, task: Task) -> str:
+def _assessed(report: FitReport) -> str:
     scores = [
         f"{label(name)} {figure(name, s.value)}" for name, s in report.assessment.scores.items()
     ]
-    covered = "" if task.classes else f"; 90% intervals covered {report.assessment.covered:.0%}"
+    found = report.assessment
+    covered = f"; 90% intervals covered {found.covered:.0%}" if found.coverage else ""
     return f"Assessed on {report.testing}: {', '.join(scores)}{covered}."
 
 
@@ -102,38 +102,6 @@ def score_table(assessment: Assessment, baseline: dict[str, Score] | None, title
     ]
     header = ["score", "value", "95% interval", *(["baseline"] if baseline else [])]
     return Table(header, rows, "<>>>"[: len(header)], title)
-
-
-def detail(assessment: Assessment, task: Task) -> list[Block]:
-    """Coverage of the intervals, or precision, recall and lift by list size."""
-    if not task.classes:
-        covered = f"Approximate 90% intervals covered {assessment.covered:.0%} of these rows"
-        return [_coverage(assessment, f"{covered}:")]
-    if task.positive is None or not assessment.lists:
-        return []
-    title = f'Listing the rows likeliest to be "{task.classes[task.positive]}":'
-    header = ["top", "rows", "threshold", "precision", "95% interval", "recall", "lift"]
-    return [Table(header, list(map(_list_row, assessment.lists)), ">" * len(header), title)]
-
-
-def _list_row(top: ListSize) -> list[str]:
-    return [
-        f"{top.share:.0%}",
-        f"{top.rows:,}" if top.rows else "",
-        f"{top.threshold:.3f}",
-        f"{top.precision:.1%}",
-        " to ".join(f"{end:.0%}" for end in top.interval or ()),
-        f"{top.recall:.1%}",
-        f"{top.lift:.1f}×",
-    ]
-
-
-def _coverage(assessment: Assessment, title: str) -> Table:
-    rows = [
-        [f"{number(b.low)} to {number(b.high)}", f"{b.rows:,}", f"{b.covered:.0%}", number(b.width)]
-        for b in assessment.coverage
-    ]
-    return Table(["predicted", "rows", "covered", "mean width"], rows, "<>>>", title)
 
 
 def importance(fitted: TableModel) -> Table:

@@ -7,6 +7,7 @@ from glassfit.explain.terms import term_summaries
 from glassfit.model.table_model import TableModel
 from glassfit.report import words
 from glassfit.report.fit import decisions, figures, opening, records, sections, terms, whatif
+from glassfit.report.fit.tasks import presenter
 from glassfit.report.page import (
     Block,
     Code,
@@ -19,7 +20,6 @@ from glassfit.report.page import (
 )
 
 LONGEST_OPEN_TABLE = 25
-MOST_BESIDE = 5
 
 
 summary, record = sections.fit_summary, records.fit_result
@@ -76,26 +76,16 @@ def _choice(fitted: TableModel) -> list[Block]:
 
 
 def _assessment(fitted: TableModel) -> list[Block]:
-    report, task = fitted.report, fitted.task
-    found, charts = report.assessment, []
-    if not task.classes:
-        charts = figures.regression(found, task.target)
-    if found.confusion is not None:
-        charts.append(figures.confusion(found.confusion, task.classes))
-    if found.roc:
-        charts.append(figures.roc(found.roc, task))
-    if found.calibration is not None:
-        charts.append(figures.calibration(found.calibration, task))
-    wide = int(len(task.classes) > MOST_BESIDE)  # a large matrix needs the whole width
+    report, task, shown = fitted.report, fitted.task, presenter(fitted)
+    found = report.assessment
     scores = sections.score_table(found, report.baseline, "Scores, with bootstrap intervals:")
     return [
         Prose(f"Assessed on {report.testing}, before the final fit on all rows."),
         *figures.over_time(found, task, fitted.schema.time),
-        *charts[:wide],
-        Row(charts[wide:]),
+        *shown.charts(found),
         scores,
         Prose(words.glossary(fitted)),
-        *sections.detail(found, task),
+        *shown.tables(found),
     ]
 
 

@@ -41,7 +41,10 @@ class AmountPresenter(Presenter):
         errors = found.predicted - found.actual
         if abs(bias := errors.mean()) > max(errors.std() / 2, SLIGHT_BIAS * found.actual.std()):
             side, size = "high" if bias > 0 else "low", in_units(abs(bias), self.fitted.task.column)
-            text = f"It beat a plain guess on rows it had not seen, but was {size} too {side} on average."
+            text = (
+                "It beat a plain guess on rows it had not seen, "
+                f"but was {size} too {side} on average."
+            )
             return f"its predictions run {side}", text
         if found.covered < COVERAGE_LEVEL - max(0.1, 1 / np.sqrt(found.rows)):
             text = (
