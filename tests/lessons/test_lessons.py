@@ -108,7 +108,7 @@ def test_least_squares_gives_the_textbook_line():
 def test_the_lessons_show_what_their_words_promise():
     def curves(name, player, chart):
         players = [block for block in built(name).blocks if isinstance(block, Player)]
-        return [np.asarray(trace["y"]) for trace in players[player].charts[chart].traces[:-1]]
+        return [np.asarray(mark.y) for mark in players[player].charts[chart].marks[:-1]]
 
     validation, training = curves("overfitting", 0, 1)
     assert (np.diff(training) <= 0).all()
@@ -220,7 +220,7 @@ def test_the_perceptron_skips_no_update_and_admits_that_it_has_not_settled(own):
     page = topic_named("perceptron").page(own(columns))
     shown = [int(caption.split()[1]) for caption in players(page)[0].captions]
     assert shown == list(range(61))
-    whole = next(block for block in page.blocks if isinstance(block, Chart)).traces[0]["y"]
+    whole = next(block for block in page.blocks if isinstance(block, Chart)).marks[0].y
     low, high = map(int, re.search(r"between (\d+) and (\d+)", words(page)).groups())
     assert whole[-len(whole) // 8 :].min() <= low < high <= whole[-len(whole) // 8 :].max()
     last = re.search(r"last line gets (\d+) rows", words(page))[1]
@@ -234,7 +234,7 @@ def test_a_step_is_said_to_overshoot_only_if_the_path_turns_back(examples, targe
     page = topic_named("gradient-descent").page(table)
     player = players(page)[1]
     trail = player.charts[0].frames[-1][0]
-    moves = np.diff(np.c_[trail["x"], trail["y"]], axis=0)
+    moves = np.diff(np.c_[trail.x, trail.y], axis=0)
     said = ["overshoots" in caption for caption in player.captions[1:]]
     assert said[:-1] == list(np.vecdot(moves[:-1], moves[1:]) < 0)
     assert f"so for {sum(said)} of the 20 moves" in words(page)
@@ -247,14 +247,14 @@ def test_the_new_learners_do_what_their_lessons_say():
     assert "0 columns in use" in path.captions[0]
     entered = re.findall(r'"(.*?)"', " ".join(path.captions))
     assert entered[:4] == ["BMI", "serum 5", "pressure", "serum 3"]  # as in Efron and others' paper
-    assert (np.diff(players(built("em"))[0].charts[1].traces[0]["y"]) > 0).all()
+    assert (np.diff(players(built("em"))[0].charts[1].marks[0].y) > 0).all()
     assert "lowest here for 3" in words(built("em"))
 
 
 def test_a_tied_vote_and_the_gates_outputs_are_named():
     assert "has the nearest row and wins" in words(built("neighbors"))
     nodes = players(built("circuits"))[0].charts[2].frames[0]
-    assert [node["text"][0].split()[0] for node in nodes] == ["a1", "out"]
+    assert [node.labels[0].split()[0] for node in nodes] == ["a1", "out"]
 
 
 def test_on_a_phone_tab_shows_the_figures_and_long_names_fit(open_page, own, tmp_path):

@@ -151,10 +151,10 @@ def test_each_curve_shows_the_leaderboard_s_score(sound):
     scores = {entry["name"]: entry["value"] for entry in sound.result["leaderboard"]}
     curves = {title: chart for title, chart in charts_of(sound).items() if ": " in title}
     for title in "Learning curve: linear", "Complexity: knn":
-        _, validation, ring = curves[title].traces
-        assert ring["y"] == [scores[title.split()[-1]]]
-        assert validation["y"][validation["x"] == ring["x"][0]] == pytest.approx(ring["y"])
-    assert set(curves["Complexity: linear"].traces[-1]["y"]) == {scores["linear"]}
+        _, validation, ring = curves[title].marks
+        assert ring.y == [scores[title.split()[-1]]]
+        assert validation.y[validation.x == ring.x[0]] == pytest.approx(ring.y)
+    assert set(curves["Complexity: linear"].marks[-1].y) == {scores["linear"]}
 
 
 def test_the_caption_of_the_effects_names_the_rows_behind_them(sound):
@@ -164,18 +164,18 @@ def test_the_caption_of_the_effects_names_the_rows_behind_them(sound):
 def test_with_time_the_test_rows_are_drawn_in_order_five_to_a_point():
     days = np.datetime64("2024-01-01") + RNG.permutation(300)
     model = glassfit.fit({"day": days, "a": A, "y": Y}, "y", time="day", models="linear")
-    actual, _ = charts_of(model)["Actual and predicted over time"].traces
+    actual, _ = charts_of(model)["Actual and predicted over time"].marks
     latest = np.argsort(days)[-60:].reshape(12, 5)
-    assert_allclose(actual["x"], days[latest].astype("M8[ms]").astype(float).mean(axis=1))
-    assert_allclose(actual["y"], Y[latest].mean(axis=1))
+    assert_allclose(actual.x, days[latest].astype("M8[ms]").astype(float).mean(axis=1))
+    assert_allclose(actual.y, Y[latest].mean(axis=1))
 
 
 def test_with_time_a_class_s_share_is_drawn_by_period():
     happened = Y > 1
     table = {"step": np.arange(300), "a": A, "y": np.where(happened, "yes", "no")}
     model = glassfit.fit(table, "y", time="step", models="linear")
-    actual, _ = charts_of(model)["Actual and predicted over time"].traces
-    assert_allclose(actual["y"], happened[-60:].reshape(2, 30).mean(axis=1))
+    actual, _ = charts_of(model)["Actual and predicted over time"].marks
+    assert_allclose(actual.y, happened[-60:].reshape(2, 30).mean(axis=1))
 
 
 def test_a_list_is_whole_rows_and_its_precision_has_an_interval(dataset_of):

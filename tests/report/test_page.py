@@ -23,13 +23,13 @@ NAME = "<b>R&D</b> 'a' \"b\" </script> &lt;"
 
 
 def labelled(text):
-    traces = [charts.bars([text], [1], text)]
-    return Chart(text, traces, text, "y", note=text, layout={"showlegend": True})
+    marks = [charts.Bars([text], [1], text)]
+    return Chart(text, marks, text, "y", note=text)
 
 
 def stepping(count):
-    frames = [[charts.line([0, 1], [0, step])] for step in range(count)]
-    chart = Chart("line", [], y=charts.axis(range=[0, count]), frames=frames)
+    frames = [[charts.Polyline([0, 1], [0, step])] for step in range(count)]
+    chart = Chart("line", [], y=charts.ChartAxis(range=[0, count]), frames=frames)
     return Player("Step", [f"step {step}" for step in range(count)], [chart])
 
 

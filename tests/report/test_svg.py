@@ -13,13 +13,13 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 from glassfit.report import charts
-from glassfit.report.charts import Chart, axis
+from glassfit.report.charts import Chart, ChartAxis
 from glassfit.report.svg.figure import drawn
 from glassfit.report.svg.markup import width, wrapped
 
 
-def tree(*traces, step=0, **settings):
-    return ElementTree.fromstring(drawn(Chart("", traces, **settings), step))
+def tree(*marks, step=0, **settings):
+    return ElementTree.fromstring(drawn(Chart("", marks, **settings), step))
 
 
 def places(root, element, *attributes):
@@ -38,7 +38,7 @@ def ticks(root, side):
 @pytest.mark.parametrize(("origin", "unit"), [(0, 1), (1.75e12, 0.125), (0, 1e-9), (-3e5, 1e5)])
 def test_a_point_lies_where_the_labels_say(origin, unit):
     x = origin + unit * np.arange(9)
-    root = tree(charts.points(x, np.ones(9)))
+    root = tree(charts.Dots(x, np.ones(9)))
     labels = ticks(root, "x")
     spelled = (re.sub("k$", "e3", text).replace(",", "").replace("−", "-") for text in labels)
     values = np.array([*map(float, spelled)]) - origin
@@ -47,7 +47,7 @@ def test_a_point_lies_where_the_labels_say(origin, unit):
 
 
 def test_a_log_axis_spaces_factors_evenly_and_leaves_out_what_has_no_log():
-    root = tree(charts.points([1, 10, 100, 0, -1], np.ones(5)), x=axis(type="log"))
+    root = tree(charts.Dots([1, 10, 100, 0, -1], np.ones(5)), x=ChartAxis(kind="log"))
     labels = ticks(root, "x")
     assert places(root, "circle", "cx")[:, 0].tolist() == [labels[x] for x in ("1", "10", "100")]
 
@@ -62,33 +62,33 @@ def test_a_log_axis_spaces_factors_evenly_and_leaves_out_what_has_no_log():
     ],
 )
 def test_dates_are_labelled_at_round_moments(x, first):
-    root = tree(charts.points(x, [1, 2]))
+    root = tree(charts.Dots(x, [1, 2]))
     assert next(iter(ticks(root, "x").items())) == (first, places(root, "circle", "cx")[0, 0])
 
 
 def test_a_blank_breaks_a_line():
     chart = tree(
-        charts.line([0, 1, 2, 3, 4], [0, 4, np.nan, 2, 0]),
-        x=axis(range=[0, 4]),
-        y=axis(range=[0, 4]),
+        charts.Polyline([0, 1, 2, 3, 4], [0, 4, np.nan, 2, 0]),
+        x=ChartAxis(range=[0, 4]),
+        y=ChartAxis(range=[0, 4]),
     )
     assert chart.find(".//path").get("d") == "M0 10000 2500 0M7500 5000 10000 10000"
 
 
 def test_bars_stand_side_by_side_or_on_each_other():
-    both = charts.bars(["a"], [1]), charts.bars(["a"], [3])
+    both = charts.Bars(["a"], [1]), charts.Bars(["a"], [3])
     sides = "x", "width", "y", "height"
-    beside = tree(*both, y=axis(range=[0, 4]))
+    beside = tree(*both, y=ChartAxis(range=[0, 4]))
     assert places(beside, "rect", *sides).tolist() == [[10, 40, 75, 25], [50, 40, 25, 75]]
-    stacked = tree(*both, y=axis(range=[0, 4]), layout={"barmode": "stack"})
+    stacked = tree(*both, y=ChartAxis(range=[0, 4]), stacked=True)
     assert places(stacked, "rect", *sides).tolist() == [[10, 80, 75, 25], [10, 80, 0, 75]]
 
 
-@pytest.mark.parametrize(("order", "row"), [({}, -1), ({"autorange": "reversed"}, 0)])
+@pytest.mark.parametrize(("order", "row"), [({}, -1), ({"reversed": True}, 0)])
 def test_a_large_heat_map_is_a_picture_the_right_way_up(order, row):
     z = np.zeros((400, 310))
     z[0, 0], z[0, 1] = 1, np.nan
-    source = tree(charts.heatmap(z), y=axis(**order)).find(".//image").get("href")
+    source = tree(charts.Heatmap(z), y=ChartAxis(**order)).find(".//image").get("href")
     data = base64.b64decode(source.partition(",")[2])
     lines = np.frombuffer(zlib.decompress(data[data.index(b"IDAT") + 4 :]), np.uint8)
     opacity = lines.reshape(400, -1)[:, 4::4]
@@ -96,7 +96,7 @@ def test_a_large_heat_map_is_a_picture_the_right_way_up(order, row):
 
 
 def test_frames_share_their_axes_and_only_one_shows():
-    root = tree(frames=[[charts.points([x], [1])] for x in (0, 10, 0)], step=1)
+    root = tree(frames=[[charts.Dots([x], [1])] for x in (0, 10, 0)], step=1)
     frames = root.findall(".//g[@data-steps]")
     assert [(g.get("data-steps"), g.get("class")) for g in frames] == [("0 2", "off"), ("1", None)]
     assert places(root, "circle", "cx")[:, 0].tolist() == [*map(ticks(root, "x").get, ("0", "10"))]
@@ -109,8 +109,8 @@ def test_frames_share_their_axes_and_only_one_shows():
 @pytest.mark.filterwarnings("error")
 def test_any_numbers_can_be_drawn(pairs, kind):
     x, y = np.reshape(pairs, (-1, 2)).T
-    traces = charts.points(x, y), charts.line(x, y), charts.bars(x, y)
-    markup = drawn(Chart("", traces, x=axis(type=kind)))
+    marks = charts.Dots(x, y), charts.Polyline(x, y), charts.Bars(x, y)
+    markup = drawn(Chart("", marks, x=ChartAxis(kind=kind)))
     assert not re.search(r'="[^"]*\b(nan|inf)', markup)
 
 

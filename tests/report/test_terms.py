@@ -1,4 +1,5 @@
 import re
+from dataclasses import replace
 from datetime import date, datetime, timedelta
 
 import numpy as np
@@ -114,19 +115,19 @@ def test_levels_read_by_their_highest_and_lowest(amounts):
         f'y is higher by {high - low:.3g} where {NAME} is "{LEVEL}" than where it is "low", the '
         "highest and lowest of 3 levels."
     )
-    (dots,) = drawn(amounts, NAME).traces
-    assert_allclose(np.diff(dots["x"]), [middle - high, low - middle])
+    (dots,) = drawn(amounts, NAME).marks
+    assert_allclose(np.diff(dots.x), [middle - high, low - middle])
 
 
 @pytest.mark.filterwarnings("ignore:These rows are unlike the training rows")
 def test_a_chart_draws_what_predicts_with_its_band_and_rows(amounts):
-    rows, band, line, blank = drawn(amounts, "age").traces
-    heights = predicted(amounts, ROW, age=[*line["x"], None])
-    assert_allclose(np.diff(heights), np.diff([*line["y"], *blank["y"]]), atol=1e-9)
-    lower, upper = np.split(band["y"], 2)
-    assert (lower < line["y"]).all()
-    assert (line["y"] < upper[::-1]).all()
-    assert rows["y"].sum() / 2 == pytest.approx(0.9, abs=0.03)
+    rows, band, line, blank = drawn(amounts, "age").marks
+    heights = predicted(amounts, ROW, age=[*line.x, None])
+    assert_allclose(np.diff(heights), np.diff([*line.y, *blank.y]), atol=1e-9)
+    lower, upper = np.split(band.y, 2)
+    assert (lower < line.y).all()
+    assert (line.y < upper[::-1]).all()
+    assert rows.y.sum() / 2 == pytest.approx(0.9, abs=0.03)
 
 
 def test_the_terminal_and_json_list_the_terms_by_importance(amounts):
@@ -166,8 +167,8 @@ def test_a_log_model_reads_as_factors_and_its_exposure_as_a_proportion():
     assert said(model, "kind").startswith(f'y is higher by {a / b - 1:.0%} where kind is "a"')
     assert said(model, "years") == "y is in proportion to years."
     ticks = drawn(model, "kind").x
-    assert_allclose(np.exp(ticks["tickvals"]), [number(text[1:]) for text in ticks["ticktext"]])
-    assert "×1" in ticks["ticktext"]
+    assert_allclose(np.exp(ticks.ticks), [number(text[1:]) for text in ticks.labels])
+    assert "×1" in ticks.labels
 
 
 @pytest.mark.parametrize("positive", ["no", "yes"])
@@ -181,7 +182,7 @@ def test_two_classes_read_as_the_positive_one_s_odds(positive):
     before, after = p / (1 - p)
     told = ratio(*re.fullmatch(pattern, said(model, "x")).groups())
     assert told == pytest.approx(after / before, rel=0.03)
-    assert np.diff(drawn(model, "x").traces[-1]["y"]) == pytest.approx(np.log(after / before))
+    assert np.diff(drawn(model, "x").marks[-1].y) == pytest.approx(np.log(after / before))
 
 
 def test_many_classes_read_as_the_odds_between_the_two_that_a_term_sets_apart():
@@ -195,7 +196,7 @@ def test_many_classes_read_as_the_odds_between_the_two_that_a_term_sets_apart():
     p, q = (predicted(model, {}, f"probability_{name}", x=[0, 1]) for name in (one, other))
     assert ratio(*change) == pytest.approx((p / q)[1] / (p / q)[0], rel=0.05)
     chart = drawn(model, "x")
-    assert {"c", "e"} < {trace["name"] for trace in chart.traces}
+    assert {"c", "e"} < {mark.name for mark in chart.marks}
     assert "The 4 classes that it moves most are drawn, of 6." in chart.note
 
 
@@ -216,8 +217,8 @@ def test_a_pair_names_where_it_adds_most_and_least():
     assert number(most[0]) > 2 > -2 > number(least[0])
     assert said(model, "x").startswith("Pairs aside, y rises")
     chart = drawn(model, "kind × x")
-    assert chart.y["ticktext"] == ["a", "b"]
-    assert chart.traces[0]["z"][0, -1] > 2
+    assert chart.y.labels == ["a", "b"]
+    assert chart.marks[0].z[0, -1] > 2
 
 
 def test_a_pair_neither_names_nor_colours_a_corner_without_rows():
@@ -226,7 +227,7 @@ def test_a_pair_neither_names_nor_colours_a_corner_without_rows():
     values[:2, :2, 0], shares[:2, :2] = [[1, -2], [0, 99]], [[0.4, 0.3], [0.3, 0]]
     pair = alone(Surface(axes, values, shares))
     assert "(+1) where a is 0 and b is 0, and least (-2) where a is 0 and b is 1." in pair.sentence
-    assert_allclose(terms.chart(pair).traces[0]["z"], [[1, 0], [-2, np.nan]])
+    assert_allclose(terms.chart(pair).marks[0].z, [[1, 0], [-2, np.nan]])
 
 
 def test_a_word_is_credited_with_all_that_it_adds():
@@ -240,7 +241,7 @@ def test_a_word_is_credited_with_all_that_it_adds():
     assert worst in ("dreadful", "drea…")
     none, *each = predicted(model, {}, note=["unheard", "splendid", "dreadful"])
     assert_allclose(each - none, [number(gain), number(loss)], rtol=0.01)
-    labels = drawn(model, "note").y["ticktext"]
+    labels = drawn(model, "note").y.labels
     assert [labels[0].split()[0], labels[-1].split()[0]] == [best, worst]
 
 
@@ -262,8 +263,8 @@ def test_dates_read_as_dates_and_weekdays_keep_their_order():
     pattern = rf"Cycles aside, y rises by {SIZE} with each year in day, from 2020-\S+ to 2022-\S+"
     assert number(re.fullmatch(pattern, trend)[1]) == pytest.approx(365.25 / 50, rel=0.03)
     assert 'where the weekday of day is "Wednesday"' in week
-    assert [text.split()[0] for text in drawn(model, "day: weekday").y["ticktext"]] == [*WEEKDAYS]
-    first = drawn(model, "day").traces[-1]["x"][0]
+    assert [text.split()[0] for text in drawn(model, "day: weekday").y.labels] == [*WEEKDAYS]
+    first = drawn(model, "day").marks[-1].x[0]
     assert datetime(1970, 1, 1) + timedelta(milliseconds=first) == datetime(2020, 1, 1)
 
 
@@ -306,22 +307,31 @@ def test_knots_are_named_as_a_person_would(variable, knots, names):
 )
 def test_odd_curves_get_true_sentences_and_charts(term, expected):
     assert sentence(term.view(), PRICE, "") == expected
-    assert_allclose(terms.chart(alone(term)).traces[-1]["y"], term.values[:, 0])
+    assert_allclose(terms.chart(alone(term)).marks[-1].y, term.values[:, 0])
+
+
+def test_steps_are_drawn_level_up_to_the_next_knot():
+    class Steps(Curve):
+        def view(self):
+            return replace(super().view(), joined_by="steps")
+
+    line = terms.chart(alone(Steps(**vars(curve([0.0, 1.0, 3.0], [5, 7, 6]))))).marks[-1]
+    assert [*zip(line.x, line.y, strict=True)] == [(0, 5), (1, 5), (1, 7), (3, 7), (3, 6)]
 
 
 def test_a_wild_range_does_not_squash_a_curve():
     knots = np.r_[np.linspace(-1, 1, 299), 1e6]
     chart = terms.chart(alone(curve(knots, np.tanh(knots))))
-    assert chart.traces[-1]["x"].max() <= 1
+    assert chart.marks[-1].x.max() <= 1
     assert "% of rows lie off the chart" in chart.note
     skewed = np.geomspace(1, 1e6, 100)
-    assert terms.chart(alone(curve(skewed, np.log(skewed)))).x["type"] == "log"
+    assert terms.chart(alone(curve(skewed, np.log(skewed)))).x.kind == "log"
 
 
 def test_a_histogram_allows_for_uneven_knots():
     knots = np.linspace(0, 1, 201) ** 2
     shares = np.r_[0.5, np.ones(199), 0.5] / 200
-    heights = terms.chart(alone(curve(knots, knots, shares))).traces[0]["y"][1::4]
+    heights = terms.chart(alone(curve(knots, knots, shares))).marks[0].y[1::4]
     assert_allclose(heights, np.diff(np.sqrt(np.linspace(0, 1, terms.BINS + 1))), rtol=0.05)
 
 
@@ -329,7 +339,7 @@ def test_many_levels_and_many_terms_are_capped_and_say_so():
     names, values, none = tuple(map(str, range(3000))), np.arange(3000.0)[:, None], np.zeros(1)
     told = alone(Levels(Category("shop"), names, values, none, none, np.zeros(0, int), None))
     chart = terms.chart(told)
-    assert chart.traces[0]["x"].tolist() == [*range(2999, 2992, -1), *range(6, -1, -1)]
+    assert chart.marks[0].x.tolist() == [*range(2999, 2992, -1), *range(6, -1, -1)]
     assert "The 7 highest and lowest of 3,000 are drawn." in chart.note
     assert len(figure.drawn(chart)) < 8000
     *rows, folded, cap = terms.blocks([told] * 45)

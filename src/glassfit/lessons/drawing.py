@@ -1,8 +1,8 @@
 """Pictures that several lessons draw. Axes are fixed, so that only the learner moves."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any, Self
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,10 +10,10 @@ from numpy.typing import ArrayLike
 from glassfit.lessons.sample import Sample
 from glassfit.numerics.arrays import Array, Floats
 from glassfit.report import charts
-from glassfit.report.charts import INK, PALETTE, Chart, Trace, axis
+from glassfit.report.charts import INK, PALETTE, Chart, ChartAxis, Mark
 
 TALL = 420
-Frames = Sequence[Sequence[Trace]]
+Frames = Sequence[Sequence[Mark]]
 
 
 def label(name: str, most: int = 36) -> str:
@@ -47,104 +47,96 @@ class Plane:
     def grid(self) -> Floats:
         return np.stack(np.meshgrid(self.x, self.y), axis=-1).reshape(-1, 2)
 
-    def shaded(self, values: Array, **more: Any) -> Trace:
-        """A heat map of one value for each point of the grid."""
-        z = values.reshape(len(self.y), -1).astype(np.uint8 if values.dtype.kind in "iu" else "f4")
-        place = {
-            "x0": self.x[0],
-            "dx": self.x[1] - self.x[0],
-            "y0": self.y[0],
-            "dy": self.y[1] - self.y[0],
-        }
-        return charts.heatmap(z, hoverinfo="skip", **place, **more)
+    def _cells(self, values: Array) -> Array:
+        """Arrange one value for each point of the grid in its rows and columns."""
+        return values.reshape(len(self.y), -1).astype(np.float32)
 
-    def contours(self, values: Array, **more: Any) -> Trace:
-        style = {"type": "contour", "ncontours": 18, "line": {"color": "white", "width": 1}}
-        return self.shaded(values, **charts.merged(style, more))
+    def shaded(self, values: Array, high: float | None = None) -> Mark:
+        """Return a smooth heat map of values that start at 0."""
+        return charts.Heatmap(self._cells(values), self.x, self.y, low=0, high=high, smooth=True)
 
-    def regions(self, codes: Array, count: int) -> Trace:
-        """Each point of the grid in a pale shade of its class's colour."""
-        scale = [
-            [(k + end) / count, charts.faded(PALETTE[k], 0.2)]
-            for k in range(count)
-            for end in (0, 1)
-        ]
-        return self.shaded(codes, colorscale=scale, zmin=-0.5, zmax=count - 0.5)
+    def contours(self, values: Array) -> charts.Contours:
+        return charts.Contours(self._cells(values), self.x, self.y)
 
-    def sides(self, scores: Floats) -> Trace:
-        """The curve where the scores are 0, between the two classes' colours. 0 is the second's."""
-        return self.contours(
-            scores + 1e-6,
-            contours={"start": 0, "end": 0, "size": 1},
-            autocontour=False,
-            colorscale=[[0, "#d6e8f3"], [1, "#fbefd6"]],
-            line={"color": INK, "width": 2.5},
-        )
+    def regions(self, codes: Array, count: int) -> Mark:
+        """Give each point of the grid a pale shade of its class's colour."""
+        pale = [charts.faded(colour, 0.2) for colour in PALETTE[:count]]
+        scale = [((k + end) / count, pale[k]) for k in range(count) for end in (0, 1)]
+        cells = self._cells(codes)
+        return charts.Heatmap(cells, self.x, self.y, colours=scale, low=-0.5, high=count - 0.5)
+
+    def sides(self, scores: Floats) -> Mark:
+        """Draw where the scores are 0, between the two classes' colours. 0 is the second's."""
+        curve, colours = self.contours(scores + 1e-6), [(0, "#d6e8f3"), (1, "#fbefd6")]
+        return replace(curve, levels=[0], colours=colours, line_colour=INK, line_width=2.5)
 
     def chart(
         self,
         title: str,
-        traces: Sequence[Trace],
+        marks: Sequence[Mark],
         frames: Frames = (),
         *,
         square: bool = False,
-        **more: Any,
+        note: str = "",
+        height: int = TALL,
     ) -> Chart:
-        """`square` gives both axes one scale, so that distances look as they are."""
         x, y = (
-            axis(label(name, 44), range=ticks[[0, -1]], constrain="domain")
+            ChartAxis(label(name, 44), range=ticks[[0, -1]])
             for name, ticks in zip(self.names, (self.x, self.y), strict=True)
         )
-        y |= {"scaleanchor": "x"} if square else {}
-        return Chart(title, traces, x, y, frames=frames, **{"height": TALL, **more})
+        return Chart(title, marks, x, y, note, height, frames=frames, square=square)
 
 
-def dots(points: Array, name: str, index: int, **more: Any) -> Trace:
-    """Rows of (x, y), in the colour and shape of the `index`-th class."""
-    return charts.group(points[:, 0], points[:, 1], label(name), index, **more)
+def dots(points: Array, name: str, index: int, size: float | None = None) -> charts.Dots:
+    """Draw rows of (x, y) in the colour and shape of the `index`-th class."""
+    return charts.group(points[:, 0], points[:, 1], label(name), index, size)
 
 
-def classes(sample: Sample) -> list[Trace]:
-    """A sample's two columns, class by class."""
-    marker = {"size": 14} if len(sample) <= 12 else {}
+def classes(sample: Sample) -> list[Mark]:
+    """Draw a sample's two columns, class by class."""
+    size = 14 if len(sample) <= 12 else None
     return [
-        dots(sample.X[sample.y == name], name, k, marker=marker)
-        for k, name in enumerate(sample.classes)
+        dots(sample.X[sample.y == name], name, k, size) for k, name in enumerate(sample.classes)
     ]
 
 
-def trail(points: Array) -> Trace:
-    """The way that something has come, drawn over all else."""
-    style: dict[str, Any] = {"mode": "lines+markers", "line": {"width": 1.5}, "marker": {"size": 4}}
-    return charts.line(points[:, 0], points[:, 1], "", INK, zorder=1, **style)
+def trail(points: Array) -> Mark:
+    """Draw the way that something has come, over all else."""
+    x, y = points.T
+    return charts.Polyline(x, y, "", INK, width=1.5, dots=True, dot_size=4, layer=1)
 
 
-def marked(point: ArrayLike, name: str = "", symbol: str = "circle-open") -> Trace:
-    """A ring round the point that a frame is about, or another large symbol."""
-    outline = {"width": 3} if symbol.endswith("open") else {"width": 1, "color": "white"}
-    marker = {"symbol": symbol, "size": 21, "opacity": 1, "line": outline}
+def marked(point: ArrayLike, name: str = "", symbol: str = "circle-open") -> charts.Dots:
+    """Draw a ring round the point that a frame is about, or another large symbol."""
     x, y = np.reshape(point, (2, 1))
-    return charts.points(x, y, name, INK, marker=marker, zorder=1)
+    mark = charts.Dots(x, y, name, INK, symbol=symbol, size=21, opacity=1, layer=1)
+    return replace(mark, edge_width=3 if symbol.endswith("open") else 1, edge_colour="white")
 
 
-def segments(starts: Array, ends: Array, name: str = "", colour: str = charts.GREY) -> Trace:
+def segments(
+    starts: Array, ends: Array, name: str = "", colour: str = charts.GREY
+) -> charts.Polyline:
     """A thin line from each start to its end."""
     x, y = np.stack(np.broadcast_arrays(starts, ends, np.nan), axis=1).reshape(-1, 2).T
-    return charts.line(x, y, name, colour, line={"width": 1.5}, hoverinfo="skip")
+    return charts.Polyline(x, y, name, colour, width=1.5)
 
 
-def followed(title: str, curves: Sequence[Trace], steps: Sequence[int], x: Any, y: Any) -> Chart:
+def followed(
+    title: str,
+    curves: Sequence[charts.Polyline],
+    steps: Sequence[int],
+    x: str | ChartAxis,
+    y: str | ChartAxis,
+) -> Chart:
     """Curves, with a ring that moves along the first: at each frame, to its `step`-th point."""
-    stops = np.c_[curves[0]["x"], curves[0]["y"]][list(steps)]
-    room = dots(
-        stops, "", 0, marker={"size": 24, "opacity": 0}, hoverinfo="skip"
-    )  # steadies the axes
+    stops = np.c_[curves[0].x, curves[0].y][list(steps)]
+    room = replace(dots(stops, "", 0, size=24), opacity=0, tips=())  # steadies the axes
     return Chart(title, [*curves, room], x, y, height=TALL, frames=[[marked(s)] for s in stops])
 
 
 def progress(title: str, values: ArrayLike, steps: Sequence[int], x: str, y: str) -> Chart:
     """One value for each step from 0."""
-    return followed(title, [charts.line(np.arange(np.size(values)), values)], steps, x, y)
+    return followed(title, [charts.Polyline(np.arange(np.size(values)), values)], steps, x, y)
 
 
 def tiled(images: Array, across: int) -> Floats:
@@ -156,7 +148,9 @@ def tiled(images: Array, across: int) -> Floats:
     )[:-1, :-1]
 
 
-def picture(title: str, traces: Sequence[Trace], frames: Frames = (), **more: Any) -> Chart:
-    """Square pixels with no axes, the first row on top."""
-    y = axis(visible=False, autorange="reversed", scaleanchor="x")
-    return Chart(title, traces, axis(visible=False), y, frames=frames, **{"height": TALL, **more})
+def picture(
+    title: str, marks: Sequence[Mark], frames: Frames = (), note: str = "", height: int = TALL
+) -> Chart:
+    """Draw square pixels with no axes, the first row on top."""
+    x, y = ChartAxis(visible=False), ChartAxis(visible=False, reversed=True)
+    return Chart(title, marks, x, y, note, height, frames=frames, square=True)

@@ -1,6 +1,6 @@
 """From a line to an additive model: curves with more and more knots, then the evidence's choice."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -80,8 +80,8 @@ def _effects(stages: list[Stage], final: Stage, column: int) -> charts.Chart:
     partial = np.c_[x, final.effect(column, x) + final.errors[known]]
     names = [sample.features[column], f"effect on {sample.target}"]
     plane, along = drawing.Plane.around(partial, names), np.linspace(x.min(), x.max(), 150)
-    curves = [[charts.line(along, s.effect(column, along), colour=charts.INK)] for s in stages]
-    dots = drawing.dots(partial, "", 0, marker={"size": 5, "opacity": 0.45})
+    curves = [[charts.Polyline(along, s.effect(column, along), colour=charts.INK)] for s in stages]
+    dots = replace(drawing.dots(partial, "", 0, size=5), opacity=0.45)
     title = f"The curve of {sample.features[column]}"
     if len(curves) == 1:
         return plane.chart(title, [dots, *curves[0]], height=320)
@@ -92,11 +92,11 @@ def _bending(stages: list[Stage], chosen: Stage) -> list[Block]:
     steps = np.arange(len(stages))
     seen, unseen = ([stage.rmse(held) for stage in stages] for held in (False, True))
     errors = [
-        charts.line(steps, unseen, "held out", charts.ORANGE, mode="lines+markers"),
-        charts.line(steps, seen, "training", mode="lines+markers", line={"dash": "dot"}),
+        charts.Polyline(steps, unseen, "held out", charts.ORANGE, dots=True),
+        charts.Polyline(steps, seen, "training", dots=True, dash="dot"),
     ]
     ticks = ["line", *(stage.name.split()[0] for stage in stages[1:])]
-    x = charts.axis("knots in each curve", tickvals=steps, ticktext=ticks)
+    x = charts.ChartAxis("knots in each curve", ticks=steps, labels=ticks)
     views = [_effects(stages, chosen, j) for j in range(len(chosen.sample.features))]
     views.append(drawing.followed("The error", errors, steps.tolist(), x, "RMSE"))
     captions = [

@@ -80,10 +80,9 @@ def _diagram(title: str, circuit: Circuit, height: int) -> charts.Chart:
     places = {name: np.array([0, n - 1 - 2 * k]) for k, name in enumerate(circuit.inputs)}
     places |= {name: np.array([k, 0]) for k, name in enumerate(circuit.units, 1)}
     arcs = [
-        mark
+        _arrow(places[source], places[name], weight)
         for name, unit in circuit.units.items()
         for source, weight in unit.weights.items()
-        for mark in _arc(places[source], places[name], weight)
     ]
     frames = []
     for row in ROWS[:, :n]:
@@ -95,46 +94,29 @@ def _diagram(title: str, circuit: Circuit, height: int) -> charts.Chart:
             detail = f"\nsum {num(signal.input[0])}"
             nodes.append(_node(places[name], name, signal.output[0], detail))
         frames.append(nodes)
-    x = charts.axis(visible=False, range=[-0.4, len(circuit.units) + 0.4])
-    y = charts.axis(visible=False, range=[-1.5, 1.5])
-    return charts.Chart(title, [], x, y, height=height, layout={"annotations": arcs}, frames=frames)
+    x = charts.ChartAxis(visible=False, range=[-0.4, len(circuit.units) + 0.4])
+    y = charts.ChartAxis(visible=False, range=[-1.5, 1.5])
+    return charts.Chart(title, [], x, y, height=height, arrows=arcs, frames=frames)
 
 
-def _arc(start: Floats, end: Floats, weight: float) -> list[dict[str, object]]:
-    """An arrow, and its weight half-way along."""
-    colour, middle = charts.RED if weight < 0 else charts.INK, 0.55 * start + 0.45 * end
-    tail = {
-        "ax": start[0],
-        "ay": start[1],
-        "axref": "x",
-        "ayref": "y",
-        "startstandoff": NODE / 2 + 3,
-    }
-    head = {
-        "x": end[0],
-        "y": end[1],
-        "standoff": NODE / 2 + 3,
-        "arrowhead": 2,
-        "arrowcolor": colour,
-    }
-    label = {"text": num(weight), "bgcolor": "white", "font": {"size": 17, "color": colour}}
-    return [
-        tail | head | {"text": ""},
-        label | {"x": middle[0], "y": middle[1], "showarrow": False},
-    ]
+def _arrow(start: Floats, end: Floats, weight: float) -> charts.Arrow:
+    colour = charts.RED if weight < 0 else charts.INK
+    return charts.Arrow(start, end, num(weight), colour, standoff=NODE / 2 + 3)
 
 
-def _node(place: Floats, name: str, output: float, detail: str = "") -> charts.Trace:
+def _node(place: Floats, name: str, output: float, detail: str = "") -> charts.Mark:
     fill, ink = (charts.BLUE, "white") if output else ("white", charts.INK)
-    return charts.points(
+    return charts.Dots(
         place[:1],
         place[1:],
         colour=fill,
-        mode="markers+text",
-        marker={"size": NODE, "opacity": 1, "line": {"width": 2, "color": charts.BLUE}},
-        text=[f"{name} = {output:g}{detail}"],
-        textfont={"size": 14, "color": ink},
-        hoverinfo="skip",
+        size=NODE,
+        opacity=1,
+        edge_width=2,
+        edge_colour=charts.BLUE,
+        labels=[f"{name} = {output:g}{detail}"],
+        label_colour=ink,
+        tips=(),
     )
 
 
@@ -144,11 +126,11 @@ def _activations() -> list[Block]:
         charts.Chart(
             name,
             [
-                charts.line(x, g(x)),
-                charts.line(x, g.derivative(x), "", charts.ORANGE, line={"dash": "dot"}),
+                charts.Polyline(x, g(x)),
+                charts.Polyline(x, g.derivative(x), "", charts.ORANGE, dash="dot"),
             ],
-            charts.axis(zeroline=True, zerolinecolor=charts.GREY),
-            charts.axis(range=[-1.7, 2.2], zeroline=True, zerolinecolor=charts.GREY),
+            charts.ChartAxis(zero_line=True),
+            charts.ChartAxis(range=[-1.7, 2.2], zero_line=True),
             height=210,
         )
         for name, g in ACTIVATIONS.items()

@@ -1,5 +1,7 @@
 """Without labels: k-means moving its centres, a density as its bandwidth grows, and denoising."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from glassfit.estimators.density import KernelDensity
@@ -83,8 +85,8 @@ def _kmeans(sample: Sample, starts: Floats, plane: drawing.Plane) -> list[Block]
     ]
 
 
-def _ground(density: KernelDensity, plane: drawing.Plane) -> charts.Trace:
-    return plane.shaded(np.exp(density.score_samples(plane.grid)), zmin=0, zsmooth="best")
+def _ground(density: KernelDensity, plane: drawing.Plane) -> charts.Mark:
+    return plane.shaded(np.exp(density.score_samples(plane.grid)))
 
 
 def _held_out(X: Floats, bandwidth: float) -> float:
@@ -98,9 +100,9 @@ def _bandwidths(sample: Sample, chosen: KernelDensity, plane: drawing.Plane) -> 
     widths = np.geomspace(0.05, 1.5, 18)
     scores = [_held_out(sample.X, h) for h in widths]
     grounds = [[_ground(KernelDensity(bandwidth=h).fit(sample.X), plane)] for h in widths]
-    rows = drawing.dots(sample.X, "", 0, marker={"size": 3, "color": charts.INK})
-    curve, steps = charts.line(widths, scores), range(len(widths))
-    x = charts.axis("bandwidth h (log scale)", type="log", tickvals=[0.05, 0.1, 0.2, 0.5, 1])
+    rows = replace(drawing.dots(sample.X, "", 0, size=3), colour=charts.INK)
+    curve, steps = charts.Polyline(widths, scores), range(len(widths))
+    x = charts.ChartAxis("bandwidth h (log scale)", kind="log", ticks=[0.05, 0.1, 0.2, 0.5, 1])
     views = [
         plane.chart("The density", [rows], grounds, square=True),
         drawing.followed("How well it foresees unseen rows", [curve], steps, x, "mean log density"),
@@ -128,7 +130,7 @@ def _denoising(sample: Sample, density: KernelDensity, plane: drawing.Plane) -> 
     climb = density.denoise_steps(noisy, NOISE)
     climb = np.concatenate([climb[:-1][:10], climb[-1:]])  # the rest is too slight to see
     steps, heights = range(len(climb)), [density.score_samples(at).mean() for at in climb]
-    frames = [
+    frames: drawing.Frames = [
         [
             drawing.segments(noisy, climb[step], colour=charts.INK),
             drawing.dots(climb[step], "restored", 1),
@@ -137,7 +139,7 @@ def _denoising(sample: Sample, density: KernelDensity, plane: drawing.Plane) -> 
     ]
     fixed = [
         _ground(density, plane),
-        drawing.dots(noisy, "noisy", 0, marker={"symbol": "circle-open", "color": charts.INK}),
+        replace(drawing.dots(noisy, "noisy", 0), symbol="circle-open", colour=charts.INK),
     ]
     captions = [f"Step {s}: the mean log density is {num(heights[s], 3)}." for s in steps[:-1]]
     captions.append(f"At the top, the mean log density is {num(heights[-1], 3)}.")

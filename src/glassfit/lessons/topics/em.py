@@ -53,23 +53,23 @@ def build(table: OwnTable | None) -> Lesson:
     )
 
 
-def _ellipse(mean: Floats, covariance: Floats, index: int) -> charts.Trace:
+def _ellipse(mean: Floats, covariance: Floats, index: int) -> charts.Mark:
     """Two standard deviations out."""
     angles = np.linspace(0, 2 * np.pi, 41)
     x, y = mean[:, None] + 2 * np.linalg.cholesky(covariance) @ [np.cos(angles), np.sin(angles)]
-    return charts.line(x, y, colour=charts.PALETTE[index], hoverinfo="skip")
+    return charts.Polyline(x, y, colour=charts.PALETTE[index])
 
 
-def _picture(X: Floats, model: GaussianMixture) -> list[charts.Trace]:
+def _picture(X: Floats, model: GaussianMixture) -> list[charts.Mark]:
     shares = model.predict_proba(X)
     sure, labels = shares.max(axis=1) >= SURE, shares.argmax(axis=1)
     x, y = X[~sure].T
-    doubtful = charts.points(x, y, "in doubt", charts.GREY, marker={"symbol": "x", "size": 6})
-    traces = [doubtful]
+    doubtful = charts.Dots(x, y, "in doubt", charts.GREY, symbol="x", size=6)
+    marks: list[charts.Mark] = [doubtful]
     for k, shape in enumerate(zip(model.means_, model.covariances_, strict=True)):
-        own = drawing.dots(X[sure & (labels == k)], f"group {k + 1}", k, marker={"size": 6})
-        traces += [own, _ellipse(*shape, k)]
-    return traces
+        own = drawing.dots(X[sure & (labels == k)], f"group {k + 1}", k, size=6)
+        marks += [own, _ellipse(*shape, k)]
+    return marks
 
 
 def _steps(sample: Sample, trace: list[GaussianMixture]) -> list[Block]:
@@ -138,8 +138,8 @@ def _how_many(sample: Sample) -> list[Block]:
     bics = [model.bic(X) for model in models]
     best = int(np.argmin(bics))
     rows = [[str(m.n_components), num(m.score(X)), num(m.bic(X))] for m in models]
-    curve = charts.line(counts, bics, mode="lines+markers")
-    traces = [curve, drawing.marked((counts[best], bics[best]))]
+    curve = charts.Polyline(counts, bics, dots=True)
+    marks: list[charts.Mark] = [curve, drawing.marked((counts[best], bics[best]))]
     return [
         Heading("How many groups?"),
         Prose(
@@ -150,6 +150,8 @@ def _how_many(sample: Sample) -> list[Block]:
             "is why glassfit cluster looks for a dip in density between them as well."
         ),
         Formula("BIC = parameters·log n − 2·log-likelihood"),
-        charts.Chart("Lower is better", traces, charts.axis("groups", dtick=1), "BIC", height=260),
+        charts.Chart(
+            "Lower is better", marks, charts.ChartAxis("groups", least_step=1), "BIC", height=260
+        ),
         Table(["groups", "mean log-likelihood", "BIC"], rows, ">>>", marked=best),
     ]

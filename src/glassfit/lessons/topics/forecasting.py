@@ -111,13 +111,13 @@ def _player(sales: Floats, shuffled: list[Trial], rolling: list[Trial]) -> Playe
     def chart(title: str, trials: list[Trial]) -> charts.Chart:
         frames = [
             [
-                charts.points(t.train, sales[t.train], "known", charts.GREY, marker={"size": 5}),
+                charts.Dots(t.train, sales[t.train], "known", charts.GREY, size=5),
                 charts.group(t.test, sales[t.test], "hidden", 0),
                 charts.group(t.test, t.predicted, "predicted", 1),
             ]
             for t in trials
         ]
-        whole = charts.line(np.arange(PAST), sales[:PAST], colour=charts.PALE)
+        whole = charts.Polyline(np.arange(PAST), sales[:PAST], colour=charts.PALE)
         return charts.Chart(title, [whole], x="month", y="sales", frames=frames)
 
     captions = [

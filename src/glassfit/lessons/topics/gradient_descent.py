@@ -113,8 +113,8 @@ def _path_chart(loss: Loss, descent: Descent, steps: list[int], room: float = 1)
     plane = drawing.Plane.around(corners, ["intercept w₀", "slope w₁"], cells=60)
     ground = plane.contours(np.log([loss(w) for w in plane.grid]))
     frames = [[drawing.trail(path[: k + 1]), drawing.marked(path[k])] for k in steps]
-    traces = [ground, drawing.marked(loss.best, "optimum w*", "star")]
-    return plane.chart("The path over the loss contours", traces, frames)
+    marks: list[charts.Mark] = [ground, drawing.marked(loss.best, "optimum w*", "star")]
+    return plane.chart("The path over the loss contours", marks, frames)
 
 
 def _fit_chart(sample: Sample, loss: Loss, weights: Floats) -> charts.Chart:
@@ -122,7 +122,9 @@ def _fit_chart(sample: Sample, loss: Loss, weights: Floats) -> charts.Chart:
     known = np.c_[sample.X, loss.label]
     plane = drawing.Plane.around(known, names)
     rows = [drawing.dots(known[loss.label == k], c, k) for k, c in enumerate(sample.classes)]
-    curves = [[charts.line(plane.x, expit(a + b * plane.x), colour=charts.INK)] for a, b in weights]
+    curves = [
+        [charts.Polyline(plane.x, expit(a + b * plane.x), colour=charts.INK)] for a, b in weights
+    ]
     return plane.chart("The model", rows, curves)
 
 
@@ -133,8 +135,8 @@ def _safe_step(sample: Sample, loss: Loss) -> list[Block]:
     distance = float(np.linalg.norm(START - loss.best))
     gap = np.maximum(descent.values - loss(loss.best), 1e-12)  # the rest is rounding error
     bound, steps = descent.certificate.bound(k, distance), thinned(len(k), 50)
-    curves = [charts.line(k, gap, "f(w) − f(w*)"), charts.guide(k[1:], bound[1:], "bound")]
-    gaps = charts.axis("gap (log scale)", type="log", exponentformat="power", dtick=1)
+    curves = [charts.Polyline(k, gap, "f(w) − f(w*)"), charts.guide(k[1:], bound[1:], "bound")]
+    gaps = charts.ChartAxis("gap (log scale)", kind="log", least_step=1)
     views = [
         _fit_chart(sample, loss, path[steps]),
         _path_chart(loss, descent, steps),

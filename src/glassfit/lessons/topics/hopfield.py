@@ -1,5 +1,7 @@
 """A Hopfield network recalls a damaged picture, one flip at a time, while its energy falls."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from glassfit.diagnostics import counted
@@ -39,7 +41,7 @@ def build() -> Lesson:
     frames = [[_pixels(state.reshape(SIDE, SIDE))] for state in path]
     for frame, unit in zip(frames[1:], flipped, strict=True):
         ring = drawing.marked((unit % SIDE, unit // SIDE))
-        frame.append(charts.merged(ring, {"marker": {"color": charts.ORANGE}}))
+        frame.append(replace(ring, colour=charts.ORANGE))
     views = [
         drawing.picture("The network's state", [], frames),
         drawing.progress("Its energy", energy, range(len(path)), "flips", "energy E"),
@@ -99,6 +101,6 @@ def build() -> Lesson:
     )
 
 
-def _pixels(image: Array) -> charts.Trace:
-    shades = [[0, charts.PALE], [1, charts.BLUE]]
-    return charts.heatmap(image, colorscale=shades, xgap=1, ygap=1, hoverinfo="skip")
+def _pixels(image: Array) -> charts.Mark:
+    shades = [(0, charts.PALE), (1, charts.BLUE)]
+    return charts.Heatmap(image, colours=shades, gap=1)

@@ -18,7 +18,6 @@ from glassfit.report import charts
 from glassfit.report.page import Block, Formula, Heading, Player, Prose, Table
 
 MOST_COLUMNS, PENALTIES = 10, 40
-DASHES = ("solid", "dash")
 
 CODE = f"""
 from sklearn.model_selection import KFold
@@ -68,19 +67,22 @@ def _pulls(sample: Sample, weights: Floats) -> Floats:
 
 def _path(names: Sequence[str], alphas: Floats, path: Floats, errors: Floats) -> Player:
     lines = [
-        charts.line(
+        charts.Polyline(
             alphas,
             weights,
             drawing.label(name),
             charts.PALETTE[j % 6],
-            line={"dash": DASHES[j // 6]},
+            dash="solid" if j < 6 else "dash",
         )
         for j, (name, weights) in enumerate(zip(names, path.T, strict=True))
     ]
     ends = drawing.span(path)
     now = [[charts.guide([alpha, alpha], ends)] for alpha in alphas]
-    x = charts.axis("penalty α, falling", type="log", autorange="reversed")
-    y, curve = charts.axis("weight", range=ends), charts.line(alphas, errors, colour=charts.ORANGE)
+    x = charts.ChartAxis("penalty α, falling", kind="log", reversed=True)
+    y, curve = (
+        charts.ChartAxis("weight", range=ends),
+        charts.Polyline(alphas, errors, colour=charts.ORANGE),
+    )
     views = [
         charts.Chart("The path of each weight", lines, x, y, height=drawing.TALL, frames=now),
         drawing.followed("The error on unseen rows", [curve], range(len(alphas)), x, "RMSE"),
@@ -112,8 +114,8 @@ def _corners(sample: Sample, names: Sequence[str], alphas: Floats, path: Floats)
     plane = drawing.Plane.around(reach * np.array([[-1, -1], [1, 1]]), axes, cells=60)
     ground = plane.contours(np.linalg.norm((plane.grid - free) @ X.T, axis=1))
     across, up = np.array([[1, 0, -1, 0, 1], [0, 1, 0, -1, 0]])
-    frames = [
-        [charts.line(size * across, size * up, colour=charts.RED), drawing.marked(w, "lasso")]
+    frames: drawing.Frames = [
+        [charts.Polyline(size * across, size * up, colour=charts.RED), drawing.marked(w, "lasso")]
         for w, size in zip(weights, np.abs(weights).sum(axis=1), strict=True)
     ]
     places = ["at the centre", "on a corner, so one weight is exactly 0", "on a side"]
@@ -121,8 +123,8 @@ def _corners(sample: Sample, names: Sequence[str], alphas: Floats, path: Floats)
         f"α = {num(alpha, 3)}: w = {vector(w)}, {places[np.count_nonzero(w)]}."
         for alpha, w in zip(alphas, weights, strict=True)
     ]
-    traces = [ground, drawing.marked(free, "least squares", "star")]
-    chart = plane.chart("The diamond and the error's contours", traces, frames, square=True)
+    marks: list[charts.Mark] = [ground, drawing.marked(free, "least squares", "star")]
+    chart = plane.chart("The diamond and the error's contours", marks, frames, square=True)
     return [
         Heading("Why exactly zero?"),
         Prose(

@@ -1,5 +1,7 @@
 """Least squares: a line and its residuals, the loss surface, and the closed form."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from glassfit.estimators.ordinary import LinearRegression
@@ -64,13 +66,15 @@ def _descent(sample: Sample, model: LinearRegression) -> Player:
     for slope, height in lines:
         fitted, ends = (height + slope * (at - x.mean()) for at in (x, plane.x))
         residuals = drawing.segments(np.c_[x, y], np.c_[x, fitted], "residuals", charts.ORANGE)
-        frames.append([residuals | {"zorder": -1}, charts.line(plane.x, ends, "line", charts.INK)])
+        frames.append(
+            [replace(residuals, layer=-1), charts.Polyline(plane.x, ends, "line", charts.INK)]
+        )
         captions.append(
             f"ŷ = {num(height - slope * x.mean())} {plus(slope)}·x has a loss of "
             f"{num(np.sum((y - fitted) ** 2))}."
         )
     captions[-1] += " No line does better."
-    fit = plane.chart("The line and its residuals", [charts.points(x, y, "rows")], frames)
+    fit = plane.chart("The line and its residuals", [charts.Dots(x, y, "rows")], frames)
     return Player("Step", captions, [fit, _surface(x, y, lines)])
 
 
@@ -85,9 +89,12 @@ def _surface(x: Floats, y: Floats, lines: Floats) -> charts.Chart:
     frames = [
         [drawing.trail(path[: step + 1]), drawing.marked(path[step])] for step in range(len(path))
     ]
-    traces = [plane.contours(np.sqrt(errors)), drawing.marked(path[-1], "best line", "star")]
+    marks: list[charts.Mark] = [
+        plane.contours(np.sqrt(errors)),
+        drawing.marked(path[-1], "best line", "star"),
+    ]
     note = "Each point is one line. The paler the ground, the lower its loss."
-    return plane.chart("The loss surface, from above", traces, frames, note=note)
+    return plane.chart("The loss surface, from above", marks, frames, note=note)
 
 
 def _closed_form(sample: Sample, model: LinearRegression) -> list[Block]:

@@ -112,8 +112,8 @@ def _model_chart(sample: Sample, models: Sequence[Model], query: Floats) -> char
     plane = drawing.Plane.around(known, [*sample.features, sample.target], cells=400)
     frames = [
         [
-            charts.line(plane.x, model.predict(plane.x[:, None]), "prediction", charts.INK),
-            drawing.dots(known[rows], "neighbours", 1, marker={"size": 12}),
+            charts.Polyline(plane.x, model.predict(plane.x[:, None]), "prediction", charts.INK),
+            drawing.dots(known[rows], "neighbours", 1, size=12),
             drawing.marked(np.r_[query, model.predict([query])], "query", "star"),
         ]
         for model, rows in zip(models, nearest, strict=True)
@@ -125,7 +125,7 @@ def _distance_chart(sample: Sample, models: Sequence[Model], query: Floats) -> c
     distances, rows = (part[0] for part in models[-1].kneighbors([query]))
     ranks = np.arange(1, len(rows) + 1)
     groups = sample.codes[rows] if sample.has_classes else np.ones(len(rows), dtype=int)
-    traces = [
+    marks = [
         charts.group(ranks[groups == g], distances[groups == g], "", g) for g in np.unique(groups)
     ]
     top = drawing.span(distances)[1]
@@ -133,9 +133,12 @@ def _distance_chart(sample: Sample, models: Sequence[Model], query: Floats) -> c
         [charts.band([0.5, m.n_neighbors + 0.5], [0, 0], [top, top], "the k nearest", charts.GREY)]
         for m in models
     ]
-    x, y = charts.axis("rank", range=[0, len(rows) + 1]), charts.axis("distance", range=[0, top])
+    x, y = (
+        charts.ChartAxis("rank", range=[0, len(rows) + 1]),
+        charts.ChartAxis("distance", range=[0, top]),
+    )
     return charts.Chart(
-        "Rows by distance from the query", traces, x, y, height=drawing.TALL, frames=frames
+        "Rows by distance from the query", marks, x, y, height=drawing.TALL, frames=frames
     )
 
 

@@ -66,7 +66,7 @@ def _by_hand() -> list[Block]:
         plane.chart(
             title,
             [],
-            [[plane.shaded(s[unit].output, zmin=0, zmax=1, zsmooth="best")] for s in signals],
+            [[plane.shaded(s[unit].output, high=1)] for s in signals],
             height=300,
         )
         for unit, title in titles.items()
@@ -144,11 +144,9 @@ def _training(sample: Sample) -> list[Block]:
     ]
 
 
-def _tiles(images: Array, limit: float) -> charts.Trace:
+def _tiles(images: Array, limit: float) -> charts.Mark:
     tiles = drawing.tiled(images, 3)
-    return charts.heatmap(
-        tiles, colorscale=charts.DIVERGING, zmin=-limit, zmax=limit, hoverinfo="skip"
-    )
+    return charts.Heatmap(tiles, colours=charts.DIVERGING, low=-limit, high=limit)
 
 
 def _by_filter(title: str, stack: Array) -> charts.Chart:
@@ -166,7 +164,7 @@ def _filters() -> list[Block]:
     filters = [net.front[0].weights[:, :, 0] for net in trace]
     responses = [net.front[0].forward(net.inputs.apply(images[shown]))[0] for net in trace]
     views = [
-        drawing.picture("A new digit", [charts.heatmap(digits.images[shown[0]])], height=300),
+        drawing.picture("A new digit", [charts.Heatmap(digits.images[shown[0]])], height=300),
         _by_filter("The 9 filters", np.array(filters)),
         _by_filter("Where each responds", np.maximum(responses, 0)),
     ]

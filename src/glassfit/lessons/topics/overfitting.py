@@ -99,9 +99,9 @@ def _try(sample: Sample, degree: int, folds: Folds) -> Trial:
 
 def _curve(
     model: PolynomialRegression, plane: drawing.Plane, name: str, faint: bool = False
-) -> charts.Trace:
-    style = {"color": charts.faded(charts.GREY, 0.6), "width": 1} if faint else {}
-    return charts.line(plane.x, model.predict(plane.x[:, None]), name, charts.INK, line=style)
+) -> charts.Mark:
+    colour, width = (charts.faded(charts.GREY, 0.6), 1) if faint else (charts.INK, 2.5)
+    return charts.Polyline(plane.x, model.predict(plane.x[:, None]), name, colour, width=width)
 
 
 def _degrees(sample: Sample, trials: list[Trial], plane: drawing.Plane) -> Player:
@@ -119,12 +119,15 @@ def _degrees(sample: Sample, trials: list[Trial], plane: drawing.Plane) -> Playe
         [(t.whole.degree, t.training, t.validation) for t in trials]
     ).T
     errors = [
-        charts.line(degree, validation, "validation", charts.ORANGE, mode="lines+markers"),
-        charts.line(degree, training, "training", mode="lines+markers", line={"dash": "dot"}),
+        charts.Polyline(degree, validation, "validation", charts.ORANGE, dots=True),
+        charts.Polyline(degree, training, "training", dots=True, dash="dot"),
     ]
-    x, y = charts.axis("degree", dtick=1), charts.axis("RMSE (log scale)", type="log")
+    x, y = (
+        charts.ChartAxis("degree", least_step=1),
+        charts.ChartAxis("RMSE (log scale)", kind="log"),
+    )
     views = [
-        plane.chart("The fit", [charts.points(sample.X[:, 0], sample.y)], fits),
+        plane.chart("The fit", [charts.Dots(sample.X[:, 0], sample.y)], fits),
         drawing.followed("The error", errors, range(len(trials)), x, y),
     ]
     captions = [
@@ -156,7 +159,7 @@ def _folds(sample: Sample, trial: Trial, folds: Folds, plane: drawing.Plane) -> 
         for k, fold in enumerate(folds, 1)
         for role, rows in enumerate(fold)
     ]
-    fold = charts.axis("fold", dtick=1, range=[len(folds) + 0.6, 0.4])
+    fold = charts.ChartAxis("fold", least_step=1, range=[len(folds) + 0.6, 0.4])
     views = [
         charts.Chart(
             f"Which of rows 1 to {shown} are held out",

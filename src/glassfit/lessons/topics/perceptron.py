@@ -102,7 +102,7 @@ def _updates(run: Run) -> list[Block]:
     ]
     wrong = run.wrong[: len(steps)]
     curves = [
-        charts.line(steps, wrong, "this line"),
+        charts.Polyline(steps, wrong, "this line"),
         charts.guide(steps, np.minimum.accumulate(wrong), "best so far"),
     ]
     views = [
@@ -120,7 +120,7 @@ def _whole(run: Run, shown: int) -> list[Block]:
     turns = [at[[wrong[at].argmin(), wrong[at].argmax()]] for at in stretches]
     drawn = np.unique([0, total, *np.concatenate(turns)])
     curves = [
-        charts.line(drawn, wrong[drawn], "this line", line={"width": 1}),
+        charts.Polyline(drawn, wrong[drawn], "this line", width=1),
         charts.guide(drawn, np.minimum.accumulate(wrong)[drawn], "best so far"),
     ]
     late = wrong[-max(len(wrong) // 10, 10) :]
@@ -130,7 +130,7 @@ def _whole(run: Run, shown: int) -> list[Block]:
         if wrong[-1]
         else "After the last, no row is wrong."
     )
-    y = charts.axis("rows wrong", rangemode="tozero")
+    y = charts.ChartAxis("rows wrong", from_zero=True)
     return [
         Prose(f"The slider shows the first {shown} of the {total:,} updates. {ending}"),
         charts.Chart("The whole run", curves, "updates", y, height=300),

@@ -65,12 +65,12 @@ def _cells(maze: GridWorld) -> np.ndarray:
     return np.array([list(row) for row in maze.layout])
 
 
-def _walls(maze: GridWorld) -> charts.Trace:
+def _walls(maze: GridWorld) -> charts.Mark:
     walls = np.where(_cells(maze) == "#", 1, np.nan)
-    return charts.heatmap(walls, colorscale=[[0, charts.INK], [1, charts.INK]], hoverinfo="skip")
+    return charts.Heatmap(walls, colours=[(0, charts.INK), (1, charts.INK)])
 
 
-def _beliefs(maze: GridWorld, frame: Frame) -> list[charts.Trace]:
+def _beliefs(maze: GridWorld, frame: Frame) -> list[charts.Mark]:
     cells = _cells(maze).ravel()
     values = np.select([cells == "G", cells == "H", cells == "#"], [1, -1, np.nan], frame.values)
     labels = [
@@ -79,10 +79,9 @@ def _beliefs(maze: GridWorld, frame: Frame) -> list[charts.Trace]:
         else cell.strip(".#")
         for cell, value, move in zip(cells, frame.values, frame.policy, strict=True)
     ]
-    shades = [[0, charts.ORANGE], [0.5, "#f4f7f9"], [1, charts.SKY]]
-    style = {"colorscale": shades, "zmin": -1, "zmax": 1, "xgap": 2, "ygap": 2, "hoverinfo": "skip"}
-    text = {"text": np.reshape(labels, maze.shape), "texttemplate": "%{text}"}
-    return [charts.heatmap(values.reshape(maze.shape), **style, **text)]
+    shades = [(0, charts.ORANGE), (0.5, "#f4f7f9"), (1, charts.SKY)]
+    z, written = values.reshape(maze.shape), np.reshape(labels, maze.shape)
+    return [charts.Heatmap(z, colours=shades, low=-1, high=1, gap=2, labels=written)]
 
 
 def _route(maze: GridWorld, agent: QLearning) -> Table:

@@ -1,7 +1,7 @@
 """A table's clusters: in words, as a page, and as JSON."""
 
 from collections.abc import Collection
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from itertools import count
 from typing import Any
 
@@ -14,7 +14,7 @@ from glassfit.explore.clusters.rules import Rule
 from glassfit.explore.clusters.workflow import Clusters
 from glassfit.explore.space import Space
 from glassfit.numerics.arrays import Ints
-from glassfit.report.charts import PALETTE, Chart, bars, group
+from glassfit.report.charts import Bars, Chart, group, hue
 from glassfit.report.explore.cluster_words import limit, method, rule_text, rules, verdict
 from glassfit.report.explore.exploring import (
     Plane,
@@ -166,13 +166,13 @@ def _scatter(title: str, clusters: Clusters, plane: Plane, rows: Ints) -> Chart:
     space, labels = clusters.space, clusters.labels[rows]
     x, y = map(space.layout.shown, plane.names, plane.points.T)
     lines = np.array([f"row {line}" for line in space.table.lines.gather(rows)])
-    traces = [
-        group(x[here], y[here], f"cluster {i + 1}", i, text=lines[here])
+    marks = [
+        replace(group(x[here], y[here], f"cluster {i + 1}", i), tips=lines[here].tolist())
         for i, here in enumerate(labels == np.unique(clusters.labels)[:, None])
     ]
     return Chart(
         title,
-        traces,
+        marks,
         *plane.names,
         plane.note + sample_note(space, rows, plane.columns),
         height=420,
@@ -184,9 +184,9 @@ def _histogram(clusters: Clusters, name: str) -> Chart:
     values, labels = clusters.space.column(name)[known], clusters.labels[known]
     edges = np.histogram_bin_edges(values, 50)
     middles = clusters.space.layout.shown(name, (edges[1:] + edges[:-1]) / 2)
-    traces = [
-        bars(middles, counts, f"cluster {i + 1}", PALETTE[i % len(PALETTE)])
+    marks = [
+        Bars(middles, counts, f"cluster {i + 1}", hue(i))
         for i in range(len(clusters.profiles))
         for counts in [np.histogram(values[labels == i + 1], edges)[0]]
     ]
-    return Chart("In the table's own column", traces, name, "rows", layout={"barmode": "stack"})
+    return Chart("In the table's own column", marks, name, "rows", stacked=True)

@@ -15,7 +15,7 @@ from glassfit.explore.density.oddities import Oddity
 from glassfit.explore.density.workflow import Density
 from glassfit.numerics.arrays import Floats, Ints
 from glassfit.report import charts
-from glassfit.report.charts import Chart, Trace, bars, line, points
+from glassfit.report.charts import Bars, Chart, Dots, Mark, Polyline
 from glassfit.report.explore.exploring import (
     Plane,
     drawn_rows,
@@ -142,7 +142,7 @@ def _picture(density: Density, rows: Ints) -> list[Chart]:
     x, y = map(space.layout.shown, plane.names, (across, up))
     # Roots, so that thin regions show beside the peaks.
     shades = np.sqrt(heights / heights.max(initial=1e-300)).reshape(GRID, GRID).astype(np.float32)
-    surface = charts.heatmap(shades, x=x, y=y, zsmooth="best", hoverinfo="skip")
+    surface = charts.Heatmap(shades, x=x, y=y, smooth=True)
     dots = _dots(density, rows, *map(space.layout.shown, plane.names, plane.points.T))
     note = f"Bluer is denser. {plane.note}{sample_note(space, rows, plane.columns)}"
     return [Chart("Where the rows lie", [surface, *dots], *plane.names, note, height=420)]
@@ -152,8 +152,8 @@ def _curve(density: Density, name: str, rows: Ints) -> Chart:
     space, values = density.space, density.space.column(name)[rows]
     mixture = _drawn_mixture(values[:, None])
     (x,) = _grid(mixture, 10 * GRID)
-    curve = line(
-        space.layout.shown(name, x), np.exp(mixture.log_density(x[:, None])), fill="tozeroy"
+    curve = Polyline(
+        space.layout.shown(name, x), np.exp(mixture.log_density(x[:, None])), filled=True
     )
     dots = _dots(density, rows, space.layout.shown(name, values), np.zeros(len(rows)))
     note = sample_note(space, rows, [name])
@@ -174,12 +174,12 @@ def _grid(mixture: Mixture, count: int) -> Floats:
     ).T
 
 
-def _dots(density: Density, rows: Ints, x: Any, y: Any) -> list[Trace]:
+def _dots(density: Density, rows: Ints, x: Any, y: Any) -> list[Mark]:
     odd = np.isin(rows, [oddity.row for oddity in density.unusual])
     lines = np.array([f"row {line}" for line in density.space.table.lines.gather(rows)])
     return [
-        points(x[~odd], y[~odd], "rows", charts.INK, text=lines[~odd], marker={"size": 3}),
-        points(x[odd], y[odd], "most unusual", charts.RED, text=lines[odd], marker={"symbol": "x"}),
+        Dots(x[~odd], y[~odd], "rows", charts.INK, tips=lines[~odd].tolist(), size=3),
+        Dots(x[odd], y[odd], "most unusual", charts.RED, tips=lines[odd].tolist(), symbol="x"),
     ]
 
 
@@ -191,8 +191,8 @@ def _histogram(density: Density) -> Chart:
     note = "Rows far to the left of the rest are unusual."
     if below := np.count_nonzero(density.log_density < floor):
         note += f" The first bar includes {counted(int(below), 'row')} further out still."
-    trace = bars((edges[1:] + edges[:-1]) / 2, counts)
-    return Chart("Each row's log density", [trace], "log density", "rows", note, height=420)
+    mark = Bars((edges[1:] + edges[:-1]) / 2, counts)
+    return Chart("Each row's log density", [mark], "log density", "rows", note, height=420)
 
 
 def _before_and_after(density: Density, restored: Restored, rows: Ints) -> Chart:
@@ -202,13 +202,13 @@ def _before_and_after(density: Density, restored: Restored, rows: Ints) -> Chart
     )
     note = sample_note(density.space, rows, ())
     if len(names) == 1:
-        trace = points(before[0], after[0])
-        return Chart("Before and after", [trace], f"{names[0]} as given", "restored", note)
-    traces = [
-        points(before[0], before[1], "as given", charts.GREY),
-        points(after[0], after[1], "restored"),
+        mark = Dots(before[0], after[0])
+        return Chart("Before and after", [mark], f"{names[0]} as given", "restored", note)
+    marks = [
+        Dots(before[0], before[1], "as given", charts.GREY),
+        Dots(after[0], after[1], "restored"),
     ]
-    return Chart("Before and after", traces, names[0], names[1], note, height=480)
+    return Chart("Before and after", marks, names[0], names[1], note, height=480)
 
 
 def _method(density: Density) -> list[Block]:

@@ -1,6 +1,6 @@
 """The parts of a report that lead to a decision: whom to list first, and why each row."""
 
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
 
@@ -8,7 +8,19 @@ from glassfit.model.profile import Waterfall
 from glassfit.model.scale import LinkScale, rounded
 from glassfit.model.table_model import TableModel
 from glassfit.numerics.arrays import Floats
-from glassfit.report.charts import BLUE, GREY, INK, ORANGE, Chart, axis, bars, guide, line, points
+from glassfit.report.charts import (
+    BLUE,
+    GREY,
+    INK,
+    ORANGE,
+    Bars,
+    Chart,
+    ChartAxis,
+    Dots,
+    Mark,
+    Polyline,
+    guide,
+)
 from glassfit.report.fit.opening import quoted_list
 from glassfit.report.fit.tasks import presenter
 from glassfit.report.page import Block, Code, Heading, Prose, Row
@@ -22,19 +34,19 @@ def gains(fitted: TableModel) -> list[Block]:
         return []
     name = task.classes[task.positive]
     shares, recalls, lifts = np.array([(t.share, t.recall, t.lift) for t in lists]).T
-    listed, dotted = axis("rows listed, the likeliest first", tickformat=".0%"), "lines+markers"
+    listed = ChartAxis("rows listed, the likeliest first", percent=True)
     gain = Chart(
         "Gain",
-        [line([0, *shares, 1], [0, *recalls, 1], mode=dotted), guide([0, 1], [0, 1])],
+        [Polyline([0, *shares, 1], [0, *recalls, 1], dots=True), guide([0, 1], [0, 1])],
         x=listed,
-        y=axis("cases found", tickformat=".0%"),
+        y=ChartAxis("cases found", percent=True),
         note="A list in random order would follow the dashed line.",
     )
     lift = Chart(
         "Lift",
-        [line([*shares, 1], [*lifts, 1], mode=dotted), guide([0, 1], [1, 1])],
+        [Polyline([*shares, 1], [*lifts, 1], dots=True), guide([0, 1], [1, 1])],
         x=listed,
-        y=axis("times a random list's cases", rangemode="tozero"),
+        y=ChartAxis("times a random list's cases", from_zero=True),
         note="A list of all rows has a lift of 1.",
     )
     told = (
@@ -91,45 +103,45 @@ def _waterfall(fitted: TableModel, shown: Waterfall, reach: Floats) -> Chart:
     labels = ["a typical row", *shown.labels, "this row"]
     places, colours = np.arange(last + 1), [ORANGE if s > 0 else BLUE for s in shown.steps]
     drops = np.column_stack([places[:-1], places[1:], np.full(last, np.nan)])
-    joints = line(levels.repeat(3), drops.ravel(), colour=GREY, line={"width": 1})
+    joints = Polyline(levels.repeat(3), drops.ravel(), colour=GREY, width=1)
     # A second axis holds the figures, so that no bar is too short or too near the edge for its own.
-    rows: dict[str, Any] = {"range": [last + 0.5, -0.5], "tickvals": places, "showgrid": False}
-    traces = [
+    rows = ChartAxis(range=[last + 0.5, -0.5], ticks=places, grid=False)
+    marks: list[Mark] = [
         joints,
-        bars(
+        Bars(
             shown.steps,
             places[1:-1],
             colour=colours,
             base=levels[:-1],
-            orientation="h",
-            hoverinfo="skip",
+            horizontal=True,
+            tips=(),
         ),
-        points(
+        Dots(
             levels[[0, -1]],
             [0, last],
             colour=INK,
-            marker={"size": 11},
-            yaxis="y2",
-            hoverinfo="skip",
+            size=11,
+            second="y",
+            tips=(),
         ),
     ]
     return Chart(
         told.row_title(shown, end),
-        traces,
+        marks,
         x=_axis(fitted, shown, reach),
-        y=axis(ticktext=labels, **rows),
+        y=replace(rows, labels=labels),
         note=f"The largest part: {shown.reason}." if shown.reason else "",
         height=70 + 28 * len(labels),
-        layout={"yaxis2": rows | {"side": "right", "ticktext": changes}},
+        second_y=replace(rows, right=True, labels=changes),
     )
 
 
-def _axis(fitted: TableModel, shown: Waterfall, reach: Floats) -> dict[str, Any]:
+def _axis(fitted: TableModel, shown: Waterfall, reach: Floats) -> ChartAxis:
     """Bars add up on the link's scale, and the ticks read in the prediction's own."""
     scale, margin = fitted.scale, np.ptp(reach) / 12 or 1.0
     ends, subject = [reach.min() - margin, reach.max() + margin], scale.subject(shown.explained)
     if scale.kind not in ("log", "logit"):
-        return axis(subject, range=ends)
+        return ChartAxis(subject, range=ends)
     evenly = scale.inverse(np.linspace(reach.min(), reach.max(), 4))
     if scale.kind == "log":
         ticks = np.array([float(f"{x:.{2 if margin > 0.03 else 4}g}") for x in evenly])
@@ -138,7 +150,7 @@ def _axis(fitted: TableModel, shown: Waterfall, reach: Floats) -> dict[str, Any]
         ticks = _round_shares(scale, ends)
         texts = [f"{100 * tick:.12g}%" for tick in ticks]
         title = f"{presenter(fitted).quantity(shown.explained)}, on a log-odds scale"
-    return axis(title, range=ends, tickvals=scale.of(ticks), ticktext=texts)
+    return ChartAxis(title, range=ends, ticks=scale.of(ticks), labels=texts)
 
 
 def _round_shares(scale: LinkScale, ends: list[float]) -> Floats:

@@ -18,16 +18,15 @@ from glassfit.report.charts import (
     GREY,
     ORANGE,
     SYMBOLS,
+    Bars,
     Chart,
-    Trace,
-    axis,
-    bars,
-    error_bars,
+    ChartAxis,
+    Dots,
+    Heatmap,
+    Mark,
+    Polyline,
     guide,
-    heatmap,
     hue,
-    line,
-    points,
 )
 from glassfit.report.words import figure, label
 from glassfit.selection.metrics import METRICS
@@ -37,7 +36,6 @@ MOST_BARS = 20
 MOST_LINES = 4
 MOST_CLASSES = 30
 MOST_WRITTEN = 12  # classes whose counts fit in their cells
-DOTTED = {"mode": "lines+markers"}
 
 
 def class_colour(task: Task, k: int) -> str:
@@ -45,10 +43,9 @@ def class_colour(task: Task, k: int) -> str:
     return hue(k) if len(task.classes) > 2 else BLUE
 
 
-def _scored(metric: str) -> dict[str, object]:
+def _scored(metric: str) -> ChartAxis:
     better = "lower" if METRICS[metric].sign > 0 else "higher"
-    form = {"tickformat": ".0%"} if metric == "accuracy" else {}
-    return axis(f"{label(metric)} ({better} is better)", **form)
+    return ChartAxis(f"{label(metric)} ({better} is better)", percent=metric == "accuracy")
 
 
 def leaderboard(report: FitReport) -> Chart:
@@ -63,15 +60,15 @@ def leaderboard(report: FitReport) -> Chart:
         ORANGE if entry.name == report.chosen.name else GREY if entry is report.yardstick else BLUE
         for entry in entries
     ]
-    dots = points(
+    dots = Dots(
         [entry.value for entry in entries],
         [entry.name for entry in entries],
         colour=colours,
-        error_x=error_bars([entry.stderr for entry in entries]),
-        marker={"size": 11},
-        hovertext=[f"{entry.name}: {figure(report.metric, entry.value)}" for entry in entries],
+        error=[entry.stderr for entry in entries],
+        size=11,
+        tips=[f"{entry.name}: {figure(report.metric, entry.value)}" for entry in entries],
     )
-    down = axis(type="category", autorange="reversed")
+    down = ChartAxis(kind="category", reversed=True)
     return Chart(
         "Validation score", [dots], _scored(report.metric), down, note, 70 + 30 * len(entries)
     )
@@ -84,18 +81,17 @@ def error_curve(curve: ErrorCurve, report: FitReport) -> Chart:
     listed = next(entry for entry in report.leaderboard if entry.name == curve.family)
     mark, note = _as_listed(curve, listed, report.metric)
     logged = 0 < 6 * x[0] < x[-1]
-    whole = {"dtick": 1} if (x % 1 == 0).all() else {}
     return Chart(
         f"{title}: {curve.family}",
         [
-            line(x, training, "training", GREY, **DOTTED, line={"dash": "dot"}),
-            line(x, validation, "validation", BLUE, **DOTTED),
+            Polyline(x, training, "training", GREY, dots=True, dash="dot"),
+            Polyline(x, validation, "validation", BLUE, dots=True),
             mark,
         ],
-        x=axis(
+        x=ChartAxis(
             curve.label + (", log scale" if logged else ""),
-            type="log" if logged else "linear",
-            **whole,
+            kind="log" if logged else "linear",
+            least_step=1 if (x % 1 == 0).all() else 0,
         ),
         y=_scored(report.metric),
         note=note,
@@ -103,16 +99,16 @@ def error_curve(curve: ErrorCurve, report: FitReport) -> Chart:
     )
 
 
-def _as_listed(curve: ErrorCurve, listed: Entry, metric: str) -> tuple[Trace, str]:
+def _as_listed(curve: ErrorCurve, listed: Entry, metric: str) -> tuple[Mark, str]:
     """The leaderboard's score: a point of the curve, or a level if its setting is not on it."""
     told = f"The leaderboard's {figure(metric, listed.value)}"
     told += f" ({listed.settings})" if listed.settings else ""
     at = curve.values.max() if curve.varied == "rows" else listed.params.get(curve.varied, np.nan)
     if ((curve.values == at) & np.isclose(curve.validation, listed.value, atol=0)).any():
-        ring = {"symbol": "circle-open", "size": 16, "line": {"width": 3}}
-        return points([at], [listed.value], colour=ORANGE, marker=ring), f"{told} is ringed."
+        ring = Dots([at], [listed.value], "", ORANGE, symbol="circle-open", size=16, edge_width=3)
+        return ring, f"{told} is ringed."
     ends = [curve.values.min(), curve.values.max()]
-    level = line(ends, [listed.value] * 2, colour=ORANGE, line={"dash": "dash"})
+    level = Polyline(ends, [listed.value] * 2, colour=ORANGE, dash="dash")
     return level, f"{told} is the dashed level: it is not one of these fits."
 
 
@@ -124,14 +120,14 @@ def regression(assessment: Assessment, name: str) -> list[Chart]:
     return [
         Chart(
             "Predicted against actual",
-            [points(predicted, actual), guide(ends, ends)],
+            [Dots(predicted, actual), guide(ends, ends)],
             x=f"predicted {name}",
             y=f"actual {name}",
             note=f"A perfect model would lie on the dashed line.{sampled}",
         ),
         Chart(
             "Residuals",
-            [points(predicted, actual - predicted), guide(across, [0, 0])],
+            [Dots(predicted, actual - predicted), guide(across, [0, 0])],
             x=f"predicted {name}",
             y="actual − predicted",
             note=f"A curve means a missed pattern; a fan means that some rows are harder.{sampled}",
@@ -152,10 +148,10 @@ def over_time(assessment: Assessment, task: Task, time: Column | None) -> list[C
     times, at, rows = np.unique(moments, return_inverse=True, return_counts=True)
     actual, predicted = (np.bincount(at, y) / rows for y in amounts)
     x, dated = times * (DAY if time.kind == "date" else 1), time.kind == "date"
-    note, up, colour = "The model had not seen these rows.", axis(task.target), BLUE
+    note, up, colour = "The model had not seen these rows.", ChartAxis(task.target), BLUE
     if task.classes:
         note += " Each point is the mean of a stretch of time."
-        up = axis("share of right answers", tickformat=".0%")
+        up = ChartAxis("share of right answers", percent=True)
     elif assessment.periods is not None:
         note += f" Each point is the mean of {FEWEST_ROWS} rows or more."
     else:
@@ -163,14 +159,14 @@ def over_time(assessment: Assessment, task: Task, time: Column | None) -> list[C
             assessment
         )
     if task.positive is not None:
-        up = axis(f"share that is {quoted(task.classes[task.positive])}", tickformat=".0%")
+        up = ChartAxis(f"share that is {quoted(task.classes[task.positive])}", percent=True)
         colour = class_colour(task, task.positive)
-    style = DOTTED if len(x) <= 40 else {"line": {"width": 1.8}}
+    few, width = (True, 2.5) if len(x) <= 40 else (False, 1.8)
     lines = [
-        line(x, actual, "actual", GREY, **style),
-        line(x, predicted, "predicted", colour, **style),
+        Polyline(x, actual, "actual", GREY, dots=few, width=width),
+        Polyline(x, predicted, "predicted", colour, dots=few, width=width),
     ]
-    along = axis(time.name, type="date" if dated else "linear")
+    along = ChartAxis(time.name, kind="date" if dated else "linear")
     return [Chart("Actual and predicted over time", lines, along, up, note)]
 
 
@@ -192,12 +188,13 @@ def confusion(counts: np.ndarray, classes: tuple[str, ...], case: str = "row") -
         down = [f"{number}. {name}" for number, name in zip(across, down, strict=True)]
     few = len(down) <= MOST_WRITTEN
     figures = [[f"{n:,.0f}" if n or few else "" for n in row] for row in counts]
-    cells = heatmap(counts, x=across, y=down, zmin=0, text=figures, texttemplate="%{text}")
+    key = [] if few else [(end, f"{end:.3g}") for end in (0.0, float(counts.max()))]
+    cells = Heatmap(counts, across, down, low=0, labels=figures, key=key)
     return Chart(
         "Confusion matrix",
-        [cells | {"showscale": not few}],
-        x=axis(title, type="category", showgrid=False),
-        y=axis("actual", type="category", autorange="reversed", showgrid=False),
+        [cells],
+        x=ChartAxis(title, kind="category", grid=False),
+        y=ChartAxis("actual", kind="category", reversed=True, grid=False),
         note=note,
     )
 
@@ -213,13 +210,14 @@ def roc(curves: dict[str, np.ndarray], task: Task) -> Chart:
         note += f" {which} drawn, of {len(task.classes):,} classes."
     colours = (class_colour(task, task.classes.index(name)) for name in curves)
     lines = [
-        line(xy[0], xy[1], name, c) for (name, xy), c in zip(curves.items(), colours, strict=True)
+        Polyline(xy[0], xy[1], name, c)
+        for (name, xy), c in zip(curves.items(), colours, strict=True)
     ]
     return Chart(
         "ROC curve",
         [guide([0, 1], [0, 1]), *lines],
-        x=axis("other rows flagged (false positive rate)", tickformat=".0%"),
-        y=axis("cases found (true positive rate)", tickformat=".0%"),
+        x=ChartAxis("other rows flagged (false positive rate)", percent=True),
+        y=ChartAxis("cases found (true positive rate)", percent=True),
         note=note,
     )
 
@@ -230,9 +228,9 @@ def calibration(bins: np.ndarray, task: Task) -> Chart:
         of, colour = quoted(task.classes[task.positive]), class_colour(task, task.positive)
     return Chart(
         "Calibration",
-        [guide([0, 1], [0, 1]), line(bins[:, 0], bins[:, 1], colour=colour, **DOTTED)],
-        x=axis("stated probability", tickformat=".0%"),
-        y=axis("how often it was so", tickformat=".0%"),
+        [guide([0, 1], [0, 1]), Polyline(bins[:, 0], bins[:, 1], colour=colour, dots=True)],
+        x=ChartAxis("stated probability", percent=True),
+        y=ChartAxis("how often it was so", percent=True),
         note=f"For {of}. Probabilities that can be taken at their word lie on the dashed line.",
     )
 
@@ -240,15 +238,15 @@ def calibration(bins: np.ndarray, task: Task) -> Chart:
 def importance(report: FitReport) -> Chart:
     shown = report.effects[:MOST_BARS]
     lengths, names = [e.importance for e in shown], [e.column for e in shown]
-    spread = error_bars([effect.stderr for effect in shown])
+    spread = [effect.stderr for effect in shown]
     note = "How much worse the model does on unseen rows when a column's values are shuffled."
     if len(shown) < len(report.effects):
         note += f" The top {len(shown)} of {len(report.effects):,} columns are shown."
     return Chart(
         "Importance",
-        [bars(lengths, names, orientation="h", error_x=spread)],
+        [Bars(lengths, names, horizontal=True, error=spread)],
         x=f"harm to the {label(report.metric)} when shuffled",
-        y=axis(type="category", autorange="reversed"),
+        y=ChartAxis(kind="category", reversed=True),
         note=note,
         height=70 + 24 * len(shown),
     )
@@ -278,26 +276,29 @@ def effects(fitted: TableModel) -> list[Chart]:
     heights = np.concatenate(shown)
     margin = np.ptp(heights) / 12 or 1e-3 * (1 + abs(heights[0]))
     limits = [heights.min() - margin, heights.max() + margin]
-    scale = axis("chance", tickformat=".0%") if task.classes else axis(f"predicted {task.target}")
+    scale = (
+        ChartAxis("chance", percent=True) if task.classes else ChartAxis(f"predicted {task.target}")
+    )
     charts = []
     for effect, predictions in drawn:
-        chart = _effect(effect, predictions, task, kinds[effect.column], scale | {"range": limits})
+        chart = _effect(
+            effect, predictions, task, kinds[effect.column], replace(scale, range=limits)
+        )
         told = drivers.sentence(fitted, effect) or "It does not move the prediction."
         charts.append(replace(chart, note=told + chart.note))
     return charts
 
 
-def _effect(
-    effect: Effect, y: np.ndarray, task: Task, kind: str, scale: dict[str, object]
-) -> Chart:
-    classes, x, traces = drivers.drawn_classes(effect, task, MOST_LINES), effect.values, []
+def _effect(effect: Effect, y: np.ndarray, task: Task, kind: str, scale: ChartAxis) -> Chart:
+    classes, x = drivers.drawn_classes(effect, task, MOST_LINES), effect.values
+    marks: list[Mark] = []
     for k in classes:
         name, colour = task.classes[k] if task.classes else "", class_colour(task, k)
-        marker = {"symbol": SYMBOLS[k % len(SYMBOLS) if len(classes) > 1 else 0]}
+        symbol = SYMBOLS[k % len(SYMBOLS) if len(classes) > 1 else 0]
         if kind in ("number", "date"):
-            traces.append(line(x, y[:, k], name, colour, marker=marker, **DOTTED))
+            marks.append(Polyline(x, y[:, k], name, colour, symbol=symbol, dots=True))
         else:
-            traces.append(points(y[:, k], x, name, colour, marker=marker))
+            marks.append(Dots(y[:, k], x, name, colour, symbol=symbol))
     note = ""
     if len(task.classes) > max(len(classes), 2):
         which = (
@@ -308,7 +309,7 @@ def _effect(
         note = f" {which} drawn, of {len(task.classes):,} classes."
     if kind not in ("number", "date"):
         return Chart(
-            effect.column, traces, scale, axis(type="category", autorange="reversed"), note, 240
+            effect.column, marks, scale, ChartAxis(kind="category", reversed=True), note, 240
         )
     ticks = x if kind == "number" and len(x) <= 5 else None
-    return Chart(effect.column, traces, axis(tickvals=ticks), scale, note, 240)
+    return Chart(effect.column, marks, ChartAxis(ticks=ticks), scale, note, 240)

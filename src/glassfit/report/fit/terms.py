@@ -1,14 +1,14 @@
 """An additive model's terms, each drawn from the values that it predicts with."""
 
 from dataclasses import replace
-from typing import Any, assert_never
+from typing import assert_never
 
 import numpy as np
 
 from glassfit.diagnostics import shortened
 from glassfit.explain import contents
 from glassfit.explain.terms import TermSummary
-from glassfit.explain.units import MONTHS, EffectScale, amount, knot_names
+from glassfit.explain.units import MONTHS, EffectScale, knot_names
 from glassfit.model.terms.view import (
     NO_ROWS,
     CategoricalAxis,
@@ -20,9 +20,10 @@ from glassfit.model.terms.view import (
     PairView,
     WordsView,
 )
+from glassfit.model.wording import amount
 from glassfit.numerics.arrays import Floats, Ints
 from glassfit.report import charts
-from glassfit.report.charts import BLUE, DAY, GREY, ORANGE, Chart, Trace, axis
+from glassfit.report.charts import BLUE, DAY, GREY, ORANGE, Chart, ChartAxis, Mark
 from glassfit.report.page import Block, Folded, Prose, Row
 
 HOW_TO_READ = (
@@ -77,7 +78,7 @@ def chart(summary: TermSummary) -> Chart | Prose:
 
 
 def _series(summary: TermSummary) -> list[tuple[int, str, str]]:
-    """Each drawn output, with its name and its class's colour."""
+    """Return each drawn output, with its name and its class's colour."""
     if not summary.classes:
         return [(0, "", BLUE)]
     drawn = summary.most_moved(MOST_CLASSES)
@@ -90,21 +91,22 @@ def _classes_left_out(summary: TermSummary) -> str:
     return f" The {MOST_CLASSES} classes that it moves most are drawn, of {len(summary.classes):,}."
 
 
-def _effect_axis(summary: TermSummary, heights: Floats) -> dict[str, Any]:
+def _effect_axis(summary: TermSummary, heights: Floats) -> ChartAxis:
     scale, (low, high) = summary.scale, (min(np.nanmin(heights), 0), max(np.nanmax(heights), 0))
     margin = (high - low) / 14 or 1
-    limits = {"range": [low - margin, high + margin], "zeroline": True}
+    axis = ChartAxis(range=[low - margin, high + margin], zero_line=True)
     if summary.classes:
-        return axis("added to its score", **limits)
+        return replace(axis, title="added to its score")
     subject = "the odds" if scale.kind == "odds" else scale.subject
     if scale.kind == "amount":
-        return axis(f"added to {subject}", **limits)
-    ticks = _factor_ticks(low - margin, high + margin)
-    return axis(f"factor on {subject}", **limits, **ticks)
+        return replace(axis, title=f"added to {subject}")
+    factors = _round_factors(low - margin, high + margin)
+    labels = [f"×{amount(factor, 8)}" for factor in factors]
+    return replace(axis, title=f"factor on {subject}", ticks=np.log(factors), labels=labels)
 
 
-def _factor_ticks(low: float, high: float) -> dict[str, Any]:
-    """Round multipliers, placed by their logs."""
+def _round_factors(low: float, high: float) -> Floats:
+    """Return round multipliers whose logs lie between these ends."""
     if high - low < 1.7:
         least = (np.exp(high) - np.exp(low)) / MOST_TICKS
         steps = 10 ** np.floor(np.log10(least)) * np.array([1, 2, 5, 10])
@@ -118,13 +120,12 @@ def _factor_ticks(low: float, high: float) -> dict[str, Any]:
     factors = factors[(low <= np.log(factors)) & (np.log(factors) <= high)]
     if len(factors) > 4 and np.diff(np.log(factors)).min() < (high - low) / MOST_TICKS:
         factors = factors[np.abs(factors - 1).argmin() % 2 :: 2]
-    return {"tickvals": np.log(factors), "ticktext": [f"×{amount(f, 8)}" for f in factors]}
+    return np.asarray(factors)
 
 
-def _hover(summary: TermSummary, names: list[str], values: Floats, series: str) -> dict[str, Any]:
+def _tips(summary: TermSummary, names: list[str], values: Floats, series: str) -> list[str]:
     scale = EffectScale("amount", "") if summary.classes else summary.scale
-    texts = [f"{n}: {scale.signed(v)} {series}" for n, v in zip(names, values, strict=True)]
-    return {"hovertext": texts, "hoverinfo": "text"}
+    return [f"{n}: {scale.signed(v)} {series}" for n, v in zip(names, values, strict=True)]
 
 
 def _curve(curve: CurveView, summary: TermSummary) -> Chart:
@@ -133,35 +134,45 @@ def _curve(curve: CurveView, summary: TermSummary) -> Chart:
     x, values = curve.axis.knots[places] * (DAY if part == "time" else 1), curve.values[places]
     every = knot_names(curve.axis, curve.values)
     names, few = [every[i] for i in places], len(x) <= MOST_TICKS
-    traces, heights = [] if curve.support is None else [_histogram(x, shares[places], logged)], []
+    marks: list[Mark] = [] if curve.support is None else [_histogram(x, shares[places], logged)]
+    heights, (at, held) = [], _vertices(curve, len(x))
     blank = curve.blank if curve.blank_share else None
     for k, name, colour in _series(summary):
         y, error = values[:, k], 0 if curve.stderr is None else Z * curve.stderr[places, k]
         heights += [y - error, y + error]
         if curve.stderr is not None:
-            traces.append(charts.band(x, y - error, y + error, colour=colour))
-        style = _hover(summary, names, y, name) | {"mode": "lines+markers" if few else "lines"}
-        traces.append(charts.line(x, y, name, colour, **style))
+            marks.append(charts.band(x[at], (y - error)[held], (y + error)[held], colour=colour))
+        tips = _tips(summary, [names[i] for i in held], y[held], name)
+        marks.append(charts.Polyline(x[at], y[held], name, colour, dots=few, tips=tips))
         if blank is not None:
             heights.append(blank[[k]])
-            aside = _hover(summary, ["blank"], blank[[k]], name) | {"xaxis": "x2"}
-            traces.append(charts.points(["blank"], blank[[k]], colour=colour, **aside))
-    layout = {
-        "yaxis2": {"domain": [0, 0.15], "visible": False},
-        "xaxis2": {"domain": [0.9, 1], "type": "category", "showgrid": False},
-    }
+            tips = _tips(summary, ["blank"], blank[[k]], name)
+            marks.append(charts.Dots(["blank"], blank[[k]], colour=colour, tips=tips, second="x"))
     along = _along(part, x, names if few else None, logged)
-    along |= {"domain": [0, 1 if blank is None else 0.87]}
     beyond = shares.sum() - shares[places].sum()
-    note = f"{amount(100 * beyond, 2)}% of rows lie off the chart." if beyond > 1e-6 else ""
-    up = _effect_axis(summary, np.concatenate(heights)) | {"domain": [0.17, 1]}
+    note = f"{amount(100 * beyond, 2)}% of rows lie off the chart." if beyond > NO_ROWS else ""
     return Chart(
-        summary.term.title, traces, along, up, note + _classes_left_out(summary), HEIGHT, layout
+        summary.term.title,
+        marks,
+        replace(along, domain=(0, 1 if blank is None else 0.87)),
+        replace(_effect_axis(summary, np.concatenate(heights)), domain=(0.17, 1)),
+        note + _classes_left_out(summary),
+        HEIGHT,
+        second_x=ChartAxis(kind="category", domain=(0.9, 1), grid=False),
+        second_y=ChartAxis(domain=(0, 0.15), visible=False),
     )
 
 
+def _vertices(curve: CurveView, knots: int) -> tuple[Ints, Ints]:
+    """Return the knot at which each vertex of the line stands, and the knot whose value it has."""
+    if curve.joined_by != "steps":
+        return np.arange(knots), np.arange(knots)
+    twice = np.arange(knots).repeat(2)
+    return twice[1:], twice[:-1]
+
+
 def _stretch(curve: CurveView) -> tuple[Ints, bool]:
-    """The knots to draw and whether on a log axis, so that a long tail cannot squash the rest."""
+    """Choose the knots to draw and whether on a log axis, so that no tail squashes the rest."""
     bulk, shares = curve.axis.knots[contents.middle_knots(curve, 0.9)], curve.shares
     median = curve.axis.knots[np.searchsorted(shares.cumsum(), shares.sum() / 2)]
     skewed = len(bulk) > MOST_TICKS and median - bulk[0] < np.ptp(bulk) / 6
@@ -174,8 +185,8 @@ def _stretch(curve: CurveView) -> tuple[Ints, bool]:
     return places, bool(logged)
 
 
-def _histogram(x: Floats, shares: Floats, logged: bool) -> Trace:
-    """Even bins, or a bar at each value where there are few."""
+def _histogram(x: Floats, shares: Floats, logged: bool) -> Mark:
+    """Draw even bins, or a bar at each value where there are few."""
     u = np.log(x) if logged else x
     gap = np.diff(u).min()
     if np.ptp(u) / gap <= 1.5 * BINS or len(u) <= MOST_TICKS:
@@ -189,26 +200,24 @@ def _histogram(x: Floats, shares: Floats, logged: bool) -> Trace:
         left, right, heights = edges[:-1], edges[1:], np.diff(np.interp(edges, cells, below))
     outline = np.c_[left, left, right, right].ravel()
     tops = np.outer(heights, [0, 1, 1, 0]).ravel()
-    fill = {"fill": "toself", "fillcolor": charts.faded(GREY, 0.4), "hoverinfo": "skip"}
-    return charts.line(
-        np.exp(outline) if logged else outline, tops, mode="none", yaxis="y2", **fill
-    )
+    across = np.exp(outline) if logged else outline
+    return charts.Area(across, tops, colour=charts.faded(GREY, 0.4), second="y")
 
 
-def _along(part: str, x: Floats, names: list[str] | None, logged: bool) -> dict[str, Any]:
+def _along(part: str, x: Floats, names: list[str] | None, logged: bool) -> ChartAxis:
     if part == "time":
-        return axis(type="date")
+        return ChartAxis(kind="date")
     if part == "month":
-        return axis(tickvals=range(1, 13), ticktext=[month[:3] for month in MONTHS])
+        return ChartAxis(ticks=range(1, 13), labels=[month[:3] for month in MONTHS])
     if part == "hour":
-        return axis(tickvals=range(0, 25, 6), ticktext=[f"{h:02d}:00" for h in range(0, 25, 6)])
+        return ChartAxis(ticks=range(0, 25, 6), labels=[f"{h:02d}:00" for h in range(0, 25, 6)])
     if names and np.diff(x).min() > np.ptp(x) / 10:
-        return axis(tickvals=x, ticktext=names)
-    return axis("log scale", type="log") if logged else axis()
+        return ChartAxis(ticks=x, labels=names)
+    return ChartAxis("log scale", kind="log") if logged else ChartAxis()
 
 
 def _entries(view: LevelsView | WordsView, summary: TermSummary) -> Chart:
-    """The highest and the lowest, from the top down. Weekdays keep their order."""
+    """Draw the highest and the lowest, from the top down. Weekdays keep their order."""
     single, _ = summary.single
     assert isinstance(single, LevelsView | WordsView)
     entries, ranked = contents.entries(view), contents.entries(single).values[:, 0]
@@ -219,28 +228,25 @@ def _entries(view: LevelsView | WordsView, summary: TermSummary) -> Chart:
         note = f"The {MOST_ENTRIES // 2} highest and lowest of {len(order):,} are drawn."
         order = np.r_[order[: MOST_ENTRIES // 2], order[-(MOST_ENTRIES // 2) :]]
     names, shares = [_label(entries.names[i], 200) for i in order], entries.shares[order]
-    rows, traces, heights = np.arange(len(order)), [], []
+    rows, heights = np.arange(len(order)), []
+    marks: list[Mark] = []
     for k, name, colour in _series(summary):
         x = entries.values[order, k]
         error = 0 * x if entries.stderr is None else np.nan_to_num(Z * entries.stderr[order, k])
         heights += [x - error, x + error]
-        style = _hover(summary, names, x, name)
-        if entries.stderr is not None:
-            style["error_x"] = charts.error_bars(error)
+        tips, whiskers = _tips(summary, names, x, name), None if entries.stderr is None else error
         if isinstance(view, WordsView) and not summary.classes:
             colours = [ORANGE if value > 0 else BLUE for value in x]
-            traces.append(charts.bars(x, rows, colour=colours, orientation="h", **style))
+            marks.append(charts.Bars(x, rows, "", colours, horizontal=True, tips=tips))
         else:
-            traces.append(charts.points(x, rows, name, colour, **style))
+            marks.append(charts.Dots(x, rows, name, colour, tips=tips, error=whiskers))
     labels = [
         f"{shortened(name)} ({amount(100 * share, 2)}%)"
         for name, share in zip(names, shares, strict=True)
     ]
-    down = axis(tickvals=rows, ticktext=labels, range=[len(rows) - 0.5, -0.5])
+    down = ChartAxis(ticks=rows, labels=labels, range=[len(rows) - 0.5, -0.5])
     across, height = _effect_axis(summary, np.concatenate(heights)), _height(len(rows))
-    return Chart(
-        summary.term.title, traces, across, down, note + _classes_left_out(summary), height
-    )
+    return Chart(summary.term.title, marks, across, down, note + _classes_left_out(summary), height)
 
 
 def _height(rows: int) -> int:
@@ -252,7 +258,7 @@ def _label(name: str | None, most: int) -> str:
 
 
 def _pair(summary: TermSummary) -> Chart:
-    """A cell for each node, so that an axis is stretched where the rows are many."""
+    """Draw a cell for each node, so that an axis is stretched where the rows are many."""
     view, scale = summary.single
     assert isinstance(view, PairView)
     if isinstance(view.axes[1], NumericAxis) and isinstance(view.axes[0], CategoricalAxis):
@@ -265,33 +271,26 @@ def _pair(summary: TermSummary) -> Chart:
     held = contents.crowded_nodes(view, 0.998) | main
     z = np.where(held, view.values[..., 0], np.nan)[np.ix_(across, up)].T
     reach = float(np.abs(view.values[main]).max()) or 1.0
-    ticks = np.array([-0.9, 0, 0.9]) * reach
-    marks = [
-        scale.signed(ticks[0]),
-        "0" if scale.kind == "amount" else "×1",
-        scale.signed(ticks[2]),
+    tips = [
+        ["" if np.isnan(v) else f"{a}, {b}: {scale.signed(v)}" for a, v in zip(x, row, strict=True)]
+        for b, row in zip(y, z, strict=True)
     ]
-    cells = charts.heatmap(z, zmin=-reach, zmax=reach, hoverinfo="text")
-    cells |= {
-        **({} if isinstance(view.axes[0], NumericAxis) else {"x": x}),
-        "colorscale": charts.DIVERGING,
-        "showscale": True,
-        "colorbar": {"tickvals": ticks, "ticktext": marks},
-        "text": [
-            [
-                "" if np.isnan(v) else f"{a}, {b}: {scale.signed(v)}"
-                for a, v in zip(x, row, strict=True)
-            ]
-            for b, row in zip(y, z, strict=True)
-        ],
-    }
+    cells = charts.Heatmap(
+        z,
+        None if isinstance(view.axes[0], NumericAxis) else x,
+        colours=charts.DIVERGING,
+        low=-reach,
+        high=reach,
+        tips=tips,
+        key=[(end, scale.signed(end)) for end in (-0.9 * reach, 0.9 * reach)],
+    )
     sides = _cell_axis(view, 0, x), _cell_axis(view, 1, y)
     height = HEIGHT if isinstance(view.axes[1], NumericAxis) else _height(len(y))
     return Chart(summary.term.title, [cells], *sides, f"{left_out}{more}".strip(), height)
 
 
 def _side(view: PairView, along: int) -> tuple[Ints, list[str], str]:
-    """The nodes of one axis that are drawn, their names, and a note on any that are not."""
+    """Return the nodes of one axis that are drawn, their names, and a note on any others."""
     own, names = view.axes[along], contents.node_names(view, along)
     shares = view.shares.sum(axis=1 - along)[: len(names)]
     nodes, note = np.flatnonzero(shares > NO_ROWS), ""
@@ -301,11 +300,11 @@ def _side(view: PairView, along: int) -> tuple[Ints, list[str], str]:
     return nodes, [_label(names[i], 200) for i in nodes], note
 
 
-def _cell_axis(view: PairView, along: int, names: list[str]) -> dict[str, Any]:
+def _cell_axis(view: PairView, along: int, names: list[str]) -> ChartAxis:
     own, places = view.axes[along], np.arange(len(names))
     if isinstance(own, NumericAxis):  # counted from the end, so that a blank is named
         places = places[:: -int(np.ceil(len(names) / (MOST_TICKS - 1)))]
     elif along == 0:  # levels across the chart, which are turned if they are too many
-        return axis(own.label, type="category", showgrid=False)
+        return ChartAxis(own.label, kind="category", grid=False)
     labels = [shortened(names[i]) for i in places]
-    return axis(own.label, tickvals=places, ticktext=labels, showgrid=False)
+    return ChartAxis(own.label, ticks=places, labels=labels, grid=False)

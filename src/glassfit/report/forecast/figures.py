@@ -8,22 +8,11 @@ from glassfit.forecasting.parts import Parts
 from glassfit.forecasting.times.calendars import as_dates
 from glassfit.forecasting.workflow import Forecasts
 from glassfit.numerics.arrays import Array, Floats, Ints
-from glassfit.report.charts import (
-    BLUE,
-    GREEN,
-    GREY,
-    INK,
-    ORANGE,
-    Chart,
-    Trace,
-    band,
-    line,
-    points,
-)
+from glassfit.report.charts import BLUE, GREEN, GREY, INK, ORANGE, Chart, Dots, Mark, Polyline, band
 
 FEWEST_STEPS, HORIZONS_SHOWN, MOST_STEPS = 150, 6, 2000
 MOST_DRIVERS, MOST_BACKTESTS = 8, 8
-_THIN = {"width": 1.5}
+THIN = 1.5
 
 
 def level(found: Forecasts) -> str:
@@ -44,13 +33,13 @@ def _times(found: Forecasts, one: Outlook, positions: Ints) -> Array:
     return as_dates(instants) if found.panel.spelling.dated else instants
 
 
-def _history(found: Forecasts, one: Outlook, start: int, colour: str = INK) -> list[Trace]:
+def _history(found: Forecasts, one: Outlook, start: int, colour: str = INK) -> list[Mark]:
     """A line, and a dot for each value that gaps leave no neighbour to join."""
     y = one.series.y[start:]
     x, blank = _times(found, one, start + np.arange(len(y))), np.isnan(np.r_[np.nan, y, np.nan])
     alone = blank[:-2] & ~blank[1:-1] & blank[2:]
-    dots = [points(x[alone], y[alone], colour=colour)] if alone.any() else []
-    return [line(x, y, "history", colour, line=_THIN), *dots]
+    dots = [Dots(x[alone], y[alone], colour=colour)] if alone.any() else []
+    return [Polyline(x, y, "history", colour, width=THIN), *dots]
 
 
 def fan(found: Forecasts, one: Outlook) -> Chart:
@@ -58,17 +47,16 @@ def fan(found: Forecasts, one: Outlook) -> Chart:
     last = one.history.seen[-1:]
     x = _times(found, one, np.r_[last, len(y) + np.arange(len(one.mean))])
     lower, mean, upper = (np.r_[y[last], part] for part in (one.lower, one.mean, one.upper))
-    traces = [
+    marks = [
         band(x, lower, upper, f"{level(found)} interval"),
         *_history(found, one, start),
-        line(x, mean, "forecast"),
+        Polyline(x, mean, "forecast"),
     ]
     unit, key = one.series.calendar.unit, one.series.key
-    if key is not None:  # small charts side by side share one sentence for a legend
-        traces = [trace | {"showlegend": False} for trace in traces]
     note = f"The last {len(y) - start:,} of {len(y):,} {unit}s are drawn." if start else ""
     title, height = ("History and forecast", 420) if key is None else (shortened(key), 300)
-    return Chart(title, traces, y=found.panel.target, note=note, height=height)
+    # Small charts side by side share one sentence for a legend.
+    return Chart(title, marks, y=found.panel.target, note=note, height=height, legend=key is None)
 
 
 def parts(found: Forecasts, one: Outlook, parts: Parts) -> list[Chart]:
@@ -78,12 +66,14 @@ def parts(found: Forecasts, one: Outlook, parts: Parts) -> list[Chart]:
     def effect(title: str, values: Floats, steps: int, colour: str, note: str) -> Chart:
         drawn = slice(max(len(x) - steps, 0), None, max(min(steps, len(x)) // MOST_STEPS, 1))
         shown = 100 * np.expm1(values[drawn]) if parts.logged else values[drawn]
-        return Chart(title, [line(x[drawn], shown, colour=colour)], y=change, note=note, height=280)
+        return Chart(
+            title, [Polyline(x[drawn], shown, colour=colour)], y=change, note=note, height=280
+        )
 
     some = slice(0, n, max(n // MOST_STEPS, 1))
     trend = [
-        line(x[some], parts.adjusted[some], "adjusted values", GREY, line={"width": 1}),
-        line(x[some], parts.trend[some], "trend"),
+        Polyline(x[some], parts.adjusted[some], "adjusted values", GREY, width=1),
+        Polyline(x[some], parts.trend[some], "trend"),
     ]
     note = "A moving average of the values, once any seasons and drivers are taken out."
     charts = [Chart("Trend", trend, y=found.panel.target, note=note, height=280)]
@@ -103,21 +93,21 @@ def backtests(found: Forecasts, one: Outlook) -> list[Chart]:
     assert backtest is not None
     reach, unit = backtest.reach, one.series.calendar.unit
     first = max(backtest.origins[-1] - MOST_STEPS, backtest.origins[-MOST_BACKTESTS:][0])
-    traces = _history(found, one, max(first - max(reach, 6), 0), GREY)
+    marks = _history(found, one, max(first - max(reach, 6), 0), GREY)
     for origin, means in zip(backtest.origins, backtest.means[one.chosen], strict=True):
         if origin >= first:
             steps = np.arange(origin, min(origin + reach, len(one.series.y)))
             name = one.chosen if origin == backtest.origins[-1] else ""
             x, y = _times(found, one, steps), means[: len(steps)]
-            traces.append(line(x, y, name, line=_THIN) if len(steps) > 1 else points(x, y, name))
+            marks.append(Polyline(x, y, name, width=THIN) if len(steps) > 1 else Dots(x, y, name))
     note = "In blue, the latest backtests, each made from the values before its start."
-    charts = [Chart("Past forecasts", traces, y=found.panel.target, note=note)]
+    charts = [Chart("Past forecasts", marks, y=found.panel.target, note=note)]
     if reach > 1:
         counts = backtest.scored.sum(axis=0)
         ahead = np.flatnonzero(counts)
         lines = []
         for name, colour in {one.baseline: ORANGE, one.chosen: BLUE}.items():
             squares = np.nansum((backtest.actual - backtest.means[name]) ** 2, axis=0)
-            lines.append(line(ahead + 1, np.sqrt(squares[ahead] / counts[ahead]), name, colour))
+            lines.append(Polyline(ahead + 1, np.sqrt(squares[ahead] / counts[ahead]), name, colour))
         charts.append(Chart("Error by horizon", lines, x=f"{unit}s ahead", y="RMSE"))
     return charts

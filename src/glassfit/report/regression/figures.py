@@ -7,7 +7,7 @@ from scipy.special import ndtri
 
 from glassfit.model.specification import Estimate, Specification
 from glassfit.numerics.arrays import Floats, Ints
-from glassfit.report.charts import ORANGE, Chart, Trace, axis, error_bars, guide, line, points
+from glassfit.report.charts import ORANGE, Chart, ChartAxis, Dots, Mark, Polyline, guide
 
 MOST_DRAWN = 40
 ROWS_PER_BIN = 25
@@ -25,16 +25,16 @@ def coefficients(found: Specification) -> list[Chart]:
 
 
 def _intervals(drawn: Sequence[Estimate], title: str, note: str) -> Chart:
-    dots = points(
+    dots = Dots(
         [one.estimate for one in drawn],
         [one.term for one in drawn],
-        error_x=error_bars([one.upper - one.estimate for one in drawn]),
+        error=[one.upper - one.estimate for one in drawn],
     )
     return Chart(
         "Coefficient plot",
         [dots],
-        x=axis(title, zeroline=True, rangemode="tozero"),
-        y=axis(type="category", autorange="reversed"),
+        x=ChartAxis(title, zero_line=True, from_zero=True),
+        y=ChartAxis(kind="category", reversed=True),
         note=note,
         height=100 + 26 * len(drawn),
     )
@@ -55,11 +55,11 @@ def diagnostics(found: Specification, rows: int) -> list[Chart]:
     if found.family not in ("gaussian", "gamma"):
         some = f" Quantile residuals are randomised, so that whole numbers leave no stripes.{some}"
 
-    def dots(x: Floats, y: Floats, lines: Ints = every.lines[drawn]) -> Trace:
+    def dots(x: Floats, y: Floats, lines: Ints = every.lines[drawn]) -> Mark:
         labels = [f"row {number}" for number in lines]
-        return points(x, y, text=labels)
+        return Dots(x, y, tips=labels)
 
-    def against_fit(y: Floats) -> list[Trace]:
+    def against_fit(y: Floats) -> list[Mark]:
         return [dots(means, y), *_trend(means, y)]
 
     return [
@@ -94,10 +94,10 @@ def diagnostics(found: Specification, rows: int) -> list[Chart]:
     ]
 
 
-def _trend(x: Floats, y: Floats) -> list[Trace]:
+def _trend(x: Floats, y: Floats) -> list[Mark]:
     """The mean in each of a few bins, which never part equal values."""
     count = min(len(x) // ROWS_PER_BIN, MOST_BINS)
     edges = np.unique(np.quantile(x, np.linspace(0, 1, count + 1)[1:-1]))
     _, bins, sizes = np.unique(np.searchsorted(edges, x), return_inverse=True, return_counts=True)
     means = [np.bincount(bins, values) / sizes for values in (x, y)]
-    return [line(means[0], means[1], colour=ORANGE, hoverinfo="skip")] if len(sizes) > 2 else []
+    return [Polyline(means[0], means[1], colour=ORANGE)] if len(sizes) > 2 else []

@@ -10,7 +10,7 @@ import numpy as np
 
 from glassfit.numerics.arrays import Floats
 from glassfit.report.svg.markup import LINE, group, percent, tag, text, tooltip, width, wrapped
-from glassfit.report.svg.scales import Scale
+from glassfit.report.svg.scales import AxisScale
 from glassfit.report.svg.ticks import ticks
 
 # The least width of a figure in each of page.css's classes.
@@ -21,7 +21,7 @@ GAP = 0.5
 
 
 @dataclass(frozen=True)
-class Drawn:
+class DrawnAxis:
     grid: str = ""
     labels: str = ""
     room: float = 0.0  # that the labels take, outward from the plot
@@ -30,20 +30,20 @@ class Drawn:
     length: float = 0.0  # that the plot needs, for no label to be left out
 
 
-def upright(scale: Scale, height: float) -> Drawn:
-    if not scale.settings.get("visible", True):
-        return Drawn()
+def upright(scale: AxisScale, height: float) -> DrawnAxis:
+    if not scale.axis.visible:
+        return DrawnAxis()
     values, names = ticks(scale, most=int(np.clip(height / 2.2, 4, 8)))
     places, grid = scale(values), _grid(scale, values)
-    if not names or not scale.settings.get("showticklabels", True):
-        return Drawn(grid)
+    if not names:
+        return DrawnAxis(grid)
     lines = int(np.clip(TALLEST / len(names) / LINE - 0.3, 1, 4))
     labels = [wrapped(name, NAME_WIDTH, lines) for name in names]
     sizes = np.array([LINE * len(label) + 0.25 for label in labels])
     if _are_rows(scale, places):
         needed = (sizes[1:] + sizes[:-1]) / 2 / np.abs(np.diff(places))
         height = max(height, min(float(needed.max()) + 0.01, TALLEST))
-    right = scale.settings.get("side") == "right"
+    right = scale.axis.right
     x, dx = ("100%", f"{GAP}em") if right else (0, f"-{GAP}em")
     shown = (
         _titled(text(labels[i], x, percent(places[i]), dx=dx), labels[i], names[i])
@@ -51,23 +51,23 @@ def upright(scale: Scale, height: float) -> Drawn:
     )
     room = GAP + 0.2 + max(width(line) for label in labels for line in label)
     drawn = group(shown, class_="ticks", text_anchor="start" if right else "end")
-    return Drawn(grid, drawn, room, length=height)
+    return DrawnAxis(grid, drawn, room, length=height)
 
 
-def _are_rows(scale: Scale, places: Floats) -> bool:
-    named = scale.coding.kind == "category" or "ticktext" in scale.settings
+def _are_rows(scale: AxisScale, places: Floats) -> bool:
+    named = scale.coding.kind == "category" or scale.axis.labels is not None
     gaps = np.abs(np.diff(places))
     return named and len(gaps) > 0 and bool(gaps.min() > 0.9 * gaps.max())
 
 
-def level(scale: Scale, taken: float, longest: float) -> Drawn:
+def level(scale: AxisScale, taken: float, longest: float) -> DrawnAxis:
     """`taken` is the room at the plot's sides, and `longest` the most that it stretches to."""
-    if not scale.settings.get("visible", True):
-        return Drawn()
+    if not scale.axis.visible:
+        return DrawnAxis()
     values, names = ticks(scale, most=8)
     places, grid = scale(values), _grid(scale, values)
-    if not names or not scale.settings.get("showticklabels", True):
-        return Drawn(grid)
+    if not names:
+        return DrawnAxis(grid)
     lengths = {kind: min(max(least - taken, 6), longest) for kind, least in WIDTHS.items()}
     labels = [name.split("\n") for name in names]
     if scale.coding.kind == "category" and max(map(width, names)) > 2.6:
@@ -84,12 +84,12 @@ def level(scale: Scale, taken: float, longest: float) -> Drawn:
         _by_width(shown, places, sizes.max() + GAP, lengths), class_="ticks", text_anchor="middle"
     )
     before, after = (float((sizes / 2 - p * lengths[None]).max()) for p in (places, 1 - places))
-    return Drawn(grid, drawn, LINE * (0.55 + max(map(len, labels))), before, after)
+    return DrawnAxis(grid, drawn, LINE * (0.55 + max(map(len, labels))), before, after)
 
 
 def _turned(
     places: Floats, names: list[str], grid: str, lengths: dict[str | None, float], slant: int
-) -> Drawn:
+) -> DrawnAxis:
     labels = [wrapped(name, NAME_WIDTH, 1) for name in names]
     turn = f"translate(0 8) rotate(-{slant})"
     shown = [
@@ -100,7 +100,7 @@ def _turned(
     apart = 1 / np.sin(angle)
     drawn = group(_by_width(shown, places, apart, lengths), class_="ticks", text_anchor="end")
     before = (sizes * np.cos(angle) + GAP - places * lengths[None]).max()
-    return Drawn(grid, drawn, 1.2 + sizes.max() * np.sin(angle), before)
+    return DrawnAxis(grid, drawn, 1.2 + sizes.max() * np.sin(angle), before)
 
 
 def _by_width(
@@ -128,7 +128,7 @@ def _titled(drawn: str, lines: list[str], name: str) -> str:
     return group([tooltip(name), drawn]) if lines[-1].startswith("…") else drawn
 
 
-def _grid(scale: Scale, values: Floats) -> str:
+def _grid(scale: AxisScale, values: Floats) -> str:
     def across(place: float) -> str:
         at = percent(place)
         return (
@@ -137,9 +137,9 @@ def _grid(scale: Scale, values: Floats) -> str:
             else tag("line", x1=at, x2=at, y2="100%")
         )
 
-    settings, zero = scale.settings, np.zeros(1)
-    ruled = settings.get("showgrid", scale.upright or scale.coding.kind != "category")
+    zero = np.zeros(1)
+    ruled = scale.axis.grid and (scale.upright or scale.coding.kind != "category")
     grid = group(map(across, scale(values) if ruled else ()), class_="grid")
-    if settings.get("zeroline") and scale.holds(zero).all():
+    if scale.axis.zero_line and scale.holds(zero).all():
         grid += group(map(across, scale(zero)), class_="zero")
     return grid

@@ -1,42 +1,45 @@
 """A whole chart: its legend, its axes' titles and its plot."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import assert_never
 
 import numpy as np
 from markupsafe import Markup
 
 from glassfit.report.bidi import marked_up
-from glassfit.report.charts import GREY, Chart, Trace, axis, merged
+from glassfit.report.charts import (
+    GREY,
+    Area,
+    Bars,
+    Chart,
+    Contours,
+    Dots,
+    Heatmap,
+    Mark,
+    PointMark,
+    Polyline,
+)
 from glassfit.report.svg import axes, grids, marks
 from glassfit.report.svg.markup import group, paint, tag
-from glassfit.report.svg.scales import Scale
-from glassfit.report.svg.traces import axis_of, measured
+from glassfit.report.svg.placing import Placed, axis_of, measured
+from glassfit.report.svg.scales import AxisScale
 
 EM = 13  # pixels, as a chart's height is given in
 TITLES = 5.0  # em of that height, for the legend, the titles and the labels
-PAINTERS: dict[str, Callable[[Trace, Scale, Scale], str]] = {  # from the bottom up
-    "image": grids.image,
-    "heatmap": grids.heatmap,
-    "contour": grids.contour,
-    "bar": marks.bar,
-    "scatter": marks.scatter,
-}
+UNDERNEATH = (Heatmap, Contours, Bars)  # from the bottom up; other marks lie over these
 
 
 def drawn(chart: Chart, step: int = 0) -> Markup:
     """Every frame is drawn, and all but that of `step` are hidden."""
-    x, y = (axis(side) if isinstance(side, str) else side for side in (chart.x, chart.y))
-    layout = merged({"xaxis": x, "yaxis": y}, chart.layout)
-    (fixed, *frames), scales = measured([chart.traces, *chart.frames], layout)
-    grid, labels, style = _frame(scales, chart.height / EM - TITLES)
-    notes = (marks.annotation(n, scales["x"], scales["y"]) for n in layout.get("annotations", ()))
-    inside = grid + "".join(notes) + "".join(_layers(fixed, frames, scales, step)) + labels
+    (fixed, *frames), scales = measured(chart)
+    grid, labels, style = _frame(scales, chart.height / EM - TITLES, chart.square)
+    arrows = "".join(marks.arrow(one, scales["x"], scales["y"]) for one in chart.arrows)
+    inside = grid + arrows + "".join(_layers(fixed, frames, scales, step)) + labels
     plot = tag("svg", inside or " ", class_="plot", role="img", aria_label=chart.title)
-    legend = _legend(fixed) + _stepped("span", [*map(_legend, frames)], step)
-    shown = legend and layout.get("showlegend", True)
+    legend = _legend(chart.marks) + _stepped("span", [*map(_legend, chart.frames)], step)
     parts = [
-        tag("div", legend, class_="legend") if shown else "",
+        tag("div", legend, class_="legend") if legend and chart.legend else "",
         _title(scales["y"], "↑ ", "up"),
         plot,
         _title(scales["x"], "", "across"),
@@ -44,24 +47,20 @@ def drawn(chart: Chart, step: int = 0) -> Markup:
     return Markup(tag("div", "".join(parts), class_="chart", style=style))
 
 
-def _title(scale: Scale, arrow: str, kind: str) -> str:
-    title = scale.settings.get("title", "")
-    words = title.get("text", "") if isinstance(title, Mapping) else title
-    if not words or not scale.settings.get("visible", True):
+def _title(scale: AxisScale, arrow: str, kind: str) -> str:
+    if not (words := scale.axis.title) or not scale.axis.visible:
         return ""
     rises = scale.start < scale.end and scale.coding.kind != "category"
     return tag("div", (arrow if rises else "") + str(marked_up(words)), class_=kind)
 
 
-def _frame(scales: Mapping[str, Scale], height: float) -> tuple[str, str, str]:
-    """The grid, the labels, and the sizes that page.css lays the plot out by."""
+def _frame(scales: Mapping[str, AxisScale], height: float, square: bool) -> tuple[str, str, str]:
+    """Return the grid, the labels, and the sizes that page.css lays the plot out by."""
     uprights = [(s, axes.upright(s, max(height, 3))) for s in scales.values() if s.upright]
     left, right = (
-        max([0.3, *(d.room for s, d in uprights if (s.settings.get("side") == "right") == side)])
-        for side in (False, True)
+        max([0.3, *(d.room for s, d in uprights if s.axis.right == side)]) for side in (False, True)
     )
     height, (x, y) = max(height, *(d.length for _, d in uprights)), (scales["x"], scales["y"])
-    square = "scaleanchor" in y.settings or "scaleanchor" in x.settings
     ratio = abs((x.end - x.start) / (y.end - y.start))
     longest = height * ratio if square else np.inf
     levels = [axes.level(s, left + right + 1, longest) for s in scales.values() if not s.upright]
@@ -79,24 +78,40 @@ def _frame(scales: Mapping[str, Scale], height: float) -> tuple[str, str, str]:
 
 
 def _layers(
-    fixed: Sequence[Trace],
-    frames: Sequence[Sequence[Trace]],
-    scales: Mapping[str, Scale],
+    fixed: Sequence[Placed],
+    frames: Sequence[Sequence[Placed]],
+    scales: Mapping[str, AxisScale],
     step: int,
 ) -> Iterator[str]:
-    def depth(trace: Trace) -> tuple[int, int]:
-        return trace.get("zorder", 0), list(PAINTERS).index(trace["type"])
+    def painted(some: Sequence[Placed], depth: tuple[int, int]) -> str:
+        return "".join(_painted(one, scales) for one in some if _depth(one.mark) == depth)
 
-    def painted(traces: Sequence[Trace], layer: tuple[int, int]) -> str:
-        return "".join(
-            PAINTERS[trace["type"]](trace, *(scales[axis_of(trace, side)] for side in "xy"))
-            for trace in traces
-            if depth(trace) == layer
-        )
+    for depth in sorted({_depth(one.mark) for some in (fixed, *frames) for one in some}):
+        yield painted(fixed, depth)
+        yield _stepped("g", [painted(some, depth) for some in frames], step)
 
-    for layer in sorted({depth(trace) for traces in (fixed, *frames) for trace in traces}):
-        yield painted(fixed, layer)
-        yield _stepped("g", [painted(traces, layer) for traces in frames], step)
+
+def _depth(mark: Mark) -> tuple[int, int]:
+    within = UNDERNEATH.index(type(mark)) if isinstance(mark, UNDERNEATH) else len(UNDERNEATH)
+    return mark.layer if isinstance(mark, PointMark) else 0, within
+
+
+def _painted(placed: Placed, scales: Mapping[str, AxisScale]) -> str:
+    where = placed, scales[axis_of(placed.mark, "x")], scales[axis_of(placed.mark, "y")]
+    match mark := placed.mark:
+        case Dots():
+            return marks.dots(mark, *where)
+        case Polyline():
+            return marks.polyline(mark, *where)
+        case Area():
+            return marks.area(mark, *where)
+        case Bars():
+            return marks.bars(mark, *where)
+        case Heatmap():
+            return grids.heatmap(mark, *where)
+        case Contours():
+            return grids.contours(mark, *where)
+    assert_never(mark)
 
 
 def _stepped(element: str, frames: Sequence[str], step: int) -> str:
@@ -111,38 +126,40 @@ def _stepped(element: str, frames: Sequence[str], step: int) -> str:
     )
 
 
-def _legend(traces: Sequence[Trace]) -> str:
+def _legend(drawn: Sequence[Mark]) -> str:
     keys = (
-        tag("span", _swatch(trace) + tag("span", str(marked_up(trace["name"]))), class_="key")
-        for trace in traces
-        if trace.get("showlegend") and trace.get("name")
+        tag("span", _swatch(mark) + tag("span", str(marked_up(mark.name))), class_="key")
+        for mark in drawn
+        if isinstance(mark, PointMark) and mark.name
     )
-    return "".join([*dict.fromkeys(keys), *(_ramp(t) for t in traces if t.get("showscale"))])
+    ramps = (_ramp(mark) for mark in drawn if isinstance(mark, Heatmap) and mark.key)
+    return "".join([*dict.fromkeys(keys), *ramps])
 
 
-def _swatch(trace: Trace) -> str:
-    mode, middle, parts = trace.get("mode", ""), np.array([0.5]), []
-    marker = marks.marker_of(trace)
-    colour = marker["color"] if isinstance(marker["color"], str) else GREY
-    if trace["type"] == "bar" or trace.get("fill"):
-        fill = marks.fill_colour(trace) if trace.get("fill") else paint(colour)
-        parts.append(tag("rect", width="100%", height="100%", fill=fill))
-    if "lines" in mode:
-        parts.append(tag("line", x2="100%", y1="50%", y2="50%", **marks.stroke(trace["line"])))
-    if "markers" in mode:
-        plain = marker | {"color": colour, "size": 9, "opacity": None}
-        parts.append(marks.markers(plain, middle, middle, [0]))
-    return tag("svg", group(parts), aria_hidden="true")
+def _swatch(mark: Dots | Polyline | Area | Bars) -> str:
+    colour, middle = mark.colour if isinstance(mark.colour, str) else GREY, np.array([0.5])
+
+    def dot(style: Dots) -> str:
+        return marks.markers(
+            replace(style, colour=colour, size=9, opacity=None), middle, middle, [0]
+        )
+
+    if isinstance(mark, Polyline):
+        stroke = marks.stroke(colour, mark.width, mark.dash)
+        line = tag("line", x2="100%", y1="50%", y2="50%", **stroke)
+        inside = line + (dot(marks.dots_of(mark)) if mark.dots else "")
+    elif isinstance(mark, Dots):
+        inside = dot(mark)
+    else:
+        inside = tag("rect", width="100%", height="100%", fill=paint(colour))
+    return tag("svg", group([inside]), aria_hidden="true")
 
 
-def _ramp(trace: Trace) -> str:
-    """A heat map's colours, between the values at their ends."""
-    bar: Mapping[str, Any] = trace.get("colorbar", {})
-    ends = bar.get("tickvals", grids.limits(trace))
-    first, *_, last = bar.get("ticktext", [f"{end:.3g}" for end in ends])
-    colours = grids.png(grids.shades(trace, np.linspace(ends[0], ends[-1], 32)[None]))
+def _ramp(mark: Heatmap) -> str:
+    """Draw a heat map's colours, between the labels of their ends."""
+    (low, first), (high, last) = mark.key
+    colours = grids.png(grids.shades(mark, np.linspace(low, high, 32)[None]))
     size = {"width": "100%", "height": "100%", "preserveAspectRatio": "none"}
-    ramp = tag(
-        "svg", tag("image", href=colours, class_=grids.theming(trace), **size), aria_hidden="true"
-    )
+    image = tag("image", href=colours, class_=grids.theming(mark.colours), **size)
+    ramp = tag("svg", image, aria_hidden="true")
     return tag("span", f"{marked_up(first)}{ramp}{marked_up(last)}", class_="key ramp")

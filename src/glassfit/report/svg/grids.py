@@ -1,4 +1,4 @@
-"""Heat maps, contours and pictures. Their traces' `xs` and `ys` hold the edges of the cells."""
+"""Heat maps and contours."""
 
 import base64
 import re
@@ -10,31 +10,37 @@ from typing import Any
 import numpy as np
 
 from glassfit.numerics.arrays import Array, Floats
-from glassfit.report.charts import INK, Trace
+from glassfit.report.charts import INK, ColourScale, Contours, Heatmap
 from glassfit.report.svg import marks
 from glassfit.report.svg.axes import WIDTHS
 from glassfit.report.svg.markup import group, paint, percent, tag, text, width
-from glassfit.report.svg.scales import Scale
+from glassfit.report.svg.placing import Placed
+from glassfit.report.svg.scales import AxisScale
 from glassfit.report.svg.ticks import even
 
 MOST_BOXES = 200  # cells that are drawn one by one; more become a picture
 FEW_COLUMNS = 10
+MOST_CONTOURS = 18
 PIXELS = 300  # about the least across a picture of cells, as some PDF viewers blur a smaller one
 
 
-def limits(trace: Trace) -> tuple[float, float]:
-    known = trace["z"][np.isfinite(trace["z"])]
-    low, high = (known.min(), known.max()) if len(known) else (0, 1)
-    return float(trace.get("zmin", low)), float(trace.get("zmax", high))
+def _extremes(z: Floats) -> tuple[float, float]:
+    known = z[np.isfinite(z)]
+    return (float(known.min()), float(known.max())) if len(known) else (0, 1)
 
 
-def shades(trace: Trace, z: Floats) -> Array:
-    """Red, green, blue and opacity from 0 to 255. A NaN is clear."""
-    low, high = limits(trace)
-    stops, colours = zip(*trace["colorscale"], strict=True)
-    along = np.nan_to_num((z - low) / (high - low or 1))
+def shades(mark: Heatmap, values: Floats) -> Array:
+    """Return the colours that a heat map gives these values. A NaN is clear."""
+    least, most = _extremes(np.asarray(mark.z, float))
+    low, high = least if mark.low is None else mark.low, most if mark.high is None else mark.high
+    return _coloured(mark.colours, (values - low) / (high - low or 1), np.isfinite(values))
+
+
+def _coloured(scale: ColourScale, along: Floats, shown: Array | bool = True) -> Array:
+    """Return red, green, blue and opacity, each from 0 to 255."""
+    (stops, colours), along = zip(*scale, strict=True), np.nan_to_num(along)
     channels = [np.interp(along, stops, one) for one in np.array([*map(_rgba, colours)]).T]
-    channels[3] = channels[3] * np.isfinite(z)
+    channels[3] = channels[3] * shown
     return np.rint(np.stack(channels, axis=-1)).astype(np.uint8)
 
 
@@ -46,48 +52,40 @@ def _rgba(colour: str) -> list[float]:
     return [red, green, blue, 255 * opacity]
 
 
-def theming(trace: Trace) -> str | None:
+def theming(scale: ColourScale) -> str | None:
     """The class by which the dark theme inverts a scale that takes the page to be white."""
-    return "shaded" if all(_rgba(colour)[3] == 255 for _, colour in trace["colorscale"]) else None
+    return "shaded" if all(_rgba(colour)[3] == 255 for _, colour in scale) else None
 
 
 def hexed(rgba: Array) -> list[str]:
     return [f"#{one.tobytes().hex()}" for one in rgba.reshape(-1, 4)]
 
 
-def heatmap(trace: Trace, across: Scale, up: Scale) -> str:
-    rgba, x, y = shades(trace, trace["z"]), across(trace["xs"]), up(trace["ys"])
+def heatmap(mark: Heatmap, placed: Placed, across: AxisScale, up: AxisScale) -> str:
+    z, theme = np.asarray(mark.z, float), theming(mark.colours)
+    rgba, x, y = shades(mark, z), across(placed.edges["x"]), up(placed.edges["y"])
     if not rgba.size:
         return ""
-    smooth, written = bool(trace.get("zsmooth")), "texttemplate" in trace
-    if smooth or (trace["z"].size > MOST_BOXES and not written):
-        return group([_picture(rgba, x, y, smooth)], class_=theming(trace))
-    rows, columns = np.nonzero(np.isfinite(trace["z"]))
+    if mark.smooth or (z.size > MOST_BOXES and mark.labels is None):
+        return group([_picture(rgba, x, y, mark.smooth)], class_=theme)
+    rows, columns = known = np.nonzero(np.isfinite(z))
     sides = np.array([x[columns], x[columns + 1]]), np.array([y[rows], y[rows + 1]])
-    texts = np.asarray(trace["text"])[rows, columns].tolist() if "text" in trace else []
-    tips = texts if trace.get("hoverinfo") == "text" else []
-    cells = marks.boxes(*sides, hexed(rgba[rows, columns]), tips)
-    gap = trace.get("xgap")
-    edges = {
-        "stroke": gap and ("white" if theming(trace) else paint("white")),
-        "stroke_width": gap,
-        "shape_rendering": "crispEdges",
-    }
-    drawn = group([cells], class_=theming(trace), **edges)
-    if not written:
+    tips = [] if mark.tips is None else np.asarray(mark.tips)[known].tolist()
+    drawn = group(
+        [marks.boxes(*sides, hexed(rgba[known]), tips)],
+        class_=theme,
+        stroke=mark.gap and ("white" if theme else paint("white")),
+        stroke_width=mark.gap,
+        shape_rendering="crispEdges",
+    )
+    if mark.labels is None:
         return drawn
-    labels = texts if "text}" in trace["texttemplate"] else _figures(trace, rows, columns)
-    middles = [side.mean(axis=0) for side in sides]
-    return drawn + _labels(labels, middles[0], middles[1], rgba[rows, columns], len(x) - 1)
-
-
-def _figures(trace: Trace, rows: Array, columns: Array) -> list[str]:
-    form = re.search(r"z:([^}]+)", trace["texttemplate"])
-    return [format(z, form[1] if form else ".6g") for z in trace["z"][rows, columns]]
+    labels, middles = np.asarray(mark.labels)[known].tolist(), [s.mean(axis=0) for s in sides]
+    return drawn + _labels(labels, middles[0], middles[1], rgba[known], len(x) - 1)
 
 
 def _labels(labels: list[str], x: Floats, y: Floats, rgba: Array, across: int) -> str:
-    """Each in its cell. Those of many columns are shown only on screens that have room."""
+    """Write each in its cell. Those of many columns are shown only on screens that have room."""
     dark = (255 - rgba[:, :3] @ [0.3, 0.59, 0.11]) * rgba[:, 3] / 255 > 135
     widest = max((width(line) for one in labels for line in one.split("\n")), default=0)
     needed = across * 0.9 * widest if across > FEW_COLUMNS else 0
@@ -108,10 +106,10 @@ def _picture(rgba: Array, x: Floats, y: Floats, smooth: bool) -> str:
         found = np.searchsorted(np.sort(edges), centres).clip(1, count) - 1
         return np.asarray(found if edges[0] < edges[-1] else count - 1 - found)
 
-    return _placed(png(rgba[np.ix_(cells(y), cells(x))]), x, y, smooth)
+    return _image(png(rgba[np.ix_(cells(y), cells(x))]), x, y, smooth)
 
 
-def _placed(source: str, x: Floats, y: Floats, smooth: bool) -> str:
+def _image(source: str, x: Floats, y: Floats, smooth: bool) -> str:
     left, top, wide, high = (
         round(marks.UNITS * v) for v in (x.min(), y.min(), np.ptp(x), np.ptp(y))
     )
@@ -122,7 +120,7 @@ def _placed(source: str, x: Floats, y: Floats, smooth: bool) -> str:
 
 
 def png(rgba: Array) -> str:
-    """As a data URI."""
+    """Encode the pixels as a data URI."""
 
     def chunk(kind: bytes, data: bytes) -> bytes:
         return (
@@ -137,23 +135,17 @@ def png(rgba: Array) -> str:
     return "data:image/png;base64," + base64.b64encode(b"\x89PNG\r\n\x1a\n" + chunks).decode()
 
 
-def image(trace: Trace, across: Scale, up: Scale) -> str:
-    """`source` is a data URI. It keeps its own proportions, and its colours in the dark theme."""
-    return tag("image", href=trace["source"], width="100%", height="100%")
-
-
-def contour(trace: Trace, across: Scale, up: Scale) -> str:
+def contours(mark: Contours, placed: Placed, across: AxisScale, up: AxisScale) -> str:
     from contourpy import contour_generator
 
-    (low, high), given = limits(trace), trace.get("contours", {})
-    levels = even(low, high, trace.get("ncontours", 15)) if low < high else np.zeros(0)
-    if "start" in given:
-        levels = np.arange(given["start"], given["end"] + given["size"] / 2, given["size"])
-    x, y = (s((e[1:] + e[:-1]) / 2) for s, e in ((across, trace["xs"]), (up, trace["ys"])))
+    low, high = _extremes(z := np.asarray(mark.z, float))
+    levels = mark.levels or (even(low, high, MOST_CONTOURS).tolist() if low < high else [])
+    edges = (across, placed.edges["x"]), (up, placed.edges["y"])
+    x, y = (scale((e[1:] + e[:-1]) / 2) for scale, e in edges)
     found: Any = contour_generator(
-        x, y, trace["z"], line_type="ChunkCombinedNan", fill_type="ChunkCombinedOffset"
+        x, y, z, line_type="ChunkCombinedNan", fill_type="ChunkCombinedOffset"
     )
-    colours = hexed(shades(trace | {"zmin": 0, "zmax": 1}, np.linspace(0, 1, len(levels) + 1)))
+    colours = hexed(_coloured(mark.colours, np.linspace(0, 1, len(levels) + 1)))
     bands, lines = "", ""
     for (lower, upper), colour in zip(pairwise([-np.inf, *levels, np.inf]), colours, strict=True):
         (points,), (offsets,) = found.filled(lower, upper)
@@ -163,5 +155,5 @@ def contour(trace: Trace, across: Scale, up: Scale) -> str:
     for level in levels:
         if (points := found.lines(level)[0][0]) is not None:
             lines += marks.path(*np.asarray(points).T)
-    outline = tag("path", d=lines, fill="none", **marks.stroke(trace.get("line", {})))
-    return group([marks.stretched(bands)], class_=theming(trace)) + marks.stretched(outline)
+    outline = tag("path", d=lines, fill="none", **marks.stroke(mark.line_colour, mark.line_width))
+    return group([marks.stretched(bands)], class_=theming(mark.colours)) + marks.stretched(outline)

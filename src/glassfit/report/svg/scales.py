@@ -1,7 +1,7 @@
-"""From a trace's values to numbers, and from numbers to places on the plot."""
+"""From a mark's values to numbers, and from numbers to places on the plot."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
 from typing import Any, Self
@@ -9,6 +9,7 @@ from typing import Any, Self
 import numpy as np
 
 from glassfit.numerics.arrays import Floats
+from glassfit.report.charts import ChartAxis
 
 MARGIN = 0.05  # of an axis, left free at each end
 FAR = 1000.0  # plots' widths: what lies further out is drawn as if it lay there
@@ -16,15 +17,16 @@ _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d(:[\d.]+)?)?")
 
 
 @dataclass(frozen=True)
-class Coding:
+class AxisCoding:
     """A category becomes its place in `names`, and a date milliseconds since 1970."""
 
     kind: str  # "linear", "log", "date" or "category"
     names: tuple[str, ...] = ()
 
     @classmethod
-    def of(cls, settings: Mapping[str, Any], columns: Sequence[Any]) -> Self:
-        kind = settings.get("type") or next(filter(None, map(_kind, columns)), "linear")
+    def of(cls, axis: ChartAxis, columns: Sequence[Any]) -> Self:
+        guessed = next(filter(None, map(_kind, columns)), "linear")
+        kind = axis.kind or guessed
         if kind != "category":
             return cls(kind)
         return cls(kind, tuple(dict.fromkeys(str(name) for each in columns for name in each)))
@@ -48,11 +50,11 @@ def _kind(values: Any) -> str:
 
 
 @dataclass(frozen=True)
-class Scale:
+class AxisScale:
     """`start` is at the left or the bottom. On a log axis, it and `end` are powers of ten."""
 
-    settings: Mapping[str, Any]
-    coding: Coding
+    axis: ChartAxis
+    coding: AxisCoding
     upright: bool
     start: float
     end: float
@@ -60,29 +62,29 @@ class Scale:
     @classmethod
     def over(
         cls,
-        settings: Mapping[str, Any],
-        coding: Coding,
+        axis: ChartAxis,
+        coding: AxisCoding,
         upright: bool,
         loose: Floats,
         flush: Floats,
     ) -> Self:
         """`loose` values get a margin; `flush` ones, such as a bar's foot, may touch the edge."""
-        if (given := settings.get("range")) is not None:
-            start, end = coding(given) if coding.kind == "date" else given
+        if (given := axis.range) is not None:
+            start, end = coding(given) if coding.kind == "date" else np.asarray(given)
             if np.isfinite([start, end]).all() and start != end:
-                return cls(settings, coding, upright, float(start), float(end))
+                return cls(axis, coding, upright, float(start), float(end))
         if coding.kind == "category":
             loose, flush = loose[:0], np.array([-0.5, max(len(coding.names), 1) - 0.5])
-        if settings.get("rangemode") == "tozero":
+        if axis.from_zero:
             flush = np.append(flush, 0)
         ends = _ends(*(each[np.isfinite(each)] for each in _spaced(coding, loose, flush)))
-        start, end = ends[::-1] if settings.get("autorange") == "reversed" else ends
-        return cls(settings, coding, upright, start, end)
+        start, end = ends[::-1] if axis.reversed else ends
+        return cls(axis, coding, upright, start, end)
 
     def __call__(self, values: Any) -> Floats:
-        """As shares of the plot, from its left or its top."""
+        """Return them as shares of the plot, from its left or its top."""
         (spaced,) = _spaced(self.coding, np.asarray(values, dtype=float))
-        first, last = self.settings.get("domain", (0, 1))
+        first, last = self.axis.domain
         with np.errstate(all="ignore"):
             along = (spaced / 2 - self.start / 2) / (self.end / 2 - self.start / 2)
         share = np.where(
@@ -100,7 +102,7 @@ class Scale:
         return (low - slack <= spaced) & (spaced <= high + slack)
 
 
-def _spaced(coding: Coding, *arrays: Floats) -> list[Floats]:
+def _spaced(coding: AxisCoding, *arrays: Floats) -> list[Floats]:
     with np.errstate(all="ignore"):
         return [np.log10(array) if coding.kind == "log" else array for array in arrays]
 

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from glassfit.numerics.arrays import Floats
-from glassfit.report.svg.scales import Scale
+from glassfit.report.svg.scales import AxisScale
 
 _MILLISECONDS = {"s": 1e3, "m": 6e4, "h": 3.6e6, "D": 8.64e7, "M": 2.63e9, "Y": 3.156e10}
 _DATE_STEPS = (
@@ -26,13 +26,12 @@ _DATE_FORMATS = {
 _CALENDAR = (-6.2e13, 2.534e14)  # the years 5 to 9999
 
 
-def ticks(scale: Scale, most: int) -> tuple[Floats, list[str]]:
-    """Those that the axis's settings name, or else at most about `most`."""
-    settings, coding = scale.settings, scale.coding
-    if (given := settings.get("tickvals")) is not None:
+def ticks(scale: AxisScale, most: int) -> tuple[Floats, list[str]]:
+    """Return those that the axis names, or else at most about `most`."""
+    axis, coding = scale.axis, scale.coding
+    if (given := axis.ticks) is not None:
         values = coding(given)
-        names = settings.get("ticktext", given if coding.kind in ("category", "date") else None)
-        labels = _labels(values, scale) if names is None else list(map(str, names))
+        labels = _labels(values, scale) if axis.labels is None else list(axis.labels)
     elif coding.kind == "category":
         values, labels = np.arange(len(coding.names), dtype=float), list(coding.names)
     elif coding.kind == "date":
@@ -40,7 +39,7 @@ def ticks(scale: Scale, most: int) -> tuple[Floats, list[str]]:
         values, labels = _dates(low, high, most)
     else:
         low, high = scale.limits
-        least = float(settings.get("dtick", 0))
+        least = float(axis.least_step)
         values = _powers(low, high, most) if coding.kind == "log" else even(low, high, most, least)
         labels = _labels(values, scale)
     inside = np.flatnonzero(scale.holds(values))
@@ -66,11 +65,11 @@ def _powers(low: float, high: float, most: int) -> Floats:
     return np.outer(decades, [1, 2, 5]).ravel()
 
 
-def _labels(values: Floats, scale: Scale) -> list[str]:
-    """With as few digits as tell them apart."""
-    if form := scale.settings.get("tickformat", "").replace("~", ""):
-        labels = [format(value, form) for value in values]
-        if len(set(labels)) < len(labels) and form.endswith("%"):
+def _labels(values: Floats, scale: AxisScale) -> list[str]:
+    """Write them with as few digits as tell them apart."""
+    if scale.axis.percent:
+        labels = [f"{value:.0%}" for value in values]
+        if len(set(labels)) < len(labels):
             labels = [f"{100 * value:.6g}%" for value in values]
     else:
         together = [values] if scale.coding.kind == "linear" else values[:, None]
@@ -79,7 +78,7 @@ def _labels(values: Floats, scale: Scale) -> list[str]:
 
 
 def _numbers(values: Floats) -> list[str]:
-    """All in one style."""
+    """Write them all in one style."""
     size = np.abs(values).max(initial=0)
     if not 1e-4 <= size < 1e15:
         return [f"{value:.12g}".replace("e+", "e").replace("e-0", "e-") for value in values]
