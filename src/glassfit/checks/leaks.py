@@ -193,7 +193,7 @@ def _filled(X: Floats) -> Floats:
 
 
 def _unexplained(X: Floats, y: Floats) -> float:
-    """1 − adjusted R²."""
+    """Return 1 − adjusted R²."""
     known = np.isfinite(X).all(axis=1)
     if known.sum() < max(FEWEST_ROWS, 3 * X.shape[1]) or np.ptp(y[known]) == 0:
         return 1.0

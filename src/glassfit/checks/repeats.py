@@ -125,7 +125,7 @@ def _ranks(values: pl.Series) -> Floats:
 
 
 def _mean_squares(x: Floats, groups: Ints) -> tuple[float, float]:
-    """Between the groups, and within them."""
+    """Return the mean squares between the groups and within them."""
     sizes = np.bincount(groups)
     means = np.bincount(groups, x) / sizes
     between = sizes @ (means - x.mean()) ** 2 / (len(sizes) - 1)

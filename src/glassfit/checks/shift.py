@@ -43,7 +43,7 @@ def _trusted(summary: Summary, n: float, shares: Floats) -> Floats:
 
 
 def _scores(summary: Summary) -> Floats:
-    """Scores × cells. A blank takes the mean score."""
+    """Return a matrix of scores by cells, in which a blank takes the mean score."""
     known = summary.shares[:-1]
     if not isinstance(summary, NumberSummary) or len(known) < 3:
         return np.zeros((0, len(summary.shares)))
@@ -55,7 +55,7 @@ def _scores(summary: Summary) -> Floats:
 
 
 def _divergence(p: Floats, q: Floats) -> Floats:
-    """Kullback and Leibler's, between two coins."""
+    """Return the Kullback–Leibler divergence between two Bernoulli distributions."""
     return np.asarray(
         sum(np.where(a > 0, a * np.log(a / b), 0) for a, b in [(p, q), (1 - p, 1 - q)])
     )

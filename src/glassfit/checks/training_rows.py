@@ -95,7 +95,7 @@ def _bits(values: pl.Series) -> Array:
 
 
 def _mixed(x: Array) -> Array:
-    """SplitMix64."""
+    """Scramble the bits with SplitMix64."""
     x = x + 0x9E3779B97F4A7C15
     x = (x ^ (x >> 30)) * 0xBF58476D1CE4E5B9
     x = (x ^ (x >> 27)) * 0x94D049BB133111EB

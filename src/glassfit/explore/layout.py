@@ -20,18 +20,18 @@ DAY = 86_400_000  # milliseconds
 FURTHEST = 1e100  # in standard deviations: any further, and a square would overflow
 
 
-class Encoded(NamedTuple):
+class CodedRows(NamedTuple):
     """Rows as numbers, with NaN for a blank, and as codes of levels."""
 
     numbers: Floats
     codes: Ints  # from 0, or −1 for a blank, or −2 for a level that the layout doesn't have
 
-    def take(self, rows: Ints | slice) -> "Encoded":
-        return Encoded(self.numbers[rows], self.codes[rows])
+    def take(self, rows: Ints | slice) -> "CodedRows":
+        return CodedRows(self.numbers[rows], self.codes[rows])
 
     @property
     def with_blanks(self) -> Mask:
-        """Which rows have a blank."""
+        """Tell which rows have a blank."""
         return np.asarray(np.isnan(self.numbers).any(axis=1) | (self.codes == BLANK).any(axis=1))
 
 
@@ -41,7 +41,7 @@ LARGE_SHARE = 0.1  # of the rows: a level that has so many is one of a small tab
 
 @stored("layout")
 @dataclass(frozen=True, eq=False)
-class Layout:
+class ColumnCoding:
     columns: tuple[Column, ...]  # in the table's order
     categories: tuple[Indicators, ...]  # all other columns are numbers
     median: Annotated[FiniteFloats, Dims("numbers")]
@@ -113,7 +113,7 @@ class Layout:
             if c.withheld
         )
 
-    def encoded(self, frame: pl.DataFrame) -> Encoded:
+    def encoded(self, frame: pl.DataFrame) -> CodedRows:
         numbers = np.empty((frame.height, len(self.number_names)))
         for j, name in enumerate(self.number_names):
             numbers[:, j] = frame.get_column(name).to_numpy()
@@ -125,19 +125,19 @@ class Layout:
             codes[unseen.fill_null(False).to_numpy(), j] = UNSEEN
             if len(category.levels + category.rare) > 1:  # else a blank is a box left unticked
                 codes[cells.is_null().to_numpy(), j] = BLANK
-        return Encoded(numbers, codes)
+        return CodedRows(numbers, codes)
 
-    def filled(self, rows: Encoded) -> Encoded:
+    def filled(self, rows: CodedRows) -> CodedRows:
         """With the median for a blank number, and the commonest level for any that is unknown."""
         usual = [int(c.shares[: max(len(c.levels), 1)].argmax()) for c in self.categories]
         numbers = np.where(np.isnan(rows.numbers), self.median, rows.numbers)
-        return Encoded(numbers, np.where(rows.codes < 0, np.array(usual, np.int64), rows.codes))
+        return CodedRows(numbers, np.where(rows.codes < 0, np.array(usual, np.int64), rows.codes))
 
     def standardized(self, numbers: Floats) -> Floats:
         with np.errstate(over="ignore"):
             return np.clip((numbers - self.centre) / self.scale, -FURTHEST, FURTHEST)
 
-    def with_indicators(self, rows: Encoded, on: float = 1.0) -> Floats:
+    def with_indicators(self, rows: CodedRows, on: float = 1.0) -> Floats:
         """The numbers, then for each level a column that is `on` where it holds."""
         blocks = [
             np.where(codes == BLANK, np.nan, on * (codes == np.arange(count)))
@@ -145,13 +145,13 @@ class Layout:
         ]
         return np.hstack([rows.numbers, *blocks])
 
-    def points(self, rows: Encoded) -> Floats:
+    def points(self, rows: CodedRows) -> Floats:
         """Here two levels of a category are as far apart as one standard deviation of a number."""
         numbers, codes = self.filled(rows)
         own = np.array([len(c.levels) if c.own_blank else -1 for c in self.categories], np.int64)
         codes = np.where((rows.codes == BLANK) & (own >= 0), own, codes)
         codes = np.where(rows.codes == UNSEEN, UNSEEN, codes)
-        return self.with_indicators(Encoded(self.standardized(numbers), codes), np.sqrt(0.5))
+        return self.with_indicators(CodedRows(self.standardized(numbers), codes), np.sqrt(0.5))
 
     def level(self, name: str, code: int) -> str:
         category = self.categories[self.category_names.index(name)]

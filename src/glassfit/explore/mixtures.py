@@ -8,7 +8,7 @@ import numpy as np
 
 from glassfit.diagnostics import collect_warnings
 from glassfit.estimators.kmeans import KMeans
-from glassfit.explore.layout import Encoded, Layout
+from glassfit.explore.layout import CodedRows, ColumnCoding
 from glassfit.numerics.arrays import Floats
 from glassfit.numerics.blocks import ArrayRows
 from glassfit.numerics.threads import one_blas_thread
@@ -39,15 +39,17 @@ class Fitted:
         return len(self.components.weights)
 
 
-def in_standard_units(layout: Layout, rows: Encoded) -> Encoded:
+def in_standard_units(layout: ColumnCoding, rows: CodedRows) -> CodedRows:
     """As a mixture reads them: a level that is unseen says no more than a blank."""
-    return Encoded(layout.standardized(rows.numbers), np.maximum(rows.codes, -1))
+    return CodedRows(layout.standardized(rows.numbers), np.maximum(rows.codes, -1))
 
 
 class Mixtures:
     """Fits to these rows, in standard units. Their categories count only `with_levels`."""
 
-    def __init__(self, layout: Layout, rows: Encoded, seed: int, with_levels: bool = True) -> None:
+    def __init__(
+        self, layout: ColumnCoding, rows: CodedRows, seed: int, with_levels: bool = True
+    ) -> None:
         self.given, self.seed = in_standard_units(layout, rows), seed
         self.filled = np.where(np.isnan(self.given.numbers), 0.0, self.given.numbers)
         self.counts = layout.level_counts if with_levels else layout.level_counts[:0]
@@ -70,7 +72,7 @@ class Mixtures:
         return min(fits, key=lambda fit: fit.bic)
 
     def fit(self, em: EM, size: int, more: Iterable[Floats] = ()) -> Fitted:
-        """From cuts by k-means, and from `more` ways to share the rows out."""
+        """Fit a mixture, starting from cuts by k-means and from `more` ways to share the rows."""
         with one_blas_thread():
             shares = [*self._cut(size), *more]
             starts = (em.start(self.filled, own, self.given.codes, self.counts) for own in shares)
@@ -94,7 +96,7 @@ class Mixtures:
         return ["tied", "diag", "full"] if 0 < len(floor) <= MOST_CORRELATED else ["diag"]
 
     def _growing(self, em: EM, most: int) -> list[Fitted]:
-        """With 1, 2, …, 12 components, and then in longer strides."""
+        """Fit mixtures of 1, 2, …, 12 components, and then go on in longer strides."""
         fits = [self.fit(em, 1)]
         while (size := fits[-1].size + max(fits[-1].size // 6, 1)) <= most:
             halved = self._halved(fits[-1].components) if size == fits[-1].size + 1 else ()

@@ -11,7 +11,7 @@ import polars as pl
 from glassfit import storage
 from glassfit.diagnostics import Finding, GlassfitError, counted, warn
 from glassfit.disclosure import POOLED
-from glassfit.explore.layout import BLANK, UNSEEN, Layout
+from glassfit.explore.layout import BLANK, UNSEEN, ColumnCoding
 from glassfit.files import PathLike
 from glassfit.model.noticed import Noticed
 from glassfit.model.request import PredictionRequest
@@ -33,14 +33,14 @@ _DOUBTS = {
 
 @dataclass(frozen=True, eq=False, repr=False)
 class RowModel(ABC):
-    layout: Layout
+    layout: ColumnCoding
 
     command: ClassVar[str]
     holds_rows: ClassVar[bool] = False
 
     @abstractmethod
     def added(self, frame: pl.DataFrame) -> pl.DataFrame:
-        """For rows as `Layout.plain` gives them."""
+        """Return the added columns, for rows as `ColumnCoding.plain` gives them."""
 
     def predict(self, table: Source, *, prefix: str = "", **reading: Any) -> pl.DataFrame:
         """The table's columns, the model's, and `caution`. `reading` is as for `read_table`."""

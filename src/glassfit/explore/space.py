@@ -12,7 +12,7 @@ from sklearn.utils.extmath import randomized_svd
 from glassfit.checks.codes import with_codes_blanked
 from glassfit.checks.people import people
 from glassfit.diagnostics import Finding, GlassfitError, quoted
-from glassfit.explore.layout import Encoded, Layout
+from glassfit.explore.layout import CodedRows, ColumnCoding
 from glassfit.features.choice import choose_features, set_aside
 from glassfit.numerics.arrays import Floats, Ints
 from glassfit.tables.table import Table
@@ -23,9 +23,9 @@ FEWEST_ROWS = 3
 @dataclass(frozen=True, eq=False)
 class Space:
     table: Table
-    layout: Layout
+    layout: ColumnCoding
     frame: pl.DataFrame  # the columns in use: a category as text, and a date as a number of days
-    rows: Encoded
+    rows: CodedRows
     findings: tuple[Finding, ...]
 
     @classmethod
@@ -45,7 +45,7 @@ class Space:
             findings.append(set_aside("id", who))
         table, coded = with_codes_blanked(table, columns, keep_codes)
         findings += coded
-        layout = Layout.learn(table, columns, pooled)
+        layout = ColumnCoding.learn(table, columns, pooled)
         frame = layout.plain(table)
         return cls(table, layout, frame, layout.encoded(frame), (*table.findings, *findings))
 
@@ -57,12 +57,12 @@ class Space:
         return bool(self.rows.with_blanks.any())
 
     @cached_property
-    def filled(self) -> Encoded:
+    def filled(self) -> CodedRows:
         return self.layout.filled(self.rows)
 
     @cached_property
     def standardized(self) -> Floats:
-        """With the median for a blank."""
+        """The standardised rows, in which a blank takes the median."""
         return self.layout.standardized(self.filled.numbers)
 
     def points(self, rows: Ints | slice = slice(None)) -> Floats:

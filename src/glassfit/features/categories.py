@@ -28,7 +28,7 @@ class Labels(Protocol):
     def label(self) -> str: ...
 
     def place(self, levels: tuple[str, ...]) -> Expr:
-        """As `level` gives it."""
+        """Return the position of each row's level, as `level` gives it."""
 
     def cautions(self, seen: tuple[str, ...]) -> list[Caution]: ...
 

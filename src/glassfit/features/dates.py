@@ -122,7 +122,7 @@ class Weekday:
 
 
 def cycles_of(column: pl.Series) -> list[str]:
-    """Those that the training rows go round."""
+    """Return the cycles of the calendar that the training rows go round."""
     times = epoch_days(column.drop_nulls()) if column.count() else np.zeros(1)
     distinct, span = np.unique(times), np.ptp(times)
     gap = np.median(np.diff(distinct)) if len(distinct) >= 20 else np.inf

@@ -75,7 +75,7 @@ class Encoder:
         return [labels[j] for j in np.flatnonzero(mask)]
 
     def transform(self, frame: pl.DataFrame) -> Floats:
-        """In the table's own units."""
+        """Return the design matrix, in the table's own units."""
         return design_matrix(self.variables, frame)
 
     def standardize(self, X: Floats) -> Floats:

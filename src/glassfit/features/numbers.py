@@ -220,7 +220,7 @@ def logged(variables: Iterable[Variable]) -> list[str]:
 
 
 def skewness(values: Floats) -> Floats:
-    """Of each column; 0 for a constant one."""
+    """Return the skewness of each column, which is 0 for a constant one."""
     values = values / np.abs(values).max(axis=0, initial=1e-300)  # or its sum may overflow
     centred = values - values.mean(axis=0)
     z = centred / np.maximum(np.abs(centred).max(axis=0), np.finfo(float).tiny)

@@ -38,7 +38,7 @@ class Vocabulary:
 
 @stored("option")
 @dataclass(frozen=True, eq=False)
-class Option(Variable):
+class ChosenOption(Variable):
     """1 where a multi-select cell holds it. A blank holds none."""
 
     separator: str
@@ -69,10 +69,10 @@ class Option(Variable):
 
 def learn_options(
     cells: pl.Series, most: int, allowed: Collection[str] | None = None
-) -> list[Option]:
+) -> list[ChosenOption]:
     """The commonest, if the cells are choices from a list that they share."""
     found = vocabularies(cells, separator, allowed) if (separator := separator_of(cells)) else []
-    return [Option(cells.name, separator, one) for own in found for one in own.phrases[:most]]
+    return [ChosenOption(cells.name, separator, one) for own in found for one in own.phrases[:most]]
 
 
 def is_prose(cells: pl.Series) -> bool:

@@ -80,7 +80,7 @@ class Variable(ABC):
 
     @property
     def range(self) -> tuple[float, float]:
-        """Of its values on the training rows."""
+        """The range of its values on the training rows."""
         return 0.0, 1.0
 
     @property
@@ -99,7 +99,7 @@ class Variable(ABC):
 
     @classmethod
     def cautions_together(cls, variables: Sequence[Self]) -> list[Caution]:
-        """For those of one column."""
+        """Return the cautions of several variables that read one column."""
         return [caution for variable in variables for caution in variable.cautions()]
 
 

@@ -102,9 +102,9 @@ def _unskilled(panel: Panel, found: Outlook) -> tuple[str, str] | None:
 
 def _low_at_last(panel: Panel, found: Outlook) -> tuple[str, str] | None:
     """Only its user can tell an unfinished period from a real fall, so the value stays in."""
-    if found.foreseen is None:
+    if found.one_step_forecast is None:
         return None
-    y, (expected, sd) = found.history.y, found.foreseen
+    y, (expected, sd) = found.history.y, found.one_step_forecast
     if y[-1] >= min(LOW * expected, expected - SURPRISING * sd):
         return None
     unit = found.series.calendar.unit

@@ -81,7 +81,7 @@ class Future:
         return values
 
     def drivers(self, series: Series, steps: Ints) -> list[Driver]:
-        """For the history and then `steps`, the last of which is the horizon."""
+        """Return the drivers for the history and then `steps`, of which the horizon is last."""
         later = self._rows(series, steps)
         drivers = []
         for name, (past, future) in self._values.items():

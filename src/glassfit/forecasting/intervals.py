@@ -10,7 +10,7 @@ from scipy.special import ndtri, stdtrit
 
 from glassfit.forecasting.backtests import Backtest
 from glassfit.forecasting.drivers import Driver
-from glassfit.forecasting.methods.regression import Regression
+from glassfit.forecasting.methods.regression import RegressionForecast
 from glassfit.numerics.arrays import Floats
 
 PRIOR_WINDOWS = 3.0  # what Student's quantile counts for, in backtests that don't overlap
@@ -32,7 +32,7 @@ def half_widths(
     return multiplier * slope_doubt * np.maximum.accumulate(sd / swings) * swings
 
 
-def guessed(drivers: list[Driver], fit: Regression, mean: Floats, level: float) -> Floats:
+def guessed(drivers: list[Driver], fit: RegressionForecast, mean: Floats, level: float) -> Floats:
     """Half widths for drivers that go far past their history, where no backtest has been.
 
     Out there an effect may as well level off as go on, so a 90% interval takes in both. To that is

@@ -8,7 +8,7 @@ import numpy as np
 from glassfit.forecasting.outlook import Outlook
 
 
-class Entry(NamedTuple):
+class MethodScore(NamedTuple):
     name: str
     series: int  # on how many it was tested
     rmse: float
@@ -17,7 +17,7 @@ class Entry(NamedTuple):
     relative: float  # the RMSE over the baseline's
 
 
-def leaderboard(outlooks: Sequence[Outlook]) -> list[Entry]:
+def leaderboard(outlooks: Sequence[Outlook]) -> list[MethodScore]:
     """Best first. Series differ in size, so the last two figures are geometric means over them."""
     rows: dict[str, list[tuple[float, ...]]] = {}
     for found in outlooks:
@@ -30,7 +30,9 @@ def leaderboard(outlooks: Sequence[Outlook]) -> list[Entry]:
     for name, own in rows.items():
         rmse, mae, scales, baselines = np.array(own).T
         pooled = float(np.sqrt(np.mean(rmse**2))), float(mae.mean())
-        entries.append(Entry(name, len(own), *pooled, _ratio(mae, scales), _ratio(rmse, baselines)))
+        entries.append(
+            MethodScore(name, len(own), *pooled, _ratio(mae, scales), _ratio(rmse, baselines))
+        )
     alone = len(outlooks) == 1
     return sorted(entries, key=lambda e: e.rmse if alone else np.nan_to_num(e.relative, nan=np.inf))
 

@@ -19,7 +19,7 @@ from glassfit.forecasting.methods.candidates import (
     recent,
 )
 from glassfit.forecasting.methods.history import History
-from glassfit.forecasting.methods.regression import Regression
+from glassfit.forecasting.methods.regression import RegressionForecast
 from glassfit.forecasting.series import Series
 from glassfit.numerics.arrays import Floats, Ints
 
@@ -35,9 +35,11 @@ class Outlook:
     settings: dict[str, str]  # of each candidate, as fitted to the whole history
     chosen: str
     baseline: str  # the seasonal naive forecast, if there is a season to repeat
-    regression: Regression | None  # of `recent(history)`
+    regression: RegressionForecast | None  # of `recent(history)`
     spikes: Ints  # the positions of values that the chosen model did not take as they are
-    foreseen: tuple[float, float] | None  # the last value from those before: a mean and an sd
+    one_step_forecast: (
+        tuple[float, float] | None
+    )  # the last value from those before: a mean and an sd
     mean: Floats
     lower: Floats
     upper: Floats
@@ -74,7 +76,7 @@ def _barred(history: History, backtest: Backtest, favourite: str) -> set[str]:
     return set(backtest.means if quiet else (LAST_VALUE, "drift")) - {favourite}
 
 
-def _foreseen(history: History) -> tuple[float, float] | None:
+def _one_step_forecast(history: History) -> tuple[float, float] | None:
     """Only where the last value might be that of an unfinished period."""
     if history.is_intermittent or not history.y[-1] >= 0:
         return None
@@ -121,7 +123,7 @@ def outlook(series: Series, horizon: int, drivers: list[Driver], level: float) -
     return Outlook(
         *(series, history, drivers, backtest, settings, chosen, baseline, fit),
         spikes=spikes[:0] if chosen in BASELINES else spikes + len(history.y) - len(fitted.y),
-        foreseen=_foreseen(history) if fit else None,
+        one_step_forecast=_one_step_forecast(history) if fit else None,
         mean=mean,
         lower=np.maximum(mean - reach, floor),
         upper=mean + reach,

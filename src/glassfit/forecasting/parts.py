@@ -10,7 +10,7 @@ from glassfit.forecasting.outlook import Outlook
 from glassfit.numerics.arrays import Floats, Ints
 
 
-class Effect(NamedTuple):
+class DriverEffect(NamedTuple):
     """The change in the target, or in its log, for a step in a number or from the usual level."""
 
     column: str
@@ -27,7 +27,7 @@ class Parts(NamedTuple):
     trend: Floats
     seasons: dict[str, tuple[int, Floats]]  # each one's steps to a cycle, and its effects
     drivers: dict[str, Floats]
-    effects: list[Effect]
+    effects: list[DriverEffect]
 
 
 def parts_of(found: Outlook) -> Parts | None:
@@ -60,7 +60,7 @@ def parts_of(found: Outlook) -> Parts | None:
         else:
             unit = _unit(float(np.ptp(columns[:, 0])))
             pers, slopes = _stretches(unit, knots), unit * np.cumsum(slopes)
-        effects += [Effect(name, per, float(s)) for per, s in zip(pers, slopes, strict=True)]
+        effects += [DriverEffect(name, per, float(s)) for per, s in zip(pers, slopes, strict=True)]
     rest, trend = (np.exp(rest), np.exp(trend)) if fit.logged else (rest, trend)
     positions = np.arange(start, len(history.drivers))
     return Parts(fit.logged, positions, rest, trend, seasons, drivers, effects)

@@ -8,13 +8,13 @@ import numpy as np
 from glassfit.linear.summary import Summary
 from glassfit.model.specification import Estimate, JointTest
 from glassfit.numerics.arrays import Floats, Ints, Mask
-from glassfit.regression.estimation.inference import Influence
-from glassfit.regression.estimation.irls import Fit, Observations
+from glassfit.regression.estimation.inference import RowInfluence
+from glassfit.regression.estimation.irls import GlmFit, Observations
 from glassfit.regression.formula.atoms import Factor
-from glassfit.regression.formula.design import Block, Design
+from glassfit.regression.formula.design import FormulaDesign, TermColumns
 from glassfit.regression.options import RegressOptions
 from glassfit.regression.response import Response
-from glassfit.regression.sample import Sample
+from glassfit.regression.sample import EstimationSample
 from glassfit.stats.clusters import BiasReduced
 from glassfit.stats.covariance import NO_TEST, Covariance
 from glassfit.stats.likelihoods import (
@@ -33,26 +33,26 @@ class Analysis:
     """The fit has only the coefficients that are not aliased, at these `places` of the design."""
 
     options: RegressOptions
-    sample: Sample
+    sample: EstimationSample
     response: Response
-    design: Design
+    design: FormulaDesign
     places: Ints
     aliases: dict[int, list[int]]  # by place: the columns that make up each aliased one
-    influence: Influence
+    influence: RowInfluence
     covariance: Covariance
-    _tests: dict[tuple[Block, ...], JointTest] = field(default_factory=dict)
+    _tests: dict[tuple[TermColumns, ...], JointTest] = field(default_factory=dict)
 
     @property
     def data(self) -> Observations:
         return self.influence.data
 
     @property
-    def fit(self) -> Fit:
+    def fit(self) -> GlmFit:
         return self.influence.fit
 
     @cached_property
     def theta(self) -> Floats:
-        """For every place: 0 where it is aliased."""
+        """The coefficient of every column of the design, which is 0 where it is aliased."""
         theta = np.zeros(len(self.design.names))
         theta[self.places] = self.fit.theta
         return theta
@@ -90,7 +90,7 @@ class Analysis:
 
     @cached_property
     def coefficients(self) -> dict[int, Estimate]:
-        """The estimates, by their places in the design."""
+        """The estimates, keyed by their positions in the design."""
         stderr = np.where(self.fit.undetermined, np.nan, self.covariance.measured_stderr())
         figures = zip(self.places.tolist(), self.fit.theta.tolist(), stderr.tolist(), strict=True)
         return {
@@ -121,7 +121,7 @@ class Analysis:
             tests.append(replace(self.test(*blocks), term=ALL_TERMS, including=()))
         return [test for test in tests if test.df]
 
-    def test(self, *blocks: Block) -> JointTest:
+    def test(self, *blocks: TermColumns) -> JointTest:
         """Test that these terms have no effect, beyond standing in for an intercept."""
         if blocks not in self._tests:
             wanted = np.concatenate([self.design.places[block] for block in blocks])

@@ -13,7 +13,7 @@ from glassfit.regression.formula.arithmetic import Arithmetic, values_of
 from glassfit.regression.formula.atoms import levels_of, reference_of
 from glassfit.regression.formula.syntax import Node
 from glassfit.regression.formula.terms import FACTORS
-from glassfit.regression.sample import Sample
+from glassfit.regression.sample import EstimationSample
 from glassfit.tables.spellings.levels import answers
 
 
@@ -56,7 +56,7 @@ class Response:
         return named.get(self.family, "rate ratio") or None
 
 
-def response_of(sample: Sample, family: str, arithmetic: Arithmetic) -> Response:
+def response_of(sample: EstimationSample, family: str, arithmetic: Arithmetic) -> Response:
     node = sample.formula.response
     if family == "binomial" and not _is_a_share(node, sample.frame):
         return _two_classes(sample, node)
@@ -95,7 +95,7 @@ def _not_numbers(column: pl.Series) -> str:
     )
 
 
-def _two_classes(sample: Sample, node: Node) -> Response:
+def _two_classes(sample: EstimationSample, node: Node) -> Response:
     if node.kind == "call" and node.text in FACTORS and len(node.args) == 1:
         node = node.args[0]
     if node.kind != "name" or sample.frame[node.text].dtype.is_temporal():

@@ -25,7 +25,7 @@ _UNUSABLE = ("id", "text", "empty")
 
 
 @dataclass(frozen=True, eq=False)
-class Sample:
+class EstimationSample:
     table: Table
     formula: Formula
     jobs: dict[str, str]  # the columns that are the weight, the count and so on
@@ -42,7 +42,7 @@ class Sample:
         return self.table.lines.filter(self.kept)
 
     def amounts(self, job: str) -> Floats:
-        """Of the column that has this job, or 1 for each row if none has."""
+        """Return the values of the column that has this job, or 1 for each row if none has."""
         name = self.jobs.get(job)
         return np.ones(self.frame.height) if name is None else self.frame[name].to_numpy()
 
@@ -58,7 +58,7 @@ class Sample:
         return np.asarray(codes)
 
 
-def read_sample(source: Source, options: RegressOptions, reading: ReadOptions) -> Sample:
+def read_sample(source: Source, options: RegressOptions, reading: ReadOptions) -> EstimationSample:
     sides = parse(options.formula)
     mentioned = [name for side in sides for leaf in leaves(side) for name in leaf.names()]
     cells = load(source, reading)
@@ -92,7 +92,7 @@ def read_sample(source: Source, options: RegressOptions, reading: ReadOptions) -
         for name, level in options.reference.items()
     }
     findings = (*noticed, *set_aside, *coded, *dropped, *repeats)
-    return Sample(table, formula, jobs, references, kept, findings)
+    return EstimationSample(table, formula, jobs, references, kept, findings)
 
 
 def _column(names: list[str], table: str, node: Node) -> str:

@@ -14,11 +14,11 @@ from glassfit.regression.estimation.irls import Observations, maximise
 from glassfit.regression.estimation.predictors import Predictors
 from glassfit.regression.formula.arithmetic import Arithmetic
 from glassfit.regression.formula.atoms import Atoms
-from glassfit.regression.formula.design import Design, matrix
+from glassfit.regression.formula.design import FormulaDesign, matrix
 from glassfit.regression.options import RegressOptions
 from glassfit.regression.response import Response, response_of
 from glassfit.regression.results.record import table_model
-from glassfit.regression.sample import Sample, read_sample
+from glassfit.regression.sample import EstimationSample, read_sample
 from glassfit.stats.covariance import Covariance
 from glassfit.stats.likelihoods import LIKELIHOODS
 from glassfit.tables.formats.sources import Source
@@ -33,7 +33,7 @@ def regress_table(source: Source, options: RegressOptions, reading: ReadOptions)
     return table_model(analysis, options.command(source, reading), source)
 
 
-def analyse(sample: Sample, options: RegressOptions) -> Analysis:
+def analyse(sample: EstimationSample, options: RegressOptions) -> Analysis:
     options = replace(options, cluster=sample.jobs.get("cluster"))
     arithmetic = Arithmetic(sample.frame, sample.lines)
     response = response_of(sample, options.family, arithmetic)
@@ -48,27 +48,27 @@ def analyse(sample: Sample, options: RegressOptions) -> Analysis:
     data = Observations(predictors.columns(kept), response.y, offset, weights, counts)
     _check_determined(data, sample)
 
-    influence = inference.Influence(data, maximise(LIKELIHOODS[options.family], data))
+    influence = inference.RowInfluence(data, maximise(LIKELIHOODS[options.family], data))
     covariance = _covariance(influence, sample, options)
     aliases = {j + 1: [k + 1 for k in others] for j, others in partners.items()}
     places = np.append(0, kept + 1)
     return Analysis(options, sample, response, design, places, aliases, influence, covariance)
 
 
-def _design(sample: Sample, arithmetic: Arithmetic) -> Design:
+def _design(sample: EstimationSample, arithmetic: Arithmetic) -> FormulaDesign:
     whole, jobs = sample.table.frame, sample.jobs
     counts = np.ones(whole.height)
     if "count" in jobs:
         counts = whole[jobs["count"]].fill_null(0).to_numpy()
     atoms = Atoms(arithmetic, counts[sample.kept], whole, counts, sample.references)
-    design = Design.of(sample.formula, atoms)
+    design = FormulaDesign.of(sample.formula, atoms)
     if "exposure" not in jobs:
         return design
     logged = Exposure.learn(sample.frame[jobs["exposure"]])
     return replace(design, offsets=(*design.offsets, logged))
 
 
-def _check_references(sample: Sample, design: Design, response: Response) -> None:
+def _check_references(sample: EstimationSample, design: FormulaDesign, response: Response) -> None:
     known = {name for factor in design.factors for name in factor.columns}
     for name in sample.references.keys() - known - {response.classes and response.column}:
         raise GlassfitError(
@@ -77,7 +77,7 @@ def _check_references(sample: Sample, design: Design, response: Response) -> Non
         )
 
 
-def _check_size(design: Design, sample: Sample) -> None:
+def _check_size(design: FormulaDesign, sample: EstimationSample) -> None:
     if not (design.blocks or design.offsets):
         raise GlassfitError(
             "The formula has no column after the ~, so its model would have nothing to predict "
@@ -93,7 +93,7 @@ def _check_size(design: Design, sample: Sample) -> None:
         )
 
 
-def _check_determined(data: Observations, sample: Sample) -> None:
+def _check_determined(data: Observations, sample: EstimationSample) -> None:
     if not data.predictors.parameters:
         raise GlassfitError("The formula leaves nothing to estimate. Add a term, or the intercept.")
     if data.df < 1:
@@ -105,7 +105,7 @@ def _check_determined(data: Observations, sample: Sample) -> None:
 
 
 def _covariance(
-    influence: inference.Influence, sample: Sample, options: RegressOptions
+    influence: inference.RowInfluence, sample: EstimationSample, options: RegressOptions
 ) -> Covariance:
     if sample.clusters is not None:
         return inference.clustered(influence, sample.clusters, hc1=options.se == "hc1")

@@ -141,7 +141,7 @@ def means_no_value(text: pl.Series) -> pl.Series:
 
 
 def is_gap(cell: str) -> bool:
-    """`means_no_value` for one cell."""
+    """Tell whether one cell stands for a missing value, as `means_no_value` does."""
     return cell.lower() in _MISSING_WORDS or re.match(_MISSING_MARKS, cell) is not None
 
 

@@ -82,7 +82,7 @@ def with_columns(
 
 
 def _named_by_place(cells: Cells, columns: Sequence[Column], optional: Collection[str]) -> Cells:
-    """Without a header, columns are told by place: all of them, or all but the optional ones."""
+    """Without a header, match columns by position: all of them, or all but the optional ones."""
     places = {column.name: column.place or (0, 0) for column in columns}
     width = max(width for _, width in places.values())
     if cells.frame.width == width:

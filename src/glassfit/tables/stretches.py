@@ -80,12 +80,12 @@ class Stretch:
         return {number: self.files[number] for number in numbers}
 
     def under(self, folder: Path) -> Self:
-        """With its relative paths taken from this folder."""
+        """Return a copy whose relative paths start from this folder."""
         files = {number: folder / path for number, path in self.files.items()}
         return replace(self, source=folder / self.source, files=files)
 
     def chunks(self) -> Iterator[Chunk]:
-        """Those that have rows."""
+        """Yield the chunks that have rows."""
         for number, path in self.files.items():
             first = self.start[1] if number == self.start[0] else 0
             count = self.stop[1] - first if number == self.stop[0] else None
@@ -123,7 +123,7 @@ class Draw:
 
     @classmethod
     def of(cls, chunk: Chunk, rows: int, seed: int, cells: float = math.inf) -> Self:
-        """For a sample of at most so many rows, and so many cells."""
+        """Draw from one chunk, for a sample of at most so many rows, and so many cells."""
         height, width = chunk.cells.frame.shape
         own = replace(chunk.cells, lines=numbered(height)) if chunk.renumbered else chunk.cells
         keys = np.random.default_rng([seed, *chunk.place]).random(height)

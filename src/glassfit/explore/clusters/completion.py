@@ -7,7 +7,7 @@ then lie as they would have without blanks, as far as the cells that are known c
 
 import numpy as np
 
-from glassfit.explore.layout import BLANK, Encoded
+from glassfit.explore.layout import BLANK, CodedRows
 from glassfit.explore.mixtures import in_standard_units
 from glassfit.explore.space import Space
 from glassfit.numerics.arrays import Floats, Ints
@@ -15,7 +15,7 @@ from glassfit.numerics.blocks import Block
 from glassfit.unsupervised.components import Components
 
 
-def completed(space: Space, mixture: Components, seed: int) -> Encoded:
+def completed(space: Space, mixture: Components, seed: int) -> CodedRows:
     """Return the table's rows with every blank drawn. The mixture is in standard units."""
     layout, random = space.layout, np.random.default_rng(seed)
     standard, codes = in_standard_units(layout, space.rows)
@@ -28,7 +28,7 @@ def completed(space: Space, mixture: Components, seed: int) -> Encoded:
     numbers = np.where(np.isnan(standard), layout.centre + drawn * layout.scale, space.rows.numbers)
     for j in np.flatnonzero((codes == BLANK).any(axis=0)):
         codes[:, j] = _drawn_levels(codes[:, j], components, random)
-    return Encoded(numbers, codes)
+    return CodedRows(numbers, codes)
 
 
 def _drawn(mixture: Components, block: Block, random: np.random.Generator) -> tuple[Floats, Ints]:

@@ -11,7 +11,7 @@ from glassfit.estimators.kmeans import KMeans
 from glassfit.explore.clusters.completion import completed
 from glassfit.explore.clusters.gaps import Dips, Gaps
 from glassfit.explore.clusters.grouping import SMALLEST, Pieces
-from glassfit.explore.layout import Encoded
+from glassfit.explore.layout import CodedRows
 from glassfit.explore.mixtures import Fitted, Mixtures, in_standard_units
 from glassfit.explore.space import Space
 from glassfit.numerics.arrays import Floats, Ints, Mask
@@ -28,13 +28,13 @@ FINAL_TOLERANCE, FINAL_STEPS = 1e-3, 1000  # a tolerance for all rows' log-likel
 
 
 @dataclass(frozen=True, eq=False)
-class Sample:
+class SearchRows:
     """The rows that a search sees."""
 
     space: Space
     rows: Ints
     seed: int
-    pilot: "Sample | None" = None  # a smaller sample, whose mixture fills this one's blanks too
+    pilot: "SearchRows | None" = None  # a smaller sample, whose mixture fills this one's blanks too
 
     @cached_property
     def plain_fits(self) -> list[Fitted]:
@@ -43,7 +43,7 @@ class Sample:
         return mixtures.search(self.floor, min(MOST_JOINED, self.most_pieces), POOLED_ROWS)
 
     @cached_property
-    def complete(self) -> Encoded:
+    def complete(self) -> CodedRows:
         """All of the table's rows, with likely values drawn for their blanks."""
         if not self.space.has_blanks:
             return self.space.rows
@@ -52,7 +52,7 @@ class Sample:
         return completed(self.space, self.plain_fits[0].components, self.seed)
 
     @cached_property
-    def standard(self) -> Encoded:
+    def standard(self) -> CodedRows:
         """The sample's complete rows, in standard units."""
         return in_standard_units(self.space.layout, self.complete.take(self.rows))
 
@@ -89,7 +89,7 @@ class Sample:
 
 @dataclass(frozen=True, eq=False)
 class Cut(ABC):
-    sample: Sample
+    sample: SearchRows
     joins: bool  # else each piece is a group
 
     @property
@@ -134,7 +134,7 @@ class KMeansCut(Cut):
     model: KMeans
 
     @classmethod
-    def tried(cls, sample: Sample) -> list["KMeansCut"]:
+    def tried(cls, sample: SearchRows) -> list["KMeansCut"]:
         """These fits stop short on purpose: only the one that is chosen goes to a fixed point."""
         sizes, cuts = [1, *(k for k in PIECES if k <= sample.most_pieces)], []
         with progress("Looking for gaps", len(sizes)) as advance:
@@ -145,7 +145,7 @@ class KMeansCut(Cut):
         return cuts
 
     @classmethod
-    def plain(cls, sample: Sample, size: int) -> "KMeansCut":
+    def plain(cls, sample: SearchRows, size: int) -> "KMeansCut":
         return cls(sample, False, _quietly(KMeans(size, random_state=sample.seed), sample.points))
 
     @property
@@ -165,7 +165,7 @@ class KMeansCut(Cut):
         return KMeansCut(self.sample, self.joins, _quietly(model, self.sample.points[among]))
 
     def finished(self) -> tuple[Components, Certificate]:
-        """As equal round Gaussians, of which the likeliest is the nearest."""
+        """Return the cut as equal round Gaussians, of which the likeliest is the nearest."""
         points = self.sample.space.layout.points(self.sample.complete)
         model = _quietly(KMeans(self.size, init=self.model.cluster_centers_), points)
         centres, variance = model.cluster_centers_, max(model.inertia_ / points.size, 1e-12)
@@ -178,14 +178,14 @@ class MixtureCut(Cut):
     fit: Fitted
 
     @classmethod
-    def tried(cls, sample: Sample, most: int) -> list["MixtureCut"]:
+    def tried(cls, sample: SearchRows, most: int) -> list["MixtureCut"]:
         """Return mixtures of all columns, whose components stay apart: the lowest BIC first."""
         most = min(most, sample.most_pieces)
         fits = sample.mixtures(with_levels=True).search(sample.floor, most, POOLED_ROWS)
         return [cls(sample, False, fit) for fit in fits]
 
     @classmethod
-    def plain(cls, sample: Sample, size: int) -> "MixtureCut":
+    def plain(cls, sample: SearchRows, size: int) -> "MixtureCut":
         return cls(sample, False, sample.mixtures(True).of_size(sample.floor, size, POOLED_ROWS))
 
     @property

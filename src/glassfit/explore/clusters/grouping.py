@@ -37,7 +37,7 @@ class Pieces:
         return np.unique(self.group, return_inverse=True)[1]
 
     def _borders(self) -> list[tuple[int, int]]:
-        """For every two groups, their two nearest pieces."""
+        """For every two groups, find their two nearest pieces."""
         nearest = {frozenset(self.group[[a, b]]): (a, b) for a, b in reversed(self.pairs)}
         return [pair for groups, pair in nearest.items() if len(groups) == 2]
 

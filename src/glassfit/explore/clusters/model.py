@@ -6,7 +6,7 @@ from typing import Annotated, ClassVar
 import numpy as np
 import polars as pl
 
-from glassfit.explore.layout import Encoded
+from glassfit.explore.layout import CodedRows
 from glassfit.explore.mixtures import in_standard_units
 from glassfit.explore.saved import RowModel
 from glassfit.numerics.arrays import Floats, Ints
@@ -28,7 +28,7 @@ class ClusterModel(RowModel):
 
     command: ClassVar = "cluster"
 
-    def probabilities(self, rows: Encoded) -> Floats:
+    def probabilities(self, rows: CodedRows) -> Floats:
         if self.by_distance:
             shares = self.components.posterior(self.layout.points(rows))[1]
             if self.skips_blanks:
@@ -38,7 +38,7 @@ class ClusterModel(RowModel):
             shares = self.components.posterior(*in_standard_units(self.layout, rows))[1]
         return np.asarray(shares @ np.eye(self.cluster.max())[self.cluster - 1])
 
-    def _by_known_cells(self, rows: Encoded) -> Floats:
+    def _by_known_cells(self, rows: CodedRows) -> Floats:
         """Return each centre's share of these rows, by the distance in the cells that they have."""
         known = ~np.isnan(self.layout.with_indicators(rows))
         means, precisions = self.components.means, self.components.precisions

@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from glassfit.diagnostics import Certificate, Finding, GlassfitError, counted
-from glassfit.explore.clusters.cuts import Cut, KMeansCut, MixtureCut, Sample
+from glassfit.explore.clusters.cuts import Cut, KMeansCut, MixtureCut, SearchRows
 from glassfit.explore.clusters.grouping import SMALLEST
 from glassfit.explore.clusters.model import ClusterModel
 from glassfit.explore.clusters.profiles import Profile, profile
@@ -115,7 +115,7 @@ def find_clusters(
     )
 
 
-def _by_mixture(sample: Sample, count: int | None) -> tuple[Cut, list[Cut]]:
+def _by_mixture(sample: SearchRows, count: int | None) -> tuple[Cut, list[Cut]]:
     if count:
         return MixtureCut.plain(sample, count), []
     tried = MixtureCut.tried(sample, MOST_COMPONENTS)
@@ -123,7 +123,7 @@ def _by_mixture(sample: Sample, count: int | None) -> tuple[Cut, list[Cut]]:
 
 
 def _by_gaps(
-    sample: Sample, fewer: Sample, count: int | None, method: str
+    sample: SearchRows, fewer: SearchRows, count: int | None, method: str
 ) -> tuple[Cut, list[Cut]]:
     layout, mixtures = sample.space.layout, []
     if method == "auto" and layout.number_names:
@@ -141,12 +141,12 @@ def _by_gaps(
     return next(iter([*matching, *unjoined]), None) or KMeansCut.plain(sample, wanted), tried
 
 
-def _sample(space: Space, share: float, count: int | None, seed: int) -> Sample:
+def _sample(space: Space, share: float, count: int | None, seed: int) -> SearchRows:
     """All rows, if a sample would have fewer distinct ones than there are to be clusters."""
     most = min(SEARCH_ROWS, max(SEARCH_CELLS // space.layout.width, FEWEST_SEARCHED))
     rows = sample_of(len(space), max(int(share * most), min(most, FEWEST_SEARCHED)), seed)
     enough = space.distinct_rows(rows) >= (count or 1)
-    return Sample(space, rows if enough else np.arange(len(space)), seed)
+    return SearchRows(space, rows if enough else np.arange(len(space)), seed)
 
 
 def _check_count(count: int, space: Space) -> None:
@@ -160,7 +160,7 @@ def _check_count(count: int, space: Space) -> None:
 
 
 def _ranks_by_size(groups: Ints, count: int) -> Ints:
-    """Of equally large groups, the one whose first row comes first."""
+    """Rank the groups by size. A tie goes to the one whose first row comes first."""
     first = np.full(count, len(groups))
     np.minimum.at(first, groups, np.arange(len(groups)))
     return np.argsort(np.lexsort((first, -np.bincount(groups, minlength=count))))

@@ -12,7 +12,7 @@ import polars as pl
 
 from glassfit.explore.density.kernels import LEAK, equal, robust_bandwidth
 from glassfit.explore.density.oddities import Oddities
-from glassfit.explore.layout import BLANK, UNSEEN, Encoded, Layout
+from glassfit.explore.layout import BLANK, UNSEEN, CodedRows, ColumnCoding
 from glassfit.explore.saved import RowModel
 from glassfit.numerics.arrays import Floats, Ints
 from glassfit.storage import stored
@@ -37,7 +37,7 @@ class DensityModel(RowModel):
     holds_rows: ClassVar = True
 
     @classmethod
-    def on(cls, layout: Layout, rows: Encoded) -> Self:
+    def on(cls, layout: ColumnCoding, rows: CodedRows) -> Self:
         bandwidth = robust_bandwidth(layout.filled(rows).numbers, layout.scale)
         return cls(layout, *rows, bandwidth, np.zeros(len(rows.numbers)))
 
@@ -47,7 +47,7 @@ class DensityModel(RowModel):
         places = (2 * np.arange(count) + 1) * len(log_density) // (2 * count)
         return replace(self, reference=np.sort(log_density)[places])
 
-    def log_density(self, rows: Encoded) -> Floats:
+    def log_density(self, rows: CodedRows) -> Floats:
         own = self.own(rows)
         # An unseen level misses every kernel, and is then as rare as one row among them all.
         miss = self._level_widths**-2 / 2  # its indicators are all 0, which is only half a miss
@@ -66,11 +66,11 @@ class DensityModel(RowModel):
         reasons.scatter(odd, pl.Series([oddity.reason for oddity in found], dtype=pl.String))
         return pl.DataFrame({"log_density": log_density, "unusualness": denser, "reason": reasons})
 
-    def own(self, rows: Encoded) -> Ints:
-        """For each row, a kernel that is an exact copy of it, or −1."""
+    def own(self, rows: CodedRows) -> Ints:
+        """Return for each row a kernel that is an exact copy of it, or −1."""
         return np.array([self._places.get(key, -1) for key in _keys(rows)], dtype=np.int64)
 
-    def completed(self, rows: Encoded, own: Ints) -> Encoded:
+    def completed(self, rows: CodedRows, own: Ints) -> CodedRows:
         """A blank is filled from the row most like its own, so it never makes a row unusual."""
         reach = 1e100 * np.minimum(
             self.bandwidth, 1e208
@@ -78,24 +78,24 @@ class DensityModel(RowModel):
         numbers, codes = np.clip(rows.numbers, -reach, reach), rows.codes.copy()
         some = np.flatnonzero(rows.with_blanks)
         if len(some):
-            partial = Encoded(numbers[some], codes[some])
+            partial = CodedRows(numbers[some], codes[some])
             nearest = self._rough.nearest(self.layout.with_indicators(partial), own[some])
             donors = self._typical.take(nearest)
             numbers[some] = np.where(np.isnan(partial.numbers), donors.numbers, partial.numbers)
             codes[some] = np.where(partial.codes == BLANK, donors.codes, partial.codes)
-        return Encoded(numbers, codes)
+        return CodedRows(numbers, codes)
 
     @cached_property
     def oddities(self) -> Oddities:
         return Oddities(self.layout, self._kernels, self.bandwidth)
 
     @cached_property
-    def _typical(self) -> Encoded:
-        return self.layout.filled(Encoded(self.numbers, self.codes))
+    def _typical(self) -> CodedRows:
+        return self.layout.filled(CodedRows(self.numbers, self.codes))
 
     @cached_property
-    def _kernels(self) -> Encoded:
-        return self.completed(Encoded(self.numbers, self.codes), np.arange(len(self.numbers)))
+    def _kernels(self) -> CodedRows:
+        return self.completed(CodedRows(self.numbers, self.codes), np.arange(len(self.numbers)))
 
     @cached_property
     def _rough(self) -> Mixture:
@@ -108,7 +108,7 @@ class DensityModel(RowModel):
     def _mixture(self) -> Mixture:
         return self._mixture_on(self._kernels, equal(len(self.numbers)))
 
-    def _mixture_on(self, rows: Encoded, weights: Floats) -> Mixture:
+    def _mixture_on(self, rows: CodedRows, weights: Floats) -> Mixture:
         widths = np.r_[self.bandwidth, np.repeat(self._level_widths, self.layout.level_counts)]
         return Mixture(self.layout.with_indicators(rows), weights, widths)
 
@@ -127,7 +127,7 @@ class DensityModel(RowModel):
 
     @cached_property
     def _places(self) -> dict[bytes, int]:
-        return {key: place for place, key in enumerate(_keys(Encoded(self.numbers, self.codes)))}
+        return {key: place for place, key in enumerate(_keys(CodedRows(self.numbers, self.codes)))}
 
     def _is_consistent(self) -> bool:
         widths = (len(self.layout.median), len(self.layout.categories))
@@ -136,5 +136,5 @@ class DensityModel(RowModel):
         return bool(known and not np.isinf(self.numbers).any())
 
 
-def _keys(rows: Encoded) -> list[bytes]:
+def _keys(rows: CodedRows) -> list[bytes]:
     return [row.tobytes() for row in np.nan_to_num(np.hstack(rows), nan=np.inf) + 0.0]

@@ -15,7 +15,7 @@ import numpy as np
 import polars as pl
 
 from glassfit.explore.density.kernels import LEAK
-from glassfit.explore.layout import BLANK, UNSEEN, Encoded, Layout
+from glassfit.explore.layout import BLANK, UNSEEN, CodedRows, ColumnCoding
 from glassfit.numerics.arrays import Floats, Ints, Mask
 
 CELLS, FEWEST_KERNELS = 40_000, 200  # kernels × columns that one row is compared with
@@ -40,7 +40,7 @@ class Oddity:
 
 
 class Oddities:
-    def __init__(self, layout: Layout, kernels: Encoded, bandwidth: Floats) -> None:
+    def __init__(self, layout: ColumnCoding, kernels: CodedRows, bandwidth: Floats) -> None:
         self.layout, self.bandwidth, self.all = layout, bandwidth, kernels
         self.step = -(-len(kernels.numbers) // max(CELLS // len(layout.names), FEWEST_KERNELS))
         self.places = np.sort(

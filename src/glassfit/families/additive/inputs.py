@@ -19,7 +19,7 @@ from glassfit.features.categories import Category
 from glassfit.features.dates import WEEKDAYS, Calendar, Weekday, cycles_of
 from glassfit.features.missing_codes import CodesByColumn, WhichCode
 from glassfit.features.numbers import Number
-from glassfit.features.phrases import Option, Vocabulary, vocabularies
+from glassfit.features.phrases import ChosenOption, Vocabulary, vocabularies
 from glassfit.features.variable import Variable
 from glassfit.model.terms.curve import Curve
 from glassfit.model.terms.levels import Levels
@@ -76,9 +76,9 @@ class Inputs:
         return cls(tuple(readings), tuple(found), offset)
 
     @property
-    def options(self) -> list[Option]:
+    def options(self) -> list[ChosenOption]:
         lists = (one for one in self.vocabularies if one.separator)
-        return [Option(one.column, one.separator, p) for one in lists for p in one.phrases]
+        return [ChosenOption(one.column, one.separator, p) for one in lists for p in one.phrases]
 
     def features(self, directions: Mapping[str, int], time: str | None) -> list[Feature]:
         sources = {reading.column: j for j, reading in enumerate(self.readings)}

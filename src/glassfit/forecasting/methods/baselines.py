@@ -2,35 +2,35 @@
 
 import numpy as np
 
-from glassfit.forecasting.methods.history import History, Path
+from glassfit.forecasting.methods.history import History, Projection
 from glassfit.numerics.arrays import Floats, Ints
 
 
-def last_value(history: History) -> Path:
+def last_value(history: History) -> Projection:
     values = history.y[history.seen]
     spread = _step_size(np.diff(values), np.diff(history.seen), values)
-    return Path(np.full(history.horizon, values[-1]), spread * np.sqrt(history.steps_ahead))
+    return Projection(np.full(history.horizon, values[-1]), spread * np.sqrt(history.steps_ahead))
 
 
-def average(history: History) -> Path:
+def average(history: History) -> Projection:
     """Its interval allows for a level that wanders, by as much as the mean is uncertain a step."""
     values = history.y[history.seen]
     mean = values.mean()
     spread = _step_size(values[1:] - mean, 1, values)
     widening = np.sqrt(1 + history.steps_ahead / len(values))
-    return Path(np.full(history.horizon, mean), spread * widening)
+    return Projection(np.full(history.horizon, mean), spread * widening)
 
 
-def drift(history: History) -> Path:
+def drift(history: History) -> Projection:
     """The line through the first value and the last."""
     values, steps, ahead = history.y[history.seen], np.diff(history.seen), history.steps_ahead
     span = max(int(steps.sum()), 1)
     slope = (values[-1] - values[0]) / span
     spread = _step_size(np.diff(values) - slope * steps, steps, values)
-    return Path(values[-1] + slope * ahead, spread * np.sqrt(ahead * (1 + ahead / span)))
+    return Projection(values[-1] + slope * ahead, spread * np.sqrt(ahead * (1 + ahead / span)))
 
 
-def seasonal_naive(history: History) -> Path:
+def seasonal_naive(history: History) -> Projection:
     """The latest value at the same point of the longest season that has come round."""
     if not (seasons := history.seasons_seen(2) or history.seasons_seen(1)):
         return last_value(history)
@@ -43,7 +43,7 @@ def seasonal_naive(history: History) -> Path:
     spread = _step_size(changes if len(changes) > 2 else np.diff(y[seen]), 1, y[seen])
     widening = np.sqrt(1 + (history.steps_ahead - 1) / period)
     mean = y[np.where(sources < 0, seen[-1], sources)]
-    return Path(mean, spread * widening, f"repeats the last {name}")
+    return Projection(mean, spread * widening, f"repeats the last {name}")
 
 
 def _step_size(changes: Floats, steps: Ints | int, values: Floats) -> float:

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from glassfit.forecasting.methods import baselines
-from glassfit.forecasting.methods.history import History, Path
-from glassfit.forecasting.methods.regression import Regression, regression
-from glassfit.forecasting.methods.smoothing import Seasonal, noise_sizes, smoothing, theta
+from glassfit.forecasting.methods.history import History, Projection
+from glassfit.forecasting.methods.regression import RegressionForecast, regression
+from glassfit.forecasting.methods.smoothing import SeasonalSeries, noise_sizes, smoothing, theta
 from glassfit.forecasting.methods.spikes import spikes
 from glassfit.numerics.arrays import Floats, Ints
 
@@ -21,8 +21,8 @@ FEWEST_STEPS, FEWEST_CYCLES, MOST_YEARS = 1500, 12, 4
 
 
 class Candidates(NamedTuple):
-    paths: dict[str, Path]
-    regression: Regression | None  # None where only the baselines ran
+    paths: dict[str, Projection]
+    regression: RegressionForecast | None  # None where only the baselines ran
     spikes: Ints  # the steps whose values the models did not take as they are
 
 
@@ -63,7 +63,7 @@ def candidates(history: History, *, models: bool) -> Candidates:
     return Candidates(paths, fit, wild)
 
 
-def _on_the_better_scale(history: History, *, positive: bool) -> Regression:
+def _on_the_better_scale(history: History, *, positive: bool) -> RegressionForecast:
     """The log, if its errors are the likelier under Laplace's law, as when swings grow."""
     plain = regression(history, logged=False)
     if not positive:
@@ -73,31 +73,33 @@ def _on_the_better_scale(history: History, *, positive: bool) -> Regression:
     return logged if logged.misfit < needed and np.isfinite(logged.path.sd).all() else plain
 
 
-def _smoothed(history: History, fit: Regression, *, positive: bool) -> dict[str, Path]:
+def _smoothed(
+    history: History, fit: RegressionForecast, *, positive: bool
+) -> dict[str, Projection]:
     """Smoothing knows no drivers or harmonics, so their effects are taken out and put back."""
     n, known = len(history.y), fit.yearly + fit.driven
     factor: Floats = np.exp(known) if fit.logged else np.ones(len(known))
     shift: Floats = np.zeros(len(known)) if fit.logged else known
     y = history.y / factor[:n] - shift[:n]
-    kinds = [Seasonal(y, fit.seasons, fit.logged)]
+    kinds = [SeasonalSeries(y, fit.seasons, fit.logged)]
     if fit.seasons.found and positive and np.nanmin(y) > 0:
-        kinds.append(Seasonal.of(y, history, not fit.logged))
+        kinds.append(SeasonalSeries.of(y, history, not fit.logged))
     sizes = noise_sizes(kinds[0])
     paths = {
         SMOOTHING: smoothing(history, kinds, sizes, fit.logged),
         "theta": theta(history, kinds[0], sizes, fit.logged),
     }
     return {
-        name: Path(mean * factor[n:] + shift[n:], sd * factor[n:], settings)
+        name: Projection(mean * factor[n:] + shift[n:], sd * factor[n:], settings)
         for name, (mean, sd, settings) in paths.items()
     }
 
 
-def _combined(members: list[Path]) -> Path:
+def _combined(members: list[Projection]) -> Projection:
     """A member that runs away counts only so far. Where they part ways, the doubt is the larger."""
     means, sds = np.array([p.mean for p in members]), np.array([p.sd for p in members])
     middle, leash = np.sort(means, axis=0)[1], LEASH * np.sort(sds, axis=0)[1]
     means = np.clip(means, middle - leash, middle + leash)
     mean, sds = means.sum(axis=0) / len(members), np.minimum(sds, leash)
     variance = (sds**2 + (means - mean) ** 2).sum(axis=0) / len(members)
-    return Path(mean, np.sqrt(variance), "the mean of smoothing, theta and regression")
+    return Projection(mean, np.sqrt(variance), "the mean of smoothing, theta and regression")

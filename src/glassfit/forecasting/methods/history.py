@@ -48,7 +48,7 @@ class History:
 
     @property
     def zeros(self) -> float:
-        """Their share of the values."""
+        """The share of the values that are zero."""
         return np.count_nonzero(self.y == 0) / len(self.seen)
 
     @property
@@ -66,7 +66,7 @@ class History:
         return bool(self.years[len(self.y) - 1] - self.years[0] >= LEAST_YEARS)
 
 
-class Path(NamedTuple):
+class Projection(NamedTuple):
     """A method's forecast, the standard deviation that its own theory gives, and its settings."""
 
     mean: Floats

@@ -12,9 +12,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from glassfit.forecasting.methods.history import History, Path
+from glassfit.forecasting.methods.history import History, Projection
 from glassfit.forecasting.methods.lags import Recursion, ridge
-from glassfit.forecasting.methods.seasons import Decomposition, decomposed
+from glassfit.forecasting.methods.seasons import SeasonalDecomposition, decomposed
 from glassfit.numerics.arrays import Floats, Ints
 from glassfit.numerics.jit import kernel
 
@@ -23,18 +23,18 @@ NEGLIGIBLE = 1e-3  # of the values' spread: harmonics that were shrunk to this a
 CAUTION = 3.0  # how many times the power of chance a harmonic must have
 
 
-class Regression(NamedTuple):
-    path: Path
+class RegressionForecast(NamedTuple):
+    path: Projection
     misfit: float  # the mean absolute error of one step, which tells one scale from another
     logged: bool
-    seasons: Decomposition
+    seasons: SeasonalDecomposition
     yearly: Floats  # the effects, up to the horizon and on the scale of the fit
     driven: Floats
     slopes: Floats  # of the drivers' columns
     residuals: Floats  # u
 
 
-def regression(history: History, logged: bool) -> Regression:
+def regression(history: History, logged: bool) -> RegressionForecast:
     z = np.log(history.y) if logged else history.y
     n, seen, harmonics = len(z), history.seen, _harmonics(history)
     steps = np.arange(n + history.horizon, dtype=np.float64)
@@ -64,8 +64,12 @@ def regression(history: History, logged: bool) -> Regression:
     terms = ["trend", *(f"season of the {season.name}" for season in seasons.found)]
     terms += ["yearly harmonics"] if yearly.any() else []
     terms += ["drivers"] if driven.any() else []
-    path = Path(mean, sd, ("the log on " if logged else "on ") + ", ".join(terms) + " and lags")
-    return Regression(path, misfit, logged, seasons, yearly, driven, beta[first:], z - fitted[:n])
+    path = Projection(
+        mean, sd, ("the log on " if logged else "on ") + ", ".join(terms) + " and lags"
+    )
+    return RegressionForecast(
+        path, misfit, logged, seasons, yearly, driven, beta[first:], z - fitted[:n]
+    )
 
 
 def _harmonics(history: History) -> Floats:

@@ -20,7 +20,7 @@ GAP_PASSES = 4
 FEW_CYCLES = 4
 
 
-class Decomposition(NamedTuple):
+class SeasonalDecomposition(NamedTuple):
     found: tuple[Season, ...]
     effects: tuple[Floats, ...]  # of each, up to the horizon
     total: Floats
@@ -30,10 +30,10 @@ class Decomposition(NamedTuple):
         return self.found[-1] if self.found else None
 
 
-def decomposed(z: Floats, history: History) -> Decomposition:
+def decomposed(z: Floats, history: History) -> SeasonalDecomposition:
     """`z` is the history's values, on any scale and less any known effects."""
     n, seasons = len(z), history.seasons_seen(2)
-    so_far = none = Decomposition((), (), np.zeros(n + history.horizon))
+    so_far = none = SeasonalDecomposition((), (), np.zeros(n + history.horizon))
     if not seasons:
         return so_far
     width = seasons[-1].period
@@ -48,7 +48,7 @@ def decomposed(z: Floats, history: History) -> Decomposition:
             if ratio > 1 and fdtrc(df, residual_df, ratio) < SIGNIFICANCE:
                 effect = (1 - 1 / ratio) * indices[season.phase]
                 found, effects, total = so_far
-                so_far = Decomposition((*found, season), (*effects, effect), total + effect)
+                so_far = SeasonalDecomposition((*found, season), (*effects, effect), total + effect)
     return so_far
 
 

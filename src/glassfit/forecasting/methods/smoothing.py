@@ -15,8 +15,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from glassfit.forecasting.methods.history import History, Path
-from glassfit.forecasting.methods.seasons import Decomposition, decomposed, moving_average
+from glassfit.forecasting.methods.history import History, Projection
+from glassfit.forecasting.methods.seasons import SeasonalDecomposition, decomposed, moving_average
 from glassfit.numerics.arrays import Floats, Ints
 from glassfit.numerics.jit import kernel
 
@@ -28,15 +28,15 @@ SLOW = 0.1  # the most α for a series that is mostly 0, where one sale says lit
 OPENING = 7  # values, which give the first level and slope
 
 
-class Seasonal(NamedTuple):
+class SeasonalSeries(NamedTuple):
     """A series with its seasons, as amounts to add or as factors."""
 
     y: Floats
-    seasons: Decomposition
+    seasons: SeasonalDecomposition
     multiplicative: bool
 
     @classmethod
-    def of(cls, y: Floats, history: History, multiplicative: bool) -> "Seasonal":
+    def of(cls, y: Floats, history: History, multiplicative: bool) -> "SeasonalSeries":
         return cls(y, decomposed(np.log(y) if multiplicative else y, history), multiplicative)
 
     @property
@@ -57,17 +57,19 @@ class Seasonal(NamedTuple):
 class _Fit(NamedTuple):
     aicc: float
     best: int
-    path: Path
+    path: Projection
 
 
-def noise_sizes(kind: Seasonal) -> Floats:
+def noise_sizes(kind: SeasonalSeries) -> Floats:
     """What errors are proportional to: the level and its season, if swings grow with them."""
     if not kind.multiplicative:
         return np.ones(len(kind.y))
     return moving_average(kind.adjusted, 7) * kind.indices[: len(kind.y)]
 
 
-def smoothing(history: History, kinds: list[Seasonal], sizes: Floats, relative: bool) -> Path:
+def smoothing(
+    history: History, kinds: list[SeasonalSeries], sizes: Floats, relative: bool
+) -> Projection:
     fits = []
     for kind in kinds:
         grid = _grid(bool(kind.seasons.found), history.is_intermittent)
@@ -81,7 +83,7 @@ def smoothing(history: History, kinds: list[Seasonal], sizes: Floats, relative: 
     return path._replace(settings=f"α = {alpha:g}{trend}{kind.words}{changing}")
 
 
-def theta(history: History, kind: Seasonal, sizes: Floats, relative: bool) -> Path:
+def theta(history: History, kind: SeasonalSeries, sizes: Floats, relative: bool) -> Projection:
     """Simple smoothing that drifts by 1 − 1/θ of the long-run slope, after Hyndman and Billah."""
     grid, shares = _theta_grid(bool(kind.seasons.found))
     slopes = shares * _slope(history.seen, kind.adjusted[history.seen])
@@ -116,7 +118,12 @@ def _slope(t: Ints, values: Floats) -> float:
 
 
 def _fit(
-    history: History, kind: Seasonal, grid: Floats, slopes: Floats, sizes: Floats, relative: bool
+    history: History,
+    kind: SeasonalSeries,
+    grid: Floats,
+    slopes: Floats,
+    sizes: Floats,
+    relative: bool,
 ) -> _Fit:
     n, count, season = len(kind.y), len(history.seen), kind.seasons.longest
     phase = season.phase if season else np.zeros(n + history.horizon, np.int64)
@@ -144,7 +151,7 @@ def _fit(
     if relative:
         now = levels[best] * later if kind.multiplicative else levels[best] + later
         sd *= np.maximum(np.abs(mean), np.abs(now))
-    return _Fit(aicc[best], best, Path(mean, sd))
+    return _Fit(aicc[best], best, Projection(mean, sd))
 
 
 @kernel()

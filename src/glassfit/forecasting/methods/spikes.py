@@ -15,7 +15,7 @@ FEWEST_VALUES = 24
 
 
 def spikes(history: History, residuals: Floats, season: Season | None) -> tuple[Ints, Floats]:
-    """Their steps, and by how much each stands out."""
+    """Return the steps of the spikes, and by how much each stands out."""
     seen = history.seen
     u = residuals[seen]
     if len(u) < FEWEST_VALUES or history.is_intermittent:
@@ -32,7 +32,7 @@ def spikes(history: History, residuals: Floats, season: Season | None) -> tuple[
 
 
 def _running_median(u: Floats) -> Floats:
-    """Of five, mirrored at the ends."""
+    """Return the running median of five values, mirrored at the ends."""
     padded = np.concatenate([u[2:0:-1], u, u[-2:-4:-1]])
     return np.sort(padded[np.arange(len(u))[:, None] + np.arange(5)], axis=1)[:, 2]
 

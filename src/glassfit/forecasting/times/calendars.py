@@ -26,14 +26,14 @@ class Calendar(ABC):
 
     @abstractmethod
     def steps(self, instants: Floats) -> Ints:
-        """The nearest to each."""
+        """Return the step that is nearest to each instant."""
 
     @abstractmethod
     def instants(self, steps: Ints) -> Floats: ...
 
     @abstractmethod
     def holds(self, instants: Floats) -> Mask:
-        """Which lie on a step."""
+        """Tell which instants lie on a step."""
 
     @abstractmethod
     def seasons(self, steps: Ints) -> tuple[Season, ...]: ...
@@ -95,7 +95,7 @@ class Clock(Calendar):
         return name if len(self.opened) == self.cycle else f"working {name}"
 
     def ticks(self, instants: Floats) -> Ints:
-        """Like `steps`, but counting closed ones too."""
+        """Number the instants as `steps` does, but count closed steps too."""
         return np.rint((instants - MONDAY - self.offset) / self.length).astype(np.int64)
 
     def steps(self, instants: Floats) -> Ints:

@@ -74,7 +74,7 @@ def _numbered(instants: Floats, within: Mask) -> Iterator[Calendar]:
 
 
 def _commonest(values: Array) -> float:
-    """Of equally common ones, the least."""
+    """Return the commonest value, or the least of those that tie."""
     distinct, counts = np.unique(values, return_counts=True)
     return float(distinct[counts.argmax()])
 

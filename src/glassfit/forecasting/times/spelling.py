@@ -62,7 +62,7 @@ class Spelling:
         return cls(column, False, whole=bool((values % 1 == 0).all()))
 
     def read(self, table: Table, cells: pl.Series) -> Floats:
-        """NaN where a row has no time."""
+        """Return each row's instant, or NaN where it has no time."""
         if self.form in _UNREAD:
             values = _as_period(trimmed(as_text(cells)), self.form)
         else:

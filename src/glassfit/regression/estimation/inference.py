@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from glassfit.numerics.arrays import Floats, Ints
-from glassfit.regression.estimation.irls import Fit, Observations, derivatives_at
+from glassfit.regression.estimation.irls import GlmFit, Observations, derivatives_at
 from glassfit.regression.estimation.predictors import Whitened
 from glassfit.stats.clusters import ClusteredRows, holding_its_level
 from glassfit.stats.covariance import Covariance, Meat
@@ -15,11 +15,11 @@ from glassfit.stats.likelihoods import GaussianLikelihood
 
 
 @dataclass(frozen=True, eq=False)
-class Influence:
+class RowInfluence:
     """A row's figures are those of one of the observations that it stands for."""
 
     data: Observations
-    fit: Fit
+    fit: GlmFit
 
     @cached_property
     def information(self) -> Floats:
@@ -72,7 +72,7 @@ class Influence:
         return np.asarray(self.fit.eta - np.nan_to_num(pull))
 
     def theta_without(self, row: int) -> Floats:
-        """Likewise for the coefficients."""
+        """Return the coefficients as they would be without this row."""
         (Z, F), pull = self.whitened, self.hat.left_out(self.weighted_score)[row]
         return np.asarray(self.fit.theta - F @ Z[row] * pull)
 
@@ -81,12 +81,12 @@ class Influence:
         return isinstance(self.fit.family, GaussianLikelihood)
 
 
-def classic(influence: Influence) -> Covariance:
+def classic(influence: RowInfluence) -> Covariance:
     df = influence.data.df if influence.fit.family.dispersed else np.inf
     return Covariance.classic(influence.whitened.F, influence.dispersion, df)
 
 
-def robust(influence: Influence, kind: str) -> Covariance:
+def robust(influence: RowInfluence, kind: str) -> Covariance:
     """Return `vcovHC`'s "hc1" or "hc3". As in `coeftest`, only a linear model's tests use t."""
     data = influence.data
     counts = data.counts * (1 if kind == "hc3" else data.n / data.df)
@@ -95,7 +95,7 @@ def robust(influence: Influence, kind: str) -> Covariance:
     return Covariance.sandwich(influence.whitened.F, meat, df)
 
 
-def clustered(influence: Influence, codes: Ints, hc1: bool) -> Covariance:
+def clustered(influence: RowInfluence, codes: Ints, hc1: bool) -> Covariance:
     """Return `vcovCL`'s, or CR2 where that one's tests would not hold and HC1 was not asked for.
 
     The default of `vcovCL` is HC1 for a linear model, and HC0 for the others.

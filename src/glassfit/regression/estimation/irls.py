@@ -66,7 +66,7 @@ class Separation:
 
 
 @dataclass(frozen=True, eq=False)
-class Fit:
+class GlmFit:
     family: FullDistribution
     theta: Floats
     eta: Floats
@@ -79,7 +79,7 @@ class Fit:
         return self.separation.undetermined if self.separation else np.zeros(len(self.theta), bool)
 
 
-def maximise(family: FullDistribution, data: Observations) -> Fit:
+def maximise(family: FullDistribution, data: Observations) -> GlmFit:
     if not isinstance(family, IteratedLikelihood):
         return _least_squares(data)
     if isinstance(family, NegativeBinomialLikelihood):
@@ -92,14 +92,14 @@ def derivatives_at(family: FullDistribution, y: Floats, eta: Floats) -> Derivati
     return family.derivatives(y, eta.clip(-FARTHEST_SCORE, FARTHEST_SCORE))
 
 
-def _least_squares(data: Observations) -> Fit:
+def _least_squares(data: Observations) -> GlmFit:
     target = data.y - data.offset
     problem = data.predictors.problem(target, data.w)
     solution = solve(problem)
     theta, certificate = certify(problem, solution, solution.theta.hi, problem.sizes, [])
     residuals = (Doubles.of(target) - data.predictors.exact_times(solution.theta)[:, 0]).hi
     residuals *= solution.rss[0] > 0  # or else they are the solver's own rounding
-    return Fit(GaussianLikelihood(), theta[:, 0], data.y - residuals, residuals, certificate)
+    return GlmFit(GaussianLikelihood(), theta[:, 0], data.y - residuals, residuals, certificate)
 
 
 def _regressed(data: Observations, target: Floats, curvature: Floats) -> tuple[Floats, Floats]:
@@ -110,7 +110,7 @@ def _regressed(data: Observations, target: Floats, curvature: Floats) -> tuple[F
 
 
 def _first_step(family: IteratedLikelihood, data: Observations) -> tuple[Floats, Floats]:
-    """From each row's own η, which no θ gives."""
+    """Take the first step from each row's own η, which no θ gives."""
     eta = family.start(data.y)
     _, gradient, curvature, _ = derivatives_at(family, data.y, eta)
     target = eta - data.offset - gradient / curvature
@@ -118,7 +118,7 @@ def _first_step(family: IteratedLikelihood, data: Observations) -> tuple[Floats,
     return theta, fitted + data.offset
 
 
-def _newton(family: IteratedLikelihood, data: Observations, theta: Floats, eta: Floats) -> Fit:
+def _newton(family: IteratedLikelihood, data: Observations, theta: Floats, eta: Floats) -> GlmFit:
     y, w, separation = data.y, data.w, None
     certificate = Certificate(False, f"The likelihood was still rising after {MOST_STEPS} steps.")
     for _ in range(MOST_STEPS):
@@ -136,7 +136,7 @@ def _newton(family: IteratedLikelihood, data: Observations, theta: Floats, eta: 
         if no_gain and (separation := _separation(data, step, move)):
             certificate = _NO_MAXIMUM
             break
-    return Fit(
+    return GlmFit(
         family, theta, eta, -derivatives_at(family, y, eta).gradient, certificate, separation
     )
 
@@ -175,7 +175,7 @@ def _separation(data: Observations, step: Floats, move: Floats) -> Separation | 
     return Separation(moving, undetermined, step) if undetermined.any() else None
 
 
-def _negative_binomial(data: Observations) -> Fit:
+def _negative_binomial(data: Observations) -> GlmFit:
     """θ and the coefficients in turn, as in `glm.nb`. With no θ, the Poisson fit is the limit."""
     poisson = fit = maximise(PoissonLikelihood(), data)
     settled = ~fit.separation.rows if fit.separation else np.ones(len(data.y), dtype=bool)

@@ -126,7 +126,7 @@ class Arithmetic:
         return raised if exponent >= 0 else self.operation(node, "divide", 1.0, raised)
 
     def operation(self, node: Node, op: str, *operands: Operand) -> Operand:
-        """One on numbers alone gives a number."""
+        """Build an operation. One on constants alone gives a constant."""
         read = [one.column for one in operands if isinstance(one, Variable)]
         stand_in = self._stand_in(op, operands)
         result = Operation(read[0] if read else "", node.label, op, operands, stand_in)

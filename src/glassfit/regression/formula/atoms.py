@@ -64,7 +64,7 @@ Atom = Numeric | Factor
 
 
 def levels_of(column: pl.Series) -> tuple[str, ...]:
-    """In sorted order; if all are numbers, by size."""
+    """Return the levels in sorted order, which is by size if all are numbers."""
     distinct = column.unique().sort()
     if distinct.dtype != pl.String:
         return tuple(map(spelled, distinct))

@@ -21,7 +21,7 @@ INTERCEPT = "Intercept"
 
 
 @dataclass(frozen=True, eq=False)
-class Block:
+class TermColumns:
     """One term's columns: each is the product of one choice from every atom."""
 
     atoms: tuple[Atom, ...]
@@ -48,7 +48,7 @@ class Block:
 
     @cached_property
     def choices(self) -> list[tuple[int, ...]]:
-        """The first atom's varies fastest."""
+        """The atoms' choices for each column, with the first atom's varying fastest."""
         return [choice[::-1] for choice in product(*self._options[::-1])]
 
     @property
@@ -56,7 +56,7 @@ class Block:
         own = [atom.names for atom in self.atoms]
         return [":".join(map(list.__getitem__, own, choice)) for choice in self.choices]
 
-    def is_within(self, other: "Block") -> bool:
+    def is_within(self, other: "TermColumns") -> bool:
         return set(self.atoms) < set(other.atoms)
 
     @np.errstate(all="ignore")  # the solver reports what overflows
@@ -76,11 +76,11 @@ class Block:
 
 
 @dataclass(frozen=True, eq=False)
-class Design:
+class FormulaDesign:
     """Coefficient 0 is the intercept's, whether or not there is one. The blocks' follow."""
 
     intercept: bool
-    blocks: tuple[Block, ...]
+    blocks: tuple[TermColumns, ...]
     offsets: tuple[Variable, ...]
 
     @classmethod
@@ -112,15 +112,15 @@ class Design:
         return [INTERCEPT, *(name for block in self.blocks for name in block.names)]
 
     @cached_property
-    def places(self) -> Mapping[Block, Ints]:
-        """Of each block's coefficients."""
+    def places(self) -> Mapping[TermColumns, Ints]:
+        """The positions of each term's coefficients."""
         ends = list(accumulate((block.width for block in self.blocks), initial=1))
         return dict(zip(self.blocks, map(np.arange, ends, ends[1:]), strict=False))
 
     @cached_property
-    def readers(self) -> dict[str, list[Block]]:
+    def readers(self) -> dict[str, list[TermColumns]]:
         """For each of the table's columns, the terms that read it."""
-        found: dict[str, list[Block]] = {}
+        found: dict[str, list[TermColumns]] = {}
         for block in self.blocks:
             for name in dict.fromkeys(name for atom in block.atoms for name in atom.columns):
                 found.setdefault(name, []).append(block)
@@ -136,7 +136,7 @@ class Design:
         return sum((values_of(v, frame).hi for v in self.offsets), np.zeros(frame.height))
 
 
-def matrix(blocks: Sequence[Block], frame: pl.DataFrame) -> Doubles:
+def matrix(blocks: Sequence[TermColumns], frame: pl.DataFrame) -> Doubles:
     shape = sum(block.width for block in blocks), frame.height
     columns = Doubles(np.empty(shape), np.zeros(shape))
     for j, values in enumerate(column for block in blocks for column in block.values(frame)):
@@ -146,7 +146,7 @@ def matrix(blocks: Sequence[Block], frame: pl.DataFrame) -> Doubles:
     return Doubles(columns.hi.T, columns.lo.T)
 
 
-def _coded(terms: list[tuple[Atom, ...]], intercept: bool) -> Iterable[Block]:
+def _coded(terms: list[tuple[Atom, ...]], intercept: bool) -> Iterable[TermColumns]:
     """A factor omits its reference level if the rest of its term is already in the model.
 
     Without an intercept, the first factor keeps every level in its place.
@@ -159,4 +159,4 @@ def _coded(terms: list[tuple[Atom, ...]], intercept: bool) -> Iterable[Block]:
             margin = not rest or any(rest <= set(earlier) for earlier in terms[:place])
             contrasted.append(is_factor and covered and margin)
             covered |= is_factor
-        yield Block(term, tuple(contrasted))
+        yield TermColumns(term, tuple(contrasted))

@@ -58,7 +58,7 @@ class Node:
 
     @property
     def label(self) -> str:
-        """As R would print it, but a lone name has no back-quotes."""
+        """Its text as R would print it, except that a lone name has no back-quotes."""
         return self.text if self.kind == "name" else self._written()
 
     def _written(self) -> str:

@@ -13,7 +13,7 @@ import numpy as np
 from glassfit.model.report import Settled
 from glassfit.model.specification import Estimate, JointTest
 from glassfit.regression.analysis import Analysis
-from glassfit.regression.formula.design import Block
+from glassfit.regression.formula.design import TermColumns
 from glassfit.regression.repeats import REPEATED_PEOPLE
 from glassfit.regression.results.sentences import average_sentence, coefficient_sentence
 
@@ -45,7 +45,7 @@ def headlines(
     return {name: words for _, name, words in sorted(found)}
 
 
-def _coefficients(analysis: Analysis, blocks: Sequence[Block]) -> list[Estimate]:
+def _coefficients(analysis: Analysis, blocks: Sequence[TermColumns]) -> list[Estimate]:
     places = (place for block in blocks for place in analysis.design.places[block].tolist())
     return [analysis.coefficients[place] for place in places if place in analysis.coefficients]
 

@@ -19,7 +19,7 @@ from glassfit.numerics.arrays import Mask
 from glassfit.regression.analysis import Analysis
 from glassfit.regression.formula.arithmetic import values_of
 from glassfit.regression.formula.atoms import Atom, Factor, Numeric
-from glassfit.regression.formula.design import Block
+from glassfit.regression.formula.design import TermColumns
 
 NEAR_ZERO = 0.1  # in standard deviations, since no row of a centred column need be exactly 0
 
@@ -75,7 +75,7 @@ def never_at_rest(analysis: Analysis) -> list[Atom]:
     return [atom for atom in numbers if not _rows_at(analysis, atom, None).any()]
 
 
-def _resting(analysis: Analysis, block: Block) -> list[Atom]:
+def _resting(analysis: Analysis, block: TermColumns) -> list[Atom]:
     """Return the atoms that must be at 0, or at their reference, for the term to act alone."""
     wider = filter(block.is_within, analysis.design.blocks)
     others = dict.fromkeys(atom for other in wider for atom in other.atoms)
@@ -94,7 +94,7 @@ def _rows_at(analysis: Analysis, atom: Atom, level: int | None) -> Mask:
 
 def _has_rows(
     analysis: Analysis,
-    block: Block,
+    block: TermColumns,
     choice: tuple[int, ...],
     rows_at: Callable[[Atom, int | None], Mask],
 ) -> bool:
@@ -116,7 +116,9 @@ def _moves_alone(atom: Atom, readers: Counter[str]) -> bool:
     return single and all(readers[name] == 1 for name in atom.columns)
 
 
-def _sentence(analysis: Analysis, block: Block, choice: tuple[int, ...], estimate: Estimate) -> str:
+def _sentence(
+    analysis: Analysis, block: TermColumns, choice: tuple[int, ...], estimate: Estimate
+) -> str:
     changes, conditions = [], []
     for atom, k, contrasted in zip(block.atoms, choice, block.contrasted, strict=True):
         if isinstance(atom, Factor) and not contrasted:

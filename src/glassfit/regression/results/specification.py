@@ -81,8 +81,8 @@ def _errors(analysis: Analysis) -> str:
         )
     robust = f"robust ({options.errors.upper()})"
     errors = {"classic": "classic", "clustered": clustered}.get(options.errors, robust)
-    freedom = f"{df:,.0f} degree{'' if df == 1 else 's'} of freedom"
-    distribution = "the normal distribution" if np.isinf(df) else f"t with {freedom}"
+    degrees = f"{df:,.0f} degree{'' if df == 1 else 's'} of freedom"
+    distribution = "the normal distribution" if np.isinf(df) else f"t with {degrees}"
     return f"Standard errors are {errors}; intervals and p-values use {distribution}."
 
 

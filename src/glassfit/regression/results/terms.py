@@ -15,7 +15,7 @@ from glassfit.model.terms.term import Term
 from glassfit.numerics.arrays import Floats
 from glassfit.regression.analysis import Analysis
 from glassfit.regression.formula.atoms import Factor, Numeric
-from glassfit.regression.formula.design import Block
+from glassfit.regression.formula.design import TermColumns
 
 
 def fitted_model(analysis: Analysis, link: Link) -> FittedModel:
@@ -36,7 +36,7 @@ def fitted_model(analysis: Analysis, link: Link) -> FittedModel:
     )
 
 
-def _term(block: Block, theta: Floats) -> Term:
+def _term(block: TermColumns, theta: Floats) -> Term:
     factors = [atom for atom in block.atoms if isinstance(atom, Factor)]
     numerics = [atom for atom in block.atoms if isinstance(atom, Numeric)]
     values = _cells(block, theta, factors, numerics)
@@ -48,7 +48,9 @@ def _term(block: Block, theta: Floats) -> Term:
     return Product(tuple(amounts), tuple(factor.indicators for factor in factors), values)
 
 
-def _cells(block: Block, theta: Floats, factors: list[Factor], numerics: list[Numeric]) -> Floats:
+def _cells(
+    block: TermColumns, theta: Floats, factors: list[Factor], numerics: list[Numeric]
+) -> Floats:
     """As `Product.values`. A blank or an unseen level gets the average over the levels."""
     grid = np.zeros([len(atom.names) for atom in block.atoms])
     grid[tuple(np.transpose(block.choices))] = theta

@@ -7,7 +7,7 @@ from glassfit.explore.clusters.cuts import Cut, MixtureCut
 from glassfit.explore.clusters.rules import Condition, Rule
 from glassfit.explore.clusters.stability import RESAMPLES
 from glassfit.explore.clusters.workflow import Clusters
-from glassfit.explore.layout import DAY, Layout
+from glassfit.explore.layout import DAY, ColumnCoding
 from glassfit.report.explore.exploring import scope
 from glassfit.report.page import Block, Callout, Folded, Prose, Table
 
@@ -61,7 +61,7 @@ def rules(clusters: Clusters) -> list[Block]:
     return [Table(header, rows, ">>>>><", wraps=True), Prose(note)] if rows else []
 
 
-def rule_text(layout: Layout, rule: Rule) -> str:
+def rule_text(layout: ColumnCoding, rule: Rule) -> str:
     parts: list[str] = []
     for before, condition in zip([None, *rule.conditions], rule.conditions, strict=False):
         name, relation, value = condition.column, condition.relation, limit(layout, condition)
@@ -77,7 +77,7 @@ def rule_text(layout: Layout, rule: Rule) -> str:
     return " and ".join(parts) or "any row"
 
 
-def limit(layout: Layout, condition: Condition) -> float | str | list[str]:
+def limit(layout: ColumnCoding, condition: Condition) -> float | str | list[str]:
     if isinstance(condition.value, tuple):
         return list(condition.value)
     if layout.is_date(condition.column):

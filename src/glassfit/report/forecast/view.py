@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from glassfit.diagnostics import counted, shortened
-from glassfit.forecasting.leaderboard import Entry, leaderboard, relative_error
+from glassfit.forecasting.leaderboard import MethodScore, leaderboard, relative_error
 from glassfit.forecasting.methods.candidates import BASELINES, COMBINATION, SEASONAL_NAIVE
 from glassfit.forecasting.outlook import Outlook
 from glassfit.forecasting.parts import parts_of
@@ -232,7 +232,7 @@ def record(found: Forecasts) -> dict[str, Any]:
     }
 
 
-def _entry(entry: Entry) -> dict[str, Any]:
+def _entry(entry: MethodScore) -> dict[str, Any]:
     return entry._asdict()
 
 

@@ -5,14 +5,14 @@ from dataclasses import replace
 import polars as pl
 
 from glassfit.diagnostics import quoted
-from glassfit.tables.columns.converter import Labels
+from glassfit.tables.columns.converter import TextConverter
 from glassfit.tables.columns.entries import Entries, Typed
 from glassfit.tables.columns.letter_case import told_apart
 from glassfit.tables.spellings import levels
 from glassfit.tables.table import Column
 
 
-class Categories(Labels):
+class Categories(TextConverter):
     kind = "category"
 
     def accept(self, entries: Entries) -> Typed:

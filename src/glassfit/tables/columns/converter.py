@@ -32,7 +32,7 @@ class Converter(Protocol):
         return entries.answers[type(self)]
 
 
-class Labels(Converter):
+class TextConverter(Converter):
     """A meaning that keeps the column as text."""
 
     def read(self, entries: Entries, settled: Column | None) -> Typed:

@@ -1,11 +1,11 @@
 """A column with no values."""
 
-from glassfit.tables.columns.converter import Labels
+from glassfit.tables.columns.converter import TextConverter
 from glassfit.tables.columns.entries import Declined, Entries, Typed
 from glassfit.tables.table import Column
 
 
-class Empty(Labels):
+class Empty(TextConverter):
     kind = "empty"
 
     def accept(self, entries: Entries) -> Typed | Declined:

@@ -42,7 +42,7 @@ class Typed(NamedTuple):
         return self._replace(cautions=(*self.cautions, texts)) if texts.count() else self
 
     def noting(self, code: str, message: str) -> "Typed":
-        """With one more finding, before the others."""
+        """Return a copy with one more finding, before the others."""
         finding = Finding(code, (self.column.name,), message)
         return self._replace(findings=(finding, *self.findings))
 

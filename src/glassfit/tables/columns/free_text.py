@@ -1,13 +1,13 @@
 """Phrases that hardly repeat, and so cannot be learned from as categories."""
 
-from glassfit.tables.columns.converter import Labels
+from glassfit.tables.columns.converter import TextConverter
 from glassfit.tables.columns.entries import Declined, Entries, Typed
 
 # Several words, or a run of a script that puts no spaces between them.
 _PHRASE = r" |[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]{4}"
 
 
-class FreeText(Labels):
+class FreeText(TextConverter):
     kind = "text"
 
     def accept(self, entries: Entries) -> Typed | Declined:

@@ -7,18 +7,18 @@ import polars as pl
 
 from glassfit.tables.columns.categories import Categories
 from glassfit.tables.columns.choices import Choices
-from glassfit.tables.columns.converter import Converter, Labels
+from glassfit.tables.columns.converter import Converter, TextConverter
 from glassfit.tables.columns.empty import Empty
 from glassfit.tables.columns.entries import Declined, Entries, Typed
 from glassfit.tables.columns.free_text import FreeText
-from glassfit.tables.columns.numeric.codes import Codes, Ids
+from glassfit.tables.columns.numeric.codes import Ids, NumberedCodes
 from glassfit.tables.columns.numeric.dotted_codes import DottedCodes
 from glassfit.tables.columns.numeric.marked import MarkedNumbers
 from glassfit.tables.columns.numeric.numbers import Numbers
 from glassfit.tables.columns.temporal.clock_times import ClockTimes
 from glassfit.tables.columns.temporal.dates import Dates, DeclaredDates
 from glassfit.tables.columns.temporal.durations import Durations
-from glassfit.tables.columns.temporal.months import Months
+from glassfit.tables.columns.temporal.months import MonthsWithYears
 from glassfit.tables.columns.temporal.numbered_dates import NumberedDates
 from glassfit.tables.columns.temporal.timestamps import Timestamps
 from glassfit.tables.table import Column
@@ -31,18 +31,18 @@ CONVERTERS: list[Converter] = [
     Timestamps(),
     NumberedDates(),
     Durations(),
-    Codes(),
+    NumberedCodes(),
     ClockTimes(),
     MarkedNumbers(),
     Numbers(),
-    Months(),
+    MonthsWithYears(),
     Dates(),
     Empty(),
     Ids(),
     FreeText(),
     Categories(),
 ]
-_VALUES = [converter for converter in CONVERTERS if not isinstance(converter, Labels)]
+_VALUES = [converter for converter in CONVERTERS if not isinstance(converter, TextConverter)]
 _TALL_ROWS = 100_000  # with fewer, threads would only queue for the GIL
 
 

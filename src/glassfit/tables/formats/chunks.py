@@ -24,7 +24,7 @@ CHUNK_BYTES = 16 * 2**20
 def chunks(
     path: Path, options: ReadOptions, expected: Sequence[Column], first: int = 0
 ) -> Iterator[Cells]:
-    """From the `first` on. Only in Parquet can those before it go unread."""
+    """Yield the chunks from the `first` on. Only in Parquet can earlier ones go unread."""
     with sources.opening(path), path.open("rb") as packed:
         if sources.is_parquet(start := packed.peek()):
             yield from _parquet_chunks(path, first)

@@ -15,7 +15,7 @@ from glassfit.diagnostics import Finding, GlassfitError
 from glassfit.tables import limits
 from glassfit.tables.cells import Cells, numbered
 from glassfit.tables.formats import aligned
-from glassfit.tables.formats.dialect import Dialect
+from glassfit.tables.formats.dialect import TextDialect
 
 HEAD_ROWS = 200
 
@@ -53,7 +53,7 @@ def plain_lines(data: bytes) -> bytes:
     return data
 
 
-def grid(name: str, data: bytes, dialect: Dialect, first_line: int = 1) -> Cells:
+def grid(name: str, data: bytes, dialect: TextDialect, first_line: int = 1) -> Cells:
     """Every row of the text, blank ones too, as strings."""
     if dialect.separator == " ":
         head = aligned.split(name, data.decode().split("\n"), first_line)
@@ -71,7 +71,9 @@ def grid(name: str, data: bytes, dialect: Dialect, first_line: int = 1) -> Cells
     )
 
 
-def _parsed(name: str, data: bytes, dialect: Dialect, first_line: int, width: int) -> pl.DataFrame:
+def _parsed(
+    name: str, data: bytes, dialect: TextDialect, first_line: int, width: int
+) -> pl.DataFrame:
     """Polars reads well-formed text fast. The csv module reads the rest, and can name a line."""
     limits.check_shape(name, data.count(b"\n"), width, len(data))
     if not (dialect.escape or dialect.padded):
@@ -82,7 +84,7 @@ def _parsed(name: str, data: bytes, dialect: Dialect, first_line: int, width: in
 
 
 def with_types(
-    data: bytes | Path, dialect: Dialect, schema: Mapping[str, pl.DataType], skipped: int
+    data: bytes | Path, dialect: TextDialect, schema: Mapping[str, pl.DataType], skipped: int
 ) -> pl.DataFrame:
     return pl.read_csv(
         data,
@@ -96,7 +98,7 @@ def with_types(
     )
 
 
-def _records(name: str, data: bytes, dialect: Dialect, first_line: int) -> Iterator[list[str]]:
+def _records(name: str, data: bytes, dialect: TextDialect, first_line: int) -> Iterator[list[str]]:
     csv.field_size_limit(max(csv.field_size_limit(), limits.MAX_CELL_LENGTH))
     spanned: list[str] = []
 

@@ -19,14 +19,14 @@ _COMMA_IN_A_CELL = re.compile(r", |(?<=\d),(?=\d)")
 
 
 @dataclass(frozen=True)
-class Dialect:
+class TextDialect:
     separator: str  # a space stands for any run of spaces
     quote: str = '"'
     escape: str | None = None
     padded: bool = False  # spaces come between a separator and a quote
 
 
-def sniff(name: str, data: bytes, separator: str | None) -> Dialect:
+def sniff(name: str, data: bytes, separator: str | None) -> TextDialect:
     head = data[:_SNIFFED_BYTES].decode(errors="ignore")
     if len(re.findall(r"[\x01-\x08\x0e-\x1a\x1c-\x1f]", head)) > len(head) / 20:
         raise GlassfitError(f"{name} is not a table. Give a text, Excel, ODS or Parquet file.")
@@ -41,7 +41,7 @@ def sniff(name: str, data: bytes, separator: str | None) -> Dialect:
     quote = "'" if _single_quoted(sample, separator) else '"'
     padded = f"{separator} {quote}" in sample
     escaped = f"\\{quote}" in sample and _is_escaped(lines, separator, quote)
-    return Dialect(separator, quote, "\\" if escaped else None, padded)
+    return TextDialect(separator, quote, "\\" if escaped else None, padded)
 
 
 def _separator(lines: list[str]) -> str:

@@ -55,9 +55,9 @@ def with_times(cells: Cells, counts: pl.Series, reader: str, display: str) -> Ce
     first, last = ((datetime(year, 1, 1) - count.epoch).total_seconds() for year in (1000, 9999))
     seconds = seconds.set(~seconds.is_between(first, last).fill_null(True), None)
     elapsed = (seconds * 1e3).round().cast(pl.Int64).cast(pl.Duration("ms"))
-    moments = pl.select((pl.lit(count.epoch) + pl.lit(elapsed)).alias(counts.name)).to_series()
+    times = pl.select((pl.lit(count.epoch) + pl.lit(elapsed)).alias(counts.name)).to_series()
     is_days = (seconds % _DAY == 0).all()
-    return with_dates(cells, counts, moments.cast(pl.Date) if is_days else moments)
+    return with_dates(cells, counts, times.cast(pl.Date) if is_days else times)
 
 
 def _clock(seconds: pl.Series) -> pl.Series:

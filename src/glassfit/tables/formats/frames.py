@@ -36,7 +36,7 @@ def from_object(source: Any, name: str = "The table", first_line: int = 1) -> Ce
 
 
 def from_json(name: str, data: bytes, first_line: int = 1) -> Cells:
-    """JSON Lines, or one JSON array of objects."""
+    """Read JSON Lines, or one JSON array of objects."""
     if data.lstrip().startswith(b"["):
         return from_object(_parsed(name, data, first_line), name)
     lines = enumerate(data.split(b"\n"), first_line)

@@ -19,7 +19,7 @@ import polars as pl
 from glassfit.diagnostics import GlassfitError
 from glassfit.tables.cells import Cells, numbered
 from glassfit.tables.formats import delimited, sources
-from glassfit.tables.formats.dialect import Dialect, sniff
+from glassfit.tables.formats.dialect import TextDialect, sniff
 from glassfit.tables.layout import body as layout
 from glassfit.tables.options import ReadOptions
 
@@ -33,7 +33,7 @@ _BLOCK = 2**18  # bytes that stay in the processor's cache
 class LongText:
     path: Path
     stamp: tuple[int, int]  # tells whether the file has changed since
-    dialect: Dialect
+    dialect: TextDialect
     head: Cells  # the grid of the first rows
     found: layout.Layout
 

@@ -161,7 +161,7 @@ class _End:
         return len(misplaced) >= (1 if is_apart else 3)
 
     def _signs(self, row: Row, table: "_Habits") -> int:
-        """In how many ways the row is unlike the table's."""
+        """Count the ways in which the row is unlike the table's."""
         new = {place: text for place, text in row.items() if text not in table.cells_at(place)}
         if min(row) not in new or len(new) < len(row) >= self.usual:
             return 0

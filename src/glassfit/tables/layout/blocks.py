@@ -7,21 +7,21 @@ from glassfit.tables.layout.head import Head
 from glassfit.tables.layout.header import has_units
 
 
-class Block(NamedTuple):
+class GridBlock(NamedTuple):
     top: int  # its header or, if it has none, its first row
     cells: int
 
 
-def largest(head: Head) -> Block:
+def largest(head: Head) -> GridBlock:
     wide = [index for index in range(len(head.rows)) if head.is_wide(index)]
     if not wide:
-        return Block(0, 0)
+        return GridBlock(0, 0)
     tops = [_with_sparse_header(head, wide[0])]
     for index in wide[1:]:
         if _opens_a_block(head, index, tops[-1]):
             tops.append(index)
     ends = pairwise([*tops, head.height])
-    blocks = [Block(top, _cells(head, top, stop)) for top, stop in ends]
+    blocks = [GridBlock(top, _cells(head, top, stop)) for top, stop in ends]
     return max(reversed(blocks), key=lambda block: block.cells)
 
 

@@ -33,7 +33,7 @@ def commented_out(first: pl.Series, markers: Collection[str]) -> pl.Series:
 
 
 def _shapes(text: pl.Series, *, any_word: bool) -> pl.Series:
-    """With each number as 9, so that S12 is like S7, and -5.5 like 20."""
+    """Write each number as 9, so that S12 is like S7, and -5.5 like 20."""
     shapes = text.str.strip_chars().str.replace_all(r"^-?\d[\d.,]*|\d+", "9")
     return shapes.str.replace_all(r"\pL[\pL ]*", "a") if any_word else shapes
 

@@ -74,7 +74,7 @@ def loosely(text: pl.Series) -> pl.Series:
 
 
 def clock_hours(text: pl.Series) -> pl.Series:
-    """18:30 as 18.5, and 6:30 PM too."""
+    """Read a time of day as hours: both 18:30 and 6:30 PM are 18.5."""
     parts = text.str.extract_groups(
         r"^(?<h>[0-9]{1,3}):(?<m>[0-5]\d)(?::(?<s>[0-5]\d(?:\.\d+)?))?\s?(?i:(?<half>[ap])\.?m\.?)?$"
     ).struct.unnest()

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from glassfit.tables.columns.categories import Categories
-from glassfit.tables.columns.converter import Labels
+from glassfit.tables.columns.converter import TextConverter
 from glassfit.tables.columns.entries import Declined, Entries, Typed
 from glassfit.tables.columns.free_text import FreeText, hardly_repeat
 from glassfit.tables.columns.numeric.numbers import Numbers
@@ -33,7 +33,7 @@ _MEASURE_WORD = (
 _EXACT_INTEGERS = 2**53
 
 
-class Ids(Labels):
+class Ids(TextConverter):
     kind = "id"
 
     def accept(self, entries: Entries) -> Typed | Declined:
@@ -46,7 +46,7 @@ class Ids(Labels):
         return self.read(entries, None)
 
 
-class Codes(Numbers):
+class NumberedCodes(Numbers):
     """Whole numbers that are ids or categories."""
 
     def accept(self, entries: Entries) -> Typed | Declined:

@@ -68,7 +68,7 @@ class Numbers(Converter):
         return entries.doubting(typed, nulled(rivals, typed.values.is_null()), _REMEDY)
 
     def completed(self, entries: Entries, values: pl.Series, settled: Column | None) -> pl.Series:
-        """With the values of the cells that are written in some other way."""
+        """Fill in the values of the cells that are written in some other way."""
         values = _own_numbers(entries).fill_null(values)
         if settled and settled.largest == 1:  # TRUE and FALSE, where there were 1 and 0
             values = values.fill_null(levels.answers(entries.text).cast(pl.Float64))

@@ -46,7 +46,7 @@ class Dates(Converter):
 
 
 class DeclaredDates(Dates):
-    """By the column's type or by --date-format, which holds even for what looks like numbers."""
+    """Dates by the column's type, or by `date_format`, which holds even for numbers."""
 
     def accept(self, entries: Entries) -> Typed | Declined:
         declared = entries.cells.dtype in (pl.Date, pl.Datetime) and entries.cells.count() > 0

@@ -76,7 +76,7 @@ def noting_a_guess(entries: Entries, typed: Typed, *, minutes_first: bool) -> Ty
 
 
 def _stated_form(entries: Entries) -> str | None:
-    """By --date-format, or by the column's name."""
+    """Return the format that `date_format` or the column's name states, if either does."""
     if (given := entries.context.options.date_format) in (MINUTES_FIRST, HOURS_FIRST):
         return given
     if re.search(_IN_HOURS, entries.words):

@@ -13,7 +13,7 @@ from glassfit.tables.table import Column
 _SHAPE = r"^(?:([A-Za-z]{3,9})\.?[-/ ]?['’]?([0-9]{2})|([0-9]{1,2})[-/ ]([A-Za-z]{3,9}))$"
 
 
-class Months(Dates):
+class MonthsWithYears(Dates):
     def accept(self, entries: Entries) -> Typed | Declined:
         if entries.are_plain_numbers or not entries.mostly(entries.matching(_SHAPE), scales=False):
             return Declined("too few of its cells are written as Jan-15")
