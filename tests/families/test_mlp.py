@@ -11,7 +11,7 @@ from glassfit.diagnostics import collect_warnings
 from glassfit.families import family as family_named
 from glassfit.families.mlp import family as mlp
 from glassfit.families.mlp.inputs import Ramps
-from glassfit.families.mlp.member import Design
+from glassfit.families.mlp.member import MemberDesign
 from glassfit.families.mlp.scout import survey
 from glassfit.selection.family import Unsuited
 from glassfit.selection.pipeline import ModelSpec, Preparation, fit_spec, prepare
@@ -148,13 +148,13 @@ def test_constant_columns_give_the_mean(dataset_of):
 
 
 def test_only_the_members_that_diverge_are_lost(wave, monkeypatch):
-    estimator, doomed = Design.estimator, [False, True, False]
+    settings, doomed = MemberDesign.settings, [False, True, False]
 
-    def reckless(design, rows, seed):
-        network = estimator(design, rows, seed)
-        return network.set_params(learning_rate_init=1e6) if doomed.pop(0) else network
+    def reckless(design, rows):
+        usual = settings(design, rows)
+        return replace(usual, learning_rate_init=1e6) if doomed.pop(0) else usual
 
-    monkeypatch.setattr(Design, "estimator", reckless)
+    monkeypatch.setattr(MemberDesign, "settings", reckless)
     model = fitted(wave)
     assert model.certificate.claim.startswith("One network")
     assert rmse(wave.y, model.predict(wave.frame)) < 0.15

@@ -12,7 +12,7 @@ from glassfit.neural.convolution import Convolution, Pooling
 from glassfit.neural.elman import LastStep, Recurrence
 from glassfit.neural.network import Network, random_dense
 from glassfit.neural.training.dense import OUTPUTS, UNITS
-from glassfit.neural.training.passes import Examples, Pass, sharded_gradient
+from glassfit.neural.training.passes import Examples, NetworkPass, sharded_gradient
 from glassfit.numerics.scaling import Scaling
 
 ROWS = 6
@@ -76,7 +76,7 @@ def differences(loss, theta, h):
 
 
 def assert_gradient(network, examples):
-    run = Pass(network, network.flat(), ROWS * examples.steps)
+    run = NetworkPass(network, network.flat(), ROWS * examples.steps)
     assert run(examples, back=True) == pytest.approx(plain_loss(network, examples), rel=1e-5)
     expected = differences(lambda t: plain_loss(network.on(t), examples), network.flat(), 1e-6)
     assert run.gradient == pytest.approx(expected, abs=1e-5 * np.abs(expected).max())
@@ -119,7 +119,7 @@ def test_recurrence_through_time(ending, outputs):
 @pytest.mark.parametrize("activation", ["tanh", "prelu"])
 def test_dropout_masks_both_directions_alike(activation):
     network, examples = network_of([4, 6, 5, 2], activation), examples_of(singles(ROWS, 4), 2)
-    run = Pass(network, network.flat(), ROWS)
+    run = NetworkPass(network, network.flat(), ROWS)
 
     def loss(theta):
         run.theta = theta.astype(np.float32)
@@ -132,7 +132,7 @@ def test_dropout_masks_both_directions_alike(activation):
 
 def test_dropout_drops_its_share_and_keeps_the_mean():
     network = network_of([1, 5000, 1], "logistic")
-    run = Pass(network, np.zeros_like(network.flat()), ROWS)
+    run = NetworkPass(network, np.zeros_like(network.flat()), ROWS)
     run(examples_of(singles(ROWS, 1), 1), 0.3, seed=1, back=False)
     hidden = run.stack.signal[1]
     assert np.mean(hidden == 0) == pytest.approx(0.3, abs=0.01)
@@ -141,7 +141,7 @@ def test_dropout_drops_its_share_and_keeps_the_mean():
 
 def test_shards_add_up_to_the_whole_batch():
     network, examples = network_of([4, 5, 2]), examples_of(singles(ROWS, 4), 2)
-    whole, *shards = (Pass(network, network.flat(), ROWS) for _ in range(5))
+    whole, *shards = (NetworkPass(network, network.flat(), ROWS) for _ in range(5))
     with ThreadPoolExecutor() as pool:
         loss = sharded_gradient(shards, examples, 0.0, 0, pool)
     assert loss == pytest.approx(whole(examples, back=True))

@@ -1,5 +1,6 @@
 """The compiled kernels, against NumPy or exact fractions, at sizes with every kind of tail."""
 
+import os
 import subprocess
 import sys
 from fractions import Fraction
@@ -185,3 +186,26 @@ for model in g.LogisticRegression, g.KNeighborsClassifier:
 sys.exit("numba" in sys.modules)
 """
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0
+
+
+@pytest.mark.parametrize("rows", [1, 37])
+@pytest.mark.parametrize(("p", "manhattan"), [(5, False), (9, False), (9, True)])
+def test_the_scan_finds_the_nearest_points(rng, rows, p, manhattan):
+    queries, points = rng.normal(size=(rows, p)), rng.normal(size=(50, p))
+    distances, found = Screen(points).nearest(queries, 3, np.full(rows, np.inf), manhattan)
+    every = cdist(queries, points, "cityblock" if manhattan else "euclidean")
+    assert_array_equal(found, every.argsort(axis=1)[:, :3])
+    assert_allclose(distances, np.sort(every)[:, :3], rtol=1e-14)
+
+
+def test_the_numpy_bodies_of_the_tiles_pass_the_same_tests():
+    """Without the compiler each tile operation runs its NumPy body, which also checks bounds."""
+    kernels = "(gram or sums or terms or the_scan or convolution) and not numpy"
+    command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", __file__]
+    run = subprocess.run(
+        [*command, "-k", kernels],
+        env=os.environ | {"NUMBA_DISABLE_JIT": "1"},
+        capture_output=True,
+        text=True,
+    )
+    assert run.returncode == 0, run.stdout

@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.interpolate import PchipInterpolator
 
 from glassfit.numerics.arrays import Floats, Ints
 
@@ -51,7 +50,7 @@ class Positions:
         if log_caps:
             distance = _from_0_to_1(np.log(values.clip(*log_caps)))
         if len(values) > 2 * RANK_PIECES and (np.diff(distance[nodes]) > 0).all():
-            smoothed = PchipInterpolator(distance[nodes], ranks[nodes])(distance)
+            smoothed = _pchip(distance[nodes], ranks[nodes], distance)
         return cls(values, ranks, (smoothed + distance) / 2, caps, ends, log_caps)
 
     def quantiles(self, pieces: int) -> Floats:
@@ -85,6 +84,24 @@ def _mass(counts: Ints) -> Floats:
     for _ in range(3):
         mass = np.minimum(counts, max(MOST_MASS * mass.sum(), LEAST_MASS))
     return mass
+
+
+def _pchip(x: Floats, y: Floats, at: Floats) -> Floats:
+    """Interpolate strictly rising points by the monotone cubic of Fritsch and Butland (1984)."""
+    h = np.diff(x)
+    secants = np.diff(y) / h
+    slopes = np.full(len(x), secants[0])
+    if len(x) > 2:
+        left, right = 2 * h[1:] + h[:-1], h[1:] + 2 * h[:-1]
+        slopes[1:-1] = (left + right) / (left / secants[:-1] + right / secants[1:])
+        for end, inner in (0, 1), (-1, -2):
+            bend = h[end] * (secants[end] - secants[inner]) / (h[end] + h[inner])
+            slopes[end] = max(secants[end] + bend, 0)
+    cubic = (slopes[:-1] + slopes[1:] - 2 * secants) / h
+    square = (secants - slopes[:-1]) / h - cubic
+    i = np.searchsorted(x[1:-1], at, side="right")
+    t = at - x[i]
+    return np.asarray(y[i] + t * (slopes[i] + t * (square[i] + t * (cubic / h)[i])))
 
 
 def _from_0_to_1(rising: Floats) -> Floats:

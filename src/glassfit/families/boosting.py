@@ -1,14 +1,13 @@
 """scikit-learn's gradient boosting on the same folds: what a model that can't be read would score.
 
-It is a yardstick only, and is never chosen or saved.
+It is a yardstick only, and is never chosen or saved. scikit-learn is imported when it first runs.
 """
 
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
-from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 from threadpoolctl import ThreadpoolController
 
 from glassfit.diagnostics import Certificate
@@ -25,7 +24,11 @@ FEWEST_ROWS = 50  # its leaves hold 20 rows each, so with fewer it can hardly sp
 MOST_CLASSES = 50  # it grows a forest for each
 LEAF_ROWS, PRIOR_CLAIMS = 20, 5
 
-_OPENMP = ThreadpoolController().select(user_api="openmp")
+
+@cache
+def _openmp() -> Any:
+    """Call this only once scikit-learn is imported, which loads the library."""
+    return ThreadpoolController().select(user_api="openmp")
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +42,7 @@ class _Trees(Opaque):
         return rate * numbers(self.exposure) if self.exposure else rate
 
     def _predict(self, X: Floats) -> Floats:
-        with _OPENMP.limit(limits=1):
+        with _openmp().limit(limits=1):
             return np.asarray(getattr(self.estimator, "predict_proba", self.estimator.predict)(X))
 
 
@@ -51,6 +54,8 @@ class Boosting(Family):
         return len(dataset) >= FEWEST_ROWS
 
     def fit(self, training: Training, params: dict[str, Any]) -> FittedModel:
+        from sklearn.ensemble import HistGradientBoostingClassifier
+
         dataset, X = training.dataset, training.X
         if dataset.n_classes > MOST_CLASSES:
             raise Unsuited(f"too slow with more than {MOST_CLASSES} classes")
@@ -71,7 +76,7 @@ class Boosting(Family):
             if not y[train].any():
                 raise Unsuited("too few of its rows are above 0")
         estimator = kind(early_stopping=True, random_state=dataset.seed)
-        with _OPENMP.limit(limits=1):  # the folds already run side by side
+        with _openmp().limit(limits=1):  # the folds already run side by side
             estimator.fit(
                 *(X[train], y[train], None if w is None else w[train]),
                 X_val=X[test],
@@ -85,6 +90,8 @@ class Boosting(Family):
 
 def _regressor(dataset: Dataset) -> tuple[Any, float]:
     """Return its class, with the loss nearest to the task's, and the unit to give the target in."""
+    from sklearn.ensemble import HistGradientBoostingRegressor
+
     y, power = dataset.y, dataset.task.power if isinstance(dataset.task, DevianceRegression) else 0
     if not (0 < power < 2 and y.any()):
         loss = "gamma" if power == 2 else "squared_error"

@@ -18,7 +18,6 @@ from glassfit.neighbors.index import Index
 from glassfit.neighbors.metrics import metric_named
 from glassfit.neighbors.rings import Rings, spans
 from glassfit.numerics.arrays import Array, Floats, Ints
-from glassfit.numerics.inputs import row_weights
 from glassfit.parameters import COUNT, among
 from glassfit.storage import stored
 from glassfit.storage.marks import (
@@ -67,9 +66,9 @@ class Voters:
     ) -> Self:
         """Keep a copy of the rows. One of weight zero has no vote, so it takes no place either."""
         y = np.array(y, dtype=np.float64 if n_classes is None else np.int64)
-        if (weights := row_weights(sample_weight, len(y))) is not None:
+        if (weights := sample_weight) is not None:
             voting = np.flatnonzero(weights)
-            X, y, weights = X[voting], y[voting], weights[voting]
+            X, y, weights = X[voting], y[voting], weights[voting].astype(np.float64)
         return cls(Index.of(X, metric_named(metric)), y, n_classes, weights)
 
     def _is_consistent(self) -> bool:

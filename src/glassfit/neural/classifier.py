@@ -16,7 +16,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from glassfit.diagnostics import GlassfitError, counted, quoted
 from glassfit.neural.network import Network
-from glassfit.neural.training.estimator import Data, NetworkEstimator
+from glassfit.neural.training.data import Data
+from glassfit.neural.training.estimator import NetworkEstimator
 from glassfit.numerics.arrays import Array, Floats
 
 

@@ -12,7 +12,7 @@ from glassfit.diagnostics import GlassfitError
 from glassfit.neural.classifier import NetworkClassifier
 from glassfit.neural.convolution import Convolution, Pooling
 from glassfit.neural.network import Layer, Shape, random_weights
-from glassfit.neural.training.estimator import Data
+from glassfit.neural.training.data import Data
 from glassfit.neural.training.settings import BELOW_ONE, HIDDEN_LAYERS, are_counts, widths
 from glassfit.numerics.arrays import Array, Singles
 from glassfit.parameters import COUNT, NONE, Allowed, check_parameters

@@ -17,7 +17,8 @@ from sklearn.utils.validation import check_array
 
 from glassfit.diagnostics import GlassfitError
 from glassfit.neural.network import Layer, Network, Shape, Weighted, random_weights
-from glassfit.neural.training.estimator import Data, NetworkEstimator
+from glassfit.neural.training.data import Data
+from glassfit.neural.training.estimator import NetworkEstimator
 from glassfit.numerics.arrays import Array, Floats, Singles
 from glassfit.parameters import COUNT, check_parameters, number
 from glassfit.storage import stored

@@ -11,10 +11,10 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from glassfit.diagnostics import Certificate, GlassfitError, collect_warnings, warn
+from glassfit.diagnostics import Certificate, GlassfitError, warn
 from glassfit.families.mlp.committee import Committee
 from glassfit.families.mlp.inputs import Ramps
-from glassfit.families.mlp.member import Design
+from glassfit.families.mlp.member import MemberDesign
 from glassfit.families.mlp.scout import alone, survey
 from glassfit.families.mlp.stream import continued
 from glassfit.model.fitted_model import FittedModel
@@ -87,16 +87,15 @@ def _could_win(search: Search, scout: Candidate, plain: Candidate) -> bool:
 
 def _committee(training: Training) -> Committee:
     dataset = training.dataset
-    with collect_warnings():  # the certificate speaks for the whole committee
-        relevance, noise = survey(training)
-        ramps = Ramps.learn(training.encoder, training.X, relevance)
-        inputs = ramps.singles(training.X)
-        count, design = _affordable(
-            inputs, noise, 1 if dataset.n_classes else _patience(dataset, noise)
-        )
-        train = partial(_trained, design, dataset, inputs)
-        seeds = dataset.random().integers(2**32, size=count)
-        networks = tuple(filter(None, parallel_map(train, seeds)))
+    relevance, noise = survey(training)
+    ramps = Ramps.learn(training.encoder, training.X, relevance)
+    inputs = ramps.singles(training.X)
+    count, design = _affordable(
+        inputs, noise, 1 if dataset.n_classes else _patience(dataset, noise)
+    )
+    train = partial(_trained, design, dataset, inputs)
+    seeds = dataset.random().integers(2**32, size=count)
+    networks = tuple(filter(None, parallel_map(train, seeds)))
     if not networks:
         raise Unsuited("training diverged")
     untested = Committee(ramps, networks, Certificate(False, ""))
@@ -109,23 +108,23 @@ def _patience(rows: Dataset, noise: float) -> float:
     return float(max(min(LITTLE_NOISE / max(noise, 1e-9), MOST_PATIENCE, room), 1))
 
 
-def _affordable(inputs: Singles, noise: float, patience: float) -> tuple[int, Design]:
+def _affordable(inputs: Singles, noise: float, patience: float) -> tuple[int, MemberDesign]:
     """How many members, and their design. None gives up over half its epochs for another."""
     width = 128 if len(inputs) >= WIDE_FROM_ROWS else 64
-    design = Design(width, round(EPOCHS * patience**2), noise / patience)
+    design = MemberDesign(width, round(EPOCHS * patience**2), noise / patience)
     wanted = 3 if len(inputs) >= THREE_FROM_ROWS else 2
     count = int(np.clip(2 * MOST_WORK // design.work(inputs), 1, wanted))
     return count, design.within(MOST_WORK / count, inputs)
 
 
-def _trained(design: Design, dataset: Dataset, inputs: Singles, seed: int) -> Network | None:
+def _trained(design: MemberDesign, dataset: Dataset, inputs: Singles, seed: int) -> Network | None:
     try:
-        return design.estimator(dataset, seed).fit(inputs, dataset.y, dataset.w).network_
+        return design.train(dataset, inputs, seed)[0]
     except GlassfitError:  # it diverged, and the others may not have
         return None
 
 
-def _certificate(training: Training, committee: Committee, design: Design) -> Certificate:
+def _certificate(training: Training, committee: Committee, design: MemberDesign) -> Certificate:
     rows, networks = (
         training.dataset.take(training.dataset.some_rows(CHECKED_ROWS)),
         committee.networks,

@@ -5,9 +5,12 @@ from typing import Self
 
 import numpy as np
 
-from glassfit.neural.mlp import MLPClassifier, MLPRegressor
+from glassfit.diagnostics import GlassfitError
 from glassfit.neural.network import Network
-from glassfit.neural.training.estimator import Data, NetworkEstimator
+from glassfit.neural.training.data import Data, untrained
+from glassfit.neural.training.descent import Optimizer
+from glassfit.neural.training.loop import NetworkCertificate, Trainer
+from glassfit.neural.training.settings import TrainingSettings
 from glassfit.numerics.arrays import Singles
 from glassfit.selection.dataset import Dataset
 
@@ -19,7 +22,7 @@ SMALLEST_BATCH, LARGEST_BATCH = 32, 128
 
 
 @dataclass(frozen=True)
-class Design:
+class MemberDesign:
     width: int  # of both hidden layers
     epochs: int
     noise: float  # the share of a constant's loss that no model is thought able to remove
@@ -34,11 +37,10 @@ class Design:
         affordable = int(self.epochs * work / self.work(inputs))
         return replace(self, epochs=min(max(affordable, 2), self.epochs))
 
-    def estimator(self, rows: Dataset, seed: int) -> NetworkEstimator:
+    def settings(self, rows: Dataset) -> TrainingSettings:
         """As under a Gaussian prior, the decay is in proportion to noise ÷ rows."""
         batch = min(max(len(rows) // 16, SMALLEST_BATCH), LARGEST_BATCH, len(rows))
-        return (_Classifier if rows.n_classes else _Regressor)(
-            (self.width, self.width),
+        return _MemberSettings(
             dropout=CLASSIFIER_DROPOUT if rows.n_classes else 0,
             alpha=batch * min(PRIOR_PRECISION * self.noise / len(rows), MOST_DECAY),
             batch_size=batch,
@@ -46,20 +48,33 @@ class Design:
             learning_rate_init=RATE_TIMES_WIDTH / self.width,
             max_iter=self.epochs,
             n_iter_no_change=self.epochs,
-            validation_fraction=0,
-            random_state=seed,
         )
 
+    def train(
+        self, rows: Dataset, inputs: Singles, seed: int, held: tuple[Dataset, Singles] | None = None
+    ) -> tuple[Network, NetworkCertificate]:
+        """With rows `held` aside, the weights are those of the epoch that did best on them."""
+        classes, output = np.unique(rows.y), "identity"
+        if rows.n_classes:
+            if len(classes) < 2:
+                raise GlassfitError("The rows to learn from are all of one class.")
+            output = "logistic" if len(classes) == 2 else "softmax"
 
-class _Unscaled(NetworkEstimator):
-    """Only centres its inputs, since their sizes say how much they matter."""
+        def as_data(some: Dataset, X: Singles) -> Data:
+            y = some.y[:, None]
+            units = classes if output == "softmax" else classes[1:]
+            return Data.of(X, y if output == "identity" else y == units, some.w)
 
-    def _untrained(self, data: Data, rng: np.random.Generator) -> Network:
-        network = super()._untrained(data, rng)
-        return replace(network, inputs=replace(network.inputs, spread=np.ones(data.X.shape[1])))
+        data = as_data(rows, inputs)
+        rng = np.random.default_rng(np.random.RandomState(seed).randint(2**31 - 1))
+        network = untrained(data, [inputs.shape[1], self.width, self.width], "relu", output, rng)
+        # The inputs are only centred, since their sizes say how much they matter.
+        network = replace(network, inputs=replace(network.inputs, spread=np.ones(inputs.shape[1])))
+        validation = None if held is None else as_data(*held).standard(network)
+        start = network, Optimizer.at(network, rng), data.standard(network), validation
+        return Trainer(self.settings(rows), *start).run(self.epochs)
 
 
-class _Regressor(_Unscaled, MLPRegressor): ...
-
-
-class _Classifier(_Unscaled, MLPClassifier): ...
+@dataclass(kw_only=True)
+class _MemberSettings(TrainingSettings):
+    dropout: float

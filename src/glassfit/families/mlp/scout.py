@@ -9,12 +9,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from glassfit.diagnostics import GlassfitError
+from glassfit.diagnostics import GlassfitError, warn
 from glassfit.families.mlp.committee import Committee
 from glassfit.families.mlp.inputs import Ramps
-from glassfit.families.mlp.member import Design
+from glassfit.families.mlp.member import MemberDesign
 from glassfit.neural.network import Network
-from glassfit.neural.training.estimator import NetworkEstimator
+from glassfit.neural.training.loop import NetworkCertificate
 from glassfit.numerics.arrays import Floats, Singles
 from glassfit.selection.dataset import Dataset
 from glassfit.selection.family import Training
@@ -23,7 +23,7 @@ from glassfit.selection.splits import stopping_rows
 FEWEST_ROWS, MOST_ROWS = 20, 20_000
 PROBED_ROWS = 500
 HELD_SHARE = 0.15
-DESIGN = Design(width=64, epochs=20, noise=0.25)
+DESIGN = MemberDesign(width=64, epochs=20, noise=0.25)
 MOST_WORK = 5e9
 DOUBT = 0.05  # the scout may have missed something, so this share of the attention is spread evenly
 
@@ -43,36 +43,37 @@ def survey(training: Training) -> Survey:
 
 def alone(training: Training) -> Committee:
     """The scout as a model of its own."""
-    _, ramps, _, scout = _trained(training)
-    return Committee(ramps, (scout.network_,), scout.certificate_)
+    _, ramps, _, network, certificate = _trained(training)
+    if not certificate.proved:
+        warn(certificate.claim)
+    return Committee(ramps, (network,), certificate)
 
 
-def _trained(training: Training) -> tuple[Dataset, Ramps, Singles, NetworkEstimator]:
+def _trained(training: Training) -> tuple[Dataset, Ramps, Singles, Network, NetworkCertificate]:
     rows = training.dataset.some_rows(MOST_ROWS)
     dataset, X = training.dataset.take(rows), training.X[rows]
     ramps = Ramps.learn(training.encoder, X, np.ones(X.shape[1]))
     inputs = ramps.singles(X)
-    return dataset, ramps, inputs, _stopped_early(dataset, inputs)
+    return dataset, ramps, inputs, *_stopped_early(dataset, inputs)
 
 
 def _scouted(training: Training) -> Survey:
-    dataset, ramps, inputs, scout = _trained(training)
+    dataset, ramps, inputs, network, certificate = _trained(training)
     probe = inputs[dataset.some_rows(PROBED_ROWS)]
-    relevance = _relevance(ramps, probe, _gradients(scout.network_, probe, dataset.random()))
-    loss, constant = scout.certificate_.validation_loss or 0.0, scout.certificate_.constant_loss
+    relevance = _relevance(ramps, probe, _gradients(network, probe, dataset.random()))
+    loss, constant = certificate.validation_loss or 0.0, certificate.constant_loss
     return Survey(relevance, loss / constant if loss < constant else 1.0)
 
 
-def _stopped_early(dataset: Dataset, inputs: Singles) -> NetworkEstimator:
+def _stopped_early(dataset: Dataset, inputs: Singles) -> tuple[Network, NetworkCertificate]:
     train, test = stopping_rows(dataset, HELD_SHARE)
     if dataset.n_classes:
         test = test[np.isin(dataset.y[test], dataset.y[train])]
     if not len(test):
         raise GlassfitError("The rows set aside share no class with the others.")
     learning, judged = dataset.take(train), dataset.take(test)
-    scout = DESIGN.within(MOST_WORK, inputs).estimator(learning, dataset.seed)
-    watched = {"X_val": inputs[test], "y_val": judged.y, "sample_weight_val": judged.w}
-    return scout.fit(inputs[train], learning.y, learning.w, **watched)
+    design = DESIGN.within(MOST_WORK, inputs)
+    return design.train(learning, inputs[train], dataset.seed, (judged, inputs[test]))
 
 
 def _gradients(network: Network, inputs: Singles, rng: np.random.Generator) -> Floats:

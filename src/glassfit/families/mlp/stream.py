@@ -16,11 +16,11 @@ from glassfit.diagnostics import Certificate, GlassfitError, warn
 from glassfit.families.mlp.committee import Committee
 from glassfit.families.mlp.inputs import Ramps
 from glassfit.neural.network import Network
+from glassfit.neural.training.data import Data
 from glassfit.neural.training.descent import Optimizer
-from glassfit.neural.training.estimator import Data
-from glassfit.neural.training.loop import Training
+from glassfit.neural.training.loop import Trainer
 from glassfit.neural.training.passes import Examples, mean_loss
-from glassfit.neural.training.settings import Settings
+from glassfit.neural.training.settings import TrainingSettings
 from glassfit.numerics.arrays import Ints
 from glassfit.numerics.blocks import Block, StreamRows, cut
 from glassfit.numerics.spool import Spool
@@ -95,10 +95,10 @@ def _after_epoch(
 ) -> tuple[Network, ...]:
     """No networks, if one diverged."""
     batch = min(BATCH_ROWS, len(block.y))
-    settings = Settings(alpha=decay * batch, batch_size=batch, learning_rate_init=rate)
+    settings = TrainingSettings(alpha=decay * batch, batch_size=batch, learning_rate_init=rate)
 
     def trained(learner: tuple[Network, Optimizer]) -> Network:
-        return Training(settings, *learner, _examples(learner[0], block)).run(epochs=1)[0]
+        return Trainer(settings, *learner, _examples(learner[0], block)).run(epochs=1)[0]
 
     try:
         return tuple(parallel_map(trained, learners))

@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from typing import Annotated, Self
 
 import numpy as np
-from scipy.interpolate import BSpline
 
 from glassfit.numerics.arrays import Floats
 from glassfit.numerics.blocks import Rows
@@ -26,11 +25,18 @@ def _pieces(knots: Floats, degree: int) -> Floats:
     if degree == 0:
         return np.empty((0, 0))
     knots = (knots - knots[0]) / (knots[-1] - knots[0])
-    steps = np.tri(len(knots) + degree - 1)[:, 1:]
-    spline = BSpline(np.pad(knots, degree, mode="edge"), steps, degree)
-    lengths = np.diff(knots)[:, None]
-    taylor = [spline(knots[:-1], k) * lengths**k / (1, 2, 6)[k - 1] for k in (1, 2, 3)]
-    return np.vstack(taylor)
+    padded, n = np.pad(knots, degree, mode="edge"), len(knots) - 1
+    # The Cox–de Boor recurrence, on polynomials in t: powers × intervals × B-splines.
+    splines = np.zeros((4, n, n + 2 * degree))
+    splines[0] = np.eye(n, n + 2 * degree, degree)
+    for order in range(1, degree + 1):
+        spans = padded[order:] - padded[:-order]
+        ramps = (knots[:-1, None] - padded[:-order]) * splines
+        ramps[1:] += np.diff(knots)[:, None] * splines[:-1]
+        ramps /= np.where(spans > 0, spans, 1)
+        splines = ramps[..., :-1] + (splines - ramps)[..., 1:]
+    steps = splines[1:, :, :0:-1].cumsum(axis=2)[..., ::-1]  # each sums the B-splines from it on
+    return steps.reshape(3 * n, -1)
 
 
 @stored("spline-basis")

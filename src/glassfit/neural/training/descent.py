@@ -15,7 +15,7 @@ import numpy as np
 
 from glassfit.neural.network import Network
 from glassfit.neural.training import dense
-from glassfit.neural.training.passes import Examples, Pass, sharded_gradient
+from glassfit.neural.training.passes import Examples, NetworkPass, sharded_gradient
 from glassfit.numerics.arrays import Ints, Singles
 from glassfit.numerics.threads import check_interrupt
 from glassfit.storage import stored
@@ -51,7 +51,7 @@ class Optimizer:
 
 
 @dataclass
-class Descent:
+class MiniBatches:
     """Epochs over one set of examples, in batches whose sizes differ by at most one row."""
 
     network: Network
@@ -72,7 +72,7 @@ class Descent:
         most = min(work // SHARD_WORK, self.batch_size // (32 if self.network.front else 64))
         shards = 1 << (max(most, 1).bit_length() - 1)
         rows = -(-self.batch_size // shards) * self.examples.steps
-        self._passes = [Pass(self.network, theta, rows) for _ in range(shards)]
+        self._passes = [NetworkPass(self.network, theta, rows) for _ in range(shards)]
         self.epoch_work = work * self.batches
         self._compiled = shards == 1 and not self.network.front
         self._stretch = max(min(STRETCH_WORK // work, 256), 1) if self._compiled else 1

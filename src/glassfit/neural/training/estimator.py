@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import replace
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator
@@ -11,34 +11,21 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from glassfit.diagnostics import GlassfitError, warn
-from glassfit.neural.network import Layer, Network, Shape, random_dense
+from glassfit.neural.network import Layer, Network, Shape
+from glassfit.neural.training.data import Data, rescaled, untrained
 from glassfit.neural.training.descent import Optimizer
-from glassfit.neural.training.loop import Training
+from glassfit.neural.training.loop import Trainer
 from glassfit.neural.training.passes import Examples
-from glassfit.neural.training.settings import Settings, widths
+from glassfit.neural.training.settings import TrainingSettings, widths
 from glassfit.numerics.arrays import Array, Floats, Ints
 from glassfit.numerics.inputs import row_weights
-from glassfit.numerics.scaling import Scaling
 from glassfit.optimize.convergence import ConvergenceWarning
 from glassfit.parameters import among
 
 AUTO_STOPPING_ROWS = 100  # with fewer, the rows set aside are too few to judge by
 
 
-class Data(NamedTuple):
-    """Checked rows in the user's units. The targets' last axis is the output units."""
-
-    X: Any
-    targets: Array
-    weights: Floats
-
-    def standard(self, network: Network) -> Examples:
-        targets = network.targets.singles(self.targets) if network.targets else self.targets
-        weights = (self.weights / self.weights.mean()).astype(np.float32)
-        return Examples(network.inputs.singles(self.X), targets.astype(np.float32), weights)
-
-
-class NetworkEstimator(Settings, BaseEstimator, ABC):
+class NetworkEstimator(TrainingSettings, BaseEstimator, ABC):
     """A subclass checks its arrays and names its layers; fitting is the same for all."""
 
     _stored_as: ClassVar = {"optimizer": "_optimizer", "rows_seen": "t_"}
@@ -110,7 +97,7 @@ class NetworkEstimator(Settings, BaseEstimator, ABC):
     def _partial_fit(self, data: Data) -> Self:
         among(["adam", "sgd"]).check("solver", self.solver)
         if self.__sklearn_is_fitted__():
-            network = _rescaled(self.network_, data)
+            network = rescaled(self.network_, data)
             saved = self._optimizer or Optimizer.at(network, self._generator())
             optimizer = replace(saved, state=saved.state.copy())  # a failed pass changes nothing
         else:
@@ -153,23 +140,13 @@ class NetworkEstimator(Settings, BaseEstimator, ABC):
 
     def _data(self, X: Any, y: Any, sample_weight: Any, reset: bool) -> Data:
         X, targets = self._checked(X, y, reset)
-        weights = row_weights(sample_weight, len(targets))
-        data = Data(X, targets, np.ones(len(targets)) if weights is None else weights)
-        if not data.weights.all():
-            data = Data(*(part[np.flatnonzero(data.weights)] for part in data))
-        return data
+        return Data.of(X, targets, row_weights(sample_weight, len(targets)))
 
     def _untrained(self, data: Data, rng: np.random.Generator) -> Network:
         front, n_inputs = self._front(data, rng)
-        sizes = [n_inputs, *widths(getattr(self, "hidden_layer_sizes", ())), data.targets.shape[-1]]
-        output = self._output()
-        return Network(
-            inputs=Scaling.of(data.X, data.weights),
-            front=front,
-            output=output,
-            targets=_target_units(output, data),
-            **random_dense([int(n) for n in sizes], getattr(self, "activation", "relu"), rng),
-        )
+        sizes = [int(n) for n in (n_inputs, *widths(getattr(self, "hidden_layer_sizes", ())))]
+        activation = getattr(self, "activation", "relu")
+        return untrained(data, sizes, activation, self._output(), rng, front)
 
     def _sets_rows_aside(self, n_rows: int) -> bool:
         if self.early_stopping == "auto":
@@ -198,7 +175,7 @@ class NetworkEstimator(Settings, BaseEstimator, ABC):
         epochs: int,
     ) -> None:
         score = _score if self.early_stopping and self.early_stopping != "auto" else None
-        training = Training(self, network, optimizer, examples, validation, score)
+        training = Trainer(self, network, optimizer, examples, validation, score)
         self.network_, self.certificate_ = training.run(epochs)
         self.loss_curve_: list[float] = getattr(self, "loss_curve_", []) + training.losses
         self.validation_loss_curve_ = training.validation_losses or None
@@ -206,16 +183,6 @@ class NetworkEstimator(Settings, BaseEstimator, ABC):
         self.t_ += len(training.losses) * len(examples.weights)
         if self.trace:
             self.trace_: list[Network] = getattr(self, "trace_", [network]) + training.trace
-
-
-def _target_units(output: str, data: Data) -> Scaling | None:
-    """Counts must keep their 0, so they are only divided by their mean."""
-    if output not in ("identity", "exp"):
-        return None
-    units = Scaling.of(data.targets, data.weights)
-    if output == "identity":
-        return units
-    return replace(units, center=0 * units.center, spread=units.center + (units.center == 0))
 
 
 def _score(network: Network, examples: Examples) -> float:
@@ -234,12 +201,3 @@ def _score(network: Network, examples: Examples) -> float:
 def _split(examples: Examples, rows: Ints) -> tuple[Examples, Examples]:
     kept = examples.take(np.delete(np.arange(len(examples.weights)), rows))
     return kept._replace(weights=kept.weights / kept.weights.mean()), examples.take(rows)
-
-
-def _rescaled(network: Network, data: Data) -> Network:
-    """The scaling follows all rows seen so far, as a stream's first few may be unlike the rest."""
-    targets = network.targets
-    if targets and (latest := _target_units(network.output, data)):
-        targets = targets.merged(latest)
-    inputs = network.inputs.merged(Scaling.of(data.X, data.weights))
-    return replace(network, inputs=inputs, targets=targets)

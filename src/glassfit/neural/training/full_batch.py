@@ -7,7 +7,7 @@ import numpy as np
 from glassfit.neural.network import Network
 from glassfit.neural.training.dense import Step
 from glassfit.neural.training.descent import Optimizer
-from glassfit.neural.training.passes import Examples, Pass
+from glassfit.neural.training.passes import Examples, NetworkPass
 from glassfit.numerics.arrays import Floats
 from glassfit.numerics.threads import check_interrupt
 from glassfit.optimize.lbfgs import lbfgs
@@ -17,7 +17,7 @@ PASS_ROWS = 256
 
 
 class FullBatch:
-    """It stands in for `Descent`. It has `settled` once no derivative is above `tol`."""
+    """It stands in for `MiniBatches`. It has `settled` once no derivative is above `tol`."""
 
     batches = 1
 
@@ -27,7 +27,7 @@ class FullBatch:
         self.network, self.optimizer, self.examples, self.step = network, optimizer, examples, step
         self.tol, self.settled, self.evaluations = tol, False, 0
         self.epoch_work = len(examples.weights) * network.n_weights
-        self._pass = Pass(network, optimizer.theta.copy(), PASS_ROWS * examples.steps)
+        self._pass = NetworkPass(network, optimizer.theta.copy(), PASS_ROWS * examples.steps)
         self._decay = step.decay * (np.arange(len(optimizer.theta)) < step.n_weights)
         start = self._evaluate(optimizer.theta.astype(np.float64))
         self._points = lbfgs(self._evaluate, start, lambda _: np.copy)

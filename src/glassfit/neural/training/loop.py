@@ -14,10 +14,10 @@ from scipy.special import entr, kl_div
 from glassfit.diagnostics import Certificate, GlassfitError
 from glassfit.neural.network import Network
 from glassfit.neural.training.dense import Step
-from glassfit.neural.training.descent import Descent, Optimizer
+from glassfit.neural.training.descent import MiniBatches, Optimizer
 from glassfit.neural.training.full_batch import FullBatch
 from glassfit.neural.training.passes import Examples, mean_loss
-from glassfit.neural.training.settings import Settings
+from glassfit.neural.training.settings import TrainingSettings
 from glassfit.numerics.arrays import Singles
 from glassfit.numerics.threads import one_blas_thread
 from glassfit.progress import progress
@@ -54,7 +54,7 @@ class Plateau:
     epochs: int = 0
 
     @staticmethod
-    def of(settings: Settings, batches: int) -> "Plateau":
+    def of(settings: TrainingSettings, batches: int) -> "Plateau":
         if not isinstance(settings.n_iter_no_change, str):
             return Plateau(settings.tol, settings.n_iter_no_change)
         # "auto" waits ten epochs. Epochs of a few steps show too little, so it pools those.
@@ -68,12 +68,12 @@ class Plateau:
         return self.epochs >= self.patience
 
 
-class Training:
+class Trainer:
     """One run of `fit` or `partial_fit`. It moves `optimizer` on, and another can start there."""
 
     def __init__(
         self,
-        settings: Settings,
+        settings: TrainingSettings,
         network: Network,
         optimizer: Optimizer,
         examples: Examples,
@@ -93,10 +93,10 @@ class Training:
             beta_2=float(settings.beta_2),
             epsilon=float(settings.epsilon),
         )
-        self.descent: Descent | FullBatch = (
+        self.descent: MiniBatches | FullBatch = (
             FullBatch(network, optimizer, examples, step, settings.tol)
             if settings.solver == "lbfgs"
-            else Descent(
+            else MiniBatches(
                 network,
                 optimizer,
                 examples,

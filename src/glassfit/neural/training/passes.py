@@ -28,7 +28,7 @@ class Examples(NamedTuple):
         return prod(self.targets.shape[1:-1])
 
 
-class Pass:
+class NetworkPass:
     """The buffers for so many rows of dense input, and the layers as views of `theta`."""
 
     def __init__(self, network: Network, theta: Singles, rows: int) -> None:
@@ -69,7 +69,7 @@ def _layout(network: Network) -> Ints:
 
 
 def sharded_gradient(
-    passes: list[Pass], batch: Examples, dropout: float, seed: int, pool: Executor
+    passes: list[NetworkPass], batch: Examples, dropout: float, seed: int, pool: Executor
 ) -> float:
     """The batch's summed loss, with its gradient in `passes[0]`. Each pass takes one shard."""
     rows, shards, losses = len(batch.weights), len(passes), [0.0] * len(passes)
@@ -92,7 +92,7 @@ def sharded_gradient(
 def mean_loss(network: Network, theta: Singles, examples: Examples) -> float:
     """The weighted mean loss at these parameters, without dropout or penalty."""
     size, total = 32 if network.front else 256, 0.0
-    forward = Pass(network, theta, size * examples.steps)
+    forward = NetworkPass(network, theta, size * examples.steps)
     for first in range(0, len(examples.weights), size):
         check_interrupt()
         total += forward(examples.take(slice(first, first + size)), back=False)

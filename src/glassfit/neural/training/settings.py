@@ -19,7 +19,7 @@ from glassfit.parameters import (
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class Settings:
+class TrainingSettings:
     """docs/networks.md says what each one does."""
 
     solver: str = "adam"
