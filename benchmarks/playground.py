@@ -5,19 +5,19 @@ import time
 import numpy as np
 from pydantic_core import to_json
 
-from glassfit.lessons.playground import LEARNERS, Point, play
+from glassfit.lessons.playground import LEARNERS, ClickedPoint, play
 
 POINTS = 500
 
 
-def painted(task: str) -> list[Point]:
+def painted(task: str) -> list[ClickedPoint]:
     """Three overlapping rings, or a noisy rise."""
     random, colour = np.random.default_rng(0), np.arange(POINTS) % 3
     t, noise = random.random(POINTS), random.normal(0, 0.04, (2, POINTS))
     turn, radius = 2 * np.pi * t, 0.1 + 0.13 * colour
     rings = 0.5 + radius * np.array([np.cos(turn), np.sin(turn)])
     x, y = np.clip((rings if task == "classes" else np.array([t, 0.1 + 0.7 * t**2])) + noise, 0, 1)
-    return [Point(x[n], y[n], colour[n], n % 4 == 3) for n in range(POINTS)]
+    return [ClickedPoint(x[n], y[n], colour[n], n % 4 == 3) for n in range(POINTS)]
 
 
 def main() -> None:

@@ -2,16 +2,16 @@ import numpy as np
 import pytest
 
 from glassfit import GlassfitError
-from glassfit.lessons.playground import CELLS, LEARNERS, Point, play
+from glassfit.lessons.playground import CELLS, LEARNERS, ClickedPoint, play
 
 X, Y = np.random.default_rng(0).random((2, 80))
 # Colour 2 is on top and colour 0 below, with a gap; nobody has painted colour 1.
 BANDS = [
-    Point(x, 0.6 * (n % 2) + 0.4 * y, 2 * (n % 2), n % 5 == 0)
+    ClickedPoint(x, 0.6 * (n % 2) + 0.4 * y, 2 * (n % 2), n % 5 == 0)
     for n, (x, y) in enumerate(zip(X, Y, strict=True))
 ]
 RISE = [
-    Point(x, 0.2 + 0.6 * x + 0.02 * (y - 0.5), 0, n % 4 == 0)
+    ClickedPoint(x, 0.2 + 0.6 * x + 0.02 * (y - 0.5), 0, n % 4 == 0)
     for n, (x, y) in enumerate(zip(X, Y, strict=True))
 ]
 

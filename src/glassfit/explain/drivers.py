@@ -40,7 +40,7 @@ def drawn_classes(effect: Effect, task: Task, most: int) -> list[int]:
 
 
 def sentence(fitted: TableModel, effect: Effect) -> str:
-    """From its partial dependence; empty if that is flat, or was not measured."""
+    """Describe a column's partial dependence, or return "" if it is flat or was not measured."""
     task, column = fitted.task, next(c for c in fitted.schema.features if c.name == effect.column)
     if column.kind in ("text", "date") or column.meaning == "choices":
         # A few values say little of words or of cycles, and an additive model's own terms say all.

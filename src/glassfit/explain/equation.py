@@ -89,7 +89,7 @@ def _as_specified(found: Specification) -> Reading:
 
 
 def described_terms(fitted: TableModel) -> dict[str, Any]:
-    """For JSON. Of two classes the score is the positive one's; more have a score each."""
+    """Describe the model for JSON. Two classes have one score, and more have one each."""
     model = fitted.model
     outputs = len(model.intercept)
     mixture = fitted.scale.outcomes[1] if outputs == 1 else np.eye(outputs)
@@ -150,7 +150,7 @@ def _sum_of_terms(model: FittedModel, outcomes: list[str], contrasts: Floats) ->
 
 
 def _gathered(model: FittedModel, terms: Sequence[Term], intercept: Floats) -> list[Coefficient]:
-    """Like powers added up, and put in order of degree after all else."""
+    """Add up like powers, and put them in order of degree after all else."""
     place = {variable.column: j for j, variable in enumerate(varying(model.variables))}
     others = []
     powers: dict[tuple[int, ...], Coefficient] = {

@@ -24,7 +24,7 @@ class Reasons:
         self._words = words_by_column(explainer.model.terms)
 
     def columns(self, frame: pl.DataFrame, found: Contributions, count: int) -> list[pl.Series]:
-        """Blank where a row has fewer reasons."""
+        """Return the columns of reasons, which are blank where a row has fewer."""
         ranked, texts = largest(found, count), np.full((frame.height, count), None)
         for part in np.unique(ranked[ranked >= 0]).tolist():
             rows, ranks = np.nonzero(ranked == part)
@@ -72,7 +72,7 @@ class Reasons:
 
 
 def largest(found: Contributions, count: int) -> Ints:
-    """Each row's parts by falling size, and −1 for one that adds nothing."""
+    """Return each row's parts by falling size, with −1 for one that adds nothing."""
     sizes = np.abs(found.values)
     ranked = np.argsort(-sizes, axis=1, kind="stable")[:, :count]
     finite = np.where(np.isfinite(sizes), sizes, 0)

@@ -30,7 +30,7 @@ class EffectScale:
         return plain if self.kind == "odds" else f"{plain}s"
 
     def size(self, change: float) -> str:
-        """Of a change in the score, without its direction: "2.5", "23%" or "a factor of 3.1"."""
+        """Write the size of a change in the score: "2.5", "23%" or "a factor of 3.1"."""
         if self.kind == "amount":
             return amount(abs(change))
         if abs(change) < math.log(2):

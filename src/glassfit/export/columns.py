@@ -33,7 +33,7 @@ def missing_values(column: Column) -> list[float]:
     if column.kind == "number":
         return loosely(codes).drop_nulls().unique(maintain_order=True).to_list()
     order = dates.order_of(column.date_format) or dates.DAY_FIRST
-    moments = dates.read(codes, utc=utc).under[order]
+    instants = dates.read(codes, utc=utc).under[order]
     if column.date_format:
-        moments = dates.with_format(codes, column.date_format, utc=utc).fill_null(moments)
-    return moments.dt.epoch("s").cast(pl.Float64).drop_nulls().unique().sort().to_list()
+        instants = dates.with_format(codes, column.date_format, utc=utc).fill_null(instants)
+    return instants.dt.epoch("s").cast(pl.Float64).drop_nulls().unique().sort().to_list()

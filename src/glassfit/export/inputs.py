@@ -8,7 +8,7 @@ import numpy as np
 
 from glassfit.export import spellings
 from glassfit.export.columns import missing_values
-from glassfit.export.printer import Formula, Printer, Row
+from glassfit.export.printer import Printer, Row, Snippet
 from glassfit.expressions.tree import Expr
 from glassfit.numerics.arrays import Floats
 from glassfit.tables.table import Column
@@ -24,53 +24,53 @@ class TablePrinter(Printer):
     def __init__(self, columns: Sequence[Column]) -> None:
         super().__init__()
         self.columns = {column.name: column for column in columns}
-        self.cells: dict[str, Formula] = {}  # by column
-        self.unreadable: dict[str, Formula] = {}  # whether a cell is of the wrong type, by column
+        self.cells: dict[str, Snippet] = {}  # by column
+        self.unreadable: dict[str, Snippet] = {}  # whether a cell is of the wrong type, by column
         for column in columns:
             name, code = self.reference(f"cell {column.name}")
-            self.cells[column.name] = Formula(code, frozenset([name]))
-        self._places: dict[str, tuple[Formula, list[Place]]] = {}
+            self.cells[column.name] = Snippet(code, frozenset([name]))
+        self._places: dict[str, tuple[Snippet, list[Place]]] = {}
 
     @abstractmethod
-    def number(self, column: Column, codes: Sequence[float]) -> Formula:
-        """With its `blanks`, which take in the codes for missing."""
+    def number(self, column: Column, codes: Sequence[float]) -> Snippet:
+        """Read a number. The result's `blanks` take in the codes for missing."""
 
     @abstractmethod
-    def days(self, column: Column, codes: Sequence[float]) -> Formula:
-        """Likewise. The codes are in seconds since 1970."""
+    def days(self, column: Column, codes: Sequence[float]) -> Snippet:
+        """Read a date as days since 1970. Its codes for missing are in seconds since then."""
 
     @abstractmethod
-    def parsed(self, text: Formula, label: str) -> Formula:
+    def parsed(self, text: Snippet, label: str) -> Snippet:
         """The number that a text spells with a decimal point. Its `blanks` are for any other."""
 
     @abstractmethod
-    def trimmed(self, text: Formula) -> Formula:
-        """Without `PADDING` at its ends."""
+    def trimmed(self, text: Snippet) -> Snippet:
+        """Remove `PADDING` from both ends of a text."""
 
     @abstractmethod
-    def find(self, text: Formula, places: dict[str, int], otherwise: Formula) -> Formula: ...
+    def find(self, text: Snippet, places: dict[str, int], otherwise: Snippet) -> Snippet: ...
 
     @abstractmethod
-    def phrases(self, text: Formula, edge: str, sought: Sequence[str], weights: Floats) -> Row:
+    def phrases(self, text: Snippet, edge: str, sought: Sequence[str], weights: Floats) -> Row:
         """`edge` stands before and after each word of the text."""
 
-    def replaced(self, text: Formula, replacements: spellings.Replacements) -> Formula:
+    def replaced(self, text: Snippet, replacements: spellings.Replacements) -> Snippet:
         for old, new in replacements.items():
             text = self.write(self.templates["replace"], text, *map(self.constant, (old, new)))
         return text
 
-    def lowered(self, text: Formula, folds: spellings.Replacements, letters: str) -> Formula:
-        """In lower case and in the usual width, as far as it could then be of these letters."""
+    def lowered(self, text: Snippet, folds: spellings.Replacements, letters: str) -> Snippet:
+        """Fold a text's case and width, as far as it takes to compare it with these letters."""
         text = self.write(self.templates["lower"], self.replaced(text, folds))
         return self.narrowed(text, letters)
 
-    def narrowed(self, text: Formula, letters: str) -> Formula:
-        """With ASCII for full-width characters, of which this engine's LOWER left no capital."""
+    def narrowed(self, text: Snippet, letters: str) -> Snippet:
+        """Replace full-width characters by ASCII. This engine's LOWER has left no capitals."""
         wide = {chr(ord(x) + spellings.WIDTH): x for x in sorted(set(letters)) if "!" <= x <= "~"}
         return self.replaced(text, wide)
 
-    def text(self, column: Column) -> Formula:
-        """Empty for a blank."""
+    def text(self, column: Column) -> Snippet:
+        """Read a cell as text, which is empty for a blank."""
         return self.write(self.templates["text"], self.cells[column.name])
 
     def gaps(self, column: Column) -> list[str]:
@@ -98,7 +98,7 @@ class TablePrinter(Printer):
         places = {level: i for i, level in enumerate(own)}
         return [self.lookup(place, np.array([places.get(x, len(own) - 1) for x in order], float))]
 
-    def _place(self, column: Column, order: Sequence[Place]) -> Formula:
+    def _place(self, column: Column, order: Sequence[Place]) -> Snippet:
         """The level as it is spelled, or else the first that `spellings.Dictionaries` gives."""
         places = {level: i for i, level in enumerate(order)}
         levels = tuple(level for level in order if isinstance(level, str))
@@ -116,7 +116,7 @@ class TablePrinter(Printer):
             numbered = {number: places[level] for number, level in known.numbers.items()}
             digits = self.replaced(key, _NO_SPACES | {",": "."})
             found = self._by_number(self.case(odd, digits, self.constant("")), numbered, found)
-        searches: list[tuple[Formula, spellings.Meanings]] = [  # from the last to the first
+        searches: list[tuple[Snippet, spellings.Meanings]] = [  # from the last to the first
             (self.replaced(key, _NO_SPACES), known.loose),
             (self._spaced(key, known.spaced), known.spaced),
             (trimmed, known.trimmed),
@@ -126,10 +126,10 @@ class TablePrinter(Printer):
                 found = self.find(spelled, {x: places[level] for x, level in among.items()}, found)
         return self.kept(self.case(odd, found, place), f"{column.name} level")
 
-    def _spaced(self, key: Formula, sought: Mapping[str, object]) -> Formula:
+    def _spaced(self, key: Snippet, sought: Mapping[str, object]) -> Snippet:
         return self.replaced(key, _ONE_SPACE) if " " in "".join(sought) else key
 
-    def _by_number(self, text: Formula, places: dict[float, int], otherwise: Formula) -> Formula:
+    def _by_number(self, text: Snippet, places: dict[float, int], otherwise: Snippet) -> Snippet:
         values = np.array(list(places))
         parsed = self.parsed(text, f"{self.topic} as number")
         number = self.case(self.isnan(parsed), self.constant(values[0] - 1), parsed)
@@ -149,7 +149,7 @@ class TablePrinter(Printer):
         text = self.kept(self.replaced(text, _SQUEEZES | beside), f"{name} words")
         return self.phrases(text, edge, sought, weights)
 
-    def _free_text(self, column: Column) -> Formula:
+    def _free_text(self, column: Column) -> Snippet:
         text = self.trimmed(self.text(column))
         if not column.missing:
             return text

@@ -133,7 +133,7 @@ class _Graph:
         return self.op("Gather", np.array([*places, len(own)], float), self.cells[read])
 
     def _place(self, column: Column, order: Sequence[str | None]) -> str:
-        """In `order`, or just past it. Only a cell that is spelled otherwise meets the patterns."""
+        """Return a cell's place in `order`, or one past it. Only odd spellings meet patterns."""
         places = {level: place for place, level in enumerate(order)}
         spelled = {"keys_strings": [*order[:-1], ""], "values_int64s": list(places.values())}
         exact = self.op("LabelEncoder", column.name, domain="ai.onnx.ml", **spelled)  # or else -1

@@ -68,7 +68,7 @@ def of_blanks(column: Column) -> str:
 
 
 def any_of(patterns: Iterable[str]) -> str:
-    """With any padding around it."""
+    """Return a pattern for any of these, with any padding around it."""
     return f"[{_escaped(PADDING)}]*(?:{'|'.join(patterns)})[{_escaped(PADDING)}]*"
 
 
@@ -86,7 +86,7 @@ def _speller(replacements: spellings.Replacements, between: str = "") -> Callabl
 
 
 def _number(number: float, spelled: Callable[[str], str]) -> str:
-    """With any zeros before and after its digits."""
+    """Return a pattern for a number, with any zeros before and after its digits."""
     whole, _, fraction = np.format_float_positional(abs(number)).partition(".")
     sign = spelled("-") if number < 0 else "[-+]?" if number == 0 else "[+]?"
     zeros, mark = f"(?:{spelled('0')}{_SPACE}*)*", f"{_SPACE}*[.,．]{_SPACE}*"

@@ -26,18 +26,18 @@ _MOST_OPERANDS = 50
 
 
 @dataclass(frozen=True)
-class Formula:
+class Snippet:
     code: str
     needs: frozenset[str] = frozenset()  # the steps and cells that it reads
     depth: int = 0
     binding: int = ATOM  # how tightly its outermost operator binds
     value: float | None = None  # of a constant
-    blanks: tuple["Formula", ...] = ()  # where any of these holds, it stands for NaN
-    tests: tuple["Formula", ...] = ()  # if it says whether a formula is NaN: that one's blanks
+    blanks: tuple["Snippet", ...] = ()  # where any of these holds, it stands for NaN
+    tests: tuple["Snippet", ...] = ()  # if it says whether a formula is NaN: that one's blanks
 
 
-_BLANK = Formula("")  # the constant NaN, which is of use only as what a `case` gives if it holds
-Row = list[Formula]  # an expression's values, side by side
+_BLANK = Snippet("")  # the constant NaN, which is of use only as what a `case` gives if it holds
+Row = list[Snippet]  # an expression's values, side by side
 
 
 class Printer(ABC):
@@ -48,10 +48,10 @@ class Printer(ABC):
     templates: ClassVar[dict[str, str]]  # by op; that of `maximum`, say, has one {} for all
 
     def __init__(self) -> None:
-        self.steps: dict[str, Formula] = {}  # by name, each after those that it needs
+        self.steps: dict[str, Snippet] = {}  # by name, each after those that it needs
         self.outputs: Sequence[str] = ()  # what the values of a row are called
         self.topic = ""  # what the steps that come next are about
-        self._named: dict[str, Formula] = {}
+        self._named: dict[str, Snippet] = {}
         self._rows: dict[bytes, Row] = {}
 
     @abstractmethod
@@ -62,10 +62,10 @@ class Printer(ABC):
         """A new step's name, which no other has, and how a formula refers to it."""
 
     @abstractmethod
-    def piece(self, x: Formula, knots: Floats) -> Formula: ...
+    def piece(self, x: Snippet, knots: Floats) -> Snippet: ...
 
     @abstractmethod
-    def lookup(self, place: Formula, values: Array) -> Formula: ...
+    def lookup(self, place: Snippet, values: Array) -> Snippet: ...
 
     def of(self, node: Expr) -> Row:
         if node.key not in self._rows:
@@ -80,51 +80,51 @@ class Printer(ABC):
         self._rows[node.key] = row
         return node
 
-    def constant(self, value: float | str) -> Formula:
-        return Formula(self.literal(value), value=None if isinstance(value, str) else float(value))
+    def constant(self, value: float | str) -> Snippet:
+        return Snippet(self.literal(value), value=None if isinstance(value, str) else float(value))
 
-    def write(self, template: str, *operands: Formula, depth: int = 1) -> Formula:
+    def write(self, template: str, *operands: Snippet, depth: int = 1) -> Snippet:
         return self.composed(template.format, operands, depth)
 
     def composed(
-        self, code: Callable[..., str], operands: Sequence[Formula], depth: int = 1
-    ) -> Formula:
+        self, code: Callable[..., str], operands: Sequence[Snippet], depth: int = 1
+    ) -> Snippet:
         """`code` is given that of each operand."""
         long = len(code(*(x.code for x in operands))) > self.longest
         fitting = [self.kept(x) if long or x.depth + depth > self.deepest else x for x in operands]
-        return Formula(
+        return Snippet(
             code(*(x.code for x in fitting)),
             frozenset().union(*(x.needs for x in fitting)),
             depth + max((x.depth for x in fitting), default=0),
             blanks=tuple(dict.fromkeys(chain(*(x.blanks for x in fitting)))),
         )
 
-    def kept(self, formula: Formula, label: str = "") -> Formula:
-        """As a step, unless it is one already, or a constant."""
+    def kept(self, formula: Snippet, label: str = "") -> Snippet:
+        """Make it a named step, unless it is one already, or a constant."""
         if formula.depth and formula.code not in self._named:
             self._named[formula.code] = self.step(formula, label or f"{self.topic} working")
         named = self._named.get(formula.code, formula)
         return replace(named, blanks=formula.blanks, tests=formula.tests)
 
-    def step(self, formula: Formula, label: str) -> Formula:
+    def step(self, formula: Snippet, label: str) -> Snippet:
         name, code = self.reference(label)
         self.steps[name] = formula
-        return Formula(code, frozenset([name]), blanks=formula.blanks)
+        return Snippet(code, frozenset([name]), blanks=formula.blanks)
 
-    def labelled(self, label: str, row: Row) -> list[tuple[Formula, str]]:
+    def labelled(self, label: str, row: Row) -> list[tuple[Snippet, str]]:
         names = self.outputs if len(row) == len(self.outputs) else range(1, len(row) + 1)
         pairs = zip(row, names, strict=True)
         return [(x, f"{label}: {name}" if len(row) > 1 else label) for x, name in pairs]
 
-    def needed(self, results: Sequence[Formula]) -> dict[str, Formula]:
+    def needed(self, results: Sequence[Snippet]) -> dict[str, Snippet]:
         """The steps that these depend on."""
         wanted = set().union(*(result.needs for result in results))
         for name in reversed(self.steps):
             wanted |= self.steps[name].needs if name in wanted else set()
         return {name: formula for name, formula in self.steps.items() if name in wanted}
 
-    def apply(self, op: str, *given: Formula | float) -> Formula:
-        operands = [x if isinstance(x, Formula) else self.constant(x) for x in given]
+    def apply(self, op: str, *given: Snippet | float) -> Snippet:
+        operands = [x if isinstance(x, Snippet) else self.constant(x) for x in given]
         if op in ("case", "isnan", "exp"):
             return getattr(self, op)(*operands)  # type: ignore[no-any-return]
         values: list[Any] = [x.value for x in operands]
@@ -149,7 +149,7 @@ class Printer(ABC):
     def spaced(self, sign: str, slots: Sequence[str]) -> str:
         return f" {sign} ".join(slots)
 
-    def _infix(self, op: str, operands: Row) -> Formula:
+    def _infix(self, op: str, operands: Row) -> Snippet:
         (sign, binding), fixed = _OPERATORS[op], int(op in ("subtract", "divide"))
         rest = [x for x in operands[fixed:] if op not in _NEUTRAL or x.value != _NEUTRAL[op]]
         if len(operands := operands[:fixed] + rest) == 1:
@@ -158,7 +158,7 @@ class Printer(ABC):
         slots = ("({})" if x.binding < binding + (i > 0) else "{}" for i, x in enumerate(operands))
         return replace(self.write(self.spaced(sign, list(slots)), *operands), binding=binding)
 
-    def case(self, condition: Formula, then: Formula, otherwise: Formula) -> Formula:
+    def case(self, condition: Snippet, then: Snippet, otherwise: Snippet) -> Snippet:
         if condition.value is not None:
             return then if condition.value else otherwise
         if then is _BLANK:
@@ -168,10 +168,10 @@ class Printer(ABC):
         written = self.write(self.templates["case"], condition, then, otherwise)
         return replace(written, blanks=blanks)
 
-    def isnan(self, x: Formula) -> Formula:
+    def isnan(self, x: Snippet) -> Snippet:
         return replace(self.apply("logical_or", *x.blanks or [0]), tests=x.blanks)
 
-    def exp(self, x: Formula) -> Formula:
+    def exp(self, x: Snippet) -> Snippet:
         """Some engines take an underflow or an overflow for an error."""
         x = self.kept(x, "exponent")
         bounded = self.case(
@@ -181,7 +181,7 @@ class Printer(ABC):
         )
         return self.case(self.apply("less", x, -LARGEST_EXPONENT), self.constant(0), bounded)
 
-    def argmax(self, row: Row) -> Formula:
+    def argmax(self, row: Row) -> Snippet:
         """The first of equals."""
         row = [self.kept(*named) for named in self.labelled("score", row)]
         top = self.kept(self.apply("maximum", *row), "highest")
@@ -219,7 +219,7 @@ class Printer(ABC):
         row = list(map(self.kept, row)) if node.data.shape[1] > 1 else row
         times = partial(self.apply, "multiply")
 
-        def total(weights: Any) -> Formula:
+        def total(weights: Any) -> Snippet:
             return self.apply(
                 "add", 0, *(times(x, w) for x, w in zip(row, weights, strict=True) if w)
             )

@@ -7,7 +7,7 @@ import numpy as np
 
 from glassfit.diagnostics import GlassfitError
 from glassfit.export.inputs import TablePrinter
-from glassfit.export.printer import Formula, Row
+from glassfit.export.printer import Row, Snippet
 from glassfit.model.fitted_model import FittedModel
 from glassfit.model.table_model import TableModel
 from glassfit.model.tasks.classification import Classification
@@ -19,7 +19,7 @@ MOST_WAITING = 300  # parts that are not yet added up, each of which takes a col
 class Program:
     parts: list[Row]  # of each term
     scores: Row
-    results: dict[str, Formula]  # by the names that `predict` gives them
+    results: dict[str, Snippet]  # by the names that `predict` gives them
 
 
 def as_scored(fitted: TableModel) -> FittedModel:
@@ -64,7 +64,7 @@ def _total(printer: TablePrinter, rows: list[Row], label: str) -> Row:
     return [printer.step(*pair) for pair in printer.labelled(label, sums)]
 
 
-def _results(fitted: TableModel, printer: TablePrinter, predicted: Row) -> dict[str, Formula]:
+def _results(fitted: TableModel, printer: TablePrinter, predicted: Row) -> dict[str, Snippet]:
     """A row has none if `predict` would have none, or if a cell is not of its column's type."""
     task, results = fitted.task, {"prediction": predicted[0]}
     if isinstance(task, Classification):
@@ -78,5 +78,5 @@ def _results(fitted: TableModel, printer: TablePrinter, predicted: Row) -> dict[
     faulty = printer.kept(
         printer.apply("logical_or", *faults or [printer.constant(0)]), "unreadable"
     )
-    nothing = Formula(printer.templates["nothing"])
+    nothing = Snippet(printer.templates["nothing"])
     return {name: printer.case(faulty, nothing, result) for name, result in results.items()}

@@ -50,7 +50,7 @@ def phrase_replacements(separator: str, sought: Sequence[str]) -> Replacements:
 
 
 def folding(spellings: Iterable[str]) -> Replacements:
-    """With ASCII's lower-casing, these undo the capitals and curly marks in any of them."""
+    """Return the replacements that, with ASCII's lower-casing, undo capitals and curly marks."""
     lowered = "".join(spellings).lower()
     letters = set(lowered + "σ" * ("ς" in lowered) + _DOT)
     others = (old for old in _capitals() if old not in NARROWED and old != "\N{KELVIN SIGN}")
@@ -66,7 +66,7 @@ def spaced_key(spelling: str, folds: Replacements) -> str:
 
 @dataclass(frozen=True)
 class Dictionaries:
-    """Where a cell that is spelled like no level is looked up, from the first to the last."""
+    """The tables in which a cell that is spelled like no level is looked up, in order."""
 
     folds: Replacements  # as `folding` gives it
     trimmed: Meanings  # the spellings that no key tells apart
@@ -149,7 +149,7 @@ def _unshared(pairs: Iterable[tuple[str, str | None]]) -> Meanings:
 
 
 def _forms(name: str) -> Iterator[str]:
-    """As it is typed, and as a typed column or a spreadsheet turns it into text."""
+    """Return it as typed, and as a typed column or a spreadsheet turns it into text."""
     yield from (name, name.removesuffix("."), f"{name}.")
     yield from (unicodedata.normalize(form, name) for form in ("NFKC", "NFD"))
     if "ς" in name.lower():

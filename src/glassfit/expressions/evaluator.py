@@ -26,7 +26,7 @@ class Evaluator:
         return value if len(value) == self._height else np.repeat(value, self._height, axis=0)
 
     def replacing(self, column: pl.Series) -> "Evaluator":
-        """For the same rows with other values in one column."""
+        """Return an evaluator for the same rows, with other values in one column."""
         other = Evaluator(pl.DataFrame(column))
         other._columns = self._columns | other._columns
         other._steps = {k: kept for k, kept in self._steps.items() if column.name not in kept[0]}
@@ -101,12 +101,12 @@ class Evaluator:
 
 
 def on_values(expression: Expr, rows: int) -> Floats:
-    """For an expression that reads no column: its constants may have a row for each row."""
+    """Evaluate an expression that reads no column. Its constants may differ by row."""
     return Evaluator(pl.DataFrame(height=rows))(expression)
 
 
 def as_numbers(values: pl.Series) -> Floats:
-    """NaN for a blank, and a date in days since 1970."""
+    """Return a column as numbers: NaN for a blank, and a date in days since 1970."""
     return epoch_days(values) if values.dtype.is_temporal() else values.to_numpy()
 
 

@@ -31,7 +31,7 @@ def normalized(cells: Cells, separator: str = "") -> Cells:
 
 
 def occurrences(text: pl.Series, phrases: Sequence[str]) -> tuple[Ints, Ints]:
-    """Each pair of a normalized cell and a phrase that it holds, by their places, in order."""
+    """Return the places of each normalized cell and each phrase that it holds, in order."""
     found = text.to_frame("text").select(
         pl.col("text").str.extract_many(list(phrases), overlapping=True).list.unique()
     )

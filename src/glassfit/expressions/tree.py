@@ -30,7 +30,7 @@ class Expr:
 
     @cached_property
     def key(self) -> bytes:
-        """Equal for expressions that are written alike."""
+        """A hash that is equal for expressions that are written alike."""
         own = pickle.dumps((self.op, self.data, [arg.key for arg in self.args]))
         return hashlib.blake2b(own, digest_size=16).digest()
 
@@ -89,12 +89,12 @@ def apply(op: str, *operands: Any) -> Expr:
 
 
 def numbers(*columns: str) -> Expr:
-    """NaN where a cell is blank, here and in `days`."""
+    """Read these columns as numbers, with NaN for a blank."""
     return Expr("number", (), (columns,))
 
 
 def days(column: str) -> Expr:
-    """Since 1970, in whole seconds."""
+    """Read a column as days since 1970, to the second, with NaN for a blank."""
     return Expr("date", (), ((column,),))
 
 

@@ -6,7 +6,7 @@ from textwrap import dedent
 
 import numpy as np
 
-from glassfit.lessons.sample import Sample
+from glassfit.lessons.sample import LessonData
 from glassfit.numerics.arrays import Array
 
 Data = tuple[Array, Array]
@@ -17,8 +17,8 @@ def body(function: Callable[[], object]) -> str:
     return dedent("".join(inspect.getsourcelines(function)[0][1:-1])).rstrip()
 
 
-def _sample(make: Callable[[], Data], features: list[str], target: str, story: str) -> Sample:
-    return Sample(*make(), tuple(features), target, story, body(make))
+def _sample(make: Callable[[], Data], features: list[str], target: str, story: str) -> LessonData:
+    return LessonData(*make(), tuple(features), target, story, body(make))
 
 
 def _houses() -> Data:

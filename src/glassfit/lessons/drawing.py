@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from glassfit.lessons.sample import Sample
+from glassfit.lessons.sample import LessonData
 from glassfit.numerics.arrays import Array, Floats
 from glassfit.report import charts
 from glassfit.report.charts import INK, PALETTE, Chart, ChartAxis, Mark
@@ -92,7 +92,7 @@ def dots(points: Array, name: str, index: int, size: float | None = None) -> cha
     return charts.group(points[:, 0], points[:, 1], label(name), index, size)
 
 
-def classes(sample: Sample) -> list[Mark]:
+def classes(sample: LessonData) -> list[Mark]:
     """Draw a sample's two columns, class by class."""
     size = 14 if len(sample) <= 12 else None
     return [

@@ -50,7 +50,7 @@ def certified(certificate: Certificate) -> Callout:
 
 
 def thinned(count: int, most: int = MOST_FRAMES) -> list[int]:
-    """At most `most` of range(count): every one at first, then ever fewer, and always the last."""
+    """Pick at most `most` of range(count): all at first, then ever fewer, and the last."""
     if count <= most:
         return list(range(count))
     skipped = np.geomspace(1, count - most + 1, most) - 1

@@ -9,7 +9,7 @@ import polars as pl
 
 from glassfit.diagnostics import GlassfitError, quoted
 from glassfit.lessons.frame import num
-from glassfit.lessons.sample import Sample
+from glassfit.lessons.sample import LessonData
 from glassfit.report.charts import SYMBOLS
 from glassfit.tables.options import DEFAULTS, ReadOptions
 from glassfit.tables.reader import read
@@ -53,7 +53,7 @@ class OwnTable:
             return True
         return y.n_unique() <= min(MOST_CLASSES, len(y) / 2) and bool((y == y.round()).all())
 
-    def regression(self, width: int = 1) -> Sample:
+    def regression(self, width: int = 1) -> LessonData:
         """Up to `width` columns, and a number to predict."""
         if not (y := self._known_target()).dtype.is_numeric():
             raise GlassfitError(
@@ -62,7 +62,7 @@ class OwnTable:
             )
         return _checked(self._telling(width, y.name))
 
-    def classification(self, width: int, most: int = MOST_CLASSES) -> Sample:
+    def classification(self, width: int, most: int = MOST_CLASSES) -> LessonData:
         """Up to `width` columns, and up to `most` classes."""
         sample = _checked(self._telling(width, self._known_target().name))
         if not self.has_classes:
@@ -72,7 +72,7 @@ class OwnTable:
             sample = replace(sample.then("", "y = y.astype(int).astype(str)"), y=names)
         return _checked(_commonest(sample, most))
 
-    def unlabelled(self) -> Sample:
+    def unlabelled(self) -> LessonData:
         """Two columns, by preference the first that take many values."""
         names = self._asked or sorted(self._numbers, key=lambda c: self._frame[c].n_unique() <= 12)
         if len(names) < 2:
@@ -98,7 +98,7 @@ class OwnTable:
             raise GlassfitError(f'"{y.name}" is empty. Choose another --target.')
         return y
 
-    def _telling(self, width: int, target: str) -> Sample:
+    def _telling(self, width: int, target: str) -> LessonData:
         """The columns asked for, or else those that say most about the target, each alone."""
         if not self._numbers:
             raise GlassfitError(
@@ -115,7 +115,7 @@ class OwnTable:
         share = x.mean().over(y).var() / x.var() if self.has_classes else pl.corr(x, y) ** 2
         return float(pair.drop_nulls().select(share.fill_nan(0) * pl.len()).item() or 0)
 
-    def _cut(self, features: list[str], target: str | None) -> Sample:
+    def _cut(self, features: list[str], target: str | None) -> LessonData:
         used = [*features, target] if target else features
         rows = self._frame[used].drop_nulls()
         story = f"{quoted(used)} from {self._name}."
@@ -136,7 +136,7 @@ class OwnTable:
         if target:
             kind = "str" if y.dtype.kind == "U" else "float"
             code += f"\ny = rows[{target!r}].to_numpy().astype({kind})"
-        return Sample(X, y, tuple(features), target or "", story, code)
+        return LessonData(X, y, tuple(features), target or "", story, code)
 
     def _arguments(self) -> str:
         given = {field.name: getattr(self._reading, field.name) for field in fields(ReadOptions)}
@@ -144,7 +144,7 @@ class OwnTable:
         return ", ".join([repr(self._name), *options])
 
 
-def _checked(sample: Sample) -> Sample:
+def _checked(sample: LessonData) -> LessonData:
     if len(sample) < LEAST_ROWS:
         raise GlassfitError(
             f"A lesson needs {LEAST_ROWS} complete rows, and this one has {len(sample)}. "
@@ -156,7 +156,7 @@ def _checked(sample: Sample) -> Sample:
     return sample
 
 
-def _halved(sample: Sample) -> Sample:
+def _halved(sample: LessonData) -> LessonData:
     """Two classes from a number."""
     cut = float(min(np.median(sample.y), np.unique(sample.y)[-2]))
     names = f"over {num(cut)}", f"at most {num(cut)}"
@@ -167,7 +167,7 @@ def _halved(sample: Sample) -> Sample:
     return replace(step, y=np.where(sample.y > cut, *names))
 
 
-def _commonest(sample: Sample, most: int) -> Sample:
+def _commonest(sample: LessonData, most: int) -> LessonData:
     names, counts = np.unique(sample.y, return_counts=True)
     if len(names) <= most:
         return sample

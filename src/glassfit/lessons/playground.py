@@ -28,7 +28,7 @@ CLASSES = 3
 FEWEST_POINTS = 4
 
 
-class Point(NamedTuple):
+class ClickedPoint(NamedTuple):
     x: float
     y: float
     colour: int
@@ -36,7 +36,7 @@ class Point(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Learner:
+class PlaygroundLearner:
     """Its `values` for the `parameter` run from the simplest model to the most flexible."""
 
     name: str
@@ -46,38 +46,46 @@ class Learner:
     values: Sequence[Any] = (None,)
 
 
-_LASSO = Learner("lasso", "Lasso", "Penalty α", "alpha", (1, 0.5, 0.3, 0.2, 0.1, 0.03, 0.001))
-_SPLINE = Learner("spline", "Spline", "Knots", "n_knots", (3, 4, 5, 6, 8, 12, 20))
-_KNN = Learner("knn", "Nearest neighbours", "k", "n_neighbors", (50, 25, 15, 9, 5, 3, 1))
-_MLP = Learner("mlp", "Neural network", "Hidden units", "units", (1, 2, 3, 5, 8, 16, 32))
-_PERCEPTRON = Learner(
+_LASSO = PlaygroundLearner(
+    "lasso", "Lasso", "Penalty α", "alpha", (1, 0.5, 0.3, 0.2, 0.1, 0.03, 0.001)
+)
+_SPLINE = PlaygroundLearner("spline", "Spline", "Knots", "n_knots", (3, 4, 5, 6, 8, 12, 20))
+_KNN = PlaygroundLearner("knn", "Nearest neighbours", "k", "n_neighbors", (50, 25, 15, 9, 5, 3, 1))
+_MLP = PlaygroundLearner("mlp", "Neural network", "Hidden units", "units", (1, 2, 3, 5, 8, 16, 32))
+_PERCEPTRON = PlaygroundLearner(
     "perceptron", "Perceptron", "Passes, at most", "max_iter", (1, 2, 5, 10, 20, 40)
 )
 LEARNERS = {
     "classes": (
-        Learner("polynomial", "Polynomial logistic", "Degree", "degree", range(1, 8)),
-        Learner("linear", "Logistic regression", "C", "C", (0.001, 0.003, 0.01, 0.1, 1, 100)),
+        PlaygroundLearner("polynomial", "Polynomial logistic", "Degree", "degree", range(1, 8)),
+        PlaygroundLearner(
+            "linear", "Logistic regression", "C", "C", (0.001, 0.003, 0.01, 0.1, 1, 100)
+        ),
         _LASSO,
         _PERCEPTRON,
         _SPLINE,
-        Learner("additive", "Additive model", "Pairs of columns, at most", "pairs", (0, 1)),
+        PlaygroundLearner(
+            "additive", "Additive model", "Pairs of columns, at most", "pairs", (0, 1)
+        ),
         _KNN,
         _MLP,
     ),
     "curve": (
-        Learner("polynomial", "Polynomial", "Degree", "degree", range(1, 16)),
-        Learner("linear", "Ridge regression", "Penalty α", "alpha", (1000, 300, 100, 30, 10, 1, 0)),
+        PlaygroundLearner("polynomial", "Polynomial", "Degree", "degree", range(1, 16)),
+        PlaygroundLearner(
+            "linear", "Ridge regression", "Penalty α", "alpha", (1000, 300, 100, 30, 10, 1, 0)
+        ),
         _LASSO,
         _SPLINE,
-        Learner("curve", "Growth curve", "Form", "form", ("exponential", "logistic")),
-        Learner("additive", "Additive model"),
+        PlaygroundLearner("curve", "Growth curve", "Form", "form", ("exponential", "logistic")),
+        PlaygroundLearner("additive", "Additive model"),
         _KNN,
         _MLP,
     ),
 }
 
 
-def play(task: str, name: str, step: int, points: Sequence[Point]) -> dict[str, Any]:
+def play(task: str, name: str, step: int, points: Sequence[ClickedPoint]) -> dict[str, Any]:
     """The errors in words, and the `fit`: a height for each x, or for each cell each colour's
     probability, by rows from the top.
     """
@@ -106,7 +114,7 @@ def play(task: str, name: str, step: int, points: Sequence[Point]) -> dict[str, 
     }
 
 
-def _dataset(task: str, points: Sequence[Point]) -> Dataset:
+def _dataset(task: str, points: Sequence[ClickedPoint]) -> Dataset:
     x, y, colour, _ = map(np.array, zip(*points, strict=True))
     if task == "curve":
         return Dataset(pl.DataFrame({"x": x}), y, Regression(Column("y", "number")))
@@ -121,7 +129,9 @@ def _grid(task: str) -> pl.DataFrame:
     return pl.DataFrame({"x": np.tile(centres, CELLS), "y": centres[::-1].repeat(CELLS)})
 
 
-def _predicted(learner: Learner, value: Any, training: Dataset, queries: pl.DataFrame) -> Floats:
+def _predicted(
+    learner: PlaygroundLearner, value: Any, training: Dataset, queries: pl.DataFrame
+) -> Floats:
     if learner is _MLP:  # the family would choose its own size
         return _by_a_network(value, training, queries)
     if learner is _PERCEPTRON:  # and its own number of passes

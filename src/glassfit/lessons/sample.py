@@ -9,7 +9,7 @@ from glassfit.report.page import Callout
 
 
 @dataclass(frozen=True)
-class Sample:
+class LessonData:
     """`y` holds numbers, or class names as strings. Running `code` defines `X` and `y`."""
 
     X: Floats
@@ -38,11 +38,11 @@ class Sample:
     def about(self) -> Callout:
         return Callout("Data", self.story)
 
-    def then(self, story: str, code: str) -> "Sample":
+    def then(self, story: str, code: str) -> "LessonData":
         """The same rows with one more step recorded."""
         return replace(self, story=f"{self.story} {story}".strip(), code=f"{self.code}\n{code}")
 
-    def standardised(self) -> "Sample":
+    def standardised(self) -> "LessonData":
         """Columns with mean 0 and standard deviation 1, so that their units don't matter."""
         step = self.then(
             "Values are standardised: less their column's mean, over its standard deviation.",
@@ -53,7 +53,7 @@ class Sample:
             step, X=X, features=tuple(f"{name} (standardised)" for name in self.features)
         )
 
-    def on_plane(self) -> "Sample":
+    def on_plane(self) -> "LessonData":
         """Two columns: a lone column gets a second one of zeros, so that it can be drawn."""
         if len(self.features) == 2:
             return self

@@ -16,16 +16,16 @@ _OVERRIDES = re.compile("[\u202a-\u202e\u2066-\u2069]")
 
 
 def isolated(text: str) -> str:
-    """With Unicode's isolates, for where there can be no markup."""
+    """Wrap right-to-left runs in Unicode's isolates, for where there can be no markup."""
     return _RUN.sub("\u2067\\1\u2069", _OVERRIDES.sub("", text))
 
 
 def anchored(text: str) -> str:
-    """With a left-to-right mark after each run, which is the most that a terminal heeds."""
+    """Put a left-to-right mark after each run, which is the most that a terminal heeds."""
     return _RUN.sub("\\1\u200e", text)
 
 
 def marked_up(text: str) -> Markup:
-    """As HTML, whose text is unchanged when it is copied."""
+    """Return it as HTML, whose text is unchanged when it is copied."""
     parts = map(escape, _RUN.split(_OVERRIDES.sub("", str(text))))
     return Markup("".join(f"<bdi>{p}</bdi>" if i % 2 else p for i, p in enumerate(parts)))

@@ -229,7 +229,7 @@ class Page:
         )
 
     def framed(self) -> str:
-        """For a notebook."""
+        """Return the page in an iframe, for a notebook."""
         frame = f'title="{escape(self.kind)}" sandbox="allow-scripts" width="100%" height="720"'
         return f'<iframe {frame} style="border:0" srcdoc="{escape(self.html())}"></iframe>'
 

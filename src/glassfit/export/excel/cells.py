@@ -48,11 +48,11 @@ class Book:
     def _style(self, *names: str) -> Any:
         return self.workbook.add_format({k: v for n in names for k, v in _STYLES[n].items()})
 
-    def sheet(self, name: str) -> "Sheet":
-        return Sheet(self, self.workbook.add_worksheet(name))
+    def sheet(self, name: str) -> "BookSheet":
+        return BookSheet(self, self.workbook.add_worksheet(name))
 
 
-class Sheet:
+class BookSheet:
     """Rows are written from the top down, so that a large sheet needn't be held in memory."""
 
     def __init__(self, book: Book, page: Any) -> None:

@@ -14,7 +14,7 @@ from xlsxwriter.utility import xl_range_abs
 
 from glassfit.export.excel.units import unit_of
 from glassfit.export.inputs import TablePrinter
-from glassfit.export.printer import Formula, Row
+from glassfit.export.printer import Row, Snippet
 from glassfit.export.spellings import PADDING
 from glassfit.numerics.arrays import Array, Floats
 from glassfit.tables.table import Column
@@ -62,11 +62,11 @@ class Formulas(TablePrinter):
         reading = f"INDEX({whole}, INT({{0}} / {width}) + 1, MOD({{0}}, {width}) + 1)"
         self._readings[tuple(grid.ravel().tolist())] = reading
 
-    def listing(self, values: Sequence[Any], label: str) -> Formula:
+    def listing(self, values: Sequence[Any], label: str) -> Snippet:
         if tuple(values) not in self._areas:
             self._areas[tuple(values)] = area(LOOKUPS, 1, len(self.lookups), len(values))
             self.lookups.append((f"{self.topic}: {label}", list(values)))
-        return Formula(self._areas[tuple(values)])
+        return Snippet(self._areas[tuple(values)])
 
     def reference(self, label: str) -> tuple[str, str]:
         name = f"{len(self.labels):08}"  # as long as any cell's address
@@ -85,17 +85,17 @@ class Formulas(TablePrinter):
                 codes += [f"_xlfn.UNICHAR({ord(character)})" for character in run]
         return " & ".join(codes) or '""'
 
-    def piece(self, x: Formula, knots: Floats) -> Formula:
+    def piece(self, x: Snippet, knots: Floats) -> Snippet:
         # x is at least the first knot, but Excel may have read the two to different digits.
         starts = self.listing(knots[:-1].tolist(), "knots")
         return self.write("IFERROR(MATCH({}, {}, 1) - 1, 0)", x, starts, depth=2)
 
-    def lookup(self, place: Formula, values: Array) -> Formula:
+    def lookup(self, place: Snippet, values: Array) -> Snippet:
         if (key := tuple(values.tolist())) in self._readings and key not in self._areas:
             return self.write(self._readings[key], place, depth=2)
         return self.write("INDEX({}, {} + 1)", self.listing(key, "values"), place)
 
-    def number(self, column: Column, codes: Sequence[float]) -> Formula:
+    def number(self, column: Column, codes: Sequence[float]) -> Snippet:
         """N gives 0 for text and 1 for TRUE."""
         cell = self.cells[column.name]
         value, unit = replace(self.write("N({})", cell), depth=0), unit_of(column)
@@ -106,22 +106,22 @@ class Formulas(TablePrinter):
             coded += [self.apply("equal", value, code) for code in codes]
         return self._typed(column, value, coded)
 
-    def days(self, column: Column, codes: Sequence[float]) -> Formula:
+    def days(self, column: Column, codes: Sequence[float]) -> Snippet:
         # A whole second is seldom a whole fraction of a day, so it may lie just under.
         whole = f"INT((N({{}}) - {EPOCH}) * 86400 + 0.0001)"
         seconds = self.write(whole, self.cells[column.name], depth=2)
         days = self.kept(self.apply("divide", seconds, 86400), f"{column.name} in days")
         return self._typed(column, days, [self.apply("equal", seconds, code) for code in codes])
 
-    def parsed(self, text: Formula, label: str) -> Formula:
-        """Only digits, since it would also take a percentage, a date or a time for a number."""
+    def parsed(self, text: Snippet, label: str) -> Snippet:
+        """Parse digits alone, as Excel would also take a percentage or a date for a number."""
         text = self.kept(text, f"{self.topic} digits")
         others = self.replaced(text, dict.fromkeys("0123456789.+-e", ""))
         number = 'IF(AND({1} = "", {0} <> ""), IFERROR(_xlfn.NUMBERVALUE({0}, "."), ""), "")'
         value = self.kept(self.write(number, text, others, depth=3), label)
         return replace(value, blanks=(self.write("ISTEXT({})", value),))
 
-    def _typed(self, column: Column, value: Formula, coded: Row) -> Formula:
+    def _typed(self, column: Column, value: Snippet, coded: Row) -> Snippet:
         cell, gaps = self.cells[column.name], self.listing(self.gaps(column), "blanks")
         gap = self.write("SUMPRODUCT(--EXACT({}, LOWER(TRIM({}))))", gaps, cell, depth=4)
         self.unreadable[column.name] = self.write("IF(ISTEXT({}), {} = 0, FALSE)", cell, gap)
@@ -129,7 +129,7 @@ class Formulas(TablePrinter):
         blank = self.kept(self.apply("logical_or", blank, *coded), f"{column.name} is blank")
         return replace(value, blanks=(blank,))
 
-    def trimmed(self, text: Formula) -> Formula:
+    def trimmed(self, text: Snippet) -> Snippet:
         """TRIM also squeezes the spaces within, so it only serves to find the two ends."""
         text = self.kept(text, f"{self.topic} text")
         spaced = self.replaced(text, dict.fromkeys(PADDING.replace(" ", ""), " "))
@@ -140,7 +140,7 @@ class Formulas(TablePrinter):
         spaced = self.kept(spaced, f"{self.topic} spaced")
         return self.kept(self.write(inner, text, spaced, depth=9), f"{self.topic} trimmed")
 
-    def find(self, text: Formula, places: dict[str, int], otherwise: Formula) -> Formula:
+    def find(self, text: Snippet, places: dict[str, int], otherwise: Snippet) -> Snippet:
         spellings = self.listing(list(places), "spellings")
         after = self.listing([place + 1 for place in places.values()], "places")
         text = self.kept(text, f"{self.topic} key")
@@ -148,7 +148,7 @@ class Formulas(TablePrinter):
         found = self.kept(found, f"{self.topic} match")
         return self.write("IF({0} > 0, {0} - 1, {1})", found, otherwise)
 
-    def phrases(self, text: Formula, edge: str, sought: Sequence[str], weights: Floats) -> Row:
+    def phrases(self, text: Snippet, edge: str, sought: Sequence[str], weights: Floats) -> Row:
         total, listed = "SUMPRODUCT(ISNUMBER(FIND({}, {})) * {})", self.listing(sought, "phrases")
         columns = (self.listing(column, "weights") for column in weights.T.tolist())
         return [self.write(total, listed, text, column, depth=3) for column in columns]

@@ -7,7 +7,7 @@ from typing import Any, assert_never
 
 import numpy as np
 
-from glassfit.export.excel.cells import ACCENT, Sheet
+from glassfit.export.excel.cells import ACCENT, BookSheet
 from glassfit.export.excel.formulas import EPOCH, Formulas, area
 from glassfit.model.terms.term import Term
 from glassfit.model.terms.view import (
@@ -116,7 +116,7 @@ def _nodes(axis: ViewAxis) -> list[Any]:
 
 
 def write_term(
-    sheet: Sheet, term: Term, formulas: Formulas, outputs: Sequence[str], scale: str
+    sheet: BookSheet, term: Term, formulas: Formulas, outputs: Sequence[str], scale: str
 ) -> None:
     found, top = tables(term, outputs), TOP
     sheet.title(term.title, found[0].note if found else term.note)
@@ -136,7 +136,7 @@ def write_term(
         top = max(at[0] + 22, top + len(table.places) + 3)
 
 
-def _write_table(sheet: Sheet, table: TermTable, top: int) -> None:
+def _write_table(sheet: BookSheet, table: TermTable, top: int) -> None:
     sheet.put(top, 0, table.heading, "heading")
     sheet.row(top, table.series, "heading", "right", start=1)
     if table.sought:
@@ -160,7 +160,7 @@ def _register(formulas: Formulas, sheet: str, table: TermTable, row: int) -> Non
         formulas.shown(values, sheet, row, column)
 
 
-def _chart(sheet: Sheet, table: TermTable, top: int, scale: str) -> Any:
+def _chart(sheet: BookSheet, table: TermTable, top: int, scale: str) -> Any:
     numbers = [place for place in table.places if not isinstance(place, str)]
     line = {"type": "scatter", "subtype": table.subtype}
     chart = sheet.book.workbook.add_chart(line if numbers else {"type": "bar"})
@@ -194,7 +194,7 @@ def _cells(sheet: str, rows: Any, column: int) -> Any:
 
 
 def _ends(numbers: Sequence[float]) -> dict[str, float]:
-    """Round ones, since an axis counts its ticks from its start."""
+    """Return round ends for an axis, since it counts its ticks from its start."""
     unit = 10 ** np.floor(np.log10(np.ptp(numbers) / 2 or 1))
     low, high = np.floor(min(numbers) / unit) * unit, np.ceil(max(numbers) / unit) * unit
     return {"min": float(low), "max": float(high)}

@@ -8,18 +8,18 @@ from glassfit.tables.table import Column
 _CLOCKS = {"utc": "UTC", "local": "local time", "plain": ""}
 
 
-class Unit(NamedTuple):
+class CellUnit(NamedTuple):
     style: str  # of the cell, which then shows what was typed
     shown: str = ""  # to the person who types
     scale: int = 1  # the model's number, where the cell holds 1
     counted: str = ""  # what the model's number then counts
 
 
-def unit_of(column: Column) -> Unit:
+def unit_of(column: Column) -> CellUnit:
     if column.kind == "date":
-        return Unit("date", _CLOCKS[column.clock])
+        return CellUnit("date", _CLOCKS[column.clock])
     if column.units == ("%",):
-        return Unit("percent", "%", 100, "percent")
+        return CellUnit("percent", "%", 100, "percent")
     if is_clocked(column):
-        return Unit("clock", "hours:minutes:seconds", 24, "hours")
-    return Unit(column.kind, ", ".join(column.units))
+        return CellUnit("clock", "hours:minutes:seconds", 24, "hours")
+    return CellUnit(column.kind, ", ".join(column.units))

@@ -11,11 +11,11 @@ import polars as pl
 from xlsxwriter.utility import xl_col_to_name, xl_rowcol_to_cell
 
 from glassfit.diagnostics import GlassfitError
-from glassfit.export.excel.cells import Book, Sheet
+from glassfit.export.excel.cells import Book, BookSheet
 from glassfit.export.excel.formulas import EPOCH, LOOKUPS, MARK, Formulas
 from glassfit.export.excel.terms import sheet_name, write_term
 from glassfit.export.excel.units import unit_of
-from glassfit.export.printer import Formula
+from glassfit.export.printer import Snippet
 from glassfit.export.program import Program, as_scored, check_readable, printed
 from glassfit.expressions.evaluator import Evaluator, epoch_days
 from glassfit.model.table_model import TableModel
@@ -38,7 +38,7 @@ class _PrintedModel:
     fitted: TableModel
     formulas: Formulas
     program: Program
-    steps: dict[str, Formula]
+    steps: dict[str, Snippet]
 
     def stored(self, rows: pl.DataFrame) -> tuple[pl.DataFrame, dict[str, list[float]]]:
         """The added columns, and the values of the steps that a reader looks at."""
@@ -118,11 +118,11 @@ def _middles(fitted: TableModel) -> dict[str, float]:
     return found | {column: fill for column, fill in fills if fill is not None}
 
 
-def _name(step: Formula) -> str:
+def _name(step: Snippet) -> str:
     return step.code.strip(MARK)
 
 
-def _placed(formula: Formula, addresses: Mapping[str, str]) -> str:
+def _placed(formula: Snippet, addresses: Mapping[str, str]) -> str:
     parts = formula.code.split(MARK)
     parts[1::2] = [addresses[name] for name in parts[1::2]]
     return "".join(parts)
@@ -139,7 +139,7 @@ def _result_style(model: _PrintedModel, name: str) -> str:
     return "share" if name != "prediction" else "number" if model.fitted.task.classes else "value"
 
 
-def _write_predict(sheet: Sheet, model: _PrintedModel, rows: pl.DataFrame) -> None:
+def _write_predict(sheet: BookSheet, model: _PrintedModel, rows: pl.DataFrame) -> None:
     """The inputs and the results, then each term's part and the score, then the other steps."""
     formulas, results, kinds = model.formulas, model.program.results, model.fitted.schema.features
     added, stored = model.stored(rows)
@@ -181,7 +181,7 @@ def _write_predict(sheet: Sheet, model: _PrintedModel, rows: pl.DataFrame) -> No
 
 
 def _distinct(labels: Sequence[str], taken: Sequence[str]) -> list[str]:
-    """So that a program that reads the sheet finds each column by its heading."""
+    """Make the headings unique, so that a program can find each column by its heading."""
     seen = dict.fromkeys(taken)
     for label in labels:
         name, count = f"[{label}]", 1
@@ -192,7 +192,7 @@ def _distinct(labels: Sequence[str], taken: Sequence[str]) -> list[str]:
     return list(seen)[-len(labels) :]
 
 
-def _write_calculator(sheet: Sheet, model: _PrintedModel, case: pl.DataFrame) -> None:
+def _write_calculator(sheet: BookSheet, model: _PrintedModel, case: pl.DataFrame) -> None:
     """Results, inputs, parts and the other steps, one under the other."""
     fitted, formulas, program = model.fitted, model.formulas, model.program
     added, stored = model.stored(case)
@@ -251,7 +251,9 @@ def _write_calculator(sheet: Sheet, model: _PrintedModel, case: pl.DataFrame) ->
     sheet.page.outline_settings(symbols_below=False)
 
 
-def _write_input(sheet: Sheet, formulas: Formulas, row: int, column: Column, value: Any) -> None:
+def _write_input(
+    sheet: BookSheet, formulas: Formulas, row: int, column: Column, value: Any
+) -> None:
     sheet.put(row, 0, column.name)
     unit = unit_of(column)
     sheet.put(row, 1, value, unit.style, "input", "right")
@@ -264,7 +266,7 @@ def _write_input(sheet: Sheet, formulas: Formulas, row: int, column: Column, val
         sheet.page.data_validation(row, 1, row, 1, choice)
 
 
-def _write_about(sheet: Sheet, fitted: TableModel, about: Sequence[Sequence[str]]) -> None:
+def _write_about(sheet: BookSheet, fitted: TableModel, about: Sequence[Sequence[str]]) -> None:
     """A row of one text is a paragraph, and one that follows an empty row is a heading."""
     sheet.title(
         f"A model of {fitted.task.target}", "This workbook is the whole model. It has no macros."
@@ -282,7 +284,7 @@ def _write_about(sheet: Sheet, fitted: TableModel, about: Sequence[Sequence[str]
             sheet.row(row, line)
 
 
-def _write_lookups(sheet: Sheet, formulas: Formulas) -> None:
+def _write_lookups(sheet: BookSheet, formulas: Formulas) -> None:
     sheet.page.set_column(0, len(formulas.lookups), 20)
     sheet.page.set_row(0, 32)
     sheet.page.freeze_panes(1, 0)

@@ -5,17 +5,17 @@ from difflib import get_close_matches
 from glassfit.diagnostics import GlassfitError
 from glassfit.export.sql.engines import DuckDB, PostgreSQL, SQLite
 from glassfit.export.sql.mysql import MySQL
-from glassfit.export.sql.reading import Dialect
+from glassfit.export.sql.reading import SqlDialect
 from glassfit.export.sql.warehouses import BigQuery, Spark
 
-DIALECTS: dict[str, type[Dialect]] = {
+DIALECTS: dict[str, type[SqlDialect]] = {
     **{"sqlite": SQLite, "duckdb": DuckDB, "postgres": PostgreSQL},
     **{"mysql": MySQL, "mariadb": MySQL},
     **{"spark": Spark, "databricks": Spark, "bigquery": BigQuery},
 }
 
 
-def dialect_named(name: str) -> type[Dialect]:
+def dialect_named(name: str) -> type[SqlDialect]:
     if dialect := DIALECTS.get(name.lower().replace("postgresql", "postgres")):
         return dialect
     # Only a slip of the pen gets a hint: tsql is near to mysql, which would not do for it.

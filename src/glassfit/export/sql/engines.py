@@ -8,9 +8,9 @@ from typing import ClassVar
 import numpy as np
 
 from glassfit.diagnostics import GlassfitError
-from glassfit.export.printer import Formula, Row
+from glassfit.export.printer import Row, Snippet
 from glassfit.export.spellings import PADDING, WIDTH, Replacements
-from glassfit.export.sql.reading import Dialect
+from glassfit.export.sql.reading import SqlDialect
 from glassfit.export.sql.standard import without_nul, wrapped
 from glassfit.numerics.arrays import Array, Floats
 from glassfit.tables.table import Column
@@ -25,19 +25,19 @@ def _finite(value: str, double: str) -> str:
     return f"CASE WHEN ABS({value}) < CAST('Infinity' AS {double}) THEN {value} END"
 
 
-class _WithTables(Dialect):
+class _WithTables(SqlDialect):
     """It keeps a term's words in a table of constants, which is far shorter than a sum."""
 
-    def phrases(self, text: Formula, edge: str, sought: Sequence[str], weights: Floats) -> Row:
+    def phrases(self, text: Snippet, edge: str, sought: Sequence[str], weights: Floats) -> Row:
         names = [self.reference("weight")[0] for _ in weights.T]
         rows = [(phrase, *row) for phrase, row in zip(sought, weights.tolist(), strict=True)]
         table, _ = self.reference(f"{self.topic} weights")
         lines = ",\n  ".join(f"({', '.join(map(self.item, row))})" for row in rows)
         self.tables.append(f"{table}(spelling, {', '.join(names)}) AS (VALUES\n  {lines}\n)")
-        held = self.write(self.templates["holds"], text, Formula("spelling"))
+        held = self.write(self.templates["holds"], text, Snippet("spelling"))
         total = "(SELECT COALESCE(SUM({}), 0) FROM {} WHERE {})"
-        sums = (self.write(self.templates["double"], Formula(name)) for name in names)
-        return [self.write(total, weight, Formula(table), held, depth=3) for weight in sums]
+        sums = (self.write(self.templates["double"], Snippet(name)) for name in names)
+        return [self.write(total, weight, Snippet(table), held, depth=3) for weight in sums]
 
 
 class SQLite(_WithTables):
@@ -49,7 +49,7 @@ class SQLite(_WithTables):
     most_columns = 2000
     barrier = "LIMIT -1 OFFSET 0"
     copies_rows = True
-    templates: ClassVar = Dialect.templates | {
+    templates: ClassVar = SqlDialect.templates | {
         **{"maximum": "MAX({})", "minimum": "MIN({})", "infinity": "9e999", "double": "{}"},
         **dict.fromkeys(
             ["number", "parsed"],
@@ -73,7 +73,7 @@ class SQLite(_WithTables):
     def padding(self) -> str:
         return f"CHAR({', '.join(str(ord(character)) for character in PADDING)})"
 
-    def narrowed(self, text: Formula, letters: str) -> Formula:
+    def narrowed(self, text: Snippet, letters: str) -> Snippet:
         """It has no TRANSLATE, so the few texts that need one are gone through by character."""
         if not any("!" <= letter <= "~" for letter in letters):
             return text
@@ -95,7 +95,7 @@ class PostgreSQL(_WithTables):
     barrier = "OFFSET 0"
     minds_case = True
     advice = ("On a large table, SET jit = off first: compiling takes longer than it saves.",)
-    templates: ClassVar = Dialect.templates | {
+    templates: ClassVar = SqlDialect.templates | {
         "number": f"CASE WHEN NOT {_IS_TEXT} OR TRIM(CAST({{0}} AS TEXT)) ~ {{1}}\n"
         f"    THEN {_finite('CAST({0} AS FLOAT8)', 'FLOAT8')} END",
         "parsed": "CASE WHEN {0} ~ {1} THEN CAST({0} AS DOUBLE PRECISION) END",
@@ -135,26 +135,26 @@ class PostgreSQL(_WithTables):
     def real(self, value: float) -> str:
         return repr(value)
 
-    def lookup(self, place: Formula, values: Array) -> Formula:
+    def lookup(self, place: Snippet, values: Array) -> Snippet:
         if values.dtype != float:
             return super().lookup(place, values)
-        array = Formula(f"CAST('{{{wrapped(map(repr, values.tolist()), ',')}}}' AS FLOAT8[])")
+        array = Snippet(f"CAST('{{{wrapped(map(repr, values.tolist()), ',')}}}' AS FLOAT8[])")
         return self.write("({})[CAST({} AS INTEGER) + 1]", array, place)
 
-    def found(self, text: Formula, places: dict[str, int]) -> Formula:
+    def found(self, text: Snippet, places: dict[str, int]) -> Snippet:
         without_nul("".join(places))
-        table = Formula(self.quoted(json.dumps(places, ensure_ascii=False)))
+        table = Snippet(self.quoted(json.dumps(places, ensure_ascii=False)))
         return self.write("CAST(CAST({} AS JSONB) ->> {} AS INTEGER)", table, text)
 
 
-class DuckDB(Dialect):
+class DuckDB(SqlDialect):
     """Nothing here joins, so the rows stream through in their order."""
 
     title = "DuckDB"
     shape = "packed"
     deepest = 60
     most_columns = 100_000
-    templates: ClassVar = Dialect.templates | {
+    templates: ClassVar = SqlDialect.templates | {
         "number": "CASE WHEN TYPEOF({0}) <> 'VARCHAR' OR TRIM(CAST({0} AS TEXT)) ~ {1}\n"
         f"    THEN {_finite('CAST({0} AS DOUBLE)', 'DOUBLE')} END",
         "parsed": "CASE WHEN {0} ~ {1} THEN CAST({0} AS DOUBLE) END",
@@ -176,7 +176,7 @@ class DuckDB(Dialect):
         edge = r"[\s\pZ]*"
         return f"COLUMNS({self.quoted(f'^{edge}{spelled}{edge}$')})"
 
-    def replaced(self, text: Formula, replacements: Replacements) -> Formula:
+    def replaced(self, text: Snippet, replacements: Replacements) -> Snippet:
         """All the punctuation goes in one pass."""
         marks = [old for old, new in replacements.items() if new == " " and len(old) == 1]
         marks = marks if marks[1:] else []
@@ -185,12 +185,12 @@ class DuckDB(Dialect):
             text = self.write("REGEXP_REPLACE({}, {}, ' ', 'g')", text, pattern)
         return super().replaced(text, {k: v for k, v in replacements.items() if k not in marks})
 
-    def lookup(self, place: Formula, values: Array) -> Formula:
+    def lookup(self, place: Snippet, values: Array) -> Snippet:
         if values.dtype != float:
             return super().lookup(place, values)
         return self.write("{}[CAST({} AS INTEGER) + 1]", _doubles(values), place)
 
-    def piece(self, x: Formula, knots: Floats) -> Formula:
+    def piece(self, x: Snippet, knots: Floats) -> Snippet:
         """A large CASE splits each batch of rows into crumbs, so many knots are halved instead."""
         if len(knots) <= 40:
             return super().piece(x, knots)
@@ -198,31 +198,31 @@ class DuckDB(Dialect):
         middle = self.lookup(coarse, np.append(knots[1:-1:2], np.inf))
         return self.write("(2 * {} + CAST({} >= {} AS INTEGER))", coarse, x, middle)
 
-    def found(self, text: Formula, places: dict[str, int]) -> Formula:
-        table = Formula(f"CAST('{list(places.values())}' AS INTEGER[])")
+    def found(self, text: Snippet, places: dict[str, int]) -> Snippet:
+        table = Snippet(f"CAST('{list(places.values())}' AS INTEGER[])")
         return self.write("{}[{}]", table, self._position(text, list(places)))
 
-    def _position(self, text: Formula, among: Sequence[str]) -> Formula:
-        """From 1, or NULL. An ENUM is the one hash table that an expression can hold."""
-        listed = Formula(wrapped(map(self.quoted, among), ","))
+    def _position(self, text: Snippet, among: Sequence[str]) -> Snippet:
+        """Return the position from 1, or NULL. An ENUM is an expression's only hash table."""
+        listed = Snippet(wrapped(map(self.quoted, among), ","))
         return self.write("CAST(ENUM_CODE(TRY_CAST({} AS ENUM({}))) AS INTEGER) + 1", text, listed)
 
-    def phrases(self, text: Formula, edge: str, sought: Sequence[str], weights: Floats) -> Row:
+    def phrases(self, text: Snippet, edge: str, sought: Sequence[str], weights: Floats) -> Row:
         """The text is cut into all the pieces that are shaped like a phrase, to be looked up."""
         mark = self.constant(edge)
         words = self.kept(self.write("STRING_SPLIT({}, {})", text, mark), f"{self.topic} split")
         shapes = sorted({_shape(phrase, edge) for phrase in sought})
         pieces = [self.write(shape, text, words, mark) for shape in shapes]
         every = self.composed(lambda *lists: f"({' || '.join(lists)})", pieces)
-        position = self._position(Formula("spelling"), sought)
+        position = self._position(Snippet("spelling"), sought)
         held = self.write("LIST_DISTINCT([{} FOR spelling IN {}])", position, every)
         held = self.kept(held, f"{self.topic} found")
         total = "COALESCE(LIST_SUM([{}[place] FOR place IN {}]), 0)"
         return [self.write(total, _doubles(column), held) for column in weights.T]
 
 
-def _doubles(values: Floats) -> Formula:
-    return Formula(f"CAST('[{wrapped(map(repr, values.tolist()), ',')}]' AS DOUBLE[])")
+def _doubles(values: Floats) -> Snippet:
+    return Snippet(f"CAST('[{wrapped(map(repr, values.tolist()), ',')}]' AS DOUBLE[])")
 
 
 def _shape(phrase: str, edge: str) -> str:

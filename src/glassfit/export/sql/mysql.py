@@ -7,9 +7,9 @@ import numpy as np
 
 from glassfit.diagnostics import GlassfitError
 from glassfit.export.inputs import TablePrinter
-from glassfit.export.printer import Formula, Row
+from glassfit.export.printer import Row, Snippet
 from glassfit.export.spellings import PADDING
-from glassfit.export.sql.reading import Dialect
+from glassfit.export.sql.reading import SqlDialect
 from glassfit.export.sql.standard import without_nul
 from glassfit.expressions.tree import Expr, apply, case, constant, step
 from glassfit.tables.table import Column
@@ -19,7 +19,7 @@ _LONGEST_ALIAS = 255  # in bytes; a longer one is cut short
 _CHARACTERS = "CONVERT({0} USING utf8mb4)"  # for the functions that take no bytes
 
 
-class MySQL(Dialect):
+class MySQL(SqlDialect):
     """Each cell is taken as the bytes of its text, since most collations find a, A and ã equal."""
 
     title = "MySQL 8 or MariaDB 10.5, or later"
@@ -28,7 +28,7 @@ class MySQL(Dialect):
     most_columns = 1000  # InnoDB, to which a large layer spills, has 1,017
     barrier = f"LIMIT {2**64 - 1}"
     copies_rows = True
-    templates: ClassVar = Dialect.templates | {
+    templates: ClassVar = SqlDialect.templates | {
         **dict.fromkeys(
             ["number", "parsed"],
             f"CASE WHEN TRIM({_CHARACTERS}) REGEXP {{1}} THEN CAST({{0}} AS DOUBLE) END",
@@ -102,7 +102,7 @@ class MySQL(Dialect):
         usual = constant(1) - constant(2) / (apply("exp", x * 2) + 1)
         return self.of(case(square < 1e-4, series, usual))
 
-    def exp(self, x: Formula) -> Formula:
+    def exp(self, x: Snippet) -> Snippet:
         """It has no infinity, so a row that would get one has no answer."""
         x = self.kept(x, "exponent")
         largest = float(np.log(np.finfo(float).max / 1e3))  # which leaves room for a factor

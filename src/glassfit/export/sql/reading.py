@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import ClassVar, Literal
 
 from glassfit.export.columns import is_clocked
-from glassfit.export.printer import COMPARISON, Formula
+from glassfit.export.printer import COMPARISON, Snippet
 from glassfit.export.sql.standard import Standard
 from glassfit.tables import percents
 from glassfit.tables.options import MINUTES_FIRST
@@ -16,7 +16,7 @@ NUMBER = r"^[-+]?([0-9]{1,40}([.][0-9]{0,40})?|[.][0-9]{1,40})([eE][-+]?[0-2]?[0
 _ENDLESS = ("inf", "-inf", "infinity", "-infinity")
 
 
-class Dialect(Standard):
+class SqlDialect(Standard):
     """Beside those of `Standard`, a dialect has these templates.
 
     `number` is a cell as a finite float, and `parsed` the same for a text {0}, given `NUMBER` as
@@ -51,18 +51,18 @@ class Dialect(Standard):
     def check_size(self, layers: int, characters: int) -> None:
         """Refuse a WITH clause that is more than the engine takes."""
 
-    def parsed(self, text: Formula, label: str) -> Formula:
+    def parsed(self, text: Snippet, label: str) -> Snippet:
         return self._nullable(self._parsed(self.kept(text, f"{self.topic} digits")), label)
 
-    def _parsed(self, text: Formula) -> Formula:
-        return self.write(self.templates["parsed"], text, Formula(self.quoted(NUMBER)), depth=3)
+    def _parsed(self, text: Snippet) -> Snippet:
+        return self.write(self.templates["parsed"], text, Snippet(self.quoted(NUMBER)), depth=3)
 
-    def _nullable(self, value: Formula, label: str) -> Formula:
+    def _nullable(self, value: Snippet, label: str) -> Snippet:
         value = self.kept(value, label)
         blank = replace(self.write("{} IS NULL", value), binding=COMPARISON)
         return replace(value, blanks=(blank,))
 
-    def _checked(self, column: Column, value: Formula, codes: Sequence[float]) -> Formula:
+    def _checked(self, column: Column, value: Snippet, codes: Sequence[float]) -> Snippet:
         """NULL for the codes. If a cell has no value and means no blank, its row has no answer."""
         value = self.kept(value, f"{column.name} as {column.kind}")
         text = self.write(self.templates["lower"], self._bare(column))
@@ -70,24 +70,24 @@ class Dialect(Standard):
         # Such an engine raises an error for a cell of a wrong type, unless it is read as text.
         if "clock" in self.templates and not (is_clocked(column) or column.largest == 1):
             unread = self.write("{} AND {}", self._is_text(column), unread)
-        gaps = Formula(", ".join(map(self.literal, [*self.gaps(column), *_ENDLESS])))
+        gaps = Snippet(", ".join(map(self.literal, [*self.gaps(column), *_ENDLESS])))
         self.unreadable[column.name] = self.write("({} AND {} NOT IN ({}))", unread, text, gaps)
         for code in codes:
             value = self.write("NULLIF({}, {})", value, self.constant(code))
         return value
 
-    def _is_text(self, column: Column) -> Formula:
+    def _is_text(self, column: Column) -> Snippet:
         return self.write(self.templates["is text"], self.cells[column.name])
 
-    def _bare(self, column: Column) -> Formula:
+    def _bare(self, column: Column) -> Snippet:
         return self.write("TRIM({})", self.text(column))
 
-    def number(self, column: Column, codes: Sequence[float]) -> Formula:
+    def number(self, column: Column, codes: Sequence[float]) -> Snippet:
         value = self._hours(column) if is_clocked(column) else self.as_number(column)
         value = self._in_percent(column, self._checked(column, value, codes))
         return self._nullable(value, column.name)
 
-    def _in_percent(self, column: Column, value: Formula) -> Formula:
+    def _in_percent(self, column: Column, value: Snippet) -> Snippet:
         """A small number without a % sign is a fraction where `predict` takes it for one."""
         if not (bound := percents.fractions_below(column)):
             return value
@@ -98,8 +98,8 @@ class Dialect(Standard):
         scaled = self.apply("divide", self.apply("floor", steps), percents.STEPS / 100)
         return self.case(is_fraction, scaled, value)
 
-    def _hours(self, column: Column) -> Formula:
-        """From a number, or from a time or a text such as 18:30 or 1:02:30."""
+    def _hours(self, column: Column) -> Snippet:
+        """Read hours from a number, a time, or a text such as 18:30 or 1:02:30."""
         text = self.kept(self._bare(column), f"{column.name} text")
         digits = self.kept(self.replaced(text, {":": ""}), f"{column.name} digits")
         whole = self.kept(self._parsed(digits), f"{column.name} as digits")
@@ -121,10 +121,10 @@ class Dialect(Standard):
         clocked = self.apply("divide", self.apply("add", full, *extra), 3600)
         return self.case(self.write("{} LIKE '%:%'", text), clocked, whole)
 
-    def as_number(self, column: Column) -> Formula:
+    def as_number(self, column: Column) -> Snippet:
         """A text is read as the training table wrote its numbers, unless it groups thousands."""
         cell, comma = self.cells[column.name], column.decimal == "," or column.thousands == "."
-        typed = self.write(self.templates["number"], cell, Formula(self.quoted(NUMBER)), depth=3)
+        typed = self.write(self.templates["number"], cell, Snippet(self.quoted(NUMBER)), depth=3)
         # It may be a boolean, which few engines cast to a float.
         answers = {"true": "1", "false": "0"} if column.largest == 1 else {}
         if not (answers or comma or column.units):
@@ -136,16 +136,16 @@ class Dialect(Standard):
             grouped = self.write("({} AND {} LIKE '%.%')", grouped, self.text(column))
             text = self.case(grouped, self.constant("?"), text)
         if not answers:
-            text = self.case(self._is_text(column), text, Formula("NULL"))
+            text = self.case(self._is_text(column), text, Snippet("NULL"))
         spelled = self._parsed(self.kept(text, f"{column.name} digits"))
         return spelled if answers else self.case(self._is_text(column), spelled, typed)
 
-    def days(self, column: Column, codes: Sequence[float]) -> Formula:
+    def days(self, column: Column, codes: Sequence[float]) -> Snippet:
         seconds = self._checked(column, self._seconds(column), codes)
         return self._nullable(self.apply("divide", seconds, 86400), f"{column.name} in days")
 
-    def _seconds(self, column: Column) -> Formula:
-        """In UTC if the training times were, and otherwise by the clock as it is written."""
+    def _seconds(self, column: Column) -> Snippet:
+        """Read a time in UTC if the training times were, and otherwise as it is written."""
         cell, seconds = self.cells[column.name], self._written(column)
         if "clock" in self.templates:
             typed = self.write(self.templates["clock"], cell)
@@ -156,7 +156,7 @@ class Dialect(Standard):
             self.write(self.templates["is instant"], cell), self._instant(column), seconds
         )
 
-    def _instant(self, column: Column) -> Formula:
+    def _instant(self, column: Column) -> Snippet:
         cell, zone = self.cells[column.name], column.zone if column.clock == "local" else "+00:00"
         if zone is None:
             message = (
@@ -169,11 +169,11 @@ class Dialect(Standard):
         ahead = 3600 * int(zone[:3]) + 60 * int(zone[0] + zone[4:])
         return self.apply("add", self.write(self.templates["instant"], cell), ahead)
 
-    def _written(self, column: Column) -> Formula:
-        """From ISO 8601 text, which is the only kind that can't be misread."""
+    def _written(self, column: Column) -> Snippet:
+        """Read ISO 8601 text, which is the only kind that can't be misread."""
         text, joined = self._bare(column), self.templates["joined"]
         if "clock" in self.templates:  # which reads the other cells
-            text = self.case(self._is_text(column), text, Formula("NULL"))
+            text = self.case(self._is_text(column), text, Snippet("NULL"))
         text = self.kept(text, f"{column.name} text")
         minutes = joined.format("SUBSTR({0}, 11, 6)", "':00'")
         clock = self.write(
@@ -202,7 +202,7 @@ class Dialect(Standard):
             *(stamp, zone, seconds, offset, moved),
         )
 
-    def _ahead(self, zone: Formula) -> Formula:
+    def _ahead(self, zone: Snippet) -> Snippet:
         """The seconds in an offset such as -03:30, -0330 or -03."""
         padded = self.write(
             self.templates["joined"], self.replaced(zone, {":": ""}), self.constant("00")

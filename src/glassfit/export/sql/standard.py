@@ -9,7 +9,7 @@ import numpy as np
 
 from glassfit.diagnostics import GlassfitError
 from glassfit.export.inputs import TablePrinter
-from glassfit.export.printer import Formula, Row
+from glassfit.export.printer import Row, Snippet
 from glassfit.export.spellings import NARROWED, PADDING
 from glassfit.numerics.arrays import Array, Floats
 from glassfit.tables.table import Column
@@ -20,7 +20,7 @@ BRANCHES = 12  # of one CASE
 
 
 def wrapped(items: Iterable[str], comma: str = "") -> str:
-    """On as many lines as they need."""
+    """Write them on as many lines as they need."""
     lines = [""]
     for item in items:
         if lines[-1] and len(lines[-1]) + len(item) > 90:
@@ -97,7 +97,7 @@ class Standard(TablePrinter):
         return "'" + without_nul(text).replace("'", "''") + "'"
 
     def real(self, value: float) -> str:
-        """Without an exponent it would be a DECIMAL, whose arithmetic rounds."""
+        """Write a number with an exponent, or it would be a DECIMAL, whose arithmetic rounds."""
         return repr(value) if "e" in repr(value) else f"{value!r}e0".replace(".0e", "e")
 
     def item(self, value: float | str) -> str:
@@ -110,24 +110,24 @@ class Standard(TablePrinter):
     def spaced(self, sign: str, slots: Sequence[str]) -> str:
         return f"{BREAK if len(slots) > 3 else ' '}{sign} ".join(slots)
 
-    def case(self, condition: Formula, then: Formula, otherwise: Formula) -> Formula:
+    def case(self, condition: Snippet, then: Snippet, otherwise: Snippet) -> Snippet:
         written = super().case(condition, then, otherwise)
         if condition.code == f"{otherwise.code} IS NULL":
             return replace(self.write("COALESCE({}, {})", otherwise, then), blanks=written.blanks)
         return written
 
-    def trimmed(self, text: Formula) -> Formula:
-        return self.write(self.templates["trim"], text, Formula(self.padding()))
+    def trimmed(self, text: Snippet) -> Snippet:
+        return self.write(self.templates["trim"], text, Snippet(self.padding()))
 
     def padding(self) -> str:
         return self.literal(PADDING)
 
-    def narrowed(self, text: Formula, letters: str) -> Formula:
+    def narrowed(self, text: Snippet, letters: str) -> Snippet:
         wide = {old: new for old, new in NARROWED.items() if new in letters}
         lists = (self.constant("".join(side)) for side in (wide, wide.values()))
         return self.write(self.templates["translate"], text, *lists) if wide else text
 
-    def piece(self, x: Formula, knots: Floats) -> Formula:
+    def piece(self, x: Snippet, knots: Floats) -> Snippet:
         def leaf(places: range) -> str:
             whens = (f"WHEN {x.code} < {self.literal(knots[i + 1])} THEN {i}" for i in places[:-1])
             return f"CASE {wrapped(whens)} ELSE {places[-1]} END"
@@ -136,7 +136,7 @@ class Standard(TablePrinter):
             return self.constant(0)
         return self._tree(x, range(len(knots) - 1), lambda i: self.literal(knots[i]), str, leaf)
 
-    def lookup(self, place: Formula, values: Array) -> Formula:
+    def lookup(self, place: Snippet, values: Array) -> Snippet:
         items = [self.item(value) for value in values.tolist()]
 
         def leaf(places: range) -> str:
@@ -147,12 +147,12 @@ class Standard(TablePrinter):
 
     def _tree(
         self,
-        x: Formula,
+        x: Snippet,
         places: range,
         start: Callable[[int], str],
         single: Callable[[int], str],
         leaf: Callable[[range], str],
-    ) -> Formula:
+    ) -> Snippet:
         """Nested CASEs, so that a row passes few tests however many places there are."""
 
         def branch(some: range) -> str:
@@ -166,7 +166,7 @@ class Standard(TablePrinter):
         code = branch(places)
         return self.composed(lambda _: code, [x], int(np.log(len(places)) / np.log(BRANCHES)) + 1)
 
-    def find(self, text: Formula, places: dict[str, int], otherwise: Formula) -> Formula:
+    def find(self, text: Snippet, places: dict[str, int], otherwise: Snippet) -> Snippet:
         if len(places) > self.most_whens:
             return self.write(f"COALESCE({{}},{BREAK}{{}})", self.found(text, places), otherwise)
         whens = wrapped(f"WHEN {self.literal(x)} THEN {place}" for x, place in places.items())
@@ -174,7 +174,7 @@ class Standard(TablePrinter):
             lambda a, b: f"CASE {a}{BREAK}{whens}{BREAK}ELSE {b} END", [text, otherwise]
         )
 
-    def found(self, text: Formula, places: dict[str, int]) -> Formula:
+    def found(self, text: Snippet, places: dict[str, int]) -> Snippet:
         """NULL if it is none of them. They are searched as a dictionary is, by their order."""
         text, keys = self.kept(text, f"{self.topic} key"), sorted(places)
 
@@ -187,10 +187,10 @@ class Standard(TablePrinter):
             ordered, range(len(keys)), lambda i: self.literal(keys[i]), lambda i: leaf([i]), leaf
         )
 
-    def phrases(self, text: Formula, edge: str, sought: Sequence[str], weights: Floats) -> Row:
+    def phrases(self, text: Snippet, edge: str, sought: Sequence[str], weights: Floats) -> Row:
         held = [self.write(self.templates["holds"], text, self.constant(x)) for x in sought]
 
-        def total(column: list[float]) -> Formula:
+        def total(column: list[float]) -> Snippet:
             pairs = zip(held, column, strict=True)
             return self.apply("add", *(self.apply("case", *pair, 0) for pair in pairs))
 

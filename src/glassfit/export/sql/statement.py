@@ -5,15 +5,15 @@ from collections.abc import Iterator, Sequence
 from glassfit import __version__
 from glassfit.diagnostics import GlassfitError
 from glassfit.export.columns import measured
-from glassfit.export.printer import Formula
+from glassfit.export.printer import Snippet
 from glassfit.export.program import check_readable, printed
 from glassfit.export.sql.dialects import dialect_named
-from glassfit.export.sql.reading import Dialect
+from glassfit.export.sql.reading import SqlDialect
 from glassfit.export.sql.standard import wrapped
 from glassfit.model.table_model import TableModel
 from glassfit.tables.table import Column
 
-Results = dict[str, Formula]  # by their quoted names
+Results = dict[str, Snippet]  # by their quoted names
 
 BATCH = 400  # steps, after which the columns that have served are dropped
 _DIGITS = "LOWER(QUOTE({}))"  # all of a number's digits, or null
@@ -38,7 +38,7 @@ def to_sql(fitted: TableModel, dialect: str, table: str) -> str:
     return f"{_comment(fitted, printer, table, list(results))}\n{select}\n"
 
 
-def _check_headers(printer: Dialect) -> None:
+def _check_headers(printer: SqlDialect) -> None:
     """An engine that ignores the case of names would read one column for both."""
     seen: dict[bytes, str] = {}
     for header in () if printer.minds_case else map(printer.header, printer.columns.values()):
@@ -49,7 +49,7 @@ def _check_headers(printer: Dialect) -> None:
             )
 
 
-def _expected(printer: Dialect, column: Column) -> str:
+def _expected(printer: SqlDialect, column: Column) -> str:
     """What a column must hold. Its range helps a reader to tell that it is in the right units."""
     parts = ["a code, as text" if column.meaning == "codes" else _TYPES[column.kind]]
     parts.append(measured(column))
@@ -61,7 +61,7 @@ def _expected(printer: Dialect, column: Column) -> str:
     return ", ".join(filter(None, parts))
 
 
-def _comment(fitted: TableModel, printer: Dialect, table: str, added: Sequence[str]) -> str:
+def _comment(fitted: TableModel, printer: SqlDialect, table: str, added: Sequence[str]) -> str:
     first, *others = fitted.scale.outputs
     scored = f' of "{first}"' if fitted.task.classes and not others else ""
     lines = [
@@ -81,7 +81,7 @@ def _comment(fitted: TableModel, printer: Dialect, table: str, added: Sequence[s
     return "\n".join(f"-- {line}".rstrip() for line in safe)
 
 
-def _select(printer: Dialect, results: dict[str, Formula], table: str) -> str:
+def _select(printer: SqlDialect, results: dict[str, Snippet], table: str) -> str:
     """`*` can't leave out the steps, so each engine gives the table's own row in another way."""
     cells = {cell.code: printer.cell(printer.columns[name]) for name, cell in printer.cells.items()}
     shape = {"packed": _packed, "correlated": _correlated, "joined": _joined}[printer.shape]
@@ -89,7 +89,7 @@ def _select(printer: Dialect, results: dict[str, Formula], table: str) -> str:
     return shape(printer, named, cells, f"{table} AS {printer.source}")
 
 
-def _packed(printer: Dialect, results: Results, cells: dict[str, str], source: str) -> str:
+def _packed(printer: SqlDialect, results: Results, cells: dict[str, str], source: str) -> str:
     """The whole row goes through the steps as one value."""
     packed, unpacked = (printer.templates[n].format(printer.source) for n in ("packed", "unpacked"))
     first = f"SELECT {packed},\n{_aliased(cells)}\n  FROM {source}"
@@ -98,7 +98,7 @@ def _packed(printer: Dialect, results: Results, cells: dict[str, str], source: s
     return f"{steps}\nSELECT {unpacked},\n{_aliased(added)}\nFROM {last}"
 
 
-def _correlated(printer: Dialect, results: Results, cells: dict[str, str], source: str) -> str:
+def _correlated(printer: SqlDialect, results: Results, cells: dict[str, str], source: str) -> str:
     """A subquery for each row. SQLite's planner would give a join no index."""
     steps, last = _with(printer, f"SELECT\n{_aliased(cells)}", results, [])
     (name, first), *others = results.items()
@@ -115,7 +115,7 @@ def _correlated(printer: Dialect, results: Results, cells: dict[str, str], sourc
     return f"{select}\n{_aliased(added)}\nFROM {source} CROSS JOIN {scored} AS scored"
 
 
-def _joined(printer: Dialect, results: Results, cells: dict[str, str], source: str) -> str:
+def _joined(printer: SqlDialect, results: Results, cells: dict[str, str], source: str) -> str:
     """Each distinct set of inputs is scored, and joined to its rows by an indexed hash."""
     key, _ = printer.reference("key")
     parts = ",\n    ".join(map(printer.templates["part"].format, cells.values()))
@@ -133,7 +133,7 @@ def _joined(printer: Dialect, results: Results, cells: dict[str, str], source: s
     )
 
 
-def _with(printer: Dialect, first: str, results: Results, carried: list[str]) -> tuple[str, str]:
+def _with(printer: SqlDialect, first: str, results: Results, carried: list[str]) -> tuple[str, str]:
     """The WITH clause, which starts from the cells that `first` selects; and its last name."""
     last, _ = printer.reference("cells")
     clauses = [*printer.tables, f"{last} AS ({first}\n)"]
@@ -152,9 +152,9 @@ def _aliased(codes: dict[str, str]) -> str:
 
 
 def _layers(
-    printer: Dialect, results: Sequence[Formula], carried: Sequence[str]
-) -> Iterator[tuple[list[str], dict[str, Formula]]]:
-    """For each: the columns that it keeps of the one before, and the steps that it adds."""
+    printer: SqlDialect, results: Sequence[Snippet], carried: Sequence[str]
+) -> Iterator[tuple[list[str], dict[str, Snippet]]]:
+    """Return the columns that each layer keeps of the one before, and the steps that it adds."""
     steps = list(printer.needed(results).items())
     batches = (dict(steps[start : start + BATCH]) for start in range(0, len(steps), BATCH))
     layers = [
@@ -176,8 +176,8 @@ def _layers(
             )
 
 
-def _by_depth(steps: dict[str, Formula]) -> list[dict[str, Formula]]:
-    """In groups, each of which needs only those before it."""
+def _by_depth(steps: dict[str, Snippet]) -> list[dict[str, Snippet]]:
+    """Put the steps in groups, each of which needs only those before it."""
     depths: dict[str, int] = {}
     for name, step in steps.items():
         depths[name] = 1 + max((depths.get(need, -1) for need in step.needs), default=-1)

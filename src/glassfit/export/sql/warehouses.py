@@ -4,7 +4,7 @@ import re
 from typing import ClassVar
 
 from glassfit.diagnostics import GlassfitError
-from glassfit.export.sql.reading import Dialect
+from glassfit.export.sql.reading import SqlDialect
 from glassfit.export.sql.standard import without_nul
 from glassfit.tables.table import Column
 
@@ -12,7 +12,7 @@ _LONGEST_NAME = 300  # of a column in BigQuery
 _LONGEST_QUERY = 1_000_000
 
 
-class _Escaping(Dialect):
+class _Escaping(SqlDialect):
     quote = "`"
     deepest = 16
     most_columns = 10_000  # BigQuery's limit
@@ -32,7 +32,7 @@ class _Escaping(Dialect):
 class Spark(_Escaping):
     title = "Spark 3.5 or later, and Databricks"
     shape = "packed"
-    templates: ClassVar = Dialect.templates | {
+    templates: ClassVar = SqlDialect.templates | {
         "infinity": "CAST('Infinity' AS DOUBLE)",
         "double": "CAST({} AS DOUBLE)",
         "number": "CASE WHEN ABS(TRY_CAST({0} AS DOUBLE)) < CAST('Infinity' AS DOUBLE) "
@@ -63,7 +63,7 @@ class Spark(_Escaping):
 class BigQuery(_Escaping):
     title = "BigQuery"
     shape = "packed"
-    templates: ClassVar = Dialect.templates | {
+    templates: ClassVar = SqlDialect.templates | {
         "infinity": "CAST('inf' AS FLOAT64)",
         "double": "CAST({} AS FLOAT64)",
         "number": "CASE WHEN ABS(SAFE_CAST({0} AS FLOAT64)) < CAST('inf' AS FLOAT64) "

@@ -13,7 +13,7 @@ from glassfit.lessons import drawing
 from glassfit.lessons.datasets import RENTALS
 from glassfit.lessons.frame import Lesson, certified, num, plus
 from glassfit.lessons.own_table import OwnTable
-from glassfit.lessons.sample import Sample
+from glassfit.lessons.sample import LessonData
 from glassfit.numerics.arrays import Floats, Mask
 from glassfit.report import charts
 from glassfit.report.page import Block, Formula, Heading, Player, Prose, Row, Table
@@ -33,7 +33,7 @@ class Stage:
 
     name: str
     model: Any
-    sample: Sample
+    sample: LessonData
     held: Mask
 
     def effect(self, column: int, values: Floats) -> Floats:

@@ -10,7 +10,7 @@ from glassfit.lessons import drawing
 from glassfit.lessons.datasets import BLOBS
 from glassfit.lessons.frame import Lesson, abridged, certified, num, thinned, vector
 from glassfit.lessons.own_table import OwnTable
-from glassfit.lessons.sample import Sample
+from glassfit.lessons.sample import LessonData
 from glassfit.numerics.arrays import Floats
 from glassfit.numerics.distances import squared_distances
 from glassfit.report import charts
@@ -48,7 +48,7 @@ def build(table: OwnTable | None) -> Lesson:
     )
 
 
-def _kmeans(sample: Sample, starts: Floats, plane: drawing.Plane) -> list[Block]:
+def _kmeans(sample: LessonData, starts: Floats, plane: drawing.Plane) -> list[Block]:
     model = KMeans(len(starts), init=starts, trace=True).fit(sample.X)
     distances = np.array([squared_distances(sample.X, centres) for centres in model.trace_])
     labels, inertia = distances.argmin(axis=2), distances.min(axis=2).sum(axis=1)
@@ -96,7 +96,7 @@ def _held_out(X: Floats, bandwidth: float) -> float:
     return sum(model.fit(X[fold != k]).score(X[fold == k]) for k in np.unique(fold)) / len(X)
 
 
-def _bandwidths(sample: Sample, chosen: KernelDensity, plane: drawing.Plane) -> list[Block]:
+def _bandwidths(sample: LessonData, chosen: KernelDensity, plane: drawing.Plane) -> list[Block]:
     widths = np.geomspace(0.05, 1.5, 18)
     scores = [_held_out(sample.X, h) for h in widths]
     grounds = [[_ground(KernelDensity(bandwidth=h).fit(sample.X), plane)] for h in widths]
@@ -124,7 +124,7 @@ def _bandwidths(sample: Sample, chosen: KernelDensity, plane: drawing.Plane) -> 
     ]
 
 
-def _denoising(sample: Sample, density: KernelDensity, plane: drawing.Plane) -> list[Block]:
+def _denoising(sample: LessonData, density: KernelDensity, plane: drawing.Plane) -> list[Block]:
     clean = sample.X[:60]
     noisy = clean + np.random.default_rng(0).normal(0, NOISE, clean.shape)
     climb = density.denoise_steps(noisy, NOISE)

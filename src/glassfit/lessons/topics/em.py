@@ -11,7 +11,7 @@ from glassfit.lessons import drawing
 from glassfit.lessons.datasets import STREAKS
 from glassfit.lessons.frame import Lesson, certified, num, thinned, vector
 from glassfit.lessons.own_table import OwnTable
-from glassfit.lessons.sample import Sample
+from glassfit.lessons.sample import LessonData
 from glassfit.numerics.arrays import Floats
 from glassfit.report import charts
 from glassfit.report.page import Block, Formula, Heading, Player, Prose, Table
@@ -72,7 +72,7 @@ def _picture(X: Floats, model: GaussianMixture) -> list[charts.Mark]:
     return marks
 
 
-def _steps(sample: Sample, trace: list[GaussianMixture]) -> list[Block]:
+def _steps(sample: LessonData, trace: list[GaussianMixture]) -> list[Block]:
     X, steps = sample.X, thinned(len(trace), 24)
     scores = [model.score(X) for model in trace]
     doubts = [np.count_nonzero(trace[s].predict_proba(X).max(axis=1) < SURE) for s in steps]
@@ -111,7 +111,7 @@ def _steps(sample: Sample, trace: list[GaussianMixture]) -> list[Block]:
     ]
 
 
-def _one_row(sample: Sample, model: GaussianMixture) -> list[Block]:
+def _one_row(sample: LessonData, model: GaussianMixture) -> list[Block]:
     row = sample.X[model.predict_proba(sample.X).max(axis=1).argmin()]
     shapes = zip(model.means_, model.covariances_, strict=True)
     heights = np.array([multivariate_normal.pdf(row, *shape) for shape in shapes])
@@ -132,7 +132,7 @@ def _one_row(sample: Sample, model: GaussianMixture) -> list[Block]:
     ]
 
 
-def _how_many(sample: Sample) -> list[Block]:
+def _how_many(sample: LessonData) -> list[Block]:
     X, counts = sample.X, range(1, min(MOST_COMPONENTS, len(sample) // 2) + 1)
     models = [GaussianMixture(k, n_init=3, random_state=0).fit(X) for k in counts]
     bics = [model.bic(X) for model in models]

@@ -31,7 +31,7 @@ for tests in (
     print(np.sqrt(np.mean(np.square(errors))))"""
 
 
-class Trial(NamedTuple):
+class FoldForecast(NamedTuple):
     train: Ints
     test: Ints
     predicted: Floats
@@ -92,23 +92,23 @@ def build() -> Lesson:
     )
 
 
-def _trial(sales: Floats, train: Ints, test: Ints) -> Trial:
+def _trial(sales: Floats, train: Ints, test: Ints) -> FoldForecast:
     model = KNeighborsRegressor(2, weights="distance").fit(train[:, None], sales[train])
     predicted = model.predict(test[:, None])
-    return Trial(train, test, predicted, sales[test] - predicted)
+    return FoldForecast(train, test, predicted, sales[test] - predicted)
 
 
 def _rmse(errors: list[Floats]) -> str:
     return num(np.sqrt(np.mean(np.concatenate(errors) ** 2)), 3)
 
 
-def _last_year(sales: Floats, trials: list[Trial]) -> str:
+def _last_year(sales: Floats, trials: list[FoldForecast]) -> str:
     months = [trial.test[trial.test >= 12] for trial in trials]
     return _rmse([sales[own] - sales[own - 12] for own in months])
 
 
-def _player(sales: Floats, shuffled: list[Trial], rolling: list[Trial]) -> Player:
-    def chart(title: str, trials: list[Trial]) -> charts.Chart:
+def _player(sales: Floats, shuffled: list[FoldForecast], rolling: list[FoldForecast]) -> Player:
+    def chart(title: str, trials: list[FoldForecast]) -> charts.Chart:
         frames = [
             [
                 charts.Dots(t.train, sales[t.train], "known", charts.GREY, size=5),

@@ -13,7 +13,7 @@ from glassfit.lessons import drawing
 from glassfit.lessons.datasets import OVERLAPPING_IRIS
 from glassfit.lessons.frame import Lesson, certified, num, thinned, vector
 from glassfit.lessons.own_table import OwnTable
-from glassfit.lessons.sample import Sample
+from glassfit.lessons.sample import LessonData
 from glassfit.numerics.arrays import Floats
 from glassfit.optimize import Descent, DivergenceError, gradient_descent
 from glassfit.report import charts
@@ -42,7 +42,7 @@ PENALTY_CODE = " + w[1] ** 2 / 2", " + w * [0, 1]", " + 1"
 
 
 @dataclass(frozen=True)
-class Loss:
+class RidgeLogLoss:
     """The summed log loss of w = (intercept, slope), and the place where it is least."""
 
     Z: Floats
@@ -80,7 +80,7 @@ def build(table: OwnTable | None) -> Lesson:
     if model.certificate_.separation != "none":
         model, penalty = LogisticRegression(C=1).fit(sample.X, sample.y), 1
     Z, best = np.c_[np.ones(len(sample)), sample.X], np.r_[model.intercept_, model.coef_[0]]
-    loss = Loss(Z, sample.codes.astype(float), np.array([0.0, penalty]), best)
+    loss = RidgeLogLoss(Z, sample.codes.astype(float), np.array([0.0, penalty]), best)
     positive, terms = sample.classes[1], [term * penalty for term in PENALTY_CODE]
     return Lesson(
         task=f"Give the probability that {sample.target} is {positive}.",
@@ -107,7 +107,9 @@ def build(table: OwnTable | None) -> Lesson:
     )
 
 
-def _path_chart(loss: Loss, descent: Descent, steps: list[int], room: float = 1) -> charts.Chart:
+def _path_chart(
+    loss: RidgeLogLoss, descent: Descent, steps: list[int], room: float = 1
+) -> charts.Chart:
     path = np.asarray(descent.trace)
     corners = np.vstack([path, loss.best - room, loss.best + room])
     plane = drawing.Plane.around(corners, ["intercept w₀", "slope w₁"], cells=60)
@@ -117,7 +119,7 @@ def _path_chart(loss: Loss, descent: Descent, steps: list[int], room: float = 1)
     return plane.chart("The path over the loss contours", marks, frames)
 
 
-def _fit_chart(sample: Sample, loss: Loss, weights: Floats) -> charts.Chart:
+def _fit_chart(sample: LessonData, loss: RidgeLogLoss, weights: Floats) -> charts.Chart:
     names = [sample.features[0], f"probability of {sample.classes[1]}"]
     known = np.c_[sample.X, loss.label]
     plane = drawing.Plane.around(known, names)
@@ -128,7 +130,7 @@ def _fit_chart(sample: Sample, loss: Loss, weights: Floats) -> charts.Chart:
     return plane.chart("The model", rows, curves)
 
 
-def _safe_step(sample: Sample, loss: Loss) -> list[Block]:
+def _safe_step(sample: LessonData, loss: RidgeLogLoss) -> list[Block]:
     lipschitz = loss.lipschitz
     descent = loss.descend(START, lipschitz=lipschitz, max_iter=STEPS, tol=TOLERANCE)
     path, k = np.asarray(descent.trace), np.arange(len(descent.values))
@@ -172,7 +174,7 @@ def _safe_step(sample: Sample, loss: Loss) -> list[Block]:
     ]
 
 
-def _long_step(loss: Loss) -> list[Block]:
+def _long_step(loss: RidgeLogLoss) -> list[Block]:
     """Beyond t = 2 / curvature the optimum itself repels, along its steepest direction."""
     curvatures, directions = np.linalg.eigh(loss.hessian(loss.best))
     step, start = 2.6 / curvatures[-1], loss.best + directions @ [0.1, 0.05]

@@ -12,7 +12,7 @@ from glassfit.lessons import drawing
 from glassfit.lessons.datasets import DIABETES
 from glassfit.lessons.frame import Lesson, certified, num, vector
 from glassfit.lessons.own_table import OwnTable
-from glassfit.lessons.sample import Sample
+from glassfit.lessons.sample import LessonData
 from glassfit.numerics.arrays import Floats
 from glassfit.report import charts
 from glassfit.report.page import Block, Formula, Heading, Player, Prose, Table
@@ -59,7 +59,7 @@ def build(table: OwnTable | None) -> Lesson:
     )
 
 
-def _pulls(sample: Sample, weights: Floats) -> Floats:
+def _pulls(sample: LessonData, weights: Floats) -> Floats:
     """How fast the squared error would fall as each weight rose."""
     residuals = sample.y - sample.y.mean() - sample.X @ weights
     return np.asarray(sample.X.T @ residuals / len(sample))
@@ -100,8 +100,8 @@ def _path(names: Sequence[str], alphas: Floats, path: Floats, errors: Floats) ->
     return Player("Penalty", captions, views)
 
 
-def _corners(sample: Sample, names: Sequence[str], alphas: Floats, path: Floats) -> list[Block]:
-    """With only the first column to enter and a late one, so that the corner is held a while."""
+def _corners(sample: LessonData, names: Sequence[str], alphas: Floats, path: Floats) -> list[Block]:
+    """Use only the first column to enter and a late one, so that the corner is held a while."""
     if len(names) < 2:
         return []
     pair = np.argsort(-np.count_nonzero(path, axis=0), kind="stable")[[0, len(names) // 2]]
@@ -137,7 +137,7 @@ def _corners(sample: Sample, names: Sequence[str], alphas: Floats, path: Floats)
     ]
 
 
-def _choice(sample: Sample, names: Sequence[str], model: LassoCV) -> list[Block]:
+def _choice(sample: LessonData, names: Sequence[str], model: LassoCV) -> list[Block]:
     pulls, kept = _pulls(sample, model.coef_), np.count_nonzero(model.coef_)
     rows = [
         [name, num(weight), num(pull)]

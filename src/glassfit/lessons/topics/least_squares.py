@@ -9,7 +9,7 @@ from glassfit.lessons import drawing
 from glassfit.lessons.datasets import HOUSES
 from glassfit.lessons.frame import Lesson, abridged, certified, num, plus
 from glassfit.lessons.own_table import OwnTable
-from glassfit.lessons.sample import Sample
+from glassfit.lessons.sample import LessonData
 from glassfit.numerics.arrays import Floats
 from glassfit.optimize import gradient_descent
 from glassfit.report import charts
@@ -58,7 +58,7 @@ def _lines(x: Floats, y: Floats, model: LinearRegression) -> Floats:
     return np.vstack([lines, [model.coef_[0], model.predict([[x.mean()]])[0]]])
 
 
-def _descent(sample: Sample, model: LinearRegression) -> Player:
+def _descent(sample: LessonData, model: LinearRegression) -> Player:
     x, y = sample.X[:, 0], sample.y
     lines = _lines(x, y, model)
     plane = drawing.Plane.around(np.c_[x, y], [*sample.features, sample.target], margin=0.15)
@@ -97,7 +97,7 @@ def _surface(x: Floats, y: Floats, lines: Floats) -> charts.Chart:
     return plane.chart("The loss surface, from above", marks, frames, note=note)
 
 
-def _closed_form(sample: Sample, model: LinearRegression) -> list[Block]:
+def _closed_form(sample: LessonData, model: LinearRegression) -> list[Block]:
     x, y, fitted = sample.X[:, 0], sample.y, model.predict(sample.X)
     dx, dy = x - x.mean(), y - y.mean()
     terms = np.c_[x, y, dx, dy, dx * dy, dx**2, fitted, (y - fitted) ** 2]

@@ -9,7 +9,7 @@ from glassfit.lessons import drawing
 from glassfit.lessons.datasets import IRIS
 from glassfit.lessons.frame import Lesson, num, vector
 from glassfit.lessons.own_table import OwnTable
-from glassfit.lessons.sample import Sample
+from glassfit.lessons.sample import LessonData
 from glassfit.numerics.arrays import Floats
 from glassfit.report import charts
 from glassfit.report.page import Block, Formula, Heading, Player, Prose, Table
@@ -63,7 +63,7 @@ def build(table: OwnTable | None) -> Lesson:
     )
 
 
-def _query(sample: Sample, model: Model) -> Floats:
+def _query(sample: LessonData, model: Model) -> Floats:
     """A round-numbered place near a row, with few ties and, among classes, a close vote."""
     spread = sample.X.std(axis=0)
     offsets = np.random.default_rng(0).normal(0, 0.2 * spread, sample.X.shape)
@@ -77,7 +77,7 @@ def _query(sample: Sample, model: Model) -> Floats:
     return np.asarray(places[np.argmin(dullness + ties / 10)])
 
 
-def _answer(sample: Sample, model: Model, query: Floats) -> str:
+def _answer(sample: LessonData, model: Model, query: Floats) -> str:
     prediction = model.predict([query])[0]
     if not isinstance(model, KNeighborsClassifier):
         return f"the neighbours' mean {sample.target} is {num(prediction)}."
@@ -91,7 +91,7 @@ def _answer(sample: Sample, model: Model, query: Floats) -> str:
     return f"the vote is {tally}, so the prediction is {prediction}."
 
 
-def _model_chart(sample: Sample, models: Sequence[Model], query: Floats) -> charts.Chart:
+def _model_chart(sample: LessonData, models: Sequence[Model], query: Floats) -> charts.Chart:
     nearest = [model.kneighbors([query])[1][0] for model in models]
     if sample.has_classes:
         plane = drawing.Plane.around(sample.X, sample.features, cells=140)
@@ -121,7 +121,7 @@ def _model_chart(sample: Sample, models: Sequence[Model], query: Floats) -> char
     return plane.chart("The prediction everywhere", [drawing.dots(known, "", 0)], frames)
 
 
-def _distance_chart(sample: Sample, models: Sequence[Model], query: Floats) -> charts.Chart:
+def _distance_chart(sample: LessonData, models: Sequence[Model], query: Floats) -> charts.Chart:
     distances, rows = (part[0] for part in models[-1].kneighbors([query]))
     ranks = np.arange(1, len(rows) + 1)
     groups = sample.codes[rows] if sample.has_classes else np.ones(len(rows), dtype=int)
@@ -142,7 +142,7 @@ def _distance_chart(sample: Sample, models: Sequence[Model], query: Floats) -> c
     )
 
 
-def _worked(sample: Sample, model: Model, query: Floats) -> list[Block]:
+def _worked(sample: LessonData, model: Model, query: Floats) -> list[Block]:
     k = model.n_neighbors
     distances, nearest = (part[0] for part in model.kneighbors([query], min(k + 3, len(sample))))
     shown = str if sample.has_classes else num

@@ -9,7 +9,7 @@ from glassfit.lessons import drawing
 from glassfit.lessons.datasets import MOONS
 from glassfit.lessons.frame import Lesson, abridged, certified, num, thinned
 from glassfit.lessons.own_table import OwnTable
-from glassfit.lessons.sample import Sample
+from glassfit.lessons.sample import LessonData
 from glassfit.neural.circuit import Circuit
 from glassfit.neural.convnet import ConvNetClassifier
 from glassfit.neural.mlp import MLPClassifier
@@ -95,7 +95,7 @@ def _accuracies(trace: list[Network], X: Array, codes: Array) -> list[float]:
     return [float(np.mean(network.chances(X).argmax(axis=1) == codes)) for network in trace]
 
 
-def _training(sample: Sample) -> list[Block]:
+def _training(sample: LessonData) -> list[Block]:
     model = MLPClassifier(
         UNITS, "tanh", learning_rate="cosine", learning_rate_init=0.05, max_iter=EPOCHS,
         n_iter_no_change=EPOCHS, early_stopping=False, random_state=1, trace=True,

@@ -11,7 +11,7 @@ from glassfit.lessons import drawing
 from glassfit.lessons.datasets import WAVE
 from glassfit.lessons.frame import Lesson, num
 from glassfit.lessons.own_table import OwnTable
-from glassfit.lessons.sample import Sample
+from glassfit.lessons.sample import LessonData
 from glassfit.numerics.arrays import Floats, Ints
 from glassfit.report import charts
 from glassfit.report.page import Block, Formula, Heading, Player, Prose, Table
@@ -31,7 +31,7 @@ for degree in range({first}, {stop}):
 
 
 @dataclass(frozen=True)
-class Trial:
+class DegreeFit:
     """One degree: the fit to all rows, and a fit without each fold."""
 
     whole: PolynomialRegression
@@ -88,13 +88,13 @@ def _rmse(errors: Floats) -> float:
     return float(np.sqrt(np.mean(errors**2)))
 
 
-def _try(sample: Sample, degree: int, folds: Folds) -> Trial:
+def _try(sample: LessonData, degree: int, folds: Folds) -> DegreeFit:
     X, y = sample.X, sample.y
     whole, held_out = PolynomialRegression(degree).fit(X, y), np.empty(len(y))
     partial = [PolynomialRegression(degree).fit(X[learn], y[learn]) for learn, _ in folds]
     for model, (_, judge) in zip(partial, folds, strict=True):
         held_out[judge] = model.predict(X[judge])
-    return Trial(whole, partial, held_out, _rmse(y - whole.predict(X)), _rmse(y - held_out))
+    return DegreeFit(whole, partial, held_out, _rmse(y - whole.predict(X)), _rmse(y - held_out))
 
 
 def _curve(
@@ -104,7 +104,7 @@ def _curve(
     return charts.Polyline(plane.x, model.predict(plane.x[:, None]), name, colour, width=width)
 
 
-def _degrees(sample: Sample, trials: list[Trial], plane: drawing.Plane) -> Player:
+def _degrees(sample: LessonData, trials: list[DegreeFit], plane: drawing.Plane) -> Player:
     fits = [
         [
             *(
@@ -138,7 +138,7 @@ def _degrees(sample: Sample, trials: list[Trial], plane: drawing.Plane) -> Playe
     return Player("Degree", captions, views)
 
 
-def _folds(sample: Sample, trial: Trial, folds: Folds, plane: drawing.Plane) -> list[Block]:
+def _folds(sample: LessonData, trial: DegreeFit, folds: Folds, plane: drawing.Plane) -> list[Block]:
     known, guessed = np.c_[sample.X, sample.y], np.c_[sample.X, trial.held_out]
     shown = min(len(sample), DEALT)
     fits, cuts, captions = [], [], []

@@ -11,7 +11,7 @@ from glassfit.lessons import drawing
 from glassfit.lessons.datasets import SEPARABLE_IRIS, XOR
 from glassfit.lessons.frame import MOST_FRAMES, Lesson, abridged, certified, num, vector
 from glassfit.lessons.own_table import OwnTable
-from glassfit.lessons.sample import Sample
+from glassfit.lessons.sample import LessonData
 from glassfit.numerics.arrays import Floats
 from glassfit.report import charts
 from glassfit.report.page import Block, Formula, Heading, Player, Prose, Table
@@ -37,10 +37,10 @@ def _with_product(X: Floats) -> Floats:
 
 
 @dataclass(frozen=True)
-class Run:
+class PerceptronDemo:
     """`weights[u]` are those after u updates, when `wrong[u]` rows are misclassified."""
 
-    sample: Sample
+    sample: LessonData
     phi: Callable[[Floats], Floats]
     model: Perceptron
     weights: Floats
@@ -56,14 +56,14 @@ class Run:
         return plane.chart(title, drawing.classes(self.sample), frames)
 
 
-def _run(sample: Sample, phi: Callable[[Floats], Floats] = _plain) -> Run:
+def _run(sample: LessonData, phi: Callable[[Floats], Floats] = _plain) -> PerceptronDemo:
     Z, positive = phi(sample.X), sample.codes == 1
     model = Perceptron(textbook=True, pocket=False, max_iter=PASSES, trace=True)
     model.fit(Z[:, :-1], sample.y)
     updated = np.c_[model.trace_.coef[:, 0], model.trace_.intercept]
     weights = np.vstack([np.zeros(Z.shape[1]), updated])
     wrong = [int(np.count_nonzero((Z[:, :-1] @ w[:-1] + w[-1] >= 0) != positive)) for w in weights]
-    return Run(sample, phi, model, weights, wrong)
+    return PerceptronDemo(sample, phi, model, weights, wrong)
 
 
 def build(table: OwnTable | None) -> Lesson:
@@ -93,7 +93,7 @@ def build(table: OwnTable | None) -> Lesson:
     )
 
 
-def _updates(run: Run) -> list[Block]:
+def _updates(run: PerceptronDemo) -> list[Block]:
     """The slider never skips an update, so it may not reach the last."""
     steps, total = list(range(min(len(run.weights), MOST_FRAMES + 1))), run.model.n_updates_
     captions = [
@@ -113,7 +113,7 @@ def _updates(run: Run) -> list[Block]:
     return [player] if steps[-1] == total else [player, *_whole(run, steps[-1])]
 
 
-def _whole(run: Run, shown: int) -> list[Block]:
+def _whole(run: PerceptronDemo, shown: int) -> list[Block]:
     """The least and the most of each stretch: a sample of the updates would hide the swings."""
     wrong, total = np.array(run.wrong), run.model.n_updates_
     stretches = np.array_split(np.arange(len(wrong)), min(STRETCHES, len(wrong)))
@@ -137,7 +137,7 @@ def _whole(run: Run, shown: int) -> list[Block]:
     ]
 
 
-def _blackboard(run: Run) -> Table:
+def _blackboard(run: PerceptronDemo) -> Table:
     Z, signs = run.phi(run.sample.X), np.where(run.sample.codes, "+1", "−1")
     rows = [
         [
@@ -152,7 +152,7 @@ def _blackboard(run: Run) -> Table:
     return Table(["update", "φ(x) of the mistake", "y", "w·φ(x)", "new w"], abridged(rows), ">" * 5)
 
 
-def _bound(run: Run) -> list[Block]:
+def _bound(run: PerceptronDemo) -> list[Block]:
     certificate, updates = run.model.certificate_, counted(run.model.n_updates_, "update")
     bound, outcome = "", f"This run ended after {updates}."
     if certificate.margin and certificate.mistake_bound:

@@ -29,7 +29,7 @@ class Member:
 
     @classmethod
     def of(cls, network: Any) -> Self:
-        """From a trained `neural` network."""
+        """Copy the weights of a trained `neural` network."""
         inputs, targets, ones = network.inputs, network.targets, np.ones(len(network.biases[-1]))
         units = (targets.spread, targets.center) if targets else (ones, 0 * ones)
         return cls(inputs.center, inputs.scale, network.weights, network.biases, *units)

@@ -87,7 +87,7 @@ def limit(layout: ColumnCoding, condition: Condition) -> float | str | list[str]
 
 
 def _shown(value: object) -> str:
-    """In full, so that the rule as printed has the precision that is stated."""
+    """Write it in full, so that the rule as printed has the precision that is stated."""
     return str(value).removesuffix(".0")
 
 

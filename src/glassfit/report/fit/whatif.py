@@ -71,7 +71,7 @@ def _model(fitted: TableModel, profile: Profile) -> Json:
 
 
 def _flattened(roots: Iterable[Expr]) -> tuple[list[Any], list[int]]:
-    """Each distinct node once, after its operands, as [op, their places, data]."""
+    """List each distinct node once, after its operands, as [op, their places, data]."""
     nodes: list[Any] = []
     places: dict[bytes, int] = {}
 

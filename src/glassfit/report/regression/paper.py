@@ -79,7 +79,7 @@ def _figures(found: Specification, one: Estimate) -> list[str]:
 
 
 def _rounded(error: float, *values: float) -> list[str]:
-    """All to the place of the error's second digit."""
+    """Round them all to the place of the error's second digit."""
     if 1e-8 < error < 1e12 and all(abs(value) < 1e15 for value in values):
         form = f"z,.{max(1 - math.floor(math.log10(error)), 0)}f"
     else:

@@ -59,7 +59,7 @@ def text(lines: list[str], x: Any, y: Any, rise: float = 0.5, **attributes: Any)
 
 
 def width(words: str) -> float:
-    """In em. The reader's font is unknown, so this suits a wide one."""
+    """Estimate a text's width in em. The reader's font is unknown, so this suits a wide one."""
     return sum(map(_advance, words.rstrip()))
 
 
@@ -76,7 +76,7 @@ def _advance(letter: str) -> float:
 
 
 def wrapped(words: str, room: float, most: int) -> list[str]:
-    """At most so many lines of `room` em. Names often differ at their ends, so the middle goes."""
+    """Wrap to at most so many lines of `room` em. Names differ at the ends, so the middle goes."""
     lines = [line for part in words[:500].split("\n") for line in _lines(part, room)]
     if len(lines) <= most:
         return lines

@@ -38,8 +38,8 @@ class AxisCoding:
         array = np.asarray(values)
         if self.kind != "date" or array.dtype.kind in "iuf":
             return array.astype(float)
-        moments = array.astype("datetime64[ms]")
-        return np.where(np.isnat(moments), np.nan, moments.astype(np.int64))
+        instants = array.astype("datetime64[ms]")
+        return np.where(np.isnat(instants), np.nan, instants.astype(np.int64))
 
 
 def _kind(values: Any) -> str:

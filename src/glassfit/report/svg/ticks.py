@@ -95,5 +95,5 @@ def _dates(low: float, high: float, most: int) -> tuple[Floats, list[str]]:
     first, last = np.array([low, high], np.int64).astype("M8[ms]").astype(f"M8[{unit}]").view("i8")
     origin = {"Y": -1970, "D": 4}.get(unit, 0)  # round years, and Mondays
     steps = np.arange(first + (origin - first) % count, last + 1, count)
-    moments = steps.astype(f"M8[{unit}]").astype("M8[ms]")
-    return moments.astype(float), list(map(_DATE_FORMATS[unit].format, moments.tolist()))
+    instants = steps.astype(f"M8[{unit}]").astype("M8[ms]")
+    return instants.astype(float), list(map(_DATE_FORMATS[unit].format, instants.tolist()))

@@ -42,13 +42,13 @@ async def fit(request: Request) -> Response:
 
 
 def _played(body: bytes) -> bytes:
-    from glassfit.lessons.playground import Point, play
+    from glassfit.lessons.playground import ClickedPoint, play
 
     try:
         asked = Painting.model_validate_json(body)
     except ValidationError as error:
         raise RequestValidationError(error.errors()) from error
-    points = [Point(*point) for point in asked.points]
+    points = [ClickedPoint(*point) for point in asked.points]
     return to_json(play(asked.task, asked.learner, asked.step, points), inf_nan_mode="null")
 
 
