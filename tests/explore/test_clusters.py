@@ -7,12 +7,12 @@ from sklearn.metrics import adjusted_rand_score
 from glassfit import GlassfitError
 from glassfit.explore.clusters import workflow
 from glassfit.explore.clusters.workflow import find_clusters
-from glassfit.explore.space import Space
+from glassfit.explore.space import FeatureSpace
 from glassfit.tables.reader import read
 
 
 def cluster(data, count=None):
-    return find_clusters(Space.of(read(pl.DataFrame(data))), count)
+    return find_clusters(FeatureSpace.of(read(pl.DataFrame(data))), count)
 
 
 def codes(result):

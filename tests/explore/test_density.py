@@ -7,12 +7,12 @@ import glassfit
 from glassfit import GlassfitError
 from glassfit.explore.density import workflow
 from glassfit.explore.density.workflow import estimate_density
-from glassfit.explore.space import Space
+from glassfit.explore.space import FeatureSpace
 from glassfit.tables.reader import read
 
 
 def estimate(data, noise=None):
-    return estimate_density(Space.of(read(pl.DataFrame(data))), noise)
+    return estimate_density(FeatureSpace.of(read(pl.DataFrame(data))), noise)
 
 
 def ring(rows, noise):
@@ -94,7 +94,7 @@ def test_noise_that_a_column_cannot_hold_is_reported():
 
 
 def test_the_longest_bill_is_blamed_and_a_blank_never_is(examples):
-    result = estimate_density(Space.of(read(examples / "penguins.csv")))
+    result = estimate_density(FeatureSpace.of(read(examples / "penguins.csv")))
     lines, frame = result.space.table.lines, result.space.frame
     oddities = {lines[oddity.row]: oddity for oddity in result.unusual}
     assert oddities[187].columns == ("bill_length_mm",)

@@ -22,7 +22,7 @@ import glassfit
 from glassfit.api import Model
 from glassfit.diagnostics import collect_warnings
 from glassfit.features.categories import Category
-from glassfit.features.dates import WEEKDAYS, Calendar, Weekday
+from glassfit.features.dates import WEEKDAYS, DatePart, Weekday
 from glassfit.features.missing_codes import Coded, WhichCode
 from glassfit.features.numbers import Amount, Number
 from glassfit.model.links import Link, Log, Logit, Softmax
@@ -182,7 +182,7 @@ def awkward(link):
     }
     terms = [
         *(make.curve(Number("x"), knots), make.curve(Number("count"), many)),
-        *(make.curve(Calendar("day", part), at) for part, at in calendar.items()),
+        *(make.curve(DatePart("day", part), at) for part, at in calendar.items()),
         Line(Amount("count", 2.0, 1.0, 9.0, 0.0), make.values()),
         Line(Amount("flag", 0.5, 0.0, 1.0), make.values()),
         *(make.levels(Category(c.name), c.levels[:250]) for c in columns if c.levels),

@@ -13,7 +13,7 @@ from numpy.testing import assert_allclose
 
 import glassfit
 from glassfit.features.categories import Category
-from glassfit.features.dates import Calendar
+from glassfit.features.dates import DatePart
 from glassfit.features.numbers import Exposure, Number
 from glassfit.model.links import Log, Logit
 from glassfit.model.terms.line import Line
@@ -26,7 +26,7 @@ WINTER, SUMMER = "2024-01-31T18:30:00", "2024-07-31T01:30:00"
 
 def of_the_hour(models, training):
     make = models.Builder()
-    terms = [make.curve(Calendar("t", "hour"), [0, 24])]
+    terms = [make.curve(DatePart("t", "hour"), [0, 24])]
     return make.model(read({"t": training}).columns.values(), terms)
 
 

@@ -17,7 +17,7 @@ from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 
 from glassfit.features.categories import Category
-from glassfit.features.dates import WEEKDAYS, Calendar, Weekday
+from glassfit.features.dates import WEEKDAYS, DatePart, Weekday
 from glassfit.features.missing_codes import Coded
 from glassfit.features.numbers import Amount, Exposure, Number
 from glassfit.model.links import Link, Log, Logit, Softmax
@@ -139,7 +139,7 @@ def terms_of(make, column):
     if column.kind == "text":
         return [make.words(name, "", (" late ", " été ", " not ", " known ", " 999 "))]
     parts = {"time": [-30_000, 0, 50_000], "month": [1, 13], "hour": [0, 9, 24]}
-    curves = [make.curve(Calendar(name, part), knots) for part, knots in parts.items()]
+    curves = [make.curve(DatePart(name, part), knots) for part, knots in parts.items()]
     return [*curves, make.levels(Weekday(name, None), WEEKDAYS)]
 
 

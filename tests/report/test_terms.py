@@ -12,7 +12,7 @@ from glassfit.explain.sentences import sentence
 from glassfit.explain.terms import TermSummary, term_summaries
 from glassfit.explain.units import EffectScale, knot_names
 from glassfit.features.categories import Category
-from glassfit.features.dates import WEEKDAYS, Calendar
+from glassfit.features.dates import WEEKDAYS, DatePart
 from glassfit.features.numbers import Number
 from glassfit.model.terms.curve import Curve
 from glassfit.model.terms.levels import Levels
@@ -272,12 +272,12 @@ def test_dates_read_as_dates_and_weekdays_keep_their_order():
     ("variable", "knots", "names"),
     [
         (
-            Calendar("d", "month"),
+            DatePart("d", "month"),
             [1, 2 + 28 / 31, 12 + 30 / 31],
             "1 January|29 February|31 December",
         ),
-        (Calendar("d", "hour"), [0, 13.5], "00:00|13:30"),
-        (Calendar("d", "time"), [0, 1.25], "1970-01-01 00:00|1970-01-02 06:00"),
+        (DatePart("d", "hour"), [0, 13.5], "00:00|13:30"),
+        (DatePart("d", "time"), [0, 1.25], "1970-01-01 00:00|1970-01-02 06:00"),
         (Number("x"), [2007, 2008, 12345.678], "2007|2008|12,350"),
         (Number("x"), [1e9 + 1, 1e9 + 2], "1,000,000,001|1,000,000,002"),
     ],

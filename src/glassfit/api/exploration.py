@@ -20,7 +20,7 @@ from glassfit.tables.write import writer
 if TYPE_CHECKING:
     from glassfit.explore.clusters.workflow import Clusters
     from glassfit.explore.density.workflow import Density
-    from glassfit.explore.space import Space
+    from glassfit.explore.space import FeatureSpace
 
 Explored = TypeVar("Explored", bound="Clusters | Density")
 
@@ -163,11 +163,11 @@ def _space(
     keep_codes: bool,
     reading: dict[str, Any],
     pooled: bool = False,
-) -> "Space":
-    from glassfit.explore.space import Space
+) -> "FeatureSpace":
+    from glassfit.explore.space import FeatureSpace
 
     count(0, 2**32 - 1).check("seed", seed)
     used = listed(features)
     read = reader.read(table, read_options(reading), keep=used or ())
-    space = Space.of(read, used, listed(drop), pooled, keep_codes)
+    space = FeatureSpace.of(read, used, listed(drop), pooled, keep_codes)
     return replace(space, layout=replace(space.layout, origin=marks_of(files_of(table))))

@@ -12,6 +12,7 @@ from sklearn.utils.validation import check_array
 
 from glassfit.diagnostics import GlassfitError, quoted
 from glassfit.numerics.arrays import Array, Floats
+from glassfit.tables.formats.frames import from_pandas_column
 
 _TYPES: dict[str, pl.DataType] = {
     "number": pl.Float64(),
@@ -82,22 +83,20 @@ def _from_polars(name: str, values: pl.Series) -> pl.Series:
 
 
 def _from_array(name: str, values: Any) -> pl.Series:
-    """NumPy's or pandas'. A duration becomes days, and a time in a zone what its clocks showed."""
-    kind, pandas = values.dtype.kind, hasattr(values, "iloc")
-    if values.dtype.name == "category":
+    """Convert a column of NumPy or pandas. A duration becomes days, and a zone is dropped."""
+    kind = values.dtype.kind
+    if values.dtype.name == "category":  # saved models know the level True, not the reader's true
         labels = pl.Series([*map(_label, values.cat.categories), None], dtype=pl.String)
         return labels.gather(values.cat.codes.to_numpy(np.int64))
-    if kind in "biuf":
-        numbers = values.to_numpy(np.float64, na_value=np.nan) if pandas else values
-        return pl.Series(np.ascontiguousarray(numbers, dtype=np.float64))
-    if kind == "M":
-        zoned = getattr(getattr(values.dtype, "pyarrow_dtype", values.dtype), "tz", None)
-        local = values.dt.tz_localize(None) if zoned else values
-        return pl.Series(np.ascontiguousarray(local.astype("datetime64[us]")))
-    if kind == "m":
-        return pl.Series(np.asarray(values) / _DAY)
-    cells = values.to_numpy(object, na_value=None) if pandas else values
-    return _from_objects(name, cells.tolist())
+    if not isinstance(values, np.ndarray):
+        if kind not in "biufMm":
+            return _from_objects(name, values.to_numpy(object, na_value=None).tolist())
+        if getattr(getattr(values.dtype, "pyarrow_dtype", values.dtype), "tz", None):
+            values = values.dt.tz_localize(None)
+        return _from_polars(name, from_pandas_column(values))
+    if kind in "biufM":
+        return pl.Series(np.ascontiguousarray(values, "M8[us]" if kind == "M" else np.float64))
+    return pl.Series(values / _DAY) if kind == "m" else _from_objects(name, values.tolist())
 
 
 def _from_objects(name: str, cells: list[Any]) -> pl.Series:

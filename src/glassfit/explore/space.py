@@ -21,7 +21,7 @@ FEWEST_ROWS = 3
 
 
 @dataclass(frozen=True, eq=False)
-class Space:
+class FeatureSpace:
     table: Table
     layout: ColumnCoding
     frame: pl.DataFrame  # the columns in use: a category as text, and a date as a number of days

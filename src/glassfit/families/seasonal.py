@@ -7,7 +7,7 @@ import numpy as np
 
 from glassfit.diagnostics import Certificate
 from glassfit.expressions.evaluator import Evaluator
-from glassfit.features.dates import WEEKDAYS, Calendar, Weekday, cycles_of
+from glassfit.features.dates import WEEKDAYS, DatePart, Weekday, cycles_of
 from glassfit.model.fitted_model import FittedModel
 from glassfit.model.terms.curve import Curve
 from glassfit.model.terms.levels import Levels
@@ -65,7 +65,7 @@ def _by_weekday(rows: Dataset) -> Term:
 
 
 def _by_calendar(rows: Dataset, season: str) -> Term:
-    reading = Calendar(str(rows.time_column), "month" if season == "year" else "hour")
+    reading = DatePart(str(rows.time_column), "month" if season == "year" else "hour")
     when = Evaluator(rows.frame)(reading.formula())[:, 0].round(6)
     knots, place = np.unique(when, return_inverse=True)
     if len(knots) < 2:

@@ -18,6 +18,18 @@ from glassfit.storage.marks import Dims, FiniteFloats, Gt, Le, NonNegativeInt, O
 MOSTLY_RARE = 0.5  # of the training rows
 
 
+def count_levels(column: pl.Series) -> pl.DataFrame:
+    """Return each `level`, its `rows`, and whether those are enough for it to be `common`."""
+    tally = column.rename("level").value_counts(name="rows")
+    return tally.with_columns((tally["rows"] >= FEWEST_ROWS).alias("common"))
+
+
+def common_levels(column: pl.Series) -> pl.Series:
+    """Return the values that enough rows have to be named, in order."""
+    levels, _, common = count_levels(column.drop_nulls())
+    return levels.filter(common).sort()
+
+
 class Labels(Protocol):
     """What gives each row a level."""
 
@@ -90,14 +102,11 @@ class Indicators(Variable):
         """
         if column.null_count() < min(FEW_MISSING, len(column)):
             column = column.drop_nulls()
-        tally = column.rename("level").value_counts(name="rows")
-        tally = tally.sort("rows", "level", descending=[True, False])
+        tally = count_levels(column).sort("rows", "level", descending=[True, False])
         named = tally
-        if supported is not None and tally["rows"][-1] < FEWEST_ROWS:
-            pairs = zip(*tally, strict=True)
-            named = tally.filter(
-                [n >= FEWEST_ROWS or x is None or x in supported for x, n in pairs]
-            )
+        if supported is not None and not tally["common"].all():
+            pairs = zip(tally["level"], tally["common"], strict=True)
+            named = tally.filter([enough or x is None or x in supported for x, enough in pairs])
         if allowed is not None:
             named = named.filter(pl.col("level").is_in(list(allowed)).fill_null(True))
         kept = named.height

@@ -69,7 +69,7 @@ class Wave(Variable):
 
 @stored("calendar")
 @dataclass(frozen=True, eq=False)
-class Calendar(Variable):
+class DatePart(Variable):
     """One reading of a date; NaN for a blank. "month" runs from 1 on 1 January to almost 13."""
 
     part: Literal["time", "month", "day of month", "hour"]

@@ -13,7 +13,7 @@ import polars as pl
 from glassfit.checks.repeats import has_many_small_levels
 from glassfit.diagnostics import Finding
 from glassfit.disclosure import Shareable, round_range, without_cells
-from glassfit.features.categories import Indicators
+from glassfit.features.categories import Indicators, common_levels
 from glassfit.features.dates import Trend
 from glassfit.features.encoder import columns
 from glassfit.features.numbers import Amount
@@ -26,7 +26,6 @@ from glassfit.model.schema import Schema
 from glassfit.model.table_model import TableModel
 from glassfit.numerics.arrays import Floats
 from glassfit.ownership import marks_of
-from glassfit.selection.rare_levels import common_values
 from glassfit.tables.formats.sources import Source, files_of
 from glassfit.tables.table import Column
 
@@ -159,7 +158,7 @@ def _intervals(
     new_levels = tuple(
         new
         if new.numbers is None
-        else replace(new, numbers=common_values(frame[new.column]).to_numpy())
+        else replace(new, numbers=common_levels(frame[new.column]).to_numpy())
         for new in intervals.new_levels
         if new.column in used
     )
@@ -174,7 +173,7 @@ def _shown_levels(
     read, found = {*model.columns, *(variable.column for variable in model.variables)}, {}
     for column in frame:
         if column.dtype == pl.String and column.name in read:
-            common = set(common_values(column))
+            common = set(common_levels(column))
             common.intersection_update(shareable.get(column.name, common))
             found[column.name] = {*common, *model.named_levels.get(column.name, ())}
     for variable in model.variables:

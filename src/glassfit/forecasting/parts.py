@@ -18,7 +18,7 @@ class DriverEffect(NamedTuple):
     change: float
 
 
-class Parts(NamedTuple):
+class ForecastComponents(NamedTuple):
     """With `logged`, seasons and drivers are changes in the log; else they are amounts."""
 
     logged: bool
@@ -30,7 +30,7 @@ class Parts(NamedTuple):
     effects: list[DriverEffect]
 
 
-def parts_of(found: Outlook) -> Parts | None:
+def parts_of(found: Outlook) -> ForecastComponents | None:
     if (fit := found.regression) is None:
         return None
     history = found.history
@@ -63,7 +63,7 @@ def parts_of(found: Outlook) -> Parts | None:
         effects += [DriverEffect(name, per, float(s)) for per, s in zip(pers, slopes, strict=True)]
     rest, trend = (np.exp(rest), np.exp(trend)) if fit.logged else (rest, trend)
     positions = np.arange(start, len(history.drivers))
-    return Parts(fit.logged, positions, rest, trend, seasons, drivers, effects)
+    return ForecastComponents(fit.logged, positions, rest, trend, seasons, drivers, effects)
 
 
 def _unit(span: float) -> float:

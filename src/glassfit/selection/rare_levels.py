@@ -11,7 +11,8 @@ import numpy as np
 import polars as pl
 from scipy.special import fdtrc
 
-from glassfit.disclosure import FEWEST_ROWS, fewest_people
+from glassfit.disclosure import fewest_people
+from glassfit.features.categories import count_levels
 from glassfit.features.encoder import Encoder
 from glassfit.features.phrases import phrases_by_row
 from glassfit.numerics.arrays import Floats, Ints
@@ -29,15 +30,9 @@ def with_levels_counted(rows: Dataset) -> Dataset:
 
 
 def _counted(column: pl.Series) -> CountedLevels:
-    names, counts = column.drop_nulls().rename("level").value_counts(name="rows")
-    rare = names.filter(counts.is_between(2, FEWEST_ROWS - 1))
-    return CountedLevels(frozenset(names.filter(counts >= FEWEST_ROWS)), tuple(rare))
-
-
-def common_values(column: pl.Series) -> pl.Series:
-    """Return the values that enough rows have to be named, in order."""
-    tally = column.drop_nulls().rename("value").value_counts(name="rows")
-    return tally.filter(pl.col("rows") >= FEWEST_ROWS)["value"].sort()
+    levels, counts, common = count_levels(column.drop_nulls())
+    rare = levels.filter(~common & (counts > 1))
+    return CountedLevels(frozenset(levels.filter(common)), tuple(rare))
 
 
 def had_by_enough(cells: pl.Series, people: Ints, text: bool) -> frozenset[str]:

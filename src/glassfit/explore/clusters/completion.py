@@ -9,13 +9,13 @@ import numpy as np
 
 from glassfit.explore.layout import BLANK, CodedRows
 from glassfit.explore.mixtures import in_standard_units
-from glassfit.explore.space import Space
+from glassfit.explore.space import FeatureSpace
 from glassfit.numerics.arrays import Floats, Ints
 from glassfit.numerics.blocks import Block
 from glassfit.unsupervised.components import Components
 
 
-def completed(space: Space, mixture: Components, seed: int) -> CodedRows:
+def completed(space: FeatureSpace, mixture: Components, seed: int) -> CodedRows:
     """Return the table's rows with every blank drawn. The mixture is in standard units."""
     layout, random = space.layout, np.random.default_rng(seed)
     standard, codes = in_standard_units(layout, space.rows)

@@ -13,7 +13,7 @@ from glassfit.explore.clusters.gaps import Dips, Gaps
 from glassfit.explore.clusters.grouping import SMALLEST, Pieces
 from glassfit.explore.layout import CodedRows
 from glassfit.explore.mixtures import Fitted, Mixtures, in_standard_units
-from glassfit.explore.space import Space
+from glassfit.explore.space import FeatureSpace
 from glassfit.numerics.arrays import Floats, Ints, Mask
 from glassfit.numerics.blocks import ArrayRows
 from glassfit.progress import progress
@@ -31,7 +31,7 @@ FINAL_TOLERANCE, FINAL_STEPS = 1e-3, 1000  # a tolerance for all rows' log-likel
 class SearchRows:
     """The rows that a search sees."""
 
-    space: Space
+    space: FeatureSpace
     rows: Ints
     seed: int
     pilot: "SearchRows | None" = None  # a smaller sample, whose mixture fills this one's blanks too

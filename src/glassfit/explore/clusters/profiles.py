@@ -23,19 +23,19 @@ class Trait:
 
 
 @dataclass(frozen=True)
-class Profile:
+class ClusterProfile:
     rows: int
     typical: list[Trait]  # for each column: its mean, or its commonest level
     marks: list[Trait]  # what sets the cluster apart, the strongest first
 
 
-def profile(frame: pl.DataFrame, members: Mask) -> Profile:
+def profile(frame: pl.DataFrame, members: Mask) -> ClusterProfile:
     traits = [(_levels if c.dtype == pl.String else _mean)(c, members) for c in frame]
     typical = [max(options, key=lambda trait: trait.inside) for options in traits]
     strongest = [max(options, key=lambda trait: trait.strength) for options in traits]
     marks = [trait for trait in strongest if trait.strength >= LEAST_STRENGTH]
     marks.sort(key=lambda trait: -trait.strength)
-    return Profile(int(members.sum()), typical, marks[:MOST_MARKS])
+    return ClusterProfile(int(members.sum()), typical, marks[:MOST_MARKS])
 
 
 def _mean(column: pl.Series, members: Mask) -> list[Trait]:

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from glassfit.explore.layout import DAY
-from glassfit.explore.space import Space
+from glassfit.explore.space import FeatureSpace
 from glassfit.numerics.arrays import Floats, Ints, Mask
 
 MOST_CONDITIONS, MOST_LEVELS = 3, 3
@@ -37,7 +37,7 @@ class Rule:
 class Rules:
     """Sought among `rows`, and scored on the whole table."""
 
-    def __init__(self, space: Space, rows: Ints) -> None:
+    def __init__(self, space: FeatureSpace, rows: Ints) -> None:
         self.space, self.rows = space, rows
         self.numbers, self.codes = space.rows.take(rows)
         self.orders = [np.argsort(x)[: np.count_nonzero(x == x)] for x in self.numbers.T]

@@ -13,11 +13,11 @@ from glassfit.diagnostics import Certificate, Finding, GlassfitError, counted
 from glassfit.explore.clusters.cuts import Cut, KMeansCut, MixtureCut, SearchRows
 from glassfit.explore.clusters.grouping import SMALLEST
 from glassfit.explore.clusters.model import ClusterModel
-from glassfit.explore.clusters.profiles import Profile, profile
+from glassfit.explore.clusters.profiles import ClusterProfile, profile
 from glassfit.explore.clusters.rules import Rule, Rules
 from glassfit.explore.clusters.stability import UNSTABLE, stability
 from glassfit.explore.layout import fewest_shown
-from glassfit.explore.space import Space, sample_of
+from glassfit.explore.space import FeatureSpace, sample_of
 from glassfit.numerics.arrays import Floats, Ints
 from glassfit.parameters import among
 
@@ -32,14 +32,14 @@ PLAUSIBLE = 10  # a mixture whose BIC is higher than the best by more is decisiv
 
 @dataclass(frozen=True, eq=False)
 class Clusters:
-    space: Space
+    space: FeatureSpace
     method: str  # as asked for
     cut: Cut  # that the clusters are made of
     tried: list[Cut]
     model: ClusterModel
     labels: Ints  # from 1, the largest cluster first
     probability: Floats
-    profiles: list[Profile]
+    profiles: list[ClusterProfile]
     rules: list[Rule]  # none for a single cluster
     stability: Floats
     clear: bool  # whether a gap or a dip parts every cluster from the others
@@ -63,7 +63,7 @@ class Clusters:
 
 
 def find_clusters(
-    space: Space, count: int | None = None, seed: int = 0, method: str = "auto"
+    space: FeatureSpace, count: int | None = None, seed: int = 0, method: str = "auto"
 ) -> Clusters:
     """As many clusters as the method finds, which may be one, or else `count` of them."""
     among(METHODS).check("--method", method)
@@ -141,7 +141,7 @@ def _by_gaps(
     return next(iter([*matching, *unjoined]), None) or KMeansCut.plain(sample, wanted), tried
 
 
-def _sample(space: Space, share: float, count: int | None, seed: int) -> SearchRows:
+def _sample(space: FeatureSpace, share: float, count: int | None, seed: int) -> SearchRows:
     """All rows, if a sample would have fewer distinct ones than there are to be clusters."""
     most = min(SEARCH_ROWS, max(SEARCH_CELLS // space.layout.width, FEWEST_SEARCHED))
     rows = sample_of(len(space), max(int(share * most), min(most, FEWEST_SEARCHED)), seed)
@@ -149,7 +149,7 @@ def _sample(space: Space, share: float, count: int | None, seed: int) -> SearchR
     return SearchRows(space, rows if enough else np.arange(len(space)), seed)
 
 
-def _check_count(count: int, space: Space) -> None:
+def _check_count(count: int, space: FeatureSpace) -> None:
     if not 1 <= count <= MOST_CLUSTERS:
         raise GlassfitError(f"--clusters takes a number from 1 to {MOST_CLUSTERS}, not {count}.")
     if count > (distinct := space.distinct_rows()):

@@ -14,7 +14,7 @@ import polars as pl
 
 from glassfit.diagnostics import Finding, GlassfitError, quoted
 from glassfit.explore.mixtures import Mixtures, in_standard_units
-from glassfit.explore.space import Space, sample_of
+from glassfit.explore.space import FeatureSpace, sample_of
 from glassfit.numerics.blocks import ArrayRows
 from glassfit.unsupervised.em import least_variances
 
@@ -32,7 +32,7 @@ class Restored:
     findings: tuple[Finding, ...]
 
 
-def restore(space: Space, noise: float, seed: int) -> Restored:
+def restore(space: FeatureSpace, noise: float, seed: int) -> Restored:
     layout = space.layout
     if not 0 < noise < math.inf:
         raise GlassfitError(

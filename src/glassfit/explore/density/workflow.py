@@ -9,7 +9,7 @@ from glassfit.diagnostics import Finding
 from glassfit.explore.density.denoising import Restored, restore
 from glassfit.explore.density.model import DensityModel
 from glassfit.explore.density.oddities import Oddity
-from glassfit.explore.space import Space, sample_of
+from glassfit.explore.space import FeatureSpace, sample_of
 from glassfit.numerics.arrays import Floats
 from glassfit.progress import progress
 
@@ -21,7 +21,7 @@ FEWEST_KERNELS = 1_000
 
 @dataclass(frozen=True, eq=False)
 class Density:
-    space: Space
+    space: FeatureSpace
     model: DensityModel
     log_density: Floats
     unusual: list[Oddity]
@@ -43,7 +43,7 @@ class Density:
         return added
 
 
-def estimate_density(space: Space, noise: float | None = None, seed: int = 0) -> Density:
+def estimate_density(space: FeatureSpace, noise: float | None = None, seed: int = 0) -> Density:
     restored = None if noise is None else restore(space, noise, seed)
     most = max(int(WORK / len(space) / (space.layout.width + 8)), FEWEST_KERNELS)
     model = DensityModel.on(space.layout, space.rows.take(sample_of(len(space), most, seed)))
@@ -59,7 +59,7 @@ def estimate_density(space: Space, noise: float | None = None, seed: int = 0) ->
     return Density(space, model.ranking(log_density), log_density, unusual, restored, findings)
 
 
-def _scores(model: DensityModel, space: Space) -> Floats:
+def _scores(model: DensityModel, space: FeatureSpace) -> Floats:
     scores = []
     with progress("Scoring", len(space)) as advance:
         for first in range(0, len(space), BATCH):

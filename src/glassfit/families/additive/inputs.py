@@ -11,12 +11,12 @@ from scipy import sparse
 from glassfit.additive.axes import Axis, Feature
 from glassfit.additive.redundancy import Redundant
 from glassfit.additive.tables import Table
-from glassfit.disclosure import FEWEST_ROWS, Shareable
+from glassfit.disclosure import Shareable
 from glassfit.expressions.evaluator import Evaluator
 from glassfit.expressions.text import normalized, occurrences
 from glassfit.expressions.tree import beside
-from glassfit.features.categories import Category
-from glassfit.features.dates import WEEKDAYS, Calendar, Weekday, cycles_of
+from glassfit.features.categories import Category, count_levels
+from glassfit.features.dates import WEEKDAYS, DatePart, Weekday, cycles_of
 from glassfit.features.missing_codes import CodesByColumn, WhichCode
 from glassfit.features.numbers import Number
 from glassfit.features.phrases import ChosenOption, Vocabulary, vocabularies
@@ -92,7 +92,7 @@ class Inputs:
                 return Feature(
                     sources[name], reading.size, pooled=rare.get(name, 0) >= FEWEST_POOLED
                 )
-            trend = reading.part == "time" if isinstance(reading, Calendar) else name == time
+            trend = reading.part == "time" if isinstance(reading, DatePart) else name == time
             return Feature(sources[name], direction=directions.get(name, 0), trend=trend)
 
         return list(map(feature, self.readings))
@@ -203,18 +203,16 @@ def _readings(column: pl.Series, allowed: Collection[str] | None) -> list[Readin
     name = column.name
     if column.dtype == pl.String:
         named = column if allowed is None else column.filter(column.is_in(list(allowed)))
-        levels, counts = named.drop_nulls().alias("level").value_counts().sort("level")
-        common, rare = (
-            tuple(levels.filter(m)) for m in (counts >= FEWEST_ROWS, counts < FEWEST_ROWS)
-        )
+        levels, _, enough = count_levels(named.drop_nulls()).sort("level")
+        common, rare = tuple(levels.filter(enough)), tuple(levels.filter(~enough))
         first = LevelsAxis(Category(name), common)
         return [first, RareLevels(Category(name), rare)] if rare else [first]
     if not column.dtype.is_temporal():
         return [Number(name)]
     parts: dict[str, Reading] = {
-        "year": Calendar(name, "month"),
-        "month": Calendar(name, "day of month"),
+        "year": DatePart(name, "month"),
+        "month": DatePart(name, "day of month"),
         "week": LevelsAxis(Weekday(name, None), WEEKDAYS),
-        "day": Calendar(name, "hour"),
+        "day": DatePart(name, "hour"),
     }
-    return [Calendar(name, "time"), *(parts[cycle] for cycle in cycles_of(column))]
+    return [DatePart(name, "time"), *(parts[cycle] for cycle in cycles_of(column))]

@@ -10,20 +10,9 @@ from glassfit.diagnostics import GlassfitError, shortened
 from glassfit.forecasting.times.calendars import DAY, Calendar, Clock, as_dates
 from glassfit.numerics.arrays import Floats, Ints
 from glassfit.tables.cells import as_text, trimmed
-from glassfit.tables.spellings import dates
+from glassfit.tables.spellings import dates, periods
 from glassfit.tables.table import Table
 
-# Periods that the reader leaves as numbers or text: their shape, and the same as a full date.
-_UNREAD = {
-    "%Y%m": (r"^((?:1[89]|2[01])\d\d)(0[1-9]|1[0-2])$", "${1}-${2}-01", "%Y-%m-%d"),
-    "%Y.%m": (r"^(\d{4})\.(0[1-9]|1[0-2])$", "${1}-${2}-01", "%Y-%m-%d"),
-    "%Y%m%d": (r"^((?:1[89]|2[01])\d{6})$", "${1}", "%Y%m%d"),
-    "%G-W%V": (r"^(\d{4})[- ]?[Ww](\d\d?)$", "${1}-${2}-1", "%G-%V-%u"),
-}
-_PERIODS = (
-    *("%Y-%m", "%Y/%m", "%YM%m", "%m/%Y", "%b %Y", "%B %Y", "%b-%Y", "%b-%y", "%Y %b", "%Y-%b"),
-    *("%Y Q%q", "%Y-Q%q", "%YQ%q", "Q%q %Y", "Q%q-%Y"),
-)
 _OFFSET = r"\d:\d\d[\d:.]* ?(Z|[-+]\d\d:?\d\d)$"
 
 
@@ -42,7 +31,7 @@ class Spelling:
         if table.columns[column].kind == "date":
             latest = as_text(cells[[values.arg_max() or 0]]).str.strip_chars()
             written = values[[values.arg_max() or 0]]
-            form = next((f for f in _PERIODS if written.dt.strftime(f)[0] == latest[0]), None)
+            form = next((f for f in periods.FORMS if written.dt.strftime(f)[0] == latest[0]), None)
             if form in ("%b %Y", "%B %Y"):  # May is both
                 form = "%B %Y" if as_text(cells).str.len_chars().max() > 9 else "%b %Y"  # type: ignore[operator]
             zone = getattr(cells.dtype, "time_zone", None)
@@ -50,8 +39,8 @@ class Spelling:
             whole = bool((values.dt.truncate("1d") == values).all())
             return cls(column, True, form, whole, zone, offset[1] if offset else "")
         text = trimmed(as_text(cells)).drop_nulls()
-        for form in _UNREAD:
-            if len(text) and _as_period(text, form).count() == len(text):
+        for form in periods.AMBIGUOUS_FORMS:
+            if len(text) and dates.read_periods(text, form).count() == len(text):
                 return cls(column, True, form, whole=True)
         if table.columns[column].kind != "number":
             example = f', such as "{shortened(text[0])}"' if len(text) else ""
@@ -63,8 +52,8 @@ class Spelling:
 
     def read(self, table: Table, cells: pl.Series) -> Floats:
         """Return each row's instant, or NaN where it has no time."""
-        if self.form in _UNREAD:
-            values = _as_period(trimmed(as_text(cells)), self.form)
+        if self.form in periods.AMBIGUOUS_FORMS:
+            values = dates.read_periods(trimmed(as_text(cells)), self.form)
         else:
             values = table.frame[self.column]
         return (values.dt.epoch("ms") / 1000 if self.dated else values).to_numpy()
@@ -104,11 +93,3 @@ class Spelling:
             return times
         which = pl.Series(np.where(again, "latest", "earliest"))
         return times.dt.replace_time_zone(self.zone, ambiguous=which, non_existent="null")
-
-
-def _as_period(text: pl.Series, form: str) -> pl.Series:
-    shape, full, full_form = _UNREAD[form]
-    if form == "%Y.%m":  # a spreadsheet shows October as 2024.1
-        text = text.str.replace(r"\.1$", ".10")
-    fitting = text.set(~text.str.contains(shape).fill_null(True), None)
-    return dates.with_format(fitting.str.replace(shape, full), full_form)

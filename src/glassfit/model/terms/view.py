@@ -15,7 +15,7 @@ import numpy as np
 from glassfit.expressions.evaluator import on_values
 from glassfit.expressions.tree import Expr, constant
 from glassfit.features.categories import Labels
-from glassfit.features.dates import Calendar, Weekday
+from glassfit.features.dates import DatePart, Weekday
 from glassfit.features.numbers import Number
 from glassfit.features.variable import Variable
 from glassfit.numerics.arrays import Floats
@@ -32,12 +32,12 @@ class NumericAxis:
     label: str
     expression: Expr
     knots: Floats
-    date_part: str = ""  # as in `Calendar`, if the knots are dates or places in a cycle
+    date_part: str = ""  # as in `DatePart`, if the knots are dates or places in a cycle
     codes: tuple[float, ...] = ()  # the numbers that count as a blank
 
     @classmethod
     def of(cls, variable: Variable, knots: Floats) -> Self:
-        part = variable.part if isinstance(variable, Calendar) else ""
+        part = variable.part if isinstance(variable, DatePart) else ""
         codes = variable.codes if isinstance(variable, Number) else ()
         return cls(variable.labels[0], variable.expression, knots, part, codes)
 

@@ -9,10 +9,10 @@ import numpy as np
 
 from glassfit.diagnostics import counted
 from glassfit.disclosure import FEWEST_ROWS
-from glassfit.explore.clusters.profiles import Profile, Trait
+from glassfit.explore.clusters.profiles import ClusterProfile, Trait
 from glassfit.explore.clusters.rules import Rule
 from glassfit.explore.clusters.workflow import Clusters
-from glassfit.explore.space import Space
+from glassfit.explore.space import FeatureSpace
 from glassfit.numerics.arrays import Ints
 from glassfit.report.charts import Bars, Chart, group, hue
 from glassfit.report.explore.cluster_words import limit, method, rule_text, rules, verdict
@@ -92,7 +92,7 @@ def record(clusters: Clusters) -> dict[str, Any]:
 def _marks(clusters: Clusters, hidden: Collection[int] = ()) -> list[Block]:
     space = clusters.space
 
-    def table(label: int, profile: Profile) -> Table:
+    def table(label: int, profile: ClusterProfile) -> Table:
         rows = [
             [_mark(t), _figure(space, t, t.inside), _figure(space, t, t.outside)]
             for t in profile.marks
@@ -114,7 +114,7 @@ def _mark(trait: Trait) -> str:
     return f"{'high' if trait.inside > trait.outside else 'low'} {trait.column}"
 
 
-def _figure(space: Space, trait: Trait, value: float) -> str:
+def _figure(space: FeatureSpace, trait: Trait, value: float) -> str:
     return space.layout.text(trait.column, value) if trait.level is None else f"{value:.0%}"
 
 

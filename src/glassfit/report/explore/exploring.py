@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 
 from glassfit.diagnostics import quoted
-from glassfit.explore.space import Space, principal_components, sample_of
+from glassfit.explore.space import FeatureSpace, principal_components, sample_of
 from glassfit.numerics.arrays import Floats, Ints
 
 MOST_DRAWN = 3000
@@ -24,13 +24,13 @@ class Plane:
     note: str = ""
 
     @classmethod
-    def of_columns(cls, space: Space, first: str, second: str, rows: Ints) -> Self:
+    def of_columns(cls, space: FeatureSpace, first: str, second: str, rows: Ints) -> Self:
         return cls(
             (first, second), np.c_[space.column(first), space.column(second)][rows], (first, second)
         )
 
     @classmethod
-    def principal(cls, space: Space, points: Floats) -> Self:
+    def principal(cls, space: FeatureSpace, points: Floats) -> Self:
         """`points` are standardised numbers, perhaps followed by indicators."""
         flat, directions = principal_components(points, 2)
         share = flat.var(axis=0).sum() / max(points.var(axis=0).sum(), np.finfo(float).tiny)
@@ -48,17 +48,17 @@ class Plane:
         )
 
 
-def drawn_rows(space: Space, always: Iterable[int]) -> Ints:
+def drawn_rows(space: FeatureSpace, always: Iterable[int]) -> Ints:
     return np.union1d(sample_of(len(space), MOST_DRAWN, seed=0), list(always))
 
 
-def complete(space: Space, names: Sequence[str], rows: Ints) -> Ints:
+def complete(space: FeatureSpace, names: Sequence[str], rows: Ints) -> Ints:
     """Those with no blank in these columns, if there are any such."""
     known = np.all([space.frame[name].is_not_null().to_numpy()[rows] for name in names], axis=0)
     return rows[known] if known.any() else rows
 
 
-def sample_note(space: Space, rows: Ints, names: Sequence[str]) -> str:
+def sample_note(space: FeatureSpace, rows: Ints, names: Sequence[str]) -> str:
     """For a chart of these rows in these number columns."""
     drawn = f" {len(rows):,} of the {len(space):,} rows are drawn."
     filled = any(space.frame[name][rows].has_nulls() for name in names)
@@ -66,9 +66,9 @@ def sample_note(space: Space, rows: Ints, names: Sequence[str]) -> str:
     return (drawn if len(rows) < len(space) else "") + blanks
 
 
-def scope(space: Space) -> str:
+def scope(space: FeatureSpace) -> str:
     return f"Columns used: {quoted(space.frame.columns, most=12)}."
 
 
-def table_name(space: Space) -> str:
+def table_name(space: FeatureSpace) -> str:
     return PurePath(space.table.name).name or space.table.name

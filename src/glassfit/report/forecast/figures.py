@@ -4,7 +4,7 @@ import numpy as np
 
 from glassfit.diagnostics import shortened
 from glassfit.forecasting.outlook import Outlook
-from glassfit.forecasting.parts import Parts
+from glassfit.forecasting.parts import ForecastComponents
 from glassfit.forecasting.times.calendars import as_dates
 from glassfit.forecasting.workflow import Forecasts
 from glassfit.numerics.arrays import Array, Floats, Ints
@@ -59,7 +59,7 @@ def fan(found: Forecasts, one: Outlook) -> Chart:
     return Chart(title, marks, y=found.panel.target, note=note, height=height, legend=key is None)
 
 
-def parts(found: Forecasts, one: Outlook, parts: Parts) -> list[Chart]:
+def parts(found: Forecasts, one: Outlook, parts: ForecastComponents) -> list[Chart]:
     x, n, horizon = _times(found, one, parts.positions), len(parts.trend), len(one.mean)
     change = "change, %" if parts.logged else f"change in {found.panel.target}"
 

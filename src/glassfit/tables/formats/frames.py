@@ -98,14 +98,14 @@ def _from_mapping(source: Mapping[object, Any]) -> Named:
 def _from_pandas(frame: Any) -> Named:
     named = [level for level in frame.index.names if level is not None and level not in frame]
     frame = frame.reset_index(named) if named else frame
-    return [(label, _from_pandas_column(values)) for label, values in frame.items()]
+    return [(label, from_pandas_column(values)) for label, values in frame.items()]
 
 
-def _from_pandas_column(values: Any) -> pl.Series:
-    """Through NumPy, since Polars would need PyArrow for all but the plainest columns."""
+def from_pandas_column(values: Any) -> pl.Series:
+    """Convert through NumPy, since Polars would need PyArrow for all but the plainest columns."""
     dtype = values.dtype
     if dtype.name.startswith("period"):
-        return _from_pandas_column(values.dt.to_timestamp())
+        return from_pandas_column(values.dt.to_timestamp())
     if dtype.name.startswith(("category", "interval")):
         categories = values.astype("category").cat
         labels = as_text(_series(categories.categories.tolist()))
@@ -130,7 +130,7 @@ def _from_pandas_column(values: Any) -> pl.Series:
 
 def _in_zone(times: Any, zone: tzinfo) -> pl.Series:
     """A zone of zoneinfo, pytz or dateutil, or a fixed offset. In any other, times stay local."""
-    utc = _from_pandas_column(times.dt.tz_convert(None))
+    utc = from_pandas_column(times.dt.tz_convert(None))
     if offset := zone.utcoffset(None):
         return declared.with_offset(utc, time(tzinfo=timezone(offset)).isoformat()[8:14])
     name = re.sub(r"tzfile\('(?:.*zoneinfo/)?(.*)'\)", r"\1", str(zone))
@@ -138,7 +138,7 @@ def _in_zone(times: Any, zone: tzinfo) -> pl.Series:
         return utc.dt.replace_time_zone("UTC").dt.convert_time_zone(
             name if offset is None else "UTC"
         )
-    return _from_pandas_column(times.dt.tz_localize(None))
+    return from_pandas_column(times.dt.tz_localize(None))
 
 
 def _from_objects(values: Any) -> pl.Series:
@@ -148,7 +148,7 @@ def _from_objects(values: Any) -> pl.Series:
         utc = sys.modules["pandas"].to_datetime(values, utc=True)
         return _in_zone(utc.dt.tz_convert(present.iloc[0].tzinfo), present.iloc[0].tzinfo)
     if (inferred := values.infer_objects()).dtype.kind in "mM":
-        return _from_pandas_column(inferred)
+        return from_pandas_column(inferred)
     return _series(values.where(values.notna(), None).tolist())
 
 
@@ -157,7 +157,7 @@ def _series(values: Any) -> pl.Series:
     if (pandas := sys.modules.get("pandas")) and isinstance(
         values, pandas.Series | pandas.Index | pandas.api.extensions.ExtensionArray
     ):
-        return _from_pandas_column(pandas.Series(values))
+        return from_pandas_column(pandas.Series(values))
     if isinstance(values, Mapping):
         values = values.values()
     if not hasattr(values, "dtype"):

@@ -7,6 +7,7 @@ import polars as pl
 
 from glassfit.diagnostics import GlassfitError
 from glassfit.tables.cells import nulled
+from glassfit.tables.spellings import periods
 from glassfit.tables.spellings.numbers import clock_hours
 from glassfit.tables.spellings.readings import Readings
 
@@ -32,18 +33,14 @@ _CERTAIN = {
     r"^[a-z]+/\d\d?/\d{4}$": "%B/%d/%Y",
     r"^\d{4}/[a-z]+/\d\d?$": "%Y/%B/%d",
 }
+_WEEK_DAY = {r"^\d{4}/w\d\d?/\d$": "%G/w%V/%u"}
 _TIDYING = {
     r"^(\d\d?\.\d\.\d\d|\d\.\d\d\.\d\d)$": "",  # a version, such as 1.2.10
     r"(\d)(?:st|nd|rd|th)\b": "$1",
     r"\bsept\b": "sep",
     r"[-/.,\s年月日]+": "/",
     r"/$": "",
-    r"^(\d{4})m(\d\d)$": "$1/$2",
-    r"^q([1-4])/?(\d{4})$": "${2}q$1",
-    **{rf"^(\d{{4}})/?q{n + 1}$": f"${{1}}/{3 * n + 1:02}" for n in range(4)},
     r"^(\d\d?)([a-z]{3})(\d+)$": "$1/$2/$3",
-    r"^([a-z]+|\d\d)/(\d{4})$": "$2/$1/1",  # a month, like a quarter, stands for its first day
-    r"^\d{4}/(\d\d|[a-z]+)$": "$0/1",
 }
 
 
@@ -56,6 +53,7 @@ def read(text: pl.Series, *, utc: bool) -> Readings:
     tidy = days.str.to_lowercase()
     for pattern, replacement in _TIDYING.items():
         tidy = tidy.str.replace_all(pattern, replacement)
+    tidy = periods.first_days(tidy)
     certain, time = _by_shape(tidy, _CERTAIN), _time(parts, utc)
     under = {}
     for order in (DAY_FIRST, MONTH_FIRST):
@@ -63,6 +61,11 @@ def read(text: pl.Series, *, utc: bool) -> Readings:
         dates = certain.fill_null(_by_shape(tidy, shapes))
         under[order] = parts["day"].replace_strict(days, dates, return_dtype=DATETIME) + time
     return Readings(under)
+
+
+def read_periods(text: pl.Series, form: str) -> pl.Series:
+    """Read the trimmed cells that have one of `periods.AMBIGUOUS_FORMS`. Others are null."""
+    return _by_shape(periods.first_days(periods.tidied(text, form)), _CERTAIN | _WEEK_DAY)
 
 
 def _iso(text: pl.Series) -> pl.Series | None:
