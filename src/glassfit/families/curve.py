@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from glassfit.diagnostics import GlassfitError
+from glassfit.diagnostics import Certificate, GlassfitError
 from glassfit.features.encoder import Encoder
 from glassfit.features.missing_codes import Coded
 from glassfit.features.variable import design_matrix, varying
@@ -52,13 +52,17 @@ class Curves(Family):
         coded = [v for v in training.encoder.variables if isinstance(v, Coded)]
         if coded:
             return self._beside_codes(training, params, coded)
+        term, certificate, inference = self._growth(training, params["form"])
+        return training.model([term], certificate, inference=inference)
+
+    def _growth(self, training: Training, form: str) -> tuple[Growth, Certificate, Inference]:
         rows = training.rows(itemgetter(np.s_[:, training.encoder.numbers]))
         if training.dataset.n_classes or rows.n_features != 1:
             raise Unsuited("it predicts a number from exactly one number column")
-        fit = fit_curve(rows, params["form"])
+        fit = fit_curve(rows, form)
         term = Growth(varying(training.encoder.variables)[0], fit.path[-1])
         inference = Inference(fit.stderr, fit.noise.df, fit.noise.statistics(0))
-        return training.model([term], fit.certificate, inference=inference)
+        return term, fit.certificate, inference
 
     def _beside_codes(
         self, training: Training, params: dict[str, Any], coded: list[Coded]
@@ -67,10 +71,9 @@ class Curves(Family):
         rows = training.dataset
         flags = design_matrix(coded, rows.frame)
         measured = replace(rows.take(np.flatnonzero(~flags.any(axis=1))), codes={})
-        curve = self.fit(Training(measured, *Encoder.learn(measured.frame, measured.w)), params)
-        (growth,) = curve.terms
-        assert isinstance(growth, Growth)
-        curve = replace(curve, terms=(replace(growth, variable=training.encoder.variables[0]),))
+        own = Training(measured, *Encoder.learn(measured.frame, measured.w))
+        growth, certificate, _ = self._growth(own, params["form"])
+        curve = own.model([replace(growth, variable=training.encoder.variables[0])], certificate)
         weights = flags.T * rows.weights
         effects = weights @ (rows.y - curve.predict(rows.frame)) / weights.sum(axis=1).clip(1e-300)
         lines = map(Line, coded, effects[:, None])

@@ -133,26 +133,20 @@ class Inputs:
     def terms(self, tables: Sequence[Table]) -> list[tuple[Term, float]]:
         """Return each term with its degrees of freedom. A category's two readings make one."""
         found: dict[str, tuple[Term, float]] = {}
+        categories: dict[str, Levels] = {}
         for table in tables:
-            term, freedom = self._term(table), table.freedom
-            if isinstance(term, Levels) and isinstance(self._axis(table.axes[0]), RareLevels):
-                common, used = found[term.title]
-                term, freedom = _with_rare_levels(cast(Levels, common), term), freedom + used
-            found[term.title] = term, freedom
+            axes, edf = tuple(map(self._axis, table.axes)), table.freedom
+            if len(axes) == 2:
+                term: Term = Surface(axes, table.values, table.shares)
+            elif isinstance(axis := axes[0], KnotsAxis):
+                term = _curve(axis, table)
+            elif isinstance(axis, RareLevels):
+                term = _with_rare_levels(categories[axis.label], _levels(axis, table))
+                edf += found[axis.label][1]
+            else:
+                term = categories[axis.label] = _levels(axis, table)
+            found[term.title] = term, edf
         return list(found.values())
-
-    def _term(self, table: Table) -> Term:
-        if len(table.axes) == 2:
-            return Surface(tuple(map(self._axis, table.axes)), table.values, table.shares)
-        axis, values = self._axis(table.axes[0]), table.values
-        named = slice(-2 if isinstance(axis, LevelsAxis) else -1)
-        stderr = None if table.stderr is None else table.stderr[named, None]
-        drawn = stderr, np.asarray(table.shares)[named]
-        if isinstance(axis, KnotsAxis):
-            return Curve(axis.variable, axis.knots, values[named], None, "flat", values[-1], *drawn)
-        blanks, others = np.asarray(table.shares)[-2:].tolist()
-        held = values[named], values[-2 if blanks else -1], values[-1]
-        return Levels(axis.source, axis.levels, *held, np.zeros(0, np.int64), None, *drawn, others)
 
     def _axis(self, axis: Axis) -> KnotsAxis | LevelsAxis:
         reading = self.readings[axis.column]
@@ -167,6 +161,20 @@ class Inputs:
             shares = np.concatenate([self.vocabularies[j].shares for j in own])
             term = Words(name, self.vocabularies[own[0]].separator, phrases, weights, shares)
             yield term, sum(fitted[j][1] for j in own)
+
+
+def _curve(axis: KnotsAxis, table: Table) -> Curve:
+    values, shares = table.values, np.asarray(table.shares)[:-1]
+    stderr = None if table.stderr is None else table.stderr[:-1, None]
+    return Curve(axis.variable, axis.knots, values[:-1], None, "flat", values[-1], stderr, shares)
+
+
+def _levels(axis: LevelsAxis, table: Table) -> Levels:
+    values, shares = table.values, np.asarray(table.shares)
+    stderr = None if table.stderr is None else table.stderr[:-2, None]
+    (blanks, others), none = shares[-2:].tolist(), np.zeros(0, np.int64)
+    held = values[:-2], values[-2 if blanks else -1], values[-1]
+    return Levels(axis.source, axis.levels, *held, none, None, stderr, shares[:-2], others)
 
 
 def _with_rare_levels(common: Levels, rare: Levels) -> Levels:
