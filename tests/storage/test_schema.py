@@ -10,7 +10,7 @@ from numpy.testing import assert_array_equal
 
 import glassfit
 from glassfit import GlassfitError
-from glassfit.storage import container, records, schema
+from glassfit.storage import container, schema
 
 TESTS = Path(__file__).parents[1]
 RELEASED = sorted([*TESTS.glob("saved/*.glassfit"), *TESTS.glob("released/format-1/*.glassfit")])
@@ -138,5 +138,4 @@ def test_every_kind_is_in_some_released_file_and_no_file_names_code(tmp_path):
         for _, node in nodes(in_format(2, path, tmp_path).content):
             found |= {node.get("record")}
             assert not [key for key in node if "record" in node and key != key.strip("_")]
-    assert set(records.CLASSES) - found == set()
-    assert set(records.CLASSES) <= set(schema.declared())
+    assert set(schema.CLASSES) - found == set()

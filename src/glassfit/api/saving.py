@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from glassfit import storage
+from glassfit import kinds, storage
 from glassfit.api.exploration import Exploration
 from glassfit.api.model import Model
 from glassfit.api.pictures import PictureModel
@@ -66,11 +66,11 @@ def load(path: PathLike) -> Any:
     """
     with container.opened(path) as contents:
         if contents.version == storage.FORMAT_VERSION:
-            found = records.decoded(contents)
+            found = records.decoded(contents, kinds.class_of)
         else:
-            from glassfit import migration
+            from glassfit.migration import reading
 
-            found = migration.decoded(contents)
+            found = reading.decoded(contents)
     if isinstance(found, TableModel):
         model = RegressionModel if found.report.specification else Model
         return model(found, [Path(path)], loaded=True)

@@ -1,10 +1,10 @@
 """The additive model as scikit-learn estimators, on arrays and on frames."""
 
 from collections.abc import Callable
-from dataclasses import KW_ONLY, dataclass, replace
+from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import partial
 from numbers import Integral
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self, cast
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple, Self
 
 import numpy as np
 import polars as pl
@@ -25,6 +25,7 @@ from glassfit.numerics.blocks import Block
 from glassfit.numerics.inputs import feature_names, on_dask, over_partitions, row_weights
 from glassfit.parameters import NONE, among, check_parameters, count
 from glassfit.storage import stored
+from glassfit.storage.marks import Dims, FeatureCount, FeatureNames, OneOf
 
 if TYPE_CHECKING:
     from glassfit.estimators.additive_partitioned import Partitioned
@@ -54,7 +55,12 @@ class AdditiveEstimator(BaseEstimator):
     decreasing: Any = None
     random_state: Any = 0
 
-    _stored_as: ClassVar = {"kinds": "_kinds", "model": "_model"}
+    n_features_in_: FeatureCount = field(init=False)
+    feature_names_in_: FeatureNames = field(init=False)
+    _kinds: Annotated[list[Annotated[str, OneOf("number", "date", "label")]], Dims("features")] = (
+        field(init=False)
+    )
+    _model: FittedModel = field(init=False)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -82,7 +88,7 @@ class AdditiveEstimator(BaseEstimator):
 
     def _fitted(self) -> FittedModel:
         check_is_fitted(self)
-        return cast(FittedModel, self._model)
+        return self._model
 
     def _training(self, X: Any, y: Any, sample_weight: Any) -> _Training:
         check_parameters(self, pairs=count(0) | NONE)
@@ -308,6 +314,8 @@ class AdditiveClassifier(ClassifierMixin, AdditiveEstimator):
     >>> model.predict(pl.DataFrame({"age": [25, 70], "plan": ["plus", "plus"]})).tolist()
     ['leaves', 'stays']
     """
+
+    classes_: Annotated[Array, Dims("classes")] = field(init=False)
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         training = self._training(X, y, sample_weight)

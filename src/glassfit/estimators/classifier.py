@@ -1,6 +1,6 @@
 """What linear classifiers share: classes and their weights, and scores that are linear in X."""
 
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 from scipy import sparse
@@ -12,16 +12,20 @@ from glassfit.linear.classes import Classes, ClassWeight, tally
 from glassfit.numerics.arrays import Array, Floats, Ints
 from glassfit.numerics.blocks import Rows
 from glassfit.numerics.inputs import over_partitions, query_rows
+from glassfit.storage.marks import Dims, FeatureCount, FeatureNames
 
 
 class LinearClassifier(ClassifierMixin, BaseEstimator):
     """One score per class, or for two classes the second's lead over the first."""
 
-    classes_: Array
-    coef_: Floats
-    intercept_: Floats
     class_weight: ClassWeight
     trace: bool
+
+    n_features_in_: FeatureCount
+    feature_names_in_: FeatureNames
+    classes_: Annotated[Array, Dims("classes")]
+    coef_: Annotated[Floats, Dims("scores", "features")]
+    intercept_: Annotated[Floats, Dims("scores")]
 
     def _classes(self, rows: Rows) -> Classes:
         labels, totals = tally(rows)

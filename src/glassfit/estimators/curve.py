@@ -3,22 +3,25 @@
 Standard errors and intervals are those of the curve's linearisation at the solution.
 """
 
-from dataclasses import KW_ONLY, dataclass
-from typing import Any, ClassVar, Self
+from dataclasses import KW_ONLY, dataclass, field
+from typing import Annotated, Any, Self
 
 import numpy as np
 from scipy import sparse
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
+from glassfit.certificates import CurveCertificate
 from glassfit.linear.curves.curve_fit import fit_curve
+from glassfit.linear.least_squares.inference import Noise
 from glassfit.linear.summary import Summary
 from glassfit.numerics.arrays import Floats
-from glassfit.numerics.curve_shapes import FORMS
+from glassfit.numerics.curve_shapes import FORMS, Curve
 from glassfit.numerics.inputs import feature_names, query_rows, training_rows
 from glassfit.optimize.convergence import ConvergenceWarning
 from glassfit.parameters import among, count
 from glassfit.storage import stored
+from glassfit.storage.marks import OPTIONAL, FeatureCount, FeatureNames, NonNegativeInt
 
 
 @stored("curve-regression")
@@ -49,7 +52,15 @@ class CurveRegression(RegressorMixin, BaseEstimator):
     _: KW_ONLY
     trace: bool = False
 
-    _stored_as: ClassVar = {"noise": "_noise"}
+    n_features_in_: FeatureCount = field(init=False)
+    feature_names_in_: FeatureNames = field(init=False)
+    curve_: Curve = field(init=False)
+    params_: dict[str, float] = field(init=False)
+    stderr_: dict[str, float] = field(init=False)
+    n_iter_: NonNegativeInt = field(init=False)
+    _noise: Noise = field(init=False)
+    certificate_: CurveCertificate = field(init=False)
+    trace_: Annotated[list[Curve], OPTIONAL] = field(init=False)
 
     def _column(self) -> int:
         names = feature_names(self)

@@ -8,7 +8,7 @@ other shapes and metrics.
 
 from collections import deque
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import compress
 from typing import Annotated, Any, Self
 
@@ -21,7 +21,16 @@ from glassfit.numerics.arrays import Floats
 from glassfit.numerics.inputs import feature_names, query_rows, row_weights
 from glassfit.parameters import among, check_parameters, count
 from glassfit.storage import stored
-from glassfit.storage.marks import REQUIRED, NonNegativeInt
+from glassfit.storage.marks import (
+    REQUIRED,
+    Dims,
+    FeatureCount,
+    FeatureNames,
+    FiniteFloats,
+    Ge,
+    Gt,
+    NonNegativeInt,
+)
 from glassfit.unsupervised import bandwidth as rules
 from glassfit.unsupervised.denoising import climb
 from glassfit.unsupervised.kernels import EUCLIDEAN, GAUSSIAN, KERNELS, NORMS, Kernel
@@ -80,6 +89,13 @@ class KernelDensity(BaseEstimator):
     breadth_first: bool = True
     metric: str = "euclidean"
     metric_params: Any = None
+
+    n_features_in_: FeatureCount = field(init=False)
+    feature_names_in_: FeatureNames = field(init=False)
+    rows_: Annotated[FiniteFloats, Dims("rows", "features")] = field(init=False)
+    weights_: Annotated[FiniteFloats, Dims("rows"), Gt(0)] = field(init=False)
+    bandwidth_: Annotated[Floats, Dims("features"), Ge(0)] = field(init=False)
+    certificate_: DensityCertificate = field(init=False)
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Keep the rows and settle the bandwidth. A weight of 2 counts a row twice."""

@@ -4,9 +4,9 @@ A start comes from a sample of the rows in standard units, and the floor under t
 the data's own resolution. So a change of units changes the result only by those units.
 """
 
-from dataclasses import KW_ONLY, dataclass, replace
+from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import partial
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, DensityMixin
@@ -24,8 +24,16 @@ from glassfit.optimize.convergence import ConvergenceWarning
 from glassfit.parameters import COUNT, NOT_NEGATIVE, among, check_parameters, count
 from glassfit.stats import likelihoods
 from glassfit.storage import stored
+from glassfit.storage.marks import (
+    Dims,
+    FeatureCount,
+    FeatureNames,
+    FiniteFloats,
+    Ge,
+    NonNegativeInt,
+)
 from glassfit.unsupervised.components import Components
-from glassfit.unsupervised.em import EM, SHAPES, Run, certify, least_variances
+from glassfit.unsupervised.em import EM, SHAPES, MixtureCertificate, Run, certify, least_variances
 from glassfit.unsupervised.kmeans_seeding import seed_centers
 
 STARTS = ("kmeans", "k-means++", "random", "random_from_data")
@@ -81,6 +89,19 @@ class GaussianMixture(DensityMixin, BaseEstimator):
     warm_start: bool = False
     verbose: int = 0
     verbose_interval: int = 10
+
+    n_features_in_: FeatureCount = field(init=False)
+    feature_names_in_: FeatureNames = field(init=False)
+    weights_: Annotated[FiniteFloats, Dims("components"), Ge(0)] = field(init=False)
+    means_: Annotated[FiniteFloats, Dims("components", "features")] = field(init=False)
+    covariances_: FiniteFloats = field(init=False)
+    precisions_: Floats = field(init=False)
+    precisions_cholesky_: Floats = field(init=False)
+    converged_: bool = field(init=False)
+    n_iter_: NonNegativeInt = field(init=False)
+    lower_bound_: float = field(init=False)
+    lower_bounds_: list[float] = field(init=False)
+    certificate_: MixtureCertificate = field(init=False)
 
     def fit(self, X: Any, y: Any = None) -> Self:
         going_on = self.warm_start and hasattr(self, "converged_")

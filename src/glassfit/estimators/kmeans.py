@@ -5,9 +5,9 @@ nearest centre, and every centre is the mean of its rows. The lowest of these is
 be the lowest of all, which no practical method can promise.
 """
 
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, field
 from functools import partial
-from typing import Any, ClassVar, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 from sklearn.base import (
@@ -29,6 +29,16 @@ from glassfit.optimize.convergence import ConvergenceWarning
 from glassfit.parameters import COUNT, among, check_parameters, number
 from glassfit.progress import progress
 from glassfit.storage import stored
+from glassfit.storage.marks import (
+    OPTIONAL,
+    Dims,
+    FeatureCount,
+    FeatureNames,
+    FiniteFloats,
+    Ge,
+    Lt,
+    NonNegativeInt,
+)
 from glassfit.unsupervised.kmeans_lloyd import KMeansCertificate, Run, certify, lloyd
 from glassfit.unsupervised.kmeans_seeding import first_lowest, seed_centers
 from glassfit.unsupervised.kmeans_tally import tally_rows
@@ -79,7 +89,16 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
     verbose: int = 0
     copy_x: bool = True
 
-    _stored_as: ClassVar = {"sklearn_output_config": "_sklearn_output_config"}
+    n_features_in_: FeatureCount = field(init=False)
+    feature_names_in_: FeatureNames = field(init=False)
+    cluster_centers_: Annotated[FiniteFloats, Dims("clusters", "features")] = field(init=False)
+    cluster_sizes_: Annotated[Floats, Dims("clusters")] = field(init=False)
+    labels_: Annotated[Ints, Dims("*"), Ge(0), Lt("clusters"), OPTIONAL] = field(init=False)
+    inertia_: float = field(init=False)
+    n_iter_: NonNegativeInt = field(init=False)
+    certificate_: KMeansCertificate = field(init=False)
+    trace_: Annotated[Floats, Dims("*", "clusters", "features"), OPTIONAL] = field(init=False)
+    _sklearn_output_config: Annotated[dict[str, str], OPTIONAL] = field(init=False)
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         rows = training_rows(self, X, None, sample_weight)

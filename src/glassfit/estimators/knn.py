@@ -5,8 +5,8 @@ order of the rows never matters. A tied vote goes to the class with the nearest 
 the first class.
 """
 
-from dataclasses import KW_ONLY, dataclass
-from typing import Any, ClassVar, Self
+from dataclasses import KW_ONLY, dataclass, field
+from typing import Annotated, Any, Self
 
 import numpy as np
 from scipy import sparse
@@ -23,7 +23,15 @@ from glassfit.numerics.arrays import Array, Floats, Ints
 from glassfit.numerics.inputs import query_rows
 from glassfit.parameters import COUNT, among
 from glassfit.storage import stored
-from glassfit.storage.marks import PositiveInt
+from glassfit.storage.marks import (
+    Dims,
+    FeatureCount,
+    FeatureNames,
+    IsDim,
+    PositiveInt,
+    SharedDims,
+    StoredAs,
+)
 
 
 @stored("neighbors-certificate")
@@ -46,7 +54,11 @@ class _KNeighbors(BaseEstimator):
     n_jobs: int | None = None
     metric_params: dict[str, Any] | None = None
 
-    _stored_as: ClassVar = {"voters": "_voters"}
+    n_features_in_: FeatureCount = field(init=False)
+    feature_names_in_: FeatureNames = field(init=False)
+    n_samples_fit_: Annotated[PositiveInt, IsDim("rows")] = field(init=False)
+    _voters: Annotated[Voters, SharedDims("rows", "features", "classes")] = field(init=False)
+    certificate_: NeighborsCertificate = field(init=False)
 
     def kneighbors(
         self, X: Any = None, n_neighbors: int | None = None, return_distance: bool = True
@@ -185,6 +197,10 @@ class KNeighborsClassifier(MultiOutputMixin, ClassifierMixin, _KNeighbors):
     >>> KNeighborsClassifier(2).fit([[1], [9], [50]], ["b", "a", "a"]).predict([[2]]).tolist()
     ['b']
     """
+
+    classes_: Annotated[
+        Any, StoredAs(Annotated[Array, Dims("classes")] | list[Annotated[Array, Dims("*")]])
+    ]
 
     def fit(self, X: Any, y: Any) -> Self:
         X, y = validate_data(self, X, y, multi_output=True, **self._checks())

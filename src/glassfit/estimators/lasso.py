@@ -7,11 +7,12 @@ solver.py has the method, and penalty.py the duality gap that certifies the resu
 
 from collections.abc import Iterable, Iterator
 from dataclasses import KW_ONLY, dataclass, field
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 from scipy import sparse
 
+from glassfit.certificates import GapCertificate
 from glassfit.diagnostics import warn
 from glassfit.estimators.regressor import LinearRegressor
 from glassfit.linear.sparse.penalty import Penalty
@@ -23,6 +24,7 @@ from glassfit.numerics.threads import one_blas_thread
 from glassfit.optimize.convergence import ConvergenceWarning
 from glassfit.parameters import COUNT, FRACTION, NOT_NEGATIVE, among, check_parameters
 from glassfit.storage import stored
+from glassfit.storage.marks import Dims, NonNegativeInt, PerTarget, StoredAs
 
 POLISHING_ROUNDS = 4
 
@@ -50,6 +52,16 @@ class PenalisedRegressor(LinearRegressor):
     copy_X: bool = True
     selection: str = "cyclic"
     random_state: Any = None
+
+    coef_: Annotated[Floats, Dims("features")] | Annotated[Floats, Dims("targets", "features")] = (
+        field(init=False)
+    )
+    intercept_: PerTarget = field(init=False)
+    dual_gap_: PerTarget = field(init=False)
+    n_iter_: Annotated[
+        Any, StoredAs(NonNegativeInt | Annotated[list[NonNegativeInt], Dims("targets")])
+    ] = field(init=False)
+    certificate_: GapCertificate = field(init=False)
 
     def _check_parameters(self) -> None:
         selection = among(["cyclic", "random"])

@@ -7,7 +7,7 @@ suits and the folds share out the rows, one pass serves all: a fold's is the sum
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial, reduce
-from typing import Any, NamedTuple, Self
+from typing import Annotated, Any, NamedTuple, Self
 
 import numpy as np
 from sklearn.model_selection import check_cv
@@ -24,6 +24,7 @@ from glassfit.numerics.threads import parallel_map
 from glassfit.optimize.convergence import ConvergenceWarning
 from glassfit.parameters import COUNT, FRACTION, NOT_NEGATIVE, POSITIVE, check_parameters
 from glassfit.storage import stored
+from glassfit.storage.marks import Dims, FiniteFloats, Le, NonNegativeFloat
 
 
 class _Fold(NamedTuple):
@@ -102,6 +103,13 @@ class ElasticNetCV(PenalisedRegressor):
     precompute: Any = "auto"
     verbose: int = 0
     n_jobs: int | None = None
+
+    alpha_: NonNegativeFloat = field(init=False)
+    l1_ratio_: Annotated[NonNegativeFloat, Le(1)] = field(init=False)
+    alphas_: Annotated[FiniteFloats, Dims("*")] | Annotated[FiniteFloats, Dims("*", "*")] = field(
+        init=False
+    )
+    mse_path_: Floats = field(init=False)
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None) -> Self:
         """`groups` has a label for each row, for a `cv` such as `GroupKFold`."""

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import Any, ClassVar, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
@@ -16,7 +16,7 @@ from glassfit.linear.least_squares.inference import Influence, Noise
 from glassfit.linear.least_squares.positive import solve_positive
 from glassfit.linear.least_squares.solver import Problem, Solution
 from glassfit.linear.summary import PENALISED, Summary
-from glassfit.numerics.arrays import Floats, Mask
+from glassfit.numerics.arrays import Floats, Ints, Mask
 from glassfit.numerics.blocks import ArrayRows, Block, Rows, transformed
 from glassfit.numerics.doubles import Doubles
 from glassfit.numerics.inputs import (
@@ -28,15 +28,38 @@ from glassfit.numerics.inputs import (
 )
 from glassfit.optimize.convergence import ConvergenceWarning
 from glassfit.parameters import among, count
+from glassfit.storage.marks import (
+    INCREASING,
+    Dims,
+    FeatureCount,
+    FeatureNames,
+    Ge,
+    Le,
+    Lt,
+    NonNegativeInt,
+    OneOf,
+    PerTarget,
+)
 
 
 class LeastSquares(MultiOutputMixin, RegressorMixin, BaseEstimator):
     """A subclass sets `fit_intercept`, and overrides the hooks in which it differs."""
 
     fit_intercept: bool
-    n_features_in_: int
-    _stored_as: ClassVar = {"noise": "_noise", "remainder": "_remainder", "weights": "_weights"}
     _flattens_one_target = False  # whether y of one column gives `coef_` of one dimension
+
+    n_features_in_: FeatureCount
+    feature_names_in_: FeatureNames
+    coef_: Annotated[Floats, Dims("terms")] | Annotated[Floats, Dims("targets", "terms")]
+    intercept_: PerTarget
+    stderr_: Annotated[Floats, Dims("terms")] | Annotated[Floats, Dims("targets", "terms")]
+    intercept_stderr_: PerTarget
+    _remainder: Annotated[Floats, Dims("targets")]
+    dependent_: Annotated[Ints, Dims("*"), Ge(0), Lt("terms"), INCREASING]
+    rank_: Annotated[NonNegativeInt, Le("terms")]
+    n_iter_: NonNegativeInt
+    _noise: Noise
+    certificate_: Annotated[Certificate, OneOf("least-squares-certificate", "gap-certificate")]
 
     def _alpha(self) -> Floats | float:
         """The penalty, or one for each target."""

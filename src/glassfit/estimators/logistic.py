@@ -7,27 +7,34 @@ With ρ = `l1_ratio` above 0 the objective has corners, and logistic_l1.py takes
 """
 
 import math
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, field
 from functools import partial
-from typing import Any, ClassVar, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 from scipy.special import log_softmax, softmax
 from sklearn.callback import CallbackSupportMixin, with_callbacks
 from sklearn.utils.validation import check_is_fitted
 
+from glassfit.certificates import GapCertificate, LogisticCertificate
 from glassfit.diagnostics import GlassfitError, quoted, warn
 from glassfit.estimators.classifier import LinearClassifier
 from glassfit.estimators.logistic_callbacks import Listeners
 from glassfit.linear.classes import Classes, ClassWeight
 from glassfit.linear.design import Design
-from glassfit.linear.glm.logistic_fit import MOST_STEPS, TOL, LogisticFit, LogisticProblem
-from glassfit.linear.glm.logistic_inference import LogisticInfluence, Uncertainty
+from glassfit.linear.glm.logistic_fit import (
+    MOST_STEPS,
+    TOL,
+    LogisticFit,
+    LogisticProblem,
+    LogisticTrace,
+)
+from glassfit.linear.glm.logistic_inference import Likelihood, LogisticInfluence, Uncertainty
 from glassfit.linear.glm.logistic_l1 import SparseFit, fit_sparse, log_loss
 from glassfit.linear.glm.logistic_loss import Objective, reported
 from glassfit.linear.glm.logistic_solver import null_model
 from glassfit.linear.summary import PENALISED, Summary
-from glassfit.numerics.arrays import Floats
+from glassfit.numerics.arrays import Floats, Ints
 from glassfit.numerics.blocks import Rows
 from glassfit.numerics.inputs import feature_names, over_partitions, same_length, training_rows
 from glassfit.numerics.threads import one_blas_thread
@@ -35,6 +42,7 @@ from glassfit.optimize.convergence import ConvergenceWarning
 from glassfit.optimize.line_search import Point
 from glassfit.parameters import FRACTION, NONE, NOT_NEGATIVE, among, check_parameters, count, number
 from glassfit.storage import stored
+from glassfit.storage.marks import OPTIONAL, Dims, Ge, SharedDims, StoredAs
 
 SOLVERS = ("auto", "newton-cholesky", "lbfgs", "gd")
 OTHER_SOLVERS = ("liblinear", "newton-cg", "sag", "saga")  # scikit-learn's, which mean "auto"
@@ -91,7 +99,10 @@ class LogisticRegression(CallbackSupportMixin, LinearClassifier):
     verbose: int = 0
     n_jobs: int | None = None
 
-    _stored_as: ClassVar = {"likelihood": "_likelihood"}
+    n_iter_: Annotated[Ints, Dims(1), Ge(0)] = field(init=False)
+    _likelihood: Annotated[Likelihood, SharedDims("classes", "features")] = field(init=False)
+    certificate_: Annotated[Any, StoredAs(LogisticCertificate | GapCertificate)] = field(init=False)
+    trace_: Annotated[LogisticTrace, OPTIONAL] = field(init=False)
 
     @with_callbacks  # type: ignore[untyped-decorator]
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:

@@ -3,17 +3,19 @@
 In linear/least_squares/, solver.py has the default method and descent.py has `solver="gd"`.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Annotated
 
 import numpy as np
 
 from glassfit.diagnostics import GlassfitError
 from glassfit.estimators.least_squares import LeastSquares
-from glassfit.linear.least_squares.descent import descend
+from glassfit.linear.least_squares.descent import LeastSquaresTrace, descend
 from glassfit.linear.least_squares.solver import Problem, Solution
 from glassfit.numerics.blocks import Rows
 from glassfit.parameters import COUNT, NONE, NOT_NEGATIVE, among, check_parameters
 from glassfit.storage import stored
+from glassfit.storage.marks import OPTIONAL
 
 # scikit-learn's solvers for Ridge all aim at the solution that "auto" finds.
 SOLVERS = ["auto", "gd", "cholesky", "svd", "lsqr", "sparse_cg", "sag", "saga", "lbfgs"]
@@ -55,6 +57,8 @@ class LinearRegression(LeastSquares):
     copy_X: bool = True
     n_jobs: int | None = None
     positive: bool = False
+
+    trace_: Annotated[LeastSquaresTrace, OPTIONAL] = field(init=False)
 
     def _positive(self) -> bool:
         return bool(self.positive)

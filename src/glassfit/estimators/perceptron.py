@@ -1,7 +1,7 @@
 """The perceptron as an estimator. linear/perceptron/solver.py has the method."""
 
-from dataclasses import dataclass, replace
-from typing import Any, ClassVar, Self
+from dataclasses import dataclass, field, replace
+from typing import Annotated, Any, Self
 
 import numpy as np
 from scipy import sparse
@@ -17,6 +17,7 @@ from glassfit.linear.perceptron.solver import (
     PerceptronFit,
     PerceptronSolver,
     PerceptronState,
+    PerceptronTrace,
     check_size,
     features,
 )
@@ -37,6 +38,7 @@ from glassfit.parameters import (
     check_parameters,
 )
 from glassfit.storage import stored
+from glassfit.storage.marks import OPTIONAL, NonNegativeInt, SharedDims
 
 
 @stored("perceptron")
@@ -93,7 +95,11 @@ class Perceptron(LinearClassifier):
     verbose: int = 0
     n_jobs: int | None = None
 
-    _stored_as: ClassVar = {"state": "_state"}
+    n_iter_: NonNegativeInt = field(init=False)
+    n_updates_: NonNegativeInt = field(init=False)
+    _state: Annotated[PerceptronState, SharedDims("scores", "features")] = field(init=False)
+    certificate_: PerceptronCertificate = field(init=False)
+    trace_: Annotated[PerceptronTrace, OPTIONAL] = field(init=False)
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         data = self._checked(X, y, sample_weight, reset=True)

@@ -4,7 +4,8 @@ It is solved, and predicts, in an orthonormal basis. The terms, the weights and 
 ordinary coefficients are all in double-double, because that conversion cancels many digits.
 """
 
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, field
+from typing import Annotated
 
 import numpy as np
 
@@ -13,11 +14,12 @@ from glassfit.estimators.least_squares import LeastSquares
 from glassfit.linear.curves.polynomial_basis import PolynomialBasis, graded_exponents
 from glassfit.linear.least_squares.scatter import check_finite
 from glassfit.linear.least_squares.solver import Problem, Solution
-from glassfit.numerics.arrays import Floats, Mask
+from glassfit.numerics.arrays import Floats, Ints, Mask
 from glassfit.numerics.blocks import Rows
 from glassfit.numerics.doubles import Doubles
 from glassfit.numerics.inputs import feature_names
 from glassfit.storage import stored
+from glassfit.storage.marks import Dims, Ge, SharedDims
 
 
 @stored("polynomial-regression")
@@ -45,6 +47,10 @@ class PolynomialRegression(LeastSquares):
     degree: int = 2
     _: KW_ONLY
     fit_intercept: bool = True
+
+    powers_: Annotated[Ints, Dims("terms", "features"), Ge(0)] = field(init=False)
+    basis_: Annotated[PolynomialBasis, SharedDims("features")] = field(init=False)
+    _weights: Annotated[Floats, Dims("*", "targets")] = field(init=False)
 
     def _learn(self, rows: Rows) -> None:
         self.powers_ = graded_exponents(rows.n_features, self.degree)

@@ -8,6 +8,7 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from glassfit.numerics.arrays import Floats
 from glassfit.numerics.inputs import over_partitions, query_rows
 from glassfit.parameters import Allowed
+from glassfit.storage.marks import FeatureCount, FeatureNames
 
 
 def each(allowed: Allowed) -> Allowed:
@@ -20,9 +21,10 @@ def each(allowed: Allowed) -> Allowed:
 
 
 class LinearRegressor(RegressorMixin, BaseEstimator):
+    n_features_in_: FeatureCount
+    feature_names_in_: FeatureNames
     coef_: Floats
     intercept_: Any
-    n_features_in_: int
 
     @over_partitions
     def predict(self, X: Any) -> Floats:

@@ -1,8 +1,8 @@
 """Ridge regression at the penalty that scores best on rows left out: singly, or fold by fold."""
 
 from collections.abc import Sequence
-from dataclasses import KW_ONLY, dataclass
-from typing import Any
+from dataclasses import KW_ONLY, dataclass, field
+from typing import Annotated, Any
 
 import numpy as np
 from sklearn.base import BaseEstimator, RegressorMixin
@@ -23,6 +23,15 @@ from glassfit.numerics.arrays import Floats
 from glassfit.numerics.blocks import Block, Rows
 from glassfit.parameters import NOT_NEGATIVE, Allowed, among, check_parameters
 from glassfit.storage import stored
+from glassfit.storage.marks import (
+    OPTIONAL,
+    Dims,
+    FiniteFloats,
+    Gt,
+    NonNegativeFloat,
+    PerTarget,
+    StoredAs,
+)
 
 
 @stored("ridge-cv")
@@ -61,6 +70,14 @@ class RidgeCV(LeastSquares):
     alpha_per_target: bool = False
 
     _flattens_one_target = True
+
+    alpha_: Annotated[
+        Any, StoredAs(NonNegativeFloat | Annotated[FiniteFloats, Dims("targets"), Gt(0)])
+    ] = field(init=False)
+    best_score_: PerTarget = field(init=False)
+    cv_results_: Annotated[
+        Annotated[Floats, Dims("*", "*")] | Annotated[Floats, Dims("*", "targets", "*")], OPTIONAL
+    ] = field(init=False)
 
     def _alpha(self) -> Floats | float:
         alpha: Floats | float = self.alpha_

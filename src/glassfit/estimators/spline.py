@@ -1,7 +1,8 @@
 """Spline regression: least squares on a sum of smooth curves, one for each feature."""
 
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, field
 from functools import partial
+from typing import Annotated
 
 from glassfit.diagnostics import quoted, warn
 from glassfit.estimators.least_squares import LeastSquares
@@ -13,6 +14,7 @@ from glassfit.numerics.blocks import Rows, transformed
 from glassfit.numerics.inputs import feature_names
 from glassfit.parameters import NOT_NEGATIVE
 from glassfit.storage import stored
+from glassfit.storage.marks import SharedDims
 
 
 @stored("spline-regression")
@@ -44,6 +46,8 @@ class SplineRegression(LeastSquares):
     _: KW_ONLY
     alpha: float = 0.0
     fit_intercept: bool = True
+
+    basis_: Annotated[SplineBasis, SharedDims("features")] = field(init=False)
 
     def _alpha(self) -> float:
         NOT_NEGATIVE.check("alpha", self.alpha)

@@ -7,11 +7,12 @@ tweedie_loss.py has the gradient and Hessian, and tweedie_solver.py the method a
 
 from dataclasses import dataclass, field
 from math import isfinite
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 from sklearn.metrics import d2_tweedie_score
 
+from glassfit.certificates import GlmCertificate
 from glassfit.diagnostics import GlassfitError, warn
 from glassfit.estimators.regressor import LinearRegressor
 from glassfit.linear.design import Design
@@ -26,6 +27,7 @@ from glassfit.optimize.convergence import ConvergenceWarning
 from glassfit.parameters import COUNT, NOT_NEGATIVE, among, check_parameters, number
 from glassfit.stats.distributions import Distribution, IdentityLinked, Tweedie
 from glassfit.storage import stored
+from glassfit.storage.marks import Dims, NonNegativeInt, OneOf, StoredAs
 
 
 @stored("tweedie-regression")
@@ -65,6 +67,12 @@ class TweedieRegressor(LinearRegressor):
     tol: float = 1e-10
     warm_start: bool = False
     verbose: int = 0
+
+    coef_: Annotated[Floats, Dims("features")] = field(init=False)
+    intercept_: float = field(init=False)
+    link_: Annotated[Any, StoredAs(Annotated[str, OneOf("log", "identity")])] = field(init=False)
+    n_iter_: NonNegativeInt = field(init=False)
+    certificate_: GlmCertificate = field(init=False)
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         distribution = self._distribution()

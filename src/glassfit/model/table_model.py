@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from typing import Annotated
 
 import numpy as np
 import polars as pl
@@ -22,6 +23,7 @@ from glassfit.model.schema import Schema
 from glassfit.model.tasks.task import Task
 from glassfit.numerics.arrays import Floats
 from glassfit.storage import stored
+from glassfit.storage.marks import UNSAVED, Before, SharedDims
 
 # Each says that the model may be far worse than its scores, whichever rows it is asked about.
 LASTING_DOUBTS = ("leak", "no_signal", "refit")
@@ -30,16 +32,17 @@ LASTING_DOUBTS = ("leak", "no_signal", "refit")
 @stored("table-model")
 @dataclass(frozen=True)
 class TableModel:
-    schema: Schema
-    model: FittedModel
+    schema: Annotated[Schema, SharedDims("classes")]
+    model: Annotated[FittedModel, SharedDims("classes", "outputs", "terms")]
     intervals: Intervals | None
-    report: FitReport
-    profile: Profile | None = None
+    report: Annotated[FitReport, SharedDims("classes", "terms")]
+    profile: Annotated[Profile | None, SharedDims("outputs")] = None
     horizon: Horizon | None = None
     familiar: Familiar | None = None
-    origin: tuple[str, ...] = ()  # the marks by which it knows its training files
+    # `origin`: the marks by which it knows its training files.
+    origin: Annotated[tuple[str, ...], Before("familiar")] = ()
     # The findings with the cells that they quote, for whoever made the fit. They are never saved.
-    quoting: tuple[Finding, ...] | None = None
+    quoting: Annotated[tuple[Finding, ...] | None, UNSAVED] = None
 
     @property
     def task(self) -> Task:

@@ -6,7 +6,7 @@ range is cut halfway between positions; its probabilities suppose Gaussian error
 Several labels for each row take a logistic unit each.
 """
 
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 from scipy.special import softmax
@@ -19,10 +19,12 @@ from glassfit.neural.network import Network
 from glassfit.neural.training.data import Data
 from glassfit.neural.training.estimator import NetworkEstimator
 from glassfit.numerics.arrays import Array, Floats
+from glassfit.storage.marks import Dims
 
 
 class NetworkClassifier(ClassifierMixin, NetworkEstimator):
-    multilabel_ = False
+    classes_: Annotated[Array, Dims("*")]
+    multilabel_: bool = False
 
     @property
     def n_outputs_(self) -> int:

@@ -1,8 +1,8 @@
 """A convolutional classifier: stages of convolution, relu and pooling, then dense layers."""
 
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, field
 from math import isqrt, prod
-from typing import Any, ClassVar
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
 from sklearn.utils import Tags
@@ -17,6 +17,7 @@ from glassfit.neural.training.settings import BELOW_ONE, HIDDEN_LAYERS, are_coun
 from glassfit.numerics.arrays import Array, Singles
 from glassfit.parameters import COUNT, NONE, Allowed, check_parameters
 from glassfit.storage import stored
+from glassfit.storage.marks import StoredAs
 
 
 @stored("convnet-classifier")
@@ -63,6 +64,8 @@ random_state, verbose, warm_start, trace
     early_stopping: bool | str = False
 
     _largest_auto_batch: ClassVar[int] = 64
+
+    image_shape_: Annotated[tuple[int, ...], StoredAs(Any)] = field(init=False)
 
     @property
     def filters_(self) -> list[Singles]:

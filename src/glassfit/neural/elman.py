@@ -7,8 +7,8 @@ The backward pass multiplies by Vᵀ once per step, so a gradient can grow witho
 than `max_gradient_norm` is shortened to that.
 """
 
-from dataclasses import KW_ONLY, dataclass
-from typing import Annotated, Any, ClassVar
+from dataclasses import KW_ONLY, dataclass, field
+from typing import Annotated, Any
 
 import numpy as np
 from sklearn.base import RegressorMixin
@@ -22,7 +22,7 @@ from glassfit.neural.training.estimator import NetworkEstimator
 from glassfit.numerics.arrays import Array, Floats, Singles
 from glassfit.parameters import COUNT, check_parameters, number
 from glassfit.storage import stored
-from glassfit.storage.marks import Dims
+from glassfit.storage.marks import Dims, Ge, Le, PositiveInt
 
 
 @stored("recurrent-layer")
@@ -107,7 +107,8 @@ tol, n_iter_no_change, early_stopping, validation_fraction, random_state, verbos
     max_gradient_norm: float = 1.0
     learning_rate_init: float | str = 0.01
 
-    _stored_as: ClassVar = NetworkEstimator._stored_as | {"target_axes": "_target_axes"}
+    n_outputs_: PositiveInt = field(init=False)
+    _target_axes: Annotated[int, Ge(1), Le(3)] = field(init=False)
 
     def predict(self, X: Any) -> Floats:
         outputs = self._outputs(X)

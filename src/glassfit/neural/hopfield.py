@@ -6,8 +6,8 @@ the energy E = −½·sᵀWs by 2·|hᵢ|, so recall ends, at a state that no si
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Any, Self
+from dataclasses import dataclass, field
+from typing import Annotated, Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -18,7 +18,7 @@ from glassfit.diagnostics import Certificate, GlassfitError, warn
 from glassfit.numerics.arrays import Floats, Ints
 from glassfit.parameters import among, check_parameters
 from glassfit.storage import stored
-from glassfit.storage.marks import NonNegativeInt
+from glassfit.storage.marks import Dims, FiniteFloats, IsDim, NonNegativeInt, PositiveInt
 
 ZERO_FIELD = 1e-10  # a smaller field is a tie that rounding has disturbed
 
@@ -98,6 +98,10 @@ class HopfieldNetwork(BaseEstimator):
     """
 
     rule: str = "hebb"
+
+    n_features_in_: Annotated[PositiveInt, IsDim("units")] = field(init=False)
+    weights_: Annotated[FiniteFloats, Dims("units", "units")] = field(init=False)
+    certificate_: HopfieldCertificate = field(init=False)
 
     def fit(self, patterns: ArrayLike, y: None = None) -> Self:
         check_parameters(self, rule=among(RULES))

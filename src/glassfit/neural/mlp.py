@@ -4,7 +4,7 @@ Each hidden layer computes g(a·W + b). Inputs, and a regressor's target, are st
 In training/, dense.py has the passes and the update, and loop.py the objective and when to stop.
 """
 
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, field
 from typing import Any, Self
 
 import numpy as np
@@ -23,6 +23,7 @@ from glassfit.numerics.arrays import Array, Floats
 from glassfit.numerics.inputs import query_rows
 from glassfit.parameters import among, check_parameters
 from glassfit.storage import stored
+from glassfit.storage.marks import PositiveInt
 
 _CHECKS = {"accept_sparse": "csr", "dtype": [np.float64, np.float32]}
 
@@ -134,6 +135,8 @@ class MLPRegressor(RegressorMixin, _MLP):
 
     _: KW_ONLY
     loss: str = "squared_error"
+
+    n_outputs_: PositiveInt = field(init=False)
 
     def _check_settings(self) -> None:
         super()._check_settings()

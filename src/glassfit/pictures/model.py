@@ -7,7 +7,6 @@ from glassfit.diagnostics import Finding
 from glassfit.disclosure import without_cells
 from glassfit.model.report import Score
 from glassfit.numerics.arrays import Array, Ints
-from glassfit.pictures import convnet, transfer  # noqa: F401  (a file may hold either)
 from glassfit.pictures.classifier import Classifier
 from glassfit.storage import stored
 from glassfit.storage.marks import (

@@ -11,7 +11,7 @@ times that the pair was tried, and the share of random actions falls as the epis
 
 import math
 import random
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, field
 from typing import Annotated, Any, Self
 
 import numpy as np
@@ -26,7 +26,7 @@ from glassfit.progress import progress
 from glassfit.reinforcement.planning import Dynamics, Step
 from glassfit.reinforcement.spaces import Space
 from glassfit.storage import stored
-from glassfit.storage.marks import REQUIRED, Dims, Ge, NonNegativeInt
+from glassfit.storage.marks import REQUIRED, Dims, FiniteFloats, Ge, NonNegativeInt, SharedDims
 
 MOST_CELLS = 10_000_000
 RUNS = count(most=10**9)
@@ -169,6 +169,13 @@ class QLearning(BaseEstimator):
     max_steps: int = 1_000
     random_state: Any = None
     trace: bool = False
+
+    states_: Space = field(init=False)
+    actions_: Space = field(init=False)
+    q_: Annotated[Floats, Dims("states", "actions")] = field(init=False)
+    returns_: Annotated[FiniteFloats, Dims("*")] = field(init=False)
+    trace_: list[Annotated[Frame, SharedDims("states")]] | None = field(init=False)
+    certificate_: PolicyCertificate = field(init=False)
 
     def fit(self, env: Any) -> Self:
         check_parameters(self, discount=FRACTION, episodes=RUNS, max_steps=RUNS)

@@ -1,6 +1,7 @@
 """The model file: records of plain data in one safetensors file. docs/model-file.md defines it."""
 
 from glassfit.storage.container import FORMAT_VERSION
-from glassfit.storage.records import read, stored, write
+from glassfit.storage.records import read, write
+from glassfit.storage.schema import stored
 
 __all__ = ["FORMAT_VERSION", "read", "stored", "write"]

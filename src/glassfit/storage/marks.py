@@ -15,7 +15,7 @@ from typing import Annotated, Any
 
 import numpy as np
 
-from glassfit.numerics.arrays import Floats
+from glassfit.numerics.arrays import Array, Floats
 
 Sizes = dict[str, int]  # what each named size has been found to be, in one record
 _COMPARISONS = {">": operator.gt, ">=": operator.ge, "<": operator.lt, "<=": operator.le}
@@ -155,3 +155,9 @@ PositiveFloat = Annotated[float, FINITE, Gt(0)]
 NonNegativeFloat = Annotated[float, FINITE, Ge(0)]
 PositiveInt = Annotated[int, Gt(0)]
 NonNegativeInt = Annotated[int, Ge(0)]
+
+# What scikit-learn's `validate_data` sets. Only an estimator that was given a frame has names.
+FeatureCount = Annotated[PositiveInt, IsDim("features")]
+FeatureNames = Annotated[Array, Dims("features"), OPTIONAL]
+# A number if y had one dimension, and else an array with one for each target.
+PerTarget = Annotated[Any, StoredAs(float | Annotated[Floats, Dims("targets")])]

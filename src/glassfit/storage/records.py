@@ -1,35 +1,31 @@
-"""From objects to the records that the schema declares, and back, checking each value on the way.
+"""From objects to the records that their classes declare, and back, checking each value on the way.
 
-A class marked `@stored("kind")` has an attribute for each of its kind's fields: the field's name,
-followed by "_" in an estimator, unless the class's `_stored_as` gives another. So a file names no
-class and no private attribute, and opening one runs no code that the file chose.
-
-What the schema cannot say, such as that one layer fits the next, a class says in `_is_consistent`.
+A file names kinds and fields, and no class or private attribute, so opening one runs no code that
+the file chose. What annotations cannot say, such as that one layer fits the next, a class says in
+`_is_consistent`.
 """
 
 import math
-from collections.abc import Callable
-from dataclasses import dataclass, field, is_dataclass
-from importlib import import_module
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from inspect import signature
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
-from glassfit.diagnostics import Certificate, Finding, GlassfitError
+from glassfit.diagnostics import GlassfitError
 from glassfit.files import PathLike
 from glassfit.numerics.arrays import Array
 from glassfit.storage import container, schema
 from glassfit.storage.container import Contents
-from glassfit.storage.schema import Kinds, Mismatch, Newer, Sizes, Type
+from glassfit.storage.marks import Sizes
+from glassfit.storage.schema import CLASSES, KINDS, Mismatch, Newer, ValueType
 
-C = TypeVar("C", bound=type)
+ClassOf = Callable[[str], type | None]  # a kind's class, if this release knows the kind
 
-CLASSES: dict[str, type] = {"certificate": Certificate, "finding": Finding}
-_KINDS: dict[type, str] = {cls: kind for kind, cls in CLASSES.items()}
 _ABSENT: Any = object()
 _SCALARS: dict[str, Callable[[Any], bool]] = {
-    "absent": lambda value: value is _ABSENT,
+    "nothing": lambda value: False,
     "null": lambda value: value is None,
     "bool": lambda value: type(value) is bool,
     "text": lambda value: type(value) is str,
@@ -47,17 +43,9 @@ _ARRAYS: dict[str, Callable[[Array], Any]] = {
 }
 
 
-def stored(kind: str) -> Callable[[C], C]:
-    def register(cls: C) -> C:
-        CLASSES[kind], _KINDS[cls] = cls, kind
-        return cls
-
-    return register
-
-
 def kind_of(value: object) -> str | None:
     """Return the kind of record that the value is saved as, if it is one."""
-    return _KINDS.get(type(value))
+    return KINDS.get(type(value))
 
 
 def write(value: object, path: PathLike) -> None:
@@ -72,38 +60,20 @@ def checked(value: object) -> Contents:
     """The value as a file's contents, which are known to open again."""
     arrays: dict[str, Array] = {}
     contents = Contents(_encoded(value, arrays, tagged=True), arrays)
-    Reader(arrays).untyped(contents.content)
+    RecordDecoder(arrays, CLASSES.get).untyped(contents.content)
     return contents
 
 
 def read(path: PathLike) -> Any:
-    """For a file in the current format. `glassfit.load` opens any."""
+    """Open a file of the current format whose classes are imported. `glassfit.load` opens any."""
     with container.opened(path) as contents:
-        return decoded(contents)
+        return decoded(contents, CLASSES.get)
 
 
-def decoded(contents: Contents) -> Any:
+def decoded(contents: Contents, class_of: ClassOf) -> Any:
     if contents.sha256 != contents.checksum():
         raise Mismatch("its checksum is wrong")
-    return Reader(contents.arrays).untyped(contents.content)
-
-
-def _class_of(kind: str) -> type:
-    """A class is known once its module is imported, and learners are imported only if need be."""
-    if kind not in CLASSES:
-        package = import_module("glassfit")
-        for name in dir(package):
-            getattr(package, name)
-        import_module("glassfit.families.knn")  # whose term needs its learner
-        import_module("glassfit.explore.clusters.model")
-        import_module("glassfit.explore.density.model")
-        import_module("glassfit.pictures.model")
-    return CLASSES[kind]
-
-
-def _attribute(cls: type, key: str, fields: dict[str, str]) -> str:
-    usual = f"{key}_" if schema.is_estimator(fields) else key
-    return str(getattr(cls, "_stored_as", {}).get(key, usual))
+    return RecordDecoder(contents.arrays, class_of).untyped(contents.content)
 
 
 def _encoded(value: Any, arrays: dict[str, Array], tagged: bool = False) -> Any:
@@ -116,7 +86,7 @@ def _encoded(value: Any, arrays: dict[str, Array], tagged: bool = False) -> Any:
         return value
     if isinstance(value, np.ndarray):
         return _encoded_array(value, arrays)
-    if type(value) in _KINDS:
+    if type(value) in KINDS:
         return _encoded_record(value, arrays)
     if type(value) in (list, tuple):
         items = [_encoded(item, arrays, tagged) for item in value]
@@ -139,21 +109,22 @@ def _encoded_array(array: Array, arrays: dict[str, Array]) -> Any:
 
 
 def _encoded_record(value: Any, arrays: dict[str, Array]) -> dict[str, Any]:
-    record: dict[str, Any] = {"record": _KINDS[type(value)]}
-    fields = schema.fields_of(record["record"], schema.declared())
-    for key, declaration in fields.items():
+    record: dict[str, Any] = {"record": KINDS[type(value)]}
+    cls: type = type(value)
+    fields = schema.fields_of(cls)
+    for key, field in fields.items():
         if key == "parameters" and schema.is_estimator(fields):
             given = value.get_params(deep=False).items()
             record[key] = {name: _encoded(item, arrays, tagged=True) for name, item in given}
-        elif (item := getattr(value, _attribute(type(value), key, fields), _ABSENT)) is not _ABSENT:
-            record[key] = _encoded(item, arrays, tagged=declaration.startswith("any"))
+        elif (item := getattr(value, field.attribute, _ABSENT)) is not _ABSENT:
+            record[key] = _encoded(item, arrays, tagged=field.is_untyped)
     return record
 
 
 @dataclass
-class Reader:
+class RecordDecoder:
     arrays: dict[str, Array]
-    kinds: Kinds = field(default_factory=schema.declared)
+    class_of: ClassOf
 
     def untyped(self, node: Any) -> Any:
         if isinstance(node, list):
@@ -174,58 +145,61 @@ class Reader:
         return builders[tag](self.untyped(body))
 
     def record(self, node: dict[str, Any], sizes: Sizes) -> Any:
-        if (kind := node["record"]) not in self.kinds:
-            raise Newer(f'a record of the kind "{kind}"')
-        fields = schema.fields_of(kind, self.kinds)
+        kind = node["record"]
+        cls = self._class(kind)
+        fields = schema.fields_of(cls)
         if unknown := sorted(node.keys() - {"record", *fields}):
             raise Newer(f'the field "{unknown[0]}" in a "{kind}" record')
         values = {
-            key: self._typed(node.get(key, _ABSENT), declaration, sizes, f'"{key}" of "{kind}"')
-            for key, declaration in fields.items()
+            key: self._typed(node.get(key, _ABSENT), field.types, sizes, f'"{key}" of "{kind}"')
+            for key, field in fields.items()
+            if key in node or not field.may_be_absent
         }
-        return self.built(kind, {key: item for key, item in values.items() if item is not _ABSENT})
+        return self.built(kind, cls, values)
 
-    def built(self, kind: str, values: dict[str, Any]) -> Any:
-        cls, fields = _class_of(kind), schema.fields_of(kind, self.kinds)
+    def built(self, kind: str, cls: type, values: dict[str, Any]) -> Any:
+        fields = schema.fields_of(cls)
         parameters = values.pop("parameters") if schema.is_estimator(fields) else None
         if parameters and (unknown := sorted(parameters.keys() - signature(cls).parameters)):
             raise Newer(f'the parameter "{unknown[0]}" in a "{kind}" record')
         instance: Any = object.__new__(cls) if parameters is None else cls(**parameters)
-        frozen = is_dataclass(cls) and parameters is None
-        for key, item in values.items():
-            listed = not frozen and isinstance(item, tuple) and fields[key].startswith("list")
-            vars(instance)[_attribute(cls, key, fields)] = list(item) if listed else item
+        vars(instance).update({fields[key].attribute: item for key, item in values.items()})
         if hasattr(instance, "_is_consistent") and not instance._is_consistent():
             raise Mismatch(f'the parts of a "{kind}" record do not fit together')
         return instance
 
-    def _typed(self, node: Any, declaration: str, sizes: Sizes, where: str) -> Any:
-        for option in schema.alternatives(declaration):
+    def _class(self, kind: str) -> type:
+        if (cls := self.class_of(kind)) is None:
+            raise Newer(f'a record of the kind "{kind}"')
+        return cls
+
+    def _typed(self, node: Any, types: Sequence[ValueType], sizes: Sizes, where: str) -> Any:
+        for option in types:
             tentative = dict(sizes)
             if found := self._as(option, node, tentative, where):
                 sizes.update(tentative)
                 return found[0]
-        raise Mismatch(f"{where} is not {declaration}")
+        raise Mismatch(f"{where} is not {schema.described(types)}")
 
-    def _as(self, option: Type, node: Any, sizes: Sizes, where: str) -> list[Any]:
-        """The node's value, alone in a list, if it has this type."""
+    def _as(self, option: ValueType, node: Any, sizes: Sizes, where: str) -> list[Any]:
+        """Return the node's value, alone in a list, if it has this type."""
         if option.name == "any":
             return [] if node is _ABSENT else [self.untyped(node)]
         if option.name == "list":
-            if not (isinstance(node, list) and schema.has_shape((len(node),), option.shape, sizes)):
+            if not (isinstance(node, list) and option.allows(node, sizes)):
                 return []
-            return [tuple(self._typed(item, option.item, sizes, where) for item in node)]
+            return [option.cls(self._typed(item, option.items, sizes, where) for item in node)]
         if option.name == "map":
             if not isinstance(node, dict):
                 return []
-            return [{key: self._typed(node[key], option.item, sizes, where) for key in node}]
+            return [{key: self._typed(node[key], option.items, sizes, where) for key in node}]
         if isinstance(node, dict) and "record" in node:
             return self._nested(option, node, sizes)
-        return _plain(option, self.untyped(node) if _is_leaf(node) else node, sizes)
+        value = self.untyped(node) if _is_leaf(node) else node
+        return [value] if _is_a(option.name, value) and option.allows(value, sizes) else []
 
-    def _nested(self, option: Type, node: dict[str, Any], sizes: Sizes) -> list[Any]:
-        members = schema.stands_for(option.name, self.kinds) if option.name in self.kinds else []
-        if node["record"] in self.kinds and node["record"] not in members:
+    def _nested(self, option: ValueType, node: dict[str, Any], sizes: Sizes) -> list[Any]:
+        if not option.admits(node["record"], self._class(node["record"])):
             return []
         inner = {name: sizes[outer] for name, outer in option.shared.items() if outer in sizes}
         value = self.record(node, inner)
@@ -237,16 +211,10 @@ def _is_leaf(node: Any) -> bool:
     return isinstance(node, dict) and list(node) in (["float"], ["array"], ["labels"])
 
 
-def _plain(option: Type, value: Any, sizes: Sizes) -> list[Any]:
-    if option.name in _ARRAYS:
-        typed = isinstance(value, np.ndarray) and _ARRAYS[option.name](value)
-        fits = typed and schema.has_shape(value.shape, option.shape, sizes)
-    elif option.name in _SCALARS:
-        fits = _SCALARS[option.name](value)
-    else:
-        fits = isinstance(value, str) and option.name == f"'{value}'"
-    within = fits and all(schema.is_within(value, limit, sizes) for limit in option.limits)
-    return [value] if within else []
+def _is_a(name: str, value: Any) -> bool:
+    if name in _ARRAYS:
+        return isinstance(value, np.ndarray) and _ARRAYS[name](value)
+    return name in _SCALARS and _SCALARS[name](value)
 
 
 def _random_state(state: Any) -> Any:

@@ -1,12 +1,13 @@
 """Predicting a count or an amount that is judged by its deviance."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any
 
 from glassfit.diagnostics import Finding
 from glassfit.model.tasks.regression import Regression
 from glassfit.numerics.arrays import Array
 from glassfit.storage import stored
+from glassfit.storage.marks import REQUIRED, NonNegativeFloat
 
 POWERS = {"gaussian": 0.0, "poisson": 1.0, "gamma": 2.0}  # Tweedie's is estimated
 
@@ -16,7 +17,7 @@ POWERS = {"gaussian": 0.0, "poisson": 1.0, "gamma": 2.0}  # Tweedie's is estimat
 class DevianceRegression(Regression):
     """The deviance is that of a distribution whose variance grows as the mean to this `power`."""
 
-    power: float = 1.0
+    power: Annotated[NonNegativeFloat, REQUIRED] = 1.0
 
     metrics = ("deviance", "d2", *Regression.metrics)
     headline = ("deviance", "d2")

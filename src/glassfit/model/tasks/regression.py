@@ -3,7 +3,7 @@
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import ClassVar, Self
+from typing import Annotated, ClassVar, Never, Self
 
 import numpy as np
 import polars as pl
@@ -18,6 +18,7 @@ from glassfit.model.tasks.task import Task
 from glassfit.model.wording import in_units_apart
 from glassfit.numerics.arrays import Array, Floats, Ints
 from glassfit.storage import stored
+from glassfit.storage.marks import REQUIRED, Dims
 
 
 @stored("regression")
@@ -27,6 +28,8 @@ class Regression(Task):
     headline: ClassVar[tuple[str, ...]] = ("mae", "rmse", "r2")
     baseline = "mean"
     has_intervals = True
+    classes: Annotated[tuple[Never, ...], Dims("classes"), REQUIRED]
+    positive: Annotated[None, REQUIRED]
 
     @property
     def description(self) -> str:

@@ -7,7 +7,7 @@ answer needs a higher layer, has a table with an entry for each task and calls `
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any, ClassVar, Self, TypeVar
+from typing import Annotated, Any, ClassVar, Self, TypeVar
 
 import polars as pl
 
@@ -16,6 +16,7 @@ from glassfit.model.fitted_model import FittedModel
 from glassfit.model.links import Link
 from glassfit.model.scale import LinkScale
 from glassfit.numerics.arrays import Array, Floats, Ints
+from glassfit.storage.marks import REQUIRED, Dims, Lt, NonNegativeInt
 from glassfit.tables.table import Column
 
 T = TypeVar("T")
@@ -24,8 +25,10 @@ T = TypeVar("T")
 @dataclass(frozen=True)
 class Task(ABC):
     column: Column  # the target
-    classes: tuple[str, ...] = ()  # in the order of their codes
-    positive: int | None = None  # the class that precision, recall and lift refer to
+    # `classes`: in the order of their codes.
+    classes: Annotated[tuple[str, ...], Dims("classes"), REQUIRED] = ()
+    # `positive`: the class that precision, recall and lift refer to.
+    positive: Annotated[NonNegativeInt | None, Lt("classes"), REQUIRED] = None
 
     name: ClassVar[str]
     metrics: ClassVar[tuple[str, ...]]  # that suit it, the default first

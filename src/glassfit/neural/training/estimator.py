@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import replace
-from typing import Any, ClassVar, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator
@@ -14,13 +14,14 @@ from glassfit.diagnostics import GlassfitError, warn
 from glassfit.neural.network import Layer, Network, Shape
 from glassfit.neural.training.data import Data, rescaled, untrained
 from glassfit.neural.training.descent import Optimizer
-from glassfit.neural.training.loop import Trainer
+from glassfit.neural.training.loop import NetworkCertificate, Trainer
 from glassfit.neural.training.passes import Examples
 from glassfit.neural.training.settings import TrainingSettings, widths
 from glassfit.numerics.arrays import Array, Floats, Ints
 from glassfit.numerics.inputs import row_weights
 from glassfit.optimize.convergence import ConvergenceWarning
 from glassfit.parameters import among
+from glassfit.storage.marks import OPTIONAL, FeatureCount, FeatureNames, Named, NonNegativeInt
 
 AUTO_STOPPING_ROWS = 100  # with fewer, the rows set aside are too few to judge by
 
@@ -28,9 +29,16 @@ AUTO_STOPPING_ROWS = 100  # with fewer, the rows set aside are too few to judge 
 class NetworkEstimator(TrainingSettings, BaseEstimator, ABC):
     """A subclass checks its arrays and names its layers; fitting is the same for all."""
 
-    _stored_as: ClassVar = {"optimizer": "_optimizer", "rows_seen": "t_"}
-    t_ = 0  # the rows trained on, counted in each epoch
+    n_features_in_: FeatureCount
+    feature_names_in_: FeatureNames
+    network_: Network
+    certificate_: NetworkCertificate
+    loss_curve_: list[float]
+    validation_loss_curve_: list[float] | None
     validation_scores_: list[float] | None = None
+    t_: Annotated[NonNegativeInt, Named("rows_seen")] = 0
+    trace_: Annotated[list[Network], OPTIONAL]
+    _optimizer: Optimizer | None
 
     @abstractmethod
     def _checked(self, X: Any, y: Any, reset: bool) -> tuple[Any, Array]:

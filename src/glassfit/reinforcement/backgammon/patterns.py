@@ -87,7 +87,7 @@ def _contact(own: int, other: int, on_bar: int) -> tuple[float, ...]:
 
 @kernel(fastmath={"arcp"})
 def patterns(boards: Boards) -> Singles:
-    """A row of `PATTERNS` numbers for each board. storage/kinds/reinforcement.toml lists them."""
+    """A row of `PATTERNS` numbers for each board. docs/model-records.md lists them."""
     rows = np.zeros((len(boards), PATTERNS), dtype=np.float32)
     for i in range(len(boards)):
         ours = facing_us = theirs = facing_them = 0

@@ -12,7 +12,7 @@ Games are played in rounds. A round's dice and step size depend only on the seed
 of games before it, so training can stop after any round and go on as if it never had.
 """
 
-from dataclasses import KW_ONLY, dataclass, replace
+from dataclasses import KW_ONLY, dataclass, field, replace
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -35,7 +35,15 @@ from glassfit.reinforcement.backgammon.matches import GAMES, match
 from glassfit.reinforcement.backgammon.network import INPUTS, OUTCOMES, ValueNetwork
 from glassfit.reinforcement.backgammon.patterns import PATTERNS
 from glassfit.reinforcement.backgammon.rules import checked_boards, points_won
-from glassfit.storage.marks import Dims, Ge, Le, NonNegativeFloat, NonNegativeInt
+from glassfit.storage.marks import (
+    Dims,
+    FiniteFloat,
+    Ge,
+    Le,
+    NonNegativeFloat,
+    NonNegativeInt,
+    StoredAs,
+)
 
 ROUND = 100  # games between changes of the player
 BATCH = 256  # boards per gradient step
@@ -163,6 +171,12 @@ class TDNetwork(BaseEstimator):
     trace_decay: float = 0.5
     random_state: Any = None
     trace: bool = False
+
+    progress_: Progress = field(init=False)
+    trace_: Annotated[
+        list[tuple[int, float]] | None, StoredAs(list[tuple[FiniteFloat, FiniteFloat]] | None)
+    ] = field(init=False)
+    certificate_: StrengthCertificate = field(init=False)
 
     def fit(self) -> Self:
         """Start from random weights, and play `games` games."""

@@ -1,16 +1,7 @@
-"""Open a file of format 1.
-
-That format saved each object as its attributes. An estimator's fields in format 2 are those names
-without their underscores, so it only needs its records spelled anew. A table model held an encoder
-and a rule, which become variables and terms here, and are then checked like any that is saved.
-"""
+"""Convert a table model of format 1: its encoder and its rule become variables and terms."""
 
 import math
-import tomllib
-from collections.abc import Iterator
 from dataclasses import replace
-from pathlib import Path
-from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -27,7 +18,7 @@ from glassfit.model.decomposition import Decomposition
 from glassfit.model.fitted_model import FittedModel, Inference
 from glassfit.model.links import Link, Log, Threshold
 from glassfit.model.profile import LevelSummary, NumberSummary, Profile
-from glassfit.model.report import Entry, ErrorCurve, FitReport
+from glassfit.model.report import FitReport
 from glassfit.model.schema import Schema
 from glassfit.model.table_model import TableModel
 from glassfit.model.tasks.classification import Classification
@@ -35,35 +26,11 @@ from glassfit.model.tasks.regression import Regression
 from glassfit.model.terms.curve import Growth
 from glassfit.model.terms.networks import Member, Networks
 from glassfit.numerics.arrays import Array
-from glassfit.storage import records, schema
-from glassfit.storage.container import Contents
-from glassfit.storage.schema import Kinds, Mismatch
+from glassfit.storage import records
+from glassfit.storage.schema import Mismatch
 
 STAND_IN_ROWS = 2000
 
-# What format 1 left to the program, and format 2 keeps in the file.
-_SETTINGS = {
-    "log_target": "log of the target",
-    "log_inputs": "logs of skewed columns",
-    "integer_categories": "whole numbers as categories",
-    "degree": "degree {}",
-    "n_knots": "{} knots",
-    "alpha": "ridge alpha = {:g}",
-    "C": "C = {:g}",
-    "n_neighbors": "k = {}",
-    "weights": "{} weights",
-    "smoothing": "smoothing {:g}",
-    "form": "{}",
-    "periods": "last {}",
-}
-_AXES = {
-    "alpha": "ridge alpha (less is more complex)",
-    "C": "C (more is more complex)",
-    "degree": "degree",
-    "n_knots": "knots",
-    "n_neighbors": "neighbours (fewer is more complex)",
-    "rows": "training rows",
-}
 _TITLES = {
     "baseline": ("the baseline, which always answers the mean", "the baseline, the class shares"),
     "recent": ("the mean of the latest rows", "the class shares of the latest rows"),
@@ -75,88 +42,9 @@ _TITLES = {
     "knn": ("an average of the nearest rows", "a vote of the nearest rows"),
     "mlp": ("a committee of neural networks",) * 2,
 }
-# Parts of learners, which are read as bare fields so that no learner has to be imported.
-_BARE = ("polynomial-basis", "spline-basis", "curve-regression", "least-squares-noise")
 
 
-def decoded(contents: Contents) -> Any:
-    if all(contents.sha256 != variant.checksum() for variant in _byte_orders(contents)):
-        raise Mismatch("its checksum is wrong")
-    if contents.content["object"][0] != "table-model":
-        content = _as_records(contents.content, schema.declared(), tagged=True)
-        return records.Reader(contents.arrays).untyped(content)
-    former = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
-    kinds = {**schema.declared(), **former}
-    kinds["leaderboard-entry"] = kinds["leaderboard-entry"] | {"settings": "absent"}
-    kinds["error-curve"] = kinds["error-curve"] | {
-        "label": "absent",
-        "values": "floats[points] | integers[points]",
-    }
-    kinds["assessment"] = kinds["assessment"] | {
-        "actual": "floats[drawn] | integers[drawn]",
-        "predicted": "floats[drawn] | floats[drawn, classes]",
-    }
-    reader = _Reader(contents.arrays, kinds, bare={*former, *_BARE})
-    model = _table_model(reader.untyped(_as_records(contents.content, kinds, tagged=True)))
-    records.checked(model)
-    return model
-
-
-def _byte_orders(contents: Contents) -> Iterator[Contents]:
-    """The checksum was taken before big-endian arrays were turned round: all, or one of labels."""
-    yield contents
-    arrays = contents.arrays
-    for names in [list(arrays), *([name] for name in list(arrays)[:50])]:
-        yield contents._replace(arrays=arrays | {name: arrays[name].byteswap() for name in names})
-
-
-def _as_records(node: Any, kinds: Kinds, tagged: bool) -> Any:
-    """Tuples and dicts keep their tags only where format 2 declares no type."""
-    if isinstance(node, list):
-        return [_as_records(item, kinds, tagged) for item in node]
-    if not isinstance(node, dict):
-        return node
-    ((tag, body),) = node.items()
-    if tag == "object":
-        return _as_record(body[0], dict(body[1]["dict"]), kinds)
-    if tagged or tag not in ("tuple", "dict"):
-        return {tag: _as_records(body, kinds, tagged=True)}
-    items = _as_records(body, kinds, tagged=False)
-    return items if tag == "tuple" else dict(items)
-
-
-def _as_record(kind: str, attributes: dict[str, Any], kinds: Kinds) -> dict[str, Any]:
-    fields = schema.fields_of(kind, kinds) if kind in kinds else {}
-    record: dict[str, Any] = {"record": kind}
-    for name, value in attributes.items():
-        key = "report" if name == "record" else name.strip("_")
-        if schema.is_estimator(fields) and name == name.strip("_"):
-            record.setdefault("parameters", {})[name] = _as_records(value, kinds, tagged=True)
-        else:
-            record[key] = _as_records(value, kinds, fields.get(key, "").startswith("any"))
-    return record
-
-
-class _Reader(records.Reader):
-    def __init__(self, arrays: dict[str, Array], kinds: Kinds, bare: set[str]) -> None:
-        super().__init__(arrays, kinds)
-        self.bare = bare
-
-    def built(self, kind: str, values: dict[str, Any]) -> Any:
-        if kind in self.bare:
-            return SimpleNamespace(kind=kind, **values)
-        if kind == "leaderboard-entry":
-            words = (_SETTINGS[name].format(value) for name, value in values["params"].items())
-            return Entry(settings=", ".join(words), **values)
-        if kind == "error-curve":
-            values["values"] = values["values"].astype(float)
-            return ErrorCurve(label=_AXES[values["varied"]], **values)
-        if kind == "assessment" and values["confusion"] is not None:
-            values["actual"] = values["predicted"] = np.zeros(0)
-        return super().built(kind, values)
-
-
-def _table_model(old: Any) -> TableModel:
+def converted(old: Any) -> TableModel:
     target, coding, was = old.schema.target, old.predictor.target, old.predictor.encoder
     kind = Classification if target.classes else Regression
     task = kind(target.column, target.classes, target.positive)

@@ -1,0 +1,1 @@
+"""Open a file of format 1."""
