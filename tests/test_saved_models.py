@@ -225,11 +225,11 @@ RECIPES = {
     ),
     "pictures-convnet": (
         lambda: pictures(pretrained=False),
-        lambda model: model._found.classifier.chances(STRIPES[::3]),
+        lambda model: model._found.classifier.probabilities(STRIPES[::3]),
     ),
     "pictures-pretrained": (
         lambda: pictures(pretrained=True),
-        lambda model: model._found.classifier.chances(np.resize(Y / 50, (3, 512))),
+        lambda model: model._found.classifier.probabilities(np.resize(Y / 50, (3, 512))),
     ),
     "plan": (lambda: value_iteration(MAZE), lambda plan: plan.values),
     "backgammon": (

@@ -10,8 +10,8 @@ from glassfit import GlassfitError, progress
 from glassfit.app.site import worker
 from glassfit.app.site.examples import EXAMPLES
 from glassfit.app.site.questions import QUESTIONS
-from glassfit.app.site.settings import Settings
-from glassfit.app.site.store import Entry
+from glassfit.app.site.settings import FormSettings
+from glassfit.app.site.store import StoreEntry
 
 KINDS = {"month": "date", "it's, odd": "number", "left out": "number", "sales": "number"}
 
@@ -23,7 +23,7 @@ def answered(cli, tmp_path):
     table.insert_column(1, odd).insert_column(2, left_out).write_csv("my sales.csv")
 
     def answer(settings):
-        (run := Entry(tmp_path)).write("request", {"settings": asdict(settings)})
+        (run := StoreEntry(tmp_path)).write("request", {"settings": asdict(settings)})
         return worker.answer(run, tmp_path / "my sales.csv", worker.Reporter(run))
 
     return answer
@@ -33,7 +33,9 @@ def answered(cli, tmp_path):
 def test_the_defaults_run_and_the_command_and_the_python_repeat_them(cli, answered, command):
     answers = {f"{command}.{f.name}": f.shown(None, KINDS) for f in QUESTIONS[command].fields}
     answers |= {"fit.models": "baseline", "forecast.horizon": "2"}
-    settings = Settings({"missing": "-9"}, {"left out": "category"}, ["left out"], command, answers)
+    settings = FormSettings(
+        {"missing": "-9"}, {"left out": "category"}, ["left out"], command, answers
+    )
     outcome, python = answered(settings), {}
     exec(settings.python("my sales.csv"), python)
     result = python["result"]
@@ -45,10 +47,10 @@ def test_the_defaults_run_and_the_command_and_the_python_repeat_them(cli, answer
 
 
 def test_a_fit_tells_its_stages_and_its_leaderboard(answered, monkeypatch, tmp_path):
-    reporter, told = worker.Reporter(run := Entry(tmp_path)), []
+    reporter, told = worker.Reporter(run := StoreEntry(tmp_path)), []
     watcher = lambda *news: (reporter.watch(*news), told.append(run.read("progress")))  # noqa: E731
     monkeypatch.setattr(progress, "_watchers", [watcher])
-    answered(Settings(answers={"fit.target": "sales", "fit.models": "baseline,linear"}))
+    answered(FormSettings(answers={"fit.target": "sales", "fit.models": "baseline,linear"}))
     first = [(one["share"], len(one["standings"])) for one in told[:3]]
     assert first == [(0, 0), (0.5, 1), (1, 2)]
     assert told[-1]["stage"] != told[0]["stage"] == "Comparing models"
@@ -57,7 +59,7 @@ def test_a_fit_tells_its_stages_and_its_leaderboard(answered, monkeypatch, tmp_p
 
 def test_a_failure_names_the_file_as_its_user_does(answered):
     with pytest.raises(GlassfitError, match=r'^my sales\.csv has no column "sale"'):
-        answered(Settings(answers={"fit.target": "sale"}))
+        answered(FormSettings(answers={"fit.target": "sale"}))
 
 
 def test_the_packaged_penguins_are_the_examples(examples):

@@ -5,7 +5,7 @@ from scipy.signal import correlate
 import glassfit
 from glassfit.pictures import transfer, weights
 from glassfit.pictures.decoding import decode
-from glassfit.pictures.resnet import Convolution
+from glassfit.pictures.resnet import FoldedConvolution
 
 
 @pytest.mark.parametrize(("size", "stride"), [(7, 2), (3, 1), (1, 2)])
@@ -17,7 +17,7 @@ def test_a_folded_convolution_is_a_correlation_and_a_batch_norm(size, stride):
     tensors = {"c.weight": kernels} | dict(zip(names, norm, strict=True))
     sums = [sum(correlate(x[..., c], k[c], "same") for c in range(3)) for k in kernels]
     expected = (np.dstack(sums) - mean) / np.sqrt(variance + 1e-5) * gain + bias
-    found = Convolution.folded(tensors, "c", "n", stride)(x)
+    found = FoldedConvolution.folded(tensors, "c", "n", stride)(x)
     np.testing.assert_allclose(found, expected[::stride, ::stride])
 
 

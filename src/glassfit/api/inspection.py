@@ -35,9 +35,9 @@ class InspectedTable(Result["Inspection"]):
 
     def describe(self, column: str) -> tuple[str, ...]:
         """Return the cells of this column's line in the summary."""
-        from glassfit.report.inspection import _line
+        from glassfit.report.inspection import column_line
 
-        return tuple(_line(self._found, column))
+        return tuple(column_line(self._found, column))
 
     def check_fit(self, **options: Any) -> list[Finding]:
         """Return what `fit` would find with these options: leaks, ids and rows it cannot use."""

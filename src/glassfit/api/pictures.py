@@ -19,11 +19,11 @@ from glassfit.tables.write import writer
 
 if TYPE_CHECKING:
     from glassfit.pictures.model import FittedPictures
-    from glassfit.pictures.prediction import Evaluation
+    from glassfit.pictures.prediction import PictureEvaluation
 
 
-class PictureScores(Result["Evaluation"]):
-    def _view(self) -> "ResultView[Evaluation]":
+class PictureScores(Result["PictureEvaluation"]):
+    def _view(self) -> "ResultView[PictureEvaluation]":
         from glassfit.report import pictures
 
         return pictures

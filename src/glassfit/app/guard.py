@@ -21,7 +21,7 @@ class Access:
 
     @property
     def cookie(self) -> str:
-        """Browsers keep one jar for all of a host's ports."""
+        """The cookie's name. It has the port, since browsers share cookies among a host's ports."""
         return f"glassfit-{self.port}"
 
     def refusal(self, request: Request) -> tuple[int, str] | None:
@@ -46,7 +46,7 @@ class Access:
 
 @dataclass(frozen=True)
 class Guard:
-    """ASGI middleware."""
+    """ASGI middleware that refuses each request that its `Access` does not allow."""
 
     app: ASGIApp
     access: Access

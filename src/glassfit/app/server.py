@@ -23,7 +23,7 @@ def new_token() -> str:
 
 
 def access_for(ip: str, port: int, token: str | None) -> Access:
-    """Beyond this computer there is always a token."""
+    """Return who may reach this address. Beyond this computer, a token is always required."""
     if not ip_address(ip).is_loopback:
         return Access(port, token or new_token(), hosts=())
     return Access(port, token, (_in_url(ip), *LOCAL_NAMES))
@@ -47,7 +47,7 @@ class Server:
 
     @classmethod
     def at(cls, host: str, port: int, token: str | None) -> "Server":
-        """Port 0 is any free one."""
+        """Start listening. Port 0 takes any free one."""
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
         try:
             listener = socket.create_server((host, port), family=family)

@@ -36,7 +36,7 @@ def findings(found: Iterable[Finding]) -> None:
 
 
 def show(found: "Showable", json: bool, files: dict[str, Any] | None = None) -> None:
-    """A command's result, and its findings."""
+    """Print a command's result and its findings."""
     if json:
         as_json(found.result | (files or {}))
     else:
@@ -69,7 +69,7 @@ def as_json(result: dict[str, Any]) -> None:
 
 
 def refuse_overwrite(outputs: Iterable[Path | None], inputs: Iterable[Path | str | None]) -> None:
-    """An input may be a folder or a glob."""
+    """Refuse to write over an input, which may be a folder or a glob."""
     from glassfit.files import refuse_overwrite as refuse
     from glassfit.tables.formats.sources import files_of
 

@@ -7,10 +7,7 @@ from typing import Annotated
 import numpy as np
 import polars as pl
 
-from glassfit import certificates  # noqa: F401  (a file may hold their kinds)
 from glassfit.diagnostics import Finding
-from glassfit.features import dates, phrases  # noqa: F401
-from glassfit.model import retransformed, weighted_mean  # noqa: F401
 from glassfit.model.decomposition import part_names
 from glassfit.model.familiar import Familiar, PartialCycle
 from glassfit.model.fitted_model import FittedModel

@@ -8,7 +8,7 @@ import numpy as np
 from glassfit.diagnostics import Finding, GlassfitError, quoted
 from glassfit.numerics.arrays import Array, Ints, Mask
 from glassfit.pictures import duplicates
-from glassfit.pictures.classifier import Encoder, dealt
+from glassfit.pictures.classifier import PictureEncoder, shuffled_positions
 from glassfit.pictures.decoding import Unreadable
 from glassfit.pictures.duplicates import Fingerprint
 from glassfit.pictures.folders import Picture, broken, read_each
@@ -28,7 +28,7 @@ class Album:
 
     def set_aside(self, share: float, seed: int) -> Mask:
         """That share of each class's groups, but at least one, and never the last two."""
-        places = dealt(self.y, self.groups, seed)
+        places = shuffled_positions(self.y, self.groups, seed)
         sizes = np.bincount(self.y[np.unique(self.groups, return_index=True)[1]])[self.y]
         wanted = np.clip(np.round(share * sizes), 1, sizes - 2)
         return np.asarray(np.round(places * sizes) < wanted)
@@ -47,7 +47,7 @@ def read_album(
     train: list[Picture],
     test: list[Picture],
     classes: tuple[str, ...],
-    encoder: Encoder,
+    encoder: PictureEncoder,
     findings: list[Finding],
 ) -> Album:
     pictures = train + test

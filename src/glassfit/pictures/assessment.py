@@ -7,10 +7,10 @@ from scipy.special import betaincinv
 
 from glassfit.model.report import Score
 from glassfit.numerics.arrays import Floats, Ints
-from glassfit.pictures.classifier import Classifier
+from glassfit.pictures.classifier import PictureClassifier
 from glassfit.pictures.decoding import Pixels, Unreadable, jpeg, resized
 from glassfit.pictures.folders import Picture, read_each
-from glassfit.pictures.model import Assessment, Example
+from glassfit.pictures.model import PictureAssessment, PictureExample
 from glassfit.selection.metrics import LEAST_PROBABILITY
 
 MISTAKES, SUCCESSES = 12, 6
@@ -18,26 +18,28 @@ THUMBNAIL = 176  # pixels along the longer side
 ORANGE = np.array([255, 130, 0])
 
 
-def assess(y: Ints, chances: Floats) -> Assessment:
+def assess(y: Ints, probabilities: Floats) -> PictureAssessment:
     """Accuracy has the Clopper–Pearson interval, which stays honest when all or none are right."""
-    n, classes = chances.shape
+    n, classes = probabilities.shape
     confusion = np.zeros((classes, classes), dtype=np.int64)
-    np.add.at(confusion, (y, chances.argmax(axis=1)), 1)
+    np.add.at(confusion, (y, probabilities.argmax(axis=1)), 1)
     right = int(confusion.trace())
     lower = float(betaincinv(right, n - right + 1, 0.025)) if right else 0.0
     upper = float(betaincinv(right + 1, n - right, 0.975)) if right < n else 1.0
-    losses = -np.log(np.maximum(chances[np.arange(n), y], LEAST_PROBABILITY))
+    losses = -np.log(np.maximum(probabilities[np.arange(n), y], LEAST_PROBABILITY))
     random = np.random.default_rng(0)
     resampled = [random.choice(losses, n).mean() for _ in range(1000)]
     log_loss = Score(float(losses.mean()), *np.quantile(resampled, [0.025, 0.975]).tolist())
-    return Assessment({"accuracy": Score(right / n, lower, upper), "log_loss": log_loss}, confusion)
+    return PictureAssessment(
+        {"accuracy": Score(right / n, lower, upper), "log_loss": log_loss}, confusion
+    )
 
 
 def examples(
-    classifier: Classifier, pictures: Sequence[Picture], y: Ints, chances: Floats
-) -> tuple[Example, ...]:
+    classifier: PictureClassifier, pictures: Sequence[Picture], y: Ints, probabilities: Floats
+) -> tuple[PictureExample, ...]:
     """The mistakes that gave the true class least chance; then each class's surest successes."""
-    answers, order = chances.argmax(axis=1), np.argsort(chances[np.arange(len(y)), y])
+    answers, order = probabilities.argmax(axis=1), np.argsort(probabilities[np.arange(len(y)), y])
     wrong, right = order[answers[order] != y[order]], order[answers[order] == y[order]][::-1]
     rank = np.zeros(len(y), dtype=np.int64)  # within the class
     for k in np.unique(y):
@@ -48,8 +50,8 @@ def examples(
         if not isinstance(pixels, Unreadable):
             answer, small = int(answers[row]), _thumbnail(pixels)
             marked = _marked(small, classifier.evidence(pixels, answer))
-            about = pictures[row].name, int(y[row]), answer, float(chances[row, answer])
-            found.append(Example(*about, jpeg(small), jpeg(marked)))
+            about = pictures[row].name, int(y[row]), answer, float(probabilities[row, answer])
+            found.append(PictureExample(*about, jpeg(small), jpeg(marked)))
     return tuple(found)
 
 

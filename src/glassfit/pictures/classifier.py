@@ -9,7 +9,7 @@ from glassfit.numerics.arrays import Array, Floats, Ints
 from glassfit.pictures.decoding import Pixels
 
 
-class Classifier(Protocol):
+class PictureClassifier(Protocol):
     name: ClassVar[str]
     title: ClassVar[str]
     evidence_note: ClassVar[str]  # what `evidence` measures, for the report
@@ -23,25 +23,25 @@ class Classifier(Protocol):
     @property
     def n_classes(self) -> int: ...
 
-    def encoder(self) -> "Encoder": ...
+    def encoder(self) -> "PictureEncoder": ...
 
-    def chances(self, X: Array) -> Floats:
-        """A row for each encoded picture, and a column for each class."""
+    def probabilities(self, X: Array) -> Floats:
+        """Return a row for each encoded picture, with a column for each class."""
 
     def evidence(self, pixels: Pixels, answer: int) -> Floats:
         """For each cell of a grid over the picture, how much it speaks for that class."""
 
 
-class Encoder(Protocol):
+class PictureEncoder(Protocol):
     """What a classifier keeps of each picture, and how it learns from that."""
 
     def __call__(self, pixels: Pixels) -> Array: ...
 
-    def fit(self, X: Array, y: Ints, groups: Ints, seed: int) -> Classifier:
-        """Each class has two groups or more, and the pictures of a group are copies."""
+    def fit(self, X: Array, y: Ints, groups: Ints, seed: int) -> PictureClassifier:
+        """Train a classifier. Each class has two groups or more; a group's pictures are copies."""
 
 
-def dealt(y: Ints, groups: Ints, seed: int) -> Floats:
+def shuffled_positions(y: Ints, groups: Ints, seed: int) -> Floats:
     """Each picture's place, from 0 to 1, in a shuffle of its class's groups. Any range of places
     has its share of every class, and never divides a group.
     """

@@ -18,7 +18,7 @@ from glassfit.neural.convnet import ConvNetClassifier
 from glassfit.neural.network import Network
 from glassfit.numerics.arrays import Array, Floats, Ints, Singles
 from glassfit.numerics.scaling import row_blocks
-from glassfit.pictures.classifier import dealt
+from glassfit.pictures.classifier import shuffled_positions
 from glassfit.pictures.decoding import Pixels, resized
 from glassfit.storage import stored
 from glassfit.storage.marks import Le, OneOf, PositiveInt
@@ -55,7 +55,7 @@ class Squares:
 
     def fit(self, X: Array, y: Ints, groups: Ints, seed: int) -> "ConvNet":
         epochs = min(max(SHOWINGS // len(y), LEAST_EPOCHS), MOST_EPOCHS)
-        held = dealt(y, groups, seed) < CALIBRATING
+        held = shuffled_positions(y, groups, seed) < CALIBRATING
         filters = (16, 32, 64, 64) if self.side > 32 else (16, 32, 64)
         net = Augmented(filters, (64,), max_iter=epochs, n_iter_no_change=epochs, random_state=seed)
         with collect_warnings():  # the certificate has them
@@ -68,7 +68,7 @@ class Squares:
 
 
 def _scores(network: Network, X: Array) -> Floats:
-    """A column for each class, whose softmax is the chances."""
+    """A column for each class, whose softmax gives the probabilities."""
     sums = np.concatenate([network.signals(X[rows])[-1] for rows in row_blocks(X)])
     return np.hstack([0 * sums, sums]) if network.output == "logistic" else sums
 
@@ -112,7 +112,7 @@ class ConvNet:
     def encoder(self) -> Squares:
         return Squares(self.side)
 
-    def chances(self, X: Array) -> Floats:
+    def probabilities(self, X: Array) -> Floats:
         return self.network.chances(X)
 
     def evidence(self, pixels: Pixels, answer: int) -> Floats:

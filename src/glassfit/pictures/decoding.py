@@ -23,7 +23,7 @@ LONGEST_SIDE = 672  # no learner looks closer
 
 
 class Unreadable(Exception):
-    """Its message ends the sentence "The file …"."""
+    """A file is no picture that can be read. The message ends the sentence "The file …"."""
 
 
 @cache
@@ -75,7 +75,7 @@ def resized(pixels: Pixels, height: int, width: int) -> Pixels:
 
 
 def jpeg(pixels: Pixels) -> NDArray[np.uint8]:
-    """The bytes of a JPEG file."""
+    """Encode the pixels as the bytes of a JPEG file."""
     file = io.BytesIO()
     pillow().fromarray(pixels).save(file, "JPEG", quality=80)
     return np.frombuffer(file.getvalue(), dtype=np.uint8)

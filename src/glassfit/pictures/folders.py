@@ -97,7 +97,7 @@ def labelled(root: Path) -> tuple[list[Picture], list[Picture], list[Finding]]:
 
 
 def read_each(pictures: Sequence[Picture], use: Callable[[Pixels], T]) -> list[T | Unreadable]:
-    """`use` of each picture's pixels, which are then dropped."""
+    """Apply `use` to each picture's pixels, which are then dropped."""
 
     def read(picture: Picture) -> T | Unreadable:
         try:
@@ -131,7 +131,7 @@ def broken(pictures: Sequence[Picture], results: Sequence[object]) -> list[Findi
 
 
 def _walk(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
-    """Links are followed, unless they lead back up."""
+    """Yield a folder's files at any depth. Links are followed, unless they lead back up."""
     if (real := folder.resolve()) in above:
         return
     with opening(folder):

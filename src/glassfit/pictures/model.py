@@ -7,7 +7,7 @@ from glassfit.diagnostics import Finding
 from glassfit.disclosure import without_cells
 from glassfit.model.report import Score
 from glassfit.numerics.arrays import Array, Ints
-from glassfit.pictures.classifier import Classifier
+from glassfit.pictures.classifier import PictureClassifier
 from glassfit.storage import stored
 from glassfit.storage.marks import (
     UNSAVED,
@@ -28,7 +28,7 @@ JpegBytes = Annotated[Array, StoredAs(Ints), Dims("*"), Ge(0), Le(255)]
 
 @stored("picture-example")
 @dataclass(frozen=True)
-class Example:
+class PictureExample:
     """A picture that the model was assessed on."""
 
     name: str
@@ -45,7 +45,7 @@ class Example:
 
 @stored("picture-assessment")
 @dataclass(frozen=True)
-class Assessment:
+class PictureAssessment:
     scores: dict[str, Score]
     confusion: Annotated[Ints, Dims("classes", "classes"), Ge(0)]  # actual × predicted
 
@@ -58,14 +58,14 @@ class Assessment:
 @dataclass(frozen=True)
 class FittedPictures:
     classes: Annotated[tuple[str, ...], Dims("classes")]
-    classifier: Annotated[Classifier, OneOf("picture-convnet", "picture-transfer")]
+    classifier: Annotated[PictureClassifier, OneOf("picture-convnet", "picture-transfer")]
     folder: str
     # `counts`: of the pictures that it learned from, by class.
     counts: Annotated[Ints, Dims("classes"), Gt(0)]
     command: str
     testing: str  # how it was assessed, in words
-    assessment: Annotated[Assessment, SharedDims("classes")]
-    examples: tuple[Annotated[Example, SharedDims("classes")], ...]
+    assessment: Annotated[PictureAssessment, SharedDims("classes")]
+    examples: tuple[Annotated[PictureExample, SharedDims("classes")], ...]
     findings: tuple[Annotated[Finding, OneOf("finding")], ...]
     # Whether its files show pictures and their names. A file has nothing that it may not show.
     gallery: Annotated[bool, UNSAVED] = True
@@ -79,6 +79,6 @@ class FittedPictures:
     def _is_consistent(self) -> bool:
         return self.classifier.n_classes == len(self.classes)
 
-    def baseline(self, assessment: Assessment) -> float:
+    def baseline(self, assessment: PictureAssessment) -> float:
         """The accuracy of always answering the commonest class."""
         return float(assessment.confusion[self.counts.argmax()].sum() / assessment.pictures)

@@ -11,35 +11,35 @@ from glassfit.numerics.arrays import Floats
 from glassfit.pictures.assessment import assess
 from glassfit.pictures.decoding import Pixels, Unreadable
 from glassfit.pictures.folders import Picture, broken, labelled, located, pictures_in, read_each
-from glassfit.pictures.model import Assessment, FittedPictures
+from glassfit.pictures.model import FittedPictures, PictureAssessment
 from glassfit.pictures.workflow import check_known
 from glassfit.tables.table import Table
 from glassfit.tables.write.writer import with_prefix
 
 
 @dataclass(frozen=True)
-class Evaluation:
+class PictureEvaluation:
     fitted: FittedPictures
     folder: str
-    assessment: Assessment
+    assessment: PictureAssessment
     findings: list[Finding]
 
 
 def predict(fitted: FittedPictures, source: PathLike, prefix: str) -> tuple[Table, pl.DataFrame]:
     """The files' names, and the columns to add. A file that cannot be read keeps its row."""
     pictures, findings = pictures_in(located(source))
-    results = _chances(fitted, pictures)
+    results = _probabilities(fitted, pictures)
     findings += broken(pictures, results)
     blank = np.full(len(fitted.classes), np.nan)
-    chances = np.array([blank if isinstance(one, Unreadable) else one for one in results])
-    answers = [None if np.isnan(row[0]) else fitted.classes[row.argmax()] for row in chances]
+    probabilities = np.array([blank if isinstance(one, Unreadable) else one for one in results])
+    answers = [None if np.isnan(row[0]) else fitted.classes[row.argmax()] for row in probabilities]
     cautions = [f"the file {one}" if isinstance(one, Unreadable) else None for one in results]
     added = pl.DataFrame(
         [
             pl.Series("prediction", answers, pl.String),
             *(
                 pl.Series(f"probability_{name}", column, nan_to_null=True)
-                for name, column in zip(fitted.classes, chances.T, strict=True)
+                for name, column in zip(fitted.classes, probabilities.T, strict=True)
             ),
             pl.Series("caution", cautions, pl.String),
         ]
@@ -50,22 +50,22 @@ def predict(fitted: FittedPictures, source: PathLike, prefix: str) -> tuple[Tabl
     return table, with_prefix(table, added, prefix)
 
 
-def evaluate(fitted: FittedPictures, folder: PathLike) -> Evaluation:
+def evaluate(fitted: FittedPictures, folder: PathLike) -> PictureEvaluation:
     train, test, findings = labelled(root := located(folder))
     check_known(pictures := test or train, fitted.classes)
-    results = _chances(fitted, pictures)
+    results = _probabilities(fitted, pictures)
     findings += broken(pictures, results)
     pairs = zip(pictures, results, strict=True)
     read = {one: row for one, row in pairs if not isinstance(row, Unreadable)}
     y = np.array([fitted.classes.index(one.label) for one in read])
     where = root / test[0].name.split("/")[0] if test else folder
-    return Evaluation(fitted, str(where), assess(y, np.array(list(read.values()))), findings)
+    return PictureEvaluation(fitted, str(where), assess(y, np.array(list(read.values()))), findings)
 
 
-def _chances(fitted: FittedPictures, pictures: list[Picture]) -> list[Floats | Unreadable]:
+def _probabilities(fitted: FittedPictures, pictures: list[Picture]) -> list[Floats | Unreadable]:
     encode = fitted.classifier.encoder()
 
-    def chances(pixels: Pixels) -> Floats:
-        return np.asarray(fitted.classifier.chances(encode(pixels)[None])[0])
+    def probabilities(pixels: Pixels) -> Floats:
+        return np.asarray(fitted.classifier.probabilities(encode(pixels)[None])[0])
 
-    return read_each(pictures, chances)
+    return read_each(pictures, probabilities)

@@ -33,7 +33,7 @@ def _relu(x: Singles) -> Singles:
 
 
 @dataclass(frozen=True)
-class Convolution:
+class FoldedConvolution:
     weights: Singles  # size × size × channels × filters
     bias: Singles
     stride: int
@@ -55,14 +55,16 @@ class Convolution:
         return sums.reshape(*windows.shape[:2], -1)
 
 
-class Block:
+class ResidualBlock:
     """One that halves the map's sides has a 1 × 1 convolution on its shortcut."""
 
     def __init__(self, tensors: Mapping[str, Array], name: str) -> None:
         halves, down = f"{name}.downsample.0.weight" in tensors, f"{name}.downsample"
-        self.first = Convolution.folded(tensors, f"{name}.conv1", f"{name}.bn1", 1 + halves)
-        self.second = Convolution.folded(tensors, f"{name}.conv2", f"{name}.bn2")
-        self.shortcut = Convolution.folded(tensors, f"{down}.0", f"{down}.1", 2) if halves else None
+        self.first = FoldedConvolution.folded(tensors, f"{name}.conv1", f"{name}.bn1", 1 + halves)
+        self.second = FoldedConvolution.folded(tensors, f"{name}.conv2", f"{name}.bn2")
+        self.shortcut = (
+            FoldedConvolution.folded(tensors, f"{down}.0", f"{down}.1", 2) if halves else None
+        )
 
     def __call__(self, x: Singles) -> Singles:
         return _relu(self.second(_relu(self.first(x))) + (self.shortcut(x) if self.shortcut else x))
@@ -70,8 +72,10 @@ class Block:
 
 class ResNet:
     def __init__(self, tensors: Mapping[str, Array]) -> None:
-        self.stem = Convolution.folded(tensors, "conv1", "bn1", stride=2)
-        self.blocks = [Block(tensors, f"layer{i}.{j}") for i in range(1, 5) for j in range(2)]
+        self.stem = FoldedConvolution.folded(tensors, "conv1", "bn1", stride=2)
+        self.blocks = [
+            ResidualBlock(tensors, f"layer{i}.{j}") for i in range(1, 5) for j in range(2)
+        ]
 
     def __call__(self, pixels: Pixels) -> Singles:
         x = _relu(self.stem((pixels - MEAN) / SPREAD))

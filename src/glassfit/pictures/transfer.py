@@ -14,7 +14,7 @@ from scipy.special import log_softmax
 from glassfit.diagnostics import Certificate
 from glassfit.numerics.arrays import Array, Floats, Ints, Singles
 from glassfit.pictures import weights
-from glassfit.pictures.classifier import dealt
+from glassfit.pictures.classifier import shuffled_positions
 from glassfit.pictures.decoding import Pixels, resized
 from glassfit.pictures.resnet import ResNet
 from glassfit.storage import stored
@@ -46,7 +46,7 @@ class Features:
     def fit(self, X: Array, y: Ints, groups: Ints, seed: int) -> "Transfer":
         from glassfit.estimators.logistic import LogisticRegression
 
-        fold = (FOLDS * dealt(y, groups, seed)).astype(int)
+        fold = (FOLDS * shuffled_positions(y, groups, seed)).astype(int)
         losses = sum(_losses(X, y, fold == k) for k in np.unique(fold))
         C = float(PENALTIES[np.argmin(losses)])
         fitted = LogisticRegression(C=C).fit(X, y)
@@ -62,7 +62,7 @@ def _losses(X: Array, y: Ints, held: Array) -> Floats:
     from glassfit.numerics.blocks import ArrayRows
 
     path = logistic_steps(ArrayRows.of(X[~held], y[~held]), int(y.max()) + 1, PENALTIES)
-    logs = (_log_chances(X[held], *_each_class(*step)) for step in path)
+    logs = (_log_probabilities(X[held], *_each_class(*step)) for step in path)
     return np.array([-log[np.arange(len(log)), y[held]].sum() for log in logs])
 
 
@@ -73,7 +73,7 @@ def _each_class(coef: Floats, intercept: Floats) -> tuple[Floats, Floats]:
     return np.vstack([0 * coef, coef]), np.append(0.0, intercept)
 
 
-def _log_chances(X: Array, coef: Floats, intercept: Floats) -> Floats:
+def _log_probabilities(X: Array, coef: Floats, intercept: Floats) -> Floats:
     return np.asarray(log_softmax(X @ coef.T + intercept, axis=1))
 
 
@@ -106,8 +106,8 @@ class Transfer:
     def encoder(self) -> Features:
         return Features()
 
-    def chances(self, X: Array) -> Floats:
-        return np.exp(_log_chances(X, self.coef, self.intercept))
+    def probabilities(self, X: Array) -> Floats:
+        return np.exp(_log_probabilities(X, self.coef, self.intercept))
 
     def evidence(self, pixels: Pixels, answer: int) -> Floats:
         others = np.delete(self.coef, answer, axis=0).mean(axis=0)

@@ -75,8 +75,8 @@ def fit_folder(folder: Any, given: Mapping[str, Any]) -> FittedPictures:
     held = album.for_testing if test else album.set_aside(options.test_size or 0.2, options.seed)
     judged = album.unseen(held)
     classifier = encoder.fit(X[~held], y[~held], groups[~held], options.seed)
-    chances = classifier.chances(X[judged])
-    shown = examples(classifier, [album.pictures[i] for i in judged], y[judged], chances)
+    probabilities = classifier.probabilities(X[judged])
+    shown = examples(classifier, [album.pictures[i] for i in judged], y[judged], probabilities)
     if test:
         where = bare_name(options.test) or Path(bare_name(folder), test[0].name.split("/")[0])
         testing = f"{counted(len(judged), 'picture')} of {where}"
@@ -85,7 +85,7 @@ def fit_folder(folder: Any, given: Mapping[str, Any]) -> FittedPictures:
         classifier = encoder.fit(X, y, groups, options.seed)
 
     counts, command = np.bincount(y[~album.for_testing]), options.command(folder)
-    assessment = assess(y[judged], chances)
+    assessment = assess(y[judged], probabilities)
     fitted = FittedPictures(
         classes,
         classifier,

@@ -17,7 +17,7 @@ def summary(found: Inspection) -> list[Block]:
     title = f"{found.table.name}: {counted(found.rows, 'row')}, {counted(len(names), 'column')}"
     header = ["column", "kind", "missing", "mean", "read as"]
     return [
-        Table(header, [_line(found, name) for name in names], "<<>><", title),
+        Table(header, [column_line(found, name) for name in names], "<<>><", title),
         Prose(_OVERRIDES),
     ]
 
@@ -26,7 +26,7 @@ def record(found: Inspection) -> dict[str, Any]:
     return {"rows": found.rows, "columns": list(map(found.summary, found.table.columns))}
 
 
-def _line(found: Inspection, name: str) -> list[str]:
+def column_line(found: Inspection, name: str) -> list[str]:
     table, summary = found.table, found.summary(name)
     kind, mean = summary["kind"], summary.get("mean")
     values, span = table.frame[name].drop_nulls(), ""

@@ -9,8 +9,8 @@ import numpy as np
 
 from glassfit.diagnostics import counted, quoted
 from glassfit.pictures import weights
-from glassfit.pictures.model import Assessment, Example, FittedPictures
-from glassfit.pictures.prediction import Evaluation
+from glassfit.pictures.model import FittedPictures, PictureAssessment, PictureExample
+from glassfit.pictures.prediction import PictureEvaluation
 from glassfit.pictures.transfer import Transfer
 from glassfit.report import words
 from glassfit.report.fit import figures
@@ -30,8 +30,8 @@ from glassfit.report.page import (
 )
 
 
-def summary(found: FittedPictures | Evaluation) -> list[Block]:
-    if isinstance(found, Evaluation):
+def summary(found: FittedPictures | PictureEvaluation) -> list[Block]:
+    if isinstance(found, PictureEvaluation):
         title = f"On {counted(found.assessment.pictures, 'picture')} of {found.folder}:"
         return [_scores(found.assessment, title), _by_class(found.fitted, found.assessment)]
     scores = _scores(found.assessment, f"On {found.testing}:")
@@ -51,9 +51,9 @@ def _worst(fitted: FittedPictures) -> list[Block]:
     return [Prose(told)] if wrong and not fitted.gallery else []
 
 
-def record(found: FittedPictures | Evaluation) -> dict[str, Any]:
+def record(found: FittedPictures | PictureEvaluation) -> dict[str, Any]:
     confusion = {"confusion": found.assessment.confusion.tolist()}
-    if isinstance(found, Evaluation):
+    if isinstance(found, PictureEvaluation):
         fitted = found.fitted
         about = {"classes": list(fitted.classes), "at_fit": _scored(fitted.assessment)}
         return _scored(found.assessment) | confusion | about
@@ -126,12 +126,12 @@ def _credit(fitted: FittedPictures) -> list[Block]:
     return [Prose("For photographs, --pretrained is usually far more accurate.")]
 
 
-def _scored(assessment: Assessment) -> dict[str, Any]:
+def _scored(assessment: PictureAssessment) -> dict[str, Any]:
     scores = {name: asdict(score) for name, score in assessment.scores.items()}
     return {"rows": assessment.pictures, **scores}
 
 
-def _scores(assessment: Assessment, title: str) -> Table:
+def _scores(assessment: PictureAssessment, title: str) -> Table:
     rows = [
         [words.label(name), words.figure(name, score.value), words.interval(name, score)]
         for name, score in assessment.scores.items()
@@ -139,7 +139,7 @@ def _scores(assessment: Assessment, title: str) -> Table:
     return Table(["score", "value", "95% interval"], rows, "<>>", title)
 
 
-def _by_class(fitted: FittedPictures, assessment: Assessment) -> Table:
+def _by_class(fitted: FittedPictures, assessment: PictureAssessment) -> Table:
     rows = []
     for k, answers in enumerate(assessment.confusion):
         wrong = np.where(np.arange(len(answers)) == k, 0, answers)
@@ -169,7 +169,7 @@ def _galleries(fitted: FittedPictures) -> list[Block]:
     return blocks
 
 
-def _pair(fitted: FittedPictures, example: Example) -> Photos:
+def _pair(fitted: FittedPictures, example: PictureExample) -> Photos:
     actual, answer = fitted.classes[example.actual], fitted.classes[example.answer]
     sure = f"{example.probability:.0%}" if example.probability < 0.995 else "over 99%"
     said = actual if actual == answer else f"{actual}, taken for {answer}"

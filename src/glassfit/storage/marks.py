@@ -57,7 +57,7 @@ class IsDim(Constraint):
 
 
 def _is_size(size: int, axis: int | str, sizes: Sizes) -> bool:
-    """A name that is new takes its value from here."""
+    """Say whether an axis may have this size. A name that is new takes its value from here."""
     if isinstance(axis, int) or axis == "*":
         return axis in ("*", size)
     name, offset = re.findall(r"(\w+)([-+]\d+)?", axis)[0]

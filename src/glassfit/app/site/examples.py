@@ -8,14 +8,14 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from glassfit.app.site.settings import Settings
+from glassfit.app.site.settings import FormSettings
 
 
 class Example(NamedTuple):
     title: str
     summary: str
     text: Callable[[], str]
-    settings: Settings
+    settings: FormSettings
 
 
 def _penguins() -> str:
@@ -49,14 +49,14 @@ def _sales() -> str:
 
 
 EXAMPLES = {
-    "rents": Example("Rents", "Predict a number, from made-up flats.", _rents, Settings()),
+    "rents": Example("Rents", "Predict a number, from made-up flats.", _rents, FormSettings()),
     "penguins": Example(
         "Penguins",
         "Name the species. Data by Kristen Gorman and Palmer Station LTER (CC0).",
         _penguins,
-        Settings(answers={"fit.target": "species"}),
+        FormSettings(answers={"fit.target": "species"}),
     ),
     "sales": Example(
-        "Sales", "Forecast a made-up monthly series.", _sales, Settings(command="forecast")
+        "Sales", "Forecast a made-up monthly series.", _sales, FormSettings(command="forecast")
     ),
 }

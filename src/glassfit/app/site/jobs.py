@@ -6,8 +6,8 @@ import threading
 from dataclasses import asdict
 from typing import Any
 
-from glassfit.app.site.settings import Settings
-from glassfit.app.site.store import Entry, Shelf
+from glassfit.app.site.settings import FormSettings
+from glassfit.app.site.store import Shelf, StoreEntry
 from glassfit.diagnostics import GlassfitError
 
 MOST_AT_ONCE = 3
@@ -19,7 +19,7 @@ class Jobs:
         self._runs, self._turn = runs, threading.Lock()
         self._workers: dict[str, tuple[subprocess.Popen[bytes], threading.Thread]] = {}
 
-    def start(self, table: Entry, settings: Settings) -> Entry:
+    def start(self, table: StoreEntry, settings: FormSettings) -> StoreEntry:
         with self._turn, self._runs.adding() as run:
             if len(self._workers) >= MOST_AT_ONCE:
                 raise GlassfitError(f"{MOST_AT_ONCE} runs are at work. Wait for one, or cancel it.")
@@ -39,7 +39,7 @@ class Jobs:
             follower.start()
         return run
 
-    def _follow(self, run: Entry, worker: "subprocess.Popen[bytes]") -> None:
+    def _follow(self, run: StoreEntry, worker: "subprocess.Popen[bytes]") -> None:
         code = worker.wait()
         with self._turn, worker:
             del self._workers[run.id]
@@ -50,8 +50,8 @@ class Jobs:
                 )
                 run.write("outcome", {"state": "failed", "lead": message})
 
-    def cancel(self, run: Entry) -> None:
-        """Returns when the worker is gone."""
+    def cancel(self, run: StoreEntry) -> None:
+        """Stop the run's worker, and wait until it is gone."""
         with self._turn:
             if run.id not in self._workers:
                 return
@@ -62,8 +62,8 @@ class Jobs:
                 run.write("outcome", {"state": "cancelled", "lead": "You cancelled this run."})
         follower.join()
 
-    def outcome(self, run: Entry) -> dict[str, Any]:
-        """Its `state` is running, done, failed, cancelled or unfinished."""
+    def outcome(self, run: StoreEntry) -> dict[str, Any]:
+        """Return its outcome, whose `state` is running, done, failed, cancelled or unfinished."""
         with self._turn:
             running = {"state": "running", "lead": ""}
             stopped = {"state": "unfinished", "lead": _UNFINISHED}

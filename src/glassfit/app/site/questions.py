@@ -31,7 +31,7 @@ class Field:
         return [*self.choices, *(name for name, kind in columns.items() if kind in self.kinds)]
 
     def shown(self, given: str | None, columns: Kinds) -> str:
-        """What was given, if the table still allows it."""
+        """Return the value to show: the given one, if the table still allows it."""
         if given and (given in self.options(columns) or not (self.kinds or self.choices)):
             return given
         return self.default(columns) if self.default else ""
@@ -54,7 +54,7 @@ class Question:
 
 
 def _last(*kinds: str) -> Callable[[Kinds], str]:
-    """Tables tend to end with the outcome."""
+    """Suggest the last column of these kinds, since tables tend to end with the outcome."""
     return lambda columns: next((n for n in reversed(columns) if columns[n] in kinds), "")
 
 

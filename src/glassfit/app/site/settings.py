@@ -21,7 +21,7 @@ READING = (
 
 
 @dataclass(frozen=True)
-class Settings:
+class FormSettings:
     """`answers` has the text of every question's fields, as in "fit.target", so none is lost."""
 
     reading: dict[str, Any] = field(default_factory=dict)
@@ -31,7 +31,7 @@ class Settings:
     answers: dict[str, str] = field(default_factory=dict)
 
     @classmethod
-    def of_form(cls, form: Mapping[str, str]) -> "Settings":
+    def of_form(cls, form: Mapping[str, str]) -> "FormSettings":
         if (command := form.get("command", "fit")) not in QUESTIONS:
             raise GlassfitError(
                 f'There is no question "{command}". {suggestion(command, QUESTIONS)}'
@@ -56,7 +56,7 @@ class Settings:
 
     @property
     def options(self) -> dict[str, Any]:
-        """The question's own keywords."""
+        """The keyword arguments for the question's command, less those for reading."""
         fields = self.question.fields
         own = {f.name: f.value(self.answers.get(f"{self.command}.{f.name}", "")) for f in fields}
         return _given(own | {"drop": self.drop if self.drop and self.question.drops else None})

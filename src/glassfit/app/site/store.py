@@ -37,7 +37,7 @@ def file_name(given: str) -> str:
 
 
 @dataclass(frozen=True)
-class Entry:
+class StoreEntry:
     folder: Path
 
     @property
@@ -57,7 +57,7 @@ class Entry:
         return self.folder / "file" / file_name(name)
 
     def read(self, name: str) -> dict[str, Any]:
-        """Empty if it is not there yet."""
+        """Return the record of this name, or an empty one if it is not written yet."""
         path = self.folder / f"{name}.json"
         return dict(json.loads(path.read_bytes())) if path.exists() else {}
 
@@ -76,22 +76,22 @@ class Shelf:
     folder: Path
     mark: str
 
-    def __iter__(self) -> Iterator[Entry]:
-        """The newest first."""
+    def __iter__(self) -> Iterator[StoreEntry]:
+        """Yield the entries, the newest first."""
         folders = sorted(
             (path.parent for path in self.folder.glob(f"*/{self.mark}.json")), reverse=True
         )
-        return (Entry(folder) for folder in folders if _ID.fullmatch(folder.name))
+        return (StoreEntry(folder) for folder in folders if _ID.fullmatch(folder.name))
 
-    def __getitem__(self, id: str) -> Entry:
+    def __getitem__(self, id: str) -> StoreEntry:
         if not (_ID.fullmatch(id) and (self.folder / id / f"{self.mark}.json").exists()):
             raise HTTPException(404, "That is not here. It may have been deleted.")
-        return Entry(self.folder / id)
+        return StoreEntry(self.folder / id)
 
     @contextmanager
-    def adding(self) -> Iterator[Entry]:
+    def adding(self) -> Iterator[StoreEntry]:
         """A new entry, of which nothing stays if anything goes wrong."""
-        entry = Entry(self.folder / f"{datetime.now():{_STAMP}}-{token_hex(2)}")
+        entry = StoreEntry(self.folder / f"{datetime.now():{_STAMP}}-{token_hex(2)}")
         try:
             entry.folder.mkdir(parents=True)
             yield entry

@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import Any
 
 from glassfit import api, progress
-from glassfit.app.site.settings import Settings
-from glassfit.app.site.store import Entry
+from glassfit.app.site.settings import FormSettings
+from glassfit.app.site.store import StoreEntry
 from glassfit.diagnostics import GlassfitError
 from glassfit.model.report import Score
 from glassfit.report import words
@@ -28,7 +28,7 @@ _FIGURES = {"r2": "R²", "aic": "AIC", "clusters": "Clusters", "horizon": "Steps
 class Reporter:
     """The leaderboard stays on show through the later stages."""
 
-    def __init__(self, run: Entry) -> None:
+    def __init__(self, run: StoreEntry) -> None:
         self._run = run
         self._state: dict[str, Any] = {}
 
@@ -48,8 +48,8 @@ def _standings(search: Search) -> dict[str, Any]:
     return {"metric": words.label(metric), "standings": rows}
 
 
-def answer(run: Entry, table: Path, reporter: Reporter) -> dict[str, Any]:
-    settings = Settings(**run.read("request")["settings"])
+def answer(run: StoreEntry, table: Path, reporter: Reporter) -> dict[str, Any]:
+    settings = FormSettings(**run.read("request")["settings"])
     os.chdir(table.parent)  # so that messages and the report call the file by its name
     reporter.tell(stage="Reading the table")
     found = _COMMANDS[settings.command](table.name, **settings.options, **settings.read_options)
@@ -94,7 +94,7 @@ def _end_with_the_app() -> None:
     os._exit(1)
 
 
-def main(run: Entry, table: Path) -> None:
+def main(run: StoreEntry, table: Path) -> None:
     threading.Thread(target=_end_with_the_app, daemon=True).start()
     reporter = Reporter(run)
     progress.watch_with(reporter.watch)
@@ -106,4 +106,4 @@ def main(run: Entry, table: Path) -> None:
 
 
 if __name__ == "__main__":
-    main(Entry(Path(sys.argv[1])), Path(sys.argv[2]))
+    main(StoreEntry(Path(sys.argv[1])), Path(sys.argv[2]))

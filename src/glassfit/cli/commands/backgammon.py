@@ -124,10 +124,10 @@ def play(
     depth: Depth = 2,
 ) -> None:
     """Play against the net in the terminal, with hints and the cost of each of your plays."""
-    from glassfit.cli.commands.backgammon_play import Table
+    from glassfit.cli.commands.backgammon_play import TerminalMatch
 
     side = _side(opponent)
-    Table(side if isinstance(side, str) else _looking(side, depth), seed).play(games)
+    TerminalMatch(side if isinstance(side, str) else _looking(side, depth), seed).play(games)
 
 
 def _looking(side: "TDNetwork | str", depth: int) -> "LookAhead | TDNetwork | str":

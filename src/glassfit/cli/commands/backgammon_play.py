@@ -40,7 +40,7 @@ class Ranking(NamedTuple):
         return Ranking(plays[order], chances[order], depths)
 
 
-class Table:
+class TerminalMatch:
     def __init__(self, opponent: Player | str, seed: int | None) -> None:
         self.random = np.random.default_rng(seed)
         self.opponent = player_for(opponent, self.random)
@@ -106,7 +106,7 @@ class Table:
         return chosen
 
     def _review(self, board: Boards, dice: Dice, best: Boards, chosen: Boards) -> None:
-        """Both plays are judged at the same depth."""
+        """Compare the person's play with the best one, judging both at the same depth."""
         cost = float(self.coach.rate(best)[0] - self.coach.rate(chosen)[0])
         self.costs.append(max(cost, 0))
         if cost < 0.0005:
@@ -115,7 +115,7 @@ class Table:
             say(f"That costs {cost:.3f} points against {describe(board, best, dice)}.")
 
     def _ask(self, board: Boards, dice: Dice, ranked: Ranking) -> Boards | None:
-        """Obey one line. None if it made no play."""
+        """Obey one typed line, and return the play that it made, if any."""
         plays = ranked.plays
         forced = f" Enter plays {describe(board, plays[0], dice)}." * (len(plays) == 1)
         line = input(f"You roll {dice[0]}-{dice[1]}.{forced} Your play: ").strip().lower()

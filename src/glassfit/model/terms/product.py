@@ -9,7 +9,6 @@ from typing import Annotated, Any
 import numpy as np
 
 from glassfit.expressions.tree import Expr, apply, lookup, step
-from glassfit.features import calculated, codes  # noqa: F401  (a file may hold their kinds)
 from glassfit.features.categories import Indicators
 from glassfit.features.variable import CalculatedVariable, Variable
 from glassfit.model.terms.term import Term, columns_of, plain

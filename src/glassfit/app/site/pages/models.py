@@ -10,8 +10,8 @@ from fastapi.responses import FileResponse
 
 from glassfit import api
 from glassfit.app.site.desk import AtDesk, Form, receive_file
-from glassfit.app.site.settings import Settings
-from glassfit.app.site.store import Entry, Shelf
+from glassfit.app.site.settings import FormSettings
+from glassfit.app.site.store import Shelf, StoreEntry
 from glassfit.diagnostics import GlassfitError
 from glassfit.fitting.scoring import Scorer
 from glassfit.model.request import PredictionRequest
@@ -26,7 +26,7 @@ router = APIRouter()
 
 
 @lru_cache(maxsize=2)
-def _opened(run: Entry) -> tuple[api.Model, Scorer]:
+def _opened(run: StoreEntry) -> tuple[api.Model, Scorer]:
     model = api.load_model(run.folder / "model.glassfit")
     return model, model.scorer()
 
@@ -35,11 +35,11 @@ def _level(scorer: Scorer) -> float | None:
     return LEVEL if scorer.fitted.task.has_intervals else None
 
 
-def _predictions(run: Entry) -> Shelf:
+def _predictions(run: StoreEntry) -> Shelf:
     return Shelf(run.folder / "predictions", "source")
 
 
-def case_form(run: Entry) -> dict[str, Any]:
+def case_form(run: StoreEntry) -> dict[str, Any]:
     _, scorer = _opened(run)
     fitted = scorer.fitted
     typical = {c.name: _typed(c, scorer.typical[c.name]) for c in fitted.schema.features}
@@ -84,7 +84,7 @@ async def predict_a_file(
     request: Request, desk: AtDesk, id: str, name: str, reasons: bool = False, prefix: str = ""
 ) -> Response:
     run = desk.store.runs[id]
-    reading = ReadOptions(**Settings.of_form(request.query_params).reading)
+    reading = ReadOptions(**FormSettings.of_form(request.query_params).reading)
     model, scorer = await run_in_threadpool(_opened, run)
     asked = PredictionRequest(_level(scorer), prefix=prefix, reasons=REASONS if reasons else None)
     with _predictions(run).adding() as entry:

@@ -11,8 +11,8 @@ from starlette.exceptions import HTTPException
 from glassfit.app.site.desk import AtDesk, Desk, see
 from glassfit.app.site.examples import EXAMPLES
 from glassfit.app.site.pages.models import case_form
-from glassfit.app.site.settings import Settings
-from glassfit.app.site.store import Entry
+from glassfit.app.site.settings import FormSettings
+from glassfit.app.site.store import StoreEntry
 from glassfit.diagnostics import GlassfitError
 
 # A report or a lesson has its script and style inline. It gets no way to reach the app.
@@ -27,17 +27,17 @@ router = APIRouter()
 
 
 @dataclass(frozen=True)
-class Run:
-    entry: Entry
+class RunRecord:
+    entry: StoreEntry
     table: str  # its id
     name: str  # of the table's file
-    settings: Settings
+    settings: FormSettings
     outcome: dict[str, Any]
 
     @classmethod
-    def of(cls, desk: Desk, entry: Entry) -> "Run":
+    def of(cls, desk: Desk, entry: StoreEntry) -> "RunRecord":
         request = entry.read("request")
-        settings = Settings(**request["settings"])
+        settings = FormSettings(**request["settings"])
         return cls(entry, request["table"], request["name"], settings, desk.jobs.outcome(entry))
 
     @property
@@ -51,7 +51,7 @@ class Run:
 
 @router.get("/")
 def home(desk: AtDesk) -> Response:
-    runs = [Run.of(desk, entry) for entry in desk.store.runs]
+    runs = [RunRecord.of(desk, entry) for entry in desk.store.runs]
     return desk.page("home", runs=runs, tables=list(desk.store.tables), examples=EXAMPLES)
 
 
@@ -59,14 +59,14 @@ def home(desk: AtDesk) -> Response:
 def compare(desk: AtDesk, run: Annotated[list[str] | None, Query()] = None) -> Response:
     if len(run or ()) < 2:
         raise GlassfitError("Tick two runs or more to compare them.")
-    runs = [Run.of(desk, desk.store.runs[id]) for id in run or ()]
+    runs = [RunRecord.of(desk, desk.store.runs[id]) for id in run or ()]
     labels = dict.fromkeys(label for one in runs for label in one.facts)
     return desk.page("compare", runs=runs, labels=labels)
 
 
 @router.get("/runs/{id}")
 def show(desk: AtDesk, id: str) -> Response:
-    run = Run.of(desk, desk.store.runs[id])
+    run = RunRecord.of(desk, desk.store.runs[id])
     has_table = any(table.id == run.table for table in desk.store.tables)
     if run.outcome["state"] != "done":
         return desk.page(
@@ -96,11 +96,11 @@ def report(desk: AtDesk, id: str) -> Response:
 
 @router.get("/runs/{id}/files/{name}")
 def download(desk: AtDesk, id: str, name: str) -> Response:
-    run = Run.of(desk, desk.store.runs[id])
+    run = RunRecord.of(desk, desk.store.runs[id])
     return FileResponse(_file(run.entry, name), filename=f"{PurePath(run.name).stem}-{name}")
 
 
-def _file(run: Entry, name: str) -> Path:
+def _file(run: StoreEntry, name: str) -> Path:
     if name not in FILES or not (run.folder / name).exists():
         raise HTTPException(404, "This run has no such file.")
     return run.folder / name

@@ -14,8 +14,8 @@ from glassfit import api
 from glassfit.app.site.desk import AtDesk, Desk, Form, receive_file, see
 from glassfit.app.site.examples import EXAMPLES
 from glassfit.app.site.questions import QUESTIONS, Kinds
-from glassfit.app.site.settings import Settings
-from glassfit.app.site.store import Entry
+from glassfit.app.site.settings import FormSettings
+from glassfit.app.site.store import StoreEntry
 from glassfit.diagnostics import Finding, GlassfitError, shortened
 from glassfit.tables.cells import as_text
 from glassfit.tables.overview import shape_of, sheets_of
@@ -28,7 +28,7 @@ router = APIRouter()
 
 @router.post("/tables")
 async def upload(request: Request, desk: AtDesk, name: str) -> Response:
-    settings = Settings.of_form(request.query_params)
+    settings = FormSettings.of_form(request.query_params)
     with desk.store.tables.adding() as table:
         await receive_file(request, table.place_for(name))
         await run_in_threadpool(_inspected, table, settings.read_options)
@@ -49,19 +49,19 @@ def example(desk: AtDesk, name: str) -> Response:
 @router.get("/tables/{id}")
 def show(desk: AtDesk, id: str) -> Response:
     table = desk.store.tables[id]
-    return _page(desk, table, Settings(**table.read("settings")))
+    return _page(desk, table, FormSettings(**table.read("settings")))
 
 
 @router.post("/tables/{id}")
 def change(desk: AtDesk, id: str, form: Form) -> Response:
     table = desk.store.tables[id]
-    return _page(desk, table, _kept(table, Settings.of_form(form)))
+    return _page(desk, table, _kept(table, FormSettings.of_form(form)))
 
 
 @router.post("/tables/{id}/run")
 def run(desk: AtDesk, id: str, form: Form) -> Response:
     table = desk.store.tables[id]
-    settings = _kept(table, Settings.of_form(form))
+    settings = _kept(table, FormSettings.of_form(form))
     settings.command_line(table.file.name)  # a blank field is refused here, beside the form
     return see(f"/runs/{desk.jobs.start(table, settings).id}")
 
@@ -72,7 +72,7 @@ def delete(desk: AtDesk, id: str) -> Response:
     return see("/")
 
 
-def _inspected(table: Entry, reading: dict[str, Any]) -> api.InspectedTable:
+def _inspected(table: StoreEntry, reading: dict[str, Any]) -> api.InspectedTable:
     return _inspection(table.file, json.dumps(reading, sort_keys=True))
 
 
@@ -81,7 +81,7 @@ def _inspection(path: Path, reading: str) -> api.InspectedTable:
     return api.inspect(path, **json.loads(reading))
 
 
-def _kept(table: Entry, settings: Settings) -> Settings:
+def _kept(table: StoreEntry, settings: FormSettings) -> FormSettings:
     """Saved, if the table can be read so. Another sheet or header may have other columns."""
     if settings.reading != table.read("settings")["reading"]:
         names = _inspected(table, settings.reading).table.columns
@@ -92,7 +92,7 @@ def _kept(table: Entry, settings: Settings) -> Settings:
     return settings
 
 
-def _page(desk: Desk, table: Entry, settings: Settings) -> Response:
+def _page(desk: Desk, table: StoreEntry, settings: FormSettings) -> Response:
     inspection = _inspected(table, settings.read_options)
     read = inspection.table
     in_use: Kinds = {name: c.kind for name, c in read.columns.items() if name not in settings.drop}
@@ -115,13 +115,13 @@ def _page(desk: Desk, table: Entry, settings: Settings) -> Response:
     )
 
 
-def _filled(settings: Settings, columns: Kinds) -> Settings:
+def _filled(settings: FormSettings, columns: Kinds) -> FormSettings:
     fields = {f"{q.command}.{one.name}": one for q in QUESTIONS.values() for one in q.fields}
     answers = {key: one.shown(settings.answers.get(key), columns) for key, one in fields.items()}
     return replace(settings, answers=answers)
 
 
-def _fit_findings(inspection: api.InspectedTable, settings: Settings) -> list[Finding]:
+def _fit_findings(inspection: api.InspectedTable, settings: FormSettings) -> list[Finding]:
     try:
         return inspection.check_fit(**settings.options) if settings.command == "fit" else []
     except GlassfitError as error:
