@@ -11,7 +11,8 @@ import numpy as np
 import pytest
 
 import glassfit
-from glassfit import GlassfitError, kinds, storage
+from glassfit import GlassfitError, storage
+from glassfit.api import kinds
 from glassfit.storage import container, schema
 from glassfit.storage.marks import (
     INCREASING,
@@ -43,7 +44,7 @@ def test_the_docs_describe_every_record_as_its_class_declares_it():
 
 
 def test_the_table_of_kinds_reaches_every_stored_class():
-    code = "from glassfit import kinds; kinds.class_of('?'); print(*kinds.CLASSES)"
+    code = "from glassfit.api import kinds; kinds.class_of('?'); print(*kinds.CLASSES)"
     reached = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     source = "".join(p.read_text("utf-8") for p in Path(glassfit.__file__).parent.rglob("*.py"))
     marked = re.findall(r'^@(?:storage\.)?stored\("(.+)"\)', source, re.M)

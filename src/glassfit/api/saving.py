@@ -3,7 +3,8 @@
 from pathlib import Path
 from typing import Any
 
-from glassfit import kinds, storage
+from glassfit import storage
+from glassfit.api import kinds
 from glassfit.api.exploration import Exploration
 from glassfit.api.model import Model
 from glassfit.api.pictures import PictureModel
@@ -70,7 +71,7 @@ def load(path: PathLike) -> Any:
         else:
             from glassfit.migration import reading
 
-            found = reading.decoded(contents)
+            found = reading.decoded(contents, kinds.class_of)
     if isinstance(found, TableModel):
         model = RegressionModel if found.report.specification else Model
         return model(found, [Path(path)], loaded=True)

@@ -10,7 +10,6 @@ from typing import Any
 
 import numpy as np
 
-from glassfit import kinds
 from glassfit.migration.declarations import FORMER_CLASSES
 from glassfit.migration.table_model import converted
 from glassfit.model.report import Assessment, Entry, ErrorCurve
@@ -44,20 +43,20 @@ _AXES = {
 }
 
 
-def decoded(contents: Contents) -> Any:
+def decoded(contents: Contents, class_of: ClassOf) -> Any:
     if all(contents.sha256 != variant.checksum() for variant in _byte_orders(contents)):
         raise Mismatch("its checksum is wrong")
     if contents.content["object"][0] != "table-model":
-        content = _as_records(contents.content, kinds.class_of, tagged=True)
-        return records.RecordDecoder(contents.arrays, kinds.class_of).untyped(content)
-    content = _as_records(contents.content, _former_class_of, tagged=True)
-    model = converted(_FormerDecoder(contents.arrays, _former_class_of).untyped(content))
+        content = _as_records(contents.content, class_of, tagged=True)
+        return records.RecordDecoder(contents.arrays, class_of).untyped(content)
+
+    def former_class_of(kind: str) -> type | None:
+        return FORMER_CLASSES.get(kind) or class_of(kind)
+
+    content = _as_records(contents.content, former_class_of, tagged=True)
+    model = converted(_FormerDecoder(contents.arrays, former_class_of).untyped(content))
     records.checked(model)
     return model
-
-
-def _former_class_of(kind: str) -> type | None:
-    return FORMER_CLASSES.get(kind) or kinds.class_of(kind)
 
 
 def _byte_orders(contents: Contents) -> Iterator[Contents]:

@@ -44,7 +44,7 @@ from glassfit.storage.marks import (
 C = TypeVar("C", bound=type)
 M = TypeVar("M")
 
-# A class is here once its module has been imported, which glassfit/kinds.py sees to.
+# A class is here once its module has been imported, which api/kinds.py sees to.
 CLASSES: dict[str, type] = {"certificate": Certificate, "finding": Finding}
 KINDS: dict[type, str] = {cls: kind for kind, cls in CLASSES.items()}
 
