@@ -14,7 +14,7 @@ from glassfit.lessons.drawing import Plane
 from glassfit.lessons.frame import num, thinned
 from glassfit.lessons.own_table import OwnTable
 from glassfit.report.charts import Chart
-from glassfit.report.page import Page, Player, Row
+from glassfit.report.page import FramePlayer, Page, Row
 from glassfit.tables.options import DEFAULTS, ReadOptions
 
 NAMES = [topic.name for topic in TOPICS]
@@ -29,7 +29,7 @@ def built(name):
 def words(page):
     """All that the page says, short of its charts and its listing."""
     blocks = [block for block in page.blocks[:-1] if not isinstance(block, Chart | Row)]
-    return " ".join(str(b.captions if isinstance(b, Player) else b) for b in blocks)
+    return " ".join(str(b.captions if isinstance(b, FramePlayer) else b) for b in blocks)
 
 
 def check_listing(page):
@@ -78,7 +78,7 @@ def test_every_slider_changes_each_of_its_charts(name, open_page, tmp_path):
     players = page.locator(".player").all()
     assert players
     drawn = "all => all.map(c => c.querySelector('.plot').innerHTML)"
-    sources = [block for block in built(name).blocks if isinstance(block, Player)]
+    sources = [block for block in built(name).blocks if isinstance(block, FramePlayer)]
     for player, source in zip(players, sources, strict=True):
         assert {len(chart.frames) for chart in source.charts} - {0} == {len(source.captions)}
         before = player.locator(".chart").evaluate_all(drawn)
@@ -107,7 +107,7 @@ def test_least_squares_gives_the_textbook_line():
 
 def test_the_lessons_show_what_their_words_promise():
     def curves(name, player, chart):
-        players = [block for block in built(name).blocks if isinstance(block, Player)]
+        players = [block for block in built(name).blocks if isinstance(block, FramePlayer)]
         return [np.asarray(mark.y) for mark in players[player].charts[chart].marks[:-1]]
 
     validation, training = curves("overfitting", 0, 1)
@@ -212,7 +212,7 @@ def test_thinning_keeps_both_ends_and_the_order(count, most):
 
 
 def players(page):
-    return [block for block in page.blocks if isinstance(block, Player)]
+    return [block for block in page.blocks if isinstance(block, FramePlayer)]
 
 
 def test_the_perceptron_skips_no_update_and_admits_that_it_has_not_settled(own):

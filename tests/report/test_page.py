@@ -5,18 +5,18 @@ from glassfit.report import charts
 from glassfit.report.charts import Chart
 from glassfit.report.page import (
     Callout,
-    Code,
+    CodeBlock,
     Fact,
     Facts,
     Folded,
-    Formula,
+    FramePlayer,
     Heading,
-    Link,
+    LinkCard,
+    MathBlock,
     Page,
-    Player,
     Prose,
     Row,
-    Table,
+    TableBlock,
 )
 
 NAME = "<b>R&D</b> 'a' \"b\" </script> &lt;"
@@ -30,7 +30,7 @@ def labelled(text):
 def stepping(count):
     frames = [[charts.Polyline([0, 1], [0, step])] for step in range(count)]
     chart = Chart("line", [], y=charts.ChartAxis(range=[0, count]), frames=frames)
-    return Player("Step", [f"step {step}" for step in range(count)], [chart])
+    return FramePlayer("Step", [f"step {step}" for step in range(count)], [chart])
 
 
 @pytest.fixture
@@ -44,12 +44,12 @@ def show(open_page, tmp_path):
 
 def test_users_text_stays_text_in_every_block(show):
     page = show(
-        *(block(NAME) for block in (Heading, Prose, Code, Formula)),
+        *(block(NAME) for block in (Heading, Prose, CodeBlock, MathBlock)),
         Callout(NAME, NAME),
         Facts([Fact(NAME, NAME, NAME)]),
-        Table([NAME], [[NAME]], "<", NAME),
-        Folded(NAME, [Link("other.html", NAME, NAME)]),
-        Player(NAME, [NAME], [labelled(NAME)]),
+        TableBlock([NAME], [[NAME]], "<", NAME),
+        Folded(NAME, [LinkCard("other.html", NAME, NAME)]),
+        FramePlayer(NAME, [NAME], [labelled(NAME)]),
     )
     for place in "h2", "code", ".formula", "dt", "th", "td", "summary", ".card b", "output":
         assert page.text_content(place) == NAME
@@ -73,8 +73,10 @@ def test_a_player_follows_the_keyboard_and_plays_to_its_end(show):
 
 
 def test_on_a_phone_a_wide_table_lists_its_rows(show):
-    wide = Table(["x" * 30] * 6, [["1"] * 6], ">" * 6)
-    page = show(Row([labelled("a"), labelled("b")]), wide, Code("x" * 200), stepping(2), width=360)
+    wide = TableBlock(["x" * 30] * 6, [["1"] * 6], ">" * 6)
+    page = show(
+        Row([labelled("a"), labelled("b")]), wide, CodeBlock("x" * 200), stepping(2), width=360
+    )
     assert page.evaluate("document.documentElement.scrollWidth") == 360
     assert page.locator("td").last.bounding_box()["x"] < 340
     heading = "cell => getComputedStyle(cell, '::before').content"
@@ -90,7 +92,7 @@ def test_a_folded_chart_fills_its_width_once_opened(show):
 @pytest.mark.parametrize("name", ["שטח", 'שטח (מ"ר)', "عدد الغرف", "חדר_2"])
 def test_right_to_left_names_leave_an_equation_in_order(show, name):
     equation = f"מחיר = 1.5 + 2 × {name} - 3 × גיל"
-    page = show(Formula(equation))
+    page = show(MathBlock(equation))
     assert page.text_content(".formula") == equation
     assert page.locator("bdi").all_text_contents() == ["מחיר", name, "גיל"]
     lefts = page.locator(".formula").evaluate("""p => [...p.childNodes].map(node => {

@@ -38,18 +38,18 @@ class Topic:
 
     def leading_on(self, page: "Page", beside: Collection[str]) -> "Page":
         """The page with a way to the next lesson: a link, if its file is `beside` this one."""
-        from glassfit.report.page import Block, Code, Heading, Link, Prose, Row
+        from glassfit.report.page import Block, CodeBlock, Heading, LinkCard, Prose, Row
 
         later = TOPICS[TOPICS.index(self) + 1 :][:1]
-        links = [Link(t.file, f"Next: {t.title}", t.summary) for t in later if t.file in beside]
+        links = [LinkCard(t.file, f"Next: {t.title}", t.summary) for t in later if t.file in beside]
         unwritten: list[Block] = []
         for topic in later[len(links) :]:
             unwritten = [
                 Prose(f"Next: {topic.title}. {topic.summary}"),
-                Code(f"glassfit lesson {topic.name}"),
+                CodeBlock(f"glassfit lesson {topic.name}"),
             ]
         if INDEX in beside:
-            links.append(Link(INDEX, "All lessons", "Back to the list."))
+            links.append(LinkCard(INDEX, "All lessons", "Back to the list."))
         onward = [*unwritten, *([Row(links)] if links else [])]
         return replace(page, blocks=[*page.blocks, Heading("Go on"), *onward]) if onward else page
 
@@ -82,8 +82,8 @@ def topic_named(name: str) -> Topic:
 
 
 def index_page() -> "Page":
-    from glassfit.report.page import Link, Page, Row
+    from glassfit.report.page import LinkCard, Page, Row
 
-    links = [Link(t.file, f"{n}. {t.title}", t.summary) for n, t in enumerate(TOPICS, 1)]
+    links = [LinkCard(t.file, f"{n}. {t.title}", t.summary) for n, t in enumerate(TOPICS, 1)]
     lead = "Watch each algorithm work. Press Play, or move a slider with the arrow keys."
     return Page("Machine learning, step by step", [Row(links)], lead, kind="lessons")

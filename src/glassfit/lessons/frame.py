@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from glassfit.diagnostics import Certificate
-from glassfit.report.page import Block, Callout, Code, Fact, Facts, Heading, Page
+from glassfit.report.page import Block, Callout, CodeBlock, Fact, Facts, Heading, Page
 
 MOST_FRAMES = 60
 MOST_TABLE_ROWS = 12
@@ -31,7 +31,7 @@ class Lesson:
             Fact("Experience", self.experience),
             Fact("Performance", self.performance),
         ]
-        listing = Code(_with_imports_first(self.code))
+        listing = CodeBlock(_with_imports_first(self.code))
         blocks = [Facts(terms), *self.blocks, Heading("Do it in Python"), listing]
         return Page(title, blocks, lead, kind="lesson")
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from glassfit.diagnostics import counted
 from glassfit.explore.inspection import Inspection
-from glassfit.report.page import Block, Prose, Table
+from glassfit.report.page import Block, Prose, TableBlock
 
 _OVERRIDES = (
     'To read a column otherwise, give --kind "COLUMN=number" (or category, date, text or id), '
@@ -17,7 +17,7 @@ def summary(found: Inspection) -> list[Block]:
     title = f"{found.table.name}: {counted(found.rows, 'row')}, {counted(len(names), 'column')}"
     header = ["column", "kind", "missing", "mean", "read as"]
     return [
-        Table(header, [column_line(found, name) for name in names], "<<>><", title),
+        TableBlock(header, [column_line(found, name) for name in names], "<<>><", title),
         Prose(_OVERRIDES),
     ]
 

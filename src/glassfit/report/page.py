@@ -91,7 +91,7 @@ class Facts:
 
 
 @dataclass(frozen=True)
-class Table:
+class TableBlock:
     """`align` has a "<" or ">" for each column; the row numbered `marked` stands out."""
 
     header: Sequence[str]
@@ -118,12 +118,12 @@ class Table:
 
 
 @dataclass(frozen=True)
-class Code:
+class CodeBlock:
     text: str
 
 
 @dataclass(frozen=True)
-class Formula:
+class MathBlock:
     """Lines of mathematics in Unicode."""
 
     text: str
@@ -139,7 +139,7 @@ class Photos:
 
 
 @dataclass(frozen=True)
-class Link:
+class LinkCard:
     """A card that leads to another page."""
 
     href: str
@@ -155,7 +155,7 @@ class Row:
 
 
 @dataclass(frozen=True)
-class Column:
+class Stack:
     """Blocks that stay together, one above the other, in a `Row`."""
 
     blocks: Sequence["Block"]
@@ -170,7 +170,7 @@ class Folded:
 
 
 @dataclass(frozen=True)
-class Player:
+class FramePlayer:
     """A slider and a play button that step through the charts' `frames`, a caption to a step."""
 
     label: str
@@ -192,19 +192,19 @@ Block = (
     | Prose
     | Callout
     | Facts
-    | Table
-    | Code
-    | Formula
+    | TableBlock
+    | CodeBlock
+    | MathBlock
     | Photos
-    | Link
+    | LinkCard
     | Chart
     | Row
     | Folded
-    | Player
+    | FramePlayer
     | Verdict
     | Points
     | Meters
-    | Column
+    | Stack
     | WhatIf
 )
 
@@ -224,7 +224,7 @@ class Page:
         return template.render(
             page=self,
             scripts=["page.js", *(["expressions.js", "whatif.js"] if what_if else [])],
-            table_widths=sorted({block.needs for block in every if isinstance(block, Table)}),
+            table_widths=sorted({block.needs for block in every if isinstance(block, TableBlock)}),
             version=version("glassfit"),
         )
 
@@ -245,7 +245,7 @@ def callouts(findings: Iterable[Finding]) -> list[Block]:
 
 def _within(blocks: Sequence[Block]) -> Iterator[Block]:
     for block in blocks:
-        yield from _within(block.blocks) if isinstance(block, Row | Column | Folded) else [block]
+        yield from _within(block.blocks) if isinstance(block, Row | Stack | Folded) else [block]
 
 
 @cache

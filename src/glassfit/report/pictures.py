@@ -17,7 +17,7 @@ from glassfit.report.fit import figures
 from glassfit.report.page import (
     Block,
     Callout,
-    Code,
+    CodeBlock,
     Fact,
     Facts,
     Heading,
@@ -25,7 +25,7 @@ from glassfit.report.page import (
     Photos,
     Prose,
     Row,
-    Table,
+    TableBlock,
     callouts,
 )
 
@@ -105,7 +105,7 @@ def page(fitted: FittedPictures) -> Page:
         Callout("Certificate", certificate.claim, warning=not certificate.proved),
         *_credit(fitted),
         Heading("To reproduce"),
-        Code(fitted.command),
+        CodeBlock(fitted.command),
     ]
     kind = f"Model report: {PurePath(fitted.folder).name or fitted.folder}"
     return Page("Classifying pictures", blocks, lead=_verdict(fitted), kind=kind)
@@ -131,15 +131,15 @@ def _scored(assessment: PictureAssessment) -> dict[str, Any]:
     return {"rows": assessment.pictures, **scores}
 
 
-def _scores(assessment: PictureAssessment, title: str) -> Table:
+def _scores(assessment: PictureAssessment, title: str) -> TableBlock:
     rows = [
         [words.label(name), words.figure(name, score.value), words.interval(name, score)]
         for name, score in assessment.scores.items()
     ]
-    return Table(["score", "value", "95% interval"], rows, "<>>", title)
+    return TableBlock(["score", "value", "95% interval"], rows, "<>>", title)
 
 
-def _by_class(fitted: FittedPictures, assessment: PictureAssessment) -> Table:
+def _by_class(fitted: FittedPictures, assessment: PictureAssessment) -> TableBlock:
     rows = []
     for k, answers in enumerate(assessment.confusion):
         wrong = np.where(np.arange(len(answers)) == k, 0, answers)
@@ -147,7 +147,9 @@ def _by_class(fitted: FittedPictures, assessment: PictureAssessment) -> Table:
         right = f"{answers[k] / answers.sum():.1%}" if answers.any() else "-"
         taken_for = fitted.classes[wrong.argmax()] if wrong.any() else ""
         rows.append([fitted.classes[k], *counts, right, taken_for])
-    return Table(["class", "in the final fit", "tested", "right", "most taken for"], rows, "<>>><")
+    return TableBlock(
+        ["class", "in the final fit", "tested", "right", "most taken for"], rows, "<>>><"
+    )
 
 
 def _galleries(fitted: FittedPictures) -> list[Block]:

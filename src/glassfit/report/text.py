@@ -7,12 +7,12 @@ from glassfit.report.bidi import anchored
 from glassfit.report.page import (
     Block,
     Callout,
-    Code,
-    Formula,
+    CodeBlock,
     Heading,
+    MathBlock,
     Points,
     Prose,
-    Table,
+    TableBlock,
     Verdict,
 )
 from glassfit.report.plain import aligned, printable
@@ -38,11 +38,11 @@ def _text(block: Block) -> str:
         case Points(items, title):
             numbered = (f"  {i}. {name}: {told}" for i, (name, told) in enumerate(items, 1))
             return "\n".join([*filter(None, [title]), *(_wrapped(n, indent=5) for n in numbered)])
-        case Formula(text):
+        case MathBlock(text):
             return textwrap.indent(anchored(text), "  ")
-        case Code(text):
+        case CodeBlock(text):
             return textwrap.indent(text, "  ")
-        case Table(header, rows, align, title, marked, wraps):
+        case TableBlock(header, rows, align, title, marked, wraps):
             lines = aligned(header, _broken(header, rows) if wraps else rows, align)
             if marked is not None:
                 lines[marked + 1] = "*" + lines[marked + 1][1:]

@@ -112,11 +112,11 @@ def _print_block(block: "Block", table: "OwnTable | None") -> None:
             _paragraph(fill(f"{label}: {text}", WIDTH))
         case page.Facts(facts):
             _paragraph("\n".join(fill(f"{fact.label}: {fact.value}", WIDTH) for fact in facts))
-        case page.Formula(text):
+        case page.MathBlock(text):
             _paragraph(indent(text, "    "))
-        case page.Code(text):
+        case page.CodeBlock(text):
             output.say(f"\n{table.located(text) if table else text}")
-        case page.Table(header, rows, align, title):
+        case page.TableBlock(header, rows, align, title):
             output.say(title and f"\n{title}")
             output.table([*map(_typed, header)], ([*map(_typed, row)] for row in rows), align)
 

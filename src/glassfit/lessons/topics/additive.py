@@ -16,7 +16,7 @@ from glassfit.lessons.own_table import OwnTable
 from glassfit.lessons.sample import LessonData
 from glassfit.numerics.arrays import Floats, Mask
 from glassfit.report import charts
-from glassfit.report.page import Block, Formula, Heading, Player, Prose, Row, Table
+from glassfit.report.page import Block, FramePlayer, Heading, MathBlock, Prose, Row, TableBlock
 
 KNOTS = (2, 3, 4, 6, 8, 12, 18, 26)
 
@@ -111,8 +111,8 @@ def _bending(stages: list[Stage], chosen: Stage) -> list[Block]:
             "knots. Each curve can still be drawn alone, so the pictures are the whole model. A "
             "dot is a training row, less the average and what any other column explains."
         ),
-        Formula("line:  ŷ = b + w₁·x₁ + w₂·x₂\nadditive:  ŷ = b + f₁(x₁) + f₂(x₂)"),
-        Player("Knots", captions, views),
+        MathBlock("line:  ŷ = b + w₁·x₁ + w₂·x₂\nadditive:  ŷ = b + f₁(x₁) + f₂(x₂)"),
+        FramePlayer("Knots", captions, views),
     ]
 
 
@@ -133,7 +133,7 @@ def _evidence(stages: list[Stage], chosen: Stage) -> list[Block]:
             f"lines, so here {lesson}."
         ),
         Row([_effects([chosen], chosen, j) for j in range(len(chosen.sample.features))]),
-        Table(["curves", "training RMSE", "held-out RMSE"], rows, "<>>", marked=best),
+        TableBlock(["curves", "training RMSE", "held-out RMSE"], rows, "<>>", marked=best),
         certified(chosen.model.certificate_),
     ]
 
@@ -153,5 +153,5 @@ def _sum(chosen: Stage) -> list[Block]:
             f"{sample.target} is {num(sample.y[first])}. No such sum can let one column's effect "
             "depend on another; for that, glassfit fit adds terms for pairs of columns."
         ),
-        Table(["part", sample.target], rows, "<>", marked=len(rows) - 1),
+        TableBlock(["part", sample.target], rows, "<>", marked=len(rows) - 1),
     ]

@@ -8,7 +8,7 @@ from glassfit.neural.circuit import AND, NOT, OR, XOR, Circuit
 from glassfit.neural.truth_table import binary_rows
 from glassfit.numerics.arrays import Array, Floats
 from glassfit.report import charts
-from glassfit.report.page import Block, Formula, Heading, Player, Prose, Row, Table
+from glassfit.report.page import Block, FramePlayer, Heading, MathBlock, Prose, Row, TableBlock
 
 NODE = 80  # pixels across
 ROWS = binary_rows(2)
@@ -47,8 +47,8 @@ def build() -> Lesson:
                 "threshold. If that sum is 0 or more, it fires: the step function gives 1. "
                 "Otherwise it gives 0. NOT reads only a1."
             ),
-            Formula("\n".join(equations)),
-            Player("Inputs", captions, gates),
+            MathBlock("\n".join(equations)),
+            FramePlayer("Inputs", captions, gates),
             _sums(GATES),
             Heading("XOR takes two"),
             Prose(
@@ -56,8 +56,8 @@ def build() -> Lesson:
                 "puts the two mixed rows on one side and the two equal rows on the other. So a "
                 "hidden unit, a3, detects that both inputs are on, and then vetoes the output."
             ),
-            Formula("\n".join(f"{name} = {unit}" for name, unit in XOR.units.items())),
-            Player("Inputs", outputs, [_diagram("XOR", XOR, 360)]),
+            MathBlock("\n".join(f"{name} = {unit}" for name, unit in XOR.units.items())),
+            FramePlayer("Inputs", outputs, [_diagram("XOR", XOR, 360)]),
             _sums({"": XOR}),
             *_activations(),
         ],
@@ -65,13 +65,13 @@ def build() -> Lesson:
     )
 
 
-def _sums(circuits: dict[str, Circuit]) -> Table:
+def _sums(circuits: dict[str, Circuit]) -> TableBlock:
     columns: dict[str, Array] = {"a1": ROWS[:, 0], "a2": ROWS[:, 1]}
     for title, circuit in circuits.items():
         for name, signal in circuit.trace(ROWS[:, : len(circuit.inputs)]).items():
             columns |= {f"{title or name} sum": signal.input, title or name: signal.output}
     rows = [list(map(num, row)) for row in zip(*columns.values(), strict=True)]
-    return Table(list(columns), rows, ">" * len(columns))
+    return TableBlock(list(columns), rows, ">" * len(columns))
 
 
 def _diagram(title: str, circuit: Circuit, height: int) -> charts.Chart:
@@ -149,5 +149,5 @@ def _activations() -> list[Block]:
             "solid and g′ is dotted."
         ),
         Row(plots),
-        Table(header, rows, "<" + ">" * 6),
+        TableBlock(header, rows, "<" + ">" * 6),
     ]

@@ -14,7 +14,7 @@ from glassfit.lessons.sample import LessonData
 from glassfit.numerics.arrays import Floats
 from glassfit.numerics.distances import squared_distances
 from glassfit.report import charts
-from glassfit.report.page import Block, Formula, Heading, Player, Prose, Table
+from glassfit.report.page import Block, FramePlayer, Heading, MathBlock, Prose, TableBlock
 
 CLUSTERS, NOISE = 3, 0.5
 
@@ -78,9 +78,9 @@ def _kmeans(sample: LessonData, starts: Floats, plane: drawing.Plane) -> list[Bl
             "move can raise the inertia, so this ends, though another start might end somewhere "
             "better."
         ),
-        Formula("inertia = Σ ‖x − nearest centre‖²"),
-        Player("Step", [f"Step {s}: the inertia is {num(inertia[s])}." for s in steps], views),
-        Table(header, abridged(rows), ">" * len(header)),
+        MathBlock("inertia = Σ ‖x − nearest centre‖²"),
+        FramePlayer("Step", [f"Step {s}: the inertia is {num(inertia[s])}." for s in steps], views),
+        TableBlock(header, abridged(rows), ">" * len(header)),
         certified(model.certificate_),
     ]
 
@@ -119,8 +119,8 @@ def _bandwidths(sample: LessonData, chosen: KernelDensity, plane: drawing.Plane)
             "rows most likely. Leaving out one row at a time, glassfit picks "
             f"{vector(chosen.bandwidth_)} for the two columns."
         ),
-        Formula("p(x) = mean of exp(−‖x − row‖² / 2h²) / 2πh²"),
-        Player("Bandwidth", captions, views),
+        MathBlock("p(x) = mean of exp(−‖x − row‖² / 2h²) / 2πh²"),
+        FramePlayer("Bandwidth", captions, views),
     ]
 
 
@@ -155,6 +155,6 @@ def _denoising(sample: LessonData, density: KernelDensity, plane: drawing.Plane)
             f"likely. Climbing to it takes the mean log density from {num(heights[0], 3)} to "
             f"{num(heights[-1], 3)}."
         ),
-        Formula("choose x to maximise  p(x)·exp(−‖x̃ − x‖² / 2σ²)"),
-        Player("Step", captions, views),
+        MathBlock("choose x to maximise  p(x)·exp(−‖x̃ − x‖² / 2σ²)"),
+        FramePlayer("Step", captions, views),
     ]

@@ -14,7 +14,7 @@ from glassfit.lessons.own_table import OwnTable
 from glassfit.lessons.sample import LessonData
 from glassfit.numerics.arrays import Floats
 from glassfit.report import charts
-from glassfit.report.page import Block, Formula, Heading, Player, Prose, Table
+from glassfit.report.page import Block, FramePlayer, Heading, MathBlock, Prose, TableBlock
 
 START, MOST_COMPONENTS = [[-1, 1], [-0.5, -1], [1, 0]], 6
 TOLERANCE, MOST_STEPS = 1e-5, 200
@@ -98,11 +98,11 @@ def _steps(sample: LessonData, trace: list[GaussianMixture]) -> list[Block]:
             "refits each group to its shares. Unlike k-means, a group has a size and a shape, and "
             "no row has to choose."
         ),
-        Formula(
+        MathBlock(
             "E:  rₖ = wₖ·N(x | μₖ, Σₖ) / Σⱼ wⱼ·N(x | μⱼ, Σⱼ)\n"
             "M:  wₖ = mean of rₖ;  μₖ, Σₖ = mean and covariance, weighted by rₖ"
         ),
-        Player("Step", captions, views),
+        FramePlayer("Step", captions, views),
         Prose(
             f"No step can lower the likelihood. From three round groups, put down without a look "
             f"at the rows, it goes from {num(scores[0])} to {num(scores[-1])} in "
@@ -128,7 +128,7 @@ def _one_row(sample: LessonData, model: GaussianMixture) -> list[Block]:
             "group's weight by its density there, and divide by the sum of those products, "
             f"{num(products.sum(), 3)}."
         ),
-        Table(["group", "mean μ", "weight w", "density N", "w·N", "share r"], rows, ">" * 6),
+        TableBlock(["group", "mean μ", "weight w", "density N", "w·N", "share r"], rows, ">" * 6),
     ]
 
 
@@ -149,9 +149,9 @@ def _how_many(sample: LessonData) -> list[Block]:
             f"lowest here for {counts[best]}. A skewed cloud also takes several Gaussians, which "
             "is why glassfit cluster looks for a dip in density between them as well."
         ),
-        Formula("BIC = parameters·log n − 2·log-likelihood"),
+        MathBlock("BIC = parameters·log n − 2·log-likelihood"),
         charts.Chart(
             "Lower is better", marks, charts.ChartAxis("groups", least_step=1), "BIC", height=260
         ),
-        Table(["groups", "mean log-likelihood", "BIC"], rows, ">>>", marked=best),
+        TableBlock(["groups", "mean log-likelihood", "BIC"], rows, ">>>", marked=best),
     ]

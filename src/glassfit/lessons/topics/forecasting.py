@@ -9,7 +9,7 @@ from glassfit.estimators.knn import KNeighborsRegressor
 from glassfit.lessons.frame import Lesson, num
 from glassfit.numerics.arrays import Floats, Ints
 from glassfit.report import charts
-from glassfit.report.page import Code, Formula, Heading, Player, Prose, Table
+from glassfit.report.page import CodeBlock, FramePlayer, Heading, MathBlock, Prose, TableBlock
 
 PAST, HORIZON, FOLDS = 120, 12, 5
 
@@ -72,13 +72,13 @@ def build() -> Lesson:
                 "its far side. Rolling origins test that: cut the series, train on what came "
                 "before, predict the next year, and move the cut."
             ),
-            Formula(
+            MathBlock(
                 "shuffled fold:   ŷ(t) from y(t − 1), y(t + 1), …\n"
                 "rolling origin:  ŷ(T + h) from y(T), y(T − 1), …"
             ),
             _player(sales, shuffled, rolling),
             Heading("Which test told the truth?"),
-            Table(["tested on", "nearest months", "last year repeated"], rows, "<>>", "RMSE"),
+            TableBlock(["tested on", "nearest months", "last year repeated"], rows, "<>>", "RMSE"),
             Prose(
                 f"Shuffled folds promised an RMSE of {rows[0][1]}, and rolling origins "
                 f"{rows[1][1]}. The year that followed brought {rows[2][1]}. Shuffling also picks "
@@ -86,7 +86,7 @@ def build() -> Lesson:
                 "in fact does better. So test a forecast as it will be used, at its own horizon, "
                 "and against that baseline. This command does:"
             ),
-            Code("glassfit forecast sales.csv --target sales --time month --horizon 12"),
+            CodeBlock("glassfit forecast sales.csv --target sales --time month --horizon 12"),
         ],
         code=CODE,
     )
@@ -107,7 +107,9 @@ def _last_year(sales: Floats, trials: list[FoldForecast]) -> str:
     return _rmse([sales[own] - sales[own - 12] for own in months])
 
 
-def _player(sales: Floats, shuffled: list[FoldForecast], rolling: list[FoldForecast]) -> Player:
+def _player(
+    sales: Floats, shuffled: list[FoldForecast], rolling: list[FoldForecast]
+) -> FramePlayer:
     def chart(title: str, trials: list[FoldForecast]) -> charts.Chart:
         frames = [
             [
@@ -126,4 +128,4 @@ def _player(sales: Floats, shuffled: list[FoldForecast], rolling: list[FoldForec
         for between, after in zip(shuffled, rolling, strict=True)
     ]
     views = [chart("A shuffled fold", shuffled), chart("A rolling origin", rolling)]
-    return Player("Fold", captions, views)
+    return FramePlayer("Fold", captions, views)

@@ -17,7 +17,7 @@ from glassfit.lessons.sample import LessonData
 from glassfit.numerics.arrays import Floats
 from glassfit.optimize import Descent, DivergenceError, gradient_descent
 from glassfit.report import charts
-from glassfit.report.page import Block, Formula, Heading, Player, Prose, Table
+from glassfit.report.page import Block, FramePlayer, Heading, MathBlock, Prose, TableBlock
 
 START = [3.0, -2.0]
 STEPS, TOLERANCE = 500, 1e-3
@@ -94,7 +94,7 @@ def build(table: OwnTable | None) -> Lesson:
                 "weights, but the gradient ∇f says which way the loss rises fastest, so step the "
                 "other way, and repeat." + (SEPARATED if penalty else "")
             ),
-            Formula(
+            MathBlock(
                 "h = 1 / (1 + exp(−w₀ − w₁x))\n"
                 "f(w) = −Σ [y·log h + (1 − y)·log(1 − h)]\n"
                 "w ← w − t·∇f(w)"
@@ -159,17 +159,17 @@ def _safe_step(sample: LessonData, loss: RidgeLogLoss) -> list[Block]:
         for s in sorted({0, 1, 2, 3, 10, 50, k[-1]} & set(k))
     ]
     return [
-        Player("Step", captions, views),
+        FramePlayer("Step", captions, views),
         Prose(
             "The gradient never changes faster than a rate L, which the data fix. With a step of "
             "t = 1/L every move goes downhill, and after k moves the gap to the optimum w* is at "
             "most a constant over k."
         ),
-        Formula(
+        MathBlock(
             f"L = {num(lipschitz)},  t = 1/L = {num(1 / lipschitz)},  w* = {vector(loss.best)}\n"
             f"gap ≤ ‖start − w*‖² / (2tk) = {num(bound[1])} / k"
         ),
-        Table(["k", "w", "∇f(w)", "f(w)", "gap", "bound"], rows, ">" * 6),
+        TableBlock(["k", "w", "∇f(w)", "f(w)", "gap", "bound"], rows, ">" * 6),
         certified(descent.certificate),
     ]
 
@@ -202,5 +202,5 @@ def _long_step(loss: RidgeLogLoss) -> list[Block]:
             f"{num(2 / curvatures[-1] * loss.lipschitz, 3)}/L, which is 2 over the sharpest "
             "curvature at that point."
         ),
-        Player("Step", captions, views),
+        FramePlayer("Step", captions, views),
     ]

@@ -11,7 +11,7 @@ from glassfit.lessons.frame import Lesson, abridged, certified, num
 from glassfit.neural.hopfield import HopfieldNetwork
 from glassfit.numerics.arrays import Array, Ints
 from glassfit.report import charts
-from glassfit.report.page import Formula, Heading, Player, Prose, Table
+from glassfit.report.page import FramePlayer, Heading, MathBlock, Prose, TableBlock
 
 SIDE = 15
 
@@ -72,7 +72,7 @@ def build() -> Lesson:
                 "every other. Hebb's rule makes the weight between two units positive if they "
                 "mostly agree in the stored pictures p, and negative if they mostly differ."
             ),
-            Formula("wᵢⱼ = Σ pᵢ·pⱼ / N,  wᵢᵢ = 0"),
+            MathBlock("wᵢⱼ = Σ pᵢ·pⱼ / N,  wᵢᵢ = 0"),
             drawing.picture("The stored pictures", [stored], height=200),
             certified(network.certificate_),
             Heading("Recalling"),
@@ -81,13 +81,13 @@ def build() -> Lesson:
                 "others. A flip lowers the energy by 2·|h|, so the flipping has to stop. The "
                 "stored pictures lie in hollows of the energy, and a damaged one rolls back in."
             ),
-            Formula("hᵢ = Σ wᵢⱼ·sⱼ,  sᵢ ← sign(hᵢ)\nE = −½ Σ wᵢⱼ·sᵢ·sⱼ"),
-            Player("Flip", captions, views),
+            MathBlock("hᵢ = Σ wᵢⱼ·sⱼ,  sᵢ ← sign(hᵢ)\nE = −½ Σ wᵢⱼ·sᵢ·sⱼ"),
+            FramePlayer("Flip", captions, views),
             Prose(
                 f"The damaged picture has {counted(wrong[0], 'wrong pixel')}, and an energy of "
                 f"{num(energy[0])}."
             ),
-            Table(
+            TableBlock(
                 ["flip", "unit", "its state", "its field h", "energy after"],
                 abridged(rows),
                 ">" * 5,

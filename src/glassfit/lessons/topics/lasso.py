@@ -15,7 +15,7 @@ from glassfit.lessons.own_table import OwnTable
 from glassfit.lessons.sample import LessonData
 from glassfit.numerics.arrays import Floats
 from glassfit.report import charts
-from glassfit.report.page import Block, Formula, Heading, Player, Prose, Table
+from glassfit.report.page import Block, FramePlayer, Heading, MathBlock, Prose, TableBlock
 
 MOST_COLUMNS, PENALTIES = 10, 40
 
@@ -50,7 +50,7 @@ def build(table: OwnTable | None) -> Lesson:
                 "price no column is worth it, and every weight is exactly 0. As the price falls "
                 "columns come in, and the weights move towards those of least squares."
             ),
-            Formula("minimise  Σ(y − ŷ)² / 2n + α·Σ|wⱼ|"),
+            MathBlock("minimise  Σ(y − ŷ)² / 2n + α·Σ|wⱼ|"),
             _path(names, alphas, path, np.sqrt(model.mse_path_.mean(axis=1))),
             *_corners(sample, names, alphas, path),
             *_choice(sample, names, model),
@@ -65,7 +65,7 @@ def _pulls(sample: LessonData, weights: Floats) -> Floats:
     return np.asarray(sample.X.T @ residuals / len(sample))
 
 
-def _path(names: Sequence[str], alphas: Floats, path: Floats, errors: Floats) -> Player:
+def _path(names: Sequence[str], alphas: Floats, path: Floats, errors: Floats) -> FramePlayer:
     lines = [
         charts.Polyline(
             alphas,
@@ -97,7 +97,7 @@ def _path(names: Sequence[str], alphas: Floats, path: Floats, errors: Floats) ->
             f"α = {num(alpha, 3)}: {counted(used.sum(), 'column')} in use, and an RMSE of "
             f"{num(error)}.{''.join(news)}"
         )
-    return Player("Penalty", captions, views)
+    return FramePlayer("Penalty", captions, views)
 
 
 def _corners(sample: LessonData, names: Sequence[str], alphas: Floats, path: Floats) -> list[Block]:
@@ -133,7 +133,7 @@ def _corners(sample: LessonData, names: Sequence[str], alphas: Floats, path: Flo
             "lowest on one. A diamond has corners, where a weight is 0, and a contour often meets "
             "a corner first. A price on w² would draw a circle, which has none."
         ),
-        Player("Penalty", captions, [chart], start=3),
+        FramePlayer("Penalty", captions, [chart], start=3),
     ]
 
 
@@ -152,6 +152,6 @@ def _choice(sample: LessonData, names: Sequence[str], model: LassoCV) -> list[Bl
             "by hand. A column's pull is the mean of its values times the residuals. For a column "
             "in use the pull is exactly ±α, the price. For one left out it is no larger."
         ),
-        Table(["column", "weight", "pull"], rows, "<>>"),
+        TableBlock(["column", "weight", "pull"], rows, "<>>"),
         certified(model.certificate_),
     ]

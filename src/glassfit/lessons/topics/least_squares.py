@@ -13,7 +13,7 @@ from glassfit.lessons.sample import LessonData
 from glassfit.numerics.arrays import Floats
 from glassfit.optimize import gradient_descent
 from glassfit.report import charts
-from glassfit.report.page import Block, Formula, Heading, Player, Prose, Table
+from glassfit.report.page import Block, FramePlayer, Heading, MathBlock, Prose, TableBlock
 
 CODE = """
 model = glassfit.LinearRegression().fit(X, y)
@@ -37,7 +37,7 @@ def build(table: OwnTable | None) -> Lesson:
                 "is a point on a surface. The surface is a bowl, and the best line is at its "
                 "bottom."
             ),
-            Formula("ŷ = intercept + slope·x\nloss = Σ(y − ŷ)²"),
+            MathBlock("ŷ = intercept + slope·x\nloss = Σ(y − ŷ)²"),
             _descent(sample, model),
             *_closed_form(sample, model),
             certified(model.certificate_),
@@ -58,7 +58,7 @@ def _lines(x: Floats, y: Floats, model: LinearRegression) -> Floats:
     return np.vstack([lines, [model.coef_[0], model.predict([[x.mean()]])[0]]])
 
 
-def _descent(sample: LessonData, model: LinearRegression) -> Player:
+def _descent(sample: LessonData, model: LinearRegression) -> FramePlayer:
     x, y = sample.X[:, 0], sample.y
     lines = _lines(x, y, model)
     plane = drawing.Plane.around(np.c_[x, y], [*sample.features, sample.target], margin=0.15)
@@ -75,7 +75,7 @@ def _descent(sample: LessonData, model: LinearRegression) -> Player:
         )
     captions[-1] += " No line does better."
     fit = plane.chart("The line and its residuals", [charts.Dots(x, y, "rows")], frames)
-    return Player("Step", captions, [fit, _surface(x, y, lines)])
+    return FramePlayer("Step", captions, [fit, _surface(x, y, lines)])
 
 
 def _surface(x: Floats, y: Floats, lines: Floats) -> charts.Chart:
@@ -114,10 +114,10 @@ def _closed_form(sample: LessonData, model: LinearRegression) -> list[Block]:
             f"two equations. They put the line through the means, x̄ = {mean_x} and ȳ = {mean_y}, "
             "and their solution takes only two sums."
         ),
-        Table(
+        TableBlock(
             header, rows, ">" * 8, f"x is {sample.features[0]}, y is {sample.target}", len(rows) - 1
         ),
-        Formula(
+        MathBlock(
             f"slope = Σ(x − x̄)(y − ȳ) / Σ(x − x̄)² = {together} / {spread} = {slope}\n"
             f"intercept = ȳ − slope·x̄ = {mean_y} − ({slope})({mean_x}) = {intercept}\n"
             f"loss = Σ(y − ŷ)² = {loss}"

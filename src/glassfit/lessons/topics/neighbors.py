@@ -12,7 +12,7 @@ from glassfit.lessons.own_table import OwnTable
 from glassfit.lessons.sample import LessonData
 from glassfit.numerics.arrays import Floats
 from glassfit.report import charts
-from glassfit.report.page import Block, Formula, Heading, Player, Prose, Table
+from glassfit.report.page import Block, FramePlayer, Heading, MathBlock, Prose, TableBlock
 
 KS = [*range(1, 11), 12, 15, 20, 25, 30, 40, 50]
 Model = KNeighborsClassifier | KNeighborsRegressor
@@ -54,8 +54,8 @@ def build(table: OwnTable | None) -> Lesson:
                 "follows every stray row. A larger k smooths that away, and in the end the detail "
                 "too."
             ),
-            Formula("distance(q, x) = √Σ(qⱼ − xⱼ)²"),
-            Player("k", captions, views),
+            MathBlock("distance(q, x) = √Σ(qⱼ − xⱼ)²"),
+            FramePlayer("k", captions, views),
             *_worked(sample, models[worked], query),
         ],
         code=f"{sample.code}\n"
@@ -154,8 +154,8 @@ def _worked(sample: LessonData, model: Model, query: Floats) -> list[Block]:
     squares = " + ".join(f"({num(gap)})²" for gap in query - sample.X[nearest[0]])
     return [
         Heading(f"The query at {vector(query, 4)}, with k = {k}"),
-        Formula(f"distance to the nearest row = √({squares}) = {num(distances[0])}"),
-        Table(header, rows, ">" * len(header), marked=k - 1),
+        MathBlock(f"distance to the nearest row = √({squares}) = {num(distances[0])}"),
+        TableBlock(header, rows, ">" * len(header), marked=k - 1),
         Prose(
             f"Counting down to rank {k}, {_answer(sample, model, query)} Rows as far away "
             "as the k-th share the places that are left equally: if two tie for the last place, "

@@ -16,7 +16,7 @@ from glassfit.neural.mlp import MLPClassifier
 from glassfit.neural.network import Network
 from glassfit.numerics.arrays import Array
 from glassfit.report import charts
-from glassfit.report.page import Block, Formula, Heading, Player, Prose, Table
+from glassfit.report.page import Block, FramePlayer, Heading, MathBlock, Prose, TableBlock
 
 UNITS, EPOCHS, LEARNED_DIGITS = 6, 80, 1400
 
@@ -82,12 +82,12 @@ def _by_hand() -> list[Block]:
             "them, and a unit that fires only where two ridges cross makes a bump. Enough bumps, "
             "added up, come as close as you like to any continuous surface."
         ),
-        Formula(
+        MathBlock(
             "threshold(x) = g(k·(x + 1))\n"
             "ridge(x) = g(k·(x + 1)) + g(k·(1 − x)) − 1\n"
             "bump = g(2k·(ridge(x₁) + ridge(x₂) − 1.5))"
         ),
-        Player("Steepness k", captions, views, start=6),
+        FramePlayer("Steepness k", captions, views, start=6),
     ]
 
 
@@ -131,13 +131,13 @@ def _training(sample: LessonData) -> list[Block]:
             "loss, and each takes a small step downhill. Every hidden unit is one soft threshold, "
             "and the output combines these straight edges into a curved boundary."
         ),
-        Formula(
+        MathBlock(
             "hidden = tanh(W·x + b)\n"
             "probabilities = softmax(V·hidden + c)\n"
             "weight ← weight − step·∂loss/∂weight"
         ),
-        Player("Epoch", captions, views),
-        Table(
+        FramePlayer("Epoch", captions, views),
+        TableBlock(
             ["epoch", "log loss", "training accuracy"], abridged([*rows[:-1:4], rows[-1]]), ">>>"
         ),
         certified(model.certificate_),
@@ -180,8 +180,8 @@ def _filters() -> list[Block]:
             "Positive weights (orange) beside negative ones (blue) come to pick out edges and "
             "strokes."
         ),
-        Formula("response(r, c) = relu(b + Σ filter(i, j)·image(r + i, c + j))"),
-        Player("Epoch", captions, views),
+        MathBlock("response(r, c) = relu(b + Σ filter(i, j)·image(r + i, c + j))"),
+        FramePlayer("Epoch", captions, views),
         Prose(
             f"Accuracy on {len(labels) - n} digits that were kept out of training rises from "
             f"{num(accuracy[0], 3)} to {num(accuracy[-1], 3)} in {len(trace) - 1} epochs. "

@@ -14,7 +14,7 @@ from glassfit.lessons.own_table import OwnTable
 from glassfit.lessons.sample import LessonData
 from glassfit.numerics.arrays import Floats, Ints
 from glassfit.report import charts
-from glassfit.report.page import Block, Formula, Heading, Player, Prose, Table
+from glassfit.report.page import Block, FramePlayer, Heading, MathBlock, Prose, TableBlock
 
 MOST_DEGREE = 12
 DEALT = 30  # rows shown in the picture of the folds
@@ -65,9 +65,9 @@ def build(table: OwnTable | None) -> Lesson:
                 "worse on rows that it hasn't seen. That is overfitting, and only held-out rows "
                 "reveal it."
             ),
-            Formula("ŷ = w₀ + w₁x + w₂x² + … + wₙxⁿ\nRMSE = √mean((y − ŷ)²)"),
+            MathBlock("ŷ = w₀ + w₁x + w₂x² + … + wₙxⁿ\nRMSE = √mean((y − ŷ)²)"),
             _degrees(sample, trials, plane),
-            Table(["degree", "training RMSE", "validation RMSE"], rows, ">>>", marked=best),
+            TableBlock(["degree", "training RMSE", "validation RMSE"], rows, ">>>", marked=best),
             Prose(
                 f"Validation error is lowest at degree {degrees[best]}, so that is the one to "
                 "choose."
@@ -104,7 +104,7 @@ def _curve(
     return charts.Polyline(plane.x, model.predict(plane.x[:, None]), name, colour, width=width)
 
 
-def _degrees(sample: LessonData, trials: list[DegreeFit], plane: drawing.Plane) -> Player:
+def _degrees(sample: LessonData, trials: list[DegreeFit], plane: drawing.Plane) -> FramePlayer:
     fits = [
         [
             *(
@@ -135,7 +135,7 @@ def _degrees(sample: LessonData, trials: list[DegreeFit], plane: drawing.Plane) 
         "in validation."
         for t in trials
     ]
-    return Player("Degree", captions, views)
+    return FramePlayer("Degree", captions, views)
 
 
 def _folds(sample: LessonData, trial: DegreeFit, folds: Folds, plane: drawing.Plane) -> list[Block]:
@@ -179,5 +179,5 @@ def _folds(sample: LessonData, trial: DegreeFit, folds: Folds, plane: drawing.Pl
             "predicted once, by a fit that never saw it. Together those errors give the RMSE of "
             f"{num(trial.validation)}."
         ),
-        Player("Fold", captions, views),
+        FramePlayer("Fold", captions, views),
     ]

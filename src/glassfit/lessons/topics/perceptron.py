@@ -14,7 +14,7 @@ from glassfit.lessons.own_table import OwnTable
 from glassfit.lessons.sample import LessonData
 from glassfit.numerics.arrays import Floats
 from glassfit.report import charts
-from glassfit.report.page import Block, Formula, Heading, Player, Prose, Table
+from glassfit.report.page import Block, FramePlayer, Heading, MathBlock, Prose, TableBlock
 
 PASSES = 100
 STRETCHES = 200  # into which a long run is cut for drawing
@@ -83,7 +83,9 @@ def build(table: OwnTable | None) -> Lesson:
                 "gets one right, do nothing. Where it gets one wrong, add that row to w if it is "
                 "positive, or subtract it if negative, which swings the line in that row's favour."
             ),
-            Formula("φ(x) = (x₁, x₂, 1)\nŷ = +1 if w·φ(x) ≥ 0, else −1\nif ŷ ≠ y:  w ← w + y·φ(x)"),
+            MathBlock(
+                "φ(x) = (x₁, x₂, 1)\nŷ = +1 if w·φ(x) ≥ 0, else −1\nif ŷ ≠ y:  w ← w + y·φ(x)"
+            ),
             *_updates(run),
             _blackboard(run),
             *_bound(run),
@@ -109,7 +111,7 @@ def _updates(run: PerceptronDemo) -> list[Block]:
         run.chart("The line", steps),
         drawing.followed("The mistakes", curves, steps, "updates", "rows wrong"),
     ]
-    player = Player("Update", captions, views, start=1)
+    player = FramePlayer("Update", captions, views, start=1)
     return [player] if steps[-1] == total else [player, *_whole(run, steps[-1])]
 
 
@@ -137,7 +139,7 @@ def _whole(run: PerceptronDemo, shown: int) -> list[Block]:
     ]
 
 
-def _blackboard(run: PerceptronDemo) -> Table:
+def _blackboard(run: PerceptronDemo) -> TableBlock:
     Z, signs = run.phi(run.sample.X), np.where(run.sample.codes, "+1", "−1")
     rows = [
         [
@@ -149,7 +151,9 @@ def _blackboard(run: PerceptronDemo) -> Table:
         ]
         for u, row in enumerate(run.model.trace_.rows)
     ]
-    return Table(["update", "φ(x) of the mistake", "y", "w·φ(x)", "new w"], abridged(rows), ">" * 5)
+    return TableBlock(
+        ["update", "φ(x) of the mistake", "y", "w·φ(x)", "new w"], abridged(rows), ">" * 5
+    )
 
 
 def _bound(run: PerceptronDemo) -> list[Block]:
@@ -173,7 +177,7 @@ def _bound(run: PerceptronDemo) -> list[Block]:
             "If some line separates the classes with a margin γ to spare, and no φ(x) is longer "
             f"than R, the updates must end, in whatever order the rows come. {outcome}"
         ),
-        Formula(f"updates ≤ (R / γ)²{bound}"),
+        MathBlock(f"updates ≤ (R / γ)²{bound}"),
         certified(certificate),
     ]
 
@@ -200,5 +204,5 @@ def _xor() -> list[Block]:
             f"settles after {end} updates, at w = {vector(lifted.weights[-1])}. A point exactly on "
             "the boundary counts as true."
         ),
-        Player("Update", captions, views, start=1),
+        FramePlayer("Update", captions, views, start=1),
     ]

@@ -7,7 +7,7 @@ from glassfit.lessons.frame import Lesson, certified, num
 from glassfit.reinforcement.grid import GridWorld
 from glassfit.reinforcement.q_learning import Frame, QLearning
 from glassfit.report import charts
-from glassfit.report.page import Formula, Heading, Player, Prose, Table
+from glassfit.report.page import FramePlayer, Heading, MathBlock, Prose, TableBlock
 
 EPISODES, DISCOUNT = 300, 0.95
 ARROWS = "←↓→↑"  # in the order of the maze's actions
@@ -50,8 +50,8 @@ def build() -> Lesson:
                 "it wanders at random. Once it stumbles on the goal, value seeps back along the "
                 "way."
             ),
-            Formula("Q(s, a) ← Q(s, a) + α·[r + γ·max Q(s′, ·) − Q(s, a)]"),
-            Player("Episode", captions, views),
+            MathBlock("Q(s, a) ← Q(s, a) + α·[r + γ·max Q(s′, ·) − Q(s, a)]"),
+            FramePlayer("Episode", captions, views),
             Heading("The route that it learned"),
             Prose(f"Along the route, each square is worth γ = {DISCOUNT} times the next."),
             _route(maze, agent),
@@ -84,7 +84,7 @@ def _beliefs(maze: GridWorld, frame: Frame) -> list[charts.Mark]:
     return [charts.Heatmap(z, colours=shades, low=-1, high=1, gap=2, labels=written)]
 
 
-def _route(maze: GridWorld, agent: QLearning) -> Table:
+def _route(maze: GridWorld, agent: QLearning) -> TableBlock:
     state, rows = maze.reset()[0], []
     for _ in agent.q_:
         move, (row, column) = agent.predict(state), divmod(state, maze.shape[1])
@@ -94,4 +94,4 @@ def _route(maze: GridWorld, agent: QLearning) -> Table:
         state, _, ended, *_ = maze.step(move)
         if ended:
             break
-    return Table(["row, column", *(f"Q({arrow})" for arrow in ARROWS), "move"], rows, "<>>>>>")
+    return TableBlock(["row, column", *(f"Q({arrow})" for arrow in ARROWS), "move"], rows, "<>>>>>")

@@ -9,7 +9,7 @@ from glassfit.explore.clusters.stability import RESAMPLES
 from glassfit.explore.clusters.workflow import Clusters
 from glassfit.explore.layout import DAY, ColumnCoding
 from glassfit.report.explore.exploring import scope
-from glassfit.report.page import Block, Callout, Folded, Prose, Table
+from glassfit.report.page import Block, Callout, Folded, Prose, TableBlock
 
 _SHAPES = {"tied": "one shape for all", "diag": "no correlations", "full": "a shape each"}
 _UNITS = "Numbers are standardised, and two levels of a category are one standard deviation apart."
@@ -58,7 +58,7 @@ def rules(clusters: Clusters) -> list[Block]:
         "share of the cluster that meets it. Stability is a cluster's overlap with its match in "
         f"{RESAMPLES} resamples, from 0 to 1."
     )
-    return [Table(header, rows, ">>>>><", wraps=True), Prose(note)] if rows else []
+    return [TableBlock(header, rows, ">>>>><", wraps=True), Prose(note)] if rows else []
 
 
 def rule_text(layout: ColumnCoding, rule: Rule) -> str:
@@ -108,7 +108,7 @@ def method(clusters: Clusters) -> list[Block]:
         how = " ".join(filter(None, [_UNITS, _GAPS, _DIPS if joined else "", kept, whole, idle]))
     rows = [_tried(other) for other in clusters.tried]
     marked = next((i for i, other in enumerate(clusters.tried) if other is cut), None)
-    table = Table(["cut by", "pieces", "BIC", "groups"], rows, "<>>>", marked=marked)
+    table = TableBlock(["cut by", "pieces", "BIC", "groups"], rows, "<>>>", marked=marked)
     by, size, *_ = _tried(cut)
     return [
         Prose(scope(clusters.space)),

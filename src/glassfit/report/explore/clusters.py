@@ -24,7 +24,7 @@ from glassfit.report.explore.exploring import (
     scope,
     table_name,
 )
-from glassfit.report.page import Block, Heading, Page, Prose, Row, Table
+from glassfit.report.page import Block, Heading, Page, Prose, Row, TableBlock
 from glassfit.report.shared import shared_callouts
 
 TOO_FEW = "(too few rows)"
@@ -92,7 +92,7 @@ def record(clusters: Clusters) -> dict[str, Any]:
 def _marks(clusters: Clusters, hidden: Collection[int] = ()) -> list[Block]:
     space = clusters.space
 
-    def table(label: int, profile: ClusterProfile) -> Table:
+    def table(label: int, profile: ClusterProfile) -> TableBlock:
         rows = [
             [_mark(t), _figure(space, t, t.inside), _figure(space, t, t.outside)]
             for t in profile.marks
@@ -102,7 +102,9 @@ def _marks(clusters: Clusters, hidden: Collection[int] = ()) -> list[Block]:
         elif hidden and len(space) - profile.rows < FEWEST_ROWS:
             rows = [[mark, here, TOO_FEW] for mark, here, _ in rows]
         size = f"{counted(profile.rows, 'row')} ({profile.rows / len(space):.0%})"
-        return Table(["marked by", "here", "elsewhere"], rows, "<>>", f"Cluster {label}: {size}")
+        return TableBlock(
+            ["marked by", "here", "elsewhere"], rows, "<>>", f"Cluster {label}: {size}"
+        )
 
     several = len(clusters.profiles) > 1
     return [table(*pair) for pair in enumerate(clusters.profiles, 1)] if several else []
@@ -118,7 +120,7 @@ def _figure(space: FeatureSpace, trait: Trait, value: float) -> str:
     return space.layout.text(trait.column, value) if trait.level is None else f"{value:.0%}"
 
 
-def _typical(clusters: Clusters, hidden: Collection[int]) -> Table:
+def _typical(clusters: Clusters, hidden: Collection[int]) -> TableBlock:
     def cell(label: int, trait: Trait) -> str:
         if label in hidden:
             return TOO_FEW
@@ -128,7 +130,9 @@ def _typical(clusters: Clusters, hidden: Collection[int]) -> Table:
     columns = zip(*(profile.typical for profile in clusters.profiles), strict=True)
     rows = [[traits[0].column, *map(cell, count(1), traits)] for traits in columns]
     header = ["column", *(f"cluster {i + 1}" for i in range(len(clusters.profiles)))]
-    return Table(header, rows, "<" + ">" * len(clusters.profiles), "Means and commonest levels")
+    return TableBlock(
+        header, rows, "<" + ">" * len(clusters.profiles), "Means and commonest levels"
+    )
 
 
 def _pictures(clusters: Clusters) -> list[Block]:

@@ -23,7 +23,7 @@ from glassfit.report.explore.exploring import (
     scope,
     table_name,
 )
-from glassfit.report.page import Block, Heading, Page, Prose, Row, Table
+from glassfit.report.page import Block, Heading, Page, Prose, Row, TableBlock
 from glassfit.report.shared import shared_callouts
 from glassfit.report.words import number
 from glassfit.unsupervised.mixture import Mixture
@@ -104,7 +104,9 @@ def _unusual(density: Density) -> list[Block]:
         [str(density.space.table.lines[odd.row]), number(density.log_density[odd.row]), odd.reason]
         for odd in density.unusual
     ]
-    table = Table(["row", "log density", "why"], rows, ">><", "Numbered as in the file", wraps=True)
+    table = TableBlock(
+        ["row", "log density", "why"], rows, ">><", "Numbered as in the file", wraps=True
+    )
     return [Heading("The most unusual rows"), table]
 
 
@@ -124,7 +126,7 @@ def _denoising(density: Density) -> list[Block]:
     return [
         Heading("Denoising"),
         Prose(how),
-        Table(["column", "on average", "at most"], rows, "<>>", title),
+        TableBlock(["column", "on average", "at most"], rows, "<>>", title),
     ]
 
 
@@ -226,5 +228,5 @@ def _method(density: Density) -> list[Block]:
     return [
         Prose(scope(density.space)),
         Prose(method),
-        *([Table(["column", "bandwidth"], rows, "<>")] if rows else []),
+        *([TableBlock(["column", "bandwidth"], rows, "<>")] if rows else []),
     ]

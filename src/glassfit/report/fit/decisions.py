@@ -23,7 +23,7 @@ from glassfit.report.charts import (
 )
 from glassfit.report.fit.opening import quoted_list
 from glassfit.report.fit.tasks import presenter
-from glassfit.report.page import Block, Code, Heading, Prose, Row
+from glassfit.report.page import Block, CodeBlock, Heading, Prose, Row
 
 ODDS_TICKS = (1e-12, 1e-9, 1e-6, 1e-4, 0.001, 0.01, 0.05, 0.1, 0.2, 0.35)
 
@@ -87,7 +87,10 @@ def waterfalls(fitted: TableModel) -> list[Block]:
     )
     reach = np.concatenate([_levels(one) for one in shown])
     charts = [_waterfall(fitted, one, _levels(one) if many else reach) for one in shown]
-    for_any = Prose("For the reasons of any row:"), Code("glassfit predict MODEL TABLE --reasons 3")
+    for_any = (
+        Prose("For the reasons of any row:"),
+        CodeBlock("glassfit predict MODEL TABLE --reasons 3"),
+    )
     return [Heading("Why a row gets its prediction"), Prose(told), *charts, *for_any]
 
 

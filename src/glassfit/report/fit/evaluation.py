@@ -8,7 +8,7 @@ from glassfit.model.scale import rounded
 from glassfit.report import words
 from glassfit.report.fit import records, sections
 from glassfit.report.fit.tasks import presenter
-from glassfit.report.page import Block, Prose, Table
+from glassfit.report.page import Block, Prose, TableBlock
 from glassfit.selection.metrics import METRICS
 
 BY_THRESHOLD = ("accuracy", "precision", "recall")
@@ -32,7 +32,7 @@ def record(found: Evaluation) -> dict[str, Any]:
     return result
 
 
-def _scores(found: Evaluation) -> Table:
+def _scores(found: Evaluation) -> TableBlock:
     """`fit` answered the likeliest class, so a score that follows a threshold has no like there."""
     new, old = found.assessment, found.fitted.report.assessment.scores
     cutoff = found.decision.cutoff
@@ -88,7 +88,7 @@ def _costs(found: Evaluation) -> list[Block]:
     title = f"If a false positive costs {alarm} and a false negative {miss}:"
     header = ["acting", "rows", "false positives", "false negatives", "cost"]
     told = f"On these rows, acting {rules[own]} {savings[0]}, {savings[1]}, and {savings[2]}."
-    return [Table(header, rows, "<>>>>", title, marked=0), Prose(told + weighted)]
+    return [TableBlock(header, rows, "<>>>>", title, marked=0), Prose(told + weighted)]
 
 
 def _saving(amount: float, rule: str) -> str:

@@ -14,12 +14,12 @@ from glassfit.report.findings import DOUBTS
 from glassfit.report.fit.tasks import presenter
 from glassfit.report.page import (
     Block,
-    Column,
     Heading,
     Meters,
     Points,
     Prose,
     Row,
+    Stack,
     Verdict,
     callouts,
 )
@@ -41,7 +41,7 @@ def first_screen(fitted: TableModel, verdict: Verdict, matters: list[Block]) -> 
     others = [finding for finding in fitted.findings if finding is not verdict.finding]
     others.sort(key=lambda one: [*grave, one.code].index(one.code))
     also = [Heading("Also worth knowing"), *callouts(others)] if others else []
-    return [Row([Column(good), Column(matters)]), *also]
+    return [Row([Stack(good), Stack(matters)]), *also]
 
 
 def alarm(findings: Iterable[Finding]) -> Verdict | None:

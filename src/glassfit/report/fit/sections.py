@@ -11,7 +11,16 @@ from glassfit.model.report import Assessment, Entry, FitReport, Score
 from glassfit.model.table_model import TableModel
 from glassfit.report import words
 from glassfit.report.fit import opening
-from glassfit.report.page import Block, Callout, Formula, Heading, Points, Prose, Table, callouts
+from glassfit.report.page import (
+    Block,
+    Callout,
+    Heading,
+    MathBlock,
+    Points,
+    Prose,
+    TableBlock,
+    callouts,
+)
 from glassfit.report.words import figure, label, number
 
 NOT_CAUSES = (
@@ -31,7 +40,7 @@ def fit_summary(fitted: TableModel) -> list[Block]:
         Prose(f"{words.task(fitted)} {opening.skill(fitted)}"),
         replace(matters, title="What matters most:") if isinstance(matters, Points) else matters,
         Prose(f"{words.model(fitted)} {_compared(report)} {_assessed(report)}"),
-        *([Formula(equation)] if equation else []),
+        *([MathBlock(equation)] if equation else []),
     ]
 
 
@@ -76,7 +85,7 @@ def explanation(fitted: TableModel) -> list[Block]:
     ]
 
 
-def leaderboard(report: FitReport) -> Table:
+def leaderboard(report: FitReport) -> TableBlock:
     def row(entry: Entry, remark: str) -> list[str]:
         stderr = figure(report.metric, entry.stderr, digits=2)
         return [entry.name, figure(report.metric, entry.value), f"± {stderr}", remark]
@@ -85,7 +94,7 @@ def leaderboard(report: FitReport) -> Table:
     if report.yardstick:
         rows.append(row(report.yardstick, "scikit-learn's, as a yardstick; never chosen"))
     rows += [[name, "", "", f"skipped: {reason}"] for name, reason in report.skipped.items()]
-    return Table(
+    return TableBlock(
         ["model", label(report.metric), "std. error", "settings"],
         rows,
         "<>><",
@@ -94,17 +103,19 @@ def leaderboard(report: FitReport) -> Table:
     )
 
 
-def score_table(assessment: Assessment, baseline: dict[str, Score] | None, title: str) -> Table:
+def score_table(
+    assessment: Assessment, baseline: dict[str, Score] | None, title: str
+) -> TableBlock:
     rows = [
         [label(name), figure(name, score.value), words.interval(name, score)]
         + ([figure(name, baseline[name].value)] if baseline else [])
         for name, score in assessment.scores.items()
     ]
     header = ["score", "value", "95% interval", *(["baseline"] if baseline else [])]
-    return Table(header, rows, "<>>>"[: len(header)], title)
+    return TableBlock(header, rows, "<>>>"[: len(header)], title)
 
 
-def importance(fitted: TableModel) -> Table:
+def importance(fitted: TableModel) -> TableBlock:
     report, shown = fitted.report, fitted.report.effects[:MOST_COLUMNS]
     rows = [
         [effect.column, number(effect.importance, 3), drivers.sentence(fitted, effect)]
@@ -114,12 +125,12 @@ def importance(fitted: TableModel) -> Table:
     on = "the fitted rows" if report.specification else "unseen rows"
     title = f"How much worse the {label(report.metric)} gets on {on} when a column is shuffled"
     title += of + ("" if report.specification else ", for the model as tested, before its refit")
-    return Table(["column", "importance", "effect"], rows, "<><", f"{title}:", wraps=True)
+    return TableBlock(["column", "importance", "effect"], rows, "<><", f"{title}:", wraps=True)
 
 
 def model(fitted: TableModel) -> list[Block]:
     reading = read_model(fitted)
-    blocks: list[Block] = [Formula(reading.equation)] if reading.equation else []
+    blocks: list[Block] = [MathBlock(reading.equation)] if reading.equation else []
     if reading.coefficients:
         blocks += _coefficients(reading.coefficients)
     if reading.notes:
@@ -144,7 +155,7 @@ def _terms(terms: list[TermSummary]) -> list[Block]:
         "about 1 for a straight line:"
     )
     blocks: list[Block] = [
-        Table(["term", "importance", "df", "effect"], rows, "<>><", title, wraps=True)
+        TableBlock(["term", "importance", "df", "effect"], rows, "<>><", title, wraps=True)
     ]
     if len(terms) > len(rows):
         blocks.append(Prose(f"`glassfit explain --json` has all {len(terms):,} terms."))
@@ -156,7 +167,9 @@ def _coefficients(summary: Summary) -> list[Block]:
     for row in rows:
         if summary.log_odds and row[0].endswith("intercept"):
             row[-1] = ""  # the odds where every column is 0, which is no ratio
-    blocks: list[Block] = [Table(header, rows[:MOST_COEFFICIENTS], "<" + ">" * (len(header) - 1))]
+    blocks: list[Block] = [
+        TableBlock(header, rows[:MOST_COEFFICIENTS], "<" + ">" * (len(header) - 1))
+    ]
     if len(rows) > MOST_COEFFICIENTS:
         blocks.append(Prose(f"`glassfit explain --json` has all {len(rows):,} coefficients."))
     if figures := summary.figures():

@@ -10,13 +10,13 @@ from glassfit.report.fit import decisions, figures, opening, records, sections, 
 from glassfit.report.fit.tasks import presenter
 from glassfit.report.page import (
     Block,
-    Code,
+    CodeBlock,
     Folded,
     Heading,
     Page,
     Prose,
     Row,
-    Table,
+    TableBlock,
 )
 
 LONGEST_OPEN_TABLE = 25
@@ -43,7 +43,7 @@ def page(fitted: TableModel) -> Page:
         Heading("How each column was read"),
         _folded(_columns(fitted)),
         Heading("To reproduce"),
-        Code(report.command),
+        CodeBlock(report.command),
     ]
     source = f"{PurePath(report.table).name}, {counted(report.rows, 'row')}"
     lead = f"{verdict.headline} {opening.skill(fitted)}"
@@ -53,7 +53,7 @@ def page(fitted: TableModel) -> Page:
 
 
 def _folded(block: Block) -> Block:
-    long = isinstance(block, Table) and len(block.rows) > LONGEST_OPEN_TABLE
+    long = isinstance(block, TableBlock) and len(block.rows) > LONGEST_OPEN_TABLE
     return Folded("Show the table", [block]) if long else block
 
 
@@ -104,7 +104,7 @@ def _effects(fitted: TableModel) -> list[Block]:
     ]
 
 
-def _columns(fitted: TableModel) -> Table:
+def _columns(fitted: TableModel) -> TableBlock:
     schema = fitted.schema
     jobs = {
         "weight": schema.weight,
@@ -119,4 +119,4 @@ def _columns(fitted: TableModel) -> Table:
     ]
     rows = [[column.name, column.kind, job, column.description] for job, column in used]
     rows += [[name, kind, "not used", ""] for name, kind in fitted.report.unused.items()]
-    return Table(["column", "kind", "role", "notes"], rows, "<<<<")
+    return TableBlock(["column", "kind", "role", "notes"], rows, "<<<<")

@@ -15,7 +15,7 @@ from glassfit.forecasting.parts import parts_of
 from glassfit.forecasting.workflow import ADDED, Forecasts
 from glassfit.report.forecast import figures
 from glassfit.report.forecast.sketch import sketch
-from glassfit.report.page import Block, Code, Folded, Heading, Page, Prose, Row, Table
+from glassfit.report.page import Block, CodeBlock, Folded, Heading, Page, Prose, Row, TableBlock
 from glassfit.report.shared import shared_callouts
 from glassfit.report.words import number
 from glassfit.tables.cells import as_text
@@ -28,7 +28,7 @@ def summary(found: Forecasts) -> list[Block]:
     first, many = found.outlooks[0], found.panel.by is not None
     return [
         Prose(_lead(found)),
-        *([_series(found, MOST_PRINTED)] if many else [Code(sketch(found, first))]),
+        *([_series(found, MOST_PRINTED)] if many else [CodeBlock(sketch(found, first))]),
         *_leaderboard(found.outlooks),
         *([] if many else [*_effects(found, first), _rows(found, MOST_PRINTED)]),
     ]
@@ -63,7 +63,7 @@ def page(found: Forecasts) -> Page:
             Folded("Show each series' choice", [_series(found, MOST_LISTED)]),
             *(Folded(f"Inside {shortened(o.series.key)}", _inside(found, o)) for o in drawn),
         ]
-    blocks += [Heading("To reproduce"), Code(found.command)]
+    blocks += [Heading("To reproduce"), CodeBlock(found.command)]
     kind = f"Forecast: {PurePath(found.panel.table.name).name}"
     return Page(f"Forecasting {found.panel.target}", blocks, lead=_lead(found), kind=kind)
 
@@ -149,7 +149,7 @@ def _leaderboard(outlooks: list[Outlook]) -> list[Block]:
             [e.name, f"{e.series:,}", _ratio(e.relative), _ratio(e.mase), f"{chosen[e.name]:,}"]
             for e in entries
         ]
-        return [Table(header, rows, "<>>>>", "Backtests, in geometric mean over the series:")]
+        return [TableBlock(header, rows, "<>>>>", "Backtests, in geometric mean over the series:")]
     (one,) = outlooks
     assert one.backtest is not None
     rows = [
@@ -162,7 +162,7 @@ def _leaderboard(outlooks: list[Outlook]) -> list[Block]:
     )
     marked = [entry.name for entry in entries].index(one.chosen)
     header = ["candidate", "RMSE", "MAE", "MASE", "settings"]
-    table = Table(header, rows, "<>>><", title, marked, wraps=True)
+    table = TableBlock(header, rows, "<>>><", title, marked, wraps=True)
     why = f"The {one.chosen} forecast is kept, as no other led by more than luck could explain."
     if one.history.is_intermittent:
         why = f"The {one.chosen} forecast is kept, as backtests on so few events can mislead."
@@ -183,22 +183,22 @@ def _effects(found: Forecasts, one: Outlook) -> list[Block]:
 
     rows = [[effect.column, effect.per, shown(effect.change)] for effect in parts.effects]
     title = "What goes with each driver, which need not be its cause:"
-    return [Table(["driver", "for", found.panel.target], rows, "<<>", title)]
+    return [TableBlock(["driver", "for", found.panel.target], rows, "<<>", title)]
 
 
-def _rows(found: Forecasts, most: int) -> Table:
+def _rows(found: Forecasts, most: int) -> TableBlock:
     shown, total = found.table.head(most), found.table.height
     columns = [
         [number(v, 5) for v in c] if c.name in ADDED else as_text(c).to_list() for c in shown
     ]
     which = f"The first {most:,} of {total:,} forecasts" if total > most else "The forecasts"
     title = f"{which}, with {figures.level(found)} intervals:"
-    return Table(
+    return TableBlock(
         shown.columns, list(zip(*columns, strict=True)), ">>>".rjust(shown.width, "<"), title
     )
 
 
-def _series(found: Forecasts, most: int) -> Table:
+def _series(found: Forecasts, most: int) -> TableBlock:
     rows = [
         [
             *(shortened(one.series.key), f"{len(one.history.seen):,}", one.chosen),
@@ -208,7 +208,7 @@ def _series(found: Forecasts, most: int) -> Table:
     ]
     header = [found.panel.by or "", "values", "chosen", "RMSE ÷ baseline's", "next", "at horizon"]
     title = f"The {most:,} largest series:" if len(found.outlooks) > most else ""
-    return Table(header, rows, "<><>>>", title)
+    return TableBlock(header, rows, "<><>>>", title)
 
 
 def record(found: Forecasts) -> dict[str, Any]:

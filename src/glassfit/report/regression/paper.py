@@ -6,7 +6,7 @@ import re
 import numpy as np
 
 from glassfit.model.specification import Estimate, Specification
-from glassfit.report.page import Table
+from glassfit.report.page import TableBlock
 from glassfit.report.plain import printable
 from glassfit.report.words import number
 
@@ -53,12 +53,12 @@ def statistics(found: Specification) -> dict[str, str]:
     return {_STATISTICS.get(k, k): shown(k, value) for k, value in found.statistics.items()}
 
 
-def table(found: Specification) -> Table:
+def table(found: Specification) -> TableBlock:
     """Where there are ratios, the interval is theirs."""
     named = [found.ratio.capitalize()] if found.ratio else []
     header = ["Term", "Estimate", "SE", *named, "95% CI", "p"]
     rows = [[one.term, *_figures(found, one)] for one in found.coefficients]
-    return Table(header, rows, "<".ljust(len(header), ">"))
+    return TableBlock(header, rows, "<".ljust(len(header), ">"))
 
 
 def _figures(found: Specification, one: Estimate) -> list[str]:

@@ -17,17 +17,17 @@ from glassfit.report.fit import opening, whatif
 from glassfit.report.page import (
     Block,
     Callout,
-    Code,
+    CodeBlock,
     Fact,
     Facts,
     Folded,
-    Formula,
     Heading,
+    MathBlock,
     Page,
     Points,
     Prose,
     Row,
-    Table,
+    TableBlock,
     Verdict,
 )
 from glassfit.report.regression import figures, paper
@@ -88,7 +88,7 @@ def summary(fitted: TableModel) -> list[Block]:
     return [
         *filter(None, [opening.alarm(fitted.findings)]),
         Prose(_lead(fitted)),
-        Formula(found.formula),
+        MathBlock(found.formula),
         *_coefficients(found),
         *_in_words(found),
         *_joint_tests(found),
@@ -102,7 +102,7 @@ def page(fitted: TableModel) -> Page:
     verdict = opening.alarm(report.findings) or _all_clear(fitted)
     blocks = [
         Prose(_lead(fitted)),
-        Formula(found.formula),
+        MathBlock(found.formula),
         *opening.first_screen(fitted, verdict, _clearest(fitted)),
         Heading("Coefficients"),
         _headline(found),
@@ -119,9 +119,9 @@ def page(fitted: TableModel) -> Page:
         Prose("For Word, select this table and its note, copy and paste."),
         _folded(paper.table(found)),
         Prose(paper.note(found)),
-        Folded("The same in LaTeX", [Code(paper.latex(found))]),
+        Folded("The same in LaTeX", [CodeBlock(paper.latex(found))]),
         Heading("To reproduce"),
-        Code(report.command),
+        CodeBlock(report.command),
         *([Prose(found.prediction_note)] if found.prediction_note else []),
     ]
     kind = f"Regression report: {PurePath(report.table).name}"
@@ -182,7 +182,7 @@ def _clearest(fitted: TableModel) -> list[Block]:
 
 
 def _folded(block: Block) -> Block:
-    long = isinstance(block, Table) and len(block.rows) > LONGEST_OPEN_TABLE
+    long = isinstance(block, TableBlock) and len(block.rows) > LONGEST_OPEN_TABLE
     return Folded("Show the table", [block]) if long else block
 
 
@@ -213,7 +213,9 @@ def _coefficients(found: Specification) -> list[Block]:
             cells.insert(3, number(np.float64(one.estimate) / one.stderr, 3))
         cells[4:4] = [number(one.df or math.nan, 3)] if own_df else []
         rows.append(cells + (["" if ratio is None else _near_one(ratio)] if found.ratio else []))
-    table = Table(header, rows, "<".ljust(len(header), ">"), f"Coefficients for {found.outcome}:")
+    table = TableBlock(
+        header, rows, "<".ljust(len(header), ">"), f"Coefficients for {found.outcome}:"
+    )
     shown = "; ".join(f"{name} {value}" for name, value in paper.statistics(found).items())
     return [table, Prose(" ".join(found.notes)), Prose(f"{shown[0].upper()}{shown[1:]}.")]
 
@@ -258,7 +260,7 @@ def _joint_tests(found: Specification) -> list[Block]:
         return []
     header = ["term", "test", "statistic", "p-value"]
     title = "Wald tests that a term has no effect:"
-    return [Heading("Joint tests"), Table(header, list(map(row, found.tests)), "<>>>", title)]
+    return [Heading("Joint tests"), TableBlock(header, list(map(row, found.tests)), "<>>>", title)]
 
 
 def _listed(terms: Sequence[str]) -> str:
@@ -275,5 +277,5 @@ def _marginal_effects(found: Specification) -> list[Block]:
         f"The change in {found.marginal_scale} per unit of a number, or from the reference level, "
         "averaged over the rows:"
     )
-    table = Table(["column", *_HEADINGS], list(map(_cells, effects)), "<>>>>>", title)
+    table = TableBlock(["column", *_HEADINGS], list(map(_cells, effects)), "<>>>>>", title)
     return [Heading("Average marginal effects"), table]

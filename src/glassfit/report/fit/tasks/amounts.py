@@ -9,7 +9,7 @@ from glassfit.model.wording import in_units
 from glassfit.report import words
 from glassfit.report.fit import figures
 from glassfit.report.fit.tasks.presenter import Bars, Presenter
-from glassfit.report.page import Block, Meters, Row, Table
+from glassfit.report.page import Block, Meters, Row, TableBlock
 from glassfit.report.words import number
 from glassfit.selection.assessment import COVERAGE_LEVEL
 
@@ -67,7 +67,7 @@ class AmountPresenter(Presenter):
             for band in found.coverage
         ]
         title = f"Approximate 90% intervals covered {found.covered:.0%} of these rows:"
-        return [Table(["predicted", "rows", "covered", "mean width"], rows, "<>>>", title)]
+        return [TableBlock(["predicted", "rows", "covered", "mean width"], rows, "<>>>", title)]
 
     def prediction(self, value: float) -> str:
         return number(value)

@@ -5,7 +5,7 @@ from glassfit.model.report import Assessment, ListSize
 from glassfit.report import words
 from glassfit.report.fit import figures
 from glassfit.report.fit.tasks.presenter import Bars, Presenter
-from glassfit.report.page import Block, Meters, Row, Table
+from glassfit.report.page import Block, Meters, Row, TableBlock
 from glassfit.report.words import number
 
 MOST_BESIDE = 5  # classes: a larger confusion matrix needs the page's whole width
@@ -43,7 +43,7 @@ class ClassPresenter(Presenter):
             return []
         title = f'Listing the rows likeliest to be "{task.classes[task.positive]}":'
         header = ["top", "rows", "threshold", "precision", "95% interval", "recall", "lift"]
-        return [Table(header, list(map(_list_row, found.lists)), ">" * len(header), title)]
+        return [TableBlock(header, list(map(_list_row, found.lists)), ">" * len(header), title)]
 
     def prediction(self, value: float) -> str:
         if self.fitted.scale.kind == "score":
