@@ -31,7 +31,7 @@ class IndexCurve(Term):
     values: np.ndarray
 
     kind, per_output = "index", ("values",)
-    inputs, columns, title = (), ("a", "b"), LABEL
+    columns, title = ("a", "b"), LABEL
 
     def at(self):
         return interpolated(INDEX, KNOTS, self.values)
@@ -118,7 +118,7 @@ def test_a_term_with_nothing_to_draw_is_not_left_out_in_silence(models, tmp_path
 
 def test_a_term_without_a_view_is_an_error():
     class Forgetful(Term):
-        inputs, at = (), IndexCurve.at
+        at = IndexCurve.at
 
     with pytest.raises(TypeError, match="view"):
         Forgetful()

@@ -1,11 +1,10 @@
 """A weighted mean of whole models' predictions."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Annotated, Any, Self
 
 from glassfit.expressions.tree import Expr, apply
-from glassfit.features.variable import Variable
 from glassfit.model.fitted_model import FittedModel
 from glassfit.model.terms.term import Term
 from glassfit.model.terms.view import NoView
@@ -21,10 +20,6 @@ class WeightedMean(Term):
 
     kind = "opaque"
     readable = False
-
-    @property
-    def inputs(self) -> Sequence[Variable]:
-        return []
 
     @property
     def columns(self) -> tuple[str, ...]:

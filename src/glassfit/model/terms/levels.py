@@ -50,10 +50,6 @@ class Levels(Term):
     per_output = ("values", "blank", "other")
 
     @property
-    def inputs(self) -> Sequence[Variable]:
-        return []
-
-    @property
     def columns(self) -> tuple[str, ...]:
         return (self.source.column,)
 

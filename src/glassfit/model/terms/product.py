@@ -1,6 +1,5 @@
 """A term of a formula: calculated amounts, times coefficients that may differ by category."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import product
 from math import prod
@@ -10,7 +9,7 @@ import numpy as np
 
 from glassfit.expressions.tree import Expr, apply, lookup, step
 from glassfit.features.categories import Indicators
-from glassfit.features.variable import CalculatedVariable, Variable
+from glassfit.features.variable import CalculatedVariable
 from glassfit.model.terms.term import Term, columns_of, plain
 from glassfit.model.terms.view import NoView
 from glassfit.storage import stored
@@ -33,10 +32,6 @@ class Product(Term):
     kind = "product"
     per_output = ("values",)
     written_out = False
-
-    @property
-    def inputs(self) -> Sequence[Variable]:
-        return []  # it depends on categories too, so like `Levels` it reads the columns itself
 
     @property
     def columns(self) -> tuple[str, ...]:

@@ -1,13 +1,12 @@
 """A grid of values over two columns, joined by straight lines along each number."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import product
 from typing import Annotated, Any
 
 from glassfit.expressions.tree import Expr, apply, case, constant, located, lookup, step
 from glassfit.features.categories import StoredLabels
-from glassfit.features.variable import ScalarVariable, Variable
+from glassfit.features.variable import ScalarVariable
 from glassfit.model.terms.term import Term, columns_of, plain
 from glassfit.model.terms.view import CategoricalAxis, NumericAxis, PairView
 from glassfit.storage import stored
@@ -102,10 +101,6 @@ class Surface(Term):
     per_output = ("values",)
     note = "Each pair adds a surface over its two columns."
     written_out = False
-
-    @property
-    def inputs(self) -> Sequence[Variable]:
-        return []
 
     @property
     def columns(self) -> tuple[str, ...]:

@@ -33,8 +33,9 @@ class Term(ABC):
     readable: ClassVar[bool] = True
 
     @property
-    @abstractmethod
-    def inputs(self) -> Sequence[Variable]: ...
+    def inputs(self) -> Sequence[Variable]:
+        """The variables whose values `at` is given. A term with none overrides `columns`."""
+        return []
 
     @abstractmethod
     def at(self, *inputs: Expr) -> Expr:

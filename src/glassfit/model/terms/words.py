@@ -1,11 +1,9 @@
 """A weight for each word or phrase that a text holds, or for each option chosen in a cell."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any
 
 from glassfit.expressions.tree import Expr, phrases
-from glassfit.features.variable import Variable
 from glassfit.model.terms.term import Term, plain
 from glassfit.model.terms.view import WordsView
 from glassfit.storage import stored
@@ -25,10 +23,6 @@ class Words(Term):
     per_output = ("weights",)
     note = "Each word or option that a cell holds adds its weight."
     written_out = False
-
-    @property
-    def inputs(self) -> Sequence[Variable]:
-        return []
 
     @property
     def columns(self) -> tuple[str, ...]:
