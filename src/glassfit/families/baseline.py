@@ -17,7 +17,15 @@ from glassfit.model.terms.line import Line
 from glassfit.numerics.arrays import Floats
 from glassfit.numerics.blocks import ArrayRows, Block, Rows
 from glassfit.selection.dataset import Dataset
-from glassfit.selection.family import AllRows, Family, Setting, Training, Unsuited, setting
+from glassfit.selection.family import (
+    AllRows,
+    Family,
+    ModelForm,
+    Setting,
+    Training,
+    Unsuited,
+    setting,
+)
 
 
 class Baseline(Family):
@@ -26,9 +34,11 @@ class Baseline(Family):
         "regression": "the baseline, which always answers the mean",
         "classification": "the baseline, the class shares",
     }
-    reads_features = False
-    streams = True
-    takes_exposure = True
+    form = ModelForm.REFERENCE
+    accepts = ("exposure",)
+
+    def streams_on(self, dataset: Dataset) -> bool:
+        return True
 
     def title(self, dataset: Dataset) -> str:
         return "the baseline, one flat rate" if dataset.exposure else super().title(dataset)
@@ -80,7 +90,7 @@ class Recent(Family):
         "classification": "the class shares of the latest rows",
     }
     words: ClassVar = {"periods": "last {}"}
-    reads_features = False
+    form = ModelForm.REFERENCE
 
     def by_default(self, dataset: Dataset) -> bool:
         return dataset.times is not None

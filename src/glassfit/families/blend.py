@@ -13,9 +13,9 @@ from glassfit.model.fitted_model import FittedModel
 from glassfit.model.weighted_mean import WeightedMean
 from glassfit.numerics.arrays import Floats
 from glassfit.selection.dataset import Dataset
-from glassfit.selection.family import Training, Unsuited
+from glassfit.selection.family import ModelForm, Training, Unsuited
 from glassfit.selection.pipeline import ModelSpec, Preparation, fit_spec
-from glassfit.selection.search import Search, Steered
+from glassfit.selection.search import AdaptiveFamily, Search
 from glassfit.selection.validation import Candidate
 
 LEAST_WEIGHT = 0.05
@@ -23,15 +23,14 @@ EM_STEPS = 200
 
 
 @dataclass(frozen=True, eq=False)
-class Blend(Steered):
+class Blend(AdaptiveFamily):
     members: tuple[ModelSpec, ...] = ()
 
     name = "blend"
     titles: ClassVar = dict.fromkeys(["regression", "classification"], "a blend of models")
     words: ClassVar = {name: f"{{:.0%}} {name}" for name in FAMILIES}
-    readable = False
-    combines = True
-    reads_text = True
+    form = ModelForm.BLEND
+    accepts = ("text",)
 
     def candidates(self, search: Search, preparation: Preparation) -> Iterator[Candidate]:
         """Each part of the held-out rows is scored with weights that the other parts chose."""
@@ -66,8 +65,12 @@ class Blend(Steered):
 
 def _ingredients(search: Search) -> list[Candidate]:
     """The best of each family that ran; where blend alone was named, of those that run unasked."""
-    if not any(one.reads_features for one in search.ran()):
-        usual = [one for one in map(family, FAMILIES) if not (one.combines or one.holds_rows)]
+    if not any(one.form.reads_features for one in search.ran()):
+        usual = [
+            one
+            for one in map(family, FAMILIES)
+            if one.form not in (ModelForm.BLEND, ModelForm.ROWS)
+        ]
         search = Search(
             search.validation, replace(search.plan, families=usual, named=False, prefer="best")
         )

@@ -17,7 +17,7 @@ from glassfit.model.tasks.deviance import DevianceRegression
 from glassfit.model.terms.term import Opaque
 from glassfit.numerics.arrays import Floats
 from glassfit.selection.dataset import Dataset
-from glassfit.selection.family import Family, Training, Unsuited
+from glassfit.selection.family import Family, ModelForm, Training, Unsuited
 from glassfit.selection.splits import stopping_rows
 
 FEWEST_ROWS = 50  # its leaves hold 20 rows each, so with fewer it can hardly split
@@ -48,7 +48,8 @@ class _Trees(Opaque):
 
 class Boosting(Family):
     name = "gradient boosting"
-    takes_exposure = True
+    form = ModelForm.OPAQUE
+    accepts = ("exposure",)
 
     def by_default(self, dataset: Dataset) -> bool:
         return len(dataset) >= FEWEST_ROWS

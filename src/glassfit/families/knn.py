@@ -18,7 +18,7 @@ from glassfit.model.terms.term import Opaque
 from glassfit.neighbors.votes import WEIGHTINGS, Voters
 from glassfit.numerics.arrays import Floats
 from glassfit.selection.dataset import Dataset
-from glassfit.selection.family import Family, Fold, Setting, Training, setting
+from glassfit.selection.family import Family, Fold, ModelForm, Setting, Training, setting
 from glassfit.storage import stored
 from glassfit.storage.marks import (
     REQUIRED,
@@ -90,8 +90,7 @@ class _Path(Mapping[Setting, Floats]):
 
 class NearestNeighbors(Family):
     name = "knn"
-    readable = False
-    holds_rows = True
+    form = ModelForm.ROWS
     titles: ClassVar = {
         "regression": "an average of the nearest rows",
         "classification": "a vote of the nearest rows",

@@ -7,7 +7,7 @@ import numpy as np
 
 from glassfit.expressions.evaluator import on_values
 from glassfit.expressions.tree import constant
-from glassfit.families.bases import as_terms, features
+from glassfit.families.bases import as_terms, features, in_user_units
 from glassfit.features.encoder import Encoder
 from glassfit.linear.sparse.log_loss import LogLoss
 from glassfit.linear.sparse.penalty import Penalty
@@ -18,7 +18,7 @@ from glassfit.numerics.arrays import Floats
 from glassfit.numerics.blocks import ArrayRows, Block
 from glassfit.numerics.threads import one_blas_thread
 from glassfit.selection.dataset import Dataset
-from glassfit.selection.family import Family, Fold, Setting, Training, setting
+from glassfit.selection.family import Family, Fold, ModelForm, Setting, Training, setting
 from glassfit.selection.metrics import LEAST_PROBABILITY
 
 # On standardised numbers, in units of the target's spread: the least correlation that counts.
@@ -36,7 +36,7 @@ class Lassos(Family):
     words: ClassVar = {"alpha": "alpha = {:g}"}
     knobs: ClassVar = {"alpha": "lasso alpha (less is more complex)"}
     tries = ("log_target", "log_inputs")
-    shrinks = True
+    form = ModelForm.SHRUNKEN_TERMS
 
     def by_default(self, dataset: Dataset) -> bool:
         """Classes cost a Hessian a step. With many rows for each weight, `linear` does as well."""
@@ -56,8 +56,7 @@ class Lassos(Family):
         with one_blas_thread():
             coef, intercept, gap = problem.solve(params["alpha"], TOL)
         certificate = certify(gap, TOL * problem.spread**2, coef)
-        centre, scale = features(encoder, None, np.array([encoder.centre, encoder.scale]))
-        coef, intercept = coef / scale, intercept - (coef / scale) @ centre
+        coef, intercept = in_user_units(encoder, coef, intercept)
         terms = filter(None, (term.without_zeros() for term in as_terms(encoder, coef)))
         return training.model(terms, certificate, intercept, link=training.dataset.task.link)
 

@@ -23,6 +23,7 @@ from glassfit.model.fitted_model import FittedModel, Inference
 from glassfit.model.terms.polynomial import monomial
 from glassfit.numerics.arrays import Floats
 from glassfit.numerics.blocks import ArrayRows, Rows, transformed
+from glassfit.selection.dataset import Dataset
 from glassfit.selection.family import Family, Fold, Setting, Training, Unsuited, setting
 from glassfit.selection.metrics import LEAST_PROBABILITY
 
@@ -49,11 +50,13 @@ class _WeightedSums(Family):
         "alpha": "ridge alpha = {:g}",
         "C": "C = {:g}",
     }
-    streams = True
     bend: ClassVar[Any] = staticmethod(bases.lines)
 
     def basis(self, training: Training, params: dict[str, Any]) -> Basis | None:
         return None
+
+    def streams_on(self, dataset: Dataset) -> bool:
+        return True
 
     def rank(self, params: dict[str, Any]) -> tuple[int, ...]:
         """Without a penalty a model can be read with standard errors, so that comes first."""

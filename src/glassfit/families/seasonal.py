@@ -14,7 +14,7 @@ from glassfit.model.terms.levels import Levels
 from glassfit.model.terms.term import Term
 from glassfit.numerics.arrays import Floats, Ints
 from glassfit.selection.dataset import Dataset
-from glassfit.selection.family import Family, Setting, Training, Unsuited, setting
+from glassfit.selection.family import Family, ModelForm, Setting, Training, Unsuited, setting
 
 DAYS = {"year": 365, "week": 7, "day": 1}
 
@@ -23,7 +23,7 @@ class Seasonal(Family):
     name = "seasonal"
     titles: ClassVar = {"regression": "a repeat of the latest season"}
     words: ClassVar = {"season": "repeats the last {}"}
-    reads_features = False
+    form = ModelForm.REFERENCE
 
     def by_default(self, dataset: Dataset) -> bool:
         return not dataset.n_classes and bool(_seasons(dataset))

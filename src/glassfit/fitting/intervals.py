@@ -11,7 +11,6 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 from scipy.special import chdtrc
-from scipy.stats import rankdata
 
 from glassfit.explain.effects import Varied
 from glassfit.features.categories import Indicators
@@ -121,7 +120,7 @@ def _idle_labels(model: FittedModel, X: Floats, errors: Floats) -> list[int]:
     """
     owners = [v for v in model.variables[:MOST_FEATURES] for _ in v.labels]
     idle = {v.column for v in owners if v.reads_labels} - set(model.columns)
-    ranks, found = rankdata(errors) - (len(errors) + 1) / 2, []
+    ranks, found = pl.Series(errors).rank().to_numpy() - (len(errors) + 1) / 2, []
     for name in idle:
         places = [j for j, variable in enumerate(owners) if variable.column == name]
         block = X[:, places] - X[:, places].mean(axis=0)

@@ -38,7 +38,9 @@ def _names(options: FitOptions) -> tuple[str, ...]:
     names = tuple(options.models or ())
     if not flags:
         return names
-    if others := [name for name in names if name != "additive" and family(name).reads_features]:
+    if others := [
+        name for name in names if name != "additive" and family(name).form.reads_features
+    ]:
         raise GlassfitError(
             f"--{flags[0]} needs an additive model, so --models cannot name {others[0]}."
         )

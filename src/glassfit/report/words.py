@@ -8,6 +8,7 @@ from glassfit.model.report import FitReport, Score
 from glassfit.model.table_model import TableModel
 from glassfit.model.tasks.deviance import DevianceRegression
 from glassfit.model.tasks.task import Task
+from glassfit.selection.family import ModelForm
 from glassfit.selection.metrics import METRICS
 
 _MEANINGS = {
@@ -95,7 +96,7 @@ def model(fitted: TableModel) -> str:
 
 def _passed_over(report: FitReport) -> str:
     best = report.leaderboard[0].name
-    if best == report.chosen.name or not family(best).holds_rows:
+    if best == report.chosen.name or family(best).form is not ModelForm.ROWS:
         return ""
     return (
         f' "{best}" scored better, but its file would hold the rows of the table. To have it all '
@@ -108,7 +109,9 @@ def _cost_of_reading(fitted: TableModel) -> str:
         return ""
     report = fitted.report
     tried = ((entry, family(entry.name)) for entry in report.leaderboard)
-    best = next((entry for entry, kind in tried if kind.readable and kind.reads_features), None)
+    best = next(
+        (entry for entry, kind in tried if kind.form.readable and kind.form.reads_features), None
+    )
     if best is None:
         return " It cannot be read; for a model that can, use --models additive."
     theirs, ours = (figure(report.metric, entry.value) for entry in (best, report.chosen))
@@ -123,10 +126,10 @@ def why_chosen(fitted: TableModel) -> str:
     if fitted.report.choice:
         return fitted.report.choice
     names, chosen = [entry.name for entry in fitted.report.leaderboard], fitted.report.chosen.name
-    best = next(name for name in names if name == chosen or not family(name).holds_rows)
+    best = next(name for name in names if name == chosen or family(name).form is not ModelForm.ROWS)
     if best == chosen:
         return "No other family scored better, and no other setting by over a standard error."
-    if family(best).readable or not fitted.model.readable:
+    if family(best).form.readable or not fitted.model.readable:
         return "It is the simplest that trails the best by under a standard error of their gap."
     return (
         f'"{best}" cannot be read, and was not clearly better. Of the models that can, this is '

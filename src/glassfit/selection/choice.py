@@ -13,7 +13,7 @@ from itertools import islice
 import numpy as np
 
 from glassfit.diagnostics import collect_warnings
-from glassfit.selection.family import Family, Size
+from glassfit.selection.family import Family, ModelForm, Size
 from glassfit.selection.pipeline import fit_spec
 from glassfit.selection.validation import Candidate, Validation
 
@@ -69,7 +69,11 @@ class Comparison:
         if self.candidates.index(chosen) < self.candidates.index(best):
             subject = f"{opening}The chosen one" if opening else "It"
             return f"{subject} is simpler than {name}, and trails it by too little to matter."
-        why = "shrinks every effect" if best.spec.family.shrinks else "has more terms"
+        why = (
+            "shrinks every effect"
+            if best.spec.family.form is ModelForm.SHRUNKEN_TERMS
+            else "has more terms"
+        )
         why = why if best in self._contenders else "could as well be worse"
         return f"{opening}Though {name} scored better, its lead is not clear, and it {why}."
 
@@ -84,7 +88,9 @@ class Comparison:
         if not (rivals or self._rounding < gain.value < SURE * gain.stderr):
             return []
         kept = [*islice(rivals.values(), MOST_RIVALS), self.chosen, best, self.incumbent]
-        return [one for one in self.candidates if one in kept or not one.spec.family.reads_features]
+        return [
+            one for one in self.candidates if one in kept or not one.spec.family.form.reads_features
+        ]
 
     def on_all_folds(self, candidates: list[Candidate]) -> "Comparison":
         """Return the comparison of these alone, once they have run on the spare folds too."""
@@ -101,7 +107,7 @@ class Comparison:
 
     def _is_rival(self, one: Candidate) -> bool:
         """Whether it looks good enough, and was passed over only because the scores are noisy."""
-        if one in self._contenders or one.spec.family.combines:
+        if one in self._contenders or one.spec.family.form is ModelForm.BLEND:
             return False
         if one not in self._legible:
             return self._lead(one, self._best) > CLEAR_SHARE
@@ -110,8 +116,8 @@ class Comparison:
     @cached_property
     def _legible(self) -> list[Candidate]:
         """Those that can be read, or all if an opaque model clearly beats every one of those."""
-        readable = [one for one in self.candidates if one.spec.family.readable]
-        if not any(one.spec.family.reads_features for one in readable):
+        readable = [one for one in self.candidates if one.spec.family.form.readable]
+        if not any(one.spec.family.form.reads_features for one in readable):
             return self.candidates
         plain, best = (min(some, key=self.validation.loss) for some in (readable, self.candidates))
         gap = self.validation.gap(plain, best)
@@ -178,18 +184,22 @@ class Comparison:
         Under a long tail a true factor hardly moves the loss, and to drop it biases every segment.
         """
         holder = self._holder
-        if one.spec.family.reads_features or not (holder and holder.size and holder.size.columns):
+        if one.spec.family.form.reads_features or not (
+            holder and holder.size and holder.size.columns
+        ):
             return False
         return self._lead(holder, one) > 0
 
     def _is_lean(self, one: Candidate) -> bool:
         """Whether it has no more columns or terms than the incumbent needs, or earns them."""
         holder, family = self._holder, one.spec.family
-        if not (holder and holder.size and family.readable and family.reads_features):
+        if not (holder and holder.size and family.form.readable and family.form.reads_features):
             return True
         if one is holder or self._clearly_beats(one, holder):
             return True
-        if family.shrinks:  # which biases every segment, for a model that is no easier to read
+        if (
+            family.form is ModelForm.SHRUNKEN_TERMS
+        ):  # which biases every segment, for a model that is no easier to read
             return False
         # A family's settings come in order of size, so a large one spares a fit of those after it.
         known, place = self._sizes.setdefault(family, []), self.candidates.index

@@ -3,8 +3,9 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from enum import Enum, auto
 from functools import partial
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -108,21 +109,36 @@ class AllRows(NamedTuple):
         return self.executor.hold(self.encoded_by(encode, width))
 
 
+class ModelForm(Enum):
+    """What a family's models are made of, which decides how the choice treats them."""
+
+    REFERENCE = auto()  # ignores the features, and is there to be beaten
+    TERMS = auto()  # a sum of terms that can be read
+    SHRUNKEN_TERMS = auto()  # the same, but it leaves columns out by shrinking the others too
+    OPAQUE = auto()  # cannot be read, and takes too long to fit under every preparation
+    ROWS = auto()  # a copy of the training rows, which is shipped only if it was named
+    BLEND = auto()  # made of other families' models, and so run only for the best score
+
+    @property
+    def reads_features(self) -> bool:
+        return self is not ModelForm.REFERENCE
+
+    @property
+    def readable(self) -> bool:
+        return self in (ModelForm.REFERENCE, ModelForm.TERMS, ModelForm.SHRUNKEN_TERMS)
+
+
 class Family(ABC):
+    """A learner, as the search sees it. A new one needs a name, its titles and `fit`."""
+
     name: ClassVar[str]
+    form: ClassVar[ModelForm] = ModelForm.TERMS
+    accepts: ClassVar[tuple[Literal["text", "exposure"], ...]] = ()
+    tries: ClassVar[tuple[str, ...]] = ()  # the fields of `Preparation` that are worth switching on
+
     titles: ClassVar[dict[str, str]] = {}  # for each task, what its model is called in a sentence
     words: ClassVar[dict[str, str]] = {}  # for each parameter, the format of its value
     knobs: ClassVar[dict[str, str]] = {}  # the parameter that sets complexity, and its axis's label
-    tries: ClassVar[tuple[str, ...]] = ()  # the fields of `Preparation` that are worth switching on
-    costly: ClassVar[bool] = False  # whether it takes the best model's logs, untried
-    readable: ClassVar[bool] = True
-    holds_rows: ClassVar[bool] = False  # whether its model is a copy of the training rows
-    combines: ClassVar[bool] = False  # whether it is made of others, and so only for the best score
-    reads_features: ClassVar[bool] = True
-    reads_text: ClassVar[bool] = False
-    shrinks: ClassVar[bool] = False  # whether it leaves columns out by shrinking the others too
-    takes_exposure: ClassVar[bool] = False
-    streams: ClassVar[bool] = False  # whether it has a way to learn from more than a sample
 
     def by_default(self, dataset: Dataset) -> bool:
         """Whether to run when the user names no families."""
@@ -135,13 +151,10 @@ class Family(ABC):
         """Raise `Unsuited` if it cannot run at all."""
         if self.titles and dataset.task.name not in self.titles:
             raise Unsuited(f"it is not for {dataset.task.name}")
-        if dataset.exposure and not self.takes_exposure:
+        if dataset.exposure and "exposure" not in self.accepts:
             raise Unsuited("it cannot take an exposure")
-        if (
-            self.reads_features
-            and not self.reads_text
-            and len(dataset.texts) == dataset.frame.width
-        ):
+        only_text = len(dataset.texts) == dataset.frame.width
+        if only_text and self.form.reads_features and "text" not in self.accepts:
             raise Unsuited("it cannot read text")
 
     def obstacle(self, dataset: Dataset) -> str | None:
@@ -149,7 +162,8 @@ class Family(ABC):
         return None
 
     def streams_on(self, dataset: Dataset) -> bool:
-        return self.streams
+        """Whether `fit_all` can learn from more rows than this sample of them."""
+        return False
 
     def rank(self, params: dict[str, Any]) -> tuple[int, ...]:
         """Lower is simpler. Among settings of one rank, only the score counts."""
@@ -173,5 +187,5 @@ class Family(ABC):
     def fit(self, training: Training, params: dict[str, Any]) -> FittedModel: ...
 
     def fit_all(self, training: Training, params: dict[str, Any], rows: AllRows) -> FittedModel:
-        """For a family that `streams`. Override if `fit` doesn't read `Training.rows`."""
+        """Fit to more rows than the sample. Override if `fit` doesn't read `Training.rows`."""
         return self.fit(replace(training, everything=rows.executor.hold(rows.stream)), params)

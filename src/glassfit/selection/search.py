@@ -19,7 +19,7 @@ from glassfit.features.numbers import learn_numbers, log_would_help, logged
 from glassfit.numerics.threads import time_limit
 from glassfit.selection.choice import Comparison
 from glassfit.selection.dataset import Dataset
-from glassfit.selection.family import BREAKDOWNS, Family, Unsuited
+from glassfit.selection.family import BREAKDOWNS, Family, ModelForm, Unsuited
 from glassfit.selection.pipeline import ModelSpec, Preparation, integer_categories
 from glassfit.selection.smearing import biased_by
 from glassfit.selection.validation import Candidate, Validation
@@ -46,15 +46,17 @@ class Plan:
     def families_for(self, dataset: Dataset) -> list[Family]:
         if self.named:
             return list(self.families)
-        wanted = (f for f in self.families if self.prefer == "best" or not f.combines)
+        wanted = (
+            f for f in self.families if self.prefer == "best" or f.form is not ModelForm.BLEND
+        )
         return [family for family in wanted if family.by_default(dataset)]
 
     def may_ship(self, family: Family) -> bool:
         """A model that is a copy of the rows is compared, but is shipped only if it was named."""
-        return self.named or not family.holds_rows
+        return self.named or family.form is not ModelForm.ROWS
 
 
-class Steered(Family):
+class AdaptiveFamily(Family):
     """A family that looks at the search so far to decide what to try."""
 
     @abstractmethod
@@ -123,8 +125,8 @@ class Search:
 
     def plainest(self) -> Candidate | None:
         """The best so far that can be read, if one of those looks at the features."""
-        readable = [c for c in self._kept.values() if c.spec.family.readable]
-        real = any(c.spec.family.reads_features for c in readable)
+        readable = [c for c in self._kept.values() if c.spec.family.form.readable]
+        real = any(c.spec.family.form.reads_features for c in readable)
         return min(readable, key=self.validation.loss) if real else None
 
     @cached_property
@@ -160,7 +162,7 @@ class Search:
         dataset, start = self.validation.dataset, Preparation()
         large = len(dataset) * dataset.n_classes > MOST_TRIED_CELLS
         large |= self.races and not self.plan.named
-        if (family.costly or (large and family.tries)) and self._has_real_model():
+        if (family.form is ModelForm.OPAQUE or (large and family.tries)) and self._has_real_model():
             start, switches = replace(self._best_prepared(), integer_categories=False), []
         if self.plan.transform == "log":
             start = replace(start, log_target=True)
@@ -182,7 +184,9 @@ class Search:
         before = len(self.tried)
         # However small the budget, the user gets one model that looks at the features.
         with self.optional(label, timed=self._has_real_model()):
-            own = family.candidates(self, preparation) if isinstance(family, Steered) else None
+            own = (
+                family.candidates(self, preparation) if isinstance(family, AdaptiveFamily) else None
+            )
             found = own or self.validation.candidates(family, preparation)
             for candidate in self._unbiased(list(found)) if self._may_bias(preparation) else found:
                 self._keep(candidate)
@@ -216,7 +220,7 @@ class Search:
             self.skipped[label] = f"it failed: {str(error) or type(error).__name__}"
 
     def _has_real_model(self) -> bool:
-        return any(family.reads_features for family in self.ran())
+        return any(family.form.reads_features for family in self.ran())
 
     def _keep(self, candidate: Candidate) -> None:
         spec, loss = candidate.spec, self.validation.loss

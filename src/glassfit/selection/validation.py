@@ -74,7 +74,7 @@ class _Folds:
         fold, coding, probe = self._kept.get((preparation, number)) or self._new(
             preparation, number
         )
-        if fold.dataset.n_classes == 1 and family.reads_features:
+        if fold.dataset.n_classes == 1 and family.form.reads_features:
             raise Unsuited("the rows to learn from are all of one class")
         with collect_warnings():  # a fold's fit speaks through its score; the final fit's are shown
             path = family.path(replace(fold, only=only))

@@ -15,7 +15,7 @@ from glassfit.numerics.blocks import Block
 from glassfit.selection.dataset import Dataset
 from glassfit.selection.family import AllRows, Setting, Training, setting
 from glassfit.selection.pipeline import Preparation
-from glassfit.selection.search import Search, Steered
+from glassfit.selection.search import AdaptiveFamily, Search
 from glassfit.selection.validation import Candidate
 from glassfit.tables.spellings.lists import separator_of
 
@@ -23,15 +23,14 @@ FEWEST_ROWS = 30
 
 
 @dataclass(frozen=True, eq=False)
-class Additive(Steered):
+class Additive(AdaptiveFamily):
     shape: Shape = field(default_factory=Shape)
     distributions: tuple[str, ...] = ("gaussian",)  # to try, for amounts
 
     name = "additive"
     titles: ClassVar = dict.fromkeys(["regression", "classification"], "an additive model")
     words: ClassVar = {"family": "{}"}
-    reads_text = True
-    takes_exposure = True
+    accepts = ("text", "exposure")
 
     def obstacle(self, dataset: Dataset) -> str | None:
         few = len(dataset) < FEWEST_ROWS and not dataset.texts

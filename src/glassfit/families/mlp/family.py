@@ -23,10 +23,10 @@ from glassfit.numerics.arrays import Singles
 from glassfit.numerics.threads import parallel_map
 from glassfit.selection.choice import CLEAR_SHARE
 from glassfit.selection.dataset import Dataset
-from glassfit.selection.family import AllRows, Training, Unsuited, setting
+from glassfit.selection.family import AllRows, ModelForm, Training, Unsuited, setting
 from glassfit.selection.metrics import METRICS
 from glassfit.selection.pipeline import Preparation
-from glassfit.selection.search import Search, Steered
+from glassfit.selection.search import AdaptiveFamily, Search
 from glassfit.selection.validation import Candidate
 
 FEWEST_ROWS = 100
@@ -41,15 +41,16 @@ CHECKED_ROWS = 2000
 USUAL_GAIN, HASTY_SHARE = 0.025, 0.4
 
 
-class Committees(Steered):
+class Committees(AdaptiveFamily):
     name = "mlp"
-    readable = False
+    form = ModelForm.OPAQUE
     titles: ClassVar = dict.fromkeys(
         ["regression", "classification"], "a committee of neural networks"
     )
     words: ClassVar = {"scout": "one small network"}
-    costly = True
-    streams = True
+
+    def streams_on(self, dataset: Dataset) -> bool:
+        return True
 
     def obstacle(self, dataset: Dataset) -> str | None:
         few = len(dataset) < FEWEST_ROWS
