@@ -40,7 +40,7 @@ def effects(
         if name != rows.exposure  # its effect was given, and not found
     ]
     ranked.sort(key=lambda effect: -effect.importance)
-    varied = Varied(final, pl.concat([_background(final, rows)] * GRID))
+    varied = VariedRows(final, pl.concat([_background(final, rows)] * GRID))
     draw = partial(_partial_dependence, varied, rows.measured)
     return (*parallel_map(draw, ranked[:DRAWN_COLUMNS]), *ranked[DRAWN_COLUMNS:])
 
@@ -56,7 +56,7 @@ def _background(model: FittedModel, rows: Dataset) -> pl.DataFrame:
     return frame[order[(2 * np.arange(count) + 1) * len(frame) // (2 * count)]]
 
 
-class Varied:
+class VariedRows:
     """Predictions for some rows with one column changed, which changes only that column's terms."""
 
     def __init__(self, model: FittedModel, frame: pl.DataFrame) -> None:
@@ -81,7 +81,7 @@ def _permutation_importance(
     many = max(1, unseen.frame.width // 25)  # a wide table is judged on fewer rows
     unseen = unseen.take(unseen.some_rows(max(100, JUDGED_ROWS // many)))
     random = donors.frame[donors.random().integers(len(donors), size=SHUFFLES * len(unseen))]
-    varied = Varied(model, pl.concat([unseen.frame] * SHUFFLES))
+    varied = VariedRows(model, pl.concat([unseen.frame] * SHUFFLES))
 
     def losses(column: pl.Series | None) -> list[float]:
         return [metric(unseen, part) for part in np.split(varied.predict(column), SHUFFLES)]
@@ -89,7 +89,7 @@ def _permutation_importance(
     return np.asarray(metric.sign * np.subtract(parallel_map(losses, random), losses(None)))
 
 
-def _partial_dependence(varied: Varied, frame: pl.DataFrame, effect: Effect) -> Effect:
+def _partial_dependence(varied: VariedRows, frame: pl.DataFrame, effect: Effect) -> Effect:
     """Give every background row each value in turn, and average."""
     if (grid := _grid(frame[effect.column])).is_empty():
         return effect

@@ -12,7 +12,7 @@ import numpy as np
 import polars as pl
 from scipy.special import chdtrc
 
-from glassfit.explain.effects import Varied
+from glassfit.explain.effects import VariedRows
 from glassfit.features.categories import Indicators
 from glassfit.features.numbers import skewness
 from glassfit.features.variable import design_matrix
@@ -85,7 +85,7 @@ def with_new_levels(
     `measured` is for a column on which that was tested. The others get the model's own spread.
     """
     frame = rows.frame[rows.some_rows(VARIED_ROWS)]
-    varied, found = cache(partial(Varied, model, frame)), []  # most tables never need it
+    varied, found = cache(partial(VariedRows, model, frame)), []  # most tables never need it
     categories = {
         v.column for v in model.variables if isinstance(v, Indicators) and v.column in model.columns
     }
