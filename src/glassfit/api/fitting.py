@@ -54,7 +54,7 @@ def fit(table: Source, target: str | None = None, **options: Any) -> Model | Pic
     own = {name: options.pop(name) for name in names if name in options}
     asked, reading = FitOptions(target=target, **own), read_options(options, names)
     refuse_overwrite([asked.out_of_fold], files_of(table, asked.test))
-    return Model(fit_table(table, asked, reading), files_of(table, asked.test))
+    return Model(fit_table(table, asked, reading), inputs=files_of(table, asked.test))
 
 
 def _with_options(given: Signature) -> Signature:

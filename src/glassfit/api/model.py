@@ -51,10 +51,10 @@ class Model(Reported[TableModel]):
     """
 
     def __init__(
-        self, fitted: TableModel, inputs: Iterable[Path] = (), loaded: bool = False
+        self, fitted: TableModel, file: PathLike | None = None, *, inputs: Iterable[Path] = ()
     ) -> None:
-        super().__init__(fitted, inputs)
-        self._fitted, self._was_loaded = fitted, loaded
+        super().__init__(fitted, [*inputs, *files_of(file)])
+        self._fitted, self._was_loaded = fitted, file is not None
 
     def _view(self) -> ReportView[TableModel]:
         from glassfit.report.fit import view

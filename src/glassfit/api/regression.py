@@ -70,4 +70,6 @@ def regress(
     options = RegressOptions(
         formula, family, reference or {}, se, cluster, weight, count, exposure, keep_codes
     )
-    return RegressionModel(regress_table(table, options, read_options(reading)), files_of(table))
+    return RegressionModel(
+        regress_table(table, options, read_options(reading)), inputs=files_of(table)
+    )

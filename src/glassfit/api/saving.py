@@ -1,6 +1,5 @@
 """`save` and `load`, and opening a file for a command that takes only some kinds of model."""
 
-from pathlib import Path
 from typing import Any
 
 from glassfit import storage
@@ -74,7 +73,7 @@ def load(path: PathLike) -> Any:
             found = reading.decoded(contents, kinds.class_of)
     if isinstance(found, TableModel):
         model = RegressionModel if found.report.specification else Model
-        return model(found, [Path(path)], loaded=True)
+        return model(found, path)
     if records.kind_of(found) == "picture-model":
         return PictureModel(found, name=str(path))
     return found

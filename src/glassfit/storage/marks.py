@@ -11,6 +11,7 @@ import operator
 import re
 from abc import ABC, abstractmethod
 from enum import Enum, auto
+from functools import cache
 from typing import Annotated, Any
 
 import numpy as np
@@ -60,8 +61,14 @@ def _is_size(size: int, axis: int | str, sizes: Sizes) -> bool:
     """Say whether an axis may have this size. A name that is new takes its value from here."""
     if isinstance(axis, int) or axis == "*":
         return axis in ("*", size)
+    name, offset = _name_and_offset(axis)
+    return sizes.setdefault(name, size - offset) == size - offset
+
+
+@cache
+def _name_and_offset(axis: str) -> tuple[str, int]:
     name, offset = re.findall(r"(\w+)([-+]\d+)?", axis)[0]
-    return sizes.setdefault(name, size - int(offset or 0)) == size - int(offset or 0)
+    return name, int(offset or 0)
 
 
 class Bound(Constraint):
@@ -74,7 +81,8 @@ class Bound(Constraint):
 
     def holds(self, value: Any, sizes: Sizes) -> bool:
         limit = sizes[self.limit] if isinstance(self.limit, str) else float(self.limit)
-        return bool(np.all(_COMPARISONS[self.sign](value, limit)))
+        within = _COMPARISONS[self.sign](value, limit)
+        return bool(within.all() if isinstance(within, np.ndarray) else within)
 
     def __str__(self) -> str:
         return f" {self.sign}{self.limit if isinstance(self.limit, str) else f'{self.limit:g}'}"

@@ -1,6 +1,6 @@
 """`glassfit cluster`: find the groups in a table."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import typer
 
@@ -40,15 +40,8 @@ def cluster(
     from glassfit import api
 
     files = exploring.Files.checked(source, "-clusters.csv", out, report, no_report, save)
+    chosen: dict[str, Any] = {"features": features, "drop": drop, "seed": seed, **vars(reading)}
     found = api.cluster(
-        source,
-        clusters=clusters,
-        method=method,
-        features=features,
-        drop=drop,
-        prefix=prefix,
-        seed=seed,
-        keep_codes=keep_codes,
-        **vars(reading),
+        source, clusters=clusters, method=method, prefix=prefix, keep_codes=keep_codes, **chosen
     )
     files.deliver(found, json, found.save)

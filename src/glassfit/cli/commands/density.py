@@ -1,6 +1,6 @@
 """`glassfit density`: find a table's unusual rows, and take out noise."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -38,14 +38,6 @@ def density(
     from glassfit import api
 
     files = exploring.Files.checked(source, "-density.csv", out, report, no_report, save)
-    found = api.density(
-        source,
-        denoise=denoise,
-        features=features,
-        drop=drop,
-        prefix=prefix,
-        seed=seed,
-        keep_codes=keep_codes,
-        **vars(reading),
-    )
+    chosen: dict[str, Any] = {"features": features, "drop": drop, "seed": seed, **vars(reading)}
+    found = api.density(source, denoise=denoise, prefix=prefix, keep_codes=keep_codes, **chosen)
     files.deliver(found, json, found.save)
