@@ -4,11 +4,16 @@ import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from copy import copy
 from dataclasses import dataclass
 from difflib import get_close_matches
 from importlib import import_module
 from inspect import currentframe
 from types import ModuleType
+from typing import Self
+
+from glassfit import remedies
+from glassfit.findings import KINDS, FindingKind, kind_of
 
 
 class GlassfitError(ValueError):
@@ -22,6 +27,23 @@ class GlassfitError(ValueError):
     glassfit.diagnostics.GlassfitError: The table has no column "Prise". Did you mean "price"?
     """
 
+    def __init__(self, message: str = "") -> None:
+        self._parts = remedies.split(message)
+        super().__init__(remedies.spell_parts(self._parts, remedies.as_argument))
+
+    def __str__(self) -> str:
+        return remedies.spell_parts(self._parts)
+
+    @property
+    def options(self) -> list[remedies.Option]:
+        """The options that the message names, each with its `name` and any advised `value`."""
+        return remedies.options_in(self._parts)
+
+    @property
+    def marked(self) -> str:
+        """The message with its options not yet spelled, to build another message from."""
+        return remedies.joined(self._parts)
+
 
 class GlassfitWarning(UserWarning):
     """A result that is usable, but less than was asked for.
@@ -34,7 +56,7 @@ class GlassfitWarning(UserWarning):
     """
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, init=False, repr=False)
 class Finding:
     """Something about the data or the model that its user should know.
 
@@ -55,7 +77,58 @@ class Finding:
 
     code: str
     columns: tuple[str, ...]
-    message: str
+    _message: str  # the message as the terminal shows it
+    _parts: remedies.Parts = ()  # empty unless it names an option
+
+    def __init__(self, code: str, columns: tuple[str, ...], message: str) -> None:
+        if code not in KINDS:
+            raise LookupError(f'No finding has the code "{code}". {suggestion(code, KINDS)}')
+        vars(self).update(code=code, columns=columns)
+        self._say(message)
+
+    def _say(self, message: str) -> None:
+        parts = remedies.split(message)
+        text = remedies.spell_parts(parts, remedies.as_flag)
+        vars(self).update(_message=text, _parts=parts if parts[1:] else ())
+
+    def _is_consistent(self) -> bool:
+        try:
+            remedies.spell_parts(self._parts, remedies.as_flag)
+        except (ValueError, TypeError, AttributeError):
+            return False
+        return True
+
+    def __repr__(self) -> str:
+        return f"Finding(code={self.code!r}, columns={self.columns!r}, message={self.message!r})"
+
+    @property
+    def message(self) -> str:
+        return remedies.spell_parts(self._parts) or self._message
+
+    @property
+    def kind(self) -> FindingKind:
+        """Its title, its severity, and any doubt that it casts on a model's scores."""
+        return kind_of(self.code)
+
+    @property
+    def options(self) -> list[remedies.Option]:
+        """The options that the message names, each with its `name` and any advised `value`."""
+        return remedies.options_in(self._parts)
+
+    @property
+    def marked(self) -> str:
+        """The message with its options not yet spelled, to build another message from."""
+        return remedies.joined(self._parts) or self._message
+
+    def record(self) -> dict[str, object]:
+        """Return it as a result's JSON has it."""
+        return {"code": self.code, "columns": list(self.columns), "message": self.message}
+
+    def reworded(self, message: str) -> Self:
+        """Return the same finding with another message."""
+        other = copy(self)  # an older file's code may be one that can no longer be made
+        other._say(message)
+        return other
 
 
 @dataclass(frozen=True)
@@ -84,6 +157,7 @@ _collected: ContextVar[list[str] | None] = ContextVar("collected warnings", defa
 
 def warn(message: str, category: type[GlassfitWarning] = GlassfitWarning) -> None:
     """Issue a `GlassfitWarning`, blamed on the first caller outside this package."""
+    message = remedies.spell(message)
     if (collected := _collected.get()) is not None:
         collected.append(message)
         return

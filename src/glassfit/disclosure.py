@@ -3,7 +3,6 @@
 import math
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping
-from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,7 +29,6 @@ _ABOUT_THE_FILE = ("other_sheets", "hidden_columns")
 _QUOTED = re.compile(r'(?<![^\s(\[=])"[^"]*"(?![^\s,.:;)\]])')
 _FAR_CELL = re.compile(r'(?<=" is )[^"]*?, (?=far from )')  # the one cell that is given bare
 _MARK = "\0"  # stands for a quotation mark that is known to be harmless
-_KIND = re.compile(r"=(number|category|date|text|id)$")  # as a remedy gives it to --kind
 _NO_NAME = re.compile(r"(%[a-zA-Z]|\W)*|none")  # a separator, a currency or a date's codes
 
 
@@ -88,12 +86,12 @@ def without_cells(
     folders = sorted({str(path) for path in paths}, key=len, reverse=True)
     kept = []
     for finding in findings:
-        told = finding.message
+        told = finding.marked
         for path in folders:
             told = told.replace(path, bare_name(path))
         shared = told if finding.code in _ABOUT_THE_FILE else unquoted(told, known)
         if shared == told or not finding.columns or not set(finding.columns) <= set(unused):
-            kept.append(replace(finding, message=shared))
+            kept.append(finding.reworded(shared))
     return tuple(kept)
 
 
@@ -127,6 +125,5 @@ def _without_all_quoted(message: str, known: Collection[str]) -> str:
 
 
 def _is_known(text: str, known: Collection[str]) -> bool:
-    """Tell whether quoted text is only known names, as in "a,b" or "zip=category"."""
-    pieces = [text] if text in known else text.split(",")
-    return all(_KIND.sub("", piece) in known or _NO_NAME.fullmatch(piece) for piece in pieces)
+    """Tell whether quoted text is a known name, or nobody's."""
+    return text in known or bool(_NO_NAME.fullmatch(text))

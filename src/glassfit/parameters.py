@@ -6,6 +6,7 @@ from numbers import Integral, Real
 from typing import Any, NamedTuple
 
 from glassfit.diagnostics import GlassfitError, suggestion
+from glassfit.remedies import Option
 
 
 class Allowed(NamedTuple):
@@ -17,7 +18,7 @@ class Allowed(NamedTuple):
         wanted, words = f"{self.wanted} or {other.wanted}", self.words + other.words
         return Allowed(lambda value: self.holds(value) or other.holds(value), wanted, words)
 
-    def check(self, name: str, value: Any) -> None:
+    def check(self, name: str | Option, value: Any) -> None:
         if not self.holds(value):
             hint = suggestion(value, self.words) if isinstance(value, str) and self.words else ""
             near = f" {hint}" if hint.startswith("Did you") else ""

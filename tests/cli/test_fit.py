@@ -62,7 +62,7 @@ def test_json_has_the_documented_shape(cli, examples):
         < result["test"]["mae"]["value"]
         < result["test"]["mae"]["upper"]
     )
-    assert {"name": "mlp", "reason": "it needs 100 rows, unless named in --models"} in result[
+    assert {"name": "mlp", "reason": "it needs 100 rows, unless it is asked for by name"} in result[
         "skipped"
     ]
 

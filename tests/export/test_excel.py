@@ -174,13 +174,13 @@ def test_a_long_table_is_streamed(models, tmp_path):
 
 def test_what_a_sheet_cannot_hold_is_refused(models, tmp_path, monkeypatch):
     model, rows = models.awkward(Link())
-    with pytest.raises(glassfit.GlassfitError, match=r"32,767 characters.* --sql"):
+    with pytest.raises(glassfit.GlassfitError, match=r"32,767 characters.* `sql`"):
         model.export(
             excel=tmp_path / "model.xlsx", rows=rows.with_columns(note=pl.lit("a " * 17_000))
         )
-    with pytest.raises(glassfit.GlassfitError, match="Give fewer --rows"):
+    with pytest.raises(glassfit.GlassfitError, match="Give fewer `rows`"):
         model.export(excel=tmp_path / "model.xlsx", rows=pl.concat([rows] * 3000))
     monkeypatch.setattr(workbook, "MOST_COLUMNS", 50)
-    with pytest.raises(glassfit.GlassfitError, match=r"a sheet has 50\. Export it with --sql"):
+    with pytest.raises(glassfit.GlassfitError, match=r"a sheet has 50\. Export it with `sql`"):
         model.export(excel=tmp_path / "model.xlsx")
     assert list(tmp_path.iterdir()) == []

@@ -177,5 +177,5 @@ def test_what_an_engine_cannot_hold_is_refused(models, sql_of, monkeypatch):
             sql_of(make.model([Column(name, "number")], []), dialect)
     monkeypatch.setattr(PostgreSQL, "most_columns", 20)
     model, _ = models.released("linear-amount")
-    with pytest.raises(glassfit.GlassfitError, match=r"allows 20\. Give --dialect duckdb"):
+    with pytest.raises(glassfit.GlassfitError, match=r'allows 20\. Give dialect="duckdb"'):
         sql_of(model, "postgres")

@@ -158,10 +158,10 @@ def test_a_count_is_the_same_as_repeating_the_row():
         ({"increasing": "a", "models": "knn"}, "cannot name knn"),
         ({"increasing": "a", "target": "kind"}, "two classes, not 3"),
         ({"family": "gamma", "target": "kind"}, "needs amounts"),
-        ({"exposure": "kind"}, "--exposure needs a number"),
+        ({"exposure": "kind"}, "`exposure` needs a number"),
         ({"count": "a"}, "negative or not whole in row"),
         ({"count": "huge"}, "more than 10,000,000 cases"),
-        ({"pairs": -1}, "--pairs takes"),
+        ({"pairs": -1}, "`pairs` takes"),
     ],
 )
 def test_a_request_that_cannot_be_kept_is_refused(options, message):
@@ -175,7 +175,7 @@ def test_an_opaque_winner_comes_with_the_cost_of_reading():
     table = pl.DataFrame(X).with_columns(y=X.prod(axis=1))
     model = glassfit.fit(table, "y", models="additive,knn")
     assert (model.result["chosen"]["name"], model.result["readable"]) == ("knn", False)
-    assert "use --models additive" in " ".join(str(model).split())
+    assert 'use models="additive"' in " ".join(str(model).split())
 
 
 def test_a_blend_is_the_weighted_mean_of_its_members(tmp_path):

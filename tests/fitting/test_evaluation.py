@@ -75,8 +75,8 @@ def test_a_threshold_that_does_worse_is_not_said_to_save(churn, cli):
     [
         ({"cost_false_positive": 1}, "Give both"),
         (COSTS | {"threshold": 0.3}, "not both"),
-        (COSTS | {"cost_false_negative": -1}, "--cost-false-negative is -1"),
-        (COSTS | {"cost_false_positive": np.nan}, "--cost-false-positive is nan"),
+        (COSTS | {"cost_false_negative": -1}, "`cost_false_negative` is -1"),
+        (COSTS | {"cost_false_positive": np.nan}, "`cost_false_positive` is nan"),
         (dict.fromkeys(COSTS, 0), "both 0"),
     ],
 )
@@ -90,7 +90,7 @@ def test_costs_need_a_positive_class(price, examples):
     with pytest.raises(glassfit.GlassfitError, match='need classes, and "price" is a number'):
         price.predict({"x": 0}, **COSTS)
     three = glassfit.fit(examples / "penguins.csv", "species", models="baseline")
-    with pytest.raises(glassfit.GlassfitError, match="need a fit with --positive"):
+    with pytest.raises(glassfit.GlassfitError, match="need a fit with `positive`"):
         three.evaluate(examples / "penguins.csv", **COSTS)
 
 

@@ -58,7 +58,7 @@ def test_a_tally_given_as_weights_is_pointed_to_count():
     table = pl.DataFrame(cells, ["a", "b", "y"], orient="row").with_columns(w=pl.Series(counts))
     weighted = found(fit(table, weight="w"))
     assert "1,600 cases" in weighted["tally"].message
-    assert "--count w" in weighted["tally"].message
+    assert 'count="w"' in weighted["tally"].message
     assert "no_signal" not in weighted
     assert not fit({"x": A, "w": np.arange(600) % 9 + 1, "y": A + NOISE}, weight="w").findings
 
@@ -94,7 +94,7 @@ def test_the_last_season_is_a_baseline_under_time(times, season, period, reopene
     assert model.result["chosen"] == {"name": "seasonal", "params": {"season": season}}
     later = glassfit.Model(reopened(model._fitted)).predict({"t": times[-period:]})
     assert later["prediction"].to_numpy() == pytest.approx(y[-2 * period : -period], abs=1e-4)
-    assert "glassfit forecast TABLE --target y --time t" in found(model)["series"].message
+    assert 'glassfit.forecast(table, target="y", time="t"' in found(model)["series"].message
     assert f"latest {season}" in model._repr_html_()
 
 
@@ -131,11 +131,11 @@ def test_a_bug_in_a_family_is_raised_and_not_listed_as_skipped(monkeypatch):
 @pytest.mark.parametrize(
     ("more", "options", "cause"),
     [
-        ({}, {"test_size": 0.98}, "--test-size leaves too few rows"),
-        ({"g": np.arange(60) // 6}, {"test_size": 0.9, "group": "g"}, "--test-size .* groups"),
-        ({"t": np.arange(60) // 6}, {"test_size": 0.9, "time": "t"}, "--test-size .* times"),
-        ({"y": A[:60] > 1}, {"test_size": 0.95}, "--test-size .* classes"),
-        ({"y": ["a"] + ["b"] * 59}, {"metric": "auc"}, '--metric auc .* class "a" has 1 row'),
+        ({}, {"test_size": 0.98}, "`test_size` leaves too few rows"),
+        ({"g": np.arange(60) // 6}, {"test_size": 0.9, "group": "g"}, "`test_size` .* groups"),
+        ({"t": np.arange(60) // 6}, {"test_size": 0.9, "time": "t"}, "`test_size` .* times"),
+        ({"y": A[:60] > 1}, {"test_size": 0.95}, "`test_size` .* classes"),
+        ({"y": ["a"] + ["b"] * 59}, {"metric": "auc"}, 'metric="auc" .* class "a" has 1 row'),
         ({"w": np.zeros(60)}, {"weight": "w"}, '"w" is blank or zero'),
     ],
 )

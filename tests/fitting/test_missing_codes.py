@@ -85,7 +85,7 @@ def test_a_code_among_classes_is_no_class():
 def test_a_target_that_may_be_true_is_kept(y, options, doubted):
     model = glassfit.fit({"a": A, "y": y}, "y", models="linear", **options)
     assert model.result["rows"] == 400
-    assert any("--missing=" in finding.message for finding in model.findings) == doubted
+    assert any("missing=[" in finding.message for finding in model.findings) == doubted
 
 
 @pytest.mark.parametrize("codes", [(0,), (-999, 9999, np.nan)], ids=["zeros", "several"])

@@ -182,7 +182,7 @@ def test_a_last_value_far_below_its_forecast_is_pointed_out():
 
 def test_repeated_times_ask_for_by_and_name_the_column():
     table = {"t": [*MONTHS, *MONTHS], "shop": ["a"] * 36 + ["b"] * 36, "y": np.arange(72.0)}
-    with pytest.raises(GlassfitError, match=r'both for 2021-01-01.* give --by "shop"'):
+    with pytest.raises(GlassfitError, match=r'both for 2021-01-01.* give by="shop"'):
         glassfit.forecast(table, "y", "t", 3)
 
 
@@ -195,7 +195,7 @@ def test_repeated_times_ask_for_by_and_name_the_column():
         ),
         (["red", "green", "blue"], "needs dates, periods or years"),
         (["2024-01-01"], "one time"),
-        (["2024-01-01"] * 3, "--by"),
+        (["2024-01-01"] * 3, "`by`"),
         ([*hours(datetime(2024, 1, 1), 50, every="1s"), datetime(2042, 1, 1)], "the limit is"),
     ],
 )

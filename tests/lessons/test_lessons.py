@@ -131,7 +131,7 @@ def test_lessons_take_a_real_table(name, examples, monkeypatch):
     target = "body_mass_g" if numeric else "species"
     page = topic_named(name).page(OwnTable(str(examples / "penguins.csv"), DEFAULTS, target, None))
     assert "from penguins.csv" in words(page)
-    assert ("--columns chooses" in words(page)) == (name != "lasso")  # which takes all four
+    assert ("columns chooses" in words(page)) == (name != "lasso")  # which takes all four
     assert "Rows left out for a missing value: 2." in words(page)
     check_listing(page)
 
@@ -192,7 +192,7 @@ def test_the_listing_reads_the_file_as_the_command_did(tmp_path, monkeypatch):
         ("least-squares", {"x": range(6), "y": [1] * 6}, "y", None, '"y" is the same'),
         ("least-squares", {"x": range(6), "y": [None] * 6}, "y", None, '"y" is empty'),
         ("perceptron", {"x": ["a", "b"] * 3, "y": [0, 1] * 3}, "y", None, "no column of numbers"),
-        ("perceptron", made_up(9), None, None, "--target"),
+        ("perceptron", made_up(9), None, None, "`target`"),
         ("perceptron", made_up(9), "y", "week", 'Did you mean "weak"'),
         ("perceptron", made_up(9), "y", "y", "other than the target"),
         ("clustering", made_up(9), None, "weak", "two columns"),

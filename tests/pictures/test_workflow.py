@@ -141,7 +141,7 @@ def test_a_test_picture_that_was_learned_from_is_not_scored(drawn, tmp_path):
         ("fit t.csv --target y --pretrained", "folder of pictures"),
         ("predict m t.csv", "no pictures in t.csv"),
         ("predict m nowhere", "no file or folder"),
-        ("predict m few --reasons 2", "only --out"),
+        ("predict m few --reasons 2", "no option that is for tables"),
         ("evaluate m odd", 'have "pink"'),
         ("explain m", "model of pictures"),
     ],

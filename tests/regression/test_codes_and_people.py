@@ -51,7 +51,7 @@ def test_a_dose_of_zero_and_a_level_keep_their_rows():
 def test_errors_are_clustered_by_people_who_repeat():
     model, asked = (glassfit.regress(VISITS, "y ~ x", cluster=c) for c in (None, "patient_id"))
     assert model.result["coefficients"] == asked.result["coefficients"]
-    assert '--cluster "patient_id"' in model.findings[0].message
+    assert 'cluster="patient_id"' in model.findings[0].message
     assert "repeated_people" not in codes(asked)
 
 

@@ -94,7 +94,7 @@ def test_a_negative_binomial_of_even_counts_is_poisson(study, found):
 
 def test_unequal_variance_and_its_remedy(study, found):
     table = study.with_columns(y=study["z"] * (1 + study["x"]))
-    assert "--se hc3" in found(table, "y ~ z")["unequal_variance"].message
+    assert 'se="hc3"' in found(table, "y ~ z")["unequal_variance"].message
     assert not found(table, "y ~ z", se="hc3")
     assert not found(table.with_columns(w=study["z"] ** -2), "y ~ z", weight="w")
 

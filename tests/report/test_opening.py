@@ -200,4 +200,4 @@ def test_the_advice_on_a_rare_class_can_be_followed(positive):
     y = np.where(A > 1.7, "rare", np.where(B > 0, "up", "down"))
     model = glassfit.fit({"a": A, "b": B, "y": y}, "y", models="linear", positive=positive)
     (message,) = (one.message for one in model.findings if one.code == "imbalance")
-    assert ("set --threshold" if positive else "fit with --positive") in message
+    assert ("set `threshold`" if positive else "fit with `positive`") in message

@@ -82,7 +82,7 @@ def test_a_family_that_fails_or_scores_nan_is_listed_and_never_wins(dataset_of, 
 def test_a_spent_budget_leaves_one_real_model_and_lists_the_rest(dataset_of):
     search = searched(dataset_of(X**2 + X + NOISE, x=X), deadline=time.monotonic())
     assert [family.name for family in search.ran()] == ["baseline", "linear"]
-    assert search.skipped == dict.fromkeys(QUICK[2:], "the --budget ran out")
+    assert search.skipped == dict.fromkeys(QUICK[2:], "the time budget ran out")
 
 
 def test_with_no_usable_family_the_reasons_are_given(dataset_of):

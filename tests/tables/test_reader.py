@@ -90,7 +90,7 @@ def test_a_column_of_another_kind_is_refused(parse):
 
 def test_a_new_ambiguity_is_not_guessed(parse):
     fitted = columns(parse("day\n2024-01-31\n"))
-    with pytest.raises(GlassfitError, match="--date-format"):
+    with pytest.raises(GlassfitError, match="date_format="):
         read_as({"day": "01/02/2024"}, fitted)
     table = read_as({"day": "01/02/2024"}, fitted, ReadOptions(date_format="%d/%m/%Y"))
     assert table.frame.item() == datetime(2024, 2, 1)

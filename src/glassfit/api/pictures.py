@@ -62,7 +62,7 @@ class PictureModel(Reported["FittedPictures"]):
         from glassfit.pictures.prediction import predict
 
         if not isinstance(table, str | Path) or not request.is_plain or reading.flags():
-            raise self._takes_only("--out and --prefix")
+            raise self._not_a_table()
         files, added = predict(self._found, table, request.prefix)
         writer.write([(files, added)], path)
         return list(files.findings)
@@ -76,12 +76,12 @@ class PictureModel(Reported["FittedPictures"]):
         from glassfit.pictures.prediction import evaluate
 
         if decision != Decision() or reading.flags():
-            raise self._takes_only("--json")
+            raise self._not_a_table()
         return PictureScores(evaluate(self._found, folder))
 
-    def _takes_only(self, flags: str) -> GlassfitError:
+    def _not_a_table(self) -> GlassfitError:
         return GlassfitError(
-            f"{self._name} is a model of pictures. Give a folder, and only {flags}."
+            f"{self._name} is a model of pictures. Give a folder, and no option that is for tables."
         )
 
     def save(self, path: PathLike) -> None:

@@ -3,7 +3,6 @@
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeVar
 
@@ -60,7 +59,7 @@ class Result(ABC, Generic[Found]):
 
     @property
     def result(self) -> dict[str, Any]:
-        found = [asdict(finding) | {"columns": list(finding.columns)} for finding in self.findings]
+        found = [finding.record() for finding in self.findings]
         return {**self._view().record(self._found), "findings": found}
 
     def summary(self) -> str:

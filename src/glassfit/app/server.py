@@ -14,6 +14,7 @@ from starlette.types import ASGIApp
 
 from glassfit.app.guard import LOCAL_NAMES, Access, Guard
 from glassfit.diagnostics import GlassfitError
+from glassfit.remedies import option
 
 LOOPBACK = "127.0.0.1"
 
@@ -53,8 +54,8 @@ class Server:
             listener = socket.create_server((host, port), family=family)
         except OSError as error:
             raise GlassfitError(
-                f"Cannot listen on port {port} of {host}: {error.strerror}. "
-                "Give another --port, or 0 for any free one."
+                f"Cannot listen on port {port} of {host}: {error.strerror}. Give another "
+                f"{option.port}, or 0 for any free one."
             ) from error
         # Else an answer's body waits 40 ms for the client to acknowledge its headers.
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)

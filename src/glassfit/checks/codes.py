@@ -11,16 +11,19 @@ from glassfit.features.code_evidence import Evidence, Ruling
 from glassfit.features.codes import spelled
 from glassfit.features.missing_codes import blanked, listed
 from glassfit.model.report import Settled
+from glassfit.remedies import Option, option
 from glassfit.tables.table import Table
+
+_KEEP_CODES = option.keep_codes(True)
 
 
 def with_codes_blanked(
-    table: Table, names: Iterable[str], keep: bool, flag: str = "--keep-codes"
+    table: Table, names: Iterable[str], keep: bool, keeper: Option = _KEEP_CODES
 ) -> tuple[Table, list[Finding]]:
     """Return the table with blanks for these columns' codes, unless the user asked to `keep` them.
 
     Each column remembers its codes, so that a later table is read alike. A finding is `Settled`
-    unless it leaves a doubt. `flag` is how the user asks to keep them.
+    unless it leaves a doubt. `keeper` is how the user asks to keep them.
     """
     evidence = Evidence(table.frame)
     columns = defaultdict[tuple[Ruling, ...], list[str]](list)
@@ -30,7 +33,7 @@ def with_codes_blanked(
             columns[tuple(ruling for ruling in rulings if ruling[1:] == kind)].append(name)
         if not keep and (codes := [ruling.value for ruling in rulings if ruling.blank]):
             table = _blanked(table, name, codes)
-    return table, [_finding(alike, own, keep, flag) for alike, own in columns.items()]
+    return table, [_finding(alike, own, keep, keeper) for alike, own in columns.items()]
 
 
 def _blanked(table: Table, name: str, codes: Sequence[float]) -> Table:
@@ -42,12 +45,14 @@ def _blanked(table: Table, name: str, codes: Sequence[float]) -> Table:
     return replace(table, frame=frame, columns=table.columns | {name: column})
 
 
-def _finding(alike: Sequence[Ruling], names: Sequence[str], keep: bool, flag: str) -> Finding:
+def _finding(alike: Sequence[Ruling], names: Sequence[str], keep: bool, keeper: Option) -> Finding:
     (_, blank, sure, reason), codes = alike[0], [ruling.value for ruling in alike]
     what = f"{listed(codes)} in {quoted(names)}"
-    flags = " ".join(f"--missing={spelled(code)}" for code in codes)
-    if_code = f"If it is a code, blank those cells, or add {flags}, which applies to every column."
-    if_true = f"If it is a true value, add {flag}."
+    missing = option.missing([spelled(code) for code in codes])
+    if_code = (
+        f"If it is a code, blank those cells, or add {missing}, which applies to every column."
+    )
+    if_true = f"If it is a true value, add {keeper}."
     if keep and (blank or not sure):
         message = f"{what} may be a code for missing, but is kept as a number, as asked. {if_code}"
         settled = not (blank and sure)
@@ -56,7 +61,7 @@ def _finding(alike: Sequence[Ruling], names: Sequence[str], keep: bool, flag: st
         message, settled = message + if_true, True
     elif blank:
         message = f"{what} looks like a code for missing and counts as a blank, though {reason}. "
-        message, settled = f"{message}{if_true} If it is a code, say so with {flags}.", False
+        message, settled = f"{message}{if_true} If it is a code, say so with {missing}.", False
     elif sure:
         message, settled = f"{what} is kept as a true value: {reason}. {if_code}", True
     else:

@@ -18,6 +18,7 @@ from glassfit.diagnostics import Finding, quoted
 from glassfit.expressions.text import normalized, occurrences
 from glassfit.features.phrases import vocabularies
 from glassfit.numerics.arrays import Array, Floats, Ints
+from glassfit.remedies import option
 from glassfit.selection.dataset import Dataset
 from glassfit.tables.spellings.lists import separator_of
 
@@ -52,7 +53,7 @@ def leak_finding(names: Sequence[str], target: str, without: str = "") -> Findin
         f'{quoted(names, MOST_COLUMNS)} {gives} "{target}" away.',
         without,
         f"If {it} not known beforehand, the scores are too good to be true: fit again with "
-        f'--drop "{",".join(names)}".',
+        f"{option.drop(names)}.",
     ]
     return Finding("leak", tuple(names), " ".join(filter(None, sentences)))
 

@@ -15,6 +15,7 @@ from glassfit.model.fitted_model import FittedModel
 from glassfit.model.report import Score
 from glassfit.model.terms.view import LevelsView
 from glassfit.numerics.scaling import Scaling
+from glassfit.remedies import option
 from glassfit.selection.search import Search
 from glassfit.selection.validation import Candidate, Validation
 
@@ -52,8 +53,8 @@ def _redundant(final: FittedModel) -> list[Finding]:
         reasons[MOST_REASONS:] = [f"{len(reasons) - MOST_REASONS:,} more repeat others"]
     message = (
         f"Set aside {counted(len(aside), 'column')}, so that no two terms cancel: "
-        f"{'; '.join(reasons)}. The terms that remain carry the whole effect. To keep another "
-        "of these columns, --drop the one that was kept."
+        f"{'; '.join(reasons)}. The terms that remain carry the whole effect. To keep another of "
+        f"these columns, leave out the one that was kept, with {option.drop}."
     )
     names = (name for column, kept in aside.items() for name in (column, *kept))
     return [Finding("redundant", tuple(dict.fromkeys(names)), message)]
@@ -72,8 +73,8 @@ def _pooled(final: FittedModel, frame: pl.DataFrame) -> list[Finding]:
         counts = frame[block.column].filter(frame[block.column].is_in(list(rare))).unique_counts()
         if counts.filter(counts >= FEW_ROWS).sum() >= POOLED * frame.height:
             message = (
-                f'The model treats the {len(rare):,} rarest levels of "{block.column}" as one. '
-                "To give each its own value, use --models additive."
+                f'The model treats the {len(rare):,} rarest levels of "{block.column}" as one. To '
+                f"give each its own value, use {option.models('additive')}."
             )
             found.append(Finding("pooled_levels", (block.column,), message))
     return found
@@ -91,7 +92,8 @@ def collinearity(numbers: list[Variable], frame: pl.DataFrame) -> list[Finding]:
         return []
     message = (
         f"The other columns all but determine {quoted(names)}. Predictions are unharmed, but such "
-        "columns' coefficients and effects mean little one by one. To read them, --drop one."
+        "columns' coefficients and effects mean little one by one. To read them, leave one out "
+        f"with {option.drop}."
     )
     return [Finding("collinear", names, message)]
 

@@ -13,6 +13,7 @@ from glassfit.checks.headings import SHOPS
 from glassfit.diagnostics import Finding
 from glassfit.model.schema import Schema
 from glassfit.numerics.arrays import Floats, Ints
+from glassfit.remedies import option
 from glassfit.tables.columns.entries import words_of
 from glassfit.tables.table import Table
 
@@ -148,12 +149,8 @@ def tally(table: Table, schema: Schema) -> list[Finding]:
     ):
         return []
     message = (
-        f'"{name}" looks like a tally of {weights.sum():,.0f} cases, but with --weight the '
+        f'"{name}" looks like a tally of {weights.sum():,.0f} cases, but with {option.weight} the '
         f"evidence is only {len(weights):,} rows. If each row stands for that many cases, use "
-        f"--count {_as_argument(name)} instead."
+        f"{option.count(name)} instead."
     )
     return [Finding("tally", (name,), message)]
-
-
-def _as_argument(name: str) -> str:
-    return name if name.isidentifier() else f'"{name}"'

@@ -1,11 +1,11 @@
 """A single series, which `forecast` would serve better than a model of its columns."""
 
-import shlex
 from collections.abc import Sequence
 
 import numpy as np
 
 from glassfit.diagnostics import Finding
+from glassfit.remedies import Option
 from glassfit.selection.dataset import Dataset
 from glassfit.selection.family import Unsuited
 from glassfit.selection.pipeline import fit_spec
@@ -36,8 +36,8 @@ def series(
             f" On the test rows, repeating the last {season} scores {metric.label} {repeated:.3g}, "
             f"{'no worse than' if beaten else 'against'} the model's {tested:.3g}."
         )
-    flags = shlex.join(["--target", dataset.task.target, "--time", time])
-    message = f"{told} To continue it, use: glassfit forecast TABLE {flags} --horizon N"
+    given = {"target": dataset.task.target, "time": time, "horizon": None}
+    message = f"{told} To continue it, use: {Option('forecast', given, is_command=True)}"
     return [Finding("series", (time,), message)]
 
 

@@ -17,6 +17,7 @@ from glassfit.features.outliers import MOST_SLIPS, Fence, unexplained
 from glassfit.model.fitted_model import FittedModel
 from glassfit.model.links import Log
 from glassfit.numerics.arrays import Floats, Mask
+from glassfit.remedies import option
 from glassfit.selection.dataset import Dataset
 from glassfit.selection.metrics import METRICS, row_losses
 from glassfit.selection.search import Search
@@ -61,7 +62,7 @@ class Tested:
         message = (
             f"Refitted on all rows, the model does worse on the training rows ({metric.label} "
             f"{now:.3g}) than it did before ({then:.3g}), so the test score may not hold for it. "
-            f"Look for {where}, or try other --models."
+            f"Look for {where}, or try other {option.models}."
         )
         return Finding("refit", names, message)
 

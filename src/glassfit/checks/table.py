@@ -9,6 +9,7 @@ import polars as pl
 from glassfit.diagnostics import Finding
 from glassfit.model.report import Settled
 from glassfit.numerics.arrays import Array
+from glassfit.remedies import option
 from glassfit.selection.dataset import Dataset
 from glassfit.selection.splits import holdout
 
@@ -32,9 +33,12 @@ def imbalance(dataset: Dataset) -> list[Finding]:
     counts = np.bincount(dataset.y, minlength=len(classes))
     if counts.min() >= counts.max() / 5:
         return []
-    advice = "Judge by log loss, AUC or lift, and set --threshold when you predict."
+    advice = f"Judge by log loss, AUC or lift, and set {option.threshold} when you predict."
     if dataset.task.positive is None:
-        advice = "Judge by log loss or AUC. To flag one class by a threshold, fit with --positive."
+        advice = (
+            "Judge by log loss or AUC. To flag one class by a threshold, fit with "
+            f"{option.positive}."
+        )
     message = (
         f'"{classes[counts.argmin()]}" has only {counts.min():,} of {len(dataset):,} rows, and '
         f'always answering "{classes[counts.argmax()]}" is {counts.max() / len(dataset):.0%} '

@@ -24,6 +24,7 @@ from glassfit.features.outliers import (
 )
 from glassfit.model.wording import spoken
 from glassfit.numerics.arrays import Floats, Ints, Mask
+from glassfit.remedies import option
 from glassfit.selection.dataset import Dataset
 
 MOST_LOST = 0.05  # of the rows, over all the columns
@@ -37,8 +38,8 @@ def why_wild(fence: Fence, cells: pl.Series) -> str:
     shown = [spoken(cell) for cell in cells.unique(maintain_order=True).head(4)]
     values = " or ".join(shown) if len(shown) < 4 else f"{shown[0]} or the like"
     return (
-        f"is {values}, far from {others}, and could ruin the model. "
-        "Correct it or, if it is true, add --wild keep"
+        f"is {values}, far from {others}, and could ruin the model. Correct it or, if it is true, "
+        f"add {option.wild('keep')}"
     )
 
 

@@ -24,6 +24,7 @@ from glassfit.cli.commands.predict import predict
 from glassfit.cli.commands.regress import regress
 from glassfit.cli.commands.servers import open_app, serve
 from glassfit.diagnostics import GlassfitError
+from glassfit.remedies import as_flag, spelling
 
 app = typer.Typer(
     epilog="Start with: glassfit fit TABLE --target COLUMN",
@@ -59,7 +60,7 @@ def _glassfit(
 
 def run(arguments: list[str]) -> None:
     """Exit with 0 on success, and with 2 and one message on bad input."""
-    with warnings.catch_warnings():
+    with warnings.catch_warnings(), spelling(as_flag):
         warnings.showwarning = lambda message, *_, **__: output.note(f"Warning: {message}")
         try:
             app(arguments, prog_name="glassfit")

@@ -17,6 +17,7 @@ from glassfit.model.table_model import TableModel
 from glassfit.model.terms.polynomial import exactly
 from glassfit.model.terms.term import Coefficient, Term, plain
 from glassfit.numerics.arrays import Floats
+from glassfit.remedies import option, spell
 
 LONGEST_EQUATION = 12  # terms
 CHOSEN_HERE = (
@@ -60,12 +61,15 @@ def _provisos(fitted: TableModel, reading: Reading, outcome: str) -> list[str]:
         notes.append(f"The prediction is exp({outcome}) × {factor}, to give the mean.")
     if model.low is not None:
         top = "or more" if model.high is None else f"to {model.high:g}"
-        notes.append(f"Predictions are held at {model.low:g} {top}; --transform none lifts that.")
+        lifted = option.transform("none")
+        notes.append(spell(f"Predictions are held at {model.low:g} {top}; {lifted} lifts that."))
     read = set(model.columns)
     if read and (unread := [c.name for c in fitted.schema.features if c.name not in read]):
         notes.append(
-            f"The model has no term for {quoted(unread)}. To predict a table that lacks such a "
-            "column, fit again with --drop."
+            spell(
+                f"The model has no term for {quoted(unread)}. To predict a table that lacks such a "
+                f"column, fit again with {option.drop}."
+            )
         )
     if reading.coefficients and reading.coefficients.stderr is not None:
         notes.append(CHOSEN_HERE)

@@ -16,6 +16,7 @@ from glassfit.files import PathLike
 from glassfit.model.noticed import Noticed
 from glassfit.model.request import PredictionRequest
 from glassfit.ownership import sparing
+from glassfit.remedies import option
 from glassfit.tables import reader
 from glassfit.tables.formats.sources import Source
 from glassfit.tables.options import ReadOptions, read_options
@@ -65,7 +66,7 @@ class RowModel(ABC):
         if not request.is_plain:
             raise GlassfitError(
                 f"This model is from `glassfit {self.command}`. Intervals, thresholds, costs, "
-                "--reasons and --contributions need one from `glassfit fit`."
+                f"{option.reasons} and {option.contributions} need one from `glassfit fit`."
             )
         run = _Run(self, request.prefix)
         with sparing(self.layout.origin, path):

@@ -17,6 +17,7 @@ from glassfit.expressions.tree import Expr, step
 from glassfit.model.table_model import TableModel
 from glassfit.model.tasks.classification import Classification
 from glassfit.numerics.arrays import Array
+from glassfit.remedies import option
 from glassfit.tables import percents
 from glassfit.tables.table import Column
 
@@ -207,7 +208,7 @@ class _Graph:
 
     def _opaque(self, *_: Any) -> str:
         raise GlassfitError(
-            f'A "{self.family}" model cannot be exported. Fit again with other --models.'
+            f'A "{self.family}" model cannot be exported. Fit again with other {option.models}.'
         )
 
     def op(self, kind: str, *operands: Any, **attributes: Any) -> str:

@@ -11,6 +11,7 @@ from glassfit.export.printer import Row, Snippet
 from glassfit.model.fitted_model import FittedModel
 from glassfit.model.table_model import TableModel
 from glassfit.model.tasks.classification import Classification
+from glassfit.remedies import option
 
 MOST_WAITING = 300  # parts that are not yet added up, each of which takes a column
 
@@ -35,7 +36,8 @@ def check_readable(fitted: TableModel, as_what: str) -> None:
     if not fitted.model.readable:
         raise GlassfitError(
             f'A "{fitted.report.chosen.name}" model is no sum of readable terms, so it cannot be '
-            f"exported as {as_what}. Fit again with --models additive, or with --models linear."
+            f"exported as {as_what}. Fit again with {option.models('additive')}, or with "
+            f"{option.models('linear')}."
         )
 
 

@@ -97,7 +97,7 @@ class Recent(Family):
 
     def settings(self, training: Training) -> list[Setting]:
         if training.dataset.times is None:
-            raise Unsuited("it needs --time")
+            raise Unsuited("it needs a time column")
         count = len(np.unique(training.dataset.times))
         return [setting(periods=n) for n in (1, 3, 7, 14, 28, 90) if n <= count]
 

@@ -105,7 +105,11 @@ class NearestNeighbors(Family):
 
     def obstacle(self, dataset: Dataset) -> str | None:
         costly = len(dataset) ** 2 * dataset.frame.width > MOST_WORK
-        return "too slow for so many rows and columns, unless named in --models" if costly else None
+        return (
+            "too slow for so many rows and columns, unless it is asked for by name"
+            if costly
+            else None
+        )
 
     def path(self, fold: Fold) -> Mapping[Setting, Floats]:
         ks = [k for k in KS if k == 1 or k <= len(fold.dataset) / 2]

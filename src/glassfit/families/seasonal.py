@@ -30,7 +30,9 @@ class Seasonal(Family):
 
     def settings(self, training: Training) -> list[Setting]:
         if not (seasons := _seasons(training.dataset)):
-            raise Unsuited("it needs --time, with dates that go round a year, a week or a day")
+            raise Unsuited(
+                "it needs a time column, with dates that go round a year, a week or a day"
+            )
         return [setting(season=season) for season in seasons]
 
     def fit(self, training: Training, params: dict[str, Any]) -> FittedModel:

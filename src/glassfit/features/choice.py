@@ -4,6 +4,7 @@ from collections.abc import Collection, Sequence
 
 from glassfit.diagnostics import Finding, GlassfitError, quoted
 from glassfit.features.variable import FEW_MISSING
+from glassfit.remedies import option
 from glassfit.tables.table import Table
 
 _REASONS = {
@@ -26,7 +27,7 @@ def choose_features(
     `reserved` columns, such as the target, have another job and are left out unless asked for.
     """
     if features is not None and drop:
-        raise GlassfitError("Give --features or --drop, not both.")
+        raise GlassfitError(f"Give {option.features} or {option.drop}, not both.")
     if features is None:
         left_out = {*reserved, *table.resolve_all(drop or ())}
         asked = [name for name in table.columns if name not in left_out]
@@ -41,7 +42,7 @@ def choose_features(
     ]
     usable = [name for name in asked if faults[name] is None]
     if not usable:
-        reasons = "".join(f" {finding.message}" for finding in findings)
+        reasons = "".join(f" {finding.marked}" for finding in findings)
         raise GlassfitError(f"{table.name} has no column to learn from.{reasons}")
     return usable, findings
 
@@ -58,6 +59,8 @@ def _fault(table: Table, name: str) -> str | None:
 
 
 def set_aside(fault: str, names: list[str]) -> Finding:
-    remedy = " To use such a column, name it in --features." if fault in ("id", "text") else ""
+    remedy = (
+        f" To use such a column, name it in {option.features}." if fault in ("id", "text") else ""
+    )
     message = f"Set aside {quoted(names)}: {_REASONS[fault]}.{remedy}"
     return Finding(f"{fault}_column", tuple(names), message)

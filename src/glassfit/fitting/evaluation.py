@@ -33,7 +33,7 @@ def evaluate(
     decision.check(fitted.task)
     (rows, _, findings), name = scored_rows(fitted.schema, source, reading)
     if not len(rows):
-        reasons = "".join(f" {finding.message}" for finding in findings)
+        reasons = "".join(f" {finding.marked}" for finding in findings)
         raise GlassfitError(f"{name} has no rows to score.{reasons}")
     predicted, *bounds = fitted.predict(rows.frame, COVERAGE_LEVEL)
     assessment = assess(rows, predicted, bounds, decision.cutoff)

@@ -9,6 +9,7 @@ from glassfit.families.additive.distributions import logged_distribution, pilot_
 from glassfit.fitting.options import FitOptions
 from glassfit.fitting.sampling import Sample
 from glassfit.model.tasks.deviance import POWERS, DevianceRegression
+from glassfit.remedies import option
 from glassfit.selection.dataset import Dataset
 from glassfit.selection.metrics import METRICS, Metric
 from glassfit.stats.tweedie_power import estimated_power
@@ -57,5 +58,5 @@ def metric_for(dataset: Dataset, options: FitOptions) -> Metric:
         suitable, reason = ("accuracy",), "a perceptron gives no probabilities"
     if (asked := options.metric) is not None and asked not in suitable:
         others = ", ".join(name for name in suitable if name != "d2")
-        raise GlassfitError(f"--metric {asked} won't do, since {reason}. Use {others}.")
+        raise GlassfitError(f"{option.metric(asked)} won't do, since {reason}. Use {others}.")
     return METRICS[asked or suitable[0]]

@@ -11,6 +11,7 @@ from glassfit.families import FAMILIES
 from glassfit.files import bare_name
 from glassfit.parameters import SHARE, Allowed, among, listed, number
 from glassfit.parameters import count as whole
+from glassfit.remedies import Option, flags, option
 from glassfit.tables.options import ReadOptions
 
 T = TypeVar("T")
@@ -82,36 +83,32 @@ class FitOptions:
 
         for name in ("features", "drop", "models", "increasing", "decreasing"):
             object.__setattr__(self, name, listed(getattr(self, name)))
-        for option in fields(self):
-            _check(option.name, getattr(self, option.name), option.metadata["allowed"])
+        for one in fields(self):
+            _check(one.name, getattr(self, one.name), one.metadata["allowed"])
         for model in self.models or ():
             _check("models", model, among(FAMILIES))
         if self.models == ():
-            raise GlassfitError(f"--models names no family. {suggestion('', FAMILIES)}")
-        for one, other in _EXCLUSIVE:
-            if getattr(self, one) is not None and getattr(self, other) is not None:
-                raise GlassfitError(f"Give {_flag(one)} or {_flag(other)}, not both.")
+            raise GlassfitError(f"{option.models} names no family. {suggestion('', FAMILIES)}")
+        for first, second in _EXCLUSIVE:
+            if getattr(self, first) is not None and getattr(self, second) is not None:
+                raise GlassfitError(f"Give {Option(first)} or {Option(second)}, not both.")
         check_suffix(self.out_of_fold)
 
     def as_(self, part: type[T]) -> T:
         """The few that one step uses."""
-        return part(**{option.name: getattr(self, option.name) for option in fields(part)})  # type: ignore[arg-type]
+        return part(**{one.name: getattr(self, one.name) for one in fields(part)})  # type: ignore[arg-type]
 
     def command(self, source: object, reading: ReadOptions) -> str:
         """The command line that gives this model, without the folders or a cluster's address."""
-        words = ["glassfit", "fit", bare_name(source, "TABLE")]
-        for option in fields(self):
-            value = getattr(self, option.name)
-            if option.name in ("test", "out_of_fold") and value is not None:
-                value = bare_name(value, "TEST")
-            if value != option.default and option.name != "scheduler":
-                text = ",".join(value) if isinstance(value, tuple) else str(value)
-                words += [_flag(option.name), text]
-        return shlex.join([*words, *reading.flags()])
-
-
-def _flag(name: str) -> str:
-    return "--" + name.replace("_", "-")
+        given = {
+            one.name: value
+            for one in fields(self)
+            if one.name != "scheduler" and (value := getattr(self, one.name)) != one.default
+        }
+        for name in given.keys() & {"test", "out_of_fold"}:
+            given[name] = bare_name(given[name], "TEST")
+        table = bare_name(source, "TABLE")
+        return shlex.join(["glassfit", "fit", table, *flags(given), *reading.flags()])
 
 
 def _check(name: str, value: object, allowed: Allowed | None) -> None:
@@ -119,5 +116,5 @@ def _check(name: str, value: object, allowed: Allowed | None) -> None:
         return
     if allowed.words:
         hint = suggestion(str(value), allowed.words)
-        raise GlassfitError(f'{_flag(name)} knows no "{value}". {hint}')
-    raise GlassfitError(f"{_flag(name)} takes {allowed.wanted}, not {value}.")
+        raise GlassfitError(f'{Option(name)} knows no "{value}". {hint}')
+    raise GlassfitError(f"{Option(name)} takes {allowed.wanted}, not {value}.")

@@ -12,6 +12,7 @@ from glassfit.families.boosting import Boosting
 from glassfit.features.outliers import FAR_TARGET, fence_around
 from glassfit.fitting.options import FitOptions
 from glassfit.fitting.scan import TableScan
+from glassfit.remedies import Option, option
 from glassfit.selection.dataset import Dataset
 from glassfit.selection.search import Plan
 from glassfit.tables.table import Table
@@ -32,17 +33,18 @@ def plan_for(options: FitOptions, table: Table, scan: TableScan, dataset: Datase
 
 
 def _names(options: FitOptions) -> tuple[str, ...]:
-    """Some flags are promises that only an additive model keeps."""
-    flags = [name for name in ("increasing", "decreasing", "exposure") if getattr(options, name)]
-    flags += [] if options.family == "auto" else ["family"]
+    """Some options are promises that only an additive model keeps."""
+    promises = [name for name in ("increasing", "decreasing", "exposure") if getattr(options, name)]
+    promises += [] if options.family == "auto" else ["family"]
     names = tuple(options.models or ())
-    if not flags:
+    if not promises:
         return names
     if others := [
         name for name in names if name != "additive" and family(name).form.reads_features
     ]:
         raise GlassfitError(
-            f"--{flags[0]} needs an additive model, so --models cannot name {others[0]}."
+            f"{Option(promises[0])} needs an additive model, so {option.models} cannot name "
+            f"{others[0]}."
         )
     return names or ("additive",)
 
@@ -55,23 +57,23 @@ def _additive(options: FitOptions, table: Table, scan: TableScan, dataset: Datas
     directions = directions_of(dataset.frame, up, down, dataset.n_classes, exposure)
     sign = -1 if task.positive == 0 else 1  # the score is the second class's
     shape = Shape(options.pairs, {name: way * sign for name, way in directions.items()}, exposure)
-    flag = "--exposure" if options.family == "auto" else f"--family {options.family}"
+    asked = option.exposure if options.family == "auto" else option.family(options.family)
     if task.classes and (exposure or options.family != "auto"):
         raise GlassfitError(
-            f'{flag} needs amounts, and "{task.target}" was taken as classes. '
-            "If they are counts, write them as numbers, and leave out --task classification."
+            f'{asked} needs amounts, and "{task.target}" was taken as classes. If they are counts, '
+            f"write them as numbers, and leave out {option.task('classification')}."
         )
     if task.classes:
         return Additive(shape)
     logged = options.family not in ("auto", "gaussian") or exposure
     if logged and (options.transform == "log" or options.family == "gaussian"):
-        other = "--transform log" if options.transform == "log" else "--family gaussian"
+        other = option.transform("log") if options.transform == "log" else option.family("gaussian")
         raise GlassfitError(
-            f"{'--exposure' if exposure else flag} takes a log link, so it excludes {other}."
+            f"{option.exposure if exposure else asked} takes a log link, so it excludes {other}."
         )
     if options.family != "auto" or (exposure and scan.least < 0):
         distribution = "tweedie" if options.family == "auto" else options.family
-        check_target(distribution, scan.least, scan.greatest, flag, f'"{task.target}"')
+        check_target(distribution, scan.least, scan.greatest, str(asked), f'"{task.target}"')
         return Additive(shape, (distribution,))
     if options.transform != "auto" and not exposure:
         return Additive(shape)

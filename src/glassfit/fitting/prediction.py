@@ -13,6 +13,7 @@ from glassfit.model.noticed import Noticed
 from glassfit.model.table_model import TableModel
 from glassfit.numerics.arrays import Floats
 from glassfit.parameters import count
+from glassfit.remedies import option
 from glassfit.tables.table import Table
 from glassfit.tables.write.writer import with_prefix
 
@@ -41,7 +42,7 @@ class Predictions:
         self._cautions = Cautions(self.fitted)
         self._noticed, self._drift = Noticed(), Drift(self.fitted)
         if self.reasons is not None:
-            count(0, MOST_REASONS).check("--reasons", self.reasons)
+            count(0, MOST_REASONS).check(option.reasons, self.reasons)
         self._why = _Why(self) if self.reasons or self.contributions else None
 
     def of(self, parts: Iterable[Table]) -> Iterator[tuple[Table, pl.DataFrame]]:

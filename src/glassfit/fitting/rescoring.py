@@ -3,7 +3,6 @@
 They are measured without a leak, on groups that the model has not met, and on later rows.
 """
 
-import shlex
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -26,6 +25,7 @@ from glassfit.model.report import Score, SecondScore, Settled
 from glassfit.model.wording import amount
 from glassfit.numerics.arrays import Floats
 from glassfit.numerics.threads import parallel_map
+from glassfit.remedies import option
 from glassfit.selection.assessment import scores
 from glassfit.selection.dataset import Dataset
 from glassfit.selection.family import BREAKDOWNS, Unsuited
@@ -124,7 +124,7 @@ def on_new_groups(study: Study, name: str, predicted: Floats, read: bool) -> Res
         f"{_against(study, found)} for one that the model has learned from.{wider}"
     )
     if worse and study.unseen.times is None:
-        message += f" To choose a model for new ones, add --group {shlex.quote(name)}."
+        message += f" To choose a model for new ones, add {option.group(name)}."
     finding = (Finding if worse else Settled)("ungrouped", (name,), message)
     return Rescored(finding, SecondScore("new_groups", (name,), found))
 
@@ -132,7 +132,7 @@ def on_new_groups(study: Study, name: str, predicted: Floats, read: bool) -> Res
 def on_later_rows(study: Study, dataset: Dataset, name: str) -> Rescored:
     """Fit the chosen model to the earlier rows of a table that is in order of this column."""
     told = f'The rows are in order of "{name}", but were shuffled for testing.'
-    advice = f'To predict later rows, add --time "{name}".'
+    advice = f"To predict later rows, add {option.time(name)}."
     rows = dataset.take(np.flatnonzero(dataset.frame[name].is_not_null()))
     rows = replace(rows, groups=None, times=as_numbers(rows.frame[name]))
     with suppress(Unsuited, *BREAKDOWNS), collect_warnings():

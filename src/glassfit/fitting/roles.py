@@ -25,6 +25,7 @@ from glassfit.fitting.target import task_findings, task_of
 from glassfit.model.report import Settled
 from glassfit.model.schema import Schema
 from glassfit.numerics.arrays import Ints
+from glassfit.remedies import Option, option
 from glassfit.selection.dataset import Dataset
 from glassfit.selection.rare_levels import had_by_enough
 from glassfit.tables.table import Column, Table
@@ -66,7 +67,7 @@ class Roles:
         jobs = self.target, self.weight, self.group, self.time, self.count, self.exposure
         name, weight, group, time, count, exposure = (job and table.resolve(job) for job in jobs)
         assert name is not None
-        table, coded = with_codes_blanked(table, [name], self.wild == "keep", "--wild keep")
+        table, coded = with_codes_blanked(table, [name], self.wild == "keep", option.wild("keep"))
         # Only amounts have an exposure or a family, so then even 0 and 1 are counts.
         amounts = (exposure or self.family != "auto") and table.columns[name].kind == "number"
         asked = self.task or ("regression" if amounts else None)
@@ -81,7 +82,7 @@ class Roles:
         if doubles:
             message = (
                 f'Set aside {quoted(doubles)}: another label for each "{group}" says nothing about '
-                "a new one. To use such a column, name it in --features."
+                f"a new one. To use such a column, name it in {option.features}."
             )
             findings.append(Settled("id_column", tuple(doubles), message))
         split, split_findings = self.tie(table)
@@ -94,11 +95,11 @@ class Roles:
         schema = Schema(
             task,
             tuple(_feature(table, feature) for feature in features),
-            weight=_column(table, weight, "--weight", ["number"]),
+            weight=_column(table, weight, option.weight, ["number"]),
             group=table.columns[group] if group else _as_labels(table, split),
-            time=_column(table, time, "--time", ["date", "number"]),
-            count=_column(table, count, "--count", ["number"]),
-            exposure=_column(table, exposure, "--exposure", ["number"]),
+            time=_column(table, time, option.time, ["date", "number"]),
+            count=_column(table, count, option.count, ["number"]),
+            exposure=_column(table, exposure, option.exposure, ["number"]),
             codes=codes,
         )
         return schema, [*findings, *split_findings, *coded, *code_findings(codes)]
@@ -166,7 +167,7 @@ class Roles:
         message = (
             f'Rows with the same "{name}" stay on one side of every split of this table, so that '
             "no model scores well by recognising one. To predict for known ones, name the column "
-            "in --features."
+            f"in {option.features}."
         )
         return name, [Settled(code, (name,), message)] if name else []
 
@@ -188,14 +189,14 @@ def _features(
         return choose_features(table, asked, drop, reserved, use_text=True)
     message = (
         f"Set aside {quoted(aside)}: what names a person or a case says nothing about a new one. "
-        "To use such a column, name it in --features."
+        f"To use such a column, name it in {option.features}."
     )
     if any(table.columns[name].kind == "date" for name in aside):
         message += " In place of a birth date, add a column of ages."
     try:
         features, findings = choose_features(table, asked, drop, [*reserved, *aside], use_text=True)
     except GlassfitError as error:  # no other column is of use
-        raise GlassfitError(f"{error} {message}") from error
+        raise GlassfitError(f"{error.marked} {message}") from error
     return features, [Settled("person_column", tuple(aside), message), *findings]
 
 
@@ -284,23 +285,24 @@ def _feature(table: Table, name: str) -> Column:
 def _cases(table: Table, count: pl.Series) -> Ints:
     if len(lines := table.lines.filter((count < 0) | (count != count.round()))):
         raise GlassfitError(
-            f'The count "{count.name}" is negative or not whole in row {lines[0]}. For shares of '
-            "a case, use --weight."
+            f'The count "{count.name}" is negative or not whole in row {lines[0]}. For shares of a '
+            f"case, use {option.weight}."
         )
     if count.sum() > MOST_CASES:
         raise GlassfitError(
-            f'"{count.name}" adds up to more than {MOST_CASES:,} cases. Use --weight instead.'
+            f'"{count.name}" adds up to more than {MOST_CASES:,} cases. Use {option.weight} '
+            "instead."
         )
     return count.fill_null(0).cast(pl.Int64).to_numpy()
 
 
-def _column(table: Table, name: str | None, flag: str, kinds: list[str]) -> Column | None:
+def _column(table: Table, name: str | None, job: Option, kinds: list[str]) -> Column | None:
     if name is None:
         return None
     if (column := table.columns[name]).kind not in kinds:
         raise GlassfitError(
-            f'{flag} needs a {" or ".join(kinds)} in each row, but "{name}" was read as '
-            f"{column.kind}. `glassfit inspect` shows why, and --kind overrides it."
+            f'{job} needs a {" or ".join(kinds)} in each row, but "{name}" was read as '
+            f"{column.kind}. `glassfit inspect` shows why, and {option.kinds} overrides it."
         )
     return column
 

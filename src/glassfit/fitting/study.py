@@ -17,6 +17,7 @@ from glassfit.model.horizon import Horizon
 from glassfit.numerics.arrays import Array, Floats, Ints
 from glassfit.numerics.threads import parallel_map, side_by_side
 from glassfit.progress import progress
+from glassfit.remedies import option
 from glassfit.selection.assessment import COVERAGE_LEVEL
 from glassfit.selection.dataset import Dataset
 from glassfit.selection.metrics import Metric
@@ -84,7 +85,9 @@ class Splitting:
             return folds(rows, FOLDS)
         split = holdout(rows, self.test_size or TEST_SIZE)
         if self.test_size and (lack := _lack(rows.take(split.train))) and not _lack(rows):
-            raise GlassfitError(f"--test-size leaves too few {lack} to learn from. Lower it.")
+            raise GlassfitError(
+                f"{option.test_size} leaves too few {lack} to learn from. Lower it."
+            )
         return [split]
 
     def trainings(self, dataset: Dataset, tested_elsewhere: bool) -> list[Ints]:

@@ -11,6 +11,7 @@ from glassfit.model.tasks.classification import Classification
 from glassfit.model.tasks.regression import Regression
 from glassfit.model.tasks.task import Task
 from glassfit.numerics.arrays import Floats, Ints
+from glassfit.remedies import option
 from glassfit.tables.spellings.levels import YES
 from glassfit.tables.table import Column, Table, match
 
@@ -31,8 +32,8 @@ def task_of(table: Table, name: str, asked: str | None, positive: object) -> Tas
         )
     if positive is not None:
         raise GlassfitError(
-            f'--positive names a class, but "{name}" is taken as a number to predict. '
-            "Add --task classification."
+            f'{option.positive} names a class, but "{name}" is taken as a number to predict. Add '
+            f"{option.task('classification')}."
         )
     return Regression(column)
 
@@ -63,7 +64,7 @@ def task_findings(task: Task, values: pl.Series) -> list[Finding]:
         return []
     message = (
         f'"{task.target}" has {values.n_unique()} whole-number values, which were taken as '
-        f"{taken}. If that is wrong, add --task {other}."
+        f"{taken}. If that is wrong, add {option.task(other)}."
     )
     return [Finding("task", (task.target,), message)]
 
@@ -104,7 +105,8 @@ def _classes(values: pl.Series) -> tuple[str, ...]:
         raise GlassfitError(
             f'"{values.name}" has {len(distinct):,} classes in {len(values):,} rows, such as '
             f"{quoted(distinct[:3])}. There may be at most {MOST_CLASSES:,}, and they must repeat. "
-            f'If these are amounts, add --task regression --kind "{values.name}=number".'
+            f"If these are amounts, add {option.task('regression')} "
+            f"{option.kinds({values.name: 'number'})}."
         )
     return tuple(_label(value) if isinstance(value, float) else value for value in distinct)
 

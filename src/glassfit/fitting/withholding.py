@@ -26,6 +26,7 @@ from glassfit.model.schema import Schema
 from glassfit.model.table_model import TableModel
 from glassfit.numerics.arrays import Floats
 from glassfit.ownership import marks_of
+from glassfit.remedies import option
 from glassfit.tables.formats.sources import Source, files_of
 from glassfit.tables.table import Column
 
@@ -84,8 +85,8 @@ def listed_levels(model: FittedModel, frame: pl.DataFrame, shareable: Shareable)
             (name,),
             f"The model's files list {len(shown[name]):,} of the "
             f'{frame[name].drop_nulls().n_unique():,} values of "{name}", most of which have few '
-            "rows. If they name people, make the column the --group and no feature before you "
-            "share a file.",
+            f"rows. If they name people, make the column the {option.group} and no feature before "
+            "you share a file.",
         )
         for name in sorted(small, key=lambda name: -len(shown[name]))
         if shown[name]
@@ -95,7 +96,7 @@ def listed_levels(model: FittedModel, frame: pl.DataFrame, shareable: Shareable)
 def _about_rows(model: FittedModel) -> list[Finding]:
     message = (
         "This model predicts from the nearest training rows, so its file holds those rows. For a "
-        "file that can be shared, leave knn out of --models."
+        f"file that can be shared, leave knn out of {option.models}."
     )
     return [Finding("holds_rows", (), message)] if model.holds_rows else []
 

@@ -71,7 +71,7 @@ def _test_rows(
     (dataset, _, noticed), name = scored_rows(schema, source, reading)
     if not len(dataset):
         raise GlassfitError(f'{name} has no rows with "{schema.task.target}" to test on.')
-    return dataset, [replace(one, message=f"In the test table: {one.message}") for one in noticed]
+    return dataset, [one.reworded(f"In the test table: {one.marked}") for one in noticed]
 
 
 def _described(

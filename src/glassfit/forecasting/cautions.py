@@ -9,6 +9,7 @@ from glassfit.forecasting.drivers import Future
 from glassfit.forecasting.methods.candidates import BASELINES
 from glassfit.forecasting.outlook import Outlook, values_needed
 from glassfit.forecasting.series import Panel, name_of
+from glassfit.remedies import option
 from glassfit.tables.table import match
 
 LOW, SURPRISING = 0.8, 3.5  # a last value under this share of its forecast, by so many deviations
@@ -31,14 +32,14 @@ def of_table(panel: Panel, future: Future | None) -> Iterator[Finding]:
     if unused := tuple(name for name in table.columns if name not in used):
         message = (
             f"The forecast does not use {quoted(unused)}. A column of numbers or categories can "
-            "help only if it is known ahead: give its values for the horizon with --future."
+            f"help only if it is known ahead: give its values for the horizon with {option.future}."
         )
         yield Finding("unused_columns", unused, message)
     known = [name for name in used if name not in (None, panel.target)]
     given = future.table.cells.columns if future else []
     if extra := tuple(name for name in given if not match(name, list(map(str, known)))):
         message = (
-            f"In --future, {quoted(extra)} went unused. A driver is a column of numbers or "
+            f"In {option.future}, {quoted(extra)} went unused. A driver is a column of numbers or "
             "categories in both tables, other than the target."
         )
         yield Finding("unused_future_columns", extra, message)
@@ -122,8 +123,8 @@ def _spiked(panel: Panel, found: Outlook) -> tuple[str, str] | None:
     latest = quoted(panel.label(found.series, at) for at in found.spikes[:-4:-1]).replace('"', "")
     return "outliers", (
         f"The models put a usual value in place of {counted(len(found.spikes), 'lone outlier')} "
-        f"(latest: {latest}). If such {found.series.calendar.unit}s are known ahead, as "
-        "holidays are, mark them in a column and give it with --future."
+        f"(latest: {latest}). If such {found.series.calendar.unit}s are known ahead, as holidays "
+        f"are, mark them in a column and give it with {option.future}."
     )
 
 
@@ -162,7 +163,7 @@ def gathered(found: Sequence[tuple[str | None, Finding]]) -> Iterator[Finding]:
     """Of many series, one finding of each kind: the first in full, and the others by name."""
     kinds: dict[tuple[str, tuple[str, ...]], list[tuple[str | None, str]]] = {}
     for key, finding in found:
-        kinds.setdefault((finding.code, finding.columns), []).append((key, finding.message))
+        kinds.setdefault((finding.code, finding.columns), []).append((key, finding.marked))
     for (code, columns), ((key, message), *rest) in kinds.items():
         others = list(dict.fromkeys(shortened(other) for other, _ in rest if other != key))
         more = f" The same kind of finding holds for {quoted(others)}." if others else ""

@@ -9,6 +9,7 @@ import numpy as np
 from glassfit.diagnostics import Finding, GlassfitError, quoted
 from glassfit.forecasting.series import Panel, Series, grouped
 from glassfit.numerics.arrays import Array, Floats, Ints
+from glassfit.remedies import option
 from glassfit.tables import reader
 from glassfit.tables.cells import as_text
 from glassfit.tables.formats.sources import Source
@@ -52,8 +53,8 @@ class Future:
         if not (names := [name for name in usable if name in table.columns]):
             offer = f"such as {quoted(usable)}" if usable else "and that has none"
             raise GlassfitError(
-                f"{table.name}, given as --future, has no driver. It needs a column of numbers or "
-                f"categories that {panel.table.name} has too, {offer}."
+                f"{table.name}, given as {option.future}, has no driver. It needs a column of "
+                f"numbers or categories that {panel.table.name} has too, {offer}."
             )
         return cls(panel, table, names)
 
@@ -107,7 +108,7 @@ class Future:
             if stop[odd[0]] > start[odd[0]]:
                 raise GlassfitError(f"{self.table.name} has more than one row for {time}.")
             raise GlassfitError(
-                f"{self.table.name} has no row for {time}. --future needs one for every "
+                f"{self.table.name} has no row for {time}. {option.future} needs one for every "
                 f"{series.calendar.unit} of the horizon."
             )
         # A skipped hour takes the row of the hour before.

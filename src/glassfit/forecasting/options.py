@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from glassfit.files import bare_name
 from glassfit.parameters import count, number
+from glassfit.remedies import flags, option
 from glassfit.tables.formats.sources import Source
 from glassfit.tables.options import ReadOptions
 
@@ -22,15 +23,14 @@ class ForecastOptions:
     scheduler: str | None = None
 
     def __post_init__(self) -> None:
-        count(1, LONGEST_HORIZON).check("horizon", self.horizon)
+        count(1, LONGEST_HORIZON).check(option.horizon, self.horizon)
         share = number(lambda x: 0 < x < 1, "a share between 0 and 1, such as 0.9")
-        share.check("interval", self.interval)
+        share.check(option.interval, self.interval)
 
     def command(self, source: Source, reading: ReadOptions) -> str:
         """The command line that gives this forecast, without the folders or a cluster's address."""
-        words = ["glassfit", "forecast", bare_name(source, "TABLE"), "--target", self.target]
-        words += ["--time", self.time, "--horizon", str(self.horizon)]
-        words += [] if self.by is None else ["--by", self.by]
-        words += [] if self.future is None else ["--future", bare_name(self.future, "FUTURE")]
-        words += [] if self.interval == 0.9 else ["--interval", str(self.interval)]
-        return shlex.join([*words, *reading.flags()])
+        given = {"target": self.target, "time": self.time, "horizon": self.horizon, "by": self.by}
+        given["future"] = None if self.future is None else bare_name(self.future, "FUTURE")
+        given["interval"] = None if self.interval == 0.9 else self.interval
+        table = bare_name(source, "TABLE")
+        return shlex.join(["glassfit", "forecast", table, *flags(given), *reading.flags()])

@@ -11,6 +11,7 @@ from glassfit.forecasting.times.calendars import HOUR, WEEK, Calendar, Clock
 from glassfit.forecasting.times.inference import at_clock_change, inferred
 from glassfit.forecasting.times.spelling import Spelling
 from glassfit.numerics.arrays import Floats, Ints, Mask
+from glassfit.remedies import option
 from glassfit.tables.cells import as_text, row_list
 from glassfit.tables.table import Table
 
@@ -189,12 +190,12 @@ class Panel:
             few = 2 * column.n_unique() <= len(column)
             if few and frame.n_unique([time, column.name]) == frame.height:
                 return GlassfitError(
-                    f'{said} For a series of each, give --by "{column.name}". If that column is '
-                    "part of the time, join the two into one."
+                    f"{said} For a series of each, give {option.by(column.name)}. If that column "
+                    "is part of the time, join the two into one."
                 )
         return GlassfitError(
             f"{said} If they are of different series, name the column that tells them apart with "
-            "--by. Otherwise sum them first, or remove the copies."
+            f"{option.by}. Otherwise sum them first, or remove the copies."
         )
 
 

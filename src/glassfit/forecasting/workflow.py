@@ -19,6 +19,7 @@ from glassfit.forecasting.times.spelling import Spelling
 from glassfit.numerics.executor import Executor, executor_at
 from glassfit.numerics.threads import one_blas_thread, one_thread
 from glassfit.progress import progress
+from glassfit.remedies import option, spell
 from glassfit.tables import reader
 from glassfit.tables.formats.sources import Source
 from glassfit.tables.options import ReadOptions
@@ -54,7 +55,7 @@ def forecast_table(source: Source, options: ForecastOptions, reading: ReadOption
         future = None if options.future is None else Future.read(options.future, panel, reading)
         outcomes = _outcomes(panel, future, options, executor)
     outlooks = [found for found in outcomes.values() if isinstance(found, Outlook)]
-    skipped = {key: str(why) for key, why in outcomes.items() if isinstance(why, GlassfitError)}
+    skipped = {key: why.marked for key, why in outcomes.items() if isinstance(why, GlassfitError)}
     if isinstance(error := outcomes.get(None), GlassfitError):  # there is only this series
         raise error
     if not outlooks:
@@ -63,7 +64,8 @@ def forecast_table(source: Source, options: ForecastOptions, reading: ReadOption
     findings = [*cautions.of_table(panel, future), *_of_series(panel, outlooks, skipped)]
     table = _rows(panel, outlooks, options.horizon)
     command = options.command(source, reading)
-    return Forecasts(panel, options, command, outlooks, skipped, table, findings)
+    reasons = {key: spell(why) for key, why in skipped.items()}
+    return Forecasts(panel, options, command, outlooks, reasons, table, findings)
 
 
 def _panel(source: Source, options: ForecastOptions, reading: ReadOptions) -> Panel:
@@ -71,7 +73,9 @@ def _panel(source: Source, options: ForecastOptions, reading: ReadOptions) -> Pa
     table = reader.read(source, reading, keep=given)
     target, time, *by = names = [table.resolve(name) for name in given]
     if len(set(names)) < len(names):
-        raise GlassfitError("--target, --time and --by must name different columns.")
+        raise GlassfitError(
+            f"{option.target}, {option.time} and {option.by} must name different columns."
+        )
     if clashes := [name for name in (time, *by) if name in ADDED]:
         raise GlassfitError(f"The result has a column {quoted(clashes)} of its own. Rename yours.")
     if (kind := table.columns[target].kind) != "number":

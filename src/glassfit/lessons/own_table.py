@@ -10,6 +10,7 @@ import polars as pl
 from glassfit.diagnostics import GlassfitError, quoted
 from glassfit.lessons.frame import num
 from glassfit.lessons.sample import LessonData
+from glassfit.remedies import option, spell
 from glassfit.report.charts import SYMBOLS
 from glassfit.tables.options import DEFAULTS, ReadOptions
 from glassfit.tables.reader import read
@@ -42,7 +43,8 @@ class OwnTable:
         ]
         if unfit := [name for name in self._asked if name not in self._numbers]:
             raise GlassfitError(
-                f"--columns takes numbers that vary, other than the target, so not {quoted(unfit)}."
+                f"{option.columns} takes numbers that vary, other than the target, so not "
+                f"{quoted(unfit)}."
             )
 
     @cached_property
@@ -58,7 +60,7 @@ class OwnTable:
         if not (y := self._known_target()).dtype.is_numeric():
             raise GlassfitError(
                 f'This lesson predicts a number, and "{y.name}" is not one. Choose another '
-                "--target, or the perceptron or neighbors lesson."
+                f"{option.target}, or the perceptron or neighbors lesson."
             )
         return _checked(self._telling(width, y.name))
 
@@ -78,7 +80,7 @@ class OwnTable:
         if len(names) < 2:
             raise GlassfitError(
                 f"This lesson draws two columns of numbers, and has {quoted(names) or 'none'}. "
-                "Give a table with two, and name both or neither in --columns."
+                f"Give a table with two, and name both or neither in {option.columns}."
             )
         return _checked(self._cut(names[:2], None))
 
@@ -90,12 +92,14 @@ class OwnTable:
     def _known_target(self) -> pl.Series:
         if self._target is None:
             raise GlassfitError(
-                f"Say which column to predict with --target: {quoted(self._frame.columns)}."
+                f"Say which column to predict with {option.target}: {quoted(self._frame.columns)}."
             )
         if (y := self._frame[self._target].drop_nulls()).dtype.is_temporal():
-            raise GlassfitError(f'"{y.name}" holds dates. Give --target a number or a category.')
+            raise GlassfitError(
+                f'"{y.name}" holds dates. Give {option.target} a number or a category.'
+            )
         if y.is_empty():
-            raise GlassfitError(f'"{y.name}" is empty. Choose another --target.')
+            raise GlassfitError(f'"{y.name}" is empty. Choose another {option.target}.')
         return y
 
     def _telling(self, width: int, target: str) -> LessonData:
@@ -121,9 +125,9 @@ class OwnTable:
         story = f"{quoted(used)} from {self._name}."
         code = f"rows = glassfit.read_table({self._arguments()})[{used}].drop_nulls()"
         if len(self._numbers) > len(features):
-            story += (
-                f" This lesson uses {len(features)} of its {len(self._numbers):,} number columns"
-                f"{' beside the target' if self._target else ''}; --columns chooses."
+            story += spell(
+                f" This lesson uses {len(features)} of its {len(self._numbers):,} number "
+                f"columns{' beside the target' if self._target else ''}; {option.columns} chooses."
             )
         if dropped := self._frame.height - rows.height:
             story += f" Rows left out for a missing value: {dropped:,}."
@@ -147,8 +151,8 @@ class OwnTable:
 def _checked(sample: LessonData) -> LessonData:
     if len(sample) < LEAST_ROWS:
         raise GlassfitError(
-            f"A lesson needs {LEAST_ROWS} complete rows, and this one has {len(sample)}. "
-            "Add rows, or choose other --columns."
+            f"A lesson needs {LEAST_ROWS} complete rows, and this one has {len(sample)}. Add rows, "
+            f"or choose other {option.columns}."
         )
     for name, values in [*zip(sample.features, sample.X.T, strict=True), (sample.target, sample.y)]:
         if len(np.unique(values)) == 1:

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from glassfit.diagnostics import GlassfitError
 from glassfit.model.tasks.task import Task
 from glassfit.parameters import NOT_NEGATIVE
+from glassfit.remedies import option
 
-FLAGS = "--cost-false-positive", "--cost-false-negative"
+_COSTS = option.cost_false_positive, option.cost_false_negative
 
 
 @dataclass(frozen=True)
@@ -38,13 +39,15 @@ class Decision:
         task.check_request(interval, self.cutoff)
 
     def _check_costs(self, task: Task) -> None:
-        both = " and ".join(FLAGS)
+        both = " and ".join(map(str, _COSTS))
         task.check_positive(both)
         if self.costs is None:
             raise GlassfitError(f"Give both {both}: their ratio sets the threshold.")
         if self.threshold is not None:
-            raise GlassfitError("Give --threshold or the two costs, which set it; not both.")
-        for flag, cost in zip(FLAGS, self.costs, strict=True):
-            NOT_NEGATIVE.check(flag, cost)
+            raise GlassfitError(
+                f"Give {option.threshold} or the two costs, which set it; not both."
+            )
+        for named, cost in zip(_COSTS, self.costs, strict=True):
+            NOT_NEGATIVE.check(named, cost)
         if not any(self.costs):
             raise GlassfitError(f"{both} are both 0, so no threshold is better than another.")

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
 
 from glassfit.diagnostics import Finding
 
@@ -28,4 +27,4 @@ def _kind(finding: Finding) -> tuple[str, ...]:
 
 def _with_more(finding: Finding, parts: int) -> Finding:
     more = f" That is in one part of the table, and {parts:,} more showed the like."
-    return replace(finding, message=finding.message + more) if parts else finding
+    return finding.reworded(finding.marked + more) if parts else finding

@@ -22,9 +22,6 @@ from glassfit.numerics.arrays import Floats
 from glassfit.storage import stored
 from glassfit.storage.marks import UNSAVED, Before, SharedDims
 
-# Each says that the model may be far worse than its scores, whichever rows it is asked about.
-LASTING_DOUBTS = ("leak", "no_signal", "refit")
-
 
 @stored("table-model")
 @dataclass(frozen=True)
@@ -60,7 +57,7 @@ class TableModel:
         return [
             finding
             for finding in standing
-            if finding.code in LASTING_DOUBTS
+            if finding.kind.lasting
             # A target that may be no number puts every prediction in doubt.
             or (finding.code == "missing_code" and self.task.target in finding.columns)
         ]

@@ -18,6 +18,7 @@ from glassfit.pictures.convnet import Squares
 from glassfit.pictures.folders import Picture, holds_pictures, labelled, located, read_each
 from glassfit.pictures.model import FittedPictures
 from glassfit.pictures.transfer import Features
+from glassfit.remedies import flags, option
 
 SAMPLE = 15  # pictures whose sizes are looked at
 
@@ -32,7 +33,7 @@ class PictureOptions:
 
     @classmethod
     def of(cls, given: Mapping[str, Any]) -> Self:
-        known = [option.name for option in fields(cls)]
+        known = [one.name for one in fields(cls)]
         if others := [name for name in given if name not in known]:
             takes = quoted(name.replace("_", "-") for name in known)
             raise GlassfitError(
@@ -42,28 +43,23 @@ class PictureOptions:
         return cls(**given)
 
     def __post_init__(self) -> None:
-        (SHARE | NONE).check("--test-size", self.test_size)
-        count(0, 2**32 - 1).check("--seed", self.seed)
+        (SHARE | NONE).check(option.test_size, self.test_size)
+        count(0, 2**32 - 1).check(option.seed, self.seed)
         if self.test is not None and self.test_size is not None:
-            raise GlassfitError("Give --test or --test-size, not both.")
+            raise GlassfitError(f"Give {option.test} or {option.test_size}, not both.")
 
     def command(self, folder: PathLike) -> str:
-        switches = {"--pretrained": self.pretrained, "--gallery": self.gallery}
-        words = [
-            "glassfit",
-            "fit",
-            bare_name(folder),
-            *(flag for flag in switches if switches[flag]),
-        ]
-        given = {"--test": bare_name(self.test), "--test-size": self.test_size, "--seed": self.seed}
-        return shlex.join(words + [str(word) for pair in given.items() if pair[1] for word in pair])
+        given = {"pretrained": self.pretrained, "gallery": self.gallery}
+        more = {"test": bare_name(self.test), "test_size": self.test_size, "seed": self.seed}
+        words = flags({name: value for name, value in (given | more).items() if value})
+        return shlex.join(["glassfit", "fit", bare_name(folder), *words])
 
 
 def fit_folder(folder: Any, given: Mapping[str, Any]) -> FittedPictures:
     if not (isinstance(folder, str | os.PathLike) and holds_pictures(folder)):
         raise GlassfitError(
-            "Name the column to predict with --target (in Python, `target`), or give a folder "
-            "that has a subfolder of pictures for each class."
+            f"Name the column to predict with {option.target}, or give a folder that has a "
+            "subfolder of pictures for each class."
         )
     options = PictureOptions.of(given)
     train, test, findings = _listed(located(folder), options)
@@ -107,8 +103,8 @@ def _listed(
     train, test, findings = labelled(root)
     if test and (options.test or options.test_size):
         raise GlassfitError(
-            f"{root} has its own test pictures. Leave out --test and --test-size, or give only its "
-            "training folder."
+            f"{root} has its own test pictures. Leave out {option.test} and {option.test_size}, or "
+            "give only its training folder."
         )
     if options.test is not None:
         some, more, noticed = labelled(other := located(options.test))
@@ -147,6 +143,10 @@ def _squares(pictures: list[Picture]) -> Squares:
 def _doubts(fitted: FittedPictures, options: PictureOptions) -> list[Finding]:
     if fitted.assessment.scores["accuracy"].lower > fitted.baseline(fitted.assessment):
         return []
-    remedy = "Add pictures." if options.pretrained else "Try --pretrained, or add pictures."
+    remedy = (
+        "Add pictures."
+        if options.pretrained
+        else f"Try {option.pretrained(True)}, or add pictures."
+    )
     message = f"The model is not clearly better than always answering the commonest class. {remedy}"
     return [Finding("no_signal", (), message)]

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from glassfit.diagnostics import GlassfitError, suggestion
 from glassfit.files import bare_name
+from glassfit.remedies import flags, option
 from glassfit.stats.likelihoods import LIKELIHOODS
 from glassfit.tables.options import ReadOptions
 
@@ -31,12 +32,13 @@ class RegressOptions:
             _check_choice("kind of standard error", self.se, list(ERRORS))
         if self.cluster is not None and self.se not in (None, "hc1"):
             raise GlassfitError(
-                f"Clustered errors cannot also be {self.se}. Leave out --se, or give --se hc1."
+                f"Clustered errors cannot also be {self.se}. Leave out {option.se}, or give "
+                f"{option.se('hc1')}."
             )
         if self.exposure is not None and self.family in ("gaussian", "binomial"):
             raise GlassfitError(
-                f"--exposure turns an amount into a rate, which the {self.family} family cannot "
-                "fit. Add --family poisson, negative-binomial or gamma."
+                f"{option.exposure} turns an amount into a rate, which the {self.family} family "
+                f"cannot fit. Set {option.family} to poisson, negative-binomial or gamma."
             )
         if not isinstance(self.reference, Mapping):
             raise GlassfitError('reference takes a level for each column, as in {"town": "Brig"}.')
@@ -53,14 +55,8 @@ class RegressOptions:
     def command(self, source: object, reading: ReadOptions) -> str:
         """The command line that gives these options."""
         table = bare_name(source, "TABLE")
-        flags = [
-            *([("family", self.family)] if self.family != "gaussian" else []),
-            *(("reference", f"{name}={level}") for name, level in self.reference.items()),
-            *([("se", self.se)] if self.se else []),
-            *self.jobs.items(),
-        ]
-        words = [word for flag, value in flags for word in (f"--{flag}", value)]
-        words += ["--keep-codes"] if self.keep_codes else []
+        family = None if self.family == "gaussian" else self.family
+        words = flags(vars(self) | {"formula": None, "family": family})
         return shlex.join(["glassfit", "regress", table, self.formula, *words, *reading.flags()])
 
 

@@ -7,6 +7,7 @@ from glassfit.checks.people import people, to_split_by
 from glassfit.diagnostics import Finding
 from glassfit.model.report import Settled
 from glassfit.numerics.arrays import Mask
+from glassfit.remedies import option
 from glassfit.tables.table import Table
 
 REPEATED_PEOPLE = "repeated_people"
@@ -44,12 +45,13 @@ def repeated_people(
     if cluster is None and se is None:
         message = (
             f"{repeats}, and rows that share one are seldom independent. So the errors are "
-            f'clustered by it, as with --cluster "{name}". For others, give --se or --cluster.'
+            f"clustered by it, as with {option.cluster(name)}. For others, give {option.se} or "
+            f"{option.cluster}."
         )
         return name, [Settled(REPEATED_PEOPLE, (name,), message)]
-    given = f'--cluster "{cluster}"' if cluster else f"--se {se}"
+    given = option.cluster(cluster) if cluster else option.se(se)
     message = (
         f"{repeats}, but these errors take rows that share one to be independent, so they may be "
-        f'far too small. Give --cluster "{name}" in place of {given}.'
+        f"far too small. Give {option.cluster(name)} in place of {given}."
     )
     return None, [Finding(REPEATED_PEOPLE, (name,), message)]

@@ -14,6 +14,7 @@ from glassfit.regression.formula.atoms import levels_of, reference_of
 from glassfit.regression.formula.syntax import Node
 from glassfit.regression.formula.terms import FACTORS
 from glassfit.regression.sample import EstimationSample
+from glassfit.remedies import option
 from glassfit.tables.spellings.levels import answers
 
 
@@ -74,7 +75,7 @@ def response_of(sample: EstimationSample, family: str, arithmetic: Arithmetic) -
         row = int(wrong.argmax())
         raise GlassfitError(
             f'The {family} family needs a response {needs}, but "{node.label}" is {y[row]:g} in '
-            f"row {sample.lines[row]}. Correct such rows, or choose another --family."
+            f"row {sample.lines[row]}. Correct such rows, or choose another {option.family}."
         )
     return Response(node.label, family, y, variable.column, variable)
 
@@ -89,9 +90,12 @@ def _is_a_share(node: Node, frame: pl.DataFrame) -> bool:
 def _not_numbers(column: pl.Series) -> str:
     if column.dtype.is_temporal():
         return f'"{column.name}" holds dates. Model a number, such as the days until then.'
-    remedy = "`glassfit inspect` shows why it was not read as numbers, and --kind overrides that."
+    remedy = (
+        f"`glassfit inspect` shows why it was not read as numbers, and {option.kinds} overrides "
+        "that."
+    )
     return f'The response "{column.name}" holds {quoted(levels_of(column), 3)}. ' + (
-        "For two classes, add --family binomial." if column.n_unique() == 2 else remedy
+        f"For two classes, add {option.family('binomial')}." if column.n_unique() == 2 else remedy
     )
 
 
@@ -104,7 +108,8 @@ def _two_classes(sample: EstimationSample, node: Node) -> Response:
     if len(levels := levels_of(column)) != 2:
         raise node.mistake(
             f'The binomial family needs two values, but "{node.text}" has {len(levels):,}: '
-            f"{quoted(levels, 3)}. For totals, write I(successes/trials), with --weight trials."
+            f"{quoted(levels, 3)}. For totals, write I(successes/trials), with "
+            f"{option.weight('trials')}."
         )
     if column.name not in sample.references and answers(pl.Series(levels)).to_list() == ["1", "0"]:
         levels = levels[::-1]  # "Yes" sorts before "no", but is the event

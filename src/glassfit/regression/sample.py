@@ -16,6 +16,7 @@ from glassfit.regression.formula.syntax import Node, Sides, parse
 from glassfit.regression.formula.terms import FACTORS, Formula, expand, leaves
 from glassfit.regression.options import RegressOptions
 from glassfit.regression.repeats import repeated_people
+from glassfit.remedies import Option, option
 from glassfit.tables import reader
 from glassfit.tables.formats.sources import Source, load
 from glassfit.tables.options import ReadOptions
@@ -54,7 +55,9 @@ class EstimationSample:
         # A row that names nobody is a cluster of its own.
         codes = np.where(codes < 0, codes.max() + np.cumsum(codes < 0), codes)
         if codes.max() == 0:
-            raise GlassfitError(f'--cluster needs at least two clusters, but "{name}" has one.')
+            raise GlassfitError(
+                f'{option.cluster} needs at least two clusters, but "{name}" has one.'
+            )
         return np.asarray(codes)
 
 
@@ -99,7 +102,7 @@ def _column(names: list[str], table: str, node: Node) -> str:
     try:
         return resolve(node.text, names, table)
     except GlassfitError as error:
-        raise node.mistake(str(error)) from None
+        raise node.mistake(error.marked) from None
 
 
 def _for_the_dot(table: Table, sides: Sides, taken: set[str]) -> tuple[list[str], list[Finding]]:
@@ -149,14 +152,14 @@ def _usable_rows(
 def _check_amounts(table: Table, job: str, name: str) -> None:
     if (kind := table.columns[name].kind) != "number":
         raise GlassfitError(
-            f'--{job} needs a number in each row, but "{name}" was read as {kind}. '
-            "`glassfit inspect` shows why, and --kind overrides it."
+            f'{Option(job)} needs a number in each row, but "{name}" was read as {kind}. `glassfit '
+            f"inspect` shows why, and {option.kinds} overrides it."
         )
     values = table.frame[name]
     if len(lines := table.lines.filter(values < 0)):
         raise GlassfitError(f'The {job} "{name}" is negative in row {lines[0]}.')
     if job == "count" and len(lines := table.lines.filter(values != values.round())):
         raise GlassfitError(
-            f'--count says how often each row occurred, but "{name}" is not a whole number in row '
-            f"{lines[0]}. For rows of unequal precision, use --weight."
+            f'{option.count} says how often each row occurred, but "{name}" is not a whole number '
+            f"in row {lines[0]}. For rows of unequal precision, use {option.weight}."
         )

@@ -19,6 +19,7 @@ from glassfit.regression.options import RegressOptions
 from glassfit.regression.response import Response, response_of
 from glassfit.regression.results.record import table_model
 from glassfit.regression.sample import EstimationSample, read_sample
+from glassfit.remedies import option
 from glassfit.stats.covariance import Covariance
 from glassfit.stats.likelihoods import LIKELIHOODS
 from glassfit.tables.formats.sources import Source
@@ -72,8 +73,8 @@ def _check_references(sample: EstimationSample, design: FormulaDesign, response:
     known = {name for factor in design.factors for name in factor.columns}
     for name in sample.references.keys() - known - {response.classes and response.column}:
         raise GlassfitError(
-            f'--reference names "{name}", which is no category in the formula. '
-            "To make a number one, put it in factor()."
+            f'{option.reference} names "{name}", which is no category in the formula. To make a '
+            "number one, put it in factor()."
         )
 
 
@@ -97,7 +98,7 @@ def _check_determined(data: Observations, sample: EstimationSample) -> None:
     if not data.predictors.parameters:
         raise GlassfitError("The formula leaves nothing to estimate. Add a term, or the intercept.")
     if data.df < 1:
-        dropped = "".join(f" {f.message}" for f in sample.findings if f.code == "dropped_rows")
+        dropped = "".join(f" {f.marked}" for f in sample.findings if f.code == "dropped_rows")
         raise GlassfitError(
             f"The formula has a coefficient for each of the {counted(data.n, 'row')}, which leaves "
             f"none to measure their errors. Use fewer terms or levels, or `glassfit fit`.{dropped}"

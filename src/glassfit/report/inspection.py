@@ -4,11 +4,12 @@ from typing import Any
 
 from glassfit.diagnostics import counted
 from glassfit.explore.inspection import Inspection
+from glassfit.remedies import option, spell
 from glassfit.report.page import Block, Prose, TableBlock
 
 _OVERRIDES = (
-    'To read a column otherwise, give --kind "COLUMN=number" (or category, date, text or id), '
-    "--decimal, --date-format or --missing."
+    f"To read a column otherwise, give {option.kinds({'COLUMN': 'number'})} (or category, date, "
+    f"text or id), {option.decimal}, {option.date_format} or {option.missing}."
 )
 
 
@@ -18,7 +19,7 @@ def summary(found: Inspection) -> list[Block]:
     header = ["column", "kind", "missing", "mean", "read as"]
     return [
         TableBlock(header, [column_line(found, name) for name in names], "<<>><", title),
-        Prose(_OVERRIDES),
+        Prose(spell(_OVERRIDES)),
     ]
 
 

@@ -21,7 +21,6 @@ from glassfit.files import PathLike, replacing
 from glassfit.ownership import note_as_ours
 from glassfit.report import bidi
 from glassfit.report.charts import Chart
-from glassfit.report.findings import title_of
 from glassfit.report.svg.figure import drawn
 from glassfit.report.svg.markup import width
 
@@ -240,7 +239,7 @@ class Page:
 
 
 def callouts(findings: Iterable[Finding]) -> list[Block]:
-    return [Callout(title_of(f.code), f.message, warning=True, code=f.code) for f in findings]
+    return [Callout(f.kind.title, f.message, warning=True, code=f.code) for f in findings]
 
 
 def _within(blocks: Sequence[Block]) -> Iterator[Block]:

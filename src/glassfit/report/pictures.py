@@ -12,6 +12,7 @@ from glassfit.pictures import weights
 from glassfit.pictures.model import FittedPictures, PictureAssessment, PictureExample
 from glassfit.pictures.prediction import PictureEvaluation
 from glassfit.pictures.transfer import Transfer
+from glassfit.remedies import option, spell
 from glassfit.report import words
 from glassfit.report.fit import figures
 from glassfit.report.page import (
@@ -28,6 +29,8 @@ from glassfit.report.page import (
     TableBlock,
     callouts,
 )
+
+_GALLERY = option.gallery(True)
 
 
 def summary(found: FittedPictures | PictureEvaluation) -> list[Block]:
@@ -47,8 +50,8 @@ def summary(found: FittedPictures | PictureEvaluation) -> list[Block]:
 def _worst(fitted: FittedPictures) -> list[Block]:
     """The terminal names the worst mistakes, where the report doesn't show them."""
     wrong = [one.name for one in fitted.examples if one.answer != one.actual]
-    told = f"The worst mistakes: {quoted(wrong, 5)}. With --gallery, the report shows them."
-    return [Prose(told)] if wrong and not fitted.gallery else []
+    told = f"The worst mistakes: {quoted(wrong, 5)}. With {_GALLERY}, the report shows them."
+    return [Prose(spell(told))] if wrong and not fitted.gallery else []
 
 
 def record(found: FittedPictures | PictureEvaluation) -> dict[str, Any]:
@@ -123,7 +126,8 @@ def _verdict(fitted: FittedPictures) -> str:
 def _credit(fitted: FittedPictures) -> list[Block]:
     if isinstance(fitted.classifier, Transfer):
         return [Prose(f"The pretrained weights are {weights.CREDIT}.")]
-    return [Prose("For photographs, --pretrained is usually far more accurate.")]
+    advice = f"For photographs, {option.pretrained(True)} is usually far more accurate."
+    return [Prose(spell(advice))]
 
 
 def _scored(assessment: PictureAssessment) -> dict[str, Any]:
@@ -158,8 +162,8 @@ def _galleries(fitted: FittedPictures) -> list[Block]:
     mistakes = fitted.assessment.pictures - int(fitted.assessment.confusion.trace())
     told = f"It got {mistakes:,} of {counted(fitted.assessment.pictures, 'picture')} wrong."
     if not fitted.examples:
-        how = "To see the worst, and where in each the evidence lay, fit again with --gallery."
-        return [Prose(f"{told} {how}" if mistakes else told)]
+        how = f"To see the worst, and where in each the evidence lay, fit again with {_GALLERY}."
+        return [Prose(spell(f"{told} {how}") if mistakes else told)]
     if wrong:
         told += " The worst come first. A confident mistake may be a picture in the wrong folder."
     how = f"Beside each picture is where the evidence lay. {fitted.classifier.evidence_note}"

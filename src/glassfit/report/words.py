@@ -8,6 +8,7 @@ from glassfit.model.report import FitReport, Score
 from glassfit.model.table_model import TableModel
 from glassfit.model.tasks.deviance import DevianceRegression
 from glassfit.model.tasks.task import Task
+from glassfit.remedies import option, spell
 from glassfit.selection.family import ModelForm
 from glassfit.selection.metrics import METRICS
 
@@ -98,9 +99,9 @@ def _passed_over(report: FitReport) -> str:
     best = report.leaderboard[0].name
     if best == report.chosen.name or family(best).form is not ModelForm.ROWS:
         return ""
-    return (
+    return spell(
         f' "{best}" scored better, but its file would hold the rows of the table. To have it all '
-        f"the same, use --models {best}."
+        f"the same, use {option.models(best)}."
     )
 
 
@@ -113,11 +114,11 @@ def _cost_of_reading(fitted: TableModel) -> str:
         (entry for entry, kind in tried if kind.form.readable and kind.form.reads_features), None
     )
     if best is None:
-        return " It cannot be read; for a model that can, use --models additive."
+        return spell(f" It cannot be read; for a model that can, use {option.models('additive')}.")
     theirs, ours = (figure(report.metric, entry.value) for entry in (best, report.chosen))
-    return (
+    return spell(
         f" It cannot be read. The best model that can scored {label(report.metric)} {theirs} in "
-        f"the comparison, against {ours}; to get it, use --models {best.name}."
+        f"the comparison, against {ours}; to get it, use {option.models(best.name)}."
     )
 
 

@@ -17,6 +17,7 @@ from glassfit.diagnostics import GlassfitError
 from glassfit.features.encoder import columns
 from glassfit.features.numbers import learn_numbers, log_would_help, logged
 from glassfit.numerics.threads import time_limit
+from glassfit.remedies import option
 from glassfit.selection.choice import Comparison
 from glassfit.selection.dataset import Dataset
 from glassfit.selection.family import BREAKDOWNS, Family, ModelForm, Unsuited
@@ -91,7 +92,7 @@ class Search:
             advance(1)
         if not self._kept:
             reasons = "; ".join(f"{name}: {reason}" for name, reason in self.skipped.items())
-            raise GlassfitError(f"No model could be fitted ({reasons}). Try other --models.")
+            raise GlassfitError(f"No model could be fitted ({reasons}). Try other {option.models}.")
         self.chosen  # noqa: B018  (choosing may run more folds, which belong to the search)
 
     def best(self, family: Family | None = None) -> Candidate:
@@ -213,7 +214,7 @@ class Search:
             with time_limit(self.plan.deadline - time.monotonic() if timed else math.inf):
                 yield
         except TimeoutError:
-            self.skipped[label] = "the --budget ran out"
+            self.skipped[label] = "the time budget ran out"
         except Unsuited as reason:
             self.skipped[label] = str(reason)
         except BREAKDOWNS as error:

@@ -12,6 +12,7 @@ import numpy as np
 
 from glassfit.diagnostics import GlassfitError
 from glassfit.numerics.arrays import Ints, Mask
+from glassfit.remedies import option
 from glassfit.selection.dataset import Dataset
 
 FIRST_ORIGIN = 0.5  # forward validation learns from at least this share of the past
@@ -89,8 +90,8 @@ def _periods(dataset: Dataset) -> Ints:
     period = np.unique(dataset.known_times, return_inverse=True)[1]
     if period.max() == 0:
         raise GlassfitError(
-            f'"{dataset.time_column}" needs three different times: to learn from, to choose on '
-            "and to test on. Leave out --time, or give the later rows as --test."
+            f'"{dataset.time_column}" needs three different times: to learn from, to choose on and '
+            f"to test on. Leave out {option.time}, or give the later rows as {option.test}."
         )
     return period
 
@@ -98,6 +99,6 @@ def _periods(dataset: Dataset) -> Ints:
 def _count_groups(dataset: Dataset) -> int:
     if (count := len(np.unique(np.asarray(dataset.groups)))) < 2:
         raise GlassfitError(
-            "--group needs three groups: to learn from, to choose on and to test on."
+            f"{option.group} needs three groups: to learn from, to choose on and to test on."
         )
     return count

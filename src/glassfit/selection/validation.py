@@ -11,6 +11,7 @@ import numpy as np
 from glassfit.diagnostics import GlassfitError, collect_warnings
 from glassfit.numerics.arrays import Floats, Ints
 from glassfit.numerics.threads import parallel_map
+from glassfit.remedies import option
 from glassfit.selection.dataset import Dataset
 from glassfit.selection.family import Family, Fold, Setting, Size, SizedPath, Unsuited, setting
 from glassfit.selection.metrics import Metric, resampled_weights, spread
@@ -154,7 +155,7 @@ class Validation:
             return
         why = task.why_constant(self.dataset.y)
         raise GlassfitError(
-            f"--metric {self.metric.name} has no value here, as {why}. Use {task.metrics[0]}."
+            f"{option.metric(self.metric.name)} has no value here, as {why}. Use {task.metrics[0]}."
         )
 
     def loss(self, candidate: Candidate) -> float:

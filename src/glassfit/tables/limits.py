@@ -3,6 +3,7 @@
 import polars as pl
 
 from glassfit.diagnostics import GlassfitError
+from glassfit.remedies import option
 
 MAX_COLUMNS = 20_000
 MAX_CELL_LENGTH = 1_000_000
@@ -16,8 +17,8 @@ def check_shape(name: str, rows: int, columns: int, written: int | None = None) 
     """Refuse a table that is too wide, or far larger than the `written` cells of its file."""
     if columns > MAX_COLUMNS:
         raise GlassfitError(
-            f"{name} has {columns:,} columns, and the limit is {MAX_COLUMNS:,}. "
-            "Keep the columns that you need, or check --separator."
+            f"{name} has {columns:,} columns, and the limit is {MAX_COLUMNS:,}. Keep the columns "
+            f"that you need, or check {option.separator}."
         )
     if written is not None and rows * columns - written > MAX_BLANK_CELLS:
         raise GlassfitError(

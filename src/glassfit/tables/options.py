@@ -6,6 +6,7 @@ from typing import Any, Literal, get_args
 
 from glassfit.diagnostics import GlassfitError, suggestion
 from glassfit.numerics.forking import refuse_forked
+from glassfit.remedies import flags, option
 
 Kind = Literal["number", "category", "date", "text", "id", "empty"]
 
@@ -47,33 +48,24 @@ class ReadOptions:
         object.__setattr__(self, "kinds", _kinds(self.kinds or {}))
         _check_encoding(self.encoding)
         if self.decimal not in (None, ".", ","):
-            raise GlassfitError(f'--decimal is "." or ",", not "{self.decimal}".')
+            raise GlassfitError(f'{option.decimal} is "." or ",", not "{self.decimal}".')
         if self.date_format is not None and "%" not in str(self.date_format):
             raise GlassfitError(
-                f'--date-format takes strftime codes, such as "%d/%m/%Y", not "{self.date_format}".'
+                f'{option.date_format} takes strftime codes, such as "%d/%m/%Y", not '
+                f'"{self.date_format}".'
             )
         if self.header_row is not None:
             if not isinstance(self.header_row, int) or self.header_row < 1:
                 raise GlassfitError(
-                    f"--header-row counts from 1, so it cannot be {self.header_row}."
+                    f"{option.header_row} counts from 1, so it cannot be {self.header_row}."
                 )
             if self.no_header:
-                raise GlassfitError("Give --header-row or --no-header, not both.")
+                raise GlassfitError(f"Give {option.header_row} or {option.no_header}, not both.")
 
     def flags(self) -> list[str]:
         """The command-line arguments that give these options, not yet quoted for a shell."""
-        pairs = [
-            ("--sheet", self.sheet),
-            ("--separator", {"\t": "tab", " ": "space"}.get(self.separator or "", self.separator)),
-            ("--decimal", self.decimal),
-            ("--encoding", self.encoding),
-            ("--header-row", self.header_row),
-            *(("--missing", code) for code in self.missing),
-            ("--date-format", self.date_format),
-            *(("--kind", f"{name}={kind}") for name, kind in self.kinds.items()),
-        ]
-        words = [word for flag, value in pairs if value is not None for word in (flag, str(value))]
-        return [*words, "--no-header"] if self.no_header else words
+        separator = {"\t": "tab", " ": "space"}.get(self.separator or "", self.separator)
+        return flags(vars(self) | {"separator": separator})
 
 
 def _separator(given: str | None) -> str | None:
@@ -82,7 +74,7 @@ def _separator(given: str | None) -> str | None:
     separator = _SEPARATORS.get(str(given).lower(), str(given))
     if len(separator.encode()) != 1 or separator in '"\r\n':
         raise GlassfitError(
-            f'--separator is one character such as ";", or "tab" or "space", not "{given}".'
+            f'{option.separator} is one character such as ";", or "tab" or "space", not "{given}".'
         )
     return separator
 
@@ -93,7 +85,7 @@ def _kinds(given: Mapping[str, str]) -> dict[str, str]:
     for kind in given.values():
         if kind not in get_args(Kind):
             raise GlassfitError(
-                f'--kind knows no "{kind}". {suggestion(str(kind), get_args(Kind))}'
+                f'{option.kinds} knows no "{kind}". {suggestion(str(kind), get_args(Kind))}'
             )
     return {str(name): kind for name, kind in given.items()}
 
@@ -103,7 +95,7 @@ def _check_encoding(name: str | None) -> None:
         "a".encode(name or "utf-8")
     except (LookupError, TypeError, UnicodeError) as error:
         raise GlassfitError(
-            f'--encoding knows no "{name}". Give a name such as utf-8, cp1250 or shift_jis.'
+            f'{option.encoding} knows no "{name}". Give a name such as utf-8, cp1250 or shift_jis.'
         ) from error
 
 
@@ -113,7 +105,7 @@ DEFAULTS = ReadOptions()
 def read_options(given: dict[str, Any], others: Sequence[str] = ()) -> ReadOptions:
     """From a function's keywords. `others` are its own, which a mistyped one may have meant."""
     refuse_forked()  # every function that reads a table comes by here
-    known = [option.name for option in fields(ReadOptions)]
+    known = [one.name for one in fields(ReadOptions)]
     for name in given.keys() - set(known):
         hint = suggestion(name, [*known, *others])
         raise TypeError(f'There is no option "{name}". {hint}')

@@ -60,7 +60,7 @@ def test_look_alikes_are_not_dates(parse_column, cells):
 
 def test_true_ambiguity_asks_for_the_format(parse, parse_column):
     cells = ["01/02/2024", "03/04/2024"]
-    with pytest.raises(GlassfitError, match=r'"01/02/2024" in row 2.*--date-format'):
+    with pytest.raises(GlassfitError, match=r'"01/02/2024" in row 2.*date_format='):
         parse_column(cells)
     assert parse_column(cells, date_format="%d/%m/%Y").frame["v"][0] == datetime(2024, 2, 1)
     assert parse_column(cells, date_format="%m.%d.%y").frame["v"][0] == datetime(2024, 1, 2)
@@ -74,7 +74,7 @@ def test_one_late_row_settles_the_order(parse_column):
 
 def test_a_given_format_reads_what_is_not_guessed(parse_column):
     assert parse_column([20240131, 20230902], date_format="%Y%m%d").frame["v"].to_list() == DAYS
-    with pytest.raises(GlassfitError, match="--date-format cannot be"):
+    with pytest.raises(GlassfitError, match="`date_format` cannot be"):
         parse_column(["2024-01-31 18"], date_format="%Y-%m-%d %H")
 
 

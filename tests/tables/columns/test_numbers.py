@@ -70,7 +70,7 @@ def test_the_rest_of_the_file_settles_an_ambiguous_column(parse, content, value)
 )
 def test_true_ambiguity_asks_for_the_decimal_mark(parse, cell, point, comma):
     content = f"a;b\n5;1\n{cell};2\n"
-    with pytest.raises(GlassfitError, match=f'"a" .* "{cell}" in row 3.*--decimal'):
+    with pytest.raises(GlassfitError, match=f'"a" .* "{cell}" in row 3.*decimal='):
         parse(content)
     assert parse(content, decimal=".").frame["a"][1] == point
     assert parse(content, decimal=",").frame["a"][1] == comma

@@ -90,9 +90,9 @@ def test_a_gap_that_cannot_be_placed_is_refused(parse):
 def test_windows_1252_is_announced_and_another_code_page_can_be_named(parse):
     content = "miasto,n\nGdańsk,1\nŁódź,2\n".encode("cp1250")
     (finding,) = parse(content).findings
-    assert "--encoding" in finding.message
+    assert "`encoding`" in finding.message
     assert parse(content, encoding="cp1250").frame["miasto"].to_list() == ["Gdańsk", "Łódź"]
-    with pytest.raises(GlassfitError, match="--encoding"):
+    with pytest.raises(GlassfitError, match="`encoding`"):
         parse(content, encoding="utf-8")
 
 

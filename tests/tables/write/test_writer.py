@@ -117,6 +117,6 @@ def test_an_unknown_suffix_and_a_clash_are_refused():
     with pytest.raises(GlassfitError, match=r"end its name in .csv"):
         check_suffix("out.doc")
     table, added = part(read({"prediction": 1}))
-    with pytest.raises(GlassfitError, match=r'already has "prediction".*--prefix'):
+    with pytest.raises(GlassfitError, match=r'already has "prediction".*prefix='):
         with_prefix(table, added)
     assert with_prefix(table, added, "new_").columns == ["new_prediction"]

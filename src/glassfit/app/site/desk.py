@@ -42,7 +42,7 @@ class Desk:
         return HTMLResponse(html, status)
 
     def worded(self, findings: Iterable[Finding]) -> list[Finding]:
-        return [Finding(f.code, f.columns, self.store.unplaced(f.message)) for f in findings]
+        return [one.reworded(self.store.unplaced(one.marked)) for one in findings]
 
 
 def see(path: str) -> RedirectResponse:

@@ -13,8 +13,10 @@ from glassfit.app.guard import Access
 from glassfit.app.site.desk import TEMPLATES, Desk
 from glassfit.app.site.jobs import Jobs
 from glassfit.app.site.pages import models, playground, runs, tables
+from glassfit.app.site.settings import FormSettings
 from glassfit.app.site.store import Store
 from glassfit.diagnostics import GlassfitError
+from glassfit.remedies import spelling
 
 HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src 'self' data:; base-uri 'none'; "
@@ -38,7 +40,8 @@ def site(store: Store, access: Access) -> FastAPI:
 
     @routes.middleware("http")
     async def dress(request: Request, answer: Callable[[Request], Awaitable[Response]]) -> Response:
-        response = await answer(request)
+        with spelling(FormSettings().control):
+            response = await answer(request)
         for name, value in HEADERS.items():
             response.headers.setdefault(name, value)
         if "token" in request.query_params:  # links and forms then need not carry it

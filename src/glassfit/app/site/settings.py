@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from glassfit.app.site.questions import QUESTIONS, Field, Question
-from glassfit.diagnostics import GlassfitError, suggestion
+from glassfit.diagnostics import GlassfitError, quoted, suggestion
+from glassfit.remedies import Option, flags
 from glassfit.tables.options import ReadOptions
 
 READING = (
@@ -62,11 +63,27 @@ class FormSettings:
         return _given(own | {"drop": self.drop if self.drop and self.question.drops else None})
 
     def command_line(self, table: str) -> str:
-        words = ["glassfit", self.command, table]
-        for name, value in self.options.items():
-            text = ",".join(value) if isinstance(value, list) else str(value)
-            words += [text] if name == "formula" else [f"--{name}", text]
-        return shlex.join([*words, *ReadOptions(**self.read_options).flags()])
+        options = self.options
+        formula = [options.pop("formula")] if "formula" in options else []
+        words = [*formula, *flags(options), *ReadOptions(**self.read_options).flags()]
+        return shlex.join(["glassfit", self.command, table, *words])
+
+    def control(self, named: Option) -> str:
+        """Spell an option as the control on the screen that sets it, or say that none does."""
+        name, value = named.name, named.value
+        if named.is_command:
+            return f'the question "{QUESTIONS[name].title}"'
+        if name == "drop" and self.question.drops:
+            return f'"Use" unticked for {quoted(value)}' if value else 'the "Use" boxes'
+        if name == "kinds":
+            kinds = (f'the "Kind" of "{one}" set to {kind}' for one, kind in (value or {}).items())
+            return " and ".join(kinds) or 'a column\'s "Kind"'
+        values = value if isinstance(value, list) else [value]
+        set_to = "" if value is None or value is True else f" set to {quoted(values)}"
+        labels = {one.name: one.label for one in (*READING, *self.question.fields)}
+        if name in labels:
+            return f'"{labels[name]}"{set_to}'
+        return f'the option "{name.replace("_", " ")}"{set_to} (not in the app)'
 
     def python(self, table: str) -> str:
         keywords = (

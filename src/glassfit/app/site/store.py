@@ -25,6 +25,7 @@ from starlette.exceptions import HTTPException
 
 from glassfit.diagnostics import GlassfitError
 from glassfit.files import replacing
+from glassfit.remedies import option
 
 _STAMP = "%Y%m%d-%H%M%S-%f"
 _ID = re.compile(r"\d{8}-\d{6}-\d{6}-[0-9a-f]{4}")
@@ -111,7 +112,7 @@ class Store:
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         except OSError as error:
             raise GlassfitError(
-                f"Cannot make the folder {folder}: {error.strerror}. Give another --folder."
+                f"Cannot make the folder {folder}: {error.strerror}. Give another {option.folder}."
             ) from error
         return cls(folder)
 

@@ -15,6 +15,7 @@ from glassfit.app.site.settings import FormSettings
 from glassfit.app.site.store import StoreEntry
 from glassfit.diagnostics import GlassfitError
 from glassfit.model.report import Score
+from glassfit.remedies import spelling
 from glassfit.report import words
 from glassfit.selection.search import Search
 
@@ -48,8 +49,9 @@ def _standings(search: Search) -> dict[str, Any]:
     return {"metric": words.label(metric), "standings": rows}
 
 
-def answer(run: StoreEntry, table: Path, reporter: Reporter) -> dict[str, Any]:
-    settings = FormSettings(**run.read("request")["settings"])
+def answer(
+    run: StoreEntry, table: Path, settings: FormSettings, reporter: Reporter
+) -> dict[str, Any]:
     os.chdir(table.parent)  # so that messages and the report call the file by its name
     reporter.tell(stage="Reading the table")
     found = _COMMANDS[settings.command](table.name, **settings.options, **settings.read_options)
@@ -99,10 +101,12 @@ def main(run: StoreEntry, table: Path) -> None:
     reporter = Reporter(run)
     progress.watch_with(reporter.watch)
     progress.announce_compiling_with(lambda note: reporter.tell(note=note))
-    try:
-        run.write("outcome", answer(run, table, reporter))
-    except GlassfitError as error:
-        run.write("outcome", {"state": "failed", "lead": str(error)})
+    settings = FormSettings(**run.read("request")["settings"])
+    with spelling(settings.control):
+        try:
+            run.write("outcome", answer(run, table, settings, reporter))
+        except GlassfitError as error:
+            run.write("outcome", {"state": "failed", "lead": str(error)})
 
 
 if __name__ == "__main__":

@@ -20,6 +20,7 @@ from glassfit.explore.layout import fewest_shown
 from glassfit.explore.space import FeatureSpace, sample_of
 from glassfit.numerics.arrays import Floats, Ints
 from glassfit.parameters import among
+from glassfit.remedies import option
 
 METHODS = ("auto", "gaps", "kmeans", "mixture")
 MOST_CLUSTERS = 100
@@ -66,7 +67,7 @@ def find_clusters(
     space: FeatureSpace, count: int | None = None, seed: int = 0, method: str = "auto"
 ) -> Clusters:
     """As many clusters as the method finds, which may be one, or else `count` of them."""
-    among(METHODS).check("--method", method)
+    among(METHODS).check(option.method, method)
     if count is not None:
         _check_count(count, space)
     fewer = _sample(space, MIXTURE_SHARE, count, seed)
@@ -151,11 +152,13 @@ def _sample(space: FeatureSpace, share: float, count: int | None, seed: int) -> 
 
 def _check_count(count: int, space: FeatureSpace) -> None:
     if not 1 <= count <= MOST_CLUSTERS:
-        raise GlassfitError(f"--clusters takes a number from 1 to {MOST_CLUSTERS}, not {count}.")
+        raise GlassfitError(
+            f"{option.clusters} takes a number from 1 to {MOST_CLUSTERS}, not {count}."
+        )
     if count > (distinct := space.distinct_rows()):
         raise GlassfitError(
-            f"--clusters is {count}, but {space.table.name} has only {distinct} distinct rows "
-            "in the columns used. Ask for fewer."
+            f"{option.clusters} is {count}, but {space.table.name} has only {distinct} distinct "
+            "rows in the columns used. Ask for fewer."
         )
 
 
@@ -190,7 +193,7 @@ def _unclear(method: str, asked: int | None, made: int, tried: list[Cut], rows: 
             "parts of one cloud, such as a skewed one."
         )
     elif found > 1 and (found != made or method == "kmeans"):
-        flag = "--clusters" if found != made else "--method"
+        flag = option.clusters if found != made else option.method
         message = (
             f"There is no clear structure of {made} {'round ' if found == made else ''}clusters: "
             f"gaps keep {found} groups apart. Leave out {flag} to get those."
@@ -202,7 +205,7 @@ def _unclear(method: str, asked: int | None, made: int, tried: list[Cut], rows: 
         then = (
             "These clusters are slices, not natural groups."
             if asked
-            else "All are in cluster 1. To cut them up anyway, give --clusters N."
+            else f"All are in cluster 1. To cut them up anyway, give {option.clusters}."
         )
         why = "one component describes the rows best" if method == "mixture" else why
         message = f"There is no clear structure: {why}. {then}"

@@ -16,6 +16,7 @@ from glassfit.diagnostics import Finding, GlassfitError, quoted
 from glassfit.explore.mixtures import Mixtures, in_standard_units
 from glassfit.explore.space import FeatureSpace, sample_of
 from glassfit.numerics.blocks import ArrayRows
+from glassfit.remedies import option
 from glassfit.unsupervised.em import least_variances
 
 SEARCH_ROWS, SEARCH_CELLS, FEWEST_SEARCHED = 5_000, 60_000, 1_000
@@ -36,11 +37,13 @@ def restore(space: FeatureSpace, noise: float, seed: int) -> Restored:
     layout = space.layout
     if not 0 < noise < math.inf:
         raise GlassfitError(
-            f"--denoise takes the noise's standard deviation, above 0, not {noise}."
+            f"{option.denoise} takes the noise's standard deviation, above 0, not {noise}."
         )
     noisy = np.array([not layout.is_date(name) for name in layout.number_names], dtype=bool)
     if not noisy.any():
-        raise GlassfitError(f"--denoise restores numbers, and {space.table.name} has none in use.")
+        raise GlassfitError(
+            f"{option.denoise} restores numbers, and {space.table.name} has none in use."
+        )
     variances = (np.minimum(noise, 1e50 * layout.scale.clip(max=1e200)) / layout.scale * noisy) ** 2
     most = min(SEARCH_ROWS, max(SEARCH_CELLS // layout.width, FEWEST_SEARCHED))
     sample = sample_of(len(space), most, seed)
@@ -61,6 +64,7 @@ def restore(space: FeatureSpace, noise: float, seed: int) -> Restored:
 def _too_noisy(names: list[str], noise: float) -> tuple[Finding, ...]:
     message = (
         f"Noise of {noise:g} is more than all the spread in {quoted(names)}, so little but the "
-        "mean is left. SIGMA is in the columns' own units; choose like columns with --features."
+        "mean is left. The noise is in the columns' own units; choose like columns with "
+        f"{option.features}."
     )
     return (Finding("too_noisy", tuple(names), message),) if names else ()

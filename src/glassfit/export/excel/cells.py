@@ -6,6 +6,7 @@ from functools import cache
 from typing import Any
 
 from glassfit.diagnostics import GlassfitError
+from glassfit.remedies import option
 
 ACCENT = "#1F4E79"
 _MOST_CHARACTERS = 32_767
@@ -71,7 +72,7 @@ class BookSheet:
         elif len(value) > _MOST_CHARACTERS:
             raise GlassfitError(
                 f'A cell holds {_MOST_CHARACTERS:,} characters, and "{value[:30]}…" has more. '
-                "Shorten it, or export with --sql."
+                f"Shorten it, or export with {option.sql}."
             )
         elif value.startswith("<r>"):  # XlsxWriter would take it for its own markup
             self.page.write_rich_string(row, column, "<", "r", value[2:], style)

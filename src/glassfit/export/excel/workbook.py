@@ -20,6 +20,7 @@ from glassfit.export.program import Program, as_scored, check_readable, printed
 from glassfit.expressions.evaluator import Evaluator, epoch_days
 from glassfit.model.table_model import TableModel
 from glassfit.model.terms.view import CurveView
+from glassfit.remedies import option
 from glassfit.tables.table import Column
 from glassfit.tables.write.xlsx_writer import workbook_in
 
@@ -82,13 +83,13 @@ def _check_fits(model: _PrintedModel, rows: pl.DataFrame) -> None:
     width = rows.width + len(model.program.results) + len(model.steps)
     if (widest := max(width, len(model.formulas.lookups) + rows.width)) > MOST_COLUMNS:
         raise GlassfitError(
-            f"This model needs {widest:,} columns, and a sheet has {MOST_COLUMNS:,}. "
-            "Export it with --sql, or fit on fewer --features."
+            f"This model needs {widest:,} columns, and a sheet has {MOST_COLUMNS:,}. Export it "
+            f"with {option.sql}, or fit on fewer {option.features}."
         )
     if rows.height > (most := min(MOST_ROWS, MOST_FORMULAS // width)):
         raise GlassfitError(
             f"With {width:,} cells a row, a workbook is too slow past {most:,} rows, and there are "
-            f"{rows.height:,}. Give fewer --rows, or use --sql or `glassfit predict`."
+            f"{rows.height:,}. Give fewer {option.rows}, or use {option.sql} or `glassfit predict`."
         )
 
 

@@ -7,6 +7,7 @@ from glassfit.export.sql.engines import DuckDB, PostgreSQL, SQLite
 from glassfit.export.sql.mysql import MySQL
 from glassfit.export.sql.reading import SqlDialect
 from glassfit.export.sql.warehouses import BigQuery, Spark
+from glassfit.remedies import option
 
 DIALECTS: dict[str, type[SqlDialect]] = {
     **{"sqlite": SQLite, "duckdb": DuckDB, "postgres": PostgreSQL},
@@ -23,6 +24,8 @@ def dialect_named(name: str) -> type[SqlDialect]:
     raise GlassfitError(
         f'There is no SQL for "{name}" that is known to give what `predict` gives. '
         + (f'Did you mean "{meant[0]}"? ' if meant else "")
-        + f"The dialects are {', '.join(DIALECTS)}. For another database, export with --onnx, "
-        "or load the output of `glassfit predict`."
+        + (
+            f"The dialects are {', '.join(DIALECTS)}. For another database, export with "
+            f"{option.onnx}, or load the output of `glassfit predict`."
+        )
     )

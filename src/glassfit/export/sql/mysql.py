@@ -12,6 +12,7 @@ from glassfit.export.spellings import PADDING
 from glassfit.export.sql.reading import SqlDialect
 from glassfit.export.sql.standard import without_nul
 from glassfit.expressions.tree import Expr, apply, case, constant, step
+from glassfit.remedies import option
 from glassfit.tables.table import Column
 
 _MOST_LAYERS = 60  # MySQL nests 63 selects, and MariaDB's WITH has 64 parts
@@ -76,8 +77,8 @@ class MySQL(SqlDialect):
     def check_size(self, layers: int, characters: int) -> None:
         if layers > _MOST_LAYERS:
             raise GlassfitError(
-                f"This model needs {layers} nested queries, and MySQL allows {_MOST_LAYERS}. "
-                "Give --dialect duckdb, or fit on fewer --features."
+                f"This model needs {layers} nested queries, and MySQL allows {_MOST_LAYERS}. Give "
+                f"{option.dialect('duckdb')}, or fit on fewer {option.features}."
             )
 
     def literal(self, value: float | str) -> str:

@@ -11,6 +11,7 @@ from glassfit.export.sql.dialects import dialect_named
 from glassfit.export.sql.reading import SqlDialect
 from glassfit.export.sql.standard import wrapped
 from glassfit.model.table_model import TableModel
+from glassfit.remedies import option
 from glassfit.tables.table import Column
 
 Results = dict[str, Snippet]  # by their quoted names
@@ -172,7 +173,8 @@ def _layers(
         if len(present) > printer.most_columns:
             raise GlassfitError(
                 f"This model needs {len(present):,} columns at once, and {printer.title} allows "
-                f"{printer.most_columns:,}. Give --dialect duckdb, or fit on fewer --features."
+                f"{printer.most_columns:,}. Give {option.dialect('duckdb')}, or fit on fewer "
+                f"{option.features}."
             )
 
 

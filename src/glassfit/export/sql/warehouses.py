@@ -6,6 +6,7 @@ from typing import ClassVar
 from glassfit.diagnostics import GlassfitError
 from glassfit.export.sql.reading import SqlDialect
 from glassfit.export.sql.standard import without_nul
+from glassfit.remedies import option
 from glassfit.tables.table import Column
 
 _LONGEST_NAME = 300  # of a column in BigQuery
@@ -91,7 +92,8 @@ class BigQuery(_Escaping):
         if characters > _LONGEST_QUERY:
             raise GlassfitError(
                 f"This model takes {characters:,} characters of SQL, and BigQuery allows "
-                f"{_LONGEST_QUERY:,}. Give --dialect duckdb, or fit on fewer --features."
+                f"{_LONGEST_QUERY:,}. Give {option.dialect('duckdb')}, or fit on fewer "
+                f"{option.features}."
             )
 
     def header(self, column: Column) -> str:

@@ -34,7 +34,7 @@ class Additive(AdaptiveFamily):
 
     def obstacle(self, dataset: Dataset) -> str | None:
         few = len(dataset) < FEWEST_ROWS and not dataset.texts
-        return f"it needs {FEWEST_ROWS} rows, unless named in --models" if few else None
+        return f"it needs {FEWEST_ROWS} rows, unless it is asked for by name" if few else None
 
     def streams_on(self, dataset: Dataset) -> bool:
         """Words and options are learned from rows in memory."""

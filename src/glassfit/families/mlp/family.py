@@ -54,7 +54,7 @@ class Committees(AdaptiveFamily):
 
     def obstacle(self, dataset: Dataset) -> str | None:
         few = len(dataset) < FEWEST_ROWS
-        return f"it needs {FEWEST_ROWS} rows, unless named in --models" if few else None
+        return f"it needs {FEWEST_ROWS} rows, unless it is asked for by name" if few else None
 
     def candidates(self, search: Search, preparation: Preparation) -> Iterator[Candidate]:
         """In a race the scout runs alone first, and stands for the family if that cannot win."""

@@ -9,6 +9,7 @@ import polars as pl
 from glassfit.diagnostics import GlassfitError, shortened
 from glassfit.forecasting.times.calendars import DAY, Calendar, Clock, as_dates
 from glassfit.numerics.arrays import Floats, Ints
+from glassfit.remedies import option
 from glassfit.tables.cells import as_text, trimmed
 from glassfit.tables.spellings import dates, periods
 from glassfit.tables.table import Table
@@ -45,8 +46,9 @@ class Spelling:
         if table.columns[column].kind != "number":
             example = f', such as "{shortened(text[0])}"' if len(text) else ""
             raise GlassfitError(
-                f'--time needs dates, periods or years, but "{column}" holds other cells{example}. '
-                "Write them as 2024-03-31, 2024-03, 2024 Q1 or 2024, or give --date-format."
+                f'{option.time} needs dates, periods or years, but "{column}" holds other '
+                f"cells{example}. Write them as 2024-03-31, 2024-03, 2024 Q1 or 2024, or give "
+                f"{option.date_format}."
             )
         return cls(column, False, whole=bool((values % 1 == 0).all()))
 

@@ -14,6 +14,7 @@ from glassfit.model.links import Link, Logit, Softmax
 from glassfit.model.scale import LinkScale, Moved
 from glassfit.model.tasks.task import Task
 from glassfit.numerics.arrays import Array, Floats, Ints, Mask
+from glassfit.remedies import option
 from glassfit.storage import stored
 
 
@@ -75,17 +76,19 @@ class Classification(Task):
     def check_request(self, interval: float | None, threshold: float | None) -> None:
         if interval is not None:
             raise GlassfitError(
-                f'--interval is for numbers, and "{self.target}" is a class. '
-                "The probability columns say how sure the model is."
+                f'{option.interval} is for numbers, and "{self.target}" is a class. The '
+                "probability columns say how sure the model is."
             )
         if threshold is not None and self.positive is None:
-            raise GlassfitError("--threshold needs a fit with --positive CLASS.")
+            raise GlassfitError(f"{option.threshold} needs a fit with {option.positive}.")
         if threshold is not None and not 0 <= threshold <= 1:
-            raise GlassfitError(f"--threshold takes a probability from 0 to 1, not {threshold}.")
+            raise GlassfitError(
+                f"{option.threshold} takes a probability from 0 to 1, not {threshold}."
+            )
 
     def check_positive(self, needing: str) -> None:
         if self.positive is None:
-            raise GlassfitError(f"{needing} need a fit with --positive CLASS.")
+            raise GlassfitError(f"{needing} need a fit with {option.positive}.")
 
     def decide(self, probabilities: Floats, threshold: float | None = None) -> Ints:
         """The likeliest class; or with a threshold, the positive one wherever it is that likely."""

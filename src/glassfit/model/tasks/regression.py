@@ -17,6 +17,7 @@ from glassfit.model.scale import LinkScale, Moved, rounded
 from glassfit.model.tasks.task import Task
 from glassfit.model.wording import in_units_apart
 from glassfit.numerics.arrays import Array, Floats, Ints
+from glassfit.remedies import option
 from glassfit.storage import stored
 from glassfit.storage.marks import REQUIRED, Dims
 
@@ -81,10 +82,10 @@ class Regression(Task):
     def check_request(self, interval: float | None, threshold: float | None) -> None:
         if interval is not None and not 0 < interval < 1:
             raise GlassfitError(
-                f"--interval takes a share between 0 and 1, such as 0.9, not {interval}."
+                f"{option.interval} takes a share between 0 and 1, such as 0.9, not {interval}."
             )
         if threshold is not None:
-            raise GlassfitError("--threshold needs classes, not regression.")
+            raise GlassfitError(f"{option.threshold} needs classes, not regression.")
 
     def check_positive(self, needing: str) -> None:
         raise GlassfitError(f'{needing} need classes, and "{self.target}" is a number.')

@@ -19,6 +19,7 @@ from glassfit.features.variable import Variable
 from glassfit.numerics.doubles import Doubles
 from glassfit.regression.formula.syntax import Node
 from glassfit.regression.formula.terms import ARITHMETIC
+from glassfit.remedies import option
 
 _OPERATORS = {"+": "add", "-": "subtract", "*": "multiply", "/": "divide"}
 _BASES = {"log2": 2, "log10": 10}
@@ -87,8 +88,8 @@ class Arithmetic:
         name, column = node.text, self.frame[node.text]
         if column.dtype == pl.String:
             raise node.mistake(
-                f'This needs numbers, but "{name}" holds text such as "{column[0]}". '
-                "`glassfit inspect` shows why, and --kind overrides it."
+                f'This needs numbers, but "{name}" holds text such as "{column[0]}". `glassfit '
+                f"inspect` shows why, and {option.kinds} overrides it."
             )
         if name not in self._columns:
             dated = column.dtype.is_temporal()

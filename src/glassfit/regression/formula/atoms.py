@@ -16,6 +16,7 @@ from glassfit.numerics.arrays import Floats, Ints
 from glassfit.regression.formula.arithmetic import Arithmetic, values_of
 from glassfit.regression.formula.syntax import LOGICAL, Node
 from glassfit.regression.formula.terms import FACTORS
+from glassfit.remedies import option
 from glassfit.tables.table import match
 
 HIGHEST_DEGREE = 20
@@ -98,8 +99,8 @@ class Atoms:
         if node.kind == "call" and node.text in FACTORS:
             if len(node.args) != 1 or node.args[0].kind != "name":
                 raise node.mistake(
-                    f"{node.text}() takes one column. To choose its reference level, "
-                    "give --reference COL=LEVEL."
+                    f"{node.text}() takes one column. To choose its reference level, give "
+                    f"{option.reference}."
                 )
             return self._factor(node, node.args[0].text)
         if node.kind == "call" and node.text == "poly":
@@ -111,7 +112,9 @@ class Atoms:
     def _factor(self, node: Node, name: str) -> Factor:
         column = self.arithmetic.frame[name]
         if column.dtype.is_temporal():
-            raise node.mistake(f'"{name}" holds dates. Read them as levels: --kind {name}=category')
+            raise node.mistake(
+                f'"{name}" holds dates. Read them as levels: {option.kinds({name: "category"})}'
+            )
         if len(levels := levels_of(column)) < 2:
             raise node.mistake(
                 f'"{name}" is "{levels[0]}" in every row that is used, so there is nothing to '

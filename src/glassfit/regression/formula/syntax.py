@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from glassfit.diagnostics import GlassfitError
+from glassfit.remedies import option
 
 DEEPEST = 40
 EXAMPLE = "y ~ x + group"
@@ -19,7 +20,7 @@ _SIGN_BINDING = 5
 _QUOTING = "Put a name that has spaces or signs between back-quotes, as in `body mass`."
 _REMEDIES = {
     "`": "This back-quote is never closed.",
-    "|": "There are no random effects. For rows that come in groups, use --cluster.",
+    "|": f"There are no random effects. For rows that come in groups, use {option.cluster}.",
 }
 
 

@@ -11,6 +11,7 @@ from glassfit.regression.analysis import Analysis
 from glassfit.regression.estimation.inference import robust
 from glassfit.regression.estimation.irls import Separation
 from glassfit.regression.results.codes import coded_slopes
+from glassfit.remedies import option
 from glassfit.stats.clusters import Conventional
 from glassfit.stats.likelihoods import BinomialLikelihood, GaussianLikelihood, PoissonLikelihood
 
@@ -116,10 +117,13 @@ def _exact_fit(analysis: Analysis) -> Iterator[Finding]:
 
 def _not_counts(analysis: Analysis) -> Iterator[Finding]:
     options, data, what = analysis.options, analysis.data, f'"{analysis.response.label}"'
-    y, remedy = data.y, "For a rate, give the count and --exposure; for an amount, add --se hc1."
+    y, robust = data.y, option.se("hc1")
+    remedy = f"For a rate, give the count and {option.exposure}; for an amount, add {robust}."
     if options.family == "binomial" and not analysis.response.classes:
         y, what = y * data.weights, f"{what} times its weight"
-        remedy = "Give the number of trials as --weight; for a share of no trials, add --se hc1."
+        remedy = (
+            f"Give the number of trials as {option.weight}; for a share of no trials, add {robust}."
+        )
     fractions = np.abs(y - np.round(y)) > ROUNDED_SHARE * (options.family == "binomial")
     if options.errors == "classic" and not analysis.fit.family.dispersed and fractions.any():
         message = (
@@ -137,7 +141,7 @@ def _dispersion(analysis: Analysis) -> Iterator[Finding]:
     if analysis.options.family != fit.family.name:
         message = (
             f'"{response.label}" varies no more than Poisson counts do, so θ is infinite and this '
-            "is the Poisson fit. Use --family poisson."
+            f"is the Poisson fit. Use {option.family('poisson')}."
         )
         yield Finding("no_overdispersion", (response.column,), message)
         return
@@ -148,7 +152,7 @@ def _dispersion(analysis: Analysis) -> Iterator[Finding]:
         message = (
             f'"{response.label}" varies {ratio:.1f} times as much as Poisson counts would, so the '
             f"errors should be about {ratio**0.5:.1f} times as large, and the p-values are too "
-            "small. Use --family negative-binomial, or --se hc1."
+            f"small. Use {option.family('negative-binomial')}, or {option.se('hc1')}."
         )
         yield Finding("overdispersion", (response.column,), message)
 
@@ -162,7 +166,7 @@ def _extra_binomial(analysis: Analysis) -> Iterator[Finding]:
     if ratio > 1.2 and special.chdtrc(data.df, data.df * ratio) < RARE:
         message = (
             f'"{response.label}" varies {ratio:.1f} times as much as independent trials would, so '
-            "the errors and the p-values are too small. Add --se hc3."
+            f"the errors and the p-values are too small. Add {option.se('hc3')}."
         )
         yield Finding("overdispersion", (response.column,), message)
 
@@ -179,9 +183,9 @@ def _unequal_variance(analysis: Analysis) -> Iterator[Finding]:
     p_value = 2 * min(_breusch_pagan(squares, Z, data.counts) for Z in trials)
     if p_value < RARE:
         message = (
-            "The residuals' spread is not the same for all rows (Breusch–Pagan test, "
-            f"p {f'= {p_value:.1g}' if p_value > 1e-4 else '< 0.0001'}), which classic errors "
-            "assume. Add --se hc3"
+            "The residuals' spread is not the same for all rows (Breusch–Pagan test, p "
+            f"{f'= {p_value:.1g}' if p_value > 0.0001 else '< 0.0001'}), which classic errors "
+            f"assume. Add {option.se('hc3')}"
         )
         yield Finding(
             "unequal_variance", (analysis.response.column,), message + _compared(analysis)
@@ -250,9 +254,9 @@ def _few_clusters(analysis: Analysis) -> Iterator[Finding]:
     if sizes:
         terms = quoted(names[analysis.places[j]] for j in sizes)
         message = (
-            f'Too few clusters of "{name}" bear on {terms} for HC1 errors: a 5% test could find '
-            f"an effect that is not there {max(sizes.values()):.0%} of the time. Leave out --se "
-            "for tests that hold their level."
+            f'Too few clusters of "{name}" bear on {terms} for HC1 errors: a 5% test could find an '
+            f"effect that is not there {max(sizes.values()):.0%} of the time. Leave out "
+            f"{option.se} for tests that hold their level."
         )
         yield Finding("few_clusters", (name,), message)
     elif thin := [term for term, df in dfs.items() if df < FEW_CLUSTER_DF]:

@@ -7,10 +7,10 @@ import numpy as np
 
 from glassfit.diagnostics import Finding, counted, quoted, shortened
 from glassfit.explain.drivers import drivers
+from glassfit.findings import rank
 from glassfit.model.report import FitReport, ListSize, SecondScore, Settled
 from glassfit.model.table_model import TableModel
 from glassfit.report import words
-from glassfit.report.findings import DOUBTS
 from glassfit.report.fit.tasks import presenter
 from glassfit.report.page import (
     Block,
@@ -37,9 +37,8 @@ CARE = "Use this model with care"
 def first_screen(fitted: TableModel, verdict: Verdict, matters: list[Block]) -> list[Block]:
     """What follows the verdict, down to the findings that it does not quote, the gravest first."""
     good: list[Block] = [Heading("How good is it?"), _meters(fitted), Prose(skill(fitted))]
-    grave = ["leak", "no_signal", *DOUBTS]
     others = [finding for finding in fitted.findings if finding is not verdict.finding]
-    others.sort(key=lambda one: [*grave, one.code].index(one.code))
+    others.sort(key=lambda one: rank(one.code))
     also = [Heading("Also worth knowing"), *callouts(others)] if others else []
     return [Row([Stack(good), Stack(matters)]), *also]
 
@@ -54,12 +53,10 @@ def alarm(findings: Iterable[Finding]) -> Verdict | None:
     if none := found.get("no_signal"):
         headline = "Don't rely on this model: it is not measurably better than a plain guess."
         return Verdict("stop", headline, none.message, none)
-    code = next((code for code in DOUBTS if code in found), None)
-    return (
-        Verdict("care", f"{CARE}: {DOUBTS[code]}.", found[code].message, found[code])
-        if code
-        else None
-    )
+    doubts = (one for one in found.values() if one.kind.severity == "care")
+    if gravest := min(doubts, key=lambda one: rank(one.code), default=None):
+        return Verdict("care", f"{CARE}: {gravest.kind.doubt}.", gravest.message, gravest)
+    return None
 
 
 def verdict(fitted: TableModel) -> Verdict:

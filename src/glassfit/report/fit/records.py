@@ -80,7 +80,7 @@ def detail(assessment: Assessment) -> Json:
 
 
 def _findings(findings: Iterable[Finding]) -> list[Json]:
-    return [asdict(finding) | {"columns": list(finding.columns)} for finding in findings]
+    return [finding.record() for finding in findings]
 
 
 def _coefficients(summary: Summary) -> list[Json]:

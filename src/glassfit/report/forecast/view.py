@@ -1,7 +1,6 @@
 """A forecast's results: for the terminal, as JSON, and as a page."""
 
 from collections import Counter
-from dataclasses import asdict
 from pathlib import PurePath
 from typing import Any
 
@@ -237,7 +236,7 @@ def _entry(entry: MethodScore) -> dict[str, Any]:
 
 
 def _findings(one: Outlook) -> list[dict[str, Any]]:
-    return [asdict(f) | {"columns": list(f.columns)} for f in one.series.findings]
+    return [finding.record() for finding in one.series.findings]
 
 
 def _series_record(found: Forecasts, one: Outlook) -> dict[str, Any]:

@@ -241,7 +241,11 @@ def _in_words(found: Specification) -> list[Block]:
     if not (sentences := list(found.sentences.values())):
         return []
     shown = sentences[:MOST_SENTENCES]
-    more = f" `--json` has all {len(sentences):,}." if sentences[MOST_SENTENCES:] else ""
+    more = (
+        f" `glassfit regress --json` has all {len(sentences):,}."
+        if sentences[MOST_SENTENCES:]
+        else ""
+    )
     return [Heading("In words"), *map(Prose, shown), Prose(ASSOCIATIONS + more)]
 
 

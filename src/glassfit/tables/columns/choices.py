@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import polars as pl
 
+from glassfit.remedies import option
 from glassfit.tables.columns.categories import Categories
 from glassfit.tables.columns.converter import Converter
 from glassfit.tables.columns.entries import Declined, Entries, Typed
@@ -33,7 +34,7 @@ class Choices(Converter):
         if not entries.matching(r"^\d+,\d+$").any():
             return typed
         example = entries.examples(entries.matching(r"^\d+,\d+$"), 1)
-        remedy = f'For decimals, give --kind "{entries.name}=number".'
+        remedy = f"For decimals, give {option.kinds({entries.name: 'number'})}."
         return typed.noting(
             "numbers_as_codes", f"{entries.place} is read as lists of options: {example}. {remedy}"
         )

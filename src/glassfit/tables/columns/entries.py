@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 
 from glassfit.diagnostics import Finding, GlassfitError, counted, shortened
+from glassfit.remedies import option
 from glassfit.tables.cells import Cells, as_text, means_no_value, nulled, trimmed
 from glassfit.tables.options import Kind, ReadOptions
 from glassfit.tables.spellings import dates, levels, numbers
@@ -248,10 +249,10 @@ class Entries:
         typed = Typed(Column(self.name, kind, missing=self.gaps, **habits), self.spread(values))
         bad = self.given & values.is_null()
         if (count := self.count(bad)) == len(self.cells):
-            remedy = "--date-format" if kind == "date" else "--decimal"
+            remedy = option.date_format if kind == "date" else option.decimal
             raise GlassfitError(
-                f"{self.place} should hold {kind}s, but has {self.examples(bad, 3)}. "
-                f"Correct that, or see {remedy}, --missing and --kind."
+                f"{self.place} should hold {kind}s, but has {self.examples(bad, 3)}. Correct that, "
+                f"or see {remedy}, {option.missing} and {option.kinds}."
             )
         if count == 0:
             return typed

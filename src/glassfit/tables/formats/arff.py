@@ -8,6 +8,7 @@ from typing import NamedTuple
 import polars as pl
 
 from glassfit.diagnostics import GlassfitError, shortened
+from glassfit.remedies import option
 from glassfit.tables import limits
 from glassfit.tables.cells import Cells, row_list, with_names
 from glassfit.tables.formats.declared import with_dates
@@ -52,7 +53,9 @@ def cells_of(name: str, text: str) -> Cells:
         cells = _typed(cells, words, attribute)
     if weighted:
         message = f"Left out the weights that follow {row_list(weighted)} of {name}."
-        cells = cells.noting("stray_cells", f"{message} For --weight, make them an attribute.")
+        cells = cells.noting(
+            "stray_cells", f"{message} For {option.weight}, make them an attribute."
+        )
     return cells
 
 

@@ -12,6 +12,7 @@ from pathlib import Path
 import polars as pl
 
 from glassfit.diagnostics import Finding, GlassfitError
+from glassfit.remedies import option
 from glassfit.tables import limits
 from glassfit.tables.cells import Cells, numbered
 from glassfit.tables.formats import aligned
@@ -30,10 +31,10 @@ def encoding_of(name: str, data: bytes, given: str | None) -> tuple[str, tuple[F
         return "utf_8", ()
     if not _decodes(data, "cp1252"):
         raise GlassfitError(
-            f"{name} is not a table, or not in UTF-8, UTF-16 or Windows-1252. "
-            "If it is text, name its encoding with --encoding."
+            f"{name} is not a table, or not in UTF-8, UTF-16 or Windows-1252. If it is text, name "
+            f"its encoding with {option.encoding}."
         )
-    message = f"{name} is read as Windows-1252. If its letters look wrong, give --encoding."
+    message = f"{name} is read as Windows-1252. If its letters look wrong, give {option.encoding}."
     return "cp1252", (Finding("encoding", (), message),)
 
 

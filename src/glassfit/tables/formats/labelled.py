@@ -8,6 +8,7 @@ from typing import Any
 import polars as pl
 
 from glassfit.diagnostics import GlassfitError, quoted, require
+from glassfit.remedies import option
 from glassfit.tables.cells import Cells, as_text, nulled
 from glassfit.tables.formats import epochs, frames
 
@@ -39,7 +40,7 @@ def from_statistics(name: str, data: bytes, encoding: str | None) -> Cells:
         labels = about.variable_value_labels or _from_catalog(library, Path(name), about)
     except (library.ReadstatError, library.PyreadstatError) as error:
         raise GlassfitError(
-            f"Cannot read {name}: {error}. If its text is not UTF-8, give --encoding."
+            f"Cannot read {name}: {error}. If its text is not UTF-8, give {option.encoding}."
         ) from error
     cells = frames.from_object(columns, name)
     for column, known in labels.items():

@@ -17,6 +17,7 @@ from urllib.parse import unquote
 import polars as pl
 
 from glassfit.diagnostics import GlassfitError, quoted
+from glassfit.remedies import option
 from glassfit.tables import limits
 from glassfit.tables.cells import Cells, as_text, numbered
 from glassfit.tables.formats import arff, delimited, frames, labelled
@@ -83,8 +84,8 @@ def opening(name: object) -> Iterator[None]:
         yield
     except UnicodeError as error:
         raise GlassfitError(
-            f"{name} is not {getattr(error, 'encoding', 'such')} text throughout. "
-            "Name its encoding with --encoding."
+            f"{name} is not {getattr(error, 'encoding', 'such')} text throughout. Name its "
+            f"encoding with {option.encoding}."
         ) from error
     except (EOFError, zlib.error, gzip.BadGzipFile, pl.exceptions.PolarsError) as error:
         raise limits.damaged(name) from error

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import polars as pl
 
 from glassfit.diagnostics import Finding, GlassfitError, shortened
+from glassfit.remedies import option
 from glassfit.tables.cells import Cells, as_text, row_list, with_names
 from glassfit.tables.layout import blocks, footer, header, intruders, pages
 from glassfit.tables.layout.appendix import without_appendix
@@ -72,7 +73,7 @@ class Layout:
 def find(grid: Cells, options: ReadOptions, expected: Sequence[Column]) -> Layout:
     given, height = options.header_row, grid.frame.height
     if given and given > height:
-        raise GlassfitError(f"--header-row is {given}, but {grid.name} has {height} rows.")
+        raise GlassfitError(f"{option.header_row} is {given}, but {grid.name} has {height} rows.")
     offset = given - 1 if given else 0
     head = Head(grid.frame[offset:])
     if not any(head.filled):
@@ -105,7 +106,7 @@ def find(grid: Cells, options: ReadOptions, expected: Sequence[Column]) -> Layou
 def _no_header(grid: Cells, top: int) -> Finding:
     message = (
         f"{grid.name} starts with values, so its columns are called column_1, column_2 and so on. "
-        f"If row {top + 1} does name them, give --header-row {top + 1}."
+        f"If row {top + 1} does name them, give {option.header_row(top + 1)}."
     )
     return Finding("no_header", (), message)
 
@@ -116,7 +117,7 @@ def _titles(grid: Cells, head: Head, top: int) -> list[Finding]:
         return []
     title = shortened(next(filter(None, head.rows[lines[0] - 1])))
     message = f'Left out {row_list(lines)} of {grid.name}, above the table: "{title}".'
-    return [Finding("title_rows", (), f"{message} --header-row picks another header.")]
+    return [Finding("title_rows", (), f"{message} {option.header_row} picks another header.")]
 
 
 def _header(grid: Cells, names: list[str], row: int, start: int) -> dict[int, str]:
@@ -165,5 +166,5 @@ def _check_strays(cells: Cells, names: dict[int, str]) -> None:
             raise GlassfitError(
                 f"Row {cells.lines[row]} of {cells.name} has more cells than the header has names: "
                 f'"{shortened(column[row])}" is left over. Put quotes around a cell that contains '
-                "the separator, or check --separator and --header-row."
+                f"the separator, or check {option.separator} and {option.header_row}."
             )

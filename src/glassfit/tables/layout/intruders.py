@@ -6,6 +6,7 @@ from dataclasses import replace
 import polars as pl
 
 from glassfit.diagnostics import quoted, shortened
+from glassfit.remedies import option
 from glassfit.tables.cells import Cells, as_text, means_no_value
 from glassfit.tables.layout.head import is_value
 
@@ -22,7 +23,10 @@ def without_next_table(
             if (~empty[:gap]).sum() > 2 and _is_new_header(cells, row, header, valued):
                 text = shortened(next(filter(None, cells.frame.row(gap))))
                 lines = cells.lines[gap:].filter(~empty[gap:])
-                why = f', as another table: "{text}". --header-row {cells.lines[row]} reads that'
+                why = (
+                    f', as another table: "{text}". {option.header_row(cells.lines[row])} reads '
+                    "that"
+                )
                 left = cells.leaving_out(lines, "other_table", why)
                 return replace(cells.rows(0, gap), findings=left.findings)
             if sum(cell is not None for cell in cells.frame.row(row)) > 1:

@@ -6,6 +6,7 @@ from datetime import datetime
 import polars as pl
 
 from glassfit.diagnostics import GlassfitError
+from glassfit.remedies import option
 from glassfit.tables.cells import nulled
 from glassfit.tables.spellings import periods
 from glassfit.tables.spellings.numbers import clock_hours
@@ -103,7 +104,7 @@ def with_format(text: pl.Series, form: str, *, utc: bool = False) -> pl.Series:
         dates = text.str.to_datetime(form, strict=False, time_unit="us", cache=False)
     except pl.exceptions.PolarsError as error:
         reason = str(error).splitlines()[0]
-        raise GlassfitError(f'--date-format cannot be "{form}". {reason}') from error
+        raise GlassfitError(f'{option.date_format} cannot be "{form}". {reason}') from error
     dates = as_datetimes(dates, utc=True)
     return nulled(dates, ~dates.dt.year().is_between(1000, 9999))
 

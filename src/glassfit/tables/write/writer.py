@@ -13,6 +13,7 @@ import polars as pl
 
 from glassfit.diagnostics import GlassfitError, quoted
 from glassfit.files import PathLike, replacing
+from glassfit.remedies import option
 from glassfit.tables.cells import as_text
 from glassfit.tables.table import Table
 
@@ -48,7 +49,7 @@ def with_prefix(table: Table, added: pl.DataFrame, prefix: str = "") -> pl.DataF
     if clashes := [name for name in added.columns if name in table.cells.columns]:
         raise GlassfitError(
             f"{table.name} already has {quoted(clashes)}, which glassfit would add. "
-            "Give the new columns other names with --prefix, as in --prefix model_."
+            f"Give the new columns other names, as with {option.prefix('model_')}."
         )
     return added
 

@@ -17,6 +17,7 @@ from glassfit.app.site.questions import QUESTIONS, Kinds
 from glassfit.app.site.settings import FormSettings
 from glassfit.app.site.store import StoreEntry
 from glassfit.diagnostics import Finding, GlassfitError, shortened
+from glassfit.remedies import spelling
 from glassfit.tables.cells import as_text
 from glassfit.tables.overview import shape_of, sheets_of
 
@@ -98,21 +99,22 @@ def _page(desk: Desk, table: StoreEntry, settings: FormSettings) -> Response:
     in_use: Kinds = {name: c.kind for name, c in read.columns.items() if name not in settings.drop}
     settings, names = _filled(settings, in_use), list(read.columns)[:SHOWN_COLUMNS]
     head = [as_text(read.frame[name].head(SHOWN_ROWS)).fill_null("") for name in names]
-    return desk.page(
-        "table",
-        table=table,
-        settings=settings,
-        rows=inspection.n_rows,
-        width=len(read.columns),
-        columns=[(*inspection.describe(name), shape_of(read, name)) for name in names],
-        head=[[shortened(cell) for cell in row] for row in zip(*head, strict=True)],
-        sheets=sheets_of(table.file),
-        findings=desk.worded(inspection.findings),
-        fit_findings=desk.worded(_fit_findings(inspection, settings)),
-        in_use=in_use,
-        kinds=KINDS,
-        questions=QUESTIONS.values(),
-    )
+    with spelling(settings.control):
+        return desk.page(
+            "table",
+            table=table,
+            settings=settings,
+            rows=inspection.n_rows,
+            width=len(read.columns),
+            columns=[(*inspection.describe(name), shape_of(read, name)) for name in names],
+            head=[[shortened(cell) for cell in row] for row in zip(*head, strict=True)],
+            sheets=sheets_of(table.file),
+            findings=desk.worded(inspection.findings),
+            fit_findings=desk.worded(_fit_findings(inspection, settings)),
+            in_use=in_use,
+            kinds=KINDS,
+            questions=QUESTIONS.values(),
+        )
 
 
 def _filled(settings: FormSettings, columns: Kinds) -> FormSettings:
@@ -125,4 +127,4 @@ def _fit_findings(inspection: api.InspectedTable, settings: FormSettings) -> lis
     try:
         return inspection.check_fit(**settings.options) if settings.command == "fit" else []
     except GlassfitError as error:
-        return [Finding("problem", (), str(error))]
+        return [Finding("problem", (), error.marked)]

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
+from glassfit.remedies import option
 from glassfit.tables.columns.categories import Categories
 from glassfit.tables.columns.converter import TextConverter
 from glassfit.tables.columns.entries import Declined, Entries, Typed
@@ -63,8 +64,8 @@ class NumberedCodes(Numbers):
         if entries.kept:
             return labels
         message = (
-            f'"{name}" looks like codes, so it is read as categories. '
-            f'For amounts, give --kind "{name}=number".'
+            f'"{name}" looks like codes, so it is read as categories. For amounts, give '
+            f"{option.kinds({name: 'number'})}."
         )
         return Typed(labels.column, labels.values).noting("numbers_as_codes", message)
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import polars as pl
 
+from glassfit.remedies import option
 from glassfit.tables.columns.converter import Converter
 from glassfit.tables.columns.entries import Declined, Entries, Typed
 from glassfit.tables.columns.free_text import hardly_repeat
@@ -32,8 +33,8 @@ class DottedCodes(Converter):
         if not (has_twins or (named and repeats)):
             return Declined("it holds no codes with a point")
         message = (
-            f'"{entries.name}" looks like codes, so it is read as categories, digit for digit. '
-            f'For amounts, give --kind "{entries.name}=number".'
+            f'"{entries.name}" looks like codes, so it is read as categories, digit for digit. For '
+            f"amounts, give {option.kinds({entries.name: 'number'})}."
         )
         return self.read(entries, None).noting("numbers_as_codes", message)
 

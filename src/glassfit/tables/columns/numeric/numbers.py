@@ -6,6 +6,7 @@ from dataclasses import replace
 import polars as pl
 
 from glassfit.diagnostics import GlassfitError, quoted
+from glassfit.remedies import option
 from glassfit.tables.cells import as_text, means_no_value, nulled, trimmed
 from glassfit.tables.columns.converter import Converter
 from glassfit.tables.columns.entries import Declined, Entries, Typed
@@ -14,7 +15,7 @@ from glassfit.tables.columns.numeric.units import in_settled_units
 from glassfit.tables.spellings import levels, numbers
 from glassfit.tables.table import Column
 
-_REMEDY = 'Give --decimal "." or --decimal ",".'
+_REMEDY = f"Give {option.decimal('.')} or {option.decimal(',')}."
 _POINTS_PER_SLIP = 20  # a column that has decimal commas shows them in more of its cells
 
 
@@ -88,7 +89,7 @@ def _declined(entries: Entries) -> Declined:
     count = entries.count(is_number)
     if count == 0 or not 0 < entries.count(others := entries.given & ~is_number) <= count:
         return Declined("too few of its cells are numbers")
-    remedy = f'To read those as missing, give --kind "{entries.name}=number"'
+    remedy = f"To read those as missing, give {option.kinds({entries.name: 'number'})}"
     reason = f"beside numbers it has {entries.examples(others, 3)}. {remedy}"
     return Declined(reason, "mixed_column")
 

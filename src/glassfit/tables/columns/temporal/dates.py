@@ -6,6 +6,7 @@ from typing import cast
 import polars as pl
 
 from glassfit.diagnostics import GlassfitError
+from glassfit.remedies import option
 from glassfit.tables.cells import nulled
 from glassfit.tables.columns.converter import Converter
 from glassfit.tables.columns.entries import Declined, Entries, Typed
@@ -18,7 +19,7 @@ from glassfit.tables.table import Clock, Column
 
 _SEPARATOR = r"^\D*\d\d?([-/.]) ?\d\d?[-/.]"
 _DOTTED = r"^\d+\. ?\d+\."
-_REMEDY = f"Give --date-format {DAY_FIRST} or {MONTH_FIRST}."
+_REMEDY = f"Give {option.date_format(DAY_FIRST)} or {option.date_format(MONTH_FIRST)}."
 
 
 class Dates(Converter):

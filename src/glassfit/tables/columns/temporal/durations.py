@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import polars as pl
 
+from glassfit.remedies import option
 from glassfit.tables.columns.entries import Declined, Entries, Typed
 from glassfit.tables.columns.numeric.numbers import Numbers, with_span
 from glassfit.tables.options import HOURS_FIRST, MINUTES_FIRST
@@ -70,7 +71,7 @@ def noting_a_guess(entries: Entries, typed: Typed, *, minutes_first: bool) -> Ty
     taken, other = reversed(readings) if minutes_first else readings
     message = (
         f"{entries.place} is read as {taken}: {entries.examples(bare, 1)}. For {other}, give "
-        f"--date-format {HOURS_FIRST if minutes_first else MINUTES_FIRST}."
+        f"{option.date_format(HOURS_FIRST if minutes_first else MINUTES_FIRST)}."
     )
     return typed.noting("ambiguous_times", message)
 

@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from glassfit.remedies import option
 from glassfit.tables.columns.entries import Declined, Entries, Typed
 from glassfit.tables.columns.numeric.numbers import Numbers
 from glassfit.tables.columns.temporal.dates import Dates
@@ -25,8 +26,8 @@ class NumberedDates(Dates):
 def as_dates(entries: Entries, values: pl.Series, numbers: Typed, clock: Clock) -> Typed:
     name, row = entries.name, values.is_not_null().arg_true()[0]
     message = (
-        f'"{name}" is read as dates: {entries.cells[row]} is {values[row]:%Y-%m-%d}. '
-        f'To keep the numbers, give --kind "{name}=number".'
+        f'"{name}" is read as dates: {entries.cells[row]} is {values[row]:%Y-%m-%d}. To keep the '
+        f"numbers, give {option.kinds({name: 'number'})}."
     )
     column = Column(name, "date", missing=numbers.column.missing, clock=clock)
     return Typed(column, values.rename(name)).noting("numbers_as_dates", message)

@@ -12,6 +12,7 @@ import polars as pl
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from glassfit.diagnostics import GlassfitError, quoted, suggestion
+from glassfit.remedies import option
 from glassfit.tables import limits
 from glassfit.tables.cells import Cells, numbered, row_list
 from glassfit.tables.formats.sheets import archive, formulas, values
@@ -51,7 +52,7 @@ def grid(name: str, data: bytes, sheet: str | int | None, expected: Collection[C
     cells = Cells(name, frame, numbered(frame.height), spreadsheet=True, percents=percents)
     if len(ranked) > 1:
         message = f'Read the sheet "{chosen}" of {name}, and not {quoted(ranked[1:])}.'
-        cells = cells.noting("other_sheets", f"{message} --sheet picks another.")
+        cells = cells.noting("other_sheets", f"{message} {option.sheet} picks another.")
     return _with_findings(cells, own)
 
 
@@ -71,8 +72,8 @@ def _with_findings(cells: Cells, extras: Extras) -> Cells:
         cells = cells.noting("hidden_rows", message)
     if columns := [archive.letters(place) for place in extras.hidden_columns if place <= width]:
         message = (
-            f"{name} hides the columns at {quoted(columns)}. They are read like the others: "
-            "to leave them out, give --drop."
+            f"{name} hides the columns at {quoted(columns)}. They are read like the others: to "
+            f"leave them out, give {option.drop}."
         )
         cells = cells.noting("hidden_columns", message)
     return cells
