@@ -5,6 +5,7 @@ QUICK = (
     "src/",
     *(f"tests/{folder}/" for folder in ("checks", "explain", "features", "linear", "model")),
     *(f"tests/{folder}/" for folder in ("neighbors", "optimize", "selection", "stats")),
+    *(f"tests/estimators/test_{name}" for name in ("knn", "lasso", "least_squares", "logistic")),
     "tests/additive/test_terms.py",
     "tests/cli/test_fit.py",
     "tests/tables/test_reader.py",

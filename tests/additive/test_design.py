@@ -37,7 +37,7 @@ def test_the_compiled_passes_tie_rows_to_the_same_nodes_as_the_sample(parts):
 def test_a_gram_matrix_is_completed_from_a_known_corner(parts, known, monkeypatch):
     monkeypatch.setattr(design, "GRAM_ROWS", 64)
     w, among = RANDOM.random(len(X)), np.arange(len(parts)) < 4
-    whole = design.Design(parts, X)
+    whole = design.PartsDesign(parts, X)
     A = whole.exact.times(np.eye(whole.starts[-1]))[:, : whole.starts[4]]
     exact = A.T @ (w[:, None] * A)
     np.testing.assert_allclose(whole.gram(w, among, exact[:known, :known]), exact, atol=1e-3)

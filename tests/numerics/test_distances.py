@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.distance import cdist
 
-from glassfit.numerics.distances import Screen, _project, squared_distances
+from glassfit.numerics.distances import DistanceScreen, _project, squared_distances
 from glassfit.numerics.jit import readonly
 
 
@@ -36,7 +36,7 @@ def table(request):
 
 def test_the_screen_never_overstates_a_distance(table):
     points, queries = table[:12], readonly(table[8:16])
-    screen = Screen(points)
+    screen = DistanceScreen(points)
     projected, norms = _project(queries, np.arange(len(queries)), *screen.frame)
     scores = projected @ screen.factors.T
     exact = np.vectorize(Fraction)
@@ -49,7 +49,7 @@ def test_the_screen_never_overstates_a_distance(table):
 def test_nearest_agrees_with_brute_force(table, metric):
     points, queries = table[:800], table[780:]
     radii = np.full(len(queries), np.inf)
-    distances, found = Screen(points).nearest(queries, 6, radii, metric == "cityblock")
+    distances, found = DistanceScreen(points).nearest(queries, 6, radii, metric == "cityblock")
     expected = cdist(queries, points, metric)
     assert_allclose(distances, np.sort(expected)[:, :6], rtol=1e-14)
     assert_allclose(distances, np.take_along_axis(expected, found, axis=1), rtol=1e-14)
@@ -59,7 +59,7 @@ def test_nearest_agrees_with_brute_force(table, metric):
 @pytest.mark.parametrize("k", [1, 2, 40])
 def test_closest_agrees_with_brute_force(table, k):
     rows = np.arange(0, len(table), 2)
-    labels, margins = Screen(table[:k]).closest(table, rows)
+    labels, margins = DistanceScreen(table[:k]).closest(table, rows)
     squares = cdist(table[rows], table[:k], "sqeuclidean")
     assert_allclose(squared_distances(table[rows], table[:k]), squares, rtol=1e-13)
     chosen = np.arange(k) == labels[:, None]
@@ -71,10 +71,10 @@ def test_closest_agrees_with_brute_force(table, k):
 def test_an_offset_and_an_outlier_leave_the_bound_tight():
     X = np.random.default_rng(0).normal(size=(500, 10)) + 1e9
     X[0] *= 100
-    _, margins = Screen(X[:30]).closest(X, np.arange(1, 500))
+    _, margins = DistanceScreen(X[:30]).closest(X, np.arange(1, 500))
     assert np.median(margins / np.diff(np.sort(cdist(X[1:], X[:30])))[:, 0]) > 0.999
 
 
 def test_of_equally_close_points_the_first_is_taken():
     points = np.array([[9.0], [0.1], [0.3], [0.1]])
-    assert_array_equal(Screen(points).labels(np.array([[0.2], [0.1]])), [1, 1])
+    assert_array_equal(DistanceScreen(points).labels(np.array([[0.2], [0.1]])), [1, 1])

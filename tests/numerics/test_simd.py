@@ -13,7 +13,7 @@ from scipy.special import expit, log_expit
 
 from glassfit import LinearRegression, LogisticRegression
 from glassfit.numerics import jit
-from glassfit.numerics.distances import Screen, _project
+from glassfit.numerics.distances import DistanceScreen, _project
 from glassfit.numerics.doubles import Doubles, polynomial_terms, residual_sums
 from glassfit.numerics.gram import gram
 from glassfit.numerics.simd import patches, scan
@@ -126,7 +126,7 @@ def test_standard_errors_on_many_rows_come_from_an_exact_hessian(rng):
 @pytest.mark.parametrize("p", [1, 9, 64])
 def test_rounding_to_int16_never_overstates_a_distance(rng, p):
     points = rng.normal(size=(40, p)) * 10.0 ** rng.choice([0, 0, 0, -22, 5, 40], size=(40, 1))
-    screen, queries = Screen(points), jit.readonly(points[:20] * (1 + 1e-7))
+    screen, queries = DistanceScreen(points), jit.readonly(points[:20] * (1 + 1e-7))
     own = scan._rounded(*_project(queries, np.arange(20), *screen.frame), 1)
     other = scan._rounded(screen.factors, screen.factors[:, -1], 2)
     a, b = (side.cells.view(np.int16).astype(np.int64) for side in (own, other))
@@ -138,7 +138,7 @@ def test_rounding_to_int16_never_overstates_a_distance(rng, p):
 
 def test_tight_clusters_far_apart_are_scanned_again_in_float32(rng):
     X = rng.normal(size=(3001, 9)) + 300 * rng.choice([-1, 0, 1], size=(3001, 1))
-    screen = Screen(X[3:])
+    screen = DistanceScreen(X[3:])
     distances, _ = screen.nearest(X[:3], 4, np.full(3, np.inf), manhattan=False)
     assert_allclose(distances, np.sort(cdist(X[:3], X[3:]))[:, :4], rtol=1e-14)
     assert "_plain" in vars(screen._scan)
@@ -192,7 +192,7 @@ sys.exit("numba" in sys.modules)
 @pytest.mark.parametrize(("p", "manhattan"), [(5, False), (9, False), (9, True)])
 def test_the_scan_finds_the_nearest_points(rng, rows, p, manhattan):
     queries, points = rng.normal(size=(rows, p)), rng.normal(size=(50, p))
-    distances, found = Screen(points).nearest(queries, 3, np.full(rows, np.inf), manhattan)
+    distances, found = DistanceScreen(points).nearest(queries, 3, np.full(rows, np.inf), manhattan)
     every = cdist(queries, points, "cityblock" if manhattan else "euclidean")
     assert_array_equal(found, every.argsort(axis=1)[:, :3])
     assert_allclose(distances, np.sort(every)[:, :3], rtol=1e-14)

@@ -31,7 +31,7 @@ PAIR_LEVEL_ROWS = 20  # that a level needs to act in a pair; or a tenth of a sma
 
 
 @dataclass(eq=False)
-class Column:
+class LearnerColumn:
     index: int
     feature: Feature
     X: Floats
@@ -137,7 +137,7 @@ class Column:
         return self._standard(self.own_axis.knots.clip(*self.line_ends[0]))
 
     def _log_line(self) -> dict[str, Floats]:
-        """Under a log link this is a power law."""
+        """Return the part that is linear in log x, which under a log link is a power law."""
         if (caps := self.positions.log_caps) is None or self.feature.trend:
             return {}
         return {"log line": self._standard(np.log(self.own_axis.knots.clip(*caps)))}

@@ -17,7 +17,7 @@ from glassfit.numerics.threads import parallel_map
 GRAM_ROWS = 8192
 
 
-class Design:
+class PartsDesign:
     def __init__(self, parts: Sequence[Part], X: Floats) -> None:
         self.parts, self.rows = parts, [part.rows(X) for part in parts]
         self.starts = np.cumsum([0, *(len(part.group) for part in parts)])
@@ -51,7 +51,7 @@ class Design:
         return np.block([[known, side[:old]], [side.T]])
 
     def diagonal(self, curvature: Floats, j: int) -> Floats:
-        """Of AᵀWA, within one part."""
+        """Return the diagonal of AᵀWA, within one part."""
         Z, B = self.rows[j], self.parts[j].basis
         if B is None:
             return np.asarray(_like(Z, Z.data**2).T @ curvature)[self.parts[j].cells]

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from glassfit.additive.axes import Axis, number_axis
-from glassfit.additive.columns import RARE_PRICE, Column
+from glassfit.additive.columns import RARE_PRICE, LearnerColumn
 from glassfit.additive.evidence import HANDFUL, PRICES, Residuals, Spectrum
 from glassfit.additive.parts import Part
 from glassfit.numerics.arrays import Floats, Ints
@@ -70,7 +70,7 @@ class _Nodes:
 
 
 def number_details(
-    column: Column, parts: Sequence[Part], residuals: Residuals, modes: int, price: float
+    column: LearnerColumn, parts: Sequence[Part], residuals: Residuals, modes: int, price: float
 ) -> Iterator[Part]:
     """Yield new parts, and the column's first part again if it is to gain finer waves.
 
@@ -111,7 +111,7 @@ def number_details(
 
 
 def level_spikes(
-    column: Column, parts: Sequence[Part], residuals: Residuals, price: float
+    column: LearnerColumn, parts: Sequence[Part], residuals: Residuals, price: float
 ) -> Iterator[Part]:
     """Yield a part for each rare level whose rows agree, far from what is expected.
 

@@ -16,7 +16,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from glassfit.additive.parts import Part
-from glassfit.additive.sample import Sample
+from glassfit.additive.sample import WorkingSample
 from glassfit.numerics.arrays import Array, Floats, Ints
 
 # The prior variances to try, over the noise's on a typical cell.
@@ -66,7 +66,7 @@ class Residuals:
     cases: Floats  # that each row stands for
 
     @classmethod
-    def of(cls, sample: Sample, eta: Floats) -> Self:
+    def of(cls, sample: WorkingSample, eta: Floats) -> Self:
         distribution, w = sample.distribution, sample.precision
         mean = distribution.mean(eta)
         scores = np.ascontiguousarray((-w * distribution.gradient(sample.y, mean)).T)

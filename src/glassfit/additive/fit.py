@@ -19,8 +19,8 @@ from glassfit.additive.learner import Learner
 from glassfit.additive.parts import Incidence
 from glassfit.additive.posterior import Posterior
 from glassfit.additive.redundancy import Redundant
-from glassfit.additive.sample import Sample
-from glassfit.additive.tables import Table, tabulated
+from glassfit.additive.sample import WorkingSample
+from glassfit.additive.tables import TermTable, tabulated
 from glassfit.numerics.arrays import Array, Floats, Ints
 from glassfit.numerics.blocks import Block, Rows
 from glassfit.numerics.scaling import Scaling
@@ -36,10 +36,12 @@ CONVERGED, ENOUGH = 1e-3, 0.01
 WALLS = (1e-1, 1e1, 1e3)  # how much harder than all the rows a wrong-way step is pushed back
 
 
-class Fit(NamedTuple):
+class AdditiveFit(NamedTuple):
     intercept: Floats
-    tables: list[Table]
-    bags: dict[int, tuple[Floats, float]]  # by place: each phrase's weights, and the freedom used
+    tables: list[TermTable]
+    bags: dict[
+        int, tuple[Floats, float]
+    ]  # by the bag's position: its phrases' weights, and its edf
     aside: list[Redundant]
     distribution: Distribution  # with its power, where that was estimated
     converged: bool
@@ -68,11 +70,11 @@ class _Coding:
             return replace(coding, origin=float(np.median(y)), unit=spread)
         return replace(coding, unit=float(y.mean()) or 1.0) if link == "log" else coding
 
-    def sample(self, block: Block) -> Sample:
+    def sample(self, block: Block) -> WorkingSample:
         y = (block.y[:, None] - self.origin) / self.unit
         y = y == np.arange(self.outputs) if self.outputs > 1 else y
         w = block.weights[:, None] / self.weight
-        return Sample(block.X, y * 1.0, w, block.X[:, -1:], self.distribution)
+        return WorkingSample(block.X, y * 1.0, w, block.X[:, -1:], self.distribution)
 
     def restored(self, intercept: Floats, totals: Floats) -> tuple[float, Floats]:
         """Return what multiplies the terms, and the intercept, in the target's own unit.
@@ -85,7 +87,7 @@ class _Coding:
         return 1.0, intercept + np.log(self.unit) + np.log(balance)
 
 
-def _totals(sample: Sample, eta: Floats) -> Floats:
+def _totals(sample: WorkingSample, eta: Floats) -> Floats:
     """Return the weighted sums of the targets and of the predictions."""
     return np.array([np.sum(sample.w * x) for x in (sample.y, sample.distribution.mean(eta))])
 
@@ -105,7 +107,7 @@ def fit(
     most_pairs: int,
     bags: Sequence[sparse.csr_array] = (),
     everything: Rows | None = None,
-) -> Fit:
+) -> AdditiveFit:
     """X has a column for each feature, and then the offset. A target of classes is their codes."""
     coding = _Coding.of(block, distribution)
     sample = coding.sample(block)
@@ -116,32 +118,32 @@ def fit(
         posterior = learner.run()
         coding = replace(coding, distribution=sample.distribution)
         steps, gain = _converge(posterior)
-        freedom = posterior.freedom()
-        enough, totals = ENOUGH * max(freedom.sum(), 1), _totals(sample, posterior.eta)
+        edf = posterior.edf()
+        enough, totals = ENOUGH * max(edf.sum(), 1), _totals(sample, posterior.eta)
         doubts = learner.doubts
         if everything is not None:
             steps, gain, totals = _on_all_rows(posterior, coding, everything, enough)
-            freedom, share = posterior.rough_freedom(), len(sample.y) / everything.n_rows
+            edf, share = posterior.rough_edf(), len(sample.y) / everything.n_rows
             doubts = {
                 j: band._replace(variance=band.variance * share) for j, band in doubts.items()
             }
-        posterior.hand_back(freedom)
+        posterior.hand_back(edf)
         intercept, tables = tabulated(posterior, learner.columns, doubts)
     scale, intercept = coding.restored(intercept, totals)
     weights = {
         next(j for j, bag in enumerate(bags) if bag is part.bag): (
             part.coef * scale,
-            float(part.freedom.sum()),
+            float(part.edf.sum()),
         )
         for part in posterior.parts
         if part.bag is not None
     }
     tables = [_scaled(table, scale) for table in tables]
     about = learner.aside, sample.distribution, gain <= enough, gain, steps
-    return Fit(intercept, tables, weights, *about)
+    return AdditiveFit(intercept, tables, weights, *about)
 
 
-def _scaled(table: Table, scale: float) -> Table:
+def _scaled(table: TermTable, scale: float) -> TermTable:
     stderr = None if table.stderr is None else table.stderr * scale
     return replace(table, values=table.values * scale, stderr=stderr)
 
@@ -163,7 +165,7 @@ def _newton(posterior: Posterior, steps: sparse.csr_array) -> tuple[int, float]:
         if moved or count % 4 == 0:
             posterior.refresh(measure=count % 4 == 0)
         start = posterior.u, posterior.eta
-        if (gain := posterior.newton_step()) <= CONVERGED * max(posterior.rough_freedom().sum(), 1):
+        if (gain := posterior.newton_step()) <= CONVERGED * max(posterior.rough_edf().sum(), 1):
             break
         if steps.nnz:
             _shorten(posterior, steps, *start)

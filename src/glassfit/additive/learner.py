@@ -12,16 +12,16 @@ from scipy import sparse
 from scipy.special import logsumexp
 
 from glassfit.additive.axes import Feature
-from glassfit.additive.columns import SMOOTH_MODES, Column
+from glassfit.additive.columns import SMOOTH_MODES, LearnerColumn
 from glassfit.additive.details import level_spikes, number_details
 from glassfit.additive.evidence import Residuals
 from glassfit.additive.parts import Part
 from glassfit.additive.posterior import Posterior
 from glassfit.additive.pruning import Pruning
 from glassfit.additive.redundancy import Redundant, difference_gain, redundant
-from glassfit.additive.sample import Sample
+from glassfit.additive.sample import WorkingSample
 from glassfit.additive.screening import Picker, finer_axes, grid, pairs_among, smooth_pair
-from glassfit.additive.tables import Band, bands
+from glassfit.additive.tables import StderrBand, bands
 from glassfit.additive.tails import TAILS, straighten_tails
 from glassfit.numerics.arrays import Floats
 from glassfit.stats.distributions import Tweedie
@@ -46,16 +46,16 @@ SPARED = ("line", "log line", "smooth", "levels", "blank", *TAILS)
 
 @dataclass
 class Learner:
-    sample: Sample
+    sample: WorkingSample
     features: Sequence[Feature]
     bags: Sequence[sparse.csr_array] = ()
     most_pairs: int = 30
     parts: list[Part] = field(default_factory=list)
     aside: list[Redundant] = field(default_factory=list)
-    doubts: dict[int, Band] = field(default_factory=dict)  # each column's, before the pruning
+    doubts: dict[int, StderrBand] = field(default_factory=dict)  # each column's, before the pruning
 
     def __post_init__(self) -> None:
-        self.columns = [Column(j, f, self.sample.X) for j, f in enumerate(self.features)]
+        self.columns = [LearnerColumn(j, f, self.sample.X) for j, f in enumerate(self.features)]
         self._hasty = HASTY if self.sample.y.shape[1] == 1 else HASTY_AMONG_CLASSES
         numbers = sum(c.has_knots and len(c.positions.values) > 2 for c in self.columns)
         self._modes = int(np.clip(MODES_IN_ALL // max(numbers, 1) - 2, 1, SMOOTH_MODES))
@@ -80,7 +80,7 @@ class Learner:
         return Posterior(self.sample, self.parts, posterior)
 
     @property
-    def _used(self) -> list[Column]:
+    def _used(self) -> list[LearnerColumn]:
         """The columns that are not set aside. A category's rare levels go with the others."""
         aside = {one.column for one in self.aside}
         aside |= {c.index for c in self.columns if c.feature.rare and c.index - 1 in aside}
@@ -109,7 +109,7 @@ class Learner:
             return False
         rows = sample.y, distribution.mean(posterior.eta), sample.w
         sample.assume(Tweedie(round(estimated_power(*(x[:, 0] for x in rows)), 2)))
-        sample.weigh_noise(posterior.eta, posterior.rough_freedom().sum())
+        sample.weigh_noise(posterior.eta, posterior.rough_edf().sum())
         return True
 
     def _settle(
@@ -120,11 +120,11 @@ class Learner:
         for update in range(UPDATES if earlier else FIRST_UPDATES):
             posterior.refresh(measure and not update if earlier else update in (1, 3, 6))
             posterior.newton_step(self._hasty)
-            freedom = posterior.freedom()
-            self.sample.weigh_noise(posterior.eta, freedom.sum())
-            if posterior.update_variances(freedom) < SETTLED and update + 1 >= least:
+            edf = posterior.edf()
+            self.sample.weigh_noise(posterior.eta, edf.sum())
+            if posterior.update_variances(edf) < SETTLED and update + 1 >= least:
                 break
-        posterior.hand_back(freedom)
+        posterior.hand_back(edf)
         return posterior
 
     def _at_mode(self, earlier: Posterior) -> Posterior:
@@ -133,14 +133,14 @@ class Learner:
         posterior = Posterior(self.sample, self.parts, earlier)
         posterior.refresh(measure=True)
         posterior.newton_step(2 * self._hasty)
-        posterior.hand_back(posterior.freedom())
+        posterior.hand_back(posterior.edf())
         return posterior
 
     def _drop_idle(self, posterior: Posterior, spared: Sequence[str]) -> None:
         """A directed curve keeps its groups, which it may need to stay level."""
         energies = posterior.split(posterior.energies())
         for part, energy in zip(self.parts[1:], energies[1:], strict=True):
-            busy = energy > LEAST_ENERGY * np.maximum(np.sqrt(part.freedom), 1)
+            busy = energy > LEAST_ENERGY * np.maximum(np.sqrt(part.edf), 1)
             part.keep(busy | np.isin(part.kinds, spared) | bool(part.direction and busy.any()))
         self.parts = [part for part in self.parts if len(part.kinds)]
 
@@ -201,7 +201,7 @@ class Learner:
         )
         return list(filter(None, own))
 
-    def _own(self, column: Column) -> list[Part]:
+    def _own(self, column: LearnerColumn) -> list[Part]:
         return [part for part in self.parts if part.columns == (column.index,)]
 
     def _details(self, residuals: Residuals) -> list[Part]:
@@ -233,7 +233,9 @@ class Learner:
         found = [smooth_pair(residuals, *pairs[key]) for key in pairs if key not in smooth]
         picker = Picker(self.columns, residuals, paired, self.most_pairs)
         chosen = picker.smooth_pairs(found)
-        sets: list[Sequence[Column]] = [[c] for c in self._used if c.has_knots or c.feature.rare]
+        sets: list[Sequence[LearnerColumn]] = [
+            [c] for c in self._used if c.has_knots or c.feature.rare
+        ]
         sets += [
             pair
             for key, pair in pairs.items()
@@ -247,7 +249,7 @@ class Learner:
         ]
         return chosen + picker.grids(grids)
 
-    def _strongest(self) -> list[Column]:
+    def _strongest(self) -> list[LearnerColumn]:
         """Two columns may matter only together, so those with no part of their own come too."""
         strength: Floats = np.zeros(len(self.columns))
         for part in self.parts:

@@ -31,7 +31,9 @@ class Part:
     direction: int = 0
     price: float = 0.0  # the log evidence that it owes for the search that found it
     coef: Floats = field(default_factory=lambda: np.zeros((0, 1)))  # coefficients × outputs
-    freedom: Floats = field(default_factory=lambda: np.zeros(0))  # degrees of it, by group
+    edf: Floats = field(
+        default_factory=lambda: np.zeros(0)
+    )  # effective degrees of freedom, by group
     incidence: sparse.csr_array | None = None
     places: Ints | None = None  # of its coefficients, in the posterior that last held it
 
@@ -83,7 +85,7 @@ class Part:
             group=np.append(self.group, np.full(basis.shape[1], len(self.kinds))),
             variances=np.append(self.variances, variance),
             coef=np.pad(self.coef, [(0, basis.shape[1]), (0, 0)]),
-            freedom=np.append(self.freedom, 0),
+            edf=np.append(self.edf, 0),
             places=None,
         )
 
@@ -104,7 +106,7 @@ class Part:
         self.basis = None if self.basis is None else self.basis[:, kept]
         self.group, self.coef = (np.cumsum(groups) - 1)[self.group[kept]], self.coef[kept]
         self.kinds, self.variances = self.kinds[groups], self.variances[groups]
-        self.freedom = self.freedom[groups]
+        self.edf = self.edf[groups]
         self.places = None if self.places is None else self.places[kept]
 
 

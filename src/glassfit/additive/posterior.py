@@ -18,9 +18,9 @@ from typing import Self
 import numpy as np
 from scipy import sparse
 
-from glassfit.additive.design import Design
+from glassfit.additive.design import PartsDesign
 from glassfit.additive.parts import SMALL_PART, Part
-from glassfit.additive.sample import Sample
+from glassfit.additive.sample import WorkingSample
 from glassfit.numerics.arrays import Floats, Mask
 from glassfit.numerics.cholesky import inverse_root
 from glassfit.numerics.threads import check_interrupt
@@ -32,12 +32,14 @@ PROBE_CONJUGATE = 3  # each time, since the probe's solve goes on from where it 
 
 
 class Posterior:
-    """Of a fixed list of parts, whose coefficients and variances it changes in place."""
+    """The posterior of a fixed list of parts. It changes their values and variances in place."""
 
-    def __init__(self, sample: Sample, parts: list[Part], earlier: Self | None = None) -> None:
+    def __init__(
+        self, sample: WorkingSample, parts: list[Part], earlier: Self | None = None
+    ) -> None:
         """`earlier` held the first parts, and lends what it measured of them."""
         self.sample, self.parts, outputs = sample, parts, sample.y.shape[1]
-        self.design = Design(parts, sample.X)
+        self.design = PartsDesign(parts, sample.X)
         self.starts = self.design.starts
         self._first_groups = np.cumsum([0, *(len(part.kinds) for part in parts)])
         self._group = np.concatenate(
@@ -57,6 +59,7 @@ class Posterior:
         )  # rows c, for each of which c·u is held at 0
         self.eta = self.design.exact.times(self.u) + sample.offset
         self._gram = np.zeros((0, 0))
+        self._diagonal = np.zeros((0, outputs))
         self._curvature: Floats | None = None
         if earlier:
             self._inherit(earlier)
@@ -85,7 +88,7 @@ class Posterior:
                 distribution.mean(self.eta)
             )
             self._gram = np.zeros((0, 0))
-        if len(self._gram) < len(self.core) or not hasattr(self, "_diagonal"):
+        if len(self._gram) < len(self.core) or not len(self._diagonal):
             self._measure(self._curvature)
         self.factor()
 
@@ -168,13 +171,13 @@ class Posterior:
         self.u, self.eta = self.u + t * step, self.eta + t * move
         return float(-np.vdot(slope, step) / 2)
 
-    def rough_freedom(self) -> Floats:
+    def rough_edf(self) -> Floats:
         used = (1 - self.precision * self.marginal).sum(axis=1) * (1 - 1 / self.u.shape[1] or 1)
         return self._by_group(used).clip(0)
 
-    def freedom(self) -> Floats:
+    def edf(self) -> Floats:
         """Each group's degrees of freedom."""
-        outputs, precision, rough = self.u.shape[1], self.precision, self.rough_freedom()
+        outputs, precision, rough = self.u.shape[1], self.precision, self.rough_edf()
         if outputs == 1 and self._in_core.all():
             return rough
         signs = self._signs - self._signs.mean(axis=1, keepdims=True) * (outputs > 1)
@@ -188,13 +191,13 @@ class Posterior:
     def _by_group(self, values: Floats) -> Floats:
         return np.asarray(np.bincount(self._group, values), dtype=np.float64)
 
-    def update_variances(self, freedom: Floats) -> float:
+    def update_variances(self, edf: Floats) -> float:
         """Gives the largest change in a log variance, discounted if its group is idle."""
         squares, before = self._by_group(np.vecdot(self.u, self.u)), self.variances
         typical = np.exp(np.bincount(self._kind, np.log(before)) / np.bincount(self._kind))
-        wanted = ((squares + typical[self._kind]) / (freedom + 1)).clip(before / 30, before * 30)
+        wanted = ((squares + typical[self._kind]) / (edf + 1)).clip(before / 30, before * 30)
         self.variances = np.append(before[0], wanted[1:])  # the intercept's stays
-        return float(np.max(np.abs(np.log(self.variances / before)) * np.sqrt(freedom.clip(0, 1))))
+        return float(np.max(np.abs(np.log(self.variances / before)) * np.sqrt(edf.clip(0, 1))))
 
     def energies(self) -> Floats:
         """Each group's sum of squares over the rows, in units of the noise."""
@@ -210,18 +213,18 @@ class Posterior:
         return np.asarray(own.sum(axis=1) / max(outputs - 1, 1) / self.sample.dispersion)
 
     def covariance_root(self, j: int) -> Floats | None:
-        """Of part j's coefficients, if they are in the core."""
+        """Return a root of the covariance of part j's coefficients, if they are in the core."""
         first = np.searchsorted(self.core, self.starts[j])
         return self.root[first : first + len(self.parts[j].group)] if self._in_core[j] else None
 
     def split(self, by_group: Floats) -> list[Floats]:
         return np.split(by_group, self._first_groups[1:-1])
 
-    def hand_back(self, freedom: Floats) -> None:
+    def hand_back(self, edf: Floats) -> None:
         coefs = np.split(self.u, self.starts[1:-1])
-        own = zip(self.parts, coefs, self.split(self.variances), self.split(freedom), strict=True)
+        own = zip(self.parts, coefs, self.split(self.variances), self.split(edf), strict=True)
         for part, *values in own:
-            part.coef, part.variances, part.freedom = values
+            part.coef, part.variances, part.edf = values
         for part, start in zip(self.parts, self.starts, strict=False):
             part.places = start + np.arange(len(part.group))
 

@@ -40,7 +40,7 @@ class Pruning:
         self.posterior, self.parts, self.columns = posterior, posterior.parts, columns
         self.residuals = Residuals.of(posterior.sample, posterior.eta)
         self.u, self.covariance = posterior.u.copy(), posterior.root @ posterior.root.T
-        self._spare = len(posterior.eta) - sum(part.freedom.sum() for part in self.parts)
+        self._spare = len(posterior.eta) - sum(part.edf.sum() for part in self.parts)
         self.terms: dict[tuple[int, ...], list[Group]] = defaultdict(list)
         for j, part in enumerate(self.parts):
             if part.axes:
@@ -106,9 +106,7 @@ class Pruning:
         u = self.u[places] * root
         if not self._in_core(first):
             e = posterior.data_precision(first)[places - posterior.starts[first]] / root[:, 0] ** 2
-            e = _with_freedom(
-                e, self.parts[first].freedom[move.groups[0][1]] / max(u.shape[1] - 1, 1)
-            )
+            e = _with_edf(e, self.parts[first].edf[move.groups[0][1]] / max(u.shape[1] - 1, 1))
             return Spectrum(e, (1 + e[:, None]) * u)
         within = np.searchsorted(posterior.core, places)
         left, vectors = np.linalg.eigh(self.covariance[np.ix_(within, within)] * root * root.T)
@@ -178,7 +176,7 @@ class Pruning:
         if change is not None:
             self.covariance -= change @ change.T
         self.u = u
-        self._spare += sum(self.parts[j].freedom[k] for j, k in move.groups)
+        self._spare += sum(self.parts[j].edf[k] for j, k in move.groups)
         self.terms[move.columns] = [group for group in groups if group not in move.groups]
         self._own_terms -= len(move.columns) == 1 and not self.terms[move.columns]
         self._discounts = {k: v for k, v in self._discounts.items() if k[0] not in groups}
@@ -198,8 +196,8 @@ class Pruning:
         return spectrum.gain(discount)[0] >= self._price(move)
 
 
-def _with_freedom(e: Floats, freedom: float) -> Floats:
+def _with_edf(e: Floats, edf: float) -> Floats:
     """Scale down what each cell's rows say, by as much as the other parts take of it."""
     scales = 0.8 ** np.arange(30)[:, None]
     used = (scales * e / (1 + scales * e)).sum(axis=1)
-    return e * float(np.interp(-freedom, -used, scales[:, 0]))
+    return e * float(np.interp(-edf, -used, scales[:, 0]))

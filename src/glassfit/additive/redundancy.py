@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import solve_triangular
 
-from glassfit.additive.columns import SMOOTH_MODES, Column
+from glassfit.additive.columns import SMOOTH_MODES, LearnerColumn
 from glassfit.additive.evidence import Residuals, Spectrum
 from glassfit.numerics.arrays import Floats, Ints
 from glassfit.numerics.scaling import Scaling
@@ -34,7 +34,7 @@ class Redundant(NamedTuple):
     kept: tuple[int, ...]
 
 
-def redundant(columns: Sequence[Column], residuals: Residuals) -> list[Redundant]:
+def redundant(columns: Sequence[LearnerColumn], residuals: Residuals) -> list[Redundant]:
     """`residuals` are those of a model with no terms."""
     if len(residuals.curvature) < FEWEST_ROWS:
         return []
@@ -46,7 +46,9 @@ def redundant(columns: Sequence[Column], residuals: Residuals) -> list[Redundant
     return found
 
 
-def difference_gain(aside: Redundant, columns: Sequence[Column], residuals: Residuals) -> float:
+def difference_gain(
+    aside: Redundant, columns: Sequence[LearnerColumn], residuals: Residuals
+) -> float:
     """Return the evidence for what a column could add to those that stand for it."""
     own, *others = (columns[j] for j in (aside.column, *aside.kept))
     if not all(column.has_knots for column in (own, *others)):
@@ -64,7 +66,7 @@ def difference_gain(aside: Redundant, columns: Sequence[Column], residuals: Resi
     return max(straight, Spectrum.of(gram, cross).gain()[0])
 
 
-def _shapes(column: Column) -> Floats:
+def _shapes(column: LearnerColumn) -> Floats:
     """Return each row's values of a number's line, its smooth bend and its blank."""
     axis, x = column.own_axis, column.x
     (below, above), (near, far) = axis.around(column.X)
@@ -79,13 +81,13 @@ def _standard(X: Floats) -> Floats:
     return np.asarray(Scaling.of_block(X).apply(X))
 
 
-def _is_asked_for(column: Column) -> bool:
+def _is_asked_for(column: LearnerColumn) -> bool:
     return bool(column.feature.direction or column.feature.trend)
 
 
-def _same_labels(columns: Sequence[Column]) -> Iterator[Redundant]:
+def _same_labels(columns: Sequence[LearnerColumn]) -> Iterator[Redundant]:
     """Categories that divide the rows just as another column does, such as a name and its code."""
-    firsts: dict[bytes, Column] = {}
+    firsts: dict[bytes, LearnerColumn] = {}
     categories = [c for c in columns if c.feature.codes and not c.feature.rare]
     rare = {c.index - 1: c for c in columns if c.feature.rare}
     most = max((c.feature.codes for c in categories), default=0)
@@ -100,7 +102,7 @@ def _same_labels(columns: Sequence[Column]) -> Iterator[Redundant]:
             yield Redundant(column.index, (first.index,))
 
 
-def _twins(numbers: Sequence[Column], residuals: Residuals) -> Iterator[Redundant]:
+def _twins(numbers: Sequence[LearnerColumn], residuals: Residuals) -> Iterator[Redundant]:
     T = np.column_stack([column.standardised for column in numbers])
     sources = np.array([column.feature.source for column in numbers])
     alike = (np.abs(T.T @ T) >= TWINS) & (sources[:, None] != sources)
@@ -119,19 +121,19 @@ def _twins(numbers: Sequence[Column], residuals: Residuals) -> Iterator[Redundan
                 yield Redundant(numbers[j].index, (numbers[kept].index,))
 
 
-def _preference(column: Column, fits: bool) -> tuple[bool, bool, bool]:
+def _preference(column: LearnerColumn, fits: bool) -> tuple[bool, bool, bool]:
     """An age still means the same next year, which the year that it is counted from does not."""
     least, greatest = column.positions.extremes
     return _is_asked_for(column), fits, not YEARS[0] <= least <= greatest <= YEARS[1]
 
 
-def _own_gain(column: Column, residuals: Residuals) -> float:
+def _own_gain(column: LearnerColumn, residuals: Residuals) -> float:
     A = _shapes(column)
     A -= residuals.curvature @ A / residuals.curvature.sum()
     return Spectrum.of(A.T @ (A * residuals.curvature[:, None]), (residuals.scores @ A).T).gain()[0]
 
 
-def _sums(numbers: Sequence[Column], residuals: Residuals) -> Iterator[Redundant]:
+def _sums(numbers: Sequence[LearnerColumn], residuals: Residuals) -> Iterator[Redundant]:
     """Of each set with a weighted sum of 0, set aside the one that leaves the least to cancel.
 
     That is the one without which a linear fit's effects add up to the least. So a total is kept
@@ -176,7 +178,7 @@ def _ordinary(X: Floats) -> Ints:
     return np.sort(np.argsort(np.vecdot(X @ inverse, X), kind="stable")[: len(X) - slips])
 
 
-def _with_complete_rows(numbers: Sequence[Column]) -> tuple[list[Column], Ints]:
+def _with_complete_rows(numbers: Sequence[LearnerColumn]) -> tuple[list[LearnerColumn], Ints]:
     """Return the columns with the fewest blanks, as many as leave half of the rows whole."""
     blanks = {column: np.isnan(column.x) for column in numbers}
     whole, taken = np.ones(len(numbers[0].X), dtype=bool), set()

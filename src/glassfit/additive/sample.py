@@ -18,7 +18,7 @@ LEAST_SPARE = 0.1  # of the rows, that count as left over to measure the noise b
 
 
 @dataclass
-class Sample:
+class WorkingSample:
     X: Floats
     y: Floats  # rows × outputs
     w: Floats  # rows × 1
@@ -58,7 +58,7 @@ class Sample:
         """Return minus the log likelihood of these scores, up to a constant."""
         return float(np.vdot(self.precision, self.distribution.loss(self.y, eta)))
 
-    def weigh_noise(self, eta: Floats, freedom: float) -> None:
+    def weigh_noise(self, eta: Floats, edf: float) -> None:
         """Estimate the dispersion, given a fit that used so many degrees of freedom."""
         mean = self.distribution.mean(eta)
         gradient = self.distribution.gradient(self.y, mean)
@@ -67,18 +67,18 @@ class Sample:
             # A huge row is fitted all but exactly, so it says no more of the noise than another.
             say = 1 / self.sizes(mean)[:, None]
             curvature = np.vdot(say * self.prior_weights, self.distribution.curvature(mean))
-            found = np.vdot(say * scores, scores) / curvature * _inflation(len(mean), freedom)
+            found = np.vdot(say * scores, scores) / curvature * _inflation(len(mean), edf)
             self.dispersion = max(float(found), LEAST_DISPERSION)
         elif self.alike is not None:
             # A weight may count independent cases, or only say that one case matters more. In a
             # tally, the scores of rows with equal columns offset each other; otherwise they don't.
             sums = np.array([np.bincount(self.alike, own) for own in scores.T])
-            together = np.vdot(sums, sums) * _inflation(sums.shape[1], freedom / len(sums))
+            together = np.vdot(sums, sums) * _inflation(sums.shape[1], edf / len(sums))
             as_cases = max(np.vdot(scores, gradient), LEAST_DISPERSION)
             self.dispersion = max(
                 float(np.minimum(together, np.vdot(scores, scores)) / as_cases), 1
             )
 
 
-def _inflation(rows: int, freedom: float) -> float:
-    return rows / max(rows - freedom, LEAST_SPARE * rows)
+def _inflation(rows: int, edf: float) -> float:
+    return rows / max(rows - edf, LEAST_SPARE * rows)

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from glassfit.additive.axes import Axis
-from glassfit.additive.columns import PAIR_PIECES, Column
+from glassfit.additive.columns import PAIR_PIECES, LearnerColumn
 from glassfit.additive.evidence import HANDFUL, Residuals, Spectrum
 from glassfit.additive.parts import Part
 from glassfit.numerics.arrays import Ints
@@ -29,14 +29,14 @@ LEAST_GAIN = 2.0
 ALIKE, MIRROR_PRICE = 0.85, 0.01
 
 
-class Candidate(NamedTuple):
+class ProposedPart(NamedTuple):
     gain: float
     spectrum: Spectrum
     columns: tuple[int, ...]
     part: Callable[[], Part]
 
 
-def _cells(columns: Sequence[Column], axes: Sequence[Axis]) -> tuple[Ints, int]:
+def _cells(columns: Sequence[LearnerColumn], axes: Sequence[Axis]) -> tuple[Ints, int]:
     """Return each row's nearest node of a grid, and the number of nodes."""
     cell, size = columns[0].bins(axes[0]), axes[0].size
     if len(axes) == 2:
@@ -44,7 +44,7 @@ def _cells(columns: Sequence[Column], axes: Sequence[Axis]) -> tuple[Ints, int]:
     return cell, size
 
 
-def smooth_pair(residuals: Residuals, a: Column, b: Column) -> Candidate:
+def smooth_pair(residuals: Residuals, a: LearnerColumn, b: LearnerColumn) -> ProposedPart:
     """Products of the two columns' modes, with prior deviations of 1 / (m·m′)."""
     axes = a.axis(PAIR_PIECES), b.axis(PAIR_PIECES)
     (first, m), (second, n) = a.pair_modes, b.pair_modes
@@ -62,10 +62,14 @@ def smooth_pair(residuals: Residuals, a: Column, b: Column) -> Candidate:
     bent = ((i > 0) & a.has_knots) | ((j > 0) & b.has_knots)
     kinds = np.where(np.arange(len(order)) < broad, np.where(bent, "bend", "product"), "detail")
     groups = {kind: basis[:, :count][:, kinds[:count] == kind] for kind in PAIR_KINDS}
-    return Candidate(best, spectrum, (a.index, b.index), partial(Part.of, axes, groups, variance))
+    return ProposedPart(
+        best, spectrum, (a.index, b.index), partial(Part.of, axes, groups, variance)
+    )
 
 
-def grid(residuals: Residuals, columns: Sequence[Column], axes: Sequence[Axis]) -> Candidate:
+def grid(
+    residuals: Residuals, columns: Sequence[LearnerColumn], axes: Sequence[Axis]
+) -> ProposedPart:
     """A value of its own for each node that has a handful of rows, or for each rare level."""
     (cell, size), rare = _cells(columns, axes), columns[0].feature.rare
     weights, sums = residuals.sums(cell, size)
@@ -74,19 +78,19 @@ def grid(residuals: Residuals, columns: Sequence[Column], axes: Sequence[Axis]) 
     best, variance = spectrum.gain()
     kind = "rare levels" if rare else f"grid of {[axis.size for axis in axes]}"
     part = partial(Part.of_cells, axes, cells, kind, variance)
-    return Candidate(best, spectrum, tuple(c.index for c in columns), part)
+    return ProposedPart(best, spectrum, tuple(c.index for c in columns), part)
 
 
 @dataclass
 class Picker:
-    """Of one round's parts, within the limit on pairs."""
+    """Picks one round's parts, within the limit on pairs."""
 
-    columns: Sequence[Column]
+    columns: Sequence[LearnerColumn]
     residuals: Residuals  # what the smooth pairs so far leave, or a grid would explain it again
     paired: set[tuple[int, ...]]
     most_pairs: int
 
-    def smooth_pairs(self, found: list[Candidate]) -> list[Part]:
+    def smooth_pairs(self, found: list[ProposedPart]) -> list[Part]:
         """A pair that has little to add to the better ones waits for spare room."""
         (best, price), chosen, waiting = _qualified(found), list[Part](), []
         for candidate in best[: 4 * PAIRS_PER_ROUND]:
@@ -100,14 +104,14 @@ class Picker:
                 break
         return chosen + self._first(waiting, price, PAIRS_PER_ROUND - len(chosen))
 
-    def grids(self, found: list[Candidate]) -> list[Part]:
+    def grids(self, found: list[ProposedPart]) -> list[Part]:
         return self._first(*_qualified(found), GRIDS_PER_ROUND)
 
-    def _first(self, candidates: list[Candidate], price: float, most: int) -> list[Part]:
+    def _first(self, candidates: list[ProposedPart], price: float, most: int) -> list[Part]:
         parts = (self._admitted(candidate, price) for candidate in candidates[: 4 * most])
         return list(islice(filter(None, parts), most))
 
-    def _admitted(self, candidate: Candidate, price: float) -> Part | None:
+    def _admitted(self, candidate: ProposedPart, price: float) -> Part | None:
         """Return its part, if there is room and its evidence holds when it is discounted."""
         paired = self.paired | {candidate.columns} if len(candidate.columns) == 2 else self.paired
         if len(paired) > self.most_pairs:
@@ -132,13 +136,13 @@ class Picker:
         return a.has_knots and b.has_knots and abs(float(a.standardised @ b.standardised)) > ALIKE
 
 
-def _qualified(found: list[Candidate]) -> tuple[list[Candidate], float]:
+def _qualified(found: list[ProposedPart]) -> tuple[list[ProposedPart], float]:
     """The best first, and what they had to gain: the more that were tried, the more."""
     price = LEAST_GAIN + np.log(max(len(found), 1)) / 2
     return sorted((c for c in found if c.gain >= price), key=lambda c: -c.gain), price
 
 
-def pairs_among(columns: Sequence[Column]) -> Iterator[tuple[Column, Column]]:
+def pairs_among(columns: Sequence[LearnerColumn]) -> Iterator[tuple[LearnerColumn, LearnerColumn]]:
     """A pair could undo a column's direction, so such a column forms none."""
     free = (c for c in columns if not c.feature.direction and len(c.pair_modes[1]))
     for a, b in combinations(sorted(free, key=lambda c: c.index), 2):
@@ -147,7 +151,7 @@ def pairs_among(columns: Sequence[Column]) -> Iterator[tuple[Column, Column]]:
             yield a, b
 
 
-def finer_axes(columns: Sequence[Column]) -> list[tuple[Axis, ...]]:
+def finer_axes(columns: Sequence[LearnerColumn]) -> list[tuple[Axis, ...]]:
     """The grids on which these columns may vary more finely than their modes can."""
     if len(columns) == 1:
         (column,) = columns

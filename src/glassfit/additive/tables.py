@@ -17,10 +17,10 @@ import numpy as np
 from scipy.optimize import isotonic_regression
 
 from glassfit.additive.axes import Axis, number_axis
-from glassfit.additive.columns import Column
+from glassfit.additive.columns import LearnerColumn
 from glassfit.additive.parts import incidence
 from glassfit.additive.posterior import Posterior
-from glassfit.additive.sample import Sample
+from glassfit.additive.sample import WorkingSample
 from glassfit.numerics.arrays import Floats
 
 CLEAR_DEVIATIONS = 5
@@ -28,27 +28,25 @@ SLIGHT = 0.1  # of a pair's standard deviation
 
 
 @dataclass(frozen=True)
-class Table:
+class TermTable:
     axes: tuple[Axis, ...]
     values: Floats  # the nodes of each axis, then the outputs
-    freedom: float = 0.0
+    edf: float = 0.0
     shares: Floats | None = None  # of the rows, at each node
     stderr: Floats | None = None  # of one column's values, for one output
 
-    def on(self, axes: tuple[Axis, ...]) -> "Table":
+    def on(self, axes: tuple[Axis, ...]) -> "TermTable":
         values = self.values
         for along, (own, finer) in enumerate(zip(self.axes, axes, strict=True)):
             values = own.resampled(values, finer, along)
         return replace(self, axes=axes, values=values)
 
-    def __add__(self, other: "Table") -> "Table":
+    def __add__(self, other: "TermTable") -> "TermTable":
         axes = tuple(map(_union, self.axes, other.axes))
-        return Table(
-            axes, self.on(axes).values + other.on(axes).values, self.freedom + other.freedom
-        )
+        return TermTable(axes, self.on(axes).values + other.on(axes).values, self.edf + other.edf)
 
 
-class Band(NamedTuple):
+class StderrBand(NamedTuple):
     """The posterior's variance of a column's own parts at each node, less their mean."""
 
     axis: Axis
@@ -60,8 +58,8 @@ def _union(a: Axis, b: Axis) -> Axis:
 
 
 def tabulated(
-    posterior: Posterior, columns: Sequence[Column], doubts: Mapping[int, Band]
-) -> tuple[Floats, list[Table]]:
+    posterior: Posterior, columns: Sequence[LearnerColumn], doubts: Mapping[int, StderrBand]
+) -> tuple[Floats, list[TermTable]]:
     """Return the intercept, and the tables of all parts but the bags.
 
     A band is never narrower than its column's `doubts`, which allow for what was pruned.
@@ -72,7 +70,7 @@ def tabulated(
             pieces[part.columns].append(_table(posterior, j))
     intercept, tables, own_bands = posterior.parts[0].coef[0], [], bands(posterior)
     for key in [key for key in pieces if len(key) == 2]:
-        pair = _with_shares(reduce(Table.__add__, pieces.pop(key)), posterior)
+        pair = _with_shares(reduce(TermTable.__add__, pieces.pop(key)), posterior)
         pair, *margins = _purified(pair, _steady_shares(pair, posterior.sample))
         for along, margin in enumerate(margins):
             if (alone := (key[along],)) in pieces or not _is_slight(margin, pair, along):
@@ -84,8 +82,8 @@ def tabulated(
         pieces.setdefault((j - 1,), [])  # its category's common levels, which come just before
     for (j,), own in pieces.items():
         axis = columns[j].own_axis
-        whole = Table((axis,), np.zeros((axis.size, len(intercept))))
-        table = _with_shares(_trimmed(reduce(Table.__add__, own, whole), columns[j]), posterior)
+        whole = TermTable((axis,), np.zeros((axis.size, len(intercept))))
+        table = _with_shares(_trimmed(reduce(TermTable.__add__, own, whole), columns[j]), posterior)
         mean = np.asarray(table.shares) @ table.values
         intercept = intercept + mean
         known = [band for band in (own_bands.get(j), doubts.get(j)) if band]
@@ -95,24 +93,24 @@ def tabulated(
     return intercept, sorted(tables, key=lambda t: (len(t.axes), [a.column for a in t.axes]))
 
 
-def _is_slight(margin: Table, pair: Table, along: int) -> bool:
+def _is_slight(margin: TermTable, pair: TermTable, along: int) -> bool:
     """Whether what one column holds of a pair is too little to be worth a term of its own."""
     shares = np.asarray(pair.shares)
     own = shares.sum(axis=1 - along) @ (margin.values**2).sum(axis=-1)
     return bool(own <= SLIGHT**2 * np.vdot(shares, (pair.values**2).sum(axis=-1)))
 
 
-def _table(posterior: Posterior, j: int) -> Table:
+def _table(posterior: Posterior, j: int) -> TermTable:
     part = posterior.parts[j]
     values = part.values.reshape(*(axis.size for axis in part.axes), -1)
     if part.direction:
         weights, rising = posterior.sample.w[:, 0] @ posterior.design.rows[j], part.direction > 0
         weights = weights[:-1] / weights.sum() + 1e-9
         values[:-1, 0] = isotonic_regression(values[:-1, 0], weights=weights, increasing=rising).x
-    return Table(part.axes, values, float(part.freedom.sum()))
+    return TermTable(part.axes, values, float(part.edf.sum()))
 
 
-def _trimmed(table: Table, column: Column) -> Table:
+def _trimmed(table: TermTable, column: LearnerColumn) -> TermTable:
     """Leave out the knot of a wild value that has no effect, as a curve is level past its ends."""
     knots, values = table.axes[0].knots, table.values
     if len(knots) < 4 or column.feature.trend:
@@ -123,7 +121,7 @@ def _trimmed(table: Table, column: Column) -> Table:
     return table.on((number_axis(column.index, knots[first : len(knots) - last]),))
 
 
-def bands(posterior: Posterior) -> dict[int, Band]:
+def bands(posterior: Posterior) -> dict[int, StderrBand]:
     """Return each column's, if there is one output."""
     places = defaultdict(list)
     for j, part in enumerate(posterior.parts):
@@ -132,7 +130,7 @@ def bands(posterior: Posterior) -> dict[int, Band]:
     return {column: _band(posterior, own) for column, own in places.items()}
 
 
-def _band(posterior: Posterior, own: list[int]) -> Band:
+def _band(posterior: Posterior, own: list[int]) -> StderrBand:
     """Parts in the core vary together, and the others are taken as independent."""
     axis = reduce(_union, (posterior.parts[j].axes[0] for j in own))
     variance, together, w = np.zeros(axis.size), [], posterior.sample.w[:, 0]
@@ -146,27 +144,27 @@ def _band(posterior: Posterior, own: list[int]) -> Band:
             spread = part.at_nodes(root)
             spread -= w @ posterior.design.rows[j] @ spread / w.sum()
             together.append(part.axes[0].resampled(spread, axis))
-    return Band(axis, variance + (np.sum(together, axis=0) ** 2).sum(axis=-1))
+    return StderrBand(axis, variance + (np.sum(together, axis=0) ** 2).sum(axis=-1))
 
 
-def _with_shares(table: Table, posterior: Posterior) -> Table:
+def _with_shares(table: TermTable, posterior: Posterior) -> TermTable:
     rows, w = incidence(table.axes, posterior.sample.X), posterior.sample.w
     return replace(table, shares=(w[:, 0] @ rows / w.sum()).reshape(table.values.shape[:-1]))
 
 
-def _steady_shares(pair: Table, sample: Sample) -> Floats:
+def _steady_shares(pair: TermTable, sample: WorkingSample) -> Floats:
     """Those of independent columns, unless the rows' χ² from them is far more than chance gives."""
     W, w = np.asarray(pair.shares), sample.w[:, 0] / sample.w.sum()
-    margins, freedom = (W.sum(axis=1), W.sum(axis=0)), 1.0
+    margins, edf = (W.sum(axis=1), W.sum(axis=0)), 1.0
     for axis, shares in zip(pair.axes, margins, strict=True):
         squares = w @ incidence([axis], sample.X) ** 2
-        freedom *= max((squares[shares > 0] / shares[shares > 0]).sum() - 1, 0)
+        edf *= max((squares[shares > 0] / shares[shares > 0]).sum() - 1, 0)
     apart = np.outer(*margins)
     found = ((W - apart)[apart > 0] ** 2 / apart[apart > 0]).sum() / (w @ w)
-    return W if found > freedom + CLEAR_DEVIATIONS * np.sqrt(2 * freedom) else apart
+    return W if found > edf + CLEAR_DEVIATIONS * np.sqrt(2 * edf) else apart
 
 
-def _purified(pair: Table, W: Floats) -> tuple[Table, Table, Table]:
+def _purified(pair: TermTable, W: Floats) -> tuple[TermTable, TermTable, TermTable]:
     """Take from a pair the sum of two one-column tables that is nearest to it, weighted by W."""
     across, down = W.sum(axis=1), W.sum(axis=0)
     normal = np.block([[np.diag(across), W], [W.T, np.diag(down)]])
@@ -178,6 +176,6 @@ def _purified(pair: Table, W: Floats) -> tuple[Table, Table, Table]:
     first, second = first - across @ first, second + across @ first + mean
     return (
         replace(pair, values=rest - mean),
-        Table(pair.axes[:1], first),
-        Table(pair.axes[1:], second),
+        TermTable(pair.axes[:1], first),
+        TermTable(pair.axes[1:], second),
     )

@@ -6,7 +6,7 @@ carried far makes wild predictions, so they must show it.
 
 import numpy as np
 
-from glassfit.additive.columns import Column
+from glassfit.additive.columns import LearnerColumn
 from glassfit.additive.parts import Part
 from glassfit.additive.posterior import Posterior
 from glassfit.numerics.arrays import Floats
@@ -15,7 +15,7 @@ TAILS = ("low tail", "high tail")
 AGREEING, SHOWN, CLEAR = 2, 2, 4  # standard errors: between the slopes, of a tail, and of a line
 
 
-def straighten_tails(posterior: Posterior, columns: list[Column]) -> None:
+def straighten_tails(posterior: Posterior, columns: list[LearnerColumn]) -> None:
     identity = posterior.sample.distribution.link_name == "identity"
     for j, part in enumerate(posterior.parts):
         root = posterior.covariance_root(j)
@@ -23,7 +23,7 @@ def straighten_tails(posterior: Posterior, columns: list[Column]) -> None:
             _straighten(part, root, columns[part.columns[0]], identity)
 
 
-def _straighten(part: Part, root: Floats, column: Column, identity: bool) -> None:
+def _straighten(part: Part, root: Floats, column: LearnerColumn, identity: bool) -> None:
     kinds, basis = part.kinds[part.group].tolist(), np.array(part.basis)
     line, (low, high), (least, greatest) = kinds.index("line"), *column.line_ends
     slope, slope_error = part.coef[line, 0], np.linalg.norm(root[line])

@@ -30,10 +30,10 @@ from glassfit.storage.marks import Dims, FeatureCount, FeatureNames, OneOf
 if TYPE_CHECKING:
     from glassfit.estimators.additive_partitioned import Partitioned
 
-FAMILIES = ("auto", "gaussian", "poisson", "gamma", "tweedie")
+DISTRIBUTIONS = ("auto", "gaussian", "poisson", "gamma", "tweedie")
 
 
-class _Training(NamedTuple):
+class _TrainingRows(NamedTuple):
     """The rows that have some weight. Of those on Dask, a few that stand in for the `rest`."""
 
     frame: pl.DataFrame
@@ -90,7 +90,7 @@ class AdditiveEstimator(BaseEstimator):
         check_is_fitted(self)
         return self._model
 
-    def _training(self, X: Any, y: Any, sample_weight: Any) -> _Training:
+    def _training(self, X: Any, y: Any, sample_weight: Any) -> _TrainingRows:
         check_parameters(self, pairs=count(0) | NONE)
         self.__dict__.pop("_model", None)
         seed = int(check_random_state(self.random_state).randint(2**31 - 1))
@@ -104,11 +104,11 @@ class AdditiveEstimator(BaseEstimator):
         if w is not None and not w.all():
             frame, y, w = frame.filter(w > 0), y[w > 0], w[w > 0]
         # A weight counts rows, but shares that sum to 1 must not make all the rows count as one.
-        return _Training(frame, y, None if w is None else w / min(w.mean(), 1), seed)
+        return _TrainingRows(frame, y, None if w is None else w / min(w.mean(), 1), seed)
 
     def _on_dask(
         self, X: Any, y: Any, w: Any, seed: int, fences: Fences | None = None
-    ) -> _Training:
+    ) -> _TrainingRows:
         from glassfit.estimators.additive_partitioned import Partitioned
         from glassfit.numerics.partitions import template
 
@@ -117,11 +117,11 @@ class AdditiveEstimator(BaseEstimator):
         self._kinds = list(map(kind_of, typed(getattr(X, "_meta_nonempty", row), names)))
         rest = Partitioned.of((X, y, w), names, self._kinds, is_classifier(self), seed, fences)
         frame: Any = rest.some.X
-        return _Training(frame, rest.some.y, rest.some.w, seed, rest)
+        return _TrainingRows(frame, rest.some.y, rest.some.w, seed, rest)
 
     def _learned(
         self,
-        training: _Training,
+        training: _TrainingRows,
         coded: Callable[[Array], Array],
         distribution: str,
         exposure: str | None = None,
@@ -212,18 +212,18 @@ class AdditiveRegressor(RegressorMixin, AdditiveEstimator):
     exposure: str | int | None = None
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        check_parameters(self, family=among(FAMILIES))
+        check_parameters(self, family=among(DISTRIBUTIONS))
         training, remark = self._tame(X, y, sample_weight)
         y, exposure = amounts(training.y), self._exposure(training.frame, zeros=False)
-        family = self._family(y, exposure)
-        asked = "exposure" if self.family == "auto" else f'family="{family}"'
-        check_target(family, y.min(), y.max(), asked, "y")
-        model = self._learned(training, amounts, family, exposure)
+        distribution = self._distribution(y, exposure)
+        asked = "exposure" if self.family == "auto" else f'family="{distribution}"'
+        check_target(distribution, y.min(), y.max(), asked, "y")
+        model = self._learned(training, amounts, distribution, exposure)
         certificate = replace(model.certificate, claim=model.certificate.claim + remark)
         self._model = replace(model, certificate=certificate)
         return self
 
-    def _tame(self, X: Any, y: Any, w: Any) -> tuple[_Training, str]:
+    def _tame(self, X: Any, y: Any, w: Any) -> tuple[_TrainingRows, str]:
         """Return the rows less any with a wild target or exposure, and a sentence about those."""
         training = self._training(X, y, w)
         frame, values, weights = training.frame, amounts(training.y), training.w
@@ -258,7 +258,7 @@ class AdditiveRegressor(RegressorMixin, AdditiveEstimator):
         self._exposure(frame, zeros=True)
         return self._model.predict(frame)
 
-    def _family(self, y: Floats, exposure: str | None) -> str:
+    def _distribution(self, y: Floats, exposure: str | None) -> str:
         if exposure is None:
             return "gaussian" if self.family == "auto" else self.family
         if self.family == "gaussian":

@@ -16,7 +16,7 @@ from glassfit.linear.curves.curve_fit import fit_curve
 from glassfit.linear.least_squares.inference import Noise
 from glassfit.linear.summary import Summary
 from glassfit.numerics.arrays import Floats
-from glassfit.numerics.curve_shapes import FORMS, Curve
+from glassfit.numerics.curve_shapes import FORMS, ParametricCurve
 from glassfit.numerics.inputs import feature_names, query_rows, training_rows
 from glassfit.optimize.convergence import ConvergenceWarning
 from glassfit.parameters import among, count
@@ -54,13 +54,13 @@ class CurveRegression(RegressorMixin, BaseEstimator):
 
     n_features_in_: FeatureCount = field(init=False)
     feature_names_in_: FeatureNames = field(init=False)
-    curve_: Curve = field(init=False)
+    curve_: ParametricCurve = field(init=False)
     params_: dict[str, float] = field(init=False)
     stderr_: dict[str, float] = field(init=False)
     n_iter_: NonNegativeInt = field(init=False)
     _noise: Noise = field(init=False)
     certificate_: CurveCertificate = field(init=False)
-    trace_: Annotated[list[Curve], OPTIONAL] = field(init=False)
+    trace_: Annotated[list[ParametricCurve], OPTIONAL] = field(init=False)
 
     def _column(self) -> int:
         names = feature_names(self)

@@ -212,7 +212,7 @@ class KernelDensity(BaseEstimator):
         )
 
 
-def _searched(search: rules.Search) -> DensityCertificate:
+def _searched(search: rules.BandwidthSearch) -> DensityCertificate:
     claim = (
         f"The bandwidth has a higher leave-one-out likelihood, over {search.rows_scored:,} rows, "
         f"than one {rules.MARGIN:g} times wider or narrower."

@@ -33,7 +33,7 @@ from glassfit.storage.marks import (
     NonNegativeInt,
 )
 from glassfit.unsupervised.components import Components
-from glassfit.unsupervised.em import EM, SHAPES, MixtureCertificate, Run, certify, least_variances
+from glassfit.unsupervised.em import EM, SHAPES, EMRun, MixtureCertificate, certify, least_variances
 from glassfit.unsupervised.kmeans_seeding import seed_centers
 
 STARTS = ("kmeans", "k-means++", "random", "random_from_data")
@@ -177,7 +177,7 @@ class GaussianMixture(DensityMixin, BaseEstimator):
         if going_on and (len(self.weights_), self.covariances_.shape) != now:
             raise GlassfitError("warm_start needs the same n_components and covariance_type.")
 
-    def _best_run(self, rows: Rows, going_on: bool) -> Run:
+    def _best_run(self, rows: Rows, going_on: bool) -> EMRun:
         share = max(SAMPLED_ROWS, SAMPLED_PER_COMPONENT * self.n_components) / rows.n_rows
         parts, sizes = rows.reduce(partial(_sampled, share))
         require_resolution(max(sizes))
@@ -268,7 +268,7 @@ class GaussianMixture(DensityMixin, BaseEstimator):
         return shaped and self._components()._is_consistent()
 
 
-def _reached(run: Run) -> float:
+def _reached(run: EMRun) -> float:
     return run.log_likelihoods[-1] if run.log_likelihoods else -np.inf
 
 

@@ -22,7 +22,12 @@ from sklearn.utils.validation import check_is_fitted
 from glassfit.diagnostics import GlassfitError, warn
 from glassfit.numerics.arrays import Array, Floats, Ints
 from glassfit.numerics.blocks import ArrayRows, Block, Rows
-from glassfit.numerics.distances import Screen, magnitude, require_resolution, squared_distances
+from glassfit.numerics.distances import (
+    DistanceScreen,
+    magnitude,
+    require_resolution,
+    squared_distances,
+)
 from glassfit.numerics.inputs import on_dask, over_partitions, training_rows
 from glassfit.numerics.threads import one_blas_thread
 from glassfit.optimize.convergence import ConvergenceWarning
@@ -39,7 +44,7 @@ from glassfit.storage.marks import (
     Lt,
     NonNegativeInt,
 )
-from glassfit.unsupervised.kmeans_lloyd import KMeansCertificate, Run, certify, lloyd
+from glassfit.unsupervised.kmeans_lloyd import KMeansCertificate, LloydRun, certify, lloyd
 from glassfit.unsupervised.kmeans_seeding import first_lowest, seed_centers
 from glassfit.unsupervised.kmeans_tally import tally_rows
 
@@ -162,7 +167,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
                 "rows. Ask for fewer clusters."
             )
 
-    def _best_run(self, rows: Rows) -> Run:
+    def _best_run(self, rows: Rows) -> LloydRun:
         n_init = STARTS if self.n_init == "auto" else int(self.n_init)
         starts = n_init if isinstance(self.init, str) or callable(self.init) else 1
         seeds = check_random_state(self.random_state).randint(1 << 62, size=starts, dtype=np.int64)
@@ -209,7 +214,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         return rows
 
     def _labels(self, rows: Rows) -> Ints:
-        return np.concatenate(rows.reduce(partial(_closest, Screen(self.cluster_centers_))))
+        return np.concatenate(rows.reduce(partial(_closest, DistanceScreen(self.cluster_centers_))))
 
     def _is_consistent(self) -> bool:
         return self.cluster_centers_.size > 0
@@ -233,7 +238,7 @@ def _magnitude(block: Block) -> float:
     return magnitude(block.X)
 
 
-def _closest(screen: Screen, block: Block) -> list[Ints]:
+def _closest(screen: DistanceScreen, block: Block) -> list[Ints]:
     return [screen.labels(block.X)]
 
 

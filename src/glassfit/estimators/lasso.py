@@ -16,7 +16,7 @@ from glassfit.certificates import GapCertificate
 from glassfit.diagnostics import warn
 from glassfit.estimators.regressor import LinearRegressor
 from glassfit.linear.sparse.penalty import Penalty
-from glassfit.linear.sparse.solver import LEAST_TOL, Solution, Solver, certify
+from glassfit.linear.sparse.solver import LEAST_TOL, Solver, SparseSolution, certify
 from glassfit.linear.sparse.squared_loss import SquaredLoss, squared_losses
 from glassfit.numerics.arrays import Floats
 from glassfit.numerics.inputs import training_rows
@@ -31,7 +31,7 @@ POLISHING_ROUNDS = 4
 
 def lasso_path(
     loss: SquaredLoss, penalties: Iterable[Penalty], tol: float, max_iter: int
-) -> Iterator[Solution]:
+) -> Iterator[SparseSolution]:
     """The fit under each penalty, strongest first, each starting from the one before."""
     solver = Solver(loss, np.zeros(len(loss.norms)))
     return (solver.solve(penalty, allowed_gap(loss, tol), max_iter) for penalty in penalties)
@@ -70,7 +70,7 @@ class PenalisedRegressor(LinearRegressor):
     def _penalty(self, alpha: float, l1_ratio: float) -> Penalty:
         return Penalty.of(alpha, l1_ratio, np.ones(self.n_features_in_), self.positive)
 
-    def _solve(self, loss: SquaredLoss, penalty: Penalty, start: Floats) -> Solution:
+    def _solve(self, loss: SquaredLoss, penalty: Penalty, start: Floats) -> SparseSolution:
         """Once the gap is within `tol`, the exact optimum is seldom more than a round away."""
         solver = Solver(loss, (start.clip(0) if self.positive else start) * (loss.norms > 0))
         rough = solver.solve(penalty, allowed_gap(loss, self.tol), self.max_iter)

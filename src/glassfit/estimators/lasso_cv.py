@@ -27,7 +27,7 @@ from glassfit.storage import stored
 from glassfit.storage.marks import Dims, FiniteFloats, Le, NonNegativeFloat
 
 
-class _Fold(NamedTuple):
+class _PathFold(NamedTuple):
     training: Callable[[], SquaredLoss]  # made only when it is needed, as it may copy the rows
     errors: Callable[[Floats, Floats], Floats]  # on the test rows, of coefficients and intercepts
 
@@ -42,7 +42,7 @@ def _errors(data: Block, rows: Ints, coef: Floats, intercept: Floats) -> Floats:
     return np.asarray(np.average(residuals**2, axis=0, weights=test.w))
 
 
-def _folds(data: Block, cv: Any, groups: Any, centred: bool) -> tuple[SquaredLoss, list[_Fold]]:
+def _folds(data: Block, cv: Any, groups: Any, centred: bool) -> tuple[SquaredLoss, list[_PathFold]]:
     """The loss on all the rows, and the folds."""
     every = np.arange(len(data.y))
     pairs = check_cv(cv).split(data.X, data.y, *([] if groups is None else [groups]))
@@ -53,8 +53,10 @@ def _folds(data: Block, cv: Any, groups: Any, centred: bool) -> tuple[SquaredLos
     if suits_gram(data.X) and len(splits) <= 20 and _share_out(splits, len(every)):
         parts = [_gram(data, centred, test) for _, test in splits]
         others = (partial(reduce, Gram.merged, [b for b in parts if b is not a]) for a in parts)
-        return reduce(Gram.merged, parts), list(map(_Fold, others, (a.errors for a in parts)))
-    folds = [_Fold(partial(_loss, data, centred, a), partial(_errors, data, b)) for a, b in splits]
+        return reduce(Gram.merged, parts), list(map(_PathFold, others, (a.errors for a in parts)))
+    folds = [
+        _PathFold(partial(_loss, data, centred, a), partial(_errors, data, b)) for a, b in splits
+    ]
     return _loss(data, centred), folds
 
 
@@ -158,7 +160,7 @@ class ElasticNetCV(PenalisedRegressor):
             return np.full(self.alphas, np.finfo(np.float64).resolution)
         return np.geomspace(largest, largest * self.eps, self.alphas)
 
-    def _validate(self, ratios: Floats, grid: Floats, fold: _Fold) -> tuple[Floats, int]:
+    def _validate(self, ratios: Floats, grid: Floats, fold: _PathFold) -> tuple[Floats, int]:
         """The test error under each penalty, and how many fits stopped short."""
         loss, errors, short = fold.training(), [], 0
         for ratio, alphas in zip(ratios, grid, strict=True):

@@ -104,7 +104,7 @@ class LeastSquares(MultiOutputMixin, RegressorMixin, BaseEstimator):
         return _stacked(self.intercept_, self.coef_)
 
     def _remedy(self) -> str:
-        """For a fit that was not proved."""
+        """Return the advice for a fit that was not proved."""
         return REMEDY
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:

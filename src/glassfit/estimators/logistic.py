@@ -31,7 +31,7 @@ from glassfit.linear.glm.logistic_fit import (
 )
 from glassfit.linear.glm.logistic_inference import Likelihood, LogisticInfluence, Uncertainty
 from glassfit.linear.glm.logistic_l1 import SparseFit, fit_sparse, log_loss
-from glassfit.linear.glm.logistic_loss import Objective, reported
+from glassfit.linear.glm.logistic_loss import LogisticObjective, reported
 from glassfit.linear.glm.logistic_solver import null_model
 from glassfit.linear.summary import PENALISED, Summary
 from glassfit.numerics.arrays import Floats, Ints
@@ -196,7 +196,7 @@ class LogisticRegression(CallbackSupportMixin, LinearClassifier):
         self.n_iter_, self._likelihood = np.array([fit.steps]), fit.likelihood
         self.certificate_: Any = fit.certificate
 
-    def _start(self, design: Design, objective: Objective, classes: Classes) -> Floats:
+    def _start(self, design: Design, objective: LogisticObjective, classes: Classes) -> Floats:
         null = null_model(objective, self.fit_intercept and self.max_iter > 0)
         if not self._resumes(classes):
             return null

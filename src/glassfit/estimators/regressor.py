@@ -12,7 +12,7 @@ from glassfit.storage.marks import FeatureCount, FeatureNames
 
 
 def each(allowed: Allowed) -> Allowed:
-    """For a parameter that lists penalties."""
+    """Allow a list of such values, for a parameter that lists penalties."""
 
     def holds(values: Any) -> bool:
         return np.ndim(values) == 1 and len(values) > 0 and all(map(allowed.holds, values))

@@ -16,7 +16,7 @@ from glassfit.certificates import GlmCertificate
 from glassfit.diagnostics import GlassfitError, warn
 from glassfit.estimators.regressor import LinearRegressor
 from glassfit.linear.design import Design
-from glassfit.linear.glm.tweedie_loss import Objective
+from glassfit.linear.glm.tweedie_loss import GlmObjective
 from glassfit.linear.glm.tweedie_solver import LEAST_TOL, certify, minimise, sampled_start
 from glassfit.linear.least_squares.scatter import check_finite
 from glassfit.numerics.arrays import Floats
@@ -85,7 +85,7 @@ class TweedieRegressor(LinearRegressor):
             level = size ** (2 - self.power)
             unit = level if log_link else level / size
             ridge = design.ridge(self.alpha)
-            objective = Objective(distribution, design.rows(rows), ridge, 100 * level)
+            objective = GlmObjective(distribution, design.rows(rows), ridge, 100 * level)
             start = self._start(design, objective, np.log(mean) if log_link else mean, unit)
             small = max(self.tol, LEAST_TOL) * unit
             point, self.n_iter_ = minimise(objective, start, small, self.max_iter)
@@ -117,7 +117,7 @@ class TweedieRegressor(LinearRegressor):
             return Tweedie(self.power)
         return IdentityLinked(Tweedie(self.power)) if self.power else Distribution()
 
-    def _start(self, design: Design, objective: Objective, level: float, unit: float) -> Floats:
+    def _start(self, design: Design, objective: GlmObjective, level: float, unit: float) -> Floats:
         if self.warm_start and np.shape(getattr(self, "coef_", [])) == design.centre.shape:
             last = design.coordinates(self.coef_[None], np.array([self.intercept_]))[0]
             if np.isfinite(objective(last).value):

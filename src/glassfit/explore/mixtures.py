@@ -15,7 +15,7 @@ from glassfit.numerics.threads import one_blas_thread
 from glassfit.progress import progress
 from glassfit.stats.likelihoods import bic
 from glassfit.unsupervised.components import Components
-from glassfit.unsupervised.em import EM, Run
+from glassfit.unsupervised.em import EM, EMRun
 
 # Each start runs for so many steps, more where rows are few. Then only the likeliest goes on.
 SCOUTING_STEPS, SCOUTED_ROWS = (6, 25), 8_000
@@ -27,7 +27,7 @@ MOST_CORRELATED = 50  # with more number columns, covariances are diagonal
 @dataclass(frozen=True)
 class Fitted:
     em: EM
-    run: Run
+    run: EMRun
     bic: float
 
     @property

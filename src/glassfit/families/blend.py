@@ -100,7 +100,7 @@ def _least_squares(rows: Dataset, predictions: Floats) -> Floats:
 
 
 def _likeliest(rows: Dataset, predictions: Floats) -> Floats:
-    """By expectation maximisation."""
+    """Return the weights of the likeliest mixture, by expectation maximisation."""
     chances = predictions[np.arange(len(rows)), rows.y] + 1e-15
     weights = np.full(chances.shape[1], 1 / chances.shape[1])
     for _ in range(EM_STEPS):

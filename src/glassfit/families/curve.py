@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import replace
-from operator import itemgetter
+from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
@@ -56,7 +56,7 @@ class Curves(Family):
         return training.model([term], certificate, inference=inference)
 
     def _growth(self, training: Training, form: str) -> tuple[Growth, Certificate, Inference]:
-        rows = training.rows(itemgetter(np.s_[:, training.encoder.numbers]))
+        rows = training.rows(partial(np.compress, training.encoder.numbers, axis=1))
         if training.dataset.n_classes or rows.n_features != 1:
             raise Unsuited("it predicts a number from exactly one number column")
         fit = fit_curve(rows, form)

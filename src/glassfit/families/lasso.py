@@ -5,8 +5,6 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from glassfit.expressions.evaluator import on_values
-from glassfit.expressions.tree import constant
 from glassfit.families.bases import as_terms, features, in_user_units
 from glassfit.features.encoder import Encoder
 from glassfit.linear.sparse.log_loss import LogLoss
@@ -19,7 +17,6 @@ from glassfit.numerics.blocks import ArrayRows, Block
 from glassfit.numerics.threads import one_blas_thread
 from glassfit.selection.dataset import Dataset
 from glassfit.selection.family import Family, Fold, ModelForm, Setting, Training, setting
-from glassfit.selection.metrics import LEAST_PROBABILITY
 
 # On standardised numbers, in units of the target's spread: the least correlation that counts.
 ALPHAS = (0.5, 0.3, 0.2, 0.14, 0.1, 0.07, 0.05, 0.03, 0.02, 0.01, 0.005, 0.002, 0.001)
@@ -52,7 +49,7 @@ class Lassos(Family):
         return dict(_path(fold))
 
     def fit(self, training: Training, params: dict[str, Any]) -> FittedModel:
-        problem, encoder = _Problem(training), training.encoder
+        problem, encoder = _LassoProblem(training), training.encoder
         with one_blas_thread():
             coef, intercept, gap = problem.solve(params["alpha"], TOL)
         certificate = certify(gap, TOL * problem.spread**2, coef)
@@ -61,7 +58,7 @@ class Lassos(Family):
         return training.model(terms, certificate, intercept, link=training.dataset.task.link)
 
 
-class _Problem:
+class _LassoProblem:
     """The rows' loss, under one penalty after another."""
 
     def __init__(self, training: Training) -> None:
@@ -92,17 +89,17 @@ def _standard(encoder: Encoder, X: Floats) -> Floats:
 
 def _path(fold: Fold) -> Iterator[tuple[Setting, Floats]]:
     """Weak penalties cost the most, so for classes they are tried only while they help."""
-    problem, queries = _Problem(fold), _standard(fold.encoder, fold.queries)
-    judged, least = np.arange(len(fold.answers)), np.inf
+    problem, queries = _LassoProblem(fold), _standard(fold.encoder, fold.queries)
+    least = np.inf
     for alpha in ALPHAS:
         coef, intercept, _ = problem.solve(alpha, PATH_TOL if fold.dataset.n_classes else TOL)
         scores = queries @ coef.T + intercept
         if not fold.dataset.n_classes:
             yield setting(alpha=alpha), scores[:, 0]
             continue
-        chances = on_values(fold.dataset.task.link.inverse(constant(scores)), len(scores))
+        chances = fold.probabilities(scores)
         yield setting(alpha=alpha), chances
-        loss = -np.log(np.maximum(chances[judged, fold.answers], LEAST_PROBABILITY)).mean()
+        loss = fold.log_loss(chances)
         if loss > 1.25 * least and np.count_nonzero(coef) > 50:
             return
         least = min(least, loss)

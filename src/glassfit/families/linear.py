@@ -8,8 +8,6 @@ from typing import Any, ClassVar
 import numpy as np
 
 from glassfit.diagnostics import Certificate
-from glassfit.expressions.evaluator import on_values
-from glassfit.expressions.tree import constant
 from glassfit.families import bases
 from glassfit.families.bases import features
 from glassfit.features.encoder import Encoder
@@ -25,7 +23,6 @@ from glassfit.numerics.arrays import Floats
 from glassfit.numerics.blocks import ArrayRows, Rows, transformed
 from glassfit.selection.dataset import Dataset
 from glassfit.selection.family import Family, Fold, Setting, Training, Unsuited, setting
-from glassfit.selection.metrics import LEAST_PROBABILITY
 
 ALPHAS = (0.0, 0.001, 0.01, 0.1, 0.3, 1.0, 3.0, 10.0, 30.0, 100.0, 300.0, 1e3, 3e3, 1e4)
 CS = (0.001, 0.01, 0.1, 0.3, 1.0, 3.0, 10.0, 100.0, 1000.0)
@@ -159,7 +156,7 @@ def _standard_features(encoder: Encoder, basis: Basis | None, X: Floats) -> Floa
 
 
 def _names(encoder: Encoder, basis: Basis | None) -> list[str]:
-    """Of the numbers' columns, for a certificate that has to point at one."""
+    """Return the names of the numbers' columns, for a certificate that has to point at one."""
     names = encoder.names(encoder.numbers)
     if isinstance(basis, PolynomialBasis):
         return [monomial(zip(names, powers, strict=True)) for powers in basis.exponents]
@@ -167,10 +164,6 @@ def _names(encoder: Encoder, basis: Basis | None) -> list[str]:
         return names
     pieces = zip(names, basis.widths, strict=True)
     return [f"{name}, piece {k + 1}" for name, width in pieces for k in range(width)]
-
-
-def _probabilities(fold: Fold, scores: Floats) -> Floats:
-    return on_values(fold.dataset.task.link.inverse(constant(scores)), len(scores))
 
 
 def _penalised(params: dict[str, Any]) -> bool:
@@ -237,12 +230,12 @@ def _logistics(fold: Fold, rows: ArrayRows, queries: Floats, point: Setting) -> 
     if rows.n_features > rows.n_rows:  # penalised weights lie in the span of the rows
         span = np.linalg.qr(rows.data.X.T).Q
         rows, queries = ArrayRows.of(rows.data.X @ span, *rows.data[1:3]), queries @ span
-    n_classes, judged = fold.dataset.n_classes, np.arange(len(fold.answers))
+    n_classes = fold.dataset.n_classes
     large, least = rows.n_rows * rows.n_features * (n_classes - 1) > LARGE, np.inf
     for C, (coef, intercept) in zip(CS, logistic_steps(rows, n_classes, CS), strict=False):
-        probabilities = _probabilities(fold, queries @ coef.T + intercept)
+        probabilities = fold.probabilities(queries @ coef.T + intercept)
         yield point + setting(C=C), probabilities
-        loss = -np.log(np.maximum(probabilities[judged, fold.answers], LEAST_PROBABILITY)).mean()
+        loss = fold.log_loss(probabilities)
         if large and loss > 1.005 * least:
             return
         least = min(least, loss)
@@ -254,4 +247,4 @@ def _plain(fold: Fold, rows: Rows, queries: Floats) -> Path:
     few = rows.n_features * (n_classes - 1) <= min(MOST_PLAIN_WEIGHTS, rows.n_rows / 2)
     if few and (fit := unpenalised(rows, n_classes)):
         coef, intercept = fit
-        yield setting(), _probabilities(fold, queries @ coef.T + intercept)
+        yield setting(), fold.probabilities(queries @ coef.T + intercept)

@@ -19,7 +19,7 @@ from glassfit.fitting.roles import Roles
 from glassfit.fitting.shared_files import SharedFiles, Unseen
 from glassfit.fitting.target import MOST_CLASSES
 from glassfit.numerics.executor import Executor
-from glassfit.numerics.parts import Key, Parts, Shard
+from glassfit.numerics.parts import Key, Shard, ShardedParts
 from glassfit.numerics.spool import Kept
 from glassfit.progress import progress
 from glassfit.tables.formats.sources import Source
@@ -34,7 +34,7 @@ Read = Callable[[Stretch], Iterable[Any]]
 
 class Opened(NamedTuple):
     table: Table  # by which to settle each column's job
-    parts: Parts[Table]  # all the rows
+    parts: ShardedParts[Table]  # all the rows
     findings: list[Finding]  # on who read them
 
 
@@ -44,7 +44,7 @@ def opened(
 ) -> Iterator[Opened]:
     if not is_large(source):
         table = read(source, reading, keep=roles.named)
-        yield Opened(table, Parts.of(table), [])
+        yield Opened(table, ShardedParts.of(table), [])
         return
     whole, said = Stretch.whole(source, reading), []
     read_by = partial(_read, whole, roles, seed)
@@ -68,7 +68,7 @@ def _read(
     seed: int,
     executor: Executor,
     shard: Callable[[Read, Stretch], Shard[Any]],
-) -> tuple[Table, Parts[Table]]:
+) -> tuple[Table, ShardedParts[Table]]:
     with progress("Reading a sample", None):
         stretches = whole.shared(executor.slots)
         with closing(executor.keep([shard(Stretch.chunks, one) for one in stretches])) as chunks:
@@ -134,7 +134,7 @@ def _candidates(table: Table, roles: Roles) -> list[Column]:
     ]
 
 
-def _with_every_class(table: Table, target: str, parts: Parts[Table]) -> Table:
+def _with_every_class(table: Table, target: str, parts: ShardedParts[Table]) -> Table:
     """With a row for each value of the target that it lacks, while these might be classes."""
     if len(known := table.frame[target].drop_nulls().unique()) > MOST_CLASSES:
         return table

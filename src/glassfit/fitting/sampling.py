@@ -15,7 +15,7 @@ from glassfit.fitting.scan import TableScan
 from glassfit.fitting.target import bounds_of
 from glassfit.model.schema import Schema
 from glassfit.numerics.arrays import Ints
-from glassfit.numerics.parts import Parts
+from glassfit.numerics.parts import ShardedParts
 from glassfit.selection.dataset import Dataset, Screen
 from glassfit.selection.rare_levels import with_levels_counted
 from glassfit.selection.screening import ever_kept
@@ -35,7 +35,7 @@ class Sample:
 
     @classmethod
     def of(
-        cls, schema: Schema, parts: Parts[Table], seed: int, fences: Sequence[Fence] = ()
+        cls, schema: Schema, parts: ShardedParts[Table], seed: int, fences: Sequence[Fence] = ()
     ) -> Self:
         scan = TableScan.of(schema, parts, fences)
         dataset, positions, _ = scan.take(scan.drawn(seed), seed)

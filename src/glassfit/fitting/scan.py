@@ -18,7 +18,7 @@ from glassfit.model.noticed import Noticed
 from glassfit.model.schema import Schema
 from glassfit.numerics.arrays import Ints
 from glassfit.numerics.blocks import Block, StreamRows
-from glassfit.numerics.parts import Key, Parts
+from glassfit.numerics.parts import Key, ShardedParts
 from glassfit.numerics.spool import Kept
 from glassfit.progress import progress
 from glassfit.selection.dataset import Dataset
@@ -49,7 +49,7 @@ class TableScan:
     """
 
     schema: Schema
-    parts: Parts[Table]
+    parts: ShardedParts[Table]
     starts: Mapping[Key, _Start]
     rows: int
     weight: float
@@ -61,7 +61,7 @@ class TableScan:
     fences: Sequence[Fence]
 
     @classmethod
-    def of(cls, schema: Schema, parts: Parts[Table], fences: Sequence[Fence] = ()) -> Self:
+    def of(cls, schema: Schema, parts: ShardedParts[Table], fences: Sequence[Fence] = ()) -> Self:
         tallies = parts.reduce(partial(_tally, schema, fences)) or []
         noticed, starts, rows, position = Noticed(), {}, 0, 0
         firsts: list[list[int]] = [[] for _ in schema.task.classes]
@@ -213,7 +213,11 @@ def scored_rows(schema: Schema, source: Source, reading: ReadOptions) -> tuple[L
     target = schema.task.column
     columns = [showing_codes(one) if one is target else one for one in schema.labelled_columns]
     found = without_cells(read_parts(source, columns, reading, optional))
-    parts = Parts([Kept(partial(iter, found))]) if is_large(source) else Parts.of(next(found))
+    parts = (
+        ShardedParts([Kept(partial(iter, found))])
+        if is_large(source)
+        else ShardedParts.of(next(found))
+    )
     with closing(parts), progress("Reading all rows", None):
         scan = TableScan.of(schema, parts)
         rows, name = scan.take(scan.drawn(0, every_class=False)), next(iter(parts)).name

@@ -34,7 +34,7 @@ class Design:
 
     @classmethod
     def of(cls, rows: Rows, alpha: float, intercept: bool) -> Self:
-        """For the penalty α‖coef‖²/2, which counts toward each column's size."""
+        """Return coordinates for the penalty α‖coef‖²/2, which counts toward each column's size."""
         if rows.n_features > WIDEST:
             return cls.scaling(rows, alpha, intercept)
         # Columns that are plainly independent in a subsample are so in the whole.
@@ -61,7 +61,7 @@ class Design:
 
     @classmethod
     def scaling(cls, rows: Rows, alpha: float, intercept: bool) -> Self:
-        """Without looking for dependent columns."""
+        """Return coordinates that only scale, without looking for dependent columns."""
         columns = rows.reduce(_scaling, _merged)
         with np.errstate(all="ignore"):
             centre = columns.center * intercept

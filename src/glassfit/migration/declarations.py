@@ -11,7 +11,7 @@ from glassfit.model.fitted_model import ModelCertificate
 from glassfit.model.intervals import Intervals
 from glassfit.model.report import Assessment, Entry, ErrorCurve, FitReport
 from glassfit.numerics.arrays import Floats, Ints, Mask
-from glassfit.numerics.curve_shapes import Curve
+from glassfit.numerics.curve_shapes import ParametricCurve
 from glassfit.storage.marks import (
     INCREASING,
     OPTIONAL,
@@ -148,13 +148,13 @@ class OldCurveRegression:
     parameters: dict[str, Any]
     n_features_in: FeatureCount
     feature_names_in: FeatureNames
-    curve: Curve
+    curve: ParametricCurve
     params: dict[str, float]
     stderr: dict[str, float]
     n_iter: NonNegativeInt
     noise: OldNoise
     certificate: CurveCertificate
-    trace: Annotated[tuple[Curve, ...], OPTIONAL]
+    trace: Annotated[tuple[ParametricCurve, ...], OPTIONAL]
 
 
 @_former("constant-rule")

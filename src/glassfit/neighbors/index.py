@@ -17,7 +17,7 @@ from glassfit.neighbors.metrics import dense, embed, from_embedded, tie_toleranc
 from glassfit.neighbors.rings import Rings, settle_ties, spans
 from glassfit.numerics.arrays import Array, Floats, Ints
 from glassfit.numerics.blocks import ArrayRows, Block
-from glassfit.numerics.distances import TILE, Screen, magnitude, require_resolution
+from glassfit.numerics.distances import TILE, DistanceScreen, magnitude, require_resolution
 from glassfit.numerics.jit import readonly, worth_compiling
 from glassfit.numerics.threads import check_interrupt, parallel_each
 from glassfit.storage import stored
@@ -31,7 +31,7 @@ Visitor = Callable[[Ints, Floats, Ints], None]
 
 
 class Tree:
-    """SciPy's k-d tree, which answers as a `Screen` does."""
+    """SciPy's k-d tree, which answers as a `DistanceScreen` does."""
 
     def __init__(self, points: Floats) -> None:
         self.tree = KDTree(points, leafsize=32, balanced_tree=False, compact_nodes=False)
@@ -71,12 +71,12 @@ class Index:
         return np.bincount(self.point_of_row)
 
     @cached_property
-    def _finder(self) -> Tree | Screen:
+    def _finder(self) -> Tree | DistanceScreen:
         points = embed(self.points, self.metric, queries=False)
         n, p = self.points.shape
         # A tree's work grows about fourfold with each column, and a scan's with the rows.
         scanned = p > 3 and n < 5 * 4**p and worth_compiling(2 * n * p)
-        return Screen(points) if scanned else Tree(points)
+        return DistanceScreen(points) if scanned else Tree(points)
 
     @cached_property
     def _members(self) -> tuple[Ints, Ints]:
@@ -96,7 +96,7 @@ class Index:
         Whatever follows those has no meaning.
         """
         queries = self.prepared(queries, k)
-        size = TILE if isinstance(self._finder, Screen) else 8 * TILE
+        size = TILE if isinstance(self._finder, DistanceScreen) else 8 * TILE
         order = np.argsort(dense(queries[:, :1])[:, 0])  # so a batch meets only part of a tree
         batches = [order[first : first + size] for first in range(0, len(order), size)]
 
@@ -125,7 +125,9 @@ class Index:
             if done.any():
                 visit(some[done], from_embedded(distances[done], self.metric), found[done])
             if not done.all():
-                growth = 32 if isinstance(self._finder, Screen) else 3  # a tree fills every place
+                growth = (
+                    32 if isinstance(self._finder, DistanceScreen) else 3
+                )  # a tree fills every place
                 self._search(queries, some[~done], wider[~done], k, growth * width, visit)
 
     def nearest_rows(self, queries: Any, k: int) -> tuple[Floats, Ints]:

@@ -88,7 +88,7 @@ class NetworkClassifier(ClassifierMixin, NetworkEstimator):
         )
 
     def _indicators(self, y: Array, first: bool) -> Array:
-        """For a y with a column for each label."""
+        """Check a y that has a column for each label, and return it."""
         if not np.isin(y, [0, 1]).all():
             raise GlassfitError(f"y has {y.shape[1]} columns, so each must hold only 0 and 1.")
         if first:

@@ -23,7 +23,7 @@ from glassfit.diagnostics import GlassfitError
 from glassfit.numerics.blocks import Block, Reduction, Rows, StreamRows, add
 from glassfit.numerics.executor import Executor
 from glassfit.numerics.partitions import tree
-from glassfit.numerics.parts import Key, Parts, Shard, merged, reduced
+from glassfit.numerics.parts import Key, Shard, ShardedParts, merged, reduced
 from glassfit.numerics.threads import check_interrupt, one_blas_thread, stop_when
 from glassfit.progress import announce
 
@@ -96,7 +96,7 @@ class Cluster(Executor):
 
         return self.results(tasks)
 
-    def keep(self, shards: Sequence[Shard[A]]) -> Parts[A]:
+    def keep(self, shards: Sequence[Shard[A]]) -> ShardedParts[A]:
         """Each shard's tasks stay on its worker, since any other would have to read it anew."""
         return _HeldParts(self, partial(iter, shards), pinned=True)
 
@@ -112,7 +112,7 @@ class Cluster(Executor):
         return parts.rows(_alone, rows.n_rows, rows.n_features)
 
     def threads(self) -> dict[str, int]:
-        """Of each worker, once there is one."""
+        """Return each worker's number of threads, once there is one."""
         if threads := dict(self.client.nthreads()):
             return threads
         announce(f"The cluster has lost its last worker. Waiting {RECOVERY} s for another.")
@@ -127,7 +127,7 @@ class Cluster(Executor):
     def results(
         self, tasks: Callable[[], list[Any]], needed: Collection[str] = (), attempts: int = ATTEMPTS
     ) -> list[Any]:
-        """Of the futures that `tasks` starts. A deadline or Ctrl-C here cancels them.
+        """Await the futures that `tasks` starts. A deadline or Ctrl-C here cancels them.
 
         They are started again if anything that was sent is lost, or one of the `needed` workers.
         """
@@ -182,7 +182,7 @@ class _Sent(NamedTuple):
     worker: str
 
 
-class _HeldParts(Parts[A]):
+class _HeldParts(ShardedParts[A]):
     def __init__(
         self, cluster: Cluster, shards: Callable[[], Iterable[Shard[A]]], *, pinned: bool
     ) -> None:
@@ -277,7 +277,7 @@ def _alone(key: Key, chunk: Block) -> list[Block]:
 
 @dataclass(frozen=True, kw_only=True)
 class _HeldRows(StreamRows):
-    parts: Parts[Any]
+    parts: ShardedParts[Any]
     chunks_of: Callable[[Key, Any], Iterable[Block]]
 
     def _run(self, reduction: Reduction[T]) -> T | None:

@@ -17,7 +17,7 @@ STEEPEST = 12  # the log of the ratio between an exponential's two outermost hei
 
 
 @dataclass(frozen=True, eq=False)
-class Curve(ABC):
+class ParametricCurve(ABC):
     """u = (x − centre)/radius, and `values` are the level, the amplitude, then the shape."""
 
     centre: FiniteFloat
@@ -28,7 +28,7 @@ class Curve(ABC):
 
     @classmethod
     @abstractmethod
-    def starts(cls, marks: Floats) -> list["Curve"]:
+    def starts(cls, marks: Floats) -> list["ParametricCurve"]:
         """Curves φ to try. `marks` are x's quantiles, with its two outer values at each end."""
 
     def __call__(self, x: Floats) -> Floats:
@@ -45,7 +45,7 @@ class Curve(ABC):
 
     @abstractmethod
     def parameters(self) -> Array:
-        """In the user's units, in the order of `names`. `values` may be complex."""
+        """Return them in the user's units and the order of `names`. `values` may be complex."""
 
     @abstractmethod
     def equation(self, x: str) -> str:
@@ -53,7 +53,7 @@ class Curve(ABC):
 
 
 @stored("exponential-curve")
-class Exponential(Curve):
+class Exponential(ParametricCurve):
     """a·exp(b·x) + c, through φ = (exp(rate·v) − 1)/rate, which is a line at rate 0.
 
     v is u measured from the end where the exponential is largest, so nothing overflows.
@@ -64,7 +64,7 @@ class Exponential(Curve):
     values: Annotated[FiniteFloats, Dims(3)]
 
     @classmethod
-    def starts(cls, marks: Floats) -> list[Curve]:
+    def starts(cls, marks: Floats) -> list[ParametricCurve]:
         """Falling by a factor of e between either end and each mark."""
         centre, radius = (marks[0] + marks[-1]) / 2, np.ptp(marks) / 2 or 1
         lengths = [*(marks[0] - marks[1:]), *(marks[-1] - marks[:-1]), 4 * radius]
@@ -103,7 +103,7 @@ class Exponential(Curve):
 
 
 @stored("logistic-curve")
-class Logistic(Curve):
+class Logistic(ParametricCurve):
     """L/(1 + exp(−k·(x − x0))) + c with L > 0, through φ = 1/(1 + exp(−rate·u − shift))."""
 
     names = ("L", "k", "x0", "c")
@@ -111,7 +111,7 @@ class Logistic(Curve):
     values: Annotated[FiniteFloats, Dims(4)]
 
     @classmethod
-    def starts(cls, marks: Floats) -> list[Curve]:
+    def starts(cls, marks: Floats) -> list[ParametricCurve]:
         """Centred on each mark, rising over 1, 4, 16 and all of the marks on either side."""
         return [
             cls(
@@ -153,4 +153,4 @@ def _signed(value: float, digits: int = 6) -> str:
     return f"{'−' if value < 0 else '+'} {abs(value):.{digits}g}"
 
 
-FORMS: dict[str, type[Curve]] = {"exponential": Exponential, "logistic": Logistic}
+FORMS: dict[str, type[ParametricCurve]] = {"exponential": Exponential, "logistic": Logistic}

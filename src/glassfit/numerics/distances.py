@@ -30,7 +30,7 @@ UNDERFLOW = 1e-30  # more than float32 can lose near zero
 ANY_ORDER = {"reassoc", "contract"}
 
 
-class Screen:
+class DistanceScreen:
     """Points, made ready for searches among them."""
 
     def __init__(self, points: Floats) -> None:

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from glassfit.diagnostics import require
 from glassfit.numerics.blocks import Rows, StreamRows
-from glassfit.numerics.parts import Parts, Shard
+from glassfit.numerics.parts import Shard, ShardedParts
 from glassfit.numerics.threads import parallel_map
 
 A = TypeVar("A")
@@ -26,9 +26,9 @@ class Executor:
     def map(self, function: Callable[[A], T], items: Sequence[A]) -> list[T]:
         return parallel_map(function, items)
 
-    def keep(self, shards: Sequence[Shard[A]]) -> Parts[A]:
-        """Their parts, which are read and reduced here."""
-        return Parts(shards)
+    def keep(self, shards: Sequence[Shard[A]]) -> ShardedParts[A]:
+        """Return the shards' parts, which are read and reduced here."""
+        return ShardedParts(shards)
 
     def hold(self, rows: StreamRows) -> Rows:
         """The same rows, reduced here."""

@@ -31,12 +31,12 @@ def kernel(*, fastmath: set[str] | None = None, **options: Any) -> Callable[[F],
     options = {"nogil": True, "error_model": "numpy", "fastmath": fastmath or False, **options}
 
     def compile_lazily(function: F) -> F:
-        return cast(F, update_wrapper(_Kernel(function, options), function))
+        return cast(F, update_wrapper(_LazyKernel(function, options), function))
 
     return compile_lazily
 
 
-class _Kernel:
+class _LazyKernel:
     def __init__(self, function: Callable[..., Any], options: dict[str, Any]) -> None:
         self.function, self.options = function, options
 
@@ -50,7 +50,7 @@ class _Kernel:
     def compiled(self) -> Any:
         names = self.function.__globals__
         for name in self.function.__code__.co_names:  # Numba can call only its own functions
-            if isinstance(callee := names.get(name), _Kernel):
+            if isinstance(callee := names.get(name), _LazyKernel):
                 names[name] = callee.compiled
         try:
             return _njit()(cache=True, **self.options)(self.function)

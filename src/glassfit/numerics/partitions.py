@@ -52,7 +52,7 @@ class DaskRows(Rows):
         return cls(parts=blocks, n_rows=n_rows, n_features=template(X).shape[1])
 
     def each(self, function: Callable[[Block], T]) -> Sequence[T]:
-        """Of each partition as it stands."""
+        """Return the function's value on each partition as it stands."""
         return list(dask.compute(*map(dask.delayed(function), self.parts)))
 
     def _run(self, reduction: Reduction[T]) -> T | None:

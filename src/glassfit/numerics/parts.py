@@ -14,15 +14,15 @@ Shard = Callable[[], Iterable[A]]  # yields consecutive parts, as often as it is
 Key = tuple[int, int]  # a shard's number, and a part's within it
 
 
-class Parts(Generic[A]):
+class ShardedParts(Generic[A]):
     """The parts of some shards, in order. These are on this machine, and a cluster has its own."""
 
     def __init__(self, shards: Sequence[Shard[A]]) -> None:
         self.shards = list(shards)
 
     @staticmethod
-    def of(part: T) -> "Parts[T]":
-        return Parts([partial(iter, [part])])
+    def of(part: T) -> "ShardedParts[T]":
+        return ShardedParts([partial(iter, [part])])
 
     def __iter__(self) -> Iterator[A]:
         return (part for _, part in self.keyed())

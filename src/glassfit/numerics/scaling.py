@@ -17,7 +17,7 @@ BLOCK_CELLS = 1 << 16
 @stored("network-scaling")
 @dataclass(frozen=True, eq=False)
 class Scaling:
-    """Of each column, or channel: the last axis. A constant one has a spread of exactly 0."""
+    """The mean and spread of each column or channel (the last axis). A constant's spread is 0."""
 
     center: Annotated[FiniteFloats, Dims("columns")]
     spread: Annotated[FiniteFloats, Dims("columns"), Ge(0)]

@@ -16,7 +16,7 @@ from scipy import sparse
 from glassfit.diagnostics import Certificate, GlassfitError, warn
 from glassfit.numerics.arrays import Floats, Ints
 from glassfit.parameters import FRACTION
-from glassfit.reinforcement.spaces import Space
+from glassfit.reinforcement.spaces import DiscreteSpace
 from glassfit.storage import stored
 from glassfit.storage.marks import Dims, Ge
 
@@ -47,7 +47,10 @@ class Dynamics:
 
     def __init__(self, env: Any, discount: float) -> None:
         FRACTION.check("discount", discount)
-        states, actions = Space.of(env, "observation_space"), Space.of(env, "action_space")
+        states, actions = (
+            DiscreteSpace.of(env, "observation_space"),
+            DiscreteSpace.of(env, "action_space"),
+        )
         shape = self.shape = states.size, actions.size
         try:
             table = getattr(env, "unwrapped", env).P

@@ -24,7 +24,7 @@ from glassfit.numerics.arrays import Floats, Ints
 from glassfit.parameters import FRACTION, check_parameters, count
 from glassfit.progress import progress
 from glassfit.reinforcement.planning import Dynamics, Step
-from glassfit.reinforcement.spaces import Space
+from glassfit.reinforcement.spaces import DiscreteSpace
 from glassfit.storage import stored
 from glassfit.storage.marks import REQUIRED, Dims, FiniteFloats, Ge, NonNegativeInt, SharedDims
 
@@ -60,7 +60,9 @@ class _Explorer:
 
     def __init__(self, env: Any, discount: float, seed: int) -> None:
         self.env, self.discount, self.random = env, discount, random.Random(seed)
-        self.states, self.actions = (Space.of(env, f"{x}_space") for x in ("observation", "action"))
+        self.states, self.actions = (
+            DiscreteSpace.of(env, f"{x}_space") for x in ("observation", "action")
+        )
         n_states, n_actions = self.states.size, self.actions.size
         if n_states * n_actions > MOST_CELLS:
             raise GlassfitError(
@@ -170,8 +172,8 @@ class QLearning(BaseEstimator):
     random_state: Any = None
     trace: bool = False
 
-    states_: Space = field(init=False)
-    actions_: Space = field(init=False)
+    states_: DiscreteSpace = field(init=False)
+    actions_: DiscreteSpace = field(init=False)
     q_: Annotated[Floats, Dims("states", "actions")] = field(init=False)
     returns_: Annotated[FiniteFloats, Dims("*")] = field(init=False)
     trace_: list[Annotated[Frame, SharedDims("states")]] | None = field(init=False)

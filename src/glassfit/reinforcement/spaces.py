@@ -13,7 +13,7 @@ from glassfit.storage.marks import Dims, OneOf, PositiveInt
 
 @stored("discrete-space")
 @dataclass(frozen=True)
-class Space:
+class DiscreteSpace:
     """Items made of whole numbers, the i-th of which takes `sizes[i]` values from `starts[i]`."""
 
     starts: Annotated[tuple[int, ...], Dims("parts")]

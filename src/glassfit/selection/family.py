@@ -11,15 +11,18 @@ import numpy as np
 import polars as pl
 
 from glassfit.diagnostics import Certificate, GlassfitError
+from glassfit.expressions.evaluator import on_values
+from glassfit.expressions.tree import constant
 from glassfit.features.encoder import Encoder
 from glassfit.model.decomposition import part_names
 from glassfit.model.fitted_model import FittedModel
 from glassfit.model.links import Link
 from glassfit.model.terms.term import Term
 from glassfit.numerics.arrays import Floats, Ints
-from glassfit.numerics.blocks import ArrayRows, Block, Rows, StreamRows
+from glassfit.numerics.blocks import ArrayRows, Rows, StreamRows, transformed
 from glassfit.numerics.executor import Executor
 from glassfit.selection.dataset import Dataset
+from glassfit.selection.metrics import LEAST_PROBABILITY
 
 Setting = tuple[tuple[str, Any], ...]
 Encode = Callable[[pl.DataFrame], Floats]
@@ -70,7 +73,7 @@ class Training:
         """All the rows, as `features(X)`."""
         if self.everything is None:
             return ArrayRows.of(features(self.X), self.dataset.y, self.dataset.w)
-        return self.everything.map(partial(_expand, features), features(self.X[:1]).shape[1])
+        return self.everything.map(partial(transformed, features), features(self.X[:1]).shape[1])
 
     def model(
         self, terms: Iterable[Term], certificate: Certificate, intercept: Any = None, **more: Any
@@ -82,10 +85,6 @@ class Training:
         return FittedModel(self.encoder.variables, np.atleast_1d(outputs), tuple(terms), **more)
 
 
-def _expand(features: Callable[[Floats], Floats], block: Block) -> Block:
-    return block._replace(X=np.ascontiguousarray(features(block.X)))
-
-
 @dataclass(frozen=True, kw_only=True)
 class Fold(Training):
     """Training rows, and the rows to predict. `answers` holds the classes of the first queries."""
@@ -94,6 +93,15 @@ class Fold(Training):
     queries: Floats
     answers: Ints
     only: Sequence[Setting] = ()  # the settings to try, in place of the family's own
+
+    def probabilities(self, scores: Floats) -> Floats:
+        """Return each class's probability, from a linear classifier's scores."""
+        return on_values(self.dataset.task.link.inverse(constant(scores)), len(scores))
+
+    def log_loss(self, probabilities: Floats) -> float:
+        """Return the mean log loss on the queries that have `answers`."""
+        right = probabilities[np.arange(len(self.answers)), self.answers]
+        return float(-np.log(np.maximum(right, LEAST_PROBABILITY)).mean())
 
 
 class AllRows(NamedTuple):

@@ -23,7 +23,7 @@ MARGIN = 1.1
 
 
 @dataclass(frozen=True)
-class Search:
+class BandwidthSearch:
     factor: float
     log_likelihood: float  # the mean over the scored rows
     rows_scored: int
@@ -46,7 +46,7 @@ def rule_factor(rule: str, n: float, p: int) -> float:
     return float((n * (p + 2) / 4 if rule == "silverman" else n) ** (-1 / (p + 4)))
 
 
-def search_factor(rows: Floats, shares: Floats, spread: Floats) -> Search:
+def search_factor(rows: Floats, shares: Floats, spread: Floats) -> BandwidthSearch:
     """Copies of a row are left out with it. Otherwise rounded data would drive the factor to 0."""
     distinct, copy_of = np.unique(rows, axis=0, return_inverse=True)
     shares = np.bincount(copy_of, shares).astype(np.float64)
@@ -62,4 +62,4 @@ def search_factor(rows: Floats, shares: Floats, spread: Floats) -> Search:
 
     best = minimize_scalar(loss, bounds=np.log(FACTOR_RANGE), options={"xatol": 0.01})
     is_peak = all(loss(best.x + side * np.log(MARGIN)) >= best.fun for side in (-1, 1))
-    return Search(float(np.exp(best.x)), -float(best.fun), len(set(scored)), is_peak)
+    return BandwidthSearch(float(np.exp(best.x)), -float(best.fun), len(set(scored)), is_peak)

@@ -64,7 +64,7 @@ def climb(
 
 
 def _stretch(last: Floats, before: Floats, after: Floats) -> Floats:
-    """By how much to multiply the step `after`, given that `last` times `before` led to it."""
+    """Return the factor for the step `after`, given that `last` times `before` led to it."""
     tiny = np.finfo(float).tiny ** 0.25
     flattening = (before * (before - after)).sum(axis=1)
     to_the_top = last * (before**2).sum(axis=1) / np.maximum(flattening, tiny)

@@ -38,7 +38,7 @@ class Moments(NamedTuple):
     levels: tuple[Floats, ...]
 
 
-class Run(NamedTuple):
+class EMRun(NamedTuple):
     components: Components
     log_likelihoods: list[float]  # the mean over the rows, before each step
     change: float  # between the last two
@@ -58,7 +58,7 @@ class EM:
 
     def run(
         self, rows: Rows, start: Components, tol: float, max_iter: int, last: float = -np.inf
-    ) -> Run:
+    ) -> EMRun:
         """Step until the mean log-likelihood changes by less than `tol`."""
         components, change = start, np.inf
         path: list[float] = []
@@ -67,7 +67,7 @@ class EM:
             components = self.maximised(components.means, sums)
             path.append(sums.log_likelihood / rows.n_rows)
             change, last = path[-1] - last, path[-1]
-        return Run(components, path, change, abs(change) < tol)
+        return EMRun(components, path, change, abs(change) < tol)
 
     def start(self, X: Floats, shares: Floats, codes: Any = None, counts: Any = ()) -> Components:
         """From rows without blank numbers, shared out as given. `counts` are numbers of levels."""
@@ -215,7 +215,7 @@ class MixtureCertificate(Certificate):
     change: float
 
 
-def certify(run: Run, remedy: str = "") -> MixtureCertificate:
+def certify(run: EMRun, remedy: str = "") -> MixtureCertificate:
     steps = counted(len(run.log_likelihoods), "step")
     claim = (
         f"EM settled after {steps}: the mean log-likelihood last changed by {abs(run.change):.2g}. "

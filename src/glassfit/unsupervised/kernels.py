@@ -91,7 +91,7 @@ def _cosine_moment(k: int) -> float:
 
 
 def _cosine_radii(random: np.random.RandomState, n: int, d: int) -> Floats:
-    """By rejection from the linear kernel: cos(πr/2) is sinc((1 − r)/2) times π(1 − r)/2."""
+    """Draw by rejection from the linear kernel: cos(πr/2) is sinc((1 − r)/2) times π(1 − r)/2."""
     radii = np.empty(0)
     while len(radii) < n:
         tried = random.beta(d, 2, n)

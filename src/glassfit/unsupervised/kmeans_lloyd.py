@@ -12,10 +12,10 @@ import numpy as np
 from glassfit.diagnostics import Certificate
 from glassfit.numerics.arrays import Floats
 from glassfit.numerics.blocks import Block, Rows
-from glassfit.numerics.distances import Screen
+from glassfit.numerics.distances import DistanceScreen
 from glassfit.storage import stored
 from glassfit.storage.marks import NonNegativeInt
-from glassfit.unsupervised.kmeans_tally import BoundedPasses, Passes, Tally, weights_of
+from glassfit.unsupervised.kmeans_tally import BoundedPasses, ClusterSums, Passes, weights_of
 
 
 class Stray(NamedTuple):
@@ -29,18 +29,18 @@ class Stray(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Run:
+class LloydRun:
     """Where a run ended. The tally is that of these centres."""
 
     centers: Floats
-    tally: Tally
+    tally: ClusterSums
     passes: int
     trace: list[Floats]
 
 
 def lloyd(
     rows: Rows, centers: Floats, *, max_iter: int, tol: float, in_memory: bool, trace: bool
-) -> Run:
+) -> LloydRun:
     """Move the centres at most `max_iter` times, to a fixed point or a step within `tol`."""
     state, passes = (BoundedPasses if in_memory else Passes)(rows, centers), 1
     small_step = tol * _mean_variance(centers, state.tally)
@@ -58,19 +58,19 @@ def lloyd(
             state.resum()  # what a run claims rests on the rows, not on a chain of updates
         if last:
             break
-    return Run(centers, state.tally, passes, history)
+    return LloydRun(centers, state.tally, passes, history)
 
 
-def is_fixed_point(centers: Floats, tally: Tally) -> bool:
+def is_fixed_point(centers: Floats, tally: ClusterSums) -> bool:
     """Whether each centre is its rows' mean, to its last place or 12 digits of their spread."""
     spread = np.sqrt(tally.mean(tally.squares[:, None]))
     rounding = np.spacing(np.abs(centers)) + 1e-12 * spread
     return bool((np.abs(tally.mean(tally.offsets)) <= rounding).all())
 
 
-def _moved(centers: Floats, tally: Tally, strays: list[Stray]) -> Floats:
+def _moved(centers: Floats, tally: ClusterSums, strays: list[Stray]) -> Floats:
     """The clusters' means, after each stray has left its own cluster for an empty one."""
-    rest = Tally(tally.sizes.copy(), tally.offsets.copy(), tally.squares)
+    rest = ClusterSums(tally.sizes.copy(), tally.offsets.copy(), tally.squares)
     for stray in strays:
         rest.sizes[stray.label] -= stray.weight
         rest.offsets[stray.label] -= stray.weight * (stray.row - centers[stray.label])
@@ -82,10 +82,12 @@ def _moved(centers: Floats, tally: Tally, strays: list[Stray]) -> Floats:
 
 def _strays(rows: Rows, centers: Floats, count: int) -> list[Stray]:
     """At most `count` rows, the farthest from their centres. A row at its centre is no stray."""
-    return rows.reduce(partial(_block_strays, Screen(centers), count), partial(_farthest, count))
+    return rows.reduce(
+        partial(_block_strays, DistanceScreen(centers), count), partial(_farthest, count)
+    )
 
 
-def _block_strays(screen: Screen, count: int, block: Block) -> list[Stray]:
+def _block_strays(screen: DistanceScreen, count: int, block: Block) -> list[Stray]:
     X, w, labels = block.X, weights_of(block), screen.labels(block.X)
     squares = np.square(X - screen.points[labels]).sum(axis=1) * (w > 0)
     far = [i for i in np.argsort(-squares, kind="stable")[:count] if squares[i] > 0]
@@ -96,7 +98,7 @@ def _farthest(count: int, a: list[Stray], b: list[Stray]) -> list[Stray]:
     return sorted(a + b, key=lambda stray: stray[:2])[:count]
 
 
-def _mean_variance(centers: Floats, tally: Tally) -> float:
+def _mean_variance(centers: Floats, tally: ClusterSums) -> float:
     """The columns' mean variance, to which scikit-learn's `tol` is relative."""
     shifts = tally.mean(tally.offsets)
     means = centers + shifts
@@ -114,7 +116,7 @@ class KMeansCertificate(Certificate):
     empty_clusters: NonNegativeInt
 
 
-def certify(run: Run, max_iter: int) -> KMeansCertificate:
+def certify(run: LloydRun, max_iter: int) -> KMeansCertificate:
     shift, empty, k = run.tally.shift, run.tally.empty, len(run.centers)
     settled = is_fixed_point(run.centers, run.tally)
     if not settled:

@@ -15,7 +15,7 @@ import numpy as np
 
 from glassfit.numerics.arrays import Floats, Ints
 from glassfit.numerics.blocks import Block, Rows
-from glassfit.numerics.distances import Screen, squared_distances
+from glassfit.numerics.distances import DistanceScreen, squared_distances
 from glassfit.numerics.jit import kernel
 
 
@@ -69,7 +69,7 @@ def _next_races(
 def _squares_to_nearest(block: Block, centers: Floats, squares: Floats | None) -> Floats:
     """D², from what `squares` remembers of all centres but the last, if there is such a memory."""
     if squares is None:
-        labels = Screen(centers).labels(block.X)
+        labels = DistanceScreen(centers).labels(block.X)
         fresh: Floats = np.square(block.X - centers[labels]).sum(axis=1)
         return fresh
     known = squares[block.start : block.start + len(block.X)]

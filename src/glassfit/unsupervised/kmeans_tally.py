@@ -13,11 +13,11 @@ import numpy as np
 
 from glassfit.numerics.arrays import Floats, Ints
 from glassfit.numerics.blocks import Block, Rows, add
-from glassfit.numerics.distances import ANY_ORDER, Screen
+from glassfit.numerics.distances import ANY_ORDER, DistanceScreen
 from glassfit.numerics.jit import kernel, readonly
 
 
-class Tally(NamedTuple):
+class ClusterSums(NamedTuple):
     """For each cluster: Σ w, Σ w·(x − c) and Σ w·|x − c|²."""
 
     sizes: Floats
@@ -25,7 +25,7 @@ class Tally(NamedTuple):
     squares: Floats
 
     @classmethod
-    def zero(cls, centers: Floats) -> "Tally":
+    def zero(cls, centers: Floats) -> "ClusterSums":
         return cls(np.zeros(len(centers)), np.zeros(centers.shape), np.zeros(len(centers)))
 
     @property
@@ -49,11 +49,11 @@ class Tally(NamedTuple):
     def mean(self, sums: Floats) -> Floats:
         return sums / np.where(self.sizes > 0, self.sizes, np.inf)[:, None]
 
-    def after(self, steps: Floats) -> "Tally":
+    def after(self, steps: Floats) -> "ClusterSums":
         """The same rows' sums about centres that have taken these steps."""
         offsets = self.offsets - self.sizes[:, None] * steps
         squares = self.squares - (steps * (self.offsets + offsets)).sum(axis=1)
-        return Tally(self.sizes, offsets, squares)
+        return ClusterSums(self.sizes, offsets, squares)
 
 
 class Passes:
@@ -76,13 +76,15 @@ class BoundedPasses(Passes):
     def __init__(self, rows: Rows, centers: Floats) -> None:
         self.rows, self.centers = rows, centers
         self.labels, self.margins = np.zeros(rows.n_rows, np.int64), np.zeros(rows.n_rows)
-        rows.reduce(partial(self._reassign, Screen(centers), np.zeros(len(centers))))
+        rows.reduce(partial(self._reassign, DistanceScreen(centers), np.zeros(len(centers))))
         self.resum()
 
     def move(self, centers: Floats) -> None:
         steps, self.centers = centers - self.centers, centers
         lengths = np.linalg.norm(steps, axis=1)
-        moves = self.rows.reduce(partial(self._reassign, Screen(centers), lengths + lengths.max()))
+        moves = self.rows.reduce(
+            partial(self._reassign, DistanceScreen(centers), lengths + lengths.max())
+        )
         kept = self.tally.after(steps)
         self.tally = add(kept, moves)
         # A sum keeps the rounding of its largest past, which matters once it has shrunk.
@@ -94,10 +96,10 @@ class BoundedPasses(Passes):
         self.tally = self.rows.reduce(self._sum)
         self.peak = self.tally.bulk
 
-    def _sum(self, block: Block) -> Tally:
+    def _sum(self, block: Block) -> ClusterSums:
         return _tally(block, self.centers, self.labels[block.start : block.start + len(block.X)])
 
-    def _reassign(self, screen: Screen, shrinkage: Floats, block: Block) -> Tally:
+    def _reassign(self, screen: DistanceScreen, shrinkage: Floats, block: Block) -> ClusterSums:
         """Search the rows whose margin is used up, and return what their moves add to the tally."""
         here = slice(block.start, block.start + len(block.X))
         labels, margins = self.labels[here], self.margins[here]
@@ -105,27 +107,27 @@ class BoundedPasses(Passes):
         unsure = np.flatnonzero(margins <= 0)
         nearest, margins[unsure] = screen.closest(block.X, unsure)
         movers = unsure[nearest != labels[unsure]]
-        X, w, moves = readonly(block.X), weights_of(block), Tally.zero(self.centers)
+        X, w, moves = readonly(block.X), weights_of(block), ClusterSums.zero(self.centers)
         _add_rows(X, w, movers, labels, screen.points, -1.0, *moves)
         labels[unsure] = nearest
         _add_rows(X, w, movers, labels, screen.points, 1.0, *moves)
         return moves
 
 
-def tally_rows(rows: Rows, centers: Floats) -> Tally:
-    return rows.reduce(partial(_tally_nearest, Screen(centers)))
+def tally_rows(rows: Rows, centers: Floats) -> ClusterSums:
+    return rows.reduce(partial(_tally_nearest, DistanceScreen(centers)))
 
 
 def weights_of(block: Block) -> Floats:
     return readonly(block.weights)
 
 
-def _tally_nearest(screen: Screen, block: Block) -> Tally:
+def _tally_nearest(screen: DistanceScreen, block: Block) -> ClusterSums:
     return _tally(block, screen.points, screen.labels(block.X))
 
 
-def _tally(block: Block, centers: Floats, labels: Ints) -> Tally:
-    tally, rows = Tally.zero(centers), np.arange(len(labels))
+def _tally(block: Block, centers: Floats, labels: Ints) -> ClusterSums:
+    tally, rows = ClusterSums.zero(centers), np.arange(len(labels))
     _add_rows(readonly(block.X), weights_of(block), rows, labels, readonly(centers), 1.0, *tally)
     return tally
 

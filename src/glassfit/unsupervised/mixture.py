@@ -64,7 +64,7 @@ class Mixture:
         return self._evaluate(points, without, with_mean=False)[:, 0]
 
     def log_density_and_mean(self, points: Floats, without: Ints | None) -> tuple[Floats, Floats]:
-        """Also the mean of the rows, each weighted by its share of the density at the point."""
+        """Return the log density, and the rows' mean, weighted by their shares of that density."""
         both = self._evaluate(points, without, with_mean=True)
         return both[:, 0], both[:, 1:]
 

@@ -1,1 +1,1 @@
-"""The family `additive`, and its estimators."""
+"""The family `additive`, and the fit that it shares with the additive estimators."""

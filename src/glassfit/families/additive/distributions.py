@@ -26,7 +26,7 @@ GROWING = 0.5  # the power from which a variance is nearer to Poisson's than to 
 GROWTH_BINS, ROWS_PER_BIN = 10, 20
 
 
-class Growth(NamedTuple):
+class VarianceGrowth(NamedTuple):
     """The power of the mean that the variance is in proportion to, and its standard error."""
 
     power: float
@@ -103,12 +103,12 @@ def pilot_means(dataset: Dataset, distribution: str) -> tuple[Dataset, Floats]:
     return rows, rows.flat()
 
 
-def variance_growth(y: Floats, means: Floats) -> Growth:
+def variance_growth(y: Floats, means: Floats) -> VarianceGrowth:
     """Regress the log of the residuals' variance on the log of the mean, over bins of the mean."""
     rows = np.flatnonzero(means > 0)
     count = min(GROWTH_BINS, len(rows) // ROWS_PER_BIN)
     if count < 3:
-        return Growth(0, np.inf)
+        return VarianceGrowth(0, np.inf)
     bins = np.array_split(rows[np.argsort(means[rows])], count)
     with np.errstate(all="ignore"):  # the means may not vary, or a bin may have no error
         x = np.log([means[some].mean() for some in bins])
@@ -116,4 +116,8 @@ def variance_growth(y: Floats, means: Floats) -> Growth:
         x, v = x - x.mean(), v - v.mean()
         power = x @ v / (x @ x)
         stderr = np.sqrt(((v - power * x) ** 2).sum() / (count - 2) / (x @ x))
-    return Growth(float(power), float(stderr)) if np.isfinite(stderr) else Growth(0, np.inf)
+    return (
+        VarianceGrowth(float(power), float(stderr))
+        if np.isfinite(stderr)
+        else VarianceGrowth(0, np.inf)
+    )

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Self, cast
+from typing import Self
 
 import numpy as np
 import polars as pl
@@ -10,7 +10,7 @@ from scipy import sparse
 
 from glassfit.additive.axes import Axis, Feature
 from glassfit.additive.redundancy import Redundant
-from glassfit.additive.tables import Table
+from glassfit.additive.tables import TermTable
 from glassfit.disclosure import Shareable
 from glassfit.expressions.evaluator import Evaluator
 from glassfit.expressions.text import normalized, occurrences
@@ -130,12 +130,12 @@ class Inputs:
             if names[j] not in used and set(others) & set(used)
         }
 
-    def terms(self, tables: Sequence[Table]) -> list[tuple[Term, float]]:
+    def terms(self, tables: Sequence[TermTable]) -> list[tuple[Term, float]]:
         """Return each term with its degrees of freedom. A category's two readings make one."""
         found: dict[str, tuple[Term, float]] = {}
         categories: dict[str, Levels] = {}
         for table in tables:
-            axes, edf = tuple(map(self._axis, table.axes)), table.freedom
+            axes, edf = tuple(map(self._axis, table.axes)), table.edf
             if len(axes) == 2:
                 term: Term = Surface(axes, table.values, table.shares)
             elif isinstance(axis := axes[0], KnotsAxis):
@@ -163,13 +163,13 @@ class Inputs:
             yield term, sum(fitted[j][1] for j in own)
 
 
-def _curve(axis: KnotsAxis, table: Table) -> Curve:
+def _curve(axis: KnotsAxis, table: TermTable) -> Curve:
     values, shares = table.values, np.asarray(table.shares)[:-1]
     stderr = None if table.stderr is None else table.stderr[:-1, None]
     return Curve(axis.variable, axis.knots, values[:-1], None, "flat", values[-1], stderr, shares)
 
 
-def _levels(axis: LevelsAxis, table: Table) -> Levels:
+def _levels(axis: LevelsAxis, table: TermTable) -> Levels:
     values, shares = table.values, np.asarray(table.shares)
     stderr = None if table.stderr is None else table.stderr[:-2, None]
     (blanks, others), none = shares[-2:].tolist(), np.zeros(0, np.int64)
@@ -191,7 +191,7 @@ def _with_rare_levels(common: Levels, rare: Levels) -> Levels:
     return replace(
         common,
         levels=tuple(levels[i] for i in order),
-        values=cast(Floats, joined(common.values + rare.other, rare.values + common.other)),
+        values=np.concatenate([common.values + rare.other, rare.values[own] + common.other])[order],
         blank=common.blank + rare.blank,
         other=common.other + rare.other,
         stderr=joined(common.stderr, rare.stderr),

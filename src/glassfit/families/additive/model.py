@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import polars as pl
 
-from glassfit.additive.fit import Fit, fit
+from glassfit.additive.fit import AdditiveFit, fit
 from glassfit.certificates import AdditiveCertificate
 from glassfit.diagnostics import GlassfitError, counted, quoted, warn
 from glassfit.disclosure import Shareable
@@ -128,10 +128,13 @@ def _sample(block: Block, amounts: bool, drawn: Ints) -> Floats:
 
 
 def _certificate(
-    found: Fit, terms: list[tuple[Term, float]], aside: dict[str, tuple[str, ...]], rows: int
+    found: AdditiveFit,
+    terms: list[tuple[Term, float]],
+    aside: dict[str, tuple[str, ...]],
+    rows: int,
 ) -> AdditiveCertificate:
-    freedom = {term.title: float(used) for term, used in terms}
-    size = f"{counted(len(terms), 'term')}, with {sum(freedom.values()):,.1f} degrees of freedom"
+    edf = {term.title: float(used) for term, used in terms}
+    size = f"{counted(len(terms), 'term')}, with {sum(edf.values()):,.1f} degrees of freedom"
     how = "reached" if found.converged else "stopped short of"
     claim = (
         f"On {rows:,} rows the fit {how} its penalised optimum: one more step would gain "
@@ -143,4 +146,4 @@ def _certificate(
     claim += f" It set aside {quoted(aside)}, which other columns all but fix." if aside else ""
     if not found.converged:
         warn(claim)
-    return AdditiveCertificate(bool(found.converged), claim, found.steps, freedom, power, aside)
+    return AdditiveCertificate(bool(found.converged), claim, found.steps, edf, power, aside)

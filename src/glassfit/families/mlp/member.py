@@ -33,7 +33,7 @@ class MemberDesign:
         return int(self.epochs * rows * (columns + self.width) * self.width)
 
     def within(self, work: float, inputs: Singles) -> Self:
-        """With no more epochs than `work` pays for, but at least two."""
+        """Return the design with no more epochs than `work` pays for, but at least two."""
         affordable = int(self.epochs * work / self.work(inputs))
         return replace(self, epochs=min(max(affordable, 2), self.epochs))
 

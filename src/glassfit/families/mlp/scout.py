@@ -77,7 +77,7 @@ def _stopped_early(dataset: Dataset, inputs: Singles) -> tuple[Network, NetworkC
 
 
 def _gradients(network: Network, inputs: Singles, rng: np.random.Generator) -> Floats:
-    """Of the output by each input. Each row takes a random contrast among its likely classes."""
+    """Differentiate the output by each input. A row takes a random contrast of likely classes."""
     *hidden, sums = network.signals(inputs)
     delta = rng.choice([-1.0, 1.0], sums.shape)
     if network.output == "softmax":

@@ -93,7 +93,7 @@ def _examples(network: Network, block: Block) -> Examples:
 def _after_epoch(
     learners: list[tuple[Network, Optimizer]], block: Block, rate: float, decay: float
 ) -> tuple[Network, ...]:
-    """No networks, if one diverged."""
+    """Return the networks after one epoch on the block, or none if one diverged."""
     batch = min(BATCH_ROWS, len(block.y))
     settings = TrainingSettings(alpha=decay * batch, batch_size=batch, learning_rate_init=rate)
 

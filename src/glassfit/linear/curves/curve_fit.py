@@ -8,18 +8,18 @@ import numpy as np
 
 from glassfit.certificates import CurveCertificate
 from glassfit.diagnostics import GlassfitWarning, warn
-from glassfit.linear.curves.curve_search import Point, search
+from glassfit.linear.curves.curve_search import ShapeFit, search
 from glassfit.linear.least_squares.inference import Noise
 from glassfit.linear.least_squares.inverse import Inverse, factor
 from glassfit.numerics.arrays import Floats, row_norms
 from glassfit.numerics.blocks import Block, Rows
-from glassfit.numerics.curve_shapes import FORMS, Curve
+from glassfit.numerics.curve_shapes import FORMS, ParametricCurve
 
 STATIONARY = 1e-6
 
 
 class CurveFit(NamedTuple):
-    path: list[Curve]  # the curve after each step, of which the last is the fit
+    path: list[ParametricCurve]  # the curve after each step, of which the last is the fit
     parameters: Floats
     stderr: Floats
     noise: Noise
@@ -43,7 +43,7 @@ def fit_curve(
     return CurveFit([step.curve for step in path], values, stderr, noise, certificate)
 
 
-def _certify(point: Point, inverse: Inverse, form: str) -> CurveCertificate:
+def _certify(point: ShapeFit, inverse: Inverse, form: str) -> CurveCertificate:
     shape, scatter = point.curve.values[2:], point.scatter
     flat = scatter.norms[-1] <= 1e-15 * scatter.sizes[-1]
     settled = np.linalg.norm(point.step(0)) <= 1e-4 * (1 + np.linalg.norm(shape))
@@ -65,7 +65,7 @@ def _certify(point: Point, inverse: Inverse, form: str) -> CurveCertificate:
     return CurveCertificate(False, fault, point.offset)
 
 
-def _sensitivity(curve: Curve) -> Floats:
+def _sensitivity(curve: ParametricCurve) -> Floats:
     """Derivatives of the named parameters in the weights of (1, φ, ∂φ), by the complex step."""
     nudges = 1e-30 * np.maximum(np.abs(curve.values), 1e-100)
     moved = [replace(curve, values=curve.values + 1j * nudge) for nudge in np.diag(nudges)]
@@ -75,6 +75,6 @@ def _sensitivity(curve: Curve) -> Floats:
 
 
 def _one_column(column: int, block: Block) -> Block:
-    """Without rows of weight 0, at which the curve might overflow."""
+    """Keep one column, and drop the rows of weight 0, at which the curve might overflow."""
     block = block._replace(X=block.X[:, [column]])
     return block if block.w is None else block.take(block.w > 0, block.start)

@@ -14,7 +14,7 @@ from glassfit.linear.least_squares.inverse import EPSILON
 from glassfit.linear.least_squares.scatter import Scatter, checked_scatter
 from glassfit.numerics.arrays import Floats
 from glassfit.numerics.blocks import Block, Rows
-from glassfit.numerics.curve_shapes import Curve
+from glassfit.numerics.curve_shapes import ParametricCurve
 from glassfit.numerics.quantiles import extremes, quantiles
 
 SAMPLE_ROWS = 2000  # the grid is tried on about this many
@@ -24,10 +24,10 @@ MOST_STEPS = 200
 
 
 @dataclass(frozen=True)
-class Point:
+class ShapeFit:
     """The best curve of one shape."""
 
-    curve: Curve
+    curve: ParametricCurve
     scatter: Scatter
     jacobian: Floats  # of the residuals in the shape, rotated to a triangle
     removable: Floats  # the part of the residuals that lies in the Jacobian's span
@@ -44,17 +44,17 @@ class Point:
         stacked = np.vstack([self.jacobian, size * np.eye(len(self.jacobian))])
         return np.linalg.lstsq(stacked, np.append(self.removable, 0 * self.removable))[0]
 
-    def improves_on(self, other: "Point") -> bool:
+    def improves_on(self, other: "ShapeFit") -> bool:
         """Near the minimum the sum of squares is too flat to tell, but the offset is not."""
         level = self.rss <= other.rss * (1 + 1e-12)
         return self.rss < other.rss * (1 - 1e-12) or (level and self.offset < other.offset)
 
 
-def _with_terms(curve: Curve, block: Block) -> Block:
+def _with_terms(curve: ParametricCurve, block: Block) -> Block:
     return block._replace(X=curve.terms(block.X[:, 0]))
 
 
-def _point(rows: Rows, curve: Curve, shape: Floats) -> Point:
+def _point(rows: Rows, curve: ParametricCurve, shape: Floats) -> ShapeFit:
     width = 1 + len(shape)
     curve = replace(curve, values=np.append([0, 1], shape))
     scatter = Scatter.of(rows.map(partial(_with_terms, curve), width), centred=True, squared=False)
@@ -65,10 +65,10 @@ def _point(rows: Rows, curve: Curve, shape: Floats) -> Point:
     level = scatter.mean[-1] - amplitude * scatter.mean[0]
     curve = replace(curve, values=np.append([level, amplitude], shape))
     rss = float(np.sum(R[int(varies) :, -1] ** 2))
-    return Point(curve, scatter, amplitude * R[1:-1, 1:-1], R[1:-1, -1], rss)
+    return ShapeFit(curve, scatter, amplitude * R[1:-1, 1:-1], R[1:-1, -1], rss)
 
 
-def _descend(rows: Rows, curve: Curve, marks: Floats) -> list[Point]:
+def _descend(rows: Rows, curve: ParametricCurve, marks: Floats) -> list[ShapeFit]:
     limits = curve.limits(marks)
     path, damping = [_point(rows, curve, curve.values[2:].clip(*limits))], 1e-3
     for _ in range(MOST_STEPS):
@@ -89,14 +89,14 @@ def _descend(rows: Rows, curve: Curve, marks: Floats) -> list[Point]:
     return path
 
 
-def _grid_sums(starts: list[Curve], mean: float, block: Block) -> Floats:
+def _grid_sums(starts: list[ParametricCurve], mean: float, block: Block) -> Floats:
     """Σ w·φ, Σ w·φ² and Σ w·φ·(y − ȳ) for each start."""
     w = block.weights
     phi = np.array([curve(block.X[:, 0]) for curve in starts])
     return np.array([phi @ w, phi**2 @ w, phi @ (w * (block.y - mean))])
 
 
-def _best_starts(rows: Rows, starts: list[Curve]) -> list[Curve]:
+def _best_starts(rows: Rows, starts: list[ParametricCurve]) -> list[ParametricCurve]:
     scatter = checked_scatter(rows, centred=True)
     total, squares, cross = rows.reduce(partial(_grid_sums, starts, scatter.mean[-1]))
     spread = squares - total**2 / scatter.weight
@@ -104,7 +104,7 @@ def _best_starts(rows: Rows, starts: list[Curve]) -> list[Curve]:
     return [starts[i] for i in np.argsort(-explained, kind="stable")[:STARTS]]
 
 
-def search(rows: Rows, form: type[Curve]) -> list[Point]:
+def search(rows: Rows, form: type[ParametricCurve]) -> list[ShapeFit]:
     """The steps to the best curve found for rows of one feature, from its starting values."""
     (ends,) = extremes(rows, 2)
     marks = np.union1d(ends, quantiles(rows, LEVELS, {0: ends})[0])

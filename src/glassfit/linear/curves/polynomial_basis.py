@@ -53,7 +53,9 @@ def _polynomials(recurrence: Floats, X: Floats) -> list[Floats]:
     return values[1:]
 
 
-def _moments(recurrence: Floats, origin: Floats, block: Block) -> tuple[float, Floats, Floats]:
+def _stieltjes_sums(
+    recurrence: Floats, origin: Floats, block: Block
+) -> tuple[float, Floats, Floats]:
     """Σ w, Σ w·P² and Σ w·P²·(x − origin) for the last polynomial P."""
     w = block.weights
     squares = _polynomials(recurrence, block.X)[-1] ** 2
@@ -67,7 +69,7 @@ def _orthonormal(rows: Rows, degree: int, values: list[Floats]) -> Floats:
     span = np.where(counts > 1, last - origin, 1)
     recurrence = np.zeros((degree + 1, 3, rows.n_features))
     for k in range(degree + 1):
-        weight, square, moment = rows.reduce(partial(_moments, recurrence[:k], origin))
+        weight, square, moment = rows.reduce(partial(_stieltjes_sums, recurrence[:k], origin))
         exists = (counts > k) & (square > 0)
         square = np.where(exists, square, weight)
         norm = np.sqrt(square / weight)
@@ -144,13 +146,8 @@ class PolynomialBasis:
         most = np.count_nonzero(self.exponents, axis=1).max(initial=1)
         return np.sort(columns, axis=1)[:, -most:].T
 
-    def to_monomials(self, intercept: float, coef: Floats) -> tuple[float, Floats]:
-        """The same polynomial as a constant and the multipliers of x to the `exponents`."""
-        theta = self.expand(Doubles.of(np.append(intercept, coef)[:, None])).hi[:, 0]
-        return float(theta[0]), theta[1:]
-
     def expand(self, theta: Doubles) -> Doubles:
-        """`to_monomials` for each column of θ = (intercept, coef), one feature at a time."""
+        """Convert each column of θ = (intercept, coef) to the coefficients of monomials."""
         exponents = np.vstack([np.zeros(self.exponents.shape[1], dtype=np.int64), self.exponents])
         position = {term.tobytes(): t for t, term in enumerate(exponents)}
         theta, powers = theta + 0.0, self._powers()

@@ -16,7 +16,7 @@ from scipy.linalg.lapack import dpotrf
 from glassfit.certificates import LogisticCertificate, Separation
 from glassfit.diagnostics import quoted
 from glassfit.linear.design import Design, gathered
-from glassfit.linear.glm.logistic_loss import Objective, scores
+from glassfit.linear.glm.logistic_loss import LogisticObjective, scores
 from glassfit.numerics.arrays import Floats, Mask
 from glassfit.numerics.blocks import ArrayRows, Block, Rows
 from glassfit.numerics.separability import Margins, Undecided, separated_margins, separating_columns
@@ -57,7 +57,12 @@ VERDICTS = {
 
 
 def certify(
-    rows: Rows, names: list[str], intercept: bool, objective: Objective, point: Point, tol: float
+    rows: Rows,
+    names: list[str],
+    intercept: bool,
+    objective: LogisticObjective,
+    point: Point,
+    tol: float,
 ) -> tuple[LogisticCertificate, str]:
     """The certificate of a fit to `rows` that ended at `point`, and the remedy if it fell short."""
     slope = float(np.linalg.norm(point.gradient))
@@ -81,7 +86,7 @@ def certify(
 def _find_separation(
     rows: Rows, n_classes: int, intercept: bool, complete: bool
 ) -> tuple[Separation, Mask]:
-    """And the columns that separate. `complete` says that the fit itself has every row right."""
+    """Return its kind and the columns that separate. `complete` says that no row is wrong."""
     none = np.zeros(rows.n_features, dtype=bool)
     if isinstance(rows, ArrayRows) and rows.n_rows * rows.n_features <= MOST_CELLS:
         margins = _margins(gathered(rows), n_classes, intercept)
@@ -95,7 +100,7 @@ def _find_separation(
     return "complete" if complete else "unknown", none
 
 
-def has_optimum(objective: Objective, point: Point) -> bool:
+def has_optimum(objective: LogisticObjective, point: Point) -> bool:
     """Whether the Hessian at `point` rules separation out."""
     if point.hessian is None:
         return False
@@ -110,7 +115,7 @@ def _counted(block: Block) -> Any:
 
 
 def _least_lead(theta: Floats, block: Block) -> float:
-    """Of a row's own class over its best rival."""
+    """Return the least lead of a row's own class over its best rival."""
     own, rivals = (block.y, np.arange(len(block.y))), scores(theta, block.X)
     right = rivals[own]
     rivals[own] = -np.inf

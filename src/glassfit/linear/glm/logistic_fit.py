@@ -13,7 +13,7 @@ from glassfit.linear.classes import Classes, tally
 from glassfit.linear.design import Design
 from glassfit.linear.glm.logistic_certificate import certify
 from glassfit.linear.glm.logistic_inference import Likelihood
-from glassfit.linear.glm.logistic_loss import Objective, reported
+from glassfit.linear.glm.logistic_loss import LogisticObjective, reported
 from glassfit.linear.glm.logistic_solver import minimise, null_model
 from glassfit.numerics.arrays import Floats
 from glassfit.numerics.blocks import Rows
@@ -49,7 +49,7 @@ class LogisticFit(NamedTuple):
 class LogisticProblem:
     rows: Rows  # in the user's units, with class codes
     design: Design
-    objective: Objective
+    objective: LogisticObjective
     C: float
 
     @classmethod
@@ -57,7 +57,7 @@ class LogisticProblem:
         rows = rows.map(classes.encode)
         design = Design.of(rows, 1 / C, intercept)
         ridge = design.ridge(1 / (C * classes.totals.sum()))
-        return cls(rows, design, Objective(design.rows(rows), classes.totals, ridge), C)
+        return cls(rows, design, LogisticObjective(design.rows(rows), classes.totals, ridge), C)
 
     def solve(
         self,

@@ -13,7 +13,7 @@ import numpy as np
 from scipy.special import xlogy
 
 from glassfit.linear.design import Design
-from glassfit.linear.glm.logistic_loss import Objective, fitted, probabilities, reported
+from glassfit.linear.glm.logistic_loss import LogisticObjective, fitted, probabilities, reported
 from glassfit.numerics.arrays import Floats
 from glassfit.numerics.blocks import Block
 from glassfit.optimize.line_search import Point
@@ -37,7 +37,9 @@ class Likelihood:
     stderr: Annotated[Floats | None, Dims("classes-1", "features+1")]
 
     @classmethod
-    def at(cls, design: Design, objective: Objective, point: Point, inferable: bool) -> Self:
+    def at(
+        cls, design: Design, objective: LogisticObjective, point: Point, inferable: bool
+    ) -> Self:
         loss = point.value - np.sum(objective.ridge * reported(point.x) ** 2) / 2
         stderr = Uncertainty.at(design, objective, point).stderr() if inferable else None
         return cls(objective.totals, float(-loss * objective.totals.sum()), point.x.size, stderr)
@@ -68,12 +70,12 @@ class Uncertainty:
     """An unpenalised fit at its optimum. θ's covariance is `root`·`root`ᵀ."""
 
     design: Design
-    objective: Objective
+    objective: LogisticObjective
     theta: Floats
     root: Floats
 
     @classmethod
-    def at(cls, design: Design, objective: Objective, point: Point) -> Self:
+    def at(cls, design: Design, objective: LogisticObjective, point: Point) -> Self:
         assert point.hessian is not None
         root = np.linalg.inv(damped_cholesky(point.hessian)) / np.sqrt(objective.totals.sum())
         return cls(design, objective, point.x, root)

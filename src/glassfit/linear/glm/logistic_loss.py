@@ -34,7 +34,7 @@ GOLDEN = (5**0.5 - 1) / 2  # its multiples spread evenly over [0, 1)
 
 
 @dataclass(frozen=True)
-class Objective:
+class LogisticObjective:
     """`rows` hold z and class codes. `ridge[j]` weighs the square of column j's coefficients."""
 
     rows: Rows

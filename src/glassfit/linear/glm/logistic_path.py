@@ -9,7 +9,7 @@ import numpy as np
 
 from glassfit.linear.design import Design
 from glassfit.linear.glm.logistic_certificate import has_optimum
-from glassfit.linear.glm.logistic_loss import Objective, reported
+from glassfit.linear.glm.logistic_loss import LogisticObjective, reported
 from glassfit.linear.glm.logistic_solver import iterates, minimise, null_model
 from glassfit.numerics.arrays import Floats
 from glassfit.numerics.blocks import Block, Rows
@@ -33,7 +33,7 @@ def logistic_steps(
     rows = design.rows(rows.map(_integer_codes))
     fits: list[tuple[float, Floats]] = []
     for C in Cs:
-        objective = Objective(rows, totals, design.ridge(1 / (C * totals.sum())))
+        objective = LogisticObjective(rows, totals, design.ridge(1 / (C * totals.sum())))
         with one_blas_thread():
             theta = _solve(objective, _predict(fits, C) if fits else null_model(objective, True))
         fits = [*fits[-1:], (C, theta)]
@@ -44,7 +44,7 @@ def unpenalised(rows: Rows, n_classes: int) -> tuple[Floats, Floats] | None:
     """The path's end, C = ∞, if it plainly exists. No time goes on finding out why it doesn't."""
     design = Design.of(rows, 0, intercept=True)
     totals = rows.reduce(partial(_class_totals, n_classes))
-    objective = Objective(design.rows(rows.map(_integer_codes)), totals, design.ridge(0))
+    objective = LogisticObjective(design.rows(rows.map(_integer_codes)), totals, design.ridge(0))
     with one_blas_thread():
         point, _, _ = minimise(objective, null_model(objective, True), "auto", 1e-10, 25, False)
         return design.coefficients(reported(point.x)) if has_optimum(objective, point) else None
@@ -65,7 +65,7 @@ def _predict(fits: list[tuple[float, Floats]], C: float) -> Floats:
     return last + (last - older) * min(ahead / behind, 1) if behind > 0 else last
 
 
-def _solve(objective: Objective, start: Floats) -> Floats:
+def _solve(objective: LogisticObjective, start: Floats) -> Floats:
     use_newton = start.size <= MOST_NEWTON_WEIGHTS
     values: deque[float] = deque(maxlen=2 if use_newton else 4)
     for point in islice(iterates(objective, start, use_newton), MOST_STEPS):

@@ -8,7 +8,7 @@ from itertools import islice
 import numpy as np
 
 from glassfit.diagnostics import collect_warnings
-from glassfit.linear.glm.logistic_loss import Objective
+from glassfit.linear.glm.logistic_loss import LogisticObjective
 from glassfit.numerics.arrays import Floats
 from glassfit.numerics.blocks import Block
 from glassfit.numerics.gram import gram
@@ -26,7 +26,7 @@ PATIENCE = 30  # steps without progress, after which only rounding error is left
 Trace = list[tuple[Floats, float]]  # θ and the objective's value, from the start on
 
 
-def null_model(objective: Objective, intercept: bool) -> Floats:
+def null_model(objective: LogisticObjective, intercept: bool) -> Floats:
     """The best θ that uses no feature."""
     theta = np.zeros(objective.shape)
     if intercept:
@@ -34,7 +34,7 @@ def null_model(objective: Objective, intercept: bool) -> Floats:
     return theta
 
 
-def iterates(objective: Objective, start: Floats, use_newton: bool) -> Iterator[Point]:
+def iterates(objective: LogisticObjective, start: Floats, use_newton: bool) -> Iterator[Point]:
     if not use_newton:
         return lbfgs(objective, objective(start), objective.preconditioner)
     evaluate = partial(objective, hessian=True)
@@ -42,7 +42,7 @@ def iterates(objective: Objective, start: Floats, use_newton: bool) -> Iterator[
 
 
 def minimise(
-    objective: Objective,
+    objective: LogisticObjective,
     null: Floats,
     solver: str,
     tol: float,
@@ -84,7 +84,7 @@ def _until(points: Iterator[Point], tol: float, penalised: bool) -> Iterator[Poi
             return
 
 
-def _newton_from_sample(objective: Objective, null: Floats) -> Iterator[Point]:
+def _newton_from_sample(objective: LogisticObjective, null: Floats) -> Iterator[Point]:
     """On many rows a subsample gives the start, and the Hessian for the first few steps. The next
     step has a rough Hessian of all rows. Only an exact one is handed on with its point.
     """
@@ -93,7 +93,7 @@ def _newton_from_sample(objective: Objective, null: Floats) -> Iterator[Point]:
         return iterates(objective, null, use_newton=True)
     # A subsample may be separated though the whole is not, so it gets a slight penalty.
     ridge = objective.ridge + 0.1 * thinning / objective.rows.n_rows
-    sample = Objective(
+    sample = LogisticObjective(
         objective.rows.thin(thinning), objective.totals / thinning, ridge, rough=True
     )
     *_, guess = islice(_until(iterates(sample, null, use_newton=True), 1e-2, penalised=True), 20)
@@ -117,7 +117,7 @@ def _newton_from_sample(objective: Objective, null: Floats) -> Iterator[Point]:
     return (p._replace(hessian=None) if rough and p is rough[0] else p for p in points)
 
 
-def lipschitz(objective: Objective) -> float:
+def lipschitz(objective: LogisticObjective) -> float:
     """L for the gradient: the loss curves by at most 1/4, or past two classes 1/2, along a row."""
     spread = np.linalg.eigvalsh(objective.rows.reduce(_gram))[-1] / objective.totals.sum()
     return float(spread / (4 if len(objective.totals) == 2 else 2) + objective.ridge.max())
@@ -128,7 +128,7 @@ def _gram(block: Block) -> Floats:
 
 
 def _descend(
-    objective: Objective, tol: float, max_iter: int, keep: bool
+    objective: LogisticObjective, tol: float, max_iter: int, keep: bool
 ) -> tuple[Point, int, Trace]:
     @lru_cache(maxsize=1)  # so that the value and the gradient share a pass
     def at(theta: bytes) -> Point:

@@ -19,7 +19,7 @@ from glassfit.stats.distributions import Distribution
 
 
 @dataclass(frozen=True)
-class Objective:
+class GlmObjective:
     """`rows` hold z and y. `ridge[j]` weighs the square of coefficient j."""
 
     distribution: Distribution

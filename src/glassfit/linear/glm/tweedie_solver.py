@@ -10,7 +10,7 @@ from scipy.linalg.lapack import dpotrs
 
 from glassfit.certificates import GlmCertificate
 from glassfit.diagnostics import GlassfitError
-from glassfit.linear.glm.tweedie_loss import Objective
+from glassfit.linear.glm.tweedie_loss import GlmObjective
 from glassfit.linear.least_squares.scatter import check_finite
 from glassfit.numerics.arrays import Floats
 from glassfit.numerics.blocks import Block
@@ -24,7 +24,7 @@ SAMPLE_ROWS_PER_WEIGHT = 500
 LEAST_TOL = 1e-14
 
 
-def minimise(objective: Objective, start: Floats, small: float, most: int) -> tuple[Point, int]:
+def minimise(objective: GlmObjective, start: Floats, small: float, most: int) -> tuple[Point, int]:
     """The first point whose gradient's norm is `small`, or the last; and the steps to it."""
     stride = 1 if len(start) <= MOST_NEWTON_WEIGHTS else LBFGS_STEPS
     for steps, point in enumerate(islice(_iterates(objective, start), most * stride + 1)):  # noqa: B007
@@ -33,7 +33,7 @@ def minimise(objective: Objective, start: Floats, small: float, most: int) -> tu
     return point, -(-steps // stride)
 
 
-def _iterates(objective: Objective, start: Floats) -> Iterator[Point]:
+def _iterates(objective: GlmObjective, start: Floats) -> Iterator[Point]:
     use_newton = 0 < len(start) <= MOST_NEWTON_WEIGHTS
     evaluate = partial(objective, hessian=use_newton)
     if np.isinf((point := evaluate(start)).value):
@@ -45,8 +45,8 @@ def _iterates(objective: Objective, start: Floats) -> Iterator[Point]:
     return newton(evaluate, point) if use_newton else lbfgs(evaluate, point, lambda _: np.copy)
 
 
-def sampled_start(objective: Objective, null: Floats, unit: float) -> Floats:
-    """On many rows, the fit to a subsample, which saves the first few passes."""
+def sampled_start(objective: GlmObjective, null: Floats, unit: float) -> Floats:
+    """On many rows, return the fit to a subsample, which saves the first few passes."""
     thinning = objective.rows.n_rows // (SAMPLE_ROWS_PER_WEIGHT * max(len(null), 10))
     if thinning < 4 or not (objective.distribution.convex and objective.log_link):
         return null
@@ -60,7 +60,7 @@ def sampled_start(objective: Objective, null: Floats, unit: float) -> Floats:
     return rough if unseen(rough).value < unseen(null).value and _tame(objective, rough) else null
 
 
-def _tame(objective: Objective, theta: Floats) -> bool:
+def _tame(objective: GlmObjective, theta: Floats) -> bool:
     """Whether no row outside the sample is thrown so far that Newton's steps would crawl back."""
     return objective.rows.reduce(partial(_largest_score, theta), max) < 30
 
@@ -70,7 +70,7 @@ def _largest_score(theta: Floats, block: Block) -> float:
 
 
 def certify(
-    objective: Objective, point: Point, unit: float, tol: float
+    objective: GlmObjective, point: Point, unit: float, tol: float
 ) -> tuple[GlmCertificate, str]:
     """The certificate, and the remedy if it fell short. The gradient is measured in `unit`."""
     slope = float(np.linalg.norm(point.gradient)) / unit
@@ -88,7 +88,7 @@ def certify(
     return GlmCertificate(True, claim, slope), ""
 
 
-def _runs_away(objective: Objective, point: Point) -> bool:
+def _runs_away(objective: GlmObjective, point: Point) -> bool:
     """Toward an optimum at infinity the gradient vanishes, but each step moves a log by about 1."""
     if objective.ridge.any() or point.hessian is None or not objective.log_link:
         return False

@@ -83,7 +83,7 @@ class Noise:
         return np.hstack([head, (X - self.origin - self.offset) @ self.root])
 
     def half_width(self, X: Floats, level: float) -> Floats:
-        """Of the interval for a new row of weight 1: rows × targets."""
+        """Return half the width of the interval for a new row of weight 1: rows × targets."""
         variance = 1 + (self.whitened(X) ** 2).sum(axis=1)
         return critical_value(level, self.df) * np.outer(np.sqrt(variance), self.sigma)
 

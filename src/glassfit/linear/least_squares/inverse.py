@@ -26,7 +26,7 @@ class Inverse:
 
     @classmethod
     def of(cls, scatter: Scatter, alpha: float, width: int | None = None) -> Self:
-        """For the first `width` features, or all."""
+        """Return the inverse for the first `width` features, or for all."""
         width = scatter.n_features if width is None else width
         if alpha and len(scatter.matrix) < width:
             wide = cls._wide(scatter, alpha, width)

@@ -24,7 +24,7 @@ GUESS_ROWS = 128  # from which a block's mean is guessed
 LARGEST = 1e140  # beyond this spread, or below its inverse, products leave float64's range
 
 
-class _Part(NamedTuple):
+class _PartialScatter(NamedTuple):
     matrix: Floats  # the Gram matrix or the triangle of √w·(1, (X, y) − origin)
     origin: Floats
     weight: float
@@ -47,7 +47,7 @@ def _mean(X: Floats, y: Floats, w: Floats) -> Floats:
 
 
 def _gram(X: Floats, y: Floats, w: Floats, origin: Floats) -> Floats:
-    """Of √w·(1, (X, y) − origin)."""
+    """Return the Gram matrix of √w·(1, (X, y) − origin)."""
     p = X.shape[1]
     extra = np.ones((len(X), y.shape[1] + 1))
     np.subtract(y, origin[p:], out=extra[:, :-1])
@@ -56,8 +56,10 @@ def _gram(X: Floats, y: Floats, w: Floats, origin: Floats) -> Floats:
 
 
 def _centred_gram(X: Floats, y: Floats, w: Floats) -> tuple[Floats, Floats]:
-    """And the mean, which it is about. A guess at the mean saves reading the rows twice, and where
-    it is off by less than half the spread, moving to the true one costs less than a bit.
+    """Return the Gram matrix about the mean, and the mean.
+
+    A guess at the mean saves reading the rows twice, and where it is off by less than half the
+    spread, moving to the true one costs less than a bit.
     """
     step = len(X) // GUESS_ROWS | 1
     guess = _mean(X[::step], y[::step], w[::step])
@@ -79,7 +81,7 @@ def _factored(X: Floats, y: Floats, w: Floats, origin: Floats, centred: bool) ->
 
 
 @np.errstate(all="ignore")  # what is not finite is reported after the pass
-def _part(squared: bool, centred: bool, block: Block) -> _Part:
+def _part(squared: bool, centred: bool, block: Block) -> _PartialScatter:
     X, w, n_rows = block.X, block.weights, len(block.X)
     y = np.asarray(block.y, dtype=np.float64).reshape(n_rows, -1)
     origin, weight = np.zeros(X.shape[1] + y.shape[1]), float(w.sum())
@@ -96,7 +98,7 @@ def _part(squared: bool, centred: bool, block: Block) -> _Part:
     count, log_weight = n_rows, 0.0
     if block.w is not None:
         count, log_weight = int(np.count_nonzero(w)), float(np.log(w[w > 0]).sum())
-    return _Part(matrix, origin, weight, count, log_weight, np.ndim(block.y) == 1, sums)
+    return _PartialScatter(matrix, origin, weight, count, log_weight, np.ndim(block.y) == 1, sums)
 
 
 def _moved(squared: bool, matrix: Floats, shift: Floats) -> Floats:
@@ -107,7 +109,7 @@ def _moved(squared: bool, matrix: Floats, shift: Floats) -> Floats:
 
 
 @np.errstate(all="ignore")
-def _merge(squared: bool, a: _Part, b: _Part) -> _Part:
+def _merge(squared: bool, a: _PartialScatter, b: _PartialScatter) -> _PartialScatter:
     if not (a.weight and b.weight):
         return a if a.weight else b
     weight = a.weight + b.weight
@@ -116,7 +118,9 @@ def _merge(squared: bool, a: _Part, b: _Part) -> _Part:
     first, second = (_moved(squared, part.matrix, part.origin - origin) for part in (a, b))
     matrix = first + second if squared else _triangle(np.vstack([first, second]))
     count, log_weight = a.n_rows + b.n_rows, a.log_weight + b.log_weight
-    return _Part(matrix, origin, weight, count, log_weight, a.flat_target, a.sums + b.sums)
+    return _PartialScatter(
+        matrix, origin, weight, count, log_weight, a.flat_target, a.sums + b.sums
+    )
 
 
 @dataclass(frozen=True)
@@ -185,7 +189,7 @@ class Scatter:
         return self.matrix[:p, p:] if self.squared else self.matrix[:, :p].T @ self.matrix[:, p:]
 
     def gram(self, basis: Floats) -> Floats:
-        """Of the centred features times `basis`."""
+        """Return the Gram matrix of the centred features times `basis`."""
         p = self.n_features
         product = self.matrix[: p if self.squared else None, :p] @ basis
         return (basis if self.squared else product).T @ product

@@ -93,12 +93,12 @@ class Problem:
         return cls(rows, alpha, scatter, Inverse.of(scatter, alpha), expansion)
 
     def under(self, alpha: float) -> Self:
-        """Without another pass. For a larger penalty, which only lowers the condition."""
+        """Return the problem under a larger penalty, which is better conditioned: no new pass."""
         return replace(self, alpha=alpha, inverse=Inverse.of(self.scatter, alpha))
 
     @cached_property
     def _mean(self) -> Doubles:
-        """Of each column, as a column vector."""
+        """The mean of each column, as a column vector."""
         return (Doubles.of(self.scatter.origin) + self.scatter.offset)[:, None]
 
     @cached_property
@@ -164,7 +164,7 @@ class Problem:
         return Solution(theta, distance, reach * distance, np.where(resolved, rss, 0), passes)
 
     def solve_each(self, alphas: Floats, report: Report) -> Solution:
-        """With a penalty for each target, none of them below this problem's."""
+        """Solve with a penalty for each target, none of them below this problem's."""
         whole = self.solve(report)
         for alpha in np.unique(alphas[alphas > self.alpha]):
             part, own = self.under(alpha).solve(report), alphas == alpha

@@ -34,7 +34,7 @@ def widest_margin(margins: Margins, W: Floats, raw: bool, intercept: bool) -> fl
 
 
 def _separators(margins: Margins, W: Floats, raw: bool, intercept: bool) -> Iterator[Floats]:
-    """None at all if the classes are not separable; else the last is the widest."""
+    """Yield separating weights, the widest last, or nothing if the classes are not separable."""
     if raw:  # their units may hide a separator, so standardised features decide
         rows = ArrayRows.of(margins.Z[:, : margins.shape[1] - intercept])
         design = Design.scaling(rows, 0, intercept)

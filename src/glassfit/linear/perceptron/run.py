@@ -104,7 +104,7 @@ def _visit(
     return count
 
 
-class Stretch(NamedTuple):
+class Updates(NamedTuple):
     """Consecutive updates, and the weights before and after them all."""
 
     margins: Margins
@@ -119,7 +119,7 @@ class Stretch(NamedTuple):
         return self.visits % len(self.step)
 
     def weights(self) -> Floats:
-        """After each update."""
+        """Return the weights after each update."""
         moves = self.margins.rows(self.margins.index(self.rows, self.rivals))
         moves *= self.step[self.rows, None]
         moves[0] += self.before.ravel()
@@ -139,7 +139,7 @@ def run(
     passes: int,
     shrink: Shrinkage = NO_PENALTY,
     by_pass: bool = False,
-) -> Iterator[Stretch]:
+) -> Iterator[Updates]:
     """From weights W, until every row is right by `slack` or for `passes` passes."""
     n_rows, last = len(step), -1
     length = max(n_rows + n_rows // 7, LEAST_STRETCH)  # so that stretches end at different rows
@@ -152,7 +152,7 @@ def run(
         if count == 0:
             return
         visits, rivals = log[:count].T
-        yield Stretch(margins, step, visits, rivals, before, W)
+        yield Updates(margins, step, visits, rivals, before, W)
         last = int(visits[-1])
 
 
@@ -175,7 +175,7 @@ class Pocket:
         self._work = POCKET_WORK if every_update else 0.0
         self._waiting: list[Floats] = []
 
-    def offer(self, stretch: Stretch) -> None:
+    def offer(self, stretch: Updates) -> None:
         self._work -= self._cost * len(stretch.visits)
         self._waiting.extend(stretch.weights() if self._work > 0 else [stretch.after])
         if len(self._waiting) >= POCKET_BATCH:

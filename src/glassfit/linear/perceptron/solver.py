@@ -13,7 +13,7 @@ from glassfit.certificates import PerceptronCertificate
 from glassfit.diagnostics import GlassfitError, GlassfitWarning, counted, warn
 from glassfit.linear.design import Design
 from glassfit.linear.perceptron.certificate import certify, widest_margin
-from glassfit.linear.perceptron.run import NO_PENALTY, Pocket, Shrinkage, Stretch, choose, run
+from glassfit.linear.perceptron.run import NO_PENALTY, Pocket, Shrinkage, Updates, choose, run
 from glassfit.linear.perceptron.stopping import Watch
 from glassfit.numerics.arrays import Array, Floats, Ints, Mask
 from glassfit.numerics.blocks import ArrayRows, Block
@@ -113,7 +113,7 @@ class PerceptronSolver:
 
         pocketed = self.pocket and not self.average
         kept = Pocket(margins, step, not self.shrinkage.width) if pocketed else None
-        traced: list[Stretch] = []
+        traced: list[Updates] = []
         passes, updates, last, levelled = self.max_iter, 0, -1, False
         for stretch in run(margins, step, W, slack, passes, self.shrinkage, watch is not None):
             W, last = stretch.after, int(stretch.visits[-1])
@@ -164,7 +164,7 @@ class PerceptronSolver:
         return certificate
 
 
-def _trace(design: Design, order: Ints, W: Floats, traced: list[Stretch]) -> PerceptronTrace:
+def _trace(design: Design, order: Ints, W: Floats, traced: list[Updates]) -> PerceptronTrace:
     rows = np.concatenate([order[:0], *(order[stretch.rows] for stretch in traced)])
     weights = np.concatenate([W[None][:0], *(stretch.weights() for stretch in traced)])
     return PerceptronTrace(rows, *design.coefficients(weights))

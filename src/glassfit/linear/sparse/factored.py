@@ -17,19 +17,21 @@ from glassfit.numerics.threads import check_interrupt
 MOST_SWEEPS = 1000
 
 
-class Factor(NamedTuple):
+class HessianFactor(NamedTuple):
     V: Any  # CSR, with a row for each coefficient
     signs: Floats
 
     @classmethod
-    def of_difference(cls, plus: Any, minus: Any) -> "Factor":
+    def of_difference(cls, plus: Any, minus: Any) -> "HessianFactor":
         """For H = plus·plusᵀ − minus·minusᵀ."""
         V = sparse.csr_array(sparse.hstack([plus, sparse.csr_array(minus)], format="csr"))
         return cls(V, np.repeat([1.0, -1.0], [plus.shape[1], minus.shape[1]]))
 
 
-def minimise(H: Factor, beta: Floats, descent: Floats, penalty: Penalty, share: float) -> Floats:
-    """Until a sweep's largest move is `share` of the first's."""
+def minimise(
+    H: HessianFactor, beta: Floats, descent: Floats, penalty: Penalty, share: float
+) -> Floats:
+    """Sweep until the largest move is `share` of the first's."""
     V, beta, moved, first = H.V, beta.copy(), np.zeros(H.V.shape[1]), 0.0
     entries = V.indptr.astype(np.int64), V.indices.astype(np.int64), V.data
     diagonal = V.power(2) @ H.signs

@@ -11,13 +11,12 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from glassfit.linear.sparse.factored import Factor
+from glassfit.linear.glm.logistic_loss import LEAST_SCORE
+from glassfit.linear.sparse.factored import HessianFactor
 from glassfit.linear.sparse.penalty import Dual, Penalty, State
 from glassfit.linear.sparse.squared_loss import ROUNDING
 from glassfit.numerics.arrays import Floats, Ints
 from glassfit.numerics.blocks import Block
-
-LEAST_SCORE = -100.0  # relative to the best. Products of smaller probabilities are slow subnormals
 
 
 class LogLoss:
@@ -51,7 +50,7 @@ class LogLoss:
         return theta.ravel()
 
     def coefficients(self, beta: Floats) -> tuple[Floats, Floats]:
-        """In the user's units. Past two classes the intercepts sum to 0."""
+        """Return them in the user's units. Past two classes the intercepts sum to 0."""
         theta = beta.reshape(self.shape)
         intercept = theta[:, -1] - theta[:, :-1] @ self.centre
         return theta[:, :-1].copy(), intercept - intercept.mean() * (len(theta) > 1)
@@ -91,7 +90,7 @@ class LogLoss:
         return Dual(self._correlations(q), ROUNDING * self.norms, entropy)
 
     def hessian(self, state: State, rows: Ints, columns: Ints) -> Floats:
-        """Of a whole working set, so `rows` are `columns`."""
+        """Return the Hessian of a whole working set, so `rows` are `columns`."""
         classes, features = np.divmod(rows, self.shape[1])
         p, Z = state.fitted[-self.shape[0] :], self.A[features]
         if len(p) == 1:
@@ -107,17 +106,17 @@ class LogLoss:
             )
         return H
 
-    def factor(self, state: State, members: Ints) -> Factor:
+    def factor(self, state: State, members: Ints) -> HessianFactor:
         classes, features = np.divmod(members, self.shape[1])
         p, Z, n = state.fitted[-self.shape[0] :], self.A[features], len(self.shares)
         if len(p) == 1:
             V = Z * np.sqrt(self.shares * p[0] * state.fitted[0])
-            return Factor(sparse.csr_array(V), np.ones(n))
+            return HessianFactor(sparse.csr_array(V), np.ones(n))
         places = Z.indices + n * np.repeat(classes, np.diff(Z.indptr))  # in p, flattened
         values, own = Z.data * np.sqrt(self.shares)[Z.indices], p.ravel()[places]
         within = sparse.csr_array((values * np.sqrt(own), places, Z.indptr), (len(members), p.size))
         across = sparse.csr_array((values * own, Z.indices, Z.indptr), Z.shape)
-        return Factor.of_difference(within, across)
+        return HessianFactor.of_difference(within, across)
 
 
 def _products(V: Any) -> Floats:

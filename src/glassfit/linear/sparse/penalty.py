@@ -60,7 +60,7 @@ class Penalty:
         return np.maximum(descent, 0) if self.positive else np.abs(descent)
 
     def violations(self, state: State) -> Floats:
-        """Of the conditions for an optimum. Negative for a coefficient that is firmly held at 0."""
+        """Return each coefficient's violation of optimality: negative if it is firmly held at 0."""
         slope = state.descent - self.l2 * state.beta - self.l1 * np.sign(state.beta)
         return np.where(state.beta == 0, self.pull(state.descent) - self.l1, np.abs(slope))
 

@@ -24,7 +24,7 @@ DAMPING = 1e-11  # of the diagonal, for more nonzero coefficients than the colum
 
 
 def minimise(H: Floats, beta: Floats, descent: Floats, penalty: Penalty, share: float) -> Floats:
-    """Until a sweep's largest move is `share` of the first's. H may have room to spare."""
+    """Sweep until the largest move is `share` of the first's. H may have room to spare."""
     beta, descent = beta.copy(), descent.copy()
     arguments = H, beta, descent, penalty.l1, penalty.l2, penalty.positive
     small = share * _sweeps(*arguments, 1, 0.0)

@@ -13,7 +13,7 @@ import numpy as np
 
 from glassfit.certificates import GapCertificate
 from glassfit.linear.sparse import factored, quadratic
-from glassfit.linear.sparse.factored import Factor
+from glassfit.linear.sparse.factored import HessianFactor
 from glassfit.linear.sparse.penalty import Penalty, State
 from glassfit.numerics.arrays import Floats, Ints
 from glassfit.numerics.threads import check_interrupt
@@ -36,10 +36,10 @@ class Loss(Protocol):
 
     def hessian(self, state: State, rows: Ints, columns: Ints) -> Floats: ...
 
-    def factor(self, state: State, members: Ints) -> Factor: ...
+    def factor(self, state: State, members: Ints) -> HessianFactor: ...
 
 
-class Solution(NamedTuple):
+class SparseSolution(NamedTuple):
     state: State
     gap: float
     rounds: int
@@ -53,8 +53,8 @@ class Solver:
         self._members: Ints = np.empty(0, dtype=np.int64)
         self._hessian = np.empty((0, 0))  # of the members, with room for more
 
-    def solve(self, penalty: Penalty, tol: float, max_iter: int) -> Solution:
-        """Until the duality gap is at most `tol`."""
+    def solve(self, penalty: Penalty, tol: float, max_iter: int) -> SparseSolution:
+        """Take rounds until the duality gap is at most `tol`."""
         rounds, idle, least_gap, least_value = 0, 0, np.inf, np.inf
         while (gap := penalty.gap(self.state)) > tol and rounds < max_iter and idle < PATIENCE:
             check_interrupt()
@@ -63,7 +63,7 @@ class Solver:
             least_gap, least_value = min(gap, least_gap), min(value, least_value)
             self._step(penalty, float(np.clip(0.03 * tol / gap, quadratic.FINEST, 1e-2)))
             rounds += 1
-        return Solution(self.state, gap, rounds)
+        return SparseSolution(self.state, gap, rounds)
 
     def _working_set(self, penalty: Penalty) -> Ints:
         violations, support = penalty.violations(self.state), np.flatnonzero(self.state.beta)

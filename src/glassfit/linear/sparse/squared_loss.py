@@ -15,7 +15,7 @@ from scipy import sparse
 
 from glassfit.diagnostics import GlassfitError
 from glassfit.linear.least_squares.scatter import LARGEST, Scatter, check_finite
-from glassfit.linear.sparse.factored import Factor
+from glassfit.linear.sparse.factored import HessianFactor
 from glassfit.linear.sparse.penalty import Dual, State
 from glassfit.numerics.arrays import Floats, Ints
 from glassfit.numerics.blocks import ArrayRows, Block, Rows
@@ -32,12 +32,12 @@ class SquaredLoss(ABC):
 
     @abstractmethod
     def _residuals(self, beta: Floats) -> tuple[Floats, float]:
-        """Their mean product with each column, and their mean square."""
+        """Return the residuals' mean product with each column, and their mean square."""
 
     @abstractmethod
     def hessian(self, state: State, rows: Ints, columns: Ints) -> Floats: ...
 
-    def factor(self, state: State, members: Ints) -> Factor:
+    def factor(self, state: State, members: Ints) -> HessianFactor:
         raise TypeError("Only sparse columns are kept as a factor.")
 
     def at(self, beta: Floats) -> State:
@@ -133,8 +133,8 @@ class Columns(SquaredLoss):
             return np.asarray(products)
         return np.asarray(products.toarray() - np.outer(self.shift[rows], self.shift[columns]))
 
-    def factor(self, state: State, members: Ints) -> Factor:
-        return Factor.of_difference(self.A[members], self.shift[members, None])
+    def factor(self, state: State, members: Ints) -> HessianFactor:
+        return HessianFactor.of_difference(self.A[members], self.shift[members, None])
 
 
 def suits_gram(X: Any) -> bool:

@@ -75,7 +75,7 @@ class Growth(Term):
     """It is a whole model: its own level stands in for the intercept."""
 
     variable: ScalarVariable
-    curve: curve_shapes.Curve
+    curve: curve_shapes.ParametricCurve
 
     kind = "curve"
 

@@ -11,7 +11,7 @@ from numba import types
 from glassfit.numerics.doubles import Doubles
 from glassfit.numerics.simd.lowering import (
     INT32,
-    Code,
+    Emitter,
     Tile,
     Value,
     broadcast,
@@ -26,7 +26,7 @@ for _operator, _name in _ARITHMETIC.items():
     lowered(broadcast, _write, *_operands)(getattr(operator, _operator))
 
 
-def _multiply_add(code: Code, a: Any, b: Any, c: Any) -> Any:
+def _multiply_add(code: Emitter, a: Any, b: Any, c: Any) -> Any:
     if code.result.dtype != types.int32:
         return code.call("fmuladd.{}", c.type, a, b, c)
     builder, n = code.builder, 2 * code.result.lanes
@@ -45,7 +45,7 @@ def multiply_add(a: Any, b: Any, c: Any) -> Any:
     return np.vecdot(*pairs) + c
 
 
-def _fma(code: Code, *values: Value) -> Any:
+def _fma(code: Emitter, *values: Value) -> Any:
     if not isinstance(code.result, Tile):
         return code.builder.fma(*(value.ir for value in values))
     return each_vector(lambda _, *abc: code.call("fma.{}", code.vector, *abc))(code, *values)
@@ -57,7 +57,7 @@ def fma(a: Any, b: Any, c: Any) -> Any:
     return (Doubles.of(a) * b + c).hi
 
 
-def _as_singles(code: Code, vector: Any) -> Any:
+def _as_singles(code: Emitter, vector: Any) -> Any:
     return vector if vector.type == code.vector else code.builder.sitofp(vector, code.vector)
 
 
@@ -66,7 +66,7 @@ def as_singles(tile: Any) -> Any:
     return tile.astype(np.float32)
 
 
-def _if_negative(code: Code, test: Any, then: Any, otherwise: Any) -> Any:
+def _if_negative(code: Emitter, test: Any, then: Any, otherwise: Any) -> Any:
     return code.builder.select(
         code.builder.fcmp_ordered("<", test, test.type(None)), then, otherwise
     )
@@ -77,7 +77,7 @@ def if_negative(test: Any, then: Any, otherwise: Any) -> Any:
     return np.where(test < 0, then, otherwise)
 
 
-def _two_to_the(code: Code, k: Any) -> Any:
+def _two_to_the(code: Emitter, k: Any) -> Any:
     word, builder = ir.IntType(64), code.builder
     biased = builder.fadd(k, code.splat(ir.DoubleType()(2.0**52 + 1023)))  # into the lowest bits
     bits = builder.bitcast(biased, ir.VectorType(word, code.result.lanes))
@@ -90,7 +90,7 @@ def two_to_the(k: Any) -> Any:
     return np.exp2(k)
 
 
-def _at_most(code: Code, a: Value, b: Value) -> Any:
+def _at_most(code: Emitter, a: Value, b: Value) -> Any:
     builder, word, lanes = code.builder, ir.IntType(64), a.type.lanes
 
     def lesser(x: Any, y: Any) -> Any:
@@ -111,7 +111,7 @@ def at_most(a: Any, b: Any) -> int:
     return sum(1 << int(j) for j in np.flatnonzero((a <= b).any(axis=0)))
 
 
-def _nonzero(code: Code, tile: Value) -> Any:
+def _nonzero(code: Emitter, tile: Value) -> Any:
     vector = code.part(tile, 0, 0)
     some = code.builder.fcmp_unordered("!=", vector, vector.type(None))
     return code.builder.zext(

@@ -38,7 +38,7 @@ class Value(NamedTuple):
     ir: Any
 
 
-class Code:
+class Emitter:
     """Writes the instructions of one operation, whose result has the type `result`."""
 
     def __init__(self, context: Any, builder: Any, result: Any) -> None:
@@ -102,7 +102,7 @@ def lowered(
                 return (kind := result(*arguments)) and kind(*arguments)
 
         def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-            code = Code(context, builder, signature.return_type)
+            code = Emitter(context, builder, signature.return_type)
             return write(code, *map(Value, signature.args, arguments))
 
         infer_global(function, types.Function(Template))
@@ -121,7 +121,7 @@ def broadcast(*operands: Any) -> Tile | None:
 
 
 def each_vector(instruction: Callable[..., Any]) -> Callable[..., Any]:
-    def write(code: Code, *values: Value) -> Any:
+    def write(code: Emitter, *values: Value) -> Any:
         return code.tile(lambda i, j: instruction(code, *(code.part(v, i, j) for v in values)))
 
     return write

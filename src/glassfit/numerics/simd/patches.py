@@ -47,7 +47,7 @@ def weights_gradient(x: Singles, delta: Singles, size: int) -> Singles:
 
 
 def sparse_gradients(x: Singles, weights: Singles, delta: Singles) -> tuple[Singles, Singles]:
-    """By the weights and by x, at a cost in proportion to the cells of δ that are not zero."""
+    """Return the gradients by the weights and by x. Only the nonzero cells of δ cost time."""
     size, _, channels, filters = weights.shape
     corners, cells = _layout(x.shape[1:], size)
     runs = _widened(weights.reshape(size, -1, filters).mT, RUN)

@@ -21,7 +21,7 @@ from glassfit.numerics.jit import kernel
 from glassfit.numerics.simd.lowering import (
     INT32,
     VECTOR_BYTES,
-    Code,
+    Emitter,
     Tile,
     Value,
     lowered,
@@ -56,7 +56,7 @@ def zeros(like: Array, count: int, starts: Starts = (0,)) -> Any:
     return np.zeros((len(starts), count * _lanes(like)), like.dtype)
 
 
-def _load(code: Code, array: Value, at: Value, _: Value, starts: Value | None = None) -> Any:
+def _load(code: Emitter, array: Value, at: Value, _: Value, starts: Value | None = None) -> Any:
     def vector_at(i: int, j: int) -> Any:
         pointer = code.vector_pointer(code.pointer(array, at, starts, i), code.vector, j)
         return code.builder.load(pointer, align=1)
@@ -69,7 +69,7 @@ def load(array: Array, at: int, count: int, starts: Starts = (0,)) -> Any:
     return array.ravel()[np.add.outer(starts, at + np.arange(count * _lanes(array)))]
 
 
-def _store(code: Code, array: Value, at: Value, tile: Value, starts: Value | None = None) -> Any:
+def _store(code: Emitter, array: Value, at: Value, tile: Value, starts: Value | None = None) -> Any:
     for i, j in np.ndindex(tile.type.rows, tile.type.count):
         vector, pointer = code.part(tile, i, j), code.pointer(array, at, starts, i)
         if array.type.dtype != tile.type.dtype:  # float64 into float32
@@ -83,7 +83,9 @@ def store(array: Array, at: int, tile: Any, starts: Starts = (0,)) -> None:
     array.ravel()[np.add.outer(starts, at + np.arange(tile.shape[1]))] = tile
 
 
-def _load_some(code: Code, array: Value, at: Value, n: Value, starts: Value | None = None) -> Any:
+def _load_some(
+    code: Emitter, array: Value, at: Value, n: Value, starts: Value | None = None
+) -> Any:
     builder, lanes, size = code.builder, code.result.lanes, code.index(n)
     tile = cgutils.alloca_once(builder, code.context.get_value_type(code.result))
 
@@ -109,7 +111,7 @@ def load_some(array: Array, at: int, n: int, starts: Starts = (0,)) -> Any:
     return np.pad(cells, [(0, 0), (0, _lanes(array) - cells.shape[1])])
 
 
-def _gather(code: Code, array: Value, at: Value, step: Value, n: Value) -> Any:
+def _gather(code: Emitter, array: Value, at: Value, step: Value, n: Value) -> Any:
     builder, vector, size = code.builder, code.vector(ir.Undefined), code.index(n)
     for lane in range(code.result.lanes):
         inside = builder.icmp_signed("<", size.type(lane), size)
@@ -128,7 +130,7 @@ def gather(array: Array, at: int, step: int, n: int) -> Any:
     return array.ravel()[at + step * lanes * (lanes < n)][None]
 
 
-def _column(code: Code, array: Value, at: Value, starts: Value) -> Any:
+def _column(code: Emitter, array: Value, at: Value, starts: Value) -> Any:
     return code.tile(lambda i, j: code.splat(code.builder.load(code.pointer(array, at, starts, i))))
 
 
@@ -138,7 +140,7 @@ def column(array: Array, at: int, starts: Starts) -> Any:
     return array.ravel()[np.add(starts, at), None]
 
 
-def _prefetch(code: Code, array: Value, at: Value) -> Any:
+def _prefetch(code: Emitter, array: Value, at: Value) -> Any:
     pointer = code.builder.bitcast(code.pointer(array, at), ir.IntType(8).as_pointer())
     code.call("prefetch.p0", ir.VoidType(), pointer, INT32(0), INT32(2), INT32(1))
     return code.context.get_dummy_value()
@@ -149,7 +151,7 @@ def prefetch(array: Array, at: int) -> None:
     """Start to fetch a cell from memory. One past the array's end does no harm."""
 
 
-def _store_sums(code: Code, array: Value, at: Value, tile: Value) -> Any:
+def _store_sums(code: Emitter, array: Value, at: Value, tile: Value) -> Any:
     for i in range(tile.type.rows):
         vector = code.part(tile, i, 0)
         while (n := vector.type.count) > 1:
@@ -162,5 +164,5 @@ def _store_sums(code: Code, array: Value, at: Value, tile: Value) -> Any:
 
 @lowered(lambda *_: types.none, _store_sums)
 def store_sums(array: Array, at: int, tile: Any) -> None:
-    """Of rows of one vector each."""
+    """Store the sum of each row of a tile that is one vector wide."""
     array.ravel()[at : at + len(tile)] = tile.sum(axis=1)

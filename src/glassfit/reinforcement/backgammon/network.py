@@ -139,7 +139,7 @@ class ValueNetwork:
         return OUTCOMES @ self.chances(boards)
 
     def gradients(self, x: Singles, targets: Singles) -> tuple[Singles, Singles, Singles]:
-        """Of the summed cross-entropy between the chances and `targets`, by W, Vᵀ and b."""
+        """Return the gradients of the summed cross-entropy with `targets`, by W, Vᵀ and b."""
         g, sums = ACTIVATIONS[self.activation], x @ self.hidden
         units = g(sums)
         errors = self._softmax(self.output @ units.T) - targets

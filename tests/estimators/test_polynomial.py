@@ -6,6 +6,7 @@ from sklearn.preprocessing import PolynomialFeatures
 from glassfit import GlassfitError, GlassfitWarning, LinearRegression, PolynomialRegression
 from glassfit.linear.curves.polynomial_basis import PolynomialBasis
 from glassfit.numerics.blocks import ArrayRows
+from glassfit.numerics.doubles import Doubles
 
 rng = np.random.default_rng(0)
 X, Y = rng.normal(1, 2, size=(60, 3)), rng.normal(size=60)
@@ -89,6 +90,6 @@ def test_a_lower_degree_is_a_prefix_and_converts_to_monomials():
     assert low.width == 8  # without the flag's square, or any term of the constant
     assert np.array_equal(low.transform(data), high.transform(data)[:, :8])
     coef = rng.normal(size=high.width)
-    intercept, plain = high.to_monomials(2, coef)
+    intercept, *plain = high.expand(Doubles.of(np.append(2, coef)[:, None])).hi[:, 0]
     monomials = np.prod(data[:, None] ** high.exponents, axis=2)
     assert intercept + monomials @ plain == pytest.approx(2 + high.transform(data) @ coef)

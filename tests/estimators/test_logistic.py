@@ -17,7 +17,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from glassfit import GlassfitError, GlassfitWarning, LogisticRegression
 from glassfit.linear import design
 from glassfit.linear.glm import logistic_certificate
-from glassfit.linear.glm.logistic_loss import Objective
+from glassfit.linear.glm.logistic_loss import LogisticObjective
 from glassfit.linear.glm.logistic_path import logistic_steps, unpenalised
 from glassfit.numerics.blocks import ArrayRows, Block, StreamRows
 
@@ -60,7 +60,7 @@ def test_estimator_checks(estimator, check):
 def test_gradient_and_hessian_match_finite_differences(n_classes):
     Z, y = overlapping(40, n_classes)
     w, rng = np.linspace(0, 2, 40), np.random.default_rng(1)
-    objective = Objective(ArrayRows.of(Z, y, w), np.bincount(y, w), np.array([0.1, 0.5, 0]))
+    objective = LogisticObjective(ArrayRows.of(Z, y, w), np.bincount(y, w), np.array([0.1, 0.5, 0]))
     theta, step = rng.normal(size=objective.shape), 1e-5 * rng.normal(size=objective.shape)
     here, ahead, behind = objective(theta, True), objective(theta + step), objective(theta - step)
     assert_allclose((ahead.value - behind.value) / 2, np.vdot(here.gradient, step), rtol=1e-7)
