@@ -9,6 +9,7 @@ from glassfit.explain import contents
 from glassfit.explain.units import EffectScale, knot_names, quoted
 from glassfit.features.codes import spelled
 from glassfit.features.dates import YEAR
+from glassfit.formatting import amount
 from glassfit.model.terms.view import (
     CurveView,
     FormulaView,
@@ -20,7 +21,6 @@ from glassfit.model.terms.view import (
     ViewAxis,
     WordsView,
 )
-from glassfit.model.wording import amount
 from glassfit.numerics.arrays import Floats
 
 # As shares of a curve's swing: how far it may stray from a line and be straight; how far it must

@@ -8,8 +8,8 @@ import numpy as np
 
 from glassfit.diagnostics import shortened
 from glassfit.features.dates import from_epoch_days
+from glassfit.formatting import amount
 from glassfit.model.terms.view import NumericAxis
-from glassfit.model.wording import amount
 from glassfit.numerics.arrays import Floats
 
 MONTHS = (

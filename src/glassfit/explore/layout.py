@@ -11,6 +11,7 @@ from glassfit.disclosure import FEWEST_ROWS, POOLED
 from glassfit.features.categories import Category, Indicators
 from glassfit.features.encoder import MOST_LEVELS, Encoder
 from glassfit.features.variable import design_matrix
+from glassfit.formatting import significant
 from glassfit.numerics.arrays import Array, Floats, Ints, Mask
 from glassfit.storage import stored
 from glassfit.storage.marks import Dims, FiniteFloats, Gt
@@ -180,7 +181,7 @@ class ColumnCoding:
             moment = self.shown(name, np.array(value))
             return str(np.datetime_as_string(moment, "D" if span > 30 else "s")).replace("T", " ")
         digits = 4 + int(np.log10(np.clip(min(abs(value), abs(self.high[j])) / span / 10, 1, 1e12)))
-        return f"{value:,.0f}" if 10 ** (digits - 1) <= abs(value) < 1e15 else f"{value:.{digits}g}"
+        return significant(value, digits)
 
     def _is_consistent(self) -> bool:
         names = [column.name for column in self.columns]

@@ -12,9 +12,9 @@ from glassfit.explain.effects import effects
 from glassfit.features.dates import from_epoch_days
 from glassfit.fitting.curves import complexity_curve, learning_curve
 from glassfit.fitting.study import ROWS_TO_SPARE, Study
+from glassfit.formatting import significant
 from glassfit.model.fitted_model import FittedModel
 from glassfit.model.report import Entry, ErrorCurve, FitReport
-from glassfit.model.scale import rounded
 from glassfit.model.schema import Schema
 from glassfit.selection.assessment import assess, scores
 from glassfit.selection.choice import BEST
@@ -97,7 +97,7 @@ def _describe_choice(search: Search) -> str:
     best: dict[str, float] = {}
     for one in sorted([*comparison.candidates, comparison.baseline], key=validation.loss):
         best.setdefault(one.spec.family.name, one.value)
-    scores = ", ".join(f"{name} {rounded(value, 4)}" for name, value in best.items())
+    scores = ", ".join(f"{name} {significant(value, 4)}" for name, value in best.items())
     return (
         f"The first folds left doubt, so the closest were compared on all "
         f"{len(validation.splits)}: {scores}. {comparison.reason}"

@@ -20,9 +20,9 @@ from glassfit.fitting.intervals import NewGroups
 from glassfit.fitting.sampling import Sample
 from glassfit.fitting.study import Study
 from glassfit.fitting.withholding import listed_levels
+from glassfit.formatting import amount
 from glassfit.model.fitted_model import FittedModel
 from glassfit.model.report import Score, SecondScore, Settled
-from glassfit.model.wording import amount
 from glassfit.numerics.arrays import Floats
 from glassfit.numerics.threads import parallel_map
 from glassfit.remedies import option

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from glassfit.diagnostics import Certificate
+from glassfit.formatting import significant
 from glassfit.report.page import Block, Callout, CodeBlock, Fact, Facts, Heading, Page
 
 MOST_FRAMES = 60
@@ -58,14 +59,8 @@ def thinned(count: int, most: int = MOST_FRAMES) -> list[int]:
 
 
 def num(value: float, digits: int = 4) -> str:
-    """A number as on a blackboard: `digits` significant figures, or its whole part in full."""
-    if 10 ** (digits - 1) <= abs(value) < 1e15:
-        text = format(value, ",.0f" if abs(value) >= 1e5 else ".0f")
-    else:
-        text = f"{value + 0.0:.{digits}g}"
-        if "e+" in text and abs(value) < 1e15:  # 999.7 to three figures is 1000, not 1e+03
-            text = f"{float(text):.0f}"
-    return text.replace("-", "−")
+    """Write a number as on a blackboard, with a true minus sign and few commas."""
+    return significant(value, digits, comma_from=1e5).replace("-", "−")
 
 
 def plus(value: float, digits: int = 4) -> str:

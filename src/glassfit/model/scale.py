@@ -8,6 +8,7 @@ from typing import Literal
 import numpy as np
 
 from glassfit.features.numbers import LOG_OF_NOTHING
+from glassfit.formatting import significant
 from glassfit.model.fitted_model import FittedModel
 from glassfit.numerics.arrays import Floats, Ints
 
@@ -106,16 +107,11 @@ class LinkScale(ABC):
     def change(self, step: float) -> str:
         """Such as "× 3.1" or "− 1,250"."""
         if self.kind not in ("log", "logit"):
-            return f"{'−' if step < 0 else '+'} {rounded(abs(step), 3)}"
+            return f"{'−' if step < 0 else '+'} {significant(abs(step), 3)}"
         if self.kind == "log" and step < LOG_OF_NOTHING / 2:
             return "× 0"
         if not abs(step) < math.log(1e6):
             return f"{'÷' if step < 0 else '×'} over a million"
         # A factor near 1 needs more digits to say anything.
         digits = 2 if abs(step) > 0.4 else 3 if abs(step) > 0.01 else 4
-        return f"× {rounded(math.exp(step), digits)}"
-
-
-def rounded(value: float, digits: int) -> str:
-    """So many digits, but a large amount in full."""
-    return f"{value:,.0f}" if 10**digits - 1 <= abs(value) < 1e15 else f"{value:,.{digits}g}"
+        return f"× {significant(math.exp(step), digits)}"

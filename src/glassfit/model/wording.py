@@ -6,7 +6,7 @@ from datetime import datetime, time
 import numpy as np
 
 from glassfit.diagnostics import shortened
-from glassfit.model.scale import rounded
+from glassfit.formatting import YEARS_END, amount, significant
 from glassfit.numerics.arrays import Floats
 from glassfit.tables.table import Column
 
@@ -21,21 +21,12 @@ def spoken(value: float | datetime | str | None, column: Column | None = None) -
         )
     if isinstance(value, str):
         return shortened(value)
-    # A number of four digits may be a year, which takes no comma.
-    number = f"{value:.5g}" if abs(value) < 1e4 else rounded(value, 5)
+    number = significant(value, 5, YEARS_END)
     if column is None or len(column.units) != 1 or not (unit := column.units[0]):
         return number
     if unicodedata.category(unit[-1]) == "Sc":
         return unit + number
     return number + unit if unit == "%" else f"{number} {unit}"
-
-
-def amount(value: float, digits: int = 3) -> str:
-    """So many digits, in full unless it is huge or tiny. A year takes no comma."""
-    rounded = float(f"{value:.{digits}g}") + 0.0
-    if rounded and not 1e-5 <= abs(rounded) < 1e15:
-        return f"{value:.{digits}g}"
-    return format(rounded, ",.15g" if abs(rounded) >= 1e4 else ".15g")
 
 
 def in_units_apart(values: Floats, column: Column) -> list[str]:

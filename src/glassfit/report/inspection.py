@@ -4,6 +4,7 @@ from typing import Any
 
 from glassfit.diagnostics import counted
 from glassfit.explore.inspection import Inspection
+from glassfit.formatting import significant
 from glassfit.remedies import option, spell
 from glassfit.report.page import Block, Prose, TableBlock
 
@@ -40,4 +41,4 @@ def column_line(found: Inspection, name: str) -> list[str]:
 def _shown(value: Any) -> str:
     if not isinstance(value, float):
         return f"{value:%Y-%m-%d}"
-    return f"{value:,.0f}" if 1e5 <= abs(value) < 1e15 else f"{value:.6g}"
+    return significant(value, 6)

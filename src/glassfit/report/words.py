@@ -4,6 +4,7 @@ import math
 
 from glassfit.diagnostics import counted
 from glassfit.families import family
+from glassfit.formatting import significant
 from glassfit.model.report import FitReport, Score
 from glassfit.model.table_model import TableModel
 from glassfit.model.tasks.deviance import DevianceRegression
@@ -29,12 +30,8 @@ _MEANINGS = {
 
 
 def number(value: float, digits: int = 4) -> str:
-    """So many digits, but a large amount in full: 51,234 and not 5.123e+04."""
-    if not math.isfinite(value):
-        return "-"
-    if 10 ** (digits - 1) <= abs(value) < 1e15:
-        return f"{value:,.0f}"
-    return f"{value:.{digits}g}"
+    """Write a figure for a report, with a dash where there is none."""
+    return significant(value, digits) if math.isfinite(value) else "-"
 
 
 def share(value: float) -> str:

@@ -11,9 +11,10 @@ import polars as pl
 from glassfit.diagnostics import GlassfitError, shortened
 from glassfit.expressions.evaluator import on_values
 from glassfit.expressions.tree import constant
+from glassfit.formatting import significant
 from glassfit.model.fitted_model import FittedModel
 from glassfit.model.links import Link, Log, Share
-from glassfit.model.scale import LinkScale, Moved, rounded
+from glassfit.model.scale import LinkScale, Moved
 from glassfit.model.tasks.task import Task
 from glassfit.model.wording import in_units_apart
 from glassfit.numerics.arrays import Array, Floats, Ints
@@ -109,7 +110,7 @@ class Regression(Task):
         return baseline["mae"]
 
     def shift(self, old: Floats, new: Floats) -> str:
-        now, then = (rounded(mean[0], 4) for mean in (new, old))
+        now, then = (significant(mean[0], 4) for mean in (new, old))
         return f"In all, the mean prediction is {now}, against {then} in training."
 
 

@@ -14,6 +14,7 @@ import numpy as np
 from glassfit.features.calculated import Operation
 from glassfit.features.dates import Trend
 from glassfit.features.numbers import Amount
+from glassfit.formatting import significant
 from glassfit.model.specification import Estimate
 from glassfit.numerics.arrays import Mask
 from glassfit.regression.analysis import Analysis
@@ -224,5 +225,4 @@ def _ratio(figures: np.ndarray, unit: str = "") -> str:
 
 
 def _figure(value: float, sign: str = "", digits: int = 3) -> str:
-    whole = 10 ** (digits - 1) <= abs(value) < 1e15
-    return format(value, f"{sign},.0f" if whole else f"{sign}.{digits}g")
+    return (sign if value >= 0 else "") + significant(value, digits)

@@ -4,8 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from glassfit.formatting import significant
 from glassfit.model.profile import Waterfall
-from glassfit.model.scale import LinkScale, rounded
+from glassfit.model.scale import LinkScale
 from glassfit.model.table_model import TableModel
 from glassfit.numerics.arrays import Floats
 from glassfit.report.charts import (
@@ -148,7 +149,7 @@ def _axis(fitted: TableModel, shown: Waterfall, reach: Floats) -> ChartAxis:
     evenly = scale.inverse(np.linspace(reach.min(), reach.max(), 4))
     if scale.kind == "log":
         ticks = np.array([float(f"{x:.{2 if margin > 0.03 else 4}g}") for x in evenly])
-        texts, title = [rounded(tick, 4) for tick in ticks], f"{subject}, on a log scale"
+        texts, title = [significant(tick, 4) for tick in ticks], f"{subject}, on a log scale"
     else:
         ticks = _round_shares(scale, ends)
         texts = [f"{100 * tick:.12g}%" for tick in ticks]

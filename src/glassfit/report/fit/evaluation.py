@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from glassfit.fitting.evaluation import Evaluation
-from glassfit.model.scale import rounded
+from glassfit.formatting import significant
 from glassfit.report import words
 from glassfit.report.fit import records, sections
 from glassfit.report.fit.tasks import presenter
@@ -71,7 +71,7 @@ def _verdict(found: Evaluation) -> list[Block]:
 def _costs(found: Evaluation) -> list[Block]:
     if not found.decision.costs:
         return []
-    alarm, miss = (rounded(cost, 6) for cost in found.decision.costs)
+    alarm, miss = (significant(cost, 6, comma_from=0) for cost in found.decision.costs)
     rules = {
         "threshold": f"from {found.decision.cutoff:.4g}",
         "half": "from 0.5",
@@ -79,7 +79,11 @@ def _costs(found: Evaluation) -> list[Block]:
         "no_one": "on no one",
     }
     rows = [
-        [rules[rule], *(f"{count:,.0f}" for count in outcome[:3]), rounded(outcome.cost, 5)]
+        [
+            rules[rule],
+            *(f"{count:,.0f}" for count in outcome[:3]),
+            significant(outcome.cost, 5, comma_from=0),
+        ]
         for rule, outcome in found.outcomes.items()
     ]
     own, *others = rules
@@ -94,4 +98,5 @@ def _costs(found: Evaluation) -> list[Block]:
 def _saving(amount: float, rule: str) -> str:
     if amount == 0:
         return f"costs the same as acting {rule}"
-    return f"{'saves' if amount > 0 else 'loses'} {rounded(abs(amount), 5)} against acting {rule}"
+    size = significant(abs(amount), 5, comma_from=0)
+    return f"{'saves' if amount > 0 else 'loses'} {size} against acting {rule}"

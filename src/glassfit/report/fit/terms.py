@@ -9,6 +9,7 @@ from glassfit.diagnostics import shortened
 from glassfit.explain import contents
 from glassfit.explain.terms import TermSummary
 from glassfit.explain.units import MONTHS, EffectScale, knot_names
+from glassfit.formatting import amount
 from glassfit.model.terms.view import (
     NO_ROWS,
     CategoricalAxis,
@@ -20,7 +21,6 @@ from glassfit.model.terms.view import (
     PairView,
     WordsView,
 )
-from glassfit.model.wording import amount
 from glassfit.numerics.arrays import Floats, Ints
 from glassfit.report import charts
 from glassfit.report.charts import BLUE, DAY, GREY, ORANGE, Chart, ChartAxis, Mark
