@@ -20,7 +20,7 @@ from glassfit.additive.parts import Incidence
 from glassfit.additive.posterior import Posterior
 from glassfit.additive.redundancy import Redundant
 from glassfit.additive.sample import WorkingSample
-from glassfit.additive.tables import TermTable, tabulated
+from glassfit.additive.tables import NodeTable, tabulated
 from glassfit.numerics.arrays import Array, Floats, Ints
 from glassfit.numerics.blocks import Block, Rows
 from glassfit.numerics.scaling import Scaling
@@ -38,7 +38,7 @@ WALLS = (1e-1, 1e1, 1e3)  # how much harder than all the rows a wrong-way step i
 
 class AdditiveFit(NamedTuple):
     intercept: Floats
-    tables: list[TermTable]
+    tables: list[NodeTable]
     bags: dict[
         int, tuple[Floats, float]
     ]  # by the bag's position: its phrases' weights, and its edf
@@ -143,7 +143,7 @@ def fit(
     return AdditiveFit(intercept, tables, weights, *about)
 
 
-def _scaled(table: TermTable, scale: float) -> TermTable:
+def _scaled(table: NodeTable, scale: float) -> NodeTable:
     stderr = None if table.stderr is None else table.stderr * scale
     return replace(table, values=table.values * scale, stderr=stderr)
 

@@ -28,22 +28,22 @@ SLIGHT = 0.1  # of a pair's standard deviation
 
 
 @dataclass(frozen=True)
-class TermTable:
+class NodeTable:
     axes: tuple[Axis, ...]
     values: Floats  # the nodes of each axis, then the outputs
     edf: float = 0.0
     shares: Floats | None = None  # of the rows, at each node
     stderr: Floats | None = None  # of one column's values, for one output
 
-    def on(self, axes: tuple[Axis, ...]) -> "TermTable":
+    def on(self, axes: tuple[Axis, ...]) -> "NodeTable":
         values = self.values
         for along, (own, finer) in enumerate(zip(self.axes, axes, strict=True)):
             values = own.resampled(values, finer, along)
         return replace(self, axes=axes, values=values)
 
-    def __add__(self, other: "TermTable") -> "TermTable":
+    def __add__(self, other: "NodeTable") -> "NodeTable":
         axes = tuple(map(_union, self.axes, other.axes))
-        return TermTable(axes, self.on(axes).values + other.on(axes).values, self.edf + other.edf)
+        return NodeTable(axes, self.on(axes).values + other.on(axes).values, self.edf + other.edf)
 
 
 class StderrBand(NamedTuple):
@@ -59,7 +59,7 @@ def _union(a: Axis, b: Axis) -> Axis:
 
 def tabulated(
     posterior: Posterior, columns: Sequence[LearnerColumn], doubts: Mapping[int, StderrBand]
-) -> tuple[Floats, list[TermTable]]:
+) -> tuple[Floats, list[NodeTable]]:
     """Return the intercept, and the tables of all parts but the bags.
 
     A band is never narrower than its column's `doubts`, which allow for what was pruned.
@@ -70,7 +70,7 @@ def tabulated(
             pieces[part.columns].append(_table(posterior, j))
     intercept, tables, own_bands = posterior.parts[0].coef[0], [], bands(posterior)
     for key in [key for key in pieces if len(key) == 2]:
-        pair = _with_shares(reduce(TermTable.__add__, pieces.pop(key)), posterior)
+        pair = _with_shares(reduce(NodeTable.__add__, pieces.pop(key)), posterior)
         pair, *margins = _purified(pair, _steady_shares(pair, posterior.sample))
         for along, margin in enumerate(margins):
             if (alone := (key[along],)) in pieces or not _is_slight(margin, pair, along):
@@ -82,8 +82,8 @@ def tabulated(
         pieces.setdefault((j - 1,), [])  # its category's common levels, which come just before
     for (j,), own in pieces.items():
         axis = columns[j].own_axis
-        whole = TermTable((axis,), np.zeros((axis.size, len(intercept))))
-        table = _with_shares(_trimmed(reduce(TermTable.__add__, own, whole), columns[j]), posterior)
+        whole = NodeTable((axis,), np.zeros((axis.size, len(intercept))))
+        table = _with_shares(_trimmed(reduce(NodeTable.__add__, own, whole), columns[j]), posterior)
         mean = np.asarray(table.shares) @ table.values
         intercept = intercept + mean
         known = [band for band in (own_bands.get(j), doubts.get(j)) if band]
@@ -93,24 +93,24 @@ def tabulated(
     return intercept, sorted(tables, key=lambda t: (len(t.axes), [a.column for a in t.axes]))
 
 
-def _is_slight(margin: TermTable, pair: TermTable, along: int) -> bool:
+def _is_slight(margin: NodeTable, pair: NodeTable, along: int) -> bool:
     """Whether what one column holds of a pair is too little to be worth a term of its own."""
     shares = np.asarray(pair.shares)
     own = shares.sum(axis=1 - along) @ (margin.values**2).sum(axis=-1)
     return bool(own <= SLIGHT**2 * np.vdot(shares, (pair.values**2).sum(axis=-1)))
 
 
-def _table(posterior: Posterior, j: int) -> TermTable:
+def _table(posterior: Posterior, j: int) -> NodeTable:
     part = posterior.parts[j]
     values = part.values.reshape(*(axis.size for axis in part.axes), -1)
     if part.direction:
         weights, rising = posterior.sample.w[:, 0] @ posterior.design.rows[j], part.direction > 0
         weights = weights[:-1] / weights.sum() + 1e-9
         values[:-1, 0] = isotonic_regression(values[:-1, 0], weights=weights, increasing=rising).x
-    return TermTable(part.axes, values, float(part.edf.sum()))
+    return NodeTable(part.axes, values, float(part.edf.sum()))
 
 
-def _trimmed(table: TermTable, column: LearnerColumn) -> TermTable:
+def _trimmed(table: NodeTable, column: LearnerColumn) -> NodeTable:
     """Leave out the knot of a wild value that has no effect, as a curve is level past its ends."""
     knots, values = table.axes[0].knots, table.values
     if len(knots) < 4 or column.feature.trend:
@@ -147,12 +147,12 @@ def _band(posterior: Posterior, own: list[int]) -> StderrBand:
     return StderrBand(axis, variance + (np.sum(together, axis=0) ** 2).sum(axis=-1))
 
 
-def _with_shares(table: TermTable, posterior: Posterior) -> TermTable:
+def _with_shares(table: NodeTable, posterior: Posterior) -> NodeTable:
     rows, w = incidence(table.axes, posterior.sample.X), posterior.sample.w
     return replace(table, shares=(w[:, 0] @ rows / w.sum()).reshape(table.values.shape[:-1]))
 
 
-def _steady_shares(pair: TermTable, sample: WorkingSample) -> Floats:
+def _steady_shares(pair: NodeTable, sample: WorkingSample) -> Floats:
     """Those of independent columns, unless the rows' χ² from them is far more than chance gives."""
     W, w = np.asarray(pair.shares), sample.w[:, 0] / sample.w.sum()
     margins, edf = (W.sum(axis=1), W.sum(axis=0)), 1.0
@@ -164,7 +164,7 @@ def _steady_shares(pair: TermTable, sample: WorkingSample) -> Floats:
     return W if found > edf + CLEAR_DEVIATIONS * np.sqrt(2 * edf) else apart
 
 
-def _purified(pair: TermTable, W: Floats) -> tuple[TermTable, TermTable, TermTable]:
+def _purified(pair: NodeTable, W: Floats) -> tuple[NodeTable, NodeTable, NodeTable]:
     """Take from a pair the sum of two one-column tables that is nearest to it, weighted by W."""
     across, down = W.sum(axis=1), W.sum(axis=0)
     normal = np.block([[np.diag(across), W], [W.T, np.diag(down)]])
@@ -176,6 +176,6 @@ def _purified(pair: TermTable, W: Floats) -> tuple[TermTable, TermTable, TermTab
     first, second = first - across @ first, second + across @ first + mean
     return (
         replace(pair, values=rest - mean),
-        TermTable(pair.axes[:1], first),
-        TermTable(pair.axes[1:], second),
+        NodeTable(pair.axes[:1], first),
+        NodeTable(pair.axes[1:], second),
     )

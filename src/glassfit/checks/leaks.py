@@ -12,7 +12,7 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 from scipy import sparse
-from scipy.stats import entropy, rankdata
+from scipy.special import entr
 
 from glassfit.diagnostics import Finding, quoted
 from glassfit.expressions.text import normalized, occurrences
@@ -133,7 +133,7 @@ def _phrases_sort_classes(held: sparse.csr_array, y: Ints, silent: int) -> bool:
     """
     counts = np.bincount(y)
     others = len(y) - counts.max()
-    affordable = int(len(y) * entropy(counts) / (2 * np.log(held.shape[0] + 1)))
+    affordable = int(len(y) * entr(counts / len(y)).sum() / (2 * np.log(held.shape[0] + 1)))
     said, undecided = np.full(len(y), silent), np.ones(len(y), bool)
     for _ in range(min(affordable, MOST_PHRASES)):
         hits = held @ (np.eye(len(counts))[y] * undecided[:, None])
@@ -153,7 +153,9 @@ def _parts(frame: pl.DataFrame, y: Floats) -> list[str]:
     if not columns:
         return []
     X = np.column_stack([column.to_numpy() for column in columns])
-    views = [(X, y, MOST_COLUMNS), (rankdata(X, axis=0, nan_policy="omit"), rankdata(y), 1)]
+    both = pl.DataFrame(np.column_stack([X, y]), orient="row", nan_to_null=True)
+    ranks = both.select(pl.all().rank()).to_numpy()
+    views = [(X, y, MOST_COLUMNS), (ranks[:, :-1], ranks[:, -1], 1)]
     if y.min() > 0:
         views.append((np.log(np.where(X > 0, X, np.nan)), np.log(y), 3))
     found: set[int] = set()

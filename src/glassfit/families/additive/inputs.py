@@ -10,7 +10,7 @@ from scipy import sparse
 
 from glassfit.additive.axes import Axis, Feature
 from glassfit.additive.redundancy import Redundant
-from glassfit.additive.tables import TermTable
+from glassfit.additive.tables import NodeTable
 from glassfit.disclosure import Shareable
 from glassfit.expressions.evaluator import Evaluator
 from glassfit.expressions.text import normalized, occurrences
@@ -130,7 +130,7 @@ class Inputs:
             if names[j] not in used and set(others) & set(used)
         }
 
-    def terms(self, tables: Sequence[TermTable]) -> list[tuple[Term, float]]:
+    def terms(self, tables: Sequence[NodeTable]) -> list[tuple[Term, float]]:
         """Return each term with its degrees of freedom. A category's two readings make one."""
         found: dict[str, tuple[Term, float]] = {}
         categories: dict[str, Levels] = {}
@@ -163,13 +163,13 @@ class Inputs:
             yield term, sum(fitted[j][1] for j in own)
 
 
-def _curve(axis: KnotsAxis, table: TermTable) -> Curve:
+def _curve(axis: KnotsAxis, table: NodeTable) -> Curve:
     values, shares = table.values, np.asarray(table.shares)[:-1]
     stderr = None if table.stderr is None else table.stderr[:-1, None]
     return Curve(axis.variable, axis.knots, values[:-1], None, "flat", values[-1], stderr, shares)
 
 
-def _levels(axis: LevelsAxis, table: TermTable) -> Levels:
+def _levels(axis: LevelsAxis, table: NodeTable) -> Levels:
     values, shares = table.values, np.asarray(table.shares)
     stderr = None if table.stderr is None else table.stderr[:-2, None]
     (blanks, others), none = shares[-2:].tolist(), np.zeros(0, np.int64)

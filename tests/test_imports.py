@@ -1,0 +1,63 @@
+"""A fit starts without the libraries that are slowest to import."""
+
+import json
+import subprocess
+import sys
+
+import numpy as np
+import polars as pl
+import pytest
+
+from glassfit.families import FAMILIES
+
+# The boosted yardstick is scikit-learn's own, so the table is declared too short for it.
+SCRIPT = """
+import runpy, sys
+from glassfit.families import boosting
+boosting.FEWEST_ROWS = 10**9
+try:
+    runpy.run_module("glassfit", run_name="__main__")
+finally:
+    slow = {"sklearn", "scipy.stats", "scipy.interpolate", "glassfit.estimators"}
+    assert not slow & set(sys.modules), slow & set(sys.modules)
+"""
+
+
+@pytest.fixture
+def table():
+    rng = np.random.default_rng(0)
+    x, z, noise = rng.normal(size=(3, 240))
+    town, mood = rng.choice(["Ely", "Rye"], 240), rng.choice(["good", "poor"], 240)
+    filler = ["the", "room", "was", "very", "rather", "and", "staff", "view", "food", "quite"]
+    notes = [" ".join([*rng.choice(filler, 9), word]) for word in mood]
+    amount = np.exp(x) + z + (town == "Ely") + (mood == "good") + noise
+    day = np.datetime64("2020-01-01") + np.arange(240)
+    label = np.where(amount > np.median(amount), "yes", "no")
+    columns = {"x": x, "z": z, "town": town, "note": notes, "day": day}
+    return pl.DataFrame(columns | {"amount": amount, "label": label})
+
+
+def families_tried(folder, table, *flags):
+    table.write_csv(folder / "rows.csv")
+    files = ["--out", "model.glassfit", "--report", "report.html", "--json"]
+    command = [sys.executable, "-c", SCRIPT, "fit", "rows.csv", *flags, *files]
+    run = subprocess.run(command, cwd=folder, capture_output=True, text=True)
+    assert run.returncode == 0, run.stderr
+    assert (folder / "model.glassfit").exists()
+    assert (folder / "report.html").exists()
+    return {entry["name"] for entry in json.loads(run.stdout)["leaderboard"]}
+
+
+@pytest.mark.parametrize(("target", "other"), [("amount", "label"), ("label", "amount")])
+def test_a_default_fit(tmp_path, table, target, other):
+    tried = families_tried(tmp_path, table.drop(other), "--target", target)
+    assert tried >= {"linear", "lasso", "polynomial", "spline", "additive", "knn", "mlp"}
+
+
+def test_every_family(tmp_path_factory, table):
+    every, folder = ["--models", ",".join(FAMILIES)], tmp_path_factory.mktemp
+    tried = families_tried(folder("a"), table.drop("amount"), "--target", "label", *every)
+    timed = ["--target", "amount", "--time", "day", *every]
+    tried |= families_tried(folder("b"), table.drop("label"), *timed)
+    tried |= families_tried(folder("c"), table["x", "amount"], "--target", "amount", *every)
+    assert tried == set(FAMILIES)
