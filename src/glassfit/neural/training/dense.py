@@ -27,7 +27,7 @@ _loop = kernel(fastmath={"contract", "reassoc", "nsz"}, no_cfunc_wrapper=True)
 _part = kernel(fastmath={"contract", "nsz"}, no_cfunc_wrapper=True, no_cpython_wrapper=True)
 
 
-class DenseStack(NamedTuple):
+class Stack(NamedTuple):
     """The dense layers' shapes, and room for one batch. Row l of a buffer is layer l's input."""
 
     layers: Ints  # inputs, outputs, and where the weights, the biases and prelu's α begin
@@ -116,7 +116,7 @@ def _drop(share: float, seed: int, a: Singles) -> None:
 
 
 @_part
-def _forward(stack: DenseStack, theta: Singles, rows: int, dropout: float, seed: int) -> None:
+def _forward(stack: Stack, theta: Singles, rows: int, dropout: float, seed: int) -> None:
     for k in range(len(stack.layers)):
         n_in, n_out, weights_at, bias_at, alpha_at = stack.layers[k]
         a, bias = stack.signal[k + 1][: rows * n_out], theta[bias_at : bias_at + n_out]
@@ -140,7 +140,7 @@ def _forward(stack: DenseStack, theta: Singles, rows: int, dropout: float, seed:
 
 
 @_part
-def _backward(stack: DenseStack, theta: Singles, rows: int) -> None:
+def _backward(stack: Stack, theta: Singles, rows: int) -> None:
     for k in range(len(stack.layers) - 1, -1, -1):
         n_in, n_out, weights_at, bias_at, alpha_at = stack.layers[k]
         flat = stack.signal[k + 1][: rows * n_out]
@@ -197,7 +197,7 @@ def _loss(output: int, z: Singles, target: Singles, weight: Singles) -> float:
 
 @_loop
 def propagate(
-    stack: DenseStack,
+    stack: Stack,
     theta: Singles,
     target: Singles,
     weight: Singles,
@@ -250,7 +250,7 @@ def update(step: Step, state: Singles, gradient: Singles, rows: int, rate: float
 
 @_loop
 def descend(
-    stack: DenseStack,
+    stack: Stack,
     step: Step,
     state: Singles,
     examples: tuple[Singles, Singles, Singles],

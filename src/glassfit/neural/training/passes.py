@@ -37,7 +37,7 @@ class NetworkPass:
         unit, output = dense.UNITS.index(network.activation), dense.OUTPUTS.index(network.output)
         to_input, (signal, slope, negative) = bool(network.front), buffers
         self.theta, self.gradient = theta, np.zeros_like(theta)
-        self.stack = dense.DenseStack(
+        self.stack = dense.Stack(
             layers, unit, output, to_input, signal, slope, negative, self.gradient
         )
         self.front = network.on(theta).front if network.front else ()
