@@ -131,7 +131,7 @@ def test_lessons_take_a_real_table(name, examples, monkeypatch):
     target = "body_mass_g" if numeric else "species"
     page = topic_named(name).page(OwnTable(str(examples / "penguins.csv"), DEFAULTS, target, None))
     assert "from penguins.csv" in words(page)
-    assert ("columns chooses" in words(page)) == (name != "lasso")  # which takes all four
+    assert ("`columns` chooses" in words(page)) == (name != "lasso")  # which takes all four
     assert "Rows left out for a missing value: 2." in words(page)
     check_listing(page)
 

@@ -154,7 +154,7 @@ class Row:
 
 
 @dataclass(frozen=True)
-class Stack:
+class ColumnBlock:
     """Blocks that stay together, one above the other, in a `Row`."""
 
     blocks: Sequence["Block"]
@@ -203,7 +203,7 @@ Block = (
     | Verdict
     | Points
     | Meters
-    | Stack
+    | ColumnBlock
     | WhatIf
 )
 
@@ -244,7 +244,9 @@ def callouts(findings: Iterable[Finding]) -> list[Block]:
 
 def _within(blocks: Sequence[Block]) -> Iterator[Block]:
     for block in blocks:
-        yield from _within(block.blocks) if isinstance(block, Row | Stack | Folded) else [block]
+        yield from (
+            _within(block.blocks) if isinstance(block, Row | ColumnBlock | Folded) else [block]
+        )
 
 
 @cache

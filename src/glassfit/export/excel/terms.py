@@ -33,7 +33,7 @@ JOINS = {  # how a curve gets from knot to knot: in words, and as the subtype of
 
 
 @dataclass(frozen=True)
-class TermTable:
+class SheetTable:
     """Values against `places`: numbers, which are joined by lines, or labels, which get bars."""
 
     heading: str
@@ -57,7 +57,7 @@ def sheet_name(place: int, term: Term) -> str:
     )
 
 
-def tables(term: Term, outputs: Sequence[str]) -> list[TermTable]:
+def tables(term: Term, outputs: Sequence[str]) -> list[SheetTable]:
     match view := term.view():
         case CurveView():
             return [_curve(view, outputs, _how_to_read(view))]
@@ -67,11 +67,11 @@ def tables(term: Term, outputs: Sequence[str]) -> list[TermTable]:
             places = [*view.axis.levels, "(blank)", "(other)"]
             values = np.vstack([view.values, view.blank, view.other])
             return [
-                TermTable(view.axis.label, places, outputs, values, "Each level adds its value.")
+                SheetTable(view.axis.label, places, outputs, values, "Each level adds its value.")
             ]
         case WordsView():
             return [
-                TermTable(view.column, view.labels, outputs, view.values, term.note, view.phrases)
+                SheetTable(view.column, view.labels, outputs, view.values, term.note, view.phrases)
             ]
         case PairView():
             return _pair(view, outputs)
@@ -80,9 +80,9 @@ def tables(term: Term, outputs: Sequence[str]) -> list[TermTable]:
     assert_never(view)
 
 
-def _curve(view: CurveView, outputs: Sequence[str], note: str) -> TermTable:
+def _curve(view: CurveView, outputs: Sequence[str], note: str) -> SheetTable:
     knots, joined = view.axis.knots, JOINS[view.joined_by][1]
-    table = TermTable(view.axis.label, knots.tolist(), outputs, view.values, note, subtype=joined)
+    table = SheetTable(view.axis.label, knots.tolist(), outputs, view.values, note, subtype=joined)
     if view.axis.date_part == "time":
         return replace(table, places=(knots + EPOCH).tolist(), sought=table.places, style="day")
     return table
@@ -96,7 +96,7 @@ def _how_to_read(view: CurveView) -> str:
     return note
 
 
-def _pair(view: PairView, outputs: Sequence[str]) -> list[TermTable]:
+def _pair(view: PairView, outputs: Sequence[str]) -> list[SheetTable]:
     (heading, other), (down, across) = (axis.label for axis in view.axes), map(_nodes, view.axes)
     series = [f"{node:.6g}" if isinstance(node, float) else node for node in across]
     note = (
@@ -104,7 +104,7 @@ def _pair(view: PairView, outputs: Sequence[str]) -> list[TermTable]:
     )
     headings = [f"{heading} ({name})" for name in outputs] if outputs[1:] else [heading]
     return [
-        TermTable(name, down, series, view.values[..., k], note, grid=True)
+        SheetTable(name, down, series, view.values[..., k], note, grid=True)
         for k, name in enumerate(headings)
     ]
 
@@ -136,7 +136,7 @@ def write_term(
         top = max(at[0] + 22, top + len(table.places) + 3)
 
 
-def _write_table(sheet: BookSheet, table: TermTable, top: int) -> None:
+def _write_table(sheet: BookSheet, table: SheetTable, top: int) -> None:
     sheet.put(top, 0, table.heading, "heading")
     sheet.row(top, table.series, "heading", "right", start=1)
     if table.sought:
@@ -149,7 +149,7 @@ def _write_table(sheet: BookSheet, table: TermTable, top: int) -> None:
         sheet.row(top + 1 + i, table.sought[i : i + 1], "quiet", start=len(values) + 1)
 
 
-def _register(formulas: Formulas, sheet: str, table: TermTable, row: int) -> None:
+def _register(formulas: Formulas, sheet: str, table: SheetTable, row: int) -> None:
     if table.grid:
         formulas.shown_grid(table.values, sheet, row, 1)
         return
@@ -160,7 +160,7 @@ def _register(formulas: Formulas, sheet: str, table: TermTable, row: int) -> Non
         formulas.shown(values, sheet, row, column)
 
 
-def _chart(sheet: BookSheet, table: TermTable, top: int, scale: str) -> Any:
+def _chart(sheet: BookSheet, table: SheetTable, top: int, scale: str) -> Any:
     numbers = [place for place in table.places if not isinstance(place, str)]
     line = {"type": "scatter", "subtype": table.subtype}
     chart = sheet.book.workbook.add_chart(line if numbers else {"type": "bar"})
@@ -201,7 +201,7 @@ def _ends(numbers: Sequence[float]) -> dict[str, float]:
 
 
 def _dress(
-    chart: Any, table: TermTable, numbers: Sequence[float], scale: str, heading: Any
+    chart: Any, table: SheetTable, numbers: Sequence[float], scale: str, heading: Any
 ) -> None:
     grid = {"visible": True, "line": {"color": "#E5E5E5"}}
     adds = {"name": f"adds to {scale}", "major_gridlines": grid, "num_format": "General"}

@@ -17,7 +17,7 @@ from glassfit.numerics.arrays import Ints
 from glassfit.report.charts import Bars, Chart, group, hue
 from glassfit.report.explore.cluster_words import limit, method, rule_text, rules, verdict
 from glassfit.report.explore.exploring import (
-    Projection,
+    DrawnPlane,
     complete,
     drawn_rows,
     sample_note,
@@ -143,10 +143,10 @@ def _pictures(clusters: Clusters) -> list[Block]:
         pictures.append(_histogram(clusters, names[0]))
     elif names:
         known = complete(space, names[:2], rows)
-        plane = Projection.of_columns(space, names[0], names[1], known)
+        plane = DrawnPlane.of_columns(space, names[0], names[1], known)
         pictures.append(_scatter("In the table's own columns", clusters, plane, known))
     if len(names) > 2 or (space.layout.category_names and space.layout.width > 1):
-        plane = Projection.principal(space, space.points(rows))
+        plane = DrawnPlane.principal(space, space.points(rows))
         if not names:  # rows with the same levels would hide one another
             plane.points[:] += np.random.default_rng(0).normal(0, 0.03, plane.points.shape)
         pictures.append(_scatter("All columns at once", clusters, plane, rows))
@@ -166,7 +166,7 @@ def _telling_numbers(clusters: Clusters) -> list[str]:
     return [space.layout.number_names[j] for j in [first, *order[order != first]]]
 
 
-def _scatter(title: str, clusters: Clusters, plane: Projection, rows: Ints) -> Chart:
+def _scatter(title: str, clusters: Clusters, plane: DrawnPlane, rows: Ints) -> Chart:
     space, labels = clusters.space, clusters.labels[rows]
     x, y = map(space.layout.shown, plane.names, plane.points.T)
     lines = np.array([f"row {line}" for line in space.table.lines.gather(rows)])

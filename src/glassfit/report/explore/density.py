@@ -17,7 +17,7 @@ from glassfit.numerics.arrays import Floats, Ints
 from glassfit.report import charts
 from glassfit.report.charts import Bars, Chart, Dots, Mark, Polyline
 from glassfit.report.explore.exploring import (
-    Projection,
+    DrawnPlane,
     drawn_rows,
     sample_note,
     scope,
@@ -135,9 +135,9 @@ def _picture(density: Density, rows: Ints) -> list[Chart]:
     if len(names) < 2:
         return [_curve(density, name, rows) for name in names]
     if len(names) == 2:
-        plane = Projection.of_columns(space, names[0], names[1], rows)
+        plane = DrawnPlane.of_columns(space, names[0], names[1], rows)
     else:
-        plane = Projection.principal(space, space.standardized[rows])
+        plane = DrawnPlane.principal(space, space.standardized[rows])
     mixture = _drawn_mixture(plane.points)
     across, up = _grid(mixture, GRID)
     heights = np.exp(mixture.log_density(np.reshape(np.meshgrid(across, up), (2, -1)).T))

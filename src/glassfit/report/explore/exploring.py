@@ -15,7 +15,7 @@ MOST_DRAWN = 3000
 
 
 @dataclass(frozen=True)
-class Projection:
+class DrawnPlane:
     """Two axes to draw rows on: number columns, or the directions in which the rows vary most."""
 
     names: tuple[str, str]

@@ -14,12 +14,12 @@ from glassfit.report import words
 from glassfit.report.fit.tasks import presenter
 from glassfit.report.page import (
     Block,
+    ColumnBlock,
     Heading,
     Meters,
     Points,
     Prose,
     Row,
-    Stack,
     Verdict,
     callouts,
 )
@@ -40,7 +40,7 @@ def first_screen(fitted: TableModel, verdict: Verdict, matters: list[Block]) -> 
     others = [finding for finding in fitted.findings if finding is not verdict.finding]
     others.sort(key=lambda one: rank(one.code))
     also = [Heading("Also worth knowing"), *callouts(others)] if others else []
-    return [Row([Stack(good), Stack(matters)]), *also]
+    return [Row([ColumnBlock(good), ColumnBlock(matters)]), *also]
 
 
 def alarm(findings: Iterable[Finding]) -> Verdict | None:
