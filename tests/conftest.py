@@ -10,7 +10,7 @@ import polars as pl
 import pytest
 from hypothesis import settings
 
-from glassfit import storage
+from glassfit import remedies, storage
 from glassfit.cli import main
 from glassfit.model.tasks.classification import Classification
 from glassfit.model.tasks.regression import Regression
@@ -88,7 +88,9 @@ def cli(capfd, tmp_path, monkeypatch):
     def run(*arguments):
         with pytest.raises(SystemExit) as stop:
             main.run([str(argument) for argument in arguments])
-        return Run(stop.value.code, *capfd.readouterr())
+        done = Run(stop.value.code, *capfd.readouterr())
+        assert remedies._BOUNDARY not in done.out + done.err, "an option was left unspelled"
+        return done
 
     return run
 

@@ -180,6 +180,11 @@ def test_a_flag_is_told_from_a_command_and_from_css():
     assert not flags_in("`glassfit explain --json`, var(--ink) and --tall:3em")
 
 
+def test_no_string_of_the_library_names_a_flag():
+    named = {path: flags_in(text) for path in LIBRARY for text in texts_of(path) if flags_in(text)}
+    assert named == {}
+
+
 def test_every_option_that_the_library_names_is_a_flag_and_an_argument():
     sources = [path.read_text(encoding="utf-8") for path in LIBRARY]
     names = {

@@ -1,7 +1,6 @@
 """The worker, in this process: each question, and the command and the Python that repeat it."""
 
 import shlex
-from dataclasses import asdict
 
 import polars as pl
 import pytest
@@ -23,8 +22,8 @@ def answered(cli, tmp_path):
     table.insert_column(1, odd).insert_column(2, left_out).write_csv("my sales.csv")
 
     def answer(settings):
-        (run := StoreEntry(tmp_path)).write("request", {"settings": asdict(settings)})
-        return worker.answer(run, tmp_path / "my sales.csv", worker.Reporter(run))
+        run = StoreEntry(tmp_path)
+        return worker.answer(run, tmp_path / "my sales.csv", settings, worker.Reporter(run))
 
     return answer
 

@@ -1,3 +1,4 @@
+import html
 import time
 from contextlib import suppress
 from urllib.parse import quote
@@ -82,6 +83,13 @@ def test_a_file_that_is_refused_leaves_nothing(app, folder):
 def test_a_blank_field_is_refused_before_a_run_starts(app):
     answer = app("POST", f"{uploaded(app)}/run", "command=regress&regress.formula=+")
     assert (answer.status, answer.json["detail"]) == (422, 'Fill in "Formula".')
+
+
+def test_advice_names_the_controls_of_the_page(app):
+    titled = app("POST", "/tables?name=t.csv", f"Sales\n\n{TABLE}").headers["Location"]
+    assert '"Header row" picks another header' in html.unescape(app("GET", titled).text)
+    refused = app("POST", titled, "header_row=99")
+    assert refused.json["detail"].startswith('"Header row" is 99')
 
 
 def test_cancel_answers_only_when_the_process_is_gone(app):

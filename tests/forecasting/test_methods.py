@@ -13,7 +13,7 @@ from statsmodels.tsa.seasonal import seasonal_decompose
 from glassfit.forecasting.backtests import backtested, origins
 from glassfit.forecasting.methods import lags, smoothing
 from glassfit.forecasting.methods.candidates import _combined, candidates
-from glassfit.forecasting.methods.history import History, Projection, Season
+from glassfit.forecasting.methods.history import History, MethodForecast, Season
 from glassfit.forecasting.methods.seasons import decomposed, moving_average
 
 
@@ -109,7 +109,7 @@ def test_a_lone_outlier_is_set_aside_but_a_lasting_jump_is_followed():
 
 
 def test_a_member_that_runs_away_does_not_take_the_combination_along():
-    members = [Projection(np.array([mean]), np.ones(1)) for mean in (10.0, 11.0, 1e6)]
+    members = [MethodForecast(np.array([mean]), np.ones(1)) for mean in (10.0, 11.0, 1e6)]
     assert _combined(members).mean == pytest.approx((10 + 11 + 13) / 3)
 
 

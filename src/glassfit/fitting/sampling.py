@@ -16,6 +16,7 @@ from glassfit.fitting.target import bounds_of
 from glassfit.model.schema import Schema
 from glassfit.numerics.arrays import Ints
 from glassfit.numerics.parts import ShardedParts
+from glassfit.remedies import option
 from glassfit.selection.dataset import Dataset, Screen
 from glassfit.selection.rare_levels import with_levels_counted
 from glassfit.selection.screening import ever_kept
@@ -75,9 +76,7 @@ class Sample:
         dataset, scan, name = self.dataset, self.scan, self.dataset.task.target
         transform = options.transform
         if len(dataset) < FEWEST_ROWS:
-            reasons = "".join(
-                f" {f.message}" for f in scan.findings if f.message.startswith("Left")
-            )
+            reasons = "".join(f" {f.marked}" for f in scan.findings if f.message.startswith("Left"))
             raise GlassfitError(
                 f"{table} has {len(dataset)} usable rows.{reasons} It takes at least "
                 f"{FEWEST_ROWS} to fit a model and check it."
@@ -87,7 +86,9 @@ class Sample:
             raise GlassfitError(f'"{name}" is the same in {where}: there is nothing to learn.')
         if transform == "log" and (dataset.n_classes or scan.least <= 0):
             has = "classes" if dataset.n_classes else f"the value {scan.least:g}"
-            raise GlassfitError(f'--transform log needs a positive target, and "{name}" has {has}.')
+            raise GlassfitError(
+                f'{option.transform("log")} needs a positive target, and "{name}" has {has}.'
+            )
         if transform != "none" and not dataset.n_classes:
             low, high = bounds_of(dataset.y, scan.least, scan.greatest)
             counts = dataset.exposure or options.family == "poisson"  # even if none is above 1
@@ -114,7 +115,7 @@ class Sample:
         message = (
             f"Of {len(screen.among):,} number columns, each fit took the {screen.kept:,} that go "
             f'best with "{dataset.task.target}" in its own rows. One that matters only together '
-            "with others may be missed; to try such columns, name fewer in --features."
+            f"with others may be missed; to try such columns, name fewer in {option.features}."
         )
         return replace(
             self,

@@ -18,7 +18,7 @@ class Dozens(Converter):
         if entries.mostly(entries.matching(r"^dozen \d+$")):
             return self.read(entries, None)
         if entries.matching("dozen").any():
-            return Declined("only some of its cells are dozens", "some_dozens")
+            return Declined("only some of its cells are dozens", "mixed_column")
         return Declined("it has no dozens")
 
     def owns(self, column):
@@ -34,7 +34,7 @@ def test_a_new_meaning_needs_only_its_place_in_the_list(monkeypatch):
     table = read({"eggs": ["dozen 1", "dozen 2"], "box": ["dozen 1", "tray"], "kg": ["1", "2"]})
     assert table.frame.rows() == [(12, "dozen 1", 1), (24, "tray", 2)]
     assert [(finding.code, finding.message) for finding in table.findings] == [
-        ("some_dozens", '"box" is read as category: only some of its cells are dozens.')
+        ("mixed_column", '"box" is read as category: only some of its cells are dozens.')
     ]
     later = read_as({"eggs": "dozen 3", "box": "tray", "kg": "3"}, list(table.columns.values()))
     assert later.frame.rows() == [(36, "tray", 3)]

@@ -91,7 +91,7 @@ def test_a_guess_between_hours_and_minutes_is_told(name, more, form, seconds, re
     table = read({name: cells, "day": ["2024-01-31"] * len(cells)}, ReadOptions(date_format=form))
     assert table.frame[name][0] * 3600 == pytest.approx(seconds)
     assert table.columns["day"].kind == "date"
-    told = [(one.code, one.message[-6:-1]) for one in table.findings]
+    told = [(one.code, one.options[0].value) for one in table.findings]
     assert told == ([("ambiguous_times", remedy)] if remedy else [])
     later = read_as({name: "18:10"}, [table.columns[name]])
     assert later.frame.item() * 3600 == pytest.approx(seconds)

@@ -193,10 +193,10 @@ def _unclear(method: str, asked: int | None, made: int, tried: list[Cut], rows: 
             "parts of one cloud, such as a skewed one."
         )
     elif found > 1 and (found != made or method == "kmeans"):
-        flag = option.clusters if found != made else option.method
+        given = option.clusters if found != made else option.method
         message = (
             f"There is no clear structure of {made} {'round ' if found == made else ''}clusters: "
-            f"gaps keep {found} groups apart. Leave out {flag} to get those."
+            f"gaps keep {found} groups apart. Leave out {given} to get those."
         )
     else:
         why = (

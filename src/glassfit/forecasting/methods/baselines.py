@@ -2,35 +2,37 @@
 
 import numpy as np
 
-from glassfit.forecasting.methods.history import History, Projection
+from glassfit.forecasting.methods.history import History, MethodForecast
 from glassfit.numerics.arrays import Floats, Ints
 
 
-def last_value(history: History) -> Projection:
+def last_value(history: History) -> MethodForecast:
     values = history.y[history.seen]
     spread = _step_size(np.diff(values), np.diff(history.seen), values)
-    return Projection(np.full(history.horizon, values[-1]), spread * np.sqrt(history.steps_ahead))
+    return MethodForecast(
+        np.full(history.horizon, values[-1]), spread * np.sqrt(history.steps_ahead)
+    )
 
 
-def average(history: History) -> Projection:
+def average(history: History) -> MethodForecast:
     """Its interval allows for a level that wanders, by as much as the mean is uncertain a step."""
     values = history.y[history.seen]
     mean = values.mean()
     spread = _step_size(values[1:] - mean, 1, values)
     widening = np.sqrt(1 + history.steps_ahead / len(values))
-    return Projection(np.full(history.horizon, mean), spread * widening)
+    return MethodForecast(np.full(history.horizon, mean), spread * widening)
 
 
-def drift(history: History) -> Projection:
+def drift(history: History) -> MethodForecast:
     """The line through the first value and the last."""
     values, steps, ahead = history.y[history.seen], np.diff(history.seen), history.steps_ahead
     span = max(int(steps.sum()), 1)
     slope = (values[-1] - values[0]) / span
     spread = _step_size(np.diff(values) - slope * steps, steps, values)
-    return Projection(values[-1] + slope * ahead, spread * np.sqrt(ahead * (1 + ahead / span)))
+    return MethodForecast(values[-1] + slope * ahead, spread * np.sqrt(ahead * (1 + ahead / span)))
 
 
-def seasonal_naive(history: History) -> Projection:
+def seasonal_naive(history: History) -> MethodForecast:
     """The latest value at the same point of the longest season that has come round."""
     if not (seasons := history.seasons_seen(2) or history.seasons_seen(1)):
         return last_value(history)
@@ -43,7 +45,7 @@ def seasonal_naive(history: History) -> Projection:
     spread = _step_size(changes if len(changes) > 2 else np.diff(y[seen]), 1, y[seen])
     widening = np.sqrt(1 + (history.steps_ahead - 1) / period)
     mean = y[np.where(sources < 0, seen[-1], sources)]
-    return Projection(mean, spread * widening, f"repeats the last {name}")
+    return MethodForecast(mean, spread * widening, f"repeats the last {name}")
 
 
 def _step_size(changes: Floats, steps: Ints | int, values: Floats) -> float:

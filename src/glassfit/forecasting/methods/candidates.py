@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from glassfit.forecasting.methods import baselines
-from glassfit.forecasting.methods.history import History, Projection
+from glassfit.forecasting.methods.history import History, MethodForecast
 from glassfit.forecasting.methods.regression import RegressionForecast, regression
 from glassfit.forecasting.methods.smoothing import SeasonalSeries, noise_sizes, smoothing, theta
 from glassfit.forecasting.methods.spikes import spikes
@@ -21,7 +21,7 @@ FEWEST_STEPS, FEWEST_CYCLES, MOST_YEARS = 1500, 12, 4
 
 
 class Candidates(NamedTuple):
-    paths: dict[str, Projection]
+    paths: dict[str, MethodForecast]
     regression: RegressionForecast | None  # None where only the baselines ran
     spikes: Ints  # the steps whose values the models did not take as they are
 
@@ -75,7 +75,7 @@ def _on_the_better_scale(history: History, *, positive: bool) -> RegressionForec
 
 def _smoothed(
     history: History, fit: RegressionForecast, *, positive: bool
-) -> dict[str, Projection]:
+) -> dict[str, MethodForecast]:
     """Smoothing knows no drivers or harmonics, so their effects are taken out and put back."""
     n, known = len(history.y), fit.yearly + fit.driven
     factor: Floats = np.exp(known) if fit.logged else np.ones(len(known))
@@ -90,16 +90,16 @@ def _smoothed(
         "theta": theta(history, kinds[0], sizes, fit.logged),
     }
     return {
-        name: Projection(mean * factor[n:] + shift[n:], sd * factor[n:], settings)
+        name: MethodForecast(mean * factor[n:] + shift[n:], sd * factor[n:], settings)
         for name, (mean, sd, settings) in paths.items()
     }
 
 
-def _combined(members: list[Projection]) -> Projection:
+def _combined(members: list[MethodForecast]) -> MethodForecast:
     """A member that runs away counts only so far. Where they part ways, the doubt is the larger."""
     means, sds = np.array([p.mean for p in members]), np.array([p.sd for p in members])
     middle, leash = np.sort(means, axis=0)[1], LEASH * np.sort(sds, axis=0)[1]
     means = np.clip(means, middle - leash, middle + leash)
     mean, sds = means.sum(axis=0) / len(members), np.minimum(sds, leash)
     variance = (sds**2 + (means - mean) ** 2).sum(axis=0) / len(members)
-    return Projection(mean, np.sqrt(variance), "the mean of smoothing, theta and regression")
+    return MethodForecast(mean, np.sqrt(variance), "the mean of smoothing, theta and regression")

@@ -66,7 +66,7 @@ class History:
         return bool(self.years[len(self.y) - 1] - self.years[0] >= LEAST_YEARS)
 
 
-class Projection(NamedTuple):
+class MethodForecast(NamedTuple):
     """A method's forecast, the standard deviation that its own theory gives, and its settings."""
 
     mean: Floats

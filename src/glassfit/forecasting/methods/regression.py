@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from glassfit.forecasting.methods.history import History, Projection
+from glassfit.forecasting.methods.history import History, MethodForecast
 from glassfit.forecasting.methods.lags import Recursion, ridge
 from glassfit.forecasting.methods.seasons import SeasonalDecomposition, decomposed
 from glassfit.numerics.arrays import Floats, Ints
@@ -24,7 +24,7 @@ CAUTION = 3.0  # how many times the power of chance a harmonic must have
 
 
 class RegressionForecast(NamedTuple):
-    path: Projection
+    path: MethodForecast
     misfit: float  # the mean absolute error of one step, which tells one scale from another
     logged: bool
     seasons: SeasonalDecomposition
@@ -64,7 +64,7 @@ def regression(history: History, logged: bool) -> RegressionForecast:
     terms = ["trend", *(f"season of the {season.name}" for season in seasons.found)]
     terms += ["yearly harmonics"] if yearly.any() else []
     terms += ["drivers"] if driven.any() else []
-    path = Projection(
+    path = MethodForecast(
         mean, sd, ("the log on " if logged else "on ") + ", ".join(terms) + " and lags"
     )
     return RegressionForecast(

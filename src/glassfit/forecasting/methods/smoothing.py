@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from glassfit.forecasting.methods.history import History, Projection
+from glassfit.forecasting.methods.history import History, MethodForecast
 from glassfit.forecasting.methods.seasons import SeasonalDecomposition, decomposed, moving_average
 from glassfit.numerics.arrays import Floats, Ints
 from glassfit.numerics.jit import kernel
@@ -57,7 +57,7 @@ class SeasonalSeries(NamedTuple):
 class _Fit(NamedTuple):
     aicc: float
     best: int
-    path: Projection
+    path: MethodForecast
 
 
 def noise_sizes(kind: SeasonalSeries) -> Floats:
@@ -69,7 +69,7 @@ def noise_sizes(kind: SeasonalSeries) -> Floats:
 
 def smoothing(
     history: History, kinds: list[SeasonalSeries], sizes: Floats, relative: bool
-) -> Projection:
+) -> MethodForecast:
     fits = []
     for kind in kinds:
         grid = _grid(bool(kind.seasons.found), history.is_intermittent)
@@ -83,7 +83,7 @@ def smoothing(
     return path._replace(settings=f"α = {alpha:g}{trend}{kind.words}{changing}")
 
 
-def theta(history: History, kind: SeasonalSeries, sizes: Floats, relative: bool) -> Projection:
+def theta(history: History, kind: SeasonalSeries, sizes: Floats, relative: bool) -> MethodForecast:
     """Simple smoothing that drifts by 1 − 1/θ of the long-run slope, after Hyndman and Billah."""
     grid, shares = _theta_grid(bool(kind.seasons.found))
     slopes = shares * _slope(history.seen, kind.adjusted[history.seen])
@@ -151,7 +151,7 @@ def _fit(
     if relative:
         now = levels[best] * later if kind.multiplicative else levels[best] + later
         sd *= np.maximum(np.abs(mean), np.abs(now))
-    return _Fit(aicc[best], best, Projection(mean, sd))
+    return _Fit(aicc[best], best, MethodForecast(mean, sd))
 
 
 @kernel()

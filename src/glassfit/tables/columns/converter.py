@@ -3,6 +3,7 @@
 import logging
 from typing import Protocol
 
+from glassfit.remedies import spell
 from glassfit.tables.columns.entries import Declined, Entries, Typed
 from glassfit.tables.options import Kind
 from glassfit.tables.table import Column
@@ -28,7 +29,8 @@ class Converter(Protocol):
         if type(self) not in entries.answers:
             answer = entries.answers[type(self)] = self.accept(entries)
             if isinstance(answer, Declined):
-                _log.debug("%s declines %s: %s.", type(self).__name__, entries.place, answer.reason)
+                reason = spell(answer.reason)
+                _log.debug("%s declines %s: %s.", type(self).__name__, entries.place, reason)
         return entries.answers[type(self)]
 
 

@@ -7,7 +7,7 @@ import polars as pl
 from glassfit.tables.table import Column
 
 
-class Choice(NamedTuple):
+class ChosenReading(NamedTuple):
     values: pl.Series
     rivals: pl.Series  # the other reading, of the cells that deserve a caution
 
@@ -23,7 +23,7 @@ class Rivals(NamedTuple):
         fits: tuple[pl.Series, pl.Series] | None,
         shown: pl.Series | None,
         trusted: pl.Series | bool,
-    ) -> Choice:
+    ) -> ChosenReading:
         """The training range decides, where only one reading `fits` it; or else the reading that
         the file's other cells have `shown`. A `trusted` cell is written as in training, and keeps
         its usual reading unless the file contradicts that.
@@ -42,7 +42,7 @@ class Rivals(NamedTuple):
         alone = pl.when(by_range).then(fitting).otherwise(usual)
         doubted = (usual != other) & ~as_trained & (sure | unproved | (value != alone))
         rival = pl.when(doubted).then(pl.when(value == usual).then(other).otherwise(usual))
-        return Choice(*pl.select(value=value.fill_null(usual).fill_null(other), rival=rival))
+        return ChosenReading(*pl.select(value=value.fill_null(usual).fill_null(other), rival=rival))
 
     def fitting(self, column: Column, below: float, above: float) -> tuple[pl.Series, pl.Series]:
         """Which readings are, in magnitude, within these factors of the training range."""

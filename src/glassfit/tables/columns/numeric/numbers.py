@@ -10,7 +10,7 @@ from glassfit.remedies import option
 from glassfit.tables.cells import as_text, means_no_value, nulled, trimmed
 from glassfit.tables.columns.converter import Converter
 from glassfit.tables.columns.entries import Declined, Entries, Typed
-from glassfit.tables.columns.later import Choice, Rivals
+from glassfit.tables.columns.later import ChosenReading, Rivals
 from glassfit.tables.columns.numeric.units import in_settled_units
 from glassfit.tables.spellings import levels, numbers
 from glassfit.tables.table import Column
@@ -204,7 +204,7 @@ def _commas_are_slips(entries: Entries, found: numbers.Spellings) -> bool:
     return bool((slips <= 2 * sizes.top_k(1).item()).all())
 
 
-def _in_light_of(entries: Entries, found: numbers.Spellings, settled: Column) -> Choice:
+def _in_light_of(entries: Entries, found: numbers.Spellings, settled: Column) -> ChosenReading:
     """A cell is trusted if its mark has the job that it had in training, and has in such files."""
     context = entries.context
     custom = {",": ".", ";": ","}.get(context.cells.separator or "")

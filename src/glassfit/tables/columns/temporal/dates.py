@@ -10,7 +10,7 @@ from glassfit.remedies import option
 from glassfit.tables.cells import nulled
 from glassfit.tables.columns.converter import Converter
 from glassfit.tables.columns.entries import Declined, Entries, Typed
-from glassfit.tables.columns.later import Choice, Rivals
+from glassfit.tables.columns.later import ChosenReading, Rivals
 from glassfit.tables.columns.temporal import centuries
 from glassfit.tables.spellings import dates
 from glassfit.tables.spellings.dates import DAY_FIRST, MONTH_FIRST
@@ -130,7 +130,7 @@ def _short_years(entries: Entries) -> pl.Series:
     return entries.matching(dates.SHORT_YEAR) if (others & entries.given).any() else others & False
 
 
-def _in_light_of(entries: Entries, found: Readings, settled: Column) -> Choice:
+def _in_light_of(entries: Entries, found: Readings, settled: Column) -> ChosenReading:
     """Later dates lie past the training range, so that decides nothing here."""
     order = dates.order_of(settled.date_format) or DAY_FIRST
     same, swapped = (
