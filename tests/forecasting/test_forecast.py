@@ -238,7 +238,7 @@ def test_each_series_takes_its_own_future(shop):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"horizon": 0}, "horizon is 0"),
+        ({"horizon": 0}, "`horizon` is 0"),
         ({"horizon": 10**9}, "from 1 to 10,000"),
         ({"interval": 90}, "such as 0.9"),
         ({"target": "offer"}, "Only numbers"),

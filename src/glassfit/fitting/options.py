@@ -100,13 +100,12 @@ class FitOptions:
 
     def command(self, source: object, reading: ReadOptions) -> str:
         """The command line that gives this model, without the folders or a cluster's address."""
+        given = vars(self) | {"scheduler": None}
+        for name in ("test", "out_of_fold"):
+            given[name] = None if given[name] is None else bare_name(given[name], "TEST")
         given = {
-            one.name: value
-            for one in fields(self)
-            if one.name != "scheduler" and (value := getattr(self, one.name)) != one.default
+            one.name: given[one.name] for one in fields(self) if given[one.name] != one.default
         }
-        for name in given.keys() & {"test", "out_of_fold"}:
-            given[name] = bare_name(given[name], "TEST")
         table = bare_name(source, "TABLE")
         return shlex.join(["glassfit", "fit", table, *flags(given), *reading.flags()])
 
