@@ -6,7 +6,7 @@ import pytest
 from glassfit.diagnostics import GlassfitError
 from glassfit.families import family as family_named
 from glassfit.selection.metrics import METRICS
-from glassfit.selection.search import Plan, Search
+from glassfit.selection.search import Search, SearchPlan
 from glassfit.selection.splits import folds
 from glassfit.selection.validation import Validation
 
@@ -16,7 +16,7 @@ NOISE = np.random.default_rng(0).normal(size=150)
 
 
 def searched(dataset, models=QUICK, metric="rmse", **plan):
-    plan = Plan([*map(family_named, models)], family_named("baseline"), **plan)
+    plan = SearchPlan([*map(family_named, models)], family_named("baseline"), **plan)
     search = Search(Validation(dataset, folds(dataset, 5), METRICS[metric]), plan)
     search.run()
     return search

@@ -7,7 +7,7 @@ from glassfit.checks.shift import SLIGHT
 from glassfit.diagnostics import Finding, quoted
 from glassfit.expressions.evaluator import as_numbers
 from glassfit.model.decomposition import Decomposition
-from glassfit.model.profile import LevelSummary, NumberSummary, Profile, Summary, WordSummary
+from glassfit.model.profile import ColumnSummary, LevelSummary, NumberSummary, Profile, WordSummary
 from glassfit.model.table_model import TableModel
 from glassfit.model.wording import spoken
 from glassfit.numerics.arrays import Floats
@@ -17,7 +17,11 @@ MOST_DESCRIBED = 5
 
 
 def drift_finding(
-    fitted: TableModel, profile: Profile, moved: list[Summary], sample: pl.DataFrame, mean: Floats
+    fitted: TableModel,
+    profile: Profile,
+    moved: list[ColumnSummary],
+    sample: pl.DataFrame,
+    mean: Floats,
 ) -> Finding:
     """Any first rows of `sample` are a sample too. `mean` is the mean prediction of all rows."""
     columns = {summary.column: summary for summary in moved}
@@ -62,7 +66,7 @@ def _effects(
     }
 
 
-def _difference(summary: Summary, values: pl.Series) -> str:
+def _difference(summary: ColumnSummary, values: pl.Series) -> str:
     """The plainest way in which the new values differ."""
     shares = summary.shares_in(values)
     gaps = shares - summary.shares

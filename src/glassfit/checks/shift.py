@@ -10,13 +10,13 @@ import math
 
 import numpy as np
 
-from glassfit.model.profile import LevelSummary, NumberSummary, Summary
+from glassfit.model.profile import ColumnSummary, LevelSummary, NumberSummary
 from glassfit.numerics.arrays import Floats
 
 SLIGHT = 0.05  # of the rows. Enough of them will prove any difference, however little it matters
 
 
-def chance(summary: Summary, trained: int, shares: Floats, rows: int) -> float:
+def chance(summary: ColumnSummary, trained: int, shares: Floats, rows: int) -> float:
     """A p-value, with Bonferroni's correction, for the clearest difference that isn't slight."""
     n, m = (max(count / summary.design_effect, 1) for count in (trained, rows))
     scores, known = _scores(summary), _trusted(summary, n, shares)
@@ -30,7 +30,7 @@ def chance(summary: Summary, trained: int, shares: Floats, rows: int) -> float:
     return len(G) * math.erfc(math.sqrt(G[large].max(initial=0) / 2))
 
 
-def _trusted(summary: Summary, n: float, shares: Floats) -> Floats:
+def _trusted(summary: ColumnSummary, n: float, shares: Floats) -> Floats:
     """The training shares. A level or a word has a cell only because some row had it, so that row
     is no evidence that it is common; and new levels are no news for being fewer than expected.
     """
@@ -42,7 +42,7 @@ def _trusted(summary: Summary, n: float, shares: Floats) -> Floats:
     return np.clip(shares, least, summary.shares)
 
 
-def _scores(summary: Summary) -> Floats:
+def _scores(summary: ColumnSummary) -> Floats:
     """Return a matrix of scores by cells, in which a blank takes the mean score."""
     known = summary.shares[:-1]
     if not isinstance(summary, NumberSummary) or len(known) < 3:

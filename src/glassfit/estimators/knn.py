@@ -218,7 +218,7 @@ class KNeighborsClassifier(MultiOutputMixin, ClassifierMixin, _KNeighbors):
     def predict_proba(self, X: Any) -> Any:
         """Each class's share of the vote, for each target. The winner of a tie is one ulp ahead."""
         check_is_fitted(self)
-        if self._voters.n_classes:
+        if self._voters.y.ndim == 1:  # one target
             return self._votes(X)
         each = zip(self._voters.y.T.astype(np.int64), map(len, self.classes_), strict=True)
         return [self._votes(X, Voters(self._voters.index, y, n, None)) for y, n in each]
@@ -226,7 +226,7 @@ class KNeighborsClassifier(MultiOutputMixin, ClassifierMixin, _KNeighbors):
     def predict(self, X: Any) -> Array:
         """With X None, each training row's prediction from the others."""
         shares = self.predict_proba(X)
-        if self._voters.n_classes:
+        if self._voters.y.ndim == 1:  # one target
             return np.asarray(self.classes_[shares.argmax(axis=1)])
         pairs = zip(self.classes_, shares, strict=True)
         return np.column_stack([own[votes.argmax(axis=1)] for own, votes in pairs])

@@ -27,7 +27,7 @@ class TermSummary:
     edf: float | None  # its effective degrees of freedom, if the fit has reported them
     aside: str  # the other kinds of term that its column moves
     scale: EffectScale  # what it moves, if it has one output
-    classes: tuple[str, ...]  # its outputs, if it has several
+    output_names: tuple[str, ...]  # if it has several outputs
     codes: tuple[int, ...] = ()  # their places among all the classes
 
     @cached_property
@@ -52,10 +52,11 @@ class TermSummary:
     @cached_property
     def single(self) -> tuple[TermView, EffectScale]:
         """Its view with one output: of many classes, the odds of the two that it parts most."""
-        if not self.classes:
+        if not self.output_names:
             return self.term.view(), self.scale
-        (one, other), outputs = self.rivals, np.eye(len(self.classes))
-        odds = f"the odds of {quoted(self.classes[one])} against {quoted(self.classes[other])}"
+        (one, other), outputs = self.rivals, np.eye(len(self.output_names))
+        ours, theirs = (quoted(self.output_names[k]) for k in (one, other))
+        odds = f"the odds of {ours} against {theirs}"
         contrast = self.term.combined(outputs[:, [one]] - outputs[:, [other]])
         return contrast.view(), EffectScale("odds", odds)
 

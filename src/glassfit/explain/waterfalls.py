@@ -53,7 +53,7 @@ def waterfalls(
             labels.append(counted(len(others), "smaller part"))
             steps = np.append(steps, found.values[row, others].sum())
         reason = reasons.sentences(frame, found, shown[0], only)[0] if len(shown) else ""
-        explained = int(found.classes[row]) if schema.task.classes else None
+        explained = int(found.classes[row])
         return Waterfall(explained, float(found.base[row]), tuple(labels), steps, reason)
 
     ranks = largest(found, len(explainer.names))

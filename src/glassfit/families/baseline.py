@@ -104,8 +104,7 @@ class Recent(Family):
     def fit(self, training: Training, params: dict[str, Any]) -> FittedModel:
         dataset, times = training.dataset, training.dataset.known_times
         recent = dataset.take(np.flatnonzero(times >= np.unique(times)[-params["periods"] :][0]))
-        value = recent.average()
-        if dataset.n_classes:  # one row's worth of the overall shares keeps every class possible
-            value = (len(recent) * value + dataset.average()) / (len(recent) + 1)
+        value, rows = recent.average(), dataset.task.prior_rows
+        value = value + (dataset.average() - value) * rows / (len(recent) + rows)
         claim = f"Every prediction is the average of the latest {len(recent):,} training rows."
         return training.model([], Certificate(True, claim), value)

@@ -10,6 +10,8 @@ from scipy.optimize import nnls
 from glassfit.diagnostics import Certificate
 from glassfit.families import FAMILIES, family
 from glassfit.model.fitted_model import FittedModel
+from glassfit.model.tasks.classification import Classification
+from glassfit.model.tasks.regression import Regression
 from glassfit.model.weighted_mean import WeightedMean
 from glassfit.numerics.arrays import Floats
 from glassfit.selection.dataset import Dataset
@@ -80,7 +82,7 @@ def _ingredients(search: Search) -> list[Candidate]:
 
 def _mix(rows: Dataset, predictions: Floats) -> Floats:
     """Weights that add up to 1. A model that would add little is left out."""
-    solve = _likeliest if rows.n_classes else _least_squares
+    solve = rows.task.pick({Regression: _least_squares, Classification: _likeliest})
     kept = solve(rows, predictions) >= min(LEAST_WEIGHT, 1 / predictions.shape[-1]) - 1e-12
     weights = np.zeros(len(kept))
     weights[kept] = solve(rows, predictions[..., kept])

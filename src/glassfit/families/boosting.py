@@ -3,9 +3,10 @@
 It is a yardstick only, and is never chosen or saved. scikit-learn is imported when it first runs.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
@@ -13,12 +14,15 @@ from threadpoolctl import ThreadpoolController
 from glassfit.diagnostics import Certificate
 from glassfit.expressions.tree import Expr, numbers, opaque
 from glassfit.model.fitted_model import FittedModel
+from glassfit.model.tasks.classification import Classification
 from glassfit.model.tasks.deviance import DevianceRegression
+from glassfit.model.tasks.regression import Regression
+from glassfit.model.tasks.task import Task
 from glassfit.model.terms.term import Opaque
 from glassfit.numerics.arrays import Floats
 from glassfit.selection.dataset import Dataset
 from glassfit.selection.family import Family, ModelForm, Training, Unsuited
-from glassfit.selection.splits import stopping_rows
+from glassfit.selection.splits import Split, stopping_rows
 
 FEWEST_ROWS = 50  # its leaves hold 20 rows each, so with fewer it can hardly split
 MOST_CLASSES = 50  # it grows a forest for each
@@ -55,27 +59,14 @@ class Boosting(Family):
         return len(dataset) >= FEWEST_ROWS
 
     def fit(self, training: Training, params: dict[str, Any]) -> FittedModel:
-        from sklearn.ensemble import HistGradientBoostingClassifier
-
         dataset, X = training.dataset, training.X
-        if dataset.n_classes > MOST_CLASSES:
-            raise Unsuited(f"too slow with more than {MOST_CLASSES} classes")
-        train, test = stopping_rows(dataset, 0.1)
-        if dataset.n_classes:  # a class seen only late is needed for learning
-            unmet = ~np.isin(dataset.y[test], dataset.y[train])
-            train, test = np.append(train, test[unmet]), test[~unmet]
-        kind, unit = (
-            (HistGradientBoostingClassifier, 1) if dataset.n_classes else _regressor(dataset)
-        )
+        (train, test), strata = stopping_rows(dataset, 0.1), dataset.strata
+        unmet = ~np.isin(strata[test], strata[train])  # a class seen only late must be learned
+        split = Split(np.append(train, test[unmet]), test[~unmet])
+        kind, unit, (train, test) = dataset.task.pick(_BOOSTERS)(dataset, split)
         y, w = dataset.y / dataset.exposures / unit, dataset.w
         if dataset.exposure:  # it learns the rate, and a row weighs by its exposure
             w = dataset.weights * dataset.exposures
-        if isinstance(dataset.task, DevianceRegression):
-            if not y[test].any():  # scikit-learn cannot stop by rows that are all 0
-                lent = train[np.flatnonzero(y[train])[-1:]]
-                train, test = np.setdiff1d(train, lent), np.append(test, lent)
-            if not y[train].any():
-                raise Unsuited("too few of its rows are above 0")
         estimator = kind(early_stopping=True, random_state=dataset.seed)
         with _openmp().limit(limits=1):  # the folds already run side by side
             estimator.fit(
@@ -89,18 +80,46 @@ class Boosting(Family):
         return training.model([trees], claim)
 
 
-def _regressor(dataset: Dataset) -> tuple[Any, float]:
-    """Return its class, with the loss nearest to the task's, and the unit to give the target in."""
+class _Booster(NamedTuple):
+    kind: Any  # the estimator's class, with the loss nearest to the task's
+    unit: float  # to give the target in
+    split: Split  # of the rows to learn from and to stop by
+
+
+def _for_classes(dataset: Dataset, split: Split) -> _Booster:
+    from sklearn.ensemble import HistGradientBoostingClassifier
+
+    if dataset.n_classes > MOST_CLASSES:
+        raise Unsuited(f"too slow with more than {MOST_CLASSES} classes")
+    return _Booster(HistGradientBoostingClassifier, 1, split)
+
+
+def _for_amounts(dataset: Dataset, split: Split, **settings: Any) -> _Booster:
     from sklearn.ensemble import HistGradientBoostingRegressor
 
-    y, power = dataset.y, dataset.task.power if isinstance(dataset.task, DevianceRegression) else 0
-    if not (0 < power < 2 and y.any()):
-        loss = "gamma" if power == 2 else "squared_error"
-        return partial(HistGradientBoostingRegressor, loss=loss), float(y.std()) or 1
+    kind = partial(HistGradientBoostingRegressor, **settings)
+    return _Booster(kind, float(dataset.y.std()) or 1, split)
+
+
+def _for_a_deviance(dataset: Dataset, split: Split) -> _Booster:
+    assert isinstance(dataset.task, DevianceRegression)
+    y, power, (train, test) = dataset.y, dataset.task.power, split
+    if not y[test].any():  # scikit-learn cannot stop by rows that are all 0
+        lent = train[np.flatnonzero(y[train])[-1:]]
+        split = Split(np.setdiff1d(train, lent), np.append(test, lent))
+    if not y[split.train].any():
+        raise Unsuited("too few of its rows are above 0")
+    if not 0 < power < 2:
+        return _for_amounts(dataset, split, loss="gamma" if power == 2 else "squared_error")
     # Where claims are rare, a leaf of a few rows has a wild rate. So leaves are sized by the rows
     # that are not 0, and are drawn toward no change by a few claims of the usual size.
     leaf = max(min(round(LEAF_ROWS / np.mean(y > 0)), len(y) // 20), LEAF_ROWS)
-    settings = {"min_samples_leaf": leaf, "l2_regularization": PRIOR_CLAIMS}
-    return partial(HistGradientBoostingRegressor, loss="poisson", **settings), float(
-        y @ y / y.sum()
-    )
+    settings = {"loss": "poisson", "min_samples_leaf": leaf, "l2_regularization": PRIOR_CLAIMS}
+    return _for_amounts(dataset, split, **settings)._replace(unit=float(y @ y / y.sum()))
+
+
+_BOOSTERS: dict[type[Task], Callable[[Dataset, Split], _Booster]] = {
+    Regression: _for_amounts,
+    DevianceRegression: _for_a_deviance,
+    Classification: _for_classes,
+}

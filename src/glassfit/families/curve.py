@@ -30,7 +30,7 @@ class Curves(Family):
 
     def by_default(self, dataset: Dataset) -> bool:
         one_number = dataset.frame.width == 1 and dataset.frame.dtypes[0].is_numeric()
-        return one_number and not dataset.n_classes
+        return one_number and self.serves(dataset)
 
     def streams_on(self, dataset: Dataset) -> bool:
         return not dataset.codes
@@ -57,7 +57,7 @@ class Curves(Family):
 
     def _growth(self, training: Training, form: str) -> tuple[Growth, Certificate, Inference]:
         rows = training.rows(partial(np.compress, training.encoder.numbers, axis=1))
-        if training.dataset.n_classes or rows.n_features != 1:
+        if rows.n_features != 1:
             raise Unsuited("it predicts a number from exactly one number column")
         fit = fit_curve(rows, form)
         term = Growth(varying(training.encoder.variables)[0], fit.path[-1])

@@ -14,6 +14,9 @@ import numpy as np
 from glassfit.diagnostics import Certificate
 from glassfit.expressions.tree import Expr, opaque
 from glassfit.model.fitted_model import FittedModel
+from glassfit.model.tasks.classification import Classification
+from glassfit.model.tasks.regression import Regression
+from glassfit.model.tasks.task import Task
 from glassfit.model.terms.term import Opaque
 from glassfit.neighbors.votes import WEIGHTINGS, Voters
 from glassfit.numerics.arrays import Floats
@@ -31,7 +34,10 @@ from glassfit.storage.marks import (
 )
 
 KS = (1, 2, 3, 5, 7, 10, 15, 20, 30, 50, 75, 100)
-SMOOTHINGS = (0.01, 0.1, 1.0, 5.0)
+SMOOTHINGS: dict[type[Task], list[Setting]] = {
+    Regression: [setting()],
+    Classification: [setting(smoothing=votes) for votes in (0.01, 0.1, 1.0, 5.0)],
+}
 MOST_WORK = 2e12  # rows² × columns
 
 
@@ -119,9 +125,7 @@ class NearestNeighbors(Family):
             for weights, by_k in zip(WEIGHTINGS, by_weighting, strict=True)
             for k, vote in zip(ks, by_k, strict=True)
         }
-        smoothings = (
-            [setting(smoothing=s) for s in SMOOTHINGS] if fold.dataset.n_classes else [setting()]
-        )
+        smoothings = fold.dataset.task.pick(SMOOTHINGS)
         return _Path(votes, fold.dataset.average(), smoothings)
 
     def fit(self, training: Training, params: dict[str, Any]) -> FittedModel:

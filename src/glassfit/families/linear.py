@@ -1,42 +1,28 @@
 """Linear, polynomial and spline models: least squares or logistic regression under three bases."""
 
 import math
-from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
 
-from glassfit.diagnostics import Certificate
 from glassfit.families import bases
 from glassfit.families.bases import features
+from glassfit.families.linear_losses import LOSSES, LinearLoss
 from glassfit.features.encoder import Encoder
 from glassfit.linear.curves.polynomial_basis import PolynomialBasis
 from glassfit.linear.curves.spline_basis import SplineBasis
-from glassfit.linear.glm.logistic_fit import fit_logistic
-from glassfit.linear.glm.logistic_path import logistic_steps, unpenalised
-from glassfit.linear.least_squares.fit import fit_least_squares
-from glassfit.linear.least_squares.paths import ridge_path
-from glassfit.model.fitted_model import FittedModel, Inference
+from glassfit.model.fitted_model import FittedModel
 from glassfit.model.terms.polynomial import monomial
 from glassfit.numerics.arrays import Floats
 from glassfit.numerics.blocks import ArrayRows, Rows, transformed
 from glassfit.selection.dataset import Dataset
 from glassfit.selection.family import Family, Fold, Setting, Training, Unsuited, setting
 
-ALPHAS = (0.0, 0.001, 0.01, 0.1, 0.3, 1.0, 3.0, 10.0, 30.0, 100.0, 300.0, 1e3, 3e3, 1e4)
-CS = (0.001, 0.01, 0.1, 0.3, 1.0, 3.0, 10.0, 100.0, 1000.0)
-MOST_TERMS = 500
-MOST_CLASS_TERMS = 200
 MOST_PRODUCTS = 1e9  # rows × terms², for degrees past 2
 MOST_CELLS = 6e7  # rows × terms × sums
-MOST_KEPT_CELLS = 4e6
-LARGE = 1e5  # cells from which a logistic path ends once its score worsens
-MOST_PLAIN_WEIGHTS = 200  # for logistic regression without a penalty
 
 Basis = PolynomialBasis | SplineBasis
-Solved = tuple[Floats, Floats, Certificate, Inference]  # after the coefficients and intercepts
-Path = Iterator[tuple[Setting, Floats]]
 
 
 class _WeightedSums(Family):
@@ -65,8 +51,7 @@ class _WeightedSums(Family):
         plain = basis is None and not _penalised(params)
         names = encoder.names(encoder.indicators) + _names(encoder, basis)
         rows = training.rows(partial(features if plain else _standard_features, encoder, basis))
-        solve = _logistic if task.classes else _least_squares
-        coef, intercept, proof, errors = solve(rows, params, names)
+        coef, intercept, proof, errors = _loss(training).solve(rows, params, names)
         if basis is None and not plain:
             coef, intercept = bases.in_user_units(encoder, coef, intercept)
         terms, inference = (
@@ -89,9 +74,8 @@ class Linear(_WeightedSums):
 
     def path(self, fold: Fold) -> dict[Setting, Floats]:
         rows, queries = _design(fold, None)
-        if not fold.dataset.n_classes:
-            return dict(_ridges(rows, queries, {setting(): rows.n_features}))
-        return dict([*_logistics(fold, rows, queries, setting()), *_plain(fold, rows, queries)])
+        loss, whole = _loss(fold), {setting(): rows.n_features}
+        return dict([*loss.prefixes(fold, rows, queries, whole), *loss.plain(fold, rows, queries)])
 
 
 class Polynomials(_WeightedSums):
@@ -110,7 +94,7 @@ class Polynomials(_WeightedSums):
 
     def path(self, fold: Fold) -> dict[Setting, Floats]:
         count, room = _numbers(fold).n_features, _room(fold)
-        highest = 4 if fold.dataset.n_classes else 9
+        highest = _loss(fold).highest_degree
         terms = {d: math.comb(count + d, d) - 1 for d in range(2, highest + 1)}
         if terms[2] > room:
             raise Unsuited(f"degree 2 has {terms[2]:,} terms, and this table has room for {room:,}")
@@ -120,7 +104,7 @@ class Polynomials(_WeightedSums):
         rows, queries = _design(fold, basis)
         spare = {setting(degree=d): (basis.exponents.sum(axis=1) > d).sum() for d in degrees}
         widths = {degree: int(rows.n_features - n) for degree, n in spare.items()}
-        return dict(_prefixes(fold, rows, queries, widths))
+        return dict(_loss(fold).prefixes(fold, rows, queries, widths))
 
 
 class Splines(_WeightedSums):
@@ -140,13 +124,17 @@ class Splines(_WeightedSums):
 
     def path(self, fold: Fold) -> dict[Setting, Floats]:
         count, room = _numbers(fold).n_features, _room(fold)
-        options = (3, 6) if fold.dataset.n_classes else (3, 5, 8, 12, 20)
+        options = _loss(fold).knot_counts
         if not (knots := [n for n in options if count * (n + 1) <= room]):
             raise Unsuited(f"it needs {4 * count:,} terms, and this table has room for {room:,}")
         path: dict[Setting, Floats] = {}
         for n_knots in knots:
             rows, queries = _design(fold, self.basis(fold, {"n_knots": n_knots}))
-            path.update(_prefixes(fold, rows, queries, {setting(n_knots=n_knots): rows.n_features}))
+            path.update(
+                _loss(fold).prefixes(
+                    fold, rows, queries, {setting(n_knots=n_knots): rows.n_features}
+                )
+            )
         return path
 
 
@@ -166,21 +154,12 @@ def _names(encoder: Encoder, basis: Basis | None) -> list[str]:
     return [f"{name}, piece {k + 1}" for name, width in pieces for k in range(width)]
 
 
+def _loss(training: Training) -> LinearLoss:
+    return training.dataset.task.pick(LOSSES)
+
+
 def _penalised(params: dict[str, Any]) -> bool:
     return "alpha" in params or "C" in params
-
-
-def _least_squares(rows: Rows, params: dict[str, Any], names: list[str]) -> Solved:
-    fit = fit_least_squares(rows, params.get("alpha", 0.0), names)
-    inference = Inference(fit.stderr[:, 0], fit.noise.df, fit.noise.statistics(0))
-    return fit.values[1:].T, fit.values[0], fit.certificate, inference
-
-
-def _logistic(rows: Rows, params: dict[str, Any], names: list[str]) -> Solved:
-    fit = fit_logistic(rows, params.get("C", math.inf), names)
-    stderr = None if fit.likelihood.stderr is None else fit.likelihood.stderr.ravel()
-    inference = Inference(stderr, math.inf, fit.likelihood.statistics())
-    return fit.coef, fit.intercept, fit.certificate, inference
 
 
 def _numbers(training: Training) -> Rows:
@@ -192,59 +171,14 @@ def _numbers(training: Training) -> Rows:
 
 def _room(training: Training) -> int:
     """How many terms a basis may have: two rows for each, and a fit in about a second."""
-    rows, n_classes = len(training.dataset), training.dataset.n_classes
-    most = MOST_CLASS_TERMS if n_classes else MOST_TERMS
-    return int(min(rows / 2, most, MOST_CELLS / (rows * max(n_classes - 1, 1))))
+    rows, sums = len(training.dataset), max(training.dataset.task.width - 1, 1)
+    return int(min(rows / 2, _loss(training).most_terms, MOST_CELLS / (rows * sums)))
 
 
 def _design(fold: Fold, basis: Basis | None) -> tuple[ArrayRows, Floats]:
-    """Least squares passes over its rows only once or twice, so it need not keep many of them."""
     expand, dataset = partial(_standard_features, fold.encoder, basis), fold.dataset
     queries = expand(fold.queries)
-    if dataset.n_classes or len(dataset) * queries.shape[1] <= MOST_KEPT_CELLS:
+    if len(dataset) * queries.shape[1] <= _loss(fold).most_kept_cells:
         return ArrayRows.of(expand(fold.X), dataset.y, dataset.w), queries
     rows = ArrayRows.of(fold.X, dataset.y, dataset.w)
     return rows.map(partial(transformed, expand), queries.shape[1]), queries
-
-
-def _prefixes(fold: Fold, rows: ArrayRows, queries: Floats, widths: dict[Setting, int]) -> Path:
-    """Every penalty, on the first so many columns for each setting."""
-    if not fold.dataset.n_classes:
-        yield from _ridges(rows, queries, widths)
-        return
-    for point, width in widths.items():
-        first = ArrayRows.of(np.ascontiguousarray(rows.data.X[:, :width]), *rows.data[1:3])
-        yield from _logistics(fold, first, queries[:, :width], point)
-
-
-def _ridges(rows: Rows, queries: Floats, widths: dict[Setting, int]) -> Path:
-    alphas: Sequence[float] = ALPHAS if rows.n_features < rows.n_rows else ALPHAS[1:]
-    coef, intercept = ridge_path(rows, alphas, list(widths.values()))
-    for point, predictions in zip(widths, coef @ queries.T + intercept[..., None], strict=True):
-        for alpha, predicted in zip(alphas, predictions, strict=True):
-            yield point + (setting(alpha=alpha) if alpha else ()), predicted
-
-
-def _logistics(fold: Fold, rows: ArrayRows, queries: Floats, point: Setting) -> Path:
-    """Weak penalties cost the most, so on a large table they are tried only while they help."""
-    if rows.n_features > rows.n_rows:  # penalised weights lie in the span of the rows
-        span = np.linalg.qr(rows.data.X.T).Q
-        rows, queries = ArrayRows.of(rows.data.X @ span, *rows.data[1:3]), queries @ span
-    n_classes = fold.dataset.n_classes
-    large, least = rows.n_rows * rows.n_features * (n_classes - 1) > LARGE, np.inf
-    for C, (coef, intercept) in zip(CS, logistic_steps(rows, n_classes, CS), strict=False):
-        probabilities = fold.probabilities(queries @ coef.T + intercept)
-        yield point + setting(C=C), probabilities
-        loss = fold.log_loss(probabilities)
-        if large and loss > 1.005 * least:
-            return
-        least = min(least, loss)
-
-
-def _plain(fold: Fold, rows: Rows, queries: Floats) -> Path:
-    """Logistic regression without a penalty, where that has an optimum."""
-    n_classes = fold.dataset.n_classes
-    few = rows.n_features * (n_classes - 1) <= min(MOST_PLAIN_WEIGHTS, rows.n_rows / 2)
-    if few and (fit := unpenalised(rows, n_classes)):
-        coef, intercept = fit
-        yield setting(), fold.probabilities(queries @ coef.T + intercept)

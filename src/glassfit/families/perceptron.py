@@ -12,7 +12,7 @@ from glassfit.model.links import Threshold
 from glassfit.numerics.blocks import ArrayRows
 from glassfit.numerics.threads import one_blas_thread
 from glassfit.selection.dataset import Dataset
-from glassfit.selection.family import Family, Training, Unsuited
+from glassfit.selection.family import Family, Training
 
 
 class Perceptrons(Family):
@@ -24,8 +24,6 @@ class Perceptrons(Family):
 
     def fit(self, training: Training, params: dict[str, Any]) -> FittedModel:
         dataset, encoder = training.dataset, training.encoder
-        if not dataset.n_classes:
-            raise Unsuited("it predicts classes, not numbers")
         rows = ArrayRows.of(features(encoder, None, training.X), dataset.y, dataset.w)
         classes, solver = Classes.of(*tally(rows)), PerceptronSolver()
         data = classes.encode(rows.data)

@@ -26,7 +26,7 @@ class Seasonal(Family):
     form = ModelForm.REFERENCE
 
     def by_default(self, dataset: Dataset) -> bool:
-        return not dataset.n_classes and bool(_seasons(dataset))
+        return self.serves(dataset) and bool(_seasons(dataset))
 
     def settings(self, training: Training) -> list[Setting]:
         if not (seasons := _seasons(training.dataset)):

@@ -23,7 +23,7 @@ def with_deviance(sample: Sample, test: Dataset | None, options: FitOptions) -> 
     """Return the sample with a task that has a deviance, if one is asked for or called for."""
     dataset, scan = sample.dataset, sample.scan
     asked = options.metric == "deviance" or options.exposure or options.family != "auto"
-    if dataset.n_classes or not (asked or _is_long_tailed(dataset, scan.least, options)):
+    if not (dataset.amounts and (asked or _is_long_tailed(dataset, scan.least, options))):
         return sample
     least = scan.least if test is None else min(scan.least, test.y.min())
     task = DevianceRegression(dataset.task.column, power=POWERS.get(options.family, 1.0))

@@ -14,15 +14,15 @@ from glassfit.fitting.options import FitOptions
 from glassfit.fitting.scan import TableScan
 from glassfit.remedies import Option, option
 from glassfit.selection.dataset import Dataset
-from glassfit.selection.search import Plan
+from glassfit.selection.search import SearchPlan
 from glassfit.tables.table import Table
 
 
-def plan_for(options: FitOptions, table: Table, scan: TableScan, dataset: Dataset) -> Plan:
+def plan_for(options: FitOptions, table: Table, scan: TableScan, dataset: Dataset) -> SearchPlan:
     names, additive = _names(options), _additive(options, table, scan, dataset)
     asked = [name for name in FAMILIES if name in (names or FAMILIES)]
     families = [additive if name == additive.name else family(name) for name in asked]
-    return Plan(
+    return SearchPlan(
         *(families, family("baseline"), bool(names), options.transform, options.prefer),
         deadline=time.monotonic() + (options.budget or math.inf),
         may_log_target=scan.least > 0,
@@ -58,12 +58,9 @@ def _additive(options: FitOptions, table: Table, scan: TableScan, dataset: Datas
     sign = -1 if task.positive == 0 else 1  # the score is the second class's
     shape = Shape(options.pairs, {name: way * sign for name, way in directions.items()}, exposure)
     asked = option.exposure if options.family == "auto" else option.family(options.family)
-    if task.classes and (exposure or options.family != "auto"):
-        raise GlassfitError(
-            f'{asked} needs amounts, and "{task.target}" was taken as classes. If they are counts, '
-            f"write them as numbers, and leave out {option.task('classification')}."
-        )
-    if task.classes:
+    if exposure or options.family != "auto":
+        task.check_amounts(str(asked))
+    if not dataset.amounts:
         return Additive(shape)
     logged = options.family not in ("auto", "gaussian") or exposure
     if logged and (options.transform == "log" or options.family == "gaussian"):

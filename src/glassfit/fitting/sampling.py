@@ -84,12 +84,14 @@ class Sample:
         if dataset.y.min() == dataset.y.max():
             where = "every usable row of a sample" if self.partial else "every usable row"
             raise GlassfitError(f'"{name}" is the same in {where}: there is nothing to learn.')
-        if transform == "log" and (dataset.n_classes or scan.least <= 0):
-            has = "classes" if dataset.n_classes else f"the value {scan.least:g}"
-            raise GlassfitError(
-                f'{option.transform("log")} needs a positive target, and "{name}" has {has}.'
-            )
-        if transform != "none" and not dataset.n_classes:
+        if transform == "log":
+            dataset.task.check_amounts(str(option.transform("log")))
+            if scan.least <= 0:
+                raise GlassfitError(
+                    f'{option.transform("log")} needs a positive target, and "{name}" has the '
+                    f"value {scan.least:g}."
+                )
+        if transform != "none" and dataset.amounts:
             low, high = bounds_of(dataset.y, scan.least, scan.greatest)
             counts = dataset.exposure or options.family == "poisson"  # even if none is above 1
             dataset = replace(dataset, low=low, high=None if counts else high)

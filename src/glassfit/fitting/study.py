@@ -22,7 +22,7 @@ from glassfit.selection.assessment import COVERAGE_LEVEL
 from glassfit.selection.dataset import Dataset
 from glassfit.selection.metrics import Metric
 from glassfit.selection.pipeline import ModelSpec, Preparation, fit_spec
-from glassfit.selection.search import Plan, Search
+from glassfit.selection.search import Search, SearchPlan
 from glassfit.selection.splits import Split, folds, holdout
 from glassfit.selection.validation import Mapper, Validation
 
@@ -157,7 +157,7 @@ def study(
     test: Dataset | None,
     splitting: Splitting,
     metric: Metric,
-    plan: Plan,
+    plan: SearchPlan,
     mapper: Mapper,
     refit: Callable[[ModelSpec], T],
 ) -> tuple[Study, T]:
@@ -166,7 +166,7 @@ def study(
     The choice is handed to `refit`, which runs while the model to be tested is fitted.
     """
 
-    def search(rows: Dataset, plan: Plan = plan) -> Search:
+    def search(rows: Dataset, plan: SearchPlan = plan) -> Search:
         splits, spare = splitting.for_validation(rows)
         validation = Validation(rows, splits, metric, mapper, spare)
         validation.check_metric()

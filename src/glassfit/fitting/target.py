@@ -17,6 +17,11 @@ from glassfit.tables.table import Column, Table, match
 
 MOST_CLASSES = 1000
 FEWEST_SHARES = 30
+# What a few whole numbers were taken as, the other task, and how many of them leave a doubt.
+_GUESSES: dict[type[Task], tuple[str, str, int]] = {
+    Regression: ("amounts", "classification", 10),
+    Classification: ("classes", "regression", 20),
+}
 _CLASS_WORDS = re.compile(r"\b(class|label|category|species|type|digit|cluster|origin|code)\b")
 
 
@@ -59,8 +64,8 @@ def task_findings(task: Task, values: pl.Series) -> list[Finding]:
     values = values.drop_nulls()
     if task.column.kind != "number" or not len(_few_whole_numbers(values, most=20)) > 2:
         return []
-    taken, other = ("classes", "regression") if task.classes else ("amounts", "classification")
-    if not task.classes and values.n_unique() > 10:
+    taken, other, most = task.pick(_GUESSES)
+    if values.n_unique() > most:
         return []
     message = (
         f'"{task.target}" has {values.n_unique()} whole-number values, which were taken as '

@@ -1,7 +1,7 @@
 """One learner at one setting, on points that a student has painted in the unit square."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -44,6 +44,7 @@ class PlaygroundLearner:
     setting: str = ""
     parameter: str = ""
     values: Sequence[Any] = (None,)
+    fixed: Mapping[str, Any] = field(default_factory=dict)  # its other parameters
 
 
 _LASSO = PlaygroundLearner(
@@ -51,23 +52,27 @@ _LASSO = PlaygroundLearner(
 )
 _SPLINE = PlaygroundLearner("spline", "Spline", "Knots", "n_knots", (3, 4, 5, 6, 8, 12, 20))
 _KNN = PlaygroundLearner("knn", "Nearest neighbours", "k", "n_neighbors", (50, 25, 15, 9, 5, 3, 1))
+_VOTES = {"weights": "uniform", "smoothing": 1e-9}
+_PENALTY = {"C": 1000.0}  # without one, colours that don't overlap have no best fit
 _MLP = PlaygroundLearner("mlp", "Neural network", "Hidden units", "units", (1, 2, 3, 5, 8, 16, 32))
 _PERCEPTRON = PlaygroundLearner(
     "perceptron", "Perceptron", "Passes, at most", "max_iter", (1, 2, 5, 10, 20, 40)
 )
 LEARNERS = {
     "classes": (
-        PlaygroundLearner("polynomial", "Polynomial logistic", "Degree", "degree", range(1, 8)),
+        PlaygroundLearner(
+            "polynomial", "Polynomial logistic", "Degree", "degree", range(1, 8), _PENALTY
+        ),
         PlaygroundLearner(
             "linear", "Logistic regression", "C", "C", (0.001, 0.003, 0.01, 0.1, 1, 100)
         ),
         _LASSO,
         _PERCEPTRON,
-        _SPLINE,
+        replace(_SPLINE, fixed=_PENALTY),
         PlaygroundLearner(
             "additive", "Additive model", "Pairs of columns, at most", "pairs", (0, 1)
         ),
-        _KNN,
+        replace(_KNN, fixed=_VOTES),
         _MLP,
     ),
     "curve": (
@@ -79,7 +84,7 @@ LEARNERS = {
         _SPLINE,
         PlaygroundLearner("curve", "Growth curve", "Form", "form", ("exponential", "logistic")),
         PlaygroundLearner("additive", "Additive model"),
-        _KNN,
+        replace(_KNN, fixed={"weights": "uniform"}),
         _MLP,
     ),
 }
@@ -98,7 +103,7 @@ def play(task: str, name: str, step: int, points: Sequence[ClickedPoint]) -> dic
     if (~held).sum() < FEWEST_POINTS:
         raise GlassfitError(f"Paint at least {FEWEST_POINTS} points to learn from.")
     rows, grid = _dataset(task, points), _grid(task)
-    if rows.n_classes and len(set(rows.y[~held])) < 2:
+    if task == "classes" and len(set(rows.y[~held])) < 2:
         raise GlassfitError("Paint some points in a second colour.")
     training, queries = rows.take(np.flatnonzero(~held)), pl.concat([rows.frame, grid])
     try:
@@ -140,16 +145,14 @@ def _predicted(
     kind, params = family(learner.name), {learner.parameter: value} if learner.parameter else {}
     if isinstance(kind, Additive):
         kind = replace(kind, shape=Shape(value))
-    elif learner is _KNN:
-        votes = {"weights": "uniform", "smoothing": 1e-9 if training.n_classes else None}
-        params = {"n_neighbors": min(value, len(training)), **votes}
-    elif training.n_classes and learner.name in ("polynomial", "spline"):
-        params["C"] = 1000.0  # with no penalty, colours that don't overlap have no best fit
+    elif learner.name == "knn":
+        params = {"n_neighbors": min(value, len(training))}
+    params |= learner.fixed
     return fit_spec(ModelSpec(kind, Preparation(), params), training).predict(queries)
 
 
 def _by_a_network(units: int, training: Dataset, queries: pl.DataFrame) -> Floats:
-    kind = MLPClassifier if training.n_classes else MLPRegressor
+    kind = training.task.pick({Regression: MLPRegressor, Classification: MLPClassifier})
     network = kind((units,), activation="tanh", solver="lbfgs", max_iter=200, random_state=0)
     network.fit(training.frame.to_numpy(), training.y)
     if isinstance(network, MLPRegressor):

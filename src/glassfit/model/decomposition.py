@@ -9,7 +9,7 @@ import polars as pl
 from glassfit.expressions.evaluator import Evaluator, on_values
 from glassfit.expressions.tree import Expr, apply, constant
 from glassfit.model.fitted_model import FittedModel
-from glassfit.model.profile import Summary
+from glassfit.model.profile import ColumnSummary
 from glassfit.model.shapley import Shapley
 from glassfit.numerics.arrays import Floats
 
@@ -29,7 +29,7 @@ def part_names(model: FittedModel) -> list[Columns]:
 class Decomposition:
     """scores = origin + Σ parts. Scores that are probabilities are taken as their logs."""
 
-    def __init__(self, model: FittedModel, summaries: Sequence[Summary]) -> None:
+    def __init__(self, model: FittedModel, summaries: Sequence[ColumnSummary]) -> None:
         self.model, self.names, self._summaries = model, part_names(model), summaries
         self._places = {frozenset(columns): j for j, columns in enumerate(self.names)}
         self._intercept = constant(model.intercept)

@@ -26,7 +26,7 @@ from glassfit.storage.marks import (
 
 
 @dataclass(frozen=True, eq=False)
-class Summary(ABC):
+class ColumnSummary(ABC):
     """One column, as the share of rows in each of a few cells. The last cell is a blank."""
 
     column: str
@@ -49,7 +49,7 @@ class Summary(ABC):
 
 @stored("number-summary")
 @dataclass(frozen=True, eq=False)
-class NumberSummary(Summary):
+class NumberSummary(ColumnSummary):
     """Numbers or dates, in cells of about equal shares."""
 
     edges: Annotated[FiniteFloats, Dims("edges"), INCREASING, Before("shares")]
@@ -81,7 +81,7 @@ class NumberSummary(Summary):
 
 @stored("level-summary")
 @dataclass(frozen=True, eq=False)
-class LevelSummary(Summary):
+class LevelSummary(ColumnSummary):
     """A cell for each level, the commonest first, and then one for all else."""
 
     levels: Annotated[tuple[str, ...], Dims("levels"), Before("shares")]
@@ -109,7 +109,7 @@ class LevelSummary(Summary):
 
 @stored("word-summary")
 @dataclass(frozen=True, eq=False)
-class WordSummary(Summary):
+class WordSummary(ColumnSummary):
     """A cell for each common word or option. A row may be in several."""
 
     separator: Annotated[str, Before("shares")]

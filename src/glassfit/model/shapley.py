@@ -12,7 +12,7 @@ import polars as pl
 
 from glassfit.expressions.evaluator import Evaluator
 from glassfit.expressions.tree import Expr
-from glassfit.model.profile import Summary
+from glassfit.model.profile import ColumnSummary
 from glassfit.numerics.arrays import Floats, Ints
 
 STEPS = 512  # for one row, as far as the bounds on the number of background rows allow
@@ -24,7 +24,7 @@ CELLS_AT_ONCE = 1 << 21
 class Shapley:
     """Every row takes the same walks, so its values don't depend on the rows that come with it."""
 
-    def __init__(self, expression: Expr, columns: Sequence[Summary]) -> None:
+    def __init__(self, expression: Expr, columns: Sequence[ColumnSummary]) -> None:
         self._expression, random, width = expression, np.random.default_rng(0), len(columns)
         count = int(np.clip(STEPS // (2 * width), FEWEST_BACKGROUNDS, MOST_BACKGROUNDS))
         evenly = (np.arange(count) + 0.5) / count  # a Latin hypercube

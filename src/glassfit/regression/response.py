@@ -1,6 +1,7 @@
 """A formula's left side: its values, checked against the family, and what the terms add up to."""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 import polars as pl
@@ -24,8 +25,9 @@ class Response:
     family: str
     y: Floats
     column: str  # the first that it reads
-    variable: Variable | None = None  # unless it has classes
-    classes: tuple[str, ...] = ()  # the reference, and the event
+    variable: Variable | None = None  # unless it is an `EventResponse`
+
+    may_overdisperse: ClassVar[bool] = True
 
     @property
     def unlogged(self) -> str | None:
@@ -37,12 +39,21 @@ class Response:
 
     @property
     def event(self) -> str:
-        return f"{self.label} = {self.classes[1]}" if self.classes else self.label
+        return self.label
 
     @property
     def mean(self) -> str:
         """What the fitted mean is called."""
-        return f"the probability of {self.event}" if self.classes else f"mean {self.label}"
+        return f"mean {self.label}"
+
+    @property
+    def is_share_of_trials(self) -> bool:
+        return self.family == "binomial"
+
+    @property
+    def categories(self) -> set[str]:
+        """The columns that it takes as levels, of which one is the reference."""
+        return set()
 
     @property
     def outcome(self) -> str:
@@ -55,6 +66,31 @@ class Response:
         """What exp(coefficient) is called."""
         named = {"binomial": "odds ratio", "gamma": "ratio", "gaussian": self.unlogged and "ratio"}
         return named.get(self.family, "rate ratio") or None
+
+
+@dataclass(frozen=True, eq=False)
+class EventResponse(Response):
+    """One trial in each row, which is 1 where the event happened."""
+
+    classes: tuple[str, ...] = ()  # the reference, and the event
+
+    may_overdisperse = False  # the variance of a single trial follows from its mean
+
+    @property
+    def event(self) -> str:
+        return f"{self.label} = {self.classes[1]}"
+
+    @property
+    def mean(self) -> str:
+        return f"the probability of {self.event}"
+
+    @property
+    def is_share_of_trials(self) -> bool:
+        return False
+
+    @property
+    def categories(self) -> set[str]:
+        return {self.column}
 
 
 def response_of(sample: EstimationSample, family: str, arithmetic: Arithmetic) -> Response:
@@ -116,4 +152,6 @@ def _two_classes(sample: EstimationSample, node: Node) -> Response:
     reference = reference_of(column, levels, sample.references)
     classes = levels[reference], levels[1 - reference]
     y = column == pl.Series(classes).cast(column.dtype)[1]
-    return Response(node.text, "binomial", y.cast(pl.Float64).to_numpy(), node.text, None, classes)
+    return EventResponse(
+        node.text, "binomial", y.cast(pl.Float64).to_numpy(), node.text, None, classes
+    )

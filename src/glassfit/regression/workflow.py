@@ -71,7 +71,7 @@ def _design(sample: EstimationSample, arithmetic: Arithmetic) -> FormulaDesign:
 
 def _check_references(sample: EstimationSample, design: FormulaDesign, response: Response) -> None:
     known = {name for factor in design.factors for name in factor.columns}
-    for name in sample.references.keys() - known - {response.classes and response.column}:
+    for name in sample.references.keys() - known - response.categories:
         raise GlassfitError(
             f'{option.reference} names "{name}", which is no category in the formula. To make a '
             "number one, put it in factor()."

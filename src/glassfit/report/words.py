@@ -7,8 +7,6 @@ from glassfit.families import family
 from glassfit.formatting import significant
 from glassfit.model.report import FitReport, Score
 from glassfit.model.table_model import TableModel
-from glassfit.model.tasks.deviance import DevianceRegression
-from glassfit.model.tasks.task import Task
 from glassfit.remedies import option, spell
 from glassfit.selection.family import ModelForm
 from glassfit.selection.metrics import METRICS
@@ -49,17 +47,11 @@ def plain_guess(fitted: TableModel) -> str:
     return f'one flat rate per "{exposure.name}"' if exposure else "always answering the mean"
 
 
-def which_deviance(task: Task) -> str:
-    if isinstance(task, DevianceRegression):
-        return f"The deviance is the mean {task.deviance} of a row."
-    return ""
-
-
 def glossary(fitted: TableModel) -> str:
     metrics = fitted.report.assessment.scores
     told = "; ".join(f"{label(name)} {_MEANINGS[name]}" for name in metrics if name in _MEANINGS)
     guess = plain_guess(fitted) if "deviance" in metrics else "which ignores every column"
-    which = which_deviance(fitted.task)
+    which = fitted.task.definition
     return f"The baseline is the plain guess, {guess}. Of the scores, {told}. {which}".strip()
 
 

@@ -79,7 +79,7 @@ class Training:
         self, terms: Iterable[Term], certificate: Certificate, intercept: Any = None, **more: Any
     ) -> FittedModel:
         """Unless they are given, the link is the identity and the intercept 0."""
-        outputs = np.zeros(self.dataset.n_classes or 1) if intercept is None else intercept
+        outputs = np.zeros(self.dataset.task.width) if intercept is None else intercept
         class_rows = self.dataset.task.among(self.dataset.y)[1]
         more = {"link": Link(), "certificate": certificate, "class_rows": class_rows, **more}
         return FittedModel(self.encoder.variables, np.atleast_1d(outputs), tuple(terms), **more)
@@ -152,12 +152,16 @@ class Family(ABC):
         """Whether to run when the user names no families."""
         return True
 
+    def serves(self, dataset: Dataset) -> bool:
+        """Return whether it is for the task of these rows."""
+        return not self.titles or dataset.task.name in self.titles
+
     def title(self, dataset: Dataset) -> str:
         return self.titles[dataset.task.name]
 
     def check(self, dataset: Dataset) -> None:
         """Raise `Unsuited` if it cannot run at all."""
-        if self.titles and dataset.task.name not in self.titles:
+        if not self.serves(dataset):
             raise Unsuited(f"it is not for {dataset.task.name}")
         if dataset.exposure and "exposure" not in self.accepts:
             raise Unsuited("it cannot take an exposure")

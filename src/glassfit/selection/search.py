@@ -30,7 +30,7 @@ MOST_TRIED_CELLS = 100_000  # rows × classes
 
 
 @dataclass(frozen=True)
-class Plan:
+class SearchPlan:
     """What the user asked of the search."""
 
     families: Sequence[Family]  # from the simplest to the hardest to read
@@ -73,7 +73,7 @@ class Tried(NamedTuple):
 @dataclass
 class Search:
     validation: Validation
-    plan: Plan
+    plan: SearchPlan
     tried: list[Tried] = field(default_factory=list)
     skipped: dict[str, str] = field(default_factory=dict)  # what didn't run, and why
     # Predictions take memory, so of equally simple candidates only the best is kept.

@@ -19,6 +19,8 @@ from glassfit.export.printer import Snippet
 from glassfit.export.program import Program, as_scored, check_readable, printed
 from glassfit.expressions.evaluator import Evaluator, epoch_days
 from glassfit.model.table_model import TableModel
+from glassfit.model.tasks.classification import Classification
+from glassfit.model.tasks.regression import Regression
 from glassfit.model.terms.view import CurveView
 from glassfit.remedies import option
 from glassfit.tables.table import Column
@@ -137,7 +139,8 @@ def _as_cells(rows: pl.DataFrame, columns: Sequence[Column]) -> pl.DataFrame:
 
 
 def _result_style(model: _PrintedModel, name: str) -> str:
-    return "share" if name != "prediction" else "number" if model.fitted.task.classes else "value"
+    styles = {Regression: ("value", "value"), Classification: ("number", "share")}
+    return model.fitted.task.pick(styles)[name != "prediction"]
 
 
 def _write_predict(sheet: BookSheet, model: _PrintedModel, rows: pl.DataFrame) -> None:

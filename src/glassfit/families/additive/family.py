@@ -11,6 +11,8 @@ from glassfit.diagnostics import GlassfitError
 from glassfit.families.additive.distributions import likelier
 from glassfit.families.additive.model import AllRowsAs, Shape, fit_additive
 from glassfit.model.fitted_model import FittedModel
+from glassfit.model.tasks.classification import Classification
+from glassfit.model.tasks.regression import Regression
 from glassfit.numerics.blocks import Block
 from glassfit.selection.dataset import Dataset
 from glassfit.selection.family import AllRows, Setting, Training, setting
@@ -42,9 +44,8 @@ class Additive(AdaptiveFamily):
         return not (dataset.texts or any(map(separator_of, categories)))
 
     def settings(self, training: Training) -> list[Setting]:
-        if training.dataset.n_classes:
-            return [setting()]
-        return [setting(family=name) for name in self.distributions]
+        amounts = [setting(family=name) for name in self.distributions]
+        return training.dataset.task.pick({Regression: amounts, Classification: [setting()]})
 
     def candidates(self, search: Search, preparation: Preparation) -> Iterator[Candidate]:
         """The likelier distribution stands for the family.

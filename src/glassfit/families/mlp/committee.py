@@ -19,6 +19,6 @@ class Committee:
     def as_model(self, training: Training) -> FittedModel:
         dataset, members = training.dataset, tuple(map(Member.of, self.networks))
         ramps = self.ramps.terms, self.ramps.start, self.ramps.end, self.ramps.slope
-        outputs = dataset.n_classes or 1
+        outputs = dataset.task.width
         term = Networks(training.encoder.variables, *ramps, members, dataset.task.link, outputs)
         return training.model([term], self.certificate)

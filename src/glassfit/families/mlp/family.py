@@ -14,7 +14,7 @@ import numpy as np
 from glassfit.diagnostics import Certificate, GlassfitError, warn
 from glassfit.families.mlp.committee import Committee
 from glassfit.families.mlp.inputs import Ramps
-from glassfit.families.mlp.member import MemberDesign
+from glassfit.families.mlp.member import LOSSES, MemberDesign
 from glassfit.families.mlp.scout import alone, survey
 from glassfit.families.mlp.stream import continued
 from glassfit.model.fitted_model import FittedModel
@@ -32,7 +32,7 @@ from glassfit.selection.validation import Candidate
 FEWEST_ROWS = 100
 THREE_FROM_ROWS, WIDE_FROM_ROWS = 500, 5000
 EPOCHS = 30
-LITTLE_NOISE, MOST_PATIENCE = 0.2, 3
+LITTLE_NOISE = 0.2
 PATIENT_ROWS = 8000  # from which on the usual epochs make steps enough
 MOST_WORK = 4e10  # for all the members: a few seconds
 CHECKED_ROWS = 2000
@@ -91,9 +91,7 @@ def _committee(training: Training) -> Committee:
     relevance, noise = survey(training)
     ramps = Ramps.learn(training.encoder, training.X, relevance)
     inputs = ramps.singles(training.X)
-    count, design = _affordable(
-        inputs, noise, 1 if dataset.n_classes else _patience(dataset, noise)
-    )
+    count, design = _affordable(inputs, noise, _patience(dataset, noise))
     train = partial(_trained, design, dataset, inputs)
     seeds = dataset.random().integers(2**32, size=count)
     networks = tuple(filter(None, parallel_map(train, seeds)))
@@ -105,8 +103,8 @@ def _committee(training: Training) -> Committee:
 
 def _patience(rows: Dataset, noise: float) -> float:
     """Where the scout left little unexplained, much of that is its own haste, and not noise."""
-    room = np.sqrt(PATIENT_ROWS / len(rows))
-    return float(max(min(LITTLE_NOISE / max(noise, 1e-9), MOST_PATIENCE, room), 1))
+    room, most = np.sqrt(PATIENT_ROWS / len(rows)), rows.task.pick(LOSSES).most_patience
+    return float(max(min(LITTLE_NOISE / max(noise, 1e-9), most, room), 1))
 
 
 def _affordable(inputs: Singles, noise: float, patience: float) -> tuple[int, MemberDesign]:
@@ -131,7 +129,7 @@ def _certificate(training: Training, committee: Committee, design: MemberDesign)
         committee.networks,
     )
     predicted = committee.as_model(training).predict(rows.frame)
-    metric = METRICS["log_loss" if rows.n_classes else "rmse"]  # what the networks minimise
+    metric = METRICS[rows.task.pick(LOSSES).metric]
     loss = metric(rows, predicted)
     constant = metric(rows, np.full_like(predicted, rows.average()))
     subject = f"The mean of {len(networks)} networks" if len(networks) > 1 else "One network"

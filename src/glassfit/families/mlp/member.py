@@ -1,24 +1,46 @@
 """One network of a committee, and the settings that follow from the shape of its rows."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from glassfit.diagnostics import GlassfitError
+from glassfit.model.tasks.classification import Classification
+from glassfit.model.tasks.regression import Regression
+from glassfit.model.tasks.task import Task
 from glassfit.neural.network import Network
 from glassfit.neural.training.data import Data, untrained
 from glassfit.neural.training.descent import Optimizer
 from glassfit.neural.training.loop import NetworkCertificate, Trainer
 from glassfit.neural.training.settings import TrainingSettings
-from glassfit.numerics.arrays import Singles
+from glassfit.numerics.arrays import Array, Singles
 from glassfit.selection.dataset import Dataset
 
 PRIOR_PRECISION = 30
 MOST_DECAY = 0.03  # with much more, weights of zero beat any fit
-CLASSIFIER_DROPOUT = 0.15  # in a regressor, its noise would blur an exact relation
 RATE_TIMES_WIDTH = 1.28
 SMALLEST_BATCH, LARGEST_BATCH = 32, 128
+
+
+class NetworkLoss(NamedTuple):
+    metric: str  # that the networks minimise
+    output: Callable[[Array], str]  # the last activation, given the target's distinct values
+    dropout: float  # in a regressor, its noise would blur an exact relation
+    most_patience: float  # the root of the most that the epochs are multiplied by
+
+
+def _for_classes(classes: Array) -> str:
+    if len(classes) < 2:
+        raise GlassfitError("The rows to learn from are all of one class.")
+    return "logistic" if len(classes) == 2 else "softmax"
+
+
+LOSSES: dict[type[Task], NetworkLoss] = {
+    Regression: NetworkLoss("rmse", lambda _: "identity", dropout=0, most_patience=3),
+    Classification: NetworkLoss("log_loss", _for_classes, dropout=0.15, most_patience=1),
+}
 
 
 @dataclass(frozen=True)
@@ -41,7 +63,7 @@ class MemberDesign:
         """As under a Gaussian prior, the decay is in proportion to noise ÷ rows."""
         batch = min(max(len(rows) // 16, SMALLEST_BATCH), LARGEST_BATCH, len(rows))
         return _MemberSettings(
-            dropout=CLASSIFIER_DROPOUT if rows.n_classes else 0,
+            dropout=rows.task.pick(LOSSES).dropout,
             alpha=batch * min(PRIOR_PRECISION * self.noise / len(rows), MOST_DECAY),
             batch_size=batch,
             learning_rate="cosine",
@@ -54,11 +76,8 @@ class MemberDesign:
         self, rows: Dataset, inputs: Singles, seed: int, held: tuple[Dataset, Singles] | None = None
     ) -> tuple[Network, NetworkCertificate]:
         """With rows `held` aside, the weights are those of the epoch that did best on them."""
-        classes, output = np.unique(rows.y), "identity"
-        if rows.n_classes:
-            if len(classes) < 2:
-                raise GlassfitError("The rows to learn from are all of one class.")
-            output = "logistic" if len(classes) == 2 else "softmax"
+        classes = np.unique(rows.y)
+        output = rows.task.pick(LOSSES).output(classes)
 
         def as_data(some: Dataset, X: Singles) -> Data:
             y = some.y[:, None]

@@ -67,8 +67,7 @@ def _scouted(training: Training) -> Survey:
 
 def _stopped_early(dataset: Dataset, inputs: Singles) -> tuple[Network, NetworkCertificate]:
     train, test = stopping_rows(dataset, HELD_SHARE)
-    if dataset.n_classes:
-        test = test[np.isin(dataset.y[test], dataset.y[train])]
+    test = test[np.isin(dataset.strata[test], dataset.strata[train])]
     if not len(test):
         raise GlassfitError("The rows set aside share no class with the others.")
     learning, judged = dataset.take(train), dataset.take(test)

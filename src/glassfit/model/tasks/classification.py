@@ -24,6 +24,7 @@ class Classification(Task):
     metrics = ("log_loss", "accuracy", "auc")
     headline = ("accuracy", "log_loss", "auc")
     baseline = "class shares"
+    prior_rows = 1  # which keeps every class possible
 
     @property
     def description(self) -> str:
@@ -85,6 +86,12 @@ class Classification(Task):
             raise GlassfitError(
                 f"{option.threshold} takes a probability from 0 to 1, not {threshold}."
             )
+
+    def check_amounts(self, needing: str) -> None:
+        raise GlassfitError(
+            f'{needing} needs amounts, and "{self.target}" was taken as classes. '
+            f"If they are counts, write them as numbers, and leave out {option.task(self.name)}."
+        )
 
     def check_positive(self, needing: str) -> None:
         if self.positive is None:

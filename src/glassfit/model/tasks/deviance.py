@@ -33,6 +33,10 @@ class DevianceRegression(Regression):
             return f"Tweedie deviance (power {self.power:g})"
         return f"{self.distribution.capitalize() if self.power < 2 else 'gamma'} deviance"
 
+    @property
+    def definition(self) -> str:
+        return f"The deviance is the mean {self.deviance} of a row."
+
     def admits(self, least: float) -> bool:
         """Whether the deviance has a value for targets from `least` up."""
         return self.power == 0 or least > 0 or (least == 0 and self.power < 2)

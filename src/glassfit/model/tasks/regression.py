@@ -88,6 +88,9 @@ class Regression(Task):
         if threshold is not None:
             raise GlassfitError(f"{option.threshold} needs classes, not regression.")
 
+    def check_amounts(self, needing: str) -> None:
+        return None
+
     def check_positive(self, needing: str) -> None:
         raise GlassfitError(f'{needing} need classes, and "{self.target}" is a number.')
 

@@ -35,6 +35,7 @@ class Task(ABC):
     headline: ClassVar[tuple[str, ...]]  # the scores that a report opens with
     baseline: ClassVar[str]  # what `totals` add up to, in words
     has_intervals: ClassVar[bool] = False
+    prior_rows: ClassVar[int] = 0  # how many rows' worth of the overall average joins a local one
 
     @property
     def target(self) -> str:
@@ -100,6 +101,10 @@ class Task(ABC):
     def check_request(self, interval: float | None, threshold: float | None) -> None:
         """Refuse, before a table is read, what this task cannot give."""
 
+    def check_amounts(self, needing: str) -> None:
+        """Refuse what is `needing` a target that is a plain amount, unless it is one."""
+        raise GlassfitError(f"{needing} needs amounts, so it cannot serve {self.description}.")
+
     @abstractmethod
     def check_positive(self, needing: str) -> None:
         """Refuse what is `needing` a positive class, if there is none."""
@@ -130,6 +135,11 @@ class Task(ABC):
     @abstractmethod
     def shift(self, old: Floats, new: Floats) -> str:
         """Compare the mean prediction for some rows with that of the training rows."""
+
+    @property
+    def definition(self) -> str:
+        """A sentence on its own metric, if that needs one."""
+        return ""
 
     def findings(self, y: Array) -> list[Finding]:
         """Return what keeps these targets from being scored in full."""

@@ -57,7 +57,9 @@ def _lack_of_fit(analysis: Analysis, codes: Ints) -> tuple[float, int]:
     shares, directions = np.linalg.eigh(np.eye(len(roots)) - fitted @ fitted.T)
     new = shares > 1e-8
     scores = np.bincount(codes, data.w * analysis.fit.score) / roots @ directions[:, new]
-    scale = influence.dispersion if analysis.response.classes else influence.pearson_dispersion
+    scale = (
+        influence.pearson_dispersion if analysis.response.may_overdisperse else influence.dispersion
+    )
     return float(np.sum(scores**2 / shares[new]) / (scale or 1)), int(new.sum())
 
 

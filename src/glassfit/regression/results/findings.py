@@ -10,6 +10,7 @@ from glassfit.numerics.separability import Margins, separating_columns
 from glassfit.regression.analysis import Analysis
 from glassfit.regression.estimation.inference import robust
 from glassfit.regression.estimation.irls import Separation
+from glassfit.regression.response import EventResponse
 from glassfit.regression.results.codes import coded_slopes
 from glassfit.remedies import option
 from glassfit.stats.clusters import Conventional
@@ -87,7 +88,7 @@ def _no_maximum(analysis: Analysis) -> Iterator[Finding]:
 def _culprits(analysis: Analysis, separation: Separation) -> list[int]:
     """The places of columns that suffice to separate."""
     suspects, data = separation.undetermined[1:], analysis.data
-    if analysis.response.classes and suspects.sum() > 1:
+    if isinstance(analysis.response, EventResponse) and suspects.sum() > 1:
         X, intercept = data.predictors.X.hi[:, suspects], analysis.design.intercept
         centre = X.mean(axis=0) * intercept
         scale = np.abs(X - centre).max(axis=0)
@@ -119,7 +120,7 @@ def _not_counts(analysis: Analysis) -> Iterator[Finding]:
     options, data, what = analysis.options, analysis.data, f'"{analysis.response.label}"'
     y, robust = data.y, option.se("hc1")
     remedy = f"For a rate, give the count and {option.exposure}; for an amount, add {robust}."
-    if options.family == "binomial" and not analysis.response.classes:
+    if analysis.response.is_share_of_trials:
         y, what = y * data.weights, f"{what} times its weight"
         remedy = (
             f"Give the number of trials as {option.weight}; for a share of no trials, add {robust}."
@@ -160,7 +161,7 @@ def _dispersion(analysis: Analysis) -> Iterator[Finding]:
 def _extra_binomial(analysis: Analysis) -> Iterator[Finding]:
     """Pearson's χ², which says nothing of single trials."""
     data, response = analysis.data, analysis.response
-    if response.family != "binomial" or response.classes or analysis.options.errors != "classic":
+    if not response.is_share_of_trials or analysis.options.errors != "classic":
         return
     ratio = analysis.influence.pearson_dispersion
     if ratio > 1.2 and special.chdtrc(data.df, data.df * ratio) < RARE:
@@ -223,7 +224,7 @@ def _influential_row(analysis: Analysis) -> Iterator[Finding]:
     if isinstance(fit.family, GaussianLikelihood):
         others = (data.df - np.nan_to_num(influence.standardized) ** 2) / (data.df - 1)
         distances = distances / others.clip(min=1e-12)
-    elif not (fit.family.dispersed or analysis.response.classes):
+    elif analysis.response.may_overdisperse and not fit.family.dispersed:
         distances = distances / max(influence.pearson_dispersion, 1)
     if distances[row := int(distances.argmax())] <= 1:
         return

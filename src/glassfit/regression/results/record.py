@@ -10,11 +10,10 @@ from glassfit.explain.effects import effects
 from glassfit.fitting.intervals import learn_intervals
 from glassfit.fitting.profiling import profile_of
 from glassfit.fitting.withholding import fit_to_share
-from glassfit.model.fitted_model import FittedModel
 from glassfit.model.report import Entry, FitReport
 from glassfit.model.schema import Schema
 from glassfit.model.table_model import TableModel
-from glassfit.numerics.arrays import Ints
+from glassfit.numerics.arrays import Floats, Ints
 from glassfit.regression.analysis import Analysis
 from glassfit.regression.results.findings import findings
 from glassfit.regression.results.specification import specification
@@ -30,7 +29,7 @@ SCORED_ROWS = 5000
 
 def table_model(analysis: Analysis, command: str, source: Source) -> TableModel:
     sample, target = analysis.sample, target_of(analysis)
-    schema, model = _schema(analysis, target), fitted_model(analysis, target.link)
+    schema, model = _schema(analysis, target), fitted_model(analysis, target)
     drawn = _drawn(analysis)
     dataset = _dataset(analysis, schema, target)
     rows = dataset.take(drawn)
@@ -57,7 +56,7 @@ def table_model(analysis: Analysis, command: str, source: Source) -> TableModel:
         testing=f"{some} rows that it was fitted to",
         nested=False,
         assessment=assessment,
-        baseline=scores(rows, _baseline(rows, model)),
+        baseline=scores(rows, _baseline(rows, predicted)),
         curves=(),
         effects=effects([(model, rows)], model, rows, metric),
         term_sizes=model.term_sizes(rows.frame, rows.w),
@@ -96,6 +95,5 @@ def _drawn(analysis: Analysis) -> Ints:
     return np.sort(rows)
 
 
-def _baseline(rows: Dataset, model: FittedModel) -> np.ndarray:
-    average = np.tile(rows.average(), (len(rows), 1))
-    return average if len(model.class_rows) else average[:, 0]
+def _baseline(rows: Dataset, predicted: Floats) -> Floats:
+    return np.full_like(predicted, rows.average())

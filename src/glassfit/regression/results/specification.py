@@ -106,7 +106,7 @@ def _notes(analysis: Analysis) -> Iterator[str]:
     ]
     if references:
         yield f"Categories are measured against: {'; '.join(references)}."
-    shares = analysis.options.family == "binomial" and not analysis.response.classes
+    shares = analysis.response.is_share_of_trials
     texts = _JOBS | ({"weight": 'Each row is a share of "{}" trials.'} if shares else {})
     yield from (text.format(jobs[job]) for job, text in texts.items() if job in jobs)
     for offset in design.offsets:

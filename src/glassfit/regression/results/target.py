@@ -14,6 +14,7 @@ from glassfit.model.tasks.regression import Regression
 from glassfit.model.tasks.task import Task
 from glassfit.numerics.arrays import Array
 from glassfit.regression.analysis import Analysis
+from glassfit.regression.response import EventResponse
 from glassfit.tables.table import Column
 
 
@@ -27,10 +28,11 @@ class Target(NamedTuple):
 def target_of(analysis: Analysis) -> Target:
     response, sample = analysis.response, analysis.sample
     column = sample.table.columns[response.column]
-    link = link_of(analysis.fit.family, classes=response.variable is None)
-    if response.variable is None:
+    if isinstance(response, EventResponse):
         task = Classification(column, response.classes, positive=1)
-        return Target(task, link, response.y.astype(np.int64))
+        return Target(task, task.link, response.y.astype(np.int64))
+    link = link_of(analysis.fit.family, classes=False)
+    assert response.variable is not None
     if isinstance(response.variable, Amount):
         return Target(Regression(column), link, response.y)
     if response.family == "gaussian" and (undone := _undone(analysis, response.variable)):

@@ -7,7 +7,6 @@ import numpy as np
 from glassfit.features.calculated import Operation
 from glassfit.features.variable import Variable
 from glassfit.model.fitted_model import FittedModel
-from glassfit.model.links import Link
 from glassfit.model.terms.levels import Levels
 from glassfit.model.terms.line import Line
 from glassfit.model.terms.product import Product
@@ -16,23 +15,23 @@ from glassfit.numerics.arrays import Floats
 from glassfit.regression.analysis import Analysis
 from glassfit.regression.formula.atoms import Factor, Numeric
 from glassfit.regression.formula.design import TermColumns
+from glassfit.regression.results.target import Target
 
 
-def fitted_model(analysis: Analysis, link: Link) -> FittedModel:
+def fitted_model(analysis: Analysis, target: Target) -> FittedModel:
     design, theta = analysis.design, analysis.theta
     terms = [_term(block, theta[places]) for block, places in design.places.items()]
     terms += [Product((offset,), (), np.ones((1, 1, 1))) for offset in design.offsets]
     indicators = {factor.indicators.column: factor.indicators for factor in design.factors}
     # The others add no caution of their own.
     variables = [v for v in design.variables if v.cautions()]
-    classes = analysis.data.y.astype(np.int64) if analysis.response.classes else np.zeros(0, int)
     return FittedModel(
         (*variables, *indicators.values()),
         theta[:1],
         tuple(terms),
-        link,
+        target.link,
         analysis.fit.certificate,
-        class_rows=np.bincount(classes),
+        class_rows=target.task.among(target.y)[1],
     )
 
 

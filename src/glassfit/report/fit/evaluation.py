@@ -16,7 +16,7 @@ BY_THRESHOLD = ("accuracy", "precision", "recall")
 
 def summary(found: Evaluation) -> list[Block]:
     detail = presenter(found.fitted).tables(found.assessment)
-    which = [Prose(text)] if (text := words.which_deviance(found.fitted.task)) else []
+    which = [Prose(text)] if (text := found.fitted.task.definition) else []
     return [_scores(found), *which, *_verdict(found), *detail, *_costs(found)]
 
 

@@ -1,5 +1,6 @@
 """The charts of a fit's report. Each says what it leaves out."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
@@ -140,27 +141,39 @@ def _sampled(assessment: Assessment) -> str:
     return f" A random {drawn:,} of the {rows:,} rows are drawn." if drawn < rows else ""
 
 
-def over_time(assessment: Assessment, task: Task, time: Column | None) -> list[Chart]:
-    each = assessment.times, assessment.actual, assessment.predicted
-    moments, *amounts = each if assessment.periods is None else assessment.periods
-    if time is None or moments is None:
+def amounts_over_time(found: Assessment, target: str, time: Column | None) -> list[Chart]:
+    if found.periods is not None:
+        note = f" Each point is the mean of {FEWEST_ROWS} rows or more."
+        return _over_time(time, found.periods, ChartAxis(target), note)
+    if found.times is None:
         return []
-    times, at, rows = np.unique(moments, return_inverse=True, return_counts=True)
-    actual, predicted = (np.bincount(at, y) / rows for y in amounts)
-    x, dated = times * (DAY if time.kind == "date" else 1), time.kind == "date"
-    note, up, colour = "The model had not seen these rows.", ChartAxis(task.target), BLUE
-    if task.classes:
-        note += " Each point is the mean of a stretch of time."
-        up = ChartAxis("share of right answers", percent=True)
-    elif assessment.periods is not None:
-        note += f" Each point is the mean of {FEWEST_ROWS} rows or more."
-    else:
-        note += (" Rows of the same time are averaged." if rows.max() > 1 else "") + _sampled(
-            assessment
-        )
+    tied = len(np.unique(found.times)) < len(found.times)
+    note = (" Rows of the same time are averaged." if tied else "") + _sampled(found)
+    return _over_time(time, [found.times, found.actual, found.predicted], ChartAxis(target), note)
+
+
+def shares_over_time(found: Assessment, task: Task, time: Column | None) -> list[Chart]:
+    if found.times is None:
+        return []
+    up, colour = ChartAxis("share of right answers", percent=True), BLUE
     if task.positive is not None:
         up = ChartAxis(f"share that is {quoted(task.classes[task.positive])}", percent=True)
         colour = class_colour(task, task.positive)
+    note = " Each point is the mean of a stretch of time."
+    return _over_time(time, [found.times, found.actual, found.predicted], up, note, colour)
+
+
+def _over_time(
+    time: Column | None, series: Iterable[np.ndarray], up: ChartAxis, note: str, colour: str = BLUE
+) -> list[Chart]:
+    """`series` has the times, the actual values and the predicted ones."""
+    if time is None:
+        return []
+    when, *values = series
+    times, at, rows = np.unique(when, return_inverse=True, return_counts=True)
+    actual, predicted = (np.bincount(at, y) / rows for y in values)
+    x, dated = times * (DAY if time.kind == "date" else 1), time.kind == "date"
+    note = f"The model had not seen these rows.{note}"
     few, width = (True, 2.5) if len(x) <= 40 else (False, 1.8)
     lines = [
         Polyline(x, actual, "actual", GREY, dots=few, width=width),
@@ -266,7 +279,7 @@ def about_effects(report: FitReport) -> str:
     )
 
 
-def effects(fitted: TableModel) -> list[Chart]:
+def effects(fitted: TableModel, scale: ChartAxis) -> list[Chart]:
     """All on one scale, so that a slight effect looks slight."""
     task, kinds = fitted.task, {column.name: column.kind for column in fitted.schema.features}
     drawn = [(e, e.predictions) for e in fitted.report.effects if e.predictions is not None]
@@ -276,9 +289,6 @@ def effects(fitted: TableModel) -> list[Chart]:
     heights = np.concatenate(shown)
     margin = np.ptp(heights) / 12 or 1e-3 * (1 + abs(heights[0]))
     limits = [heights.min() - margin, heights.max() + margin]
-    scale = (
-        ChartAxis("chance", percent=True) if task.classes else ChartAxis(f"predicted {task.target}")
-    )
     charts = []
     for effect, predictions in drawn:
         chart = _effect(
@@ -293,7 +303,7 @@ def _effect(effect: Effect, y: np.ndarray, task: Task, kind: str, scale: ChartAx
     classes, x = drivers.drawn_classes(effect, task, MOST_LINES), effect.values
     marks: list[Mark] = []
     for k in classes:
-        name, colour = task.classes[k] if task.classes else "", class_colour(task, k)
+        name, colour = (*task.classes, "")[k], class_colour(task, k)
         symbol = SYMBOLS[k % len(SYMBOLS) if len(classes) > 1 else 0]
         if kind in ("number", "date"):
             marks.append(Polyline(x, y[:, k], name, colour, symbol=symbol, dots=True))

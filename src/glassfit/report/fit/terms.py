@@ -79,23 +79,24 @@ def chart(summary: TermSummary) -> Chart | Prose:
 
 def _series(summary: TermSummary) -> list[tuple[int, str, str]]:
     """Return each drawn output, with its name and its class's colour."""
-    if not summary.classes:
+    if not summary.output_names:
         return [(0, "", BLUE)]
     drawn = summary.most_moved(MOST_CLASSES)
-    return [(k, summary.classes[k], charts.hue(summary.codes[k])) for k in drawn]
+    return [(k, summary.output_names[k], charts.hue(summary.codes[k])) for k in drawn]
 
 
 def _classes_left_out(summary: TermSummary) -> str:
-    if len(summary.classes) <= MOST_CLASSES:
+    if len(summary.output_names) <= MOST_CLASSES:
         return ""
-    return f" The {MOST_CLASSES} classes that it moves most are drawn, of {len(summary.classes):,}."
+    count = len(summary.output_names)
+    return f" The {MOST_CLASSES} classes that it moves most are drawn, of {count:,}."
 
 
 def _effect_axis(summary: TermSummary, heights: Floats) -> ChartAxis:
     scale, (low, high) = summary.scale, (min(np.nanmin(heights), 0), max(np.nanmax(heights), 0))
     margin = (high - low) / 14 or 1
     axis = ChartAxis(range=[low - margin, high + margin], zero_line=True)
-    if summary.classes:
+    if summary.output_names:
         return replace(axis, title="added to its score")
     subject = "the odds" if scale.kind == "odds" else scale.subject
     if scale.kind == "amount":
@@ -124,7 +125,7 @@ def _round_factors(low: float, high: float) -> Floats:
 
 
 def _tips(summary: TermSummary, names: list[str], values: Floats, series: str) -> list[str]:
-    scale = EffectScale("amount", "") if summary.classes else summary.scale
+    scale = EffectScale("amount", "") if summary.output_names else summary.scale
     return [f"{n}: {scale.signed(v)} {series}" for n, v in zip(names, values, strict=True)]
 
 
@@ -235,7 +236,7 @@ def _entries(view: LevelsView | WordsView, summary: TermSummary) -> Chart:
         error = 0 * x if entries.stderr is None else np.nan_to_num(Z * entries.stderr[order, k])
         heights += [x - error, x + error]
         tips, whiskers = _tips(summary, names, x, name), None if entries.stderr is None else error
-        if isinstance(view, WordsView) and not summary.classes:
+        if isinstance(view, WordsView) and not summary.output_names:
             colours = [ORANGE if value > 0 else BLUE for value in x]
             marks.append(charts.Bars(x, rows, "", colours, horizontal=True, tips=tips))
         else:

@@ -76,12 +76,11 @@ def _choice(fitted: TableModel) -> list[Block]:
 
 
 def _assessment(fitted: TableModel) -> list[Block]:
-    report, task, shown = fitted.report, fitted.task, presenter(fitted)
+    report, shown = fitted.report, presenter(fitted)
     found = report.assessment
     scores = sections.score_table(found, report.baseline, "Scores, with bootstrap intervals:")
     return [
         Prose(f"Assessed on {report.testing}, before the final fit on all rows."),
-        *figures.over_time(found, task, fitted.schema.time),
         *shown.charts(found),
         scores,
         Prose(words.glossary(fitted)),
@@ -100,7 +99,7 @@ def _effects(fitted: TableModel) -> list[Block]:
     return [
         figures.importance(fitted.report),
         Prose(f"{how} {sections.NOT_CAUSES}"),
-        Row(figures.effects(fitted)),
+        Row(figures.effects(fitted, presenter(fitted).prediction_axis)),
     ]
 
 

@@ -12,7 +12,7 @@ from glassfit.expressions.tree import Expr, apply, constant, step
 from glassfit.features.dates import Trend
 from glassfit.features.numbers import Amount
 from glassfit.model.decomposition import part_names
-from glassfit.model.profile import LevelSummary, NumberSummary, Profile, Summary
+from glassfit.model.profile import ColumnSummary, LevelSummary, NumberSummary, Profile
 from glassfit.model.table_model import TableModel
 from glassfit.report.page import Block, Prose, WhatIf
 
@@ -95,7 +95,7 @@ def _plain(data: Any) -> Any:
     return json.dumps(data) if isinstance(data, float) and not np.isfinite(data) else data
 
 
-def _input(fitted: TableModel, summary: Summary) -> Json:
+def _input(fitted: TableModel, summary: ColumnSummary) -> Json:
     if isinstance(summary, LevelSummary):
         return {"name": summary.column, "kind": "level", "levels": summary.levels}
     if not isinstance(summary, NumberSummary):

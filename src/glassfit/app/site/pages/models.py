@@ -15,6 +15,7 @@ from glassfit.app.site.store import Shelf, StoreEntry
 from glassfit.diagnostics import GlassfitError
 from glassfit.fitting.scoring import Scorer
 from glassfit.model.request import PredictionRequest
+from glassfit.report.fit.tasks import presenter
 from glassfit.report.words import number
 from glassfit.tables.options import ReadOptions
 from glassfit.tables.records import BadRow
@@ -69,7 +70,7 @@ def try_a_case(desk: AtDesk, id: str, form: Form) -> Response:
     return desk.page(
         "case",
         target=task.target,
-        prediction=answer["prediction"] if task.classes else number(answer["prediction"]),
+        prediction=presenter(scorer.fitted).answer(answer["prediction"]),
         bounds=[number(answer[end]) for end in ("lower", "upper") if answer.get(end) is not None],
         level=LEVEL,
         chances=chances[:5],

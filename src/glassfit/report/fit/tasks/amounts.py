@@ -1,5 +1,7 @@
 """How a report tells of a model of amounts."""
 
+from typing import Any
+
 import numpy as np
 
 from glassfit.model.profile import Waterfall
@@ -7,6 +9,7 @@ from glassfit.model.report import Assessment, Score
 from glassfit.model.tasks.deviance import DevianceRegression
 from glassfit.model.wording import in_units
 from glassfit.report import words
+from glassfit.report.charts import ChartAxis
 from glassfit.report.fit import figures
 from glassfit.report.fit.tasks.presenter import Bars, Presenter
 from glassfit.report.page import Block, Meters, Row, TableBlock
@@ -54,7 +57,11 @@ class AmountPresenter(Presenter):
         return None
 
     def charts(self, found: Assessment) -> list[Block]:
-        return [Row(figures.regression(found, self.fitted.task.target))]
+        target, time = self.fitted.task.target, self.fitted.schema.time
+        return [
+            *figures.amounts_over_time(found, target, time),
+            Row(figures.regression(found, target)),
+        ]
 
     def tables(self, found: Assessment) -> list[Block]:
         rows = [
@@ -71,6 +78,13 @@ class AmountPresenter(Presenter):
 
     def prediction(self, value: float) -> str:
         return number(value)
+
+    def answer(self, prediction: Any) -> str:
+        return number(prediction)
+
+    @property
+    def prediction_axis(self) -> ChartAxis:
+        return ChartAxis(f"predicted {self.fitted.task.target}")
 
     def quantity(self, explained: int | None) -> str:
         return self.fitted.task.target

@@ -3,6 +3,7 @@
 from glassfit.model.profile import Waterfall
 from glassfit.model.report import Assessment, ListSize
 from glassfit.report import words
+from glassfit.report.charts import ChartAxis
 from glassfit.report.fit import figures
 from glassfit.report.fit.tasks.presenter import Bars, Presenter
 from glassfit.report.page import Block, Meters, Row, TableBlock
@@ -35,7 +36,8 @@ class ClassPresenter(Presenter):
         if found.calibration is not None:
             charts.append(figures.calibration(found.calibration, task))
         wide = int(task.width > MOST_BESIDE)
-        return [*charts[:wide], Row(charts[wide:])]
+        over_time = figures.shares_over_time(found, task, self.fitted.schema.time)
+        return [*over_time, *charts[:wide], Row(charts[wide:])]
 
     def tables(self, found: Assessment) -> list[Block]:
         task = self.fitted.task
@@ -49,6 +51,10 @@ class ClassPresenter(Presenter):
         if self.fitted.scale.kind == "score":
             return number(value)
         return "< 0.1%" if value < 0.001 else "> 99.9%" if value > 0.999 else f"{value:.1%}"
+
+    @property
+    def prediction_axis(self) -> ChartAxis:
+        return ChartAxis("chance", percent=True)
 
     def quantity(self, explained: int | None) -> str:
         return f"probability of {self.fitted.scale.name(explained)}"

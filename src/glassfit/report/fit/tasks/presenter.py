@@ -2,11 +2,12 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from glassfit.model.profile import Waterfall
 from glassfit.model.report import Assessment, Score
 from glassfit.model.table_model import TableModel
+from glassfit.report.charts import ChartAxis
 from glassfit.report.page import Block, Meters
 
 Bars = list[tuple[str, float, str]]  # each with its label, its length and that in words
@@ -47,6 +48,14 @@ class Presenter(ABC):
     @abstractmethod
     def prediction(self, value: float) -> str:
         """Write one value of a prediction."""
+
+    def answer(self, prediction: Any) -> str:
+        """Write a cell of the column "prediction"."""
+        return str(prediction)
+
+    @property
+    @abstractmethod
+    def prediction_axis(self) -> ChartAxis: ...
 
     @abstractmethod
     def quantity(self, explained: int | None) -> str:
