@@ -88,14 +88,16 @@ def _from_array(name: str, values: Any) -> pl.Series:
     if values.dtype.name == "category":  # saved models know the level True, not the reader's true
         labels = pl.Series([*map(_label, values.cat.categories), None], dtype=pl.String)
         return labels.gather(values.cat.codes.to_numpy(np.int64))
+    if kind in "biuf" and isinstance(values.dtype, np.dtype):
+        return pl.Series(np.ascontiguousarray(values, np.float64))
     if not isinstance(values, np.ndarray):
         if kind not in "biufMm":
             return _from_objects(name, values.to_numpy(object, na_value=None).tolist())
         if getattr(getattr(values.dtype, "pyarrow_dtype", values.dtype), "tz", None):
             values = values.dt.tz_localize(None)
         return _from_polars(name, from_pandas_column(values))
-    if kind in "biufM":
-        return pl.Series(np.ascontiguousarray(values, "M8[us]" if kind == "M" else np.float64))
+    if kind == "M":
+        return pl.Series(np.ascontiguousarray(values, "M8[us]"))
     return pl.Series(values / _DAY) if kind == "m" else _from_objects(name, values.tolist())
 
 
