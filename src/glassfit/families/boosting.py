@@ -58,6 +58,11 @@ class Boosting(Family):
     def by_default(self, dataset: Dataset) -> bool:
         return len(dataset) >= FEWEST_ROWS
 
+    def check(self, dataset: Dataset) -> None:
+        """Import scikit-learn before the folds start, since on their threads that takes longer."""
+        super().check(dataset)
+        import sklearn.ensemble  # noqa: F401
+
     def fit(self, training: Training, params: dict[str, Any]) -> FittedModel:
         dataset, X = training.dataset, training.X
         (train, test), strata = stopping_rows(dataset, 0.1), dataset.strata
