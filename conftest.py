@@ -3,10 +3,11 @@ import pytest
 # The tests of `make quick`: the shared parts, the examples in docstrings, and one whole `fit`.
 QUICK = (
     "src/",
-    *(f"tests/{folder}/" for folder in ("checks", "explain", "features", "linear", "model")),
-    *(f"tests/{folder}/" for folder in ("neighbors", "optimize", "selection", "stats")),
+    *(f"tests/{folder}/" for folder in ("model", "optimize", "predict", "stats")),
+    *(f"tests/{folder}/" for folder in ("learners/linear", "learners/neighbors")),
+    *(f"tests/{folder}" for folder in ("workflows/checks/", "selection/test_")),
     *(f"tests/estimators/test_{name}" for name in ("knn", "lasso", "least_squares", "logistic")),
-    "tests/additive/test_terms.py",
+    "tests/learners/additive/test_terms.py",
     "tests/cli/test_fit.py",
     "tests/tables/test_reader.py",
     "tests/test_api.py",

@@ -18,7 +18,7 @@ from pathlib import Path
 import numpy as np
 
 import glassfit
-from glassfit.progress import progress
+from glassfit.core.progress import progress
 from glassfit.reinforcement.backgammon import OPENING, LookAhead, flipped, legal_plays, pretrained
 from glassfit.reinforcement.backgammon.games import roll
 from glassfit.reinforcement.backgammon.matches import MatchResult

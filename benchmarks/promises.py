@@ -18,7 +18,7 @@ from scipy.special import expit
 from sklearn.metrics import log_loss, roc_auc_score
 
 import glassfit
-from glassfit.families import boosting
+from glassfit.selection.families import boosting
 
 KINDS = (
     "plain",

@@ -22,7 +22,7 @@ from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
 import glassfit
-from glassfit.diagnostics import collect_warnings
+from glassfit.core.diagnostics import collect_warnings
 
 PENGUINS, TARGET = Path(__file__).parents[1] / "examples" / "penguins.csv", "body_mass_g"
 CLIENTS, REQUESTS = 20, 300

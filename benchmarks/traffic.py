@@ -14,7 +14,7 @@ import psutil
 from distributed import Client, LocalCluster
 
 import glassfit
-from glassfit.diagnostics import collect_warnings
+from glassfit.core.diagnostics import collect_warnings
 from glassfit.numerics.inputs import training_rows
 from glassfit.numerics.partitions import DaskRows
 

@@ -10,8 +10,8 @@ import polars as pl
 import pytest
 from hypothesis import settings
 
-from glassfit import remedies, storage
 from glassfit.cli import main
+from glassfit.core import remedies, storage
 from glassfit.model.tasks.classification import Classification
 from glassfit.model.tasks.regression import Regression
 from glassfit.selection.dataset import Dataset

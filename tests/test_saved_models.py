@@ -20,7 +20,7 @@ from PIL import Image
 from scipy.special import expit
 
 import glassfit as g
-from glassfit.diagnostics import collect_warnings
+from glassfit.core.diagnostics import collect_warnings
 from glassfit.neural import XOR, ElmanNetwork, HopfieldNetwork
 from glassfit.reinforcement import GridWorld, QLearning, backgammon, value_iteration
 

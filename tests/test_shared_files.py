@@ -12,9 +12,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import glassfit
-from glassfit.diagnostics import collect_warnings
-from glassfit.disclosure import round_range, unquoted
-from glassfit.storage import container
+from glassfit.core.diagnostics import collect_warnings
+from glassfit.core.disclosure import round_range, unquoted
+from glassfit.core.storage import container
 
 MARK = "zqx"  # in every cell, title and folder that no file may hold
 ROWS = 240

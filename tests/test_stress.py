@@ -69,7 +69,7 @@ def test_a_full_disk_under_a_workbook_gives_one_message_and_leaves_nothing(tmp_p
 @posix
 def test_sigterm_while_writing_leaves_nothing(tmp_path):
     script = (
-        "import signal, sys; from glassfit.files import replacing\n"
+        "import signal, sys; from glassfit.core.files import replacing\n"
         "with replacing(sys.argv[1]) as scratch:\n"
         "    scratch.write_text('half'); signal.raise_signal(signal.SIGTERM)"
     )

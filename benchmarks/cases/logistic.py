@@ -47,7 +47,7 @@ def many_classes(n_rows=13_000):
 
 
 def our_path(X, y):
-    from glassfit.linear.glm.logistic_path import logistic_steps
+    from glassfit.learners.linear.glm.logistic_path import logistic_steps
     from glassfit.numerics.blocks import ArrayRows
 
     steps = logistic_steps(ArrayRows.of(X, y), 26, CS)

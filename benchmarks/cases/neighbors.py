@@ -7,7 +7,7 @@ from sklearn.model_selection import KFold
 
 import glassfit
 from benchmarks.case import Case, Peer
-from glassfit.neighbors.votes import Voters
+from glassfit.learners.neighbors.votes import Voters
 from glassfit.numerics.threads import parallel_map, thread_count
 
 K = 10

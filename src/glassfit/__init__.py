@@ -21,7 +21,7 @@ if TYPE_CHECKING:
         regress,
         save,
     )
-    from glassfit.diagnostics import Certificate, Finding, GlassfitError, GlassfitWarning
+    from glassfit.core.diagnostics import Certificate, Finding, GlassfitError, GlassfitWarning
     from glassfit.estimators.additive import AdditiveClassifier, AdditiveRegressor
     from glassfit.estimators.curve import CurveRegression
     from glassfit.estimators.density import KernelDensity
@@ -96,7 +96,7 @@ _HOMES = {
         "regress",
         "save",
     ],
-    "diagnostics": ["Certificate", "Finding", "GlassfitError", "GlassfitWarning"],
+    "core.diagnostics": ["Certificate", "Finding", "GlassfitError", "GlassfitWarning"],
     "estimators.additive": ["AdditiveClassifier", "AdditiveRegressor"],
     "estimators.curve": ["CurveRegression"],
     "estimators.ordinary": ["LinearRegression"],

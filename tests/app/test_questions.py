@@ -5,12 +5,13 @@ import shlex
 import polars as pl
 import pytest
 
-from glassfit import GlassfitError, progress
+from glassfit import GlassfitError
 from glassfit.app.site import worker
 from glassfit.app.site.examples import EXAMPLES
 from glassfit.app.site.questions import QUESTIONS
 from glassfit.app.site.settings import FormSettings
 from glassfit.app.site.store import StoreEntry
+from glassfit.core import progress
 
 KINDS = {"month": "date", "it's, odd": "number", "left out": "number", "sales": "number"}
 

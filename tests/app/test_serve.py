@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 import glassfit
 from glassfit.app.server import access_for
 from glassfit.app.service import MOST_BYTES
-from glassfit.diagnostics import collect_warnings
+from glassfit.core.diagnostics import collect_warnings
 
 ROW = {"size": 50, "town": "Brig", "built": "2001-03-04", "share": "20%"}
 

@@ -12,7 +12,7 @@ import polars as pl
 import pytest
 
 import glassfit
-from glassfit.families import FAMILIES
+from glassfit.selection.families import FAMILIES
 
 LINE = ["--target", "price", "--features", "size", "--models", "linear", "--no-report"]
 

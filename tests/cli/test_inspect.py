@@ -3,9 +3,9 @@ from pathlib import Path
 
 import pytest
 
-from glassfit.explore import inspection
 from glassfit.tables import parts
 from glassfit.tables.options import ReadOptions
+from glassfit.workflows.explore import inspection
 
 SALES = """Sales
 id;day;city;price;note

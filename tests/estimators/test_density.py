@@ -10,7 +10,7 @@ from scipy.special import logsumexp
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from glassfit import GlassfitError, GlassfitWarning, KernelDensity
-from glassfit.unsupervised import bandwidth
+from glassfit.learners.unsupervised import bandwidth
 
 
 def cloud(rows=200, columns=3, seed=0):

@@ -8,10 +8,10 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from glassfit import GaussianMixture, GlassfitError
-from glassfit.diagnostics import collect_warnings
+from glassfit.core.diagnostics import collect_warnings
+from glassfit.learners.unsupervised.components import Components
+from glassfit.learners.unsupervised.em import EM, SHAPES
 from glassfit.numerics.blocks import ArrayRows
-from glassfit.unsupervised.components import Components
-from glassfit.unsupervised.em import EM, SHAPES
 
 RANDOM = np.random.default_rng(0)
 TRUTH = np.arange(600) % 3

@@ -13,8 +13,8 @@ from sklearn.model_selection import KFold, ShuffleSplit
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from glassfit import ElasticNet, ElasticNetCV, GlassfitError, GlassfitWarning, Lasso, LassoCV
-from glassfit.diagnostics import collect_warnings
-from glassfit.linear.sparse import solver
+from glassfit.core.diagnostics import collect_warnings
+from glassfit.learners.linear.sparse import solver
 
 
 def problem(n, p, seed=0):

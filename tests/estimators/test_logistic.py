@@ -15,10 +15,10 @@ from sklearn.datasets import load_breast_cancer, load_iris
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from glassfit import GlassfitError, GlassfitWarning, LogisticRegression
-from glassfit.linear import design
-from glassfit.linear.glm import logistic_certificate
-from glassfit.linear.glm.logistic_loss import LogisticObjective
-from glassfit.linear.glm.logistic_path import logistic_steps, unpenalised
+from glassfit.learners.linear import design
+from glassfit.learners.linear.glm import logistic_certificate
+from glassfit.learners.linear.glm.logistic_loss import LogisticObjective
+from glassfit.learners.linear.glm.logistic_path import logistic_steps, unpenalised
 from glassfit.numerics.blocks import ArrayRows, Block, StreamRows
 
 SOLVERS = ["newton-cholesky", "lbfgs", "gd"]

@@ -8,9 +8,9 @@ from sklearn.datasets import load_breast_cancer, load_iris
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from glassfit import GlassfitError, GlassfitWarning, Perceptron
-from glassfit.linear.perceptron import certificate as perceptron_certificate
-from glassfit.linear.perceptron import run as perceptron_run
-from glassfit.linear.perceptron import solver as perceptron
+from glassfit.learners.linear.perceptron import certificate as perceptron_certificate
+from glassfit.learners.linear.perceptron import run as perceptron_run
+from glassfit.learners.linear.perceptron import solver as perceptron
 
 quiet = pytest.mark.filterwarnings("ignore::glassfit.GlassfitWarning")
 SQUARE = np.array([[0, 0], [0, 1], [1, 0], [1, 1]])

@@ -4,7 +4,7 @@ import pytest
 from sklearn.preprocessing import PolynomialFeatures
 
 from glassfit import GlassfitError, GlassfitWarning, LinearRegression, PolynomialRegression
-from glassfit.linear.curves.polynomial_basis import PolynomialBasis
+from glassfit.learners.linear.curves.polynomial_basis import PolynomialBasis
 from glassfit.numerics.blocks import ArrayRows
 from glassfit.numerics.doubles import Doubles
 

@@ -4,8 +4,8 @@ from sklearn import linear_model
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from glassfit import GlassfitError, GlassfitWarning, Ridge, RidgeCV
-from glassfit.linear.least_squares.leave_one_out import leave_one_out_errors
-from glassfit.linear.least_squares.solver import Problem
+from glassfit.learners.linear.least_squares.leave_one_out import leave_one_out_errors
+from glassfit.learners.linear.least_squares.solver import Problem
 from glassfit.numerics.blocks import ArrayRows
 
 rng = np.random.default_rng(0)

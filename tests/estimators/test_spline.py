@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scipy.interpolate import BSpline, make_lsq_spline
 
 from glassfit import GlassfitWarning, SplineRegression
-from glassfit.linear.curves.spline_basis import SplineBasis
+from glassfit.learners.linear.curves.spline_basis import SplineBasis
 from glassfit.numerics.blocks import ArrayRows
 
 rng = np.random.default_rng(0)

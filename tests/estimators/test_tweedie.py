@@ -16,7 +16,7 @@ from glassfit import (
     PoissonRegressor,
     TweedieRegressor,
 )
-from glassfit.linear.glm import tweedie_solver
+from glassfit.learners.linear.glm import tweedie_solver
 
 rng = np.random.default_rng(0)
 X, W = rng.normal(size=(80, 3)), rng.uniform(0.5, 2, 80)

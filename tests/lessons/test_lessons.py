@@ -8,13 +8,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from glassfit import GlassfitError
-from glassfit.diagnostics import collect_warnings
+from glassfit.core.diagnostics import collect_warnings
 from glassfit.lessons.catalogue import TOPICS, topic_named
 from glassfit.lessons.drawing import Plane
 from glassfit.lessons.frame import num, thinned
 from glassfit.lessons.own_table import OwnTable
-from glassfit.report.charts import Chart
-from glassfit.report.page import FramePlayer, Page, Row
+from glassfit.present.report.charts import Chart
+from glassfit.present.report.page import FramePlayer, Page, Row
 from glassfit.tables.options import DEFAULTS, ReadOptions
 
 NAMES = [topic.name for topic in TOPICS]

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from sklearn.base import clone
 
 from glassfit import GlassfitError, GlassfitWarning
-from glassfit.diagnostics import collect_warnings
+from glassfit.core.diagnostics import collect_warnings
 from glassfit.neural.hopfield import RULES, HopfieldNetwork
 
 

@@ -5,7 +5,7 @@ from sklearn.datasets import load_digits
 from sklearn.exceptions import ConvergenceWarning
 
 from glassfit import MLPClassifier, MLPRegressor, Ridge
-from glassfit.diagnostics import collect_warnings
+from glassfit.core.diagnostics import collect_warnings
 from glassfit.neural.training.dense import Step, update
 
 rng = np.random.default_rng(0)

@@ -20,18 +20,18 @@ import pytest
 from sklearn.base import clone
 
 import glassfit
-from glassfit.diagnostics import GlassfitError
-from glassfit.families.additive import model as additive
-from glassfit.fitting import refitting
-from glassfit.fitting import scan as census
-from glassfit.fitting.shared_files import SharedFiles
+from glassfit.core.diagnostics import GlassfitError
 from glassfit.numerics import cluster
 from glassfit.numerics.blocks import Block, StreamRows
 from glassfit.numerics.inputs import training_rows
 from glassfit.numerics.spool import Kept
 from glassfit.numerics.threads import check_interrupt, stop_when
+from glassfit.selection.families.additive import model as additive
 from glassfit.tables import parts
 from glassfit.tables.formats import chunks
+from glassfit.workflows.fit import refitting
+from glassfit.workflows.fit import scan as census
+from glassfit.workflows.fit.shared_files import SharedFiles
 
 distributed = pytest.importorskip("distributed")
 dask, da, dd, pd = map(pytest.importorskip, ["dask", "dask.array", "dask.dataframe", "pandas"])

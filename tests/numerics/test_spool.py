@@ -4,7 +4,7 @@ from contextlib import closing
 
 import pytest
 
-from glassfit.diagnostics import GlassfitError
+from glassfit.core.diagnostics import GlassfitError
 from glassfit.numerics.spool import Kept, Spool
 
 

@@ -4,7 +4,7 @@ import time
 import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from glassfit.diagnostics import collect_warnings, warn
+from glassfit.core.diagnostics import collect_warnings, warn
 from glassfit.numerics.threads import check_interrupt, one_blas_thread, parallel_map, time_limit
 
 

@@ -16,8 +16,8 @@ import polars as pl
 import pytest
 
 import glassfit
-from glassfit import storage
-from glassfit.diagnostics import collect_warnings
+from glassfit.core import storage
+from glassfit.core.diagnostics import collect_warnings
 
 HERE = Path(__file__).parent
 EVERY_KIND = "size,age,rooms,city,shop,open,day"

@@ -7,9 +7,9 @@ import polars as pl
 import pytest
 
 import glassfit
-from glassfit.families import boosting, family
-from glassfit.families.additive.distributions import logged_distribution
 from glassfit.selection.choice import Comparison
+from glassfit.selection.families import boosting, family
+from glassfit.selection.families.additive.distributions import logged_distribution
 from glassfit.selection.family import Size
 from glassfit.selection.metrics import METRICS
 from glassfit.selection.pipeline import ModelSpec, Preparation

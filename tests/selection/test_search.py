@@ -3,8 +3,8 @@ import time
 import numpy as np
 import pytest
 
-from glassfit.diagnostics import GlassfitError
-from glassfit.families import family as family_named
+from glassfit.core.diagnostics import GlassfitError
+from glassfit.selection.families import family as family_named
 from glassfit.selection.metrics import METRICS
 from glassfit.selection.search import Search, SearchPlan
 from glassfit.selection.splits import folds

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from glassfit.diagnostics import GlassfitError
+from glassfit.core.diagnostics import GlassfitError
 from glassfit.model.tasks.regression import Regression
 from glassfit.selection.dataset import Dataset
 from glassfit.selection.splits import folds, holdout

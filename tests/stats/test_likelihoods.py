@@ -6,8 +6,8 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import stats
 
-from glassfit.expressions.evaluator import Evaluator
-from glassfit.expressions.tree import constant
+from glassfit.model.expressions.evaluator import Evaluator
+from glassfit.model.expressions.tree import constant
 from glassfit.model.links import link_of
 from glassfit.stats.distributions import IdentityLinked, Tweedie
 from glassfit.stats.likelihoods import LIKELIHOODS, NegativeBinomialLikelihood

@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING
 from glassfit.api.result import Result, ResultView
 
 if TYPE_CHECKING:
-    from glassfit.fitting.evaluation import Evaluation
+    from glassfit.workflows.fit.evaluation import Evaluation
 
 
 class TableScores(Result["Evaluation"]):
     def _view(self) -> "ResultView[Evaluation]":
-        from glassfit.report.fit import evaluation
+        from glassfit.present.report.fit import evaluation
 
         return evaluation

@@ -7,20 +7,20 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import polars as pl
 
 from glassfit.api.result import Reported, ReportView
-from glassfit.diagnostics import warn
-from glassfit.disclosure import FEWEST_ROWS, warn_of_rows
-from glassfit.files import PathLike, refuse_overwrite
-from glassfit.ownership import marks_of
-from glassfit.parameters import count, listed
+from glassfit.core.diagnostics import warn
+from glassfit.core.disclosure import FEWEST_ROWS, warn_of_rows
+from glassfit.core.files import PathLike, refuse_overwrite
+from glassfit.core.ownership import marks_of
+from glassfit.core.parameters import count, listed
 from glassfit.tables import reader
 from glassfit.tables.formats.sources import Source, files_of
 from glassfit.tables.options import read_options
 from glassfit.tables.write import writer
 
 if TYPE_CHECKING:
-    from glassfit.explore.clusters.workflow import Clusters
-    from glassfit.explore.density.workflow import Density
-    from glassfit.explore.space import FeatureSpace
+    from glassfit.workflows.explore.clusters.workflow import Clusters
+    from glassfit.workflows.explore.density.workflow import Density
+    from glassfit.workflows.explore.space import FeatureSpace
 
 Explored = TypeVar("Explored", bound="Clusters | Density")
 
@@ -52,7 +52,7 @@ class Exploration(Reported[Explored]):
 
 class Clustering(Exploration["Clusters"]):
     def _view(self) -> "ReportView[Clusters]":
-        from glassfit.report.explore import clusters
+        from glassfit.present.report.explore import clusters
 
         return clusters
 
@@ -67,7 +67,7 @@ class Clustering(Exploration["Clusters"]):
 
 class DensityEstimate(Exploration["Density"]):
     def _view(self) -> "ReportView[Density]":
-        from glassfit.report.explore import density
+        from glassfit.present.report.explore import density
 
         return density
 
@@ -113,7 +113,7 @@ def cluster(
     >>> glassfit.cluster({"x": [1, 2, 1.5, 9, 9.5]}, clusters=2).rows["cluster"].to_list()
     [1, 1, 1, 2, 2]
     """
-    from glassfit.explore.clusters.workflow import find_clusters
+    from glassfit.workflows.explore.clusters.workflow import find_clusters
 
     space = _space(table, features, drop, seed, keep_codes, reading, pooled=True)
     return Clustering(find_clusters(space, clusters, seed, method), table, prefix)
@@ -149,7 +149,7 @@ def density(
     >>> glassfit.density({"x": [1, 2, 40, 1.5, 2.5]}).result["unusual"][0]["index"]
     2
     """
-    from glassfit.explore.density.workflow import estimate_density
+    from glassfit.workflows.explore.density.workflow import estimate_density
 
     space = _space(table, features, drop, seed, keep_codes, reading)
     return DensityEstimate(estimate_density(space, denoise, seed), table, prefix)
@@ -164,7 +164,7 @@ def _space(
     reading: dict[str, Any],
     pooled: bool = False,
 ) -> "FeatureSpace":
-    from glassfit.explore.space import FeatureSpace
+    from glassfit.workflows.explore.space import FeatureSpace
 
     count(0, 2**32 - 1).check("seed", seed)
     used = listed(features)

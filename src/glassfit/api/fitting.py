@@ -6,10 +6,10 @@ from typing import Any, overload
 
 from glassfit.api.model import Model
 from glassfit.api.pictures import PictureModel
-from glassfit.files import PathLike, refuse_overwrite
-from glassfit.fitting.options import FitOptions
+from glassfit.core.files import PathLike, refuse_overwrite
 from glassfit.tables.formats.sources import Source, files_of
 from glassfit.tables.options import read_options
+from glassfit.workflows.fit.options import FitOptions
 
 
 @overload
@@ -44,11 +44,11 @@ def fit(table: Source, target: str | None = None, **options: Any) -> Model | Pic
     'price = 0 + 20 × size'
     """
     if target is None:
-        from glassfit.pictures.folders import picture_files
-        from glassfit.pictures.workflow import fit_folder
+        from glassfit.workflows.pictures.folders import picture_files
+        from glassfit.workflows.pictures.workflow import fit_folder
 
         return PictureModel(fit_folder(table, options), picture_files(table, options.get("test")))
-    from glassfit.fitting.workflow import fit_table
+    from glassfit.workflows.fit.workflow import fit_table
 
     names = [field.name for field in fields(FitOptions)]
     own = {name: options.pop(name) for name in names if name in options}

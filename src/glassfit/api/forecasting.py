@@ -5,19 +5,19 @@ from typing import TYPE_CHECKING, Any
 import polars as pl
 
 from glassfit.api.result import Reported, ReportView
-from glassfit.files import PathLike, refuse_overwrite
+from glassfit.core.files import PathLike, refuse_overwrite
 from glassfit.tables.formats.sources import Source, files_of
 from glassfit.tables.options import read_options
 
 if TYPE_CHECKING:
-    from glassfit.forecasting.workflow import Forecasts
+    from glassfit.workflows.forecast.workflow import Forecasts
 
 
 class Forecast(Reported["Forecasts"]):
     """What `forecast` returns. `table` has the time, any `by` column, forecast, lower and upper."""
 
     def _view(self) -> "ReportView[Forecasts]":
-        from glassfit.report.forecast import view
+        from glassfit.present.report.forecast import view
 
         return view
 
@@ -74,8 +74,8 @@ def forecast(
     >>> glassfit.forecast(sales, "sales", "year", horizon=2).table["year", "forecast"].rows()
     [(2022, 160.0), (2023, 165.0)]
     """
-    from glassfit.forecasting.options import ForecastOptions
-    from glassfit.forecasting.workflow import forecast_table
+    from glassfit.workflows.forecast.options import ForecastOptions
+    from glassfit.workflows.forecast.workflow import forecast_table
 
     options = ForecastOptions(target, time, horizon, by, future, interval, scheduler)
     return Forecast(forecast_table(table, options, read_options(reading)), files_of(table, future))

@@ -5,22 +5,22 @@ from typing import TYPE_CHECKING, Any
 import polars as pl
 
 from glassfit.api.result import Result, ResultView
-from glassfit.diagnostics import Finding, warn
-from glassfit.fitting.options import FitOptions
+from glassfit.core.diagnostics import Finding, warn
 from glassfit.tables import reader
 from glassfit.tables.formats.sources import Source
 from glassfit.tables.options import read_options
 from glassfit.tables.table import Table
+from glassfit.workflows.fit.options import FitOptions
 
 if TYPE_CHECKING:
-    from glassfit.explore.inspection import Inspection
+    from glassfit.workflows.explore.inspection import Inspection
 
 
 class InspectedTable(Result["Inspection"]):
     """What `inspect` returns."""
 
     def _view(self) -> "ResultView[Inspection]":
-        from glassfit.report import inspection
+        from glassfit.present.report import inspection
 
         return inspection
 
@@ -35,13 +35,13 @@ class InspectedTable(Result["Inspection"]):
 
     def describe(self, column: str) -> tuple[str, ...]:
         """Return the cells of this column's line in the summary."""
-        from glassfit.report.inspection import column_line
+        from glassfit.present.report.inspection import column_line
 
         return tuple(column_line(self._found, column))
 
     def check_fit(self, **options: Any) -> list[Finding]:
         """Return what `fit` would find with these options: leaks, ids and rows it cannot use."""
-        from glassfit.fitting.foresight import foreseen
+        from glassfit.workflows.fit.foresight import foreseen
 
         return foreseen(self.table, FitOptions(**options))
 
@@ -65,7 +65,7 @@ def inspect(table: Source, **reading: Any) -> InspectedTable:
     >>> glassfit.inspect({"price": ["$5", "$7", ""]}).result["columns"]
     [{'name': 'price', 'kind': 'number', 'missing': 1, 'mean': 6.0}]
     """
-    from glassfit.explore.inspection import inspect_table
+    from glassfit.workflows.explore.inspection import inspect_table
 
     return InspectedTable(inspect_table(table, read_options(reading)))
 

@@ -8,7 +8,7 @@ unless it holds neighbours.
 
 # ruff: noqa: F401  (each import is there for the `@stored` classes that it registers)
 
-from glassfit.storage.schema import CLASSES
+from glassfit.core.storage.schema import CLASSES
 
 
 def class_of(kind: str) -> type | None:
@@ -21,9 +21,8 @@ def class_of(kind: str) -> type | None:
 
 
 def _table_models() -> None:
-    from glassfit import certificates
-    from glassfit.features import calculated, codes, dates, missing_codes, numbers, phrases
-    from glassfit.model import retransformed, table_model, weighted_mean
+    from glassfit.model import certificates, retransformed, table_model, weighted_mean
+    from glassfit.model.features import calculated, codes, dates, missing_codes, numbers, phrases
     from glassfit.model.tasks import classification, deviance, regression
     from glassfit.model.terms import (
         curve,
@@ -38,16 +37,16 @@ def _table_models() -> None:
 
 
 def _explorations() -> None:
-    import glassfit.explore.clusters.model
-    import glassfit.explore.density.model
+    import glassfit.workflows.explore.clusters.model
+    import glassfit.workflows.explore.density.model
 
 
 def _neighbors() -> None:
-    from glassfit.families import knn
+    from glassfit.selection.families import knn
 
 
 def _pictures() -> None:
-    from glassfit.pictures import convnet, model, transfer
+    from glassfit.workflows.pictures import convnet, model, transfer
 
 
 def _estimators() -> None:

@@ -6,19 +6,19 @@ from typing import Any
 
 import polars as pl
 
-from glassfit import storage
 from glassfit.api.evaluation import TableScores
 from glassfit.api.protocols import Showable
 from glassfit.api.result import Reported, ReportView
-from glassfit.diagnostics import Certificate, Finding, warn
-from glassfit.disclosure import warn_of_rows
-from glassfit.files import PathLike
-from glassfit.fitting.prediction import Predictions
-from glassfit.fitting.scoring import Scorer
+from glassfit.core import storage
+from glassfit.core.diagnostics import Certificate, Finding, warn
+from glassfit.core.disclosure import warn_of_rows
+from glassfit.core.files import PathLike
+from glassfit.core.ownership import name_mark
 from glassfit.model.decision import Decision
 from glassfit.model.request import PredictionRequest
 from glassfit.model.table_model import TableModel
-from glassfit.ownership import name_mark
+from glassfit.predict.prediction import Predictions
+from glassfit.predict.scoring import Scorer
 from glassfit.tables import reader
 from glassfit.tables.formats.sources import Source, files_of
 from glassfit.tables.options import ReadOptions, read_options
@@ -57,7 +57,7 @@ class Model(Reported[TableModel]):
         self._fitted, self._was_loaded = fitted, file is not None
 
     def _view(self) -> ReportView[TableModel]:
-        from glassfit.report.fit import view
+        from glassfit.present.report.fit import view
 
         return view
 
@@ -85,7 +85,7 @@ class Model(Reported[TableModel]):
 
     @property
     def explanation(self) -> dict[str, Any]:
-        from glassfit.report.fit import records
+        from glassfit.present.report.fit import records
 
         return records.explanation(self._fitted)
 
@@ -146,14 +146,14 @@ class Model(Reported[TableModel]):
 
     def evaluation(self, table: Source, decision: Decision, reading: ReadOptions) -> Showable:
         """Return the scores of `evaluate` with their summary and findings."""
-        from glassfit.fitting.evaluation import evaluate
+        from glassfit.workflows.fit.evaluation import evaluate
 
         return TableScores(evaluate(self._fitted, table, reading, decision))
 
     def explain(self) -> str:
         """The columns that matter, the equation or coefficients, and the certificate."""
-        from glassfit.report.fit import sections
-        from glassfit.report.text import as_text
+        from glassfit.present.report.fit import sections
+        from glassfit.present.report.text import as_text
 
         return as_text(sections.explanation(self._fitted))
 
@@ -169,8 +169,8 @@ class Model(Reported[TableModel]):
         **reading: Any,
     ) -> None:
         """Write an ONNX graph, a SELECT over `table`, or a workbook that is filled with `rows`."""
-        from glassfit.export.writing import export
-        from glassfit.report.fit.about import about
+        from glassfit.present.export.writing import export
+        from glassfit.present.report.fit.about import about
 
         options = read_options(reading)
         with self._writing(onnx, sql, excel, inputs=[*self._inputs, *files_of(rows)]):

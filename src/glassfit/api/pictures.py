@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
-from glassfit import storage
 from glassfit.api.protocols import Showable
 from glassfit.api.result import Reported, ReportView, Result, ResultView
-from glassfit.diagnostics import Finding, GlassfitError, warn
-from glassfit.files import PathLike
+from glassfit.core import storage
+from glassfit.core.diagnostics import Finding, GlassfitError, warn
+from glassfit.core.files import PathLike
 from glassfit.model.decision import Decision
 from glassfit.model.request import PredictionRequest
 from glassfit.tables.formats.sources import Source
@@ -18,13 +18,13 @@ from glassfit.tables.options import ReadOptions
 from glassfit.tables.write import writer
 
 if TYPE_CHECKING:
-    from glassfit.pictures.model import FittedPictures
-    from glassfit.pictures.prediction import PictureEvaluation
+    from glassfit.workflows.pictures.model import FittedPictures
+    from glassfit.workflows.pictures.prediction import PictureEvaluation
 
 
 class PictureScores(Result["PictureEvaluation"]):
     def _view(self) -> "ResultView[PictureEvaluation]":
-        from glassfit.report import pictures
+        from glassfit.present.report import pictures
 
         return pictures
 
@@ -42,13 +42,13 @@ class PictureModel(Reported["FittedPictures"]):
         self.certificate, self._name = fitted.classifier.certificate, name
 
     def _view(self) -> "ReportView[FittedPictures]":
-        from glassfit.report import pictures
+        from glassfit.present.report import pictures
 
         return pictures
 
     def predict(self, pictures: PathLike, *, prefix: str = "") -> pl.DataFrame:
         """For a folder or one file: `file`, `prediction`, the probabilities and `caution`."""
-        from glassfit.pictures.prediction import predict
+        from glassfit.workflows.pictures.prediction import predict
 
         table, added = predict(self._found, pictures, prefix)
         for finding in table.findings:
@@ -59,7 +59,7 @@ class PictureModel(Reported["FittedPictures"]):
         self, table: Source, path: PathLike | None, request: PredictionRequest, reading: ReadOptions
     ) -> list[Finding]:
         """Write what `predict` gives to a file or to standard output, and return the findings."""
-        from glassfit.pictures.prediction import predict
+        from glassfit.workflows.pictures.prediction import predict
 
         if not isinstance(table, str | Path) or not request.is_plain or reading.flags():
             raise self._not_a_table()
@@ -73,7 +73,7 @@ class PictureModel(Reported["FittedPictures"]):
 
     def evaluation(self, folder: PathLike, decision: Decision, reading: ReadOptions) -> Showable:
         """Return the scores of `evaluate` with their summary and findings."""
-        from glassfit.pictures.prediction import evaluate
+        from glassfit.workflows.pictures.prediction import evaluate
 
         if decision != Decision() or reading.flags():
             raise self._not_a_table()

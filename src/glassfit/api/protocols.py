@@ -2,8 +2,8 @@
 
 from typing import Any, Protocol, runtime_checkable
 
-from glassfit.diagnostics import Finding
-from glassfit.files import PathLike
+from glassfit.core.diagnostics import Finding
+from glassfit.core.files import PathLike
 from glassfit.model.request import PredictionRequest
 from glassfit.tables.formats.sources import Source
 from glassfit.tables.options import ReadOptions

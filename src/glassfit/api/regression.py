@@ -14,7 +14,7 @@ class RegressionModel(Model):
     """It predicts as any `Model` does, but shows coefficients and tests, not held-out scores."""
 
     def _view(self) -> ReportView[TableModel]:
-        from glassfit.report.regression import view
+        from glassfit.present.report.regression import view
 
         return view
 
@@ -64,8 +64,8 @@ def regress(
     >>> [(c["term"], round(c["stderr"], 2)) for c in model.result["coefficients"]]
     [('Intercept', 0.79), ('x', 0.42)]
     """
-    from glassfit.regression.options import RegressOptions
-    from glassfit.regression.workflow import regress_table
+    from glassfit.workflows.regress.options import RegressOptions
+    from glassfit.workflows.regress.workflow import regress_table
 
     options = RegressOptions(
         formula, family, reference or {}, se, cluster, weight, count, exposure, keep_codes

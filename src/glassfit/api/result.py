@@ -6,12 +6,12 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeVar
 
-from glassfit.diagnostics import Finding
-from glassfit.files import PathLike, refuse_overwrite
-from glassfit.ownership import sparing
+from glassfit.core.diagnostics import Finding
+from glassfit.core.files import PathLike, refuse_overwrite
+from glassfit.core.ownership import sparing
 
 if TYPE_CHECKING:
-    from glassfit.report.page import Block, Page
+    from glassfit.present.report.page import Block, Page
 
 
 class HasFindings(Protocol):
@@ -64,13 +64,13 @@ class Result(ABC, Generic[Found]):
 
     def summary(self) -> str:
         """Return what the command prints, less the findings."""
-        from glassfit.report.text import as_text
+        from glassfit.present.report.text import as_text
 
         return as_text(self._view().summary(self._found))
 
     def __repr__(self) -> str:
-        from glassfit.report.page import callouts
-        from glassfit.report.text import as_text
+        from glassfit.present.report.page import callouts
+        from glassfit.present.report.text import as_text
 
         return f"{self.summary()}\n\n{as_text(callouts(self.findings))}".rstrip()
 

@@ -2,17 +2,17 @@
 
 from typing import Any
 
-from glassfit import storage
 from glassfit.api import kinds
 from glassfit.api.exploration import Exploration
 from glassfit.api.model import Model
 from glassfit.api.pictures import PictureModel
 from glassfit.api.protocols import Predictor
 from glassfit.api.regression import RegressionModel
-from glassfit.diagnostics import GlassfitError
-from glassfit.files import PathLike
+from glassfit.core import storage
+from glassfit.core.diagnostics import GlassfitError
+from glassfit.core.files import PathLike
+from glassfit.core.storage import container, records
 from glassfit.model.table_model import TableModel
-from glassfit.storage import container, records
 
 
 def save(model: Any, path: PathLike) -> None:
@@ -68,7 +68,7 @@ def load(path: PathLike) -> Any:
         if contents.version == storage.FORMAT_VERSION:
             found = records.decoded(contents, kinds.class_of)
         else:
-            from glassfit.migration import reading
+            from glassfit.api.migration import reading
 
             found = reading.decoded(contents, kinds.class_of)
     if isinstance(found, TableModel):
@@ -93,7 +93,7 @@ def load_supervised(path: PathLike) -> Model | PictureModel:
     """Open a model that has a target, and so can be scored."""
     if isinstance(model := load_predictor(path), Model | PictureModel):
         return model
-    from glassfit.explore.saved import RowModel
+    from glassfit.workflows.explore.saved import RowModel
 
     assert isinstance(model, RowModel), "every other predictor has a target"
     raise GlassfitError(f"{path} is from `glassfit {model.command}`: only predict takes it.")

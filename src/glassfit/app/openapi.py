@@ -3,8 +3,8 @@
 from importlib.metadata import version
 from typing import Any
 
-from glassfit.fitting.prediction import MOST_REASONS
-from glassfit.fitting.scoring import Scorer
+from glassfit.predict.prediction import MOST_REASONS
+from glassfit.predict.scoring import Scorer
 from glassfit.tables.table import Column
 
 Json = dict[str, Any]

@@ -13,8 +13,8 @@ import uvicorn
 from starlette.types import ASGIApp
 
 from glassfit.app.guard import LOCAL_NAMES, Access, Guard
-from glassfit.diagnostics import GlassfitError
-from glassfit.remedies import option
+from glassfit.core.diagnostics import GlassfitError
+from glassfit.core.remedies import option
 
 LOOPBACK = "127.0.0.1"
 

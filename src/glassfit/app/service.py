@@ -11,7 +11,7 @@ from starlette.requests import ClientDisconnect
 from glassfit.api import Model
 from glassfit.app.guard import limited
 from glassfit.app.openapi import description
-from glassfit.diagnostics import GlassfitError
+from glassfit.core.diagnostics import GlassfitError
 from glassfit.tables.records import BadRow
 
 MOST_BYTES = 10**7

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Self
 import typer
 
 from glassfit.cli import flags, output
-from glassfit.ownership import is_noted, is_ours, note_as_ours, unasked
+from glassfit.core.ownership import is_noted, is_ours, note_as_ours, unasked
 
 if TYPE_CHECKING:
     from glassfit.api import Exploration, Forecast

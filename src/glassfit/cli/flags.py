@@ -9,8 +9,8 @@ from typing import Annotated, Any, get_args
 
 import typer
 
-from glassfit.diagnostics import GlassfitError
-from glassfit.ownership import unasked
+from glassfit.core.diagnostics import GlassfitError
+from glassfit.core.ownership import unasked
 
 Command = Callable[..., None]
 _NAMES = "A,B,..."
@@ -26,7 +26,7 @@ def names(text: str) -> Any:
 
 
 def _all_listed(texts: list[str] | None) -> list[str] | None:
-    from glassfit.parameters import listed
+    from glassfit.core.parameters import listed
 
     return [name for text in texts for name in listed(text) or ()] if texts else None
 

@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from glassfit import __version__, progress
+from glassfit import __version__
 from glassfit.cli import output
 from glassfit.cli.commands import backgammon
 from glassfit.cli.commands.cluster import cluster
@@ -23,8 +23,9 @@ from glassfit.cli.commands.lesson import lesson
 from glassfit.cli.commands.predict import predict
 from glassfit.cli.commands.regress import regress
 from glassfit.cli.commands.servers import open_app, serve
-from glassfit.diagnostics import GlassfitError
-from glassfit.remedies import as_flag, spelling
+from glassfit.core import progress
+from glassfit.core.diagnostics import GlassfitError
+from glassfit.core.remedies import as_flag, spelling
 
 app = typer.Typer(
     epilog="Start with: glassfit fit TABLE --target COLUMN",

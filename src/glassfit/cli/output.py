@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from glassfit.diagnostics import Finding
-from glassfit.report.plain import aligned, printable
+from glassfit.core.diagnostics import Finding
+from glassfit.present.report.plain import aligned, printable
 
 if TYPE_CHECKING:
     from glassfit.api import Model, PictureModel, Showable
@@ -70,7 +70,7 @@ def as_json(result: dict[str, Any]) -> None:
 
 def refuse_overwrite(outputs: Iterable[Path | None], inputs: Iterable[Path | str | None]) -> None:
     """Refuse to write over an input, which may be a folder or a glob."""
-    from glassfit.files import refuse_overwrite as refuse
+    from glassfit.core.files import refuse_overwrite as refuse
     from glassfit.tables.formats.sources import files_of
 
     refuse(outputs, files_of(*inputs))

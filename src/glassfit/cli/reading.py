@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 import typer
 
-from glassfit.diagnostics import GlassfitError
+from glassfit.core.diagnostics import GlassfitError
 from glassfit.tables.options import ReadOptions
 
 

@@ -13,19 +13,24 @@ from sklearn.utils import Tags, check_consistent_length, check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from glassfit.diagnostics import Certificate, GlassfitError, counted, quoted, suggestion
+from glassfit.core.arrays import Array, Floats
+from glassfit.core.diagnostics import Certificate, GlassfitError, counted, quoted, suggestion
+from glassfit.core.parameters import NONE, among, check_parameters, count
+from glassfit.core.storage import stored
+from glassfit.core.storage.marks import Dims, FeatureCount, FeatureNames, OneOf
 from glassfit.estimators.additive_frames import amounts, kind_of, tabular, typed
-from glassfit.families.additive.model import Shape, check_target, directions_of, fit_additive
-from glassfit.features.missing_codes import codes_by_column
-from glassfit.features.outliers import Fence, Fences, wild_exposures, wild_targets, within
-from glassfit.features.phrases import is_prose
+from glassfit.model.features.missing_codes import codes_by_column
+from glassfit.model.features.outliers import Fence, Fences, wild_exposures, wild_targets, within
+from glassfit.model.features.phrases import is_prose
 from glassfit.model.fitted_model import FittedModel
-from glassfit.numerics.arrays import Array, Floats
 from glassfit.numerics.blocks import Block
 from glassfit.numerics.inputs import feature_names, on_dask, over_partitions, row_weights
-from glassfit.parameters import NONE, among, check_parameters, count
-from glassfit.storage import stored
-from glassfit.storage.marks import Dims, FeatureCount, FeatureNames, OneOf
+from glassfit.selection.families.additive.model import (
+    Shape,
+    check_target,
+    directions_of,
+    fit_additive,
+)
 
 if TYPE_CHECKING:
     from glassfit.estimators.additive_partitioned import Partitioned

@@ -10,8 +10,8 @@ import numpy as np
 import polars as pl
 from sklearn.utils.validation import check_array
 
-from glassfit.diagnostics import GlassfitError, quoted
-from glassfit.numerics.arrays import Array, Floats
+from glassfit.core.arrays import Array, Floats
+from glassfit.core.diagnostics import GlassfitError, quoted
 from glassfit.tables.formats.frames import from_pandas_column
 
 _TYPES: dict[str, pl.DataType] = {

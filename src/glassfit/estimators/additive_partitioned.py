@@ -16,15 +16,15 @@ import numpy as np
 import polars as pl
 from sklearn.utils.validation import check_array, column_or_1d
 
-from glassfit.diagnostics import GlassfitError
-from glassfit.disclosure import FEWEST_ROWS
+from glassfit.core.arrays import Array, Floats, Ints
+from glassfit.core.diagnostics import GlassfitError
+from glassfit.core.disclosure import FEWEST_ROWS
 from glassfit.estimators.additive_frames import amounts, tabular, typed
-from glassfit.families.additive.model import drawn_from
-from glassfit.features.outliers import Fences, within
-from glassfit.numerics.arrays import Array, Floats, Ints
+from glassfit.model.features.outliers import Fences, within
 from glassfit.numerics.blocks import Block, Rows
 from glassfit.numerics.inputs import dask_rows
 from glassfit.numerics.partitions import DaskRows, tree
+from glassfit.selection.families.additive.model import drawn_from
 
 MOST_LABELS = 100_000  # in a column, or among the classes
 

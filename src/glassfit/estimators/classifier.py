@@ -8,11 +8,11 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted
 
-from glassfit.linear.classes import Classes, ClassWeight, tally
-from glassfit.numerics.arrays import Array, Floats, Ints
+from glassfit.core.arrays import Array, Floats, Ints
+from glassfit.core.storage.marks import Dims, FeatureCount, FeatureNames
+from glassfit.learners.linear.classes import Classes, ClassWeight, tally
 from glassfit.numerics.blocks import Rows
 from glassfit.numerics.inputs import over_partitions, query_rows
-from glassfit.storage.marks import Dims, FeatureCount, FeatureNames
 
 
 class LinearClassifier(ClassifierMixin, BaseEstimator):

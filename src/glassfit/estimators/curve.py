@@ -11,17 +11,17 @@ from scipy import sparse
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
-from glassfit.certificates import CurveCertificate
-from glassfit.linear.curves.curve_fit import fit_curve
-from glassfit.linear.least_squares.inference import Noise
-from glassfit.linear.summary import Summary
-from glassfit.numerics.arrays import Floats
+from glassfit.core.arrays import Floats
+from glassfit.core.parameters import among, count
+from glassfit.core.storage import stored
+from glassfit.core.storage.marks import OPTIONAL, FeatureCount, FeatureNames, NonNegativeInt
+from glassfit.learners.linear.curves.curve_fit import fit_curve
+from glassfit.learners.linear.least_squares.inference import Noise
+from glassfit.learners.linear.summary import Summary
+from glassfit.model.certificates import CurveCertificate
 from glassfit.numerics.curve_shapes import FORMS, ParametricCurve
 from glassfit.numerics.inputs import feature_names, query_rows, training_rows
 from glassfit.optimize.convergence import ConvergenceWarning
-from glassfit.parameters import among, count
-from glassfit.storage import stored
-from glassfit.storage.marks import OPTIONAL, FeatureCount, FeatureNames, NonNegativeInt
 
 
 @stored("curve-regression")

@@ -16,12 +16,11 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted, check_random_state, validate_data
 
-from glassfit.diagnostics import Certificate, GlassfitError, quoted, warn
-from glassfit.numerics.arrays import Floats
-from glassfit.numerics.inputs import feature_names, query_rows, row_weights
-from glassfit.parameters import among, check_parameters, count
-from glassfit.storage import stored
-from glassfit.storage.marks import (
+from glassfit.core.arrays import Floats
+from glassfit.core.diagnostics import Certificate, GlassfitError, quoted, warn
+from glassfit.core.parameters import among, check_parameters, count
+from glassfit.core.storage import stored
+from glassfit.core.storage.marks import (
     REQUIRED,
     Dims,
     FeatureCount,
@@ -31,10 +30,11 @@ from glassfit.storage.marks import (
     Gt,
     NonNegativeInt,
 )
-from glassfit.unsupervised import bandwidth as rules
-from glassfit.unsupervised.denoising import climb
-from glassfit.unsupervised.kernels import EUCLIDEAN, GAUSSIAN, KERNELS, NORMS, Kernel
-from glassfit.unsupervised.mixture import Mixture
+from glassfit.learners.unsupervised import bandwidth as rules
+from glassfit.learners.unsupervised.denoising import climb
+from glassfit.learners.unsupervised.kernels import EUCLIDEAN, GAUSSIAN, KERNELS, NORMS, Kernel
+from glassfit.learners.unsupervised.mixture import Mixture
+from glassfit.numerics.inputs import feature_names, query_rows, row_weights
 
 RULES = ("loo", "scott", "silverman")
 

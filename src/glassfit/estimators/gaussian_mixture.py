@@ -13,18 +13,11 @@ from sklearn.base import BaseEstimator, DensityMixin
 from sklearn.utils import check_array, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from glassfit.diagnostics import GlassfitError, collect_warnings, counted, warn
-from glassfit.estimators.kmeans import KMeans
-from glassfit.numerics.arrays import Floats, Ints
-from glassfit.numerics.blocks import ArrayRows, Block, Rows
-from glassfit.numerics.distances import magnitude, require_resolution, squared_distances
-from glassfit.numerics.inputs import over_partitions, query_rows, training_rows
-from glassfit.numerics.threads import one_blas_thread
-from glassfit.optimize.convergence import ConvergenceWarning
-from glassfit.parameters import COUNT, NOT_NEGATIVE, among, check_parameters, count
-from glassfit.stats import likelihoods
-from glassfit.storage import stored
-from glassfit.storage.marks import (
+from glassfit.core.arrays import Floats, Ints
+from glassfit.core.diagnostics import GlassfitError, collect_warnings, counted, warn
+from glassfit.core.parameters import COUNT, NOT_NEGATIVE, among, check_parameters, count
+from glassfit.core.storage import stored
+from glassfit.core.storage.marks import (
     Dims,
     FeatureCount,
     FeatureNames,
@@ -32,9 +25,23 @@ from glassfit.storage.marks import (
     Ge,
     NonNegativeInt,
 )
-from glassfit.unsupervised.components import Components
-from glassfit.unsupervised.em import EM, SHAPES, EMRun, MixtureCertificate, certify, least_variances
-from glassfit.unsupervised.kmeans_seeding import seed_centers
+from glassfit.estimators.kmeans import KMeans
+from glassfit.learners.unsupervised.components import Components
+from glassfit.learners.unsupervised.em import (
+    EM,
+    SHAPES,
+    EMRun,
+    MixtureCertificate,
+    certify,
+    least_variances,
+)
+from glassfit.learners.unsupervised.kmeans_seeding import seed_centers
+from glassfit.numerics.blocks import ArrayRows, Block, Rows
+from glassfit.numerics.distances import magnitude, require_resolution, squared_distances
+from glassfit.numerics.inputs import over_partitions, query_rows, training_rows
+from glassfit.numerics.threads import one_blas_thread
+from glassfit.optimize.convergence import ConvergenceWarning
+from glassfit.stats import likelihoods
 
 STARTS = ("kmeans", "k-means++", "random", "random_from_data")
 SAMPLED_ROWS, SAMPLED_PER_COMPONENT = 10_000, 200

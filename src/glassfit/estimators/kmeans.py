@@ -19,8 +19,24 @@ from sklearn.base import (
 from sklearn.utils import check_array, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from glassfit.diagnostics import GlassfitError, warn
-from glassfit.numerics.arrays import Array, Floats, Ints
+from glassfit.core.arrays import Array, Floats, Ints
+from glassfit.core.diagnostics import GlassfitError, warn
+from glassfit.core.parameters import COUNT, among, check_parameters, number
+from glassfit.core.progress import progress
+from glassfit.core.storage import stored
+from glassfit.core.storage.marks import (
+    OPTIONAL,
+    Dims,
+    FeatureCount,
+    FeatureNames,
+    FiniteFloats,
+    Ge,
+    Lt,
+    NonNegativeInt,
+)
+from glassfit.learners.unsupervised.kmeans_lloyd import KMeansCertificate, LloydRun, certify, lloyd
+from glassfit.learners.unsupervised.kmeans_seeding import first_lowest, seed_centers
+from glassfit.learners.unsupervised.kmeans_tally import tally_rows
 from glassfit.numerics.blocks import ArrayRows, Block, Rows
 from glassfit.numerics.distances import (
     DistanceScreen,
@@ -31,22 +47,6 @@ from glassfit.numerics.distances import (
 from glassfit.numerics.inputs import on_dask, over_partitions, training_rows
 from glassfit.numerics.threads import one_blas_thread
 from glassfit.optimize.convergence import ConvergenceWarning
-from glassfit.parameters import COUNT, among, check_parameters, number
-from glassfit.progress import progress
-from glassfit.storage import stored
-from glassfit.storage.marks import (
-    OPTIONAL,
-    Dims,
-    FeatureCount,
-    FeatureNames,
-    FiniteFloats,
-    Ge,
-    Lt,
-    NonNegativeInt,
-)
-from glassfit.unsupervised.kmeans_lloyd import KMeansCertificate, LloydRun, certify, lloyd
-from glassfit.unsupervised.kmeans_seeding import first_lowest, seed_centers
-from glassfit.unsupervised.kmeans_tally import tally_rows
 
 SEEDINGS = ("k-means++", "random")
 STARTS = 10

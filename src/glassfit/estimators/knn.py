@@ -14,16 +14,11 @@ from sklearn.base import BaseEstimator, ClassifierMixin, MultiOutputMixin, Regre
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
-from glassfit.diagnostics import Certificate, GlassfitError, warn
-from glassfit.estimators.pairwise import PairwiseIndex
-from glassfit.neighbors.index import Index
-from glassfit.neighbors.metrics import METRICS, resolved
-from glassfit.neighbors.votes import Voters, by_distance
-from glassfit.numerics.arrays import Array, Floats, Ints
-from glassfit.numerics.inputs import query_rows
-from glassfit.parameters import COUNT, among
-from glassfit.storage import stored
-from glassfit.storage.marks import (
+from glassfit.core.arrays import Array, Floats, Ints
+from glassfit.core.diagnostics import Certificate, GlassfitError, warn
+from glassfit.core.parameters import COUNT, among
+from glassfit.core.storage import stored
+from glassfit.core.storage.marks import (
     Dims,
     FeatureCount,
     FeatureNames,
@@ -32,6 +27,11 @@ from glassfit.storage.marks import (
     SharedDims,
     StoredAs,
 )
+from glassfit.estimators.pairwise import PairwiseIndex
+from glassfit.learners.neighbors.index import Index
+from glassfit.learners.neighbors.metrics import METRICS, resolved
+from glassfit.learners.neighbors.votes import Voters, by_distance
+from glassfit.numerics.inputs import query_rows
 
 
 @stored("neighbors-certificate")

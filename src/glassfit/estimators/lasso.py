@@ -12,19 +12,19 @@ from typing import Annotated, Any, Self
 import numpy as np
 from scipy import sparse
 
-from glassfit.certificates import GapCertificate
-from glassfit.diagnostics import warn
+from glassfit.core.arrays import Floats
+from glassfit.core.diagnostics import warn
+from glassfit.core.parameters import COUNT, FRACTION, NOT_NEGATIVE, among, check_parameters
+from glassfit.core.storage import stored
+from glassfit.core.storage.marks import Dims, NonNegativeInt, PerTarget, StoredAs
 from glassfit.estimators.regressor import LinearRegressor
-from glassfit.linear.sparse.penalty import Penalty
-from glassfit.linear.sparse.solver import LEAST_TOL, Solver, SparseSolution, certify
-from glassfit.linear.sparse.squared_loss import SquaredLoss, squared_losses
-from glassfit.numerics.arrays import Floats
+from glassfit.learners.linear.sparse.penalty import Penalty
+from glassfit.learners.linear.sparse.solver import LEAST_TOL, Solver, SparseSolution, certify
+from glassfit.learners.linear.sparse.squared_loss import SquaredLoss, squared_losses
+from glassfit.model.certificates import GapCertificate
 from glassfit.numerics.inputs import training_rows
 from glassfit.numerics.threads import one_blas_thread
 from glassfit.optimize.convergence import ConvergenceWarning
-from glassfit.parameters import COUNT, FRACTION, NOT_NEGATIVE, among, check_parameters
-from glassfit.storage import stored
-from glassfit.storage.marks import Dims, NonNegativeInt, PerTarget, StoredAs
 
 POLISHING_ROUNDS = 4
 

@@ -12,19 +12,24 @@ from typing import Annotated, Any, NamedTuple, Self
 import numpy as np
 from sklearn.model_selection import check_cv
 
-from glassfit.diagnostics import GlassfitError, warn
+from glassfit.core.arrays import Floats, Ints
+from glassfit.core.diagnostics import GlassfitError, warn
+from glassfit.core.parameters import COUNT, FRACTION, NOT_NEGATIVE, POSITIVE, check_parameters
+from glassfit.core.storage import stored
+from glassfit.core.storage.marks import Dims, FiniteFloats, Le, NonNegativeFloat
 from glassfit.estimators.lasso import PenalisedRegressor, allowed_gap, lasso_path
 from glassfit.estimators.regressor import each
-from glassfit.linear.design import in_memory
-from glassfit.linear.sparse.squared_loss import Gram, SquaredLoss, squared_losses, suits_gram
-from glassfit.numerics.arrays import Floats, Ints
+from glassfit.learners.linear.design import in_memory
+from glassfit.learners.linear.sparse.squared_loss import (
+    Gram,
+    SquaredLoss,
+    squared_losses,
+    suits_gram,
+)
 from glassfit.numerics.blocks import ArrayRows, Block
 from glassfit.numerics.inputs import training_rows
 from glassfit.numerics.threads import parallel_map
 from glassfit.optimize.convergence import ConvergenceWarning
-from glassfit.parameters import COUNT, FRACTION, NOT_NEGATIVE, POSITIVE, check_parameters
-from glassfit.storage import stored
-from glassfit.storage.marks import Dims, FiniteFloats, Le, NonNegativeFloat
 
 
 class _PathFold(NamedTuple):

@@ -9,26 +9,10 @@ import numpy as np
 from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
-from glassfit.diagnostics import Certificate, GlassfitError, GlassfitWarning, counted, warn
-from glassfit.linear.least_squares import inference
-from glassfit.linear.least_squares.fit import REMEDY, LeastSquaresFit
-from glassfit.linear.least_squares.inference import Influence, Noise
-from glassfit.linear.least_squares.positive import solve_positive
-from glassfit.linear.least_squares.solver import Problem, Solution
-from glassfit.linear.summary import PENALISED, Summary
-from glassfit.numerics.arrays import Floats, Ints, Mask
-from glassfit.numerics.blocks import ArrayRows, Block, Rows, transformed
-from glassfit.numerics.doubles import Doubles
-from glassfit.numerics.inputs import (
-    feature_names,
-    over_partitions,
-    query_rows,
-    same_length,
-    training_rows,
-)
-from glassfit.optimize.convergence import ConvergenceWarning
-from glassfit.parameters import among, count
-from glassfit.storage.marks import (
+from glassfit.core.arrays import Floats, Ints, Mask
+from glassfit.core.diagnostics import Certificate, GlassfitError, GlassfitWarning, counted, warn
+from glassfit.core.parameters import among, count
+from glassfit.core.storage.marks import (
     INCREASING,
     Dims,
     FeatureCount,
@@ -40,6 +24,22 @@ from glassfit.storage.marks import (
     OneOf,
     PerTarget,
 )
+from glassfit.learners.linear.least_squares import inference
+from glassfit.learners.linear.least_squares.fit import REMEDY, LeastSquaresFit
+from glassfit.learners.linear.least_squares.inference import Influence, Noise
+from glassfit.learners.linear.least_squares.positive import solve_positive
+from glassfit.learners.linear.least_squares.solver import Problem, Solution
+from glassfit.learners.linear.summary import PENALISED, Summary
+from glassfit.numerics.blocks import ArrayRows, Block, Rows, transformed
+from glassfit.numerics.doubles import Doubles
+from glassfit.numerics.inputs import (
+    feature_names,
+    over_partitions,
+    query_rows,
+    same_length,
+    training_rows,
+)
+from glassfit.optimize.convergence import ConvergenceWarning
 
 
 class LeastSquares(MultiOutputMixin, RegressorMixin, BaseEstimator):

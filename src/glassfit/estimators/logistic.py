@@ -16,33 +16,45 @@ from scipy.special import log_softmax, softmax
 from sklearn.callback import CallbackSupportMixin, with_callbacks
 from sklearn.utils.validation import check_is_fitted
 
-from glassfit.certificates import GapCertificate, LogisticCertificate
-from glassfit.diagnostics import GlassfitError, quoted, warn
+from glassfit.core.arrays import Floats, Ints
+from glassfit.core.diagnostics import GlassfitError, quoted, warn
+from glassfit.core.parameters import (
+    FRACTION,
+    NONE,
+    NOT_NEGATIVE,
+    among,
+    check_parameters,
+    count,
+    number,
+)
+from glassfit.core.storage import stored
+from glassfit.core.storage.marks import OPTIONAL, Dims, Ge, SharedDims, StoredAs
 from glassfit.estimators.classifier import LinearClassifier
 from glassfit.estimators.logistic_callbacks import Listeners
-from glassfit.linear.classes import Classes, ClassWeight
-from glassfit.linear.design import Design
-from glassfit.linear.glm.logistic_fit import (
+from glassfit.learners.linear.classes import Classes, ClassWeight
+from glassfit.learners.linear.design import Design
+from glassfit.learners.linear.glm.logistic_fit import (
     MOST_STEPS,
     TOL,
     LogisticFit,
     LogisticProblem,
     LogisticTrace,
 )
-from glassfit.linear.glm.logistic_inference import Likelihood, LogisticInfluence, Uncertainty
-from glassfit.linear.glm.logistic_l1 import SparseFit, fit_sparse, log_loss
-from glassfit.linear.glm.logistic_loss import LogisticObjective, reported
-from glassfit.linear.glm.logistic_solver import null_model
-from glassfit.linear.summary import PENALISED, Summary
-from glassfit.numerics.arrays import Floats, Ints
+from glassfit.learners.linear.glm.logistic_inference import (
+    Likelihood,
+    LogisticInfluence,
+    Uncertainty,
+)
+from glassfit.learners.linear.glm.logistic_l1 import SparseFit, fit_sparse, log_loss
+from glassfit.learners.linear.glm.logistic_loss import LogisticObjective, reported
+from glassfit.learners.linear.glm.logistic_solver import null_model
+from glassfit.learners.linear.summary import PENALISED, Summary
+from glassfit.model.certificates import GapCertificate, LogisticCertificate
 from glassfit.numerics.blocks import Rows
 from glassfit.numerics.inputs import feature_names, over_partitions, same_length, training_rows
 from glassfit.numerics.threads import one_blas_thread
 from glassfit.optimize.convergence import ConvergenceWarning
 from glassfit.optimize.line_search import Point
-from glassfit.parameters import FRACTION, NONE, NOT_NEGATIVE, among, check_parameters, count, number
-from glassfit.storage import stored
-from glassfit.storage.marks import OPTIONAL, Dims, Ge, SharedDims, StoredAs
 
 SOLVERS = ("auto", "newton-cholesky", "lbfgs", "gd")
 OTHER_SOLVERS = ("liblinear", "newton-cg", "sag", "saga")  # scikit-learn's, which mean "auto"

@@ -8,14 +8,14 @@ from typing import Annotated
 
 import numpy as np
 
-from glassfit.diagnostics import GlassfitError
+from glassfit.core.diagnostics import GlassfitError
+from glassfit.core.parameters import COUNT, NONE, NOT_NEGATIVE, among, check_parameters
+from glassfit.core.storage import stored
+from glassfit.core.storage.marks import OPTIONAL
 from glassfit.estimators.least_squares import LeastSquares
-from glassfit.linear.least_squares.descent import LeastSquaresTrace, descend
-from glassfit.linear.least_squares.solver import Problem, Solution
+from glassfit.learners.linear.least_squares.descent import LeastSquaresTrace, descend
+from glassfit.learners.linear.least_squares.solver import Problem, Solution
 from glassfit.numerics.blocks import Rows
-from glassfit.parameters import COUNT, NONE, NOT_NEGATIVE, among, check_parameters
-from glassfit.storage import stored
-from glassfit.storage.marks import OPTIONAL
 
 # scikit-learn's solvers for Ridge all aim at the solution that "auto" finds.
 SOLVERS = ["auto", "gd", "cholesky", "svd", "lsqr", "sparse_cg", "sag", "saga", "lbfgs"]

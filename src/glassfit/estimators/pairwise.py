@@ -8,12 +8,12 @@ import numpy as np
 from scipy import sparse
 from sklearn.metrics import DistanceMetric, pairwise_distances
 
-from glassfit.diagnostics import GlassfitError
-from glassfit.neighbors.index import Index
-from glassfit.neighbors.metrics import BOOLEAN, dense
-from glassfit.numerics.arrays import Floats, Ints
-from glassfit.storage import stored
-from glassfit.storage.marks import Dims, StoredAs
+from glassfit.core.arrays import Floats, Ints
+from glassfit.core.diagnostics import GlassfitError
+from glassfit.core.storage import stored
+from glassfit.core.storage.marks import Dims, StoredAs
+from glassfit.learners.neighbors.index import Index
+from glassfit.learners.neighbors.metrics import BOOLEAN, dense
 
 MOST_PAIRS = 1 << 21  # that one thread holds at a time
 FAR = 1e100  # a distance that a sparse matrix leaves out

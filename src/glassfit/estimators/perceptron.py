@@ -8,26 +8,9 @@ from scipy import sparse
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import validate_data
 
-from glassfit.certificates import PerceptronCertificate
-from glassfit.diagnostics import GlassfitError, quoted
-from glassfit.estimators.classifier import LinearClassifier
-from glassfit.linear.classes import Classes, ClassWeight, class_factors
-from glassfit.linear.perceptron.run import NO_PENALTY, Shrinkage, choose
-from glassfit.linear.perceptron.solver import (
-    PerceptronFit,
-    PerceptronSolver,
-    PerceptronState,
-    PerceptronTrace,
-    check_size,
-    features,
-)
-from glassfit.linear.perceptron.stopping import Watch, set_aside
-from glassfit.numerics.arrays import Array, Floats, Ints
-from glassfit.numerics.blocks import ArrayRows, Block
-from glassfit.numerics.inputs import row_weights
-from glassfit.numerics.threads import one_blas_thread
-from glassfit.optimize.convergence import ConvergenceWarning
-from glassfit.parameters import (
+from glassfit.core.arrays import Array, Floats, Ints
+from glassfit.core.diagnostics import GlassfitError, quoted
+from glassfit.core.parameters import (
     COUNT,
     FRACTION,
     NONE,
@@ -37,8 +20,25 @@ from glassfit.parameters import (
     among,
     check_parameters,
 )
-from glassfit.storage import stored
-from glassfit.storage.marks import OPTIONAL, NonNegativeInt, SharedDims
+from glassfit.core.storage import stored
+from glassfit.core.storage.marks import OPTIONAL, NonNegativeInt, SharedDims
+from glassfit.estimators.classifier import LinearClassifier
+from glassfit.learners.linear.classes import Classes, ClassWeight, class_factors
+from glassfit.learners.linear.perceptron.run import NO_PENALTY, Shrinkage, choose
+from glassfit.learners.linear.perceptron.solver import (
+    PerceptronFit,
+    PerceptronSolver,
+    PerceptronState,
+    PerceptronTrace,
+    check_size,
+    features,
+)
+from glassfit.learners.linear.perceptron.stopping import Watch, set_aside
+from glassfit.model.certificates import PerceptronCertificate
+from glassfit.numerics.blocks import ArrayRows, Block
+from glassfit.numerics.inputs import row_weights
+from glassfit.numerics.threads import one_blas_thread
+from glassfit.optimize.convergence import ConvergenceWarning
 
 
 @stored("perceptron")

@@ -9,17 +9,17 @@ from typing import Annotated
 
 import numpy as np
 
-from glassfit.diagnostics import GlassfitError
+from glassfit.core.arrays import Floats, Ints, Mask
+from glassfit.core.diagnostics import GlassfitError
+from glassfit.core.storage import stored
+from glassfit.core.storage.marks import Dims, Ge, SharedDims
 from glassfit.estimators.least_squares import LeastSquares
-from glassfit.linear.curves.polynomial_basis import PolynomialBasis, graded_exponents
-from glassfit.linear.least_squares.scatter import check_finite
-from glassfit.linear.least_squares.solver import Problem, Solution
-from glassfit.numerics.arrays import Floats, Ints, Mask
+from glassfit.learners.linear.curves.polynomial_basis import PolynomialBasis, graded_exponents
+from glassfit.learners.linear.least_squares.scatter import check_finite
+from glassfit.learners.linear.least_squares.solver import Problem, Solution
 from glassfit.numerics.blocks import Rows
 from glassfit.numerics.doubles import Doubles
 from glassfit.numerics.inputs import feature_names
-from glassfit.storage import stored
-from glassfit.storage.marks import Dims, Ge, SharedDims
 
 
 @stored("polynomial-regression")

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 from sklearn.base import BaseEstimator, RegressorMixin
 
-from glassfit.numerics.arrays import Floats
+from glassfit.core.arrays import Floats
+from glassfit.core.parameters import Allowed
+from glassfit.core.storage.marks import FeatureCount, FeatureNames
 from glassfit.numerics.inputs import over_partitions, query_rows
-from glassfit.parameters import Allowed
-from glassfit.storage.marks import FeatureCount, FeatureNames
 
 
 def each(allowed: Allowed) -> Allowed:

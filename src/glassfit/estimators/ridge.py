@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
+from glassfit.core.arrays import Floats
+from glassfit.core.parameters import NOT_NEGATIVE
+from glassfit.core.storage import stored
 from glassfit.estimators.ordinary import LinearRegression
 from glassfit.estimators.regressor import each
-from glassfit.numerics.arrays import Floats
-from glassfit.parameters import NOT_NEGATIVE
-from glassfit.storage import stored
 
 
 @stored("ridge")

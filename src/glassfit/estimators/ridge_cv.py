@@ -9,21 +9,11 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.metrics import check_scoring
 from sklearn.model_selection import check_cv
 
-from glassfit.diagnostics import GlassfitError, collect_warnings, warn
-from glassfit.estimators.least_squares import LeastSquares
-from glassfit.estimators.regressor import each
-from glassfit.estimators.ridge import Ridge
-from glassfit.linear.design import in_memory
-from glassfit.linear.least_squares.leave_one_out import (
-    leave_one_out_errors,
-    leave_one_out_residuals,
-)
-from glassfit.linear.least_squares.solver import Problem
-from glassfit.numerics.arrays import Floats
-from glassfit.numerics.blocks import Block, Rows
-from glassfit.parameters import NOT_NEGATIVE, Allowed, among, check_parameters
-from glassfit.storage import stored
-from glassfit.storage.marks import (
+from glassfit.core.arrays import Floats
+from glassfit.core.diagnostics import GlassfitError, collect_warnings, warn
+from glassfit.core.parameters import NOT_NEGATIVE, Allowed, among, check_parameters
+from glassfit.core.storage import stored
+from glassfit.core.storage.marks import (
     OPTIONAL,
     Dims,
     FiniteFloats,
@@ -32,6 +22,16 @@ from glassfit.storage.marks import (
     PerTarget,
     StoredAs,
 )
+from glassfit.estimators.least_squares import LeastSquares
+from glassfit.estimators.regressor import each
+from glassfit.estimators.ridge import Ridge
+from glassfit.learners.linear.design import in_memory
+from glassfit.learners.linear.least_squares.leave_one_out import (
+    leave_one_out_errors,
+    leave_one_out_residuals,
+)
+from glassfit.learners.linear.least_squares.solver import Problem
+from glassfit.numerics.blocks import Block, Rows
 
 
 @stored("ridge-cv")

@@ -4,17 +4,17 @@ from dataclasses import KW_ONLY, dataclass, field
 from functools import partial
 from typing import Annotated
 
-from glassfit.diagnostics import quoted, warn
+from glassfit.core.arrays import Floats
+from glassfit.core.diagnostics import quoted, warn
+from glassfit.core.parameters import NOT_NEGATIVE
+from glassfit.core.storage import stored
+from glassfit.core.storage.marks import SharedDims
 from glassfit.estimators.least_squares import LeastSquares
-from glassfit.linear.curves.spline_basis import SplineBasis
-from glassfit.linear.least_squares.scatter import check_finite
-from glassfit.linear.least_squares.solver import Problem
-from glassfit.numerics.arrays import Floats
+from glassfit.learners.linear.curves.spline_basis import SplineBasis
+from glassfit.learners.linear.least_squares.scatter import check_finite
+from glassfit.learners.linear.least_squares.solver import Problem
 from glassfit.numerics.blocks import Rows, transformed
 from glassfit.numerics.inputs import feature_names
-from glassfit.parameters import NOT_NEGATIVE
-from glassfit.storage import stored
-from glassfit.storage.marks import SharedDims
 
 
 @stored("spline-regression")

@@ -12,22 +12,22 @@ from typing import Annotated, Any, Self
 import numpy as np
 from sklearn.metrics import d2_tweedie_score
 
-from glassfit.certificates import GlmCertificate
-from glassfit.diagnostics import GlassfitError, warn
+from glassfit.core.arrays import Floats
+from glassfit.core.diagnostics import GlassfitError, warn
+from glassfit.core.parameters import COUNT, NOT_NEGATIVE, among, check_parameters, number
+from glassfit.core.storage import stored
+from glassfit.core.storage.marks import Dims, NonNegativeInt, OneOf, StoredAs
 from glassfit.estimators.regressor import LinearRegressor
-from glassfit.linear.design import Design
-from glassfit.linear.glm.tweedie_loss import GlmObjective
-from glassfit.linear.glm.tweedie_solver import LEAST_TOL, certify, minimise, sampled_start
-from glassfit.linear.least_squares.scatter import check_finite
-from glassfit.numerics.arrays import Floats
+from glassfit.learners.linear.design import Design
+from glassfit.learners.linear.glm.tweedie_loss import GlmObjective
+from glassfit.learners.linear.glm.tweedie_solver import LEAST_TOL, certify, minimise, sampled_start
+from glassfit.learners.linear.least_squares.scatter import check_finite
+from glassfit.model.certificates import GlmCertificate
 from glassfit.numerics.blocks import Block, Rows
 from glassfit.numerics.inputs import feature_names, training_rows
 from glassfit.numerics.threads import one_blas_thread
 from glassfit.optimize.convergence import ConvergenceWarning
-from glassfit.parameters import COUNT, NOT_NEGATIVE, among, check_parameters, number
 from glassfit.stats.distributions import Distribution, IdentityLinked, Tweedie
-from glassfit.storage import stored
-from glassfit.storage.marks import Dims, NonNegativeInt, OneOf, StoredAs
 
 
 @stored("tweedie-regression")

@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from glassfit.diagnostics import GlassfitError, collect_warnings, suggestion
+from glassfit.core.diagnostics import GlassfitError, collect_warnings, suggestion
 
 if TYPE_CHECKING:
     from glassfit.lessons.frame import Lesson
     from glassfit.lessons.own_table import OwnTable
-    from glassfit.report.page import Page
+    from glassfit.present.report.page import Page
 
 INDEX = "index.html"
 
@@ -38,7 +38,7 @@ class Topic:
 
     def leading_on(self, page: "Page", beside: Collection[str]) -> "Page":
         """The page with a way to the next lesson: a link, if its file is `beside` this one."""
-        from glassfit.report.page import Block, CodeBlock, Heading, LinkCard, Prose, Row
+        from glassfit.present.report.page import Block, CodeBlock, Heading, LinkCard, Prose, Row
 
         later = TOPICS[TOPICS.index(self) + 1 :][:1]
         links = [LinkCard(t.file, f"Next: {t.title}", t.summary) for t in later if t.file in beside]
@@ -82,7 +82,7 @@ def topic_named(name: str) -> Topic:
 
 
 def index_page() -> "Page":
-    from glassfit.report.page import LinkCard, Page, Row
+    from glassfit.present.report.page import LinkCard, Page, Row
 
     links = [LinkCard(t.file, f"{n}. {t.title}", t.summary) for n, t in enumerate(TOPICS, 1)]
     lead = "Watch each algorithm work. Press Play, or move a slider with the arrow keys."

@@ -6,8 +6,8 @@ from textwrap import dedent
 
 import numpy as np
 
+from glassfit.core.arrays import Array
 from glassfit.lessons.sample import LessonData
-from glassfit.numerics.arrays import Array
 
 Data = tuple[Array, Array]
 

@@ -7,10 +7,10 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from glassfit.core.arrays import Array, Floats
 from glassfit.lessons.sample import LessonData
-from glassfit.numerics.arrays import Array, Floats
-from glassfit.report import charts
-from glassfit.report.charts import INK, PALETTE, Chart, ChartAxis, Mark
+from glassfit.present.report import charts
+from glassfit.present.report.charts import INK, PALETTE, Chart, ChartAxis, Mark
 
 TALL = 420
 Frames = Sequence[Sequence[Mark]]

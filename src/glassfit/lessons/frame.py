@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from glassfit.diagnostics import Certificate
-from glassfit.formatting import significant
-from glassfit.report.page import Block, Callout, CodeBlock, Fact, Facts, Heading, Page
+from glassfit.core.diagnostics import Certificate
+from glassfit.core.formatting import significant
+from glassfit.present.report.page import Block, Callout, CodeBlock, Fact, Facts, Heading, Page
 
 MOST_FRAMES = 60
 MOST_TABLE_ROWS = 12

@@ -7,11 +7,11 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from glassfit.diagnostics import GlassfitError, quoted
+from glassfit.core.diagnostics import GlassfitError, quoted
+from glassfit.core.remedies import option, spell
 from glassfit.lessons.frame import num
 from glassfit.lessons.sample import LessonData
-from glassfit.remedies import option, spell
-from glassfit.report.charts import SYMBOLS
+from glassfit.present.report.charts import SYMBOLS
 from glassfit.tables.options import DEFAULTS, ReadOptions
 from glassfit.tables.reader import read
 

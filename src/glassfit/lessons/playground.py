@@ -7,18 +7,18 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from glassfit.diagnostics import GlassfitError, collect_warnings, suggestion
+from glassfit.core.arrays import Floats
+from glassfit.core.diagnostics import GlassfitError, collect_warnings, suggestion
 from glassfit.estimators.perceptron import Perceptron
-from glassfit.families import family
-from glassfit.families.additive.family import Additive
-from glassfit.families.additive.model import Shape
 from glassfit.model.tasks.classification import Classification
 from glassfit.model.tasks.regression import Regression
 from glassfit.neural.mlp import MLPClassifier, MLPRegressor
-from glassfit.numerics.arrays import Floats
 from glassfit.numerics.threads import one_thread
-from glassfit.report.words import figure
+from glassfit.present.report.words import figure
 from glassfit.selection.dataset import Dataset
+from glassfit.selection.families import family
+from glassfit.selection.families.additive.family import Additive
+from glassfit.selection.families.additive.model import Shape
 from glassfit.selection.family import Unsuited
 from glassfit.selection.pipeline import ModelSpec, Preparation, fit_spec
 from glassfit.tables.table import Column

@@ -4,8 +4,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from glassfit.numerics.arrays import Array, Floats, Ints
-from glassfit.report.page import Callout
+from glassfit.core.arrays import Array, Floats, Ints
+from glassfit.present.report.page import Callout
 
 
 @dataclass(frozen=True)

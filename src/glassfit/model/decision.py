@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
-from glassfit.diagnostics import GlassfitError
+from glassfit.core.diagnostics import GlassfitError
+from glassfit.core.parameters import NOT_NEGATIVE
+from glassfit.core.remedies import option
 from glassfit.model.tasks.task import Task
-from glassfit.parameters import NOT_NEGATIVE
-from glassfit.remedies import option
 
 _COSTS = option.cost_false_positive, option.cost_false_negative
 

@@ -6,12 +6,12 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from glassfit.expressions.evaluator import Evaluator, on_values
-from glassfit.expressions.tree import Expr, apply, constant
+from glassfit.core.arrays import Floats
+from glassfit.model.expressions.evaluator import Evaluator, on_values
+from glassfit.model.expressions.tree import Expr, apply, constant
 from glassfit.model.fitted_model import FittedModel
 from glassfit.model.profile import ColumnSummary
 from glassfit.model.shapley import Shapley
-from glassfit.numerics.arrays import Floats
 
 Columns = tuple[str, ...]
 LEAST_PROBABILITY = 1e-300

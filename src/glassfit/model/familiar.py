@@ -7,10 +7,10 @@ from typing import Literal, Self
 import numpy as np
 import polars as pl
 
-from glassfit.features.dates import WEEKDAYS
-from glassfit.features.variable import FEW_MISSING, Caution
-from glassfit.storage import stored
-from glassfit.storage.marks import FiniteFloat, NonNegativeInt
+from glassfit.core.storage import stored
+from glassfit.core.storage.marks import FiniteFloat, NonNegativeInt
+from glassfit.model.features.dates import WEEKDAYS
+from glassfit.model.features.variable import FEW_MISSING, Caution
 
 USUALLY_BLANK = 0.1  # of the training rows: a blank as common as this is nothing to remark on
 CHANCE = 0.001  # that some days, hours or months are absent only because the rows are few

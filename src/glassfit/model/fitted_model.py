@@ -9,16 +9,24 @@ from typing import Annotated
 import numpy as np
 import polars as pl
 
-from glassfit.diagnostics import Certificate
-from glassfit.expressions.evaluator import Evaluator, on_values
-from glassfit.expressions.tree import Expr, apply, case, constant, nodes_of, step
-from glassfit.features.variable import DesignVariable, Variable, varying
+from glassfit.core.arrays import Floats, Ints
+from glassfit.core.diagnostics import Certificate
+from glassfit.core.storage import stored
+from glassfit.core.storage.marks import (
+    REQUIRED,
+    Dims,
+    FiniteFloat,
+    FiniteFloats,
+    Ge,
+    OneOf,
+    SharedDims,
+)
+from glassfit.model.expressions.evaluator import Evaluator, on_values
+from glassfit.model.expressions.tree import Expr, apply, case, constant, nodes_of, step
+from glassfit.model.features.variable import DesignVariable, Variable, varying
 from glassfit.model.links import Link
 from glassfit.model.terms.term import Term
-from glassfit.numerics.arrays import Floats, Ints
 from glassfit.numerics.scaling import Scaling
-from glassfit.storage import stored
-from glassfit.storage.marks import REQUIRED, Dims, FiniteFloat, FiniteFloats, Ge, OneOf, SharedDims
 
 KEPT_CELLS = 1 << 21  # rows × terms × outputs that are worked on at once
 

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from glassfit.features.dates import from_epoch_days
-from glassfit.storage import stored
-from glassfit.storage.marks import FiniteFloat, NonNegativeFloat
+from glassfit.core.storage import stored
+from glassfit.core.storage.marks import FiniteFloat, NonNegativeFloat
+from glassfit.model.features.dates import from_epoch_days
 from glassfit.tables.table import Column
 
 

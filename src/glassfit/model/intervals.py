@@ -12,13 +12,9 @@ from typing import Annotated
 import numpy as np
 import polars as pl
 
-from glassfit.expressions.evaluator import Evaluator
-from glassfit.features.variable import cautions_of, design_matrix
-from glassfit.model.fitted_model import FittedModel
-from glassfit.model.horizon import Horizon
-from glassfit.numerics.arrays import Floats
-from glassfit.storage import stored
-from glassfit.storage.marks import (
+from glassfit.core.arrays import Floats
+from glassfit.core.storage import stored
+from glassfit.core.storage.marks import (
     INCREASING,
     REQUIRED,
     Dims,
@@ -27,6 +23,10 @@ from glassfit.storage.marks import (
     Ge,
     NonNegativeFloat,
 )
+from glassfit.model.expressions.evaluator import Evaluator
+from glassfit.model.features.variable import cautions_of, design_matrix
+from glassfit.model.fitted_model import FittedModel
+from glassfit.model.horizon import Horizon
 
 FEWEST_DEGREES = 4  # of freedom. With fewer, t would give a new level an interval of no use
 

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Annotated, ClassVar
 
 import numpy as np
 
-from glassfit.expressions.tree import Expr, apply, case, logistic, lookup
-from glassfit.storage import stored
-from glassfit.storage.marks import REQUIRED, Ge, Le, PositiveFloat
+from glassfit.core.storage import stored
+from glassfit.core.storage.marks import REQUIRED, Ge, Le, PositiveFloat
+from glassfit.model.expressions.tree import Expr, apply, case, logistic, lookup
 
 if TYPE_CHECKING:  # a model predicts without SciPy's special functions
     from glassfit.stats.distributions import Distribution

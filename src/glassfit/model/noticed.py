@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from glassfit.diagnostics import Finding
+from glassfit.core.diagnostics import Finding
 
 
 class Noticed:

@@ -8,11 +8,9 @@ from typing import Annotated
 import numpy as np
 import polars as pl
 
-from glassfit.expressions.evaluator import as_numbers
-from glassfit.expressions.text import normalized, occurrences
-from glassfit.numerics.arrays import Floats, Ints
-from glassfit.storage import stored
-from glassfit.storage.marks import (
+from glassfit.core.arrays import Floats, Ints
+from glassfit.core.storage import stored
+from glassfit.core.storage.marks import (
     INCREASING,
     REQUIRED,
     Before,
@@ -23,6 +21,8 @@ from glassfit.storage.marks import (
     Le,
     NonNegativeInt,
 )
+from glassfit.model.expressions.evaluator import as_numbers
+from glassfit.model.expressions.text import normalized, occurrences
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,11 +3,10 @@
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
-from glassfit.diagnostics import Finding
-from glassfit.model.specification import Specification
-from glassfit.numerics.arrays import Floats
-from glassfit.storage import stored
-from glassfit.storage.marks import (
+from glassfit.core.arrays import Floats
+from glassfit.core.diagnostics import Finding
+from glassfit.core.storage import stored
+from glassfit.core.storage.marks import (
     REQUIRED,
     Before,
     Dims,
@@ -18,6 +17,7 @@ from glassfit.storage.marks import (
     SharedDims,
     StoredAs,
 )
+from glassfit.model.specification import Specification
 
 
 @stored("settled-finding")

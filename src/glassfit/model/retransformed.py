@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from typing import Annotated
 
-from glassfit.expressions.tree import LARGEST_EXPONENT, Expr, apply, step
+from glassfit.core.storage import stored
+from glassfit.core.storage.marks import FiniteFloat, OneOf
+from glassfit.model.expressions.tree import LARGEST_EXPONENT, Expr, apply, step
 from glassfit.model.links import Link
-from glassfit.storage import stored
-from glassfit.storage.marks import FiniteFloat, OneOf
 
 
 @stored("retransformed")

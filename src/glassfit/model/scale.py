@@ -7,10 +7,10 @@ from typing import Literal
 
 import numpy as np
 
-from glassfit.features.numbers import LOG_OF_NOTHING
-from glassfit.formatting import significant
+from glassfit.core.arrays import Floats, Ints
+from glassfit.core.formatting import significant
+from glassfit.model.features.numbers import LOG_OF_NOTHING
 from glassfit.model.fitted_model import FittedModel
-from glassfit.numerics.arrays import Floats, Ints
 
 Moved = tuple[Literal["amount", "mean", "odds"], str]
 

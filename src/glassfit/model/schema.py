@@ -5,9 +5,9 @@ from typing import Annotated
 
 import polars as pl
 
+from glassfit.core.storage import stored
+from glassfit.core.storage.marks import REQUIRED, FiniteFloat, SharedDims
 from glassfit.model.tasks.task import Task
-from glassfit.storage import stored
-from glassfit.storage.marks import REQUIRED, FiniteFloat, SharedDims
 from glassfit.tables.table import Column, Table
 
 

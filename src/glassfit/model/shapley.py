@@ -10,10 +10,10 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from glassfit.expressions.evaluator import Evaluator
-from glassfit.expressions.tree import Expr
+from glassfit.core.arrays import Floats, Ints
+from glassfit.model.expressions.evaluator import Evaluator
+from glassfit.model.expressions.tree import Expr
 from glassfit.model.profile import ColumnSummary
-from glassfit.numerics.arrays import Floats, Ints
 
 STEPS = 512  # for one row, as far as the bounds on the number of background rows allow
 FEWEST_BACKGROUNDS, MOST_BACKGROUNDS = 2, 32

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from typing import Annotated
 
-from glassfit.numerics.arrays import Floats, Ints
-from glassfit.storage import stored
-from glassfit.storage.marks import Dims, Gt, NonNegativeInt, OneOf, PositiveInt
+from glassfit.core.arrays import Floats, Ints
+from glassfit.core.storage import stored
+from glassfit.core.storage.marks import Dims, Gt, NonNegativeInt, OneOf, PositiveInt
 
 
 @stored("estimate")

@@ -7,7 +7,10 @@ from typing import Annotated
 import numpy as np
 import polars as pl
 
-from glassfit.diagnostics import Finding
+from glassfit.core.arrays import Floats
+from glassfit.core.diagnostics import Finding
+from glassfit.core.storage import stored
+from glassfit.core.storage.marks import UNSAVED, Before, SharedDims
 from glassfit.model.decomposition import part_names
 from glassfit.model.familiar import Familiar, PartialCycle
 from glassfit.model.fitted_model import FittedModel
@@ -18,9 +21,6 @@ from glassfit.model.report import FitReport, Settled
 from glassfit.model.scale import LinkScale
 from glassfit.model.schema import Schema
 from glassfit.model.tasks.task import Task
-from glassfit.numerics.arrays import Floats
-from glassfit.storage import stored
-from glassfit.storage.marks import UNSAVED, Before, SharedDims
 
 
 @stored("table-model")

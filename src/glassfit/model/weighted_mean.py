@@ -4,12 +4,12 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Annotated, Any, Self
 
-from glassfit.expressions.tree import Expr, apply
+from glassfit.core.storage import stored
+from glassfit.core.storage.marks import Dims, FiniteFloats, Ge
+from glassfit.model.expressions.tree import Expr, apply
 from glassfit.model.fitted_model import FittedModel
 from glassfit.model.terms.term import Term
 from glassfit.model.terms.view import NoView
-from glassfit.storage import stored
-from glassfit.storage.marks import Dims, FiniteFloats, Ge
 
 
 @stored("weighted-mean")

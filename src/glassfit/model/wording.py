@@ -5,10 +5,12 @@ from datetime import datetime, time
 
 import numpy as np
 
-from glassfit.diagnostics import shortened
-from glassfit.formatting import YEARS_END, amount, significant
-from glassfit.numerics.arrays import Floats
+from glassfit.core.arrays import Floats
+from glassfit.core.diagnostics import shortened
+from glassfit.core.formatting import YEARS_END, amount, significant
 from glassfit.tables.table import Column
+
+LONGEST_EQUATION = 12  # terms, past which a model is told as a table
 
 
 def spoken(value: float | datetime | str | None, column: Column | None = None) -> str:

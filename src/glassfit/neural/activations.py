@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import expit
 
-from glassfit.diagnostics import GlassfitError
-from glassfit.numerics.arrays import Array
-from glassfit.parameters import among
+from glassfit.core.arrays import Array
+from glassfit.core.diagnostics import GlassfitError
+from glassfit.core.parameters import among
 
 PRELU_ALPHA = 0.25  # where a network starts to learn it from
 

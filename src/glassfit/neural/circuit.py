@@ -17,12 +17,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_array
 
-from glassfit.diagnostics import GlassfitError, quoted, suggestion
+from glassfit.core.arrays import Floats, Ints
+from glassfit.core.diagnostics import GlassfitError, quoted, suggestion
+from glassfit.core.storage import stored
+from glassfit.core.storage.marks import FiniteFloat, OneOf, StoredAs
 from glassfit.neural.activations import activation_named
 from glassfit.neural.truth_table import binary_rows, checked_outputs, single_unit
-from glassfit.numerics.arrays import Floats, Ints
-from glassfit.storage import stored
-from glassfit.storage.marks import FiniteFloat, OneOf, StoredAs
 
 CHUNK_CELLS = 1 << 24
 

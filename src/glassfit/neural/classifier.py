@@ -14,12 +14,12 @@ from sklearn.base import ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted
 
-from glassfit.diagnostics import GlassfitError, counted, quoted
+from glassfit.core.arrays import Array, Floats
+from glassfit.core.diagnostics import GlassfitError, counted, quoted
+from glassfit.core.storage.marks import Dims
 from glassfit.neural.network import Network
 from glassfit.neural.training.data import Data
 from glassfit.neural.training.estimator import NetworkEstimator
-from glassfit.numerics.arrays import Array, Floats
-from glassfit.storage.marks import Dims
 
 
 class NetworkClassifier(ClassifierMixin, NetworkEstimator):

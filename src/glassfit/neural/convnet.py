@@ -8,16 +8,16 @@ import numpy as np
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from glassfit.diagnostics import GlassfitError
+from glassfit.core.arrays import Array, Singles
+from glassfit.core.diagnostics import GlassfitError
+from glassfit.core.parameters import COUNT, NONE, Allowed, check_parameters
+from glassfit.core.storage import stored
+from glassfit.core.storage.marks import StoredAs
 from glassfit.neural.classifier import NetworkClassifier
 from glassfit.neural.convolution import Convolution, Pooling
 from glassfit.neural.network import Layer, Shape, random_weights
 from glassfit.neural.training.data import Data
 from glassfit.neural.training.settings import BELOW_ONE, HIDDEN_LAYERS, are_counts, widths
-from glassfit.numerics.arrays import Array, Singles
-from glassfit.parameters import COUNT, NONE, Allowed, check_parameters
-from glassfit.storage import stored
-from glassfit.storage.marks import StoredAs
 
 
 @stored("convnet-classifier")

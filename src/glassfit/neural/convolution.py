@@ -13,11 +13,11 @@ from typing import Annotated
 
 import numpy as np
 
+from glassfit.core.arrays import Array, Singles
+from glassfit.core.storage import stored
+from glassfit.core.storage.marks import Dims, PositiveInt
 from glassfit.neural.network import Shape, Weighted
-from glassfit.numerics.arrays import Array, Singles
 from glassfit.numerics.jit import kernel
-from glassfit.storage import stored
-from glassfit.storage.marks import Dims, PositiveInt
 
 at = np.uint64  # an unsigned index is not tested for counting from the end, so its loop vectorises
 

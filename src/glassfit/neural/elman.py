@@ -15,14 +15,14 @@ from sklearn.base import RegressorMixin
 from sklearn.metrics import r2_score
 from sklearn.utils.validation import check_array
 
-from glassfit.diagnostics import GlassfitError
+from glassfit.core.arrays import Array, Floats, Singles
+from glassfit.core.diagnostics import GlassfitError
+from glassfit.core.parameters import COUNT, check_parameters, number
+from glassfit.core.storage import stored
+from glassfit.core.storage.marks import Dims, Ge, Le, PositiveInt
 from glassfit.neural.network import Layer, Network, Shape, Weighted, random_weights
 from glassfit.neural.training.data import Data
 from glassfit.neural.training.estimator import NetworkEstimator
-from glassfit.numerics.arrays import Array, Floats, Singles
-from glassfit.parameters import COUNT, check_parameters, number
-from glassfit.storage import stored
-from glassfit.storage.marks import Dims, Ge, Le, PositiveInt
 
 
 @stored("recurrent-layer")

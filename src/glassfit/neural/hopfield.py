@@ -14,11 +14,11 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_array, check_is_fitted
 
-from glassfit.diagnostics import Certificate, GlassfitError, warn
-from glassfit.numerics.arrays import Floats, Ints
-from glassfit.parameters import among, check_parameters
-from glassfit.storage import stored
-from glassfit.storage.marks import Dims, FiniteFloats, IsDim, NonNegativeInt, PositiveInt
+from glassfit.core.arrays import Floats, Ints
+from glassfit.core.diagnostics import Certificate, GlassfitError, warn
+from glassfit.core.parameters import among, check_parameters
+from glassfit.core.storage import stored
+from glassfit.core.storage.marks import Dims, FiniteFloats, IsDim, NonNegativeInt, PositiveInt
 
 ZERO_FIELD = 1e-10  # a smaller field is a tie that rounding has disturbed
 

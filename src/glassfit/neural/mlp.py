@@ -14,16 +14,16 @@ from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
-from glassfit.diagnostics import GlassfitError, quoted
+from glassfit.core.arrays import Array, Floats
+from glassfit.core.diagnostics import GlassfitError, quoted
+from glassfit.core.parameters import among, check_parameters
+from glassfit.core.storage import stored
+from glassfit.core.storage.marks import PositiveInt
 from glassfit.neural.activations import check_trainable
 from glassfit.neural.classifier import NetworkClassifier
 from glassfit.neural.training.estimator import NetworkEstimator
 from glassfit.neural.training.settings import BELOW_ONE, HIDDEN_LAYERS
-from glassfit.numerics.arrays import Array, Floats
 from glassfit.numerics.inputs import query_rows
-from glassfit.parameters import among, check_parameters
-from glassfit.storage import stored
-from glassfit.storage.marks import PositiveInt
 
 _CHECKS = {"accept_sparse": "csr", "dtype": [np.float64, np.float32]}
 

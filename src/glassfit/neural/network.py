@@ -9,12 +9,12 @@ from typing import Annotated, Any, Protocol
 import numpy as np
 from scipy.special import expit, softmax
 
+from glassfit.core.arrays import Array, Floats, Singles
+from glassfit.core.storage import stored
+from glassfit.core.storage.marks import Dims, OneOf, SharedDims
 from glassfit.neural.activations import ACTIVATIONS, PRELU_ALPHA
-from glassfit.numerics.arrays import Array, Floats, Singles
 from glassfit.numerics.scaling import Scaling, row_blocks
 from glassfit.numerics.threads import parallel_map
-from glassfit.storage import stored
-from glassfit.storage.marks import Dims, OneOf, SharedDims
 
 Shape = tuple[int, ...]  # of one row: an image, a sequence or plain columns
 

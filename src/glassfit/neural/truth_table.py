@@ -4,8 +4,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.optimize import linprog
 
-from glassfit.diagnostics import GlassfitError
-from glassfit.numerics.arrays import Ints, Mask
+from glassfit.core.arrays import Ints, Mask
+from glassfit.core.diagnostics import GlassfitError
 
 MOST_INPUTS = 16
 

@@ -17,7 +17,7 @@ from typing import Any, Generic, NamedTuple, Self, TypeVar
 import numpy as np
 from scipy import sparse
 
-from glassfit.numerics.arrays import Floats
+from glassfit.core.arrays import Floats
 from glassfit.numerics.threads import parallel_each
 
 T = TypeVar("T")

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from scipy.linalg import cython_lapack
 
-from glassfit.numerics.arrays import Floats
+from glassfit.core.arrays import Floats
 
 
 def inverse_root(H: Floats) -> Floats:

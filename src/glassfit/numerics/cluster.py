@@ -19,13 +19,13 @@ from uuid import uuid4
 import distributed
 
 import glassfit
-from glassfit.diagnostics import GlassfitError
+from glassfit.core.diagnostics import GlassfitError
+from glassfit.core.progress import announce
 from glassfit.numerics.blocks import Block, Reduction, Rows, StreamRows, add
 from glassfit.numerics.executor import Executor
 from glassfit.numerics.partitions import tree
 from glassfit.numerics.parts import Key, Shard, ShardedParts, merged, reduced
 from glassfit.numerics.threads import check_interrupt, one_blas_thread, stop_when
-from glassfit.progress import announce
 
 A = TypeVar("A")
 T = TypeVar("T")

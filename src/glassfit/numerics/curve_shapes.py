@@ -9,9 +9,9 @@ from typing import Annotated, ClassVar
 
 import numpy as np
 
-from glassfit.numerics.arrays import Array, Floats
-from glassfit.storage import stored
-from glassfit.storage.marks import Dims, FiniteFloat, FiniteFloats, PositiveFloat
+from glassfit.core.arrays import Array, Floats
+from glassfit.core.storage import stored
+from glassfit.core.storage.marks import Dims, FiniteFloat, FiniteFloats, PositiveFloat
 
 STEEPEST = 12  # the log of the ratio between an exponential's two outermost heights
 

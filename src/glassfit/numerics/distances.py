@@ -16,8 +16,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from glassfit.diagnostics import GlassfitError
-from glassfit.numerics.arrays import Array, Floats, Ints, Singles
+from glassfit.core.arrays import Array, Floats, Ints, Singles
+from glassfit.core.diagnostics import GlassfitError
 from glassfit.numerics.jit import kernel, readonly
 
 if TYPE_CHECKING:

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from glassfit.numerics.arrays import Floats, Ints
+from glassfit.core.arrays import Floats, Ints
 from glassfit.numerics.jit import worth_compiling
 
 

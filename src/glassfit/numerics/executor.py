@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from typing import TypeVar
 
-from glassfit.diagnostics import require
+from glassfit.core.diagnostics import require
 from glassfit.numerics.blocks import Rows, StreamRows
 from glassfit.numerics.parts import Shard, ShardedParts
 from glassfit.numerics.threads import parallel_map

@@ -2,7 +2,7 @@
 
 import os
 
-from glassfit.diagnostics import GlassfitError
+from glassfit.core.diagnostics import GlassfitError
 
 _first: dict[str, int] = {}
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from glassfit.numerics.arrays import Floats
+from glassfit.core.arrays import Floats
 from glassfit.numerics.jit import worth_compiling
 
 MOST_COLUMNS = 500  # from here on, BLAS is as fast

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any, TypeVar, cast
 import numpy as np
 from sklearn.utils.validation import check_array, check_is_fitted, check_X_y, validate_data
 
-from glassfit.diagnostics import GlassfitError
-from glassfit.numerics.arrays import Floats
+from glassfit.core.arrays import Floats
+from glassfit.core.diagnostics import GlassfitError
 from glassfit.numerics.blocks import ArrayRows, Block, Rows
 
 if TYPE_CHECKING:

@@ -11,8 +11,8 @@ from typing import Any, TypeVar, cast
 
 import numpy as np
 
-from glassfit import progress
-from glassfit.numerics.arrays import Array, Floats
+from glassfit.core import progress
+from glassfit.core.arrays import Array, Floats
 
 F = TypeVar("F", bound=Callable[..., Any])
 FEW_CELLS = 1 << 15

@@ -13,8 +13,8 @@ import dask
 import dask.array
 import numpy as np
 
-from glassfit.diagnostics import GlassfitError
-from glassfit.numerics.arrays import Array, Ints
+from glassfit.core.arrays import Array, Ints
+from glassfit.core.diagnostics import GlassfitError
 from glassfit.numerics.blocks import Block, Reduction, Rows
 from glassfit.numerics.parts import merged
 from glassfit.numerics.threads import one_blas_thread

@@ -7,7 +7,7 @@ from functools import partial
 
 import numpy as np
 
-from glassfit.numerics.arrays import Floats
+from glassfit.core.arrays import Floats
 from glassfit.numerics.blocks import Block, Rows
 
 BINS = 256

@@ -7,9 +7,9 @@ from typing import Annotated, Any
 
 import numpy as np
 
-from glassfit.numerics.arrays import Array, Floats, Singles
-from glassfit.storage import stored
-from glassfit.storage.marks import Dims, FiniteFloats, Ge, PositiveFloat
+from glassfit.core.arrays import Array, Floats, Singles
+from glassfit.core.storage import stored
+from glassfit.core.storage.marks import Dims, FiniteFloats, Ge, PositiveFloat
 
 BLOCK_CELLS = 1 << 16
 

@@ -19,7 +19,7 @@ from numpy.typing import ArrayLike
 from scipy.linalg import lstsq
 from scipy.optimize import linprog, nnls
 
-from glassfit.numerics.arrays import Floats, Ints, Mask
+from glassfit.core.arrays import Floats, Ints, Mask
 from glassfit.numerics.threads import check_interrupt
 
 TIE = 1e-9  # a margin this small is zero, where columns and weights are of size 1

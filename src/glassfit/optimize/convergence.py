@@ -2,7 +2,7 @@
 
 from sklearn import exceptions
 
-from glassfit.diagnostics import GlassfitWarning
+from glassfit.core.diagnostics import GlassfitWarning
 
 
 class ConvergenceWarning(GlassfitWarning, exceptions.ConvergenceWarning):

@@ -17,13 +17,13 @@ from typing import Annotated, Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from glassfit.diagnostics import Certificate, GlassfitError, warn
-from glassfit.numerics.arrays import Floats
+from glassfit.core.arrays import Floats
+from glassfit.core.diagnostics import Certificate, GlassfitError, warn
+from glassfit.core.parameters import NONE, POSITIVE, count, number
+from glassfit.core.storage import stored
+from glassfit.core.storage.marks import Dims, StoredAs
 from glassfit.numerics.threads import check_interrupt
 from glassfit.optimize.line_search import ROUNDING
-from glassfit.parameters import NONE, POSITIVE, count, number
-from glassfit.storage import stored
-from glassfit.storage.marks import Dims, StoredAs
 
 RUNAWAY = 1e12  # f has diverged once it has risen by this many times what the first step promised
 

@@ -10,7 +10,7 @@ from itertools import count
 
 import numpy as np
 
-from glassfit.numerics.arrays import Floats
+from glassfit.core.arrays import Floats
 from glassfit.optimize.line_search import Evaluate, Point, line_search
 
 MEMORY = 20

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from glassfit.numerics.arrays import Floats
+from glassfit.core.arrays import Floats
 
 ROUNDING = 1e-13  # a change in a value below this share of its size may be rounding error
 MOST_TRIALS = 40

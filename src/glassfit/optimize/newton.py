@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.linalg.lapack import dpotrf, dpotrs
 
-from glassfit.numerics.arrays import Floats
+from glassfit.core.arrays import Floats
 from glassfit.optimize.line_search import Evaluate, Point, line_search
 
 

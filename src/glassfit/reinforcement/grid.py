@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from types import SimpleNamespace
 from typing import Any
 
-from glassfit.diagnostics import GlassfitError
-from glassfit.parameters import FRACTION
+from glassfit.core.diagnostics import GlassfitError
+from glassfit.core.parameters import FRACTION
 
 MAZE = (
     "...#...G",

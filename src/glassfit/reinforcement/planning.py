@@ -13,12 +13,12 @@ from typing import Annotated, Any
 import numpy as np
 from scipy import sparse
 
-from glassfit.diagnostics import Certificate, GlassfitError, warn
-from glassfit.numerics.arrays import Floats, Ints
-from glassfit.parameters import FRACTION
+from glassfit.core.arrays import Floats, Ints
+from glassfit.core.diagnostics import Certificate, GlassfitError, warn
+from glassfit.core.parameters import FRACTION
+from glassfit.core.storage import stored
+from glassfit.core.storage.marks import Dims, Ge
 from glassfit.reinforcement.spaces import DiscreteSpace
-from glassfit.storage import stored
-from glassfit.storage.marks import Dims, Ge
 
 MOST_SWEEPS = 50_000
 SETTLED = 1e-13  # a change in the values, relative to the largest, that is only rounding

@@ -19,14 +19,14 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from glassfit.diagnostics import Certificate, GlassfitError, warn
-from glassfit.numerics.arrays import Floats, Ints
-from glassfit.parameters import FRACTION, check_parameters, count
-from glassfit.progress import progress
+from glassfit.core.arrays import Floats, Ints
+from glassfit.core.diagnostics import Certificate, GlassfitError, warn
+from glassfit.core.parameters import FRACTION, check_parameters, count
+from glassfit.core.progress import progress
+from glassfit.core.storage import stored
+from glassfit.core.storage.marks import REQUIRED, Dims, FiniteFloats, Ge, NonNegativeInt, SharedDims
 from glassfit.reinforcement.planning import Dynamics, Step
 from glassfit.reinforcement.spaces import DiscreteSpace
-from glassfit.storage import stored
-from glassfit.storage.marks import REQUIRED, Dims, FiniteFloats, Ge, NonNegativeInt, SharedDims
 
 MOST_CELLS = 10_000_000
 RUNS = count(most=10**9)

@@ -6,9 +6,9 @@ from typing import Annotated, Any, Self
 
 import numpy as np
 
-from glassfit.diagnostics import GlassfitError
-from glassfit.storage import stored
-from glassfit.storage.marks import Dims, OneOf, PositiveInt
+from glassfit.core.diagnostics import GlassfitError
+from glassfit.core.storage import stored
+from glassfit.core.storage.marks import Dims, OneOf, PositiveInt
 
 
 @stored("discrete-space")

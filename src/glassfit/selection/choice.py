@@ -12,7 +12,7 @@ from itertools import islice
 
 import numpy as np
 
-from glassfit.diagnostics import collect_warnings
+from glassfit.core.diagnostics import collect_warnings
 from glassfit.selection.family import Family, ModelForm, Size
 from glassfit.selection.pipeline import fit_spec
 from glassfit.selection.validation import Candidate, Validation

@@ -9,8 +9,8 @@ from collections.abc import Callable, Mapping
 
 import numpy as np
 
+from glassfit.core.arrays import Floats, Ints
 from glassfit.model.report import Score
-from glassfit.numerics.arrays import Floats, Ints
 from glassfit.selection.dataset import Dataset
 from glassfit.selection.metrics import METRICS, row_losses
 

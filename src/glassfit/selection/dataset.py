@@ -7,10 +7,10 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import polars as pl
 
-from glassfit.disclosure import Shareable
-from glassfit.features.missing_codes import CodesByColumn, without_codes
+from glassfit.core.arrays import Array, Floats, Ints
+from glassfit.core.disclosure import Shareable
+from glassfit.model.features.missing_codes import CodesByColumn, without_codes
 from glassfit.model.tasks.task import Task
-from glassfit.numerics.arrays import Array, Floats, Ints
 
 
 class Screen(NamedTuple):

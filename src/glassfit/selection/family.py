@@ -10,15 +10,15 @@ from typing import Any, ClassVar, Literal, NamedTuple
 import numpy as np
 import polars as pl
 
-from glassfit.diagnostics import Certificate, GlassfitError
-from glassfit.expressions.evaluator import on_values
-from glassfit.expressions.tree import constant
-from glassfit.features.encoder import Encoder
+from glassfit.core.arrays import Floats, Ints
+from glassfit.core.diagnostics import Certificate, GlassfitError
 from glassfit.model.decomposition import part_names
+from glassfit.model.expressions.evaluator import on_values
+from glassfit.model.expressions.tree import constant
+from glassfit.model.features.encoder import Encoder
 from glassfit.model.fitted_model import FittedModel
 from glassfit.model.links import Link
 from glassfit.model.terms.term import Term
-from glassfit.numerics.arrays import Floats, Ints
 from glassfit.numerics.blocks import ArrayRows, Rows, StreamRows, transformed
 from glassfit.numerics.executor import Executor
 from glassfit.selection.dataset import Dataset

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from glassfit.core.arrays import Array, Floats
 from glassfit.model.tasks.deviance import DevianceRegression
-from glassfit.numerics.arrays import Array, Floats
 from glassfit.selection.dataset import Dataset
 from glassfit.stats.distributions import Tweedie
 

@@ -5,13 +5,13 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from glassfit.expressions.evaluator import on_values
-from glassfit.expressions.tree import constant
-from glassfit.features.encoder import Encoder
-from glassfit.features.numbers import WholeNumbers
+from glassfit.core.arrays import Array, Floats, Ints
+from glassfit.model.expressions.evaluator import on_values
+from glassfit.model.expressions.tree import constant
+from glassfit.model.features.encoder import Encoder
+from glassfit.model.features.numbers import WholeNumbers
 from glassfit.model.fitted_model import FittedModel, with_every_class
 from glassfit.model.links import Log
-from glassfit.numerics.arrays import Array, Floats, Ints
 from glassfit.selection.dataset import Dataset
 from glassfit.selection.family import Family, Training
 from glassfit.selection.rare_levels import supported_levels

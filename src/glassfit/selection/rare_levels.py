@@ -11,11 +11,11 @@ import numpy as np
 import polars as pl
 from scipy.special import fdtrc
 
-from glassfit.disclosure import fewest_people
-from glassfit.features.categories import count_levels
-from glassfit.features.encoder import Encoder
-from glassfit.features.phrases import phrases_by_row
-from glassfit.numerics.arrays import Floats, Ints
+from glassfit.core.arrays import Floats, Ints
+from glassfit.core.disclosure import fewest_people
+from glassfit.model.features.categories import count_levels
+from glassfit.model.features.encoder import Encoder
+from glassfit.model.features.phrases import phrases_by_row
 from glassfit.selection.dataset import CountedLevels, Dataset
 from glassfit.tables.spellings.lists import separator_of
 

@@ -8,8 +8,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from glassfit.features.encoder import columns
-from glassfit.numerics.arrays import Floats, Ints
+from glassfit.core.arrays import Floats, Ints
+from glassfit.model.features.encoder import columns
 from glassfit.selection.dataset import Dataset
 
 

@@ -13,11 +13,11 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 
-from glassfit.diagnostics import GlassfitError
-from glassfit.features.encoder import columns
-from glassfit.features.numbers import learn_numbers, log_would_help, logged
+from glassfit.core.diagnostics import GlassfitError
+from glassfit.core.remedies import option
+from glassfit.model.features.encoder import columns
+from glassfit.model.features.numbers import learn_numbers, log_would_help, logged
 from glassfit.numerics.threads import time_limit
-from glassfit.remedies import option
 from glassfit.selection.choice import Comparison
 from glassfit.selection.dataset import Dataset
 from glassfit.selection.family import BREAKDOWNS, Family, ModelForm, Unsuited

@@ -7,8 +7,8 @@ So a segment whose own spread is larger gets too little, and one whose spread is
 import numpy as np
 import polars as pl
 
-from glassfit.features.outliers import bins_of
-from glassfit.numerics.arrays import Floats, Ints
+from glassfit.core.arrays import Floats, Ints
+from glassfit.model.features.outliers import bins_of
 from glassfit.selection.dataset import Dataset
 
 MOST_BIAS = 0.02  # of a segment's mean

@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from glassfit.diagnostics import GlassfitError
-from glassfit.numerics.arrays import Ints, Mask
-from glassfit.remedies import option
+from glassfit.core.arrays import Ints, Mask
+from glassfit.core.diagnostics import GlassfitError
+from glassfit.core.remedies import option
 from glassfit.selection.dataset import Dataset
 
 FIRST_ORIGIN = 0.5  # forward validation learns from at least this share of the past

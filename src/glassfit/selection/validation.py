@@ -8,10 +8,10 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from glassfit.diagnostics import GlassfitError, collect_warnings
-from glassfit.numerics.arrays import Floats, Ints
+from glassfit.core.arrays import Floats, Ints
+from glassfit.core.diagnostics import GlassfitError, collect_warnings
+from glassfit.core.remedies import option
 from glassfit.numerics.threads import parallel_map
-from glassfit.remedies import option
 from glassfit.selection.dataset import Dataset
 from glassfit.selection.family import Family, Fold, Setting, Size, SizedPath, Unsuited, setting
 from glassfit.selection.metrics import Metric, resampled_weights, spread

@@ -17,7 +17,7 @@ from typing import Self
 
 import numpy as np
 
-from glassfit.numerics.arrays import Floats, Ints
+from glassfit.core.arrays import Floats, Ints
 from glassfit.numerics.threads import check_interrupt
 from glassfit.stats.covariance import Meat
 from glassfit.stats.influence import LEAST_SLACK

@@ -20,7 +20,7 @@ import numpy as np
 from scipy import special
 from scipy.optimize import brentq
 
-from glassfit.numerics.arrays import Floats, Ints
+from glassfit.core.arrays import Floats, Ints
 from glassfit.numerics.threads import check_interrupt
 from glassfit.stats.cluster_scores import ClusterDirections
 from glassfit.stats.covariance import NO_TEST, Covariance, Meat, WaldTest

@@ -15,7 +15,7 @@ import numpy as np
 from scipy import special
 from scipy.linalg import solve_triangular
 
-from glassfit.numerics.arrays import Floats, Mask, row_norms
+from glassfit.core.arrays import Floats, Mask, row_norms
 from glassfit.stats.influence import Hat
 
 UNMEASURED_SHARE = 1e-8  # of an estimate's variance. Rounding leaves less, and so does nothing else

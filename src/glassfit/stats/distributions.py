@@ -13,7 +13,7 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 from scipy.special import entr, expit, kl_div, logit, xlogy
 
-from glassfit.numerics.arrays import Array, Floats
+from glassfit.core.arrays import Array, Floats
 
 FARTHEST_SCORE = 200  # under a log link, so that no power of a mean overflows
 

@@ -12,7 +12,7 @@ from typing import Self
 
 import numpy as np
 
-from glassfit.numerics.arrays import Floats, Mask
+from glassfit.core.arrays import Floats, Mask
 
 LEAST_SLACK = 1e-10  # of 1 − leverage. Below it, a row's error is a ratio of two rounding errors
 

@@ -15,7 +15,7 @@ from functools import cache
 import numpy as np
 from scipy.special import expit, gammaln
 
-from glassfit.numerics.arrays import Floats, Ints
+from glassfit.core.arrays import Floats, Ints
 from glassfit.stats.distributions import Tweedie
 
 # Nearer to 1, the density is a comb of spikes that rounded amounts would fit by accident.

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field, replace
 
 import polars as pl
 
-from glassfit.diagnostics import Finding, quoted
-from glassfit.numerics.arrays import Array
+from glassfit.core.arrays import Array
+from glassfit.core.diagnostics import Finding, quoted
 
 # What people and programs write for "no value". In a column of categories only the first set is
 # sure to mean that: "NA" is also North America, and "None" an answer.

@@ -2,8 +2,8 @@
 
 import polars as pl
 
-from glassfit.diagnostics import GlassfitError
-from glassfit.remedies import option
+from glassfit.core.diagnostics import GlassfitError
+from glassfit.core.remedies import option
 
 MAX_COLUMNS = 20_000
 MAX_CELL_LENGTH = 1_000_000

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
-from glassfit.diagnostics import GlassfitError
+from glassfit.core.diagnostics import GlassfitError
 from glassfit.tables.cells import Cells
 from glassfit.tables.columns.entries import Context, words_of
 from glassfit.tables.columns.numeric.dotted_codes import may_be_named_so

@@ -4,9 +4,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from typing import Any, Literal, get_args
 
-from glassfit.diagnostics import GlassfitError, suggestion
+from glassfit.core.diagnostics import GlassfitError, suggestion
+from glassfit.core.remedies import flags, option
 from glassfit.numerics.forking import refuse_forked
-from glassfit.remedies import flags, option
 
 Kind = Literal["number", "category", "date", "text", "id", "empty"]
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import reduce
 from pathlib import Path
 
-from glassfit.diagnostics import GlassfitError
+from glassfit.core.diagnostics import GlassfitError
 from glassfit.tables import reader
 from glassfit.tables.formats import sources
 from glassfit.tables.formats.parquet import ParquetFile

@@ -5,7 +5,7 @@ The rule looks at one cell and at the training column, so `predict`, SQL and ONN
 
 import numpy as np
 
-from glassfit.numerics.arrays import Floats
+from glassfit.core.arrays import Floats
 from glassfit.tables.table import Column
 
 PERCENT = ("%",)

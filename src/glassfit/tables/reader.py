@@ -7,7 +7,7 @@ from typing import cast
 
 import polars as pl
 
-from glassfit.diagnostics import GlassfitError, quoted, suggestion
+from glassfit.core.diagnostics import GlassfitError, quoted, suggestion
 from glassfit.tables import limits
 from glassfit.tables.cells import Cells
 from glassfit.tables.columns import kinds

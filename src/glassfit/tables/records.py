@@ -13,7 +13,7 @@ from typing import Any
 
 import polars as pl
 
-from glassfit.diagnostics import GlassfitError, shortened
+from glassfit.core.diagnostics import GlassfitError, shortened
 from glassfit.tables.cells import as_text, means_no_value, numbered, trimmed
 from glassfit.tables.reader import read_as
 from glassfit.tables.spellings import levels, numbers

@@ -10,7 +10,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from glassfit.numerics.arrays import Floats
+from glassfit.core.arrays import Floats
 from glassfit.tables import reader
 from glassfit.tables.cells import Cells, numbered
 from glassfit.tables.formats import chunks, sources

@@ -9,10 +9,16 @@ from typing import Annotated, Literal
 
 import polars as pl
 
-from glassfit.diagnostics import Finding, GlassfitError, quoted, shortened, suggestion
-from glassfit.parameters import AfterComma
-from glassfit.storage import stored
-from glassfit.storage.marks import REQUIRED, FiniteFloat, NonNegativeFloat, NonNegativeInt, OneOf
+from glassfit.core.diagnostics import Finding, GlassfitError, quoted, shortened, suggestion
+from glassfit.core.parameters import AfterComma
+from glassfit.core.storage import stored
+from glassfit.core.storage.marks import (
+    REQUIRED,
+    FiniteFloat,
+    NonNegativeFloat,
+    NonNegativeInt,
+    OneOf,
+)
 from glassfit.tables.options import Kind
 from glassfit.tables.spellings.dates import DAY_FIRST, MONTH_FIRST
 from glassfit.tables.spellings.marks import MARKS

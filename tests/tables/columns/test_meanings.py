@@ -5,10 +5,10 @@ import polars as pl
 import pytest
 
 import glassfit
-from glassfit.features.phrases import learn_options
-from glassfit.fitting.target import task_of
+from glassfit.model.features.phrases import learn_options
 from glassfit.tables.options import ReadOptions
 from glassfit.tables.reader import read, read_as
+from glassfit.workflows.fit.target import task_of
 
 MEASURED = ["0.5", "1.25", "2.5", "3.75"]
 

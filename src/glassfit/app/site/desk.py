@@ -15,14 +15,14 @@ from glassfit.app.guard import limited
 from glassfit.app.site.jobs import Jobs
 from glassfit.app.site.settings import READING
 from glassfit.app.site.store import Store
-from glassfit.diagnostics import Finding
+from glassfit.core.diagnostics import Finding
 
 MOST_UPLOAD_BYTES = 500 * 10**6
 MOST_FORM_BYTES = 10**6
 
 TEMPLATES = jinja2.Environment(
     loader=jinja2.ChoiceLoader(
-        [jinja2.PackageLoader("glassfit.app.site"), jinja2.PackageLoader("glassfit.report")]
+        [jinja2.PackageLoader("glassfit.app.site"), jinja2.PackageLoader("glassfit.present.report")]
     ),
     autoescape=True,
     undefined=jinja2.StrictUndefined,

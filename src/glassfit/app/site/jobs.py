@@ -8,7 +8,7 @@ from typing import Any
 
 from glassfit.app.site.settings import FormSettings
 from glassfit.app.site.store import Shelf, StoreEntry
-from glassfit.diagnostics import GlassfitError
+from glassfit.core.diagnostics import GlassfitError
 
 MOST_AT_ONCE = 3
 _UNFINISHED = "This run has not finished, and was started by an earlier or another glassfit app."

@@ -5,10 +5,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from glassfit.diagnostics import GlassfitError
-from glassfit.families import FAMILIES
-from glassfit.regression.options import ERRORS
+from glassfit.core.diagnostics import GlassfitError
+from glassfit.selection.families import FAMILIES
 from glassfit.stats.likelihoods import LIKELIHOODS
+from glassfit.workflows.regress.options import ERRORS
 
 Kinds = dict[str, str]  # of the columns that are in use
 LABELS = ("category", "id", "number")

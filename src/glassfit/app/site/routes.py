@@ -15,8 +15,8 @@ from glassfit.app.site.jobs import Jobs
 from glassfit.app.site.pages import models, playground, runs, tables
 from glassfit.app.site.settings import FormSettings
 from glassfit.app.site.store import Store
-from glassfit.diagnostics import GlassfitError
-from glassfit.remedies import spelling
+from glassfit.core.diagnostics import GlassfitError
+from glassfit.core.remedies import spelling
 
 HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src 'self' data:; base-uri 'none'; "

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from glassfit.app.site.questions import QUESTIONS, Field, Question
-from glassfit.diagnostics import GlassfitError, quoted, suggestion
-from glassfit.remedies import Option, flags
+from glassfit.core.diagnostics import GlassfitError, quoted, suggestion
+from glassfit.core.remedies import Option, flags
 from glassfit.tables.options import ReadOptions
 
 READING = (

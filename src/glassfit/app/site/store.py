@@ -23,9 +23,9 @@ from typing import Any
 
 from starlette.exceptions import HTTPException
 
-from glassfit.diagnostics import GlassfitError
-from glassfit.files import replacing
-from glassfit.remedies import option
+from glassfit.core.diagnostics import GlassfitError
+from glassfit.core.files import replacing
+from glassfit.core.remedies import option
 
 _STAMP = "%Y%m%d-%H%M%S-%f"
 _ID = re.compile(r"\d{8}-\d{6}-\d{6}-[0-9a-f]{4}")

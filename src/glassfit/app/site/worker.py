@@ -10,13 +10,14 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from glassfit import api, progress
+from glassfit import api
 from glassfit.app.site.settings import FormSettings
 from glassfit.app.site.store import StoreEntry
-from glassfit.diagnostics import GlassfitError
+from glassfit.core import progress
+from glassfit.core.diagnostics import GlassfitError
+from glassfit.core.remedies import spelling
 from glassfit.model.report import Score
-from glassfit.remedies import spelling
-from glassfit.report import words
+from glassfit.present.report import words
 from glassfit.selection.search import Search
 
 _COMMANDS: dict[str, Callable[..., api.Model | api.Exploration[Any] | api.Forecast]] = {

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from glassfit.cli import output
-from glassfit.diagnostics import GlassfitError, suggestion
-from glassfit.progress import progress
+from glassfit.core.diagnostics import GlassfitError, suggestion
+from glassfit.core.progress import progress
 
 if TYPE_CHECKING:
     from glassfit.reinforcement.backgammon import LookAhead, TDNetwork
@@ -43,7 +43,7 @@ def train(
     json: output.Json = False,
 ) -> None:
     """Train a net by self-play, saving it every 10,000 games. If stopped, add --resume."""
-    from glassfit import storage
+    from glassfit.core import storage
 
     output.refuse_overwrite([out], [])
     net = _to_train(out, resume, hidden_units=hidden_units, random_state=seed)

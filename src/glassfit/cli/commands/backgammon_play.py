@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from glassfit.cli.output import heading, say, table
-from glassfit.diagnostics import GlassfitError, counted
-from glassfit.numerics.arrays import Ints, Singles
+from glassfit.core.arrays import Ints, Singles
+from glassfit.core.diagnostics import GlassfitError, counted
 from glassfit.reinforcement.backgammon import OPENING, LookAhead, flipped, legal_plays, pretrained
 from glassfit.reinforcement.backgammon.games import Player, best_plays, roll
 from glassfit.reinforcement.backgammon.matches import player_for

@@ -9,7 +9,7 @@ import typer
 from glassfit.cli import output
 from glassfit.cli.models import ModelFile
 from glassfit.cli.reading import with_read_options
-from glassfit.diagnostics import GlassfitError
+from glassfit.core.diagnostics import GlassfitError
 from glassfit.tables.options import ReadOptions
 
 if TYPE_CHECKING:
@@ -63,7 +63,7 @@ def export(
 
 
 def _onnx_inputs(columns: Sequence["Column"]) -> list[tuple[str, str, str]]:
-    from glassfit.export.onnx import described
+    from glassfit.present.export.onnx import described
 
     inputs = ((column.name, *described(column)) for column in columns)
     return [(name, "float64" if kind is float else "string", holds) for name, kind, holds in inputs]

@@ -9,11 +9,11 @@ import typer
 from glassfit.cli import flags, output
 from glassfit.cli.flags import option
 from glassfit.cli.reading import with_read_options
-from glassfit.diagnostics import GlassfitError
-from glassfit.files import refuse_overwrite
-from glassfit.fitting.options import FitOptions
-from glassfit.ownership import unasked
+from glassfit.core.diagnostics import GlassfitError
+from glassfit.core.files import refuse_overwrite
+from glassfit.core.ownership import unasked
 from glassfit.tables.options import ReadOptions
+from glassfit.workflows.fit.options import FitOptions
 
 
 @with_read_options
@@ -47,7 +47,7 @@ def fit(
     model: api.Model | api.PictureModel
     switches = {"pretrained": pretrained, "gallery": gallery}
     if options["target"] is None:
-        from glassfit.pictures.folders import picture_files
+        from glassfit.workflows.pictures.folders import picture_files
 
         refuse_overwrite([out, report], picture_files(source, options["test"]))
         model = api.fit(source, **switches, **_given(options | vars(reading)))

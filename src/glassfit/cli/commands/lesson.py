@@ -8,14 +8,14 @@ import typer
 
 from glassfit.cli import output
 from glassfit.cli.reading import with_read_options
-from glassfit.diagnostics import GlassfitError
+from glassfit.core.diagnostics import GlassfitError
+from glassfit.core.ownership import unasked
 from glassfit.lessons.catalogue import INDEX, TOPICS, Topic, index_page, topic_named
-from glassfit.ownership import unasked
 from glassfit.tables.options import ReadOptions
 
 if TYPE_CHECKING:
     from glassfit.lessons.own_table import OwnTable
-    from glassfit.report.page import Block
+    from glassfit.present.report.page import Block
 
 WIDTH = 88
 
@@ -101,7 +101,7 @@ def _write_all(table: "OwnTable | None", folder: Path) -> None:
 
 def _print_block(block: "Block", table: "OwnTable | None") -> None:
     """The blackboard: whatever on the page is words and numbers."""
-    from glassfit.report import page
+    from glassfit.present.report import page
 
     match block:
         case page.Heading(text):

@@ -8,7 +8,7 @@ import typer
 from glassfit.cli import output
 from glassfit.cli.models import CostFalseNegative, CostFalsePositive, ModelFile, Threshold
 from glassfit.cli.reading import with_read_options
-from glassfit.diagnostics import GlassfitError
+from glassfit.core.diagnostics import GlassfitError
 from glassfit.tables.options import ReadOptions
 
 

@@ -8,8 +8,8 @@ import typer
 from glassfit.cli import flags, output
 from glassfit.cli.flags import option
 from glassfit.cli.reading import with_read_options
-from glassfit.diagnostics import GlassfitError
-from glassfit.ownership import unasked
+from glassfit.core.diagnostics import GlassfitError
+from glassfit.core.ownership import unasked
 from glassfit.tables.options import ReadOptions
 
 _FAMILIES = "gaussian, binomial, poisson, negative-binomial or gamma."

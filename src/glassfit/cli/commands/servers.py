@@ -10,7 +10,7 @@ import typer
 from glassfit.cli import output
 from glassfit.cli.flags import option
 from glassfit.cli.models import ModelFile
-from glassfit.diagnostics import require
+from glassfit.core.diagnostics import require
 
 Port = Annotated[int, typer.Option(metavar="N", min=0, max=65535, help="0 takes any free one.")]
 

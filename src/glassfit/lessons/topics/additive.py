@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from glassfit.diagnostics import counted
+from glassfit.core.arrays import Floats, Mask
+from glassfit.core.diagnostics import counted
 from glassfit.estimators.additive import AdditiveRegressor
 from glassfit.estimators.ordinary import LinearRegression
 from glassfit.estimators.spline import SplineRegression
@@ -14,9 +15,16 @@ from glassfit.lessons.datasets import RENTALS
 from glassfit.lessons.frame import Lesson, certified, num, plus
 from glassfit.lessons.own_table import OwnTable
 from glassfit.lessons.sample import LessonData
-from glassfit.numerics.arrays import Floats, Mask
-from glassfit.report import charts
-from glassfit.report.page import Block, FramePlayer, Heading, MathBlock, Prose, Row, TableBlock
+from glassfit.present.report import charts
+from glassfit.present.report.page import (
+    Block,
+    FramePlayer,
+    Heading,
+    MathBlock,
+    Prose,
+    Row,
+    TableBlock,
+)
 
 KNOTS = (2, 3, 4, 6, 8, 12, 18, 26)
 

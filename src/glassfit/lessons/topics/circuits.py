@@ -2,13 +2,21 @@
 
 import numpy as np
 
+from glassfit.core.arrays import Array, Floats
 from glassfit.lessons.frame import Lesson, num
 from glassfit.neural.activations import ACTIVATIONS
 from glassfit.neural.circuit import AND, NOT, OR, XOR, Circuit
 from glassfit.neural.truth_table import binary_rows
-from glassfit.numerics.arrays import Array, Floats
-from glassfit.report import charts
-from glassfit.report.page import Block, FramePlayer, Heading, MathBlock, Prose, Row, TableBlock
+from glassfit.present.report import charts
+from glassfit.present.report.page import (
+    Block,
+    FramePlayer,
+    Heading,
+    MathBlock,
+    Prose,
+    Row,
+    TableBlock,
+)
 
 NODE = 80  # pixels across
 ROWS = binary_rows(2)

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from glassfit.core.arrays import Floats
 from glassfit.estimators.density import KernelDensity
 from glassfit.estimators.kmeans import KMeans
 from glassfit.lessons import drawing
@@ -11,10 +12,9 @@ from glassfit.lessons.datasets import BLOBS
 from glassfit.lessons.frame import Lesson, abridged, certified, num, thinned, vector
 from glassfit.lessons.own_table import OwnTable
 from glassfit.lessons.sample import LessonData
-from glassfit.numerics.arrays import Floats
 from glassfit.numerics.distances import squared_distances
-from glassfit.report import charts
-from glassfit.report.page import Block, FramePlayer, Heading, MathBlock, Prose, TableBlock
+from glassfit.present.report import charts
+from glassfit.present.report.page import Block, FramePlayer, Heading, MathBlock, Prose, TableBlock
 
 CLUSTERS, NOISE = 3, 0.5
 

@@ -5,16 +5,16 @@ from copy import deepcopy
 import numpy as np
 from scipy.stats import multivariate_normal
 
-from glassfit.diagnostics import counted
+from glassfit.core.arrays import Floats
+from glassfit.core.diagnostics import counted
 from glassfit.estimators.gaussian_mixture import GaussianMixture
 from glassfit.lessons import drawing
 from glassfit.lessons.datasets import STREAKS
 from glassfit.lessons.frame import Lesson, certified, num, thinned, vector
 from glassfit.lessons.own_table import OwnTable
 from glassfit.lessons.sample import LessonData
-from glassfit.numerics.arrays import Floats
-from glassfit.report import charts
-from glassfit.report.page import Block, FramePlayer, Heading, MathBlock, Prose, TableBlock
+from glassfit.present.report import charts
+from glassfit.present.report.page import Block, FramePlayer, Heading, MathBlock, Prose, TableBlock
 
 START, MOST_COMPONENTS = [[-1, 1], [-0.5, -1], [1, 0]], 6
 TOLERANCE, MOST_STEPS = 1e-5, 200

@@ -5,11 +5,18 @@ from typing import NamedTuple
 import numpy as np
 from sklearn.model_selection import KFold, TimeSeriesSplit
 
+from glassfit.core.arrays import Floats, Ints
 from glassfit.estimators.knn import KNeighborsRegressor
 from glassfit.lessons.frame import Lesson, num
-from glassfit.numerics.arrays import Floats, Ints
-from glassfit.report import charts
-from glassfit.report.page import CodeBlock, FramePlayer, Heading, MathBlock, Prose, TableBlock
+from glassfit.present.report import charts
+from glassfit.present.report.page import (
+    CodeBlock,
+    FramePlayer,
+    Heading,
+    MathBlock,
+    Prose,
+    TableBlock,
+)
 
 PAST, HORIZON, FOLDS = 120, 12, 5
 

@@ -7,17 +7,17 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import expit
 
-from glassfit.diagnostics import counted
+from glassfit.core.arrays import Floats
+from glassfit.core.diagnostics import counted
 from glassfit.estimators.logistic import LogisticRegression
 from glassfit.lessons import drawing
 from glassfit.lessons.datasets import OVERLAPPING_IRIS
 from glassfit.lessons.frame import Lesson, certified, num, thinned, vector
 from glassfit.lessons.own_table import OwnTable
 from glassfit.lessons.sample import LessonData
-from glassfit.numerics.arrays import Floats
 from glassfit.optimize import Descent, DivergenceError, gradient_descent
-from glassfit.report import charts
-from glassfit.report.page import Block, FramePlayer, Heading, MathBlock, Prose, TableBlock
+from glassfit.present.report import charts
+from glassfit.present.report.page import Block, FramePlayer, Heading, MathBlock, Prose, TableBlock
 
 START = [3.0, -2.0]
 STEPS, TOLERANCE = 500, 1e-3

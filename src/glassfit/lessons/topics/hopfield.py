@@ -4,14 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from glassfit.diagnostics import counted
+from glassfit.core.arrays import Array, Ints
+from glassfit.core.diagnostics import counted
 from glassfit.lessons import drawing
 from glassfit.lessons.datasets import body
 from glassfit.lessons.frame import Lesson, abridged, certified, num
 from glassfit.neural.hopfield import HopfieldNetwork
-from glassfit.numerics.arrays import Array, Ints
-from glassfit.report import charts
-from glassfit.report.page import FramePlayer, Heading, MathBlock, Prose, TableBlock
+from glassfit.present.report import charts
+from glassfit.present.report.page import FramePlayer, Heading, MathBlock, Prose, TableBlock
 
 SIDE = 15
 

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 from sklearn.model_selection import KFold
 
-from glassfit.diagnostics import counted, quoted
+from glassfit.core.arrays import Floats
+from glassfit.core.diagnostics import counted, quoted
 from glassfit.estimators.lasso import Lasso
 from glassfit.estimators.lasso_cv import LassoCV
 from glassfit.lessons import drawing
@@ -13,9 +14,8 @@ from glassfit.lessons.datasets import DIABETES
 from glassfit.lessons.frame import Lesson, certified, num, vector
 from glassfit.lessons.own_table import OwnTable
 from glassfit.lessons.sample import LessonData
-from glassfit.numerics.arrays import Floats
-from glassfit.report import charts
-from glassfit.report.page import Block, FramePlayer, Heading, MathBlock, Prose, TableBlock
+from glassfit.present.report import charts
+from glassfit.present.report.page import Block, FramePlayer, Heading, MathBlock, Prose, TableBlock
 
 MOST_COLUMNS, PENALTIES = 10, 40
 

@@ -4,16 +4,16 @@ from dataclasses import replace
 
 import numpy as np
 
+from glassfit.core.arrays import Floats
 from glassfit.estimators.ordinary import LinearRegression
 from glassfit.lessons import drawing
 from glassfit.lessons.datasets import HOUSES
 from glassfit.lessons.frame import Lesson, abridged, certified, num, plus
 from glassfit.lessons.own_table import OwnTable
 from glassfit.lessons.sample import LessonData
-from glassfit.numerics.arrays import Floats
 from glassfit.optimize import gradient_descent
-from glassfit.report import charts
-from glassfit.report.page import Block, FramePlayer, Heading, MathBlock, Prose, TableBlock
+from glassfit.present.report import charts
+from glassfit.present.report.page import Block, FramePlayer, Heading, MathBlock, Prose, TableBlock
 
 CODE = """
 model = glassfit.LinearRegression().fit(X, y)

@@ -4,15 +4,15 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from glassfit.core.arrays import Floats
 from glassfit.estimators.knn import KNeighborsClassifier, KNeighborsRegressor
 from glassfit.lessons import drawing
 from glassfit.lessons.datasets import IRIS
 from glassfit.lessons.frame import Lesson, num, vector
 from glassfit.lessons.own_table import OwnTable
 from glassfit.lessons.sample import LessonData
-from glassfit.numerics.arrays import Floats
-from glassfit.report import charts
-from glassfit.report.page import Block, FramePlayer, Heading, MathBlock, Prose, TableBlock
+from glassfit.present.report import charts
+from glassfit.present.report.page import Block, FramePlayer, Heading, MathBlock, Prose, TableBlock
 
 KS = [*range(1, 11), 12, 15, 20, 25, 30, 40, 50]
 Model = KNeighborsClassifier | KNeighborsRegressor

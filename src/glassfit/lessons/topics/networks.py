@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from sklearn.datasets import load_digits
 
+from glassfit.core.arrays import Array
 from glassfit.lessons import drawing
 from glassfit.lessons.datasets import MOONS
 from glassfit.lessons.frame import Lesson, abridged, certified, num, thinned
@@ -14,9 +15,8 @@ from glassfit.neural.circuit import Circuit
 from glassfit.neural.convnet import ConvNetClassifier
 from glassfit.neural.mlp import MLPClassifier
 from glassfit.neural.network import Network
-from glassfit.numerics.arrays import Array
-from glassfit.report import charts
-from glassfit.report.page import Block, FramePlayer, Heading, MathBlock, Prose, TableBlock
+from glassfit.present.report import charts
+from glassfit.present.report.page import Block, FramePlayer, Heading, MathBlock, Prose, TableBlock
 
 UNITS, EPOCHS, LEARNED_DIGITS = 6, 80, 1400
 

@@ -5,16 +5,16 @@ from dataclasses import dataclass
 import numpy as np
 from sklearn.model_selection import KFold
 
-from glassfit.diagnostics import counted
+from glassfit.core.arrays import Floats, Ints
+from glassfit.core.diagnostics import counted
 from glassfit.estimators.polynomial import PolynomialRegression
 from glassfit.lessons import drawing
 from glassfit.lessons.datasets import WAVE
 from glassfit.lessons.frame import Lesson, num
 from glassfit.lessons.own_table import OwnTable
 from glassfit.lessons.sample import LessonData
-from glassfit.numerics.arrays import Floats, Ints
-from glassfit.report import charts
-from glassfit.report.page import Block, FramePlayer, Heading, MathBlock, Prose, TableBlock
+from glassfit.present.report import charts
+from glassfit.present.report.page import Block, FramePlayer, Heading, MathBlock, Prose, TableBlock
 
 MOST_DEGREE = 12
 DEALT = 30  # rows shown in the picture of the folds

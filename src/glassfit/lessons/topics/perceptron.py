@@ -5,16 +5,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from glassfit.diagnostics import counted
+from glassfit.core.arrays import Floats
+from glassfit.core.diagnostics import counted
 from glassfit.estimators.perceptron import Perceptron
 from glassfit.lessons import drawing
 from glassfit.lessons.datasets import SEPARABLE_IRIS, XOR
 from glassfit.lessons.frame import MOST_FRAMES, Lesson, abridged, certified, num, vector
 from glassfit.lessons.own_table import OwnTable
 from glassfit.lessons.sample import LessonData
-from glassfit.numerics.arrays import Floats
-from glassfit.report import charts
-from glassfit.report.page import Block, FramePlayer, Heading, MathBlock, Prose, TableBlock
+from glassfit.present.report import charts
+from glassfit.present.report.page import Block, FramePlayer, Heading, MathBlock, Prose, TableBlock
 
 PASSES = 100
 STRETCHES = 200  # into which a long run is cut for drawing

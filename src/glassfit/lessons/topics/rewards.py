@@ -4,10 +4,10 @@ import numpy as np
 
 from glassfit.lessons import drawing
 from glassfit.lessons.frame import Lesson, certified, num
+from glassfit.present.report import charts
+from glassfit.present.report.page import FramePlayer, Heading, MathBlock, Prose, TableBlock
 from glassfit.reinforcement.grid import GridWorld
 from glassfit.reinforcement.q_learning import Frame, QLearning
-from glassfit.report import charts
-from glassfit.report.page import FramePlayer, Heading, MathBlock, Prose, TableBlock
 
 EPISODES, DISCOUNT = 300, 0.95
 ARROWS = "←↓→↑"  # in the order of the maze's actions

@@ -8,14 +8,14 @@ from typing import Any, Self
 import numpy as np
 import polars as pl
 
-from glassfit.diagnostics import GlassfitError, counted, shortened
+from glassfit.core.arrays import Array, Floats, Ints, Mask
+from glassfit.core.diagnostics import GlassfitError, counted, shortened
+from glassfit.core.remedies import option
+from glassfit.core.storage import stored
 from glassfit.model.fitted_model import FittedModel
 from glassfit.model.links import Link, Logit, Softmax
 from glassfit.model.scale import LinkScale, Moved
 from glassfit.model.tasks.task import Task
-from glassfit.numerics.arrays import Array, Floats, Ints, Mask
-from glassfit.remedies import option
-from glassfit.storage import stored
 
 
 @stored("classification")

@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from typing import Annotated, Any
 
-from glassfit.diagnostics import Finding
+from glassfit.core.arrays import Array
+from glassfit.core.diagnostics import Finding
+from glassfit.core.storage import stored
+from glassfit.core.storage.marks import REQUIRED, NonNegativeFloat
 from glassfit.model.tasks.regression import Regression
-from glassfit.numerics.arrays import Array
-from glassfit.storage import stored
-from glassfit.storage.marks import REQUIRED, NonNegativeFloat
 
 POWERS = {"gaussian": 0.0, "poisson": 1.0, "gamma": 2.0}  # Tweedie's is estimated
 

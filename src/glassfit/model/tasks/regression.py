@@ -8,19 +8,19 @@ from typing import Annotated, ClassVar, Never, Self
 import numpy as np
 import polars as pl
 
-from glassfit.diagnostics import GlassfitError, shortened
-from glassfit.expressions.evaluator import on_values
-from glassfit.expressions.tree import constant
-from glassfit.formatting import significant
+from glassfit.core.arrays import Array, Floats, Ints
+from glassfit.core.diagnostics import GlassfitError, shortened
+from glassfit.core.formatting import significant
+from glassfit.core.remedies import option
+from glassfit.core.storage import stored
+from glassfit.core.storage.marks import REQUIRED, Dims
+from glassfit.model.expressions.evaluator import on_values
+from glassfit.model.expressions.tree import constant
 from glassfit.model.fitted_model import FittedModel
 from glassfit.model.links import Link, Log, Share
 from glassfit.model.scale import LinkScale, Moved
 from glassfit.model.tasks.task import Task
 from glassfit.model.wording import in_units_apart
-from glassfit.numerics.arrays import Array, Floats, Ints
-from glassfit.remedies import option
-from glassfit.storage import stored
-from glassfit.storage.marks import REQUIRED, Dims
 
 
 @stored("regression")

@@ -11,12 +11,12 @@ from typing import Annotated, Any, ClassVar, Self, TypeVar
 
 import polars as pl
 
-from glassfit.diagnostics import Finding, GlassfitError
+from glassfit.core.arrays import Array, Floats, Ints
+from glassfit.core.diagnostics import Finding, GlassfitError
+from glassfit.core.storage.marks import REQUIRED, Dims, Lt, NonNegativeInt
 from glassfit.model.fitted_model import FittedModel
 from glassfit.model.links import Link
 from glassfit.model.scale import LinkScale
-from glassfit.numerics.arrays import Array, Floats, Ints
-from glassfit.storage.marks import REQUIRED, Dims, Lt, NonNegativeInt
 from glassfit.tables.table import Column
 
 T = TypeVar("T")

@@ -6,14 +6,14 @@ from typing import Annotated, Any
 
 import numpy as np
 
-from glassfit.expressions.tree import Expr, apply, case, interpolated, logistic, step
-from glassfit.features.variable import ScalarVariable, Variable
+from glassfit.core.arrays import Floats
+from glassfit.core.storage import stored
+from glassfit.core.storage.marks import INCREASING, REQUIRED, Dims, FiniteFloats, OneOf
+from glassfit.model.expressions.tree import Expr, apply, case, interpolated, logistic, step
+from glassfit.model.features.variable import ScalarVariable, Variable
 from glassfit.model.terms.term import Term
 from glassfit.model.terms.view import CurveView, FormulaView, NumericAxis
 from glassfit.numerics import curve_shapes
-from glassfit.numerics.arrays import Floats
-from glassfit.storage import stored
-from glassfit.storage.marks import INCREASING, REQUIRED, Dims, FiniteFloats, OneOf
 
 
 @stored("curve")

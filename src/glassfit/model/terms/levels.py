@@ -6,15 +6,9 @@ from typing import Annotated, Any, Self
 
 import numpy as np
 
-from glassfit.expressions.tree import Expr, interpolated, lookup
-from glassfit.features.categories import StoredLabels
-from glassfit.features.numbers import WholeNumbers
-from glassfit.features.variable import Variable
-from glassfit.model.terms.term import Coefficient, Term
-from glassfit.model.terms.view import CategoricalAxis, CurveView, LevelsView, NumericAxis
-from glassfit.numerics.arrays import Floats, Ints
-from glassfit.storage import stored
-from glassfit.storage.marks import (
+from glassfit.core.arrays import Floats, Ints
+from glassfit.core.storage import stored
+from glassfit.core.storage.marks import (
     REQUIRED,
     Dims,
     FiniteFloats,
@@ -23,6 +17,12 @@ from glassfit.storage.marks import (
     NonNegativeInt,
     SharedDims,
 )
+from glassfit.model.expressions.tree import Expr, interpolated, lookup
+from glassfit.model.features.categories import StoredLabels
+from glassfit.model.features.numbers import WholeNumbers
+from glassfit.model.features.variable import Variable
+from glassfit.model.terms.term import Coefficient, Term
+from glassfit.model.terms.view import CategoricalAxis, CurveView, LevelsView, NumericAxis
 
 
 def _listed(labels: list[str], values: Floats, places: Any) -> list[Coefficient]:

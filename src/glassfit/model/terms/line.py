@@ -6,13 +6,13 @@ from typing import Annotated
 
 import numpy as np
 
-from glassfit.expressions.tree import Expr
-from glassfit.features.numbers import Exposure
-from glassfit.features.variable import ScalarVariable, Variable
+from glassfit.core.storage import stored
+from glassfit.core.storage.marks import Dims, FiniteFloats
+from glassfit.model.expressions.tree import Expr
+from glassfit.model.features.numbers import Exposure
+from glassfit.model.features.variable import ScalarVariable, Variable
 from glassfit.model.terms.term import Coefficient, Term
 from glassfit.model.terms.view import FormulaView
-from glassfit.storage import stored
-from glassfit.storage.marks import Dims, FiniteFloats
 
 
 @stored("line")

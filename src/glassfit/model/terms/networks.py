@@ -6,12 +6,12 @@ from typing import Annotated, Any, Self
 
 import numpy as np
 
-from glassfit.expressions.tree import Expr, apply, pick, step
+from glassfit.core.arrays import Ints, Singles
+from glassfit.core.storage import stored
+from glassfit.core.storage.marks import Dims, FiniteFloats, Ge, Gt, IsDim, SharedDims
+from glassfit.model.expressions.tree import Expr, apply, pick, step
 from glassfit.model.links import Link
 from glassfit.model.terms.term import Opaque
-from glassfit.numerics.arrays import Ints, Singles
-from glassfit.storage import stored
-from glassfit.storage.marks import Dims, FiniteFloats, Ge, Gt, IsDim, SharedDims
 
 
 @stored("relu-network")

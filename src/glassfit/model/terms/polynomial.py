@@ -18,14 +18,14 @@ from typing import Annotated, Any
 
 import numpy as np
 
-from glassfit.expressions.evaluator import on_values
-from glassfit.expressions.tree import Expr, apply, beside, constant, step
-from glassfit.features.variable import ScalarVariable, Variable
+from glassfit.core.arrays import Array, Floats, Ints
+from glassfit.core.storage import stored
+from glassfit.core.storage.marks import Dims, FiniteFloats, Gt, Le
+from glassfit.model.expressions.evaluator import on_values
+from glassfit.model.expressions.tree import Expr, apply, beside, constant, step
+from glassfit.model.features.variable import ScalarVariable, Variable
 from glassfit.model.terms.term import Coefficient, Term, plain
 from glassfit.model.terms.view import FormulaView
-from glassfit.numerics.arrays import Array, Floats, Ints
-from glassfit.storage import stored
-from glassfit.storage.marks import Dims, FiniteFloats, Gt, Le
 
 _SUPERSCRIPTS = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
 exactly: Any = np.frompyfunc(Fraction, 1, 1)

@@ -7,13 +7,13 @@ from typing import Annotated, Any
 
 import numpy as np
 
-from glassfit.expressions.tree import Expr, apply, lookup, step
-from glassfit.features.categories import Indicators
-from glassfit.features.variable import CalculatedVariable
+from glassfit.core.storage import stored
+from glassfit.core.storage.marks import Dims, FiniteFloats
+from glassfit.model.expressions.tree import Expr, apply, lookup, step
+from glassfit.model.features.categories import Indicators
+from glassfit.model.features.variable import CalculatedVariable
 from glassfit.model.terms.term import Term, columns_of, plain
 from glassfit.model.terms.view import NoView
-from glassfit.storage import stored
-from glassfit.storage.marks import Dims, FiniteFloats
 
 
 @stored("product")

@@ -4,13 +4,13 @@ from dataclasses import dataclass
 from itertools import product
 from typing import Annotated, Any
 
-from glassfit.expressions.tree import Expr, apply, case, constant, located, lookup, step
-from glassfit.features.categories import StoredLabels
-from glassfit.features.variable import ScalarVariable
+from glassfit.core.storage import stored
+from glassfit.core.storage.marks import INCREASING, REQUIRED, Dims, FiniteFloats
+from glassfit.model.expressions.tree import Expr, apply, case, constant, located, lookup, step
+from glassfit.model.features.categories import StoredLabels
+from glassfit.model.features.variable import ScalarVariable
 from glassfit.model.terms.term import Term, columns_of, plain
 from glassfit.model.terms.view import CategoricalAxis, NumericAxis, PairView
-from glassfit.storage import stored
-from glassfit.storage.marks import INCREASING, REQUIRED, Dims, FiniteFloats
 
 Corners = list[tuple[Expr, Expr]]  # the nodes that a row lies between, and its share of each
 

@@ -7,10 +7,10 @@ from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
-from glassfit.expressions.tree import Expr, beside
-from glassfit.features.variable import DesignVariable, Variable
+from glassfit.core.arrays import Array, Floats
+from glassfit.model.expressions.tree import Expr, beside
+from glassfit.model.features.variable import DesignVariable, Variable
 from glassfit.model.terms.view import NoView, TermView
-from glassfit.numerics.arrays import Array, Floats
 
 
 class Coefficient(NamedTuple):

@@ -12,13 +12,13 @@ from typing import Literal, Self
 
 import numpy as np
 
-from glassfit.expressions.evaluator import on_values
-from glassfit.expressions.tree import Expr, constant
-from glassfit.features.categories import Labels
-from glassfit.features.dates import DatePart, Weekday
-from glassfit.features.numbers import Number
-from glassfit.features.variable import Variable
-from glassfit.numerics.arrays import Floats
+from glassfit.core.arrays import Floats
+from glassfit.model.expressions.evaluator import on_values
+from glassfit.model.expressions.tree import Expr, constant
+from glassfit.model.features.categories import Labels
+from glassfit.model.features.dates import DatePart, Weekday
+from glassfit.model.features.numbers import Number
+from glassfit.model.features.variable import Variable
 
 NO_ROWS = 1e-6  # a share that is only rounding
 SLICE_POINTS = 21

@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from typing import Annotated, Any
 
-from glassfit.expressions.tree import Expr, phrases
+from glassfit.core.storage import stored
+from glassfit.core.storage.marks import Dims, FiniteFloats, OneOf
+from glassfit.model.expressions.tree import Expr, phrases
 from glassfit.model.terms.term import Term, plain
 from glassfit.model.terms.view import WordsView
-from glassfit.storage import stored
-from glassfit.storage.marks import Dims, FiniteFloats, OneOf
 
 
 @stored("words")

@@ -5,9 +5,9 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from glassfit.core.arrays import Array, Floats
 from glassfit.neural.network import Layer, Network, random_dense
 from glassfit.neural.training.passes import Examples
-from glassfit.numerics.arrays import Array, Floats
 from glassfit.numerics.scaling import Scaling
 
 

@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from glassfit.numerics.arrays import Ints, Singles
+from glassfit.core.arrays import Ints, Singles
 from glassfit.numerics.jit import kernel
 
 UNITS = ("identity", "relu", "prelu", "logistic", "tanh", "elu", "softplus", "arctan")

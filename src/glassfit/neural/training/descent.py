@@ -13,13 +13,13 @@ from typing import Annotated
 
 import numpy as np
 
+from glassfit.core.arrays import Ints, Singles
+from glassfit.core.storage import stored
+from glassfit.core.storage.marks import REQUIRED, Dims, NonNegativeInt
 from glassfit.neural.network import Network
 from glassfit.neural.training import dense
 from glassfit.neural.training.passes import Examples, NetworkPass, sharded_gradient
-from glassfit.numerics.arrays import Ints, Singles
 from glassfit.numerics.threads import check_interrupt
-from glassfit.storage import stored
-from glassfit.storage.marks import REQUIRED, Dims, NonNegativeInt
 
 # Work is counted as the multiplications of a forward pass.
 STRETCH_WORK = 1 << 28  # between two chances to interrupt

@@ -10,18 +10,18 @@ from sklearn.metrics import r2_score
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from glassfit.diagnostics import GlassfitError, warn
+from glassfit.core.arrays import Array, Floats, Ints
+from glassfit.core.diagnostics import GlassfitError, warn
+from glassfit.core.parameters import among
+from glassfit.core.storage.marks import OPTIONAL, FeatureCount, FeatureNames, Named, NonNegativeInt
 from glassfit.neural.network import Layer, Network, Shape
 from glassfit.neural.training.data import Data, rescaled, untrained
 from glassfit.neural.training.descent import Optimizer
 from glassfit.neural.training.loop import NetworkCertificate, Trainer
 from glassfit.neural.training.passes import Examples
 from glassfit.neural.training.settings import TrainingSettings, widths
-from glassfit.numerics.arrays import Array, Floats, Ints
 from glassfit.numerics.inputs import row_weights
 from glassfit.optimize.convergence import ConvergenceWarning
-from glassfit.parameters import among
-from glassfit.storage.marks import OPTIONAL, FeatureCount, FeatureNames, Named, NonNegativeInt
 
 AUTO_STOPPING_ROWS = 100  # with fewer, the rows set aside are too few to judge by
 

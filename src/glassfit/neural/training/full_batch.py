@@ -4,11 +4,11 @@ from collections.abc import Callable
 
 import numpy as np
 
+from glassfit.core.arrays import Floats
 from glassfit.neural.network import Network
 from glassfit.neural.training.dense import Step
 from glassfit.neural.training.descent import Optimizer
 from glassfit.neural.training.passes import Examples, NetworkPass
-from glassfit.numerics.arrays import Floats
 from glassfit.numerics.threads import check_interrupt
 from glassfit.optimize.lbfgs import lbfgs
 from glassfit.optimize.line_search import Point

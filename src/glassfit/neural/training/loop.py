@@ -11,18 +11,18 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import entr, kl_div
 
-from glassfit.diagnostics import Certificate, GlassfitError
+from glassfit.core.arrays import Singles
+from glassfit.core.diagnostics import Certificate, GlassfitError
+from glassfit.core.progress import progress
+from glassfit.core.storage import stored
+from glassfit.core.storage.marks import NonNegativeInt
 from glassfit.neural.network import Network
 from glassfit.neural.training.dense import Step
 from glassfit.neural.training.descent import MiniBatches, Optimizer
 from glassfit.neural.training.full_batch import FullBatch
 from glassfit.neural.training.passes import Examples, mean_loss
 from glassfit.neural.training.settings import TrainingSettings
-from glassfit.numerics.arrays import Singles
 from glassfit.numerics.threads import one_blas_thread
-from glassfit.progress import progress
-from glassfit.storage import stored
-from glassfit.storage.marks import NonNegativeInt
 
 SAMPLE_ROWS = 2000
 ADAPTIVE_CUTS = 3

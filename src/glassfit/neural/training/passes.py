@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from glassfit.core.arrays import Ints, Singles
 from glassfit.neural.network import Network
 from glassfit.neural.training import dense
-from glassfit.numerics.arrays import Ints, Singles
 from glassfit.numerics.threads import check_interrupt, thread_count
 
 

@@ -5,9 +5,9 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from glassfit.diagnostics import GlassfitError
-from glassfit.numerics.arrays import Singles
-from glassfit.parameters import (
+from glassfit.core.arrays import Singles
+from glassfit.core.diagnostics import GlassfitError
+from glassfit.core.parameters import (
     COUNT,
     NOT_NEGATIVE,
     POSITIVE,

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from glassfit.numerics.arrays import Floats, Ints
+from glassfit.core.arrays import Floats, Ints
 from glassfit.numerics.doubles import Doubles
 from glassfit.numerics.jit import kernel, readonly
 from glassfit.numerics.simd.arithmetic import fma

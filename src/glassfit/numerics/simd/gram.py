@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from glassfit.numerics.arrays import Array, Floats
+from glassfit.core.arrays import Array, Floats
 from glassfit.numerics.jit import kernel, readonly
 from glassfit.numerics.simd.arithmetic import multiply_add
 from glassfit.numerics.simd.lowering import VECTOR_BYTES

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from glassfit.numerics.arrays import Floats
+from glassfit.core.arrays import Floats
 from glassfit.numerics.jit import kernel, readonly
 from glassfit.numerics.simd.arithmetic import if_negative, multiply_add, two_to_the
 from glassfit.numerics.simd.tiles import (

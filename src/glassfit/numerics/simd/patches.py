@@ -8,7 +8,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from glassfit.numerics.arrays import Array, Ints, Singles
+from glassfit.core.arrays import Array, Ints, Singles
 from glassfit.numerics.jit import kernel
 from glassfit.numerics.simd.arithmetic import lowest_bit, multiply_add, nonzero
 from glassfit.numerics.simd.tiles import (

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from glassfit.numerics.arrays import Array, Floats, Ints, Singles
+from glassfit.core.arrays import Array, Floats, Ints, Singles
 from glassfit.numerics.jit import kernel
 from glassfit.numerics.simd.arithmetic import as_singles, at_most, lowest_bit, multiply_add
 from glassfit.numerics.simd.lowering import FEATURES

@@ -16,7 +16,7 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
-from glassfit.numerics.arrays import Array
+from glassfit.core.arrays import Array
 from glassfit.numerics.jit import kernel
 from glassfit.numerics.simd.lowering import (
     INT32,

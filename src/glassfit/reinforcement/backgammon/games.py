@@ -7,7 +7,7 @@ from typing import Protocol
 
 import numpy as np
 
-from glassfit.numerics.arrays import Array, Floats, Ints
+from glassfit.core.arrays import Array, Floats, Ints
 from glassfit.numerics.jit import kernel
 from glassfit.numerics.threads import check_interrupt
 from glassfit.reinforcement.backgammon.rules import OPENING, Boards, all_plays, flipped, points_won

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from glassfit.numerics.arrays import Floats
+from glassfit.core.arrays import Floats
 from glassfit.numerics.jit import kernel
 from glassfit.reinforcement.backgammon.rules import Boards
 

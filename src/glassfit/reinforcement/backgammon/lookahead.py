@@ -14,10 +14,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
-from glassfit.diagnostics import GlassfitError
-from glassfit.numerics.arrays import Ints, Singles
+from glassfit.core.arrays import Ints, Singles
+from glassfit.core.diagnostics import GlassfitError
+from glassfit.core.parameters import count
 from glassfit.numerics.threads import check_interrupt
-from glassfit.parameters import count
 from glassfit.reinforcement.backgammon.games import Searcher, best_plays
 from glassfit.reinforcement.backgammon.network import OUTCOMES
 from glassfit.reinforcement.backgammon.rules import (

@@ -8,11 +8,11 @@ import numpy as np
 from scipy.special import betaincinv, stdtrit
 from sklearn.utils import check_random_state
 
-from glassfit.diagnostics import GlassfitError, suggestion
-from glassfit.numerics.arrays import Ints
+from glassfit.core.arrays import Ints
+from glassfit.core.diagnostics import GlassfitError, suggestion
+from glassfit.core.parameters import count
+from glassfit.core.progress import progress
 from glassfit.numerics.threads import parallel_each
-from glassfit.parameters import count
-from glassfit.progress import progress
 from glassfit.reinforcement.backgammon.games import Player, play_games
 from glassfit.reinforcement.backgammon.heuristic import HeuristicPlayer, RandomPlayer
 

@@ -15,14 +15,14 @@ from typing import Annotated, Self
 import numpy as np
 from scipy.linalg.blas import sgemm
 
+from glassfit.core.arrays import Singles
+from glassfit.core.storage import stored
+from glassfit.core.storage.marks import Dims, OneOf
 from glassfit.neural.activations import ACTIVATIONS
-from glassfit.numerics.arrays import Singles
 from glassfit.numerics.jit import kernel
 from glassfit.numerics.threads import one_blas_thread
 from glassfit.reinforcement.backgammon.patterns import PATTERNS, patterns
 from glassfit.reinforcement.backgammon.rules import BAR, CHECKERS, PLACES, Boards, points_won
-from glassfit.storage import stored
-from glassfit.storage.marks import Dims, OneOf
 
 OUTCOMES = np.array([1, 2, 3, -3, -2, -1], dtype=np.float32)  # reversed, they are the opponent's
 SIDE_INPUTS = 24 * 4 + 2

@@ -7,7 +7,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from glassfit.diagnostics import GlassfitError
+from glassfit.core.diagnostics import GlassfitError
 from glassfit.reinforcement.backgammon import rules
 from glassfit.reinforcement.backgammon.rules import BAR, Boards
 

@@ -6,7 +6,7 @@ A side's places are the bits of an integer, numbered as that side moves, so its 
 
 import numpy as np
 
-from glassfit.numerics.arrays import Ints, Singles
+from glassfit.core.arrays import Ints, Singles
 from glassfit.numerics.jit import kernel
 from glassfit.reinforcement.backgammon.rules import BAR, CHECKERS, PLACES, Boards
 

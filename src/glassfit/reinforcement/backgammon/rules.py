@@ -8,8 +8,8 @@ nowhere has been borne off. Reversing and negating a board shows it to the other
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from glassfit.diagnostics import GlassfitError
-from glassfit.numerics.arrays import Ints
+from glassfit.core.arrays import Ints
+from glassfit.core.diagnostics import GlassfitError
 from glassfit.numerics.jit import kernel
 
 Boards = NDArray[np.int8]  # one board, or one to a row

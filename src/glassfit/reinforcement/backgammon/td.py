@@ -22,20 +22,12 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from glassfit import storage
-from glassfit.diagnostics import Certificate
-from glassfit.neural.activations import check_trainable
-from glassfit.numerics.arrays import Mask, Singles
-from glassfit.numerics.jit import kernel
-from glassfit.numerics.threads import one_blas_thread
-from glassfit.parameters import FRACTION, check_parameters, count
-from glassfit.progress import progress
-from glassfit.reinforcement.backgammon.games import play_games
-from glassfit.reinforcement.backgammon.matches import GAMES, match
-from glassfit.reinforcement.backgammon.network import INPUTS, OUTCOMES, ValueNetwork
-from glassfit.reinforcement.backgammon.patterns import PATTERNS
-from glassfit.reinforcement.backgammon.rules import checked_boards, points_won
-from glassfit.storage.marks import (
+from glassfit.core import storage
+from glassfit.core.arrays import Mask, Singles
+from glassfit.core.diagnostics import Certificate
+from glassfit.core.parameters import FRACTION, check_parameters, count
+from glassfit.core.progress import progress
+from glassfit.core.storage.marks import (
     Dims,
     FiniteFloat,
     Ge,
@@ -44,6 +36,14 @@ from glassfit.storage.marks import (
     NonNegativeInt,
     StoredAs,
 )
+from glassfit.neural.activations import check_trainable
+from glassfit.numerics.jit import kernel
+from glassfit.numerics.threads import one_blas_thread
+from glassfit.reinforcement.backgammon.games import play_games
+from glassfit.reinforcement.backgammon.matches import GAMES, match
+from glassfit.reinforcement.backgammon.network import INPUTS, OUTCOMES, ValueNetwork
+from glassfit.reinforcement.backgammon.patterns import PATTERNS
+from glassfit.reinforcement.backgammon.rules import checked_boards, points_won
 
 ROUND = 100  # games between changes of the player
 BATCH = 256  # boards per gradient step

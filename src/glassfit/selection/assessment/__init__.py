@@ -5,8 +5,10 @@ from typing import Protocol
 
 import numpy as np
 
-from glassfit.disclosure import FEWEST_ROWS as FEWEST_ROWS
-from glassfit.disclosure import on_a_grid as on_a_grid
+from glassfit.core.arrays import Floats
+from glassfit.core.arrays import Mask as Mask
+from glassfit.core.disclosure import FEWEST_ROWS as FEWEST_ROWS
+from glassfit.core.disclosure import on_a_grid as on_a_grid
 from glassfit.model.decision import Decision as Decision
 from glassfit.model.report import Assessment, Score
 from glassfit.model.report import Band as Band
@@ -14,8 +16,6 @@ from glassfit.model.report import ListSize as ListSize
 from glassfit.model.tasks.classification import Classification
 from glassfit.model.tasks.regression import Regression
 from glassfit.model.tasks.task import Task
-from glassfit.numerics.arrays import Floats
-from glassfit.numerics.arrays import Mask as Mask
 from glassfit.selection.assessment import amounts, classes
 from glassfit.selection.confidence import for_auc as for_auc
 from glassfit.selection.confidence import including as including

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from glassfit.disclosure import FEWEST_ROWS, on_a_grid
+from glassfit.core.arrays import Floats
+from glassfit.core.disclosure import FEWEST_ROWS, on_a_grid
 from glassfit.model.report import Assessment, Band, Score
-from glassfit.numerics.arrays import Floats
 from glassfit.selection.confidence import including, percentile
 from glassfit.selection.dataset import Dataset
 from glassfit.selection.metrics import METRICS

@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import betaincinv
 
+from glassfit.core.arrays import Floats, Mask
 from glassfit.model.decision import Decision
 from glassfit.model.report import Assessment, ListSize, Score
 from glassfit.model.tasks.classification import Classification
-from glassfit.numerics.arrays import Floats, Mask
 from glassfit.selection.confidence import for_auc, percentile, wilson
 from glassfit.selection.dataset import Dataset
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import polars as pl
 
-from glassfit.diagnostics import quoted
+from glassfit.core.diagnostics import quoted
 from glassfit.tables.columns.converter import TextConverter
 from glassfit.tables.columns.entries import Entries, Typed
 from glassfit.tables.columns.letter_case import told_apart

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import polars as pl
 
-from glassfit.remedies import option
+from glassfit.core.remedies import option
 from glassfit.tables.columns.categories import Categories
 from glassfit.tables.columns.converter import Converter
 from glassfit.tables.columns.entries import Declined, Entries, Typed

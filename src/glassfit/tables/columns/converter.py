@@ -3,7 +3,7 @@
 import logging
 from typing import Protocol
 
-from glassfit.remedies import spell
+from glassfit.core.remedies import spell
 from glassfit.tables.columns.entries import Declined, Entries, Typed
 from glassfit.tables.options import Kind
 from glassfit.tables.table import Column

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from glassfit.diagnostics import Finding, GlassfitError, counted, shortened
-from glassfit.remedies import option
+from glassfit.core.diagnostics import Finding, GlassfitError, counted, shortened
+from glassfit.core.remedies import option
 from glassfit.tables.cells import Cells, as_text, means_no_value, nulled, trimmed
 from glassfit.tables.options import Kind, ReadOptions
 from glassfit.tables.spellings import dates, levels, numbers

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
-from glassfit.diagnostics import GlassfitError
+from glassfit.core.diagnostics import GlassfitError
 
 _WORDS = re.compile(r'"[^"]*"|\S+')
 _PHRASES = re.compile(r'"[^"]*"(?! \S)|\S+(?: \S+)*')  # cells with single spaces in them

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import polars as pl
 
-from glassfit.diagnostics import GlassfitError, shortened
-from glassfit.remedies import option
+from glassfit.core.diagnostics import GlassfitError, shortened
+from glassfit.core.remedies import option
 from glassfit.tables import limits
 from glassfit.tables.cells import Cells, row_list, with_names
 from glassfit.tables.formats.declared import with_dates

@@ -10,7 +10,7 @@ from typing import Any
 
 import polars as pl
 
-from glassfit.diagnostics import quoted, shortened
+from glassfit.core.diagnostics import quoted, shortened
 from glassfit.tables.cells import Cells, as_text, row_list
 
 _OFFSET = re.compile(r"([-+])(\d\d):(\d\d)")

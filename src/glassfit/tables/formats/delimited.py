@@ -11,8 +11,8 @@ from pathlib import Path
 
 import polars as pl
 
-from glassfit.diagnostics import Finding, GlassfitError
-from glassfit.remedies import option
+from glassfit.core.diagnostics import Finding, GlassfitError
+from glassfit.core.remedies import option
 from glassfit.tables import limits
 from glassfit.tables.cells import Cells, numbered
 from glassfit.tables.formats import aligned

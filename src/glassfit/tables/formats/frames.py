@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from glassfit.diagnostics import GlassfitError, quoted
+from glassfit.core.diagnostics import GlassfitError, quoted
 from glassfit.tables import limits
 from glassfit.tables.cells import Cells, as_text, nulled, numbered, with_names
 from glassfit.tables.formats import declared

@@ -7,8 +7,8 @@ from typing import Any
 
 import polars as pl
 
-from glassfit.diagnostics import GlassfitError, quoted, require
-from glassfit.remedies import option
+from glassfit.core.diagnostics import GlassfitError, quoted, require
+from glassfit.core.remedies import option
 from glassfit.tables.cells import Cells, as_text, nulled
 from glassfit.tables.formats import epochs, frames
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import polars as pl
 
-from glassfit.diagnostics import GlassfitError
+from glassfit.core.diagnostics import GlassfitError
 from glassfit.tables import limits
 from glassfit.tables.formats import declared
 

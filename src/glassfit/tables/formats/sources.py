@@ -16,8 +16,8 @@ from urllib.parse import unquote
 
 import polars as pl
 
-from glassfit.diagnostics import GlassfitError, quoted
-from glassfit.remedies import option
+from glassfit.core.diagnostics import GlassfitError, quoted
+from glassfit.core.remedies import option
 from glassfit.tables import limits
 from glassfit.tables.cells import Cells, as_text, numbered
 from glassfit.tables.formats import arff, delimited, frames, labelled

@@ -16,7 +16,7 @@ from typing import Self
 import numpy as np
 import polars as pl
 
-from glassfit.diagnostics import GlassfitError
+from glassfit.core.diagnostics import GlassfitError
 from glassfit.tables.cells import Cells, numbered
 from glassfit.tables.formats import delimited, sources
 from glassfit.tables.formats.dialect import TextDialect, sniff

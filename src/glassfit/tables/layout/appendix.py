@@ -9,7 +9,7 @@ from functools import cached_property
 
 import polars as pl
 
-from glassfit.diagnostics import shortened
+from glassfit.core.diagnostics import shortened
 from glassfit.tables.cells import Cells, is_gap
 from glassfit.tables.layout.footer import filled_cells
 from glassfit.tables.layout.head import is_value

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 import polars as pl
 
-from glassfit.diagnostics import Finding, GlassfitError, shortened
-from glassfit.remedies import option
+from glassfit.core.diagnostics import Finding, GlassfitError, shortened
+from glassfit.core.remedies import option
 from glassfit.tables.cells import Cells, as_text, row_list, with_names
 from glassfit.tables.layout import blocks, footer, header, intruders, pages
 from glassfit.tables.layout.appendix import without_appendix

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Sequence
 
 import polars as pl
 
-from glassfit.diagnostics import shortened
+from glassfit.core.diagnostics import shortened
 from glassfit.tables.cells import Cells, as_text, trimmed
 
 _SPREADSHEET_ERROR = r"^#(N/A|[A-Z/0]+[!?]|#+)$"

@@ -6,8 +6,8 @@ from collections.abc import Callable, Sequence
 import numpy as np
 import polars as pl
 
-from glassfit.diagnostics import shortened
-from glassfit.numerics.arrays import Floats
+from glassfit.core.arrays import Floats
+from glassfit.core.diagnostics import shortened
 from glassfit.tables.cells import Cells, as_text, is_gap
 from glassfit.tables.spellings import numbers
 from glassfit.tables.spellings.marks import FLAG

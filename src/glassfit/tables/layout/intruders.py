@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import polars as pl
 
-from glassfit.diagnostics import quoted, shortened
-from glassfit.remedies import option
+from glassfit.core.diagnostics import quoted, shortened
+from glassfit.core.remedies import option
 from glassfit.tables.cells import Cells, as_text, means_no_value
 from glassfit.tables.layout.head import is_value
 

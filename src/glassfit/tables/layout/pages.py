@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 
 import polars as pl
 
-from glassfit.diagnostics import shortened
+from glassfit.core.diagnostics import shortened
 from glassfit.tables.cells import Cells, as_text, is_gap
 from glassfit.tables.layout.footer import filled_cells, is_number
 

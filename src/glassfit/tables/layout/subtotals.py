@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import polars as pl
 
-from glassfit.numerics.arrays import Array, Floats, Ints
+from glassfit.core.arrays import Array, Floats, Ints
 from glassfit.tables.cells import Cells
 from glassfit.tables.layout.footer import TOTAL_WORD, figures
 

@@ -5,8 +5,8 @@ from datetime import datetime
 
 import polars as pl
 
-from glassfit.diagnostics import GlassfitError
-from glassfit.remedies import option
+from glassfit.core.diagnostics import GlassfitError
+from glassfit.core.remedies import option
 from glassfit.tables.cells import nulled
 from glassfit.tables.spellings import periods
 from glassfit.tables.spellings.numbers import clock_hours

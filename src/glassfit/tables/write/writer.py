@@ -11,9 +11,9 @@ from typing import IO
 
 import polars as pl
 
-from glassfit.diagnostics import GlassfitError, quoted
-from glassfit.files import PathLike, replacing
-from glassfit.remedies import option
+from glassfit.core.diagnostics import GlassfitError, quoted
+from glassfit.core.files import PathLike, replacing
+from glassfit.core.remedies import option
 from glassfit.tables.cells import as_text
 from glassfit.tables.table import Table
 

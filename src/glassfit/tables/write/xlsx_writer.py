@@ -14,7 +14,7 @@ import polars as pl
 import xlsxwriter
 from xlsxwriter.exceptions import FileCreateError
 
-from glassfit.diagnostics import GlassfitError
+from glassfit.core.diagnostics import GlassfitError
 from glassfit.tables.cells import as_text
 from glassfit.tables.table import Table
 

@@ -12,11 +12,11 @@ from glassfit import api
 from glassfit.app.site.desk import AtDesk, Form, receive_file
 from glassfit.app.site.settings import FormSettings
 from glassfit.app.site.store import Shelf, StoreEntry
-from glassfit.diagnostics import GlassfitError
-from glassfit.fitting.scoring import Scorer
+from glassfit.core.diagnostics import GlassfitError
 from glassfit.model.request import PredictionRequest
-from glassfit.report.fit.tasks import presenter
-from glassfit.report.words import number
+from glassfit.predict.scoring import Scorer
+from glassfit.present.report.fit.tasks import presenter
+from glassfit.present.report.words import number
 from glassfit.tables.options import ReadOptions
 from glassfit.tables.records import BadRow
 from glassfit.tables.table import Column

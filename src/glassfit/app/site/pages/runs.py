@@ -13,7 +13,7 @@ from glassfit.app.site.examples import EXAMPLES
 from glassfit.app.site.pages.models import case_form
 from glassfit.app.site.settings import FormSettings
 from glassfit.app.site.store import StoreEntry
-from glassfit.diagnostics import GlassfitError
+from glassfit.core.diagnostics import GlassfitError
 
 # A report or a lesson has its script and style inline. It gets no way to reach the app.
 SELF_CONTAINED = {

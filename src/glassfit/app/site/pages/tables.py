@@ -16,8 +16,8 @@ from glassfit.app.site.examples import EXAMPLES
 from glassfit.app.site.questions import QUESTIONS, Kinds
 from glassfit.app.site.settings import FormSettings
 from glassfit.app.site.store import StoreEntry
-from glassfit.diagnostics import Finding, GlassfitError, shortened
-from glassfit.remedies import spelling
+from glassfit.core.diagnostics import Finding, GlassfitError, shortened
+from glassfit.core.remedies import spelling
 from glassfit.tables.cells import as_text
 from glassfit.tables.overview import shape_of, sheets_of
 

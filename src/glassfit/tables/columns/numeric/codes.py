@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from glassfit.remedies import option
+from glassfit.core.remedies import option
 from glassfit.tables.columns.categories import Categories
 from glassfit.tables.columns.converter import TextConverter
 from glassfit.tables.columns.entries import Declined, Entries, Typed

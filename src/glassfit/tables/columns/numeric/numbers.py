@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import polars as pl
 
-from glassfit.diagnostics import GlassfitError, quoted
-from glassfit.remedies import option
+from glassfit.core.diagnostics import GlassfitError, quoted
+from glassfit.core.remedies import option
 from glassfit.tables.cells import as_text, means_no_value, nulled, trimmed
 from glassfit.tables.columns.converter import Converter
 from glassfit.tables.columns.entries import Declined, Entries, Typed

@@ -7,7 +7,7 @@ as it stands, so a magnitude needs the stronger evidence. Each function gets the
 import numpy as np
 import polars as pl
 
-from glassfit.numerics.arrays import Floats
+from glassfit.core.arrays import Floats
 from glassfit.tables.spellings import numbers
 from glassfit.tables.spellings.marks import HIGH, LAB_FLAG, LOW, MARKS, Mark
 

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from glassfit.diagnostics import quoted
+from glassfit.core.diagnostics import quoted
 from glassfit.tables import percents
 from glassfit.tables.cells import nulled
 from glassfit.tables.columns.entries import Entries, Typed

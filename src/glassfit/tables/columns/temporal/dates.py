@@ -5,8 +5,8 @@ from typing import cast
 
 import polars as pl
 
-from glassfit.diagnostics import GlassfitError
-from glassfit.remedies import option
+from glassfit.core.diagnostics import GlassfitError
+from glassfit.core.remedies import option
 from glassfit.tables.cells import nulled
 from glassfit.tables.columns.converter import Converter
 from glassfit.tables.columns.entries import Declined, Entries, Typed

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import polars as pl
 
-from glassfit.remedies import option
+from glassfit.core.remedies import option
 from glassfit.tables.columns.entries import Declined, Entries, Typed
 from glassfit.tables.columns.numeric.numbers import Numbers, with_span
 from glassfit.tables.options import HOURS_FIRST, MINUTES_FIRST

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from glassfit.remedies import option
+from glassfit.core.remedies import option
 from glassfit.tables.columns.entries import Declined, Entries, Typed
 from glassfit.tables.columns.numeric.numbers import Numbers
 from glassfit.tables.columns.temporal.dates import Dates

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
-from glassfit.diagnostics import GlassfitError, quoted
+from glassfit.core.diagnostics import GlassfitError, quoted
 
 _FORMULA_CELL = re.compile(
     rb'<(?:\w+:)?c (?P<attributes>[^>]*?\br="(?P<place>[A-Z]+\d+)"[^>]*)>\s*'

@@ -11,8 +11,8 @@ from xml.etree.ElementTree import ParseError
 import polars as pl
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
-from glassfit.diagnostics import GlassfitError, quoted, suggestion
-from glassfit.remedies import option
+from glassfit.core.diagnostics import GlassfitError, quoted, suggestion
+from glassfit.core.remedies import option
 from glassfit.tables import limits
 from glassfit.tables.cells import Cells, numbered, row_list
 from glassfit.tables.formats.sheets import archive, formulas, values

@@ -1,0 +1,68 @@
+"""A column as a row of nodes, on which every term is a table of values.
+
+A number has a node for each knot and one for a blank, and a row shares itself between the two
+knots around it. A category has a node for each code.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from glassfit.core.arrays import Array, Floats, Ints
+
+
+class Feature(NamedTuple):
+    """How the learner is to take a column of X."""
+
+    source: int  # features that come from one of the user's columns share this, and form no pair
+    codes: int = 0  # a category's values run from 0 to below this; a number's blanks are NaN
+    direction: int = 0  # +1 or −1, where the effect may only rise or fall
+    trend: bool = False  # whether its straight part goes on past the data
+    rare: bool = False  # whether it has the rare levels of the category that comes just before it
+    pooled: bool = False  # whether its last code, for anything else, has a value of its own
+
+
+@dataclass(frozen=True, eq=False)
+class Axis:
+    column: int
+    knots: Floats  # none for a category
+    size: int
+
+    def nearest(self, X: Floats) -> Ints:
+        """Each row's nearest node."""
+        x = X[:, self.column]
+        if not len(self.knots):
+            return x.astype(np.int64)
+        middles = self.knots[:-1] / 2 + self.knots[1:] / 2
+        return np.where(np.isnan(x), self.size - 1, np.searchsorted(middles, x))
+
+    def around(self, X: Floats) -> tuple[list[Array], list[Floats]]:
+        """Each row's nodes, and its share of each: two for a number, and one for a category."""
+        x = X[:, self.column]
+        if not len(self.knots):
+            return [x.astype(np.int32)], [np.ones(len(x))]
+        place = np.nan_to_num(np.interp(x, self.knots, range(len(self.knots))), nan=self.size - 1)
+        below = place.astype(np.int32)
+        along = place - below
+        return [below, np.minimum(below + 1, self.size - 1)], [1 - along, along]
+
+    def resampled(self, values: Array, finer: "Axis", along: int = 0) -> Array:
+        """A table on these nodes, as one on the nodes of an axis that has all these knots."""
+        if not len(self.knots):
+            return values
+        place = np.append(np.interp(finer.knots, self.knots, range(len(self.knots))), self.size - 1)
+        below = np.floor(place).astype(np.int64)
+        values = np.moveaxis(values, along, -1)
+        above = values[..., np.minimum(below + 1, self.size - 1)]
+        mixed = values[..., below] + (place - below) * (above - values[..., below])
+        return np.asarray(np.moveaxis(mixed, -1, along))
+
+
+def number_axis(column: int, knots: Floats) -> Axis:
+    return Axis(column, knots, len(knots) + 1)
+
+
+def centred(table: Floats, shares: Floats) -> Floats:
+    """Columns of values at the knots, with a mean of 0, and then a blank's 0."""
+    return np.vstack([table - np.average(table, axis=0, weights=shares), np.zeros(table.shape[1])])

@@ -1,0 +1,240 @@
+"""One whole fit: learn the model's shape on a sample, then its values on all the rows.
+
+The passes over all rows are reductions of a loss and a gradient, so they stream, and run on Dask.
+L-BFGS makes them, from the sample's answer and with the sample's Hessian, so a few are enough.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import islice
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+from scipy.optimize import minimize_scalar
+
+from glassfit.core.arrays import Array, Floats, Ints
+from glassfit.learners.additive.axes import Feature
+from glassfit.learners.additive.learner import Learner
+from glassfit.learners.additive.parts import Incidence
+from glassfit.learners.additive.posterior import Posterior
+from glassfit.learners.additive.redundancy import Redundant
+from glassfit.learners.additive.sample import WorkingSample
+from glassfit.learners.additive.tables import NodeTable, tabulated
+from glassfit.numerics.blocks import Block, Rows
+from glassfit.numerics.scaling import Scaling
+from glassfit.numerics.threads import one_blas_thread
+from glassfit.optimize.lbfgs import lbfgs
+from glassfit.optimize.line_search import Point
+from glassfit.stats.distributions import Distribution
+
+MOST_STEPS, MOST_PASSES = 40, 60
+# What one more step may still gain in log probability, for each degree of freedom: the aim, and
+# what is good enough.
+CONVERGED, ENOUGH = 1e-3, 0.01
+WALLS = (1e-1, 1e1, 1e3)  # how much harder than all the rows a wrong-way step is pushed back
+
+
+class AdditiveFit(NamedTuple):
+    intercept: Floats
+    tables: list[NodeTable]
+    bags: dict[
+        int, tuple[Floats, float]
+    ]  # by the bag's position: its phrases' weights, and its edf
+    aside: list[Redundant]
+    distribution: Distribution  # with its power, where that was estimated
+    converged: bool
+    gain_left: float
+    steps: int
+
+
+@dataclass(frozen=True)
+class _Coding:
+    """From a block to the solver's sample, in which the target's origin and unit don't matter."""
+
+    distribution: Distribution
+    outputs: int = 1
+    origin: float = 0.0
+    unit: float = 1.0
+    weight: float = 1.0  # the mean weight, where only the weights' ratios count
+
+    @staticmethod
+    def of(block: Block, distribution: Distribution) -> "_Coding":
+        y, link = block.y, distribution.link_name
+        if not distribution.dispersed:
+            return _Coding(distribution, int(y.max()) + 1 if link == "softmax" else 1)
+        coding = _Coding(distribution, weight=block.weights.mean())
+        if link == "identity":
+            spread = float(Scaling.of_block(y[:, None]).scale[0])
+            return replace(coding, origin=float(np.median(y)), unit=spread)
+        return replace(coding, unit=float(y.mean()) or 1.0) if link == "log" else coding
+
+    def sample(self, block: Block) -> WorkingSample:
+        y = (block.y[:, None] - self.origin) / self.unit
+        y = y == np.arange(self.outputs) if self.outputs > 1 else y
+        w = block.weights[:, None] / self.weight
+        return WorkingSample(block.X, y * 1.0, w, block.X[:, -1:], self.distribution)
+
+    def restored(self, intercept: Floats, totals: Floats) -> tuple[float, Floats]:
+        """Return what multiplies the terms, and the intercept, in the target's own unit.
+
+        Under a log link, the intercept also makes the predictions add up to the targets.
+        """
+        if self.distribution.link_name != "log":
+            return self.unit, intercept * self.unit + self.origin
+        balance = totals[0] / totals[1] if totals[0] > 0 else 1.0
+        return 1.0, intercept + np.log(self.unit) + np.log(balance)
+
+
+def _totals(sample: WorkingSample, eta: Floats) -> Floats:
+    """Return the weighted sums of the targets and of the predictions."""
+    return np.array([np.sum(sample.w * x) for x in (sample.y, sample.distribution.mean(eta))])
+
+
+def _alike(X: Floats, bags: Sequence[sparse.csr_array]) -> Ints:
+    """Return a number for each row, which rows with equal columns share."""
+    random = np.random.default_rng(0)
+    places = np.column_stack([np.unique(x, return_inverse=True)[1] for x in X.T])
+    keys = sum((each * random.random(each.shape[1])).sum(axis=1) for each in (places, *bags))
+    return np.unique(keys, return_inverse=True)[1]
+
+
+def fit(
+    block: Block,
+    features: Sequence[Feature],
+    distribution: Distribution,
+    most_pairs: int,
+    bags: Sequence[sparse.csr_array] = (),
+    everything: Rows | None = None,
+) -> AdditiveFit:
+    """X has a column for each feature, and then the offset. A target of classes is their codes."""
+    coding = _Coding.of(block, distribution)
+    sample = coding.sample(block)
+    if not distribution.dispersed and (sample.w != 1).any():
+        sample.alike = _alike(sample.X, bags)
+    with one_blas_thread():
+        learner = Learner(sample, features, bags, most_pairs)
+        posterior = learner.run()
+        coding = replace(coding, distribution=sample.distribution)
+        steps, gain = _converge(posterior)
+        edf = posterior.edf()
+        enough, totals = ENOUGH * max(edf.sum(), 1), _totals(sample, posterior.eta)
+        doubts = learner.doubts
+        if everything is not None:
+            steps, gain, totals = _on_all_rows(posterior, coding, everything, enough)
+            edf, share = posterior.rough_edf(), len(sample.y) / everything.n_rows
+            doubts = {
+                j: band._replace(variance=band.variance * share) for j, band in doubts.items()
+            }
+        posterior.hand_back(edf)
+        intercept, tables = tabulated(posterior, learner.columns, doubts)
+    scale, intercept = coding.restored(intercept, totals)
+    weights = {
+        next(j for j, bag in enumerate(bags) if bag is part.bag): (
+            part.coef * scale,
+            float(part.edf.sum()),
+        )
+        for part in posterior.parts
+        if part.bag is not None
+    }
+    tables = [_scaled(table, scale) for table in tables]
+    about = learner.aside, sample.distribution, gain <= enough, gain, steps
+    return AdditiveFit(intercept, tables, weights, *about)
+
+
+def _scaled(table: NodeTable, scale: float) -> NodeTable:
+    stderr = None if table.stderr is None else table.stderr * scale
+    return replace(table, values=table.values * scale, stderr=stderr)
+
+
+def _converge(posterior: Posterior) -> tuple[int, float]:
+    """Walls are stiffened by stages, since stiff ones would let only a few move in each step."""
+    steps = _directed_steps(posterior)
+    stages = [_newton(posterior, steps * np.sqrt(wall)) for wall in WALLS[0 if steps.nnz else -1 :]]
+    return sum(count for count, _ in stages), stages[-1][1]
+
+
+def _newton(posterior: Posterior, steps: sparse.csr_array) -> tuple[int, float]:
+    """Newton's method, with a wall against each step of a curve that goes the wrong way."""
+    standing = None
+    for count in range(1, MOST_STEPS + 1):
+        wrong = np.flatnonzero(steps @ posterior.u[:, 0] < 0)
+        if moved := standing is None or not np.array_equal(wrong, standing):
+            standing, posterior.walls = wrong, steps[wrong]
+        if moved or count % 4 == 0:
+            posterior.refresh(measure=count % 4 == 0)
+        start = posterior.u, posterior.eta
+        if (gain := posterior.newton_step()) <= CONVERGED * max(posterior.rough_edf().sum(), 1):
+            break
+        if steps.nnz:
+            _shorten(posterior, steps, *start)
+    return count, gain
+
+
+def _shorten(posterior: Posterior, steps: sparse.csr_array, u: Floats, eta: Floats) -> None:
+    """The step from u knew only the walls that stood there. Stop where it is best among all."""
+    step, move = posterior.u - u, posterior.eta - eta
+
+    def objective(t: float) -> float:
+        at = u + t * step
+        penalty = np.vdot(at, posterior.precision * at) + np.sum(np.minimum(steps @ at, 0) ** 2)
+        return float(posterior.sample.misfit(eta + t * move) + penalty / 2)
+
+    t = minimize_scalar(objective, bounds=(0, 1), options={"xatol": 1e-6}).x
+    posterior.u, posterior.eta = u + t * step, eta + t * move
+
+
+def _directed_steps(posterior: Posterior) -> sparse.csr_array:
+    """From the coefficients to each rise, or fall, between knots that must not be negative."""
+    sample, firsts = posterior.sample, np.cumsum([0, *(part.nodes for part in posterior.parts)])
+    curvature = sample.precision * sample.distribution.curvature(
+        sample.distribution.mean(posterior.eta)
+    )
+    rises = [
+        part.direction
+        * (posterior.design.basis[first + 1 : end - 1] - posterior.design.basis[first : end - 2])
+        for part, first, end in zip(posterior.parts, firsts, firsts[1:], strict=False)
+        if part.direction
+    ]
+    steps = sparse.vstack([posterior.walls, *rises], format="csr")
+    return steps * np.sqrt(curvature.sum())
+
+
+@dataclass(frozen=True)
+class _Pass:
+    """What a block needs to know to give its misfit, its gradient and its totals."""
+
+    coding: _Coding
+    incidence: Incidence
+    dispersion: float
+
+    def __call__(self, values: Floats, block: Block) -> tuple[float, Floats, Floats]:
+        rows, Z = self.coding.sample(block), self.incidence(block.X)
+        rows.dispersion, eta = self.dispersion, Z @ values + rows.offset
+        gradient = rows.distribution.gradient(rows.y, rows.distribution.mean(eta))
+        slope: Array = Z.T @ (rows.precision * gradient)
+        return rows.misfit(eta), slope, _totals(rows, eta)
+
+
+def _on_all_rows(
+    posterior: Posterior, coding: _Coding, rows: Rows, enough: float
+) -> tuple[int, float, Floats]:
+    basis, last = posterior.design.basis, dict[str, Any]()
+    each = _Pass(coding, Incidence(posterior.parts), posterior.sample.dispersion)
+    times = rows.n_rows / len(posterior.eta)
+    posterior.walls = posterior.walls * np.sqrt(times)
+    posterior.factor(times)
+
+    def objective(u: Floats) -> Point:
+        misfit, slope, last["totals"] = rows.reduce(partial(each, basis @ u), block_rows=4096)
+        pull = posterior.penalty_gradient(u)
+        return Point(u, misfit + float(np.vdot(u, pull)) / 2, basis.T @ slope + pull)
+
+    points = lbfgs(objective, objective(posterior.u), lambda point: posterior.preconditioned)
+    for steps, point in enumerate(islice(points, MOST_PASSES)):  # noqa: B007
+        gain = float(np.vdot(point.gradient, posterior.preconditioned(point.gradient))) / 2
+        if gain <= enough:
+            break
+    posterior.u = point.x
+    return steps, gain, last["totals"]

@@ -1,0 +1,128 @@
+"""A weighted sum of Gaussians of one shape, one on each row: its value, and the way uphill.
+
+    p(x) = Σᵢ wᵢ Πⱼ N(xⱼ | rowᵢⱼ, hⱼ²)
+
+Every term is summed, relative to the largest, so log p is as exact in the far tails as at a peak.
+Differences are taken before anything is scaled or squared, so an offset costs no digits.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from glassfit.core.arrays import Floats, Ints
+from glassfit.numerics.jit import kernel
+from glassfit.numerics.threads import parallel_map
+
+BLOCK_TERMS = 1 << 16  # the terms held at once stay in the second-level cache
+TILE = 1024  # and the rows being compared stay in the first
+LEAST_EXPONENT = -600.0  # a term this far below the largest adds nothing, and underflow is slow
+
+
+@kernel(fastmath={"contract"})
+def _log_terms(
+    points: Floats, columns: Floats, log_weights: Floats, inverse: Floats, terms: Floats
+) -> None:
+    """terms[q, i] = log wᵢ − ½ Σⱼ ((pointsᵩⱼ − rowᵢⱼ) / hⱼ)², where `inverse` is 1 / (√2·h)."""
+    for first in range(0, len(log_weights), TILE):
+        weights = log_weights[first : first + TILE]
+        for q in range(len(points)):
+            tile = terms[q, first : first + TILE]
+            for i in range(len(tile)):
+                tile[i] = weights[i]
+            for j in range(len(inverse)):
+                column, value, scale = columns[j, first : first + TILE], points[q, j], inverse[j]
+                if np.isnan(value):  # a blank is as near to one row as to another
+                    continue
+                for i in range(len(tile)):
+                    gap = (value - column[i]) * scale
+                    tile[i] -= gap * gap
+
+
+@kernel()
+def _lower(terms: Floats, largest: Floats) -> None:
+    for q in range(len(terms)):
+        line, top = terms[q], largest[q]
+        for i in range(len(line)):
+            below = line[i] - top
+            line[i] = below if below > LEAST_EXPONENT else LEAST_EXPONENT
+
+
+@dataclass(frozen=True)
+class Mixture:
+    """`weights` are positive and add up to 1, and `bandwidth` has one entry for each column.
+
+    Where a method takes `without`, it names for each point a row to leave out, or −1 for none.
+    """
+
+    rows: Floats
+    weights: Floats
+    bandwidth: Floats
+
+    def log_density(self, points: Floats, without: Ints | None = None) -> Floats:
+        return self._evaluate(points, without, with_mean=False)[:, 0]
+
+    def log_density_and_mean(self, points: Floats, without: Ints | None) -> tuple[Floats, Floats]:
+        """Return the log density, and the rows' mean, weighted by their shares of that density."""
+        both = self._evaluate(points, without, with_mean=True)
+        return both[:, 0], both[:, 1:]
+
+    def nearest(self, points: Floats, without: Ints) -> Ints:
+        """The row with the largest term at each point, which may have blanks."""
+        size = max(BLOCK_TERMS // len(self.rows), 16)
+
+        def of_block(first: int) -> Ints:
+            block, space = slice(first, first + size), np.empty((size, len(self.rows)))
+            terms = self._terms(np.array(points[block], order="C"), without[block], space)
+            return np.asarray(terms.argmax(axis=1))
+
+        return np.concatenate(parallel_map(of_block, range(0, len(points), size)))
+
+    @cached_property
+    def _columns(self) -> Floats:
+        return np.array(self.rows.T, order="C")
+
+    @cached_property
+    def _log_weights(self) -> Floats:
+        return np.log(self.weights)
+
+    def _evaluate(self, points: Floats, without: Ints | None, with_mean: bool) -> Floats:
+        left_out = np.full(len(points), -1) if without is None else without
+        result = np.empty((len(points), 1 + with_mean * points.shape[1]))
+        size = max(BLOCK_TERMS // len(self.rows), min(points.shape[1], 16))
+
+        def fill(start: int) -> None:
+            terms = np.empty((size, len(self.rows)))
+            for first in range(start, min(start + 16 * size, len(points)), size):
+                block = slice(first, first + size)
+                self._fill(
+                    result[block], np.array(points[block], order="C"), left_out[block], terms
+                )
+
+        parallel_map(fill, range(0, len(points), 16 * size))
+        result[:, 0] -= np.log(np.sqrt(2 * np.pi) * self.bandwidth).sum()
+        result[left_out >= 0, 0] -= np.log(self._weight_of_others[left_out[left_out >= 0]])
+        return result
+
+    @cached_property
+    def _weight_of_others(self) -> Floats:
+        others = 1 - self.weights
+        heaviest = self.weights.argmax()  # the one row for which that difference can cancel
+        others[heaviest] = np.delete(self.weights, heaviest).sum()
+        return others
+
+    def _terms(self, points: Floats, left_out: Ints, space: Floats) -> Floats:
+        terms = space[: len(points)]
+        _log_terms(points, self._columns, self._log_weights, np.sqrt(0.5) / self.bandwidth, terms)
+        terms[left_out >= 0, left_out[left_out >= 0]] = -np.inf
+        return terms
+
+    def _fill(self, result: Floats, points: Floats, left_out: Ints, space: Floats) -> None:
+        terms = self._terms(points, left_out, space)
+        largest = terms.max(axis=1)
+        _lower(terms, largest)
+        total = np.exp(terms, out=terms).sum(axis=1)
+        result[:, 0] = largest + np.log(total)
+        if result.shape[1] > 1:
+            result[:, 1:] = terms @ self.rows / total[:, None]

@@ -1,0 +1,55 @@
+"""Each row's prediction as the typical one, plus what each of its columns adds."""
+
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from glassfit.core.arrays import Floats, Ints
+from glassfit.model.decomposition import Decomposition
+from glassfit.model.fitted_model import FittedModel
+from glassfit.model.profile import Profile
+from glassfit.model.tasks.task import Task
+
+LIMITS = "(limits)"
+
+
+class Contributions(NamedTuple):
+    """For each row, base + Σ values is its prediction on the link's scale."""
+
+    base: Floats
+    values: Floats  # rows × parts
+    classes: Ints  # the one that is explained; 0 for an amount
+    weights: Floats  # rows × outputs: how much each output's score counts toward that
+
+
+class Explainer:
+    def __init__(self, task: Task, model: FittedModel, profile: Profile) -> None:
+        self.model, self.profile, self.scale = model, profile, task.scale(model)
+        self._parts, self._limited = Decomposition(model, profile.columns), self.scale.limited
+        # Each part's columns. What the limits hold back is a part with none.
+        self.names = [*self._parts.names, *([()] if self._limited else [])]
+
+    @np.errstate(all="ignore")  # a prediction that overflows has parts that do
+    def __call__(
+        self, frame: pl.DataFrame, predicted: Floats, threshold: float | None = None
+    ) -> Contributions:
+        means, classes = self.profile.means, self.scale.explained(predicted, threshold)
+        moves, typical = self._parts.parts(frame) - means, self._parts.origin + means.sum(axis=0)
+        base, weights = self.scale.linearised(typical, moves.sum(axis=1), classes)
+        values = np.einsum("rpo,ro->rp", moves, weights)
+        if self._limited:
+            held = self.scale.held_back(predicted, classes, base + values.sum(axis=1))
+            values = np.column_stack([values, held])
+        if predicted.ndim == 1:  # a row without a prediction has no parts of one
+            base, values[np.isnan(predicted)] = np.where(np.isnan(predicted), np.nan, base), np.nan
+        return Contributions(base, values, classes, weights)
+
+    def columns(self, found: Contributions) -> list[pl.Series]:
+        headings = {"contribution_base": found.base}
+        for columns, values in zip(self.names, found.values.T, strict=True):
+            heading = f"contribution_{' × '.join(columns) or LIMITS}"
+            while heading in headings:  # the table has a column named "base"
+                heading += "_"
+            headings[heading] = values
+        return [pl.Series(heading, values) for heading, values in headings.items()]

@@ -1,0 +1,93 @@
+"""Add a model's predictions to a table, a part at a time."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+
+import polars as pl
+
+from glassfit.core.arrays import Floats
+from glassfit.core.diagnostics import Finding, GlassfitError
+from glassfit.core.parameters import count
+from glassfit.core.remedies import option
+from glassfit.model.decision import Decision
+from glassfit.model.noticed import Noticed
+from glassfit.model.table_model import TableModel
+from glassfit.predict.cautions import Cautions
+from glassfit.predict.drift import Drift
+from glassfit.tables.table import Table
+from glassfit.tables.write.writer import with_prefix
+
+MOST_REASONS = 100
+ESTIMATED = Finding(
+    "estimated",
+    (),
+    "This model cannot be read term by term, so its contributions and reasons are estimates: "
+    "sampled Shapley values, which still add up. For exact ones, fit a readable family.",
+)
+
+
+@dataclass
+class Predictions:
+    """Its `findings` are the model's doubts, and those of the parts that it has been given."""
+
+    fitted: TableModel
+    interval: float | None = None
+    decision: Decision = field(default_factory=Decision)
+    prefix: str = ""
+    reasons: int | None = None
+    contributions: bool = False
+
+    def __post_init__(self) -> None:
+        self.decision.check(self.fitted.task, self.interval)
+        self._cautions = Cautions(self.fitted)
+        self._noticed, self._drift = Noticed(), Drift(self.fitted)
+        if self.reasons is not None:
+            count(0, MOST_REASONS).check(option.reasons, self.reasons)
+        self._why = _Why(self) if self.reasons or self.contributions else None
+
+    def of(self, parts: Iterable[Table]) -> Iterator[tuple[Table, pl.DataFrame]]:
+        """Each part, with the columns to add to it."""
+        for table in parts:
+            self._noticed.add(table.findings)
+            frame = self.fitted.schema.inputs(table)
+            predicted, *bounds = self.fitted.predict(frame, self.interval)
+            if self.fitted.schema.count is None:  # else the model knows cases, and these are rows
+                self._drift.add(frame, predicted)
+            added = self.fitted.task.added_columns(predicted, self.decision.cutoff)
+            why = self._why.columns(frame, predicted) if self._why else ()
+            cautions = self._cautions.of(frame, table.cautions)
+            more = [*map(pl.Series, ("lower", "upper"), bounds), *why, cautions]
+            yield table, with_prefix(table, added.hstack(more).fill_nan(None), self.prefix)
+
+    @property
+    def findings(self) -> list[Finding]:
+        found = [*self._noticed.findings(), *self._cautions.findings(), *self._drift.findings()]
+        found = [*self.fitted.doubts, *found]
+        return [*found, ESTIMATED] if self._why and not self.fitted.model.readable else found
+
+
+class _Why:
+    """The columns of reasons and of contributions."""
+
+    def __init__(self, request: Predictions) -> None:
+        from glassfit.predict.contributions import Explainer  # a plain prediction needs neither
+        from glassfit.predict.reasons import Reasons
+
+        self._request, fitted = request, request.fitted
+        if fitted.profile is None:
+            raise GlassfitError(
+                "This model has no summary of its training rows, which reasons and contributions "
+                "are measured from. Fit it again with `glassfit fit`."
+            )
+        self._explainer = Explainer(fitted.task, fitted.model, fitted.profile)
+        self._reasons = Reasons(self._explainer, fitted.schema.features)
+
+    def columns(self, frame: pl.DataFrame, predicted: Floats) -> pl.DataFrame:
+        request, start, added = self._request, 0, []
+        for rows in request.fitted.model.slices(frame):
+            own, start = predicted[start : start + rows.height], start + rows.height
+            found = self._explainer(rows, own, request.decision.cutoff)
+            reasons = self._reasons.columns(rows, found, request.reasons or 0)
+            parts = self._explainer.columns(found) if request.contributions else []
+            added.append(pl.DataFrame([*reasons, *parts]))
+        return pl.concat(added)

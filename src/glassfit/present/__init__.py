@@ -1,0 +1,1 @@
+"""From finished results to words, pages and other programs' files."""

@@ -1,0 +1,120 @@
+"""An additive model's terms in order of importance, each with what a reader is told of it."""
+
+from collections import Counter
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from glassfit.core.arrays import Floats
+from glassfit.model.certificates import AdditiveCertificate
+from glassfit.model.fitted_model import FittedModel
+from glassfit.model.table_model import TableModel
+from glassfit.model.terms.term import Term
+from glassfit.model.terms.view import CurveView, FormulaView, PairView, Tabulated, TermView
+from glassfit.present.explain import contents
+from glassfit.present.explain.sentences import sentence
+from glassfit.present.explain.units import EffectScale, quoted
+
+
+@dataclass(frozen=True)
+class TermSummary:
+    """A term, with what it takes to describe it in the words of the model's target."""
+
+    place: int  # among the model's terms
+    term: Term  # of two classes, turned to the positive one
+    importance: float
+    edf: float | None  # its effective degrees of freedom, if the fit has reported them
+    aside: str  # the other kinds of term that its column moves
+    scale: EffectScale  # what it moves, if it has one output
+    output_names: tuple[str, ...]  # if it has several outputs
+    codes: tuple[int, ...] = ()  # their places among all the classes
+
+    @cached_property
+    def deviations(self) -> Floats:
+        """Places × outputs, scaled so that their squares add up to the variance over the rows."""
+        values, shares = contents.weighted_values(self.term.view())
+        return np.asarray((values - shares @ values / shares.sum()) * np.sqrt(shares)[:, None])
+
+    @cached_property
+    def rivals(self) -> list[int]:
+        """The class that it moves most, and the one that it moves most against that."""
+        moved = self.deviations
+        first = int(np.linalg.norm(moved, axis=0).argmax())
+        apart = np.linalg.norm(moved - moved[:, [first]], axis=0)
+        apart[first] = -1
+        return [first, int(apart.argmax())]
+
+    def most_moved(self, count: int) -> list[int]:
+        falling = np.argsort(-np.linalg.norm(self.deviations, axis=0), kind="stable").tolist()
+        return sorted([*dict.fromkeys([*self.rivals, *falling])][:count])
+
+    @cached_property
+    def single(self) -> tuple[TermView, EffectScale]:
+        """Its view with one output: of many classes, the odds of the two that it parts most."""
+        if not self.output_names:
+            return self.term.view(), self.scale
+        (one, other), outputs = self.rivals, np.eye(len(self.output_names))
+        ours, theirs = (quoted(self.output_names[k]) for k in (one, other))
+        odds = f"the odds of {ours} against {theirs}"
+        contrast = self.term.combined(outputs[:, [one]] - outputs[:, [other]])
+        return contrast.view(), EffectScale("odds", odds)
+
+    @property
+    def sentence(self) -> str:
+        view, scale = self.single
+        text = sentence(view, scale, self.aside)
+        return text[:1].upper() + text[1:] if scale.kind == "odds" else text
+
+
+def is_read_by_term(model: FittedModel) -> bool:
+    """Say whether a model is shown as a chart and a sentence for each term.
+
+    That takes terms that know where the training rows lie. Other models are read by their
+    coefficients or by their partial dependence.
+    """
+    views = (term.view() for term in model.terms)
+    return model.readable and any(isinstance(v, Tabulated) and v.support is not None for v in views)
+
+
+def term_summaries(fitted: TableModel) -> list[TermSummary]:
+    """Return them by falling importance, or none if the model is not read term by term."""
+    model, sizes = fitted.model, fitted.report.term_sizes.tolist()
+    if not is_read_by_term(model):
+        return []
+    scale, pairs = (
+        EffectScale(*fitted.scale.moved),
+        (t for t in model.terms if isinstance(t.view(), PairView)),
+    )
+    paired = {name for term in pairs for name in term.columns}
+    readings = Counter(term.columns for term in model.terms)
+    many = tuple(fitted.scale.outputs) if len(model.intercept) > 1 else ()
+    summaries = [
+        TermSummary(
+            place,
+            term.combined(-np.eye(1)) if fitted.scale.is_turned else term,
+            sizes[place],
+            _edf(term, model),
+            _aside(term, paired, readings),
+            scale,
+            many,
+            tuple(np.flatnonzero(model.class_rows).tolist()),
+        )
+        for place, term in enumerate(model.terms)
+    ]
+    return sorted(summaries, key=lambda one: -one.importance)
+
+
+def _edf(term: Term, model: FittedModel) -> float | None:
+    if isinstance(view := term.view(), FormulaView) and view.exposure:
+        return 0.0
+    if isinstance(model.certificate, AdditiveCertificate):
+        return model.certificate.degrees_of_freedom.get(term.title)
+    return None
+
+
+def _aside(term: Term, paired: set[str], readings: Counter[tuple[str, ...]]) -> str:
+    trend = isinstance(view := term.view(), CurveView) and view.axis.date_part == "time"
+    in_pairs = not paired.isdisjoint(term.columns)
+    others = {"pairs": in_pairs, "cycles": trend and readings[term.columns] > 1}
+    return " and ".join(name for name, present in others.items() if present)

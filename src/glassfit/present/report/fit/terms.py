@@ -1,0 +1,311 @@
+"""An additive model's terms, each drawn from the values that it predicts with."""
+
+from dataclasses import replace
+from typing import assert_never
+
+import numpy as np
+
+from glassfit.core.arrays import Floats, Ints
+from glassfit.core.diagnostics import shortened
+from glassfit.core.formatting import amount
+from glassfit.model.terms.view import (
+    NO_ROWS,
+    CategoricalAxis,
+    CurveView,
+    FormulaView,
+    LevelsView,
+    NoView,
+    NumericAxis,
+    PairView,
+    WordsView,
+)
+from glassfit.present.explain import contents
+from glassfit.present.explain.terms import TermSummary
+from glassfit.present.explain.units import MONTHS, EffectScale, knot_names
+from glassfit.present.report import charts
+from glassfit.present.report.charts import BLUE, DAY, GREY, ORANGE, Chart, ChartAxis, Mark
+from glassfit.present.report.page import Block, Folded, Prose, Row
+
+HOW_TO_READ = (
+    "These charts are the model: a prediction takes one value from each. The most important come "
+    "first, each on its own scale. Bands and whiskers are 95% intervals; grey bars and percentages "
+    "show where the rows lie. A pair's map shows what it adds to its two columns' own charts, and "
+    "is empty where there are almost no rows."
+)
+MOST_OPEN, MOST_DRAWN = 8, 40
+MOST_ENTRIES = 14
+MOST_CLASSES = 4
+MOST_TICKS = 7
+BINS = 40
+HEIGHT = 300
+Z = 1.96
+
+
+def blocks(summaries: list[TermSummary]) -> list[Block]:
+    """Draw the most important terms in the open, two to a line, and fold the others away."""
+    terms = [summary for summary in summaries if not _is_exposure(summary)]
+    drawn = [chart(summary) for summary in terms[:MOST_DRAWN]]
+    rows: list[Block] = [Row(drawn[i : i + 2]) for i in range(0, len(drawn), 2)]
+    shown, folded = rows[: MOST_OPEN // 2], rows[MOST_OPEN // 2 :]
+    if folded:
+        shown.append(Folded(f"Show {len(drawn) - MOST_OPEN} more, of less importance", folded))
+    if len(terms) > len(drawn):
+        shown.append(Prose(f"The top {len(drawn)} of {len(terms):,} terms are drawn."))
+    return shown
+
+
+def _is_exposure(summary: TermSummary) -> bool:
+    """Its effect was given and not learned, so it needs no chart."""
+    return isinstance(view := summary.term.view(), FormulaView) and bool(view.exposure)
+
+
+def chart(summary: TermSummary) -> Chart | Prose:
+    """Draw a term with its sentence, or say that it has no chart."""
+    match view := summary.term.view():
+        case CurveView():
+            drawn = _curve(view, summary)
+        case FormulaView(slices=[only]):
+            drawn = _curve(only, summary)
+        case LevelsView() | WordsView():
+            drawn = _entries(view, summary)
+        case PairView():
+            drawn = _pair(summary)
+        case FormulaView() | NoView():
+            return Prose(f"No chart can show the term {summary.term.title}.")
+        case _:
+            assert_never(view)
+    return replace(drawn, note=f"{summary.sentence} {drawn.note}".strip())
+
+
+def _series(summary: TermSummary) -> list[tuple[int, str, str]]:
+    """Return each drawn output, with its name and its class's colour."""
+    if not summary.output_names:
+        return [(0, "", BLUE)]
+    drawn = summary.most_moved(MOST_CLASSES)
+    return [(k, summary.output_names[k], charts.hue(summary.codes[k])) for k in drawn]
+
+
+def _classes_left_out(summary: TermSummary) -> str:
+    if len(summary.output_names) <= MOST_CLASSES:
+        return ""
+    count = len(summary.output_names)
+    return f" The {MOST_CLASSES} classes that it moves most are drawn, of {count:,}."
+
+
+def _effect_axis(summary: TermSummary, heights: Floats) -> ChartAxis:
+    scale, (low, high) = summary.scale, (min(np.nanmin(heights), 0), max(np.nanmax(heights), 0))
+    margin = (high - low) / 14 or 1
+    axis = ChartAxis(range=[low - margin, high + margin], zero_line=True)
+    if summary.output_names:
+        return replace(axis, title="added to its score")
+    subject = "the odds" if scale.kind == "odds" else scale.subject
+    if scale.kind == "amount":
+        return replace(axis, title=f"added to {subject}")
+    factors = _round_factors(low - margin, high + margin)
+    labels = [f"×{amount(factor, 8)}" for factor in factors]
+    return replace(axis, title=f"factor on {subject}", ticks=np.log(factors), labels=labels)
+
+
+def _round_factors(low: float, high: float) -> Floats:
+    """Return round multipliers whose logs lie between these ends."""
+    if high - low < 1.7:
+        least = (np.exp(high) - np.exp(low)) / MOST_TICKS
+        steps = 10 ** np.floor(np.log10(least)) * np.array([1, 2, 5, 10])
+        factors = 1 + steps[steps >= least][0] * np.arange(-MOST_TICKS, MOST_TICKS + 1)
+    elif high - low < 5:
+        factors = np.outer(10.0 ** np.arange(-3, 3), [1, 2, 5]).ravel()
+    else:
+        stride = np.ceil((high - low) / np.log(10) / MOST_TICKS)
+        factors = 10.0 ** np.clip(stride * np.arange(-MOST_TICKS, MOST_TICKS + 1), -300, 300)
+    factors = factors[factors > 1e-300]
+    factors = factors[(low <= np.log(factors)) & (np.log(factors) <= high)]
+    if len(factors) > 4 and np.diff(np.log(factors)).min() < (high - low) / MOST_TICKS:
+        factors = factors[np.abs(factors - 1).argmin() % 2 :: 2]
+    return np.asarray(factors)
+
+
+def _tips(summary: TermSummary, names: list[str], values: Floats, series: str) -> list[str]:
+    scale = EffectScale("amount", "") if summary.output_names else summary.scale
+    return [f"{n}: {scale.signed(v)} {series}" for n, v in zip(names, values, strict=True)]
+
+
+def _curve(curve: CurveView, summary: TermSummary) -> Chart:
+    part, shares = curve.axis.date_part, curve.shares
+    places, logged = _stretch(curve)
+    x, values = curve.axis.knots[places] * (DAY if part == "time" else 1), curve.values[places]
+    every = knot_names(curve.axis, curve.values)
+    names, few = [every[i] for i in places], len(x) <= MOST_TICKS
+    marks: list[Mark] = [] if curve.support is None else [_histogram(x, shares[places], logged)]
+    heights, (at, held) = [], _vertices(curve, len(x))
+    blank = curve.blank if curve.blank_share else None
+    for k, name, colour in _series(summary):
+        y, error = values[:, k], 0 if curve.stderr is None else Z * curve.stderr[places, k]
+        heights += [y - error, y + error]
+        if curve.stderr is not None:
+            marks.append(charts.band(x[at], (y - error)[held], (y + error)[held], colour=colour))
+        tips = _tips(summary, [names[i] for i in held], y[held], name)
+        marks.append(charts.Polyline(x[at], y[held], name, colour, dots=few, tips=tips))
+        if blank is not None:
+            heights.append(blank[[k]])
+            tips = _tips(summary, ["blank"], blank[[k]], name)
+            marks.append(charts.Dots(["blank"], blank[[k]], colour=colour, tips=tips, second="x"))
+    along = _along(part, x, names if few else None, logged)
+    beyond = shares.sum() - shares[places].sum()
+    note = f"{amount(100 * beyond, 2)}% of rows lie off the chart." if beyond > NO_ROWS else ""
+    return Chart(
+        summary.term.title,
+        marks,
+        replace(along, domain=(0, 1 if blank is None else 0.87)),
+        replace(_effect_axis(summary, np.concatenate(heights)), domain=(0.17, 1)),
+        note + _classes_left_out(summary),
+        HEIGHT,
+        second_x=ChartAxis(kind="category", domain=(0.9, 1), grid=False),
+        second_y=ChartAxis(domain=(0, 0.15), visible=False),
+    )
+
+
+def _vertices(curve: CurveView, knots: int) -> tuple[Ints, Ints]:
+    """Return the knot at which each vertex of the line stands, and the knot whose value it has."""
+    if curve.joined_by != "steps":
+        return np.arange(knots), np.arange(knots)
+    twice = np.arange(knots).repeat(2)
+    return twice[1:], twice[:-1]
+
+
+def _stretch(curve: CurveView) -> tuple[Ints, bool]:
+    """Choose the knots to draw and whether on a log axis, so that no tail squashes the rest."""
+    bulk, shares = curve.axis.knots[contents.middle_knots(curve, 0.9)], curve.shares
+    median = curve.axis.knots[np.searchsorted(shares.cumsum(), shares.sum() / 2)]
+    skewed = len(bulk) > MOST_TICKS and median - bulk[0] < np.ptp(bulk) / 6
+    for share in (1, 0.99, 0.98, contents.BULK):
+        places = contents.middle_knots(curve, share)
+        logged = skewed and curve.axis.knots[places[0]] > 0 and not curve.axis.date_part
+        spaced = np.log if logged else np.asarray
+        if np.ptp(spaced(curve.axis.knots[places])) <= 2.5 * np.ptp(spaced(bulk)):
+            break
+    return places, bool(logged)
+
+
+def _histogram(x: Floats, shares: Floats, logged: bool) -> Mark:
+    """Draw even bins, or a bar at each value where there are few."""
+    u = np.log(x) if logged else x
+    gap = np.diff(u).min()
+    if np.ptp(u) / gap <= 1.5 * BINS or len(u) <= MOST_TICKS:
+        half = min(max(gap * 0.45, np.ptp(u) / 200), np.ptp(u) / 30)
+        left, right, heights = u - half, u + half, shares
+    else:
+        edges = np.linspace(u[0], u[-1], BINS + 1)
+        reach = np.minimum(np.diff(u) / 2, np.ptp(u) / BINS)  # a lone value stays in its place
+        cells = np.c_[u - np.r_[0, reach], u + np.r_[reach, 0]].ravel()
+        below = np.repeat(np.r_[0, shares.cumsum()], 2)[1:-1]
+        left, right, heights = edges[:-1], edges[1:], np.diff(np.interp(edges, cells, below))
+    outline = np.c_[left, left, right, right].ravel()
+    tops = np.outer(heights, [0, 1, 1, 0]).ravel()
+    across = np.exp(outline) if logged else outline
+    return charts.Area(across, tops, colour=charts.faded(GREY, 0.4), second="y")
+
+
+def _along(part: str, x: Floats, names: list[str] | None, logged: bool) -> ChartAxis:
+    if part == "time":
+        return ChartAxis(kind="date")
+    if part == "month":
+        return ChartAxis(ticks=range(1, 13), labels=[month[:3] for month in MONTHS])
+    if part == "hour":
+        return ChartAxis(ticks=range(0, 25, 6), labels=[f"{h:02d}:00" for h in range(0, 25, 6)])
+    if names and np.diff(x).min() > np.ptp(x) / 10:
+        return ChartAxis(ticks=x, labels=names)
+    return ChartAxis("log scale", kind="log") if logged else ChartAxis()
+
+
+def _entries(view: LevelsView | WordsView, summary: TermSummary) -> Chart:
+    """Draw the highest and the lowest, from the top down. Weekdays keep their order."""
+    single, _ = summary.single
+    assert isinstance(single, LevelsView | WordsView)
+    entries, ranked = contents.entries(view), contents.entries(single).values[:, 0]
+    order, note = np.argsort(-ranked, kind="stable"), ""
+    if isinstance(view, LevelsView) and view.axis.ordered:
+        order = np.arange(len(ranked))
+    if len(order) > MOST_ENTRIES:
+        note = f"The {MOST_ENTRIES // 2} highest and lowest of {len(order):,} are drawn."
+        order = np.r_[order[: MOST_ENTRIES // 2], order[-(MOST_ENTRIES // 2) :]]
+    names, shares = [_label(entries.names[i], 200) for i in order], entries.shares[order]
+    rows, heights = np.arange(len(order)), []
+    marks: list[Mark] = []
+    for k, name, colour in _series(summary):
+        x = entries.values[order, k]
+        error = 0 * x if entries.stderr is None else np.nan_to_num(Z * entries.stderr[order, k])
+        heights += [x - error, x + error]
+        tips, whiskers = _tips(summary, names, x, name), None if entries.stderr is None else error
+        if isinstance(view, WordsView) and not summary.output_names:
+            colours = [ORANGE if value > 0 else BLUE for value in x]
+            marks.append(charts.Bars(x, rows, "", colours, horizontal=True, tips=tips))
+        else:
+            marks.append(charts.Dots(x, rows, name, colour, tips=tips, error=whiskers))
+    labels = [
+        f"{shortened(name)} ({amount(100 * share, 2)}%)"
+        for name, share in zip(names, shares, strict=True)
+    ]
+    down = ChartAxis(ticks=rows, labels=labels, range=[len(rows) - 0.5, -0.5])
+    across, height = _effect_axis(summary, np.concatenate(heights)), _height(len(rows))
+    return Chart(summary.term.title, marks, across, down, note + _classes_left_out(summary), height)
+
+
+def _height(rows: int) -> int:
+    return max(200, 70 + 24 * rows)
+
+
+def _label(name: str | None, most: int) -> str:
+    return "(blank)" if name is None else shortened(name, most)
+
+
+def _pair(summary: TermSummary) -> Chart:
+    """Draw a cell for each node, so that an axis is stretched where the rows are many."""
+    view, scale = summary.single
+    assert isinstance(view, PairView)
+    if isinstance(view.axes[1], NumericAxis) and isinstance(view.axes[0], CategoricalAxis):
+        # Levels' names read best down the side.
+        view = PairView(
+            axes=view.axes[::-1], values=view.values.swapaxes(0, 1), support=view.shares.T
+        )
+    main = contents.main_nodes(view)
+    (across, x, left_out), (up, y, more) = (_side(view, along) for along in (0, 1))
+    held = contents.crowded_nodes(view, 0.998) | main
+    z = np.where(held, view.values[..., 0], np.nan)[np.ix_(across, up)].T
+    reach = float(np.abs(view.values[main]).max()) or 1.0
+    tips = [
+        ["" if np.isnan(v) else f"{a}, {b}: {scale.signed(v)}" for a, v in zip(x, row, strict=True)]
+        for b, row in zip(y, z, strict=True)
+    ]
+    cells = charts.Heatmap(
+        z,
+        None if isinstance(view.axes[0], NumericAxis) else x,
+        colours=charts.DIVERGING,
+        low=-reach,
+        high=reach,
+        tips=tips,
+        key=[(end, scale.signed(end)) for end in (-0.9 * reach, 0.9 * reach)],
+    )
+    sides = _cell_axis(view, 0, x), _cell_axis(view, 1, y)
+    height = HEIGHT if isinstance(view.axes[1], NumericAxis) else _height(len(y))
+    return Chart(summary.term.title, [cells], *sides, f"{left_out}{more}".strip(), height)
+
+
+def _side(view: PairView, along: int) -> tuple[Ints, list[str], str]:
+    """Return the nodes of one axis that are drawn, their names, and a note on any others."""
+    own, names = view.axes[along], contents.node_names(view, along)
+    shares = view.shares.sum(axis=1 - along)[: len(names)]
+    nodes, note = np.flatnonzero(shares > NO_ROWS), ""
+    if not isinstance(own, NumericAxis) and len(nodes) > MOST_ENTRIES:
+        note = f" The {MOST_ENTRIES} commonest levels of {own.label} are drawn."
+        nodes = np.sort(np.argsort(-shares, kind="stable")[:MOST_ENTRIES])
+    return nodes, [_label(names[i], 200) for i in nodes], note
+
+
+def _cell_axis(view: PairView, along: int, names: list[str]) -> ChartAxis:
+    own, places = view.axes[along], np.arange(len(names))
+    if isinstance(own, NumericAxis):  # counted from the end, so that a blank is named
+        places = places[:: -int(np.ceil(len(names) / (MOST_TICKS - 1)))]
+    elif along == 0:  # levels across the chart, which are turned if they are too many
+        return ChartAxis(own.label, kind="category", grid=False)
+    labels = [shortened(names[i]) for i in places]
+    return ChartAxis(own.label, ticks=places, labels=labels, grid=False)

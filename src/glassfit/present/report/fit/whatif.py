@@ -1,0 +1,127 @@
+"""A readable model as data for the page's script, which evaluates it as the reader moves inputs."""
+
+import json
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from glassfit.core.diagnostics import shortened
+from glassfit.model.decomposition import part_names
+from glassfit.model.expressions.text import PUNCTUATION
+from glassfit.model.expressions.tree import Expr, apply, constant, step
+from glassfit.model.features.dates import Trend
+from glassfit.model.features.numbers import Amount
+from glassfit.model.profile import ColumnSummary, LevelSummary, NumberSummary, Profile
+from glassfit.model.table_model import TableModel
+from glassfit.present.report.page import Block, Prose, WhatIf
+
+MOST_BYTES = 1_500_000
+MOST_COLUMNS = 200
+Json = dict[str, Any]
+
+
+def panel(fitted: TableModel) -> list[Block]:
+    model, profile = fitted.model, fitted.profile
+    if not (model.terms and model.readable and profile and fitted.scale.is_linear):
+        return []
+    if (
+        len(profile.columns) > MOST_COLUMNS
+        or len(json.dumps(data := _model(fitted, profile))) > MOST_BYTES
+    ):
+        too_large = "This model is too large to try out in the page."
+        return [
+            Prose(f"{too_large} `glassfit predict MODEL --set COLUMN=VALUE` asks it about one row.")
+        ]
+    text = (
+        "Change a value to see what the model predicts. It starts from each column's middle or "
+        "commonest value. This shows what the model learned, not what a real change would cause."
+    )
+    return [WhatIf(text, data)]
+
+
+def _model(fitted: TableModel, profile: Profile) -> Json:
+    model, task, scale = fitted.model, fitted.task, fitted.scale
+    names, terms = part_names(model), [*zip(model.terms, model.parts, strict=True)]
+    parts = [
+        step("part", apply("add", *(p for term, p in terms if set(term.columns) == set(columns))))
+        for columns in names
+    ]
+    prediction = model.prediction(step("scores", apply("add", constant(model.intercept), *parts)))
+    nodes, (answer, *places) = _flattened([prediction, *parts])
+    rank = {effect.column: i for i, effect in enumerate(fitted.report.effects)}
+    ordered = sorted(profile.columns, key=lambda summary: rank.get(summary.column, len(rank)))
+    return {
+        "nodes": nodes,
+        "prediction": answer,
+        "parts": [
+            {"columns": columns, "node": place, "mean": mean}
+            for columns, place, mean in zip(names, places, profile.means.tolist(), strict=True)
+        ],
+        "typical": (model.intercept + profile.means.sum(axis=0)).tolist(),
+        "inputs": [_input(fitted, summary) for summary in ordered],
+        "target": shortened(task.target),
+        "classes": task.classes,
+        "outputs": np.flatnonzero(model.class_rows).tolist(),
+        "explained": task.positive if len(task.classes) == 2 else None,
+        "scale": scale.kind,
+        "limits": [model.low, model.high],
+        "punctuation": PUNCTUATION,
+    }
+
+
+def _flattened(roots: Iterable[Expr]) -> tuple[list[Any], list[int]]:
+    """List each distinct node once, after its operands, as [op, their places, data]."""
+    nodes: list[Any] = []
+    places: dict[bytes, int] = {}
+
+    def place(node: Expr) -> int:
+        if node.key not in places:
+            operands = list(map(place, node.args))
+            if node.op != "step":  # which only names its operand
+                nodes.append([node.op, operands, _plain(node.data)])
+            places[node.key] = operands[0] if node.op == "step" else len(nodes) - 1
+        return places[node.key]
+
+    return nodes, list(map(place, roots))
+
+
+def _plain(data: Any) -> Any:
+    """JSON has no NaN or infinity, so those go as their names in JavaScript."""
+    if isinstance(data, np.ndarray):
+        return data.tolist() if np.isfinite(data).all() else _plain(data.tolist())
+    if isinstance(data, tuple | list):
+        return list(map(_plain, data))
+    return json.dumps(data) if isinstance(data, float) and not np.isfinite(data) else data
+
+
+def _input(fitted: TableModel, summary: ColumnSummary) -> Json:
+    if isinstance(summary, LevelSummary):
+        return {"name": summary.column, "kind": "level", "levels": summary.levels}
+    if not isinstance(summary, NumberSummary):
+        return {"name": summary.column, "kind": "text"}
+    known = summary.centres if len(summary.centres) else np.zeros(1)
+    trained = _training_range(fitted, summary.column)
+    low, high = trained or (known[0], known[-1])
+    span = np.ptp(known) or 1.0
+    return {
+        "name": summary.column,
+        "kind": "date" if summary.dated else "number",
+        "start": None if np.isnan(summary.median) else float(summary.median),
+        "range": trained and [float(low), float(high)],
+        # A long tail would leave the slider no room for the bulk of the rows.
+        "slider": [float(max(low, known[0] - span)), float(min(high, known[-1] + span))],
+        "whole": bool(
+            np.all(np.r_[low, high, summary.median] % 1 == 0) and np.all(summary.edges % 0.5 == 0)
+        ),
+    }
+
+
+def _training_range(fitted: TableModel, column: str) -> tuple[float, float] | None:
+    """A date's is in days since 1970."""
+    for variable in fitted.model.variables:
+        match variable:
+            case Amount(column=name, low=low, high=high) | Trend(column=name, first=low, last=high):
+                if name == column:
+                    return low, high
+    return None

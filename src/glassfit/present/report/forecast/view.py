@@ -1,0 +1,277 @@
+"""A forecast's results: for the terminal, as JSON, and as a page."""
+
+from collections import Counter
+from pathlib import PurePath
+from typing import Any
+
+import numpy as np
+
+from glassfit.core.diagnostics import counted, shortened
+from glassfit.present.report.forecast import figures
+from glassfit.present.report.forecast.sketch import sketch
+from glassfit.present.report.page import (
+    Block,
+    CodeBlock,
+    Folded,
+    Heading,
+    Page,
+    Prose,
+    Row,
+    TableBlock,
+)
+from glassfit.present.report.shared import shared_callouts
+from glassfit.present.report.words import number
+from glassfit.tables.cells import as_text
+from glassfit.workflows.forecast.leaderboard import MethodScore, leaderboard, relative_error
+from glassfit.workflows.forecast.methods.candidates import BASELINES, COMBINATION, SEASONAL_NAIVE
+from glassfit.workflows.forecast.outlook import Outlook
+from glassfit.workflows.forecast.parts import parts_of
+from glassfit.workflows.forecast.workflow import ADDED, Forecasts
+
+MOST_PRINTED, MOST_DRAWN, MOST_LISTED = 12, 6, 1000
+AS_GOOD = 1.05  # times the RMSE
+
+
+def summary(found: Forecasts) -> list[Block]:
+    first, many = found.outlooks[0], found.panel.by is not None
+    return [
+        Prose(_lead(found)),
+        *([_series(found, MOST_PRINTED)] if many else [CodeBlock(sketch(found, first))]),
+        *_leaderboard(found.outlooks),
+        *([] if many else [*_effects(found, first), _rows(found, MOST_PRINTED)]),
+    ]
+
+
+def _callouts(found: Forecasts) -> list[Block]:
+    """The series and their drivers are what the page is about, so it may name those."""
+    panel, drivers = found.panel, [driver for one in found.outlooks for driver in one.drivers]
+    keys = [shortened(key) for key in panel.groups]
+    used = [panel.target, panel.spelling.column, panel.by or "", *(one.name for one in drivers)]
+    names = [*keys, *(level for driver in drivers for level in driver.levels)]
+    return shared_callouts(found.findings, panel.table, used, names)
+
+
+def page(found: Forecasts) -> Page:
+    beware = _callouts(found) or [Prose("The checks on this table found nothing.")]
+    rows = Folded("Show the forecasts", [_rows(found, MOST_LISTED)])
+    if found.panel.by is None:
+        (only,) = found.outlooks
+        blocks = [figures.fan(found, only), rows, Heading("Beware"), *beware, *_inside(found, only)]
+    else:
+        drawn = _largest(found)[:MOST_DRAWN]
+        said = f"The forecast is in blue, within its {figures.level(found)} interval."
+        if len(drawn) < len(found.outlooks):
+            said += f" These are the {len(drawn)} largest of the {len(found.outlooks):,} series."
+        blocks = [
+            Row([figures.fan(found, one) for one in drawn]),
+            Prose(said),
+            rows,
+            *(Heading("Beware"), *beware),
+            *(Heading("All series"), *_leaderboard(found.outlooks)),
+            Folded("Show each series' choice", [_series(found, MOST_LISTED)]),
+            *(Folded(f"Inside {shortened(o.series.key)}", _inside(found, o)) for o in drawn),
+        ]
+    blocks += [Heading("To reproduce"), CodeBlock(found.command)]
+    kind = f"Forecast: {PurePath(found.panel.table.name).name}"
+    return Page(f"Forecasting {found.panel.target}", blocks, lead=_lead(found), kind=kind)
+
+
+def _inside(found: Forecasts, one: Outlook) -> list[Block]:
+    blocks: list[Block] = []
+    if parts := parts_of(one):
+        how = "in percent of the trend, as swings grow with it" if parts.logged else "as an amount"
+        said = f"The regression's estimates, with each effect {how}."
+        said = said if parts.seasons or parts.drivers else "The regression found no season."
+        blocks += [Heading("The parts"), Prose(said), Row(figures.parts(found, one, parts))]
+        blocks += _effects(found, one)
+    if one.backtest:
+        blocks += [Heading("Backtests"), *_leaderboard([one]), Row(figures.backtests(found, one))]
+    return blocks
+
+
+def _largest(found: Forecasts) -> list[Outlook]:
+    return sorted(found.outlooks, key=lambda one: -np.abs(one.mean).mean())
+
+
+def _lead(found: Forecasts) -> str:
+    first, panel, units = found.outlooks[0], found.panel, _units(found)
+    ahead = counted(found.options.horizon, units[0] if len(units) == 1 else "step")
+    if panel.by is not None:
+        ratio = relative_error(found.outlooks)
+        said = f'Forecasting "{panel.target}" {ahead} ahead, for {len(found.outlooks):,} series.'
+        if np.isnan(ratio):
+            return said
+        baselines = " or ".join(sorted({one.baseline for one in found.outlooks}, reverse=True))
+        return (
+            f"{said} In backtests the RMSE is {_against(ratio)} that of the {baselines} "
+            "forecast, in geometric mean over the series."
+        )
+    last = panel.label(first.series, len(first.series.y) - 1)
+    said = f'Forecasting "{panel.target}" {ahead} past {last}, by {_method(first)}.'
+    return f"{said} {_verdict(first)}"
+
+
+def _units(found: Forecasts) -> list[str]:
+    return sorted({one.series.calendar.unit for one in found.outlooks})
+
+
+def _method(one: Outlook) -> str:
+    named = {COMBINATION: one.settings.get(COMBINATION), "smoothing": "exponential smoothing"}
+    return named.get(one.chosen) or f"the {one.chosen} method"
+
+
+def _verdict(one: Outlook) -> str:
+    if (backtest := one.backtest) is None:
+        return "The history is too short for a backtest."
+    ours, theirs = (number(backtest.rmse(name), 3) for name in (one.chosen, one.baseline))
+    said = f"In {counted(len(backtest.origins), 'backtest')} its RMSE is {ours}"
+    if one.chosen == one.baseline:
+        return f"{said}."
+    rival = "repeating the last value"
+    if one.baseline == SEASONAL_NAIVE:
+        rival = f"the seasonal naive forecast, which {one.settings[SEASONAL_NAIVE]}"
+    said += f", {_against(1 - one.skill)} the {theirs} of {rival}."
+    plainest = min((name for name in BASELINES if name in backtest.means), key=backtest.rmse)
+    as_good = backtest.rmse(plainest) <= AS_GOOD * backtest.rmse(one.chosen)
+    if as_good and one.chosen not in BASELINES and plainest != one.baseline:
+        said += f" But the plain {plainest} gets {number(backtest.rmse(plainest), 3)}."
+    return said
+
+
+def _against(ratio: float) -> str:
+    if abs(ratio - 1) < 0.005:
+        return "about the same as"
+    share = (
+        f"{min(abs(ratio - 1), 0.99 if 0 < ratio < 1 else np.inf):.0%} " if ratio < 11 else "far "
+    )
+    return share + ("below" if ratio < 1 else "above")
+
+
+def _leaderboard(outlooks: list[Outlook]) -> list[Block]:
+    if not (entries := leaderboard(outlooks)):
+        return []
+    if len(outlooks) > 1:
+        chosen = Counter(one.chosen for one in outlooks)
+        header = ["candidate", "series", "RMSE ÷ baseline's", "MASE", "chosen for"]
+        rows = [
+            [e.name, f"{e.series:,}", _ratio(e.relative), _ratio(e.mase), f"{chosen[e.name]:,}"]
+            for e in entries
+        ]
+        return [TableBlock(header, rows, "<>>>>", "Backtests, in geometric mean over the series:")]
+    (one,) = outlooks
+    assert one.backtest is not None
+    rows = [
+        [e.name, number(e.rmse), number(e.mae), _ratio(e.mase), one.settings[e.name]]
+        for e in entries
+    ]
+    title = (
+        f"Errors up to {counted(one.backtest.reach, one.series.calendar.unit)} ahead, from "
+        f"{counted(len(one.backtest.origins), 'origin')}, each fitted to the values before it:"
+    )
+    marked = [entry.name for entry in entries].index(one.chosen)
+    header = ["candidate", "RMSE", "MAE", "MASE", "settings"]
+    table = TableBlock(header, rows, "<>>><", title, marked, wraps=True)
+    why = f"The {one.chosen} forecast is kept, as no other led by more than luck could explain."
+    if one.history.is_intermittent:
+        why = f"The {one.chosen} forecast is kept, as backtests on so few events can mislead."
+    return [table, *([Prose(why)] if marked else [])]
+
+
+def _ratio(value: float) -> str:
+    return f"{value:.2f}" if np.isfinite(value) else "-"
+
+
+def _effects(found: Forecasts, one: Outlook) -> list[Block]:
+    if not (one.drivers and (parts := parts_of(one)) and parts.effects):
+        return []
+
+    def shown(change: float) -> str:
+        amount = f"{number(figures.percent(change), 3)}%" if parts.logged else number(change, 3)
+        return f"+{amount}" if change > 0 else amount
+
+    rows = [[effect.column, effect.per, shown(effect.change)] for effect in parts.effects]
+    title = "What goes with each driver, which need not be its cause:"
+    return [TableBlock(["driver", "for", found.panel.target], rows, "<<>", title)]
+
+
+def _rows(found: Forecasts, most: int) -> TableBlock:
+    shown, total = found.table.head(most), found.table.height
+    columns = [
+        [number(v, 5) for v in c] if c.name in ADDED else as_text(c).to_list() for c in shown
+    ]
+    which = f"The first {most:,} of {total:,} forecasts" if total > most else "The forecasts"
+    title = f"{which}, with {figures.level(found)} intervals:"
+    return TableBlock(
+        shown.columns, list(zip(*columns, strict=True)), ">>>".rjust(shown.width, "<"), title
+    )
+
+
+def _series(found: Forecasts, most: int) -> TableBlock:
+    rows = [
+        [
+            *(shortened(one.series.key), f"{len(one.history.seen):,}", one.chosen),
+            *(_ratio(1 - one.skill), number(one.mean[0]), number(one.mean[-1])),
+        ]
+        for one in _largest(found)[:most]
+    ]
+    header = [found.panel.by or "", "values", "chosen", "RMSE ÷ baseline's", "next", "at horizon"]
+    title = f"The {most:,} largest series:" if len(found.outlooks) > most else ""
+    return TableBlock(header, rows, "<><>>>", title)
+
+
+def record(found: Forecasts) -> dict[str, Any]:
+    panel, outlooks = found.panel, found.outlooks
+    asked = {"target": panel.target, "time": panel.spelling.column, "by": panel.by}
+    asked_for = {"horizon": int(found.options.horizon), "interval": float(found.options.interval)}
+    head = {**asked, **asked_for, "rows": found.table.height, "verdict": _lead(found)}
+    if panel.by is None:
+        return head | _series_record(found, outlooks[0])
+    chosen = Counter(one.chosen for one in outlooks)
+    tested = sum(one.backtest is not None for one in outlooks)
+    return head | {
+        "chosen": {"name": chosen.most_common(1)[0][0], "counts": dict(chosen.most_common())},
+        "leaderboard": list(map(_entry, leaderboard(outlooks))),
+        "backtest": {"series": tested, "relative": relative_error(outlooks)},
+        "series": [
+            {"key": one.series.key, **_series_record(found, one), "findings": _findings(one)}
+            for one in outlooks
+        ],
+        "skipped": [{"key": key, "reason": why} for key, why in found.skipped.items()],
+    }
+
+
+def _entry(entry: MethodScore) -> dict[str, Any]:
+    return entry._asdict()
+
+
+def _findings(one: Outlook) -> list[dict[str, Any]]:
+    return [finding.record() for finding in one.series.findings]
+
+
+def _series_record(found: Forecasts, one: Outlook) -> dict[str, Any]:
+    parts, backtest = parts_of(one), one.backtest
+    origins = np.array(backtest.origins if backtest else [], dtype=np.int64) - 1
+    scores = {
+        "rmse": backtest and backtest.rmse(one.chosen),
+        "baseline_rmse": backtest and backtest.rmse(one.baseline),
+        "relative": backtest and 1 - one.skill,
+    }
+    return {
+        "step": one.series.calendar.unit,
+        "values": len(one.history.seen),
+        "seasons": [{"name": n, "period": p} for n, (p, _) in parts.seasons.items()]
+        if parts
+        else [],
+        "log": bool(parts and parts.logged),
+        "drivers": [effect._asdict() for effect in parts.effects] if parts else [],
+        "chosen": {"name": one.chosen, "settings": one.settings[one.chosen]},
+        "leaderboard": [_entry(e) | {"settings": one.settings[e.name]} for e in leaderboard([one])],
+        "backtest": {
+            "origins": as_text(
+                found.panel.spelling.written(one.series.instants(origins))
+            ).to_list(),
+            "horizon": backtest.reach if backtest else 0,
+            "baseline": one.baseline,
+            **scores,
+        },
+    }

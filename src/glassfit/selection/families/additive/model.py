@@ -1,0 +1,149 @@
+"""From a frame and a target to an additive model: what the family and the estimators share."""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+import polars as pl
+
+from glassfit.core.arrays import Floats, Ints
+from glassfit.core.diagnostics import GlassfitError, counted, quoted, warn
+from glassfit.core.disclosure import Shareable
+from glassfit.learners.additive.fit import AdditiveFit, fit
+from glassfit.model.certificates import AdditiveCertificate
+from glassfit.model.features.numbers import Exposure
+from glassfit.model.fitted_model import FittedModel
+from glassfit.model.links import link_of
+from glassfit.model.terms.line import Line
+from glassfit.model.terms.term import Term
+from glassfit.numerics.blocks import ArrayRows, Block, Rows
+from glassfit.selection.families.additive.inputs import Inputs
+from glassfit.stats.distributions import DISTRIBUTIONS, Tweedie
+
+# The rows that settle the model's shape: more where columns are few. All then settle its values.
+SAMPLE_ROWS, FEWEST_SAMPLE_ROWS, SAMPLE_CELLS = 100_000, 30_000, 600_000
+PAIRS = 30
+
+AllRowsAs = Callable[[Callable[[pl.DataFrame], Floats], int], Rows]
+
+
+@dataclass(frozen=True)
+class Shape:
+    """What the user asks of an additive model."""
+
+    pairs: int | None = None
+    directions: Mapping[str, int] = field(default_factory=dict)  # of the score, by column
+    exposure: str | None = None
+    texts: Collection[str] = ()
+    time: str | None = None
+    codes: Mapping[str, tuple[float, ...]] = field(default_factory=dict)  # for missing, by column
+    shareable: Shareable = field(default_factory=dict)
+
+
+def check_target(distribution: str, least: float, greatest: float, flag: str, target: str) -> None:
+    logged = DISTRIBUTIONS[distribution].link_name == "log"
+    if logged and (least < 0 or greatest == 0 or (least == 0 and distribution == "gamma")):
+        needs = "above 0" if distribution == "gamma" else "of 0 or more, not all 0"
+        raise GlassfitError(f"{flag} needs amounts {needs}, and {target} has the value {least:g}.")
+
+
+def directions_of(
+    frame: pl.DataFrame, up: Sequence[str], down: Sequence[str], classes: int, exposure: str | None
+) -> dict[str, int]:
+    """For each column that may only raise the score, 1; and -1 if it may only lower it."""
+    if (up or down) and classes > 2:
+        raise GlassfitError(
+            f"Increasing and decreasing need amounts or two classes, not {classes}."
+        )
+    for name in (*up, *down):
+        if name in up and name in down:
+            raise GlassfitError(f'"{name}" cannot be both increasing and decreasing.')
+        if name not in frame.columns or name == exposure or frame[name].dtype == pl.String:
+            raise GlassfitError(
+                f'"{name}" cannot be increasing or decreasing: it is not among the numbers or '
+                "dates that get a curve."
+            )
+    return dict.fromkeys(up, 1) | dict.fromkeys(down, -1)
+
+
+def fit_additive(
+    frame: pl.DataFrame,
+    target: Block,
+    distribution: str,
+    shape: Shape,
+    seed: int,
+    everything: AllRowsAs | None = None,
+    drawn: Ints | None = None,
+) -> FittedModel:
+    """`target` has y and the weights. Of variables, the model has only its exposure and options.
+
+    `drawn` is given if the rows that settle the shape have been drawn already.
+    """
+    offset = Exposure.learn(frame[shape.exposure]) if shape.exposure else None
+    inputs = Inputs.learn(
+        frame, shape.texts, offset, shape.directions, shape.codes, shape.shareable
+    )
+    chosen = DISTRIBUTIONS[distribution]
+    block, bags, rows = target._replace(X=inputs.matrix(frame)), inputs.bags(frame), None
+    if drawn is not None and bags:
+        raise GlassfitError(
+            f'"{inputs.vocabularies[0].column}" holds words or options, which are learned from '
+            "rows in memory. Drop it, or call compute() first."
+        )
+    if everything and not bags:
+        rows = everything(inputs.matrix, block.X.shape[1])
+    if drawn is not None or (len(block.X) > _sample_rows(frame.width) and not bags):
+        rows = rows or ArrayRows.of(*block[:3])
+        drawn = drawn_from(*frame.shape, seed) if drawn is None else drawn
+        block = block.take(_sample(block, chosen.dispersed, drawn), 0)
+    features = inputs.features(shape.directions, shape.time)
+    found = fit(block, features, chosen, PAIRS if shape.pairs is None else shape.pairs, bags, rows)
+    own = [*inputs.terms(found.tables), *inputs.words(found.bags)]
+    aside = inputs.set_aside(found.aside, {name for term, _ in own for name in term.columns})
+    certificate = _certificate(found, own, aside, rows.n_rows if rows else frame.height)
+    terms = (*(term for term, _ in own), *([Line(offset, np.ones(1))] if offset else []))
+    variables = (*([offset] if offset else []), *inputs.options)
+    return FittedModel(
+        variables,
+        found.intercept,
+        terms,
+        link_of(chosen, classes=not chosen.dispersed),
+        certificate,
+    )
+
+
+def _sample_rows(columns: int) -> int:
+    return min(SAMPLE_ROWS, max(FEWEST_SAMPLE_ROWS, SAMPLE_CELLS // max(columns, 1)))
+
+
+def drawn_from(rows: int, columns: int, seed: int) -> Ints:
+    size = min(rows, _sample_rows(columns))
+    return np.random.default_rng(seed).choice(rows, size, replace=False)
+
+
+def _sample(block: Block, amounts: bool, drawn: Ints) -> Floats:
+    """Those drawn, with a row of each class, or with the largest target."""
+    needed = [block.y.argmax()] if amounts else np.unique(block.y, return_index=True)[1]
+    return np.asarray(np.union1d(drawn, needed))
+
+
+def _certificate(
+    found: AdditiveFit,
+    terms: list[tuple[Term, float]],
+    aside: dict[str, tuple[str, ...]],
+    rows: int,
+) -> AdditiveCertificate:
+    edf = {term.title: float(used) for term, used in terms}
+    size = f"{counted(len(terms), 'term')}, with {sum(edf.values()):,.1f} degrees of freedom"
+    how = "reached" if found.converged else "stopped short of"
+    claim = (
+        f"On {rows:,} rows the fit {how} its penalised optimum: one more step would gain "
+        f"{max(found.gain_left, 0):.1e} in log probability. The evidence chose {size}; other "
+        "terms might do as well."
+    )
+    power = found.distribution.power if isinstance(found.distribution, Tweedie) else None
+    claim += f" Tweedie's power was estimated as {power:g}." if power and 1 < power < 2 else ""
+    claim += f" It set aside {quoted(aside)}, which other columns all but fix." if aside else ""
+    if not found.converged:
+        warn(claim)
+    return AdditiveCertificate(bool(found.converged), claim, found.steps, edf, power, aside)

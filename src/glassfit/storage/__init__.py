@@ -1,7 +1,0 @@
-"""The model file: records of plain data in one safetensors file. docs/model-file.md defines it."""
-
-from glassfit.storage.container import FORMAT_VERSION
-from glassfit.storage.records import read, write
-from glassfit.storage.schema import stored
-
-__all__ = ["FORMAT_VERSION", "read", "stored", "write"]

@@ -1,0 +1,1 @@
+"""One package for each command that learns from a table, and the checks that they share."""

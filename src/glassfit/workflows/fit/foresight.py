@@ -1,0 +1,17 @@
+"""What a fit would say about its table, found before any model is fitted."""
+
+from glassfit.core.diagnostics import Finding
+from glassfit.tables.table import Table
+from glassfit.workflows.checks.leaks import find_leaks, leak_finding
+from glassfit.workflows.checks.table import about_the_table
+from glassfit.workflows.fit.options import FitOptions
+from glassfit.workflows.fit.roles import Roles, labelled
+
+
+def foreseen(table: Table, options: FitOptions) -> list[Finding]:
+    schema, set_aside = options.as_(Roles).settled(table)
+    dataset, _, left_out = labelled(schema, table)
+    if not len(dataset):
+        return [*set_aside, *left_out]
+    leaks = [leak_finding(names, dataset.task.target)] if (names := find_leaks(dataset)) else []
+    return [*leaks, *about_the_table(dataset, []), *set_aside, *left_out]

@@ -1,0 +1,46 @@
+"""Put on record what the training rows were like."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from glassfit.core.disclosure import FEWEST_ROWS
+from glassfit.model.decomposition import Decomposition
+from glassfit.model.fitted_model import FittedModel
+from glassfit.model.profile import Profile
+from glassfit.model.schema import Schema
+from glassfit.predict.contributions import Explainer
+from glassfit.predict.training_rows import fingerprint
+from glassfit.predict.waterfalls import PLACES, waterfalls
+from glassfit.selection.dataset import Dataset
+from glassfit.workflows.fit.summaries import summaries
+
+SUMMED_ROWS = 25_000
+PREDICTED_ROWS = 2000  # by an opaque model, which is slower
+EXPLAINED_STEPS = 50_000
+FEWEST_CENTRED = 20  # with fewer rows than this, an opaque term's background is the better centre
+
+
+def profile_of(schema: Schema, model: FittedModel, dataset: Dataset) -> Profile:
+    rows = dataset.take(dataset.some_rows(SUMMED_ROWS))
+    tied = rows.groups is not None or rows.times is not None
+    columns = summaries(
+        model, rows.frame, rows.independent_units() if tied else None, rows.shareable
+    )
+    some = rows if model.readable else rows.take(rows.some_rows(PREDICTED_ROWS))
+    parts, predicted = Decomposition(model, columns), model.predict(some.frame)
+    mean = np.atleast_1d(predicted.mean(axis=0))
+    marks = fingerprint(dataset.frame, dataset.y)
+    profile = Profile(len(rows), columns, parts.means(some.frame[:0]), mean, (), *marks)
+
+    count = min(parts.affordable(EXPLAINED_STEPS), len(some))
+    if count >= min(FEWEST_CENTRED, len(some)):
+        # Rows that are evenly spaced in their predictions have very nearly the mean of all.
+        order = schema.task.scale(model).order(predicted)
+        spaced = order[(2 * np.arange(count) + 1) * len(order) // (2 * count)]
+        profile = replace(profile, means=parts.means(some.frame[spaced]))
+    if not model.terms or count < len(PLACES) or len(some) < len(PLACES) * FEWEST_ROWS:
+        return profile
+    explainer = Explainer(schema.task, model, profile)
+    examples = waterfalls(schema, explainer, some.frame, predicted, rows.shareable)
+    return replace(profile, waterfalls=examples)

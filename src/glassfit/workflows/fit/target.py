@@ -1,0 +1,131 @@
+"""The column to predict: which task it sets, and its classes."""
+
+import re
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from glassfit.core.arrays import Floats, Ints
+from glassfit.core.diagnostics import Finding, GlassfitError, quoted, suggestion
+from glassfit.core.remedies import option
+from glassfit.model.tasks.classification import Classification
+from glassfit.model.tasks.regression import Regression
+from glassfit.model.tasks.task import Task
+from glassfit.tables.spellings.levels import YES
+from glassfit.tables.table import Column, Table, match
+
+MOST_CLASSES = 1000
+FEWEST_SHARES = 30
+# What a few whole numbers were taken as, the other task, and how many of them leave a doubt.
+_GUESSES: dict[type[Task], tuple[str, str, int]] = {
+    Regression: ("amounts", "classification", 10),
+    Classification: ("classes", "regression", 20),
+}
+_CLASS_WORDS = re.compile(r"\b(class|label|category|species|type|digit|cluster|origin|code)\b")
+
+
+def task_of(table: Table, name: str, asked: str | None, positive: object) -> Task:
+    column, values = table.columns[name], table.frame[name].drop_nulls()
+    _check_usable(table.name, column, values)
+    if asked == Classification.name or (asked is None and _names_classes(values)):
+        task = Classification(column, _classes(values))
+        return replace(task, positive=_positive(task, values, positive))
+    if column.kind != "number":
+        raise GlassfitError(
+            f'Regression needs numbers, but "{name}" holds {quoted(values.unique().sort(), 3)}.'
+        )
+    if positive is not None:
+        raise GlassfitError(
+            f'{option.positive} names a class, but "{name}" is taken as a number to predict. Add '
+            f"{option.task('classification')}."
+        )
+    return Regression(column)
+
+
+def _positive(task: Task, values: pl.Series, asked: object) -> int | None:
+    """Of two classes, the default is the one that says yes, or else the rarer."""
+    if asked is not None:
+        label = _label(asked) if isinstance(asked, float) else str(asked)
+        if (found := match(label, task.classes)) is None:
+            hint = suggestion(label, task.classes)
+            raise GlassfitError(f'"{task.target}" has no class "{label}". {hint}')
+        return task.classes.index(found)
+    if len(task.classes) > 2:
+        return None
+    says_yes = [name.casefold().rstrip(".") in (*YES, "positive") for name in task.classes]
+    if says_yes == [True, False] and task.classes[0] != "1":  # of 1 and 2, neither says yes
+        return 0
+    return int(says_yes[1] or task.encode(values).to_numpy().mean() <= 0.5)
+
+
+def task_findings(task: Task, values: pl.Series) -> list[Finding]:
+    """A few whole numbers could be amounts or classes, so say which they were taken for."""
+    values = values.drop_nulls()
+    if task.column.kind != "number" or not len(_few_whole_numbers(values, most=20)) > 2:
+        return []
+    taken, other, most = task.pick(_GUESSES)
+    if values.n_unique() > most:
+        return []
+    message = (
+        f'"{task.target}" has {values.n_unique()} whole-number values, which were taken as '
+        f"{taken}. If that is wrong, add {option.task(other)}."
+    )
+    return [Finding("task", (task.target,), message)]
+
+
+def _check_usable(table: str, column: Column, values: pl.Series) -> None:
+    where = f'"{column.name}" in {table}'
+    if values.is_empty():
+        raise GlassfitError(f"{where} has no values, so there is nothing to learn.")
+    if column.kind == "date":
+        raise GlassfitError(f"{where} holds dates. Predict a number, such as the days until then.")
+    if values.n_unique() == 1:
+        raise GlassfitError(f"{where} is the same in every row, so there is nothing to learn.")
+
+
+def _few_whole_numbers(values: pl.Series, most: int) -> Ints:
+    """How often each occurs, if there are at most so many and each is repeated often enough."""
+    few = values.n_unique() <= min(most, len(values) / 5) and (values == values.round()).all()
+    return values.unique_counts().to_numpy() if few else np.zeros(0, dtype=np.int64)
+
+
+def _names_classes(values: pl.Series) -> bool:
+    """Words do, and so do two numbers, and so do codes 0, 1, 2… of equal size or a telling name."""
+    if not values.dtype.is_numeric() or values.n_unique() == 2:
+        return True
+    counts, numbers = _few_whole_numbers(values, most=20), values.to_numpy()
+    if not len(counts):
+        return False
+    named = _CLASS_WORDS.search(values.name.casefold().replace("_", " "))
+    consecutive = numbers.min() in (0, 1) and np.ptp(numbers) + 1 == len(counts)
+    return bool(
+        named or (consecutive and len(counts) <= 10 and 3 * counts.min() >= 2 * counts.max())
+    )
+
+
+def _classes(values: pl.Series) -> tuple[str, ...]:
+    distinct = values.unique().sort()
+    if len(distinct) > min(MOST_CLASSES, max(20, len(values) / 2)):
+        raise GlassfitError(
+            f'"{values.name}" has {len(distinct):,} classes in {len(values):,} rows, such as '
+            f"{quoted(distinct[:3])}. There may be at most {MOST_CLASSES:,}, and they must repeat. "
+            f"If these are amounts, add {option.task('regression')} "
+            f"{option.kinds({values.name: 'number'})}."
+        )
+    return tuple(_label(value) if isinstance(value, float) else value for value in distinct)
+
+
+def _label(number: float) -> str:
+    return repr(number).removesuffix(".0")
+
+
+def bounds_of(y: Floats, least: float, greatest: float) -> tuple[float | None, float | None]:
+    """Shares stay between 0 and 1, and counts at 0 or more, if they come near such an end."""
+    near = y.std() / 2 if greatest < 1e150 else 0
+    if least < 0:
+        return None, None
+    if greatest <= 1 and len(y) >= FEWEST_SHARES and min(least, 1 - greatest) <= near:
+        return 0.0, 1.0
+    counts = (y == y.round()).all() and len(np.unique(y)) < len(y) and least <= max(near, 1)
+    return 0.0 if counts or np.count_nonzero(y == 0) >= 2 else None, None

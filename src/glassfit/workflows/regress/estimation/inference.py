@@ -1,0 +1,111 @@
+"""How sure a fit is: each row's influence on it, and the covariance of its coefficients."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from glassfit.core.arrays import Floats, Ints
+from glassfit.stats.clusters import ClusteredRows, holding_its_level
+from glassfit.stats.covariance import Covariance, Meat
+from glassfit.stats.influence import Hat
+from glassfit.stats.likelihoods import GaussianLikelihood
+from glassfit.workflows.regress.estimation.irls import GlmFit, Observations, derivatives_at
+from glassfit.workflows.regress.estimation.predictors import Whitened
+
+
+@dataclass(frozen=True, eq=False)
+class RowInfluence:
+    """A row's figures are those of one of the observations that it stands for."""
+
+    data: Observations
+    fit: GlmFit
+
+    @cached_property
+    def information(self) -> Floats:
+        return derivatives_at(self.fit.family, self.data.y, self.fit.eta).expected
+
+    @cached_property
+    def whitened(self) -> Whitened:
+        predictors, w = self.data.predictors, self.data.w * self.information
+        return predictors.whitened(predictors.problem(np.zeros(len(w)), w), w)
+
+    @cached_property
+    def hat(self) -> Hat:
+        return Hat.of(self.whitened.Z, self.data.weights * self.information)
+
+    @property
+    def leverage(self) -> Floats:
+        return self.hat.leverage
+
+    @property
+    def weighted_score(self) -> Floats:
+        return self.data.weights * self.fit.score
+
+    @cached_property
+    def pearson(self) -> Floats:
+        return np.asarray(self.fit.score * np.sqrt(self.data.weights / self.information))
+
+    @cached_property
+    def pearson_dispersion(self) -> float:
+        return float(self.data.counts @ self.pearson**2 / self.data.df)
+
+    @property
+    def dispersion(self) -> float:
+        return self.pearson_dispersion if self.fit.family.dispersed else 1.0
+
+    @cached_property
+    def standardized(self) -> Floats:
+        squares = self.pearson * self.hat.left_out(self.pearson)
+        with np.errstate(invalid="ignore"):  # an exact fit
+            return np.asarray(np.sign(self.pearson) * np.sqrt(squares / self.dispersion))
+
+    @cached_property
+    def cooks_distance(self) -> Floats:
+        parameters = self.data.predictors.parameters
+        return self.hat.cooks_distance(self.weighted_score, parameters, self.dispersion)
+
+    @property
+    def left_out(self) -> Floats:
+        """Each row's η under the fit to the others: exact if Gaussian, or else by one step."""
+        pull = self.hat.left_out(self.fit.score / self.information) * self.leverage
+        return np.asarray(self.fit.eta - np.nan_to_num(pull))
+
+    def theta_without(self, row: int) -> Floats:
+        """Return the coefficients as they would be without this row."""
+        (Z, F), pull = self.whitened, self.hat.left_out(self.weighted_score)[row]
+        return np.asarray(self.fit.theta - F @ Z[row] * pull)
+
+    @property
+    def is_linear(self) -> bool:
+        return isinstance(self.fit.family, GaussianLikelihood)
+
+
+def classic(influence: RowInfluence) -> Covariance:
+    df = influence.data.df if influence.fit.family.dispersed else np.inf
+    return Covariance.classic(influence.whitened.F, influence.dispersion, df)
+
+
+def robust(influence: RowInfluence, kind: str) -> Covariance:
+    """Return `vcovHC`'s "hc1" or "hc3". As in `coeftest`, only a linear model's tests use t."""
+    data = influence.data
+    counts = data.counts * (1 if kind == "hc3" else data.n / data.df)
+    meat = Meat.of(influence.hat, influence.weighted_score, counts, left_out=kind == "hc3")
+    df = data.df if influence.is_linear else np.inf
+    return Covariance.sandwich(influence.whitened.F, meat, df)
+
+
+def clustered(influence: RowInfluence, codes: Ints, hc1: bool) -> Covariance:
+    """Return `vcovCL`'s, or CR2 where that one's tests would not hold and HC1 was not asked for.
+
+    The default of `vcovCL` is HC1 for a linear model, and HC0 for the others.
+    """
+    data, (Z, F), count = influence.data, influence.whitened, int(codes.max()) + 1
+    roots = np.sqrt(data.w * influence.information)
+    residuals, shocks = influence.pearson * np.sqrt(data.counts), roots / np.linalg.norm(roots)
+    rows = ClusteredRows(Z * roots[:, None], residuals, shocks * np.sqrt(data.n), codes)
+    inflation = count / (count - 1)
+    if hc1 or influence.is_linear:
+        inflation *= (data.n - 1) / data.df
+    found = rows.conventional(F, np.sqrt(inflation), count - 1 if influence.is_linear else np.inf)
+    return found if hc1 else holding_its_level(found)

@@ -1,0 +1,115 @@
+"""The outline of `glassfit regress`. Nothing is chosen, shrunk or pooled."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from glassfit.core.diagnostics import GlassfitError, counted
+from glassfit.core.remedies import option
+from glassfit.model.features.numbers import Exposure
+from glassfit.model.table_model import TableModel
+from glassfit.stats.covariance import Covariance
+from glassfit.stats.likelihoods import LIKELIHOODS
+from glassfit.tables.formats.sources import Source
+from glassfit.tables.options import ReadOptions
+from glassfit.workflows.regress.analysis import Analysis
+from glassfit.workflows.regress.estimation import inference
+from glassfit.workflows.regress.estimation.aliasing import find_aliases
+from glassfit.workflows.regress.estimation.irls import Observations, maximise
+from glassfit.workflows.regress.estimation.predictors import Predictors
+from glassfit.workflows.regress.formula.arithmetic import Arithmetic
+from glassfit.workflows.regress.formula.atoms import Atoms
+from glassfit.workflows.regress.formula.design import FormulaDesign, matrix
+from glassfit.workflows.regress.options import RegressOptions
+from glassfit.workflows.regress.response import Response, response_of
+from glassfit.workflows.regress.results.record import table_model
+from glassfit.workflows.regress.sample import EstimationSample, read_sample
+
+MOST_COEFFICIENTS = 5000
+MOST_CELLS = 200_000_000
+
+
+def regress_table(source: Source, options: RegressOptions, reading: ReadOptions) -> TableModel:
+    analysis = analyse(read_sample(source, options, reading), options)
+    return table_model(analysis, options.command(source, reading), source)
+
+
+def analyse(sample: EstimationSample, options: RegressOptions) -> Analysis:
+    options = replace(options, cluster=sample.jobs.get("cluster"))
+    arithmetic = Arithmetic(sample.frame, sample.lines)
+    response = response_of(sample, options.family, arithmetic)
+    design = _design(sample, arithmetic)
+    _check_references(sample, design, response)
+    _check_size(design, sample)
+
+    weights, counts = sample.amounts("weight"), sample.amounts("count")
+    predictors = Predictors(matrix(design.blocks, sample.frame), design.intercept)
+    kept, partners = find_aliases(predictors, weights * counts)
+    offset = design.offset(sample.frame)
+    data = Observations(predictors.columns(kept), response.y, offset, weights, counts)
+    _check_determined(data, sample)
+
+    influence = inference.RowInfluence(data, maximise(LIKELIHOODS[options.family], data))
+    covariance = _covariance(influence, sample, options)
+    aliases = {j + 1: [k + 1 for k in others] for j, others in partners.items()}
+    places = np.append(0, kept + 1)
+    return Analysis(options, sample, response, design, places, aliases, influence, covariance)
+
+
+def _design(sample: EstimationSample, arithmetic: Arithmetic) -> FormulaDesign:
+    whole, jobs = sample.table.frame, sample.jobs
+    counts = np.ones(whole.height)
+    if "count" in jobs:
+        counts = whole[jobs["count"]].fill_null(0).to_numpy()
+    atoms = Atoms(arithmetic, counts[sample.kept], whole, counts, sample.references)
+    design = FormulaDesign.of(sample.formula, atoms)
+    if "exposure" not in jobs:
+        return design
+    logged = Exposure.learn(sample.frame[jobs["exposure"]])
+    return replace(design, offsets=(*design.offsets, logged))
+
+
+def _check_references(sample: EstimationSample, design: FormulaDesign, response: Response) -> None:
+    known = {name for factor in design.factors for name in factor.columns}
+    for name in sample.references.keys() - known - response.categories:
+        raise GlassfitError(
+            f'{option.reference} names "{name}", which is no category in the formula. To make a '
+            "number one, put it in factor()."
+        )
+
+
+def _check_size(design: FormulaDesign, sample: EstimationSample) -> None:
+    if not (design.blocks or design.offsets):
+        raise GlassfitError(
+            "The formula has no column after the ~, so its model would have nothing to predict "
+            "from. Add one; for the mean alone, see `glassfit inspect`."
+        )
+    width, rows = sum(block.width for block in design.blocks), sample.frame.height
+    if width > MOST_COEFFICIENTS or width * rows > MOST_CELLS:
+        widest = max(design.blocks, key=lambda block: block.width)
+        raise GlassfitError(
+            f'The formula makes {width:,} columns, {widest.width:,} of them for "{widest.label}", '
+            f"on {rows:,} rows. The limits are {MOST_COEFFICIENTS:,} columns and {MOST_CELLS:,} "
+            "cells. Use fewer terms, levels or rows."
+        )
+
+
+def _check_determined(data: Observations, sample: EstimationSample) -> None:
+    if not data.predictors.parameters:
+        raise GlassfitError("The formula leaves nothing to estimate. Add a term, or the intercept.")
+    if data.df < 1:
+        dropped = "".join(f" {f.marked}" for f in sample.findings if f.code == "dropped_rows")
+        raise GlassfitError(
+            f"The formula has a coefficient for each of the {counted(data.n, 'row')}, which leaves "
+            f"none to measure their errors. Use fewer terms or levels, or `glassfit fit`.{dropped}"
+        )
+
+
+def _covariance(
+    influence: inference.RowInfluence, sample: EstimationSample, options: RegressOptions
+) -> Covariance:
+    if sample.clusters is not None:
+        return inference.clustered(influence, sample.clusters, hc1=options.se == "hc1")
+    if options.errors == "classic":
+        return inference.classic(influence)
+    return inference.robust(influence, options.errors)
