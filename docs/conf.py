@@ -40,7 +40,9 @@ SIDEBAR = {
     "Using a model": "predict decisions export app",
     "Other questions": "regress forecast explore pictures",
     "The learners": "estimators networks reinforcement certificates scikit-learn lessons",
-    "Reference": "fit-reference findings api model-file model-records ../examples/README ../CHANGELOG",
+    "Reference": (
+        "fit-reference findings api model-file model-records ../examples/README ../CHANGELOG"
+    ),
     "Methods and measurements": "fit-method performance",
     "For contributors": "../CONTRIBUTING architecture",
 }

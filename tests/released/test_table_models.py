@@ -18,6 +18,7 @@ import pytest
 import glassfit
 from glassfit.core import storage
 from glassfit.core.diagnostics import collect_warnings
+from glassfit.core.remedies import as_flag, spelling
 
 HERE = Path(__file__).parent
 EVERY_KIND = "size,age,rooms,city,shop,open,day"
@@ -175,8 +176,9 @@ def wider(rows, seed, stretch=1.0):
     )
 
 
+@spelling(as_flag)
 def answers(model, rows, reasons=True):
-    """All that a user can get from a model, as JSON."""
+    """All that a user can get from a model, as JSON, with options spelled as the releases did."""
     if not isinstance(model, glassfit.Model):
         with collect_warnings() as warnings:
             predicted = model.predict(rows)[:, rows.width :]
@@ -193,7 +195,10 @@ def answers(model, rows, reasons=True):
         "result": model.result,
         "explain": model.explanation,
         "certificate": vars(model.certificate),
-        "findings": [vars(finding) for finding in model.findings],
+        "findings": [
+            {"code": one.code, "columns": one.columns, "message": one.message}
+            for one in model.findings
+        ],
     }
     if reasons:
         with collect_warnings():
