@@ -6,6 +6,7 @@ import polars as pl
 import pytest
 
 import glassfit
+from glassfit.core.remedies import as_flag, spelling
 
 
 @pytest.mark.parametrize(
@@ -16,10 +17,12 @@ def test_a_function_has_the_command_s_result(cli, examples, command, options):
     flags = [word for name, value in options.items() for word in (f"--{name}", value)]
     printed = cli(command, examples / "penguins.csv", *flags, "--json").json
     found = getattr(glassfit, command)(examples / "penguins.csv", **options)
-    assert json.loads(json.dumps(found.result)) == {key: printed[key] for key in found.result}
+    with spelling(as_flag):
+        result, summary = found.result, found.summary()
+    assert json.loads(json.dumps(result)) == {key: printed[key] for key in result}
     assert printed.keys() - found.result.keys() <= {"out", "report"}
     assert [finding.code for finding in found.findings] == [f["code"] for f in printed["findings"]]
-    assert found.summary() in cli(command, examples / "penguins.csv", *flags).out
+    assert summary in cli(command, examples / "penguins.csv", *flags).out
 
 
 def test_an_exploration_has_its_rows_and_its_report(tmp_path):

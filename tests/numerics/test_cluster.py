@@ -402,7 +402,7 @@ def test_series_are_forecast_on_the_workers_though_one_is_killed(client, kill, c
     pl.concat([shops, shops[-1]]).write_csv("shops.csv")
     command = "forecast shops.csv --target y --time year --horizon 2 --by shop --json --no-report"
     local = cli(*command.split(), "--out", "local.csv").json
-    kill(2, ("forecasting.backtests", "Backtest", "choice"))
+    kill(2, ("workflows.forecast.backtests", "Backtest", "choice"))
     remote = cli(*command.split(), "--out", "remote.csv", "--scheduler", client.scheduler.address)
     for key in ("series", "skipped", "findings"):
         assert local[key]

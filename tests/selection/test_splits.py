@@ -61,5 +61,5 @@ def test_sorted_rows_are_shuffled_by_the_seed():
 
 @pytest.mark.parametrize("tie", ["times", "groups"])
 def test_rows_that_cannot_be_split_are_refused(tie):
-    with pytest.raises(GlassfitError, match=f"--{tie[:-1]}"):
+    with pytest.raises(GlassfitError, match=f"`{tie[:-1]}`"):
         folds(rows(9, **{tie: np.zeros(9)}), 5)

@@ -24,7 +24,7 @@ class LinkScale(ABC):
     @property
     @abstractmethod
     def kind(self) -> str:
-        """One of "identity", "log" and "logit"; or "score", for a model without probabilities."""
+        """One of "identity", "log" and "logit"; or "score", where the scale has no usual name."""
 
     @property
     @abstractmethod

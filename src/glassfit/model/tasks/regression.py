@@ -159,7 +159,7 @@ class AmountScale(LinkScale):
         return self.explained(moves)
 
     def linearised(self, start: Floats, moves: Floats, explained: Ints) -> tuple[Floats, Floats]:
-        smearing = self.of(self._unlimited(np.zeros((1, 1))))
+        smearing = 0 if self.kind == "score" else self.of(self._unlimited(np.zeros((1, 1))))
         return np.repeat(start + smearing, len(moves)), np.ones_like(moves)
 
     def held_back(self, predicted: Floats, explained: Ints, totals: Floats) -> Floats:
