@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from glassfit.api import (
         Model,
         cluster,
+        compare,
         density,
         fit,
         forecast,
@@ -73,6 +74,7 @@ __all__ = [
     "SplineRegression",
     "TweedieRegressor",
     "cluster",
+    "compare",
     "density",
     "fit",
     "forecast",
@@ -87,6 +89,7 @@ _HOMES = {
     "api": [
         "Model",
         "cluster",
+        "compare",
         "density",
         "fit",
         "forecast",

@@ -3,6 +3,7 @@
 Each job imports what it needs when it runs, so that `predict` starts without the learners.
 """
 
+from glassfit.api.comparison import Comparison, compare
 from glassfit.api.exploration import Exploration, cluster, density
 from glassfit.api.fitting import fit
 from glassfit.api.forecasting import Forecast, forecast
@@ -15,6 +16,7 @@ from glassfit.api.result import Reported, Result
 from glassfit.api.saving import load, load_model, load_predictor, load_supervised, save
 
 __all__ = [
+    "Comparison",
     "Exploration",
     "Forecast",
     "InspectedTable",
@@ -25,6 +27,7 @@ __all__ = [
     "Result",
     "Showable",
     "cluster",
+    "compare",
     "density",
     "fit",
     "forecast",

@@ -12,6 +12,7 @@ from glassfit import __version__
 from glassfit.cli import output
 from glassfit.cli.commands import backgammon
 from glassfit.cli.commands.cluster import cluster
+from glassfit.cli.commands.compare import compare
 from glassfit.cli.commands.density import density
 from glassfit.cli.commands.evaluate import evaluate
 from glassfit.cli.commands.explain import explain
@@ -37,6 +38,7 @@ app = typer.Typer(
 )
 for command in (fit, predict, evaluate, explain, export, inspect, cluster, density, lesson):
     app.command()(command)
+app.command()(compare)
 app.command()(regress)
 app.command()(forecast)
 app.command("app")(open_app)

@@ -1,0 +1,1 @@
+"""`evaluate` and `compare`: finished models against a table that has the target."""

@@ -1,0 +1,92 @@
+"""Each column's effect under two models, on one scale.
+
+Some rows are given each value in turn, and the mean prediction on the link's scale is centred.
+Where a column has a term of its own that is the term, and otherwise its partial dependence. So any
+two models can be overlaid, whatever their families, knots and base levels.
+"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from glassfit.core.arrays import Floats, Ints
+from glassfit.core.disclosure import FEWEST_ROWS
+from glassfit.model.scale import LinkScale
+from glassfit.model.table_model import TableModel
+from glassfit.workflows.validate.comparison import Comparison, Contender
+
+BACKGROUND_ROWS, POINTS, MOST_LEVELS = 40, 49, 14
+
+
+class Overlay(NamedTuple):
+    column: str
+    values: pl.Series  # numbers, dates or levels
+    effects: Floats  # models × values
+    gap: float  # the root mean square of their difference, over the rows
+    used: tuple[bool, ...]  # by each model
+
+
+def common_scale(found: Comparison) -> LinkScale | None:
+    """Return the scale on which both models add up, if it is the log or the log odds."""
+    first, *others = (one.fitted.scale for one in found.contenders if one.fitted)
+    alike = all(other.kind == first.kind for other in others)
+    return first if alike and first.kind in ("log", "logit") else None
+
+
+def overlays(found: Comparison) -> list[Overlay]:
+    """Return them with the largest gap first. There are none against a column of predictions."""
+    models = [one.fitted for one in found.contenders if one.fitted]
+    if len(models) < 2:
+        return []
+    return sorted(_overlays(found, models), key=lambda overlay: -overlay.gap)
+
+
+def _overlays(found: Comparison, models: list[TableModel]) -> Iterator[Overlay]:
+    background = found.rows.some_rows(BACKGROUND_ROWS)
+    for name in dict.fromkeys(name for fitted in models for name in fitted.model.columns):
+        used = tuple(name in fitted.model.columns for fitted in models)
+        owner = found.contenders[used.index(True)]
+        assert owner.fitted is not None
+        places, shares = _grid(owner.frame[name], owner.fitted)
+        if len(places) < 2 or name == found.rows.exposure:
+            continue
+        effects = np.array([_effect(found, c, name, places, background) for c in found.contenders])
+        if np.isfinite(effects).all():
+            effects -= (effects @ shares)[:, None]
+            gap = float(np.sqrt(shares @ (effects[0] - effects[1]) ** 2))
+            yield Overlay(name, owner.frame[name][places], effects, gap, used)
+
+
+def _grid(values: pl.Series, fitted: TableModel) -> tuple[Ints, Floats]:
+    """Return a row that has each value to be drawn, and the share of rows that it stands for."""
+    frame = values.alias("value").to_frame().with_row_index("place").drop_nulls()
+    if values.dtype != pl.String:
+        # Each end is passed by several rows, so that neither tells of one.
+        ends = max(FEWEST_ROWS, frame.height // 100)
+        frame = frame.sort("value")[ends:-ends]
+        frame = frame[np.linspace(0, frame.height - 1, min(POINTS, frame.height)).astype(int)]
+    counted = frame.group_by("value", maintain_order=True).agg(pl.first("place"), pl.len())
+    if values.dtype == pl.String:
+        named = list(fitted.model.named_levels.get(values.name, ())) or [
+            level for c in fitted.schema.features if c.name == values.name for level in c.levels
+        ]
+        counted = counted.filter(pl.col("len") >= FEWEST_ROWS, pl.col("value").is_in(named))
+        counted = counted.sort("len", descending=True, maintain_order=True).head(MOST_LEVELS)
+    counts = counted["len"].to_numpy()
+    return counted["place"].to_numpy().astype(np.int64), counts / max(counts.sum(), 1)
+
+
+def _effect(found: Comparison, one: Contender, name: str, places: Ints, background: Ints) -> Floats:
+    assert one.fitted is not None
+    if name not in one.fitted.model.columns:
+        return np.zeros(len(places))
+    repeated = np.tile(background, len(places))
+    varied = one.frame[repeated].with_columns(one.frame[name][places.repeat(len(background))])
+    rows, validator = replace(found.charted.take(repeated), frame=varied), found.validator
+    predicted = validator.aligned(rows.task, one.fitted.task, one.fitted.model.predict(varied))
+    expected, scale = validator.outcomes(rows, predicted).expected, common_scale(found)
+    linked = scale.of(expected) if scale else expected
+    return np.asarray(linked.reshape(len(places), -1).mean(axis=1))
