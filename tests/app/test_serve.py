@@ -133,8 +133,11 @@ def test_the_typical_row_is_read_back_whatever_its_columns_mean():
         "y": n + n * 5 % 21 + n * 8 % 21,
     }
     scorer = glassfit.regress(table, "y ~ wait + share").scorer()
-    assert scorer.typical == {"wait": "10:30:00", "share": "1%"}
-    assert scorer([scorer.typical]) == [{"prediction": pytest.approx(30), "caution": ""}]
+    assert scorer.typical == {"wait": "10:00:00", "share": "1%"}
+    assert scorer([scorer.typical]) == scorer([{"wait": "10h 0m", "share": "1.0%"}])
+    assert scorer([{"wait": "10:30:00", "share": "1%"}]) == [
+        {"prediction": pytest.approx(30), "caution": ""}
+    ]
 
 
 def test_all_but_health_needs_the_key(server):

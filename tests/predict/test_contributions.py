@@ -98,7 +98,9 @@ def test_of_many_classes_the_answer_is_explained_wherever_the_threshold_puts_it(
     rows = explained(model, table(50, seed=1), threshold=0.05, reasons=1)
     assert (probability(model, rows) < 0.3).any()
     assert_allclose(total(rows), logit(probability(model, rows)), atol=1e-6)
-    assert all(f"odds of {k} ×" in why for k, why in rows.select("prediction", "reason_1").rows())
+    assert all(
+        f'that three is "{k}", ' in why for k, why in rows.select("prediction", "reason_1").rows()
+    )
 
 
 def test_what_the_limits_hold_back_is_one_more_part(linear):
@@ -108,7 +110,9 @@ def test_what_the_limits_hold_back_is_one_more_part(linear):
     assert rows["prediction"].gather([0, 2]).to_list() == [0, 15]
     assert_allclose(total(rows), rows["prediction"], atol=1e-12)
     assert list(np.sign(rows["contribution_(limits)"])) == [1, 0, -1]
-    assert rows["reason_2"][2].startswith("the prediction is held within its limits: y − ")
+    assert rows["reason_2"][2].startswith(
+        "the prediction is held within its limits: lowers the predicted y"
+    )
 
 
 def test_a_pair_has_its_own_part_and_a_column_named_base_loses_nothing():

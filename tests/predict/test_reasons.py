@@ -35,15 +35,18 @@ def churn(customers):
     return glassfit.fit(customers, "churn", models="linear", transform="none")
 
 
-def test_a_reason_gives_the_value_the_typical_one_and_the_factor(churn, customers):
+def test_a_reason_gives_the_value_the_typical_one_and_the_chance_without_and_with_it(
+    churn, customers
+):
     new = {"tenure": "2 months", "plan": "=1+1"}
     row = churn.predict(new, reasons=3, contributions=True).row(0, named=True)
     median = customers["tenure"].str.strip_suffix(" months").cast(int).median()
-    factor = math.exp(row["contribution_tenure"])
-    assert (
-        row["reason_1"] == f"tenure is 2 months (typically {median:g}): odds of Yes × {factor:.2g}"
+    without = 1 / (1 + math.exp(-row["contribution_base"] - row["contribution_plan"]))
+    assert row["reason_1"] == (
+        f'tenure is 2 months (typically {median:g}): raises the chance that churn is "Yes", '
+        f"from {without:.0%} to {row['probability_Yes']:.0%}"
     )
-    assert row["reason_2"].startswith("plan is =1+1 (as is typical): odds of Yes × 1.")
+    assert row["reason_2"].startswith("plan is =1+1 (as is typical): raises the chance")
     assert row["reason_3"] is None
 
 
@@ -99,7 +102,7 @@ def reviews(churn):
 def test_a_text_s_reason_names_the_words_that_weighed_most(reviews, reopened):
     texts = ["The LATE, slow and rude driver; refunds?", "great, but late", "ok", None]
     rows = glassfit.Model(reopened(reviews)).predict({"review": texts}, reasons=1)
-    assert [reason.split(": odds")[0] for reason in rows["reason_1"]] == [
+    assert [reason.split(": ")[0] for reason in rows["reason_1"]] == [
         'review has "refunds", "rude" and "late"',
         'review has "great"',
         'review lacks "refund…", "rude" and "late"',

@@ -207,6 +207,14 @@ def answers(model, rows, reasons=True):
     return json.loads(json.dumps(found, default=lambda value: value.tolist()))
 
 
+def gist(reason):
+    """What a reason blames, and whether that raises the prediction, in any release's words."""
+    fact, _, change = reason.rpartition(": ")
+    factor = re.search(r" × ([\d.,e+-]+|over)", change)
+    up = factor and (factor[1] == "over" or float(factor[1].replace(",", "")) > 1)
+    return fact, bool(up) or " + " in change or change.startswith("raises")
+
+
 def differences(now, then, where=""):
     """Where `now` lacks or contradicts what there was `then`. It may have more keys."""
     if isinstance(then, dict) and isinstance(now, dict):
@@ -223,6 +231,8 @@ def differences(now, then, where=""):
         # What "rows like it have" was one row's value, and is now its neighbourhood's.
         blamed = {str(reason).partition("; rows like it have")[0] for reason in (now, then)}
         return [] if len(blamed) == 1 else [(where, now, then)]
+    elif isinstance(then, str) and where.startswith(".reasons.reason_"):
+        return [] if gist(now) == gist(then) else [(where, now, then)]
     else:
         return [] if now == then else [(where, now, then)]
     return [difference for pair in pairs for difference in differences(*pair)]
@@ -236,12 +246,16 @@ def named(path):
 
 
 def recorded(path):
-    """With one false sentence put right: a model that reads "city" has learned a blank's value."""
+    """With false sentences put right, and without reasons that told half of a column's effect."""
     text = path.with_suffix(".json").read_text(encoding="utf-8")
     if path.parent.name == "format-1" and not path.stem.startswith(("baseline", "recent")):
         wrong = r'(city\\" is missing in \d+ rows, where) a typical value stands in for it'
         text = re.sub(wrong, r"\1 the model uses its value for a blank", text)
-    return json.loads(text)
+    wrong = r"To predict a table that lacks such a column, fit again with --drop\."
+    then = json.loads(re.sub(wrong, "A later table can do without them.", text))
+    if any(" × " in name for name in then.get("reasons", ())):
+        then["reasons"] = {k: v for k, v in then["reasons"].items() if k.startswith("contribution")}
+    return then
 
 
 @pytest.mark.parametrize("path", SAVED, ids=named)

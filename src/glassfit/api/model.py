@@ -76,7 +76,7 @@ class Model(Reported[TableModel]):
 
     @property
     def features(self) -> Sequence[Column]:
-        """The columns that it reads, each with its `name` and `kind`."""
+        """The columns that it was fitted on, each with its `name` and `kind`."""
         return self._fitted.schema.features
 
     @property
@@ -111,7 +111,9 @@ class Model(Reported[TableModel]):
         """
         decision = Decision(threshold, cost_false_positive, cost_false_negative)
         run = Predictions(self._fitted, interval, decision, prefix, reasons, contributions)
-        rows = reader.read_as(table, self.features, read_options(reading))
+        rows = reader.read_as(
+            table, self.features, read_options(reading), optional=self._fitted.unneeded
+        )
         ((_, added),) = run.of([rows])
         for finding in run.findings:
             if finding.code not in _UNWARNED:
@@ -124,7 +126,8 @@ class Model(Reported[TableModel]):
         """Predict in bounded memory, to a file or to standard output, and return the findings."""
         run = Predictions(self._fitted, **vars(request))
         with self._writing(path):
-            writer.write(run.of(read_parts(table, self.features, reading)), path)
+            parts = read_parts(table, self.features, reading, self._fitted.unneeded)
+            writer.write(run.of(parts), path)
         return run.findings
 
     def scorer(self) -> Scorer:

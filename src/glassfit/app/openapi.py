@@ -79,7 +79,7 @@ def _row(scorer: Scorer) -> Json:
     columns = scorer.fitted.schema.features
     return {
         "type": "object",
-        "required": [column.name for column in columns],
+        "required": [column.name for column in scorer.fitted.needed],
         "properties": {column.name: _input(column) for column in columns},
         "examples": [scorer.typical],
     }

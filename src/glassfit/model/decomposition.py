@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -15,6 +16,7 @@ from glassfit.model.shapley import Shapley
 
 Columns = tuple[str, ...]
 LEAST_PROBABILITY = 1e-300
+MOST_TOGETHER = 3  # columns that overlapping pairs may join into one group
 
 
 def part_names(model: FittedModel) -> list[Columns]:
@@ -24,6 +26,37 @@ def part_names(model: FittedModel) -> list[Columns]:
         for columns in [term.columns] if term.readable else zip(term.columns):
             names.setdefault(frozenset(columns), columns)
     return list(names.values())
+
+
+class Group(NamedTuple):
+    """Columns that are told as one, and the places of the parts that add up to their effect."""
+
+    columns: Columns
+    parts: list[int]
+
+
+def acting_together(names: Sequence[Columns]) -> list[Group]:
+    """Divide the parts into groups, so that a column stands alone only with all of its effect.
+
+    A pair, an index or a map takes in its columns' own parts, which may have the other sign.
+    """
+    groups: list[Group] = []
+    shared = {name for columns in names if len(columns) > 1 for name in columns}
+    alone = [Group(own, [j]) for j, own in enumerate(names) if shared.isdisjoint(own)]
+    for place in sorted(range(len(names)), key=lambda j: -len(names[j])):
+        if shared.isdisjoint(own := set(names[place])):
+            continue
+        homes = [i for i, group in enumerate(groups) if own <= set(group.columns)] or [
+            i
+            for i, group in enumerate(groups)
+            if own & set(group.columns) and len(own | set(group.columns)) <= MOST_TOGETHER
+        ]
+        if not homes:
+            groups.append(Group(names[place], [place]))
+            continue
+        columns, parts = groups[homes[0]]
+        groups[homes[0]] = Group(tuple(dict.fromkeys(columns + names[place])), [*parts, place])
+    return sorted([*groups, *alone], key=lambda group: min(group.parts))
 
 
 class Decomposition:

@@ -41,9 +41,13 @@ class Scale:
     intercept: FiniteFloat
 
     def __call__(self, X: Floats, predicted: Floats) -> Floats:
-        values = np.split(self.coef, np.cumsum([len(knots) for knots in self.knots]))
-        lines = map(np.interp, [predicted, *X.T], self.knots, values)
+        lines = map(np.interp, [predicted, *X.T], self.knots, self.lines)
         return np.asarray(np.exp(sum(lines) + self.intercept))
+
+    @property
+    def lines(self) -> list[Floats]:
+        """The values of each broken line: the prediction's, and then each matrix column's."""
+        return np.split(self.coef, np.cumsum([len(knots) for knots in self.knots])[:-1])
 
     def _is_consistent(self) -> bool:
         counts = [len(knots) for knots in self.knots]

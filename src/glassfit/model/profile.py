@@ -1,8 +1,8 @@
 """What a model keeps of its training rows: summaries, by which to explain and compare new rows."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import datetime
 from typing import Annotated
 
 import numpy as np
@@ -24,6 +24,8 @@ from glassfit.core.storage.marks import (
 from glassfit.model.expressions.evaluator import as_numbers
 from glassfit.model.expressions.text import normalized, occurrences
 
+Cell = FiniteFloat | str | None  # of a made-up row; a date is in days since 1970
+
 
 @dataclass(frozen=True, eq=False)
 class ColumnSummary(ABC):
@@ -41,6 +43,15 @@ class ColumnSummary(ABC):
     @abstractmethod
     def quantiles(self, at: Floats) -> pl.Series:
         """Values of the column; for evenly spread `at`, in about its training shares."""
+
+    @property
+    def usual(self) -> Cell:
+        """Its median or commonest level, or a blank if that is more usual."""
+        return None
+
+    def series(self, cells: Sequence[Cell]) -> pl.Series:
+        """Return these cells as the column of a table."""
+        return pl.Series(self.column, cells, dtype=pl.String)
 
     def _cells_at(self, at: Floats) -> Ints:
         ends = self.shares.cumsum()
@@ -75,8 +86,11 @@ class NumberSummary(ColumnSummary):
         return ((values * 86400).round().cast(pl.Int64) * 10**6).cast(pl.Datetime("us"))
 
     @property
-    def typical(self) -> float | datetime | None:
-        return self.typed(np.array([self.median], dtype=float)).item()  # type: ignore[no-any-return]
+    def usual(self) -> Cell:
+        return None if self.shares[-1] > 0.5 or np.isnan(self.median) else float(self.median)
+
+    def series(self, cells: Sequence[Cell]) -> pl.Series:
+        return self.typed(np.array(cells, dtype=float))
 
 
 @stored("level-summary")
@@ -100,8 +114,8 @@ class LevelSummary(ColumnSummary):
         return labels[self._cells_at(at)]
 
     @property
-    def typical(self) -> str | None:
-        return self.levels[0] if self.levels else None
+    def usual(self) -> Cell:
+        return self.levels[0] if self.levels and self.shares[0] >= self.shares[-1] else None
 
     def _is_consistent(self) -> bool:
         return len(set(self.levels)) == len(self.levels)
@@ -131,7 +145,7 @@ class WordSummary(ColumnSummary):
 @stored("waterfall")
 @dataclass(frozen=True, eq=False)
 class Waterfall:
-    """How a made-up row gets from the typical prediction to its own, on the link's scale."""
+    """How a made-up row gets from the base to its own, on the link's scale."""
 
     explained: NonNegativeInt | None  # the class
     base: float
@@ -141,6 +155,18 @@ class Waterfall:
     reason: str  # the largest, in words
     # `actual`: the target or its class, in an older file that shows a real row.
     actual: Annotated[float | None, REQUIRED] = None
+
+
+@stored("group-summary")
+@dataclass(frozen=True, eq=False)
+class GroupSummary:
+    """What the training rows show of a column, or of columns that act together."""
+
+    columns: Annotated[tuple[str, ...], Dims("columns")]
+    # `importance`: the standard deviation of their terms' sum, with the few furthest rows held in.
+    importance: float
+    # `ends`: for several columns, the usual cells of rows that they move far down, and far up.
+    ends: tuple[Annotated[tuple[Cell, ...], Dims("columns")], ...] = ()
 
 
 @stored("profile")
@@ -158,3 +184,21 @@ class Profile:
     slots: NonNegativeInt = 0
     tallies: Annotated[Ints | None, Dims("*")] = None
     sketch: Annotated[tuple[NonNegativeInt, ...], REQUIRED] = ()
+    typical: tuple[Cell, ...] = ()  # the typical row: a cell for each of `columns`
+    groups: tuple[GroupSummary, ...] = ()  # of a readable model
+
+    def _is_consistent(self) -> bool:
+        named = {summary.column: summary for summary in self.columns}
+        rows = [(group.columns, end) for group in self.groups for end in group.ends]
+        rows += [(tuple(named), self.typical)] if self.typical else []
+        return all(
+            len(names) == len(cells)
+            and all(
+                name in named
+                and (
+                    cell is None or isinstance(cell, str) != isinstance(named[name], NumberSummary)
+                )
+                for name, cell in zip(names, cells, strict=True)
+            )
+            for names, cells in rows
+        )

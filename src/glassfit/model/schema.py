@@ -1,7 +1,7 @@
 """Each column's job in a model, and how it is read."""
 
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, Any
 
 import polars as pl
 
@@ -9,6 +9,13 @@ from glassfit.core.storage import stored
 from glassfit.core.storage.marks import REQUIRED, FiniteFloat, SharedDims
 from glassfit.model.tasks.task import Task
 from glassfit.tables.table import Column, Table
+
+_TYPES: dict[str, pl.DataType] = {"number": pl.Float64(), "date": pl.Datetime("us")}
+
+
+def cells_of(column: Column, values: list[Any]) -> pl.Series:
+    """Return these values with the type that a table gives such a column."""
+    return pl.Series(column.name, values, _TYPES.get(column.kind, pl.String))
 
 
 @stored("schema")
@@ -36,4 +43,9 @@ class Schema:
         return [*self.features, self.task.column, *self.optional]
 
     def inputs(self, table: Table) -> pl.DataFrame:
-        return pl.DataFrame([table.frame.get_column(column.name) for column in self.features])
+        """Return the features. One that the table was allowed to lack is blank."""
+        frame = table.frame
+        return pl.DataFrame(
+            frame[c.name] if c.name in table.columns else cells_of(c, []).clear(frame.height)
+            for c in self.features
+        )

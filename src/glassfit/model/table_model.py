@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Annotated
 
 import numpy as np
@@ -21,6 +22,7 @@ from glassfit.model.report import FitReport, Settled
 from glassfit.model.scale import LinkScale
 from glassfit.model.schema import Schema
 from glassfit.model.tasks.task import Task
+from glassfit.tables.table import Column
 
 
 @stored("table-model")
@@ -45,6 +47,27 @@ class TableModel:
     @property
     def scale(self) -> LinkScale:
         return self.task.scale(self.model)
+
+    @cached_property
+    def needed(self) -> tuple[Column, ...]:
+        """The features that a later table must have. A model that reads none counts rows by one."""
+        read = set(self.model.columns)
+        return tuple(c for c in self.schema.features if c.name in read) or self.schema.features[:1]
+
+    @property
+    def unneeded(self) -> list[str]:
+        """The names of the others. Where a table has them, they serve cautions and intervals."""
+        needed = {column.name for column in self.needed}
+        return [column.name for column in self.schema.features if column.name not in needed]
+
+    @property
+    def shaping_intervals(self) -> set[str]:
+        """The columns that the width of an interval depends on."""
+        if self.intervals is None:
+            return set()
+        owners = (variable.column for variable in self.model.variables for _ in variable.labels)
+        lines = zip(owners, self.intervals.scale.lines[1:], strict=False)
+        return {name for name, values in lines if values.any()}
 
     @property
     def findings(self) -> tuple[Finding, ...]:

@@ -1,6 +1,7 @@
 """A cell's value, as a sentence gives it."""
 
 import unicodedata
+from collections.abc import Sequence
 from datetime import datetime, time
 
 import numpy as np
@@ -44,3 +45,15 @@ def in_units(value: float, column: Column, digits: int = 3) -> str:
     return spoken(
         float(round(value) if abs(value) >= 10**digits else f"{value:.{digits}g}"), column
     )
+
+
+def chance(p: float, decimals: int = 0) -> str:
+    """Write a probability in percent. It is never rounded to a certainty."""
+    if not 0.001 <= p <= 0.999:
+        return "under 0.1%" if p < 0.5 else "over 99.9%"
+    return f"{p:.{max(decimals, not 0.01 <= p <= 0.99):d}%}"
+
+
+def listed(items: Sequence[str]) -> str:
+    """Join them as in "a, b and c"."""
+    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))

@@ -63,9 +63,13 @@ class Cautions:
         self._unseen: dict[str, list[str]] = {}
 
     def of(self, frame: pl.DataFrame, of_reader: Sequence[pl.Series] = ()) -> pl.Series:
+        """`frame` may lack the columns that the model has no need of."""
         texts = [pl.Series([None], dtype=pl.String).new_from_index(0, frame.height), *of_reader]
         discounted = self._horizon.discounted(frame) if self._horizon else frame
+        present = set(frame.columns)
         for caution in self._cautions:
+            if not present.issuperset((caution.column, *caution.others)):
+                continue
             rows = discounted if caution.code == "out_of_range" else frame
             column = pl.DataFrame([rows[name] for name in (caution.column, *caution.others)])
             if (values := column.filter(caution.where).to_series()).is_empty():

@@ -1,4 +1,4 @@
-"""Each row's prediction as the typical one, plus what each of its columns adds."""
+"""Each row's prediction as the base, plus what each of its columns adds."""
 
 from typing import NamedTuple
 
@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from glassfit.core.arrays import Floats, Ints
-from glassfit.model.decomposition import Decomposition
+from glassfit.model.decomposition import Decomposition, acting_together
 from glassfit.model.fitted_model import FittedModel
 from glassfit.model.profile import Profile
 from glassfit.model.tasks.task import Task
@@ -25,10 +25,11 @@ class Contributions(NamedTuple):
 
 class Explainer:
     def __init__(self, task: Task, model: FittedModel, profile: Profile) -> None:
-        self.model, self.profile, self.scale = model, profile, task.scale(model)
+        self.task, self.model, self.profile, self.scale = task, model, profile, task.scale(model)
         self._parts, self._limited = Decomposition(model, profile.columns), self.scale.limited
         # Each part's columns. What the limits hold back is a part with none.
         self.names = [*self._parts.names, *([()] if self._limited else [])]
+        self.groups = acting_together(self.names)
 
     @np.errstate(all="ignore")  # a prediction that overflows has parts that do
     def __call__(
@@ -44,6 +45,20 @@ class Explainer:
         if predicted.ndim == 1:  # a row without a prediction has no parts of one
             base, values[np.isnan(predicted)] = np.where(np.isnan(predicted), np.nan, base), np.nan
         return Contributions(base, values, classes, weights)
+
+    def grouped(self, found: Contributions) -> Contributions:
+        """Return them with one value for each of `groups`, which is how reasons tell them."""
+        sums = [found.values[:, group.parts].sum(axis=1) for group in self.groups]
+        return found._replace(values=np.column_stack(sums)) if sums else found
+
+    def predictions(self, totals: Floats) -> Floats:
+        """Return the explained prediction at these sums of the base and some contributions."""
+        if self.scale.kind == "score" and self.task.width == 1:
+            return self.model.predict_from(totals[:, None])
+        low, high = self.model.low, self.model.high
+        return self.scale.inverse(totals).clip(
+            -np.inf if low is None else low, np.inf if high is None else high
+        )
 
     def columns(self, found: Contributions) -> list[pl.Series]:
         headings = {"contribution_base": found.base}

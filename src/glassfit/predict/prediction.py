@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import polars as pl
 
 from glassfit.core.arrays import Floats
-from glassfit.core.diagnostics import Finding, GlassfitError
+from glassfit.core.diagnostics import Finding, GlassfitError, quoted
 from glassfit.core.parameters import count
 from glassfit.core.remedies import option
 from glassfit.model.decision import Decision
@@ -41,6 +41,7 @@ class Predictions:
         self.decision.check(self.fitted.task, self.interval)
         self._cautions = Cautions(self.fitted)
         self._noticed, self._drift = Noticed(), Drift(self.fitted)
+        self._unneeded, self._absent = self.fitted.unneeded, set[str]()
         if self.reasons is not None:
             count(0, MOST_REASONS).check(option.reasons, self.reasons)
         self._why = _Why(self) if self.reasons or self.contributions else None
@@ -50,12 +51,14 @@ class Predictions:
         for table in parts:
             self._noticed.add(table.findings)
             frame = self.fitted.schema.inputs(table)
+            absent = [name for name in self._unneeded if name not in table.columns]
+            self._absent.update(absent)
             predicted, *bounds = self.fitted.predict(frame, self.interval)
             if self.fitted.schema.count is None:  # else the model knows cases, and these are rows
                 self._drift.add(frame, predicted)
             added = self.fitted.task.added_columns(predicted, self.decision.cutoff)
             why = self._why.columns(frame, predicted) if self._why else ()
-            cautions = self._cautions.of(frame, table.cautions)
+            cautions = self._cautions.of(frame.drop(absent), table.cautions)
             more = [*map(pl.Series, ("lower", "upper"), bounds), *why, cautions]
             yield table, with_prefix(table, added.hstack(more).fill_nan(None), self.prefix)
 
@@ -63,6 +66,12 @@ class Predictions:
     def findings(self) -> list[Finding]:
         found = [*self._noticed.findings(), *self._cautions.findings(), *self._drift.findings()]
         found = [*self.fitted.doubts, *found]
+        if self.interval and (lacked := sorted(self._absent & self.fitted.shaping_intervals)):
+            message = (
+                f"The table lacks {quoted(lacked)}. The predictions are the same without, but the "
+                "intervals are those for a typical value there, and may be too narrow or too wide."
+            )
+            found.append(Finding("imputed", tuple(lacked), message))
         return [*found, ESTIMATED] if self._why and not self.fitted.model.readable else found
 
 

@@ -2,17 +2,19 @@
 
 from collections.abc import Sequence
 from datetime import datetime
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 import polars as pl
 
-from glassfit.model.profile import WordSummary
 from glassfit.model.table_model import TableModel
 from glassfit.predict.cautions import cautions_for
 from glassfit.predict.prediction import Predictions
+from glassfit.predict.typical import typical_row
 from glassfit.tables.records import RecordReader, read_records
-from glassfit.tables.table import Column, Table
+from glassfit.tables.table import Column, Table, match
+
+MOST_SHAPES = 16  # sets of columns that requests come with, for which the check is kept ready
 
 
 class Scorer:
@@ -21,8 +23,13 @@ class Scorer:
     def __init__(self, fitted: TableModel) -> None:
         self.fitted = fitted
         self._readers = [RecordReader(column) for column in fitted.schema.features]
-        cautions = cautions_for(fitted)
-        self._unusual = pl.any_horizontal(False, *(caution.where for caution in cautions)).any()
+        self._unneeded = frozenset(fitted.unneeded)
+        self._cautions = cautions_for(fitted)
+        self._unusual = lru_cache(MOST_SHAPES)(self._unusual_among)
+
+    def _unusual_among(self, names: frozenset[str]) -> pl.Expr:
+        found = (one.where for one in self._cautions if names >= {one.column, *one.others})
+        return pl.any_horizontal(False, *found).any()
 
     def __call__(
         self, rows: Sequence[Any], interval: float | None = None, reasons: int | None = None
@@ -31,26 +38,35 @@ class Scorer:
         self.fitted.task.check_request(interval, None)
         if not rows:
             return []
-        table = read_records(rows, self._readers)
-        if reasons or table.cautions or table.frame.select(self._unusual).item():
+        table = self._read(rows)
+        unusual = self._unusual(frozenset(table.columns))
+        if reasons or table.cautions or table.frame.select(unusual).item():
             ((_, added),) = Predictions(self.fitted, interval, reasons=reasons).of([table])
             return added.with_columns(pl.last().fill_null("")).to_dicts()
         return [row | {"caution": ""} for row in self._plainly(table, interval).to_dicts()]
 
+    def _read(self, rows: Sequence[Any]) -> Table:
+        """Any row may leave out a column that the model has no need of."""
+        if not (self._unneeded and all(isinstance(row, dict) for row in rows)):
+            return read_records(rows, self._readers)
+        keys = {key for row in rows for key in row}
+        given = {name for name in self._unneeded if match(name, keys)}
+        rows = [row | {name: None for name in given if not match(name, row)} for row in rows]
+        absent = self._unneeded - given
+        return read_records(rows, [one for one in self._readers if one.column.name not in absent])
+
     def _plainly(self, table: Table, interval: float | None) -> pl.DataFrame:
-        predicted, *bounds = self.fitted.predict(table.frame, interval)
+        frame = self.fitted.schema.inputs(table) if self._unneeded else table.frame
+        predicted, *bounds = self.fitted.predict(frame, interval)
         added = self.fitted.task.added_columns(predicted)
         return added.hstack([*map(pl.Series, ("lower", "upper"), bounds)])
 
     @cached_property
     def typical(self) -> dict[str, Any]:
-        """Medians and commonest levels. A number that no term reads is at its least."""
-        summaries = self.fitted.profile.columns if self.fitted.profile else ()
-        known = {s.column: s.typical for s in summaries if not isinstance(s, WordSummary)}
-        return {
-            column.name: _written(column, known.get(column.name, _first(column)))
-            for column in self.fitted.schema.features
-        }
+        """The typical row, with a cell for each feature. A number that no term reads is its least."""
+        fitted = self.fitted
+        known = typical_row(fitted.model, fitted.profile) if fitted.profile else {}
+        return {c.name: _written(c, known.get(c.name, _first(c))) for c in fitted.schema.features}
 
 
 def _first(column: Column) -> object:

@@ -88,8 +88,9 @@ def _named_by_place(cells: Cells, columns: Sequence[Column], optional: Collectio
     if cells.frame.width == width:
         return cells
     needed = sorted((name for name in places if name not in optional), key=places.__getitem__)
-    if cells.frame.width == len(needed):
-        return cells.named(needed)
+    for names in (needed, sorted(places, key=places.__getitem__)):
+        if cells.frame.width == len(names):
+            return cells.named(names)
     raise GlassfitError(
         f"{cells.name} has no header and {cells.frame.width} columns, where the model's table had "
         f"{width}. Give the same columns, or add a header that names {quoted(needed)}."

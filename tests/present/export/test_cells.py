@@ -162,7 +162,9 @@ def test_duckdb_reads_the_training_file_itself(database, models, sql_of, tmp_pat
 
 
 def test_names_that_differ_only_in_case_are_refused_where_case_is_ignored(models, sql_of):
-    model = models.Builder().model([Column("Age", "number"), Column("age", "number")], [])
+    make, names = models.Builder(), ("Age", "age")
+    curves = [make.curve(Number(name), [0, 1]) for name in names]
+    model = make.model([Column(name, "number") for name in names], curves)
     assert '"the row"."age"' in sql_of(model, "postgres")
     with pytest.raises(glassfit.GlassfitError, match='"Age" and "age" are the same name'):
         sql_of(model, "duckdb")
@@ -171,7 +173,9 @@ def test_names_that_differ_only_in_case_are_refused_where_case_is_ignored(models
 def test_a_workbook_s_inputs_look_as_they_were_written_and_name_their_units(models, tmp_path):
     clock = [f"{hour}:{minute}" for hour in range(10, 24) for minute in range(10, 60, 10)]
     training = {"rate": ["50%", "7%"] * 35, "mass": ["3 kg", "4.5 kg"] * 35, "start": clock}
-    model = models.Builder().model(read(training).columns.values(), [])
+    make = models.Builder()
+    curves = [make.curve(Number(name), [0, 1]) for name in training]
+    model = make.model(read(training).columns.values(), curves)
     model.export(excel=tmp_path / "model.xlsx", rows=pl.DataFrame(training).head(1))
     book = openpyxl.load_workbook(tmp_path / "model.xlsx")
     lines = {row[0].value: row[1:3] for row in book["Calculator"].iter_rows()}

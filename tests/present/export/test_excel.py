@@ -9,6 +9,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import glassfit
+from glassfit.core.diagnostics import collect_warnings
 from glassfit.model.features.numbers import Number
 from glassfit.model.links import Link, Log, Softmax
 from glassfit.present.export.excel import workbook
@@ -42,7 +43,7 @@ def type_in(cell, value):
 
 
 def names_of(model):
-    return [column.name for column in model._fitted.schema.features]
+    return [column.name for column in model._fitted.needed]
 
 
 def retyped(model, rows, path):
@@ -110,11 +111,11 @@ def test_a_preview_shows_the_answers_and_the_parts(models, written):
     model, rows, path = written
     book = openpyxl.load_workbook(path, data_only=True, read_only=True)
     found, added = columns_of(book["Predict"]), models.predicted(model, rows).columns
-    assert list(found)[: rows.width + len(added)] == [*names_of(model), *added]
+    assert list(found)[: len(names_of(model)) + len(added)] == [*names_of(model), *added]
     models.assert_predicts(found, model, rows)
     lines = list(book["Calculator"].values)
     base, total = ([line[0] for line in lines].index(label) for label in ("Base", "Total"))
-    assert total - base == 1 + len(model._fitted.model.terms)
+    assert total - base == 1 + len({frozenset(t.columns) for t in model._fitted.model.terms})
     assert_allclose(sum(line[3] for line in lines[base:total]), lines[total][3])
     assert any("On rows it had not seen" in str(line) for line in book["About"].values)
 
@@ -184,3 +185,18 @@ def test_what_a_sheet_cannot_hold_is_refused(models, tmp_path, monkeypatch):
     with pytest.raises(glassfit.GlassfitError, match=r"a sheet has 50\. Export it with `sql`"):
         model.export(excel=tmp_path / "model.xlsx")
     assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.parametrize("name", ["linear-two", "spline-log", "polynomial-amount"])
+def test_the_calculator_s_parts_are_predict_s_contributions(models, tmp_path, name):
+    model, rows = models.released(name)
+    model.export(excel=tmp_path / "model.xlsx", rows=rows[:1])
+    book = openpyxl.load_workbook(tmp_path / "model.xlsx", data_only=True)
+    lines = [line[:2] for line in book["Calculator"].values]
+    labels = [label for label, _ in lines]
+    shown = dict(lines[labels.index("Base") : labels.index("Total")])
+    with collect_warnings():
+        row = model.predict(rows[:1], contributions=True).row(0, named=True)
+    shown["base"] = shown.pop("Base")
+    assert shown == pytest.approx({part: row[f"contribution_{part}"] for part in shown})
+    assert len(shown) > 2

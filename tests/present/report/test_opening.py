@@ -118,7 +118,7 @@ def test_a_column_without_a_term_is_named():
     noise = {f"n{i}": values for i, values in enumerate(np.random.default_rng(1).random((4, 300)))}
     model = glassfit.fit({"a": A, "y": 3 * A + NOISE} | noise, "y", models="lasso")
     unread = set(noise) - set(model._fitted.model.columns)
-    named = re.search(r"has no term for (.*?)\. To", " ".join(model.explain().split()))[1]
+    named = re.search(r"has no term for (.*?)\. A later", " ".join(model.explain().split()))[1]
     assert set(re.findall(r'"(\w+)"', named)) == unread
 
 

@@ -63,14 +63,9 @@ def _provisos(fitted: TableModel, reading: Reading, outcome: str) -> list[str]:
         top = "or more" if model.high is None else f"to {model.high:g}"
         lifted = option.transform("none")
         notes.append(spell(f"Predictions are held at {model.low:g} {top}; {lifted} lifts that."))
-    read = set(model.columns)
-    if read and (unread := [c.name for c in fitted.schema.features if c.name not in read]):
-        notes.append(
-            spell(
-                f"The model has no term for {quoted(unread)}. To predict a table that lacks such a "
-                f"column, fit again with {option.drop}."
-            )
-        )
+    if model.terms and fitted.unneeded:
+        unread = quoted(fitted.unneeded)
+        notes.append(f"The model has no term for {unread}. A later table can do without them.")
     if reading.coefficients and reading.coefficients.stderr is not None:
         notes.append(CHOSEN_HERE)
         if fitted.schema.group or fitted.schema.time:

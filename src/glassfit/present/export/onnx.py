@@ -51,7 +51,10 @@ def to_onnx(fitted: TableModel) -> bytes:
     model, task, features = fitted.model, fitted.task, fitted.schema.features
     graph = _Graph({column.name: column for column in features}, fitted.report.chosen.name)
     inputs = [graph.declared(c.name, 1, *described(c)) for c in features]
-    rows = graph.op("Shape", features[0].name)  # for a model that reads no column
+    for column in features:
+        if column not in fitted.needed:
+            graph.default(column)
+    rows = graph.op("Shape", fitted.needed[0].name)  # for a model that reads no column
     result = graph.op("Expand", graph.of(model.prediction(step("scores", model.scores))), rows)
     if isinstance(task, Classification):
         labels = task.labels().to_numpy()
@@ -225,6 +228,11 @@ class _Graph:
     def declared(self, name: str, width: int, dtype: Any, description: str = "") -> Any:
         element = self.onnx.helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
         return self.onnx.helper.make_tensor_value_info(name, element, ["rows", width], description)
+
+    def default(self, column: Column) -> None:
+        """Give an input a value of its own, so that a caller may leave it out."""
+        blank = np.array([[np.nan]]) if described(column)[0] is float else np.array([[""]], object)
+        self.constants.append(self.onnx.numpy_helper.from_array(blank, column.name))
 
     def serialized(self, inputs: list[Any], outputs: list[Any], metadata: dict[str, str]) -> bytes:
         helper = self.onnx.helper

@@ -48,10 +48,10 @@ def export(
 
 
 def _read(rows: Source, fitted: TableModel, reading: ReadOptions) -> pl.DataFrame:
-    table = reader.read_as(rows, fitted.schema.features, reading)
+    table = reader.read_as(rows, fitted.needed, reading)
     for finding in table.findings:
         warn(finding.message)
-    return fitted.schema.inputs(table)
+    return pl.DataFrame(table.frame[column.name] for column in fitted.needed)
 
 
 def _check_workbook(path: Path) -> None:

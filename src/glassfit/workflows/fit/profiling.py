@@ -7,10 +7,12 @@ import numpy as np
 from glassfit.core.disclosure import FEWEST_ROWS
 from glassfit.model.decomposition import Decomposition
 from glassfit.model.fitted_model import FittedModel
-from glassfit.model.profile import Profile
+from glassfit.model.profile import Profile, WordSummary
 from glassfit.model.schema import Schema
 from glassfit.predict.contributions import Explainer
+from glassfit.predict.groups import group_summaries
 from glassfit.predict.training_rows import fingerprint
+from glassfit.predict.typical import UsualValues
 from glassfit.predict.waterfalls import PLACES, waterfalls
 from glassfit.selection.dataset import Dataset
 from glassfit.workflows.fit.summaries import summaries
@@ -22,6 +24,7 @@ FEWEST_CENTRED = 20  # with fewer rows than this, an opaque term's background is
 
 
 def profile_of(schema: Schema, model: FittedModel, dataset: Dataset) -> Profile:
+    dataset = replace(dataset, seed=0)  # so that one model has one account, whatever the seed
     rows = dataset.take(dataset.some_rows(SUMMED_ROWS))
     tied = rows.groups is not None or rows.times is not None
     columns = summaries(
@@ -32,6 +35,14 @@ def profile_of(schema: Schema, model: FittedModel, dataset: Dataset) -> Profile:
     mean = np.atleast_1d(predicted.mean(axis=0))
     marks = fingerprint(dataset.frame, dataset.y)
     profile = Profile(len(rows), columns, parts.means(some.frame[:0]), mean, (), *marks)
+    names = [summary.column for summary in columns]
+    texts = [summary.column for summary in columns if isinstance(summary, WordSummary)]
+    usual = UsualValues(some.frame[names], rows.shareable, texts)
+    profile = replace(
+        profile,
+        typical=usual(np.arange(len(some)), names),
+        groups=group_summaries(model, some, usual) if model.readable else (),
+    )
 
     count = min(parts.affordable(EXPLAINED_STEPS), len(some))
     if count >= min(FEWEST_CENTRED, len(some)):
@@ -42,5 +53,5 @@ def profile_of(schema: Schema, model: FittedModel, dataset: Dataset) -> Profile:
     if not model.terms or count < len(PLACES) or len(some) < len(PLACES) * FEWEST_ROWS:
         return profile
     explainer = Explainer(schema.task, model, profile)
-    examples = waterfalls(schema, explainer, some.frame, predicted, rows.shareable)
+    examples = waterfalls(schema, explainer, usual, predicted)
     return replace(profile, waterfalls=examples)

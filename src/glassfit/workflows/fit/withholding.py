@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from glassfit.core.arrays import Floats
 from glassfit.core.diagnostics import Finding
 from glassfit.core.disclosure import Shareable, round_range, without_cells
 from glassfit.core.files import bare_name
@@ -45,7 +44,7 @@ def fit_to_share(
     `frame` has the features of the training rows, which came from `sources`. `terms` are the
     further names that a finding may quote.
     """
-    kept = _shaping_intervals(fitted) | {job.name for job in [fitted.schema.time] if job}
+    kept = fitted.shaping_intervals | {job.name for job in [fitted.schema.time] if job}
     model = _model(fitted.model, kept)
     levels, report = _shown_levels(model, frame, shareable or {}), fitted.report
     schema = _schema(fitted.schema, model, levels)
@@ -131,28 +130,14 @@ def _rounded(variable: Variable) -> Variable:
     return variable
 
 
-def _lines(scale: Scale) -> list[Floats]:
-    """Return the values of each broken line: the prediction's, and then each matrix column's."""
-    return np.split(scale.coef, np.cumsum([len(knots) for knots in scale.knots])[:-1])
-
-
-def _shaping_intervals(fitted: TableModel) -> set[str]:
-    """Return the columns that the width of an interval depends on."""
-    if fitted.intervals is None:
-        return set()
-    owners = (variable.column for variable in fitted.model.variables for _ in variable.labels)
-    lines = zip(owners, _lines(fitted.intervals.scale)[1:], strict=False)
-    return {name for name, values in lines if values.any()}
-
-
 def _intervals(
     intervals: Intervals, model: FittedModel, kept: Collection[str], frame: pl.DataFrame
 ) -> Intervals:
     """Return the same intervals for the variables that `_model` leaves."""
     used, scale = {*model.columns, *kept}, intervals.scale
     owners = (variable for variable in model.variables for _ in variable.labels)
-    knots, values = [scale.knots[0]], _lines(scale)[:1]
-    for variable, own, line in zip(owners, scale.knots[1:], _lines(scale)[1:], strict=False):
+    knots, values = [scale.knots[0]], scale.lines[:1]
+    for variable, own, line in zip(owners, scale.knots[1:], scale.lines[1:], strict=False):
         if variable.column in used or not variable.reads_labels:
             knots.append(own if line.any() else np.zeros(1))
             values.append(line if line.any() else np.zeros(1))

@@ -4,19 +4,23 @@ import io
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
-from xlsxwriter.utility import xl_col_to_name, xl_rowcol_to_cell
+from xlsxwriter.utility import xl_col_to_name, xl_range, xl_rowcol_to_cell
 
+from glassfit.core.arrays import Floats
 from glassfit.core.diagnostics import GlassfitError
 from glassfit.core.remedies import option
+from glassfit.model.decomposition import Columns, part_names
 from glassfit.model.expressions.evaluator import Evaluator, epoch_days
+from glassfit.model.links import Log
+from glassfit.model.schema import cells_of
 from glassfit.model.table_model import TableModel
 from glassfit.model.tasks.classification import Classification
 from glassfit.model.tasks.regression import Regression
-from glassfit.model.terms.view import CurveView
+from glassfit.predict.typical import typical_row
 from glassfit.present.export.excel.cells import Book, BookSheet
 from glassfit.present.export.excel.formulas import EPOCH, LOOKUPS, MARK, Formulas
 from glassfit.present.export.excel.terms import sheet_name, write_term
@@ -28,7 +32,7 @@ from glassfit.tables.write.xlsx_writer import workbook_in
 
 MOST_ROWS, MOST_COLUMNS, MOST_FORMULAS = 1_048_575, 16_384, 10_000_000
 HOW_TO_USE = [
-    "Calculator: change the yellow cells, and see the prediction and what each term adds.",
+    "Calculator: change the yellow cells, and see the prediction and what each column adds.",
     "Predict: put one case in each row, and fill the rest of the row down, grey columns and all.",
     "A blank cell is a missing value. #N/A means text where a number or a date belongs, "
     "or a row that is not filled down to its end.",
@@ -62,7 +66,7 @@ def to_excel(
     with workbook_in(file, streamed=rows.height > 1000) as workbook:
         book, terms = Book(workbook), as_scored(fitted).terms
         predict, calculator, page = map(book.sheet, ("Predict", "Calculator", "About"))
-        formulas, outputs = Formulas(fitted.schema.features), fitted.scale.outputs
+        formulas, outputs = Formulas(fitted.needed), fitted.scale.outputs
         series = outputs if outputs[1:] else ["adds"]
 
         def show(k: int) -> None:
@@ -96,29 +100,8 @@ def _check_fits(model: _PrintedModel, rows: pl.DataFrame) -> None:
 
 
 def _typical(fitted: TableModel) -> pl.DataFrame:
-    """A row to start from: each category's commonest level, and a middling number or date."""
-    middles = _middles(fitted)
-
-    def typical(column: Column) -> pl.Series:
-        if column.kind not in ("number", "date"):
-            return pl.Series(column.name, [*column.levels, None][:1], pl.String)
-        cell = pl.Series(column.name, [middles.get(column.name)], pl.Float64)
-        if column.kind == "date":
-            return cell.cast(pl.Int32).cast(pl.Date).cast(pl.Datetime)
-        return cell.round_sig_figs(4)
-
-    return pl.DataFrame([typical(column) for column in fitted.schema.features])
-
-
-def _middles(fitted: TableModel) -> dict[str, float]:
-    """What a blank is filled with, or else a curve's middle knot. A date is in days."""
-    found = {}
-    for term in fitted.model.terms:
-        if isinstance(view := term.view(), CurveView) and view.axis.label in term.columns:
-            found[view.axis.label] = float(view.axis.knots[len(view.axis.knots) // 2])
-    read = [*fitted.model.variables, *(v for term in fitted.model.terms for v in term.inputs)]
-    fills = ((v.column, getattr(v, "fill", None)) for v in read)
-    return found | {column: fill for column, fill in fills if fill is not None}
+    row = typical_row(fitted.model, fitted.profile) if fitted.profile else {}
+    return pl.DataFrame(cells_of(column, [row.get(column.name)]) for column in fitted.needed)
 
 
 def _name(step: Snippet) -> str:
@@ -145,7 +128,7 @@ def _result_style(model: _PrintedModel, name: str) -> str:
 
 def _write_predict(sheet: BookSheet, model: _PrintedModel, rows: pl.DataFrame) -> None:
     """The inputs and the results, then each term's part and the score, then the other steps."""
-    formulas, results, kinds = model.formulas, model.program.results, model.fitted.schema.features
+    formulas, results, kinds = model.formulas, model.program.results, model.fitted.needed
     added, stored = model.stored(rows)
     steps = [*stored, *(name for name in model.steps if name not in stored)]
     first = rows.width + len(results)
@@ -202,20 +185,12 @@ def _write_calculator(sheet: BookSheet, model: _PrintedModel, case: pl.DataFrame
     added, stored = model.stored(case)
     inputs = 5 + len(program.results)  # the first row of each section
     parts = inputs + case.width + 3
-    working = parts + len(program.parts) + 3
-    order = np.argsort(-fitted.report.term_sizes, kind="stable").tolist()
-    summed = [*(program.parts[k] for k in order), program.scores]
+    added_up = _contributions(fitted)
+    working = parts + len(added_up.names) + 3
     cells = {_name(cell): (inputs + i, 1) for i, cell in enumerate(formulas.cells.values())}
-    cells |= {
-        _name(x): (parts + i, 1 + k) for i, row in enumerate(summed) for k, x in enumerate(row)
-    }
     others = [name for name in model.steps if name not in cells]
     cells |= {name: (working + i, 1) for i, name in enumerate(others)}
     addresses = {name: xl_rowcol_to_cell(*cell) for name, cell in cells.items()}
-
-    def put_step(name: str, style: str) -> None:
-        code = _placed(model.steps[name], addresses)
-        sheet.formula(*cells[name], code, stored.get(name, [""])[0], *style.split())
 
     sheet.page.set_column(0, 0, 40)
     sheet.page.set_column(1, max(len(program.scores), 2), 24)
@@ -231,28 +206,69 @@ def _write_calculator(sheet: BookSheet, model: _PrintedModel, case: pl.DataFrame
         sheet.formula(row, 1, _placed(result, addresses), added[name][0], style, "bold", "right")
     sheet.row(inputs - 1, ["Column", "Value"], "heading")
     for row, pair in enumerate(
-        zip(fitted.schema.features, _as_cells(case, fitted.schema.features).row(0), strict=True),
+        zip(fitted.needed, _as_cells(case, fitted.needed).row(0), strict=True),
         inputs,
     ):
         _write_input(sheet, formulas, row, *pair)
-    outputs = fitted.scale.outputs
-    sheet.put(parts - 2, 0, f"Parts of {fitted.scale.total}", "heading")
-    sheet.row(parts - 2, outputs if outputs[1:] else ["Adds"], "heading", "right", start=1)
-    sheet.put(parts - 1, 0, "Base")
-    sheet.row(parts - 1, as_scored(fitted).intercept.tolist(), "value", start=1)
-    for row, (k, steps) in enumerate(zip_longest(order, summed), parts):
-        if k is not None:
-            term = fitted.model.terms[k]
-            sheet.page.write_url(row, 0, f"internal:'{sheet_name(k, term)}'!A1", string=" ")
-        sheet.put(row, 0, *(("Total", "bold") if k is None else (term.title, "link")))
-        for step in steps:
-            put_step(_name(step), "value bold" if k is None else "value")
+    _write_parts(sheet, model, added_up, parts, addresses, stored)
     sheet.row(working - 1, ["Working (folded away)", None], "quiet heading")
     for row, name in enumerate(others, working):
         sheet.page.set_row(row, None, None, {"level": 1, "hidden": True})
         sheet.put(row, 0, formulas.labels[name], "quiet")
-        put_step(name, "quiet right")
+        code = _placed(model.steps[name], addresses)
+        sheet.formula(row, 1, code, stored.get(name, [""])[0], "quiet", "right")
     sheet.page.outline_settings(symbols_below=False)
+
+
+class _Contributions(NamedTuple):
+    """The sums of terms that `predict` calls contributions, and what they are measured from."""
+
+    names: list[Columns]
+    means: Floats  # parts × outputs
+    base: Floats
+
+
+def _contributions(fitted: TableModel) -> _Contributions:
+    model, names = fitted.model, part_names(fitted.model)
+    means = fitted.profile.means if fitted.profile else np.zeros((len(names), len(model.intercept)))
+    base, sign = model.intercept + means.sum(axis=0), -1 if fitted.scale.is_turned else 1
+    base += np.log(model.link.smearing) if isinstance(model.link, Log) else 0
+    return _Contributions(names, sign * means, sign * base)
+
+
+def _write_parts(
+    sheet: BookSheet,
+    model: _PrintedModel,
+    found: _Contributions,
+    top: int,
+    addresses: Mapping[str, str],
+    stored: Mapping[str, list[float]],
+) -> None:
+    """The base, each column's terms less their mean, the most important first, and the total."""
+    fitted, terms, outputs = model.fitted, model.fitted.model.terms, model.fitted.scale.outputs
+    sheet.put(top - 2, 0, f"Parts of {fitted.scale.total}", "heading")
+    sheet.row(top - 2, outputs if outputs[1:] else ["Adds"], "heading", "right", start=1)
+    sheet.put(top - 1, 0, "Base")
+    sheet.row(top - 1, found.base.tolist(), "value", start=1)
+    places: dict[frozenset[str], list[int]] = {}
+    for k in np.argsort(-fitted.report.term_sizes, kind="stable").tolist():
+        places.setdefault(frozenset(terms[k].columns), []).append(k)
+    parts = {frozenset(n): (n, mean) for n, mean in zip(found.names, found.means, strict=True)}
+    totals, end = found.base.copy(), top + len(places)
+    for row, (key, own) in enumerate(places.items(), top):
+        link = f"internal:'{sheet_name(own[0], terms[own[0]])}'!A1"
+        sheet.page.write_url(row, 0, link, string=" ")
+        sheet.put(row, 0, " × ".join(parts[key][0]), "link")
+        for output, mean in enumerate(parts[key][1].tolist()):
+            steps = [_name(model.program.parts[k][output]) for k in own]
+            value = sum(stored[name][0] for name in steps) - mean
+            code = " + ".join(addresses[name] for name in steps)
+            sheet.formula(row, 1 + output, f"{code} - ({mean!r})", value, "value")
+            totals[output] += value
+    sheet.put(end, 0, "Total", "bold")
+    for column, total in enumerate(totals.tolist(), 1):
+        code = f"SUMPRODUCT({xl_range(top - 1, column, end - 1, column)})"
+        sheet.formula(end, column, code, total, "value", "bold")
 
 
 def _write_input(

@@ -30,7 +30,7 @@ def to_sql(fitted: TableModel, dialect: str, table: str) -> str:
     check_readable(fitted, "SQL")
     if not all(path := table.split(".")):
         raise GlassfitError(f'A table is named like "data" or "schema.data", not "{table}".')
-    printer = dialect_named(dialect)(fitted.schema.features, path)
+    printer = dialect_named(dialect)(fitted.needed, path)
     _check_headers(printer)
     results = printed(fitted, printer).results
     for name in results:
@@ -71,7 +71,7 @@ def _comment(fitted: TableModel, printer: SqlDialect, table: str, added: Sequenc
         *(f"Beware: {doubt.message}" for doubt in fitted.doubts),
         "",
         f'It reads these columns of "{table}", with NULL for a blank:',
-        *(f'  "{printer.header(c)}": {_expected(printer, c)}' for c in fitted.schema.features),
+        *(f'  "{printer.header(c)}": {_expected(printer, c)}' for c in fitted.needed),
         f"It returns all the table's columns, and then {', '.join(added)}.",
         "A row gets NULL if a number or a date in it is written in some other way.",
         f'The steps named "term_…" add up to the score{scored}.',
