@@ -36,7 +36,7 @@ html_show_copyright = False
 html_show_search_summary = False  # a browser cannot fetch the excerpts from files on disk
 
 SIDEBAR = {
-    "From a table to a model": "tour fit tables report additive scale",
+    "From a table to a model": "tour fit tables databases report additive scale",
     "Using a model": "predict decisions export app",
     "Other questions": "regress forecast explore pictures",
     "The learners": "estimators networks reinforcement certificates scikit-learn lessons",

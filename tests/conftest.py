@@ -1,7 +1,12 @@
 import gc
+import getpass
 import json
 import os
 import shutil
+import socket
+import subprocess
+import tempfile
+import time
 from pathlib import Path
 from typing import NamedTuple
 
@@ -135,3 +140,74 @@ def open_page(browser):
     yield open_file
     context.close()
     assert faults == []
+
+
+@pytest.fixture(scope="session")
+def program():
+    def located(found, package):
+        if not found:
+            pytest.skip(f"needs: apt-get install {package}")
+        return Path(found)
+
+    return located
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+@pytest.fixture(scope="session")
+def mariadb(program):
+    """A server of its own, on loopback, whose collation ignores case and accents."""
+    import pymysql
+
+    found = shutil.which("mariadbd", path=f"{os.environ['PATH']}:/usr/sbin")
+    daemon, port = program(found, "mariadb-server-core"), free_port()
+    with tempfile.TemporaryDirectory() as folder:
+        options = {"datadir": folder, "socket": f"{folder}/socket", "log-error": f"{folder}/log"}
+        options |= {"bind-address": "127.0.0.1", "port": port, "user": getpass.getuser()}
+        options |= {"innodb": "off", "default-storage-engine": "MyISAM", "skip-grant-tables": 1}
+        options |= {"character-set-server": "utf8mb4", "default-time-zone": "+09:00"}
+        command = [daemon, "--no-defaults", *(f"--{k}={v}" for k, v in options.items())]
+        with subprocess.Popen(command, stderr=subprocess.DEVNULL) as server:
+            try:
+                while not Path(folder, "socket").exists():  # which it opens after the port
+                    assert server.poll() is None, Path(folder, "log").read_text()
+                    time.sleep(0.05)
+                with pymysql.connect(host="127.0.0.1", port=port, user="tester") as connection:
+                    yield connection
+            finally:
+                server.kill()
+
+
+@pytest.fixture(scope="session")
+def postgres(program):
+    """A server of its own, on loopback."""
+    import psycopg
+
+    installed = sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"))
+    initdb = program(shutil.which("initdb") or (installed and installed[-1]), "postgresql")
+    user = "nobody" if os.geteuid() == 0 else None  # it refuses to run as root
+    with tempfile.TemporaryDirectory() as folder:
+        if user:
+            shutil.chown(folder, user)
+
+        def run(name, *arguments):
+            command = [initdb.resolve().with_name(name), "-D", f"{folder}/data", *arguments]
+            subprocess.run(command, user=user, cwd=folder, check=True, stdout=subprocess.DEVNULL)
+
+        run("initdb", "-U", "tester", "-A", "trust", "-E", "UTF8", "--no-locale", "--no-sync")
+        rules = Path(folder, "data", "pg_hba.conf")  # the role "reader" must give its password
+        rules.write_text("host all reader 127.0.0.1/32 scram-sha-256\n" + rules.read_text())
+        port = free_port()
+        options = f"-h 127.0.0.1 -p {port} -k '' -F -c jit=off -c timezone=Asia/Tokyo"
+        run("pg_ctl", "start", "-w", "-l", f"{folder}/log", "-o", options)
+        try:
+            with psycopg.connect(
+                host="127.0.0.1", port=port, user="tester", dbname="postgres", autocommit=True
+            ) as server:
+                yield server
+        finally:
+            run("pg_ctl", "stop", "-m", "immediate")

@@ -4,10 +4,12 @@ import importlib
 import os
 import shutil
 import socket
+import sqlite3
 import subprocess
 import sys
 import time
 from concurrent.futures import CancelledError
+from contextlib import closing
 from contextvars import copy_context
 from dataclasses import replace
 from functools import partial
@@ -216,6 +218,15 @@ def test_fit_runs_on_the_scheduler_it_is_given(table, running, models):
     names = [str(task["key"]).split("-")[0].strip("_") for task in stream.data]
     assert names.count("call") >= 5
     assert ("reduce" in names) == (models != "knn")
+
+
+def test_a_database_is_read_here_and_its_rows_are_sent(table, running, tmp_path, monkeypatch):
+    monkeypatch.setattr(parts, "LARGE_BYTES", 1000)
+    with closing(sqlite3.connect(path := tmp_path / "rows.db")) as connection, connection:
+        connection.execute("CREATE TABLE t (a REAL, b REAL, c REAL, y REAL)")
+        connection.executemany("INSERT INTO t VALUES (?, ?, ?, ?)", table.rows())
+    said = assert_fit_equals_the_local_one(path, running, table, models="linear")
+    assert said == f"This machine read {path}, and sent the workers their rows."
 
 
 def eventually(holds):

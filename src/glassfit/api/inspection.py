@@ -75,10 +75,10 @@ def read_table(table: Source, **reading: Any) -> pl.DataFrame:
 
     Parameters
     ----------
-    table : path, frame, dict of columns or list of rows
+    table : path, database's URL, frame, dict of columns or list of rows
     **reading
         `sheet`, `separator`, `decimal`, `encoding`, `header_row`, `no_header`, `missing`,
-        `date_format` and `kinds`, which docs/tables.md describes.
+        `date_format`, `kinds` and `query`, which docs/tables.md describes.
 
     Returns
     -------

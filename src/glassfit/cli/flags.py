@@ -10,6 +10,7 @@ from typing import Annotated, Any, get_args
 import typer
 
 from glassfit.core.diagnostics import GlassfitError
+from glassfit.core.files import bare_name
 from glassfit.core.ownership import unasked
 
 Command = Callable[..., None]
@@ -32,7 +33,7 @@ def _all_listed(texts: list[str] | None) -> list[str] | None:
 
 
 Source = Annotated[
-    str, typer.Argument(metavar="TABLE", help="A file, a folder or glob of files, or -.")
+    str, typer.Argument(metavar="TABLE", help="A file, a folder or glob, a database's URL, or -.")
 ]
 Out = Annotated[Path | None, option("FILE", "For the rows: .csv, .tsv, .parquet or .xlsx.")]
 Report = Annotated[Path | None, option("HTML", "The report; by default beside --out.")]
@@ -70,7 +71,7 @@ def taking(options: type) -> Callable[[Command], Command]:
 
 def stem(source: str, otherwise: str) -> str:
     """The table's name without folder or suffix, if it has a name."""
-    name = Path(Path(source).name.removesuffix(".gz")).stem
+    name = Path(bare_name(source).removesuffix(".gz")).stem
     return otherwise if re.fullmatch(r"[-.]*|.*[*?].*", name) else name
 
 

@@ -24,6 +24,7 @@ from glassfit.cli.commands.lesson import lesson
 from glassfit.cli.commands.predict import predict
 from glassfit.cli.commands.regress import regress
 from glassfit.cli.commands.servers import open_app, serve
+from glassfit.cli.passwords import hiding_passwords
 from glassfit.core import progress
 from glassfit.core.diagnostics import GlassfitError
 from glassfit.core.remedies import as_flag, spelling
@@ -63,7 +64,7 @@ def _glassfit(
 
 def run(arguments: list[str]) -> None:
     """Exit with 0 on success, and with 2 and one message on bad input."""
-    with warnings.catch_warnings(), spelling(as_flag):
+    with warnings.catch_warnings(), spelling(as_flag), hiding_passwords(arguments):
         warnings.showwarning = lambda message, *_, **__: output.note(f"Warning: {message}")
         try:
             app(arguments, prog_name="glassfit")

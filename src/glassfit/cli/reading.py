@@ -46,6 +46,9 @@ def _read_options(
         list[str] | None,
         _flag("--kind", "COL=KIND", "Read COL as number, category, date, text or id. Repeatable."),
     ] = None,
+    query: Annotated[
+        str | None, _flag("--query", "SQL", "For a database: the SELECT that gives the table.")
+    ] = None,
 ) -> ReadOptions:
     return ReadOptions(
         sheet=sheet,
@@ -57,6 +60,7 @@ def _read_options(
         missing=[code for text in missing or () for code in _codes(text)],
         date_format=date_format,
         kinds=dict(map(_column_and_kind, kinds or ())),
+        query=query,
     )
 
 

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from glassfit.core.diagnostics import Finding, warn
 from glassfit.core.files import bare_name
+from glassfit.core.urls import postgres_url
 
 # A word or a level that fewer rows have may point to a person. Statistical offices usually
 # withhold a cell of a published table below the same count.
@@ -83,7 +84,8 @@ def without_cells(
     A message puts each cell in quotation marks, so all that is quoted is withheld, unless it is
     among the `known` names. A finding that quotes only from `unused` columns is left out.
     """
-    folders = sorted({str(path) for path in paths}, key=len, reverse=True)
+    named = {url.shown if (url := postgres_url(path)) else str(path) for path in paths}
+    folders = sorted(named, key=len, reverse=True)
     kept = []
     for finding in findings:
         told = finding.marked

@@ -7,13 +7,20 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from glassfit.core import urls
 from glassfit.core.diagnostics import GlassfitError
 
 PathLike = str | os.PathLike[str]
 
 
 def bare_name(source: object, otherwise: str = "") -> str:
-    """Return a file's name without its folders, which may name a person or a client."""
+    """Return a file's name without its folders, which may name a person or a client.
+
+    Of a URL, only the database's name may be told, and `otherwise` is preferred to that.
+    """
+    source = urls.file_in(source) or source
+    if urls.is_address(source):
+        return otherwise or urls.database_name(source)
     if not isinstance(source, str | os.PathLike):
         return otherwise
     return Path(source).name or str(source)

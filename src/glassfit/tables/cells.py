@@ -34,6 +34,7 @@ class Cells:
     spreadsheet: bool = False
     headerless: bool = False
     decimal: str | None = None  # the mark of a text file's columns that were parsed as numbers
+    declared_text: frozenset[str] = frozenset()  # the columns that a database declares so
     headers: Mapping[str, str] = field(default_factory=dict)  # as typed, by their tidied names
     # By column, the lines whose cells a sheet shows as percentages. None if its format hides that.
     percents: Mapping[str, Sequence[int]] | None = field(default_factory=dict)

@@ -1,5 +1,6 @@
 """What a user may tell the reader. Whatever is left out is worked out from the file."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from typing import Any, Literal, get_args
@@ -11,6 +12,7 @@ from glassfit.numerics.forking import refuse_forked
 Kind = Literal["number", "category", "date", "text", "id", "empty"]
 
 MINUTES_FIRST, HOURS_FIRST = "%M:%S", "%H:%M"
+_TEXT_IN_SQL = re.compile(r"""['$]|--|/\*|([=>]|\bin\s*\(|\blike)\s*["]""", re.IGNORECASE)
 _SEPARATORS = {
     "comma": ",",
     "semicolon": ";",
@@ -35,6 +37,7 @@ class ReadOptions:
     missing: Iterable[str | float] = ()
     date_format: str | None = None
     kinds: Mapping[str, str] = field(default_factory=dict)
+    query: str | None = None
 
     @property
     def calendar_format(self) -> str | None:
@@ -47,6 +50,8 @@ class ReadOptions:
         object.__setattr__(self, "separator", _separator(self.separator))
         object.__setattr__(self, "kinds", _kinds(self.kinds or {}))
         _check_encoding(self.encoding)
+        if self.query is not None and not (isinstance(self.query, str) and self.query.strip()):
+            raise GlassfitError(f'{option.query} takes SQL, such as "SELECT * FROM sales".')
         if self.decimal not in (None, ".", ","):
             raise GlassfitError(f'{option.decimal} is "." or ",", not "{self.decimal}".')
         if self.date_format is not None and "%" not in str(self.date_format):
@@ -63,9 +68,14 @@ class ReadOptions:
                 raise GlassfitError(f"Give {option.header_row} or {option.no_header}, not both.")
 
     def flags(self) -> list[str]:
-        """The command-line arguments that give these options, not yet quoted for a shell."""
+        """The command-line arguments that give these options, not yet quoted for a shell.
+
+        They go into shared files, so a query is left out if it quotes text or has a comment: that
+        may be a person's name, or a password.
+        """
+        query = "QUERY" if _TEXT_IN_SQL.search(self.query or "") else self.query
         separator = {"\t": "tab", " ": "space"}.get(self.separator or "", self.separator)
-        return flags(vars(self) | {"separator": separator})
+        return flags(vars(self) | {"separator": separator, "query": query})
 
 
 def _separator(given: str | None) -> str | None:

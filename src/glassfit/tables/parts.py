@@ -6,6 +6,8 @@ from pathlib import Path
 
 from glassfit.core.diagnostics import GlassfitError
 from glassfit.tables import reader
+from glassfit.tables.databases import queries
+from glassfit.tables.databases.snapshot import Snapshot
 from glassfit.tables.formats import sources
 from glassfit.tables.formats.parquet import ParquetFile
 from glassfit.tables.formats.sources import Source
@@ -18,8 +20,19 @@ _BYTES_PER_CELL = 8
 _GZIP_EXPANSION = 4
 
 
+def fetched(source: Source, options: ReadOptions) -> Source:
+    """Return a source whose size is known, and that gives the same rows each time it is read."""
+    if queries.is_database(source):
+        return Snapshot(queries.batches(source, options.query), LARGE_BYTES)
+    if not isinstance(source, Snapshot):
+        sources.refuse_query(source, options)
+    return source
+
+
 def is_large(source: Source) -> bool:
-    """Whether the source's files hold more than LARGE_BYTES. A frame or a pipe never does."""
+    """Whether a `fetched` source holds more than LARGE_BYTES. A frame or a pipe never does."""
+    if isinstance(source, Snapshot):
+        return bool(source.files)
     return sum(map(_size, sources.files(source))) > LARGE_BYTES
 
 
@@ -40,7 +53,7 @@ def read_parts(
     optional: Iterable[str] = (),
 ) -> Iterator[Table]:
     """`read_as` in bounded memory. A source that is not large comes as one table."""
-    if not is_large(source):
+    if not is_large(source := fetched(source, options)):
         yield reader.read_as(source, columns, options, optional=optional)
         return
     table = None
@@ -54,7 +67,7 @@ def read_sample(
     source: Source, options: ReadOptions, rows: int, seed: int, keep: Iterable[str] = ()
 ) -> tuple[Table, int]:
     """At most `rows` rows, drawn evenly from all parts and kept in order; and the count of all."""
-    if is_large(source):
+    if is_large(source := fetched(source, options)):
         found: Iterable[Chunk] = Stretch.whole(source, options).chunks()
     else:
         found = [Chunk((0, 0), sources.load(source, options), renumbered=False)]

@@ -13,6 +13,7 @@ import numpy as np
 from glassfit.core.arrays import Floats
 from glassfit.tables import reader
 from glassfit.tables.cells import Cells, numbered
+from glassfit.tables.databases.snapshot import Snapshot
 from glassfit.tables.formats import chunks, sources
 from glassfit.tables.formats.sources import Source
 from glassfit.tables.options import ReadOptions
@@ -44,7 +45,7 @@ class Stretch:
 
     @classmethod
     def whole(cls, source: Source, options: ReadOptions, columns: Sequence[Column] = ()) -> Self:
-        paths = sources.files(source)
+        paths = source.files if isinstance(source, Snapshot) else sources.files(source)
         return cls(source, options, dict(enumerate(paths)), len(paths) > 1, columns)
 
     def shared(self, readers: int, sizes: Sequence[tuple[Place, int]] = ()) -> list[Self]:
@@ -55,7 +56,8 @@ class Stretch:
         """
         if readers == 1:
             return [self]
-        ways = {number: chunks.entrances(path) for number, path in self.files.items()}
+        is_fetched = isinstance(self.source, Snapshot)  # each of its files is one chunk
+        ways = {n: 1 if is_fetched else chunks.entrances(path) for n, path in self.files.items()}
         known, sizes = bool(sizes), sizes or list(self._bytes(ways))
         files, counts = np.array([(place[0], size) for place, size in sizes]).T
         text = np.bincount(files, counts * np.array([ways[number] == 1 for number in files]))
@@ -87,6 +89,9 @@ class Stretch:
     def chunks(self) -> Iterator[Chunk]:
         """Yield the chunks that have rows."""
         for number, path in self.files.items():
+            if isinstance(self.source, Snapshot):
+                yield Chunk((number, 0), self.source.part(number), self.several)
+                continue
             first = self.start[1] if number == self.start[0] else 0
             count = self.stop[1] - first if number == self.stop[0] else None
             found = islice(chunks.chunks(path, self.options, self.columns, first), count)

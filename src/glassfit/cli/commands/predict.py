@@ -46,11 +46,13 @@ def predict(
     They go to standard output as CSV, unless --out names a file.
     """
     from glassfit import api
+    from glassfit.core.urls import is_address
     from glassfit.model.decision import Decision
     from glassfit.model.request import PredictionRequest
     from glassfit.tables.write.writer import check_suffix
 
-    if values and source and "=" in source and not Path(source).exists():  # --set a=1 b=2
+    is_value = source and "=" in source and not (Path(source).exists() or is_address(source))
+    if values and source and is_value:  # --set a=1 b=2
         values, source = [*values, source], None
     if (source is None) == (not values):
         raise GlassfitError("Give either a TABLE or, for one row, --set COL=VALUE for each column.")

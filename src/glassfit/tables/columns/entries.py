@@ -87,6 +87,13 @@ class Context:
         return dates.read(self._sample, utc=False).likelier
 
     @cached_property
+    def declared_text(self) -> frozenset[str]:
+        """None, if a CSV file was loaded with every column as text, even those of fractions."""
+        texts = self.cells.declared_text
+        is_all = len(texts) == self.cells.frame.width > 1
+        return frozenset() if is_all and (self.has_points or self.decimal) else texts
+
+    @cached_property
     def has_points(self) -> bool:
         """Whether some column's numbers have what can only be a decimal point."""
         fractions = (c for c in self.cells.frame if c.dtype.is_float() and (c != c.floor()).any())

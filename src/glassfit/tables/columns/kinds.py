@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import polars as pl
 
+from glassfit.core.remedies import option
 from glassfit.tables.columns.categories import Categories
 from glassfit.tables.columns.choices import Choices
 from glassfit.tables.columns.converter import Converter, TextConverter
@@ -54,6 +55,7 @@ def decided(columns: Sequence[Entries]) -> dict[str, Typed]:
             list(pool.map(_prepare, columns))
     for entries in columns:
         if found := _first(entries, _VALUES):
+            found = _as_declared(entries, found)
             typed[entries.name] = found
             entries.context.gaps.update(found.column.missing)
         else:
@@ -67,6 +69,20 @@ def decided(columns: Sequence[Entries]) -> dict[str, Typed]:
                 found = found.noting(answer.code, message)
         typed[entries.name] = found
     return typed
+
+
+def _as_declared(entries: Entries, found: Typed) -> Typed:
+    """Digits in a database's column of text are codes. Dates and times may have no other type."""
+    is_amount = found.column.kind == "number" and found.column.meaning is None
+    if entries.asked or not is_amount or entries.name not in entries.context.declared_text:
+        return found
+    labels = _first(entries, [Ids(), Categories()])
+    assert labels, "Categories accepts any column"
+    message = (
+        f'"{entries.name}" is declared as text, so it is not read as numbers. For amounts, give '
+        f"{option.kinds({entries.name: 'number'})}."
+    )
+    return labels.noting("numbers_as_codes", message)
 
 
 def owner(column: Column) -> Converter:

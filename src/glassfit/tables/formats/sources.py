@@ -3,6 +3,7 @@
 import glob
 import gzip
 import io
+import math
 import os
 import re
 import sys
@@ -16,10 +17,13 @@ from urllib.parse import unquote
 
 import polars as pl
 
+from glassfit.core import urls
 from glassfit.core.diagnostics import GlassfitError, quoted
 from glassfit.core.remedies import option
 from glassfit.tables import limits
 from glassfit.tables.cells import Cells, as_text, numbered
+from glassfit.tables.databases import queries
+from glassfit.tables.databases.snapshot import Snapshot
 from glassfit.tables.formats import arff, delimited, frames, labelled
 from glassfit.tables.formats.dialect import sniff
 from glassfit.tables.formats.parquet import ParquetFile
@@ -27,7 +31,7 @@ from glassfit.tables.layout import body as layout
 from glassfit.tables.options import ReadOptions
 from glassfit.tables.table import Column, match
 
-Source = Any  # a path, "-", a frame, a dict of columns or of values, or a list of dicts
+Source = Any  # a path, a URL, "-", a frame, a dict of columns or of values, or a list of dicts
 
 GZIP, PARQUET, WORKBOOKS = b"\x1f\x8b", b"PAR1", (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 JSON = re.compile(rb'(?:(?:```|//|#)[^\n]*\n)*\s*(?:\[\s*)?\{\s*"')
@@ -37,12 +41,30 @@ _NOT_TABLES = re.compile(rb"(?is)%PDF-|\s*<(!doctype|html|\?xml|table)|.{8}\{\"_
 
 def load(source: Source, options: ReadOptions, expected: Sequence[Column] = ()) -> Cells:
     """All the rows under the header. The `expected` columns help to find that header."""
+    if isinstance(source, Snapshot):
+        return source.whole()
+    if queries.is_database(source):
+        return Snapshot(queries.batches(source, options.query), math.inf).whole()
+    refuse_query(source, options)
     if not isinstance(source, str | os.PathLike):
         return frames.from_object(source)
     if str(source) == "-":
         return from_bytes("Standard input", sys.stdin.buffer.read(), options, expected)
     parts = [with_partition(_from_file(p, options, expected), p, source) for p in files(source)]
     return parts[0] if len(parts) == 1 else joined(str(source), list(in_sequence(parts)))
+
+
+def refuse_query(source: Source, options: ReadOptions) -> None:
+    """To ignore a query would be to read rows that it leaves out."""
+    if options.query is not None:
+        for path in files(source):
+            with opening(path):
+                path.stat()
+        name = source if isinstance(source, str | os.PathLike) else "the table"
+        raise GlassfitError(
+            f"{option.query} is for a SQLite or DuckDB file, or a database's URL, and {name} is "
+            "none of these."
+        )
 
 
 def _from_file(path: Path, options: ReadOptions, expected: Sequence[Column]) -> Cells:
@@ -55,7 +77,8 @@ def _from_file(path: Path, options: ReadOptions, expected: Sequence[Column]) -> 
 
 def files(source: Source) -> list[Path]:
     """The files behind a source: itself, or those in a folder or glob. None for a frame or "-"."""
-    if not isinstance(source, str | os.PathLike) or str(source) == "-":
+    source = urls.file_in(source) or source
+    if not isinstance(source, str | os.PathLike) or str(source) == "-" or urls.is_address(source):
         return []
     if source == "":
         raise GlassfitError("The name of a table is empty. Give a file, a folder or a glob.")
@@ -99,6 +122,10 @@ def from_bytes(name: str, data: bytes, options: ReadOptions, expected: Sequence[
             data = _unpacked(name, data)
         if is_parquet(data):
             return _from_parquet(name, data)
+        if queries.starts_a_database(data):
+            raise GlassfitError(
+                f"{name} is a database, which is read only as one plain file, by its own name."
+            )
         if labelled.reader_for(data):
             return labelled.from_statistics(name, data, options.encoding)
         if data.startswith(WORKBOOKS):
@@ -134,7 +161,8 @@ def is_indivisible(head: bytes) -> bool:
     """Whether this starts a format that cannot be read from a stream a piece at a time."""
     is_array = head.lstrip().startswith(b"[") and JSON.match(head) is not None
     is_labelled = bool(labelled.reader_for(head) or arff.START.match(head))
-    return is_array or is_labelled or is_parquet(head) or head.startswith(WORKBOOKS)
+    is_binary = is_parquet(head) or head.startswith(WORKBOOKS) or queries.starts_a_database(head)
+    return is_array or is_labelled or is_binary
 
 
 def is_delimited(head: bytes) -> bool:

@@ -40,7 +40,7 @@ class LongText:
     @classmethod
     def of(cls, source: sources.Source, options: ReadOptions) -> Self | None:
         paths = sources.files(source)
-        if len(paths) != 1 or paths[0] != Path(source) or options.encoding:
+        if len(paths) != 1 or paths[0] != Path(source) or options.encoding or options.query:
             return None
         try:
             is_long = paths[0].is_file() and paths[0].stat().st_size >= LONG_BYTES

@@ -25,7 +25,7 @@ class Inspection:
 
 
 def inspect_table(source: Source, reading: ReadOptions) -> Inspection:
-    if not parts.is_large(source):
+    if not parts.is_large(source := parts.fetched(source, reading)):
         table = reader.read(source, reading)
         return Inspection(table, table.frame.height, table.findings)
     table, rows = parts.read_sample(source, reading, SAMPLED_ROWS, seed=0)

@@ -18,6 +18,7 @@ from glassfit.core.progress import progress
 from glassfit.numerics.executor import Executor
 from glassfit.numerics.parts import Key, Shard, ShardedParts
 from glassfit.numerics.spool import Kept
+from glassfit.tables.databases.snapshot import Snapshot
 from glassfit.tables.formats.sources import Source
 from glassfit.tables.options import ReadOptions
 from glassfit.tables.parts import is_large, no_rows
@@ -50,6 +51,9 @@ def opened(
     read_by = partial(_read, whole, roles, seed)
     if not executor.remote:
         table, parts = read_by(executor, partial)
+    elif isinstance(source, Snapshot):
+        table, parts = read_by(Executor(), partial)
+        said.append(f"This machine read {source}, and sent the workers their rows.")
     else:
         try:
             table, parts = read_by(executor, SharedFiles.of(whole).shard)

@@ -22,7 +22,7 @@ from glassfit.numerics.spool import Kept
 from glassfit.selection.dataset import Dataset
 from glassfit.tables.formats.sources import Source
 from glassfit.tables.options import ReadOptions
-from glassfit.tables.parts import is_large, read_parts
+from glassfit.tables.parts import fetched, is_large, read_parts
 from glassfit.tables.table import Table
 from glassfit.workflows.fit.missing import showing_codes
 from glassfit.workflows.fit.roles import Labelled, labelled
@@ -212,6 +212,7 @@ def scored_rows(schema: Schema, source: Source, reading: ReadOptions) -> tuple[L
     optional = [column.name for column in schema.optional]
     target = schema.task.column
     columns = [showing_codes(one) if one is target else one for one in schema.labelled_columns]
+    source = fetched(source, reading)
     found = without_cells(read_parts(source, columns, reading, optional))
     parts = (
         ShardedParts([Kept(partial(iter, found))])

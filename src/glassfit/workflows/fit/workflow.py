@@ -16,9 +16,10 @@ from glassfit.model.table_model import TableModel
 from glassfit.numerics.executor import executor_at
 from glassfit.numerics.threads import one_blas_thread, one_thread
 from glassfit.selection.dataset import Dataset
+from glassfit.tables.databases.queries import options_for
 from glassfit.tables.formats.sources import Source
 from glassfit.tables.options import ReadOptions
-from glassfit.tables.parts import is_large, read_parts
+from glassfit.tables.parts import fetched, is_large, read_parts
 from glassfit.tables.table import Table
 from glassfit.workflows.checks.repeats import tally
 from glassfit.workflows.fit.choosing import Choice, Chooser
@@ -39,15 +40,16 @@ THREADED_CELLS = 4000  # a smaller table is fitted faster by one thread
 
 
 def fit_table(source: Source, options: FitOptions, reading: ReadOptions) -> TableModel:
-    roles = options.as_(Roles)
+    roles, own = options.as_(Roles), options_for(source, reading, beside=options.test)
+    held = fetched(source, own)
     with (
         executor_at(options.scheduler) as executor,
-        opened(source, reading, roles, options.seed, executor) as (table, parts, on_reading),
+        opened(held, own, roles, options.seed, executor) as (table, parts, on_reading),
     ):
         schema, on_roles = roles.settled(table)
         whole = Sample.of(schema, parts, options.seed)
         whole = whole if options.wild == "keep" else whole.without_wild_cells()
-        test, on_test = _test_rows(options.test, schema, reading)
+        test, on_test = _test_rows(options.test, schema, options_for(options.test, reading, source))
         chooser = Chooser(table, test, roles.shareable(table, schema), options, executor)
         small = len(whole.dataset) * whole.dataset.frame.width < THREADED_CELLS
         with one_blas_thread(), one_thread() if small else nullcontext():
@@ -56,7 +58,7 @@ def fit_table(source: Source, options: FitOptions, reading: ReadOptions) -> Tabl
             command = options.command(source, reading)
             fitted, rows = _described(table, choice, command, [*on_roles, *on_test])
     if options.out_of_fold is not None:
-        typed = read_parts(source, fitted.schema.features, reading) if is_large(source) else parts
+        typed = read_parts(held, fitted.schema.features, own) if is_large(held) else parts
         write_out_of_fold(
             options.out_of_fold, typed, table, choice.sample, choice.study.out_of_fold
         )

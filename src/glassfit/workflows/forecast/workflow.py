@@ -15,6 +15,7 @@ from glassfit.core.remedies import option, spell
 from glassfit.numerics.executor import Executor, executor_at
 from glassfit.numerics.threads import one_blas_thread, one_thread
 from glassfit.tables import reader
+from glassfit.tables.databases.queries import options_for
 from glassfit.tables.formats.sources import Source
 from glassfit.tables.options import ReadOptions
 from glassfit.tables.write import writer
@@ -51,7 +52,8 @@ class Forecasts:
 
 def forecast_table(source: Source, options: ForecastOptions, reading: ReadOptions) -> Forecasts:
     with executor_at(options.scheduler) as executor:
-        panel = _panel(source, options, reading)
+        panel = _panel(source, options, options_for(source, reading, beside=options.future))
+        reading = options_for(options.future, reading, beside=source)
         future = None if options.future is None else Future.read(options.future, panel, reading)
         outcomes = _outcomes(panel, future, options, executor)
     outlooks = [found for found in outcomes.values() if isinstance(found, Outlook)]

@@ -11,6 +11,7 @@ from typing import TypeVar
 from glassfit.core.diagnostics import Finding, GlassfitError, counted, quoted
 from glassfit.core.files import PathLike
 from glassfit.core.progress import progress
+from glassfit.core.urls import is_address
 from glassfit.numerics.threads import parallel_each
 from glassfit.tables.formats.sources import opening
 from glassfit.workflows.pictures.decoding import SUFFIXES, Pixels, Unreadable, decode, pillow
@@ -31,7 +32,7 @@ class Picture:
 
 
 def located(source: PathLike) -> Path:
-    if not isinstance(source, str | os.PathLike) or source == "":
+    if not isinstance(source, str | os.PathLike) or source == "" or is_address(source):
         raise GlassfitError("Give the name of a folder of pictures.")
     path = Path(os.path.expanduser(source))  # noqa: PTH111  (Path's raises on an unknown user)
     if not path.exists():
