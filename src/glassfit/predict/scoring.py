@@ -63,7 +63,7 @@ class Scorer:
 
     @cached_property
     def typical(self) -> dict[str, Any]:
-        """The typical row, with a cell for each feature. A number that no term reads is its least."""
+        """The typical row, with a cell for each feature."""
         fitted = self.fitted
         known = typical_row(fitted.model, fitted.profile) if fitted.profile else {}
         return {c.name: _written(c, known.get(c.name, _first(c))) for c in fitted.schema.features}

@@ -178,7 +178,7 @@ def test_a_workbook_s_inputs_look_as_they_were_written_and_name_their_units(mode
     model = make.model(read(training).columns.values(), curves)
     model.export(excel=tmp_path / "model.xlsx", rows=pl.DataFrame(training).head(1))
     book = openpyxl.load_workbook(tmp_path / "model.xlsx")
-    lines = {row[0].value: row[1:3] for row in book["Calculator"].iter_rows()}
+    lines = {row[0].value: row[1:3] for row in reversed([*book["Calculator"].iter_rows()])}
     assert [lines[name][1].value for name in training] == ["%", "kg", "hours:minutes:seconds"]
     for rate, mass, start in ([lines[name][0] for name in training], book["Predict"][2][:3]):
         assert (rate.value, rate.number_format, mass.value) == (0.5, "0.00%", 3)
