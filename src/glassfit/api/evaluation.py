@@ -2,14 +2,14 @@
 
 from typing import TYPE_CHECKING
 
-from glassfit.api.result import Result, ResultView
+from glassfit.api.result import Reported, ReportView
 
 if TYPE_CHECKING:
-    from glassfit.workflows.fit.evaluation import Evaluation
+    from glassfit.workflows.validate.evaluation import Evaluation
 
 
-class TableScores(Result["Evaluation"]):
-    def _view(self) -> "ResultView[Evaluation]":
-        from glassfit.present.report.fit import evaluation
+class TableScores(Reported["Evaluation"]):
+    def _view(self) -> "ReportView[Evaluation]":
+        from glassfit.present.report.validation import evaluation
 
         return evaluation

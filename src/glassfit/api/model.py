@@ -7,13 +7,13 @@ from typing import Any
 import polars as pl
 
 from glassfit.api.evaluation import TableScores
-from glassfit.api.protocols import Showable
 from glassfit.api.result import Reported, ReportView
 from glassfit.core import storage
 from glassfit.core.diagnostics import Certificate, Finding, warn
 from glassfit.core.disclosure import warn_of_rows
 from glassfit.core.files import PathLike
 from glassfit.core.ownership import name_mark
+from glassfit.core.parameters import listed
 from glassfit.model.decision import Decision
 from glassfit.model.request import PredictionRequest
 from glassfit.model.table_model import TableModel
@@ -138,20 +138,39 @@ class Model(Reported[TableModel]):
         self,
         table: Source,
         *,
+        by: str | Sequence[str] | None = None,
+        report: PathLike | None = None,
         threshold: float | None = None,
         cost_false_positive: float | None = None,
         cost_false_negative: float | None = None,
         **reading: Any,
     ) -> dict[str, Any]:
-        """Scores with 95% intervals on a table that has the target, as `evaluate --json` gives."""
+        """Scores with 95% intervals on a table that has the target, as `evaluate --json` gives.
+
+        `by` names columns, which the model need not use, to give `segments` for. `report` is where
+        to write the validation report.
+        """
         decision = Decision(threshold, cost_false_positive, cost_false_negative)
-        return self.evaluation(table, decision, read_options(reading)).result
+        options = read_options(reading)
+        return self.evaluation(table, decision, options, listed(by) or (), report).result
 
-    def evaluation(self, table: Source, decision: Decision, reading: ReadOptions) -> Showable:
-        """Return the scores of `evaluate` with their summary and findings."""
-        from glassfit.workflows.fit.evaluation import evaluate
+    def evaluation(
+        self,
+        table: Source,
+        decision: Decision,
+        reading: ReadOptions,
+        by: Sequence[str] = (),
+        report: PathLike | None = None,
+    ) -> TableScores:
+        """Return the scores of `evaluate` with their summary, findings and page."""
+        from glassfit.workflows.validate.evaluation import evaluate
 
-        return TableScores(evaluate(self._fitted, table, reading, decision))
+        inputs = [*self._inputs, *files_of(table)]
+        with self._writing(report, inputs=inputs):
+            found = TableScores(evaluate(self._fitted, table, reading, decision, by), inputs)
+            if report is not None:
+                found.report(report)
+        return found
 
     def explain(self) -> str:
         """The columns that matter, the equation or coefficients, and the certificate."""

@@ -1,6 +1,6 @@
 """A classifier of pictures, with what can be done with it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -71,11 +71,18 @@ class PictureModel(Reported["FittedPictures"]):
         """Scores with 95% intervals on a folder that has a subfolder for each class."""
         return self.evaluation(folder, Decision(), ReadOptions()).result
 
-    def evaluation(self, folder: PathLike, decision: Decision, reading: ReadOptions) -> Showable:
+    def evaluation(
+        self,
+        folder: PathLike,
+        decision: Decision,
+        reading: ReadOptions,
+        by: Sequence[str] = (),
+        report: PathLike | None = None,
+    ) -> Showable:
         """Return the scores of `evaluate` with their summary and findings."""
         from glassfit.workflows.pictures.prediction import evaluate
 
-        if decision != Decision() or reading.flags():
+        if decision != Decision() or reading.flags() or by or report:
             raise self._not_a_table()
         return PictureScores(evaluate(self._found, folder))
 

@@ -169,6 +169,15 @@ class GroupSummary:
     ends: tuple[Annotated[tuple[Cell, ...], Dims("columns")], ...] = ()
 
 
+@stored("prediction-bands")
+@dataclass(frozen=True, eq=False)
+class PredictionBands:
+    """How the training rows' predictions were spread, which later ones are compared with."""
+
+    edges: Annotated[FiniteFloats, Dims("edges"), INCREASING]
+    rows: Annotated[Ints, Dims("edges+1"), Ge(1)]
+
+
 @stored("profile")
 @dataclass(frozen=True, eq=False)
 class Profile:
@@ -186,6 +195,7 @@ class Profile:
     sketch: Annotated[tuple[NonNegativeInt, ...], REQUIRED] = ()
     typical: tuple[Cell, ...] = ()  # the typical row: a cell for each of `columns`
     groups: tuple[GroupSummary, ...] = ()  # of a readable model
+    predictions: PredictionBands | None = None
 
     def _is_consistent(self) -> bool:
         named = {summary.column: summary for summary in self.columns}

@@ -3,6 +3,12 @@
 import numpy as np
 
 from glassfit.core.arrays import Floats, Ints
+from glassfit.core.disclosure import FEWEST_ROWS
+from glassfit.model.report import Score
+from glassfit.predict.validation.sampling import Sampling, Z
+
+CURVE_STEPS = 100
+ALL_CUTS = 1.358 / (Z / 2)  # Kolmogorov's critical value, over that of the one cut at the median
 
 
 def ranks_of(scores: Floats) -> Ints:
@@ -37,3 +43,50 @@ def equal_bands(keys: Floats, masses: Floats, count: int) -> Ints:
     below = cumulative(ranks, masses)
     bands = np.minimum((below[:-1] + below[1:]) / 2 * count, count - 1).astype(np.int64)
     return np.asarray(np.unique(bands, return_inverse=True)[1][ranks])
+
+
+def gini(sampling: Sampling, scores: Floats, high: Floats, low: Floats) -> Score:
+    """Return twice the concordance less 1: twice the area between the Lorenz curve and chance."""
+    values = 2 * concordance(scores, high, low, sampling.shares) - 1
+    return sampling.error(values).around(sampling.mean(values), -1, 1)
+
+
+def kolmogorov_smirnov(sampling: Sampling, scores: Floats, is_case: Floats) -> Score:
+    """Return the widest gap between the distributions of the cases' scores and of the others'.
+
+    The best of all cuts flatters, so the lower end has the margin that holds for all cuts at once.
+    """
+    ranks, sides = ranks_of(scores), np.array([is_case, 1 - is_case])
+    below = np.array([cumulative(ranks, sampling.shares * side) for side in sides])
+    cut = int(np.abs(below[0] - below[1]).argmax())
+    sizes = sides @ sampling.shares
+    cases, others = sides / sizes[:, None] * ((ranks < cut) - below[:, [cut]])
+    value, fewest = abs(below[0, cut] - below[1, cut]), sizes.min() * sampling.effective_rows
+    margin = max(sampling.error(cases - others).margin, Z**2 / (fewest + Z**2))
+    lower, upper = np.clip([value - ALL_CUTS * margin, value + margin], 0, 1)
+    return Score(float(value), float(lower), float(upper))
+
+
+def cumulative_curve(scores: Floats, across: Floats, up: Floats) -> Floats:
+    """Return the shares of two masses that lie below each of some scores, from (0, 0) to (1, 1).
+
+    Each step spans several rows, so that no single row's outcome can be read from it.
+    """
+    steps = int(np.clip(len(scores) // (2 * FEWEST_ROWS), 1, CURVE_STEPS))
+    bands = equal_bands(scores, np.ones(len(scores)), steps)
+    return np.array([cumulative(bands, across), cumulative(bands, up)])
+
+
+def net_benefits(sampling: Sampling, probabilities: Floats, is_case: Floats) -> Floats:
+    """Return thresholds, and the net benefit at each of acting by the model and on every row.
+
+    That is the share of true positives, less that of false ones times the threshold's odds.
+    """
+    thresholds, shares = np.arange(1, 100) / 100, sampling.shares
+    passed = np.searchsorted(thresholds, probabilities, side="right")
+    true, false = (
+        np.bincount(passed, shares * side, 100)[::-1].cumsum()[::-1]
+        for side in (is_case, 1 - is_case)
+    )
+    odds = thresholds / (1 - thresholds)
+    return np.array([thresholds, true[1:] - odds * false[1:], true[0] - odds * false[0]])

@@ -13,6 +13,7 @@ from glassfit.predict.contributions import Explainer
 from glassfit.predict.groups import group_summaries
 from glassfit.predict.training_rows import fingerprint
 from glassfit.predict.typical import UsualValues
+from glassfit.predict.validation.stability import prediction_bands
 from glassfit.predict.waterfalls import PLACES, waterfalls
 from glassfit.selection.dataset import Dataset
 from glassfit.workflows.fit.summaries import summaries
@@ -42,6 +43,7 @@ def profile_of(schema: Schema, model: FittedModel, dataset: Dataset) -> Profile:
         profile,
         typical=usual(np.arange(len(some)), names),
         groups=group_summaries(model, some, usual) if model.readable else (),
+        predictions=prediction_bands(some, predicted),
     )
 
     count = min(parts.affordable(EXPLAINED_STEPS), len(some))

@@ -17,7 +17,8 @@ from glassfit.predict.cautions import Cautions
 from glassfit.predict.training_rows import seen_in_training
 from glassfit.predict.validation.paired import LiftBand, PairedTest, double_lift, paired_test
 from glassfit.predict.validation.sampling import Sampling
-from glassfit.predict.validation.tasks import VALIDATORS, Outcomes, Validator
+from glassfit.predict.validation.tasks import VALIDATORS
+from glassfit.predict.validation.tasks.validator import Outcomes, Validator
 from glassfit.selection.dataset import Dataset
 from glassfit.tables.cells import row_list
 from glassfit.tables.formats.sources import Source
@@ -131,7 +132,7 @@ def compare(
     entered = [_model(name, fitted, held, rows, places) for name, fitted in models]
     if against is not None:
         entered.append(_column(against, held, rows, places))
-    findings += [finding for _, own in entered for finding in own]
+    findings += _attributed(entered, known={finding.marked for finding in findings})
     lines, answered = table.lines.to_numpy()[places], np.ones(len(rows), dtype=bool)
     for one, _ in entered:
         has = np.isfinite(one.predicted.reshape(len(rows), -1)).all(axis=1)
@@ -143,11 +144,23 @@ def compare(
     refuse_empty(int(answered.sum()), table.name, findings)
     kept = np.flatnonzero(answered)
     (first, _), (second, _) = entered
-    findings = list({one.marked: one for one in findings + schema.task.findings(rows.y)}.values())
+    findings += schema.task.findings(rows.y)
     pair = first.take(kept), second.take(kept)
     found = Comparison(table.name, schema, rows.take(kept), lines[kept], pair, decision, findings)
     if not found.tests:
         raise GlassfitError(f"No score of both has a value on the rows of {table.name}.")
+    return found
+
+
+def _attributed(
+    entered: Sequence[tuple[Contender, list[Finding]]], known: set[str]
+) -> list[Finding]:
+    """Say whom each finding is about, once."""
+    each = [{one.marked: one for one in own if one.marked not in known} for _, own in entered]
+    found = []
+    for text, finding in (each[0] | each[1]).items():
+        who = [one.name for (one, _), own in zip(entered, each, strict=True) if text in own]
+        found.append(finding.reworded(f"For {' and '.join(who)}: {text}"))
     return found
 
 
@@ -181,9 +194,8 @@ def _model(
     cautions.of(frame)
     seen = seen_in_training(fitted.profile, own.frame, own.y) if fitted.profile and len(own) else []
     unusual = (one for one in cautions.findings() if one.code != "imputed")
-    told = [*seen, *fitted.doubts, *unusual]
-    findings = [*table.findings, *(one.reworded(f"For {name}: {one.marked}") for one in told)]
-    return Contender(name, predicted, fitted, frame, saw_rows=bool(seen)), findings
+    told = [*seen, *fitted.doubts, *unusual, *table.findings]
+    return Contender(name, predicted, fitted, frame, saw_rows=bool(seen)), told
 
 
 def _column(

@@ -13,12 +13,12 @@ import numpy as np
 import polars as pl
 
 from glassfit.core.arrays import Floats, Ints
-from glassfit.core.disclosure import FEWEST_ROWS
+from glassfit.core.disclosure import DRAWN_STEPS, FEWEST_ROWS, round_number, round_step
 from glassfit.model.scale import LinkScale
 from glassfit.model.table_model import TableModel
 from glassfit.workflows.validate.comparison import Comparison, Contender
 
-BACKGROUND_ROWS, POINTS, MOST_LEVELS = 40, 49, 14
+BACKGROUND_ROWS, POINTS, MOST_LEVELS = 40, 99, 14
 
 
 class Overlay(NamedTuple):
@@ -57,7 +57,7 @@ def _overlays(found: Comparison, models: list[TableModel]) -> Iterator[Overlay]:
         if np.isfinite(effects).all():
             effects -= (effects @ shares)[:, None]
             gap = float(np.sqrt(shares @ (effects[0] - effects[1]) ** 2))
-            yield Overlay(name, owner.frame[name][places], effects, gap, used)
+            yield Overlay(name, _drawn(owner.frame[name][places]), effects, gap, used)
 
 
 def _grid(values: pl.Series, fitted: TableModel) -> tuple[Ints, Floats]:
@@ -79,12 +79,21 @@ def _grid(values: pl.Series, fitted: TableModel) -> tuple[Ints, Floats]:
     return counted["place"].to_numpy().astype(np.int64), counts / max(counts.sum(), 1)
 
 
+def _drawn(values: pl.Series) -> pl.Series:
+    """Numbers that few rows share are rounded, so that no cell can be read from a chart."""
+    if values.dtype != pl.Float64 or len(values) <= MOST_LEVELS:
+        return values
+    step = round_step(values[0], values[-1], DRAWN_STEPS)
+    return pl.Series(values.name, [round_number(value, step) for value in values])
+
+
 def _effect(found: Comparison, one: Contender, name: str, places: Ints, background: Ints) -> Floats:
     assert one.fitted is not None
     if name not in one.fitted.model.columns:
         return np.zeros(len(places))
     repeated = np.tile(background, len(places))
-    varied = one.frame[repeated].with_columns(one.frame[name][places.repeat(len(background))])
+    values = _drawn(one.frame[name][places])[np.arange(len(places)).repeat(len(background))]
+    varied = one.frame[repeated].with_columns(values)
     rows, validator = replace(found.charted.take(repeated), frame=varied), found.validator
     predicted = validator.aligned(rows.task, one.fitted.task, one.fitted.model.predict(varied))
     expected, scale = validator.outcomes(rows, predicted).expected, common_scale(found)

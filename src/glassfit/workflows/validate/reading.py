@@ -12,7 +12,7 @@ from glassfit.tables.cells import Cells
 from glassfit.tables.formats import sources
 from glassfit.tables.formats.sources import Source
 from glassfit.tables.options import ReadOptions
-from glassfit.tables.parts import is_large, no_rows
+from glassfit.tables.parts import fetched, is_large, no_rows
 from glassfit.tables.stretches import Draw, Stretch
 from glassfit.tables.table import Table, match, resolve_all
 from glassfit.workflows.fit.missing import showing_codes
@@ -29,7 +29,7 @@ class HeldTable:
 
     @classmethod
     def of(cls, source: Source, reading: ReadOptions, schema: Schema) -> Self:
-        expected = schema.labelled_columns
+        expected, source = schema.labelled_columns, fetched(source, reading)
         if not is_large(source):
             return cls(sources.load(source, reading, expected), reading)
         chunks = Stretch.whole(source, reading, expected).chunks()

@@ -8,7 +8,6 @@ import numpy as np
 import polars as pl
 
 from glassfit.core.diagnostics import counted, quoted, shortened
-from glassfit.core.disclosure import on_a_grid
 from glassfit.model.table_model import TableModel
 from glassfit.predict.validation.paired import PairedTest
 from glassfit.present.report import words
@@ -19,7 +18,6 @@ from glassfit.present.report.page import (
     Heading,
     Page,
     Prose,
-    Row,
     TableBlock,
     Verdict,
 )
@@ -67,13 +65,15 @@ def page(found: Comparison) -> Page:
     headline, evidence = _verdict(found, names)
     doubtful = any(one.saw_rows for one in found.contenders)
     schemas = [found.schema, *(one.fitted.schema for one in found.contenders if one.fitted)]
+    grave, notes = wording.shared_findings(found.findings, schemas, [found.table, *_names(found)])
     blocks = [
-        *wording.shared_findings(found.findings, schemas, [found.table, *_names(found)]),
+        *grave,
         Heading("Scores"),
         *_scores(found, names, table),
         *_what_differs(found, names),
         *_lift(found, names),
         *_changed(found, names),
+        *notes,
     ]
     return Page(
         f"{names[0]} against {names[1]}",
@@ -185,8 +185,6 @@ def _kind(fitted: TableModel) -> str:
 
 def _what_differs(found: Comparison, names: Names) -> list[Block]:
     drawn = [_overlay(found, one, names) for one in overlays(found)]
-    rows: list[Block] = [Row(drawn[i : i + 2]) for i in range(0, len(drawn), 2)]
-    shown, rest = rows[: OPEN_CHARTS // 2], rows[OPEN_CHARTS // 2 :]
     told = differences(found, names)
     if drawn:
         told.append(
@@ -194,8 +192,8 @@ def _what_differs(found: Comparison, names: Names) -> list[Block]:
             "difference first. An effect is the column's term, with the average of any term that "
             "it shares with other columns."
         )
-    folded = [Folded(f"Show {len(drawn) - OPEN_CHARTS} more", rest)] if rest else []
-    return [Heading("What differs"), Prose(" ".join(told)), *shown, *folded] if told else []
+    shown = wording.two_to_a_row(drawn, OPEN_CHARTS)
+    return [Heading("What differs"), Prose(" ".join(told)), *shown] if told else []
 
 
 def _overlay(found: Comparison, overlay: Overlay, names: Names) -> Chart:
@@ -220,7 +218,6 @@ def _overlay(found: Comparison, overlay: Overlay, names: Names) -> Chart:
         return Chart(overlay.column, dots, axis, down, height=max(220, 90 + 24 * len(rows)))
     dated = values.dtype.is_temporal()
     x = values.dt.epoch("d").to_numpy() * float(DAY) if dated else values.to_numpy()
-    x = on_a_grid(x) if len(x) > LISTED_CHANGES else x
     lines = [Polyline(x, y, name, colour, dots=len(x) <= 7) for y, name, colour in each]
     return Chart(overlay.column, lines, ChartAxis(kind="date" if dated else None), axis, height=300)
 

@@ -1,4 +1,4 @@
-"""A model's scores on a later table: in words, and as JSON."""
+"""A model's scores on a later table: in words, as a report and as JSON."""
 
 from dataclasses import replace
 from typing import Any
@@ -7,21 +7,53 @@ from glassfit.core.formatting import significant
 from glassfit.present.report import words
 from glassfit.present.report.fit import records, sections
 from glassfit.present.report.fit.tasks import presenter
-from glassfit.present.report.page import Block, Prose, TableBlock
+from glassfit.present.report.page import Block, Heading, Page, Prose, TableBlock
+from glassfit.present.report.validation import document, wording
 from glassfit.selection.metrics import METRICS
-from glassfit.workflows.fit.evaluation import Evaluation
+from glassfit.workflows.validate.evaluation import Evaluation
 
 BY_THRESHOLD = ("accuracy", "precision", "recall")
+WORSE = "worse than"
 
 
 def summary(found: Evaluation) -> list[Block]:
-    detail = presenter(found.fitted).tables(found.assessment)
-    which = [Prose(text)] if (text := found.fitted.task.definition) else []
-    return [_scores(found), *which, *_verdict(found), *detail, *_costs(found)]
+    return [
+        *_scored(found, found.table),
+        *document.statistics(found.validation),
+        *_detail(found),
+        *document.segment_tables(found.validation),
+    ]
+
+
+def page(found: Evaluation) -> Page:
+    fitted, table, (how, scored) = found.fitted, wording.file_name(found.table), _against_fit(found)
+    findings = [*fitted.doubts, *found.findings]
+    grave, notes = wording.shared_findings(findings, [fitted.schema], [found.table])
+    about = f"The model is {fitted.report.title}, which learned from {fitted.report.rows:,} rows."
+    return Page(
+        f"The model of {fitted.task.target}, on {table}",
+        [
+            *(*grave, Heading("Scores"), Prose(about), *_scored(found, table), *_detail(found)),
+            *(*document.sections(found.validation), *notes),
+        ],
+        lead=f"How the model does on {len(found.validation.rows):,} rows whose target is known.",
+        kind="validation report",
+        verdict=document.verdict(found.validation, found.findings, how == WORSE, scored),
+    )
+
+
+def _scored(found: Evaluation, table: str) -> list[Block]:
+    told = (found.fitted.task.definition, _against_fit(found)[1])
+    return [_scores(found, table), *map(Prose, filter(None, told))]
+
+
+def _detail(found: Evaluation) -> list[Block]:
+    return [*presenter(found.fitted).tables(found.assessment), *_costs(found)]
 
 
 def record(found: Evaluation) -> dict[str, Any]:
     result = records.scores(found.assessment) | records.detail(found.assessment)
+    result |= document.record(found.validation)
     result["at_fit"] = records.scores(found.fitted.report.assessment)
     if judged := found.fitted.task.about().get("judged_by"):
         result["judged_by"] = judged
@@ -32,12 +64,12 @@ def record(found: Evaluation) -> dict[str, Any]:
     return result
 
 
-def _scores(found: Evaluation) -> TableBlock:
+def _scores(found: Evaluation, name: str) -> TableBlock:
     """`fit` answered the likeliest class, so a score that follows a threshold has no like there."""
     new, old = found.assessment, found.fitted.report.assessment.scores
     cutoff = found.decision.cutoff
     at = "" if cutoff is None else f", at a threshold of {cutoff:.4g}"
-    title = f'Predicting "{found.fitted.task.target}" in {new.rows:,} rows of {found.table}{at}:'
+    title = f'Predicting "{found.fitted.task.target}" in {new.rows:,} rows of {name}{at}:'
     table = sections.score_table(new, None, title)
 
     def at_fit(name: str) -> list[str]:
@@ -50,22 +82,25 @@ def _scores(found: Evaluation) -> TableBlock:
     return replace(table, header=header, rows=rows, align=table.align + ">>")
 
 
-def _verdict(found: Evaluation) -> list[Block]:
-    """Two scores differ by more than chance if their gap is wider than its own 95% interval."""
+def _against_fit(found: Evaluation) -> tuple[str, str]:
+    """Return how the metric compares, and that as a sentence; or nothing, if it cannot be told.
+
+    Two scores differ by more than chance if their gap is wider than its own 95% interval.
+    """
     report, name = found.fitted.report, found.fitted.report.metric
     new, old = found.assessment.scores.get(name), report.assessment.scores.get(name)
     unlike = found.decision.cutoff is not None and name in BY_THRESHOLD
     if not (new and old) or unlike or new.lower == new.upper:
-        return []
+        return "", ""
     low, high = sorted([new, old], key=lambda score: score.value)
     gap = high.value - low.value
     doubt = abs(complex(low.upper - low.value, high.value - high.lower))
     if not gap + doubt < float("inf"):
-        return []
-    how = "worse than" if METRICS[name].sign * (new.value - old.value) > 0 else "better than"
+        return "", ""
+    how = WORSE if METRICS[name].sign * (new.value - old.value) > 0 else "better than"
     how = how if gap > doubt else "within chance of"
     then = "that of the fitted rows" if report.specification else "what fit measured on unseen rows"
-    return [Prose(f"The {words.label(name)} is {how} {then}.")]
+    return how, f"The {words.label(name)} is {how} {then}."
 
 
 def _costs(found: Evaluation) -> list[Block]:

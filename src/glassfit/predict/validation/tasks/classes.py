@@ -1,102 +1,36 @@
-"""What a task supplies so that its models can be validated and compared.
+"""How predicted probabilities of classes are validated and compared."""
 
-A task needs a line in `VALIDATORS`, and of a `Validator` only `outcomes`. The rest adds to that.
-"""
-
-from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import replace
-from typing import NamedTuple
+from dataclasses import astuple, replace
 
 import numpy as np
 import polars as pl
 
-from glassfit.core.arrays import Floats, Ints
+from glassfit.core.arrays import Floats, Ints, Mask
 from glassfit.core.diagnostics import GlassfitError, quoted, shortened
+from glassfit.core.disclosure import FEWEST_ROWS
 from glassfit.core.remedies import option
+from glassfit.model.adverse import worse_class
+from glassfit.model.report import Score
 from glassfit.model.tasks.classification import Classification
-from glassfit.model.tasks.regression import Regression
 from glassfit.model.tasks.task import Task
-from glassfit.predict.validation.ranking import concordance
+from glassfit.predict.validation.calibration import calibration
+from glassfit.predict.validation.intervals import UNKNOWN, mean_of, share_of
+from glassfit.predict.validation.ranking import (
+    concordance,
+    cumulative_curve,
+    gini,
+    kolmogorov_smirnov,
+    net_benefits,
+)
 from glassfit.predict.validation.sampling import Sampling
+from glassfit.predict.validation.tasks.validator import Given, Outcomes, Validator
+from glassfit.selection.assessment import Scores
 from glassfit.selection.dataset import Dataset
 from glassfit.selection.metrics import METRICS, row_losses
+from glassfit.stats.distributions import DISTRIBUTIONS
 from glassfit.tables.cells import as_text
 from glassfit.tables.table import Column
-
-
-class Outcomes(NamedTuple):
-    """For each row, what happened and what the model expected. Their means should agree."""
-
-    actual: Floats
-    expected: Floats
-    subject: str  # what a mean of them is, such as "the mean price"
-    are_shares: bool = False  # whether `actual` is 0 or 1, and `expected` its probability
-
-
-class Given(NamedTuple):
-    """A column of existing predictions, in the form of a model's. NaN where it has none."""
-
-    predicted: Floats
-    metrics: tuple[str, ...]  # by which it can be judged, the best first
-    reading: str  # what it was taken for, as the end of a sentence
-    has_levels: bool = True  # whether its values are expectations, and not only an order or answers
-    decides: bool = True
-
-
-class Validator(ABC):
-    @abstractmethod
-    def outcomes(self, rows: Dataset, predicted: Floats) -> Outcomes: ...
-
-    def losses(
-        self, rows: Dataset, predicted: Floats, threshold: float | None
-    ) -> dict[str, Floats]:
-        """Return by metric, the default first, row values whose weighted mean is the score."""
-        name = rows.task.metrics[0]
-        return {name: row_losses(METRICS[name], rows, predicted)}
-
-    def answers(self, task: Task, predicted: Floats, threshold: float | None) -> Ints | None:
-        """Return the class that each row is given, if the task decides anything."""
-        return None
-
-    def shared(self, tasks: Sequence[Task]) -> Task:
-        """Return the task by which models of these tasks are all judged."""
-        if any(task.about() != tasks[0].about() for task in tasks):
-            raise GlassfitError(f"The models pose {tasks[0].description} in different ways.")
-        return tasks[0]
-
-    def aligned(self, task: Task, own: Task, predicted: Floats) -> Floats:
-        """Return a model's predictions as the `shared` task has them."""
-        return predicted
-
-    def given(self, rows: Dataset, values: pl.Series, column: Column) -> Given:
-        raise GlassfitError(f"{option.against} cannot serve {rows.task.description}.")
-
-
-class Amounts(Validator):
-    def outcomes(self, rows: Dataset, predicted: Floats) -> Outcomes:
-        return Outcomes(rows.y.astype(float), predicted, f"the mean {shortened(rows.task.target)}")
-
-    def losses(
-        self, rows: Dataset, predicted: Floats, threshold: float | None
-    ) -> dict[str, Floats]:
-        names = (name for name in ("deviance", "mse", "mae") if name in rows.task.metrics)
-        return {name: row_losses(METRICS[name], rows, predicted) for name in names}
-
-    def shared(self, tasks: Sequence[Task]) -> Task:
-        """A deviance if either has one, and of two the one that admits more targets."""
-        return min(tasks, key=lambda task: task.about().get("judged_by", {}).get("power", np.inf))
-
-    def given(self, rows: Dataset, values: pl.Series, column: Column) -> Given:
-        if column.kind != "number":
-            raise GlassfitError(
-                f'{option.against} needs predictions of "{rows.task.target}", which are numbers, '
-                f'but "{column.name}" was read as {column.kind}.'
-            )
-        predicted = values.to_numpy()
-        impossible = ((predicted <= 0) & (rows.y > 0)).any()  # and so of infinite deviance
-        metrics = ("mse", "mae") if impossible else ("deviance", "mse", "mae")
-        return Given(predicted, metrics, f'predictions of "{rows.task.target}"')
 
 
 class Classes(Validator):
@@ -114,10 +48,9 @@ class Classes(Validator):
     def losses(
         self, rows: Dataset, predicted: Floats, threshold: float | None
     ) -> dict[str, Floats]:
-        errors = ((predicted - (rows.y[:, None] == np.arange(rows.n_classes))) ** 2).sum(axis=1)
         losses = {
             "log_loss": row_losses(METRICS["log_loss"], rows, predicted),
-            "brier": errors / 2 if rows.n_classes == 2 else errors,
+            "brier": _squared_errors(rows, predicted),
             "accuracy": (self.answers(rows.task, predicted, threshold) == rows.y).astype(float),
         }
         present = np.unique(rows.y)
@@ -125,6 +58,45 @@ class Classes(Validator):
             areas = [_area(rows, predicted[:, k], k) for k in present[rows.n_classes == 2 :]]
             losses["auc"] = np.mean(areas, axis=0)
         return losses
+
+    def statistics(
+        self, rows: Dataset, predicted: Floats, threshold: float | None, scores: Scores
+    ) -> Scores:
+        sampling, (actual, stated, *_) = Sampling.of(rows), self.outcomes(rows, predicted)
+        found = super().statistics(rows, predicted, threshold, scores)
+        squares = _squared_errors(rows, predicted)
+        found["brier"] = mean_of(sampling, squares, squares)
+        if rows.task.positive is not None:
+            passed = self.answers(rows.task, predicted, threshold) != rows.task.positive
+            found["specificity"] = _rate(rows, passed, among=actual == 0)
+        if rows.task.positive is not None and np.ptp(actual):
+            if rows.n_classes == 2:
+                found["gini"] = Score(*(2 * area - 1 for area in astuple(scores["auc"])))
+            else:
+                found["gini"] = gini(sampling, stated, actual, 1 - actual)
+            found["ks"] = kolmogorov_smirnov(sampling, stated, actual)
+        return found | calibration(sampling, actual, stated, DISTRIBUTIONS["binomial"])
+
+    def curves(self, rows: Dataset, predicted: Floats) -> dict[str, Floats]:
+        (actual, stated, *_), w = self.outcomes(rows, predicted), rows.weights
+        if rows.task.positive is None or not np.ptp(actual):
+            return {}
+        return {
+            "roc": cumulative_curve(-stated, w * (1 - actual), w * actual),
+            "decision": net_benefits(Sampling.of(rows), stated, actual),
+        }
+
+    def rates(self, rows: Dataset, predicted: Floats, threshold: float | None) -> Scores:
+        task, everyone = rows.task, np.ones(len(rows), dtype=bool)
+        answers, found = self.answers(task, predicted, threshold), {}
+        if task.width == 2:
+            found["approval_rate"] = _rate(rows, answers != worse_class(task), everyone)
+        found["error_rate"] = _rate(rows, answers != rows.y, everyone)
+        if task.positive is not None:
+            flagged, is_case = answers == task.positive, rows.y == task.positive
+            found["false_positive_rate"] = _rate(rows, flagged, among=~is_case)
+            found["false_negative_rate"] = _rate(rows, ~flagged, among=is_case)
+        return found
 
     def answers(self, task: Task, predicted: Floats, threshold: float | None) -> Ints:
         assert isinstance(task, Classification)
@@ -161,6 +133,19 @@ class Classes(Validator):
         return _scored(rows, values.to_numpy() / (100 if "%" in column.units else 1))
 
 
+def _squared_errors(rows: Dataset, predicted: Floats) -> Floats:
+    """Brier's: for the one probability of two classes, and summed over those of many."""
+    errors = ((predicted - (rows.y[:, None] == np.arange(rows.n_classes))) ** 2).sum(axis=1)
+    return np.asarray(errors / 2 if rows.n_classes == 2 else errors)
+
+
+def _rate(rows: Dataset, hit: Mask, among: Mask) -> Score:
+    """A rate among a handful of rows would tell of each."""
+    if among.sum() < FEWEST_ROWS:
+        return UNKNOWN
+    return share_of(Sampling.of(rows.take(np.flatnonzero(among))), hit[among].astype(float))
+
+
 def _area(rows: Dataset, scores: Floats, k: int) -> Floats:
     is_case = (rows.y == k).astype(float)
     return concordance(scores, is_case, 1 - is_case, rows.weights / rows.weights.sum())
@@ -184,6 +169,3 @@ def _scored(rows: Dataset, values: Floats) -> Given:
     # A probability that was rounded to 0 or 1 has no finite log loss.
     metrics = ("log_loss", "brier", "auc", "accuracy")[bool(low == 0 or high == 1) :]
     return Given(predicted, metrics, f'the probability of "{name}"')
-
-
-VALIDATORS: dict[type[Task], Validator] = {Regression: Amounts(), Classification: Classes()}
