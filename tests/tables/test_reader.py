@@ -2,11 +2,13 @@
 
 from datetime import date, datetime
 
+import numpy as np
 import pytest
 
 from glassfit import GlassfitError
 from glassfit.tables.options import ReadOptions
 from glassfit.tables.reader import read_as
+from glassfit.tables.table import Column
 
 
 def columns(table):
@@ -113,3 +115,9 @@ def test_resolve(parse):
     assert [table.resolve(name) for name in (" net_price", "x", "X")] == ["Net Price", "x", "X"]
     with pytest.raises(GlassfitError, match=r'has no column "net prize". Did you mean "Net Price"'):
         table.resolve("net prize")
+
+
+def test_columns_known_by_place_are_found_in_an_array():
+    settled = [Column("b", "number", place=(1, 2)), Column("a", "number", place=(0, 2))]
+    for rows in (np.array([[1, 2]]), {0: [1], 1: [2]}):
+        assert read_as(rows, settled).frame.to_dicts() == [{"b": 2, "a": 1}]

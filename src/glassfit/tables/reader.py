@@ -65,7 +65,8 @@ def with_columns(
     cells: Cells, columns: Sequence[Column], options: ReadOptions, optional: Collection[str]
 ) -> Table:
     _check(cells)
-    if cells.headerless and columns and all(column.place for column in columns):
+    is_numbered = cells.frame.columns == [str(place) for place in range(cells.frame.width)]
+    if (cells.headerless or is_numbered) and columns and all(column.place for column in columns):
         cells = _named_by_place(cells, columns, optional)
     present = dict.fromkeys(cells.frame.columns)
     found = {column.name: match(column.name, present) for column in columns}
@@ -86,7 +87,8 @@ def _named_by_place(cells: Cells, columns: Sequence[Column], optional: Collectio
     places = {column.name: column.place or (0, 0) for column in columns}
     width = max(width for _, width in places.values())
     if cells.frame.width == width:
-        return cells
+        names = {place: name for name, (place, _) in places.items()}
+        return cells.named([names.get(place, own) for place, own in enumerate(cells.frame.columns)])
     needed = sorted((name for name in places if name not in optional), key=places.__getitem__)
     for names in (needed, sorted(places, key=places.__getitem__)):
         if cells.frame.width == len(names):

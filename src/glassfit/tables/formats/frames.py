@@ -31,7 +31,8 @@ def from_object(source: Any, name: str = "The table", first_line: int = 1) -> Ce
         raise GlassfitError(f"The columns must be equally long, but their lengths are {lengths}.")
     frame = pl.DataFrame([values.alias(f"{place}") for place, (_, values) in enumerate(named)])
     limits.check_shape(name, *frame.shape)
-    cells = Cells(name, frame, numbered(frame.height, first_line))
+    is_unnamed = all(label is None for label, _ in named)  # an array
+    cells = Cells(name, frame, numbered(frame.height, first_line), headerless=is_unnamed)
     return with_names(cells, [label for label, _ in named])
 
 

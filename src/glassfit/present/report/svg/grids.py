@@ -39,12 +39,12 @@ def shades(mark: Heatmap, values: Floats) -> Array:
 def _coloured(scale: ColourScale, along: Floats, shown: Array | bool = True) -> Array:
     """Return red, green, blue and opacity, each from 0 to 255."""
     (stops, colours), along = zip(*scale, strict=True), np.nan_to_num(along)
-    channels = [np.interp(along, stops, one) for one in np.array([*map(_rgba, colours)]).T]
-    channels[3] = channels[3] * shown
-    return np.rint(np.stack(channels, axis=-1)).astype(np.uint8)
+    parts = [np.interp(along, stops, one) for one in np.array([*map(channels, colours)]).T]
+    parts[3] = parts[3] * shown
+    return np.rint(np.stack(parts, axis=-1)).astype(np.uint8)
 
 
-def _rgba(colour: str) -> list[float]:
+def channels(colour: str) -> list[float]:
     colour = {"white": "#ffffff", "black": "#000000"}.get(colour, colour)
     if colour.startswith("#"):
         return [*bytes.fromhex(colour[1:]), 255][:4]
@@ -54,7 +54,7 @@ def _rgba(colour: str) -> list[float]:
 
 def theming(scale: ColourScale) -> str | None:
     """The class by which the dark theme inverts a scale that takes the page to be white."""
-    return "shaded" if all(_rgba(colour)[3] == 255 for _, colour in scale) else None
+    return "shaded" if all(channels(colour)[3] == 255 for _, colour in scale) else None
 
 
 def hexed(rgba: Array) -> list[str]:
