@@ -1,13 +1,15 @@
 """Write a table's cells, followed by added columns, as CSV, TSV, Parquet or xlsx."""
 
+import codecs
 import io
 import re
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
+from itertools import chain
 from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import IO
+from tempfile import TemporaryDirectory, TemporaryFile
+from typing import IO, Any
 
 import polars as pl
 
@@ -16,6 +18,7 @@ from glassfit.core.files import PathLike, replacing
 from glassfit.core.remedies import option
 from glassfit.tables.cells import as_text
 from glassfit.tables.table import Table
+from glassfit.tables.write.form import FileForm, FormedPath, rounded
 
 Parts = Iterable[tuple[Table, pl.DataFrame]]
 
@@ -32,9 +35,13 @@ def write(parts: Parts, path: PathLike | None) -> None:
         _write_delimited(",", parts, sys.stdout.buffer)
         sys.stdout.buffer.flush()
         return
-    check_suffix(path)
+    if isinstance(path, FormedPath):
+        fill = partial(_write_in_form, path.form)
+    else:
+        check_suffix(path)
+        fill = partial(_WRITERS[Path(path).suffix.lower()])
     with replacing(path) as scratch, scratch.open("wb") as file:
-        _WRITERS[Path(path).suffix.lower()](parts, file)
+        fill(parts, file)
 
 
 def check_suffix(path: PathLike | None) -> None:
@@ -58,23 +65,53 @@ def _frames(parts: Parts) -> Iterator[pl.DataFrame]:
     return (table.cells.hstack(added) for table, added in parts)
 
 
-def _write_delimited(separator: str, parts: Parts, file: IO[bytes]) -> None:
+def _write_in_form(form: FileForm, parts: Parts, file: IO[bytes]) -> None:
+    if form.suffix == ".parquet":  # a program reads it, and wants every digit
+        return _write_parquet(parts, file)
+    parts = ((table, rounded(added)) for table, added in parts)
+    if form.suffix == ".xlsx":
+        return _write_xlsx(parts, file)
+    first = next(parts)
+    comma = form.has_decimal_comma(first[0])
+    with TemporaryFile(dir=Path(file.name).parent) as utf8:
+        if form.declares_separator:
+            utf8.write(f"sep={form.separator}{form.line_end}".encode())
+        parts = chain([first], parts)
+        _write_delimited(
+            form.separator, parts, utf8, decimal_comma=comma, line_terminator=form.line_end
+        )
+        try:
+            return _recode(utf8, file, form.encoding, form.has_mark)
+        except UnicodeEncodeError:  # only with the mark does a spreadsheet know UTF-8
+            return _recode(utf8, file, "utf_8", has_mark=True)
+
+
+def _recode(utf8: IO[bytes], file: IO[bytes], encoding: str, has_mark: bool) -> None:
+    utf8.seek(0)
+    file.seek(0)
+    file.truncate()
+    texts = codecs.iterdecode(iter(partial(utf8.read, 1 << 20), b""), "utf_8")
+    file.writelines(codecs.iterencode(chain(["\ufeff"] if has_mark else [], texts), encoding))
+
+
+def _write_delimited(separator: str, parts: Parts, file: IO[bytes], **style: Any) -> None:
+    style["separator"] = separator
     for index, frame in enumerate(_frames(parts)):
         if index == 0:
             names = _inert(pl.Series(frame.columns), file.isatty())
-            _append(pl.DataFrame([list(names)], orient="row"), separator, file)
+            _append(pl.DataFrame([list(names)], orient="row"), file, **style)
         columns = [
             values if values.dtype.is_numeric() else _inert(as_text(values), file.isatty())
             for values in frame
         ]
         for rows in pl.DataFrame(columns).iter_slices(100_000):
-            _append(rows, separator, file)
+            _append(rows, file, **style)
 
 
-def _append(frame: pl.DataFrame, separator: str, file: IO[bytes]) -> None:
+def _append(frame: pl.DataFrame, file: IO[bytes], **style: Any) -> None:
     """Through Python's own write, so that a closed pipe or a full disk raises the usual error."""
     text = io.BytesIO()
-    frame.write_csv(text, separator=separator, include_header=False)
+    frame.write_csv(text, include_header=False, **style)
     file.write(text.getbuffer())
 
 
