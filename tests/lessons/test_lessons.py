@@ -277,3 +277,24 @@ def test_on_a_phone_tab_shows_the_figures_and_long_names_fit(open_page, own, tmp
 )
 def test_numbers_are_written_as_on_a_blackboard(value, text):
     assert num(value, 3) == text
+
+
+def test_flags_are_drawn_only_where_no_column_has_more_to_show(own):
+    columns = made_up(200)
+    columns["flag"], columns["rare"] = (columns["y"] > 0) * 1, (columns["y"] > 5) * columns["y"]
+    assert own(columns).regression().features == ("strong",)
+    assert own(columns).classification(2).features == ("strong", "weak")
+    assert "flag" in own(columns).regression(3).features
+
+
+@pytest.mark.parametrize("distinct", [3, 12, 60, 600])
+def test_the_neighbours_sum_can_be_checked_whatever_ties(own, distinct):
+    random = np.random.default_rng(distinct)
+    x = random.integers(distinct, size=120)
+    page = topic_named("neighbors").page(own({"x": x, "y": x + random.integers(-40, 40, 120)}))
+    text = words(page)
+    (working,) = (b.text for b in page.blocks if "mean = (" in getattr(b, "text", ""))
+    _, sum_, shown = working.splitlines()[-1].split(" = ")
+    value = eval(sum_.replace("−", "-").replace("×", "*"))
+    assert num(value) == shown
+    assert f"mean y is {shown}." in text

@@ -18,18 +18,20 @@ from glassfit.tables.reader import read
 MOST_ROWS = 1000
 LEAST_ROWS = 4
 MOST_CLASSES = len(SYMBOLS)
+COARSE_VALUES, COARSE_SHARE = 4, 0.9
 
 
 class OwnTable:
-    """`columns`, separated by commas, are the candidates for drawing; by default, every number."""
+    """`columns`, a list or a text with commas, are the candidates; by default, every number."""
 
     def __init__(
-        self, source: str, reading: ReadOptions, target: str | None, columns: str | None
+        self, source: str, reading: ReadOptions, target: str | None, columns: str | list[str] | None
     ) -> None:
         self.source, self._reading, self._name = source, reading, Path(source).name
-        asked = [name for name in (columns or "").split(",") if name.strip()]
+        asked = columns.split(",") if isinstance(columns, str) else columns or []
+        asked = [name for name in asked if name.strip()]
         table = read(source, reading, keep=[target, *asked] if target else asked)
-        if columns in table.columns:  # one name with a comma in it
+        if isinstance(columns, str) and columns in table.columns:  # one name with a comma in it
             asked = [columns]
         self.findings, self._frame = table.findings, table.frame
         self._target = None if target is None else table.resolve(target)
@@ -76,7 +78,9 @@ class OwnTable:
 
     def unlabelled(self) -> LessonData:
         """Two columns, by preference the first that take many values."""
-        names = self._asked or sorted(self._numbers, key=lambda c: self._frame[c].n_unique() <= 12)
+        names = self._asked or sorted(
+            self._numbers, key=lambda c: (self._is_coarse(c), self._frame[c].n_unique() <= 12)
+        )
         if len(names) < 2:
             raise GlassfitError(
                 f"This lesson draws two columns of numbers, and has {quoted(names) or 'none'}. "
@@ -109,8 +113,15 @@ class OwnTable:
                 f"{self._name} has no column of numbers to draw, beside the target. "
                 "`glassfit inspect` shows how each column was read."
             )
-        names = self._asked or sorted(self._numbers, key=lambda c: -self._relevance(c, target))
-        return self._cut(names[:width], target)
+        names = sorted(self._numbers, key=lambda c: -self._relevance(c, target))
+        if width <= 2:  # these are a chart's axes, where a flag shows only as a few dots
+            names.sort(key=self._is_coarse)
+        return self._cut((self._asked or names)[:width], target)
+
+    def _is_coarse(self, name: str) -> bool:
+        """Whether nearly all of its rows share a few values."""
+        counts = self._frame[name].drop_nulls().unique_counts()
+        return bool(counts.top_k(COARSE_VALUES).sum() >= COARSE_SHARE * float(counts.sum()))
 
     def _relevance(self, name: str, target: str) -> float:
         """The share of the column's variance that goes with the target, less for missing cells."""

@@ -100,8 +100,11 @@ def play(task: str, name: str, step: int, points: Sequence[ClickedPoint]) -> dic
     if step not in range(len(learner.values)):
         raise GlassfitError(f"{learner.title} has no setting number {step}.")
     held = np.array([point.held_out for point in points], dtype=bool)
-    if (~held).sum() < FEWEST_POINTS:
-        raise GlassfitError(f"Paint at least {FEWEST_POINTS} points to learn from.")
+    if (solid := int((~held).sum())) < FEWEST_POINTS:
+        raise GlassfitError(
+            f"Paint more points. The learner needs at least {FEWEST_POINTS} solid ones, and has "
+            f"{solid}: the hollow ones are kept for its test."
+        )
     rows, grid = _dataset(task, points), _grid(task)
     if task == "classes" and len(set(rows.y[~held])) < 2:
         raise GlassfitError("Paint some points in a second colour.")

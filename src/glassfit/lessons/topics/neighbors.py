@@ -1,10 +1,10 @@
 """Nearest neighbours: one query's ranked distances and vote, and the whole model as k grows."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from glassfit.core.arrays import Floats
+from glassfit.core.arrays import Array, Floats
 from glassfit.estimators.knn import KNeighborsClassifier, KNeighborsRegressor
 from glassfit.lessons import drawing
 from glassfit.lessons.datasets import IRIS
@@ -15,6 +15,7 @@ from glassfit.present.report import charts
 from glassfit.present.report.page import Block, FramePlayer, Heading, MathBlock, Prose, TableBlock
 
 KS = [*range(1, 11), 12, 15, 20, 25, 30, 40, 50]
+MOST_LISTED = 25
 Model = KNeighborsClassifier | KNeighborsRegressor
 TIED_VOTE = (
     " If classes tie in the vote, the one with the nearest row wins; if those are equally near, "
@@ -70,11 +71,12 @@ def _query(sample: LessonData, model: Model) -> Floats:
     places: Floats = np.round(sample.X + offsets, 1 - int(np.floor(np.log10(spread[0] / 2))))
     distances = model.kneighbors(places, model.n_neighbors + 1)[0]
     ties = np.isclose(distances[:, 1:], distances[:, :-1], rtol=0.01).sum(axis=1)
+    last_is_shared = np.isclose(distances[:, -1], distances[:, -2], rtol=0.01)
     if isinstance(model, KNeighborsClassifier):
         dullness = model.predict_proba(places).max(axis=1)
     else:
         dullness = np.abs(places - np.median(places))[:, 0] / spread
-    return np.asarray(places[np.argmin(dullness + ties / 10)])
+    return np.asarray(places[np.argmin(dullness + ties / 10 + last_is_shared)])
 
 
 def _answer(sample: LessonData, model: Model, query: Floats) -> str:
@@ -144,22 +146,63 @@ def _distance_chart(sample: LessonData, models: Sequence[Model], query: Floats) 
 
 def _worked(sample: LessonData, model: Model, query: Floats) -> list[Block]:
     k = model.n_neighbors
-    distances, nearest = (part[0] for part in model.kneighbors([query], min(k + 3, len(sample))))
+    distances, nearest = (part[0] for part in model.kneighbors([query], len(sample)))
+    closer, reached = (
+        int(np.searchsorted(distances, distances[k - 1], s)) for s in ("left", "right")
+    )
+    listed = min(max(k + 3, reached), MOST_LISTED)
     shown = str if sample.has_classes else num
     rows = [
         [str(rank), *map(num, sample.X[row]), num(distance), shown(sample.y[row])]
-        for rank, (distance, row) in enumerate(zip(distances, nearest, strict=True), 1)
+        for rank, (distance, row) in enumerate(zip(distances, nearest[:listed], strict=False), 1)
     ]
     header = ["rank", *sample.features, "distance", sample.target]
     squares = " + ".join(f"({num(gap)})²" for gap in query - sample.X[nearest[0]])
+    sure, tied = np.split(sample.y[nearest[:reached]], [closer if reached > k else k])
+    if len(tied):
+        counting = (
+            f"Ranks {closer + 1} to {reached} are equally far away, so these {len(tied)} rows "
+            f"share what is left of the {k} places: each counts as {k - closer}/{len(tied)} of a "
+            "row. Then"
+        )
+    else:
+        counting = f"Counting down to rank {k},"
     return [
         Heading(f"The query at {vector(query, 4)}, with k = {k}"),
         MathBlock(f"distance to the nearest row = √({squares}) = {num(distances[0])}"),
-        TableBlock(header, rows, ">" * len(header), marked=k - 1),
+        TableBlock(header, rows, ">" * len(header), marked=min(reached, len(rows)) - 1),
+        MathBlock(_votes(sure, tied, k) if sample.has_classes else _mean(sure, tied, k)),
         Prose(
-            f"Counting down to rank {k}, {_answer(sample, model, query)} Rows as far away "
-            "as the k-th share the places that are left equally: if two tie for the last place, "
-            "each counts as half a row. So the order of the table never matters."
+            f"{counting} {_answer(sample, model, query)} Rows as far away as the k-th always "
+            "share the places that are left, so the order of the table never matters."
             + (TIED_VOTE if sample.has_classes else "")
         ),
     ]
+
+
+def _mean(sure: Floats, tied: Floats, k: int) -> str:
+    """Write the prediction as a sum of the rows that count whole, and those that share places."""
+    total, lines, shared = sure.sum(), [], ""
+    if len(tied):
+        parts = _sum(tied) if len(sure) + len(tied) <= MOST_LISTED else f"{len(tied)} values"
+        lines.append(f"sum of the tied rows = {parts} = {num(tied.sum(), 6)}")
+        shared = f"{k - len(sure)}/{len(tied)} × ({num(tied.sum(), 6)})"
+        total += (k - len(sure)) * tied.mean()
+    summed = " + ".join(filter(None, [_sum(sure), shared]))
+    return "\n".join([*lines, f"mean = ({summed}) / {k} = {num(total / k)}"])
+
+
+def _sum(values: Iterable[float]) -> str:
+    return " + ".join(num(value, 6) for value in values).replace("+ −", "− ")
+
+
+def _votes(sure: Array, tied: Array, k: int) -> str:
+    lines = []
+    for name in np.unique(np.r_[sure, tied]):
+        whole, sharing = int(np.sum(sure == name)), int(np.sum(tied == name))
+        votes = str(whole)
+        if sharing:
+            total = whole + sharing * (k - len(sure)) / len(tied)
+            votes += f" + {sharing} × {k - len(sure)}/{len(tied)} = {num(total, 3)}"
+        lines.append(f"votes for {name} = {votes}")
+    return "\n".join(lines)
