@@ -72,17 +72,20 @@ def test_from_a_file_to_a_model_that_goes_elsewhere(page, cli, tmp_path, folder)
     page.get_by_label("Sheet").select_option("totals")
     expect(page.locator(".lead")).to_contain_text("2 rows and 2 columns")
     page.get_by_label("Sheet").select_option("flats")
-    expect(page.locator("#fit_findings")).to_contain_text('"deposit" gives "rent" away')
-    expect(page.locator("#fit_findings")).to_contain_text('Set aside "flat_id"')
+    expect(page.locator("#foreseen")).to_contain_text('"deposit" gives "rent" away')
+    expect(page.locator("#foreseen")).to_contain_text('Set aside "flat_id"')
     page.get_by_role("button", name="Leave it out").click()
-    expect(page.locator("#fit_findings")).not_to_contain_text("deposit")
+    expect(page.locator("#foreseen")).not_to_contain_text("deposit")
 
     page.get_by_label(f"Kind of {TRICKY}").select_option("number")
     expect(page.get_by_role("alert")).to_contain_text(f'"{TRICKY}" in my flats.xlsx should hold')
     page.reload()
+    expect(page.get_by_label(f"Kind of {TRICKY}")).to_have_value("number")
+    page.get_by_label(f"Kind of {TRICKY}").select_option("")
+    expect(page.get_by_role("alert")).to_be_hidden()
     expect(page.get_by_label("deposit", exact=True)).not_to_be_checked()
     assert fits_a_phone(page)
-    page.locator("#more-fit summary").click()
+    page.get_by_text("The model", exact=True).first.click()
     page.get_by_label("Kind of model").select_option("linear")
     page.get_by_role("button", name="Run").click()
 
@@ -110,7 +113,7 @@ def test_from_a_file_to_a_model_that_goes_elsewhere(page, cli, tmp_path, folder)
     expect(page.locator(".reasons li").first).to_have_text(row["reason_1"])
 
     new = FLATS.drop("rent").head(5)
-    expected = pytest.approx(model.predict(new)["prediction"].to_list())
+    expected = pytest.approx(model.predict(new)["prediction"].to_list(), rel=5e-6)  # six digits
     drop(page, "new.csv", new.write_csv().encode())
     assert (
         pl.read_csv(downloaded(page, "predictions for new.csv"))["prediction"].to_list() == expected
@@ -142,10 +145,10 @@ def test_from_a_file_to_a_model_that_goes_elsewhere(page, cli, tmp_path, folder)
         runs.nth(place).get_by_role("checkbox").check()
     assert fits_a_phone(page)
     page.get_by_role("button", name="Compare").click()
-    expect(page.locator("thead a")).to_have_text(["Modelling rent", "Predicting rent"])
+    expect(page.locator("thead a")).to_have_text(["Run A", "Run B"])
     rmse = model.result["test"]["rmse"]["value"]
     expect(page.locator("tr", has_text="Test RMSE")).to_contain_text(f"{rmse:.4g}")
-    page.get_by_role("link", name="Modelling rent").click()
+    page.get_by_role("link", name="Run A").click()
     page.wait_for_url("**/runs/*")
     run = folder / "runs" / page.url.rpartition("/")[2]
     page.get_by_role("button", name="Delete").click()
@@ -156,7 +159,7 @@ def test_from_a_file_to_a_model_that_goes_elsewhere(page, cli, tmp_path, folder)
 def test_a_late_answer_from_the_server_leaves_typing_alone(page):
     drop(page, "flats.csv", FLATS.write_csv().encode())
     page.wait_for_url("**/tables/*")
-    expect(page.locator("#fit_findings")).to_contain_text("deposit")
+    expect(page.locator("#foreseen")).to_contain_text("deposit")
     page.evaluate(
         """() => {
           const [fetch, gate] = [window.fetch, new Promise((open) => (window.letThrough = open))];
@@ -167,7 +170,7 @@ def test_a_late_answer_from_the_server_leaves_typing_alone(page):
     formula = page.get_by_label("Formula", exact=True)
     formula.select_text()
     page.evaluate("letThrough()")
-    expect(page.locator("#fit_findings")).not_to_contain_text("deposit")
+    expect(page.locator("#foreseen")).not_to_contain_text("deposit")
     page.keyboard.insert_text("rent ~ built")
     assert formula.input_value() == "rent ~ built"
 
@@ -186,7 +189,7 @@ def test_the_playground_by_mouse_and_by_keyboard(page):
     page.wait_for_url("**/playground")
     page.get_by_label("Learner").first.select_option("linear")
     page.get_by_role("button", name="Nothing").click()
-    expect(page.get_by_role("alert")).to_contain_text("Paint at least")
+    expect(page.get_by_role("alert")).to_contain_text("Paint more points")
     for x in range(40, 200, 30):
         page.locator("canvas").click(position={"x": x, "y": 50})
     expect(page.get_by_role("alert")).to_contain_text("second colour")
@@ -198,5 +201,134 @@ def test_the_playground_by_mouse_and_by_keyboard(page):
     expect(page.locator("#setting label")).to_have_text("C: 100")
     expect(page.locator(".errors dd")).to_have_text(["0.0% wrong"] * 2)
     assert fits_a_phone(page)
-    page.get_by_role("link", name="Units and circuits").click()
-    expect(page.get_by_role("heading", level=1)).to_have_text("Units and circuits")
+    page.reload()
+    expect(page.locator("#setting label")).to_have_text("C: 100")
+    expect(page.locator(".errors dd")).to_have_text(["0.0% wrong"] * 2)
+
+
+def test_the_first_picture_overfits_and_shares_a_phones_screen_with_the_slider(page):
+    page.set_viewport_size({"width": 360, "height": 640})
+    page.get_by_role("link", name="Playground").click()
+    expect(page.locator("#test")).to_contain_text("wrong")
+    for part in (page.locator("canvas"), page.get_by_role("slider")):
+        expect(part).to_be_in_viewport(ratio=1)
+
+    def errors():
+        return [
+            float(text.partition("%")[0]) for text in page.locator(".errors dd").all_inner_texts()
+        ]
+
+    train, test = errors()
+    with page.expect_response("**/playground"):
+        page.get_by_role("slider").press("End")
+    expect(page.locator("#train")).not_to_have_text(f"{train}% wrong")
+    assert errors()[0] < train / 2
+    assert errors()[1] > 1.5 * test
+
+
+def test_lessons_are_in_the_menu_lead_on_and_take_a_table(page):
+    page.get_by_role("link", name="Lessons").click()
+    page.get_by_role("link", name="Least squares").click()
+    lesson = page.frame_locator("iframe")
+    expect(lesson.get_by_role("heading", level=1)).to_have_text("Least squares")
+    drop(page, "mine.csv", FLATS.write_csv().encode())
+    expect(lesson.locator("body")).to_contain_text('"deposit" and "rent" from mine.csv')
+    page.get_by_label("Draw").select_option("size_m2")
+    expect(lesson.locator("body")).to_contain_text('"size_m2" and "rent" from mine.csv')
+    page.get_by_label("Column to predict").select_option("balcony")
+    expect(page.get_by_role("alert")).to_contain_text('Choose another "Column to predict"')
+    assert fits_a_phone(page)
+    page.get_by_role("link", name="Next: Nearest neighbours").click()
+    expect(lesson.locator("body")).to_contain_text('"size_m2" and "balcony" from mine.csv')
+
+
+def test_settings_outlast_another_sheet_an_unticked_target_and_a_reload(page):
+    drop(page, "flats.xlsx", workbook())
+    page.wait_for_url("**/tables/*")
+    target, lead = page.get_by_label("Column to predict").first, page.locator(".lead")
+    target.select_option("size_m2")
+    page.get_by_label("Kind of built").select_option("category")
+    for name in ("deposit", "size_m2"):
+        page.get_by_label(name, exact=True).uncheck()
+    page.get_by_label("Sheet").select_option("totals")
+    expect(lead).to_contain_text("2 rows")
+    expect(target).to_have_value("total")
+    page.get_by_label("Sheet").select_option("flats")
+    expect(lead).to_contain_text("120 rows")
+    expect(target).to_have_value("size_m2")
+    expect(page.get_by_label("Kind of built")).to_have_value("category")
+    expect(page.get_by_label("deposit", exact=True)).not_to_be_checked()
+    page.get_by_label("Test a formula").check()
+    page.get_by_label("Formula", exact=True).fill("rent ~ half typed")
+    page.reload()
+    expect(page.get_by_label("Formula", exact=True)).to_have_value("rent ~ half typed")
+
+
+def test_a_bad_file_and_a_failed_run_offer_buttons(page):
+    rows = [
+        f"{year},{shop},{year - 2000 + n}"
+        for year in range(2001, 2021)
+        for n, shop in enumerate("ōb")
+    ]
+    drop(
+        page, "shops.csv", "\n".join(["year,shop,sales", *rows]).replace("ō", "Ź").encode("cp1250")
+    )
+    page.get_by_role("button", name='Go to "Encoding"').click()
+    expect(page.get_by_label("Encoding")).to_be_focused()
+    page.get_by_label("Encoding").select_option(label="Central European")
+    page.wait_for_url("**/tables/*")
+    page.get_by_label("Forecast").first.check()
+    page.get_by_role("button", name="Run").click()
+    page.get_by_role("button", name='Set "A series for each" to "shop", and run again').click()
+    back = downloaded(page, "Rows").read_bytes()
+    assert "Ź".encode("cp1250") in back
+
+
+def test_a_case_and_a_files_predictions_stay_and_the_answer_is_in_view(page):
+    wide = FLATS.with_columns((pl.col("size_m2") * n % 17).alias(f"x{n}") for n in range(2, 30))
+    drop(page, "wide.csv", wide.write_csv().encode())
+    page.get_by_label("Test a formula").check()
+    page.get_by_label("Formula", exact=True).fill(
+        "rent ~ size_m2 + " + " + ".join(f"x{n}" for n in range(2, 17))
+    )
+    page.keyboard.press("Enter")
+    page.get_by_label("Name of this run").fill("Wide")
+    page.get_by_label("size_m2").fill("77")
+    page.get_by_role("button", name="Predict").click()
+    expect(page.locator(".reasons")).to_contain_text("77")
+    expect(page.locator(".prediction b")).to_be_in_viewport(ratio=1)
+    page.frame_locator("iframe").locator("body").evaluate(
+        """(body, text) => {
+          const dataTransfer = new DataTransfer();
+          dataTransfer.items.add(new File([text], "neu.csv"));
+          body.dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true }));
+        }""",
+        "\ufeff" + wide.head(2).write_csv(separator=";"),
+    )
+    expect(page.get_by_role("link", name="predictions for neu.csv")).to_be_visible()
+    page.get_by_role("link", name="Tables and runs").click()
+    expect(page.get_by_role("link", name="Wide", exact=True)).to_be_visible()
+    page.go_back()
+    expect(page.get_by_label("size_m2")).to_have_value("77")
+    back = downloaded(page, "predictions for neu.csv").read_text()
+    assert re.match(r"\ufeffflat_id;.*\nF-1000;.*;\d{3,4},\d{1,3};", back)
+
+
+def test_an_open_tab_outlasts_a_restart(browser, started, tmp_path):
+    context = browser.new_context()
+    page = context.new_page()
+    with started("app", "--no-browser", "--folder", tmp_path) as first:
+        page.goto(first.address)
+        page.get_by_role("button", name="Penguins").click()
+        page.get_by_role("button", name="Run").click()
+        expect(page.get_by_role("button", name="Cancel")).to_be_visible()
+    expect(page.locator("#trouble")).to_contain_text("has been stopped")
+    with started("app", "--no-browser", "--folder", tmp_path) as second:
+        expect(page.locator("#trouble")).to_contain_text("new key")
+        other = context.new_page()
+        other.goto(page.url)
+        expect(other.get_by_role("heading")).to_have_text("Open the app's own address")
+        other.goto(second.address)
+        page.get_by_role("button", name="Run again").click()
+        expect(page.get_by_role("button", name="Cancel")).to_be_visible()
+    context.close()

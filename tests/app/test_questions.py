@@ -1,6 +1,7 @@
 """The worker, in this process: each question, and the command and the Python that repeat it."""
 
 import shlex
+from pathlib import Path
 
 import polars as pl
 import pytest
@@ -38,6 +39,7 @@ def test_the_defaults_run_and_the_command_and_the_python_repeat_them(cli, answer
     )
     outcome, python = answered(settings), {}
     exec(settings.python("my sales.csv"), python)
+    assert len(list(Path().glob("my sales-*"))) == 2  # the report, and the model or the rows
     result = python["result"]
     assert outcome["findings"] == [finding.message for finding in result.findings]
     label, count = ("Steps ahead", "2") if command == "forecast" else ("Rows", "12")

@@ -1,8 +1,12 @@
 import html
+import re
+import sqlite3
 import time
-from contextlib import suppress
-from urllib.parse import quote
+from contextlib import closing, suppress
+from urllib.parse import quote, urlencode
 
+import numpy as np
+import polars as pl
 import psutil
 import pytest
 
@@ -116,3 +120,93 @@ def test_work_ends_with_the_app_and_runs_are_there_after_a_restart(app, started,
             time.sleep(0.05)
     assert path in app("GET", "/").text
     assert "has not finished" in app("GET", path).text
+
+
+def finished(app, path):
+    while "data-running" in (page := app("GET", path).text):
+        time.sleep(0.05)
+    return html.unescape(page)
+
+
+def started_run(app, table, form):
+    return app("POST", f"{table}/run", urlencode(form)).headers["Location"]
+
+
+def test_a_run_goes_on_when_its_table_is_deleted_and_keeps_no_copy(app, folder):
+    table = uploaded(app)
+    path = started_run(app, table, {"command": "regress", "regress.formula": "y ~ x"})
+    app("POST", f"{table}/delete")
+    assert "Try a case" in finished(app, path)
+    while (folder / path[1:] / "file").exists():
+        time.sleep(0.05)
+
+
+def test_back_to_the_table_has_the_settings_of_that_run(app):
+    table = uploaded(app)
+    path = started_run(app, table, {"command": "regress", "regress.formula": "y ~ log(x)"})
+    app("POST", f"{path}/cancel")
+    app("POST", table, urlencode({"command": "regress", "regress.formula": "x ~ y"}))
+    (link,) = re.findall(r'href="([^"]*)">Back to the table', app("GET", path).text)
+    assert 'value="y ~ log(x)"' in app("GET", link).text
+    assert 'value="x ~ y"' in app("GET", table).text
+
+
+def test_a_kind_of_model_that_cannot_suit_is_refused_before_a_run_starts(app):
+    answer = app("POST", f"{uploaded(app)}/run", "fit.target=y&fit.models=perceptron")
+    assert "not for regression" in answer.json["detail"]
+    assert [one["control"] for one in answer.json["remedies"]] == ["fit.models"]
+
+
+def test_a_database_opens_on_a_table_and_offers_the_others(app, tmp_path):
+    with closing(sqlite3.connect(path := tmp_path / "shop.db")) as database:
+        database.executescript(
+            "CREATE TABLE empty (a); CREATE TABLE sales (x, y); CREATE TABLE staff (age);"
+            "INSERT INTO sales VALUES (1, 2), (2, 5), (3, 6); INSERT INTO staff VALUES (30), (41)"
+        )
+    table = app("POST", "/tables?name=shop.db", path.read_bytes()).headers["Location"]
+    page = app("GET", table).text
+    assert "3 rows and 2 columns" in page
+    assert ">staff</button>" in page
+    assert "2 rows and 1 column" in app("POST", table, "query=SELECT * FROM staff").text
+
+
+@pytest.fixture(scope="module")
+def rivals(app):
+    """Neighbours know their own rows by heart, but a line predicts new ones better."""
+    table = app("POST", "/tables?name=line.csv", line(0)).headers["Location"]
+    runs = [
+        started_run(app, table, {"fit.target": "y", "fit.models": m}) for m in ("knn", "linear")
+    ]
+    for run, name in zip(runs, ("Nearest", "Line"), strict=True):
+        finished(app, run)
+        app("POST", f"{run}/name", f"name={name}")
+    return [run.rpartition("/")[2] for run in runs]
+
+
+def line(seed):
+    x = np.random.default_rng(seed).normal(size=(7, 150))
+    frame = pl.DataFrame(x[:6].T).with_columns(shop=np.resize(["a", "b"], 150))
+    return frame.with_columns(y=x[:6].sum(axis=0) + 0.3 * x[6]).write_csv()
+
+
+def test_compare_judges_by_rows_that_were_held_out_or_are_new(app, rivals):
+    address = f"/compare?run={rivals[0]}&run={rivals[1]}"
+    page = app("GET", address).text
+    assert "Keep “Line”." in page
+    assert "150 rows of line.csv, as predicted while they were held out" in page
+    assert "Kind of model" in page
+    assert "Seconds to search" not in page
+    assert "is better than" in app("GET", address.replace("?", "/report?")).text
+    sent = app("POST", f"/compare/{'/'.join(rivals)}?name=later.csv", line(1))
+    assert sent.headers["Location"] == address
+    assert "Judged on the rows of later.csv" in app("GET", address).text
+
+
+def test_a_model_is_checked_by_segments(app, rivals):
+    path = f"/runs/{rivals[1]}"
+    app("POST", f"{path}/checks?name=later.csv", line(2))
+    (check,) = re.findall(r'data-keep="([^"]+)"', app("GET", f"{path}/check").text)
+    before = app("GET", f"{check}/report").text
+    assert app("POST", check, "by:shop=on").status == 200
+    assert app("GET", f"{check}/report").text.count("shop") > before.count("shop")
+    assert 'name="by:shop" checked' in app("GET", f"{path}/check").text

@@ -56,13 +56,13 @@ ONLY_IN_THE_TERMINAL = {"port", "folder", "columns"}
             option.missing(["-9", "-8"]),
             "--missing=-9 --missing=-8",
             'missing=["-9", "-8"]',
-            '"Code for missing" set to "-9" and "-8"',
+            '"Codes for missing" set to "-9; -8"',
         ),
         (
             option.keep_codes(True),
             "--keep-codes",
             "keep_codes=True",
-            'the option "keep codes" (not in the app)',
+            '"Keep codes such as -999 as numbers" (under "Test a formula")',
         ),
         (
             Option("forecast", {"target": "net sales", "horizon": None}, is_command=True),
@@ -76,14 +76,15 @@ def test_each_place_spells_an_option_in_its_own_way(named, flag, argument, contr
     error, finding = GlassfitError(f"Try {named}."), Finding("leak", (), f"Try {named}.")
     assert str(error) == finding.message == f"Try {argument}."
     assert error.options == finding.options == [named]
-    for way, spelled in [(as_flag, flag), (FormSettings().control, control)]:
+    for way, spelled in [(as_flag, flag), (FormSettings().controls.spell, control)]:
         with spelling(way):
             assert str(error) == finding.message == f"Try {spelled}."
 
 
 def test_the_app_names_the_control_of_the_question_that_was_asked():
-    assert FormSettings(command="forecast").control(option.time) == '"Column of dates"'
-    assert "not in the app" in FormSettings(command="forecast").control(option.drop)
+    assert FormSettings(command="forecast").controls.spell(option.time) == '"Column of dates"'
+    assert "(under " in FormSettings(command="forecast").controls.spell(option.drop)
+    assert "not in the app" in FormSettings().controls.spell(option.scheduler)
 
 
 @pytest.mark.parametrize("name", ["a b", "$HOME", 'say "no"', "it's", "`x`", "a\\b", "--drop", "é"])
@@ -116,7 +117,7 @@ def test_a_column_that_looks_like_a_flag_or_a_mark_stays_as_it_is():
         table = {name: ["1", "2", "3", "4", "5", "6", "seven", "eight", "nine"]}
         (finding,) = glassfit.inspect(table).findings
         assert finding.options == [option.kinds({name: "number"})]
-        for way in (as_argument, as_flag, FormSettings().control):
+        for way in (as_argument, as_flag, FormSettings().controls.spell):
             with spelling(way):
                 assert finding.message.startswith(f'"{name}" is read as')
                 assert finding.message.count(name) == 2

@@ -1,5 +1,6 @@
 """What a request must show before any route sees it: its host, its origin, the token, its size."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from secrets import compare_digest
 
@@ -9,6 +10,7 @@ from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 LOCAL_NAMES = ("127.0.0.1", "localhost", "[::1]")
+RefusalPage = Callable[[int, str], ASGIApp]  # from a status and a message
 
 
 @dataclass(frozen=True)
@@ -50,12 +52,19 @@ class Guard:
 
     app: ASGIApp
     access: Access
+    page: RefusalPage | None = None  # for a person, in place of JSON
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if refusal := self.access.refusal(Request(scope)):
-            await JSONResponse({"detail": refusal[1]}, refusal[0])(scope, receive, send)
-        else:
-            await self.app(scope, receive, send)
+        request, answer = Request(scope), self.app
+        if refusal := self.access.refusal(request):
+            answer = JSONResponse({"detail": refusal[1]}, refusal[0])
+            if self.page and wants_a_page(request):
+                answer = self.page(*refusal)
+        await answer(scope, receive, send)
+
+
+def wants_a_page(request: Request) -> bool:
+    return "text/html" in request.headers.get("accept", "")
 
 
 def limited(request: Request, most: int, advice: str) -> Request:

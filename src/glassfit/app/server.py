@@ -12,7 +12,7 @@ from urllib.parse import urlencode
 import uvicorn
 from starlette.types import ASGIApp
 
-from glassfit.app.guard import LOCAL_NAMES, Access, Guard
+from glassfit.app.guard import LOCAL_NAMES, Access, Guard, RefusalPage
 from glassfit.core.diagnostics import GlassfitError
 from glassfit.core.remedies import option
 
@@ -62,15 +62,23 @@ class Server:
         ip, port = listener.getsockname()[:2]
         return cls(listener, access_for(ip, port, token))
 
+    @classmethod
+    def preferring(cls, port: int, token: str) -> "Server":
+        """Listen on this computer: on this port if it is free, and else on any."""
+        try:
+            return cls.at(LOOPBACK, port, token)
+        except GlassfitError:
+            return cls.at(LOOPBACK, 0, token)
+
     @property
     def address(self) -> str:
         address = f"http://{_in_url(self.listener.getsockname()[0])}:{self.access.port}"
         token = self.access.token
         return f"{address}/?{urlencode({'token': token})}" if token else address
 
-    def run(self, routes: ASGIApp) -> None:
+    def run(self, routes: ASGIApp, refusal_page: RefusalPage | None = None) -> None:
         config = uvicorn.Config(
-            Guard(routes, self.access),
+            Guard(routes, self.access, refusal_page),
             interface="asgi3",
             log_level="warning",
             lifespan="off",

@@ -11,7 +11,7 @@ from glassfit.app.site.store import Shelf, StoreEntry
 from glassfit.core.diagnostics import GlassfitError
 
 MOST_AT_ONCE = 3
-_UNFINISHED = "This run has not finished, and was started by an earlier or another glassfit app."
+_UNFINISHED = "This run has not finished: the app that started it was stopped, or is another one."
 
 
 class Jobs:
@@ -20,15 +20,20 @@ class Jobs:
         self._workers: dict[str, tuple[subprocess.Popen[bytes], threading.Thread]] = {}
 
     def start(self, table: StoreEntry, settings: FormSettings) -> StoreEntry:
+        if absent := [name for name in settings.files if name not in table.beside]:
+            raise GlassfitError(f'"{absent[0]}" is no longer here. Choose that file again.')
         with self._turn, self._runs.adding() as run:
             if len(self._workers) >= MOST_AT_ONCE:
                 raise GlassfitError(f"{MOST_AT_ONCE} runs are at work. Wait for one, or cancel it.")
             request = {"table": table.id, "name": table.file.name, "settings": asdict(settings)}
+            held = run.hold(table.file)
+            for name in set(settings.files):
+                run.hold(table.beside[name])
             run.write("request", request)
             command = [sys.executable, "-P", "-m", "glassfit.app.site.worker"]
             with (run.folder / "log.txt").open("wb") as log:
                 worker = subprocess.Popen(
-                    [*command, run.folder, table.file],
+                    [*command, run.folder, held],
                     stdin=subprocess.PIPE,
                     stdout=log,
                     stderr=log,
@@ -43,10 +48,12 @@ class Jobs:
         code = worker.wait()
         with self._turn, worker:
             del self._workers[run.id]
+            run.let_go()
             if not run.read("outcome"):
                 message = (
                     f"The work stopped unexpectedly, with the code {code}. It may have run out of "
-                    f"memory. Anything that it said is in {run.folder / 'log.txt'}."
+                    'memory. Close other programs or use fewer columns, and press "Run again". '
+                    f"Anything that it said is in {run.folder / 'log.txt'}."
                 )
                 run.write("outcome", {"state": "failed", "lead": message})
 

@@ -1,19 +1,20 @@
 """The app as a whole: its pages, its headers, and how it answers a request that fails."""
 
 from collections.abc import Awaitable, Callable
+from dataclasses import asdict
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import JSONResponse
+from fastapi.responses import HTMLResponse, JSONResponse
 from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
-from glassfit.app.guard import Access
+from glassfit.app.guard import Access, wants_a_page
+from glassfit.app.site.advice import Controls
 from glassfit.app.site.desk import TEMPLATES, Desk
 from glassfit.app.site.jobs import Jobs
-from glassfit.app.site.pages import models, playground, runs, tables
-from glassfit.app.site.settings import FormSettings
+from glassfit.app.site.pages import checks, comparing, lessons, models, playground, runs, tables
 from glassfit.app.site.store import Store
 from glassfit.core.diagnostics import GlassfitError
 from glassfit.core.remedies import spelling
@@ -30,7 +31,7 @@ HEADERS = {
 def site(store: Store, access: Access) -> FastAPI:
     routes = FastAPI(openapi_url=None)
     desk = routes.state.desk = Desk(store, Jobs(store.runs))
-    for pages in (tables, runs, models, playground):
+    for pages in (tables, runs, comparing, models, checks, playground, lessons):
         routes.include_router(pages.router)
     routes.mount("/static", StaticFiles(packages=[(__package__, "static")]))
 
@@ -40,7 +41,7 @@ def site(store: Store, access: Access) -> FastAPI:
 
     @routes.middleware("http")
     async def dress(request: Request, answer: Callable[[Request], Awaitable[Response]]) -> Response:
-        with spelling(FormSettings().control):
+        with spelling(Controls().spell):
             response = await answer(request)
         for name, value in HEADERS.items():
             response.headers.setdefault(name, value)
@@ -51,13 +52,22 @@ def site(store: Store, access: Access) -> FastAPI:
     def refuse(request: Request, error: Exception) -> Response:
         """The page's script shows the message in place. A link gets a page of its own."""
         status, message = _worded(error)
-        if "text/html" in request.headers.get("accept", ""):
-            return desk.page("refusal", status, message=store.unplaced(message))
-        return JSONResponse({"detail": store.unplaced(message)}, status)
+        told = error if isinstance(error, GlassfitError) else GlassfitError(message)
+        (advice,) = desk.advice([told], getattr(request.state, "controls", Controls()))
+        if wants_a_page(request):
+            return desk.page("refusal", status, message=advice.message)
+        remedies = [asdict(remedy) for remedy in advice.remedies]
+        return JSONResponse({"detail": advice.message, "remedies": remedies}, status)
 
     for kind in (GlassfitError, HTTPException, RequestValidationError, ClientDisconnect, Exception):
         routes.add_exception_handler(kind, refuse)
     return routes
+
+
+def locked_out(status: int, message: str) -> Response:
+    """Return the page for a browser that the guard turns away. It can load no other file."""
+    html = TEMPLATES.get_template("locked.html").render(status=status, message=message)
+    return HTMLResponse(html, status, {"Cache-Control": "no-store"})
 
 
 def _worded(error: Exception) -> tuple[int, str]:
@@ -70,4 +80,7 @@ def _worded(error: Exception) -> tuple[int, str]:
             return 422, "; ".join(
                 f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors()[:3]
             )
-    return 500, f"That failed: {error!r}. The terminal has the details."
+    return (
+        500,
+        f"That failed: {error!r}. It is a fault of glassfit, and nothing that you gave is lost.",
+    )

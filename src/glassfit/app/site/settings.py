@@ -1,24 +1,19 @@
 """What the form says: how to read a table and what to ask. From that, the call and the command."""
 
+import os
+import re
 import shlex
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import PurePath
+from subprocess import list2cmdline
 from typing import Any
 
-from glassfit.app.site.questions import QUESTIONS, Field, Question
-from glassfit.core.diagnostics import GlassfitError, quoted, suggestion
-from glassfit.core.remedies import Option, flags
-from glassfit.tables.options import ReadOptions
-
-READING = (
-    Field("sheet", "Sheet", blank="the likeliest"),
-    Field("header_row", "Header row", whole=True, blank="detect"),
-    Field("separator", "Separator", blank="detect"),
-    Field("decimal", "Decimal mark", choices=(".", ","), blank="detect"),
-    Field("encoding", "Encoding", blank="detect"),
-    Field("date_format", "Date format", blank="as %d/%m/%Y"),
-    Field("missing", "Code for missing", blank="as -999"),
-)
+from glassfit.app.site.advice import READING_CONTROLS, Controls
+from glassfit.app.site.fields import TICKED
+from glassfit.app.site.questions import QUESTIONS, READING, Question
+from glassfit.core.diagnostics import GlassfitError, suggestion
+from glassfit.core.remedies import flags
 
 
 @dataclass(frozen=True)
@@ -28,7 +23,7 @@ class FormSettings:
     reading: dict[str, Any] = field(default_factory=dict)
     kinds: dict[str, str] = field(default_factory=dict)
     drop: list[str] = field(default_factory=list)
-    command: str = "fit"
+    command: str = "fit"  # the question's name
     answers: dict[str, str] = field(default_factory=dict)
 
     @classmethod
@@ -37,62 +32,99 @@ class FormSettings:
             raise GlassfitError(
                 f'There is no question "{command}". {suggestion(command, QUESTIONS)}'
             )
-        reading = {one.name: one.value(form.get(one.name, "")) for one in READING}
         kinds = {key[5:]: kind for key, kind in form.items() if key.startswith("kind:")}
         return cls(
-            _given(reading),
+            reading_of(form),
             {name: kind for name, kind in kinds.items() if kind},
-            [name for name in kinds if f"use:{name}" not in form],
+            [name for name in kinds if not form.get(f"use:{name}")],
             command,
-            {key: text for key, text in form.items() if key.partition(".")[0] in QUESTIONS},
+            answers_of(form),
         )
+
+    def changed(self, values: Mapping[str, str]) -> "FormSettings":
+        """Return the settings as they would be if these controls were given these values."""
+        named = [key.partition(":")[2] for key in values if key.startswith(("kind:", "use:"))]
+        form = {name: READING_CONTROLS[name].text(value) for name, value in self.reading.items()}
+        for name in [*self.kinds, *self.drop, *named]:
+            form[f"kind:{name}"] = self.kinds.get(name, "")
+            form[f"use:{name}"] = "" if name in self.drop else TICKED
+        return self.of_form({**form, "command": self.command, **self.answers, **values})
 
     @property
     def question(self) -> Question:
         return QUESTIONS[self.command]
 
     @property
+    def controls(self) -> Controls:
+        fields = self.question.controls | READING_CONTROLS
+        return Controls(fields, has_kinds=True, has_use=self.question.drops)
+
+    @property
     def read_options(self) -> dict[str, Any]:
-        return self.reading | _given({"kinds": self.kinds or None})
+        return self.reading | given({"kinds": self.kinds or None})
 
     @property
     def options(self) -> dict[str, Any]:
         """The keyword arguments for the question's command, less those for reading."""
-        fields = self.question.fields
-        own = {f.name: f.value(self.answers.get(f"{self.command}.{f.name}", "")) for f in fields}
-        return _given(own | {"drop": self.drop if self.drop and self.question.drops else None})
+        controls = self.question.controls
+        own = {one.name: one.value(self.answers.get(key, "")) for key, one in controls.items()}
+        # What is predicted is never an input, so it makes no odds whether its box is ticked.
+        drop = [name for name in self.drop if name not in (own.get("target"), own.get("event"))]
+        return given(own | {"drop": drop if drop and self.question.drops else None})
 
-    def command_line(self, table: str) -> str:
+    @property
+    def files(self) -> list[str]:
+        """The names of the other files that the question reads."""
+        options, fields = self.options, self.question.fields
+        return [options[one.name] for one in fields if one.takes == "file" and one.name in options]
+
+    def command_line(self, table: str, for_windows: bool = os.name == "nt") -> str:
         options = self.options
         formula = [options.pop("formula")] if "formula" in options else []
-        words = [*formula, *flags(options), *ReadOptions(**self.read_options).flags()]
-        return shlex.join(["glassfit", self.command, table, *words])
-
-    def control(self, named: Option) -> str:
-        """Spell an option as the control on the screen that sets it, or say that none does."""
-        name, value = named.name, named.value
-        if named.is_command:
-            return f'the question "{QUESTIONS[name].title}"'
-        if name == "drop" and self.question.drops:
-            return f'"Use" unticked for {quoted(value)}' if value else 'the "Use" boxes'
-        if name == "kinds":
-            kinds = (f'the "Kind" of "{one}" set to {kind}' for one, kind in (value or {}).items())
-            return " and ".join(kinds) or 'a column\'s "Kind"'
-        values = value if isinstance(value, list) else [value]
-        set_to = "" if value is None or value is True else f" set to {quoted(values)}"
-        labels = {one.name: one.label for one in (*READING, *self.question.fields)}
-        if name in labels:
-            return f'"{labels[name]}"{set_to}'
-        return f'the option "{name.replace("_", " ")}"{set_to} (not in the app)'
+        words = [*formula, *flags(options | self.read_options)]
+        join = _for_windows if for_windows else shlex.join
+        return join(["glassfit", self.question.command, table, *words])
 
     def python(self, table: str) -> str:
         keywords = (
             f"{name}={value!r}" for name, value in (self.options | self.read_options).items()
         )
         arguments = "".join(f"    {argument},\n" for argument in (repr(table), *keywords))
-        call = f"result = glassfit.{self.command}(\n{arguments})"
-        return f"import glassfit\n\n{call}\nprint(result)\nresult.report('report.html')"
+        command, stem = self.question.command, PurePath(table).stem
+        if command in ("fit", "regress"):
+            keep = f"save({f'{stem}-model.glassfit'!r})"
+        else:
+            keep = f"write({f'{stem}-rows.csv'!r})"
+        return (
+            f"import glassfit\n\nresult = glassfit.{command}(\n{arguments})\nprint(result)\n"
+            f"result.report({f'{stem}-report.html'!r})\nresult.{keep}"
+        )
+
+    def described(self) -> dict[str, str]:
+        """Return what was set, by the labels of the controls."""
+        told = {"Question": self.question.title}
+        for key, one in self.question.controls.items():
+            text = self.answers.get(key, "")
+            told[one.label] = "yes" if text and one.takes == "tick" else one.choices.get(text, text)
+        told["Left out"] = ", ".join(self.options.get("drop", ()))
+        told |= {f'Kind of "{name}"': kind for name, kind in self.kinds.items()}
+        told |= {one.label: one.text(self.reading.get(one.name)) for one in READING}
+        return {label: text for label, text in told.items() if text}
 
 
-def _given(values: dict[str, Any]) -> dict[str, Any]:
+def reading_of(form: Mapping[str, str]) -> dict[str, Any]:
+    return given({one.name: one.value(form.get(one.name, "")) for one in READING})
+
+
+def answers_of(form: Mapping[str, str]) -> dict[str, str]:
+    return {key: text for key, text in form.items() if key.partition(".")[0] in QUESTIONS}
+
+
+def given(values: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in values.items() if value is not None}
+
+
+def _for_windows(words: Sequence[str]) -> str:
+    """Both of its shells take double quotes, and both act on more than spaces outside them."""
+    quoted = (list2cmdline([word]) for word in words)
+    return " ".join(w if re.fullmatch(r'[\w.=-]+|".*"', w) else f'"{w}"' for w in quoted)

@@ -7,18 +7,26 @@ import os
 import sys
 import threading
 from collections.abc import Callable
+from contextlib import chdir, suppress
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from glassfit import api
+from glassfit.app.site.questions import MODELS
 from glassfit.app.site.settings import FormSettings
-from glassfit.app.site.store import StoreEntry
+from glassfit.app.site.store import HELD_OUT, StoreEntry
 from glassfit.core import progress
 from glassfit.core.diagnostics import GlassfitError
 from glassfit.core.remedies import spelling
 from glassfit.model.report import Score
 from glassfit.present.report import words
 from glassfit.selection.search import Search
+from glassfit.tables.options import ReadOptions
+from glassfit.tables.write.form import FileForm
+from glassfit.workflows.fit.held_out import keeping
 
 _COMMANDS: dict[str, Callable[..., api.Model | api.Exploration[Any] | api.Forecast]] = {
     command.__name__: command
@@ -36,7 +44,8 @@ class Reporter:
 
     def tell(self, **news: Any) -> None:
         self._state |= news
-        self._run.write("progress", self._state)
+        with suppress(GlassfitError):  # news that cannot be written is no reason to stop
+            self._run.write("progress", self._state)
 
     def watch(self, label: str, share: float | None, subject: object) -> None:
         standings = _standings(subject) if isinstance(subject, Search) else {}
@@ -46,21 +55,29 @@ class Reporter:
 def _standings(search: Search) -> dict[str, Any]:
     metric = search.validation.metric.name
     bests = sorted(map(search.best, search.ran()), key=search.validation.loss)
-    rows = [(best.spec.family.name, words.figure(metric, best.value)) for best in bests]
+    rows = [(_title(best.spec.family.name), words.figure(metric, best.value)) for best in bests]
     return {"metric": words.label(metric), "standings": rows}
+
+
+def _title(family: str) -> str:
+    return MODELS.get(family, family).partition(":")[0]
 
 
 def answer(
     run: StoreEntry, table: Path, settings: FormSettings, reporter: Reporter
 ) -> dict[str, Any]:
-    os.chdir(table.parent)  # so that messages and the report call the file by its name
     reporter.tell(stage="Reading the table")
-    found = _COMMANDS[settings.command](table.name, **settings.options, **settings.read_options)
+    command = _COMMANDS[settings.question.command]
+    # In the table's folder, messages and the report call the file by its name.
+    with chdir(table.parent), keeping() as held_out:
+        found = command(table.name, **settings.options, **settings.read_options)
     reporter.tell(stage="Writing the report", share=None)
+    for lines, predicted in held_out:
+        np.savez(run.folder / HELD_OUT, lines=lines, predicted=predicted)
     if isinstance(found, api.Model):
         found.save(run.folder / "model.glassfit")
     else:
-        found.write(run.folder / "rows.csv")
+        found.write(FileForm.of(table, ReadOptions(**settings.reading)).at(run.folder, "rows"))
     page = found.page()
     page.write(run.folder / "report.html")
     return {
@@ -69,6 +86,7 @@ def answer(
         "lead": page.lead,
         "facts": _facts(found.result),
         "findings": [finding.message for finding in found.findings],
+        "advice": [asdict(settings.controls.advice(finding)) for finding in found.findings],
         "has_model": isinstance(found, api.Model),
     }
 
@@ -91,23 +109,25 @@ def _facts(result: dict[str, Any]) -> dict[str, tuple[str, str]]:
     return facts
 
 
-def _end_with_the_app() -> None:
+def _end_with_the_app(run: StoreEntry) -> None:
     """The app holds the other end of standard input, however it ends."""
     os.read(sys.stdin.fileno(), 1)
+    run.let_go()
     os._exit(1)
 
 
 def main(run: StoreEntry, table: Path) -> None:
-    threading.Thread(target=_end_with_the_app, daemon=True).start()
+    threading.Thread(target=_end_with_the_app, args=[run], daemon=True).start()
     reporter = Reporter(run)
     progress.watch_with(reporter.watch)
     progress.announce_compiling_with(lambda note: reporter.tell(note=note))
     settings = FormSettings(**run.read("request")["settings"])
-    with spelling(settings.control):
+    with spelling(settings.controls.spell):
         try:
             run.write("outcome", answer(run, table, settings, reporter))
         except GlassfitError as error:
-            run.write("outcome", {"state": "failed", "lead": str(error)})
+            advice = asdict(settings.controls.advice(error))
+            run.write("outcome", {"state": "failed", "lead": advice["message"], "advice": [advice]})
 
 
 if __name__ == "__main__":

@@ -27,17 +27,21 @@ def open_app(
     """Open glassfit in your browser, on this computer only."""
     _require_the_extra()
     from glassfit.app.server import LOOPBACK, Server, new_token
-    from glassfit.app.site.routes import site
+    from glassfit.app.site.routes import locked_out, site
     from glassfit.app.site.store import Store
 
     store = Store.at(folder)
-    server = Server.at(LOOPBACK, port, new_token())
+    if port:
+        server = Server.at(LOOPBACK, port, new_token())
+    else:  # on the same port as last time, the tabs that are still open go on working
+        server = Server.preferring(store.own.read("app").get("port", 0), new_token())
+    store.own.write("app", {"port": server.access.port})
     routes = site(store, server.access)
     output.say(server.address)
     output.note(f"Tables and runs are kept in {store.folder}. Press Ctrl-C to stop.")
     if not no_browser:  # a browser in the terminal would wait for the server, and the server for it
         threading.Thread(target=webbrowser.open, args=[server.address], daemon=True).start()
-    server.run(routes)
+    server.run(routes, locked_out)
 
 
 def serve(

@@ -21,6 +21,7 @@ from glassfit.selection.family import Family, Fold, Setting, Training, Unsuited,
 
 FORMS = ("exponential", "logistic")
 FEWEST_ROWS = 10
+_ONE_NUMBER = "it predicts a number from exactly one number column"
 
 
 class Curves(Family):
@@ -31,6 +32,11 @@ class Curves(Family):
     def by_default(self, dataset: Dataset) -> bool:
         one_number = dataset.frame.width == 1 and dataset.frame.dtypes[0].is_numeric()
         return one_number and self.serves(dataset)
+
+    def check(self, dataset: Dataset) -> None:
+        super().check(dataset)
+        if sum(dtype.is_numeric() for dtype in dataset.frame.dtypes) > 1:
+            raise Unsuited(_ONE_NUMBER)
 
     def streams_on(self, dataset: Dataset) -> bool:
         return not dataset.codes
@@ -58,7 +64,7 @@ class Curves(Family):
     def _growth(self, training: Training, form: str) -> tuple[Growth, Certificate, Inference]:
         rows = training.rows(partial(np.compress, training.encoder.numbers, axis=1))
         if rows.n_features != 1:
-            raise Unsuited("it predicts a number from exactly one number column")
+            raise Unsuited(_ONE_NUMBER)
         fit = fit_curve(rows, form)
         term = Growth(varying(training.encoder.variables)[0], fit.path[-1])
         inference = Inference(fit.stderr, fit.noise.df, fit.noise.statistics(0))

@@ -23,6 +23,7 @@ from glassfit.tables.parts import fetched, is_large, read_parts
 from glassfit.tables.table import Table
 from glassfit.workflows.checks.repeats import tally
 from glassfit.workflows.fit.choosing import Choice, Chooser
+from glassfit.workflows.fit.held_out import offer
 from glassfit.workflows.fit.intervals import learn_intervals, with_new_levels
 from glassfit.workflows.fit.options import FitOptions
 from glassfit.workflows.fit.out_of_fold import write_out_of_fold
@@ -57,6 +58,8 @@ def fit_table(source: Source, options: FitOptions, reading: ReadOptions) -> Tabl
             choice.findings.extend(on_reading)
             command = options.command(source, reading)
             fitted, rows = _described(table, choice, command, [*on_roles, *on_test])
+    if not is_large(held):
+        offer(table, choice)
     if options.out_of_fold is not None:
         typed = read_parts(held, fitted.schema.features, own) if is_large(held) else parts
         write_out_of_fold(

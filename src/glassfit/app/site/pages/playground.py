@@ -1,19 +1,15 @@
-"""The playground, and the lessons that it leads to."""
+"""The playground: points that a student paints, and a learner fitted to them."""
 
-from functools import cache
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import HTMLResponse
 from pydantic import BaseModel, Field, ValidationError
 from pydantic_core import to_json
 
 from glassfit.app.guard import limited
 from glassfit.app.site.desk import MOST_FORM_BYTES, AtDesk
-from glassfit.app.site.pages.runs import SELF_CONTAINED
-from glassfit.lessons.catalogue import TOPICS, topic_named
 
 MOST_POINTS = 2000
 Place = Annotated[float, Field(ge=0, le=1)]
@@ -32,7 +28,7 @@ class Painting(BaseModel):
 def show(desk: AtDesk) -> Response:
     from glassfit.lessons.playground import LEARNERS  # the app opens without the learners
 
-    return desk.page("playground", learners=LEARNERS, topics=TOPICS, most=MOST_POINTS)
+    return desk.page("playground", learners=LEARNERS, most=MOST_POINTS)
 
 
 @router.post("/playground")
@@ -50,13 +46,3 @@ def _played(body: bytes) -> bytes:
         raise RequestValidationError(error.errors()) from error
     points = [ClickedPoint(*point) for point in asked.points]
     return to_json(play(asked.task, asked.learner, asked.step, points), inf_nan_mode="null")
-
-
-@router.get("/lessons/{name}")
-def lesson(name: str) -> Response:
-    return HTMLResponse(_lesson(name), headers=SELF_CONTAINED)
-
-
-@cache
-def _lesson(name: str) -> str:
-    return topic_named(name).page(None).html()

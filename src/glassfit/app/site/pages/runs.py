@@ -1,52 +1,22 @@
 """The list of runs, and one run: its progress, its report and its files."""
 
-from dataclasses import dataclass
+import json
 from pathlib import Path, PurePath
-from typing import Annotated, Any
 
-from fastapi import APIRouter, Query, Response
+from fastapi import APIRouter, Response
 from fastapi.responses import FileResponse
 from starlette.exceptions import HTTPException
 
-from glassfit.app.site.desk import AtDesk, Desk, see
+from glassfit.app.site.desk import AtDesk, Form, framed, see
 from glassfit.app.site.examples import EXAMPLES
-from glassfit.app.site.pages.models import case_form
-from glassfit.app.site.settings import FormSettings
+from glassfit.app.site.pages.models import model_panels
+from glassfit.app.site.run_record import RunRecord
 from glassfit.app.site.store import StoreEntry
-from glassfit.core.diagnostics import GlassfitError
 
-# A report or a lesson has its script and style inline. It gets no way to reach the app.
-SELF_CONTAINED = {
-    "Content-Security-Policy": "sandbox allow-scripts allow-downloads; default-src 'none'; "
-    "script-src 'unsafe-inline'; style-src 'unsafe-inline'; img-src data: blob:; "
-    "frame-ancestors 'self'"
-}
-FILES = ("report.html", "model.glassfit", "rows.csv")
+FILES = ("report.html", "model.glassfit")
+LONGEST_NAME = 100
 
 router = APIRouter()
-
-
-@dataclass(frozen=True)
-class RunRecord:
-    entry: StoreEntry
-    table: str  # its id
-    name: str  # of the table's file
-    settings: FormSettings
-    outcome: dict[str, Any]
-
-    @classmethod
-    def of(cls, desk: Desk, entry: StoreEntry) -> "RunRecord":
-        request = entry.read("request")
-        settings = FormSettings(**request["settings"])
-        return cls(entry, request["table"], request["name"], settings, desk.jobs.outcome(entry))
-
-    @property
-    def title(self) -> str:
-        return str(self.outcome.get("title", self.settings.question.title))
-
-    @property
-    def facts(self) -> dict[str, list[str]]:
-        return dict(self.outcome.get("facts", {}))
 
 
 @router.get("/")
@@ -55,25 +25,29 @@ def home(desk: AtDesk) -> Response:
     return desk.page("home", runs=runs, tables=list(desk.store.tables), examples=EXAMPLES)
 
 
-@router.get("/compare")
-def compare(desk: AtDesk, run: Annotated[list[str] | None, Query()] = None) -> Response:
-    if len(run or ()) < 2:
-        raise GlassfitError("Tick two runs or more to compare them.")
-    runs = [RunRecord.of(desk, desk.store.runs[id]) for id in run or ()]
-    labels = dict.fromkeys(label for one in runs for label in one.facts)
-    return desk.page("compare", runs=runs, labels=labels)
-
-
 @router.get("/runs/{id}")
 def show(desk: AtDesk, id: str) -> Response:
     run = RunRecord.of(desk, desk.store.runs[id])
-    has_table = any(table.id == run.table for table in desk.store.tables)
     if run.outcome["state"] != "done":
-        return desk.page(
-            "waiting", run=run, has_table=has_table, progress=run.entry.read("progress")
-        )
-    model = case_form(run.entry) if run.outcome["has_model"] else None
-    return desk.page("run", run=run, has_table=has_table, model=model)
+        return desk.page("waiting", run=run, progress=run.entry.read("progress"))
+    model = model_panels(run.entry) if run.outcome["has_model"] else None
+    return desk.page("run", run=run, model=model, rows=_rows_file(run.entry))
+
+
+@router.post("/runs/{id}/name")
+def rename(desk: AtDesk, id: str, form: Form) -> Response:
+    desk.store.runs[id].write("name", {"name": form.get("name", "").strip()[:LONGEST_NAME]})
+    return Response()
+
+
+@router.post("/runs/{id}/again")
+def again(desk: AtDesk, id: str, form: Form) -> Response:
+    """Start a new run like this one, but for the controls that the form sets."""
+    run = RunRecord.of(desk, desk.store.runs[id])
+    table = run.table_entry(desk)
+    settings = run.settings.changed(json.loads(form.get("values", "{}")))
+    settings.command_line(run.name)
+    return see(f"/runs/{desk.jobs.start(table, settings).id}")
 
 
 @router.post("/runs/{id}/cancel")
@@ -91,7 +65,7 @@ def delete(desk: AtDesk, id: str) -> Response:
 
 @router.get("/runs/{id}/report")
 def report(desk: AtDesk, id: str) -> Response:
-    return FileResponse(_file(desk.store.runs[id], "report.html"), headers=SELF_CONTAINED)
+    return framed(_file(desk.store.runs[id], "report.html").read_bytes())
 
 
 @router.get("/runs/{id}/files/{name}")
@@ -100,7 +74,11 @@ def download(desk: AtDesk, id: str, name: str) -> Response:
     return FileResponse(_file(run.entry, name), filename=f"{PurePath(run.name).stem}-{name}")
 
 
+def _rows_file(run: StoreEntry) -> str | None:
+    return next((path.name for path in run.folder.glob("rows.*")), None)
+
+
 def _file(run: StoreEntry, name: str) -> Path:
-    if name not in FILES or not (run.folder / name).exists():
+    if name not in (*FILES, _rows_file(run)) or not (run.folder / name).exists():
         raise HTTPException(404, "This run has no such file.")
     return run.folder / name

@@ -1,6 +1,6 @@
 // Paints points, and draws what the server fitted to them. A point is [x, y, colour, heldOut].
 
-import { ask, latest } from "./app.js";
+import { ask, latest, remembered } from "./app.js";
 
 const COLOURS = [[0, 114, 178], [230, 159, 0], [0, 158, 115]];
 const REACH = 0.03; // of the eraser, and between the points of a stroke
@@ -16,15 +16,18 @@ let cursor = [0.5, 0.5];
 const task = () => controls.elements.task.value;
 const learner = () => document.getElementById(`learner-${task()}`).selectedOptions[0];
 const inside = (value) => Math.min(1, Math.max(0, value));
-const noise = (spread) => spread * Math.sqrt(-2 * Math.log(1 - Math.random())) * Math.cos(2 * Math.PI * Math.random());
+// Lehmer's generator, so that the first picture is always one that shows overfitting well.
+let state = 1001;
+const random = () => (state = (state * 48271) % 2147483647) / 2147483647;
+const noise = (spread) => spread * Math.sqrt(-2 * Math.log(random())) * Math.cos(2 * Math.PI * random());
 const around = (x, y, radius, turn) => [x + radius * Math.cos(2 * Math.PI * turn), y + radius * Math.sin(2 * Math.PI * turn)];
 
 // How many points, how much noise, and the place and colour of the nth, given a random t.
 const STARTS = {
-  moons: [200, 0.06, (n, t) => (n % 2 ? [...around(0.62, 0.56, 0.26, 0.5 + t / 2), 1] : [...around(0.38, 0.44, 0.26, t / 2), 0])],
+  moons: [120, 0.11, (n, t) => (n % 2 ? [...around(0.62, 0.56, 0.26, 0.5 + t / 2), 1] : [...around(0.38, 0.44, 0.26, t / 2), 0])],
   rings: [200, 0.05, (n, t) => [...around(0.5, 0.5, n % 2 ? 0.35 : 0.14, t), n % 2]],
   blobs: [180, 0.11, (n) => [...around(0.5, 0.5, 0.22, (n % 3) / 3), n % 3]],
-  wave: [40, 0.05, (n, t) => [0.05 + 0.9 * t, 0.5 + 0.28 * Math.sin(8 * t), 0]],
+  wave: [24, 0.07, (n, t) => [0.05 + 0.9 * t, 0.5 + 0.28 * Math.sin(8 * t), 0]],
   growth: [40, 0.03, (n, t) => [0.05 + 0.9 * t, 0.1 + 0.75 / (1 + Math.exp(6 - 11 * t)), 0]],
   nothing: [0],
 };
@@ -36,8 +39,9 @@ function add(list, x, y, colour) {
 function started(name) {
   const [count, spread, nth] = STARTS[name];
   const list = [];
+  painted = 0;
   for (let n = 0; n < count; n++) {
-    const [x, y, colour] = nth(Math.floor(n / 4), Math.random()); // so each colour has test points
+    const [x, y, colour] = nth(Math.floor(n / 4), random()); // so each colour has test points
     add(list, x + noise(spread), y + noise(spread), colour);
   }
   return list;
@@ -95,6 +99,7 @@ function draw() {
 
 const refit = latest(async () => {
   const asked = { task: task(), learner: learner().value, step: step.valueAsNumber, points: points[task()] };
+  remembered("playground", { ...asked, points, painted });
   const response = await ask(controls, "/playground", JSON.stringify(asked));
   const answer = response ? await response.json() : { fit: null, train: "–", test: "–" };
   if (asked.task !== task()) return;
@@ -155,7 +160,15 @@ canvas.addEventListener("keydown", (event) => {
 });
 for (const kind of ["focus", "blur"]) canvas.addEventListener(kind, draw);
 
-Object.assign(points, { classes: started("moons"), curve: started("wave") });
+const earlier = remembered("playground");
+Object.assign(points, earlier?.points ?? { classes: started("moons"), curve: started("wave") });
+if (earlier) {
+  painted = earlier.painted;
+  controls.elements.task.value = earlier.task;
+  const list = document.getElementById(`learner-${task()}`);
+  list.selectedIndex = Math.max(0, [...list.options].findIndex(({ value }) => value === earlier.learner));
+}
 showTask();
 showLearner();
+if (earlier) step.value = earlier.step;
 update();
