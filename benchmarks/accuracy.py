@@ -80,8 +80,8 @@ def estimator(split: Split) -> Result:
     return {"loss": split.scored(model.predict_proba(test[X.columns]), model.classes_)}
 
 
-def peer(split: Split, regressor: Callable[..., Any], classifier: Callable[..., Any]) -> Result:
-    """Strings are categories, and a date is a number."""
+def peer_frames(split: Split) -> tuple[Any, Any, np.ndarray, list[str]]:
+    """Return the training and test rows, the targets, and the categories. A date is a number."""
     both = pl.concat([split.train, split.test]).drop(split.target)
     both = both.with_columns(cs.string().fill_null(""), cs.temporal().dt.epoch("s"))
     both = both.rename(lambda name: f"x{both.columns.index(name)}")
@@ -91,7 +91,11 @@ def peer(split: Split, regressor: Callable[..., Any], classifier: Callable[..., 
         X[len(split.train) :],
         split.train[split.target].to_numpy(),
     )
-    categories = both.select(cs.string()).columns
+    return train, test, y, both.select(cs.string()).columns
+
+
+def peer(split: Split, regressor: Callable[..., Any], classifier: Callable[..., Any]) -> Result:
+    train, test, y, categories = peer_frames(split)
     if split.task == "regression":
         return {"loss": split.scored(regressor(categories).fit(train, y).predict(test))}
     classes, codes = np.unique(y, return_inverse=True)

@@ -23,7 +23,7 @@ def class_of(kind: str) -> type | None:
 def _table_models() -> None:
     from glassfit.model import certificates, retransformed, table_model, weighted_mean
     from glassfit.model.features import calculated, codes, dates, missing_codes, numbers, phrases
-    from glassfit.model.tasks import classification, deviance, regression
+    from glassfit.model.tasks import classification, deviance, event, quantiles, regression
     from glassfit.model.terms import (
         curve,
         levels,
@@ -31,6 +31,7 @@ def _table_models() -> None:
         networks,
         polynomial,
         product,
+        routed,
         surface,
         words,
     )

@@ -13,7 +13,7 @@ from glassfit.core.diagnostics import Certificate, Finding, warn
 from glassfit.core.disclosure import warn_of_rows
 from glassfit.core.files import PathLike
 from glassfit.core.ownership import name_mark
-from glassfit.core.parameters import listed
+from glassfit.core.parameters import Numbers, listed
 from glassfit.model.decision import Decision
 from glassfit.model.request import PredictionRequest
 from glassfit.model.table_model import TableModel
@@ -99,6 +99,7 @@ class Model(Reported[TableModel]):
         cost_false_negative: float | None = None,
         reasons: int | None = None,
         contributions: bool = False,
+        at: Numbers | None = None,
         prefix: str = "",
         **reading: Any,
     ) -> pl.DataFrame:
@@ -107,10 +108,11 @@ class Model(Reported[TableModel]):
         `table` is a file, a frame, or a dict such as `{"size": 75}`. `interval=0.9` adds
         approximate `lower` and `upper` bounds. `reasons=3` words each row's three largest
         `contributions`, and two costs set the `threshold`. An unseen category gives a warning, as
-        do a leak, drift and contributions that are only estimates.
+        do a leak, drift and contributions that are only estimates. For a time to an event,
+        `at=[1, 5]` adds `risk_1` and `risk_5`.
         """
         decision = Decision(threshold, cost_false_positive, cost_false_negative)
-        run = Predictions(self._fitted, interval, decision, prefix, reasons, contributions)
+        run = Predictions(self._fitted, interval, decision, prefix, reasons, contributions, at)
         rows = reader.read_as(
             table, self.features, read_options(reading), optional=self._fitted.unneeded
         )
@@ -188,6 +190,7 @@ class Model(Reported[TableModel]):
         table: str = "data",
         excel: PathLike | None = None,
         rows: Source | None = None,
+        at: Numbers | None = None,
         **reading: Any,
     ) -> None:
         """Write an ONNX graph, a SELECT over `table`, or a workbook that is filled with `rows`."""
@@ -196,7 +199,7 @@ class Model(Reported[TableModel]):
 
         options = read_options(reading)
         with self._writing(onnx, sql, excel, inputs=[*self._inputs, *files_of(rows)]):
-            export(self._fitted, (onnx, sql, excel), dialect, table, rows, options, about)
+            export(self._fitted.at(at), (onnx, sql, excel), dialect, table, rows, options, about)
 
     def save(self, path: PathLike) -> None:
         """Write the model file, which `load` opens."""

@@ -3,6 +3,7 @@
 from importlib.metadata import version
 from typing import Any
 
+from glassfit.model.tasks.task import Task
 from glassfit.predict.prediction import MOST_REASONS
 from glassfit.predict.scoring import Scorer
 from glassfit.tables.table import Column
@@ -18,7 +19,7 @@ def description(scorer: Scorer, most_bytes: int) -> Json:
     predict = {
         "operationId": "predict",
         "summary": f'Predict "{task.target}" for each row.',
-        "parameters": _parameters(task.has_intervals),
+        "parameters": _parameters(task),
         "requestBody": {"required": True, **_list_of("Row")},
         "responses": {
             "200": {"description": "An answer for each row, in order.", **_list_of("Prediction")},
@@ -61,7 +62,7 @@ def _list_of(name: str) -> Json:
     return _json({"type": "array", "items": {"$ref": f"#/components/schemas/{name}"}})
 
 
-def _parameters(has_intervals: bool) -> list[Json]:
+def _parameters(task: Task) -> list[Json]:
     reasons = {
         "name": "reasons",
         "description": "Add so many of each row's largest reasons, as reason_1 and so on.",
@@ -72,7 +73,13 @@ def _parameters(has_intervals: bool) -> list[Json]:
         "description": "Add approximate lower and upper bounds at this level, such as 0.9.",
         "schema": {"type": "number", "exclusiveMinimum": 0, "exclusiveMaximum": 1},
     }
-    return [one | {"in": "query"} for one in ([reasons, interval] if has_intervals else [reasons])]
+    at = {
+        "name": "at",
+        "description": "Add the risk by each of these times, such as 1,5, as risk_1 and so on.",
+        "schema": {"type": "string"},
+    }
+    offered = [(reasons, True), (interval, task.has_intervals), (at, task.has_times)]
+    return [one | {"in": "query"} for one, applies in offered if applies]
 
 
 def _row(scorer: Scorer) -> Json:
@@ -98,10 +105,11 @@ def _input(column: Column) -> Json:
 def _prediction(scorer: Scorer) -> Json:
     (answer,) = scorer([dict.fromkeys(scorer.typical)])
     always = {name: {"type": _TYPES.get(type(value), "number")} for name, value in answer.items()}
+    required = [name for name in always if not name.startswith("risk_")]  # which "at" replaces
     bounds = ("lower", "upper") if scorer.fitted.task.has_intervals else ()
     return {
         "type": "object",
-        "required": list(always),
+        "required": required,
         "properties": always | {name: {"type": "number"} for name in bounds},
         "patternProperties": {"^reason_[0-9]+$": {"type": ["string", "null"]}},
     }

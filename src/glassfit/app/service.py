@@ -31,10 +31,13 @@ def service(model: Model) -> FastAPI:
 
     @routes.post("/predict")
     async def predict(
-        request: Request, interval: float | None = None, reasons: int | None = None
+        request: Request,
+        interval: float | None = None,
+        reasons: int | None = None,
+        at: str | None = None,
     ) -> Response:
         body = await limited(request, MOST_BYTES, "Send fewer rows at a time.").body()
-        query = {"interval": interval, "reasons": reasons}
+        query = {"interval": interval, "reasons": reasons, "at": at}
         content = await to_thread.run_sync(answer, body, query, limiter=threads)
         return Response(content, media_type="application/json", headers=doubted)
 

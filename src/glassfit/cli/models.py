@@ -21,3 +21,6 @@ CostFalsePositive = Annotated[
 CostFalseNegative = Annotated[
     float | None, typer.Option(metavar="C", help="What a missed positive row costs.")
 ]
+At = Annotated[
+    str | None, typer.Option(metavar="T,...", help="For an event: give its risk by these times.")
+]

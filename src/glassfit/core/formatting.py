@@ -17,3 +17,8 @@ def significant(value: float, digits: int = 4, comma_from: float | None = None) 
 def amount(value: float, digits: int = 3) -> str:
     """Round to so many significant digits, even in the whole part: 51,200."""
     return significant(float(f"{value:.{digits}g}"), max(digits, 15), YEARS_END)
+
+
+def exactly(value: float) -> str:
+    """Write a number as a name has it: with all its digits, and 5 for 5.0."""
+    return repr(float(value)).removesuffix(".0")

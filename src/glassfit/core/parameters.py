@@ -8,6 +8,8 @@ from typing import Any, NamedTuple
 from glassfit.core.diagnostics import GlassfitError, suggestion
 from glassfit.core.remedies import Option
 
+Numbers = str | float | Iterable[float]
+
 
 class Allowed(NamedTuple):
     holds: Callable[[Any], Any]
@@ -51,6 +53,18 @@ def count(least: int = 1, most: float = inf) -> Allowed:
 
 class AfterComma(str):
     """A name that followed a comma, and so may be the rest of a name such as "Income, net"."""
+
+
+def listed_numbers(name: object, given: Numbers) -> tuple[float, ...]:
+    """One number or several, which may come as one text with commas between them."""
+    items = given.split(",") if isinstance(given, str) else given
+    try:
+        found = tuple(map(float, items if isinstance(items, Iterable) else [items]))
+    except (TypeError, ValueError):
+        found = ()
+    if not found:
+        raise GlassfitError(f"{name} takes one or more numbers, not {given!r}.")
+    return found
 
 
 def listed(given: str | Iterable[str] | None) -> tuple[str, ...] | None:

@@ -127,9 +127,9 @@ class FittedModel:
         return predicted.clip(self.low, self.high)
 
     def predict_from(self, scores: Floats) -> Floats:
-        """A number for each row, or a probability for each row and class."""
+        """A number for each row, or several, such as a probability for each class."""
         predicted = on_values(self.prediction(constant(scores)), len(scores))
-        return predicted if len(self.class_rows) else predicted[:, 0]
+        return predicted if len(self.class_rows) or self.link.gives_row else predicted[:, 0]
 
     def predict(self, frame: pl.DataFrame) -> Floats:
         scores = [Evaluator(part)(self.scores) for part in self.slices(frame)]
@@ -148,8 +148,13 @@ class FittedModel:
     def _is_consistent(self) -> bool:
         outputs, stderr = len(self.intercept), self.inference and self.inference.stderr
         named = {c.label for term in self.terms if not term.note for c in term.coefficients()}
+        width = self.link.width(outputs)
         return (
-            self.link.width(outputs) == (np.count_nonzero(self.class_rows) or 1)
+            (
+                width > 0
+                if self.link.gives_row
+                else width == (np.count_nonzero(self.class_rows) or 1)
+            )
             and named <= {label for variable in self.variables for label in variable.labels}
             and (
                 not isinstance(stderr, np.ndarray)

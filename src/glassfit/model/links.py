@@ -20,6 +20,7 @@ class Link:
 
     name: ClassVar[str] = "identity"
     compares: ClassVar[str] = ""  # what the difference between two classes' scores is called
+    gives_row: ClassVar[bool] = False  # whether a prediction is a row of numbers, though no classes
 
     def inverse(self, scores: Expr) -> Expr:
         return scores

@@ -114,6 +114,8 @@ class Assessment:
     times: Annotated[Floats | None, Dims("drawn")] = None  # of `actual`, with --time
     # `periods`: for amounts with --time: the mean time, amount and prediction.
     periods: Annotated[Floats | None, Dims(3, "*")] = None
+    # `curves`: for groups by risk: the predicted risk, the observed and the rows left, over time.
+    curves: Annotated[Floats | None, Dims("*", 3, "*")] = None
 
     @property
     def covered(self) -> float:

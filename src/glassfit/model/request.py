@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from glassfit.core.parameters import Numbers
 from glassfit.model.decision import Decision
 
 
@@ -12,6 +13,7 @@ class PredictionRequest:
     prefix: str = ""
     reasons: int | None = None
     contributions: bool = False
+    at: Numbers | None = None  # the times by which to give the risk of an event
 
     @property
     def is_plain(self) -> bool:

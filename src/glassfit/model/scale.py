@@ -11,6 +11,7 @@ from glassfit.core.arrays import Floats, Ints
 from glassfit.core.formatting import significant
 from glassfit.model.features.numbers import LOG_OF_NOTHING
 from glassfit.model.fitted_model import FittedModel
+from glassfit.model.terms.term import Term
 
 Moved = tuple[Literal["amount", "mean", "odds"], str]
 
@@ -32,6 +33,11 @@ class LinkScale(ABC):
         """What each score speaks for: a class, or the target."""
 
     @property
+    def viewed(self) -> list[str]:
+        """What each output of a term's view speaks for."""
+        return self.outputs
+
+    @property
     @abstractmethod
     def total(self) -> str:
         """What the terms add up to, such as "the log of price"."""
@@ -41,10 +47,18 @@ class LinkScale(ABC):
     def moved(self) -> Moved:
         """What a term with one output moves, and its name in a sentence."""
 
+    def moved_by(self, term: Term) -> Moved:
+        return self.moved
+
     @property
     @abstractmethod
     def outcomes(self) -> tuple[list[str], Floats]:
         """The left sides of the model's equations, and the weights that each gives the outputs."""
+
+    @property
+    def proviso(self) -> str:
+        """A sentence on how the scores give the prediction, if the equations do not show it."""
+        return ""
 
     @property
     def is_linear(self) -> bool:
@@ -65,9 +79,9 @@ class LinkScale(ABC):
     def explained(self, predicted: Floats, threshold: float | None = None) -> Ints:
         """Return for each row the column of its prediction that reasons are given for."""
 
-    @abstractmethod
     def gaining(self, start: Floats, moves: Floats) -> Ints:
         """Return the column to explain for each of these `moves` from the scores `start`."""
+        return self.explained(moves)
 
     @abstractmethod
     def linearised(self, start: Floats, moves: Floats, explained: Ints) -> tuple[Floats, Floats]:
@@ -75,9 +89,9 @@ class LinkScale(ABC):
         which the row's `moves` from there add up to exactly its change in value.
         """
 
-    @abstractmethod
     def held_back(self, predicted: Floats, explained: Ints, totals: Floats) -> Floats:
         """Return what the limits add to the `totals` of all other contributions."""
+        return self.of(predicted[np.arange(len(explained)), explained]) - totals
 
     @abstractmethod
     def name(self, explained: int | None) -> str:
@@ -115,3 +129,17 @@ class LinkScale(ABC):
         # A factor near 1 needs more digits to say anything.
         digits = 2 if abs(step) > 0.4 else 3 if abs(step) > 0.01 else 4
         return f"× {significant(math.exp(step), digits)}"
+
+
+def shares_of_change(before: Floats, moves: Floats) -> tuple[Floats, Floats]:
+    """Return each row's log Σ exp of some scores, and the weights by which their `moves` move it.
+
+    Let the scores' shares go from a to b, and L = (b − a) / (log b − log a). Then
+    Σ L·(log b − log a) = Σ (b − a) = 0, so log Σ exp changes by exactly the mean of the moves,
+    weighted by L. That is the Sato–Vartia index.
+    """
+    after = before + moves
+    totals = [np.logaddexp.reduce(scores, axis=1, keepdims=True) for scores in (before, after)]
+    gap = np.maximum(np.abs(moves - (totals[1] - totals[0])), 1e-300)
+    L = np.exp(np.maximum(before - totals[0], after - totals[1])) * (-np.expm1(-gap) / gap)
+    return totals[0][:, 0], L / L.sum(axis=1, keepdims=True)

@@ -40,7 +40,7 @@ class Schema:
 
     @property
     def labelled_columns(self) -> list[Column]:
-        return [*self.features, self.task.column, *self.optional]
+        return [*self.features, self.task.column, *self.task.companions, *self.optional]
 
     def inputs(self, table: Table) -> pl.DataFrame:
         """Return the features. One that the table was allowed to lack is blank."""

@@ -1,7 +1,7 @@
 """What `fit` makes and saves: a model, how its table is read, and the evidence for it."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Annotated
 
@@ -10,6 +10,8 @@ import polars as pl
 
 from glassfit.core.arrays import Floats
 from glassfit.core.diagnostics import Finding
+from glassfit.core.parameters import Numbers, listed_numbers
+from glassfit.core.remedies import option
 from glassfit.core.storage import stored
 from glassfit.core.storage.marks import UNSAVED, Before, SharedDims
 from glassfit.model.decomposition import part_names
@@ -84,6 +86,13 @@ class TableModel:
             # A target that may be no number puts every prediction in doubt.
             or (finding.code == "missing_code" and self.task.target in finding.columns)
         ]
+
+    def at(self, times: Numbers | None) -> "TableModel":
+        """Return the model as one that gives the risks of its event by these times."""
+        if times is None:
+            return self
+        task = self.task.at(listed_numbers(option.at, times))
+        return replace(self, schema=replace(self.schema, task=task))
 
     def predict(self, frame: pl.DataFrame, level: float | None = None) -> list[Floats]:
         """Predictions and, at a level, their lower and upper bounds if the task has any."""

@@ -60,11 +60,14 @@ class Cautions:
         self._own_blank = _with_own_blank(model)
         self._unread = {v.column for v in model.variables if model.terms} - set(model.columns)
         self._counts: Counter[tuple[str, str]] = Counter()
+        self._of_all = fitted.task.caution
         self._unseen: dict[str, list[str]] = {}
 
     def of(self, frame: pl.DataFrame, of_reader: Sequence[pl.Series] = ()) -> pl.Series:
         """`frame` may lack the columns that the model has no need of."""
         texts = [pl.Series([None], dtype=pl.String).new_from_index(0, frame.height), *of_reader]
+        if self._of_all:
+            texts.append(pl.Series([self._of_all.message]).new_from_index(0, frame.height))
         discounted = self._horizon.discounted(frame) if self._horizon else frame
         present = set(frame.columns)
         for caution in self._cautions:
@@ -91,4 +94,5 @@ class Cautions:
             advice = advice.format(rows=rows, values=values, seen=seen)
             return Finding(code, (name,), f'"{name}" {advice}')
 
-        return [finding(*key, count) for key, count in self._counts.items()]
+        found = [finding(*key, count) for key, count in self._counts.items()]
+        return [*found, self._of_all.reworded(f"{self._of_all.marked}.")] if self._of_all else found

@@ -7,7 +7,7 @@ import polars as pl
 
 from glassfit.core.arrays import Floats
 from glassfit.core.diagnostics import Finding, GlassfitError, quoted
-from glassfit.core.parameters import count
+from glassfit.core.parameters import Numbers, count
 from glassfit.core.remedies import option
 from glassfit.model.decision import Decision
 from glassfit.model.noticed import Noticed
@@ -36,8 +36,10 @@ class Predictions:
     prefix: str = ""
     reasons: int | None = None
     contributions: bool = False
+    at: Numbers | None = None
 
     def __post_init__(self) -> None:
+        self.fitted = self.fitted.at(self.at)
         self.decision.check(self.fitted.task, self.interval)
         self._cautions = Cautions(self.fitted)
         self._noticed, self._drift = Noticed(), Drift(self.fitted)

@@ -7,6 +7,7 @@ from typing import Any
 
 import polars as pl
 
+from glassfit.core.parameters import Numbers
 from glassfit.model.table_model import TableModel
 from glassfit.predict.cautions import cautions_for
 from glassfit.predict.prediction import Predictions
@@ -32,7 +33,11 @@ class Scorer:
         return pl.any_horizontal(False, *found).any()
 
     def __call__(
-        self, rows: Sequence[Any], interval: float | None = None, reasons: int | None = None
+        self,
+        rows: Sequence[Any],
+        interval: float | None = None,
+        reasons: int | None = None,
+        at: Numbers | None = None,
     ) -> list[dict[str, Any]]:
         """The columns that `predict` adds, for each row."""
         self.fitted.task.check_request(interval, None)
@@ -40,8 +45,8 @@ class Scorer:
             return []
         table = self._read(rows)
         unusual = self._unusual(frozenset(table.columns))
-        if reasons or table.cautions or table.frame.select(unusual).item():
-            ((_, added),) = Predictions(self.fitted, interval, reasons=reasons).of([table])
+        if reasons or at is not None or table.cautions or table.frame.select(unusual).item():
+            ((_, added),) = Predictions(self.fitted, interval, reasons=reasons, at=at).of([table])
             return added.with_columns(pl.last().fill_null("")).to_dicts()
         return [row | {"caution": ""} for row in self._plainly(table, interval).to_dicts()]
 

@@ -6,11 +6,13 @@ the score; resampled weights give its bootstrap distribution, paired across mode
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from glassfit.core.arrays import Array, Floats
 from glassfit.model.tasks.deviance import DevianceRegression
+from glassfit.selection import event_scores, quantile_scores
 from glassfit.selection.dataset import Dataset
 from glassfit.stats.distributions import Tweedie
 
@@ -23,16 +25,26 @@ def _mean(losses: Array, W: Floats) -> Floats:
     return np.asarray(W @ losses / W.sum(axis=1))
 
 
+def _mean_loss(
+    losses: Callable[[Dataset, Floats], Floats], rows: Dataset, predicted: Floats, W: Floats
+) -> Floats:
+    return _mean(losses(rows, predicted), W)
+
+
+def _squares(rows: Dataset, predicted: Floats) -> Floats:
+    return np.asarray((rows.y - predicted) ** 2)
+
+
 def _mse(rows: Dataset, predicted: Floats, W: Floats) -> Floats:
-    return _mean((rows.y - predicted) ** 2, W)
+    return _mean(_squares(rows, predicted), W)
 
 
 def _rmse(rows: Dataset, predicted: Floats, W: Floats) -> Floats:
     return np.sqrt(_mse(rows, predicted, W))
 
 
-def _mae(rows: Dataset, predicted: Floats, W: Floats) -> Floats:
-    return _mean(np.abs(rows.y - predicted), W)
+def _misses(rows: Dataset, predicted: Floats) -> Floats:
+    return np.asarray(np.abs(rows.y - predicted))
 
 
 def _r2(rows: Dataset, predicted: Floats, W: Floats) -> Floats:
@@ -69,12 +81,9 @@ def _accuracy(rows: Dataset, probabilities: Floats, W: Floats) -> Floats:
     return 1 - _mean(probabilities.argmax(axis=1) != rows.y, W)
 
 
-def _log_loss(rows: Dataset, probabilities: Floats, W: Floats) -> Floats:
-    return _mean(_surprise(rows.y, probabilities), W)
-
-
-def _surprise(y: Array, probabilities: Floats) -> Floats:
-    return np.asarray(-np.log(np.maximum(probabilities[np.arange(len(y)), y], LEAST_PROBABILITY)))
+def _surprise(rows: Dataset, probabilities: Floats) -> Floats:
+    right = probabilities[np.arange(len(rows)), rows.y]
+    return np.asarray(-np.log(np.maximum(right, LEAST_PROBABILITY)))
 
 
 def _auc(rows: Dataset, probabilities: Floats, W: Floats) -> Floats:
@@ -103,6 +112,14 @@ class Metric:
     label: str
     formula: Callable[[Dataset, Floats, Floats], Floats]
     sign: int  # +1 for a loss, -1 where higher is better
+    # For a loss that is a mean over the rows, or the root of one: what it is the mean of.
+    losses: Callable[[Dataset, Floats], Floats] | None = None
+
+    @classmethod
+    def mean_of(
+        cls, name: str, label: str, losses: Callable[[Dataset, Floats], Floats]
+    ) -> "Metric":
+        return cls(name, label, partial(_mean_loss, losses), +1, losses)
 
     def __call__(self, rows: Dataset, predicted: Floats) -> float:
         return float(self.under(rows.weights[None], rows, predicted)[0])
@@ -119,15 +136,20 @@ class Metric:
 METRICS = {
     metric.name: metric
     for metric in [
-        Metric("rmse", "RMSE", _rmse, +1),
-        Metric("mse", "MSE", _mse, +1),
-        Metric("mae", "MAE", _mae, +1),
+        Metric("rmse", "RMSE", _rmse, +1, _squares),
+        Metric.mean_of("mse", "MSE", _squares),
+        Metric.mean_of("mae", "MAE", _misses),
         Metric("r2", "R²", _r2, -1),
-        Metric("deviance", "deviance", _deviance, +1),
+        Metric.mean_of("deviance", "deviance", _deviances),
         Metric("d2", "deviance explained", _d2, -1),
-        Metric("log_loss", "log loss", _log_loss, +1),
+        Metric.mean_of("log_loss", "log loss", _surprise),
         Metric("accuracy", "accuracy", _accuracy, -1),
         Metric("auc", "AUC", _auc, -1),
+        Metric.mean_of("survival_loss", "survival log loss", event_scores.log_losses),
+        Metric("concordance", "concordance", event_scores.concordance, -1),
+        Metric.mean_of("brier", "Brier score", event_scores.brier_losses),
+        Metric.mean_of("pinball", "pinball loss", quantile_scores.pinball_losses),
+        Metric("pinball_skill", "pinball skill", quantile_scores.pinball_skill, -1),
     ]
 }
 
@@ -135,11 +157,8 @@ METRICS = {
 @np.errstate(all="ignore")  # a prediction may overflow
 def row_losses(metric: Metric, rows: Dataset, predicted: Floats) -> Floats:
     """For a loss that is a mean over the rows, or the root of one, what it is the mean of."""
-    if metric.name == "log_loss":
-        return _surprise(rows.y, predicted)
-    if metric.name == "deviance":
-        return _deviances(rows, predicted)
-    return np.asarray(np.abs(rows.y - predicted) ** (1 if metric.name == "mae" else 2))
+    assert metric.losses is not None
+    return metric.losses(rows, predicted)
 
 
 def metrics_for(dataset: Dataset) -> list[Metric]:

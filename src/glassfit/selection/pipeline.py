@@ -73,7 +73,8 @@ class TargetCoding:
             self.log.inverse(values) if self.log else with_every_class(values, self.class_rows)
         )
         values = decoded.clip(self.low, self.high)
-        return on_values(values, len(raw)).reshape(-1, *self.class_rows.shape[: raw.ndim - 1])
+        predicted = on_values(values, len(raw))
+        return predicted if raw.ndim > 1 else predicted[:, 0]
 
     def decoded(self, model: FittedModel, training: Training) -> FittedModel:
         """The model of the coded target, as one of the target itself."""

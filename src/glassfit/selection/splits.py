@@ -44,10 +44,14 @@ def holdout(dataset: Dataset, share: float) -> Split:
 
 def stopping_rows(dataset: Dataset, share: float) -> Split:
     """`holdout`, for early stopping, which must manage even within one period or one group."""
+    return holdout(splittable(dataset), share)
+
+
+def splittable(dataset: Dataset) -> Dataset:
+    """Return the rows with nothing to tie them, if they are all of one period or one group."""
     ties = dataset.groups if dataset.times is None else dataset.times
-    if ties is not None and np.ptp(ties) == 0:
-        dataset = replace(dataset, groups=None, times=None)
-    return holdout(dataset, share)
+    is_one = ties is not None and np.ptp(ties) == 0
+    return replace(dataset, groups=None, times=None) if is_one else dataset
 
 
 def folds(dataset: Dataset, count: int) -> list[Split]:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from glassfit.cli import output
-from glassfit.cli.models import ModelFile
+from glassfit.cli.models import At, ModelFile
 from glassfit.cli.reading import with_read_options
 from glassfit.core.diagnostics import GlassfitError
 from glassfit.tables.options import ReadOptions
@@ -36,6 +36,7 @@ def export(
         str | None, typer.Option(metavar="TABLE", help="Rows to fill the workbook with.")
     ] = None,
     onnx: Annotated[Path | None, typer.Option(metavar="FILE", help="Write an ONNX graph.")] = None,
+    at: At = None,
     *,
     reading: ReadOptions,
 ) -> None:
@@ -51,7 +52,7 @@ def export(
         raise GlassfitError("--rows goes with --excel.")
     output.refuse_overwrite(paths, [model, rows])
     opened = api.load_model(model)
-    opened.export(onnx, sql=sql, excel=excel, rows=rows, **query, **vars(reading))
+    opened.export(onnx, sql=sql, excel=excel, rows=rows, at=at, **query, **vars(reading))
     output.findings(opened.doubts)
     if sql:
         output.say(f"Wrote {sql}. The comment at its top lists the columns that it reads.")

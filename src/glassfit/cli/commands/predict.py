@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from glassfit.cli import output
-from glassfit.cli.models import CostFalseNegative, CostFalsePositive, ModelFile, Threshold
+from glassfit.cli.models import At, CostFalseNegative, CostFalsePositive, ModelFile, Threshold
 from glassfit.cli.reading import with_read_options
 from glassfit.core.diagnostics import GlassfitError
 from glassfit.tables.options import ReadOptions
@@ -37,6 +37,7 @@ def predict(
     contributions: Annotated[
         bool, typer.Option("--contributions", help="Add each column's part in the prediction.")
     ] = False,
+    at: At = None,
     prefix: Annotated[str, typer.Option(metavar="TEXT", help="Put before each added name.")] = "",
     *,
     reading: ReadOptions,
@@ -59,7 +60,7 @@ def predict(
     check_suffix(out)
     output.refuse_overwrite([out], [model, source])
     decision = Decision(threshold, cost_false_positive, cost_false_negative)
-    request = PredictionRequest(interval, decision, prefix, reasons, contributions)
+    request = PredictionRequest(interval, decision, prefix, reasons, contributions, at)
     rows = source or _row(values or [])
     output.findings(api.load_predictor(model).write_predictions(rows, out, request, reading))
     if decision.costs:

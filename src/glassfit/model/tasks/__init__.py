@@ -1,5 +1,5 @@
 """What a model can be asked to predict. Importing a task lets a model file hold it."""
 
-from glassfit.model.tasks import classification, deviance, regression
+from glassfit.model.tasks import classification, deviance, event, quantiles, regression
 
-__all__ = ["classification", "deviance", "regression"]
+__all__ = ["classification", "deviance", "event", "quantiles", "regression"]

@@ -14,8 +14,8 @@ from glassfit.core.remedies import option
 from glassfit.core.storage import stored
 from glassfit.model.fitted_model import FittedModel
 from glassfit.model.links import Link, Logit, Softmax
-from glassfit.model.scale import LinkScale, Moved
-from glassfit.model.tasks.task import Task
+from glassfit.model.scale import LinkScale, Moved, shares_of_change
+from glassfit.model.tasks.task import Task, chances
 
 
 @stored("classification")
@@ -24,6 +24,7 @@ class Classification(Task):
     metrics = ("log_loss", "accuracy", "auc")
     headline = ("accuracy", "log_loss", "auc")
     baseline = "class shares"
+    gives_chances = True
     prior_rows = 1  # which keeps every class possible
 
     @property
@@ -130,8 +131,7 @@ class Classification(Task):
         return f'the chance that {shortened(self.target)} is "{shortened(self.classes[column])}"'
 
     def spoken(self, predicted: Floats) -> list[str]:
-        swing = np.ptp(predicted)
-        return [f"{p:.{0 if swing > 0.05 else 1 if swing > 0.005 else 3}%}" for p in predicted]
+        return chances(predicted)
 
     def usual_miss(self, predicted: Floats, baseline: Mapping[str, float]) -> float:
         return float(predicted.max())
@@ -228,22 +228,11 @@ class ClassScale(LinkScale):
         weights = own * 1.0 if len(start) > 1 else np.where(own[:, 1:], 1.0, -1.0)
         return weights @ start, weights
 
-    def held_back(self, predicted: Floats, explained: Ints, totals: Floats) -> Floats:
-        return self.of(predicted[np.arange(len(explained)), explained]) - totals
-
     def name(self, explained: int | None) -> str:
         return self.task.classes[explained or 0]
 
 
 def _against_the_rest(start: Floats, moves: Floats, own: Mask) -> tuple[Floats, Floats]:
-    """A class's log odds are its score less log Σ exp of the others', which is no sum of terms.
-
-    But let the others' shares among themselves go from a to b, and L = (b − a) / (log b − log a).
-    Then Σ L·(log b − log a) = Σ (b − a) = 0, so log Σ exp changes by exactly the mean of their
-    moves, weighted by L. That is the Sato–Vartia index.
-    """
-    before, after = (np.where(own, -np.inf, scores) for scores in (start, start + moves))
-    totals = [np.logaddexp.reduce(scores, axis=1, keepdims=True) for scores in (before, after)]
-    gap = np.maximum(np.abs(moves - (totals[1] - totals[0])), 1e-300)
-    L = np.exp(np.maximum(before - totals[0], after - totals[1])) * (-np.expm1(-gap) / gap)
-    return own @ start - totals[0][:, 0], own - L / L.sum(axis=1, keepdims=True)
+    """A class's log odds are its score less log Σ exp of the others', which is no sum of terms."""
+    others, shares = shares_of_change(np.where(own, -np.inf, start), moves)
+    return own @ start - others, own - shares

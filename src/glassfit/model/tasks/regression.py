@@ -3,7 +3,7 @@
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Annotated, ClassVar, Never, Self
+from typing import Annotated, ClassVar, Never
 
 import numpy as np
 import polars as pl
@@ -17,42 +17,21 @@ from glassfit.core.storage.marks import REQUIRED, Dims
 from glassfit.model.expressions.evaluator import on_values
 from glassfit.model.expressions.tree import constant
 from glassfit.model.fitted_model import FittedModel
-from glassfit.model.links import Link, Log, Share
+from glassfit.model.links import Log, Share
 from glassfit.model.scale import LinkScale, Moved
 from glassfit.model.tasks.task import Task
 from glassfit.model.wording import in_units_apart
 
 
-@stored("regression")
-class Regression(Task):
-    name = "regression"
-    metrics: ClassVar[tuple[str, ...]] = ("rmse", "mse", "mae", "r2")
-    headline: ClassVar[tuple[str, ...]] = ("mae", "rmse", "r2")
-    baseline = "mean"
-    has_intervals = True
-    classes: Annotated[tuple[Never, ...], Dims("classes"), REQUIRED]
-    positive: Annotated[None, REQUIRED]
+@dataclass(frozen=True)
+class AmountTask(Task):
+    """What tasks share whose target is one number, whatever they predict of it."""
 
-    @property
-    def description(self) -> str:
-        return self.name
-
-    @property
-    def width(self) -> int:
-        return 1
-
-    @property
-    def link(self) -> Link:
-        return Link()
-
-    def scale(self, model: FittedModel) -> LinkScale:
-        return AmountScale(model, self.target)
+    classes: Annotated[tuple[Never, ...], Dims("classes"), REQUIRED] = ()
+    positive: Annotated[None, REQUIRED] = None
 
     def encode(self, values: pl.Series) -> pl.Series:
         return values
-
-    def totals(self, y: Array, weights: Floats) -> Floats:
-        return np.atleast_1d((weights * y).sum())
 
     def strata(self, y: Array) -> Ints:
         return np.zeros(len(y), dtype=np.int64)
@@ -77,8 +56,35 @@ class Regression(Task):
 
         return chance
 
-    def among(self, y: Array) -> tuple[Self, Ints]:
-        return self, np.zeros(0, dtype=np.int64)
+    def why_constant(self, y: Array) -> str:
+        return f'"{self.target}" is the same in all the rows that models are compared on'
+
+    def spoken(self, predicted: Floats) -> list[str]:
+        return in_units_apart(predicted, self.column)
+
+
+@stored("regression")
+class Regression(AmountTask):
+    name = "regression"
+    metrics: ClassVar[tuple[str, ...]] = ("rmse", "mse", "mae", "r2")
+    headline: ClassVar[tuple[str, ...]] = ("mae", "rmse", "r2")
+    baseline = "mean"
+    has_intervals = True
+    predicts_mean = True
+
+    @property
+    def description(self) -> str:
+        return self.name
+
+    @property
+    def width(self) -> int:
+        return 1
+
+    def scale(self, model: FittedModel) -> LinkScale:
+        return AmountScale(model, self.target)
+
+    def totals(self, y: Array, weights: Floats) -> Floats:
+        return np.atleast_1d((weights * y).sum())
 
     def check_request(self, interval: float | None, threshold: float | None) -> None:
         if interval is not None and not 0 < interval < 1:
@@ -91,23 +97,11 @@ class Regression(Task):
     def check_amounts(self, needing: str) -> None:
         return None
 
-    def check_positive(self, needing: str) -> None:
-        raise GlassfitError(f'{needing} need classes, and "{self.target}" is a number.')
-
     def added_columns(self, predicted: Floats, threshold: float | None = None) -> pl.DataFrame:
         return pl.DataFrame({"prediction": predicted})
 
-    def is_value(self, y: float) -> bool:
-        return True
-
-    def why_constant(self, y: Array) -> str:
-        return f'"{self.target}" is the same in all the rows that models are compared on'
-
     def subject(self, column: int) -> str:
         return f"the predicted {shortened(self.target)}"
-
-    def spoken(self, predicted: Floats) -> list[str]:
-        return in_units_apart(predicted, self.column)
 
     def usual_miss(self, predicted: Floats, baseline: Mapping[str, float]) -> float:
         return baseline["mae"]
@@ -154,9 +148,6 @@ class AmountScale(LinkScale):
 
     def explained(self, predicted: Floats, threshold: float | None = None) -> Ints:
         return np.zeros(len(predicted), dtype=np.int64)
-
-    def gaining(self, start: Floats, moves: Floats) -> Ints:
-        return self.explained(moves)
 
     def linearised(self, start: Floats, moves: Floats, explained: Ints) -> tuple[Floats, Floats]:
         smearing = 0 if self.kind == "score" else self.of(self._unlimited(np.zeros((1, 1))))

@@ -55,7 +55,7 @@ def read_model(fitted: TableModel) -> Reading:
 
 
 def _provisos(fitted: TableModel, reading: Reading, outcome: str) -> list[str]:
-    model, notes = fitted.model, []
+    model, notes = fitted.model, [*filter(None, [fitted.scale.proviso])]
     if isinstance(model.link, Log) and model.link.smearing != 1:
         factor = f"{model.link.smearing:.6g}"
         notes.append(f"The prediction is exp({outcome}) × {factor}, to give the mean.")
@@ -109,8 +109,12 @@ def described_terms(fitted: TableModel) -> dict[str, Any]:
 
 def _how_it_adds_up(model: FittedModel, outcomes: list[str], contrasts: Floats) -> str:
     terms = counted(len(model.terms), "term")
-    if len(outcomes) > 1:
+    if len(model.class_rows) and len(outcomes) > 1:
         return f"Each class has a score, the sum of {terms}; softmax makes them probabilities."
+    if len(outcomes) > 1:
+        sums = zip(outcomes, model.intercept @ contrasts, strict=True)
+        starts = ", and ".join(f"{outcome} is {start:.6g}" for outcome, start in sums)
+        return f"{starts}, plus those of the {terms} that move each."
     return f"{outcomes[0]} is {(model.intercept @ contrasts)[0]:.6g} plus the sum of {terms}."
 
 

@@ -55,16 +55,19 @@ def to_onnx(fitted: TableModel) -> bytes:
         if column not in fitted.needed:
             graph.default(column)
     rows = graph.op("Shape", fitted.needed[0].name)  # for a model that reads no column
-    result = graph.op("Expand", graph.of(model.prediction(step("scores", model.scores))), rows)
+    predicted = step("predicted", model.prediction(step("scores", model.scores)))
+    results = {
+        name: graph.op("Expand", graph.of(x), rows) for name, x in task.results(predicted).items()
+    }
     if isinstance(task, Classification):
-        labels = task.labels().to_numpy()
+        labels, result = task.labels().to_numpy(), results["prediction"]
         answer = graph.op("Gather", labels, graph.op("ArgMax", result, axis=1))
         outputs = [
             graph.output("prediction", answer, 1, labels.dtype),
             graph.output("probabilities", result, len(labels), float),
         ]
     else:
-        outputs = [graph.output("prediction", result, 1, float)]
+        outputs = [graph.output(name, result, 1, float) for name, result in results.items()]
     levels = {column.name: column.levels for column in features if column.levels}
     about = {"target": task.target, "classes": task.classes, "categories": levels}
     if task.positive is not None:

@@ -68,7 +68,9 @@ def _total(printer: TablePrinter, rows: list[Row], label: str) -> Row:
 
 def _results(fitted: TableModel, printer: TablePrinter, predicted: Row) -> dict[str, Snippet]:
     """A row has none if `predict` would have none, or if a cell is not of its column's type."""
-    task, results = fitted.task, {"prediction": predicted[0]}
+    task = fitted.task
+    named = task.results(printer.standing_for(predicted)).items()
+    results = {name: printer.of(result)[0] for name, result in named}
     if isinstance(task, Classification):
         printer.outputs = task.classes
         predicted = [printer.kept(*pair) for pair in printer.labelled("chance", predicted)]

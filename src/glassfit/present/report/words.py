@@ -22,6 +22,11 @@ _MEANINGS = {
     "accuracy": "is the share of right answers",
     "log_loss": "punishes confident mistakes, and 0 is perfect",
     "auc": "is how often a row of a class is ranked above a row of another, and 0.5 is chance",
+    "survival_loss": "is minus the log likelihood of when a row's event came, or that it had not",
+    "concordance": "is how often the earlier of two rows had the higher risk, and 0.5 is chance",
+    "brier": "is the average squared miss of the risk, with weights that make up for censoring",
+    "pinball": "is the average miss of a quantile q, times q if too low and 1 − q if too high",
+    "pinball_skill": "is the share by which that is below the loss of these rows' own quantiles",
     "precision": "is the share of flagged rows that are cases",
     "recall": "is the share of cases that are flagged",
 }
@@ -38,7 +43,8 @@ def share(value: float) -> str:
 
 
 def label(metric: str) -> str:
-    return METRICS[metric].label if metric in METRICS else {"mape": "MAPE"}.get(metric, metric)
+    others = {"mape": "MAPE"}.get(metric, metric.replace("coverage_", "coverage of "))
+    return METRICS[metric].label if metric in METRICS else others
 
 
 def plain_guess(fitted: TableModel) -> str:
@@ -56,9 +62,13 @@ def glossary(fitted: TableModel) -> str:
 
 
 def figure(metric: str, value: float, digits: int = 4) -> str:
-    if metric in ("accuracy", "precision", "recall", "mape", "d2") and math.isfinite(value):
+    shares = ("accuracy", "precision", "recall", "mape", "d2", "pinball_skill", "coverage_")
+    if metric.startswith(shares) and math.isfinite(value):
         return f"{value:.1%}"
-    if metric in ("log_loss", "auc", "r2") and abs(value) < 100:
+    if (
+        metric in ("log_loss", "auc", "r2", "survival_loss", "concordance", "brier")
+        and abs(value) < 100
+    ):
         return f"{value:.4f}"
     return number(value, digits)
 

@@ -14,9 +14,11 @@ from glassfit.model.report import Assessment, Score
 from glassfit.model.report import Band as Band
 from glassfit.model.report import ListSize as ListSize
 from glassfit.model.tasks.classification import Classification
+from glassfit.model.tasks.event import TimeToEvent
+from glassfit.model.tasks.quantiles import Quantiles
 from glassfit.model.tasks.regression import Regression
 from glassfit.model.tasks.task import Task
-from glassfit.selection.assessment import amounts, classes
+from glassfit.selection.assessment import amounts, classes, events, quantiles
 from glassfit.selection.confidence import for_auc as for_auc
 from glassfit.selection.confidence import including as including
 from glassfit.selection.confidence import percentile, studentised
@@ -46,7 +48,12 @@ class Assessor(Protocol):
     ) -> Assessment: ...
 
 
-ASSESSORS: dict[type[Task], Assessor] = {Regression: amounts, Classification: classes}
+ASSESSORS: dict[type[Task], Assessor] = {
+    Regression: amounts,
+    Classification: classes,
+    TimeToEvent: events,
+    Quantiles: quantiles,
+}
 
 
 def scores(rows: Dataset, predicted: Floats, threshold: float | None = None) -> Scores:

@@ -37,7 +37,7 @@ def find_leaks(dataset: Dataset) -> list[str]:
     if dataset.frame.width < 2 or len(dataset) < FEWEST_ROWS:
         return []
     rows = dataset.take(dataset.some_rows(EXAMINED_ROWS))
-    parts = [name for y in rows.amounts for name in _parts(rows.measured, y)]
+    parts = [name for y in rows.task.measured(rows.y) for name in _parts(rows.measured, y)]
     return parts + [column.name for column in rows.frame if _tells_alone(column, rows)]
 
 

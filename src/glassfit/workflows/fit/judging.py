@@ -23,7 +23,9 @@ def with_deviance(sample: Sample, test: Dataset | None, options: FitOptions) -> 
     """Return the sample with a task that has a deviance, if one is asked for or called for."""
     dataset, scan = sample.dataset, sample.scan
     asked = options.metric == "deviance" or options.exposure or options.family != "auto"
-    if not (dataset.amounts and (asked or _is_long_tailed(dataset, scan.least, options))):
+    if not (
+        dataset.task.predicts_mean and (asked or _is_long_tailed(dataset, scan.least, options))
+    ):
         return sample
     least = scan.least if test is None else min(scan.least, test.y.min())
     task = DevianceRegression(dataset.task.column, power=POWERS.get(options.family, 1.0))
@@ -57,6 +59,6 @@ def metric_for(dataset: Dataset, options: FitOptions) -> Metric:
     if "perceptron" in (options.models or ()) and "accuracy" in suitable:
         suitable, reason = ("accuracy",), "a perceptron gives no probabilities"
     if (asked := options.metric) is not None and asked not in suitable:
-        others = ", ".join(name for name in suitable if name != "d2")
+        others = ", ".join(name for name in suitable if name not in ("d2", "pinball_skill"))
         raise GlassfitError(f"{option.metric(asked)} won't do, since {reason}. Use {others}.")
     return METRICS[asked or suitable[0]]

@@ -12,6 +12,8 @@ from glassfit.selection.families.additive.distributions import suggested
 from glassfit.selection.families.additive.family import Additive
 from glassfit.selection.families.additive.model import Shape, check_target, directions_of
 from glassfit.selection.families.boosting import Boosting
+from glassfit.selection.families.translated import TRANSLATIONS
+from glassfit.selection.family import Family
 from glassfit.selection.search import SearchPlan
 from glassfit.tables.table import Table
 from glassfit.workflows.fit.options import FitOptions
@@ -19,14 +21,26 @@ from glassfit.workflows.fit.scan import TableScan
 
 
 def plan_for(options: FitOptions, table: Table, scan: TableScan, dataset: Dataset) -> SearchPlan:
-    names, additive = _names(options), _additive(options, table, scan, dataset)
+    names = _names(options)
+    shaped = _additive(options, table, scan, dataset)
+    additive: Family = shaped
     asked = [name for name in FAMILIES if name in (names or FAMILIES)]
     families = [additive if name == additive.name else family(name) for name in asked]
+    baseline = family("baseline")
+    if translated := dataset.task.pick(TRANSLATIONS):
+        least = scan.least if options.transform == "auto" else -math.inf
+        baseline, additive = translated(), translated.around(shaped, dataset, least)
+        families = [one for one in (baseline, additive) if one.name in asked]
+        if others := [name for name in names if name not in (baseline.name, additive.name)]:
+            raise GlassfitError(
+                f"Only an additive model serves {dataset.task.description}, so {option.models} "
+                f"cannot name {others[0]}."
+            )
     return SearchPlan(
-        *(families, family("baseline"), bool(names), options.transform, options.prefer),
+        *(families, baseline, bool(names), options.transform, options.prefer),
         deadline=time.monotonic() + (options.budget or math.inf),
         may_log_target=scan.least > 0,
-        yardstick=Boosting(),
+        yardstick=None if translated else Boosting(),
         incumbent=additive if additive in families else None,
         far_targets=any(fence_around("", y, FAR_TARGET) for y in dataset.amounts),
     )
@@ -60,7 +74,7 @@ def _additive(options: FitOptions, table: Table, scan: TableScan, dataset: Datas
     asked = option.exposure if options.family == "auto" else option.family(options.family)
     if exposure or options.family != "auto":
         task.check_amounts(str(asked))
-    if not dataset.amounts:
+    if not task.predicts_mean:
         return Additive(shape)
     logged = options.family not in ("auto", "gaussian") or exposure
     if logged and (options.transform == "log" or options.family == "gaussian"):

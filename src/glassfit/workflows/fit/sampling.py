@@ -20,7 +20,7 @@ from glassfit.tables.table import Table
 from glassfit.workflows.checks.wild import wild_cells
 from glassfit.workflows.fit.options import FitOptions
 from glassfit.workflows.fit.scan import TableScan
-from glassfit.workflows.fit.target import bounds_of
+from glassfit.workflows.fit.target import bounds_of, limits_of
 
 FEWEST_ROWS = 4
 WIDE, WIDE_ON_A_BUDGET = 10_000, 2000  # number columns, past which each fit takes only some
@@ -92,7 +92,8 @@ class Sample:
                     f"value {scan.least:g}."
                 )
         if transform != "none" and dataset.amounts:
-            low, high = bounds_of(dataset.y, scan.least, scan.greatest)
+            ends = bounds_of if dataset.task.predicts_mean else limits_of
+            low, high = ends(dataset.y, scan.least, scan.greatest)
             counts = dataset.exposure or options.family == "poisson"  # even if none is above 1
             dataset = replace(dataset, low=low, high=None if counts else high)
         # Only the weights' ratios count, so that their unit doesn't set the strength of a penalty.

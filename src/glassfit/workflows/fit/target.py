@@ -8,8 +8,11 @@ import polars as pl
 
 from glassfit.core.arrays import Floats, Ints
 from glassfit.core.diagnostics import Finding, GlassfitError, quoted, suggestion
+from glassfit.core.disclosure import FEWEST_ROWS
+from glassfit.core.formatting import exactly
 from glassfit.core.remedies import option
 from glassfit.model.tasks.classification import Classification
+from glassfit.model.tasks.quantiles import Quantiles
 from glassfit.model.tasks.regression import Regression
 from glassfit.model.tasks.task import Task
 from glassfit.tables.spellings.levels import YES
@@ -17,6 +20,7 @@ from glassfit.tables.table import Column, Table, match
 
 MOST_CLASSES = 1000
 FEWEST_SHARES = 30
+HEAPED = 0.01  # of the rows: so many at the least or the greatest value make that a limit
 # What a few whole numbers were taken as, the other task, and how many of them leave a doubt.
 _GUESSES: dict[type[Task], tuple[str, str, int]] = {
     Regression: ("amounts", "classification", 10),
@@ -43,10 +47,21 @@ def task_of(table: Table, name: str, asked: str | None, positive: object) -> Tas
     return Regression(column)
 
 
+def quantile_task(table: Table, name: str, levels: tuple[float, ...]) -> Quantiles:
+    column, values = table.columns[name], table.frame[name].drop_nulls()
+    _check_usable(table.name, column, values)
+    if column.kind != "number":
+        raise GlassfitError(
+            f'{option.quantiles} needs numbers, but "{name}" holds '
+            f"{quoted(values.unique().sort(), 3)}."
+        )
+    return Quantiles(column, asked=levels)
+
+
 def _positive(task: Task, values: pl.Series, asked: object) -> int | None:
     """Of two classes, the default is the one that says yes, or else the rarer."""
     if asked is not None:
-        label = _label(asked) if isinstance(asked, float) else str(asked)
+        label = exactly(asked) if isinstance(asked, float) else str(asked)
         if (found := match(label, task.classes)) is None:
             hint = suggestion(label, task.classes)
             raise GlassfitError(f'"{task.target}" has no class "{label}". {hint}')
@@ -113,11 +128,7 @@ def _classes(values: pl.Series) -> tuple[str, ...]:
             f"If these are amounts, add {option.task('regression')} "
             f"{option.kinds({values.name: 'number'})}."
         )
-    return tuple(_label(value) if isinstance(value, float) else value for value in distinct)
-
-
-def _label(number: float) -> str:
-    return repr(number).removesuffix(".0")
+    return tuple(exactly(value) if isinstance(value, float) else value for value in distinct)
 
 
 def bounds_of(y: Floats, least: float, greatest: float) -> tuple[float | None, float | None]:
@@ -129,3 +140,12 @@ def bounds_of(y: Floats, least: float, greatest: float) -> tuple[float | None, f
         return 0.0, 1.0
     counts = (y == y.round()).all() and len(np.unique(y)) < len(y) and least <= max(near, 1)
     return 0.0 if counts or np.count_nonzero(y == 0) >= 2 else None, None
+
+
+def limits_of(y: Floats, least: float, greatest: float) -> tuple[float | None, float | None]:
+    """A quantile, unlike a mean, may well lie at a floor or a cap that many rows have."""
+    heaped = max(FEWEST_ROWS, HEAPED * len(y))
+    low, high = (end if np.count_nonzero(y == end) >= heaped else None for end in (least, greatest))
+    if high is None and bounds_of(y, least, greatest)[1] is not None:
+        high = 1.0
+    return 0.0 if low is None and least >= 0 else low, high

@@ -49,7 +49,7 @@ def fit_to_share(
     levels, report = _shown_levels(model, frame, shareable or {}), fitted.report
     schema = _schema(fitted.schema, model, levels)
     names = {column.name for column in schema.labelled_columns}.union(report.unused, terms)
-    names.update(schema.task.classes, *levels.values())
+    names.update(schema.task.names, *levels.values())
     names.update(label for variable in model.variables for label in variable.labels)
     paths = [report.table, *files_of(*sources), *filter(bare_name, sources)]
     read, findings = set(model.columns), (*report.findings, *_about_rows(model))

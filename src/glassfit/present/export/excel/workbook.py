@@ -18,8 +18,6 @@ from glassfit.model.expressions.evaluator import Evaluator, epoch_days
 from glassfit.model.links import Log
 from glassfit.model.schema import cells_of
 from glassfit.model.table_model import TableModel
-from glassfit.model.tasks.classification import Classification
-from glassfit.model.tasks.regression import Regression
 from glassfit.predict.typical import typical_row
 from glassfit.present.export.excel.cells import Book, BookSheet
 from glassfit.present.export.excel.formulas import EPOCH, LOOKUPS, MARK, Formulas
@@ -66,7 +64,7 @@ def to_excel(
     with workbook_in(file, streamed=rows.height > 1000) as workbook:
         book, terms = Book(workbook), as_scored(fitted).terms
         predict, calculator, page = map(book.sheet, ("Predict", "Calculator", "About"))
-        formulas, outputs = Formulas(fitted.needed), fitted.scale.outputs
+        formulas, outputs = Formulas(fitted.needed), fitted.scale.viewed
         series = outputs if outputs[1:] else ["adds"]
 
         def show(k: int) -> None:
@@ -122,8 +120,10 @@ def _as_cells(rows: pl.DataFrame, columns: Sequence[Column]) -> pl.DataFrame:
 
 
 def _result_style(model: _PrintedModel, name: str) -> str:
-    styles = {Regression: ("value", "value"), Classification: ("number", "share")}
-    return model.fitted.task.pick(styles)[name != "prediction"]
+    task = model.fitted.task
+    if task.classes and name == "prediction":
+        return "number"
+    return "share" if task.gives_chances else "value"
 
 
 def _write_predict(sheet: BookSheet, model: _PrintedModel, rows: pl.DataFrame) -> None:

@@ -64,7 +64,7 @@ def _expected(printer: SqlDialect, column: Column) -> str:
 
 def _comment(fitted: TableModel, printer: SqlDialect, table: str, added: Sequence[str]) -> str:
     first, *others = fitted.scale.outputs
-    scored = f' of "{first}"' if first != fitted.task.target and not others else ""
+    scored = f' of "{first}"' if fitted.task.classes and not others else ""
     lines = [
         f'Predicts "{fitted.task.target}" by {fitted.report.title}.',
         f"Written by glassfit {__version__} for {printer.title}.",

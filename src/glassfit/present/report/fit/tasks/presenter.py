@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
+from glassfit.core.diagnostics import shortened
 from glassfit.model.profile import Waterfall
 from glassfit.model.report import Assessment, Score
 from glassfit.model.table_model import TableModel
@@ -18,6 +19,7 @@ class Presenter(ABC):
     fitted: TableModel
 
     measure: ClassVar[str]  # the task's first headline score, as the subject of a sentence
+    slight: ClassVar[float] = 0.05  # of the plain guess's loss: a lead that is hardly worth having
 
     @abstractmethod
     def figure(self, value: float) -> str:
@@ -38,6 +40,14 @@ class Presenter(ABC):
     def doubt(self) -> tuple[str, str] | None:
         """Return, in brief and in full, a fault that the test shows beside the score."""
         return None
+
+    def answers(self) -> list[tuple[str, int]]:
+        """Name the columns of a prediction that the what-if panel tells, if not classes."""
+        return [(f"Predicted {shortened(self.fitted.task.target)}", 0)]
+
+    def effects(self) -> list[Block]:
+        """Return what its field reads beside the charts of the terms."""
+        return []
 
     @abstractmethod
     def charts(self, found: Assessment) -> list[Block]: ...

@@ -1,0 +1,167 @@
+"""An additive model of the log hazard, as a Poisson model of a row for each period at risk.
+
+Time is a column, so a pair with it is an effect that changes over time. Exposure is counted in the
+cumulative hazard of all rows together, on which clock the baseline is nearly flat. So a few periods
+are enough, and the derived rows are at most a few times as many as the rows. The baseline is then
+estimated afresh on the task's finer pieces, given the terms.
+"""
+
+from dataclasses import replace
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from glassfit.core.arrays import Floats, Ints
+from glassfit.core.diagnostics import Certificate, counted
+from glassfit.model.expressions.evaluator import Evaluator
+from glassfit.model.fitted_model import FittedModel
+from glassfit.model.tasks.event import LARGEST_SCORE, Hazard, TimeToEvent, follow_up
+from glassfit.model.tasks.regression import Regression
+from glassfit.model.terms.routed import TimeVarying, to_output
+from glassfit.model.terms.term import Term
+from glassfit.selection.dataset import Dataset
+from glassfit.selection.families.translated.family import Translated
+from glassfit.selection.family import Training
+from glassfit.selection.rare_levels import had_by_enough
+from glassfit.stats.baseline_hazard import PieceData, smooth_hazards
+from glassfit.stats.survival import RiskSets, hazard_spent
+
+MOST_PERIODS, FEWEST_PERIODS, EVENTS_PER_PERIOD = 5, 3, 30
+MOST_DERIVED_ROWS = 200_000  # past which the periods are the fewest
+
+
+class Periods(NamedTuple):
+    """Runs of the task's pieces, with about equal shares of the events."""
+
+    of_piece: Ints
+    ends: Floats
+    times: Floats  # that stand for them in the column of time
+
+    @classmethod
+    def of(cls, rows: Dataset, cuts: Floats) -> "Periods":
+        times, happened = follow_up(rows.y)
+        events = np.bincount(np.searchsorted(cuts, times[happened]), minlength=len(cuts))
+        events = events[: len(cuts)]
+        most = np.clip(MOST_DERIVED_ROWS // len(rows), FEWEST_PERIODS, MOST_PERIODS)
+        count = np.clip(events.sum() // EVENTS_PER_PERIOD, 1, most)
+        share = (events.cumsum() - events / 2) / max(events.sum(), 1)
+        of_piece = np.unique(np.minimum(share * count, count - 1).astype(int), return_inverse=True)[
+            1
+        ]
+        runs = [cuts[of_piece == period] for period in range(of_piece.max() + 1)]
+        ends, middles = np.array([(run[-1], run[(len(run) - 1) // 2]) for run in runs]).T
+        return cls(of_piece, ends, middles)
+
+
+class Hazards(Translated):
+    titles: ClassVar = {"event": "an additive model of the log hazard"}
+    baseline_title = "the baseline, one curve of risk for every row"
+
+    def fit(self, training: Training, params: dict[str, Any]) -> FittedModel:
+        rows, task = training.dataset, training.dataset.task
+        assert isinstance(task, TimeToEvent)
+        periods, (times, happened) = Periods.of(rows, np.array(task.cuts)), follow_up(rows.y)
+        if self.inner is None or not (happened & (times <= task.cuts[-1])).any():
+            claim = f"Every prediction is the smoothed risk of {len(rows):,} training rows."
+            return _with_baseline(training.model([], Certificate(True, claim), 0.0), rows, periods)
+        derived = rows_at_risk(rows, periods)
+        return hazard_model(self.fit_derived(training, derived, "poisson"), rows, derived, periods)
+
+
+def rows_at_risk(rows: Dataset, periods: Periods) -> Dataset:
+    """Return a row for each period in which a row was at risk, with 1 if its event came then."""
+    (times, happened), time = follow_up(rows.y), rows.task.target
+    reached, at_ends = _on_the_clock(rows, periods.ends)
+    spent = np.minimum(reached[:, None], at_ends) - np.append(0, at_ends[:-1])
+    row, period = np.nonzero(spent > 0)
+    y = happened[row] & (np.searchsorted(periods.ends, times[row]) == period)
+    exposure = "exposure"
+    while exposure in (*rows.frame.columns, time):
+        exposure += "_"
+    added = pl.Series(time, periods.times[period]), pl.Series(exposure, spent[row, period])
+    derived = rows.take(row)
+    return replace(
+        derived,
+        frame=derived.frame.hstack(list(added)),
+        y=y.astype(np.float64),
+        task=Regression(rows.task.column),
+        exposure=exposure,
+        shareable=_shareable(rows),
+    )
+
+
+def _on_the_clock(rows: Dataset, ends: Floats) -> tuple[Floats, Floats]:
+    """Return the cumulative hazard of all rows at each row's own end, and at the `ends`.
+
+    An event at a shared time is placed as far into that time's hazard as it is on average.
+    """
+    times, happened = follow_up(rows.y)
+    sets = RiskSets.of(times, happened, rows.weights)
+    left = np.maximum(
+        sets.at_risk - sets.events, sets.events.min(where=sets.events > 0, initial=1) / 2
+    )
+    jumps = np.log1p(sets.events / left)
+    clock, place = np.append(0, jumps.cumsum()), np.searchsorted(sets.times, times)
+    reached = np.where(happened, clock[place] + hazard_spent(jumps[place]), clock[place + 1])
+    return reached, clock[np.searchsorted(sets.times, ends, side="right")]
+
+
+def _shareable(rows: Dataset) -> dict[str, frozenset[str]]:
+    """A level or a word of one row must not pass for a common one, once that row is several."""
+    found = {}
+    for column in (column for column in rows.frame if column.dtype == pl.String):
+        common = had_by_enough(column, np.arange(len(rows)), column.name in rows.texts)
+        found[column.name] = common.intersection(rows.shareable.get(column.name, common))
+    return found
+
+
+def hazard_model(
+    poisson: FittedModel, rows: Dataset, derived: Dataset, periods: Periods
+) -> FittedModel:
+    """Return the Poisson model of the derived rows as a model of the rows."""
+    time, own = rows.task.target, {rows.task.target, derived.exposure}
+    kept = [term for term in poisson.terms if not own.issuperset(term.columns)]
+    outputs = 1 + len(periods.ends) * any(time in term.columns for term in kept)
+
+    def routed(term: Term) -> Term:
+        if time in term.columns:
+            return TimeVarying(term, np.eye(outputs)[1:], "", time, periods.times)
+        return to_output(term, 0, outputs)
+
+    claim = (
+        f"Each of {len(rows):,} rows gave a row for each period in which it was at risk, of "
+        f"{counted(len(periods.ends), 'period')}. {poisson.certificate.claim} The curve of "
+        f'"{time}", if any, then gave way to a smooth baseline hazard.'
+    )
+    model = replace(
+        poisson,
+        variables=tuple(variable for variable in poisson.variables if variable.column not in own),
+        intercept=np.zeros(outputs),
+        terms=tuple(map(routed, kept)),
+        certificate=replace(poisson.certificate, claim=claim),
+    )
+    return _with_baseline(model, rows, periods)
+
+
+def _with_baseline(model: FittedModel, rows: Dataset, periods: Periods) -> FittedModel:
+    assert isinstance(rows.task, TimeToEvent)
+    cuts, (times, happened) = np.array(rows.task.cuts), follow_up(rows.y)
+    of_piece = periods.of_piece * (len(model.intercept) > 1)
+    in_period = np.eye(of_piece.max() + 1)[:, of_piece]
+    scores = np.vstack([Evaluator(part)(model.scores) for part in model.slices(rows.frame)])
+    relative = np.exp(np.minimum(scores @ Hazard(in_period).by_period, LARGEST_SCORE))
+    piece, starts = np.searchsorted(cuts, times), np.append(0, cuts[:-1])
+    events = np.flatnonzero(happened & (piece < len(cuts)))
+
+    def exposure(k: int) -> float:
+        share = np.clip((times - starts[k]) / (cuts[k] - starts[k]), 0, 1)
+        return float((rows.weights * share * ~(happened & (piece == k))) @ relative[:, of_piece[k]])
+
+    data = PieceData(
+        np.array([exposure(k) for k in range(len(cuts))]),
+        piece[events],
+        relative[events, of_piece[piece[events]]],
+        rows.weights[events],
+    )
+    return replace(model, link=Hazard((in_period * smooth_hazards(cuts, data)).cumsum(axis=1)))
