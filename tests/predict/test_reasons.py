@@ -135,6 +135,6 @@ def test_the_report_draws_them_with_gain_and_lift(churn, open_page, tmp_path):
     tenth = next(top for top in churn.result["lift"] if top["share"] == 0.1)
     assert f"the top 10% of these rows hold {tenth['recall']:.0%} of the cases" in text
     assert len(re.findall(r'% likely to be "Yes"\n', text)) == 3
-    assert labels.count("a typical row") == 3
+    assert labels.count("the base") == 3
     assert "plan is =1+1" in labels
     assert page.evaluate("document.documentElement.scrollWidth") <= 380

@@ -253,6 +253,9 @@ def recorded(path):
         text = re.sub(wrong, r"\1 the model uses its value for a blank", text)
     wrong = r"To predict a table that lacks such a column, fit again with --drop\."
     then = json.loads(re.sub(wrong, "A later table can do without them.", text))
+    for term in then.get("explain", {}).get("terms", ()):
+        if term.get("sentence", "").startswith("Rare combinations aside"):  # and then quoted one
+            del term["sentence"]
     if any(" × " in name for name in then.get("reasons", ())):
         then["reasons"] = {k: v for k, v in then["reasons"].items() if k.startswith("contribution")}
     return then

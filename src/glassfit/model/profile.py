@@ -165,7 +165,8 @@ class GroupSummary:
     columns: Annotated[tuple[str, ...], Dims("columns")]
     # `importance`: the standard deviation of their terms' sum, with the few furthest rows held in.
     importance: float
-    # `ends`: for several columns, the usual cells of rows that they move far down, and far up.
+    # `ends`: values of a number that many rows have; for several columns, the usual cells of the
+    # rows that they move furthest down, and furthest up.
     ends: tuple[Annotated[tuple[Cell, ...], Dims("columns")], ...] = ()
 
 
@@ -199,7 +200,7 @@ class Profile:
 
     def _is_consistent(self) -> bool:
         named = {summary.column: summary for summary in self.columns}
-        rows = [(group.columns, end) for group in self.groups for end in group.ends]
+        rows = [(group.columns, point) for group in self.groups for point in group.ends]
         rows += [(tuple(named), self.typical)] if self.typical else []
         return all(
             len(names) == len(cells)

@@ -1,4 +1,4 @@
-"""Which of the table's own columns a model leans on, and which way each one moves it."""
+"""Which columns a model that cannot be read leans on, and which way each one moves it."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -14,14 +14,13 @@ from glassfit.model.expressions.tree import apply
 from glassfit.model.fitted_model import FittedModel
 from glassfit.model.report import Effect
 from glassfit.numerics.threads import parallel_map
+from glassfit.predict.groups import GRID, enough_share
 from glassfit.selection.dataset import Dataset
 from glassfit.selection.metrics import Metric
 
 SHUFFLES = 4
 JUDGED_ROWS = 1000
 BACKGROUND_ROWS, RANKED_ROWS = 100, 2000
-GRID = 15
-QUOTED_ROWS, QUOTED_SHARE = 10, 0.03  # a value is quoted if it has so many rows, or this share
 DRAWN_COLUMNS = 12
 
 
@@ -31,7 +30,12 @@ def effects(
     rows: Dataset,
     metric: Metric,
 ) -> tuple[Effect, ...]:
-    """Columns by falling importance. Each model in `held_out` comes with rows it has not seen."""
+    """Columns by falling importance. Each model in `held_out` comes with rows it has not seen.
+
+    A readable model has none, since its account comes from its terms.
+    """
+    if final.readable:
+        return ()
     rises = [_permutation_importance(model, unseen, rows, metric) for model, unseen in held_out]
     by_shuffle = np.average(rises, axis=0, weights=[len(unseen) for _, unseen in held_out])
     ranked = [
@@ -110,8 +114,7 @@ def _grid(column: pl.Series) -> pl.Series:
     if column.dtype != pl.String and len(values) > GRID:
         places = np.round(np.linspace(0.02, 0.98, GRID) * (len(column) - 1)).astype(int)
         return column[places].unique(maintain_order=True)
-    supported = counts >= min(QUOTED_ROWS, QUOTED_SHARE * len(column))
-    if supported.sum() >= 2:
-        values, counts = values.filter(supported), counts[supported]
+    supported = counts >= enough_share(len(column)) * len(column)
+    values, counts = values.filter(supported), counts[supported]
     commonest = np.argsort(-counts.astype(np.int64), kind="stable")[:GRID]
     return values[commonest] if column.dtype == pl.String else values

@@ -6,7 +6,7 @@ from glassfit.core.arrays import Floats, Ints
 from glassfit.core.diagnostics import counted
 from glassfit.core.disclosure import FEWEST_ROWS
 from glassfit.model.profile import Waterfall
-from glassfit.model.schema import Schema
+from glassfit.model.schema import Schema, cells_of
 from glassfit.predict.contributions import Explainer
 from glassfit.predict.reasons import Reasons, largest
 from glassfit.predict.typical import UsualValues, as_frame
@@ -25,6 +25,8 @@ def waterfalls(
     bands = [order[start : start + size] for start in starts]
     columns = explainer.profile.columns
     frame = as_frame(columns, [usual(band, [one.column for one in columns]) for band in bands])
+    unread = (column for column in schema.features if column.name not in frame)
+    frame = frame.hstack([cells_of(column, [None] * len(bands)) for column in unread])
     found = explainer.grouped(explainer(frame, explainer.model.predict(frame)))
     reasons = Reasons(explainer, schema.features)
 

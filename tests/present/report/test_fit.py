@@ -3,6 +3,7 @@ import polars as pl
 import pytest
 
 import glassfit
+from glassfit.predict.account import Account
 
 NAME = "</script><img src=x onerror=alert(1)><b>a"
 LEVEL = '<a href="https://example.com">b</a>'
@@ -42,16 +43,17 @@ def test_the_report_is_whole_offline_and_keeps_text_as_text(
     assert text.index("How good is it?") < text.index("How the model was chosen")
     labels = page.locator("svg text").all_text_contents()
     assert NAME in labels
-    assert LEVEL in labels
+    assert any(label.startswith(LEVEL) for label in labels)
     assert page.locator("img, svg a").count() == 0
     assert page.evaluate("document.documentElement.scrollWidth") <= width
 
 
-def test_columns_are_ranked_by_what_they_add_on_unseen_rows(table):
+def test_columns_are_ranked_by_how_far_their_terms_move_the_rows(table):
     model = model_of(table, "y")
-    first, second, last = model._fitted.report.effects
+    first, second, last = Account(model._fitted).effects
     assert [first.column, second.column, last.column] == [NAME, "kind", "other"]
-    assert last.importance == pytest.approx(0, abs=0.03)
+    assert first.importance == pytest.approx(3, abs=0.3)
+    assert last.importance == pytest.approx(0, abs=0.1)
     assert np.diff(first.predictions[:, 0]) / np.diff(first.values) == pytest.approx(3, abs=0.15)
 
 

@@ -84,7 +84,8 @@ def test_a_leak_or_a_lack_of_signal_comes_first(table, headline):
 def doubted(model, findings=(), **changes):
     report = model._fitted.report
     changes["scores"] = report.assessment.scores | changes.get("scores", {})
-    report = replace(report, findings=findings, assessment=replace(report.assessment, **changes))
+    assessment = replace(report.assessment, **changes)
+    report = replace(report, findings=findings, assessment=assessment)
     return opening.verdict(replace(model._fitted, report=report))
 
 
@@ -158,7 +159,7 @@ def test_each_curve_shows_the_leaderboard_s_score(sound):
 
 
 def test_the_caption_of_the_effects_names_the_rows_behind_them(sound):
-    assert "up to 100 training rows" in figures.about_effects(sound._fitted.report)
+    assert "up to 100 training rows" in figures.about_effects(sound._fitted)
 
 
 def test_with_time_the_test_rows_are_drawn_in_order_five_to_a_point():

@@ -97,7 +97,9 @@ def test_a_class_keeps_its_colour_and_what_is_left_out_is_said(reports, open_pag
     assert len(drawn) == len(dict(drawn)) == len(set(dict(drawn).values())) > 8
     text = page.inner_text("body")
     assert "The 6 commonest are drawn, of 20 classes." in text
-    assert "The 4 that it moves most are drawn, of 20 classes." in text
+    assert "The 4 classes that it moves most are drawn, of 20." in text
+    by_class = page.locator("table", has_text="most often taken for").locator("td:first-child")
+    assert sorted(by_class.all_text_contents()) == sorted(CLASSES)
 
 
 @pytest.mark.parametrize("paper", ["A4", "Letter"])

@@ -119,7 +119,8 @@ def test_a_wrapped_name_fits_and_is_whole_or_says_that_it_is_not(name, most):
     lines = wrapped(name, 10, most)
     assert len(lines) <= most
     assert max(map(width, lines)) <= 10
-    assert "".join(lines) == name or (lines[-1][0] == "…" and name.endswith(lines[-1][1:]))
+    head, cut, tail = "".join(lines).partition("…")
+    assert (name.startswith(head) and name.endswith(tail)) if cut else head == name
 
 
 def test_thirty_classes_have_thirty_colours():

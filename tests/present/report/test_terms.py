@@ -20,6 +20,7 @@ from glassfit.present.explain.sentences import sentence
 from glassfit.present.explain.terms import TermSummary, term_summaries
 from glassfit.present.explain.units import EffectScale, knot_names
 from glassfit.present.report.fit import terms
+from glassfit.present.report.fit.values import listing
 from glassfit.present.report.svg import figure
 
 ROWS = 900
@@ -150,7 +151,7 @@ def test_the_page_draws_the_terms_and_keeps_text_as_text(amounts, open_page, tmp
     page = open_page(tmp_path / "report.html", width)
     captions = page.locator("figcaption").all_text_contents()
     assert captions[captions.index("Importance") + 1 :][:3] == ["size", "age", NAME]
-    assert page.inner_text("body").count(said(amounts, "age")) == 2
+    assert page.inner_text("body").count(said(amounts, "age")) == 1
     assert "Effects are not causes" in page.inner_text("body")
     assert any(text.startswith("<b>a") for text in page.locator("svg text").all_text_contents())
     assert page.locator("img").count() == 0
@@ -323,7 +324,7 @@ def test_a_wild_range_does_not_squash_a_curve():
     knots = np.r_[np.linspace(-1, 1, 299), 1e6]
     chart = terms.chart(alone(curve(knots, np.tanh(knots))))
     assert chart.marks[-1].x.max() <= 1
-    assert "% of rows lie off the chart" in chart.note
+    assert "It goes on, among fewer rows, from -1 to 1,000,000." in chart.note
     skewed = np.geomspace(1, 1e6, 100)
     assert terms.chart(alone(curve(skewed, np.log(skewed)))).x.kind == "log"
 
@@ -335,13 +336,23 @@ def test_a_histogram_allows_for_uneven_knots():
     assert_allclose(heights, np.diff(np.sqrt(np.linspace(0, 1, terms.BINS + 1))), rtol=0.05)
 
 
-def test_many_levels_and_many_terms_are_capped_and_say_so():
+def test_many_levels_are_drawn_by_their_ends_and_all_are_listed():
     names, values, none = tuple(map(str, range(3000))), np.arange(3000.0)[:, None], np.zeros(1)
     told = alone(Levels(Category("shop"), names, values, none, none, np.zeros(0, int), None))
     chart = terms.chart(told)
-    assert chart.marks[0].x.tolist() == [*range(2999, 2992, -1), *range(6, -1, -1)]
-    assert "The 7 highest and lowest of 3,000 are drawn." in chart.note
-    assert len(figure.drawn(chart)) < 8000
-    *rows, folded, cap = terms.blocks([told] * 45)
-    assert [sum(len(row.blocks) for row in part) for part in (rows, folded.blocks)] == [8, 32]
-    assert cap.text == "The top 40 of 45 terms are drawn."
+    assert chart.marks[0].x.tolist() == [*range(2999, 2979, -1), *range(19, -1, -1)]
+    assert "The 20 highest and lowest of 3,000 are drawn." in chart.note
+    assert len(figure.drawn(chart)) < 24_000
+    assert "; 1500: 1500; " in listing(told)[0].blocks[0].text
+    shown, folded = terms.blocks([alone(curve([0.0, 1.0], [0, 1]))] * 45)
+    assert [len(flow.blocks) for flow in (shown, *folded.blocks)] == [12, 33]
+
+
+def test_levels_that_share_a_value_are_shown_together():
+    values, none = np.array([[1.0], [-2], [1]]), np.zeros(1)
+    shares, places = np.array([0.2, 0.3, 0.5]), np.zeros(0, int)
+    told = alone(
+        Levels(Category("x"), ("a", "b", "c"), values, none, none, places, None, None, shares)
+    )
+    assert terms.chart(told).y.labels == ["c, a (70%)", "b (30%)"]
+    assert listing(told)[0].blocks[0].text == "a, c: 1; (blank), (any other): 0; b: -2."

@@ -9,6 +9,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import glassfit
+from glassfit.model.decomposition import acting_together, part_names
 from glassfit.present.report.fit import view as fit
 from glassfit.present.report.page import WhatIf
 
@@ -63,7 +64,9 @@ def check(model, page):
             "contribution_base", "contribution_(limits)", strict=False
         )
         bars = page.locator(".parts data").evaluate_all(PARTS)
-        largest = sorted(parts.row(0), key=abs, reverse=True)
+        groups = acting_together(part_names(model._fitted.model))
+        sums = (sum(parts.row(0)[j] for j in group.parts) for group in groups)
+        largest = sorted(sums, key=abs, reverse=True)
         assert_allclose(
             [*bars[:-1], sum(bars)], [*largest[: len(bars) - 1], sum(largest)], rtol=1e-7, atol=1e-9
         )

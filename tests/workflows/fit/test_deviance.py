@@ -87,7 +87,7 @@ def test_no_exposure_predicts_0_and_an_unknown_one_nothing(rated):
     for name in ("prediction", "lower", "upper"):
         assert added[name][:3].to_list() == [0, None, None]
     assert added["caution"].to_list() == ["", "years is missing", "years is negative", ""]
-    assert added["reason_1"][0].endswith("y × 0")
+    assert added["reason_1"][0].endswith(" to 0")
     assert added[1:3].select("reason_1", "^contribution_.*$").count().sum_horizontal().item() == 0
     scores = rated.evaluate(pl.concat([LATER.with_columns(y=pl.lit(1, pl.Int64))[:3], CLAIMS]))
     assert scores["deviance"] == rated.evaluate(CLAIMS)["deviance"]

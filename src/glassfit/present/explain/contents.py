@@ -92,19 +92,23 @@ def _word_entries(view: WordsView) -> NamedValues:
     return NamedValues([labels[i] for i in kept], totals[kept], view.shares[kept])
 
 
-def crowded_nodes(view: PairView, share: float) -> Mask:
-    """Return the fullest nodes, which together hold this share of the rows."""
-    shares = view.shares
-    falling = -np.sort(-shares, axis=None)
-    last = np.searchsorted(falling.cumsum(), (share - NO_ROWS) * falling.sum())
-    return np.asarray(shares >= falling[last])
+def full_nodes(view: PairView, enough: float) -> Mask:
+    """Return the nodes that have many rows. A row between two nodes counts toward both."""
+    return supported(view.shares, 2 * enough)
 
 
-def main_nodes(view: PairView) -> Mask:
-    """Return the nodes of most rows, and more if most of the pair's variance lies beyond them."""
-    work = view.shares * view.values[..., 0] ** 2
-    wider = (crowded_nodes(view, share) for share in WIDENING)
-    return next((n for n in wider if work[n].sum() >= work.sum() / 2), view.shares > 0)
+def supported(shares: Floats, enough: float) -> Mask:
+    """Return where there are enough rows for a sentence, or else the two fullest places."""
+    second = np.sort(shares, axis=None)[-min(2, shares.size)]
+    return np.asarray((shares >= min(enough, second)) & ((shares > 0) | (shares.max() == 0)))
+
+
+def merged(values: Floats) -> list[list[int]]:
+    """Return the places of the levels, with those that have the same values together."""
+    alike: dict[bytes, list[int]] = {}
+    for place, own in enumerate(values + 0.0):
+        alike.setdefault(own.tobytes(), []).append(place)
+    return list(alike.values())
 
 
 def node_names(view: PairView, along: int) -> list[str | None]:

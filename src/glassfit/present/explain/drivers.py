@@ -5,50 +5,67 @@ from itertools import islice, pairwise, takewhile
 import numpy as np
 
 from glassfit.core.arrays import Floats
-from glassfit.model.report import Effect
 from glassfit.model.table_model import TableModel
 from glassfit.model.tasks.task import Task
-from glassfit.model.wording import in_units_apart
-from glassfit.predict.effects import GRID
+from glassfit.model.wording import in_units_apart, listed, spoken
+from glassfit.predict.account import Account, Driver
 from glassfit.present.explain.terms import term_summaries
 from glassfit.present.explain.units import quoted
 from glassfit.selection.metrics import METRICS
 from glassfit.tables.table import Column
 
 NEGLIGIBLE = 0.002  # of the plain guess's loss
+FAINT = 0.05  # of the largest importance in a readable model
+MOST_QUOTED = 4  # columns that act together, whose values one sentence can list
 SLIGHT = 0.01  # of a probability, or of the plain guess's average miss
 TURN = 0.25  # of a curve's swing: how far a peak must stand above both ends to be told
 JAGGED = 3  # swings that a curve travels, past which its turns say nothing
 
 
 def drivers(fitted: TableModel, most: int) -> list[tuple[str, str]]:
-    """The columns that measurably help, the most important first, each with its sentence."""
-    report = fitted.report
-    least = NEGLIGIBLE * abs(METRICS[report.metric].shortfall(report.baseline[report.metric].value))
-    exposure = fitted.schema.exposure and fitted.schema.exposure.name
-    found = (effect for effect in report.effects if effect.column != exposure)
-    helpful = takewhile(lambda effect: effect.importance > max(effect.stderr, least), found)
-    sentences = ((effect.column, sentence(fitted, effect)) for effect in islice(helpful, 2 * most))
-    return [pair for pair in sentences if pair[1]][:most]
+    """Return the columns that matter measurably, the most important first, with their sentences."""
+    report, found = fitted.report, Account(fitted).drivers
+    if fitted.model.readable:
+        least = FAINT * max((one.importance for one in found), default=0)
+    else:
+        guess = METRICS[report.metric].shortfall(report.baseline[report.metric].value)
+        least = NEGLIGIBLE * abs(guess)
+    helpful = takewhile(lambda one: one.importance > max(one.stderr, least), found)
+    sentences = ((_title(one), sentence(fitted, one)) for one in islice(helpful, 2 * most))
+    return [*islice((pair for pair in sentences if pair[1]), most)]
 
 
-def drawn_classes(effect: Effect, task: Task, most: int) -> list[int]:
+def _title(driver: Driver) -> str:
+    return listed(driver.columns) + (", together" if len(driver.columns) > 1 else "")
+
+
+def drawn_classes(effect: Driver, task: Task, most: int) -> list[int]:
     """The positive class, or else those whose probability the column moves most."""
     if task.positive is not None or effect.predictions is None:
         return [task.positive or 0]
     return sorted(np.argsort(-np.ptp(effect.predictions, axis=0), kind="stable")[:most].tolist())
 
 
-def sentence(fitted: TableModel, effect: Effect) -> str:
-    """Describe a column's partial dependence, or return "" if it is flat or was not measured."""
-    task, column = fitted.task, next(c for c in fitted.schema.features if c.name == effect.column)
-    if column.kind in ("text", "date") or column.meaning == "choices":
-        # A few values say little of words or of cycles, and an additive model's own terms say all.
-        terms = (one for one in term_summaries(fitted) if one.term.columns == (column.name,))
-        if strongest := next(terms, None):
-            return strongest.sentence
+def sentence(fitted: TableModel, effect: Driver) -> str:
+    """Say how the prediction moves, other things being equal, or return "" if it does not."""
+    columns = [c for name in effect.columns for c in fitted.schema.features if c.name == name]
+    first = columns[0]
+    # A few values say little of words or of cycles, and an additive model's own terms say all.
+    by_term = first.kind in ("text", "date") or first.meaning == "choices"
+    if (by_term or len(columns) > MOST_QUOTED) and (told := _by_its_term(fitted, effect)):
+        return told
+    return _by_its_values(fitted, effect, columns) or _by_its_term(fitted, effect)
+
+
+def _by_its_term(fitted: TableModel, effect: Driver) -> str:
+    own = [one for one in term_summaries(fitted) if set(one.term.columns) <= set(effect.columns)]
+    return max(own, key=lambda one: len(one.term.columns)).sentence if own else ""
+
+
+def _by_its_values(fitted: TableModel, effect: Driver, columns: list[Column]) -> str:
     if effect.predictions is None:
         return ""
+    task, column = fitted.task, columns[0]
     (output,) = drawn_classes(effect, task, most=1)
     y = effect.predictions[:, output]
     if not np.ptp(y) > 1e-12 * np.abs(y).max():
@@ -57,28 +74,42 @@ def sentence(fitted: TableModel, effect: Effect) -> str:
     if np.ptp(y) < SLIGHT * task.usual_miss(y, {name: s.value for name, s in baseline.items()}):
         return f"It hardly moves {subject}."
     heights = task.spoken(y)
+    if len(columns) > 1:
+        return _between_points(effect, columns, subject, y, heights)
     if column.kind not in ("number", "date"):
         return _between_levels(effect, column, subject, y, heights)
     return _along(effect, column, subject, y, heights)
 
 
+def _between_points(
+    effect: Driver, columns: list[Column], subject: str, y: Floats, heights: list[str]
+) -> str:
+    def where(i: int) -> str:
+        cells = zip(columns, effect.values[i], strict=True)
+        facts = [
+            f"{c.name} is {quoted(x) if isinstance(x, str) else spoken(x, c)}" for c, x in cells
+        ]
+        return f"{heights[i]} where {listed(facts)}"
+
+    return f"T{subject[1:]} is {where(int(y.argmax()))}, but {where(int(y.argmin()))}."
+
+
 def _between_levels(
-    effect: Effect, column: Column, subject: str, y: Floats, heights: list[str]
+    effect: Driver, column: Column, subject: str, y: Floats, heights: list[str]
 ) -> str:
     top, bottom = int(y.argmax()), int(y.argmin())
-    among = f", among its {GRID} commonest values" if len(y) == GRID else ""
-    among = among or (", among its common values" if len(y) < len(column.levels) else "")
+    among = ", among its common values" if len(y) < len(column.levels) else ""
     return (
-        f"T{subject[1:]} is highest ({heights[top]}) for {quoted(str(effect.values[top]))} and "
-        f"lowest ({heights[bottom]}) for {quoted(str(effect.values[bottom]))}{among}."
+        f"T{subject[1:]} is highest ({heights[top]}) for {quoted(str(effect.values[top][0]))} and "
+        f"lowest ({heights[bottom]}) for {quoted(str(effect.values[bottom][0]))}{among}."
     )
 
 
-def _along(effect: Effect, column: Column, subject: str, y: Floats, heights: list[str]) -> str:
+def _along(effect: Driver, column: Column, subject: str, y: Floats, heights: list[str]) -> str:
     if column.kind == "date":
-        at = [str(moment).removesuffix(" 00:00") for moment in effect.values]
+        at = [spoken(moment).removesuffix(" 00:00") for (moment,) in effect.values]
     else:
-        at = in_units_apart(np.array(effect.values, dtype=float), column)
+        at = in_units_apart(np.array(effect.values, dtype=float)[:, 0], column)
     opening, peaks = f"As it goes from {at[0]} to {at[-1]}, {subject}", (y.argmin(), y.argmax())
     if np.abs(np.diff(y)).sum() > JAGGED * np.ptp(y):
         return f"{opening} goes up and down between {heights[peaks[0]]} and {heights[peaks[1]]}."

@@ -32,15 +32,18 @@ MOST_WORDS = 3
 TIME_UNITS = {"year": YEAR, "week": 7, "day": 1, "hour": 1 / 24, "minute": 1 / 1440}
 
 
-def sentence(view: TermView, scale: EffectScale, aside: str = "") -> str:
-    """`aside` names any other terms that move when this one's column does."""
+def sentence(view: TermView, scale: EffectScale, aside: str = "", enough: float = 0.0) -> str:
+    """`aside` names any other terms that move when this one's column does.
+
+    A level or a cell is quoted only if `enough` of the rows, as a share, have it.
+    """
     match view:
         case CurveView():
             text = _curve(view, scale)
         case LevelsView():
-            text = _levels(view, scale)
+            text = _levels(view, scale, enough)
         case PairView():
-            return f"{_pair(view, scale)}."
+            return f"{_pair(view, scale, enough)}."
         case WordsView():
             text = _words(view, scale)
         case FormulaView():
@@ -137,25 +140,35 @@ def _named(level: str | None) -> str:
     return {None: "blank", contents.RARE_LEVELS: "a rare level"}.get(level) or quoted(str(level))
 
 
-def _levels(view: LevelsView, scale: EffectScale) -> str:
-    names, values, *_ = contents.entries(view)
-    y, name = values[:, 0], view.axis.subject
+def _levels(view: LevelsView, scale: EffectScale, enough: float) -> str:
+    every, values, shares, _ = contents.entries(view)
+    if len(kept := np.flatnonzero(shares >= enough)) < min(2, len(every)):
+        rare = f"levels of {view.axis.subject} that few rows have"
+        return f"{scale.subject} {scale.verb('differ')} only at {rare}"
+    names, y, name = [every[i] for i in kept], values[kept, 0], view.axis.subject
     top, bottom = int(y.argmax()), int(y.argmin())
     if top == bottom:
-        return f"{scale.subject} {scale.verb('stay')} the same whatever {name} is"
+        which = f"at the common levels of {name}" if np.ptp(values) else f"whatever {name} is"
+        return f"{scale.subject} {scale.verb('stay')} the same {which}"
     text = (
         f"{scale.subject} {scale.differs(y[top] - y[bottom])} where {name} is "
         f"{_named(names[top])} than where it is {_named(names[bottom])}"
     )
-    if len(y) > 2:
-        text += f", the highest and lowest of {len(y):,} levels"
+    if len(every) > 2:
+        ends = np.ptp(values[:, 0]) == np.ptp(y)
+        which = f"{len(every):,} levels" if ends else f"the {len(y):,} levels with many rows"
+        text += f", the highest and lowest of {which}"
     if names[-1] is None and len(y) - 1 not in (top, bottom) and abs(y[-1]) > SLIGHT * np.ptp(y):
         text += f"; {_at_a_blank(scale, y[-1] - y[bottom])} than at {_named(names[bottom])}"
     return text
 
 
-def _pair(view: PairView, scale: EffectScale) -> str:
-    values = np.where(contents.main_nodes(view), view.values[..., 0], np.nan)
+def _pair(view: PairView, scale: EffectScale, enough: float) -> str:
+    if view.support is None:
+        return "Not every combination that is drawn occurs in the rows"
+    if np.count_nonzero(view.shares >= 2 * enough) < 2:
+        return "No cell of this term has many rows, so go by its chart as a whole"
+    values = np.where(contents.full_nodes(view, enough), view.values[..., 0], np.nan)
     names = [[*contents.node_names(view, along), "any other"] for along in (0, 1)]
 
     def level(axis: ViewAxis, name: str | None) -> str:
@@ -170,7 +183,7 @@ def _pair(view: PairView, scale: EffectScale) -> str:
         return f"({scale.signed(values[node])}) where {' and '.join(where)}"
 
     return (
-        f"Rare combinations aside, this pair adds most to {scale.subject} "
+        f"Where there are many rows, this term adds most to {scale.subject} "
         f"{at(np.nanargmax(values))}, and least {at(np.nanargmin(values))}"
     )
 

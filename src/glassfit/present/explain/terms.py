@@ -1,8 +1,9 @@
 """An additive model's terms in order of importance, each with what a reader is told of it."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -11,9 +12,18 @@ from glassfit.model.certificates import AdditiveCertificate
 from glassfit.model.fitted_model import FittedModel
 from glassfit.model.table_model import TableModel
 from glassfit.model.terms.term import Term
-from glassfit.model.terms.view import CurveView, FormulaView, PairView, Tabulated, TermView
+from glassfit.model.terms.view import (
+    CurveView,
+    FormulaView,
+    LevelsView,
+    PairView,
+    Tabulated,
+    TermView,
+)
+from glassfit.predict.account import Account
 from glassfit.present.explain import contents
 from glassfit.present.explain.sentences import sentence
+from glassfit.present.explain.tabulated import tabulated
 from glassfit.present.explain.units import EffectScale, quoted
 
 
@@ -29,6 +39,19 @@ class TermSummary:
     scale: EffectScale  # what it moves, if it has one output
     output_names: tuple[str, ...]  # if it has several outputs
     codes: tuple[int, ...] = ()  # their places among all the classes
+    offset: Floats | None = None  # its part's mean, which is taken out of what is shown
+    enough: float = 0.0  # the share of the rows that a quoted level or cell needs
+    sampled: bool = False  # whether it only stands for formulas, at some of their values
+
+    @cached_property
+    def view(self) -> TermView:
+        """Its values, measured from the base as contributions are."""
+        return _less(self.term.view(), self.offset)
+
+    @cached_property
+    def drawn(self) -> TermView:
+        """The same, at enough nodes to show where the rows lie."""
+        return _less(_finest(self.term.view()), self.offset)
 
     @cached_property
     def deviations(self) -> Floats:
@@ -53,18 +76,32 @@ class TermSummary:
     def single(self) -> tuple[TermView, EffectScale]:
         """Its view with one output: of many classes, the odds of the two that it parts most."""
         if not self.output_names:
-            return self.term.view(), self.scale
+            return self.drawn, self.scale
         (one, other), outputs = self.rivals, np.eye(len(self.output_names))
         ours, theirs = (quoted(self.output_names[k]) for k in (one, other))
         odds = f"the odds of {ours} against {theirs}"
-        contrast = self.term.combined(outputs[:, [one]] - outputs[:, [other]])
-        return contrast.view(), EffectScale("odds", odds)
+        contrast = outputs[:, [one]] - outputs[:, [other]]
+        view = _finest(self.term.combined(contrast).view())
+        offset = None if self.offset is None else self.offset @ contrast
+        return _less(view, offset), EffectScale("odds", odds)
 
     @property
     def sentence(self) -> str:
         view, scale = self.single
-        text = sentence(view, scale, self.aside)
+        text = sentence(view, scale, self.aside, self.enough)
         return text[:1].upper() + text[1:] if scale.kind == "odds" else text
+
+
+def _finest(view: TermView) -> TermView:
+    return getattr(view, "drawn", view)
+
+
+def _less(view: TermView, offset: Floats | None) -> TermView:
+    if offset is None or not isinstance(view, Tabulated):
+        return view
+    held = {name: getattr(view, name, None) for name in ("values", "blank", "other")}
+    moved: dict[str, Any] = {name: x - offset for name, x in held.items() if x is not None}
+    return replace(view, **moved)
 
 
 def is_read_by_term(model: FittedModel) -> bool:
@@ -102,7 +139,44 @@ def term_summaries(fitted: TableModel) -> list[TermSummary]:
         )
         for place, term in enumerate(model.terms)
     ]
-    return sorted(summaries, key=lambda one: -one.importance)
+    return _from_the_base(Account(fitted), summaries)
+
+
+def drawn_terms(fitted: TableModel) -> list[TermSummary]:
+    """Return the whole of a readable model, whatever its family, by falling importance."""
+    model, scale = fitted.model, fitted.scale
+    if is_read_by_term(model) or not (model.readable and scale.is_linear):
+        return term_summaries(fitted)
+    account, places = Account(fitted), {id(term): k for k, term in enumerate(model.terms)}
+    many = tuple(scale.outputs) if len(model.intercept) > 1 else ()
+    codes = tuple(np.flatnonzero(model.class_rows).tolist())
+    paired = {name for term in model.terms if len(term.columns) > 1 for name in term.columns}
+    tables = list(tabulated(account))
+    readings = Counter(term.columns for term, _ in tables)
+
+    def summary(term: Term, own: list[int]) -> TermSummary:
+        size = float(np.linalg.norm(fitted.report.term_sizes[own]))
+        turned = term.combined(-np.eye(1)) if scale.is_turned else term
+        aside, moved = _aside(term, paired, readings), EffectScale(*scale.moved)
+        sampled = id(term) not in places and not isinstance(term.view(), LevelsView)
+        return TermSummary(own[0], turned, size, None, aside, moved, many, codes, sampled=sampled)
+
+    summaries = [summary(term, [places[id(one)] for one in own]) for term, own in tables]
+    return _from_the_base(account, summaries)
+
+
+def _from_the_base(account: Account, summaries: list[TermSummary]) -> list[TermSummary]:
+    """Sort them, and give each part's mean to the largest of its terms that every row takes."""
+    means, sign = dict(account.means), -1 if account.fitted.scale.is_turned else 1
+
+    def measured(one: TermSummary) -> TermSummary:
+        view, mean = one.term.view(), None
+        if isinstance(view, CurveView | LevelsView | PairView):
+            mean = means.pop(frozenset(one.term.columns), None)
+            mean = sign * mean if mean is not None and len(mean) == view.values.shape[-1] else None
+        return replace(one, offset=mean, enough=account.enough)
+
+    return [*map(measured, sorted(summaries, key=lambda one: -one.importance))]
 
 
 def _edf(term: Term, model: FittedModel) -> float | None:

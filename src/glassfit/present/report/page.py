@@ -6,6 +6,7 @@ All text is plain and is escaped. Each kind of block has a macro of its name in 
 """
 
 import math
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
@@ -31,6 +32,7 @@ LONG_WORD = 15  # and a word that is wider may be broken anywhere
 @dataclass(frozen=True)
 class Heading:
     text: str
+    linked: bool = False  # whether `Contents` may lead to it
 
 
 @dataclass(frozen=True)
@@ -166,6 +168,28 @@ class Folded:
 
     summary: str
     blocks: Sequence["Block"]
+    printed: bool = True  # whether paper has it too
+
+
+@dataclass(frozen=True)
+class Flow:
+    """Blocks of uneven heights, two abreast where there is room. On paper they fill columns."""
+
+    blocks: Sequence["Block"]
+
+
+@dataclass(frozen=True)
+class Tiles:
+    """Small charts in a grid. Their notes keep their line breaks."""
+
+    charts: Sequence[Chart]
+
+
+@dataclass(frozen=True)
+class Contents:
+    """Links to some headings below. On paper, what follows starts a new sheet."""
+
+    headings: Sequence[str]
 
 
 @dataclass(frozen=True)
@@ -199,6 +223,9 @@ Block = (
     | Chart
     | Row
     | Folded
+    | Flow
+    | Tiles
+    | Contents
     | FramePlayer
     | Verdict
     | Points
@@ -245,7 +272,9 @@ def callouts(findings: Iterable[Finding]) -> list[Block]:
 def _within(blocks: Sequence[Block]) -> Iterator[Block]:
     for block in blocks:
         yield from (
-            _within(block.blocks) if isinstance(block, Row | ColumnBlock | Folded) else [block]
+            _within(block.blocks)
+            if isinstance(block, Row | ColumnBlock | Folded | Flow)
+            else [block]
         )
 
 
@@ -260,6 +289,7 @@ def _environment() -> jinja2.Environment:
     )
     environment.filters["kind"] = lambda block: type(block).__name__
     environment.filters |= {"text": bidi.marked_up, "isolated": bidi.isolated, "drawn": drawn}
+    environment.filters["anchor"] = lambda text: "-".join(re.findall(r"[a-z0-9]+", text.lower()))
     environment.tests["long"] = lambda cell: width(cell) > LONG_CELL
     environment.tests["unbroken"] = lambda cell: any(width(w) > LONG_WORD for w in cell.split())
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}

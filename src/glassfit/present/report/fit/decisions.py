@@ -82,7 +82,7 @@ def waterfalls(fitted: TableModel) -> list[Block]:
     )
     odds = " The factors on the right multiply the odds." if scale.kind == "logit" else ""
     told = (
-        f"{rows}. Each starts from a typical row, in which every "
+        f"{rows}. Each starts from the base, in which every "
         "column has its average effect. Its own values then raise the prediction (orange) or lower "
         f"it (blue).{odds} {exact}"
     )
@@ -104,7 +104,7 @@ def _waterfall(fitted: TableModel, shown: Waterfall, reach: Floats) -> Chart:
     levels, last = _levels(shown), len(shown.steps) + 1
     start, end = map(told.prediction, scale.inverse(levels[[0, -1]]).tolist())
     changes = [start, *map(scale.change, shown.steps.tolist()), end]
-    labels = ["a typical row", *shown.labels, "this row"]
+    labels = ["the base", *shown.labels, "this row"]
     places, colours = np.arange(last + 1), [ORANGE if s > 0 else BLUE for s in shown.steps]
     drops = np.column_stack([places[:-1], places[1:], np.full(last, np.nan)])
     joints = Polyline(levels.repeat(3), drops.ravel(), colour=GREY, width=1)

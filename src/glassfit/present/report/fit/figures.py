@@ -7,10 +7,12 @@ import numpy as np
 
 from glassfit.core.diagnostics import counted
 from glassfit.core.disclosure import FEWEST_ROWS
-from glassfit.model.report import Assessment, Effect, Entry, ErrorCurve, FitReport
+from glassfit.model.report import Assessment, Entry, ErrorCurve, FitReport
 from glassfit.model.table_model import TableModel
 from glassfit.model.tasks.task import Task
-from glassfit.predict.effects import BACKGROUND_ROWS, GRID
+from glassfit.predict.account import Account, Driver
+from glassfit.predict.effects import BACKGROUND_ROWS
+from glassfit.predict.groups import GRID
 from glassfit.present.explain import drivers
 from glassfit.present.explain.units import quoted
 from glassfit.present.report.charts import (
@@ -248,30 +250,30 @@ def calibration(bins: np.ndarray, task: Task) -> Chart:
     )
 
 
-def importance(report: FitReport) -> Chart:
-    shown = report.effects[:MOST_BARS]
-    lengths, names = [e.importance for e in shown], [e.column for e in shown]
-    spread = [effect.stderr for effect in shown]
+def importance(fitted: TableModel) -> Chart:
+    every, metric = Account(fitted).drivers, label(fitted.report.metric)
+    shown, readable = every[:MOST_BARS], fitted.model.readable
+    lengths, names = [one.importance for one in shown], [one.name for one in shown]
     note = "How much worse the model does on unseen rows when a column's values are shuffled."
-    if len(shown) < len(report.effects):
-        note += f" The top {len(shown)} of {len(report.effects):,} columns are shown."
+    if readable:
+        note = "How far each typically moves a row from the base: a standard deviation."
+    if len(shown) < len(every):
+        note += f" The top {len(shown)} of {len(every):,} are shown."
+    spread = None if readable else [one.stderr for one in shown]
     return Chart(
         "Importance",
         [Bars(lengths, names, horizontal=True, error=spread)],
-        x=f"harm to the {label(report.metric)} when shuffled",
+        x=f"change in {fitted.scale.total}" if readable else f"harm to the {metric} when shuffled",
         y=ChartAxis(kind="category", reversed=True),
         note=note,
         height=70 + 24 * len(shown),
     )
 
 
-def about_effects(report: FitReport) -> str:
-    drawn = sum(effect.predictions is not None for effect in report.effects)
-    some = (
-        f" The top {drawn} of {len(report.effects):,} columns are drawn."
-        if drawn < len(report.effects)
-        else ""
-    )
+def about_effects(fitted: TableModel) -> str:
+    every = Account(fitted).drivers
+    drawn = sum(one.predictions is not None for one in every)
+    some = f" The top {drawn} of {len(every):,} columns are drawn." if drawn < len(every) else ""
     return (
         f"Each chart shows the average prediction for up to {BACKGROUND_ROWS} training rows, "
         f"picked to stand for the table, when all are given that value. A number with over {GRID} "
@@ -282,7 +284,7 @@ def about_effects(report: FitReport) -> str:
 def effects(fitted: TableModel, scale: ChartAxis) -> list[Chart]:
     """All on one scale, so that a slight effect looks slight."""
     task, kinds = fitted.task, {column.name: column.kind for column in fitted.schema.features}
-    drawn = [(e, e.predictions) for e in fitted.report.effects if e.predictions is not None]
+    drawn = [(e, e.predictions) for e in Account(fitted).drivers if e.predictions is not None]
     if not drawn:
         return []
     shown = [p[:, drivers.drawn_classes(e, task, MOST_LINES)].ravel() for e, p in drawn]
@@ -291,16 +293,17 @@ def effects(fitted: TableModel, scale: ChartAxis) -> list[Chart]:
     limits = [heights.min() - margin, heights.max() + margin]
     charts = []
     for effect, predictions in drawn:
-        chart = _effect(
-            effect, predictions, task, kinds[effect.column], replace(scale, range=limits)
-        )
+        chart = _effect(effect, predictions, task, kinds[effect.name], replace(scale, range=limits))
         told = drivers.sentence(fitted, effect) or "It does not move the prediction."
         charts.append(replace(chart, note=told + chart.note))
     return charts
 
 
-def _effect(effect: Effect, y: np.ndarray, task: Task, kind: str, scale: ChartAxis) -> Chart:
-    classes, x = drivers.drawn_classes(effect, task, MOST_LINES), effect.values
+def _effect(effect: Driver, y: np.ndarray, task: Task, kind: str, scale: ChartAxis) -> Chart:
+    classes, x = (
+        drivers.drawn_classes(effect, task, MOST_LINES),
+        [value for (value,) in effect.values],
+    )
     marks: list[Mark] = []
     for k in classes:
         name, colour = (*task.classes, "")[k], class_colour(task, k)
@@ -319,7 +322,7 @@ def _effect(effect: Effect, y: np.ndarray, task: Task, kind: str, scale: ChartAx
         note = f" {which} drawn, of {len(task.classes):,} classes."
     if kind not in ("number", "date"):
         return Chart(
-            effect.column, marks, scale, ChartAxis(kind="category", reversed=True), note, 240
+            effect.name, marks, scale, ChartAxis(kind="category", reversed=True), note, 240
         )
     ticks = x if kind == "number" and len(x) <= 5 else None
-    return Chart(effect.column, marks, ChartAxis(ticks=ticks), scale, note, 240)
+    return Chart(effect.name, marks, ChartAxis(ticks=ticks), scale, note, 240)

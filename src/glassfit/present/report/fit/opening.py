@@ -9,6 +9,7 @@ from glassfit.core.diagnostics import Finding, counted, quoted, shortened
 from glassfit.core.findings import rank
 from glassfit.model.report import FitReport, ListSize, SecondScore, Settled
 from glassfit.model.table_model import TableModel
+from glassfit.predict.account import Account
 from glassfit.present.explain.drivers import drivers
 from glassfit.present.report import words
 from glassfit.present.report.fit.tasks import presenter
@@ -34,13 +35,15 @@ LONGEST_LABEL = 24  # of a bar, so that a phone has room for the bar too
 CARE = "Use this model with care"
 
 
-def first_screen(fitted: TableModel, verdict: Verdict, matters: list[Block]) -> list[Block]:
+def first_screen(
+    fitted: TableModel, verdict: Verdict, matters: list[Block], card: Iterable[Block] = ()
+) -> list[Block]:
     """What follows the verdict, down to the findings that it does not quote, the gravest first."""
     good: list[Block] = [Heading("How good is it?"), _meters(fitted), Prose(skill(fitted))]
     others = [finding for finding in fitted.findings if finding is not verdict.finding]
     others.sort(key=lambda one: rank(one.code))
     also = [Heading("Also worth knowing"), *callouts(others)] if others else []
-    return [Row([ColumnBlock(good), ColumnBlock(matters)]), *also]
+    return [Row([ColumnBlock(good), ColumnBlock(matters)]), *card, *also]
 
 
 def alarm(findings: Iterable[Finding]) -> Verdict | None:
@@ -61,7 +64,7 @@ def alarm(findings: Iterable[Finding]) -> Verdict | None:
 
 def verdict(fitted: TableModel) -> Verdict:
     """What the test showed, and a question where the model leans on one column."""
-    found, column = _by_the_evidence(fitted), _dominant(fitted.report)
+    found, column = _by_the_evidence(fitted), _dominant(fitted)
     if found.tone == "stop":
         return found
     target = fitted.task.target
@@ -75,10 +78,13 @@ def verdict(fitted: TableModel) -> Verdict:
     )
 
 
-def _dominant(report: FitReport) -> str | None:
+def _dominant(fitted: TableModel) -> str | None:
     """Return the column that matters more than all the others together, if there is a choice."""
-    harms = [max(effect.importance, 0) for effect in report.effects]
-    return report.effects[0].column if len(harms) > 1 and harms[0] > sum(harms[1:]) else None
+    found = Account(fitted).drivers
+    if not found or len(found[0].columns) > 1 or len(fitted.schema.features) < 2:
+        return None
+    first, *others = (max(one.importance, 0) for one in found)
+    return found[0].name if first > sum(others) else None
 
 
 def _by_the_evidence(fitted: TableModel) -> Verdict:
@@ -187,7 +193,9 @@ def skill(fitted: TableModel) -> str:
         f" {_harder(second)}, {shown.measure} is {shown.figure(second.scores[name].value)}."
         for second in report.second_scores
     )
-    return f"On rows it had not seen, it {how}.{shown.luck(score)}{harder}{_ranking(fitted)}"
+    time = fitted.schema.time
+    later = f' from later in "{time.name}" than it learned from' if time else " it had not seen"
+    return f"On rows{later}, it {how}.{shown.luck(score)}{harder}{_ranking(fitted)}"
 
 
 def quoted_list(fitted: TableModel) -> ListSize | None:
@@ -213,4 +221,4 @@ def matters(fitted: TableModel) -> list[Block]:
         return [title, Prose("No column can be said to matter: what it leans on may be noise.")]
     if not (found := drivers(fitted, MOST_DRIVERS)):
         return [title, Prose("No single column measurably helps the predictions.")]
-    return [title, Points(found)]
+    return [title, Points(found, "What the model predicts, other things being equal:")]

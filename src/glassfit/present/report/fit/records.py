@@ -8,6 +8,7 @@ from glassfit.core.diagnostics import Finding
 from glassfit.learners.linear.summary import Summary
 from glassfit.model.report import Assessment, Entry
 from glassfit.model.table_model import TableModel
+from glassfit.predict.account import Account
 from glassfit.present.explain.equation import described_terms, read_model
 from glassfit.present.report.fit.sections import NOT_CAUSES
 
@@ -37,9 +38,9 @@ def fit_result(fitted: TableModel) -> Json:
 
 
 def explanation(fitted: TableModel) -> Json:
-    reading = read_model(fitted)
+    reading, effects = read_model(fitted), fitted.report.effects or Account(fitted).effects
     return _about(fitted) | {
-        "effects": [asdict(effect, dict_factory=_listed) for effect in fitted.report.effects],
+        "effects": [asdict(effect, dict_factory=_listed) for effect in effects],
         **described_terms(fitted),
         "equation": reading.equation,
         "coefficients": _coefficients(reading.coefficients) if reading.coefficients else [],

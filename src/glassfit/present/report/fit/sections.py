@@ -6,6 +6,7 @@ from glassfit.core.diagnostics import Certificate
 from glassfit.learners.linear.summary import Summary
 from glassfit.model.report import Assessment, Entry, FitReport, Score
 from glassfit.model.table_model import TableModel
+from glassfit.predict.account import Account
 from glassfit.present.explain import drivers
 from glassfit.present.explain.equation import read_model
 from glassfit.present.explain.terms import TermSummary, term_summaries
@@ -27,6 +28,7 @@ NOT_CAUSES = (
     "Effects are not causes: they show what the model learned from these rows, not what would "
     "happen if you changed a column."
 )
+EQUAL = "what the model predicts with other things equal"
 MOST_COLUMNS = 30
 MOST_COEFFICIENTS = 300
 
@@ -38,7 +40,9 @@ def fit_summary(fitted: TableModel) -> list[Block]:
     return [
         opening.verdict(fitted),
         Prose(f"{words.task(fitted)} {opening.skill(fitted)}"),
-        replace(matters, title="What matters most:") if isinstance(matters, Points) else matters,
+        replace(matters, title=f"What matters most, by {EQUAL}:")
+        if isinstance(matters, Points)
+        else matters,
         Prose(f"{words.model(fitted)} {_compared(report)} {_assessed(report)}"),
         *([MathBlock(equation)] if equation else []),
     ]
@@ -116,16 +120,17 @@ def score_table(
 
 
 def importance(fitted: TableModel) -> TableBlock:
-    report, shown = fitted.report, fitted.report.effects[:MOST_COLUMNS]
-    rows = [
-        [effect.column, number(effect.importance, 3), drivers.sentence(fitted, effect)]
-        for effect in shown
-    ]
-    of = f" (the top {len(shown)} of {len(report.effects):,})" * (len(report.effects) > len(shown))
-    on = "the fitted rows" if report.specification else "unseen rows"
-    title = f"How much worse the {label(report.metric)} gets on {on} when a column is shuffled"
-    title += of + ("" if report.specification else ", for the model as tested, before its refit")
-    return TableBlock(["column", "importance", "effect"], rows, "<><", f"{title}:", wraps=True)
+    every = Account(fitted).drivers
+    shown = every[:MOST_COLUMNS]
+    rows = [[one.name, number(one.importance, 3), drivers.sentence(fitted, one)] for one in shown]
+    title = (
+        f"How far each typically moves {fitted.scale.total}, and {EQUAL}"
+        if fitted.model.readable
+        else f"How much worse the {label(fitted.report.metric)} gets on unseen rows when a column "
+        "is shuffled, for the model as tested, before its refit"
+    )
+    of = f" (the top {len(shown)} of {len(every):,})" if len(every) > len(shown) else ""
+    return TableBlock(["column", "importance", "effect"], rows, "<><", f"{title}{of}:", wraps=True)
 
 
 def model(fitted: TableModel) -> list[Block]:

@@ -5,8 +5,9 @@ from typing import assert_never
 
 import numpy as np
 
-from glassfit.core.arrays import Floats, Ints
+from glassfit.core.arrays import Floats, Ints, Mask
 from glassfit.core.diagnostics import shortened
+from glassfit.core.disclosure import round_step
 from glassfit.core.formatting import amount
 from glassfit.model.terms.view import (
     NO_ROWS,
@@ -19,21 +20,24 @@ from glassfit.model.terms.view import (
     PairView,
     WordsView,
 )
+from glassfit.predict.groups import QUOTED_ROWS
 from glassfit.present.explain import contents
 from glassfit.present.explain.terms import TermSummary
 from glassfit.present.explain.units import MONTHS, EffectScale, knot_names
 from glassfit.present.report import charts
 from glassfit.present.report.charts import BLUE, DAY, GREY, ORANGE, Chart, ChartAxis, Mark
-from glassfit.present.report.page import Block, Folded, Prose, Row
+from glassfit.present.report.fit.values import listing
+from glassfit.present.report.page import Block, ColumnBlock, Flow, Folded, Prose
 
 HOW_TO_READ = (
-    "These charts are the model: a prediction takes one value from each. The most important come "
-    "first, each on its own scale. Bands and whiskers are 95% intervals; grey bars and percentages "
-    "show where the rows lie. A pair's map shows what it adds to its two columns' own charts, and "
-    "is empty where there are almost no rows."
+    "These charts are the model. The most important come first, each on its own scale. Bands and "
+    "whiskers are 95% intervals; grey bars and percentages show where the rows lie. A pair's grid "
+    "shows what it adds to any charts of its own columns, and is empty where there are no rows."
 )
-MOST_OPEN, MOST_DRAWN = 8, 40
-MOST_ENTRIES = 14
+MOST_OPEN, MOST_DRAWN = 12, 300
+MOST_ENTRIES = 40  # rows of a chart, which is what one sheet holds
+MOST_NAMED = 3  # of the levels that share a value
+MAP_HEIGHT = 460
 MOST_CLASSES = 4
 MOST_TICKS = 7
 BINS = 40
@@ -42,16 +46,29 @@ Z = 1.96
 
 
 def blocks(summaries: list[TermSummary]) -> list[Block]:
-    """Draw the most important terms in the open, two to a line, and fold the others away."""
-    terms = [summary for summary in summaries if not _is_exposure(summary)]
-    drawn = [chart(summary) for summary in terms[:MOST_DRAWN]]
-    rows: list[Block] = [Row(drawn[i : i + 2]) for i in range(0, len(drawn), 2)]
-    shown, folded = rows[: MOST_OPEN // 2], rows[MOST_OPEN // 2 :]
-    if folded:
-        shown.append(Folded(f"Show {len(drawn) - MOST_OPEN} more, of less importance", folded))
-    if len(terms) > len(drawn):
-        shown.append(Prose(f"The top {len(drawn)} of {len(terms):,} terms are drawn."))
+    """Draw the most important terms in the open, and fold the others away."""
+    drawn: list[Block] = [
+        ColumnBlock([chart(one), *listing(one)])
+        if k < MOST_DRAWN and not _is_exposure(one)
+        else ColumnBlock([Prose(f"{one.term.title}: {_in_words(one)}"), *listing(one)])
+        for k, one in enumerate(summaries)
+    ]
+    shown: list[Block] = [Flow(drawn[:MOST_OPEN])]
+    if rest := drawn[MOST_OPEN:]:
+        shown.append(Folded(f"Show {len(rest):,} more, of less importance", [Flow(rest)]))
     return shown
+
+
+def _in_words(summary: TermSummary) -> str:
+    by_hand = " Add its log to the sum." if _is_exposure(summary) else ""
+    return summary.sentence + by_hand if has_chart(summary) or by_hand else "see “The model”."
+
+
+def has_chart(summary: TermSummary) -> bool:
+    view = summary.term.view()
+    if isinstance(view, FormulaView):
+        return len(view.inputs) == 1 and not view.exposure
+    return not isinstance(view, NoView)
 
 
 def _is_exposure(summary: TermSummary) -> bool:
@@ -61,7 +78,7 @@ def _is_exposure(summary: TermSummary) -> bool:
 
 def chart(summary: TermSummary) -> Chart | Prose:
     """Draw a term with its sentence, or say that it has no chart."""
-    match view := summary.term.view():
+    match view := summary.drawn:
         case CurveView():
             drawn = _curve(view, summary)
         case FormulaView(slices=[only]):
@@ -69,12 +86,14 @@ def chart(summary: TermSummary) -> Chart | Prose:
         case LevelsView() | WordsView():
             drawn = _entries(view, summary)
         case PairView():
-            drawn = _pair(summary)
+            drawn = pair(summary)
         case FormulaView() | NoView():
             return Prose(f"No chart can show the term {summary.term.title}.")
         case _:
             assert_never(view)
-    return replace(drawn, note=f"{summary.sentence} {drawn.note}".strip())
+    axes = view.axes if isinstance(view, PairView) else [getattr(view, "axis", None)]
+    formulas = (f"{text}." for axis in axes if (text := getattr(axis, "definition", "")))
+    return replace(drawn, note=" ".join([*formulas, summary.sentence, drawn.note]).strip())
 
 
 def _series(summary: TermSummary) -> list[tuple[int, str, str]]:
@@ -136,7 +155,7 @@ def _curve(curve: CurveView, summary: TermSummary) -> Chart:
     every = knot_names(curve.axis, curve.values)
     names, few = [every[i] for i in places], len(x) <= MOST_TICKS
     marks: list[Mark] = [] if curve.support is None else [_histogram(x, shares[places], logged)]
-    heights, (at, held) = [], _vertices(curve, len(x))
+    heights, (at, held) = [], vertices(curve, len(x))
     blank = curve.blank if curve.blank_share else None
     for k, name, colour in _series(summary):
         y, error = values[:, k], 0 if curve.stderr is None else Z * curve.stderr[places, k]
@@ -150,8 +169,8 @@ def _curve(curve: CurveView, summary: TermSummary) -> Chart:
             tips = _tips(summary, ["blank"], blank[[k]], name)
             marks.append(charts.Dots(["blank"], blank[[k]], colour=colour, tips=tips, second="x"))
     along = _along(part, x, names if few else None, logged)
-    beyond = shares.sum() - shares[places].sum()
-    note = f"{amount(100 * beyond, 2)}% of rows lie off the chart." if beyond > NO_ROWS else ""
+    cut = shares.sum() - shares[places].sum() > NO_ROWS
+    note = f"It goes on, among fewer rows, from {every[0]} to {every[-1]}." if cut else ""
     return Chart(
         summary.term.title,
         marks,
@@ -164,7 +183,7 @@ def _curve(curve: CurveView, summary: TermSummary) -> Chart:
     )
 
 
-def _vertices(curve: CurveView, knots: int) -> tuple[Ints, Ints]:
+def vertices(curve: CurveView, knots: int) -> tuple[Ints, Ints]:
     """Return the knot at which each vertex of the line stands, and the knot whose value it has."""
     if curve.joined_by != "steps":
         return np.arange(knots), np.arange(knots)
@@ -222,13 +241,15 @@ def _entries(view: LevelsView | WordsView, summary: TermSummary) -> Chart:
     single, _ = summary.single
     assert isinstance(single, LevelsView | WordsView)
     entries, ranked = contents.entries(view), contents.entries(single).values[:, 0]
-    order, note = np.argsort(-ranked, kind="stable"), ""
-    if isinstance(view, LevelsView) and view.axis.ordered:
-        order = np.arange(len(ranked))
-    if len(order) > MOST_ENTRIES:
-        note = f"The {MOST_ENTRIES // 2} highest and lowest of {len(order):,} are drawn."
-        order = np.r_[order[: MOST_ENTRIES // 2], order[-(MOST_ENTRIES // 2) :]]
-    names, shares = [_label(entries.names[i], 200) for i in order], entries.shares[order]
+    alike, note = [[i] for i in range(len(ranked))], ""
+    if not (isinstance(view, LevelsView) and view.axis.ordered):
+        alike = contents.merged(entries.values) if isinstance(view, LevelsView) else alike
+        alike.sort(key=lambda places: -ranked[places[0]])
+    if len(alike) > MOST_ENTRIES:
+        note = f"The {MOST_ENTRIES // 2} highest and lowest of {len(alike):,} are drawn."
+        alike = alike[: MOST_ENTRIES // 2] + alike[-(MOST_ENTRIES // 2) :]
+    order, shares = [own[0] for own in alike], [entries.shares[own].sum() for own in alike]
+    names = [_together(entries, own) for own in alike]
     rows, heights = np.arange(len(order)), []
     marks: list[Mark] = []
     for k, name, colour in _series(summary):
@@ -242,12 +263,19 @@ def _entries(view: LevelsView | WordsView, summary: TermSummary) -> Chart:
         else:
             marks.append(charts.Dots(x, rows, name, colour, tips=tips, error=whiskers))
     labels = [
-        f"{shortened(name)} ({amount(100 * share, 2)}%)"
-        for name, share in zip(names, shares, strict=True)
+        f"{name} ({amount(100 * share, 2)}%)" for name, share in zip(names, shares, strict=True)
     ]
     down = ChartAxis(ticks=rows, labels=labels, range=[len(rows) - 0.5, -0.5])
     across, height = _effect_axis(summary, np.concatenate(heights)), _height(len(rows))
     return Chart(summary.term.title, marks, across, down, note + _classes_left_out(summary), height)
+
+
+def _together(entries: contents.NamedValues, places: list[int]) -> str:
+    """Name levels that share a value, the commonest first."""
+    names = [_label(entries.names[i], 60) for i in sorted(places, key=lambda i: -entries.shares[i])]
+    if len(names) <= MOST_NAMED + 1:
+        return ", ".join(names)
+    return f"{', '.join(names[:MOST_NAMED])} and {len(names) - MOST_NAMED:,} more"
 
 
 def _height(rows: int) -> int:
@@ -258,20 +286,24 @@ def _label(name: str | None, most: int) -> str:
     return "(blank)" if name is None else shortened(name, most)
 
 
-def _pair(summary: TermSummary) -> Chart:
-    """Draw a cell for each node, so that an axis is stretched where the rows are many."""
+def pair(summary: TermSummary, reach: float | None = None) -> Chart:
+    """Draw a cell for each node, so that an axis is stretched where the rows are many.
+
+    `reach` is the value that gets the deepest colour; by default, the largest that many rows have.
+    """
     view, scale = summary.single
     assert isinstance(view, PairView)
+    full = contents.full_nodes(view, summary.enough)
+    reach = reach or float(np.abs(view.values[full]).max()) or 1.0
+    if getattr(view, "is_map", False):
+        return _map(summary, view, scale, reach)
     if isinstance(view.axes[1], NumericAxis) and isinstance(view.axes[0], CategoricalAxis):
         # Levels' names read best down the side.
         view = PairView(
             axes=view.axes[::-1], values=view.values.swapaxes(0, 1), support=view.shares.T
         )
-    main = contents.main_nodes(view)
     (across, x, left_out), (up, y, more) = (_side(view, along) for along in (0, 1))
-    held = contents.crowded_nodes(view, 0.998) | main
-    z = np.where(held, view.values[..., 0], np.nan)[np.ix_(across, up)].T
-    reach = float(np.abs(view.values[main]).max()) or 1.0
+    z = np.where(_held(view, summary), view.values[..., 0], np.nan)[np.ix_(across, up)].T
     tips = [
         ["" if np.isnan(v) else f"{a}, {b}: {scale.signed(v)}" for a, v in zip(x, row, strict=True)]
         for b, row in zip(y, z, strict=True)
@@ -288,6 +320,41 @@ def _pair(summary: TermSummary) -> Chart:
     sides = _cell_axis(view, 0, x), _cell_axis(view, 1, y)
     height = HEIGHT if isinstance(view.axes[1], NumericAxis) else _height(len(y))
     return Chart(summary.term.title, [cells], *sides, f"{left_out}{more}".strip(), height)
+
+
+def _held(view: PairView, summary: TermSummary) -> Mask:
+    """Return the nodes that have rows: about one or more, so that the sea stays empty."""
+    return view.shares > max(summary.enough / QUOTED_ROWS / 2, NO_ROWS / 1000)
+
+
+def _map(summary: TermSummary, view: PairView, scale: EffectScale, reach: float) -> Chart:
+    """Draw it in true proportions: a degree of longitude is shorter by the latitude's cosine."""
+    east, north = view.axes
+    assert isinstance(east, NumericAxis)
+    assert isinstance(north, NumericAxis)
+    z = np.where(_held(view, summary), view.values[..., 0], np.nan)[:-1, :-1].T
+    shrink = max(np.cos(np.radians(north.knots[[0, -1]].mean())), 0.05)
+    x, y = contents.node_names(view, 0)[:-1], contents.node_names(view, 1)[:-1]
+    cells = charts.Heatmap(
+        z,
+        east.knots * shrink,
+        north.knots,
+        colours=charts.DIVERGING,
+        low=-reach,
+        high=reach,
+        tips=[
+            [f"{a}, {b}: {scale.signed(v)}" for a, v in zip(x, row, strict=True)]
+            for b, row in zip(y, np.nan_to_num(z), strict=True)
+        ],
+        key=[(end, scale.signed(end)) for end in (-0.9 * reach, 0.9 * reach)],
+    )
+    step = round_step(east.knots[0], east.knots[-1], 2)
+    ticks = np.arange(np.ceil(east.knots[0] / step), east.knots[-1] / step + 1e-9) * step
+    ticks = ticks[:: -(-len(ticks) // 5)]
+    across = ChartAxis(east.label, ticks=ticks * shrink, labels=[amount(t, 8) for t in ticks])
+    up = ChartAxis(north.label)
+    note = "North is up, and distances are in true proportion."
+    return Chart(summary.term.title, [cells], across, up, note, MAP_HEIGHT, square=True)
 
 
 def _side(view: PairView, along: int) -> tuple[Ints, list[str], str]:

@@ -1,24 +1,28 @@
 """The report of a fit: the verdict first, then the evidence for it."""
 
+from dataclasses import replace
 from pathlib import PurePath
 
 from glassfit.core.diagnostics import counted
 from glassfit.model.table_model import TableModel
-from glassfit.present.explain.terms import term_summaries
+from glassfit.present.explain.terms import TermSummary, drawn_terms
 from glassfit.present.report import words
 from glassfit.present.report.fit import (
+    card,
     decisions,
     figures,
     opening,
     records,
     sections,
     terms,
+    values,
     whatif,
 )
 from glassfit.present.report.fit.tasks import presenter
 from glassfit.present.report.page import (
     Block,
     CodeBlock,
+    Contents,
     Folded,
     Heading,
     Page,
@@ -35,13 +39,13 @@ summary, record = sections.fit_summary, records.fit_result
 
 def page(fitted: TableModel) -> Page:
     report, verdict = fitted.report, opening.verdict(fitted)
-    blocks = [
-        *opening.first_screen(fitted, verdict, opening.matters(fitted)),
+    drawn = drawn_terms(fitted)
+    detail = [
         *whatif.panel(fitted),
         Heading("What each column does"),
-        *_effects(fitted),
+        *_effects(fitted, drawn),
         *decisions.waterfalls(fitted),
-        Heading("How it does on unseen rows"),
+        Heading(f"How it does on {'later' if fitted.schema.time else 'unseen'} rows"),
         *_assessment(fitted),
         *decisions.gains(fitted),
         Heading("How the model was chosen"),
@@ -53,6 +57,10 @@ def page(fitted: TableModel) -> Page:
         Heading("To reproduce"),
         CodeBlock(report.command),
     ]
+    detail = [replace(b, linked=True) if isinstance(b, Heading) else b for b in detail]
+    contents = Contents([block.text for block in detail if isinstance(block, Heading)])
+    glance = [*card.blocks(drawn), contents]
+    blocks = [*opening.first_screen(fitted, verdict, opening.matters(fitted), glance), *detail]
     source = f"{PurePath(report.table).name}, {counted(report.rows, 'row')}"
     lead = f"{verdict.headline} {opening.skill(fitted)}"
     return Page(
@@ -61,6 +69,8 @@ def page(fitted: TableModel) -> Page:
 
 
 def _folded(block: Block) -> Block:
+    if isinstance(block, TableBlock) and block.wraps:  # its sentences stand under the charts too
+        return Folded("Show the terms as a table", [block], printed=False)
     long = isinstance(block, TableBlock) and len(block.rows) > LONGEST_OPEN_TABLE
     return Folded("Show the table", [block]) if long else block
 
@@ -96,16 +106,19 @@ def _assessment(fitted: TableModel) -> list[Block]:
     ]
 
 
-def _effects(fitted: TableModel) -> list[Block]:
-    if summaries := term_summaries(fitted):
+def _effects(fitted: TableModel, summaries: list[TermSummary]) -> list[Block]:
+    if not fitted.model.terms:
+        return [Prose("No column does anything: every row gets the same prediction.")]
+    if summaries:
         return [
-            figures.importance(fitted.report),
+            figures.importance(fitted),
             Prose(f"{terms.HOW_TO_READ} {sections.NOT_CAUSES}"),
+            values.by_hand(fitted, summaries),
             *terms.blocks(summaries),
         ]
-    how = figures.about_effects(fitted.report)
+    how = figures.about_effects(fitted)
     return [
-        figures.importance(fitted.report),
+        figures.importance(fitted),
         Prose(f"{how} {sections.NOT_CAUSES}"),
         Row(figures.effects(fitted, presenter(fitted).prediction_axis)),
     ]
@@ -124,6 +137,8 @@ def _columns(fitted: TableModel) -> TableBlock:
         *((job, column) for job, column in jobs.items() if column),
         *(("exposure" if c == schema.exposure else "feature", c) for c in schema.features),
     ]
+    idle = set(fitted.unneeded)
+    used = [("no term" if job == "feature" and c.name in idle else job, c) for job, c in used]
     rows = [[column.name, column.kind, job, column.description] for job, column in used]
     rows += [[name, kind, "not used", ""] for name, kind in fitted.report.unused.items()]
     return TableBlock(["column", "kind", "role", "notes"], rows, "<<<<")

@@ -5,15 +5,16 @@ from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from glassfit.core.diagnostics import shortened
-from glassfit.model.decomposition import part_names
+from glassfit.model.expressions.evaluator import as_numbers
 from glassfit.model.expressions.text import PUNCTUATION
 from glassfit.model.expressions.tree import Expr, apply, constant, step
-from glassfit.model.features.dates import Trend
-from glassfit.model.features.numbers import Amount
 from glassfit.model.profile import ColumnSummary, LevelSummary, NumberSummary, Profile
 from glassfit.model.table_model import TableModel
+from glassfit.predict.account import Account
+from glassfit.predict.groups import group_sums
 from glassfit.present.report.page import Block, Prose, WhatIf
 
 MOST_BYTES = 1_500_000
@@ -34,32 +35,33 @@ def panel(fitted: TableModel) -> list[Block]:
             Prose(f"{too_large} `glassfit predict MODEL --set COLUMN=VALUE` asks it about one row.")
         ]
     text = (
-        "Change a value to see what the model predicts. It starts from each column's middle or "
-        "commonest value. This shows what the model learned, not what a real change would cause."
+        "Change a value to see what the model predicts. It starts from the typical row, which is "
+        "made up. This shows what the model learned, not what a real change would cause."
     )
     return [WhatIf(text, data)]
 
 
 def _model(fitted: TableModel, profile: Profile) -> Json:
     model, task, scale = fitted.model, fitted.task, fitted.scale
-    names, terms = part_names(model), [*zip(model.terms, model.parts, strict=True)]
-    parts = [
-        step("part", apply("add", *(p for term, p in terms if set(term.columns) == set(columns))))
-        for columns in names
-    ]
+    account, sums = Account(fitted), group_sums(model)
+    parts = [step("part", total) for _, total in sums]
     prediction = model.prediction(step("scores", apply("add", constant(model.intercept), *parts)))
     nodes, (answer, *places) = _flattened([prediction, *parts])
-    rank = {effect.column: i for i, effect in enumerate(fitted.report.effects)}
+    rank = {name: i for i, one in reversed([*enumerate(account.drivers)]) for name in one.columns}
     ordered = sorted(profile.columns, key=lambda summary: rank.get(summary.column, len(rank)))
     return {
         "nodes": nodes,
         "prediction": answer,
         "parts": [
-            {"columns": columns, "node": place, "mean": mean}
-            for columns, place, mean in zip(names, places, profile.means.tolist(), strict=True)
+            {
+                "columns": one.columns,
+                "node": place,
+                "mean": profile.means[one.parts].sum(0).tolist(),
+            }
+            for (one, _), place in zip(sums, places, strict=True)
         ],
-        "typical": (model.intercept + profile.means.sum(axis=0)).tolist(),
-        "inputs": [_input(fitted, summary) for summary in ordered],
+        "base": account.base.tolist(),
+        "inputs": [_input(account, summary) for summary in ordered],
         "target": shortened(task.target),
         "classes": task.classes,
         "outputs": np.flatnonzero(model.class_rows).tolist(),
@@ -95,19 +97,20 @@ def _plain(data: Any) -> Any:
     return json.dumps(data) if isinstance(data, float) and not np.isfinite(data) else data
 
 
-def _input(fitted: TableModel, summary: ColumnSummary) -> Json:
+def _input(account: Account, summary: ColumnSummary) -> Json:
+    start = account.typical[summary.column]
     if isinstance(summary, LevelSummary):
-        return {"name": summary.column, "kind": "level", "levels": summary.levels}
+        return {"name": summary.column, "kind": "level", "levels": summary.levels, "start": start}
     if not isinstance(summary, NumberSummary):
         return {"name": summary.column, "kind": "text"}
     known = summary.centres if len(summary.centres) else np.zeros(1)
-    trained = _training_range(fitted, summary.column)
+    trained = account.range_of(summary.column)
     low, high = trained or (known[0], known[-1])
     span = np.ptp(known) or 1.0
     return {
         "name": summary.column,
         "kind": "date" if summary.dated else "number",
-        "start": None if np.isnan(summary.median) else float(summary.median),
+        "start": None if start is None else float(as_numbers(pl.Series([start]))[0]),
         "range": trained and [float(low), float(high)],
         # A long tail would leave the slider no room for the bulk of the rows.
         "slider": [float(max(low, known[0] - span)), float(min(high, known[-1] + span))],
@@ -115,13 +118,3 @@ def _input(fitted: TableModel, summary: ColumnSummary) -> Json:
             np.all(np.r_[low, high, summary.median] % 1 == 0) and np.all(summary.edges % 0.5 == 0)
         ),
     }
-
-
-def _training_range(fitted: TableModel, column: str) -> tuple[float, float] | None:
-    """A date's is in days since 1970."""
-    for variable in fitted.model.variables:
-        match variable:
-            case Amount(column=name, low=low, high=high) | Trend(column=name, first=low, last=high):
-                if name == column:
-                    return low, high
-    return None

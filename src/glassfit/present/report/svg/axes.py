@@ -134,7 +134,7 @@ def _apart(centres: Floats, sizes: Floats, kept: list[int]) -> list[int]:
 
 
 def _titled(drawn: str, lines: list[str], name: str) -> str:
-    return group([tooltip(name), drawn]) if lines[-1].startswith("…") else drawn
+    return group([tooltip(name), drawn]) if "…" in lines[-1] else drawn
 
 
 def _grid(scale: AxisScale, values: Floats) -> str:

@@ -1,5 +1,6 @@
 """Elements, colours and text, as they are written into the page."""
 
+import re
 import unicodedata
 from collections.abc import Iterable
 from html import escape
@@ -80,17 +81,19 @@ def wrapped(words: str, room: float, most: int) -> list[str]:
     lines = [line for part in words[:500].split("\n") for line in _lines(part, room)]
     if len(lines) <= most:
         return lines
+    head = "" if most > 1 else _lines(lines[0], room / 2)[0].rstrip()
     tail = words[-80:].replace("\n", " ")
-    while width(f"…{tail}") > room:
+    while width(f"{head}…{tail}") > room and tail:
         tail = tail[1:]
-    return [*lines[: most - 1], f"…{tail}"]
+    whole = re.sub(r"^[^ _./-]*[ _./-]", "", tail)  # from the start of a word, if that leaves much
+    return [*lines[: most - 1], f"{head}…{whole if len(whole) > len(tail) / 2 else tail}"]
 
 
 def _lines(words: str, room: float) -> list[str]:
     lines = []
     while width(words) > room and len(words) > 1:
         fits = max(next(n for n in range(1, len(words) + 1) if width(words[:n]) > room) - 1, 1)
-        gap = max(words.rfind(mark, 0, fits) for mark in " _-/") + 1
+        gap = max(words.rfind(mark, 0, fits) for mark in " _-/.") + 1
         cut = gap if gap > fits / 4 else fits
         lines.append(words[:cut])
         words = words[cut:]

@@ -19,8 +19,8 @@ const total = (xs) => xs.reduce((a, b) => a + b, 0);
 
 // Each kind of input gives its controls, and a function that reads them. A blank is null.
 const CONTROLS = {
-  level({ levels }) {
-    const options = [...levels, "(blank)"].map((level) => element("option", {}, level));
+  level({ levels, start }) {
+    const options = [...levels, null].map((level) => element("option", { defaultSelected: level === start }, level ?? "(blank)"));
     const list = element("select", {}, ...options);
     return [[list], () => levels[list.selectedIndex] ?? null];
   },
@@ -66,15 +66,15 @@ const chance = (p) => (p < 0.001 ? "under 0.1%" : p > 0.999 ? "over 99.9%" : `${
 function weights(explained, moves) {
   if (!model.classes.length) return [1];
   const own = model.outputs.indexOf(explained);
-  if (model.typical.length === 1) return [own === 1 ? 1 : -1];
-  if (model.scale === "score") return model.typical.map((_, k) => Number(k === own));
+  if (model.base.length === 1) return [own === 1 ? 1 : -1];
+  if (model.scale === "score") return model.base.map((_, k) => Number(k === own));
   const logShares = (scores) => {
     const others = scores.map((score, k) => (k === own ? -Infinity : score));
     const top = Math.max(...others);
     return others.map((score) => score - top - Math.log(total(others.map((s) => Math.exp(s - top)))));
   };
-  const before = logShares(model.typical);
-  const after = logShares(model.typical.map((score, k) => score + total(moves.map((move) => move[k]))));
+  const before = logShares(model.base);
+  const after = logShares(model.base.map((score, k) => score + total(moves.map((move) => move[k]))));
   const means = before.map((a, k) => {
     const gap = Math.max(Math.abs(after[k] - a), 1e-300);
     return k === own ? 0 : (Math.exp(Math.max(a, after[k])) * -Math.expm1(-gap)) / gap;

@@ -1,7 +1,7 @@
 """Put a fitted formula on record as a `TableModel`.
 
-Nothing was compared and no row was held out, so the leaderboard is empty, and the scores and the
-columns' importance are those of the fitted rows. Intervals come from leave-one-out residuals.
+Nothing was compared and no row was held out, so the leaderboard is empty, and the scores
+are those of the fitted rows. Intervals come from leave-one-out residuals.
 """
 
 import numpy as np
@@ -10,7 +10,6 @@ from glassfit.core.arrays import Floats, Ints
 from glassfit.model.report import Entry, FitReport
 from glassfit.model.schema import Schema
 from glassfit.model.table_model import TableModel
-from glassfit.predict.effects import effects
 from glassfit.selection.assessment import COVERAGE_LEVEL, assess, scores
 from glassfit.selection.dataset import Dataset
 from glassfit.selection.metrics import METRICS
@@ -58,7 +57,7 @@ def table_model(analysis: Analysis, command: str, source: Source) -> TableModel:
         assessment=assessment,
         baseline=scores(rows, _baseline(rows, predicted)),
         curves=(),
-        effects=effects([(model, rows)], model, rows, metric),
+        effects=(),
         term_sizes=model.term_sizes(rows.frame, rows.w),
         findings=(*sample.findings, *findings(analysis)),
         specification=specification(analysis, target.note),

@@ -1,5 +1,8 @@
 """How a report tells of a model of classes."""
 
+import numpy as np
+
+from glassfit.core.arrays import Floats
 from glassfit.model.profile import Waterfall
 from glassfit.model.report import Assessment, ListSize
 from glassfit.present.report import words
@@ -41,11 +44,15 @@ class ClassPresenter(Presenter):
 
     def tables(self, found: Assessment) -> list[Block]:
         task = self.fitted.task
+        by_class = _by_class(found.confusion, task.classes) if found.confusion is not None else []
         if task.positive is None or not found.lists:
-            return []
+            return by_class
         title = f'Listing the rows likeliest to be "{task.classes[task.positive]}":'
         header = ["top", "rows", "threshold", "precision", "95% interval", "recall", "lift"]
-        return [TableBlock(header, list(map(_list_row, found.lists)), ">" * len(header), title)]
+        return [
+            *by_class,
+            TableBlock(header, [*map(_list_row, found.lists)], ">" * len(header), title),
+        ]
 
     def prediction(self, value: float) -> str:
         if self.fitted.scale.kind == "score":
@@ -65,6 +72,21 @@ class ClassPresenter(Presenter):
         scored = scale.kind == "score"
         opening = f"A score of {prediction} for" if scored else f"{prediction} likely to be"
         return f'{opening} "{scale.name(shown.explained)}"{outcome}'
+
+
+def _by_class(counts: Floats, classes: tuple[str, ...]) -> list[Block]:
+    """Each class by its whole name, with counts that a small confusion matrix has no room for."""
+
+    def row(k: int) -> list[str]:
+        rows, answers, right = counts[k].sum(), counts[:, k].sum(), counts[k, k]
+        wrong = np.where(np.arange(len(classes)) == k, 0, counts[k])
+        mistake = f"{classes[wrong.argmax()]} ({wrong.max():,.0f})" if wrong.any() else ""
+        shares = (f"{right / total:.0%}" if total else "" for total in (rows, answers))
+        return [classes[k], f"{rows:,.0f}", *shares, mistake]
+
+    header = ["class", "rows", "found", "right when answered", "most often taken for"]
+    rows = [*map(row, range(len(classes)))]
+    return [TableBlock(header, rows, "<>>><", "Each class:")] if len(classes) > 2 else []
 
 
 def _list_row(top: ListSize) -> list[str]:
