@@ -139,6 +139,22 @@ def test_sqlite_s_work_for_a_row_does_not_grow_with_the_table(database, models, 
     assert counts[1] <= 11 * counts[0]
 
 
+@pytest.mark.parametrize("encoding", ["UTF-8", "UTF-16be"])
+@pytest.mark.parametrize("database", ["sqlite"], indirect=True)
+def test_sqlite_finds_one_of_thousands_of_levels_by_its_key(database, models, sql_of, encoding):
+    """A branch for each level would take seconds to compile."""
+    odd = ["a|b", "a=1", "1", "x\ny\xa0z", "O'Brien", "Ａ", "😀", "São", "|=;:~^#@"]
+    levels, make = (*(f"Shop {i}" for i in range(3000)), *odd), models.Builder()
+    column = Column("shop", "category", levels=levels)
+    model = make.model([column], [make.levels(Category("shop"), levels)])
+    others = ["a", "Shop", "shop  12", "", None, "Shop 0\ue0010\ue000Shop 1", "Shop 0=0|Shop 1"]
+    rows, sql = pl.DataFrame({"shop": [*levels, *others]}), sql_of(model)
+    database.connection.execute(f"PRAGMA encoding = '{encoding}'")
+    database.load(rows)
+    models.assert_predicts(database.run(sql), model, rows)
+    assert len(database.connection.execute(f"EXPLAIN {sql}").fetchall()) < len(levels)
+
+
 def test_the_comment_lists_the_inputs_and_each_term_has_a_step(models, sql_of):
     sql = sql_of(models.released("linear-amount")[0])
     comment = sql[: sql.index("SELECT")]

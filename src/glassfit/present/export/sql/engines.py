@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Sequence
+from itertools import chain, count, islice
 from typing import ClassVar
 
 import numpy as np
@@ -15,6 +16,9 @@ from glassfit.present.export.sql.reading import SqlDialect
 from glassfit.present.export.sql.standard import without_nul, wrapped
 from glassfit.tables.table import Column
 
+# SQLite compiles a statement in the square of its number of constants, and indexes a table of them
+# only if it is short. So past this many, one constant holds a page of entries.
+_MOST_CONSTANTS, _PAGE = 300, 32
 _LONGEST_NAME = 63  # in bytes; PostgreSQL cuts a longer one short
 _TYPE = "PG_TYPEOF(COALESCE({0}, NULL))"  # in PostgreSQL, and of a domain, its base type
 _IS_TEXT = f"{_TYPE} IN ('text'::REGTYPE, 'varchar'::REGTYPE, 'bpchar'::REGTYPE)"
@@ -72,6 +76,51 @@ class SQLite(_WithTables):
 
     def padding(self) -> str:
         return f"CHAR({', '.join(str(ord(character)) for character in PADDING)})"
+
+    def found(self, text: Snippet, places: dict[str, int]) -> Snippet:
+        """The key leads to one short page of entries, such as |Bern=4|Brig=0, which is searched."""
+        if len(places) <= _MOST_CONSTANTS:
+            return super().found(text, places)
+        keys, taken = sorted(places), set("".join(places))
+        marks = chain("|=;:~^#@", map(chr, count(0xE000)))
+        start, end = islice((mark for mark in marks if mark not in taken), 2)
+        # A literal is joined from pieces at each odd space, and an expression has at most 1,000.
+        pieces = max(self.literal(key).count(" || ") for key in keys)
+        size = int(np.clip(800 // (pieces + 1), 1, _PAGE))
+        pages = [keys[i : i + size] for i in range(0, len(keys), size)]
+
+        def first(i: int) -> str:
+            return self.literal(pages[i][0])
+
+        def entries(i: int) -> str:
+            return self.literal("".join(f"{start}{key}{end}{places[key]}" for key in pages[i]))
+
+        def leaf(some: range) -> str:
+            whens = (f"WHEN {ordered.code} < {first(i + 1)} THEN {entries(i)}" for i in some[:-1])
+            return f"CASE {wrapped(whens)} ELSE {entries(some[-1])} END"
+
+        text = self.kept(text, f"{self.topic} key")
+        ordered = self.write(self.templates["sorted"], text)
+        page = self._tree(ordered, range(len(pages)), first, entries, leaf)
+        return self.write(
+            "CASE WHEN INSTR({1}, {2}) = 0 THEN CAST(SUBSTR({0}, "
+            "NULLIF(INSTR({0}, {2} || {1} || {3}), 0) + LENGTH({1}) + 2, 9) AS INTEGER) END",
+            *(self.kept(page, f"{self.topic} page"), text, *map(self.constant, (start, end))),
+            depth=5,
+        )
+
+    def lookup(self, place: Snippet, values: Array) -> Snippet:
+        """Many numbers are written at one width on pages, so that a place tells where each is."""
+        if len(values) <= _MOST_CONSTANTS or values.dtype != float or np.isinf(values).any():
+            return super().lookup(place, values)
+        written = [self.real(value) for value in values.tolist()]
+        width, place = 1 + max(map(len, written)), self.kept(place, f"{self.topic} place")
+        starts = range(0, len(written), _PAGE)
+        pages = ["".join(x.ljust(width) for x in written[i : i + _PAGE]).rstrip() for i in starts]
+        number = self.write(f"CAST({{}} AS INTEGER) / {_PAGE}", place)
+        page = super().lookup(number, np.array(pages, object))
+        cut = f"CAST(SUBSTR({{}}, {{}} % {_PAGE} * {width} + 1, {width}) AS REAL)"
+        return self.write(cut, page, place, depth=3)
 
     def narrowed(self, text: Snippet, letters: str) -> Snippet:
         """It has no TRANSLATE, so the few texts that need one are gone through by character."""
