@@ -95,7 +95,7 @@ def _shared_names(found: Comparison) -> list[str]:
 
 
 def verdict(found: Comparison) -> str:
-    return " ".join(_verdict(found, _names(found)))
+    return " ".join(_verdict(found, _names(found))).strip()
 
 
 def _verdict(found: Comparison, names: Names) -> tuple[str, str]:
