@@ -7,7 +7,9 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from glassfit.core import urls
 from glassfit.core.diagnostics import GlassfitError, quoted
+from glassfit.core.files import bare_name
 from glassfit.core.remedies import option, spell
 from glassfit.lessons.frame import num
 from glassfit.lessons.sample import LessonData
@@ -27,7 +29,8 @@ class OwnTable:
     def __init__(
         self, source: str, reading: ReadOptions, target: str | None, columns: str | list[str] | None
     ) -> None:
-        self.source, self._reading, self._name = source, reading, Path(source).name
+        self._is_url = urls.postgres_url(source) is not None  # which may hold a password
+        self.source, self._reading, self._name = source, reading, bare_name(source)
         asked = columns.split(",") if isinstance(columns, str) else columns or []
         asked = [name for name in asked if name.strip()]
         table = read(source, reading, keep=[target, *asked] if target else asked)
@@ -90,7 +93,9 @@ class OwnTable:
 
     def located(self, code: str) -> str:
         """The listing, to run in any folder. A page may be shared, so it has only the name."""
-        whole = str(Path(self.source).expanduser().absolute())
+        if self._is_url:
+            return code
+        whole = str(Path(urls.file_in(self.source) or self.source).expanduser().absolute())
         return code.replace(f"read_table({self._name!r}", f"read_table({whole!r}", 1)
 
     def _known_target(self) -> pl.Series:
@@ -156,7 +161,7 @@ class OwnTable:
     def _arguments(self) -> str:
         given = {field.name: getattr(self._reading, field.name) for field in fields(ReadOptions)}
         options = [f"{k}={v!r}" for k, v in given.items() if v != getattr(DEFAULTS, k)]
-        return ", ".join([repr(self._name), *options])
+        return ", ".join(["URL" if self._is_url else repr(self._name), *options])
 
 
 def _checked(sample: LessonData) -> LessonData:
