@@ -87,8 +87,8 @@ def _named_by_place(cells: Cells, columns: Sequence[Column], optional: Collectio
     places = {column.name: column.place or (0, 0) for column in columns}
     width = max(width for _, width in places.values())
     if cells.frame.width == width:
-        names = {place: name for name, (place, _) in places.items()}
-        return cells.named([names.get(place, own) for place, own in enumerate(cells.frame.columns)])
+        known = {place: name for name, (place, _) in places.items()}
+        return cells.named([known.get(place, own) for place, own in enumerate(cells.frame.columns)])
     needed = sorted((name for name in places if name not in optional), key=places.__getitem__)
     for names in (needed, sorted(places, key=places.__getitem__)):
         if cells.frame.width == len(names):
