@@ -181,6 +181,17 @@ class Model(Reported[TableModel]):
 
         return as_text(sections.explanation(self._fitted))
 
+    def plot(self, term: str | Sequence[str], ax: Any = None) -> Any:
+        """Draw a term as the report does, on Matplotlib's `ax` or a new figure. Return the `Axes`.
+
+        `term` is its title, or a pair's columns as a list or as "a:b". For a model that has no
+        readable terms, name a column: it gets its partial dependence.
+        """
+        from glassfit.present.report.fit.term_plot import chart_of
+        from glassfit.present.report.plotting import plotted
+
+        return plotted(chart_of(self._fitted, term), ax)
+
     def export(
         self,
         onnx: PathLike | None = None,
