@@ -73,6 +73,7 @@ SHOPS = LONGER.with_columns(
     shop=pl.Series([f"shop {i % 10}" for i in ROW]),
     y=U + ROW % 10 + W / 3,
 )
+SUMMED = LONGER.with_columns(y=np.sin(2 * U + V - W) + np.sin(ROW**4) / 10)
 NET = {"max_iter": 2, "random_state": 0}
 
 
@@ -130,6 +131,10 @@ RECIPES = {
     "table-additive": (
         table_model("additive", "share", "day,u,city,note", LONGER),
         lambda model: table_answers(model, LONGER),
+    ),
+    "table-index": (
+        table_model("additive", "y", "u,v,w", SUMMED, max_terms=2),
+        lambda model: table_answers(model, SUMMED),
     ),
     "table-options": (
         table_model("linear", "y", "u,uses", OPTIONS),

@@ -42,7 +42,8 @@ def _by_row(term: dict, column: pl.Series, key: str, blank: float) -> np.ndarray
     if term["kind"] == "levels":
         other = term["other"] if key == "values" else np.nan
         return column.replace_strict(term["levels"], term[key], default=other).to_numpy()
-    return np.nan_to_num(np.interp(column.to_numpy(), term["knots"], term[key]), nan=blank)
+    places, own = (term["band"]["at"], term["band"]) if key == "stderr" else (term["knots"], term)
+    return np.nan_to_num(np.interp(column.to_numpy(), places, own[key]), nan=blank)
 
 
 _MGCV = """

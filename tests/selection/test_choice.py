@@ -134,7 +134,7 @@ def test_a_skewed_price_in_whole_numbers_gets_the_gamma():
     price = rng.lognormal(12 + size / 2 + np.sin(north) * np.sin(east) / 2, 0.25).round(-2)
     table = pl.DataFrame({"size": size, "north": north, "east": east, "y": price})
     result = glassfit.fit(table, "y", models=READABLE).result
-    assert result["chosen"] == {"name": "additive", "params": {"family": "gamma"}}
+    assert (result["chosen"]["name"], result["chosen"]["params"]["family"]) == ("additive", "gamma")
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -22,7 +22,15 @@ def class_of(kind: str) -> type | None:
 
 def _table_models() -> None:
     from glassfit.model import certificates, retransformed, table_model, weighted_mean
-    from glassfit.model.features import calculated, codes, dates, missing_codes, numbers, phrases
+    from glassfit.model.features import (
+        calculated,
+        codes,
+        dates,
+        index,
+        missing_codes,
+        numbers,
+        phrases,
+    )
     from glassfit.model.tasks import classification, deviance, event, quantiles, regression
     from glassfit.model.terms import (
         curve,

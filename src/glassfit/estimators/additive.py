@@ -56,6 +56,8 @@ class _TrainingRows(NamedTuple):
 class AdditiveEstimator(BaseEstimator):
     _: KW_ONLY
     pairs: int | None = None
+    indexes: int | None = None
+    max_terms: int | None = None
     increasing: Any = None
     decreasing: Any = None
     random_state: Any = 0
@@ -96,7 +98,9 @@ class AdditiveEstimator(BaseEstimator):
         return self._model
 
     def _training(self, X: Any, y: Any, sample_weight: Any) -> _TrainingRows:
-        check_parameters(self, pairs=count(0) | NONE)
+        check_parameters(
+            self, pairs=count(0) | NONE, indexes=count(0, 12) | NONE, max_terms=count(1) | NONE
+        )
         self.__dict__.pop("_model", None)
         seed = int(check_random_state(self.random_state).randint(2**31 - 1))
         if on_dask(X):
@@ -139,7 +143,15 @@ class AdditiveEstimator(BaseEstimator):
         directions = directions_of(frame, up, down, classes, exposure)
         texts = [column.name for column in frame if column.dtype == pl.String and is_prose(column)]
         codes = codes_by_column(frame.drop(exposure or []), keep_zeros=list(directions))
-        shape = Shape(self.pairs, directions, exposure, texts, codes=codes)
+        shape = Shape(
+            self.pairs,
+            directions,
+            exposure,
+            texts,
+            codes=codes,
+            indexes=self.indexes,
+            max_terms=self.max_terms,
+        )
         if rest is None or rest.drawn is None:
             return fit_additive(frame, target, distribution, shape, seed)
         everything = partial(rest.rows, coded)
@@ -189,6 +201,9 @@ class AdditiveRegressor(RegressorMixin, AdditiveEstimator):
     Parameters
     ----------
     pairs : the most pairs of columns that may interact: 0 for none, or None for the default
+    indexes : the most weighted sums of a few columns that may get a curve; by default 4, or none
+        if `pairs` is under 30
+    max_terms : the most terms; by default, all that the evidence supports
     increasing, decreasing : columns, by name or position, that may only raise or lower the answer
     family : "gaussian"; or, with a log link, "poisson", "gamma" or "tweedie". "auto" is "gaussian"
         unless there is an exposure, and then it is whichever of the others suits y's values.
@@ -300,6 +315,9 @@ class AdditiveClassifier(ClassifierMixin, AdditiveEstimator):
     Parameters
     ----------
     pairs : the most pairs of columns that may interact: 0 for none, or None for the default
+    indexes : the most weighted sums of a few columns that may get a curve; by default 4, or none
+        if `pairs` is under 30
+    max_terms : the most terms; by default, all that the evidence supports
     increasing, decreasing : columns, by name or position, that may only raise or lower the
         probability of the second of two classes
     random_state : draws the rows that settle the model's shape, where there are very many

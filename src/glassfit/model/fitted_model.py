@@ -26,6 +26,7 @@ from glassfit.model.expressions.tree import Expr, apply, case, constant, nodes_o
 from glassfit.model.features.variable import DesignVariable, Variable, varying
 from glassfit.model.links import Link
 from glassfit.model.terms.term import Term
+from glassfit.model.terms.view import FormulaView
 from glassfit.numerics.scaling import Scaling
 
 KEPT_CELLS = 1 << 21  # rows × terms × outputs that are worked on at once
@@ -76,6 +77,13 @@ class FittedModel:
     @property
     def readable(self) -> bool:
         return all(term.readable for term in self.terms)
+
+    @property
+    def size(self) -> dict[str, int]:
+        """How much there is to read. An exposure's term has no number of its own."""
+        views = ((term, term.view()) for term in self.terms)
+        own = [t for t, view in views if not (isinstance(view, FormulaView) and view.exposure)]
+        return {"terms": len(own), "numbers": len(self.intercept) + sum(t.n_numbers for t in own)}
 
     @property
     def holds_rows(self) -> bool:

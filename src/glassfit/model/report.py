@@ -13,6 +13,7 @@ from glassfit.core.storage.marks import (
     FiniteFloat,
     FiniteFloats,
     Ge,
+    NonNegativeInt,
     PositiveInt,
     SharedDims,
     StoredAs,
@@ -53,6 +54,15 @@ class Entry:
     settings: str  # the same in words
     value: float
     stderr: float
+
+
+@stored("frontier-point")
+@dataclass(frozen=True)
+class FrontierPoint:
+    """The validation score of the additive model when it is reduced to so many terms."""
+
+    terms: NonNegativeInt
+    value: float
 
 
 @stored("error-curve")
@@ -168,3 +178,4 @@ class FitReport:
     second_scores: tuple[SecondScore, ...] = ()
     # `choice`: why the chosen model was, in words.
     choice: Annotated[str | None, Before("second_scores")] = None
+    frontier: tuple[FrontierPoint, ...] = ()  # from the fewest terms to the whole model

@@ -14,6 +14,7 @@ import numpy as np
 
 from glassfit.core.diagnostics import collect_warnings
 from glassfit.selection.family import Family, ModelForm, Size
+from glassfit.selection.frontier import MOST_LOSS
 from glassfit.selection.pipeline import fit_spec
 from glassfit.selection.validation import Candidate, Validation
 
@@ -195,7 +196,8 @@ class Comparison:
         holder, family = self._holder, one.spec.family
         if not (holder and holder.size and family.form.readable and family.form.reads_features):
             return True
-        if one is holder or self._clearly_beats(one, holder):
+        earned = self._lead(one, holder) > MOST_LOSS and self._clearly_beats(one, holder)
+        if one is holder or earned:
             return True
         if (
             family.form is ModelForm.SHRUNKEN_TERMS

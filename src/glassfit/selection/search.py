@@ -17,6 +17,7 @@ from glassfit.core.diagnostics import GlassfitError
 from glassfit.core.remedies import option
 from glassfit.model.features.encoder import columns
 from glassfit.model.features.numbers import learn_numbers, log_would_help, logged
+from glassfit.model.report import FrontierPoint
 from glassfit.numerics.threads import time_limit
 from glassfit.selection.choice import Comparison
 from glassfit.selection.dataset import Dataset
@@ -76,6 +77,7 @@ class Search:
     plan: SearchPlan
     tried: list[Tried] = field(default_factory=list)
     skipped: dict[str, str] = field(default_factory=dict)  # what didn't run, and why
+    frontier: list[FrontierPoint] = field(default_factory=list)  # of the additive family
     # Predictions take memory, so of equally simple candidates only the best is kept.
     _kept: dict[tuple[int, ...], Candidate] = field(default_factory=dict)
 
@@ -111,7 +113,8 @@ class Search:
         """A reference even where the user left it out of the running."""
         if self.plan.baseline in self.ran():
             return self.best(self.plan.baseline)
-        return next(self.validation.candidates(self.plan.baseline, Preparation()), self.best())
+        found = next(self.validation.candidates(self.plan.baseline, Preparation()), None)
+        return found or self.best()
 
     @cached_property
     def yardstick(self) -> Candidate | None:

@@ -7,8 +7,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import expit
 
 from glassfit import AdditiveClassifier, AdditiveRegressor
-from glassfit.learners.additive.axes import Feature
-from glassfit.learners.additive.fit import fit
+from glassfit.learners.additive import fit
+from glassfit.learners.additive.axes import Feature, Limits
+from glassfit.learners.additive.fit import Fitting
 from glassfit.numerics.blocks import ArrayRows, Block
 from glassfit.selection.families.additive import model as additive
 
@@ -160,15 +161,19 @@ def test_a_fit_that_is_shaped_on_a_sample_agrees_with_one_on_all_rows(family, mo
 
 
 @pytest.mark.parametrize("family", ["gaussian", "poisson", "binomial", "multinomial"])
-def test_the_passes_over_all_rows_find_the_optimum_that_newtons_method_finds(family):
+def test_the_passes_over_all_rows_find_the_optimum_that_newtons_method_finds(family, monkeypatch):
     """Every other row counts twice in one, and comes twice in the other."""
+    monkeypatch.setattr(fit, "simplified", lambda *arguments: arguments[-1])
     X, y = table(family, 600)
     X, loss = np.pad(X, [(0, 0), (0, 1)]), additive.DISTRIBUTIONS[family]
     w, features = 1 + np.arange(600) % 2, [Feature(j) for j in range(3)]
     w = w / w.mean()
     copies = np.arange(600).repeat(1 + np.arange(600) % 2)
     rows = ArrayRows.of(X[copies], y[copies], np.full(len(copies), w[0]))
-    held, passed = (fit(Block(X, y, w), features, loss, 1, (), more) for more in (None, rows))
+    held, passed = (
+        Fitting(Block(X, y, w), features, loss, Limits(1, 0)).finished(more)
+        for more in (None, rows)
+    )
     assert passed.converged
     assert_allclose(passed.intercept, held.intercept, atol=0.01)
     for ours, theirs in zip(passed.tables, held.tables, strict=True):

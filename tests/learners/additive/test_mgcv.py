@@ -76,24 +76,9 @@ def test_curves_bands_and_means_agree(rows, mgcv, family):
     assert rms(mean - theirs["mean"].to_numpy()) < 0.08 * theirs["mean"].std()
     for name, effect in EFFECTS.items():
         x, term, band = X[name].to_numpy(), model.terms_[name], rms(theirs[f"{name} stderr"])
-        ours, stderr = (np.interp(x, term["knots"], term[key]) for key in ("values", "stderr"))
+        ours = np.interp(x, term["knots"], term["values"])
+        stderr = np.interp(x, term["band"]["at"], term["band"]["stderr"])
         truth, curve = effect(x) - effect(x).mean(), theirs[name].to_numpy()
-        print(
-            "M",
-            family,
-            name,
-            *np.round(
-                [
-                    rms(ours - curve) / band,
-                    rms(stderr) / band,
-                    rms(ours - truth) / band,
-                    rms(curve - truth) / band,
-                    rms(mean - theirs["mean"].to_numpy()) / theirs["mean"].std(),
-                    model.certificate_.degrees_of_freedom[name],
-                ],
-                2,
-            ),
-        )
         assert rms(ours - curve) < 1.25 * band
         assert rms(ours - truth) < rms(curve - truth) + band
         # Where mgcv finds a line, its band leaves out the doubt that the effect is straight.

@@ -78,7 +78,8 @@ def test_rare_counts_give_a_gentle_curve_few_degrees_of_freedom(rng):
     y = rng.poisson(0.05 * np.exp(0.6 * np.sin(x / 2)))
     model = AdditiveRegressor(family="poisson").fit(x[:, None], y)
     assert model.certificate_.degrees_of_freedom["x0"] < 5.5
-    assert np.abs(np.diff(model.terms_["x0"]["values"])).max() < 0.08
+    curve = model.terms_["x0"]
+    assert np.abs(np.diff(curve["values"]) / np.diff(curve["knots"])).max() < 0.5  # truly 0.3
 
 
 @pytest.mark.parametrize("classes", [0, 2, 3])

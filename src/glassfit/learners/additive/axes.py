@@ -21,6 +21,18 @@ class Feature(NamedTuple):
     trend: bool = False  # whether its straight part goes on past the data
     rare: bool = False  # whether it has the rare levels of the category that comes just before it
     pooled: bool = False  # whether its last code, for anything else, has a value of its own
+    is_amount: bool = False  # whether it is a number as the user gave it, and no part of a date
+    is_index: bool = False
+    partner: int | None = None  # the other coordinate, if the two make a map
+
+
+class Limits(NamedTuple):
+    """The most that a model may have."""
+
+    pairs: int = 30
+    indexes: int = 4
+    terms: int | None = None
+    named_pairs: tuple[tuple[int, int], ...] = ()  # which are then its only pairs, and always stay
 
 
 @dataclass(frozen=True, eq=False)

@@ -52,6 +52,10 @@ class LearnerColumn:
     def has_knots(self) -> bool:
         return not self.feature.codes and len(self.positions.values) > 1
 
+    @property
+    def is_on_map(self) -> bool:
+        return self.feature.partner is not None
+
     def axis(self, pieces: int) -> Axis:
         """A category has one axis, however many pieces are asked for."""
         pieces = 0 if self.feature.codes else min(pieces, max(len(self.positions.values) - 1, 1))

@@ -70,9 +70,8 @@ class Residuals:
         distribution, w = sample.distribution, sample.precision
         mean = distribution.mean(eta)
         scores = np.ascontiguousarray((-w * distribution.gradient(sample.y, mean)).T)
-        steepness = (w * distribution.curvature(mean)).sum(axis=1)
         cases = sample.sizes(mean) if sample.alike is None else np.maximum(w[:, 0], 1)
-        return cls(scores, steepness / max(mean.shape[1] - 1, 1), sample.alike, cases)
+        return cls(scores, sample.curvature(eta), sample.alike, cases)
 
     @cached_property
     def errors(self) -> Floats:

@@ -4,7 +4,7 @@ The passes over all rows are reductions of a loss and a gradient, so they stream
 L-BFGS makes them, from the sample's answer and with the sample's Hessian, so a few are enough.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
@@ -15,12 +15,15 @@ from scipy import sparse
 from scipy.optimize import minimize_scalar
 
 from glassfit.core.arrays import Array, Floats, Ints
-from glassfit.learners.additive.axes import Feature
-from glassfit.learners.additive.learner import Learner
-from glassfit.learners.additive.parts import Incidence
+from glassfit.learners.additive.axes import Feature, Limits
+from glassfit.learners.additive.indexes import FoundIndex
+from glassfit.learners.additive.parts import Bag, Incidence, Part, incidence
 from glassfit.learners.additive.posterior import Posterior
+from glassfit.learners.additive.reduction import LADDER, TermKey, terms_of
 from glassfit.learners.additive.redundancy import Redundant
 from glassfit.learners.additive.sample import WorkingSample
+from glassfit.learners.additive.simplify import simplified
+from glassfit.learners.additive.structure import learn_structure, with_indexes
 from glassfit.learners.additive.tables import NodeTable, tabulated
 from glassfit.numerics.blocks import Block, Rows
 from glassfit.numerics.scaling import Scaling
@@ -47,6 +50,7 @@ class AdditiveFit(NamedTuple):
     converged: bool
     gain_left: float
     steps: int
+    indexes: Sequence[FoundIndex]  # whose columns come after those of the features
 
 
 @dataclass(frozen=True)
@@ -58,6 +62,7 @@ class _Coding:
     origin: float = 0.0
     unit: float = 1.0
     weight: float = 1.0  # the mean weight, where only the weights' ratios count
+    indexes: Sequence[FoundIndex] = ()
 
     @staticmethod
     def of(block: Block, distribution: Distribution) -> "_Coding":
@@ -74,7 +79,9 @@ class _Coding:
         y = (block.y[:, None] - self.origin) / self.unit
         y = y == np.arange(self.outputs) if self.outputs > 1 else y
         w = block.weights[:, None] / self.weight
-        return WorkingSample(block.X, y * 1.0, w, block.X[:, -1:], self.distribution)
+        return WorkingSample(
+            with_indexes(block.X, self.indexes), y * 1.0, w, block.X[:, -1:], self.distribution
+        )
 
     def restored(self, intercept: Floats, totals: Floats) -> tuple[float, Floats]:
         """Return what multiplies the terms, and the intercept, in the target's own unit.
@@ -92,60 +99,116 @@ def _totals(sample: WorkingSample, eta: Floats) -> Floats:
     return np.array([np.sum(sample.w * x) for x in (sample.y, sample.distribution.mean(eta))])
 
 
-def _alike(X: Floats, bags: Sequence[sparse.csr_array]) -> Ints:
+def _alike(X: Floats, bags: Sequence[Bag]) -> Ints:
     """Return a number for each row, which rows with equal columns share."""
     random = np.random.default_rng(0)
     places = np.column_stack([np.unique(x, return_inverse=True)[1] for x in X.T])
-    keys = sum((each * random.random(each.shape[1])).sum(axis=1) for each in (places, *bags))
+    keys = sum(
+        (each * random.random(each.shape[1])).sum(axis=1)
+        for each in (places, *(bag.rows for bag in bags))
+    )
     return np.unique(keys, return_inverse=True)[1]
 
 
-def fit(
-    block: Block,
-    features: Sequence[Feature],
-    distribution: Distribution,
-    most_pairs: int,
-    bags: Sequence[sparse.csr_array] = (),
-    everything: Rows | None = None,
-) -> AdditiveFit:
-    """X has a column for each feature, and then the offset. A target of classes is their codes."""
-    coding = _Coding.of(block, distribution)
-    sample = coding.sample(block)
-    if not distribution.dispersed and (sample.w != 1).any():
-        sample.alike = _alike(sample.X, bags)
-    with one_blas_thread():
-        learner = Learner(sample, features, bags, most_pairs)
-        posterior = learner.run()
-        coding = replace(coding, distribution=sample.distribution)
-        steps, gain = _converge(posterior)
-        edf = posterior.edf()
-        enough, totals = ENOUGH * max(edf.sum(), 1), _totals(sample, posterior.eta)
-        doubts = learner.doubts
+class Fitting:
+    """A model that is being fitted. It starts with all its terms, and may then lose some.
+
+    X has a column for each feature, and then the offset. A target of classes is their codes.
+    """
+
+    @one_blas_thread()
+    def __init__(
+        self,
+        block: Block,
+        features: Sequence[Feature],
+        distribution: Distribution,
+        limits: Limits,
+        bags: Sequence[Bag] = (),
+    ) -> None:
+        coding, self._bags = _Coding.of(block, distribution), bags
+        sample = coding.sample(block)
+        if not distribution.dispersed and (sample.w != 1).any():
+            sample.alike = _alike(sample.X, bags)
+        self._learner, self._posterior, indexes = learn_structure(sample, features, bags, limits)
+        self._coding = replace(
+            coding, distribution=self._posterior.sample.distribution, indexes=indexes
+        )
+        self._steps, self._gain = _converge(self._posterior)
+        self.ladder = sorted({*LADDER, *filter(None, [limits.terms])}, reverse=True)
+
+    @property
+    def terms(self) -> list[TermKey]:
+        return list(terms_of(self._posterior.parts, self._learner.features))
+
+    @property
+    def distribution(self) -> Distribution:
+        return self._coding.distribution
+
+    @property
+    def indexes(self) -> Sequence[FoundIndex]:
+        return self._coding.indexes
+
+    @one_blas_thread()
+    def reduce_to(self, size: int) -> None:
+        """Go down the ladder, so that a size gives one model whichever sizes were asked before."""
+        for rung in self.ladder:
+            if size <= rung < len(self.terms):
+                self._posterior = self._learner.reduced(self._posterior, rung)
+                self._steps, self._gain = _converge(self._posterior)
+
+    def predictor(self, X: Floats, bags: Sequence[Bag]) -> Callable[[], Floats]:
+        """Return what gives the means of these rows, by the model as it then stands."""
+        X, posterior = with_indexes(X, self.indexes), self._posterior
+        own = {id(known.rows): new.rows for known, new in zip(self._bags, bags, strict=True)}
+        Z = {
+            p: incidence(p.axes, X) if p.bag is None else own[id(p.bag)]
+            for p in posterior.parts[1:]
+        }
+
+        def means() -> Floats:
+            now, (intercept, *parts) = self._posterior, self._posterior.parts
+            now.hand_back(now.rough_edf())
+            scale, level = self._coding.restored(intercept.coef[0], _totals(now.sample, now.eta))
+            eta = sum((Z[part] @ part.values * scale for part in parts), level + X[:, -1:])
+            return self._coding.distribution.mean(eta)
+
+        return means
+
+    @one_blas_thread()
+    def finished(self, everything: Rows | None = None) -> AdditiveFit:
+        """Return the terms as simple tables, with values from all the rows if there are more."""
+        posterior, coding, columns = self._posterior, self._coding, self._learner.columns
+        sample, edf, doubts = posterior.sample, posterior.edf(), self._learner.doubts
+        enough, steps, gain = ENOUGH * max(edf.sum(), 1), self._steps, self._gain
+        totals, times = _totals(sample, posterior.eta), 1.0
         if everything is not None:
             steps, gain, totals = _on_all_rows(posterior, coding, everything, enough)
-            edf, share = posterior.rough_edf(), len(sample.y) / everything.n_rows
-            doubts = {
-                j: band._replace(variance=band.variance * share) for j, band in doubts.items()
-            }
+            posterior.eta = posterior.design.exact.times(posterior.u) + sample.offset
+            edf, times = posterior.rough_edf(), everything.n_rows / len(sample.y)
+            doubts = {j: one._replace(variance=one.variance / times) for j, one in doubts.items()}
         posterior.hand_back(edf)
-        intercept, tables = tabulated(posterior, learner.columns, doubts)
-    scale, intercept = coding.restored(intercept, totals)
-    weights = {
-        next(j for j, bag in enumerate(bags) if bag is part.bag): (
-            part.coef * scale,
-            float(part.edf.sum()),
-        )
-        for part in posterior.parts
-        if part.bag is not None
-    }
-    tables = [_scaled(table, scale) for table in tables]
-    about = learner.aside, sample.distribution, gain <= enough, gain, steps
-    return AdditiveFit(intercept, tables, weights, *about)
+        simplify = partial(simplified, columns, posterior, times)
+        intercept, tables = tabulated(posterior, columns, doubts, simplify)
+        words = [part for part in posterior.parts if part.bag is not None]
+        if coding.distribution.link_name == "log":  # the simpler terms must still add up
+            eta = intercept + sample.offset + _scores(tables, words, sample.X)
+            totals[1] *= _totals(sample, eta)[1] / _totals(sample, posterior.eta)[1]
+        scale, intercept = coding.restored(intercept, totals)
+        places = {id(bag.rows): j for j, bag in enumerate(self._bags)}
+        weights = {places[id(p.bag)]: (p.coef * scale, float(p.edf.sum())) for p in words}
+        about = self._learner.aside, sample.distribution, gain <= enough, gain, steps, self.indexes
+        return AdditiveFit(intercept, [_scaled(table, scale) for table in tables], weights, *about)
+
+
+def _scores(tables: Sequence[NodeTable], words: Sequence[Part], X: Floats) -> Floats:
+    each = (incidence(t.axes, X) @ t.values.reshape(-1, t.values.shape[-1]) for t in tables)
+    return np.asarray(sum(each) + sum(part.rows(X) @ part.values for part in words))
 
 
 def _scaled(table: NodeTable, scale: float) -> NodeTable:
     stderr = None if table.stderr is None else table.stderr * scale
-    return replace(table, values=table.values * scale, stderr=stderr)
+    drawn = table.drawn and _scaled(table.drawn, scale)
+    return replace(table, values=table.values * scale, stderr=stderr, drawn=drawn)
 
 
 def _converge(posterior: Posterior) -> tuple[int, float]:
@@ -210,7 +273,8 @@ class _Pass:
     dispersion: float
 
     def __call__(self, values: Floats, block: Block) -> tuple[float, Floats, Floats]:
-        rows, Z = self.coding.sample(block), self.incidence(block.X)
+        rows = self.coding.sample(block)
+        Z = self.incidence(rows.X)
         rows.dispersion, eta = self.dispersion, Z @ values + rows.offset
         gradient = rows.distribution.gradient(rows.y, rows.distribution.mean(eta))
         slope: Array = Z.T @ (rows.precision * gradient)

@@ -8,17 +8,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
-from scipy import sparse
 from scipy.special import logsumexp
 
 from glassfit.core.arrays import Floats
-from glassfit.learners.additive.axes import Feature
+from glassfit.learners.additive.axes import Feature, Limits
 from glassfit.learners.additive.columns import SMOOTH_MODES, LearnerColumn
 from glassfit.learners.additive.details import level_spikes, number_details
 from glassfit.learners.additive.evidence import Residuals
-from glassfit.learners.additive.parts import Part
+from glassfit.learners.additive.parts import Bag, Part
 from glassfit.learners.additive.posterior import Posterior
 from glassfit.learners.additive.pruning import Pruning
+from glassfit.learners.additive.reduction import fewest_lost
 from glassfit.learners.additive.redundancy import Redundant, difference_gain, redundant
 from glassfit.learners.additive.sample import WorkingSample
 from glassfit.learners.additive.screening import Picker, finer_axes, grid, pairs_among, smooth_pair
@@ -35,6 +35,7 @@ FIRST_UPDATES, UPDATES, SETTLED = 12, 4, 0.15
 # Conjugate steps, while the variances still move the mode. The preconditioner knows only the mean
 # curvature of many classes, so those need more.
 HASTY, HASTY_AMONG_CLASSES = 5, 15
+INDEX_VARIANCE = 0.5  # to start from, so that an index takes what its columns could take too
 LEAST_ENERGY = 1.0
 RETURN_PRICE = 8.0  # the log evidence that brings back a column that was set aside
 WIDER_PRIORS = 5.0  # times the variances, for bands that allow for those being estimates
@@ -48,8 +49,8 @@ SPARED = ("line", "log line", "smooth", "levels", "blank", *TAILS)
 class Learner:
     sample: WorkingSample
     features: Sequence[Feature]
-    bags: Sequence[sparse.csr_array] = ()
-    most_pairs: int = 30
+    bags: Sequence[Bag] = ()
+    limits: Limits = field(default_factory=Limits)
     parts: list[Part] = field(default_factory=list)
     aside: list[Redundant] = field(default_factory=list)
     doubts: dict[int, StderrBand] = field(default_factory=dict)  # each column's, before the pruning
@@ -77,7 +78,9 @@ class Learner:
         posterior = self._pruned(posterior)
         if not self.sample.distribution.dispersed:
             self._loosen([part for part in self.parts if part.bag is not None])
-        return Posterior(self.sample, self.parts, posterior)
+        posterior = Posterior(self.sample, self.parts, posterior)
+        posterior.refresh(measure=False)
+        return posterior
 
     @property
     def _used(self) -> list[LearnerColumn]:
@@ -93,14 +96,25 @@ class Learner:
         intercept.coef = level[None] - logsumexp(sample.offset, b=sample.w / sample.w.sum())
         sample.weigh_noise(eta := intercept.coef + sample.offset, 1)
         residuals = Residuals.of(sample, eta)
-        self.aside = redundant(self.columns, residuals)
-        own = [column.part(self._modes, self._variance) for column in self._used]
-        words = [
-            Part.of_cells([], np.arange(bag.shape[1]), f"bag {j}", self._variance / 4, bag)
-            for j, bag in enumerate(self.bags)
+        self.aside = redundant([c for c in self.columns if not c.feature.is_index], residuals)
+        own = [
+            c.part(self._modes, INDEX_VARIANCE if c.feature.is_index else self._variance)
+            for c in self._used
         ]
+        words = [
+            replace(
+                Part.of_cells([], np.arange(rows.shape[1]), f"bag {j}", self._variance / 4, rows),
+                source=source,
+            )
+            for j, (rows, source) in enumerate(self.bags)
+        ]
+        named = [self._named_pair(residuals, *pair) for pair in self.limits.named_pairs]
         # A far level is found first, or the other levels would all shift to make room for it.
-        return [intercept, *filter(None, own), *self._spikes(residuals), *words]
+        return [intercept, *filter(None, own), *named, *self._spikes(residuals), *words]
+
+    def _named_pair(self, residuals: Residuals, *pair: int) -> Part:
+        part = smooth_pair(residuals, *(self.columns[j] for j in sorted(pair))).part()
+        return replace(part, variances=part.variances.clip(self._variance / 10), is_asked_for=True)
 
     def _estimate_power(self, posterior: Posterior) -> bool:
         """Set Tweedie's power by the fit so far, and return whether there is one to set."""
@@ -136,11 +150,27 @@ class Learner:
         posterior.hand_back(posterior.edf())
         return posterior
 
+    def reduced(self, posterior: Posterior, size: int) -> Posterior:
+        """Return the posterior of at most so many of its terms."""
+        posterior.hand_back(posterior.rough_edf())
+        self.parts = fewest_lost(posterior, self.features, size)
+        posterior = Posterior(self.sample, self.parts, posterior)
+        posterior.refresh(measure=False)
+        posterior.newton_step(2 * self._hasty)
+        self.sample.weigh_noise(posterior.eta, posterior.rough_edf().sum())
+        posterior.refresh(measure=True)
+        words = np.concatenate([np.full(len(p.kinds), p.bag is not None) for p in self.parts])
+        loosened = posterior.variances
+        posterior.update_variances(posterior.edf())
+        posterior.variances = np.where(words, loosened, posterior.variances)
+        return posterior
+
     def _drop_idle(self, posterior: Posterior, spared: Sequence[str]) -> None:
         """A directed curve keeps its groups, which it may need to stay level."""
         energies = posterior.split(posterior.energies())
         for part, energy in zip(self.parts[1:], energies[1:], strict=True):
             busy = energy > LEAST_ENERGY * np.maximum(np.sqrt(part.edf), 1)
+            busy[0] |= part.is_asked_for
             part.keep(busy | np.isin(part.kinds, spared) | bool(part.direction and busy.any()))
         self.parts = [part for part in self.parts if len(part.kinds)]
 
@@ -205,7 +235,9 @@ class Learner:
         return [part for part in self.parts if part.columns == (column.index,)]
 
     def _details(self, residuals: Residuals) -> list[Part]:
-        free = (c for c in self._used if c.has_knots and not c.feature.direction)
+        free = (
+            c for c in self._used if c.has_knots and not c.feature.direction and not c.is_on_map
+        )
         return [
             part
             for column in free
@@ -225,16 +257,17 @@ class Learner:
         held = {part.axes for part in self.parts if part.basis is None}
         smooth = {part.columns for part in self.parts if part.basis is not None}
         paired = {part.columns for part in self.parts if len(part.axes) == 2}
+        most = len(self.limits.named_pairs) or self.limits.pairs
         pairs = {
             (a.index, b.index): (a, b)
-            for a, b in pairs_among(self._strongest() if self.most_pairs else [])
-            if len(paired) < self.most_pairs or (a.index, b.index) in paired
+            for a, b in pairs_among(self._pairable() if most else [])
+            if len(paired) < most or (a.index, b.index) in paired
         }
         found = [smooth_pair(residuals, *pairs[key]) for key in pairs if key not in smooth]
-        picker = Picker(self.columns, residuals, paired, self.most_pairs)
+        picker = Picker(self.columns, residuals, paired, most)
         chosen = picker.smooth_pairs(found)
         sets: list[Sequence[LearnerColumn]] = [
-            [c] for c in self._used if c.has_knots or c.feature.rare
+            [c] for c in self._used if (c.has_knots and not c.is_on_map) or c.feature.rare
         ]
         sets += [
             pair
@@ -249,7 +282,12 @@ class Learner:
         ]
         return chosen + picker.grids(grids)
 
-    def _strongest(self) -> list[LearnerColumn]:
+    def _pairable(self) -> list[LearnerColumn]:
+        named = {j for pair in self.limits.named_pairs for j in pair}
+        ranked = enumerate(self.strongest())
+        return [c for k, c in ranked if k < PAIRED_COLUMNS or c.is_on_map or c.index in named]
+
+    def strongest(self) -> list[LearnerColumn]:
         """Two columns may matter only together, so those with no part of their own come too."""
         strength: Floats = np.zeros(len(self.columns))
         for part in self.parts:
@@ -261,4 +299,4 @@ class Learner:
             for c in self._used
             if c.has_knots or (c.feature.codes and not c.feature.rare and np.ptp(c.x))
         ]
-        return sorted(varying, key=lambda column: -strength[column.index])[:PAIRED_COLUMNS]
+        return sorted(varying, key=lambda column: -strength[column.index])

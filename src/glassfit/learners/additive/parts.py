@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from math import prod
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -19,6 +20,13 @@ from glassfit.numerics.jit import kernel, readonly
 SMALL_PART = 130  # nodes that may each have a coefficient, and still be solved for exactly
 
 
+class Bag(NamedTuple):
+    """Which of some phrases each row holds."""
+
+    rows: sparse.csr_array
+    source: int = 0  # bags with one source make one term
+
+
 @dataclass(eq=False)
 class Part:
     axes: tuple[Axis, ...]  # none for the intercept, or for a bag
@@ -28,7 +36,9 @@ class Part:
     variances: Floats
     bag: sparse.csr_array | None = None  # rows × phrases, which are its nodes
     cells: Ints = field(default_factory=lambda: np.zeros(0, dtype=np.int64))  # the rest are 0
+    source: int = 0  # of its bag
     direction: int = 0
+    is_asked_for: bool = False  # by name, so that it stays whatever the evidence
     price: float = 0.0  # the log evidence that it owes for the search that found it
     coef: Floats = field(default_factory=lambda: np.zeros((0, 1)))  # coefficients × outputs
     edf: Floats = field(

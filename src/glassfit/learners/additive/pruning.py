@@ -89,6 +89,8 @@ class Pruning:
 
     def _price(self, move: Move) -> float:
         left = [group for group in self.terms[move.columns] if group not in move.groups]
+        if not left and any(self.parts[j].is_asked_for for j, _ in move.groups):
+            return -np.inf
         kinds = [self.parts[j].kinds[k] for j, k in move.groups]
         price = sum(PRICES.get(kind, 0) for kind in kinds) + kinds.count("smooth") * self._crowding
         emptied = {j for j, _ in move.groups} - {j for j, _ in left}

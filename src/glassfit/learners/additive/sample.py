@@ -5,7 +5,9 @@ row's gradient and curvature. It serves unequal weights, overdispersion and heav
 no target is clipped, so that what is estimated stays a mean.
 """
 
-from dataclasses import dataclass
+from copy import copy
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -40,6 +42,34 @@ class WorkingSample:
         self.distribution, self.prior_weights = distribution, self.w
         if power != 1 and self.offset.any():
             self.prior_weights = self.w * np.exp((power - 1) * self.offset)
+
+    def take(self, rows: Ints) -> "WorkingSample":
+        some: dict[str, Any] = {name: vars(self)[name][rows] for name in ("X", "y", "w", "offset")}
+        taken = replace(self, **some, alike=None if self.alike is None else self.alike[rows])
+        taken.prior_weights = self.prior_weights[rows]
+        return taken
+
+    def beside(self, offset: Floats, X: Floats | None = None) -> "WorkingSample":
+        """Return the same rows, weighted as they are, with more of their scores taken as known."""
+        other = copy(self)
+        other.offset, other.X = offset, self.X if X is None else X
+        return other
+
+    def loss_scale(self, eta: Floats) -> float:
+        """Return the log probability that the whole loss stands for: 1% of it is a hundredth.
+
+        The loss is the log loss, the RMSE or, where amounts may be 0, the deviance.
+        """
+        distribution = self.distribution
+        if not distribution.dispersed:
+            return self.misfit(eta)
+        deviance = float(np.vdot(self.precision, distribution.deviance_at(self.y, eta)))
+        return deviance / (2 if isinstance(distribution, Tweedie) and (self.y == 0).any() else 1)
+
+    def curvature(self, eta: Floats) -> Floats:
+        """Return the loss's curvature in each row. Of many classes, one direction is flat."""
+        each = self.precision * self.distribution.curvature(self.distribution.mean(eta))
+        return np.asarray(each.sum(axis=1) / max(eta.shape[1] - 1, 1))
 
     def sizes(self, mean: Floats) -> Floats:
         """Return how many ordinary rows each one is worth, as a fleet is worth many policies."""

@@ -20,6 +20,7 @@ from glassfit.learners.additive.parts import Part
 BROAD, DETAILED = 4, 16  # the most that the product of two modes' frequencies may be
 PAIR_KINDS = ("product", "bend", "detail")  # of lines and levels; of broad waves; of finer ones
 FINE_PIECES = (16, 32, 64)
+MAP_PIECES = (16, 32, 64, 128)
 CURVE_PIECES = (256, 1024)
 MOST_CELLS = 4500
 PAIRS_PER_ROUND, GRIDS_PER_ROUND = 12, 6
@@ -143,11 +144,12 @@ def _qualified(found: list[ProposedPart]) -> tuple[list[ProposedPart], float]:
 
 
 def pairs_among(columns: Sequence[LearnerColumn]) -> Iterator[tuple[LearnerColumn, LearnerColumn]]:
-    """A pair could undo a column's direction, so such a column forms none."""
+    """A pair could undo a column's direction, so such a column forms none. A coordinate has one."""
     free = (c for c in columns if not c.feature.direction and len(c.pair_modes[1]))
     for a, b in combinations(sorted(free, key=lambda c: c.index), 2):
         cells = a.axis(PAIR_PIECES).size * b.axis(PAIR_PIECES).size
-        if a.feature.source != b.feature.source and cells <= MOST_CELLS:
+        together = a.feature.partner == b.index if a.is_on_map or b.is_on_map else True
+        if together and a.feature.source != b.feature.source and cells <= MOST_CELLS:
             yield a, b
 
 
@@ -159,5 +161,7 @@ def finer_axes(columns: Sequence[LearnerColumn]) -> list[tuple[Axis, ...]]:
             return [(column.own_axis,)] * column.has_rare_repeats
         finer = [column.axis(pieces) for pieces in CURVE_PIECES if not column.feature.direction]
         return [(axis,) for axis in dict.fromkeys(finer) if len(axis.knots) > HANDFUL]
+    if columns[0].is_on_map:
+        return [*dict.fromkeys(tuple(c.axis(pieces) for c in columns) for pieces in MAP_PIECES)]
     grids = dict.fromkeys(tuple(c.axis(pieces) for c in columns) for pieces in FINE_PIECES)
     return [axes for axes in grids if 20 < axes[0].size * axes[1].size <= MOST_CELLS]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
 from itertools import groupby
-from typing import Annotated, ClassVar, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
 import polars as pl
@@ -94,6 +94,15 @@ class Variable(ABC):
         """The indicator that the others of a block imply, which linear models leave out."""
         return None
 
+    @property
+    def definition(self) -> str:
+        """Its formula, where its label is only a name."""
+        return ""
+
+    def description(self) -> dict[str, Any]:
+        """Return what JSON needs beside its label, to work it out from the columns."""
+        return {}
+
     def cautions(self) -> list[Caution]:
         return []
 
@@ -105,7 +114,7 @@ class Variable(ABC):
 
 # The kinds of variable that a model file may hold in each place.
 _SCALARS = ("amount", "exposure", "number", "blank", "coded", "option", "trend", "wave", "calendar")
-ScalarVariable = Annotated[Variable, OneOf(*_SCALARS)]  # it gives one number
+ScalarVariable = Annotated[Variable, OneOf(*_SCALARS, "index")]  # it gives one number
 DesignVariable = Annotated[Variable, OneOf(*_SCALARS, "whole-numbers", "indicators", "operation")]
 CalculatedVariable = Annotated[
     Variable, OneOf("amount", "exposure", "trend", "operation", "orthogonal-polynomial")

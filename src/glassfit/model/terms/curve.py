@@ -1,7 +1,7 @@
 """A curve of one variable: values at knots, or an exponential or logistic formula."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated, Any
 
 import numpy as np
@@ -11,7 +11,8 @@ from glassfit.core.storage import stored
 from glassfit.core.storage.marks import INCREASING, REQUIRED, Dims, FiniteFloats, OneOf
 from glassfit.model.expressions.tree import Expr, apply, case, interpolated, logistic, step
 from glassfit.model.features.variable import ScalarVariable, Variable
-from glassfit.model.terms.term import Term
+from glassfit.model.terms.support import Support, between
+from glassfit.model.terms.term import Term, plain
 from glassfit.model.terms.view import CurveView, FormulaView, NumericAxis
 from glassfit.numerics import curve_shapes
 
@@ -31,8 +32,8 @@ class Curve(Term):
     stderr: Annotated[Floats | None, Dims("knots", "outputs"), REQUIRED] = None  # of `values`
     # `shares`: of the training rows, about each knot.
     shares: Annotated[FiniteFloats | None, Dims("knots"), REQUIRED] = None
+    support: Support | None = None
 
-    kind = "curve"
     per_output = ("values", "slopes", "blank")
     note = "Each number adds a smooth curve, shown among the effects, to these terms."
     written_out = False
@@ -40,6 +41,14 @@ class Curve(Term):
     @property
     def inputs(self) -> Sequence[Variable]:
         return [self.variable]
+
+    @property
+    def kind(self) -> str:
+        return "index" if len(self.columns) > 1 else "curve"
+
+    @property
+    def n_numbers(self) -> int:
+        return super().n_numbers + len(self.knots) + len(self.columns) - 1
 
     @property
     def continued(self) -> bool:
@@ -52,7 +61,7 @@ class Curve(Term):
         return case(apply("isnan", inputs[0]), self.blank, known)
 
     def view(self) -> CurveView:
-        return CurveView(
+        view = CurveView(
             axis=NumericAxis.of(self.variable, self.knots),
             values=self.values,
             stderr=self.stderr,
@@ -61,12 +70,30 @@ class Curve(Term):
             continued=self.continued,
             blank=self.blank,
         )
+        if self.support is None:
+            return view
+        (places,), stderr = self.support.knots, self.support.stderr
+        finer = replace(
+            view,
+            axis=replace(view.axis, knots=places),
+            values=between(self.values, self.knots, places),
+            stderr=None if stderr is None else stderr[:, None],
+            support=self.support.shares,
+        )
+        return replace(view, finer=finer)
 
     def description(self) -> dict[str, Any]:
-        return super().description() | {"ends": self.ends}
+        own, drawn = super().description() | {"ends": self.ends}, self.view().drawn
+        if self.support and drawn.stderr is not None:  # between the knots, the band is no line
+            own["band"] = {"at": drawn.axis.knots.tolist(), "stderr": plain(drawn.stderr)}
+        return own | self.variable.description()
 
     def _is_consistent(self) -> bool:
-        return len(self.knots) >= 2
+        if self.support is None:
+            return len(self.knots) >= 2
+        own = [*self.support.knots, *([] if self.support.stderr is None else [self.support.stderr])]
+        sizes = {len(values) for values in (*own, self.support.shares)}
+        return len(self.knots) >= 2 and len(self.support.knots) == 1 == len(sizes) <= min(sizes)
 
 
 @stored("growth")

@@ -28,12 +28,16 @@ class Routed(Term):
     written_out = False
 
     @property
-    def kind(self) -> str:  # type: ignore[override]
+    def kind(self) -> str:
         return self.term.kind
 
     @property
     def note(self) -> str:  # type: ignore[override]
         return self.term.note
+
+    @property
+    def n_numbers(self) -> int:
+        return self.term.n_numbers
 
     @property
     def inputs(self) -> Sequence[Variable]:

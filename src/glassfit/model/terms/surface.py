@@ -1,14 +1,17 @@
 """A grid of values over two columns, joined by straight lines along each number."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 from typing import Annotated, Any
+
+import numpy as np
 
 from glassfit.core.storage import stored
 from glassfit.core.storage.marks import INCREASING, REQUIRED, Dims, FiniteFloats
 from glassfit.model.expressions.tree import Expr, apply, case, constant, located, lookup, step
 from glassfit.model.features.categories import StoredLabels
 from glassfit.model.features.variable import ScalarVariable
+from glassfit.model.terms.support import Support, between
 from glassfit.model.terms.term import Term, columns_of, plain
 from glassfit.model.terms.view import CategoricalAxis, NumericAxis, PairView
 
@@ -45,7 +48,7 @@ class KnotsAxis:
         return NumericAxis.of(self.variable, self.knots)
 
     def description(self) -> dict[str, Any]:
-        return {"input": self.label, "knots": self.knots.tolist()}
+        return {"input": self.label, "knots": self.knots.tolist()} | self.variable.description()
 
     def _is_consistent(self) -> bool:
         return len(self.knots) >= 2
@@ -96,6 +99,8 @@ class Surface(Term):
     values: Annotated[FiniteFloats, Dims("*", "*", "outputs")]
     # `shares`: of the training rows, about each node.
     shares: Annotated[FiniteFloats | None, Dims("*", "*"), REQUIRED] = None
+    support: Support | None = None
+    is_map: bool = False  # whether its axes are a longitude and then a latitude
 
     kind = "surface"
     per_output = ("values",)
@@ -110,6 +115,13 @@ class Surface(Term):
     def title(self) -> str:
         return " × ".join(axis.label for axis in self.axes)
 
+    @property
+    def n_numbers(self) -> int:
+        """A node that no row is near needs no reading."""
+        held = self.values if self.shares is None else self.values[self.shares > 0]
+        knots = (len(axis.knots) for axis in self.axes if isinstance(axis, KnotsAxis))
+        return held.size + sum(knots) + len(self.columns) - 2
+
     def at(self, *inputs: Expr) -> Expr:
         table, width = self.values.reshape(-1, self.values.shape[-1]), self.axes[1].size
         corners = product(*(axis.corners() for axis in self.axes))
@@ -117,13 +129,28 @@ class Surface(Term):
 
     def view(self) -> PairView:
         axes = tuple(axis.view() for axis in self.axes)
-        return PairView(axes=axes, values=self.values, support=self.shares)
+        view = PairView(axes=axes, values=self.values, support=self.shares, is_map=self.is_map)
+        if self.support is None:
+            return view
+        values, finer = self.values, list(axes)
+        for along, (axis, places) in enumerate(zip(axes, self.support.knots, strict=True)):
+            if isinstance(axis, NumericAxis):
+                values = between(values, axis.knots, places, along)
+                finer[along] = replace(axis, knots=places)
+        shares = self.support.shares.reshape(values.shape[:2])
+        return replace(view, finer=replace(view, axes=tuple(finer), values=values, support=shares))
 
     def description(self) -> dict[str, Any]:
-        return {"axes": [axis.description() for axis in self.axes], "values": plain(self.values)}
+        axes = [axis.description() for axis in self.axes]
+        return {"axes": axes, "values": plain(self.values), "map": self.is_map}
 
     def _is_consistent(self) -> bool:
         nodes = tuple(axis.size for axis in self.axes)
+        if drawn := self.support:
+            own = zip(self.axes, drawn.knots, strict=False)
+            sizes = [len(k) + 1 if isinstance(a, KnotsAxis) else a.size for a, k in own]
+            if len(drawn.knots) != 2 or min(sizes) < 2 or len(drawn.shares) != np.prod(sizes):
+                return False
         return self.values.shape[:2] == nodes and (
             self.shares is None or self.shares.shape == nodes
         )

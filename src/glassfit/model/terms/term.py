@@ -26,7 +26,6 @@ class Coefficient(NamedTuple):
 class Term(ABC):
     """Plain data in the user's units. Its value has a column for each of the model's outputs."""
 
-    kind: ClassVar[str]
     per_output: ClassVar[tuple[str, ...]] = ()  # the fields whose last axis is the outputs
     note: ClassVar[str] = ""  # what a table of coefficients doesn't show
     written_out: ClassVar[bool] = True  # whether its coefficients are all of it
@@ -44,6 +43,17 @@ class Term(ABC):
     @abstractmethod
     def view(self) -> TermView:
         """Return what charts, sentences and workbooks show of it."""
+
+    @property
+    @abstractmethod
+    def kind(self) -> str:
+        """Its kind in JSON."""
+
+    @property
+    def n_numbers(self) -> int:
+        """How many numbers a reader needs to work it out, where equal values count once."""
+        own = (getattr(self, name) for name in self.per_output)
+        return sum(len(np.unique(values)) for values in own if values is not None)
 
     @property
     def columns(self) -> tuple[str, ...]:

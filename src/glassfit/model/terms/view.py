@@ -34,12 +34,13 @@ class NumericAxis:
     knots: Floats
     date_part: str = ""  # as in `DatePart`, if the knots are dates or places in a cycle
     codes: tuple[float, ...] = ()  # the numbers that count as a blank
+    definition: str = ""  # its formula, where its label is only a name
 
     @classmethod
     def of(cls, variable: Variable, knots: Floats) -> Self:
         part = variable.part if isinstance(variable, DatePart) else ""
         codes = variable.codes if isinstance(variable, Number) else ()
-        return cls(variable.labels[0], variable.expression, knots, part, codes)
+        return cls(variable.labels[0], variable.expression, knots, part, codes, variable.definition)
 
     @property
     def subject(self) -> str:
@@ -75,6 +76,12 @@ class Tabulated:
     values: Floats  # nodes × outputs; for a pair, nodes × nodes × outputs
     stderr: Floats | None = None
     support: Floats | None = None
+    finer: Self | None = None
+
+    @property
+    def drawn(self) -> Self:
+        """The same term at enough nodes to show where the rows lie, for charts and sentences."""
+        return self.finer or self
 
     @property
     def shares(self) -> Floats:
@@ -118,6 +125,7 @@ class PairView(Tabulated):
     """A grid over two axes, with straight lines between the knots of a numeric one."""
 
     axes: tuple[ViewAxis, ...]
+    is_map: bool = False  # whether its axes are a longitude and then a latitude
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

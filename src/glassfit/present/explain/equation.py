@@ -104,7 +104,13 @@ def described_terms(fitted: TableModel) -> dict[str, Any]:
     if isinstance(model.link, Log):
         intercept += np.log(model.link.smearing)
     bounds = {"low": model.low, "high": model.high}
-    return {"link": model.link.name, "intercept": plain(intercept), "terms": terms, **bounds}
+    return {
+        "link": model.link.name,
+        "intercept": plain(intercept),
+        "terms": terms,
+        "size": model.size,
+        **bounds,
+    }
 
 
 def _how_it_adds_up(model: FittedModel, outcomes: list[str], contrasts: Floats) -> str:

@@ -65,7 +65,9 @@ class FitOptions:
         default="auto",
     )
     exposure: str | None = _option("COL", "The target is in proportion to this.")
-    pairs: int | None = _option("N", "The most pairs of columns; by default 30.", whole(0, 1000))
+    max_terms: int | None = _option("N", "The most terms that the model may have.", whole(1, 1000))
+    pairs: Any = _option("N or A:B,C:D", "The most pairs of columns, by default 30; or which ones.")
+    indexes: int | None = _option("N", "The most weighted sums; by default 4.", whole(0, 12))
     increasing: Sequence[str] | None = _option("A,B,...", "These may only raise the prediction.")
     decreasing: Sequence[str] | None = _option("A,B,...", "These may only lower it.")
     positive: str | float | None = _option("CLASS", "The class that you are looking for.")
@@ -92,6 +94,7 @@ class FitOptions:
         for first, second in _EXCLUSIVE:
             if getattr(self, first) is not None and getattr(self, second) is not None:
                 raise GlassfitError(f"Give {Option(first)} or {Option(second)}, not both.")
+        object.__setattr__(self, "pairs", _pairs(self.pairs))
         check_suffix(self.out_of_fold)
 
     def as_(self, part: type[T]) -> T:
@@ -108,6 +111,17 @@ class FitOptions:
         }
         table = bare_name(source, "TABLE")
         return shlex.join(["glassfit", "fit", table, *flags(given), *reading.flags()])
+
+
+def _pairs(given: Any) -> int | tuple[str, ...] | None:
+    """Return a count, or each pair as "A:B"."""
+    if isinstance(given, str) and given.strip().lstrip("-").isdecimal():
+        given = int(given)
+    if isinstance(given, str | list | tuple) and given:
+        own = listed(given) or () if isinstance(given, str) else given
+        return tuple(one if isinstance(one, str) else ":".join(map(str, one)) for one in own)
+    _check("pairs", given, whole(0, 1000))
+    return given  # type: ignore[no-any-return]
 
 
 def _check(name: str, value: object, allowed: Allowed | None) -> None:

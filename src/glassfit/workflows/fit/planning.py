@@ -11,6 +11,7 @@ from glassfit.selection.families import FAMILIES, family
 from glassfit.selection.families.additive.distributions import suggested
 from glassfit.selection.families.additive.family import Additive
 from glassfit.selection.families.additive.model import Shape, check_target, directions_of
+from glassfit.selection.families.additive.pairs import named_pairs
 from glassfit.selection.families.boosting import Boosting
 from glassfit.selection.families.translated import TRANSLATIONS
 from glassfit.selection.family import Family
@@ -48,8 +49,13 @@ def plan_for(options: FitOptions, table: Table, scan: TableScan, dataset: Datase
 
 def _names(options: FitOptions) -> tuple[str, ...]:
     """Some options are promises that only an additive model keeps."""
-    promises = [name for name in ("increasing", "decreasing", "exposure") if getattr(options, name)]
+    promises = [
+        name
+        for name in ("increasing", "decreasing", "exposure", "max_terms")
+        if getattr(options, name)
+    ]
     promises += [] if options.family == "auto" else ["family"]
+    promises += ["pairs"] if isinstance(options.pairs, tuple) else []
     names = tuple(options.models or ())
     if not promises:
         return names
@@ -70,7 +76,10 @@ def _additive(options: FitOptions, table: Table, scan: TableScan, dataset: Datas
     )
     directions = directions_of(dataset.frame, up, down, dataset.n_classes, exposure)
     sign = -1 if task.positive == 0 else 1  # the score is the second class's
-    shape = Shape(options.pairs, {name: way * sign for name, way in directions.items()}, exposure)
+    ways, pairs = {name: way * sign for name, way in directions.items()}, options.pairs
+    if isinstance(pairs, tuple):
+        pairs = named_pairs(pairs, dataset.frame, table.resolve, [*ways, *dataset.texts, exposure])
+    shape = Shape(pairs, ways, exposure, indexes=options.indexes, max_terms=options.max_terms)
     asked = option.exposure if options.family == "auto" else option.family(options.family)
     if exposure or options.family != "auto":
         task.check_amounts(str(asked))

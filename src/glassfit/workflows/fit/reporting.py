@@ -56,6 +56,7 @@ def fit_report(
         leaderboard=_leaderboard(search),
         yardstick=_entry(search, search.yardstick) if search.yardstick else None,
         curves=_curves(search),
+        frontier=tuple(search.frontier),
         skipped=search.skipped,
         testing=_describe_testing(study, schema),
         nested=study.nested,

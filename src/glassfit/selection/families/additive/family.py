@@ -1,21 +1,24 @@
 """A curve for each number, a value for each level, a weight for each word, and a few pairs."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar
 
 import numpy as np
 import polars as pl
 
+from glassfit.core.arrays import Floats
 from glassfit.core.diagnostics import GlassfitError
 from glassfit.model.fitted_model import FittedModel
+from glassfit.model.report import FrontierPoint
 from glassfit.model.tasks.classification import Classification
 from glassfit.model.tasks.regression import Regression
 from glassfit.numerics.blocks import Block
 from glassfit.selection.dataset import Dataset
 from glassfit.selection.families.additive.distributions import likelier
-from glassfit.selection.families.additive.model import AllRowsAs, Shape, fit_additive
-from glassfit.selection.family import AllRows, Setting, Training, setting
+from glassfit.selection.families.additive.model import AdditivePath, AllRowsAs, Shape
+from glassfit.selection.family import AllRows, Fold, Setting, SizedPath, Training, setting
+from glassfit.selection.frontier import smallest_near_best
 from glassfit.selection.pipeline import Preparation
 from glassfit.selection.search import AdaptiveFamily, Search
 from glassfit.selection.validation import Candidate
@@ -28,10 +31,11 @@ FEWEST_ROWS = 30
 class Additive(AdaptiveFamily):
     shape: Shape = field(default_factory=Shape)
     distributions: tuple[str, ...] = ("gaussian",)  # to try, for amounts
+    reduces: bool = True  # whether its path goes on from the whole model to smaller ones
 
     name = "additive"
     titles: ClassVar = dict.fromkeys(["regression", "classification"], "an additive model")
-    words: ClassVar = {"family": "{}"}
+    words: ClassVar = {"family": "{}", "max_terms": "at most {} terms"}
     accepts = ("text", "exposure")
 
     def obstacle(self, dataset: Dataset) -> str | None:
@@ -48,29 +52,86 @@ class Additive(AdaptiveFamily):
         return training.dataset.task.pick({Regression: amounts, Classification: [setting()]})
 
     def candidates(self, search: Search, preparation: Preparation) -> Iterator[Candidate]:
-        """The likelier distribution stands for the family.
+        """Return the smallest model near the best, or else the one of the size that was asked."""
+        validation, chosen = search.validation, []
+        for whole, smaller in self._likelier(search):
+            size = whole.size.parts if whole.size else 0
+            frontier = [one for one in smaller if one.spec.params["max_terms"] < size] + [whole]
+            if most := self.shape.max_terms:
+                own = next(one for one in smaller if one.spec.params["max_terms"] == most)
+            elif search.plan.prefer == "best":
+                own = whole
+            else:
+                own = smallest_near_best(validation, frontier, search.baseline)
+            chosen.append(own)
+            if own is min(chosen, key=validation.loss):
+                search.frontier = [
+                    FrontierPoint(one.spec.params.get("max_terms", size), one.value)
+                    for one in frontier
+                ]
+        return iter(chosen)
+
+    def _likelier(self, search: Search) -> list[tuple[Candidate, list[Candidate]]]:
+        """Return the whole model under the likelier distribution, and its reductions.
 
         Pairs take most of the time, so a race first compares the two without them, and only if
         that leaves doubt do both get pairs.
         """
-        validation, only = search.validation, []
-        if len(self.distributions) == 1 or search.plan.prefer == "best":
-            return validation.candidates(self, preparation)
-        if search.races and self.shape.pairs != 0:
-            quick = replace(self, shape=replace(self.shape, pairs=0))
-            found, sure = likelier(validation, [*validation.candidates(quick, preparation)])
+        validation, only, plainly = search.validation, [], Preparation()
+        choosing = len(self.distributions) > 1 and search.plan.prefer != "best"
+        if choosing and search.races and self.shape.pairs != 0:
+            quick = replace(self, shape=replace(self.shape, pairs=0, indexes=0), reduces=False)
+            found, sure = likelier(validation, [*validation.candidates(quick, plainly)])
             only = [setting(**one.spec.params) for one in found if sure]
-        return iter(likelier(validation, [*validation.candidates(self, preparation, only)])[0])
+        found = [*validation.candidates(self, plainly, only)]
+        wholes = [one for one in found if "max_terms" not in one.spec.params]
+
+        def reductions(whole: Candidate) -> list[Candidate]:
+            own = (one for one in found if one.spec.params.items() > whole.spec.params.items())
+            return sorted(own, key=lambda one: one.spec.params["max_terms"])
+
+        chosen = likelier(validation, wholes)[0] if choosing else wholes
+        return [(whole, reductions(whole)) for whole in chosen]
+
+    def path(self, fold: Fold) -> Mapping[Setting, Floats]:
+        """A setting without a number of terms is followed by each smaller size."""
+        path = SizedPath()
+        path.sizes = {}
+        for point in fold.only or self.settings(fold):
+            models = self._models(fold.dataset, params := dict(point), None)
+            predict, sizes = models.predictor(fold.query_frame), [params.get("max_terms")]
+            sizes += models.fitting.ladder if self.reduces and sizes == [None] else []
+            predicted = None
+            for size in sizes:
+                if size and size < len(models.fitting.terms):
+                    models.fitting.reduce_to(size)
+                    predicted = None
+                predicted = predict() if predicted is None else predicted
+                own = setting(**params | ({"max_terms": size} if size else {}))
+                path[own], path.sizes[own] = predicted, models.size
+        return path
 
     def fit(self, training: Training, params: dict[str, Any]) -> FittedModel:
-        return self._fit(training, training.dataset, params, None)
+        return self._fit(training, params, None)
 
     def fit_all(self, training: Training, params: dict[str, Any], rows: AllRows) -> FittedModel:
-        return self._fit(training, training.dataset, params, rows.held)
+        return self._fit(training, params, rows.held)
 
     def _fit(
-        self, training: Training, rows: Dataset, params: dict[str, Any], more: AllRowsAs | None
+        self, training: Training, params: dict[str, Any], more: AllRowsAs | None
     ) -> FittedModel:
+        models = self._models(training.dataset, params, more)
+        if size := params.get("max_terms", self.shape.max_terms):
+            models.fitting.reduce_to(size)
+        model = models.model()
+        fitted = training.model(model.terms, model.certificate, model.intercept, link=model.link)
+        own = {variable.column for variable in model.variables}
+        others = (variable for variable in fitted.variables if variable.column not in own)
+        return replace(fitted, variables=(*others, *model.variables))
+
+    def _models(
+        self, rows: Dataset, params: dict[str, Any], more: AllRowsAs | None
+    ) -> AdditivePath:
         if rows.n_classes == 1:
             raise GlassfitError("The rows to learn from are all of one class.")
         by_classes = {0: params.get("family", "gaussian"), 2: "binomial"}
@@ -83,8 +144,4 @@ class Additive(AdaptiveFamily):
             shareable=rows.shareable,
         )
         target = Block(np.empty(0), rows.y, rows.w)
-        model = fit_additive(rows.frame, target, distribution, shape, rows.seed, more)
-        fitted = training.model(model.terms, model.certificate, model.intercept, link=model.link)
-        own = {variable.column for variable in model.variables}
-        others = (variable for variable in fitted.variables if variable.column not in own)
-        return replace(fitted, variables=(*others, *model.variables))
+        return AdditivePath(rows.frame, target, distribution, shape, rows.seed, more)

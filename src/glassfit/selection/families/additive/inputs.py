@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import starmap
 from typing import Self
 
 import numpy as np
@@ -11,6 +12,8 @@ from scipy import sparse
 from glassfit.core.arrays import Floats
 from glassfit.core.disclosure import Shareable
 from glassfit.learners.additive.axes import Axis, Feature
+from glassfit.learners.additive.indexes import FoundIndex, Ingredient
+from glassfit.learners.additive.parts import Bag
 from glassfit.learners.additive.redundancy import Redundant
 from glassfit.learners.additive.tables import NodeTable
 from glassfit.model.expressions.evaluator import Evaluator
@@ -18,15 +21,18 @@ from glassfit.model.expressions.text import normalized, occurrences
 from glassfit.model.expressions.tree import beside
 from glassfit.model.features.categories import Category, count_levels
 from glassfit.model.features.dates import WEEKDAYS, DatePart, Weekday, cycles_of
+from glassfit.model.features.index import WeightedSum
 from glassfit.model.features.missing_codes import CodesByColumn, WhichCode
-from glassfit.model.features.numbers import Number
+from glassfit.model.features.numbers import Amount, Number
 from glassfit.model.features.phrases import ChosenOption, Vocabulary, vocabularies
 from glassfit.model.features.variable import Variable
 from glassfit.model.terms.curve import Curve
 from glassfit.model.terms.levels import Levels
+from glassfit.model.terms.support import Support
 from glassfit.model.terms.surface import KnotsAxis, LevelsAxis, Surface
 from glassfit.model.terms.term import Term
 from glassfit.model.terms.words import Words
+from glassfit.selection.families.additive.maps import maps_in
 from glassfit.tables.spellings.lists import MOST_OPTIONS, separator_of
 
 Reading = Variable | LevelsAxis
@@ -47,6 +53,7 @@ class Inputs:
     readings: tuple[Reading, ...]  # one for each column of the learner's matrix
     vocabularies: tuple[Vocabulary, ...]
     offset: Variable | None
+    maps: Sequence[tuple[str, str]] = ()  # each longitude, with its latitude
 
     @classmethod
     def learn(
@@ -73,14 +80,34 @@ class Inputs:
                 readings += _coded_readings(column, codes[column.name])
             else:
                 readings += _readings(column, allowed)[: 1 if column.name in directed else None]
-        return cls(tuple(readings), tuple(found), offset)
+        numbers = {one.column for one in readings if isinstance(one, Number)}.difference(directed)
+        maps = [pair for pair in maps_in(frame) if numbers.issuperset(pair)]
+        return cls(tuple(readings), tuple(found), offset, maps)
 
     @property
     def options(self) -> list[ChosenOption]:
         lists = (one for one in self.vocabularies if one.separator)
         return [ChosenOption(one.column, one.separator, p) for one in lists for p in one.phrases]
 
+    def place(self, column: str) -> int | None:
+        """Return the place of a column's first reading, if it has any."""
+        return next((j for j, one in enumerate(self.readings) if one.column == column), None)
+
+    def with_indexes(self, indexes: Sequence[FoundIndex]) -> Self:
+        def variable(number: int, index: FoundIndex) -> WeightedSum:
+            amounts = tuple(map(self._amount, index.ingredients))
+            about = f"index {number}", amounts, index.weights, index.is_power_law
+            return WeightedSum(amounts[0].column, *about)
+
+        return replace(self, readings=(*self.readings, *starmap(variable, enumerate(indexes, 1))))
+
+    def _amount(self, ingredient: Ingredient) -> Amount:
+        number = self.readings[ingredient.column]
+        assert isinstance(number, Number)
+        return Amount(number.column, *ingredient[1:], number.codes)
+
     def features(self, directions: Mapping[str, int], time: str | None) -> list[Feature]:
+        partners = {a: self.place(b) for pair in self.maps for a, b in (pair, pair[::-1])}
         sources = {reading.column: j for j, reading in enumerate(self.readings)}
         rare = {r.column: len(r.levels) for r in self.readings if isinstance(r, RareLevels)}
 
@@ -93,7 +120,13 @@ class Inputs:
                     sources[name], reading.size, pooled=rare.get(name, 0) >= FEWEST_POOLED
                 )
             trend = reading.part == "time" if isinstance(reading, DatePart) else name == time
-            return Feature(sources[name], direction=directions.get(name, 0), trend=trend)
+            return Feature(
+                sources[name],
+                direction=directions.get(name, 0),
+                trend=trend,
+                is_amount=isinstance(reading, Number),
+                partner=partners.get(name),
+            )
 
         return list(map(feature, self.readings))
 
@@ -110,11 +143,14 @@ class Inputs:
                 X[first : first + MATRIX_ROWS, : len(every)] = evaluate(beside(every))
         return X
 
-    def bags(self, frame: pl.DataFrame) -> list[sparse.csr_array]:
-        def bag(words: Vocabulary) -> sparse.csr_array:
+    def bags(self, frame: pl.DataFrame) -> list[Bag]:
+        sources = {words.column: j for j, words in enumerate(self.vocabularies)}
+
+        def bag(words: Vocabulary) -> Bag:
             places = occurrences(normalized(frame[words.column], words.separator), words.phrases)
             shape = frame.height, len(words.phrases)
-            return sparse.csr_array((words.scales[places[1]], places), shape=shape)
+            rows = sparse.csr_array((words.scales[places[1]], places), shape=shape)
+            return Bag(rows, sources[words.column])
 
         return list(map(bag, self.vocabularies))
 
@@ -137,7 +173,7 @@ class Inputs:
         for table in tables:
             axes, edf = tuple(map(self._axis, table.axes)), table.edf
             if len(axes) == 2:
-                term: Term = Surface(axes, table.values, table.shares)
+                term: Term = self._surface(table)
             elif isinstance(axis := axes[0], KnotsAxis):
                 term = _curve(axis, table)
             elif isinstance(axis, RareLevels):
@@ -147,6 +183,16 @@ class Inputs:
                 term = categories[axis.label] = _levels(axis, table)
             found[term.title] = term, edf
         return list(found.values())
+
+    def _surface(self, table: NodeTable) -> Surface:
+        labels = tuple(self._axis(axis).label for axis in table.axes)
+        table = table.transposed() if labels[::-1] in self.maps else table
+        axes, drawn = tuple(map(self._axis, table.axes)), table.drawn or table
+        support = Support(
+            tuple(axis.knots for axis in drawn.axes), np.asarray(drawn.shares).ravel()
+        )
+        is_map = labels in self.maps or labels[::-1] in self.maps
+        return Surface(axes, table.values, table.shares, support, is_map)
 
     def _axis(self, axis: Axis) -> KnotsAxis | LevelsAxis:
         reading = self.readings[axis.column]
@@ -166,7 +212,11 @@ class Inputs:
 def _curve(axis: KnotsAxis, table: NodeTable) -> Curve:
     values, shares = table.values, np.asarray(table.shares)[:-1]
     stderr = None if table.stderr is None else table.stderr[:-1, None]
-    return Curve(axis.variable, axis.knots, values[:-1], None, "flat", values[-1], stderr, shares)
+    drawn = table.drawn or table
+    band = None if drawn.stderr is None else drawn.stderr[:-1]
+    support = Support((drawn.axes[0].knots,), np.asarray(drawn.shares)[:-1], band)
+    about = None, "flat", values[-1], stderr, shares, support
+    return Curve(axis.variable, axis.knots, values[:-1], *about)
 
 
 def _levels(axis: LevelsAxis, table: NodeTable) -> Levels:

@@ -9,7 +9,9 @@ import polars as pl
 from glassfit.core.arrays import Floats, Ints
 from glassfit.core.diagnostics import GlassfitError, counted, quoted, warn
 from glassfit.core.disclosure import Shareable
-from glassfit.learners.additive.fit import AdditiveFit, fit
+from glassfit.core.remedies import option
+from glassfit.learners.additive.axes import Limits
+from glassfit.learners.additive.fit import AdditiveFit, Fitting
 from glassfit.model.certificates import AdditiveCertificate
 from glassfit.model.features.numbers import Exposure
 from glassfit.model.fitted_model import FittedModel
@@ -18,11 +20,11 @@ from glassfit.model.terms.line import Line
 from glassfit.model.terms.term import Term
 from glassfit.numerics.blocks import ArrayRows, Block, Rows
 from glassfit.selection.families.additive.inputs import Inputs
+from glassfit.selection.family import Size
 from glassfit.stats.distributions import DISTRIBUTIONS, Tweedie
 
 # The rows that settle the model's shape: more where columns are few. All then settle its values.
 SAMPLE_ROWS, FEWEST_SAMPLE_ROWS, SAMPLE_CELLS = 100_000, 30_000, 600_000
-PAIRS = 30
 
 AllRowsAs = Callable[[Callable[[pl.DataFrame], Floats], int], Rows]
 
@@ -31,13 +33,38 @@ AllRowsAs = Callable[[Callable[[pl.DataFrame], Floats], int], Rows]
 class Shape:
     """What the user asks of an additive model."""
 
-    pairs: int | None = None
+    pairs: int | Sequence[tuple[str, str]] | None = None  # at most so many, or just these
     directions: Mapping[str, int] = field(default_factory=dict)  # of the score, by column
     exposure: str | None = None
     texts: Collection[str] = ()
     time: str | None = None
     codes: Mapping[str, tuple[float, ...]] = field(default_factory=dict)  # for missing, by column
     shareable: Shareable = field(default_factory=dict)
+    indexes: int | None = None
+    max_terms: int | None = None
+
+    def limits(self, inputs: Inputs) -> Limits:
+        """An index makes columns act together, so whoever limits the pairs must ask for any."""
+        usual, pairs = Limits(), self.pairs
+        if isinstance(pairs, Sequence):
+            named = tuple(_paired(inputs, pair) for pair in pairs)
+            if len(named) > (self.max_terms or len(named)):
+                raise GlassfitError(
+                    f"{option.pairs} names {len(named)} pairs, which is more than "
+                    f"{option.max_terms(self.max_terms)} allows."
+                )
+            return Limits(0, self.indexes or 0, self.max_terms, named)
+        most = usual.pairs if pairs is None else pairs
+        unasked = usual.indexes if most >= usual.pairs else 0
+        return Limits(most, unasked if self.indexes is None else self.indexes, self.max_terms)
+
+
+def _paired(inputs: Inputs, pair: tuple[str, str]) -> tuple[int, int]:
+    first, second = map(inputs.place, pair)
+    if first is None or second is None:
+        name = pair[first is not None]
+        raise GlassfitError(f'{option.pairs} names "{name}", whose options can be in no pair.')
+    return min(first, second), max(first, second)
 
 
 def check_target(distribution: str, least: float, greatest: float, flag: str, target: str) -> None:
@@ -66,6 +93,81 @@ def directions_of(
     return dict.fromkeys(up, 1) | dict.fromkeys(down, -1)
 
 
+class AdditivePath:
+    """The additive models of some rows, from the whole one down to ever fewer terms.
+
+    `target` has y and the weights. `drawn` is given if the rows that settle the shape have been
+    drawn already.
+    """
+
+    def __init__(
+        self,
+        frame: pl.DataFrame,
+        target: Block,
+        distribution: str,
+        shape: Shape,
+        seed: int,
+        everything: AllRowsAs | None = None,
+        drawn: Ints | None = None,
+    ) -> None:
+        offset = Exposure.learn(frame[shape.exposure]) if shape.exposure else None
+        self.inputs = inputs = Inputs.learn(
+            frame, shape.texts, offset, shape.directions, shape.codes, shape.shareable
+        )
+        chosen = DISTRIBUTIONS[distribution]
+        block, bags, rows = target._replace(X=inputs.matrix(frame)), inputs.bags(frame), None
+        if drawn is not None and bags:
+            raise GlassfitError(
+                f'"{inputs.vocabularies[0].column}" holds words or options, which are learned '
+                "from rows in memory. Drop it, or call compute() first."
+            )
+        if everything and not bags:
+            rows = everything(inputs.matrix, block.X.shape[1])
+        if drawn is not None or (len(block.X) > _sample_rows(frame.width) and not bags):
+            rows = rows or ArrayRows.of(*block[:3])
+            drawn = drawn_from(*frame.shape, seed) if drawn is None else drawn
+            block = block.take(_sample(block, chosen.dispersed, drawn), 0)
+        features = inputs.features(shape.directions, shape.time)
+        self.fitting = Fitting(block, features, chosen, shape.limits(inputs), bags)
+        self._rows, self._count = rows, rows.n_rows if rows else frame.height
+
+    def predictor(self, frame: pl.DataFrame) -> Callable[[], Floats]:
+        """Return what predicts these rows by the model as it then stands, not yet simplified."""
+        means = self.fitting.predictor(self.inputs.matrix(frame), self.inputs.bags(frame))
+
+        def predict() -> Floats:
+            own = means()
+            if self.fitting.distribution.dispersed:
+                return own[:, 0]
+            return np.column_stack([1 - own, own]) if own.shape[1] == 1 else own
+
+        return predict
+
+    @property
+    def size(self) -> Size:
+        terms, indexes = self.fitting.terms, self.fitting.indexes
+        read = [{one.column} for one in self.inputs.readings]
+        read += [{n for one in index.ingredients for n in read[one.column]} for index in indexes]
+        words = {j for key in terms for j in key if j < 0}
+        columns = {name for key in terms for j in key if j >= 0 for name in read[j]}
+        return Size(len(columns) + len(words), len(terms))
+
+    def model(self) -> FittedModel:
+        """Of variables, the model has only its exposure and options."""
+        found, offset = self.fitting.finished(self._rows), self.inputs.offset
+        inputs = self.inputs.with_indexes(found.indexes)
+        own = [*inputs.terms(found.tables), *inputs.words(found.bags)]
+        aside = inputs.set_aside(found.aside, {name for term, _ in own for name in term.columns})
+        terms = (*(term for term, _ in own), *([Line(offset, np.ones(1))] if offset else []))
+        return FittedModel(
+            (*([offset] if offset else []), *inputs.options),
+            found.intercept,
+            terms,
+            link_of(found.distribution, classes=not found.distribution.dispersed),
+            _certificate(found, own, aside, self._count),
+        )
+
+
 def fit_additive(
     frame: pl.DataFrame,
     target: Block,
@@ -75,41 +177,11 @@ def fit_additive(
     everything: AllRowsAs | None = None,
     drawn: Ints | None = None,
 ) -> FittedModel:
-    """`target` has y and the weights. Of variables, the model has only its exposure and options.
-
-    `drawn` is given if the rows that settle the shape have been drawn already.
-    """
-    offset = Exposure.learn(frame[shape.exposure]) if shape.exposure else None
-    inputs = Inputs.learn(
-        frame, shape.texts, offset, shape.directions, shape.codes, shape.shareable
-    )
-    chosen = DISTRIBUTIONS[distribution]
-    block, bags, rows = target._replace(X=inputs.matrix(frame)), inputs.bags(frame), None
-    if drawn is not None and bags:
-        raise GlassfitError(
-            f'"{inputs.vocabularies[0].column}" holds words or options, which are learned from '
-            "rows in memory. Drop it, or call compute() first."
-        )
-    if everything and not bags:
-        rows = everything(inputs.matrix, block.X.shape[1])
-    if drawn is not None or (len(block.X) > _sample_rows(frame.width) and not bags):
-        rows = rows or ArrayRows.of(*block[:3])
-        drawn = drawn_from(*frame.shape, seed) if drawn is None else drawn
-        block = block.take(_sample(block, chosen.dispersed, drawn), 0)
-    features = inputs.features(shape.directions, shape.time)
-    found = fit(block, features, chosen, PAIRS if shape.pairs is None else shape.pairs, bags, rows)
-    own = [*inputs.terms(found.tables), *inputs.words(found.bags)]
-    aside = inputs.set_aside(found.aside, {name for term, _ in own for name in term.columns})
-    certificate = _certificate(found, own, aside, rows.n_rows if rows else frame.height)
-    terms = (*(term for term, _ in own), *([Line(offset, np.ones(1))] if offset else []))
-    variables = (*([offset] if offset else []), *inputs.options)
-    return FittedModel(
-        variables,
-        found.intercept,
-        terms,
-        link_of(chosen, classes=not chosen.dispersed),
-        certificate,
-    )
+    """Return the model with as many terms as the evidence supports and the shape allows."""
+    path = AdditivePath(frame, target, distribution, shape, seed, everything, drawn)
+    if shape.max_terms:
+        path.fitting.reduce_to(shape.max_terms)
+    return path.model()
 
 
 def _sample_rows(columns: int) -> int:
@@ -139,7 +211,8 @@ def _certificate(
     claim = (
         f"On {rows:,} rows the fit {how} its penalised optimum: one more step would gain "
         f"{max(found.gain_left, 0):.1e} in log probability. The evidence chose {size}; other "
-        "terms might do as well."
+        "terms might do as well. Their knots and levels were then simplified, well within their "
+        "errors."
     )
     power = found.distribution.power if isinstance(found.distribution, Tweedie) else None
     claim += f" Tweedie's power was estimated as {power:g}." if power and 1 < power < 2 else ""

@@ -1,0 +1,242 @@
+"""Find indexes: weighted sums of a few columns, or of their logs, that get a curve like any number.
+
+A network suggests directions, and projection pursuit refines them. Weights that don't pay are
+taken out, and the rest are rounded. Some rows take no part in that, and an index must help on them.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from glassfit.core.arrays import Floats, Ints, Mask
+from glassfit.learners.additive.columns import LearnerColumn
+from glassfit.learners.additive.directions import directions
+from glassfit.learners.additive.pursuit import Pursuit
+from glassfit.learners.additive.quadratic import Quadratic
+from glassfit.learners.additive.sample import WorkingSample
+from glassfit.model.features.index import LARGEST_LOG
+
+MOST_ROWS = 6000  # that choose the weights
+SHORT = 6  # columns in an index, past which each must clearly pay
+# What a weight must save: in log probability, and as a share of the loss within and past SHORT.
+WEIGHT_PRICE, WEIGHT_SHARE, LONG_SHARE = 4.0, 0.0007, 0.003
+ROUNDING_PRICE, ROUNDING_SHARE = 2.0, 0.0004  # what rounding a weight may cost, likewise
+FREE_STEPS, MOST_STEPS = 2, 12  # before any weight is taken out, and in all
+KEPT_SHARE = 0.5  # of the weights, that one step leaves at least
+READABLE_LOG = 60.0  # of a power law, past which its values would mean nothing to a reader
+SETTLED = 0.001  # of the loss: a step that gains less is the last
+
+
+class Ingredient(NamedTuple):
+    """A column as an index takes it. A blank counts as `fill`."""
+
+    column: int
+    fill: float
+    low: float
+    high: float
+    shift: float | None = None  # if given, it is the log of the column plus this
+
+    def at(self, X: Floats) -> Floats:
+        x = np.where(np.isnan(X[:, self.column]), self.fill, X[:, self.column])
+        if self.shift is None:
+            return x
+        return np.log(np.maximum(x + self.shift, (self.low + self.shift) / 10))
+
+
+class FoundIndex(NamedTuple):
+    ingredients: tuple[Ingredient, ...]
+    weights: Floats
+
+    @property
+    def is_power_law(self) -> bool:
+        """Whether its value is the exponential of a sum of logs: a product of powers."""
+        ends = np.array([[one.low, one.high] for one in self.ingredients])
+        if any(one.shift is None for one in self.ingredients):
+            return False
+        logs = np.abs(np.log(ends + [[one.shift] for one in self.ingredients])).max(axis=1)
+        return bool(np.abs(self.weights) @ logs < READABLE_LOG)
+
+    def at(self, X: Floats) -> Floats:
+        own = zip(self.ingredients, self.weights, strict=True)
+        total = np.asarray(sum(weight * one.at(X) for one, weight in own))
+        return np.exp(total.clip(None, LARGEST_LOG)) if self.is_power_law else total
+
+
+def ingredients_of(column: LearnerColumn) -> list[Ingredient]:
+    """Return the ways to take a column, the more even one first."""
+    known = np.sort(column.x[~np.isnan(column.x)])
+    low, high = float(known[0]), float(known[-1])
+    plain = Ingredient(column.index, float(known[(len(known) - 1) // 2]), low, high)
+    if low < 0 or len(column.positions.values) < 3:
+        return [plain]
+    logged = plain._replace(shift=0.0 if low > 0 else float(f"{known[known > 0][0]:.1g}"))
+    skews = [_skew(one.at(column.X)) for one in (plain, logged)]
+    if skews[0] > 1 and abs(skews[1]) < 0.7 * skews[0]:
+        return [logged, plain]
+    return [plain, logged] if low > 0 else [plain]
+
+
+def _skew(x: Floats) -> float:
+    return float(np.mean(((x - x.mean()) / x.std()) ** 3))
+
+
+def find_indexes(
+    sample: WorkingSample, columns: Sequence[LearnerColumn], back: Mask, most: int
+) -> list[FoundIndex]:
+    """The sample's offset holds what other columns explain. The rows held `back` choose nothing."""
+    ways = [ingredients_of(column) for column in columns]
+    every = [way[0] for way in ways] + [way[1] for way in ways if len(way) > 1]
+    Z = np.column_stack([one.at(sample.X) for one in every])
+    spread = Z.std(axis=0)
+    standard = sample.beside(sample.offset, (Z - Z.mean(axis=0)) / spread)
+    rows = np.random.default_rng(0).permutation(len(back))
+    chosen, judged = (standard.take(rows[some[rows]][:MOST_ROWS]) for some in (~back, back))
+    usual = np.arange(len(ways))
+    first = directions(chosen.beside(chosen.offset, chosen.X[:, usual]), most + 1)
+    if not first.size:
+        return []
+    W = np.pad(first, [(0, len(every) - len(ways)), (0, 0)])
+    search = _WeightSearch(Pursuit.start(chosen, usual, W), W != 0, every)
+    search.shorten()
+    search.choose_forms()
+    search.shorten(free_steps=0, most=3)
+    return search.rounded(search.helpful(judged, usual)[:most], spread)
+
+
+class _WeightSearch:
+    def __init__(self, pursuit: Pursuit, free: Mask, ingredients: list[Ingredient]) -> None:
+        self.pursuit, self.free, self.ingredients = pursuit, free, ingredients
+
+    @property
+    def loss(self) -> float:
+        return self.pursuit.sample.loss_scale(self.pursuit.eta)
+
+    def shorten(self, free_steps: int = FREE_STEPS, most: int = MOST_STEPS) -> None:
+        """Refine the weights, and take out those that don't pay."""
+        for step in range(most):
+            self.pursuit.sample.weigh_noise(self.pursuit.eta, len(self.pursuit.coef) / 3)
+            before, quadratic = self.pursuit, self.pursuit.quadratic(self.free)
+            kept = np.ones(len(quadratic.best), dtype=bool)
+            if step >= free_steps:
+                quadratic, kept = self._thinned(quadratic)
+            self._step(quadratic, kept)
+            gain = before.objective - self.pursuit.objective
+            if step >= free_steps and kept.all() and gain < SETTLED * self.loss:
+                break
+
+    def _thinned(self, quadratic: Quadratic) -> tuple[Quadratic, Mask]:
+        index, loss = np.nonzero(self.free.T)[0], self.loss
+        kept = np.ones(len(index), dtype=bool)
+        while kept.mean() > KEPT_SHARE:
+            lengths = np.bincount(index, kept)[index]
+            share = np.where(lengths > SHORT, LONG_SHARE, WEIGHT_SHARE)
+            costs = quadratic.best**2 / quadratic.covariance.diagonal().clip(1e-300) / 2
+            worth = np.where(
+                kept & (lengths > 1), costs / np.maximum(WEIGHT_PRICE, share * loss), np.inf
+            )
+            if worth[weakest := worth.argmin()] >= 1:
+                break
+            quadratic, kept[weakest] = quadratic.without(np.array([weakest])), False
+        return quadratic, kept
+
+    def _step(self, quadratic: Quadratic, kept: Mask) -> None:
+        """Move toward the quadratic's least, as far as that helps. Weights not `kept` go to 0."""
+        (index, column), start = np.nonzero(self.free.T), self.pursuit
+        self.free[column[~kept], index[~kept]] = False
+        goal = np.zeros_like(start.W)
+        goal[column, index] = quadratic.best
+        best = start if kept.all() else None
+        for t in (1, 0.5, 0.2):
+            trial = start.moved((start.W + t * (goal - start.W) + 1e-9) * self.free)
+            if best is None or trial.objective < best.objective:
+                best = trial
+            elif best is not start:
+                break
+            if trial.objective < start.objective:
+                break
+        self.pursuit = best or start
+
+    def choose_forms(self) -> None:
+        """Take each index's columns all plainly, or all as logs, unless a mixture clearly pays."""
+        source = np.array([one.column for one in self.ingredients])
+        logged = np.array([one.shift is not None for one in self.ingredients])
+        before = self.free.copy()
+        self.free = (source[:, None] == source) @ before & (before.sum(axis=0) > 1) | before
+        (index, column), quadratic = np.nonzero(self.free.T), self.pursuit.quadratic(self.free)
+        kept, price = np.ones(len(index), dtype=bool), max(WEIGHT_PRICE, LONG_SHARE * self.loss)
+        for k in range(before.shape[1]):
+            own = np.flatnonzero(index == k)
+            twins = [
+                same
+                for j in np.unique(source[column[own]])
+                if len(same := own[source[column[own]] == j]) == 2
+            ]
+            if not twins:
+                continue
+            pairs = np.array([sorted(same, key=lambda i: logged[column[i]]) for same in twins])
+            mixed = np.array(
+                [min(pair, key=lambda i: quadratic.cost(np.array([i]))) for pair in pairs]
+            )
+            pure = len(own) == pairs.size
+            options = [(pairs[:, 1], 0.0), (pairs[:, 0], 1.0 if pure else price), (mixed, price)]
+            gone = min(options, key=lambda one: quadratic.cost(one[0]) + one[1])[0]
+            quadratic, kept[gone] = quadratic.without(gone), False
+        goal = np.zeros_like(self.pursuit.W)
+        goal[column, index] = quadratic.best
+        self.free[column[~kept], index[~kept]] = False
+        self.pursuit = self.pursuit.moved(goal * self.free)
+
+    def helpful(self, judged: WorkingSample, usual: Ints) -> list[int]:
+        """Return the indexes of several columns that help on the other rows, the best first."""
+        pursuit, gains = self.pursuit, {}
+        losses = pursuit.misfit_of(judged, usual)
+        sources = [{self.ingredients[j].column for j in np.flatnonzero(own)} for own in self.free.T]
+        for k, own in enumerate(sources):
+            if len(own) == 1 or (len(own) == 2 and sources.count(own) > 1):  # which make a pair
+                continue
+            saved = pursuit.moved(np.delete(pursuit.W, k, axis=1)).misfit_of(judged, usual) - losses
+            if saved.sum() > saved.std() * len(saved) ** 0.5:
+                gains[k] = saved.sum()
+        return sorted(gains, key=lambda k: -gains[k])
+
+    def rounded(self, wanted: list[int], spread: Floats) -> list[FoundIndex]:
+        """Give one column of each the weight 1, and the others the roundest that cost little."""
+        (index, column), quadratic = np.nonzero(self.free.T), self.pursuit.quadratic(self.free)
+        price, found = max(ROUNDING_PRICE, ROUNDING_SHARE * self.loss), []
+        for k in wanted:
+            own = np.flatnonzero(index == k)
+            own = own[np.argsort(-np.abs(quadratic.best[own]))]
+            tries = [_rounded(quadratic, own, first, spread[column], price) for first in own[:3]]
+            _, order, weights, quadratic = min(tries, key=lambda one: one[0])
+            found.append(FoundIndex(tuple(self.ingredients[j] for j in column[order]), weights))
+        return found
+
+
+def _rounded(
+    quadratic: Quadratic, own: Ints, first: int, spread: Floats, price: float
+) -> tuple[int, Ints, Floats, Quadratic]:
+    """Return how many characters the weights take, their places, their values, and what is left."""
+    order, weights = np.array([first, *own[own != first]]), [1.0]
+    for place in order[1:]:
+        unit = spread[place] / spread[first]  # the standardised ratio that a weight of 1 makes
+        exact = quadratic.best[place] / quadratic.best[first] / unit
+        for weight in _roundings(exact):
+            contrast = np.zeros(len(spread))
+            contrast[[place, first]] = 1, -weight * unit
+            cost, tied = quadratic.tied(contrast)
+            if cost <= price:
+                break
+        quadratic = tied
+        weights.append(weight)
+    return sum(len(f"{abs(weight):g}") for weight in weights), order, np.array(weights), quadratic
+
+
+def _roundings(x: float) -> list[float]:
+    """Return ever nearer round numbers: 1, 2 or 5 times a power of ten, and then more digits."""
+    power = 10.0 ** np.floor(np.log10(abs(x)))
+    plain = min((1, 2, 5, 10), key=lambda m: abs(np.log(m * power / abs(x)))) * power * np.sign(x)
+    halves = round(2 * x / power) / 2 * power
+    return [
+        float(f"{y:.{d}g}") for y, d in ((plain, 1), (x, 1), (halves, 2), (x, 2), (x, 3), (x, 4))
+    ]
