@@ -84,7 +84,7 @@ def table_model(family, target="y", features="day,rooms,size,city", table=TABLE,
 
 def table_answers(model, table=TABLE):
     assert "Certificate" in model.explain()
-    assert "Importance" in model._repr_html_()
+    assert "What each column does" in model._repr_html_()
     added = model.predict(table[:6], interval=0.8 if "classes" not in model.result else None)
     return added[:, table.width :].select(pl.selectors.float()).to_numpy()
 

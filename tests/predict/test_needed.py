@@ -28,10 +28,13 @@ def model(table):
     return model
 
 
-def test_predict_and_serve(model, table):
+def test_predict_evaluate_and_serve(model, table):
     whole, narrow = (model.predict(rows, reasons=1) for rows in (table, table["x", "y"]))
     assert narrow[:, 2:].equals(whole[:, table.width :])
+    for by in ({}, {"by": "x"}):
+        assert model.evaluate(table["x", "y"], **by)["rmse"] == model.evaluate(table)["rmse"]
     scorer = model.scorer()
+    assert scorer.typical == pytest.approx({"idle": 0, "x": 0}, abs=0.15)  # the first for intervals
     expected = [{"prediction": pytest.approx(whole["prediction"][0]), "caution": ""}]
     assert scorer([{"x": table["x"][0]}]) == expected
     assert scorer([{"x": table["x"][0], "shop": "a"}]) == expected

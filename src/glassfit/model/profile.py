@@ -165,9 +165,9 @@ class GroupSummary:
     columns: Annotated[tuple[str, ...], Dims("columns")]
     # `importance`: the standard deviation of their terms' sum, with the few furthest rows held in.
     importance: float
-    # `ends`: values of a number that many rows have; for several columns, the usual cells of the
+    # `points`: values of a number that many rows have; for several columns, the usual cells of the
     # rows that they move furthest down, and furthest up.
-    ends: tuple[Annotated[tuple[Cell, ...], Dims("columns")], ...] = ()
+    points: tuple[Annotated[tuple[Cell, ...], Dims("columns")], ...] = ()
 
 
 @stored("prediction-bands")
@@ -200,7 +200,7 @@ class Profile:
 
     def _is_consistent(self) -> bool:
         named = {summary.column: summary for summary in self.columns}
-        rows = [(group.columns, point) for group in self.groups for point in group.ends]
+        rows = [(group.columns, point) for group in self.groups for point in group.points]
         rows += [(tuple(named), self.typical)] if self.typical else []
         return all(
             len(names) == len(cells)

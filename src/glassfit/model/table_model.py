@@ -19,6 +19,8 @@ from glassfit.model.familiar import Familiar, PartialCycle
 from glassfit.model.fitted_model import FittedModel
 from glassfit.model.horizon import Horizon
 from glassfit.model.intervals import Intervals
+from glassfit.model.misses import Misses
+from glassfit.model.pooled import PooledScores
 from glassfit.model.profile import NumberSummary, Profile
 from glassfit.model.report import FitReport, Settled
 from glassfit.model.scale import LinkScale
@@ -41,6 +43,9 @@ class TableModel:
     origin: Annotated[tuple[str, ...], Before("familiar")] = ()
     # The findings with the cells that they quote, for whoever made the fit. They are never saved.
     quoting: Annotated[tuple[Finding, ...] | None, UNSAVED] = None
+    # These two are from every row that was held out, in a fold or for the test.
+    misses: Misses | None = None
+    pooled: PooledScores | None = None
 
     @property
     def task(self) -> Task:

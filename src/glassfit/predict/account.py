@@ -123,7 +123,7 @@ class Account:
         measured = self._measured.get(group.columns)
         size = measured.importance if measured else np.sqrt(self._variances[group.parts].sum())
         driver = Driver(group.columns, float(size), 0.0, (), None)
-        if not (points := (measured and measured.ends) or self._points(group, bool(measured))):
+        if not (points := (measured and measured.points) or self._points(group, bool(measured))):
             return driver
         frame = as_frame([self.summaries[name] for name in group.columns], points)
         moves = self.evaluated(total, frame) - self._means[group.parts].sum(axis=0)

@@ -8,6 +8,7 @@ from typing import Any
 import polars as pl
 
 from glassfit.core.parameters import Numbers
+from glassfit.model.features.numbers import Amount
 from glassfit.model.table_model import TableModel
 from glassfit.predict.cautions import cautions_for
 from glassfit.predict.prediction import Predictions
@@ -68,14 +69,14 @@ class Scorer:
 
     @cached_property
     def typical(self) -> dict[str, Any]:
-        """The typical row, with a cell for each feature."""
+        """The typical row, with a cell for each column that moves a prediction or its interval."""
         fitted = self.fitted
-        known = typical_row(fitted.model, fitted.profile) if fitted.profile else {}
-        return {c.name: _written(c, known.get(c.name, _first(c))) for c in fitted.schema.features}
-
-
-def _first(column: Column) -> object:
-    return next(iter(column.levels or column.span or ()), None)
+        known: dict[str, Any] = {c.name: next(iter(c.levels), None) for c in fitted.schema.features}
+        known |= {v.column: v.fill for v in fitted.model.variables if isinstance(v, Amount)}
+        known |= typical_row(fitted.model, fitted.profile) if fitted.profile else {}
+        idle = self._unneeded - fitted.shaping_intervals
+        columns = (column for column in fitted.schema.features if column.name not in idle)
+        return {column.name: _written(column, known[column.name]) for column in columns}
 
 
 def _written(column: Column, value: Any) -> Any:

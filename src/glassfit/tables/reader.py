@@ -90,9 +90,9 @@ def _named_by_place(cells: Cells, columns: Sequence[Column], optional: Collectio
         known = {place: name for name, (place, _) in places.items()}
         return cells.named([known.get(place, own) for place, own in enumerate(cells.frame.columns)])
     needed = sorted((name for name in places if name not in optional), key=places.__getitem__)
-    for names in (needed, sorted(places, key=places.__getitem__)):
-        if cells.frame.width == len(names):
-            return cells.named(names)
+    for given in (needed, sorted(places, key=places.__getitem__)):
+        if cells.frame.width == len(given):
+            return cells.named(given)
     raise GlassfitError(
         f"{cells.name} has no header and {cells.frame.width} columns, where the model's table had "
         f"{width}. Give the same columns, or add a header that names {quoted(needed)}."

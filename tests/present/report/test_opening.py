@@ -86,7 +86,7 @@ def doubted(model, findings=(), **changes):
     changes["scores"] = report.assessment.scores | changes.get("scores", {})
     assessment = replace(report.assessment, **changes)
     report = replace(report, findings=findings, assessment=assessment)
-    return opening.verdict(replace(model._fitted, report=report))
+    return opening.verdict(replace(model._fitted, report=report, pooled=None))
 
 
 def test_weak_evidence_is_not_called_trustworthy(sound):

@@ -207,9 +207,11 @@ def _telling_rows(column: pl.Series) -> Ints:
     return np.array(rows, dtype=np.int64)
 
 
-def scored_rows(schema: Schema, source: Source, reading: ReadOptions) -> tuple[Labelled, str]:
-    """The rows to score a model on, and the table's name."""
-    optional = [column.name for column in schema.optional]
+def scored_rows(
+    schema: Schema, source: Source, reading: ReadOptions, unneeded: Iterable[str] = ()
+) -> tuple[Labelled, str]:
+    """The rows to score a model on, and the table's name. `unneeded` features may be absent."""
+    optional = [*(column.name for column in schema.optional), *unneeded]
     target = schema.task.column
     columns = [showing_codes(one) if one is target else one for one in schema.labelled_columns]
     source = fetched(source, reading)

@@ -25,8 +25,10 @@ from glassfit.workflows.checks.repeats import tally
 from glassfit.workflows.fit.choosing import Choice, Chooser
 from glassfit.workflows.fit.held_out import offer
 from glassfit.workflows.fit.intervals import learn_intervals, with_new_levels
+from glassfit.workflows.fit.misses import misses_of
 from glassfit.workflows.fit.options import FitOptions
 from glassfit.workflows.fit.out_of_fold import write_out_of_fold
+from glassfit.workflows.fit.pooling import pooled_scores
 from glassfit.workflows.fit.profiling import profile_of
 from glassfit.workflows.fit.reading import opened
 from glassfit.workflows.fit.refitting import LAST_STEP
@@ -103,11 +105,13 @@ def _described(
         )
         profile = profile_of(schema, final, rows)
     held = study.out_of_fold
+    misses, pooled = misses_of(sample, rows, held, profile), pooled_scores(sample.dataset, study)
     intervals = learn_intervals(rows.take(held.rows), held.predictions, final)
     intervals = intervals and with_new_levels(intervals, final, rows, new_groups)
     familiar = Familiar.learn(rows.frame, columns(rows.measured, final.columns))
     horizon = study.horizon(sample.with_extremes().known_times.max()) if schema.time else None
-    return TableModel(schema, final, intervals, report, profile, horizon, familiar), rows
+    fitted = TableModel(schema, final, intervals, report, profile, horizon, familiar)
+    return replace(fitted, misses=misses, pooled=pooled), rows
 
 
 def _less_unread_text(

@@ -187,7 +187,7 @@ def _shared_schema(models: Sequence[tuple[str, TableModel]]) -> Schema:
 def _model(
     name: str, fitted: TableModel, held: HeldTable, rows: Dataset, places: Ints
 ) -> tuple[Contender, list[Finding]]:
-    table = held.as_known_to(fitted.schema)
+    table = held.as_known_to(fitted.schema, fitted.unneeded)
     frame = fitted.schema.inputs(table)[places]
     predicted = rows.task.pick(VALIDATORS).aligned(rows.task, fitted.task, fitted.predict(frame)[0])
     own, cautions = labelled(fitted.schema, table).dataset, Cautions(fitted)

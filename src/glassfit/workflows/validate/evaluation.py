@@ -9,7 +9,6 @@ from glassfit.core.arrays import Floats
 from glassfit.core.diagnostics import Finding
 from glassfit.model.decision import Decision
 from glassfit.model.report import Assessment
-from glassfit.model.schema import Schema
 from glassfit.model.table_model import TableModel
 from glassfit.predict.cautions import Cautions
 from glassfit.predict.drift import Drift
@@ -41,7 +40,7 @@ def evaluate(
 ) -> Evaluation:
     """`by` names the columns to give segments for."""
     decision.check(fitted.task)
-    (rows, places, findings), name, named = _read(fitted.schema, source, reading, by)
+    (rows, places, findings), name, named = _read(fitted, source, reading, by)
     predicted, *bounds = fitted.predict(rows.frame, COVERAGE_LEVEL)
     scored = rows.some_rows(SAMPLE_ROWS)
     sample, own = rows.take(scored), predicted[scored]
@@ -59,14 +58,15 @@ def evaluate(
 
 
 def _read(
-    schema: Schema, source: Source, reading: ReadOptions, by: Sequence[str]
+    fitted: TableModel, source: Source, reading: ReadOptions, by: Sequence[str]
 ) -> tuple[Labelled, str, dict[Column, pl.Series]]:
+    schema = fitted.schema
     if not by:
-        found, name = scored_rows(schema, source, reading)
+        found, name = scored_rows(schema, source, reading, fitted.unneeded)
         refuse_empty(len(found.dataset), name, found.findings)
         return found, name, {}
     held = HeldTable.of(source, reading, schema)
-    table, named = held.as_known_to(schema), held.named(by)
+    table, named = held.as_known_to(schema, fitted.unneeded), held.named(by)
     found = usable(schema, table)
     known = {finding.marked for finding in found.findings}
     found.findings.extend(one for one in named.findings if one.marked not in known)
@@ -75,7 +75,7 @@ def _read(
 
 def _against_training(fitted: TableModel, rows: Dataset, predicted: Floats) -> list[Finding]:
     cautions, drift = Cautions(fitted), Drift(fitted)
-    cautions.of(rows.frame)
+    cautions.of(rows.frame.drop(n for n in fitted.unneeded if rows.frame[n].is_null().all()))
     drift.add(rows.frame, predicted)
     seen = seen_in_training(fitted.profile, rows.frame, rows.y) if fitted.profile else []
     return [*cautions.findings(), *drift.findings(), *seen]

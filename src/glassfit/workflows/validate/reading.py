@@ -42,10 +42,10 @@ class HeldTable:
             cells = cells.noting("sample", f"A random {held:,} of {draw.rows:,} rows were read.")
         return cls(cells, reading)
 
-    def as_known_to(self, schema: Schema) -> Table:
+    def as_known_to(self, schema: Schema, unneeded: Iterable[str] = ()) -> Table:
         target = schema.task.column
         columns = [showing_codes(one) if one is target else one for one in schema.labelled_columns]
-        optional = {column.name for column in schema.optional}
+        optional = {column.name for column in schema.optional}.union(unneeded)
         return reader.with_columns(self.cells, columns, self.reading, optional)
 
     def named(self, names: Iterable[str]) -> Table:

@@ -10,6 +10,7 @@ from glassfit.core.arrays import Floats, Ints, Mask
 from glassfit.core.disclosure import FEWEST_ROWS, fewest_people
 from glassfit.model.features.missing_codes import blanked
 from glassfit.model.table_model import TableModel
+from glassfit.predict.account import Account
 from glassfit.predict.validation import stability
 from glassfit.predict.validation.banding import BLANK, OTHERS, banded
 from glassfit.predict.validation.segments import Breakdown, Segmenter
@@ -64,7 +65,7 @@ class Validation:
     @cached_property
     def by_feature(self) -> list[Breakdown]:
         """For each other column of the model, the most important first, whether used or not."""
-        ranked = [effect.column for effect in self.fitted.report.effects]
+        ranked = [effect.column for effect in Account(self.fitted).effects]
         skipped = {column.name for column in self.by}
         columns = [
             column

@@ -110,12 +110,21 @@ def _by_the_evidence(fitted: TableModel) -> Verdict:
         )
         return Verdict("care", f"{CARE}: it was tested on only {counted(rows, 'row')}.", text)
     tested = f"on {rows:,} rows that it had not seen"
+    if pooled := fitted.pooled:  # so that the luck of one split does not colour the verdict
+        tested = f"on {pooled.rows:,} rows, each held out in turn"
+        assessment = replace(report.assessment, scores=pooled.scores)
+        report = replace(report, assessment=assessment, baseline=pooled.baseline)
     if doubt := _doubt(report, tested) or presenter(fitted).doubt():
         return Verdict("care", f"{CARE}: {doubt[0]}.", doubt[1])
     text = (
         f"It was assessed on {report.testing}, and no check put its scores in doubt. They speak "
         "only for rows like those."
     )
+    if pooled:
+        shown, name = presenter(fitted), fitted.task.headline[0]
+        ours, theirs = (shown.figure(one[name].value) for one in (pooled.scores, pooled.baseline))
+        text += f" On {pooled.rows:,} rows, each held out in turn, {shown.measure} was {ours}"
+        text += f", against {theirs} for the guess."
     return Verdict("good", "This model clearly beat a plain guess on rows it had not seen.", text)
 
 

@@ -29,6 +29,7 @@ def fit_result(fitted: TableModel) -> Json:
         "nested": report.nested,
         "baseline": {name: asdict(score) for name, score in report.baseline.items()},
         **detail(report.assessment),
+        **({"misses": asdict(fitted.misses)} if fitted.misses else {}),
         **{
             str(second.test): {"columns": list(second.columns)}
             | {name: asdict(score) for name, score in second.scores.items()}
