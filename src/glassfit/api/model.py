@@ -27,7 +27,7 @@ from glassfit.tables.table import Column
 from glassfit.tables.write import writer
 
 # What `predict` raises no warning for, as it is in the `caution` column or in the verdict.
-_UNWARNED = ("imputed", "out_of_range", "in_a_gap", "no_signal", "refit")
+_UNWARNED = ("imputed", "out_of_range", "in_a_gap", "no_signal", "refit", "adverse")
 
 
 class Model(Reported[TableModel]):
@@ -98,6 +98,8 @@ class Model(Reported[TableModel]):
         cost_false_positive: float | None = None,
         cost_false_negative: float | None = None,
         reasons: int | None = None,
+        adverse: bool = False,
+        worse: str | float | None = None,
         contributions: bool = False,
         at: Numbers | None = None,
         prefix: str = "",
@@ -109,10 +111,13 @@ class Model(Reported[TableModel]):
         approximate `lower` and `upper` bounds. `reasons=3` words each row's three largest
         `contributions`, and two costs set the `threshold`. An unseen category gives a warning, as
         do a leak, drift and contributions that are only estimates. For a time to an event,
-        `at=[1, 5]` adds `risk_1` and `risk_5`.
+        `at=[1, 5]` adds `risk_1` and `risk_5`. `adverse=True` keeps the reasons that count against
+        a row: toward the `worse` class or, for an amount, "higher" or "lower".
         """
         decision = Decision(threshold, cost_false_positive, cost_false_negative)
-        run = Predictions(self._fitted, interval, decision, prefix, reasons, contributions, at)
+        run = Predictions(
+            self._fitted, interval, decision, prefix, reasons, contributions, at, adverse, worse
+        )
         rows = reader.read_as(
             table, self.features, read_options(reading), optional=self._fitted.unneeded
         )
@@ -201,16 +206,31 @@ class Model(Reported[TableModel]):
         table: str = "data",
         excel: PathLike | None = None,
         rows: Source | None = None,
+        reasons: int | None = None,
+        worse: str | float | None = None,
         at: Numbers | None = None,
         **reading: Any,
     ) -> None:
-        """Write an ONNX graph, a SELECT over `table`, or a workbook that is filled with `rows`."""
+        """Write an ONNX graph, a SELECT over `table`, or a workbook that is filled with `rows`.
+
+        With `reasons=3` the SELECT also names what `predict` gives with `adverse=True`.
+        """
         from glassfit.present.export.writing import export
         from glassfit.present.report.fit.about import about
 
         options = read_options(reading)
         with self._writing(onnx, sql, excel, inputs=[*self._inputs, *files_of(rows)]):
-            export(self._fitted.at(at), (onnx, sql, excel), dialect, table, rows, options, about)
+            export(
+                self._fitted.at(at),
+                (onnx, sql, excel),
+                dialect,
+                table,
+                rows,
+                options,
+                about,
+                reasons,
+                worse,
+            )
 
     def save(self, path: PathLike) -> None:
         """Write the model file, which `load` opens."""

@@ -24,3 +24,9 @@ CostFalseNegative = Annotated[
 At = Annotated[
     str | None, typer.Option(metavar="T,...", help="For an event: give its risk by these times.")
 ]
+Worse = Annotated[
+    str | None,
+    typer.Option(
+        metavar="CLASS", help="What counts against a row: a class, or else higher or lower."
+    ),
+]

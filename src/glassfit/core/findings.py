@@ -165,6 +165,7 @@ _KINDS = (
     FindingKind("undefined", "Undefined"),
     FindingKind("drift", "Drift"),
     FindingKind("estimated", "Estimated"),
+    FindingKind("adverse", "What counts against a row"),
     FindingKind("training_rows", "Training rows"),
     FindingKind("unseen_class", "Unseen class"),
     FindingKind("no_deviance", "A target that has no deviance"),

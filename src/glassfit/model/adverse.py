@@ -5,8 +5,14 @@ plainly say otherwise turn it round: the classes "good" and "bad", or a target c
 """
 
 import re
+from typing import NamedTuple
 
+from glassfit.core.diagnostics import GlassfitError, quoted, shortened, suggestion
+from glassfit.core.remedies import option
 from glassfit.model.tasks.task import Task
+from glassfit.tables.table import match
+
+USUAL_REASONS = 4  # as many as a notice of a declined loan usually gives
 
 _GOOD = re.compile(
     r"\b(good|approved?|approval|accept(ed)?|admit(ted)?|granted|eligible|hired|qualified|"
@@ -47,6 +53,56 @@ def worse_class(task: Task) -> int:
     return 1 if task.positive is None else task.positive
 
 
-def higher_is_worse(target: str) -> bool:
+def _higher_is_worse(target: str) -> bool:
     """Say whether a higher amount counts against a row, as a claim, a cost or a premium does."""
     return not _WANTED.search(_words(target)) or _merit(target) < 0
+
+
+class Adverse(NamedTuple):
+    """What counts against a row: what moves one column of its prediction in one direction."""
+
+    column: int  # a class, or else the one that reasons always tell of
+    sign: int
+    move: str  # such as "raises the predicted cost"
+
+    @property
+    def told(self) -> str:
+        return f"The reasons are only what {self.move}. If that is wrong, give {option.worse}."
+
+
+def adverse_for(task: Task, worse: object = None) -> Adverse:
+    """`worse` is the user's word: a class, or for an amount "higher" or "lower"."""
+    if not task.classes:
+        if worse not in (None, "higher", "lower"):
+            raise GlassfitError(
+                f'"{task.target}" has no classes, so {option.worse} takes "higher" or "lower", '
+                f'not "{shortened(worse)}".'
+            )
+        usual = task.has_times or _higher_is_worse(task.target)
+        rises, shown = usual if worse is None else worse == "higher", task.shown or 0
+        verb = "raises" if rises else "lowers"
+        return Adverse(shown, 1 if rises else -1, f"{verb} {task.subject(shown)}")
+    k = _named_class(task, worse) if worse is not None else _presumed_class(task)
+    return Adverse(k, 1, f"raises {task.subject(k)}")
+
+
+def _named_class(task: Task, worse: object) -> int:
+    label = str(worse).removesuffix(".0") if isinstance(worse, float) else str(worse)
+    if (found := match(label, task.classes)) is None:
+        hint = suggestion(label, task.classes)
+        raise GlassfitError(f'"{task.target}" has no class "{label}". {hint}')
+    return task.classes.index(found)
+
+
+def _presumed_class(task: Task) -> int:
+    if task.width == 2:
+        return worse_class(task)
+    bad = [k for k, name in enumerate(task.classes) if _merit(name) < 0]
+    if task.positive is not None and _merit(task.classes[task.positive]) <= 0:
+        return task.positive
+    if len(bad) != 1:
+        raise GlassfitError(
+            f"Nothing says which of the classes {quoted(task.classes)} counts against a row. "
+            f"Name it with {option.worse}."
+        )
+    return bad[0]

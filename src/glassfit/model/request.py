@@ -14,6 +14,8 @@ class PredictionRequest:
     reasons: int | None = None
     contributions: bool = False
     at: Numbers | None = None  # the times by which to give the risk of an event
+    adverse: bool = False  # whether reasons are only those that count against a row
+    worse: str | float | None = None  # the class, or the direction, that does
 
     @property
     def is_plain(self) -> bool:

@@ -6,9 +6,11 @@ import numpy as np
 import polars as pl
 
 from glassfit.core.arrays import Floats, Ints
+from glassfit.core.diagnostics import GlassfitError
 from glassfit.model.decomposition import Decomposition, acting_together
 from glassfit.model.fitted_model import FittedModel
 from glassfit.model.profile import Profile
+from glassfit.model.table_model import TableModel
 from glassfit.model.tasks.task import Task
 
 LIMITS = "(limits)"
@@ -33,9 +35,15 @@ class Explainer:
 
     @np.errstate(all="ignore")  # a prediction that overflows has parts that do
     def __call__(
-        self, frame: pl.DataFrame, predicted: Floats, threshold: float | None = None
+        self,
+        frame: pl.DataFrame,
+        predicted: Floats,
+        threshold: float | None = None,
+        explained: int | None = None,
     ) -> Contributions:
+        """`explained` is the class to explain in every row, if not the usual one."""
         means, classes = self.profile.means, self.scale.explained(predicted, threshold)
+        classes = classes if explained is None else np.full_like(classes, explained)
         moves, typical = self._parts.parts(frame) - means, self._parts.origin + means.sum(axis=0)
         base, weights = self.scale.linearised(typical, moves.sum(axis=1), classes)
         values = np.einsum("rpo,ro->rp", moves, weights)
@@ -68,3 +76,12 @@ class Explainer:
                 heading += "_"
             headings[heading] = values
         return [pl.Series(heading, values) for heading, values in headings.items()]
+
+
+def explainer_of(fitted: TableModel) -> Explainer:
+    if fitted.profile is None:
+        raise GlassfitError(
+            "This model has no summary of its training rows, which reasons and contributions "
+            "are measured from. Fit it again with `glassfit fit`."
+        )
+    return Explainer(fitted.task, fitted.model, fitted.profile)

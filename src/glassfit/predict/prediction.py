@@ -9,6 +9,7 @@ from glassfit.core.arrays import Floats
 from glassfit.core.diagnostics import Finding, GlassfitError, quoted
 from glassfit.core.parameters import Numbers, count
 from glassfit.core.remedies import option
+from glassfit.model.adverse import USUAL_REASONS, adverse_for
 from glassfit.model.decision import Decision
 from glassfit.model.noticed import Noticed
 from glassfit.model.table_model import TableModel
@@ -37,6 +38,8 @@ class Predictions:
     reasons: int | None = None
     contributions: bool = False
     at: Numbers | None = None
+    adverse: bool = False
+    worse: str | float | None = None
 
     def __post_init__(self) -> None:
         self.fitted = self.fitted.at(self.at)
@@ -46,6 +49,11 @@ class Predictions:
         self._unneeded, self._absent = self.fitted.unneeded, set[str]()
         if self.reasons is not None:
             count(0, MOST_REASONS).check(option.reasons, self.reasons)
+        if self.worse is not None and not self.adverse:
+            raise GlassfitError(f"{option.worse} goes with {option.adverse}.")
+        self.against = adverse_for(self.fitted.task, self.worse) if self.adverse else None
+        if self.adverse and self.reasons is None:
+            self.reasons = USUAL_REASONS
         self._why = _Why(self) if self.reasons or self.contributions else None
 
     def of(self, parts: Iterable[Table]) -> Iterator[tuple[Table, pl.DataFrame]]:
@@ -68,6 +76,8 @@ class Predictions:
     def findings(self) -> list[Finding]:
         found = [*self._noticed.findings(), *self._cautions.findings(), *self._drift.findings()]
         found = [*self.fitted.doubts, *found]
+        if self.against:
+            found.append(Finding("adverse", (self.fitted.task.target,), self.against.told))
         if self.interval and (lacked := sorted(self._absent & self.fitted.shaping_intervals)):
             message = (
                 f"The table lacks {quoted(lacked)}. The predictions are the same without, but the "
@@ -81,24 +91,21 @@ class _Why:
     """The columns of reasons and of contributions."""
 
     def __init__(self, request: Predictions) -> None:
-        from glassfit.predict.contributions import Explainer  # a plain prediction needs neither
+        from glassfit.predict.contributions import explainer_of  # a plain prediction needs neither
         from glassfit.predict.reasons import Reasons
 
         self._request, fitted = request, request.fitted
-        if fitted.profile is None:
-            raise GlassfitError(
-                "This model has no summary of its training rows, which reasons and contributions "
-                "are measured from. Fit it again with `glassfit fit`."
-            )
-        self._explainer = Explainer(fitted.task, fitted.model, fitted.profile)
+        self._explainer, against = explainer_of(fitted), request.against
+        # Of many classes a row's own is explained as a rule, but only one counts against it.
+        self._explained = against.column if against and len(fitted.task.classes) > 2 else None
         self._reasons = Reasons(self._explainer, fitted.schema.features)
 
     def columns(self, frame: pl.DataFrame, predicted: Floats) -> pl.DataFrame:
         request, start, added = self._request, 0, []
         for rows in request.fitted.model.slices(frame):
             own, start = predicted[start : start + rows.height], start + rows.height
-            found = self._explainer(rows, own, request.decision.cutoff)
-            reasons = self._reasons.columns(rows, found, request.reasons or 0)
+            found = self._explainer(rows, own, request.decision.cutoff, self._explained)
+            reasons = self._reasons.columns(rows, found, request.reasons or 0, request.against)
             parts = self._explainer.columns(found) if request.contributions else []
             added.append(pl.DataFrame([*reasons, *parts]))
         return pl.concat(added)

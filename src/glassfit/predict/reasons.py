@@ -10,9 +10,11 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from glassfit.core.arrays import Ints
+from glassfit.core.arrays import Ints, Mask
 from glassfit.core.formatting import amount
+from glassfit.model.adverse import Adverse
 from glassfit.model.profile import LevelSummary, WordSummary
+from glassfit.model.terms.view import FormulaView
 from glassfit.model.wording import chance, in_units, listed, spoken
 from glassfit.predict.contributions import Contributions, Explainer
 from glassfit.predict.telling_words import weightiest, words_by_column
@@ -30,10 +32,15 @@ class Reasons:
         self._words = words_by_column(explainer.model.terms)
         self._typical = typical_row(explainer.model, explainer.profile)
 
-    def columns(self, frame: pl.DataFrame, found: Contributions, count: int) -> list[pl.Series]:
+    def columns(
+        self, frame: pl.DataFrame, found: Contributions, count: int, adverse: Adverse | None = None
+    ) -> list[pl.Series]:
         """Return the columns of reasons, which are blank where a row has fewer."""
-        found = self._explainer.grouped(found)
-        ranked, texts = largest(found, count), np.full((frame.height, count), None)
+        found, allowed = self._explainer.grouped(found), None
+        if adverse:  # of two classes, what lowers the one raises the other
+            sign = np.where(found.classes == adverse.column, adverse.sign, -adverse.sign)
+            allowed = (sign[:, None] * found.values > 0) & citable(self._explainer)
+        ranked, texts = largest(found, count, allowed), np.full((frame.height, count), None)
         for group in np.unique(ranked[ranked >= 0]).tolist():
             rows, ranks = np.nonzero(ranked == group)
             texts[rows, ranks] = self.sentences(frame, found, group, rows)
@@ -113,10 +120,18 @@ class Reasons:
         return [facts[value] for value in values.to_list()]
 
 
-def largest(found: Contributions, count: int) -> Ints:
-    """Return each row's parts by falling size, with −1 for one that adds nothing."""
+def citable(explainer: Explainer) -> Mask:
+    """Say which groups can count against a row. Its exposure and the model's limits cannot."""
+    views = (term.view() for term in explainer.model.terms)
+    given = {(view.exposure,) for view in views if isinstance(view, FormulaView)} | {()}
+    return np.array([group.columns not in given for group in explainer.groups], dtype=bool)
+
+
+def largest(found: Contributions, count: int, allowed: Mask | None = None) -> Ints:
+    """Return each row's `allowed` parts by falling size, with −1 for one that adds nothing."""
     sizes = np.abs(found.values)
-    ranked = np.argsort(-sizes, axis=1, kind="stable")[:, :count]
     finite = np.where(np.isfinite(sizes), sizes, 0)
+    sizes = sizes if allowed is None else np.where(allowed, sizes, 0)
+    ranked = np.argsort(-sizes, axis=1, kind="stable")[:, :count]
     noise = NEGLIGIBLE * (np.abs(found.base) + finite.sum(axis=1))
     return np.where(np.take_along_axis(sizes, ranked, axis=1) > noise[:, None], ranked, -1)

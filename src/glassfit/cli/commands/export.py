@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from glassfit.cli import output
-from glassfit.cli.models import At, ModelFile
+from glassfit.cli.models import At, ModelFile, Worse
 from glassfit.cli.reading import with_read_options
 from glassfit.core.diagnostics import GlassfitError
 from glassfit.tables.options import ReadOptions
@@ -29,6 +29,10 @@ def export(
     table: Annotated[
         str | None, typer.Option(metavar="NAME", help='What the SELECT reads; "data" by default.')
     ] = None,
+    reasons: Annotated[
+        int | None, typer.Option(metavar="N", help="Also select each row's N adverse reasons.")
+    ] = None,
+    worse: Worse = None,
     excel: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Write an .xlsx of live formulas.")
     ] = None,
@@ -52,10 +56,22 @@ def export(
         raise GlassfitError("--rows goes with --excel.")
     output.refuse_overwrite(paths, [model, rows])
     opened = api.load_model(model)
-    opened.export(onnx, sql=sql, excel=excel, rows=rows, at=at, **query, **vars(reading))
+    opened.export(
+        onnx,
+        sql=sql,
+        excel=excel,
+        rows=rows,
+        at=at,
+        reasons=reasons,
+        worse=worse,
+        **query,
+        **vars(reading),
+    )
     output.findings(opened.doubts)
     if sql:
         output.say(f"Wrote {sql}. The comment at its top lists the columns that it reads.")
+        if reasons:
+            output.say("Its reasons are those of predict --adverse; the comment says which way.")
     elif excel:
         output.say(f"Wrote {excel}. Fill down its sheet Predict, or try one case in Calculator.")
     else:

@@ -6,7 +6,14 @@ from typing import Annotated
 import typer
 
 from glassfit.cli import output
-from glassfit.cli.models import At, CostFalseNegative, CostFalsePositive, ModelFile, Threshold
+from glassfit.cli.models import (
+    At,
+    CostFalseNegative,
+    CostFalsePositive,
+    ModelFile,
+    Threshold,
+    Worse,
+)
 from glassfit.cli.reading import with_read_options
 from glassfit.core.diagnostics import GlassfitError
 from glassfit.tables.options import ReadOptions
@@ -34,6 +41,10 @@ def predict(
     reasons: Annotated[
         int | None, typer.Option(metavar="N", help="Add each row's N largest reasons, in words.")
     ] = None,
+    adverse: Annotated[
+        bool, typer.Option("--adverse", help="Give only the reasons that count against the row.")
+    ] = False,
+    worse: Worse = None,
     contributions: Annotated[
         bool, typer.Option("--contributions", help="Add each column's part in the prediction.")
     ] = False,
@@ -60,7 +71,9 @@ def predict(
     check_suffix(out)
     output.refuse_overwrite([out], [model, source])
     decision = Decision(threshold, cost_false_positive, cost_false_negative)
-    request = PredictionRequest(interval, decision, prefix, reasons, contributions, at)
+    request = PredictionRequest(
+        interval, decision, prefix, reasons, contributions, at, adverse, worse
+    )
     rows = source or _row(values or [])
     output.findings(api.load_predictor(model).write_predictions(rows, out, request, reading))
     if decision.costs:

@@ -7,6 +7,7 @@ import polars as pl
 
 from glassfit.core.diagnostics import GlassfitError, warn
 from glassfit.core.files import PathLike, replacing, writing
+from glassfit.core.remedies import option
 from glassfit.model.table_model import TableModel
 from glassfit.tables import reader
 from glassfit.tables.formats.sources import Source
@@ -21,6 +22,8 @@ def export(
     rows: Source | None,
     reading: ReadOptions,
     about: Callable[[TableModel], Sequence[Sequence[str]]],
+    reasons: int | None = None,
+    worse: str | float | None = None,
 ) -> None:
     """`paths` are those for ONNX, SQL and Excel. `about` words the workbook's page on the fit."""
     onnx, sql, excel = paths
@@ -28,6 +31,10 @@ def export(
         raise GlassfitError("Give one file to write: onnx=, sql= or excel=.")
     if rows is not None and excel is None:
         raise GlassfitError("rows= fills a workbook, so it goes with excel=.")
+    if reasons is not None and sql is None:
+        raise GlassfitError(f"{option.reasons} goes with {option.sql}.")
+    if worse is not None and not reasons:
+        raise GlassfitError(f"{option.worse} goes with {option.reasons}.")
     if onnx is not None:
         from glassfit.present.export.onnx import to_onnx
 
@@ -35,7 +42,7 @@ def export(
     elif sql is not None:
         from glassfit.present.export.sql.statement import to_sql
 
-        content = to_sql(fitted, dialect, table).encode()
+        content = to_sql(fitted, dialect, table, reasons, worse).encode()
     else:
         from glassfit.present.export.excel.workbook import to_excel
 

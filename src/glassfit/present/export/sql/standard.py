@@ -19,6 +19,10 @@ BREAK = "\n    "
 BRANCHES = 12  # of one CASE
 
 
+class Text(Snippet):
+    """A result that is no number."""
+
+
 def wrapped(items: Iterable[str], comma: str = "") -> str:
     """Write them on as many lines as they need."""
     lines = [""]

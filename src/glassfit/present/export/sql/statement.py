@@ -4,19 +4,24 @@ from collections.abc import Iterator, Sequence
 
 from glassfit import __version__
 from glassfit.core.diagnostics import GlassfitError
+from glassfit.core.parameters import count
 from glassfit.core.remedies import option
+from glassfit.model.adverse import adverse_for
 from glassfit.model.table_model import TableModel
+from glassfit.predict.prediction import MOST_REASONS
 from glassfit.present.export.columns import measured
 from glassfit.present.export.printer import Snippet
 from glassfit.present.export.program import check_readable, printed
 from glassfit.present.export.sql.dialects import dialect_named
 from glassfit.present.export.sql.reading import SqlDialect
-from glassfit.present.export.sql.standard import wrapped
+from glassfit.present.export.sql.reasons import reason_columns
+from glassfit.present.export.sql.standard import Text, wrapped
 from glassfit.tables.table import Column
 
 Results = dict[str, Snippet]  # by their quoted names
 
 BATCH = 400  # steps, after which the columns that have served are dropped
+_JSON = "JSON_QUOTE({})"
 _DIGITS = "LOWER(QUOTE({}))"  # all of a number's digits, or null
 _TYPES = {
     "number": "a number",
@@ -26,17 +31,26 @@ _TYPES = {
 }
 
 
-def to_sql(fitted: TableModel, dialect: str, table: str) -> str:
+def to_sql(
+    fitted: TableModel, dialect: str, table: str, reasons: int | None = None, worse: object = None
+) -> str:
     check_readable(fitted, "SQL")
     if not all(path := table.split(".")):
         raise GlassfitError(f'A table is named like "data" or "schema.data", not "{table}".')
     printer = dialect_named(dialect)(fitted.needed, path)
     _check_headers(printer)
-    results = printed(fitted, printer).results
+    program = printed(fitted, printer)
+    results, notes = program.results, []
+    if reasons is not None:
+        count(0, MOST_REASONS).check(option.reasons, reasons)
+    if reasons:
+        adverse = adverse_for(fitted.task, worse)
+        results = results | reason_columns(fitted, printer, program, reasons, adverse)
+        notes = [f"A reason names columns whose effect {adverse.move}, the largest first."]
     for name in results:
         printer.check_result(name)
     select = _select(printer, results, ".".join(map(printer.identifier, path)))
-    return f"{_comment(fitted, printer, table, list(results))}\n{select}\n"
+    return f"{_comment(fitted, printer, table, list(results), notes)}\n{select}\n"
 
 
 def _check_headers(printer: SqlDialect) -> None:
@@ -62,7 +76,9 @@ def _expected(printer: SqlDialect, column: Column) -> str:
     return ", ".join(filter(None, parts))
 
 
-def _comment(fitted: TableModel, printer: SqlDialect, table: str, added: Sequence[str]) -> str:
+def _comment(
+    fitted: TableModel, printer: SqlDialect, table: str, added: Sequence[str], notes: Sequence[str]
+) -> str:
     first, *others = fitted.scale.outputs
     scored = f' of "{first}"' if fitted.task.classes and not others else ""
     lines = [
@@ -73,6 +89,7 @@ def _comment(fitted: TableModel, printer: SqlDialect, table: str, added: Sequenc
         f'It reads these columns of "{table}", with NULL for a blank:',
         *(f'  "{printer.header(c)}": {_expected(printer, c)}' for c in fitted.needed),
         f"It returns all the table's columns, and then {', '.join(added)}.",
+        *notes,
         "A row gets NULL if a number or a date in it is written in some other way.",
         f'The steps named "term_…" add up to the score{scored}.',
         *printer.advice,
@@ -107,7 +124,8 @@ def _correlated(printer: SqlDialect, results: Results, cells: dict[str, str], so
     if not others:
         return f"{select} (\n{steps}\nSELECT {first.code} FROM {last}\n) AS {name}\nFROM {source}"
     # A subquery has one value, so the results leave it as JSON, which would round a bare number.
-    items = [f"JSON_QUOTE({first.code})", *(_DIGITS.format(x.code) for _, x in others)]
+    forms = [_JSON, *(_JSON if isinstance(x, Text) else _DIGITS for _, x in others)]
+    items = [form.format(x.code) for form, x in zip(forms, results.values(), strict=True)]
     commas = "\n  || ', ' || "
     runs = (f"({commas.join(items[i : i + 100])})" for i in range(0, len(items), 100))
     array = f"'[[' || {commas.join(runs)} || ']]'"
@@ -138,11 +156,11 @@ def _with(printer: SqlDialect, first: str, results: Results, carried: list[str])
     """The WITH clause, which starts from the cells that `first` selects; and its last name."""
     last, _ = printer.reference("cells")
     clauses = [*printer.tables, f"{last} AS ({first}\n)"]
-    for count, (kept, steps) in enumerate(_layers(printer, list(results.values()), carried), 1):
+    for number, (kept, steps) in enumerate(_layers(printer, list(results.values()), carried), 1):
         items = _aliased({name: step.code for name, step in steps.items()})
         before = f" {wrapped(kept, ',')}," if kept else ""
         body = f"SELECT{before}\n{items}\n  FROM {last} {printer.barrier}".rstrip()
-        last, _ = printer.reference(f"layer {count}")
+        last, _ = printer.reference(f"layer {number}")
         clauses.append(f"{last} AS ({body}\n)")
     printer.check_size(len(clauses), sum(map(len, clauses)))
     return "WITH " + ",\n".join(clauses), last
