@@ -121,7 +121,7 @@ def compare(
     if names is None:
         names = [n if isinstance(m, Model) else str(m) for m, n in zip(given, unnamed, strict=True)]
     elif isinstance(names, str) or len(names) != len(given):
-        raise GlassfitError(f"{option.names} takes a list with one name for each model.")
+        raise GlassfitError("`names` takes a list with one name for each model.")
     models = list(map(_opened, given))
     decision = Decision(threshold, cost_false_positive, cost_false_negative)
     named = [(name, one._fitted) for name, one in zip(names, models, strict=True)]
