@@ -25,6 +25,8 @@ ROUNDING_PRICE, ROUNDING_SHARE = 2.0, 0.0004  # what rounding a weight may cost,
 FREE_STEPS, MOST_STEPS = 2, 12  # before any weight is taken out, and in all
 KEPT_SHARE = 0.5  # of the weights, that one step leaves at least
 READABLE_LOG = 60.0  # of a power law, past which its values would mean nothing to a reader
+CLEAR_ERRORS = 1.5  # standard errors, by which an index must help on the other rows
+SEED = 60_221_407  # unlike those that tables are simulated with, whose draws would then recur here
 SETTLED = 0.001  # of the loss: a step that gains less is the last
 
 
@@ -90,18 +92,21 @@ def find_indexes(
     Z = np.column_stack([one.at(sample.X) for one in every])
     spread = Z.std(axis=0)
     standard = sample.beside(sample.offset, (Z - Z.mean(axis=0)) / spread)
-    rows = np.random.default_rng(0).permutation(len(back))
+    rows = np.random.default_rng(SEED).permutation(len(back))
     chosen, judged = (standard.take(rows[some[rows]][:MOST_ROWS]) for some in (~back, back))
-    usual = np.arange(len(ways))
-    first = directions(chosen.beside(chosen.offset, chosen.X[:, usual]), most + 1)
+    first = directions(chosen.beside(chosen.offset, chosen.X[:, : len(ways)]), most + 1)
     if not first.size:
         return []
     W = np.pad(first, [(0, len(every) - len(ways)), (0, 0)])
-    search = _WeightSearch(Pursuit.start(chosen, usual, W), W != 0, every)
-    search.shorten()
+    search = _WeightSearch(Pursuit.start(chosen, len(ways), W), W != 0, every)
+    search.shorten(FREE_STEPS, MOST_STEPS)
     search.choose_forms()
-    search.shorten(free_steps=0, most=3)
-    return search.rounded(search.helpful(judged, usual)[:most], spread)
+    search.shorten(0, 2)
+    search.keep_helpful(judged, most)
+    if search.wanted:  # the others are gone, so a log may now show what it is worth
+        search.choose_forms()
+        search.shorten(0, 3)
+    return search.rounded(spread)
 
 
 class _WeightSearch:
@@ -112,10 +117,10 @@ class _WeightSearch:
     def loss(self) -> float:
         return self.pursuit.sample.loss_scale(self.pursuit.eta)
 
-    def shorten(self, free_steps: int = FREE_STEPS, most: int = MOST_STEPS) -> None:
+    def shorten(self, free_steps: int, most: int) -> None:
         """Refine the weights, and take out those that don't pay."""
         for step in range(most):
-            self.pursuit.sample.weigh_noise(self.pursuit.eta, len(self.pursuit.coef) / 3)
+            self.pursuit = self.pursuit.reweighed()
             before, quadratic = self.pursuit, self.pursuit.quadratic(self.free)
             kept = np.ones(len(quadratic.best), dtype=bool)
             if step >= free_steps:
@@ -187,36 +192,53 @@ class _WeightSearch:
         self.free[column[~kept], index[~kept]] = False
         self.pursuit = self.pursuit.moved(goal * self.free)
 
-    def helpful(self, judged: WorkingSample, usual: Ints) -> list[int]:
-        """Return the indexes of several columns that help on the other rows, the best first."""
-        pursuit, gains = self.pursuit, {}
-        losses = pursuit.misfit_of(judged, usual)
-        sources = [{self.ingredients[j].column for j in np.flatnonzero(own)} for own in self.free.T]
-        for k, own in enumerate(sources):
-            if len(own) == 1 or (len(own) == 2 and sources.count(own) > 1):  # which make a pair
-                continue
-            saved = pursuit.moved(np.delete(pursuit.W, k, axis=1)).misfit_of(judged, usual) - losses
-            if saved.sum() > saved.std() * len(saved) ** 0.5:
-                gains[k] = saved.sum()
-        return sorted(gains, key=lambda k: -gains[k])
+    @property
+    def wanted(self) -> list[int]:
+        """The directions of several columns. The others only let an index act with one column."""
+        return [k for k, own in enumerate(self.free.T) if own.sum() > 1]
 
-    def rounded(self, wanted: list[int], spread: Floats) -> list[FoundIndex]:
+    @property
+    def _twins(self) -> list[int]:
+        """Indexes of the same two columns, which say no more together than that pair would."""
+        sources = [{self.ingredients[j].column for j in np.flatnonzero(own)} for own in self.free.T]
+        return [k for k, own in enumerate(sources) if len(own) == 2 and sources.count(own) > 1]
+
+    def keep_helpful(self, judged: WorkingSample, most: int) -> None:
+        """Take out directions in turn, until each that is left clearly helps on these rows."""
+        while self.wanted:
+            losses, tries = self.pursuit.losses(judged), range(self.free.shape[1])
+            fewer = [self.pursuit.without(k) for k in tries]
+            saved = np.array([one.losses(judged) - losses for one in fewer])
+            z = saved.sum(axis=1) / (saved.std(axis=1) * len(losses) ** 0.5 + 1e-300)
+            if z[weakest := int(z.argmin())] > CLEAR_ERRORS:
+                if not self._twins and len(self.wanted) <= most:
+                    return
+                weakest = min(self._twins or self.wanted, key=lambda k: saved[k].sum())
+            self.pursuit, self.free = fewer[weakest], np.delete(self.free, weakest, axis=1)
+            if self.wanted:
+                self.shorten(0, 2)
+
+    def rounded(self, spread: Floats) -> list[FoundIndex]:
         """Give one column of each the weight 1, and the others the roundest that cost little."""
+        if not self.wanted:
+            return []
         (index, column), quadratic = np.nonzero(self.free.T), self.pursuit.quadratic(self.free)
         price, found = max(ROUNDING_PRICE, ROUNDING_SHARE * self.loss), []
-        for k in wanted:
+        for k in self.wanted:
             own = np.flatnonzero(index == k)
             own = own[np.argsort(-np.abs(quadratic.best[own]))]
             tries = [_rounded(quadratic, own, first, spread[column], price) for first in own[:3]]
-            _, order, weights, quadratic = min(tries, key=lambda one: one[0])
+            powers = all(self.ingredients[j].shift is not None for j in column[own])
+            lengths = [_length(weights, powers) for _, weights, _ in tries]
+            order, weights, quadratic = tries[int(np.argmin(lengths))]
             found.append(FoundIndex(tuple(self.ingredients[j] for j in column[order]), weights))
         return found
 
 
 def _rounded(
     quadratic: Quadratic, own: Ints, first: int, spread: Floats, price: float
-) -> tuple[int, Ints, Floats, Quadratic]:
-    """Return how many characters the weights take, their places, their values, and what is left."""
+) -> tuple[Ints, Floats, Quadratic]:
+    """Return the weights' places, their values beside the `first`, and what is then left."""
     order, weights = np.array([first, *own[own != first]]), [1.0]
     for place in order[1:]:
         unit = spread[place] / spread[first]  # the standardised ratio that a weight of 1 makes
@@ -229,7 +251,14 @@ def _rounded(
                 break
         quadratic = tied
         weights.append(weight)
-    return sum(len(f"{abs(weight):g}") for weight in weights), order, np.array(weights), quadratic
+    return order, np.array(weights), quadratic
+
+
+def _length(weights: Floats, powers: bool) -> float:
+    """Return how awkward they are to read. The most telling column leads if it is about as good."""
+    if powers:
+        return sum(len(f"{abs(weight):g}") for weight in weights)
+    return sum(abs(weight) != float(f"{abs(weight):.2g}") for weight in weights)
 
 
 def _roundings(x: float) -> list[float]:

@@ -3,18 +3,22 @@
 With t = Z·W, the score is a short cosine series in each column, a longer one in each index, and a
 product of series in each two indexes. It is linear in all its coefficients but W, so each step of
 Gauss and Newton eliminates those (variable projection), and leaves a quadratic in the weights.
+
+Each series has a prior variance, set by the evidence. Without that, a product could stand in for a
+change of weights, and the rows would not determine them.
 """
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import combinations
 from typing import Self
 
 import numpy as np
-from scipy.linalg import cho_factor, cho_solve
 
-from glassfit.core.arrays import Floats, Ints, Mask, Singles
+from glassfit.core.arrays import Array, Floats, Ints, Mask, Singles
 from glassfit.learners.additive.quadratic import Quadratic
 from glassfit.learners.additive.sample import WorkingSample
+from glassfit.numerics.cholesky import inverse_root
 
 OWN_WAVES, INDEX_WAVES = 4, 10
 PAIR_WAVES = np.array([(m, n) for m in range(4) for n in range(4) if (m + 1) * (n + 1) <= 8]).T
@@ -22,6 +26,11 @@ DECAY = 1.5  # the power of a wave's frequency by which its prior deviation fall
 SQUASH = 1.5  # standard deviations, past which the waves grow longer
 STEP_DEVIATION = 0.3  # of a standardised weight in one step, which damps Gauss and Newton's
 GAUGE = 1e3  # how much more firmly an index's variance is held than the rows hold any weight
+NEWTON_STEPS = 3
+# A variance changes by at most this factor in a step, and stays within these bounds.
+MOST_CHANGE, VARIANCES = 30.0, (1e-7, 100.0)
+
+Series = tuple[int, ...]  # of no index for a column's own, of one index, or of two
 
 
 def waves(t: Singles, count: int) -> tuple[Singles, Singles]:
@@ -32,112 +41,148 @@ def waves(t: Singles, count: int) -> tuple[Singles, Singles]:
     return size * np.cos(angle), -size * m * (np.pi / 2 * SQUASH**2) / root**3 * np.sin(angle)
 
 
-@dataclass(frozen=True)
+def _own_basis(Z: Floats) -> Singles:
+    """Return a constant, and then each column's line and waves, as functions × rows."""
+    own = Z.astype(np.float32)
+    curves = np.concatenate([own.T[:, None].clip(-4, 4), waves(own, OWN_WAVES)[0]], axis=1)
+    return np.vstack([np.full(len(Z), 10, np.float32), *curves])
+
+
+@dataclass(frozen=True, eq=False)
 class Pursuit:
     sample: WorkingSample  # whose X has the standardised columns that an index may take
-    own: Singles  # the basis that needs no index, as functions × rows
+    columns: int  # how many of the first of those have a curve of their own
+    own: Singles
     W: Floats  # columns × indexes
+    variances: Floats  # of each series, after the constant's
     coef: Floats
     eta: Floats
 
     @classmethod
-    def start(cls, sample: WorkingSample, columns: Ints, W: Floats) -> Self:
-        """`columns` are those that have a curve of their own."""
-        own = cls.own_basis(sample.X, columns)
-        return cls(sample, own, W, np.zeros((0, 1)), sample.offset * np.ones_like(sample.y)).moved(
-            W
-        )
+    def start(cls, sample: WorkingSample, columns: int, W: Floats) -> Self:
+        count, variance = W.shape[1], 1.0 if sample.distribution.dispersed else 4.0
+        variances = np.full(1 + columns + count * (count + 1) // 2, variance)
+        eta, own = sample.offset * np.ones_like(sample.y), _own_basis(sample.X[:, :columns])
+        return cls(sample, columns, own, W, variances, np.zeros((0, 1)), eta).moved(W)
 
-    @staticmethod
-    def own_basis(X: Floats, columns: Ints) -> Singles:
-        Z = X[:, columns].astype(np.float32)
-        curves = waves(Z, OWN_WAVES)[0].reshape(-1, len(Z))
-        return np.vstack([np.full(len(Z), 10, np.float32), Z.T.clip(-4, 4), curves])
+    @property
+    def _series(self) -> list[Series]:
+        indexes = range(self.W.shape[1])
+        return [*[()] * (1 + self.columns), *zip(indexes), *combinations(indexes, 2)]
 
-    def _basis(self, W: Floats) -> tuple[Singles, Singles, Singles]:
-        """Return the whole basis, and the indexes' waves and their derivatives."""
-        values, slopes = waves((self.sample.X @ W).astype(np.float32), INDEX_WAVES)
+    @cached_property
+    def _group(self) -> Ints:
+        """The series of each coefficient."""
+        sizes = [1 + OWN_WAVES, INDEX_WAVES, PAIR_WAVES.shape[1]]
+        counts = [1, *(sizes[len(series)] for series in self._series[1:])]
+        return np.repeat(np.arange(len(counts)), counts)
+
+    @property
+    def _precision(self) -> Floats:
+        return np.asarray(1 / self.variances[self._group, None])
+
+    @cached_property
+    def _basis(self) -> tuple[Singles, Singles, Singles]:
+        """The whole basis, and the indexes' waves and their derivatives."""
+        values, slopes = waves((self.sample.X @ self.W).astype(np.float32), INDEX_WAVES)
         pairs = (a[PAIR_WAVES[0]] * b[PAIR_WAVES[1]] for a, b in combinations(values, 2))
         return np.vstack([self.own, *values, *pairs]), values, slopes
 
-    def _objective(self, coef: Floats, eta: Floats) -> float:
-        return self.sample.misfit(eta) + float(np.vdot(coef, coef)) / 2 / self._variance
+    @cached_property
+    def _weighted(self) -> tuple[Singles, Singles, Floats]:
+        """The root of each row's curvature, the basis times that, and the covariance's root."""
+        root = np.sqrt(self.sample.curvature(self.eta)).astype(np.float32)
+        weighted = self._basis[0] * root
+        gram = (weighted @ weighted.T).astype(np.float64)
+        # The sums are in float32, whose rounding must not make the matrix indefinite.
+        gram.flat[:: len(gram) + 1] = gram.diagonal() * (1 + 1e-4) + self._precision[:, 0]
+        return root, weighted, inverse_root(gram)
 
-    @property
-    def _variance(self) -> float:
-        return 1.0 if self.sample.distribution.dispersed else 4.0
+    def _solve(self, b: Array) -> Floats:
+        return np.asarray(self._weighted[2] @ (self._weighted[2].T @ b))
+
+    def _scores(self, eta: Floats) -> Singles:
+        sample, distribution = self.sample, self.sample.distribution
+        gradient = distribution.gradient(sample.y, distribution.mean(eta))
+        return (-sample.precision * gradient).astype(np.float32)
+
+    def _objective(self, coef: Floats, eta: Floats) -> float:
+        return self.sample.misfit(eta) + float(np.vdot(coef, self._precision * coef)) / 2
 
     @property
     def objective(self) -> float:
         return self._objective(self.coef, self.eta)
 
-    def _working(self, eta: Floats) -> tuple[Singles, Singles]:
-        """Return the root of each row's curvature, which all outputs share, and its scores."""
-        sample, distribution = self.sample, self.sample.distribution
-        scores = -sample.precision * distribution.gradient(sample.y, distribution.mean(eta))
-        return np.sqrt(sample.curvature(eta)).astype(np.float32), scores.astype(np.float32)
-
-    def _factor(self, weighted: Singles) -> tuple[Floats, bool]:
-        gram = (weighted @ weighted.T).astype(np.float64)
-        gram.flat[:: len(gram) + 1] = gram.diagonal() * (1 + 1e-4) + 1 / self._variance
-        return cho_factor(gram, lower=True, check_finite=False)[0], True
-
-    def moved(self, W: Floats, steps: int = 3) -> Self:
+    def moved(self, W: Floats) -> Self:
         """Return it at other weights, with the coefficients fitted again from the same scores."""
-        W = W / (self.sample.X @ W).std(axis=0)
-        A, (root, scores) = self._basis(W)[0], self._working(self.eta)
-        factor, offset = self._factor(A * root), self.sample.offset
-        # The first step starts from the old scores, which this basis may not be able to give.
-        working = root[:, None] ** 2 * (self.eta - offset).astype(np.float32)
+        return replace(self, W=W / (self.sample.X @ W).std(axis=0))._fitted()
+
+    def without(self, index: int) -> Self:
+        variances = self.variances[[index not in series for series in self._series]]
+        return replace(self, W=np.delete(self.W, index, axis=1), variances=variances)._fitted()
+
+    def _fitted(self) -> Self:
+        """The first step starts from the old scores, which this basis may not be able to give."""
+        A, offset = self._basis[0], self.sample.offset
         exact = not self.sample.distribution.varying_curvature
-        coef = cho_solve(factor, A @ (working + scores * exact), check_finite=False)
+        working = self._weighted[0][:, None] ** 2 * (self.eta - offset).astype(np.float32)
+        coef = self._solve(A @ (working + self._scores(self.eta) if exact else working))
         eta = A.T @ coef.astype(np.float32) + offset
-        for _ in range(0 if exact else steps):
-            pull = A @ self._working(eta)[1] - coef / self._variance
-            step = cho_solve(factor, pull, check_finite=False)
+        for _ in range(0 if exact else NEWTON_STEPS):
+            step = self._solve(A @ self._scores(eta) - self._precision * coef)
             move, before = A.T @ step.astype(np.float32), self._objective(coef, eta)
             for t in 0.5 ** np.arange(8):
                 if self._objective(coef + t * step, eta + t * move) < before:
                     coef, eta = coef + t * step, eta + t * move
                     break
-        return replace(self, W=W, coef=coef, eta=eta)
+        fitted = replace(self, coef=coef, eta=eta)
+        vars(fitted).update(_basis=self._basis, _weighted=self._weighted)
+        return fitted
+
+    def reweighed(self) -> Self:
+        """Return it after MacKay's update of the variances and of the sample's noise."""
+        outputs, root = max(self.coef.shape[1] - 1, 1), self._weighted[2]
+        edf = np.bincount(self._group, 1 - self._precision[:, 0] * (root * root).sum(axis=1))
+        self.sample.weigh_noise(self.eta, edf.sum() * outputs)
+        wanted = np.bincount(self._group, (self.coef**2).sum(axis=1)) / (outputs * edf).clip(1e-9)
+        wanted = wanted.clip(self.variances / MOST_CHANGE, self.variances * MOST_CHANGE)
+        other = replace(self, variances=np.append(self.variances[0], wanted[1:].clip(*VARIANCES)))
+        vars(other).update(_basis=self._basis)
+        return other._fitted()
 
     def quadratic(self, free: Mask) -> Quadratic:
         """Return the loss's approximation in the `free` weights, taken index by index."""
-        (A, values, slopes), (root, scores) = self._basis(self.W), self._working(self.eta)
-        weighted, (index, column) = A * root, np.nonzero(free.T)
-        factor, Z = self._factor(weighted), self.sample.X.T.astype(np.float32)
-        pull = cho_solve(factor, A @ scores - self.coef / self._variance, check_finite=False)
+        (index, column), (root, weighted, half) = np.nonzero(free.T), self._weighted
+        Z, scores = self.sample.X.T.astype(np.float32), self._scores(self.eta)
+        pull = half.T @ (self._basis[0] @ scores - self._precision * self.coef)
         hessian, slope = np.zeros((len(index), len(index))), np.zeros(len(index))
         for output, coef in enumerate(self.coef.T.astype(np.float32)):
-            J = self._index_slopes(coef, values, slopes)[index] * Z[column]
+            J = self._index_slopes(coef)[index] * Z[column]
             slope += J @ scores[:, output]
             J *= root
-            cross = (weighted @ J.T).astype(np.float64)
-            hessian += J @ J.T - cross.T @ cho_solve(factor, cross, check_finite=False)
+            cross = half.T @ (weighted @ J.T)
+            hessian += J @ J.T - cross.T @ cross
             slope -= cross.T @ pull[:, output]
         along = (Z @ (Z.T @ self.W) / Z.shape[1])[column, index]
-        hessian += (
-            GAUGE * hessian.diagonal().max() * np.outer(along, along) * (index[:, None] == index)
-        )
+        gauge = np.outer(along, along) * (index[:, None] == index)
+        hessian += GAUGE * max(hessian.diagonal().max(), 1) * gauge
         hessian.flat[:: len(hessian) + 1] += STEP_DEVIATION**-2
         covariance = np.asarray(np.linalg.inv(hessian), np.float64)
         return Quadratic(self.W[column, index] + covariance @ slope, covariance)
 
-    def _index_slopes(self, coef: Singles, values: Singles, slopes: Singles) -> Singles:
+    def _index_slopes(self, coef: Singles) -> Singles:
         """Return the derivative of one output's score by each index."""
-        count, (m, n) = len(values), PAIR_WAVES
-        curves, pairs = np.split(coef[len(self.own) :], [count * INDEX_WAVES])
-        found = np.einsum("km,kmr->kr", curves.reshape(count, -1), slopes)
-        for (a, b), own in zip(
-            combinations(range(count), 2), pairs.reshape(-1, len(m)), strict=True
-        ):
+        (_, values, slopes), (m, n) = self._basis, PAIR_WAVES
+        curves, pairs = np.split(coef[len(self.own) :], [len(values) * INDEX_WAVES])
+        found = np.einsum("km,kmr->kr", curves.reshape(len(values), -1), slopes)
+        which = combinations(range(len(values)), 2)
+        for (a, b), own in zip(which, pairs.reshape(-1, len(m)), strict=True):
             found[a] += own @ (slopes[a, m] * values[b, n])
             found[b] += own @ (values[a, m] * slopes[b, n])
         return np.asarray(found)
 
-    def misfit_of(self, other: WorkingSample, columns: Ints) -> Floats:
+    def losses(self, other: WorkingSample) -> Floats:
         """Return the loss of each of some other rows."""
-        A = replace(self, sample=other, own=self.own_basis(other.X, columns))._basis(self.W)[0]
-        eta = A.T @ self.coef.astype(np.float32) + other.offset
+        there = replace(self, sample=other, own=_own_basis(other.X[:, : self.columns]))
+        eta = there._basis[0].T @ self.coef.astype(np.float32) + other.offset
         return np.asarray((other.precision * other.distribution.loss(other.y, eta)).sum(axis=1))

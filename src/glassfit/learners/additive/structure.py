@@ -9,7 +9,7 @@ import numpy as np
 from glassfit.core.arrays import Floats, Mask
 from glassfit.learners.additive.axes import Feature, Limits
 from glassfit.learners.additive.columns import LearnerColumn
-from glassfit.learners.additive.indexes import FoundIndex, find_indexes
+from glassfit.learners.additive.indexes import SEED, FoundIndex, find_indexes
 from glassfit.learners.additive.learner import Learner
 from glassfit.learners.additive.parts import Bag
 from glassfit.learners.additive.posterior import Posterior
@@ -48,7 +48,7 @@ def learn_structure(
 ) -> Structure:
     learner = Learner(replace(sample), features, bags, limits)
     plain = Structure(learner, learner.run())
-    back = np.random.default_rng(0).random(len(sample.y)) < HELD_BACK
+    back = np.random.default_rng(SEED + 1).random(len(sample.y)) < HELD_BACK
     if not (indexes := _suggested(plain, back, limits)):
         return plain
     more = [Feature(-1 - k, is_index=True) for k in range(len(indexes))]
