@@ -86,7 +86,7 @@ def _from_array(name: str, values: Any) -> pl.Series:
     """Convert a column of NumPy or pandas. A duration becomes days, and a zone is dropped."""
     kind = values.dtype.kind
     if values.dtype.name == "category":  # saved models know the level True, not the reader's true
-        labels = pl.Series([*map(_label, values.cat.categories), None], dtype=pl.String)
+        labels = pl.Series([*map(label, values.cat.categories), None], dtype=pl.String)
         return labels.gather(values.cat.codes.to_numpy(np.int64))
     if kind in "biuf" and isinstance(values.dtype, np.dtype):
         return pl.Series(np.ascontiguousarray(values, np.float64))
@@ -116,10 +116,10 @@ def _from_objects(name: str, cells: list[Any]) -> pl.Series:
             cell.replace(tzinfo=None) if isinstance(cell, datetime) else cell for cell in cells
         ]
         return pl.Series(np.array(local, dtype="datetime64[us]"))
-    return pl.Series([None if cell is None else _label(cell) for cell in cells], dtype=pl.String)
+    return pl.Series([None if cell is None else label(cell) for cell in cells], dtype=pl.String)
 
 
-def _label(cell: Any) -> str:
+def label(cell: Any) -> str:
     """3 and 3.0 are one label, since a blank turns a column of whole numbers into floats."""
     return str(cell).removesuffix(".0") if isinstance(cell, float | np.floating) else str(cell)
 
@@ -131,7 +131,7 @@ def _as_kind(column: pl.Series, kind: str) -> pl.Series:
     if not column.count():
         return pl.Series(column.name, [None] * len(column), _TYPES[kind])
     if (found, kind) == ("number", "label"):
-        return pl.Series(column.name, [None if x is None else _label(x) for x in column])
+        return pl.Series(column.name, [None if x is None else label(x) for x in column])
     raise GlassfitError(
         f'"{column.name}" held {kind}s in fit, but now holds {found}s, such as '
         f"{quoted(column.drop_nulls()[:1])}. Convert it."

@@ -91,6 +91,8 @@ def model(fitted: TableModel) -> str:
     name = f"{report.title} ({report.chosen.settings})" if report.chosen.settings else report.title
     if specified := report.specification:
         return f"The model is {name}, specified as {specified.formula}."
+    if not report.leaderboard:
+        return f"The model is {name}, as an estimator fitted it."
     return f"The chosen model is {name}.{_cost_of_reading(fitted)}{_passed_over(fitted.report)}"
 
 

@@ -37,7 +37,8 @@ def assessment(
     found: dict[str, Score],
     threshold: float | None,
 ) -> Assessment:
-    drawn, coverage = rows.some_rows(DRAWN_ROWS), _coverage(rows, predicted, *bounds)
+    drawn = rows.some_rows(DRAWN_ROWS)
+    coverage = _coverage(rows, predicted, *bounds) if bounds else ()
     dots, periods = _dots(rows.y[drawn], predicted[drawn]), _mean_amounts(rows, predicted)
     return Assessment(len(rows), found, *dots, coverage, periods=periods)
 

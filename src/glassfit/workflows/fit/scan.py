@@ -194,10 +194,10 @@ def _telling_in_both(*both: Dataset) -> Dataset:
 
 def _telling(rows: Dataset) -> Dataset:
     columns = [*rows.frame, *map(pl.Series, rows.amounts)]
-    return rows.take(np.unique(np.concatenate([*map(_telling_rows, columns)])))
+    return rows.take(np.unique(np.concatenate([*map(telling_rows, columns)])))
 
 
-def _telling_rows(column: pl.Series) -> Ints:
+def telling_rows(column: pl.Series) -> Ints:
     """A few blanks, and the least and the greatest value or a row of each category."""
     rows = column.is_null().arg_true().head(FEW_MISSING).to_list()
     if column.dtype == pl.String:

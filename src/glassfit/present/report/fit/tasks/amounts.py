@@ -64,6 +64,8 @@ class AmountPresenter(Presenter):
         ]
 
     def tables(self, found: Assessment) -> list[Block]:
+        if not found.coverage:
+            return []
         rows = [
             [
                 f"{number(band.low)} to {number(band.high)}",
