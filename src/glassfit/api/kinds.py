@@ -40,6 +40,7 @@ def _table_models() -> None:
         polynomial,
         product,
         routed,
+        steps,
         surface,
         words,
     )

@@ -1,20 +1,22 @@
 """A model of a table, with what can be done with it."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
 from glassfit.api.evaluation import TableScores
 from glassfit.api.result import Reported, ReportView
 from glassfit.core import storage
-from glassfit.core.diagnostics import Certificate, Finding, warn
+from glassfit.core.diagnostics import Certificate, Finding, GlassfitError, warn
 from glassfit.core.disclosure import warn_of_rows
 from glassfit.core.files import PathLike
 from glassfit.core.ownership import name_mark
 from glassfit.core.parameters import Numbers, listed
 from glassfit.model.decision import Decision
+from glassfit.model.edits import ACTIONS
+from glassfit.model.points import PointScale
 from glassfit.model.request import PredictionRequest
 from glassfit.model.table_model import TableModel
 from glassfit.predict.prediction import Predictions
@@ -25,6 +27,9 @@ from glassfit.tables.options import ReadOptions, read_options
 from glassfit.tables.parts import read_parts
 from glassfit.tables.table import Column
 from glassfit.tables.write import writer
+
+if TYPE_CHECKING:
+    from glassfit.workflows.edit.workflow import Editor
 
 # What `predict` raises no warning for, as it is in the `caution` column or in the verdict.
 _UNWARNED = ("imputed", "out_of_range", "in_a_gap", "no_signal", "refit", "adverse")
@@ -102,6 +107,10 @@ class Model(Reported[TableModel]):
         worse: str | float | None = None,
         contributions: bool = False,
         at: Numbers | None = None,
+        points: bool = False,
+        base_points: float | None = None,
+        base_odds: float | None = None,
+        pdo: float | None = None,
         prefix: str = "",
         **reading: Any,
     ) -> pl.DataFrame:
@@ -115,8 +124,18 @@ class Model(Reported[TableModel]):
         a row: toward the `worse` class or, for an amount, "higher" or "lower".
         """
         decision = Decision(threshold, cost_false_positive, cost_false_negative)
+        scale = PointScale.asked(points, base_points, base_odds, pdo)
         run = Predictions(
-            self._fitted, interval, decision, prefix, reasons, contributions, at, adverse, worse
+            self._fitted,
+            interval,
+            decision,
+            prefix,
+            reasons,
+            contributions,
+            at,
+            adverse,
+            worse,
+            points=scale,
         )
         rows = reader.read_as(
             table, self.features, read_options(reading), optional=self._fitted.unneeded
@@ -206,6 +225,10 @@ class Model(Reported[TableModel]):
         table: str = "data",
         excel: PathLike | None = None,
         rows: Source | None = None,
+        scorecard: PathLike | None = None,
+        base_points: float | None = None,
+        base_odds: float | None = None,
+        pdo: float | None = None,
         reasons: int | None = None,
         worse: str | float | None = None,
         at: Numbers | None = None,
@@ -213,12 +236,21 @@ class Model(Reported[TableModel]):
     ) -> None:
         """Write an ONNX graph, a SELECT over `table`, or a workbook that is filled with `rows`.
 
-        With `reasons=3` the SELECT also names what `predict` gives with `adverse=True`.
+        With `reasons=3` the SELECT also names what `predict` gives with `adverse=True`. Or write
+        a `scorecard`, on which `base_points` stand for `base_odds`, and `pdo` more double them.
         """
         from glassfit.present.export.writing import export
         from glassfit.present.report.fit.about import about
 
         options = read_options(reading)
+        if scale := PointScale.asked(scorecard is not None, base_points, base_odds, pdo):
+            from glassfit.present.export.scorecard import write_scorecard
+
+            if scorecard is None or any(other is not None for other in (onnx, sql, excel, rows)):
+                raise GlassfitError("A scorecard is written alone, without another file or rows.")
+            with self._writing(scorecard):
+                write_scorecard(self._fitted, scale, scorecard, about)
+            return
         with self._writing(onnx, sql, excel, inputs=[*self._inputs, *files_of(rows)]):
             export(
                 self._fitted.at(at),
@@ -231,6 +263,34 @@ class Model(Reported[TableModel]):
                 reasons,
                 worse,
             )
+
+    def edit(self, table: Source, *, why: str, test: Source | None = None, **edits: Any) -> "Model":
+        """Return a model that obeys these edits, refitted on `table` and tested. This one stays.
+
+        The edits are `drop`, `flat_above`, `flat_below`, `merge`, `cuts`, `effect`, `increasing`
+        and `decreasing`. Each is written as its flag is, or as a dict: `flat_above={"age": 70}`,
+        `merge={"region": ["north", "east"]}`, `effect={"region": {"west": 0.2}}`. Any other
+        keyword is an option of `read_table`.
+        """
+        own = {name: edits.pop(name) for name in ACTIONS if name in edits}
+        editor = self.editor(table, test=test, **edits)
+        name = self._inputs[-1].name if self._was_loaded and self._inputs else "MODEL"
+        return Model(
+            editor.edited(why, name, **own), inputs=[*self._inputs, *files_of(table, test)]
+        )
+
+    def editor(self, table: Source, *, test: Source | None = None, **reading: Any) -> "Editor":
+        """Return what reads `table` once, and then has a quick `preview(**edits)` of each edit."""
+        from glassfit.workflows.edit.workflow import Editor
+
+        return Editor(self._fitted, table, read_options(reading, ACTIONS), test)
+
+    def refit(self, table: Source, options: Mapping[str, Any], reading: ReadOptions) -> "Model":
+        """Return a model with its terms and edits, fitted to `table`, as `fit(like=...)` does."""
+        from glassfit.workflows.edit.workflow import fit_like
+
+        fitted = fit_like(self._fitted, table, options, reading)
+        return Model(fitted, inputs=[*self._inputs, *files_of(table, options.get("test"))])
 
     def save(self, path: PathLike) -> None:
         """Write the model file, which `load` opens."""

@@ -14,6 +14,7 @@ from glassfit.cli.commands import backgammon
 from glassfit.cli.commands.cluster import cluster
 from glassfit.cli.commands.compare import compare
 from glassfit.cli.commands.density import density
+from glassfit.cli.commands.edit import edit
 from glassfit.cli.commands.evaluate import evaluate
 from glassfit.cli.commands.explain import explain
 from glassfit.cli.commands.export import export
@@ -42,6 +43,7 @@ for command in (fit, predict, evaluate, explain, export, inspect, cluster, densi
 app.command()(compare)
 app.command()(regress)
 app.command()(forecast)
+app.command()(edit)
 app.command("app")(open_app)
 app.command()(serve)
 app.add_typer(backgammon.app, name="backgammon")

@@ -8,6 +8,13 @@ import typer
 ModelFile = Annotated[
     Path, typer.Argument(metavar="MODEL", help="A saved model, such as `fit` writes.")
 ]
+BasePoints = Annotated[
+    float | None, typer.Option(metavar="600", help="The points that stand for the base odds.")
+]
+BaseOdds = Annotated[
+    float | None, typer.Option(metavar="50", help="The odds against the positive class there.")
+]
+Pdo = Annotated[float | None, typer.Option(metavar="20", help="The points that double the odds.")]
 Threshold = Annotated[
     float | None,
     typer.Option(

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from glassfit.core.parameters import Numbers
 from glassfit.model.decision import Decision
+from glassfit.model.points import PointScale
 
 
 @dataclass(frozen=True)
@@ -16,6 +17,7 @@ class PredictionRequest:
     at: Numbers | None = None  # the times by which to give the risk of an event
     adverse: bool = False  # whether reasons are only those that count against a row
     worse: str | float | None = None  # the class, or the direction, that does
+    points: PointScale | None = None  # if a scorecard's points are to be added
 
     @property
     def is_plain(self) -> bool:

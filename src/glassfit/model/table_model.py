@@ -13,8 +13,9 @@ from glassfit.core.diagnostics import Finding
 from glassfit.core.parameters import Numbers, listed_numbers
 from glassfit.core.remedies import option
 from glassfit.core.storage import stored
-from glassfit.core.storage.marks import UNSAVED, Before, SharedDims
+from glassfit.core.storage.marks import UNSAVED, Before, FiniteFloat, SharedDims
 from glassfit.model.decomposition import part_names
+from glassfit.model.edits import Edit, Revision
 from glassfit.model.familiar import Familiar, PartialCycle
 from glassfit.model.fitted_model import FittedModel
 from glassfit.model.horizon import Horizon
@@ -41,6 +42,9 @@ class TableModel:
     familiar: Familiar | None = None
     # `origin`: the marks by which it knows its training files.
     origin: Annotated[tuple[str, ...], Before("familiar")] = ()
+    revision: Revision | None = None
+    # `exposures`: by the title of a term of bands or levels, the exposure in each of its bands.
+    exposures: dict[str, tuple[FiniteFloat, ...]] | None = None
     # The findings with the cells that they quote, for whoever made the fit. They are never saved.
     quoting: Annotated[tuple[Finding, ...] | None, UNSAVED] = None
     # These two are from every row that was held out, in a fold or for the test.
@@ -79,6 +83,10 @@ class TableModel:
     @property
     def findings(self) -> tuple[Finding, ...]:
         return self.report.findings
+
+    @property
+    def edits(self) -> tuple[Edit, ...]:
+        return self.revision.edits if self.revision else ()
 
     @property
     def doubts(self) -> list[Finding]:

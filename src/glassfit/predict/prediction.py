@@ -12,9 +12,11 @@ from glassfit.core.remedies import option
 from glassfit.model.adverse import USUAL_REASONS, adverse_for
 from glassfit.model.decision import Decision
 from glassfit.model.noticed import Noticed
+from glassfit.model.points import PointScale
 from glassfit.model.table_model import TableModel
 from glassfit.predict.cautions import Cautions
 from glassfit.predict.drift import Drift
+from glassfit.predict.scorecard import Scorecard
 from glassfit.tables.table import Table
 from glassfit.tables.write.writer import with_prefix
 
@@ -40,10 +42,12 @@ class Predictions:
     at: Numbers | None = None
     adverse: bool = False
     worse: str | float | None = None
+    points: PointScale | None = None
 
     def __post_init__(self) -> None:
         self.fitted = self.fitted.at(self.at)
         self.decision.check(self.fitted.task, self.interval)
+        self._card = self.points and Scorecard.of_points(self.fitted, self.points)
         self._cautions = Cautions(self.fitted)
         self._noticed, self._drift = Noticed(), Drift(self.fitted)
         self._unneeded, self._absent = self.fitted.unneeded, set[str]()
@@ -67,9 +71,10 @@ class Predictions:
             if self.fitted.schema.count is None:  # else the model knows cases, and these are rows
                 self._drift.add(frame, predicted)
             added = self.fitted.task.added_columns(predicted, self.decision.cutoff)
+            points = [self._card.points(frame)] if self._card else []
             why = self._why.columns(frame, predicted) if self._why else ()
             cautions = self._cautions.of(frame.drop(absent), table.cautions)
-            more = [*map(pl.Series, ("lower", "upper"), bounds), *why, cautions]
+            more = [*map(pl.Series, ("lower", "upper"), bounds), *points, *why, cautions]
             yield table, with_prefix(table, added.hstack(more).fill_nan(None), self.prefix)
 
     @property

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from glassfit.cli import output
-from glassfit.cli.models import At, ModelFile, Worse
+from glassfit.cli.models import At, BaseOdds, BasePoints, ModelFile, Pdo, Worse
 from glassfit.cli.reading import with_read_options
 from glassfit.core.diagnostics import GlassfitError
 from glassfit.tables.options import ReadOptions
@@ -41,14 +41,22 @@ def export(
     ] = None,
     onnx: Annotated[Path | None, typer.Option(metavar="FILE", help="Write an ONNX graph.")] = None,
     at: At = None,
+    scorecard: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write a card of bands: .xlsx or .csv.")
+    ] = None,
+    base_points: BasePoints = None,
+    base_odds: BaseOdds = None,
+    pdo: Pdo = None,
     *,
     reading: ReadOptions,
 ) -> None:
-    """Write a model as SQL, as a workbook or as an ONNX graph."""
+    """Write a model as SQL, as a workbook, as an ONNX graph or as a scorecard."""
     from glassfit import api
 
-    if len(paths := [path for path in (sql, excel, onnx) if path]) != 1:
-        raise GlassfitError("Give one of --sql FILE, --excel FILE and --onnx FILE.")
+    if len(paths := [path for path in (sql, excel, onnx, scorecard) if path]) != 1:
+        raise GlassfitError(
+            "Give one of --sql FILE, --excel FILE, --onnx FILE and --scorecard FILE."
+        )
     query = {k: v for k, v in {"dialect": dialect, "table": table}.items() if v is not None}
     if query and not sql:
         raise GlassfitError(f"--{next(iter(query))} goes with --sql.")
@@ -64,6 +72,10 @@ def export(
         at=at,
         reasons=reasons,
         worse=worse,
+        scorecard=scorecard,
+        base_points=base_points,
+        base_odds=base_odds,
+        pdo=pdo,
         **query,
         **vars(reading),
     )
@@ -72,6 +84,8 @@ def export(
         output.say(f"Wrote {sql}. The comment at its top lists the columns that it reads.")
         if reasons:
             output.say("Its reasons are those of predict --adverse; the comment says which way.")
+    elif scorecard:
+        output.say(f"Wrote {scorecard}, with a row for each band.")
     elif excel:
         output.say(f"Wrote {excel}. Fill down its sheet Predict, or try one case in Calculator.")
     else:

@@ -8,9 +8,12 @@ import typer
 from glassfit.cli import output
 from glassfit.cli.models import (
     At,
+    BaseOdds,
+    BasePoints,
     CostFalseNegative,
     CostFalsePositive,
     ModelFile,
+    Pdo,
     Threshold,
     Worse,
 )
@@ -49,6 +52,10 @@ def predict(
         bool, typer.Option("--contributions", help="Add each column's part in the prediction.")
     ] = False,
     at: At = None,
+    points: Annotated[bool, typer.Option("--points", help="Add the scorecard's sum.")] = False,
+    base_points: BasePoints = None,
+    base_odds: BaseOdds = None,
+    pdo: Pdo = None,
     prefix: Annotated[str, typer.Option(metavar="TEXT", help="Put before each added name.")] = "",
     *,
     reading: ReadOptions,
@@ -60,6 +67,7 @@ def predict(
     from glassfit import api
     from glassfit.core.urls import is_address
     from glassfit.model.decision import Decision
+    from glassfit.model.points import PointScale
     from glassfit.model.request import PredictionRequest
     from glassfit.tables.write.writer import check_suffix
 
@@ -71,8 +79,9 @@ def predict(
     check_suffix(out)
     output.refuse_overwrite([out], [model, source])
     decision = Decision(threshold, cost_false_positive, cost_false_negative)
+    scale = PointScale.asked(points, base_points, base_odds, pdo)
     request = PredictionRequest(
-        interval, decision, prefix, reasons, contributions, at, adverse, worse
+        interval, decision, prefix, reasons, contributions, at, adverse, worse, points=scale
     )
     rows = source or _row(values or [])
     output.findings(api.load_predictor(model).write_predictions(rows, out, request, reading))

@@ -13,6 +13,8 @@ from glassfit.numerics.executor import Executor
 from glassfit.numerics.memory import release_memory
 from glassfit.selection.dataset import Dataset
 from glassfit.selection.family import Unsuited
+from glassfit.selection.metrics import Metric
+from glassfit.selection.search import SearchPlan
 from glassfit.selection.validation import Mapper
 from glassfit.tables.table import Table
 from glassfit.workflows.checks.shipped import Tested, suspects
@@ -27,6 +29,17 @@ from glassfit.workflows.fit.rescoring import (
 from glassfit.workflows.fit.sampling import Sample
 from glassfit.workflows.fit.scan import TableScan
 from glassfit.workflows.fit.study import Splitting, Study, study
+
+Planner = Callable[[FitOptions, Table, TableScan, Dataset], SearchPlan]
+
+
+class Posed(NamedTuple):
+    """What a search is given."""
+
+    dataset: Dataset
+    test: Dataset | None
+    metric: Metric
+    plan: SearchPlan
 
 
 class Choice(NamedTuple):
@@ -46,6 +59,12 @@ class Chooser:
     shareable: Shareable
     options: FitOptions
     executor: Executor
+    planner: Planner = plan_for
+
+    def posed(self, whole: Sample) -> Posed:
+        sample, test, _ = self._prepared(whole)
+        plan = self.planner(self.options, self.table, sample.scan, sample.dataset)
+        return Posed(sample.dataset, test, metric_for(sample.dataset, self.options), plan)
 
     def choose(self, whole: Sample) -> Choice:
         """If the refit is worse than the model that was tested, and is mended by leaving out a few
@@ -73,7 +92,10 @@ class Chooser:
         options = self.options
         sample, test, copies = self._prepared(whole)
         dataset, scan = sample.dataset, sample.scan
-        metric, plan = metric_for(dataset, options), plan_for(options, self.table, scan, dataset)
+        metric, plan = (
+            metric_for(dataset, options),
+            self.planner(options, self.table, scan, dataset),
+        )
         run = partial(
             study, splitting=options.as_(Splitting), metric=metric, mapper=self._mapper(scan)
         )

@@ -13,7 +13,7 @@ from glassfit.model.features.encoder import columns
 from glassfit.model.fitted_model import FittedModel
 from glassfit.model.schema import Schema
 from glassfit.model.table_model import TableModel
-from glassfit.numerics.executor import executor_at
+from glassfit.numerics.executor import Executor, executor_at
 from glassfit.numerics.threads import one_blas_thread, one_thread
 from glassfit.selection.dataset import Dataset
 from glassfit.tables.databases.queries import options_for
@@ -22,12 +22,14 @@ from glassfit.tables.options import ReadOptions
 from glassfit.tables.parts import fetched, is_large, read_parts
 from glassfit.tables.table import Table
 from glassfit.workflows.checks.repeats import tally
-from glassfit.workflows.fit.choosing import Choice, Chooser
+from glassfit.workflows.fit.choosing import Choice, Chooser, Planner, Posed
+from glassfit.workflows.fit.exposures import exposures_by_band
 from glassfit.workflows.fit.held_out import offer
 from glassfit.workflows.fit.intervals import learn_intervals, with_new_levels
 from glassfit.workflows.fit.misses import misses_of
 from glassfit.workflows.fit.options import FitOptions
 from glassfit.workflows.fit.out_of_fold import write_out_of_fold
+from glassfit.workflows.fit.planning import plan_for
 from glassfit.workflows.fit.pooling import pooled_scores
 from glassfit.workflows.fit.profiling import profile_of
 from glassfit.workflows.fit.reading import opened
@@ -42,7 +44,9 @@ from glassfit.workflows.fit.withholding import fit_to_share
 THREADED_CELLS = 4000  # a smaller table is fitted faster by one thread
 
 
-def fit_table(source: Source, options: FitOptions, reading: ReadOptions) -> TableModel:
+def fit_table(
+    source: Source, options: FitOptions, reading: ReadOptions, planner: Planner = plan_for
+) -> TableModel:
     roles, own = options.as_(Roles), options_for(source, reading, beside=options.test)
     held = fetched(source, own)
     with (
@@ -53,7 +57,7 @@ def fit_table(source: Source, options: FitOptions, reading: ReadOptions) -> Tabl
         whole = Sample.of(schema, parts, options.seed)
         whole = whole if options.wild == "keep" else whole.without_wild_cells()
         test, on_test = _test_rows(options.test, schema, options_for(options.test, reading, source))
-        chooser = Chooser(table, test, roles.shareable(table, schema), options, executor)
+        chooser = Chooser(table, test, roles.shareable(table, schema), options, executor, planner)
         small = len(whole.dataset) * whole.dataset.frame.width < THREADED_CELLS
         with one_blas_thread(), one_thread() if small else nullcontext():
             choice = chooser.choose(whole)
@@ -68,6 +72,18 @@ def fit_table(source: Source, options: FitOptions, reading: ReadOptions) -> Tabl
             options.out_of_fold, typed, table, choice.sample, choice.study.out_of_fold
         )
     return fit_to_share(fitted, rows.frame, [source, options.test], shareable=rows.shareable)
+
+
+def posed(source: Source, options: FitOptions, reading: ReadOptions, planner: Planner) -> Posed:
+    """Return the rows, the metric and the plan that `fit_table` would search with."""
+    roles, executor = options.as_(Roles), Executor()
+    own = options_for(source, reading, beside=options.test)
+    with opened(fetched(source, own), own, roles, options.seed, executor) as (table, parts, _):
+        schema, _ = roles.settled(table)
+        whole = Sample.of(schema, parts, options.seed)
+        test, _ = _test_rows(options.test, schema, options_for(options.test, reading, source))
+        chooser = Chooser(table, test, roles.shareable(table, schema), options, executor, planner)
+        return chooser.posed(whole if options.wild == "keep" else whole.without_wild_cells())
 
 
 def _test_rows(
@@ -111,7 +127,8 @@ def _described(
     familiar = Familiar.learn(rows.frame, columns(rows.measured, final.columns))
     horizon = study.horizon(sample.with_extremes().known_times.max()) if schema.time else None
     fitted = TableModel(schema, final, intervals, report, profile, horizon, familiar)
-    return replace(fitted, misses=misses, pooled=pooled), rows
+    exposures = exposures_by_band(final, rows, sample.scan.rows)
+    return replace(fitted, misses=misses, pooled=pooled, exposures=exposures), rows
 
 
 def _less_unread_text(

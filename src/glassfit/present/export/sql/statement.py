@@ -85,6 +85,7 @@ def _comment(
         f'Predicts "{fitted.task.target}" by {fitted.report.title}.',
         f"Written by glassfit {__version__} for {printer.title}.",
         *(f"Beware: {doubt.message}" for doubt in fitted.doubts),
+        *(f"Edit: {edit.logged}" for edit in fitted.edits),
         "",
         f'It reads these columns of "{table}", with NULL for a blank:',
         *(f'  "{printer.header(c)}": {_expected(printer, c)}' for c in fitted.needed),

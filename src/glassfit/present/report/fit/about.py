@@ -19,6 +19,7 @@ def about(fitted: TableModel) -> list[list[str]]:
         [heading.capitalize() for heading in scores.header],
         *map(list, scores.rows),
         [],
+        *([["Edits"], *([edit.logged] for edit in fitted.edits), []] if fitted.edits else []),
         ["Beware"],
         *findings,
         [sections.NOT_CAUSES],

@@ -10,6 +10,7 @@ from glassfit.model.report import Assessment, Entry
 from glassfit.model.table_model import TableModel
 from glassfit.predict.account import Account
 from glassfit.present.explain.equation import described_terms, read_model
+from glassfit.present.report.fit import edits
 from glassfit.present.report.fit.sections import NOT_CAUSES
 
 Json = dict[str, Any]
@@ -63,6 +64,7 @@ def _about(fitted: TableModel) -> Json:
         "features": [column.name for column in fitted.schema.features],
         "rows": report.rows,
         "metric": report.metric,
+        "edits": edits.records(fitted),
         "chosen": {"name": report.chosen.name, "params": report.chosen.params},
     }
 

@@ -11,7 +11,7 @@ from glassfit.present.explain import drivers
 from glassfit.present.explain.equation import read_model
 from glassfit.present.explain.terms import TermSummary, term_summaries
 from glassfit.present.report import words
-from glassfit.present.report.fit import opening
+from glassfit.present.report.fit import edits, opening
 from glassfit.present.report.page import (
     Block,
     Callout,
@@ -45,6 +45,7 @@ def fit_summary(fitted: TableModel) -> list[Block]:
         else matters,
         Prose(f"{words.model(fitted)} {_compared(report)} {_assessed(report)}"),
         *([MathBlock(equation)] if equation else []),
+        *edits.blocks(fitted),
     ]
 
 
@@ -142,7 +143,7 @@ def model(fitted: TableModel) -> list[Block]:
         blocks.append(Prose(" ".join(reading.notes)))
     if terms := term_summaries(fitted):
         blocks += _terms(terms)
-    return [*blocks, _certificate(fitted.model.certificate)]
+    return [*blocks, *edits.blocks(fitted), _certificate(fitted.model.certificate)]
 
 
 def _terms(terms: list[TermSummary]) -> list[Block]:

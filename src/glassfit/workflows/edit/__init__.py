@@ -1,0 +1,1 @@
+"""`edit` and `fit --like`: fit an earlier model's terms again, under a person's constraints."""
