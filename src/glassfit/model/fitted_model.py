@@ -143,9 +143,13 @@ class FittedModel:
         scores = [Evaluator(part)(self.scores) for part in self.slices(frame)]
         return self.predict_from(np.vstack(scores))
 
+    def gauged(self, moves: Floats) -> Floats:
+        """Return moves of the scores in units in which their sizes can be compared."""
+        return moves @ self.link.gauge(self.intercept) if self.link.gives_row else moves
+
     def term_sizes(self, frame: pl.DataFrame, weights: Floats | None = None) -> Floats:
         """Each term's standard deviation over these rows; with several outputs, the largest."""
-        values = map(Evaluator(frame), self.parts)
+        values = map(self.gauged, map(Evaluator(frame), self.parts))
         return np.array([Scaling.of_block(value, weights).spread.max() for value in values])
 
     def slices(self, frame: pl.DataFrame) -> Sequence[pl.DataFrame]:

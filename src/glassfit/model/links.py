@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated, ClassVar
 
 import numpy as np
 
+from glassfit.core.arrays import Floats
 from glassfit.core.storage import stored
 from glassfit.core.storage.marks import REQUIRED, Ge, Le, PositiveFloat
 from glassfit.model.expressions.tree import Expr, apply, case, logistic, lookup
@@ -28,6 +29,10 @@ class Link:
     def width(self, outputs: int) -> int:
         """Of the prediction, or 0 if this link cannot take so many scores."""
         return outputs
+
+    def gauge(self, intercept: Floats) -> Floats:
+        """Return a matrix that turns moves of the scores into moves whose sizes can be compared."""
+        return np.eye(len(intercept))
 
 
 @stored("log")

@@ -60,6 +60,10 @@ class LinkScale(ABC):
         """A sentence on how the scores give the prediction, if the equations do not show it."""
         return ""
 
+    def by_hand(self, start: Floats) -> str:
+        """Say how to work a prediction from the scores `start`, where `kind` does not tell."""
+        return ""
+
     @property
     def is_linear(self) -> bool:
         """Whether the scores are a linear predictor, so that coefficients mean something."""

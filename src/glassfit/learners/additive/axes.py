@@ -23,6 +23,7 @@ class Feature(NamedTuple):
     pooled: bool = False  # whether its last code, for anything else, has a value of its own
     is_amount: bool = False  # whether it is a number as the user gave it, and no part of a date
     is_index: bool = False
+    is_baseline: bool = False  # whether its own curve is no term, to be counted or dropped
     partner: int | None = None  # the other coordinate, if the two make a map
 
 

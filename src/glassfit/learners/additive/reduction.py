@@ -30,10 +30,11 @@ def term_of(part: Part, features: Sequence[Feature]) -> TermKey:
 
 
 def terms_of(parts: Sequence[Part], features: Sequence[Feature]) -> dict[TermKey, list[int]]:
-    """Return the places of each term's parts. The first part is the intercept."""
+    """Return the places of each term's parts. The intercept and a baseline's curve are no terms."""
     found = defaultdict(list)
     for j, part in enumerate(parts[1:], 1):
-        found[term_of(part, features)].append(j)
+        if not _is_baseline(part, features):
+            found[term_of(part, features)].append(j)
     return dict(found)
 
 
@@ -58,10 +59,15 @@ def fewest_lost(posterior: Posterior, features: Sequence[Feature], size: int) ->
     u = posterior.u.copy()
     if not posterior.sample.distribution.varying_curvature:  # else so long a step may run wild
         u[core] = quadratic.best
-    kept = sorted([0, *(j for own in terms.values() for j in own)])
+    baseline = (j for j, part in enumerate(parts) if _is_baseline(part, features))
+    kept = sorted([0, *baseline, *(j for own in terms.values() for j in own)])
     for j in kept:
         parts[j].coef = u[posterior.starts[j] : posterior.starts[j + 1]]
     return [parts[j] for j in kept]
+
+
+def _is_baseline(part: Part, features: Sequence[Feature]) -> bool:
+    return len(part.columns) == 1 and features[part.columns[0]].is_baseline
 
 
 def _places(posterior: Posterior, parts: list[int]) -> Ints:

@@ -13,7 +13,7 @@ import polars as pl
 
 from glassfit.core.arrays import Array, Floats, Ints, Mask
 from glassfit.core.diagnostics import Finding, GlassfitError, quoted, shortened
-from glassfit.core.formatting import exactly
+from glassfit.core.formatting import exactly, significant
 from glassfit.core.remedies import option
 from glassfit.core.storage import stored
 from glassfit.core.storage.marks import (
@@ -67,6 +67,9 @@ class Hazard(Link):
 
     def width(self, outputs: int) -> int:
         return len(self.baseline.T) * (outputs == len(self.by_period))
+
+    def gauge(self, intercept: Floats) -> Floats:
+        return self.by_period
 
     def _is_consistent(self) -> bool:
         return self.baseline.size > 0 and bool((np.diff(self.baseline) >= 0).all())
@@ -191,7 +194,7 @@ class TimeToEvent(Task):
             f"The follow-up ends at {self.when(self.cuts[-1])}, so for {', '.join(late)} the last "
             "hazard is taken to go on, which is untested"
         )
-        return Finding("past_follow_up", (self.target,), message)
+        return Finding("long_horizon", (self.target,), message)
 
     def results(self, predicted: Expr) -> dict[str, Expr]:
         risks = {_heading(t): self.risk_by(t, predicted) for t in self.times or [self.horizon]}
@@ -245,7 +248,7 @@ class TimeToEvent(Task):
             lack = f"No row was followed to {self.when(self.horizon)}, so there is no Brier score."
         else:
             return []
-        return [Finding("short_follow_up", (self.target,), lack)]
+        return [Finding("no_deviance", (self.target,), lack)]
 
     def about(self) -> dict[str, Any]:
         event = {"column": self.status.name, "value": self.marks[0]}
@@ -299,6 +302,19 @@ class HazardScale(LinkScale):
     def proviso(self) -> str:
         risk = -np.expm1(-self._link.baseline[:, self.task.shown].sum())
         return f"At the baseline hazard, {self.task.subject(self.task.shown)} is {risk:.1%}."
+
+    def by_hand(self, start: Floats) -> str:
+        if len(start) > 1:
+            return "Some effects change over time, so use `predict` or an export for a row's risk."
+        task, hazards = self.task, self._link.baseline[0] * np.exp(start[0])
+        listed = "; ".join(
+            f"{spoken(cut)}: {significant(hazard, 5)}"
+            for cut, hazard in zip(task.cuts, hazards.tolist(), strict=True)
+        )
+        return (
+            "To work a risk by hand, add one value from the list under each chart. The risk is "
+            f"1 − exp(−H × exp(sum)), where H, by {shortened(task.target)}, is {listed}."
+        )
 
     def explained(self, predicted: Floats, threshold: float | None = None) -> Ints:
         return np.full(len(predicted), self.task.shown)

@@ -54,6 +54,10 @@ class CentreAndSpread(Link):
     def width(self, outputs: int) -> int:
         return len(self.multiples) * (outputs == 2)
 
+    def gauge(self, intercept: Floats) -> Floats:
+        """A move counts as far as it moves a quantile of a typical row."""
+        return np.array([np.ones(len(self.multiples)), self.multiples * np.exp(intercept[1])])
+
     def _is_consistent(self) -> bool:
         return bool((np.diff(self.multiples) >= 0).all())
 
@@ -190,6 +194,14 @@ class QuantileScale(LinkScale):
     @property
     def limited(self) -> bool:
         return (self.model.low, self.model.high) != (None, None)
+
+    def by_hand(self, start: Floats) -> str:
+        centre, log_spread = (significant(value, 5) for value in start.tolist())
+        return (
+            f"To work a quantile by hand, add one value from the list under each chart: to "
+            f"{log_spread} for the log of the spread where the chart says ({SPREAD}), and "
+            f"otherwise to {centre} for the centre. {self.proviso}"
+        )
 
     def explained(self, predicted: Floats, threshold: float | None = None) -> Ints:
         return np.full(len(predicted), self.task.shown)

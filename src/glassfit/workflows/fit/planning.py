@@ -3,6 +3,8 @@
 import math
 import time
 
+import polars as pl
+
 from glassfit.core.diagnostics import GlassfitError
 from glassfit.core.remedies import Option, option
 from glassfit.model.features.outliers import FAR_TARGET, fence_around
@@ -78,7 +80,10 @@ def _additive(options: FitOptions, table: Table, scan: TableScan, dataset: Datas
     sign = -1 if task.positive == 0 else 1  # the score is the second class's
     ways, pairs = {name: way * sign for name, way in directions.items()}, options.pairs
     if isinstance(pairs, tuple):
-        pairs = named_pairs(pairs, dataset.frame, table.resolve, [*ways, *dataset.texts, exposure])
+        times = [pl.Series(task.target, dataset.y)] if task.has_times else []
+        pairs = named_pairs(
+            pairs, dataset.frame.hstack(times), table.resolve, [*ways, *dataset.texts, exposure]
+        )
     shape = Shape(pairs, ways, exposure, indexes=options.indexes, max_terms=options.max_terms)
     asked = option.exposure if options.family == "auto" else option.family(options.family)
     if exposure or options.family != "auto":

@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from glassfit.predict.validation.tasks.validator import Plain
 from glassfit.core.arrays import Floats, Ints
 from glassfit.core.disclosure import DRAWN_STEPS, FEWEST_ROWS, round_number, round_step
 from glassfit.model.scale import LinkScale
@@ -34,6 +35,10 @@ def common_scale(found: Comparison) -> LinkScale | None:
     first, *others = (one.fitted.scale for one in found.contenders if one.fitted)
     alike = all(other.kind == first.kind for other in others)
     return first if alike and first.kind in ("log", "logit") else None
+
+
+def plain_predictions(found: Comparison) -> list[Plain]:
+    return [found.validator.plain(found.charted, one.predicted) for one in found.contenders]
 
 
 def overlays(found: Comparison) -> list[Overlay]:
@@ -96,6 +101,6 @@ def _effect(found: Comparison, one: Contender, name: str, places: Ints, backgrou
     varied = one.frame[repeated].with_columns(values)
     rows, validator = replace(found.charted.take(repeated), frame=varied), found.validator
     predicted = validator.aligned(rows.task, one.fitted.task, one.fitted.model.predict(varied))
-    expected, scale = validator.outcomes(rows, predicted).expected, common_scale(found)
+    expected, scale = validator.plain(rows, predicted).values, common_scale(found)
     linked = scale.of(expected) if scale else expected
     return np.asarray(linked.reshape(len(places), -1).mean(axis=1))

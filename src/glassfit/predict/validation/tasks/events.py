@@ -12,7 +12,7 @@ from glassfit.model.expressions.evaluator import on_values
 from glassfit.model.expressions.tree import constant
 from glassfit.model.tasks.event import TimeToEvent, follow_up
 from glassfit.model.tasks.task import Task
-from glassfit.predict.validation.tasks.validator import Given, Outcomes, Validator
+from glassfit.predict.validation.tasks.validator import Given, Outcomes, Plain, Validator
 from glassfit.selection import event_scores
 from glassfit.selection.dataset import Dataset
 from glassfit.stats.survival import hazard_spent
@@ -36,6 +36,10 @@ class Events(Validator):
         # An event is known only to lie in its piece, if times are tied, so it takes its mean there.
         expected = np.where(happened, before + hazard_spent(after - before), own)
         return Outcomes(happened.astype(float), expected, f"the share that reached {task.event}")
+
+    def plain(self, rows: Dataset, predicted: Floats) -> Plain:
+        task = _posed(rows.task)
+        return Plain(predicted[:, task.shown], task.subject(task.shown), "the hazard")
 
     def losses(
         self, rows: Dataset, predicted: Floats, threshold: float | None

@@ -11,7 +11,7 @@ from glassfit.core.diagnostics import GlassfitError
 from glassfit.core.remedies import option
 from glassfit.model.tasks.quantiles import Quantiles
 from glassfit.model.tasks.task import Task
-from glassfit.predict.validation.tasks.validator import Given, Outcomes, Validator
+from glassfit.predict.validation.tasks.validator import Given, Outcomes, Plain, Validator
 from glassfit.selection.assessment import Scores
 from glassfit.selection.dataset import Dataset
 from glassfit.selection.quantile_scores import covered
@@ -30,6 +30,11 @@ class Coverages(Validator):
         k = task.places[-1]
         under, level = covered(rows, predicted)[:, k], np.full(len(rows), task.levels[k])
         return Outcomes(under, level, f"the share under {task.subject(k)}", are_shares=True)
+
+    def plain(self, rows: Dataset, predicted: Floats) -> Plain:
+        task = _posed(rows.task)
+        subject = task.subject(task.places[-1])
+        return Plain(predicted[:, task.places[-1]], subject, subject)
 
     def statistics(
         self, rows: Dataset, predicted: Floats, threshold: float | None, scores: Scores

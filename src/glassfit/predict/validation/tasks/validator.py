@@ -52,6 +52,12 @@ class Outcomes(NamedTuple):
         return mean_of(sampling, self.actual, self.actual - self.expected, event)
 
 
+class Plain(NamedTuple):
+    values: Floats
+    subject: str
+    multiplied: str  # what a term multiplies, under a log link
+
+
 class Given(NamedTuple):
     """A column of existing predictions, in the form of a model's. NaN where it has none."""
 
@@ -65,6 +71,11 @@ class Given(NamedTuple):
 class Validator(ABC):
     @abstractmethod
     def outcomes(self, rows: Dataset, predicted: Floats) -> Outcomes: ...
+
+    def plain(self, rows: Dataset, predicted: Floats) -> Plain:
+        """Return the number for each row by which two models' predictions are compared."""
+        outcomes = self.outcomes(rows, predicted)
+        return Plain(outcomes.expected, outcomes.subject, "the mean")
 
     def losses(
         self, rows: Dataset, predicted: Floats, threshold: float | None

@@ -61,7 +61,7 @@ def waterfalls(fitted: TableModel) -> list[Block]:
     if not (fitted.profile and fitted.profile.waterfalls):
         return []
     scale, shown = fitted.scale, fitted.profile.waterfalls
-    many = fitted.task.width > 2
+    many = len(fitted.task.classes) > 2
     which = (
         "each explained for the class that it is predicted to be"
         if many
@@ -147,13 +147,14 @@ def _axis(fitted: TableModel, shown: Waterfall, reach: Floats) -> ChartAxis:
     if scale.kind not in ("log", "logit"):
         return ChartAxis(subject, range=ends)
     evenly = scale.inverse(np.linspace(reach.min(), reach.max(), 4))
-    if scale.kind == "log":
+    if not fitted.task.gives_chances:
         ticks = np.array([float(f"{x:.{2 if margin > 0.03 else 4}g}") for x in evenly])
         texts, title = [significant(tick, 4) for tick in ticks], f"{subject}, on a log scale"
     else:
         ticks = _round_shares(scale, ends)
         texts = [f"{100 * tick:.12g}%" for tick in ticks]
-        title = f"{presenter(fitted).quantity(shown.explained)}, on a log-odds scale"
+        spacing = "log-odds" if scale.kind == "logit" else "log-hazard"
+        title = f"{presenter(fitted).quantity(shown.explained)}, on a {spacing} scale"
     return ChartAxis(title, range=ends, ticks=scale.of(ticks), labels=texts)
 
 

@@ -28,8 +28,7 @@ from glassfit.selection.metrics import METRICS
 
 MOST_DRIVERS = 3
 FEW_ROWS = 30  # a score on fewer is mostly luck, and so is its interval
-SLIGHT = 0.05  # of the plain guess's loss
-FAR_AHEAD = 0.5  # likewise
+FAR_AHEAD = 0.5  # of the plain guess's loss
 QUOTED_SHARE = 0.1
 LONGEST_LABEL = 24  # of a bar, so that a phone has room for the bar too
 CARE = "Use this model with care"
@@ -114,7 +113,7 @@ def _by_the_evidence(fitted: TableModel) -> Verdict:
         tested = f"on {pooled.rows:,} rows, each held out in turn"
         assessment = replace(report.assessment, scores=pooled.scores)
         report = replace(report, assessment=assessment, baseline=pooled.baseline)
-    if doubt := _doubt(report, tested) or presenter(fitted).doubt():
+    if doubt := _doubt(report, tested, presenter(fitted).slight) or presenter(fitted).doubt():
         return Verdict("care", f"{CARE}: {doubt[0]}.", doubt[1])
     text = (
         f"It was assessed on {report.testing}, and no check put its scores in doubt. They speak "
@@ -136,15 +135,16 @@ def _is_clear(report: FitReport, name: str) -> bool:
     )
 
 
-def _doubt(report: FitReport, tested: str) -> tuple[str, str] | None:
+def _doubt(report: FitReport, tested: str, slight: float) -> tuple[str, str] | None:
     """About a lead over the plain guess: in brief, and in full."""
     name, shortfall = report.metric, METRICS[report.metric].shortfall
     loss, guess = (shortfall(s[name].value) for s in (report.assessment.scores, report.baseline))
     # One confident mistake or one large miss makes the interval of a log loss or an RMSE very
     # wide. So accuracy and AUC count too, and so does the average miss for a score far ahead.
     witnesses = {name, "accuracy", "mae" if loss < FAR_AHEAD * guess else name}
-    witnesses.add("d2")  # which is paired with the guess, so that what both miss is no doubt
-    ranks = "auc" in report.baseline and report.assessment.scores["auc"].lower > 0.5
+    witnesses |= {"d2", "pinball_skill"}  # paired with the guess, so what both miss is no doubt
+    ranking = report.baseline.keys() & {"auc", "concordance"}
+    ranks = any(report.assessment.scores[one].lower > 0.5 for one in ranking)
     if not (ranks or any(_is_clear(report, one) for one in witnesses & report.baseline.keys())):
         text = (
             f"It beat a plain guess {tested}, but not by enough to be sure of it: its "
@@ -152,8 +152,9 @@ def _doubt(report: FitReport, tested: str) -> tuple[str, str] | None:
             f"and that of the guess was {words.figure(name, report.baseline[name].value)}."
         )
         return "its lead over a plain guess is uncertain", text
-    if loss > (1 - SLIGHT) * guess:
-        text = f"It beat the guess {tested}, but by under {SLIGHT:.0%} in {words.label(name)}."
+    if loss > (1 - slight) * guess:
+        lead = f"under {words.share(slight)} in {words.label(name)}"
+        text = f"It beat the guess {tested}, but by {lead}."
         return "it is only slightly better than a plain guess", text
     if "accuracy" in report.baseline and not _is_clear(report, "accuracy"):
         text = (

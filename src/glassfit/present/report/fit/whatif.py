@@ -15,6 +15,7 @@ from glassfit.model.profile import ColumnSummary, LevelSummary, NumberSummary, P
 from glassfit.model.table_model import TableModel
 from glassfit.predict.account import Account
 from glassfit.predict.groups import group_sums
+from glassfit.present.report.fit.tasks import presenter
 from glassfit.present.report.page import Block, Prose, WhatIf
 
 MOST_BYTES = 1_500_000
@@ -49,6 +50,8 @@ def _model(fitted: TableModel, profile: Profile) -> Json:
     nodes, (answer, *places) = _flattened([prediction, *parts])
     rank = {name: i for i, one in reversed([*enumerate(account.drivers)]) for name in one.columns}
     ordered = sorted(profile.columns, key=lambda summary: rank.get(summary.column, len(rank)))
+    still = np.zeros((1, len(account.base)))
+    _, weights = scale.linearised(account.base, still, scale.explained(model.predict_from(still)))
     return {
         "nodes": nodes,
         "prediction": answer,
@@ -61,8 +64,11 @@ def _model(fitted: TableModel, profile: Profile) -> Json:
             for (one, _), place in zip(sums, places, strict=True)
         ],
         "base": account.base.tolist(),
+        "weights": None if task.classes else weights[0].tolist(),
+        "answers": presenter(fitted).answers(),
+        "chances": task.gives_chances,
         "inputs": [_input(account, summary) for summary in ordered],
-        "target": shortened(task.target),
+        "target": shortened(task.target if task.classes else scale.name(None)),
         "classes": task.classes,
         "outputs": np.flatnonzero(model.class_rows).tolist(),
         "explained": task.positive if len(task.classes) == 2 else None,

@@ -24,7 +24,7 @@ from glassfit.present.report.page import (
 from glassfit.present.report.validation import wording
 from glassfit.present.report.validation.wording import figure, label
 from glassfit.workflows.validate.comparison import Comparison
-from glassfit.workflows.validate.overlay import Overlay, common_scale, overlays
+from glassfit.workflows.validate.overlay import Overlay, common_scale, overlays, plain_predictions
 
 COLOURS = BLUE, ORANGE
 OPEN_CHARTS, LISTED_ROWS, LISTED_CHANGES = 6, 200, 12
@@ -197,14 +197,14 @@ def _what_differs(found: Comparison, names: Names) -> list[Block]:
 
 
 def _overlay(found: Comparison, overlay: Overlay, names: Names) -> Chart:
-    scale, values, outcomes = common_scale(found), overlay.values, found.outcomes[0]
+    scale, values, plain = common_scale(found), overlay.values, plain_predictions(found)[0]
     if scale is None:
         effects = overlay.effects
-        axis = ChartAxis(f"added to {outcomes.subject}", zero_line=True)
+        axis = ChartAxis(f"added to {plain.subject}", zero_line=True)
     else:
         effects, moved = (
             np.exp(overlay.effects),
-            "the odds" if scale.kind == "logit" else "the mean",
+            "the odds" if scale.kind == "logit" else plain.multiplied,
         )
         axis = ChartAxis(f"factor on {moved}", kind="log" if np.ptp(overlay.effects) > 2 else None)
     each = list(zip(effects, names, COLOURS, strict=True))
@@ -262,7 +262,7 @@ _SIDES = "first", "second"
 
 def _moves(found: Comparison, names: Names) -> list[Block]:
     """An amount decides nothing, so say how far the predictions move."""
-    first, second = (outcomes.expected for outcomes in found.outcomes)
+    first, second = (plain.values for plain in plain_predictions(found))
     if not found.contenders[1].has_levels or second.min() <= 0:
         return []
     move = first / second - 1

@@ -10,7 +10,6 @@ import polars as pl
 from glassfit.core.arrays import Floats
 from glassfit.core.diagnostics import GlassfitError
 from glassfit.model.fitted_model import FittedModel
-from glassfit.model.report import FrontierPoint
 from glassfit.model.tasks.classification import Classification
 from glassfit.model.tasks.regression import Regression
 from glassfit.numerics.blocks import Block
@@ -18,9 +17,9 @@ from glassfit.selection.dataset import Dataset
 from glassfit.selection.families.additive.distributions import likelier
 from glassfit.selection.families.additive.model import AdditivePath, AllRowsAs, Shape
 from glassfit.selection.family import AllRows, Fold, Setting, SizedPath, Training, setting
-from glassfit.selection.frontier import smallest_near_best
 from glassfit.selection.pipeline import Preparation
 from glassfit.selection.search import AdaptiveFamily, Search
+from glassfit.selection.sizing import Reductions, sized_choices, with_reductions
 from glassfit.selection.validation import Candidate
 from glassfit.tables.spellings.lists import separator_of
 
@@ -53,25 +52,9 @@ class Additive(AdaptiveFamily):
 
     def candidates(self, search: Search, preparation: Preparation) -> Iterator[Candidate]:
         """Return the smallest model near the best, or else the one of the size that was asked."""
-        validation, chosen = search.validation, []
-        for whole, smaller in self._likelier(search):
-            size = whole.size.parts if whole.size else 0
-            frontier = [one for one in smaller if one.spec.params["max_terms"] < size] + [whole]
-            if most := self.shape.max_terms:
-                own = next(one for one in smaller if one.spec.params["max_terms"] == most)
-            elif search.plan.prefer == "best":
-                own = whole
-            else:
-                own = smallest_near_best(validation, frontier, search.baseline)
-            chosen.append(own)
-            if own is min(chosen, key=validation.loss):
-                search.frontier = [
-                    FrontierPoint(one.spec.params.get("max_terms", size), one.value)
-                    for one in frontier
-                ]
-        return iter(chosen)
+        return iter(sized_choices(search, self._likelier(search), self.shape.max_terms))
 
-    def _likelier(self, search: Search) -> list[tuple[Candidate, list[Candidate]]]:
+    def _likelier(self, search: Search) -> Reductions:
         """Return the whole model under the likelier distribution, and its reductions.
 
         Pairs take most of the time, so a race first compares the two without them, and only if
@@ -83,15 +66,9 @@ class Additive(AdaptiveFamily):
             quick = replace(self, shape=replace(self.shape, pairs=0, indexes=0), reduces=False)
             found, sure = likelier(validation, [*validation.candidates(quick, plainly)])
             only = [setting(**one.spec.params) for one in found if sure]
-        found = [*validation.candidates(self, plainly, only)]
-        wholes = [one for one in found if "max_terms" not in one.spec.params]
-
-        def reductions(whole: Candidate) -> list[Candidate]:
-            own = (one for one in found if one.spec.params.items() > whole.spec.params.items())
-            return sorted(own, key=lambda one: one.spec.params["max_terms"])
-
-        chosen = likelier(validation, wholes)[0] if choosing else wholes
-        return [(whole, reductions(whole)) for whole in chosen]
+        wholes = with_reductions([*validation.candidates(self, plainly, only)])
+        chosen = likelier(validation, [*wholes])[0] if choosing else wholes
+        return {whole: wholes[whole] for whole in chosen}
 
     def path(self, fold: Fold) -> Mapping[Setting, Floats]:
         """A setting without a number of terms is followed by each smaller size."""

@@ -106,7 +106,9 @@ class Inputs:
         assert isinstance(number, Number)
         return Amount(number.column, *ingredient[1:], number.codes)
 
-    def features(self, directions: Mapping[str, int], time: str | None) -> list[Feature]:
+    def features(
+        self, directions: Mapping[str, int], time: str | None, baseline: str | None = None
+    ) -> list[Feature]:
         partners = {a: self.place(b) for pair in self.maps for a, b in (pair, pair[::-1])}
         sources = {reading.column: j for j, reading in enumerate(self.readings)}
         rare = {r.column: len(r.levels) for r in self.readings if isinstance(r, RareLevels)}
@@ -124,7 +126,8 @@ class Inputs:
                 sources[name],
                 direction=directions.get(name, 0),
                 trend=trend,
-                is_amount=isinstance(reading, Number),
+                is_amount=isinstance(reading, Number) and name != baseline,  # and so in no index
+                is_baseline=name == baseline,
                 partner=partners.get(name),
             )
 

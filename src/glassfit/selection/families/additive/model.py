@@ -42,6 +42,7 @@ class Shape:
     shareable: Shareable = field(default_factory=dict)
     indexes: int | None = None
     max_terms: int | None = None
+    baseline: str | None = None  # the column of time, whose own curve is a hazard's baseline
 
     def limits(self, inputs: Inputs) -> Limits:
         """An index makes columns act together, so whoever limits the pairs must ask for any."""
@@ -127,7 +128,7 @@ class AdditivePath:
             rows = rows or ArrayRows.of(*block[:3])
             drawn = drawn_from(*frame.shape, seed) if drawn is None else drawn
             block = block.take(_sample(block, chosen.dispersed, drawn), 0)
-        features = inputs.features(shape.directions, shape.time)
+        features = inputs.features(shape.directions, shape.time, shape.baseline)
         self.fitting = Fitting(block, features, chosen, shape.limits(inputs), bags)
         self._rows, self._count = rows, rows.n_rows if rows else frame.height
 

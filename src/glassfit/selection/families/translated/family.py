@@ -1,22 +1,49 @@
 """A family of additive models of the mean, made to serve another task."""
 
 from abc import abstractmethod
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
+import polars as pl
+
+from glassfit.core.arrays import Floats
 from glassfit.model.fitted_model import FittedModel
 from glassfit.selection.dataset import Dataset
 from glassfit.selection.families.additive.family import Additive
-from glassfit.selection.family import Family, ModelForm, Training
+from glassfit.selection.family import (
+    Family,
+    Fold,
+    ModelForm,
+    Setting,
+    Size,
+    SizedPath,
+    Training,
+    setting,
+)
+from glassfit.selection.pipeline import Preparation
+from glassfit.selection.search import AdaptiveFamily, Search
+from glassfit.selection.sizing import sized_choices, with_reductions
+from glassfit.selection.validation import Candidate
+
+
+class Part(NamedTuple):
+    """One of the models of the mean that a task's model is made of, and the rows for it."""
+
+    role: str
+    rows: Dataset
+    distribution: str
+    shape: Mapping[str, Any]  # where it differs from the `Shape` that the user asked for
 
 
 @dataclass(frozen=True, eq=False)
-class Translated(Family):
+class Translated(AdaptiveFamily):
     """Without an `inner` family it has no terms, and is the task's baseline."""
 
     inner: Additive | None = None
 
     baseline_title: ClassVar[str]
+    fewest_terms: ClassVar[int] = 1  # that a model is reduced to, unless the user asks
     accepts = ("text",)
 
     @classmethod
@@ -38,11 +65,42 @@ class Translated(Family):
     def obstacle(self, dataset: Dataset) -> str | None:
         return self.inner.obstacle(dataset) if self.inner else None
 
-    @abstractmethod
-    def fit(self, training: Training, params: dict[str, Any]) -> FittedModel: ...
+    def candidates(self, search: Search, preparation: Preparation) -> Iterator[Candidate]:
+        found = [*search.validation.candidates(self, preparation)]
+        if self.inner is None:
+            return iter(found)
+        most = self.inner.shape.max_terms
+        return iter(sized_choices(search, with_reductions(found), most, self.fewest_terms))
 
-    def fit_derived(self, training: Training, rows: Dataset, distribution: str) -> FittedModel:
-        """Fit the inner family to rows that were derived from those of `training`."""
+    def path(self, fold: Fold) -> Mapping[Setting, Floats]:
+        if self.inner is None:
+            return super().path(fold)
+        path = SizedPath()
+        path.sizes = {}
+        for params in map(dict, fold.only or self.settings(fold)):
+            for most, predicted, size in self.by_size(fold, params):
+                point = setting(**params | ({"max_terms": most} if most else {}))
+                path[point], path.sizes[point] = predicted, size
+        return path
+
+    @abstractmethod
+    def by_size(self, fold: Fold, params: dict[str, Any]) -> Iterator[tuple[int, Floats, Size]]:
+        """Yield each limit on the terms, or 0 for none, with that model's predictions and size."""
+
+    def family_for(self, part: Part) -> Family:
         assert self.inner is not None
-        inner = replace(self.inner, shape=replace(self.inner.shape, exposure=rows.exposure))
-        return inner.fit(replace(training, dataset=rows), {"family": distribution})
+        return replace(self.inner, shape=replace(self.inner.shape, **part.shape))
+
+    def fit_part(self, training: Training, part: Part, most: int | None = None) -> FittedModel:
+        params = {"family": part.distribution} | ({"max_terms": most} if most else {})
+        return self.family_for(part).fit(replace(training, dataset=part.rows), params)
+
+    def path_of_part(
+        self, fold: Fold, part: Part, queries: pl.DataFrame, most: int | None = None
+    ) -> dict[int, tuple[Floats, Size]]:
+        """Return the means of the queries by each limit on the terms, or 0 for none."""
+        only = [setting(family=part.distribution, **({"max_terms": most} if most else {}))]
+        derived = replace(fold, dataset=part.rows, query_frame=queries, only=only)
+        path = self.family_for(part).path(derived)
+        assert isinstance(path, SizedPath)
+        return {dict(at).get("max_terms", 0): (path[at], path.sizes[at]) for at in path}

@@ -6,6 +6,7 @@ are enough, and the derived rows are at most a few times as many as the rows. Th
 estimated afresh on the task's finer pieces, given the terms.
 """
 
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any, ClassVar, NamedTuple
 
@@ -21,8 +22,9 @@ from glassfit.model.tasks.regression import Regression
 from glassfit.model.terms.routed import TimeVarying, to_output
 from glassfit.model.terms.term import Term
 from glassfit.selection.dataset import Dataset
-from glassfit.selection.families.translated.family import Translated
-from glassfit.selection.family import Training
+from glassfit.selection.families.additive.family import Additive
+from glassfit.selection.families.translated.family import Part, Translated
+from glassfit.selection.family import Fold, Size, Training, Unsuited
 from glassfit.selection.rare_levels import had_by_enough
 from glassfit.stats.baseline_hazard import PieceData, smooth_hazards
 from glassfit.stats.survival import RiskSets, hazard_spent
@@ -37,10 +39,12 @@ class Periods(NamedTuple):
     of_piece: Ints
     ends: Floats
     times: Floats  # that stand for them in the column of time
+    events: int
 
     @classmethod
-    def of(cls, rows: Dataset, cuts: Floats) -> "Periods":
-        times, happened = follow_up(rows.y)
+    def of(cls, rows: Dataset) -> "Periods":
+        assert isinstance(rows.task, TimeToEvent)
+        cuts, (times, happened) = np.array(rows.task.cuts), follow_up(rows.y)
         events = np.bincount(np.searchsorted(cuts, times[happened]), minlength=len(cuts))
         events = events[: len(cuts)]
         most = np.clip(MOST_DERIVED_ROWS // len(rows), FEWEST_PERIODS, MOST_PERIODS)
@@ -51,22 +55,55 @@ class Periods(NamedTuple):
         ]
         runs = [cuts[of_piece == period] for period in range(of_piece.max() + 1)]
         ends, middles = np.array([(run[-1], run[(len(run) - 1) // 2]) for run in runs]).T
-        return cls(of_piece, ends, middles)
+        return cls(of_piece, ends, middles, int(events.sum()))
 
 
 class Hazards(Translated):
     titles: ClassVar = {"event": "an additive model of the log hazard"}
+    words: ClassVar = {"max_terms": Additive.words["max_terms"]}
     baseline_title = "the baseline, one curve of risk for every row"
+    # A hazard ratio is read as adjusted for the other columns, and a treatment that few rows had
+    # hardly moves the loss. So a model that is quick to read keeps all that the evidence supports.
+    fewest_terms = 14
 
     def fit(self, training: Training, params: dict[str, Any]) -> FittedModel:
-        rows, task = training.dataset, training.dataset.task
-        assert isinstance(task, TimeToEvent)
-        periods, (times, happened) = Periods.of(rows, np.array(task.cuts)), follow_up(rows.y)
-        if self.inner is None or not (happened & (times <= task.cuts[-1])).any():
-            claim = f"Every prediction is the smoothed risk of {len(rows):,} training rows."
-            return _with_baseline(training.model([], Certificate(True, claim), 0.0), rows, periods)
-        derived = rows_at_risk(rows, periods)
-        return hazard_model(self.fit_derived(training, derived, "poisson"), rows, derived, periods)
+        rows, periods = training.dataset, Periods.of(training.dataset)
+        if self.inner is None or not periods.events:
+            return _plain_guess(training, periods)
+        part = _part(rows, periods)
+        poisson = self.fit_part(training, part, params.get("max_terms"))
+        return hazard_model(poisson, rows, part.rows, periods)
+
+    def by_size(self, fold: Fold, params: dict[str, Any]) -> Iterator[tuple[int, Floats, Size]]:
+        """To be quick, the baseline is here the plain guess's, times the model's curve of time."""
+        rows, periods, queries = fold.dataset, Periods.of(fold.dataset), fold.query_frame
+        if not periods.events:
+            raise Unsuited("the rows to learn from have no event")
+        part, count = _part(rows, periods), len(periods.ends)
+        each = queries[np.arange(queries.height).repeat(count)].with_columns(
+            pl.Series(rows.task.target, np.tile(periods.times, queries.height)),
+            pl.lit(1.0).alias(str(part.rows.exposure)),
+        )
+        link = _plain_guess(fold, periods).link
+        assert isinstance(link, Hazard)
+        added = np.diff(link.baseline[0], prepend=0)
+        path = self.path_of_part(fold, part, each, params.get("max_terms"))
+        for most, (rates, size) in path.items():
+            hazards = rates.reshape(-1, count)[:, periods.of_piece] * added
+            yield most, -np.expm1(-hazards.cumsum(axis=1)), size
+
+
+def _plain_guess(training: Training, periods: Periods) -> FittedModel:
+    claim = f"Every prediction is the smoothed risk of {len(training.dataset):,} training rows."
+    flat = training.model([], Certificate(True, claim), 0.0)
+    return _with_baseline(flat, training.dataset, periods)
+
+
+def _part(rows: Dataset, periods: Periods) -> Part:
+    derived = rows_at_risk(rows, periods)
+    return Part(
+        "", derived, "poisson", {"exposure": derived.exposure, "baseline": rows.task.target}
+    )
 
 
 def rows_at_risk(rows: Dataset, periods: Periods) -> Dataset:
@@ -122,17 +159,18 @@ def hazard_model(
     """Return the Poisson model of the derived rows as a model of the rows."""
     time, own = rows.task.target, {rows.task.target, derived.exposure}
     kept = [term for term in poisson.terms if not own.issuperset(term.columns)]
-    outputs = 1 + len(periods.ends) * any(time in term.columns for term in kept)
+    count = len(periods.ends)
+    outputs = 1 + count if count > 1 and any(time in term.columns for term in kept) else 1
 
     def routed(term: Term) -> Term:
         if time in term.columns:
-            return TimeVarying(term, np.eye(outputs)[1:], "", time, periods.times)
+            return TimeVarying(term, np.eye(outputs)[-count:], "", time, periods.times)
         return to_output(term, 0, outputs)
 
     claim = (
         f"Each of {len(rows):,} rows gave a row for each period in which it was at risk, of "
-        f"{counted(len(periods.ends), 'period')}. {poisson.certificate.claim} The curve of "
-        f'"{time}", if any, then gave way to a smooth baseline hazard.'
+        f"{counted(count, 'period')}. {poisson.certificate.claim} The curve of "
+        f'"{time}", if any, is among those terms, and then gave way to a smooth baseline hazard.'
     )
     model = replace(
         poisson,

@@ -4,14 +4,18 @@ The errors are those on rows that a model did not learn from. A quantile of them
 its own row's spread, is the multiple of the spread that is added to the centre.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
+import polars as pl
 
 from glassfit.core.arrays import Floats, Ints
 from glassfit.core.diagnostics import Certificate, collect_warnings
 from glassfit.model.certificates import AdditiveCertificate
+from glassfit.model.expressions.evaluator import on_values
+from glassfit.model.expressions.tree import constant
 from glassfit.model.features.numbers import skewness
 from glassfit.model.fitted_model import FittedModel
 from glassfit.model.tasks.quantiles import SPREAD, CentreAndSpread, Quantiles
@@ -19,13 +23,14 @@ from glassfit.model.tasks.regression import Regression
 from glassfit.model.terms.routed import to_output
 from glassfit.selection.dataset import Dataset
 from glassfit.selection.families.additive.family import Additive
-from glassfit.selection.families.translated.family import Translated
-from glassfit.selection.family import Setting, Training, setting
+from glassfit.selection.families.translated.family import Part, Translated
+from glassfit.selection.family import Fold, Setting, Size, Training, setting
 from glassfit.selection.splits import folds, splittable
 
 SCALES = {"plain": np.positive, "log": np.log, "root": np.sqrt}
 SKEWED = 0.5  # the skewness from which another scale is tried
 FOLDS = 3
+SPREAD_SHARE = 3  # under a limit on the terms, up to one in so many is the spread's
 LEAST_ERROR = 0.02  # of the mean error, added to each, since a gamma amount is above 0
 FEWEST_ERRORS = 30  # that a spread is learned from
 
@@ -35,7 +40,7 @@ class CentresAndSpreads(Translated):
     scales: tuple[str, ...] = ("plain",)  # to try
 
     titles: ClassVar = {"quantiles": "an additive model of the centre and the spread"}
-    words: ClassVar = {"scale": "{} scale"}
+    words: ClassVar = {"scale": "{} scale", "max_terms": Additive.words["max_terms"]}
     baseline_title = "the baseline, the same quantiles for every row"
 
     @classmethod
@@ -44,6 +49,11 @@ class CentresAndSpreads(Translated):
         if least >= 0 and skewness(dataset.y[:, None])[0] > SKEWED:
             return cls(inner, ("plain", "log" if least > 0 else "root"))
         return cls(inner)
+
+    @property
+    def most_terms(self) -> int:
+        """The user's limit, or 0."""
+        return (self.inner.shape.max_terms or 0) if self.inner else 0
 
     def settings(self, training: Training) -> list[Setting]:
         return [setting(scale=scale) for scale in self.scales] if self.inner else [setting()]
@@ -59,16 +69,51 @@ class CentresAndSpreads(Translated):
             middle, *ends = _quantiles(rows.y, rows.weights, (0.5, *task.levels))
             link = CentreAndSpread("plain", np.array(ends) - middle)
             return training.model([], Certificate(True, claim), [middle, 0.0], link=link)
-        scale = params.get("scale", "plain")
-        scaled = replace(rows, y=SCALES[scale](rows.y), task=Regression(task.column))
-        centre = self.fit_derived(training, scaled, "gaussian")
-        judged, errors = self._errors(training, scaled)
-        spread = self._spread(training, scaled.take(judged), errors)
+        scale, most = params.get("scale", "plain"), params.get("max_terms", self.most_terms)
+        rows, for_centre = _scaled(rows, scale), most - most // SPREAD_SHARE
+        judged, errors = self._errors(training, rows, for_centre)
+        part = self._spread(rows.take(judged), errors, most // SPREAD_SHARE if most else None)
+        spread = part and self.fit_part(training, part)
+        if self.most_terms and (left := most - len(spread.terms if spread else ())) > for_centre:
+            for_centre, errors = left, self._errors(training, rows, left)[1]
+        centre = self.fit_part(training, _centre(rows, for_centre))
         sizes = spread.predict(rows.frame[judged]) if spread else np.abs(errors).mean() or 1.0
         link = CentreAndSpread(scale, _quantiles(errors / sizes, rows.weights[judged], task.levels))
         return _joined(centre, spread, float(np.log(np.mean(sizes))), link)
 
-    def _errors(self, training: Training, rows: Dataset) -> tuple[Ints, Floats]:
+    def by_size(self, fold: Fold, params: dict[str, Any]) -> Iterator[tuple[int, Floats, Size]]:
+        """To be quick, the spreads of all sizes are fitted to the errors of the largest centre."""
+        task, scale, asked = fold.dataset.task, params["scale"], params.get("max_terms")
+        assert isinstance(task, Quantiles)
+        rows, limit = _scaled(fold.dataset, scale), asked or self.most_terms
+        limit -= limit // SPREAD_SHARE
+
+        def centres(some: Dataset, queries: pl.DataFrame) -> dict[int, tuple[Floats, Size]]:
+            return self.path_of_part(fold, _centre(some, limit), queries, asked and limit)
+
+        splits = folds(splittable(rows), FOLDS)
+        judged = rows.take(np.concatenate([split.test for split in splits]))
+        inner = [centres(rows.take(split.train), rows.frame[split.test]) for split in splits]
+        errors = {n: judged.y - np.concatenate([one[n][0] for one in inner]) for n in inner[0]}
+        part = self._spread(judged, errors[limit if asked else 0], None)
+        queries = pl.concat([judged.frame, fold.query_frame.select(judged.frame.columns)])
+        spreads = self.path_of_part(fold, part, queries) if part else {}
+        for count, (means, size) in centres(rows, fold.query_frame).items():
+            most = (
+                (asked or self.most_terms)
+                if count == limit
+                else count + count // (SPREAD_SHARE - 1)
+            )
+            allowed = [n for n in spreads if 0 < n <= most // SPREAD_SHARE or n == most == 0]
+            sizes, own = spreads[max(allowed)] if allowed else (np.ones(len(queries)), Size(0, 0))
+            known, new = np.split(sizes, [len(judged)])
+            link = CentreAndSpread(
+                scale, _quantiles(errors[count] / known, judged.weights, task.levels)
+            )
+            predicted = on_values(link.inverse(constant(np.c_[means, np.log(new)])), len(new))
+            yield most, predicted, Size(max(size.columns, own.columns), size.parts + own.parts)
+
+    def _errors(self, training: Training, rows: Dataset, most: int) -> tuple[Ints, Floats]:
         """Return some rows, and the errors on them of centres that did not learn from them.
 
         Those learned from fewer rows, and so err a little more. That makes up for a spread that
@@ -76,21 +121,28 @@ class CentresAndSpreads(Translated):
         """
         splits = folds(splittable(rows), FOLDS)
         with collect_warnings():
-            models = [self.fit_derived(training, rows.take(s.train), "gaussian") for s in splits]
+            models = [self.fit_part(training, _centre(rows.take(s.train), most)) for s in splits]
         judged = np.concatenate([split.test for split in splits])
         pairs = zip(models, splits, strict=True)
         unseen = np.concatenate([model.predict(rows.frame[split.test]) for model, split in pairs])
         return judged, rows.y[judged] - unseen
 
-    def _spread(self, training: Training, rows: Dataset, errors: Floats) -> FittedModel | None:
+    def _spread(self, rows: Dataset, errors: Floats, most: int | None) -> Part | None:
         """It has no pairs, and no column with a direction, so that every quantile keeps that."""
         assert self.inner is not None
-        sizes, shape = np.abs(errors), self.inner.shape
-        rows = replace(rows, y=sizes + LEAST_ERROR * sizes.mean()).without([*shape.directions])
-        if len(rows) < FEWEST_ERRORS or not rows.frame.width or not sizes.any():
+        sizes, directed = np.abs(errors), [*self.inner.shape.directions]
+        rows = replace(rows, y=sizes + LEAST_ERROR * sizes.mean()).without(directed)
+        if most == 0 or len(rows) < FEWEST_ERRORS or not rows.frame.width or not sizes.any():
             return None
-        plain = replace(self, inner=replace(self.inner, shape=replace(shape, pairs=0)))
-        return plain.fit_derived(training, rows, "gamma")
+        return Part(SPREAD, rows, "gamma", {"pairs": 0, "indexes": 0, "max_terms": most})
+
+
+def _scaled(rows: Dataset, scale: str) -> Dataset:
+    return replace(rows, y=SCALES[scale](rows.y), task=Regression(rows.task.column))
+
+
+def _centre(rows: Dataset, most: int) -> Part:
+    return Part("", rows, "gaussian", {"max_terms": most or None})
 
 
 def _quantiles(values: Floats, w: Floats, levels: tuple[float, ...]) -> Floats:
