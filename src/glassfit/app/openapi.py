@@ -3,7 +3,7 @@
 from importlib.metadata import version
 from typing import Any
 
-from glassfit.model.tasks.task import Task
+from glassfit.model.table_model import TableModel
 from glassfit.predict.prediction import MOST_REASONS
 from glassfit.predict.scoring import Scorer
 from glassfit.tables.table import Column
@@ -19,7 +19,7 @@ def description(scorer: Scorer, most_bytes: int) -> Json:
     predict = {
         "operationId": "predict",
         "summary": f'Predict "{task.target}" for each row.',
-        "parameters": _parameters(task),
+        "parameters": _parameters(scorer.fitted),
         "requestBody": {"required": True, **_list_of("Row")},
         "responses": {
             "200": {"description": "An answer for each row, in order.", **_list_of("Prediction")},
@@ -62,7 +62,7 @@ def _list_of(name: str) -> Json:
     return _json({"type": "array", "items": {"$ref": f"#/components/schemas/{name}"}})
 
 
-def _parameters(task: Task) -> list[Json]:
+def _parameters(fitted: TableModel) -> list[Json]:
     reasons = {
         "name": "reasons",
         "description": "Add so many of each row's largest reasons, as reason_1 and so on.",
@@ -78,7 +78,7 @@ def _parameters(task: Task) -> list[Json]:
         "description": "Add the risk by each of these times, such as 1,5, as risk_1 and so on.",
         "schema": {"type": "string"},
     }
-    offered = [(reasons, True), (interval, task.has_intervals), (at, task.has_times)]
+    offered = [(reasons, True), (interval, bool(fitted.intervals)), (at, fitted.task.has_times)]
     return [one | {"in": "query"} for one, applies in offered if applies]
 
 
@@ -106,7 +106,7 @@ def _prediction(scorer: Scorer) -> Json:
     (answer,) = scorer([dict.fromkeys(scorer.typical)])
     always = {name: {"type": _TYPES.get(type(value), "number")} for name, value in answer.items()}
     required = [name for name in always if not name.startswith("risk_")]  # which "at" replaces
-    bounds = ("lower", "upper") if scorer.fitted.task.has_intervals else ()
+    bounds = ("lower", "upper") if scorer.fitted.intervals else ()
     return {
         "type": "object",
         "required": required,

@@ -19,6 +19,7 @@ from glassfit.core.parameters import NONE, among, check_parameters, count
 from glassfit.core.storage import stored
 from glassfit.core.storage.marks import Dims, FeatureCount, FeatureNames, OneOf
 from glassfit.estimators.additive_frames import amounts, kind_of, tabular, typed
+from glassfit.estimators.additive_model import ModelMixin, Origin
 from glassfit.model.features.missing_codes import codes_by_column
 from glassfit.model.features.outliers import Fence, Fences, wild_exposures, wild_targets, within
 from glassfit.model.features.phrases import is_prose
@@ -53,7 +54,7 @@ class _TrainingRows(NamedTuple):
 
 
 @dataclass(eq=False, repr=False)
-class AdditiveEstimator(BaseEstimator):
+class AdditiveEstimator(ModelMixin, BaseEstimator):
     _: KW_ONLY
     pairs: int | None = None
     indexes: int | None = None
@@ -68,6 +69,7 @@ class AdditiveEstimator(BaseEstimator):
         field(init=False)
     )
     _model: FittedModel = field(init=False)
+    _origin: Origin = field(default=Origin(), init=False)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -102,6 +104,7 @@ class AdditiveEstimator(BaseEstimator):
             self, pairs=count(0) | NONE, indexes=count(0, 12) | NONE, max_terms=count(1) | NONE
         )
         self.__dict__.pop("_model", None)
+        self._origin = Origin.of(X, y)
         seed = int(check_random_state(self.random_state).randint(2**31 - 1))
         if on_dask(X):
             return self._on_dask(X, y, sample_weight, seed)
@@ -138,6 +141,7 @@ class AdditiveEstimator(BaseEstimator):
         """`coded` turns targets into amounts, or into the codes of classes."""
         frame, y, w, seed, rest = training
         target = Block(np.empty(0), coded(y), w)
+        self._origin = replace(self._origin, n_rows=training.rows, frame=frame, y=target.y, w=w)
         up, down = self._columns("increasing"), self._columns("decreasing")
         classes = int(target.y.max()) + 1 if distribution == "multinomial" else 0
         directions = directions_of(frame, up, down, classes, exposure)

@@ -107,9 +107,9 @@ class ListSize:
 @stored("assessment")
 @dataclass(frozen=True)
 class Assessment:
-    """How the model did on rows that it had not seen."""
+    """How the model did on rows that it had not seen. An estimator's fit met none."""
 
-    rows: PositiveInt
+    rows: NonNegativeInt
     scores: dict[str, Score]
     actual: Annotated[Floats, Dims("drawn")]
     predicted: Annotated[Floats, Dims("drawn")]

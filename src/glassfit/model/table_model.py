@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from glassfit.core.arrays import Floats
-from glassfit.core.diagnostics import Finding
+from glassfit.core.diagnostics import Finding, GlassfitError
 from glassfit.core.parameters import Numbers, listed_numbers
 from glassfit.core.remedies import option
 from glassfit.core.storage import stored
@@ -107,6 +107,18 @@ class TableModel:
         task = self.task.at(listed_numbers(option.at, times))
         return replace(self, schema=replace(self.schema, task=task))
 
+    @property
+    def has_scores(self) -> bool:
+        """An estimator's fit has none, nor any intervals: no row was held out of it."""
+        return self.report.assessment.rows > 0
+
+    def check_interval(self, level: float | None) -> None:
+        if level is not None and not self.has_scores:
+            raise GlassfitError(
+                "This model has no intervals, since those are learned from rows that a fit held "
+                f"out. Leave out {option.interval}, or get the model from `fit`."
+            )
+
     def predict(self, frame: pl.DataFrame, level: float | None = None) -> list[Floats]:
         """Predictions and, at a level, their lower and upper bounds if the task has any."""
 
@@ -135,7 +147,7 @@ class TableModel:
             all(expression.columns.items() <= kinds.items() for expression in read)
             and all(effect.column in kinds for effect in self.report.effects)
             and {curve.shape[1] for curve in drawn} <= {self.task.width}
-            and self.task.has_intervals == (self.intervals is not None)
+            and (self.task.has_intervals and self.has_scores) == (self.intervals is not None)
             and (self.intervals is None or len(self.intervals.scale.knots) <= 1 + width)
             and (self.horizon is None or self.horizon.suits(self.schema.time))
             and all(kinds.get(name) in allowed for name, allowed in self._watched())

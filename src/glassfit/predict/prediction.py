@@ -48,6 +48,7 @@ class Predictions:
         self.fitted = self.fitted.at(self.at)
         self.decision.check(self.fitted.task, self.interval)
         self._card = self.points and Scorecard.of_points(self.fitted, self.points)
+        self.fitted.check_interval(self.interval)
         self._cautions = Cautions(self.fitted)
         self._noticed, self._drift = Noticed(), Drift(self.fitted)
         self._unneeded, self._absent = self.fitted.unneeded, set[str]()

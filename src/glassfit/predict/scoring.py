@@ -42,6 +42,7 @@ class Scorer:
     ) -> list[dict[str, Any]]:
         """The columns that `predict` adds, for each row."""
         self.fitted.task.check_request(interval, None)
+        self.fitted.check_interval(interval)
         if not rows:
             return []
         table = self._read(rows)

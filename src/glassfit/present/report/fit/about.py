@@ -8,16 +8,19 @@ from glassfit.present.report.fit import sections
 def about(fitted: TableModel) -> list[list[str]]:
     report = fitted.report
     scores = sections.score_table(report.assessment, report.baseline, "")
+    tested = [
+        [f"It was assessed on {report.testing}."],
+        [],
+        [heading.capitalize() for heading in scores.header],
+        *map(list, scores.rows),
+    ]
     findings = [[finding.message] for finding in report.findings]
     return [
         [],
         ["What was fitted"],
         [words.task(fitted)],
         [sections.in_brief(fitted)],
-        [f"It was assessed on {report.testing}."],
-        [],
-        [heading.capitalize() for heading in scores.header],
-        *map(list, scores.rows),
+        *(tested if fitted.has_scores else []),
         [],
         *([["Edits"], *([edit.logged] for edit in fitted.edits), []] if fitted.edits else []),
         ["Beware"],

@@ -32,13 +32,18 @@ FAR_AHEAD = 0.5  # of the plain guess's loss
 QUOTED_SHARE = 0.1
 LONGEST_LABEL = 24  # of a bar, so that a phone has room for the bar too
 CARE = "Use this model with care"
+NO_SCORES = (
+    "It has not been tested, so it has no scores and no intervals. To score it, give `evaluate` "
+    "rows that it did not learn from."
+)
 
 
 def first_screen(
     fitted: TableModel, verdict: Verdict, matters: list[Block], card: Iterable[Block] = ()
 ) -> list[Block]:
     """What follows the verdict, down to the findings that it does not quote, the gravest first."""
-    good: list[Block] = [Heading("How good is it?"), _meters(fitted), Prose(skill(fitted))]
+    meters = [_meters(fitted)] if fitted.has_scores else []
+    good: list[Block] = [Heading("How good is it?"), *meters, Prose(skill(fitted))]
     others = [finding for finding in fitted.findings if finding is not verdict.finding]
     others.sort(key=lambda one: rank(one.code))
     also = [Heading("Also worth knowing"), *callouts(others)] if others else []
@@ -90,6 +95,9 @@ def _by_the_evidence(fitted: TableModel) -> Verdict:
     report, metric = fitted.report, METRICS[fitted.report.metric]
     if raised := alarm(report.findings):
         return raised
+    if not fitted.has_scores:
+        text = "Nothing was checked: not for leaks, nor whether it does better than a guess."
+        return Verdict("care", f"{CARE}: nothing here shows how well it predicts.", text)
     if report.chosen.name == "baseline":
         but = " but the exposure" if fitted.model.terms else ""
         return Verdict("stop", f"This model is only a plain guess: it ignores every column{but}.")
@@ -194,6 +202,8 @@ def _meters(fitted: TableModel) -> Meters:
 
 def skill(fitted: TableModel) -> str:
     """Against the plain guess, in the target's units."""
+    if not fitted.has_scores:
+        return NO_SCORES
     report, shown, name = fitted.report, presenter(fitted), fitted.task.headline[0]
     score = report.assessment.scores[name]
     how = shown.against_guess(shown.figure(score.value), shown.figure(report.baseline[name].value))

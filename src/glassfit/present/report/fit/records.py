@@ -25,11 +25,11 @@ def fit_result(fitted: TableModel) -> Json:
         "yardstick": report.yardstick and _entry(report.yardstick),
         "validation": report.validation,
         **({"choice": report.choice} if report.choice else {}),
-        "test": scores(report.assessment),
+        "test": scores(report.assessment) if fitted.has_scores else None,
         "testing": report.testing,
         "nested": report.nested,
         "baseline": {name: asdict(score) for name, score in report.baseline.items()},
-        **detail(report.assessment),
+        **(detail(report.assessment) if fitted.has_scores else {}),
         **({"misses": asdict(fitted.misses)} if fitted.misses else {}),
         **{
             str(second.test): {"columns": list(second.columns)}

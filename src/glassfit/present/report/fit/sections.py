@@ -36,6 +36,7 @@ MOST_COEFFICIENTS = 300
 def fit_summary(fitted: TableModel) -> list[Block]:
     """What `glassfit fit` prints: the report's order, on one screen."""
     report, equation = fitted.report, read_model(fitted).equation
+    evidence = [_compared(report), _assessed(report)] if fitted.has_scores else []
     _, matters = opening.matters(fitted)
     return [
         opening.verdict(fitted),
@@ -43,7 +44,7 @@ def fit_summary(fitted: TableModel) -> list[Block]:
         replace(matters, title=f"What matters most, by {EQUAL}:")
         if isinstance(matters, Points)
         else matters,
-        Prose(f"{words.model(fitted)} {_compared(report)} {_assessed(report)}"),
+        Prose(" ".join([words.model(fitted), *evidence])),
         *([MathBlock(equation)] if equation else []),
         *edits.blocks(fitted),
     ]

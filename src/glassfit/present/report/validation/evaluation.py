@@ -54,7 +54,8 @@ def _detail(found: Evaluation) -> list[Block]:
 def record(found: Evaluation) -> dict[str, Any]:
     result = records.scores(found.assessment) | records.detail(found.assessment)
     result |= document.record(found.validation)
-    result["at_fit"] = records.scores(found.fitted.report.assessment)
+    fitted = found.fitted
+    result["at_fit"] = records.scores(fitted.report.assessment) if fitted.has_scores else None
     if judged := found.fitted.task.about().get("judged_by"):
         result["judged_by"] = judged
     if found.decision.costs:
@@ -71,6 +72,8 @@ def _scores(found: Evaluation, name: str) -> TableBlock:
     at = "" if cutoff is None else f", at a threshold of {cutoff:.4g}"
     title = f'Predicting "{found.fitted.task.target}" in {new.rows:,} rows of {name}{at}:'
     table = sections.score_table(new, None, title)
+    if not old:
+        return table
 
     def at_fit(name: str) -> list[str]:
         if name not in old or (cutoff is not None and name in BY_THRESHOLD):

@@ -1,0 +1,1 @@
+"""Put a fit that an estimator made on record as a `TableModel`."""
