@@ -121,8 +121,11 @@ class Lineage:
                 f"{scan.least:g}."
             )
         inner = family.inner if isinstance(family, Translated) else family
+        shape = inner.shape if isinstance(inner, Additive) else Shape()
+        if inner is not family:  # a translation shares the chosen size among its own fits
+            shape = replace(shape, max_terms=params.get("max_terms"))  # type: ignore[arg-type]
         given = GivenTerms(
-            inner.shape if isinstance(inner, Additive) else Shape(),
+            shape,
             model=self.earlier.model,
             sign=-1 if dataset.task.positive == 0 else 1,
             preparation=preparation,

@@ -67,8 +67,8 @@ class Translated(AdaptiveFamily):
 
     def candidates(self, search: Search, preparation: Preparation) -> Iterator[Candidate]:
         found = [*search.validation.candidates(self, preparation)]
-        if self.inner is None:
-            return iter(found)
+        if self.inner is None or not any("max_terms" in one.spec.params for one in found):
+            return iter(found)  # its terms are none, or were given
         most = self.inner.shape.max_terms
         return iter(sized_choices(search, with_reductions(found), most, self.fewest_terms))
 

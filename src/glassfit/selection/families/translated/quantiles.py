@@ -69,7 +69,7 @@ class CentresAndSpreads(Translated):
             middle, *ends = _quantiles(rows.y, rows.weights, (0.5, *task.levels))
             link = CentreAndSpread("plain", np.array(ends) - middle)
             return training.model([], Certificate(True, claim), [middle, 0.0], link=link)
-        scale, most = params.get("scale", "plain"), params.get("max_terms", self.most_terms)
+        scale, most = params.get("scale", self.scales[0]), params.get("max_terms", self.most_terms)
         rows, for_centre = _scaled(rows, scale), most - most // SPREAD_SHARE
         judged, errors = self._errors(training, rows, for_centre)
         part = self._spread(rows.take(judged), errors, most // SPREAD_SHARE if most else None)
