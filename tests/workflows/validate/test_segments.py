@@ -120,6 +120,23 @@ def test_amounts_with_weights_and_an_exposure(tmp_path):
     assert all(part in words(tmp_path / "v.html") for part in ("Lorenz curve", "y per years"))
 
 
+@pytest.mark.parametrize(
+    ("family", "power"), [("poisson", 1), ("negative-binomial", 1), ("gamma", 2)]
+)
+def test_a_specified_model_is_judged_by_its_deviance(family, power, tmp_path):
+    random = np.random.default_rng(0)
+    x = random.normal(size=800)
+    rows = pl.DataFrame({"x": x, "y": 1 + random.negative_binomial(3, 1 / (1 + np.exp(x / 2)))})
+    model, later = glassfit.regress(rows[:400], "y ~ x", family=family), rows[400:]
+    wanted = metrics.mean_tweedie_deviance(
+        later["y"], model.predict(later)["prediction"], power=power
+    )
+    found = model.evaluate(later, report=tmp_path / "v.html")
+    assert found["deviance"]["value"] == pytest.approx(wanted)
+    compared = glassfit.compare(model, later.with_columns(old=4.0), against="old").result
+    assert (compared["metric"], compared["values"][0]) == ("deviance", pytest.approx(wanted))
+
+
 def test_models_of_earlier_releases_have_reports(examples, tmp_path):
     folder = examples.parent / "tests" / "released" / "format-1"
     rows = pl.concat([pl.read_parquet(folder / "rows.parquet")] * 4)

@@ -25,6 +25,7 @@ from glassfit.tables.formats.sources import Source
 from glassfit.tables.options import ReadOptions
 from glassfit.tables.table import match
 from glassfit.workflows.fit.roles import labelled
+from glassfit.workflows.validate.judging import as_judged
 from glassfit.workflows.validate.reading import HeldTable, refuse_empty, usable
 
 _TESTED_AS = {"rmse": "mse", "r2": "mse", "d2": "deviance"}  # each rises and falls with the other
@@ -73,8 +74,9 @@ class Comparison:
         allowed, sampling = self.contenders[1].metrics or first, Sampling.of(self.rows)
         names = [name for name in first if name in allowed]
         tests = [paired_test(name, sampling, first[name], second[name]) for name in names]
-        chosen_by = {one.fitted.report.metric for one in self.contenders if one.fitted}
-        chosen_by = {_TESTED_AS.get(name, name) for name in chosen_by}
+        reports = [one.fitted.report for one in self.contenders if one.fitted]
+        # No metric chose a model that its user specified.
+        chosen_by = {_TESTED_AS.get(r.metric, r.metric) for r in reports if not r.specification}
         defined = (test for test in tests if np.isfinite(test.values).all())
         return sorted(defined, key=lambda test: {test.metric} != chosen_by)
 
@@ -124,6 +126,7 @@ def compare(
     decision: Decision,
 ) -> Comparison:
     """`models` has two with their names, or one if it is compared `against` a column."""
+    models = [(name, as_judged(fitted)) for name, fitted in models]
     schema = _shared_schema(models)
     decision.check(schema.task)
     held = HeldTable.of(source, reading, schema)

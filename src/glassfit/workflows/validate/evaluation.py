@@ -21,6 +21,7 @@ from glassfit.tables.options import ReadOptions
 from glassfit.tables.table import Column
 from glassfit.workflows.fit.roles import Labelled
 from glassfit.workflows.fit.scan import SAMPLE_ROWS, scored_rows
+from glassfit.workflows.validate.judging import as_judged
 from glassfit.workflows.validate.reading import HeldTable, refuse_empty, usable
 from glassfit.workflows.validate.validation import Validation
 
@@ -39,6 +40,7 @@ def evaluate(
     fitted: TableModel, source: Source, reading: ReadOptions, decision: Decision, by: Sequence[str]
 ) -> Evaluation:
     """`by` names the columns to give segments for."""
+    fitted = as_judged(fitted)
     decision.check(fitted.task)
     (rows, places, findings), name, named = _read(fitted, source, reading, by)
     predicted, *bounds = fitted.predict(rows.frame, COVERAGE_LEVEL)
