@@ -123,7 +123,7 @@ class Lineage:
         inner = family.inner if isinstance(family, Translated) else family
         shape = inner.shape if isinstance(inner, Additive) else Shape()
         if inner is not family:  # a translation shares the chosen size among its own fits
-            shape = replace(shape, max_terms=params.get("max_terms"))  # type: ignore[arg-type]
+            shape = replace(shape, max_terms=params.get("max_terms"))
         given = GivenTerms(
             shape,
             model=self.earlier.model,
