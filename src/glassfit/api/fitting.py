@@ -17,6 +17,10 @@ def fit(table: Source, target: str, **options: Any) -> Model: ...
 
 
 @overload
+def fit(table: Source, *, like: Model | PathLike, **options: Any) -> Model: ...
+
+
+@overload
 def fit(table: PathLike, **options: Any) -> PictureModel: ...
 
 
@@ -27,7 +31,7 @@ def fit(table: Source, target: str | None = None, **options: Any) -> Model | Pic
     ----------
     table : path, frame, dict of columns or list of rows
     target : str
-        The column to predict. Without it, `table` is a folder of pictures with a subfolder for
+        The column to predict. Without it or `like`, `table` is a folder of pictures with a subfolder for
         each class, and the options are `pretrained`, `gallery`, `test`, `test_size` and `seed`.
     **options
         Those of `glassfit fit` with _ for - (docs/fit-reference.md), and of `read_table`.
@@ -43,6 +47,8 @@ def fit(table: Source, target: str | None = None, **options: Any) -> Model | Pic
     >>> glassfit.fit(houses, "price", models=["linear"]).explanation["equation"]
     'price = 0 + 20 × size'
     """
+    if options.get("like") is not None:
+        return _fit_like(table, options | {"target": target})
     if target is None:
         from glassfit.workflows.pictures.folders import picture_files
         from glassfit.workflows.pictures.workflow import fit_folder
@@ -55,6 +61,22 @@ def fit(table: Source, target: str | None = None, **options: Any) -> Model | Pic
     asked, reading = FitOptions(target=target, **own), read_options(options, names)
     refuse_overwrite([asked.out_of_fold], files_of(table, asked.test))
     return Model(fit_table(table, asked, reading), inputs=files_of(table, asked.test))
+
+
+def _fit_like(table: Source, options: dict[str, Any]) -> Model:
+    from glassfit.api.saving import load_model
+
+    defaults = {field.name: field.default for field in fields(FitOptions)}
+    own = {name: options.pop(name) for name in defaults if name in options}
+    given = {
+        k: v
+        for k, v in own.items()
+        if not (v is None or (isinstance(v, str | int) and v == defaults[k]))
+    }
+    like = own["like"]
+    refuse_overwrite([given.get("out_of_fold")], files_of(table, given.get("test")))
+    earlier = like if isinstance(like, Model) else load_model(like)
+    return earlier.refit(table, given, read_options(options, list(defaults)))
 
 
 def _with_options(given: Signature) -> Signature:

@@ -46,7 +46,7 @@ def fit(
     report = flags.report_path(report, no_report, out)
     model: api.Model | api.PictureModel
     switches = {"pretrained": pretrained, "gallery": gallery}
-    if options["target"] is None:
+    if options["target"] is None and options["like"] is None:
         from glassfit.workflows.pictures.folders import picture_files
 
         refuse_overwrite([out, report], picture_files(source, options["test"]))
@@ -54,7 +54,9 @@ def fit(
     elif given := [name for name in switches if switches[name]]:
         raise GlassfitError(f"--{given[0]} is for a folder of pictures, which takes no --target.")
     else:
-        output.refuse_overwrite([out, report, options["out_of_fold"]], [source, options["test"]])
+        output.refuse_overwrite(
+            [out, report, options["out_of_fold"]], [source, options["test"], options["like"]]
+        )
         model = api.fit(source, **options, **vars(reading))
     output.save_and_show(model, out, report, json)
 

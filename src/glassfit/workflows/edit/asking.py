@@ -10,13 +10,12 @@ from typing import Any
 from glassfit.core.diagnostics import GlassfitError, quoted, suggestion
 from glassfit.core.remedies import Option, option
 from glassfit.model.edits import ACTIONS, Action, Constraint
-from glassfit.model.terms.curve import Curve
+from glassfit.model.features.index import WeightedSum
 from glassfit.model.terms.levels import Levels
-from glassfit.model.terms.line import Line
 from glassfit.model.terms.steps import Steps
-from glassfit.model.terms.surface import KnotsAxis, LevelsAxis, Surface
+from glassfit.model.terms.surface import LevelsAxis, Surface
 from glassfit.model.terms.term import Term
-from glassfit.selection.families.additive.constraints import BLANK, measures, names_of
+from glassfit.selection.families.additive.constraints import BLANK, measures, names_of, variables_of
 
 EXAMPLES = {
     "cuts": "age=25,40,60",
@@ -108,18 +107,10 @@ class Asked:
         )
 
     def _number(self, action: Action, name: str) -> str:
-        """Return the column, if the model reads it as a number or a date, and only as it stands."""
+        """Return the column, if the model reads it as a number or a date."""
         column = _one_of(name, self._columns, "The model has no term for")
-        variables = [t.variable for t in self.terms if isinstance(t, Line | Curve | Steps)]
-        axes = (axis for term in self.terms if isinstance(term, Surface) for axis in term.axes)
-        variables += [axis.variable for axis in axes if isinstance(axis, KnotsAxis)]
-        for variable in variables:
-            if column in (read := variable.expression.columns) and len(read) > 1:
-                raise GlassfitError(
-                    f'"{column}" acts through the index "{variable.labels[0]}", so '
-                    f"{Option(action)} could not be kept. Drop that term first, or fit with "
-                    f"{option.indexes(0)}."
-                )
+        variables = [v for term in self.terms for v in variables_of(term)]
+        variables += [a for v in variables if isinstance(v, WeightedSum) for a in v.amounts]
         if not any(measures(variable, column) for variable in variables):
             raise GlassfitError(f'{Option(action)} needs a curve, and "{column}" has none.')
         return column

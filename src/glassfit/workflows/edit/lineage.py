@@ -16,12 +16,11 @@ from glassfit.selection.families.additive.family import Additive
 from glassfit.selection.families.additive.given import GivenTerms
 from glassfit.selection.families.additive.model import Shape
 from glassfit.selection.families.translated.family import Translated
-from glassfit.selection.families.translated.quantiles import CentresAndSpreads
-from glassfit.selection.family import Family
 from glassfit.selection.pipeline import ModelSpec, Preparation
 from glassfit.selection.search import SearchPlan
 from glassfit.tables.options import ReadOptions
 from glassfit.tables.table import Table
+from glassfit.workflows.edit.serving import TranslatedTerms, with_given
 from glassfit.workflows.fit.options import FitOptions
 from glassfit.workflows.fit.planning import plan_for
 from glassfit.workflows.fit.scan import TableScan
@@ -132,15 +131,9 @@ class Lineage:
             chooser=ModelSpec(inner, preparation, params) if seen and inner else None,
             rows=len(dataset),
         )
-        if isinstance(family, CentresAndSpreads):
-            family = replace(family, scales=(str(params.get("scale", "plain")),))
-        families = [around(family, given.obeying(constraints))]
+        family = TranslatedTerms(family, params) if isinstance(family, Translated) else family
+        families = [with_given(family, given.obeying(constraints))]
         return replace(plan, families=families, named=True, incumbent=None, prefer="simple")
-
-
-def around(family: Family, given: GivenTerms) -> Family:
-    """Return the given terms as a family for the task that this family serves."""
-    return replace(family, inner=given) if isinstance(family, Translated) else given
 
 
 def _typed(text: str, kind: Any) -> Any:

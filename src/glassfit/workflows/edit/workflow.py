@@ -21,14 +21,14 @@ from glassfit.model.terms.term import Term
 from glassfit.numerics.threads import one_blas_thread, parallel_map
 from glassfit.selection.dataset import Dataset
 from glassfit.selection.families.additive.given import GivenTerms
-from glassfit.selection.families.translated.family import Translated
 from glassfit.selection.metrics import resampled_weights
 from glassfit.selection.pipeline import ModelSpec, fit_spec
 from glassfit.tables.formats.sources import Source, files_of
 from glassfit.tables.options import ReadOptions
 from glassfit.workflows.edit.asking import Asked, as_texts
 from glassfit.workflows.edit.checking import check_against, check_rows, worded
-from glassfit.workflows.edit.lineage import Lineage, around
+from glassfit.workflows.edit.lineage import Lineage
+from glassfit.workflows.edit.serving import given_in, with_given
 from glassfit.workflows.fit.choosing import Posed
 from glassfit.workflows.fit.options import FitOptions
 from glassfit.workflows.fit.study import Splitting
@@ -151,14 +151,11 @@ class Editor:
 
     def _family(self, new: tuple[Constraint, ...]) -> GivenTerms:
         (family,) = self._posed.plan.families
-        given = family.inner if isinstance(family, Translated) else family
-        assert isinstance(given, GivenTerms)
-        return given.obeying((*self._old, *new))
+        return given_in(family).obeying((*self._old, *new))
 
     def _fitted(self, new: tuple[Constraint, ...]) -> list[FittedModel]:
         given, (family,) = self._family(new), self._posed.plan.families
-        params = self._lineage.revision.source.params if isinstance(family, Translated) else {}
-        spec = ModelSpec(around(family, given), given.preparation, params)
+        spec = ModelSpec(with_given(family, given), given.preparation, {})
         with collect_warnings():
             return [fit_spec(spec, rows) for rows in self._divided[0]]
 
@@ -184,10 +181,8 @@ class Editor:
             check_rows(one, rows.measured, rows.n_classes, dated)
             if not (after := self._terms((*found, one))):
                 raise GlassfitError(f"To {worded(one, dated)} would leave the model no term.")
-            kept = {frozenset(term.columns) for term in after if len(term.columns) > 1}
-            kept |= {frozenset(term.columns) for term in before if len(term.columns) == 1}
-            gone = [t.title for t in before if frozenset(t.columns) not in kept]
-            gone = [title for title in gone if title != one.subject]
+            kept = {one.subject, *(term.title for term in after)}
+            gone = [t.title for t in before if t.columns[1:] and t.title not in kept]
             found[one] = worded(one, dated) + (f", which removes {quoted(gone)}" if gone else "")
         return found
 

@@ -70,6 +70,8 @@ class FitOptions:
     indexes: int | None = _option("N", "The most weighted sums; by default 4.", whole(0, 12))
     increasing: Sequence[str] | None = _option("A,B,...", "These may only raise the prediction.")
     decreasing: Sequence[str] | None = _option("A,B,...", "These may only lower it.")
+    bins: int | None = _option("N", "Make each curve at most N steps.", whole(2, 100))
+    like: Any = _option("MODEL", "Refit this model's terms, knots and edits.")
     positive: str | float | None = _option("CLASS", "The class that you are looking for.")
     out_of_fold: Path | str | None = _option("FILE", "Write each row's held-out prediction.")
     budget: float | None = _option(
@@ -106,6 +108,7 @@ class FitOptions:
         given = vars(self) | {"scheduler": None}
         for name in ("test", "out_of_fold"):
             given[name] = None if given[name] is None else bare_name(given[name], "TEST")
+        given["like"] = None if self.like is None else bare_name(self.like, "MODEL")
         given = {
             one.name: given[one.name] for one in fields(self) if given[one.name] != one.default
         }

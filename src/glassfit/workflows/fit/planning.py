@@ -2,6 +2,7 @@
 
 import math
 import time
+from dataclasses import replace
 
 import polars as pl
 
@@ -56,6 +57,7 @@ def _names(options: FitOptions) -> tuple[str, ...]:
         for name in ("increasing", "decreasing", "exposure", "max_terms")
         if getattr(options, name)
     ]
+    promises += ["bins"] if options.bins else []
     promises += [] if options.family == "auto" else ["family"]
     promises += ["pairs"] if isinstance(options.pairs, tuple) else []
     names = tuple(options.models or ())
@@ -85,6 +87,7 @@ def _additive(options: FitOptions, table: Table, scan: TableScan, dataset: Datas
             pairs, dataset.frame.hstack(times), table.resolve, [*ways, *dataset.texts, exposure]
         )
     shape = Shape(pairs, ways, exposure, indexes=options.indexes, max_terms=options.max_terms)
+    shape = replace(shape, bins=options.bins)
     asked = option.exposure if options.family == "auto" else option.family(options.family)
     if exposure or options.family != "auto":
         task.check_amounts(str(asked))

@@ -12,11 +12,11 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from glassfit.predict.validation.tasks.validator import Plain
 from glassfit.core.arrays import Floats, Ints
 from glassfit.core.disclosure import DRAWN_STEPS, FEWEST_ROWS, round_number, round_step
 from glassfit.model.scale import LinkScale
 from glassfit.model.table_model import TableModel
+from glassfit.predict.validation.tasks.validator import Plain
 from glassfit.workflows.validate.comparison import Comparison, Contender
 
 BACKGROUND_ROWS, POINTS, MOST_LEVELS = 40, 99, 14

@@ -15,6 +15,7 @@ from glassfit.core.disclosure import round_range
 from glassfit.model.edits import ACTIONS, Constraint
 from glassfit.model.expressions.evaluator import Evaluator
 from glassfit.model.features.dates import DatePart
+from glassfit.model.features.index import WeightedSum
 from glassfit.model.features.numbers import Number
 from glassfit.model.features.variable import Variable
 from glassfit.model.terms.curve import Curve
@@ -37,13 +38,16 @@ def constrained(
     The structure must have the `directions_in` the constraints already.
     """
     for one in sorted(constraints, key=lambda one: ACTIONS.index(one.action)):
-        name, terms = one.subject, structure.terms
+        name = one.subject
+        terms = structure.terms if one.levels else _without_indexes(structure.terms, name, frame)
         if one.action == "drop":
             terms = tuple(t for t in terms if name != t.title and name not in t.columns)
         elif one.action == "merge":
             terms = tuple(_merged(term, name, one.levels) for term in terms)
         elif one.action == "effect":
-            structure = _pinned(structure, one, merged_with(one, constraints), sign)
+            structure = _pinned(
+                replace(structure, terms=terms), one, merged_with(one, constraints), sign
+            )
             terms = structure.terms
         elif one.action in ("flat_above", "flat_below"):
             terms = tuple(filter(None, (_flattened(term, one, frame) for term in terms)))
@@ -90,6 +94,25 @@ def merged_with(pin: Constraint, constraints: Iterable[Constraint]) -> set[str]:
 
 def _bendable(term: Term, frame: pl.DataFrame) -> Term:
     return tabulated(term, frame) if isinstance(term, Line) else term
+
+
+def variables_of(term: Term) -> list[Variable]:
+    if isinstance(term, Surface):
+        return [axis.variable for axis in term.axes if isinstance(axis, KnotsAxis)]
+    return list(term.inputs)
+
+
+def _without_indexes(terms: Sequence[Term], column: str, frame: pl.DataFrame) -> tuple[Term, ...]:
+    """An index would undo what is asked of one of its columns. Each of those gets a curve instead."""
+    kept, freed = [], dict[str, Variable]()
+    for term in terms:
+        indexes = [v for v in variables_of(term) if isinstance(v, WeightedSum)]
+        if any(column in index.expression.columns for index in indexes):
+            freed |= {amount.column: amount for index in indexes for amount in index.amounts}
+        else:
+            kept.append(term)
+    lacking = (a for name, a in freed.items() if not any(is_own(term, name) for term in kept))
+    return (*kept, *(tabulated(Line(amount, np.ones(1)), frame) for amount in lacking))
 
 
 def _alone(terms: Sequence[Term], column: str, frame: pl.DataFrame) -> Iterable[Term]:

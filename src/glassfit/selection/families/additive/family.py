@@ -15,7 +15,8 @@ from glassfit.model.tasks.regression import Regression
 from glassfit.numerics.blocks import Block
 from glassfit.selection.dataset import Dataset
 from glassfit.selection.families.additive.distributions import likelier
-from glassfit.selection.families.additive.model import AdditivePath, AllRowsAs, Shape
+from glassfit.selection.families.additive.model import AdditivePath, Shape
+from glassfit.selection.families.additive.structure import AllRowsAs
 from glassfit.selection.family import AllRows, Fold, Setting, SizedPath, Training, setting
 from glassfit.selection.pipeline import Preparation
 from glassfit.selection.search import AdaptiveFamily, Search

@@ -82,12 +82,12 @@ class GivenTerms(Additive):
         )
         return constrained(found, constraints, rows.frame, self.sign)
 
-    def _derived(self, training: Training, family: str) -> tuple[FittedModel, Structure]:
+    def _derived(self, training: Training, params: dict[str, Any]) -> tuple[FittedModel, Structure]:
         """Return the structure of one of the fits by which another task is served.
 
         A gamma fit is that of a spread, whose terms have a role of their own and take no pins.
         """
-        model, rows, spread = self.model, training.dataset, family == "gamma"
+        model, rows, spread = self.model, training.dataset, params["family"] == "gamma"
         terms = [
             term.term if isinstance(term, Routed) else term
             for term in model.terms
@@ -96,14 +96,14 @@ class GivenTerms(Additive):
         if self._chooses_anew(training):
             assert self.chooser is not None
             anew = replace(self.chooser.family, shape=self.shape)  # type: ignore[type-var]
-            terms = list((model := anew.fit(training, {"family": family})).terms)
-        elif (time := rows.task.target) in rows.frame.columns:  # as it is in a model of hazards
+            terms = list((model := anew.fit(training, params)).terms)
+        elif time := self.shape.baseline:
             knots = np.unique(rows.frame[time].to_numpy())
             zigzag = np.resize([0.0, 1.0], (len(knots), 1))  # so that it may take any shape
             terms += [Curve(Number(time), knots, zigzag, None, "flat")] if knots[1:].size else []
         terms = [term for term in terms if set(term.columns) <= set(rows.frame.columns)]
         constraints = tuple(c for c in self.constraints if not (spread and c.action == "effect"))
-        found = Structure.of(terms, DISTRIBUTIONS[family], rows.frame)
+        found = Structure.of(terms, DISTRIBUTIONS[params["family"]], rows.frame)
         return model, self._constrained(found, rows, constraints)
 
     def _chooses_anew(self, training: Training) -> bool:
@@ -116,7 +116,7 @@ class GivenTerms(Additive):
         if rows.n_classes == 1:
             raise GlassfitError("The rows to learn from are all of one class.")
         if "family" in params:
-            model, structure = self._derived(training, params["family"])
+            model, structure = self._derived(training, params)
         else:
             if self.chooser and self._chooses_anew(training):
                 model = self.chooser.family.fit(training, self.chooser.params)

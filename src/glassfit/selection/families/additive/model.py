@@ -13,20 +13,21 @@ from glassfit.core.remedies import option
 from glassfit.learners.additive.axes import Limits
 from glassfit.learners.additive.fit import AdditiveFit, Fitting
 from glassfit.model.certificates import AdditiveCertificate
+from glassfit.model.expressions.evaluator import Evaluator
 from glassfit.model.features.numbers import Exposure
 from glassfit.model.fitted_model import FittedModel
 from glassfit.model.links import link_of
 from glassfit.model.terms.line import Line
 from glassfit.model.terms.term import Term
-from glassfit.numerics.blocks import ArrayRows, Block, Rows
+from glassfit.numerics.blocks import ArrayRows, Block
+from glassfit.selection.families.additive.banded import banded
 from glassfit.selection.families.additive.inputs import Inputs
+from glassfit.selection.families.additive.structure import AllRowsAs
 from glassfit.selection.family import Size
 from glassfit.stats.distributions import DISTRIBUTIONS, Tweedie
 
 # The rows that settle the model's shape: more where columns are few. All then settle its values.
 SAMPLE_ROWS, FEWEST_SAMPLE_ROWS, SAMPLE_CELLS = 100_000, 30_000, 600_000
-
-AllRowsAs = Callable[[Callable[[pl.DataFrame], Floats], int], Rows]
 
 
 @dataclass(frozen=True)
@@ -42,11 +43,12 @@ class Shape:
     shareable: Shareable = field(default_factory=dict)
     indexes: int | None = None
     max_terms: int | None = None
+    bins: int | None = None
     baseline: str | None = None  # the column of time, whose own curve is a hazard's baseline
 
     def limits(self, inputs: Inputs) -> Limits:
         """An index makes columns act together, so whoever limits the pairs must ask for any."""
-        usual, pairs = Limits(), self.pairs
+        usual, pairs = Limits(0, 0) if self.bins else Limits(), self.pairs
         if isinstance(pairs, Sequence):
             named = tuple(_paired(inputs, pair) for pair in pairs)
             if len(named) > (self.max_terms or len(named)):
@@ -131,13 +133,17 @@ class AdditivePath:
         features = inputs.features(shape.directions, shape.time, shape.baseline)
         self.fitting = Fitting(block, features, chosen, shape.limits(inputs), bags)
         self._rows, self._count = rows, rows.n_rows if rows else frame.height
+        self._shape, self._training = shape, (frame, target, everything if rows else None)
 
     def predictor(self, frame: pl.DataFrame) -> Callable[[], Floats]:
         """Return what predicts these rows by the model as it then stands, not yet simplified."""
         means = self.fitting.predictor(self.inputs.matrix(frame), self.inputs.bags(frame))
 
+        def banded_means() -> Floats:
+            return self.fitting.distribution.mean(Evaluator(frame)(self.model().scores))
+
         def predict() -> Floats:
-            own = means()
+            own = banded_means() if self._shape.bins else means()
             if self.fitting.distribution.dispersed:
                 return own[:, 0]
             return np.column_stack([1 - own, own]) if own.shape[1] == 1 else own
@@ -160,13 +166,15 @@ class AdditivePath:
         own = [*inputs.terms(found.tables), *inputs.words(found.bags)]
         aside = inputs.set_aside(found.aside, {name for term, _ in own for name in term.columns})
         terms = (*(term for term, _ in own), *([Line(offset, np.ones(1))] if offset else []))
-        return FittedModel(
+        model = FittedModel(
             (*([offset] if offset else []), *inputs.options),
             found.intercept,
             terms,
             link_of(found.distribution, classes=not found.distribution.dispersed),
             _certificate(found, own, aside, self._count),
         )
+        bins, directions = self._shape.bins, self._shape.directions
+        return banded(model, bins, directions, *self._training) if bins else model
 
 
 def fit_additive(
