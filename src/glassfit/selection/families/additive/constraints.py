@@ -103,7 +103,7 @@ def variables_of(term: Term) -> list[Variable]:
 
 
 def _without_indexes(terms: Sequence[Term], column: str, frame: pl.DataFrame) -> tuple[Term, ...]:
-    """An index would undo what is asked of one of its columns. Each of those gets a curve instead."""
+    """An index would undo what is asked of one of its columns. Each gets a curve instead."""
     kept, freed = [], dict[str, Variable]()
     for term in terms:
         indexes = [v for v in variables_of(term) if isinstance(v, WeightedSum)]
