@@ -31,8 +31,9 @@ def fit(table: Source, target: str | None = None, **options: Any) -> Model | Pic
     ----------
     table : path, frame, dict of columns or list of rows
     target : str
-        The column to predict. Without it or `like`, `table` is a folder of pictures with a subfolder for
-        each class, and the options are `pretrained`, `gallery`, `test`, `test_size` and `seed`.
+        The column to predict. Without it or `like`, `table` is a folder of pictures with a
+        subfolder for each class, and the options are `pretrained`, `gallery`, `test`, `test_size`
+        and `seed`.
     **options
         Those of `glassfit fit` with _ for - (docs/fit-reference.md), and of `read_table`.
 
