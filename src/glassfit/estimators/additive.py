@@ -59,6 +59,7 @@ class AdditiveEstimator(ModelMixin, BaseEstimator):
     pairs: int | None = None
     indexes: int | None = None
     max_terms: int | None = None
+    bins: int | None = None
     increasing: Any = None
     decreasing: Any = None
     random_state: Any = 0
@@ -103,6 +104,7 @@ class AdditiveEstimator(ModelMixin, BaseEstimator):
         check_parameters(
             self, pairs=count(0) | NONE, indexes=count(0, 12) | NONE, max_terms=count(1) | NONE
         )
+        check_parameters(self, bins=count(2, 100) | NONE)
         self.__dict__.pop("_model", None)
         self._origin = Origin.of(X, y)
         seed = int(check_random_state(self.random_state).randint(2**31 - 1))
@@ -155,6 +157,7 @@ class AdditiveEstimator(ModelMixin, BaseEstimator):
             codes=codes,
             indexes=self.indexes,
             max_terms=self.max_terms,
+            bins=self.bins,
         )
         if rest is None or rest.drawn is None:
             return fit_additive(frame, target, distribution, shape, seed)
@@ -208,6 +211,8 @@ class AdditiveRegressor(RegressorMixin, AdditiveEstimator):
     indexes : the most weighted sums of a few columns that may get a curve; by default 4, or none
         if `pairs` is under 30
     max_terms : the most terms; by default, all that the evidence supports
+    bins : the most steps of a curve, or groups of a category's levels. Then there are no pairs or
+        indexes, unless they are asked for
     increasing, decreasing : columns, by name or position, that may only raise or lower the answer
     family : "gaussian"; or, with a log link, "poisson", "gamma" or "tweedie". "auto" is "gaussian"
         unless there is an exposure, and then it is whichever of the others suits y's values.
@@ -322,6 +327,8 @@ class AdditiveClassifier(ClassifierMixin, AdditiveEstimator):
     indexes : the most weighted sums of a few columns that may get a curve; by default 4, or none
         if `pairs` is under 30
     max_terms : the most terms; by default, all that the evidence supports
+    bins : the most steps of a curve, or groups of a category's levels. Then there are no pairs or
+        indexes, unless they are asked for
     increasing, decreasing : columns, by name or position, that may only raise or lower the
         probability of the second of two classes
     random_state : draws the rows that settle the model's shape, where there are very many
