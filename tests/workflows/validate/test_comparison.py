@@ -150,6 +150,16 @@ def test_an_overlay_is_each_model_s_term(loans):
             assert np.diff(effects) == pytest.approx(np.diff(np.log(p / (1 - p))), abs=1e-9)
 
 
+def test_edits_are_told_in_a_comparison_and_in_a_validation(loans, tmp_path):
+    model = glassfit.fit(loans.old, "risk", features=["debt", "age"], models=["additive"], pairs=0)
+    capped = model.edit(loans.old, why="Few are so indebted", flat_above={"debt": 0.5})
+    told = " ".join(glassfit.compare(model, capped, loans.new, names=["a", "b"]).differences)
+    assert f"Edits that only b has: {capped.explanation['edits'][0]['what']}." in told
+    assert 'differ most on "debt"' in told
+    capped.evaluate(loans.new, report=tmp_path / "v.html")
+    assert "Few are so indebted" in (tmp_path / "v.html").read_text()
+
+
 def test_many_classes_and_a_model_that_cannot_be_read(examples):
     rows = pl.read_csv(examples / "penguins.csv", null_values="NA")
     a, b = (glassfit.fit(rows[::2], "species", models=[name]) for name in ("knn", "baseline"))

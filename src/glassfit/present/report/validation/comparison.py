@@ -172,6 +172,9 @@ def differences(found: Comparison, names: Names | None = None) -> list[str]:
     for name, own, other in zip(names, models, models[::-1], strict=True):
         if only := [column for column in own.model.columns if column not in other.model.columns]:
             told.append(f"Only {name} uses {quoted(only)}.")
+        alike = {edit.what for edit in other.edits}
+        if edited := [edit.what for edit in own.edits if edit.what not in alike]:
+            told.append(f"Edits that only {name} has: {'; '.join(edited)}.")
     shared = [one for one in overlays(found) if all(one.used) and one.gap > 1e-9]
     if most := [one.column for one in shared[:3] if one.gap > shared[0].gap / 2]:
         told.append(f"Of the columns that both use, they differ most on {quoted(most)}.")

@@ -5,7 +5,7 @@ from typing import Any
 
 from glassfit.core.formatting import significant
 from glassfit.present.report import words
-from glassfit.present.report.fit import records, sections
+from glassfit.present.report.fit import edits, records, sections
 from glassfit.present.report.fit.tasks import presenter
 from glassfit.present.report.page import Block, Heading, Page, Prose, TableBlock
 from glassfit.present.report.validation import document, wording
@@ -34,7 +34,7 @@ def page(found: Evaluation) -> Page:
         f"The model of {fitted.task.target}, on {table}",
         [
             *(*grave, Heading("Scores"), Prose(about), *_scored(found, table), *_detail(found)),
-            *(*document.sections(found.validation), *notes),
+            *(*edits.blocks(fitted), *document.sections(found.validation), *notes),
         ],
         lead=f"How the model does on {len(found.validation.rows):,} rows whose target is known.",
         kind="validation report",
