@@ -60,6 +60,10 @@ class LinkScale(ABC):
         """A sentence on how the scores give the prediction, if the equations do not show it."""
         return ""
 
+    def gauged(self, moves: Floats) -> Floats:
+        """Return moves of the scores in proportion to how far they move what is explained."""
+        return self.model.gauged(moves)
+
     def by_hand(self, start: Floats) -> str:
         """Say how to work a prediction from the scores `start`, where `kind` does not tell."""
         return ""

@@ -80,7 +80,7 @@ class Reasons:
         if not math.isfinite(start + end):
             return ""
         for extra in range(3):
-            if task.classes:
+            if task.gives_chances:
                 a, b = chance(start, extra), chance(end, extra)
             else:
                 a, b = (in_units(value, task.column, 3 + extra) for value in (start, end))

@@ -234,6 +234,10 @@ class TimeToEvent(Task):
         )
 
     @property
+    def in_time(self) -> str:
+        return "when the follow-up starts"
+
+    @property
     def definition(self) -> str:
         return (
             f"Risks, concordance and the Brier score are by {self.when(self.horizon)}, and the "
@@ -305,7 +309,12 @@ class HazardScale(LinkScale):
 
     def by_hand(self, start: Floats) -> str:
         if len(start) > 1:
-            return "Some effects change over time, so use `predict` or an export for a row's risk."
+            added = np.diff(self._link.baseline, prepend=0) > 0
+            ends = [spoken(self.task.cuts[np.flatnonzero(own)[-1]]) for own in added if own.any()]
+            return (
+                f'A pair with "{self.task.target}" is an effect that changes over time. It has one '
+                f"value in each period, and the periods end at {', '.join(ends)}."
+            )
         task, hazards = self.task, self._link.baseline[0] * np.exp(start[0])
         listed = "; ".join(
             f"{spoken(cut)}: {significant(hazard, 5)}"
@@ -325,6 +334,10 @@ class HazardScale(LinkScale):
         before = np.tile(start @ by_period + np.log(added[added > 0]), (len(moves), 1))
         total, shares = shares_of_change(before, moves @ by_period)
         return total, shares @ by_period.T
+
+    def gauged(self, moves: Floats) -> Floats:
+        start = self.model.intercept
+        return np.asarray(moves @ self.linearised(start, 0 * start[None], np.zeros(1, int))[1].T)
 
     def name(self, explained: int | None) -> str:
         varying = len(self.model.intercept) > 1

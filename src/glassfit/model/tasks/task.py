@@ -181,6 +181,11 @@ class Task(ABC):
         """Compare the mean prediction for some rows with that of the training rows."""
 
     @property
+    def in_time(self) -> str:
+        """When a column must be known, if a model is to use it."""
+        return f'before "{self.target}" is'
+
+    @property
     def definition(self) -> str:
         """A sentence on its own metric, if that needs one."""
         return ""

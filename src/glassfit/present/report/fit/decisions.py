@@ -80,7 +80,9 @@ def waterfalls(fitted: TableModel) -> list[Block]:
         if fitted.model.readable
         else "This model cannot be read term by term, so the parts are estimates that add up."
     )
-    odds = " The factors on the right multiply the odds." if scale.kind == "logit" else ""
+    multiplied = "the odds" if scale.kind == "logit" else scale.moved[1]
+    factors = scale.kind in ("logit", "log") and fitted.task.gives_chances
+    odds = f" The factors on the right multiply {multiplied}." if factors else ""
     told = (
         f"{rows}. Each starts from the base, in which every "
         "column has its average effect. Its own values then raise the prediction (orange) or lower "

@@ -71,11 +71,11 @@ def verdict(fitted: TableModel) -> Verdict:
     found, column = _by_the_evidence(fitted), _dominant(fitted)
     if found.tone == "stop":
         return found
-    target = fitted.task.target
+    in_time = fitted.task.in_time
     if column is None:
-        reminder = f'No check can tell whether every column is known before "{target}" is.'
+        reminder = f'No check can tell whether every column is known {in_time}.'
         return replace(found, text=f"{found.text} {reminder}") if found.tone == "good" else found
-    question = f'It leans mostly on "{column}": is that known before "{target}" is?'
+    question = f'It leans mostly on "{column}": is that known {in_time}?'
     remedy = f'No check can tell when "{column}" is known. If too late, fit again without it.'
     return replace(
         found, headline=f"{found.headline} {question}", text=f"{found.text} {remedy}".lstrip()

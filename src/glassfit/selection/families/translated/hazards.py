@@ -13,6 +13,7 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 import polars as pl
 
+from glassfit.selection.families.translated.recounting import recounted
 from glassfit.core.arrays import Floats, Ints
 from glassfit.core.diagnostics import Certificate, counted
 from glassfit.model.expressions.evaluator import Evaluator
@@ -165,7 +166,7 @@ def hazard_model(
     def routed(term: Term) -> Term:
         if time in term.columns:
             return TimeVarying(term, np.eye(outputs)[-count:], "", time, periods.times)
-        return to_output(term, 0, outputs)
+        return to_output(recounted(term, rows), 0, outputs)
 
     claim = (
         f"Each of {len(rows):,} rows gave a row for each period in which it was at risk, of "

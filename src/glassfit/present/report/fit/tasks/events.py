@@ -17,7 +17,7 @@ from glassfit.present.explain.units import knot_names
 from glassfit.present.report import charts
 from glassfit.present.report.charts import Chart, ChartAxis, Mark, Polyline, guide
 from glassfit.present.report.fit.tasks.presenter import Bars, Presenter
-from glassfit.present.report.page import Block, Meters, Row, TableBlock
+from glassfit.present.report.page import Block, Meters, Prose, Row, TableBlock
 from glassfit.selection.confidence import Z
 
 MOST_LEVELS = 8  # of one column, that get a hazard ratio
@@ -81,14 +81,14 @@ class EventPresenter(Presenter):
             for term, view in views
             for cells in _hazard_ratios(view)
         ]
-        title = (
-            "Hazard ratios, with the other columns held fixed. They are shrunk toward 1, and the "
-            "intervals are approximate, as the same rows chose the terms"
+        told = (
+            "Each ratio holds the other columns fixed, and is shrunk toward 1. The intervals are "
+            "approximate, as the same rows chose the terms."
         )
         if any(row[0].endswith(" *") for row in rows):
-            title += ". A ratio marked * is an average: it varies with time or with another column"
+            told += " A ratio marked * is an average: it varies with time or with another column."
         header = ["column", "comparing", "hazard ratio", "95% interval"]
-        return [TableBlock(header, rows, "<<>>", f"{title}:", wraps=True)] if rows else []
+        return [TableBlock(header, rows, "<<>>", "Hazard ratios:"), Prose(told)] if rows else []
 
     def charts(self, found: Assessment) -> list[Block]:
         if found.curves is None or found.calibration is None:
