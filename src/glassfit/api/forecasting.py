@@ -1,5 +1,6 @@
 """`forecast`: a series' next values, from its past ones."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import polars as pl
@@ -25,6 +26,11 @@ class Forecast(Reported["Forecasts"]):
     def table(self) -> pl.DataFrame:
         return self._found.table
 
+    @property
+    def total(self) -> pl.DataFrame | None:
+        """With `by`, the time, forecast, lower and upper of the series' sum, if they have one."""
+        return self._found.total_table
+
     def write(self, path: PathLike) -> None:
         """Write `table` as .csv, .tsv, .parquet or .xlsx."""
         refuse_overwrite([path], self._inputs)
@@ -34,11 +40,12 @@ class Forecast(Reported["Forecasts"]):
 def forecast(
     table: Source,
     target: str,
-    time: str,
+    time: str | Sequence[str],
     horizon: int,
     *,
     by: str | None = None,
     future: Source | None = None,
+    holidays: str | None = None,
     interval: float = 0.9,
     scheduler: str | None = None,
     **reading: Any,
@@ -49,14 +56,18 @@ def forecast(
     ----------
     table, **reading
         As for `read_table`.
-    target, time : str
-        The columns with the numbers, and with their dates, periods or years.
+    target : str
+        The column with the numbers.
+    time : str or list of str
+        The column with their dates, periods or years, or several such as `"Year,Month"`.
     horizon : int
         How many steps of the table's own calendar to forecast.
     by : str, optional
         The column that tells series apart.
     future : path, frame, dict of columns or list of rows, optional
         The horizon's rows, with columns of `table` that are known ahead. No others are used.
+    holidays : str, optional
+        A country's code, such as `"US"` or `"DE-BY"`, whose holidays may move the series.
     interval : float
         The share of values that should fall between `lower` and `upper`.
     scheduler : str, optional
@@ -65,7 +76,7 @@ def forecast(
     Returns
     -------
     Forecast
-        With `table`, `result`, `findings`, `write(path)` and `report(path)`.
+        With `table`, `total`, `result`, `findings`, `write(path)` and `report(path)`.
 
     Examples
     --------
@@ -77,5 +88,6 @@ def forecast(
     from glassfit.workflows.forecast.options import ForecastOptions
     from glassfit.workflows.forecast.workflow import forecast_table
 
-    options = ForecastOptions(target, time, horizon, by, future, interval, scheduler)
+    time = ",".join(time) if isinstance(time, list | tuple) else time
+    options = ForecastOptions(target, str(time), horizon, by, future, interval, scheduler, holidays)
     return Forecast(forecast_table(table, options, read_options(reading)), files_of(table, future))

@@ -67,6 +67,48 @@ FIRSTS = [date(2024, month, 1) for month in (1, 2, 3)]
             "4-week step",
             [date(2024, 1, 1), date(2024, 1, 29), date(2024, 2, 26)],
         ),
+        (
+            MONTHS.dt.offset_by("14d").dt.add_business_days(
+                0, week_mask=[day == 4 for day in range(7)], roll="forward"
+            ),
+            "month",
+            [date(2024, 1, 19), date(2024, 2, 16), date(2024, 3, 15)],
+        ),
+        (
+            MONTHS.dt.offset_by("24d").dt.add_business_days(0, roll="backward"),
+            "month",
+            [date(2024, 1, 25), date(2024, 2, 23), date(2024, 3, 25)],
+        ),
+        (
+            [f"{y}/{y - 1999:02}" for y in range(2000, 2012)],
+            "year",
+            ["2012/13", "2013/14", "2014/15"],
+        ),
+        (
+            [f"{y}-{(y + 1) % 100:02}" for y in range(1990, 2011)],
+            "year",
+            ["2011-12", "2012-13", "2013-14"],
+        ),
+        (
+            [f"FY {y}/{y + 1}" for y in range(2005, 2020)],
+            "year",
+            [f"FY {y}/{y + 1}" for y in (2020, 2021, 2022)],
+        ),
+        ([f"FY{y}" for y in range(10, 24)], "year", ["FY24", "FY25", "FY26"]),
+        (WEEKS.dt.strftime("%G%V").cast(int), "week", ["202452", "202501", "202502"]),
+        (
+            dates(date(2019, 1, 7), 103, "1w").dt.strftime("%G-%V"),
+            "week",
+            ["2020-53", "2021-01", "2021-02"],
+        ),
+        (QUARTERS.dt.strftime("%Y%q").cast(int), "quarter", ["20241", "20242", "20243"]),
+        (QUARTERS.dt.strftime("%Y.%q").cast(float), "quarter", ["2024.1", "2024.2", "2024.3"]),
+        (
+            dates(date(2022, 6, 1), 578).dt.strftime("%Y%j"),
+            "day",
+            ["2023365", "2024001", "2024002"],
+        ),
+        (np.arange(19990, 20030), "step", [20030, 20031, 20032]),
         (DAYS, "day", [date(2024, 3, day) for day in (9, 10, 11)]),
         (WORKING, "working day", [date(2024, 3, day) for day in (11, 12, 13)]),
         (WORKING[:10], "working day", [date(2024, 1, day) for day in (15, 16, 17)]),
@@ -194,6 +236,8 @@ def test_repeated_times_ask_for_by_and_name_the_column():
             "no cal",
         ),
         (["red", "green", "blue"], "needs dates, periods or years"),
+        ([100 * y + p for y in (2021, 2022) for p in range(1, 14)], "13 parts of each year"),
+        ([202100 + week for week in range(30, 54)], "ISO 8601"),
         (["2024-01-01"], "one time"),
         (["2024-01-01"] * 3, "`by`"),
         ([*hours(datetime(2024, 1, 1), 50, every="1s"), datetime(2042, 1, 1)], "the limit is"),
@@ -202,3 +246,36 @@ def test_repeated_times_ask_for_by_and_name_the_column():
 def test_times_without_a_usable_calendar_are_refused(times, said):
     with pytest.raises(GlassfitError, match=said):
         forecast(times)
+
+
+@pytest.mark.parametrize(
+    ("times", "forms", "first"),
+    [
+        (MONTHS, {"Year": "%Y", "Month": "%-m"}, (2024, 1)),
+        (MONTHS, {"Month": "%B", "Year": "%Y"}, ("January", 2024)),
+        (MONTHS, {"yr": "%Y", "period": "%b"}, (2024, "Jan")),
+        (QUARTERS, {"Year": "%Y", "Quarter": "Q%q"}, (2024, "Q1")),
+        (dates(date(2023, 1, 2), 104, "1w"), {"Year": "%G", "Week": "%V"}, (2025, 1)),
+        (DAYS, {"Year": "%Y", "Month": "%m", "Day": "%d"}, (2024, 3, 9)),
+    ],
+)
+def test_a_time_in_several_columns_is_advised_joined_and_written_back(times, forms, first):
+    table = pl.DataFrame({name: times.dt.strftime(form) for name, form in forms.items()})
+    table = table.with_columns(y=50 + np.random.default_rng(0).normal(size=len(times)))
+    for name in forms:
+        with pytest.raises(GlassfitError, match=r'[Gg]ive time="(Year|yr),'):
+            glassfit.forecast(table, "y", name, 3)
+    found = glassfit.forecast(table, "y", ",".join(forms), 3)
+    assert found.table.columns == [*forms, "forecast", "lower", "upper"]
+    assert found.table.row(0)[:-3] == first
+    assert found.table["forecast"].equals(forecast(times).table["forecast"])
+
+
+def test_a_date_and_an_hour_are_joined_in_the_future_table_too():
+    times, x = hours(datetime(2024, 1, 1), 100), np.random.default_rng(0).normal(size=100)
+    table = pl.DataFrame({"date": times.dt.date(), "hour": times.dt.hour(), "x": x, "y": 5 * x})
+    found = glassfit.forecast(table.head(96), "y", ["date", "hour"], 4, future=table.tail(4))
+    assert found.table["date", "hour"].rows() == table.tail(4)["date", "hour"].rows()
+    assert found.table["forecast"].to_numpy() == pytest.approx(5 * x[96:], abs=0.01)
+    with pytest.raises(GlassfitError, match="do not make up a time"):
+        glassfit.forecast(table, "y", "hour,x", 4)

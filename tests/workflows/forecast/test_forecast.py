@@ -195,7 +195,9 @@ def test_the_verdict_s_baseline_is_last_year_repeated(shop):
     starts = [MONTHS.index_of(date.fromisoformat(day)) + 1 for day in backtest["origins"]]
     errors = [y[at : at + 6] - y[at - 12 : at - 6] for at in starts]
     assert backtest["baseline_rmse"] == pytest.approx(np.sqrt(np.mean(np.square(errors))))
-    assert f"{backtest['baseline_rmse']:.3g} of the seasonal naive" in result["verdict"]
+    assert f"against {backtest['baseline_rmse']:.3g}." in result["verdict"]
+    saved = 1 - backtest["rmse"] / backtest["baseline_rmse"]
+    assert f"about {saved:.0%} closer than repeating last year" in result["verdict"]
 
 
 @pytest.fixture(scope="module")

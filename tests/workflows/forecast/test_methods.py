@@ -11,10 +11,16 @@ from statsmodels.tsa.holtwinters import ExponentialSmoothing
 from statsmodels.tsa.seasonal import seasonal_decompose
 
 from glassfit.workflows.forecast.backtests import backtested, origins
+from glassfit.workflows.forecast.forecaster import Forecaster
 from glassfit.workflows.forecast.methods import lags, smoothing
-from glassfit.workflows.forecast.methods.candidates import _combined, candidates
-from glassfit.workflows.forecast.methods.history import History, MethodForecast, Season
+from glassfit.workflows.forecast.methods.candidates import _combined
+from glassfit.workflows.forecast.methods.history import History, MethodForecast
 from glassfit.workflows.forecast.methods.seasons import decomposed, moving_average
+from glassfit.workflows.forecast.structure.level import LevelFit
+from glassfit.workflows.forecast.structure.quantities import Quantity
+from glassfit.workflows.forecast.times.calendars import Season
+
+candidates = Forecaster(Quantity())
 
 
 def history(y, horizon=12, period=12):
@@ -110,16 +116,16 @@ def test_a_lone_outlier_is_set_aside_but_a_lasting_jump_is_followed():
 
 def test_a_member_that_runs_away_does_not_take_the_combination_along():
     members = [MethodForecast(np.array([mean]), np.ones(1)) for mean in (10.0, 11.0, 1e6)]
-    assert _combined(members).mean == pytest.approx((10 + 11 + 13) / 3)
+    assert _combined(members).mean == pytest.approx((10 + 11 + 12) / 3)
 
 
 def test_nothing_after_an_origin_reaches_its_forecast():
     drivers = np.random.default_rng(1).normal(size=(92, 1))
     whole = replace(history(seasonal(80) + 3 * drivers[:80, 0]), drivers=drivers)
-    first = backtested(whole, models=True)
+    first = backtested(whole, candidates, candidates(whole))
     cut = first.origins[3]
     changed = replace(whole, y=np.where(np.arange(80) < cut, whole.y, -5 * whole.y))
-    second = backtested(changed, models=True)
+    second = backtested(changed, candidates, candidates(whole))
     for name, means in first.means.items():
         assert np.array_equal(means[:4], second.means[name][:4])
         assert not np.array_equal(means[4], second.means[name][4])
@@ -132,3 +138,23 @@ def test_origins_leave_values_to_fit_and_to_test(count, horizon, period):
     assert max(count // 2, 5) <= starts[0] <= starts[-1] < count
     if count >= 2 * (horizon + period) + 12:
         assert starts[-1] == count - horizon
+
+
+def test_the_level_s_filter_and_tests_are_generalised_least_squares():
+    random, alpha = np.random.default_rng(0), 0.3
+    A, extra = random.normal(size=(30, 3)), np.where(np.arange(30) == 20, 5.0, 0)
+    A[[7, 8], -1] = np.nan
+    t = np.flatnonzero(~np.isnan(A[:, -1]))
+    inverse = np.linalg.inv(alpha**2 * np.minimum.outer(t, t) + np.diag(1 - alpha + extra[t]))
+
+    def estimates(*more):
+        X = np.column_stack([np.ones(28), A[t, :2], *more])
+        covariance = np.linalg.inv(X.T @ inverse @ X)
+        return covariance @ X.T @ inverse @ A[t, -1], np.sqrt(covariance.diagonal())
+
+    fit = LevelFit(A, extra, alpha, np.zeros(2))
+    surprises, steps, _ = fit.diagnosed()
+    assert fit.beta == pytest.approx(estimates()[0][1:])
+    for at in (3, 9, 25):
+        assert surprises[at] == pytest.approx(np.divide(*estimates(t == at))[-1])
+        assert steps[at] == pytest.approx(np.divide(*estimates(t >= at))[-1])

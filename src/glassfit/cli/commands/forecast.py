@@ -14,9 +14,9 @@ from glassfit.tables.options import ReadOptions
 def forecast(
     source: flags.Source,
     target: Annotated[str, option("COL", "The numbers to forecast.")],
-    time: Annotated[str, option("COL", "Their dates, periods or years.")],
+    time: Annotated[str, option("COL", "Their dates, periods or years, or YEAR,MONTH.")],
     horizon: Annotated[int, option("N", "How many steps ahead: months, if the rows are months.")],
-    by: Annotated[str | None, option("COL", "Forecast each of its values apart.")] = None,
+    by: Annotated[str | None, option("COL", "Forecast each of its values, and the total.")] = None,
     future: Annotated[
         str | None, option("TABLE", "The horizon's rows, with columns that are known ahead.")
     ] = None,
@@ -28,6 +28,9 @@ def forecast(
     no_report: flags.NoReport = False,
     json: output.Json = False,
     *,
+    holidays: Annotated[
+        str | None, option("COUNTRY", "Learn what its holidays do: a code such as US or DE-BY.")
+    ] = None,
     scheduler: Annotated[
         str | None, option("ADDRESS", "Forecast the series on this Dask cluster.")
     ] = None,
@@ -42,4 +45,5 @@ def forecast(
     files = exploring.Files.checked(source, "-forecast.csv", out, report, no_report)
     output.refuse_overwrite([files.out, files.report], [future])
     asked: dict[str, Any] = {"by": by, "future": future, "interval": interval, **vars(reading)}
-    files.deliver(api.forecast(source, target, time, horizon, scheduler=scheduler, **asked), json)
+    asked |= {"holidays": holidays, "scheduler": scheduler}
+    files.deliver(api.forecast(source, target, time, horizon, **asked), json)

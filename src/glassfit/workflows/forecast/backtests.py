@@ -10,11 +10,19 @@ from scipy.special import stdtrit
 
 from glassfit.core.arrays import Floats, Mask
 from glassfit.numerics.threads import check_interrupt
-from glassfit.workflows.forecast.methods.candidates import candidates, recent
-from glassfit.workflows.forecast.methods.history import History
+from glassfit.workflows.forecast.forecaster import FEWEST_FITTED, Fitted, Forecaster
+from glassfit.workflows.forecast.methods.candidates import (
+    BASELINES,
+    BORROWED,
+    LAST_VALUE,
+    SEASONAL_NAIVE,
+)
+from glassfit.workflows.forecast.methods.history import LEAST_YEARS, History
 
 FEWEST_ORIGINS, MOST_ORIGINS = 8, 24
-FEWEST_FITTED = 5
+FEWEST_TESTED = 6  # values, from which a comparison tells something
+MOSTLY = 0.75  # of the origins, at which a baseline must win to be clearly the better
+FAR_WORSE = 3.0  # times the error of the drift or the average, which often win by luck
 SWITCHING = 0.95  # the confidence that it takes to drop the favourite
 EXACT, LEAST_DOUBT = 1e-3, 0.07  # as shares of the favourite's error
 
@@ -25,6 +33,7 @@ class Backtest:
     actual: Floats  # origins × horizon; NaN in a gap and past the history's end
     means: dict[str, Floats]  # of the same shape, for each candidate
     sds: dict[str, Floats]
+    steady: Mask  # of the same shape: where no step lies between the origin and the value
 
     @cached_property
     def scored(self) -> Mask:
@@ -36,10 +45,19 @@ class Backtest:
         return int(np.flatnonzero(self.scored.any(axis=0))[-1]) + 1
 
     @cached_property
+    def tested(self) -> int:
+        """How many of the history's values were forecast."""
+        steps = np.add.outer(self.origins, np.arange(self.actual.shape[1]))[self.scored]
+        return len(np.unique(steps))
+
+    @property
+    def tells(self) -> bool:
+        return self.tested >= FEWEST_TESTED
+
+    @property
     def independent(self) -> float:
         """How many windows that don't overlap would cover the same steps."""
-        steps = np.add.outer(self.origins, np.arange(self.actual.shape[1]))[self.scored]
-        return min(len(self.origins), len(np.unique(steps)) / self.reach)
+        return min(len(self.origins), self.tested / self.reach)
 
     def errors(self, name: str) -> Floats:
         errors: Floats = (self.actual - self.means[name])[self.scored]
@@ -56,30 +74,39 @@ class Backtest:
         """The favourite, unless another is better by more than luck, in a paired t test.
 
         A few overlapping windows rank candidates so noisily that taking their winner forecasts
-        worse than always taking the combination.
+        worse than always taking the combination. But it never stands if a baseline is clearly
+        better, however few the windows.
         """
         allowed = (name for name in self.means if name not in barred)
         best = min(allowed, key=lambda name: (self.rmse(name), name != favourite))
         if self.rmse(best) < EXACT * self.rmse(favourite):
             return best
-        ours, theirs = (
-            np.sqrt(np.nanmean((self.actual - self.means[name]) ** 2, axis=1))
-            for name in (favourite, best)
-        )
-        gains = ours - theirs
+        ours = self._by_origin(favourite)
+        gains = ours - self._by_origin(best)
         doubt = (gains.std() + LEAST_DOUBT * ours.mean()) / np.sqrt(self.independent)
-        return best if gains.mean() > stdtrit(self.independent, SWITCHING) * doubt else favourite
+        limits = dict.fromkeys(BASELINES, FAR_WORSE)
+        limits[SEASONAL_NAIVE] = limits[LAST_VALUE] = 1 + 1 / np.sqrt(self.independent)
+        beaten = self.tells and any(
+            self.rmse(favourite) > limit * self.rmse(name)
+            and np.mean(self._by_origin(name) < ours) >= MOSTLY
+            for name, limit in limits.items()
+            if name in self.means and name not in barred
+        )
+        significant = gains.mean() > stdtrit(self.independent, SWITCHING) * doubt
+        return best if beaten or significant else favourite
+
+    def _by_origin(self, name: str) -> Floats:
+        return np.asarray(np.sqrt(np.nanmean((self.actual - self.means[name]) ** 2, axis=1)))
 
 
-def origins(history: History) -> list[int]:
+def origins(history: History, earliest: int = 0, most: int = MOST_ORIGINS) -> list[int]:
     """Spread over the later half of the history, and over the phases of its seasons."""
     n, horizon, seen = len(history.y), history.horizon, history.seen
     if len(seen) <= FEWEST_FITTED:
         return []
-    cycles = [2 * season.period for season in history.seasons if 2 * season.period + 3 <= len(seen)]
-    first = int(seen[max(len(seen) // 2, FEWEST_FITTED, *cycles) - 1]) + 1
+    first = max(int(seen[max(len(seen) // 2, FEWEST_FITTED) - 1]) + 1, earliest)
     last = min(max(n - horizon, first + 2), n - 1)
-    count = min(max(FEWEST_ORIGINS, n // 20), MOST_ORIGINS)
+    count = min(max(FEWEST_ORIGINS, n // 20), most)
     apart = max(min((last - first) // (count - 1), max(horizon, 6)), 1)
     while any(gcd(apart, season.period) > 1 for season in history.seasons):
         apart -= 1
@@ -87,17 +114,53 @@ def origins(history: History) -> list[int]:
     return [o for o in spread if not np.isnan(history.y[o : o + horizon]).all()]
 
 
-def backtested(history: History, *, models: bool) -> Backtest | None:
-    if not (starts := origins(history)):
+def _earliest(history: History, final: Fitted) -> int:
+    """Return the first origin from which the candidates have the parts of the delivered ones."""
+    plain, needs = final.plain, [0.0]
+    if final.regression:
+        needs += [2 * season.period for season in final.regression.seasons.found]
+    if final.survey.yearly.any() and "year" not in final.survey.borrowed:
+        needs.append(LEAST_YEARS * (plain.steps_in_year or 0) + 2)
+    # Where a model can be tested and the seasonal naive forecast can't, that is left out.
+    delivered = final.regression is None and BORROWED not in final.paths
+    for cycles, seasons in enumerate([plain.seasons_seen(1), plain.seasons_seen(2)], 1):
+        spare = [s.period for s in seasons if cycles * s.period + FEWEST_TESTED <= len(plain.y)]
+        if cycles == 1 and delivered:
+            spare = [season.period for season in seasons]
+        needs += [cycles * period for period in spare]
+    return plain.first - history.first + int(max(needs))
+
+
+def backtested(
+    history: History, forecaster: Forecaster, final: Fitted, most: int = MOST_ORIGINS
+) -> Backtest | None:
+    """The values before a launch and during a shock are not scored, as nothing could know them."""
+    if final.closures.end is not None:
+        return None
+    start, y = final.plain.first - history.first, history.y.copy()
+    y[: start if final.closures.launch else 0] = np.nan
+    y[start:][final.survey.shocked[: len(final.plain.y)]] = np.nan
+    for first, stop in final.closures.pauses:
+        y[final.flows.first - history.first :][first:stop] = np.nan
+    spread = origins(history.with_values(y), _earliest(history, final), most)
+    upset = np.isnan(y) & ~np.isnan(history.y)
+    if not (starts := [origin for origin in spread if not upset[origin - 1]]):
         return None
     shape = (len(starts), history.horizon)
-    actual, means, sds = np.full(shape, np.nan), dict[str, Floats](), dict[str, Floats]()
+    actual, steady = np.full(shape, np.nan), np.ones(shape, bool)
+    means, sds = ({name: np.empty(shape) for name in final.paths} for _ in range(2))
+    steps = [start + regime.start for regime in final.survey.regimes if regime.kind == "step"]
     for row, origin in enumerate(starts):
         check_interrupt()
-        later = history.y[origin : origin + history.horizon]
+        later = y[origin : origin + history.horizon]
         actual[row, : len(later)] = later
-        earlier = recent(history.window(0, origin, history.horizon))
-        for name, path in candidates(earlier, models=models).paths.items():
-            means.setdefault(name, np.empty(shape))[row] = path.mean
-            sds.setdefault(name, np.empty(shape))[row] = path.sd
-    return Backtest(starts, actual, means, sds)
+        steady[row, min((at - origin for at in steps if at >= origin), default=shape[1]) :] = False
+        earlier = history.window(0, origin, history.horizon)
+        paths = forecaster(earlier, models=final.regression is not None).paths
+        for name in list(means):
+            path = paths.get(name)
+            if path is None or (name == SEASONAL_NAIVE and path[2] != final.paths[name].settings):
+                del means[name], sds[name]  # it was another forecast then
+            else:
+                means[name][row], sds[name][row] = path.mean, path.sd
+    return Backtest(starts, actual, means, sds, steady)

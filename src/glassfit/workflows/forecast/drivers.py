@@ -6,14 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from glassfit.core.arrays import Array, Floats, Ints
+from glassfit.core.arrays import Array, Floats, Ints, Mask
 from glassfit.core.diagnostics import Finding, GlassfitError, quoted
 from glassfit.core.remedies import option
 from glassfit.tables import reader
 from glassfit.tables.cells import as_text
 from glassfit.tables.formats.sources import Source
 from glassfit.tables.options import ReadOptions
-from glassfit.tables.table import Table, match
+from glassfit.tables.table import Table
 from glassfit.workflows.forecast.series import Panel, Series, grouped
 
 MOST_LEVELS = 40
@@ -30,6 +30,17 @@ class Driver(NamedTuple):
     levels: tuple[str, ...] = ()  # the first is the one that the others are compared with
     beyond: Floats | None = None  # horizon × slopes: the part of `columns` that is too far out
 
+    @property
+    def switches(self) -> dict[str, Mask]:
+        """Where it has each of the values that might mean "closed": a level, a flag's, or 0."""
+        if self.levels:
+            marks = np.column_stack([~self.columns.any(axis=1), self.columns > 0]).T
+            named = [f'"{level}"' if level else "blank" for level in self.levels]
+            return {f'"{self.name}" is {level}': on for level, on in zip(named, marks, strict=True)}
+        x = self.columns[:, 0]
+        values = distinct if len(distinct := np.unique(x)) <= 3 else distinct[distinct == 0]
+        return {f'"{self.name}" is {value:g}': x == value for value in values}
+
 
 @dataclass(frozen=True, eq=False)
 class Future:
@@ -39,16 +50,16 @@ class Future:
 
     @classmethod
     def read(cls, source: Source, panel: Panel, reading: ReadOptions) -> "Future":
-        time, columns = panel.spelling.column, panel.table.columns
+        time, columns = panel.spelling.columns, panel.table.columns
         usable = [
             name
             for name, column in columns.items()
-            if column.kind in ("number", "category") and name not in (time, panel.target, panel.by)
+            if column.kind in ("number", "category") and name not in (*time, panel.target, panel.by)
         ]
         others = [*usable, *([] if panel.by is None else [panel.by])]
         # The sheet and the header's row were given for the other file.
         reading = replace(reading, sheet=None, header_row=None)
-        wanted = [columns[name] for name in (time, *others)]
+        wanted = [columns[name] for name in (*time, *others)]
         table = reader.read_as(source, wanted, reading, optional=others)
         if not (names := [name for name in usable if name in table.columns]):
             offer = f"such as {quoted(usable)}" if usable else "and that has none"
@@ -60,8 +71,7 @@ class Future:
 
     @cached_property
     def _instants(self) -> Floats:
-        spelling, cells = self.panel.spelling, self.table.cells
-        return spelling.read(self.table, cells[match(spelling.column, cells.columns) or ""])
+        return self.panel.spelling.read(self.table)
 
     @cached_property
     def _groups(self) -> dict[str | None, Ints]:

@@ -15,6 +15,7 @@ from glassfit.workflows.forecast.methods.regression import RegressionForecast
 
 PRIOR_WINDOWS = 3.0  # what Student's quantile counts for, in backtests that don't overlap
 VALUES_PER_DF = 3
+MOST_DIGITS = 8
 
 
 def half_widths(
@@ -22,14 +23,15 @@ def half_widths(
 ) -> Floats:
     """They never narrow with the horizon, except in step with a season that multiplies."""
     multiplier = float(stdtrit(max(values / VALUES_PER_DF, 1), (1 + level) / 2))
-    if backtest is not None:
+    if backtest is not None and name in backtest.sds:
         claimed = backtest.sds[name][backtest.scored]
-        sizes = np.abs(backtest.errors(name))[claimed > 0] / claimed[claimed > 0]
+        usable = (claimed > 0) & backtest.steady[backtest.scored]
+        sizes = np.abs(backtest.errors(name))[usable] / claimed[usable]
         if len(sizes):
             trust = backtest.independent / (backtest.independent + PRIOR_WINDOWS)
             multiplier += trust * (np.quantile(sizes, level) - multiplier)
     slope_doubt = np.sqrt(1 + np.arange(len(sd)) / values)  # as for a random walk's fitted drift
-    return multiplier * slope_doubt * np.maximum.accumulate(sd / swings) * swings
+    return multiplier * slope_doubt * np.maximum.accumulate(sd / swings) * swings * (sd > 0)
 
 
 def guessed(drivers: list[Driver], fit: RegressionForecast, mean: Floats, level: float) -> Floats:
@@ -60,3 +62,14 @@ def widest(values: Floats, mean: Floats, level: float) -> Floats:
     """
     spread = np.ptp(np.append(values, mean)) * np.sqrt(1 + np.arange(len(mean)) / len(values))
     return np.asarray(ndtri((1 + level) / 2) * spread)
+
+
+def rounded(values: Floats, reach: Floats, *, whole_numbers: bool) -> Floats:
+    """Keep the digits down to a two-hundredth of the narrowest interval's reach."""
+    if not (size := np.abs(values).max()):
+        return values + 0.0
+    finest = max(reach[reach > 0].min() / 200 if reach.any() else 0, size / 10**MOST_DIGITS)
+    decimals = -int(np.floor(np.log10(finest)))
+    if whole_numbers and np.abs(values[values != 0]).min() >= 100 and reach.max() >= 1:
+        decimals = min(decimals, 0)
+    return np.array([round(value, decimals) + 0.0 for value in values.tolist()])

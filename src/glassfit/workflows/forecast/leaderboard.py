@@ -39,7 +39,9 @@ def leaderboard(outlooks: Sequence[Outlook]) -> list[MethodScore]:
 
 def relative_error(outlooks: Sequence[Outlook]) -> float:
     """The chosen forecasts' RMSE over the baselines', as in the leaderboard."""
-    pairs = [(b.rmse(o.chosen), b.rmse(o.baseline)) for o in outlooks if (b := o.backtest)]
+    pairs = [
+        (b.rmse(o.chosen), b.rmse(o.baseline)) for o in outlooks if (b := o.backtest) and b.tells
+    ]
     return _ratio(*np.array(pairs).reshape(-1, 2).T)
 
 

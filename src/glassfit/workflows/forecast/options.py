@@ -21,6 +21,7 @@ class ForecastOptions:
     future: Source | None = None
     interval: float = 0.9
     scheduler: str | None = None
+    holidays: str | None = None
 
     def __post_init__(self) -> None:
         count(1, LONGEST_HORIZON).check(option.horizon, self.horizon)
@@ -32,5 +33,6 @@ class ForecastOptions:
         given = {"target": self.target, "time": self.time, "horizon": self.horizon, "by": self.by}
         given["future"] = None if self.future is None else bare_name(self.future, "FUTURE")
         given["interval"] = None if self.interval == 0.9 else self.interval
+        given["holidays"] = self.holidays
         table = bare_name(source, "TABLE")
         return shlex.join(["glassfit", "forecast", table, *flags(given), *reading.flags()])

@@ -1,4 +1,4 @@
-"""A series taken apart, for its reader: trend, seasons and drivers, by the fitted regression."""
+"""A series taken apart, for its reader: trend, seasons, calendar and drivers."""
 
 from itertools import pairwise
 from typing import NamedTuple
@@ -6,8 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from glassfit.core.arrays import Floats, Ints
+from glassfit.workflows.forecast.methods.candidates import BASELINES
 from glassfit.workflows.forecast.methods.seasons import moving_average
 from glassfit.workflows.forecast.outlook import Outlook
+from glassfit.workflows.forecast.structure.closures import Phase
+from glassfit.workflows.forecast.times.calendars import as_dates
 
 
 class DriverEffect(NamedTuple):
@@ -18,52 +21,116 @@ class DriverEffect(NamedTuple):
     change: float
 
 
-class ForecastComponents(NamedTuple):
-    """With `logged`, seasons and drivers are changes in the log; else they are amounts."""
+class Effect(NamedTuple):
+    """Changes in the log if `logged`, and else amounts, up to the horizon."""
 
+    values: Floats
     logged: bool
+    period: int = 0  # of a season
+
+
+class ForecastComponents(NamedTuple):
+    logged: bool  # whether the drivers' effects are changes in the log
     positions: Ints  # in the series, up to the horizon
-    adjusted: Floats  # the history without its seasons and drivers
+    adjusted: Floats  # the history without its seasons, calendar and drivers
     trend: Floats
-    seasons: dict[str, tuple[int, Floats]]  # each one's steps to a cycle, and its effects
-    drivers: dict[str, Floats]
+    seasons: dict[str, Effect]
+    drivers: dict[str, Effect]
     effects: list[DriverEffect]
 
 
 def parts_of(found: Outlook) -> ForecastComponents | None:
-    if (fit := found.regression) is None:
+    if (fit := found.fitted.regression) is None:
         return None
-    history = found.history
-    start = len(history.drivers) - len(fit.driven)
-    y = history.y[start:]
-    seasons = {
-        season.name: (season.period, effect)
-        for season, effect in zip(fit.seasons.found, fit.seasons.effects, strict=True)
-    }
-    rest = (np.log(y) if fit.logged else y) - (fit.seasons.total + fit.yearly + fit.driven)[
-        : len(y)
-    ]
-    if history.years is not None and fit.yearly.any():
-        steps = round((len(history.years) - 1) / np.ptp(history.years))
-        seasons["year"] = (steps, fit.yearly + seasons.get("year", (0, 0))[1])
-    trend = moving_average(rest, max(len(y) // 12, 3))
+    plain, survey = found.fitted.plain, found.fitted.survey
+    n, start = len(plain.y), found.start
+    own = (fit.seasons.total + fit.driven)[:n]
+    rest = plain.y / np.exp(own) if fit.logged else plain.y - own
+    trend = moving_average(rest, max(n // 12, 3))
+    former = survey.former[:n]
+    rest, trend = (v * np.exp(former) if survey.logged else v + former for v in (rest, trend))
     drivers, effects, first = {}, [], 0
     for name, columns, knots, levels, _ in found.drivers:
         slopes = fit.slopes[first : (first := first + columns.shape[1])]
         own = columns[start:] @ slopes
-        drivers[name] = own - own[: len(y)].mean()
+        moved = np.ptp(columns[start + plain.seen], axis=0) > 0
+        if not moved.any():  # the open steps of the history say nothing of its effect
+            continue
+        drivers[name] = Effect(own - own[:n].mean(), fit.logged)
         if levels:
             named = [f'"{level}"' if level else "blank" for level in levels]
             pers = [f"{level} against {named[0]}" for level in named[1:]]
-        elif not np.ptp(columns[: start + len(y), 0]):  # the history says nothing of its effect
-            continue
         else:
             unit = _unit(float(np.ptp(columns[:, 0])))
             pers, slopes = _stretches(unit, knots), unit * np.cumsum(slopes)
-        effects += [DriverEffect(name, per, float(s)) for per, s in zip(pers, slopes, strict=True)]
-    rest, trend = (np.exp(rest), np.exp(trend)) if fit.logged else (rest, trend)
-    positions = np.arange(start, len(history.drivers))
-    return ForecastComponents(fit.logged, positions, rest, trend, seasons, drivers, effects)
+        effects += [
+            DriverEffect(name, per, float(slope))
+            for per, slope, known in zip(pers, slopes, moved, strict=True)
+            if known
+        ]
+    positions = start + np.arange(n + plain.horizon)
+    return ForecastComponents(fit.logged, positions, rest, trend, _seasons(found), drivers, effects)
+
+
+def _seasons(found: Outlook) -> dict[str, Effect]:
+    """The regression's seasons, with those that the survey found or borrowed."""
+    fit, plain, survey = found.fitted.regression, found.fitted.plain, found.fitted.survey
+    assert fit is not None
+    seasons = {
+        season.name: Effect(effect, fit.logged, season.period)
+        for season, effect in zip(fit.seasons.found, fit.seasons.effects, strict=True)
+    }
+    level = float(np.nanmean(plain.y))
+    surveyed = [("year", round(plain.steps_in_year or 0), survey.yearly)]
+    surveyed += [(season.name, season.period, survey.season) for season in plain.seasons[-1:]]
+    for name, period, values in surveyed:
+        if not values.any():
+            continue
+        if (own := seasons.get(name)) and own.logged == survey.logged:
+            values = values + own.values
+        elif own:
+            values = values + (
+                np.log1p(own.values / level) if survey.logged else level * np.expm1(own.values)
+            )
+        seasons[name] = Effect(values, survey.logged, period)
+    return seasons
+
+
+def events_of(found: Outlook) -> dict[str, float]:
+    """Return the calendar's effects on the delivered forecast, the largest first."""
+    events = {} if found.chosen in BASELINES else found.fitted.survey.events
+    return dict(sorted(events.items(), key=lambda pair: -abs(pair[1])))
+
+
+def regimes_of(found: Outlook) -> list[tuple[str, int, int]]:
+    """Return each regime's kind, its first position in the series, and the one after its last."""
+    closures, first, n = found.fitted.closures, found.flows_start, len(found.series.y)
+    regimes = [("before launch", first, first + closures.launch)] if closures.launch else []
+    regimes += [("shock", first + start, first + stop) for start, stop in closures.pauses]
+    for kind, start, stop, _ in found.fitted.survey.regimes:
+        if kind == "shock":
+            regimes.append((kind, found.start + start, found.start + stop))
+        elif found.chosen not in BASELINES:
+            regimes.append(("step", found.start + start, n))
+    regimes += [] if closures.end is None else [("ended", first + closures.end, n)]
+    return sorted(regimes, key=lambda regime: regime[1])
+
+
+def closings_of(found: Outlook) -> list[str]:
+    """Return the times at which the forecast is 0, in words."""
+    said = []
+    for reason in found.fitted.closures.reasons:
+        if isinstance(reason, Phase):
+            calendar = found.series.calendar
+            if found.history.almanac:
+                time = as_dates(calendar.instants(np.array([reason.step])))[0].item()
+                weekly = "%As" if calendar.unit.endswith("day") else "%As at %H:%M"
+                yearly = "%B" if calendar.unit == "month" else f"the {calendar.unit} of %d %B"
+                reason = time.strftime({"day": "%H:%M", "week": weekly}.get(reason.season, yearly))
+            else:
+                reason = f"one {calendar.unit} of each {reason.season}"
+        said.append(reason)
+    return list(dict.fromkeys(said))
 
 
 def _unit(span: float) -> float:

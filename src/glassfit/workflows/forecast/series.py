@@ -12,11 +12,13 @@ from glassfit.core.remedies import option
 from glassfit.tables.cells import as_text, row_list
 from glassfit.tables.table import Table
 from glassfit.workflows.forecast.times.calendars import HOUR, WEEK, Calendar, Clock
+from glassfit.workflows.forecast.times.codes import year_and_part
 from glassfit.workflows.forecast.times.inference import at_clock_change, inferred
 from glassfit.workflows.forecast.times.spelling import Spelling
 
 MOST_STEPS = 5_000_000
 OWN_CALENDAR = 12  # values, from which a series without many gaps may differ from the others
+STRAY = 0.02  # of the rows that share a time
 LARGEST = 1e100  # past it, or below its inverse, squares leave float64's range
 
 
@@ -60,11 +62,16 @@ class Panel:
 
     @cached_property
     def instants(self) -> Floats:
-        return self.spelling.read(self.table, self.table.cells[self.spelling.column])
+        return self.spelling.read(self.table)
 
     @cached_property
     def values(self) -> Floats:
         return self.table.frame[self.target].to_numpy()
+
+    @cached_property
+    def extent(self) -> Floats:
+        """The target's distinct values, over all series."""
+        return np.unique(self.values[~np.isnan(self.values)])
 
     @cached_property
     def groups(self) -> dict[str | None, Ints]:
@@ -81,7 +88,7 @@ class Panel:
         return row_list(self.table.lines[rows])
 
     def finding(self, code: str, message: str) -> Finding:
-        return Finding(code, (self.spelling.column, self.target), message)
+        return Finding(code, (*self.spelling.columns, self.target), message)
 
     def label(self, series: Series, position: int) -> str:
         return self.spelling.label(series.instants(np.array([position]))[0])
@@ -182,21 +189,30 @@ class Panel:
             f'"{time}" repeats: {self.lines(rows[:2])} are both for '
             f"{self.spelling.label(self.instants[rows[0]])}."
         )
+        if len(self.spelling.columns) == 1 and (both := year_and_part(self.table, time)):
+            return GlassfitError(f"{said} To join the time's columns, give {option.time(both)}.")
         if self.by is not None:
             return GlassfitError(f"{said} Sum such rows first, or remove the copies.")
-        frame = self.table.frame
-        others = [c for c in frame if c.name not in (time, self.target)]
-        for column in sorted(others, key=lambda c: c.n_unique()):
-            few = 2 * column.n_unique() <= len(column)
-            if few and frame.n_unique([time, column.name]) == frame.height:
-                return GlassfitError(
-                    f"{said} For a series of each, give {option.by(column.name)}. If that column "
-                    "is part of the time, join the two into one."
-                )
+        if column := self._column_of_series():
+            return GlassfitError(
+                f'{said} The column "{column}" tells them apart. For a forecast of each of its '
+                f"values, give {option.by(column)}."
+            )
         return GlassfitError(
             f"{said} If they are of different series, name the column that tells them apart with "
             f"{option.by}. Otherwise sum them first, or remove the copies."
         )
+
+    def _column_of_series(self) -> str | None:
+        """Return the column whose values part the rows of each time, but for a stray copy or so."""
+        frame, times = self.table.frame, pl.Series(self.instants)
+        repeats = frame.height - times.n_unique()
+        others = [c for c in frame if c.name not in (*self.spelling.columns, self.target)]
+        for column in sorted(others, key=lambda c: (c.n_unique(), c.dtype.is_numeric())):
+            left = frame.height - pl.DataFrame({"time": times, "key": column}).n_unique()
+            if 2 * column.n_unique() <= len(column) and left <= STRAY * repeats:
+                return column.name
+        return None
 
 
 def grouped(table: Table, by: str | None, instants: Floats) -> dict[str | None, Ints]:

@@ -1,35 +1,51 @@
 """The outline of `glassfit forecast`."""
 
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
+import joblib
 import numpy as np
 import polars as pl
 
+from glassfit.core.arrays import Floats
 from glassfit.core.diagnostics import Finding, GlassfitError, quoted
 from glassfit.core.files import PathLike
+from glassfit.core.parameters import listed
 from glassfit.core.progress import progress
 from glassfit.core.remedies import option, spell
 from glassfit.numerics.executor import Executor, executor_at
-from glassfit.numerics.threads import one_blas_thread, one_thread
+from glassfit.numerics.threads import one_blas_thread, one_thread, thread_count
 from glassfit.tables import reader
 from glassfit.tables.databases.queries import options_for
 from glassfit.tables.formats.sources import Source
 from glassfit.tables.options import ReadOptions
 from glassfit.tables.write import writer
 from glassfit.workflows.forecast import cautions
-from glassfit.workflows.forecast.drivers import Future
+from glassfit.workflows.forecast.backtests import FEWEST_ORIGINS, MOST_ORIGINS
+from glassfit.workflows.forecast.drivers import Driver, Future
+from glassfit.workflows.forecast.forecaster import Forecaster
+from glassfit.workflows.forecast.methods.candidates import recent
+from glassfit.workflows.forecast.methods.history import History
 from glassfit.workflows.forecast.options import ForecastOptions
-from glassfit.workflows.forecast.outlook import Outlook, outlook
-from glassfit.workflows.forecast.series import Panel, name_of
-from glassfit.workflows.forecast.times.spelling import Spelling
+from glassfit.workflows.forecast.outlook import Outlook, history_of, outlook
+from glassfit.workflows.forecast.series import Panel, Series, name_of
+from glassfit.workflows.forecast.structure.pooling import Pool, lenders_among
+from glassfit.workflows.forecast.structure.quantities import Quantity
+from glassfit.workflows.forecast.times.almanac import holidays_of
+from glassfit.workflows.forecast.times.calendars import Calendar, months_of
+from glassfit.workflows.forecast.times.codes import spelling_of
+from glassfit.workflows.forecast.totals import Total, total_of
 
 T = TypeVar("T")
 
 ADDED = ("forecast", "lower", "upper")
 MOST_ROWS = 10_000_000
+MANY_VALUES = 100_000  # in a table, from which each series gets the fewest backtests
+WORTH_PROCESSES = 300_000  # values, which take several times as long as starting a process does
+LONGEST_POOL = 40_000  # steps, of which series may share patterns
 SERIES_PER_SLOT = 16  # in a batch, which is done again if a worker is lost
 
 
@@ -42,6 +58,8 @@ class Forecasts:
     skipped: dict[str | None, str]  # the series that got no forecast, and why
     table: pl.DataFrame
     findings: list[Finding]
+    total: Total | None
+    total_table: pl.DataFrame | None
 
     def write(self, path: PathLike) -> None:
         keys = self.table.drop(ADDED)
@@ -51,6 +69,8 @@ class Forecasts:
 
 
 def forecast_table(source: Source, options: ForecastOptions, reading: ReadOptions) -> Forecasts:
+    if options.holidays is not None:
+        holidays_of(options.holidays, range(2000, 2001))  # a wrong code is refused at once
     with executor_at(options.scheduler) as executor:
         panel = _panel(source, options, options_for(source, reading, beside=options.future))
         reading = options_for(options.future, reading, beside=source)
@@ -64,25 +84,36 @@ def forecast_table(source: Source, options: ForecastOptions, reading: ReadOption
         key, why = next(iter(skipped.items()))
         raise GlassfitError(f"No series could be forecast. {name_of(key)}: {why}")
     findings = [*cautions.of_table(panel, future), *_of_series(panel, outlooks, skipped)]
-    table = _rows(panel, outlooks, options.horizon)
+    table = _rows(panel, [(o.series, o.mean, o.lower, o.upper) for o in outlooks], options.horizon)
+    total = total_table = None
+    if panel.by is not None:
+        latest = np.repeat([found.series.rows[-1] for found in outlooks], options.horizon)
+        table.insert_column(table.width - len(ADDED), panel.table.cells[panel.by].gather(latest))
+        if total := total_of(outlooks):
+            rows = (total.members[0].series, total.mean, total.lower, total.upper)
+            total_table = _rows(panel, [rows], options.horizon)
     command = options.command(source, reading)
     reasons = {key: spell(why) for key, why in skipped.items()}
-    return Forecasts(panel, options, command, outlooks, reasons, table, findings)
+    return Forecasts(
+        panel, options, command, outlooks, reasons, table, findings, total, total_table
+    )
 
 
 def _panel(source: Source, options: ForecastOptions, reading: ReadOptions) -> Panel:
-    given = [options.target, options.time, *([] if options.by is None else [options.by])]
-    table = reader.read(source, reading, keep=given)
-    target, time, *by = names = [table.resolve(name) for name in given]
+    by, parts = [] if options.by is None else [options.by], listed(options.time) or (options.time,)
+    table = reader.read(source, reading, keep=[options.target, *parts, *by])
+    time = table.resolve_all(parts)
+    target, *by = [table.resolve(name) for name in (options.target, *by)]
+    names = [target, *time, *by]
     if len(set(names)) < len(names):
         raise GlassfitError(
             f"{option.target}, {option.time} and {option.by} must name different columns."
         )
-    if clashes := [name for name in (time, *by) if name in ADDED]:
+    if clashes := [name for name in (*time, *by) if name in ADDED]:
         raise GlassfitError(f"The result has a column {quoted(clashes)} of its own. Rename yours.")
     if (kind := table.columns[target].kind) != "number":
         raise GlassfitError(f'Only numbers can be forecast, and "{target}" is read as {kind}.')
-    panel = Panel(table, target, Spelling.of(table, time), by[0] if by else None)
+    panel = Panel(table, target, spelling_of(table, time), by[0] if by else None)
     if not any(map(len, panel.groups.values())):
         raise GlassfitError(f"No row of {table.name} has all of {quoted(names)}.")
     if len(panel.groups) * options.horizon > MOST_ROWS:
@@ -96,35 +127,97 @@ def _panel(source: Source, options: ForecastOptions, reading: ReadOptions) -> Pa
 def _outcomes(
     panel: Panel, future: Future | None, options: ForecastOptions, executor: Executor
 ) -> dict[str | None, Outlook | GlassfitError]:
-    """Each series' outlook, or why it has none. The table stays here, and the series are sent.
+    """Each series' outlook, or why it has none. The table stays here, and the series are sent."""
+    cores = thread_count() if len(panel.values) >= WORTH_PROCESSES else 1
+    with one_blas_thread(), one_thread(), progress("Forecasting", len(panel.groups)) as advance:
+        read = {key: _tried(partial(_case, panel, key, future, options)) for key in panel.groups}
+        jobs = _jobs(panel, [case for case in read.values() if isinstance(case, Case)], options)
+        done = []
+        for found in _results(jobs, executor, cores):
+            done.append(found)
+            advance(1)
+    for found in done:
+        if isinstance(found, Outlook):
+            found.series.findings.extend(cautions.of_outlook(panel, found, options.holidays))
+    results = iter(done)
+    return {key: next(results) if isinstance(case, Case) else case for key, case in read.items()}
 
-    Their arrays are so small that threads would only queue for the GIL.
-    """
-    keys, outcomes = list(panel.groups), list[Outlook | GlassfitError]()
-    with one_blas_thread(), one_thread(), progress("Forecasting", len(keys)) as advance:
-        while batch := keys[len(outcomes) :][: SERIES_PER_SLOT * executor.slots]:
-            jobs = [_tried(partial(_job, panel, key, future, options)) for key in batch]
-            outcomes += executor.map(_tried, jobs)
-            advance(len(batch))
-        for found in outcomes:
-            if isinstance(found, Outlook):
-                found.series.findings.extend(cautions.of_outlook(panel, found))
-    return dict(zip(keys, outcomes, strict=True))
+
+def _results(
+    jobs: list[Callable[[], Outlook]], executor: Executor, cores: int
+) -> Iterator[Outlook | GlassfitError]:
+    """The arrays are so small that threads would only queue for the GIL, so processes are used."""
+    if not executor.remote and cores > 1 and len(jobs) > SERIES_PER_SLOT:
+        with joblib.parallel_config("loky", inner_max_num_threads=1):
+            batches = {"batch_size": SERIES_PER_SLOT, "max_nbytes": None}
+            work = joblib.Parallel(cores, return_as="generator", **batches)
+            yield from work(joblib.delayed(_tried)(job) for job in jobs)
+        return
+    size = SERIES_PER_SLOT * executor.slots
+    for start in range(0, len(jobs), size):
+        yield from executor.map(_tried, jobs[start : start + size])
 
 
-def _job(
-    panel: Panel, key: str | None, future: Future | None, options: ForecastOptions
-) -> Callable[[], Outlook]:
+class Case(NamedTuple):
+    series: Series
+    history: History
+    drivers: list[Driver]
+
+
+def _case(panel: Panel, key: str | None, future: Future | None, options: ForecastOptions) -> Case:
     series = panel.series(key)
     steps, _ = panel.spelling.following(series.calendar, series.end - 1, options.horizon)
     drivers = future.drivers(series, np.unique(steps)) if future else []
-    return partial(outlook, series, int(steps.max()) - series.end + 1, drivers, options.interval)
+    horizon = int(steps.max()) - series.end + 1
+    history = history_of(
+        series.calendar, series.first, series.y, horizon, drivers, options.holidays
+    )
+    return Case(series, history, drivers)
 
 
-def _tried(work: Callable[[], T] | GlassfitError) -> T | GlassfitError:
+def _jobs(panel: Panel, cases: list[Case], options: ForecastOptions) -> list[Callable[[], Outlook]]:
+    quantities = [_quantity(panel, case) for case in cases]
+    alike = defaultdict[Calendar, list[History]](list)
+    for case, quantity in zip(cases, quantities, strict=True):
+        if not quantity.by_odds:
+            alike[case.series.calendar].append(quantity.flows(case.history))
+    pools = {calendar: _pool(calendar, own, options) for calendar, own in alike.items()}
+    most = FEWEST_ORIGINS if panel.by and len(panel.values) >= MANY_VALUES else MOST_ORIGINS
+    return [
+        partial(
+            outlook,
+            *case,
+            Forecaster(kind, pools.get(case.series.calendar)),
+            options.interval,
+            most,
+        )
+        for case, kind in zip(cases, quantities, strict=True)
+    ]
+
+
+def _quantity(panel: Panel, case: Case) -> Quantity:
+    series, history = case.series, case.history
+    instants = series.instants(np.arange(len(history.y) + history.horizon))
+    months = months_of(instants) if panel.spelling.dated else None
+    return Quantity.of(series.y, panel.table.columns[panel.target], months, panel.extent)
+
+
+def _pool(calendar: Calendar, histories: list[History], options: ForecastOptions) -> Pool | None:
+    if len(histories) < 2 or not (lenders := lenders_among(histories)):
+        return None
+    end = max(one.first + len(one.y) for one in histories)
+    first = min(recent(one).first for one in histories)
+    if end - first > LONGEST_POOL:
+        return None
+    horizon = max(one.horizon for one in histories)
+    frame = history_of(calendar, first, np.zeros(end - first), horizon, [], options.holidays)
+    return Pool.of(frame, lenders)
+
+
+def _tried(work: Callable[[], T]) -> T | GlassfitError:
     """An error is passed along as a result, so that one series does not stop the others."""
     try:
-        return work if isinstance(work, GlassfitError) else work()
+        return work()
     except GlassfitError as error:
         return error
 
@@ -142,16 +235,13 @@ def _of_series(
     return [*cautions.gathered(found), *cautions.of_ends(panel, outlooks)]
 
 
-def _rows(panel: Panel, outlooks: list[Outlook], horizon: int) -> pl.DataFrame:
+def _rows(
+    panel: Panel, forecasts: Sequence[tuple[Series, Floats, Floats, Floats]], horizon: int
+) -> pl.DataFrame:
     parts = []
-    for found in outlooks:
-        series = found.series
+    for series, *values in forecasts:
         steps, again = panel.spelling.following(series.calendar, series.end - 1, horizon)
-        values = (part[steps - series.end] for part in (found.mean, found.lower, found.upper))
-        parts.append((series.calendar.instants(steps), again, *values))
+        own = (part[steps - series.end] for part in values)
+        parts.append((series.calendar.instants(steps), again, *own))
     instants, again, *added = map(np.concatenate, zip(*parts, strict=True))
-    columns = [panel.spelling.zoned(panel.spelling.written(instants), again)]
-    if panel.by is not None:
-        latest = np.repeat([found.series.rows[-1] for found in outlooks], horizon)
-        columns.append(panel.table.cells[panel.by].gather(latest))
-    return pl.DataFrame([*columns, *map(pl.Series, ADDED, added)])
+    return pl.DataFrame([*panel.spelling.cells(instants, again), *map(pl.Series, ADDED, added)])

@@ -10,20 +10,29 @@ from glassfit.present.report.charts import (
     GREY,
     INK,
     ORANGE,
+    PURPLE,
     Chart,
     Dots,
     Mark,
     Polyline,
     band,
+    guide,
 )
 from glassfit.workflows.forecast.outlook import Outlook
-from glassfit.workflows.forecast.parts import ForecastComponents
+from glassfit.workflows.forecast.parts import Effect, ForecastComponents, regimes_of
 from glassfit.workflows.forecast.times.calendars import as_dates
+from glassfit.workflows.forecast.totals import Total
 from glassfit.workflows.forecast.workflow import Forecasts
 
 FEWEST_STEPS, HORIZONS_SHOWN, MOST_STEPS = 150, 6, 2000
 MOST_DRIVERS, MOST_BACKTESTS = 8, 8
 THIN = 1.5
+REGIME_NAMES = {
+    "step": "a lasting change",
+    "shock": "a passing shock",
+    "before launch": "before the launch",
+    "ended": "ended",
+}
 
 
 def level(found: Forecasts) -> str:
@@ -53,30 +62,62 @@ def _history(found: Forecasts, one: Outlook, start: int, colour: str = INK) -> l
     return [Polyline(x, y, "history", colour, width=THIN), *dots]
 
 
+def _regimes(found: Forecasts, one: Outlook, first: int) -> list[Mark]:
+    """Shade what is not learned from, and draw a line at each step."""
+    y = one.series.y[first:]
+    low, high = min(np.nanmin(y), one.lower.min()), max(np.nanmax(y), one.upper.max())
+    marks, names = list[Mark](), dict(REGIME_NAMES)
+    for kind, start, stop in regimes_of(one):
+        if kind == "step" and start > first:
+            x = _times(found, one, np.array([start, start]))
+            marks.append(guide(x, [low, high], names.pop(kind, "")))
+        elif kind != "step" and stop > first + 1:
+            x = _times(found, one, np.array([max(start, first), stop - 1]))
+            colour = ORANGE if kind == "shock" else GREY
+            marks.append(band(x, [low, low], [high, high], names.pop(kind, ""), colour))
+    return marks
+
+
+def _ahead(found: Forecasts, one: Outlook, y: Floats, of: Outlook | Total) -> list[Mark]:
+    """Return the interval and the forecast, which set out from the last value if there is one."""
+    x = _times(found, one, len(one.series.y) + np.arange(-1, len(of.mean)))
+    known = slice(int(np.isnan(y[-1])), None)
+    lower, mean, upper = (np.r_[y[-1], part][known] for part in (of.lower, of.mean, of.upper))
+    interval = band(x[known], lower, upper, f"{level(found)} interval")
+    return [interval, Polyline(x[known], mean, "forecast", layer=1)]
+
+
 def fan(found: Forecasts, one: Outlook) -> Chart:
     y, start = one.series.y, shown_from(one, FEWEST_STEPS)
-    last = one.history.seen[-1:]
-    x = _times(found, one, np.r_[last, len(y) + np.arange(len(one.mean))])
-    lower, mean, upper = (np.r_[y[last], part] for part in (one.lower, one.mean, one.upper))
-    marks = [
-        band(x, lower, upper, f"{level(found)} interval"),
-        *_history(found, one, start),
-        Polyline(x, mean, "forecast"),
-    ]
+    marks = [*_history(found, one, start), *_ahead(found, one, y, one)]
     unit, key = one.series.calendar.unit, one.series.key
     note = f"The last {len(y) - start:,} of {len(y):,} {unit}s are drawn." if start else ""
     title, height = ("History and forecast", 420) if key is None else (shortened(key), 300)
+    marks = [*_regimes(found, one, start), *marks]
     # Small charts side by side share one sentence for a legend.
     return Chart(title, marks, y=found.panel.target, note=note, height=height, legend=key is None)
 
 
+def total(found: Forecasts, total: Total) -> Chart:
+    one = total.members[0]
+    y = total.y[-max(FEWEST_STEPS, HORIZONS_SHOWN * len(total.mean)) :]
+    x = _times(found, one, len(one.series.y) + np.arange(-len(y), 0))
+    marks = [Polyline(x, y, "history", INK, width=THIN), *_ahead(found, one, y, total)]
+    note = (
+        "The sum of the series' forecasts. Its interval allows for their erring together, with a "
+        f"correlation of {total.correlation:.2f}."
+    )
+    return Chart(f"Total of {len(total.members):,} series", marks, y=found.panel.target, note=note)
+
+
 def parts(found: Forecasts, one: Outlook, parts: ForecastComponents) -> list[Chart]:
     x, n, horizon = _times(found, one, parts.positions), len(parts.trend), len(one.mean)
-    change = "change, %" if parts.logged else f"change in {found.panel.target}"
+    unit = "log odds" if one.quantity.by_odds else found.panel.target
 
-    def effect(title: str, values: Floats, steps: int, colour: str, note: str) -> Chart:
+    def effect(title: str, own: Effect, steps: int, colour: str, note: str) -> Chart:
+        values, change = own.values, "change, %" if own.logged else f"change in {unit}"
         drawn = slice(max(len(x) - steps, 0), None, max(min(steps, len(x)) // MOST_STEPS, 1))
-        shown = 100 * np.expm1(values[drawn]) if parts.logged else values[drawn]
+        shown = 100 * np.expm1(values[drawn]) if own.logged else values[drawn]
         return Chart(
             title, [Polyline(x[drawn], shown, colour=colour)], y=change, note=note, height=280
         )
@@ -86,13 +127,28 @@ def parts(found: Forecasts, one: Outlook, parts: ForecastComponents) -> list[Cha
         Polyline(x[some], parts.adjusted[some], "adjusted values", GREY, width=1),
         Polyline(x[some], parts.trend[some], "trend"),
     ]
-    note = "A moving average of the values, once any seasons and drivers are taken out."
-    charts = [Chart("Trend", trend, y=found.panel.target, note=note, height=280)]
-    for name, (period, values) in parts.seasons.items():
+    note = "A moving average of the values, once seasons, calendar and drivers are taken out."
+    charts = [Chart("Trend", trend, y=unit, note=note, height=280)]
+    if any(start < shown_from(one, FEWEST_STEPS) for _, start, _ in regimes_of(one)):
+        first = max(one.flows_start, len(one.series.y) - 5 * MOST_STEPS)
+        marks = [*_regimes(found, one, first), *_history(found, one, first)]
+        charts.insert(0, Chart("What changed", marks, y=found.panel.target, height=280))
+    closed = one.fitted.closures.closed[-len(x) :]
+    survey = one.fitted.survey
+    for name, own in parts.seasons.items():
         note = "Its average shape over the history that was fitted."
-        charts.append(effect(f"Season of the {name}", values, 2 * period + 1, GREEN, note))
+        if "season" in survey.borrowed or (name == "year" and name in survey.borrowed):
+            note = "Its shape in this series and in the others."
+        own = own._replace(values=np.where(closed & (name != "year"), np.nan, own.values))
+        charts.append(effect(f"Season of the {name}", own, 2 * own.period + 1, GREEN, note))
+    if survey.events:
+        steps = round(one.history.steps_in_year or len(x))
+        note = "Paydays, dates and holidays, on to the horizon."
+        charts.append(
+            effect("The calendar", Effect(survey.calendar, survey.logged), steps, PURPLE, note)
+        )
     steps = len(one.series.y) - shown_from(one, FEWEST_STEPS) + horizon
-    largest = sorted(parts.drivers.items(), key=lambda pair: -pair[1].std())[:MOST_DRIVERS]
+    largest = sorted(parts.drivers.items(), key=lambda pair: -pair[1].values.std())[:MOST_DRIVERS]
     for name, values in largest:
         note = "Against its average in the history, and on to the horizon."
         charts.append(effect(f"Driver: {name}", values, steps, ORANGE, note))

@@ -5,10 +5,12 @@ from pathlib import PurePath
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from glassfit.core.diagnostics import counted, shortened
 from glassfit.present.report.forecast import figures
 from glassfit.present.report.forecast.sketch import sketch
+from glassfit.present.report.forecast.verdict import lead
 from glassfit.present.report.page import (
     Block,
     CodeBlock,
@@ -23,22 +25,22 @@ from glassfit.present.report.shared import shared_callouts
 from glassfit.present.report.words import number
 from glassfit.tables.cells import as_text
 from glassfit.workflows.forecast.leaderboard import MethodScore, leaderboard, relative_error
-from glassfit.workflows.forecast.methods.candidates import BASELINES, COMBINATION, SEASONAL_NAIVE
+from glassfit.workflows.forecast.methods.candidates import BASELINES
 from glassfit.workflows.forecast.outlook import Outlook
-from glassfit.workflows.forecast.parts import parts_of
+from glassfit.workflows.forecast.parts import closings_of, events_of, parts_of, regimes_of
 from glassfit.workflows.forecast.workflow import ADDED, Forecasts
 
 MOST_PRINTED, MOST_DRAWN, MOST_LISTED = 12, 6, 1000
-AS_GOOD = 1.05  # times the RMSE
 
 
 def summary(found: Forecasts) -> list[Block]:
     first, many = found.outlooks[0], found.panel.by is not None
     return [
-        Prose(_lead(found)),
+        Prose(lead(found)),
         *([_series(found, MOST_PRINTED)] if many else [CodeBlock(sketch(found, first))]),
         *_leaderboard(found.outlooks),
-        *([] if many else [*_effects(found, first), _rows(found, MOST_PRINTED)]),
+        *([] if many else [*_calendar(found, first, MOST_PRINTED), *_effects(found, first)]),
+        *(_total(found, MOST_PRINTED) if many else [_rows(found, found.table, MOST_PRINTED)]),
     ]
 
 
@@ -46,14 +48,14 @@ def _callouts(found: Forecasts) -> list[Block]:
     """The series and their drivers are what the page is about, so it may name those."""
     panel, drivers = found.panel, [driver for one in found.outlooks for driver in one.drivers]
     keys = [shortened(key) for key in panel.groups]
-    used = [panel.target, panel.spelling.column, panel.by or "", *(one.name for one in drivers)]
+    used = [panel.target, *panel.spelling.columns, panel.by or "", *(one.name for one in drivers)]
     names = [*keys, *(level for driver in drivers for level in driver.levels)]
     return shared_callouts(found.findings, panel.table, used, names)
 
 
 def page(found: Forecasts) -> Page:
     beware = _callouts(found) or [Prose("The checks on this table found nothing.")]
-    rows = Folded("Show the forecasts", [_rows(found, MOST_LISTED)])
+    rows = Folded("Show the forecasts", [_rows(found, found.table, MOST_LISTED)])
     if found.panel.by is None:
         (only,) = found.outlooks
         blocks = [figures.fan(found, only), rows, Heading("Beware"), *beware, *_inside(found, only)]
@@ -62,7 +64,12 @@ def page(found: Forecasts) -> Page:
         said = f"The forecast is in blue, within its {figures.level(found)} interval."
         if len(drawn) < len(found.outlooks):
             said += f" These are the {len(drawn)} largest of the {len(found.outlooks):,} series."
+        total: list[Block] = []
+        if found.total:
+            rows_of_total = Folded("Show the total", _total(found, MOST_LISTED))
+            total = [figures.total(found, found.total), rows_of_total]
         blocks = [
+            *total,
             Row([figures.fan(found, one) for one in drawn]),
             Prose(said),
             rows,
@@ -73,17 +80,20 @@ def page(found: Forecasts) -> Page:
         ]
     blocks += [Heading("To reproduce"), CodeBlock(found.command)]
     kind = f"Forecast: {PurePath(found.panel.table.name).name}"
-    return Page(f"Forecasting {found.panel.target}", blocks, lead=_lead(found), kind=kind)
+    return Page(f"Forecasting {found.panel.target}", blocks, lead=lead(found), kind=kind)
 
 
 def _inside(found: Forecasts, one: Outlook) -> list[Block]:
     blocks: list[Block] = []
     if parts := parts_of(one):
-        how = "in percent of the trend, as swings grow with it" if parts.logged else "as an amount"
-        said = f"The regression's estimates, with each effect {how}."
-        said = said if parts.seasons or parts.drivers else "The regression found no season."
+        of = {
+            "running total": " of its increases",
+            "share": " of its log odds" if one.quantity.by_odds else "",
+        }
+        said = f"The model's estimates{of.get(one.quantity.kind, '')}."
+        said = said if parts.seasons or parts.drivers else "The model found no season."
         blocks += [Heading("The parts"), Prose(said), Row(figures.parts(found, one, parts))]
-        blocks += _effects(found, one)
+    blocks += [*_calendar(found, one, MOST_LISTED), *_effects(found, one)]
     if one.backtest:
         blocks += [Heading("Backtests"), *_leaderboard([one]), Row(figures.backtests(found, one))]
     return blocks
@@ -91,60 +101,6 @@ def _inside(found: Forecasts, one: Outlook) -> list[Block]:
 
 def _largest(found: Forecasts) -> list[Outlook]:
     return sorted(found.outlooks, key=lambda one: -np.abs(one.mean).mean())
-
-
-def _lead(found: Forecasts) -> str:
-    first, panel, units = found.outlooks[0], found.panel, _units(found)
-    ahead = counted(found.options.horizon, units[0] if len(units) == 1 else "step")
-    if panel.by is not None:
-        ratio = relative_error(found.outlooks)
-        said = f'Forecasting "{panel.target}" {ahead} ahead, for {len(found.outlooks):,} series.'
-        if np.isnan(ratio):
-            return said
-        baselines = " or ".join(sorted({one.baseline for one in found.outlooks}, reverse=True))
-        return (
-            f"{said} In backtests the RMSE is {_against(ratio)} that of the {baselines} "
-            "forecast, in geometric mean over the series."
-        )
-    last = panel.label(first.series, len(first.series.y) - 1)
-    said = f'Forecasting "{panel.target}" {ahead} past {last}, by {_method(first)}.'
-    return f"{said} {_verdict(first)}"
-
-
-def _units(found: Forecasts) -> list[str]:
-    return sorted({one.series.calendar.unit for one in found.outlooks})
-
-
-def _method(one: Outlook) -> str:
-    named = {COMBINATION: one.settings.get(COMBINATION), "smoothing": "exponential smoothing"}
-    return named.get(one.chosen) or f"the {one.chosen} method"
-
-
-def _verdict(one: Outlook) -> str:
-    if (backtest := one.backtest) is None:
-        return "The history is too short for a backtest."
-    ours, theirs = (number(backtest.rmse(name), 3) for name in (one.chosen, one.baseline))
-    said = f"In {counted(len(backtest.origins), 'backtest')} its RMSE is {ours}"
-    if one.chosen == one.baseline:
-        return f"{said}."
-    rival = "repeating the last value"
-    if one.baseline == SEASONAL_NAIVE:
-        rival = f"the seasonal naive forecast, which {one.settings[SEASONAL_NAIVE]}"
-    said += f", {_against(1 - one.skill)} the {theirs} of {rival}."
-    plainest = min((name for name in BASELINES if name in backtest.means), key=backtest.rmse)
-    as_good = backtest.rmse(plainest) <= AS_GOOD * backtest.rmse(one.chosen)
-    if as_good and one.chosen not in BASELINES and plainest != one.baseline:
-        said += f" But the plain {plainest} gets {number(backtest.rmse(plainest), 3)}."
-    return said
-
-
-def _against(ratio: float) -> str:
-    if abs(ratio - 1) < 0.005:
-        return "about the same as"
-    share = (
-        f"{min(abs(ratio - 1), 0.99 if 0 < ratio < 1 else np.inf):.0%} " if ratio < 11 else "far "
-    )
-    return share + ("below" if ratio < 1 else "above")
 
 
 def _leaderboard(outlooks: list[Outlook]) -> list[Block]:
@@ -172,7 +128,7 @@ def _leaderboard(outlooks: list[Outlook]) -> list[Block]:
     header = ["candidate", "RMSE", "MAE", "MASE", "settings"]
     table = TableBlock(header, rows, "<>>><", title, marked, wraps=True)
     why = f"The {one.chosen} forecast is kept, as no other led by more than luck could explain."
-    if one.history.is_intermittent:
+    if one.fitted.plain.is_intermittent:
         why = f"The {one.chosen} forecast is kept, as backtests on so few events can mislead."
     return [table, *([Prose(why)] if marked else [])]
 
@@ -181,26 +137,53 @@ def _ratio(value: float) -> str:
     return f"{value:.2f}" if np.isfinite(value) else "-"
 
 
+def _change(one: Outlook, change: float, *, logged: bool) -> str:
+    if one.quantity.by_odds:
+        return (
+            f"odds × {number(np.exp(change), 3)}"
+            if not logged
+            else "higher"
+            if change > 0
+            else "lower"
+        )
+    amount = f"{number(figures.percent(change), 3)}%" if logged else number(change, 3)
+    return f"+{amount}" if change > 0 else amount
+
+
+def _calendar(found: Forecasts, one: Outlook, most: int) -> list[Block]:
+    events, logged = list(events_of(one).items()), one.fitted.survey.logged
+    rows = [[name, _change(one, change, logged=logged)] for name, change in events[:most]]
+    which = f"The {most} largest of the calendar's {len(events)} effects"
+    which = which if len(events) > most else "What the calendar does"
+    title = f"{which}, against a plain {'day' if one.history.daily else one.series.calendar.unit}:"
+    return [TableBlock(["when", found.panel.target], rows, "<>", title)] if rows else []
+
+
 def _effects(found: Forecasts, one: Outlook) -> list[Block]:
-    if not (one.drivers and (parts := parts_of(one)) and parts.effects):
+    if one.chosen in BASELINES or not (one.drivers and (parts := parts_of(one)) and parts.effects):
         return []
-
-    def shown(change: float) -> str:
-        amount = f"{number(figures.percent(change), 3)}%" if parts.logged else number(change, 3)
-        return f"+{amount}" if change > 0 else amount
-
-    rows = [[effect.column, effect.per, shown(effect.change)] for effect in parts.effects]
+    rows = [[e.column, e.per, _change(one, e.change, logged=parts.logged)] for e in parts.effects]
     title = "What goes with each driver, which need not be its cause:"
     return [TableBlock(["driver", "for", found.panel.target], rows, "<<>", title)]
 
 
-def _rows(found: Forecasts, most: int) -> TableBlock:
-    shown, total = found.table.head(most), found.table.height
+def _total(found: Forecasts, most: int) -> list[Block]:
+    if found.total is None or found.total_table is None:
+        return []
+    count = len(found.total.members)
+    which = "all" if count == len(found.panel.groups) else "the"
+    running = "" if which == "all" else " that run to the table's end"
+    of = f" of the total of {which} {count:,} series{running}"
+    return [_rows(found, found.total_table, most, of)]
+
+
+def _rows(found: Forecasts, table: pl.DataFrame, most: int, of: str = "") -> TableBlock:
+    shown, total = table.head(most), table.height
     columns = [
         [number(v, 5) for v in c] if c.name in ADDED else as_text(c).to_list() for c in shown
     ]
     which = f"The first {most:,} of {total:,} forecasts" if total > most else "The forecasts"
-    title = f"{which}, with {figures.level(found)} intervals:"
+    title = f"{which}{of}, with {figures.level(found)} intervals:"
     return TableBlock(
         shown.columns, list(zip(*columns, strict=True)), ">>>".rjust(shown.width, "<"), title
     )
@@ -223,7 +206,7 @@ def record(found: Forecasts) -> dict[str, Any]:
     panel, outlooks = found.panel, found.outlooks
     asked = {"target": panel.target, "time": panel.spelling.column, "by": panel.by}
     asked_for = {"horizon": int(found.options.horizon), "interval": float(found.options.interval)}
-    head = {**asked, **asked_for, "rows": found.table.height, "verdict": _lead(found)}
+    head = {**asked, **asked_for, "rows": found.table.height, "verdict": lead(found)}
     if panel.by is None:
         return head | _series_record(found, outlooks[0])
     chosen = Counter(one.chosen for one in outlooks)
@@ -236,8 +219,28 @@ def record(found: Forecasts) -> dict[str, Any]:
             {"key": one.series.key, **_series_record(found, one), "findings": _findings(one)}
             for one in outlooks
         ],
+        "total": _total_record(found),
         "skipped": [{"key": key, "reason": why} for key, why in found.skipped.items()],
     }
+
+
+def _total_record(found: Forecasts) -> dict[str, Any] | None:
+    if found.total is None or (table := found.total_table) is None:
+        return None
+    rows = table.with_columns(as_text(column) for column in table if column.dtype.is_temporal())
+    counts = {"series": len(found.total.members), "correlation": found.total.correlation}
+    return counts | {"rows": rows.to_dicts()}
+
+
+def _regimes(found: Forecasts, one: Outlook) -> list[dict[str, Any]]:
+    return [
+        {
+            "kind": kind,
+            "from": found.panel.label(one.series, start),
+            "to": found.panel.label(one.series, stop - 1),
+        }
+        for kind, start, stop in regimes_of(one)
+    ]
 
 
 def _entry(entry: MethodScore) -> dict[str, Any]:
@@ -259,11 +262,19 @@ def _series_record(found: Forecasts, one: Outlook) -> dict[str, Any]:
     return {
         "step": one.series.calendar.unit,
         "values": len(one.history.seen),
-        "seasons": [{"name": n, "period": p} for n, (p, _) in parts.seasons.items()]
+        "seasons": [{"name": n, "period": e.period} for n, e in parts.seasons.items()]
         if parts
         else [],
         "log": bool(parts and parts.logged),
         "drivers": [effect._asdict() for effect in parts.effects] if parts else [],
+        "quantity": one.quantity.kind,
+        "calendar": [
+            {"when": when, "change": change, "log": one.fitted.survey.logged}
+            for when, change in events_of(one).items()
+        ],
+        "closed": closings_of(one),
+        "regimes": _regimes(found, one),
+        "borrowed": [] if one.chosen in BASELINES else list(one.fitted.survey.borrowed),
         "chosen": {"name": one.chosen, "settings": one.settings[one.chosen]},
         "leaderboard": [_entry(e) | {"settings": one.settings[e.name]} for e in leaderboard([one])],
         "backtest": {

@@ -5,6 +5,8 @@ import numpy as np
 from glassfit.core.arrays import Floats, Ints
 from glassfit.workflows.forecast.methods.history import History, MethodForecast
 
+PACE = 0.25
+
 
 def last_value(history: History) -> MethodForecast:
     values = history.y[history.seen]
@@ -34,7 +36,7 @@ def drift(history: History) -> MethodForecast:
 
 def seasonal_naive(history: History) -> MethodForecast:
     """The latest value at the same point of the longest season that has come round."""
-    if not (seasons := history.seasons_seen(2) or history.seasons_seen(1)):
+    if not (seasons := history.seasons_seen(1)):
         return last_value(history)
     (name, period, phase), y, seen = seasons[-1], history.y, history.seen
     latest = np.full(period, -1)
@@ -46,6 +48,16 @@ def seasonal_naive(history: History) -> MethodForecast:
     widening = np.sqrt(1 + (history.steps_ahead - 1) / period)
     mean = y[np.where(sources < 0, seen[-1], sources)]
     return MethodForecast(mean, spread * widening, f"repeats the last {name}")
+
+
+def recent_level(history: History) -> MethodForecast:
+    """Simple smoothing at a set pace, for values too few to choose one."""
+    values = history.y[history.seen]
+    weights = (1 - PACE) ** np.arange(len(values))[::-1]
+    spread = _step_size(np.diff(values), 1, values)
+    widening = np.sqrt(1 + PACE**2 * history.steps_ahead)
+    mean = np.full(history.horizon, weights @ values / weights.sum())
+    return MethodForecast(mean, spread * widening, "the recent level, in the others' pattern")
 
 
 def _step_size(changes: Floats, steps: Ints | int, values: Floats) -> float:

@@ -1,22 +1,17 @@
 """What a method is given, and what it gives back."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from glassfit.core.arrays import Floats, Ints
+from glassfit.core.arrays import Floats, Ints, Mask
+from glassfit.workflows.forecast.times.almanac import Almanac
+from glassfit.workflows.forecast.times.calendars import Season
 
 LEAST_YEARS = 1.5  # from which a smooth yearly season can be told from the trend
-
-
-class Season(NamedTuple):
-    """A cycle of the calendar. A step's `phase` comes from its date, so gaps don't shift it."""
-
-    name: str  # of one cycle: "day", "week" or "year"
-    period: int
-    phase: Ints
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,13 +23,26 @@ class History:
     seasons: tuple[Season, ...]  # shortest first, each a whole number of the one before
     years: Floats | None  # each step's date in years, where steps are shorter than months
     drivers: Floats  # steps × columns
+    first: int = 0  # the calendar's number for y[0]
+    almanac: Almanac | None = None
+    switches: Mapping[str, Mask] = field(default_factory=dict)  # where a driver has some one value
 
     def window(self, start: int, origin: int, horizon: int) -> "History":
         """The values from `start` up to `origin`. Later ones are not in it, so none can leak."""
         known = slice(start, origin + horizon)
-        seasons = tuple(Season(s.name, s.period, s.phase[known]) for s in self.seasons)
-        years = None if self.years is None else self.years[known]
-        return History(self.y[start:origin], horizon, seasons, years, self.drivers[known])
+        return History(
+            self.y[start:origin],
+            horizon,
+            tuple(Season(s.name, s.period, s.phase[known]) for s in self.seasons),
+            None if self.years is None else self.years[known],
+            self.drivers[known],
+            self.first + start,
+            self.almanac,
+            {name: on[known] for name, on in self.switches.items()},
+        )
+
+    def with_values(self, y: Floats) -> "History":
+        return replace(self, y=y)
 
     @cached_property
     def seen(self) -> Ints:
@@ -46,6 +54,17 @@ class History:
         """How far each forecast lies past the last value."""
         return np.arange(len(self.y), len(self.y) + self.horizon) - int(self.seen[-1])
 
+    @cached_property
+    def slots(self) -> Ints:
+        """Each step's slot in the almanac, up to the horizon."""
+        steps = self.first + np.arange(len(self.y) + self.horizon)
+        return self.almanac.slots(steps) if self.almanac else steps
+
+    @property
+    def daily(self) -> bool:
+        """Whether the slots are days."""
+        return self.almanac is not None and self.almanac.daily
+
     @property
     def zeros(self) -> float:
         """The share of the values that are zero."""
@@ -56,14 +75,22 @@ class History:
         """Mostly 0, so that the values which stand out are all that there is to learn from."""
         return self.zeros > 0.5
 
+    @property
+    def steps_in_year(self) -> float | None:
+        if self.years is not None:
+            return float((len(self.years) - 1) / (self.years[-1] - self.years[0]))
+        return next((s.period for s in self.seasons if s.name == "year"), None)
+
     def seasons_seen(self, cycles: float) -> tuple[Season, ...]:
-        return tuple(s for s in self.seasons if len(self.seen) >= cycles * s.period)
+        """Steps of closing have no value, so a cycle counts though many of its steps lack one."""
+        span = min(int(self.seen[-1] - self.seen[0]) + 1, 3 * len(self.seen))
+        return tuple(s for s in self.seasons if span >= cycles * s.period)
 
     @property
     def shows_years(self) -> bool:
-        if self.years is None or len(self.seen) < len(self.y) / 2:
+        if self.years is None or len(self.seen) < len(self.y) / 3:
             return False
-        return bool(self.years[len(self.y) - 1] - self.years[0] >= LEAST_YEARS)
+        return bool(self.years[self.seen[-1]] - self.years[self.seen[0]] >= LEAST_YEARS)
 
 
 class MethodForecast(NamedTuple):

@@ -10,7 +10,7 @@ from glassfit.numerics.jit import kernel
 
 PENALTY = 2.0  # in rows: a weight is shrunk as if so many more had shown no dependence
 VALUES_PER_LAG = 16
-UNIT_ROOT = 16  # a random walk's n·(1 − ρ) about a fitted line is mostly below this
+UNIT_ROOT = 24  # a random walk's n·(1 − ρ) about a fitted line is mostly below this
 
 
 class Recursion(NamedTuple):

@@ -1,6 +1,6 @@
 """Regression on a trend, seasons and drivers, with lags of what those leave.
 
-    z = line + seasons + yearly harmonics + drivers + u,      u(t) = Σ a(k)·u(t − k) + noise
+    z = line + seasons + drivers + u,      u(t) = Σ a(k)·u(t − k) + noise
 
 Neighbouring errors are alike, so plain least squares would credit a driver with any slow change
 that happens to resemble it. The slopes are therefore fitted to z(t) − ρ·z(t − 1), after Cochrane
@@ -18,37 +18,30 @@ from glassfit.workflows.forecast.methods.history import History, MethodForecast
 from glassfit.workflows.forecast.methods.lags import Recursion, ridge
 from glassfit.workflows.forecast.methods.seasons import SeasonalDecomposition, decomposed
 
-HARMONICS = 8
-NEGLIGIBLE = 1e-3  # of the values' spread: harmonics that were shrunk to this are none
-CAUTION = 3.0  # how many times the power of chance a harmonic must have
-
 
 class RegressionForecast(NamedTuple):
     path: MethodForecast
     misfit: float  # the mean absolute error of one step, which tells one scale from another
     logged: bool
     seasons: SeasonalDecomposition
-    yearly: Floats  # the effects, up to the horizon and on the scale of the fit
-    driven: Floats
+    driven: Floats  # the drivers' effect, up to the horizon and on the scale of the fit
     slopes: Floats  # of the drivers' columns
     residuals: Floats  # u
 
 
 def regression(history: History, logged: bool) -> RegressionForecast:
     z = np.log(history.y) if logged else history.y
-    n, seen, harmonics = len(z), history.seen, _harmonics(history)
+    n, seen = len(z), history.seen
     steps = np.arange(n + history.horizon, dtype=np.float64)
-    X = np.column_stack([steps, harmonics, history.drivers])
+    X = np.column_stack([steps, history.drivers])
     X -= X[seen[0]].copy()  # which makes a constant column exactly 0
     X -= X[seen].sum(axis=0) / len(seen)
-    beta = _slopes(X[seen], z[seen], history, harmonics.shape[1])
-    first = 1 + harmonics.shape[1]
-    yearly, driven = X[:, 1:first] @ beta[1:first], X[:, first:] @ beta[first:]
-    yearly *= np.ptp(yearly) > NEGLIGIBLE * np.nanstd(z)
-    seasons = decomposed(z - yearly[:n] - driven[:n], history)
+    beta = _slopes(X[seen], z[seen], history)
+    driven = X[:, 1:] @ beta[1:]
+    seasons = decomposed(z - driven[:n], history)
     if logged and beta[0] > 0:  # growth goes on by amounts, and does not compound
         steps[n:] = n - 1 + np.log1p(beta[0] * (steps[n:] - n + 1)) / beta[0]
-    fitted = beta[0] * steps + yearly + driven + seasons.total
+    fitted = beta[0] * steps + driven + seasons.total
     fitted += (z - fitted[:n])[seen].sum() / len(seen)
 
     u = np.append(z - fitted[:n], np.full(history.horizon, np.nan))
@@ -62,34 +55,18 @@ def regression(history: History, logged: bool) -> RegressionForecast:
         mean = np.exp(mean)
         sd, misfit = sd * mean, misfit * np.exp(z[seen[1:]].sum() / len(errors))
     terms = ["trend", *(f"season of the {season.name}" for season in seasons.found)]
-    terms += ["yearly harmonics"] if yearly.any() else []
     terms += ["drivers"] if driven.any() else []
     path = MethodForecast(
         mean, sd, ("the log on " if logged else "on ") + ", ".join(terms) + " and lags"
     )
-    return RegressionForecast(
-        path, misfit, logged, seasons, yearly, driven, beta[first:], z - fitted[:n]
-    )
+    return RegressionForecast(path, misfit, logged, seasons, driven, beta[1:], z - fitted[:n])
 
 
-def _harmonics(history: History) -> Floats:
-    """A sine and a cosine for one cycle a year, for two, and so on."""
-    if history.years is None or not history.shows_years:
-        return np.empty((len(history.drivers), 0))
-    return _waves(history.years, np.arange(1.0, HARMONICS + 1))
-
-
-def _waves(years: Floats, cycles: Floats) -> Floats:
-    angles = 2 * np.pi * np.outer(years % 2, cycles)
-    return np.stack([np.sin(angles), np.cos(angles)], axis=2).reshape(len(angles), -1)
-
-
-def _slopes(X: Floats, z: Floats, history: History, harmonics: int) -> Floats:
+def _slopes(X: Floats, z: Floats, history: History) -> Floats:
     """Taking out each phase's mean first is the same as giving each phase a column."""
     A = np.column_stack([X, z - z.sum() / len(z)])
     sizes = np.sqrt(np.einsum("ij,ij->j", A, A))[:-1]
-    seasons = [s for s in history.seasons_seen(2) if not (harmonics and s.name == "year")]
-    if seasons:
+    if seasons := history.seasons_seen(2):
         _less_phase_means(A, seasons[-1].phase[history.seen], seasons[-1].period)
     penalties, rows = 1e-6 * sizes**2 + (sizes == 0), A
     apart = np.diff(history.seen)[:, None]
@@ -106,20 +83,8 @@ def _slopes(X: Floats, z: Floats, history: History, harmonics: int) -> Floats:
     rest = rows[:, -1] - rows[:, :-1] @ beta
     energy, noise = gram.diagonal()[:-1], rest @ rest / len(rest) + 1e-300
     strength = beta**2 * energy / noise
-    if harmonics:
-        pairs = slice(1, 1 + harmonics)
-        doubt = CAUTION * np.maximum(_power_between_harmonics(rest, history) / noise, 1)
-        strength[pairs] = np.repeat(strength[pairs].reshape(-1, 2).mean(axis=1) / doubt, 2)
     penalties[1:] += (energy / np.maximum(strength - 1, 1e-6))[1:]
     return ridge(gram, penalties)
-
-
-def _power_between_harmonics(rest: Floats, history: History) -> Floats:
-    """Waves of 1½ or 2½ cycles a year don't repeat yearly, so they show what chance can give."""
-    assert history.years is not None
-    waves = _waves(history.years[history.seen], np.linspace(0.5, HARMONICS + 0.5, HARMONICS + 1))
-    power = ((rest @ waves) ** 2).reshape(-1, 2).sum(axis=1) / len(rest)
-    return np.asarray((power[1:] + power[:-1]) / 2)
 
 
 @kernel()

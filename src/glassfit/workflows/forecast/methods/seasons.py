@@ -13,7 +13,8 @@ from scipy.special import fdtrc
 
 from glassfit.core.arrays import Floats, Ints
 from glassfit.numerics.jit import kernel
-from glassfit.workflows.forecast.methods.history import History, Season
+from glassfit.workflows.forecast.methods.history import History
+from glassfit.workflows.forecast.times.calendars import Season
 
 SIGNIFICANCE = 0.02
 GAP_PASSES = 4

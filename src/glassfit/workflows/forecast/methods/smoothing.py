@@ -26,9 +26,9 @@ from glassfit.workflows.forecast.methods.seasons import (
 
 ALPHAS = (0.02, 0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.65, 0.8, 0.9, 1.0)
 TRENDS = tuple(product((0.0, 0.03, 0.1, 0.3), (0.85, 0.93, 0.98)))  # β/α and φ
-GAMMAS = (0.0, 0.1, 0.25, 0.5)  # as shares of 1 − α
+GAMMAS, YEARLY_GAMMAS = (0.0, 0.1, 0.25, 0.5), (0.15, 0.3, 0.5, 0.7)  # as shares of 1 − α
 DRIFTS = (0.5, 0.75, 1.0)  # 1 − 1/θ
-SLOW = 0.1  # the most α for a series that is mostly 0, where one sale says little
+SLOW_ALPHAS = (0.005, 0.02, 0.05, 0.1)  # for a series that is mostly 0, where one sale says little
 OPENING = 7  # values, which give the first level and slope
 
 
@@ -76,12 +76,12 @@ def smoothing(
 ) -> MethodForecast:
     fits = []
     for kind in kinds:
-        grid = _grid(bool(kind.seasons.found), history.is_intermittent)
+        grid = _grid(_gammas(history, kind), history.is_intermittent)
         opening = history.seen[:OPENING]
         slopes = np.where(grid[3] > 0, _slope(opening, kind.adjusted[opening]), 0.0)
         fits.append((_fit(history, kind, grid, slopes, sizes, relative), kind))
     (_, best, path), kind = min(fits, key=lambda pair: pair[0].aicc)
-    alpha, beta, gamma, phi, _ = _grid(bool(kind.seasons.found), history.is_intermittent)[:, best]
+    alpha, beta, gamma, phi, _ = _grid(_gammas(history, kind), history.is_intermittent)[:, best]
     trend = f", damped trend (β = {beta:.2g}, φ = {phi:g})" if phi else ""
     changing = f" (γ = {gamma:.2g})" if gamma else ""
     return path._replace(settings=f"α = {alpha:g}{trend}{kind.words}{changing}")
@@ -89,28 +89,34 @@ def smoothing(
 
 def theta(history: History, kind: SeasonalSeries, sizes: Floats, relative: bool) -> MethodForecast:
     """Simple smoothing that drifts by 1 − 1/θ of the long-run slope, after Hyndman and Billah."""
-    grid, shares = _theta_grid(bool(kind.seasons.found))
+    grid, shares = _theta_grid(_gammas(history, kind))
     slopes = shares * _slope(history.seen, kind.adjusted[history.seen])
     _, best, path = _fit(history, kind, grid, slopes, sizes, relative)
     drift = f"{shares[best]:.0%} of the long-run slope"
     return path._replace(settings=f"α = {grid[0, best]:g}, {drift}{kind.words}")
 
 
+def _gammas(history: History, kind: SeasonalSeries) -> tuple[float, ...]:
+    """An index for a month or a quarter always moves, as years apart are seldom quite alike."""
+    if not (season := kind.seasons.longest):
+        return (0.0,)
+    by_months = season.name == "year" and history.years is None
+    return YEARLY_GAMMAS if by_months and not history.is_intermittent else GAMMAS
+
+
 @cache
-def _grid(seasonal: bool, intermittent: bool) -> Floats:
+def _grid(gammas: tuple[float, ...], intermittent: bool) -> Floats:
     """The rows α, β, γ and φ, and how many numbers each setting estimates. φ = 0 is no trend."""
-    gammas = GAMMAS if seasonal else (0.0,)
+    alphas, trends = (SLOW_ALPHAS, ()) if intermittent else (ALPHAS, TRENDS)
     settings = {
         (alpha, share * alpha, gamma * (1 - alpha), phi, 3.0 + 3 * (phi > 0))
-        for alpha, (share, phi), gamma in product(ALPHAS, ((0.0, 0.0), *TRENDS), gammas)
-        if not intermittent or (alpha <= SLOW and not phi)
+        for alpha, (share, phi), gamma in product(alphas, ((0.0, 0.0), *trends), gammas)
     }
     return np.array(sorted(settings)).T.copy()
 
 
 @cache
-def _theta_grid(seasonal: bool) -> tuple[Floats, Floats]:
-    gammas = GAMMAS if seasonal else (0.0,)
+def _theta_grid(gammas: tuple[float, ...]) -> tuple[Floats, Floats]:
     settings = [(a, 0, g * (1 - a), 1, 3, share) for share, a, g in product(DRIFTS, ALPHAS, gammas)]
     rows = np.array(settings).T.copy()
     return rows[:-1], rows[-1]

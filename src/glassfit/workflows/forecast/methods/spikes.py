@@ -7,9 +7,10 @@ the median of its neighbours moves with it.
 import numpy as np
 
 from glassfit.core.arrays import Floats, Ints
-from glassfit.workflows.forecast.methods.history import History, Season
+from glassfit.workflows.forecast.methods.history import History
+from glassfit.workflows.forecast.times.calendars import Season
 
-WILD = 5.0  # in robust standard deviations
+WILD, AGAIN = 5.0, 4.0  # in robust standard deviations
 MOST = 0.08  # of the values. More are the series' nature, and not exceptions.
 FEWEST_VALUES = 24
 
@@ -26,6 +27,12 @@ def spikes(history: History, residuals: Floats, season: Season | None) -> tuple[
     steps = np.sort(np.abs(np.diff(u)))
     spread = steps[len(steps) * 3 // 4] / 1.63  # that quantile of |x − x′| for a standard normal
     wild = np.abs(excess) > WILD * spread
+    if season and wild.any():  # what comes again a cycle later is the season changing
+        strays = np.zeros(len(history.y) + 2 * season.period)
+        strays[seen + season.period] = np.sign(excess) * (np.abs(excess) > AGAIN * spread)
+        wild &= (strays[seen] != np.sign(excess)) & (
+            strays[seen + 2 * season.period] != np.sign(excess)
+        )
     if spread < 1e-6 * steps[-1] or wild.sum() > MOST * len(u):
         return seen[:0], u[:0]
     return seen[wild], excess[wild]

@@ -2,12 +2,11 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from glassfit.core.arrays import Array, Floats, Ints, Mask
-from glassfit.workflows.forecast.methods.history import Season
 
 MINUTE, HOUR, DAY, WEEK = 60, 3600, 86_400, 604_800
 YEAR = 365.2425 * DAY
@@ -15,7 +14,30 @@ MONDAY = 4 * DAY  # the first one of 1970
 TOLERANCE = 0.3  # of a step, by which a time may miss its place
 LONGEST_SEASON = 2016  # a week of five-minute steps
 
-Anchor = int | Literal["first working day", "last working day"]
+MONTH_NAMES = (
+    *("January", "February", "March", "April", "May", "June"),
+    *("July", "August", "September", "October", "November", "December"),
+)
+WEEKDAY_NAMES = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
+
+
+class Season(NamedTuple):
+    """A cycle of the calendar. A step's `phase` comes from its date, so gaps don't shift it."""
+
+    name: str  # of one cycle: "day", "week" or "year"
+    period: int
+    phase: Ints
+
+
+class Rolled(NamedTuple):
+    """A day of the month, or else the nearest one on one side that is among some weekdays."""
+
+    day: int
+    way: Literal["forward", "backward"]
+    weekdays: str = "1111100"  # from Monday
+
+
+Anchor = int | Rolled
 
 
 class Calendar(ABC):
@@ -75,7 +97,7 @@ class Months(Calendar):
 
     def cut_short(self, instants: Floats) -> bool:
         early = self.instants(self.steps(instants[-1:]))[0] - instants[-1]
-        return self.anchor in (31, "last working day") and bool(early > 4 * DAY)
+        return self.anchor in (31, Rolled(31, "backward")) and bool(early > 4 * DAY)
 
 
 @dataclass(frozen=True)
@@ -190,10 +212,7 @@ def anchored(months: Ints, anchor: Anchor) -> Floats:
         months.astype("M8[M]").astype("M8[D]"),
         (months + 1).astype("M8[M]").astype("M8[D]") - 1,
     )
-    if isinstance(anchor, int):
-        days = np.minimum(first + (anchor - 1), last)
-    elif anchor == "first working day":
-        days = np.busday_offset(first, 0, roll="forward")
-    else:
-        days = np.busday_offset(last, 0, roll="backward")
+    days = np.minimum(first + ((anchor if isinstance(anchor, int) else anchor.day) - 1), last)
+    if isinstance(anchor, Rolled):
+        days = np.busday_offset(days, 0, anchor.way, anchor.weekdays)
     return np.asarray(days.astype(np.int64) * float(DAY))

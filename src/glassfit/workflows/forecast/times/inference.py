@@ -16,6 +16,7 @@ from glassfit.workflows.forecast.times.calendars import (
     Clock,
     Months,
     Numbered,
+    Rolled,
     anchored,
     months_of,
 )
@@ -82,7 +83,17 @@ def _commonest(values: Array) -> float:
 def _anchor(instants: Floats, months: Ints) -> Anchor:
     days = instants // DAY * DAY
     usual = int(_commonest((days - anchored(months, 1)) // DAY)) + 1
-    anchors: list[Anchor] = [31, usual, "last working day", "first working day"]
+    anchors: list[Anchor] = [31, usual, Rolled(31, "backward"), Rolled(1, "forward")]
+    if not (anchored(months, usual) == days).all():
+        # The third Friday is the 15th, or the first Friday after it.
+        own = int(_commonest((days - MONDAY) // DAY % 7))
+        one = "".join(str(int(day == own)) for day in range(7))
+        anchors += [
+            Rolled(31, "backward", one),
+            *(Rolled(d, "forward", one) for d in (1, 8, 15, 22)),
+        ]
+        near = range(max(usual - 2, 2), min(usual + 3, 31))
+        anchors += [Rolled(day, way) for day in near for way in ("backward", "forward")]
     return max(anchors, key=lambda anchor: np.sum(anchored(months, anchor) == days))
 
 

@@ -11,7 +11,7 @@ from glassfit.core.diagnostics import GlassfitError, shortened
 from glassfit.core.remedies import option
 from glassfit.tables.cells import as_text, trimmed
 from glassfit.tables.spellings import dates, periods
-from glassfit.tables.table import Table
+from glassfit.tables.table import Table, match
 from glassfit.workflows.forecast.times.calendars import DAY, Calendar, Clock, as_dates
 
 _OFFSET = r"\d:\d\d[\d:.]* ?(Z|[-+]\d\d:?\d\d)$"
@@ -52,10 +52,14 @@ class Spelling:
             )
         return cls(column, False, whole=bool((values % 1 == 0).all()))
 
-    def read(self, table: Table, cells: pl.Series) -> Floats:
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return (self.column,)
+
+    def read(self, table: Table) -> Floats:
         """Return each row's instant, or NaN where it has no time."""
         if self.form in periods.AMBIGUOUS_FORMS:
-            values = dates.read_periods(trimmed(as_text(cells)), self.form)
+            values = dates.read_periods(typed(table, self.column), self.form)
         else:
             values = table.frame[self.column]
         return (values.dt.epoch("ms") / 1000 if self.dated else values).to_numpy()
@@ -70,6 +74,10 @@ class Spelling:
         if self.offset:
             return times.dt.strftime(f"%Y-%m-%dT%H:%M:%S{self.offset}")
         return times.dt.date() if self.whole and not self.zone else times
+
+    def cells(self, instants: Floats, again: Ints) -> list[pl.Series]:
+        """Return the time's columns, for the rows of a result."""
+        return [self.zoned(self.written(instants), again)]
 
     def label(self, instant: float) -> str:
         return str(as_text(self.written(np.array([instant])))[0])
@@ -95,3 +103,8 @@ class Spelling:
             return times
         which = pl.Series(np.where(again, "latest", "earliest"))
         return times.dt.replace_time_zone(self.zone, ambiguous=which, non_existent="null")
+
+
+def typed(table: Table, column: str) -> pl.Series:
+    """Return a column's cells as text. A later table may spell its name a little otherwise."""
+    return trimmed(as_text(table.cells[match(column, table.cells.columns) or column]))

@@ -1,0 +1,124 @@
+"""Every candidate's forecast from one origin. The backtests and the delivered forecast both use it.
+
+A series is peeled in layers: its kind of quantity, its closures, and then its calendar and regimes.
+The methods forecast what is left, and the layers are put back in the opposite order.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from glassfit.core.arrays import Floats, Ints
+from glassfit.workflows.forecast.methods import baselines
+from glassfit.workflows.forecast.methods.candidates import (
+    BORROWED,
+    MODELS,
+    baseline_paths,
+    model_paths,
+    recent,
+)
+from glassfit.workflows.forecast.methods.history import History, MethodForecast
+from glassfit.workflows.forecast.methods.regression import RegressionForecast
+from glassfit.workflows.forecast.structure.closures import Closures, closures_of
+from glassfit.workflows.forecast.structure.pooling import Pool
+from glassfit.workflows.forecast.structure.quantities import Quantity
+from glassfit.workflows.forecast.structure.survey import Survey, surveyed
+
+OPENING = 0.85  # of the later values
+FEWEST_VALUES, ALWAYS_ENOUGH, FEWEST_FITTED = 10, 24, 5
+
+
+@dataclass(frozen=True, eq=False)
+class Fitted:
+    """Positions in `closures` count from `flows.first`, and all others from `plain.first`."""
+
+    paths: dict[str, MethodForecast]
+    flows: History  # the recent values, or a running total's increases
+    closures: Closures
+    survey: Survey
+    plain: History  # since the launch, and without closures, calendar and regimes
+    regression: RegressionForecast | None  # None where no model ran
+    spikes: Ints  # the steps whose values the models did not take as they are
+
+    @property
+    def swings(self) -> Floats:
+        """The factors by which the seasons and the calendar scale each forecast, and its error."""
+        ahead, fit = slice(len(self.plain.y), None), self.regression
+        log = self.survey.total[ahead] * self.survey.logged
+        return np.exp(log + (fit.seasons.total + fit.driven)[ahead] if fit and fit.logged else log)
+
+
+def values_needed(history: History) -> int:
+    """For more than a baseline: two cycles of the shortest season, within limits."""
+    cycles = 2 * history.seasons[0].period if history.seasons else 0
+    return min(max(cycles, FEWEST_VALUES), ALWAYS_ENOUGH)
+
+
+@dataclass(frozen=True, eq=False)
+class Forecaster:
+    quantity: Quantity
+    pool: Pool | None = None
+
+    def __call__(self, history: History, *, models: bool | None = None) -> Fitted:
+        """Models run if there are values enough, unless `models` settles it."""
+        flows = recent(self.quantity.flows(history))
+        pool = None if self.quantity.by_odds else self.pool
+        closures = closures_of(flows, pool.offer(flows)[1] if pool else None)
+        n = len(flows.y)
+        y = np.where(closures.closed[:n], np.nan, flows.y)
+        if closures.end is not None or np.isnan(y).all():
+            y = flows.y
+        live = flows.with_values(self.quantity.unbounded(y))
+        live = live.window(int(live.seen[0]), n, flows.horizon)
+        closed = closures.closed[n - len(live.y) :]
+
+        y = live.y.copy()
+        y[closures.lapses - (n - len(y))] = np.nan
+        sound = live.with_values(y)
+        if models is None:
+            has = len(live.seen) + int(closed[: len(y)].sum())
+            models = has >= values_needed(live) and len(sound.seen) >= FEWEST_FITTED
+        models &= closures.end is None
+        loans = pool.offer(sound)[0] if pool and closures.end is None else []
+        survey = surveyed(sound, loans) if models or loans else Survey.empty(sound)
+        plain = sound.with_values(survey.removed(y))
+        if closures.launch or loans:
+            plain = _past_opening(plain)
+
+        paths = baseline_paths(live.with_values(np.where(survey.shocked[: len(y)], np.nan, live.y)))
+        fit, spikes, own = None, plain.seen[:0], dict[str, MethodForecast]()
+        if models and len(plain.seen) >= FEWEST_FITTED:
+            own, fit, spikes = model_paths(plain)
+        elif models or loans:
+            own = dict.fromkeys(MODELS if models else [BORROWED], baselines.recent_level(plain))
+        paths |= {name: _restored(path, survey) for name, path in own.items()}
+        is_open = ~closures.closed[n:]
+        for name, path in paths.items():
+            mean, sd, settings = self.quantity.bounded(path)
+            path = MethodForecast(np.where(is_open, mean, 0), np.where(is_open, sd, 0), settings)
+            paths[name] = self.quantity.summed(path, history.y)
+        return Fitted(paths, flows, closures, survey, plain, fit, spikes)
+
+
+def _restored(path: MethodForecast, survey: Survey) -> MethodForecast:
+    mean, sd, settings = path
+    effect = survey.total[-len(mean) :]
+    if survey.logged:
+        return MethodForecast(mean * np.exp(effect), sd * np.exp(effect), settings)
+    return MethodForecast(mean + effect, sd, settings)
+
+
+def _past_opening(history: History) -> History:
+    """Blank a new series' first values while they are far below the next, as trade builds up."""
+    y, seen = history.y.copy(), history.seen
+    if history.is_intermittent or len(y) >= (history.steps_in_year or np.inf):
+        return history
+    width = max([4, *(3 * season.period for season in history.seasons_seen(6))])
+    for at in range(len(seen) // 4):
+        opening, later = (
+            y[seen[a : a + b]] for a, b in ((at, max(width // 3, 1)), (at + 1, 2 * width))
+        )
+        if not 0 <= opening.mean() < OPENING * np.median(later):
+            break
+        y[seen[at]] = np.nan
+    return history.with_values(y)

@@ -1,0 +1,1 @@
+"""What lies behind a series: its kind of quantity, its closures, its calendar and its regimes."""
