@@ -22,6 +22,7 @@ from glassfit.model.profile import Cell, ColumnSummary, GroupSummary, LevelSumma
 from glassfit.model.report import Effect
 from glassfit.model.schema import cells_of
 from glassfit.model.table_model import TableModel
+from glassfit.model.wording import listed
 from glassfit.predict.groups import enough_share, group_sums
 from glassfit.predict.typical import as_frame, typical_row
 
@@ -38,7 +39,7 @@ class Driver:
 
     @property
     def name(self) -> str:
-        return " × ".join(self.columns)
+        return listed(self.columns)
 
 
 class Account:

@@ -1,5 +1,8 @@
 """Measure on the training rows how much each group of a readable model's columns matters."""
 
+import math
+from collections.abc import Callable
+
 import numpy as np
 import polars as pl
 
@@ -73,11 +76,13 @@ def _common_numbers(x: Floats, moved: Floats, few: int) -> list[float]:
     swings = np.ptp(moved[order[narrow]]), np.ptp(moved[order[wide]])
     chosen = x[wide if swings[1] > 2 * swings[0] else narrow]
     step, common = round_step(chosen[0], chosen[-1], DRAWN_STEPS), values[counts >= FEWEST_ROWS]
+    # The ends are rounded inward, to stay among the rows.
+    inward: list[Callable[[float], int]] = [math.ceil, *[round] * (GRID - 2), math.floor]
     return sorted(
         {
             value
             if value in common
-            else round_number(value, min(step, round_step(0, abs(value), 10)))
-            for value in chosen.tolist()
+            else round_number(value, min(step, round_step(0, abs(value), 10)), whole)
+            for value, whole in zip(chosen.tolist(), inward, strict=True)
         }
     )

@@ -36,7 +36,7 @@ def drivers(fitted: TableModel, most: int) -> list[tuple[str, str]]:
 
 
 def _title(driver: Driver) -> str:
-    return listed(driver.columns) + (", together" if len(driver.columns) > 1 else "")
+    return driver.name + (", together" if len(driver.columns) > 1 else "")
 
 
 def drawn_classes(effect: Driver, task: Task, most: int) -> list[int]:

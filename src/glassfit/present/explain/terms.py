@@ -93,7 +93,7 @@ class TermSummary:
 
 
 def _finest(view: TermView) -> TermView:
-    return getattr(view, "drawn", view)
+    return view.drawn if isinstance(view, Tabulated) else view
 
 
 def _less(view: TermView, offset: Floats | None) -> TermView:

@@ -86,14 +86,19 @@ def _weakest(rows: Dataset, outcomes: list[Floats], profile: Profile) -> tuple[W
         # A segment without one case of a rare class has no spread of its own to be judged by.
         lean = abs(happened - foreseen) / (noise * max(errors[inside].std(), errors.std()))
         larger = (miss - mean) / (noise * spread)
-        found.append((larger, lean, (summary.column, name, count, miss, happened, foreseen)))
+        found.append(
+            (larger, lean, inside, (summary.column, name, count, miss, happened, foreseen))
+        )
     clear = NormalDist().inv_cdf(1 - FALSE_ALARMS / (3 * len(found) or 1))
     # A lean is a fault of the model, and a large miss may only be noise, so leans come first.
     ranked = sorted(found, key=lambda one: (one[1] > clear, max(one[:2])), reverse=True)
     kept: dict[str, WeakSegment] = {}
-    for larger, lean, fields in ranked:
-        if max(larger, lean) > clear:
-            kept.setdefault(fields[0], WeakSegment(*fields, leans=bool(lean > clear)))
+    told = np.zeros(len(rows), dtype=bool)
+    for larger, lean, inside, fields in ranked:
+        # A segment that is mostly rows which are listed already would say nothing new.
+        if max(larger, lean) > clear and fields[0] not in kept and told[inside].mean() < 0.5:
+            kept[fields[0]] = WeakSegment(*fields, leans=bool(lean > clear))
+            told |= inside
     return tuple(kept.values())[:WORST_SEGMENTS]
 
 

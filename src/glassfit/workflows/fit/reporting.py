@@ -1,5 +1,6 @@
 """Put on record how a model was chosen and how it did."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -34,7 +35,7 @@ def fit_report(
     bounds = [*map(np.concatenate, zip(*(trial.bounds() for trial in trials), strict=True))]
     assessment = assess(study.unseen, study.predicted, bounds)
     baseline = scores(study.unseen, np.concatenate([trial.baseline() for trial in trials]))
-    sized = dataset.take(dataset.some_rows(SIZED_ROWS))
+    sized = dataset.take(replace(dataset, seed=0).some_rows(SIZED_ROWS))  # the same for any seed
     divided = [(trial.search.validation.dataset, trial.unseen) for trial in trials]
     tested = assessment.scores[metric.name]
     found = (

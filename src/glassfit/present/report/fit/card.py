@@ -17,9 +17,10 @@ from glassfit.present.report.fit import terms
 from glassfit.present.report.page import Block, Heading, Prose, Tiles
 
 MOST_TILES = 42  # that one sheet holds
+FEW_TILES = 10
 MOST_BARS = 60
-HEIGHT = 125
-LONGEST_NAME, LONGEST_TITLE = 22, 48
+HEIGHT, ROOMY_HEIGHT = 125, 175
+LONGEST_NAME, LONGEST_TITLE = 22, 96
 HIDDEN = ChartAxis(visible=False)
 
 
@@ -29,6 +30,7 @@ def blocks(summaries: list[TermSummary]) -> list[Block]:
         return []
     heights = np.concatenate([_heights(one) for one in shown])
     low, high = min(heights.min(), 0), max(heights.max(), 0)
+    height = HEIGHT if len(shown) > FEW_TILES else ROOMY_HEIGHT
     margin, scale = (high - low) / 20 or 1, shown[0].single[1]
     up = replace(HIDDEN, range=[low - margin, high + margin])
     subject = "the odds between two classes" if shown[0].output_names else scale.subject
@@ -40,7 +42,7 @@ def blocks(summaries: list[TermSummary]) -> list[Block]:
     if rest := len(summaries) - len(shown):
         told += f" The detail below has {counted(rest, 'more term')}."
     title = "The largest terms" if len(drawable) > len(shown) else "The model"
-    tiles = Tiles([_tile(one, up, max(-low, high) or 1) for one in shown])
+    tiles = Tiles([_tile(one, up, max(-low, high) or 1, height) for one in shown])
     return [Heading(f"{title} at a glance"), Prose(told), tiles]
 
 
@@ -58,7 +60,7 @@ def _heights(summary: TermSummary) -> Floats:
     return np.asarray(entries.values[contents.supported(entries.shares, summary.enough), 0])
 
 
-def _tile(summary: TermSummary, up: ChartAxis, reach: float) -> Chart:
+def _tile(summary: TermSummary, up: ChartAxis, reach: float, height: int) -> Chart:
     view, scale = summary.single
     if isinstance(view, PairView):
         chart = terms.pair(summary, reach)
@@ -76,12 +78,13 @@ def _tile(summary: TermSummary, up: ChartAxis, reach: float) -> Chart:
     else:
         assert isinstance(view, CurveView | FormulaView)
         chart = _line(view if isinstance(view, CurveView) else view.slices[0], scale, up)
+    chart = replace(chart, note="\n".join([chart.note, *terms.formulas(summary)]))
     rivals = f"\n{scale.subject.removeprefix('the odds of ')}" if summary.output_names else ""
     # A name may then break after "_" or ".", and not in the middle of a word.
     title = re.sub(
         r"(?<=[^\W\d][_.])(?=\w)", "\u200b", shortened(summary.term.title, LONGEST_TITLE)
     )
-    return replace(chart, title=title, note=chart.note + rivals, height=HEIGHT, legend=False)
+    return replace(chart, title=title, note=chart.note + rivals, height=height, legend=False)
 
 
 def _line(view: CurveView, scale: EffectScale, up: ChartAxis) -> Chart:

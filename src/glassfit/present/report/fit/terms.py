@@ -91,9 +91,15 @@ def chart(summary: TermSummary) -> Chart | Prose:
             return Prose(f"No chart can show the term {summary.term.title}.")
         case _:
             assert_never(view)
-    axes = view.axes if isinstance(view, PairView) else [getattr(view, "axis", None)]
-    formulas = (f"{text}." for axis in axes if (text := getattr(axis, "definition", "")))
-    return replace(drawn, note=" ".join([*formulas, summary.sentence, drawn.note]).strip())
+    return replace(drawn, note=" ".join([*formulas(summary), summary.sentence, drawn.note]).strip())
+
+
+def formulas(summary: TermSummary) -> list[str]:
+    """Return the definition of each index in a term that its title only names."""
+    view = summary.term.view()
+    axes = view.axes if isinstance(view, PairView) else ()
+    axes = (view.axis,) if isinstance(view, CurveView) else axes
+    return [f"{a.definition}." for a in axes if isinstance(a, NumericAxis) and a.definition]
 
 
 def _series(summary: TermSummary) -> list[tuple[int, str, str]]:
@@ -295,7 +301,7 @@ def pair(summary: TermSummary, reach: float | None = None) -> Chart:
     assert isinstance(view, PairView)
     full = contents.full_nodes(view, summary.enough)
     reach = reach or float(np.abs(view.values[full]).max()) or 1.0
-    if getattr(view, "is_map", False):
+    if view.is_map:
         return _map(summary, view, scale, reach)
     if isinstance(view.axes[1], NumericAxis) and isinstance(view.axes[0], CategoricalAxis):
         # Levels' names read best down the side.

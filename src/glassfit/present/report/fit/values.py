@@ -1,5 +1,8 @@
 """Every value of a term, so that a prediction can be worked by hand."""
 
+from dataclasses import replace
+from typing import Any, TypeVar
+
 import numpy as np
 
 from glassfit.core.arrays import Floats
@@ -12,6 +15,7 @@ from glassfit.model.terms.view import (
     LevelsView,
     NumericAxis,
     PairView,
+    Tabulated,
     ViewAxis,
     WordsView,
 )
@@ -20,7 +24,8 @@ from glassfit.present.explain.terms import TermSummary
 from glassfit.present.explain.units import knot_names
 from glassfit.present.report.page import Block, Folded, Prose
 
-DIGITS = 5
+V = TypeVar("V", bound=Tabulated)
+DIGITS, ROUNDING = 5, 1e-9
 MOST_PRINTED, MOST_LISTED = 60, 20_000  # values of one term: on paper, and in the page
 _JOINS = {
     "lines": "Straight lines join them",
@@ -54,11 +59,19 @@ def listing(summary: TermSummary) -> list[Block]:
         return []
     if view.values.size > MOST_LISTED:
         return [Prose(f"`glassfit explain --json` has all {view.values.size:,} of its values.")]
-    lines = _lines(view, summary.sampled)
+    lines = _lines(_without_rounding(view), summary.sampled)
     if summary.output_names:
         lines.insert(0, f"For {', '.join(summary.output_names)}:")
     count = sum(line.count(";") + 1 for line in lines) * view.values.shape[-1]
     return [Folded("Every value", [*map(Prose, lines)], printed=count <= MOST_PRINTED)]
+
+
+def _without_rounding(view: V) -> V:
+    """A blank that is worth the average would otherwise be listed as 3e-17."""
+    least = ROUNDING * np.abs(view.values).max()
+    held = {name: getattr(view, name, None) for name in ("values", "blank", "other")}
+    kept: dict[str, Any] = {k: x * (np.abs(x) > least) for k, x in held.items() if x is not None}
+    return replace(view, **kept)
 
 
 def _lines(view: CurveView | LevelsView | WordsView | PairView, sampled: bool) -> list[str]:

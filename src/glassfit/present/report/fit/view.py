@@ -55,7 +55,8 @@ def page(fitted: TableModel) -> Page:
         Heading("The model"),
         *map(_folded, sections.model(fitted)),
         Heading("How each column was read"),
-        _folded(_columns(fitted)),
+        Prose(_counted_columns(fitted)),
+        _folded(_columns(fitted), printed=False),
         Heading("To reproduce"),
         CodeBlock(report.command),
     ]
@@ -70,11 +71,11 @@ def page(fitted: TableModel) -> Page:
     )
 
 
-def _folded(block: Block) -> Block:
+def _folded(block: Block, printed: bool = True) -> Block:
     if isinstance(block, TableBlock) and block.wraps:  # its sentences stand under the charts too
         return Folded("Show the terms as a table", [block], printed=False)
     long = isinstance(block, TableBlock) and len(block.rows) > LONGEST_OPEN_TABLE
-    return Folded("Show the table", [block]) if long else block
+    return Folded("Show the table", [block], printed) if long else block
 
 
 def _choice(fitted: TableModel) -> list[Block]:
@@ -124,6 +125,14 @@ def _effects(fitted: TableModel, summaries: list[TermSummary]) -> list[Block]:
         Prose(f"{how} {sections.NOT_CAUSES}"),
         Row(figures.effects(fitted, presenter(fitted).prediction_axis)),
     ]
+
+
+def _counted_columns(fitted: TableModel) -> str:
+    features, unused = len(fitted.schema.features), len(fitted.report.unused)
+    left_out = f" It was not offered {counted(unused, 'other column')}." if unused else ""
+    return (
+        f"The model uses {len(fitted.model.columns):,} of {counted(features, 'feature')}.{left_out}"
+    )
 
 
 def _columns(fitted: TableModel) -> TableBlock:

@@ -103,7 +103,7 @@ function bars(parts) {
     const change = ["log", "logit"].includes(model.scale)
       ? `× ${figure(Math.exp(value), 3)}`
       : `${value < 0 ? "−" : "+"} ${figure(Math.abs(value), 3)}`;
-    const label = element("span", {}, ...columns.flatMap((name, i) => [i ? " with " : "", named(name)]));
+    const label = element("span", {}, ...columns.flatMap((name, i) => [i ? (i < columns.length - 1 ? ", " : " and ") : "", named(name)]));
     return [label, element("div", { style }), element("data", { value }, change)];
   });
 }
