@@ -22,7 +22,7 @@ class Feature(NamedTuple):
     rare: bool = False  # whether it has the rare levels of the category that comes just before it
     pooled: bool = False  # whether its last code, for anything else, has a value of its own
     is_amount: bool = False  # whether it is a number as the user gave it, and no part of a date
-    is_index: bool = False
+    index_price: float = 0.0  # if it is an index: the log evidence that its fitted weights cost
     is_baseline: bool = False  # whether its own curve is no term, to be counted or dropped
     partner: int | None = None  # the other coordinate, if the two make a map
 

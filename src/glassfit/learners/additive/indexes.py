@@ -5,6 +5,8 @@ taken out, and the rest are rounded. Some rows take no part in that, and an inde
 """
 
 from collections.abc import Sequence
+from copy import copy
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -22,6 +24,8 @@ SHORT = 6  # columns in an index, past which each must clearly pay
 # What a weight must save: in log probability, and as a share of the loss within and past SHORT.
 WEIGHT_PRICE, WEIGHT_SHARE, LONG_SHARE = 4.0, 0.0007, 0.003
 ROUNDING_PRICE, ROUNDING_SHARE = 2.0, 0.0004  # what rounding a weight may cost, likewise
+FORM_STEPS = 3  # that each form of an index is refined by, before they are compared
+ALIKE = 0.97  # the correlation from which two indexes are one
 FREE_STEPS, MOST_STEPS = 2, 12  # before any weight is taken out, and in all
 KEPT_SHARE = 0.5  # of the weights, that one step leaves at least
 READABLE_LOG = 60.0  # of a power law, past which its values would mean nothing to a reader
@@ -100,11 +104,9 @@ def find_indexes(
     W = np.pad(first, [(0, len(every) - len(ways)), (0, 0)])
     search = _WeightSearch(Pursuit.start(chosen, len(ways), W), W != 0, every)
     search.shorten(FREE_STEPS, MOST_STEPS)
-    search.choose_forms()
-    search.shorten(0, 2)
     search.keep_helpful(judged, most)
-    if search.wanted:  # the others are gone, so a log may now show what it is worth
-        search.choose_forms()
+    search.choose_forms()
+    if search.wanted:
         search.shorten(0, 3)
     return search.rounded(spread)
 
@@ -164,33 +166,35 @@ class _WeightSearch:
 
     def choose_forms(self) -> None:
         """Take each index's columns all plainly, or all as logs, unless a mixture clearly pays."""
-        source = np.array([one.column for one in self.ingredients])
-        logged = np.array([one.shift is not None for one in self.ingredients])
-        before = self.free.copy()
-        self.free = (source[:, None] == source) @ before & (before.sum(axis=0) > 1) | before
-        (index, column), quadratic = np.nonzero(self.free.T), self.pursuit.quadratic(self.free)
-        kept, price = np.ones(len(index), dtype=bool), max(WEIGHT_PRICE, LONG_SHARE * self.loss)
-        for k in range(before.shape[1]):
-            own = np.flatnonzero(index == k)
-            twins = [
-                same
-                for j in np.unique(source[column[own]])
-                if len(same := own[source[column[own]] == j]) == 2
-            ]
-            if not twins:
-                continue
-            pairs = np.array([sorted(same, key=lambda i: logged[column[i]]) for same in twins])
-            mixed = np.array(
-                [min(pair, key=lambda i: quadratic.cost(np.array([i]))) for pair in pairs]
-            )
-            pure = len(own) == pairs.size
-            options = [(pairs[:, 1], 0.0), (pairs[:, 0], 1.0 if pure else price), (mixed, price)]
-            gone = min(options, key=lambda one: quadratic.cost(one[0]) + one[1])[0]
-            quadratic, kept[gone] = quadratic.without(gone), False
-        goal = np.zeros_like(self.pursuit.W)
-        goal[column, index] = quadratic.best
-        self.free[column[~kept], index[~kept]] = False
-        self.pursuit = self.pursuit.moved(goal * self.free)
+        for k in self.wanted:
+            own = np.flatnonzero(self.free[:, k]).tolist()
+            forms = dict.fromkeys([tuple(own), *(self._in_form(own, log) for log in (False, True))])
+            if len(forms) > 1:
+                tries = [self._with_form(k, own, list(form)) for form in forms]
+                best = min(tries, key=lambda one: self._price(one, k))
+                self.pursuit, self.free = best.pursuit, best.free
+
+    def _in_form(self, own: list[int], logged: bool) -> tuple[int, ...]:
+        """Return the same columns as logs or plainly, as far as each can be."""
+        places = {(one.column, one.shift is not None): j for j, one in enumerate(self.ingredients)}
+        return tuple(places.get((self.ingredients[j].column, logged), j) for j in own)
+
+    def _with_form(self, k: int, own: list[int], form: list[int]) -> "_WeightSearch":
+        W, free = self.pursuit.W.copy(), self.free.copy()
+        W[own, k], free[own, k] = 0, False
+        W[form, k], free[form, k] = self.pursuit.W[own, k], True
+        start = replace(self.pursuit, sample=copy(self.pursuit.sample)).moved(W)
+        other = _WeightSearch(start, free, self.ingredients)
+        other.shorten(FORM_STEPS, FORM_STEPS)
+        return other
+
+    def _price(self, other: "_WeightSearch", k: int) -> float:
+        """Return its expected loss on new rows, with a little for each log, and more for a mix."""
+        logs = [self.ingredients[j].shift is not None for j in np.flatnonzero(other.free[:, k])]
+        mixing = max(WEIGHT_PRICE, LONG_SHARE * self.loss) if len(set(logs)) > 1 else float(logs[0])
+        return float(
+            self.pursuit.sample.misfit(other.pursuit.eta) + other.pursuit.edf.sum() + mixing
+        )
 
     @property
     def wanted(self) -> list[int]:
@@ -199,9 +203,13 @@ class _WeightSearch:
 
     @property
     def _twins(self) -> list[int]:
-        """Indexes of the same two columns, which say no more together than that pair would."""
+        """Indexes that are nearly one, or that have the same two columns, like a pair."""
         sources = [{self.ingredients[j].column for j in np.flatnonzero(own)} for own in self.free.T]
-        return [k for k, own in enumerate(sources) if len(own) == 2 and sources.count(own) > 1]
+        values = self.pursuit.sample.X @ self.pursuit.W[:, self.wanted]  # which are standardised
+        repeats = (np.abs(values.T @ values) > ALIKE * len(values)).sum(axis=0) > 1
+        own = zip(self.wanted, repeats, strict=True)
+        shared = {k for k, one in enumerate(sources) if len(one) == 2 and sources.count(one) > 1}
+        return [k for k, twice in own if twice or k in shared]
 
     def keep_helpful(self, judged: WorkingSample, most: int) -> None:
         """Take out directions in turn, until each that is left clearly helps on these rows."""

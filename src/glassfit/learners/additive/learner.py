@@ -96,9 +96,9 @@ class Learner:
         intercept.coef = level[None] - logsumexp(sample.offset, b=sample.w / sample.w.sum())
         sample.weigh_noise(eta := intercept.coef + sample.offset, 1)
         residuals = Residuals.of(sample, eta)
-        self.aside = redundant([c for c in self.columns if not c.feature.is_index], residuals)
+        self.aside = redundant([c for c in self.columns if not c.feature.index_price], residuals)
         own = [
-            c.part(self._modes, INDEX_VARIANCE if c.feature.is_index else self._variance)
+            c.part(self._modes, INDEX_VARIANCE if c.feature.index_price else self._variance)
             for c in self._used
         ]
         words = [
@@ -185,7 +185,7 @@ class Learner:
         for attempt in range(PRUNINGS):
             if attempt or any(part.places is None for part in self.parts):
                 posterior = self._at_mode(posterior)
-            if not Pruning(posterior, eligible).run():
+            if not Pruning(posterior, eligible, self.features).run():
                 break
             self.parts = [part for part in self.parts if len(part.kinds)]
             posterior = self._settle(posterior, least=1)

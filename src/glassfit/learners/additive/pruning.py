@@ -9,12 +9,13 @@ term are those of the columns that have one.
 """
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from glassfit.core.arrays import Floats, Ints
+from glassfit.learners.additive.axes import Feature
 from glassfit.learners.additive.evidence import HANDFUL, PRICES, Residuals, Spectrum, handful_for
 from glassfit.learners.additive.posterior import Posterior
 
@@ -35,9 +36,12 @@ class Move(NamedTuple):
 
 
 class Pruning:
-    def __init__(self, posterior: Posterior, columns: int) -> None:
+    def __init__(
+        self, posterior: Posterior, columns: int, features: Sequence[Feature] = ()
+    ) -> None:
         """`columns` is the number that could have had a term."""
         self.posterior, self.parts, self.columns = posterior, posterior.parts, columns
+        self._indexes = {j: one.index_price for j, one in enumerate(features) if one.index_price}
         self.residuals = Residuals.of(posterior.sample, posterior.eta)
         self.u, self.covariance = posterior.u.copy(), posterior.root @ posterior.root.T
         self._spare = len(posterior.eta) - sum(part.edf.sum() for part in self.parts)
@@ -99,6 +103,11 @@ class Pruning:
             others = self._own_terms - 1
             odds = max(self.columns - others, 1) / (others + 1)
             price += max(TERM_PRICE + np.log(odds), LEAST_TERM_PRICE + self._crowding)
+        if not left and self._indexes:  # an index's last term pays for its weights
+            used = {
+                j for key, own in self.terms.items() if own and key != move.columns for j in key
+            }
+            price += sum(self._indexes.get(j, 0) for j in move.columns if j not in used)
         return float(price)
 
     def _spectrum(self, move: Move) -> Spectrum:

@@ -20,10 +20,11 @@ from glassfit.learners.additive.quadratic import Quadratic
 from glassfit.learners.additive.sample import WorkingSample
 from glassfit.numerics.cholesky import inverse_root
 
-OWN_WAVES, INDEX_WAVES = 4, 10
+OWN_WAVES, INDEX_WAVES = 6, 22  # with the line and the hyperbola that follow the cosines
 PAIR_WAVES = np.array([(m, n) for m in range(4) for n in range(4) if (m + 1) * (n + 1) <= 8]).T
 DECAY = 1.5  # the power of a wave's frequency by which its prior deviation falls
 SQUASH = 1.5  # standard deviations, past which the waves grow longer
+FARTHEST = 5.0  # and past which nothing changes
 STEP_DEVIATION = 0.3  # of a standardised weight in one step, which damps Gauss and Newton's
 GAUGE = 1e3  # how much more firmly an index's variance is held than the rows hold any weight
 NEWTON_STEPS = 3
@@ -34,18 +35,24 @@ Series = tuple[int, ...]  # of no index for a column's own, of one index, or of 
 
 
 def waves(t: Singles, count: int) -> tuple[Singles, Singles]:
-    """Return cosines of each squashed column, and their derivatives: columns × waves × rows."""
-    root = np.sqrt(t * t + SQUASH**2).T[:, None]
-    m = np.arange(1, count + 1, dtype=np.float32)[:, None]
-    angle, size = m * (np.pi / 2) * (1 + t.T[:, None] / root), m**-DECAY
-    return size * np.cos(angle), -size * m * (np.pi / 2 * SQUASH**2) / root**3 * np.sin(angle)
+    """Return functions of each column, and their derivatives, as columns × functions × rows.
+
+    They are cosines of the squashed column, and then a line and a hyperbola for its tails.
+    """
+    x = t.T[:, None]
+    root, m = np.sqrt(x * x + SQUASH**2), np.arange(1, count - 1, dtype=np.float32)[:, None]
+    angle, size = m * (np.pi / 2) * (1 + x / root), m**-DECAY
+    slopes = -size * m * (np.pi / 2 * SQUASH**2) / root**3 * np.sin(angle)
+    inside, held = np.abs(x) < FARTHEST, x.clip(-FARTHEST, FARTHEST)
+    values = size * np.cos(angle), held, np.sqrt(held * held + SQUASH**2) - SQUASH
+    return np.concatenate(values, axis=1), np.concatenate(
+        [slopes, inside, inside * x / root], axis=1
+    )
 
 
 def _own_basis(Z: Floats) -> Singles:
-    """Return a constant, and then each column's line and waves, as functions × rows."""
-    own = Z.astype(np.float32)
-    curves = np.concatenate([own.T[:, None].clip(-4, 4), waves(own, OWN_WAVES)[0]], axis=1)
-    return np.vstack([np.full(len(Z), 10, np.float32), *curves])
+    """Return a constant, and then each column's series, as functions × rows."""
+    return np.vstack([np.full(len(Z), 10, np.float32), *waves(Z.astype(np.float32), OWN_WAVES)[0]])
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,7 +80,7 @@ class Pursuit:
     @cached_property
     def _group(self) -> Ints:
         """The series of each coefficient."""
-        sizes = [1 + OWN_WAVES, INDEX_WAVES, PAIR_WAVES.shape[1]]
+        sizes = [OWN_WAVES, INDEX_WAVES, PAIR_WAVES.shape[1]]
         counts = [1, *(sizes[len(series)] for series in self._series[1:])]
         return np.repeat(np.arange(len(counts)), counts)
 
@@ -139,12 +146,16 @@ class Pursuit:
         vars(fitted).update(_basis=self._basis, _weighted=self._weighted)
         return fitted
 
+    @property
+    def edf(self) -> Floats:
+        """Each series' effective degrees of freedom."""
+        used = 1 - self._precision[:, 0] * (self._weighted[2] ** 2).sum(axis=1)
+        return np.asarray(np.bincount(self._group, used) * max(self.coef.shape[1] - 1, 1))
+
     def reweighed(self) -> Self:
         """Return it after MacKay's update of the variances and of the sample's noise."""
-        outputs, root = max(self.coef.shape[1] - 1, 1), self._weighted[2]
-        edf = np.bincount(self._group, 1 - self._precision[:, 0] * (root * root).sum(axis=1))
-        self.sample.weigh_noise(self.eta, edf.sum() * outputs)
-        wanted = np.bincount(self._group, (self.coef**2).sum(axis=1)) / (outputs * edf).clip(1e-9)
+        self.sample.weigh_noise(self.eta, self.edf.sum())
+        wanted = np.bincount(self._group, (self.coef**2).sum(axis=1)) / self.edf.clip(1e-9)
         wanted = wanted.clip(self.variances / MOST_CHANGE, self.variances * MOST_CHANGE)
         other = replace(self, variances=np.append(self.variances[0], wanted[1:].clip(*VARIANCES)))
         vars(other).update(_basis=self._basis)

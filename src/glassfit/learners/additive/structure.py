@@ -51,7 +51,9 @@ def learn_structure(
     back = np.random.default_rng(SEED + 1).random(len(sample.y)) < HELD_BACK
     if not (indexes := _suggested(plain, back, limits)):
         return plain
-    more = [Feature(-1 - k, is_index=True) for k in range(len(indexes))]
+    more = [
+        Feature(-1 - k, index_price=INDEX_PRICE * len(one.weights)) for k, one in enumerate(indexes)
+    ]
     wider = replace(sample, X=with_indexes(sample.X, indexes))
     learner = Learner(wider, [*features, *more], bags, limits)
     indexed = Structure(learner, learner.run(), indexes)
