@@ -10,11 +10,13 @@ change of weights, and the rows would not determine them.
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import combinations
+from itertools import combinations, islice
 from typing import Self
 
 import numpy as np
 
+from glassfit.optimize.lbfgs import lbfgs
+from glassfit.optimize.line_search import Point
 from glassfit.core.arrays import Array, Floats, Ints, Mask, Singles
 from glassfit.learners.additive.quadratic import Quadratic
 from glassfit.learners.additive.sample import WorkingSample
@@ -27,7 +29,7 @@ SQUASH = 1.5  # standard deviations, past which the waves grow longer
 FARTHEST = 5.0  # and past which nothing changes
 STEP_DEVIATION = 0.3  # of a standardised weight in one step, which damps Gauss and Newton's
 GAUGE = 1e3  # how much more firmly an index's variance is held than the rows hold any weight
-NEWTON_STEPS = 3
+STEPS, STEPS_AMONG_CLASSES = 4, 12  # of which the preconditioner knows only the mean curvature
 # A variance changes by at most this factor in a step, and stays within these bounds.
 MOST_CHANGE, VARIANCES = 30.0, (1e-7, 100.0)
 
@@ -134,14 +136,17 @@ class Pursuit:
         exact = not self.sample.distribution.varying_curvature
         working = self._weighted[0][:, None] ** 2 * (self.eta - offset).astype(np.float32)
         coef = self._solve(A @ (working + self._scores(self.eta) if exact else working))
+
+        def at(coef: Floats) -> Point:
+            eta = A.T @ coef.astype(np.float32) + offset
+            slope = self._precision * coef - A @ self._scores(eta)
+            return Point(coef, self._objective(coef, eta), slope)
+
+        if not exact:
+            points = lbfgs(at, at(coef), lambda _: self._solve)
+            *_, last = islice(points, STEPS if coef.shape[1] == 1 else STEPS_AMONG_CLASSES)
+            coef = last.x
         eta = A.T @ coef.astype(np.float32) + offset
-        for _ in range(0 if exact else NEWTON_STEPS):
-            step = self._solve(A @ self._scores(eta) - self._precision * coef)
-            move, before = A.T @ step.astype(np.float32), self._objective(coef, eta)
-            for t in 0.5 ** np.arange(8):
-                if self._objective(coef + t * step, eta + t * move) < before:
-                    coef, eta = coef + t * step, eta + t * move
-                    break
         fitted = replace(self, coef=coef, eta=eta)
         vars(fitted).update(_basis=self._basis, _weighted=self._weighted)
         return fitted
