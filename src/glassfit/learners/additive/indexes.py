@@ -183,8 +183,7 @@ class _WeightSearch:
         W, free = self.pursuit.W.copy(), self.free.copy()
         W[own, k], free[own, k] = 0, False
         W[form, k], free[form, k] = self.pursuit.W[own, k], True
-        start = replace(self.pursuit, sample=copy(self.pursuit.sample)).moved(W)
-        other = _WeightSearch(start, free, self.ingredients)
+        other = self._from(self.pursuit.moved(W), free)
         other.shorten(FORM_STEPS, FORM_STEPS)
         return other
 
@@ -212,19 +211,26 @@ class _WeightSearch:
         return [k for k, twice in own if twice or k in shared]
 
     def keep_helpful(self, judged: WorkingSample, most: int) -> None:
-        """Take out directions in turn, until each that is left clearly helps on these rows."""
+        """Take out directions in turn, until each that is left clearly helps on these rows.
+
+        One may help only by making up for another's weights, so those are refined without it.
+        """
         while self.wanted:
-            losses, tries = self.pursuit.losses(judged), range(self.free.shape[1])
-            fewer = [self.pursuit.without(k) for k in tries]
-            saved = np.array([one.losses(judged) - losses for one in fewer])
-            z = saved.sum(axis=1) / (saved.std(axis=1) * len(losses) ** 0.5 + 1e-300)
-            if z[weakest := int(z.argmin())] > CLEAR_ERRORS:
-                if not self._twins and len(self.wanted) <= most:
-                    return
-                weakest = min(self._twins or self.wanted, key=lambda k: saved[k].sum())
-            self.pursuit, self.free = fewer[weakest], np.delete(self.free, weakest, axis=1)
-            if self.wanted:
-                self.shorten(0, 2)
+            losses, surplus = self.pursuit.losses(judged), self._twins
+            surplus = surplus or (self.wanted if len(self.wanted) > most else [])
+            fewer = {k: self.pursuit.without(k) for k in surplus or range(self.free.shape[1])}
+            weakest = min(fewer, key=lambda k: fewer[k].losses(judged).sum())
+            other = self._from(fewer[weakest], np.delete(self.free, weakest, axis=1))
+            if other.wanted:
+                other.shorten(0, FORM_STEPS)
+            saved = other.pursuit.losses(judged) - losses
+            if not surplus and saved.sum() > CLEAR_ERRORS * saved.std() * np.sqrt(len(saved)):
+                return
+            self.pursuit, self.free = other.pursuit, other.free
+
+    def _from(self, start: Pursuit, free: Mask) -> "_WeightSearch":
+        """Return another search, whose estimate of the noise leaves this one's alone."""
+        return _WeightSearch(replace(start, sample=copy(start.sample)), free, self.ingredients)
 
     def rounded(self, spread: Floats) -> list[FoundIndex]:
         """Give one column of each the weight 1, and the others the roundest that cost little."""

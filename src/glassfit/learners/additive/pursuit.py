@@ -15,12 +15,12 @@ from typing import Self
 
 import numpy as np
 
-from glassfit.optimize.lbfgs import lbfgs
-from glassfit.optimize.line_search import Point
 from glassfit.core.arrays import Array, Floats, Ints, Mask, Singles
 from glassfit.learners.additive.quadratic import Quadratic
 from glassfit.learners.additive.sample import WorkingSample
 from glassfit.numerics.cholesky import inverse_root
+from glassfit.optimize.lbfgs import lbfgs
+from glassfit.optimize.line_search import Point
 
 OWN_WAVES, INDEX_WAVES = 6, 22  # with the line and the hyperbola that follow the cosines
 PAIR_WAVES = np.array([(m, n) for m in range(4) for n in range(4) if (m + 1) * (n + 1) <= 8]).T
