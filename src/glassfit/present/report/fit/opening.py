@@ -73,7 +73,7 @@ def verdict(fitted: TableModel) -> Verdict:
         return found
     in_time = fitted.task.in_time
     if column is None:
-        reminder = f'No check can tell whether every column is known {in_time}.'
+        reminder = f"No check can tell whether every column is known {in_time}."
         return replace(found, text=f"{found.text} {reminder}") if found.tone == "good" else found
     question = f'It leans mostly on "{column}": is that known {in_time}?'
     remedy = f'No check can tell when "{column}" is known. If too late, fit again without it.'

@@ -13,7 +13,6 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 import polars as pl
 
-from glassfit.selection.families.translated.recounting import recounted
 from glassfit.core.arrays import Floats, Ints
 from glassfit.core.diagnostics import Certificate, counted
 from glassfit.model.expressions.evaluator import Evaluator
@@ -25,6 +24,7 @@ from glassfit.model.terms.term import Term
 from glassfit.selection.dataset import Dataset
 from glassfit.selection.families.additive.family import Additive
 from glassfit.selection.families.translated.family import Part, Translated
+from glassfit.selection.families.translated.recounting import recounted
 from glassfit.selection.family import Fold, Size, Training, Unsuited
 from glassfit.selection.rare_levels import had_by_enough
 from glassfit.stats.baseline_hazard import PieceData, smooth_hazards
