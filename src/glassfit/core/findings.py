@@ -27,6 +27,13 @@ _KINDS = (
         lasting=True,
     ),
     FindingKind(
+        "censoring",
+        "Times that were cut short",
+        "care",
+        "its target looks like a time to an event, which some rows have not reached",
+        lasting=True,
+    ),
+    FindingKind(
         "ungrouped",
         "Rows come in groups",
         "care",
@@ -101,6 +108,9 @@ _KINDS = (
         "care",
         "it has too few clusters for its intervals to be sure",
     ),
+    # Times to an event
+    FindingKind("past_follow_up", "Past the follow-up"),
+    FindingKind("short_follow_up", "Too little follow-up"),
     # Reading a table
     FindingKind("title_rows", "Title rows"),
     FindingKind("units_row", "Units row"),

@@ -46,7 +46,7 @@ def group_summaries(
     measured, end = rows.measured, max(int(END_SHARE * len(rows)), 2 * FEWEST_ROWS)
 
     def summary(group: Group, total: Expr) -> GroupSummary:
-        values = evaluate(total)
+        values = rows.task.scale(model).gauged(evaluate(total))
         low, high = np.sort(values, axis=0)[[few, -1 - few]]
         spreads = Scaling.of_block(values.clip(low, high), rows.w).spread
         moved, points = values[:, spreads.argmax()], list[tuple[Cell, ...]]()

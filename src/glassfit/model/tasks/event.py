@@ -194,7 +194,7 @@ class TimeToEvent(Task):
             f"The follow-up ends at {self.when(self.cuts[-1])}, so for {', '.join(late)} the last "
             "hazard is taken to go on, which is untested"
         )
-        return Finding("long_horizon", (self.target,), message)
+        return Finding("past_follow_up", (self.target,), message)
 
     def results(self, predicted: Expr) -> dict[str, Expr]:
         risks = {_heading(t): self.risk_by(t, predicted) for t in self.times or [self.horizon]}
@@ -252,7 +252,7 @@ class TimeToEvent(Task):
             lack = f"No row was followed to {self.when(self.horizon)}, so there is no Brier score."
         else:
             return []
-        return [Finding("no_deviance", (self.target,), lack)]
+        return [Finding("short_follow_up", (self.target,), lack)]
 
     def about(self) -> dict[str, Any]:
         event = {"column": self.status.name, "value": self.marks[0]}

@@ -1,6 +1,6 @@
 """An additive model's terms in order of importance, each with what a reader is told of it."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -10,6 +10,7 @@ import numpy as np
 from glassfit.core.arrays import Floats
 from glassfit.model.certificates import AdditiveCertificate
 from glassfit.model.fitted_model import FittedModel
+from glassfit.model.scale import Moved
 from glassfit.model.table_model import TableModel
 from glassfit.model.terms.term import Term
 from glassfit.model.terms.view import (
@@ -89,7 +90,7 @@ class TermSummary:
     def sentence(self) -> str:
         view, scale = self.single
         text = sentence(view, scale, self.aside, self.enough)
-        return text[:1].upper() + text[1:] if scale.kind == "odds" else text
+        return text[:1].upper() + text[1:] if scale.subject.startswith("the ") else text
 
 
 def _finest(view: TermView) -> TermView:
@@ -119,21 +120,20 @@ def term_summaries(fitted: TableModel) -> list[TermSummary]:
     model, sizes = fitted.model, fitted.report.term_sizes.tolist()
     if not is_read_by_term(model):
         return []
-    scale, pairs = (
-        EffectScale(*fitted.scale.moved),
-        (t for t in model.terms if isinstance(t.view(), PairView)),
-    )
-    paired = {name for term in pairs for name in term.columns}
+    pairs = (term for term in model.terms if isinstance(term.view(), PairView))
+    moved, paired = fitted.scale.moved_by, defaultdict[Moved, set[str]](set)
+    for term in pairs:
+        paired[moved(term)].update(term.columns)
     readings = Counter(term.columns for term in model.terms)
-    many = tuple(fitted.scale.outputs) if len(model.intercept) > 1 else ()
+    many = tuple(fitted.scale.viewed) if len(fitted.scale.viewed) > 1 else ()
     summaries = [
         TermSummary(
             place,
             term.combined(-np.eye(1)) if fitted.scale.is_turned else term,
             sizes[place],
             _edf(term, model),
-            _aside(term, paired, readings),
-            scale,
+            _aside(term, paired[moved(term)], readings),
+            EffectScale(*moved(term)),
             many,
             tuple(np.flatnonzero(model.class_rows).tolist()),
         )

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 from glassfit.core.diagnostics import GlassfitError, suggestion
 from glassfit.core.files import bare_name
-from glassfit.core.parameters import SHARE, Allowed, among, listed, number
+from glassfit.core.parameters import SHARE, Allowed, Numbers, among, listed, listed_numbers, number
 from glassfit.core.parameters import count as whole
 from glassfit.core.remedies import Option, flags, option
 from glassfit.selection.families import FAMILIES
@@ -21,6 +21,8 @@ _EXCLUSIVE = [
     ("test", "test_size"),
     ("folds", "validation_size"),
     ("group", "time"),
+    ("event", "task"),
+    *(("quantiles", other) for other in ("event", "task", "positive")),
 ]
 
 
@@ -35,12 +37,15 @@ class FitOptions:
     """Each is checked before the table is read."""
 
     target: str = _option("COL", "The column to predict.", default=MISSING)
+    event: str | None = _option("COL", "Whether the target, a time, ended in an event.")
+    quantiles: Numbers | None = _option("0.1,0.9", "Predict these quantiles, and not the mean.")
     features: Sequence[str] | None = _option("A,B,...", "Use only these columns.")
     drop: Sequence[str] | None = _option("A,B,...", "Use all columns but these.")
     task: str | None = _option("regression|classification", "Overrides the guess.")
     models: Sequence[str] | None = _option("A,B,...", f"Try only these of {', '.join(FAMILIES)}.")
     metric: str | None = _option(
-        "rmse|mse|mae|r2|deviance|log_loss|accuracy|auc", "What to choose by."
+        "rmse|mse|mae|r2|deviance|log_loss|accuracy|auc|survival_loss|concordance|brier|pinball",
+        "What to choose by.",
     )
     prefer: str = _option(
         "simple|best", "The simplest model near the best, or the best.", default="simple"
@@ -72,7 +77,9 @@ class FitOptions:
     decreasing: Sequence[str] | None = _option("A,B,...", "These may only lower it.")
     bins: int | None = _option("N", "Make each curve at most N steps.", whole(2, 100))
     like: Any = _option("MODEL", "Refit this model's terms, knots and edits.")
-    positive: str | float | None = _option("CLASS", "The class that you are looking for.")
+    positive: str | float | None = _option(
+        "CLASS", "The class, or the event, that you are looking for."
+    )
     out_of_fold: Path | str | None = _option("FILE", "Write each row's held-out prediction.")
     budget: float | None = _option(
         "SECONDS",
@@ -87,6 +94,8 @@ class FitOptions:
 
         for name in ("features", "drop", "models", "increasing", "decreasing"):
             object.__setattr__(self, name, listed(getattr(self, name)))
+        if self.quantiles is not None:
+            object.__setattr__(self, "quantiles", _levels(self.quantiles))
         for one in fields(self):
             _check(one.name, getattr(self, one.name), one.metadata["allowed"])
         for model in self.models or ():
@@ -134,3 +143,12 @@ def _check(name: str, value: object, allowed: Allowed | None) -> None:
         hint = suggestion(str(value), allowed.words)
         raise GlassfitError(f'{Option(name)} knows no "{value}". {hint}')
     raise GlassfitError(f"{Option(name)} takes {allowed.wanted}, not {value}.")
+
+
+def _levels(given: Numbers) -> tuple[float, ...]:
+    levels = tuple(sorted(set(listed_numbers(option.quantiles, given))))
+    if wrong := [level for level in levels if not 0 < level < 1]:
+        raise GlassfitError(
+            f"{option.quantiles} takes shares between 0 and 1, such as 0.9, not {wrong[0]:g}."
+        )
+    return levels

@@ -19,6 +19,7 @@ from glassfit.model.features.outliers import Fence
 from glassfit.model.features.phrases import is_prose
 from glassfit.model.report import Settled
 from glassfit.model.schema import Schema
+from glassfit.model.tasks.task import Task
 from glassfit.selection.dataset import Dataset
 from glassfit.selection.rare_levels import had_by_enough
 from glassfit.tables.table import Column, Table
@@ -27,8 +28,9 @@ from glassfit.workflows.checks.headings import names_things
 from glassfit.workflows.checks.people import people, to_split_by, twins
 from glassfit.workflows.checks.repeats import grouping
 from glassfit.workflows.checks.wild import why_wild
+from glassfit.workflows.fit.event_target import censoring_findings, event_task
 from glassfit.workflows.fit.missing import code_findings, target_values, why_no_target
-from glassfit.workflows.fit.target import task_findings, task_of
+from glassfit.workflows.fit.target import quantile_task, task_findings, task_of
 
 MOST_CASES = 10_000_000
 
@@ -44,6 +46,8 @@ class Roles:
     """The columns' jobs, as the user named them."""
 
     target: str
+    event: str | None
+    quantiles: tuple[float, ...] | None
     task: str | None
     positive: str | float | None
     features: Sequence[str] | None
@@ -61,18 +65,16 @@ class Roles:
     @property
     def named(self) -> list[str]:
         names = [self.target, self.group, self.time, self.weight, self.count, self.exposure]
+        names.append(self.event)
         return [name for name in (*names, *(self.features or ())) if name is not None]
 
     def settled(self, table: Table) -> tuple[Schema, list[Finding]]:
         jobs = self.target, self.weight, self.group, self.time, self.count, self.exposure
         name, weight, group, time, count, exposure = (job and table.resolve(job) for job in jobs)
         assert name is not None
-        table, coded = with_codes_blanked(table, [name], self.wild == "keep", option.wild("keep"))
-        # Only amounts have an exposure or a family, so then even 0 and 1 are counts.
-        amounts = (exposure or self.family != "auto") and table.columns[name].kind == "number"
-        asked = self.task or ("regression" if amounts else None)
-        task = task_of(table, name, asked, self.positive)
-        reserved = [job for job in (name, weight, group, count) if job is not None]
+        table, task, on_task = self._posed(table, name)
+        targets = [name, *(column.name for column in task.companions)]
+        reserved = [job for job in (*targets, weight, group, count) if job is not None]
         who = self._people(table)
         aside = [] if self.features else [one for one in who if table.columns[one].kind != "id"]
         doubles = [one for one in self._twins_of_group(table) if one not in who]
@@ -87,10 +89,9 @@ class Roles:
             findings.append(Settled("id_column", tuple(doubles), message))
         split, split_findings = self.tie(table)
         features = list(dict.fromkeys([*features, *filter(None, [exposure])]))
-        if name in (*features, weight, group, time, count):
-            raise GlassfitError(f'"{name}" is the target, so it cannot have another job as well.')
-        if asked is None:
-            findings += task_findings(task, table.frame[name])
+        for one in (one for one in targets if one in (*features, weight, group, time, count)):
+            what = "the target" if one == name else "a part of the target"
+            raise GlassfitError(f'"{one}" is {what}, so it cannot have another job as well.')
         codes = self._codes(table, [f for f in features if f not in (time, exposure)])
         schema = Schema(
             task,
@@ -102,7 +103,22 @@ class Roles:
             exposure=_column(table, exposure, option.exposure, ["number"]),
             codes=codes,
         )
-        return schema, [*findings, *split_findings, *coded, *code_findings(codes)]
+        return schema, [*findings, *split_findings, *on_task, *code_findings(codes)]
+
+    def _posed(self, table: Table, name: str) -> tuple[Table, Task, list[Finding]]:
+        """Return the table with a blank for each of the target's codes, and the task."""
+        if self.event:  # the end of a study is a time that many rows share, and is no code
+            return table, *event_task(table, name, table.resolve(self.event), self.positive)
+        table, coded = with_codes_blanked(table, [name], self.wild == "keep", option.wild("keep"))
+        if self.quantiles:
+            return table, quantile_task(table, name, self.quantiles), coded
+        # Only amounts have an exposure or a family, so then even 0 and 1 are counts.
+        amounts = (self.exposure or self.family != "auto") and table.columns[name].kind == "number"
+        asked = self.task or ("regression" if amounts else None)
+        task = task_of(table, name, asked, self.positive)
+        guessed = [] if asked else task_findings(task, table.frame[name])
+        censored = censoring_findings(table, name) if task.predicts_mean and not asked else []
+        return table, task, [*guessed, *coded, *censored]
 
     def _free(self, table: Table) -> list[str]:
         """The columns that the user has given no job."""
@@ -228,6 +244,9 @@ def labelled(schema: Schema, table: Table, seed: int = 0, fences: Sequence[Fence
             f"is a class the model lacks ({quoted(given.filter(new).unique())})",
         ),
     ]
+    y = schema.task.completed(y, table)
+    for column in schema.task.companions:
+        faults.append(("blank_target", table.frame[column.name].is_null(), "is blank"))
     if weight is not None:
         _check_weights(table, weight)
         faults.append(("no_weight", weight.fill_null(0) == 0, "is blank or zero"))

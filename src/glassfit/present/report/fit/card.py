@@ -25,9 +25,19 @@ HIDDEN = ChartAxis(visible=False)
 
 
 def blocks(summaries: list[TermSummary]) -> list[Block]:
+    """Terms that move different things, such as a centre and a spread, have a scale each."""
     drawable = [one for one in summaries if terms.has_chart(one)]
     if not (shown := drawable[:MOST_TILES]):
         return []
+    title = "The largest terms" if len(drawable) > len(shown) else "The model"
+    found: list[Block] = [Heading(f"{title} at a glance")]
+    for moved in (every := list(dict.fromkeys(one.scale for one in shown))):
+        rest = len(summaries) - len(shown) if moved == every[-1] else 0
+        found += _on_one_scale([one for one in shown if one.scale == moved], rest)
+    return found
+
+
+def _on_one_scale(shown: list[TermSummary], rest: int) -> list[Block]:
     heights = np.concatenate([_heights(one) for one in shown])
     low, high = min(heights.min(), 0), max(heights.max(), 0)
     height = HEIGHT if len(shown) > FEW_TILES else ROOMY_HEIGHT
@@ -39,11 +49,10 @@ def blocks(summaries: list[TermSummary]) -> list[Block]:
         f"{verb} {subject}, on one scale from {scale.signed(low)} to "
         f"{scale.signed(high)}. Orange, or above the dashed line, raises it."
     )
-    if rest := len(summaries) - len(shown):
+    if rest:
         told += f" The detail below has {counted(rest, 'more term')}."
-    title = "The largest terms" if len(drawable) > len(shown) else "The model"
     tiles = Tiles([_tile(one, up, max(-low, high) or 1, height) for one in shown])
-    return [Heading(f"{title} at a glance"), Prose(told), tiles]
+    return [Prose(told), tiles]
 
 
 def _heights(summary: TermSummary) -> Floats:

@@ -40,6 +40,8 @@ def by_hand(fitted: TableModel, summaries: list[TermSummary]) -> Prose:
     start = model.intercept * (-1 if scale.is_turned else 1)
     start = start + sum(one.offset for one in summaries if one.offset is not None)
     start = start + (np.log(model.link.smearing) if isinstance(model.link, Log) else 0)
+    if own := scale.by_hand(start):
+        return Prose(own)
     last = {
         "log": " The prediction is exp(sum).",
         "logit": " The chance is 1 / (1 + exp(−sum)).",

@@ -64,7 +64,7 @@ const chance = (p) => (p < 0.001 ? "under 0.1%" : p > 0.999 ? "over 99.9%" : `${
 
 // How much each output's score counts toward the class's log odds, as in model/scale.py.
 function weights(explained, moves) {
-  if (!model.classes.length) return [1];
+  if (model.weights) return model.weights;
   const own = model.outputs.indexOf(explained);
   if (model.base.length === 1) return [own === 1 ? 1 : -1];
   if (model.scale === "score") return model.base.map((_, k) => Number(k === own));
@@ -84,7 +84,10 @@ function weights(explained, moves) {
 
 function answer(predicted, explained) {
   if (Number.isNaN(predicted[0])) return ["There is no prediction for a blank or negative exposure."];
-  if (!model.classes.length) return ["Predicted ", named(model.target), `: ${figure(predicted[0])}`];
+  if (!model.classes.length) {
+    const [first, ...more] = model.answers.map(([name, k]) => [named(name), `: ${(model.chances ? chance : figure)(predicted[k])}`]);
+    return [...first, ...more.map((line) => element("div", { className: "note" }, ...line))];
+  }
   if (model.scale === "score") return ["Predicted: ", named(model.classes[predicted.indexOf(Math.max(...predicted))])];
   const rivals = [...predicted.keys()].filter((k) => k !== explained && predicted[k] >= 0.001);
   const others = rivals.sort((a, b) => predicted[b] - predicted[a]).slice(0, MOST_RIVALS);
