@@ -71,7 +71,8 @@ def _by_its_values(fitted: TableModel, effect: Driver, columns: list[Column]) ->
     if not np.ptp(y) > 1e-12 * np.abs(y).max():
         return ""
     subject, baseline = task.subject(output), fitted.report.baseline
-    if np.ptp(y) < SLIGHT * task.usual_miss(y, {name: s.value for name, s in baseline.items()}):
+    guess = {name: score.value for name, score in baseline.items()}
+    if guess and np.ptp(y) < SLIGHT * task.usual_miss(y, guess):
         return f"It hardly moves {subject}."
     heights = task.spoken(y)
     if len(columns) > 1:

@@ -46,12 +46,7 @@ def page(fitted: TableModel) -> Page:
         Heading("What each column does"),
         *_effects(fitted, drawn),
         *decisions.waterfalls(fitted),
-        Heading(f"How it does on {'later' if fitted.schema.time else 'unseen'} rows"),
-        *_assessment(fitted),
-        *decisions.gains(fitted),
-        *misses.blocks(fitted),
-        Heading("How the model was chosen"),
-        *_choice(fitted),
+        *(_evidence(fitted) if fitted.has_scores else []),
         Heading("The model"),
         *map(_folded, sections.model(fitted)),
         Heading("How each column was read"),
@@ -69,6 +64,17 @@ def page(fitted: TableModel) -> Page:
     return Page(
         f"Predicting {fitted.task.target}", blocks, lead, f"Model report: {source}", verdict
     )
+
+
+def _evidence(fitted: TableModel) -> list[Block]:
+    return [
+        Heading(f"How it does on {'later' if fitted.schema.time else 'unseen'} rows"),
+        *_assessment(fitted),
+        *decisions.gains(fitted),
+        *misses.blocks(fitted),
+        Heading("How the model was chosen"),
+        *_choice(fitted),
+    ]
 
 
 def _folded(block: Block, printed: bool = True) -> Block:
