@@ -240,7 +240,7 @@ def test_no_file_or_message_has_the_password(server, cli, tmp_path, monkeypatch,
         url = f"postgres://{server.host}/postgres?user=reader&password={server.secret}"
     query = ["--query", "SELECT * FROM sales WHERE area <> 'Kv9w'"]
     for status, *command in [
-        (0, "fit", url, "--target", "price", "--models", "linear", "--test", url, *query),
+        (0, "fit", url, "--target", "price", "--models", "additive", "--test", url, *query),
         (0, "predict", "postgres.glassfit", url, *query),
         (0, "evaluate", "postgres.glassfit", url, "--json", *query),
         (0, "export", "postgres.glassfit", "--sql", "a.sql"),
@@ -248,6 +248,7 @@ def test_no_file_or_message_has_the_password(server, cli, tmp_path, monkeypatch,
         (0, "compare", "postgres.glassfit", url, "--against", "size", *query),
         (0, "predict", "postgres.glassfit", url, "--out", "predicted.xlsx", *query),
         (0, "lesson", "neighbors", url, "--target", "price", "--query", "TABLE sales"),
+        (0, "edit", "postgres.glassfit", url, "--why=x", "--drop=area", "--out=b.glassfit", *query),
         (0, "inspect", url, *query),
         (0, "regress", url, "price ~ size", *query),
         (0, "cluster", url, *query),

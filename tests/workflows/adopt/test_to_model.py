@@ -183,7 +183,9 @@ def test_an_index_is_explained_and_drawn_with_or_without_the_rows():
     first, second = (m.predict(rows, contributions=True, reasons=1) for m in (own, later))
     assert_allclose(first["prediction"], estimator.predict(rows))
     assert_allclose(*(p.select("^contribution_.*$") for p in (first, second)), atol=0.01)
-    assert all(own.plot(title, Figure().subplots()).lines for title in estimator.terms_)
+    for title in estimator.terms_:
+        ax = own.plot(title, Figure().subplots())
+        assert (ax.get_title(), ax.has_data()) == (title, True)
 
 
 def test_a_model_without_terms():

@@ -33,7 +33,7 @@ QUOTED_SHARE = 0.1
 LONGEST_LABEL = 24  # of a bar, so that a phone has room for the bar too
 CARE = "Use this model with care"
 NO_SCORES = (
-    "It has not been tested, so it has no scores and no intervals. To score it, give `evaluate` "
+    "It has not been tested, so it has no scores and no intervals. To score it, evaluate it on "
     "rows that it did not learn from."
 )
 
