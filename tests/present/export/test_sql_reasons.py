@@ -12,6 +12,10 @@ from scipy.special import expit
 
 import glassfit
 from glassfit.api import Model
+from glassfit.model.expressions.evaluator import on_values
+from glassfit.model.expressions.tree import constant
+from glassfit.model.tasks.event import Hazard
+from glassfit.present.export.chords import WEIGHTS
 
 pytestmark = pytest.mark.filterwarnings("ignore::glassfit.GlassfitWarning")
 HOME = 'o\'wn "home"'
@@ -44,6 +48,8 @@ FITS = {
     "perceptron": ("grade", {"models": ["perceptron"]}),
     "exposure": ("claims", {"exposure": "years", "family": "poisson", "pairs": 0}),
     "spline": ("cost", {"models": ["spline"]}),
+    "quantile": ("cost", {"quantiles": [0.9], "pairs": 0}),
+    "event": ("time", {"event": "died", "pairs": 0}),
     "nothing": ("risk", {"models": ["baseline"]}),
 }
 
@@ -85,6 +91,25 @@ def test_every_task_on_every_engine(database, sql_of, name):
 
 def test_the_models_have_what_the_tests_are_for():
     assert any(len(term.columns) == 2 for term in fitted("bad")._fitted.model.terms)
+    assert len(fitted("quantile")._fitted.model.intercept) > 1
+
+
+@pytest.mark.parametrize("form", ["plain", "log", "root", "periods"])
+def test_the_weights_of_several_scores_are_those_of_predict(form):
+    own, random = (
+        fitted("event" if form == "periods" else "quantile")._fitted,
+        np.random.default_rng(0),
+    )
+    if form == "periods":  # a hazard ratio that changes over time
+        added = np.minimum(own.model.link.baseline, [[0.1], [0.3], [np.inf]])
+        link, start = Hazard(np.diff(added, axis=0, prepend=0)), random.normal(size=4)
+    else:
+        link, start = replace(own.model.link, scale=form), np.array([0.5, -1])
+    own, column = replace(own, model=replace(own.model, link=link, intercept=start)), own.task.shown
+    moves = random.normal(size=(50, len(start))) * np.logspace(-7, 0.5, 50)[:, None]
+    _, wanted = own.scale.linearised(start, moves, np.full(50, column))
+    weights = own.task.pick(WEIGHTS)(own, start, constant(moves), column)
+    assert on_values(weights, 50) == pytest.approx(wanted, rel=1e-8)
 
 
 def test_equal_reasons_keep_their_order_and_the_direction_can_be_turned(database, sql_of):

@@ -9,7 +9,7 @@ from collections.abc import Callable
 import numpy as np
 
 from glassfit.core.arrays import Floats
-from glassfit.model.expressions.tree import Expr, apply, beside, case, constant, pick, step
+from glassfit.model.expressions.tree import Expr, apply, case, constant, pick, step
 from glassfit.model.table_model import TableModel
 from glassfit.model.tasks.classification import Classification
 from glassfit.model.tasks.event import Hazard, TimeToEvent
@@ -58,7 +58,7 @@ def _of_quantiles(fitted: TableModel, start: Floats, move: Expr, column: int) ->
     reach, widening = link.multiples[column] * np.exp(start[1]), pick(move, [1])
     factor = step("spread factor", apply("exp", widening))
     slope = step("spread weight", _logarithmic_mean(constant(1), factor, widening) * reach)
-    weights = beside([constant(1), slope])
+    weights = slope * [0, 1] + [1, 0]
     if link.scale != "root":
         return weights
     before, change = start[0] + reach, step("root change", pick(move, [0]) + slope * widening)

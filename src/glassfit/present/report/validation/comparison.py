@@ -182,7 +182,8 @@ def differences(found: Comparison, names: Names | None = None) -> list[str]:
 
 
 def _kind(fitted: TableModel) -> str:
-    size = f" with {counted(len(fitted.model.terms), 'term')}" if fitted.model.readable else ""
+    terms = len(fitted.model.terms) if fitted.model.readable else 0
+    size = f" with {counted(terms, 'term')}" if terms else ""
     return fitted.report.title + size
 
 
