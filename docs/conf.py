@@ -37,7 +37,7 @@ html_show_search_summary = False  # a browser cannot fetch the excerpts from fil
 
 SIDEBAR = {
     "From a table to a model": "tour fit tables databases report additive scale",
-    "Using a model": "predict validate decisions export app",
+    "Using a model": "edit scorecard tariff predict validate decisions export app",
     "Other questions": "regress forecast explore pictures",
     "The learners": "estimators networks reinforcement certificates scikit-learn lessons",
     "Reference": (

@@ -156,6 +156,12 @@ RECIPES = {
         table_model("additive", "y", "rooms,size", TABLE[1:], exposure="age"),
         table_answers,
     ),
+    "table-edited": (
+        lambda: table_model("additive", "y", "u,v", CODED, bins=3)().edit(
+            CODED, why="policy", cuts="v=-0.5,0.5"
+        ),
+        lambda model: table_answers(model, CODED),
+    ),
     "table-blend": (
         table_model(
             "blend,linear,knn", "y", "u,v,w,day", LONGER, prefer="best", validation_size=None

@@ -116,6 +116,10 @@ def test_exports_of_an_edited_card_predict_alike_and_have_its_log(card, loans, t
     edited.report(tmp_path / "m.html")
     for name in ("m.sql", "card.csv", "m.html"):
         assert "=policy" in (tmp_path / name).read_text("utf-8")
+    (income,) = (
+        x for x in (tmp_path / "m.sql").read_text("utf-8").splitlines() if 'AS "term_income"' in x
+    )
+    assert (income.count("CASE"), income.count("WHEN")) == (1, 4)
     for name in ("m.xlsx", "card.xlsx"):
         assert "=policy" in str([list(s.values) for s in openpyxl.load_workbook(tmp_path / name)])
     session = onnxruntime.InferenceSession(tmp_path / "m.onnx")

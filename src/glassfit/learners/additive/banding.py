@@ -117,14 +117,14 @@ def round_cuts(x: Floats, knots: Floats, rises: Floats) -> tuple[Floats, Floats]
         windows += pairwise(values[max(at - 1, 0) : at + 2])
     windows += [(knots[i], knots[i + 1]) for i in np.argsort(-rises)[: WINDOWS // 5]]
     by_place: dict[int, tuple[float, float]] = {}
-    for cut, digits in sorted((roundest(*window) for window in windows), key=lambda f: -f[1]):
+    for cut, digits in sorted((_cut_within(*window) for window in windows), key=lambda f: -f[1]):
         by_place[int(np.searchsorted(values, cut))] = cut, digits
     found = [by_place[place] for place in sorted(by_place) if 0 < place < len(values)]
     cuts, digits_of_each = np.array(found).reshape(-1, 2).T
     return cuts, digits_of_each
 
 
-def roundest(low: float, high: float) -> tuple[float, float]:
+def _cut_within(low: float, high: float) -> tuple[float, float]:
     """Return the roundest number above `low` and up to `high`, and how fine its last digit is.
 
     That is minus the log of its step, which is a power of ten or half of one.

@@ -54,7 +54,7 @@ class AdditiveFit(NamedTuple):
 
 
 @dataclass(frozen=True)
-class _Coding:
+class Coding:
     """From a block to the solver's sample, in which the target's origin and unit don't matter."""
 
     distribution: Distribution
@@ -65,11 +65,11 @@ class _Coding:
     indexes: Sequence[FoundIndex] = ()
 
     @staticmethod
-    def of(block: Block, distribution: Distribution) -> "_Coding":
+    def of(block: Block, distribution: Distribution) -> "Coding":
         y, link = block.y, distribution.link_name
         if not distribution.dispersed:
-            return _Coding(distribution, int(y.max()) + 1 if link == "softmax" else 1)
-        coding = _Coding(distribution, weight=block.weights.mean())
+            return Coding(distribution, int(y.max()) + 1 if link == "softmax" else 1)
+        coding = Coding(distribution, weight=block.weights.mean())
         if link == "identity":
             spread = float(Scaling.of_block(y[:, None]).scale[0])
             return replace(coding, origin=float(np.median(y)), unit=spread)
@@ -94,12 +94,12 @@ class _Coding:
         return 1.0, intercept + np.log(self.unit) + np.log(balance)
 
 
-def _totals(sample: WorkingSample, eta: Floats) -> Floats:
+def totals_of(sample: WorkingSample, eta: Floats) -> Floats:
     """Return the weighted sums of the targets and of the predictions."""
     return np.array([np.sum(sample.w * x) for x in (sample.y, sample.distribution.mean(eta))])
 
 
-def _alike(X: Floats, bags: Sequence[Bag]) -> Ints:
+def rows_alike(X: Floats, bags: Sequence[Bag]) -> Ints:
     """Return a number for each row, which rows with equal columns share."""
     random = np.random.default_rng(0)
     places = np.column_stack([np.unique(x, return_inverse=True)[1] for x in X.T])
@@ -125,15 +125,15 @@ class Fitting:
         limits: Limits,
         bags: Sequence[Bag] = (),
     ) -> None:
-        coding, self._bags = _Coding.of(block, distribution), bags
+        coding, self._bags = Coding.of(block, distribution), bags
         sample = coding.sample(block)
         if not distribution.dispersed and (sample.w != 1).any():
-            sample.alike = _alike(sample.X, bags)
+            sample.alike = rows_alike(sample.X, bags)
         self._learner, self._posterior, indexes = learn_structure(sample, features, bags, limits)
         self._coding = replace(
             coding, distribution=self._posterior.sample.distribution, indexes=indexes
         )
-        self._steps, self._gain = _converge(self._posterior)
+        self._steps, self._gain = converge(self._posterior)
         self.ladder = sorted({*LADDER, *filter(None, [limits.terms])}, reverse=True)
 
     @property
@@ -154,7 +154,7 @@ class Fitting:
         for rung in self.ladder:
             if size <= rung < len(self.terms):
                 self._posterior = self._learner.reduced(self._posterior, rung)
-                self._steps, self._gain = _converge(self._posterior)
+                self._steps, self._gain = converge(self._posterior)
 
     def predictor(self, X: Floats, bags: Sequence[Bag]) -> Callable[[], Floats]:
         """Return what gives the means of these rows, by the model as it then stands."""
@@ -168,7 +168,7 @@ class Fitting:
         def means() -> Floats:
             now, (intercept, *parts) = self._posterior, self._posterior.parts
             now.hand_back(now.rough_edf())
-            scale, level = self._coding.restored(intercept.coef[0], _totals(now.sample, now.eta))
+            scale, level = self._coding.restored(intercept.coef[0], totals_of(now.sample, now.eta))
             eta = sum((Z[part] @ part.values * scale for part in parts), level + X[:, -1:])
             return self._coding.distribution.mean(eta)
 
@@ -180,9 +180,9 @@ class Fitting:
         posterior, coding, columns = self._posterior, self._coding, self._learner.columns
         sample, edf, doubts = posterior.sample, posterior.edf(), self._learner.doubts
         enough, steps, gain = ENOUGH * max(edf.sum(), 1), self._steps, self._gain
-        totals, times = _totals(sample, posterior.eta), 1.0
+        totals, times = totals_of(sample, posterior.eta), 1.0
         if everything is not None:
-            steps, gain, totals = _on_all_rows(posterior, coding, everything, enough)
+            steps, gain, totals = on_all_rows(posterior, coding, everything, enough)
             posterior.eta = posterior.design.exact.times(posterior.u) + sample.offset
             edf, times = posterior.rough_edf(), everything.n_rows / len(sample.y)
             doubts = {j: one._replace(variance=one.variance / times) for j, one in doubts.items()}
@@ -192,7 +192,7 @@ class Fitting:
         words = [part for part in posterior.parts if part.bag is not None]
         if coding.distribution.link_name == "log":  # the simpler terms must still add up
             eta = intercept + sample.offset + _scores(tables, words, sample.X)
-            totals[1] *= _totals(sample, eta)[1] / _totals(sample, posterior.eta)[1]
+            totals[1] *= totals_of(sample, eta)[1] / totals_of(sample, posterior.eta)[1]
         scale, intercept = coding.restored(intercept, totals)
         places = {id(bag.rows): j for j, bag in enumerate(self._bags)}
         weights = {places[id(p.bag)]: (p.coef * scale, float(p.edf.sum())) for p in words}
@@ -211,7 +211,7 @@ def _scaled(table: NodeTable, scale: float) -> NodeTable:
     return replace(table, values=table.values * scale, stderr=stderr, drawn=drawn)
 
 
-def _converge(posterior: Posterior) -> tuple[int, float]:
+def converge(posterior: Posterior) -> tuple[int, float]:
     """Walls are stiffened by stages, since stiff ones would let only a few move in each step."""
     steps = _directed_steps(posterior)
     stages = [_newton(posterior, steps * np.sqrt(wall)) for wall in WALLS[0 if steps.nnz else -1 :]]
@@ -268,7 +268,7 @@ def _directed_steps(posterior: Posterior) -> sparse.csr_array:
 class _Pass:
     """What a block needs to know to give its misfit, its gradient and its totals."""
 
-    coding: _Coding
+    coding: Coding
     incidence: Incidence
     dispersion: float
 
@@ -278,11 +278,11 @@ class _Pass:
         rows.dispersion, eta = self.dispersion, Z @ values + rows.offset
         gradient = rows.distribution.gradient(rows.y, rows.distribution.mean(eta))
         slope: Array = Z.T @ (rows.precision * gradient)
-        return rows.misfit(eta), slope, _totals(rows, eta)
+        return rows.misfit(eta), slope, totals_of(rows, eta)
 
 
-def _on_all_rows(
-    posterior: Posterior, coding: _Coding, rows: Rows, enough: float
+def on_all_rows(
+    posterior: Posterior, coding: Coding, rows: Rows, enough: float
 ) -> tuple[int, float, Floats]:
     basis, last = posterior.design.basis, dict[str, Any]()
     each = _Pass(coding, Incidence(posterior.parts), posterior.sample.dispersion)

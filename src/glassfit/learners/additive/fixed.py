@@ -9,7 +9,14 @@ from scipy.optimize import isotonic_regression
 from scipy.special import logsumexp
 
 from glassfit.core.arrays import Floats
-from glassfit.learners.additive.fit import ENOUGH, _alike, _Coding, _converge, _on_all_rows, _totals
+from glassfit.learners.additive.fit import (
+    ENOUGH,
+    Coding,
+    converge,
+    on_all_rows,
+    rows_alike,
+    totals_of,
+)
 from glassfit.learners.additive.forms import (
     BagForm,
     CurveForm,
@@ -54,10 +61,10 @@ def fit_forms(
     If the block is a sample of `everything`, it settles only the variances. Then no form may have
     a bag or a pin.
     """
-    coding = _Coding.of(block, distribution)
+    coding = Coding.of(block, distribution)
     sample, X = coding.sample(block), block.X
     if not distribution.dispersed and (sample.w != 1).any():
-        sample.alike = _alike(X, [Bag(form.bag) for form in forms if isinstance(form, BagForm)])
+        sample.alike = rows_alike(X, [Bag(form.bag) for form in forms if isinstance(form, BagForm)])
     shares = [shares_of(form, X, block.weights) for form in forms]
     pinned = [form.pinned(own)[:, None] for form, own in zip(forms, shares, strict=True)]
     unit = 1.0 if distribution.link_name == "log" else coding.unit
@@ -68,11 +75,11 @@ def fit_forms(
         posterior, owned = _smoothed(sample, forms, shares)
         errors = _standard_errors(posterior, owned, shares)
         posterior = _without_idle_spares(posterior)
-        steps, gain = _converge(posterior)
-        edf, totals = posterior.edf(), _totals(sample, posterior.eta)
+        steps, gain = converge(posterior)
+        edf, totals = posterior.edf(), totals_of(sample, posterior.eta)
         enough, times = ENOUGH * max(edf.sum(), 1), 1.0
         if everything is not None:
-            steps, gain, totals = _on_all_rows(posterior, coding, everything, enough)
+            steps, gain, totals = on_all_rows(posterior, coding, everything, enough)
             edf, times = posterior.rough_edf(), everything.n_rows / len(X)
         posterior.hand_back(edf)
     intercept, fits = posterior.parts[0].coef[0], []

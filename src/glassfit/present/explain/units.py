@@ -77,7 +77,7 @@ def _within(value: float, error: float) -> str:
 
 def _on_the_calendar(part: str, value: float, knots: Floats) -> str:
     if part == "month":
-        month, day = divmod(round((value - 1) * 31), 31)
+        month, day = divmod(min(max(round((value - 1) * 31), 0), 12 * 31 - 1), 31)
         return f"{day + 1} {MONTHS[month]}"
     if part == "hour":
         return "{:02d}:{:02d}".format(*divmod(round(value * 60), 60))

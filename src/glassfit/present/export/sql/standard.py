@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import ClassVar
 
 import numpy as np
@@ -118,7 +119,17 @@ class Standard(TablePrinter):
         written = super().case(condition, then, otherwise)
         if condition.code == f"{otherwise.code} IS NULL":
             return replace(self.write("COALESCE({}, {})", otherwise, then), blanks=written.blanks)
+        if otherwise.code in self._cases and written.code.endswith(f"ELSE {otherwise.code} END"):
+            first = written.code.removesuffix(f"ELSE {otherwise.code} END")
+            written = replace(written, code=first + otherwise.code.removeprefix("CASE "))
+        if condition.value is None and written.code.startswith(f"CASE WHEN {condition.code} THEN"):
+            self._cases.add(written.code)
         return written
+
+    @cached_property
+    def _cases(self) -> set[str]:
+        """The CASEs so far. One that is the ELSE of another joins it, as further WHENs."""
+        return set()
 
     def trimmed(self, text: Snippet) -> Snippet:
         return self.write(self.templates["trim"], text, Snippet(self.padding()))
