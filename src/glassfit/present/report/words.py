@@ -93,7 +93,24 @@ def model(fitted: TableModel) -> str:
         return f"The model is {name}, specified as {specified.formula}."
     if not report.leaderboard:
         return f"The model is {name}, as an estimator fitted it."
-    return f"The chosen model is {name}.{_cost_of_reading(fitted)}{_passed_over(fitted.report)}"
+    costs = _cost_of_size(fitted) + _cost_of_reading(fitted)
+    return f"The chosen model is {name}.{costs}{_passed_over(report)}"
+
+
+def _cost_of_size(fitted: TableModel) -> str:
+    report, metric = fitted.report, METRICS[fitted.report.metric]
+    if not report.frontier or report.frontier[-1].terms <= report.chosen.params.get(
+        "max_terms", math.inf
+    ):
+        return ""
+    whole = report.frontier[-1]
+    ours, theirs = (metric.shortfall(one.value) for one in (report.chosen, whole))
+    beside = f"against the {whole.terms} or so that the evidence supports"
+    if not ours > 1.0005 * theirs:
+        return f" In the comparison that limit costs nothing, {beside}."
+    cost = f"{figure(metric.name, report.chosen.value)} for {figure(metric.name, whole.value)}"
+    share = f"{ours / theirs - 1:.1%} in " if metric.sign > 0 and theirs else ""
+    return f" In the comparison that limit costs {share}{metric.label} ({cost}), {beside}."
 
 
 def _passed_over(report: FitReport) -> str:

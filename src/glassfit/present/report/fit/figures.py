@@ -46,7 +46,7 @@ def class_colour(task: Task, k: int) -> str:
     return hue(k) if len(task.classes) > 2 else BLUE
 
 
-def _scored(metric: str) -> ChartAxis:
+def score_axis(metric: str) -> ChartAxis:
     better = "lower" if METRICS[metric].sign > 0 else "higher"
     return ChartAxis(f"{label(metric)} ({better} is better)", percent=metric == "accuracy")
 
@@ -73,7 +73,7 @@ def leaderboard(report: FitReport) -> Chart:
     )
     down = ChartAxis(kind="category", reversed=True)
     return Chart(
-        "Validation score", [dots], _scored(report.metric), down, note, 70 + 30 * len(entries)
+        "Validation score", [dots], score_axis(report.metric), down, note, 70 + 30 * len(entries)
     )
 
 
@@ -96,7 +96,7 @@ def error_curve(curve: ErrorCurve, report: FitReport) -> Chart:
             kind="log" if logged else "linear",
             least_step=1 if (x % 1 == 0).all() else 0,
         ),
-        y=_scored(report.metric),
+        y=score_axis(report.metric),
         note=note,
         height=260,
     )

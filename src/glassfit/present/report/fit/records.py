@@ -23,6 +23,8 @@ def fit_result(fitted: TableModel) -> Json:
         "leaderboard": [_entry(entry) for entry in report.leaderboard],
         "skipped": [{"name": name, "reason": reason} for name, reason in report.skipped.items()],
         "yardstick": report.yardstick and _entry(report.yardstick),
+        "frontier": [asdict(point) for point in report.frontier],
+        "size": fitted.model.size,
         "validation": report.validation,
         **({"choice": report.choice} if report.choice else {}),
         "test": scores(report.assessment) if fitted.has_scores else None,

@@ -11,6 +11,7 @@ from glassfit.present.report.fit import (
     card,
     decisions,
     figures,
+    frontier,
     misses,
     opening,
     records,
@@ -97,6 +98,7 @@ def _choice(fitted: TableModel) -> list[Block]:
     return [
         Prose(f"{words.task(fitted)} {words.model(fitted)} {why}"),
         Row([sections.leaderboard(report), figures.leaderboard(report)]),
+        *frontier.charts(report),
         *([Prose(gap)] if curves else []),
         Row(curves),
     ]

@@ -35,7 +35,7 @@ class Additive(AdaptiveFamily):
 
     name = "additive"
     titles: ClassVar = dict.fromkeys(["regression", "classification"], "an additive model")
-    words: ClassVar = {"family": "{}", "max_terms": "at most {} terms"}
+    words: ClassVar = {"family": "{}", "max_terms": "terms ≤ {}"}
     accepts = ("text", "exposure")
 
     def obstacle(self, dataset: Dataset) -> str | None:
