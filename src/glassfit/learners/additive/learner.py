@@ -21,7 +21,14 @@ from glassfit.learners.additive.pruning import Pruning
 from glassfit.learners.additive.reduction import fewest_lost
 from glassfit.learners.additive.redundancy import Redundant, difference_gain, redundant
 from glassfit.learners.additive.sample import WorkingSample
-from glassfit.learners.additive.screening import Picker, finer_axes, grid, pairs_among, smooth_pair
+from glassfit.learners.additive.screening import (
+    Picker,
+    finer_axes,
+    grid,
+    pairs_among,
+    promising,
+    smooth_pair,
+)
 from glassfit.learners.additive.tables import StderrBand, bands
 from glassfit.learners.additive.tails import TAILS, straighten_tails
 from glassfit.stats.distributions import Tweedie
@@ -263,9 +270,10 @@ class Learner:
             for a, b in pairs_among(self._pairable() if most else [])
             if len(paired) < most or (a.index, b.index) in paired
         }
-        found = [smooth_pair(residuals, *pairs[key]) for key in pairs if key not in smooth]
+        tried = [pair for key, pair in pairs.items() if key not in smooth]
+        found = [smooth_pair(residuals, *pair) for pair in tried if promising(residuals, *pair)]
         picker = Picker(self.columns, residuals, paired, most)
-        chosen = picker.smooth_pairs(found)
+        chosen = picker.smooth_pairs(found, len(tried))
         sets: list[Sequence[LearnerColumn]] = [
             [c] for c in self._used if (c.has_knots and not c.is_on_map) or c.feature.rare
         ]

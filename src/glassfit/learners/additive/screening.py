@@ -24,6 +24,7 @@ MAP_PIECES = (16, 32, 64, 128)
 CURVE_PIECES = (256, 1024)
 MOST_CELLS = 4500
 PAIRS_PER_ROUND, GRIDS_PER_ROUND = 12, 6
+PROMISING = 1.2  # the rough gain under which a pair is taken to have no chance
 LEAST_GAIN = 2.0
 # Two pairs of one column with columns so correlated mostly cancel. The second must gain so much
 # more for each row, which is about 2% of what the model leaves unexplained.
@@ -68,6 +69,18 @@ def smooth_pair(residuals: Residuals, a: LearnerColumn, b: LearnerColumn) -> Pro
     )
 
 
+def promising(residuals: Residuals, a: LearnerColumn, b: LearnerColumn) -> bool:
+    """Return whether a pair is worth judging, by its gain if its modes were orthogonal."""
+    axes = a.axis(PAIR_PIECES), b.axis(PAIR_PIECES)
+    (first, m), (second, n) = a.pair_modes, b.pair_modes
+    weights, sums = residuals.sums(*_cells((a, b), axes))
+    frequency, shape = m[:, None] * n, (axes[0].size, axes[1].size)
+    e = (first**2).T @ weights.reshape(shape) @ second**2 / frequency**2
+    cross = first.T @ sums.T.reshape(-1, *shape) @ second / frequency
+    used = frequency <= DETAILED
+    return Spectrum(e[used], cross[:, used].T).gain()[0] > PROMISING
+
+
 def grid(
     residuals: Residuals, columns: Sequence[LearnerColumn], axes: Sequence[Axis]
 ) -> ProposedPart:
@@ -91,9 +104,9 @@ class Picker:
     paired: set[tuple[int, ...]]
     most_pairs: int
 
-    def smooth_pairs(self, found: list[ProposedPart]) -> list[Part]:
+    def smooth_pairs(self, found: list[ProposedPart], tried: int) -> list[Part]:
         """A pair that has little to add to the better ones waits for spare room."""
-        (best, price), chosen, waiting = _qualified(found), list[Part](), []
+        (best, price), chosen, waiting = _qualified(found, tried), list[Part](), []
         for candidate in best[: 4 * PAIRS_PER_ROUND]:
             pair = (self.columns[j] for j in candidate.columns)
             if chosen and smooth_pair(self.residuals, *pair).gain < price:
@@ -106,7 +119,7 @@ class Picker:
         return chosen + self._first(waiting, price, PAIRS_PER_ROUND - len(chosen))
 
     def grids(self, found: list[ProposedPart]) -> list[Part]:
-        return self._first(*_qualified(found), GRIDS_PER_ROUND)
+        return self._first(*_qualified(found, len(found)), GRIDS_PER_ROUND)
 
     def _first(self, candidates: list[ProposedPart], price: float, most: int) -> list[Part]:
         parts = (self._admitted(candidate, price) for candidate in candidates[: 4 * most])
@@ -137,9 +150,9 @@ class Picker:
         return a.has_knots and b.has_knots and abs(float(a.standardised @ b.standardised)) > ALIKE
 
 
-def _qualified(found: list[ProposedPart]) -> tuple[list[ProposedPart], float]:
+def _qualified(found: list[ProposedPart], tried: int) -> tuple[list[ProposedPart], float]:
     """The best first, and what they had to gain: the more that were tried, the more."""
-    price = LEAST_GAIN + np.log(max(len(found), 1)) / 2
+    price = LEAST_GAIN + np.log(max(tried, 1)) / 2
     return sorted((c for c in found if c.gain >= price), key=lambda c: -c.gain), price
 
 
