@@ -143,6 +143,7 @@ _KINDS = (
     FindingKind("other_units", "Other units"),
     FindingKind("sampled", "A sample was used"),
     # Fitting
+    FindingKind("capped_target", "A capped target"),
     FindingKind("imbalance", "A rare class"),
     FindingKind("collinear", "Columns that overlap"),
     FindingKind("pooled_levels", "Pooled levels"),

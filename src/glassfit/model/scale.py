@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 
 from glassfit.core.arrays import Floats, Ints
-from glassfit.core.formatting import significant
+from glassfit.core.formatting import amount, significant
 from glassfit.model.features.numbers import LOG_OF_NOTHING
 from glassfit.model.fitted_model import FittedModel
 from glassfit.model.terms.term import Term
@@ -134,6 +134,8 @@ class LinkScale(ABC):
             return "× 0"
         if not abs(step) < math.log(1e6):
             return f"{'÷' if step < 0 else '×'} over a million"
+        if step < math.log(1e-3):  # which would be written with an exponent, or all but
+            return f"÷ {amount(math.exp(-step), 2)}"
         # A factor near 1 needs more digits to say anything.
         digits = 2 if abs(step) > 0.4 else 3 if abs(step) > 0.01 else 4
         return f"× {significant(math.exp(step), digits)}"

@@ -18,7 +18,9 @@ def with_reductions(found: Sequence[Candidate]) -> Reductions:
     return {one: reductions(one) for one in found if "max_terms" not in one.spec.params}
 
 
-def sized_choices(search: Search, found: Reductions, most: int | None, fewest: int = 1) -> list[Candidate]:
+def sized_choices(
+    search: Search, found: Reductions, most: int | None, fewest: int = 1
+) -> list[Candidate]:
     """Return each model at its size, and give the search the frontier of the best of them.
 
     Unless the user asks for at `most` so many terms, none is reduced below the `fewest`.
@@ -32,7 +34,9 @@ def sized_choices(search: Search, found: Reductions, most: int | None, fewest: i
         elif search.plan.prefer == "best":
             own = whole
         else:
-            allowed = [one for one in frontier if one.spec.params.get("max_terms", fewest) >= fewest]
+            allowed = [
+                one for one in frontier if one.spec.params.get("max_terms", fewest) >= fewest
+            ]
             own = smallest_near_best(validation, allowed, search.baseline)
         chosen.append(own)
         if own is min(chosen, key=validation.loss):

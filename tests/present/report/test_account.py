@@ -16,7 +16,7 @@ import glassfit
 from glassfit.core.diagnostics import collect_warnings
 from glassfit.model.decomposition import acting_together
 from glassfit.model.features.index import WeightedSum
-from glassfit.model.features.numbers import Amount, Number
+from glassfit.model.features.numbers import Amount, Number, WholeNumbers
 from glassfit.model.terms.curve import Curve
 from glassfit.model.terms.surface import KnotsAxis, Surface
 from glassfit.predict.account import Account
@@ -24,7 +24,7 @@ from glassfit.predict.typical import UsualValues
 from glassfit.present.explain import drivers
 from glassfit.present.explain.terms import TermSummary, drawn_terms
 from glassfit.present.explain.units import EffectScale
-from glassfit.present.report.fit import card, opening, terms, values, view
+from glassfit.present.report.fit import card, opening, terms, values, view, whatif
 
 N = r"-?\d[\d,]*(?:\.\d+)?(?:e[-+]\d+)?"
 FIGURE = rf"(?:under |over )?{N}%?"
@@ -372,3 +372,27 @@ def test_a_map_is_in_true_proportions_and_an_index_shows_its_formula():
     formula = f"index 1 = {'a' * 40} - 2·{'b' * 40}."
     assert terms.chart(told).note.startswith(formula)
     assert formula in card.blocks([told])[-1].charts[0].note
+
+
+@pytest.mark.parametrize(("low", "high"), [(None, 25.5), (3.5, None), (0, None), (None, None)])
+def test_a_target_that_is_cut_off_is_a_finding_unless_at_0(low, high):
+    rng = np.random.default_rng(0)
+    x = rng.uniform(-1, 10, 400)
+    y = np.clip(3 * x + rng.normal(size=400), -np.inf if low is None else low, high)
+    model = glassfit.fit({"x": x, "y": y}, "y", models="linear")
+    told = [one.message for one in model.findings if one.code == "capped_target"]
+    cap = low or high
+    assert len(told) == bool(cap)
+    for message in told:
+        assert f"is exactly {cap}, " in message
+        assert f"in {sum(y == cap)} of 400 rows" in message
+
+
+def test_the_what_if_panel_knows_the_range_of_whole_numbers_taken_as_levels():
+    rng = np.random.default_rng(0)
+    rooms = rng.integers(1, 6, 400)
+    y = np.array([0, 9, 2, 7, 1, 8])[rooms] + rng.normal(size=400)
+    fitted = glassfit.fit({"rooms": rooms, "y": y}, "y", models="linear")._fitted
+    assert isinstance(fitted.model.variables[0], WholeNumbers)
+    (panel,) = whatif.panel(fitted)
+    assert panel.model["inputs"][0]["range"] == [1, 5]

@@ -48,6 +48,8 @@ class EffectScale:
         """A term's value: "+2.5" or "×1.23"."""
         if self.kind == "amount":
             return f"{'+' if value >= 0 else '-'}{amount(abs(value))}"
+        if value < math.log(1e-3):
+            return f"÷{amount(_exp(-value))}"
         return f"×{amount(_exp(value), 3 if abs(value) > 0.05 else 4)}"
 
 

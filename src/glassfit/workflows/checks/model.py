@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from glassfit.core.diagnostics import Finding, counted, quoted
+from glassfit.core.formatting import amount
 from glassfit.core.remedies import option
 from glassfit.model.certificates import AdditiveCertificate
 from glassfit.model.features.categories import Indicators
@@ -150,8 +151,8 @@ def _overfitting(search: Search) -> list[Finding]:
     if chosen.spec.family.name == "knn" or not large_gap:
         return []
     message = (
-        f"The model does far better on rows it learned from ({metric.label} {values[0]:.3g}) than "
-        f"on others ({values[1]:.3g}), so much of its detail is noise. Trust the test score, and "
-        "try more rows or fewer columns."
+        f"The model does far better on rows it learned from ({metric.label} {amount(values[0])}) "
+        f"than on others ({amount(values[1])}), so much of its detail is noise. Trust the test "
+        "score, and try more rows or fewer columns."
     )
     return [Finding("overfitting", (search.validation.dataset.task.target,), message)]

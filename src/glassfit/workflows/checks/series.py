@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from glassfit.core.diagnostics import Finding
+from glassfit.core.formatting import amount
 from glassfit.core.remedies import Option
 from glassfit.selection.dataset import Dataset
 from glassfit.selection.family import Unsuited
@@ -33,8 +34,9 @@ def series(
     told = "This is one series, which fit treats like any other table."
     if season and search.chosen.spec.family.name != "seasonal":
         told += (
-            f" On the test rows, repeating the last {season} scores {metric.label} {repeated:.3g}, "
-            f"{'no worse than' if beaten else 'against'} the model's {tested:.3g}."
+            f" On the test rows, repeating the last {season} scores {metric.label} "
+            f"{amount(repeated)}, "
+            f"{'no worse than' if beaten else 'against'} the model's {amount(tested)}."
         )
     given = {"target": dataset.task.target, "time": time, "horizon": None}
     message = f"{told} To continue it, use: {Option('forecast', given, is_command=True)}"

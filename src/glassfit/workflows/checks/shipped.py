@@ -12,6 +12,7 @@ import numpy as np
 
 from glassfit.core.arrays import Floats, Mask
 from glassfit.core.diagnostics import Finding, quoted
+from glassfit.core.formatting import amount
 from glassfit.core.remedies import option
 from glassfit.model.features.numbers import Amount
 from glassfit.model.features.outliers import MOST_SLIPS, Fence, unexplained
@@ -61,8 +62,8 @@ class Tested:
         now, then = (metric(self.rows, p) for p in (final.predict(self.rows.frame), self.predicted))
         message = (
             f"Refitted on all rows, the model does worse on the training rows ({metric.label} "
-            f"{now:.3g}) than it did before ({then:.3g}), so the test score may not hold for it. "
-            f"Look for {where}, or try other {option.models}."
+            f"{amount(now)}) than it did before ({amount(then)}), so the test score may not "
+            f"hold for it. Look for {where}, or try other {option.models}."
         )
         return Finding("refit", names, message)
 

@@ -12,6 +12,7 @@ from glassfit.core.remedies import option
 from glassfit.model.report import Settled
 from glassfit.selection.dataset import Dataset
 from glassfit.selection.splits import holdout
+from glassfit.workflows.checks.capped import capped
 
 FEWEST_ROWS = 20  # of a table in which copies can be told from chance
 TEST_SHARE = 0.2
@@ -24,6 +25,7 @@ def about_the_table(dataset: Dataset, splits: list[tuple[Dataset, Dataset]]) -> 
     return [
         *(duplicates(splits) if splits else ()),
         *imbalance(dataset),
+        *capped(dataset),
     ]
 
 

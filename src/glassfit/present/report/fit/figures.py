@@ -7,6 +7,7 @@ import numpy as np
 
 from glassfit.core.diagnostics import counted
 from glassfit.core.disclosure import FEWEST_ROWS
+from glassfit.core.formatting import amount
 from glassfit.model.report import Assessment, Entry, ErrorCurve, FitReport
 from glassfit.model.table_model import TableModel
 from glassfit.model.tasks.task import Task
@@ -36,6 +37,7 @@ from glassfit.selection.metrics import METRICS
 from glassfit.tables.table import Column
 
 MOST_BARS = 20
+MOST_TIPS = 60  # dots, the furthest out, that show their values under the pointer
 MOST_LINES = 4
 MOST_CLASSES = 30
 MOST_WRITTEN = 12  # classes whose counts fit in their cells
@@ -119,18 +121,20 @@ def regression(assessment: Assessment, name: str) -> list[Chart]:
     actual, predicted = assessment.actual, assessment.predicted
     ends = [min(actual.min(), predicted.min()), max(actual.max(), predicted.max())]
     across = [predicted.min(), predicted.max()]
-    sampled = _sampled(assessment)
+    sampled, tips = _sampled(assessment), [""] * len(actual)
+    for i in np.argsort(-np.abs(actual - predicted))[:MOST_TIPS].tolist():
+        tips[i] = f"predicted about {amount(predicted[i])}, actual about {amount(actual[i])}"
     return [
         Chart(
             "Predicted against actual",
-            [Dots(predicted, actual), guide(ends, ends)],
+            [Dots(predicted, actual, tips=tips), guide(ends, ends)],
             x=f"predicted {name}",
             y=f"actual {name}",
             note=f"A perfect model would lie on the dashed line.{sampled}",
         ),
         Chart(
             "Residuals",
-            [Dots(predicted, actual - predicted), guide(across, [0, 0])],
+            [Dots(predicted, actual - predicted, tips=tips), guide(across, [0, 0])],
             x=f"predicted {name}",
             y="actual − predicted",
             note=f"A curve means a missed pattern; a fan means that some rows are harder.{sampled}",
@@ -203,7 +207,7 @@ def confusion(counts: np.ndarray, classes: tuple[str, ...], case: str = "row") -
         down = [f"{number}. {name}" for number, name in zip(across, down, strict=True)]
     few = len(down) <= MOST_WRITTEN
     figures = [[f"{n:,.0f}" if n or few else "" for n in row] for row in counts]
-    key = [] if few else [(end, f"{end:.3g}") for end in (0.0, float(counts.max()))]
+    key = [] if few else [(end, amount(end)) for end in (0.0, float(counts.max()))]
     cells = Heatmap(counts, across, down, low=0, labels=figures, key=key)
     return Chart(
         "Confusion matrix",

@@ -125,7 +125,7 @@ def markers(
     shared = paint(colours) if isinstance(colours, str) else None
 
     def one(i: int) -> str:
-        tip = tooltip(tips[i]) if tips else ""
+        tip = tooltip(tips[i]) if tips and tips[i] else ""
         colour = {"stroke" if hollow else "fill": None if shared else paint(colours[i])}
         if corners:
             return tag("use", tip, href=f"#{name}", x=percent(x[i]), y=percent(y[i]), **colour)

@@ -19,6 +19,8 @@ THEMED = {
     "black": "ink",
 }
 
+_GAP = re.compile(r"[ _/-]|(?<=\D)\.")  # where a name may be broken, and no number
+
 
 def tag(name: str, inside: str = "", /, **attributes: Any) -> str:
     """`inside` is markup. An attribute that is None is left out."""
@@ -93,7 +95,7 @@ def _lines(words: str, room: float) -> list[str]:
     lines = []
     while width(words) > room and len(words) > 1:
         fits = max(next(n for n in range(1, len(words) + 1) if width(words[:n]) > room) - 1, 1)
-        gap = max(words.rfind(mark, 0, fits) for mark in " _-/.") + 1
+        gap = max((mark.end() for mark in _GAP.finditer(words, 0, fits)), default=0)
         cut = gap if gap > fits / 4 else fits
         lines.append(words[:cut])
         words = words[cut:]
