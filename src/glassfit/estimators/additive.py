@@ -143,7 +143,14 @@ class AdditiveEstimator(ModelMixin, BaseEstimator):
         """`coded` turns targets into amounts, or into the codes of classes."""
         frame, y, w, seed, rest = training
         target = Block(np.empty(0), coded(y), w)
-        self._origin = replace(self._origin, n_rows=training.rows, frame=frame, y=target.y, w=w)
+        self._origin = replace(
+            self._origin,
+            n_rows=training.rows,
+            distribution=distribution,
+            frame=frame,
+            y=target.y,
+            w=w,
+        )
         up, down = self._columns("increasing"), self._columns("decreasing")
         classes = int(target.y.max()) + 1 if distribution == "multinomial" else 0
         directions = directions_of(frame, up, down, classes, exposure)

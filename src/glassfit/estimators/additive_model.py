@@ -27,6 +27,7 @@ class Origin:
     target: str = "y"
     durations: tuple[str, ...] = ()  # the columns that were turned into days
     n_rows: PositiveInt | None = None
+    distribution: str | None = None
     frame: Annotated[pl.DataFrame | None, UNSAVED] = None
     y: Annotated[Array | None, UNSAVED] = None  # amounts, or the codes of classes
     w: Annotated[Floats | None, UNSAVED] = None
@@ -39,7 +40,7 @@ class Origin:
         return cls(name if isinstance(name, str) and name else "y", tuple(map(str, durations)))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Origin, (self.target, self.durations, self.n_rows)
+        return Origin, (self.target, self.durations, self.n_rows, self.distribution)
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,6 +52,7 @@ class EstimatorFit:
     has_names: bool  # or else the columns are known by their places
     classes: tuple[str, ...]
     call: str  # that made the estimator
+    options: dict[str, Any]  # its parameters, as `fit` takes them
     origin: Origin
 
 
@@ -95,11 +97,14 @@ class ModelMixin:
         origin = self._origin
         if origin.target in names:
             origin = replace(origin, target=f"{origin.target} (target)")
+        options = {name: getattr(self, name) for name in ("pairs", "indexes", "max_terms", "bins")}
+        options |= {name: self._columns(name) or None for name in ("increasing", "decreasing")}
         return EstimatorFit(
             model,
             dict(zip(names, self._kinds, strict=True)),
             hasattr(self, "feature_names_in_"),
             tuple(map(label, getattr(self, "classes_", np.zeros(0)))),
             f"glassfit.{' '.join(repr(self).split())}",
+            options,
             origin,
         )

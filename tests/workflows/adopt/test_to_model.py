@@ -193,3 +193,14 @@ def test_a_model_without_terms():
     for one in (estimator, pickle.loads(pickle.dumps(estimator))):
         assert one.to_model().predict({"years": 0.5})["prediction"].item() == pytest.approx(3)
         assert "not been tested" in one.to_model().page().framed()
+
+
+def test_an_edit_keeps_the_exposure_and_the_distribution():
+    rows = X.select("years", "member", "plan")
+    rate = rows.select(5 + 5 * pl.col("member") + 5 * (pl.col("plan") == "Plus")).to_series()
+    y = pl.Series("claims", random.poisson(rate * rows["years"]))
+    model = AdditiveRegressor(exposure="years").fit(rows, y).to_model()
+    edited = model.edit(rows.with_columns(y), why="not allowed", drop="member")
+    year, half = edited.predict({"years": [1, 0.5], "plan": "basic"})["prediction"]
+    assert year == pytest.approx(2 * half)
+    assert edited.result["judged_by"]["distribution"] == "poisson"

@@ -1,6 +1,7 @@
 """An estimator's fit with the account that `fit` gives of its own, less all that takes a test."""
 
 import re
+import shlex
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -9,6 +10,7 @@ import polars as pl
 
 from glassfit.core.diagnostics import Finding
 from glassfit.core.disclosure import Shareable
+from glassfit.core.remedies import flags
 from glassfit.estimators.additive_model import EstimatorFit
 from glassfit.model.decomposition import part_names
 from glassfit.model.familiar import Familiar
@@ -148,14 +150,15 @@ def _from_support(fitted: TableModel) -> TableModel:
 
 
 def _report(fit: EstimatorFit, schema: Schema) -> FitReport:
+    family = None if fit.classes else fit.origin.distribution
     return FitReport(
         table="X",
         rows=fit.origin.n_rows or _rows_in_claim(fit.model),
         unused={},
-        command=f"{fit.call}.fit(X, y).to_model()",
+        command=_command(fit, schema, family),
         metric=schema.task.metrics[0],
         validation="nothing, as the model was specified",
-        chosen=Entry("additive", {}, "", np.nan, np.nan),
+        chosen=Entry("additive", {"family": family} if family else {}, "", np.nan, np.nan),
         title="an additive model",
         leaderboard=(),
         skipped={},
@@ -169,6 +172,21 @@ def _report(fit: EstimatorFit, schema: Schema) -> FitReport:
         term_sizes=np.zeros(len(fit.model.terms)),
         findings=(),
     )
+
+
+def _command(fit: EstimatorFit, schema: Schema, family: str | None) -> str:
+    """The last line also gives `edit` the options by which to refit the model."""
+    task = schema.task
+    options = {
+        "target": task.target,
+        "task": task.name,
+        "positive": None if task.positive is None else task.classes[task.positive],
+        "models": "additive",
+        "family": family,
+        "exposure": schema.exposure.name if schema.exposure else None,
+    }
+    tested = shlex.join(["glassfit", "fit", "TABLE", *flags(options | fit.options)])
+    return f"{fit.call}.fit(X, y).to_model()\n# To fit such a model with a test:\n# {tested}"
 
 
 def _rows_in_claim(model: FittedModel) -> int:

@@ -61,7 +61,10 @@ class Lineage:
     @cached_property
     def _flags(self) -> dict[str, list[str]]:
         """The values that the command gave for each flag, by the name of its argument."""
-        words, found = iter(shlex.split(self.revision.command)[3:]), defaultdict(list)
+        command = self.revision.command
+        if not self.earlier.has_scores:  # an estimator's call, and a comment with the like `fit`
+            command = command.split("\n# ", 2)[-1]
+        words, found = iter(shlex.split(command)[3:]), defaultdict(list)
         for flag in words:
             name = flag.removeprefix("--").replace("-", "_")
             found[name].append("" if name == "no_header" else next(words, ""))

@@ -71,9 +71,18 @@ class Numbers(Converter):
     def completed(self, entries: Entries, values: pl.Series, settled: Column | None) -> pl.Series:
         """Fill in the values of the cells that are written in some other way."""
         values = _own_numbers(entries).fill_null(values)
-        if settled and settled.largest == 1:  # TRUE and FALSE, where there were 1 and 0
+        if _may_be_flags(entries, settled):
             values = values.fill_null(levels.answers(entries.text).cast(pl.Float64))
         return values
+
+
+def _may_be_flags(entries: Entries, settled: Column | None) -> bool:
+    """Whether TRUE and FALSE are 1 and 0: where those were, or where numbers are asked for."""
+    if settled:
+        return settled.largest in (0, 1)
+    return entries.asked == "number" and bool(
+        levels.answers(entries.text).count() == entries.given.sum()
+    )
 
 
 def _own_numbers(entries: Entries) -> pl.Series:
