@@ -34,6 +34,7 @@ class Limits(NamedTuple):
     indexes: int = 4
     terms: int | None = None
     named_pairs: tuple[tuple[int, int], ...] = ()  # which are then its only pairs, and always stay
+    lenient: bool = False  # whether a column stays on slight evidence, while there is room for it
 
 
 @dataclass(frozen=True, eq=False)

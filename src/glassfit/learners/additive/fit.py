@@ -175,8 +175,11 @@ class Fitting:
         return means
 
     @one_blas_thread()
-    def finished(self, everything: Rows | None = None) -> AdditiveFit:
-        """Return the terms as simple tables, with values from all the rows if there are more."""
+    def finished(self, everything: Rows | None = None, to_band: bool = False) -> AdditiveFit:
+        """Return the terms as simple tables, with values from all the rows if there are more.
+
+        A column's table stays exact if it is there `to_band`, which simplifies it once.
+        """
         posterior, coding, columns = self._posterior, self._coding, self._learner.columns
         sample, edf, doubts = posterior.sample, posterior.edf(), self._learner.doubts
         enough, steps, gain = ENOUGH * max(edf.sum(), 1), self._steps, self._gain
@@ -187,7 +190,11 @@ class Fitting:
             edf, times = posterior.rough_edf(), everything.n_rows / len(sample.y)
             doubts = {j: one._replace(variance=one.variance / times) for j, one in doubts.items()}
         posterior.hand_back(edf)
-        simplify = partial(simplified, columns, posterior, times)
+
+        def simplify(table: NodeTable) -> NodeTable:
+            exact = to_band and len(table.axes) == 1
+            return table if exact else simplified(columns, posterior, times, table)
+
         intercept, tables = tabulated(posterior, columns, doubts, simplify)
         words = [part for part in posterior.parts if part.bag is not None]
         if coding.distribution.link_name == "log":  # the simpler terms must still add up

@@ -192,7 +192,7 @@ class Learner:
         for attempt in range(PRUNINGS):
             if attempt or any(part.places is None for part in self.parts):
                 posterior = self._at_mode(posterior)
-            if not Pruning(posterior, eligible, self.features).run():
+            if not Pruning(posterior, eligible, self.features, self.limits.lenient).run():
                 break
             self.parts = [part for part in self.parts if len(part.kinds)]
             posterior = self._settle(posterior, least=1)

@@ -21,6 +21,7 @@ from glassfit.learners.additive.posterior import Posterior
 
 # In log evidence: what a term pays beside the log odds against it, and the least that it pays.
 TERM_PRICE, LEAST_TERM_PRICE = 0.3, 0.7
+LENIENT_PRICE = 0.2  # all that it pays on a card of a given size, where weak terms add up
 # Past so many columns, a term and a bend each pay so much more for each e-fold of the columns.
 FEW_COLUMNS, CROWDING = 10, 0.75
 # Where a group moves a score by more, as when it separates classes, the loss is far from quadratic.
@@ -37,9 +38,14 @@ class Move(NamedTuple):
 
 class Pruning:
     def __init__(
-        self, posterior: Posterior, columns: int, features: Sequence[Feature] = ()
+        self,
+        posterior: Posterior,
+        columns: int,
+        features: Sequence[Feature] = (),
+        lenient: bool = False,
     ) -> None:
         """`columns` is the number that could have had a term."""
+        self.lenient = lenient
         self.posterior, self.parts, self.columns = posterior, posterior.parts, columns
         self._indexes = {j: one.index_price for j, one in enumerate(features) if one.index_price}
         self.residuals = Residuals.of(posterior.sample, posterior.eta)
@@ -103,6 +109,7 @@ class Pruning:
             others = self._own_terms - 1
             odds = max(self.columns - others, 1) / (others + 1)
             price += max(TERM_PRICE + np.log(odds), LEAST_TERM_PRICE + self._crowding)
+            price = LENIENT_PRICE if self.lenient else price
         if not left and self._indexes:  # an index's last term pays for its weights
             used = {
                 j for key, own in self.terms.items() if own and key != move.columns for j in key

@@ -59,7 +59,8 @@ class Shape:
             return Limits(0, self.indexes or 0, self.max_terms, named)
         most = usual.pairs if pairs is None else pairs
         unasked = usual.indexes if most >= usual.pairs else 0
-        return Limits(most, unasked if self.indexes is None else self.indexes, self.max_terms)
+        indexes = unasked if self.indexes is None else self.indexes
+        return Limits(most, indexes, self.max_terms, lenient=bool(self.bins and self.max_terms))
 
 
 def _paired(inputs: Inputs, pair: tuple[str, str]) -> tuple[int, int]:
@@ -161,7 +162,10 @@ class AdditivePath:
 
     def model(self) -> FittedModel:
         """Of variables, the model has only its exposure and options."""
-        found, offset = self.fitting.finished(self._rows), self.inputs.offset
+        found, offset = (
+            self.fitting.finished(self._rows, bool(self._shape.bins)),
+            self.inputs.offset,
+        )
         inputs = self.inputs.with_indexes(found.indexes)
         own = [*inputs.terms(found.tables), *inputs.words(found.bags)]
         aside = inputs.set_aside(found.aside, {name for term, _ in own for name in term.columns})
