@@ -36,6 +36,7 @@ class Driver:
     stderr: float
     values: Sequence[Sequence[Any]]  # points × columns, typed as a table's cells are
     predictions: Floats | None  # points × the prediction's columns
+    blank: Floats | None = None  # the prediction at a blank, for one column that many rows lack
 
     @property
     def name(self) -> str:
@@ -126,10 +127,13 @@ class Account:
         driver = Driver(group.columns, float(size), 0.0, (), None)
         if not (points := (measured and measured.points) or self._points(group, bool(measured))):
             return driver
-        frame = as_frame([self.summaries[name] for name in group.columns], points)
+        summaries = [self.summaries[name] for name in group.columns]
+        frame = as_frame(summaries, [*points, [None] * len(summaries)])
         moves = self.evaluated(total, frame) - self._means[group.parts].sum(axis=0)
         predicted = self.model.predict_from(self.base + moves).reshape(len(frame), -1)
-        return replace(driver, values=frame.rows(), predictions=predicted)
+        often = len(summaries) == 1 and summaries[0].shares[-1] >= self.enough
+        blank = predicted[-1] if often else None
+        return replace(driver, values=frame.rows()[:-1], predictions=predicted[:-1], blank=blank)
 
     def _points(self, group: Group, measured: bool) -> list[tuple[Cell, ...]]:
         """Return the values of one column that its summary shows enough rows to have."""

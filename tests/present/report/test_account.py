@@ -149,6 +149,12 @@ def test_each_driver_quotes_predictions_where_there_are_rows(case):
     model, table = made_up(*case)
     for driver in Account(model._fitted).drivers:
         text, name = drivers.sentence(model._fitted, driver), driver.columns[0]
+        text, _, blank = text.partition(" At a blank it is ")
+        if blank:
+            rows = at(model, {name: None})
+            truth = shown(model, rows["contribution_base"] + rows[f"contribution_{name}"])
+            assert_says(blank[:-1], truth[0], slack=0.002)
+            assert_supported(table, {name: None})
         if along := re.fullmatch(rf"As it goes from ({N}) to ({N}), (.*)\.", text):
             if "up and down" in text:
                 continue
@@ -167,7 +173,11 @@ def test_each_driver_quotes_predictions_where_there_are_rows(case):
             points = [{name: cell(name, x) for name, x in own} for own in facts]
         else:  # a term's own sentence, which the next test reads
             own = {one.sentence for one in drawn_terms(model._fitted)}
-            assert text in own or text.startswith("It hardly moves") or not text
+            assert (
+                text.removeprefix("The largest of their terms: ") in own
+                or text.startswith("It hardly moves")
+                or not text
+            )
             continue
         rows = at(model, *points)
         truths = shown(model, rows["contribution_base"] + parts_of(model, rows, driver.columns))

@@ -20,6 +20,7 @@ MOST_QUOTED = 4  # columns that act together, whose values one sentence can list
 SLIGHT = 0.01  # of a probability, or of the plain guess's average miss
 TURN = 0.25  # of a curve's swing: how far a peak must stand above both ends to be told
 JAGGED = 3  # swings that a curve travels, past which its turns say nothing
+_NEARLY = {"0%": "under 1%", "100%": "over 99%"}  # no chance is rounded to a certainty
 
 
 def drivers(fitted: TableModel, most: int) -> list[tuple[str, str]]:
@@ -59,7 +60,8 @@ def sentence(fitted: TableModel, effect: Driver) -> str:
 
 def _by_its_term(fitted: TableModel, effect: Driver) -> str:
     own = [one for one in term_summaries(fitted) if set(one.term.columns) <= set(effect.columns)]
-    return max(own, key=lambda one: len(one.term.columns)).sentence if own else ""
+    largest = "The largest of their terms: " if len(own) > 1 and len(effect.columns) > 1 else ""
+    return largest + own[0].sentence if own else ""
 
 
 def _by_its_values(fitted: TableModel, effect: Driver, columns: list[Column]) -> str:
@@ -74,12 +76,16 @@ def _by_its_values(fitted: TableModel, effect: Driver, columns: list[Column]) ->
     guess = {name: score.value for name, score in baseline.items()}
     if guess and np.ptp(y) < SLIGHT * task.usual_miss(y, guess):
         return f"It hardly moves {subject}."
-    heights = task.spoken(y)
+    blank = [] if effect.blank is None else [effect.blank[output]]
+    heights = task.spoken(np.append(y, blank))
+    heights = [_NEARLY.get(text, text) for text in heights] if task.classes else heights
+    apart = blank and abs(blank[0] - np.median(y)) > TURN * np.ptp(y)
+    at_a_blank = f" At a blank it is {heights[-1]}." if apart else ""
     if len(columns) > 1:
         return _between_points(effect, columns, subject, y, heights)
     if column.kind not in ("number", "date"):
-        return _between_levels(effect, column, subject, y, heights)
-    return _along(effect, column, subject, y, heights)
+        return _between_levels(effect, column, subject, y, heights) + at_a_blank
+    return _along(effect, column, subject, y, heights) + at_a_blank
 
 
 def _between_points(
