@@ -38,7 +38,7 @@ html_show_search_summary = False  # a browser cannot fetch the excerpts from fil
 SIDEBAR = {
     "From a table to a model": "tour fit tables databases report additive scale",
     "Using a model": "edit scorecard tariff predict validate decisions export app",
-    "Other questions": "regress forecast explore pictures",
+    "Other questions": "events quantiles regress forecast explore pictures",
     "The learners": "estimators networks reinforcement certificates scikit-learn lessons",
     "Reference": (
         "fit-reference findings api model-file model-records ../examples/README ../CHANGELOG"

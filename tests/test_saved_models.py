@@ -77,6 +77,16 @@ SUMMED = LONGER.with_columns(y=np.sin(2 * U + V - W) + np.sin(ROW**4) / 10)
 NET = {"max_iter": 2, "random_state": 0}
 
 
+def cohort(rows=400):
+    random = np.random.RandomState(0)
+    a, b = random.uniform(size=(2, rows))
+    years = random.exponential(np.exp(1 - 2 * a - b))
+    return pl.DataFrame({"a": a, "b": b, "years": years.clip(0, 3), "died": years < 3})
+
+
+COHORT = cohort()
+
+
 def table_model(family, target="y", features="day,rooms,size,city", table=TABLE, **options):
     options = {"test_size": 0.25, "validation_size": 0.3} | options
     return lambda: g.fit(table, target, features=features, models=family, **options)
@@ -155,6 +165,14 @@ RECIPES = {
     "table-rate": (
         table_model("additive", "y", "rooms,size", TABLE[1:], exposure="age"),
         table_answers,
+    ),
+    "table-event": (
+        table_model("additive", "years", "a,b", COHORT, event="died", pairs="a:years"),
+        lambda model: model.predict(COHORT[:6], at=[0.3, 1]).select("^risk_.*$").to_numpy(),
+    ),
+    "table-quantiles": (
+        table_model("additive", "years", "a,b", COHORT, quantiles="0.1,0.9", transform="none"),
+        lambda model: model.predict(COHORT[:6]).select("^quantile_.*$").to_numpy(),
     ),
     "table-edited": (
         lambda: table_model("additive", "y", "u,v", CODED, bins=3)().edit(

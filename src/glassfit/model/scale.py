@@ -60,6 +60,11 @@ class LinkScale(ABC):
         """A sentence on how the scores give the prediction, if the equations do not show it."""
         return ""
 
+    @property
+    def gauge(self) -> str:
+        """What the size of a `gauged` move is a change in."""
+        return self.total
+
     def gauged(self, moves: Floats) -> Floats:
         """Return moves of the scores in proportion to how far they move what is explained."""
         return self.model.gauged(moves)

@@ -244,6 +244,10 @@ class TimeToEvent(Task):
             f"follow-up ends at {spoken(self.cuts[-1], self.column)}."
         )
 
+    def comparable(self, metric: str) -> str:
+        """The log loss falls as the follow-up gets shorter, whatever the model."""
+        return "concordance" if metric == "survival_loss" else metric
+
     def findings(self, y: Array) -> list[Finding]:
         times, happened = follow_up(y)
         if not happened.any():

@@ -172,6 +172,10 @@ class QuantileScale(LinkScale):
         return f"the centre of {self._scaled}, or the log of its spread"
 
     @property
+    def gauge(self) -> str:
+        return f"the quantile of {self._scaled} that is moved most"
+
+    @property
     def moved(self) -> Moved:
         if self.kind == "log":
             return "mean", f"the centre of {self.task.target}"

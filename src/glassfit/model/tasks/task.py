@@ -190,6 +190,10 @@ class Task(ABC):
         """A sentence on its own metric, if that needs one."""
         return ""
 
+    def comparable(self, metric: str) -> str:
+        """Return the score by which two tables are compared, for a model chosen by this one."""
+        return metric
+
     def findings(self, y: Array) -> list[Finding]:
         """Return what keeps these targets from being scored in full."""
         return []

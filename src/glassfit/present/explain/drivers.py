@@ -42,8 +42,8 @@ def _title(driver: Driver) -> str:
 
 def drawn_classes(effect: Driver, task: Task, most: int) -> list[int]:
     """The positive class, or else those whose probability the column moves most."""
-    if task.positive is not None or effect.predictions is None:
-        return [task.positive or 0]
+    if task.shown is not None or effect.predictions is None:
+        return [task.shown or 0]
     return sorted(np.argsort(-np.ptp(effect.predictions, axis=0), kind="stable")[:most].tolist())
 
 

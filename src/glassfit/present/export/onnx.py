@@ -206,7 +206,7 @@ class _Graph:
         return self.op("Concat", *parts, axis=1)
 
     def _pick(self, places: Array, values: str) -> str:
-        return self.op("Gather", values, places, axis=1)
+        return self.op("Gather", values, places, axis=-1)
 
     def _dot(self, matrix: Array, values: str) -> str:
         return self.op("MatMul", values, matrix)

@@ -267,7 +267,7 @@ def importance(fitted: TableModel) -> Chart:
     return Chart(
         "Importance",
         [Bars(lengths, names, horizontal=True, error=spread)],
-        x=f"change in {fitted.scale.total}" if readable else f"harm to the {metric} when shuffled",
+        x=f"change in {fitted.scale.gauge}" if readable else f"harm to the {metric} when shuffled",
         y=ChartAxis(kind="category", reversed=True),
         note=note,
         height=70 + 24 * len(shown),

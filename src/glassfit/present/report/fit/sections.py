@@ -126,7 +126,7 @@ def importance(fitted: TableModel) -> TableBlock:
     shown = every[:MOST_COLUMNS]
     rows = [[one.name, number(one.importance, 3), drivers.sentence(fitted, one)] for one in shown]
     title = (
-        f"How far each typically moves {fitted.scale.total}, and {EQUAL}"
+        f"How far each typically moves {fitted.scale.gauge}, and {EQUAL}"
         if fitted.model.readable
         else f"How much worse the {label(fitted.report.metric)} gets on unseen rows when a column "
         "is shuffled, for the model as tested, before its refit"

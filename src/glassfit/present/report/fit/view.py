@@ -126,6 +126,7 @@ def _effects(fitted: TableModel, summaries: list[TermSummary]) -> list[Block]:
             Prose(f"{terms.HOW_TO_READ} {sections.NOT_CAUSES}"),
             values.by_hand(fitted, summaries),
             *terms.blocks(summaries),
+            *presenter(fitted).effects(),
         ]
     how = figures.about_effects(fitted)
     return [
@@ -152,7 +153,7 @@ def _columns(fitted: TableModel) -> TableBlock:
         "count": schema.count,
     }
     used = [
-        ("target", schema.task.column),
+        *(("target", column) for column in (schema.task.column, *schema.task.companions)),
         *((job, column) for job, column in jobs.items() if column),
         *(("exposure" if c == schema.exposure else "feature", c) for c in schema.features),
     ]

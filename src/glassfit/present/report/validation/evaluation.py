@@ -90,7 +90,8 @@ def _against_fit(found: Evaluation) -> tuple[str, str]:
 
     Two scores differ by more than chance if their gap is wider than its own 95% interval.
     """
-    report, name = found.fitted.report, found.fitted.report.metric
+    report = found.fitted.report
+    name = found.fitted.task.comparable(report.metric)
     new, old = found.assessment.scores.get(name), report.assessment.scores.get(name)
     unlike = found.decision.cutoff is not None and name in BY_THRESHOLD
     if not (new and old) or unlike or new.lower == new.upper:

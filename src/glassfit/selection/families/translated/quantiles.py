@@ -25,13 +25,17 @@ from glassfit.selection.dataset import Dataset
 from glassfit.selection.families.additive.family import Additive
 from glassfit.selection.families.translated.family import Part, Translated
 from glassfit.selection.family import Fold, Setting, Size, Training, setting
+from glassfit.selection.pipeline import Preparation
+from glassfit.selection.search import Search
 from glassfit.selection.splits import folds, splittable
+from glassfit.selection.validation import Candidate
 
 SCALES = {"plain": np.positive, "log": np.log, "root": np.sqrt}
 SKEWED = 0.5  # the skewness from which another scale is tried
 FOLDS = 3
 SPREAD_SHARE = 3  # under a limit on the terms, up to one in so many is the spread's
 LEAST_ERROR = 0.02  # of the mean error, added to each, since a gamma amount is above 0
+ENOUGH_ERRORS = 1000  # from one inner fold, to compare scales and sizes by
 FEWEST_ERRORS = 30  # that a spread is learned from
 
 
@@ -57,6 +61,19 @@ class CentresAndSpreads(Translated):
 
     def settings(self, training: Training) -> list[Setting]:
         return [setting(scale=scale) for scale in self.scales] if self.inner else [setting()]
+
+    def candidates(self, search: Search, preparation: Preparation) -> Iterator[Candidate]:
+        """Pairs take most of the time, so a race chooses the scale without them."""
+        family, validation = self, search.validation
+        if self.inner and search.races and len(self.scales) > 1:
+            shape = replace(self.inner.shape, pairs=0, indexes=0)
+            quick = replace(self, inner=replace(self.inner, shape=shape, reduces=False))
+            if found := [*validation.candidates(quick, preparation)]:
+                family = replace(
+                    self, scales=(min(found, key=validation.loss).spec.params["scale"],)
+                )
+        for one in Translated.candidates(family, search, preparation):
+            yield replace(one, spec=replace(one.spec, family=self))
 
     def rank(self, params: dict[str, Any]) -> tuple[int, ...]:
         return (int(params.get("scale") == "root"),)  # whose terms are the hardest to read
@@ -92,6 +109,7 @@ class CentresAndSpreads(Translated):
             return self.path_of_part(fold, _centre(some, limit), queries, asked and limit)
 
         splits = folds(splittable(rows), FOLDS)
+        splits = splits[-1:] if len(splits[-1].test) >= ENOUGH_ERRORS else splits
         judged = rows.take(np.concatenate([split.test for split in splits]))
         inner = [centres(rows.take(split.train), rows.frame[split.test]) for split in splits]
         errors = {n: judged.y - np.concatenate([one[n][0] for one in inner]) for n in inner[0]}

@@ -36,8 +36,8 @@ class QuantilePresenter(Presenter):
             for level, k in zip(task.asked, task.places, strict=True)
         )
         return (
-            f'had "{task.target}" {shares}. Its pinball loss is {ours}, against {theirs} for '
-            "giving every row the same quantiles"
+            f"had {shares.replace('%', '% of the rows', 1)}. Its pinball loss is {ours}, against "
+            f"{theirs} for giving every row the same quantiles"
         )
 
     def meters(self, bars: Bars) -> Meters:
@@ -94,7 +94,7 @@ class QuantilePresenter(Presenter):
             ]
             for means, shares, count in found.curves
         ]
-        header = [f"mean {task.named(task.shown)}", "rows", *map(task.named, task.places)]
+        header = [f"predicted {task.named(task.shown)}", "rows", *map(task.named, task.places)]
         title = "The share of rows under each quantile, from the lowest predictions to the highest:"
         return [TableBlock(header, rows, ">" * len(header), title)]
 
