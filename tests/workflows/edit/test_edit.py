@@ -1,11 +1,14 @@
 """`edit` and `fit --like`, judged by what the edited models predict."""
 
+import shlex
+
 import numpy as np
 import polars as pl
 import pytest
 
 import glassfit
 from glassfit import GlassfitError
+from glassfit.core import storage
 
 EFFECTS = {"north": 0.0, "south": 1.0, "east": -1.0, "west": 0.5}
 
@@ -133,6 +136,7 @@ def test_terms_that_were_chosen_on_the_test_rows_do_not_flatter_the_test_score()
     edited = model.edit(rows, why="check", increasing="column_0")
     before, after = (one.result["test"]["rmse"]["value"] for one in (model, edited))
     assert after > 0.95 * before
+    assert glassfit.fit(rows, like=model).result["test"]["rmse"]["value"] > 0.95 * before
 
 
 @pytest.mark.parametrize("family", ["linear", "lasso", "spline", "polynomial"])
@@ -223,3 +227,32 @@ def test_an_index_keeps_its_weights_until_one_of_its_columns_is_edited():
     edited = model.edit(rows, why="thin", flat_above="a=1.5")
     assert at(edited, rows, a=1.5) == pytest.approx(at(edited, rows, a=2))
     assert edited.result["test"]["r2"]["value"] > 0.9
+
+
+def test_a_map_gives_way_to_a_curve_for_each_of_its_columns():
+    lon, lat, noise = np.random.default_rng(0).uniform(0, 4, (3, 1500))
+    y = 2 * lon + lat + np.sin(2 * lon) * np.sin(2 * lat) + noise / 10
+    rows = pl.DataFrame({"longitude": lon, "latitude": lat + 50, "y": y})
+    model = glassfit.fit(rows, "y", models="additive", indexes=0, folds=2)
+    assert term(model, "longitude", "latitude")["map"]
+    edited = model.edit(rows, why="rule", drop="latitude")
+    assert at(edited, rows, longitude=3) - at(edited, rows, longitude=1) == pytest.approx(
+        4, abs=0.5
+    )
+
+
+def test_the_commands_keep_the_original_and_can_be_run_again(rows, cli, tmp_path):
+    rows.write_csv("a.csv")
+    table(1).write_csv("b.csv")
+    cli("fit", "a.csv", "--target", "y", "--bins", 4, "--increasing", "size", "--folds", 2)
+    original = (tmp_path / "a.glassfit").read_bytes()
+    edit = "edit", "a.glassfit", "a.csv", "--drop", "region", "--why", "unfair", "--out"
+    assert cli(*edit, "a.glassfit").code == 2
+    assert "unfair" in cli(*edit, "e.glassfit").out
+    assert cli("fit", "b.csv", "--like", "e.glassfit", "--out", "e.glassfit").code == 2
+    assert cli("fit", "b.csv", "--like", "e.glassfit").code == 0
+    first = (tmp_path / "b.glassfit").read_bytes()
+    again = cli(*shlex.split(storage.read("b.glassfit").report.command)[1:])
+    assert again.code == 0, again.err
+    assert (tmp_path / "b.glassfit").read_bytes() == first
+    assert (tmp_path / "a.glassfit").read_bytes() == original

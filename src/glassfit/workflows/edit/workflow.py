@@ -14,6 +14,7 @@ from glassfit.core.files import bare_name
 from glassfit.core.ownership import marks_of
 from glassfit.core.remedies import Option, flags, option
 from glassfit.model.edits import ACTIONS, Constraint, Edit, Revision
+from glassfit.model.features.numbers import Amount
 from glassfit.model.fitted_model import FittedModel
 from glassfit.model.report import Score
 from glassfit.model.table_model import TableModel
@@ -23,14 +24,17 @@ from glassfit.selection.dataset import Dataset
 from glassfit.selection.families.additive.given import GivenTerms
 from glassfit.selection.metrics import resampled_weights
 from glassfit.selection.pipeline import ModelSpec, fit_spec
+from glassfit.selection.search import SearchPlan
 from glassfit.tables.formats.sources import Source, files_of
 from glassfit.tables.options import ReadOptions
+from glassfit.tables.table import Table
 from glassfit.workflows.edit.asking import Asked, as_texts
 from glassfit.workflows.edit.checking import check_against, check_rows, worded
 from glassfit.workflows.edit.lineage import Lineage
 from glassfit.workflows.edit.serving import given_in, with_given
 from glassfit.workflows.fit.choosing import Posed
 from glassfit.workflows.fit.options import FitOptions
+from glassfit.workflows.fit.scan import TableScan
 from glassfit.workflows.fit.study import Splitting
 from glassfit.workflows.fit.workflow import fit_table, posed
 
@@ -40,30 +44,65 @@ FREE |= {"metric", "wild", "out_of_fold", "seed", "scheduler", "budget", "like"}
 RIVALS = {"test": "test_size", "folds": "validation_size", "group": "time"}
 
 
+class _SameRows(Exception):
+    """The table has turned out to hold the very rows on which the terms were chosen."""
+
+
 def fit_like(
     earlier: TableModel, source: Source, given: Mapping[str, Any], reading: ReadOptions
 ) -> TableModel:
     """Fit the earlier model's terms to this table. `given` has the options that the user set."""
-    lineage = Lineage(earlier)
-    options = lineage.options
+    lineage, same_file = Lineage(earlier), _is_same_file(earlier, source)
+    revision, own, narrow = (
+        lineage.revision,
+        lineage.options,
+        _for_other_rows(lineage.options, earlier),
+    )
     for name in given.keys() - FREE:
-        if vars(FitOptions(**options | {name: given[name]})) != vars(FitOptions(**options)):
+        if _differs(own, name, given[name]) and _differs(narrow, name, given[name]):
             raise GlassfitError(
                 f"{option.like} takes its target, its terms and their shapes from the model, so it "
                 f"excludes {'another ' * (name == 'target')}{Option(name)}."
             )
-    for pair in RIVALS.items():
-        if given.keys() & pair:
-            options = {name: value for name, value in options.items() if name not in pair}
-    if not (same_file := _is_same_file(earlier, source)):
-        options = _for_other_rows(options, earlier)
-    asked, revision = FitOptions(**options | dict(given)), lineage.revision
-    reading, seen = lineage.reading(reading, same_file), same_file and not revision.borrowed
     constraints = tuple(edit.constraint for edit in revision.edits)
-    fitted = fit_table(source, asked, reading, partial(lineage.plan, constraints, seen))
-    _check_same_task(earlier, fitted)
-    return replace(
-        fitted, revision=replace(revision, command=fitted.report.command, borrowed=not seen)
+
+    def run(seen: bool) -> TableModel:
+        def planner(asked: FitOptions, table: Table, scan: TableScan, rows: Dataset) -> SearchPlan:
+            whole = all(column.name in table.columns for column in earlier.schema.features)
+            if (
+                not (seen or revision.borrowed)
+                and whole
+                and _are_same_rows(earlier, scan.rows, rows)
+            ):
+                raise _SameRows  # to choose terms again, a fold needs all the columns
+            return lineage.plan(constraints, seen, asked, table, scan, rows)
+
+        replaced = {name for pair in RIVALS.items() if given.keys() & pair for name in pair}
+        options = {k: v for k, v in (own if seen else narrow).items() if k not in replaced}
+        asked = FitOptions(**options | {name: given[name] for name in given.keys() & FREE})
+        fitted = fit_table(source, asked, lineage.reading(reading, same_file), planner)
+        _check_same_task(earlier, fitted)
+        command = fitted.report.command
+        return replace(fitted, revision=replace(revision, command=command, borrowed=not seen))
+
+    try:
+        return run(seen=same_file and not revision.borrowed)
+    except _SameRows:
+        return run(seen=True)
+
+
+def _differs(options: dict[str, Any], name: str, value: Any) -> bool:
+    rivals: dict[str, Any] = dict.fromkeys(["features", "drop"])
+    before, after = FitOptions(**options), FitOptions(**options | rivals | {name: value})
+    return bool(getattr(before, name) != getattr(after, name))
+
+
+def _are_same_rows(earlier: TableModel, count: int, rows: Dataset) -> bool:
+    """A frame leaves no mark, so it is known by its length and by the medians of its numbers."""
+    read, measured = earlier.model.columns, rows.measured
+    amounts = (v for v in earlier.model.variables if type(v) is Amount and v.column in read)
+    return count == earlier.report.rows and all(
+        np.isclose(np.nanmedian(measured[v.column].to_numpy()), v.fill) for v in amounts
     )
 
 

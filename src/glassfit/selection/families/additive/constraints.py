@@ -40,6 +40,8 @@ def constrained(
     for one in sorted(constraints, key=lambda one: ACTIONS.index(one.action)):
         name = one.subject
         terms = structure.terms if one.levels else _without_indexes(structure.terms, name, frame)
+        if one.action in ("drop", "cuts", "increasing", "decreasing"):
+            terms = _without_map(terms, name, frame)
         if one.action == "drop":
             terms = tuple(t for t in terms if name != t.title and name not in t.columns)
         elif one.action == "merge":
@@ -113,6 +115,17 @@ def _without_indexes(terms: Sequence[Term], column: str, frame: pl.DataFrame) ->
             kept.append(term)
     lacking = (a for name, a in freed.items() if not any(is_own(term, name) for term in kept))
     return (*kept, *(tabulated(Line(amount, np.ones(1)), frame) for amount in lacking))
+
+
+def _without_map(terms: Sequence[Term], column: str, frame: pl.DataFrame) -> tuple[Term, ...]:
+    """A map holds the curves of both its columns, so it gives way to those."""
+    found: list[Term] = []
+    for term in terms:
+        if isinstance(term, Surface) and term.is_map and column in term.columns:
+            found += [tabulated(Line(v, np.ones(1)), frame) for v in variables_of(term)]
+        else:
+            found.append(term)
+    return tuple(found)
 
 
 def _alone(terms: Sequence[Term], column: str, frame: pl.DataFrame) -> Iterable[Term]:
