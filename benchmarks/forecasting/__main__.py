@@ -77,8 +77,11 @@ def compare(name: str, cache: Path | None, *, tuning: bool) -> None:
 
 
 def speed() -> None:
+    """On the clock, as the work is shared among processes."""
     group = shops.chain(1, shops=1000, years=3)
-    print(f"\nA thousand daily series of three years: {1000 * ours(group)[1]:.0f} s.")
+    start = time.perf_counter()
+    ours(group)
+    print(f"\nA thousand daily series of three years: {time.perf_counter() - start:.0f} s.")
 
 
 def main() -> None:

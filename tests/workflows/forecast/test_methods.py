@@ -116,7 +116,7 @@ def test_a_lone_outlier_is_set_aside_but_a_lasting_jump_is_followed():
 
 def test_a_member_that_runs_away_does_not_take_the_combination_along():
     members = [MethodForecast(np.array([mean]), np.ones(1)) for mean in (10.0, 11.0, 1e6)]
-    assert _combined(members).mean == pytest.approx((10 + 11 + 12) / 3)
+    assert _combined(members).mean == pytest.approx((10.25 + 11 + 11.75) / 3)
 
 
 def test_nothing_after_an_origin_reaches_its_forecast():

@@ -19,10 +19,11 @@ from glassfit.workflows.forecast.methods.candidates import (
 )
 from glassfit.workflows.forecast.methods.history import LEAST_YEARS, History
 
-FEWEST_ORIGINS, MOST_ORIGINS = 8, 24
+FEWEST_ORIGINS, MOST_ORIGINS = 8, 16
+AFTER_SHOCK = 3  # steps, before which no forecast could know that it had passed
 FEWEST_TESTED = 6  # values, from which a comparison tells something
 MOSTLY = 0.75  # of the origins, at which a baseline must win to be clearly the better
-FAR_WORSE = 3.0  # times the error of the drift or the average, which often win by luck
+FAR_WORSE = 2.0  # times the usual baseline's error, which no luck excuses
 SWITCHING = 0.95  # the confidence that it takes to drop the favourite
 EXACT, LEAST_DOUBT = 1e-3, 0.07  # as shares of the favourite's error
 
@@ -84,16 +85,20 @@ class Backtest:
         ours = self._by_origin(favourite)
         gains = ours - self._by_origin(best)
         doubt = (gains.std() + LEAST_DOUBT * ours.mean()) / np.sqrt(self.independent)
-        limits = dict.fromkeys(BASELINES, FAR_WORSE)
-        limits[SEASONAL_NAIVE] = limits[LAST_VALUE] = 1 + 1 / np.sqrt(self.independent)
-        beaten = self.tells and any(
-            self.rmse(favourite) > limit * self.rmse(name)
-            and np.mean(self._by_origin(name) < ours) >= MOSTLY
-            for name, limit in limits.items()
-            if name in self.means and name not in barred
-        )
         significant = gains.mean() > stdtrit(self.independent, SWITCHING) * doubt
-        return best if beaten or significant else favourite
+        return best if significant or self._is_beaten(favourite, barred) else favourite
+
+    def _is_beaten(self, name: str, barred: Collection[str]) -> bool:
+        """One baseline of four often leads by luck, so all but the usual one need a long lead."""
+        usual = SEASONAL_NAIVE if SEASONAL_NAIVE in self.means else LAST_VALUE
+        limits = {other: FAR_WORSE**2 for other in BASELINES if other in self.means}
+        steadily = np.mean(self._by_origin(usual) < self._by_origin(name)) >= MOSTLY
+        limits[usual] = min(1 + 1 / np.sqrt(self.independent), FAR_WORSE) if steadily else FAR_WORSE
+        return self.tells and any(
+            self.rmse(name) > limit * self.rmse(other)
+            for other, limit in limits.items()
+            if other not in barred
+        )
 
     def _by_origin(self, name: str) -> Floats:
         return np.asarray(np.sqrt(np.nanmean((self.actual - self.means[name]) ** 2, axis=1)))
@@ -128,7 +133,8 @@ def _earliest(history: History, final: Fitted) -> int:
         if cycles == 1 and delivered:
             spare = [season.period for season in seasons]
         needs += [cycles * period for period in spare]
-    return plain.first - history.first + int(max(needs))
+    usable = np.cumsum(~final.survey.shocked)
+    return plain.first - history.first + int(np.searchsorted(usable, int(max(needs)))) + 1
 
 
 def backtested(
@@ -144,7 +150,11 @@ def backtested(
         y[final.flows.first - history.first :][first:stop] = np.nan
     spread = origins(history.with_values(y), _earliest(history, final), most)
     upset = np.isnan(y) & ~np.isnan(history.y)
-    if not (starts := [origin for origin in spread if not upset[origin - 1]]):
+    if not (
+        starts := [
+            origin for origin in spread if not upset[max(origin - AFTER_SHOCK, 0) : origin].any()
+        ]
+    ):
         return None
     shape = (len(starts), history.horizon)
     actual, steady = np.full(shape, np.nan), np.ones(shape, bool)

@@ -85,8 +85,8 @@ def _launched(panel: Panel, found: Outlook) -> tuple[str, str] | None:
     if not (launch := found.fitted.closures.launch) or found.fitted.closures.end is not None:
         return None
     return "launch", (
-        f"It began with {panel.label(found.series, found.flows_start + launch)}. The "
-        f"{counted(launch, found.series.calendar.unit)} of 0 before that are not learned from."
+        f"It was 0 for {counted(launch, found.series.calendar.unit)} before it began, at "
+        f"{panel.label(found.series, found.flows_start + launch)}. Those are not learned from."
     )
 
 

@@ -91,7 +91,7 @@ class Forecaster:
             own, fit, spikes = model_paths(plain)
         elif models or loans:
             own = dict.fromkeys(MODELS if models else [BORROWED], baselines.recent_level(plain))
-        paths |= {name: _restored(path, survey) for name, path in own.items()}
+        paths |= {name: _restored(path, survey, survey.doubt(plain)) for name, path in own.items()}
         is_open = ~closures.closed[n:]
         for name, path in paths.items():
             mean, sd, settings = self.quantity.bounded(path)
@@ -100,9 +100,10 @@ class Forecaster:
         return Fitted(paths, flows, closures, survey, plain, fit, spikes)
 
 
-def _restored(path: MethodForecast, survey: Survey) -> MethodForecast:
+def _restored(path: MethodForecast, survey: Survey, doubt: float) -> MethodForecast:
     mean, sd, settings = path
     effect = survey.total[-len(mean) :]
+    sd = np.hypot(sd, doubt * mean if survey.logged else doubt)
     if survey.logged:
         return MethodForecast(mean * np.exp(effect), sd * np.exp(effect), settings)
     return MethodForecast(mean + effect, sd, settings)

@@ -46,9 +46,8 @@ def parts_of(found: Outlook) -> ForecastComponents | None:
     n, start = len(plain.y), found.start
     own = (fit.seasons.total + fit.driven)[:n]
     rest = plain.y / np.exp(own) if fit.logged else plain.y - own
+    rest = rest * np.exp(survey.former[:n]) if survey.logged else rest + survey.former[:n]
     trend = moving_average(rest, max(n // 12, 3))
-    former = survey.former[:n]
-    rest, trend = (v * np.exp(former) if survey.logged else v + former for v in (rest, trend))
     drivers, effects, first = {}, [], 0
     for name, columns, knots, levels, _ in found.drivers:
         slopes = fit.slopes[first : (first := first + columns.shape[1])]
@@ -97,8 +96,16 @@ def _seasons(found: Outlook) -> dict[str, Effect]:
 
 
 def events_of(found: Outlook) -> dict[str, float]:
-    """Return the calendar's effects on the delivered forecast, the largest first."""
-    events = {} if found.chosen in BASELINES else found.fitted.survey.events
+    """Return the calendar's whole effect where each event falls, the largest first.
+
+    Events may coincide, as a holiday does with "any public holiday", so no coefficient is shown.
+    """
+    survey, events = found.fitted.survey, {}
+    plain = found.fitted.plain
+    is_open = ~found.fitted.closures.closed[-len(plain.slots) :]
+    for name, slots in () if found.chosen in BASELINES else survey.events.items():
+        if len(effects := survey.calendar[np.isin(plain.slots, slots) & is_open]):
+            events[name] = float(np.median(effects))
     return dict(sorted(events.items(), key=lambda pair: -abs(pair[1])))
 
 

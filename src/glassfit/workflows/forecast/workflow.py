@@ -199,7 +199,8 @@ def _quantity(panel: Panel, case: Case) -> Quantity:
     series, history = case.series, case.history
     instants = series.instants(np.arange(len(history.y) + history.horizon))
     months = months_of(instants) if panel.spelling.dated else None
-    return Quantity.of(series.y, panel.table.columns[panel.target], months, panel.extent)
+    column = panel.table.columns[panel.target]
+    return Quantity.of(series.y, column, months, panel.extent, series.calendar.unit)
 
 
 def _pool(calendar: Calendar, histories: list[History], options: ForecastOptions) -> Pool | None:

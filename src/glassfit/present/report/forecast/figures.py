@@ -11,6 +11,7 @@ from glassfit.present.report.charts import (
     INK,
     ORANGE,
     PURPLE,
+    Bars,
     Chart,
     Dots,
     Mark,
@@ -20,7 +21,8 @@ from glassfit.present.report.charts import (
 )
 from glassfit.workflows.forecast.outlook import Outlook
 from glassfit.workflows.forecast.parts import Effect, ForecastComponents, regimes_of
-from glassfit.workflows.forecast.times.calendars import as_dates
+from glassfit.workflows.forecast.times.almanac import weekday
+from glassfit.workflows.forecast.times.calendars import WEEKDAY_NAMES, as_dates
 from glassfit.workflows.forecast.totals import Total
 from glassfit.workflows.forecast.workflow import Forecasts
 
@@ -45,7 +47,14 @@ def percent(log_change: float) -> float:
 
 def shown_from(one: Outlook, fewest: int) -> int:
     """Where a picture of the history starts, so that the forecast is no sliver."""
-    return max(len(one.series.y) - max(fewest, HORIZONS_SHOWN * len(one.mean)), 0)
+    return max(len(one.series.y) - _steps_shown(one, one.series.y, one.mean, fewest), 0)
+
+
+def _steps_shown(one: Outlook, y: Floats, mean: Floats, fewest: int) -> int:
+    """A peak that passes all the recent values is drawn beside that of the year before."""
+    steps, year = max(fewest, HORIZONS_SHOWN * len(mean)), one.history.steps_in_year or 0
+    peaks = one.fitted.survey.events and mean.max() > np.nanmax(y[-steps:], initial=-np.inf)
+    return max(steps, round(year) + len(mean)) if peaks and year < MOST_STEPS else steps
 
 
 def _times(found: Forecasts, one: Outlook, positions: Ints) -> Array:
@@ -100,7 +109,7 @@ def fan(found: Forecasts, one: Outlook) -> Chart:
 
 def total(found: Forecasts, total: Total) -> Chart:
     one = total.members[0]
-    y = total.y[-max(FEWEST_STEPS, HORIZONS_SHOWN * len(total.mean)) :]
+    y = total.y[-_steps_shown(one, total.y, total.mean, FEWEST_STEPS) :]
     x = _times(found, one, len(one.series.y) + np.arange(-len(y), 0))
     marks = [Polyline(x, y, "history", INK, width=THIN), *_ahead(found, one, y, total)]
     note = (
@@ -139,6 +148,9 @@ def parts(found: Forecasts, one: Outlook, parts: ForecastComponents) -> list[Cha
         note = "Its average shape over the history that was fitted."
         if "season" in survey.borrowed or (name == "year" and name in survey.borrowed):
             note = "Its shape in this series and in the others."
+        if name == "week" and one.history.daily and own.period <= 7:
+            charts.append(_weekdays(one, own, unit, note))
+            continue
         own = own._replace(values=np.where(closed & (name != "year"), np.nan, own.values))
         charts.append(effect(f"Season of the {name}", own, 2 * own.period + 1, GREEN, note))
     if survey.events:
@@ -153,6 +165,19 @@ def parts(found: Forecasts, one: Outlook, parts: ForecastComponents) -> list[Cha
         note = "Against its average in the history, and on to the horizon."
         charts.append(effect(f"Driver: {name}", values, steps, ORANGE, note))
     return charts
+
+
+def _weekdays(one: Outlook, season: Effect, unit: str, note: str) -> Chart:
+    """A bar for each weekday that is open."""
+    slots = one.fitted.plain.slots
+    is_open = ~one.fitted.closures.closed[-len(slots) :]
+    latest = slice(-4 * season.period, None)
+    days, values = (own[latest][is_open[latest]] for own in (weekday(slots), season.values))
+    days, at = np.unique(days, return_index=True)
+    heights = 100 * np.expm1(values[at]) if season.logged else values[at]
+    bars = Bars([WEEKDAY_NAMES[day][:3] for day in days], heights, colour=GREEN)
+    change = "change, %" if season.logged else f"change in {unit}"
+    return Chart("Season of the week", [bars], y=change, note=note, height=280)
 
 
 def backtests(found: Forecasts, one: Outlook) -> list[Chart]:

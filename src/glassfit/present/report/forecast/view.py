@@ -39,7 +39,8 @@ def summary(found: Forecasts) -> list[Block]:
         Prose(lead(found)),
         *([_series(found, MOST_PRINTED)] if many else [CodeBlock(sketch(found, first))]),
         *_leaderboard(found.outlooks),
-        *([] if many else [*_calendar(found, first, MOST_PRINTED), *_effects(found, first)]),
+        *_calendar(found, _largest(found)[0], MOST_PRINTED),
+        *([] if many else _effects(found, first)),
         *(_total(found, MOST_PRINTED) if many else [_rows(found, found.table, MOST_PRINTED)]),
     ]
 
@@ -73,6 +74,7 @@ def page(found: Forecasts) -> Page:
             Row([figures.fan(found, one) for one in drawn]),
             Prose(said),
             rows,
+            *_calendar(found, drawn[0], MOST_PRINTED),
             *(Heading("Beware"), *beware),
             *(Heading("All series"), *_leaderboard(found.outlooks)),
             Folded("Show each series' choice", [_series(found, MOST_LISTED)]),
@@ -113,7 +115,7 @@ def _leaderboard(outlooks: list[Outlook]) -> list[Block]:
             [e.name, f"{e.series:,}", _ratio(e.relative), _ratio(e.mase), f"{chosen[e.name]:,}"]
             for e in entries
         ]
-        return [TableBlock(header, rows, "<>>>>", "Backtests, in geometric mean over the series:")]
+        return [TableBlock(header, rows, "<>>>>", "Backtests, for the typical series:")]
     (one,) = outlooks
     assert one.backtest is not None
     rows = [
@@ -155,6 +157,7 @@ def _calendar(found: Forecasts, one: Outlook, most: int) -> list[Block]:
     rows = [[name, _change(one, change, logged=logged)] for name, change in events[:most]]
     which = f"The {most} largest of the calendar's {len(events)} effects"
     which = which if len(events) > most else "What the calendar does"
+    which += "" if one.series.key is None else f' for "{shortened(one.series.key)}"'
     title = f"{which}, against a plain {'day' if one.history.daily else one.series.calendar.unit}:"
     return [TableBlock(["when", found.panel.target], rows, "<>", title)] if rows else []
 

@@ -21,7 +21,7 @@ SMOOTHING, REGRESSION, COMBINATION = "smoothing", "regression", "combination"
 MODELS = (SMOOTHING, "theta", REGRESSION, COMBINATION)
 BORROWED = "borrowed season"
 BASELINES = (LAST_VALUE, SEASONAL_NAIVE, "drift", "average")
-LEASH = 1.0  # in standard deviations from the middle one of the three
+LEASH, LONG_LEASH = 0.75, 2.0  # in deviations from the middle one: for the mean, and for the doubt
 REPEATING = 0.5  # the most weight that the last cycle gets in the combination
 FEWEST_CHANGES = 8
 FEWEST_STEPS, FEWEST_CYCLES, MOST_YEARS = 1500, 12, 4
@@ -108,10 +108,12 @@ def _smoothed(
 def _combined(members: list[MethodForecast]) -> MethodForecast:
     """A member that runs away counts only so far. Where they part ways, the doubt is the larger."""
     means, sds = np.array([p.mean for p in members]), np.array([p.sd for p in members])
-    middle, leash = np.sort(means, axis=0)[1], LEASH * np.sort(sds, axis=0)[1]
-    means = np.clip(means, middle - leash, middle + leash)
-    mean, sds = means.sum(axis=0) / len(members), np.minimum(sds, leash)
-    variance = (sds**2 + (means - mean) ** 2).sum(axis=0) / len(members)
+    middle, usual = np.sort(means, axis=0)[1], np.sort(sds, axis=0)[1]
+    mean = middle + np.clip(means - middle, -LEASH * usual, LEASH * usual).sum(axis=0) / len(
+        members
+    )
+    apart, sds = (np.minimum(part, LONG_LEASH * usual) for part in (np.abs(means - mean), sds))
+    variance = (sds**2 + apart**2).sum(axis=0) / len(members)
     return MethodForecast(mean, np.sqrt(variance), "the mean of smoothing, theta and regression")
 
 

@@ -99,7 +99,9 @@ class EventSearch:
     def _best(self, surprises: Floats, among: Candidates, *, jump: bool = False) -> Event | None:
         events, needed = self.almanac.events, evidence_needed(among.rivals) + self.extra
         scores, counts, fits = _scores(surprises, self.first, *events[2:], *among[:2])
-        passing = np.flatnonzero((scores > needed) & (counts >= self.fewest))
+        passing = np.flatnonzero(
+            (scores > needed) & (counts >= np.maximum(self.fewest, 1 + (among.shifts != 0)))
+        )
         gains = fits**2 - needed**2
         for at in passing[np.argsort(-gains[passing], kind="stable")]:
             event = Event(int(among.events[at]), int(among.shifts[at]), needed[at], gains[at])

@@ -32,14 +32,16 @@ class Quantity:
     restarts: Mask | None = None  # the steps at which a running total begins again from 0
 
     @classmethod
-    def of(cls, y: Floats, column: Column, months: Ints | None, extent: Floats) -> "Quantity":
+    def of(
+        cls, y: Floats, column: Column, months: Ints | None, extent: Floats, unit: str
+    ) -> "Quantity":
         """`months` number the steps up to the horizon. `extent` is the sorted column."""
         values = y[~np.isnan(y)]
         floor, whole = 0.0 if values.min() >= 0 else -np.inf, not (values % 1).any()
         name = re.sub(r"(?<=[a-z])(?=[A-Z])|_", " ", column.name).lower()
         if extent[0] >= 0 and (ceiling := _whole_of(extent, name, column.units)):
             return cls("share", floor, ceiling, by_odds=bool(values.max() > ceiling / 2))
-        if floor == 0 and (restarts := _restarts(y, name, months)) is not None:
+        if floor == 0 and (restarts := _restarts(y, name, months, unit)) is not None:
             return cls("running total", floor, whole_numbers=whole, restarts=restarts)
         return cls("count" if whole and floor == 0 else "amount", floor, whole_numbers=whole)
 
@@ -116,11 +118,13 @@ def _whole_of(values: Floats, name: str, units: tuple[str, ...]) -> float | None
     return 100.0 if named and most <= 100 else None
 
 
-def _restarts(y: Floats, name: str, months: Ints | None) -> Mask | None:
+def _restarts(y: Floats, name: str, months: Ints | None, unit: str) -> Mask | None:
     """Return where a running total begins again, as each month or year does; None if it is none."""
     seen = np.flatnonzero(~np.isnan(y))
     changes = np.diff(y[seen])
-    fewest = FEWEST_NAMED_RISES if re.search(_TOTAL, name) else FEWEST_RISES
+    # From year to year a price or a population may only ever rise, and is no total.
+    unnamed = np.inf if unit in ("quarter", "half-year", "year") else FEWEST_RISES
+    fewest = FEWEST_NAMED_RISES if re.search(_TOTAL, name) else unnamed
     if np.count_nonzero(changes > 0) < fewest:
         return None
     if not len(falls := np.flatnonzero(changes < 0)):

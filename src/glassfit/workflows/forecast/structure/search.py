@@ -18,6 +18,8 @@ from glassfit.workflows.forecast.times.almanac import weekday
 ROUNDS, MOST_STEPS, MOST_JUMPS = 24, 8, 6
 WILD = 4.0  # in standard deviations, past which a value counts for less
 STEP_TRIED, STEP_KEPT, WEEKDAY_CHANGE = 4.0, 5.0, 6.0  # t statistics
+DEEP = 8.0  # in standard deviations
+LARGE_FACTOR, UNEVEN = 0.3, 0.5  # in the log, and the likely share of the season that it undoes
 RECOVERED = 0.15  # of a shock's depth
 WAVE_CAUTION = 2.0  # how many times the power of chance a yearly wave must have
 SEASON_SHOWN = 6.0  # the same for the strongest wave, or there is no yearly season at all
@@ -25,7 +27,17 @@ RUSH = 0.04  # in years, the time in which a rush grows by the factor e
 FINEST = 1e-4  # of the values' spread: noise is taken to be at least this
 
 Role = Literal[
-    "trend", "season", "wave", "driver", "shared", "event", "jump", "rush", "step", "weekday"
+    "trend",
+    "season",
+    "wave",
+    "driver",
+    "shared",
+    "event",
+    "uneven",
+    "jump",
+    "rush",
+    "step",
+    "weekday",
 ]
 
 
@@ -77,7 +89,9 @@ class Search:
             else:
                 break
         fit = self._pruned(fit)
-        if self._found_shocks(fit):
+        for _ in range(2):  # a shock in stages may show whole only once a part of it is blank
+            if not self._found_shocks(fit):
+                break
             self.alpha = self.fitted().likeliest_alpha()
             fit = self._pruned(self.fitted())
         return fit
@@ -209,19 +223,23 @@ class Search:
         for i in np.flatnonzero(wild[1:]) + 1:
             if wild[i - 1] != wild[i] and abs(wild[i : i + run].sum()) == run:
                 starts.append((int(i), path[i] - path[i - 1]))
-        done = 0
+        done, found = 0, []
         for start, size in sorted(starts):
             while start > max(done, 1) and wild[start - 1] == np.sign(size):
                 start -= 1
-            if start > done and (shock := self._shock(path, seen, wild, start, np.sign(size))):
-                self.shocks.append((int(seen[start]), int(seen[shock[0]]), shock[1]))
+            if start >= max(done, 1) and (
+                shock := self._shock(path, seen, wild, start, np.sign(size))
+            ):
+                found.append((int(seen[start]), int(seen[shock[0]]), shock[1]))
                 done = shock[0]
         self.z = self.z.copy()
-        for start, stop, _ in self.shocks:
+        for start, stop, _ in found:
             self.z[start:stop] = np.nan
+        self.shocks = _joined([*self.shocks, *found])
+        for start, stop, _ in self.shocks if found else ():
             self.terms = [t for t in self.terms if t.role != "step" or not start <= t.at <= stop]
             self._add_step(stop)  # as it may not have come back all the way
-        return bool(self.shocks)
+        return bool(found)
 
     def _shock(
         self, path: Floats, seen: Ints, wild: Floats, start: int, sign: float
@@ -237,9 +255,21 @@ class Search:
         if not back.any():
             return None
         stop = start + int(back.argmax())
-        if seen[stop] - seen[start] > self.longest_shock or stop == start:
+        # Given long enough, a level can wander back from a shallow step by chance.
+        plain = sudden[stop - start] or deepest[stop - start] > DEEP * self.noise
+        if stop == start or seen[stop] - seen[start] > self.longest_shock / (1 if plain else 4):
             return None
         return stop, float(sign * np.median(away[: stop - start]))
+
+    def with_weekdays(self, fit: LevelFit) -> LevelFit:
+        """Let a large factor vary with the season, as a feast may add as much to a quiet day."""
+        season, count = self.effect(fit.beta, "season"), len(self.terms)
+        season -= season.mean()
+        for term, size in zip(self.terms[:count], fit.beta, strict=True):
+            if term.role == "event" and abs(size) > LARGE_FACTOR and season.any():
+                self.terms.append(Term("uneven", term.column * season, prior_sd=UNEVEN))
+                self.extra[term.column[: len(self.z)] > 0] /= WILD**2
+        return self.fitted() if len(self.terms) > count else fit
 
     def effect(self, beta: Floats, *roles: Role) -> Floats:
         total = np.zeros(self.count)
@@ -264,3 +294,18 @@ class Search:
         precisions = self._precisions()
         precisions[doubted] += (variance / np.maximum(power - chance, 1e-9 * chance))[doubted]
         return np.asarray(solved(fit.gram, precisions)[0] * (~waves | (power > chance)))
+
+
+def _joined(shocks: list[tuple[int, int, float]]) -> list[tuple[int, int, float]]:
+    """Shocks that touch are one, with the depth of the longer."""
+    joined: list[tuple[int, int, float]] = []
+    for start, stop, depth in sorted(shocks):
+        if joined and start <= joined[-1][1]:
+            first, last, former = joined.pop()
+            start, stop, depth = (
+                first,
+                max(stop, last),
+                former if last - first > stop - start else depth,
+            )
+        joined.append((start, stop, depth))
+    return joined

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from glassfit.core.arrays import Floats, Mask
+from glassfit.core.arrays import Floats, Ints, Mask
 from glassfit.workflows.forecast.methods.history import History
 from glassfit.workflows.forecast.structure.events import EventSearch
 from glassfit.workflows.forecast.structure.level import LevelFit
@@ -40,7 +40,7 @@ class Loan(NamedTuple):
     part: Literal["season", "year", "events"]
     effect: Floats
     spread: float  # how much its strength differs between series
-    events: dict[str, float]
+    events: dict[str, Ints]
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +52,7 @@ class Survey:
     calendar: Floats  # of the events
     season: Floats  # only a borrowed one: the methods find a series' own
     former: Floats  # how the past differed from the present, before each step
-    events: dict[str, float] = field(default_factory=dict)
+    events: dict[str, Ints] = field(default_factory=dict)  # each one's slots in the almanac
     regimes: list[Regime] = field(default_factory=list)
     borrowed: tuple[str, ...] = ()
 
@@ -72,6 +72,14 @@ class Survey:
             marks[start:stop] |= kind == "shock"
         return marks
 
+    def doubt(self, history: History) -> float:
+        """Return the deviation that a step adds while it is young, as it may yet prove to pass."""
+        steps = [regime for regime in self.regimes if regime.kind == "step"]
+        if not steps:
+            return 0.0
+        age = history.slots[len(history.y) - 1] - history.slots[steps[-1].start] + 1
+        return float(abs(steps[-1].size) * min(_settled(history) / age, 1) ** 2 / 2)
+
     def removed(self, y: Floats) -> Floats:
         """Return the values as they would be on a plain day of the present regime."""
         total = self.total[: len(y)]
@@ -81,9 +89,7 @@ class Survey:
 
     def lent(self, loan: Loan, strength: float) -> "Survey":
         name = {"season": "season", "year": "yearly", "events": "calendar"}[loan.part]
-        events = dict(self.events)
-        for event, size in loan.events.items():
-            events[event] = events.get(event, 0.0) + strength * size
+        events = loan.events | self.events
         changed = {name: getattr(self, name) + strength * loan.effect}
         return replace(self, events=events, borrowed=(*self.borrowed, loan.part), **changed)
 
@@ -113,7 +119,12 @@ def surveyed(history: History, loans: Sequence[Loan] = (), *, logged: bool = Fal
     if positive and not (loans or logged) and _is_better_plain(search, fit):
         search, positive = _search(history, values, loans), False
         fit = search.run()
+    fit = search.with_weekdays(fit) if positive else fit
     return _told(history, search, search.shrunk(fit), loans, logged=positive)
+
+
+def _settled(history: History) -> int:
+    return 7 if history.daily else 3
 
 
 def _log(values: Floats) -> Floats:
@@ -146,8 +157,9 @@ def _search(history: History, z: Floats, loans: Sequence[Loan]) -> Search:
         return np.asarray(np.bincount(slots, column) / steps_in_slot)
 
     year = history.steps_in_year and history.steps_in_year * count / len(slots)
-    # In less than a year a trend and a borrowed season look alike, and the season is the likelier.
-    growth = USUAL_GROWTH * len(z) / year if loans and year and len(z) < year else np.inf
+    # In less than a year a trend can pass for a borrowed season, and in three a trend with a step
+    # down can pass for an earlier step up. The prior settles both for the lesser trend.
+    growth = USUAL_GROWTH * len(z) / year if loans and year and len(z) < year else np.ptp(z[seen])
     terms = [Term("trend", (np.arange(count) - len(z)) / len(z), prior_sd=growth)]
     terms += [Term("shared", by_slot(loan.effect), prior_sd=loan.spread) for loan in loans]
     waves = history.shows_years
@@ -179,7 +191,7 @@ def _search(history: History, z: Floats, loans: Sequence[Loan]) -> Search:
         z,
         terms,
         EventSearch(almanac, first, sparse=sparse) if almanac and has_events else None,
-        settled=7 if history.daily else 3,
+        settled=_settled(history),
         longest_shock=int(min(LONGEST_SHOCK * (year or np.inf), len(z) / 2)),
         first_day=first if history.daily else None,
         sparse=sparse,
@@ -219,13 +231,16 @@ def _told(
         if term.role in ("step", "weekday"):
             regimes.append(Regime(term.role, step(term.at), step(term.at), -size))
         elif term.role == "event" and term.event and history.almanac:
-            events[history.almanac.name(term.event.number, term.event.shift)] = size
+            number, shift = term.event[:2]
+            events[history.almanac.name(number, shift)] = (
+                history.almanac.events.slots_of(number) + shift
+            )
         elif term.role == "shared":
             strengths.append(1 + size)
     survey = Survey(
         logged,
         yearly=search.effect(beta, "wave", "jump", "rush")[slots],
-        calendar=search.effect(beta, "event")[slots],
+        calendar=search.effect(beta, "event", "uneven")[slots],
         season=np.zeros(len(slots)),
         former=search.effect(beta, "step", "weekday")[slots],
         events=events,

@@ -118,12 +118,17 @@ def holidays_of(country: str, years: range) -> dict[str, list[int]]:
     if part and part not in parts:
         offer = f"Its parts are {', '.join(parts.values())}." if parts else "It has no parts."
         raise GlassfitError(f'{option.holidays} knows no part "{part}" of {code}. {offer}')
-    listed = holidays.country_holidays(code, parts.get(part), years, language="en_US")
     days: dict[str, list[int]] = {}
-    for day in sorted(listed):
-        for name in listed.get_list(day):
+    asked = {"subdiv": parts.get(part), "years": years, "language": "en_US"}
+    own = holidays.country_holidays(code, observed=False, **asked)
+    listed = holidays.country_holidays(code, observed=True, **asked)
+    for day in sorted({*listed, *own}):
+        names = own.get_list(day) or ["a day off in place of a holiday"]
+        names += ["any public holiday"] + (
+            ["a public holiday on a working day"] if day.weekday() not in own.weekend else []
+        )
+        for name in names:
             days.setdefault(name, []).append(int(np.datetime64(day, "D").astype(np.int64)))
-    days = {"any public holiday": sorted({d for own in days.values() for d in own}), **days}
     # Shops feel Easter even where it is no public holiday.
     sundays = np.array([easter(year) for year in years if 1583 <= year <= 4099], "M8[D]")
     days.setdefault("Easter Sunday", sundays.astype(np.int64).tolist())
