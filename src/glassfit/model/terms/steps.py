@@ -8,7 +8,7 @@ import numpy as np
 
 from glassfit.core.arrays import Floats
 from glassfit.core.storage import stored
-from glassfit.core.storage.marks import INCREASING, Dims, FiniteFloats
+from glassfit.core.storage.marks import INCREASING, Dims, FiniteFloat, FiniteFloats
 from glassfit.model.expressions.tree import Expr, apply, case, constant
 from glassfit.model.features.variable import ScalarVariable, Variable
 from glassfit.model.terms.term import Term
@@ -29,6 +29,7 @@ class Steps(Term):
     stderr: Annotated[Floats | None, Dims("bands", "outputs")] = None  # of `values`
     # `shares`: of the training rows, in each band.
     shares: Annotated[FiniteFloats | None, Dims("bands")] = None
+    end: FiniteFloat | None = None  # a round number, up to which the last band is drawn
 
     per_output = ("values", "blank")
     note = "Each number adds the value of the band that it falls in."
@@ -60,7 +61,7 @@ class Steps(Term):
         return replace(self, values=places[:-1], blank=places[-1], stderr=None)
 
     def view(self) -> CurveView:
-        return CurveView(
+        view = CurveView(
             axis=NumericAxis.of(self.variable, self.knots),
             values=self.values,
             stderr=self.stderr,
@@ -68,6 +69,17 @@ class Steps(Term):
             joined_by="steps",
             blank=self.blank,
         )
+        if self.end is None or self.end <= self.knots[-1]:
+            return view
+        nodes = np.append(np.arange(len(self.knots)), -1)
+        finer = replace(
+            view,
+            axis=replace(view.axis, knots=np.append(self.knots, self.end)),
+            values=self.values[nodes],
+            stderr=None if self.stderr is None else self.stderr[nodes],
+            support=np.append(view.shares[:-1], [view.shares[-1] / 2] * 2),
+        )
+        return replace(view, finer=finer)
 
     def description(self) -> dict[str, Any]:
         return super().description() | {"cuts": self.cuts.tolist()} | self.variable.description()

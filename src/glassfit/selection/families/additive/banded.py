@@ -133,4 +133,4 @@ def _without_level_steps(term: Term) -> Term:
     rises = np.abs(np.diff(term.values, axis=0)).max(axis=1, initial=0)
     if (kept := np.append(True, rises > 1e-6 * np.ptp(term.values))).all():
         return term
-    return Steps(term.variable, term.knots[kept], term.values[kept], term.blank)
+    return Steps(term.variable, term.knots[kept], term.values[kept], term.blank, end=term.end)

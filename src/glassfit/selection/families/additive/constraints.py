@@ -4,6 +4,7 @@ A constraint on a column that the structure lacks changes nothing, since a fold 
 terms than the model has. `workflows/edit/` refuses such a one before it comes here.
 """
 
+import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
@@ -11,7 +12,7 @@ import numpy as np
 import polars as pl
 
 from glassfit.core.arrays import Floats
-from glassfit.core.disclosure import round_range
+from glassfit.core.disclosure import ROUND_STEPS, round_number, round_range, round_step
 from glassfit.model.edits import ACTIONS, Constraint
 from glassfit.model.expressions.evaluator import Evaluator
 from glassfit.model.features.dates import DatePart
@@ -159,7 +160,11 @@ def steps_at(variable: Variable, cuts: Floats, x: Floats) -> Steps:
     low = round_range(*np.quantile(known, [0, 0.9], method="higher"))[0]
     if len(cuts) and low >= cuts[0]:
         low = cuts[0] - (np.ptp(known) or max(abs(cuts[0]), 1)) / 10
-    return Steps(variable, np.append(low, cuts), np.zeros((len(cuts) + 1, 1)), np.zeros(1))
+    knots = np.append(low, cuts)
+    upper = float(np.quantile(known[known >= knots[-1]], 0.75, method="higher"))
+    end = round_number(upper, round_step(low, upper, ROUND_STEPS), math.ceil)
+    end = end if end > knots[-1] else knots[-1] + np.diff(knots).min(initial=1)
+    return Steps(variable, knots, np.zeros((len(knots), 1)), np.zeros(1), end=float(end))
 
 
 def _flattened(term: Term, bound: Constraint, frame: pl.DataFrame) -> Term | None:
