@@ -208,11 +208,14 @@ def test_a_terms_shares_are_those_of_the_rows_and_not_of_their_periods(model, ta
     assert_allclose(stage.shares, [(table["stage"] == level).mean() for level in stage.levels])
 
 
-def test_many_rows_are_cut_into_few_periods(model, dataset_of):
-    y = np.random.default_rng(0).exponential(3, 100_000)
-    rows = replace(dataset_of(y), task=model._fitted.task)
-    periods = hazards.Periods.of(rows)
-    assert len(hazards.rows_at_risk(rows, periods)) < 2.2 * len(rows)
+def test_many_rows_give_a_bounded_number_with_all_the_events_and_exposure(model, dataset_of):
+    random = np.random.default_rng(0)
+    times, happened = random.uniform(0, 8, 100_000), random.random(100_000) < 0.2
+    rows = replace(dataset_of(np.where(happened, times, -times)), task=model._fitted.task)
+    derived = hazards.rows_at_risk(rows, hazards.Periods.of(rows))
+    assert len(derived) < 175_000
+    assert derived.y.sum() == happened.sum()
+    assert derived.exposures.sum() == pytest.approx(happened.sum(), rel=0.01)
 
 
 @pytest.mark.parametrize("most", [1, 3])

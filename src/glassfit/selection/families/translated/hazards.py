@@ -2,8 +2,8 @@
 
 Time is a column, so a pair with it is an effect that changes over time. Exposure is counted in the
 cumulative hazard of all rows together, on which clock the baseline is nearly flat. So a few periods
-are enough, and the derived rows are at most a few times as many as the rows. The baseline is then
-estimated afresh on the task's finer pieces, given the terms.
+are enough. Of very many derived rows without an event, a sample takes on the others' exposure. The
+baseline is then estimated afresh on the task's finer pieces, given the terms.
 """
 
 from collections.abc import Iterator
@@ -30,8 +30,8 @@ from glassfit.selection.rare_levels import had_by_enough
 from glassfit.stats.baseline_hazard import PieceData, smooth_hazards
 from glassfit.stats.survival import RiskSets, hazard_spent
 
-MOST_PERIODS, FEWEST_PERIODS, EVENTS_PER_PERIOD = 5, 3, 30
-MOST_DERIVED_ROWS = 200_000  # past which the periods are the fewest
+PERIODS = {5: 30, 10: 1000}  # up to so many, if each then has so many events
+MOST_QUIET_ROWS = 150_000  # derived rows without an event, past which a sample stands for them
 
 
 class Periods(NamedTuple):
@@ -48,8 +48,7 @@ class Periods(NamedTuple):
         cuts, (times, happened) = np.array(rows.task.cuts), follow_up(rows.y)
         events = np.bincount(np.searchsorted(cuts, times[happened]), minlength=len(cuts))
         events = events[: len(cuts)]
-        most = np.clip(MOST_DERIVED_ROWS // len(rows), FEWEST_PERIODS, MOST_PERIODS)
-        count = np.clip(events.sum() // EVENTS_PER_PERIOD, 1, most)
+        count = max(np.clip(events.sum() // each, 1, most) for most, each in PERIODS.items())
         share = (events.cumsum() - events / 2) / max(events.sum(), 1)
         of_piece = np.unique(np.minimum(share * count, count - 1).astype(int), return_inverse=True)[
             1
@@ -114,10 +113,13 @@ def rows_at_risk(rows: Dataset, periods: Periods) -> Dataset:
     spent = np.minimum(reached[:, None], at_ends) - np.append(0, at_ends[:-1])
     row, period = np.nonzero(spent > 0)
     y = happened[row] & (np.searchsorted(periods.ends, times[row]) == period)
+    chances = np.where(y, 1, min(MOST_QUIET_ROWS / max(np.count_nonzero(~y), 1), 1))
+    kept = rows.random().random(len(y)) < chances
+    exposures, row, period, y = (x[kept] for x in (spent[row, period] / chances, row, period, y))
     exposure = "exposure"
     while exposure in (*rows.frame.columns, time):
         exposure += "_"
-    added = pl.Series(time, periods.times[period]), pl.Series(exposure, spent[row, period])
+    added = pl.Series(time, periods.times[period]), pl.Series(exposure, exposures)
     derived = rows.take(row)
     return replace(
         derived,
@@ -169,9 +171,9 @@ def hazard_model(
         return to_output(recounted(term, rows), 0, outputs)
 
     claim = (
-        f"Each of {len(rows):,} rows gave a row for each period in which it was at risk, of "
-        f"{counted(count, 'period')}. {poisson.certificate.claim} The curve of "
-        f'"{time}", if any, is among those terms, and then gave way to a smooth baseline hazard.'
+        f"Each of {len(rows):,} rows was followed through up to {counted(count, 'period')}, which "
+        f"gave the rows of a Poisson model. {poisson.certificate.claim} Any curve of "
+        f'"{time}" is among those terms, and then gave way to a smooth baseline hazard.'
     )
     model = replace(
         poisson,
