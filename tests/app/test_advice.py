@@ -118,3 +118,10 @@ def test_a_record_that_is_being_read_is_replaced_later_and_never_fails_a_run(tmp
     refusals[0] = 10**6
     reporter.tell(stage="second")
     assert run.read("progress") == {"stage": "first"}
+
+
+def test_advice_to_add_an_event_turns_to_that_question_with_the_same_target():
+    settings = FormSettings(answers={"fit.target": "days", "fit.group": "ward"})
+    (remedy,) = settings.controls.advice(GlassfitError(f"Add {option.event('died')}.")).remedies
+    changed = settings.changed(remedy.values)
+    assert changed.options == {"target": "days", "event": "died", "group": "ward"}

@@ -278,6 +278,7 @@ def test_a_bad_file_and_a_failed_run_offer_buttons(page):
     page.get_by_label("Encoding").select_option(label="Central European")
     page.wait_for_url("**/tables/*")
     page.get_by_label("Forecast").first.check()
+    expect(page.locator("#foreseen button")).to_have_text('Set "A series for each" to "shop"')
     page.get_by_role("button", name="Run").click()
     page.get_by_role("button", name='Set "A series for each" to "shop", and run again').click()
     back = downloaded(page, "Rows").read_bytes()
@@ -332,3 +333,57 @@ def test_an_open_tab_outlasts_a_restart(browser, started, tmp_path):
         page.get_by_role("button", name="Run again").click()
         expect(page.get_by_role("button", name="Cancel")).to_be_visible()
     context.close()
+
+
+def test_a_term_is_edited_on_its_chart_undone_and_saved_as_another_run(page, cli, tmp_path):
+    FLATS.drop("deposit").write_csv(tmp_path / "let.csv")
+    drop(page, "let.csv", (tmp_path / "let.csv").read_bytes())
+    page.get_by_text("The model", exact=True).first.click()
+    page.get_by_label("Kind of model").select_option("linear")
+    page.get_by_role("button", name="Run").click()
+    original, path = downloaded(page, "Model").read_bytes(), page.url
+    page.get_by_role("link", name="Edit its terms").click()
+    page.get_by_label("Term to edit").select_option("size_m2")
+    expect(page.locator("figcaption")).to_have_text("size_m2")
+    tick = (
+        page.locator(".plot .ticks")
+        .get_by_text("100", exact=True)
+        .locator("visible=true")
+        .bounding_box()
+    )
+    page.mouse.click(tick["x"] + tick["width"] / 2, tick["y"] - 100)
+    place = float(page.get_by_label("Place on the curve").input_value())
+    assert place == pytest.approx(100, abs=1)
+    page.get_by_role("button", name="Flatten above").click()
+    made = page.locator("#made li")
+    expect(made).to_have_text([re.compile(r"flat above .* RMSE \d+ worse, more than chance")])
+    expect(made).to_be_in_viewport()
+
+    page.get_by_label("Term to edit").select_option(TRICKY)
+    page.get_by_label("Hills").check()
+    page.get_by_role("button", name="Merge").click()
+    expect(page.get_by_role("alert")).to_contain_text("Tick two levels")
+    page.get_by_label("Lakeside").check()
+    page.get_by_role("button", name="Merge").click()
+    expect(made).to_have_count(2)
+    page.reload()
+    page.get_by_role("button", name="Undo").click()
+    expect(made).to_have_count(1)
+    assert fits_a_phone(page)
+    page.get_by_label("Why").fill("few large flats")
+    page.get_by_role("button", name="Save as a new run").click()
+
+    edited = glassfit.load(downloaded(page, "Model"))
+    assert [edit["why"] for edit in edited.explanation["edits"]] == ["few large flats"]
+    sizes = (
+        FLATS.head(1)
+        .drop("size_m2")
+        .join(pl.DataFrame({"size_m2": [80.0, place, 130.0]}), how="cross")
+    )
+    low, bend, high = edited.predict(sizes)["prediction"]
+    assert low < bend == pytest.approx(high)
+    for line in page.locator("#command").text_content().splitlines():
+        cli(*shlex.split(line)[1:], "--no-report")
+    assert glassfit.load("let-edit-1.glassfit").result["test"] == edited.result["test"]
+    page.goto(path)
+    assert downloaded(page, "Model").read_bytes() == original

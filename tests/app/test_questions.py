@@ -21,7 +21,9 @@ KINDS = {"month": "date", "it's, odd": "number", "left out": "number", "sales": 
 def answered(cli, tmp_path):
     table = pl.read_csv(EXAMPLES["sales"].text().encode()).head(12)
     odd, left_out = pl.Series("it's, odd", [1, 5, 2] * 4), pl.Series("left out", [3, 1] * 6)
-    table.insert_column(1, odd).insert_column(2, left_out).write_csv("my sales.csv")
+    table.insert_column(1, odd).insert_column(2, left_out).insert_column(
+        3, pl.Series("status", [1, 1, 0] * 4)
+    ).write_csv("my sales.csv")
 
     def answer(settings):
         run = StoreEntry(tmp_path)
@@ -32,7 +34,8 @@ def answered(cli, tmp_path):
 
 @pytest.mark.parametrize("command", QUESTIONS)
 def test_the_defaults_run_and_the_command_and_the_python_repeat_them(cli, answered, command):
-    answers = {f"{command}.{f.name}": f.shown(None, KINDS) for f in QUESTIONS[command].fields}
+    answers = {key: one.shown(None, KINDS) for key, one in QUESTIONS[command].controls.items()}
+    answers |= {"event.target": "sales", "event.event": "status"}
     answers |= {"fit.models": "baseline", "forecast.horizon": "2"}
     settings = FormSettings(
         {"missing": "-9"}, {"left out": "category"}, ["left out"], command, answers

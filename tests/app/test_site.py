@@ -1,4 +1,5 @@
 import html
+import io
 import re
 import sqlite3
 import time
@@ -6,6 +7,7 @@ from contextlib import closing, suppress
 from urllib.parse import quote, urlencode
 
 import numpy as np
+import openpyxl
 import polars as pl
 import psutil
 import pytest
@@ -210,3 +212,55 @@ def test_a_model_is_checked_by_segments(app, rivals):
     assert app("POST", check, "by:shop=on").status == 200
     assert app("GET", f"{check}/report").text.count("shop") > before.count("shop")
     assert 'name="by:shop" checked' in app("GET", f"{path}/check").text
+
+
+def test_a_model_is_refitted_like_a_run_and_tested_on_an_added_file(app, rivals, folder):
+    table = app("POST", "/tables?name=next.csv", line(3)).headers["Location"]
+    test = app("POST", f"{table}/beside?name=next.csv", line(4)).json
+    like = f"run-{rivals[1]}.glassfit"
+    assert f'<option value="{like}">Line (' in app("GET", table).text
+    path = started_run(app, table, {"fit.target": "y", "fit.like": like, "fit.test": test})
+    assert f"--like {like}" in finished(app, path)
+    assert f"--test {test}" in (folder / path[1:] / "report.html").read_text()
+
+
+def test_a_banded_model_gives_a_scorecard_points_and_adverse_reasons(app, examples):
+    loans = pl.read_csv(examples / "loans.csv").head(600).write_csv()
+    table = app("POST", "/tables?name=loans.csv", loans).headers["Location"]
+    path = started_run(app, table, {"fit.target": "default", "fit.bins": 4, "fit.max_terms": 2})
+    assert "Points to double the odds" in finished(app, path)
+    model = io.BytesIO(app("GET", f"{path}/scorecard?base_points=500").body)
+    assert {"characteristic", "band", "points"} <= set(
+        next(openpyxl.load_workbook(model).active.values)
+    )
+
+    def predicted(query):
+        page = app("POST", f"{path}/predictions?name=new.csv&{query}", loans).text
+        return pl.read_csv(app("GET", re.findall(r'href="([^"]+)"', page)[0]).body)
+
+    usual = predicted("points=on&adverse=on")
+    assert usual["reason_1"].drop_nulls().str.contains("raises").all()
+    app("POST", f"{path}/scale", "base_points=500")
+    assert (usual["points"] - predicted("points=on")["points"] - 100).abs().max() <= 2
+
+
+@pytest.mark.parametrize(
+    ("form", "shown"),
+    [
+        (
+            {"command": "quantiles", "quantiles.target": "y", "quantiles.quantiles": "0.1, 0.9"},
+            "90% stay under",
+        ),
+        ({"command": "event", "event.target": "y", "event.event": "ended"}, "Risk by 2"),
+    ],
+    ids=["quantiles", "event"],
+)
+def test_the_other_tasks_answer_a_case_and_take_an_edit(app, form, shown):
+    random = np.random.default_rng(0)
+    x = random.uniform(0, 3, 300).round(2)
+    rows = {"x": x, "ended": (random.random(300) < 0.8) * 1, "y": random.exponential(np.exp(x))}
+    table = app("POST", "/tables?name=t.csv", pl.DataFrame(rows).write_csv()).headers["Location"]
+    finished(app, path := started_run(app, table, form))
+    assert shown in app("POST", f"{path}/case", "cell:x=1" + "&at=2" * ("Risk" in shown)).text
+    edited = app("POST", f"{path}/edit", "term=x&action=flat_above&place=2")
+    assert 'Make "x" flat above 2' in html.unescape(edited.text)

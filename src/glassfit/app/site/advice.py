@@ -42,15 +42,20 @@ class Controls:
     fields: Mapping[str, Field] = field(default_factory=lambda: READING_CONTROLS)
     has_kinds: bool = False
     has_use: bool = False
+    texts: Mapping[str, str] = field(default_factory=dict)  # what its fields say, by their options
+    buttons: Mapping[str, str] = field(
+        default_factory=dict
+    )  # the labels of options that are buttons
 
     def spell(self, named: Option) -> str:
         """Spell an option as the control that sets it, or say that none does."""
         name, value = named.name, named.value
         if named.is_command:
             return _PLACES.get(name, name)
-        if name in ("drop", "features"):
-            ticked = "unticked" if name == "drop" else "ticked only"
-            boxes = f'"Use" {ticked} for {quoted(value)}' if value else 'the "Use" boxes'
+        if name in self.buttons:
+            return f'"{self.buttons[name]}"'
+        if name == "drop":
+            boxes = f'"Use" unticked for {quoted(value)}' if value else 'the "Use" boxes'
             return boxes if self.has_use else f'{boxes} (under "{QUESTIONS["fit"].title}")'
         if name == "kinds":
             kinds = (f'the "Kind" of "{one}" set to {kind}' for one, kind in (value or {}).items())
@@ -76,8 +81,9 @@ class Controls:
             kinds = {f"kind:{one}": kind for one, kind in value.items()}
             label = " and ".join(f'"{one}" as {kind}' for one, kind in value.items())
             return Remedy(f"Read {label}", next(iter(kinds)), kinds)
-        if (key := self._key(name)) is None:
-            return None
+        if (key := self._key(name)) is None:  # a question may be named for it, as for an event
+            is_fit = self.has_kinds and name in QUESTIONS and QUESTIONS[name].command == "fit"
+            return _other_question(name, {**self.texts, name: value}) if is_fit else None
         one = self.fields[key]
         if value is None:
             return Remedy(f'Go to "{one.label}"', key)

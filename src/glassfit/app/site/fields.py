@@ -25,11 +25,17 @@ class Field:
     label: str
     kinds: Sequence[str] = ()
     choices: Mapping[str, str] = field(default_factory=dict)
-    takes: Literal["text", "texts", "whole", "number", "numbers", "pairs", "tick", "file"] = "text"
+    takes: Literal[
+        "text", "texts", "whole", "number", "numbers", "pairs", "tick", "file", "model"
+    ] = "text"
     default: Callable[[Kinds], str] | None = None  # only a required field has one
     blank: str = "none"  # what it means to leave an optional one out
     hint: str = ""
     fold: str = "More options"  # the heading that an optional one is under
+
+    @property
+    def is_file(self) -> bool:
+        return self.takes in ("file", "model")
 
     def options(self, columns: Kinds, chosen: str = "") -> dict[str, str]:
         """Return the words for each value on offer. A column once chosen stays on offer."""
@@ -38,7 +44,10 @@ class Field:
 
     def shown(self, given: str | None, columns: Kinds) -> str:
         """Return the text to show: the given one, unless it names a column that is not there."""
-        if given is not None and (not self.kinds or given in columns):
+        joined = given and all(
+            part.strip() in columns for part in given.split(",")
+        )  # as Year,Month
+        if given is not None and (not self.kinds or given in columns or joined):
             return given
         return self.default(columns) if self.default else ""
 
@@ -61,7 +70,7 @@ class Field:
         if isinstance(value, Mapping):
             return "; ".join(f"{name}={level}" for name, level in value.items())
         if isinstance(value, list | tuple):
-            return ("; " if self.takes == "texts" else ", ").join(map(str, value))
+            return {"texts": "; ", "numbers": ", "}.get(self.takes, ",").join(map(str, value))
         return str(value)
 
 

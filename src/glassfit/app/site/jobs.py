@@ -3,11 +3,13 @@
 import subprocess
 import sys
 import threading
+from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
+from glassfit.app.site.edits import Revision
 from glassfit.app.site.settings import FormSettings
-from glassfit.app.site.store import Shelf, StoreEntry
+from glassfit.app.site.store import Shelf, StoreEntry, model_name
 from glassfit.core.diagnostics import GlassfitError
 
 MOST_AT_ONCE = 3
@@ -19,17 +21,27 @@ class Jobs:
         self._runs, self._turn = runs, threading.Lock()
         self._workers: dict[str, tuple[subprocess.Popen[bytes], threading.Thread]] = {}
 
-    def start(self, table: StoreEntry, settings: FormSettings) -> StoreEntry:
-        if absent := [name for name in settings.files if name not in table.beside]:
+    def start(
+        self, table: StoreEntry, settings: FormSettings, revisions: Sequence[Revision] = ()
+    ) -> StoreEntry:
+        """With `revisions`, the last is made to its parent's model, which has all the others."""
+        files = table.beside | {
+            model_name(run): run.folder / "model.glassfit" for run in self._runs
+        }
+        needed = settings.files
+        if revisions:
+            test = settings.options.get("test")
+            needed = [model_name(self._runs[revisions[-1].parent]), *([test] if test else [])]
+        if absent := [name for name in needed if name not in files]:
             raise GlassfitError(f'"{absent[0]}" is no longer here. Choose that file again.')
         with self._turn, self._runs.adding() as run:
             if len(self._workers) >= MOST_AT_ONCE:
                 raise GlassfitError(f"{MOST_AT_ONCE} runs are at work. Wait for one, or cancel it.")
             request = {"table": table.id, "name": table.file.name, "settings": asdict(settings)}
             held = run.hold(table.file)
-            for name in set(settings.files):
-                run.hold(table.beside[name])
-            run.write("request", request)
+            for name in set(needed):
+                run.hold(files[name], name)
+            run.write("request", request | {"revisions": list(map(asdict, revisions))})
             command = [sys.executable, "-P", "-m", "glassfit.app.site.worker"]
             with (run.folder / "log.txt").open("wb") as log:
                 worker = subprocess.Popen(

@@ -1,5 +1,6 @@
 """What the app can ask of a table. Each question is a command, and each field one of its flags."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -8,6 +9,8 @@ from glassfit.app.site.fields import Field, Kinds
 
 LABELS = ("category", "id", "number")
 NUMBER = ("number",)
+_DURATION = "time|tenure|duration|days|weeks|months|years"
+_STATUS = "event|status|churn|dead|death|died|fail|recur|relaps|left"
 
 
 @dataclass(frozen=True)
@@ -34,6 +37,11 @@ class Question:
 def _last(*kinds: str) -> Callable[[Kinds], str]:
     """Suggest the last column of these kinds, since tables tend to end with the outcome."""
     return lambda columns: next((n for n in reversed(columns) if columns[n] in kinds), "")
+
+
+def _named_like(pattern: str) -> Callable[[Kinds], str]:
+    """Suggest the last column that has such a name. Without one, the user must choose."""
+    return lambda columns: next((n for n in reversed(columns) if re.search(pattern, n, re.I)), "")
 
 
 def _time(columns: Kinds) -> str:
@@ -118,7 +126,34 @@ _EXPOSURE = partial(Field, "exposure", "Exposure", NUMBER, hint="Such as years i
 _KEEP_CODES = Field("keep_codes", "Keep codes such as -999 as numbers", takes="tick")
 _SEED = partial(Field, "seed", "Random seed", takes="whole", blank="0")
 
+_MAX_TERMS = _of_model(
+    "max_terms",
+    "Most terms to read",
+    takes="whole",
+    blank="as many as help",
+    hint="A term is one chart.",
+)
+_BINS = _of_model(
+    "bins",
+    "Most bands for a number",
+    takes="whole",
+    blank="smooth curves",
+    hint="For a scorecard or a rating table, try 6.",
+)
+_LIKE = _of_model(
+    "like",
+    "Keep the terms of",
+    takes="model",
+    blank="no earlier model",
+    hint="They are refitted to this table, with their edits.",
+)
+_FEATURES = partial(
+    Field, "features", "Use only these columns", takes="texts", blank="as age; income"
+)
 _SHAPE = (
+    _FEATURES(fold="The model"),
+    _of_model("pairs", "Most pairs of columns", takes="whole", blank="30"),
+    _of_model("indexes", "Most weighted sums of columns", takes="whole", blank="4"),
     _of_model("increasing", "May only raise the prediction", takes="texts", blank="as age; income"),
     _of_model("decreasing", "May only lower the prediction", takes="texts", blank="as age; income"),
 )
@@ -147,6 +182,9 @@ _FIT = (
         choices={name: words for name, words in MODELS.items() if name not in _NEVER_ALONE},
         blank="compare them, and choose",
     ),
+    _MAX_TERMS,
+    _BINS,
+    _LIKE,
     _of_model(
         "task",
         "Predict it as",
@@ -189,11 +227,46 @@ _FIT = (
     ),
     *_TEST,
 )
+_EVENT = (
+    Field(
+        "target", "Time until the event, or until last seen", NUMBER, default=_named_like(_DURATION)
+    ),
+    Field(
+        "event",
+        "Column that says whether it happened",
+        ("number", "category"),
+        default=_named_like(_STATUS),
+    ),
+    _of_model("positive", "Value that means it happened", blank="detect"),
+    _MAX_TERMS,
+    _BINS,
+    _LIKE,
+    *_SHAPE,
+    *_ROWS,
+    *_TEST,
+)
+_QUANTILES = (
+    Field("target", "Amount to predict", NUMBER, default=_last("number")),
+    Field(
+        "quantiles",
+        "Quantiles",
+        takes="numbers",
+        default=lambda columns: "0.1, 0.5, 0.9",
+        hint="0.9 is the amount that nine in ten such rows stay under.",
+    ),
+    _MAX_TERMS,
+    _BINS,
+    _LIKE,
+    *_SHAPE,
+    *_ROWS,
+    *_TEST,
+)
 _FORECAST = (
     Field("target", "Column to forecast", NUMBER, default=_last("number")),
     Field("time", "Column of dates", ("date", "number", "id"), default=_time),
     Field("horizon", "Steps ahead", takes="whole", default=lambda columns: "12"),
     Field("by", "A series for each", LABELS),
+    Field("holidays", "Holidays of a country", blank="as US, GB or DE-BY"),
     Field("future", "Table of what is known ahead", takes="file", hint="Such as planned prices."),
     Field("interval", "Share that the bounds should hold", takes="number", blank="0.9"),
 )
@@ -250,6 +323,12 @@ QUESTIONS = {
     for question in (
         Question("fit", "fit", "Predict a column", "from the others, and see what matters", _FIT),
         Question(
+            "event", "fit", "Time to an event", "such as leaving, failing or relapsing", _EVENT
+        ),
+        Question(
+            "quantiles", "fit", "Predict a range", "such as the most that is likely", _QUANTILES
+        ),
+        Question(
             "forecast",
             "forecast",
             "Forecast",
@@ -265,13 +344,19 @@ QUESTIONS = {
             _REGRESS,
             drops=False,
         ),
-        Question("cluster", "cluster", "Find groups", "and what marks each", (*_CLUSTER, PREFIX)),
+        Question(
+            "cluster",
+            "cluster",
+            "Find groups",
+            "and what marks each",
+            (*_CLUSTER, _FEATURES(), PREFIX),
+        ),
         Question(
             "density",
             "density",
             "Find unusual rows",
             "and the cell that makes each so",
-            (*_DENSITY, PREFIX),
+            (*_DENSITY, _FEATURES(), PREFIX),
         ),
     )
 }

@@ -14,13 +14,23 @@ from glassfit.app.guard import Access, wants_a_page
 from glassfit.app.site.advice import Controls
 from glassfit.app.site.desk import TEMPLATES, Desk
 from glassfit.app.site.jobs import Jobs
-from glassfit.app.site.pages import checks, comparing, lessons, models, playground, runs, tables
+from glassfit.app.site.pages import (
+    checks,
+    comparing,
+    editing,
+    lessons,
+    models,
+    playground,
+    runs,
+    tables,
+)
 from glassfit.app.site.store import Store
 from glassfit.core.diagnostics import GlassfitError
 from glassfit.core.remedies import spelling
 
 HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src 'self' data:; base-uri 'none'; "
+    "style-src-attr 'unsafe-inline'; "  # by which a term's chart sizes itself
     "form-action 'self'; frame-ancestors 'none'",
     "Referrer-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
@@ -31,13 +41,17 @@ HEADERS = {
 def site(store: Store, access: Access) -> FastAPI:
     routes = FastAPI(openapi_url=None)
     desk = routes.state.desk = Desk(store, Jobs(store.runs))
-    for pages in (tables, runs, comparing, models, checks, playground, lessons):
+    for pages in (tables, runs, comparing, models, checks, editing, playground, lessons):
         routes.include_router(pages.router)
     routes.mount("/static", StaticFiles(packages=[(__package__, "static")]))
 
     @routes.get("/page.css")
     def theme() -> Response:
         return Response(TEMPLATES.get_template("page.css").render(), media_type="text/css")
+
+    @routes.get("/charts.css")
+    def charts() -> Response:
+        return Response(TEMPLATES.get_template("charts.css").render(), media_type="text/css")
 
     @routes.middleware("http")
     async def dress(request: Request, answer: Callable[[Request], Awaitable[Response]]) -> Response:

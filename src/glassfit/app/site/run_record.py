@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from glassfit.app.site.desk import Desk
+from glassfit.app.site.edits import BUTTONS, Revision
 from glassfit.app.site.settings import FormSettings
 from glassfit.app.site.store import StoreEntry
 from glassfit.core.diagnostics import GlassfitError
@@ -18,6 +19,7 @@ class RunRecord:
     outcome: dict[str, Any]
     has_table: bool
     given_name: str
+    revisions: list[Revision]  # the edits since its fit
 
     @classmethod
     def of(cls, desk: Desk, entry: StoreEntry) -> "RunRecord":
@@ -30,6 +32,7 @@ class RunRecord:
             desk.jobs.outcome(entry),
             request["table"] in desk.store.tables,
             entry.read("name").get("name", ""),
+            [Revision(**one) for one in request.get("revisions", ())],
         )
 
     @property
@@ -46,11 +49,13 @@ class RunRecord:
 
     @property
     def advice(self) -> list[dict[str, Any]]:
-        """The messages that come with a button."""
-        return [one for one in self.outcome.get("advice", []) if one["remedies"]]
+        """The messages that have a button. Another fit would lose any edits, so then none has."""
+        told = [] if self.revisions else self.outcome.get("advice", [])
+        return [one for one in told if one["remedies"]]
 
     def described(self) -> dict[str, str]:
-        return self.settings.described()
+        edits = [f"{BUTTONS[act]}: {text}" for one in self.revisions for act, text in one.steps]
+        return self.settings.described() | ({"Edits": "; ".join(edits)} if edits else {})
 
     def table_entry(self, desk: Desk) -> StoreEntry:
         if not self.has_table:

@@ -10,6 +10,7 @@ from subprocess import list2cmdline
 from typing import Any
 
 from glassfit.app.site.advice import READING_CONTROLS, Controls
+from glassfit.app.site.edits import Revision
 from glassfit.app.site.fields import TICKED
 from glassfit.app.site.questions import QUESTIONS, READING, Question
 from glassfit.core.diagnostics import GlassfitError, suggestion
@@ -57,7 +58,10 @@ class FormSettings:
     @property
     def controls(self) -> Controls:
         fields = self.question.controls | READING_CONTROLS
-        return Controls(fields, has_kinds=True, has_use=self.question.drops)
+        texts = {
+            one.name: self.answers[key] for key, one in fields.items() if self.answers.get(key)
+        }
+        return Controls(fields, has_kinds=True, has_use=self.question.drops, texts=texts)
 
     @property
     def read_options(self) -> dict[str, Any]:
@@ -70,35 +74,49 @@ class FormSettings:
         own = {one.name: one.value(self.answers.get(key, "")) for key, one in controls.items()}
         # What is predicted is never an input, so it makes no odds whether its box is ticked.
         drop = [name for name in self.drop if name not in (own.get("target"), own.get("event"))]
+        if own.get("features"):
+            return given(own | {"features": [name for name in own["features"] if name not in drop]})
         return given(own | {"drop": drop if drop and self.question.drops else None})
 
     @property
     def files(self) -> list[str]:
         """The names of the other files that the question reads."""
         options, fields = self.options, self.question.fields
-        return [options[one.name] for one in fields if one.takes == "file" and one.name in options]
+        return [options[one.name] for one in fields if one.is_file and one.name in options]
 
-    def command_line(self, table: str, for_windows: bool = os.name == "nt") -> str:
+    def command_line(
+        self, table: str, revisions: Sequence[Revision] = (), for_windows: bool = os.name == "nt"
+    ) -> str:
         options = self.options
         formula = [options.pop("formula")] if "formula" in options else []
         words = [*formula, *flags(options | self.read_options)]
         join = _for_windows if for_windows else shlex.join
-        return join(["glassfit", self.question.command, table, *words])
-
-    def python(self, table: str) -> str:
-        keywords = (
-            f"{name}={value!r}" for name, value in (self.options | self.read_options).items()
+        lines, model = (
+            [["glassfit", self.question.command, table, *words]],
+            f"{PurePath(table).stem}.glassfit",
         )
-        arguments = "".join(f"    {argument},\n" for argument in (repr(table), *keywords))
+        for number, one in enumerate(revisions, 1):
+            out = f"{PurePath(table).stem}-edit-{number}.glassfit"
+            lines.append(one.words(model, table, out, options.get("test")))
+            model = out
+        return "\n".join(map(join, lines))
+
+    def python(self, table: str, revisions: Sequence[Revision] = ()) -> str:
+        def call(function: str, options: dict[str, Any]) -> str:
+            given = [repr(table), *(f"{name}={value!r}" for name, value in options.items())]
+            arguments = "".join(f"    {argument},\n" for argument in given)
+            return f"result = {function}(\n{arguments})\n"
+
         command, stem = self.question.command, PurePath(table).stem
         if command in ("fit", "regress"):
             keep = f"save({f'{stem}-model.glassfit'!r})"
         else:
             keep = f"write({f'{stem}-rows.csv'!r})"
-        return (
-            f"import glassfit\n\nresult = glassfit.{command}(\n{arguments})\nprint(result)\n"
-            f"result.report({f'{stem}-report.html'!r})\nresult.{keep}"
-        )
+        calls = call(f"glassfit.{command}", self.options | self.read_options)
+        for one in revisions:
+            calls += call("result.edit", one.options(self.options.get("test")))
+        report = f"result.report({f'{stem}-report.html'!r})"
+        return f"import glassfit\n\n{calls}print(result)\n{report}\nresult.{keep}"
 
     def described(self) -> dict[str, str]:
         """Return what was set, by the labels of the controls."""

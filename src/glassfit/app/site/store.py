@@ -10,6 +10,7 @@
     runs/ID/outcome.json    how it ended; beside it report.html, and model.glassfit or the rows
     runs/ID/held-out.npz    what a fit predicted for the rows that it held out, to compare runs by
     runs/ID/name.json       what its user calls it; case.json and asked.json keep its page's forms
+    runs/ID/edits.json      the edits that are not yet saved as a new run
     runs/ID/predictions/, checks/, tests/    what was made of later files
     app.json, lessons.json  the latest port, and the table that the lessons use
 
@@ -98,9 +99,9 @@ class StoreEntry:
         """The other files that have been added to a table, by their names."""
         return {path.name: path for path in sorted(self.folder.glob("beside/[!.]*"))}
 
-    def hold(self, path: Path) -> Path:
+    def hold(self, path: Path, name: str = "") -> Path:
         """Return this entry's own link to a file, or copy of it, which outlasts its deletion."""
-        own = self.place_for(path.name)
+        own = self.place_for(name or path.name)
         try:
             own.hardlink_to(path)
         except OSError:
@@ -112,6 +113,11 @@ class StoreEntry:
 
     def delete(self) -> None:
         shutil.rmtree(self.folder)
+
+
+def model_name(run: StoreEntry) -> str:
+    """Return what a run's model is called where another run reads it."""
+    return f"run-{run.id}.glassfit"
 
 
 @dataclass(frozen=True)

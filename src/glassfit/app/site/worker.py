@@ -15,9 +15,10 @@ from typing import Any
 import numpy as np
 
 from glassfit import api
+from glassfit.app.site.edits import Revision
 from glassfit.app.site.questions import MODELS
 from glassfit.app.site.settings import FormSettings
-from glassfit.app.site.store import HELD_OUT, StoreEntry
+from glassfit.app.site.store import HELD_OUT, StoreEntry, model_name
 from glassfit.core import progress
 from glassfit.core.diagnostics import GlassfitError
 from glassfit.core.remedies import spelling
@@ -28,11 +29,12 @@ from glassfit.tables.options import ReadOptions
 from glassfit.tables.write.form import FileForm
 from glassfit.workflows.fit.held_out import keeping
 
-_COMMANDS: dict[str, Callable[..., api.Model | api.Exploration[Any] | api.Forecast]] = {
+Found = api.Model | api.Exploration[Any] | api.Forecast
+_COMMANDS: dict[str, Callable[..., Found]] = {
     command.__name__: command
     for command in (api.fit, api.regress, api.forecast, api.cluster, api.density)
 }
-_FIGURES = {"r2": "R²", "aic": "AIC", "clusters": "Clusters", "horizon": "Steps ahead"}
+_FIGURES = {"r2": "R²", "aic": "AIC", "clusters": "Clusters"}
 
 
 class Reporter:
@@ -63,14 +65,21 @@ def _title(family: str) -> str:
     return MODELS.get(family, family).partition(":")[0]
 
 
+def _asked(run: StoreEntry, table: str, settings: FormSettings) -> Found:
+    if revisions := run.read("request").get("revisions"):
+        last = Revision(**revisions[-1])
+        model = api.load_model(model_name(StoreEntry(run.folder.with_name(last.parent))))
+        return model.edit(table, **last.options(settings.options.get("test")))
+    return _COMMANDS[settings.question.command](table, **settings.options, **settings.read_options)
+
+
 def answer(
     run: StoreEntry, table: Path, settings: FormSettings, reporter: Reporter
 ) -> dict[str, Any]:
     reporter.tell(stage="Reading the table")
-    command = _COMMANDS[settings.question.command]
     # In the table's folder, messages and the report call the file by its name.
     with chdir(table.parent), keeping() as held_out:
-        found = command(table.name, **settings.options, **settings.read_options)
+        found = _asked(run, table.name, settings)
     reporter.tell(stage="Writing the report", share=None)
     for lines, predicted in held_out:
         np.savez(run.folder / HELD_OUT, lines=lines, predicted=predicted)
@@ -84,14 +93,14 @@ def answer(
         "state": "done",
         "title": page.title,
         "lead": page.lead,
-        "facts": _facts(found.result),
+        "facts": _facts(found.result, isinstance(found, api.Forecast)),
         "findings": [finding.message for finding in found.findings],
         "advice": [asdict(settings.controls.advice(finding)) for finding in found.findings],
         "has_model": isinstance(found, api.Model),
     }
 
 
-def _facts(result: dict[str, Any]) -> dict[str, tuple[str, str]]:
+def _facts(result: dict[str, Any], is_forecast: bool) -> dict[str, tuple[str, str]]:
     """What two runs are compared by, each with a note."""
     facts = {"Model": (result["chosen"]["name"], "")} if "chosen" in result else {}
     deviance = result.get("judged_by", {}).get("name", "deviance")
@@ -104,8 +113,8 @@ def _facts(result: dict[str, Any]) -> dict[str, tuple[str, str]]:
     for key, label in _FIGURES.items():
         if result.get(key) is not None:
             facts[label] = words.number(result[key]), ""
-    if "horizon" not in result:  # a forecast counts the rows that it wrote
-        facts["Rows"] = f"{result['rows']:,}", ""
+    label, key = ("Steps ahead", "horizon") if is_forecast else ("Rows", "rows")
+    facts[label] = f"{result[key]:,}", ""
     return facts
 
 

@@ -99,6 +99,11 @@ def forecast_table(source: Source, options: ForecastOptions, reading: ReadOption
     )
 
 
+def check_one_series(source: Source, options: ForecastOptions, reading: ReadOptions) -> None:
+    """Raise what would stop a forecast of all the rows as one series, and fit nothing."""
+    _panel(source, options, reading).series(None)
+
+
 def _panel(source: Source, options: ForecastOptions, reading: ReadOptions) -> Panel:
     by, parts = [] if options.by is None else [options.by], listed(options.time) or (options.time,)
     table = reader.read(source, reading, keep=[options.target, *parts, *by])

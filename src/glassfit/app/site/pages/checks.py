@@ -7,9 +7,10 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import FileResponse
 
 from glassfit.app.site.advice import READING_CONTROLS, Controls
+from glassfit.app.site.asking import THRESHOLD
 from glassfit.app.site.desk import AtDesk, Form, advise_for, framed, receive_file, see
 from glassfit.app.site.fields import Field
-from glassfit.app.site.pages.models import THRESHOLD, opened
+from glassfit.app.site.pages.models import opened
 from glassfit.app.site.pages.tables import SHOWN_COLUMNS, inspected
 from glassfit.app.site.run_record import RunRecord
 from glassfit.app.site.settings import reading_of

@@ -10,15 +10,23 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import FileResponse
 
 from glassfit import api
-from glassfit.app.site.advice import READING_CONTROLS, Controls
+from glassfit.app.site.advice import Controls
+from glassfit.app.site.asking import (
+    AT,
+    LEVEL,
+    REASONS,
+    SCALE,
+    card_of,
+    controls_for,
+    level_for,
+    request_of,
+    scale_of,
+)
 from glassfit.app.site.desk import AtDesk, Form, advise_for, receive_file, see
-from glassfit.app.site.fields import Field
-from glassfit.app.site.questions import PREFIX
 from glassfit.app.site.settings import reading_of
 from glassfit.app.site.store import Shelf, StoreEntry
 from glassfit.core.diagnostics import Finding, GlassfitError
-from glassfit.model.decision import Decision
-from glassfit.model.request import PredictionRequest
+from glassfit.model.points import PointScale
 from glassfit.predict.scoring import Scorer
 from glassfit.present.report.fit.tasks import presenter
 from glassfit.present.report.words import number
@@ -26,10 +34,6 @@ from glassfit.tables.options import ReadOptions
 from glassfit.tables.records import BadRow
 from glassfit.tables.table import Column
 from glassfit.tables.write.form import FileForm
-
-LEVEL, REASONS = 0.9, 3
-REASONS_BOX = Field("reasons", "Add reasons", takes="tick")
-THRESHOLD = Field("threshold", "Say yes from a chance of", takes="number", blank="0.5")
 
 router = APIRouter()
 
@@ -40,18 +44,8 @@ def opened(run: StoreEntry) -> tuple[api.Model, Scorer]:
     return model, model.scorer()
 
 
-def _level(scorer: Scorer) -> float | None:
-    return LEVEL if scorer.fitted.task.has_intervals else None
-
-
 def _predictions(run: StoreEntry) -> Shelf:
     return Shelf(run.folder / "predictions", "source")
-
-
-def _asking(scorer: Scorer) -> Controls:
-    """Return the controls beside the place where new rows are dropped."""
-    own = [REASONS_BOX, *([THRESHOLD] if len(scorer.fitted.task.classes) == 2 else []), PREFIX]
-    return Controls({one.name: one for one in own} | READING_CONTROLS)
 
 
 def _asked_for(scorer: Scorer) -> list[Column]:
@@ -70,8 +64,12 @@ def model_panels(run: StoreEntry) -> dict[str, Any]:
         "columns": columns,
         "typical": {f"cell:{name}": text for name, text in typical.items()},
         "case": typical | run.read("case"),
+        "at": AT if scorer.fitted.task.has_times else None,
+        "times": run.read("times").get("at", ""),
+        "card": card_of(scorer.fitted),
+        "scale": [(one, run.read("scale").get(one.name, "")) for one in SCALE],
         "readable": scorer.fitted.model.readable,
-        "controls": _asking(scorer).fields,
+        "controls": controls_for(scorer.fitted).fields,
         "asked": run.read("asked"),
         "predicted": _predicted(run),
     }
@@ -91,12 +89,14 @@ def _typed(column: Column, value: Any) -> str:
 
 
 @router.post("/runs/{id}/case")
-def try_a_case(desk: AtDesk, id: str, form: Form) -> Response:
+def try_a_case(request: Request, desk: AtDesk, id: str, form: Form) -> Response:
     _, scorer = opened(run := desk.store.runs[id])
     run.write("case", typed := {c.name: form.get(f"cell:{c.name}", "") for c in _asked_for(scorer)})
     row = {name: text.strip() or None for name, text in typed.items()}
+    advise_for(request, Controls({"at": AT}))
+    run.write("times", {"at": (times := form.get("at", ""))})
     try:
-        (answer,) = scorer([row], _level(scorer), REASONS)
+        (answer,) = scorer([row], level_for(scorer.fitted), REASONS, AT.value(times))
     except BadRow as error:
         raise GlassfitError(f"This case {error.fault}") from error
     task = scorer.fitted.task
@@ -107,11 +107,24 @@ def try_a_case(desk: AtDesk, id: str, form: Form) -> Response:
         prediction=presenter(scorer.fitted).answer(answer["prediction"]),
         bounds=[number(answer[end]) for end in ("lower", "upper") if answer.get(end) is not None],
         level=LEVEL,
+        further=_further(answer),
         chances=chances[:5],
         reasons=[text for name, text in answer.items() if name.startswith("reason_") and text],
         estimated=not scorer.fitted.model.readable,
         caution=answer["caution"],
     )
+
+
+def _further(answer: dict[str, Any]) -> list[tuple[str, str]]:
+    """Return the risks or the quantiles, each with what it is."""
+    told = []
+    for name, value in answer.items():
+        kind, _, which = name.partition("_")
+        if kind == "risk" and value is not None:
+            told.append((f"Risk by {which}", f"{value:.1%}"))
+        elif kind == "quantile" and value is not None:
+            told.append((f"{100 * float(which):g}% stay under", number(value)))
+    return told
 
 
 @router.post("/runs/{id}/asked")
@@ -120,19 +133,29 @@ def keep_options(desk: AtDesk, id: str, form: Form) -> Response:
     return Response()
 
 
+@router.post("/runs/{id}/scale")
+def keep_scale(request: Request, desk: AtDesk, id: str, form: Form) -> Response:
+    advise_for(request, Controls({one.name: one for one in SCALE}))
+    PointScale(**scale_of(form))
+    desk.store.runs[id].write("scale", form)
+    return Response()
+
+
+@router.get("/runs/{id}/scorecard")
+def scorecard(request: Request, desk: AtDesk, id: str) -> Response:
+    advise_for(request, Controls({one.name: one for one in SCALE}))
+    run = desk.store.runs[id]
+    opened(run)[0].export(scorecard=run.folder / "scorecard.xlsx", **scale_of(request.query_params))
+    return _download(run, run.folder / "scorecard.xlsx")
+
+
 @router.post("/runs/{id}/predictions")
 async def predict_a_file(request: Request, desk: AtDesk, id: str, name: str) -> Response:
     run, form = desk.store.runs[id], request.query_params
     model, scorer = await run_in_threadpool(opened, run)
-    advise_for(request, controls := _asking(scorer))
+    advise_for(request, controls := controls_for(scorer.fitted))
     reading = ReadOptions(**reading_of(form))
-    given = {key: one.value(form.get(key, "")) for key, one in controls.fields.items()}
-    asked = PredictionRequest(
-        _level(scorer),
-        Decision(given.get("threshold")),
-        given["prefix"] or "",
-        REASONS if given["reasons"] else None,
-    )
+    asked = request_of(scorer.fitted, form, run.read("scale"))
 
     def predict(source: Path) -> list[Finding]:
         out = FileForm.of(source, reading).at(entry.folder, "predictions")
@@ -163,8 +186,13 @@ def delete_predictions(desk: AtDesk, id: str, which: str) -> Response:
 def export(desk: AtDesk, id: str, to: Literal["excel", "sqlite", "duckdb", "postgres"]) -> Response:
     run = desk.store.runs[id]
     model, path = opened(run)[0], run.folder / ("model.xlsx" if to == "excel" else f"{to}.sql")
+    at = AT.value(run.read("times").get("at", ""))  # the risks that its case shows
     if to == "excel":
-        model.export(excel=path)
+        model.export(excel=path, at=at)
     else:
-        model.export(sql=path, dialect=to)
+        model.export(sql=path, dialect=to, at=at)
+    return _download(run, path)
+
+
+def _download(run: StoreEntry, path: Path) -> Response:
     return FileResponse(path, filename=f"{PurePath(run.read('request')['name']).stem}-{path.name}")

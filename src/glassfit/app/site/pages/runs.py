@@ -47,7 +47,7 @@ def again(desk: AtDesk, id: str, form: Form) -> Response:
     table = run.table_entry(desk)
     settings = run.settings.changed(json.loads(form.get("values", "{}")))
     settings.command_line(run.name)
-    return see(f"/runs/{desk.jobs.start(table, settings).id}")
+    return see(f"/runs/{desk.jobs.start(table, settings, run.revisions).id}")
 
 
 @router.post("/runs/{id}/cancel")

@@ -7,6 +7,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
+import polars as pl
 from fastapi import APIRouter, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import JSONResponse
@@ -17,13 +18,17 @@ from glassfit.app.site.desk import AtDesk, Desk, Form, advise_for, receive_file,
 from glassfit.app.site.examples import EXAMPLES
 from glassfit.app.site.fields import Kinds
 from glassfit.app.site.questions import QUESTIONS
+from glassfit.app.site.run_record import RunRecord
 from glassfit.app.site.settings import FormSettings, answers_of, reading_of
-from glassfit.app.site.store import StoreEntry, file_name
+from glassfit.app.site.store import StoreEntry, file_name, model_name
 from glassfit.core.diagnostics import Finding, GlassfitError, shortened
 from glassfit.core.files import replacing
 from glassfit.tables.cells import as_text
 from glassfit.tables.databases.queries import is_database, queries_of
+from glassfit.tables.options import ReadOptions
 from glassfit.tables.overview import shape_of, sheets_of
+from glassfit.tables.parts import is_large
+from glassfit.workflows.forecast.options import ForecastOptions
 
 SHOWN_ROWS, SHOWN_COLUMNS = 6, 300
 KINDS = ("number", "category", "date", "text", "id")
@@ -180,7 +185,7 @@ def _page(desk: Desk, table: StoreEntry, settings: FormSettings) -> Response:
         head=[[shortened(cell) for cell in row] for row in zip(*head, strict=True)],
         sheets={name: name for name in sheets_of(table.file)},
         queries=_queries(table),
-        files={name: name for name in table.beside},
+        files=_files(desk, table),
         filled_in={key for key, text in settings.answers.items() if text},
         findings=desk.advice(inspection.findings, settings.controls),
         foreseen=desk.advice(foreseen, settings.controls),
@@ -190,6 +195,16 @@ def _page(desk: Desk, table: StoreEntry, settings: FormSettings) -> Response:
     )
 
 
+def _files(desk: Desk, table: StoreEntry) -> dict[str, dict[str, str]]:
+    """Return the words for each file on offer, by what a field takes."""
+    models = {name: name for name in table.beside if name.endswith(".glassfit")}
+    for entry in desk.store.runs:
+        run = RunRecord.of(desk, entry)
+        if run.outcome.get("has_model") and run.settings.question.command == "fit":
+            models[model_name(entry)] = f"{run.title} ({run.name}, {entry.made:%Y-%m-%d %H:%M})"
+    return {"model": models, "file": {name: name for name in table.beside if name not in models}}
+
+
 def _filled(settings: FormSettings, columns: Kinds) -> FormSettings:
     fields = {key: one for q in QUESTIONS.values() for key, one in q.controls.items()}
     answers = {key: one.shown(settings.answers.get(key), columns) for key, one in fields.items()}
@@ -197,9 +212,22 @@ def _filled(settings: FormSettings, columns: Kinds) -> FormSettings:
 
 
 def _foreseen(table: StoreEntry, settings: FormSettings) -> list[Finding]:
-    """Return what a fit would find, or raise what would stop it."""
+    """Return what a fit would find, or raise what would stop the run."""
+    if settings.question.command == "forecast":
+        _check_times(table, settings)
     if settings.question.command != "fit":
         return []
-    beside = {one.name for one in settings.question.fields if one.takes == "file"}
+    beside = {one.name for one in settings.question.fields if one.is_file}
     options = {name: value for name, value in settings.options.items() if name not in beside}
     return inspected(table, settings.read_options).check_fit(**options)
+
+
+def _check_times(table: StoreEntry, settings: FormSettings) -> None:
+    """Where several rows share a date, raise the error that offers what tells them apart."""
+    from glassfit.workflows.forecast.workflow import check_one_series
+
+    options, frame = settings.options, inspected(table, settings.read_options).table.frame
+    times = frame.get_column(options["time"], default=pl.Series()).drop_nulls()
+    if "by" not in options and times.is_duplicated().any() and not is_large(table.file):
+        asked = ForecastOptions(options["target"], options["time"], options["horizon"])
+        check_one_series(table.file, asked, ReadOptions(**settings.read_options))

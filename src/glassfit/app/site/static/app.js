@@ -1,7 +1,7 @@
 // The server renders every page. This sends forms without leaving one, and swaps in what changed.
 
 const all = (selector, within = document) => [...within.querySelectorAll(selector)];
-const fieldsOf = (form) => new URLSearchParams(new FormData(form));
+export const fieldsOf = (form) => new URLSearchParams(new FormData(form));
 
 const trouble = document.getElementById("trouble");
 const STOPPED = "The app has been stopped. Start it again as you did before, and this page will go on from where it is.";
@@ -84,7 +84,7 @@ function reveal(form, name) {
 
 // Sends a form to the app whenever it changes, and hands `use` the response. Until the app has it,
 // what was typed waits in the browser, so that a reload or a restart loses none of it.
-function kept(form, use = () => {}, place = form) {
+export function kept(form, use = () => {}, place = form) {
   const key = `draft ${form.dataset.keep}`;
   const note = () => {
     const unticked = all("[type=checkbox][name]:not(:checked)", form).map(({ name }) => [name, ""]);
@@ -109,7 +109,7 @@ function kept(form, use = () => {}, place = form) {
   return save;
 }
 
-const parsed = (text) => new DOMParser().parseFromString(text, "text/html");
+export const parsed = (text) => new DOMParser().parseFromString(text, "text/html");
 const rendered = new Map(all("[data-live]").map((region) => [region.id, region.innerHTML]));
 
 // Makes `shown` like `wanted` in place, so that a selection, or a click that is under way, survives.
@@ -128,10 +128,11 @@ function patch(shown, wanted) {
 }
 
 // Updates the regions that the server now renders otherwise, and keeps the focus and what is open.
-function refresh(page) {
+// With `every`, so are those that differ only by what has been typed into them.
+export function refresh(page, every = false) {
   const focused = document.activeElement.id;
   for (const region of all("[data-live]", page)) {
-    if (rendered.get(region.id) === region.innerHTML || !document.getElementById(region.id)) continue;
+    if ((!every && rendered.get(region.id) === region.innerHTML) || !document.getElementById(region.id)) continue;
     rendered.set(region.id, region.innerHTML);
     for (const fold of all("details[id]", region)) fold.open = document.getElementById(fold.id)?.open ?? fold.open;
     patch(document.getElementById(region.id), region);
@@ -244,7 +245,7 @@ function redraw() {
   for (const frame of all("iframe")) frame.replaceWith(frame.cloneNode());
 }
 
-// A form that is never submitted, only kept. Its answer, if it has a place for one, is shown.
+// A form that is kept as it changes. Its answer, if it has a place for one, is shown.
 function answered(form) {
   const result = form.querySelector("[data-result]");
   const save = kept(form, (text) => {
@@ -252,6 +253,7 @@ function answered(form) {
     if ("redraws" in form.dataset && text !== undefined) redraw();
   });
   form.addEventListener("submit", (event) => {
+    if ("downloads" in form.dataset) return;
     event.preventDefault();
     save();
     if (document.activeElement === event.submitter) form.scrollIntoView(); // to the answer's reasons
