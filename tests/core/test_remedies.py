@@ -201,7 +201,7 @@ def test_every_option_that_the_library_names_is_a_flag_and_an_argument():
     known = set().union(*FLAGS.values())
     assert {name for name in names if as_flag(Option(name)) not in known} == set()
     functions = [getattr(glassfit, name) for name in COMMANDS if name in glassfit.__all__]
-    functions += [glassfit.Model.predict, glassfit.Model.export]
+    functions += [glassfit.Model.predict, glassfit.Model.export, glassfit.Model.edit]
     arguments = {name for function in functions for name in inspect.signature(function).parameters}
     arguments |= {one.name for options in (ReadOptions, PictureOptions) for one in fields(options)}
     assert names - arguments <= ONLY_IN_THE_TERMINAL

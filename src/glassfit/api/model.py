@@ -264,16 +264,32 @@ class Model(Reported[TableModel]):
                 worse,
             )
 
-    def edit(self, table: Source, *, why: str, test: Source | None = None, **edits: Any) -> "Model":
+    def edit(
+        self,
+        table: Source,
+        *,
+        why: str,
+        drop: Any = None,
+        flat_above: Any = None,
+        flat_below: Any = None,
+        merge: Any = None,
+        cuts: Any = None,
+        effect: Any = None,
+        increasing: Any = None,
+        decreasing: Any = None,
+        test: Source | None = None,
+        **reading: Any,
+    ) -> "Model":
         """Return a model that obeys these edits, refitted on `table` and tested. This one stays.
 
-        The edits are `drop`, `flat_above`, `flat_below`, `merge`, `cuts`, `effect`, `increasing`
-        and `decreasing`. Each is written as its flag is, or as a dict: `flat_above={"age": 70}`,
-        `merge={"region": ["north", "east"]}`, `effect={"region": {"west": 0.2}}`. Any other
-        keyword is an option of `read_table`.
+        Each edit is written as its flag is, or as a dict: `flat_above={"age": 70}`,
+        `merge={"region": ["north", "east"]}`, `effect={"region": {"west": 0.2}}`.
         """
-        own = {name: edits.pop(name) for name in ACTIONS if name in edits}
-        editor = self.editor(table, test=test, **edits)
+        edits = drop, cuts, flat_above, flat_below, increasing, decreasing, merge, effect
+        own, editor = (
+            dict(zip(ACTIONS, edits, strict=True)),
+            self.editor(table, test=test, **reading),
+        )
         name = self._inputs[-1].name if self._was_loaded and self._inputs else "MODEL"
         return Model(
             editor.edited(why, name, **own), inputs=[*self._inputs, *files_of(table, test)]

@@ -260,7 +260,13 @@ class Editor:
         asked = [w for a in ACTIONS for text in as_texts(edits.get(a)) for w in flags({a: text})]
         asked += flags({"test": None if self.test is None else bare_name(self.test, "TEST")})
         files = model_name, bare_name(self.source, "TABLE")
-        command = ["glassfit", "edit", *files, *asked, "--why", why, "--out", "edited.glassfit"]
+        command = [
+            "glassfit",
+            "edit",
+            *files,
+            *asked,
+            *flags({"why": why, "out": "edited.glassfit"}),
+        ]
         return replace(
             fitted,
             report=replace(fitted.report, command=shlex.join([*command, *self.reading.flags()])),
