@@ -113,7 +113,7 @@ def rows_at_risk(rows: Dataset, periods: Periods) -> Dataset:
     spent = np.minimum(reached[:, None], at_ends) - np.append(0, at_ends[:-1])
     row, period = np.nonzero(spent > 0)
     y = happened[row] & (np.searchsorted(periods.ends, times[row]) == period)
-    chances = np.where(y, 1, min(MOST_QUIET_ROWS / max(np.count_nonzero(~y), 1), 1))
+    chances = np.where(y, 1, min(MOST_QUIET_ROWS / max(int((~y).sum()), 1), 1))
     kept = rows.random().random(len(y)) < chances
     exposures, row, period, y = (x[kept] for x in (spent[row, period] / chances, row, period, y))
     exposure = "exposure"
