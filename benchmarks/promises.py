@@ -18,7 +18,6 @@ from scipy.special import expit
 from sklearn.metrics import log_loss, roc_auc_score
 
 import glassfit
-from glassfit.selection.families import boosting
 
 KINDS = (
     "plain",
@@ -202,7 +201,6 @@ def main() -> None:
     parser.add_argument("--models", default="all", help="or a list of families")
     given = parser.parse_args()
     warnings.simplefilter("ignore", glassfit.GlassfitWarning)
-    boosting.FEWEST_ROWS = 10**9  # the yardstick takes most of the time, and promises nothing
     models = None if given.models == "all" else given.models
     print("\n".join(table_of(simulate(given.clean, given.planted, models))))
 

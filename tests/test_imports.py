@@ -10,11 +10,8 @@ import pytest
 
 from glassfit.selection.families import FAMILIES
 
-# The boosted yardstick is scikit-learn's own, so the table is declared too short for it.
 SCRIPT = """
 import runpy, sys
-from glassfit.selection.families import boosting
-boosting.FEWEST_ROWS = 10**9
 try:
     runpy.run_module("glassfit", run_name="__main__")
 finally:

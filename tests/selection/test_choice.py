@@ -8,7 +8,7 @@ import pytest
 
 import glassfit
 from glassfit.selection.choice import Comparison
-from glassfit.selection.families import boosting, family
+from glassfit.selection.families import family
 from glassfit.selection.families.additive.distributions import logged_distribution
 from glassfit.selection.family import Size
 from glassfit.selection.metrics import METRICS
@@ -18,11 +18,6 @@ from glassfit.selection.splits import folds
 from glassfit.selection.validation import Candidate, Validation
 
 READABLE = "baseline,linear,lasso,spline,additive"
-
-
-@pytest.fixture(autouse=True)
-def no_yardstick(monkeypatch):
-    monkeypatch.setattr(boosting, "FEWEST_ROWS", np.inf)
 
 
 def chosen(dataset_of, errors):

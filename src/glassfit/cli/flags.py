@@ -56,6 +56,9 @@ def taking(options: type) -> Callable[[Command], Command]:
         kinds, about = [field.type, *get_args(field.type)], field.metadata
         kind: Any = next((k for k in (Path, str, int, float) if k in kinds), str)
         annotation: Any = Annotated[kind | None, option(about["metavar"], about["help"])]
+        if field.type is bool:
+            switch = typer.Option(f"--{field.name.replace('_', '-')}", help=about["help"])
+            annotation = Annotated[bool, switch]
         if about["metavar"] == _NAMES:
             annotation = Annotated[list[str] | None, names(about["help"])]
         default = None if field.default is MISSING else field.default

@@ -173,6 +173,10 @@ class Family(ABC):
         """Why the family isn't worth its time on this table, unless it is named."""
         return None
 
+    def outrun(self, dataset: Dataset) -> str | None:
+        """Return why it cannot be chosen over an additive model of many rows, if it cannot."""
+        return None
+
     def streams_on(self, dataset: Dataset) -> bool:
         """Whether `fit_all` can learn from more rows than this sample of them."""
         return False

@@ -26,6 +26,9 @@ from glassfit.selection.pipeline import ModelSpec, Preparation, integer_categori
 from glassfit.selection.smearing import biased_by
 from glassfit.selection.validation import Candidate, Validation
 
+# From so many rows the additive model finds what a simpler basis would. Of a few columns, though,
+# that basis is quick to try, and may give a formula.
+DECIDED_ROWS, FEW_COLUMNS = 750, 4
 RACED_ROWS = 3000
 MOST_TRIED_CELLS = 100_000  # rows × classes
 
@@ -87,7 +90,9 @@ class Search:
         if not self.plan.may_log_target:
             switches.discard("log_target")
         for family in self.plan.families_for(dataset):
-            if not self.plan.named and (obstacle := family.obstacle(dataset)):
+            if not self.plan.named and (
+                obstacle := family.obstacle(dataset) or self._outrun(family)
+            ):
                 self.skipped[family.name] = obstacle
             else:
                 self._explore(family, [name for name in family.tries if name in switches])
@@ -96,6 +101,13 @@ class Search:
             reasons = "; ".join(f"{name}: {reason}" for name, reason in self.skipped.items())
             raise GlassfitError(f"No model could be fitted ({reasons}). Try other {option.models}.")
         self.chosen  # noqa: B018  (choosing may run more folds, which belong to the search)
+
+    def _outrun(self, family: Family) -> str | None:
+        """Return why a family cannot win, on a table that is large enough to know it."""
+        dataset, plan = self.validation.dataset, self.plan
+        large = len(dataset) >= DECIDED_ROWS and dataset.frame.width > FEW_COLUMNS
+        decided = large and plan.incumbent is not None and plan.prefer != "best"
+        return family.outrun(dataset) if decided else None
 
     def best(self, family: Family | None = None) -> Candidate:
         among = [c for c in self._kept.values() if family in (None, c.spec.family)]
@@ -118,7 +130,7 @@ class Search:
 
     @cached_property
     def yardstick(self) -> Candidate | None:
-        if self.plan.yardstick and self.plan.yardstick.by_default(self.validation.dataset):
+        if self.plan.yardstick:
             with self.optional("yardstick"):
                 return next(self.validation.candidates(self.plan.yardstick, Preparation()), None)
         return None

@@ -9,16 +9,10 @@ import pytest
 
 import glassfit
 from glassfit.core.diagnostics import collect_warnings
-from glassfit.selection.families import boosting
 
 A, B, NOISE = np.random.default_rng(0).normal(size=(3, 300))
 Y = 2 * A + B + NOISE
 DAYS = [date(2020, 1, 6) + timedelta(i) for i in range(900)]
-
-
-@pytest.fixture(autouse=True)
-def no_yardstick(monkeypatch):
-    monkeypatch.setattr(boosting, "FEWEST_ROWS", np.inf)
 
 
 def fit(table, models="linear", **options):

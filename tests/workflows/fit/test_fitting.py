@@ -287,7 +287,9 @@ def test_a_class_that_appears_only_in_the_test_period_leaves_the_baseline():
 
 @pytest.mark.parametrize("unit", [1e-100, 1e100])
 def test_units_change_no_score(unit):
-    plain, scaled = (fit(line(120) * factor, models="linear,knn").result for factor in (1, unit))
+    plain, scaled = (
+        fit(line(120) * factor, models="linear,knn", yardstick=True).result for factor in (1, unit)
+    )
     assert scaled["test"]["r2"] == pytest.approx(plain["test"]["r2"])
     assert scaled["yardstick"]["value"] / unit == pytest.approx(
         plain["yardstick"]["value"], rel=0.01

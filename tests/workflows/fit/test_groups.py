@@ -6,7 +6,6 @@ import pytest
 
 import glassfit
 from glassfit.core.diagnostics import collect_warnings
-from glassfit.selection.families import boosting
 from glassfit.tables import parts
 from glassfit.tables.reader import read
 from glassfit.workflows.checks.people import people, to_split_by
@@ -15,11 +14,6 @@ WHO = np.arange(600) // 10
 NAMES = [f"{['Ada', 'Bo', 'Cy', 'Di', 'Ed', 'Flo'][i % 6]} {'BCDFGHJKLM'[i // 6]}erg" for i in WHO]
 
 WORDS = [f"Zq{'bcdfgh'[i % 6]}a{'klmnprstvw'[i // 6]}" for i in WHO]
-
-
-@pytest.fixture(autouse=True)
-def no_yardstick(monkeypatch):
-    monkeypatch.setattr(boosting, "FEWEST_ROWS", np.inf)
 
 
 def visits(who=WHO, seed=0):

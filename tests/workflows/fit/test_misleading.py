@@ -9,15 +9,10 @@ import pytest
 import glassfit
 from glassfit import GlassfitError
 from glassfit.selection.assessment import scores
-from glassfit.selection.families import boosting, family
+from glassfit.selection.families import family
 from glassfit.workflows.fit import sampling
 
 A, B, C, NOISE = np.random.default_rng(0).normal(size=(4, 600))
-
-
-@pytest.fixture(autouse=True)
-def no_yardstick(monkeypatch):
-    monkeypatch.setattr(boosting, "FEWEST_ROWS", np.inf)
 
 
 def fit(table, models="linear", **options):

@@ -6,15 +6,9 @@ import pytest
 
 import glassfit
 from glassfit.model.features.missing_codes import codes_in
-from glassfit.selection.families import boosting
 
 A, B, NOISE = np.random.default_rng(0).normal(size=(3, 400))
 ROW = np.arange(400)
-
-
-@pytest.fixture(autouse=True)
-def no_yardstick(monkeypatch):
-    monkeypatch.setattr(boosting, "FEWEST_ROWS", np.inf)
 
 
 def coded(values, *codes):

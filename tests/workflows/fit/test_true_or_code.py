@@ -6,17 +6,11 @@ import pytest
 
 import glassfit
 from glassfit.model.features.code_evidence import Evidence
-from glassfit.selection.families import boosting
 
 ROWS = 1500
 A, B, NOISE = np.random.default_rng(0).normal(size=(3, ROWS))
 RANDOM, PREDICTED = np.arange(ROWS) % 20 == 0, A + NOISE / 2 > 1.3
 TRUE, DOUBTED, BLANK, BLANK_IN_DOUBT = (False, True), (False, False), (True, True), (True, False)
-
-
-@pytest.fixture(autouse=True)
-def no_yardstick(monkeypatch):
-    monkeypatch.setattr(boosting, "FEWEST_ROWS", np.inf)
 
 
 CASES = {

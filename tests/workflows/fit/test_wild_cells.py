@@ -7,17 +7,11 @@ import polars as pl
 import pytest
 
 import glassfit
-from glassfit.selection.families import boosting
 from glassfit.workflows.checks.wild import wild_cells
 from glassfit.workflows.fit import scan
 
 A, B, NOISE = np.random.default_rng(0).normal(size=(3, 500))
 TABLE = pl.DataFrame({"a": A, "b": B, "y": 3 * A + B + NOISE / 2})
-
-
-@pytest.fixture(autouse=True)
-def no_yardstick(monkeypatch):
-    monkeypatch.setattr(boosting, "FEWEST_ROWS", np.inf)
 
 
 @pytest.fixture(scope="module")

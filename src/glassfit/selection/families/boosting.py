@@ -55,12 +55,11 @@ class Boosting(Family):
     form = ModelForm.OPAQUE
     accepts = ("exposure",)
 
-    def by_default(self, dataset: Dataset) -> bool:
-        return len(dataset) >= FEWEST_ROWS
-
     def check(self, dataset: Dataset) -> None:
         """Import scikit-learn before the folds start, since on their threads that takes longer."""
         super().check(dataset)
+        if len(dataset) < FEWEST_ROWS:
+            raise Unsuited(f"it needs {FEWEST_ROWS} rows")
         import sklearn.ensemble  # noqa: F401
 
     def fit(self, training: Training, params: dict[str, Any]) -> FittedModel:

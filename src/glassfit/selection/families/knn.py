@@ -117,6 +117,9 @@ class NearestNeighbors(Family):
             else None
         )
 
+    def outrun(self, dataset: Dataset) -> str | None:
+        return "its file would hold the rows, so on a long table it runs only by name"
+
     def path(self, fold: Fold) -> Mapping[Setting, Floats]:
         ks = [k for k in KS if k == 1 or k <= len(fold.dataset) / 2]
         by_weighting = _voters(fold).path(fold.encoder.standardize(fold.queries), ks, WEIGHTINGS)

@@ -24,6 +24,7 @@ from glassfit.selection.family import Family, Fold, ModelForm, Setting, Training
 # On standardised numbers, in units of the target's spread: the least correlation that counts.
 ALPHAS = (0.5, 0.3, 0.2, 0.14, 0.1, 0.07, 0.05, 0.03, 0.02, 0.01, 0.005, 0.002, 0.001)
 PATH_TOL, TOL, MOST_ROUNDS = 1e-5, 1e-10, 200
+ROWS_PER_COLUMN = 20  # with fewer, a table is wide
 MOST_CLASS_WORK = 2e7  # rows × weights², of a table with rows to spare
 
 
@@ -40,6 +41,10 @@ class Lassos(Family):
 
     def by_default(self, dataset: Dataset) -> bool:
         return _problem(dataset).is_worthwhile(dataset)
+
+    def outrun(self, dataset: Dataset) -> str | None:
+        wide = len(dataset) < ROWS_PER_COLUMN * dataset.frame.width
+        return None if wide else "on so many rows the additive model leaves out idle columns too"
 
     def rank(self, params: dict[str, Any]) -> tuple[int, ...]:
         """A stronger penalty leaves fewer terms."""
@@ -109,7 +114,7 @@ class _LogisticLasso(_LassoProblem):
         """A step costs a Hessian. With many rows for each weight, `linear` does as well."""
         weights = dataset.frame.width * (dataset.n_classes if dataset.n_classes > 2 else 1)
         cheap = len(dataset) * weights**2 <= MOST_CLASS_WORK
-        return cheap or len(dataset) < 20 * dataset.frame.width
+        return cheap or len(dataset) < ROWS_PER_COLUMN * dataset.frame.width
 
     def solve(self, alpha: float, tol: float) -> tuple[Floats, Floats, float]:
         state, gap, _ = self.solver.solve(self.loss.penalty(alpha, 1), tol, MOST_ROUNDS)

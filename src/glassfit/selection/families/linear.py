@@ -89,6 +89,9 @@ class Polynomials(_WeightedSums):
     knobs: ClassVar = {"degree": "degree"}
     bend = staticmethod(bases.polynomials)
 
+    def outrun(self, dataset: Dataset) -> str | None:
+        return "on so many rows the additive model finds the same curves and pairs"
+
     def basis(self, training: Training, params: dict[str, Any]) -> PolynomialBasis:
         return PolynomialBasis.learn(_numbers(training), params["degree"])
 
@@ -118,6 +121,9 @@ class Splines(_WeightedSums):
     knobs: ClassVar = {"n_knots": "knots"}
     bend = staticmethod(bases.splines)
     tries = ("log_target", "log_inputs")
+
+    def outrun(self, dataset: Dataset) -> str | None:
+        return "on so many rows the additive model finds the same curves"
 
     def basis(self, training: Training, params: dict[str, Any]) -> SplineBasis:
         return SplineBasis.learn(_numbers(training), params["n_knots"])

@@ -86,6 +86,7 @@ class FitOptions:
         "End the search after this long.",
         number(lambda x: 0 < x < float("inf"), "a positive number of seconds"),
     )
+    yardstick: bool = _option("", "Score gradient boosting on the same folds too.", default=False)
     seed: int = _option("N", "Fixes all that is random.", whole(0, 2**32 - 1), default=0)
     scheduler: str | None = _option("ADDRESS", "Run on this Dask cluster.")
 

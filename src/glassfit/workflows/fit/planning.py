@@ -44,7 +44,7 @@ def plan_for(options: FitOptions, table: Table, scan: TableScan, dataset: Datase
         *(families, baseline, bool(names), options.transform, options.prefer),
         deadline=time.monotonic() + (options.budget or math.inf),
         may_log_target=scan.least > 0,
-        yardstick=None if translated else Boosting(),
+        yardstick=Boosting() if options.yardstick and not translated else None,
         incumbent=additive if additive in families else None,
         far_targets=any(fence_around("", y, FAR_TARGET) for y in dataset.amounts),
     )

@@ -79,9 +79,8 @@ class Committees(AdaptiveFamily):
 
 
 def _could_win(search: Search, scout: Candidate, plain: Candidate) -> bool:
-    """Boosted trees are a second witness that there is more to find than a readable model has."""
     shortfall = search.validation.metric.shortfall
-    quick = min(shortfall(c.value) for c in (scout, search.yardstick) if c)
+    quick = shortfall(scout.value)
     left = quick / max(HASTY_SHARE * shortfall(search.baseline.value), quick, 1e-300)
     return bool(quick * (1 - USUAL_GAIN) * left**0.25 < (1 - CLEAR_SHARE) * shortfall(plain.value))
 
