@@ -1,19 +1,18 @@
 """`python -m benchmarks.accuracy FOLDER ...`: test loss, beside CatBoost, EBM and LightGBM.
 
 A FOLDER holds tables and an `index.json` that gives each one's target, task, and id and leaking
-columns. Everyone has default settings, and the same rows and columns. The loss is RMSE or log loss.
+columns, as `benchmarks.public_tables` writes them. Everyone has default settings, and the same rows
+and columns. The loss is RMSE or log loss.
 """
 
 import argparse
 import json
-import time
 import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
-from itertools import product
 from pathlib import Path
-from statistics import geometric_mean
+from statistics import geometric_mean, median, mode
 from typing import Any
 
 import numpy as np
@@ -21,10 +20,12 @@ import polars as pl
 import polars.selectors as cs
 
 import glassfit
+from benchmarks.public_tables import TUNED_ON
 
 LEFT_OUT = {"penguins.csv"}  # every loss there is near zero, so a ratio means nothing
 MOST_EBM_ROWS, MOST_EBM_COLUMNS = 4000, 30  # it takes many minutes on more
-Result = dict[str, Any]  # "loss", "seconds" of processor time, and for us "chosen" and "readable"
+FLOOR = 0.8  # the best that a table's ratio counts as in a mean
+Result = dict[str, Any]  # "loss", and for us "chosen", "readable" and "terms"
 
 
 @dataclass(frozen=True)
@@ -36,10 +37,10 @@ class Split:
     texts: list[str]
 
     @staticmethod
-    def of(folder: Path, entry: dict[str, Any]) -> "Split":
+    def of(folder: Path, entry: dict[str, Any], fifth: int) -> "Split":
         table = glassfit.read_table(folder / entry["file"])
         table = table.drop(*entry["id_columns"], *entry["leaking_columns"], strict=False)
-        test = np.random.RandomState(0).permutation(len(table)) % 5 == 0
+        test = np.random.RandomState(0).permutation(len(table)) % 5 == fifth
         about = entry["target"], entry["task"], entry.get("text", [])
         return Split(table.filter(~test), table.filter(test), *about)
 
@@ -54,30 +55,20 @@ class Split:
         return float(-np.log(predicted[y[:, None] == classes].clip(1e-6)).mean())
 
 
-def splits_in(folders: list[Path]) -> Iterator[tuple[str, Split]]:
+def splits_in(folders: list[Path], fifth: int = 0) -> Iterator[tuple[str, Split]]:
     for folder in folders:
         for entry in json.loads((folder / "index.json").read_text()):
             if entry["file"] not in LEFT_OUT:
-                yield Path(entry["file"]).stem, Split.of(folder, entry)
+                yield Path(entry["file"]).stem, Split.of(folder, entry, fifth)
 
 
 def ours(split: Split, **options: Any) -> Result:
-    """The model is refitted on all the training rows, and the whole of `fit` is timed."""
+    """The model is refitted on all the training rows."""
     model = glassfit.fit(split.train, split.target, task=split.task, **options)
     result, scores = model.result, model.evaluate(split.test)
     chosen = {"chosen": result["chosen"]["name"], "readable": result["readable"]}
+    chosen["terms"] = result["size"]["terms"] if result["readable"] else None
     return {"loss": scores["rmse" if split.task == "regression" else "log_loss"]["value"], **chosen}
-
-
-def estimator(split: Split) -> Result:
-    """One fit of the additive model, as each peer makes one."""
-    X, y, test = split.train.drop(split.target), split.train[split.target], split.test
-    if split.task == "regression":
-        return {
-            "loss": split.scored(glassfit.AdditiveRegressor().fit(X, y).predict(test[X.columns]))
-        }
-    model = glassfit.AdditiveClassifier().fit(X, y.to_numpy())
-    return {"loss": split.scored(model.predict_proba(test[X.columns]), model.classes_)}
 
 
 def peer_frames(split: Split) -> tuple[Any, Any, np.ndarray, list[str]]:
@@ -168,49 +159,67 @@ def tfidf(split: Split) -> Result | None:
 
 CONTENDERS: dict[str, Callable[[Split], Result | None]] = {
     "additive": partial(ours, models=["additive"]),
-    "estimator": estimator,
     "default": ours,
+    "10 terms": partial(ours, max_terms=10),
     "best": partial(ours, prefer="best"),
     "CatBoost": catboost,
     "LightGBM": lightgbm,
     "EBM": ebm,
     "TF-IDF": tfidf,
 }
+SHOWN = "default", "10 terms", "best", "additive", "LightGBM"
 
 
 def measured(name: str, split: Split, kept: Path | None) -> Result | None:
     if kept and kept.exists():
         return json.loads(kept.read_text())
-    start = time.process_time()
-    result = (found := CONTENDERS[name](split)) and found | {"seconds": time.process_time() - start}
+    result = CONTENDERS[name](split)
     if kept:
         kept.write_text(json.dumps(result))
     return result
 
 
-def show(results: dict[str, dict[str, Result]]) -> None:
-    """Losses as ratios to the reference: CatBoost's or, on text, TF-IDF's if that is lower."""
-    columns = ["additive", "default", "best", "LightGBM", "EBM"]
-    print(f"| Table | Reference | {' | '.join(columns)} |\n{'|---' * (len(columns) + 2)}|")
-    ratios: dict[str, dict[str, float]] = {name: {} for name in columns}
-    for table, row in results.items():
-        reference = min(row[name]["loss"] for name in ("CatBoost", "TF-IDF") if name in row)
-        cells = dict.fromkeys(columns, "")
-        for name in set(columns) & set(row):
-            ratios[name][table] = row[name]["loss"] / reference
-            chosen = f" {row[name]['chosen']}" if name in ("default", "best") else ""
-            cells[name] = f"{ratios[name][table]:.3f}{chosen}"
-        print(f"| {table} | {reference:.5g} | {' | '.join(cells.values())} |")
-    tables = sorted(results)
-    for label, some in {"all": tables, "odd": tables[::2], "even": tables[1::2]}.items():
-        whole = [ratios[name] if len(ratios[name]) == len(tables) else None for name in columns]
-        means = (f"{geometric_mean(map(own.get, some)):.3f}" if own else "" for own in whole)
-        print(f"| **Geometric mean, {label}** | | {' | '.join(means)} |")
-    for own, name in product(("estimator", "additive", "default"), ("CatBoost", "LightGBM", "EBM")):
-        pairs = [(row[own], row[name]) for row in results.values() if {own, name} <= set(row)]
-        for key in ("loss", "seconds") if pairs else ():
-            mean = geometric_mean(a[key] / b[key] for a, b in pairs)
-            print(f"{own} over {name}, {key}: {mean:.4f} on {len(pairs)} tables")
+def ratio(splits: list[dict[str, Result]], name: str, *references: str) -> float | None:
+    """Return the geometric mean, over the splits that have both, of a loss over the best other."""
+    ratios = [
+        row[name]["loss"] / min(others)
+        for row in splits
+        if name in row and (others := [row[one]["loss"] for one in references if one in row])
+    ]
+    return geometric_mean(ratios) if ratios else None
+
+
+def cells_of(splits: list[dict[str, Result]]) -> dict[str, float | None]:
+    """The reference is CatBoost's loss or, on text, TF-IDF's if that is lower."""
+    own = {name: ratio(splits, name, "CatBoost", "TF-IDF") for name in SHOWN}
+    return own | {"additive over EBM": ratio(splits, "additive", "EBM")}
+
+
+def show(results: dict[str, list[dict[str, Result]]]) -> None:
+    cells = {table: cells_of(splits) for table, splits in results.items()}
+    columns = [name for name in cells_of([]) if any(own[name] for own in cells.values())]
+    print(f"| Table | Chosen | Terms | {' | '.join(columns)} |\n{'|---' * (len(columns) + 3)}|")
+    for label, tuned in {"not tuned on": False, "tuned on": True}.items():
+        half = [table for table in sorted(results) if (table in TUNED_ON) == tuned]
+        fits = {t: [row["default"] for row in results[t] if "default" in row] for t in half}
+        for table in half:
+            own = (f"{cells[table][name]:.3f}" if cells[table][name] else "" for name in columns)
+            print(f"| {table} | {choice_of(fits[table])} | {' | '.join(own)} |")
+        ratios = [[max(cells[t][c], FLOOR) for t in half if cells[t][c]] for c in columns]
+        means = (f"**{geometric_mean(own):.3f}**" if own else "" for own in ratios)
+        every = [one for own in fits.values() for one in own]
+        readable = f"{sum(one['readable'] for one in every)} of {len(every)} readable"
+        print(f"| **All {label}** | {readable} | {terms_of(every)} | {' | '.join(means)} |")
+
+
+def choice_of(fits: list[Result]) -> str:
+    return f"{mode([one['chosen'] for one in fits] or [''])} | {terms_of(fits)}"
+
+
+def terms_of(fits: list[Result]) -> str:
+    """Return the median among the readable models."""
+    terms = [one["terms"] for one in fits if one["readable"]]
+    return f"{median(terms):g}" if terms else ""
 
 
 def main() -> None:
@@ -219,17 +228,19 @@ def main() -> None:
     parser.add_argument("--keep", type=Path, help="a folder for the results, to go on from later")
     parser.add_argument("--only", nargs="+", default=CONTENDERS, choices=CONTENDERS)
     parser.add_argument("--skip", nargs="+", default=[], metavar="TABLE")
+    parser.add_argument("--splits", type=int, default=3, choices=range(1, 6))
     arguments, results = parser.parse_args(), {}
     warnings.simplefilter("ignore")
-    for table, split in splits_in(arguments.folders):
-        if table in arguments.skip:
-            continue
-        results[table] = {}
-        for name in dict.fromkeys([*arguments.only, "CatBoost", "TF-IDF"]):
-            kept = arguments.keep and arguments.keep / f"{table}.{name}.json"
-            if result := measured(name, split, kept):
-                results[table][name] = result
-    show(dict(sorted(results.items())))
+    for fifth in range(arguments.splits):
+        for table, split in splits_in(arguments.folders, fifth):
+            if table in arguments.skip:
+                continue
+            results.setdefault(table, []).append(row := {})
+            for name in dict.fromkeys([*arguments.only, "CatBoost", "TF-IDF"]):
+                kept = arguments.keep and arguments.keep / f"{table}.{fifth}.{name}.json"
+                if result := measured(name, split, kept):
+                    row[name] = result
+    show(results)
 
 
 if __name__ == "__main__":

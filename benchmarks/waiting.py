@@ -14,9 +14,7 @@ GLASSFIT = [sys.executable, "-m", "glassfit"]
 FIT = [*GLASSFIT, "fit", str(PENGUINS), "--target", "species"]
 README_FIT = [*GLASSFIT, "fit", str(PENGUINS), "--target", "body_mass_g", "--models", "additive"]
 # The libraries that this fit uses. sklearn.ensemble is for the yardstick.
-DEPENDENCIES = (
-    "jinja2, numba, numpy, polars, rich, safetensors, scipy, sklearn.ensemble, threadpoolctl, typer"
-)
+DEPENDENCIES = "jinja2, numba, numpy, polars, rich, safetensors, scipy, threadpoolctl, typer"
 
 
 def main() -> None:

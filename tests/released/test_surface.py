@@ -28,7 +28,8 @@ FIT = "fit penguins.csv --no-report --models baseline,linear,mlp --target"
 RUNS = {
     "fit amounts": f"{FIT} body_mass_g --out amounts.glassfit --yardstick",
     "fit classes": f"{FIT} sex --out classes.glassfit --budget 1e-9",
-    "fit additive": "fit penguins.csv --no-report --models additive --target body_mass_g --yardstick",
+    "fit additive": "fit penguins.csv --no-report --models additive --target body_mass_g"
+    " --yardstick",
     "explain additive": "explain penguins.glassfit",
     "regress": "regress penguins.csv body_mass_g~species+sex --no-report",
     "forecast": "forecast series.csv --time month --target sales --horizon 3 --no-report",

@@ -27,7 +27,7 @@ def codes(model):
 @pytest.fixture(scope="module")
 def rated(tmp_path_factory):
     path = tmp_path_factory.mktemp("rated") / "claims.glassfit"
-    glassfit.fit(CLAIMS, "y", exposure="years").save(path)
+    glassfit.fit(CLAIMS, "y", exposure="years", yardstick=True).save(path)
     return glassfit.load(path)
 
 

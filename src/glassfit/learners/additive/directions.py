@@ -16,6 +16,7 @@ from glassfit.optimize.line_search import Point
 
 UNITS, STEPS = 32, 100
 FARTHEST = 4.0  # standard deviations, at which the network's inputs are held
+STEEPEST = 1e20  # a step too far under a log link would overflow single precision
 PIECES = 8  # of a column, within each of which its own curve is taken to be straight
 WEAKEST = 0.1  # of the first direction's singular value
 ROTATIONS = 30
@@ -51,7 +52,7 @@ def _gradients(sample: WorkingSample, Z: Singles) -> Floats:
     def evaluate(x: Floats) -> Point:
         _, second, signals, eta = layers(x)
         slope = sample.precision * distribution.gradient(sample.y, distribution.mean(eta))
-        slope = slope.astype(np.float32)
+        slope = slope.clip(-STEEPEST, STEEPEST).astype(np.float32)
         back = inputs.T @ ((slope @ second.T) * (1 - signals * signals))
         gradient = np.concatenate([back, slope.sum(axis=0), signals.T @ slope], axis=None)
         return Point(x, (sample.misfit(eta) + x @ x) / rows, (gradient + 2 * x) / rows)
