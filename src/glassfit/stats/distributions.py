@@ -33,6 +33,11 @@ class Distribution:
     link_name: ClassVar[str] = "identity"
     dispersed: ClassVar[bool] = True  # whether φ is estimated; otherwise it is 1
     varying_curvature: ClassVar[bool] = False
+    of_labels: ClassVar[bool] = False  # whether the target is a class, and not an amount
+
+    @property
+    def admits_zero(self) -> bool:
+        return True
 
     @property
     def convex(self) -> bool:
@@ -118,6 +123,10 @@ class Tweedie(LogLinked):
     @property
     def convex(self) -> bool:
         return 1 <= self.power <= 2
+
+    @property
+    def admits_zero(self) -> bool:
+        return self.power < 2
 
     def variance(self, mean: Floats) -> Floats:
         return mean**self.power
@@ -256,6 +265,7 @@ class Shares(Distribution):
 
 class Binomial(Shares):
     dispersed = False
+    of_labels = True
 
 
 class Multinomial(Binomial):

@@ -25,8 +25,9 @@ def between(values: Floats, knots: Floats, places: Floats, along: int = 0) -> Fl
     """Return a table at other places along one axis. Nodes past the knots, for a blank, stay."""
     if not len(places):
         return values
-
-    def line(own: Floats) -> Floats:
-        return np.append(np.interp(places, knots, own[: len(knots)]), own[len(knots) :])
-
-    return np.apply_along_axis(line, along, values)
+    count = len(knots)
+    at = np.interp(places, knots, np.arange(count))
+    below = at.astype(np.intp)
+    above, table = np.minimum(below + 1, count - 1), values.swapaxes(along, -1)
+    lines = table[..., below] + (at - below) * (table[..., above] - table[..., below])
+    return np.concatenate([lines, table[..., count:]], axis=-1).swapaxes(along, -1)

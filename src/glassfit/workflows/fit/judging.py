@@ -10,6 +10,7 @@ from glassfit.model.tasks.deviance import POWERS, DevianceRegression
 from glassfit.selection.dataset import Dataset
 from glassfit.selection.families.additive.distributions import logged_distribution, pilot_means
 from glassfit.selection.metrics import METRICS, Metric
+from glassfit.stats.distributions import DISTRIBUTIONS
 from glassfit.stats.tweedie_power import estimated_power
 from glassfit.workflows.fit.options import FitOptions
 from glassfit.workflows.fit.sampling import Sample
@@ -28,14 +29,19 @@ def with_deviance(sample: Sample, test: Dataset | None, options: FitOptions) -> 
     ):
         return sample
     least = scan.least if test is None else min(scan.least, test.y.min())
-    task = DevianceRegression(dataset.task.column, power=POWERS.get(options.family, 1.0))
-    if least < 0:
-        task = replace(task, power=0.0)
-    elif options.family not in POWERS or not task.admits(least):
-        name = logged_distribution(dataset, least) if options.family == "auto" else "tweedie"
-        task = replace(task, power=POWERS.get(name) or _tweedie_power(dataset))
+    task = DevianceRegression(dataset.task.column, power=_power(dataset, least, options.family))
     scan = replace(scan, schema=replace(scan.schema, task=task))
     return replace(sample, scan=scan, dataset=replace(dataset, task=task))
+
+
+def _power(dataset: Dataset, least: float, family: str) -> float:
+    """Return that of the distribution or, if it has no deviance at `least`, of one that has."""
+    if least < 0:
+        return POWERS["gaussian"]
+    name = logged_distribution(dataset, least) if family == "auto" else family
+    if name == "tweedie" or not (least or DISTRIBUTIONS[name].admits_zero):
+        return _tweedie_power(dataset)
+    return POWERS[name]
 
 
 def _is_long_tailed(dataset: Dataset, least: float, options: FitOptions) -> bool:

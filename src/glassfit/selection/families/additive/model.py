@@ -72,9 +72,10 @@ def _paired(inputs: Inputs, pair: tuple[str, str]) -> tuple[int, int]:
 
 
 def check_target(distribution: str, least: float, greatest: float, flag: str, target: str) -> None:
-    logged = DISTRIBUTIONS[distribution].link_name == "log"
-    if logged and (least < 0 or greatest == 0 or (least == 0 and distribution == "gamma")):
-        needs = "above 0" if distribution == "gamma" else "of 0 or more, not all 0"
+    law = DISTRIBUTIONS[distribution]
+    refused = least < 0 or greatest == 0 or (least == 0 and not law.admits_zero)
+    if law.link_name == "log" and refused:
+        needs = "of 0 or more, not all 0" if law.admits_zero else "above 0"
         raise GlassfitError(f"{flag} needs amounts {needs}, and {target} has the value {least:g}.")
 
 
@@ -130,7 +131,7 @@ class AdditivePath:
         if drawn is not None or (len(block.X) > _sample_rows(frame.width) and not bags):
             rows = rows or ArrayRows.of(*block[:3])
             drawn = drawn_from(*frame.shape, seed) if drawn is None else drawn
-            block = block.take(_sample(block, chosen.dispersed, drawn), 0)
+            block = block.take(_sample(block, not chosen.of_labels, drawn), 0)
         features = inputs.features(shape.directions, shape.time, shape.baseline)
         self.fitting = Fitting(block, features, chosen, shape.limits(inputs), bags)
         self._rows, self._count = rows, rows.n_rows if rows else frame.height
@@ -145,7 +146,7 @@ class AdditivePath:
 
         def predict() -> Floats:
             own = banded_means() if self._shape.bins else means()
-            if self.fitting.distribution.dispersed:
+            if not self.fitting.distribution.of_labels:
                 return own[:, 0]
             return np.column_stack([1 - own, own]) if own.shape[1] == 1 else own
 
@@ -174,7 +175,7 @@ class AdditivePath:
             (*([offset] if offset else []), *inputs.options),
             found.intercept,
             terms,
-            link_of(found.distribution, classes=not found.distribution.dispersed),
+            link_of(found.distribution, classes=found.distribution.of_labels),
             _certificate(found, own, aside, self._count),
         )
         bins, directions = self._shape.bins, self._shape.directions

@@ -92,7 +92,7 @@ class Structure:
         intercept = sum(starts, found.intercept)
         terms += [Line(self.offset, np.ones(1))] if self.offset else []
         variables = tuple(term.variable for term in terms if isinstance(term, Line))
-        link = link_of(self.distribution, classes=not self.distribution.dispersed)
+        link = link_of(self.distribution, classes=self.distribution.of_labels)
         return FittedModel(variables, intercept, tuple(terms), link, certificate)
 
     def _certificate(self, found: FixedFit, terms: list[Term], rows: int) -> AdditiveCertificate:
