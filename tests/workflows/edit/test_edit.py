@@ -180,6 +180,8 @@ def test_an_edit_that_names_nothing_or_contradicts_another_is_refused(model, row
 def test_what_cannot_be_refitted_says_why(model, rows):
     with pytest.raises(GlassfitError, match="reason"):
         model.edit(rows, why=" ", drop="age")
+    with pytest.raises(GlassfitError, match='reads "size"'):
+        glassfit.fit(rows.with_columns(size=1.0), like=model)
     with pytest.raises(GlassfitError, match="excludes `pairs`"):
         glassfit.fit(rows, like=model, pairs=3)
     with pytest.raises(GlassfitError, match="no terms that can be read"):

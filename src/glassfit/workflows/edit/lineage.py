@@ -6,7 +6,7 @@ from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any, get_args
 
-from glassfit.core.diagnostics import GlassfitError
+from glassfit.core.diagnostics import GlassfitError, quoted
 from glassfit.core.remedies import option
 from glassfit.model.edits import Constraint, Revision
 from glassfit.model.links import Threshold
@@ -99,6 +99,13 @@ class Lineage:
         missing = dict.fromkeys([*flags.get("missing", ()), *given.missing])
         return replace(given, **taken, kinds=kinds | dict(given.kinds), missing=tuple(missing))
 
+    def check_columns(self, rows: Dataset) -> None:
+        if lacking := [name for name in self.earlier.model.columns if name not in rows.frame]:
+            raise GlassfitError(
+                f"The model reads {quoted(lacking)}, which this table lacks, or has only one value "
+                "of. Give rows in which it varies, or first drop it with `edit`."
+            )
+
     def plan(
         self,
         constraints: tuple[Constraint, ...],
@@ -109,6 +116,7 @@ class Lineage:
         dataset: Dataset,
     ) -> SearchPlan:
         """Plan a search of one family. `seen` is whether the terms were chosen on these rows."""
+        self.check_columns(dataset)
         source, switches = self.revision.source, vars(Preparation())
         plan = plan_for(replace(options, models=[source.name]), table, scan, dataset)
         (family,) = plan.families

@@ -68,6 +68,7 @@ def fit_like(
 
     def run(seen: bool) -> TableModel:
         def planner(asked: FitOptions, table: Table, scan: TableScan, rows: Dataset) -> SearchPlan:
+            lineage.check_columns(rows)
             whole = all(column.name in table.columns for column in earlier.schema.features)
             if (
                 not (seen or revision.borrowed)
@@ -164,12 +165,7 @@ class Editor:
 
     @cached_property
     def _posed(self) -> Posed:
-        found = posed(self.source, *self._asked, partial(self._lineage.plan, self._old, False))
-        if lacking := set(self.earlier.model.columns) - set(found.dataset.frame.columns):
-            raise GlassfitError(
-                f"This table gives no {quoted(sorted(lacking))}, which the model reads."
-            )
-        return found
+        return posed(self.source, *self._asked, partial(self._lineage.plan, self._old, False))
 
     @property
     def _old(self) -> tuple[Constraint, ...]:
