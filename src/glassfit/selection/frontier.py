@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-import numpy as np
 from scipy.optimize import isotonic_regression
 
 from glassfit.selection.validation import Candidate, Validation
@@ -10,6 +9,9 @@ from glassfit.selection.validation import Candidate, Validation
 # What a smaller model may cost: of the loss, and of what the whole model gains over the baseline.
 # Under a long tail a true factor hardly moves the loss, and to drop it would bias every segment.
 MOST_LOSS, MOST_OF_GAIN = 0.009, 0.03
+# So many terms are soon read. Every term has evidence for it, so a model is made smaller still
+# only if its cost, raised by this many standard errors, is little.
+SOON_READ, ERRORS = 10, 1.0
 
 
 def smallest_near_best(
@@ -22,5 +24,11 @@ def smallest_near_best(
     shortfall = validation.metric.shortfall
     losses = isotonic_regression([shortfall(one.value) for one in frontier], increasing=False).x
     gain = max(shortfall(baseline.value) - losses[-1], 0)
-    enough = losses <= losses[-1] + min(MOST_LOSS * losses[-1], MOST_OF_GAIN * gain)
-    return frontier[int(np.argmax(enough))]
+    spare = losses[-1] + min(MOST_LOSS * losses[-1], MOST_OF_GAIN * gain) - losses
+    for size in range(len(frontier) - 1, 0, -1):
+        smaller = frontier[size - 1]
+        is_short = smaller.spec.params["max_terms"] < SOON_READ
+        doubt = ERRORS * validation.gap(smaller, frontier[-1]).stderr if is_short else 0
+        if doubt > spare[size - 1]:
+            return frontier[size]
+    return frontier[0]
