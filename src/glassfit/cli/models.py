@@ -12,7 +12,7 @@ BasePoints = Annotated[
     float | None, typer.Option(metavar="600", help="The points that stand for the base odds.")
 ]
 BaseOdds = Annotated[
-    float | None, typer.Option(metavar="50", help="The odds against the positive class there.")
+    float | None, typer.Option(metavar="50", help="The odds against the adverse class there.")
 ]
 Pdo = Annotated[float | None, typer.Option(metavar="20", help="The points that double the odds.")]
 Threshold = Annotated[

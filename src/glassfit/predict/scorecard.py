@@ -11,6 +11,7 @@ import polars as pl
 from glassfit.core.arrays import Floats, Ints
 from glassfit.core.diagnostics import GlassfitError
 from glassfit.core.remedies import option
+from glassfit.model.adverse import worse_class
 from glassfit.model.expressions.evaluator import Evaluator
 from glassfit.model.features.codes import spelled
 from glassfit.model.features.dates import from_epoch_days
@@ -135,7 +136,7 @@ class Scorecard:
     def _points(self) -> Iterator[tuple[Characteristic, Ints]]:
         """The intercept is shared out, so that a row's points are only those of its bands."""
         model, scale = self.fitted.model, self.scale
-        factor = scale.factor if self.fitted.task.positive == 0 else -scale.factor
+        factor = scale.factor if worse_class(self.fitted.task) == 0 else -scale.factor
         own, owed = self._in_order(), 0.0
         share = (scale.offset + factor * model.intercept[0]) / len(own)
         for one in own:

@@ -161,3 +161,12 @@ def test_what_makes_no_card_says_why(card, loans, tmp_path):
     with pytest.raises(GlassfitError, match="needs an additive model"):
         glassfit.fit(loans, "default", bins=4, models="linear")
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("positive", ["good", "bad"])
+def test_more_points_are_safer_whichever_class_is_positive(loans, positive):
+    outcome = pl.col("default").replace({"yes": "bad", "no": "good"})
+    rows = loans[:800].select("income", "debt_percent", outcome=outcome)
+    card = glassfit.fit(rows, "outcome", bins=3, positive=positive, folds=2)
+    scored = card.predict(rows, points=True)
+    assert scored.select(pl.corr("points", "probability_bad")).item() < -0.8

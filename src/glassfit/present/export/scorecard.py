@@ -9,6 +9,7 @@ import xlsxwriter
 
 from glassfit.core.diagnostics import GlassfitError
 from glassfit.core.files import PathLike, replacing, writing
+from glassfit.model.adverse import worse_class
 from glassfit.model.points import PointScale
 from glassfit.model.table_model import TableModel
 from glassfit.predict.scorecard import Scorecard, characteristics
@@ -43,7 +44,7 @@ def how_to_read(card: Scorecard) -> str:
     return (
         f"Add the points of one band of each characteristic. {scale.base_points:g} points stand "
         f'for odds of {scale.base_odds:g} to 1 against {task.target} being "'
-        f'{task.classes[task.positive or 0]}", and every {scale.pdo:g} more double them.'
+        f'{task.classes[worse_class(task)]}", and every {scale.pdo:g} more double them.'
     )
 
 
