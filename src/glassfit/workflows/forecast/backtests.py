@@ -23,6 +23,7 @@ FEWEST_ORIGINS, MOST_ORIGINS = 8, 16
 AFTER_SHOCK = 3  # steps, before which no forecast could know that it had passed
 FEWEST_TESTED = 6  # values, from which a comparison tells something
 MOSTLY = 0.75  # of the origins, at which a baseline must win to be clearly the better
+LUCK = 1.5  # times its error, by which one window may put a better forecast behind
 FAR_WORSE = 2.0  # times the usual baseline's error, which no luck excuses
 SWITCHING = 0.95  # the confidence that it takes to drop the favourite
 EXACT, LEAST_DOUBT = 1e-3, 0.07  # as shares of the favourite's error
@@ -93,7 +94,9 @@ class Backtest:
         usual = SEASONAL_NAIVE if SEASONAL_NAIVE in self.means else LAST_VALUE
         limits = {other: FAR_WORSE**2 for other in BASELINES if other in self.means}
         steadily = np.mean(self._by_origin(usual) < self._by_origin(name)) >= MOSTLY
-        limits[usual] = min(1 + 1 / np.sqrt(self.independent), FAR_WORSE) if steadily else FAR_WORSE
+        limits[usual] = (
+            min(1 + LUCK / np.sqrt(self.independent), FAR_WORSE) if steadily else FAR_WORSE
+        )
         return self.tells and any(
             self.rmse(name) > limit * self.rmse(other)
             for other, limit in limits.items()

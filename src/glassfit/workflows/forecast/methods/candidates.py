@@ -22,7 +22,7 @@ MODELS = (SMOOTHING, "theta", REGRESSION, COMBINATION)
 BORROWED = "borrowed season"
 BASELINES = (LAST_VALUE, SEASONAL_NAIVE, "drift", "average")
 LEASH, LONG_LEASH = 0.75, 2.0  # in deviations from the middle one: for the mean, and for the doubt
-REPEATING = 0.5  # the most weight that the last cycle gets in the combination
+REPEATING = 0.25  # the most weight that the last cycle gets in the combination
 FEWEST_CHANGES = 8
 FEWEST_STEPS, FEWEST_CYCLES, MOST_YEARS = 1500, 12, 4
 
