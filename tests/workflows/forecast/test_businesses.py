@@ -318,3 +318,11 @@ def test_processes_give_the_same_rows(monkeypatch):
     monkeypatch.setattr(workflow, "WORTH_PROCESSES", 0)
     monkeypatch.setattr(workflow, "thread_count", lambda: 2)
     assert glassfit.forecast(table, "y", "t", 2, by="shop").table.equals(here.table)
+
+
+def test_a_wild_value_long_after_a_step_does_not_make_it_a_shock():
+    y = noisy(SHOP, 0.1)[:1000]
+    y[300:] *= 2
+    y[750] /= 5
+    step = {"kind": "step", "from": str(DAYS[300]), "to": str(DAYS[999])}
+    assert forecast(DAYS, y, 14).result["regimes"] == [step]

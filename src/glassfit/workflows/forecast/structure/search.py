@@ -18,7 +18,7 @@ from glassfit.workflows.forecast.times.almanac import weekday
 ROUNDS, MOST_STEPS, MOST_JUMPS = 24, 8, 6
 WILD = 4.0  # in standard deviations, past which a value counts for less
 STEP_TRIED, STEP_KEPT, WEEKDAY_CHANGE = 4.0, 5.0, 6.0  # t statistics
-DEEP = 8.0  # in standard deviations
+DEEP = 6.0  # in standard deviations
 LARGE_FACTOR, UNEVEN = 0.3, 0.5  # in the log, and the likely share of the season that it undoes
 RECOVERED = 0.15  # of a shock's depth
 WAVE_CAUTION = 2.0  # how many times the power of chance a yearly wave must have
@@ -247,19 +247,23 @@ class Search:
         """Return where the level is back on its course, and how far it had strayed."""
         lag = max(len(path) // 10, 1)
         slope = np.median((path[lag:] - path[:-lag]) / (seen[lag:] - seen[:-lag]))
-        away = sign * (path[start:] - path[start - 1] - slope * (seen[start:] - seen[start - 1]))
+        before = np.flatnonzero(wild[:start] == 0)[-1] if not wild[:start].all() else start - 1
+        away = sign * (path[start:] - path[before] - slope * (seen[start:] - seen[before]))
         deepest = np.maximum.accumulate(away)
         sudden = -np.diff(away, prepend=0) > deepest / 2
         back = (away < RECOVERED * deepest) | (sudden & (away < deepest / 3))
-        back &= (wild[start:] != sign) & (deepest > 0)
-        if not back.any():
-            return None
-        stop = start + int(back.argmax())
-        # Given long enough, a level can wander back from a shallow step by chance.
-        plain = sudden[stop - start] or deepest[stop - start] > DEEP * self.noise
-        if stop == start or seen[stop] - seen[start] > self.longest_shock / (1 if plain else 4):
-            return None
-        return stop, float(sign * np.median(away[: stop - start]))
+        # A lone wild value is no return, and a shock's depth is that of most of its values.
+        for length in np.flatnonzero(back & (wild[start:] == 0) & (deepest > 0)).tolist():
+            duration = seen[start + length] - seen[start]
+            if not length or duration > self.longest_shock:
+                return None
+            depth = float(np.median(away[:length]))
+            if np.median(away[length : length + self.settled]) < depth / 2:
+                # Given long enough, a level can wander back from a shallow step by chance.
+                plain = sudden[length] or depth > DEEP * self.noise
+                brief = duration <= self.longest_shock / 4
+                return (start + length, sign * depth) if depth > 0 and (plain or brief) else None
+        return None
 
     def with_weekdays(self, fit: LevelFit) -> LevelFit:
         """Let a large factor vary with the season, as a feast may add as much to a quiet day."""
@@ -297,10 +301,10 @@ class Search:
 
 
 def _joined(shocks: list[tuple[int, int, float]]) -> list[tuple[int, int, float]]:
-    """Shocks that touch are one, with the depth of the longer."""
+    """Shocks that overlap or continue each other are one, with the depth of the longer."""
     joined: list[tuple[int, int, float]] = []
     for start, stop, depth in sorted(shocks):
-        if joined and start <= joined[-1][1]:
+        if joined and start < joined[-1][1] + (depth * joined[-1][2] > 0):
             first, last, former = joined.pop()
             start, stop, depth = (
                 first,
