@@ -68,6 +68,17 @@ def test_they_never_cross_even_far_from_the_training_rows(table):
     assert (np.diff(quantiles(model, far)) >= 0).all()
 
 
+def test_a_row_that_is_extreme_in_every_column_gets_no_wider_a_spread_than_was_seen():
+    random = np.random.default_rng(0)
+    X = random.uniform(size=(2000, 6))
+    table = pl.DataFrame(X).with_columns(y=random.normal(size=2000) * np.exp(X.sum(axis=1)))
+    model = fit(table)
+    corner = pl.DataFrame(np.ones((1, 6)))
+    assert quantiles(model, corner)[0, -1] < 1.1 * quantiles(model, table)[:, -1].max()
+    found = model.predict(table, contributions=True)
+    assert_allclose(found.select("^contribution_.*$").sum_horizontal(), found["prediction"])
+
+
 def test_a_floor_of_zeros_and_a_cap_are_kept_and_covered():
     def rows(count, seed):
         table = drawn(lambda a, b: stats.norm(3 * a - 2, 1 + b), count, seed)[0]

@@ -16,7 +16,7 @@ from glassfit.core.diagnostics import GlassfitError, shortened
 from glassfit.core.formatting import exactly, significant
 from glassfit.core.remedies import option
 from glassfit.core.storage import stored
-from glassfit.core.storage.marks import INCREASING, Dims, FiniteFloats, Gt, Lt, OneOf
+from glassfit.core.storage.marks import INCREASING, Dims, FiniteFloat, FiniteFloats, Gt, Lt, OneOf
 from glassfit.model.expressions.tree import LARGEST_EXPONENT, Expr, apply, pick, step
 from glassfit.model.fitted_model import FittedModel
 from glassfit.model.links import Link
@@ -35,6 +35,7 @@ class CentreAndSpread(Link):
 
     scale: Annotated[str, OneOf("plain", "log", "root")]
     multiples: Annotated[FiniteFloats, Dims("*")]  # of the spread, for each level
+    widest: FiniteFloat = LARGEST_EXPONENT  # the most that the log of the spread may be
 
     gives_row = True
 
@@ -42,7 +43,7 @@ class CentreAndSpread(Link):
         return self.unscaled(self.scaled(scores))
 
     def scaled(self, scores: Expr) -> Expr:
-        spread = apply("exp", pick(scores, [1]).clip(None, LARGEST_EXPONENT))
+        spread = apply("exp", pick(scores, [1]).clip(None, self.widest))
         return pick(scores, [0]) + step(SPREAD, spread) * self.multiples
 
     def unscaled(self, x: Expr) -> Expr:
@@ -193,7 +194,10 @@ class QuantileScale(LinkScale):
     def proviso(self) -> str:
         pairs = zip(self.task.levels, self._link.multiples.tolist(), strict=True)
         multiples = ", ".join(f"{multiple:.4g} for {exactly(level)}" for level, multiple in pairs)
-        return f"A quantile of {self._scaled} is the centre plus the spread times {multiples}."
+        told = f"A quantile of {self._scaled} is the centre plus the spread times {multiples}."
+        if self._link.widest == LARGEST_EXPONENT:
+            return told
+        return f"{told} The spread is at most {np.exp(self._link.widest):.5g}."
 
     @property
     def limited(self) -> bool:
@@ -213,9 +217,11 @@ class QuantileScale(LinkScale):
     def linearised(self, start: Floats, moves: Floats, explained: Ints) -> tuple[Floats, Floats]:
         """Each weight is the slope of a chord, so the moves add up exactly."""
         (centre, log_spread), (shifts, widenings) = start, moves.T
-        reach = self._link.multiples[self.task.shown] * np.exp(log_spread)
+        held = min(log_spread, self._link.widest)
+        reach = self._link.multiples[self.task.shown] * np.exp(held)
         widenings = np.where(widenings == 0, 1e-300, widenings)
-        weights = np.column_stack([np.ones(len(moves)), reach * np.expm1(widenings) / widenings])
+        growth = np.expm1(np.minimum(widenings + (log_spread - held), self._link.widest - held))
+        weights = np.column_stack([np.ones(len(moves)), reach * growth / widenings])
         before, change = centre + reach, shifts + weights[:, 1] * widenings
         if self._link.scale != "root":
             return np.full(len(moves), before), weights

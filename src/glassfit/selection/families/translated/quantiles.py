@@ -36,6 +36,7 @@ FOLDS = 3
 SPREAD_SHARE = 3  # under a limit on the terms, up to one in so many is the spread's
 LEAST_ERROR = 0.02  # of the mean error, added to each, since a gamma amount is above 0
 ENOUGH_ERRORS = 1000  # from one inner fold, to compare scales and sizes by
+WIDEST = 0.995  # the quantile of the training rows' spreads, past which none may go
 FEWEST_ERRORS = 30  # that a spread is learned from
 
 
@@ -96,6 +97,7 @@ class CentresAndSpreads(Translated):
         centre = self.fit_part(training, _centre(rows, for_centre))
         sizes = spread.predict(rows.frame[judged]) if spread else np.abs(errors).mean() or 1.0
         link = CentreAndSpread(scale, _quantiles(errors / sizes, rows.weights[judged], task.levels))
+        link = _held(link, sizes) if spread and spread.terms else link
         return _joined(centre, spread, float(np.log(np.mean(sizes))), link)
 
     def by_size(self, fold: Fold, params: dict[str, Any]) -> Iterator[tuple[int, Floats, Size]]:
@@ -128,7 +130,9 @@ class CentresAndSpreads(Translated):
             link = CentreAndSpread(
                 scale, _quantiles(errors[count] / known, judged.weights, task.levels)
             )
-            predicted = on_values(link.inverse(constant(np.c_[means, np.log(new)])), len(new))
+            predicted = on_values(
+                _held(link, known).inverse(constant(np.c_[means, np.log(new)])), len(new)
+            )
             yield most, predicted, Size(max(size.columns, own.columns), size.parts + own.parts)
 
     def _errors(self, training: Training, rows: Dataset, most: int) -> tuple[Ints, Floats]:
@@ -153,6 +157,11 @@ class CentresAndSpreads(Translated):
         if most == 0 or len(rows) < FEWEST_ERRORS or not rows.frame.width or not sizes.any():
             return None
         return Part(SPREAD, rows, "gamma", {"pairs": 0, "indexes": 0, "max_terms": most})
+
+
+def _held(link: CentreAndSpread, spreads: Floats | float) -> CentreAndSpread:
+    """A row that is unusual in many ways would multiply their factors past any that was seen."""
+    return replace(link, widest=float(np.log(np.quantile(spreads, WIDEST))))
 
 
 def _scaled(rows: Dataset, scale: str) -> Dataset:
