@@ -1,8 +1,8 @@
 """The OpenAPI description of `glassfit serve`, from the model's own columns."""
 
-from importlib.metadata import version
 from typing import Any
 
+from glassfit import __version__
 from glassfit.model.table_model import TableModel
 from glassfit.predict.prediction import MOST_REASONS
 from glassfit.predict.scoring import Scorer
@@ -33,7 +33,7 @@ def description(scorer: Scorer, most_bytes: int) -> Json:
     beware = {"description": f"Beware: {doubts}"} if doubts else {}
     return {
         "openapi": "3.1.0",
-        "info": {"title": f'A model of "{task.target}"', "version": version("glassfit")} | beware,
+        "info": {"title": f'A model of "{task.target}"', "version": __version__} | beware,
         "paths": {"/predict": {"post": predict}, "/health": {"get": health}},
         "security": [{}, {"key": []}],
         "components": {

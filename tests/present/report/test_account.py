@@ -218,6 +218,10 @@ def check_a_column(model, table, name, sentence):
     if found := re.search(slope, text):
         step, low, high = map(value, found.groups()[2:])
         assert_changes(model, found[1], found[2], change(low, high) / (high - low) * step)
+    elif found := re.search(rf"the exponent ({N}), from ({N}) to ({N})", text):
+        power, low, high = map(value, found.groups())
+        for end in (low * high) ** 0.5, high:
+            assert change(low, end) == pytest.approx(power * np.log(end / low), rel=0.05)
     elif found := re.search(rf'(higher|lower) by {SIZE} where town is "(\w+)" .* "(\w+)"', text):
         assert_changes(model, found[1], found[2], change(found[4], found[3]))
         for level in found[3], found[4]:

@@ -19,7 +19,7 @@ from glassfit.model.terms.words import Words
 from glassfit.present.explain.sentences import sentence
 from glassfit.present.explain.terms import TermSummary, term_summaries
 from glassfit.present.explain.units import EffectScale, knot_names
-from glassfit.present.report.fit import terms
+from glassfit.present.report.fit import card, terms
 from glassfit.present.report.fit.values import listing
 from glassfit.present.report.svg import figure
 
@@ -324,7 +324,7 @@ def test_a_wild_range_does_not_squash_a_curve():
     knots = np.r_[np.linspace(-1, 1, 299), 1e6]
     chart = terms.chart(alone(curve(knots, np.tanh(knots))))
     assert chart.marks[-1].x.max() <= 1
-    assert "It goes on, among fewer rows, from -1 to 1,000,000." in chart.note
+    assert "The whole curve runs from -1 to 1,000,000." in chart.note
     skewed = np.geomspace(1, 1e6, 100)
     assert terms.chart(alone(curve(skewed, np.log(skewed)))).x.kind == "log"
 
@@ -356,3 +356,67 @@ def test_levels_that_share_a_value_are_shown_together():
     )
     assert terms.chart(told).y.labels == ["c, a (70%)", "b (30%)"]
     assert listing(told)[0].blocks[0].text == "a, c: 1; (blank), (any other): 0; b: -2."
+
+
+def test_a_category_that_tells_only_by_its_blanks_is_drawn():
+    rng = np.random.default_rng(0)
+    known = rng.random(ROWS) < 0.3
+    cabins = [f"c{k % 70}" if k else None for k in known.cumsum() * known]
+    x = rng.normal(size=ROWS)
+    model = fitted({"deck": cabins, "x": x, "y": rng.normal(x + 2 * known)})
+    (told,) = (one for one in term_summaries(model._fitted) if one.term.title == "deck")
+    assert not len(told.view.values)
+    assert "(blank)" in str(listing(told))
+    assert "deck" in model._repr_html_()
+
+
+def test_a_column_in_an_index_is_told_with_that_aside():
+    rng = np.random.default_rng(0)
+    a, b = rng.normal(size=(2, 2000))
+    y = rng.normal(2 * np.sin(a + b) + np.abs(a) * 2, 0.3)
+    model = fitted({"a": a, "b": b, "y": y}, indexes=1, folds=2)
+    assert said(model, "a").startswith("Indexes aside, y falls")
+    (index,) = (term for term in model.explanation["terms"] if len(term["columns"]) == 2)
+    assert index["sentence"].startswith("Its columns' other terms aside, y ")
+
+
+def test_an_index_says_what_its_blanks_count_as():
+    rng = np.random.default_rng(0)
+    a, b = rng.normal(5, 1, (2, 1500))
+    y, a[:100] = rng.normal(2 * np.sin(2 * (a - b)), 0.3), np.nan
+    model = fitted({"a": a, "b": b, "y": y}, indexes=1, folds=2)
+    index = next(one for one in term_summaries(model._fitted) if one.term.kind == "index")
+    text = str(listing(index))
+    (fill,) = re.findall(rf"({NUMBER}) for a", text)
+    assert "(blank)" not in text
+    assert number(fill) == pytest.approx(np.nanmedian(a), abs=0.01)
+
+
+def test_a_power_law_is_told_by_its_exponents():
+    rng = np.random.default_rng(0)
+    a, b = np.exp(rng.uniform(0, 3, (2, ROWS)))
+    columns = {"a": a, "b": b, "y": a**1.75 / b * rng.gamma(100, 0.01, ROWS)}
+    model = fitted(columns, family="gamma", folds=2)
+    for name, power in {"a": 1.75, "b": -1}.items():
+        (told,) = re.findall(rf"with the exponent ({NUMBER})", said(model, name))
+        assert number(told) == pytest.approx(power, abs=0.04)
+
+
+def test_a_fine_map_is_labelled_by_its_whole_range():
+    rng = np.random.default_rng(0)
+    east, north = rng.uniform(0, 1, (2, 3000))
+    peak = 5 * np.exp(-((east - 0.5) ** 2 + (north - 0.5) ** 2) / 0.02)
+    columns = {"longitude": east - 120, "latitude": north + 40, "y": rng.normal(peak, 0.2)}
+    model = fitted(columns, pairs=30, folds=2)
+    (tile,) = card.blocks(term_summaries(model._fitted))[-1].charts
+    low, high = map(number, re.findall(NUMBER, tile.note))
+    assert high - low == pytest.approx(5, abs=0.8)
+
+
+def test_a_wave_is_told_with_both_its_turns_and_a_constraint_is_stated():
+    rng = np.random.default_rng(0)
+    x, z = rng.uniform(-2, 2, (2, ROWS))
+    y = rng.normal(1.5 * np.sin(2 * x) + z / 2, 0.3)
+    summary = " ".join(fitted({"x": x, "z": z, "y": y}, increasing="z").summary().split())
+    assert re.search(r"falls from \S+ to \S+ \(at \S+\), then rises to .*, then falls", summary)
+    assert "By constraint, the predicted y never falls with a rise in z." in summary

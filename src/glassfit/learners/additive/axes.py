@@ -23,6 +23,7 @@ class Feature(NamedTuple):
     pooled: bool = False  # whether its last code, for anything else, has a value of its own
     is_amount: bool = False  # whether it is a number as the user gave it, and no part of a date
     index_price: float = 0.0  # if it is an index: the log evidence that its fitted weights cost
+    ingredients: tuple[int, ...] = ()  # and the columns that it is made of
     is_baseline: bool = False  # whether its own curve is no term, to be counted or dropped
     partner: int | None = None  # the other coordinate, if the two make a map
 

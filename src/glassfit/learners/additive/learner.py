@@ -196,6 +196,10 @@ class Learner:
                 break
             self.parts = [part for part in self.parts if len(part.kinds)]
             posterior = self._settle(posterior, least=1)
+        # An index shares its straight part with its columns. One that has gone leaves no doubt.
+        gone = (c for c in self.columns if not self._own(c))
+        settled = {j for index in gone for j in index.feature.ingredients}
+        self.doubts = {j: band for j, band in self.doubts.items() if j not in settled}
         return posterior
 
     def _loosen(self, bags: list[Part]) -> None:

@@ -51,8 +51,10 @@ def learn_structure(
     back = np.random.default_rng(SEED + 1).random(len(sample.y)) < HELD_BACK
     if not (indexes := _suggested(plain, back, limits)):
         return plain
+    made_of = [tuple(one.column for one in index.ingredients) for index in indexes]
     more = [
-        Feature(-1 - k, index_price=INDEX_PRICE * len(one.weights)) for k, one in enumerate(indexes)
+        Feature(-1 - k, index_price=INDEX_PRICE * len(own), ingredients=own)
+        for k, own in enumerate(made_of)
     ]
     wider = replace(sample, X=with_indexes(sample.X, indexes))
     learner = Learner(wider, [*features, *more], bags, limits)

@@ -50,6 +50,10 @@ class WeightedSum(Variable):
     def definition(self) -> str:
         return f"{self.name} = {self.text}" if self.labels == [self.name] else ""
 
+    @property
+    def stand_ins(self) -> dict[str, float]:
+        return {one.column: one.fill for one in self.amounts}
+
     def description(self) -> dict[str, Any]:
         return {
             "formula": self.text,

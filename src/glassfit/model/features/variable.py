@@ -95,6 +95,11 @@ class Variable(ABC):
         return None
 
     @property
+    def stand_ins(self) -> dict[str, float]:
+        """What a blank counts as in each column, if it is made of several."""
+        return {}
+
+    @property
     def definition(self) -> str:
         """Its formula, where its label is only a name."""
         return ""

@@ -35,12 +35,14 @@ class NumericAxis:
     date_part: str = ""  # as in `DatePart`, if the knots are dates or places in a cycle
     codes: tuple[float, ...] = ()  # the numbers that count as a blank
     definition: str = ""  # its formula, where its label is only a name
+    stand_ins: tuple[tuple[str, float], ...] = ()  # of an index: what each column's blank counts as
 
     @classmethod
     def of(cls, variable: Variable, knots: Floats) -> Self:
         part = variable.part if isinstance(variable, DatePart) else ""
         codes = variable.codes if isinstance(variable, Number) else ()
-        return cls(variable.labels[0], variable.expression, knots, part, codes, variable.definition)
+        of_index = variable.definition, tuple(variable.stand_ins.items())
+        return cls(variable.labels[0], variable.expression, knots, part, codes, *of_index)
 
     @property
     def subject(self) -> str:

@@ -97,6 +97,13 @@ def full_nodes(view: PairView, enough: float) -> Mask:
     return supported(view.shares, 2 * enough)
 
 
+def bulk_nodes(view: PairView, enough: float) -> Mask:
+    """Return those, and on a fine grid as many more of the fullest as hold most of the rows."""
+    falling = np.sort(view.shares, axis=None)[::-1]
+    least = falling[np.searchsorted(falling.cumsum(), BULK * falling.sum())]
+    return np.asarray(full_nodes(view, enough) | (view.shares >= least))
+
+
 def supported(shares: Floats, enough: float) -> Mask:
     """Return where there are enough rows for a sentence, or else the two fullest places."""
     second = np.sort(shares, axis=None)[-min(2, shares.size)]

@@ -18,7 +18,7 @@ NEGLIGIBLE = 0.002  # of the plain guess's loss
 FAINT = 0.05  # of the largest importance in a readable model
 MOST_QUOTED = 4  # columns that act together, whose values one sentence can list
 SLIGHT = 0.01  # of a probability, or of the plain guess's average miss
-TURN = 0.25  # of a curve's swing: how far a peak must stand above both ends to be told
+TURN = 0.25  # of a curve's swing: how far it must move on both sides of a peak for that to be told
 JAGGED = 3  # swings that a curve travels, past which its turns say nothing
 _NEARLY = {"0%": "under 1%", "100%": "over 99%"}  # no chance is rounded to a certainty
 
@@ -120,7 +120,9 @@ def _along(effect: Driver, column: Column, subject: str, y: Floats, heights: lis
     opening, peaks = f"As it goes from {at[0]} to {at[-1]}, {subject}", (y.argmin(), y.argmax())
     if np.abs(np.diff(y)).sum() > JAGGED * np.ptp(y):
         return f"{opening} goes up and down between {heights[peaks[0]]} and {heights[peaks[1]]}."
-    turns = [int(i) for i in peaks if min(abs(y[i] - y[[0, -1]])) > TURN * np.ptp(y)]
+    corners = sorted({0, *map(int, peaks), len(y) - 1})
+    long = np.abs(np.diff(y[corners])) > TURN * np.ptp(y)
+    turns = [i for k, i in enumerate(corners[1:-1]) if long[k] and long[k + 1]]
 
     def leg(start: int, end: int) -> str:
         origin = "" if start else f" from {heights[0]}"

@@ -26,6 +26,7 @@ from glassfit.present.explain.units import EffectScale, knot_names, quoted
 # As shares of a curve's swing: how far it may stray from a line and be straight; how far it must
 # stray for a bend to be told; and the least change that is told.
 STRAIGHT, BEND, SLIGHT = 0.03, 0.2, 0.1
+POWER_LAW = 0.015  # the same for a line against the log
 JAGGED = 6  # swings that a curve travels, past which its turns say nothing
 MOST_LEGS = 3
 MOST_WORDS = 3
@@ -74,6 +75,9 @@ def _curve(curve: CurveView, scale: EffectScale) -> str:
     elif _strays(x, y, [0, len(x) - 1]).max() <= STRAIGHT and (step := _step(curve, x)):
         moves = scale.moves((y[-1] - y[0]) / np.ptp(x) * step[0], "about ")
         text = f"{scale.subject} {moves} with each {step[1]} in {name}, {span}"
+    elif scale.kind != "amount" and (power := _power(curve, x, y)):
+        follows = f"{scale.verb('follow')} a power law in {name}, with the exponent {power:.3g}"
+        text = f"{scale.subject} {follows}, {span}"
     elif np.abs(np.diff(y)).sum() > JAGGED * np.ptp(y):
         jumps = f"{scale.verb('jump')} up and down as {name} goes {span}"
         text = f"{scale.subject} {jumps}, by {scale.size(np.ptp(y))} from lowest to highest"
@@ -103,6 +107,14 @@ def _step(curve: CurveView, x: Floats) -> tuple[float, str] | None:
         return next(((days, unit) for unit, days in TIME_UNITS.items() if days <= span), None)
     step = 10.0 ** np.floor(np.log10(span / 2))
     return step, f"step of {amount(step)}"
+
+
+def _power(curve: CurveView, x: Floats, y: Floats) -> float | None:
+    """Return its slope against the log of x, if that is the same all along."""
+    if curve.axis.date_part or x[0] <= 0 or len(x) < 3:
+        return None
+    straight = _strays(np.log(x), y, [0, len(x) - 1]).max() <= POWER_LAW
+    return float((y[-1] - y[0]) / np.log(x[-1] / x[0])) if straight else None
 
 
 def _strays(x: Floats, y: Floats, corners: list[int]) -> Floats:

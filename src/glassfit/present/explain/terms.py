@@ -1,6 +1,7 @@
 """An additive model's terms in order of importance, each with what a reader is told of it."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -10,7 +11,6 @@ import numpy as np
 from glassfit.core.arrays import Floats
 from glassfit.model.certificates import AdditiveCertificate
 from glassfit.model.fitted_model import FittedModel
-from glassfit.model.scale import Moved
 from glassfit.model.table_model import TableModel
 from glassfit.model.terms.term import Term
 from glassfit.model.terms.view import (
@@ -120,11 +120,7 @@ def term_summaries(fitted: TableModel) -> list[TermSummary]:
     model, sizes = fitted.model, fitted.report.term_sizes.tolist()
     if not is_read_by_term(model):
         return []
-    pairs = (term for term in model.terms if isinstance(term.view(), PairView))
-    moved, paired = fitted.scale.moved_by, defaultdict[Moved, set[str]](set)
-    for term in pairs:
-        paired[moved(term)].update(term.columns)
-    readings = Counter(term.columns for term in model.terms)
+    moved, by_column = fitted.scale.moved_by, _by_column(model.terms)
     many = tuple(fitted.scale.viewed) if len(fitted.scale.viewed) > 1 else ()
     summaries = [
         TermSummary(
@@ -132,7 +128,7 @@ def term_summaries(fitted: TableModel) -> list[TermSummary]:
             term.combined(-np.eye(1)) if fitted.scale.is_turned else term,
             sizes[place],
             _edf(term, model),
-            _aside(term, paired[moved(term)], readings),
+            _aside(term, [one for one in _beside(term, by_column) if moved(one) == moved(term)]),
             EffectScale(*moved(term)),
             many,
             tuple(np.flatnonzero(model.class_rows).tolist()),
@@ -150,14 +146,13 @@ def drawn_terms(fitted: TableModel) -> list[TermSummary]:
     account, places = Account(fitted), {id(term): k for k, term in enumerate(model.terms)}
     many = tuple(scale.outputs) if len(model.intercept) > 1 else ()
     codes = tuple(np.flatnonzero(model.class_rows).tolist())
-    paired = {name for term in model.terms if len(term.columns) > 1 for name in term.columns}
     tables = list(tabulated(account))
-    readings = Counter(term.columns for term, _ in tables)
+    by_column = _by_column([term for term, _ in tables])
 
     def summary(term: Term, own: list[int]) -> TermSummary:
         size = float(np.linalg.norm(fitted.report.term_sizes[own]))
         turned = term.combined(-np.eye(1)) if scale.is_turned else term
-        aside, moved = _aside(term, paired, readings), EffectScale(*scale.moved)
+        aside, moved = _aside(term, _beside(term, by_column)), EffectScale(*scale.moved)
         sampled = id(term) not in places and not isinstance(term.view(), LevelsView)
         return TermSummary(own[0], turned, size, None, aside, moved, many, codes, sampled=sampled)
 
@@ -187,8 +182,28 @@ def _edf(term: Term, model: FittedModel) -> float | None:
     return None
 
 
-def _aside(term: Term, paired: set[str], readings: Counter[tuple[str, ...]]) -> str:
+def _by_column(terms: Sequence[Term]) -> dict[str, list[Term]]:
+    found = defaultdict(list)
+    for term in terms:
+        for name in term.columns:
+            found[name].append(term)
+    return found
+
+
+def _beside(term: Term, by_column: dict[str, list[Term]]) -> list[Term]:
+    return [one for name in term.columns for one in by_column[name] if one is not term]
+
+
+def _aside(term: Term, others: list[Term]) -> str:
+    """Name the kinds of the other terms that read its columns."""
+    curves = [one for one in others if isinstance(one.view(), CurveView)]
+    if len(term.columns) > 1 and curves:
+        return "its columns' other terms"
     trend = isinstance(view := term.view(), CurveView) and view.axis.date_part == "time"
-    in_pairs = not paired.isdisjoint(term.columns)
-    others = {"pairs": in_pairs, "cycles": trend and readings[term.columns] > 1}
-    return " and ".join(name for name, present in others.items() if present)
+    indexes = sum(len(one.columns) > 1 for one in curves)
+    kinds = {
+        "indexes": indexes,
+        "pairs": sum(len(one.columns) > 1 for one in others) > indexes,
+        "cycles": trend and any(one.columns == term.columns for one in others),
+    }
+    return " and ".join(name for name, present in kinds.items() if present)

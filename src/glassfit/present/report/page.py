@@ -11,12 +11,12 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 from html import escape
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any, Literal
 
 import jinja2
 
+from glassfit import __version__
 from glassfit.core.diagnostics import Finding
 from glassfit.core.files import PathLike, replacing
 from glassfit.core.ownership import note_as_ours
@@ -251,7 +251,7 @@ class Page:
             page=self,
             scripts=["page.js", *(["expressions.js", "whatif.js"] if what_if else [])],
             table_widths=sorted({block.needs for block in every if isinstance(block, TableBlock)}),
-            version=version("glassfit"),
+            version=__version__,
         )
 
     def framed(self) -> str:

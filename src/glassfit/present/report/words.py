@@ -105,12 +105,12 @@ def _cost_of_size(fitted: TableModel) -> str:
         return ""
     whole = report.frontier[-1]
     ours, theirs = (metric.shortfall(one.value) for one in (report.chosen, whole))
-    beside = f"against the {whole.terms} or so that the evidence supports"
+    beside = f"against a model with all the terms that the evidence supports, about {whole.terms}"
     if not ours > 1.0005 * theirs:
-        return f" In the comparison that limit costs nothing, {beside}."
+        return f" In the comparison that size costs nothing, {beside}."
     cost = f"{figure(metric.name, report.chosen.value)} for {figure(metric.name, whole.value)}"
     share = f"{ours / theirs - 1:.1%} in " if metric.sign > 0 and theirs else ""
-    return f" In the comparison that limit costs {share}{metric.label} ({cost}), {beside}."
+    return f" In the comparison that size costs {share}{metric.label} ({cost}), {beside}."
 
 
 def _passed_over(report: FitReport) -> str:

@@ -26,7 +26,20 @@ from glassfit.workflows.fit.planning import plan_for
 from glassfit.workflows.fit.scan import TableScan
 
 # These name files or limit a search, and so belong to one run.
-NOT_INHERITED = ("test", "out_of_fold", "like", "budget", "scheduler")
+NOT_INHERITED = ("test", "out_of_fold", "like", "budget", "scheduler", "yardstick")
+SWITCHES = {f.name for kind in (FitOptions, ReadOptions) for f in fields(kind) if f.type is bool}
+
+
+def flags_of(fitted: TableModel) -> dict[str, list[str]]:
+    """Return the values that its `fit` gave for each flag, by the name of its argument."""
+    command = (fitted.revision or fitted.report).command
+    if not fitted.has_scores:  # an estimator's call, and a comment with the like `fit`
+        command = command.split("\n# ", 2)[-1]
+    words, found = iter(shlex.split(command)[3:]), defaultdict(list)
+    for flag in words:
+        name = flag.removeprefix("--").replace("-", "_")
+        found[name].append("" if name in SWITCHES else next(words, ""))
+    return dict(found)
 
 
 @dataclass(frozen=True)
@@ -60,15 +73,7 @@ class Lineage:
 
     @cached_property
     def _flags(self) -> dict[str, list[str]]:
-        """The values that the command gave for each flag, by the name of its argument."""
-        command = self.revision.command
-        if not self.earlier.has_scores:  # an estimator's call, and a comment with the like `fit`
-            command = command.split("\n# ", 2)[-1]
-        words, found = iter(shlex.split(command)[3:]), defaultdict(list)
-        for flag in words:
-            name = flag.removeprefix("--").replace("-", "_")
-            found[name].append("" if name == "no_header" else next(words, ""))
-        return dict(found)
+        return flags_of(self.earlier)
 
     @property
     def options(self) -> dict[str, Any]:

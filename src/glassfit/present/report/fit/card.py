@@ -47,7 +47,8 @@ def _on_one_scale(shown: list[TermSummary], rest: int) -> list[Block]:
     verb = "What each term adds to" if scale.kind == "amount" else "How each term multiplies"
     told = (
         f"{verb} {subject}, on one scale from {scale.signed(low)} to "
-        f"{scale.signed(high)}. Orange, or above the dashed line, raises it."
+        f"{scale.signed(high)}. Orange, or above the dashed line, raises it. Under each are its "
+        "lowest and highest values, where most rows lie."
     )
     if rest:
         told += f" The detail below has {counted(rest, 'more term')}."
@@ -63,7 +64,7 @@ def _heights(summary: TermSummary) -> Floats:
     if isinstance(view, CurveView):
         return np.asarray(view.values[contents.middle_knots(view, 0.99), 0])
     if isinstance(view, PairView):
-        return np.asarray(view.values[contents.full_nodes(view, summary.enough), 0])
+        return np.asarray(view.values[contents.bulk_nodes(view, summary.enough), 0])
     assert isinstance(view, LevelsView | WordsView)
     entries = contents.entries(view)
     return np.asarray(entries.values[contents.supported(entries.shares, summary.enough), 0])
@@ -101,7 +102,8 @@ def _line(view: CurveView, scale: EffectScale, up: ChartAxis) -> Chart:
     x = view.axis.knots[places] * (DAY if view.axis.date_part == "time" else 1)
     y, (at, held) = view.values[places, 0], terms.vertices(view, len(places))
     marks = [charts.guide(x[[0, -1]], [0, 0]), charts.Polyline(x[at], y[held], width=2, tips=())]
-    note = "\n".join(f"{names[places[i]]}: {scale.signed(y[i])}" for i in (0, -1))
+    extremes = sorted({int(y.argmin()), int(y.argmax())})
+    note = "\n".join(f"{names[places[i]]}: {scale.signed(y[i])}" for i in extremes)
     return Chart("", marks, HIDDEN, up, note)
 
 

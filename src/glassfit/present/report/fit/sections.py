@@ -46,6 +46,7 @@ def fit_summary(fitted: TableModel) -> list[Block]:
         else matters,
         Prose(" ".join([words.model(fitted), *evidence])),
         *([MathBlock(equation)] if equation else []),
+        *edits.directions(fitted),
         *edits.blocks(fitted),
     ]
 

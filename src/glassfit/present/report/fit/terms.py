@@ -32,11 +32,13 @@ from glassfit.present.report.page import Block, ColumnBlock, Flow, Folded, Prose
 HOW_TO_READ = (
     "These charts are the model. The most important come first, each on its own scale. Bands and "
     "whiskers are 95% intervals; grey bars and percentages show where the rows lie. A pair's grid "
-    "shows what it adds to any charts of its own columns, and is empty where there are no rows."
+    "shows what it adds to any charts of its own columns, and is empty where there are no rows. "
+    "A column that is in several charts does what they add up to."
 )
 MOST_OPEN, MOST_DRAWN = 12, 300
 MOST_ENTRIES = 40  # rows of a chart, which is what one sheet holds
 MOST_NAMED = 3  # of the levels that share a value
+CLIPPED = 1.1  # times the value with the deepest colour, past which a caption says so
 MAP_HEIGHT = 460
 MOST_CLASSES = 4
 MOST_TICKS = 7
@@ -176,7 +178,11 @@ def _curve(curve: CurveView, summary: TermSummary) -> Chart:
             marks.append(charts.Dots(["blank"], blank[[k]], colour=colour, tips=tips, second="x"))
     along = _along(part, x, names if few else None, logged)
     cut = shares.sum() - shares[places].sum() > NO_ROWS
-    note = f"It goes on, among fewer rows, from {every[0]} to {every[-1]}." if cut else ""
+    note = (
+        f"Few rows lie past what is drawn. The whole curve runs from {every[0]} to {every[-1]}."
+        if cut
+        else ""
+    )
     return Chart(
         summary.term.title,
         marks,
@@ -295,14 +301,24 @@ def _label(name: str | None, most: int) -> str:
 def pair(summary: TermSummary, reach: float | None = None) -> Chart:
     """Draw a cell for each node, so that an axis is stretched where the rows are many.
 
-    `reach` is the value that gets the deepest colour; by default, the largest that many rows have.
+    `reach` is the value that gets the deepest colour; by default, the largest where most rows lie.
     """
     view, scale = summary.single
     assert isinstance(view, PairView)
-    full = contents.full_nodes(view, summary.enough)
-    reach = reach or float(np.abs(view.values[full]).max()) or 1.0
-    if view.is_map:
-        return _map(summary, view, scale, reach)
+    bulk = contents.bulk_nodes(view, summary.enough)
+    reach = reach or float(np.abs(view.values[bulk]).max()) or 1.0
+    chart, drawn = (
+        (_map if view.is_map else _grid)(summary, view, scale, reach),
+        _held(view, summary),
+    )
+    if np.abs(values := view.values[drawn]).max(initial=0) <= CLIPPED * reach:
+        return chart
+    ends = f"{scale.signed(values.min())} to {scale.signed(values.max())}"
+    note = f"{chart.note} Where rows are few it goes past the colours' ends: in all, {ends}."
+    return replace(chart, note=note.strip())
+
+
+def _grid(summary: TermSummary, view: PairView, scale: EffectScale, reach: float) -> Chart:
     if isinstance(view.axes[1], NumericAxis) and isinstance(view.axes[0], CategoricalAxis):
         # Levels' names read best down the side.
         view = PairView(

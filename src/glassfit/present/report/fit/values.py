@@ -19,6 +19,7 @@ from glassfit.model.terms.view import (
     ViewAxis,
     WordsView,
 )
+from glassfit.model.wording import listed
 from glassfit.present.explain.contents import merged
 from glassfit.present.explain.terms import TermSummary
 from glassfit.present.explain.units import knot_names
@@ -62,6 +63,7 @@ def listing(summary: TermSummary) -> list[Block]:
     if view.values.size > MOST_LISTED:
         return [Prose(f"`glassfit explain --json` has all {view.values.size:,} of its values.")]
     lines = _lines(_without_rounding(view), summary.sampled)
+    lines += _stand_ins(view)
     if summary.output_names:
         lines.insert(0, f"For {', '.join(summary.output_names)}:")
     count = sum(line.count(";") + 1 for line in lines) * view.values.shape[-1]
@@ -70,7 +72,7 @@ def listing(summary: TermSummary) -> list[Block]:
 
 def _without_rounding(view: V) -> V:
     """A blank that is worth the average would otherwise be listed as 3e-17."""
-    least = ROUNDING * np.abs(view.values).max()
+    least = ROUNDING * np.abs(view.values).max(initial=0)
     held = {name: getattr(view, name, None) for name in ("values", "blank", "other")}
     kept: dict[str, Any] = {k: x * (np.abs(x) > least) for k, x in held.items() if x is not None}
     return replace(view, **kept)
@@ -78,7 +80,7 @@ def _without_rounding(view: V) -> V:
 
 def _lines(view: CurveView | LevelsView | WordsView | PairView, sampled: bool) -> list[str]:
     if isinstance(view, CurveView):
-        blank = [] if view.blank is None else [view.blank]
+        blank = [] if view.blank is None or view.axis.stand_ins else [view.blank]
         names = [*_nodes(view.axis, view.values)][: len(view.values) + len(blank)]
         ends = "it goes on" if view.continued else "it stays level"
         how = f"{_JOINS[view.joined_by]}, and past the ends {ends}."
@@ -98,19 +100,27 @@ def _lines(view: CurveView | LevelsView | WordsView | PairView, sampled: bool) -
     first, second = (axis.label for axis in view.axes)
     return [
         *(
-            f"{first} {name}, by {second}: {_listed(across, [*row])}"
-            for name, row in zip(down, view.values, strict=True)
+            f"{first} {name}, by {second}: {_listed(across, [*row[: len(across)]])}"
+            for name, row in zip(down, view.values, strict=False)
         ),
         "Straight lines join the values along a number.",
     ]
+
+
+def _stand_ins(view: CurveView | LevelsView | WordsView | PairView) -> list[str]:
+    axes = (view.axis,) if isinstance(view, CurveView) else getattr(view, "axes", ())
+    fills = dict(one for axis in axes if isinstance(axis, NumericAxis) for one in axis.stand_ins)
+    each = [f"{significant(fill, 7, np.inf)} for {name}" for name, fill in fills.items()]
+    return [f"In the formula, a blank counts as {listed(each)}."] if each else []
 
 
 def _nodes(axis: ViewAxis, values: Floats) -> list[str]:
     if isinstance(axis, CategoricalAxis):
         return [*axis.levels, "(blank)", "(any other)"]
     assert isinstance(axis, NumericAxis)
+    blank = [] if axis.stand_ins else ["(blank)"]  # an index is never blank
     exact = (significant(knot, 7, np.inf) for knot in axis.knots.tolist())
-    return [*(knot_names(axis, values) if axis.date_part else exact), "(blank)"]
+    return [*(knot_names(axis, values) if axis.date_part else exact), *blank]
 
 
 def _listed(names: list[str], values: list[Floats]) -> str:

@@ -10,6 +10,7 @@ from glassfit.present.report import words
 from glassfit.present.report.fit import (
     card,
     decisions,
+    edits,
     figures,
     frontier,
     misses,
@@ -58,7 +59,7 @@ def page(fitted: TableModel) -> Page:
     ]
     detail = [replace(b, linked=True) if isinstance(b, Heading) else b for b in detail]
     contents = Contents([block.text for block in detail if isinstance(block, Heading)])
-    glance = [*card.blocks(drawn), contents]
+    glance = [*card.blocks(drawn), *edits.directions(fitted), contents]
     blocks = [*opening.first_screen(fitted, verdict, opening.matters(fitted), glance), *detail]
     source = f"{PurePath(report.table).name}, {counted(report.rows, 'row')}"
     lead = f"{verdict.headline} {opening.skill(fitted)}"
