@@ -90,7 +90,15 @@ class Covariance:
 
     def wald(self, theta: Floats, gradients: Floats) -> WaldTest:
         """Test that gradients·θ is 0 throughout."""
-        statistic, k = self._chi_square(theta, gradients), len(gradients)
+        return self._test(self._chi_square(theta, gradients), len(gradients))
+
+    def wald_of(self, theta: Floats, tested: Mask) -> WaldTest:
+        """Test that these coefficients are all 0."""
+        if not self.measures()[tested].all():
+            return NO_TEST
+        return self.wald(theta, 1.0 * (np.flatnonzero(tested)[:, None] == np.arange(len(tested))))
+
+    def _test(self, statistic: float, k: int) -> WaldTest:
         if np.isnan(statistic):
             return NO_TEST
         if np.isinf(self.df):

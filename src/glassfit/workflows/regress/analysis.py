@@ -92,14 +92,17 @@ class Analysis:
     def coefficients(self) -> dict[int, Estimate]:
         """The estimates, keyed by their positions in the design."""
         stderr = np.where(self.fit.undetermined, np.nan, self.covariance.measured_stderr())
-        figures = zip(self.places.tolist(), self.fit.theta.tolist(), stderr.tolist(), strict=True)
-        return {
-            place: self.estimate(
-                self.design.names[place], value, error, 1.0 * (self.places == place)
-            )
-            for place, value, error in figures
-            if place or self.design.intercept
-        }
+        names, theta = tuple(self.design.names[j] for j in self.places.tolist()), self.fit.theta
+        table = Summary(
+            title="", names=names, estimates=theta, stderr=stderr, df=self.covariance.df
+        )
+        figures = np.array([theta, stderr, table.p_values, table.lower, table.upper]).T.tolist()
+        found = [Estimate(name, *row) for name, row in zip(names, figures, strict=True)]
+        if isinstance(self.covariance, BiasReduced):
+            for j in np.flatnonzero(np.isfinite(stderr)).tolist():
+                found[j] = self.estimate(names[j], *figures[j][:2], np.eye(1, len(theta), j)[0])
+        pairs = zip(self.places.tolist(), found, strict=True)
+        return {place: estimate for place, estimate in pairs if place or self.design.intercept}
 
     @cached_property
     def unmeasured(self) -> list[int]:
@@ -127,19 +130,23 @@ class Analysis:
             wanted = np.concatenate([self.design.places[block] for block in blocks])
             tested = np.isin(self.places, wanted)
             contrasts, found = self._contrasts(tested), NO_TEST
-            if len(contrasts) and not self.fit.undetermined[tested].any():
-                found = self.covariance.wald(self.fit.theta, contrasts)
+            df = int(tested.sum()) if contrasts is None else len(contrasts)
+            if df and not self.fit.undetermined[tested].any():
+                if contrasts is None:
+                    found = self.covariance.wald_of(self.fit.theta, tested)
+                else:
+                    found = self.covariance.wald(self.fit.theta, contrasts)
             first, *others = (block.label for block in blocks)
             self._tests[blocks] = JointTest(
-                first, tuple(others), len(contrasts), found.statistic, found.p_value, found.df
+                first, tuple(others), df, found.statistic, found.p_value, found.df
             )
         return self._tests[blocks]
 
-    def _contrasts(self, tested: Mask) -> Floats:
-        """Return the combinations of these coefficients that are 0 if they have no effect."""
-        contrasts: Floats = 1.0 * (np.flatnonzero(tested)[:, None] == np.arange(len(tested)))
+    def _contrasts(self, tested: Mask) -> Floats | None:
+        """Return the combinations that no effect makes 0, or None if it makes each of them 0."""
         if self.constant is None or self.constant[~tested].any():
-            return contrasts
+            return None
+        contrasts: Floats = 1.0 * (np.flatnonzero(tested)[:, None] == np.arange(len(tested)))
         shares = self.constant[tested]
         pivot = int(np.abs(shares).argmax())
         contrasts -= np.outer(shares / shares[pivot], contrasts[pivot])
@@ -161,7 +168,7 @@ class Analysis:
         if isinstance(family, NegativeBinomialLikelihood):
             figures["theta"] = family.theta
         likelihood = family.log_likelihood(data.y, self.fit.eta, data.weights, data.counts)
-        parameters = data.predictors.parameters + family.more_parameters
+        parameters = data.parameters + family.more_parameters
         return figures | criteria(likelihood, parameters, data.n)
 
     def _explained(self) -> dict[str, float]:
@@ -173,5 +180,5 @@ class Analysis:
             float(data.w @ self.fit.score**2),
             float(data.counts @ np.log(data.weights)),
         )
-        parameters = data.predictors.parameters
+        parameters = data.parameters
         return least_squares_statistics(rss, tss, data.n, parameters, log_weight, centred)

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from glassfit.core.arrays import Floats
 from glassfit.core.diagnostics import GlassfitError, counted
 from glassfit.core.remedies import option
 from glassfit.model.features.numbers import Exposure
@@ -12,8 +13,10 @@ from glassfit.stats.covariance import Covariance
 from glassfit.stats.likelihoods import LIKELIHOODS
 from glassfit.tables.formats.sources import Source
 from glassfit.tables.options import ReadOptions
+from glassfit.workflows.regress.absorbing import absorb, cells, to_absorb
 from glassfit.workflows.regress.analysis import Analysis
 from glassfit.workflows.regress.estimation import inference
+from glassfit.workflows.regress.estimation.absorbed import AbsorbedInfluence, Absorption
 from glassfit.workflows.regress.estimation.aliasing import find_aliases
 from glassfit.workflows.regress.estimation.irls import Observations, maximise
 from glassfit.workflows.regress.estimation.predictors import Predictors
@@ -40,20 +43,39 @@ def analyse(sample: EstimationSample, options: RegressOptions) -> Analysis:
     response = response_of(sample, options.family, arithmetic)
     design = _design(sample, arithmetic)
     _check_references(sample, design, response)
-    _check_size(design, sample)
+    _check_terms(design)
 
     weights, counts = sample.amounts("weight"), sample.amounts("count")
-    predictors = Predictors(matrix(design.blocks, sample.frame), design.intercept)
-    kept, partners = find_aliases(predictors, weights * counts)
-    offset = design.offset(sample.frame)
-    data = Observations(predictors.columns(kept), response.y, offset, weights, counts)
-    _check_determined(data, sample)
-
-    influence = inference.RowInfluence(data, maximise(LIKELIHOODS[options.family], data))
+    rows = response.y, design.offset(sample.frame), weights, counts
+    influence: inference.RowInfluence
+    if absorption := _absorption(design, sample, options.family, weights * counts):
+        places, aliases = absorption.places, absorption.aliases
+        constant = Predictors(matrix((), sample.frame), intercept=True)
+        data = Observations(constant, *rows, absorbed=len(places) - 1)
+        _check_determined(data, sample)
+        influence = AbsorbedInfluence(data, absorption.fit(data), absorption)
+    else:
+        _check_size(design, sample)
+        predictors = Predictors(matrix(design.blocks, sample.frame), design.intercept)
+        kept, partners = find_aliases(predictors, weights * counts)
+        places = np.append(0, kept + 1)
+        aliases = {j + 1: [k + 1 for k in others] for j, others in partners.items()}
+        data = Observations(predictors.columns(kept), *rows)
+        _check_determined(data, sample)
+        influence = inference.RowInfluence(data, maximise(LIKELIHOODS[options.family], data))
     covariance = _covariance(influence, sample, options)
-    aliases = {j + 1: [k + 1 for k in others] for j, others in partners.items()}
-    places = np.append(0, kept + 1)
     return Analysis(options, sample, response, design, places, aliases, influence, covariance)
+
+
+def _absorption(
+    design: FormulaDesign, sample: EstimationSample, family: str, w: Floats
+) -> Absorption | None:
+    if (block := to_absorb(design, sample, family)) is None:
+        return None
+    others = sum(other.width for other in design.blocks) - block.width
+    if others > MOST_COEFFICIENTS or cells(design, sample, block) > MOST_CELLS:
+        return None
+    return absorb(design, sample, block, w)
 
 
 def _design(sample: EstimationSample, arithmetic: Arithmetic) -> FormulaDesign:
@@ -78,12 +100,15 @@ def _check_references(sample: EstimationSample, design: FormulaDesign, response:
         )
 
 
-def _check_size(design: FormulaDesign, sample: EstimationSample) -> None:
+def _check_terms(design: FormulaDesign) -> None:
     if not (design.blocks or design.offsets):
         raise GlassfitError(
             "The formula has no column after the ~, so its model would have nothing to predict "
             "from. Add one; for the mean alone, see `glassfit inspect`."
         )
+
+
+def _check_size(design: FormulaDesign, sample: EstimationSample) -> None:
     width, rows = sum(block.width for block in design.blocks), sample.frame.height
     if width > MOST_COEFFICIENTS or width * rows > MOST_CELLS:
         widest = max(design.blocks, key=lambda block: block.width)
@@ -95,7 +120,7 @@ def _check_size(design: FormulaDesign, sample: EstimationSample) -> None:
 
 
 def _check_determined(data: Observations, sample: EstimationSample) -> None:
-    if not data.predictors.parameters:
+    if not data.parameters:
         raise GlassfitError("The formula leaves nothing to estimate. Add a term, or the intercept.")
     if data.df < 1:
         dropped = "".join(f" {f.marked}" for f in sample.findings if f.code == "dropped_rows")
@@ -111,5 +136,5 @@ def _covariance(
     if sample.clusters is not None:
         return inference.clustered(influence, sample.clusters, hc1=options.se == "hc1")
     if options.errors == "classic":
-        return inference.classic(influence)
-    return inference.robust(influence, options.errors)
+        return influence.classic()
+    return influence.robust(options.errors)

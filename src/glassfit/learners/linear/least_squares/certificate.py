@@ -12,7 +12,8 @@ SOLVED = 1e-8  # the fitted values' distance from the optimum, over the target's
 NEGLIGIBLE = 1e-15  # a term that is surely below this share of the target may be dropped
 
 
-def _digits(values: Floats, errors: Floats) -> float:
+def certain_digits(values: Floats, errors: Floats) -> float:
+    """Return how many digits all the values have, given bounds on their errors."""
     with np.errstate(divide="ignore", invalid="ignore"):
         worst = np.max(errors / (np.abs(values) - errors).clip(0), initial=0) + EPSILON
     return float(np.floor(-10 * np.log10(worst)) / 10) if worst < 1 else 0.0
@@ -31,7 +32,7 @@ def certify(
     tolerance = SOLVED * problem.scatter.norms[targets] + rounding
     unsure, effect = np.abs(values) <= errors, errors * sizes[:, None]
     zero = unsure & (effect <= rounding)
-    digits = 0.0 if dependent else _digits(values[~zero], errors[~zero])
+    digits = 0.0 if dependent else certain_digits(values[~zero], errors[~zero])
     goal = "ridge" if problem.alpha else "least-squares"
     fault = None
     if dependent:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy import sparse
 
 from glassfit.core.arrays import Floats, Ints
 from glassfit.stats.clusters import ClusteredRows, holding_its_level
@@ -62,7 +63,7 @@ class RowInfluence:
 
     @cached_property
     def cooks_distance(self) -> Floats:
-        parameters = self.data.predictors.parameters
+        parameters = self.data.parameters
         return self.hat.cooks_distance(self.weighted_score, parameters, self.dispersion)
 
     @property
@@ -80,19 +81,33 @@ class RowInfluence:
     def is_linear(self) -> bool:
         return isinstance(self.fit.family, GaussianLikelihood)
 
+    def whitened_sums(self, values: Floats, classes: Ints) -> Floats:
+        """Return Σ value·z over the rows of each class."""
+        spread = sparse.csr_array((values, (classes, np.arange(len(classes)))))
+        return np.asarray(spread @ self.whitened.Z)
 
-def classic(influence: RowInfluence) -> Covariance:
-    df = influence.data.df if influence.fit.family.dispersed else np.inf
-    return Covariance.classic(influence.whitened.F, influence.dispersion, df)
+    def explained(self, target: Floats) -> tuple[float, int]:
+        """Return what `explained_by` does, for the model's own terms."""
+        return explained_by(self.whitened.Z, target, self.data.counts)
+
+    def classic(self) -> Covariance:
+        df = self.data.df if self.fit.family.dispersed else np.inf
+        return Covariance.classic(self.whitened.F, self.dispersion, df)
+
+    def robust(self, kind: str) -> Covariance:
+        """Return `vcovHC`'s "hc1" or "hc3". As in `coeftest`, only a linear model's tests use t."""
+        data = self.data
+        counts = data.counts * (1 if kind == "hc3" else data.n / data.df)
+        meat = Meat.of(self.hat, self.weighted_score, counts, left_out=kind == "hc3")
+        return Covariance.sandwich(self.whitened.F, meat, data.df if self.is_linear else np.inf)
 
 
-def robust(influence: RowInfluence, kind: str) -> Covariance:
-    """Return `vcovHC`'s "hc1" or "hc3". As in `coeftest`, only a linear model's tests use t."""
-    data = influence.data
-    counts = data.counts * (1 if kind == "hc3" else data.n / data.df)
-    meat = Meat.of(influence.hat, influence.weighted_score, counts, left_out=kind == "hc3")
-    df = data.df if influence.is_linear else np.inf
-    return Covariance.sandwich(influence.whitened.F, meat, df)
+def explained_by(X: Floats, target: Floats, counts: Floats) -> tuple[float, int]:
+    """Return the sum of squares that X explains of a centred target, and its degrees of freedom."""
+    root = np.sqrt(counts)
+    terms = root[:, None] * (X - counts @ X / counts.sum())
+    slopes, _, rank, _ = np.linalg.lstsq(terms, root * target, rcond=1e-9)
+    return float(np.sum((terms @ slopes) ** 2)), int(rank)
 
 
 def clustered(influence: RowInfluence, codes: Ints, hc1: bool) -> Covariance:

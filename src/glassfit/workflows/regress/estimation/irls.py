@@ -11,6 +11,7 @@ Those rows are separated, and the coefficients that the others leave open have n
 """
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 from scipy.optimize import brentq
@@ -44,8 +45,13 @@ class Observations:
     offset: Floats
     weights: Floats  # precisions: a row's variance is its family's over this
     counts: Floats  # how many identical observations each row stands for
+    absorbed: int = 0  # how many more coefficients there are, whose columns are not written out
 
     @property
+    def parameters(self) -> int:
+        return self.predictors.parameters + self.absorbed
+
+    @cached_property
     def w(self) -> Floats:
         return self.weights * self.counts
 
@@ -55,7 +61,7 @@ class Observations:
 
     @property
     def df(self) -> int:
-        return self.n - self.predictors.parameters
+        return self.n - self.parameters
 
 
 @dataclass(frozen=True, eq=False)

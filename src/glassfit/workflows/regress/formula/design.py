@@ -56,6 +56,20 @@ class TermColumns:
         own = [atom.names for atom in self.atoms]
         return [":".join(map(list.__getitem__, own, choice)) for choice in self.choices]
 
+    @property
+    def is_dummies(self) -> bool:
+        return all(isinstance(atom, Factor) for atom in self.atoms)
+
+    def hot(self, frame: pl.DataFrame) -> Ints:
+        """Return which of a term's dummies is 1 in each row, or its width where none is."""
+        columns = np.full([len(atom.names) for atom in self.atoms], self.width)
+        columns[np.ix_(*self._options)] = np.arange(self.width).reshape(
+            [len(options) for options in self._options], order="F"
+        )
+        return np.asarray(
+            columns[tuple(a.codes(frame) for a in self.atoms if isinstance(a, Factor))]
+        )
+
     def is_within(self, other: "TermColumns") -> bool:
         return set(self.atoms) < set(other.atoms)
 
@@ -129,7 +143,9 @@ class FormulaDesign:
     def columns_of(self, places: Iterable[int]) -> tuple[str, ...]:
         """The table's columns that these coefficients belong to."""
         wanted = set(places)
-        blocks = [block for block, own in self.places.items() if wanted.intersection(own)]
+        blocks = [
+            block for block, own in self.places.items() if not wanted.isdisjoint(own.tolist())
+        ]
         return tuple(dict.fromkeys(c for block in blocks for a in block.atoms for c in a.columns))
 
     def offset(self, frame: pl.DataFrame) -> Floats:

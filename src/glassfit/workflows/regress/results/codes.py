@@ -7,7 +7,7 @@ particular order, so a slope is taken as meant where the effects line up better 
 from collections.abc import Iterator
 
 import numpy as np
-from scipy import sparse, special
+from scipy import special
 
 from glassfit.core.arrays import Floats, Ints
 from glassfit.core.diagnostics import Finding
@@ -52,8 +52,7 @@ def _lack_of_fit(analysis: Analysis, codes: Ints) -> tuple[float, int]:
     data, influence = analysis.data, analysis.influence
     w = data.w * influence.information
     roots = np.sqrt(np.bincount(codes, w))
-    indicators = sparse.csr_array((w / roots[codes], (codes, np.arange(len(codes)))))
-    fitted = indicators @ influence.whitened.Z
+    fitted = influence.whitened_sums(w / roots[codes], codes)
     shares, directions = np.linalg.eigh(np.eye(len(roots)) - fitted @ fitted.T)
     new = shares > 1e-8
     scores = np.bincount(codes, data.w * analysis.fit.score) / roots @ directions[:, new]

@@ -11,7 +11,7 @@ from glassfit.numerics.separability import Margins, separating_columns
 from glassfit.stats.clusters import Conventional
 from glassfit.stats.likelihoods import BinomialLikelihood, GaussianLikelihood, PoissonLikelihood
 from glassfit.workflows.regress.analysis import Analysis
-from glassfit.workflows.regress.estimation.inference import robust
+from glassfit.workflows.regress.estimation.inference import explained_by
 from glassfit.workflows.regress.estimation.irls import Separation
 from glassfit.workflows.regress.response import EventResponse
 from glassfit.workflows.regress.results.codes import coded_slopes
@@ -179,9 +179,14 @@ def _unequal_variance(analysis: Analysis) -> Iterator[Finding]:
     if not classic or _is_exact(analysis) or len(analysis.places) == 1:
         return
     centred = (fit.eta - fit.eta.mean()) / (fit.eta.std() or 1)
-    trials = influence.whitened.Z, np.column_stack([centred, centred**2])
     squares = influence.pearson**2 / influence.dispersion
-    p_value = 2 * min(_breusch_pagan(squares, Z, data.counts) for Z in trials)
+    squares -= np.average(squares, weights=data.counts)
+    if not np.abs(squares).max() > 1e-9:
+        return
+    trend = np.array([centred, centred**2]).T
+    trials = influence.explained(squares), explained_by(trend, squares, data.counts)
+    variance = np.average(squares**2, weights=data.counts)
+    p_value = 2 * min(special.chdtrc(df, part / variance) if df else 1 for part, df in trials)
     if p_value < RARE:
         message = (
             "The residuals' spread is not the same for all rows (Breusch–Pagan test, p "
@@ -195,23 +200,12 @@ def _unequal_variance(analysis: Analysis) -> Iterator[Finding]:
 
 def _compared(analysis: Analysis) -> str:
     """Return the end of a sentence on HC3's errors: how large they are beside the classic ones."""
-    errors = robust(analysis.influence, "hc3").measured_stderr()
+    errors = analysis.influence.robust("hc3").measured_stderr()
     if not (known := errors > 0).any():
         return "."
     ratios = errors[known] / analysis.covariance.stderr()[known]
     low, high = f"{ratios.min():.2f}", f"{ratios.max():.2f}"
     return f": its errors are {low if low == high else f'{low} to {high}'} times these."
-
-
-def _breusch_pagan(squares: np.ndarray, Z: np.ndarray, counts: np.ndarray) -> float:
-    root = np.sqrt(counts)
-    target = root * (squares - np.average(squares, weights=counts))
-    terms = root[:, None] * (Z - np.average(Z, axis=0, weights=counts))
-    slopes, _, rank, _ = np.linalg.lstsq(terms, target, rcond=1e-9)
-    if not (rank and np.abs(target).max() > 1e-9):
-        return 1.0
-    explained = np.sum((terms @ slopes) ** 2) / np.sum(target**2)
-    return float(special.chdtrc(rank, counts.sum() * explained))
 
 
 @np.errstate(all="ignore")  # the other rows may fit exactly

@@ -12,6 +12,7 @@ import numpy as np
 import polars as pl
 
 from glassfit.core.arrays import Floats
+from glassfit.model.features.numbers import Amount
 from glassfit.model.specification import Estimate
 from glassfit.workflows.regress.analysis import Analysis
 from glassfit.workflows.regress.formula.atoms import Factor
@@ -55,6 +56,18 @@ class _Varied:
         """Changing the column alone must not lead where the data says nothing."""
         return self.analysis.entangled.isdisjoint(self.places.tolist())
 
+    @property
+    def _is_direct(self) -> bool:
+        """Whether the coefficients are the effects: a linear model reads the column as it is."""
+        atom, *others = (atom for block in self.blocks for atom in block.atoms)
+        plain = isinstance(atom, Factor) or isinstance(atom.variables[0], Amount)
+        offset = any(self.name in v.expression.columns for v in self.analysis.design.offsets)
+        return self.analysis.influence.is_linear and plain and not (others or offset)
+
+    def _coefficient(self, place: int | None) -> Floats:
+        gradient = 1.0 * (self.analysis.places == place)
+        return np.append(gradient @ self.analysis.fit.theta, gradient)
+
     def estimate(self, name: str, effect: Floats) -> Estimate:
         """Return it with an error, if the residuals can tell that of the column's own part."""
         analysis, value, gradient = self.analysis, float(effect[0]), effect[1:]
@@ -66,13 +79,20 @@ class _Varied:
     def contrasts(self, factor: Factor) -> Iterator[tuple[str, Floats]]:
         if len(factor.levels) > MOST_LEVELS:
             return
-        levels = pl.Series(factor.levels).cast(self.column.dtype)
-        means = [self._mean(levels.new_from_index(k, len(self.X))) for k in range(len(levels))]
+        if self._is_direct:
+            places = dict(zip(self.blocks[0].choices, self.places.tolist(), strict=True))
+            means = [self._coefficient(places.get((k,))) for k in range(len(factor.levels))]
+        else:
+            levels = pl.Series(factor.levels).cast(self.column.dtype)
+            means = [self._mean(levels.new_from_index(k, len(self.X))) for k in range(len(levels))]
         for k, name in enumerate(factor.names):
             if k != factor.reference:
                 yield name, means[k] - means[factor.reference]
 
     def slope(self) -> Iterator[tuple[str, Floats]]:
+        if self._is_direct:
+            yield self.name, self._coefficient(self.places[0])
+            return
         x = self.column.to_numpy()
         if np.isin(x, (0, 1)).all():
             high, low, distance = np.ones(len(x)), np.zeros(len(x)), 1.0
@@ -100,5 +120,7 @@ class _Varied:
         own[self.places] = pull @ change
         # Each row's present mean and slope cancel in a difference, so they are left out here.
         pull -= shares * fit.family.slope(fit.eta)
-        gradient = np.append(pull.sum(), pull @ data.predictors.X.hi) + own[analysis.places]
+        gradient = own[analysis.places]
+        if not analysis.influence.is_linear:
+            gradient += np.append(pull.sum(), pull @ data.predictors.X.hi)
         return np.append(shares @ fit.family.rise(fit.eta, move), gradient)

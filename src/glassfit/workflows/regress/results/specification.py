@@ -54,7 +54,7 @@ def specification(analysis: Analysis, prediction_note: str) -> Specification:
 
 
 def _equation(analysis: Analysis) -> str | None:
-    if len(analysis.coefficients) > LONGEST_EQUATION + 1:
+    if analysis.data.absorbed or len(analysis.coefficients) > LONGEST_EQUATION + 1:
         return None
     # Six digits, and more where large summands cancel, so that the printed equation is the model.
     sizes = np.abs(analysis.data.predictors.X.hi * analysis.fit.theta[1:])

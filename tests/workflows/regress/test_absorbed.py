@@ -1,0 +1,141 @@
+"""Absorbing a category of many levels gives all that its dummies give."""
+
+import numpy as np
+import polars as pl
+import pytest
+from numpy.testing import assert_allclose
+
+import glassfit
+from glassfit.workflows.regress import absorbing
+
+pytestmark = pytest.mark.filterwarnings("ignore::glassfit.GlassfitWarning")
+
+
+@pytest.fixture(scope="module")
+def panel():
+    random, n = np.random.default_rng(32), 330
+    shop = random.permutation(np.append(np.repeat(np.arange(55), 3), random.integers(55, size=165)))
+    year, x = random.integers(6, size=n), random.normal(size=n) + shop % 3
+    grade = random.integers(1, 5, n)
+    y = x + random.normal(size=55)[shop] + year / 3 + (grade == 2)
+    y += random.normal(size=n) * np.exp(x / 2)
+    lonely, rare = shop.copy(), year.copy()
+    lonely[:4], rare[5:7] = [55, 56, 57, 58], [6, 7]
+    return pl.DataFrame(
+        {
+            **{"y": y, "x": x, "z": random.uniform(1, 9, n), "grade": grade},
+            "shop": [f"s{k}" for k in shop],
+            "lonely": [f"s{k}" for k in lonely],  # with levels of one row
+            "year": [f"y{k}" for k in year],
+            "rare": [f"y{k}" for k in rare],
+            "island": [f"i{k}" for k in year % 2 + 2 * (shop % 3)],  # three disconnected sets
+            "region": [f"r{k}" for k in shop // 5],
+            "few": [f"f{k}" for k in shop // 14],
+            "sex": random.choice(["f", "m"], n),
+            "area": random.uniform(1, 9, 55)[shop],  # the same for all of a shop's rows
+            "twice": 2 * x + 1,
+            "flat": np.full(n, 0.1),
+            "far": 1e7 + x,
+            "wild": np.where(np.arange(n) == 9, 60, x),
+            "calm": np.where(shop == 7, 1.0, y),
+            "w": random.uniform(0.3, 3, n),
+            "times": random.integers(1, 4, n),
+        }
+    )
+
+
+def both(monkeypatch, run):
+    absorbed = run()
+    monkeypatch.setattr(absorbing, "FEWEST_LEVELS", 10**9)
+    return absorbed, run()
+
+
+def assert_same(ours, theirs, where=""):
+    if isinstance(theirs, dict):
+        assert list(ours) == list(theirs), where
+        for key in theirs.keys() - {"certificate"}:
+            assert_same(ours[key], theirs[key], f"{where}/{theirs.get('term', '')}/{key}")
+    elif isinstance(theirs, list):
+        assert len(ours) == len(theirs), where
+        for one, other in zip(ours, theirs, strict=True):
+            assert_same(one, other, where)
+    elif isinstance(theirs, float):
+        assert ours == pytest.approx(theirs, rel=1e-7, abs=1e-10, nan_ok=True), where
+    else:
+        assert ours == theirs, where
+
+
+CASES = [
+    ("y ~ shop", {}),
+    ("y ~ x + grade + shop", {"reference": {"shop": "s20"}}),
+    ("y ~ wild + shop + year + offset(z)", {"weight": "w"}),
+    ("y ~ x * sex + poly(z, 2) + shop + year * sex", {"count": "times", "se": "hc3"}),
+    ("y ~ far + shop + year", {"weight": "w", "se": "hc1"}),
+    ("calm ~ shop", {"se": "hc1"}),
+    ("y ~ x + lonely + rare", {}),
+    ("y ~ x + lonely + rare", {"se": "hc3", "weight": "w"}),
+    ("y ~ x + shop + rare", {"se": "hc1"}),
+    ("y ~ x + lonely", {"se": "hc1", "reference": {"lonely": "s56"}}),
+    ("y ~ x + shop + island", {"se": "hc3"}),
+    ("y ~ island + x + shop", {"se": "hc1", "weight": "w"}),
+    ("y ~ area + region + x + flat + shop + twice", {}),
+    ("y ~ shop + region", {}),
+    ("y ~ x + shop + year", {"cluster": "shop"}),
+    ("y ~ x + lonely", {"cluster": "lonely", "weight": "w"}),
+    ("y ~ area + x + shop", {"cluster": "region", "se": "hc1"}),
+    ("y ~ x + z + shop", {"cluster": "few", "count": "times"}),
+]
+
+
+@pytest.mark.parametrize(("formula", "options"), CASES)
+def test_every_result_equals_that_of_the_dummies(panel, analysed, monkeypatch, formula, options):
+    assert analysed(panel, formula, **options).data.absorbed
+    ours, theirs = both(monkeypatch, lambda: glassfit.regress(panel, formula, **options))
+    assert not analysed(panel, formula, **options).data.absorbed
+    assert_same(ours.result, theirs.result)
+    rows = panel[:40].with_columns(pl.col("shop", "lonely").shift().replace("s3", "new"))
+    predicted = [model.predict(rows)[formula.split()[0]] for model in (ours, theirs)]
+    assert_allclose(*predicted, atol=1e-7)
+
+
+@pytest.mark.parametrize(("formula", "options"), [CASES[2], CASES[4], CASES[7], CASES[11]])
+def test_influence_and_certified_digits(panel, analysed, monkeypatch, formula, options):
+    ours, exact = both(monkeypatch, lambda: analysed(panel, formula, **options))
+    for name in ("leverage", "cooks_distance", "left_out"):
+        assert_allclose(getattr(ours.influence, name), getattr(exact.influence, name), 1e-7, 1e-9)
+    assert_allclose(ours.influence.theta_without(20), exact.influence.theta_without(20), 1e-7)
+    assert ours.fit.certificate.proved
+    assert ours.fit.certificate.digits > 6
+    assert_allclose(ours.fit.theta, exact.fit.theta, 10**-ours.fit.certificate.digits)
+
+
+def test_an_exact_fit_is_found(panel, monkeypatch):
+    table = panel.with_columns(y=pl.col("x") / 3 + pl.col("area"))
+    findings = glassfit.regress(table, "y ~ x + shop").result["findings"]
+    assert "exact_fit" in [finding["code"] for finding in findings]
+
+
+@pytest.mark.parametrize(
+    ("formula", "options"),
+    [
+        ("y ~ x + I(x + z / 1e8) + shop", {}),
+        ("y ~ x + I(x + z / 1e5) + shop", {}),
+        ("y ~ 0 + shop + x", {}),
+        ("z ~ x + shop", {"family": "gamma"}),
+        ("y ~ x + shop", {"cluster": "year"}),
+    ],
+)
+def test_what_cannot_be_absorbed_keeps_its_dummies(panel, analysed, formula, options):
+    analysis = analysed(panel, formula, **options)
+    assert not analysis.data.absorbed
+    assert not analysis.aliases
+
+
+def test_more_levels_than_a_design_may_have_columns():
+    random = np.random.default_rng(0)
+    x, y = random.normal(size=(2, 6000, 2))
+    table = {"y": y.ravel(), "x": x.ravel(), "pair": np.repeat(np.arange(6000), 2)}
+    result = glassfit.regress(table, "y ~ x + factor(pair)").result
+    dx, dy = np.diff(x).ravel(), np.diff(y).ravel()
+    assert result["coefficients"][1]["estimate"] == pytest.approx(dx @ dy / (dx @ dx))
+    assert (len(result["coefficients"]), result["df_residual"]) == (6001, 5999)
