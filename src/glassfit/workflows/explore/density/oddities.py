@@ -15,6 +15,7 @@ import numpy as np
 import polars as pl
 
 from glassfit.core.arrays import Floats, Ints, Mask
+from glassfit.learners.unsupervised.mixture import LEAST_EXPONENT
 from glassfit.workflows.explore.density.kernels import LEAK
 from glassfit.workflows.explore.layout import BLANK, UNSEEN, CodedRows, ColumnCoding
 
@@ -46,7 +47,10 @@ class Oddities:
         self.places = np.sort(
             np.random.default_rng(0).permutation(len(kernels.numbers))[:: self.step]
         )
-        self.kernels = kernels.take(self.places)
+        # Each column lies in one piece, since the work on a row is a few long sums down columns.
+        numbers, codes = kernels.take(self.places)
+        self.kernels = CodedRows(np.asfortranarray(numbers), np.asfortranarray(codes))
+        self.orders = np.argsort(self.kernels.numbers.T)
 
     def of(self, frame: pl.DataFrame, rows: Ints, own: Ints) -> list[Oddity]:
         """`own` has the kernel that each of these rows is not to be compared with."""
@@ -105,12 +109,16 @@ class Oddities:
 
     def _terms(self, numbers: Floats, codes: Ints, own: int) -> Floats:
         """Kernels × columns: the logarithm of each kernel in each column, up to a constant."""
-        kernels = self.kernels.take(np.flatnonzero(self.places != own))
+        kernels = self.kernels
         with np.errstate(over="ignore"):
             apart = np.minimum(np.abs(numbers - kernels.numbers) / self.bandwidth, FURTHEST)
+        apart[:, np.isnan(numbers)] = 0
         other = np.log(LEAK / (1 - LEAK) / np.maximum(self.layout.level_counts - 1, 1))
         differs = (kernels.codes != codes) & (codes != BLANK)
-        return np.hstack([-(np.nan_to_num(apart) ** 2) / 2, differs * other])
+        terms = np.empty((len(self.places), len(self.layout.names)), order="F")
+        terms[:, : len(numbers)], terms[:, len(numbers) :] = apart**2 * -0.5, differs * other
+        left_out = np.flatnonzero(self.places == own)
+        return np.delete(terms, left_out[0], axis=0) if len(left_out) else terms
 
     @cached_property
     def _usual(self) -> Floats:
@@ -146,13 +154,15 @@ class Oddities:
         alike. In a small table they are a third of the rows at most.
         """
         rest = np.delete(terms, j, axis=1).sum(axis=1)
-        last = np.sort(rest)[-np.clip(len(rest) // 3, 1, NEIGHBOURS)]
-        weights, p = np.exp(np.minimum(rest - last, 0)), len(self.bandwidth)
-        kernels = self.kernels.take(np.flatnonzero(self.places != own))
+        rank = -np.clip(len(rest) // 3, 1, NEIGHBOURS)
+        last, p = np.partition(rest, rank)[rank], len(self.bandwidth)
+        weights = np.zeros(len(self.places))
+        weights[self.places != own] = np.exp(np.clip(rest - last, LEAST_EXPONENT, 0))
         if j < p:  # a median, as a mean may lie between two groups
-            values = kernels.numbers[:, j]
-            return float(np.quantile(values, 0.5, weights=weights, method="inverted_cdf"))
-        commonest = np.bincount(kernels.codes[:, j - p], weights).argmax()
+            below = np.cumsum(weights[self.orders[j]])
+            middle = self.orders[j, np.searchsorted(below / below[-1], 0.5)]
+            return float(self.kernels.numbers[middle, j])
+        commonest = np.bincount(self.kernels.codes[:, j - p], weights).argmax()
         return self.layout.level(self.layout.names[j], int(commonest))
 
 
