@@ -24,7 +24,7 @@ from glassfit.core.storage.marks import (
     NonNegativeFloat,
 )
 from glassfit.model.expressions.evaluator import Evaluator
-from glassfit.model.features.variable import cautions_of, design_matrix
+from glassfit.model.features.variable import cautions_of, leading_columns
 from glassfit.model.fitted_model import FittedModel
 from glassfit.model.horizon import Horizon
 
@@ -103,7 +103,7 @@ class Intervals:
         horizon: Horizon | None = None,
     ) -> tuple[Floats, Floats]:
         """Wider the further a row lies past the training range and any horizon tested."""
-        X = design_matrix(model.variables[: len(self.scale.knots)], frame)
+        X = leading_columns(model.variables, frame, len(self.scale.knots) - 1)
         reach = Evaluator(horizon.discounted(frame) if horizon else frame)(model.reach)[:, 0]
         width = self.scale(X, predicted) * growth(predicted, self.power) * (1 + reach)
         by_band = np.array([_limits(residuals, level) for residuals in self.residuals])

@@ -140,7 +140,7 @@ class TableModel:
     def _is_consistent(self) -> bool:
         model = self.model
         kinds = {c.name: "category" if c.kind == "text" else c.kind for c in self.schema.features}
-        read = [*(variable.expression for variable in model.variables), model.scores]
+        read = [*(variable.leading(1) for variable in model.variables), model.scores]
         drawn = [e.predictions for e in self.report.effects if e.predictions is not None]
         width = sum(len(variable.labels) for variable in model.variables)
         return (

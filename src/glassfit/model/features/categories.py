@@ -129,8 +129,11 @@ class Indicators(Variable):
     @cached_property
     def codes(self) -> Floats:
         """The indicators of each level, then those of a blank, then those of anything else."""
-        table, named = np.eye(len(self.shares)), len(self.levels)
-        other = table[-1] if len(table) > named + self.own_blank else self.shares
+        return self._codes(len(self.shares))
+
+    def _codes(self, count: int) -> Floats:
+        table, named = np.eye(len(self.shares), count), len(self.levels)
+        other = table[-1] if len(table) > named + self.own_blank else self.shares[:count]
         return np.vstack([table[:named], table[named] if self.own_blank else other, other])
 
     @property
@@ -144,6 +147,9 @@ class Indicators(Variable):
 
     def formula(self) -> Expr:
         return lookup(self.source.place(self.levels), self.codes)
+
+    def leading(self, count: int) -> Expr:
+        return lookup(self.source.place(self.levels), self._codes(min(count, len(self.shares))))
 
     def cautions(self) -> list[Caution]:
         found = self.source.cautions(self.levels + self.rare)

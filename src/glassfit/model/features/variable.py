@@ -1,11 +1,12 @@
 """A variable: what a model reads from one of the table's columns, as learned from training rows."""
 
 from abc import ABC, abstractmethod
+from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
-from itertools import groupby
+from itertools import accumulate, groupby
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
@@ -68,6 +69,10 @@ class Variable(ABC):
     def expression(self) -> Expr:
         return step(self.labels[0], self.formula())
 
+    def leading(self, count: int) -> Expr:
+        """Return its first columns: so many at least, if it has them."""
+        return self.expression
+
     @classmethod
     def together(cls, variables: Sequence[Self]) -> Expr:
         """Several side by side. Override where there is a quicker way."""
@@ -76,7 +81,7 @@ class Variable(ABC):
     @property
     def reads_labels(self) -> bool:
         """Whether it tells a text's levels or options apart, and so has to list them."""
-        return "category" in self.expression.columns.values()
+        return "category" in self.leading(1).columns.values()
 
     @property
     def range(self) -> tuple[float, float]:
@@ -135,6 +140,15 @@ def cautions_of(variables: Sequence[Variable]) -> list[tuple[Variable, Caution]]
 def varying(variables: Sequence[Variable]) -> list[Variable]:
     """The continuous ones that took more than one value."""
     return [v for v in variables if v.continuous and v.range[0] < v.range[1]]
+
+
+def leading_columns(variables: Sequence[Variable], frame: pl.DataFrame, count: int) -> Floats:
+    """Return the design matrix's first columns, at no cost for the levels that lie past them."""
+    whole = bisect_right(list(accumulate(len(v.labels) for v in variables)), count)
+    X = design_matrix(variables[:whole], frame)
+    if whole == len(variables) or not (left := count - X.shape[1]):
+        return X
+    return np.hstack([X, Evaluator(frame)(variables[whole].leading(left))[:, :left]])
 
 
 def design_matrix(variables: Sequence[Variable], frame: pl.DataFrame) -> Floats:

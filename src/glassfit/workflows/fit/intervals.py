@@ -16,7 +16,7 @@ from glassfit.core.arrays import Floats, Ints
 from glassfit.learners.linear.least_squares.paths import ridge_path
 from glassfit.model.features.categories import Indicators
 from glassfit.model.features.numbers import skewness
-from glassfit.model.features.variable import design_matrix
+from glassfit.model.features.variable import design_matrix, leading_columns
 from glassfit.model.fitted_model import FittedModel
 from glassfit.model.intervals import Intervals, NewLevel, Scale, growth
 from glassfit.model.links import Log
@@ -56,8 +56,8 @@ def learn_intervals(rows: Dataset, predicted: Floats, model: FittedModel) -> Int
     elif isinstance(model.link, Log):
         power = 0.5  # Pearson's residuals for a count
         residuals /= growth(predicted, power)
-    X = design_matrix(model.variables[:MOST_FEATURES], rows.frame)
-    X[:, _idle_labels(model, X, np.abs(residuals))] = 0
+    X = leading_columns(model.variables, rows.frame, MOST_FEATURES)
+    X[:, _idle_labels(model, rows.frame, np.abs(residuals))] = 0
     scale, local = _learn_scale(rows, X, predicted, np.abs(residuals))
     scaled = residuals / local
     n_bands = np.clip(len(rows) // ROWS_PER_BAND, 1, 10) if np.ptp(predicted) > 0 else 1
@@ -113,17 +113,19 @@ def _spread(intervals: Intervals, known: Floats, new: Floats) -> float:
     return float(np.sqrt(np.mean((known - new) ** 2) / (np.mean(new**2) if intervals.power else 1)))
 
 
-def _idle_labels(model: FittedModel, X: Floats, errors: Floats) -> list[int]:
-    """Return the places in X of the labels that no term reads, and that show no spread either.
+def _idle_labels(model: FittedModel, frame: pl.DataFrame, errors: Floats) -> list[int]:
+    """Return the features' places of the labels that no term reads, and that show no spread either.
 
     The file would have to list their levels, which may be names. The test is Kruskal and Wallis's.
     """
-    owners = [v for v in model.variables[:MOST_FEATURES] for _ in v.labels]
-    idle = {v.column for v in owners if v.reads_labels} - set(model.columns)
+    variables, read = model.variables[:MOST_FEATURES], set(model.columns)
+    owners = [v for v in variables for _ in v.labels][:MOST_FEATURES]
+    idle = {v.column for v in owners if v.column not in read and v.reads_labels}
     ranks, found = pl.Series(errors).rank().to_numpy() - (len(errors) + 1) / 2, []
     for name in idle:
         places = [j for j, variable in enumerate(owners) if variable.column == name]
-        block = X[:, places] - X[:, places].mean(axis=0)
+        block = design_matrix([v for v in variables if v.column == name], frame)
+        block = block - block.mean(axis=0)
         coef, _, df, _ = np.linalg.lstsq(block.T @ block, block.T @ ranks, rcond=1e-9)
         statistic = ranks @ block @ coef / (ranks.var() or 1)
         found += [] if df and chdtrc(df, statistic) < SPREAD_CHANCE else places
