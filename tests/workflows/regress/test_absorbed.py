@@ -1,11 +1,14 @@
 """Absorbing a category of many levels gives all that its dummies give."""
 
+import tracemalloc
+
 import numpy as np
 import polars as pl
 import pytest
 from numpy.testing import assert_allclose
 
 import glassfit
+from glassfit.stats.covariance import Covariance
 from glassfit.workflows.regress import absorbing
 
 pytestmark = pytest.mark.filterwarnings("ignore::glassfit.GlassfitWarning")
@@ -109,7 +112,18 @@ def test_influence_and_certified_digits(panel, analysed, monkeypatch, formula, o
     assert_allclose(ours.fit.theta, exact.fit.theta, 10**-ours.fit.certificate.digits)
 
 
-def test_an_exact_fit_is_found(panel, monkeypatch):
+def test_many_slight_clusters_give_the_errors_of_the_dummies(analysed, monkeypatch):
+    random, pair = np.random.default_rng(1), np.repeat(np.arange(260), 2)
+    x, late = random.choice([-1, 1], 260)[pair] * np.tile([0.5, 1.5], 260), np.arange(520) % 2
+    table = {"y": random.normal(size=520), "x": x, "late": late, "pair": pair, "w": 9 + pair % 2}
+    table["site"] = pair.clip(1, 258)
+    formula, options = "y ~ x + factor(late) + factor(pair)", {"cluster": "site", "weight": "w"}
+    assert type(analysed(table, formula, **options).covariance) is Covariance
+    ours, theirs = both(monkeypatch, lambda: glassfit.regress(table, formula, **options).result)
+    assert_same(ours, theirs)
+
+
+def test_an_exact_fit_is_found(panel):
     table = panel.with_columns(y=pl.col("x") / 3 + pl.col("area"))
     findings = glassfit.regress(table, "y ~ x + shop").result["findings"]
     assert "exact_fit" in [finding["code"] for finding in findings]
@@ -131,11 +145,17 @@ def test_what_cannot_be_absorbed_keeps_its_dummies(panel, analysed, formula, opt
     assert not analysis.aliases
 
 
-def test_more_levels_than_a_design_may_have_columns():
+def test_more_levels_than_a_design_may_have_columns(tmp_path):
     random = np.random.default_rng(0)
-    x, y = random.normal(size=(2, 6000, 2))
-    table = {"y": y.ravel(), "x": x.ravel(), "pair": np.repeat(np.arange(6000), 2)}
-    result = glassfit.regress(table, "y ~ x + factor(pair)").result
+    x, y = random.normal(size=(2, 5100, 2))
+    table = {"y": y.ravel(), "x": x.ravel(), "pair": np.repeat(np.arange(5100), 2)}
+    tracemalloc.start()
+    glassfit.regress(table, "y ~ x + factor(pair)").save(tmp_path / "model")
+    model = glassfit.load(tmp_path / "model")
+    model.predict(table, interval=0.9)
+    result, (_, peak) = model.result, tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < 8 * 5100**2  # so there was no matrix of levels by levels
     dx, dy = np.diff(x).ravel(), np.diff(y).ravel()
     assert result["coefficients"][1]["estimate"] == pytest.approx(dx @ dy / (dx @ dx))
-    assert (len(result["coefficients"]), result["df_residual"]) == (6001, 5999)
+    assert (len(result["coefficients"]), result["df_residual"]) == (5101, 5099)

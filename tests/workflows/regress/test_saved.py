@@ -125,7 +125,17 @@ def test_contributions_add_up_to_the_linear_predictor(study, analysed):
     rows = glassfit.regress(study, formula).predict(study, reasons=1, contributions=True)
     total = rows.select(pl.selectors.starts_with("contribution_")).sum_horizontal()
     assert_allclose(total, analysed(study, formula).fit.eta, 1e-10)
-    assert rows["reason_1"].str.contains("score of cost").all()
+
+    # A reason runs from the mean cost without that contribution to the one that is predicted.
+    of_z = rows.filter(pl.col("reason_1").str.starts_with("z is"))
+    pattern = r"(raises|lowers) the predicted cost, from (\S+) to (\S+)$"
+    verb, start, end = of_z["reason_1"].str.extract_groups(pattern).struct.unnest()
+    root = of_z.select(pl.selectors.starts_with("contribution_")).sum_horizontal()
+    without = of_z["prediction"] - root**2 + (root - of_z["contribution_z"]) ** 2
+    assert of_z.height > 20
+    assert_allclose(start.cast(float), without, atol=0.005)
+    assert_allclose(end.cast(float), of_z["prediction"], atol=0.005)
+    assert (verb == "raises").to_list() == (of_z["contribution_z"] > 0).to_list()
 
 
 def test_intervals_hold_new_rows(study):

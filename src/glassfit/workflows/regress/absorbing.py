@@ -20,9 +20,10 @@ def to_absorb(design: FormulaDesign, sample: EstimationSample, family: str) -> T
     if family != "gaussian" or not design.intercept:
         return None
     for block in sorted(design.blocks, key=lambda block: -block.width):
-        if block.is_dummies and block.contrasted == (True,) and block.width + 1 >= FEWEST_LEVELS:
-            if sample.clusters is None or _is_nested(block.hot(sample.frame), sample.clusters):
-                return block
+        if not block.is_dummies or block.contrasted != (True,) or block.width + 1 < FEWEST_LEVELS:
+            continue
+        if sample.clusters is None or _is_nested(block.hot(sample.frame), sample.clusters):
+            return block
     return None
 
 

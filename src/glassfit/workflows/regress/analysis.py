@@ -100,7 +100,8 @@ class Analysis:
         found = [Estimate(name, *row) for name, row in zip(names, figures, strict=True)]
         if isinstance(self.covariance, BiasReduced):
             for j in np.flatnonzero(np.isfinite(stderr)).tolist():
-                found[j] = self.estimate(names[j], *figures[j][:2], np.eye(1, len(theta), j)[0])
+                value, error = figures[j][:2]
+                found[j] = self.estimate(names[j], value, error, np.eye(1, len(theta), j)[0])
         pairs = zip(self.places.tolist(), found, strict=True)
         return {place: estimate for place, estimate in pairs if place or self.design.intercept}
 

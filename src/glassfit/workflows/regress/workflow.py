@@ -15,9 +15,9 @@ from glassfit.tables.formats.sources import Source
 from glassfit.tables.options import ReadOptions
 from glassfit.workflows.regress.absorbing import absorb, cells, to_absorb
 from glassfit.workflows.regress.analysis import Analysis
-from glassfit.workflows.regress.estimation import inference
 from glassfit.workflows.regress.estimation.absorbed import AbsorbedInfluence, Absorption
 from glassfit.workflows.regress.estimation.aliasing import find_aliases
+from glassfit.workflows.regress.estimation.inference import RowInfluence
 from glassfit.workflows.regress.estimation.irls import Observations, maximise
 from glassfit.workflows.regress.estimation.predictors import Predictors
 from glassfit.workflows.regress.formula.arithmetic import Arithmetic
@@ -47,7 +47,7 @@ def analyse(sample: EstimationSample, options: RegressOptions) -> Analysis:
 
     weights, counts = sample.amounts("weight"), sample.amounts("count")
     rows = response.y, design.offset(sample.frame), weights, counts
-    influence: inference.RowInfluence
+    influence: RowInfluence
     if absorption := _absorption(design, sample, options.family, weights * counts):
         places, aliases = absorption.places, absorption.aliases
         constant = Predictors(matrix((), sample.frame), intercept=True)
@@ -62,7 +62,7 @@ def analyse(sample: EstimationSample, options: RegressOptions) -> Analysis:
         aliases = {j + 1: [k + 1 for k in others] for j, others in partners.items()}
         data = Observations(predictors.columns(kept), *rows)
         _check_determined(data, sample)
-        influence = inference.RowInfluence(data, maximise(LIKELIHOODS[options.family], data))
+        influence = RowInfluence(data, maximise(LIKELIHOODS[options.family], data))
     covariance = _covariance(influence, sample, options)
     return Analysis(options, sample, response, design, places, aliases, influence, covariance)
 
@@ -115,7 +115,9 @@ def _check_size(design: FormulaDesign, sample: EstimationSample) -> None:
         raise GlassfitError(
             f'The formula makes {width:,} columns, {widest.width:,} of them for "{widest.label}", '
             f"on {rows:,} rows. The limits are {MOST_COEFFICIENTS:,} columns and {MOST_CELLS:,} "
-            "cells. Use fewer terms, levels or rows."
+            "cells. Use fewer terms, levels or rows. In a linear model with an intercept, the "
+            "widest category is absorbed and does not count, unless its levels cross clusters or "
+            "other columns are nearly collinear."
         )
 
 
@@ -131,10 +133,10 @@ def _check_determined(data: Observations, sample: EstimationSample) -> None:
 
 
 def _covariance(
-    influence: inference.RowInfluence, sample: EstimationSample, options: RegressOptions
+    influence: RowInfluence, sample: EstimationSample, options: RegressOptions
 ) -> Covariance:
     if sample.clusters is not None:
-        return inference.clustered(influence, sample.clusters, hc1=options.se == "hc1")
+        return influence.clustered(sample.clusters, hc1=options.se == "hc1")
     if options.errors == "classic":
         return influence.classic()
     return influence.robust(options.errors)

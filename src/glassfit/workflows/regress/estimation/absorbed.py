@@ -15,6 +15,7 @@ from glassfit.core.arrays import Floats, Ints, row_norms
 from glassfit.learners.linear.least_squares.certificate import SOLVED, certain_digits
 from glassfit.learners.linear.least_squares.inverse import EPSILON
 from glassfit.model.certificates import LeastSquaresCertificate
+from glassfit.stats.clusters import SLIGHT_LEVERAGE
 from glassfit.stats.covariance import Covariance, Meat
 from glassfit.stats.influence import Hat
 from glassfit.stats.likelihoods import GaussianLikelihood
@@ -247,6 +248,21 @@ class AbsorbedInfluence(RowInfluence):
             lone=absorption.by_coefficient(1.0 * lone) > 0,
             lost=absorption.factor @ directions.T + absorption.by_coefficient(private),
         )
+
+    def _conventional(self, codes: Ints, gain: float, df: float) -> Covariance:
+        """Only a cluster's leverage on the slopes can put a test in doubt."""
+        absorption, within, data = self.absorption, self.absorption.within, self.data
+        groups, shared = within.columns.groups, len(absorption.shared)
+        on_slopes = data.counts * self.leverage - data.w / within.totals[groups]
+        if np.bincount(codes, on_slopes).max() > SLIGHT_LEVERAGE:
+            return super()._conventional(codes, gain, df)
+        homes = np.empty(len(within.totals), dtype=np.int64)
+        homes[groups] = codes
+        scores = np.zeros((codes.max() + 1, absorption.factor.shape[1]))
+        by_group = gain * within.sums(data.w * self.fit.score) @ absorption.root
+        np.add.at(scores[:, shared:], homes, by_group)
+        meat = Meat(scores.T @ scores, list(np.eye(shared, scores.shape[1])))
+        return Covariance.sandwich(absorption.factor, meat, df)
 
 
 def _whitened_sum(within: Within, root: Floats, values: Floats) -> Floats:

@@ -101,6 +101,26 @@ class RowInfluence:
         meat = Meat.of(self.hat, self.weighted_score, counts, left_out=kind == "hc3")
         return Covariance.sandwich(self.whitened.F, meat, data.df if self.is_linear else np.inf)
 
+    def clustered(self, codes: Ints, hc1: bool) -> Covariance:
+        """Return `vcovCL`'s, or CR2 where its tests would not hold and HC1 was not asked for.
+
+        The default of `vcovCL` is HC1 for a linear model, and HC0 for the others.
+        """
+        count = int(codes.max()) + 1
+        inflation = count / (count - 1)
+        if hc1 or self.is_linear:
+            inflation *= (self.data.n - 1) / self.data.df
+        df = count - 1 if self.is_linear else np.inf
+        found = self._conventional(codes, np.sqrt(inflation), df)
+        return found if hc1 else holding_its_level(found)
+
+    def _conventional(self, codes: Ints, gain: float, df: float) -> Covariance:
+        data, (Z, F) = self.data, self.whitened
+        roots = np.sqrt(data.w * self.information)
+        residuals, shocks = self.pearson * np.sqrt(data.counts), roots / np.linalg.norm(roots)
+        rows = ClusteredRows(Z * roots[:, None], residuals, shocks * np.sqrt(data.n), codes)
+        return rows.conventional(F, gain, df)
+
 
 def explained_by(X: Floats, target: Floats, counts: Floats) -> tuple[float, int]:
     """Return the sum of squares that X explains of a centred target, and its degrees of freedom."""
@@ -108,19 +128,3 @@ def explained_by(X: Floats, target: Floats, counts: Floats) -> tuple[float, int]
     terms = root[:, None] * (X - counts @ X / counts.sum())
     slopes, _, rank, _ = np.linalg.lstsq(terms, root * target, rcond=1e-9)
     return float(np.sum((terms @ slopes) ** 2)), int(rank)
-
-
-def clustered(influence: RowInfluence, codes: Ints, hc1: bool) -> Covariance:
-    """Return `vcovCL`'s, or CR2 where that one's tests would not hold and HC1 was not asked for.
-
-    The default of `vcovCL` is HC1 for a linear model, and HC0 for the others.
-    """
-    data, (Z, F), count = influence.data, influence.whitened, int(codes.max()) + 1
-    roots = np.sqrt(data.w * influence.information)
-    residuals, shocks = influence.pearson * np.sqrt(data.counts), roots / np.linalg.norm(roots)
-    rows = ClusteredRows(Z * roots[:, None], residuals, shocks * np.sqrt(data.n), codes)
-    inflation = count / (count - 1)
-    if hc1 or influence.is_linear:
-        inflation *= (data.n - 1) / data.df
-    found = rows.conventional(F, np.sqrt(inflation), count - 1 if influence.is_linear else np.inf)
-    return found if hc1 else holding_its_level(found)

@@ -56,7 +56,7 @@ class LevelCovariance(Covariance):
 
     def _joint_chi_square(self, theta: Floats, tested: Mask) -> float:
         levels, others = tested & (self.own > 0), tested & (self.own == 0)
-        usual = float(np.mean(self.variances[self.own > 0])) or np.trace(self.shared)
+        usual = np.append(self.variances[self.own > 0], self.shared.diagonal()).mean()
         if not (usual > 0 and self.measures()[tested].all()):
             return np.nan
         # First make the others independent under classic errors, of each other and of the levels.
@@ -99,7 +99,7 @@ def _inverse_form(t: Floats, diagonal: Floats, L: Floats, C: Floats, B: Floats) 
     t, L, C = t / scales, L / scales[:, None], (C + L @ B / 2) / scales[:, None]
     E, outside = 1.0 * (np.arange(len(t))[:, None] == slight), 0.0
     if len(t) > 2 * len(B) + len(slight):
-        R = np.linalg.qr(np.column_stack([L, C, E, t]), mode="r")
+        R = np.asarray(np.linalg.qr(np.column_stack([L, C, E, t]), mode="r"))
         L, C, E = np.hsplit(R[:-1, :-1], [len(B), 2 * len(B)])
         t, outside = R[:-1, -1], R[-1, -1] ** 2
     mixed = C @ L.T

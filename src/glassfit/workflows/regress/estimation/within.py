@@ -51,7 +51,7 @@ class Within:
     @classmethod
     def of(cls, columns: Columns, w: Floats) -> Self:
         groups, (hi, lo) = columns.groups, (columns.amounts.hi, columns.amounts.lo)
-        totals, centre = np.bincount(groups, w), w @ hi / w.sum()
+        totals, centre = np.bincount(groups, w).astype(np.float64), w @ hi / w.sum()
         X, between = np.empty(hi.shape, order="F"), np.empty((len(totals), len(centre)))
         spreads = np.empty(len(centre))
         for j, middle in enumerate(centre):
@@ -128,7 +128,7 @@ class Within:
     def squared_lengths(self, root: Floats) -> Floats:
         """Return each row's ‖x·root‖², from a few entries of root·rootᵀ for each row."""
         d, (groups, _, dummies, width) = len(self.centre), self.columns
-        own = self.X @ np.linalg.qr(root[:d].T, mode="r").T
+        own = self.X @ np.transpose(np.linalg.qr(root[:d].T, mode="r"))
         total = np.einsum("ij,ij->i", own, own)
         if not width:
             return np.asarray(total)
@@ -173,9 +173,10 @@ class Within:
         return bool(self.w @ left**2 <= NEW_SHARE**2 * null.shape[1])
 
     def _dummy_sums(self, values: Floats) -> Floats:
-        width = self.columns.width
-        sums = (np.bincount(codes, values, width + 1)[:-1] for codes in self.columns.dummies)
-        return sum(sums, np.zeros(width))
+        sums = np.zeros(self.columns.width + 1)
+        for codes in self.columns.dummies:
+            sums += np.bincount(codes, values, len(sums))
+        return sums[:-1]
 
     def _tally(self, classes: Ints, count: int, s: Floats) -> Floats:
         """Return classes × dummies: Σ s over the rows that have both."""

@@ -223,7 +223,9 @@ def _influential_row(analysis: Analysis) -> Iterator[Finding]:
     if distances[row := int(distances.argmax())] <= 1:
         return
     without = influence.theta_without(row)
-    shifts = np.nan_to_num(np.abs(without - fit.theta) / analysis.covariance.stderr())
+    errors = analysis.covariance.measured_stderr()
+    errors = np.where(errors > 0, errors, influence.classic().stderr())
+    shifts = np.nan_to_num(np.abs(without - fit.theta) / errors)
     j = 1 + int(shifts[1:].argmax()) if len(shifts) > 1 else 0
     about = "" if isinstance(fit.family, GaussianLikelihood) else "about "
     more, term = int((distances > 1).sum()) - 1, analysis.design.names[analysis.places[j]]
