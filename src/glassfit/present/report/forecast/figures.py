@@ -122,6 +122,8 @@ def total(found: Forecasts, total: Total) -> Chart:
 def parts(found: Forecasts, one: Outlook, parts: ForecastComponents) -> list[Chart]:
     x, n, horizon = _times(found, one, parts.positions), len(parts.trend), len(one.mean)
     unit = "log odds" if one.quantity.by_odds else found.panel.target
+    if one.quantity.kind == "running total":
+        unit = f"increase in {unit}"
 
     def effect(title: str, own: Effect, steps: int, colour: str, note: str) -> Chart:
         values, change = own.values, "change, %" if own.logged else f"change in {unit}"

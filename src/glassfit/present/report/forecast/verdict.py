@@ -58,9 +58,12 @@ def _of_one(one: Outlook) -> str:
         f"miss (RMSE) of {ours}, against {theirs}."
     )
     plainest = min((name for name in BASELINES if name in backtest.means), key=backtest.rmse)
-    as_good = backtest.rmse(plainest) <= AS_GOOD * backtest.rmse(one.chosen)
-    if as_good and one.chosen not in BASELINES and plainest != one.baseline:
-        said += f" But {_guess(one, plainest)} gets {number(backtest.rmse(plainest), 3)}."
+    least = backtest.rmse(plainest)
+    as_good = least <= AS_GOOD * backtest.rmse(one.chosen)
+    if as_good and one.chosen not in BASELINES and (its := number(least, 3)) != theirs:
+        how = "does better, with" if least < backtest.rmse(one.chosen) else "comes close, with"
+        how = "also gets" if its == ours else how
+        said += f" But {_guess(one, plainest)} {how} {its}."
     return said.strip()
 
 

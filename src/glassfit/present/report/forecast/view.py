@@ -31,6 +31,7 @@ from glassfit.workflows.forecast.parts import closings_of, events_of, parts_of, 
 from glassfit.workflows.forecast.workflow import ADDED, Forecasts
 
 MOST_PRINTED, MOST_DRAWN, MOST_LISTED = 12, 6, 1000
+MOST_DECIMALS, LARGEST = 6, 1e15  # of a row that is written without an exponent
 
 
 def summary(found: Forecasts) -> list[Block]:
@@ -88,17 +89,20 @@ def page(found: Forecasts) -> Page:
 def _inside(found: Forecasts, one: Outlook) -> list[Block]:
     blocks: list[Block] = []
     if parts := parts_of(one):
-        of = {
-            "running total": " of its increases",
-            "share": " of its log odds" if one.quantity.by_odds else "",
-        }
-        said = f"The model's estimates{of.get(one.quantity.kind, '')}."
+        said = f"The model's estimates{_modelled(one, ' of')}."
         said = said if parts.seasons or parts.drivers else "The model found no season."
         blocks += [Heading("The parts"), Prose(said), Row(figures.parts(found, one, parts))]
     blocks += [*_calendar(found, one, MOST_LISTED), *_effects(found, one)]
     if one.backtest:
         blocks += [Heading("Backtests"), *_leaderboard([one]), Row(figures.backtests(found, one))]
     return blocks
+
+
+def _modelled(one: Outlook, opening: str) -> str:
+    """Name what the candidates are fitted to, unless that is the values themselves."""
+    if one.quantity.kind == "running total":
+        return f"{opening} its increases"
+    return f"{opening} its log odds" if one.quantity.by_odds else ""
 
 
 def _largest(found: Forecasts) -> list[Outlook]:
@@ -115,6 +119,10 @@ def _leaderboard(outlooks: list[Outlook]) -> list[Block]:
             [e.name, f"{e.series:,}", _ratio(e.relative), _ratio(e.mase), f"{chosen[e.name]:,}"]
             for e in entries
         ]
+        tested = {entry.name for entry in entries}
+        rows += [
+            [name, "0", "-", "-", f"{n:,}"] for name, n in chosen.items() if name not in tested
+        ]
         return [TableBlock(header, rows, "<>>>>", "Backtests, for the typical series:")]
     (one,) = outlooks
     assert one.backtest is not None
@@ -127,7 +135,7 @@ def _leaderboard(outlooks: list[Outlook]) -> list[Block]:
         f"{counted(len(one.backtest.origins), 'origin')}, each fitted to the values before it:"
     )
     marked = [entry.name for entry in entries].index(one.chosen)
-    header = ["candidate", "RMSE", "MAE", "MASE", "settings"]
+    header = ["candidate", "RMSE", "MAE", "MASE", f"settings{_modelled(one, ', for')}"]
     table = TableBlock(header, rows, "<>>><", title, marked, wraps=True)
     why = f"The {one.chosen} forecast is kept, as no other led by more than luck could explain."
     if one.fitted.plain.is_intermittent:
@@ -182,14 +190,20 @@ def _total(found: Forecasts, most: int) -> list[Block]:
 
 def _rows(found: Forecasts, table: pl.DataFrame, most: int, of: str = "") -> TableBlock:
     shown, total = table.head(most), table.height
-    columns = [
-        [number(v, 5) for v in c] if c.name in ADDED else as_text(c).to_list() for c in shown
-    ]
+    columns = [_aligned(c.to_list()) if c.name in ADDED else as_text(c).to_list() for c in shown]
     which = f"The first {most:,} of {total:,} forecasts" if total > most else "The forecasts"
     title = f"{which}{of}, with {figures.level(found)} intervals:"
     return TableBlock(
         shown.columns, list(zip(*columns, strict=True)), ">>>".rjust(shown.width, "<"), title
     )
+
+
+def _aligned(values: list[float]) -> list[str]:
+    """The rows are rounded already, so each is written whole, with the decimals that any needs."""
+    for decimals in range(MOST_DECIMALS + 1):
+        if all(round(value, decimals) == value and abs(value) < LARGEST for value in values):
+            return [f"{value:,.{decimals}f}" for value in values]
+    return [number(value, 5) for value in values]
 
 
 def _series(found: Forecasts, most: int) -> TableBlock:
