@@ -1,5 +1,6 @@
 """Paydays, closures, launches and shocks, on series whose future is known."""
 
+import re
 from datetime import date, datetime
 
 import holidays
@@ -326,3 +327,64 @@ def test_a_wild_value_long_after_a_step_does_not_make_it_a_shock():
     y[750] /= 5
     step = {"kind": "step", "from": str(DAYS[300]), "to": str(DAYS[999])}
     assert forecast(DAYS, y, 14).result["regimes"] == [step]
+
+
+@pytest.mark.parametrize(
+    ("times", "truth", "count", "short", "horizon", "most"),
+    [
+        (MONTHS, YEARLY, 48, 1, 6, 1.0),
+        (MONTHS, YEARLY, 48, 2, 6, 0.6),
+        (MONTHS, 1000 + 0 * YEARLY, 48, 1, 6, 1.0),
+        (DAYS, SHOP, 200, 4, 30, 0.6),
+    ],
+)
+def test_a_new_series_borrows_the_others_noise(times, truth, count, short, horizon, most):
+    table = chain(times[:count], truth[:count], [short, count, count, count])
+    found = glassfit.forecast(table, "y", "t", horizon, by="shop")
+    future = truth[count : count + horizon]
+    assert (values(found, "lower")[:horizon] < 0.93 * future).all()
+    upper = values(found, "upper")[:horizon] / future
+    assert ((upper > 1.07) & (upper < 1 + most)).all()
+    assert (found.total["upper"].to_numpy() < 1.2 * 10 * future).all()
+    chosen = found.result["series"][0]["chosen"]["name"]
+    assert re.search(rf"\n +{chosen} +\d +\S+ +\S+ +1\n", found.summary())
+
+
+def test_a_small_new_count_is_as_noisy_as_counts_are():
+    table = chain(MONTHS[:48], YEARLY[:48], [1, 48, 48, 48], 0.01)
+    table = table.with_columns(y=pl.when(pl.col("shop") == 0).then(3).otherwise("y").round())
+    assert 7 <= values(glassfit.forecast(table, "y", "t", 1, by="shop"), "upper")[0] <= 12
+
+
+def test_one_lucky_value_does_not_cost_a_new_series_its_season():
+    table = chain(MONTHS[:48], YEARLY[:48], [6, 48, 48, 48], 0.01)
+    repeated = (pl.col("shop") == 0) & (pl.col("t") == MONTHS[47])
+    table = table.with_columns(y=pl.when(repeated).then(pl.col("y").shift()).otherwise("y"))
+    found = glassfit.forecast(table, "y", "t", 6, by="shop")
+    assert values(found)[:6] == pytest.approx(YEARLY[48:54], rel=0.05)
+
+
+def test_a_short_history_says_that_it_counts_only_what_is_learned_from():
+    table = chain(DAYS[:199], (SHOP * (WEEKDAY != 7))[:199], [5, 199, 199])
+    found = glassfit.forecast(table, "y", "t", 7, by="shop")
+    assert "has 4 days to learn from" in said(found)["short_history"]
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_the_verdict_says_on_which_side_the_plainest_guess_falls(seed):
+    result = forecast(MONTHS, noisy(np.full(60, 100), seed=seed), 6).result
+    errors = {entry["name"]: entry["rmse"] for entry in result["leaderboard"]}
+    ours, plain = (float(f"{errors[name]:.3g}") for name in (result["chosen"]["name"], "average"))
+    assert ("does better" in result["verdict"]) == (plain < ours)
+    assert ("comes close" in result["verdict"]) == (ours < plain <= 1.05 * ours)
+
+
+def test_a_running_total_is_printed_whole_and_its_models_are_of_its_increases(tmp_path):
+    y = 123_456_789 + np.cumsum(noisy(YEARLY / 10)[:60].round())
+    found = forecast(MONTHS, y, 6, "total")
+    printed = re.findall(r"\n  2021-\S+ +(\S+) ", found.summary())
+    assert [float(cell.replace(",", "")) for cell in printed] == values(found).tolist()
+    assert len(set(map(len, printed))) == 1
+    assert "settings, for its increases" in found.summary()
+    found.report(tmp_path / "total.html")
+    assert "increase in total" in (tmp_path / "total.html").read_text(encoding="utf-8")

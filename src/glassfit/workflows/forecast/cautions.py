@@ -176,7 +176,10 @@ def _bounded(panel: Panel, found: Outlook) -> tuple[str, str] | None:
 def _short(panel: Panel, found: Outlook) -> tuple[str, str] | None:
     history, unit = found.fitted.plain, found.series.calendar.unit
     since = " since the launch" if found.fitted.closures.launch else ""
-    has = f"The history has {counted(len(history.seen), unit)}{since}"
+    usable = len(history.seen)
+    known = np.count_nonzero(~np.isnan(found.history.y[found.start :]))
+    has = f"The history has {counted(usable, unit)}{since}"
+    has += " to learn from" if usable < known else ""
     if found.fitted.closures.end is not None:
         return None
     if found.fitted.regression is None:

@@ -25,6 +25,8 @@ from glassfit.workflows.forecast.structure.quantities import Quantity
 from glassfit.workflows.forecast.structure.survey import Survey, surveyed
 
 OPENING = 0.85  # of the later values
+FIRST_DOUBT = 0.3  # of a first value, which may cover part of a step, or an opening offer
+LENT_VALUES = 12  # what the other series' noise counts for, in a new series' own values
 FEWEST_VALUES, ALWAYS_ENOUGH, FEWEST_FITTED = 10, 24, 5
 
 
@@ -39,6 +41,7 @@ class Fitted:
     plain: History  # since the launch, and without closures, calendar and regimes
     regression: RegressionForecast | None  # None where no model ran
     spikes: Ints  # the steps whose values the models did not take as they are
+    evidence: int  # how many values the paths' deviations rest on
 
     @property
     def swings(self) -> Floats:
@@ -91,13 +94,32 @@ class Forecaster:
             own, fit, spikes = model_paths(plain)
         elif models or loans:
             own = dict.fromkeys(MODELS if models else [BORROWED], baselines.recent_level(plain))
+        evidence = len(plain.seen)
+        if pool and not models and closures.end is None and (noise := pool.noise_for(sound)):
+            paths, own = (
+                {name: self._as_newcomer(path, evidence, noise) for name, path in some.items()}
+                for some in (paths, own)
+            )
+            evidence += LENT_VALUES
         paths |= {name: _restored(path, survey, survey.doubt(plain)) for name, path in own.items()}
         is_open = ~closures.closed[n:]
         for name, path in paths.items():
             mean, sd, settings = self.quantity.bounded(path)
             path = MethodForecast(np.where(is_open, mean, 0), np.where(is_open, sd, 0), settings)
             paths[name] = self.quantity.summed(path, history.y)
-        return Fitted(paths, flows, closures, survey, plain, fit, spikes)
+        return Fitted(paths, flows, closures, survey, plain, fit, spikes, evidence)
+
+    def _as_newcomer(self, path: MethodForecast, values: int, noise: float) -> MethodForecast:
+        """A few values say little of their own noise, so it is at least that of the older series.
+
+        A count's is also at least that of Poisson's law, which matters where it is small.
+        """
+        mean, sd, settings = path
+        size = np.abs(mean)
+        least = np.maximum(noise * size, np.sqrt(2 * size) * (self.quantity.kind == "count"))
+        least *= sd / sd[0] if sd[0] else 1
+        sd = np.maximum(sd, least) if values > 1 else least
+        return MethodForecast(mean, np.hypot(sd, FIRST_DOUBT * size / values), settings)
 
 
 def _restored(path: MethodForecast, survey: Survey, doubt: float) -> MethodForecast:

@@ -135,7 +135,12 @@ def _favourite(fitted: Fitted) -> str:
 
 
 def _barred(fitted: Fitted, backtest: Backtest, favourite: str) -> set[str]:
-    """A forecast of exactly 0 wins in any quiet stretch, though the series is only waiting."""
+    """A forecast of exactly 0 wins in any quiet stretch, though the series is only waiting.
+
+    And a few values in one part of a season say nothing against a season that others have shown.
+    """
+    if favourite == BORROWED and not backtest.tells:
+        return set(backtest.means) - {favourite}
     if not fitted.plain.is_intermittent:
         return set()
     quiet = not backtest.actual[backtest.scored].any()
@@ -158,7 +163,7 @@ def _reach(
     swings = fitted.swings if modelled and as_it_is else np.ones(len(mean))
     if quantity.kind == "running total":  # whose deviation has a shape of its own
         swings = np.where(sd > 0, sd, 1)
-    reach = half_widths(sd, swings, level, len(fitted.plain.seen), backtest, chosen)
+    reach = half_widths(sd, swings, level, fitted.evidence, backtest, chosen)
     relative = as_it_is and (flows.is_intermittent or (fit and fit.logged))
     most = widest(history.y[history.seen], mean, level) * (1 if relative else MOST_RANGES)
     reach = np.minimum(reach, most) if most.any() else reach

@@ -30,6 +30,7 @@ class Patterns(NamedTuple):
     loans: list[Loan]
     closed: Mask
     lenders: int
+    noise: float = 0.0  # a typical lender's change in one step, in the log and less the patterns
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,10 +56,9 @@ class Pool:
 
     def offer(self, history: History) -> tuple[list[Loan], Mask | None]:
         """Return what a series may borrow, of all that was known at the end of its history."""
-        known = bisect_right(self.cut_offs, history.first + len(history.y)) - 1
-        if known < 0 or history.first < self.first or history.y[history.seen].min() < 0:
+        if (known := self._known_to(history)) is None:
             return [], None
-        loans, closed, lenders = self.patterns[known]
+        loans, closed, lenders, _ = known
         own = slice(start := history.first - self.first, start + len(history.y) + history.horizon)
         span = history.seen[-1] - history.seen[0] + 1
         new = span < 2 * (history.steps_in_year or 0)
@@ -68,6 +68,17 @@ class Pool:
         wanted = {"season": unsure, "year": helped, "events": helped}
         lent = [loan._replace(effect=loan.effect[own]) for loan in loans if wanted[loan.part]]
         return lent, closed[own] if new else None
+
+    def noise_for(self, history: History) -> float:
+        """Return the lenders' noise if they have run twice as long as this series, and else 0."""
+        known = self._known_to(history)
+        return known.noise if known and history.first - self.first >= len(history.y) else 0.0
+
+    def _known_to(self, history: History) -> Patterns | None:
+        known = bisect_right(self.cut_offs, history.first + len(history.y)) - 1
+        if known < 0 or history.first < self.first or history.y[history.seen].min() < 0:
+            return None
+        return self.patterns[known]
 
 
 def lenders_among(histories: Sequence[History]) -> list[History]:
@@ -112,7 +123,14 @@ def _patterns(frame: History, values: Floats) -> Patterns:
     ]
     for start, stop in closures.pauses:  # which are over, and were not every series' own
         closures.closed[start:stop] = False
-    return Patterns(loans, closures.closed, len(values))
+    shared = sum(loan.effect[: len(mean)] for loan in loans)
+    return Patterns(loans, closures.closed, len(values), _noise(logs - shared))
+
+
+def _noise(logs: Floats) -> float:
+    changes = [np.diff(row[~np.isnan(row)]) for row in logs]
+    sizes = [np.sqrt(np.mean(own**2)) for own in changes if len(own)]
+    return float(np.median(sizes)) if sizes else 0.0
 
 
 def _average(logs: Floats) -> Floats:
