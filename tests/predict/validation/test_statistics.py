@@ -19,6 +19,7 @@ from glassfit.predict.validation.intervals import mean_of
 from glassfit.predict.validation.paired import double_lift, paired_test
 from glassfit.predict.validation.sampling import Sampling
 from glassfit.predict.validation.tasks import VALIDATORS
+from glassfit.predict.validation.tasks.validator import Outcomes
 from glassfit.selection.assessment import scores
 
 N = 600
@@ -193,7 +194,7 @@ def test_a_double_lift_has_bands_of_equal_exposure(policies):
     rows, rate = policies
     ratio = np.random.default_rng(5).lognormal(0, 0.3, N)
     first, second = rate * ratio * rows.exposures, rate * rows.exposures
-    bands = double_lift(rows, rows.y, first, second)
+    bands = double_lift(rows, Outcomes(rows.y, first, ""), Outcomes(rows.y, second, ""))
     members = np.split(np.argsort(ratio), np.cumsum([band.rows for band in bands])[:-1])
     for band, own in zip(bands, members, strict=True):
         years = rows.exposures[own].sum()

@@ -15,8 +15,11 @@ import glassfit
 from benchmarks.events import COHORTS, Cohort, breast_cancer, misses
 from glassfit import GlassfitError
 from glassfit.core.diagnostics import collect_warnings
+from glassfit.model.decision import Decision
 from glassfit.selection.families.translated import hazards
 from glassfit.stats.survival import RiskSets, concordant_pairs, outcomes_at
+from glassfit.tables.options import DEFAULTS
+from glassfit.workflows.validate.evaluation import evaluate
 
 ORACLE = """
 library(survival)
@@ -239,3 +242,15 @@ def test_the_commands_fit_predict_and_evaluate(cli, table):
     assert all(part in page for part in ("Hazard ratios", "Kaplan–Meier curves", "Calibration at"))
     assert ",risk_1,risk_5," in cli("predict", "rows.glassfit", "rows.csv", "--at", "1,5").out
     assert "The concordance is" in cli("evaluate", "rows.glassfit", "rows.csv").out
+
+
+def test_bands_of_rows_go_by_the_risk_at_the_horizon_and_not_by_the_outcome(model, table):
+    new, poorer = Cohort(tick=0.5).draw(6000, seed=5)[0], fit(table, max_terms=1)
+    found = evaluate(model._fitted, new, DEFAULTS, Decision(), ()).validation
+    bands = found.segmenter.by_prediction().segments
+    actual, expected = np.transpose([(band.actual.value, band.expected) for band in bands])
+    assert_allclose(actual, expected, atol=0.08)
+    assert actual[-1] > 2 * actual[0]
+    lift = pl.DataFrame(glassfit.compare(model, poorer, new).result["double_lift"])
+    assert_allclose(lift["actual"], lift["first"], atol=0.08)
+    assert (lift["actual"] / lift["second"])[-1] > 1.3

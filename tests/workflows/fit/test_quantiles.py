@@ -155,3 +155,12 @@ def test_the_commands_fit_and_predict(cli, table):
     assert (
         ",prediction,quantile_0.1,quantile_0.9," in cli("predict", "rows.glassfit", "rows.csv").out
     )
+
+
+def test_a_validation_draws_the_coverage_by_band_and_no_lone_dot(model, table, tmp_path):
+    new = drawn(LAWS["spread that grows"], 800, seed=3)[0]
+    model.evaluate(new, report=tmp_path / "new.html")
+    page = (tmp_path / "new.html").read_text("utf-8")
+    assert "True quantiles would follow" in page
+    assert "Each dot is a band" not in page
+    assert glassfit.compare(model, fit(table, max_terms=1), new).result["double_lift"] == []

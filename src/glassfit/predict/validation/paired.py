@@ -9,6 +9,7 @@ from glassfit.core.disclosure import FEWEST_ROWS
 from glassfit.model.report import Score
 from glassfit.predict.validation.ranking import equal_bands
 from glassfit.predict.validation.sampling import LEVEL, Sampling, StandardError
+from glassfit.predict.validation.tasks.validator import Outcomes
 from glassfit.selection.dataset import Dataset
 from glassfit.selection.metrics import METRICS
 
@@ -53,12 +54,14 @@ class LiftBand(NamedTuple):
     second: float
 
 
-def double_lift(rows: Dataset, actual: Floats, first: Floats, second: Floats) -> list[LiftBand]:
+def double_lift(rows: Dataset, first: Outcomes, second: Outcomes) -> list[LiftBand]:
     """Band the rows by the first prediction over the second, or less it if any is not positive."""
-    positive = min(first.min(), second.min()) > 0
+    ours, theirs = first.ranked, second.ranked
+    positive = min(ours.min(), theirs.min()) > 0
     exposures, count = rows.weights * rows.exposures, min(LIFT_BANDS, len(rows) // ROWS_PER_BAND)
-    band = equal_bands(first / second if positive else first - second, exposures, max(count, 1))
-    sums = [np.bincount(band, rows.weights * values) for values in (actual, first, second)]
+    band = equal_bands(ours / theirs if positive else ours - theirs, exposures, max(count, 1))
+    summed = first.actual, first.expected, second.expected
+    sums = [np.bincount(band, rows.weights * values) for values in summed]
     means = (sums / np.bincount(band, exposures)).T.tolist()
     sizes = np.bincount(band).tolist()
     return [LiftBand(n, *own) for n, own in zip(sizes, means, strict=True) if n >= FEWEST_ROWS]

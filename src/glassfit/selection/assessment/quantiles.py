@@ -35,9 +35,13 @@ def assessment(
     found: dict[str, Score],
     threshold: float | None,
 ) -> Assessment:
-    nothing, count = np.zeros(0), np.clip(len(rows) // ROWS_PER_BAND, 1, MOST_BANDS)
-    if len(rows) < FEWEST_DRAWN:
-        return Assessment(len(rows), found, nothing, nothing)
+    curves = coverage_bands(rows, predicted) if len(rows) >= FEWEST_DRAWN else None
+    return Assessment(len(rows), found, np.zeros(0), np.zeros(0), curves=curves)
+
+
+def coverage_bands(rows: Dataset, predicted: Floats) -> Floats:
+    """Return each band's mean quantiles, the shares under them and its rows, from the lowest."""
+    count = np.clip(len(rows) // ROWS_PER_BAND, 1, MOST_BANDS)
 
     def band(some: Dataset, own: Floats) -> list[Floats]:
         means = (np.average(x, axis=0, weights=some.w) for x in (own, covered(some, own)))
@@ -46,4 +50,4 @@ def assessment(
     # Equal predictions keep the order of the rows, and not that of their targets.
     order = np.argsort(predicted.mean(axis=1), kind="stable")
     curves = [band(rows.take(some), predicted[some]) for some in np.array_split(order, count)]
-    return Assessment(len(rows), found, nothing, nothing, curves=np.array(curves))
+    return np.array(curves)

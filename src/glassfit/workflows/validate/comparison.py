@@ -100,10 +100,9 @@ class Comparison:
 
     @cached_property
     def lift(self) -> list[LiftBand]:
-        first, second = self.outcomes
-        if not self.contenders[1].has_levels:
+        if not (self.contenders[1].has_levels and self.validator.has_lift):
             return []
-        return double_lift(self.rows, first.actual, first.expected, second.expected)
+        return double_lift(self.rows, *self.outcomes)
 
     @cached_property
     def changes(self) -> pl.DataFrame | None:

@@ -28,14 +28,16 @@ class Events(Validator):
     def outcomes(self, rows: Dataset, predicted: Floats) -> Outcomes:
         """A row is expected to have as many events as its cumulative hazard when it was last seen.
 
-        That holds however the censoring differs from one segment to another.
+        That holds however the censoring differs from one segment to another. It does not hold in
+        bands of that hazard, which an early event makes small: those go by the risk at the horizon.
         """
         task, (times, happened) = _posed(rows.task), follow_up(rows.y)
         before, after, own = event_scores.cumulative_hazards(rows, predicted)
         happened &= times <= task.cuts[-1]
         # An event is known only to lie in its piece, if times are tied, so it takes its mean there.
         expected = np.where(happened, before + hazard_spent(after - before), own)
-        return Outcomes(happened.astype(float), expected, f"the share that reached {task.event}")
+        subject, risk = "the share that had the event", predicted[:, task.shown]
+        return Outcomes(happened.astype(float), expected, subject, foreseen=risk)
 
     def plain(self, rows: Dataset, predicted: Floats) -> Plain:
         task = _posed(rows.task)

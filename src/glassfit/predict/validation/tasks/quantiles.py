@@ -13,6 +13,7 @@ from glassfit.model.tasks.quantiles import Quantiles
 from glassfit.model.tasks.task import Task
 from glassfit.predict.validation.tasks.validator import Given, Outcomes, Plain, Validator
 from glassfit.selection.assessment import Scores
+from glassfit.selection.assessment.quantiles import coverage_bands
 from glassfit.selection.dataset import Dataset
 from glassfit.selection.quantile_scores import covered
 from glassfit.tables.table import Column
@@ -24,6 +25,8 @@ def _posed(task: Task) -> Quantiles:
 
 
 class Coverages(Validator):
+    has_lift = False
+
     def outcomes(self, rows: Dataset, predicted: Floats) -> Outcomes:
         """The highest quantile stands for all."""
         task = _posed(rows.task)
@@ -41,6 +44,10 @@ class Coverages(Validator):
     ) -> Scores:
         """The coverages among the scores already say how the actual compares with the expected."""
         return {}
+
+    def curves(self, rows: Dataset, predicted: Floats) -> dict[str, Floats]:
+        bands = coverage_bands(rows, predicted)
+        return {"coverage": bands} if len(bands) > 1 else {}
 
     def shared(self, tasks: Sequence[Task]) -> Task:
         first, last = _posed(tasks[0]), _posed(tasks[-1])

@@ -6,7 +6,7 @@ Only `outcomes` is needed. With it a task has segments, a double lift and a pair
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import astuple
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -31,15 +31,25 @@ class Outcomes(NamedTuple):
     expected: Floats
     subject: str  # what a mean of them is, such as "the mean price"
     are_shares: bool = False  # whether `actual` is 0 or 1, and `expected` its probability
+    # What rows are sorted by, where `expected` depends on what happened and so cannot sort them.
+    foreseen: Floats | None = None
 
     def take(self, rows: Ints) -> "Outcomes":
-        return self._replace(actual=self.actual[rows], expected=self.expected[rows])
+        foreseen = None if self.foreseen is None else self.foreseen[rows]
+        return self._replace(
+            actual=self.actual[rows], expected=self.expected[rows], foreseen=foreseen
+        )
+
+    @property
+    def ranked(self) -> Floats:
+        """The prediction by which rows may be put in bands. It knows nothing of their outcomes."""
+        return self.expected if self.foreseen is None else self.foreseen
 
     def rates(self, rows: Dataset) -> Floats:
         """Return what is expected per unit of exposure, with no order that rounding alone makes."""
         if rows.exposure is None:
-            return self.expected
-        fraction, exponent = np.frexp(self.expected / rows.exposures)
+            return self.ranked
+        fraction, exponent = np.frexp(self.ranked / rows.exposures)
         return np.asarray(np.ldexp(fraction.round(11), exponent))
 
     def event_size(self, sampling: Sampling) -> float:
@@ -69,6 +79,8 @@ class Given(NamedTuple):
 
 
 class Validator(ABC):
+    has_lift: ClassVar[bool] = True  # whether all models of some rows have one `actual` outcome
+
     @abstractmethod
     def outcomes(self, rows: Dataset, predicted: Floats) -> Outcomes: ...
 

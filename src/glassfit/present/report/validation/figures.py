@@ -5,7 +5,9 @@ from collections.abc import Callable
 import numpy as np
 
 from glassfit.core.arrays import Floats
+from glassfit.model.tasks.quantiles import Quantiles
 from glassfit.present.report.charts import BLUE, ORANGE, Chart, ChartAxis, Dots, Polyline, guide
+from glassfit.present.report.fit.tasks.quantiles import coverage_chart
 from glassfit.present.report.validation.segments import subject
 from glassfit.workflows.validate.validation import Validation
 
@@ -17,7 +19,7 @@ def charts(found: Validation) -> list[Chart]:
 
 def _calibration(found: Validation) -> list[Chart]:
     bands = [one for one in found.segmenter.by_prediction().segments if not one.too_few]
-    if not bands:
+    if len(bands) < 2:  # as for a quantile, under which every row is as likely to be
         return []
     means = [[b.expected, b.actual.value, b.actual.lower, b.actual.upper] for b in bands]
     expected, actual, lower, upper = np.transpose(means) / [one.exposure for one in bands]
@@ -69,8 +71,14 @@ def _decision(found: Validation, curve: Floats) -> Chart:
     )
 
 
+def _coverage(found: Validation, bands: Floats) -> Chart:
+    assert isinstance(found.rows.task, Quantiles)
+    return coverage_chart(found.rows.task, bands)
+
+
 _CURVES: dict[str, Callable[[Validation, Floats], Chart]] = {
     "roc": _roc,
     "lorenz": _lorenz,
     "decision": _decision,
+    "coverage": _coverage,
 }

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from glassfit.core.arrays import Floats
 from glassfit.core.formatting import exactly
 from glassfit.model.profile import Waterfall
 from glassfit.model.report import Assessment
@@ -16,6 +17,7 @@ from glassfit.present.report.page import Block, Meters, Row, TableBlock
 from glassfit.present.report.words import number
 
 MISCOVERED = 0.02  # how far a coverage's whole interval may lie from its level without remark
+_BANDS = ChartAxis("bands of rows, from the lowest predictions", least_step=1)
 
 
 class QuantilePresenter(Presenter):
@@ -61,26 +63,9 @@ class QuantilePresenter(Presenter):
     def charts(self, found: Assessment) -> list[Block]:
         if found.curves is None or len(found.curves) < 2:
             return []
-        task, (quantiles, shares, _) = self._task, found.curves.transpose(1, 2, 0)
-        bands = np.arange(1, len(found.curves) + 1)
-        across = ChartAxis("bands of rows, from the lowest predictions", least_step=1)
-
-        def lines(heights: Any) -> list[Mark]:
-            return [
-                Polyline(bands, heights[k], task.named(k), charts.hue(k), dots=True)
-                for k in task.places
-            ]
-
-        aims = [guide(bands[[0, -1]], [level, level]) for level in task.asked]
-        coverage = Chart(
-            "Coverage",
-            [*aims, *lines(shares)],
-            x=across,
-            y=ChartAxis("rows under the quantile", percent=True, range=[-0.03, 1.03]),
-            note="True quantiles would follow the dashed lines, but for chance.",
-        )
-        note = "The mean of each quantile, in the same bands."
-        return [Row([coverage, Chart("Quantiles", lines(quantiles), across, task.target, note)])]
+        task, note = self._task, "The mean of each quantile, in the same bands."
+        means = Chart("Quantiles", _lines(task, found.curves[:, 0]), _BANDS, task.target, note)
+        return [Row([coverage_chart(task, found.curves), means])]
 
     def tables(self, found: Assessment) -> list[Block]:
         if found.curves is None or len(found.curves) < 2:
@@ -113,3 +98,21 @@ class QuantilePresenter(Presenter):
 
     def row_title(self, shown: Waterfall, prediction: str) -> str:
         return f"T{self._task.subject(self._task.shown)[1:]} is {prediction}"
+
+
+def coverage_chart(task: Quantiles, bands: Floats) -> Chart:
+    aims = [guide([1, len(bands)], [level, level]) for level in task.asked]
+    return Chart(
+        "Coverage",
+        [*aims, *_lines(task, bands[:, 1])],
+        x=_BANDS,
+        y=ChartAxis("rows under the quantile", percent=True, range=[-0.03, 1.03]),
+        note="True quantiles would follow the dashed lines, but for chance.",
+    )
+
+
+def _lines(task: Quantiles, heights: Floats) -> list[Mark]:
+    bands = np.arange(1, len(heights) + 1)
+    return [
+        Polyline(bands, heights[:, k], task.named(k), charts.hue(k), dots=True) for k in task.places
+    ]
