@@ -179,3 +179,5 @@ class FitReport:
     # `choice`: why the chosen model was, in words.
     choice: Annotated[str | None, Before("second_scores")] = None
     frontier: tuple[FrontierPoint, ...] = ()  # from the fewest terms to the whole model
+    # `census`: for a time to an event, the rows with the event, and those that were censored.
+    census: Annotated[tuple[NonNegativeInt, ...] | None, Dims(2)] = None

@@ -2,6 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -36,6 +37,15 @@ class LinkScale(ABC):
     def viewed(self) -> list[str]:
         """What each output of a term's view speaks for."""
         return self.outputs
+
+    @property
+    def periods(self) -> list[str]:
+        """The stretches of time, such as "up to 2 years", in which effects may differ."""
+        return []
+
+    def telling(self, columns: Sequence[str], predictions: Floats, usual: int) -> int:
+        """Return the column of these `predictions` that best tells what some columns do."""
+        return usual
 
     @property
     @abstractmethod

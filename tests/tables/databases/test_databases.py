@@ -81,7 +81,7 @@ def test_one_table_needs_no_query_and_several_are_listed(made):
     listed = queries.queries_of(source)
     assert set(listed) == {"sales", "dear", '"order"', '"Odd ""one"""'}
     assert all(name in str(error.value) for name in listed)
-    with pytest.raises(GlassfitError, match="has no rows"):
+    with pytest.raises(GlassfitError, match=r"result of .*query.* has no rows"):
         read(source, ReadOptions(query=listed['"Odd ""one"""']))
     twice = read(source, ReadOptions(query="SELECT size, size FROM sales WHERE size < 2; -- two"))
     assert twice.frame.to_dict(as_series=False) == {"size": [0.5, 1.5], "size_2": [0.5, 1.5]}

@@ -204,3 +204,16 @@ def test_an_edit_keeps_the_exposure_and_the_distribution():
     year, half = edited.predict({"years": [1, 0.5], "plan": "basic"})["prediction"]
     assert year == pytest.approx(2 * half)
     assert edited.result["judged_by"]["distribution"] == "poisson"
+
+
+def test_the_positive_class_is_the_one_that_fit_takes_and_a_direction_is_kept():
+    rows = X.select("years", "plan")
+    chance = 0.6 - 0.5 * rows["years"].to_numpy()
+    y = pl.Series("outcome", np.where(np.random.default_rng(1).random(N) < chance, "ill", "well"))
+    model = AdditiveClassifier(increasing=["years"]).fit(rows, y).to_model()
+    assert model.result["positive"] == "ill"
+    edited = model.edit(rows.with_columns(y), why="a check", flat_above="years=0.95")
+    for one in (model, edited):
+        short, long = one.predict({"years": [0.3, 0.9], "plan": "basic"})["probability_ill"]
+        assert short > long + 0.1
+    assert "--decreasing years" in model._fitted.report.command

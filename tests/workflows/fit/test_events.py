@@ -7,8 +7,11 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import onnx
+import openpyxl
 import polars as pl
 import pytest
+from matplotlib.figure import Figure
 from numpy.testing import assert_allclose
 
 import glassfit
@@ -128,7 +131,7 @@ def test_only_a_time_past_the_follow_up_has_a_caution(model, table):
     within = model.predict(row, at=[0.5, 8])
     assert within.columns[5:] == ["prediction", "risk_0.5", "risk_8", "caution"]
     assert within["caution"].item() == ""
-    with pytest.warns(UserWarning, match="ends at years 8, so for risk_9 the"):
+    with pytest.warns(UserWarning, match="ends at 8 years, so for risk_9 the"):
         assert "untested" in model.predict(row, at="2,9")["caution"].item()
     assert model.scorer()(row.to_dicts(), at="0.5,8")[0]["risk_8"] == within["risk_8"].item()
 
@@ -254,3 +257,48 @@ def test_bands_of_rows_go_by_the_risk_at_the_horizon_and_not_by_the_outcome(mode
     lift = pl.DataFrame(glassfit.compare(model, poorer, new).result["double_lift"])
     assert_allclose(lift["actual"], lift["first"], atol=0.08)
     assert (lift["actual"] / lift["second"])[-1] > 1.3
+
+
+def test_the_events_and_the_censored_rows_are_counted(model, table):
+    events = table["died"].sum()
+    told = f"Of 2,000 rows, {events:,} had the event (died is 1), and {2000 - events:,} ("
+    assert told in " ".join(model.explain().split())
+
+
+@pytest.fixture(scope="module")
+def fading():
+    return fit(COHORTS["a fading effect"].draw(4000, seed=2)[0])
+
+
+@pytest.mark.parametrize("as_number", [False, True])
+def test_each_periods_hazard_ratio_is_the_one_that_is_predicted(fading, as_number):
+    table, values = COHORTS["a fading effect"].draw(4000, seed=2)[0], ["no", "yes"]
+    if as_number:
+        table, values = table.with_columns((pl.col("treated") == "yes").cast(pl.Int64)), [0, 1]
+    model = fit(table, pairs="treated:years") if as_number else fading
+    shown = next(b for b in model.page().blocks if "over time" in str(getattr(b, "title", "")))
+    _, compared, *ratios = next(row for row in shown.rows if row[0] == "treated")
+    ends = [float(name.split()[-2]) for name in shown.header[2:-1]]
+    rows = table[[0, 0]].with_columns(treated=pl.Series(values))
+    spent = np.diff(-np.log1p(-risks(model, rows, [0, *ends, ends[-1] + 0.5])))
+    wanted = spent[0] / spent[1] if compared.startswith("no") else spent[1] / spent[0]
+    assert_allclose(np.array(ratios, float), wanted, rtol=0.006)
+    assert "The effect of treated fades over time" in " ".join(str(model).split())
+
+
+def test_a_pair_with_time_is_drawn_by_its_columns(fading):
+    for name in ("treated:years", "years:treated", ["treated", "years"]):
+        assert "years" in fading.plot(name, Figure().subplots()).get_title()
+
+
+def test_every_export_says_by_when_its_risks_are(fading, tmp_path):
+    for kind, name in {"sql": "m.sql", "onnx": "m.onnx", "excel": "m.xlsx"}.items():
+        fading.export(**{kind: tmp_path / name}, at=1)
+    risk = f"the risk of the event (died is 1) by {fading.result['horizon']:g} years"
+    assert f"prediction: {risk}" in (tmp_path / "m.sql").read_text("utf-8")
+    about = {one.key: one.value for one in onnx.load(tmp_path / "m.onnx").metadata_props}
+    first = "the risk of the event (died is 1) by 1 year"
+    assert json.loads(about["outputs"]) == {"prediction": risk, "risk_1": first}
+    cells = [*openpyxl.load_workbook(tmp_path / "m.xlsx")["Calculator"].values]
+    assert cells[0][0] == f"Predict {risk}"
+    assert all(f"more {period}" in str(cells) for period in fading._fitted.scale.periods)

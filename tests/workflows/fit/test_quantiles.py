@@ -164,3 +164,15 @@ def test_a_validation_draws_the_coverage_by_band_and_no_lone_dot(model, table, t
     assert "True quantiles would follow" in page
     assert "Each dot is a band" not in page
     assert glassfit.compare(model, fit(table, max_terms=1), new).result["double_lift"] == []
+
+
+def test_an_export_says_which_quantile_the_prediction_is(model, tmp_path):
+    model.export(sql=tmp_path / "m.sql")
+    text = (tmp_path / "m.sql").read_text("utf-8")
+    assert "prediction: the median of y" in text
+    assert "quantile_0.9: the 0.9 quantile of y" in text
+
+
+def test_the_summary_says_what_moves_the_spread(model):
+    assert "The spread of y rises" in " ".join(str(model).split())
+    assert "plus the sum of 0" not in model.explain()

@@ -4,8 +4,10 @@ A row's target is its time, with a minus sign if it was censored. A prediction i
 event by each of the task's `cuts`, between which the hazard is constant.
 """
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import Annotated, Any, ClassVar, Never, Self
 
 import numpy as np
@@ -31,11 +33,12 @@ from glassfit.model.fitted_model import FittedModel
 from glassfit.model.links import Link
 from glassfit.model.scale import LinkScale, Moved, shares_of_change
 from glassfit.model.tasks.task import Task, chances
-from glassfit.model.wording import spoken
+from glassfit.model.wording import listed, spoken
 from glassfit.tables.table import Column, Table
 
 LARGEST_SCORE = 50  # any hazard is certain long before this, and none overflows
 LEAST_SURVIVAL = 1e-16  # below which a risk rounds to 1
+_UNIT_OF_TIME = re.compile(r"(?<![a-z])(second|minute|hour|day|week|month|quarter|year)s(?![a-z])")
 
 
 def follow_up(y: Array) -> tuple[Floats, Mask]:
@@ -100,15 +103,19 @@ class TimeToEvent(Task):
 
     @property
     def event(self) -> str:
-        """The event in a sentence, such as "status = 1"."""
-        return f"{shortened(self.status.name)} = {shortened(self.marks[0])}"
+        """What marks the event, such as "status is 1"."""
+        return f"{shortened(self.status.name)} is {shortened(self.marks[0])}"
 
     def when(self, time: float) -> str:
-        return f"{shortened(self.target)} {spoken(time, self.column)}"
+        """Such as "4 years", if the cells or the heading give the unit, and else "time 4"."""
+        if (told := spoken(time, self.column)) != spoken(time):
+            return told
+        units = _UNIT_OF_TIME.findall(self.target.casefold())
+        return f"{told} {units[0]}{'s' * (time != 1)}" if len(units) == 1 else f"time {told}"
 
     @property
     def description(self) -> str:
-        return f"time until {self.event}"
+        return f"time until the event, where {self.event}"
 
     @property
     def width(self) -> int:
@@ -200,6 +207,29 @@ class TimeToEvent(Task):
         risks = {_heading(t): self.risk_by(t, predicted) for t in self.times or [self.horizon]}
         return {"prediction": pick(predicted, [self.horizon_at]), **risks}
 
+    @property
+    def legend(self) -> dict[str, str]:
+        times = {"prediction": self.horizon} | {
+            _heading(t): t for t in self.times or [self.horizon]
+        }
+        return {
+            name: f"the risk of the event ({self.event}) by {self.when(time)}"
+            + ", which is past the follow-up" * (time > self.cuts[-1])
+            for name, time in times.items()
+        }
+
+    def census(self, y: Array) -> tuple[int, ...]:
+        events = int(follow_up(y)[1].sum())
+        return events, len(y) - events
+
+    def told_census(self, counts: Sequence[int], rows: int) -> str:
+        (events, censored), total = counts, sum(counts)
+        among = f"{total:,} rows" if total == rows else f"a sample of {total:,} rows"
+        return (
+            f"Of {among}, {events:,} had the event ({self.event}), and {censored:,} "
+            f"({censored / total:.1%}) {'was' if censored == 1 else 'were'} censored."
+        )
+
     def risk_by(self, time: float, predicted: Expr) -> Expr:
         """The cumulative hazard is straight between two cuts, and goes on so past the last."""
         if time in self.cuts:
@@ -219,7 +249,7 @@ class TimeToEvent(Task):
         return "no row that models are compared on outlasts the event of another"
 
     def subject(self, column: int) -> str:
-        return f"the risk of {self.event} by {self.when(self.cuts[column])}"
+        return f"the risk of the event by {self.when(self.cuts[column])}"
 
     def spoken(self, predicted: Floats) -> list[str]:
         return chances(predicted)
@@ -240,8 +270,9 @@ class TimeToEvent(Task):
     @property
     def definition(self) -> str:
         return (
-            f"Risks, concordance and the Brier score are by {self.when(self.horizon)}, and the "
-            f"follow-up ends at {spoken(self.cuts[-1], self.column)}."
+            f"Risks and the Brier score are by {self.when(self.horizon)}. The concordance compares "
+            "that risk with the order of the events over the whole follow-up. The model's own "
+            f"follow-up ends at {self.when(self.cuts[-1])}."
         )
 
     def comparable(self, metric: str) -> str:
@@ -251,7 +282,7 @@ class TimeToEvent(Task):
     def findings(self, y: Array) -> list[Finding]:
         times, happened = follow_up(y)
         if not happened.any():
-            lack = f"No row has {self.event}, so there is no concordance."
+            lack = f"No row has the event, where {self.event}, so there is no concordance."
         elif times.max() < self.horizon and not happened[times == times.max()].all():
             lack = f"No row was followed to {self.when(self.horizon)}, so there is no Brier score."
         else:
@@ -287,8 +318,22 @@ class HazardScale(LinkScale):
 
     @property
     def outputs(self) -> list[str]:
-        periods = range(1, len(self.model.intercept))
-        return ["log hazard ratio", *(f"more in period {number}" for number in periods)]
+        return ["log hazard ratio", *(f"more {period}" for period in self.periods)]
+
+    @property
+    def periods(self) -> list[str]:
+        task, count = self.task, len(self._link.baseline)
+        if count == 1:
+            return []
+        added = np.diff(self._link.baseline, prepend=0) > 0
+        pieces = np.where(added, np.arange(task.width), 0).max(axis=1)
+        ends = [task.cuts[piece] for piece in np.maximum.accumulate(pieces)[:-1]]
+        inner = (
+            f"from {task.when(start) if task.when(start).startswith('time') else spoken(start)} to "
+            + task.when(end).removeprefix("time ")
+            for start, end in pairwise(ends)
+        )
+        return [f"up to {task.when(ends[0])}", *inner, f"after {task.when(ends[-1])}"]
 
     @property
     def viewed(self) -> list[str]:
@@ -313,20 +358,19 @@ class HazardScale(LinkScale):
 
     def by_hand(self, start: Floats) -> str:
         if len(start) > 1:
-            added = np.diff(self._link.baseline, prepend=0) > 0
-            ends = [spoken(self.task.cuts[np.flatnonzero(own)[-1]]) for own in added if own.any()]
             return (
-                f'A pair with "{self.task.target}" is an effect that changes over time. It has one '
-                f"value in each period, and the periods end at {', '.join(ends)}."
+                f'A pair with "{self.task.target}" is an effect that changes over time, in steps: '
+                f"it has one value {listed(self.periods)}. In each period, the hazard ratio is exp "
+                "of the sum of one value from the list under each chart."
             )
         task, hazards = self.task, self._link.baseline[0] * np.exp(start[0])
-        listed = "; ".join(
+        by_time = "; ".join(
             f"{spoken(cut)}: {significant(hazard, 5)}"
             for cut, hazard in zip(task.cuts, hazards.tolist(), strict=True)
         )
         return (
             "To work a risk by hand, add one value from the list under each chart. The risk is "
-            f"1 − exp(−H × exp(sum)), where H, by {shortened(task.target)}, is {listed}."
+            f"1 − exp(−H × exp(sum)), where H, by {shortened(task.target)}, is {by_time}."
         )
 
     def explained(self, predicted: Floats, threshold: float | None = None) -> Ints:

@@ -5,7 +5,7 @@ multiple of the spread. The multiples rise with the level and a spread is positi
 never cross.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any, ClassVar
 
@@ -17,7 +17,7 @@ from glassfit.core.formatting import exactly, significant
 from glassfit.core.remedies import option
 from glassfit.core.storage import stored
 from glassfit.core.storage.marks import INCREASING, Dims, FiniteFloat, FiniteFloats, Gt, Lt, OneOf
-from glassfit.model.expressions.tree import LARGEST_EXPONENT, Expr, apply, pick, step
+from glassfit.model.expressions.tree import LARGEST_EXPONENT, Expr, apply, constant, pick, step
 from glassfit.model.fitted_model import FittedModel
 from glassfit.model.links import Link
 from glassfit.model.scale import LinkScale, Moved
@@ -26,6 +26,10 @@ from glassfit.model.terms.routed import Routed
 from glassfit.model.terms.term import Term
 
 SPREAD = "spread"  # the role of a term that moves it
+
+
+def spreads(term: Term) -> bool:
+    return isinstance(term, Routed) and term.role == SPREAD
 
 
 @stored("centre-and-spread")
@@ -117,6 +121,11 @@ class Quantiles(AmountTask):
         asked = {f"quantile_{exactly(level)}": pick(predicted, [k]) for level, k in pairs}
         return {"prediction": pick(predicted, [self.shown]), **asked}
 
+    @property
+    def legend(self) -> dict[str, str]:
+        names = self.results(constant(np.zeros((1, self.width))))
+        return dict(zip(names, map(self.subject, [self.shown, *self.places]), strict=True))
+
     def named(self, column: int) -> str:
         level = self.levels[column]
         return "median" if level == 0.5 else f"{exactly(level)} quantile"
@@ -183,8 +192,13 @@ class QuantileScale(LinkScale):
         return "amount", f"the centre of {self._scaled}"
 
     def moved_by(self, term: Term) -> Moved:
-        spreads = isinstance(term, Routed) and term.role == SPREAD
-        return ("mean", f"the spread of {self._scaled}") if spreads else self.moved
+        return ("mean", f"the spread of {self._scaled}") if spreads(term) else self.moved
+
+    def telling(self, columns: Sequence[str], predictions: Floats, usual: int) -> int:
+        """What mostly moves the spread may hardly move the median, or move it the other way."""
+        swings = np.ptp(predictions, axis=0)
+        widens = any(spreads(t) and set(t.columns) <= set(columns) for t in self.model.terms)
+        return int(swings.argmax()) if widens and swings[usual] < swings.max() / 2 else usual
 
     @property
     def outcomes(self) -> tuple[list[str], Floats]:

@@ -152,6 +152,19 @@ class Task(ABC):
         """Return the numbers that `predict` and the exports add to a row, by their names."""
         return {"prediction": predicted}
 
+    @property
+    def legend(self) -> dict[str, str]:
+        """What each of the `results` is, where the target's name does not say."""
+        return {}
+
+    def census(self, y: Array) -> tuple[int, ...]:
+        """Return any counts of these targets that a reader needs beside the count of rows."""
+        return ()
+
+    def told_census(self, counts: Sequence[int], rows: int) -> str:
+        """Put a `census` in a sentence. It is of a sample if it counts fewer than the `rows`."""
+        return ""
+
     def added_columns(self, predicted: Floats, threshold: float | None = None) -> pl.DataFrame:
         results = self.results(constant(predicted.reshape(-1, self.width))).items()
         return pl.DataFrame({name: on_values(x, len(predicted))[:, 0] for name, x in results})

@@ -16,6 +16,7 @@ from glassfit.model.links import Log
 from glassfit.model.specification import Specification
 from glassfit.model.table_model import TableModel
 from glassfit.model.terms.polynomial import exactly
+from glassfit.model.terms.routed import Routed
 from glassfit.model.terms.term import Coefficient, Term, plain
 from glassfit.model.wording import LONGEST_EQUATION
 from glassfit.present.explain.terms import is_read_by_term, term_summaries
@@ -117,11 +118,19 @@ def _how_it_adds_up(model: FittedModel, outcomes: list[str], contrasts: Floats) 
     terms = counted(len(model.terms), "term")
     if len(model.class_rows) and len(outcomes) > 1:
         return f"Each class has a score, the sum of {terms}; softmax makes them probabilities."
-    if len(outcomes) > 1:
-        sums = zip(outcomes, model.intercept @ contrasts, strict=True)
-        starts = ", and ".join(f"{outcome} is {start:.6g}" for outcome, start in sums)
-        return f"{starts}, plus those of the {terms} that move each."
-    return f"{outcomes[0]} is {(model.intercept @ contrasts)[0]:.6g} plus the sum of {terms}."
+
+    def added_up(outcome: str, weights: Floats) -> str:
+        start, count = model.intercept @ weights, len(model.terms)
+        if len(outcomes) > 1:
+            count -= sum(
+                isinstance(t, Routed) and not (t.weights @ weights).any() for t in model.terms
+            )
+        parts = [f"{start:.6g}"] * bool(start or not count)
+        parts += [f"the sum of {count:,} terms" if count > 1 else "one term"] * bool(count)
+        return f"{outcome} is {' plus '.join(parts)}"
+
+    told = ", and ".join(map(added_up, outcomes, contrasts.T))
+    return f"The {told}." if len(outcomes) > 1 else f"{told}."
 
 
 def _closed_form(

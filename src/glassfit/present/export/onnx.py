@@ -72,6 +72,8 @@ def to_onnx(fitted: TableModel) -> bytes:
     about = {"target": task.target, "classes": task.classes, "categories": levels}
     if task.positive is not None:
         about["positive"] = task.classes[task.positive]
+    if task.legend:
+        about["outputs"] = task.legend
     if fitted.edits:
         about["edits"] = [edit.logged for edit in fitted.edits]
     if fitted.doubts:

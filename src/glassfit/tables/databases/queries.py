@@ -44,7 +44,7 @@ def queries_of(source: object) -> dict[str, str]:
 
 
 def batches(source: object, query: str | None) -> Iterator[Cells]:
-    """Yield the result a batch at a time: at least one batch, even of no rows."""
+    """Yield the result a batch at a time. An empty table gives one batch, of no rows."""
     name = name_of(source)
     with _connected(source, query) as engine:
         header, is_text, frames = engine.run(query or _only_table(name, engine.relations()))
@@ -60,6 +60,8 @@ def batches(source: object, query: str | None) -> Iterator[Cells]:
             frame.columns = names
             yield replace(named, frame=frame, lines=numbered(frame.height, count + 1))
             named, count = replace(named, findings=()), count + frame.height
+        if query and not count:
+            raise GlassfitError(f"The result of {option.query} on {name} has no rows.")
         if not count:
             yield named
 

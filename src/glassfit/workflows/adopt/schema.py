@@ -16,6 +16,7 @@ from glassfit.model.tasks.task import Task
 from glassfit.model.terms.view import WordsView
 from glassfit.tables import reader
 from glassfit.tables.table import Column
+from glassfit.workflows.fit.target import default_positive
 
 
 def schema_of(fit: EstimatorFit) -> Schema:
@@ -38,11 +39,11 @@ def schema_of(fit: EstimatorFit) -> Schema:
 
 
 def _task(fit: EstimatorFit) -> Task:
-    """Of two classes the second is the positive one, as in scikit-learn."""
+    """The positive class is the one that `fit` would take."""
     if not fit.classes:
         return Regression(Column(fit.origin.target, "number"))
     column = Column(fit.origin.target, "category", fit.classes)
-    return Classification(column, fit.classes, 1 if len(fit.classes) == 2 else None)
+    return Classification(column, fit.classes, default_positive(fit.classes, fit.model.class_rows))
 
 
 def with_values(schema: Schema, model: FittedModel, frame: pl.DataFrame) -> Schema:

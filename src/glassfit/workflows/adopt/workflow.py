@@ -37,8 +37,10 @@ from glassfit.workflows.fit.withholding import fit_to_share, listed_levels
 
 
 def to_draw(fit: EstimatorFit) -> TableModel:
-    """Return only what the charts of its terms need."""
+    """Return only what its terms' charts need. Like `terms_`, they are of the second class."""
     schema = schema_of(fit)
+    if schema.task.positive == 0:
+        schema = replace(schema, task=replace(schema.task, positive=1))
     return TableModel(schema, fit.model, None, _report(fit, schema))
 
 
@@ -185,7 +187,10 @@ def _command(fit: EstimatorFit, schema: Schema, family: str | None) -> str:
         "family": family,
         "exposure": schema.exposure.name if schema.exposure else None,
     }
-    tested = shlex.join(["glassfit", "fit", "TABLE", *flags(options | fit.options)])
+    options |= fit.options
+    if task.positive == 0:  # an estimator's directions are those of the second class
+        options |= {"increasing": options["decreasing"], "decreasing": options["increasing"]}
+    tested = shlex.join(["glassfit", "fit", "TABLE", *flags(options)])
     return f"{fit.call}.fit(X, y).to_model()\n# To fit such a model with a test:\n# {tested}"
 
 

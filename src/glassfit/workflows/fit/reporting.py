@@ -58,6 +58,7 @@ def fit_report(
         yardstick=_entry(search, search.yardstick) if search.yardstick else None,
         curves=_curves(search),
         frontier=tuple(search.frontier),
+        census=dataset.task.census(dataset.y) or None,
         skipped=search.skipped,
         testing=_describe_testing(study, schema),
         nested=study.nested,

@@ -1,6 +1,7 @@
 """The column to predict: which task it sets, and its classes."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -59,19 +60,23 @@ def quantile_task(table: Table, name: str, levels: tuple[float, ...]) -> Quantil
 
 
 def _positive(task: Task, values: pl.Series, asked: object) -> int | None:
-    """Of two classes, the default is the one that says yes, or else the rarer."""
     if asked is not None:
         label = exactly(asked) if isinstance(asked, float) else str(asked)
         if (found := match(label, task.classes)) is None:
             hint = suggestion(label, task.classes)
             raise GlassfitError(f'"{task.target}" has no class "{label}". {hint}')
         return task.classes.index(found)
-    if len(task.classes) > 2:
+    return default_positive(task.classes, task.among(task.encode(values).to_numpy())[1])
+
+
+def default_positive(classes: Sequence[str], rows: Ints) -> int | None:
+    """Of two classes with so many rows, return the one that says yes, or else the rarer."""
+    if len(classes) != 2:
         return None
-    says_yes = [name.casefold().rstrip(".") in (*YES, "positive") for name in task.classes]
-    if says_yes == [True, False] and task.classes[0] != "1":  # of 1 and 2, neither says yes
+    says_yes = [name.casefold().rstrip(".") in (*YES, "positive") for name in classes]
+    if says_yes == [True, False] and classes[0] != "1":  # of 1 and 2, neither says yes
         return 0
-    return int(says_yes[1] or task.encode(values).to_numpy().mean() <= 0.5)
+    return int(says_yes[1] or rows[1] <= rows[0])
 
 
 def task_findings(task: Task, values: pl.Series) -> list[Finding]:

@@ -8,6 +8,7 @@ from typing import Any, assert_never
 import numpy as np
 
 from glassfit.core.arrays import Floats
+from glassfit.model.terms.routed import TimeVarying
 from glassfit.model.terms.term import Term
 from glassfit.model.terms.view import (
     CurveView,
@@ -19,6 +20,7 @@ from glassfit.model.terms.view import (
     ViewAxis,
     WordsView,
 )
+from glassfit.model.wording import listed
 from glassfit.present.export.excel.cells import ACCENT, BookSheet
 from glassfit.present.export.excel.formulas import EPOCH, Formulas, area
 
@@ -116,10 +118,21 @@ def _nodes(axis: ViewAxis) -> list[Any]:
 
 
 def write_term(
-    sheet: BookSheet, term: Term, formulas: Formulas, outputs: Sequence[str], scale: str
+    sheet: BookSheet,
+    term: Term,
+    formulas: Formulas,
+    outputs: Sequence[str],
+    scale: str,
+    periods: Sequence[str],
 ) -> None:
     found, top = tables(term, outputs), TOP
-    sheet.title(term.title, found[0].note if found else term.note)
+    note = found[0].note if found else term.note
+    if isinstance(term, TimeVarying):
+        each = (f"{t:.6g} ({period})" for t, period in zip(term.times, periods, strict=False))
+        note += f" But {term.time} is read only once for each period, at {listed([*each])}." * bool(
+            periods
+        )
+    sheet.title(term.title, note)
     sheet.page.set_column(0, 0, 24)
     sheet.page.set_column(1, max((len(table.series) for table in found), default=0) + 1, 13)
     for table in found:

@@ -68,9 +68,8 @@ def to_excel(
         series = outputs if outputs[1:] else ["adds"]
 
         def show(k: int) -> None:
-            write_term(
-                book.sheet(sheet_name(k, terms[k])), terms[k], formulas, series, fitted.scale.total
-            )
+            sheet = book.sheet(sheet_name(k, terms[k]))
+            write_term(sheet, terms[k], formulas, series, fitted.scale.total, fitted.scale.periods)
 
         program = printed(fitted, formulas, show)
         steps = formulas.needed([*program.results.values(), *program.scores])
@@ -182,7 +181,7 @@ def _distinct(labels: Sequence[str], taken: Sequence[str]) -> list[str]:
 def _write_calculator(sheet: BookSheet, model: _PrintedModel, case: pl.DataFrame) -> None:
     """Results, inputs, parts and the other steps, one under the other."""
     fitted, formulas, program = model.fitted, model.formulas, model.program
-    added, stored = model.stored(case)
+    (added, stored), legend = model.stored(case), fitted.task.legend
     inputs = 5 + len(program.results)  # the first row of each section
     parts = inputs + case.width + 3
     added_up = _contributions(fitted)
@@ -195,13 +194,15 @@ def _write_calculator(sheet: BookSheet, model: _PrintedModel, case: pl.DataFrame
     sheet.page.set_column(0, 0, 40)
     sheet.page.set_column(1, max(len(program.scores), 2), 24)
     sheet.title(
-        f"Predict {fitted.task.target}",
+        f"Predict {legend.get('prediction', fitted.task.target)}",
         "Change the yellow cells. Leave one blank if it is unknown.",
     )
     if fitted.doubts:
         sheet.put(2, 0, f"Beware: {' '.join(doubt.message for doubt in fitted.doubts)}", "bold")
     for row, (name, result) in enumerate(program.results.items(), 3):
         sheet.put(row, 0, name, "bold")
+        if name in legend:
+            sheet.put(row, 2, legend[name], "quiet")
         style = _result_style(model, name)
         sheet.formula(row, 1, _placed(result, addresses), added[name][0], style, "bold", "right")
     sheet.row(inputs - 1, ["Column", "Value"], "heading")
@@ -292,7 +293,8 @@ def _write_about(sheet: BookSheet, fitted: TableModel, about: Sequence[Sequence[
         f"A model of {fitted.task.target}", "This workbook is the whole model. It has no macros."
     )
     sheet.page.set_column(0, 3, 26)
-    lines = [[], ["How to use it"], *([line] for line in HOW_TO_USE), *about]
+    legend = [f"{name} is {meaning}." for name, meaning in fitted.task.legend.items()]
+    lines = [[], ["How to use it"], *([line] for line in [*HOW_TO_USE, *legend]), *about]
     for row, (before, line) in enumerate(zip([["-"], *lines], lines, strict=False), 2):
         if line and not before:
             sheet.row(row, [*line, None, None, None][:4], "heading")

@@ -90,6 +90,7 @@ def _comment(
         f'It reads these columns of "{table}", with NULL for a blank:',
         *(f'  "{printer.header(c)}": {_expected(printer, c)}' for c in fitted.needed),
         f"It returns all the table's columns, and then {', '.join(added)}.",
+        *(f"  {name}: {meaning}" for name, meaning in fitted.task.legend.items()),
         *notes,
         "A row gets NULL if a number or a date in it is written in some other way.",
         f'The steps named "term_…" add up to the score{scored}.',

@@ -215,7 +215,10 @@ def skill(fitted: TableModel) -> str:
     )
     time = fitted.schema.time
     later = f' from later in "{time.name}" than it learned from' if time else " it had not seen"
-    return f"On rows{later}, it {how}.{shown.luck(score)}{harder}{_ranking(fitted)}"
+    told = f"On rows{later}, it {how}.{shown.luck(score)}{harder}{_ranking(fitted)}"
+    if report.census and any(report.census):
+        return f"{told} {fitted.task.told_census(report.census, report.rows)}"
+    return told
 
 
 def quoted_list(fitted: TableModel) -> ListSize | None:
@@ -241,4 +244,5 @@ def matters(fitted: TableModel) -> list[Block]:
         return [title, Prose("No column can be said to matter: what it leans on may be noise.")]
     if not (found := drivers(fitted, MOST_DRIVERS)):
         return [title, Prose("No single column measurably helps the predictions.")]
+    found += presenter(fitted).also_matters()
     return [title, Points(found, "What the model predicts, other things being equal:")]

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 
 from glassfit.core.diagnostics import GlassfitError, quoted, suggestion
 from glassfit.model.table_model import TableModel
+from glassfit.model.terms.routed import TimeVarying
+from glassfit.model.terms.term import Term
 from glassfit.predict.account import Account
 from glassfit.present.explain.terms import drawn_terms
 from glassfit.present.report.charts import Chart
@@ -17,7 +19,7 @@ TermName = str | Sequence[str]
 def chart_of(fitted: TableModel, wanted: TermName) -> Chart:
     """`wanted` is a term's title, or its columns in any order: a list, or "a:b" for a pair."""
     if summaries := drawn_terms(fitted):
-        named = [(one.term.title, one.term.columns) for one in summaries]
+        named = [(one.term.title, _drawn_columns(one.term)) for one in summaries]
         drawn = terms.chart(summaries[_place(fitted, wanted, named)])
         if not isinstance(drawn, Chart):
             raise GlassfitError(drawn.text)
@@ -27,8 +29,13 @@ def chart_of(fitted: TableModel, wanted: TermName) -> Chart:
     return figures.effects(fitted, presenter(fitted).prediction_axis)[place]
 
 
+def _drawn_columns(term: Term) -> tuple[str, ...]:
+    return (*term.columns, term.time) if isinstance(term, TimeVarying) else term.columns
+
+
 def _place(fitted: TableModel, wanted: TermName, named: list[tuple[str, tuple[str, ...]]]) -> int:
-    titles, features = [title for title, _ in named], [c.name for c in fitted.schema.features]
+    titles, drawn = [title for title, _ in named], (name for _, own in named for name in own)
+    features = [*dict.fromkeys([*(c.name for c in fitted.schema.features), *drawn])]
     if isinstance(wanted, str):
         if title := match(wanted, titles):
             return titles.index(title)

@@ -43,7 +43,12 @@ def page(found: Evaluation) -> Page:
 
 
 def _scored(found: Evaluation, table: str) -> list[Block]:
-    told = (found.fitted.task.definition, _against_fit(found)[1])
+    task, rows = found.fitted.task, found.validation.rows
+    told = (
+        task.told_census(task.census(rows.y), len(rows)),
+        task.definition,
+        _against_fit(found)[1],
+    )
     return [_scores(found, table), *map(Prose, filter(None, told))]
 
 

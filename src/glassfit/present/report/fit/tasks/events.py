@@ -6,12 +6,18 @@ from typing import Any
 import numpy as np
 
 from glassfit.core.arrays import Floats
-from glassfit.core.formatting import amount
 from glassfit.model.profile import Waterfall
 from glassfit.model.report import Assessment
 from glassfit.model.tasks.event import TimeToEvent
 from glassfit.model.terms.view import CurveView, LevelsView, PairView, TermView
 from glassfit.present.explain import contents
+from glassfit.present.explain.periods import (
+    OverTime,
+    against_commonest,
+    over_time,
+    quartiles,
+    ratio,
+)
 from glassfit.present.explain.terms import term_summaries
 from glassfit.present.explain.units import knot_names
 from glassfit.present.report import charts
@@ -20,7 +26,7 @@ from glassfit.present.report.fit.tasks.presenter import Bars, Presenter
 from glassfit.present.report.page import Block, Meters, Prose, Row, TableBlock
 from glassfit.selection.confidence import Z
 
-MOST_LEVELS = 8  # of one column, that get a hazard ratio
+MOST_CHANGING = 3  # effects that change over time, which a summary tells of
 FEWEST_FOLLOWED = 5  # rows, below which a Kaplan–Meier curve is not drawn
 MISCALIBRATED = 0.05  # how far the mean risk may be from the observed one without remark
 _GROUP_NAMES = {
@@ -45,7 +51,7 @@ class EventPresenter(Presenter):
 
     def against_guess(self, ours: str, theirs: str) -> str:
         return (
-            f"tells which of two rows reaches {self._task.event} first {ours} of the time (its "
+            f"tells which of two rows has the event first {ours} of the time (its "
             f"concordance), against {theirs} for giving every row the same risk"
         )
 
@@ -70,9 +76,38 @@ class EventPresenter(Presenter):
     def answers(self) -> list[tuple[str, int]]:
         task = self._task
         columns = dict.fromkeys([task.shown, task.shown // 2, task.width - 1])
-        return [(f"Risk of {task.event} by {task.when(task.cuts[k])}", k) for k in columns]
+        return [(f"Risk of the event by {task.when(task.cuts[k])}", k) for k in columns]
+
+    def _changing(self) -> list[tuple[str, OverTime]]:
+        terms, periods = self.fitted.model.terms, self.fitted.scale.periods
+        found = (
+            (s.term.title, over_time(s.term, terms, periods)) for s in term_summaries(self.fitted)
+        )
+        return [(title, one) for title, one in found if one]
+
+    def also_matters(self) -> list[tuple[str, str]]:
+        return [(title, one.sentence) for title, one in self._changing()[:MOST_CHANGING]]
 
     def effects(self) -> list[Block]:
+        return [*self._ratios(), *self._ratios_by_period()]
+
+    def _ratios_by_period(self) -> list[Block]:
+        rows = [
+            [one.view.axes[0].label, compared, *map(ratio, logs)]
+            for _, one in self._changing()
+            for compared, logs in one.contrasts
+        ]
+        periods = self.fitted.scale.periods
+        header, align = ["column", "comparing", *periods], "<<" + ">" * len(periods)
+        told = (
+            "Each is the column's own term with its pair with time, and holds through its period. "
+            "They are smoothed toward one another, so the true change may be greater. A pair has "
+            "no standard errors, so they have no intervals."
+        )
+        table = TableBlock(header, rows, align, "Hazard ratios that change over time:")
+        return [table, Prose(told)] if rows else []
+
+    def _ratios(self) -> list[Block]:
         summaries = term_summaries(self.fitted)
         views = [(one.term, one.term.view()) for one in summaries]
         paired = {name for t, view in views if isinstance(view, PairView) for name in t.columns}
@@ -107,7 +142,7 @@ class EventPresenter(Presenter):
             "Kaplan–Meier curves, by predicted risk",
             marks,
             x=task.target,
-            y=ChartAxis(f"share yet without {task.event}", percent=True),
+            y=ChartAxis("share still free of the event", percent=True),
             note=(
                 "Dots are Kaplan–Meier estimates, for as long as a group has "
                 f"{FEWEST_FOLLOWED} rows left. Dashed lines are what the model predicted."
@@ -159,15 +194,12 @@ class EventPresenter(Presenter):
 def _hazard_ratios(view: TermView) -> Iterator[list[str]]:
     """Compare each level with the commonest, and a number's upper quartile with its lower."""
     if isinstance(view, CurveView):
-        middles = np.cumsum(view.shares) / view.shares.sum()
-        low, high = np.searchsorted(middles, [0.25, 0.75]).tolist()
-        low, high = (low, high) if low < high else (0, len(middles) - 1)
+        high, low = quartiles(view.shares)
         names = knot_names(view.axis, view.values)
         yield _ratio(f"{names[high]} against {names[low]}", view.values, view.stderr, high, low)
     elif isinstance(view, LevelsView):
         levels, values, shares, stderr = contents.entries(view)
-        first, *others = np.argsort(-shares, kind="stable")[:MOST_LEVELS].tolist()
-        for other in sorted(others):
+        for other, first in against_commonest(shares):
             compared = f"{levels[other] or 'blank'} against {levels[first] or 'blank'}"
             yield _ratio(compared, values, stderr, other, first)
 
@@ -176,5 +208,5 @@ def _ratio(compared: str, values: Floats, stderr: Floats | None, a: int, b: int)
     """The standard error of a difference is at most the sum of the two, as it is for a line."""
     gap = values[a, 0] - values[b, 0]
     reach = np.nan if stderr is None else Z * float(np.ravel(stderr)[[a, b]].sum())
-    low, ratio, high = np.exp(np.minimum([gap - reach, gap, gap + reach], 700))
-    return [compared, amount(ratio), f"{amount(low)} to {amount(high)}" if reach > 0 else ""]
+    interval = f"{ratio(gap - reach)} to {ratio(gap + reach)}" if reach > 0 else ""
+    return [compared, ratio(gap), interval]

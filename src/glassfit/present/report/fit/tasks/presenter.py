@@ -45,6 +45,10 @@ class Presenter(ABC):
         """Name the columns of a prediction that the what-if panel tells, if not classes."""
         return [(f"Predicted {shortened(self.fitted.task.target)}", 0)]
 
+    def also_matters(self) -> list[tuple[str, str]]:
+        """Return, each with its title, what the sentences on one column of a prediction miss."""
+        return []
+
     def effects(self) -> list[Block]:
         """Return what its field reads beside the charts of the terms."""
         return []

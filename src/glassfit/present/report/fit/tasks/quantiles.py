@@ -8,14 +8,16 @@ from glassfit.core.arrays import Floats
 from glassfit.core.formatting import exactly
 from glassfit.model.profile import Waterfall
 from glassfit.model.report import Assessment
-from glassfit.model.tasks.quantiles import Quantiles
+from glassfit.model.tasks.quantiles import Quantiles, spreads
 from glassfit.model.wording import in_units
+from glassfit.present.explain.terms import term_summaries
 from glassfit.present.report import charts
 from glassfit.present.report.charts import Chart, ChartAxis, Mark, Polyline, guide
 from glassfit.present.report.fit.tasks.presenter import Bars, Presenter
 from glassfit.present.report.page import Block, Meters, Row, TableBlock
 from glassfit.present.report.words import number
 
+MOST_SPREADS = 3  # terms of the spread that a summary tells of
 MISCOVERED = 0.02  # how far a coverage's whole interval may lie from its level without remark
 _BANDS = ChartAxis("bands of rows, from the lowest predictions", least_step=1)
 
@@ -59,6 +61,10 @@ class QuantilePresenter(Presenter):
         task = self._task
         columns = dict.fromkeys([task.shown, *task.places])
         return [(f"T{task.subject(k)[1:]}", k) for k in columns]
+
+    def also_matters(self) -> list[tuple[str, str]]:
+        widening = [one for one in term_summaries(self.fitted) if spreads(one.term)]
+        return [(one.term.title, one.sentence) for one in widening[:MOST_SPREADS]]
 
     def charts(self, found: Assessment) -> list[Block]:
         if found.curves is None or len(found.curves) < 2:
