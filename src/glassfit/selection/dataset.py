@@ -63,6 +63,10 @@ class Dataset:
         return len(self.y)
 
     @property
+    def is_share(self) -> bool:
+        return (self.low, self.high) == (0, 1)
+
+    @property
     def n_classes(self) -> int:
         return len(self.task.classes)
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from glassfit.core.arrays import Floats
 from glassfit.core.diagnostics import counted, quoted
+from glassfit.core.formatting import significant
 from glassfit.core.remedies import option, spell
 from glassfit.learners.linear.summary import PENALISED, Summary
 from glassfit.model.features.variable import varying
@@ -60,10 +61,10 @@ def _provisos(fitted: TableModel, reading: Reading, outcome: str) -> list[str]:
     if isinstance(model.link, Log) and model.link.smearing != 1:
         factor = f"{model.link.smearing:.6g}"
         notes.append(f"The prediction is exp({outcome}) × {factor}, to give the mean.")
-    if model.low is not None:
-        top = "or more" if model.high is None else f"to {model.high:g}"
-        lifted = option.transform("none")
-        notes.append(spell(f"Predictions are held at {model.low:g} {top}; {lifted} lifts that."))
+    if ends := [significant(end, 7, 1e4) for end in (model.low, model.high) if end is not None]:
+        alone = " or more" if model.high is None else " or less" if model.low is None else ""
+        held, lifted = " to ".join(ends) + alone, option.transform("none")
+        notes.append(spell(f"Predictions are held at {held}; {lifted} lifts that."))
     if model.terms and fitted.unneeded:
         unread = quoted(fitted.unneeded)
         notes.append(f"The model has no term for {unread}. A later table can do without them.")

@@ -46,7 +46,7 @@ def _power(dataset: Dataset, least: float, family: str) -> float:
 
 def _is_long_tailed(dataset: Dataset, least: float, options: FitOptions) -> bool:
     """Without the additive model no family has a log link, and the deviance would suit none."""
-    free = options.metric is None and options.transform == "auto" and dataset.high is None
+    free = options.metric is None and options.transform == "auto" and not dataset.is_share
     zeros = np.average(dataset.y == 0, weights=dataset.w)
     additive = not options.models or "additive" in options.models
     if not (free and additive and least >= 0):

@@ -21,6 +21,7 @@ from glassfit.tables.table import Column, Table, match
 
 MOST_CLASSES = 1000
 FEWEST_SHARES = 30
+FEWEST_CAPPED, BESIDE_CAP = 20, 5  # rows at a cap; and the values below that it is compared with
 HEAPED = 0.01  # of the rows: so many at the least or the greatest value make that a limit
 # What a few whole numbers were taken as, the other task, and how many of them leave a doubt.
 _GUESSES: dict[type[Task], tuple[str, str, int]] = {
@@ -137,20 +138,26 @@ def _classes(values: pl.Series) -> tuple[str, ...]:
 
 
 def bounds_of(y: Floats, least: float, greatest: float) -> tuple[float | None, float | None]:
-    """Shares stay between 0 and 1, and counts at 0 or more, if they come near such an end."""
+    """Shares stay between 0 and 1, and counts at 0 or more, if they come near such an end.
+
+    Nothing passes a cap: a greatest value that far more rows have than any value near it.
+    """
     near = y.std() / 2 if greatest < 1e150 else 0
+    *below, top = np.unique(y, return_counts=True)[1][-BESIDE_CAP - 1 :].tolist()
+    heaped = len(below) == BESIDE_CAP and top >= max(FEWEST_CAPPED, HEAPED * len(y), 3 * max(below))
+    cap = greatest if heaped and y.max() == greatest else None
     if least < 0:
-        return None, None
+        return None, cap
     if greatest <= 1 and len(y) >= FEWEST_SHARES and min(least, 1 - greatest) <= near:
         return 0.0, 1.0
     counts = (y == y.round()).all() and len(np.unique(y)) < len(y) and least <= max(near, 1)
-    return 0.0 if counts or np.count_nonzero(y == 0) >= 2 else None, None
+    return 0.0 if counts or np.count_nonzero(y == 0) >= 2 else None, cap
 
 
 def limits_of(y: Floats, least: float, greatest: float) -> tuple[float | None, float | None]:
     """A quantile, unlike a mean, may well lie at a floor or a cap that many rows have."""
     heaped = max(FEWEST_ROWS, HEAPED * len(y))
     low, high = (end if np.count_nonzero(y == end) >= heaped else None for end in (least, greatest))
-    if high is None and bounds_of(y, least, greatest)[1] is not None:
+    if high is None and bounds_of(y, least, greatest) == (0, 1):
         high = 1.0
     return 0.0 if low is None and least >= 0 else low, high

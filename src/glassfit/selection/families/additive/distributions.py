@@ -38,7 +38,7 @@ def suggested(dataset: Dataset, least: float) -> tuple[str, ...]:
     task, y = dataset.task, dataset.y
     if least < 0:
         return ("gaussian",)
-    if dataset.high is not None:
+    if dataset.is_share:
         return "gaussian", "shares"
     skewed = dataset.low is not None or log_would_help(y[:, None], skewed=0.5)[0]
     if not (skewed or dataset.exposure):
