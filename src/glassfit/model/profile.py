@@ -79,6 +79,10 @@ class NumberSummary(ColumnSummary):
     def quantiles(self, at: Floats) -> pl.Series:
         return self.typed(np.append(self.centres, np.nan)[self._cells_at(at)])
 
+    def share_of(self, value: float) -> float:
+        """Return the share of the rows in a cell that holds only this value, if there is one."""
+        return float(self.shares[:-1][self.centres == value].sum())
+
     def typed(self, x: Floats) -> pl.Series:
         values = pl.Series(self.column, x, nan_to_null=True)
         if not self.dated:

@@ -7,6 +7,8 @@ from glassfit.core.arrays import Floats
 from glassfit.core.diagnostics import Finding, quoted
 from glassfit.model.decomposition import Decomposition
 from glassfit.model.expressions.evaluator import as_numbers
+from glassfit.model.features.codes import spelled
+from glassfit.model.features.missing_codes import blanked
 from glassfit.model.profile import ColumnSummary, LevelSummary, NumberSummary, Profile, WordSummary
 from glassfit.model.table_model import TableModel
 from glassfit.model.wording import spoken
@@ -27,8 +29,11 @@ def drift_finding(
     columns = {summary.column: summary for summary in moved}
     effects = _effects(fitted, profile, sample, list(columns))
     names = sorted(columns, key=lambda name: -effects[name][0])
+    # A file without a typical row counted the codes in its medians.
+    codes = (fitted.schema.codes or {}) if profile.typical else {}
     told = [
-        f'"{name}" {_difference(columns[name], sample[name])}{effects[name][1]}.'
+        f'"{name}" {_difference(columns[name], sample[name], codes.get(name, ()))}'
+        f"{effects[name][1]}."
         for name in names[:MOST_DESCRIBED]
     ]
     if rest := names[MOST_DESCRIBED:]:
@@ -66,7 +71,7 @@ def _effects(
     }
 
 
-def _difference(summary: ColumnSummary, values: pl.Series) -> str:
+def _difference(summary: ColumnSummary, values: pl.Series, codes: tuple[float, ...]) -> str:
     """The plainest way in which the new values differ."""
     shares = summary.shares_in(values)
     gaps = shares - summary.shares
@@ -74,8 +79,11 @@ def _difference(summary: ColumnSummary, values: pl.Series) -> str:
         gaps[-2] = max(gaps[-2], 0)
     k = int(np.abs(gaps).argmax())
     if isinstance(summary, NumberSummary):
+        if k < len(summary.centres) and (code := float(summary.centres[k])) in codes:
+            now, then = values.eq_missing(code).sum() / len(values), summary.shares[k]
+            return f"is {spelled(code)} in {now:.0%} of rows ({then:.0%} in training)"
         if abs(gaps[-1]) < min(SLIGHT, abs(gaps[k])) and max(shares[-1], summary.shares[-1]) < 1:
-            return _spread(summary, values, shares)
+            return _spread(summary, blanked(values, codes), shares)
         k = -1
     cells = ["is blank"]
     if isinstance(summary, LevelSummary):
@@ -90,7 +98,8 @@ def _difference(summary: ColumnSummary, values: pl.Series) -> str:
 def _spread(summary: NumberSummary, values: pl.Series, shares: Floats) -> str:
     """By its median if that has moved, and else by the edge that the most rows have crossed."""
     old, new = (s[:-1].cumsum() / s[:-1].sum() for s in (summary.shares, shares))
-    x = as_numbers(values.drop_nulls())
+    if not len(x := as_numbers(values.drop_nulls())):
+        return "holds only codes and blanks"
     k, median = int(np.abs(new - old).argmax()), float(np.quantile(x, 0.5, method="lower"))
 
     def said(value: float) -> str:

@@ -17,6 +17,7 @@ from glassfit.core.disclosure import (
 )
 from glassfit.model.expressions.evaluator import Evaluator, as_numbers
 from glassfit.model.expressions.tree import apply
+from glassfit.model.features.missing_codes import CodesByColumn
 from glassfit.model.fitted_model import FittedModel
 from glassfit.model.profile import Cell, ColumnSummary, LevelSummary, Profile
 
@@ -29,17 +30,25 @@ SCATTERED = 0.05  # where no level has this share of the rows, none of them is t
 class UsualValues:
     """Makes up a row that stands for some rows of a frame, and tells of none of them.
 
-    Each column gets its commonest level or its round median, or a blank if that is more usual.
+    Each column gets its commonest level or its round median, or a blank or a code such as -999 if
+    that is more usual. A code plays no part in a median.
+
     Where hardly any row has that beside the value of an earlier column, as with a median latitude
     and longitude out at sea, it gets what is usual for the rows that have the earlier value.
     """
 
-    def __init__(self, frame: pl.DataFrame, shareable: Shareable, texts: Sequence[str]) -> None:
+    def __init__(
+        self,
+        frame: pl.DataFrame,
+        shareable: Shareable,
+        texts: Sequence[str],
+        codes: CodesByColumn | None = None,
+    ) -> None:
         """`texts` are the columns that are read word by word, whose rare cells count as blank."""
         self._columns = {
             column.name: _Levels(column, shareable, None if column.name in texts else POOLED)
             if column.dtype == pl.String
-            else _Numbers(column)
+            else _Numbers(column, (codes or {}).get(column.name, ()))
             for column in frame
         }
 
@@ -75,16 +84,22 @@ class _Levels:
 
 
 class _Numbers:
-    def __init__(self, column: pl.Series) -> None:
+    def __init__(self, column: pl.Series, codes: Sequence[float]) -> None:
         self._x: Floats = as_numbers(column)
-        known = self._x[~np.isnan(self._x)]
+        self._codes = codes
+        known = self._measured(self._x)
         low, high = np.quantile(known, [0.05, 0.95], method="nearest") if len(known) else (0, 0)
         self._step = round_step(low, high, ROUND_STEPS)
 
+    def _measured(self, values: Floats) -> Floats:
+        return np.asarray(values[~(np.isnan(values) | np.isin(values, self._codes))])
+
     def usual(self, rows: Ints) -> Cell:
-        if (blank := np.isnan(values := self._x[rows])).mean() > 0.5:
-            return None
-        median = float(np.quantile(values[~blank], 0.5, method="lower"))
+        known = self._measured(values := self._x[rows])
+        apart = [np.isnan(values).sum(), *((values == code).sum() for code in self._codes)]
+        if max(apart) > len(known):
+            return [None, *self._codes][int(np.argmax(apart))]
+        median = float(np.quantile(known, 0.5, method="lower"))
         if np.count_nonzero(self._x == median) >= FEWEST_ROWS:
             return median
         # Beside a long tail, the column's own step would round the median away.

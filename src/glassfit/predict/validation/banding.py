@@ -3,6 +3,8 @@ calendar periods.
 """
 
 import math
+import re
+from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -11,6 +13,8 @@ import polars as pl
 
 from glassfit.core.arrays import Floats, Ints
 from glassfit.core.formatting import YEARS_END, amount, significant
+from glassfit.model.features.codes import spelled
+from glassfit.model.features.missing_codes import blanked
 
 ENOUGH_ROWS = 30  # with fewer, a segment's figures are mostly noise
 BLANK, OTHERS = "(blank)", "(other levels)"
@@ -25,6 +29,22 @@ _PERIODS = {
     "1q": "%Y Q%q",
     "1y": "%Y",
 }
+_ROMAN = [
+    tens + ones
+    for tens in ("", "X")
+    for ones in ["", "I", "II", "III", "IV", "V", "VI", "VII", "VIII", "IX"]
+]
+_NUMERAL = re.compile(r"((?<![\w%])-)?\d+(,\d{3})*(\.\d+)?|\b[IVX]+(?=[A-Ca-c]?\b)")
+_SCALES = [
+    words.split(",")
+    for words in (
+        "none,very low,low,mild,mid,medium,moderate,high,severe,very high",
+        "very poor,poor,fair,average,good,very good,excellent",
+        "small,medium,large",
+        "never,rarely,sometimes,often,always",
+        "strongly disagree,disagree,neutral,agree,strongly agree",
+    )
+]
 
 
 class Banding(NamedTuple):
@@ -34,24 +54,55 @@ class Banding(NamedTuple):
     are_cells: bool = True  # whether each name is what its rows hold
 
 
-def banded(values: pl.Series, most_levels: int) -> Banding:
-    known = values.drop_nulls()
+def banded(values: pl.Series, most_levels: int, codes: Sequence[float] = ()) -> Banding:
+    """Each of a number's `codes` is a segment of its own, after the bands and before the blank."""
+    measured = blanked(values, codes)
+    known = measured.drop_nulls()
     if known.dtype == pl.String or known.is_empty():
         found = _levels(known.cast(pl.String), most_levels)
     else:
         found = _periods(known) if known.dtype.is_temporal() else _bands(known.to_numpy())
-    places = np.full(len(values), len(found.names))
-    places[values.is_not_null().to_numpy()] = found.places
-    blank = [BLANK] if values.has_nulls() else []
-    return found._replace(names=[*found.names, *blank], places=places)
+    names, places = [*found.names], np.zeros(len(values), dtype=np.int64)
+    places[measured.is_not_null().to_numpy()] = found.places
+    apart = {spelled(code): values.eq_missing(code) for code in codes} | {BLANK: values.is_null()}
+    for name, rows in apart.items():
+        if rows.any():
+            places[rows.to_numpy()] = len(names)
+            names.append(name)
+    return found._replace(names=names, places=places)
 
 
 def _levels(values: pl.Series, most: int) -> Banding:
-    """The commonest first."""
+    """The commonest, in their own order if they have one."""
     counts = values.alias("level").value_counts().sort(["count", "level"], descending=[True, False])
-    names = counts["level"][:most].to_list()
+    names = _in_order(counts["level"][:most].to_list())
     places = values.replace_strict(names, range(len(names)), default=most, return_dtype=pl.Int64)
     return Banding([*names, OTHERS] if len(counts) > most else names, places.to_numpy())
+
+
+def _in_order(names: list[str]) -> list[str]:
+    """Sort numbered levels, grades and the words of a scale. Any others follow, as they were."""
+    keys: list[dict[str, tuple[str, float, str]]] = [
+        {name: ("", scale.index(name.lower()), "") for name in names if name.lower() in scale}
+        for scale in _SCALES
+    ]
+    keys.append({name: key for name in names if (key := _numbered(name))})
+    keys.append({name: (name, 0, "") for name in names if re.fullmatch("[A-Z]", name)})
+    ranked = max(keys, key=len)
+    if 2 * len(ranked) <= len(names):
+        return names
+    return [*sorted(ranked, key=ranked.__getitem__), *(n for n in names if n not in ranked)]
+
+
+def _numbered(name: str) -> tuple[str, float, str] | None:
+    """Return the words before a level's first number, that number, and what follows it."""
+    if not (found := _NUMERAL.search(name)) or (found[0].isalpha() and found[0] not in _ROMAN):
+        return None
+    number = _ROMAN.index(found[0]) if found[0].isalpha() else float(found[0].replace(",", ""))
+    before = name[: found.start()].lower()
+    below = re.search(r"[<≤]|\b(under|below|less than|up to)\b", before)
+    words = re.sub(r"\b(under|below|less than|up to|over|above|more than)\b|\W", "", before)
+    return words, number, "" if below else f" {name[found.end() :]}"
 
 
 def _periods(dates: pl.Series) -> Banding:

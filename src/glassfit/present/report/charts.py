@@ -7,7 +7,7 @@ Every string in a chart is shown as text, so users' names need no escaping by th
 
 import colorsys
 from collections.abc import Sequence
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -200,3 +200,10 @@ def band(
 def faded(colour: str, opacity: float) -> str:
     red, green, blue = bytes.fromhex(colour.removeprefix("#"))
     return f"rgba({red},{green},{blue},{opacity})"
+
+
+def with_room_beside(along: ChartAxis, count: int) -> tuple[ChartAxis, ChartAxis]:
+    """Return a number's axis, and a second one to its right for so many codes and blanks."""
+    start = 1 - min(0.1 + 0.14 * (count - 1), 0.5) if count else 0.9
+    beside = ChartAxis(kind="category", domain=(start, 1), grid=False)
+    return replace(along, domain=(0, start - 0.03 if count else 1)), beside

@@ -9,6 +9,7 @@ import numpy as np
 from glassfit.core.arrays import Floats, Ints, Mask
 from glassfit.core.disclosure import FEWEST_ROWS, round_number, round_step
 from glassfit.model.expressions.evaluator import as_numbers
+from glassfit.model.features.codes import spelled
 from glassfit.model.misses import Miss, Misses, WeakSegment
 from glassfit.model.profile import ColumnSummary, LevelSummary, NumberSummary, Profile
 from glassfit.model.tasks.classification import Classification
@@ -108,7 +109,9 @@ def _segments(rows: Dataset, profile: Profile) -> Iterator[tuple[ColumnSummary, 
     frame = rows.measured
     for summary in sorted(profile.columns, key=lambda s: -sizes.get(s.column, 0))[:MOST_COLUMNS]:
         column = frame[summary.column]
-        yield summary, "blank", column.is_null().to_numpy()
+        yield summary, "blank", rows.frame[summary.column].is_null().to_numpy()
+        for code in rows.codes.get(summary.column, ()):
+            yield summary, spelled(code), rows.frame[summary.column].eq_missing(code).to_numpy()
         if isinstance(summary, LevelSummary):
             cells = summary.cells(column)
             for place, level in enumerate(summary.levels[:MOST_LEVELS]):

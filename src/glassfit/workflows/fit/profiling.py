@@ -29,7 +29,7 @@ def profile_of(schema: Schema, model: FittedModel, dataset: Dataset) -> Profile:
     rows = dataset.take(dataset.some_rows(SUMMED_ROWS))
     tied = rows.groups is not None or rows.times is not None
     columns = summaries(
-        model, rows.frame, rows.independent_units() if tied else None, rows.shareable
+        model, rows.frame, rows.independent_units() if tied else None, rows.shareable, rows.codes
     )
     some = rows if model.readable else rows.take(rows.some_rows(PREDICTED_ROWS))
     parts, predicted = Decomposition(model, columns), model.predict(some.frame)
@@ -38,7 +38,7 @@ def profile_of(schema: Schema, model: FittedModel, dataset: Dataset) -> Profile:
     profile = Profile(len(rows), columns, parts.means(some.frame[:0]), mean, (), *marks)
     names = [summary.column for summary in columns]
     texts = [summary.column for summary in columns if isinstance(summary, WordSummary)]
-    usual = UsualValues(some.frame[names], rows.shareable, texts)
+    usual = UsualValues(some.frame[names], rows.shareable, texts, rows.codes)
     profile = replace(
         profile,
         typical=usual(np.arange(len(some)), names),

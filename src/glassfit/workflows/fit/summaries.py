@@ -10,6 +10,7 @@ from glassfit.core.arrays import Array, Ints
 from glassfit.core.disclosure import FEWEST_ROWS, Shareable
 from glassfit.model.expressions.evaluator import as_numbers
 from glassfit.model.expressions.tree import nodes_of
+from glassfit.model.features.missing_codes import CodesByColumn
 from glassfit.model.fitted_model import FittedModel
 from glassfit.model.profile import LevelSummary, NumberSummary, WordSummary
 
@@ -25,6 +26,7 @@ def summaries(
     frame: pl.DataFrame,
     units: Ints | None = None,
     shareable: Shareable | None = None,
+    codes: CodesByColumn | None = None,
 ) -> tuple[AnySummary, ...]:
     """`units` numbers the groups or stretches of time, if the rows come in any."""
     used = set(model.columns)
@@ -37,7 +39,9 @@ def summaries(
         named = model.named_levels.get(values.name, ())
         allowed = (shareable or {}).get(values.name)
         found = (
-            _of_levels(values, named, allowed) if values.dtype == pl.String else _of_numbers(values)
+            _of_levels(values, named, allowed)
+            if values.dtype == pl.String
+            else _of_numbers(values, (codes or {}).get(values.name, ()))
         )
         if units is None:
             return found
@@ -48,7 +52,7 @@ def summaries(
     return tuple(summary(values) for values in frame if values.name in used)
 
 
-def _of_numbers(values: pl.Series) -> NumberSummary:
+def _of_numbers(values: pl.Series, codes: tuple[float, ...]) -> NumberSummary:
     """Equal values share a cell, and a very common one has its cell to itself."""
     x, dated = np.sort(as_numbers(values)), values.dtype.is_temporal()
     if not len(x := x[~np.isnan(x)]):
@@ -63,7 +67,9 @@ def _of_numbers(values: pl.Series) -> NumberSummary:
     means = np.add.reduceat(x / np.repeat(counts, counts), starts)
     centres = means.clip(x[starts], x[starts + counts - 1])
     shares = np.append(counts, len(values) - len(x)) / len(values)
-    return NumberSummary(values.name, shares, 1.0, edges, centres, x[(len(x) - 1) // 2], dated)
+    measured = x[~np.isin(x, codes)]
+    median = measured[(len(measured) - 1) // 2] if len(measured) else np.nan
+    return NumberSummary(values.name, shares, 1.0, edges, centres, median, dated)
 
 
 def _of_levels(

@@ -14,8 +14,11 @@ import polars as pl
 
 from glassfit.core.arrays import Floats, Ints
 from glassfit.core.disclosure import DRAWN_STEPS, FEWEST_ROWS, round_number, round_step
+from glassfit.model.features.codes import spelled
+from glassfit.model.features.missing_codes import blanked
 from glassfit.model.scale import LinkScale
 from glassfit.model.table_model import TableModel
+from glassfit.predict.validation.banding import BLANK
 from glassfit.predict.validation.tasks.validator import Plain
 from glassfit.workflows.validate.comparison import Comparison, Contender
 
@@ -25,7 +28,8 @@ BACKGROUND_ROWS, POINTS, MOST_LEVELS = 40, 99, 14
 class Overlay(NamedTuple):
     column: str
     values: pl.Series  # numbers, dates or levels
-    effects: Floats  # models × values
+    apart: list[str]  # the codes and the blank that enough rows have
+    effects: Floats  # models × the values, and then those apart
     gap: float  # the root mean square of their difference, over the rows
     used: tuple[bool, ...]  # by each model
 
@@ -55,19 +59,37 @@ def _overlays(found: Comparison, models: list[TableModel]) -> Iterator[Overlay]:
         used = tuple(name in fitted.model.columns for fitted in models)
         owner = found.contenders[used.index(True)]
         assert owner.fitted is not None
-        places, shares = _grid(owner.frame[name], owner.fitted)
-        if len(places) < 2 or name == found.rows.exposure:
+        column = owner.frame[name]
+        known = {code for fitted in models for code in (fitted.schema.codes or {}).get(name, ())}
+        codes = sorted(known) if column.dtype.is_numeric() else []
+        places, counts = _grid(blanked(column, codes), owner.fitted)
+        apart = _apart(column, codes)
+        if len(places) + len(apart) < 2 or name == found.rows.exposure:
             continue
-        effects = np.array([_effect(found, c, name, places, background) for c in found.contenders])
+        firsts = np.array([rows[0] for rows in apart.values()], dtype=np.int64)
+        counts = np.append(counts, [len(rows) for rows in apart.values()])
+        shares = counts / counts.sum()
+        effects = np.array(
+            [_effect(found, c, name, places, firsts, background) for c in found.contenders]
+        )
         if np.isfinite(effects).all():
             effects -= (effects @ shares)[:, None]
             gap = float(np.sqrt(shares @ (effects[0] - effects[1]) ** 2))
-            yield Overlay(name, _drawn(owner.frame[name][places]), effects, gap, used)
+            yield Overlay(name, _drawn(column[places]), list(apart), effects, gap, used)
+
+
+def _apart(values: pl.Series, codes: list[float]) -> dict[str, Ints]:
+    """Return the rows of each code, and of the blank, where there are enough."""
+    held = {spelled(code): values.eq_missing(code) for code in codes} | {BLANK: values.is_null()}
+    return {
+        name: own.arg_true().to_numpy() for name, own in held.items() if own.sum() >= FEWEST_ROWS
+    }
 
 
 def _grid(values: pl.Series, fitted: TableModel) -> tuple[Ints, Floats]:
-    """Return a row that has each value to be drawn, and the share of rows that it stands for."""
+    """Return a row that has each value to be drawn, and the number of rows that it stands for."""
     frame = values.alias("value").to_frame().with_row_index("place").drop_nulls()
+    known = frame.height
     if values.dtype != pl.String:
         # Each end is passed by several rows, so that neither tells of one.
         ends = max(FEWEST_ROWS, frame.height // 100)
@@ -80,8 +102,8 @@ def _grid(values: pl.Series, fitted: TableModel) -> tuple[Ints, Floats]:
         ]
         counted = counted.filter(pl.col("len") >= FEWEST_ROWS, pl.col("value").is_in(named))
         counted = counted.sort("len", descending=True, maintain_order=True).head(MOST_LEVELS)
-    counts = counted["len"].to_numpy()
-    return counted["place"].to_numpy().astype(np.int64), counts / max(counts.sum(), 1)
+    counts = counted["len"].to_numpy() * (known / max(frame.height, 1))
+    return counted["place"].to_numpy().astype(np.int64), counts
 
 
 def _drawn(values: pl.Series) -> pl.Series:
@@ -92,12 +114,16 @@ def _drawn(values: pl.Series) -> pl.Series:
     return pl.Series(values.name, [round_number(value, step) for value in values])
 
 
-def _effect(found: Comparison, one: Contender, name: str, places: Ints, background: Ints) -> Floats:
+def _effect(
+    found: Comparison, one: Contender, name: str, along: Ints, apart: Ints, background: Ints
+) -> Floats:
     assert one.fitted is not None
+    places = np.append(along, apart)
     if name not in one.fitted.model.columns:
         return np.zeros(len(places))
     repeated = np.tile(background, len(places))
-    values = _drawn(one.frame[name][places])[np.arange(len(places)).repeat(len(background))]
+    cells = pl.concat([_drawn(one.frame[name][along]), one.frame[name][apart]])
+    values = cells[np.arange(len(places)).repeat(len(background))]
     varied = one.frame[repeated].with_columns(values)
     rows, validator = replace(found.charted.take(repeated), frame=varied), found.validator
     predicted = validator.aligned(rows.task, one.fitted.task, one.fitted.model.predict(varied))

@@ -8,7 +8,6 @@ import polars as pl
 
 from glassfit.core.arrays import Floats, Ints, Mask
 from glassfit.core.disclosure import FEWEST_ROWS, fewest_people
-from glassfit.model.features.missing_codes import blanked
 from glassfit.model.table_model import TableModel
 from glassfit.predict.account import Account
 from glassfit.predict.validation import stability
@@ -78,7 +77,7 @@ class Validation:
 
     def _breakdown(self, column: Column, values: pl.Series, *, asked: bool) -> Breakdown:
         codes = self.rows.codes.get(column.name, ()) if values.dtype.is_numeric() else ()
-        banding = banded(blanked(values, codes), MOST_NAMED if asked else MOST_DRAWN)
+        banding = banded(values, MOST_NAMED if asked else MOST_DRAWN, codes)
         found = self.segmenter.by(column.name, banding, scored=asked)
         if not banding.are_cells:
             return found

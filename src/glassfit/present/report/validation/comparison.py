@@ -11,7 +11,18 @@ from glassfit.core.diagnostics import counted, quoted, shortened
 from glassfit.model.table_model import TableModel
 from glassfit.predict.validation.paired import PairedTest
 from glassfit.present.report import words
-from glassfit.present.report.charts import BLUE, DAY, INK, ORANGE, Chart, ChartAxis, Dots, Polyline
+from glassfit.present.report.charts import (
+    BLUE,
+    DAY,
+    INK,
+    ORANGE,
+    Chart,
+    ChartAxis,
+    Dots,
+    Mark,
+    Polyline,
+    with_room_beside,
+)
 from glassfit.present.report.page import (
     Block,
     Folded,
@@ -26,7 +37,7 @@ from glassfit.present.report.validation.wording import figure, label
 from glassfit.workflows.validate.comparison import Comparison
 from glassfit.workflows.validate.overlay import Overlay, common_scale, overlays, plain_predictions
 
-COLOURS = BLUE, ORANGE
+COLOURS, SYMBOLS = (BLUE, ORANGE), ("circle", "diamond")
 OPEN_CHARTS, LISTED_ROWS, LISTED_CHANGES = 6, 200, 12
 MOVES = (0.05, 0.1, 0.25, 0.5)
 Names = Sequence[str]
@@ -213,17 +224,23 @@ def _overlay(found: Comparison, overlay: Overlay, names: Names) -> Chart:
         axis = ChartAxis(f"factor on {moved}", kind="log" if np.ptp(overlay.effects) > 2 else None)
     each = list(zip(effects, names, COLOURS, strict=True))
     if values.dtype == pl.String:
-        rows, labels = np.arange(len(values)), [shortened(level) for level in values]
+        labels = [*map(shortened, values), *overlay.apart]
+        rows = np.arange(len(labels))
         down = ChartAxis(ticks=rows, labels=labels, range=[len(rows) - 0.5, -0.5])
         dots = [
             Dots(x, rows, name, colour, symbol=symbol)
-            for (x, name, colour), symbol in zip(each, ("circle", "diamond"), strict=True)
+            for (x, name, colour), symbol in zip(each, SYMBOLS, strict=True)
         ]
         return Chart(overlay.column, dots, axis, down, height=max(220, 90 + 24 * len(rows)))
     dated = values.dtype.is_temporal()
     x = values.dt.epoch("d").to_numpy() * float(DAY) if dated else values.to_numpy()
-    lines = [Polyline(x, y, name, colour, dots=len(x) <= 7) for y, name, colour in each]
-    return Chart(overlay.column, lines, ChartAxis(kind="date" if dated else None), axis, height=300)
+    marks: list[Mark] = []
+    for (y, name, colour), symbol in zip(each, SYMBOLS, strict=True):
+        marks.append(Polyline(x, y[: len(x)], name, colour, dots=len(x) <= 7))
+        if overlay.apart:
+            marks.append(Dots(overlay.apart, y[len(x) :], colour=colour, symbol=symbol, second="x"))
+    along, beside = with_room_beside(ChartAxis(kind="date" if dated else None), len(overlay.apart))
+    return Chart(overlay.column, marks, along, axis, height=300, second_x=beside)
 
 
 def _lift(found: Comparison, names: Names) -> list[Block]:

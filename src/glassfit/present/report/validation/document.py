@@ -97,6 +97,8 @@ def _doubts(found: Validation, findings: Sequence[Finding]) -> Iterator[str]:
             yield f"the predictions are {above if score.value > ideal else below}"
     if found.psi and _has_moved(found.psi):
         yield f"there is {_shift(found.psi)} in the predictions since training"
+    if moved := [name for name, psi in found.column_psi.items() if _has_moved(psi)]:
+        yield f"the values of {quoted(moved, 8)} have shifted since training"
     if off := [one.column for one in [*found.segments, *found.by_feature] if _is_off(found, one)]:
         yield f"actual and expected part by more than chance in segments of {quoted(off, 4)}"
 
