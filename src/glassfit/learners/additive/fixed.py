@@ -22,7 +22,7 @@ from glassfit.learners.additive.forms import (
     CurveForm,
     Form,
     GroupsForm,
-    LevelsForm,
+    PinnedForm,
     StepsForm,
     shares_of,
 )
@@ -91,7 +91,7 @@ def fit_forms(
         values = (values - mean) * unit + held
         if isinstance(form, CurveForm | StepsForm) and not own[-1]:
             values[-1] = 0  # where no row is blank, a blank counts as the average row
-        if isinstance(form, LevelsForm):  # exactly, whatever the rounding
+        if isinstance(form, PinnedForm):  # exactly, whatever the rounding
             values[list(form.pins)] = held[list(form.pins)]
         scaled = None if stderr is None else stderr * unit / np.sqrt(times)
         fits.append(FormFit(values, scaled, own, used))

@@ -61,18 +61,10 @@ class BagForm(Form):
 
 
 @dataclass(frozen=True, eq=False)
-class LevelsForm(Form):
-    """A shrunken value for each node. A pinned node keeps its own, beside the mean of the rows."""
+class PinnedForm(Form):
+    """A pinned node keeps its own value, beside the mean of the rows."""
 
-    pins: Mapping[int, float] = field(default_factory=dict)
-
-    def parts(self, X: Floats, shares: Floats, variance: float) -> list[Part]:
-        cells = np.flatnonzero(shares)
-        if len(shares) > SMALL_PART and not self.pins:
-            return [Part.of_cells(self.axes, cells, "levels", variance)]
-        basis = np.eye(len(shares))[:, cells]
-        basis[shares == 0] = 1 / len(cells)  # a level without rows gets the mean of the others
-        return [Part.of(self.axes, {"levels": self._free(basis, shares)}, variance)]
+    pins: Mapping[int, float] = field(default_factory=dict, kw_only=True)
 
     def pinned(self, shares: Floats) -> Floats:
         values, held = np.zeros(len(shares)), list(self.pins)
@@ -89,6 +81,19 @@ class LevelsForm(Form):
         free = ~np.isin(np.arange(len(shares)), list(self.pins))
         mean = (shares * free) @ basis / max(float(shares @ free), 1e-300)
         return np.asarray((basis - mean) * free[:, None])
+
+
+@dataclass(frozen=True, eq=False)
+class LevelsForm(PinnedForm):
+    """A shrunken value for each node."""
+
+    def parts(self, X: Floats, shares: Floats, variance: float) -> list[Part]:
+        cells = np.flatnonzero(shares)
+        if len(shares) > SMALL_PART and not self.pins:
+            return [Part.of_cells(self.axes, cells, "levels", variance)]
+        basis = np.eye(len(shares))[:, cells]
+        basis[shares == 0] = 1 / len(cells)  # a level without rows gets the mean of the others
+        return [Part.of(self.axes, {"levels": self._free(basis, shares)}, variance)]
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -114,14 +119,16 @@ class StepsForm(LevelsForm):
     """Bands in order, and then a blank. Neighbouring bands are thought to be alike."""
 
     direction: int = 0
+    blanks: int = 1  # the nodes after the bands; there is only one if there is a direction
 
     def parts(self, X: Floats, shares: Floats, variance: float) -> list[Part]:
-        known = shares[:-1] + LEAST_SHARE
-        groups = {"blank": np.eye(len(shares))[:, len(shares) - bool(shares[-1]) :]}
+        known = shares[: -self.blanks] + LEAST_SHARE
+        apart = len(known) + np.flatnonzero(shares[len(known) :])
+        groups, more = {"blank": np.eye(len(shares))[:, apart]}, ((0, self.blanks - 1), (0, 0))
         if len(known) > 1:
-            groups["line"] = _standard(np.arange(float(len(known))), known)
+            groups["line"] = np.pad(_standard(np.arange(float(len(known))), known), more)
         if len(known) > 2:
-            groups["bands"] = centred(np.tri(len(known))[:, 1:], known)
+            groups["bands"] = np.pad(centred(np.tri(len(known))[:, 1:], known), more)
         if not any(basis.size for basis in groups.values()):
             return []
         part = Part.of(self.axes, {k: self._free(b, shares) for k, b in groups.items()}, variance)
@@ -130,7 +137,7 @@ class StepsForm(LevelsForm):
 
 
 @dataclass(frozen=True, eq=False)
-class CurveForm(Form):
+class CurveForm(PinnedForm):
     former: Floats  # its values at the knots
     direction: int = 0
     trend: bool = False
@@ -143,7 +150,7 @@ class CurveForm(Form):
         kinds = [k if k in needed or self.direction else f"spare {k}" for k in groups]
         named = dict(zip(kinds, groups.values(), strict=True))
         named["blank"] = np.eye(axis.size)[:, axis.size - bool(shares[-1]) :]
-        part = Part.of(self.axes, named, variance)
+        part = Part.of(self.axes, {k: self._free(b, shares) for k, b in named.items()}, variance)
         part.kinds = np.array(["step" if k.startswith("step") else k for k in part.kinds])
         part.direction = self.direction
         return [part]

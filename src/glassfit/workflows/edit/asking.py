@@ -10,12 +10,19 @@ from typing import Any
 from glassfit.core.diagnostics import GlassfitError, quoted, suggestion
 from glassfit.core.remedies import Option, option
 from glassfit.model.edits import ACTIONS, Action, Constraint
-from glassfit.model.features.index import WeightedSum
+from glassfit.model.features.codes import spelled
+from glassfit.model.features.missing_codes import MEASURED, WhichCode
 from glassfit.model.terms.levels import Levels
 from glassfit.model.terms.steps import Steps
 from glassfit.model.terms.surface import LevelsAxis, Surface
 from glassfit.model.terms.term import Term
-from glassfit.selection.families.additive.constraints import BLANK, measures, names_of, variables_of
+from glassfit.selection.families.additive.constraints import (
+    BLANK,
+    codes_of,
+    measures,
+    names_of,
+    variables_in,
+)
 
 EXAMPLES = {
     "cuts": "age=25,40,60",
@@ -109,11 +116,17 @@ class Asked:
     def _number(self, action: Action, name: str) -> str:
         """Return the column, if the model reads it as a number or a date."""
         column = _one_of(name, self._columns, "The model has no term for")
-        variables = [v for term in self.terms for v in variables_of(term)]
-        variables += [a for v in variables if isinstance(v, WeightedSum) for a in v.amounts]
-        if not any(measures(variable, column) for variable in variables):
+        if not self._is_measured(column):
             raise GlassfitError(f'{Option(action)} needs a curve, and "{column}" has none.')
         return column
+
+    def _is_measured(self, column: str) -> bool:
+        return any(measures(variable, column) for variable in variables_in(self.terms))
+
+    def _coded(self, title: str) -> str:
+        """Return the column of a term of codes, or else the title itself."""
+        own = (t for t in self.terms if isinstance(t, Levels) and isinstance(t.source, WhichCode))
+        return next((term.columns[0] for term in own if term.title == title), title)
 
     def _value(self, action: Action, column: str, text: str) -> float:
         if column not in self.dates:
@@ -144,6 +157,8 @@ class Asked:
         title, names = self._levelled("merge", name, pairs=True)
         cells = next(csv.reader([rest], skipinitialspace=True))
         levels = [_one_of(cell.strip(), names, f'"{title}" has no level') for cell in cells]
+        if MEASURED in levels and self._is_measured(column := self._coded(title)):
+            raise _not_one_effect("merge", column)
         if len(set(levels)) < 2:
             raise GlassfitError(f"{option.merge} needs two levels or more, not {quoted(levels)}.")
         return Constraint("merge", title, levels=tuple(dict.fromkeys(levels)))
@@ -153,12 +168,25 @@ class Asked:
         if not colon:
             raise _misspelled("effect", text)
         level, effect = level.strip(), _finite("effect", value)
-        coded = any(
-            isinstance(t, Levels) and name in t.columns and level in t.levels for t in self.terms
+        known = [*self._columns, *(term.title for term in self.terms)]
+        column = self._coded(_one_of(name, known, "The model has no term for"))
+        own = [t for t in self.terms if t.columns == (column,)]
+        seasonal = column in self.dates and any(
+            isinstance(t, Levels) and level in t.levels for t in own
         )
-        if not coded and any(isinstance(t, Steps) and t.title == name for t in self.terms):
-            place = () if level == BLANK else (self._value("effect", name, level),)
-            return Constraint("effect", name, (effect, *place))
+        if self._is_measured(column) and not seasonal:
+            if level == MEASURED:
+                raise _not_one_effect("effect", column)
+            if level == BLANK:
+                return Constraint("effect", column, (effect,), (BLANK,))
+            if (place := self._value("effect", column, level)) in codes_of(column, self.terms):
+                return Constraint("effect", column, (effect,), (spelled(place),))
+            if not any(isinstance(t, Steps) and t.title == column for t in own):
+                raise GlassfitError(
+                    f'{option.effect} pins a level, a band, a code or a blank, and "{column}" has '
+                    f"no band at {level}. A number gets bands from {option.cuts}."
+                )
+            return Constraint("effect", column, (effect, place))
         title, names = self._levelled("effect", name, pairs=False)
         return Constraint(
             "effect", title, (effect,), (_one_of(level, names, f'"{title}" has no level'),)
@@ -180,6 +208,13 @@ def _finite(action: str, text: str) -> float:
     except ValueError:
         pass
     raise GlassfitError(f'{Option(action)} takes a number, not "{text.strip()}".')
+
+
+def _not_one_effect(action: str, column: str) -> GlassfitError:
+    return GlassfitError(
+        f'{Option(action)} cannot take "{MEASURED}", as each value of "{column}" has its own '
+        "effect. Name a code or a blank."
+    )
 
 
 def _misspelled(action: str, text: str) -> GlassfitError:

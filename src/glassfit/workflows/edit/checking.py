@@ -12,7 +12,12 @@ from glassfit.model.expressions.evaluator import as_numbers
 from glassfit.model.features.dates import from_epoch_days
 from glassfit.model.terms.steps import Steps
 from glassfit.model.terms.term import Term
-from glassfit.selection.families.additive.constraints import merged_with
+from glassfit.selection.families.additive.constraints import (
+    BLANK,
+    codes_of,
+    merged_with,
+    subject_of,
+)
 
 DIRECTED = {"increasing", "decreasing"}
 
@@ -42,7 +47,7 @@ def check_against(
     new: Constraint, others: Sequence[Constraint], terms: Sequence[Term], dated: bool
 ) -> None:
     """`terms` are those that the others leave."""
-    for old in (old for old in others if old.subject == new.subject):
+    for old in (old for old in others if _on_one_subject(old, new)):
         if old == new:
             raise GlassfitError(f"The model is already held to this: {worded(new, dated)}.")
         if {old.action, new.action} & DIRECTED and (_pins_a_band(old) or _pins_a_band(new)):
@@ -50,12 +55,26 @@ def check_against(
                 f'"{new.subject}" cannot have both a direction and a pinned band. Keep one of them.'
             )
         every = [*others, new]
-        pins = [one for one in every if one.action == "effect" and one.subject == new.subject]
+        pins = [one for one in every if one.action == "effect" and _on_one_subject(one, new)]
         if _contradict(old, new) or (old in pins and _pins_differ(old, pins, every, terms)):
             raise GlassfitError(
                 f"To {worded(new, dated)} contradicts another demand, to {worded(old, dated)}. To "
                 "undo an edit, start from the model as it was before it."
             )
+
+
+def _on_one_subject(old: Constraint, new: Constraint) -> bool:
+    return old.subject == new.subject or subject_of(old) == subject_of(new)
+
+
+def moved_too(new: Constraint, others: Sequence[Constraint], terms: Sequence[Term]) -> list[str]:
+    """Return the levels that move with those named. `terms` are those that the edit leaves."""
+    if not new.levels:
+        return []
+    group, column = merged_with(new, [*others, new]), subject_of(new)
+    if codes_of(column, terms) and sum(column in term.columns for term in terms) == 1:
+        group.add(BLANK)  # which has no rows, and shares the code's band
+    return sorted(group - set(new.levels))
 
 
 def _pins_a_band(constraint: Constraint) -> bool:
@@ -71,7 +90,7 @@ def _contradict(old: Constraint, new: Constraint) -> bool:
     if actions in ({"flat_above"}, {"flat_below"}):  # only a stricter bound says anything
         return (new.numbers > old.numbers) == (new.action == "flat_above")
     low, high = both.get("flat_below", [-np.inf])[0], both.get("flat_above", [np.inf])[0]
-    return low >= high or any(not low <= cut <= high for cut in both.get("cuts", ()))
+    return low >= high or any(not low < cut <= high for cut in both.get("cuts", ()))
 
 
 def _pins_differ(

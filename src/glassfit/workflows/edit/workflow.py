@@ -29,7 +29,7 @@ from glassfit.tables.formats.sources import Source, files_of
 from glassfit.tables.options import ReadOptions
 from glassfit.tables.table import Table
 from glassfit.workflows.edit.asking import Asked, as_texts
-from glassfit.workflows.edit.checking import check_against, check_rows, worded
+from glassfit.workflows.edit.checking import check_against, check_rows, moved_too, worded
 from glassfit.workflows.edit.lineage import Lineage
 from glassfit.workflows.edit.serving import given_in, with_given
 from glassfit.workflows.fit.choosing import Posed
@@ -218,7 +218,9 @@ class Editor:
                 raise GlassfitError(f"To {worded(one, dated)} would leave the model no term.")
             kept = {one.subject, *(term.title for term in after)}
             gone = [t.title for t in before if t.columns[1:] and t.title not in kept]
-            found[one] = worded(one, dated) + (f", which removes {quoted(gone)}" if gone else "")
+            also = moved_too(one, [*self._old, *found], after)
+            words = worded(one, dated) + (f", along with {quoted(also, most=1000)}" if also else "")
+            found[one] = words + (f", which removes {quoted(gone)}" if gone else "")
         return found
 
     def preview(self, why: str = "", **edits: Any) -> Preview:

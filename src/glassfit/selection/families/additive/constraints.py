@@ -11,12 +11,14 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from glassfit.core.arrays import Floats
+from glassfit.core.arrays import Floats, Mask
 from glassfit.core.disclosure import ROUND_STEPS, round_number, round_range, round_step
 from glassfit.model.edits import ACTIONS, Constraint
 from glassfit.model.expressions.evaluator import Evaluator
+from glassfit.model.features.codes import spelled
 from glassfit.model.features.dates import DatePart
 from glassfit.model.features.index import WeightedSum
+from glassfit.model.features.missing_codes import MEASURED, WhichCode
 from glassfit.model.features.numbers import Number
 from glassfit.model.features.variable import Variable
 from glassfit.model.terms.curve import Curve
@@ -26,7 +28,12 @@ from glassfit.model.terms.steps import Steps
 from glassfit.model.terms.support import Support, between
 from glassfit.model.terms.surface import KnotsAxis, LevelsAxis, Surface
 from glassfit.model.terms.term import Term
-from glassfit.selection.families.additive.structure import Structure, plain_variable, tabulated
+from glassfit.selection.families.additive.structure import (
+    Structure,
+    codes_beside,
+    plain_variable,
+    tabulated,
+)
 
 BLANK, OTHER = "(missing)", "(other)"
 
@@ -38,7 +45,8 @@ def constrained(
 
     The structure must have the `directions_in` the constraints already.
     """
-    for one in sorted(constraints, key=lambda one: ACTIONS.index(one.action)):
+    shaping = (one for one in constraints if one.action != "effect")
+    for one in sorted(shaping, key=lambda one: ACTIONS.index(one.action)):
         name = one.subject
         terms = structure.terms if one.levels else _without_indexes(structure.terms, name, frame)
         if one.action in ("drop", "cuts", "increasing", "decreasing"):
@@ -46,12 +54,7 @@ def constrained(
         if one.action == "drop":
             terms = tuple(t for t in terms if name != t.title and name not in t.columns)
         elif one.action == "merge":
-            terms = tuple(_merged(term, name, one.levels) for term in terms)
-        elif one.action == "effect":
-            structure = _pinned(
-                replace(structure, terms=terms), one, merged_with(one, constraints), sign
-            )
-            terms = structure.terms
+            terms = tuple(_merged(term, name, merged_with(one, constraints)) for term in terms)
         elif one.action in ("flat_above", "flat_below"):
             terms = tuple(filter(None, (_flattened(term, one, frame) for term in terms)))
         else:
@@ -59,7 +62,33 @@ def constrained(
         if one.action == "cuts":
             terms = tuple(_cut(t, one.numbers, frame) if is_own(t, name) else t for t in terms)
         structure = replace(structure, terms=terms)
+    return _with_pins(structure, constraints, frame, sign)
+
+
+def _with_pins(
+    structure: Structure, constraints: Sequence[Constraint], frame: pl.DataFrame, sign: int
+) -> Structure:
+    """The pairs of a pinned term go, as they would add to the effect."""
+    pins = [one for one in constraints if one.action == "effect"]
+    for name in dict.fromkeys(map(subject_of, pins)):
+        own = [(p, merged_with(p, constraints)) for p in pins if subject_of(p) == name]
+        if name in frame.columns and any(measures(v, name) for v in variables_in(structure.terms)):
+            structure = _pinned_number(structure, name, own, frame, sign)
+            continue
+        terms = tuple(t for t in structure.terms if not _is_pair_with(t, name))
+        structure = replace(structure, terms=terms)
+        for pin, group in own:
+            structure = _pinned(structure, name, group, sign * pin.numbers[0])
     return structure
+
+
+def subject_of(constraint: Constraint) -> str:
+    """What is asked of the levels of a number's codes is asked of that number."""
+    return _without_code(constraint.subject) if constraint.levels else constraint.subject
+
+
+def _without_code(title: str) -> str:
+    return title.removesuffix(WhichCode("", ()).label)
 
 
 def directions_in(constraints: Iterable[Constraint], sign: int) -> dict[str, int]:
@@ -85,11 +114,13 @@ def names_of(term: Levels | LevelsAxis) -> list[str]:
 
 
 def merged_with(pin: Constraint, constraints: Iterable[Constraint]) -> set[str]:
-    """Return the pinned level, and all that edits have merged with it."""
+    """Return the levels of a pin or a merge, and all that edits have merged with them."""
     merges = [
-        set(c.levels) for c in constraints if c.action == "merge" and c.subject == pin.subject
+        set(c.levels)
+        for c in constraints
+        if c.action == "merge" and subject_of(c) == subject_of(pin)
     ]
-    group = set(pin.levels)
+    group = set(pin.levels or ([] if pin.numbers[1:] else [BLANK]))
     for _ in merges:
         group = group.union(*(levels for levels in merges if levels & group))
     return group
@@ -103,6 +134,18 @@ def variables_of(term: Term) -> list[Variable]:
     if isinstance(term, Surface):
         return [axis.variable for axis in term.axes if isinstance(axis, KnotsAxis)]
     return list(term.inputs)
+
+
+def variables_in(terms: Iterable[Term]) -> list[Variable]:
+    """Return those of these terms, and those within their indexes."""
+    own = [variable for term in terms for variable in variables_of(term)]
+    return own + [amount for v in own if isinstance(v, WeightedSum) for amount in v.amounts]
+
+
+def codes_of(column: str, terms: Iterable[Term]) -> tuple[float, ...]:
+    """Return the numbers that these terms take for no measurements of this column."""
+    plain = (plain_variable(v) for v in variables_in(terms) if v.column == column)
+    return next((v.codes for v in plain if isinstance(v, Number)), ())
 
 
 def _without_indexes(terms: Sequence[Term], column: str, frame: pl.DataFrame) -> tuple[Term, ...]:
@@ -177,7 +220,7 @@ def _flattened(term: Term, bound: Constraint, frame: pl.DataFrame) -> Term | Non
     if is_own(term, column):
         term = _bendable(term, frame)
         if isinstance(term, Steps):
-            cuts = term.cuts[term.cuts <= value if above else term.cuts >= value]
+            cuts = term.cuts[term.cuts <= value if above else term.cuts > value]
             return _cut(term, cuts.tolist(), frame)
         assert isinstance(term, Curve)
         if len(knots := shortened(term.knots)) < 2:
@@ -209,15 +252,12 @@ def _drawn(
     return replace(support, knots=tuple(places))
 
 
-def _merged(term: Term, title: str, levels: Sequence[str]) -> Term:
-    """Give these levels equal values, and with them all that they were equal to."""
+def _merged(term: Term, title: str, levels: set[str]) -> Term:
+    """Give these levels equal values. Unless they had those, they leave all they were equal to."""
 
     def joined(values: Floats, names: list[str]) -> Floats:
-        values, nodes = values.copy(), [names.index(name) for name in levels if name in names]
-        flat = values.reshape(len(values), -1)
-        equal = (flat[:, None] == flat[nodes]).all(axis=2).any(axis=1)
-        values[equal] = values[nodes[0]] if nodes else 0
-        return values
+        own = np.isin(names, list(levels))
+        return _set_apart(values, own) if (values[own] != values[own][:1]).any() else values
 
     if isinstance(term, Levels) and term.title == title:
         return _with_table(term, joined(term.table, names_of(term)))
@@ -234,23 +274,79 @@ def _with_table(term: Levels, table: Floats) -> Levels:
     return replace(term, values=table[:-2], blank=table[-2], other=table[-1])
 
 
-def _pinned(structure: Structure, pin: Constraint, group: set[str], sign: int) -> Structure:
-    """The term's pairs go, as they would add to the effect. A level leaves any it was equal to."""
-    terms, pins = [], dict(structure.pins.get(pin.subject, {}))
+def _set_apart(values: Floats, own: Mask) -> Floats:
+    """Give these nodes the mean of their values, or near it, so that no other node has the same."""
+    if not own.any():
+        return values
+    values, shared = values.copy(), values[own].mean(axis=0)
+    while any((other == shared).all() for other in values[~own]):
+        shared = shared + 1e-9 * (np.abs(values).max() or 1)
+    values[own] = shared
+    return values
+
+
+def _is_pair_with(term: Term, title: str) -> bool:
+    return isinstance(term, Surface) and title in [_without_code(a.label) for a in term.axes]
+
+
+def _pinned(structure: Structure, title: str, group: set[str], value: float) -> Structure:
+    """Pin some levels, which leave any that they were equal to."""
+    terms, pins = [], dict(structure.pins)
     for term in structure.terms:
-        if isinstance(term, Surface) and pin.subject in [axis.label for axis in term.axes]:
-            continue
-        nodes: list[int] = []
-        if isinstance(term, Levels) and term.title == pin.subject:
+        if isinstance(term, Levels) and title in (term.title, _without_code(term.title)):
             own = np.isin(names_of(term), list(group))
-            nodes = np.flatnonzero(own).tolist()
-            apart = np.where(own[:, None], 2 * np.abs(term.table).max() + 1, term.table)
-            term = _with_table(term, apart)
-        elif isinstance(term, Steps) and term.title == pin.subject:
-            place = pin.numbers[1:]
-            nodes = [
-                int(np.searchsorted(term.cuts, place[0], "right")) if place else len(term.knots)
-            ]
-        pins |= dict.fromkeys(nodes, sign * pin.numbers[0])
+            nodes = dict.fromkeys(np.flatnonzero(own).tolist(), value)
+            pins[term.title] = {**pins.get(term.title, {}), **nodes}
+            term = _with_table(term, _set_apart(term.table, own))
         terms.append(term)
-    return replace(structure, terms=tuple(terms), pins={**structure.pins, pin.subject: pins})
+    return replace(structure, terms=tuple(terms), pins=pins)
+
+
+def _pinned_number(
+    structure: Structure,
+    column: str,
+    pins: list[tuple[Constraint, set[str]]],
+    frame: pl.DataFrame,
+    sign: int,
+) -> Structure:
+    """Pin the whole effect of some of a number's bands, codes or blanks.
+
+    Only its curve and its codes stay, as any other term of it would take up the pin.
+    """
+    terms = _without_map(_without_indexes(structure.terms, column, frame), column, frame)
+    terms = tuple(_alone(terms, column, frame))
+    curve = next(t for t in terms if isinstance(t, Curve | Steps) and is_own(t, column))
+    which, codes = WhichCode(column, codes_of(column, [curve])), codes_beside(curve, terms)
+    flagged = any(isinstance(t, Line) and t.columns == (column,) for t in terms)
+    held, groups = {}, []
+    for pin, group in pins:
+        value, place = sign * pin.numbers[0], pin.numbers[1:]
+        if not place or place[0] in which.codes:
+            groups.append((group or {spelled(place[0])}, value))
+        elif isinstance(curve, Steps):
+            held[int(np.searchsorted(curve.cuts, place[0], "right"))] = value
+    kinds = {*map(spelled, which.codes), *([BLANK] if frame[column].has_nulls() else [])}
+    terms = tuple(t for t in terms if t is curve or column not in t.columns)
+    parted = any(not group >= kinds or group != groups[0][0] for group, _ in groups)
+    if which.codes and (codes or parted or (flagged and len(kinds) > 1)):
+        terms = (*terms, _codes_apart(which, codes, flagged))
+        held |= {len(curve.knots): 0.0} if groups else {}
+    else:
+        held |= {len(curve.knots): value for _, value in groups}
+    structure = replace(structure, terms=terms, pins={**structure.pins, curve.title: held})
+    for group, value in groups:
+        structure = _pinned(structure, which.label, group - {MEASURED}, value)
+    return structure
+
+
+def _codes_apart(which: WhichCode, former: Levels | None, each: bool) -> Levels:
+    """Return a term of codes, in which none shares its value with the measurements."""
+    names = [*which.levels, BLANK, OTHER]
+    table = np.arange(float(len(names)))[:, None] * each
+    if former:
+        known = dict(zip(names_of(former), former.table, strict=True))
+        table = np.array([known.get(name, former.other) for name in names])
+    table = _set_apart(table, np.isin(names, [MEASURED, OTHER]))
+    return Levels(
+        which, which.levels, table[:-2], table[-2], table[-1], np.zeros(0, np.int64), None
+    )

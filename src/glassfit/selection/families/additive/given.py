@@ -21,6 +21,7 @@ from glassfit.numerics.blocks import Block
 from glassfit.selection.dataset import Dataset
 from glassfit.selection.families.additive.constraints import constrained, directions_in
 from glassfit.selection.families.additive.family import Additive
+from glassfit.selection.families.additive.holding import check_held
 from glassfit.selection.families.additive.structure import AllRowsAs, Structure, distribution_of
 from glassfit.selection.family import Family, Fold, Setting, Training, setting
 from glassfit.selection.pipeline import ModelSpec, Preparation
@@ -102,9 +103,12 @@ class GivenTerms(Additive):
             zigzag = np.resize([0.0, 1.0], (len(knots), 1))  # so that it may take any shape
             terms += [Curve(Number(time), knots, zigzag, None, "flat")] if knots[1:].size else []
         terms = [term for term in terms if set(term.columns) <= set(rows.frame.columns)]
-        constraints = tuple(c for c in self.constraints if not (spread and c.action == "effect"))
         found = Structure.of(terms, DISTRIBUTIONS[params["family"]], rows.frame)
-        return model, self._constrained(found, rows, constraints)
+        return model, self._constrained(found, rows, self._obeyed(params))
+
+    def _obeyed(self, params: dict[str, Any]) -> tuple[Constraint, ...]:
+        spread = params.get("family") == "gamma"
+        return tuple(c for c in self.constraints if not (spread and c.action == "effect"))
 
     def _chooses_anew(self, training: Training) -> bool:
         return self.chooser is not None and len(training.X) < self.rows
@@ -127,6 +131,9 @@ class GivenTerms(Additive):
         )
         target = Block(np.empty(0), rows.y, rows.w)
         found = replace(structure, terms=tuple(terms)).fitted(rows.frame, target, more)
+        if not self._chooses_anew(training):  # other terms may lack what a constraint names
+            obeyed = self._obeyed(params)
+            check_held(found.terms, obeyed, structure.directions, rows.frame, self.sign)
         fitted = training.model(found.terms, found.certificate, found.intercept, link=found.link)
         options = [v for v in model.variables if isinstance(v, ChosenOption)]
         labels = {v.labels[0] for v in options}

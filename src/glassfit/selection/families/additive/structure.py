@@ -25,6 +25,7 @@ from glassfit.model.expressions.evaluator import Evaluator, on_values
 from glassfit.model.expressions.text import normalized, occurrences
 from glassfit.model.expressions.tree import Expr, constant, lookup
 from glassfit.model.features.dates import DatePart, Trend
+from glassfit.model.features.missing_codes import MEASURED, WhichCode
 from glassfit.model.features.numbers import Amount, Exposure, Number
 from glassfit.model.features.variable import Variable
 from glassfit.model.fitted_model import FittedModel
@@ -80,7 +81,13 @@ class Structure:
         columns = [*reading.columns, self.offset.expression if self.offset else constant(0)]
         block = target._replace(X=_matrix(columns, frame))
         rows = everything(partial(_matrix, columns), len(columns)) if everything else None
-        found = fit_forms(block, [form for form, _ in posed], self.distribution, rows)
+        distinct = list(dict.fromkeys(form for form, _ in posed))
+        found = fit_forms(block, distinct, self.distribution, rows)
+        fits, each = dict(zip(distinct, found.forms, strict=True)), []
+        for form, _ in posed:  # two terms may share a form, whose freedom counts once
+            each.append(fits[form])
+            fits[form] = fits[form]._replace(edf=0.0)
+        found = found._replace(forms=each)
         terms = [filled(own) for (_, filled), own in zip(posed, found.forms, strict=True)]
         certificate = self._certificate(found, terms, rows.n_rows if rows else frame.height)
         # A line passes through 0, and not through the mean of its rows.
@@ -125,6 +132,12 @@ def _is_kept(term: Term) -> bool:
     if isinstance(term, Curve):
         return term.slopes is None and not term.continued
     return isinstance(term, Line | Levels | Steps | Surface | Words)
+
+
+def codes_beside(term: Term, terms: Sequence[Term]) -> Levels | None:
+    """Return the term that tells apart the codes and the blanks of this one's column, if any."""
+    own = (t for t in terms if isinstance(t, Levels) and isinstance(t.source, WhichCode))
+    return next((t for t in own if t.columns == term.columns), None)
 
 
 def plain_variable(variable: Variable) -> Variable:
@@ -177,12 +190,19 @@ class _Reading:
         self.weights = weights
         self.structure, self.frame, self._evaluate = structure, frame, Evaluator(frame)
         self.columns: list[Expr] = []
+        self._joined: dict[Term, tuple[forms.Form, Filled]] = {}
+        for steps in (term for term in structure.terms if isinstance(term, Steps)):
+            pinned = any(node < len(steps.knots) for node in structure.pins.get(steps.title, {}))
+            if pinned and (codes := codes_beside(steps, structure.terms)):
+                self._joined |= self._steps_and_codes(steps, codes)
 
     def numbers(self, expression: Expr) -> Floats:
         return np.asarray(self._evaluate(expression)[:, 0], dtype=np.float64)
 
     def posed(self, term: Term) -> tuple[forms.Form, Filled]:
         """Return the term's form, and what makes the term again from that form's fit."""
+        if term in self._joined:
+            return self._joined[term]
         match term:
             case Line():
                 return self._line(term)
@@ -232,6 +252,7 @@ class _Reading:
             self._direction(term),
             trend=dated or term.title == self.structure.time,
             modes=int(np.clip(MODES_IN_ALL // curves - 2, 1, SMOOTH_MODES)),
+            pins=self.structure.pins.get(term.title, {}),
         )
 
         def filled(fit: FormFit) -> Term:
@@ -256,19 +277,52 @@ class _Reading:
     def _steps(self, term: Steps) -> tuple[forms.Form, Filled]:
         blank, bands = len(term.knots), term.numbered().at(term.variable.expression)
         pins = self.structure.pins.get(term.title, {})
-        form = forms.StepsForm((self._among(bands, blank + 1),), pins, self._direction(term))
+        form = forms.StepsForm((self._among(bands, blank + 1),), self._direction(term), pins=pins)
         return form, lambda fit: _with_blank_last(term, fit)
+
+    def _steps_and_codes(
+        self, steps: Steps, codes: Levels
+    ) -> dict[Term, tuple[forms.Form, Filled]]:
+        """Pose a number's bands and codes as one form, so that neither takes up the other's pins.
+
+        The bands then hold the whole effect of a measurement, and the codes that of the rest.
+        """
+        bands, rows = len(steps.knots), np.bincount(self._places(codes), minlength=len(codes.table))
+        apart = np.array([*(name != MEASURED for name in codes.levels), True, False])
+        ties = np.zeros(len(apart), np.int64)
+        ties[apart] = _ties(codes.table[apart])
+        nodes, blanks = bands + ties, int(ties.max()) + 1
+        pins = {n: v for n, v in self.structure.pins[steps.title].items() if n < bands}
+        pins |= {int(nodes[n]): v for n, v in self.structure.pins.get(codes.title, {}).items()}
+        place = steps.numbered().at(steps.variable.expression)
+        place += lookup(codes.source.place(codes.levels), ties)
+        form = forms.StepsForm((self._among(place, bands + blanks),), blanks=blanks, pins=pins)
+
+        def of_steps(fit: FormFit) -> Term:
+            stderr = None if fit.stderr is None else fit.stderr[:bands]
+            values, shares = fit.values[:bands], fit.shares[:bands]
+            return replace(steps, values=values, blank=np.zeros(1), stderr=stderr, shares=shares)
+
+        def of_codes(fit: FormFit) -> Term:
+            values = fit.values[nodes] * apart[:, None]
+            stderr = None if fit.stderr is None else (fit.stderr[nodes] * apart[:, None])[:-2]
+            alike = np.maximum(np.bincount(ties, rows * apart)[ties], 1)
+            shares = np.where(apart, fit.shares[nodes] * rows / alike, fit.shares[:bands].sum())
+            held = values[:-2], values[-2], values[-1], np.zeros(0, np.int64), None
+            return Levels(codes.source, codes.levels, *held, stderr, shares[:-2])
+
+        return {steps: (form, of_steps), codes: (form, of_codes)}
 
     def _levels(self, term: Levels) -> tuple[forms.Form, Filled]:
         places, ties = self._places(term), _ties(term.table)
         pins = {int(ties[n]): v for n, v in self.structure.pins.get(term.title, {}).items()}
         form, rows = (
-            forms.LevelsForm((self._tied(term, ties),), pins),
+            forms.LevelsForm((self._tied(term, ties),), pins=pins),
             np.bincount(places, minlength=len(ties)),
         )
         if (sizes := np.bincount(ties[rows > 0], minlength=ties.max() + 1)).max() > 1:
             apart = forms.LevelsForm((self._tied(term, np.arange(len(ties))),))
-            form = forms.GroupsForm(form.axes, pins, apart=apart, sizes=sizes)
+            form = forms.GroupsForm(form.axes, pins=pins, apart=apart, sizes=sizes)
 
         def filled(fit: FormFit) -> Term:
             values = fit.values[ties]
