@@ -75,7 +75,7 @@ def _test(found: Specification, test: JointTest) -> dict[str, Any]:
 
 
 def _estimate(found: Specification, one: Estimate) -> dict[str, Any]:
-    return asdict(one) | {"df": None if math.isnan(one.stderr) else _finite(one.df or found.df)}
+    return vars(one) | {"df": None if math.isnan(one.stderr) else _finite(one.df or found.df)}
 
 
 def _coefficient(found: Specification, one: Estimate) -> dict[str, Any]:

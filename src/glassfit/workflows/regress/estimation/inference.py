@@ -39,7 +39,7 @@ class RowInfluence:
     def leverage(self) -> Floats:
         return self.hat.leverage
 
-    @property
+    @cached_property
     def weighted_score(self) -> Floats:
         return self.data.weights * self.fit.score
 
@@ -87,8 +87,12 @@ class RowInfluence:
         return np.asarray(spread @ self.whitened.Z)
 
     def explained(self, target: Floats) -> tuple[float, int]:
-        """Return what `explained_by` does, for the model's own terms."""
-        return explained_by(self.whitened.Z, target, self.data.counts)
+        """Return the sum of squares that the terms explain of a centred target, and their rank."""
+        Z, counts = self.whitened.Z, self.data.counts
+        root = np.sqrt(counts)
+        terms = root[:, None] * (Z - counts @ Z / counts.sum())
+        slopes, _, rank, _ = np.linalg.lstsq(terms, root * target, rcond=1e-9)
+        return float(np.sum((terms @ slopes) ** 2)), int(rank)
 
     def classic(self) -> Covariance:
         df = self.data.df if self.fit.family.dispersed else np.inf
@@ -120,11 +124,3 @@ class RowInfluence:
         residuals, shocks = self.pearson * np.sqrt(data.counts), roots / np.linalg.norm(roots)
         rows = ClusteredRows(Z * roots[:, None], residuals, shocks * np.sqrt(data.n), codes)
         return rows.conventional(F, gain, df)
-
-
-def explained_by(X: Floats, target: Floats, counts: Floats) -> tuple[float, int]:
-    """Return the sum of squares that X explains of a centred target, and its degrees of freedom."""
-    root = np.sqrt(counts)
-    terms = root[:, None] * (X - counts @ X / counts.sum())
-    slopes, _, rank, _ = np.linalg.lstsq(terms, root * target, rcond=1e-9)
-    return float(np.sum((terms @ slopes) ** 2)), int(rank)

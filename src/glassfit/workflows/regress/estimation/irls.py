@@ -55,7 +55,7 @@ class Observations:
     def w(self) -> Floats:
         return self.weights * self.counts
 
-    @property
+    @cached_property
     def n(self) -> int:
         return int(self.counts.sum())
 

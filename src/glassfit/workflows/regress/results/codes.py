@@ -26,9 +26,12 @@ LISTED_VALUES = 5
 
 def coded_slopes(analysis: Analysis) -> Iterator[Finding]:
     for name in _plain_slopes(analysis):
-        values, codes = np.unique(analysis.sample.frame[name].to_numpy(), return_inverse=True)
+        column = analysis.sample.frame[name].to_numpy()
+        if (column != column.round()).any():
+            continue
+        values, codes = np.unique(column, return_inverse=True)
         most = min(MOST_VALUES, analysis.data.n // ROWS_PER_VALUE)
-        if not 3 <= len(values) <= most or (values != values.round()).any():
+        if not 3 <= len(values) <= most:
             continue
         misfit, df = _lack_of_fit(analysis, codes)
         if not df:  # other terms give each value an effect of its own already

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 import numpy as np
 from scipy import special
 
+from glassfit.core.arrays import Floats
 from glassfit.core.diagnostics import Finding, counted, quoted
 from glassfit.core.remedies import option
 from glassfit.numerics.separability import Margins, separating_columns
 from glassfit.stats.clusters import Conventional
 from glassfit.stats.likelihoods import BinomialLikelihood, GaussianLikelihood, PoissonLikelihood
 from glassfit.workflows.regress.analysis import Analysis
-from glassfit.workflows.regress.estimation.inference import explained_by
 from glassfit.workflows.regress.estimation.irls import Separation
 from glassfit.workflows.regress.response import EventResponse
 from glassfit.workflows.regress.results.codes import coded_slopes
@@ -183,8 +183,7 @@ def _unequal_variance(analysis: Analysis) -> Iterator[Finding]:
     squares -= np.average(squares, weights=data.counts)
     if not np.abs(squares).max() > 1e-9:
         return
-    trend = np.array([centred, centred**2]).T
-    trials = influence.explained(squares), explained_by(trend, squares, data.counts)
+    trials = influence.explained(squares), _explained_by_a_parabola(centred, squares, data.counts)
     variance = np.average(squares**2, weights=data.counts)
     p_value = 2 * min(special.chdtrc(df, part / variance) if df else 1 for part, df in trials)
     if p_value < RARE:
@@ -196,6 +195,16 @@ def _unequal_variance(analysis: Analysis) -> Iterator[Finding]:
         yield Finding(
             "unequal_variance", (analysis.response.column,), message + _compared(analysis)
         )
+
+
+def _explained_by_a_parabola(x: Floats, target: Floats, counts: Floats) -> tuple[float, int]:
+    """Return the sum of squares that a standardised x and its square explain, and their rank."""
+    terms = np.array([x, x * x])
+    terms -= (terms @ counts / counts.sum())[:, None]
+    weighted = terms * counts
+    cross = weighted @ target
+    slopes, _, rank, _ = np.linalg.lstsq(weighted @ terms.T, cross, rcond=1e-12)
+    return float(slopes @ cross), int(rank)
 
 
 def _compared(analysis: Analysis) -> str:

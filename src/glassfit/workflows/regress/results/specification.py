@@ -120,7 +120,8 @@ def _diagnostics(analysis: Analysis) -> RowDiagnostics:
     data, fit, influence = analysis.data, analysis.fit, analysis.influence
     random, cooks = np.random.default_rng(0), influence.cooks_distance
     some = random.choice(len(cooks), min(len(cooks), DRAWN_ROWS), replace=False)
-    influential = np.argsort(-np.nan_to_num(cooks))[:MOST_INFLUENTIAL]
+    most = min(MOST_INFLUENTIAL, len(cooks))
+    influential = np.argpartition(-np.nan_to_num(cooks), most - 1)[:most]
     rows = np.append(np.sort(some), np.setdiff1d(influential, some))
     residuals = influence.standardized[rows]
     if not isinstance(fit.family, GaussianLikelihood):
