@@ -10,6 +10,7 @@ from numpy.testing import assert_allclose
 import glassfit
 from glassfit.stats.covariance import Covariance
 from glassfit.workflows.regress import absorbing
+from glassfit.workflows.regress.results.findings import findings
 
 pytestmark = pytest.mark.filterwarnings("ignore::glassfit.GlassfitWarning")
 
@@ -107,6 +108,8 @@ def test_influence_and_certified_digits(panel, analysed, monkeypatch, formula, o
     for name in ("leverage", "cooks_distance", "left_out"):
         assert_allclose(getattr(ours.influence, name), getattr(exact.influence, name), 1e-7, 1e-9)
     assert_allclose(ours.influence.theta_without(20), exact.influence.theta_without(20), 1e-7)
+    target = panel["z"].to_numpy() - panel["z"].mean()
+    assert_allclose(ours.influence.explained(target), exact.influence.explained(target), 1e-7)
     assert ours.fit.certificate.proved
     assert ours.fit.certificate.digits > 6
     assert_allclose(ours.fit.theta, exact.fit.theta, 10**-ours.fit.certificate.digits)
@@ -123,10 +126,20 @@ def test_many_slight_clusters_give_the_errors_of_the_dummies(analysed, monkeypat
     assert_same(ours, theirs)
 
 
+@pytest.mark.parametrize("rows", [2, 5])
+def test_small_levels_are_not_taken_for_unequal_variance(analysed, rows):
+    random, firm = np.random.default_rng(rows), np.repeat(np.arange(600), rows)
+    x, noise = random.normal(size=(2, len(firm)))
+    for spread, expected in (1, False), (np.exp(x / 2), True):
+        table = {"y": 2 * x + spread * noise, "x": x, "firm": firm}
+        codes = [finding.code for finding in findings(analysed(table, "y ~ x + factor(firm)"))]
+        assert ("unequal_variance" in codes) == expected
+
+
 def test_an_exact_fit_is_found(panel):
     table = panel.with_columns(y=pl.col("x") / 3 + pl.col("area"))
-    findings = glassfit.regress(table, "y ~ x + shop").result["findings"]
-    assert "exact_fit" in [finding["code"] for finding in findings]
+    found = glassfit.regress(table, "y ~ x + shop").result["findings"]
+    assert "exact_fit" in [finding["code"] for finding in found]
 
 
 @pytest.mark.parametrize(

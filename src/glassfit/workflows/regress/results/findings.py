@@ -21,6 +21,7 @@ MOST_ALIASED = 4
 ROUNDED_SHARE = 0.1  # how far from whole a share times its trials may be
 FEW_CLUSTER_DF = 4  # with fewer, Tipton (2015) found CR2's tests only roughly right
 FEWEST_DF = 8  # with fewer, some row is nearly always influential
+SLIGHT_DRIFT = 3  # of a χ². Beyond it, half a standard deviation is allowed
 SEPARATION_WORK = 2e9
 
 
@@ -183,8 +184,12 @@ def _unequal_variance(analysis: Analysis) -> Iterator[Finding]:
     squares -= np.average(squares, weights=data.counts)
     if not np.abs(squares).max() > 1e-9:
         return
-    trials = influence.explained(squares), _explained_by_a_parabola(centred, squares, data.counts)
+    trials = [_explained_by_a_parabola(centred, squares, data.counts)]
     variance = np.average(squares**2, weights=data.counts)
+    if _ties_residuals(analysis):
+        variance *= data.n / data.df
+    else:
+        trials.append(influence.explained(squares))
     p_value = 2 * min(special.chdtrc(df, part / variance) if df else 1 for part, df in trials)
     if p_value < RARE:
         message = (
@@ -195,6 +200,16 @@ def _unequal_variance(analysis: Analysis) -> Iterator[Finding]:
         yield Finding(
             "unequal_variance", (analysis.response.column,), message + _compared(analysis)
         )
+
+
+def _ties_residuals(analysis: Analysis) -> bool:
+    """Return whether the fit ties its residuals together too closely for a test on all the terms.
+
+    A level of m rows adds 1/(m − 1) to that test's χ² even where all rows vary alike.
+    """
+    hat, data = analysis.influence.hat, analysis.data
+    drift = data.counts @ np.nan_to_num(hat.left_out(hat.leverage**2), nan=0.5)
+    return bool(drift > max(SLIGHT_DRIFT, np.sqrt(data.parameters / 2)))
 
 
 def _explained_by_a_parabola(x: Floats, target: Floats, counts: Floats) -> tuple[float, int]:
