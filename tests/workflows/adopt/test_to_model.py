@@ -217,3 +217,5 @@ def test_the_positive_class_is_the_one_that_fit_takes_and_a_direction_is_kept():
         short, long = one.predict({"years": [0.3, 0.9], "plan": "basic"})["probability_ill"]
         assert short > long + 0.1
     assert "--decreasing years" in model._fitted.report.command
+    drawn = model.plot("years", Figure().subplots())
+    assert drawn.get_ylabel() == 'factor on the odds that outcome is "ill"'

@@ -302,3 +302,11 @@ def test_every_export_says_by_when_its_risks_are(fading, tmp_path):
     cells = [*openpyxl.load_workbook(tmp_path / "m.xlsx")["Calculator"].values]
     assert cells[0][0] == f"Predict {risk}"
     assert all(f"more {period}" in str(cells) for period in fading._fitted.scale.periods)
+
+
+def test_a_pair_with_time_is_listed_by_period_and_in_logs(fading, tmp_path):
+    fading.report(tmp_path / "m.html")
+    page = (tmp_path / "m.html").read_text("utf-8")
+    assert "treated yes, by period: up to " in page
+    assert "as the log of its factor" in page
+    assert not any(old in page for old in ("adds most to the hazard", "join the values", "(steps "))

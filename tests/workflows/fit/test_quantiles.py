@@ -12,6 +12,8 @@ from sklearn.metrics import mean_pinball_loss
 import glassfit
 from glassfit import GlassfitError
 from glassfit.core.diagnostics import collect_warnings
+from glassfit.predict.account import Account
+from glassfit.present.explain.drivers import sentence
 
 LEVELS = np.array([0.1, 0.5, 0.9])
 LAWS = {
@@ -176,3 +178,10 @@ def test_an_export_says_which_quantile_the_prediction_is(model, tmp_path):
 def test_the_summary_says_what_moves_the_spread(model):
     assert "The spread of y rises" in " ".join(str(model).split())
     assert "plus the sum of 0" not in model.explain()
+
+
+def test_a_column_that_only_widens_is_told_by_the_quantile_that_it_moves():
+    model = fit(drawn(lambda a, b: stats.gamma(4, 30 * a - 4 * (1 + b), 1 + b), 3000, seed=0)[0])
+    told = {one.name: sentence(model._fitted, one) for one in Account(model._fitted).drivers}
+    assert "the median of y rises" in told["a"]
+    assert "the 0.9 quantile of y rises" in told["b"]

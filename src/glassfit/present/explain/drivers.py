@@ -69,6 +69,7 @@ def _by_its_values(fitted: TableModel, effect: Driver, columns: list[Column]) ->
         return ""
     task, column = fitted.task, columns[0]
     (output,) = drawn_classes(effect, task, most=1)
+    output = fitted.scale.telling(effect.columns, effect.predictions, output)
     y = effect.predictions[:, output]
     if not np.ptp(y) > 1e-12 * np.abs(y).max():
         return ""

@@ -22,6 +22,7 @@ from glassfit.model.terms.view import (
     PairView,
     ViewAxis,
 )
+from glassfit.model.wording import listed
 from glassfit.present.explain.units import knot_names
 
 MOST_LEVELS = 8  # of one column, that get a hazard ratio
@@ -53,7 +54,7 @@ class OverTime(NamedTuple):
             return f"The effect of {name} changes over time."
         compared, logs = max(self.contrasts, key=lambda one: np.ptp(one.logs))
         told = sorted({0, int(logs.argmin()), int(logs.argmax()), len(logs) - 1})
-        ratios = ", then ".join(f"{ratio(logs[k])} {periods[k]}" for k in told)
+        ratios = listed([f"{ratio(logs[k])} {periods[k]}" for k in told])
         return (
             f"The effect of {name} {_course(logs)} over time: the hazard ratio of {compared} is "
             f"{ratios}."
@@ -67,7 +68,7 @@ def ratio(log: float) -> str:
 def _course(logs: Floats) -> str:
     """An effect fades or grows only if it keeps its side, or leaves it by little."""
     first, last = abs(logs[0]), abs(logs[-1])
-    if np.ptp(logs) < STEADY:
+    if np.ptp(logs) < max(STEADY, np.abs(logs).max() / 5):
         return "hardly changes"
     if np.ptp(logs) > abs(logs[-1] - logs[0]) + STEADY:
         return "changes"

@@ -23,6 +23,7 @@ from glassfit.model.terms.view import (
 )
 from glassfit.predict.account import Account
 from glassfit.present.explain import contents
+from glassfit.present.explain.periods import OverTime, over_time
 from glassfit.present.explain.sentences import sentence
 from glassfit.present.explain.tabulated import tabulated
 from glassfit.present.explain.units import EffectScale, quoted
@@ -43,15 +44,18 @@ class TermSummary:
     offset: Floats | None = None  # its part's mean, which is taken out of what is shown
     enough: float = 0.0  # the share of the rows that a quoted level or cell needs
     sampled: bool = False  # whether it only stands for formulas, at some of their values
+    over_time: OverTime | None = None  # if it is a pair with time, which is shown by period
 
     @cached_property
     def view(self) -> TermView:
         """Its values, measured from the base as contributions are."""
-        return _less(self.term.view(), self.offset)
+        return self.over_time.view if self.over_time else _less(self.term.view(), self.offset)
 
     @cached_property
     def drawn(self) -> TermView:
         """The same, at enough nodes to show where the rows lie."""
+        if self.over_time:
+            return self.over_time.view.drawn
         return _less(_finest(self.term.view()), self.offset)
 
     @cached_property
@@ -88,6 +92,8 @@ class TermSummary:
 
     @property
     def sentence(self) -> str:
+        if self.over_time:
+            return self.over_time.sentence
         view, scale = self.single
         text = sentence(view, scale, self.aside, self.enough)
         return text[:1].upper() + text[1:] if scale.subject.startswith("the ") else text
@@ -122,6 +128,7 @@ def term_summaries(fitted: TableModel) -> list[TermSummary]:
         return []
     moved, by_column = fitted.scale.moved_by, _by_column(model.terms)
     many = tuple(fitted.scale.viewed) if len(fitted.scale.viewed) > 1 else ()
+    periods = fitted.scale.periods
     summaries = [
         TermSummary(
             place,
@@ -132,6 +139,7 @@ def term_summaries(fitted: TableModel) -> list[TermSummary]:
             EffectScale(*moved(term)),
             many,
             tuple(np.flatnonzero(model.class_rows).tolist()),
+            over_time=over_time(term, model.terms, periods),
         )
         for place, term in enumerate(model.terms)
     ]

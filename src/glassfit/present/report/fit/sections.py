@@ -4,6 +4,7 @@ from dataclasses import fields, replace
 
 from glassfit.core.diagnostics import Certificate
 from glassfit.learners.linear.summary import Summary
+from glassfit.model.certificates import AdditiveCertificate
 from glassfit.model.report import Assessment, Entry, FitReport, Score
 from glassfit.model.table_model import TableModel
 from glassfit.predict.account import Account
@@ -193,5 +194,10 @@ def _certificate(certificate: Certificate) -> Callout:
         and not isinstance(value, bool)
     ]
     text = certificate.claim + f" ({', '.join(figures)})" * bool(figures)
+    if isinstance(certificate, AdditiveCertificate):  # whose count of steps tells a reader nothing
+        power = certificate.power
+        estimated = power is not None and power % 1  # a whole power comes with the distribution
+        text = certificate.claim
+        text += f" The variance goes with the mean to the power {power:.3g}." if estimated else ""
     verdict = "proved" if certificate.proved else "not proved"
     return Callout(f"Certificate, {verdict}", text, warning=not certificate.proved)

@@ -35,6 +35,7 @@ HOW_TO_READ = (
     "shows what it adds to any charts of its own columns, and is empty where there are no rows. "
     "A column that is in several charts does what they add up to."
 )
+FROM_THE_AVERAGE = "The grid shows only how each period departs from the average effect."
 MOST_OPEN, MOST_DRAWN = 12, 300
 MOST_ENTRIES = 40  # rows of a chart, which is what one sheet holds
 MOST_NAMED = 3  # of the levels that share a value
@@ -89,6 +90,8 @@ def chart(summary: TermSummary) -> Chart | Prose:
             drawn = _entries(view, summary)
         case PairView():
             drawn = pair(summary)
+            if summary.over_time:
+                drawn = replace(drawn, note=f"{FROM_THE_AVERAGE} {drawn.note}")
         case FormulaView() | NoView():
             return Prose(f"No chart can show the term {summary.term.title}.")
         case _:
@@ -125,12 +128,11 @@ def _effect_axis(summary: TermSummary, heights: Floats) -> ChartAxis:
     axis = ChartAxis(range=[low - margin, high + margin], zero_line=True)
     if summary.output_names:
         return replace(axis, title="added to its score")
-    subject = "the odds" if scale.kind == "odds" else scale.subject
     if scale.kind == "amount":
-        return replace(axis, title=f"added to {subject}")
+        return replace(axis, title=f"added to {scale.subject}")
     factors = _round_factors(low - margin, high + margin)
     labels = [f"×{amount(factor, 8)}" for factor in factors]
-    return replace(axis, title=f"factor on {subject}", ticks=np.log(factors), labels=labels)
+    return replace(axis, title=f"factor on {scale.subject}", ticks=np.log(factors), labels=labels)
 
 
 def _round_factors(low: float, high: float) -> Floats:

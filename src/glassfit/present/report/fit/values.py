@@ -1,5 +1,6 @@
 """Every value of a term, so that a prediction can be worked by hand."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, TypeVar
 
@@ -62,12 +63,18 @@ def listing(summary: TermSummary) -> list[Block]:
         return []
     if view.values.size > MOST_LISTED:
         return [Prose(f"`glassfit explain --json` has all {view.values.size:,} of its values.")]
-    lines = _lines(_without_rounding(view), summary.sampled)
+    view, changing = _without_rounding(view), summary.over_time
+    if changing and isinstance(view, PairView):
+        lines = _by_period(view, changing.periods)
+    else:
+        lines = _lines(view, summary.sampled)
     lines += _stand_ins(view)
     if summary.output_names:
         lines.insert(0, f"For {', '.join(summary.output_names)}:")
     count = sum(line.count(";") + 1 for line in lines) * view.values.shape[-1]
-    return [Folded("Every value", [*map(Prose, lines)], printed=count <= MOST_PRINTED)]
+    logged = summary.scale.kind != "amount" and not summary.output_names
+    title = "Every value, as the log of its factor" if logged else "Every value"
+    return [Folded(title, [*map(Prose, lines)], printed=count <= MOST_PRINTED)]
 
 
 def _without_rounding(view: V) -> V:
@@ -104,6 +111,18 @@ def _lines(view: CurveView | LevelsView | WordsView | PairView, sampled: bool) -
             for name, row in zip(down, view.values, strict=False)
         ),
         "Straight lines join the values along a number.",
+    ]
+
+
+def _by_period(view: PairView, periods: Sequence[str]) -> list[str]:
+    axis, rows = view.axes[0], view.values[:, : len(periods)]
+    joined = f" Straight lines join them along {axis.label}." * isinstance(axis, NumericAxis)
+    return [
+        *(
+            f"{axis.label} {name}, by period: {_listed([*periods], [*row])}"
+            for name, row in zip(_nodes(axis, rows[:-1]), rows, strict=False)
+        ),
+        f"Each value holds through its period.{joined}",
     ]
 
 

@@ -14,7 +14,6 @@ from glassfit.present.explain import contents
 from glassfit.present.explain.periods import (
     OverTime,
     against_commonest,
-    over_time,
     quartiles,
     ratio,
 )
@@ -79,11 +78,7 @@ class EventPresenter(Presenter):
         return [(f"Risk of the event by {task.when(task.cuts[k])}", k) for k in columns]
 
     def _changing(self) -> list[tuple[str, OverTime]]:
-        terms, periods = self.fitted.model.terms, self.fitted.scale.periods
-        found = (
-            (s.term.title, over_time(s.term, terms, periods)) for s in term_summaries(self.fitted)
-        )
-        return [(title, one) for title, one in found if one]
+        return [(s.term.title, s.over_time) for s in term_summaries(self.fitted) if s.over_time]
 
     def also_matters(self) -> list[tuple[str, str]]:
         return [(title, one.sentence) for title, one in self._changing()[:MOST_CHANGING]]
