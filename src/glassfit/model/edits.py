@@ -15,6 +15,12 @@ Action = Literal[
 ACTIONS: tuple[Action, ...] = get_args(Action)
 
 
+def listed_cell(value: object) -> str:
+    """Write a level for a list that commas part: in double quotes, if it has a comma or a quote."""
+    text = str(value)
+    return '"' + text.replace('"', '""') + '"' if "," in text or '"' in text else text
+
+
 @stored("constraint")
 @dataclass(frozen=True)
 class Constraint:

@@ -12,6 +12,7 @@ from glassfit.core.arrays import Floats, Ints
 from glassfit.core.diagnostics import GlassfitError
 from glassfit.core.remedies import option
 from glassfit.model.adverse import worse_class
+from glassfit.model.edits import listed_cell
 from glassfit.model.expressions.evaluator import Evaluator
 from glassfit.model.features.codes import spelled
 from glassfit.model.features.dates import from_epoch_days
@@ -90,7 +91,7 @@ def _of_levels(term: Levels) -> Characteristic:
     )
     if view.support is None:
         shares = shares * np.nan
-    bands = [", ".join(names[band == k]) for k in range(len(first))]
+    bands = [", ".join(map(listed_cell, names[band == k])) for k in range(len(first))]
     places = band[:, None].astype(np.float64)
     placing = replace(term, values=places[:-2], blank=places[-2], other=places[-1])
     values = term.table[first, 0]

@@ -6,6 +6,9 @@ import pytest
 
 import glassfit
 from glassfit import GlassfitError
+from glassfit.app.site.edits import step_of
+from glassfit.app.site.term_charts import TermChart, editable_terms
+from glassfit.core import storage
 from glassfit.model.edits import Constraint
 from glassfit.selection.families.additive.holding import check_held
 
@@ -137,3 +140,23 @@ def test_terms_that_break_a_constraint_are_caught(card, constraint):
     terms = card.editor(ROWS).preview(increasing="months").terms
     with pytest.raises(GlassfitError, match="would not hold"):
         check_held(terms, [constraint], {"months": -1}, ROWS, 1)
+
+
+@pytest.mark.parametrize("pin", ["months=5:1", "months=-999:0"])
+def test_the_apps_charts_show_the_whole_effects(card, pin, tmp_path):
+    edited = card.edit(ROWS, why="x", effect=pin)
+    edited.save(tmp_path / "m.glassfit")
+    shown, found = editable_terms(storage.read(tmp_path / "m.glassfit")), effects(edited)
+    bands, codes = shown["months"].view, shown["months: code"].view
+    drawn = bands.values[0, 0], bands.blank[0], codes.values[0, 0]
+    assert drawn == pytest.approx((found[5], found[None], found[-999]), abs=1e-9)
+    assert "-999" not in TermChart.of(shown["months"]).note
+    assert "-999" in TermChart.of(shown["months: code"]).svg
+
+
+@pytest.mark.parametrize(
+    ("typed", "cuts"),
+    [("50,000", "50000"), ("1,250,000.5; 2,5", "1250000.5,2.5"), ("25,40,100", "25,40,100")],
+)
+def test_the_app_takes_a_place_as_its_chart_writes_it(typed, cuts):
+    assert step_of({"action": "cuts", "place": typed}, "x", False, False) == ("cuts", f"x={cuts}")

@@ -158,6 +158,7 @@ def test_other_readable_models_can_be_edited(rows, family, tmp_path):
         ({"merge": "age=1,2"}, "needs a term of levels"),
         ({"increasing": "region"}, "needs a curve"),
         ({"cuts": "age=old"}, "takes a number"),
+        ({"cuts": "age=50,000"}, "without commas"),
         ({"cuts": "age"}, "is written as in"),
         ({"cuts": "age=5,40"}, "would have no rows"),
         ({"flat_above": "age=3"}, "flat for every row"),

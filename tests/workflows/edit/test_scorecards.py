@@ -170,3 +170,12 @@ def test_more_points_are_safer_whichever_class_is_positive(loans, positive):
     card = glassfit.fit(rows, "outcome", bins=3, positive=positive, folds=2)
     scored = card.predict(rows, points=True)
     assert scored.select(pl.corr("points", "probability_bad")).item() < -0.8
+
+
+def test_a_level_with_a_comma_reads_as_one(tmp_path):
+    random = np.random.default_rng(0)
+    purpose = random.choice(["car", "debt, other", "home"], 600)
+    bad = random.random(600) < np.where(purpose == "home", 0.1, 0.6)
+    card = glassfit.fit({"purpose": purpose, "bad": bad}, "bad", bins=2, folds=2)
+    card.export(scorecard=tmp_path / "card.csv")
+    assert 'car, "debt, other"' in pl.read_csv(tmp_path / "card.csv")["band"]

@@ -3,6 +3,7 @@
 import csv
 import io
 import math
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -25,6 +26,8 @@ PLACE = Field("place", "Place on the curve", takes="numbers", blank="click the c
 EFFECT = Field("value", "Effect to pin", takes="number", blank="")
 WHY = Field("why", "Why", blank="the reason, which is kept with the model")
 
+THOUSANDS = re.compile(r"(?<![\d.,])[1-9]\d{0,2}(,\d{3})+(?!,?\d)")
+
 Step = tuple[str, str]  # an argument of `edit`, and one text for it
 
 
@@ -41,7 +44,7 @@ def step_of(form: Mapping[str, str], column: str, is_date: bool, is_factor: bool
             raise GlassfitError(f'Tick two levels or more, and press "{BUTTONS[action]}".')
         csv.writer(line := io.StringIO(), lineterminator="").writerow(levels)
         return action, f"{column}={line.getvalue()}"
-    places = typed.replace(";", " ").split() if is_date else PLACE.value(typed) or []
+    places = typed.replace(";", " ").split() if is_date else _places(typed)
     if action == "effect":
         if len(where := levels or places) != 1:
             raise GlassfitError("To pin an effect, choose one level or one place.")
@@ -50,6 +53,14 @@ def step_of(form: Mapping[str, str], column: str, is_date: bool, is_factor: bool
         many = "one place or more" if action == "cuts" else "one place"
         raise GlassfitError(f'Click {many} on the chart, or type in "{PLACE.label}".')
     return action, f"{column}={','.join(map(str, places))}"
+
+
+def _places(text: str) -> list[float]:
+    """A number may be typed as the chart writes it: 50,000 is one place."""
+    plain = THOUSANDS.sub(
+        lambda found: found[0].replace(",", ""), text.replace("\N{MINUS SIGN}", "-")
+    )
+    return PLACE.value(plain) or []
 
 
 def _effect(text: str, is_factor: bool) -> float:

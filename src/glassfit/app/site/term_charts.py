@@ -1,11 +1,17 @@
 """A term's chart from the report, with what a script needs to turn a click on it into a value."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 
+from glassfit.model.features.missing_codes import MEASURED, WhichCode
+from glassfit.model.features.numbers import Number
 from glassfit.model.table_model import TableModel
+from glassfit.model.terms.curve import Curve
+from glassfit.model.terms.levels import Levels
+from glassfit.model.terms.steps import Steps
 from glassfit.model.terms.term import Term
 from glassfit.model.terms.view import CurveView, FormulaView, LevelsView
 from glassfit.present.explain.terms import TermSummary, drawn_terms
@@ -22,7 +28,34 @@ def editable_terms(fitted: TableModel) -> dict[str, TermSummary]:
 
     Lineage(fitted)
     own = drawn_terms(fitted) or [summary_of(fitted, term) for term in fitted.model.terms]
-    return {one.term.title: one for one in own if not getattr(one.term.view(), "exposure", "")}
+    return whole_effects(one for one in own if not getattr(one.term.view(), "exposure", ""))
+
+
+def whole_effects(summaries: Iterable[TermSummary]) -> dict[str, TermSummary]:
+    """Return them by their titles. A number's curve and its codes each show the sum of both.
+
+    That is the effect which a pin sets.
+    """
+    found = {one.term.title: one for one in summaries}
+    for title, one in list(found.items()):
+        if not (isinstance(codes := one.term, Levels) and isinstance(codes.source, WhichCode)):
+            continue
+        other = found.get(column := codes.source.column)
+        if other is None or not isinstance(curve := other.term, Curve | Steps):
+            continue
+        is_measured, shares = np.array(codes.levels) == MEASURED, curve.view().shares
+        blank, shift = curve.view().blank, codes.values[is_measured].sum(axis=0)
+        assert blank is not None
+        usual = np.average(curve.values, axis=0, weights=shares)
+        values, at_blank = (
+            codes.values + np.where(is_measured[:, None], usual, blank),
+            codes.blank + blank,
+        )
+        codes = replace(codes, values=values, blank=at_blank, stderr=None)
+        curve = replace(curve, variable=Number(column), values=curve.values + shift, blank=at_blank)
+        found[title] = replace(one, term=codes, aside="")
+        found[column] = replace(other, term=curve)
+    return found
 
 
 def summary_of(fitted: TableModel, term: Term) -> TermSummary:

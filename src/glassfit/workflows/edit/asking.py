@@ -2,6 +2,7 @@
 
 import csv
 import math
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -9,7 +10,7 @@ from typing import Any
 
 from glassfit.core.diagnostics import GlassfitError, quoted, suggestion
 from glassfit.core.remedies import Option, option
-from glassfit.model.edits import ACTIONS, Action, Constraint
+from glassfit.model.edits import ACTIONS, Action, Constraint, listed_cell
 from glassfit.model.features.codes import spelled
 from glassfit.model.features.missing_codes import MEASURED, WhichCode
 from glassfit.model.terms.levels import Levels
@@ -46,13 +47,8 @@ def as_texts(given: Any) -> list[str]:
         else:
             items = list(value)
             groups = items if items and isinstance(items[0], list | tuple) else [items]
-            texts += [f"{column}={','.join(map(_cell, group))}" for group in groups]
+            texts += [f"{column}={','.join(map(listed_cell, group))}" for group in groups]
     return texts
-
-
-def _cell(value: object) -> str:
-    text = str(value)
-    return '"' + text.replace('"', '""') + '"' if "," in text or '"' in text else text
 
 
 @dataclass(frozen=True)
@@ -96,6 +92,10 @@ class Asked:
             yield self._effect(name.strip(), rest, text)
         else:
             column, cells = self._number(action, name.strip()), rest.split(",")
+            if any(re.fullmatch(r"0\d\d", cell) for cell in cells[1:]):
+                raise GlassfitError(
+                    f'{Option(action)} takes numbers without commas within them, not "{rest}".'
+                )
             if action != "cuts" and len(cells) > 1:
                 raise _misspelled(action, text)
             values = {self._value(action, column, cell) for cell in cells}

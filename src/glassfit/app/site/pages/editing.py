@@ -15,7 +15,7 @@ from glassfit.app.site.desk import AtDesk, Desk, Form, advise_for, see
 from glassfit.app.site.pages.models import opened
 from glassfit.app.site.run_record import RunRecord
 from glassfit.app.site.store import StoreEntry
-from glassfit.app.site.term_charts import TermChart, editable_terms, summary_of
+from glassfit.app.site.term_charts import TermChart, editable_terms, summary_of, whole_effects
 from glassfit.core.diagnostics import GlassfitError
 from glassfit.model.edits import Edit
 from glassfit.present.explain.terms import TermSummary
@@ -119,7 +119,7 @@ def _page(desk: Desk, run: RunRecord, draft: dict[str, Any]) -> Response:
     terms, preview = _terms(run.entry), _preview(desk, run, draft["steps"])
     before, now = _chosen(terms, draft["form"]), terms
     if preview:
-        now = {term.title: summary_of(fitted, term) for term in preview.terms}
+        now = whole_effects(summary_of(fitted, term) for term in preview.terms)
     title = before.term.title
     made = preview.edits if preview else ()
     return desk.page(

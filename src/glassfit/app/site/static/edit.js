@@ -30,7 +30,7 @@ function mark() {
   for (const line of form.querySelectorAll(".chosen")) line.remove();
   if (!figure || !form.elements.place) return;
   const { kind, ends: [start, end], domain: [first, last] } = JSON.parse(figure.dataset.clicks);
-  for (const text of form.elements.place.value.split(/[;\s]+/).filter(Boolean)) {
+  for (const text of form.elements.place.value.replace(/,(?=\d{3}\b)/g, "").split(/[;\s]+/).filter(Boolean)) {
     const value = kind === "date" ? Date.parse(text) : kind === "log" ? Math.log10(text) : Number(text);
     const share = (value - start) / (end - start);
     if (!(share >= 0 && share <= 1)) continue;

@@ -194,7 +194,7 @@ def differences(found: Comparison, names: Names | None = None) -> list[str]:
 
 def _kind(fitted: TableModel) -> str:
     terms = len(fitted.model.terms) if fitted.model.readable else 0
-    size = f" with {counted(terms, 'term')}" if terms else ""
+    size = f" ({counted(terms, 'term')})" if terms else ""
     return fitted.report.title + size
 
 
