@@ -169,8 +169,8 @@ class GroupSummary:
     columns: Annotated[tuple[str, ...], Dims("columns")]
     # `importance`: the standard deviation of their terms' sum, with the few furthest rows held in.
     importance: float
-    # `points`: values of a number that many rows have; for several columns, the usual cells of the
-    # rows that they move furthest down, and furthest up.
+    # `points`: values and codes of a number that many rows have; for several columns, the usual
+    # cells of the rows that they move furthest down, and furthest up.
     points: tuple[Annotated[tuple[Cell, ...], Dims("columns")], ...] = ()
 
 

@@ -5,7 +5,7 @@ The terminal, the report, the workbook and the app only show it.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -37,6 +37,7 @@ class Driver:
     values: Sequence[Sequence[Any]]  # points × columns, typed as a table's cells are
     predictions: Floats | None  # points × the prediction's columns
     blank: Floats | None = None  # the prediction at a blank, for one column that many rows lack
+    coded: dict[float, Floats] = field(default_factory=dict)  # and at each code that many rows have
 
     @property
     def name(self) -> str:
@@ -70,6 +71,24 @@ class Account:
     def enough(self) -> float:
         """The share of the training rows that a value needs before a sentence quotes it."""
         return enough_share(self.fitted.report.rows)
+
+    def codes_of(self, column: str) -> tuple[float, ...]:
+        return (self.fitted.schema.codes or {}).get(column, ())
+
+    @cached_property
+    def per(self) -> str | None:
+        """The exposure, for one unit of which the drivers' predictions are."""
+        exposure = self.fitted.schema.exposure
+        return (
+            exposure.name
+            if exposure and frozenset([exposure.name]) in self.means and self.model.readable
+            else None
+        )
+
+    @cached_property
+    def log_exposure(self) -> Floats:
+        """What the average exposure adds to the base, where one unit adds nothing."""
+        return self.means[frozenset([self.per])] if self.per else np.zeros_like(self.base)
 
     def range_of(self, column: str) -> tuple[float, float] | None:
         """Return a column's training range. A date's is in days since 1970."""
@@ -128,12 +147,27 @@ class Account:
         if not (points := (measured and measured.points) or self._points(group, bool(measured))):
             return driver
         summaries = [self.summaries[name] for name in group.columns]
-        frame = as_frame(summaries, [*points, [None] * len(summaries)])
+        codes = self._common_codes(summaries[0], points) if len(summaries) == 1 else []
+        points = [point for point in points if point[0] not in codes]
+        frame = as_frame(summaries, [*points, *zip(codes), [None] * len(summaries)])
         moves = self.evaluated(total, frame) - self._means[group.parts].sum(axis=0)
-        predicted = self.model.predict_from(self.base + moves).reshape(len(frame), -1)
+        predicted = self.model.predict_from(self.base - self.log_exposure + moves)
+        predicted, count = predicted.reshape(len(frame), -1), len(points)
         often = len(summaries) == 1 and summaries[0].shares[-1] >= self.enough
         blank = predicted[-1] if often else None
-        return replace(driver, values=frame.rows()[:-1], predictions=predicted[:-1], blank=blank)
+        coded = dict(zip(codes, predicted[count:-1], strict=True))
+        along = predicted[:count] if count else None
+        return replace(
+            driver, values=frame.rows()[:count], predictions=along, blank=blank, coded=coded
+        )
+
+    def _common_codes(
+        self, summary: ColumnSummary, points: Sequence[tuple[Cell, ...]]
+    ) -> list[float]:
+        if not isinstance(summary, NumberSummary):
+            return []
+        codes = self.codes_of(summary.column)
+        return [c for c in codes if (c,) in points or summary.share_of(c) >= self.enough]
 
     def _points(self, group: Group, measured: bool) -> list[tuple[Cell, ...]]:
         """Return the values of one column that its summary shows enough rows to have."""

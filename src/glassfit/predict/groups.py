@@ -54,7 +54,9 @@ def group_summaries(
             order = np.argsort(moved, kind="stable")
             points = [usual(some, group.columns) for some in (order[:end], order[-end:])]
         elif len(group.columns) == 1 and (column := measured[group.columns[0]]).dtype != pl.String:
-            points = [*zip(_common_numbers(as_numbers(column), moved, few))]
+            cells, codes = rows.frame[column.name], rows.codes.get(column.name, ())
+            common = [code for code in codes if cells.eq_missing(code).sum() > few]
+            points = [*zip([*_common_numbers(as_numbers(column), moved, few), *common])]
         return GroupSummary(group.columns, float(spreads.max()), tuple(points))
 
     return tuple(summary(*one) for one in group_sums(model))

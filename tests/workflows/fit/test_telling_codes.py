@@ -10,6 +10,9 @@ import pytest
 import glassfit
 from glassfit.core.diagnostics import collect_warnings
 from glassfit.predict.validation.banding import banded
+from glassfit.present.explain.drivers import drivers
+from glassfit.present.explain.terms import drawn_terms
+from glassfit.present.report.fit import terms, values, whatif
 
 
 def loans(seed=0, at_a_blank=0.5, coded=0.35, shift=0, rows=1500):
@@ -94,3 +97,64 @@ def test_a_comparison_counts_and_draws_a_change_at_a_blank(tmp_path):
     text = page(found, tmp_path)
     assert ">(blank)<" in text
     assert ">-999<" in text
+
+
+def effects(model, *cells):
+    rows = pl.DataFrame({"months": pl.Series(cells, dtype=pl.Float64), "other": 0.0, "idle": 0.0})
+    with collect_warnings():
+        return model.predict(rows, contributions=True)["contribution_months"].to_numpy()
+
+
+def drawn(model):
+    (found,) = (one for one in drawn_terms(model._fitted) if one.term.columns == ("months",))
+    return found
+
+
+@pytest.mark.parametrize(
+    ("family", "bins"), [("additive", None), ("additive", 4), ("linear", None)]
+)
+def test_one_chart_has_the_whole_effect_of_a_column_with_a_code(family, bins):
+    model = fitted(family, bins)
+    term = drawn(model)
+    *_, line, dots = terms.chart(term).marks
+    assert dots.x == ["-999", "blank"]
+    assert dots.y == pytest.approx(effects(model, -999, None))
+    assert line.y[0] == pytest.approx(effects(model, line.x[0])[0])
+    told = re.findall(r"at (-999|a blank) it is (\w+) by ([\d.]+) than at (\d+)", term.sentence)
+    for (_, way, size, start), cell in zip(told, [-999, None], strict=True):
+        change = np.diff(effects(model, float(start), cell))[0]
+        assert float(size) * (1 if way == "higher" else -1) == pytest.approx(change, rel=0.03)
+    listed = re.search(r"-999: (\S+)\.", values.listing(term)[0].blocks[0].text)[1]
+    assert float(listed) == pytest.approx(dots.y[0], rel=1e-4)
+
+
+def test_a_driver_tells_of_a_code_that_stands_out():
+    told = dict(drivers(fitted()._fitted, 3))["months"]
+    assert float(re.search(r"At -999 it is (\d+\.?\d*)", told)[1]) == pytest.approx(8, abs=0.1)
+    assert "from -999" not in told
+
+
+def test_each_grey_bar_spans_its_band():
+    term = drawn(fitted("additive", 4))
+    bars, bands = terms.chart(term).marks[0], term.term
+    left, right, height = bars.x[::4], bars.x[2::4], bars.y[1::4]
+    assert left == pytest.approx(bands.knots)
+    assert right == pytest.approx([*bands.cuts, bands.end])
+    assert height * (right - left) == pytest.approx(bands.shares)
+
+
+@pytest.mark.parametrize("unit", [1, 10_000])
+def test_drivers_are_quoted_for_one_unit_of_exposure(unit):
+    rng = np.random.default_rng(0)
+    area, years = rng.choice(["city", "farm"], 2000), rng.uniform(0.1, 1.1, 2000)
+    claims = rng.poisson(np.where(area == "city", 3, 1) * years)
+    table = {"area": area, "years": years * unit, "claims": claims}
+    model = glassfit.fit(table, "claims", exposure="years", validation_size=0.25)
+    ((_, told),) = drivers(model._fitted, 3)
+    quoted = re.search(r'claims per unit of years is highest \((\S+)\) for "city"', told)[1]
+    with collect_warnings():
+        truth = model.predict({"area": "city", "years": 1})["prediction"].item()
+    assert float(quoted) == pytest.approx(truth, rel=0.01)
+    (panel,) = whatif.panel(model._fitted)
+    start = next(one["start"] for one in panel.model["inputs"] if one["name"] == "years")
+    assert (start == 1) == (unit == 1) == ("with years at 1" in panel.text)

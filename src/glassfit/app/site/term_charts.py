@@ -14,7 +14,7 @@ from glassfit.model.terms.levels import Levels
 from glassfit.model.terms.steps import Steps
 from glassfit.model.terms.term import Term
 from glassfit.model.terms.view import CurveView, FormulaView, LevelsView
-from glassfit.present.explain.terms import TermSummary, drawn_terms
+from glassfit.present.explain.terms import TermSummary, separate_terms
 from glassfit.present.explain.units import EffectScale
 from glassfit.present.report.charts import Chart
 from glassfit.present.report.fit import terms as drawing
@@ -23,11 +23,11 @@ from glassfit.present.report.svg.placing import measured
 
 
 def editable_terms(fitted: TableModel) -> dict[str, TermSummary]:
-    """Return the terms as the report has them, by their titles, or say why none can be edited."""
+    """Return the terms as the report draws them, by their titles, or say why none can be edited."""
     from glassfit.workflows.edit.lineage import Lineage
 
     Lineage(fitted)
-    own = drawn_terms(fitted) or [summary_of(fitted, term) for term in fitted.model.terms]
+    own = separate_terms(fitted) or [summary_of(fitted, term) for term in fitted.model.terms]
     return whole_effects(one for one in own if not getattr(one.term.view(), "exposure", ""))
 
 
@@ -53,8 +53,8 @@ def whole_effects(summaries: Iterable[TermSummary]) -> dict[str, TermSummary]:
         )
         codes = replace(codes, values=values, blank=at_blank, stderr=None)
         curve = replace(curve, variable=Number(column), values=curve.values + shift, blank=at_blank)
-        found[title] = replace(one, term=codes, aside="")
-        found[column] = replace(other, term=curve)
+        found[title] = replace(one, term=codes, aside="", partner=None)
+        found[column] = replace(other, term=curve, partner=None)
     return found
 
 

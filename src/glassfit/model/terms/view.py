@@ -6,9 +6,9 @@ any expression, such as a weighted sum of several columns.
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Literal, Self
+from typing import Literal, NamedTuple, Self
 
 import numpy as np
 
@@ -16,7 +16,9 @@ from glassfit.core.arrays import Floats
 from glassfit.model.expressions.evaluator import on_values
 from glassfit.model.expressions.tree import Expr, constant
 from glassfit.model.features.categories import Labels
+from glassfit.model.features.codes import spelled
 from glassfit.model.features.dates import DatePart, Weekday
+from glassfit.model.features.missing_codes import MEASURED, WhichCode
 from glassfit.model.features.numbers import Number
 from glassfit.model.features.variable import Variable
 
@@ -60,12 +62,14 @@ class CategoricalAxis:
     subject: str  # what a sentence calls it
     levels: tuple[str, ...]
     ordered: bool = False  # whether a chart keeps the levels in this order
+    codes: tuple[float, ...] = ()  # of a number, if its levels say which of those a cell is
 
     @classmethod
     def of(cls, source: Labels, levels: tuple[str, ...]) -> Self:
         if isinstance(source, Weekday):
             return cls(source.label, f"the weekday of {source.column}", levels, ordered=True)
-        return cls(source.label, source.column, levels)
+        codes = source.codes if isinstance(source, WhichCode) else ()
+        return cls(source.label, source.column, levels, codes=codes)
 
 
 ViewAxis = NumericAxis | CategoricalAxis
@@ -92,6 +96,14 @@ class Tabulated:
         return np.full(nodes, 1 / np.prod(nodes)) if self.support is None else self.support
 
 
+class CodeValue(NamedTuple):
+    """What a column adds at a code such as -999, and the share of the rows that have it."""
+
+    name: str
+    value: Floats  # for each output
+    share: float
+
+
 @dataclass(frozen=True, eq=False, kw_only=True)
 class CurveView(Tabulated):
     """Values at knots. With "steps", each value holds from its knot up to the next."""
@@ -100,11 +112,29 @@ class CurveView(Tabulated):
     joined_by: Literal["lines", "cubics", "steps"] = "lines"
     continued: bool = False  # whether it goes straight on past its ends, or else stays level
     blank: Floats | None = None
+    coded: tuple[CodeValue, ...] = ()  # the codes that have values of their own
 
     @property
     def blank_share(self) -> float:
-        rest = 1 - float(self.shares.sum())
+        rest = 1 - float(self.shares.sum()) - sum(code.share for code in self.coded)
         return rest if rest > NO_ROWS and self.blank is not None else 0.0
+
+    def with_codes(self, which: "LevelsView") -> Self:
+        """Return the column's whole effect: this curve, plus the term for its codes."""
+        assert self.blank is not None
+        adds = dict(zip(which.axis.levels, which.values, strict=True))
+        shares = dict(zip(which.axis.levels, which.shares.tolist(), strict=True))
+        return replace(
+            self,
+            axis=replace(self.axis, codes=()),
+            values=self.values + adds.get(MEASURED, which.other),
+            finer=None,
+            blank=self.blank + which.blank,
+            coded=tuple(
+                CodeValue(name, self.blank + adds.get(name, which.other), shares.get(name, 0.0))
+                for name in map(spelled, which.axis.codes)
+            ),
+        )
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -8,10 +8,12 @@ import polars as pl
 from glassfit.core.arrays import Floats, Ints, Mask
 from glassfit.model.expressions.evaluator import Evaluator
 from glassfit.model.expressions.tree import phrases
+from glassfit.model.features.codes import spelled
 from glassfit.model.features.phrases import STEM
 from glassfit.model.terms.view import (
     NO_ROWS,
     CategoricalAxis,
+    CodeValue,
     CurveView,
     FormulaView,
     LevelsView,
@@ -59,6 +61,14 @@ def main_knots(curve: CurveView) -> Ints:
     wider = (middle_knots(curve, share) for share in WIDENING)
     enough = (places for places in wider if work[places].sum() >= work.sum() / 2)
     return next(enough, np.arange(len(shares)))
+
+
+def beside(curve: CurveView) -> list[CodeValue]:
+    """Return what lies off a curve's axis: its codes, and a blank if the rows had any."""
+    if curve.blank is None or not curve.blank_share:
+        return [*curve.coded]
+    names = [*map(spelled, curve.axis.codes), "blank"]
+    return [*curve.coded, *(CodeValue(name, curve.blank, curve.blank_share) for name in names)]
 
 
 def entries(view: LevelsView | WordsView) -> NamedValues:
@@ -132,7 +142,10 @@ def weighted_values(view: TermView) -> tuple[Floats, Floats]:
         case LevelsView():
             return entries(view)[1:3]
         case CurveView() if view.blank is not None:
-            return np.vstack([view.values, view.blank]), np.r_[view.shares, view.blank_share]
+            return (
+                np.vstack([view.values, *(code.value for code in view.coded), view.blank]),
+                np.r_[view.shares, [code.share for code in view.coded], view.blank_share],
+            )
         case CurveView() | PairView() | WordsView():
             return view.values.reshape(-1, view.values.shape[-1]), view.shares.ravel()
         case FormulaView():

@@ -5,6 +5,7 @@ from itertools import islice, pairwise, takewhile
 import numpy as np
 
 from glassfit.core.arrays import Floats
+from glassfit.model.features.codes import spelled
 from glassfit.model.table_model import TableModel
 from glassfit.model.tasks.task import Task
 from glassfit.model.wording import in_units_apart, listed, spoken
@@ -71,22 +72,34 @@ def _by_its_values(fitted: TableModel, effect: Driver, columns: list[Column]) ->
     (output,) = drawn_classes(effect, task, most=1)
     output = fitted.scale.telling(effect.columns, effect.predictions, output)
     y = effect.predictions[:, output]
-    if not np.ptp(y) > 1e-12 * np.abs(y).max():
+    apart = {spelled(code): own[output] for code, own in effect.coded.items()}
+    apart |= {} if effect.blank is None else {"a blank": effect.blank[output]}
+    every = np.append(y, [*apart.values()])
+    if not np.ptp(every) > 1e-12 * np.abs(y).max():
         return ""
+    account = Account(fitted)
     subject, baseline = task.subject(output), fitted.report.baseline
     guess = {name: score.value for name, score in baseline.items()}
-    if guess and np.ptp(y) < SLIGHT * task.usual_miss(y, guess):
+    slight = SLIGHT * task.usual_miss(y, guess) if guess else 1e-12 * np.abs(y).max()
+    if account.per:
+        subject += f" per unit of {account.per}"
+        slight /= np.exp(account.log_exposure[0])
+    if np.ptp(every) < slight:
         return f"It hardly moves {subject}."
-    blank = [] if effect.blank is None else [effect.blank[output]]
-    heights = task.spoken(np.append(y, blank))
+    heights = task.spoken(every)
     heights = [_NEARLY.get(text, text) for text in heights] if task.classes else heights
-    apart = blank and abs(blank[0] - np.median(y)) > TURN * np.ptp(y)
-    at_a_blank = f" At a blank it is {heights[-1]}." if apart else ""
+    elsewhere = "".join(
+        f" At {where} it is {height}."
+        for (where, value), height in zip(apart.items(), heights[len(y) :], strict=True)
+        if abs(value - np.median(y)) > TURN * np.ptp(y) or not y.min() <= value <= y.max()
+    )
+    if np.ptp(y) < slight:
+        return f"Across its usual values, {subject} stays near {heights[0]}.{elsewhere}"
     if len(columns) > 1:
         return _between_points(effect, columns, subject, y, heights)
     if column.kind not in ("number", "date"):
-        return _between_levels(effect, column, subject, y, heights) + at_a_blank
-    return _along(effect, column, subject, y, heights) + at_a_blank
+        return _between_levels(effect, column, subject, y, heights) + elsewhere
+    return _along(effect, column, subject, y, heights) + elsewhere
 
 
 def _between_points(

@@ -83,18 +83,22 @@ def _curve(curve: CurveView, scale: EffectScale) -> str:
         text = f"{scale.subject} {jumps}, by {scale.size(np.ptp(y))} from lowest to highest"
     else:
         text = f"{scale.subject} {_legs(x, y, names, name, scale)}"
-    if curve.blank is None or not curve.blank_share:
-        return text
-    if abs(curve.blank[0]) <= SLIGHT * np.ptp(y):  # like the average row
-        return text
+    apart = [([code.name], code.value[0]) for code in curve.coded]
+    # Without codes beside it, a blank that is like the average row goes untold.
+    if (
+        curve.blank is not None
+        and curve.blank_share
+        and (apart or abs(curve.blank[0]) > SLIGHT * np.ptp(y))
+    ):
+        apart.append(([*map(spelled, curve.axis.codes), "a blank"], curve.blank[0]))
     shares = np.cumsum(curve.shares)
     median = int(np.searchsorted(shares, shares[-1] / 2))
-    change = float(curve.blank[0] - curve.values[median, 0])
-    return f"{text}; {_at_a_blank(scale, change, curve.axis.codes)} than at {every[median]}"
+    changes = ((" or ".join(own), float(value - curve.values[median, 0])) for own, value in apart)
+    told = (f"{_at(where, scale, change)} than at {every[median]}" for where, change in changes)
+    return "; ".join([text, *told])
 
 
-def _at_a_blank(scale: EffectScale, change: float, codes: tuple[float, ...] = ()) -> str:
-    where = " or ".join([*map(spelled, codes), "a blank"])
+def _at(where: str, scale: EffectScale, change: float) -> str:
     return f"at {where} {'they' if scale.kind == 'odds' else 'it'} {scale.differs(change)}"
 
 
@@ -171,7 +175,7 @@ def _levels(view: LevelsView, scale: EffectScale, enough: float) -> str:
         which = f"{len(every):,} levels" if ends else f"the {len(y):,} levels with many rows"
         text += f", the highest and lowest of {which}"
     if names[-1] is None and len(y) - 1 not in (top, bottom) and abs(y[-1]) > SLIGHT * np.ptp(y):
-        text += f"; {_at_a_blank(scale, y[-1] - y[bottom])} than at {_named(names[bottom])}"
+        text += f"; {_at('a blank', scale, y[-1] - y[bottom])} than at {_named(names[bottom])}"
     return text
 
 

@@ -13,6 +13,7 @@ from glassfit.core.disclosure import DRAWN_STEPS, round_number, round_step
 from glassfit.model.expressions.tree import Expr, apply
 from glassfit.model.features.categories import Category
 from glassfit.model.features.dates import DatePart, Wave
+from glassfit.model.features.missing_codes import WhichCode
 from glassfit.model.features.numbers import Number
 from glassfit.model.profile import ColumnSummary, LevelSummary, NumberSummary
 from glassfit.model.terms.curve import Curve
@@ -38,8 +39,11 @@ def tabulated(account: Account) -> Iterator[tuple[Term, list[Term]]]:
         parts.setdefault((frozenset(term.columns), daily), []).append((term, value))
     for (_, daily), pieces in parts.items():
         own = [term for term, _ in pieces]
-        table = _table(account, own[0].columns, apply("add", *(x for _, x in pieces)), daily)
+        total = apply("add", *(x for _, x in pieces))
+        table = _table(account, own[0].columns, total, daily)
         yield from [(table, own)] if table else ((term, [term]) for term in own)
+        if isinstance(table, Curve) and (codes := account.codes_of(table.columns[0])):
+            yield _codes(account, table.columns[0], codes, total), own
 
 
 def _speaks_for_itself(term: Term) -> bool:
@@ -64,7 +68,7 @@ def _table(account: Account, columns: Sequence[str], total: Expr, daily: bool) -
 
 def _places(account: Account, summary: NumberSummary, count: int) -> Floats:
     """Return a column's few values, or round ones over its range and where its rows are."""
-    centres = summary.centres
+    centres = summary.centres[~np.isin(summary.centres, account.codes_of(summary.column))]
     low, high = account.range_of(summary.column) or (centres[0], centres[-1])
     if 1 < len(centres) < count and (low, high) == (centres[0], centres[-1]):
         return centres
@@ -83,12 +87,25 @@ def _variable(summary: NumberSummary) -> Number | DatePart:
 def _curve(account: Account, summary: NumberSummary, total: Expr) -> Curve:
     knots = _places(account, summary, ALONG_TIME if summary.dated else ALONG_A_CURVE)
     values = account.evaluated(total, summary.typed(np.append(knots, np.nan)).to_frame())
-    shares = summary.shares[:-1]
+    codes = account.codes_of(summary.column)
+    shares = summary.shares[:-1] * ~np.isin(summary.centres, codes)
     if not np.array_equal(knots, summary.centres):
         edges = np.r_[knots[0], summary.edges.clip(knots[0], knots[-1]), knots[-1]]
         below = np.interp(knots[1:] / 2 + knots[:-1] / 2, edges, np.r_[0, shares.cumsum()])
         shares = np.diff(np.r_[0, below, shares.sum()])
-    return Curve(_variable(summary), knots, values[:-1], None, "straight", values[-1], None, shares)
+    variable = Number(summary.column, codes) if codes else _variable(summary)
+    return Curve(variable, knots, values[:-1], None, "straight", values[-1], None, shares)
+
+
+def _codes(account: Account, column: str, codes: tuple[float, ...], total: Expr) -> Levels:
+    """Return what each code adds to the value that its curve has for a blank."""
+    summary, which = account.summaries[column], WhichCode(column, codes)
+    assert isinstance(summary, NumberSummary)
+    values = account.evaluated(total, summary.series([*codes, None]).to_frame())
+    values, shares = values - values[-1], np.array([summary.share_of(code) for code in codes])
+    shares = np.append(shares, summary.shares[:-1].sum() - shares.sum())
+    none = np.zeros(0, dtype=np.int64)
+    return Levels(which, which.levels, values, values[-1], values[-1], none, None, None, shares)
 
 
 def _over_a_day(account: Account, summary: NumberSummary, total: Expr) -> Curve:

@@ -45,23 +45,46 @@ class TermSummary:
     enough: float = 0.0  # the share of the rows that a quoted level or cell needs
     sampled: bool = False  # whether it only stands for formulas, at some of their values
     over_time: OverTime | None = None  # if it is a pair with time, which is shown by period
+    # A number with codes has a curve, and a term that tells the codes apart. Each is the other's
+    # `partner`, and a curve that is `joined` shows the sum of both.
+    partner: Term | None = None
+    joined: bool = False
 
     @cached_property
     def view(self) -> TermView:
         """Its values, measured from the base as contributions are."""
-        return self.over_time.view if self.over_time else _less(self.term.view(), self.offset)
+        if self.over_time:
+            return self.over_time.view
+        return self._with_partner(_less(self.term.view(), self.offset))
 
     @cached_property
     def drawn(self) -> TermView:
         """The same, at enough nodes to show where the rows lie."""
         if self.over_time:
             return self.over_time.view.drawn
-        return _less(_finest(self.term.view()), self.offset)
+        return self._with_partner(_less(_finest(self.term.view()), self.offset))
+
+    def _with_partner(self, view: TermView, contrast: Floats | None = None) -> TermView:
+        if not (self.joined and self.partner):
+            return view
+        which = (self.partner if contrast is None else self.partner.combined(contrast)).view()
+        assert isinstance(view, CurveView)
+        assert isinstance(which, LevelsView)
+        return view.with_codes(which)
+
+    @cached_property
+    def whole(self) -> "TermSummary":
+        """Its column's curve with the codes, if it is one of those two terms, and else itself."""
+        if self.joined or self.partner is None:
+            return self
+        if isinstance(self.term.view(), CurveView):
+            return replace(self, joined=True)
+        return replace(self, term=self.partner, partner=self.term, joined=True)
 
     @cached_property
     def deviations(self) -> Floats:
         """Places × outputs, scaled so that their squares add up to the variance over the rows."""
-        values, shares = contents.weighted_values(self.term.view())
+        values, shares = contents.weighted_values(self._with_partner(self.term.view()))
         return np.asarray((values - shares @ values / shares.sum()) * np.sqrt(shares)[:, None])
 
     @cached_property
@@ -88,14 +111,16 @@ class TermSummary:
         contrast = outputs[:, [one]] - outputs[:, [other]]
         view = _finest(self.term.combined(contrast).view())
         offset = None if self.offset is None else self.offset @ contrast
-        return _less(view, offset), EffectScale("odds", odds)
+        return self._with_partner(_less(view, offset), contrast), EffectScale("odds", odds)
 
     @property
     def sentence(self) -> str:
         if self.over_time:
             return self.over_time.sentence
-        view, scale = self.single
+        view, scale = self.whole.single
         text = sentence(view, scale, self.aside, self.enough)
+        if self.partner and not self.joined:
+            return f"Together with the term {quoted(self.partner.title)}: {text}"
         return text[:1].upper() + text[1:] if scale.subject.startswith("the ") else text
 
 
@@ -147,7 +172,24 @@ def term_summaries(fitted: TableModel) -> list[TermSummary]:
 
 
 def drawn_terms(fitted: TableModel) -> list[TermSummary]:
-    """Return the whole of a readable model, whatever its family, by falling importance."""
+    """Return the whole of a readable model, whatever its family, by falling importance.
+
+    A number's curve and the term for its codes are one.
+    """
+    found = []
+    for one in (every := separate_terms(fitted)):
+        if one.partner is None:
+            found.append(one)
+        elif isinstance(one.term.view(), CurveView):
+            other = next(other for other in every if other.term is one.partner)
+            size = one.importance if one.sampled else float(np.linalg.norm(one.whole.deviations))
+            offset = other.offset if one.offset is None else one.offset
+            found.append(replace(one.whole, importance=size, offset=offset))
+    return sorted(found, key=lambda one: -one.importance)
+
+
+def separate_terms(fitted: TableModel) -> list[TermSummary]:
+    """Return the same with each term on its own, as it is edited."""
     model, scale = fitted.model, fitted.scale
     if is_read_by_term(model) or not (model.readable and scale.is_linear):
         return term_summaries(fitted)
@@ -177,9 +219,23 @@ def _from_the_base(account: Account, summaries: list[TermSummary]) -> list[TermS
         if isinstance(view, CurveView | LevelsView | PairView):
             mean = means.pop(frozenset(one.term.columns), None)
             mean = sign * mean if mean is not None and len(mean) == view.values.shape[-1] else None
-        return replace(one, offset=mean, enough=account.enough)
+        return replace(one, offset=mean, enough=account.enough, partner=partners.get(one.term))
 
+    partners = _partners(summaries)
     return [*map(measured, sorted(summaries, key=lambda one: -one.importance))]
+
+
+def _partners(summaries: list[TermSummary]) -> dict[Term, Term]:
+    """Pair each curve that is blank at its column's codes with the term that tells them apart."""
+    curves, codes = {}, {}
+    for one in summaries:
+        match one.term.view():
+            case CurveView(axis=axis, blank=blank) if axis.codes and blank is not None:
+                curves[one.term.columns, one.scale, axis.codes] = one.term
+            case LevelsView(axis=levels) if levels.codes:
+                codes[one.term.columns, one.scale, levels.codes] = one.term
+    found = {curve: codes[key] for key, curve in curves.items() if key in codes}
+    return found | {which: curve for curve, which in found.items()}
 
 
 def _edf(term: Term, model: FittedModel) -> float | None:

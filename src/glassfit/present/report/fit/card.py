@@ -104,6 +104,9 @@ def _line(view: CurveView, scale: EffectScale, up: ChartAxis) -> Chart:
     marks = [charts.guide(x[[0, -1]], [0, 0]), charts.Polyline(x[at], y[held], width=2, tips=())]
     extremes = sorted({int(y.argmin()), int(y.argmax())})
     note = "\n".join(f"{names[places[i]]}: {scale.signed(y[i])}" for i in extremes)
+    if view.coded or view.axis.codes:
+        codes = (one for one in contents.beside(view) if one.name != "blank")
+        note += "".join(f"\n{one.name}: {scale.signed(one.value[0])}" for one in codes)
     return Chart("", marks, HIDDEN, up, note)
 
 

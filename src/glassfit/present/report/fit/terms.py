@@ -164,9 +164,16 @@ def _curve(curve: CurveView, summary: TermSummary) -> Chart:
     x, values = curve.axis.knots[places] * (DAY if part == "time" else 1), curve.values[places]
     every = knot_names(curve.axis, curve.values)
     names, few = [every[i] for i in places], len(x) <= MOST_TICKS
-    marks: list[Mark] = [] if curve.support is None else [_histogram(x, shares[places], logged)]
+    marks: list[Mark] = []
+    if curve.support is not None and curve.joined_by == "steps":
+        own = summary.view
+        assert isinstance(own, CurveView)
+        # The end up to which the last band is drawn begins no band.
+        marks.append(_band_bars(x, np.append(own.shares, 0)[places], logged))
+    elif curve.support is not None:
+        marks.append(_histogram(x, shares[places], logged))
     heights, (at, held) = [], vertices(curve, len(x))
-    blank = curve.blank if curve.blank_share else None
+    apart = contents.beside(curve)
     for k, name, colour in _series(summary):
         y, error = values[:, k], 0 if curve.stderr is None else Z * curve.stderr[places, k]
         heights += [y - error, y + error]
@@ -174,11 +181,13 @@ def _curve(curve: CurveView, summary: TermSummary) -> Chart:
             marks.append(charts.band(x[at], (y - error)[held], (y + error)[held], colour=colour))
         tips = _tips(summary, [names[i] for i in held], y[held], name)
         marks.append(charts.Polyline(x[at], y[held], name, colour, dots=few, tips=tips))
-        if blank is not None:
-            heights.append(blank[[k]])
-            tips = _tips(summary, ["blank"], blank[[k]], name)
-            marks.append(charts.Dots(["blank"], blank[[k]], colour=colour, tips=tips, second="x"))
+        if apart:
+            labels, y = [one.name for one in apart], np.array([one.value[k] for one in apart])
+            heights.append(y)
+            tips = _tips(summary, labels, y, name)
+            marks.append(charts.Dots(labels, y, colour=colour, tips=tips, second="x"))
     along = _along(part, x, names if few else None, logged)
+    along, beside = charts.with_room_beside(along, len(apart))
     cut = shares.sum() - shares[places].sum() > NO_ROWS
     note = (
         f"Few rows lie past what is drawn. The whole curve runs from {every[0]} to {every[-1]}."
@@ -188,11 +197,11 @@ def _curve(curve: CurveView, summary: TermSummary) -> Chart:
     return Chart(
         summary.term.title,
         marks,
-        replace(along, domain=(0, 1 if blank is None else 0.87)),
+        along,
         replace(_effect_axis(summary, np.concatenate(heights)), domain=(0.17, 1)),
         note + _classes_left_out(summary),
         HEIGHT,
-        second_x=ChartAxis(kind="category", domain=(0.9, 1), grid=False),
+        second_x=beside,
         second_y=ChartAxis(domain=(0, 0.15), visible=False),
     )
 
@@ -232,6 +241,18 @@ def _histogram(x: Floats, shares: Floats, logged: bool) -> Mark:
         cells = np.c_[u - np.r_[0, reach], u + np.r_[reach, 0]].ravel()
         below = np.repeat(np.r_[0, shares.cumsum()], 2)[1:-1]
         left, right, heights = edges[:-1], edges[1:], np.diff(np.interp(edges, cells, below))
+    return _grey_bars(left, right, heights, logged)
+
+
+def _band_bars(x: Floats, shares: Floats, logged: bool) -> Mark:
+    """Draw a bar across each band, whose area is its share of the rows."""
+    u = np.log(x) if logged else x
+    widths = np.append(np.diff(u), np.diff(u).min() if len(u) > 1 else 1)
+    left, widths, shares = (own[shares > 0] for own in (u, widths, shares))
+    return _grey_bars(left, left + widths, shares / widths, logged)
+
+
+def _grey_bars(left: Floats, right: Floats, heights: Floats, logged: bool) -> Mark:
     outline = np.c_[left, left, right, right].ravel()
     tops = np.outer(heights, [0, 1, 1, 0]).ravel()
     across = np.exp(outline) if logged else outline

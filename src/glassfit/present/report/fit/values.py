@@ -8,6 +8,7 @@ import numpy as np
 
 from glassfit.core.arrays import Floats
 from glassfit.core.formatting import significant
+from glassfit.model.features.codes import spelled
 from glassfit.model.links import Log
 from glassfit.model.table_model import TableModel
 from glassfit.model.terms.view import (
@@ -89,10 +90,13 @@ def _lines(view: CurveView | LevelsView | WordsView | PairView, sampled: bool) -
     if isinstance(view, CurveView):
         blank = [] if view.blank is None or view.axis.stand_ins else [view.blank]
         names = [*_nodes(view.axis, view.values)][: len(view.values) + len(blank)]
+        names[-1] = ", ".join([*map(spelled, view.axis.codes if blank else ()), names[-1]])
+        names += [code.name for code in view.coded]
+        values = np.vstack([view.values, *blank, *(code.value for code in view.coded)])
         ends = "it goes on" if view.continued else "it stays level"
         how = f"{_JOINS[view.joined_by]}, and past the ends {ends}."
         how = "These are samples of the formula under “The model”." if sampled else how
-        return [f"{_listed(names, [*view.values, *blank])} {how}"]
+        return [f"{_listed(names, [*values])} {how}"]
     if isinstance(view, LevelsView):
         names = [*view.axis.levels, "(blank)", "(any other)"]
         values = np.vstack([view.values, view.blank, view.other])

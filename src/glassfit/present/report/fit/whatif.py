@@ -39,7 +39,15 @@ def panel(fitted: TableModel) -> list[Block]:
         "Change a value to see what the model predicts. It starts from the typical row, which is "
         "made up. This shows what the model learned, not what a real change would cause."
     )
+    if per := _at_one_unit(Account(fitted)):
+        text = text.replace("made up.", f"made up, with {per} at 1.")
     return [WhatIf(text, data)]
+
+
+def _at_one_unit(account: Account) -> str | None:
+    """Return the exposure, if the panel can start from one unit of it without leaving the rows."""
+    low, high = account.range_of(account.per or "") or (0, 0)
+    return account.per if account.per and low <= 1 <= high else None
 
 
 def _model(fitted: TableModel, profile: Profile) -> Json:
@@ -104,7 +112,7 @@ def _plain(data: Any) -> Any:
 
 
 def _input(account: Account, summary: ColumnSummary) -> Json:
-    start = account.typical[summary.column]
+    start: Any = 1.0 if summary.column == _at_one_unit(account) else account.typical[summary.column]
     if isinstance(summary, LevelSummary):
         return {"name": summary.column, "kind": "level", "levels": summary.levels, "start": start}
     if not isinstance(summary, NumberSummary):
