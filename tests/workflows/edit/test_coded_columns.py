@@ -160,3 +160,12 @@ def test_the_apps_charts_show_the_whole_effects(card, pin, tmp_path):
 )
 def test_the_app_takes_a_place_as_its_chart_writes_it(typed, cuts):
     assert step_of({"action": "cuts", "place": typed}, "x", False, False) == ("cuts", f"x={cuts}")
+
+
+def test_beside_a_pinned_band_the_term_of_codes_compares_with_the_average_measurement(card):
+    edited = card.edit(ROWS, why="x", effect="months=5:1")
+    codes = next(t for t in edited.explanation["terms"] if "-999" in t.get("levels", ()))
+    own = edited.predict(ROWS, contributions=True).filter(ROWS["months"] >= 0)
+    gap = effects(edited)[-999] - own["contribution_months"].mean()
+    assert codes["values"][0] - codes["values"][1] == pytest.approx(gap)
+    assert 1.5 < edited.certificate.degrees_of_freedom["months: code"] <= 2

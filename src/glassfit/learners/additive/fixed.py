@@ -43,6 +43,7 @@ class FormFit(NamedTuple):
     stderr: Floats | None  # of one axis's values, for one output
     shares: Floats
     edf: float
+    blank_edf: float  # the part of that which its blanks take
 
 
 class FixedFit(NamedTuple):
@@ -94,7 +95,8 @@ def fit_forms(
         if isinstance(form, PinnedForm):  # exactly, whatever the rounding
             values[list(form.pins)] = held[list(form.pins)]
         scaled = None if stderr is None else stderr * unit / np.sqrt(times)
-        fits.append(FormFit(values, scaled, own, used))
+        blanks = sum(float(part.edf[part.kinds == "blank"].sum()) for part in parts)
+        fits.append(FormFit(values, scaled, own, used, blanks))
     intercept = coding.restored(intercept, totals)[1]
     return FixedFit(intercept, fits, gain <= enough, gain, steps)
 

@@ -83,11 +83,11 @@ class Structure:
         rows = everything(partial(_matrix, columns), len(columns)) if everything else None
         distinct = list(dict.fromkeys(form for form, _ in posed))
         found = fit_forms(block, distinct, self.distribution, rows)
-        fits, each = dict(zip(distinct, found.forms, strict=True)), []
-        for form, _ in posed:  # two terms may share a form, whose freedom counts once
-            each.append(fits[form])
-            fits[form] = fits[form]._replace(edf=0.0)
-        found = found._replace(forms=each)
+        fits = dict(zip(distinct, found.forms, strict=True))
+        each = (
+            reading.share(t, fits[form]) for t, (form, _) in zip(self.terms, posed, strict=True)
+        )
+        found = found._replace(forms=list(each))
         terms = [filled(own) for (_, filled), own in zip(posed, found.forms, strict=True)]
         certificate = self._certificate(found, terms, rows.n_rows if rows else frame.height)
         # A line passes through 0, and not through the mean of its rows.
@@ -217,6 +217,14 @@ class _Reading:
         assert isinstance(term, Words)
         return self._words(term)
 
+    def share(self, term: Term, fit: FormFit) -> FormFit:
+        """Where two terms have one form, each has its own part of the degrees of freedom."""
+        if term not in self._joined:
+            return fit
+        return fit._replace(
+            edf=fit.edf - fit.blank_edf if isinstance(term, Steps) else fit.blank_edf
+        )
+
     def _along(self, x: Expr, knots: Floats) -> Axis:
         self.columns.append(x)
         return number_axis(len(self.columns) - 1, knots)
@@ -285,7 +293,8 @@ class _Reading:
     ) -> dict[Term, tuple[forms.Form, Filled]]:
         """Pose a number's bands and codes as one form, so that neither takes up the other's pins.
 
-        The bands then hold the whole effect of a measurement, and the codes that of the rest.
+        The bands then hold the whole effect of a measurement, and the codes how far the rest lie
+        from the average measurement.
         """
         bands, rows = len(steps.knots), np.bincount(self._places(codes), minlength=len(codes.table))
         apart = np.array([*(name != MEASURED for name in codes.levels), True, False])
@@ -298,13 +307,16 @@ class _Reading:
         place += lookup(codes.source.place(codes.levels), ties)
         form = forms.StepsForm((self._among(place, bands + blanks),), blanks=blanks, pins=pins)
 
+        def usual(fit: FormFit) -> Floats:
+            return np.asarray(np.average(fit.values[:bands], 0, fit.shares[:bands] + 1e-300))
+
         def of_steps(fit: FormFit) -> Term:
             stderr = None if fit.stderr is None else fit.stderr[:bands]
             values, shares = fit.values[:bands], fit.shares[:bands]
-            return replace(steps, values=values, blank=np.zeros(1), stderr=stderr, shares=shares)
+            return replace(steps, values=values, blank=usual(fit), stderr=stderr, shares=shares)
 
         def of_codes(fit: FormFit) -> Term:
-            values = fit.values[nodes] * apart[:, None]
+            values = (fit.values[nodes] - usual(fit)) * apart[:, None]
             stderr = None if fit.stderr is None else (fit.stderr[nodes] * apart[:, None])[:-2]
             alike = np.maximum(np.bincount(ties, rows * apart)[ties], 1)
             shares = np.where(apart, fit.shares[nodes] * rows / alike, fit.shares[:bands].sum())
