@@ -46,6 +46,8 @@ class Schema:
         """Return the features. One that the table was allowed to lack is blank."""
         frame = table.frame
         return pl.DataFrame(
-            frame[c.name] if c.name in table.columns else cells_of(c, []).clear(frame.height)
-            for c in self.features
+            [
+                frame[c.name] if c.name in table.columns else cells_of(c, []).clear(frame.height)
+                for c in self.features
+            ]
         )

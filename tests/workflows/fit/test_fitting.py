@@ -320,3 +320,10 @@ def test_a_long_table_is_compared_on_two_folds_if_they_are_enough(
     x, noise = np.random.default_rng(0).normal(size=(2, 7000))
     table = {"x": x, "y": x + noise > np.quantile(x + noise, 1 - rare)}
     assert glassfit.fit(table, "y", models="linear", **options)._fitted.report.validation == told
+
+
+def test_over_a_thousand_columns_are_fitted_and_predicted():
+    X = np.random.default_rng(0).normal(size=(60, 1200))
+    table = pl.DataFrame(X).with_columns(y=3 * X[:, 1100] + X[:, 0])
+    model = glassfit.fit(table, "y", models="lasso", transform="none", folds=2)
+    assert np.corrcoef(model.predict(table)["prediction"], table["y"])[0, 1] > 0.99

@@ -58,7 +58,7 @@ def _read(rows: Source, fitted: TableModel, reading: ReadOptions) -> pl.DataFram
     table = reader.read_as(rows, fitted.needed, reading)
     for finding in table.findings:
         warn(finding.message)
-    return pl.DataFrame(table.frame[column.name] for column in fitted.needed)
+    return pl.DataFrame([table.frame[column.name] for column in fitted.needed])
 
 
 def _check_workbook(path: Path) -> None:

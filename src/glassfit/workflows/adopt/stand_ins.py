@@ -51,7 +51,7 @@ def stand_ins(model: FittedModel, features: Sequence[Column]) -> pl.DataFrame:
         elif isinstance(view, FormulaView) and view.exposure:
             found[view.exposure] = pl.Series(np.ones(ROWS))
     blanks = (cells_of(column, []).clear(ROWS) for column in features)
-    return pl.DataFrame(found.get(b.name, b).cast(b.dtype).alias(b.name) for b in blanks)
+    return pl.DataFrame([found.get(b.name, b).cast(b.dtype).alias(b.name) for b in blanks])
 
 
 def _margins(model: FittedModel) -> Iterator[tuple[ViewAxis, Floats]]:

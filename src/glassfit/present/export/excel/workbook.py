@@ -98,7 +98,7 @@ def _check_fits(model: _PrintedModel, rows: pl.DataFrame) -> None:
 
 def _typical(fitted: TableModel) -> pl.DataFrame:
     row = typical_row(fitted.model, fitted.profile) if fitted.profile else {}
-    return pl.DataFrame(cells_of(column, [row.get(column.name)]) for column in fitted.needed)
+    return pl.DataFrame([cells_of(column, [row.get(column.name)]) for column in fitted.needed])
 
 
 def _name(step: Snippet) -> str:
