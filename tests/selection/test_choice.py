@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 
 import glassfit
-from glassfit.selection.choice import Comparison
+from glassfit.selection.choice import PairedChoice
 from glassfit.selection.families import family
 from glassfit.selection.families.additive.distributions import logged_distribution
 from glassfit.selection.family import Size
@@ -31,7 +31,7 @@ def chosen(dataset_of, errors):
         return Candidate(spec, held, validation.metric(validation.held_out, held), np.nan)
 
     found = [candidate("spline", y + errors[0]), candidate("additive", y + errors[1])]
-    return Comparison(validation, found, candidate("baseline", 0 * y + 50), found[1])
+    return PairedChoice(validation, found, candidate("baseline", 0 * y + 50), found[1])
 
 
 @pytest.mark.parametrize("cost", [-0.02, 0.02])
@@ -164,5 +164,5 @@ def test_the_baseline_does_not_displace_proved_terms_that_hardly_move_the_loss(d
     flat = replace(flat, spec=replace(flat.spec, family=family("baseline")))
     for terms, winner in [(0, "baseline"), (1, "additive")]:
         sized = replace(additive, size=Size(terms, terms))
-        comparison = Comparison(close.validation, [flat, sized], close.baseline, sized)
+        comparison = PairedChoice(close.validation, [flat, sized], close.baseline, sized)
         assert comparison.chosen.spec.family.name == winner

@@ -17,10 +17,10 @@ from glassfit.tables.formats.sources import Source, files_of
 from glassfit.tables.options import read_options
 
 if TYPE_CHECKING:
-    from glassfit.workflows.validate.comparison import Comparison as Found
+    from glassfit.workflows.validate.comparison import ModelComparison
 
 
-class Comparison(Reported["Found"]):
+class Comparison(Reported["ModelComparison"]):
     """What `compare` found. Print it for the summary, or write its `report(path)`.
 
     Attributes
@@ -37,7 +37,7 @@ class Comparison(Reported["Found"]):
         What `glassfit compare` prints with `--json`.
     """
 
-    def _view(self) -> "ReportView[Found]":
+    def _view(self) -> "ReportView[ModelComparison]":
         from glassfit.present.report.validation import comparison
 
         return comparison

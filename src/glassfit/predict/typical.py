@@ -46,9 +46,9 @@ class UsualValues:
     ) -> None:
         """`texts` are the columns that are read word by word, whose rare cells count as blank."""
         self._columns = {
-            column.name: _Levels(column, shareable, None if column.name in texts else POOLED)
+            column.name: _TypicalLevels(column, shareable, None if column.name in texts else POOLED)
             if column.dtype == pl.String
-            else _Numbers(column, (codes or {}).get(column.name, ()))
+            else _TypicalNumbers(column, (codes or {}).get(column.name, ()))
             for column in frame
         }
 
@@ -67,7 +67,7 @@ class UsualValues:
         return tuple(cells)
 
 
-class _Levels:
+class _TypicalLevels:
     def __init__(self, column: pl.Series, shareable: Shareable, pooled: str | None) -> None:
         rare = column.to_frame("cell").select(pl.len().over("cell") < FEWEST_ROWS).to_series()
         if column.name in shareable:
@@ -83,7 +83,7 @@ class _Levels:
         return np.asarray(self._codes[rows] == self._levels.index(cell))
 
 
-class _Numbers:
+class _TypicalNumbers:
     def __init__(self, column: pl.Series, codes: Sequence[float]) -> None:
         self._x: Floats = as_numbers(column)
         self._codes = codes

@@ -34,7 +34,7 @@ BEST = "It scored best of the models that could be chosen."
 
 
 @dataclass(frozen=True)
-class Comparison:
+class PairedChoice:
     """Candidates that were scored on the same folds."""
 
     validation: Validation
@@ -93,7 +93,7 @@ class Comparison:
             one for one in self.candidates if one in kept or not one.spec.family.form.reads_features
         ]
 
-    def on_all_folds(self, candidates: list[Candidate]) -> "Comparison":
+    def on_all_folds(self, candidates: list[Candidate]) -> "PairedChoice":
         """Return the comparison of these alone, once they have run on the spare folds too."""
         wanted = dict.fromkeys([*candidates, self.baseline])
         more = {one: self.validation.completed(one) for one in wanted}

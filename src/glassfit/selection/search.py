@@ -19,7 +19,7 @@ from glassfit.model.features.encoder import columns
 from glassfit.model.features.numbers import learn_numbers, log_would_help, logged
 from glassfit.model.report import FrontierPoint
 from glassfit.numerics.threads import time_limit
-from glassfit.selection.choice import Comparison
+from glassfit.selection.choice import PairedChoice
 from glassfit.selection.dataset import Dataset
 from glassfit.selection.family import BREAKDOWNS, Family, ModelForm, Unsuited
 from glassfit.selection.pipeline import ModelSpec, Preparation, integer_categories
@@ -146,11 +146,11 @@ class Search:
         return min(readable, key=self.validation.loss) if real else None
 
     @cached_property
-    def comparison(self) -> Comparison:
+    def comparison(self) -> PairedChoice:
         """The one that decides. Where the first folds leave doubt, its leaders run on them all."""
         ran = self.plan.incumbent in self.ran()
         incumbent = self.best(self.plan.incumbent) if ran else None
-        first = Comparison(
+        first = PairedChoice(
             self.validation, self._shippable(), self.baseline, incumbent, self.plan.far_targets
         )
         if self.validation.spare and self.plan.prefer != "best" and (close := first.in_doubt()):

@@ -76,7 +76,7 @@ def arguments(steps: Sequence[Sequence[str]]) -> dict[str, list[str]]:
 
 
 @dataclass(frozen=True)
-class Revision:
+class EditCall:
     """One call of `edit`, on the model of the run `parent`."""
 
     parent: str

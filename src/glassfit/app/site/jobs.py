@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
-from glassfit.app.site.edits import Revision
+from glassfit.app.site.edits import EditCall
 from glassfit.app.site.settings import FormSettings
 from glassfit.app.site.store import Shelf, StoreEntry, model_name
 from glassfit.core.diagnostics import GlassfitError
@@ -22,7 +22,7 @@ class Jobs:
         self._workers: dict[str, tuple[subprocess.Popen[bytes], threading.Thread]] = {}
 
     def start(
-        self, table: StoreEntry, settings: FormSettings, revisions: Sequence[Revision] = ()
+        self, table: StoreEntry, settings: FormSettings, revisions: Sequence[EditCall] = ()
     ) -> StoreEntry:
         """With `revisions`, the last is made to its parent's model, which has all the others."""
         files = table.beside | {

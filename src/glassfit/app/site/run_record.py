@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from glassfit.app.site.desk import Desk
-from glassfit.app.site.edits import BUTTONS, Revision
+from glassfit.app.site.edits import BUTTONS, EditCall
 from glassfit.app.site.settings import FormSettings
 from glassfit.app.site.store import StoreEntry
 from glassfit.core.diagnostics import GlassfitError
@@ -19,7 +19,7 @@ class RunRecord:
     outcome: dict[str, Any]
     has_table: bool
     given_name: str
-    revisions: list[Revision]  # the edits since its fit
+    revisions: list[EditCall]  # the edits since its fit
 
     @classmethod
     def of(cls, desk: Desk, entry: StoreEntry) -> "RunRecord":
@@ -32,7 +32,7 @@ class RunRecord:
             desk.jobs.outcome(entry),
             request["table"] in desk.store.tables,
             entry.read("name").get("name", ""),
-            [Revision(**one) for one in request.get("revisions", ())],
+            [EditCall(**one) for one in request.get("revisions", ())],
         )
 
     @property

@@ -10,7 +10,7 @@ from subprocess import list2cmdline
 from typing import Any
 
 from glassfit.app.site.advice import READING_CONTROLS, Controls
-from glassfit.app.site.edits import Revision
+from glassfit.app.site.edits import EditCall
 from glassfit.app.site.fields import TICKED
 from glassfit.app.site.questions import QUESTIONS, READING, Question
 from glassfit.core.diagnostics import GlassfitError, suggestion
@@ -85,7 +85,7 @@ class FormSettings:
         return [options[one.name] for one in fields if one.is_file and one.name in options]
 
     def command_line(
-        self, table: str, revisions: Sequence[Revision] = (), for_windows: bool = os.name == "nt"
+        self, table: str, revisions: Sequence[EditCall] = (), for_windows: bool = os.name == "nt"
     ) -> str:
         options = self.options
         formula = [options.pop("formula")] if "formula" in options else []
@@ -101,7 +101,7 @@ class FormSettings:
             model = out
         return "\n".join(map(join, lines))
 
-    def python(self, table: str, revisions: Sequence[Revision] = ()) -> str:
+    def python(self, table: str, revisions: Sequence[EditCall] = ()) -> str:
         def call(function: str, options: dict[str, Any]) -> str:
             given = [repr(table), *(f"{name}={value!r}" for name, value in options.items())]
             arguments = "".join(f"    {argument},\n" for argument in given)

@@ -16,7 +16,7 @@ from glassfit.model.decision import Decision
 from glassfit.tables.options import ReadOptions
 
 if TYPE_CHECKING:
-    from glassfit.workflows.validate.comparison import Comparison
+    from glassfit.workflows.validate.comparison import ModelComparison
 
 
 @dataclass(frozen=True)
@@ -66,14 +66,16 @@ def _same_rows(first: Entrant, second: Entrant) -> bool:
     return first.table == second.table or filecmp.cmp(first.table, second.table, shallow=False)
 
 
-def _compared(first: Entrant, second: Entrant, table: Path, reading: ReadOptions) -> "Comparison":
+def _compared(
+    first: Entrant, second: Entrant, table: Path, reading: ReadOptions
+) -> "ModelComparison":
     from glassfit.workflows.validate.comparison import compare
 
     models = [(one.name, opened(one.run)[1].fitted) for one in (first, second)]
     return compare(models, None, table, reading, Decision())
 
 
-def _verdict(found: "Comparison", basis: str) -> dict[str, Any]:
+def _verdict(found: "ModelComparison", basis: str) -> dict[str, Any]:
     """Return a record that can be kept. A model is never advised for rows that it learned from."""
     shown, names = api.Comparison(found), [one.name for one in found.contenders]
     sizes = [len(one.fitted.model.columns) for one in found.contenders if one.fitted]

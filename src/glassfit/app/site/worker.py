@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 
 from glassfit import api
-from glassfit.app.site.edits import Revision
+from glassfit.app.site.edits import EditCall
 from glassfit.app.site.questions import MODELS
 from glassfit.app.site.settings import FormSettings
 from glassfit.app.site.store import HELD_OUT, StoreEntry, model_name
@@ -67,7 +67,7 @@ def _title(family: str) -> str:
 
 def _asked(run: StoreEntry, table: str, settings: FormSettings) -> Found:
     if revisions := run.read("request").get("revisions"):
-        last = Revision(**revisions[-1])
+        last = EditCall(**revisions[-1])
         model = api.load_model(model_name(StoreEntry(run.folder.with_name(last.parent))))
         return model.edit(table, **last.options(settings.options.get("test")))
     return _COMMANDS[settings.question.command](table, **settings.options, **settings.read_options)

@@ -22,14 +22,14 @@ Sizes = dict[str, int]  # what each named size has been found to be, in one reco
 _COMPARISONS = {">": operator.gt, ">=": operator.ge, "<": operator.lt, "<=": operator.le}
 
 
-class Constraint(ABC):
+class FieldRule(ABC):
     """A condition on a value. It prints as docs/model-records.md shows it."""
 
     @abstractmethod
     def holds(self, value: Any, sizes: Sizes) -> bool: ...
 
 
-class Dims(Constraint):
+class Dims(FieldRule):
     """An array's shape or a list's length: numbers, names such as "edges+1", or "*" for any."""
 
     def __init__(self, *axes: int | str) -> None:
@@ -44,7 +44,7 @@ class Dims(Constraint):
         return f"[{', '.join(map(str, self.axes))}]"
 
 
-class IsDim(Constraint):
+class IsDim(FieldRule):
     """The integer is itself the size of this name."""
 
     def __init__(self, name: str) -> None:
@@ -71,7 +71,7 @@ def _name_and_offset(axis: str) -> tuple[str, int]:
     return name, int(offset or 0)
 
 
-class Bound(Constraint):
+class Bound(FieldRule):
     """Every entry is compared with a number, or with a size that an earlier field has named."""
 
     sign: str
@@ -104,7 +104,7 @@ class Le(Bound):
     sign = "<="
 
 
-class _Increasing(Constraint):
+class _Increasing(FieldRule):
     def holds(self, value: Any, sizes: Sizes) -> bool:
         return bool((np.diff(value) > 0).all())
 

@@ -32,8 +32,8 @@ from glassfit.core.storage.marks import (
     REQUIRED,
     UNSAVED,
     Before,
-    Constraint,
     Dims,
+    FieldRule,
     Named,
     OneOf,
     SharedDims,
@@ -95,7 +95,7 @@ class ValueType:
 
     name: str  # "record", or a value of one of the tables above
     cls: Any  # a record's base class, or what a list is built as
-    constraints: Sequence[Constraint]
+    constraints: Sequence[FieldRule]
     choices: Sequence[str]
     shared: dict[str, str]  # a nested record's sizes, with the names that they have outside it
     items: Sequence["ValueType"]  # of a list or a map
@@ -195,7 +195,7 @@ def _types(annotation: Any, marks: tuple[Any, ...] = ()) -> Iterator[ValueType]:
 
 
 def _type(name: str, cls: Any, marks: Sequence[Any], items: Sequence[ValueType] = ()) -> ValueType:
-    constraints = [mark for mark in marks if isinstance(mark, Constraint)]
+    constraints = [mark for mark in marks if isinstance(mark, FieldRule)]
     one_of, shared = _find(OneOf, marks) or OneOf(), _find(SharedDims, marks) or SharedDims()
     return ValueType(name, cls, constraints, one_of.choices, shared.outer_of, items)
 

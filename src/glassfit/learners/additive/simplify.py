@@ -94,7 +94,7 @@ def _fewer_knots(
 ) -> NodeTable:
     """Take out the knots that matter least, and move the rest to round values."""
     mass = mass + LEAST_MASS[len(table.axes)] * mass.mean()
-    whole = _Projection(table, mass, 0 if directed else PROJECTION_STEPS)
+    whole = _Thinning(table, mass, 0 if directed else PROJECTION_STEPS)
     knots, values = whole.rounded(whole.thinned(knots, THINNING_SHARE * most), most)
     axes = (
         number_axis(a.column, k) if len(k) else a for a, k in zip(table.axes, knots, strict=True)
@@ -103,7 +103,7 @@ def _fewer_knots(
 
 
 @dataclass(frozen=True)
-class _Projection:
+class _Thinning:
     """A table as nearly as other knots can give it, by least squares over its own nodes."""
 
     table: NodeTable

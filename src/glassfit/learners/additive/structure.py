@@ -27,7 +27,7 @@ INDEX_PRICE = 3.0  # in log probability, for each weight that was fitted
 LEAST_GAIN = 0.005  # of the loss, that indexes must save unless they make the model smaller
 
 
-class Structure(NamedTuple):
+class LearnedShape(NamedTuple):
     learner: Learner
     posterior: Posterior
     indexes: Sequence[FoundIndex] = ()
@@ -45,9 +45,9 @@ def learn_structure(
     features: Sequence[Feature],
     bags: Sequence[Bag],
     limits: Limits,
-) -> Structure:
+) -> LearnedShape:
     learner = Learner(replace(sample), features, bags, limits)
-    plain = Structure(learner, learner.run())
+    plain = LearnedShape(learner, learner.run())
     back = np.random.default_rng(SEED + 1).random(len(sample.y)) < HELD_BACK
     if not (indexes := _suggested(plain, back, limits)):
         return plain
@@ -58,11 +58,11 @@ def learn_structure(
     ]
     wider = replace(sample, X=with_indexes(sample.X, indexes))
     learner = Learner(wider, [*features, *more], bags, limits)
-    indexed = Structure(learner, learner.run(), indexes)
+    indexed = LearnedShape(learner, learner.run(), indexes)
     return indexed if _is_better(indexed, plain, back) else plain
 
 
-def _suggested(plain: Structure, back: Mask, limits: Limits) -> list[FoundIndex]:
+def _suggested(plain: LearnedShape, back: Mask, limits: Limits) -> list[FoundIndex]:
     posterior, sample = plain.posterior, plain.posterior.sample
     if not limits.indexes or len(back) < FEWEST_ROWS or sample.y.shape[1] > MOST_OUTPUTS:
         return []
@@ -93,7 +93,7 @@ def _may_enter(column: LearnerColumn) -> bool:
     return bool(tame and max(-least, greatest) < 1e100 and np.isnan(column.x).mean() <= MOST_BLANK)
 
 
-def _is_better(indexed: Structure, plain: Structure, back: Mask) -> bool:
+def _is_better(indexed: LearnedShape, plain: LearnedShape, back: Mask) -> bool:
     """Compare their losses on all rows, and on those that had no part in choosing the weights.
 
     Both models were fitted to all rows, so each loss is first raised by its degrees of freedom.

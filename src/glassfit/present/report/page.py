@@ -186,7 +186,7 @@ class Tiles:
 
 
 @dataclass(frozen=True)
-class Contents:
+class ContentsBlock:
     """Links to some headings below. On paper, what follows starts a new sheet."""
 
     headings: Sequence[str]
@@ -225,7 +225,7 @@ Block = (
     | Folded
     | Flow
     | Tiles
-    | Contents
+    | ContentsBlock
     | FramePlayer
     | Verdict
     | Points

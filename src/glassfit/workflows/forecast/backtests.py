@@ -10,7 +10,7 @@ from scipy.special import stdtrit
 
 from glassfit.core.arrays import Floats, Mask
 from glassfit.numerics.threads import check_interrupt
-from glassfit.workflows.forecast.forecaster import FEWEST_FITTED, Fitted, Forecaster
+from glassfit.workflows.forecast.forecaster import FEWEST_FITTED, FittedSeries, Forecaster
 from glassfit.workflows.forecast.methods.candidates import (
     BASELINES,
     BORROWED,
@@ -122,7 +122,7 @@ def origins(history: History, earliest: int = 0, most: int = MOST_ORIGINS) -> li
     return [o for o in spread if not np.isnan(history.y[o : o + horizon]).all()]
 
 
-def _earliest(history: History, final: Fitted) -> int:
+def _earliest(history: History, final: FittedSeries) -> int:
     """Return the first origin from which the candidates have the parts of the delivered ones."""
     plain, needs = final.plain, [0.0]
     if final.regression:
@@ -141,7 +141,7 @@ def _earliest(history: History, final: Fitted) -> int:
 
 
 def backtested(
-    history: History, forecaster: Forecaster, final: Fitted, most: int = MOST_ORIGINS
+    history: History, forecaster: Forecaster, final: FittedSeries, most: int = MOST_ORIGINS
 ) -> Backtest | None:
     """The values before a launch and during a shock are not scored, as nothing could know them."""
     if final.closures.end is not None:

@@ -21,7 +21,7 @@ BENDING = 150  # values, from which a number's line may bend, as demand does wit
 FAR = 0.25  # of the history's range, past which a value is pointed out and the interval widens
 
 
-class Driver(NamedTuple):
+class DriverColumn(NamedTuple):
     """A number has a slope and a further one after each knot; a category, a step for each level."""
 
     name: str
@@ -91,7 +91,7 @@ class Future:
             values[name] = (both[0].to_numpy(), both[1].to_numpy())
         return values
 
-    def drivers(self, series: Series, steps: Ints) -> list[Driver]:
+    def drivers(self, series: Series, steps: Ints) -> list[DriverColumn]:
         """Return the drivers for the history and then `steps`, of which the horizon is last."""
         later = self._rows(series, steps)
         drivers = []
@@ -124,11 +124,11 @@ class Future:
         # A skipped hour takes the row of the hour before.
         return rows[np.searchsorted(given, np.arange(series.end, steps[-1] + 1), "right") - 1]
 
-    def _number(self, name: str, series: Series, past: Floats, future: Floats) -> Driver:
+    def _number(self, name: str, series: Series, past: Floats, future: Floats) -> DriverColumn:
         known = past[~np.isnan(past) & ~np.isnan(series.y)]
         if not len(known):
             _unseen(series, name, "has no number in the history, so it has no effect")
-            return Driver(name, np.zeros((len(past) + len(future), 1)))
+            return DriverColumn(name, np.zeros((len(past) + len(future), 1)))
         if blanks := int(np.sum(~np.isnan(series.y))) - len(known):
             message = f'"{name}" is blank in {blanks:,} of the rows, which take the number before.'
             series.findings.append(Finding("imputed", (name,), message))
@@ -146,16 +146,16 @@ class Future:
         knots = tuple(float(knot) for knot in thirds if low < knot < high)
         columns, near = _bent(x, knots), future.clip(low - margin, high + margin)
         beyond = _bent(future, knots) - _bent(near, knots) if far.size and margin else None
-        return Driver(name, columns, knots, beyond=beyond)
+        return DriverColumn(name, columns, knots, beyond=beyond)
 
-    def _category(self, name: str, series: Series, past: Array, future: Array) -> Driver:
+    def _category(self, name: str, series: Series, past: Array, future: Array) -> DriverColumn:
         distinct, counts = np.unique(past[~np.isnan(series.y)], return_counts=True)
         levels = tuple(distinct[np.argsort(-counts, kind="stable")][:MOST_LEVELS])
         if new := sorted(set(future) - set(levels)):
             said = f'will be {quoted(new)}, too rare in the history, which counts as "{levels[0]}"'
             _unseen(series, name, said)
         columns = np.append(past, future)[:, None] == np.array(levels[1:], object)
-        return Driver(name, columns.astype(np.float64), levels=levels)
+        return DriverColumn(name, columns.astype(np.float64), levels=levels)
 
 
 def _bent(x: Floats, knots: tuple[float, ...]) -> Floats:

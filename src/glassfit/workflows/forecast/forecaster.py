@@ -22,7 +22,7 @@ from glassfit.workflows.forecast.methods.regression import RegressionForecast
 from glassfit.workflows.forecast.structure.closures import Closures, closures_of
 from glassfit.workflows.forecast.structure.pooling import Pool
 from glassfit.workflows.forecast.structure.quantities import Quantity
-from glassfit.workflows.forecast.structure.survey import Survey, surveyed
+from glassfit.workflows.forecast.structure.survey import SeriesSurvey, surveyed
 
 OPENING = 0.85  # of the later values
 FIRST_DOUBT = 0.3  # of a first value, which may cover part of a step, or an opening offer
@@ -31,13 +31,13 @@ FEWEST_VALUES, ALWAYS_ENOUGH, FEWEST_FITTED = 10, 24, 5
 
 
 @dataclass(frozen=True, eq=False)
-class Fitted:
+class FittedSeries:
     """Positions in `closures` count from `flows.first`, and all others from `plain.first`."""
 
     paths: dict[str, MethodForecast]
     flows: History  # the recent values, or a running total's increases
     closures: Closures
-    survey: Survey
+    survey: SeriesSurvey
     plain: History  # since the launch, and without closures, calendar and regimes
     regression: RegressionForecast | None  # None where no model ran
     spikes: Ints  # the steps whose values the models did not take as they are
@@ -62,7 +62,7 @@ class Forecaster:
     quantity: Quantity
     pool: Pool | None = None
 
-    def __call__(self, history: History, *, models: bool | None = None) -> Fitted:
+    def __call__(self, history: History, *, models: bool | None = None) -> FittedSeries:
         """Models run if there are values enough, unless `models` settles it."""
         flows = recent(self.quantity.flows(history))
         pool = None if self.quantity.by_odds else self.pool
@@ -83,7 +83,7 @@ class Forecaster:
             models = has >= values_needed(live) and len(sound.seen) >= FEWEST_FITTED
         models &= closures.end is None
         loans = pool.offer(sound)[0] if pool and closures.end is None else []
-        survey = surveyed(sound, loans) if models or loans else Survey.empty(sound)
+        survey = surveyed(sound, loans) if models or loans else SeriesSurvey.empty(sound)
         plain = sound.with_values(survey.removed(y))
         if closures.launch or loans:
             plain = _past_opening(plain)
@@ -107,7 +107,7 @@ class Forecaster:
             mean, sd, settings = self.quantity.bounded(path)
             path = MethodForecast(np.where(is_open, mean, 0), np.where(is_open, sd, 0), settings)
             paths[name] = self.quantity.summed(path, history.y)
-        return Fitted(paths, flows, closures, survey, plain, fit, spikes, evidence)
+        return FittedSeries(paths, flows, closures, survey, plain, fit, spikes, evidence)
 
     def _as_newcomer(self, path: MethodForecast, values: int, noise: float) -> MethodForecast:
         """A few values say little of their own noise, so it is at least that of the older series.
@@ -122,7 +122,7 @@ class Forecaster:
         return MethodForecast(mean, np.hypot(sd, FIRST_DOUBT * size / values), settings)
 
 
-def _restored(path: MethodForecast, survey: Survey, doubt: float) -> MethodForecast:
+def _restored(path: MethodForecast, survey: SeriesSurvey, doubt: float) -> MethodForecast:
     mean, sd, settings = path
     effect = survey.total[-len(mean) :]
     sd = np.hypot(sd, doubt * mean if survey.logged else doubt)

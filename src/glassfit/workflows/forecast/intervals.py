@@ -10,7 +10,7 @@ from scipy.special import ndtri, stdtrit
 
 from glassfit.core.arrays import Floats
 from glassfit.workflows.forecast.backtests import Backtest
-from glassfit.workflows.forecast.drivers import Driver
+from glassfit.workflows.forecast.drivers import DriverColumn
 from glassfit.workflows.forecast.methods.regression import RegressionForecast
 
 PRIOR_WINDOWS = 3.0  # what Student's quantile counts for, in backtests that don't overlap
@@ -34,7 +34,9 @@ def half_widths(
     return multiplier * slope_doubt * np.maximum.accumulate(sd / swings) * swings * (sd > 0)
 
 
-def guessed(drivers: list[Driver], fit: RegressionForecast, mean: Floats, level: float) -> Floats:
+def guessed(
+    drivers: list[DriverColumn], fit: RegressionForecast, mean: Floats, level: float
+) -> Floats:
     """Half widths for drivers that go far past their history, where no backtest has been.
 
     Out there an effect may as well level off as go on, so a 90% interval takes in both. To that is

@@ -7,8 +7,8 @@ import numpy as np
 from glassfit.core.arrays import Floats, Ints
 from glassfit.core.diagnostics import GlassfitError
 from glassfit.workflows.forecast.backtests import Backtest, backtested
-from glassfit.workflows.forecast.drivers import Driver
-from glassfit.workflows.forecast.forecaster import Fitted, Forecaster
+from glassfit.workflows.forecast.drivers import DriverColumn
+from glassfit.workflows.forecast.forecaster import FittedSeries, Forecaster
 from glassfit.workflows.forecast.intervals import guessed, half_widths, rounded, widest
 from glassfit.workflows.forecast.methods.candidates import (
     BASELINES,
@@ -33,9 +33,9 @@ LOW, SURPRISING = 0.8, 3.5  # a last value under this share of its forecast, by 
 class Outlook:
     series: Series
     history: History
-    drivers: list[Driver]
+    drivers: list[DriverColumn]
     quantity: Quantity
-    fitted: Fitted
+    fitted: FittedSeries
     backtest: Backtest | None
     chosen: str
     baseline: str  # the seasonal naive forecast, if there is a season to repeat
@@ -79,7 +79,7 @@ def history_of(
     first: int,
     y: Floats,
     horizon: int,
-    drivers: list[Driver],
+    drivers: list[DriverColumn],
     country: str | None,
 ) -> History:
     steps = np.arange(first, first + len(y) + horizon)
@@ -94,7 +94,7 @@ def history_of(
 def outlook(
     series: Series,
     history: History,
-    drivers: list[Driver],
+    drivers: list[DriverColumn],
     forecaster: Forecaster,
     level: float,
     most_origins: int,
@@ -121,7 +121,7 @@ def outlook(
     )
 
 
-def _favourite(fitted: Fitted) -> str:
+def _favourite(fitted: FittedSeries) -> str:
     """The candidate that is chosen unless the backtests clearly speak for another."""
     if fitted.closures.end is not None:
         return LAST_VALUE
@@ -134,7 +134,7 @@ def _favourite(fitted: Fitted) -> str:
     return COMBINATION
 
 
-def _barred(fitted: Fitted, backtest: Backtest, favourite: str) -> set[str]:
+def _barred(fitted: FittedSeries, backtest: Backtest, favourite: str) -> set[str]:
     """A forecast of exactly 0 wins in any quiet stretch, though the series is only waiting.
 
     And a few values in one part of a season say nothing against a season that others have shown.
@@ -149,10 +149,10 @@ def _barred(fitted: Fitted, backtest: Backtest, favourite: str) -> set[str]:
 
 def _reach(
     history: History,
-    fitted: Fitted,
+    fitted: FittedSeries,
     backtest: Backtest | None,
     chosen: str,
-    drivers: list[Driver],
+    drivers: list[DriverColumn],
     quantity: Quantity,
     level: float,
 ) -> Floats:
@@ -185,7 +185,7 @@ def _rows(y: Floats, mean: Floats, reach: Floats, quantity: Quantity) -> list[Fl
     return [mean, lower, upper]
 
 
-def _shortfall(history: History, forecaster: Forecaster, fitted: Fitted) -> float | None:
+def _shortfall(history: History, forecaster: Forecaster, fitted: FittedSeries) -> float | None:
     """A last value is oddly low only if the like steps of the last cycles were not as low."""
     y, n = fitted.flows.y, len(history.y)
     if fitted.regression is None or fitted.plain.is_intermittent or not y[-1] >= 0:

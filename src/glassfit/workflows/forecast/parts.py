@@ -21,7 +21,7 @@ class DriverEffect(NamedTuple):
     change: float
 
 
-class Effect(NamedTuple):
+class NamedEffect(NamedTuple):
     """Changes in the log if `logged`, and else amounts, up to the horizon."""
 
     values: Floats
@@ -34,8 +34,8 @@ class ForecastComponents(NamedTuple):
     positions: Ints  # in the series, up to the horizon
     adjusted: Floats  # the history without its seasons, calendar and drivers
     trend: Floats
-    seasons: dict[str, Effect]
-    drivers: dict[str, Effect]
+    seasons: dict[str, NamedEffect]
+    drivers: dict[str, NamedEffect]
     effects: list[DriverEffect]
 
 
@@ -55,7 +55,7 @@ def parts_of(found: Outlook) -> ForecastComponents | None:
         moved = np.ptp(columns[start + plain.seen], axis=0) > 0
         if not moved.any():  # the open steps of the history say nothing of its effect
             continue
-        drivers[name] = Effect(own - own[:n].mean(), fit.logged)
+        drivers[name] = NamedEffect(own - own[:n].mean(), fit.logged)
         if levels:
             named = [f'"{level}"' if level else "blank" for level in levels]
             pers = [f"{level} against {named[0]}" for level in named[1:]]
@@ -71,12 +71,12 @@ def parts_of(found: Outlook) -> ForecastComponents | None:
     return ForecastComponents(fit.logged, positions, rest, trend, _seasons(found), drivers, effects)
 
 
-def _seasons(found: Outlook) -> dict[str, Effect]:
+def _seasons(found: Outlook) -> dict[str, NamedEffect]:
     """The regression's seasons, with those that the survey found or borrowed."""
     fit, plain, survey = found.fitted.regression, found.fitted.plain, found.fitted.survey
     assert fit is not None
     seasons = {
-        season.name: Effect(effect, fit.logged, season.period)
+        season.name: NamedEffect(effect, fit.logged, season.period)
         for season, effect in zip(fit.seasons.found, fit.seasons.effects, strict=True)
     }
     level = float(np.nanmean(plain.y))
@@ -91,7 +91,7 @@ def _seasons(found: Outlook) -> dict[str, Effect]:
             values = values + (
                 np.log1p(own.values / level) if survey.logged else level * np.expm1(own.values)
             )
-        seasons[name] = Effect(values, survey.logged, period)
+        seasons[name] = NamedEffect(values, survey.logged, period)
     return seasons
 
 

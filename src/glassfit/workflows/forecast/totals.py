@@ -19,7 +19,7 @@ CAP = 3.0  # in deviations, so that one series' slip does not hide what the erro
 
 
 @dataclass(frozen=True, eq=False)
-class Total:
+class SeriesTotal:
     members: list[Outlook]  # the series that run to the table's end
     correlation: float
     y: Floats  # the history of their sum, which ends where theirs do
@@ -28,7 +28,7 @@ class Total:
     upper: Floats
 
 
-def total_of(outlooks: Sequence[Outlook]) -> Total | None:
+def total_of(outlooks: Sequence[Outlook]) -> SeriesTotal | None:
     """There is none for shares, or for series on different calendars."""
     end = max(one.series.end for one in outlooks)
     members = [one for one in outlooks if one.series.end == end]
@@ -47,7 +47,7 @@ def total_of(outlooks: Sequence[Outlook]) -> Total | None:
     for one in members:
         y[-len(one.series.y) :] += one.series.y
     lower, upper = np.split(bounds, 2)
-    return Total(members, rho, y, mean, np.minimum(lower, mean), np.maximum(upper, mean))
+    return SeriesTotal(members, rho, y, mean, np.minimum(lower, mean), np.maximum(upper, mean))
 
 
 def _joint(reaches: Floats, rho: float) -> Floats:

@@ -25,7 +25,7 @@ from glassfit.tables.options import ReadOptions
 from glassfit.tables.write import writer
 from glassfit.workflows.forecast import cautions
 from glassfit.workflows.forecast.backtests import FEWEST_ORIGINS, MOST_ORIGINS
-from glassfit.workflows.forecast.drivers import Driver, Future
+from glassfit.workflows.forecast.drivers import DriverColumn, Future
 from glassfit.workflows.forecast.forecaster import Forecaster
 from glassfit.workflows.forecast.methods.candidates import recent
 from glassfit.workflows.forecast.methods.history import History
@@ -37,7 +37,7 @@ from glassfit.workflows.forecast.structure.quantities import Quantity
 from glassfit.workflows.forecast.times.almanac import holidays_of
 from glassfit.workflows.forecast.times.calendars import Calendar, months_of
 from glassfit.workflows.forecast.times.codes import spelling_of
-from glassfit.workflows.forecast.totals import Total, total_of
+from glassfit.workflows.forecast.totals import SeriesTotal, total_of
 
 T = TypeVar("T")
 
@@ -58,7 +58,7 @@ class Forecasts:
     skipped: dict[str | None, str]  # the series that got no forecast, and why
     table: pl.DataFrame
     findings: list[Finding]
-    total: Total | None
+    total: SeriesTotal | None
     total_table: pl.DataFrame | None
 
     def write(self, path: PathLike) -> None:
@@ -166,7 +166,7 @@ def _results(
 class Case(NamedTuple):
     series: Series
     history: History
-    drivers: list[Driver]
+    drivers: list[DriverColumn]
 
 
 def _case(panel: Panel, key: str | None, future: Future | None, options: ForecastOptions) -> Case:

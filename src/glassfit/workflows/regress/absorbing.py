@@ -3,8 +3,8 @@
 import numpy as np
 
 from glassfit.core.arrays import Floats, Ints
-from glassfit.workflows.regress.estimation.absorbed import Absorption, Layout
-from glassfit.workflows.regress.estimation.within import Columns, Within
+from glassfit.workflows.regress.estimation.absorbed import AbsorbedLayout, Absorption
+from glassfit.workflows.regress.estimation.within import Within, WithinColumns
 from glassfit.workflows.regress.formula.design import FormulaDesign, TermColumns, matrix
 from glassfit.workflows.regress.sample import EstimationSample
 
@@ -51,8 +51,8 @@ def absorb(
     for codes, block in zip(dummies, categories, strict=True):
         codes[:] = np.append(start + np.arange(block.width), width)[block.hot(frame)]
         start += block.width
-    columns = Columns(absorbed.hot(frame), matrix(amounts, frame), dummies, width)
+    columns = WithinColumns(absorbed.hot(frame), matrix(amounts, frame), dummies, width)
     others = [place for block in (*amounts, *categories) for place in design.places[block]]
-    layout = Layout(np.append(design.places[absorbed], 0), np.array(others, dtype=np.int64))
+    layout = AbsorbedLayout(np.append(design.places[absorbed], 0), np.array(others, dtype=np.int64))
     with np.errstate(over="ignore", invalid="ignore"):  # the exact solver reports what overflows
         return Absorption.of(Within.of(columns, w), layout)

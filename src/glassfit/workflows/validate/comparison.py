@@ -51,7 +51,7 @@ class Contender:
 
 
 @dataclass(frozen=True, eq=False)
-class Comparison:
+class ModelComparison:
     table: str
     schema: Schema  # by which both are judged
     rows: Dataset
@@ -123,7 +123,7 @@ def compare(
     source: Source,
     reading: ReadOptions,
     decision: Decision,
-) -> Comparison:
+) -> ModelComparison:
     """`models` has two with their names, or one if it is compared `against` a column."""
     models = [(name, as_judged(fitted)) for name, fitted in models]
     schema = _shared_schema(models)
@@ -148,7 +148,9 @@ def compare(
     (first, _), (second, _) = entered
     findings += schema.task.findings(rows.y)
     pair = first.take(kept), second.take(kept)
-    found = Comparison(table.name, schema, rows.take(kept), lines[kept], pair, decision, findings)
+    found = ModelComparison(
+        table.name, schema, rows.take(kept), lines[kept], pair, decision, findings
+    )
     if not found.tests:
         raise GlassfitError(f"No score of both has a value on the rows of {table.name}.")
     return found

@@ -23,7 +23,7 @@ from glassfit.workflows.fit.roles import Labelled
 from glassfit.workflows.fit.scan import SAMPLE_ROWS, scored_rows
 from glassfit.workflows.validate.judging import as_judged
 from glassfit.workflows.validate.reading import HeldTable, refuse_empty, usable
-from glassfit.workflows.validate.validation import Validation
+from glassfit.workflows.validate.validation import ValidationResult
 
 
 class Evaluation(NamedTuple):
@@ -32,7 +32,7 @@ class Evaluation(NamedTuple):
     decision: Decision
     assessment: Assessment
     outcomes: dict[str, Outcome]  # by the rule for acting, if costs were given
-    validation: Validation
+    validation: ValidationResult
     findings: list[Finding]
 
 
@@ -52,7 +52,7 @@ def evaluate(
     assessment = assess(sample, own, [bound[scored] for bound in bounds], decision.cutoff)
     findings += [*_against_training(fitted, rows, predicted), *fitted.task.findings(rows.y)]
     columns = {column: values[places] for column, values in named.items()}
-    validation = Validation(
+    validation = ValidationResult(
         fitted, rows, predicted, decision.cutoff, scored, assessment.scores, columns
     )
     costed = outcomes(sample, own, decision)

@@ -6,12 +6,12 @@ from dataclasses import replace
 import numpy as np
 
 from glassfit.workflows.fit.held_out import HeldOut
-from glassfit.workflows.validate.comparison import Comparison, Contender
+from glassfit.workflows.validate.comparison import Contender, ModelComparison
 
 FEWEST_ROWS = 10
 
 
-def on_held_out(found: Comparison, held: Sequence[HeldOut]) -> Comparison | None:
+def on_held_out(found: ModelComparison, held: Sequence[HeldOut]) -> ModelComparison | None:
     """Return the comparison on the rows that both fits held out, if there are enough."""
     known = [
         own.lines[np.isfinite(own.predicted.reshape(len(own.lines), -1)).all(1)] for own in held

@@ -20,7 +20,7 @@ from glassfit.model.scale import LinkScale
 from glassfit.model.table_model import TableModel
 from glassfit.predict.validation.banding import BLANK
 from glassfit.predict.validation.tasks.validator import Plain
-from glassfit.workflows.validate.comparison import Comparison, Contender
+from glassfit.workflows.validate.comparison import Contender, ModelComparison
 
 BACKGROUND_ROWS, POINTS, MOST_LEVELS = 40, 99, 14
 
@@ -34,18 +34,18 @@ class Overlay(NamedTuple):
     used: tuple[bool, ...]  # by each model
 
 
-def common_scale(found: Comparison) -> LinkScale | None:
+def common_scale(found: ModelComparison) -> LinkScale | None:
     """Return the scale on which both models add up, if it is the log or the log odds."""
     first, *others = (one.fitted.scale for one in found.contenders if one.fitted)
     alike = all(other.kind == first.kind for other in others)
     return first if alike and first.kind in ("log", "logit") else None
 
 
-def plain_predictions(found: Comparison) -> list[Plain]:
+def plain_predictions(found: ModelComparison) -> list[Plain]:
     return [found.validator.plain(found.charted, one.predicted) for one in found.contenders]
 
 
-def overlays(found: Comparison) -> list[Overlay]:
+def overlays(found: ModelComparison) -> list[Overlay]:
     """Return them with the largest gap first. There are none against a column of predictions."""
     models = [one.fitted for one in found.contenders if one.fitted]
     if len(models) < 2:
@@ -53,7 +53,7 @@ def overlays(found: Comparison) -> list[Overlay]:
     return sorted(_overlays(found, models), key=lambda overlay: -overlay.gap)
 
 
-def _overlays(found: Comparison, models: list[TableModel]) -> Iterator[Overlay]:
+def _overlays(found: ModelComparison, models: list[TableModel]) -> Iterator[Overlay]:
     background = found.rows.some_rows(BACKGROUND_ROWS)
     for name in dict.fromkeys(name for fitted in models for name in fitted.model.columns):
         used = tuple(name in fitted.model.columns for fitted in models)
@@ -115,7 +115,7 @@ def _drawn(values: pl.Series) -> pl.Series:
 
 
 def _effect(
-    found: Comparison, one: Contender, name: str, along: Ints, apart: Ints, background: Ints
+    found: ModelComparison, one: Contender, name: str, along: Ints, apart: Ints, background: Ints
 ) -> Floats:
     assert one.fitted is not None
     places = np.append(along, apart)

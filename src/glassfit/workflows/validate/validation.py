@@ -25,7 +25,7 @@ MOST_NAMED, MOST_DRAWN = 200, 20  # levels of a column that was asked for, and o
 
 
 @dataclass(frozen=True, eq=False)
-class Validation:
+class ValidationResult:
     fitted: TableModel
     rows: Dataset
     predicted: Floats

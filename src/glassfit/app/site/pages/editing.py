@@ -96,7 +96,7 @@ def save(request: Request, desk: AtDesk, id: str, form: Form) -> Response:
         raise GlassfitError("Make an edit first.")
     if not (why := form.get("why", "").strip()):
         raise GlassfitError(f'Fill in "{edits.WHY.label}": the reason goes into the report.')
-    revisions = [*run.revisions, edits.Revision(id, why, steps)]
+    revisions = [*run.revisions, edits.EditCall(id, why, steps)]
     started = desk.jobs.start(run.table_entry(desk), run.settings, revisions)
     started.write("name", {"name": f"{run.title.removesuffix(', edited')}, edited"})
     run.entry.write("edits", {})

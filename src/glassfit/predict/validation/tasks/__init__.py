@@ -6,14 +6,14 @@ from glassfit.model.tasks.quantiles import Quantiles
 from glassfit.model.tasks.regression import Regression
 from glassfit.model.tasks.task import Task
 from glassfit.predict.validation.tasks.amounts import Amounts
-from glassfit.predict.validation.tasks.classes import Classes
-from glassfit.predict.validation.tasks.events import Events
+from glassfit.predict.validation.tasks.classes import ClassValidator
+from glassfit.predict.validation.tasks.events import EventValidator
 from glassfit.predict.validation.tasks.quantiles import Coverages
 from glassfit.predict.validation.tasks.validator import Validator
 
 VALIDATORS: dict[type[Task], Validator] = {
     Regression: Amounts(),
-    Classification: Classes(),
-    TimeToEvent: Events(),
+    Classification: ClassValidator(),
+    TimeToEvent: EventValidator(),
     Quantiles: Coverages(),
 }

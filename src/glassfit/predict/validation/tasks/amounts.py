@@ -15,7 +15,7 @@ from glassfit.predict.validation.ranking import (
     gini,
 )
 from glassfit.predict.validation.sampling import Sampling
-from glassfit.predict.validation.tasks.validator import Given, Outcomes, Validator
+from glassfit.predict.validation.tasks.validator import GivenPredictions, Outcomes, Validator
 from glassfit.selection.assessment import Scores
 from glassfit.selection.dataset import Dataset
 from glassfit.selection.metrics import METRICS, row_losses
@@ -57,7 +57,7 @@ class Amounts(Validator):
         """A deviance if either has one, and of two the one that admits more targets."""
         return min(tasks, key=lambda task: task.about().get("judged_by", {}).get("power", np.inf))
 
-    def given(self, rows: Dataset, values: pl.Series, column: Column) -> Given:
+    def given(self, rows: Dataset, values: pl.Series, column: Column) -> GivenPredictions:
         if column.kind != "number":
             raise GlassfitError(
                 f'{option.against} needs predictions of "{rows.task.target}", which are numbers, '
@@ -66,7 +66,7 @@ class Amounts(Validator):
         predicted = values.to_numpy()
         impossible = ((predicted <= 0) & (rows.y > 0)).any()  # and so of infinite deviance
         metrics = ("mse", "mae") if impossible else ("deviance", "mse", "mae")
-        return Given(predicted, metrics, f'predictions of "{rows.task.target}"')
+        return GivenPredictions(predicted, metrics, f'predictions of "{rows.task.target}"')
 
 
 def _has_lorenz_curve(rows: Dataset) -> bool:

@@ -24,7 +24,7 @@ from glassfit.predict.validation.ranking import (
     net_benefits,
 )
 from glassfit.predict.validation.sampling import Sampling
-from glassfit.predict.validation.tasks.validator import Given, Outcomes, Validator
+from glassfit.predict.validation.tasks.validator import GivenPredictions, Outcomes, Validator
 from glassfit.selection.assessment import Scores
 from glassfit.selection.dataset import Dataset
 from glassfit.selection.metrics import METRICS, row_losses
@@ -33,7 +33,7 @@ from glassfit.tables.cells import as_text
 from glassfit.tables.table import Column
 
 
-class Classes(Validator):
+class ClassValidator(Validator):
     def outcomes(self, rows: Dataset, predicted: Floats) -> Outcomes:
         """The positive class if there is one, and otherwise whichever each row is given."""
         task = rows.task
@@ -116,14 +116,14 @@ class Classes(Validator):
     def aligned(self, task: Task, own: Task, predicted: Floats) -> Floats:
         return predicted[:, [own.classes.index(name) for name in task.classes]]
 
-    def given(self, rows: Dataset, values: pl.Series, column: Column) -> Given:
+    def given(self, rows: Dataset, values: pl.Series, column: Column) -> GivenPredictions:
         """The column may hold answers or, for two classes, probabilities or any score."""
         task, known = rows.task, values.drop_nulls()
         if as_text(known).is_in(task.classes).all():
             places = as_text(values).replace_strict(task.classes, range(task.width), default=None)
             codes = places.cast(pl.Float64).to_numpy()[:, None]
             certain = np.where(np.isnan(codes), np.nan, codes == np.arange(task.width))
-            return Given(certain, ("accuracy",), "answers", has_levels=False)
+            return GivenPredictions(certain, ("accuracy",), "answers", has_levels=False)
         if column.kind != "number" or task.width > 2:
             also = ", or a probability or score" if task.width == 2 else ""
             raise GlassfitError(
@@ -151,7 +151,7 @@ def _area(rows: Dataset, scores: Floats, k: int) -> Floats:
     return concordance(scores, is_case, 1 - is_case, rows.weights / rows.weights.sum())
 
 
-def _scored(rows: Dataset, values: Floats) -> Given:
+def _scored(rows: Dataset, values: Floats) -> GivenPredictions:
     """Nothing says which class a column speaks for, so it is the one that it ranks higher."""
     known, k = np.flatnonzero(np.isfinite(values)), rows.task.positive or 0
     some = rows.take(known)
@@ -165,7 +165,7 @@ def _scored(rows: Dataset, values: Floats) -> Given:
     predicted = np.column_stack([1 - stated, stated] if k else [stated, 1 - stated])
     if not is_probability:
         reading = f'a score that rises with "{name}", so only the order of the rows is compared'
-        return Given(predicted, ("auc",), reading, has_levels=False, decides=False)
+        return GivenPredictions(predicted, ("auc",), reading, has_levels=False, decides=False)
     # A probability that was rounded to 0 or 1 has no finite log loss.
     metrics = ("log_loss", "brier", "auc", "accuracy")[bool(low == 0 or high == 1) :]
-    return Given(predicted, metrics, f'the probability of "{name}"')
+    return GivenPredictions(predicted, metrics, f'the probability of "{name}"')

@@ -12,7 +12,7 @@ from glassfit.model.expressions.evaluator import on_values
 from glassfit.model.expressions.tree import constant
 from glassfit.model.tasks.event import TimeToEvent, follow_up
 from glassfit.model.tasks.task import Task
-from glassfit.predict.validation.tasks.validator import Given, Outcomes, Plain, Validator
+from glassfit.predict.validation.tasks.validator import GivenPredictions, Outcomes, Plain, Validator
 from glassfit.selection import event_scores
 from glassfit.selection.dataset import Dataset
 from glassfit.stats.survival import hazard_spent
@@ -24,7 +24,7 @@ def _posed(task: Task) -> TimeToEvent:
     return task
 
 
-class Events(Validator):
+class EventValidator(Validator):
     def outcomes(self, rows: Dataset, predicted: Floats) -> Outcomes:
         """A row is expected to have as many events as its cumulative hazard when it was last seen.
 
@@ -64,7 +64,7 @@ class Events(Validator):
         risks = (_posed(own).risk_by(time, constant(predicted)) for time in _posed(task).cuts)
         return np.hstack([on_values(risk, len(predicted)) for risk in risks])
 
-    def given(self, rows: Dataset, values: pl.Series, column: Column) -> Given:
+    def given(self, rows: Dataset, values: pl.Series, column: Column) -> GivenPredictions:
         """Nothing says by when a column's risk is, or which way it runs, so it only ranks."""
         if column.kind != "number":
             raise GlassfitError(
@@ -79,4 +79,4 @@ class Events(Validator):
             "rows is compared"
         )
         risks = 1 - risks if falls else risks
-        return Given(risks, ("concordance",), reading, has_levels=False, decides=False)
+        return GivenPredictions(risks, ("concordance",), reading, has_levels=False, decides=False)

@@ -11,7 +11,7 @@ from glassfit.core.diagnostics import GlassfitError
 from glassfit.core.remedies import option
 from glassfit.model.tasks.quantiles import Quantiles
 from glassfit.model.tasks.task import Task
-from glassfit.predict.validation.tasks.validator import Given, Outcomes, Plain, Validator
+from glassfit.predict.validation.tasks.validator import GivenPredictions, Outcomes, Plain, Validator
 from glassfit.selection.assessment import Scores
 from glassfit.selection.assessment.quantiles import coverage_bands
 from glassfit.selection.dataset import Dataset
@@ -61,11 +61,11 @@ class Coverages(Validator):
     def aligned(self, task: Task, own: Task, predicted: Floats) -> Floats:
         return predicted[:, [_posed(own).levels.index(level) for level in _posed(task).levels]]
 
-    def given(self, rows: Dataset, values: pl.Series, column: Column) -> Given:
+    def given(self, rows: Dataset, values: pl.Series, column: Column) -> GivenPredictions:
         task = _posed(rows.task)
         if column.kind != "number" or task.width > 1:
             raise GlassfitError(
                 f"{option.against} takes one column of numbers, so it needs a model of one "
                 f'quantile and that quantile in "{column.name}". This one has {task.description}.'
             )
-        return Given(values.to_numpy()[:, None], task.metrics[:1], task.subject(0))
+        return GivenPredictions(values.to_numpy()[:, None], task.metrics[:1], task.subject(0))

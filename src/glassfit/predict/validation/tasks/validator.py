@@ -68,7 +68,7 @@ class Plain(NamedTuple):
     multiplied: str  # what a term multiplies, under a log link
 
 
-class Given(NamedTuple):
+class GivenPredictions(NamedTuple):
     """A column of existing predictions, in the form of a model's. NaN where it has none."""
 
     predicted: Floats
@@ -128,5 +128,5 @@ class Validator(ABC):
         """Return a model's predictions as the `shared` task has them."""
         return predicted
 
-    def given(self, rows: Dataset, values: pl.Series, column: Column) -> Given:
+    def given(self, rows: Dataset, values: pl.Series, column: Column) -> GivenPredictions:
         raise GlassfitError(f"{option.against} cannot serve {rows.task.description}.")

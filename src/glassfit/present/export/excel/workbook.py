@@ -221,7 +221,7 @@ def _write_calculator(sheet: BookSheet, model: _PrintedModel, case: pl.DataFrame
     sheet.page.outline_settings(symbols_below=False)
 
 
-class _Contributions(NamedTuple):
+class _PartCells(NamedTuple):
     """The sums of terms that `predict` calls contributions, and what they are measured from."""
 
     names: list[Columns]
@@ -229,18 +229,18 @@ class _Contributions(NamedTuple):
     base: Floats
 
 
-def _contributions(fitted: TableModel) -> _Contributions:
+def _contributions(fitted: TableModel) -> _PartCells:
     model, names = fitted.model, part_names(fitted.model)
     means = fitted.profile.means if fitted.profile else np.zeros((len(names), len(model.intercept)))
     base, sign = model.intercept + means.sum(axis=0), -1 if fitted.scale.is_turned else 1
     base += np.log(model.link.smearing) if isinstance(model.link, Log) else 0
-    return _Contributions(names, sign * means, sign * base)
+    return _PartCells(names, sign * means, sign * base)
 
 
 def _write_parts(
     sheet: BookSheet,
     model: _PrintedModel,
-    found: _Contributions,
+    found: _PartCells,
     top: int,
     addresses: Mapping[str, str],
     stored: Mapping[str, list[float]],

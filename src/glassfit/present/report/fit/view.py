@@ -25,7 +25,7 @@ from glassfit.present.report.fit.tasks import presenter
 from glassfit.present.report.page import (
     Block,
     CodeBlock,
-    Contents,
+    ContentsBlock,
     Folded,
     Heading,
     Page,
@@ -58,7 +58,7 @@ def page(fitted: TableModel) -> Page:
         CodeBlock(report.command),
     ]
     detail = [replace(b, linked=True) if isinstance(b, Heading) else b for b in detail]
-    contents = Contents([block.text for block in detail if isinstance(block, Heading)])
+    contents = ContentsBlock([block.text for block in detail if isinstance(block, Heading)])
     glance = [*card.blocks(drawn), *edits.directions(fitted), contents]
     blocks = [*opening.first_screen(fitted, verdict, opening.matters(fitted), glance), *detail]
     source = f"{PurePath(report.table).name}, {counted(report.rows, 'row')}"

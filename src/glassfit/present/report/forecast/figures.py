@@ -20,10 +20,10 @@ from glassfit.present.report.charts import (
     guide,
 )
 from glassfit.workflows.forecast.outlook import Outlook
-from glassfit.workflows.forecast.parts import Effect, ForecastComponents, regimes_of
+from glassfit.workflows.forecast.parts import ForecastComponents, NamedEffect, regimes_of
 from glassfit.workflows.forecast.times.almanac import weekday
 from glassfit.workflows.forecast.times.calendars import WEEKDAY_NAMES, as_dates
-from glassfit.workflows.forecast.totals import Total
+from glassfit.workflows.forecast.totals import SeriesTotal
 from glassfit.workflows.forecast.workflow import Forecasts
 
 FEWEST_STEPS, HORIZONS_SHOWN, MOST_STEPS = 150, 6, 2000
@@ -87,7 +87,7 @@ def _regimes(found: Forecasts, one: Outlook, first: int) -> list[Mark]:
     return marks
 
 
-def _ahead(found: Forecasts, one: Outlook, y: Floats, of: Outlook | Total) -> list[Mark]:
+def _ahead(found: Forecasts, one: Outlook, y: Floats, of: Outlook | SeriesTotal) -> list[Mark]:
     """Return the interval and the forecast, which set out from the last value if there is one."""
     x = _times(found, one, len(one.series.y) + np.arange(-1, len(of.mean)))
     known = slice(int(np.isnan(y[-1])), None)
@@ -107,7 +107,7 @@ def fan(found: Forecasts, one: Outlook) -> Chart:
     return Chart(title, marks, y=found.panel.target, note=note, height=height, legend=key is None)
 
 
-def total(found: Forecasts, total: Total) -> Chart:
+def total(found: Forecasts, total: SeriesTotal) -> Chart:
     one = total.members[0]
     y = total.y[-_steps_shown(one, total.y, total.mean, FEWEST_STEPS) :]
     x = _times(found, one, len(one.series.y) + np.arange(-len(y), 0))
@@ -125,7 +125,7 @@ def parts(found: Forecasts, one: Outlook, parts: ForecastComponents) -> list[Cha
     if one.quantity.kind == "running total":
         unit = f"increase in {unit}"
 
-    def effect(title: str, own: Effect, steps: int, colour: str, note: str) -> Chart:
+    def effect(title: str, own: NamedEffect, steps: int, colour: str, note: str) -> Chart:
         values, change = own.values, "change, %" if own.logged else f"change in {unit}"
         drawn = slice(max(len(x) - steps, 0), None, max(min(steps, len(x)) // MOST_STEPS, 1))
         shown = 100 * np.expm1(values[drawn]) if own.logged else values[drawn]
@@ -159,7 +159,7 @@ def parts(found: Forecasts, one: Outlook, parts: ForecastComponents) -> list[Cha
         steps = round(one.history.steps_in_year or len(x))
         note = "Paydays, dates and holidays, on to the horizon."
         charts.append(
-            effect("The calendar", Effect(survey.calendar, survey.logged), steps, PURPLE, note)
+            effect("The calendar", NamedEffect(survey.calendar, survey.logged), steps, PURPLE, note)
         )
     steps = len(one.series.y) - shown_from(one, FEWEST_STEPS) + horizon
     largest = sorted(parts.drivers.items(), key=lambda pair: -pair[1].values.std())[:MOST_DRIVERS]
@@ -169,7 +169,7 @@ def parts(found: Forecasts, one: Outlook, parts: ForecastComponents) -> list[Cha
     return charts
 
 
-def _weekdays(one: Outlook, season: Effect, unit: str, note: str) -> Chart:
+def _weekdays(one: Outlook, season: NamedEffect, unit: str, note: str) -> Chart:
     """A bar for each weekday that is open."""
     slots = one.fitted.plain.slots
     is_open = ~one.fitted.closures.closed[-len(slots) :]

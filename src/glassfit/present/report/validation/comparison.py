@@ -34,7 +34,7 @@ from glassfit.present.report.page import (
 )
 from glassfit.present.report.validation import wording
 from glassfit.present.report.validation.wording import figure, label
-from glassfit.workflows.validate.comparison import Comparison
+from glassfit.workflows.validate.comparison import ModelComparison
 from glassfit.workflows.validate.overlay import Overlay, common_scale, overlays, plain_predictions
 
 COLOURS, SYMBOLS = (BLUE, ORANGE), ("circle", "diamond")
@@ -43,13 +43,13 @@ MOVES = (0.05, 0.1, 0.25, 0.5)
 Names = Sequence[str]
 
 
-def summary(found: Comparison) -> list[Block]:
+def summary(found: ModelComparison) -> list[Block]:
     names = _names(found)
     told = [Prose(" ".join(lines))] if (lines := differences(found)) else []
     return [Prose(verdict(found)), *_scores(found, names), *told, *_decisions(found, names)]
 
 
-def record(found: Comparison) -> dict[str, Any]:
+def record(found: ModelComparison) -> dict[str, Any]:
     test, changes = found.tests[0], found.changes
     return {
         "better": found.better and found.better.name,
@@ -71,7 +71,7 @@ def _test(test: PairedTest) -> dict[str, Any]:
     return {"values": list(test.values), "difference": difference, "p_value": test.p_value}
 
 
-def page(found: Comparison) -> Page:
+def page(found: ModelComparison) -> Page:
     names, table = _shared_names(found), wording.file_name(found.table)
     headline, evidence = _verdict(found, names)
     doubtful = any(one.saw_rows for one in found.contenders)
@@ -95,21 +95,21 @@ def page(found: Comparison) -> Page:
     )
 
 
-def _names(found: Comparison) -> list[str]:
+def _names(found: ModelComparison) -> list[str]:
     return [one.name for one in found.contenders]
 
 
-def _shared_names(found: Comparison) -> list[str]:
+def _shared_names(found: ModelComparison) -> list[str]:
     """Without folders, and so numbered if the files are named alike."""
     names = [wording.file_name(one.name) if one.fitted else one.name for one in found.contenders]
     return names if len(set(names)) == 2 else [f"{names[0]} (first)", f"{names[1]} (second)"]
 
 
-def verdict(found: Comparison) -> str:
+def verdict(found: ModelComparison) -> str:
     return " ".join(_verdict(found, _names(found))).strip()
 
 
-def _verdict(found: Comparison, names: Names) -> tuple[str, str]:
+def _verdict(found: ModelComparison, names: Names) -> tuple[str, str]:
     test = found.tests[0]
     metric, leader = label(test.metric), test.leader
     ours, theirs = (figure(test.metric, test.values[k]) for k in (leader, 1 - leader))
@@ -132,7 +132,7 @@ def _verdict(found: Comparison, names: Names) -> tuple[str, str]:
     return headline, evidence
 
 
-def _scores(found: Comparison, names: Names, table: str | None = None) -> list[Block]:
+def _scores(found: ModelComparison, names: Names, table: str | None = None) -> list[Block]:
     rows = [
         [
             label(test.metric),
@@ -149,7 +149,7 @@ def _scores(found: Comparison, names: Names, table: str | None = None) -> list[B
     return [TableBlock(header, rows, "<>>>><", title, marked=0), Prose(_method(found))]
 
 
-def _method(found: Comparison) -> str:
+def _method(found: ModelComparison) -> str:
     error, schema, column = found.tests[0].error, found.schema, found.contenders[1]
     if error.unit == "group" and schema.group:
         units = f'the {error.units:,} values of "{schema.group.name}"'
@@ -170,7 +170,7 @@ def _method(found: Comparison) -> str:
     return " ".join(told)
 
 
-def differences(found: Comparison, names: Names | None = None) -> list[str]:
+def differences(found: ModelComparison, names: Names | None = None) -> list[str]:
     """Return a sentence for each way in which two models differ."""
     models = [one.fitted for one in found.contenders if one.fitted]
     if len(models) < 2:
@@ -198,7 +198,7 @@ def _kind(fitted: TableModel) -> str:
     return fitted.report.title + size
 
 
-def _what_differs(found: Comparison, names: Names) -> list[Block]:
+def _what_differs(found: ModelComparison, names: Names) -> list[Block]:
     drawn = [_overlay(found, one, names) for one in overlays(found)]
     told = differences(found, names)
     if drawn:
@@ -211,7 +211,7 @@ def _what_differs(found: Comparison, names: Names) -> list[Block]:
     return [Heading("What differs"), Prose(" ".join(told)), *shown] if told else []
 
 
-def _overlay(found: Comparison, overlay: Overlay, names: Names) -> Chart:
+def _overlay(found: ModelComparison, overlay: Overlay, names: Names) -> Chart:
     scale, values, plain = common_scale(found), overlay.values, plain_predictions(found)[0]
     if scale is None:
         effects = overlay.effects
@@ -243,7 +243,7 @@ def _overlay(found: Comparison, overlay: Overlay, names: Names) -> Chart:
     return Chart(overlay.column, marks, along, axis, height=300, second_x=beside)
 
 
-def _lift(found: Comparison, names: Names) -> list[Block]:
+def _lift(found: ModelComparison, names: Names) -> list[Block]:
     if len(found.lift) < 2:
         return []
     _, actual, *expected = np.array(found.lift).T
@@ -263,7 +263,7 @@ def _lift(found: Comparison, names: Names) -> list[Block]:
     return [Heading("Double lift"), chart]
 
 
-def _decisions(found: Comparison, names: Names) -> list[Block]:
+def _decisions(found: ModelComparison, names: Names) -> list[Block]:
     if (changes := found.changes) is None:
         return _moves(found, names)
     if changes.is_empty():
@@ -281,7 +281,7 @@ def _decisions(found: Comparison, names: Names) -> list[Block]:
 _SIDES = "first", "second"
 
 
-def _moves(found: Comparison, names: Names) -> list[Block]:
+def _moves(found: ModelComparison, names: Names) -> list[Block]:
     """An amount decides nothing, so say how far the predictions move."""
     first, second = (plain.values for plain in plain_predictions(found))
     if not found.contenders[1].has_levels or second.min() <= 0:
@@ -295,7 +295,7 @@ def _moves(found: Comparison, names: Names) -> list[Block]:
     return [TableBlock(["by over", "less", "more"], rows, ">>>", title)]
 
 
-def _changed(found: Comparison, names: Names) -> list[Block]:
+def _changed(found: ModelComparison, names: Names) -> list[Block]:
     """Rows are given by their numbers, with nothing of what they hold."""
     if not (told := _decisions(found, names)):
         return []

@@ -11,7 +11,7 @@ from glassfit.predict.validation.segments import Breakdown
 from glassfit.predict.validation.stability import Stability
 from glassfit.present.report.page import Block, Heading, Prose, TableBlock, Verdict
 from glassfit.present.report.validation import figures, segments, wording
-from glassfit.workflows.validate.validation import Validation
+from glassfit.workflows.validate.validation import ValidationResult
 
 OPEN_CHARTS = 8
 MODERATE, LARGE = 0.1, 0.25  # the PSI's customary marks
@@ -31,7 +31,7 @@ _MEANINGS = {
 }
 
 
-def record(found: Validation) -> dict[str, Any]:
+def record(found: ValidationResult) -> dict[str, Any]:
     return {
         **{name: asdict(score) for name, score in found.statistics.items()},
         "psi": found.psi and found.psi._asdict(),
@@ -40,7 +40,7 @@ def record(found: Validation) -> dict[str, Any]:
     }
 
 
-def statistics(found: Validation) -> list[Block]:
+def statistics(found: ValidationResult) -> list[Block]:
     rows = [
         [
             *(wording.label(name), wording.figure(name, score.value)),
@@ -69,13 +69,15 @@ def _has_moved(psi: Stability) -> bool:
     return psi.value >= MODERATE and psi.value > psi.by_chance
 
 
-def segment_tables(found: Validation) -> list[Block]:
+def segment_tables(found: ValidationResult) -> list[Block]:
     """For the terminal, which names every level."""
     each = ([segments.table(found, b), *segments.rates(found, b)] for b in found.segments)
     return [*(block for blocks in each for block in blocks), *segments.meanings(found)]
 
 
-def verdict(found: Validation, findings: Sequence[Finding], is_worse: bool, scored: str) -> Verdict:
+def verdict(
+    found: ValidationResult, findings: Sequence[Finding], is_worse: bool, scored: str
+) -> Verdict:
     """`scored` says how the model's own metric compares with the fit's."""
     doubts = [*_doubts(found, findings), *(["it scores worse than at fit"] if is_worse else [])]
     if found.segmenter.whole.too_few:
@@ -86,7 +88,7 @@ def verdict(found: Validation, findings: Sequence[Finding], is_worse: bool, scor
     return Verdict("care", "There is something to look into.", f"{told[0].upper()}{told[1:]}.")
 
 
-def _doubts(found: Validation, findings: Sequence[Finding]) -> Iterator[str]:
+def _doubts(found: ValidationResult, findings: Sequence[Finding]) -> Iterator[str]:
     if any(finding.code == "training_rows" for finding in findings):
         yield "the model learned from rows that are scored here"
     for finding in found.fitted.doubts:
@@ -103,13 +105,13 @@ def _doubts(found: Validation, findings: Sequence[Finding]) -> Iterator[str]:
         yield f"actual and expected part by more than chance in segments of {quoted(off, 4)}"
 
 
-def _is_off(found: Validation, breakdown: Breakdown) -> bool:
+def _is_off(found: ValidationResult, breakdown: Breakdown) -> bool:
     """Among so many segments some stray by chance, so each must pass Bonferroni's bar."""
     every = [s for b in [*found.segments, *found.by_feature] for s in b.segments if not s.too_few]
     return any(one.strays(LEVEL / len(every)) for one in breakdown.segments if not one.too_few)
 
 
-def sections(found: Validation) -> list[Block]:
+def sections(found: ValidationResult) -> list[Block]:
     return [
         Heading("Ranking and calibration"),
         *statistics(found),
@@ -120,7 +122,7 @@ def sections(found: Validation) -> list[Block]:
     ]
 
 
-def _named_segments(found: Validation) -> list[Block]:
+def _named_segments(found: ValidationResult) -> list[Block]:
     blocks: list[Block] = []
     for breakdown, withheld in map(segments.to_share, found.segments):
         blocks.append(Heading(f"By {breakdown.column}"))
@@ -132,7 +134,7 @@ def _named_segments(found: Validation) -> list[Block]:
     return [*blocks, *segments.meanings(found)]
 
 
-def _by_feature(found: Validation) -> list[Block]:
+def _by_feature(found: ValidationResult) -> list[Block]:
     shared = list(map(segments.to_share, found.by_feature))
     drawn = [chart for each in shared if (chart := segments.chart(found, *each))]
     if not drawn:
@@ -147,7 +149,7 @@ def _by_feature(found: Validation) -> list[Block]:
     return [heading, Prose(told), *wording.two_to_a_row(drawn, OPEN_CHARTS)]
 
 
-def _stability(found: Validation) -> list[Block]:
+def _stability(found: ValidationResult) -> list[Block]:
     named = [("the predictions", found.psi)] if found.psi else []
     rows = [
         [name, f"{psi.value:.4f}", f"{psi.by_chance:.4f}", _shift(psi)]

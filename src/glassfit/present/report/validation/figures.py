@@ -9,15 +9,15 @@ from glassfit.model.tasks.quantiles import Quantiles
 from glassfit.present.report.charts import BLUE, ORANGE, Chart, ChartAxis, Dots, Polyline, guide
 from glassfit.present.report.fit.tasks.quantiles import coverage_chart
 from glassfit.present.report.validation.segments import subject
-from glassfit.workflows.validate.validation import Validation
+from glassfit.workflows.validate.validation import ValidationResult
 
 
-def charts(found: Validation) -> list[Chart]:
+def charts(found: ValidationResult) -> list[Chart]:
     curves = (_CURVES[name](found, curve) for name, curve in found.curves.items())
     return [*_calibration(found), *curves]
 
 
-def _calibration(found: Validation) -> list[Chart]:
+def _calibration(found: ValidationResult) -> list[Chart]:
     bands = [one for one in found.segmenter.by_prediction().segments if not one.too_few]
     if len(bands) < 2:  # as for a quantile, under which every row is as likely to be
         return []
@@ -41,19 +41,19 @@ def _against_chance(title: str, curve: Floats, across: str, up: str, note: str) 
     return Chart(title, [guide([0, 1], [0, 1]), Polyline(curve[0], curve[1])], x, y, note)
 
 
-def _roc(found: Validation, curve: Floats) -> Chart:
+def _roc(found: ValidationResult, curve: Floats) -> Chart:
     note = "Gini is twice the area above the dashed line, and KS the greatest height above it."
     return _against_chance("ROC curve", curve, "false positive rate", "true positive rate", note)
 
 
-def _lorenz(found: Validation, curve: Floats) -> Chart:
+def _lorenz(found: ValidationResult, curve: Floats) -> Chart:
     rows = found.rows
     across = f"share of {rows.exposure or 'the rows'}, from the lowest prediction"
     note = "The more it sags, the better the rows are told apart. Gini is twice the sag's area."
     return _against_chance("Lorenz curve", curve, across, f"share of {rows.task.target}", note)
 
 
-def _decision(found: Validation, curve: Floats) -> Chart:
+def _decision(found: ValidationResult, curve: Floats) -> Chart:
     thresholds, own, everyone = curve
     top = max(own.max(), everyone.max(), 1e-6)
     useful = thresholds <= min(thresholds[own > top / 50].max(initial=0.05) * 1.2, 1)
@@ -71,12 +71,12 @@ def _decision(found: Validation, curve: Floats) -> Chart:
     )
 
 
-def _coverage(found: Validation, bands: Floats) -> Chart:
+def _coverage(found: ValidationResult, bands: Floats) -> Chart:
     assert isinstance(found.rows.task, Quantiles)
     return coverage_chart(found.rows.task, bands)
 
 
-_CURVES: dict[str, Callable[[Validation, Floats], Chart]] = {
+_CURVES: dict[str, Callable[[ValidationResult, Floats], Chart]] = {
     "roc": _roc,
     "lorenz": _lorenz,
     "decision": _decision,

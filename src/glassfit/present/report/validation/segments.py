@@ -13,7 +13,7 @@ from glassfit.predict.validation.segments import Breakdown, Segment
 from glassfit.present.report.charts import INK, ORANGE, Chart, ChartAxis, Dots, Mark, Polyline
 from glassfit.present.report.page import Block, Prose, TableBlock
 from glassfit.present.report.validation import wording
-from glassfit.workflows.validate.validation import Validation
+from glassfit.workflows.validate.validation import ValidationResult
 
 TOO_FEW = "too few rows"
 MOST_CHARTED = 36
@@ -53,7 +53,7 @@ def to_share(breakdown: Breakdown) -> tuple[Breakdown, str]:
     return breakdown._replace(segments=named), told if rest else ""
 
 
-def subject(found: Validation) -> str:
+def subject(found: ValidationResult) -> str:
     exposure = found.rows.exposure
     return found.segmenter.outcomes.subject + (f" per {exposure}" if exposure else "")
 
@@ -63,7 +63,7 @@ def _per_exposure(one: Segment) -> tuple[Score, float]:
     return actual, one.expected / one.exposure
 
 
-def table(found: Validation, breakdown: Breakdown) -> TableBlock:
+def table(found: ValidationResult, breakdown: Breakdown) -> TableBlock:
     shares, scored = found.segmenter.outcomes.are_shares, _shown_scores(found, breakdown)
 
     def cells(one: Segment) -> list[str]:
@@ -85,12 +85,12 @@ def table(found: Validation, breakdown: Breakdown) -> TableBlock:
     return TableBlock(header, rows, "<" + ">" * (len(header) - 2) + "<", title)
 
 
-def _shown_scores(found: Validation, breakdown: Breakdown) -> list[str]:
+def _shown_scores(found: ValidationResult, breakdown: Breakdown) -> list[str]:
     judged = [one for one in breakdown.segments if not one.too_few]
     return [n for n in found.rows.task.headline[-2:] if all(n in one.scores for one in judged)]
 
 
-def rates(found: Validation, breakdown: Breakdown) -> list[Block]:
+def rates(found: ValidationResult, breakdown: Breakdown) -> list[Block]:
     """Return the table of decisions and errors, if the task decides anything."""
     judged = [one for one in breakdown.segments if one.rates]
     if not judged:
@@ -120,7 +120,7 @@ def _approval_gap(judged: list[Segment]) -> list[Block]:
     return [Prose(f'The lowest approval rate, of "{least}", is {ratio:.2f} of that of "{most}".')]
 
 
-def meanings(found: Validation) -> list[Block]:
+def meanings(found: ValidationResult) -> list[Block]:
     """Say once what the tables of the named segments mean."""
     every = [one for breakdown in found.segments for one in breakdown.segments]
     task, told = found.rows.task, []
@@ -140,7 +140,7 @@ def meanings(found: Validation) -> list[Block]:
     return [Prose(" ".join(told))] if told else []
 
 
-def chart(found: Validation, breakdown: Breakdown, note: str = "") -> Chart | None:
+def chart(found: ValidationResult, breakdown: Breakdown, note: str = "") -> Chart | None:
     judged = [one for one in breakdown.segments if not one.too_few]
     if len(judged) < 2:
         return None

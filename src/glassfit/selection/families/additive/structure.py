@@ -76,7 +76,7 @@ class Structure:
         self, frame: pl.DataFrame, target: Block, everything: AllRowsAs | None = None
     ) -> FittedModel:
         """`target` has y and the weights. Of variables, the model has only those of its lines."""
-        reading = _Reading(self, frame, np.ones(frame.height) if target.w is None else target.w)
+        reading = _TermReading(self, frame, np.ones(frame.height) if target.w is None else target.w)
         posed = [reading.posed(term) for term in self.terms]
         columns = [*reading.columns, self.offset.expression if self.offset else constant(0)]
         block = target._replace(X=_matrix(columns, frame))
@@ -183,7 +183,7 @@ def _ties(values: Floats) -> Ints:
     return np.unique(values.reshape(len(values), -1), axis=0, return_inverse=True)[1].ravel()
 
 
-class _Reading:
+class _TermReading:
     """Poses terms as the learner's forms, and gathers the columns that those read."""
 
     def __init__(self, structure: Structure, frame: pl.DataFrame, weights: Floats) -> None:

@@ -27,7 +27,7 @@ from glassfit.selection.sizing import sized_choices, with_reductions
 from glassfit.selection.validation import Candidate
 
 
-class Part(NamedTuple):
+class Submodel(NamedTuple):
     """One of the models of the mean that a task's model is made of, and the rows for it."""
 
     role: str
@@ -87,16 +87,16 @@ class Translated(AdaptiveFamily):
     def by_size(self, fold: Fold, params: dict[str, Any]) -> Iterator[tuple[int, Floats, Size]]:
         """Yield each limit on the terms, or 0 for none, with that model's predictions and size."""
 
-    def family_for(self, part: Part) -> Family:
+    def family_for(self, part: Submodel) -> Family:
         assert self.inner is not None
         return replace(self.inner, shape=replace(self.inner.shape, **part.shape))
 
-    def fit_part(self, training: Training, part: Part, most: int | None = None) -> FittedModel:
+    def fit_part(self, training: Training, part: Submodel, most: int | None = None) -> FittedModel:
         params = {"family": part.distribution} | ({"max_terms": most} if most else {})
         return self.family_for(part).fit(replace(training, dataset=part.rows), params)
 
     def path_of_part(
-        self, fold: Fold, part: Part, queries: pl.DataFrame, most: int | None = None
+        self, fold: Fold, part: Submodel, queries: pl.DataFrame, most: int | None = None
     ) -> dict[int, tuple[Floats, Size]]:
         """Return the means of the queries by each limit on the terms, or 0 for none."""
         only = [setting(family=part.distribution, **({"max_terms": most} if most else {}))]

@@ -23,7 +23,7 @@ from glassfit.model.terms.routed import TimeVarying, to_output
 from glassfit.model.terms.term import Term
 from glassfit.selection.dataset import Dataset
 from glassfit.selection.families.additive.family import Additive
-from glassfit.selection.families.translated.family import Part, Translated
+from glassfit.selection.families.translated.family import Submodel, Translated
 from glassfit.selection.families.translated.recounting import recounted
 from glassfit.selection.family import Fold, Size, Training, Unsuited
 from glassfit.selection.rare_levels import had_by_enough
@@ -99,9 +99,9 @@ def _plain_guess(training: Training, periods: Periods) -> FittedModel:
     return _with_baseline(flat, training.dataset, periods)
 
 
-def _part(rows: Dataset, periods: Periods) -> Part:
+def _part(rows: Dataset, periods: Periods) -> Submodel:
     derived = rows_at_risk(rows, periods)
-    return Part(
+    return Submodel(
         "", derived, "poisson", {"exposure": derived.exposure, "baseline": rows.task.target}
     )
 

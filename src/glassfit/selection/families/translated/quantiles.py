@@ -23,7 +23,7 @@ from glassfit.model.tasks.regression import Regression
 from glassfit.model.terms.routed import to_output
 from glassfit.selection.dataset import Dataset
 from glassfit.selection.families.additive.family import Additive
-from glassfit.selection.families.translated.family import Part, Translated
+from glassfit.selection.families.translated.family import Submodel, Translated
 from glassfit.selection.family import Fold, Setting, Size, Training, setting
 from glassfit.selection.pipeline import Preparation
 from glassfit.selection.search import Search
@@ -149,14 +149,14 @@ class CentresAndSpreads(Translated):
         unseen = np.concatenate([model.predict(rows.frame[split.test]) for model, split in pairs])
         return judged, rows.y[judged] - unseen
 
-    def _spread(self, rows: Dataset, errors: Floats, most: int | None) -> Part | None:
+    def _spread(self, rows: Dataset, errors: Floats, most: int | None) -> Submodel | None:
         """It has no pairs, and no column with a direction, so that every quantile keeps that."""
         assert self.inner is not None
         sizes, directed = np.abs(errors), [*self.inner.shape.directions]
         rows = replace(rows, y=sizes + LEAST_ERROR * sizes.mean()).without(directed)
         if most == 0 or len(rows) < FEWEST_ERRORS or not rows.frame.width or not sizes.any():
             return None
-        return Part(SPREAD, rows, "gamma", {"pairs": 0, "indexes": 0, "max_terms": most})
+        return Submodel(SPREAD, rows, "gamma", {"pairs": 0, "indexes": 0, "max_terms": most})
 
 
 def _held(link: CentreAndSpread, spreads: Floats | float) -> CentreAndSpread:
@@ -168,8 +168,8 @@ def _scaled(rows: Dataset, scale: str) -> Dataset:
     return replace(rows, y=SCALES[scale](rows.y), task=Regression(rows.task.column))
 
 
-def _centre(rows: Dataset, most: int) -> Part:
-    return Part("", rows, "gaussian", {"max_terms": most or None})
+def _centre(rows: Dataset, most: int) -> Submodel:
+    return Submodel("", rows, "gaussian", {"max_terms": most or None})
 
 
 def _quantiles(values: Floats, w: Floats, levels: tuple[float, ...]) -> Floats:

@@ -41,7 +41,7 @@ Role = Literal[
 ]
 
 
-class Term(NamedTuple):
+class CalendarTerm(NamedTuple):
     """A step's column is 1 *before* its slot, so that the present needs no correction."""
 
     role: Role
@@ -53,9 +53,9 @@ class Term(NamedTuple):
 
 
 @dataclass(eq=False)
-class Search:
+class StructureSearch:
     z: Floats  # for each slot of the history
-    terms: list[Term]
+    terms: list[CalendarTerm]
     events: EventSearch | None
     settled: int  # how many values after a step show that it lasts
     longest_shock: int
@@ -106,7 +106,7 @@ class Search:
             for event in found:
                 column = self._marks(event)
                 self.extra[column[: len(self.z)] > 0] = 0
-                self.terms.append(Term("event", column, event.needed - 0.5, event=event))
+                self.terms.append(CalendarTerm("event", column, event.needed - 0.5, event=event))
             return True
         if self.sparse:
             return False
@@ -141,7 +141,9 @@ class Search:
     def _add_step(self, at: int) -> None:
         # Few values give so rough a deviation that more evidence is needed.
         needed = STEP_KEPT * (1 + 4 / max(int(np.sum(~np.isnan(self.z))) - len(self.terms), 4))
-        self.terms.append(Term("step", (np.arange(self.count) < at).astype(float), needed, at))
+        self.terms.append(
+            CalendarTerm("step", (np.arange(self.count) < at).astype(float), needed, at)
+        )
 
     def _yearly_jump(self, steps: Floats) -> Event | None:
         if not (self.events and self.yearly and self._has("jump") < MOST_JUMPS):
@@ -158,9 +160,9 @@ class Search:
         self.events.jumps.add((event.number, 0))
         dates = self.events.almanac.events.slots_of(event.number) - self.events.first
         gone = np.interp(np.arange(self.count), dates, np.arange(len(dates))) % 1  # of the year
-        self.terms.append(Term("jump", 0.5 - gone, event.needed - 0.5, event=event))
+        self.terms.append(CalendarTerm("jump", 0.5 - gone, event.needed - 0.5, event=event))
         for distance in (gone, 1 - gone):  # a rush may build up to the date, or fade from it
-            self.terms.append(Term("rush", np.exp(-distance / RUSH) - RUSH, CAP))
+            self.terms.append(CalendarTerm("rush", np.exp(-distance / RUSH) - RUSH, CAP))
 
     def _changed_weekday(self, surprises: Floats, step: float) -> bool:
         """Add a step in one weekday alone, as when weekends fall off."""
@@ -180,7 +182,7 @@ class Search:
         slots = np.arange(self.count)
         own = weekday(slots) == weekday(at)
         self.extra[own[: len(self.z)]] = 0
-        self.terms.append(Term("weekday", 1.0 * (own & (slots < at)), WEEKDAY_CHANGE, at))
+        self.terms.append(CalendarTerm("weekday", 1.0 * (own & (slots < at)), WEEKDAY_CHANGE, at))
         return True
 
     def _pruned(self, fit: LevelFit) -> LevelFit:
@@ -271,7 +273,7 @@ class Search:
         season -= season.mean()
         for term, size in zip(self.terms[:count], fit.beta, strict=True):
             if term.role == "event" and abs(size) > LARGE_FACTOR and season.any():
-                self.terms.append(Term("uneven", term.column * season, prior_sd=UNEVEN))
+                self.terms.append(CalendarTerm("uneven", term.column * season, prior_sd=UNEVEN))
                 self.extra[term.column[: len(self.z)] > 0] /= WILD**2
         return self.fitted() if len(self.terms) > count else fit
 

@@ -12,7 +12,7 @@ from glassfit.core.arrays import Floats, Ints, Mask
 from glassfit.workflows.forecast.methods.history import History
 from glassfit.workflows.forecast.structure.events import EventSearch
 from glassfit.workflows.forecast.structure.level import LevelFit
-from glassfit.workflows.forecast.structure.search import Search, Term
+from glassfit.workflows.forecast.structure.search import CalendarTerm, StructureSearch
 from glassfit.workflows.forecast.times.almanac import weekday
 
 HARMONICS = 10
@@ -44,7 +44,7 @@ class Loan(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Survey:
+class SeriesSurvey:
     """Effects run to the horizon. They are changes in the log if `logged`, and else amounts."""
 
     logged: bool
@@ -57,7 +57,7 @@ class Survey:
     borrowed: tuple[str, ...] = ()
 
     @classmethod
-    def empty(cls, history: History, *, logged: bool = False) -> "Survey":
+    def empty(cls, history: History, *, logged: bool = False) -> "SeriesSurvey":
         nothing = np.zeros(len(history.y) + history.horizon)
         return cls(logged, nothing, nothing, nothing, nothing)
 
@@ -87,14 +87,14 @@ class Survey:
             self.shocked[: len(y)], np.nan, y / np.exp(total) if self.logged else y - total
         )
 
-    def lent(self, loan: Loan, strength: float) -> "Survey":
+    def lent(self, loan: Loan, strength: float) -> "SeriesSurvey":
         name = {"season": "season", "year": "yearly", "events": "calendar"}[loan.part]
         events = loan.events | self.events
         changed = {name: getattr(self, name) + strength * loan.effect}
         return replace(self, events=events, borrowed=(*self.borrowed, loan.part), **changed)
 
 
-def surveyed(history: History, loans: Sequence[Loan] = (), *, logged: bool = False) -> Survey:
+def surveyed(history: History, loans: Sequence[Loan] = (), *, logged: bool = False) -> SeriesSurvey:
     """Effects are factors where the values allow it, unless amounts fit clearly better."""
     y = (
         history.y / np.exp(sum(loan.effect for loan in loans))[: len(history.y)]
@@ -105,7 +105,7 @@ def surveyed(history: History, loans: Sequence[Loan] = (), *, logged: bool = Fal
     known = values[~np.isnan(values)]
     positive = bool(np.nanmin(y) >= 0 and np.count_nonzero(known == 0) <= FEW_ZEROS * len(known))
     if len(known) < FEWEST_SLOTS or not np.ptp(known) or (loans and not positive):
-        survey = Survey.empty(history, logged=True)
+        survey = SeriesSurvey.empty(history, logged=True)
         for loan in loans:
             survey = survey.lent(loan, 1.0)
         return survey
@@ -115,7 +115,7 @@ def surveyed(history: History, loans: Sequence[Loan] = (), *, logged: bool = Fal
         all(term.role in ("trend", "season", "driver") for term in search.terms)
         and not search.shocks
     ):
-        return Survey.empty(history)
+        return SeriesSurvey.empty(history)
     if positive and not (loans or logged) and _is_better_plain(search, fit):
         search, positive = _search(history, values, loans), False
         fit = search.run()
@@ -148,7 +148,7 @@ def _by_slot(history: History, y: Floats) -> Floats:
     return np.asarray(means - expected + usual.mean())
 
 
-def _search(history: History, z: Floats, loans: Sequence[Loan]) -> Search:
+def _search(history: History, z: Floats, loans: Sequence[Loan]) -> StructureSearch:
     slots = history.slots - history.slots[0]
     count, first, seen = int(slots[-1]) + 1, int(history.slots[0]), np.flatnonzero(~np.isnan(z))
     steps_in_slot = np.maximum(np.bincount(slots), 1)
@@ -160,8 +160,8 @@ def _search(history: History, z: Floats, loans: Sequence[Loan]) -> Search:
     # In less than a year a trend can pass for a borrowed season, and in three a trend with a step
     # down can pass for an earlier step up. The prior settles both for the lesser trend.
     growth = USUAL_GROWTH * len(z) / year if loans and year and len(z) < year else np.ptp(z[seen])
-    terms = [Term("trend", (np.arange(count) - len(z)) / len(z), prior_sd=growth)]
-    terms += [Term("shared", by_slot(loan.effect), prior_sd=loan.spread) for loan in loans]
+    terms = [CalendarTerm("trend", (np.arange(count) - len(z)) / len(z), prior_sd=growth)]
+    terms += [CalendarTerm("shared", by_slot(loan.effect), prior_sd=loan.spread) for loan in loans]
     waves = history.shows_years
     if waves:
         assert history.years is not None
@@ -173,21 +173,24 @@ def _search(history: History, z: Floats, loans: Sequence[Loan]) -> Search:
             WAVE * z[seen].std() * (OWN_WAVE if any(loan.part == "year" for loan in loans) else 1)
         )
         terms += [
-            Term("wave", w[:count], prior_sd=size / (1 + k // 2)) for k, w in enumerate(harmonics)
+            CalendarTerm("wave", w[:count], prior_sd=size / (1 + k // 2))
+            for k, w in enumerate(harmonics)
         ]
     if not any(loan.part == "season" for loan in loans):
         phase = weekday(first + np.arange(count)) if history.daily else None
         for season in () if history.daily or waves else history.seasons_seen(2):
             phase = season.phase if season.period <= LONGEST_INDEXED else phase
         if phase is not None:
-            terms += [Term("season", 1.0 * (phase == at)) for at in np.unique(phase[seen])[1:]]
+            terms += [
+                CalendarTerm("season", 1.0 * (phase == at)) for at in np.unique(phase[seen])[1:]
+            ]
     for column in history.drivers.T:
         if spread := (own := by_slot(column))[seen].std():
-            terms.append(Term("driver", (own - own[seen].mean()) / spread))
+            terms.append(CalendarTerm("driver", (own - own[seen].mean()) / spread))
     sparse = history.is_intermittent and bool(2 * np.count_nonzero(z == 0) > len(seen))
     almanac = history.almanac
     has_events = almanac is not None and len(almanac.events.names) > 0
-    return Search(
+    return StructureSearch(
         z,
         terms,
         EventSearch(almanac, first, sparse=sparse) if almanac and has_events else None,
@@ -206,7 +209,7 @@ def _waves(year: float, count: int) -> Floats:
     return np.stack([np.sin(angles), np.cos(angles)], axis=1).reshape(-1, count)
 
 
-def _is_better_plain(search: Search, fit: LevelFit) -> bool:
+def _is_better_plain(search: StructureSearch, fit: LevelFit) -> bool:
     """Compare the likelihoods of the same terms on the two scales."""
     plain = copy(search)
     plain.z = np.exp(search.z)
@@ -215,8 +218,8 @@ def _is_better_plain(search: Search, fit: LevelFit) -> bool:
 
 
 def _told(
-    history: History, search: Search, beta: Floats, loans: Sequence[Loan], *, logged: bool
-) -> Survey:
+    history: History, search: StructureSearch, beta: Floats, loans: Sequence[Loan], *, logged: bool
+) -> SeriesSurvey:
     """Turn the search's slots back into steps."""
     slots = history.slots - history.slots[0]
 
@@ -237,7 +240,7 @@ def _told(
             )
         elif term.role == "shared":
             strengths.append(1 + size)
-    survey = Survey(
+    survey = SeriesSurvey(
         logged,
         yearly=search.effect(beta, "wave", "jump", "rush")[slots],
         calendar=search.effect(beta, "event", "uneven")[slots],

@@ -29,7 +29,7 @@ from glassfit.workflows.regress.estimation.within import Within
 PASSES = 3  # each gains eight digits or more, and the last measures what is left
 
 
-class Layout(NamedTuple):
+class AbsorbedLayout(NamedTuple):
     """Places in the whole design."""
 
     levels: Ints  # of each group's coefficient. The reference level has the intercept's, 0
@@ -51,7 +51,7 @@ class Absorption:
     factor: Floats
 
     @classmethod
-    def of(cls, within: Within, layout: Layout) -> Self | None:
+    def of(cls, within: Within, layout: AbsorbedLayout) -> Self | None:
         """Return None where this way would lose digits that the exact solver keeps."""
         if (inverse := within.inverse) is None:
             return None

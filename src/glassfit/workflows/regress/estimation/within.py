@@ -21,7 +21,7 @@ LEAST_PIVOT = 1e-10  # of a scaled Gram matrix. Below it, a column may follow fr
 MOST_INFLATION = 1e7  # of a variance. Up to this, a Gram matrix gives errors to eight digits
 
 
-class Columns(NamedTuple):
+class WithinColumns(NamedTuple):
     """A design without its intercept: groups, amounts, and the dummies of other categories."""
 
     groups: Ints  # of each row
@@ -30,7 +30,7 @@ class Columns(NamedTuple):
     width: int  # of all the dummies
 
 
-class Inverse(NamedTuple):
+class WithinInverse(NamedTuple):
     root: Floats  # K, with Kᵀ·Gram·K = I
     null: Floats  # as columns, the combinations that are constant within each group
     inflation: float  # the most by which the other columns enlarge a coefficient's variance
@@ -40,7 +40,7 @@ class Inverse(NamedTuple):
 class Within:
     """The columns' departures from their groups' weighted means: the amounts, then the dummies."""
 
-    columns: Columns
+    columns: WithinColumns
     w: Floats
     totals: Floats  # each group's weight
     X: Floats  # the amounts' departures
@@ -49,7 +49,7 @@ class Within:
     spreads: Floats  # the amounts' norms about that centre
 
     @classmethod
-    def of(cls, columns: Columns, w: Floats) -> Self:
+    def of(cls, columns: WithinColumns, w: Floats) -> Self:
         groups, (hi, lo) = columns.groups, (columns.amounts.hi, columns.amounts.lo)
         totals, centre = np.bincount(groups, w).astype(np.float64), w @ hi / w.sum()
         X, between = np.empty(hi.shape, order="F"), np.empty((len(totals), len(centre)))
@@ -143,11 +143,11 @@ class Within:
         return np.asarray(total.clip(0))
 
     @cached_property
-    def inverse(self) -> Inverse | None:
+    def inverse(self) -> WithinInverse | None:
         """It is None where some columns so nearly follow from others that digits would be lost."""
         gram, d = self.gram(self.w), len(self.centre)
         if not len(gram):
-            return Inverse(gram, gram, 1.0)
+            return WithinInverse(gram, gram, 1.0)
         if not np.isfinite(gram).all():
             return None
         # A dummy's entry is a difference, whose rounding goes with the dummy's whole size.
@@ -162,7 +162,7 @@ class Within:
         null[others, np.arange(len(others))] = 1
         null -= root @ (root.T @ scaled[:, others])
         inflation = float(np.vecdot(root, root).max(initial=1))
-        found = Inverse(root / scales[:, None], null / scales[:, None], inflation)
+        found = WithinInverse(root / scales[:, None], null / scales[:, None], inflation)
         return found if inflation <= MOST_INFLATION and self._vanishes(found.null) else None
 
     def _vanishes(self, null: Floats) -> bool:
