@@ -5,6 +5,7 @@ import numpy as np
 from glassfit.core.arrays import Floats
 from glassfit.model.profile import Waterfall
 from glassfit.model.report import Assessment, ListSize
+from glassfit.model.wording import chance
 from glassfit.present.report import words
 from glassfit.present.report.charts import ChartAxis
 from glassfit.present.report.fit import figures
@@ -17,6 +18,18 @@ MOST_BESIDE = 5  # classes: a larger confusion matrix needs the page's whole wid
 
 class ClassPresenter(Presenter):
     measure = "its share of right answers"
+    miss = "the chance that it gave to wrong classes"
+
+    def outcome(self, value: float) -> str:
+        return chance(value)
+
+    def outcome_headings(self) -> tuple[str, str]:
+        if (task := self.fitted.task).positive is None:
+            return "answered rightly", "expected"
+        return f'were "{task.classes[task.positive]}"', "predicted"
+
+    def one_miss(self, value: float) -> str:
+        return "over 99%" if value > 0.99 else chance(value)
 
     def figure(self, value: float) -> str:
         return words.figure("accuracy", value)

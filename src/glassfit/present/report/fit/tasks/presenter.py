@@ -8,6 +8,7 @@ from glassfit.core.diagnostics import shortened
 from glassfit.model.profile import Waterfall
 from glassfit.model.report import Assessment, Score
 from glassfit.model.table_model import TableModel
+from glassfit.model.wording import in_units
 from glassfit.present.report.charts import ChartAxis
 from glassfit.present.report.page import Block, Meters
 
@@ -19,6 +20,7 @@ class Presenter(ABC):
     fitted: TableModel
 
     measure: ClassVar[str]  # the task's first headline score, as the subject of a sentence
+    miss: ClassVar[str] = "its miss"  # of one row
     slight: ClassVar[float] = 0.05  # of the plain guess's loss: a lead that is hardly worth having
 
     @abstractmethod
@@ -36,6 +38,16 @@ class Presenter(ABC):
         """Say what the headline score may be on other rows."""
         lower, upper = self.figure(score.lower), self.figure(score.upper)
         return f" On other such rows, expect {lower} to {upper}." if lower != upper else ""
+
+    def outcome(self, value: float) -> str:
+        """Write a segment's mean miss, or its actual or expected outcome."""
+        return in_units(value, self.fitted.task.column)
+
+    def outcome_headings(self) -> tuple[str, str]:
+        return "mean actual", "mean predicted"
+
+    def one_miss(self, value: float) -> str:
+        return f"{self.outcome(abs(value))} too {'low' if value > 0 else 'high'}"
 
     def doubt(self) -> tuple[str, str] | None:
         """Return, in brief and in full, a fault that the test shows beside the score."""
