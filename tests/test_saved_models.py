@@ -73,6 +73,9 @@ SHOPS = LONGER.with_columns(
     shop=pl.Series([f"shop {i % 10}" for i in ROW]),
     y=U + ROW % 10 + W / 3,
 )
+BENT = pl.DataFrame(np.random.default_rng(0).uniform(-2, 2, (600, 2)), ["u", "v"]).with_columns(
+    y=pl.col("u") ** 2 + 3 * pl.col("v")
+)
 SUMMED = LONGER.with_columns(y=np.sin(2 * U + V - W) + np.sin(ROW**4) / 10)
 NET = {"max_iter": 2, "random_state": 0}
 
@@ -145,6 +148,10 @@ RECIPES = {
     "table-index": (
         table_model("additive", "y", "u,v,w", SUMMED, max_terms=2),
         lambda model: table_answers(model, SUMMED),
+    ),
+    "table-weak-segments": (
+        table_model("linear", "y", "u,v", BENT),
+        lambda model: table_answers(model, BENT),
     ),
     "table-options": (
         table_model("linear", "y", "u,uses", OPTIONS),

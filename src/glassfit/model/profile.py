@@ -58,6 +58,9 @@ class ColumnSummary(ABC):
         return np.asarray(np.searchsorted(ends[:-1], at * ends[-1], side="right"))
 
 
+KEPT_SLOTS = 4096  # in a longer table, the rows that fall in these are a random sample
+
+
 @stored("number-summary")
 @dataclass(frozen=True, eq=False)
 class NumberSummary(ColumnSummary):
@@ -206,7 +209,8 @@ class Profile:
         named = {summary.column: summary for summary in self.columns}
         rows = [(group.columns, point) for group in self.groups for point in group.points]
         rows += [(tuple(named), self.typical)] if self.typical else []
-        return all(
+        tallied = self.tallies is None or len(self.tallies) == min(self.slots, KEPT_SLOTS)
+        return tallied and all(
             len(names) == len(cells)
             and all(
                 name in named

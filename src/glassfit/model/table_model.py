@@ -142,11 +142,17 @@ class TableModel:
         kinds = {c.name: "category" if c.kind == "text" else c.kind for c in self.schema.features}
         read = [*(variable.leading(1) for variable in model.variables), model.scores]
         drawn = [e.predictions for e in self.report.effects if e.predictions is not None]
+        curves = self.report.assessment.curves
         width = sum(len(variable.labels) for variable in model.variables)
         return (
             all(expression.columns.items() <= kinds.items() for expression in read)
             and all(effect.column in kinds for effect in self.report.effects)
             and {curve.shape[1] for curve in drawn} <= {self.task.width}
+            and (
+                not model.link.gives_row
+                or model.link.width(len(model.intercept)) == self.task.width
+            )
+            and (curves is None or curves.shape[2] == self.task.width + self.task.has_times)
             and (self.task.has_intervals and self.has_scores) == (self.intervals is not None)
             and (self.intervals is None or len(self.intervals.scale.knots) <= 1 + width)
             and (self.horizon is None or self.horizon.suits(self.schema.time))

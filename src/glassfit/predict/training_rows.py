@@ -14,10 +14,9 @@ import polars as pl
 from glassfit.core.arrays import Array, Floats, Ints
 from glassfit.core.diagnostics import Finding
 from glassfit.model.expressions.evaluator import as_numbers
-from glassfit.model.profile import Profile
+from glassfit.model.profile import KEPT_SLOTS, Profile
 
 ROWS_PER_SLOT = 2
-KEPT_SLOTS = 4096  # in a longer table, the rows that fall in these are a random sample
 MOST_REPEATED = 0.02  # where more training rows than this repeat by chance, new rows will too
 LEAST_SHARED, FEWEST_SHARED = 0.2, 5
 CLEAR_ERRORS = 3.3  # so that one table in 2,000 of new rows is taken for training rows

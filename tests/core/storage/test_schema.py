@@ -70,6 +70,9 @@ def test_an_array_of_the_wrong_shape_is_refused(path, version, tmp_path):
         for array in reshaped(contents.arrays[name]):
             altered = contents._replace(arrays=contents.arrays | {name: np.array(array, order="C")})
             free = array.ndim == contents.arrays[name].ndim and re.search(FREE_LENGTH, where)
+            # Nothing counts the groups by risk that are drawn, but the task counts their points.
+            fewer_groups = array.shape[1:] == contents.arrays[name].shape[1:]
+            free = free or (where.endswith("assessment/curves") and fewer_groups)
             if not free and opens(altered, tmp_path):
                 accepted.append((where, contents.arrays[name].shape, array.shape))
     assert not accepted, accepted

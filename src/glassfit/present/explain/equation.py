@@ -127,7 +127,7 @@ def _how_it_adds_up(model: FittedModel, outcomes: list[str], contrasts: Floats) 
                 isinstance(t, Routed) and not (t.weights @ weights).any() for t in model.terms
             )
         parts = [f"{start:.6g}"] * bool(start or not count)
-        parts += [f"the sum of {count:,} terms" if count > 1 else "one term"] * bool(count)
+        parts += [f"the sum of {counted(count, 'term')}"] * bool(count)
         return f"{outcome} is {' plus '.join(parts)}"
 
     told = ", and ".join(map(added_up, outcomes, contrasts.T))
