@@ -56,6 +56,8 @@ def check(model, page):
         assert warned == ("outside the training range" in (told["caution"][0] or ""))
         expected = told.select("^probability_.*$" if model._fitted.task.classes else "prediction")
         shown = json.loads(page.get_attribute(".answer output", "data-prediction"))
+        if model._fitted.model.link.gives_row:  # of risks or quantiles, "prediction" is one
+            shown = [shown[model._fitted.task.shown]]
         assert_allclose(np.array(shown, float), expected.to_numpy()[0], rtol=1e-9, atol=1e-12)
         if shown == [None]:  # a blank exposure
             assert "no prediction" in page.text_content(".answer")
