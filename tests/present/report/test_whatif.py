@@ -62,6 +62,9 @@ def check(model, page):
         if shown == [None]:  # a blank exposure
             assert "no prediction" in page.text_content(".answer")
             continue
+        if model._fitted.model.link.gives_row:
+            assert not page.locator(".parts data").count()
+            continue
         parts = told.select("^contribution_.*$").drop(
             "contribution_base", "contribution_(limits)", strict=False
         )

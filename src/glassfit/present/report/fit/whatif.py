@@ -71,6 +71,8 @@ def _model(fitted: TableModel, profile: Profile) -> Json:
             }
             for (one, _), place in zip(sums, places, strict=True)
         ],
+        # The parts of a risk or a quantile are weighed anew for each row, which the page cannot do.
+        "bars": not model.link.gives_row,
         "base": account.base.tolist(),
         "weights": None if task.classes else weights[0].tolist(),
         "answers": presenter(fitted).answers(),

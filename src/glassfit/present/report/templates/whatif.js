@@ -140,7 +140,8 @@ function update() {
   const subject = model.classes.length ? model.classes[explained] : model.target;
   const moved = { logit: "multiplies the odds of", log: "multiplies", score: "adds to the score of" }[model.scale];
   note.replaceChildren(`Against its average effect, each value ${moved ?? "adds to"} “`, named(subject), "”:");
-  list.replaceChildren(...(Number.isNaN(predicted[0]) ? [] : bars(parts)));
+  note.hidden = !model.bars;
+  list.replaceChildren(...(Number.isNaN(predicted[0]) || !model.bars ? [] : bars(parts)));
 }
 
 form.addEventListener("input", update);
