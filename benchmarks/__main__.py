@@ -8,7 +8,6 @@ all alike. Peak memory is read from /proc, so this needs Linux.
 import argparse
 import multiprocessing
 import pkgutil
-import re
 import statistics
 import sys
 import time
@@ -17,13 +16,13 @@ from contextlib import ExitStack
 from functools import cache
 from importlib import import_module
 from itertools import product
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from benchmarks import cases
 from benchmarks.case import Case
+from benchmarks.memory import megabytes, reset_peak
 from glassfit.numerics.threads import thread_count
 
 FEWEST_ROUNDS, MOST_ROUNDS = 3, 7
@@ -44,15 +43,11 @@ def all_cases() -> dict[str, Case]:
     return {case.name: case for module in modules for case in module.CASES}
 
 
-def _megabytes(field: str) -> float:
-    return int(re.findall(rf"{field}:\s+(\d+)", Path("/proc/self/status").read_text())[0]) / 1024
-
-
 def _once(run: Any, data: tuple[Any, ...]) -> Measured:
-    Path("/proc/self/clear_refs").write_text("5")  # resets the peak
-    before, start = _megabytes("VmRSS"), time.perf_counter()
+    reset_peak()
+    before, start = megabytes("VmRSS"), time.perf_counter()
     answer = run(*data)
-    return Measured(time.perf_counter() - start, _megabytes("VmHWM") - before, answer)
+    return Measured(time.perf_counter() - start, megabytes("VmHWM") - before, answer)
 
 
 @cache
