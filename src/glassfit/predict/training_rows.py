@@ -15,6 +15,7 @@ from glassfit.core.arrays import Array, Floats, Ints
 from glassfit.core.diagnostics import Finding
 from glassfit.model.expressions.evaluator import as_numbers
 from glassfit.model.profile import KEPT_SLOTS, Profile
+from glassfit.tables.coding import coded
 
 ROWS_PER_SLOT = 2
 MOST_REPEATED = 0.02  # where more training rows than this repeat by chance, new rows will too
@@ -87,10 +88,8 @@ def _hashes(frame: pl.DataFrame, y: Array) -> Array:
 def _bits(values: pl.Series) -> Array:
     if values.dtype != pl.String:
         return np.asarray(np.nan_to_num(as_numbers(values) + 0.0, nan=np.pi).view(np.uint64))
-    texts = values.fill_null("")
-    distinct = texts.unique()
-    sums = [zlib.crc32(text.encode()) for text in distinct]
-    return texts.replace_strict(distinct, sums, return_dtype=pl.UInt64).to_numpy()
+    distinct, codes = coded(values)
+    return np.array([*(zlib.crc32(text.encode()) for text in distinct), 0], np.uint64)[codes]
 
 
 def _mixed(x: Array) -> Array:

@@ -17,7 +17,12 @@ from glassfit.workflows.checks import headings
 from glassfit.workflows.checks import personal_cells as cells
 from glassfit.workflows.checks.headings import heading_words, names_things
 from glassfit.workflows.checks.personal_cells import Glance
-from glassfit.workflows.checks.repeats import MOST_FEATURES, along, has_many_small_levels
+from glassfit.workflows.checks.repeats import (
+    LARGEST_GROUPS,
+    MOST_FEATURES,
+    along,
+    has_many_small_levels,
+)
 
 FEWEST_KEYS = 5  # under a heading such as "patient id"
 FEWEST_PEOPLE = 8  # under one such as "customer", where a few values are kinds of customer
@@ -74,7 +79,8 @@ def _names_people(table: Table, name: str, target: str | None) -> bool:
     glance = Glance.at(column)
     if _is_said(glance, words, kind):
         return True
-    small = has_many_small_levels(column)
+    few = 0 < 2 * LARGEST_GROUPS * len(table.columns[name].levels) <= column.count()
+    small = not few and has_many_small_levels(column)
     if not names_things(name) and _is_shown(glance, words, kind, small):
         return True
     return small and kind != "text" and _is_described(table, name, glance, target)
