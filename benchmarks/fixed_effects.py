@@ -15,12 +15,15 @@ import polars as pl
 import glassfit
 
 ROUNDS = 3
-CASES = [  # rows, the levels of each category, the errors, the peer
+RESPONSES = {"poisson": "count", "binomial": "event"}
+CASES = [  # rows, the levels of each category, the errors or the family, the peer
     (10_000, {"firm": 1000}, "classic", "statsmodels"),
     (1_000_000, {"firm": 1000, "week": 100}, "classic", "pyfixest"),
     (1_000_000, {"firm": 1000, "week": 100}, "hc1", "pyfixest"),
     (1_000_000, {"firm": 10_000, "week": 20}, "classic", "pyfixest"),
     (1_000_000, {"firm": 10_000, "week": 20}, "clustered", "pyfixest"),
+    (1_000_000, {"firm": 1000, "week": 100}, "poisson", "pyfixest"),
+    (1_000_000, {"firm": 1000, "week": 100}, "binomial", "pyfixest"),
 ]
 
 
@@ -31,12 +34,16 @@ def panel(rows, levels):
         codes, effects = random.permutation(np.arange(rows) % count), random.normal(size=count)
         x, y = x + effects[codes] / 2, y + effects[codes]
         columns[name] = name + pl.Series(codes).cast(pl.String)
-    return pl.DataFrame({"y": x + y, "x": x, **columns})
+    count = random.poisson(np.exp((x + y) / 4))
+    return pl.DataFrame({"y": x + y, "count": count, "event": count.clip(0, 1), "x": x, **columns})
 
 
 def ours(table, names, errors):
-    options = {"cluster": "firm"} if errors == "clustered" else {"se": errors}
-    result = glassfit.regress(table, f"y ~ x + {' + '.join(names)}", **options).result
+    option = "family" if errors in RESPONSES else "se"
+    options = {"cluster": "firm"} if errors == "clustered" else {option: errors}
+    response = RESPONSES.get(errors, "y")
+    formula, used = f"{response} ~ x + {' + '.join(names)}", table[[response, "x", *names]]
+    result = glassfit.regress(used, formula, **options).result
     return result["coefficients"][1]["estimate"], result["coefficients"][1]["stderr"]
 
 
@@ -48,10 +55,12 @@ def statsmodels(table, names, errors):
 
 
 def pyfixest(table, names, errors):
-    from pyfixest import feols
+    from pyfixest import feglm, feols, fepois
 
-    vcov = {"classic": "iid", "hc1": "HC1", "clustered": {"CRV1": "firm"}}[errors]
-    fit = feols(f"y ~ x | {' + '.join(names)}", table, vcov=vcov)
+    run = {"poisson": fepois, "binomial": partial(feglm, family="logit")}.get(errors, feols)
+    vcov = {"hc1": "HC1", "clustered": {"CRV1": "firm"}}.get(errors, "iid")
+    response = RESPONSES.get(errors, "y")
+    fit = run(f"{response} ~ x | {' + '.join(names)}", table[[response, "x", *names]], vcov=vcov)
     return fit.coef()["x"], fit.se()["x"]
 
 
@@ -63,7 +72,7 @@ def timed(run):
 
 def main():
     warnings.simplefilter("ignore")
-    print("| Rows | Levels | Errors | glassfit | Peer | Its time | Ratio | Slopes; errors differ |")
+    print("| Rows | Levels | Case | glassfit | Peer | Its time | Ratio | Slopes; errors differ |")
     print("|---|---|---|---|---|---|---|---|")
     for rows, levels, errors, name in CASES:
         if not find_spec(name):

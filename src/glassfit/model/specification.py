@@ -73,3 +73,18 @@ class Specification:
     diagnostics: RowDiagnostics
     unmeasured: tuple[str, ...] = ()  # the finite estimates whose error the residuals cannot tell
     headlines: dict[str, str] | None = None  # for each column that is clear of chance, in order
+    # `long_terms`: by label, where the coefficients of each term that has very many begin and end.
+    long_terms: dict[str, tuple[NonNegativeInt, NonNegativeInt]] | None = None
+
+    def of_long_terms(self) -> dict[str, tuple[Estimate, ...]]:
+        spans = (self.long_terms or {}).items()
+        return {label: self.coefficients[start:stop] for label, (start, stop) in spans}
+
+    def listed(self) -> list[Estimate]:
+        """Return the other coefficients, which are few enough to read."""
+        apart = {one.term for own in self.of_long_terms().values() for one in own}
+        return [one for one in self.coefficients if one.term not in apart]
+
+    def _is_consistent(self) -> bool:
+        spans = (self.long_terms or {}).values()
+        return all(start < stop <= len(self.coefficients) for start, stop in spans)

@@ -101,8 +101,13 @@ class ClusterDirections:
         mean, variance = traces.sum() / k, traces @ traces + squares + between
         return float(mean), float(k * (k + 1) * mean**2 / variance)
 
-    def null_distribution(self, whitened: Floats, gains: Floats | float, shock: float) -> "NullT":
-        """Return that of one estimate's t, if clusters have shocks of this variance."""
+    def null_distribution(
+        self, whitened: Floats, gains: Floats | float, shock: float, unseen: float = 0
+    ) -> "NullT":
+        """Return that of one estimate's t, if clusters have shocks of this variance.
+
+        The estimate may also vary in other directions, by the `unseen` multiple of its variance.
+        """
         unit = whitened / np.linalg.norm(whitened)
         loadings = self.rows @ unit * gains
         kept = self._by_cluster(loadings * self.shocks * self.slack)
@@ -113,7 +118,7 @@ class ClusterDirections:
         B, pulls = np.vstack([-unit, B]), np.vstack([0 * unit, self._pulls[paired]])
         mixed, spread = direct @ pulls @ B.T, B @ self._pull_root.T
         joint = shock * (direct**2 - mixed - mixed.T + spread @ spread.T)
-        joint[0, 0] += 1
+        joint[0, 0] += 1 + unseen
         joint[1:, 1:] += np.diag(self._by_cluster(loadings**2)[paired]) - B[1:] @ B[1:].T
         values, vectors = np.linalg.eigh(joint)
         return NullT(vectors * np.sqrt(values.clip(0)), float(np.delete(own, paired).sum()))

@@ -44,17 +44,23 @@ class BiasReduced(Covariance):
         plain = Covariance.sandwich(factor, meat, len(directions.starts) - 1)
         return cls(factor, plain.root, plain.df, plain.unmeasured, directions)
 
-    def df_of(self, gradients: Floats) -> float:
-        """Return those of t, or of F's denominator."""
-        whitened, directions = gradients @ self.factor, self.directions
-        df = directions.moments(whitened, directions.unbiased_gains)[1] - len(gradients) + 1
-        return df * self._share_under_shocks(directions.most_shaken(whitened))
+    def df_of(self, gradients: Floats, unseen: float = 0) -> float:
+        """Return those of t, or of F's denominator.
 
-    def _share_under_shocks(self, whitened: Floats) -> float:
-        """Return the share of Satterthwaite's degrees of freedom that one estimate can keep."""
+        `unseen` is what coordinates that the factor lacks add to one estimate's variance, under
+        shocks. They must have no residuals, as is so for the means of groups within clusters.
+        """
+        whitened, directions = gradients @ self.factor, self.directions
+        gains, shaken = directions.unbiased_gains, directions.most_shaken(whitened)
+        df = directions.moments(whitened, gains)[1] - len(gradients) + 1
+        most = directions.moments(shaken[None], gains)[1] if len(gradients) > 1 else df
+        multiple = unseen / np.sum(whitened**2) if unseen else 0
+        return df * self._share_under_shocks(shaken, most, multiple)
+
+    def _share_under_shocks(self, whitened: Floats, most: float, unseen: float) -> float:
+        """Return the share of Satterthwaite's `most` degrees of freedom that an estimate keeps."""
         gains = self.directions.unbiased_gains
-        most = self.directions.moments(whitened[None], gains)[1]
-        null = self.directions.null_distribution(whitened, gains, SHOCK)
+        null = self.directions.null_distribution(whitened, gains, SHOCK, unseen)
 
         def excess(df: float) -> float:
             return null.beyond(special.stdtrit(df, 1 - LEVEL / 2)) - LEVEL

@@ -98,6 +98,14 @@ class Covariance:
             return NO_TEST
         return self.wald(theta, 1.0 * (np.flatnonzero(tested)[:, None] == np.arange(len(tested))))
 
+    def wald_beyond(self, theta: Floats, tested: Mask, allowed: Floats) -> WaldTest:
+        """Test that these coefficients are some multiple of those that are `allowed`."""
+        contrasts = 1.0 * (np.flatnonzero(tested)[:, None] == np.arange(len(tested)))
+        shares = allowed[tested]
+        pivot = int(np.abs(shares).argmax())
+        contrasts -= np.outer(shares / shares[pivot], contrasts[pivot])
+        return self.wald(theta, np.delete(contrasts, pivot, 0))
+
     def _test(self, statistic: float, k: int) -> WaldTest:
         if np.isnan(statistic):
             return NO_TEST

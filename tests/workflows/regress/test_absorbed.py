@@ -44,6 +44,10 @@ def panel():
             "calm": np.where(shop == 7, 1.0, y),
             "w": random.uniform(0.3, 3, n),
             "times": random.integers(1, 4, n),
+            "sales": 1 + random.poisson(random.gamma(3, np.exp(y.clip(-2, 3) / 2))),
+            "claims": random.poisson(np.exp(x / 3 - 0.5)) * (shop != 0),  # none in the reference
+            "calls": random.poisson(np.exp(x / 3)) * (year != 4) + (shop == 0) * (year != 4),
+            "won": (random.logistic(size=n) < x / 2 - 0.5) * 1,
         }
     )
 
@@ -88,6 +92,17 @@ CASES = [
     ("y ~ x + lonely", {"cluster": "lonely", "weight": "w"}),
     ("y ~ area + x + shop", {"cluster": "region", "se": "hc1"}),
     ("y ~ x + z + shop", {"cluster": "few", "count": "times"}),
+    ("y ~ 0 + shop + x", {}),
+    ("y ~ 0 + year + x + lonely", {"se": "hc3", "weight": "w"}),
+    ("y ~ 0 + area + shop + flat + island", {"se": "hc1"}),
+    ("sales ~ x + grade + shop + year", {"family": "poisson", "exposure": "z"}),
+    ("sales ~ x + lonely + rare", {"family": "poisson", "se": "hc3", "count": "times"}),
+    ("sales ~ area + x + shop + sex", {"family": "negative-binomial", "cluster": "region"}),
+    ("sales ~ 0 + sex + wild + shop", {"family": "gamma", "weight": "w"}),
+    ("claims ~ x + shop + sex", {"family": "poisson"}),
+    ("calls ~ x + shop + year", {"family": "poisson", "se": "hc1"}),
+    ("won ~ x + shop", {"family": "binomial"}),
+    ("won ~ x + shop", {"family": "binomial", "cluster": "shop"}),
 ]
 
 
@@ -147,8 +162,8 @@ def test_an_exact_fit_is_found(panel):
     [
         ("y ~ x + I(x + z / 1e8) + shop", {}),
         ("y ~ x + I(x + z / 1e5) + shop", {}),
-        ("y ~ 0 + shop + x", {}),
-        ("z ~ x + shop", {"family": "gamma"}),
+        ("y ~ 0 + shop + x", {"cluster": "shop"}),
+        ("z ~ x + I(x + z / 1e5) + shop", {"family": "gamma"}),
         ("y ~ x + shop", {"cluster": "year"}),
     ],
 )
@@ -156,6 +171,17 @@ def test_what_cannot_be_absorbed_keeps_its_dummies(panel, analysed, formula, opt
     analysis = analysed(panel, formula, **options)
     assert not analysis.data.absorbed
     assert not analysis.aliases
+
+
+def test_a_term_of_many_levels_is_set_apart_from_the_others(panel):
+    model = glassfit.regress(panel, "y ~ shop + x + year")
+    text, page = str(model), model._repr_html_()
+    assert "shop[" not in text
+    assert "more coefficients than are listed: 54 of shop." in " ".join(text.split())
+    assert "Each 1 more in x goes with" in text
+    assert "Show the 54 coefficients of shop" in page
+    assert page.count("shop[s54]") == 1
+    assert len(model.result["coefficients"]) == 1 + 54 + 1 + 5
 
 
 def test_more_levels_than_a_design_may_have_columns(tmp_path):

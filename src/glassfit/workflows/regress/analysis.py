@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from glassfit.core.arrays import Floats, Ints, Mask
+from glassfit.core.arrays import Floats, Ints
 from glassfit.learners.linear.summary import Summary
 from glassfit.model.specification import Estimate, JointTest
 from glassfit.stats.clusters import BiasReduced
@@ -25,7 +25,6 @@ from glassfit.workflows.regress.response import Response
 from glassfit.workflows.regress.sample import EstimationSample
 
 ALL_TERMS = "all terms"
-ROUNDING = 1e-8  # a combination of columns that is this close to 1 in every row is the constant
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,22 +70,21 @@ class Analysis:
         """
         if self.design.intercept:
             return np.eye(1, len(self.places)).ravel()
-        Z, F = self.influence.whitened
-        whitened = (self.data.w * self.influence.information) @ Z
-        if np.abs(Z @ whitened - 1).max() > ROUNDING:
-            return None
-        sizes = np.append(0, np.abs(self.data.predictors.X.hi).max(axis=0))
-        return np.where(np.abs(F @ whitened) * sizes > ROUNDING, F @ whitened, 0)
+        return self.influence.constant
 
     def estimate(self, name: str, value: float, stderr: float, gradient: Floats) -> Estimate:
         """Return it with its test and interval. `gradient` is its own by the coefficients."""
-        own = isinstance(self.covariance, BiasReduced) and np.isfinite(stderr) and gradient.any()
-        df = self.covariance.df_of(gradient[None]) if own else self.covariance.df
+        covariance, clusters, own = self.covariance, self.sample.clusters, None
+        if isinstance(covariance, BiasReduced) and np.isfinite(stderr) and gradient.any():
+            assert clusters is not None
+            unseen = self.influence.unseen_variance(gradient, clusters)
+            own = covariance.df_of(gradient[None], unseen)
+        df = covariance.df if own is None else own
         row = Summary(
             title="", names=(name,), estimates=np.array([value]), stderr=np.array([stderr]), df=df
         )
         p_value, lower, upper = np.ravel([row.p_values, row.lower, row.upper]).tolist()
-        return Estimate(name, value, stderr, p_value, lower, upper, df if own else None)
+        return Estimate(name, value, stderr, p_value, lower, upper, own)
 
     @cached_property
     def coefficients(self) -> dict[int, Estimate]:
@@ -130,28 +128,20 @@ class Analysis:
         if blocks not in self._tests:
             wanted = np.concatenate([self.design.places[block] for block in blocks])
             tested = np.isin(self.places, wanted)
-            contrasts, found = self._contrasts(tested), NO_TEST
-            df = int(tested.sum()) if contrasts is None else len(contrasts)
+            constant, found = self.constant, NO_TEST
+            # If they stand in for an intercept, they have no effect where they give a constant.
+            spanned = None if constant is None or constant[~tested].any() else constant
+            df = int(tested.sum()) - (spanned is not None)
             if df and not self.fit.undetermined[tested].any():
-                if contrasts is None:
+                if spanned is None:
                     found = self.covariance.wald_of(self.fit.theta, tested)
                 else:
-                    found = self.covariance.wald(self.fit.theta, contrasts)
+                    found = self.covariance.wald_beyond(self.fit.theta, tested, spanned)
             first, *others = (block.label for block in blocks)
             self._tests[blocks] = JointTest(
                 first, tuple(others), df, found.statistic, found.p_value, found.df
             )
         return self._tests[blocks]
-
-    def _contrasts(self, tested: Mask) -> Floats | None:
-        """Return the combinations that no effect makes 0, or None if it makes each of them 0."""
-        if self.constant is None or self.constant[~tested].any():
-            return None
-        contrasts: Floats = 1.0 * (np.flatnonzero(tested)[:, None] == np.arange(len(tested)))
-        shares = self.constant[tested]
-        pivot = int(np.abs(shares).argmax())
-        contrasts -= np.outer(shares / shares[pivot], contrasts[pivot])
-        return np.delete(contrasts, pivot, 0)
 
     def statistics(self) -> dict[str, float]:
         data, family, clusters = self.data, self.fit.family, self.sample.clusters

@@ -1,6 +1,7 @@
 """A formula's left side: its values, checked against the family, and what the terms add up to."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import ClassVar
 
 import numpy as np
@@ -29,7 +30,7 @@ class Response:
 
     may_overdisperse: ClassVar[bool] = True
 
-    @property
+    @cached_property
     def unlogged(self) -> str | None:
         """What it is the natural log of, in a linear model."""
         logged = isinstance(self.variable, Operation) and self.variable.op == "log"
@@ -61,7 +62,7 @@ class Response:
             return f"log-odds({self.event})"
         return self.label if self.family == "gaussian" else f"log(mean {self.label})"
 
-    @property
+    @cached_property
     def ratio(self) -> str | None:
         """What exp(coefficient) is called."""
         named = {"binomial": "odds ratio", "gamma": "ratio", "gaussian": self.unlogged and "ratio"}

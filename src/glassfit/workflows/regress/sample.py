@@ -1,7 +1,8 @@
 """Read the table that a formula speaks of, and keep the rows that have all that it needs."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 
 import numpy as np
 import polars as pl
@@ -12,6 +13,7 @@ from glassfit.core.remedies import Option, option
 from glassfit.model.features.codes import spelled
 from glassfit.model.features.missing_codes import listed
 from glassfit.tables import reader
+from glassfit.tables.coding import CodedColumn, coded
 from glassfit.tables.formats.sources import Source, load
 from glassfit.tables.options import ReadOptions
 from glassfit.tables.table import Table, resolve
@@ -36,11 +38,17 @@ class EstimationSample:
 
     @cached_property
     def frame(self) -> pl.DataFrame:
-        return self.table.frame.filter(self.kept)
+        return self.table.frame if self.kept.all() else self.table.frame.filter(self.kept)
 
     @cached_property
     def lines(self) -> pl.Series:
-        return self.table.lines.filter(self.kept)
+        return self.table.lines if self.kept.all() else self.table.lines.filter(self.kept)
+
+    @cached_property
+    def coded(self) -> Callable[[str], CodedColumn]:
+        """Codes a column once, though it may be both a category and the clusters."""
+        frame = self.frame
+        return cache(lambda name: coded(frame[name]))
 
     def amounts(self, job: str) -> Floats:
         """Return the values of the column that has this job, or 1 for each row if none has."""
@@ -51,9 +59,9 @@ class EstimationSample:
     def clusters(self) -> Ints | None:
         if (name := self.jobs.get("cluster")) is None:
             return None
-        codes = self.frame[name].rank("dense").cast(pl.Int64).fill_null(0).to_numpy() - 1
-        # A row that names nobody is a cluster of its own.
-        codes = np.where(codes < 0, codes.max() + np.cumsum(codes < 0), codes)
+        if (blank := (codes := self.coded(name).codes) < 0).any():
+            # A row that names nobody is a cluster of its own.
+            codes = np.where(blank, codes.max() + np.cumsum(blank), codes)
         if codes.max() == 0:
             raise GlassfitError(
                 f'{option.cluster} needs at least two clusters, but "{name}" has one.'
@@ -79,7 +87,7 @@ def read_sample(source: Source, options: RegressOptions, reading: ReadOptions) -
     factors = {column_of(name) for call in calls for name in call.names()}
     amounts = [name for name in dict.fromkeys(needed) if name not in factors]
     as_read = table.frame
-    table, coded = with_codes_blanked(table, amounts, options.keep_codes)
+    table, blanked = with_codes_blanked(table, amounts, options.keep_codes)
     levelled = {
         *factors,
         *(name for name in formula.predictors if as_read[name].dtype == pl.String),
@@ -94,7 +102,7 @@ def read_sample(source: Source, options: RegressOptions, reading: ReadOptions) -
         table.resolve(name): spelled(level) if isinstance(level, float) else str(level)
         for name, level in options.reference.items()
     }
-    findings = (*noticed, *set_aside, *coded, *dropped, *repeats)
+    findings = (*noticed, *set_aside, *blanked, *dropped, *repeats)
     return EstimationSample(table, formula, jobs, references, kept, findings)
 
 
@@ -125,11 +133,11 @@ def _usable_rows(
     """`as_read` has the columns as they were before their codes for missing were blanked."""
     faults = {}
     for name in needed:
+        if not table.frame[name].has_nulls():
+            continue
         faults[name, "blank"] = as_read[name].is_null().to_numpy()
-        coded = table.frame[name].is_null() & as_read[name].is_not_null()
-        faults[name, listed(as_read[name].filter(coded).unique().sort().to_list())] = (
-            coded.to_numpy()
-        )
+        code = table.frame[name].is_null() & as_read[name].is_not_null()
+        faults[name, listed(as_read[name].filter(code).unique().sort().to_list())] = code.to_numpy()
     for job, name in jobs.items():
         if job != "cluster":
             _check_amounts(table, job, name)

@@ -1,24 +1,26 @@
 """The outline of `glassfit regress`. Nothing is chosen, shrunk or pooled."""
 
+from contextlib import suppress
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
-from glassfit.core.arrays import Floats
+from glassfit.core.arrays import Floats, Ints
 from glassfit.core.diagnostics import GlassfitError, counted
 from glassfit.core.remedies import option
 from glassfit.model.features.numbers import Exposure
 from glassfit.model.table_model import TableModel
 from glassfit.stats.covariance import Covariance
-from glassfit.stats.likelihoods import LIKELIHOODS
+from glassfit.stats.likelihoods import LIKELIHOODS, FullDistribution
 from glassfit.tables.formats.sources import Source
 from glassfit.tables.options import ReadOptions
 from glassfit.workflows.regress.absorbing import absorb, cells, to_absorb
 from glassfit.workflows.regress.analysis import Analysis
-from glassfit.workflows.regress.estimation.absorbed import AbsorbedInfluence, Absorption
+from glassfit.workflows.regress.estimation.absorbed import AbsorbedInfluence, IllConditioned
 from glassfit.workflows.regress.estimation.aliasing import find_aliases
 from glassfit.workflows.regress.estimation.inference import RowInfluence
-from glassfit.workflows.regress.estimation.irls import Observations, maximise
+from glassfit.workflows.regress.estimation.irls import ExactSolver, Observations, maximise
 from glassfit.workflows.regress.estimation.predictors import Predictors
 from glassfit.workflows.regress.formula.arithmetic import Arithmetic
 from glassfit.workflows.regress.formula.atoms import Atoms
@@ -46,36 +48,55 @@ def analyse(sample: EstimationSample, options: RegressOptions) -> Analysis:
     _check_terms(design)
 
     weights, counts = sample.amounts("weight"), sample.amounts("count")
-    rows = response.y, design.offset(sample.frame), weights, counts
-    influence: RowInfluence
-    if absorption := _absorption(design, sample, options.family, weights * counts):
-        places, aliases = absorption.places, absorption.aliases
-        constant = Predictors(matrix((), sample.frame), intercept=True)
-        data = Observations(constant, *rows, absorbed=len(places) - 1)
-        _check_determined(data, sample)
-        influence = AbsorbedInfluence(data, absorption.fit(data), absorption)
-    else:
-        _check_size(design, sample)
-        predictors = Predictors(matrix(design.blocks, sample.frame), design.intercept)
-        kept, partners = find_aliases(predictors, weights * counts)
-        places = np.append(0, kept + 1)
-        aliases = {j + 1: [k + 1 for k in others] for j, others in partners.items()}
-        data = Observations(predictors.columns(kept), *rows)
-        _check_determined(data, sample)
-        influence = RowInfluence(data, maximise(LIKELIHOODS[options.family], data))
+    rows = _Rows(response.y, design.offset(sample.frame), weights, counts)
+    job = LIKELIHOODS[options.family], design, sample, rows
+    places, aliases, influence = _absorbed(*job) or _written_out(*job)
     covariance = _covariance(influence, sample, options)
     return Analysis(options, sample, response, design, places, aliases, influence, covariance)
 
 
-def _absorption(
-    design: FormulaDesign, sample: EstimationSample, family: str, w: Floats
-) -> Absorption | None:
-    if (block := to_absorb(design, sample, family)) is None:
+class _Rows(NamedTuple):
+    y: Floats
+    offset: Floats
+    weights: Floats
+    counts: Floats
+
+
+class _Estimated(NamedTuple):
+    places: Ints
+    aliases: dict[int, list[int]]
+    influence: RowInfluence
+
+
+def _absorbed(
+    family: FullDistribution, design: FormulaDesign, sample: EstimationSample, rows: _Rows
+) -> _Estimated | None:
+    if (block := to_absorb(design, sample)) is None:
         return None
     others = sum(other.width for other in design.blocks) - block.width
     if others > MOST_COEFFICIENTS or cells(design, sample, block) > MOST_CELLS:
         return None
-    return absorb(design, sample, block, w)
+    with suppress(IllConditioned):
+        absorption = absorb(design, sample, block, rows.weights * rows.counts)
+        constant = Predictors(matrix((), sample.frame), design.intercept)
+        data = Observations(constant, *rows, absorbed=len(absorption.places) - 1)
+        _check_determined(data, sample)
+        influence = AbsorbedInfluence.fitted(family, data, absorption)
+        return _Estimated(absorption.places, absorption.aliases, influence)
+    return None
+
+
+def _written_out(
+    family: FullDistribution, design: FormulaDesign, sample: EstimationSample, rows: _Rows
+) -> _Estimated:
+    _check_size(design, sample)
+    predictors = Predictors(matrix(design.blocks, sample.frame), design.intercept)
+    kept, partners = find_aliases(predictors, rows.weights * rows.counts)
+    aliases = {j + 1: [k + 1 for k in others] for j, others in partners.items()}
+    data = Observations(predictors.columns(kept), *rows)
+    _check_determined(data, sample)
+    fit = maximise(family, data, ExactSolver(data.predictors))
+    return _Estimated(np.append(0, kept + 1), aliases, RowInfluence(data, fit))
 
 
 def _design(sample: EstimationSample, arithmetic: Arithmetic) -> FormulaDesign:
@@ -83,7 +104,7 @@ def _design(sample: EstimationSample, arithmetic: Arithmetic) -> FormulaDesign:
     counts = np.ones(whole.height)
     if "count" in jobs:
         counts = whole[jobs["count"]].fill_null(0).to_numpy()
-    atoms = Atoms(arithmetic, counts[sample.kept], whole, counts, sample.references)
+    atoms = Atoms(arithmetic, counts[sample.kept], whole, counts, sample.references, sample.coded)
     design = FormulaDesign.of(sample.formula, atoms)
     if "exposure" not in jobs:
         return design
@@ -115,9 +136,9 @@ def _check_size(design: FormulaDesign, sample: EstimationSample) -> None:
         raise GlassfitError(
             f'The formula makes {width:,} columns, {widest.width:,} of them for "{widest.label}", '
             f"on {rows:,} rows. The limits are {MOST_COEFFICIENTS:,} columns and {MOST_CELLS:,} "
-            "cells. Use fewer terms, levels or rows. In a linear model with an intercept, the "
-            "widest category is absorbed and does not count, unless its levels cross clusters or "
-            "other columns are nearly collinear."
+            "cells. Use fewer terms, levels or rows. The widest category is absorbed and does not "
+            "count, unless other columns are nearly collinear, or there are clusters and either "
+            "its levels cross them or there is no intercept."
         )
 
 

@@ -15,7 +15,7 @@ MOST_BINS = 15
 
 
 def coefficients(found: Specification) -> list[Chart]:
-    drawn = [c for c in found.coefficients if c.term != "Intercept" and np.isfinite(c.stderr)]
+    drawn = [c for c in found.listed() if c.term != "Intercept" and np.isfinite(c.stderr)]
     if not drawn:
         return []
     note = "Bars are 95% intervals. Each term has its own unit, so lengths don't rank importance."

@@ -57,7 +57,7 @@ def table(found: Specification) -> TableBlock:
     """Where there are ratios, the interval is theirs."""
     named = [found.ratio.capitalize()] if found.ratio else []
     header = ["Term", "Estimate", "SE", *named, "95% CI", "p"]
-    rows = [[one.term, *_figures(found, one)] for one in found.coefficients]
+    rows = [[one.term, *_figures(found, one)] for one in found.listed()]
     return TableBlock(header, rows, "<".ljust(len(header), ">"))
 
 
@@ -87,6 +87,14 @@ def _rounded(error: float, *values: float) -> list[str]:
     return [format(value, form).replace("-", "−") for value in values]
 
 
+def unlisted(found: Specification) -> list[str]:
+    """Return a sentence on the terms that the table leaves out, if there are any."""
+    parts = [f"{len(own):,} of {label}" for label, own in found.of_long_terms().items()]
+    return (
+        [f"The model has more coefficients than are listed: {', '.join(parts)}."] if parts else []
+    )
+
+
 def note(found: Specification) -> str:
     shown = statistics(found)
     size = f"N = {shown.get('observations', shown['rows'])}"
@@ -95,7 +103,7 @@ def note(found: Specification) -> str:
     interval = [f"The CI is that of the {found.ratio}."] if found.ratio else []
     fit = f"Outcome: {found.outcome}. {'; '.join([size, *figures])}."
     blank = [UNMEASURED] if found.unmeasured else []
-    return " ".join([fit, *interval, *found.notes, *blank])
+    return " ".join([fit, *interval, *unlisted(found), *found.notes, *blank])
 
 
 def latex(found: Specification) -> str:

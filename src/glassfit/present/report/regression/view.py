@@ -89,7 +89,9 @@ def summary(fitted: TableModel) -> list[Block]:
         *filter(None, [opening.alarm(fitted.findings)]),
         Prose(_lead(fitted)),
         MathBlock(found.formula),
-        *_coefficients(found),
+        _coefficients(found, found.listed()),
+        *(Prose(f"{text} `glassfit regress --json` has them.") for text in paper.unlisted(found)),
+        *_conventions(found),
         *_in_words(found),
         *_joint_tests(found),
         *_marginal_effects(found),
@@ -106,7 +108,12 @@ def page(fitted: TableModel) -> Page:
         *opening.first_screen(fitted, verdict, _clearest(fitted)),
         Heading("Coefficients"),
         _headline(found),
-        *map(_folded, _coefficients(found)),
+        _folded(_coefficients(found, found.listed())),
+        *(
+            Folded(f"Show the {len(own):,} coefficients of {label}", [_coefficients(found, own)])
+            for label, own in found.of_long_terms().items()
+        ),
+        *_conventions(found),
         *figures.coefficients(found),
         *_in_words(found),
         *_joint_tests(found),
@@ -201,23 +208,25 @@ def _headline(found: Specification) -> Facts:
     return Facts([Fact(name, shown[name]) for name in wanted if name in shown])
 
 
-def _coefficients(found: Specification) -> list[Block]:
+def _coefficients(found: Specification, estimates: Sequence[Estimate]) -> Block:
     header = ["term", *_HEADINGS, *filter(None, [found.ratio])]
     header.insert(3, "z" if math.isinf(found.df) else "t")
     own_df = any(one.df for one in found.coefficients)
     header[4:4] = ["df"] if own_df else []
     rows = []
-    for one in found.coefficients:
+    for one in estimates:
         cells, ratio = _cells(one), paper.ratio(found, one)
         with np.errstate(all="ignore"):
             cells.insert(3, number(np.float64(one.estimate) / one.stderr, 3))
         cells[4:4] = [number(one.df or math.nan, 3)] if own_df else []
         rows.append(cells + (["" if ratio is None else _near_one(ratio)] if found.ratio else []))
-    table = TableBlock(
-        header, rows, "<".ljust(len(header), ">"), f"Coefficients for {found.outcome}:"
-    )
+    title = f"Coefficients for {found.outcome}:"
+    return TableBlock(header, rows, "<".ljust(len(header), ">"), title)
+
+
+def _conventions(found: Specification) -> list[Block]:
     shown = "; ".join(f"{name} {value}" for name, value in paper.statistics(found).items())
-    return [table, Prose(" ".join(found.notes)), Prose(f"{shown[0].upper()}{shown[1:]}.")]
+    return [Prose(" ".join(found.notes)), Prose(f"{shown[0].upper()}{shown[1:]}.")]
 
 
 _HEADINGS = ("estimate", "std. error", "p-value", "95% lower", "95% upper")
@@ -238,14 +247,11 @@ def _p(value: float) -> str:
 
 
 def _in_words(found: Specification) -> list[Block]:
-    if not (sentences := list(found.sentences.values())):
+    sentences = [found.sentences[one.term] for one in found.listed() if one.term in found.sentences]
+    if not (shown := sentences[:MOST_SENTENCES]):
         return []
-    shown = sentences[:MOST_SENTENCES]
-    more = (
-        f" `glassfit regress --json` has all {len(sentences):,}."
-        if sentences[MOST_SENTENCES:]
-        else ""
-    )
+    count = len(found.sentences)
+    more = f" `glassfit regress --json` has all {count:,}." if count > len(shown) else ""
     return [Heading("In words"), *map(Prose, shown), Prose(ASSOCIATIONS + more)]
 
 

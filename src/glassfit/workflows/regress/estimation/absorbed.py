@@ -5,35 +5,65 @@ mean of the reference level enters many coefficients, and so does that of an ali
 *shared* groups go with the slopes. Any other group's mean enters its own coefficient alone.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
 
-from glassfit.core.arrays import Floats, Ints, row_norms
+from glassfit.core.arrays import Floats, Ints, Mask, row_norms
 from glassfit.learners.linear.least_squares.certificate import SOLVED, certain_digits
 from glassfit.learners.linear.least_squares.inverse import EPSILON
 from glassfit.model.certificates import LeastSquaresCertificate
-from glassfit.stats.clusters import SLIGHT_LEVERAGE
+from glassfit.stats.clusters import SHOCK, SLIGHT_LEVERAGE
 from glassfit.stats.covariance import Covariance, Meat
 from glassfit.stats.influence import Hat
-from glassfit.stats.likelihoods import GaussianLikelihood
+from glassfit.stats.likelihoods import FullDistribution, GaussianLikelihood
 from glassfit.workflows.regress.estimation.aliasing import USED_SHARE
 from glassfit.workflows.regress.estimation.inference import RowInfluence
-from glassfit.workflows.regress.estimation.irls import GlmFit, Observations
+from glassfit.workflows.regress.estimation.irls import GlmFit, Observations, maximise
 from glassfit.workflows.regress.estimation.level_covariance import LevelCovariance
 from glassfit.workflows.regress.estimation.predictors import Whitened
-from glassfit.workflows.regress.estimation.within import Within
+from glassfit.workflows.regress.estimation.within import Within, WithinInverse
 
 PASSES = 3  # each gains eight digits or more, and the last measures what is left
+
+
+class IllConditioned(ArithmeticError):
+    """Absorbing would lose digits that the exact solver keeps."""
 
 
 class AbsorbedLayout(NamedTuple):
     """Places in the whole design."""
 
-    levels: Ints  # of each group's coefficient. The reference level has the intercept's, 0
+    levels: Ints  # of each group's coefficient. A reference level has the intercept's, 0
     others: Ints  # of the amounts and the other dummies
+    spanning: Ints  # without an intercept: of the dummies that add up to 1, and stand in for it
+    size: int
+
+    def coefficients(self, within: Within, effects: Floats, slopes: Floats) -> Floats:
+        """Return those of all places, given each group's effect at the amounts' centre."""
+        theta, base = np.zeros((self.size, *slopes.shape[1:])), effects[self.levels.argmin()]
+        theta[self.levels], theta[self.others] = effects - base, slopes
+        theta[0] = base - within.centre @ slopes[: len(within.centre)]
+        if len(self.spanning):
+            theta[self.spanning] += theta[0]
+            theta[0] = 0
+        return theta
+
+    def norms(self, within: Within) -> Floats:
+        """Return each column's about its mean, or 1 for a column that is constant."""
+        totals = within.totals
+        norms = np.full(self.size, np.sqrt(totals.sum()))
+        norms[self.levels] = np.sqrt(totals * (1 - totals / totals.sum()))
+        norms[self.others] = np.where(within.norms > 0, within.norms, 1)
+        return norms
+
+
+def _inverse_of(within: Within) -> WithinInverse:
+    if within.inverse is None:
+        raise IllConditioned
+    return within.inverse
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,48 +71,64 @@ class Absorption:
     """The coefficients are factor·(shared coordinates) + own·(a level's own coordinate)."""
 
     within: Within
-    root: Floats  # whitens the columns within groups
-    inflation: float
-    places: Ints  # of the coefficients that are not aliased
-    aliases: dict[int, list[int]]
-    shared: Ints  # groups
-    free: Ints  # the other groups
-    owners: Ints  # for each of those, the position of its coefficient
-    factor: Floats
+    layout: AbsorbedLayout
+    aliased: Ints  # places
+    relations: Floats  # for each of those, coefficients that have 1 there and change no fit
 
     @classmethod
-    def of(cls, within: Within, layout: AbsorbedLayout) -> Self | None:
-        """Return None where this way would lose digits that the exact solver keeps."""
-        if (inverse := within.inverse) is None:
-            return None
-        totals, size = within.totals, len(layout.levels) + len(layout.others)
+    def of(cls, within: Within, layout: AbsorbedLayout) -> Self:
+        null = _inverse_of(within).null
+        changes = layout.coefficients(within, -within.means_times(null), null)
+        return cls(within, layout, *_latest_left_out(changes.T, layout.norms(within)))
 
-        def coefficients(effects: Floats, slopes: Floats) -> Floats:
-            theta, base = np.empty((size, slopes.shape[1])), effects[layout.levels.argmin()]
-            theta[layout.levels], theta[layout.others] = effects - base, slopes
-            theta[0] = base - within.centre @ slopes[: len(within.centre)]
-            return theta
+    def weighted(self, w: Floats) -> Self:
+        """Return it for other weights of the rows, under which the same columns are aliased."""
+        with np.errstate(all="ignore"):  # what overflows has no inverse
+            within = Within.of(self.within.columns, w)
+            if _inverse_of(within).root.shape != self.root.shape:
+                raise IllConditioned
+        return replace(self, within=within)
 
-        norms = np.empty(size)
-        norms[layout.levels] = np.sqrt(totals * (1 - totals / totals.sum()))
-        norms[layout.others] = np.where(within.norms > 0, within.norms, 1)
-        null = coefficients(-within.means_times(inverse.null), inverse.null)
-        aliased, relations = _latest_left_out(null.T, norms)
-        aliases = {
+    @property
+    def root(self) -> Floats:
+        """What whitens the columns within groups."""
+        return _inverse_of(self.within).root
+
+    @cached_property
+    def places(self) -> Ints:
+        """Those of the coefficients that are not aliased."""
+        return np.delete(np.arange(self.layout.size), self.aliased)
+
+    @property
+    def aliases(self) -> dict[int, list[int]]:
+        return {
             int(j): [k for k in np.flatnonzero(relation).tolist() if k not in (0, j)]
-            for j, relation in zip(aliased, relations, strict=True)
+            for j, relation in zip(self.aliased, self.relations, strict=True)
         }
-        is_shared = np.isin(layout.levels, [0, *aliased])
-        shared, free = np.flatnonzero(is_shared), np.flatnonzero(~is_shared)
+
+    @cached_property
+    def shared(self) -> Ints:
+        levels = self.layout.levels
+        return np.flatnonzero(np.isin(levels, [levels.min(), *self.aliased]))
+
+    @cached_property
+    def free(self) -> Ints:
+        """The other groups."""
+        return np.delete(np.arange(len(self.layout.levels)), self.shared)
+
+    @cached_property
+    def owners(self) -> Ints:
+        """For each free group, the position of its coefficient."""
+        return np.searchsorted(self.places, self.layout.levels[self.free])
+
+    @cached_property
+    def factor(self) -> Floats:
+        totals, shared = self.within.totals, self.shared
         means = (np.arange(len(totals))[:, None] == shared) / np.sqrt(totals[shared])
-        effects = np.hstack([means, -within.means_times(inverse.root)])
-        factor = coefficients(effects, np.pad(inverse.root, ((0, 0), (len(shared), 0))))
-        places = np.setdiff1d(np.arange(size), aliased)
-        if aliases:
-            factor = (factor - relations.T @ factor[aliased])[places]
-        owners = np.searchsorted(places, layout.levels[free])
-        root, inflation = inverse.root, inverse.inflation
-        return cls(within, root, inflation, places, aliases, shared, free, owners, factor)
+        return self.coefficients(
+            np.pad(means, ((0, 0), (0, self.root.shape[1]))),
+            np.pad(self.root, ((0, 0), (len(shared), 0))),
+        )
 
     @cached_property
     def own(self) -> Floats:
@@ -94,17 +140,65 @@ class Absorption:
         found[self.owners] = values[self.free]
         return found
 
-    def coefficients(self, means: Floats, whitened: Floats) -> Floats:
-        """Return those that give these means of the groups, and these whitened slopes."""
-        shared = means[self.shared] * np.sqrt(self.within.totals[self.shared])
-        return self.factor @ np.append(shared, whitened) + self.by_coefficient(means)
+    def coefficients(self, means: Floats, slopes: Floats) -> Floats:
+        """Return those that give these means of the groups, and these slopes within them."""
+        effects = means - self.within.means_times(slopes)
+        theta = self.layout.coefficients(self.within, effects, slopes)
+        if not len(self.aliased):
+            return theta
+        return np.asarray(theta - self.relations.T @ theta[self.aliased])[self.places]
 
     def shared_coordinates(self, rows: Ints | slice) -> Floats:
         groups, totals = self.within.columns.groups[rows], self.within.totals
         means = (groups[:, None] == self.shared) / np.sqrt(totals[self.shared])
         return np.hstack([means, self.within.times(self.root, rows)])
 
-    def fit(self, data: Observations) -> GlmFit:
+    def regressed(self, target: Floats, w: Floats) -> tuple[Floats, Floats]:
+        """One pass suffices here, as Newton's next step mends what rounding leaves."""
+        own = self.weighted(w)
+        within, (departures, means) = own.within, own.within.departures(target)
+        slopes = own.root @ (within.cross(w * departures) @ own.root)
+        return own.coefficients(means, slopes), means[within.columns.groups] + within.times(slopes)
+
+    def undetermined(self, rows: Mask, w: Floats) -> Mask:
+        """A random change that these rows cannot see moves all that they leave open."""
+        whole, random = self.within, np.random.default_rng(0)
+        present, columns = whole.columns.among(rows)
+        within = Within.of(columns, w[rows])
+        null = _inverse_of(within).null
+        null = null / np.abs(null.T * self._norms[self.layout.others]).max(axis=1, initial=0)
+        slopes = null @ random.uniform(1, 2, null.shape[1])
+        means = random.uniform(1, 2, len(whole.totals)) / np.sqrt(whole.totals.sum())
+        shift = (whole.centre - within.centre) @ slopes[: len(whole.centre)]
+        means[present] = whole.means_times(slopes)[present] - within.means_times(slopes) + shift
+        return self._moved(self.coefficients(means, slopes))
+
+    @cached_property
+    def _norms(self) -> Floats:
+        return self.layout.norms(self.within)
+
+    def _moved(self, change: Floats) -> Mask:
+        sizes = np.abs(change) * self._norms[self.places]
+        return np.asarray(sizes > USED_SHARE * sizes.max())
+
+    @property
+    def constant(self) -> Floats:
+        """The coefficients that give 1 in every row."""
+        theta = self.coefficients(np.ones(len(self.within.totals)), np.zeros(len(self.root)))
+        return theta * self._moved(theta)
+
+    def column_sums(self, values: Floats) -> Floats:
+        within, sums = self.within, np.zeros(self.layout.size)
+        sums[self.layout.levels] = np.bincount(within.columns.groups, values)
+        sums[self.layout.others] = within.columns.sums(values)
+        spanning = self.layout.spanning
+        if len(spanning):  # the first of them may have no column here
+            sums[spanning[0]] = values.sum() - sums[spanning[1:]].sum()
+        sums[0] = values.sum()
+        return sums[self.places]
+
+    def least_squares(self, data: Observations) -> GlmFit:
+        inflation = _inverse_of(self.within).inflation
         within, w, target = self.within, data.w, data.y - data.offset
         departures, means = within.departures(target)
         residuals, whitened = departures, np.zeros(self.root.shape[1])
@@ -113,12 +207,14 @@ class Absorption:
             whitened = whitened + step
             slopes = self.root @ whitened
             residuals = departures - within.times(slopes)
-        theta, left = self.coefficients(means, whitened), np.sqrt(w @ residuals**2)
+        theta, left = self.coefficients(means, slopes), np.sqrt(w @ residuals**2)
         # What rounding may leave: in each row's residual, and in the sums over the rows.
         in_rows = 8 * EPSILON * (np.sqrt(w @ target**2) + within.norms @ np.abs(slopes))
-        in_sums = 8 * EPSILON * np.sqrt(len(w) * (len(step) + 1) * self.inflation) * left
+        in_sums = 8 * EPSILON * np.sqrt(len(w) * (len(step) + 1) * inflation) * left
         distance = 2 * np.linalg.norm(step) + in_rows + in_sums
-        digits = certain_digits(theta, distance * np.hypot(row_norms(self.factor), self.own))
+        errors = distance * np.hypot(row_norms(self.factor), self.own)
+        first = 0 if data.predictors.intercept else 1
+        digits = certain_digits(theta[first:], errors[first:])
         spread = np.sqrt(w @ (target - np.average(target, weights=w)) ** 2)
         proved = bool(np.linalg.norm(step) <= SOLVED * spread + in_rows)
         claim = "This is the one least-squares solution, " + (
@@ -128,7 +224,7 @@ class Absorption:
         )
         if not proved:
             claim = "The fit stopped short of the least-squares solution."
-        condition = float(np.sqrt(self.inflation))
+        condition = float(np.sqrt(inflation))
         certificate = LeastSquaresCertificate(proved, claim, len(theta) - 1, condition, digits)
         residuals = residuals * (left > in_rows)
         return GlmFit(GaussianLikelihood(), theta, data.y - residuals, residuals, certificate)
@@ -163,7 +259,21 @@ def _latest_left_out(null: Floats, norms: Floats) -> tuple[Ints, Floats]:
 
 @dataclass(frozen=True, eq=False)
 class AbsorbedInfluence(RowInfluence):
-    absorption: Absorption
+    absorption: Absorption  # weighted by the rows' information
+
+    @classmethod
+    def fitted(cls, family: FullDistribution, data: Observations, absorption: Absorption) -> Self:
+        fit = maximise(family, data, absorption)
+        if isinstance(fit.family, GaussianLikelihood):
+            return cls(data, fit, absorption)
+        return cls(data, fit, absorption.weighted(data.w * RowInfluence(data, fit).information))
+
+    @property
+    def constant(self) -> Floats:
+        return self.absorption.constant
+
+    def column_sums(self, values: Floats) -> Floats:
+        return self.absorption.column_sums(values)
 
     @cached_property
     def whitened(self) -> Whitened:
@@ -180,12 +290,13 @@ class AbsorbedInfluence(RowInfluence):
         within = self.absorption.within
         squares = within.squared_lengths(self.absorption.root)
         squares += 1 / within.totals[within.columns.groups]
-        return Hat.of(np.sqrt(squares)[:, None], self.data.weights)
+        return Hat.of(np.sqrt(squares)[:, None], self.data.weights * self.information)
 
     def theta_without(self, row: int) -> Floats:
         absorption, within = self.absorption, self.absorption.within
         means = (np.arange(len(within.totals)) == within.columns.groups[row]) / within.totals
-        pull = absorption.coefficients(means, within.times(absorption.root, np.array([row]))[0])
+        slopes = absorption.root @ within.times(absorption.root, np.array([row]))[0]
+        pull = absorption.coefficients(means, slopes)
         return np.asarray(self.fit.theta - pull * self.hat.left_out(self.weighted_score)[row])
 
     def whitened_sums(self, values: Floats, classes: Ints) -> Floats:
@@ -207,7 +318,7 @@ class AbsorbedInfluence(RowInfluence):
     def classic(self) -> Covariance:
         factor, own, dispersion = self.absorption.factor, self.absorption.own, self.dispersion
         return LevelCovariance(
-            **vars(Covariance.classic(factor, dispersion, self.data.df)),
+            **vars(Covariance.classic(factor, dispersion, self.classic_df)),
             own=own,
             variances=np.full(len(own), dispersion),
             cross=None,
@@ -235,12 +346,12 @@ class AbsorbedInfluence(RowInfluence):
         lone = (np.bincount(groups) == 1) & (np.bincount(groups, alone) == 1)
         lone[shared] = False
         rows = np.flatnonzero(alone & ~lone[groups])
-        roots = np.sqrt(data.weights[rows])
+        roots = np.sqrt(data.weights[rows] * self.information[rows])
         directions = absorption.shared_coordinates(rows) * roots[:, None]
         private = (np.arange(len(totals))[:, None] == groups[rows]) * roots / totals[:, None]
         meat = Meat(squares, list(directions))
         return LevelCovariance(
-            **vars(Covariance.sandwich(absorption.factor, meat, data.df)),
+            **vars(Covariance.sandwich(absorption.factor, meat, self.robust_df)),
             own=absorption.own,
             variances=absorption.by_coefficient(variances),
             cross=absorption.by_coefficient(np.pad(cross, ((0, 0), (len(shared), 0)))),
@@ -249,18 +360,35 @@ class AbsorbedInfluence(RowInfluence):
             lost=absorption.factor @ directions.T + absorption.by_coefficient(private),
         )
 
+    def unseen_variance(self, gradient: Floats, codes: Ints) -> float:
+        """An average effect on a mean depends on the free groups' means, unless it is linear."""
+        absorption, totals = self.absorption, self.absorption.within.totals
+        if not gradient[absorption.owners].any():
+            return 0.0
+        free, shared = np.zeros((2, len(totals)))  # its derivatives by the groups' means
+        free[absorption.free] = gradient[absorption.owners]
+        whitened = gradient @ absorption.factor[:, : len(absorption.shared)]
+        shared[absorption.shared] = whitened * np.sqrt(totals[absorption.shared])
+        whole, seen = (np.bincount(self._homes(codes), part) for part in (shared + free, shared))
+        shock = SHOCK * self.data.n / totals.sum()
+        return float(free**2 @ (1 / totals) + shock * (whole @ whole - seen @ seen))
+
+    def _homes(self, codes: Ints) -> Ints:
+        """Return each group's cluster."""
+        homes = np.empty(len(self.absorption.within.totals), dtype=np.int64)
+        homes[self.absorption.within.columns.groups] = codes
+        return homes
+
     def _conventional(self, codes: Ints, gain: float, df: float) -> Covariance:
         """Only a cluster's leverage on the slopes can put a test in doubt."""
         absorption, within, data = self.absorption, self.absorption.within, self.data
         groups, shared = within.columns.groups, len(absorption.shared)
-        on_slopes = data.counts * self.leverage - data.w / within.totals[groups]
+        on_slopes = data.counts * self.leverage - within.w / within.totals[groups]
         if np.bincount(codes, on_slopes).max() > SLIGHT_LEVERAGE:
             return super()._conventional(codes, gain, df)
-        homes = np.empty(len(within.totals), dtype=np.int64)
-        homes[groups] = codes
         scores = np.zeros((codes.max() + 1, absorption.factor.shape[1]))
         by_group = gain * within.sums(data.w * self.fit.score) @ absorption.root
-        np.add.at(scores[:, shared:], homes, by_group)
+        np.add.at(scores[:, shared:], self._homes(codes), by_group)
         meat = Meat(scores.T @ scores, list(np.eye(shared, scores.shape[1])))
         return Covariance.sandwich(absorption.factor, meat, df)
 

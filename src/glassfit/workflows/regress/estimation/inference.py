@@ -14,6 +14,8 @@ from glassfit.stats.likelihoods import GaussianLikelihood
 from glassfit.workflows.regress.estimation.irls import GlmFit, Observations, derivatives_at
 from glassfit.workflows.regress.estimation.predictors import Whitened
 
+ROUNDING = 1e-8  # a combination of columns that is this close to 1 in every row is the constant
+
 
 @dataclass(frozen=True, eq=False)
 class RowInfluence:
@@ -24,6 +26,8 @@ class RowInfluence:
 
     @cached_property
     def information(self) -> Floats:
+        if self.is_linear:
+            return np.ones(len(self.data.y))
         return derivatives_at(self.fit.family, self.data.y, self.fit.eta).expected
 
     @cached_property
@@ -81,6 +85,20 @@ class RowInfluence:
     def is_linear(self) -> bool:
         return isinstance(self.fit.family, GaussianLikelihood)
 
+    @property
+    def constant(self) -> Floats | None:
+        """Without an intercept: the coefficients that give 1 in every row, if there are any."""
+        Z, F = self.whitened
+        whitened = (self.data.w * self.information) @ Z
+        if np.abs(Z @ whitened - 1).max() > ROUNDING:
+            return None
+        sizes = np.append(0, np.abs(self.data.predictors.X.hi).max(axis=0))
+        return np.where(np.abs(F @ whitened) * sizes > ROUNDING, F @ whitened, 0)
+
+    def column_sums(self, values: Floats) -> Floats:
+        """Return Σ value·(1, x) over the rows."""
+        return np.append(values.sum(), values @ self.data.predictors.X.hi)
+
     def whitened_sums(self, values: Floats, classes: Ints) -> Floats:
         """Return Σ value·z over the rows of each class."""
         spread = sparse.csr_array((values, (classes, np.arange(len(classes)))))
@@ -94,16 +112,24 @@ class RowInfluence:
         slopes, _, rank, _ = np.linalg.lstsq(terms, root * target, rcond=1e-9)
         return float(np.sum((terms @ slopes) ** 2)), int(rank)
 
+    @property
+    def classic_df(self) -> float:
+        return self.data.df if self.fit.family.dispersed else np.inf
+
+    @property
+    def robust_df(self) -> float:
+        """As in `coeftest`, only a linear model's tests use t."""
+        return self.data.df if self.is_linear else np.inf
+
     def classic(self) -> Covariance:
-        df = self.data.df if self.fit.family.dispersed else np.inf
-        return Covariance.classic(self.whitened.F, self.dispersion, df)
+        return Covariance.classic(self.whitened.F, self.dispersion, self.classic_df)
 
     def robust(self, kind: str) -> Covariance:
-        """Return `vcovHC`'s "hc1" or "hc3". As in `coeftest`, only a linear model's tests use t."""
+        """Return `vcovHC`'s "hc1" or "hc3"."""
         data = self.data
         counts = data.counts * (1 if kind == "hc3" else data.n / data.df)
         meat = Meat.of(self.hat, self.weighted_score, counts, left_out=kind == "hc3")
-        return Covariance.sandwich(self.whitened.F, meat, data.df if self.is_linear else np.inf)
+        return Covariance.sandwich(self.whitened.F, meat, self.robust_df)
 
     def clustered(self, codes: Ints, hc1: bool) -> Covariance:
         """Return `vcovCL`'s, or CR2 where its tests would not hold and HC1 was not asked for.
@@ -117,6 +143,10 @@ class RowInfluence:
         df = count - 1 if self.is_linear else np.inf
         found = self._conventional(codes, np.sqrt(inflation), df)
         return found if hc1 else holding_its_level(found)
+
+    def unseen_variance(self, gradient: Floats, codes: Ints) -> float:
+        """Return the part of an estimate's variance under shocks to clusters that is not in F."""
+        return 0.0
 
     def _conventional(self, codes: Ints, gain: float, df: float) -> Covariance:
         data, (Z, F) = self.data, self.whitened

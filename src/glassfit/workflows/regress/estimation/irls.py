@@ -12,6 +12,7 @@ Those rows are separated, and the coefficients that the others leave open have n
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Protocol
 
 import numpy as np
 from scipy.optimize import brentq
@@ -85,12 +86,49 @@ class GlmFit:
         return self.separation.undetermined if self.separation else np.zeros(len(self.theta), bool)
 
 
-def maximise(family: FullDistribution, data: Observations) -> GlmFit:
+class Solver(Protocol):
+    """Weighted least squares on a design. Coefficients begin with the intercept."""
+
+    def least_squares(self, data: Observations) -> GlmFit:
+        """Return the Gaussian fit, with its certificate."""
+
+    def regressed(self, target: Floats, w: Floats) -> tuple[Floats, Floats]:
+        """Return the coefficients of a weighted regression, and its fitted values."""
+
+    def undetermined(self, rows: Mask, w: Floats) -> Mask:
+        """Return which coefficients these rows leave open."""
+
+
+@dataclass(frozen=True)
+class ExactSolver:
+    """For a design whose columns are all written out."""
+
+    predictors: Predictors
+
+    def least_squares(self, data: Observations) -> GlmFit:
+        target = data.y - data.offset
+        problem = self.predictors.problem(target, data.w)
+        solution = solve(problem)
+        theta, certificate = certify(problem, solution, solution.theta.hi, problem.sizes, [])
+        residuals = (Doubles.of(target) - self.predictors.exact_times(solution.theta)[:, 0]).hi
+        residuals *= solution.rss[0] > 0  # or else they are the solver's own rounding
+        return GlmFit(GaussianLikelihood(), theta[:, 0], data.y - residuals, residuals, certificate)
+
+    def regressed(self, target: Floats, w: Floats) -> tuple[Floats, Floats]:
+        problem = self.predictors.problem(target, w)
+        theta = solve(problem).theta
+        return theta.hi[:, 0], self.predictors.times(theta, problem)[:, 0]
+
+    def undetermined(self, rows: Mask, w: Floats) -> Mask:
+        return self.predictors.rows(rows).problem(0 * w[rows], w[rows]).inverse.undetermined.copy()
+
+
+def maximise(family: FullDistribution, data: Observations, solver: Solver) -> GlmFit:
     if not isinstance(family, IteratedLikelihood):
-        return _least_squares(data)
+        return solver.least_squares(data)
     if isinstance(family, NegativeBinomialLikelihood):
-        return _negative_binomial(data)
-    return _newton(family, data, *_first_step(family, data))
+        return _negative_binomial(data, solver)
+    return _newton(family, data, solver, *_first_step(family, data, solver))
 
 
 def derivatives_at(family: FullDistribution, y: Floats, eta: Floats) -> Derivatives:
@@ -98,33 +136,20 @@ def derivatives_at(family: FullDistribution, y: Floats, eta: Floats) -> Derivati
     return family.derivatives(y, eta.clip(-FARTHEST_SCORE, FARTHEST_SCORE))
 
 
-def _least_squares(data: Observations) -> GlmFit:
-    target = data.y - data.offset
-    problem = data.predictors.problem(target, data.w)
-    solution = solve(problem)
-    theta, certificate = certify(problem, solution, solution.theta.hi, problem.sizes, [])
-    residuals = (Doubles.of(target) - data.predictors.exact_times(solution.theta)[:, 0]).hi
-    residuals *= solution.rss[0] > 0  # or else they are the solver's own rounding
-    return GlmFit(GaussianLikelihood(), theta[:, 0], data.y - residuals, residuals, certificate)
-
-
-def _regressed(data: Observations, target: Floats, curvature: Floats) -> tuple[Floats, Floats]:
-    """The coefficients of the weighted regression, and its fitted values."""
-    problem = data.predictors.problem(target, data.w * curvature)
-    theta = solve(problem).theta
-    return theta.hi[:, 0], data.predictors.times(theta, problem)[:, 0]
-
-
-def _first_step(family: IteratedLikelihood, data: Observations) -> tuple[Floats, Floats]:
+def _first_step(
+    family: IteratedLikelihood, data: Observations, solver: Solver
+) -> tuple[Floats, Floats]:
     """Take the first step from each row's own η, which no θ gives."""
     eta = family.start(data.y)
     _, gradient, curvature, _ = derivatives_at(family, data.y, eta)
     target = eta - data.offset - gradient / curvature
-    theta, fitted = _regressed(data, target, curvature)
+    theta, fitted = solver.regressed(target, data.w * curvature)
     return theta, fitted + data.offset
 
 
-def _newton(family: IteratedLikelihood, data: Observations, theta: Floats, eta: Floats) -> GlmFit:
+def _newton(
+    family: IteratedLikelihood, data: Observations, solver: Solver, theta: Floats, eta: Floats
+) -> GlmFit:
     y, w, separation = data.y, data.w, None
     certificate = Certificate(False, f"The likelihood was still rising after {MOST_STEPS} steps.")
     for _ in range(MOST_STEPS):
@@ -132,14 +157,14 @@ def _newton(family: IteratedLikelihood, data: Observations, theta: Floats, eta: 
         _, gradient, curvature, _ = derivatives_at(family, y, eta)
         # A floor slows no fit down, and keeps a badly missed row's target within range.
         curvature = np.maximum(curvature, 1e-12 * np.abs(gradient))
-        step, move = _regressed(data, -gradient / curvature, curvature)
+        step, move = solver.regressed(-gradient / curvature, w * curvature)
         length = _step_length(family, data, eta, move)
         theta, eta = theta + length * step, eta + length * move
         if np.abs(move).max() <= SETTLED:
             certificate = _MAXIMUM
             break
         no_gain = (w * curvature) @ move**2 < NO_GAIN * w.mean()
-        if no_gain and (separation := _separation(data, step, move)):
+        if no_gain and (separation := _separation(data, solver, step, move)):
             certificate = _NO_MAXIMUM
             break
     return GlmFit(
@@ -169,26 +194,27 @@ def _step_length(
     return length
 
 
-def _separation(data: Observations, step: Floats, move: Floats) -> Separation | None:
+def _separation(
+    data: Observations, solver: Solver, step: Floats, move: Floats
+) -> Separation | None:
     moving = np.abs(move) > STILL_MOVING
     if not moving.any():
         return None
     undetermined = np.ones(len(step), dtype=bool)
     if not moving.all():
-        rest = data.predictors.rows(~moving).problem(data.y[~moving], data.w[~moving])
-        undetermined = rest.inverse.undetermined.copy()
+        undetermined = solver.undetermined(~moving, data.w)
     undetermined[0] &= data.predictors.intercept
     return Separation(moving, undetermined, step) if undetermined.any() else None
 
 
-def _negative_binomial(data: Observations) -> GlmFit:
+def _negative_binomial(data: Observations, solver: Solver) -> GlmFit:
     """θ and the coefficients in turn, as in `glm.nb`. With no θ, the Poisson fit is the limit."""
-    poisson = fit = maximise(PoissonLikelihood(), data)
+    poisson = fit = maximise(PoissonLikelihood(), data, solver)
     settled = ~fit.separation.rows if fit.separation else np.ones(len(data.y), dtype=bool)
     for _ in range(MOST_STEPS):
         if (family := _best_theta(data, fit.eta)) is None:
             return poisson
-        before, fit = fit, _newton(family, data, fit.theta, fit.eta)
+        before, fit = fit, _newton(family, data, solver, fit.theta, fit.eta)
         if before is not poisson and np.abs(fit.eta - before.eta)[settled].max(initial=0) < SETTLED:
             return fit
     claim = f"θ and the coefficients were still changing after {MOST_STEPS} rounds."

@@ -5,7 +5,7 @@ mean, and shares a few with all other coefficients. No row is in two groups, so 
 the covariance is a diagonal plus a matrix of low rank.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -53,6 +53,18 @@ class LevelCovariance(Covariance):
 
     def wald_of(self, theta: Floats, tested: Mask) -> WaldTest:
         return self._test(self._joint_chi_square(theta, tested), int(tested.sum()))
+
+    def wald_beyond(self, theta: Floats, tested: Mask, allowed: Floats) -> WaldTest:
+        """Measure them from one that has no coordinate of its own, which keeps the structure."""
+        pivot = int(np.abs(allowed * (self.own == 0)).argmax())
+        shares = allowed / allowed[pivot]
+        factor, root, lost = (
+            matrix - np.outer(shares, matrix[pivot])
+            for matrix in (self.factor, self.root, self.lost)
+        )
+        others = tested & (np.arange(len(tested)) != pivot)
+        differences = replace(self, factor=factor, root=root, lost=lost)
+        return differences.wald_of(theta - shares * theta[pivot], others)
 
     def _joint_chi_square(self, theta: Floats, tested: Mask) -> float:
         levels, others = tested & (self.own > 0), tested & (self.own == 0)

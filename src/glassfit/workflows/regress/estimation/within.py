@@ -12,7 +12,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy.linalg import lapack, solve_triangular
 
-from glassfit.core.arrays import Floats, Ints
+from glassfit.core.arrays import Floats, Ints, Mask
 from glassfit.learners.linear.least_squares.inverse import EPSILON
 from glassfit.numerics.doubles import Doubles
 from glassfit.workflows.regress.estimation.aliasing import NEW_SHARE
@@ -28,6 +28,23 @@ class WithinColumns(NamedTuple):
     amounts: Doubles
     dummies: Ints  # terms × rows: which dummy is 1, or `width` where none of that term is
     width: int  # of all the dummies
+
+    def among(self, rows: Mask) -> tuple[Ints, "WithinColumns"]:
+        """Return the groups that these rows have, and the rows with those groups numbered anew."""
+        present = np.bincount(self.groups, rows) > 0
+        groups = (present.cumsum() - 1)[self.groups[rows]]
+        own = WithinColumns(groups, self.amounts[rows], self.dummies[:, rows], self.width)
+        return np.flatnonzero(present), own
+
+    def sums(self, values: Floats) -> Floats:
+        """Return Σ value·x over the rows, for the amounts and the dummies as they stand."""
+        return np.append(values @ self.amounts.hi, self.dummy_sums(values))
+
+    def dummy_sums(self, values: Floats) -> Floats:
+        sums = np.zeros(self.width + 1)
+        for codes in self.dummies:
+            sums += np.bincount(codes, values, len(sums))
+        return sums[:-1]
 
 
 class WithinInverse(NamedTuple):
@@ -98,7 +115,8 @@ class Within:
     def cross(self, values: Floats) -> Floats:
         """Return Σ value·x over the rows."""
         by_group = np.bincount(self.columns.groups, values)
-        return np.append(values @ self.X, self._dummy_sums(values) - by_group @ self.shares)
+        dummies = self.columns.dummy_sums(values) - by_group @ self.shares
+        return np.append(values @ self.X, dummies)
 
     def sums(self, s: Floats) -> Floats:
         """Return Σ s·x over each group's rows."""
@@ -171,12 +189,6 @@ class Within:
             return True
         left = self.times(null @ np.random.default_rng(0).uniform(1, 2, null.shape[1]))
         return bool(self.w @ left**2 <= NEW_SHARE**2 * null.shape[1])
-
-    def _dummy_sums(self, values: Floats) -> Floats:
-        sums = np.zeros(self.columns.width + 1)
-        for codes in self.columns.dummies:
-            sums += np.bincount(codes, values, len(sums))
-        return sums[:-1]
 
     def _tally(self, classes: Ints, count: int, s: Floats) -> Floats:
         """Return classes × dummies: Σ s over the rows that have both."""

@@ -99,7 +99,9 @@ class Arithmetic:
         if name not in self._columns:
             dated = column.dtype.is_temporal()
             values = epoch_days(column) if dated else column.to_numpy()
-            fill, low, high = np.quantile(values, [0.5, 0, 1], method="lower").tolist()
+            middle = (len(values) - 1) // 2  # one partition is quicker than three
+            fill = float(np.partition(values, middle)[middle])
+            low, high = float(values.min()), float(values.max())
             self._columns[name] = (Trend if dated else Amount)(name, fill, low, high)
         return self._columns[name]
 

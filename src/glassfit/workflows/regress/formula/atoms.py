@@ -1,7 +1,8 @@
 """The things that a term multiplies: calculated amounts, and factors."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import polars as pl
@@ -14,6 +15,7 @@ from glassfit.model.features.calculated import OrthogonalPolynomial
 from glassfit.model.features.categories import Category, Indicators
 from glassfit.model.features.codes import Codes, spelled
 from glassfit.model.features.variable import Variable
+from glassfit.tables.coding import CodedColumn
 from glassfit.tables.table import match
 from glassfit.workflows.regress.formula.arithmetic import Arithmetic, values_of
 from glassfit.workflows.regress.formula.syntax import LOGICAL, Node
@@ -44,12 +46,13 @@ class Factor:
     label: str
     indicators: Indicators
     reference: int
+    observed: Ints  # the level of each row that is used
 
     @property
     def levels(self) -> tuple[str, ...]:
         return self.indicators.levels
 
-    @property
+    @cached_property
     def names(self) -> list[str]:
         return [f"{self.label}[{level}]" for level in self.levels]
 
@@ -66,11 +69,16 @@ Atom = Numeric | Factor
 
 def levels_of(column: pl.Series) -> tuple[str, ...]:
     """Return the levels in sorted order, which is by size if all are numbers."""
-    distinct = column.unique().sort()
+    return _in_order(column.unique().sort())[0]
+
+
+def _in_order(distinct: pl.Series) -> tuple[tuple[str, ...], Ints]:
+    """Return the levels of these sorted values, and each value's place among them."""
     if distinct.dtype != pl.String:
-        return tuple(map(spelled, distinct))
+        return tuple(map(spelled, distinct)), np.arange(len(distinct))
     sizes = distinct.cast(pl.Float64, strict=False)
-    return tuple(distinct if sizes.has_nulls() else distinct[sizes.arg_sort()])
+    order = np.arange(len(distinct)) if sizes.has_nulls() else sizes.arg_sort().to_numpy()
+    return tuple(distinct[order].to_list()), np.argsort(order)
 
 
 def reference_of(column: pl.Series, levels: tuple[str, ...], asked: Mapping[str, str]) -> int:
@@ -94,6 +102,7 @@ class Atoms:
     whole: pl.DataFrame  # the rows before any was dropped
     whole_counts: Floats
     references: Mapping[str, str]
+    coded: Callable[[str], CodedColumn]  # a column of the rows that are used
 
     def of(self, node: Node) -> Atom:
         if node.kind == "call" and node.text in FACTORS:
@@ -115,16 +124,19 @@ class Atoms:
             raise node.mistake(
                 f'"{name}" holds dates. Read them as levels: {option.kinds({name: "category"})}'
             )
-        if len(levels := levels_of(column)) < 2:
+        distinct, codes = self.coded(name)
+        levels, places = _in_order(distinct)
+        if len(levels) < 2:
             raise node.mistake(
                 f'"{name}" is "{levels[0]}" in every row that is used, so there is nothing to '
                 "compare. Take it out of the formula."
             )
         source = Category(name) if column.dtype == pl.String else Codes(name)
-        indicators = Indicators(name, source, levels, False, (), np.zeros(len(levels)))
-        factor = Factor(node.label, indicators, reference_of(column, levels, self.references))
-        shares = np.bincount(factor.codes(self.arithmetic.frame), self.counts) / self.counts.sum()
-        return replace(factor, indicators=replace(indicators, shares=shares))
+        reference = reference_of(column, levels, self.references)
+        observed = places[codes]
+        shares = np.bincount(observed, self.counts) / self.counts.sum()
+        indicators = Indicators(name, source, levels, False, (), shares)
+        return Factor(node.label, indicators, reference, observed)
 
     def _polynomial(self, node: Node) -> tuple[Variable, ...]:
         degree, raw = _polynomial_settings(node)

@@ -1,16 +1,16 @@
 """The design matrix of a formula, with R's treatment contrasts and R's order of columns."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, reduce
-from itertools import accumulate, product
+from itertools import accumulate, compress, product
 from math import prod
 from typing import Self
 
 import numpy as np
 import polars as pl
 
-from glassfit.core.arrays import Floats, Ints
+from glassfit.core.arrays import Floats, Ints, Mask
 from glassfit.model.features.variable import Variable
 from glassfit.numerics.doubles import Doubles
 from glassfit.workflows.regress.formula.arithmetic import values_of, within
@@ -60,33 +60,34 @@ class TermColumns:
     def is_dummies(self) -> bool:
         return all(isinstance(atom, Factor) for atom in self.atoms)
 
-    def hot(self, frame: pl.DataFrame) -> Ints:
-        """Return which of a term's dummies is 1 in each row, or its width where none is."""
+    @cached_property
+    def hot(self) -> Ints:
+        """Which of a term's dummies is 1 in each row that is used, or its width where none is."""
         columns = np.full([len(atom.names) for atom in self.atoms], self.width)
         columns[np.ix_(*self._options)] = np.arange(self.width).reshape(
             [len(options) for options in self._options], order="F"
         )
-        return np.asarray(
-            columns[tuple(a.codes(frame) for a in self.atoms if isinstance(a, Factor))]
-        )
+        return np.asarray(columns[tuple(a.observed for a in self.atoms if isinstance(a, Factor))])
 
     def is_within(self, other: "TermColumns") -> bool:
         return set(self.atoms) < set(other.atoms)
 
     @np.errstate(all="ignore")  # the solver reports what overflows
-    def values(self, frame: pl.DataFrame) -> Iterable[Doubles]:
+    def values(self, frame: pl.DataFrame, wanted: Mask | None = None) -> Iterable[Doubles]:
         codes = {a: a.codes(frame) for a in self.atoms if isinstance(a, Factor)}
         amounts = {
             a: [values_of(variable, frame) for variable in a.variables]
             for a in self.atoms
             if isinstance(a, Numeric)
         }
-        ones = Doubles.of(np.ones(frame.height))
-        for choice in self.choices:
+        for choice in self.choices if wanted is None else compress(self.choices, wanted):
             chosen = dict(zip(self.atoms, choice, strict=True))
-            value = reduce(Doubles.__mul__, [amounts[a][chosen[a]] for a in amounts] or [ones])
-            inside = np.all([codes[a] == chosen[a] for a in codes], axis=0)
-            yield Doubles(value.hi * inside, value.lo * inside)
+            inside = reduce(np.logical_and, [codes[a] == chosen[a] for a in codes] or [True])
+            if not amounts:
+                yield Doubles.of(inside)
+                continue
+            value = reduce(Doubles.__mul__, [amounts[a][chosen[a]] for a in amounts])
+            yield Doubles(value.hi * inside, value.lo * inside) if codes else value
 
 
 @dataclass(frozen=True, eq=False)
@@ -147,6 +148,12 @@ class FormulaDesign:
             block for block, own in self.places.items() if not wanted.isdisjoint(own.tolist())
         ]
         return tuple(dict.fromkeys(c for block in blocks for a in block.atoms for c in a.columns))
+
+    def values_at(self, places: Ints, frame: pl.DataFrame) -> Iterator[Floats]:
+        """Yield the columns at these places, which must be in order."""
+        for block, own in self.places.items():
+            if (wanted := np.isin(own, places)).any():
+                yield from (column.hi for column in block.values(frame, wanted))
 
     def offset(self, frame: pl.DataFrame) -> Floats:
         return sum((values_of(v, frame).hi for v in self.offsets), np.zeros(frame.height))

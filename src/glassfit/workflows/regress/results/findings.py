@@ -1,5 +1,6 @@
 """What would mislead a reader of the coefficients, and the remedy for each."""
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -23,6 +24,7 @@ FEW_CLUSTER_DF = 4  # with fewer, Tipton (2015) found CR2's tests only roughly r
 FEWEST_DF = 8  # with fewer, some row is nearly always influential
 SLIGHT_DRIFT = 3  # of a χ². Beyond it, half a standard deviation is allowed
 SEPARATION_WORK = 2e9
+MOST_SUSPECT_CELLS = 50_000_000  # more are not written out to see which columns are spare
 
 
 def findings(analysis: Analysis) -> list[Finding]:
@@ -89,8 +91,11 @@ def _no_maximum(analysis: Analysis) -> Iterator[Finding]:
 def _culprits(analysis: Analysis, separation: Separation) -> list[int]:
     """The places of columns that suffice to separate."""
     suspects, data = separation.undetermined[1:], analysis.data
-    if isinstance(analysis.response, EventResponse) and suspects.sum() > 1:
-        X, intercept = data.predictors.X.hi[:, suspects], analysis.design.intercept
+    few = 1 < suspects.sum() <= MOST_SUSPECT_CELLS / len(data.y)
+    if isinstance(analysis.response, EventResponse) and few:
+        columns = analysis.design.values_at(analysis.places[1:][suspects], analysis.sample.frame)
+        X = np.array([*columns]).T
+        intercept = analysis.design.intercept
         centre = X.mean(axis=0) * intercept
         scale = np.abs(X - centre).max(axis=0)
         Z = np.column_stack([(X - centre) / scale, np.full(len(X), float(intercept))])
@@ -249,8 +254,8 @@ def _influential_row(analysis: Analysis) -> Iterator[Finding]:
     without = influence.theta_without(row)
     errors = analysis.covariance.measured_stderr()
     errors = np.where(errors > 0, errors, influence.classic().stderr())
-    shifts = np.nan_to_num(np.abs(without - fit.theta) / errors)
-    j = 1 + int(shifts[1:].argmax()) if len(shifts) > 1 else 0
+    shifts = np.nan_to_num(np.abs(without - fit.theta)[1:] / errors[1:])
+    j = 1 + int(shifts.argmax()) if len(shifts) else 0
     about = "" if isinstance(fit.family, GaussianLikelihood) else "about "
     more, term = int((distances > 1).sum()) - 1, analysis.design.names[analysis.places[j]]
     message = (
@@ -270,7 +275,7 @@ def _few_clusters(analysis: Analysis) -> Iterator[Finding]:
     sizes = {}
     if isinstance(covariance, Conventional) and analysis.options.se:
         sizes = dict(covariance.liberal_coefficients())
-    tested = (one for j, one in analysis.coefficients.items() if j and np.isfinite(one.stderr))
+    tested = (one for j, one in analysis.coefficients.items() if j and math.isfinite(one.stderr))
     dfs = {one.term: one.df or covariance.df for one in tested}
     if sizes:
         terms = quoted(names[analysis.places[j]] for j in sizes)

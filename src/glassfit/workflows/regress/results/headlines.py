@@ -6,6 +6,7 @@ by its average effects, neither of which depends on a reference level or on wher
 An estimate is quoted only if its own interval leaves out "no effect".
 """
 
+import math
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -51,7 +52,7 @@ def _coefficients(analysis: Analysis, blocks: Sequence[TermColumns]) -> list[Est
 
 
 def _clearest(estimates: Sequence[Estimate]) -> Estimate | None:
-    tested = [one for one in estimates if not np.isnan(one.p_value)]
+    tested = [one for one in estimates if not math.isnan(one.p_value)]
     return min(tested, key=lambda one: (one.p_value, -abs(one.estimate)), default=None)
 
 

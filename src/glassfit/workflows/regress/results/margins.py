@@ -6,17 +6,16 @@ of 0s and 1s, is the mean difference from the reference. Errors follow by the de
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
-from glassfit.core.arrays import Floats
+from glassfit.core.arrays import Floats, Ints
 from glassfit.model.features.numbers import Amount
 from glassfit.model.specification import Estimate
 from glassfit.workflows.regress.analysis import Analysis
 from glassfit.workflows.regress.formula.atoms import Factor
-from glassfit.workflows.regress.formula.design import matrix
 
 STEP = 1e-5  # of a central difference, as a share of the value or of the column's spread
 MOST_LEVELS = 30
@@ -35,6 +34,15 @@ def marginal_effects(analysis: Analysis) -> dict[str, list[Estimate]]:
     return found
 
 
+class _State(NamedTuple):
+    """The rows with other values in one column, and what the fit makes of them."""
+
+    frame: pl.DataFrame
+    offset: Floats
+    eta: Floats
+    slope: Floats  # of the mean by η
+
+
 @dataclass
 class _Varied:
     """The rows with other values in one column. An effect comes with its gradient in θ."""
@@ -46,10 +54,6 @@ class _Varied:
         design, self.column = self.analysis.design, self.analysis.sample.frame[self.name]
         self.blocks = design.readers[self.name]
         self.places = np.concatenate([design.places[block] for block in self.blocks])
-
-    @cached_property
-    def X(self) -> Floats:
-        return matrix(self.blocks, self.analysis.sample.frame).hi
 
     @property
     def is_determined(self) -> bool:
@@ -79,15 +83,26 @@ class _Varied:
     def contrasts(self, factor: Factor) -> Iterator[tuple[str, Floats]]:
         if len(factor.levels) > MOST_LEVELS:
             return
+        others = [k for k in range(len(factor.levels)) if k != factor.reference]
         if self._is_direct:
             places = dict(zip(self.blocks[0].choices, self.places.tolist(), strict=True))
-            means = [self._coefficient(places.get((k,))) for k in range(len(factor.levels))]
-        else:
-            levels = pl.Series(factor.levels).cast(self.column.dtype)
-            means = [self._mean(levels.new_from_index(k, len(self.X))) for k in range(len(levels))]
-        for k, name in enumerate(factor.names):
-            if k != factor.reference:
-                yield name, means[k] - means[factor.reference]
+            base = self._coefficient(places.get((factor.reference,)))
+            yield from ((factor.names[k], self._coefficient(places[k,]) - base) for k in others)
+            return
+        levels, rows = pl.Series(factor.levels).cast(self.column.dtype), len(self.column)
+        low = self._state(levels.new_from_index(factor.reference, rows))
+        for k in others:
+            # At these two levels, the columns of all the others are 0.
+            live = [
+                factor not in block.atoms
+                or choice[block.atoms.index(factor)] in (k, factor.reference)
+                for block in self.blocks
+                for choice in block.choices
+            ]
+            yield (
+                factor.names[k],
+                self._rise(low, levels.new_from_index(k, rows), self.places[live]),
+            )
 
     def slope(self) -> Iterator[tuple[str, Floats]]:
         if self._is_direct:
@@ -105,22 +120,38 @@ class _Varied:
             distance = high - low
         yield (
             self.name,
-            self._mean(pl.Series(high), distance) - self._mean(pl.Series(low), distance),
+            self._rise(self._state(pl.Series(low)), pl.Series(high), self.places, distance),
         )
 
+    def _frame(self, values: pl.Series) -> pl.DataFrame:
+        return self.analysis.sample.frame.with_columns(values.alias(self.name))
+
+    @np.errstate(all="ignore")
+    def _state(self, values: pl.Series) -> _State:
+        analysis, frame = self.analysis, self._frame(values)
+        design, offset = analysis.design, analysis.design.offset(frame)
+        eta = analysis.fit.eta + (offset - analysis.data.offset)
+        after, before = (design.values_at(self.places, f) for f in (frame, analysis.sample.frame))
+        for slope, new, old in zip(analysis.theta[self.places], after, before, strict=True):
+            eta += slope * (new - old)
+        return _State(frame, offset, eta, analysis.fit.family.slope(eta))
+
     @np.errstate(all="ignore")  # a root has no slope at 0, and then nor has the mean
-    def _mean(self, values: pl.Series, per: Floats | float = 1.0) -> Floats:
-        analysis, data, fit = self.analysis, self.analysis.data, self.analysis.fit
-        frame = analysis.sample.frame.with_columns(values.alias(self.name))
-        change = matrix(self.blocks, frame).hi - self.X
-        move = change @ analysis.theta[self.places] + analysis.design.offset(frame) - data.offset
-        shares = data.w / data.w.sum() / per
-        pull = shares * fit.family.slope(fit.eta + move)
-        own = np.zeros(len(analysis.theta))
-        own[self.places] = pull @ change
-        # Each row's present mean and slope cancel in a difference, so they are left out here.
-        pull -= shares * fit.family.slope(fit.eta)
-        gradient = own[analysis.places]
+    def _rise(
+        self, low: _State, values: pl.Series, live: Ints, per: Floats | float = 1.0
+    ) -> Floats:
+        """Return the rise of the mean from `low` to these values, and then its gradient."""
+        analysis, family, frame = self.analysis, self.analysis.fit.family, self._frame(values)
+        design, w = analysis.design, analysis.data.w
+        after, before = (np.array([*design.values_at(live, f)]) for f in (frame, low.frame))
+        change = after - before
+        move = analysis.theta[live] @ change + (design.offset(frame) - low.offset)
+        shares = w / w.sum() / per
+        pull = shares * family.slope(low.eta + move)
+        gained = pull - shares * low.slope
+        gradient = np.zeros(len(analysis.theta))
         if not analysis.influence.is_linear:
-            gradient += np.append(pull.sum(), pull @ data.predictors.X.hi)
-        return np.append(shares @ fit.family.rise(fit.eta, move), gradient)
+            gradient[analysis.places] = analysis.influence.column_sums(gained)
+        gradient[self.places] = 0
+        gradient[live] = change @ pull + before @ gained
+        return np.append(shares @ family.rise(low.eta, move), gradient[analysis.places])

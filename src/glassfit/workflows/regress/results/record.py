@@ -64,7 +64,8 @@ def table_model(analysis: Analysis, command: str, source: Source) -> TableModel:
     )
     fitted = TableModel(schema, model, intervals, report, profile_of(schema, model, dataset))
     terms = [*analysis.design.names, *(factor.label for factor in analysis.design.factors)]
-    return fit_to_share(fitted, dataset.frame, [source], terms)
+    # The model names every level, so no rows are needed to tell which are common.
+    return fit_to_share(fitted, dataset.frame.clear(), [source], terms)
 
 
 def _schema(analysis: Analysis, target: Target) -> Schema:

@@ -6,8 +6,9 @@ has one that holds only where no row lies, as under an interaction with an age t
 
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import cache, partial
+from math import isnan, prod
+from typing import NamedTuple
 
 import numpy as np
 
@@ -25,8 +26,10 @@ from glassfit.workflows.regress.formula.design import TermColumns
 NEAR_ZERO = 0.1  # in standard deviations, since no row of a centred column need be exactly 0
 
 
-@dataclass(frozen=True)
-class _Change:
+Figures = tuple[float, float, float]  # an estimate, and the limits of its interval
+
+
+class _Change(NamedTuple):
     words: str
     size: float = 1.0  # by which it moves its column of the design
     repeats: bool = True  # as "each 1 more" does, and one level rather than another doesn't
@@ -40,11 +43,14 @@ def sentences(analysis: Analysis) -> dict[str, str]:
     for block, places in design.places.items():
         if not all(_moves_alone(atom, readers) for atom in block.atoms):
             continue
+        resting = _resting(analysis, block)
         for place, choice in zip(places.tolist(), block.choices, strict=True):
-            if place not in analysis.entangled:
-                estimate = analysis.coefficients[place]
-                if not np.isnan(estimate.stderr) and _has_rows(analysis, block, choice, rows_at):
-                    found[estimate.term] = _sentence(analysis, block, choice, estimate)
+            if place in analysis.entangled or isnan(
+                (estimate := analysis.coefficients[place]).stderr
+            ):
+                continue
+            if not resting or _has_rows(block, choice, resting, rows_at):
+                found[estimate.term] = _sentence(analysis, block, choice, resting, estimate)
     return {term: sentence for term, sentence in found.items() if sentence}
 
 
@@ -55,7 +61,7 @@ def average_sentence(analysis: Analysis, column: str, effect: Estimate) -> str:
         change = _change(analysis, factor, factor.names.index(effect.term))
     else:
         change = _step(analysis, column)
-    figures = change.size * np.array([effect.estimate, effect.lower, effect.upper])
+    figures = _scaled(effect, change.size)
     shift = _shift(figures, "lower" if figures[0] < 0 else "higher")
     subject = change.words if change.repeats else f"having {change.words}"
     scale = analysis.response.mean.removeprefix("the ")
@@ -87,21 +93,19 @@ def _rows_at(analysis: Analysis, atom: Atom, level: int | None) -> Mask:
     """Return the rows that have this level of the atom, or with None that have it at rest."""
     frame = analysis.sample.frame
     if isinstance(atom, Factor):
-        return np.asarray(atom.codes(frame) == (atom.reference if level is None else level))
+        return np.asarray(atom.observed == (atom.reference if level is None else level))
     values = np.array([values_of(variable, frame).hi for variable in atom.variables]).T
     spanned = (values.min(axis=0) <= 0) & (values.max(axis=0) >= 0)
     return np.asarray((spanned & (np.abs(values) <= NEAR_ZERO * values.std(axis=0))).all(axis=1))
 
 
 def _has_rows(
-    analysis: Analysis,
     block: TermColumns,
     choice: tuple[int, ...],
+    resting: list[Atom],
     rows_at: Callable[[Atom, int | None], Mask],
 ) -> bool:
     """Return whether, where the coefficient holds, some row has each level that it speaks of."""
-    if not (resting := _resting(analysis, block)):
-        return True
     there = np.all([rows_at(atom, None) for atom in resting], axis=0)
     levels = [
         rows_at(atom, level)
@@ -118,7 +122,11 @@ def _moves_alone(atom: Atom, readers: Counter[str]) -> bool:
 
 
 def _sentence(
-    analysis: Analysis, block: TermColumns, choice: tuple[int, ...], estimate: Estimate
+    analysis: Analysis,
+    block: TermColumns,
+    choice: tuple[int, ...],
+    resting: list[Atom],
+    estimate: Estimate,
 ) -> str:
     changes, conditions = [], []
     for atom, k, contrasted in zip(block.atoms, choice, block.contrasted, strict=True):
@@ -128,9 +136,8 @@ def _sentence(
             changes.append(_change(analysis, atom, k))
     if len(changes) not in (1, 2):
         return ""
-    conditions += map(_at_rest, _resting(analysis, block))
-    size = float(np.prod([change.size for change in changes]))
-    figures = size * np.array([estimate.estimate, estimate.lower, estimate.upper])
+    conditions += map(_at_rest, resting)
+    figures = _scaled(estimate, prod(change.size for change in changes))
     effect = _effect(analysis, figures) if len(changes) == 1 else _modified(analysis, figures)
     subject = changes[0].words if changes[0].repeats else f"having {changes[0].words}"
     if len(changes) == 2:
@@ -138,6 +145,10 @@ def _sentence(
     where = f"where {' and '.join(conditions)}, " if conditions else ""
     text = f"{where}{subject} {effect}."
     return text[0].upper() + text[1:]
+
+
+def _scaled(one: Estimate, size: float) -> Figures:
+    return size * one.estimate, size * one.lower, size * one.upper
 
 
 def _is(factor: Factor, k: int) -> str:
@@ -184,8 +195,7 @@ def _measure(analysis: Analysis) -> str:
     return analysis.response.ratio or f"difference in {analysis.response.label}"
 
 
-@np.errstate(over="ignore")
-def _effect(analysis: Analysis, figures: np.ndarray) -> str:
+def _effect(analysis: Analysis, figures: Figures) -> str:
     response, side = analysis.response, "lower" if figures[0] < 0 else "higher"
     if not response.ratio:
         return f"goes with a mean {response.label} that is {_shift(figures, side)}"
@@ -199,25 +209,26 @@ def _effect(analysis: Analysis, figures: np.ndarray) -> str:
         subject = f"{rate if exposure else f'a mean {response.label}'} that is"
     if abs(figures[0]) > np.log(2):
         return f"goes with {subject} {_ratio(figures, ' times as high')}"
-    value, lower, upper = (100 * np.expm1(figures)).tolist()
+    with np.errstate(over="ignore"):
+        value, lower, upper = (100 * np.expm1(figures)).tolist()
     interval = f"{_figure(lower, '+')}% to {_figure(upper, '+')}%"
     return f"goes with {subject} {_figure(abs(value))}% {side} (95% interval {interval})"
 
 
-def _modified(analysis: Analysis, figures: np.ndarray) -> str:
+def _modified(analysis: Analysis, figures: Figures) -> str:
     if analysis.response.ratio:
         return f"is multiplied by {_ratio(figures)}"
     return f"is {_shift(figures, 'lower' if figures[0] < 0 else 'higher')}"
 
 
-def _shift(figures: np.ndarray, side: str) -> str:
-    value, lower, upper = figures.tolist()
+def _shift(figures: Figures, side: str) -> str:
+    value, lower, upper = figures
     interval = f"{_figure(lower, '+')} to {_figure(upper, '+')}"
     return f"{_figure(abs(value))} {side} (95% interval {interval})"
 
 
 @np.errstate(over="ignore")
-def _ratio(figures: np.ndarray, unit: str = "") -> str:
+def _ratio(figures: Figures, unit: str = "") -> str:
     # Near 1, the digits that matter come after the zeros or nines.
     digits = 3 + int(np.clip(-np.log10(np.abs(figures).max() or 1), 0, 6))
     value, lower, upper = (_figure(ratio, digits=digits) for ratio in np.exp(figures).tolist())

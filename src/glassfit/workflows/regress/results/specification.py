@@ -1,5 +1,6 @@
 """The coefficients, tests and diagnostics of a fitted formula, as the plain data that is saved."""
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 
 import numpy as np
@@ -18,6 +19,7 @@ from glassfit.workflows.regress.results.sentences import never_at_rest, sentence
 
 DRAWN_ROWS = 2000
 MOST_INFLUENTIAL = 20
+MOST_LISTED = 50  # of a term's coefficients, as for a country's states. More bury the other terms
 _JOBS = {
     "weight": 'Rows are weighted by "{}", as precisions.',
     "count": 'Each row stands for "{}" identical observations.',
@@ -50,7 +52,17 @@ def specification(analysis: Analysis, prediction_note: str) -> Specification:
         diagnostics=_diagnostics(analysis),
         unmeasured=tuple(analysis.design.names[j] for j in analysis.unmeasured),
         headlines=headlines(analysis, effects, in_words),
+        long_terms=_long_terms(analysis),
     )
+
+
+def _long_terms(analysis: Analysis) -> dict[str, tuple[int, int]]:
+    places, found = list(analysis.coefficients), {}
+    for block, own in analysis.design.places.items():
+        start, stop = bisect_left(places, own[0]), bisect_right(places, own[-1])
+        if stop - start > MOST_LISTED:
+            found[block.label] = start, stop
+    return found
 
 
 def _equation(analysis: Analysis) -> str | None:
