@@ -2,13 +2,14 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import polars as pl
 
 from glassfit.core.arrays import Array
 from glassfit.core.diagnostics import Finding, quoted
+from glassfit.tables.distinct import MANY_CELLS, TextColumn
 
 # What people and programs write for "no value". In a column of categories only the first set is
 # sure to mean that: "NA" is also North America, and "None" an answer.
@@ -17,6 +18,7 @@ SELDOM_A_LEVEL = frozenset({"na", "nan", "nat", "null"})
 _NO_NUMBER = {"", "none", "nil", "missing", "unknown", "n.a.", "n.a", "n.d.", "nd", "n/d", "#na"}
 _MISSING_WORDS = sorted(NEVER_A_LEVEL | SELDOM_A_LEVEL | _NO_NUMBER)
 _MISSING_MARKS = r"^([-–—.*?_:…]+|: [a-z]{0,4}(@[A-Z])?)$"  # Eurostat gives a reason: ": c"
+_FIRST_CELLS = 1000
 _PADDING = " \t\r\n\v\f\0\xa0\u2007\u2009\u200b\u200e\u200f\u202f\u3000\ufeff"
 
 
@@ -38,13 +40,23 @@ class Cells:
     headers: Mapping[str, str] = field(default_factory=dict)  # as typed, by their tidied names
     # By column, the lines whose cells a sheet shows as percentages. None if its format hides that.
     percents: Mapping[str, Sequence[int]] | None = field(default_factory=dict)
+    studied: dict[str, TextColumn] = field(default_factory=dict)  # what `text` has given, by name
+
+    def text(self, column: pl.Series) -> TextColumn:
+        """What is known of a column of text, so that its layout and its kind share the work."""
+        known = self.studied.get(column.name)
+        if known is None or not known.rows.equals(column):
+            known = self.studied[column.name] = TextColumn(column)
+        return known
 
     def rows(self, start: int, stop: int | None = None) -> "Cells":
-        return replace(self, frame=self.frame[start:stop], lines=self.lines[start:stop])
+        return replace(self, frame=self.frame[start:stop], lines=self.lines[start:stop], studied={})
 
     def where(self, kept: pl.Series | Array) -> "Cells":
         kept = pl.Series(kept)
-        return replace(self, frame=self.frame.filter(kept), lines=self.lines.filter(kept))
+        return replace(
+            self, frame=self.frame.filter(kept), lines=self.lines.filter(kept), studied={}
+        )
 
     def having(self, column: pl.Series) -> "Cells":
         return replace(self, frame=self.frame.with_columns(column))
@@ -54,7 +66,8 @@ class Cells:
         percents = self.percents and {
             new: self.percents[old] for old, new in renaming.items() if old in self.percents
         }
-        return replace(self, frame=self.frame.rename(renaming), percents=percents)
+        studied = {renaming[old]: one for old, one in self.studied.items() if old in renaming}
+        return replace(self, frame=self.frame.rename(renaming), percents=percents, studied=studied)
 
     def renumbered(self, lines: pl.Series) -> "Cells":
         percents = self.percents and {
@@ -65,7 +78,7 @@ class Cells:
 
     def compacted(self) -> "Cells":
         """With its own copy of each string, where a few rows would keep a whole chunk alive."""
-        return replace(self, frame=self.frame.with_columns(pl.col(pl.String) + ""))
+        return replace(self, frame=self.frame.with_columns(pl.col(pl.String) + ""), studied={})
 
     def noting(self, code: str, message: str, columns: Iterable[str] = ()) -> "Cells":
         return replace(self, findings=(*self.findings, Finding(code, tuple(columns), message)))
@@ -138,7 +151,22 @@ def nulled(values: pl.Series, where: pl.Series) -> pl.Series:
 
 def means_no_value(text: pl.Series) -> pl.Series:
     """Which trimmed cells stand for a missing number or date."""
-    return text.str.to_lowercase().is_in(_MISSING_WORDS) | text.str.contains(_MISSING_MARKS)
+    return is_any_of(text, _MISSING_WORDS) | text.str.contains(_MISSING_MARKS)
+
+
+def is_any_of(text: pl.Series, words: Collection[str]) -> pl.Series:
+    """Which cells are one of these words, in any case."""
+    if len(text) > MANY_CELLS:  # most are then too long, and need not be put in lower case
+        short = text.str.len_chars() <= max(map(len, words))
+        rows = short.arg_true()
+        return short.scatter(rows, text.gather(rows).str.to_lowercase().is_in(sorted(words)))
+    return text.str.to_lowercase().is_in(sorted(words))
+
+
+def has_any(text: pl.Series, pattern: str) -> bool:
+    """Whether a cell has the pattern. If any does, one of the first usually does."""
+    parts = [text[:_FIRST_CELLS], text[_FIRST_CELLS:]] if len(text) > MANY_CELLS else [text]
+    return any(part.str.contains(pattern).any() for part in parts)
 
 
 def is_gap(cell: str) -> bool:

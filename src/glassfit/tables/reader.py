@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import cast
 
 import polars as pl
@@ -24,7 +25,7 @@ def read(source: Source, options: ReadOptions = DEFAULTS, *, keep: Iterable[str]
     from glassfit.tables.one_pass import in_one_pass  # which `predict` can do without
 
     keep = list(keep)
-    table = in_one_pass(source, options, lambda cells: with_kinds(cells, options, keep))
+    table = in_one_pass(source, options, partial(with_kinds, options=options, keep=keep))
     return table or with_kinds(load(source, options), options, keep)
 
 
@@ -39,26 +40,28 @@ def read_as(
     return with_columns(load(source, options, columns), columns, options, set(optional))
 
 
-def with_kinds(cells: Cells, options: ReadOptions, keep: Iterable[str]) -> Table:
+def with_kinds(
+    cells: Cells, options: ReadOptions, keep: Iterable[str], only: Sequence[str] | None = None
+) -> Table:
+    """Decide the kinds of all the columns, or of `only` some in the light of the others."""
     _check(cells)
     names, context = cells.frame.columns, Context(cells, options)
     kept = set(resolve_all(keep, names, cells.name))
     kept.update(c.name for c in cells.frame if c.dtype in (pl.Categorical, pl.Enum))
     asked = {resolve(name, names, cells.name): cast(Kind, k) for name, k in options.kinds.items()}
     asked.update((n, "id") for n in names if _INDEX.fullmatch(n) and n not in {*kept, *asked})
+    wanted = names if only is None else only
     typed = kinds.decided(
-        [
-            Entries(c.name, c, context, asked=asked.get(c.name), kept=c.name in kept)
-            for c in cells.frame
-        ]
+        [Entries(n, cells.frame[n], context, asked=asked.get(n), kept=n in kept) for n in wanted]
     )
-    for place, name in enumerate(names if cells.headerless else ()):
-        column = replace(typed[name].column, place=(place, len(names)))
+    places = {name: place for place, name in enumerate(names)}
+    for name in wanted if cells.headerless else ():
+        column = replace(typed[name].column, place=(places[name], len(names)))
         typed[name] = typed[name]._replace(column=column)
     for name in cells.headers.keys() & typed.keys():
         column = replace(typed[name].column, header=cells.headers[name])
         typed[name] = typed[name]._replace(column=column)
-    return _table(cells, [typed[name] for name in names])
+    return _table(cells, [typed[name] for name in wanted])
 
 
 def with_columns(

@@ -2,6 +2,7 @@ import polars as pl
 import pytest
 
 from glassfit import GlassfitError
+from glassfit.tables import distinct
 from glassfit.tables.columns import kinds
 from glassfit.tables.reader import read
 
@@ -125,7 +126,8 @@ def test_threads_change_no_reading(monkeypatch, examples):
     typed = pl.read_csv(examples / "penguins.csv", null_values="NA").with_row_index("id")
     sources = [examples / "penguins.csv", typed]
     alone = list(map(read, sources))
-    monkeypatch.setattr(kinds, "_TALL_ROWS", 1)
+    for module in (kinds, distinct):
+        monkeypatch.setattr(module, "TALL_ROWS", 1)
     for one, other in zip(alone, map(read, sources), strict=True):
         assert (one.columns, one.findings) == (other.columns, other.findings)
         assert one.frame.equals(other.frame)

@@ -1,36 +1,31 @@
 """One column's cells on their way to values, with what the rest of the table says about them."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
 
-import numpy as np
 import polars as pl
 
+from glassfit.core.caching import unlocked_property
 from glassfit.core.diagnostics import Finding, GlassfitError, counted, shortened
 from glassfit.core.remedies import option
 from glassfit.tables.cells import Cells, as_text, means_no_value, nulled, trimmed
+from glassfit.tables.distinct import MANY_CELLS, Distinct, distinct, each_column, glimpse
 from glassfit.tables.options import Kind, ReadOptions
 from glassfit.tables.spellings import dates, levels, numbers
 from glassfit.tables.table import Column
 
 _SAMPLED_CELLS = 20_000
+# If half of all cells pass a test, under a quarter of 500 random ones do so once in 10²⁸ times.
+_SELDOM, _ENOUGH_GLIMPSED = 0.25, 500
 
 
 def words_of(name: str) -> str:
     """`CustomerID` and `customer_id` as `customer id`."""
     spaced = re.sub(r"([a-z])([A-Z])", r"\1 \2", name)
     return " ".join(re.findall(r"[^\W_]+", spaced)).lower()
-
-
-def _has_numbers(cells: pl.Series) -> bool:
-    """Judged by a sample. A column that this misses is only read more slowly."""
-    if cells.dtype != pl.String:
-        return False
-    sample = cells if len(cells) < 50_000 else cells.gather_every(len(cells) // 1000).drop_nulls()
-    return sample is cells or sample.is_empty() or sample.cast(pl.Float64, strict=False).count() > 0
 
 
 class Typed(NamedTuple):
@@ -64,8 +59,14 @@ class Context:
     @cached_property
     def floats(self) -> dict[str, pl.Series]:
         """What Polars reads as numbers unaided, for all columns at once and on all cores."""
-        castable = [c for c in self.cells.frame if c.dtype.is_numeric() or _has_numbers(c)]
-        return pl.DataFrame(castable).cast(pl.Float64, strict=False).to_dict()
+        frame = self.cells.frame
+        found = zip(frame.columns, each_column(self._floats, [*frame], frame.height), strict=True)
+        return {name: values.alias(name) for name, values in found if values is not None}
+
+    def _floats(self, column: pl.Series) -> pl.Series | None:
+        if column.dtype == pl.String:
+            return self.cells.text(column).numbers
+        return column.cast(pl.Float64, strict=False) if column.dtype.is_numeric() else None
 
     @cached_property
     def _sample(self) -> pl.Series:
@@ -113,11 +114,11 @@ class Entries:
     kept: bool = False  # wanted as data, so never an id or free text
     answers: dict[type, Typed | Declined] = field(default_factory=dict)  # of the converters so far
 
-    @cached_property
+    @unlocked_property
     def codes(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys([*map(str, self.context.options.missing), *self.more_codes]))
 
-    @cached_property
+    @unlocked_property
     def are_plain_numbers(self) -> bool:
         """Whether each cell is a bare number or a gap, which is quick to see."""
         values = self.context.floats.get(self.cells.name)
@@ -127,37 +128,41 @@ class Entries:
             return False
         return means_no_value(trimmed(self.cells.filter(values.is_null()).unique())).all()
 
-    @cached_property
+    @unlocked_property
+    def are_digits(self) -> bool:
+        """Whether the cells are known to be whole numbers, written without a point."""
+        if self.cells.dtype == pl.String:
+            return self.context.cells.text(self.cells).are_digits
+        return self.cells.dtype.is_integer()
+
+    @unlocked_property
     def _rows(self) -> pl.Series:
         return as_text(self.cells).rename("cell")
 
-    @cached_property
-    def _coded(self) -> pl.Series:
-        """Hashed once, so that counting and spreading need only each row's code."""
-        return self._rows.cast(pl.Categorical(pl.Categories.random()))
-
-    @cached_property
-    def _distinct(self) -> pl.DataFrame:
-        counts = np.bincount(self._coded.to_physical().drop_nulls().to_numpy())
-        cells = pl.int_range(len(counts), dtype=pl.UInt32, eager=True).cat.to(self._coded.dtype)
-        return pl.DataFrame({"cell": cells.cast(pl.String), "count": counts.astype(np.uint32)})
+    @unlocked_property
+    def _distinct(self) -> Distinct:
+        if self.cells.dtype == pl.String:
+            return self.context.cells.text(self.cells).distinct
+        return distinct(self._rows)
 
     @property
     def counts(self) -> pl.Series:
-        return self._distinct["count"]
+        return self._distinct.counts
 
-    @cached_property
+    @unlocked_property
     def text(self) -> pl.Series:
         """The distinct cells, trimmed; null if blank or a code for missing."""
-        return levels.without(trimmed(self._distinct["cell"]), self.codes)
+        return levels.without(trimmed(self._distinct.cells), self.codes)
 
     @property
     def row_text(self) -> pl.Series:
         """Like `text`, but row by row, which is quicker where nothing repeats."""
-        text = as_text(self.cells) if self.cells.dtype.is_numeric() else trimmed(self._rows)
+        numbers = self.context.floats.get(self.cells.name)
+        are_bare = numbers is not None and numbers.count() == self.cells.count()
+        text = self._rows if are_bare else trimmed(self._rows)
         return levels.without(text, self.codes).rename(self.name)
 
-    @cached_property
+    @unlocked_property
     def given(self) -> pl.Series:
         """Which distinct cells are meant as a value, should the column hold numbers or dates."""
         return ~means_no_value(self.text).fill_null(True)
@@ -167,7 +172,7 @@ class Entries:
         """The words and codes that stand for missing, should it hold numbers or dates."""
         return self.with_codes(self.text.filter(~self.given))
 
-    @cached_property
+    @unlocked_property
     def labels(self) -> pl.Series:
         """Like `text`, but null too for the words that mean missing among labels."""
         return nulled(self.text, levels.mean_missing(self.text, self.context.gaps))
@@ -192,12 +197,12 @@ class Entries:
 
     def spread(self, values: pl.Series) -> pl.Series:
         """Each row's value, given one for each distinct cell."""
-        distinct = self._distinct["cell"]
-        if distinct.is_empty():
+        cells, _, places = self._distinct
+        if cells.is_empty():
             return pl.repeat(None, len(self.cells), dtype=values.dtype, eager=True).alias(self.name)
-        if values.dtype == pl.String and values.equals(distinct):
+        if values.dtype == pl.String and values.equals(cells):
             return self._rows.rename(self.name)
-        return values.gather(self._coded.to_physical()).rename(self.name)
+        return values.gather(places).rename(self.name)
 
     def examples(self, which: pl.Series, most: int = 5) -> str:
         """`"abc" in row 4, "x" in row 9`: the first rows that hold these distinct cells."""
@@ -223,7 +228,7 @@ class Entries:
         )
         return typed.cautioning(texts).noting("ambiguous_cells", message)
 
-    @cached_property
+    @unlocked_property
     def words(self) -> str:
         return words_of(self.name)
 
@@ -250,6 +255,24 @@ class Entries:
             return False
         one_remark = bad.sum() <= 3 and not short  # such as "pending"
         return one_remark or bad_cells <= max(2 if good_cells > 5 else 1, good_cells / 9)
+
+    def seldom(self, test: Callable[[pl.Series], pl.Series]) -> bool:
+        """Whether a glimpse of very many cells leaves no doubt that most of them fail a test.
+
+        The column is then not `mostly` of those that pass, and the rest need no testing.
+        """
+        if len(self.text) <= MANY_CELLS or len(self._glimpse) < _ENOUGH_GLIMPSED:
+            return False
+        return test(self._glimpse).sum() < _SELDOM * len(self._glimpse)
+
+    @unlocked_property
+    def _glimpse(self) -> pl.Series:
+        places = glimpse(self._distinct.places.drop_nulls())
+        return self.text.gather(places).filter(self.given.gather(places))
+
+    def mostly_match(self, pattern: str, *, scales: bool = True) -> bool:
+        seldom = self.seldom(lambda text: text.str.contains(pattern))
+        return not seldom and self.mostly(self.matching(pattern), scales=scales)
 
     def typed(self, kind: Kind, values: pl.Series, **habits: Any) -> Typed:
         """Rows from the distinct cells' values. A cell without a value is named in a finding."""

@@ -1,10 +1,9 @@
 """The meanings that a column can have, and which of them each column gets."""
 
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
-import polars as pl
-
+from glassfit.core.diagnostics import GlassfitError
 from glassfit.core.remedies import option
 from glassfit.tables.columns.categories import Categories
 from glassfit.tables.columns.choices import Choices
@@ -22,6 +21,7 @@ from glassfit.tables.columns.temporal.durations import Durations
 from glassfit.tables.columns.temporal.months import MonthsWithYears
 from glassfit.tables.columns.temporal.numbered_dates import NumberedDates
 from glassfit.tables.columns.temporal.timestamps import Timestamps
+from glassfit.tables.distinct import TALL_ROWS, each_column
 from glassfit.tables.table import Column
 
 # The first to accept a column gets it, so a special case stands before the general one.
@@ -44,15 +44,13 @@ CONVERTERS: list[Converter] = [
     Categories(),
 ]
 _VALUES = [converter for converter in CONVERTERS if not isinstance(converter, TextConverter)]
-_TALL_ROWS = 100_000  # with fewer, threads would only queue for the GIL
 
 
 def decided(columns: Sequence[Entries]) -> dict[str, Typed]:
     """Labels wait for the other columns, which show whether this file's NA means missing."""
     typed, waiting = {}, []
-    if columns and len(columns[0].cells) >= _TALL_ROWS:
-        with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
-            list(pool.map(_prepare, columns))
+    if columns and (rows := len(columns[0].cells)) >= TALL_ROWS:
+        each_column(_prepare, columns, rows)
     for entries in columns:
         if found := _first(entries, _VALUES):
             found = _as_declared(entries, found)
@@ -93,7 +91,9 @@ def _prepare(entries: Entries) -> object:
     """Work that `entries` remembers, and that does not depend on the other columns' gaps."""
     if entries.cells.dtype.is_numeric() or entries.cells.dtype.is_temporal():
         return entries.asked or _first(entries, _VALUES)
-    return entries.are_plain_numbers or entries.text
+    with suppress(GlassfitError):  # it is raised again, unless an earlier meaning takes the column
+        return _first(entries, [Numbers(), Dates()]) if not entries.asked else entries.text
+    return None
 
 
 def _first(entries: Entries, converters: Sequence[Converter]) -> Typed | None:

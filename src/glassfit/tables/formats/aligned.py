@@ -17,6 +17,8 @@ Span = tuple[int, int]
 
 def is_aligned(lines: Sequence[str], separator: str) -> bool:
     """Whether spaces part these lines better than the `separator` that was sniffed, if any."""
+    if separator not in ("", "\t") and all(separator in line for line in lines):
+        return False  # whichever of them is the header
     lines = lines[_top(lines) :]
     pattern, width = _pattern(lines)
     rows = [cells for line in lines if len(cells := pattern.findall(line)) == width]

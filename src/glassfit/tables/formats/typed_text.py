@@ -8,6 +8,7 @@ import codecs
 import math
 import os
 from collections.abc import Collection
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -16,8 +17,10 @@ from typing import Self
 import numpy as np
 import polars as pl
 
+from glassfit.core.arrays import Array
 from glassfit.core.diagnostics import GlassfitError
 from glassfit.tables.cells import Cells, numbered
+from glassfit.tables.distinct import each_column
 from glassfit.tables.formats import delimited, sources
 from glassfit.tables.formats.dialect import TextDialect, sniff
 from glassfit.tables.layout import body as layout
@@ -26,6 +29,7 @@ from glassfit.tables.options import ReadOptions
 LONG_BYTES = 8 * 2**20
 SAMPLE_ROWS = 400
 _LONGEST_LINE = 2**18
+_FEW_COLUMNS = 3  # of whole numbers, which are read as text sooner than the file is searched
 _BLOCK = 2**18  # bytes that stay in the processor's cache
 
 
@@ -71,30 +75,48 @@ class LongText:
 
     def parsed(self, fractions: Collection[str], whole: Collection[str]) -> Cells | None:
         """All the rows, with these columns as floats. Of whole numbers, 007 may be a code."""
-        worthwhile = len(whole) > 3 and not self._has_leading_zeros()
-        numbers = [*fractions, *(whole if worthwhile else ())]
-        places = dict(zip(self.sample.frame.columns, self.found.header, strict=True))
-        schema = dict(self.head.frame.schema) | {f"{places[n]}": pl.Float64() for n in numbers}
         try:
-            frame = delimited.with_types(self.path, self.dialect, schema, self.found.start)
+            frame = self._frame(fractions, whole)
             lines = numbered(frame.height, self.found.start + 1)
-            grid = replace(self.head, frame=frame, lines=lines, findings=self.found.skipped)
+            grid = replace(
+                self.head, frame=frame, lines=lines, findings=self.found.skipped, studied={}
+            )
+            texts = [grid.text(column) for column in frame if column.dtype == pl.String]
+            each_column(lambda text: text.words, texts, frame.height)  # at once, and not in turn
             cells = self.found.body(grid, first=False)
-        except (pl.exceptions.PolarsError, GlassfitError):
+        except (pl.exceptions.PolarsError, GlassfitError, OSError):
             return None
-        finite = all(math.isfinite(cells.frame[name].sum()) for name in numbers)
+        finite = all(
+            math.isfinite(sums.item()) for sums in cells.frame.select(pl.col(pl.Float64).sum())
+        )
         start = self.sample.frame.head(3).cast(cells.frame.schema, strict=False)
         return cells if finite and cells.frame.head(3).equals(start) else None
 
-    def _has_leading_zeros(self) -> bool:
-        edges = list(f'{self.dialect.separator}\n" '.encode())
-        with self.path.open("rb") as file:
-            while block := file.read(_BLOCK) + file.readline():
-                text = np.frombuffer(b"\n" + block, np.uint8)
-                digit = text - np.uint8(ord("0")) < 10
-                zeros = ~digit[:-3] & (text[1:-2] == ord("0")) & digit[2:-1] & digit[3:]
-                if np.isin(text[:-3][zeros], edges).any():
-                    return True
+    def _frame(self, fractions: Collection[str], whole: Collection[str]) -> pl.DataFrame:
+        """The search for leading zeros seldom finds its first far down, so it runs alongside."""
+        text = np.memmap(self.path, np.uint8, "r").view(np.ndarray)
+        if len(whole) > _FEW_COLUMNS and not self._has_leading_zeros(text[:_BLOCK]):
+            with ThreadPoolExecutor(1) as pool:
+                padded = pool.submit(self._has_leading_zeros, text)
+                frame = self._with_floats([*fractions, *whole])
+            if not padded.result():
+                return frame
+        return self._with_floats(fractions)
+
+    def _with_floats(self, names: Collection[str]) -> pl.DataFrame:
+        places = dict(zip(self.sample.frame.columns, self.found.header, strict=True))
+        schema = dict(self.head.frame.schema) | {f"{places[n]}": pl.Float64() for n in names}
+        return delimited.with_types(self.path, self.dialect, schema, self.found.start)
+
+    def _has_leading_zeros(self, text: Array) -> bool:
+        """Whether a cell may start as 007 does. Line ends, spaces and quotes all sort before -."""
+        for start in range(0, len(text), _BLOCK):
+            block = text[start : start + _BLOCK + 3]
+            digit, edge = block - np.uint8(ord("0")) < 10, block < ord("-")
+            if self.dialect.separator >= "-":
+                edge |= block == ord(self.dialect.separator)
+            if (edge[:-3] & (block[1:-2] == ord("0")) & digit[2:-1] & digit[3:]).any():
+                return True
         return False
 
     def as_typed(self, lines: pl.Series) -> pl.DataFrame:

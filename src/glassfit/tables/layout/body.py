@@ -148,15 +148,16 @@ def _is_blank(column: pl.Series) -> bool:
 
 def _empty_rows(frame: pl.DataFrame) -> pl.Series:
     """Column by column, among the rows that are empty so far: on most files one column does."""
-    rows = pl.int_range(frame.height, dtype=pl.UInt32, eager=True)
+    none = pl.repeat(False, frame.height, eager=True)
     if any(column.dtype != pl.String and not column.has_nulls() for column in frame):
-        rows = rows.clear()
+        return none
+    rows = pl.int_range(frame.height, dtype=pl.UInt32, eager=True)
     for column in frame:
         if rows.is_empty():
             break
         cells = column if len(rows) == frame.height else column.gather(rows)
         rows = rows.filter((as_text(cells).str.strip_chars() == "").fill_null(True))
-    return pl.repeat(False, frame.height, eager=True).scatter(rows, True)
+    return none.scatter(rows, True)
 
 
 def _check_strays(cells: Cells, names: dict[int, str]) -> None:

@@ -6,10 +6,11 @@ from collections.abc import Collection, Iterable, Sequence
 import polars as pl
 
 from glassfit.core.diagnostics import shortened
-from glassfit.tables.cells import Cells, as_text, trimmed
+from glassfit.tables.cells import Cells, as_text, has_any, trimmed
 
 _SPREADSHEET_ERROR = r"^#(N/A|[A-Z/0]+[!?]|#+)$"
 _MARK = r"(#+|//|%+|;+|--+|\*\*+)"
+_MARKED = rf"^\s*{_MARK}"
 _REMARK = re.compile(r"(?!#N/A$|#[A-Z/0]+[!?]$)(#|//|%|;).*[^\W\d]")
 _COMPARED_ROWS = 1000
 _RARE_SHARE = 0.1  # of the rows; more names that start with # are likelier to be tags
@@ -41,8 +42,9 @@ def _shapes(text: pl.Series, *, any_word: bool) -> pl.Series:
 def without_comments(cells: Cells, valued: Sequence[int], markers: Collection[str]) -> Cells:
     """`# restarted` is a comment. #ff0000 and #12 are not, unless the file has other comments."""
     first = cells.frame.to_series()
-    if first.dtype != pl.String or not (marked := first.str.contains(rf"^\s*{_MARK}")).any():
+    if first.dtype != pl.String or not has_any(cells.text(first).words, _MARKED):
         return cells
+    marked = first.str.contains(_MARKED)
     rows = cells.where(marked.fill_null(False) & ~first.str.contains(_SPREADSHEET_ERROR))
     text = pl.DataFrame([trimmed(as_text(column)) for column in rows.frame])
     is_remark = _are_remarks(text, valued)

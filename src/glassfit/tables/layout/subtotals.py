@@ -1,12 +1,14 @@
 """Rows inside a table that sum up a group, such as `North,Subtotal,…`."""
 
 from collections.abc import Iterator, Sequence
+from itertools import compress
 
 import numpy as np
 import polars as pl
 
 from glassfit.core.arrays import Array, Floats, Ints
-from glassfit.tables.cells import Cells
+from glassfit.tables.cells import Cells, has_any
+from glassfit.tables.distinct import each_column
 from glassfit.tables.layout.footer import TOTAL_WORD, figures
 
 _MEAN = r"(?i)\b(average|avg|mean)\W*$"
@@ -26,7 +28,7 @@ def without_subtotals(cells: Cells, valued: Sequence[int]) -> Cells:
     numbers = [place for place in valued if place < frame.width][: 2 * _MOST_COLUMNS]
     places = [p for p, kind in enumerate(frame.dtypes) if kind == pl.String]
     text = [frame[:, place] for place in places if place == 0 or place not in valued]
-    for labels in _labellings(text[:_MOST_COLUMNS]) if frame.height else ():
+    for labels in _labellings(cells, text[:_MOST_COLUMNS]) if frame.height else ():
         if not labels[1:-2].count():  # the table's own totals are at its ends
             continue
         rows, labels = labels.is_not_null().arg_true().to_numpy().astype(int), labels.drop_nulls()
@@ -39,19 +41,14 @@ def without_subtotals(cells: Cells, valued: Sequence[int]) -> Cells:
     return cells
 
 
-def _labellings(text: list[pl.Series]) -> Iterator[pl.Series]:
+def _labellings(cells: Cells, text: list[pl.Series]) -> Iterator[pl.Series]:
     """Each row's first cell that speaks of a total; then "" where labels are blank."""
-    found = [pl.when(column.str.contains(_LABEL)).then(column) for column in text if _hints(column)]
-    if found:
+    hints = each_column(lambda one: has_any(cells.text(one).words, _HINT), text, len(cells.lines))
+    if found := [pl.when(c.str.contains(_LABEL)).then(c) for c in compress(text, hints)]:
         yield pl.select(pl.coalesce(found)).to_series()
     blanks = [pl.lit(column).is_null() for column in text if column.has_nulls()]
     for blank in [pl.all_horizontal(blanks), *blanks] if len(blanks) > 1 else blanks:
         yield pl.select(pl.when(blank).then(pl.lit(""))).to_series()
-
-
-def _hints(column: pl.Series) -> bool:
-    repeats = column.head(1000).n_unique() < 950
-    return (column.unique() if repeats else column).str.contains(_HINT).any()
 
 
 def _summing(labels: pl.Series, rows: Ints, numbers: pl.DataFrame) -> Array:

@@ -7,7 +7,7 @@ import polars as pl
 
 from glassfit.core.diagnostics import GlassfitError
 from glassfit.core.remedies import option
-from glassfit.tables.cells import nulled
+from glassfit.tables.cells import has_any, nulled
 from glassfit.tables.spellings import periods
 from glassfit.tables.spellings.numbers import clock_hours
 from glassfit.tables.spellings.readings import Readings
@@ -71,7 +71,8 @@ def read_periods(text: pl.Series, form: str) -> pl.Series:
 
 def _iso(text: pl.Series) -> pl.Series | None:
     """What programs write, which Polars reads many times faster than the patterns above."""
-    for form in ("%Y-%m-%d", "%Y-%m-%d %H:%M:%S%.f", "%Y-%m-%dT%H:%M:%S%.f"):
+    clock = "%H:%M:%S%.f" if has_any(text, r"\.") else "%H:%M:%S"  # fractions are slow to allow for
+    for form in ("%Y-%m-%d", f"%Y-%m-%d {clock}", f"%Y-%m-%dT{clock}", f"%Y-%m-%dT{clock}Z"):
         if all(
             (dates := with_format(cells, form)).count() == cells.count()
             for cells in (text[:9], text)

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 
 import polars as pl
 
-from glassfit.tables.cells import NEVER_A_LEVEL, SELDOM_A_LEVEL, nulled
+from glassfit.tables.cells import NEVER_A_LEVEL, SELDOM_A_LEVEL, is_any_of, nulled
 from glassfit.tables.spellings.numbers import clock_hours
 
 YES = ("yes", "y", "true", "1", "ja", "oui", "sí", "wahr", "vrai")
@@ -34,22 +34,18 @@ def is_yes_or_no(text: pl.Series) -> bool:
 
 def mean_missing(text: pl.Series, among_numbers: Collection[str]) -> pl.Series:
     """Which spellings mean missing. NA does if the file's numbers use it, but not beside EU."""
-    suspect = _is_any_of(text, NEVER_A_LEVEL | SELDOM_A_LEVEL)
+    suspect = is_any_of(text, NEVER_A_LEVEL | SELDOM_A_LEVEL)
     if not suspect.any() or (others := text.filter(~suspect)).is_empty() or is_yes_or_no(others):
         return suspect
     as_numbers = suspect & text.is_in(list(among_numbers))
     if 2 * others.str.contains(r"^[A-Z]{2,5}$").sum() > len(others):
         as_numbers &= ~text.str.contains(r"^[A-Z]{2}$")
-    return as_numbers | _is_any_of(text, NEVER_A_LEVEL)
+    return as_numbers | is_any_of(text, NEVER_A_LEVEL)
 
 
 def looked_up(keys: pl.Series, known: pl.Series, values: pl.Series) -> pl.Series:
     """The value at each key's place among the `known` ones, or else null."""
     return keys.replace_strict(known, values, default=None, return_dtype=values.dtype)
-
-
-def _is_any_of(text: pl.Series, words: Collection[str]) -> pl.Series:
-    return text.str.to_lowercase().is_in(sorted(words))
 
 
 def merged(
@@ -87,7 +83,7 @@ def matched(text: pl.Series, levels: Sequence[str]) -> pl.Series:
         table = pl.DataFrame({"key": key(known), "level": known})
         table = table.unique("key", keep="none").drop_nulls()
         found = found.fill_null(looked_up(key(text), table["key"], table["level"]))
-    return found.fill_null(nulled(text, _is_any_of(text, NEVER_A_LEVEL | SELDOM_A_LEVEL)))
+    return found.fill_null(nulled(text, is_any_of(text, NEVER_A_LEVEL | SELDOM_A_LEVEL)))
 
 
 def without(text: pl.Series, codes: Sequence[str]) -> pl.Series:

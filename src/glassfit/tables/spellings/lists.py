@@ -2,6 +2,9 @@
 
 import polars as pl
 
+from glassfit.tables.cells import has_any
+from glassfit.tables.distinct import distinct
+
 MOST_OPTIONS = 100  # with more, a list of phrases is better read word by word
 _SEPARATORS = ";|,"
 _MOST_CELLS = 20_000
@@ -10,18 +13,20 @@ _MOST_NUMBERED = 12
 
 def separator_of(cells: pl.Series) -> str:
     """What stands between options, if the cells are choices from a list that they share."""
-    distinct = cells.drop_nulls().unique()
+    if not has_any(cells, f"[{_SEPARATORS}]"):
+        return ""
+    spellings = distinct(cells).cells
     for mark in _SEPARATORS:
-        if 10 * distinct.str.contains(mark, literal=True).sum() >= len(distinct) > 0:
-            lists = split(distinct, mark)
+        if 10 * spellings.str.contains(mark, literal=True).sum() >= len(spellings):
+            lists = split(spellings, mark)
             if (lists.list.len() > 1).sum() > 1 and (_combine(lists) or _are_ticks(lists)):
                 return mark
     return ""
 
 
-def split(distinct: pl.Series, separator: str) -> pl.Series:
-    """The options in each cell, or in an even sample of many."""
-    sample = distinct.sort().gather_every(len(distinct) // _MOST_CELLS + 1)
+def split(cells: pl.Series, separator: str) -> pl.Series:
+    """The options in each cell, or in a sample of many that doesn't depend on their order."""
+    sample = cells.filter(cells.hash() % (len(cells) // _MOST_CELLS + 1) == 0)
     lists = sample.str.to_lowercase().str.split(separator)
     return lists.list.eval(pl.element().str.strip_chars().replace("", None)).list.drop_nulls()
 

@@ -1,5 +1,7 @@
 """Numbers as people write them: 1,234.5 and 1.234,5, $5, 12 %, 3 kg, (40) and 40-."""
 
+import math
+
 import polars as pl
 
 from glassfit.tables.spellings.readings import Readings
@@ -15,6 +17,7 @@ _PARTS = (
 # Currency and percent signs may be left off some cells. A word, as in 5k, may not.
 SYMBOL = rf"^(?:{_CURRENCY}|%)$"
 _ORDINAL = r"^(?i:st|nd|rd|th)$"
+_BEYOND_WORDS = r"[0-9[:^ascii:]]"
 OTHER_MARK = {".": ",", ",": "."}
 
 
@@ -69,6 +72,12 @@ def _parts(text: pl.Series) -> pl.DataFrame:
 
 def loosely(text: pl.Series) -> pl.Series:
     """A column's values, for checks that need no certainty."""
+    values = text.cast(pl.Float64, strict=False)
+    if math.isfinite(values.sum()) and (
+        values.count() == text.count()
+        or not text.filter(values.is_null()).str.contains(_BEYOND_WORDS).any()  # such as NA
+    ):
+        return values
     found = Spellings(text.str.strip_chars())
     return found.values(found.likelier or ".")
 

@@ -3,7 +3,6 @@
 import re
 from dataclasses import replace
 
-import numpy as np
 import polars as pl
 
 from glassfit.core.remedies import option
@@ -80,16 +79,16 @@ def _names_an_id(words: str) -> bool:
 def _kind(entries: Entries, numbers: Typed) -> Kind:
     """Whole numbers are labels only by their name, their leading zeros, or counting the rows."""
     values = numbers.values
-    parts = () if entries.cells.dtype.is_integer() else (values.head(100), values)
-    if any((np.floor(part) < part).any() for part in map(pl.Series.to_numpy, parts)):
-        return "number"
     padded = _is_zero_padded(entries)
-    if padded or _names_an_id(entries.words):
+    are_codes = padded or _names_an_id(entries.words)
+    if not (are_codes or _counts_rows(entries, values)):
+        return "number"
+    if not entries.are_digits and (values.floor() < values).any():
+        return "number"
+    if are_codes:
         distinct = values.count() if _rises(values) else entries.cells.drop_nulls().n_unique()
         if not hardly_repeat(distinct, values.count()):
             return "category"
-    elif not _counts_rows(entries, values):
-        return "number"
     if not entries.kept:
         return "id"
     return "category" if padded or (numbers.column.largest or 0) >= _EXACT_INTEGERS else "number"
@@ -99,7 +98,9 @@ def _is_zero_padded(entries: Entries) -> bool:
     """Codes such as 007, but not the months 01 to 12, and nothing named like a measurement."""
     if entries.cells.dtype != pl.String or re.search(_MEASURE_WORD, entries.words):
         return False
-    return entries.cells.str.contains(r"^ *0[0-9]{2,} *$").any()
+    cells = entries.cells
+    suspects = cells.filter(cells.str.starts_with("0") | cells.str.starts_with(" "))
+    return suspects.str.contains(r"^ *0[0-9]{2,} *$").any()
 
 
 def _counts_rows(entries: Entries, values: pl.Series) -> bool:
@@ -121,5 +122,5 @@ def _all_differ(values: pl.Series) -> bool:
 
 def _rises(values: pl.Series) -> bool:
     """Most ids do, which is much quicker to see than that they all differ."""
-    given = values.drop_nulls()
+    given = values.drop_nulls().rechunk()
     return (given[1:] > given[:-1]).all()

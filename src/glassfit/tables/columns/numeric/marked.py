@@ -9,6 +9,7 @@ from glassfit.tables.columns.entries import Declined, Entries, Typed
 from glassfit.tables.columns.numeric import suffixes
 from glassfit.tables.columns.numeric.numbers import Numbers, with_span
 from glassfit.tables.spellings.marks import MARKS
+from glassfit.tables.spellings.numbers import Spellings
 from glassfit.tables.table import Column
 
 _ALWAYS = ("footnotes", "estimates", "limits")  # these mean the same in any column
@@ -16,6 +17,8 @@ _ALWAYS = ("footnotes", "estimates", "limits")  # these mean the same in any col
 
 class MarkedNumbers(Numbers):
     def accept(self, entries: Entries) -> Typed | Declined:
+        if not entries.are_plain_numbers and entries.seldom(_may_be_numbers):
+            return Declined("even without any marks, too few of its cells are numbers")
         if not (marks := _marks(entries)):
             return Declined("its cells have no marks such as < or K")
         if _is_a_scale(entries, marks):
@@ -45,6 +48,10 @@ class MarkedNumbers(Numbers):
         return typed._replace(column=replace(typed.column, span=settled.span))
 
 
+def _may_be_numbers(text: pl.Series) -> pl.Series:
+    return Spellings(text).readable | Spellings(_without(text, [*MARKS])).readable
+
+
 def _allowed(settled: Column) -> tuple[str, ...]:
     """Newer figures are often the first to be flagged. After 5 s, though, 5 d is another unit."""
     has_unit = any(unit.isalpha() for unit in settled.units)
@@ -64,7 +71,7 @@ def _loose(name: str) -> str:
 
 
 def _marks(entries: Entries) -> list[str]:
-    if entries.are_plain_numbers or not entries.mostly(entries.matching(r"\d"), scales=False):
+    if entries.are_plain_numbers or not entries.mostly_match(r"\d", scales=False):
         return []
     text, marks = entries.text.filter(entries.given), list[str]()
     for name, mark in MARKS.items():

@@ -7,7 +7,7 @@ import polars as pl
 
 from glassfit.core.diagnostics import GlassfitError, quoted
 from glassfit.core.remedies import option
-from glassfit.tables.cells import as_text, means_no_value, nulled, trimmed
+from glassfit.tables.cells import as_text, has_any, means_no_value, nulled, trimmed
 from glassfit.tables.columns.converter import Converter
 from glassfit.tables.columns.entries import Declined, Entries, Typed
 from glassfit.tables.columns.later import ChosenReading, Rivals
@@ -16,6 +16,8 @@ from glassfit.tables.spellings import levels, numbers
 from glassfit.tables.table import Column
 
 _REMEDY = f"Give {option.decimal('.')} or {option.decimal(',')}."
+_BARE = r"^[-+$€£]?[\d.,]*\d%?$"
+_TOO_FEW = Declined("too few of its cells are numbers")
 _POINTS_PER_SLIP = 20  # a column that has decimal commas shows them in more of its cells
 
 
@@ -24,7 +26,7 @@ class Numbers(Converter):
 
     def accept(self, entries: Entries) -> Typed | Declined:
         typed = _plain(entries, None)
-        if typed is None and entries.mostly(entries.matching(r"\d")):
+        if typed is None and _may_be_spelled(entries):
             found = numbers.Spellings(entries.text)
             if entries.mostly(_usable(entries, found, None)) and not _has_answers(entries, found):
                 typed = self._spelled(entries, found, None)
@@ -76,6 +78,11 @@ class Numbers(Converter):
         return values
 
 
+def _may_be_spelled(entries: Entries) -> bool:
+    seldom = entries.seldom(lambda text: numbers.Spellings(text).readable)
+    return not seldom and entries.mostly_match(r"\d")
+
+
 def _may_be_flags(entries: Entries, settled: Column | None) -> bool:
     """Whether TRUE and FALSE are 1 and 0: where those were, or where numbers are asked for."""
     if settled:
@@ -94,10 +101,12 @@ def _own_numbers(entries: Entries) -> pl.Series:
 
 
 def _declined(entries: Entries) -> Declined:
-    is_number = entries.matching(r"^[-+$€£]?[\d.,]*\d%?$")
+    if entries.seldom(lambda text: text.str.contains(_BARE)):
+        return _TOO_FEW
+    is_number = entries.matching(_BARE)
     count = entries.count(is_number)
     if count == 0 or not 0 < entries.count(others := entries.given & ~is_number) <= count:
-        return Declined("too few of its cells are numbers")
+        return _TOO_FEW
     remedy = f"To read those as missing, give {option.kinds({entries.name: 'number'})}"
     reason = f"beside numbers it has {entries.examples(others, 3)}. {remedy}"
     return Declined(reason, "mixed_column")
@@ -108,9 +117,7 @@ def _plain(entries: Entries, settled: Column | None) -> Typed | None:
     cells, values = entries.cells, entries.context.floats.get(entries.cells.name)
     if values is None or 2 * values.count() < cells.count():
         return None
-    has_point = cells.dtype == pl.String and (
-        "." in str(cells.head(10).to_list()) or cells.str.contains(".", literal=True).any()
-    )
+    has_point = cells.dtype == pl.String and not entries.are_digits and has_any(cells, r"\.")
     if has_point and not _point_is_decimal(entries, settled):
         return None
     words = pl.Series(dtype=pl.String)

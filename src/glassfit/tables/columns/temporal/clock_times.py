@@ -19,7 +19,8 @@ class ClockTimes(Numbers):
     def accept(self, entries: Entries) -> Typed | Declined:
         if isinstance(Numbers().offer(entries), Typed) or len(entries.text) <= _MOST_LEVELS:
             return Declined("it holds numbers, or so few values that they serve as categories")
-        if not entries.mostly((hours := clock_hours(entries.text)).is_not_null()):
+        seldom = entries.seldom(lambda text: clock_hours(text).is_not_null())
+        if seldom or not entries.mostly((hours := clock_hours(entries.text)).is_not_null()):
             return Declined("too few of its cells are times of day")
         typed = entries.typed("number", hours, units=(_UNIT,))
         if re.search(_NAMED, entries.words):

@@ -26,7 +26,8 @@ class Dates(Converter):
     kind = "date"
 
     def accept(self, entries: Entries) -> Typed | Declined:
-        if entries.mostly(entries.matching(r"\d\D+\d|\pL\W+\d{4}|\d{4}\W\pL"), scales=False):
+        seldom = entries.seldom(lambda text: dates.read(text, utc=False).readable)
+        if not seldom and entries.mostly_match(r"\d\D+\d|\pL\W+\d{4}|\d{4}\W\pL", scales=False):
             found = dates.read(entries.text, utc=False)
             if entries.mostly(found.readable, scales=False):
                 return _spelled(entries, found, None)

@@ -29,10 +29,9 @@ class Durations(Numbers):
     def accept(self, entries: Entries) -> Typed | Declined:
         if entries.are_plain_numbers:
             return Declined("its cells are bare numbers")
-        worded = entries.matching(_WORDED) & entries.matching(r"\d")
-        if (worded & entries.matching(r"\d ?\pL\D*\d")).any() and entries.mostly(worded):
-            return self.read(entries, None)  # by a cell with two units, as 5m alone may be metres
-        if not entries.mostly(entries.matching(_PARTS), scales=False):
+        if _are_worded(entries):
+            return self.read(entries, None)
+        if not entries.mostly_match(_PARTS, scales=False):
             return Declined("too few of its cells are written as 1:02:30")
         parts = _parts(entries)
         past_a_day = parts["days"].count() or (parts["first"] > 24).any() or parts["minus"].any()
@@ -59,6 +58,14 @@ class Durations(Numbers):
             return typed._replace(column=settled)
         typed = typed._replace(column=replace(typed.column, meaning="duration"))
         return noting_a_guess(entries, typed, minutes_first=form == MINUTES_FIRST)
+
+
+def _are_worded(entries: Entries) -> bool:
+    """It takes a cell with two units, as 5m alone may be metres."""
+    if entries.seldom(lambda text: text.str.contains(_WORDED)):
+        return False
+    worded = entries.matching(_WORDED) & entries.matching(r"\d")
+    return (worded & entries.matching(r"\d ?\pL\D*\d")).any() and entries.mostly(worded)
 
 
 def noting_a_guess(entries: Entries, typed: Typed, *, minutes_first: bool) -> Typed:

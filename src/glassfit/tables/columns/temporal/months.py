@@ -15,7 +15,7 @@ _SHAPE = r"^(?:([A-Za-z]{3,9})\.?[-/ ]?['’]?([0-9]{2})|([0-9]{1,2})[-/ ]([A-Za
 
 class MonthsWithYears(Dates):
     def accept(self, entries: Entries) -> Typed | Declined:
-        if entries.are_plain_numbers or not entries.mostly(entries.matching(_SHAPE), scales=False):
+        if entries.are_plain_numbers or not entries.mostly_match(_SHAPE, scales=False):
             return Declined("too few of its cells are written as Jan-15")
         months = _months(entries.text)
         if not entries.mostly(months.is_not_null(), scales=False) or _are_days(months):
