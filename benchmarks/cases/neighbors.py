@@ -3,12 +3,14 @@
 from functools import partial
 
 import numpy as np
+import polars as pl
 from sklearn.model_selection import KFold
 
 import glassfit
 from benchmarks.case import Case, Peer
 from glassfit.learners.neighbors.votes import Voters
 from glassfit.numerics.threads import parallel_map, thread_count
+from glassfit.selection.families import knn
 
 K = 10
 KS = range(1, 51)
@@ -86,6 +88,36 @@ def grid_search(X, y):
     return -search.fit(X, y).cv_results_["mean_test_score"]
 
 
+def labelled_table():
+    X, y = table()
+    return X, np.array(["low", "middle", "high"])[np.digitize(y, [-0.5, 0.5])]
+
+
+def our_fit(X, y):
+    """The whole of `fit`, with its test, its effects and its contributions."""
+    model = glassfit.fit(pl.DataFrame(X).with_columns(y=y), "y", models=["knn"], folds=5)
+    return model.result["leaderboard"][0]["value"]
+
+
+def search_as_fit_does(X, y):
+    """The same ks and weightings, on as many rows and folds, and the refit."""
+    from sklearn.model_selection import GridSearchCV, train_test_split
+    from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
+
+    X, _, y, _ = train_test_split(X, y, test_size=0.2, random_state=0)
+    learner, scoring = KNeighborsClassifier(), "neg_log_loss"
+    if y.dtype == np.float64:
+        learner, scoring = KNeighborsRegressor(), "neg_root_mean_squared_error"
+    grid = {"n_neighbors": knn.KS, "weights": ["uniform", "distance"]}
+    return -GridSearchCV(learner, grid, scoring=scoring, cv=FOLDS).fit(X, y).best_score_
+
+
+def fit_case(name, what, data):
+    title = f"`fit --models knn`, 10,000 × 20, {what}"
+    peer = Peer("GridSearchCV", search_as_fit_does, 0.05, target=5)  # its folds hold other rows
+    return Case(f"neighbors-fit-{name}", title, data, our_fit, (peer,))
+
+
 CASES = [
     search_case(
         100_000,
@@ -120,4 +152,6 @@ CASES = [
         flops=5 * 2 * 8_000 * 2_000 * 20,
         precision="float32",
     ),
+    fit_case("amounts", "an amount", table),
+    fit_case("classes", "three classes", labelled_table),
 ]

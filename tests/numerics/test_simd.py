@@ -198,6 +198,19 @@ def test_the_scan_finds_the_nearest_points(rng, rows, p, manhattan):
     assert_allclose(distances, np.sort(every)[:, :3], rtol=1e-14)
 
 
+@pytest.mark.parametrize("nearest_first", [False, True])
+def test_the_scan_goes_past_a_guess_that_falls_short(rng, monkeypatch, nearest_first):
+    monkeypatch.setattr(scan, "SAMPLED_CELLS", 20)
+    queries, points = rng.normal(size=(3, 10)) / 50, rng.normal(size=(900, 10))
+    if nearest_first:  # so the sample promises more near points than there are
+        points = points[np.linalg.norm(points, axis=1).argsort()]
+    scans, within = [], scan.Scan._within
+    monkeypatch.setattr(scan.Scan, "_within", lambda *given: scans.append(1) or within(*given))
+    _, found = DistanceScreen(points).nearest(queries, 30, np.full(3, np.inf), manhattan=False)
+    assert_array_equal(found, cdist(queries, points).argsort(axis=1)[:, :30])
+    assert len(scans) == 1 + nearest_first
+
+
 def test_the_numpy_bodies_of_the_tiles_pass_the_same_tests():
     """Without the compiler each tile operation runs its NumPy body, which also checks bounds."""
     kernels = "(gram or sums or terms or the_scan or convolution) and not numpy"

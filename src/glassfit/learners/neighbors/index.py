@@ -56,7 +56,7 @@ class Index:
     def of(cls, X: Any, metric: str) -> Self:
         X = readonly(dense(X))
         require_resolution(magnitude(X))
-        firsts, point_of_row = _merge_equal(X)
+        firsts, point_of_row = merge_equal(X)
         return cls(X.take(firsts, axis=0), point_of_row, metric)
 
     def _is_consistent(self) -> bool:
@@ -164,7 +164,7 @@ def _multipliers(n: int) -> Array:
     return np.random.default_rng(0).integers(1 << 64, size=n, dtype=np.uint64) | 1
 
 
-def _merge_equal(X: Floats) -> tuple[Ints, Ints]:
+def merge_equal(X: Floats) -> tuple[Ints, Ints]:
     """One of each set of equal rows, and each row's set."""
     # The order of hashes brings equal rows together. It also shuffles sorted rows, among which
     # a scan would find a nearer point at every step.

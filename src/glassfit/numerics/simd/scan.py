@@ -5,16 +5,27 @@ to integers â, of length R = 32,000. In p columns s·â then differs from a by 
 s = |a|/R and ε = √p/(2R). The product â·b̂ is exact, so 2a·b errs by at most (2ε + ε²)(|a|² + |b|²),
 which is taken off the bound. Where that lets too many pairs through, as in tight clusters that lie
 far apart, the scan starts again in float32.
+
+Most of a plain scan's time would go on points that are among the nearest so far, and are then
+displaced. So each query's radius is first guessed from the lowest scores of a sample of the points.
+A query with too few points inside its guess is scanned again, so no answer depends on a guess.
 """
 
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.special import bdtrc
 
 from glassfit.core.arrays import Array, Floats, Ints, Singles
-from glassfit.numerics.jit import kernel
-from glassfit.numerics.simd.arithmetic import as_singles, at_most, lowest_bit, multiply_add
+from glassfit.numerics.jit import kernel, readonly
+from glassfit.numerics.simd.arithmetic import (
+    as_singles,
+    at_most,
+    if_negative,
+    lowest_bit,
+    multiply_add,
+)
 from glassfit.numerics.simd.lowering import FEATURES
 from glassfit.numerics.simd.tiles import SINGLES, aligned, column, inlined, load, store, zeros
 
@@ -23,6 +34,10 @@ ROUNDS = "+avx2" in FEATURES
 ROUNDED_COLUMNS = range(8, 4096)  # fewer gain nothing, and more loosen the bound
 MOST_FALSE = 1 / 50  # the share of pairs measured in vain at which float32 would be faster
 GRACE = 2000  # points' worth of that share, allowed at the start
+SAMPLED_CELLS = 6000  # for each place to fill: to score so many costs about as much as filling it
+SHORT_CHANCE = 2e-4  # of a guess that falls short: about one query in twenty batches
+SETS_PER_RANK = 4  # with so many sets of sampled points, few of the nearest share a set
+LEEWAY = 1.002  # since a score is a little less than its distance
 PANEL = 2 * SINGLES  # queries in a tile
 GROUP = 6  # points in a tile
 EACH = tuple(range(GROUP))
@@ -67,24 +82,71 @@ class Scan:
     def _run(
         self, queries: Floats, own: Side, other: Side, heaps: Floats, manhattan: bool, share: float
     ) -> tuple[Floats, Ints, bool]:
-        cells, scales, norms = _padded(own, PANEL)
-        panels = aligned((len(cells) // PANEL, cells.shape[1], PANEL), cells.dtype)
-        panels[:] = cells.reshape(len(panels), PANEL, -1).mT
+        guesses = heaps[:, :1] if manhattan else self._guesses(own, other, heaps)
+        within = np.repeat(guesses, heaps.shape[1], axis=1)
+        distances, found, finished = self._within(queries, own, other, within, manhattan, share)
+        short = np.flatnonzero((distances[:, -1] == guesses[:, 0]) & (guesses[:, 0] < heaps[:, 0]))
+        if finished and len(short):
+            some = Side(*(part[short] for part in own))
+            distances[short], found[short], finished = self._within(
+                queries[short], some, other, heaps[short], manhattan, share
+            )
+        return distances, found, finished
+
+    def _guesses(self, own: Side, other: Side, heaps: Floats) -> Floats:
+        """Return, as a column, radii that very likely hold as many points as there are places."""
+        rank, sets, groups = _sampling(len(self.points), own.cells.shape[1], heaps.shape[1])
+        if not groups:
+            return heaps[:, :1]
+        panels, scales, _ = _in_panels(own)
+        lowest = np.empty((len(panels), sets, PANEL), np.float32)
+        _lowest_scores(panels, scales, *other, groups, lowest)
+        by_query = lowest.mT.reshape(-1, sets)[: len(heaps)]
+        scores = np.partition(by_query, rank - 1)[:, rank - 1]
+        guesses = LEEWAY * np.sqrt((scores + own.norms).clip(0)) / self.scale
+        return np.asarray(np.fmin(guesses, heaps[:, 0])[:, None])
+
+    def _within(
+        self, queries: Floats, own: Side, other: Side, heaps: Floats, manhattan: bool, share: float
+    ) -> tuple[Floats, Ints, bool]:
+        panels, scales, norms = _in_panels(own)
         distances, found = heaps.copy(), np.zeros(heaps.shape, np.int64)
-        limits = np.full(len(cells), np.nan, np.float32)  # no score passes for a query of padding
+        limits = np.full(len(scales), np.nan, np.float32)  # no score passes for a query of padding
         with np.errstate(over="ignore"):
             limits[: len(heaps)] = (heaps[:, 0] * self.scale) ** 2 - own.norms
-        screen = panels, scales, norms, other.cells, other.scales, other.norms, limits
-        room = np.empty((GROUP, PANEL), np.float32)
+        screen, room = (panels, scales, norms, *other, limits), np.empty((GROUP, PANEL), np.float32)
         finished = _scan(
-            queries, self.points, *screen, self.scale, manhattan, share, room, distances, found
+            readonly(queries),
+            self.points,
+            *screen,
+            self.scale,
+            manhattan,
+            share,
+            room,
+            distances,
+            found,
         )
-        order = distances.argsort(axis=1)
-        return (
-            np.take_along_axis(distances, order, 1),
-            np.take_along_axis(found, order, 1),
-            finished,
-        )
+        order = distances.argsort(axis=1) + heaps.shape[1] * np.arange(len(heaps))[:, None]
+        return distances.take(order), found.take(order), finished
+
+
+def _sampling(points: int, depth: int, width: int) -> tuple[int, int, int]:
+    """Return the rank of the guess among the sets' lowest scores, the sets, and the points in each.
+
+    The sample is the first points, which `Index` has in a random order. With too few, it is empty.
+    """
+    sampled = min(points, SAMPLED_CELLS * width // depth)
+    ranks = np.arange(1, width)
+    rank = 1 + int(np.sum(bdtrc(ranks - 1, width - 1, sampled / points) > SHORT_CHANCE))
+    sets = -(-SETS_PER_RANK * rank // GROUP) * GROUP
+    return rank, sets, sampled // sets
+
+
+def _in_panels(queries: Side) -> Side:
+    cells, scales, norms = _padded(queries, PANEL)
+    panels = aligned((len(cells) // PANEL, cells.shape[1], PANEL), cells.dtype)
+    panels[:] = cells.reshape(len(panels), PANEL, -1).mT
+    return Side(panels, scales, norms)
 
 
 def _plain(rows: Singles, norms: Array) -> Side:
@@ -104,7 +166,8 @@ def _rounded(rows: Singles, norms: Array, multiple: int) -> Side:
 
 
 def _padded(side: Side, multiple: int) -> Side:
-    more = -len(side.cells) % multiple
+    if not (more := -len(side.cells) % multiple):
+        return side
     return Side(*(np.concatenate([a, np.zeros((more, *a.shape[1:]), a.dtype)]) for a in side))
 
 
@@ -117,6 +180,47 @@ def _round(rows: Singles, cells: Array, squares: Floats) -> None:
         squares[i], gain = total, LENGTH / np.sqrt(total) if total else 0.0
         for c in range(rows.shape[1] - 1):
             cells[i, c] = np.int32(np.rint(rows[i, c] * gain))
+
+
+@inlined
+def _scores(
+    panels: Array,
+    query_scales: Singles,
+    panel: int,
+    cells: Array,
+    scales: Singles,
+    norms: Singles,
+    first: int,
+) -> Any:
+    """Return the tile for a group of points and a panel of queries."""
+    depth, products = cells.shape[1], zeros(cells, 2, EACH)
+    group = (0, depth, 2 * depth, 3 * depth, 4 * depth, 5 * depth)
+    for k in range(depth):
+        some = load(panels, panel * depth + k * PANEL, 2)
+        products = multiply_add(column(cells, first * depth + k, group), some, products)
+    scaled = as_singles(products) * load(query_scales, panel, 2)
+    return multiply_add(scaled, column(scales, first, EACH), column(norms, first, EACH))
+
+
+@kernel()
+def _lowest_scores(
+    panels: Array,
+    query_scales: Singles,
+    cells: Array,
+    scales: Singles,
+    norms: Singles,
+    groups: int,
+    lowest: Singles,
+) -> None:
+    """Fill `lowest`, which is panels × sets × queries. Each set has one point of so many groups."""
+    sets = lowest.shape[1]
+    for at in range(0, sets, GROUP):
+        for panel in range(0, len(query_scales), PANEL):
+            least = zeros(lowest, 2, EACH) + np.float32(np.inf)
+            for first in range(at * groups, (at + GROUP) * groups, GROUP):
+                tile = _scores(panels, query_scales, panel, cells, scales, norms, first)
+                least = if_negative(tile - least, tile, least)
+            store(lowest, panel * sets + at * PANEL, least, SCORES)
 
 
 @kernel()
@@ -140,18 +244,12 @@ def _scan(
     """Keep each row of `distances` as a heap, with the farthest on top. `limits` are the highest
     scores that could still enter. Give up if more than this `share` of pairs is measured in vain.
     """
-    depth, in_vain = cells.shape[1], 0
-    group = (0, depth, 2 * depth, 3 * depth, 4 * depth, 5 * depth)
+    in_vain = 0
     for first in range(0, len(points), GROUP):
         if in_vain > share * len(queries) * (first + GRACE):
             return False
         for panel in range(0, len(limits), PANEL):
-            products = zeros(cells, 2, EACH)
-            for k in range(depth):
-                some = load(panels, panel * depth + k * PANEL, 2)
-                products = multiply_add(column(cells, first * depth + k, group), some, products)
-            scaled = as_singles(products) * load(query_scales, panel, 2)
-            tile = multiply_add(scaled, column(scales, first, EACH), column(norms, first, EACH))
+            tile = _scores(panels, query_scales, panel, cells, scales, norms, first)
             passed = at_most(tile, load(limits, panel, 2))
             if passed:
                 store(scores, 0, tile, SCORES)

@@ -23,6 +23,7 @@ from glassfit.core.storage.marks import (
     OneOf,
     PositiveInt,
 )
+from glassfit.learners.neighbors.index import merge_equal
 from glassfit.learners.neighbors.votes import WEIGHTINGS, Voters
 from glassfit.model.expressions.tree import Expr, opaque
 from glassfit.model.fitted_model import FittedModel
@@ -30,6 +31,7 @@ from glassfit.model.tasks.classification import Classification
 from glassfit.model.tasks.regression import Regression
 from glassfit.model.tasks.task import Task
 from glassfit.model.terms.term import Opaque
+from glassfit.numerics.jit import readonly
 from glassfit.selection.dataset import Dataset
 from glassfit.selection.family import Family, Fold, ModelForm, Setting, Training, setting
 
@@ -62,7 +64,9 @@ class Neighbors(Opaque):
         return opaque(self._votes, (X - self.centre) / self.scale)
 
     def _votes(self, queries: Floats) -> Floats:
-        votes = self.voters.predict(queries, self.n_neighbors, self.weights)
+        # Effects and contributions vary one column at a time, so many of their rows are equal.
+        firsts, copied = merge_equal(readonly(queries))
+        votes = self.voters.predict(queries[firsts], self.n_neighbors, self.weights)[copied]
         return _smoothed(votes, self.prior, self.n_neighbors, self.smoothing)
 
     def _is_consistent(self) -> bool:
