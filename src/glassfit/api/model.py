@@ -136,6 +136,7 @@ class Model(Reported[TableModel]):
             adverse,
             worse,
             points=scale,
+            no_caution="",
         )
         rows = reader.read_as(
             table, self.features, read_options(reading), optional=self._fitted.unneeded
@@ -144,7 +145,7 @@ class Model(Reported[TableModel]):
         for finding in run.findings:
             if finding.code not in _UNWARNED:
                 warn(finding.message)
-        return rows.cells.hstack(added.with_columns(pl.last().fill_null("")))
+        return rows.cells.hstack(added)
 
     def write_predictions(
         self, table: Source, path: PathLike | None, request: PredictionRequest, reading: ReadOptions

@@ -126,7 +126,7 @@ class FittedModel:
         at_edge = step("at the edge", term.at(*edges))
         return case(outside, at_edge + self.reach * (at_edge - term.at(*inner)), at_edge)
 
-    @property
+    @cached_property
     def scores(self) -> Expr:
         return apply("add", self.intercept, *self.parts)
 
@@ -140,7 +140,7 @@ class FittedModel:
         return predicted if len(self.class_rows) or self.link.gives_row else predicted[:, 0]
 
     def predict(self, frame: pl.DataFrame) -> Floats:
-        scores = [Evaluator(part)(self.scores) for part in self.slices(frame)]
+        scores = [Evaluator(part).last(self.scores) for part in self.slices(frame)]
         return self.predict_from(np.vstack(scores))
 
     def gauged(self, moves: Floats) -> Floats:
@@ -154,7 +154,7 @@ class FittedModel:
 
     def slices(self, frame: pl.DataFrame) -> Sequence[pl.DataFrame]:
         """The frame in parts that take little memory to evaluate."""
-        cells = max(len(self.terms) * len(self.intercept), 128 if self.readable else 512)
+        cells = max(len(self.terms) * len(self.intercept), 64 if self.readable else 512)
         return list(frame.iter_slices(max(KEPT_CELLS // cells, 512)))
 
     def _is_consistent(self) -> bool:

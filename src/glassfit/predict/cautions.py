@@ -1,8 +1,9 @@
 """Which rows are unlike those that a model learned from."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
+import numpy as np
 import polars as pl
 
 from glassfit.core.diagnostics import Finding, counted, quoted
@@ -50,6 +51,26 @@ def cautions_for(fitted: TableModel) -> list[Caution]:
     return fitted.familiar.adjusted(cautions) if fitted.familiar else cautions
 
 
+def _by_row(
+    marks: Sequence[tuple[pl.Series, pl.Series]], height: int, blank: str | None
+) -> pl.Series:
+    """Join each row's texts, given as places and texts, in time that only the marked rows take."""
+    texts = pl.concat([pl.Series([blank], dtype=pl.String), *(texts for _, texts in marks)])
+    if not marks:
+        return texts.new_from_index(0, height)
+    rows = pl.concat(places for places, _ in marks).to_numpy()
+    own, chosen = np.arange(1, len(texts), dtype=np.uint32), np.zeros(height, dtype=np.uint32)
+    chosen[rows] = own
+    has_several = np.zeros(height, dtype=bool)
+    has_several[rows[chosen[rows] != own]] = True
+    if (shared := has_several[rows]).any():
+        each = pl.DataFrame({"row": rows[shared], "text": texts[1:].filter(shared)})
+        places, lists = each.group_by("row").agg("text")
+        chosen[places.to_numpy()] = len(texts) + np.arange(len(lists))
+        texts = pl.concat([texts, lists.list.join("; ")])
+    return texts.rechunk().gather(chosen)
+
+
 class Cautions:
     """Marks the rows that are unlike the training rows, and keeps count across a stream."""
 
@@ -63,27 +84,39 @@ class Cautions:
         self._of_all = fitted.task.caution
         self._unseen: dict[str, list[str]] = {}
 
-    def of(self, frame: pl.DataFrame, of_reader: Sequence[pl.Series] = ()) -> pl.Series:
-        """`frame` may lack the columns that the model has no need of."""
-        texts = [pl.Series([None], dtype=pl.String).new_from_index(0, frame.height), *of_reader]
+    def of(
+        self, frame: pl.DataFrame, of_reader: Sequence[pl.Series] = (), blank: str | None = None
+    ) -> pl.Series:
+        """`frame` may lack the columns that the model has no need of. Most rows get `blank`."""
+        marks = [(texts.is_not_null().arg_true(), texts.drop_nulls()) for texts in of_reader]
         if self._of_all:
-            texts.append(pl.Series([self._of_all.message]).new_from_index(0, frame.height))
-        discounted = self._horizon.discounted(frame) if self._horizon else frame
-        present = set(frame.columns)
-        for caution in self._cautions:
-            if not present.issuperset((caution.column, *caution.others)):
-                continue
-            rows = discounted if caution.code == "out_of_range" else frame
-            column = pl.DataFrame([rows[name] for name in (caution.column, *caution.others)])
-            if (values := column.filter(caution.where).to_series()).is_empty():
-                continue
-            texts.append(column.select(pl.when(caution.where).then(caution.text)).to_series())
-            self._counts[caution.code, caution.column] += len(values)
+            every = pl.int_range(frame.height, dtype=pl.UInt32, eager=True)
+            marks.append((every, pl.Series([self._of_all.message]).new_from_index(0, len(every))))
+        for caution, rows, cells in self._raised(frame):
+            texts = cells.with_columns(caution.text.alias(caution.column))[caution.column]
+            marks.append((rows, texts))
+            self._counts[caution.code, caution.column] += len(rows)
             if caution.code == "unseen_category":
-                known = self._unseen.get(caution.column, [])
+                known, values = self._unseen.get(caution.column, []), cells[caution.column]
                 self._unseen[caution.column] = sorted({*known, *values.unique()})[:1000]
-        joined = pl.concat_str(map(pl.lit, texts), separator="; ", ignore_nulls=True)
-        return pl.select(caution=joined.replace("", None)).to_series()
+        return _by_row(marks, frame.height, blank).alias("caution")
+
+    def _raised(self, frame: pl.DataFrame) -> Iterator[tuple[Caution, pl.Series, pl.DataFrame]]:
+        """Each caution that some row gets, with those rows' places and the cells that it reads."""
+        present = set(frame.columns)
+        cautions = [one for one in self._cautions if present.issuperset((one.column, *one.others))]
+        discounted = self._horizon.discounted(frame) if self._horizon else frame
+        frames = [discounted if one.code == "out_of_range" else frame for one in cautions]
+        found: dict[str, pl.Series] = {}
+        for rows in [frame] if discounted is frame else [frame, discounted]:
+            own = {str(i): one.where for i, one in enumerate(cautions) if frames[i] is rows}
+            found |= rows.select(**own).to_dict()
+        for i, (one, rows) in enumerate(zip(cautions, frames, strict=True)):
+            if (where := found[str(i)]).any():
+                places = where.arg_true()
+                names = dict.fromkeys((one.column, *one.others))
+                cells = pl.DataFrame([rows[name].gather(places) for name in names])
+                yield one, places, cells.cast({pl.Categorical: pl.String})
 
     def findings(self) -> list[Finding]:
         def finding(code: str, name: str, count: int) -> Finding:

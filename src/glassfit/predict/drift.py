@@ -32,12 +32,14 @@ class Drift:
         if predicted.ndim == 1 and (blank := np.isnan(predicted)).any():  # for want of an exposure
             frame, predicted = frame.filter(~blank), predicted[~blank]
         # Multiples of the golden ratio spread evenly, and fall in step with no cycle in the rows.
-        keys = np.arange(self._rows, self._rows + frame.height, dtype=np.uint64) * _GOLDEN
-        self._rows, self._total = self._rows + frame.height, self._total + predicted.sum(axis=0)
+        keys = np.arange(self._rows, self._rows + frame.height, dtype=np.uint64)
+        keys *= _GOLDEN
+        self._rows += frame.height
+        self._total = self._total + np.einsum("r...->...", predicted)  # `sum` is slow down columns
         if len(self._keys):
             frame, keys = pl.concat([self._sample, frame]), np.append(self._keys, keys)
         if len(keys) > self._most:
-            kept = np.sort(np.argpartition(keys, self._most)[: self._most])
+            kept = _smallest(keys, self._most)
             # A few strings would keep all of their part alive, so they are copied.
             frame, keys = frame[kept].with_columns(pl.col(pl.String) + ""), keys[kept]
         self._sample, self._keys = frame, keys
@@ -58,6 +60,13 @@ class Drift:
 
         shuffled = sample[np.argsort(self._keys)]
         return [drift_finding(self._fitted, profile, [*moved], shuffled, self._total / self._rows)]
+
+
+def _smallest(keys: Array, count: int) -> Array:
+    """Their places, in order. The keys are spread evenly, so only the low ones need comparing."""
+    low = np.flatnonzero(keys < min(2 * count * 2**64 // len(keys), 2**64 - 1))
+    places = low if len(low) > count else np.arange(len(keys))
+    return np.sort(places[np.argpartition(keys[places], count)[:count]])
 
 
 def _is_grid(values: pl.Series) -> bool:

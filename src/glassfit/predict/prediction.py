@@ -43,6 +43,7 @@ class Predictions:
     adverse: bool = False
     worse: str | float | None = None
     points: PointScale | None = None
+    no_caution: str | None = None  # what a row without one gets
 
     def __post_init__(self) -> None:
         self.fitted = self.fitted.at(self.at)
@@ -68,13 +69,14 @@ class Predictions:
             frame = self.fitted.schema.inputs(table)
             absent = [name for name in self._unneeded if name not in table.columns]
             self._absent.update(absent)
-            predicted, *bounds = self.fitted.predict(frame, self.interval)
+            coded = frame.with_columns(table.coded) if table.coded else frame
+            predicted, *bounds = self.fitted.predict(coded, self.interval)
             if self.fitted.schema.count is None:  # else the model knows cases, and these are rows
                 self._drift.add(frame, predicted)
             added = self.fitted.task.added_columns(predicted, self.decision.cutoff)
             points = [self._card.points(frame)] if self._card else []
             why = self._why.columns(frame, predicted) if self._why else ()
-            cautions = self._cautions.of(frame.drop(absent), table.cautions)
+            cautions = self._cautions.of(coded.drop(absent), table.cautions, self.no_caution)
             more = [*map(pl.Series, ("lower", "upper"), bounds), *points, *why, cautions]
             yield table, with_prefix(table, added.hstack(more).fill_nan(None), self.prefix)
 

@@ -48,8 +48,9 @@ class Scorer:
         table = self._read(rows)
         unusual = self._unusual(frozenset(table.columns))
         if reasons or at is not None or table.cautions or table.frame.select(unusual).item():
-            ((_, added),) = Predictions(self.fitted, interval, reasons=reasons, at=at).of([table])
-            return added.with_columns(pl.last().fill_null("")).to_dicts()
+            run = Predictions(self.fitted, interval, reasons=reasons, at=at, no_caution="")
+            ((_, added),) = run.of([table])
+            return added.to_dicts()
         return [row | {"caution": ""} for row in self._plainly(table, interval).to_dicts()]
 
     def _read(self, rows: Sequence[Any]) -> Table:

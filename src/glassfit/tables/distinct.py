@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from functools import lru_cache
 from typing import NamedTuple, TypeVar
 
@@ -75,7 +76,8 @@ def each_column(work: Callable[[A], B], columns: Sequence[A], rows: int) -> list
     if rows < TALL_ROWS or len(columns) < 2:
         return [*map(work, columns)]
     with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
-        return [*pool.map(work, columns)]
+        pending = [pool.submit(copy_context().run, work, column) for column in columns]
+        return [one.result() for one in pending]
 
 
 def distinct(rows: pl.Series) -> Distinct:
@@ -96,11 +98,15 @@ def distinct(rows: pl.Series) -> Distinct:
 
 
 def _by_dictionary(rows: pl.Series) -> Distinct:
-    coded = rows.cast(pl.Categorical(pl.Categories.random()))
-    places = coded.to_physical()
+    places = (coded := categorical(rows)).to_physical()
     counts = np.bincount(places.drop_nulls().to_numpy()).astype(np.uint32)
     cells = pl.int_range(len(counts), dtype=pl.UInt32, eager=True).cat.to(coded.dtype)
     return Distinct(cells.cast(pl.String), pl.Series(counts), places)
+
+
+def categorical(text: pl.Series) -> pl.Series:
+    """With a dictionary of its own, where Polars would add to one that the process shares."""
+    return text.cast(pl.Categorical(pl.Categories.random()))
 
 
 def _repeats(rows: pl.Series) -> bool:

@@ -13,6 +13,7 @@ from glassfit.tables import limits
 from glassfit.tables.cells import Cells
 from glassfit.tables.columns import kinds
 from glassfit.tables.columns.entries import Context, Entries, Typed
+from glassfit.tables.distinct import each_column
 from glassfit.tables.formats.sources import Source, load
 from glassfit.tables.options import DEFAULTS, Kind, ReadOptions
 from glassfit.tables.table import Column, Table, match, resolve, resolve_all
@@ -77,12 +78,15 @@ def with_columns(
         raise _absence(cells, absent, [name for name in present if name not in found.values()])
     needed = [cells.frame[name] for name in dict.fromkeys(found.values()) if name]
     context = Context(replace(cells, frame=pl.DataFrame(needed)), options)
-    typed = []
-    for column in columns:
-        if name := found[column.name]:
-            entries = Entries(column.name, cells.frame[name], context, column.missing)
-            typed.append(kinds.owner(column).read(entries, column))
-    return _table(cells, typed)
+
+    def typed(column: Column) -> Typed:
+        entries = Entries(
+            column.name, cells.frame[found[column.name] or ""], context, column.missing
+        )
+        return kinds.owner(column).read(entries, column)
+
+    given = [column for column in columns if found[column.name]]
+    return _table(cells, each_column(typed, given, cells.frame.height))
 
 
 def _named_by_place(cells: Cells, columns: Sequence[Column], optional: Collection[str]) -> Cells:
@@ -126,4 +130,5 @@ def _table(cells: Cells, typed: Sequence[Typed]) -> Table:
         (*cells.findings, *(finding for one in typed for finding in one.findings)),
         cells.lines,
         tuple(caution for one in typed for caution in one.cautions),
+        tuple(one.coded for one in typed if one.coded is not None),
     )

@@ -102,6 +102,8 @@ class Table:
     findings: tuple[Finding, ...]
     lines: pl.Series  # each row's number in the file, as its user sees it
     cautions: tuple[pl.Series, ...] = ()  # each has a text for the rows whose reading is in doubt
+    # Some of a tall frame's categories again, as Categorical, whose rows need no more hashing.
+    coded: tuple[pl.Series, ...] = ()
 
     @cached_property
     def cells(self) -> pl.DataFrame:

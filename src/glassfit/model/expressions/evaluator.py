@@ -1,16 +1,18 @@
 """An expression's value on a frame, by NumPy."""
 
-from collections.abc import Callable
-from functools import reduce
+from collections.abc import Callable, Hashable, Iterable
+from functools import lru_cache, reduce
 
 import numpy as np
 import polars as pl
 
 from glassfit.core.arrays import Array, Floats
-from glassfit.model.expressions.text import normalized, occurrences
+from glassfit.model.expressions.text import KEPT_COLUMNS, enum_of, normalized, occurrences
 from glassfit.model.expressions.tree import Expr
 
 FEW_ROWS = 100  # which Python looks up sooner than Polars plans a query
+FEW_VALUES = 2000  # for which `searchsorted` has finished before other ways have begun
+COMPARED_KNOTS = 16  # to compare a value with so many costs about as much as to halve them twice
 
 
 class Evaluator:
@@ -18,12 +20,18 @@ class Evaluator:
 
     def __init__(self, frame: pl.DataFrame) -> None:
         self._height, self._columns = frame.height, frame.to_dict()
-        self._steps: dict[bytes, tuple[dict[str, str], Array]] = {}
+        self._steps: dict[Hashable, tuple[Iterable[str], Array]] = {}
+        self._uses_left: dict[bytes, int] = {}
 
     def __call__(self, expression: Expr) -> Floats:
         with np.errstate(all="ignore"):  # what overflows is infinite, as it should be
             value = np.atleast_2d(self._value(expression))
         return value if len(value) == self._height else np.repeat(value, self._height, axis=0)
+
+    def last(self, expression: Expr) -> Floats:
+        """As a call, but it lets go of each step once used, so the rest stay in the cache."""
+        self._uses_left = dict(expression.step_uses)
+        return self(expression)
 
     def replacing(self, column: pl.Series) -> "Evaluator":
         """Return an evaluator for the same rows, with other values in one column."""
@@ -41,22 +49,21 @@ class Evaluator:
     def _constant(self, value: Floats) -> Floats:
         return value
 
+    def _kept(self, key: Hashable, columns: Iterable[str], work: Callable[[], Array]) -> Array:
+        if key not in self._steps:
+            self._steps[key] = columns, work()
+        return self._steps[key][1]
+
     def _number(self, data: tuple[tuple[str, ...]]) -> Floats:
         if len(data[0]) == 1:
             return self._columns[data[0][0]].to_numpy()[:, None]
         return pl.DataFrame([self._columns[name] for name in data[0]]).to_numpy()
 
     def _date(self, data: tuple[tuple[str]]) -> Floats:
-        return epoch_days(self._columns[data[0][0]])[:, None]
+        return self._kept(data, data[0], lambda: epoch_days(self._columns[data[0][0]])[:, None])
 
     def _category(self, data: tuple[tuple[str], tuple[str, ...]]) -> Array:
-        column, levels = self._columns[data[0][0]], data[1]
-        if len(column) <= FEW_ROWS:
-            known = {level: place for place, level in enumerate([*levels, None])}
-            return np.array([known.get(cell, len(levels) + 1) for cell in column], int)[:, None]
-        places = column.cast(pl.Enum(levels), strict=False).to_physical().cast(pl.Int64)
-        places = places.fill_null(len(levels) + 1).set(column.is_null(), len(levels))
-        return places.to_numpy()[:, None]
+        return self._kept(data, data[0], lambda: _places(self._columns[data[0][0]], data[1]))
 
     def _phrases(self, data: tuple[tuple[str], str, tuple[str, ...], Floats]) -> Floats:
         (name,), separator, sought, weights = data
@@ -69,7 +76,7 @@ class Evaluator:
         return np.where(holds, self._value(then), rest) if holds.any() or not rest.ndim else rest
 
     def _piece(self, knots: Floats, x: Expr) -> Array:
-        return np.searchsorted(knots[1:-1], self._value(x), side="right")
+        return _knots_passed(knots[1:-1], self._value(x))
 
     def _lookup(self, table: Floats, place: Expr) -> Floats:
         return table.take(self._value(place)[:, 0].astype(np.intp, copy=False), axis=0)
@@ -92,12 +99,53 @@ class Evaluator:
         return np.asarray(self(scores).argmax(axis=1, keepdims=True))
 
     def _step(self, _: str, value: Expr) -> Array:
-        if value.key not in self._steps:
-            self._steps[value.key] = value.columns, self._value(value)
-        return self._steps[value.key][1]
+        kept = self._kept(value.key, value.columns, lambda: self._value(value))
+        if left := self._uses_left.get(value.key):
+            self._uses_left[value.key] = left - 1
+            if left == 1:
+                del self._steps[value.key]
+        return kept
 
     def _opaque(self, function: Callable[[Floats], Floats], values: Expr) -> Floats:
         return np.asarray(function(self(values))).reshape(self._height, -1)
+
+
+def _knots_passed(knots: Floats, x: Floats) -> Array:
+    """As `searchsorted` from the right, but without its branches, which a processor cannot guess.
+
+    Each value is compared with a few evenly spaced knots, and then the gap is halved.
+    """
+    if x.size <= FEW_VALUES:
+        return np.searchsorted(knots, x, side="right")
+    gap, values = 1 << (len(knots) // COMPARED_KNOTS).bit_length(), x.ravel()
+    spaced = knots[gap - 1 :: gap, None]
+    above = (values < spaced).view(np.uint8).sum(axis=0, dtype=np.uint8)
+    passed = (len(spaced) - above).astype(np.intp)
+    if gap > 1:
+        padded, passed = np.append(knots, np.full(gap, np.inf)), passed * gap
+        while gap := gap // 2:
+            passed += ~(values < padded[gap - 1 :].take(passed)) * gap
+        passed = np.minimum(passed, len(knots))  # NaN passes the padding too
+    return np.reshape(passed, x.shape)
+
+
+def _places(column: pl.Series, levels: tuple[str, ...]) -> Array:
+    if len(column) <= FEW_ROWS:
+        known = {level: place for place, level in enumerate([*levels, None])}
+        return np.array([known.get(cell, len(levels) + 1) for cell in column], int)[:, None]
+    if isinstance(column.dtype, pl.Categorical) and not column.dtype.categories.is_global():
+        by_code = _places_by_code(column.dtype.categories, levels)
+        return by_code.take(column.to_physical().fill_null(len(by_code) - 1).to_numpy(), axis=0)
+    places = column.cast(enum_of(levels), strict=False).to_physical().cast(pl.Int64)
+    if places.has_nulls():
+        places = places.fill_null(len(levels) + 1).set(column.is_null(), len(levels))
+    return places.to_numpy()[:, None]
+
+
+@lru_cache(maxsize=KEPT_COLUMNS)
+def _places_by_code(categories: pl.Categories, levels: tuple[str, ...]) -> Array:
+    """For a dictionary that is complete, as those of `Table.coded` are. A blank comes last."""
+    return _places(categories.to_series().extend_constant(None, 1), levels)
 
 
 def on_values(expression: Expr, rows: int) -> Floats:

@@ -6,21 +6,26 @@ any word that starts so. In a cell of options, their separator takes the place o
 """
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import TypeVar
 
+import numpy as np
 import polars as pl
 
 from glassfit.core.arrays import Ints
 
 Cells = TypeVar("Cells", pl.Series, pl.Expr)
 
+KEPT_COLUMNS = 64  # whose levels stay ready from one slice of a table to the next
 PUNCTUATION = "\t\n\r\xa0!\"'()*,-./:;?[]_’“”…、。，！？،।"
 UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}]"
 
 
 def normalized(cells: Cells, separator: str = "") -> Cells:
     """A blank is an empty text."""
-    text = cells.fill_null("").str.to_lowercase().str.replace_all("ς", "σ")  # one letter, two forms
+    text = (
+        cells.cast(pl.String).fill_null("").str.to_lowercase().str.replace_all("ς", "σ")
+    )  # one letter, two forms
     if not separator:
         text = text.str.replace_many(list(PUNCTUATION), [" "] * len(PUNCTUATION))
     text = (separator or " ") + text + (separator or " ")
@@ -32,10 +37,13 @@ def normalized(cells: Cells, separator: str = "") -> Cells:
 
 def occurrences(text: pl.Series, phrases: Sequence[str]) -> tuple[Ints, Ints]:
     """Return the places of each normalized cell and each phrase that it holds, in order."""
-    found = text.to_frame("text").select(
-        pl.col("text").str.extract_many(list(phrases), overlapping=True).list.unique()
-    )
-    pairs = found.with_row_index("row").explode("text").drop_nulls()
-    places = pairs.select("row", pl.col("text").cast(pl.Enum(phrases)).to_physical())
-    rows, which = places.cast(pl.Int64).sort("row", "text").to_numpy().T
-    return rows, which
+    found = text.str.extract_many(list(phrases), overlapping=True)
+    which = found.explode(empty_as_null=False).cast(enum_of(tuple(phrases))).to_physical()
+    starts = np.repeat(np.arange(len(text)) * len(phrases), found.list.len().to_numpy())
+    pairs = np.sort(starts + which.to_numpy())
+    return np.divmod(pairs[np.diff(pairs, prepend=-1) > 0], len(phrases))
+
+
+@lru_cache(maxsize=KEPT_COLUMNS)
+def enum_of(levels: tuple[str, ...]) -> pl.Enum:
+    return pl.Enum(levels)

@@ -6,6 +6,7 @@ for each class, say. A constant or a single column stretches to meet a wider ope
 
 import hashlib
 import pickle
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -40,6 +41,17 @@ class Expr:
         if self.op in ("number", "date", "category", "phrases"):
             return dict.fromkeys(self.data[0], "category" if self.op == "phrases" else self.op)
         return {name: kind for arg in self.args for name, kind in arg.columns.items()}
+
+    @cached_property
+    def step_uses(self) -> Counter[bytes]:
+        """How often working it out asks for each step, by the key of that step's value."""
+        uses, waiting = Counter[bytes](), [self]
+        while waiting:
+            if (node := waiting.pop()).op == "step":
+                uses[node.args[0].key] += 1
+            if node.op != "step" or uses[node.args[0].key] == 1:
+                waiting += node.args
+        return uses
 
     def clip(self, low: Any, high: Any) -> "Expr":
         """Either may be None."""

@@ -8,6 +8,7 @@ from glassfit.core.diagnostics import quoted
 from glassfit.tables.columns.converter import TextConverter
 from glassfit.tables.columns.entries import Entries, Typed
 from glassfit.tables.columns.letter_case import told_apart
+from glassfit.tables.distinct import MANY_CELLS, categorical
 from glassfit.tables.spellings import levels
 from glassfit.tables.table import Column
 
@@ -20,7 +21,10 @@ class Categories(TextConverter):
 
     def read(self, entries: Entries, settled: Column | None) -> Typed:
         if settled:
-            return Typed(settled, entries.spread(levels.matched(entries.text, settled.levels)))
+            own = levels.matched(entries.text, settled.levels)
+            repeat = len(own) <= MANY_CELLS < len(entries.cells)
+            coded = entries.spread(categorical(own)) if repeat else None
+            return Typed(settled, entries.spread(own), coded=coded)
         text = entries.labels
         apart = told_apart(entries)
         chosen, found = levels.merged(text, entries.counts, apart)

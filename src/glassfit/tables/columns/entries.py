@@ -33,6 +33,7 @@ class Typed(NamedTuple):
     values: pl.Series
     findings: tuple[Finding, ...] = ()
     cautions: tuple[pl.Series, ...] = ()  # each has a text for some rows, and null for the rest
+    coded: pl.Series | None = None  # the values as a Categorical
 
     def cautioning(self, texts: pl.Series) -> "Typed":
         return self._replace(cautions=(*self.cautions, texts)) if texts.count() else self

@@ -232,4 +232,4 @@ def scored_rows(
 
 def without_cells(parts: Iterable[Table]) -> Iterator[Table]:
     """To be kept: typed columns are many times quicker to read back than a CSV file is."""
-    return (replace(part, as_typed=pl.DataFrame()) for part in parts)
+    return (replace(part, as_typed=pl.DataFrame(), coded=()) for part in parts)
