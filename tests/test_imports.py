@@ -58,3 +58,12 @@ def test_every_family(tmp_path_factory, table):
     tried |= families_tried(folder("b"), table.drop("label"), *timed)
     tried |= families_tried(folder("c"), table["x", "amount"], "--target", "amount", *every)
     assert tried == set(FAMILIES)
+
+
+@pytest.mark.parametrize("name", ["cluster", "density"])
+def test_exploring_a_narrow_table(tmp_path, table, name):
+    table["x", "z", "town"].write_csv(tmp_path / "rows.csv")
+    command = [sys.executable, "-c", SCRIPT, name, "rows.csv", "--report", "report.html"]
+    run = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert run.returncode == 0, run.stderr
+    assert (tmp_path / "report.html").exists()

@@ -22,7 +22,6 @@ from sklearn.utils.validation import check_is_fitted
 from glassfit.core.arrays import Array, Floats, Ints
 from glassfit.core.diagnostics import GlassfitError, warn
 from glassfit.core.parameters import COUNT, among, check_parameters, number
-from glassfit.core.progress import progress
 from glassfit.core.storage import stored
 from glassfit.core.storage.marks import (
     OPTIONAL,
@@ -34,22 +33,19 @@ from glassfit.core.storage.marks import (
     Lt,
     NonNegativeInt,
 )
-from glassfit.learners.unsupervised.kmeans_lloyd import KMeansCertificate, LloydRun, certify, lloyd
-from glassfit.learners.unsupervised.kmeans_seeding import first_lowest, seed_centers
+from glassfit.learners.unsupervised.kmeans import STARTS, best_run, in_memory, labels_of, largest
+from glassfit.learners.unsupervised.kmeans_lloyd import KMeansCertificate, LloydRun, certify
+from glassfit.learners.unsupervised.kmeans_seeding import seed_centers
 from glassfit.learners.unsupervised.kmeans_tally import tally_rows
 from glassfit.numerics.blocks import ArrayRows, Block, Rows
 from glassfit.numerics.distances import (
-    DistanceScreen,
     magnitude,
-    require_resolution,
     squared_distances,
 )
 from glassfit.numerics.inputs import on_dask, over_partitions, training_rows
-from glassfit.numerics.threads import one_blas_thread
 from glassfit.optimize.convergence import ConvergenceWarning
 
 SEEDINGS = ("k-means++", "random")
-STARTS = 10
 
 
 @stored("kmeans")
@@ -108,13 +104,12 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         rows = training_rows(self, X, None, sample_weight)
         self._check_settings(rows)
-        require_resolution(rows.reduce(_magnitude, max))
         run = self._best_run(rows)
         self.cluster_centers_, self.cluster_sizes_ = run.centers, run.tally.sizes
         self.inertia_, self.n_iter_ = run.tally.inertia, min(run.passes, self.max_iter)
         self.certificate_ = certify(run, self.max_iter)
         self._keep("trace_", np.array(run.trace) if self.trace else None)
-        self._keep("labels_", self._labels(rows) if _in_memory(rows) else None)
+        self._keep("labels_", self._labels(rows) if in_memory(rows) else None)
         if not self.certificate_.proved:
             warn(self.certificate_.claim, ConvergenceWarning)
         return self
@@ -170,22 +165,17 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
     def _best_run(self, rows: Rows) -> LloydRun:
         n_init = STARTS if self.n_init == "auto" else int(self.n_init)
         starts = n_init if isinstance(self.init, str) or callable(self.init) else 1
-        seeds = check_random_state(self.random_state).randint(1 << 62, size=starts, dtype=np.int64)
-        settings: dict[str, Any] = {"max_iter": self.max_iter, "tol": self.tol, "trace": self.trace}
-        runs = []
-        with one_blas_thread(), progress("k-means", starts) as advance:
-            for seed in seeds.tolist():
-                start = self._start(rows, seed)
-                runs.append(lloyd(rows, start, in_memory=_in_memory(rows), **settings))
-                advance(1)
-        return runs[first_lowest(np.array([run.tally.inertia for run in runs]))]
+        start, random = partial(self._start, rows), check_random_state(self.random_state)
+        return best_run(
+            rows, start, starts, random, max_iter=self.max_iter, tol=self.tol, trace=self.trace
+        )
 
     def _start(self, rows: Rows, seed: int) -> Floats:
         k, init = self.n_clusters, self.init
         if isinstance(init, str):
             among(SEEDINGS).check("init", init)
             plus_plus = init == "k-means++"
-            return seed_centers(rows, k, seed, plus_plus=plus_plus, in_memory=_in_memory(rows))
+            return seed_centers(rows, k, seed, plus_plus=plus_plus, in_memory=in_memory(rows))
         if callable(init):
             if not isinstance(rows, ArrayRows):
                 raise GlassfitError(
@@ -210,11 +200,11 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
     def _rows(self, X: Any, sample_weight: Any = None) -> Rows:
         check_is_fitted(self)
         rows = training_rows(self, X, None, sample_weight, reset=False)
-        rows.reduce(_magnitude, max)
+        largest(rows)
         return rows
 
     def _labels(self, rows: Rows) -> Ints:
-        return np.concatenate(rows.reduce(partial(_closest, DistanceScreen(self.cluster_centers_))))
+        return labels_of(rows, self.cluster_centers_)
 
     def _is_consistent(self) -> bool:
         return self.cluster_centers_.size > 0
@@ -227,19 +217,6 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
         return tags
-
-
-def _in_memory(rows: Rows) -> bool:
-    """Whether kernels run in this process, on all rows, so that they can keep notes on each."""
-    return isinstance(rows, ArrayRows) and not rows.steps
-
-
-def _magnitude(block: Block) -> float:
-    return magnitude(block.X)
-
-
-def _closest(screen: DistanceScreen, block: Block) -> list[Ints]:
-    return [screen.labels(block.X)]
 
 
 def _distances(centers: Floats, block: Block) -> list[Floats]:

@@ -36,8 +36,9 @@ class DistanceScreen:
     def __init__(self, points: Floats) -> None:
         self.points = readonly(points)
         sample = points[:: max(1, len(points) // TILE)]
-        centre = np.median(sample, axis=0)
-        spread = float(np.median(np.abs(sample - centre).max(axis=1)))
+        middle = len(sample) // 2  # k-means comes here at every pass, and `median` is slow to start
+        centre = np.sort(sample, axis=0)[middle]
+        spread = float(np.sort(np.abs(sample - centre).max(axis=1))[middle])
         # Four more roundings than γ has: they cover all that float64 loses, and TIED.
         kappa = 1 - 2 * np.expm1((points.shape[1] + 8) * 2.0**-24)
         self.frame = (centre, 1 / spread if spread > 1e-300 else 1.0, kappa)

@@ -33,6 +33,7 @@ class Blanks(NamedTuple):
     rows: Ints
     columns: Ints  # rows × blanks
     covariances: Floats  # components × rows × blanks × blanks
+    log_volumes: Floats  # components × rows: log √det(2πC)
 
 
 class Expectation(NamedTuple):
@@ -101,8 +102,8 @@ class Components:
         else:
             squares = _squared_lengths(readonly(self.whitening), differences)
         terms = self._log_heights[:, None] - squares / 2
-        for rows, _, covariances in blanks:
-            terms[:, rows] += np.linalg.slogdet(2 * np.pi * covariances)[1] / 2
+        for some in blanks:
+            terms[:, some.rows] += some.log_volumes
         for j, table in enumerate(self._log_levels):
             terms += table[:, block.y[:, j]]
         largest = terms.max(axis=0)
@@ -131,18 +132,27 @@ class Components:
         """Put each blank's expected difference in its place."""
         if not blank.any():
             return []
-        differences[:, blank.T] = 0
-        precisions, counts, found = self.precisions, blank.sum(axis=1), []
+        incomplete = np.flatnonzero(blank.any(axis=1))
+        blank, precisions, found = blank[incomplete], self.precisions, []
         if self.is_diagonal:
             precisions = precisions[:, :, None] * np.eye(blank.shape[1])
-        pulls = precisions @ differences
-        for count in np.unique(counts[counts > 0]):
-            rows = np.flatnonzero(counts == count)
-            columns = np.nonzero(blank[rows])[1].reshape(len(rows), count)
-            covariances = np.linalg.inv(precisions[:, columns[:, :, None], columns[:, None, :]])
-            cells = (slice(None), columns, rows[:, None])
-            differences[cells] = -np.einsum("knab,knb->kna", covariances, pulls[cells])
-            found.append(Blanks(rows, columns, np.asarray(covariances)))
+        pulls = precisions @ np.where(blank.T, 0, differences[:, :, incomplete])
+        counts = blank.sum(axis=1)
+        for count in np.flatnonzero(np.bincount(counts)):
+            own = np.flatnonzero(counts == count)
+            rows, columns = incomplete[own], np.nonzero(blank[own])[1].reshape(len(own), count)
+            # Rows that are blank in the same columns share one inverse.
+            keys = blank[own].view(f"V{blank.shape[1]}")[:, 0]
+            _, firsts, pattern = np.unique(keys, return_index=True, return_inverse=True)
+            inverses = np.linalg.inv(
+                precisions[:, columns[firsts, :, None], columns[firsts, None, :]]
+            )
+            log_volumes = np.linalg.slogdet(2 * np.pi * inverses)[1] / 2
+            covariances, own_pulls = inverses[:, pattern], pulls[:, columns, own[:, None]]
+            differences[:, columns, rows[:, None]] = -np.einsum(
+                "knab,knb->kna", covariances, own_pulls
+            )
+            found.append(Blanks(rows, columns, np.asarray(covariances), log_volumes[:, pattern]))
         return found
 
     def _is_consistent(self) -> bool:

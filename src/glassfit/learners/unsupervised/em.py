@@ -144,7 +144,7 @@ def _summed(found: Expectation, codes: Ints, counts: list[int], diagonal: bool) 
     else:
         squares = _scatter(differences, shares)
     k, p = differences.shape[:2]
-    for rows, columns, covariances in found.blanks:  # a blank varies about its expected value
+    for rows, columns, covariances, _ in found.blanks:  # a blank varies about its expected value
         cells = columns[:, :, None] * p + columns[:, None, :]
         spread = _tally(cells.ravel(), covariances * shares[:, rows, None, None], p * p)
         squares += spread[:, :: p + 1] if diagonal else spread.reshape(k, p, p)

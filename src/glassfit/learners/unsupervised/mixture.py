@@ -25,19 +25,31 @@ def _log_terms(
     points: Floats, columns: Floats, log_weights: Floats, inverse: Floats, terms: Floats
 ) -> None:
     """terms[q, i] = log wᵢ − ½ Σⱼ ((pointsᵩⱼ − rowᵢⱼ) / hⱼ)², where `inverse` is 1 / (√2·h)."""
+    width = len(inverse)
+    places, values, scales = np.zeros(width, np.int64), np.zeros(width), np.zeros(width)
     for first in range(0, len(log_weights), TILE):
-        weights = log_weights[first : first + TILE]
+        weights, last = log_weights[first : first + TILE], first + TILE
         for q in range(len(points)):
-            tile = terms[q, first : first + TILE]
+            tile, known = terms[q, first:last], 0
             for i in range(len(tile)):
                 tile[i] = weights[i]
-            for j in range(len(inverse)):
-                column, value, scale = columns[j, first : first + TILE], points[q, j], inverse[j]
-                if np.isnan(value):  # a blank is as near to one row as to another
-                    continue
+            for j in range(width):
+                if not np.isnan(points[q, j]):  # a blank is as near to one row as to another
+                    places[known], values[known], scales[known] = j, points[q, j], inverse[j]
+                    known += 1
+            # Four columns at a time, so that a term is loaded and stored less often.
+            for j in range(0, known - 3, 4):
+                a, b = columns[places[j], first:last], columns[places[j + 1], first:last]
+                c, d = columns[places[j + 2], first:last], columns[places[j + 3], first:last]
+                va, vb, vc, vd = values[j], values[j + 1], values[j + 2], values[j + 3]
+                sa, sb, sc, sd = scales[j], scales[j + 1], scales[j + 2], scales[j + 3]
                 for i in range(len(tile)):
-                    gap = (value - column[i]) * scale
-                    tile[i] -= gap * gap
+                    term = tile[i] - ((va - a[i]) * sa) ** 2 - ((vb - b[i]) * sb) ** 2
+                    tile[i] = term - ((vc - c[i]) * sc) ** 2 - ((vd - d[i]) * sd) ** 2
+            for j in range(known - known % 4, known):
+                a, va, sa = columns[places[j], first:last], values[j], scales[j]
+                for i in range(len(tile)):
+                    tile[i] -= ((va - a[i]) * sa) ** 2
 
 
 @kernel()

@@ -7,11 +7,10 @@ from functools import cached_property
 import numpy as np
 
 from glassfit.core.arrays import Floats
-from glassfit.core.diagnostics import collect_warnings
 from glassfit.core.progress import progress
-from glassfit.estimators.kmeans import KMeans
 from glassfit.learners.unsupervised.components import Components
 from glassfit.learners.unsupervised.em import EM, EMRun
+from glassfit.learners.unsupervised.kmeans import kmeans, labels_of
 from glassfit.numerics.blocks import ArrayRows
 from glassfit.numerics.threads import one_blas_thread
 from glassfit.stats.likelihoods import bic
@@ -108,9 +107,11 @@ class Mixtures:
     def _cut(self, size: int) -> list[Floats]:
         """As the rows lie, and with their correlations taken out: that parts long groups."""
         if size not in self._cuts:
-            model = KMeans(size, n_init=3, max_iter=20, random_state=self.seed)
-            with collect_warnings():  # a start need not be a fixed point
-                self._cuts[size] = [np.eye(size)[model.fit(X).labels_] for X in self._views]
+            runs = [kmeans(X, size, self.seed, starts=3, max_iter=20) for X in self._views]
+            self._cuts[size] = [
+                np.eye(size)[labels_of(ArrayRows.of(X), run.centers)]
+                for X, run in zip(self._views, runs, strict=True)
+            ]
         return self._cuts[size]
 
     @cached_property

@@ -7,7 +7,6 @@ from typing import Self
 
 import numpy as np
 import polars as pl
-from sklearn.utils.extmath import randomized_svd
 
 from glassfit.core.arrays import Floats, Ints
 from glassfit.core.diagnostics import Finding, GlassfitError, quoted
@@ -18,6 +17,7 @@ from glassfit.workflows.checks.people import people
 from glassfit.workflows.explore.layout import CodedRows, ColumnCoding
 
 FEWEST_ROWS = 3
+FEW_COLUMNS = 30  # which are decomposed in full sooner than scikit-learn is imported
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,5 +89,12 @@ def sample_of(rows: int, most: int, seed: int) -> Ints:
 def principal_components(points: Floats, count: int) -> tuple[Floats, Floats]:
     """The points along their directions of greatest spread, and those directions as rows."""
     centred = points - points.mean(axis=0)
-    directions = randomized_svd(centred, count, random_state=0)[2]
+    if centred.shape[1] <= FEW_COLUMNS:
+        left, _, directions = np.linalg.svd(centred, full_matrices=False)
+        furthest = left[np.abs(left).argmax(axis=0), np.arange(left.shape[1])]
+        directions = (directions * np.sign(furthest)[:, None])[:count]
+    else:
+        from sklearn.utils.extmath import randomized_svd
+
+        directions = randomized_svd(centred, count, random_state=0)[2]
     return centred @ directions.T, directions

@@ -36,7 +36,7 @@ def _drawn(mixture: Components, block: Block, random: np.random.Generator) -> tu
     found = mixture.expect(block)
     chosen = (np.log(found.shares) + random.gumbel(size=found.shares.shape)).argmax(axis=0)
     numbers = mixture.means[chosen] + found.differences[chosen, :, np.arange(len(chosen))]
-    for rows, columns, covariances in found.blanks:
+    for rows, columns, covariances, _ in found.blanks:
         roots = np.linalg.cholesky(covariances[chosen[rows], np.arange(len(rows))])
         numbers[rows[:, None], columns] += np.matvec(roots, random.normal(size=columns.shape))
     return numbers, chosen

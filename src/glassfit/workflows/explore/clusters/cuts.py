@@ -7,11 +7,12 @@ from functools import cached_property
 import numpy as np
 
 from glassfit.core.arrays import Floats, Ints, Mask
-from glassfit.core.diagnostics import Certificate, collect_warnings
+from glassfit.core.diagnostics import Certificate
 from glassfit.core.progress import progress
-from glassfit.estimators.kmeans import KMeans
+from glassfit.learners.unsupervised import kmeans_lloyd
 from glassfit.learners.unsupervised.components import Components
 from glassfit.learners.unsupervised.em import certify, least_variances
+from glassfit.learners.unsupervised.kmeans import MOST_PASSES, kmeans, labels_of
 from glassfit.numerics.blocks import ArrayRows
 from glassfit.workflows.explore.clusters.completion import completed
 from glassfit.workflows.explore.clusters.gaps import Dips, Gaps
@@ -131,7 +132,7 @@ class Cut(ABC):
 
 @dataclass(frozen=True, eq=False)
 class KMeansCut(Cut):
-    model: KMeans
+    centres: Floats
 
     @classmethod
     def tried(cls, sample: SearchRows) -> list["KMeansCut"]:
@@ -139,38 +140,44 @@ class KMeansCut(Cut):
         sizes, cuts = [1, *(k for k in PIECES if k <= sample.most_pieces)], []
         with progress("Looking for gaps", len(sizes)) as advance:
             for k in sizes:
-                model = KMeans(k, n_init=3, max_iter=30, random_state=sample.seed)
-                cuts.append(cls(sample, True, _quietly(model, sample.points)))
+                cuts.append(cls(sample, True, _rough_centres(sample.points, k, sample.seed)))
                 advance(1)
         return cuts
 
     @classmethod
     def plain(cls, sample: SearchRows, size: int) -> "KMeansCut":
-        return cls(sample, False, _quietly(KMeans(size, random_state=sample.seed), sample.points))
+        return cls(sample, False, kmeans(sample.points, size, sample.seed).centers)
 
     @property
     def size(self) -> int:
-        return self.model.n_clusters
+        return len(self.centres)
 
     @cached_property
     def pieces(self) -> Ints:
-        return self.model.predict(self.sample.points)
+        return labels_of(ArrayRows.of(self.sample.points), self.centres)
 
     @cached_property
     def parted(self) -> Ints:
-        return self._joined(self.sample.points, self.model.cluster_centers_, self.sample.gaps)
+        return self._joined(self.sample.points, self.centres, self.sample.gaps)
 
     def again(self, among: Ints) -> Cut:
-        model = KMeans(self.size, n_init=3, max_iter=30, random_state=self.sample.seed)
-        return KMeansCut(self.sample, self.joins, _quietly(model, self.sample.points[among]))
+        centres = _rough_centres(self.sample.points[among], self.size, self.sample.seed)
+        return KMeansCut(self.sample, self.joins, centres)
 
     def finished(self) -> tuple[Components, Certificate]:
         """Return the cut as equal round Gaussians, of which the likeliest is the nearest."""
         points = self.sample.space.layout.points(self.sample.complete)
-        model = _quietly(KMeans(self.size, init=self.model.cluster_centers_), points)
-        centres, variance = model.cluster_centers_, max(model.inertia_ / points.size, 1e-12)
+        run = kmeans_lloyd.lloyd(
+            ArrayRows.of(points),
+            self.centres,
+            max_iter=MOST_PASSES,
+            tol=0,
+            in_memory=True,
+            trace=False,
+        )
+        centres, variance = run.centers, max(run.tally.inertia / points.size, 1e-12)
         weights, variances = np.full(self.size, 1 / self.size), np.full(centres.shape, variance)
-        return Components(weights, centres, variances), model.certificate_
+        return Components(weights, centres, variances), kmeans_lloyd.certify(run, MOST_PASSES)
 
 
 @dataclass(frozen=True, eq=False)
@@ -230,6 +237,5 @@ class MixtureCut(Cut):
         return fuller if kept.mean() >= BORDERS_ONLY else self.fit.components
 
 
-def _quietly(model: KMeans, points: Floats) -> KMeans:
-    with collect_warnings():  # the certificate says the same
-        return model.fit(points)
+def _rough_centres(points: Floats, size: int, seed: int) -> Floats:
+    return kmeans(points, size, seed, starts=3, max_iter=30).centers
