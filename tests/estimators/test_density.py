@@ -88,6 +88,16 @@ def test_leave_one_out_bandwidth_beats_a_grid_of_others():
     assert all(likelihood(model.bandwidth_ * factor) < best for factor in (0.3, 0.95, 1.05, 3))
 
 
+@pytest.mark.parametrize("terms", [10**6, 1000])
+def test_kept_distances_give_the_same_bandwidth(monkeypatch, terms):
+    X, weights = cloud(40, 18), np.random.default_rng(0).uniform(0.1, 9, 40)
+    monkeypatch.setattr(bandwidth, "SEARCH_TERMS", terms)
+    monkeypatch.setattr(bandwidth, "FEWEST_SCORED", 10)
+    kept = KernelDensity().fit(X, sample_weight=weights).bandwidth_
+    monkeypatch.setattr(bandwidth, "MANY_COLUMNS", 100)
+    assert kept == pytest.approx(KernelDensity().fit(X, sample_weight=weights).bandwidth_, 1e-9)
+
+
 def test_a_search_on_some_rows_says_so_and_lands_near_the_full_one(monkeypatch):
     X = cloud(2000, 2)
     full = KernelDensity().fit(X)

@@ -12,12 +12,13 @@ import numpy as np
 from scipy.optimize import minimize_scalar
 
 from glassfit.core.arrays import Floats
-from glassfit.learners.unsupervised.mixture import Mixture
+from glassfit.learners.unsupervised.mixture import KeptDistances, Mixture
 from glassfit.numerics.scaling import Scaling
 
 # The search scores as many rows as this many terms allow, each against all the others.
 SEARCH_TERMS = 25_000_000
 FEWEST_SCORED = 500
+MANY_COLUMNS = 16  # from which distances cost more than all else, and are kept between trials
 FACTOR_RANGE = (1e-9, 10.0)
 MARGIN = 1.1
 
@@ -56,8 +57,15 @@ def search_factor(rows: Floats, shares: Floats, spread: Floats) -> BandwidthSear
         picks = np.searchsorted(np.cumsum(shares), (scored + 0.5) / count)
         scored, importance = picks, np.ones(count)
 
+    unit = Mixture(distinct, shares, spread)
+    # They take no more memory than those terms, or than a few copies of the rows.
+    if distinct.shape[1] >= MANY_COLUMNS and count * len(distinct) <= max(
+        SEARCH_TERMS, 4 * rows.size
+    ):
+        unit = KeptDistances.of(unit, scored)
+
     def loss(log_factor: float) -> float:
-        mixture = Mixture(distinct, shares, np.exp(log_factor) * spread)
+        mixture = unit.widened(np.exp(log_factor))
         return -float(np.average(mixture.log_density(distinct[scored], scored), weights=importance))
 
     best = minimize_scalar(loss, bounds=np.log(FACTOR_RANGE), options={"xatol": 0.01})

@@ -133,10 +133,9 @@ class Components:
         if not blank.any():
             return []
         incomplete = np.flatnonzero(blank.any(axis=1))
-        blank, precisions, found = blank[incomplete], self.precisions, []
-        if self.is_diagonal:
-            precisions = precisions[:, :, None] * np.eye(blank.shape[1])
-        pulls = precisions @ np.where(blank.T, 0, differences[:, :, incomplete])
+        blank, found = blank[incomplete], []
+        known = np.where(blank.T, 0, differences[:, :, incomplete])
+        pulls = 0 * known if self.is_diagonal else self.precisions @ known
         counts = blank.sum(axis=1)
         for count in np.flatnonzero(np.bincount(counts)):
             own = np.flatnonzero(counts == count)
@@ -144,16 +143,21 @@ class Components:
             # Rows that are blank in the same columns share one inverse.
             keys = blank[own].view(f"V{blank.shape[1]}")[:, 0]
             _, firsts, pattern = np.unique(keys, return_index=True, return_inverse=True)
-            inverses = np.linalg.inv(
-                precisions[:, columns[firsts, :, None], columns[firsts, None, :]]
-            )
-            log_volumes = np.linalg.slogdet(2 * np.pi * inverses)[1] / 2
-            covariances, own_pulls = inverses[:, pattern], pulls[:, columns, own[:, None]]
-            differences[:, columns, rows[:, None]] = -np.einsum(
-                "knab,knb->kna", covariances, own_pulls
-            )
-            found.append(Blanks(rows, columns, np.asarray(covariances), log_volumes[:, pattern]))
+            inverses, log_volumes = self._given_the_rest(columns[firsts])
+            covariances = inverses[:, pattern]
+            expected = -np.einsum("knab,knb->kna", covariances, pulls[:, columns, own[:, None]])
+            differences[:, columns, rows[:, None]] = expected
+            found.append(Blanks(rows, columns, covariances, log_volumes[:, pattern]))
         return found
+
+    def _given_the_rest(self, columns: Ints) -> tuple[Floats, Floats]:
+        """Return C and log √det(2πC), for each component and each of these sets of columns."""
+        if self.is_diagonal:
+            variances = self.covariances[:, columns]
+            matrices = variances[..., None] * np.eye(columns.shape[1])
+            return matrices, np.log(2 * np.pi * variances).sum(axis=2) / 2
+        matrices = np.linalg.inv(self.precisions[:, columns[:, :, None], columns[:, None, :]])
+        return matrices, np.linalg.slogdet(2 * np.pi * matrices)[1] / 2
 
     def _is_consistent(self) -> bool:
         try:

@@ -145,9 +145,13 @@ def _summed(found: Expectation, codes: Ints, counts: list[int], diagonal: bool) 
         squares = _scatter(differences, shares)
     k, p = differences.shape[:2]
     for rows, columns, covariances, _ in found.blanks:  # a blank varies about its expected value
-        cells = columns[:, :, None] * p + columns[:, None, :]
-        spread = _tally(cells.ravel(), covariances * shares[:, rows, None, None], p * p)
-        squares += spread[:, :: p + 1] if diagonal else spread.reshape(k, p, p)
+        if diagonal:
+            variances = np.diagonal(covariances, axis1=2, axis2=3)
+            squares += _tally(columns.ravel(), variances * shares[:, rows, None], p)
+        else:
+            cells = columns[:, :, None] * p + columns[:, None, :]
+            spread = _tally(cells.ravel(), covariances * shares[:, rows, None, None], p * p)
+            squares += spread.reshape(k, p, p)
     levels = tuple(_tally(codes[:, j] + 1, shares, n + 1)[:, 1:] for j, n in enumerate(counts))
     offsets = (differences @ shares[:, :, None])[:, :, 0]
     return Moments(float(found.log_density.sum()), shares.sum(axis=1), offsets, squares, levels)

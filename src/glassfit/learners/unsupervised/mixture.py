@@ -6,8 +6,9 @@ Every term is summed, relative to the largest, so log p is as exact in the far t
 Differences are taken before anything is scaled or squared, so an offset costs no digits.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
@@ -80,6 +81,9 @@ class Mixture:
         both = self._evaluate(points, without, with_mean=True)
         return both[:, 0], both[:, 1:]
 
+    def widened(self, factor: float) -> Self:
+        return replace(self, bandwidth=factor * self.bandwidth)
+
     def nearest(self, points: Floats, without: Ints) -> Ints:
         """The row with the largest term at each point, which may have blanks."""
         size = max(BLOCK_TERMS // len(self.rows), 16)
@@ -126,9 +130,12 @@ class Mixture:
 
     def _terms(self, points: Floats, left_out: Ints, space: Floats) -> Floats:
         terms = space[: len(points)]
-        _log_terms(points, self._columns, self._log_weights, np.sqrt(0.5) / self.bandwidth, terms)
+        self._fill_terms(points, left_out, terms)
         terms[left_out >= 0, left_out[left_out >= 0]] = -np.inf
         return terms
+
+    def _fill_terms(self, points: Floats, left_out: Ints, terms: Floats) -> None:
+        _log_terms(points, self._columns, self._log_weights, np.sqrt(0.5) / self.bandwidth, terms)
 
     def _fill(self, result: Floats, points: Floats, left_out: Ints, space: Floats) -> None:
         terms = self._terms(points, left_out, space)
@@ -138,3 +145,37 @@ class Mixture:
         result[:, 0] = largest + np.log(total)
         if result.shape[1] > 1:
             result[:, 1:] = terms @ self.rows / total[:, None]
+
+
+@dataclass(frozen=True)
+class KeptDistances(Mixture):
+    """A mixture that is asked only about some of its own rows, each without itself.
+
+    It keeps their distances from all rows, so that another factor of the bandwidth need not read
+    the columns again.
+    """
+
+    exponents: Floats  # those rows × all rows: the terms without their weights, at a factor of 1
+    lines: Ints  # for each of those rows, its line of `exponents`
+    factor: float = 1.0
+
+    @classmethod
+    def of(cls, mixture: Mixture, asked: Ints) -> Self:
+        n, inverse = len(mixture.rows), np.sqrt(0.5) / mixture.bandwidth
+        exponents, lines = np.empty((len(asked), n)), np.zeros(n, np.int64)
+        lines[asked] = np.arange(len(asked))
+
+        def fill(first: int) -> None:
+            block = slice(first, first + 64)
+            points = mixture.rows[asked[block]]
+            _log_terms(points, mixture._columns, np.zeros(n), inverse, exponents[block])
+
+        parallel_map(fill, range(0, len(asked), 64))
+        return cls(mixture.rows, mixture.weights, mixture.bandwidth, exponents, lines)
+
+    def widened(self, factor: float) -> Self:
+        return replace(super().widened(factor), factor=self.factor * factor)
+
+    def _fill_terms(self, points: Floats, left_out: Ints, terms: Floats) -> None:
+        np.multiply(self.exponents[self.lines[left_out]], self.factor**-2, out=terms)
+        terms += self._log_weights

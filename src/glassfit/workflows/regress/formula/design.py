@@ -151,9 +151,15 @@ class FormulaDesign:
 
     def values_at(self, places: Ints, frame: pl.DataFrame) -> Iterator[Floats]:
         """Yield the columns at these places, which must be in order."""
-        for block, own in self.places.items():
-            if (wanted := np.isin(own, places)).any():
-                yield from (column.hi for column in block.values(frame, wanted))
+        for owner in np.unique(self._owners[places]).tolist():
+            block = self.blocks[owner]
+            wanted = np.isin(self.places[block], places)
+            yield from (column.hi for column in block.values(frame, wanted))
+
+    @cached_property
+    def _owners(self) -> Ints:
+        """For each place, the position of its term; −1 for the intercept's."""
+        return np.repeat(np.arange(-1, len(self.blocks)), [1, *(b.width for b in self.blocks)])
 
     def offset(self, frame: pl.DataFrame) -> Floats:
         return sum((values_of(v, frame).hi for v in self.offsets), np.zeros(frame.height))
