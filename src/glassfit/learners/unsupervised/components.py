@@ -156,7 +156,8 @@ class Components:
             variances = self.covariances[:, columns]
             matrices = variances[..., None] * np.eye(columns.shape[1])
             return matrices, np.log(2 * np.pi * variances).sum(axis=2) / 2
-        matrices = np.linalg.inv(self.precisions[:, columns[:, :, None], columns[:, None, :]])
+        blocks = self.precisions[:, columns[:, :, None], columns[:, None, :]]
+        matrices = np.asarray(np.linalg.inv(blocks))
         return matrices, np.linalg.slogdet(2 * np.pi * matrices)[1] / 2
 
     def _is_consistent(self) -> bool:
