@@ -172,6 +172,7 @@ def _class_hessians(theta: Floats, cut: float, block: Block) -> Floats:
     kept with a chance in proportion to that part, and then stands in for those left out.
     """
     Z, p = block.X, probabilities(block, *fitted(theta, block)[1:])
+    p = p[:1] if len(p) == 2 else p  # two classes have the same Hessian
     size = np.einsum("ij,ij->i", Z, Z) / Z.shape[1] + 1e-12
     parts = p * (1 - p) * size * (1 if block.w is None else block.w)
     luck = (block.start + 1 + np.arange(len(Z))) * GOLDEN % 1
@@ -182,7 +183,10 @@ def _class_hessians(theta: Floats, cut: float, block: Block) -> Floats:
 
 
 def _solve_by_class(roots: Floats, gradient: Floats) -> Floats:
-    """Class k's inverse Hessian is roots[k]·roots[k]ᵀ. Class 0 moves too, and the rest with it."""
+    """Class k's inverse Hessian is roots[k]·roots[k]ᵀ. Class 0 moves too, and the rest with it.
+
+    Two classes share one root.
+    """
     every = np.vstack([-gradient.sum(axis=0), gradient])
     steps = np.matvec(roots, np.vecmat(every, roots))
-    return np.asarray((steps[1:] - steps[0]) * (1 - 1 / len(roots)))
+    return np.asarray((steps[1:] - steps[0]) * (1 - 1 / len(every)))
