@@ -50,5 +50,6 @@ def test_every_kind_can_be_asked_for_and_read_again(kind):
 
 def test_reasons_are_logged(caplog):
     with caplog.at_level(logging.DEBUG, "glassfit.tables"):
-        read({"town": ["Brig", "Rome"]})
+        read({"town": ["Brig", "Paris 9"], "land": ["CH", "FR"]})
     assert 'Dates declines "town" in The table: too few of its cells are dates.' in caplog.messages
+    assert 'Dates declines "land" in The table: no cell has a digit.' in caplog.messages

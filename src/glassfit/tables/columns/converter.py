@@ -13,6 +13,7 @@ _log = logging.getLogger("glassfit.tables")
 
 class Converter(Protocol):
     kind: Kind
+    needs_digits: bool = False  # whether a column without any can be declined at once
 
     def accept(self, entries: Entries) -> Typed | Declined:
         """The column in this meaning, or the reason why it has another."""
@@ -27,7 +28,9 @@ class Converter(Protocol):
     def offer(self, entries: Entries) -> Typed | Declined:
         """`accept`, but worked out once, so that one meaning can build on another."""
         if type(self) not in entries.answers:
-            answer = entries.answers[type(self)] = self.accept(entries)
+            hopeless = self.needs_digits and not entries.has_digits
+            answer = Declined("no cell has a digit") if hopeless else self.accept(entries)
+            entries.answers[type(self)] = answer
             if isinstance(answer, Declined):
                 reason = spell(answer.reason)
                 _log.debug("%s declines %s: %s.", type(self).__name__, entries.place, reason)

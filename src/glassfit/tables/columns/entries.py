@@ -11,7 +11,7 @@ import polars as pl
 from glassfit.core.caching import unlocked_property
 from glassfit.core.diagnostics import Finding, GlassfitError, counted, shortened
 from glassfit.core.remedies import option
-from glassfit.tables.cells import Cells, as_text, means_no_value, nulled, trimmed
+from glassfit.tables.cells import Cells, as_text, has_any, means_no_value, nulled, trimmed
 from glassfit.tables.distinct import MANY_CELLS, Distinct, distinct, each_column, glimpse
 from glassfit.tables.options import Kind, ReadOptions
 from glassfit.tables.spellings import dates, levels, numbers
@@ -128,6 +128,12 @@ class Entries:
         if 2 * values.count() < self.cells.count():
             return False
         return means_no_value(trimmed(self.cells.filter(values.is_null()).unique())).all()
+
+    @unlocked_property
+    def has_digits(self) -> bool:
+        """Whether any cell may have one."""
+        is_typed = self.cells.dtype.is_numeric() or self.cells.dtype.is_temporal()
+        return is_typed or self.are_plain_numbers or has_any(self.text, r"\d")
 
     @unlocked_property
     def are_digits(self) -> bool:

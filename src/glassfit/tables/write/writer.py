@@ -17,6 +17,7 @@ from glassfit.core.diagnostics import GlassfitError, quoted
 from glassfit.core.files import PathLike, replacing
 from glassfit.core.remedies import option
 from glassfit.tables.cells import as_text
+from glassfit.tables.distinct import TextColumn, each_column
 from glassfit.tables.table import Table
 from glassfit.tables.write.form import FileForm, FormedPath, rounded
 
@@ -100,12 +101,13 @@ def _write_delimited(separator: str, parts: Parts, file: IO[bytes], **style: Any
         if index == 0:
             names = _inert(pl.Series(frame.columns), file.isatty())
             _append(pl.DataFrame([list(names)], orient="row"), file, **style)
-        columns = [
-            values if values.dtype.is_numeric() else _inert(as_text(values), file.isatty())
-            for values in frame
-        ]
+        columns = each_column(partial(_as_written, file.isatty()), [*frame], frame.height)
         for rows in pl.DataFrame(columns).iter_slices(100_000):
             _append(rows, file, **style)
+
+
+def _as_written(for_terminal: bool, values: pl.Series) -> pl.Series:
+    return values if values.dtype.is_numeric() else _inert(as_text(values), for_terminal)
 
 
 def _append(frame: pl.DataFrame, file: IO[bytes], **style: Any) -> None:
@@ -117,7 +119,9 @@ def _append(frame: pl.DataFrame, file: IO[bytes], **style: Any) -> None:
 
 def _inert(text: pl.Series, for_terminal: bool) -> pl.Series:
     """An apostrophe before whatever a spreadsheet would run, and no controls for a terminal."""
-    if text.cast(pl.Float64, strict=False).is_finite().sum() == text.count():
+    if (
+        numbers := TextColumn(text).numbers
+    ) is not None and numbers.is_finite().sum() == text.count():
         return text  # most columns, and quicker to see than with the patterns
     if (suspect := text.str.contains(_FORMULA)).any():
         runs = (suspect & ~text.str.contains(_HARMLESS)).fill_null(False)

@@ -23,6 +23,7 @@ _POINTS_PER_SLIP = 20  # a column that has decimal commas shows them in more of 
 
 class Numbers(Converter):
     kind = "number"
+    needs_digits = True
 
     def accept(self, entries: Entries) -> Typed | Declined:
         typed = _plain(entries, None)

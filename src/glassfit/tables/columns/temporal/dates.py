@@ -24,6 +24,7 @@ _REMEDY = f"Give {option.date_format(DAY_FIRST)} or {option.date_format(MONTH_FI
 
 class Dates(Converter):
     kind = "date"
+    needs_digits = True
 
     def accept(self, entries: Entries) -> Typed | Declined:
         seldom = entries.seldom(lambda text: dates.read(text, utc=False).readable)
@@ -49,6 +50,8 @@ class Dates(Converter):
 
 class DeclaredDates(Dates):
     """Dates by the column's type, or by `date_format`, which holds even for numbers."""
+
+    needs_digits = False
 
     def accept(self, entries: Entries) -> Typed | Declined:
         declared = entries.cells.dtype in (pl.Date, pl.Datetime) and entries.cells.count() > 0
