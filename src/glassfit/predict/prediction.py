@@ -78,7 +78,10 @@ class Predictions:
             why = self._why.columns(frame, predicted) if self._why else ()
             cautions = self._cautions.of(coded.drop(absent), table.cautions, self.no_caution)
             more = [*map(pl.Series, ("lower", "upper"), bounds), *points, *why, cautions]
-            yield table, with_prefix(table, added.hstack(more).fill_nan(None), self.prefix)
+            columns = (
+                one.fill_nan(None) if one.dtype.is_float() else one for one in [*added, *more]
+            )
+            yield table, with_prefix(table, pl.DataFrame([*columns]), self.prefix)
 
     @property
     def findings(self) -> list[Finding]:
@@ -113,7 +116,8 @@ class _Why:
         for rows in request.fitted.model.slices(frame):
             own, start = predicted[start : start + rows.height], start + rows.height
             found = self._explainer(rows, own, request.decision.cutoff, self._explained)
-            reasons = self._reasons.columns(rows, found, request.reasons or 0, request.against)
+            most = request.reasons
+            reasons = self._reasons.columns(rows, found, most, request.against) if most else []
             parts = self._explainer.columns(found) if request.contributions else []
             added.append(pl.DataFrame([*reasons, *parts]))
         return pl.concat(added)

@@ -10,6 +10,7 @@ from scipy import special
 
 from glassfit.core.arrays import Floats, Ints
 from glassfit.model.report import Score
+from glassfit.numerics.threads import parallel_map
 from glassfit.predict.validation.banding import ENOUGH_ROWS, Banding
 from glassfit.predict.validation.intervals import UNKNOWN
 from glassfit.predict.validation.ranking import equal_bands
@@ -83,7 +84,11 @@ class Segmenter:
     def by(self, column: str, banding: Banding, *, scored: bool = False) -> Breakdown:
         order = np.argsort(banding.places, kind="stable")
         members = np.split(order, np.bincount(banding.places).cumsum()[:-1])
-        found = [self.of(*one, scored=scored) for one in zip(banding.names, members, strict=True)]
+        each = [*zip(banding.names, members, strict=True)]
+        if scored:  # their bootstraps take nearly all the time
+            found = parallel_map(lambda one: self.of(*one, scored=True), each)
+        else:
+            found = [self.of(*one) for one in each]
         return Breakdown(column, found, banding.ordered)
 
     def by_prediction(self) -> Breakdown:

@@ -8,12 +8,15 @@ two models can be overlaid, whatever their families, knots and base levels.
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import polars as pl
 
 from glassfit.core.arrays import Floats, Ints
 from glassfit.core.disclosure import DRAWN_STEPS, FEWEST_ROWS, round_number, round_step
+from glassfit.model.expressions.evaluator import Evaluator
+from glassfit.model.expressions.tree import apply
 from glassfit.model.features.codes import spelled
 from glassfit.model.features.missing_codes import blanked
 from glassfit.model.scale import LinkScale
@@ -34,6 +37,9 @@ class Overlay(NamedTuple):
     used: tuple[bool, ...]  # by each model
 
 
+_KNOWN = WeakKeyDictionary[ModelComparison, list[Overlay]]()  # the summary and the page both ask
+
+
 def common_scale(found: ModelComparison) -> LinkScale | None:
     """Return the scale on which both models add up, if it is the log or the log odds."""
     first, *others = (one.fitted.scale for one in found.contenders if one.fitted)
@@ -50,11 +56,14 @@ def overlays(found: ModelComparison) -> list[Overlay]:
     models = [one.fitted for one in found.contenders if one.fitted]
     if len(models) < 2:
         return []
-    return sorted(_overlays(found, models), key=lambda overlay: -overlay.gap)
+    if found not in _KNOWN:
+        _KNOWN[found] = sorted(_overlays(found, models), key=lambda overlay: -overlay.gap)
+    return _KNOWN[found]
 
 
 def _overlays(found: ModelComparison, models: list[TableModel]) -> Iterator[Overlay]:
-    background = found.rows.some_rows(BACKGROUND_ROWS)
+    some = found.rows.some_rows(BACKGROUND_ROWS)
+    backgrounds = [_Background(found, one, some) for one in found.contenders]
     for name in dict.fromkeys(name for fitted in models for name in fitted.model.columns):
         used = tuple(name in fitted.model.columns for fitted in models)
         owner = found.contenders[used.index(True)]
@@ -69,9 +78,7 @@ def _overlays(found: ModelComparison, models: list[TableModel]) -> Iterator[Over
         firsts = np.array([rows[0] for rows in apart.values()], dtype=np.int64)
         counts = np.append(counts, [len(rows) for rows in apart.values()])
         shares = counts / counts.sum()
-        effects = np.array(
-            [_effect(found, c, name, places, firsts, background) for c in found.contenders]
-        )
+        effects = np.array([one.effect(name, places, firsts) for one in backgrounds])
         if np.isfinite(effects).all():
             effects -= (effects @ shares)[:, None]
             gap = float(np.sqrt(shares @ (effects[0] - effects[1]) ** 2))
@@ -114,19 +121,32 @@ def _drawn(values: pl.Series) -> pl.Series:
     return pl.Series(values.name, [round_number(value, step) for value in values])
 
 
-def _effect(
-    found: ModelComparison, one: Contender, name: str, along: Ints, apart: Ints, background: Ints
-) -> Floats:
-    assert one.fitted is not None
-    places = np.append(along, apart)
-    if name not in one.fitted.model.columns:
-        return np.zeros(len(places))
-    repeated = np.tile(background, len(places))
-    cells = pl.concat([_drawn(one.frame[name][along]), one.frame[name][apart]])
-    values = cells[np.arange(len(places)).repeat(len(background))]
-    varied = one.frame[repeated].with_columns(values)
-    rows, validator = replace(found.charted.take(repeated), frame=varied), found.validator
-    predicted = validator.aligned(rows.task, one.fitted.task, one.fitted.model.predict(varied))
-    expected, scale = validator.plain(rows, predicted).values, common_scale(found)
-    linked = scale.of(expected) if scale else expected
-    return np.asarray(linked.reshape(len(places), -1).mean(axis=1))
+class _Background:
+    """A model on a few rows. When a column varies, only the terms that read it are worked anew."""
+
+    def __init__(self, found: ModelComparison, one: Contender, some: Ints) -> None:
+        assert one.fitted is not None
+        self._found, self._fitted, self._frame, self._some = found, one.fitted, one.frame, some
+        self._values = [*map(Evaluator(one.frame[some]), one.fitted.model.parts)]
+
+    def effect(self, name: str, along: Ints, apart: Ints) -> Floats:
+        found, model, count = self._found, self._fitted.model, len(along) + len(apart)
+        if name not in model.columns:
+            return np.zeros(count)
+        moved = apply("add", 0, *(part for part in model.parts if name in part.columns))
+        each = zip(model.parts, self._values, strict=True)
+        still = sum((values for part, values in each if name not in part.columns), model.intercept)
+        cells = pl.concat([_drawn(self._frame[name][along]), self._frame[name][apart]])
+        read = {name, *moved.columns, found.rows.exposure}
+        needed = replace(
+            found.charted, frame=self._frame[[c for c in self._frame.columns if c in read]]
+        )
+        rows = needed.take(np.tile(self._some, count))
+        varied = rows.frame.with_columns(cells[np.arange(count).repeat(len(self._some))])
+        moves = np.vstack([Evaluator(part).last(moved) for part in model.slices(varied)])
+        scores = moves.reshape(count, len(self._some), -1) + still
+        predicted = model.predict_from(scores.reshape(len(rows), -1))
+        predicted = found.validator.aligned(rows.task, self._fitted.task, predicted)
+        expected = found.validator.plain(replace(rows, frame=varied), predicted).values
+        linked = scale.of(expected) if (scale := common_scale(found)) else expected
+        return np.asarray(linked.reshape(count, -1).mean(axis=1))
