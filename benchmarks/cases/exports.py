@@ -1,4 +1,4 @@
-"""`predict` against the same model's exported SQL in DuckDB, which may take three times as long."""
+"""`predict` against the same model's exported SQL in DuckDB."""
 
 import tempfile
 from functools import partial
@@ -72,8 +72,7 @@ CASES = [
         title=f"predict 1,000,000 rows by an additive model of {columns}",
         data=partial(prepared, text),
         ours=by_predict,
-        # A target is a floor on the peer's time, and here the aim is a ceiling: a ratio under 3.
-        peers=(Peer("its SQL in DuckDB", by_duckdb, tolerance=1e-9),),
+        peers=(Peer("its SQL in DuckDB", by_duckdb, tolerance=1e-9, target=2),),
     )
     for name, columns, text in [
         ("sql", "13 columns", False),

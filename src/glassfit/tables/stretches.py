@@ -131,6 +131,7 @@ class Draw:
         """Draw from one chunk, for a sample of at most so many rows, and so many cells."""
         height, width = chunk.cells.frame.shape
         own = replace(chunk.cells, lines=numbered(height)) if chunk.renumbered else chunk.cells
+        own = replace(own, studied={})  # which is no use to a sample, and would travel with it
         keys = np.random.default_rng([seed, *chunk.place]).random(height)
         most = int(min(rows, cells / max(width, 1)))
         return cls(most, chunk.renumbered, [own], [keys], [(chunk.place, height)], height)

@@ -199,7 +199,7 @@ def in_sequence(parts: Iterable[Cells], *, renumber: bool = True) -> Iterator[Ce
     first, count = None, 0
     for part in parts:
         if not part.frame.is_empty():
-            first = first or replace(part, frame=part.frame.clear())
+            first = first or replace(part, frame=part.frame.clear(), studied={})
             lines = numbered(part.frame.height, count + 1) if renumber else part.lines
             percents = part.percents and {
                 match(name, first.frame.columns) or name: shown

@@ -65,7 +65,7 @@ class Numbers(Converter):
         if len(units) > 1:
             message = f'"{entries.name}" mixes {quoted(units)}. Its numbers are read as they stand.'
             typed = typed.noting("mixed_units", message)
-        typed = _finished(entries, typed)
+        typed = _finished(entries, typed, settled)
         if rivals is None:
             return typed
         rivals = entries.spread(nulled(rivals, ~usable | _own_numbers(entries).is_not_null()))
@@ -134,7 +134,7 @@ def _plain(entries: Entries, settled: Column | None) -> Typed | None:
         decimal="." if has_point else None,
         missing=entries.with_codes(words if cells.dtype == pl.String else words.clear()),
     )
-    return _finished(entries, Typed(column, values.rename(entries.name)))
+    return _finished(entries, Typed(column, values.rename(entries.name)), settled)
 
 
 def _point_is_decimal(entries: Entries, settled: Column | None) -> bool:
@@ -152,13 +152,14 @@ def _has_points_as_ever(entries: Entries, settled: Column) -> bool:
     return in_training and entries.context.cells.separator != ";"
 
 
-def _finished(entries: Entries, typed: Typed) -> Typed:
+def _finished(entries: Entries, typed: Typed, settled: Column | None) -> Typed:
     """A code such as -200 also matches -200,0."""
     values = typed.values
     if entries.codes:
         codes = numbers.loosely(pl.Series(entries.codes, dtype=pl.String)).drop_nulls()
         values = nulled(values, values.is_in(codes.implode()))
-    return with_span(typed._replace(values=values))
+    typed = typed._replace(values=values)
+    return typed if settled else with_span(typed)  # a later file's range is of no use
 
 
 def with_span(typed: Typed) -> Typed:

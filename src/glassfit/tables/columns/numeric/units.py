@@ -14,7 +14,7 @@ _REMEDY = "Write them as the training table did, with or without the % sign."
 
 def in_settled_units(entries: Entries, typed: Typed, settled: Column) -> Typed:
     now, then = typed.column.units, settled.units
-    if typed.column.largest is None or settled.largest is None:
+    if not typed.values.count() or settled.largest is None:
         return typed
     if now and then and not set(now) <= set(then):
         return _noted(
