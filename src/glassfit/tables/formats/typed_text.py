@@ -30,7 +30,7 @@ LONG_BYTES = 8 * 2**20
 SAMPLE_ROWS = 400
 _LONGEST_LINE = 2**18
 _FEW_COLUMNS = 3  # of whole numbers, which are read as text sooner than the file is searched
-_BLOCK = 2**18  # bytes that stay in the processor's cache
+_BLOCK = 2**17  # bytes that stay in the processor's cache
 
 
 @dataclass(frozen=True)
