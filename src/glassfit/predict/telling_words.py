@@ -10,6 +10,7 @@ import polars as pl
 from glassfit.core.arrays import Floats, Ints
 from glassfit.core.diagnostics import quoted, shortened
 from glassfit.model.expressions.text import normalized, occurrences
+from glassfit.model.terms.routed import Routed
 from glassfit.model.terms.term import Term
 from glassfit.model.terms.view import WordsView
 
@@ -21,6 +22,8 @@ def words_by_column(terms: Iterable[Term]) -> dict[tuple[str, ...], WordsView]:
     found: dict[tuple[str, ...], WordsView] = {}
     for term in terms:
         if isinstance(view := term.view(), WordsView):
+            if isinstance(term, Routed):  # its view has the values of one output alone
+                view = replace(view, values=view.values @ term.weights)
             earlier = found.get(term.columns)
             found[term.columns] = _joined(earlier, view) if earlier else view
     return found

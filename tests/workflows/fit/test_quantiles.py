@@ -185,3 +185,14 @@ def test_a_column_that_only_widens_is_told_by_the_quantile_that_it_moves():
     told = {one.name: sentence(model._fitted, one) for one in Account(model._fitted).drivers}
     assert "the median of y rises" in told["a"]
     assert "the 0.9 quantile of y rises" in told["b"]
+
+
+def test_the_reasons_name_an_option_of_a_cell():
+    random = np.random.default_rng(0)
+    ways = [";".join(random.permutation(["bus", "car", "tram", "foot"])[:2]) for _ in range(400)]
+    y = 5 * np.array(["car" in way for way in ways]) + random.normal(size=400)
+    model = fit(pl.DataFrame({"ways": ways, "y": y}))
+    with collect_warnings():
+        (reason,) = model.predict({"ways": "bus;car"}, reasons=1)["reason_1"]
+    assert reason.startswith('ways has "car"')
+    assert "raises" in reason
