@@ -18,7 +18,7 @@ from glassfit.core.diagnostics import Certificate, GlassfitError, counted, quote
 from glassfit.core.parameters import NONE, among, check_parameters, count
 from glassfit.core.storage import stored
 from glassfit.core.storage.marks import Dims, FeatureCount, FeatureNames, OneOf
-from glassfit.estimators.additive_frames import amounts, kind_of, tabular, typed
+from glassfit.estimators.additive_frames import amounts, kind_of, tabular, typed, weight_scale
 from glassfit.estimators.additive_model import ModelMixin, Origin
 from glassfit.model.features.missing_codes import codes_by_column
 from glassfit.model.features.outliers import Fence, Fences, wild_exposures, wild_targets, within
@@ -118,7 +118,7 @@ class AdditiveEstimator(ModelMixin, BaseEstimator):
         if w is not None and not w.all():
             frame, y, w = frame.filter(w > 0), y[w > 0], w[w > 0]
         # A weight counts rows, but shares that sum to 1 must not make all the rows count as one.
-        return _TrainingRows(frame, y, None if w is None else w / min(w.mean(), 1), seed)
+        return _TrainingRows(frame, y, None if w is None else w * weight_scale(w.mean()), seed)
 
     def _on_dask(
         self, X: Any, y: Any, w: Any, seed: int, fences: Fences | None = None

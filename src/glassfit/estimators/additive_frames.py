@@ -136,3 +136,8 @@ def _as_kind(column: pl.Series, kind: str) -> pl.Series:
         f'"{column.name}" held {kind}s in fit, but now holds {found}s, such as '
         f"{quoted(column.drop_nulls()[:1])}. Convert it."
     )
+
+
+def weight_scale(mean: float) -> float:
+    """Return what raises weights to a mean of 1. It is rounded, so no order of summing shows."""
+    return float(f"{1 / min(mean, 1):.12g}")

@@ -19,7 +19,7 @@ from sklearn.utils.validation import check_array, column_or_1d
 from glassfit.core.arrays import Array, Floats, Ints
 from glassfit.core.diagnostics import GlassfitError
 from glassfit.core.disclosure import FEWEST_ROWS
-from glassfit.estimators.additive_frames import amounts, tabular, typed
+from glassfit.estimators.additive_frames import amounts, tabular, typed, weight_scale
 from glassfit.model.features.outliers import Fences, within
 from glassfit.numerics.blocks import Block, Rows
 from glassfit.numerics.inputs import dask_rows
@@ -66,7 +66,7 @@ class Partitioned:
             for part, start in zip(parts, starts, strict=False)
         ]
         some, places = tree(partial(_joined, cut), leaves).compute()
-        scale = 1 / min(sum(weights) / starts[-1], 1)
+        scale = weight_scale(sum(weights) / starts[-1])
         at = np.flatnonzero(np.isin(places, drawn)) if len(drawn) < starts[-1] else None
         return cls(parts, starts, scale, sum(class_rows, Counter()), _scaled(some, scale), at)
 

@@ -5,26 +5,58 @@ publishes the routines' addresses, and `ctypes` lets go of the GIL to call one.
 """
 
 import ctypes
-from functools import cache
+from contextlib import suppress
+from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
 from scipy.linalg import cython_lapack
 
-from glassfit.core.arrays import Floats
+from glassfit.core.arrays import Array, Floats, Mask
+
+ROUGH_RANGE = 1e20  # of a diagonal, within which float32 has room for the factor and its inverse
 
 
-def inverse_root(H: Floats) -> Floats:
-    """The upper triangle R with R·Rᵀ = H⁻¹, for a symmetric H, which may be overwritten."""
-    H = np.require(H, np.float64, ["C", "W"])
-    size, failed = ctypes.byref(ctypes.c_int(len(H))), ctypes.c_int()
-    matrix = size, ctypes.c_void_p(H.ctypes.data), size, ctypes.byref(failed)
-    _routine("dpotrf")(b"L", *matrix)  # Fortran's lower triangle is C's upper one
-    if failed.value:
+def inverse_root(gram: Array, scale: float, diagonal: Floats, rough: bool = False) -> Floats:
+    """Return the upper triangle R with R·Rᵀ = H⁻¹, where H is `scale`·gram with this diagonal.
+
+    If `rough`, it is in float32 where that can hold it, which takes half the time.
+    """
+    if rough and 1 / ROUGH_RANGE < diagonal.min() <= diagonal.max() < ROUGH_RANGE:
+        with suppress(np.linalg.LinAlgError):
+            return _inverse_root(np.multiply(gram, scale, dtype=np.float32, order="C"), diagonal)
+    return _inverse_root(np.multiply(gram, scale, dtype=np.float64, order="C"), diagonal)
+
+
+def _inverse_root(H: Floats, diagonal: Floats) -> Floats:
+    np.fill_diagonal(H, diagonal)
+    if _on_upper("potrf", H):
         raise np.linalg.LinAlgError("the Hessian is not positive definite")
-    _routine("dtrtri")(b"L", b"N", *matrix)
-    np.copyto(H, 0.0, where=np.tri(len(H), k=-1, dtype=bool))
+    _on_upper("trtri", H, b"N")
+    np.copyto(H, 0.0, where=_below_diagonal(len(H)))
     return H
+
+
+@lru_cache(maxsize=2)
+def _below_diagonal(size: int) -> Mask:
+    return np.tri(size, k=-1, dtype=bool)
+
+
+def times_own_transpose(R: Floats) -> Floats:
+    """Return R·Rᵀ for an upper triangle, with a third of the work that a square would take."""
+    product = np.array(R, np.float64, order="C")
+    _on_upper("lauum", product)
+    np.copyto(product, product.T, where=_below_diagonal(len(R)))
+    return product
+
+
+def _on_upper(name: str, matrix: Floats, *flags: bytes) -> int:
+    """Run a routine in place, and return its error code. Fortran's lower triangle is C's upper."""
+    size, failed = ctypes.byref(ctypes.c_int(len(matrix))), ctypes.c_int()
+    address = ctypes.c_void_p(matrix.ctypes.data)
+    routine = _routine(("s" if matrix.dtype == np.float32 else "d") + name)
+    routine(b"L", *flags, size, address, size, ctypes.byref(failed))
+    return failed.value
 
 
 @cache

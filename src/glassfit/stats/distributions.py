@@ -274,8 +274,8 @@ class Multinomial(Binomial):
     link_name = "softmax"
 
     def mean(self, eta: Floats) -> Floats:
-        odds = np.exp(eta - eta.max(axis=1, keepdims=True))
-        return np.asarray(odds / odds.sum(axis=1, keepdims=True))
+        odds = np.exp(_below_top(eta))
+        return np.asarray(odds / _row_sums(odds))
 
     def link(self, mean: Floats) -> Floats:
         return np.asarray(np.log(mean) - np.log(mean).mean())
@@ -287,14 +287,23 @@ class Multinomial(Binomial):
         return np.asarray(2 * (self.loss(y, eta) - entr(y).sum(axis=1, keepdims=True)))
 
     def loss(self, y: Floats, eta: Floats) -> Floats:
-        below = eta - eta.max(axis=1, keepdims=True)
-        return np.asarray(np.log(np.exp(below).sum(axis=1)) - np.vecdot(y, below))[:, None]
+        below = _below_top(eta)
+        return np.asarray(np.log(_row_sums(np.exp(below))) - _row_sums(y * below))
 
     def hessian_times(self, mean: Floats, w: Floats) -> Callable[[Array], Array]:
         # Smaller chances would turn denormal, and arithmetic on those is far slower.
         p = np.where(mean < 1e-15, 0, mean).astype(np.float32)
         weighted = p * w.astype(np.float32)
-        return lambda move: weighted * (move - np.vecdot(p, move)[:, None])
+        return lambda move: weighted * (move - _row_sums(p * move))
+
+
+def _below_top(eta: Floats) -> Floats:
+    """Return each score less its row's greatest. NumPy reduces short rows far more slowly."""
+    return np.asarray(eta - np.asfortranarray(eta).max(axis=1, keepdims=True))
+
+
+def _row_sums(table: Array) -> Array:
+    return np.asarray(table @ np.ones((table.shape[1], 1), table.dtype))
 
 
 DISTRIBUTIONS: dict[str, Distribution] = {

@@ -192,6 +192,7 @@ def test_twins_both_stay_where_their_difference_is_what_matters(rng):
     model = AdditiveRegressor().fit(X, rng.normal(X["end"] - X["start"], 0.2))
     assert_allclose([slope(model, "start"), slope(model, "end")], [-1, 1], atol=0.05)
     assert not model.certificate_.set_aside
+    assert list(model.terms_) == ["start", "end"]
 
 
 def test_a_name_and_its_code_make_one_term(rng):

@@ -36,6 +36,7 @@ class Limits(NamedTuple):
     terms: int | None = None
     named_pairs: tuple[tuple[int, int], ...] = ()  # which are then its only pairs, and always stay
     lenient: bool = False  # whether a column stays on slight evidence, while there is room for it
+    favours_indexes: bool = False  # whether those that are found need not beat a model without
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,9 +45,8 @@ class Axis:
     knots: Floats  # none for a category
     size: int
 
-    def nearest(self, X: Floats) -> Ints:
-        """Each row's nearest node."""
-        x = X[:, self.column]
+    def nearest(self, x: Floats) -> Ints:
+        """Return each value's nearest node."""
         if not len(self.knots):
             return x.astype(np.int64)
         middles = self.knots[:-1] / 2 + self.knots[1:] / 2
@@ -57,7 +57,8 @@ class Axis:
         x = X[:, self.column]
         if not len(self.knots):
             return [x.astype(np.int32)], [np.ones(len(x))]
-        place = np.nan_to_num(np.interp(x, self.knots, range(len(self.knots))), nan=self.size - 1)
+        place = np.interp(x, self.knots, np.arange(len(self.knots), dtype=np.float64))
+        place[np.isnan(place)] = self.size - 1
         below = place.astype(np.int32)
         along = place - below
         return [below, np.minimum(below + 1, self.size - 1)], [1 - along, along]
@@ -66,12 +67,13 @@ class Axis:
         """A table on these nodes, as one on the nodes of an axis that has all these knots."""
         if not len(self.knots):
             return values
-        place = np.append(np.interp(finer.knots, self.knots, range(len(self.knots))), self.size - 1)
-        below = np.floor(place).astype(np.int64)
-        values = np.moveaxis(values, along, -1)
-        above = values[..., np.minimum(below + 1, self.size - 1)]
-        mixed = values[..., below] + (place - below) * (above - values[..., below])
-        return np.asarray(np.moveaxis(mixed, -1, along))
+        places = np.arange(len(self.knots), dtype=np.float64)
+        place = np.append(np.interp(finer.knots, self.knots, places), self.size - 1)
+        below = place.astype(np.int64)
+        mixed = np.diff(values, axis=along, append=0).take(below, along)
+        mixed *= (place - below).reshape(-1, *[1] * (values.ndim - 1 - along))
+        mixed += values.take(below, along)
+        return mixed
 
 
 def number_axis(column: int, knots: Floats) -> Axis:
@@ -80,4 +82,4 @@ def number_axis(column: int, knots: Floats) -> Axis:
 
 def centred(table: Floats, shares: Floats) -> Floats:
     """Columns of values at the knots, with a mean of 0, and then a blank's 0."""
-    return np.vstack([table - np.average(table, axis=0, weights=shares), np.zeros(table.shape[1])])
+    return np.concatenate([table - shares @ table / shares.sum(), np.zeros((1, table.shape[1]))])

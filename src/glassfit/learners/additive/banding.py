@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
-from scipy.optimize import isotonic_regression
+import scipy
 
 from glassfit.core.arrays import Floats, Ints
 
@@ -62,7 +62,9 @@ def _banded(
     means: Floats = sums / mass[:, None]
     if term.direction:
         rising = term.direction > 0
-        means[1:, 0] = isotonic_regression(means[1:, 0], weights=mass[1:], increasing=rising).x
+        means[1:, 0] = scipy.optimize.isotonic_regression(
+            means[1:, 0], weights=mass[1:], increasing=rising
+        ).x
     starts = partition(means[1:], mass[1:], rows[1:], term.digits, most, fewest)
     for first, end in pairwise([1, *(starts + 1), size]):
         means[first:end] = np.average(means[first:end], axis=0, weights=mass[first:end])

@@ -9,14 +9,15 @@ A blank has a group too. A category has a shrunken value for each level.
 """
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
 from glassfit.core.arrays import Floats, Ints
+from glassfit.core.caching import unlocked_property
 from glassfit.learners.additive.axes import Axis, Feature, centred, number_axis
-from glassfit.learners.additive.parts import SMALL_PART, Part
+from glassfit.learners.additive.parts import SMALL_PART, Part, incidence
 from glassfit.learners.additive.positions import Positions
+from glassfit.numerics.scaling import Scaling
 
 PIECES, PAIR_PIECES = 64, 16
 SMOOTH_MODES, ROUGH_MODES, PAIR_MODES = 8, 40, 16
@@ -44,11 +45,11 @@ class LearnerColumn:
     def x(self) -> Floats:
         return self.X[:, self.index]
 
-    @cached_property
+    @unlocked_property
     def positions(self) -> Positions:
         return Positions.of(self.x)
 
-    @cached_property
+    @unlocked_property
     def has_knots(self) -> bool:
         return not self.feature.codes and len(self.positions.values) > 1
 
@@ -67,7 +68,7 @@ class LearnerColumn:
             )
         return self._axes[pieces]
 
-    @cached_property
+    @unlocked_property
     def own_axis(self) -> Axis:
         """That of its own term. A trend goes on for as long again past each end."""
         if not self.has_knots:
@@ -78,28 +79,41 @@ class LearnerColumn:
             ends = [knots[0] - np.ptp(knots), knots[-1] + np.ptp(knots)]
         return number_axis(self.index, np.union1d(knots, ends))
 
-    @cached_property
+    @unlocked_property
     def every_value(self) -> tuple[Floats, Ints]:
         """A number's distinct values, and each row's place among them. A blank comes last."""
         values, places = np.unique(self.x, return_inverse=True)
         return values[~np.isnan(values)], places
 
-    @cached_property
+    @unlocked_property
     def standardised(self) -> Floats:
         """The positions of some rows, scaled so that a dot product is a correlation."""
         t = self.positions.at(self.x[:: -(-len(self.X) // COMPARED_ROWS)])
         t = np.nan_to_num(t - np.nansum(t) / max(np.isfinite(t).sum(), 1))
         return np.asarray(t / max(float(np.linalg.norm(t)), 1e-300))
 
+    @unlocked_property
+    def shapes(self) -> Floats:
+        """Each row's values of a number's line, its smooth bend and its blank."""
+        blank = np.isnan(self.x)
+        x = (np.where(blank, np.nanmedian(self.x), self.x) if blank.any() else self.x)[:, None]
+        shapes = [Scaling.of_block(x).apply(x), blank]
+        if len(self.positions.values) > 2:
+            shapes.insert(1, incidence([self.own_axis], self.X) @ self.smooth(SMOOTH_MODES))
+        return np.column_stack(shapes)
+
     def bins(self, axis: Axis) -> Ints:
         if axis not in self._bins:
-            self._bins[axis] = axis.nearest(self.X)
+            values, places = self.every_value  # which are in order, and so quick to look up
+            self._bins[axis] = axis.nearest(
+                np.append(values, np.nan) if len(axis.knots) else values
+            )[places]
         return self._bins[axis]
 
     def counts(self, axis: Axis) -> Floats:
         return np.bincount(self.bins(axis), minlength=axis.size).astype(np.float64)
 
-    @cached_property
+    @unlocked_property
     def has_rare_repeats(self) -> bool:
         """Whether it has rare levels, and enough of them recur to tell their effects from noise."""
         rows = self.counts(self.own_axis)[:-2] if self.feature.rare else np.zeros(0)
@@ -136,7 +150,7 @@ class LearnerColumn:
         ends = float(self.own_axis.knots[0]), float(self.own_axis.knots[-1])
         return ends if self.feature.trend else self.positions.caps, ends
 
-    @cached_property
+    @unlocked_property
     def _line(self) -> Floats:
         return self._standard(self.own_axis.knots.clip(*self.line_ends[0]))
 
@@ -181,7 +195,7 @@ class LearnerColumn:
         waves, m = self.positions.cosines(self.positions.at(axis.knots), smooth_modes + 1, last)
         return centred(waves * (m / smooth_modes) ** -ROUGH_DECAY, self.counts(axis)[:-1])
 
-    @cached_property
+    @unlocked_property
     def pair_modes(self) -> tuple[Floats, Floats]:
         """Centred functions on the nodes of its pair axis, and how fast each one varies."""
         axis = self.axis(PAIR_PIECES)

@@ -4,17 +4,19 @@ Z has each row's share of each node, and B each node's value of each basis funct
 """
 
 from collections.abc import Sequence
-from functools import cached_property
+from copy import copy
 from itertools import compress
 
 import numpy as np
 from scipy import sparse
 
 from glassfit.core.arrays import Array, Floats, Mask, Singles
+from glassfit.core.caching import unlocked_property
 from glassfit.learners.additive.parts import Part
 from glassfit.numerics.threads import parallel_map
 
-GRAM_ROWS = 8192
+GRAM_ROWS = 16384
+FEW_NEW = 6  # coefficients, for which the others' values in each row are not worth working out
 
 
 class PartsDesign:
@@ -24,7 +26,7 @@ class PartsDesign:
         self.basis = _block_diagonal(parts)
         self.exact = Factors(sparse.hstack(self.rows, format="csr"), self.basis)
 
-    @cached_property
+    @unlocked_property
     def rough(self) -> "Factors":
         """In float32: enough to find a step, whose worth is then judged exactly."""
         return Factors(_singles(self.exact.Z), _singles(self.basis))
@@ -33,22 +35,33 @@ class PartsDesign:
         """AᵀWA among some of the parts, summed in float32. Its first corner is `known`."""
         if (old := len(known)) == np.diff(self.starts) @ among:
             return known
+        if np.diff(self.starts) @ among - old <= FEW_NEW < old:
+            return _bordered(known, self._against(weights, among, old))
         root = np.sqrt(weights).astype(np.float32)
-        rows = list(map(_singles, compress(self.rows, among)))
+        rows = [_weighted(Z, root) for Z in compress(self.rows, among)]
         tables = list(map(_dense_basis, compress(self.parts, among)))
-        ends = np.cumsum([table.shape[1] for table in tables])
+        ends, blocks = (
+            np.cumsum([table.shape[1] for table in tables]),
+            range(0, len(root), GRAM_ROWS),
+        )
 
         def of_block(first: int) -> Floats:
             some = slice(first, first + GRAM_ROWS)
             A = np.empty((len(root[some]), ends[-1]), np.float32)
             for Z, table, end in zip(rows, tables, ends, strict=True):
-                values = (Z if len(root) <= GRAM_ROWS else Z[some]) @ table
-                np.multiply(values, root[some, None], out=A[:, end - table.shape[1] : end])
+                A[:, end - table.shape[1] : end] = (Z if len(blocks) == 1 else Z[some]) @ table
             new = A[:, old:]
             return np.vstack([A[:, :old].T @ new, new.T @ new])
 
-        side = np.sum(parallel_map(of_block, range(0, len(root), GRAM_ROWS)), 0, float)
-        return np.block([[known, side[:old]], [side.T]])
+        return _bordered(known, np.sum(parallel_map(of_block, blocks), 0, float))
+
+    def _against(self, weights: Floats, among: Mask, first: int) -> Floats:
+        """Return the Gram matrix's columns from the `first` on, by the sparse factors alone."""
+        places = np.flatnonzero(np.repeat(among, np.diff(self.starts)))
+        units = np.zeros((self.starts[-1], len(places) - first))
+        units[places[first:], range(units.shape[1])] = 1
+        new = self.exact.times(units) * weights[:, None]
+        return np.asarray(self.exact.transposed(new)[places])
 
     def diagonal(self, curvature: Floats, j: int) -> Floats:
         """Return the diagonal of AᵀWA, within one part."""
@@ -69,6 +82,13 @@ class Factors:
         return np.asarray(self._Bt @ (self._Zt @ r))
 
 
+def _bordered(corner: Floats, side: Floats) -> Floats:
+    """Return the symmetric matrix that begins with this corner and ends with these columns."""
+    old, whole = len(corner), np.empty((len(side), len(side)))
+    whole[:old, :old], whole[:, old:], whole[old:, :old] = corner, side, side[:old].T
+    return whole
+
+
 def _block_diagonal(parts: Sequence[Part]) -> sparse.csr_array:
     """From all the coefficients to all the nodes' values."""
     values, places, lengths, start = [], [], [np.zeros(1, np.int64)], 0
@@ -87,11 +107,18 @@ def _block_diagonal(parts: Sequence[Part]) -> sparse.csr_array:
 
 
 def _like(Z: sparse.csr_array, values: Array) -> sparse.csr_array:
-    return sparse.csr_array((values, Z.indices, Z.indptr), shape=Z.shape)
+    other = copy(Z)  # which is far quicker than a new one, whose places would be checked
+    other.data = values
+    return other
 
 
 def _singles(Z: sparse.csr_array) -> sparse.csr_array:
     return _like(Z, Z.data.astype(np.float32))
+
+
+def _weighted(Z: sparse.csr_array, weights: Singles) -> sparse.csr_array:
+    each = np.repeat(weights, np.diff(Z.indptr))
+    return _like(Z, np.multiply(Z.data, each, out=each, casting="same_kind"))
 
 
 def _dense_basis(part: Part) -> Singles:

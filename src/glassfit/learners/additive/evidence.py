@@ -10,12 +10,12 @@ group acts, and by how much of the group rests on a handful of them.
 """
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from glassfit.core.arrays import Array, Floats, Ints
+from glassfit.core.caching import unlocked_property
 from glassfit.learners.additive.parts import Part
 from glassfit.learners.additive.sample import WorkingSample
 
@@ -47,15 +47,22 @@ class Spectrum(NamedTuple):
 
     def gain(self, discount: float = 1.0) -> tuple[float, float]:
         """Return the evidence at the best variance, and that variance."""
-        if not (used := self.e > 1e-9 * self.e.max(initial=0)).any():
-            return 0.0, 0.0
-        e, squares = self.e[used], discount * (self.b[used] ** 2).sum(axis=1)
-        typical, outputs = e.sum() / (e @ e), max(self.b.shape[1] - 1, 1)
-        # Free of units these fit float32, whose logarithm is several times as fast.
-        spread = 1 + STRENGTHS[:, None] * (typical * e).astype(np.float32)
-        explained = STRENGTHS * ((1 / spread) @ (typical * squares).astype(np.float32))
-        gains = (explained - outputs * np.log(spread).sum(axis=1)) / 2
-        return float(gains.max()), float(typical * STRENGTHS[gains.argmax()])
+        squares = discount * np.vecdot(self.b, self.b)
+        gain, variance = best_gains(self.e, squares, max(self.b.shape[1] - 1, 1))
+        return float(gain), float(variance)
+
+
+def best_gains(e: Floats, squares: Floats, outputs: int) -> tuple[Floats, Floats]:
+    """Return the same for a spectrum along the last axis, or for each of a stack of them."""
+    used = e > 1e-9 * e.max(axis=-1, initial=0, keepdims=True)
+    e = e * used
+    typical = e.sum(axis=-1, keepdims=True) / (np.vecdot(e, e)[..., None] + 1e-300)
+    # Free of units these fit float32, whose logarithm is several times as fast.
+    spread = (typical * e).astype(np.float32)[..., None, :] * STRENGTHS[:, None]
+    spread += 1
+    explained = np.matvec(1 / spread, (typical * used * squares).astype(np.float32))
+    gains = (STRENGTHS * explained - outputs * np.log(spread, out=spread).sum(axis=-1)) / 2
+    return gains.max(axis=-1), typical[..., 0] * STRENGTHS[gains.argmax(axis=-1)]
 
 
 @dataclass(frozen=True)
@@ -73,7 +80,7 @@ class Residuals:
         cases = sample.sizes(mean) if sample.alike is None else np.maximum(w[:, 0], 1)
         return cls(scores, sample.curvature(eta), sample.alike, cases)
 
-    @cached_property
+    @unlocked_property
     def errors(self) -> Floats:
         """The scores as they show the noise: the rows of a tally's cell share their sum."""
         if self.alike is None:
@@ -84,13 +91,20 @@ class Residuals:
 
     def sums(self, cell: Ints, size: int) -> tuple[Floats, Floats]:
         """Return each cell's curvature, and its scores."""
-        sums = [np.bincount(cell, row, size) for row in (self.curvature, *self.scores)]
-        return sums[0].astype(np.float64), np.transpose(sums[1:])
+        sums = self.histograms(cell, size)
+        return sums[0], sums[1:].T
+
+    def histograms(self, cell: Ints, size: int) -> Floats:
+        """Return the same as one table, whose first row is the curvature's."""
+        return np.array(
+            [np.bincount(cell, row, size) for row in (self.curvature, *self.scores)], float
+        )
 
     def fitted(self, part: Part, X: Floats) -> Floats:
         """Return about what a part would add to each row's scores, if it alone were fitted."""
         Z, precision = part.rows(X), 1 / part.variances[part.group]
-        weights, sums = self.curvature @ Z, (self.scores @ Z).T
+        totals = Z.T @ np.column_stack([self.curvature, self.scores.T])
+        weights, sums = totals[:, 0], totals[:, 1:]
         if (B := part.basis) is None:
             coef = sums[part.cells] / (weights[part.cells] + precision)[:, None]
         else:
@@ -107,7 +121,7 @@ class Residuals:
         rows. `cells` is its part, if each cell has a coefficient: a row then shapes its own value.
         """
         fitted = fitted - self.curvature @ fitted / self.curvature.sum()
-        energy = self.curvature * np.vecdot(fitted, fitted)
+        energy = self.curvature * np.einsum("ij,ij->i", fitted, fitted)
         if not energy.sum() > 0:
             return 0.0
         count = min(handful, max(len(energy) // ROWS_PER_HANDFUL, 1))
@@ -118,7 +132,7 @@ class Residuals:
     def _noise_along(self, fitted: Floats) -> float:
         """Return the sandwich variance of the scores in this direction, over the model's."""
         pull = np.einsum("ij,ji->i", fitted, self.errors)
-        return float(pull @ pull / max(self.curvature @ np.vecdot(fitted, fitted), 1e-300))
+        return float(pull @ pull / max(np.sum(self.curvature @ (fitted * fitted)), 1e-300))
 
     def _noise_in(self, part: Part, fitted: Floats) -> float:
         """Return the same along what the other rows say, or by leverage if that is more."""
@@ -135,4 +149,4 @@ def handful_for(kinds: Array) -> int:
     """Return how many rows some groups of these kinds must be able to do without."""
     if "long line" in kinds:  # its few huge rows have been shown to follow the rest
         return 0
-    return 1 if np.isin(kinds, PLAIN).any() else HANDFUL
+    return 1 if any(kind in PLAIN for kind in kinds.tolist()) else HANDFUL

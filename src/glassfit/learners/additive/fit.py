@@ -11,8 +11,8 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
+import scipy
 from scipy import sparse
-from scipy.optimize import minimize_scalar
 
 from glassfit.core.arrays import Array, Floats, Ints
 from glassfit.learners.additive.axes import Feature, Limits
@@ -36,6 +36,7 @@ MOST_STEPS, MOST_PASSES = 40, 60
 # What one more step may still gain in log probability, for each degree of freedom: the aim, and
 # what is good enough.
 CONVERGED, ENOUGH = 1e-3, 0.01
+NEARLY = 0.2  # what the last step may have gained, likewise, in a model that is only being scored
 WALLS = (1e-1, 1e1, 1e3)  # how much harder than all the rows a wrong-way step is pushed back
 
 
@@ -129,11 +130,12 @@ class Fitting:
         sample = coding.sample(block)
         if not distribution.dispersed and (sample.w != 1).any():
             sample.alike = rows_alike(sample.X, bags)
-        self._learner, self._posterior, indexes = learn_structure(sample, features, bags, limits)
+        shape = learn_structure(sample, features, bags, limits)
+        self._learner, self._posterior, indexes, self.sought_indexes = shape
         self._coding = replace(
             coding, distribution=self._posterior.sample.distribution, indexes=indexes
         )
-        self._steps, self._gain = converge(self._posterior)
+        self._steps, _ = converge(self._posterior, NEARLY)
         self.ladder = sorted({*LADDER, *filter(None, [limits.terms])}, reverse=True)
 
     @property
@@ -154,7 +156,7 @@ class Fitting:
         for rung in self.ladder:
             if size <= rung < len(self.terms):
                 self._posterior = self._learner.reduced(self._posterior, rung)
-                self._steps, self._gain = converge(self._posterior)
+                self._steps, _ = converge(self._posterior, NEARLY)
 
     def predictor(self, X: Floats, bags: Sequence[Bag]) -> Callable[[], Floats]:
         """Return what gives the means of these rows, by the model as it then stands."""
@@ -181,8 +183,9 @@ class Fitting:
         A column's table stays exact if it is there `to_band`, which simplifies it once.
         """
         posterior, coding, columns = self._posterior, self._coding, self._learner.columns
+        steps, gain = converge(posterior)
         sample, edf, doubts = posterior.sample, posterior.edf(), self._learner.doubts
-        enough, steps, gain = ENOUGH * max(edf.sum(), 1), self._steps, self._gain
+        enough, steps = ENOUGH * max(edf.sum(), 1), self._steps + steps
         totals, times = totals_of(sample, posterior.eta), 1.0
         if everything is not None:
             steps, gain, totals = on_all_rows(posterior, coding, everything, enough)
@@ -218,14 +221,17 @@ def _scaled(table: NodeTable, scale: float) -> NodeTable:
     return replace(table, values=table.values * scale, stderr=stderr, drawn=drawn)
 
 
-def converge(posterior: Posterior) -> tuple[int, float]:
+def converge(posterior: Posterior, tolerance: float = CONVERGED) -> tuple[int, float]:
     """Walls are stiffened by stages, since stiff ones would let only a few move in each step."""
     steps = _directed_steps(posterior)
-    stages = [_newton(posterior, steps * np.sqrt(wall)) for wall in WALLS[0 if steps.nnz else -1 :]]
+    stages = [
+        _newton(posterior, steps * np.sqrt(wall), tolerance)
+        for wall in WALLS[0 if steps.nnz else -1 :]
+    ]
     return sum(count for count, _ in stages), stages[-1][1]
 
 
-def _newton(posterior: Posterior, steps: sparse.csr_array) -> tuple[int, float]:
+def _newton(posterior: Posterior, steps: sparse.csr_array, tolerance: float) -> tuple[int, float]:
     """Newton's method, with a wall against each step of a curve that goes the wrong way."""
     standing = None
     for count in range(1, MOST_STEPS + 1):
@@ -233,9 +239,9 @@ def _newton(posterior: Posterior, steps: sparse.csr_array) -> tuple[int, float]:
         if moved := standing is None or not np.array_equal(wrong, standing):
             standing, posterior.walls = wrong, steps[wrong]
         if moved or count % 4 == 0:
-            posterior.refresh(measure=count % 4 == 0)
+            posterior.refresh(measure=count % 4 == 0, rough=tolerance > CONVERGED and not steps.nnz)
         start = posterior.u, posterior.eta
-        if (gain := posterior.newton_step()) <= CONVERGED * max(posterior.rough_edf().sum(), 1):
+        if (gain := posterior.newton_step()) <= tolerance * max(posterior.rough_edf().sum(), 1):
             break
         if steps.nnz:
             _shorten(posterior, steps, *start)
@@ -251,12 +257,14 @@ def _shorten(posterior: Posterior, steps: sparse.csr_array, u: Floats, eta: Floa
         penalty = np.vdot(at, posterior.precision * at) + np.sum(np.minimum(steps @ at, 0) ** 2)
         return float(posterior.sample.misfit(eta + t * move) + penalty / 2)
 
-    t = minimize_scalar(objective, bounds=(0, 1), options={"xatol": 1e-6}).x
+    t = scipy.optimize.minimize_scalar(objective, bounds=(0, 1), options={"xatol": 1e-6}).x
     posterior.u, posterior.eta = u + t * step, eta + t * move
 
 
 def _directed_steps(posterior: Posterior) -> sparse.csr_array:
     """From the coefficients to each rise, or fall, between knots that must not be negative."""
+    if not any(part.direction for part in posterior.parts):
+        return posterior.walls
     sample, firsts = posterior.sample, np.cumsum([0, *(part.nodes for part in posterior.parts)])
     curvature = sample.precision * sample.distribution.curvature(
         sample.distribution.mean(posterior.eta)
@@ -267,7 +275,7 @@ def _directed_steps(posterior: Posterior) -> sparse.csr_array:
         for part, first, end in zip(posterior.parts, firsts, firsts[1:], strict=False)
         if part.direction
     ]
-    steps = sparse.vstack([posterior.walls, *rises], format="csr")
+    steps = sparse.vstack(rises, format="csr")
     return steps * np.sqrt(curvature.sum())
 
 

@@ -5,7 +5,7 @@ from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import isotonic_regression
+import scipy
 from scipy.special import logsumexp
 
 from glassfit.core.arrays import Floats
@@ -169,5 +169,7 @@ def _obedient(part: Part, shares: Floats) -> Floats:
     values = part.values
     if part.direction:
         weights, rising = shares[:-1] + 1e-9, part.direction > 0
-        values[:-1, 0] = isotonic_regression(values[:-1, 0], weights=weights, increasing=rising).x
+        values[:-1, 0] = scipy.optimize.isotonic_regression(
+            values[:-1, 0], weights=weights, increasing=rising
+        ).x
     return values

@@ -7,6 +7,7 @@ taken out, and the rest are rounded. Some rows take no part in that, and an inde
 from collections.abc import Sequence
 from copy import copy
 from dataclasses import replace
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -25,6 +26,7 @@ SHORT = 6  # columns in an index, past which each must clearly pay
 WEIGHT_PRICE, WEIGHT_SHARE, LONG_SHARE = 4.0, 0.0007, 0.003
 ROUNDING_PRICE, ROUNDING_SHARE = 2.0, 0.0004  # what rounding a weight may cost, likewise
 FORM_STEPS = 3  # that each form of an index is refined by, before they are compared
+FORM_DOUBT = 0.003  # of the loss, by which a form may look worse beforehand and still be tried
 ALIKE = 0.97  # the correlation from which two indexes are one
 FREE_STEPS, MOST_STEPS = 2, 12  # before any weight is taken out, and in all
 KEPT_SHARE = 0.5  # of the weights, that one step leaves at least
@@ -84,7 +86,8 @@ def ingredients_of(column: LearnerColumn) -> list[Ingredient]:
 
 
 def _skew(x: Floats) -> float:
-    return float(np.mean(((x - x.mean()) / x.std()) ** 3))
+    z = (x - x.mean()) / x.std()
+    return float(np.mean(z * z * z))
 
 
 def find_indexes(
@@ -168,11 +171,26 @@ class _WeightSearch:
         """Take each index's columns all plainly, or all as logs, unless a mixture clearly pays."""
         for k in self.wanted:
             own = np.flatnonzero(self.free[:, k]).tolist()
-            forms = dict.fromkeys([tuple(own), *(self._in_form(own, log) for log in (False, True))])
-            if len(forms) > 1:
+            if len(forms := self._likely_forms(k, own)) > 1:
                 tries = [self._with_form(k, own, list(form)) for form in forms]
                 best = min(tries, key=lambda one: self._price(one, k))
                 self.pursuit, self.free = best.pursuit, best.free
+
+    def _likely_forms(self, k: int, own: list[int]) -> list[tuple[int, ...]]:
+        """Return an index's form, and the others unless the loss's approximation rules them out."""
+        forms = [*dict.fromkeys([tuple(own), *(self._in_form(own, log) for log in (False, True))])]
+        if len(forms) == 1:
+            return forms
+        free = self.free.copy()
+        free[[*chain(*forms)], k] = True
+        (index, column), quadratic = np.nonzero(free.T), self.pursuit.quadratic(free)
+        costs = [
+            quadratic.cost(np.flatnonzero((index == k) & ~np.isin(column, form)))
+            + self._form_price(form)
+            for form in forms
+        ]
+        most = costs[0] + max(WEIGHT_PRICE, FORM_DOUBT * self.loss)
+        return [form for form, cost in zip(forms, costs, strict=True) if cost <= most]
 
     def _in_form(self, own: list[int], logged: bool) -> tuple[int, ...]:
         """Return the same columns as logs or plainly, as far as each can be."""
@@ -188,12 +206,14 @@ class _WeightSearch:
         return other
 
     def _price(self, other: "_WeightSearch", k: int) -> float:
-        """Return its expected loss on new rows, with a little for each log, and more for a mix."""
-        logs = [self.ingredients[j].shift is not None for j in np.flatnonzero(other.free[:, k])]
-        mixing = max(WEIGHT_PRICE, LONG_SHARE * self.loss) if len(set(logs)) > 1 else float(logs[0])
-        return float(
-            self.pursuit.sample.misfit(other.pursuit.eta) + other.pursuit.edf.sum() + mixing
-        )
+        """Return its expected loss on new rows, with the price of its form."""
+        form, fit = np.flatnonzero(other.free[:, k]).tolist(), other.pursuit
+        return float(self.pursuit.sample.misfit(fit.eta) + fit.edf.sum() + self._form_price(form))
+
+    def _form_price(self, form: Sequence[int]) -> float:
+        """It is a little for logs, and more for a mixture."""
+        logs = [self.ingredients[j].shift is not None for j in form]
+        return max(WEIGHT_PRICE, LONG_SHARE * self.loss) if len(set(logs)) > 1 else float(logs[0])
 
     @property
     def wanted(self) -> list[int]:
@@ -216,14 +236,14 @@ class _WeightSearch:
         One may help only by making up for another's weights, so those are refined without it.
         """
         while self.wanted:
-            losses, surplus = self.pursuit.losses(judged), self._twins
+            losses, surplus = self.pursuit.judge(judged), self._twins
             surplus = surplus or (self.wanted if len(self.wanted) > most else [])
-            fewer = {k: self.pursuit.without(k) for k in surplus or range(self.free.shape[1])}
-            weakest = min(fewer, key=lambda k: fewer[k].losses(judged).sum())
-            other = self._from(fewer[weakest], np.delete(self.free, weakest, axis=1))
+            among = surplus or range(self.free.shape[1])
+            weakest = min(among, key=lambda k: losses(self.pursuit.silenced(k)).sum())
+            other = self._from(self.pursuit.without(weakest), np.delete(self.free, weakest, axis=1))
             if other.wanted:
                 other.shorten(0, FORM_STEPS)
-            saved = other.pursuit.losses(judged) - losses
+            saved = other.pursuit.judge(judged)(other.pursuit) - losses(self.pursuit)
             if not surplus and saved.sum() > CLEAR_ERRORS * saved.std() * np.sqrt(len(saved)):
                 return
             self.pursuit, self.free = other.pursuit, other.free

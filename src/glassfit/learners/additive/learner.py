@@ -4,8 +4,9 @@ Each column that says something of its own gets its part first. Details, pairs a
 follow as the residuals ask for them. After each stage the variances are set by the evidence.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import islice
 
 import numpy as np
 from scipy.special import logsumexp
@@ -38,6 +39,9 @@ MODES_IN_ALL = 800
 PAIRED_COLUMNS = 24
 FEWEST_SEARCHED = 20  # columns that a search is priced for, so that a narrow table gains no noise
 ROUNDS, PRUNINGS = 3, 2
+# In log probability, and of the loss: after a round that gains less, the residuals are much the
+# same as those that were just searched.
+SLIGHT_GAIN, SLIGHT_SHARE = 20.0, 0.003
 FIRST_UPDATES, UPDATES, SETTLED = 12, 4, 0.15
 # Conjugate steps, while the variances still move the mode. The preconditioner knows only the mean
 # curvature of many classes, so those need more.
@@ -58,35 +62,44 @@ class Learner:
     features: Sequence[Feature]
     bags: Sequence[Bag] = ()
     limits: Limits = field(default_factory=Limits)
+    columns: Sequence[LearnerColumn] = ()  # of the first features, if another learner has them
     parts: list[Part] = field(default_factory=list)
     aside: list[Redundant] = field(default_factory=list)
     doubts: dict[int, StderrBand] = field(default_factory=dict)  # each column's, before the pruning
 
     def __post_init__(self) -> None:
-        self.columns = [LearnerColumn(j, f, self.sample.X) for j, f in enumerate(self.features)]
+        more = islice(enumerate(self.features), len(self.columns), None)
+        self.columns = [*self.columns, *(LearnerColumn(j, f, self.sample.X) for j, f in more)]
         self._hasty = HASTY if self.sample.y.shape[1] == 1 else HASTY_AMONG_CLASSES
         numbers = sum(c.has_knots and len(c.positions.values) > 2 for c in self.columns)
         self._modes = int(np.clip(MODES_IN_ALL // max(numbers, 1) - 2, 1, SMOOTH_MODES))
         self._variance = 1 / max(len(self.columns) + len(self.bags), 1)
         self._search_price = float(np.log(max(len(self.columns), FEWEST_SEARCHED)))
 
-    def run(self) -> Posterior:
+    def rounds(self) -> Iterator[Posterior]:
+        """Yield the posterior after each round of growth."""
         self.parts = self._first_parts()
         posterior = self._settle(None)
         if self._estimate_power(posterior):
             posterior = self._settle(posterior, measure=True)
         for _ in range(ROUNDS):
-            if not (more := self._asked_for(posterior)):
-                break
-            self._drop_idle(posterior, SPARED if len(self.parts) < CROWDED else TAILS)
-            renewed = {part.axes for part in more if len(part.coef)}
-            self.parts = [p for p in self.parts if p.axes not in renewed or p.price] + more
-            posterior = self._settle(posterior)
-        posterior = self._pruned(posterior)
+            before = posterior.eta
+            # Columns come back first, or pairs and details would be found to stand in for them.
+            for asked_for in (self._returned, self._refinements):
+                if more := asked_for(Residuals.of(self.sample, posterior.eta)):
+                    posterior = self._grown(posterior, more)
+            yield posterior
+            gain = self.sample.misfit(before) - self.sample.misfit(posterior.eta)
+            if gain < max(SLIGHT_GAIN, SLIGHT_SHARE * self.sample.loss_scale(posterior.eta)):
+                return
+
+    def finished(self, grown: Posterior) -> Posterior:
+        """Return the posterior of the parts that the evidence supports, after the last round."""
+        posterior = self._pruned(grown)
         if not self.sample.distribution.dispersed:
             self._loosen([part for part in self.parts if part.bag is not None])
         posterior = Posterior(self.sample, self.parts, posterior)
-        posterior.refresh(measure=False)
+        posterior.refresh(measure=False, rough=True)
         return posterior
 
     @property
@@ -139,7 +152,8 @@ class Learner:
         """Alternate Newton's steps with MacKay's updates. New parts hardly change the curvature."""
         posterior = Posterior(self.sample, self.parts, earlier)
         for update in range(UPDATES if earlier else FIRST_UPDATES):
-            posterior.refresh(measure and not update if earlier else update in (1, 3, 6))
+            measures = measure and not update if earlier else update in (1, 3, 6)
+            posterior.refresh(measures, rough=True)
             posterior.newton_step(self._hasty)
             edf = posterior.edf()
             self.sample.weigh_noise(posterior.eta, edf.sum())
@@ -162,10 +176,10 @@ class Learner:
         posterior.hand_back(posterior.rough_edf())
         self.parts = fewest_lost(posterior, self.features, size)
         posterior = Posterior(self.sample, self.parts, posterior)
-        posterior.refresh(measure=False)
+        posterior.refresh(measure=False, rough=True)
         posterior.newton_step(2 * self._hasty)
         self.sample.weigh_noise(posterior.eta, posterior.rough_edf().sum())
-        posterior.refresh(measure=True)
+        posterior.refresh(measure=True, rough=True)
         words = np.concatenate([np.full(len(p.kinds), p.bag is not None) for p in self.parts])
         loosened = posterior.variances
         posterior.update_variances(posterior.edf())
@@ -183,7 +197,7 @@ class Learner:
 
     def _pruned(self, posterior: Posterior) -> Posterior:
         posterior.variances = posterior.variances * WIDER_PRIORS
-        posterior.factor()
+        posterior.factor(rough=True)
         self.doubts = bands(posterior)
         self._drop_idle(posterior, spared=TAILS)
         posterior = self._at_mode(posterior)
@@ -223,11 +237,15 @@ class Learner:
                 part.variances = part.variances * LOOSER
             best, posterior.variances = loss, posterior.variances * LOOSER**words
 
-    def _asked_for(self, posterior: Posterior) -> list[Part]:
-        residuals = Residuals.of(self.sample, posterior.eta)
-        returned = self._returned(residuals)
+    def _grown(self, posterior: Posterior, more: list[Part]) -> Posterior:
+        self._drop_idle(posterior, SPARED if len(self.parts) < CROWDED else TAILS)
+        renewed = {part.axes for part in more if len(part.coef)}
+        self.parts = [p for p in self.parts if p.axes not in renewed or p.price] + more
+        return self._settle(posterior)
+
+    def _refinements(self, residuals: Residuals) -> list[Part]:
         details = [*self._details(residuals), *self._spikes(residuals)]
-        return returned + details + self._pairs_and_grids(residuals)
+        return details + self._pairs_and_grids(residuals)
 
     def _returned(self, residuals: Residuals) -> list[Part]:
         """Return the parts of the columns that were set aside and are needed after all."""
@@ -275,7 +293,7 @@ class Learner:
             if len(paired) < most or (a.index, b.index) in paired
         }
         tried = [pair for key, pair in pairs.items() if key not in smooth]
-        found = [smooth_pair(residuals, *pair) for pair in tried if promising(residuals, *pair)]
+        found = [smooth_pair(residuals, *pair) for pair in promising(residuals, tried)]
         picker = Picker(self.columns, residuals, paired, most)
         chosen = picker.smooth_pairs(found, len(tried))
         sets: list[Sequence[LearnerColumn]] = [

@@ -6,7 +6,6 @@ N(0, that group's variance), so the basis is all that the solver knows of a part
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from math import prod
 from typing import NamedTuple
 
@@ -14,6 +13,7 @@ import numpy as np
 from scipy import sparse
 
 from glassfit.core.arrays import Array, Floats, Ints, Mask
+from glassfit.core.caching import unlocked_property
 from glassfit.learners.additive.axes import Axis
 from glassfit.numerics.jit import kernel, readonly
 
@@ -40,6 +40,7 @@ class Part:
     direction: int = 0
     is_asked_for: bool = False  # by name, so that it stays whatever the evidence
     price: float = 0.0  # the log evidence that it owes for the search that found it
+    evidence: float = 0.0  # the log evidence that it showed then
     coef: Floats = field(default_factory=lambda: np.zeros((0, 1)))  # coefficients × outputs
     edf: Floats = field(
         default_factory=lambda: np.zeros(0)
@@ -66,7 +67,7 @@ class Part:
         group = np.zeros(len(cells), dtype=np.int64)
         return Part(tuple(axes), None, np.array([kind]), group, np.array([variance]), bag, cells)
 
-    @cached_property
+    @unlocked_property
     def columns(self) -> tuple[int, ...]:
         return tuple(axis.column for axis in self.axes)
 

@@ -22,7 +22,7 @@ from glassfit.core.arrays import Floats, Mask
 from glassfit.learners.additive.design import PartsDesign
 from glassfit.learners.additive.parts import SMALL_PART, Part
 from glassfit.learners.additive.sample import WorkingSample
-from glassfit.numerics.cholesky import inverse_root
+from glassfit.numerics.cholesky import inverse_root, times_own_transpose
 from glassfit.numerics.threads import check_interrupt
 
 MOST_CORE = 2000
@@ -42,16 +42,16 @@ class Posterior:
         self.design = PartsDesign(parts, sample.X)
         self.starts = self.design.starts
         self._first_groups = np.cumsum([0, *(len(part.kinds) for part in parts)])
-        self._group = np.concatenate(
-            [p.group + g for p, g in zip(parts, self._first_groups, strict=False)]
+        self._group = np.concatenate([p.group for p in parts]) + np.repeat(
+            self._first_groups[:-1], np.diff(self.starts)
         )
         self._kind = np.unique(np.concatenate([p.kinds for p in parts]), return_inverse=True)[1]
         self.variances = np.concatenate([part.variances for part in parts])
         self.u = np.vstack(
             [p.coef if len(p.coef) else np.zeros((len(p.group), outputs)) for p in parts]
         )
-        self._in_core = _core(parts)
-        self.core = np.flatnonzero(np.repeat(self._in_core, np.diff(self.starts)))
+        self.in_core = _core(parts)
+        self.core = np.flatnonzero(np.repeat(self.in_core, np.diff(self.starts)))
         self._signs = np.random.default_rng(0).choice([-1.0, 1.0], self.u.shape)
         self._probe = np.zeros_like(self.u)
         self.walls = sparse.csr_array(
@@ -68,9 +68,11 @@ class Posterior:
         places = np.concatenate([part.places for part in self.parts if part.places is not None])
         self._signs[: len(places)] = earlier._signs[places]
         self._probe[: len(places)] = earlier._probe[places]
-        old = places[self.core[self.core < len(places)]]
-        known = np.searchsorted(earlier.core, old[np.cumprod(np.isin(old, earlier.core)) > 0])
-        self._gram, self._curvature = earlier._gram[np.ix_(known, known)], earlier._curvature
+        within = np.full(len(earlier.u), -1)
+        within[earlier.core] = np.arange(len(earlier.core))
+        old = within[places[self.core[self.core < len(places)]]]
+        known = old[np.logical_and.accumulate(old >= 0)]
+        self._gram, self._curvature = earlier._gram[known].take(known, axis=1), earlier._curvature
 
     @property
     def variances(self) -> Floats:
@@ -80,7 +82,7 @@ class Posterior:
     def variances(self, values: Floats) -> None:
         self._variances, self.precision = values, 1 / values[self._group, None]
 
-    def refresh(self, measure: bool) -> None:
+    def refresh(self, measure: bool, rough: bool = False) -> None:
         """Bring the preconditioner up to date with the variances and, if asked, with the fit."""
         distribution = self.sample.distribution
         if self._curvature is None or (measure and distribution.varying_curvature):
@@ -90,30 +92,33 @@ class Posterior:
             self._gram = np.zeros((0, 0))
         if len(self._gram) < len(self.core) or not len(self._diagonal):
             self._measure(self._curvature)
-        self.factor()
+        self.factor(rough=rough)
 
     def _measure(self, curvature: Floats) -> None:
         """The core's Gram matrix, and the diagonal."""
         # Among many classes one direction is flat, so the others are that much steeper.
         steepness = curvature.sum(axis=1) / max(curvature.shape[1] - 1, 1)
-        self._gram = self.design.gram(steepness, self._in_core, self._gram)
+        self._gram = self.design.gram(steepness, self.in_core, self._gram)
         self._diagonal = np.zeros_like(self.u)
-        for j in np.flatnonzero(~self._in_core).tolist():
+        for j in np.flatnonzero(~self.in_core).tolist():
             self._diagonal[self.starts[j] : self.starts[j + 1]] = self.design.diagonal(curvature, j)
         self._diagonal[self.core] = self._gram.diagonal()[:, None]
 
-    def factor(self, scale: float = 1.0) -> None:
-        """The preconditioner, for `scale` times as many rows as the sample's."""
+    def factor(self, scale: float = 1.0, rough: bool = False) -> None:
+        """The preconditioner, for `scale` times as many rows as the sample's.
+
+        A `rough` one is good for steps and for degrees of freedom, but not for differences of Σ.
+        """
         scale /= self.sample.dispersion
-        H = self._gram * scale
+        gram = self._gram
         if self.walls.nnz:
-            H += self.walls[:, self.core].T @ self.walls[:, self.core]
+            gram = gram + self.walls[:, self.core].T @ self.walls[:, self.core] / scale
         # The Gram matrix is summed in float32, whose rounding must not make it indefinite.
-        H.flat[:: len(H) + 1] = H.diagonal() * (1 + 1e-5) + self.precision[self.core, 0]
-        self.root = inverse_root(H)  # the core's Σ is root·rootᵀ
-        self._root = self.root.astype(np.float32)
+        diagonal = gram.diagonal() * (scale * (1 + 1e-5)) + self.precision[self.core, 0]
+        self.root = inverse_root(gram, scale, diagonal, rough)  # the core's Σ is root·rootᵀ
+        self._root = self.root.astype(np.float32, copy=False)
         self.marginal = 1 / (self._diagonal * scale + self.precision)  # Σ's diagonal
-        self.marginal[self.core] = np.einsum("ij,ij->i", self.root, self.root)[:, None]
+        self.marginal[self.core] = np.vecdot(self.root, self.root)[:, None]
 
     def preconditioned(self, r: Floats) -> Floats:
         solved = r * self.marginal
@@ -178,7 +183,7 @@ class Posterior:
     def edf(self) -> Floats:
         """Each group's degrees of freedom."""
         outputs, precision, rough = self.u.shape[1], self.precision, self.rough_edf()
-        if outputs == 1 and self._in_core.all():
+        if outputs == 1 and self.in_core.all():
             return rough
         signs = self._signs - self._signs.mean(axis=1, keepdims=True) * (outputs > 1)
         probe, mean = signs * np.sqrt(precision), self.sample.distribution.mean(self.eta)
@@ -212,10 +217,15 @@ class Posterior:
         outputs = own.shape[1]
         return np.asarray(own.sum(axis=1) / max(outputs - 1, 1) / self.sample.dispersion)
 
+    @property
+    def covariance(self) -> Floats:
+        """That of the core."""
+        return times_own_transpose(self.root)
+
     def covariance_root(self, j: int) -> Floats | None:
         """Return a root of the covariance of part j's coefficients, if they are in the core."""
         first = np.searchsorted(self.core, self.starts[j])
-        return self.root[first : first + len(self.parts[j].group)] if self._in_core[j] else None
+        return self.root[first : first + len(self.parts[j].group)] if self.in_core[j] else None
 
     def split(self, by_group: Floats) -> list[Floats]:
         return np.split(by_group, self._first_groups[1:-1])

@@ -18,6 +18,7 @@ from glassfit.core.arrays import Floats, Ints
 from glassfit.learners.additive.axes import Feature
 from glassfit.learners.additive.evidence import HANDFUL, PRICES, Residuals, Spectrum, handful_for
 from glassfit.learners.additive.posterior import Posterior
+from glassfit.learners.additive.quadratic import Conditioned
 
 # In log evidence: what a term pays beside the log odds against it, and the least that it pays.
 TERM_PRICE, LEAST_TERM_PRICE = 0.3, 0.7
@@ -49,7 +50,7 @@ class Pruning:
         self.posterior, self.parts, self.columns = posterior, posterior.parts, columns
         self._indexes = {j: one.index_price for j, one in enumerate(features) if one.index_price}
         self.residuals = Residuals.of(posterior.sample, posterior.eta)
-        self.u, self.covariance = posterior.u.copy(), posterior.root @ posterior.root.T
+        self.u, self.covariance = posterior.u.copy(), Conditioned(posterior.covariance)
         self._spare = len(posterior.eta) - sum(part.edf.sum() for part in self.parts)
         self.terms: dict[tuple[int, ...], list[Group]] = defaultdict(list)
         for j, part in enumerate(self.parts):
@@ -59,6 +60,8 @@ class Pruning:
         self._stale: set[tuple[int, ...]] = set()
         self._crowding = np.log(max(columns / FEW_COLUMNS, 1)) * CROWDING
         self._own_terms = sum(len(columns) == 1 for columns in self.terms)
+        self._objective: float | None = None  # at u, once it is needed
+        self._spectra: dict[Move, Spectrum] = {}  # as the covariance stands
         self._discounts: dict[tuple[Group, ...], tuple[float, float]] = {}
 
     def run(self) -> bool:
@@ -90,7 +93,7 @@ class Pruning:
                 yield Move(columns, tuple(groups))
 
     def _in_core(self, j: int) -> bool:
-        return self.posterior.covariance_root(j) is not None
+        return bool(self.posterior.in_core[j])
 
     def _places(self, move: Move) -> Ints:
         starts = self.posterior.starts
@@ -118,6 +121,11 @@ class Pruning:
         return float(price)
 
     def _spectrum(self, move: Move) -> Spectrum:
+        if move not in self._spectra:
+            self._spectra[move] = self._said_of(move)
+        return self._spectra[move]
+
+    def _said_of(self, move: Move) -> Spectrum:
         """Return what the rows say of these groups given all the others, without their prior."""
         posterior, places, first = self.posterior, self._places(move), move.groups[0][0]
         root = np.sqrt(posterior.precision[places])
@@ -127,7 +135,7 @@ class Pruning:
             e = _with_edf(e, self.parts[first].edf[move.groups[0][1]] / max(u.shape[1] - 1, 1))
             return Spectrum(e, (1 + e[:, None]) * u)
         within = np.searchsorted(posterior.core, places)
-        left, vectors = np.linalg.eigh(self.covariance[np.ix_(within, within)] * root * root.T)
+        left, vectors = np.linalg.eigh(self.covariance.block(within) * root * root.T)
         left = left.clip(1e-14, 1)
         return Spectrum(1 / left - 1, vectors.T @ u / left[:, None])
 
@@ -138,7 +146,9 @@ class Pruning:
             fitted, handful = 0.0, HANDFUL
             for j in dict.fromkeys(j for j, _ in move.groups):
                 part, own = self.parts[j], [k for i, k in move.groups if i == j]
-                coef = self.u[starts[j] : starts[j + 1]] * np.isin(part.group, own)[:, None]
+                coef = self.u[starts[j] : starts[j + 1]] * (part.group[:, None] == own).any(
+                    axis=1, keepdims=True
+                )
                 fitted = fitted + rows[j] @ part.at_nodes(coef)
                 carried_on = len(own) == 1 and self._carries_on(j, own[0])
                 handful = min(handful, 0 if carried_on else handful_for(part.kinds[own]))
@@ -184,16 +194,15 @@ class Pruning:
         core, change = self.posterior.core, None
         if self._in_core(move.groups[0][0]):
             within = np.searchsorted(core, places)
-            sizes, vectors = np.linalg.eigh(self.covariance[np.ix_(within, within)])
-            whitening = vectors / np.sqrt(sizes.clip(1e-14 * sizes.max()))
-            change = self.covariance[:, within] @ whitening
-            u[core] -= change @ (whitening.T @ u[places])
+            whitening, change = self.covariance.change(within)
+            u[core] -= change.T @ (whitening @ u[places])
         u[places] = 0
         if self._is_needed(move, u):
             return False
         if change is not None:
-            self.covariance -= change @ change.T
-        self.u = u
+            self.covariance.take(change)
+        self._spectra.clear()
+        self.u, self._objective = u, None
         self._spare += sum(self.parts[j].edf[k] for j, k in move.groups)
         self.terms[move.columns] = [group for group in groups if group not in move.groups]
         self._own_terms -= len(move.columns) == 1 and not self.terms[move.columns]
@@ -205,13 +214,15 @@ class Pruning:
         posterior, (discount, reach) = self.posterior, self._discount(move)
         if not posterior.sample.distribution.varying_curvature or reach < QUADRATIC_WITHIN:
             return False
-        kept, dropped = (
-            posterior.objective(u, posterior.design.exact.times(u) + posterior.sample.offset)
-            for u in (self.u, without)
-        )
+        self._objective = kept = self._objective or self._objective_at(self.u)
+        dropped = self._objective_at(without)
         spectrum = self._spectrum(move)
         discount *= 2 * (dropped - kept) / max(spectrum.explained, 1e-300)
         return spectrum.gain(discount)[0] >= self._price(move)
+
+    def _objective_at(self, u: Floats) -> float:
+        posterior = self.posterior
+        return posterior.objective(u, posterior.design.exact.times(u) + posterior.sample.offset)
 
 
 def _with_edf(e: Floats, edf: float) -> Floats:

@@ -32,3 +32,33 @@ class Quadratic(NamedTuple):
         variance = max(float(contrast @ side), 1e-300)
         left = self.covariance - np.outer(side, side) / variance
         return gap**2 / variance / 2, Quadratic(self.best - side * gap / variance, left)
+
+
+class Conditioned:
+    """A large covariance, as more and more of its parameters are held at 0.
+
+    It is Σ − CᵀC, with a row of C for each parameter that is held, so Σ is never rewritten.
+    """
+
+    def __init__(self, covariance: Floats) -> None:
+        self._whole, self._taken, self._count = covariance, np.empty_like(covariance), 0
+
+    def block(self, places: Ints) -> Floats:
+        """Return the covariance among these parameters."""
+        taken = self._taken[: self._count, places]
+        return np.asarray(self._whole[places[:, None], places] - taken.T @ taken)
+
+    def change(self, places: Ints) -> tuple[Floats, Floats]:
+        """Return what whitens these parameters, and the rows of C that would hold them.
+
+        The best values of all would then fall by the rows' transpose times those whitened.
+        """
+        taken = self._taken[: self._count]
+        side = self._whole[places] - taken[:, places].T @ taken
+        sizes, vectors = np.linalg.eigh(side[:, places])
+        whitening = (vectors / np.sqrt(sizes.clip(1e-14 * sizes.max()))).T
+        return whitening, whitening @ side
+
+    def take(self, change: Floats) -> None:
+        self._taken[self._count : self._count + len(change)] = change
+        self._count += len(change)

@@ -42,14 +42,15 @@ def fewest_lost(posterior: Posterior, features: Sequence[Feature], size: int) ->
     """Return the parts of that many terms, with coefficients that make up for the others."""
     parts, core = posterior.parts, posterior.core
     terms = terms_of(parts, features)
+    is_core = np.repeat(posterior.in_core, np.diff(posterior.starts))
     places = {key: _places(posterior, own) for key, own in terms.items()}
-    within = {key: np.flatnonzero(np.isin(core, own)) for key, own in places.items()}
+    within = {key: np.searchsorted(core, own[is_core[own]]) for key, own in places.items()}
     # The rows' share of a cost is what it adds to the loss on new rows; the prior's share is not.
     squares = posterior.u**2 * -posterior.precision
-    outside = np.setdiff1d(np.arange(len(squares)), core)
+    outside = ~is_core
     squares[outside] += posterior.u[outside] ** 2 / posterior.marginal[outside]
     fixed = {key: squares[own].sum() / 2 for key, own in places.items()}
-    quadratic = Quadratic(posterior.u[core], posterior.root @ posterior.root.T)
+    quadratic = Quadratic(posterior.u[core], posterior.covariance)
     free = [key for key, own in terms.items() if not any(parts[j].is_asked_for for j in own)]
     while len(terms) > size and free:
         weakest = min(free, key=lambda key: quadratic.cost(within[key]) + fixed[key])

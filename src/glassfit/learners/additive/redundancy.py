@@ -11,7 +11,7 @@ import numpy as np
 from scipy.linalg import solve_triangular
 
 from glassfit.core.arrays import Floats, Ints
-from glassfit.learners.additive.columns import SMOOTH_MODES, LearnerColumn
+from glassfit.learners.additive.columns import LearnerColumn
 from glassfit.learners.additive.evidence import Residuals, Spectrum
 from glassfit.numerics.scaling import Scaling
 
@@ -54,7 +54,7 @@ def difference_gain(
     if not all(column.has_knots for column in (own, *others)):
         return 0.0
     root = np.sqrt(residuals.curvature)[:, None]
-    mine, theirs = _shapes(own) * root, np.hstack([root**0, *map(_shapes, others)]) * root
+    mine, theirs = own.shapes * root, np.hstack([root**0, *(c.shapes for c in others)]) * root
     left = mine - theirs @ np.linalg.lstsq(theirs.T @ theirs, theirs.T @ mine, rcond=1e-12)[0]
     if np.vdot(left, left) < 1e-12 * np.vdot(mine, mine):
         return 0.0
@@ -64,17 +64,6 @@ def difference_gain(
         Spectrum.of(gram[:1, :1], cross[:1]).gain()[0] if gram[0, 0] > 1e-12 * len(root) else 0
     )
     return max(straight, Spectrum.of(gram, cross).gain()[0])
-
-
-def _shapes(column: LearnerColumn) -> Floats:
-    """Return each row's values of a number's line, its smooth bend and its blank."""
-    axis, x = column.own_axis, column.x
-    (below, above), (near, far) = axis.around(column.X)
-    bend = column.smooth(SMOOTH_MODES)
-    line = _standard(np.where(np.isnan(x), np.nanmedian(x), x)[:, None])
-    return np.column_stack(
-        [line, bend[below] * near[:, None] + bend[above] * far[:, None], np.isnan(x)]
-    )
 
 
 def _standard(X: Floats) -> Floats:
@@ -128,8 +117,7 @@ def _preference(column: LearnerColumn, fits: bool) -> tuple[bool, bool, bool]:
 
 
 def _own_gain(column: LearnerColumn, residuals: Residuals) -> float:
-    A = _shapes(column)
-    A -= residuals.curvature @ A / residuals.curvature.sum()
+    A = column.shapes - residuals.curvature @ column.shapes / residuals.curvature.sum()
     return Spectrum.of(A.T @ (A * residuals.curvature[:, None]), (residuals.scores @ A).T).gain()[0]
 
 

@@ -6,15 +6,15 @@ Rows are binned at their nearest nodes, so a candidate costs two histograms.
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import combinations, islice
+from itertools import chain, combinations, compress, islice
 from typing import NamedTuple
 
 import numpy as np
 
-from glassfit.core.arrays import Ints
+from glassfit.core.arrays import Floats, Ints
 from glassfit.learners.additive.axes import Axis
-from glassfit.learners.additive.columns import PAIR_PIECES, LearnerColumn
-from glassfit.learners.additive.evidence import HANDFUL, Residuals, Spectrum
+from glassfit.learners.additive.columns import PAIR_MODES, PAIR_PIECES, LearnerColumn
+from glassfit.learners.additive.evidence import HANDFUL, Residuals, Spectrum, best_gains
 from glassfit.learners.additive.parts import Part
 
 BROAD, DETAILED = 4, 16  # the most that the product of two modes' frequencies may be
@@ -29,6 +29,8 @@ LEAST_GAIN = 2.0
 # Two pairs of one column with columns so correlated mostly cancel. The second must gain so much
 # more for each row, which is about 2% of what the model leaves unexplained.
 ALIKE, MIRROR_PRICE = 0.85, 0.01
+
+Pair = tuple[LearnerColumn, LearnerColumn]
 
 
 class ProposedPart(NamedTuple):
@@ -53,32 +55,55 @@ def smooth_pair(residuals: Residuals, a: LearnerColumn, b: LearnerColumn) -> Pro
     frequency = np.outer(m, n).ravel()
     order = np.argsort(frequency, kind="stable")[: min((frequency <= DETAILED).sum(), 64)]
     (i, j), frequency = np.divmod(order, len(n)), frequency[order]
-    basis = (first[:, None, i] * second[None, :, j]).reshape(-1, len(order)) / frequency
+    basis = ((first[:, i] / frequency)[:, None] * second[:, j]).reshape(-1, len(order))
     weights, sums = residuals.sums(*_cells((a, b), axes))
     gram, cross = basis.T @ (basis * weights[:, None]), basis.T @ sums
     count = broad = int((frequency <= BROAD).sum())
     spectrum = Spectrum.of(gram[:broad, :broad], cross[:broad])
     best, variance = spectrum.gain()
-    if broad < len(order) and (found := (whole := Spectrum.of(gram, cross)).gain())[0] > best + 1:
+    if (
+        _may_gain_detail(gram.diagonal(), cross, broad)
+        and (found := (whole := Spectrum.of(gram, cross)).gain())[0] > best + 1
+    ):
         (best, variance), spectrum, count = found, whole, len(order)
-    bent = ((i > 0) & a.has_knots) | ((j > 0) & b.has_knots)
-    kinds = np.where(np.arange(len(order)) < broad, np.where(bent, "bend", "product"), "detail")
-    groups = {kind: basis[:, :count][:, kinds[:count] == kind] for kind in PAIR_KINDS}
-    return ProposedPart(
-        best, spectrum, (a.index, b.index), partial(Part.of, axes, groups, variance)
+
+    def part() -> Part:
+        bent = ((i > 0) & a.has_knots) | ((j > 0) & b.has_knots)
+        kinds = np.where(np.arange(len(order)) < broad, np.where(bent, "bend", "product"), "detail")
+        groups = {kind: basis[:, :count][:, kinds[:count] == kind] for kind in PAIR_KINDS}
+        return Part.of(axes, groups, variance)
+
+    return ProposedPart(best, spectrum, (a.index, b.index), part)
+
+
+def _may_gain_detail(e: Floats, cross: Floats, broad: int) -> bool:
+    """Return whether the modes after the `broad` ones would add evidence, were all orthogonal."""
+    both = e * (np.arange(len(e)) < [[broad], [len(e)]])
+    fewer, more = best_gains(both, np.vecdot(cross, cross), max(cross.shape[1] - 1, 1))[0]
+    return bool(more > fewer)
+
+
+def promising(residuals: Residuals, pairs: Sequence[Pair]) -> list[Pair]:
+    """Return the pairs that are worth judging, by their gains if their modes were orthogonal."""
+    if not pairs:
+        return []
+    outputs, most = len(residuals.scores), PAIR_MODES + 1
+    powers = np.array([2] + [1] * outputs)[:, None, None]  # for the curvature, and for each score
+    columns = dict.fromkeys(chain(*pairs))
+    modes = {c: (c.pair_modes[0] / c.pair_modes[1]) ** powers for c in columns}
+    sums, frequency = (
+        np.zeros((len(pairs), 1 + outputs, most, most)),
+        np.full((2, len(pairs), most), np.inf),
     )
-
-
-def promising(residuals: Residuals, a: LearnerColumn, b: LearnerColumn) -> bool:
-    """Return whether a pair is worth judging, by its gain if its modes were orthogonal."""
-    axes = a.axis(PAIR_PIECES), b.axis(PAIR_PIECES)
-    (first, m), (second, n) = a.pair_modes, b.pair_modes
-    weights, sums = residuals.sums(*_cells((a, b), axes))
-    frequency, shape = m[:, None] * n, (axes[0].size, axes[1].size)
-    e = (first**2).T @ weights.reshape(shape) @ second**2 / frequency**2
-    cross = first.T @ sums.T.reshape(-1, *shape) @ second / frequency
-    used = frequency <= DETAILED
-    return Spectrum(e[used], cross[:, used].T).gain()[0] > PROMISING
+    for k, (a, b) in enumerate(pairs):
+        axes, m, n = (a.axis(PAIR_PIECES), b.axis(PAIR_PIECES)), a.pair_modes[1], b.pair_modes[1]
+        cells = residuals.histograms(*_cells((a, b), axes)).reshape(-1, axes[0].size, axes[1].size)
+        sums[k, :, : len(m), : len(n)] = modes[a].mT @ cells @ modes[b]
+        frequency[0, k, : len(m)], frequency[1, k, : len(n)] = m, n
+    used = frequency[0, :, :, None] * frequency[1, :, None] <= DETAILED
+    sums = (sums * used[:, None])[:, :, used.any(axis=0)]
+    gains, _ = best_gains(sums[:, 0], (sums[:, 1:] ** 2).sum(axis=1), max(outputs - 1, 1))
+    return list(compress(pairs, gains > PROMISING))
 
 
 def grid(
@@ -113,7 +138,9 @@ class Picker:
                 waiting.append(candidate)
             elif part := self._admitted(candidate, price):
                 chosen.append(part)
-                self.residuals = self.residuals.less(self.residuals.fitted(part, self.columns[0].X))
+                self.residuals = self.residuals.less(
+                    self.residuals.fitted(part, self.columns[-1].X)
+                )
             if len(chosen) == PAIRS_PER_ROUND:
                 break
         return chosen + self._first(waiting, price, PAIRS_PER_ROUND - len(chosen))
@@ -130,16 +157,16 @@ class Picker:
         paired = self.paired | {candidate.columns} if len(candidate.columns) == 2 else self.paired
         if len(paired) > self.most_pairs:
             return None
-        fitted = self.residuals.fitted(part := candidate.part(), self.columns[0].X)
+        fitted = self.residuals.fitted(part := candidate.part(), self.columns[-1].X)
         discount = self.residuals.less(fitted).discount(
             fitted, HANDFUL, part if part.basis is None else None
         )
         mirrored = any(self._are_alike(candidate.columns, other) for other in self.paired)
         if candidate.spectrum.gain(discount)[0] < price + mirrored * MIRROR_PRICE * len(
-            self.columns[0].X
+            self.columns[-1].X
         ):
             return None
-        self.paired, part.price = paired, price
+        self.paired, part.price, part.evidence = paired, price, candidate.gain
         return part
 
     def _are_alike(self, pair: tuple[int, ...], other: tuple[int, ...]) -> bool:
@@ -156,7 +183,7 @@ def _qualified(found: list[ProposedPart], tried: int) -> tuple[list[ProposedPart
     return sorted((c for c in found if c.gain >= price), key=lambda c: -c.gain), price
 
 
-def pairs_among(columns: Sequence[LearnerColumn]) -> Iterator[tuple[LearnerColumn, LearnerColumn]]:
+def pairs_among(columns: Sequence[LearnerColumn]) -> Iterator[Pair]:
     """A pair could undo a column's direction, so such a column forms none. A coordinate has one."""
     free = (c for c in columns if not c.feature.direction and len(c.pair_modes[1]))
     for a, b in combinations(sorted(free, key=lambda c: c.index), 2):

@@ -1,7 +1,9 @@
 """Learn a model's structure without indexes and, where numbers act together, with them too."""
 
-from collections.abc import Sequence
+from collections import deque
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -23,14 +25,19 @@ MOST_BLANK = 0.5  # of a column's rows
 WILD_SPREAD = 1e3  # times a column's usual range: a few such cells would set its weight alone
 HELD_BACK = 0.2
 LEAST_PAIRED = 0.01  # of the loss, that pairs of numbers must explain for indexes to be looked for
+EVIDENCE_PER_INDEX = (
+    25.0  # that those pairs must show for each index that is sought after the first
+)
 INDEX_PRICE = 3.0  # in log probability, for each weight that was fitted
 LEAST_GAIN = 0.005  # of the loss, that indexes must save unless they make the model smaller
+FAR_AHEAD = 0.2  # of the loss, that indexes save after one round: more pairs won't make that up
 
 
 class LearnedShape(NamedTuple):
     learner: Learner
     posterior: Posterior
     indexes: Sequence[FoundIndex] = ()
+    sought: bool = False  # whether indexes were looked for
 
 
 def with_indexes(X: Floats, indexes: Sequence[FoundIndex]) -> Floats:
@@ -46,40 +53,69 @@ def learn_structure(
     bags: Sequence[Bag],
     limits: Limits,
 ) -> LearnedShape:
-    learner = Learner(replace(sample), features, bags, limits)
-    plain = LearnedShape(learner, learner.run())
+    """The search for indexes starts at the first round whose pairs call for it."""
+    plain = Learner(replace(sample), features, bags, limits)
+    rounds, columns = plain.rounds(), list[LearnerColumn]()
+    for grown in rounds:
+        if columns := _acting_together(plain, grown):
+            break
     back = np.random.default_rng(SEED + 1).random(len(sample.y)) < HELD_BACK
-    if not (indexes := _suggested(plain, back, limits)):
-        return plain
+    indexes = _found(grown, columns, back, limits.indexes) if columns else []
+    if not indexes:
+        return LearnedShape(plain, _finished(plain, grown, rounds), sought=bool(columns))
     made_of = [tuple(one.column for one in index.ingredients) for index in indexes]
     more = [
         Feature(-1 - k, index_price=INDEX_PRICE * len(own), ingredients=own)
         for k, own in enumerate(made_of)
     ]
     wider = replace(sample, X=with_indexes(sample.X, indexes))
-    learner = Learner(wider, [*features, *more], bags, limits)
-    indexed = LearnedShape(learner, learner.run(), indexes)
-    return indexed if _is_better(indexed, plain, back) else plain
+    learner = Learner(wider, [*features, *more], bags, limits, plain.columns)
+    first = next(own_rounds := learner.rounds())
+    lead = _saved(first, grown).sum() / wider.loss_scale(first.eta)
+    indexed = LearnedShape(learner, _finished(learner, first, own_rounds), indexes, True)
+    if limits.favours_indexes or lead > FAR_AHEAD:
+        return indexed
+    without = LearnedShape(plain, _finished(plain, grown, rounds), sought=True)
+    return indexed if _is_better(indexed, without, back) else without
 
 
-def _suggested(plain: LearnedShape, back: Mask, limits: Limits) -> list[FoundIndex]:
-    posterior, sample = plain.posterior, plain.posterior.sample
-    if not limits.indexes or len(back) < FEWEST_ROWS or sample.y.shape[1] > MOST_OUTPUTS:
+def _finished(learner: Learner, grown: Posterior, rounds: Iterator[Posterior]) -> Posterior:
+    """Run the rounds that are left, and prune."""
+    return learner.finished(deque(chain([grown], rounds), maxlen=1).pop())
+
+
+def _acting_together(learner: Learner, posterior: Posterior) -> list[LearnerColumn]:
+    """Return the columns that may enter an index, if pairs of them explain enough to look."""
+    sample, limits = posterior.sample, learner.limits
+    if not limits.indexes or len(sample.y) < FEWEST_ROWS or sample.y.shape[1] > MOST_OUTPUTS:
         return []
-    columns = [c for c in plain.learner.strongest() if _may_enter(c)][:MOST_COLUMNS]
-    taken = {column.index for column in columns}
-    among = [bool(part.axes) and set(part.columns) <= taken for part in posterior.parts]
+    if limits.pairs > 0 and not any(len(part.axes) == 2 for part in posterior.parts):
+        return []
+    columns = [c for c in learner.strongest() if _may_enter(c)][:MOST_COLUMNS]
     energies = posterior.split(posterior.energies())
-    own = zip(posterior.parts, energies, among, strict=True)
+    own = zip(posterior.parts, energies, _among(posterior, columns), strict=True)
     paired = sum(energy.sum() / 2 for part, energy, ours in own if ours and len(part.axes) == 2)
     if len(columns) < 2 or (
         limits.pairs > 0 and paired < LEAST_PAIRED * sample.loss_scale(posterior.eta)
     ):
         return []
-    others = (part for part, ours in zip(posterior.parts, among, strict=True) if not ours)
-    offset = sample.offset + sum(part.rows(sample.X) @ part.values for part in others)
-    columns.sort(key=lambda column: column.index)
-    return find_indexes(sample.beside(offset), columns, back, limits.indexes)
+    return sorted(columns, key=lambda column: column.index)
+
+
+def _among(posterior: Posterior, columns: Sequence[LearnerColumn]) -> list[bool]:
+    """Return whether each part reads these columns and no others."""
+    taken = {column.index for column in columns}
+    return [bool(part.axes) and set(part.columns) <= taken for part in posterior.parts]
+
+
+def _found(
+    posterior: Posterior, columns: Sequence[LearnerColumn], back: Mask, most: int
+) -> list[FoundIndex]:
+    sample, own = posterior.sample, [*zip(posterior.parts, _among(posterior, columns), strict=True)]
+    if shown := sum(part.evidence for part, ours in own if ours and len(part.axes) == 2):
+        most = min(most, 1 + int(shown / EVIDENCE_PER_INDEX))
+    others = (part.rows(sample.X) @ part.values for part, ours in own if not ours)
+    return find_indexes(sample.beside(sample.offset + sum(others)), columns, back, most)
 
 
 def _may_enter(column: LearnerColumn) -> bool:
@@ -93,21 +129,36 @@ def _may_enter(column: LearnerColumn) -> bool:
     return bool(tame and max(-least, greatest) < 1e100 and np.isnan(column.x).mean() <= MOST_BLANK)
 
 
-def _is_better(indexed: LearnedShape, plain: LearnedShape, back: Mask) -> bool:
-    """Compare their losses on all rows, and on those that had no part in choosing the weights.
+def _saved(one: Posterior, other: Posterior) -> Floats:
+    """Return how much less one's loss is in each row.
 
     Both models were fitted to all rows, so each loss is first raised by its degrees of freedom.
     """
-    sample, both = indexed.posterior.sample, (plain.posterior, indexed.posterior)
-    losses = [
-        (sample.precision * sample.distribution.loss(sample.y, one.eta)).sum(axis=1)
-        + one.rough_edf().sum() / len(back)
-        for one in both
-    ]
-    saved, weights = losses[0] - losses[1], sum(len(one.weights) - 1 for one in indexed.indexes)
+    sample = one.sample
+    own, others = (
+        (sample.precision * sample.distribution.loss(sample.y, each.eta)).sum(axis=1)
+        + each.rough_edf().sum() / len(sample.y)
+        for each in (one, other)
+    )
+    return np.asarray(others - own)
+
+
+def _is_better(indexed: LearnedShape, plain: LearnedShape, back: Mask) -> bool:
+    """Compare their losses on all rows, and on those that had no part in choosing the weights."""
+    sample, saved = indexed.posterior.sample, _saved(indexed.posterior, plain.posterior)
+    weights = sum(len(one.weights) - 1 for one in indexed.indexes)
     sizes = [len(terms_of(one.posterior.parts, one.learner.features)) for one in (plain, indexed)]
     gain, noise = saved.sum() - INDEX_PRICE * weights, saved[back].std() * np.sqrt(back.sum())
-    if sizes[1] < sizes[0] and gain > -INDEX_PRICE * weights and saved[back].sum() > 0:
+    smaller = sizes[1] < sizes[0] and not _only_add_up(indexed)
+    if smaller and gain > -INDEX_PRICE * weights and saved[back].sum() > 0:
         return True
     least = LEAST_GAIN * sample.loss_scale(indexed.posterior.eta)
     return bool(gain > least and saved[back].sum() > noise)
+
+
+def _only_add_up(indexed: LearnedShape) -> bool:
+    """Whether the indexes have only straight lines, which their columns could have themselves."""
+    first = len(indexed.learner.features) - len(indexed.indexes)
+    own = [part for part in indexed.posterior.parts if max(part.columns, default=0) >= first]
+    straight = all(kind in ("line", "long line") for part in own for kind in part.kinds)
+    return straight and not any(index.is_power_law for index in indexed.indexes)

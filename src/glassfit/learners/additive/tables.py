@@ -15,7 +15,7 @@ from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import isotonic_regression
+import scipy
 
 from glassfit.core.arrays import Floats
 from glassfit.learners.additive.axes import Axis, number_axis
@@ -163,7 +163,9 @@ def _table(posterior: Posterior, j: int) -> NodeTable:
     if part.direction:
         weights, rising = posterior.sample.w[:, 0] @ posterior.design.rows[j], part.direction > 0
         weights = weights[:-1] / weights.sum() + 1e-9
-        values[:-1, 0] = isotonic_regression(values[:-1, 0], weights=weights, increasing=rising).x
+        values[:-1, 0] = scipy.optimize.isotonic_regression(
+            values[:-1, 0], weights=weights, increasing=rising
+        ).x
     return NodeTable(part.axes, values, float(part.edf.sum()))
 
 

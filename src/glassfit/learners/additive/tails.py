@@ -4,6 +4,8 @@ Under the identity link it is enough that they don't gainsay it. Under another l
 carried far makes wild predictions, so they must show it.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from glassfit.core.arrays import Floats
@@ -15,7 +17,7 @@ TAILS = ("low tail", "high tail")
 AGREEING, SHOWN, CLEAR = 2, 2, 4  # standard errors: between the slopes, of a tail, and of a line
 
 
-def straighten_tails(posterior: Posterior, columns: list[LearnerColumn]) -> None:
+def straighten_tails(posterior: Posterior, columns: Sequence[LearnerColumn]) -> None:
     identity = posterior.sample.distribution.link_name == "identity"
     for j, part in enumerate(posterior.parts):
         root = posterior.covariance_root(j)
