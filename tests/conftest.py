@@ -19,12 +19,14 @@ from glassfit.cli import main
 from glassfit.core import remedies, storage
 from glassfit.model.tasks.classification import Classification
 from glassfit.model.tasks.regression import Regression
+from glassfit.numerics import processes
 from glassfit.selection.dataset import Dataset
 from glassfit.tables.table import Column
 
 ROOT = Path(__file__).parents[1]
 
 gc.set_threshold(100_000)  # as the command line does: the libraries' objects are never garbage
+processes.MOST_WORKERS = 0  # they would not see what a test patches; the `worker` fixture has one
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
@@ -42,6 +44,40 @@ def pytest_runtest_makereport():
     if os.environ.get("CI") and report.skipped and "apt-get install" in str(report.longrepr):
         report.outcome, report.longrepr = "failed", report.longrepr[-1]
     return report
+
+
+@pytest.fixture
+def worker(monkeypatch):
+    """A worker process that is ready for tasks."""
+    monkeypatch.setattr(processes, "MOST_WORKERS", 1)
+    monkeypatch.setenv("OMP_NUM_THREADS", "2")
+    processes.recruit("os", 1)
+    (process,) = processes._workers
+    pid = os.getpid()
+    while pid != process.pid:
+        assert process.poll() is None
+        with processes.offered(os.getpid) as result:
+            time.sleep(0.05)
+            pid = result()
+    yield process
+    processes.dismiss()
+
+
+@pytest.fixture
+def worker_answers(worker, monkeypatch):
+    """Leave every offered task to the worker, and list whether it gave a result for each."""
+    answers = []
+
+    class Awaited(processes.Future):
+        def cancel(self):
+            return False
+
+        def set_result(self, found):
+            answers.append(bool(found))
+            super().set_result(found)
+
+    monkeypatch.setattr(processes, "Future", Awaited)
+    return answers
 
 
 @pytest.fixture(scope="session")

@@ -1,6 +1,7 @@
 """A fit starts without the libraries that are slowest to import."""
 
 import json
+import os
 import subprocess
 import sys
 
@@ -48,7 +49,15 @@ def families_tried(folder, table, *flags):
 @pytest.mark.parametrize(("target", "other"), [("amount", "label"), ("label", "amount")])
 def test_a_default_fit(tmp_path, table, target, other):
     tried = families_tried(tmp_path, table.drop(other), "--target", target)
-    assert tried >= {"linear", "lasso", "polynomial", "spline", "additive", "knn", "mlp"}
+    assert tried >= {"linear", "lasso", "polynomial", "spline", "additive", "knn"}
+    assert ("mlp" in tried) == (target == "amount")  # which is far from linear
+
+
+def test_a_small_table_without_networks_compiles_nothing(tmp_path, examples):
+    script = SCRIPT.replace('"sklearn"', '"numba"')
+    command = [sys.executable, "-c", script, "fit", examples / "penguins.csv", "--target=species"]
+    alone = os.environ | {"OMP_NUM_THREADS": "1"}  # so that no worker does any of it
+    subprocess.run(command, cwd=tmp_path, env=alone, check=True, capture_output=True)
 
 
 def test_every_family(tmp_path_factory, table):

@@ -41,7 +41,8 @@ def test_fit_and_predict_the_species(cli, examples):
     fitted = cli("fit", penguins, "--target", "species")
     assert (fitted.code, fitted.err) == (0, "")
     assert "classification, 3 classes" in fitted.out
-    assert all(f" {name} " in fitted.out for name in ["linear", "spline", "knn", "mlp", "baseline"])
+    assert {"linear", "spline", "knn", "baseline"} <= set(fitted.out.split())
+    assert "Skipped: mlp." in " ".join(fitted.out.split())
     assert sorted(path.name for path in Path().iterdir()) == ["penguins.glassfit", "penguins.html"]
     rows = rows_of(cli("predict", "penguins.glassfit", penguins))
     classes = [f"probability_{name}" for name in ("Adelie", "Chinstrap", "Gentoo")]

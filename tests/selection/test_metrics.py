@@ -40,7 +40,7 @@ def test_class_scores_agree_with_scikit_learn_even_with_ties(dataset_of, n_class
 
 
 def standard_error(rows):
-    return spread(METRICS["mae"].under(resampled_weights(rows), rows, np.zeros(len(rows))))
+    return spread(METRICS["mae"].under(resampled_weights(rows)[1:], rows, np.zeros(len(rows))))
 
 
 def test_the_bootstrap_gives_the_standard_error_of_a_mean(dataset_of):

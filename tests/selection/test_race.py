@@ -51,3 +51,32 @@ def test_networks_that_are_asked_for_are_not_raced(options):
 )
 def test_the_race_finds_whether_effects_add_or_multiply(y, family):
     assert fitted(y, models=["additive"])["chosen"]["params"] == {"family": family}
+
+
+def short(y, rows=300, **options):
+    table = pl.DataFrame(X[:rows], schema=["a", "b", "c"]).with_columns(y=y[:rows])
+    return glassfit.fit(table, "y", folds=2, **options).result
+
+
+def test_a_short_table_that_is_all_but_linear_gets_no_networks_and_is_told_why():
+    (skipped,) = short(X[:, 0] + NOISE)["skipped"]
+    assert skipped["name"] == "mlp"
+    assert "less loss than the linear one" in skipped["reason"]
+    assert networks(short(X[:, 0] + NOISE, prefer="best")) == ({}, False)
+
+
+def test_a_short_table_with_much_that_is_not_linear_gets_them_in_full():
+    assert networks(short(np.exp(-(X**2).sum(axis=1) / 2) + 0.02 * NOISE)) == ({}, False)
+
+
+@pytest.mark.parametrize(
+    ("y", "helps"),
+    [
+        (np.sin(2 * X.sum(axis=1)) + X.sum(axis=1) ** 2 / 4 + 0.2 * NOISE, True),
+        (X[:, 0] * X[:, 1] + 0.5 * NOISE, False),
+        (X[:, 0] + NOISE, None),
+    ],
+)
+def test_the_refit_is_told_what_the_folds_found_of_indexes(y, helps):
+    result = fitted(y, models=["additive"], transform="none")
+    assert result["chosen"]["params"].get("indexes_help") is helps

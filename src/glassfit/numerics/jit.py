@@ -15,7 +15,7 @@ from glassfit.core import progress
 from glassfit.core.arrays import Array, Floats
 
 F = TypeVar("F", bound=Callable[..., Any])
-FEW_CELLS = 1 << 15
+FEW_CELLS = 1 << 17
 
 
 def worth_compiling(cells: int) -> bool:

@@ -15,9 +15,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
+import scipy
 from numpy.typing import ArrayLike
 from scipy.linalg import lstsq
-from scipy.optimize import linprog, nnls
 
 from glassfit.core.arrays import Floats, Ints, Mask
 from glassfit.numerics.threads import check_interrupt
@@ -119,7 +119,10 @@ def _shortest(A: Floats, floor: Floats) -> Floats | None:
     # unevenly breaks ties and leaves the problem the same.
     for stretch in np.random.default_rng(0).uniform(1, 2, (ATTEMPTS, len(A))):
         with suppress(RuntimeError):  # it went round in circles
-            mixture = stretch * nnls(system * stretch, np.append(np.zeros(A.shape[1]), 1))[0]
+            mixture = (
+                stretch
+                * scipy.optimize.nnls(system * stretch, np.append(np.zeros(A.shape[1]), 1))[0]
+            )
             if np.linalg.norm(mixture @ A) < 1e-13 * size * mixture.sum():
                 return None
             W: Floats = lstsq(A[mixture > 0], floor[mixture > 0], lapack_driver="gelsy")[0]
@@ -198,7 +201,9 @@ def _simplex(
 ) -> Floats | None:
     """Minimise loss·x subject to A·x ≥ floor; None if no x satisfies that."""
     options = {"primal_feasibility_tolerance": TIE, "presolve": False}
-    result = linprog(loss, -A, -floor, bounds=bounds, method="highs-ds", options=options)
+    result = scipy.optimize.linprog(
+        loss, -A, -floor, bounds=bounds, method="highs-ds", options=options
+    )
     if result.status not in (0, 2):  # neither solved nor infeasible
         raise Undecided
     x: Floats | None = result.x

@@ -9,10 +9,10 @@ from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar, copy_context
 from functools import cache, partial
+from importlib import import_module
 from typing import Any, Protocol, TypeVar
 
 import joblib
-import scipy.linalg  # noqa: F401  (kernels call SciPy's BLAS, which must be loaded to be limited)
 from threadpoolctl import ThreadpoolController
 
 A = TypeVar("A")
@@ -42,6 +42,7 @@ class _BlasGuard:
     def __call__(self) -> Iterator[None]:
         with self._lock:
             if self._users == 0:
+                import_module("scipy.linalg")  # whose BLAS must be loaded to be limited
                 self._controller = self._controller or ThreadpoolController()
                 self._limit = self._controller.limit(limits=1, user_api="blas")
             self._users += 1
@@ -105,6 +106,11 @@ def time_limit(seconds: float) -> Iterator[None]:
         _deadline.reset(token)
 
 
+def deadline() -> float:
+    """Return when the time limit ends, on the `time.monotonic` clock."""
+    return _deadline.get()
+
+
 def parallel_map(function: Callable[[A], B], items: Iterable[A]) -> list[B]:
     """`[function(item) for item in items]`, on all cores. Nested calls run in their own thread."""
     results: list[B] = []
@@ -112,14 +118,14 @@ def parallel_map(function: Callable[[A], B], items: Iterable[A]) -> list[B]:
     return results
 
 
-def side_by_side(lesser: Callable[[], A], greater: Callable[[], B]) -> tuple[A, B]:
-    """Both results. The lesser work gets one thread, and the greater may still use every core."""
+@contextmanager
+def on_a_thread(task: Callable[[], A]) -> Iterator[Callable[[], A]]:
+    """Yield what gives the task's result. It gets one thread, and other work may use every core."""
     if thread_count() <= 1:
-        return lesser(), greater()
+        yield task
+        return
     with one_blas_thread(), _pool(1) as submit:
-        pending = submit(lesser)
-        second = greater()
-        return pending.result(), second
+        yield submit(task).result
 
 
 def parallel_each(

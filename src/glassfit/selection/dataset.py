@@ -115,6 +115,12 @@ class Dataset:
             times=None if self.times is None else self.times[rows],
         )
 
+    @property
+    def bare(self) -> Self:
+        """The same rows with only what a score needs, which are quicker to take from."""
+        own = self.frame[self.exposure] if self.exposure else pl.Series("y", self.y)
+        return replace(self, frame=own.to_frame())
+
     def without(self, names: Sequence[str]) -> Self:
         """Return the same rows without these features."""
         texts = tuple(name for name in self.texts if name not in names)

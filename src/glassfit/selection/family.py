@@ -49,7 +49,10 @@ class Size(NamedTuple):
 class SizedPath(dict[Setting, Floats]):
     """A path that also knows the size of each setting's model."""
 
-    sizes: dict[Setting, Size]
+    def __init__(self) -> None:
+        self.sizes: dict[Setting, Size] = {}
+        # Further parameters that a setting's fit found out at some cost, and others can be told.
+        self.settled: dict[Setting, dict[str, Any]] = {}
 
 
 class Unsuited(Exception):
@@ -191,12 +194,10 @@ class Family(ABC):
 
     def path(self, fold: Fold) -> Mapping[Setting, Floats]:
         """For each setting, what `fit` would predict for the queries. Override to share work."""
-        points = fold.only or self.settings(fold)
-        models = {point: self.fit(fold, dict(point)) for point in points}
-        path = SizedPath(
-            {point: model.predict(fold.query_frame) for point, model in models.items()}
-        )
-        path.sizes = {point: Size.of(model) for point, model in models.items()}
+        path = SizedPath()
+        for point in fold.only or self.settings(fold):
+            model = self.fit(fold, dict(point))
+            path[point], path.sizes[point] = model.predict(fold.query_frame), Size.of(model)
         return path
 
     @abstractmethod

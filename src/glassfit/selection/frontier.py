@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 
-from scipy.optimize import isotonic_regression
+import numpy as np
 
+from glassfit.core.arrays import Floats
 from glassfit.selection.validation import Candidate, Validation
 
 # What a smaller model may cost: of the loss, and of what the whole model gains over the baseline.
@@ -22,7 +23,7 @@ def smallest_near_best(
     More terms are taken to do no harm, so that one size's lucky score doesn't decide.
     """
     shortfall = validation.metric.shortfall
-    losses = isotonic_regression([shortfall(one.value) for one in frontier], increasing=False).x
+    losses = _never_rising([shortfall(one.value) for one in frontier])
     gain = max(shortfall(baseline.value) - losses[-1], 0)
     spare = losses[-1] + min(MOST_LOSS * losses[-1], MOST_OF_GAIN * gain) - losses
     for size in range(len(frontier) - 1, 0, -1):
@@ -32,3 +33,14 @@ def smallest_near_best(
         if doubt > spare[size - 1]:
             return frontier[size]
     return frontier[0]
+
+
+def _never_rising(values: list[float]) -> Floats:
+    """Return their isotonic regression, by the min-max formula. SciPy's is slow to import."""
+    count = len(values)
+    means = {
+        (a, b): sum(values[a : b + 1]) / (b + 1 - a) for b in range(count) for a in range(b + 1)
+    }
+    return np.array(
+        [min(max(means[a, b] for b in range(k, count)) for a in range(k + 1)) for k in range(count)]
+    )

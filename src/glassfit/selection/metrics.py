@@ -4,7 +4,7 @@ A score takes a stack of row weightings and returns one value for each. The rows
 the score; resampled weights give its bootstrap distribution, paired across models for free.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 
@@ -18,7 +18,7 @@ from glassfit.stats.distributions import Tweedie
 
 LEAST_PROBABILITY = 1e-15
 LEAST_MEAN = 1e-6  # of the mean target: what a deviance takes a prediction of 0 or less for
-DRAWN_AT_ONCE = 1 << 19
+CACHED_CELLS = 1 << 15  # of the weightings, that are worked on at once
 
 
 def _mean(losses: Array, W: Floats) -> Floats:
@@ -89,21 +89,23 @@ def _surprise(rows: Dataset, probabilities: Floats) -> Floats:
 def _auc(rows: Dataset, probabilities: Floats, W: Floats) -> Floats:
     """For several classes, the mean over those that occur of each against the rest."""
     classes = [1] if probabilities.shape[1] == 2 else np.unique(rows.y)
-    by_row = np.ascontiguousarray(W.T)
-    areas = np.array([_area(rows.y == k, probabilities[:, k], by_row) for k in classes])
+    areas = np.array([_area(rows.y == k, probabilities[:, k], W) for k in classes])
     return np.asarray(np.nansum(areas, axis=0) / np.isfinite(areas).sum(axis=0))
 
 
-def _area(positive: Array, score: Floats, by_row: Floats) -> Floats:
+def _area(positive: Array, score: Floats, W: Floats) -> Floats:
     """The chance that a positive row outscores a negative one, a tie counting half."""
-    negatives = np.flatnonzero(~positive)
-    negatives = negatives[np.argsort(score[negatives])]
-    below = np.zeros((len(negatives) + 1, by_row.shape[1]))
-    np.cumsum(by_row[negatives], axis=0, out=below[1:])
-    left = np.searchsorted(score[negatives], score[positive], side="left")
-    right = np.searchsorted(score[negatives], score[positive], side="right")
-    wins = (by_row[positive] * (below[left] + below[right])).sum(axis=0) / 2
-    return np.asarray(wins / (by_row[positive].sum(axis=0) * below[-1]))
+    positives, negatives = np.flatnonzero(positive), np.flatnonzero(~positive)
+    positives, negatives = (rows[np.argsort(score[rows])] for rows in (positives, negatives))
+    left = np.searchsorted(score[negatives], score[positives], side="left")
+    right = np.searchsorted(score[negatives], score[positives], side="right")
+    areas = []
+    for some in _in_blocks(W):
+        below, own = np.zeros((len(some), len(negatives) + 1)), some.take(positives, axis=1)
+        np.cumsum(some.take(negatives, axis=1), axis=1, out=below[:, 1:])
+        wins = np.vecdot(own, below.take(left, axis=1) + below.take(right, axis=1)) / 2
+        areas.append(wins / (own.sum(axis=1) * below[:, -1]))
+    return np.concatenate(areas)
 
 
 @dataclass(frozen=True)
@@ -167,15 +169,22 @@ def metrics_for(dataset: Dataset) -> list[Metric]:
 
 
 def resampled_weights(rows: Dataset) -> Floats:
-    """Bootstrap weightings, one per row of the result: 1,000, or as few as 200 for many rows."""
+    """Return the rows' weights, and below them 1,000 bootstrap weightings, or as few as 200."""
     unit = rows.independent_units()
     n_units, count = unit.max() + 1, int(np.clip(2_000_000 // len(rows), 200, 1000))
-    random, weightings = rows.random(), np.tile(rows.weights, (count, 1))
-    for some in np.array_split(weightings, -(-weightings.size // DRAWN_AT_ONCE)):
+    random, weightings = rows.random(), np.tile(rows.weights, (1 + count, 1))
+    for some in _in_blocks(weightings[1:]):
         draws = random.integers(n_units, size=(len(some), n_units))
         draws += n_units * np.arange(len(some))[:, None]
-        some *= np.bincount(draws.ravel(), minlength=draws.size).reshape(draws.shape)[:, unit]
+        some *= (
+            np.bincount(draws.ravel(), minlength=draws.size).reshape(draws.shape).take(unit, axis=1)
+        )
     return weightings
+
+
+def _in_blocks(W: Floats) -> Iterator[Floats]:
+    step = max(CACHED_CELLS // max(W.shape[1], 1), 1)
+    return (W[first : first + step] for first in range(0, len(W), step))
 
 
 def spread(replicates: Floats) -> float:

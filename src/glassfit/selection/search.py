@@ -177,7 +177,8 @@ class Search:
         """
         dataset, start = self.validation.dataset, Preparation()
         large = len(dataset) * dataset.n_classes > MOST_TRIED_CELLS
-        large |= self.races and not self.plan.named
+        wide = dataset.frame.width > FEW_COLUMNS and self.plan.prefer != "best"
+        large |= (self.races or wide) and not self.plan.named
         if (family.form is ModelForm.OPAQUE or (large and family.tries)) and self._has_real_model():
             start, switches = replace(self._best_prepared(), integer_categories=False), []
         if self.plan.transform == "log":

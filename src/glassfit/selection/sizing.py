@@ -1,6 +1,7 @@
 """Of a family whose path goes down to fewer terms, the size at which each model stands for it."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from glassfit.model.report import FrontierPoint
 from glassfit.selection.frontier import smallest_near_best
@@ -23,7 +24,8 @@ def sized_choices(
 ) -> list[Candidate]:
     """Return each model at its size, and give the search the frontier of the best of them.
 
-    Unless the user asks for at `most` so many terms, none is reduced below the `fewest`.
+    Unless the user asks for at `most` so many terms, none is reduced below the `fewest`. What
+    the folds settled becomes part of the setting, so that later fits need not find it out again.
     """
     validation, chosen = search.validation, []
     for whole, smaller in found.items():
@@ -38,6 +40,7 @@ def sized_choices(
                 one for one in frontier if one.spec.params.get("max_terms", fewest) >= fewest
             ]
             own = smallest_near_best(validation, allowed, search.baseline)
+        own = replace(own, spec=replace(own.spec, params=own.spec.params | whole.settled))
         chosen.append(own)
         if own is min(chosen, key=validation.loss):
             search.frontier = [

@@ -11,6 +11,7 @@ import numpy as np
 from glassfit.core.arrays import Floats, Ints
 from glassfit.core.diagnostics import GlassfitError, collect_warnings
 from glassfit.core.remedies import option
+from glassfit.numerics.processes import Scratch
 from glassfit.numerics.threads import parallel_map
 from glassfit.selection.dataset import Dataset
 from glassfit.selection.family import Family, Fold, Setting, Size, SizedPath, Unsuited, setting
@@ -30,6 +31,7 @@ class Candidate:
     value: float
     training_value: float
     size: Size | None = None  # of the folds' middle model, if the family's path tells
+    settled: dict[str, Any] = field(default_factory=dict)  # what the folds' fits agree on
 
 
 class Gap(NamedTuple):
@@ -58,7 +60,8 @@ class _FoldResult:
 class _Prepared(NamedTuple):
     fold: Fold
     coding: TargetCoding
-    probe: Ints  # of the training rows
+    probe: Dataset  # some of the training rows, without their features
+    probe_rows: Ints
 
 
 @dataclass(frozen=True)
@@ -67,19 +70,19 @@ class _Folds:
 
     dataset: Dataset
     splits: list[Split]
-    _kept: dict[tuple[Preparation, int], _Prepared] = field(default_factory=dict)
+    _kept: dict[tuple[Preparation, int], _Prepared] = field(default_factory=Scratch)
 
     def run(
         self, family: Family, preparation: Preparation, only: Sequence[Setting], number: int
     ) -> _FoldResult:
-        fold, coding, probe = self._kept.get((preparation, number)) or self._new(
+        fold, coding, probe, probe_rows = self._kept.get((preparation, number)) or self._new(
             preparation, number
         )
         if fold.dataset.n_classes == 1 and family.form.reads_features:
             raise Unsuited("the rows to learn from are all of one class")
         with collect_warnings():  # a fold's fit speaks through its score; the final fit's are shown
             path = family.path(replace(fold, only=only))
-        return _FoldResult(path, coding, fold.dataset.take(probe), self.splits[number].train[probe])
+        return _FoldResult(path, coding, probe, probe_rows)
 
     def _new(self, preparation: Preparation, number: int) -> _Prepared:
         dataset, split = self.dataset, self.splits[number]
@@ -88,9 +91,10 @@ class _Folds:
         frame = dataset.frame[np.append(split.test, split.train[probe])]
         queries, answers = training.encoder.transform(frame), coding.encode(dataset.y[split.test])
         fold = Fold(**vars(training), query_frame=frame, queries=queries, answers=answers)
+        prepared = _Prepared(fold, coding, training.dataset.bare.take(probe), split.train[probe])
         if fold.X.size * len(self.splits) <= MOST_KEPT_CELLS:
-            self._kept[preparation, number] = _Prepared(fold, coding, probe)
-        return _Prepared(fold, coding, probe)
+            self._kept[preparation, number] = prepared
+        return prepared
 
 
 @dataclass(frozen=True)
@@ -123,7 +127,7 @@ class Validation:
 
     @cached_property
     def _weightings(self) -> Floats:
-        return resampled_weights(self.held_out)
+        return resampled_weights(self.held_out)[1:]
 
     @cached_property
     def _replicates(self) -> WeakKeyDictionary[Candidate, Floats]:
@@ -185,7 +189,7 @@ class Validation:
         family.check(self.dataset)
         run = partial(self._folds.run, family, preparation, only)
         results: list[_FoldResult] = self.mapper(run, range(len(self.splits)))
-        probe = self.dataset.take(np.concatenate([result.probe_rows for result in results]))
+        probe = self.dataset.bare.take(np.concatenate([result.probe_rows for result in results]))
         for point in results[0].path:
             if not all(point in result.path for result in results):
                 continue
@@ -194,8 +198,16 @@ class Validation:
             value = self.metric(self.held_out, predictions)
             if np.isfinite(value) and np.isfinite(predictions).all():
                 spec = ModelSpec(family, preparation, dict(point))
-                sizes = sorted(
-                    r.path.sizes[point] for r in results if isinstance(r.path, SizedPath)
+                paths = [result.path for result in results if isinstance(result.path, SizedPath)]
+                size = (
+                    sorted(path.sizes[point] for path in paths)[len(paths) // 2] if paths else None
                 )
-                size = sizes[len(sizes) // 2] if sizes else None
-                yield Candidate(spec, predictions, value, self.metric(probe, fitted), size)
+                settled = _agreed([path.settled.get(point, {}) for path in paths])
+                yield Candidate(spec, predictions, value, self.metric(probe, fitted), size, settled)
+
+
+def _agreed(folds: list[dict[str, Any]]) -> dict[str, Any]:
+    """Return what at least half of the folds settled, if they all did so alike."""
+    voters = [settled for settled in folds if settled]
+    alike = all(settled == voters[0] for settled in voters)
+    return voters[0] if voters and alike and 2 * len(voters) >= len(folds) else {}

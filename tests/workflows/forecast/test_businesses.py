@@ -313,12 +313,12 @@ def test_the_total_s_interval_allows_for_series_that_move_together(common):
     assert "total of all 12 series" in found.summary()
 
 
-def test_processes_give_the_same_rows(monkeypatch):
+def test_processes_give_the_same_rows(request):
     table = chain(MONTHS[:12], YEARLY[:12], [12] * 17)
     here = glassfit.forecast(table, "y", "t", 2, by="shop")
-    monkeypatch.setattr(workflow, "WORTH_PROCESSES", 0)
-    monkeypatch.setattr(workflow, "thread_count", lambda: 2)
+    answers = request.getfixturevalue("worker_answers")
     assert glassfit.forecast(table, "y", "t", 2, by="shop").table.equals(here.table)
+    assert answers == [True] * 16
 
 
 def test_a_wild_value_long_after_a_step_does_not_make_it_a_shock():

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Hashable, Iterable
 from functools import lru_cache, reduce
+from itertools import repeat
 
 import numpy as np
 import polars as pl
@@ -10,7 +11,7 @@ from glassfit.core.arrays import Array, Floats
 from glassfit.model.expressions.text import KEPT_COLUMNS, enum_of, normalized, occurrences
 from glassfit.model.expressions.tree import Expr
 
-FEW_ROWS = 100  # which Python looks up sooner than Polars plans a query
+FEW_ROWS = 1000  # which Python looks up sooner than Polars plans a query
 FEW_VALUES = 2000  # for which `searchsorted` has finished before other ways have begun
 COMPARED_KNOTS = 16  # to compare a value with so many costs about as much as to halve them twice
 
@@ -132,14 +133,15 @@ def _knots_passed(knots: Floats, x: Floats) -> Array:
 def _places(column: pl.Series, levels: tuple[str, ...]) -> Array:
     if len(column) <= FEW_ROWS:
         known = {level: place for place, level in enumerate([*levels, None])}
-        return np.array([known.get(cell, len(levels) + 1) for cell in column], int)[:, None]
+        places = map(known.get, column.to_list(), repeat(len(levels) + 1))
+        return np.fromiter(places, np.int64, len(column))[:, None]
     if isinstance(column.dtype, pl.Categorical) and not column.dtype.categories.is_global():
         by_code = _places_by_code(column.dtype.categories, levels)
         return by_code.take(column.to_physical().fill_null(len(by_code) - 1).to_numpy(), axis=0)
-    places = column.cast(enum_of(levels), strict=False).to_physical().cast(pl.Int64)
-    if places.has_nulls():
-        places = places.fill_null(len(levels) + 1).set(column.is_null(), len(levels))
-    return places.to_numpy()[:, None]
+    codes = column.cast(enum_of(levels), strict=False).to_physical().cast(pl.Int64)
+    if codes.has_nulls():
+        codes = codes.fill_null(len(levels) + 1).set(column.is_null(), len(levels))
+    return codes.to_numpy()[:, None]
 
 
 @lru_cache(maxsize=KEPT_COLUMNS)

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Annotated, Protocol, Self
+from typing import Annotated, Any, Protocol, Self
 
 import numpy as np
 import polars as pl
@@ -21,7 +21,7 @@ MOSTLY_RARE = 0.5  # of the training rows
 def count_levels(column: pl.Series) -> pl.DataFrame:
     """Return each `level`, its `rows`, and whether those are enough for it to be `common`."""
     tally = column.rename("level").value_counts(name="rows")
-    return tally.with_columns((tally["rows"] >= FEWEST_ROWS).alias("common"))
+    return tally.hstack([(tally["rows"] >= FEWEST_ROWS).alias("common")])
 
 
 def common_levels(column: pl.Series) -> pl.Series:
@@ -102,23 +102,26 @@ class Indicators(Variable):
         """
         if column.null_count() < min(FEW_MISSING, len(column)):
             column = column.drop_nulls()
-        tally = count_levels(column).sort("rows", "level", descending=[True, False])
-        named = tally
-        if supported is not None and not tally["common"].all():
-            pairs = zip(tally["level"], tally["common"], strict=True)
-            named = tally.filter([enough or x is None or x in supported for x, enough in pairs])
-        if allowed is not None:
-            named = named.filter(pl.col("level").is_in(list(allowed)).fill_null(True))
-        kept = named.height
+        rows: dict[Any, int] = dict(column.rename("level").value_counts(name="rows").iter_rows())
+        named = [
+            level
+            for level in sorted(rows, key=lambda level: (-rows[level], level is not None, level))
+            if level is None
+            or (
+                (supported is None or rows[level] >= FEWEST_ROWS or level in supported)
+                and (allowed is None or level in allowed)
+            )
+        ]
+        kept = len(named)
         if kept > most_levels:
-            kept = min(most_levels, int((named["rows"] > 1).sum()))
-        common, rare = named[:kept].sort("level", nulls_last=True), named[kept:]
-        counts = [*common["rows"]]
+            kept = min(most_levels, sum(rows[level] > 1 for level in named))
+        common, rare = sorted(named[:kept], key=lambda level: (level is None, level)), named[kept:]
+        counts = [rows[level] for level in common]
         # Very few other rows cannot show what another level means, so they count as average ones.
-        if (rest := len(column) - sum(counts)) >= FEWEST_ROWS or rare.height or not kept:
+        if (rest := len(column) - sum(counts)) >= FEWEST_ROWS or rare or not kept:
             counts.append(rest)
-        levels, others = (tuple(part["level"].drop_nulls()) for part in (common, rare))
-        shares, withheld = np.array(counts) / sum(counts), tally.height - named.height
+        levels, others = (tuple(x for x in part if x is not None) for part in (common, rare))
+        shares, withheld = np.array(counts) / sum(counts), len(rows) - len(named)
         return cls(source.column, source, levels, len(levels) < kept, others, shares, withheld)
 
     def knowing(self, levels: Collection[str]) -> Self:

@@ -174,7 +174,7 @@ class WholeNumbers(Variable):
     def suits(column: pl.Series) -> bool:
         values = column.to_numpy()  # in which a blank is NaN, and so not whole
         whole = bool((values == values.round()).all())
-        return whole and 3 <= column.n_unique() <= min(31, len(column) / 10)
+        return whole and 3 <= len(np.unique(values)) <= min(31, len(column) / 10)
 
     @property
     def amount(self) -> Amount:

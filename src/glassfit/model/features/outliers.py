@@ -259,5 +259,7 @@ def bins_of(column: pl.Series, count: int) -> Ints:
 
 def _ranks(column: pl.Series) -> Ints:
     """Number the distinct values in order from 1, and a blank 0."""
-    known = column.fill_nan(None) if column.dtype.is_float() else column
-    return known.rank("dense").fill_null(0).cast(pl.Int64).to_numpy()
+    if column.dtype.is_float():  # NumPy is done before Polars has planned its queries
+        x = column.to_numpy()
+        return np.where(np.isnan(x), 0, np.unique(x, return_inverse=True)[1] + 1)
+    return column.rank("dense").fill_null(0).cast(pl.Int64).to_numpy()

@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 from typing import Protocol
 
-import numpy as np
-
 from glassfit.core.arrays import Floats
 from glassfit.core.arrays import Mask as Mask
 from glassfit.core.disclosure import FEWEST_ROWS as FEWEST_ROWS
@@ -58,7 +56,16 @@ ASSESSORS: dict[type[Task], Assessor] = {
 
 def scores(rows: Dataset, predicted: Floats, threshold: float | None = None) -> Scores:
     """Return every score that suits the task, with its 95% bootstrap interval."""
-    W = np.vstack([rows.weights, resampled_weights(rows)])
+    return _scores(rows, predicted, resampled_weights(rows), threshold)
+
+
+def scores_of_each(rows: Dataset, *predictions: Floats) -> list[Scores]:
+    """Return the same for several models, from one set of bootstrap samples."""
+    W = resampled_weights(rows)
+    return [_scores(rows, predicted, W, None) for predicted in predictions]
+
+
+def _scores(rows: Dataset, predicted: Floats, W: Floats, threshold: float | None) -> Scores:
     found = {one.name: percentile(one.under(W, rows, predicted)) for one in metrics_for(rows)}
     found |= studentised(found, W, rows, predicted)
     return found | rows.task.pick(ASSESSORS).more_scores(rows, predicted, W, found, threshold)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 import numpy as np
-from scipy.optimize import nnls
+import scipy
 
 from glassfit.core.arrays import Floats
 from glassfit.core.diagnostics import Certificate
@@ -97,7 +97,9 @@ def _least_squares(rows: Dataset, predictions: Floats) -> Floats:
     errors /= np.abs(errors).max() or 1
     square = np.asarray(np.linalg.qr(errors, mode="r"))
     square /= np.linalg.norm(square, axis=0).min() or 1
-    weights = nnls(np.vstack([square, np.ones(square.shape[1])]), np.eye(len(square) + 1)[-1])[0]
+    weights = scipy.optimize.nnls(
+        np.vstack([square, np.ones(square.shape[1])]), np.eye(len(square) + 1)[-1]
+    )[0]
     return np.asarray(weights / weights.sum())
 
 

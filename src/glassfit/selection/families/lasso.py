@@ -16,6 +16,7 @@ from glassfit.model.fitted_model import FittedModel
 from glassfit.model.tasks.classification import Classification
 from glassfit.model.tasks.regression import Regression
 from glassfit.numerics.blocks import ArrayRows, Block
+from glassfit.numerics.jit import worth_compiling
 from glassfit.numerics.threads import one_blas_thread
 from glassfit.selection.dataset import Dataset
 from glassfit.selection.families.bases import as_terms, features, in_user_units
@@ -72,6 +73,7 @@ class _LassoProblem(ABC):
     def __init__(self, training: Training) -> None:
         self.dataset = dataset = training.dataset
         self.data = Block(_standard(training.encoder, training.X), dataset.y, dataset.w)
+        self.compiled = worth_compiling(self.data.X.size)
 
     @staticmethod
     def is_worthwhile(dataset: Dataset) -> bool:
@@ -90,7 +92,7 @@ class _SquaredLasso(_LassoProblem):
         super().__init__(training)
         self.loss = next(squared_losses(ArrayRows.of(*self.data[:3]), centred=True))
         self.spread = self.loss.variance**0.5
-        self.solver = Solver(self.loss, np.zeros(self.data.X.shape[1]))
+        self.solver = Solver(self.loss, np.zeros(self.data.X.shape[1]), self.compiled)
 
     def solve(self, alpha: float, tol: float) -> tuple[Floats, Floats, float]:
         penalty = Penalty.of(alpha * self.spread, 1, np.ones(len(self.loss.norms)))
@@ -107,7 +109,7 @@ class _LogisticLasso(_LassoProblem):
     def __init__(self, training: Training) -> None:
         super().__init__(training)
         self.loss = LogLoss(self.data, self.dataset.n_classes, intercept=True)
-        self.solver = Solver(self.loss, self.loss.null_model())
+        self.solver = Solver(self.loss, self.loss.null_model(), self.compiled)
 
     @staticmethod
     def is_worthwhile(dataset: Dataset) -> bool:

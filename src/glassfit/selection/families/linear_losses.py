@@ -90,9 +90,17 @@ def _plain(fold: Fold, rows: Rows, queries: Floats) -> Path:
     """Logistic regression without a penalty, where that has an optimum."""
     n_classes = fold.dataset.n_classes
     few = rows.n_features * (n_classes - 1) <= min(MOST_PLAIN_WEIGHTS, rows.n_rows / 2)
-    if few and (fit := unpenalised(rows, n_classes)):
+    if few and not _a_level_lacks_a_class(fold) and (fit := unpenalised(rows, n_classes)):
         coef, intercept = fit
         yield setting(), fold.probabilities(queries @ coef.T + intercept)
+
+
+def _a_level_lacks_a_class(fold: Fold) -> bool:
+    """Then that level's weight has no optimum, which a solver would take many steps to show."""
+    indicators, classes = fold.X[:, fold.encoder.indicators], np.eye(fold.dataset.n_classes)
+    return bool(
+        (classes[fold.dataset.y].T @ np.abs(indicators) == 0).any(where=indicators.min(axis=0) >= 0)
+    )
 
 
 LOSSES: dict[type[Task], LinearLoss] = {

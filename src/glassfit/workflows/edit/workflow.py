@@ -234,7 +234,7 @@ class Editor:
                 lambda n: self._fitted(new[:n]) if n else self._unedited, range(len(new) + 1)
             )
         tested = tests[0] if len(tests) == 1 else Dataset.joined(tests)
-        weightings = np.vstack([tested.weights, resampled_weights(tested)])
+        weightings = resampled_weights(tested)
         losses = []
         for models in stages:
             predicted = [model.predict(t.frame) for model, t in zip(models, tests, strict=True)]

@@ -97,7 +97,11 @@ class Chooser:
             self.planner(options, self.table, scan, dataset),
         )
         run = partial(
-            study, splitting=options.as_(Splitting), metric=metric, mapper=self._mapper(scan)
+            study,
+            splitting=options.as_(Splitting),
+            metric=metric,
+            mapper=self._mapper(scan),
+            executor=self.executor,
         )
         on_all = partial(refit, sample=dataset, scan=scan, executor=self.executor)
         done, (final, remarks) = run(dataset, test, plan=plan, refit=on_all)

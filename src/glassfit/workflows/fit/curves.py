@@ -1,21 +1,27 @@
 """Training and validation error, against a model's complexity and against the number of rows."""
 
 import math
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
+from glassfit.core.arrays import Floats
 from glassfit.core.diagnostics import collect_warnings
 from glassfit.model.report import ErrorCurve
-from glassfit.numerics.threads import parallel_map
+from glassfit.numerics.executor import Executor
+from glassfit.numerics.threads import time_limit
+from glassfit.selection.dataset import Dataset
 from glassfit.selection.family import BREAKDOWNS, Family, Unsuited
+from glassfit.selection.metrics import Metric
 from glassfit.selection.pipeline import PROBE_ROWS, ModelSpec, fit_spec
 from glassfit.selection.search import Search
 from glassfit.selection.splits import Split
-from glassfit.selection.validation import Validation
 
-SHARES, SHARES_IN_A_RACE = (1 / 2, 1 / 4, 1 / 8), (1 / 4, 1 / 16)
+SHARES, SHARES_IN_A_RACE = (1 / 3, 1 / 9), (1 / 4, 1 / 16)
 ENOUGH_TEST_ROWS = 150
 
 
@@ -40,18 +46,35 @@ def complexity_curve(search: Search, family: Family) -> ErrorCurve | None:
     )
 
 
-def learning_curve(search: Search) -> ErrorCurve | None:
-    """The chosen model fitted to ever fewer rows. It ends at the leaderboard's score.
+@contextmanager
+def learning_curve(search: Search, executor: Executor) -> Iterator[Callable[[], ErrorCurve | None]]:
+    """Start to fit the chosen model to ever fewer rows, and yield what gives their scores."""
+    validation, shares = search.validation, SHARES_IN_A_RACE if search.races else SHARES
+    splits = validation.splits[-math.ceil(ENOUGH_TEST_ROWS / len(validation.splits[-1].test)) :]
+    fits = partial(
+        _points, validation.dataset, validation.metric, search.chosen.spec, splits, shares
+    )
+
+    def curve() -> ErrorCurve | None:
+        with search.optional("learning curve"):
+            return _joined(search, splits, points())
+        return None
+
+    with ExitStack() as stack:
+        with time_limit(search.plan.deadline - time.monotonic()):
+            points = stack.enter_context(executor.meanwhile(fits))
+        yield curve
+
+
+def _joined(search: Search, splits: list[Split], points: Floats) -> ErrorCurve | None:
+    """Return the curve, which ends at the leaderboard's score.
 
     The smaller fits run on as few folds as give a steady score. Those may be easier or harder than
     the rest, by a factor that the chosen model's own predictions give, and which is taken out.
     """
     validation, chosen = search.validation, search.chosen
     metric, spec = validation.metric, chosen.spec
-    shares = SHARES_IN_A_RACE if search.races else SHARES
-    splits = validation.splits[-math.ceil(ENOUGH_TEST_ROWS / len(validation.splits[-1].test)) :]
     last = np.arange(len(validation.rows))[-sum(len(split.test) for split in splits) :]
-    points = np.array(parallel_map(partial(_point, validation, spec, splits), shares))[::-1]
     score = metric(validation.held_out.take(last), chosen.predictions[last])
     if (on_these := metric.shortfall(score)) > 0:
         factor = metric.shortfall(chosen.value) / on_these
@@ -66,13 +89,19 @@ def learning_curve(search: Search) -> ErrorCurve | None:
     )
 
 
+def _points(
+    dataset: Dataset, metric: Metric, spec: ModelSpec, splits: list[Split], shares: Sequence[float]
+) -> Floats:
+    return np.array([_point(dataset, metric, spec, splits, share) for share in shares])[::-1]
+
+
 def _point(
-    validation: Validation, spec: ModelSpec, splits: list[Split], share: float
+    dataset: Dataset, metric: Metric, spec: ModelSpec, splits: list[Split], share: float
 ) -> tuple[float, ...]:
     """Rows, training score and validation score; NaN where the model needs more rows."""
     scores, predicted = [], []
     for split in splits:
-        train, test = map(validation.dataset.take, split)
+        train, test = map(dataset.take, split)
         count = round(share * len(train))
         train = train.take(
             train.some_rows(count) if train.times is None else np.argsort(-train.times)[:count]
@@ -85,8 +114,8 @@ def _point(
         except (Unsuited, *BREAKDOWNS):
             return (np.nan,) * 3
         probe = train.take(train.some_rows(PROBE_ROWS))
-        scores.append([count, validation.metric(probe, model.predict(probe.frame))])
+        scores.append([count, metric(probe, model.predict(probe.frame))])
         predicted.append(model.predict(test.frame))
     rows, training = np.mean(scores, axis=0)
-    judged = validation.dataset.take(np.concatenate([split.test for split in splits]))
-    return round(rows), training, validation.metric(judged, np.concatenate(predicted))
+    judged = dataset.take(np.concatenate([split.test for split in splits]))
+    return round(rows), training, metric(judged, np.concatenate(predicted))

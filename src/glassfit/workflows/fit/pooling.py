@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from glassfit.model.pooled import PooledScores
-from glassfit.selection.assessment import scores
+from glassfit.selection.assessment import scores_of_each
 from glassfit.selection.dataset import Dataset
 from glassfit.workflows.fit.study import Study
 
@@ -17,4 +17,4 @@ def pooled_scores(dataset: Dataset, study: Study) -> PooledScores | None:
         return None
     rows = dataset.take(held.rows)
     guess = replace(study.trials[0], unseen=rows).baseline()
-    return PooledScores(len(rows), scores(rows, held.predictions), scores(rows, guess))
+    return PooledScores(len(rows), *scores_of_each(rows, held.predictions, guess))

@@ -21,7 +21,7 @@ from glassfit.workflows.checks.imputation import borrowed_effects
 from glassfit.workflows.checks.model import about_the_model
 from glassfit.workflows.checks.series import series
 from glassfit.workflows.checks.table import about_the_table
-from glassfit.workflows.fit.curves import complexity_curve, learning_curve
+from glassfit.workflows.fit.curves import complexity_curve
 from glassfit.workflows.fit.study import ROWS_TO_SPARE, Study
 
 SIZED_ROWS = 2000
@@ -74,7 +74,7 @@ def _entry(search: Search, candidate: Candidate) -> Entry:
     spec, stderr = candidate.spec, search.validation.stderr(candidate)
     params = spec.params | spec.preparation.switched_on()
     words = spec.family.words | Preparation.words
-    settings = ", ".join(words[name].format(value) for name, value in params.items())
+    settings = ", ".join(words[name].format(value) for name, value in params.items() if words[name])
     return Entry(spec.family.name, params, settings, candidate.value, stderr)
 
 
@@ -86,8 +86,6 @@ def _leaderboard(search: Search) -> tuple[Entry, ...]:
 
 def _curves(search: Search) -> tuple[ErrorCurve, ...]:
     curves = [complexity_curve(search, family) for family in search.ran()]
-    with search.optional("learning curve"):
-        curves.append(learning_curve(search))
     return tuple(curve for curve in curves if curve)
 
 

@@ -16,7 +16,8 @@ from glassfit.core.progress import progress
 from glassfit.core.remedies import option
 from glassfit.model.fitted_model import FittedModel
 from glassfit.model.horizon import Horizon
-from glassfit.numerics.threads import parallel_map, side_by_side
+from glassfit.numerics.executor import Executor
+from glassfit.numerics.threads import parallel_map
 from glassfit.selection.assessment import COVERAGE_LEVEL
 from glassfit.selection.dataset import Dataset
 from glassfit.selection.metrics import Metric
@@ -29,7 +30,8 @@ from glassfit.workflows.fit.intervals import learn_intervals
 T = TypeVar("T")
 
 FOLDS, FEWEST_FOLDS = 5, 2
-ENOUGH_ROWS, ENOUGH_OTHERS = 1600, 100  # to compare on; and of those, not of the commonest value
+ENOUGH_ROWS, ENOUGH_OTHERS = 1000, 100  # to compare on; and of those, not of the commonest value
+ENOUGH_FOR_INTERVALS = 1600  # which are learned from the errors in those rows
 TEST_SIZE = 0.2
 ROWS_TO_SPARE = 100  # with fewer, a test score would be mostly luck
 GROUPS_TO_SPARE = 10
@@ -110,8 +112,9 @@ class Splitting:
             return [holdout(rows, self.validation_size)], []
         # A handful of rows are left out one at a time, so that no shuffle decides the choice.
         splits = folds(rows, self.folds or (len(rows) if len(rows) <= 2 * FOLDS else FOLDS))
-        every = self.folds or self.out_of_fold or not _are_enough(rows, splits[:FEWEST_FOLDS])
-        return (splits, []) if every else (splits[:FEWEST_FOLDS], splits[FEWEST_FOLDS:])
+        counts = () if self.folds or self.out_of_fold else range(FEWEST_FOLDS, len(splits))
+        count = next((k for k in counts if _are_enough(rows, splits[:k])), len(splits))
+        return splits[:count], splits[count:]
 
 
 def _are_enough(rows: Dataset, splits: list[Split]) -> bool:
@@ -119,7 +122,8 @@ def _are_enough(rows: Dataset, splits: list[Split]) -> bool:
     held = np.concatenate([split.test for split in splits])
     judged = rows.y[held]
     units = len(judged) if rows.groups is None else len(np.unique(rows.groups[held]))
-    if rows.times is not None or units < ENOUGH_ROWS:
+    enough = ENOUGH_FOR_INTERVALS if rows.task.has_intervals else ENOUGH_ROWS
+    if rows.times is not None or units < enough:
         return False
     return bool(len(judged) - np.unique(judged, return_counts=True)[1].max() >= ENOUGH_OTHERS)
 
@@ -159,6 +163,7 @@ def study(
     metric: Metric,
     plan: SearchPlan,
     mapper: Mapper,
+    executor: Executor,
     refit: Callable[[ModelSpec], T],
 ) -> tuple[Study, T]:
     """Test rows are set aside before anything is learned; a small table is tested fold by fold.
@@ -181,7 +186,9 @@ def study(
 
     def tested(rows: Dataset, unseen: Dataset) -> tuple[Trial, T]:
         spec = (done := search(rows)).chosen.spec
-        return side_by_side(partial(_trial, done, unseen), partial(refit, spec))
+        with executor.meanwhile(partial(_quietly_fitted, spec, rows)) as model:
+            final = refit(spec)
+            return Trial(done, model(), unseen), final
 
     if test is not None:
         trial, final = tested(dataset, test)
@@ -214,7 +221,8 @@ def _nested(dataset: Dataset, outer: list[Split], search: Callable[..., Search])
     plan = replace(main.plan, families=contenders, named=True, deadline=math.inf)
 
     def run(split: Split) -> Trial:
-        return _trial(search(dataset.take(split.train), plan), dataset.take(split.test))
+        done = search(rows := dataset.take(split.train), plan)
+        return Trial(done, _quietly_fitted(done.chosen.spec, rows), dataset.take(split.test))
 
     with progress("Assessing the choice", None):
         trials = parallel_map(run, outer)
@@ -222,9 +230,9 @@ def _nested(dataset: Dataset, outer: list[Split], search: Callable[..., Search])
     return Study(main, trials, dataset.take(out_of_fold.rows), out_of_fold, nested=True)
 
 
-def _trial(search: Search, unseen: Dataset) -> Trial:
+def _quietly_fitted(spec: ModelSpec, rows: Dataset) -> FittedModel:
     with collect_warnings():
-        return Trial(search, fit_spec(search.chosen.spec, search.validation.dataset), unseen)
+        return fit_spec(spec, rows)
 
 
 def _out_of_fold(search: Search) -> OutOfFoldPredictions:

@@ -13,7 +13,8 @@ from glassfit.model.features.encoder import columns
 from glassfit.model.fitted_model import FittedModel
 from glassfit.model.schema import Schema
 from glassfit.model.table_model import TableModel
-from glassfit.numerics.executor import Executor, executor_at
+from glassfit.numerics.executor import Executor, executor_at, with_workers
+from glassfit.numerics.processes import dismiss
 from glassfit.numerics.threads import one_blas_thread, one_thread
 from glassfit.selection.dataset import Dataset
 from glassfit.tables.databases.queries import options_for
@@ -23,11 +24,12 @@ from glassfit.tables.parts import fetched, is_large, read_parts
 from glassfit.tables.table import Table
 from glassfit.workflows.checks.repeats import tally
 from glassfit.workflows.fit.choosing import Choice, Chooser, Planner, Posed
+from glassfit.workflows.fit.curves import learning_curve
 from glassfit.workflows.fit.exposures import exposures_by_band
 from glassfit.workflows.fit.held_out import offer
 from glassfit.workflows.fit.intervals import learn_intervals, with_new_levels
 from glassfit.workflows.fit.misses import misses_of
-from glassfit.workflows.fit.options import FitOptions
+from glassfit.workflows.fit.options import FIT_WORKERS, FitOptions
 from glassfit.workflows.fit.out_of_fold import write_out_of_fold
 from glassfit.workflows.fit.planning import plan_for
 from glassfit.workflows.fit.pooling import pooled_scores
@@ -41,14 +43,16 @@ from glassfit.workflows.fit.sampling import Sample
 from glassfit.workflows.fit.scan import scored_rows
 from glassfit.workflows.fit.withholding import fit_to_share
 
-THREADED_CELLS = 4000  # a smaller table is fitted faster by one thread
+THREADED_CELLS = 100_000  # on a smaller table, threads would only queue for the GIL
+COPIED_CELLS = 2_000_000  # the most that a table has if each task takes a copy to another process
 
 
 def fit_table(
     source: Source, options: FitOptions, reading: ReadOptions, planner: Planner = plan_for
 ) -> TableModel:
     roles, own = options.as_(Roles), options_for(source, reading, beside=options.test)
-    held = fetched(source, own)
+    if is_large(held := fetched(source, own)):
+        dismiss()  # any workers, whose memory this fit needs
     with (
         executor_at(options.scheduler) as executor,
         opened(held, own, roles, options.seed, executor) as (table, parts, on_reading),
@@ -57,13 +61,18 @@ def fit_table(
         whole = Sample.of(schema, parts, options.seed)
         whole = whole if options.wild == "keep" else whole.without_wild_cells()
         test, on_test = _test_rows(options.test, schema, options_for(options.test, reading, source))
+        cells = len(whole.dataset) * whole.dataset.frame.width
+        if cells <= COPIED_CELLS and len(whole.dataset) == whole.scan.rows:
+            executor = with_workers(executor, __name__, FIT_WORKERS)
         chooser = Chooser(table, test, roles.shareable(table, schema), options, executor, planner)
-        small = len(whole.dataset) * whole.dataset.frame.width < THREADED_CELLS
-        with one_blas_thread(), one_thread() if small else nullcontext():
+        with one_blas_thread(), one_thread() if cells < THREADED_CELLS else nullcontext():
             choice = chooser.choose(whole)
             choice.findings.extend(on_reading)
             command = options.command(source, reading)
-            fitted, rows = _described(table, choice, command, [*on_roles, *on_test])
+            with learning_curve(choice.study.search, executor) as curve, progress(LAST_STEP, None):
+                fitted, rows = _described(table, choice, command, [*on_roles, *on_test])
+                curves = (*fitted.report.curves, *filter(None, [curve()]))
+            fitted = replace(fitted, report=replace(fitted.report, curves=curves))
     if not is_large(held):
         offer(table, choice)
     if options.out_of_fold is not None:
@@ -102,7 +111,7 @@ def _described(
 ) -> tuple[TableModel, Dataset]:
     """Return the model with its report, intervals and cautions, and the rows that it reads."""
     sample, study, final, remarks, restudy = choice
-    with progress(LAST_STEP, None), collect_warnings():
+    with collect_warnings():
         second, new_groups = second_scores(table, sample, study, final, restudy)
         schema, rows, unread = _less_unread_text(sample.scan.schema, sample.dataset, final)
         used = {column.name for column in schema.labelled_columns}

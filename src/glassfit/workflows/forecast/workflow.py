@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple, TypeVar
 
-import joblib
 import numpy as np
 import polars as pl
 
@@ -16,8 +15,8 @@ from glassfit.core.files import PathLike
 from glassfit.core.parameters import listed
 from glassfit.core.progress import progress
 from glassfit.core.remedies import option, spell
-from glassfit.numerics.executor import Executor, executor_at
-from glassfit.numerics.threads import one_blas_thread, one_thread, thread_count
+from glassfit.numerics.executor import Executor, executor_at, with_workers
+from glassfit.numerics.threads import one_blas_thread, one_thread
 from glassfit.tables import reader
 from glassfit.tables.databases.queries import options_for
 from glassfit.tables.formats.sources import Source
@@ -44,7 +43,6 @@ T = TypeVar("T")
 ADDED = ("forecast", "lower", "upper")
 MOST_ROWS = 10_000_000
 MANY_VALUES = 100_000  # in a table, from which each series gets the fewest backtests
-WORTH_PROCESSES = 300_000  # values, which take several times as long as starting a process does
 LONGEST_POOL = 40_000  # steps, of which series may share patterns
 SERIES_PER_SLOT = 16  # in a batch, which is done again if a worker is lost
 
@@ -133,12 +131,12 @@ def _outcomes(
     panel: Panel, future: Future | None, options: ForecastOptions, executor: Executor
 ) -> dict[str | None, Outlook | GlassfitError]:
     """Each series' outlook, or why it has none. The table stays here, and the series are sent."""
-    cores = thread_count() if len(panel.values) >= WORTH_PROCESSES else 1
+    executor = with_workers(executor, __name__, len(panel.groups) // SERIES_PER_SLOT)
     with one_blas_thread(), one_thread(), progress("Forecasting", len(panel.groups)) as advance:
         read = {key: _tried(partial(_case, panel, key, future, options)) for key in panel.groups}
         jobs = _jobs(panel, [case for case in read.values() if isinstance(case, Case)], options)
         done = []
-        for found in _results(jobs, executor, cores):
+        for found in _results(jobs, executor):
             done.append(found)
             advance(1)
     for found in done:
@@ -149,15 +147,8 @@ def _outcomes(
 
 
 def _results(
-    jobs: list[Callable[[], Outlook]], executor: Executor, cores: int
+    jobs: list[Callable[[], Outlook]], executor: Executor
 ) -> Iterator[Outlook | GlassfitError]:
-    """The arrays are so small that threads would only queue for the GIL, so processes are used."""
-    if not executor.remote and cores > 1 and len(jobs) > SERIES_PER_SLOT:
-        with joblib.parallel_config("loky", inner_max_num_threads=1):
-            batches = {"batch_size": SERIES_PER_SLOT, "max_nbytes": None}
-            work = joblib.Parallel(cores, return_as="generator", **batches)
-            yield from work(joblib.delayed(_tried)(job) for job in jobs)
-        return
     size = SERIES_PER_SLOT * executor.slots
     for start in range(0, len(jobs), size):
         yield from executor.map(_tried, jobs[start : start + size])

@@ -33,7 +33,9 @@ def logistic_steps(
     rows = design.rows(rows.map(_integer_codes))
     fits: list[tuple[float, Floats]] = []
     for C in Cs:
-        objective = LogisticObjective(rows, totals, design.ridge(1 / (C * totals.sum())))
+        objective = LogisticObjective(
+            rows, totals, design.ridge(1 / (C * totals.sum())), rough=True
+        )
         with one_blas_thread():
             theta = _solve(objective, _predict(fits, C) if fits else null_model(objective, True))
         fits = [*fits[-1:], (C, theta)]

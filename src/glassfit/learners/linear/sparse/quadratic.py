@@ -8,6 +8,8 @@ and keeps g, which is minus the gradient, current. That soon finds the signs, bu
 columns it closes in slowly. With the signs fixed the penalty is smooth, and Newton's step ends it.
 """
 
+from inspect import unwrap
+
 import numpy as np
 from scipy.linalg.blas import dtrsv
 from scipy.linalg.lapack import dpotrf
@@ -23,15 +25,19 @@ MOST_CROSSINGS = 100
 DAMPING = 1e-11  # of the diagonal, for more nonzero coefficients than the columns' rank
 
 
-def minimise(H: Floats, beta: Floats, descent: Floats, penalty: Penalty, share: float) -> Floats:
+def minimise(
+    H: Floats, compiled: bool, beta: Floats, descent: Floats, penalty: Penalty, share: float
+) -> Floats:
     """Sweep until the largest move is `share` of the first's. H may have room to spare."""
     beta, descent = beta.copy(), descent.copy()
-    arguments = H, beta, descent, penalty.l1, penalty.l2, penalty.positive
-    small = share * _sweeps(*arguments, 1, 0.0)
+    arguments = H, beta, descent, penalty.l1, penalty.l2, penalty.positive, compiled
+    run = _sweeps if compiled else unwrap(_sweeps)
+    small = share * run(*arguments, 1, 0.0)
     for _ in range(MOST_ATTEMPTS):
         check_interrupt()
-        sweeps = 10 + np.count_nonzero(beta) // 16  # which cost about as much as a Newton step
-        if _sweeps(*arguments, int(sweeps), small) <= small:
+        # So many cost about as much as a Newton step.
+        sweeps = 10 + np.count_nonzero(beta) // 16 if compiled else 1
+        if run(*arguments, int(sweeps), small) <= small:
             break
         _newton_step(H, beta, descent, penalty)
     if share <= FINEST:
@@ -47,6 +53,7 @@ def _sweeps(
     l1: Floats,
     l2: Floats,
     positive: bool,
+    compiled: bool,
     most: int,
     small: float,
 ) -> float:
@@ -63,8 +70,11 @@ def _sweeps(
                 new = (z + l1[j]) / curvature
             move, beta[j] = new - beta[j], new
             if move != 0:
-                for k in range(len(beta)):
-                    descent[k] -= move * H[j, k]
+                if compiled:  # where a loop spares the product an array of its own
+                    for k in range(len(beta)):
+                        descent[k] -= move * H[j, k]
+                else:
+                    descent -= move * H[j, : len(beta)]
                 if move * move * curvature > largest:
                     largest = move * move * curvature
         if largest <= small * small:

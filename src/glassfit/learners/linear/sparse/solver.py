@@ -48,8 +48,9 @@ class SparseSolution(NamedTuple):
 class Solver:
     """Each `solve` goes on from the last, so a path of penalties shares starts and Hessians."""
 
-    def __init__(self, loss: Loss, start: Floats) -> None:
-        self.loss, self.state = loss, loss.at(start)
+    def __init__(self, loss: Loss, start: Floats, compiled: bool = True) -> None:
+        """Unless it is `compiled`, a short path on a small table ends before Numba could start."""
+        self.loss, self.state, self._compiled = loss, loss.at(start), compiled
         self._members: Ints = np.empty(0, dtype=np.int64)
         self._hessian = np.empty((0, 0))  # of the members, with room for more
 
@@ -100,7 +101,8 @@ class Solver:
             minimise = partial(factored.minimise, self.loss.factor(start, members))
         else:
             self._cover(members)
-            members, minimise = self._members, partial(quadratic.minimise, self._hessian)
+            members = self._members
+            minimise = partial(quadratic.minimise, self._hessian, self._compiled)
         own, before, descent = penalty.on(members), start.beta[members], start.descent[members]
         after = minimise(before, descent, own, share)
         promised = descent @ (after - before) + own(before) - own(after)

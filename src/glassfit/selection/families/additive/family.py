@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import polars as pl
@@ -35,7 +35,7 @@ class Additive(AdaptiveFamily):
 
     name = "additive"
     titles: ClassVar = dict.fromkeys(["regression", "classification"], "an additive model")
-    words: ClassVar = {"family": "{}", "max_terms": "terms ≤ {}"}
+    words: ClassVar = {"family": "{}", "max_terms": "terms ≤ {}", "indexes_help": ""}
     accepts = ("text", "exposure")
 
     def obstacle(self, dataset: Dataset) -> str | None:
@@ -74,7 +74,6 @@ class Additive(AdaptiveFamily):
     def path(self, fold: Fold) -> Mapping[Setting, Floats]:
         """A setting without a number of terms is followed by each smaller size."""
         path = SizedPath()
-        path.sizes = {}
         for point in fold.only or self.settings(fold):
             models = self._models(fold.dataset, params := dict(point), None)
             predict, sizes = models.predictor(fold.query_frame), [params.get("max_terms")]
@@ -87,7 +86,14 @@ class Additive(AdaptiveFamily):
                 predicted = predict() if predicted is None else predicted
                 own = setting(**params | ({"max_terms": size} if size else {}))
                 path[own], path.sizes[own] = predicted, models.size
+            if models.fitting.sought_indexes:
+                path.settled[point] = {"indexes_help": bool(models.fitting.indexes)}
         return path
+
+    def knowing(self, params: Mapping[str, Any]) -> Self:
+        """Return the family whose fits are told what earlier ones settled."""
+        known = params.get("indexes_help", self.shape.indexes_help)
+        return replace(self, shape=replace(self.shape, indexes_help=known))
 
     def fit(self, training: Training, params: dict[str, Any]) -> FittedModel:
         return self._fit(training, params, None)
@@ -115,7 +121,7 @@ class Additive(AdaptiveFamily):
         by_classes = {0: params.get("family", "gaussian"), 2: "binomial"}
         distribution = by_classes.get(rows.n_classes, "multinomial")
         shape = replace(
-            self.shape,
+            self.knowing(params).shape,
             texts=rows.texts,
             time=rows.time_column,
             codes=rows.codes,

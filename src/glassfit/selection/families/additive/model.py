@@ -42,6 +42,7 @@ class Shape:
     codes: Mapping[str, tuple[float, ...]] = field(default_factory=dict)  # for missing, by column
     shareable: Shareable = field(default_factory=dict)
     indexes: int | None = None
+    indexes_help: bool | None = None  # if the folds have shown whether they do
     max_terms: int | None = None
     bins: int | None = None
     baseline: str | None = None  # the column of time, whose own curve is a hazard's baseline
@@ -56,11 +57,18 @@ class Shape:
                     f"{option.pairs} names {len(named)} pairs, which is more than "
                     f"{option.max_terms(self.max_terms)} allows."
                 )
-            return Limits(0, self.indexes or 0, self.max_terms, named)
+            return self._as_shown(Limits(0, self.indexes or 0, self.max_terms, named))
         most = usual.pairs if pairs is None else pairs
         unasked = usual.indexes if most >= usual.pairs else 0
         indexes = unasked if self.indexes is None else self.indexes
-        return Limits(most, indexes, self.max_terms, lenient=bool(self.bins and self.max_terms))
+        lenient = bool(self.bins and self.max_terms)
+        return self._as_shown(Limits(most, indexes, self.max_terms, lenient=lenient))
+
+    def _as_shown(self, limits: Limits) -> Limits:
+        if self.indexes_help is None:
+            return limits
+        indexes = limits.indexes if self.indexes_help else 0
+        return limits._replace(indexes=indexes, favours_indexes=self.indexes_help)
 
 
 def _paired(inputs: Inputs, pair: tuple[str, str]) -> tuple[int, int]:

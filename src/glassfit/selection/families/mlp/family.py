@@ -7,7 +7,7 @@ penalty (member.py), so the members need no early stopping, and each learns from
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -26,7 +26,7 @@ from glassfit.selection.families.mlp.stream import continued
 from glassfit.selection.family import AllRows, ModelForm, Training, Unsuited, setting
 from glassfit.selection.metrics import METRICS
 from glassfit.selection.pipeline import Preparation
-from glassfit.selection.search import AdaptiveFamily, Search
+from glassfit.selection.search import DECIDED_ROWS, AdaptiveFamily, Search
 from glassfit.selection.validation import Candidate
 
 FEWEST_ROWS = 100
@@ -36,9 +36,20 @@ LITTLE_NOISE = 0.2
 PATIENT_ROWS = 8000  # from which on the usual epochs make steps enough
 MOST_WORK = 4e10  # for all the members: a few seconds
 CHECKED_ROWS = 2000
-# A committee may better its scout by so much; and by more where the scout leaves under this share
-# of the baseline's loss, much of which is then its own haste.
-USUAL_GAIN, HASTY_SHARE = 0.025, 0.4
+# Of the linear model's loss. Where no curve, product or neighbour saves so much on a short table,
+# the little that is left to find would take networks more rows.
+LEAST_BENT = 0.2
+
+
+class Haste(NamedTuple):
+    """How much a committee may better a scout that leaves little of the baseline's loss."""
+
+    share: float  # of that loss, under which much of what is left is the scout's own haste
+    power: float
+
+
+USUAL_GAIN = 0.025  # of the scout's loss, that a committee may save in any case
+LONG_HASTE, SHORT_HASTE = Haste(0.4, 0.25), Haste(0.6, 0.4)  # fewer rows give it fewer steps
 
 
 class Committees(AdaptiveFamily):
@@ -57,13 +68,20 @@ class Committees(AdaptiveFamily):
         return f"it needs {FEWEST_ROWS} rows, unless it is asked for by name" if few else None
 
     def candidates(self, search: Search, preparation: Preparation) -> Iterator[Candidate]:
-        """In a race the scout runs alone first, and stands for the family if that cannot win."""
+        """The scout runs alone first, and stands for the family if that cannot win.
+
+        On a short table it would tell too little, but there every other family has run.
+        """
         validation, plain = search.validation, search.plainest()
-        if search.races and plain and not search.plan.named:
-            scout = next(validation.candidates(self, preparation, [setting(scout=True)]), None)
-            if scout and not _could_win(search, scout, plain):
-                search.skipped["larger networks"] = "a small one left them little chance to win"
-                return iter([scout])
+        if plain is None or search.plan.named or search.plan.prefer == "best":
+            return validation.candidates(self, preparation)
+        if len(validation.dataset) < DECIDED_ROWS:
+            _check_bent(search)
+            return validation.candidates(self, preparation)
+        scout = next(validation.candidates(self, preparation, [setting(scout=True)]), None)
+        if scout and not _could_win(search, scout, plain):
+            search.skipped["larger networks"] = "a small one left them little chance to win"
+            return iter([scout])
         return validation.candidates(self, preparation)
 
     def fit(self, training: Training, params: dict[str, Any]) -> FittedModel:
@@ -78,11 +96,22 @@ class Committees(AdaptiveFamily):
         )
 
 
+def _check_bent(search: Search) -> None:
+    shortfall = search.validation.metric.shortfall
+    losses = {family.name: shortfall(search.best(family).value) for family in search.ran()}
+    if min(losses.values()) > (1 - LEAST_BENT) * losses.get("linear", np.inf):
+        raise Unsuited(
+            f"no model had {LEAST_BENT:.0%} less loss than the linear one, which on so few rows "
+            "leaves networks little chance to win"
+        )
+
+
 def _could_win(search: Search, scout: Candidate, plain: Candidate) -> bool:
     shortfall = search.validation.metric.shortfall
-    quick = shortfall(scout.value)
-    left = quick / max(HASTY_SHARE * shortfall(search.baseline.value), quick, 1e-300)
-    return bool(quick * (1 - USUAL_GAIN) * left**0.25 < (1 - CLEAR_SHARE) * shortfall(plain.value))
+    quick, haste = shortfall(scout.value), LONG_HASTE if search.races else SHORT_HASTE
+    left = quick / max(haste.share * shortfall(search.baseline.value), quick, 1e-300)
+    hoped = quick * (1 - USUAL_GAIN) * left**haste.power
+    return bool(hoped < (1 - CLEAR_SHARE) * shortfall(plain.value))
 
 
 def _committee(training: Training) -> Committee:

@@ -36,6 +36,13 @@ class Submodel(NamedTuple):
     shape: Mapping[str, Any]  # where it differs from the `Shape` that the user asked for
 
 
+class BySize(NamedTuple):
+    """The predictions and size under each limit on the terms, or 0 for none."""
+
+    models: dict[int, tuple[Floats, Size]]
+    settled: dict[str, Any]  # as a `SizedPath` has it
+
+
 @dataclass(frozen=True, eq=False)
 class Translated(AdaptiveFamily):
     """Without an `inner` family it has no terms, and is the task's baseline."""
@@ -76,16 +83,20 @@ class Translated(AdaptiveFamily):
         if self.inner is None:
             return super().path(fold)
         path = SizedPath()
-        path.sizes = {}
-        for params in map(dict, fold.only or self.settings(fold)):
-            for most, predicted, size in self.by_size(fold, params):
+        for asked in fold.only or self.settings(fold):
+            params = dict(asked)
+            models, path.settled[asked] = self.knowing(params).by_size(fold, params)
+            for most, (predicted, size) in models.items():
                 point = setting(**params | ({"max_terms": most} if most else {}))
                 path[point], path.sizes[point] = predicted, size
         return path
 
     @abstractmethod
-    def by_size(self, fold: Fold, params: dict[str, Any]) -> Iterator[tuple[int, Floats, Size]]:
-        """Yield each limit on the terms, or 0 for none, with that model's predictions and size."""
+    def by_size(self, fold: Fold, params: dict[str, Any]) -> BySize: ...
+
+    def knowing(self, params: Mapping[str, Any]) -> Self:
+        """Return the family whose fits are told what earlier ones settled."""
+        return replace(self, inner=self.inner and self.inner.knowing(params))
 
     def family_for(self, part: Submodel) -> Family:
         assert self.inner is not None
@@ -97,10 +108,11 @@ class Translated(AdaptiveFamily):
 
     def path_of_part(
         self, fold: Fold, part: Submodel, queries: pl.DataFrame, most: int | None = None
-    ) -> dict[int, tuple[Floats, Size]]:
-        """Return the means of the queries by each limit on the terms, or 0 for none."""
+    ) -> BySize:
+        """Return the means of the queries."""
         only = [setting(family=part.distribution, **({"max_terms": most} if most else {}))]
         derived = replace(fold, dataset=part.rows, query_frame=queries, only=only)
         path = self.family_for(part).path(derived)
         assert isinstance(path, SizedPath)
-        return {dict(at).get("max_terms", 0): (path[at], path.sizes[at]) for at in path}
+        models = {dict(at).get("max_terms", 0): (path[at], path.sizes[at]) for at in path}
+        return BySize(models, path.settled.get(only[0], {}))

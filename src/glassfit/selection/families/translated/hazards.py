@@ -6,7 +6,6 @@ are enough. Of very many derived rows without an event, a sample takes on the ot
 baseline is then estimated afresh on the task's finer pieces, given the terms.
 """
 
-from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any, ClassVar, NamedTuple
 
@@ -23,9 +22,9 @@ from glassfit.model.terms.routed import TimeVarying, to_output
 from glassfit.model.terms.term import Term
 from glassfit.selection.dataset import Dataset
 from glassfit.selection.families.additive.family import Additive
-from glassfit.selection.families.translated.family import Submodel, Translated
+from glassfit.selection.families.translated.family import BySize, Submodel, Translated
 from glassfit.selection.families.translated.recounting import recounted
-from glassfit.selection.family import Fold, Size, Training, Unsuited
+from glassfit.selection.family import Fold, Training, Unsuited
 from glassfit.selection.rare_levels import had_by_enough
 from glassfit.stats.baseline_hazard import PieceData, smooth_hazards
 from glassfit.stats.survival import RiskSets, hazard_spent
@@ -60,7 +59,7 @@ class Periods(NamedTuple):
 
 class Hazards(Translated):
     titles: ClassVar = {"event": "an additive model of the log hazard"}
-    words: ClassVar = {"max_terms": Additive.words["max_terms"]}
+    words: ClassVar = Additive.words
     baseline_title = "the baseline, one curve of risk for every row"
     # A hazard ratio is read as adjusted for the other columns, and a treatment that few rows had
     # hardly moves the loss. So a model that is quick to read keeps all that the evidence supports.
@@ -71,10 +70,10 @@ class Hazards(Translated):
         if self.inner is None or not periods.events:
             return _plain_guess(training, periods)
         part = _part(rows, periods)
-        poisson = self.fit_part(training, part, params.get("max_terms"))
+        poisson = self.knowing(params).fit_part(training, part, params.get("max_terms"))
         return hazard_model(poisson, rows, part.rows, periods)
 
-    def by_size(self, fold: Fold, params: dict[str, Any]) -> Iterator[tuple[int, Floats, Size]]:
+    def by_size(self, fold: Fold, params: dict[str, Any]) -> BySize:
         """To be quick, the baseline is here the plain guess's, times the model's curve of time."""
         rows, periods, queries = fold.dataset, Periods.of(fold.dataset), fold.query_frame
         if not periods.events:
@@ -88,9 +87,10 @@ class Hazards(Translated):
         assert isinstance(link, Hazard)
         added = np.diff(link.baseline[0], prepend=0)
         path = self.path_of_part(fold, part, each, params.get("max_terms"))
-        for most, (rates, size) in path.items():
+        for most, (rates, size) in path.models.items():
             hazards = rates.reshape(-1, count)[:, periods.of_piece] * added
-            yield most, -np.expm1(-hazards.cumsum(axis=1)), size
+            path.models[most] = -np.expm1(-hazards.cumsum(axis=1)), size
+        return path
 
 
 def _plain_guess(training: Training, periods: Periods) -> FittedModel:

@@ -23,7 +23,7 @@ from glassfit.model.tasks.regression import Regression
 from glassfit.model.terms.routed import to_output
 from glassfit.selection.dataset import Dataset
 from glassfit.selection.families.additive.family import Additive
-from glassfit.selection.families.translated.family import Submodel, Translated
+from glassfit.selection.families.translated.family import BySize, Submodel, Translated
 from glassfit.selection.family import Fold, Setting, Size, Training, setting
 from glassfit.selection.pipeline import Preparation
 from glassfit.selection.search import Search
@@ -45,7 +45,7 @@ class CentresAndSpreads(Translated):
     scales: tuple[str, ...] = ("plain",)  # to try
 
     titles: ClassVar = {"quantiles": "an additive model of the centre and the spread"}
-    words: ClassVar = {"scale": "{} scale", "max_terms": Additive.words["max_terms"]}
+    words: ClassVar = {"scale": "{} scale", **Additive.words}
     baseline_title = "the baseline, the same quantiles for every row"
 
     @classmethod
@@ -80,6 +80,9 @@ class CentresAndSpreads(Translated):
         return (int(params.get("scale") == "root"),)  # whose terms are the hardest to read
 
     def fit(self, training: Training, params: dict[str, Any]) -> FittedModel:
+        return self.knowing(params)._fit(training, params)
+
+    def _fit(self, training: Training, params: dict[str, Any]) -> FittedModel:
         rows, task = training.dataset, training.dataset.task
         assert isinstance(task, Quantiles)
         if self.inner is None:
@@ -100,25 +103,27 @@ class CentresAndSpreads(Translated):
         link = _held(link, sizes) if spread and spread.terms else link
         return _joined(centre, spread, float(np.log(np.mean(sizes))), link)
 
-    def by_size(self, fold: Fold, params: dict[str, Any]) -> Iterator[tuple[int, Floats, Size]]:
+    def by_size(self, fold: Fold, params: dict[str, Any]) -> BySize:
         """To be quick, the spreads of all sizes are fitted to the errors of the largest centre."""
         task, scale, asked = fold.dataset.task, params["scale"], params.get("max_terms")
         assert isinstance(task, Quantiles)
         rows, limit = _scaled(fold.dataset, scale), asked or self.most_terms
         limit -= limit // SPREAD_SHARE
 
-        def centres(some: Dataset, queries: pl.DataFrame) -> dict[int, tuple[Floats, Size]]:
-            return self.path_of_part(fold, _centre(some, limit), queries, asked and limit)
+        def centres(family: Self, some: Dataset, queries: pl.DataFrame) -> BySize:
+            return family.path_of_part(fold, _centre(some, limit), queries, asked and limit)
 
+        whole, models = centres(self, rows, fold.query_frame), {}
+        told = self.knowing(whole.settled)
         splits = folds(splittable(rows), FOLDS)
         splits = splits[-1:] if len(splits[-1].test) >= ENOUGH_ERRORS else splits
         judged = rows.take(np.concatenate([split.test for split in splits]))
-        inner = [centres(rows.take(split.train), rows.frame[split.test]) for split in splits]
+        inner = [centres(told, rows.take(s.train), rows.frame[s.test]).models for s in splits]
         errors = {n: judged.y - np.concatenate([one[n][0] for one in inner]) for n in inner[0]}
         part = self._spread(judged, errors[limit if asked else 0], None)
         queries = pl.concat([judged.frame, fold.query_frame.select(judged.frame.columns)])
-        spreads = self.path_of_part(fold, part, queries) if part else {}
-        for count, (means, size) in centres(rows, fold.query_frame).items():
+        spreads = self.path_of_part(fold, part, queries).models if part else {}
+        for count, (means, size) in whole.models.items():
             most = (
                 (asked or self.most_terms)
                 if count == limit
@@ -133,7 +138,8 @@ class CentresAndSpreads(Translated):
             predicted = on_values(
                 _held(link, known).inverse(constant(np.c_[means, np.log(new)])), len(new)
             )
-            yield most, predicted, Size(max(size.columns, own.columns), size.parts + own.parts)
+            models[most] = predicted, Size(max(size.columns, own.columns), size.parts + own.parts)
+        return BySize(models, whole.settled)
 
     def _errors(self, training: Training, rows: Dataset, most: int) -> tuple[Ints, Floats]:
         """Return some rows, and the errors on them of centres that did not learn from them.
