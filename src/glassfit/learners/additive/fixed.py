@@ -119,7 +119,7 @@ def _smoothed(
     owned = [f.parts(X, shares_of(f, X, sample.w[:, 0]), 1 / len(forms)) for f in free]
     posterior = Posterior(sample, [intercept, *chain(*owned)])
     for update in range(UPDATES):  # Newton's steps and MacKay's updates by turns
-        posterior.refresh(measure=update in (1, 3, 6))
+        posterior.refresh(measure=update in (1, 3, 6), rough=True)
         posterior.newton_step()
         edf = posterior.edf()
         sample.weigh_noise(posterior.eta, edf.sum())

@@ -6,23 +6,25 @@ They are measured without a leak, on groups that the model has not met, and on l
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+import polars as pl
 
-from glassfit.core.arrays import Floats
+from glassfit.core.arrays import Floats, Ints
 from glassfit.core.diagnostics import Finding, collect_warnings
 from glassfit.core.formatting import amount
 from glassfit.core.remedies import option
 from glassfit.model.expressions.evaluator import as_numbers
 from glassfit.model.fitted_model import FittedModel
 from glassfit.model.report import Score, SecondScore, Settled
-from glassfit.numerics.threads import parallel_map
 from glassfit.selection.assessment import scores
 from glassfit.selection.dataset import Dataset
 from glassfit.selection.family import BREAKDOWNS, Unsuited
 from glassfit.selection.pipeline import ModelSpec, fit_spec
 from glassfit.selection.splits import holdout
+from glassfit.selection.validation import Validation
 from glassfit.tables.table import Table
 from glassfit.workflows.checks.leaks import find_leaks, leak_finding
 from glassfit.workflows.checks.people import people
@@ -92,25 +94,29 @@ def as_new_groups(study: Study, name: str) -> Floats | None:
     predicted = []
     with suppress(Unsuited, *BREAKDOWNS):
         for trial in study.trials:
-            seen, spec = trial.search.validation.dataset, trial.search.chosen.spec
-            predicted.append(_across_groups(spec, seen, trial.unseen, name))
+            spec, validation = trial.search.chosen.spec, trial.search.validation
+            predicted.append(_across_groups(spec, validation, trial.unseen, name))
         return np.concatenate(predicted)
     return None
 
 
-def _across_groups(spec: ModelSpec, seen: Dataset, unseen: Dataset, name: str) -> Floats:
+def _across_groups(spec: ModelSpec, validation: Validation, unseen: Dataset, name: str) -> Floats:
+    seen = validation.dataset
     cells = seen.frame[name].clone().append(unseen.frame[name])
     groups = cells.rank("dense").fill_null(0).to_numpy()
     folds = seen.random().permutation(groups.max() + 1)[groups] % GROUP_FOLDS
     learned, judged = np.split(folds, [len(seen)])
-
-    def predict(fold: int) -> Floats:
-        with collect_warnings():
-            model = fit_spec(spec, seen.take(np.flatnonzero(learned != fold)))
-        return model.predict(unseen.frame.filter(judged == fold))
-
-    by_fold = np.concatenate(parallel_map(predict, np.unique(judged).tolist()))
+    parts = [
+        (np.flatnonzero(learned != k), unseen.frame.filter(judged == k)) for k in np.unique(judged)
+    ]
+    by_fold = np.concatenate(validation.mapper(partial(_predicted, spec, seen), parts))
     return by_fold[np.argsort(np.argsort(judged, kind="stable"))]
+
+
+def _predicted(spec: ModelSpec, seen: Dataset, part: tuple[Ints, pl.DataFrame]) -> Floats:
+    """Fit to some of the rows that were seen, and predict others."""
+    with collect_warnings():
+        return fit_spec(spec, seen.take(part[0])).predict(part[1])
 
 
 def on_new_groups(study: Study, name: str, predicted: Floats, read: bool) -> Rescored:

@@ -43,7 +43,7 @@ from glassfit.workflows.fit.sampling import Sample
 from glassfit.workflows.fit.scan import scored_rows
 from glassfit.workflows.fit.withholding import fit_to_share
 
-THREADED_CELLS = 100_000  # on a smaller table, threads would only queue for the GIL
+THREADED_CELLS = 4000  # a smaller table is fitted faster by one thread
 COPIED_CELLS = 2_000_000  # the most that a table has if each task takes a copy to another process
 
 
