@@ -57,6 +57,8 @@ def test_a_level_with_no_events_leaves_the_rest_sound(response, family, town, st
     (finding,) = (f for f in findings(analysis) if f.code == "separation")
     assert finding.columns == ("town",)
     assert f"{(study['town'] == town).sum()} rows" in finding.message
+    assert f'by "town[{town}]". So' in finding.message
+    assert ("is the reference" in finding.message) == (town == "Aarau")
     assert np.isnan(analysis.coefficients[3].stderr)
     rest = analysed(table.filter(pl.col("town") != town), f"{response} ~ x + town", family=family)
     ours, theirs = analysis.coefficients[1], rest.coefficients[1]

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from itertools import chain
 
 import numpy as np
 from scipy import special
@@ -14,6 +15,8 @@ from glassfit.stats.clusters import Conventional
 from glassfit.stats.likelihoods import BinomialLikelihood, GaussianLikelihood, PoissonLikelihood
 from glassfit.workflows.regress.analysis import Analysis
 from glassfit.workflows.regress.estimation.irls import Separation
+from glassfit.workflows.regress.formula.atoms import Factor
+from glassfit.workflows.regress.formula.design import TermColumns
 from glassfit.workflows.regress.response import EventResponse
 from glassfit.workflows.regress.results.codes import coded_slopes
 
@@ -79,13 +82,36 @@ def _no_maximum(analysis: Analysis) -> Iterator[Finding]:
     what = f'"{analysis.response.label}" is predicted perfectly in {rows}'
     if not isinstance(fit.family, BinomialLikelihood):
         what = f'"{analysis.response.label}" is 0 throughout {rows} picked out'
+    names, advice = {j: [design.names[j]] for j in culprits}, ""
+    for block, places in design.places.items():
+        own = [j for j in places.tolist() if j in names]
+        if own and (levels := _levels_with_reference(block, fit.separation)):
+            names |= {j: [] for j in own} | {own[0]: levels}
+            advice += (
+                f' "{levels[0]}" is the reference, which every other level is measured from, so '
+                f"choose another with {option.reference}."
+            )
     message = (
-        f"{what} by {quoted(design.names[j] for j in culprits)}. So there is no finite estimate "
+        f"{what} by {quoted(chain(*names.values()))}. So there is no finite estimate "
         f"for {quoted(lost)}: what is shown is only where the search stopped, and has no error or "
         "p-value. Remove the term, or merge a level with another; or for a penalised model, use "
-        "`glassfit fit`."
+        f"`glassfit fit`.{advice}"
     )
     yield Finding("separation", design.columns_of(culprits), message)
+
+
+def _levels_with_reference(block: TermColumns, separation: Separation) -> list[str]:
+    """Return a category's levels whose rows are all separated, if its reference is the first.
+
+    That level has no column, so the search blames those of all the others.
+    """
+    if block.contrasted != (True,) or not isinstance(factor := block.atoms[0], Factor):
+        return []
+    others = np.bincount(factor.observed, ~separation.rows, len(factor.names))
+    if others[factor.reference] or not others.any():
+        return []
+    places = dict.fromkeys([factor.reference, *np.flatnonzero(others == 0).tolist()])
+    return [factor.names[k] for k in places]
 
 
 def _culprits(analysis: Analysis, separation: Separation) -> list[int]:
