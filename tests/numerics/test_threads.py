@@ -1,5 +1,6 @@
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
@@ -34,6 +35,18 @@ def test_overlapping_guards_restore_blas_whichever_ends_first():
         first.__exit__(None, None, None)
         assert blas_threads() == {1}
         second.__exit__(None, None, None)
+        assert blas_threads() == before
+
+
+def test_a_guard_works_in_one_thread_after_another_and_may_end_in_another():
+    with threadpool_limits(2, "blas"), ThreadPoolExecutor(1) as other:
+        before = blas_threads()
+        with one_blas_thread():
+            pass
+        guard = one_blas_thread()
+        other.submit(guard.__enter__).result()
+        assert blas_threads() == {1}
+        guard.__exit__(None, None, None)
         assert blas_threads() == before
 
 

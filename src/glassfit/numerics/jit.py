@@ -6,6 +6,7 @@ Numba takes most of a second to start, so it is imported only when a kernel is f
 """
 
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache, cached_property, update_wrapper
 from typing import Any, TypeVar, cast
 
@@ -41,7 +42,11 @@ class _LazyKernel:
         self.function, self.options = function, options
 
     def __call__(self, *arguments: Any, **named: Any) -> Any:
-        return self.compiled(*arguments, **named)
+        if "compiled" in vars(self):
+            return self.compiled(*arguments, **named)
+        # Not on the main thread, where Ctrl-C would be lost in one of the compiler's callbacks.
+        with ThreadPoolExecutor(1) as pool:
+            return pool.submit(lambda: self.compiled(*arguments, **named)).result()
 
     def __reduce__(self) -> str:
         return self.function.__qualname__

@@ -13,7 +13,7 @@ from importlib import import_module
 from typing import Any, Protocol, TypeVar
 
 import joblib
-from threadpoolctl import ThreadpoolController
+from threadpoolctl import OpenBLASController, ThreadpoolController
 
 A = TypeVar("A")
 B = TypeVar("B")
@@ -30,7 +30,10 @@ _cores: Callable[[], int] = cache(joblib.cpu_count)
 
 
 class _BlasGuard:
-    """BLAS limits are process-wide, so overlapping users share one, and the last restores it."""
+    """BLAS limits are process-wide, so overlapping users share one, and the last restores it.
+
+    threadpoolctl ignores every thread but the one that last set a limit, until that one lets go.
+    """
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
@@ -45,6 +48,7 @@ class _BlasGuard:
                 import_module("scipy.linalg")  # whose BLAS must be loaded to be limited
                 self._controller = self._controller or ThreadpoolController()
                 self._limit = self._controller.limit(limits=1, user_api="blas")
+                OpenBLASController.clear_controlling_thread()
             self._users += 1
         try:
             yield
@@ -53,6 +57,7 @@ class _BlasGuard:
                 self._users -= 1
                 if self._users == 0:
                     self._limit.restore_original_limits()
+                    OpenBLASController.clear_controlling_thread()
 
 
 one_blas_thread = _BlasGuard()
