@@ -80,3 +80,9 @@ def test_a_short_table_with_much_that_is_not_linear_gets_them_in_full():
 def test_the_refit_is_told_what_the_folds_found_of_indexes(y, helps):
     result = fitted(y, models=["additive"], transform="none")
     assert result["chosen"]["params"].get("indexes_help") is helps
+
+
+def test_a_scout_that_is_too_hasty_for_a_hard_table_does_not_stand_for_the_networks(monkeypatch):
+    monkeypatch.setattr(search, "RACED_ROWS", 3000)
+    result = fitted(X.prod(axis=1) + np.sin(X[:, 0] * X[:, 1]) + 0.3 * NOISE)
+    assert networks(result) == ({}, False)

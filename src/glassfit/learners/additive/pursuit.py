@@ -35,6 +35,7 @@ STEPS = 3  # of descent, in a new basis
 AMONG_CLASSES = 3  # times as many, since the preconditioner knows only their mean curvature
 # A variance changes by at most this factor in a step, and stays within these bounds.
 MOST_CHANGE, VARIANCES = 30.0, (1e-7, 100.0)
+STALE = 0.1  # the change in the rows' curvature from which the Gram matrix is summed again
 SILENT = 1e-15  # a variance that holds a series at 0
 
 Series = tuple[int, ...]  # of no index for a column's own, of one index, or of two
@@ -112,7 +113,7 @@ class _Weighted(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Pursuit:
-    """The Gram matrix is most of the work, so it is summed only when the weights move."""
+    """The Gram matrix is most of the work, so it is kept until the weights or curvature move."""
 
     sample: WorkingSample  # whose X has the standardised columns that an index may take
     own: Singles  # the basis of those that have a curve of their own, which come first
@@ -128,8 +129,7 @@ class Pursuit:
         count, variance = W.shape[1], 1.0 if sample.distribution.dispersed else 4.0
         variances = np.full(1 + columns + count * (count + 1) // 2, variance)
         eta, own = sample.offset * np.ones_like(sample.y), _own_basis(sample.X[:, :columns])
-        first = cls._at(sample, own, W, variances, eta)
-        return first.moved(first.W) if sample.distribution.varying_curvature else first
+        return cls._at(sample, own, W, variances, eta)
 
     @classmethod
     def _at(
@@ -234,9 +234,13 @@ class Pursuit:
         wanted = np.bincount(self._group, (self.coef**2).sum(axis=1)) / self.edf.clip(1e-9)
         wanted = wanted.clip(self.variances / MOST_CHANGE, self.variances * MOST_CHANGE)
         other = replace(self, variances=np.append(self.variances[0], wanted[1:].clip(*VARIANCES)))
-        if self.sample.distribution.varying_curvature:
+        if not self.sample.distribution.varying_curvature:
+            return other._refitted()
+        now, then = self.sample.curvature(self.eta) * self.sample.dispersion, self.weighted.root**2
+        if np.abs(now - then).sum() <= STALE * now.sum():
             return other._descended(self.coef, 1)
-        return other._refitted()
+        weighted = _Weighted.of(self.basis, self.sample, self.eta)
+        return replace(other, weighted=weighted)._refitted()
 
     def quadratic(self, free: Mask) -> Quadratic:
         """Return the loss's approximation in the `free` weights, taken index by index."""

@@ -122,7 +122,7 @@ class NearestNeighbors(Family):
         )
 
     def outrun(self, dataset: Dataset) -> str | None:
-        return "its file would hold the rows, so on a long table it runs only by name"
+        return "its file would hold the rows, so on this many it runs only by name"
 
     def path(self, fold: Fold) -> Mapping[Setting, Floats]:
         ks = [k for k in KS if k == 1 or k <= len(fold.dataset) / 2]

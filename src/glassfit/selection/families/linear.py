@@ -90,7 +90,9 @@ class Polynomials(_WeightedSums):
     bend = staticmethod(bases.polynomials)
 
     def outrun(self, dataset: Dataset) -> str | None:
-        return "on so many rows the additive model finds the same curves and pairs"
+        return (
+            "the additive model has curves and pairs too, so on this many rows it runs only by name"
+        )
 
     def basis(self, training: Training, params: dict[str, Any]) -> PolynomialBasis:
         return PolynomialBasis.learn(_numbers(training), params["degree"])

@@ -31,7 +31,7 @@ T = TypeVar("T")
 
 FOLDS, FEWEST_FOLDS = 5, 2
 ENOUGH_ROWS, ENOUGH_OTHERS = 1000, 100  # to compare on; and of those, not of the commonest value
-ENOUGH_FOR_INTERVALS = 1600  # which are learned from the errors in those rows
+AMPLE_ROWS = 1600  # where intervals are learned from their errors, or the best score is sought
 TEST_SIZE = 0.2
 ROWS_TO_SPARE = 100  # with fewer, a test score would be mostly luck
 GROUPS_TO_SPARE = 10
@@ -77,6 +77,7 @@ class Splitting:
     validation_size: float | None
     folds: int | None
     out_of_fold: object  # if given, every row needs a prediction
+    prefer: str = "simple"
 
     def is_nested(self, dataset: Dataset) -> bool:
         few_groups = dataset.groups is not None and len(np.unique(dataset.groups)) < GROUPS_TO_SPARE
@@ -112,17 +113,19 @@ class Splitting:
             return [holdout(rows, self.validation_size)], []
         # A handful of rows are left out one at a time, so that no shuffle decides the choice.
         splits = folds(rows, self.folds or (len(rows) if len(rows) <= 2 * FOLDS else FOLDS))
-        counts = () if self.folds or self.out_of_fold else range(FEWEST_FOLDS, len(splits))
-        count = next((k for k in counts if _are_enough(rows, splits[:k])), len(splits))
+        best = self.prefer == "best"  # whose choice is never put to the spare folds
+        most = 0 if self.folds or self.out_of_fold else FEWEST_FOLDS if best else len(splits)
+        enough = AMPLE_ROWS if best or rows.task.has_intervals else ENOUGH_ROWS
+        counts = range(FEWEST_FOLDS, min(most, len(splits)) + 1)
+        count = next((k for k in counts if _are_enough(rows, splits[:k], enough)), len(splits))
         return splits[:count], splits[count:]
 
 
-def _are_enough(rows: Dataset, splits: list[Split]) -> bool:
+def _are_enough(rows: Dataset, splits: list[Split], enough: int) -> bool:
     """Whether these folds alone tell the families apart, so that the others can be spared."""
     held = np.concatenate([split.test for split in splits])
     judged = rows.y[held]
     units = len(judged) if rows.groups is None else len(np.unique(rows.groups[held]))
-    enough = ENOUGH_FOR_INTERVALS if rows.task.has_intervals else ENOUGH_ROWS
     if rows.times is not None or units < enough:
         return False
     return bool(len(judged) - np.unique(judged, return_counts=True)[1].max() >= ENOUGH_OTHERS)

@@ -7,7 +7,7 @@ penalty (member.py), so the members need no early stopping, and each learns from
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -36,20 +36,10 @@ LITTLE_NOISE = 0.2
 PATIENT_ROWS = 8000  # from which on the usual epochs make steps enough
 MOST_WORK = 4e10  # for all the members: a few seconds
 CHECKED_ROWS = 2000
-# Of the linear model's loss. Where no curve, product or neighbour saves so much on a short table,
-# the little that is left to find would take networks more rows.
-LEAST_BENT = 0.2
-
-
-class Haste(NamedTuple):
-    """How much a committee may better a scout that leaves little of the baseline's loss."""
-
-    share: float  # of that loss, under which much of what is left is the scout's own haste
-    power: float
-
-
-USUAL_GAIN = 0.025  # of the scout's loss, that a committee may save in any case
-LONG_HASTE, SHORT_HASTE = Haste(0.4, 0.25), Haste(0.6, 0.4)  # fewer rows give it fewer steps
+# A committee may better its scout by so much; and by more where the scout leaves under this share
+# of the baseline's loss, much of which is then its own haste.
+USUAL_GAIN, HASTY_SHARE = 0.025, 0.4
+LEAST_BENT = 0.2  # of the linear model's loss, that another saves where much is not linear
 
 
 class Committees(AdaptiveFamily):
@@ -68,16 +58,20 @@ class Committees(AdaptiveFamily):
         return f"it needs {FEWEST_ROWS} rows, unless it is asked for by name" if few else None
 
     def candidates(self, search: Search, preparation: Preparation) -> Iterator[Candidate]:
-        """The scout runs alone first, and stands for the family if that cannot win.
+        """In a race the scout runs alone first, and stands for the family if that cannot win.
 
-        On a short table it would tell too little, but there every other family has run.
+        Fewer rows give a scout too few steps to learn what is far from linear, so then the
+        committee runs at once. On the fewest, every other family has run, and they can tell.
         """
         validation, plain = search.validation, search.plainest()
-        if plain is None or search.plan.named or search.plan.prefer == "best":
+        asked = search.plan.named or search.plan.prefer == "best"
+        if plain is None or asked or (not search.races and _is_bent(search)):
             return validation.candidates(self, preparation)
         if len(validation.dataset) < DECIDED_ROWS:
-            _check_bent(search)
-            return validation.candidates(self, preparation)
+            raise Unsuited(
+                f"no model had {LEAST_BENT:.0%} less loss than the linear one, which on so few "
+                "rows leaves networks little chance to win"
+            )
         scout = next(validation.candidates(self, preparation, [setting(scout=True)]), None)
         if scout and not _could_win(search, scout, plain):
             search.skipped["larger networks"] = "a small one left them little chance to win"
@@ -96,22 +90,17 @@ class Committees(AdaptiveFamily):
         )
 
 
-def _check_bent(search: Search) -> None:
+def _is_bent(search: Search) -> bool:
     shortfall = search.validation.metric.shortfall
     losses = {family.name: shortfall(search.best(family).value) for family in search.ran()}
-    if min(losses.values()) > (1 - LEAST_BENT) * losses.get("linear", np.inf):
-        raise Unsuited(
-            f"no model had {LEAST_BENT:.0%} less loss than the linear one, which on so few rows "
-            "leaves networks little chance to win"
-        )
+    return min(losses.values()) <= (1 - LEAST_BENT) * losses.get("linear", np.inf)
 
 
 def _could_win(search: Search, scout: Candidate, plain: Candidate) -> bool:
     shortfall = search.validation.metric.shortfall
-    quick, haste = shortfall(scout.value), LONG_HASTE if search.races else SHORT_HASTE
-    left = quick / max(haste.share * shortfall(search.baseline.value), quick, 1e-300)
-    hoped = quick * (1 - USUAL_GAIN) * left**haste.power
-    return bool(hoped < (1 - CLEAR_SHARE) * shortfall(plain.value))
+    quick = shortfall(scout.value)
+    left = quick / max(HASTY_SHARE * shortfall(search.baseline.value), quick, 1e-300)
+    return bool(quick * (1 - USUAL_GAIN) * left**0.25 < (1 - CLEAR_SHARE) * shortfall(plain.value))
 
 
 def _committee(training: Training) -> Committee:
