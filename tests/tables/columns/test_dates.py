@@ -91,3 +91,15 @@ def test_an_impossible_date_is_missing_and_named(parse_column):
     table = parse_column(["2024-01-31", "2023-02-30", "2023-09-02"])
     assert table.frame["v"].to_list() == [DAYS[0], None, DAYS[1]]
     assert '"2023-02-30" in row 3' in table.findings[0].message
+
+
+@pytest.mark.parametrize(
+    ("cell", "value"),
+    [
+        ("23-03-05", datetime(2023, 3, 5)),
+        ("25-03-23", datetime(2023, 3, 25)),
+        ("24-03-23", datetime(2023, 3, 24)),  # which is among the rest in either order
+    ],
+)
+def test_a_short_year_comes_first_where_only_that_fits_the_other_dates(parse_column, cell, value):
+    assert parse_column(["2024-01-31", "2023-09-02", cell]).frame["v"].to_list() == [*DAYS, value]

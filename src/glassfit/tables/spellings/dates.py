@@ -34,6 +34,7 @@ _CERTAIN = {
     r"^[a-z]+/\d\d?/\d{4}$": "%B/%d/%Y",
     r"^\d{4}/[a-z]+/\d\d?$": "%Y/%B/%d",
 }
+_ALL_SHORT, _SHORT_ORDERS = r"^\d\d?/\d\d?/\d\d$", ("%y/%m/%d", "%d/%m/%y", "%m/%d/%y")
 _WEEK_DAY = {r"^\d{4}/w\d\d?/\d$": "%G/w%V/%u"}
 _TIDYING = {
     r"^(\d\d?\.\d\.\d\d|\d\.\d\d\.\d\d)$": "",  # a version, such as 1.2.10
@@ -56,12 +57,29 @@ def read(text: pl.Series, *, utc: bool) -> Readings:
         tidy = tidy.str.replace_all(pattern, replacement)
     tidy = periods.first_days(tidy)
     certain, time = _by_shape(tidy, _CERTAIN), _time(parts, utc)
-    under = {}
+    under, certain = {}, _with_short_years_first(tidy, certain)
     for order in (DAY_FIRST, MONTH_FIRST):
-        shapes = {r"^\d\d?/\d\d?/\d{4}$": order, r"^\d\d?/\d\d?/\d\d$": order.replace("Y", "y")}
+        shapes = {r"^\d\d?/\d\d?/\d{4}$": order, _ALL_SHORT: order.replace("Y", "y")}
         dates = certain.fill_null(_by_shape(tidy, shapes))
         under[order] = parts["day"].replace_strict(days, dates, return_dtype=DATETIME) + time
     return Readings(under)
+
+
+def _with_short_years_first(days: pl.Series, certain: pl.Series) -> pl.Series:
+    """Add such as 21/03/05 beside 2021/03/04, if only that order puts them all among the rest."""
+    if not (certain.count() and (short := days.str.contains(_ALL_SHORT).fill_null(False)).any()):
+        return certain
+    if (years := certain.filter(days.str.contains(r"^\d{4}/")).dt.year().drop_nulls()).is_empty():
+        return certain
+    first, *last = (_by_shape(days, {_ALL_SHORT: form}) for form in _SHORT_ORDERS)
+
+    def are_among(dates: pl.Series) -> bool:
+        own = dates.filter(short).dt.year()
+        return own.is_between(years.min(), years.max()).fill_null(False).all()
+
+    return (
+        certain.fill_null(first) if are_among(first) and not any(map(are_among, last)) else certain
+    )
 
 
 def read_periods(text: pl.Series, form: str) -> pl.Series:
