@@ -1,7 +1,8 @@
 """`python -m benchmarks.growth [NAME ...]`: time each job at a usual size and at ten times that.
 
 A job has a process of its own, which first runs it once to import and compile. Memory is that
-process's peak, read from /proc, so this needs Linux.
+process's peak, read from /proc, so this needs Linux. It starts no workers, whose time and memory
+would go uncounted.
 """
 
 import argparse
@@ -19,6 +20,7 @@ from benchmarks import jobs
 from benchmarks.job import Job
 from benchmarks.memory import megabytes, reset_peak
 from glassfit import GlassfitWarning
+from glassfit.numerics import processes
 
 FACTOR = 10
 
@@ -40,6 +42,7 @@ def all_jobs() -> list[Job]:
 def cost_of(place: int, data: tuple[Any, ...]) -> Cost:
     run = all_jobs()[place].run
     warnings.simplefilter("ignore", GlassfitWarning)
+    processes.MOST_WORKERS = 0
     reset_peak()
     start, used = time.perf_counter(), time.process_time()
     run(*data)

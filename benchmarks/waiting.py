@@ -12,8 +12,8 @@ from pathlib import Path
 PENGUINS = Path(__file__).parents[1] / "examples" / "penguins.csv"
 GLASSFIT = [sys.executable, "-m", "glassfit"]
 FIT = [*GLASSFIT, "fit", str(PENGUINS), "--target", "species"]
+EVERY_FAMILY = [*FIT, "--models", "baseline,linear,lasso,polynomial,spline,additive,knn,mlp"]
 README_FIT = [*GLASSFIT, "fit", str(PENGUINS), "--target", "body_mass_g", "--models", "additive"]
-# The libraries that this fit uses. sklearn.ensemble is for the yardstick.
 DEPENDENCIES = "jinja2, numba, numpy, polars, rich, safetensors, scipy, threadpoolctl, typer"
 
 
@@ -36,18 +36,19 @@ def main() -> None:
             shutil.rmtree(environment["NUMBA_CACHE_DIR"], ignore_errors=True)
             return seconds(command, 1)
 
-        from_nothing = [(uncompiled(README_FIT), uncompiled(FIT)) for _ in range(3)]
-        readme, first = map(statistics.median, zip(*from_nothing, strict=True))
         importing = [sys.executable, "-c", f"import {DEPENDENCIES}"]
-        in_turn = [(seconds(importing, 1), seconds(FIT, 1)) for _ in range(5)]
-        imports, later = map(statistics.median, zip(*in_turn, strict=True))
-        predict = seconds([*GLASSFIT, "predict", "penguins.glassfit", str(PENGUINS)])
         print("| Command | Seconds |\n|---|---|")
         print(f"| `glassfit --help` | {seconds([*GLASSFIT, '--help']):.2f} |")
-    print(f"| importing the dependencies | {imports:.2f} |")
-    print(f"| the README's `fit`, first time | {readme:.1f} |")
-    print(f"| `fit` of the species with every family, first time, compiling | {first:.1f} |")
-    print(f"| the same, later | {later:.2f}, or {later / imports:.1f}× the imports |")
+        print(f"| importing the dependencies | {seconds(importing):.2f} |")
+        fits = {
+            "the README's `fit`": README_FIT,
+            "`fit` of the species, with the networks named too": EVERY_FAMILY,
+            "the default `fit` of the species": FIT,
+        }
+        for name, command in fits.items():
+            first = statistics.median(uncompiled(command) for _ in range(3))
+            print(f"| {name}: first time; later | {first:.1f}; {seconds(command):.1f} |")
+        predict = seconds([*GLASSFIT, "predict", "penguins.glassfit", str(PENGUINS)])
     print(f"| `predict` with that model | {predict:.2f} |")
 
 
