@@ -23,6 +23,7 @@ from glassfit import GlassfitWarning
 from glassfit.numerics import processes
 
 FACTOR = 10
+QUICK = 1.0  # seconds, under which a large run is repeated, as it may be the first to load a kernel
 
 
 class Cost(NamedTuple):
@@ -53,7 +54,10 @@ def measure(place: int, job: Job, folder: Path) -> list[Cost]:
     usual, large = (job.data(size, folder) for size in (job.usual, FACTOR * job.usual))
     there = import_module(__spec__.name).cost_of
     with ProcessPoolExecutor(1, mp_context=multiprocessing.get_context("spawn")) as pool:
-        return [pool.submit(there, place, data).result() for data in (usual, usual, large)][1:]
+        costs = [pool.submit(there, place, data).result() for data in (usual, usual, large)][1:]
+        if costs[1].seconds < QUICK:
+            costs[1] = pool.submit(there, place, large).result()
+        return costs
 
 
 def main() -> None:

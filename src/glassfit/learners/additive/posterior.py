@@ -42,9 +42,8 @@ class Posterior:
         self.design = PartsDesign(parts, sample.X)
         self.starts = self.design.starts
         self._first_groups = np.cumsum([0, *(len(part.kinds) for part in parts)])
-        self._group = np.concatenate([p.group for p in parts]) + np.repeat(
-            self._first_groups[:-1], np.diff(self.starts)
-        )
+        firsts = np.repeat(self._first_groups[:-1], np.diff(self.starts))
+        self._group = firsts + np.concatenate([part.group for part in parts])
         self._kind = np.unique(np.concatenate([p.kinds for p in parts]), return_inverse=True)[1]
         self.variances = np.concatenate([part.variances for part in parts])
         self.u = np.vstack(
@@ -54,9 +53,7 @@ class Posterior:
         self.core = np.flatnonzero(np.repeat(self.in_core, np.diff(self.starts)))
         self._signs = np.random.default_rng(0).choice([-1.0, 1.0], self.u.shape)
         self._probe = np.zeros_like(self.u)
-        self.walls = sparse.csr_array(
-            (0, len(self.u))
-        )  # rows c, for each of which c·u is held at 0
+        self.walls = sparse.csr_array((0, len(self.u)))  # rows c, each holding c·u at 0
         self.eta = self.design.exact.times(self.u) + sample.offset
         self._gram = np.zeros((0, 0))
         self._diagonal = np.zeros((0, outputs))

@@ -25,9 +25,7 @@ MOST_BLANK = 0.5  # of a column's rows
 WILD_SPREAD = 1e3  # times a column's usual range: a few such cells would set its weight alone
 HELD_BACK = 0.2
 LEAST_PAIRED = 0.01  # of the loss, that pairs of numbers must explain for indexes to be looked for
-EVIDENCE_PER_INDEX = (
-    25.0  # that those pairs must show for each index that is sought after the first
-)
+EVIDENCE_PER_INDEX = 25.0  # that those pairs must show for each further index to be sought
 INDEX_PRICE = 3.0  # in log probability, for each weight that was fitted
 LEAST_GAIN = 0.005  # of the loss, that indexes must save unless they make the model smaller
 FAR_AHEAD = 0.2  # of the loss, that indexes save after one round: more pairs won't make that up
