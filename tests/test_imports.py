@@ -76,3 +76,20 @@ def test_exploring_a_narrow_table(tmp_path, table, name):
     run = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert run.returncode == 0, run.stderr
     assert (tmp_path / "report.html").exists()
+
+
+KERNEL_SCRIPT = """
+import sys, numpy as np
+from glassfit.numerics.gram import gram
+from glassfit.numerics.jit import kernel
+X = np.arange(200_000.0).reshape(-1, 4) % 7
+assert np.array_equal(gram(X, np.ones(len(X))), X.T @ X)
+print("numba.np.linalg" in sys.modules)
+assert kernel()(lambda x: np.sort(x)[0])(np.array([3.0, 2.0])) == 2
+"""
+
+
+def test_a_cached_kernel_loads_without_the_compiler_which_still_works():
+    command = [sys.executable, "-c", KERNEL_SCRIPT]
+    runs = [subprocess.run(command, check=True, capture_output=True, text=True) for _ in range(2)]
+    assert runs[-1].stdout.strip() == "False"

@@ -9,7 +9,7 @@ from glassfit.api.pictures import PictureModel
 from glassfit.core.files import PathLike, refuse_overwrite
 from glassfit.tables.formats.sources import Source, files_of
 from glassfit.tables.options import read_options
-from glassfit.workflows.fit.options import FIT_WORKERS, FitOptions
+from glassfit.workflows.fit.options import FitOptions
 
 
 @overload
@@ -55,10 +55,10 @@ def fit(table: Source, target: str | None = None, **options: Any) -> Model | Pic
         from glassfit.workflows.pictures.workflow import fit_folder
 
         return PictureModel(fit_folder(table, options), picture_files(table, options.get("test")))
-    from glassfit.numerics.processes import recruit
+    from glassfit.workflows.fit.workers import start_workers
 
-    # They import it while this process does.
-    recruit("glassfit.workflows.fit.workflow", 0 if options.get("scheduler") else FIT_WORKERS)
+    if not options.get("scheduler"):
+        start_workers()
     from glassfit.workflows.fit.workflow import fit_table
 
     names = [field.name for field in fields(FitOptions)]

@@ -2,17 +2,16 @@
 
 Numba's disk cache goes stale when a callee in another file changes, so a kernel and its callees
 share a file. A callee also inherits its caller's `fastmath`, so every kernel states its own.
-Numba takes most of a second to start, so it is imported only when a kernel is first called.
+Numba is slow to start, so it is imported only when a kernel is first called.
 """
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache, cached_property, update_wrapper
+from functools import cached_property, update_wrapper
 from typing import Any, TypeVar, cast
 
 import numpy as np
 
-from glassfit.core import progress
 from glassfit.core.arrays import Array, Floats
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -57,26 +56,9 @@ class _LazyKernel:
         for name in self.function.__code__.co_names:  # Numba can call only its own functions
             if isinstance(callee := names.get(name), _LazyKernel):
                 names[name] = callee.compiled
-        try:
-            return _njit()(cache=True, **self.options)(self.function)
-        except RuntimeError:  # both the package folder and home are read-only
-            return _njit()(**self.options)(self.function)
+        from glassfit.numerics.dispatchers import dispatcher
 
-
-@cache
-def _njit() -> Any:
-    import numba
-    from numba.core import event
-
-    class Compiling(event.Listener):
-        def on_start(self, _: object) -> None:
-            progress.compiling()
-
-        def on_end(self, _: object) -> None:
-            pass
-
-    event.register("numba:compile", Compiling())
-    return numba.njit
+        return dispatcher(self.function, self.options)
 
 
 def readonly(X: Array) -> Floats:

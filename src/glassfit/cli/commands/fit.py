@@ -40,6 +40,10 @@ def fit(
 
     TABLE may instead be a folder with a subfolder of pictures for each class, and no --target.
     """
+    from glassfit.workflows.fit.workers import start_workers
+
+    if options["target"] and not (options["scheduler"] or options["like"]):
+        start_workers()
     from glassfit import api
 
     out = out or unasked(Path(f"{flags.stem(source, 'model')}.glassfit"), "--out")

@@ -11,7 +11,7 @@ from functools import cache, cached_property
 from typing import Annotated, Any, Self
 
 import numpy as np
-from scipy.spatial import KDTree
+import scipy
 
 from glassfit.core.arrays import Array, Floats, Ints
 from glassfit.core.storage import stored
@@ -34,7 +34,7 @@ class Tree:
     """SciPy's k-d tree, which answers as a `DistanceScreen` does."""
 
     def __init__(self, points: Floats) -> None:
-        self.tree = KDTree(points, leafsize=32, balanced_tree=False, compact_nodes=False)
+        self.tree = scipy.spatial.KDTree(points, 32, compact_nodes=False, balanced_tree=False)
 
     def nearest(
         self, queries: Floats, width: int, radii: Floats, manhattan: bool

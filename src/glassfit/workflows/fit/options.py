@@ -16,8 +16,6 @@ from glassfit.tables.options import ReadOptions
 
 T = TypeVar("T")
 
-FIT_WORKERS = 4  # processes beside the one that was called, which makes one for each fold
-
 _EXCLUSIVE = [
     ("features", "drop"),
     ("test", "test_size"),

@@ -1,0 +1,10 @@
+"""The processes that share a fit. This module is light, so that they can be started early."""
+
+from glassfit.numerics.processes import recruit
+
+FIT_WORKERS = 4  # beside the process that was called, which makes one for each fold
+
+
+def start_workers() -> int:
+    """Return how many there will be. They import the workflow while this process does."""
+    return recruit("glassfit.workflows.fit.workflow", FIT_WORKERS)
