@@ -20,6 +20,7 @@ CASES = [  # rows, the levels of each category, the errors or the family, the pe
     (10_000, {"firm": 1000}, "classic", "statsmodels"),
     (1_000_000, {"firm": 1000, "week": 100}, "classic", "pyfixest"),
     (1_000_000, {"firm": 1000, "week": 100}, "hc1", "pyfixest"),
+    (1_000_000, {"firm": 1000, "week": 100}, "clustered", "pyfixest"),
     (1_000_000, {"firm": 10_000, "week": 20}, "classic", "pyfixest"),
     (1_000_000, {"firm": 10_000, "week": 20}, "clustered", "pyfixest"),
     (1_000_000, {"firm": 1000, "week": 100}, "poisson", "pyfixest"),

@@ -11,11 +11,13 @@ cluster h share, with loadings m, moves the estimates by Cᵀt_h, where t_h = U_
 [g = h]·Σ v·(pᵀm) − B_g·t_h. None of this depends on the residuals.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
 import numpy as np
+from scipy import sparse
 
 from glassfit.core.arrays import Floats, Ints
 from glassfit.numerics.threads import check_interrupt
@@ -25,6 +27,7 @@ from glassfit.stats.influence import LEAST_SLACK
 # Scores of different clusters are correlated only through the fit. That counts where few clusters
 # decide, so it is worked out among the weightiest: so many, or fewer for a test of many estimates.
 MOST_PAIRED, MOST_PAIRED_SCORES = 100, 1500
+LEAST_SQUARE = 1e-18  # of a direction's length
 _NODES, _NODE_WEIGHTS = np.polynomial.legendre.leggauss(32)
 
 
@@ -46,10 +49,10 @@ class ClusterDirections:
         for size in np.unique(sizes):
             check_interrupt()
             members = order[firsts[sizes == size, None] + np.arange(size)]
-            left, lengths, right = np.linalg.svd(design[members], full_matrices=False)
-            rows.append((lengths[:, :, None] * right).reshape(-1, design.shape[1]))
-            projections.append((left.mT @ both[members]).reshape(-1, 2))
-            ranks += [lengths.shape[1]] * len(members)
+            own, projected = _decomposed(design[members], both[members])
+            rows.append(own.reshape(-1, design.shape[1]))
+            projections.append(projected.reshape(-1, 2))
+            ranks += [own.shape[1]] * len(members)
         residuals, shocks = np.vstack(projections).T
         return cls(np.vstack(rows), residuals, shocks, np.cumsum([0, *ranks[:-1]]))
 
@@ -93,7 +96,8 @@ class ClusterDirections:
         loadings = self.rows @ np.linalg.qr(whitened.T)[0] * np.reshape(gains, (-1, 1))
         own = loadings * np.sqrt(self.slack)[:, None]  # Γ_gg is the Gram matrix of its part
         traces = self._by_cluster(np.vecdot(own, own))
-        squares = sum(np.sum(self._by_cluster(own * column[:, None]) ** 2) for column in own.T)
+        grams = (one.mT @ one if k < one.shape[1] else one @ one.mT for one in self._stacks(own))
+        squares = sum(np.vdot(gram, gram) for gram in grams)
         paired, B = self._weightiest(loadings, traces)
         cross, each = (B @ B.T).reshape(len(paired), k, len(paired), k), np.arange(len(paired))
         cross[each, :, each] = 0
@@ -131,7 +135,30 @@ class ClusterDirections:
         return paired, np.vstack([loadings[span].T @ self.rows[span] for span in spans])
 
     def _by_cluster(self, values: Floats) -> Floats:
-        return np.add.reduceat(values, self.starts)
+        return np.asarray(self._members @ values)
+
+    @cached_property
+    def _members(self) -> sparse.csr_array:
+        count = len(self.rows)
+        return sparse.csr_array((np.ones(count), np.arange(count), np.append(self.starts, count)))
+
+    def _stacks(self, values: Floats) -> Iterator[Floats]:
+        """Yield clusters × directions × columns, for each run of clusters of one rank."""
+        ranks = np.diff(self.starts, append=len(values))
+        firsts = np.flatnonzero(np.diff(ranks, prepend=0))
+        for rank, run in zip(ranks[firsts], np.split(values, self.starts[firsts[1:]]), strict=True):
+            yield run.reshape(-1, rank, values.shape[1])
+
+
+def _decomposed(U: Floats, values: Floats) -> tuple[Floats, Floats]:
+    """Return L and Pᵀ·values for a stack of clusters, by the smaller of their two Gram matrices."""
+    if U.shape[1] <= U.shape[2]:
+        P = np.linalg.eigh(U @ U.mT)[1]
+        return P.mT @ U, P.mT @ values
+    squares, vectors = np.linalg.eigh(U.mT @ U)
+    # A length of nearly 0 is mostly rounding, but it cancels wherever a projection is used.
+    lengths = np.sqrt(squares.clip(LEAST_SQUARE))[:, :, None]
+    return lengths * vectors.mT, vectors.mT @ (U.mT @ values) / lengths
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,7 +11,7 @@ test. Under shocks a large cluster hides more of its error than those allow for,
 lowered until the test holds its level.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -71,11 +71,9 @@ class BiasReduced(Covariance):
         return float(held / most)
 
     def wald(self, theta: Floats, gradients: Floats) -> WaldTest:
-        statistic, k = self._chi_square(theta, gradients), len(gradients)
-        if np.isnan(statistic) or not (df := self.df_of(gradients)) > 0:
+        if np.isnan(statistic := self._chi_square(theta, gradients)):
             return NO_TEST
-        statistic *= df / (df + k - 1) / k
-        return WaldTest(statistic, df, float(special.fdtrc(k, df, statistic)))
+        return _hotelling(statistic, len(gradients), self.df_of(gradients))
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,15 +114,53 @@ class Conventional(Covariance):
 
     def _joint_size(self, whitened: Floats) -> float:
         """Return about the same for several estimates, by Hotelling's distribution."""
-        k, (mean, wishart) = len(whitened), self.directions.moments(whitened, self.gain)
-        if not (df := wishart - k + 1) > 0:
-            return 1.0
-        if np.isinf(self.df):
-            critical = special.chdtri(k, LEVEL) / k
-        else:
-            critical = special.fdtri(k, self.df, 1 - LEVEL)
-        independent = float(special.fdtrc(k, df, critical * mean * df / wishart))
+        moments = self.directions.moments(whitened, self.gain)
+        independent = _hotelling_size(len(whitened), self.df, *moments)
         return max(independent, self._size(self.directions.most_shaken(whitened)))
+
+
+@dataclass(frozen=True, eq=False)
+class EvenlySpread(Covariance):
+    """`vcovCL`'s, where no cluster has more than a slight share in any one estimate.
+
+    Their own effects absorb the clusters' shocks, so every single test holds. A test of many
+    estimates may still lack clusters. Its moments then follow, to within that slight share, from
+    two numbers for each cluster, and the clusters need not be decomposed.
+    """
+
+    gain: float
+    largest: Floats  # each cluster's largest share in any one estimate
+    leverages: Callable[[Floats], Floats]  # each cluster's, on these orthonormal directions
+
+    def wald(self, theta: Floats, gradients: Floats) -> WaldTest:
+        k, usual = len(gradients), super().wald(theta, gradients)
+        if k == 1 or np.isnan(usual.statistic):
+            return usual
+        traces = self.leverages(np.linalg.qr((gradients @ self.factor).T)[0])
+        squares = traces @ np.minimum(self.largest, traces)  # at least Σ tr(Γ_gg²)
+        mean, wishart = self.gain**2 * (1 - squares / k), k * (k + 1) / (traces @ traces + squares)
+        if _hotelling_size(k, self.df, mean, wishart) <= LARGEST_SIZE:
+            return usual
+        return _hotelling(mean * self._chi_square(theta, gradients), k, wishart - k + 1)
+
+
+def _hotelling(chi_square: float, k: int, df: float) -> WaldTest:
+    """Test k estimates by an unbiased covariance. `df` is that of F's denominator."""
+    if not df > 0:
+        return NO_TEST
+    statistic = chi_square * df / (df + k - 1) / k
+    return WaldTest(statistic, df, float(special.fdtrc(k, df, statistic)))
+
+
+def _hotelling_size(k: int, claimed: float, mean: float, wishart: float) -> float:
+    """Return how often a test that claims so many degrees of freedom rejects, by its moments."""
+    if not (df := wishart - k + 1) > 0:
+        return 1.0
+    if np.isinf(claimed):
+        critical = special.chdtri(k, LEVEL) / k
+    else:
+        critical = special.fdtri(k, claimed, 1 - LEVEL)
+    return float(special.fdtrc(k, df, critical * mean * df / wishart))
 
 
 @dataclass(frozen=True, eq=False)

@@ -33,11 +33,10 @@ def _is_nested(groups: Ints, clusters: Ints) -> bool:
     return bool((homes[groups] == clusters).all())
 
 
-def cells(design: FormulaDesign, sample: EstimationSample, absorbed: TermColumns) -> int:
+def cells(design: FormulaDesign, rows: int, absorbed: TermColumns) -> int:
     """Return the size of the largest matrix that absorbing it takes."""
     others = [block for block in design.blocks if block is not absorbed]
-    written = [block for block in others if sample.clusters is not None or not block.is_dummies]
-    by_row = sample.frame.height * sum(block.width for block in written)
+    by_row = rows * sum(block.width for block in others if not block.is_dummies)
     return max(by_row, absorbed.width * sum(block.width for block in others))
 
 

@@ -21,7 +21,7 @@ from glassfit.workflows.regress.estimation.absorbed import AbsorbedInfluence, Il
 from glassfit.workflows.regress.estimation.aliasing import find_aliases
 from glassfit.workflows.regress.estimation.inference import RowInfluence
 from glassfit.workflows.regress.estimation.irls import ExactSolver, Observations, maximise
-from glassfit.workflows.regress.estimation.predictors import Predictors
+from glassfit.workflows.regress.estimation.predictors import MOST_CELLS, Predictors
 from glassfit.workflows.regress.formula.arithmetic import Arithmetic
 from glassfit.workflows.regress.formula.atoms import Atoms
 from glassfit.workflows.regress.formula.design import FormulaDesign, matrix
@@ -31,7 +31,6 @@ from glassfit.workflows.regress.results.record import table_model
 from glassfit.workflows.regress.sample import EstimationSample, read_sample
 
 MOST_COEFFICIENTS = 5000
-MOST_CELLS = 200_000_000
 
 
 def regress_table(source: Source, options: RegressOptions, reading: ReadOptions) -> TableModel:
@@ -74,7 +73,7 @@ def _absorbed(
     if (block := to_absorb(design, sample)) is None:
         return None
     others = sum(other.width for other in design.blocks) - block.width
-    if others > MOST_COEFFICIENTS or cells(design, sample, block) > MOST_CELLS:
+    if others > MOST_COEFFICIENTS or cells(design, sample.frame.height, block) > MOST_CELLS:
         return None
     with suppress(IllConditioned):
         absorption = absorb(design, sample, block, rows.weights * rows.counts)

@@ -12,6 +12,7 @@ from glassfit.learners.linear.least_squares.solver import Problem, Solution
 from glassfit.numerics.blocks import ArrayRows
 from glassfit.numerics.doubles import Doubles
 
+MOST_CELLS = 200_000_000  # of a design that is written out
 PLAIN_CONDITION = 1e4  # up to this, float64 keeps twelve digits of a product with the matrix
 
 

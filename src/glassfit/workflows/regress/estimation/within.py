@@ -10,15 +10,17 @@ from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
+from scipy import sparse
 from scipy.linalg import lapack, solve_triangular
 
-from glassfit.core.arrays import Floats, Ints, Mask
+from glassfit.core.arrays import Floats, Ints, Mask, row_norms
 from glassfit.learners.linear.least_squares.inverse import EPSILON
 from glassfit.numerics.doubles import Doubles
 from glassfit.workflows.regress.estimation.aliasing import NEW_SHARE
 
 LEAST_PIVOT = 1e-10  # of a scaled Gram matrix. Below it, a column may follow from the others
 MOST_INFLATION = 1e7  # of a variance. Up to this, a Gram matrix gives errors to eight digits
+POWER_STEPS = 3
 
 
 class WithinColumns(NamedTuple):
@@ -159,6 +161,24 @@ class Within:
         for codes in dummies:
             total += among[codes, dummies].sum(axis=0) - 2 * pulls[groups, codes]
         return np.asarray(total.clip(0))
+
+    def largest_shares(self, root: Floats, homes: Ints) -> Floats:
+        """Return the largest eigenvalue of each cluster's block of the hat matrix within groups.
+
+        `homes` is each group's cluster. The power method runs on all blocks at once. It comes from
+        below, and quickly wherever one direction stands out, which is all that matters here.
+        """
+        d, (groups, _, dummies, _) = len(self.centre), self.columns
+        members = sparse.csr_array((np.ones(len(homes)), (homes, np.arange(len(homes)))))
+        whitened = np.random.default_rng(0).normal(size=(members.shape[0], root.shape[1]))
+        for _ in range(POWER_STEPS):
+            whitened /= row_norms(whitened).clip(1e-300)[:, None]
+            slopes = np.pad(whitened @ root.T, ((0, 0), (0, 1)))[homes]
+            values = np.vecdot(self.X, slopes[:, :d][groups])
+            values += slopes[groups, d + dummies].sum(axis=0)
+            values -= np.vecdot(self.shares, slopes[:, d:-1])[groups]
+            whitened = members @ self.sums(self.w * values) @ root
+        return row_norms(whitened)
 
     @cached_property
     def inverse(self) -> WithinInverse | None:
