@@ -13,7 +13,7 @@ from glassfit.model.expressions.tree import Expr
 
 FEW_ROWS = 1000  # which Python looks up sooner than Polars plans a query
 FEW_VALUES = 2000  # for which `searchsorted` has finished before other ways have begun
-COMPARED_KNOTS = 16  # to compare a value with so many costs about as much as to halve them twice
+COMPARED_KNOTS = 40  # to compare a value with half as many costs as much as one step of bisection
 
 
 class Evaluator:
@@ -57,7 +57,7 @@ class Evaluator:
 
     def _number(self, data: tuple[tuple[str, ...]]) -> Floats:
         if len(data[0]) == 1:
-            return self._columns[data[0][0]].to_numpy()[:, None]
+            return _with_nans(self._columns[data[0][0]])[:, None]
         return pl.DataFrame([self._columns[name] for name in data[0]]).to_numpy()
 
     def _date(self, data: tuple[tuple[str]]) -> Floats:
@@ -157,8 +157,15 @@ def on_values(expression: Expr, rows: int) -> Floats:
 
 def as_numbers(values: pl.Series) -> Floats:
     """Return a column as numbers: NaN for a blank, and a date in days since 1970."""
-    return epoch_days(values) if values.dtype.is_temporal() else values.to_numpy()
+    return epoch_days(values) if values.dtype.is_temporal() else _with_nans(values)
+
+
+def _with_nans(values: pl.Series) -> Floats:
+    """`to_numpy` gives the same, but takes six times as long over blanks."""
+    blanks = values.has_nulls() and values.dtype == pl.Float64
+    return (values.fill_null(np.nan) if blanks else values).to_numpy()
 
 
 def epoch_days(column: pl.Series) -> Floats:
-    return np.asarray(column.dt.epoch("s").to_numpy() / 86400)
+    seconds = column.dt.epoch("s")
+    return np.asarray(_with_nans(seconds.cast(pl.Float64)) / 86400)
