@@ -8,7 +8,7 @@ from typing import TypeVar
 from glassfit.core.diagnostics import require
 from glassfit.numerics.blocks import Rows, StreamRows
 from glassfit.numerics.parts import Shard, ShardedParts
-from glassfit.numerics.processes import offered
+from glassfit.numerics.processes import offered, recruit
 from glassfit.numerics.threads import check_interrupt, on_a_thread, one_thread, parallel_map
 
 A = TypeVar("A")
@@ -65,6 +65,12 @@ class Processes(Executor):
 
     def meanwhile(self, task: Callable[[], T]) -> AbstractContextManager[Callable[[], T]]:
         return offered(task)
+
+
+def with_workers(executor: Executor, module: str, most: int) -> Executor:
+    """Return processes for a module's tasks, unless there is a cluster or no core to spare."""
+    workers = 0 if executor.remote else recruit(module, most)
+    return Processes(workers) if workers else executor
 
 
 def executor_at(scheduler: str | None) -> AbstractContextManager[Executor]:

@@ -137,8 +137,9 @@ class EvenlySpread(Covariance):
         if k == 1 or np.isnan(usual.statistic):
             return usual
         traces = self.leverages(np.linalg.qr((gradients @ self.factor).T)[0])
-        squares = traces @ np.minimum(self.largest, traces)  # at least Σ tr(Γ_gg²)
-        mean, wishart = self.gain**2 * (1 - squares / k), k * (k + 1) / (traces @ traces + squares)
+        squares = float(traces @ np.minimum(self.largest, traces))  # at least Σ tr(Γ_gg²)
+        mean = self.gain**2 * (1 - squares / k)
+        wishart = k * (k + 1) / (float(traces @ traces) + squares)
         if _hotelling_size(k, self.df, mean, wishart) <= LARGEST_SIZE:
             return usual
         return _hotelling(mean * self._chi_square(theta, gradients), k, wishart - k + 1)

@@ -235,9 +235,7 @@ def test_evenly_spread_clusters_need_no_decomposition(analysed, monkeypatch, res
     (ours,), (theirs,) = (
         [t for t in one.joint_tests() if t.term == "week"] for one in (quick, exact)
     )
-    assert (
-        theirs.df_denominator < 0.95 * table[options["cluster"]].n_unique()
-    )  # so it is Hotelling's
+    assert theirs.df_denominator < 0.95 * table[options["cluster"]].n_unique()  # Hotelling's
     assert ours.df_denominator == pytest.approx(theirs.df_denominator, rel=0.03)
     assert ours.statistic == pytest.approx(theirs.statistic, rel=0.01)
 

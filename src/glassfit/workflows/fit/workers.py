@@ -2,9 +2,10 @@
 
 from glassfit.numerics.processes import recruit
 
+WORKFLOW = "glassfit.workflows.fit.workflow"
 FIT_WORKERS = 4  # beside the process that was called, which makes one for each fold
 
 
-def start_workers() -> int:
-    """Return how many there will be. They import the workflow while this process does."""
-    return recruit("glassfit.workflows.fit.workflow", FIT_WORKERS)
+def start_workers() -> None:
+    """They import the workflow while this process does."""
+    recruit(WORKFLOW, FIT_WORKERS)

@@ -13,7 +13,7 @@ from glassfit.model.features.encoder import columns
 from glassfit.model.fitted_model import FittedModel
 from glassfit.model.schema import Schema
 from glassfit.model.table_model import TableModel
-from glassfit.numerics.executor import Executor, Processes, executor_at
+from glassfit.numerics.executor import Executor, executor_at, with_workers
 from glassfit.numerics.processes import dismiss
 from glassfit.numerics.threads import one_blas_thread, one_thread
 from glassfit.selection.dataset import Dataset
@@ -42,7 +42,7 @@ from glassfit.workflows.fit.roles import Roles
 from glassfit.workflows.fit.sampling import Sample
 from glassfit.workflows.fit.scan import scored_rows
 from glassfit.workflows.fit.withholding import fit_to_share
-from glassfit.workflows.fit.workers import start_workers
+from glassfit.workflows.fit.workers import FIT_WORKERS, WORKFLOW
 
 THREADED_CELLS = 4000  # a smaller table is fitted faster by one thread
 COPIED_CELLS = 2_000_000  # the most that a table has if each task takes a copy to another process
@@ -63,9 +63,8 @@ def fit_table(
         whole = whole if options.wild == "keep" else whole.without_wild_cells()
         test, on_test = _test_rows(options.test, schema, options_for(options.test, reading, source))
         cells = len(whole.dataset) * whole.dataset.frame.width
-        copied = cells <= COPIED_CELLS and len(whole.dataset) == whole.scan.rows
-        if copied and not executor.remote and (workers := start_workers()):
-            executor = Processes(workers)
+        if cells <= COPIED_CELLS and len(whole.dataset) == whole.scan.rows:
+            executor = with_workers(executor, WORKFLOW, FIT_WORKERS)
         chooser = Chooser(table, test, roles.shareable(table, schema), options, executor, planner)
         with one_blas_thread(), one_thread() if cells < THREADED_CELLS else nullcontext():
             choice = chooser.choose(whole)
