@@ -12,10 +12,9 @@ from itertools import islice
 
 import numpy as np
 
-from glassfit.core.diagnostics import collect_warnings
 from glassfit.selection.family import Family, ModelForm, Size
 from glassfit.selection.frontier import MOST_LOSS
-from glassfit.selection.pipeline import fit_spec
+from glassfit.selection.pipeline import quietly_fitted
 from glassfit.selection.validation import Candidate, Validation
 
 CLEAR_SHARE, CLEAR_ERRORS = 0.05, 2  # of the loss, and standard errors: what an opaque model gains
@@ -208,6 +207,5 @@ class PairedChoice:
         for other, size in known:
             if other is one or (place(other) < place(one) and not size.within(holder.size)):
                 return size.within(holder.size)
-        with collect_warnings():
-            known.append((one, one.size or Size.of(fit_spec(one.spec, self.validation.dataset))))
+        known.append((one, one.size or Size.of(quietly_fitted(one.spec, self.validation.dataset))))
         return known[-1][1].within(holder.size)

@@ -22,7 +22,7 @@ CACHED_CELLS = 1 << 15  # of the weightings, that are worked on at once
 
 
 def _mean(losses: Array, W: Floats) -> Floats:
-    return np.asarray(W @ losses / W.sum(axis=1))
+    return np.asarray(W @ losses / (W @ np.ones(len(losses))))  # twice as fast as `sum`
 
 
 def _mean_loss(
@@ -172,13 +172,14 @@ def resampled_weights(rows: Dataset) -> Floats:
     """Return the rows' weights, and below them 1,000 bootstrap weightings, or as few as 200."""
     unit = rows.independent_units()
     n_units, count = unit.max() + 1, int(np.clip(2_000_000 // len(rows), 200, 1000))
-    random, weightings = rows.random(), np.tile(rows.weights, (1 + count, 1))
+    random, weightings = rows.random(), np.empty((1 + count, len(rows)))
+    weightings[0] = weights = rows.weights
+    alone = np.array_equal(unit, np.arange(len(rows)))
     for some in _in_blocks(weightings[1:]):
         draws = random.integers(n_units, size=(len(some), n_units))
         draws += n_units * np.arange(len(some))[:, None]
-        some *= (
-            np.bincount(draws.ravel(), minlength=draws.size).reshape(draws.shape).take(unit, axis=1)
-        )
+        counts = np.bincount(draws.ravel(), minlength=draws.size).reshape(draws.shape)
+        np.multiply(counts if alone else counts.take(unit, axis=1), weights, out=some)
     return weightings
 
 

@@ -6,6 +6,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from glassfit.core.arrays import Array, Floats, Ints
+from glassfit.core.diagnostics import collect_warnings
 from glassfit.model.expressions.evaluator import on_values
 from glassfit.model.expressions.tree import constant
 from glassfit.model.features.encoder import Encoder
@@ -117,3 +118,9 @@ def prepare(dataset: Dataset, preparation: Preparation) -> tuple[Training, Targe
 def fit_spec(spec: ModelSpec, dataset: Dataset) -> FittedModel:
     training, coding = prepare(dataset, spec.preparation)
     return coding.decoded(spec.family.fit(training, spec.params), training)
+
+
+def quietly_fitted(spec: ModelSpec, dataset: Dataset) -> FittedModel:
+    """For a model that is not shipped, and so speaks through its score alone."""
+    with collect_warnings():
+        return fit_spec(spec, dataset)

@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from glassfit.core.arrays import Ints
+from glassfit.tables.distinct import distinct
 
 
 class CodedColumn(NamedTuple):
@@ -19,10 +20,8 @@ def coded(column: pl.Series) -> CodedColumn:
         values = column.drop_nulls().unique().sort()
         places = values.search_sorted(column).cast(pl.Int64).set(column.is_null(), -1)
         return CodedColumn(values, places.to_numpy())
-    hashed = column.cast(pl.Categorical(pl.Categories.random()))
-    places = hashed.to_physical()
-    count = int(np.max(places.drop_nulls().to_numpy() + 1, initial=0))
-    values = pl.int_range(count, dtype=pl.UInt32, eager=True).cat.to(hashed.dtype).cast(pl.String)
+    values, _, places = distinct(column)
     order = values.arg_sort().to_numpy()
     ranks = np.append(np.argsort(order), -1)
-    return CodedColumn(values[order].alias(column.name), ranks[places.fill_null(count).to_numpy()])
+    codes = ranks.take(places.fill_null(len(values)).to_numpy())
+    return CodedColumn(values[order].alias(column.name), codes)

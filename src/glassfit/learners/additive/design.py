@@ -24,7 +24,8 @@ class PartsDesign:
         self.parts, self.rows = parts, [part.rows(X) for part in parts]
         self.starts = np.cumsum([0, *(len(part.group) for part in parts)])
         self.basis = _block_diagonal(parts)
-        self.exact = Factors(sparse.hstack(self.rows, format="csr"), self.basis)
+        Z = sparse.hstack([part.rows_by_node(X) for part in parts], format="csc")
+        self.exact = Factors(Z, self.basis)
 
     @unlocked_property
     def rough(self) -> "Factors":
@@ -72,7 +73,7 @@ class PartsDesign:
 
 
 class Factors:
-    def __init__(self, Z: sparse.csr_array, B: sparse.csr_array) -> None:
+    def __init__(self, Z: sparse.csc_array, B: sparse.csr_array) -> None:
         self.Z, self._B, self._Zt, self._Bt = Z, B, Z.T, B.T
 
     def times(self, v: Array) -> Array:

@@ -192,7 +192,8 @@ class Learner:
         for part, energy in zip(self.parts[1:], energies[1:], strict=True):
             busy = energy > LEAST_ENERGY * np.maximum(np.sqrt(part.edf), 1)
             busy[0] |= part.is_asked_for
-            part.keep(busy | np.isin(part.kinds, spared) | bool(part.direction and busy.any()))
+            stays = [kind in spared for kind in part.kinds.tolist()]
+            part.keep(busy | stays | bool(part.direction and busy.any()))
         self.parts = [part for part in self.parts if len(part.kinds)]
 
     def _pruned(self, posterior: Posterior) -> Posterior:

@@ -46,6 +46,7 @@ class Part:
         default_factory=lambda: np.zeros(0)
     )  # effective degrees of freedom, by group
     incidence: sparse.csr_array | None = None
+    by_node: sparse.csc_array | None = None
     places: Ints | None = None  # of its coefficients, in the posterior that last held it
 
     @staticmethod
@@ -71,7 +72,7 @@ class Part:
     def columns(self) -> tuple[int, ...]:
         return tuple(axis.column for axis in self.axes)
 
-    @property
+    @unlocked_property
     def nodes(self) -> int:
         return prod(axis.size for axis in self.axes) if self.bag is None else self.bag.shape[1]
 
@@ -105,6 +106,13 @@ class Part:
         if self.incidence is None:
             self.incidence = incidence(self.axes, X) if self.bag is None else self.bag
         return self.incidence
+
+    def rows_by_node(self, X: Floats) -> sparse.csc_array:
+        """The same without its zeros, and in the order in which parts are quick to join."""
+        if self.by_node is None:
+            self.by_node = self.rows(X).tocsc()
+            self.by_node.eliminate_zeros()
+        return self.by_node
 
     @property
     def incidence_squared(self) -> sparse.csr_array:

@@ -76,6 +76,8 @@ class WorkingSample:
         size = self.prior_weights[:, 0]
         if self.distribution.link_name == "log":
             size = size * self.distribution.curvature(mean)[:, 0]
+        if size.max() <= ORDINARY * size.min():
+            return np.ones(len(size))
         typical = max(float(np.median(size[size > 0])), 1e-300)
         return np.asarray(np.maximum(size / (ORDINARY * typical), 1))
 

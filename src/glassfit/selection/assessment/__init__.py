@@ -77,3 +77,11 @@ def assess(
     """`bounds` is the lower and the upper limits at COVERAGE_LEVEL, if the task has intervals."""
     found = scores(rows, predicted, threshold)
     return rows.task.pick(ASSESSORS).assessment(rows, predicted, bounds, found, threshold)
+
+
+def assess_beside(
+    rows: Dataset, predicted: Floats, bounds: Sequence[Floats], baseline: Floats
+) -> tuple[Assessment, Scores]:
+    """Return the same, and the scores of the baseline's predictions."""
+    found, others = scores_of_each(rows, predicted, baseline)
+    return rows.task.pick(ASSESSORS).assessment(rows, predicted, bounds, found, None), others

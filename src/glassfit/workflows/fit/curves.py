@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from functools import partial
@@ -10,14 +10,13 @@ from functools import partial
 import numpy as np
 
 from glassfit.core.arrays import Floats
-from glassfit.core.diagnostics import collect_warnings
 from glassfit.model.report import ErrorCurve
 from glassfit.numerics.executor import Executor
 from glassfit.numerics.threads import time_limit
 from glassfit.selection.dataset import Dataset
 from glassfit.selection.family import BREAKDOWNS, Family, Unsuited
 from glassfit.selection.metrics import Metric
-from glassfit.selection.pipeline import PROBE_ROWS, ModelSpec, fit_spec
+from glassfit.selection.pipeline import PROBE_ROWS, ModelSpec, quietly_fitted
 from glassfit.selection.search import Search
 from glassfit.selection.splits import Split
 
@@ -51,18 +50,16 @@ def learning_curve(search: Search, executor: Executor) -> Iterator[Callable[[], 
     """Start to fit the chosen model to ever fewer rows, and yield what gives their scores."""
     validation, shares = search.validation, SHARES_IN_A_RACE if search.races else SHARES
     splits = validation.splits[-math.ceil(ENOUGH_TEST_ROWS / len(validation.splits[-1].test)) :]
-    fits = partial(
-        _points, validation.dataset, validation.metric, search.chosen.spec, splits, shares
-    )
+    at = partial(_point, validation.dataset, validation.metric, search.chosen.spec, splits)
 
     def curve() -> ErrorCurve | None:
         with search.optional("learning curve"):
-            return _joined(search, splits, points())
+            return _joined(search, splits, np.array([point() for point in reversed(points)]))
         return None
 
     with ExitStack() as stack:
         with time_limit(search.plan.deadline - time.monotonic()):
-            points = stack.enter_context(executor.meanwhile(fits))
+            points = [stack.enter_context(executor.meanwhile(partial(at, one))) for one in shares]
         yield curve
 
 
@@ -89,12 +86,6 @@ def _joined(search: Search, splits: list[Split], points: Floats) -> ErrorCurve |
     )
 
 
-def _points(
-    dataset: Dataset, metric: Metric, spec: ModelSpec, splits: list[Split], shares: Sequence[float]
-) -> Floats:
-    return np.array([_point(dataset, metric, spec, splits, share) for share in shares])[::-1]
-
-
 def _point(
     dataset: Dataset, metric: Metric, spec: ModelSpec, splits: list[Split], share: float
 ) -> tuple[float, ...]:
@@ -109,8 +100,7 @@ def _point(
         if count < 3:
             return (np.nan,) * 3
         try:
-            with collect_warnings():
-                model = fit_spec(spec, train)
+            model = quietly_fitted(spec, train)
         except (Unsuited, *BREAKDOWNS):
             return (np.nan,) * 3
         probe = train.take(train.some_rows(PROBE_ROWS))

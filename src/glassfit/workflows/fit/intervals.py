@@ -166,11 +166,11 @@ def _learn_scale(
 
 def _path(terms: Floats, size: Floats, owners: Ints) -> tuple[Floats, Floats]:
     """Ridge regressions on the few variables that go best with the size, and on all of them."""
-    centred = terms - terms.mean(axis=0)
-    explained = (size @ centred) ** 2 / np.maximum((centred**2).sum(axis=0), 1e-12)
+    spreads = np.einsum("ij,ij->j", terms, terms) - terms.sum(axis=0) ** 2 / len(terms)
+    explained = ((size - size.mean()) @ terms) ** 2 / np.maximum(spreads, 1e-9)
     place = np.argsort(np.argsort(-np.bincount(owners, explained), kind="stable"))[owners]
     order, widths = np.argsort(place, kind="stable"), [int((place < n).sum()) for n in TAKEN]
-    coef, intercept = ridge_path(ArrayRows.of(terms[:, order], size), ALPHAS, widths)
+    coef, intercept = ridge_path(ArrayRows.of(terms.take(order, axis=1), size), ALPHAS, widths)
     return coef[..., np.argsort(order)], intercept
 
 

@@ -11,7 +11,7 @@ from glassfit.model.fitted_model import FittedModel
 from glassfit.model.report import Entry, ErrorCurve, FitReport
 from glassfit.model.schema import Schema
 from glassfit.predict.effects import effects
-from glassfit.selection.assessment import assess, scores
+from glassfit.selection.assessment import assess_beside
 from glassfit.selection.choice import BEST
 from glassfit.selection.dataset import Dataset
 from glassfit.selection.pipeline import Preparation
@@ -33,8 +33,8 @@ def fit_report(
     """`about` has the fields that describe the table, and the findings so far."""
     search, trials, metric = study.search, study.trials, study.search.validation.metric
     bounds = [*map(np.concatenate, zip(*(trial.bounds() for trial in trials), strict=True))]
-    assessment = assess(study.unseen, study.predicted, bounds)
-    baseline = scores(study.unseen, np.concatenate([trial.baseline() for trial in trials]))
+    guesses = np.concatenate([trial.baseline() for trial in trials])
+    assessment, baseline = assess_beside(study.unseen, study.predicted, bounds, guesses)
     sized = dataset.take(replace(dataset, seed=0).some_rows(SIZED_ROWS))  # the same for any seed
     divided = [(trial.search.validation.dataset, trial.unseen) for trial in trials]
     tested = assessment.scores[metric.name]

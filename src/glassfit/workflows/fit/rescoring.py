@@ -22,7 +22,7 @@ from glassfit.model.report import Score, SecondScore, Settled
 from glassfit.selection.assessment import scores
 from glassfit.selection.dataset import Dataset
 from glassfit.selection.family import BREAKDOWNS, Unsuited
-from glassfit.selection.pipeline import ModelSpec, fit_spec
+from glassfit.selection.pipeline import ModelSpec, fit_spec, quietly_fitted
 from glassfit.selection.splits import holdout
 from glassfit.selection.validation import Validation
 from glassfit.tables.table import Table
@@ -115,8 +115,7 @@ def _across_groups(spec: ModelSpec, validation: Validation, unseen: Dataset, nam
 
 def _predicted(spec: ModelSpec, seen: Dataset, part: tuple[Ints, pl.DataFrame]) -> Floats:
     """Fit to some of the rows that were seen, and predict others."""
-    with collect_warnings():
-        return fit_spec(spec, seen.take(part[0])).predict(part[1])
+    return quietly_fitted(spec, seen.take(part[0])).predict(part[1])
 
 
 def on_new_groups(study: Study, name: str, predicted: Floats, read: bool) -> Rescored:

@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from glassfit.core.arrays import Array, Floats, Ints
-from glassfit.core.diagnostics import GlassfitError, collect_warnings
+from glassfit.core.diagnostics import GlassfitError
 from glassfit.core.progress import progress
 from glassfit.core.remedies import option
 from glassfit.model.fitted_model import FittedModel
@@ -21,7 +21,7 @@ from glassfit.numerics.threads import parallel_map
 from glassfit.selection.assessment import COVERAGE_LEVEL
 from glassfit.selection.dataset import Dataset
 from glassfit.selection.metrics import Metric
-from glassfit.selection.pipeline import ModelSpec, Preparation, fit_spec
+from glassfit.selection.pipeline import ModelSpec, Preparation, fit_spec, quietly_fitted
 from glassfit.selection.search import Search, SearchPlan
 from glassfit.selection.splits import Split, folds, holdout
 from glassfit.selection.validation import Mapper, Validation
@@ -189,7 +189,7 @@ def study(
 
     def tested(rows: Dataset, unseen: Dataset) -> tuple[Trial, T]:
         spec = (done := search(rows)).chosen.spec
-        with executor.meanwhile(partial(_quietly_fitted, spec, rows)) as model:
+        with executor.meanwhile(partial(quietly_fitted, spec, rows)) as model:
             final = refit(spec)
             return Trial(done, model(), unseen), final
 
@@ -225,17 +225,12 @@ def _nested(dataset: Dataset, outer: list[Split], search: Callable[..., Search])
 
     def run(split: Split) -> Trial:
         done = search(rows := dataset.take(split.train), plan)
-        return Trial(done, _quietly_fitted(done.chosen.spec, rows), dataset.take(split.test))
+        return Trial(done, quietly_fitted(done.chosen.spec, rows), dataset.take(split.test))
 
     with progress("Assessing the choice", None):
         trials = parallel_map(run, outer)
     out_of_fold = _pooled(outer, np.concatenate([trial.predicted for trial in trials]))
     return Study(main, trials, dataset.take(out_of_fold.rows), out_of_fold, nested=True)
-
-
-def _quietly_fitted(spec: ModelSpec, rows: Dataset) -> FittedModel:
-    with collect_warnings():
-        return fit_spec(spec, rows)
 
 
 def _out_of_fold(search: Search) -> OutOfFoldPredictions:

@@ -10,7 +10,7 @@ from glassfit.core.arrays import Floats, Ints
 from glassfit.model.report import Entry, FitReport
 from glassfit.model.schema import Schema
 from glassfit.model.table_model import TableModel
-from glassfit.selection.assessment import COVERAGE_LEVEL, assess, scores
+from glassfit.selection.assessment import COVERAGE_LEVEL, assess_beside
 from glassfit.selection.dataset import Dataset
 from glassfit.selection.metrics import METRICS
 from glassfit.tables.formats.sources import Source
@@ -37,7 +37,7 @@ def table_model(analysis: Analysis, command: str, source: Source) -> TableModel:
 
     predicted, metric = model.predict(rows.frame), METRICS[target.task.metrics[0]]
     bounds = intervals.bounds(model, rows.frame, predicted, COVERAGE_LEVEL) if intervals else ()
-    assessment = assess(rows, predicted, bounds)
+    assessment, baseline = assess_beside(rows, predicted, bounds, _baseline(rows, predicted))
     used = {column.name for column in schema.labelled_columns}
     some = "the" if len(drawn) == len(analysis.data.y) else f"a random {len(drawn):,} of the"
     report = FitReport(
@@ -55,7 +55,7 @@ def table_model(analysis: Analysis, command: str, source: Source) -> TableModel:
         testing=f"{some} rows that it was fitted to",
         nested=False,
         assessment=assessment,
-        baseline=scores(rows, _baseline(rows, predicted)),
+        baseline=baseline,
         curves=(),
         effects=(),
         term_sizes=model.term_sizes(rows.frame, rows.w),
