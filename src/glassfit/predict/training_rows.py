@@ -55,7 +55,8 @@ def seen_in_training(profile: Profile, frame: pl.DataFrame, y: Array) -> list[Fi
 
 def _dealt(hashes: Array, slots: int) -> tuple[Ints, Floats]:
     """Return each hash's slot and sign."""
-    return ((hashes >> 1) % slots).astype(np.int64), np.where(hashes & 1, 1.0, -1.0)
+    rest = (hashes >> 1).view(np.int64)
+    return rest - rest // slots * slots, 2.0 * (hashes & 1).astype(np.int8) - 1  # `%` is slow
 
 
 def _by_tallies(profile: Profile, hashes: Array) -> float:
@@ -95,6 +96,7 @@ def _bits(values: pl.Series) -> Array:
 def _mixed(x: Array) -> Array:
     """Scramble the bits with SplitMix64."""
     x = x + 0x9E3779B97F4A7C15
-    x = (x ^ (x >> 30)) * 0xBF58476D1CE4E5B9
-    x = (x ^ (x >> 27)) * 0x94D049BB133111EB
+    for shift, factor in (30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB):
+        x ^= x >> shift
+        x *= factor
     return np.asarray(x ^ (x >> 31))

@@ -249,7 +249,7 @@ def _explained_by_a_parabola(x: Floats, target: Floats, counts: Floats) -> tuple
     terms -= (terms @ counts / counts.sum())[:, None]
     weighted = terms * counts
     cross = weighted @ target
-    slopes, _, rank, _ = np.linalg.lstsq(weighted @ terms.T, cross, rcond=1e-12)
+    slopes, _, rank, _ = np.linalg.lstsq(np.vecdot(weighted[:, None], terms), cross, rcond=1e-12)
     return float(slopes @ cross), int(rank)
 
 
