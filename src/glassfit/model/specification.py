@@ -1,6 +1,7 @@
 """What `regress` found out, as plain data. It is saved with the model, and drawn in the report."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Annotated
 
 from glassfit.core.arrays import Floats, Ints
@@ -75,6 +76,10 @@ class Specification:
     headlines: dict[str, str] | None = None  # for each column that is clear of chance, in order
     # `long_terms`: by label, where the coefficients of each term that has very many begin and end.
     long_terms: dict[str, tuple[NonNegativeInt, NonNegativeInt]] | None = None
+
+    @cached_property
+    def unmeasured_terms(self) -> frozenset[str]:
+        return frozenset(self.unmeasured)
 
     def of_long_terms(self) -> dict[str, tuple[Estimate, ...]]:
         spans = (self.long_terms or {}).items()

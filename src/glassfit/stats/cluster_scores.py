@@ -39,6 +39,7 @@ class ClusterDirections:
     residuals: Floats  # pᵀe
     shocks: Floats  # pᵀm
     starts: Ints  # of each cluster
+    clusters: Ints  # of each direction
 
     @classmethod
     def of(cls, design: Floats, residuals: Floats, shocks: Floats, clusters: Ints) -> Self:
@@ -54,7 +55,8 @@ class ClusterDirections:
             projections.append(projected.reshape(-1, 2))
             ranks += [own.shape[1]] * len(members)
         residuals, shocks = np.vstack(projections).T
-        return cls(np.vstack(rows), residuals, shocks, np.cumsum([0, *ranks[:-1]]))
+        owners = np.argsort(sizes, kind="stable").astype(np.int64).repeat(ranks)
+        return cls(np.vstack(rows), residuals, shocks, np.cumsum([0, *ranks[:-1]]), owners)
 
     @cached_property
     def slack(self) -> Floats:

@@ -81,10 +81,10 @@ class Conventional(Covariance):
     """The sandwich of R's `vcovCL`, which knows how far its own tests can be trusted."""
 
     directions: ClusterDirections
-    gain: float  # by which each score is multiplied
+    gain: Floats  # by which each direction's score is multiplied
 
     @classmethod
-    def of(cls, factor: Floats, directions: ClusterDirections, gain: float, df: float) -> Self:
+    def of(cls, factor: Floats, directions: ClusterDirections, gain: Floats, df: float) -> Self:
         plain = Covariance.sandwich(factor, directions.meat(gain), df)
         return cls(factor, plain.root, df, plain.unmeasured, directions, gain)
 
@@ -172,13 +172,17 @@ class ClusteredRows:
     residuals: Floats  # Pearson's
     shocks: Floats  # how far a shock to its cluster moves each row; 1 for an average observation
     clusters: Ints
+    # The share of each cluster's error variance that columns outside the design leave.
+    shown: Floats | float = 1.0
 
     def conventional(self, factor: Floats, gain: float, df: float) -> Covariance:
         """Return `vcovCL`'s covariance: as a `Conventional`, wherever a test could be in doubt."""
         design, clusters = self.design, self.clusters
         if np.bincount(clusters, np.vecdot(design, design)).max() > SLIGHT_LEVERAGE:
-            directions = ClusterDirections.of(design, self.residuals, self.shocks, clusters)
-            return Conventional.of(factor, directions, gain, df)
+            shrinkage = np.broadcast_to(np.sqrt(self.shown), clusters.max() + 1)
+            restored = self.residuals / shrinkage[clusters]
+            directions = ClusterDirections.of(design, restored, self.shocks, clusters)
+            return Conventional.of(factor, directions, gain * shrinkage[directions.clusters], df)
         scores = gain * np.array([np.bincount(clusters, z * self.residuals) for z in design.T])
         return Covariance.sandwich(factor, Meat(scores @ scores.T, []), df)
 

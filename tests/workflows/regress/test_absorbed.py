@@ -8,10 +8,8 @@ import pytest
 from numpy.testing import assert_allclose
 
 import glassfit
-from glassfit.stats.clusters import BiasReduced, EvenlySpread
 from glassfit.stats.covariance import Covariance
 from glassfit.workflows.regress import absorbing
-from glassfit.workflows.regress.estimation import absorbed as absorbed_fits
 from glassfit.workflows.regress.results.findings import findings
 
 pytestmark = pytest.mark.filterwarnings("ignore::glassfit.GlassfitWarning")
@@ -200,53 +198,3 @@ def test_more_levels_than_a_design_may_have_columns(tmp_path):
     dx, dy = np.diff(x).ravel(), np.diff(y).ravel()
     assert result["coefficients"][1]["estimate"] == pytest.approx(dx @ dy / (dx @ dx))
     assert (len(result["coefficients"]), result["df_residual"]) == (5101, 5099)
-
-
-def weekly_panel(firms=400, weeks=45):
-    """It is unbalanced, and no week has an effect."""
-    random = np.random.default_rng(5)
-    firm, week = np.divmod(np.flatnonzero(random.random(firms * weeks) < 0.8), weeks)
-    x, w = random.normal(size=len(firm)), random.uniform(0.7, 1.3, len(firm))
-    y = x + random.normal(size=firms)[firm] + random.normal(size=len(firm))
-    table = pl.DataFrame({"y": y, "x": x, "w": w, "visits": random.poisson(np.exp(1 + x / 5))})
-    return table.with_columns(
-        firm="f" + pl.Series(firm).cast(str),
-        owner="o" + pl.Series(firm // 2).cast(str),
-        week="w" + pl.Series(week).cast(str),
-        treated=pl.Series(1.0 * ((firm < 3) & (week > 15))),
-    )
-
-
-@pytest.mark.parametrize(
-    ("response", "options"),
-    [
-        ("y", {"cluster": "firm"}),
-        ("y", {"cluster": "owner", "weight": "w"}),
-        ("visits", {"cluster": "firm", "family": "poisson"}),
-    ],
-)
-def test_evenly_spread_clusters_need_no_decomposition(analysed, monkeypatch, response, options):
-    table, formula = weekly_panel(), f"{response} ~ x + firm + week"
-    exact = analysed(table, formula, **options)
-    monkeypatch.setattr(absorbed_fits, "FEW_CELLS", 0)
-    quick = analysed(table, formula, **options)
-    assert isinstance(quick.covariance, EvenlySpread)
-    assert_same(*([vars(c) for c in one.coefficients.values()] for one in (quick, exact)))
-    (ours,), (theirs,) = (
-        [t for t in one.joint_tests() if t.term == "week"] for one in (quick, exact)
-    )
-    assert theirs.df_denominator < 0.95 * table[options["cluster"]].n_unique()  # Hotelling's
-    assert ours.df_denominator == pytest.approx(theirs.df_denominator, rel=0.03)
-    assert ours.statistic == pytest.approx(theirs.statistic, rel=0.01)
-
-
-def test_a_few_treated_clusters_are_found_in_a_large_panel(analysed, monkeypatch):
-    table, formula = weekly_panel(), "y ~ treated + x + firm + week"
-    monkeypatch.setattr(absorbed_fits, "FEW_CELLS", 0)
-    assert isinstance(analysed(table, formula, cluster="firm").covariance, BiasReduced)
-    monkeypatch.setattr(absorbed_fits, "MOST_CELLS", 1000)
-    with pytest.raises(glassfit.GlassfitError, match="A few clusters have a large share"):
-        analysed(table, formula, cluster="firm")
-    assert isinstance(
-        analysed(table, "y ~ x + firm + week", cluster="firm").covariance, EvenlySpread
-    )

@@ -2,11 +2,18 @@
 
 import numpy as np
 
-from glassfit.core.arrays import Floats, Ints
+from glassfit.core.arrays import Floats
+from glassfit.workflows.regress.clustering import is_costly
 from glassfit.workflows.regress.estimation.absorbed import AbsorbedLayout, Absorption
+from glassfit.workflows.regress.estimation.absorbed_clusters import is_nested
 from glassfit.workflows.regress.estimation.within import Within, WithinColumns
 from glassfit.workflows.regress.formula.atoms import Factor
-from glassfit.workflows.regress.formula.design import FormulaDesign, TermColumns, matrix
+from glassfit.workflows.regress.formula.design import (
+    MOST_LISTED,
+    FormulaDesign,
+    TermColumns,
+    matrix,
+)
 from glassfit.workflows.regress.sample import EstimationSample
 
 FEWEST_LEVELS = 50  # with fewer, the dummies cost little, and the exact solver has more digits
@@ -16,21 +23,18 @@ def to_absorb(design: FormulaDesign, sample: EstimationSample) -> TermColumns | 
     """Return the widest category that can be absorbed, if any.
 
     With clusters, each of its levels must lie in one, and be measured against a reference: or else
-    each level's coefficient has a clustered test of its own, which takes the dummies.
+    each level's coefficient has a clustered test of its own. A small table gets those.
     """
+    codes, columns = sample.clusters, sum(block.width for block in design.blocks)
     for block in sorted(design.blocks, key=lambda block: -block.width):
         atom, *others = block.atoms
         if others or not isinstance(atom, Factor) or len(atom.levels) < FEWEST_LEVELS:
             continue
-        if sample.clusters is None or (design.intercept and _is_nested(block.hot, sample.clusters)):
+        if codes is None or (design.intercept and is_nested(block.hot, codes)):
+            return block
+        if block.width > MOST_LISTED and is_costly(len(codes), columns):
             return block
     return None
-
-
-def _is_nested(groups: Ints, clusters: Ints) -> bool:
-    homes = np.empty(groups.max() + 1, dtype=np.int64)
-    homes[groups] = clusters
-    return bool((homes[groups] == clusters).all())
 
 
 def cells(design: FormulaDesign, rows: int, absorbed: TermColumns) -> int:

@@ -16,6 +16,7 @@ from glassfit.stats.likelihoods import (
     criteria,
     least_squares_statistics,
 )
+from glassfit.workflows.regress.clustering import Errors
 from glassfit.workflows.regress.estimation.inference import RowInfluence
 from glassfit.workflows.regress.estimation.irls import GlmFit, Observations
 from glassfit.workflows.regress.formula.atoms import Factor
@@ -38,8 +39,12 @@ class Analysis:
     places: Ints
     aliases: dict[int, list[int]]  # by place: the columns that make up each aliased one
     influence: RowInfluence
-    covariance: Covariance
+    errors: Errors
     _tests: dict[tuple[TermColumns, ...], JointTest] = field(default_factory=dict)
+
+    @property
+    def covariance(self) -> Covariance:
+        return self.errors.covariance
 
     @property
     def data(self) -> Observations:

@@ -11,12 +11,12 @@ from glassfit.core.diagnostics import GlassfitError, counted
 from glassfit.core.remedies import option
 from glassfit.model.features.numbers import Exposure
 from glassfit.model.table_model import TableModel
-from glassfit.stats.covariance import Covariance
 from glassfit.stats.likelihoods import LIKELIHOODS, FullDistribution
 from glassfit.tables.formats.sources import Source
 from glassfit.tables.options import ReadOptions
 from glassfit.workflows.regress.absorbing import absorb, cells, to_absorb
 from glassfit.workflows.regress.analysis import Analysis
+from glassfit.workflows.regress.clustering import Errors, clustered_errors
 from glassfit.workflows.regress.estimation.absorbed import AbsorbedInfluence, IllConditioned
 from glassfit.workflows.regress.estimation.aliasing import find_aliases
 from glassfit.workflows.regress.estimation.inference import RowInfluence
@@ -49,9 +49,8 @@ def analyse(sample: EstimationSample, options: RegressOptions) -> Analysis:
     weights, counts = sample.amounts("weight"), sample.amounts("count")
     rows = _Rows(response.y, design.offset(sample.frame), weights, counts)
     job = LIKELIHOODS[options.family], design, sample, rows
-    places, aliases, influence = _absorbed(*job) or _written_out(*job)
-    covariance = _covariance(influence, sample, options)
-    return Analysis(options, sample, response, design, places, aliases, influence, covariance)
+    fit = _absorbed(*job) or _written_out(*job)
+    return Analysis(options, sample, response, design, *fit, _errors(fit, design, sample, options))
 
 
 class _Rows(NamedTuple):
@@ -136,8 +135,7 @@ def _check_size(design: FormulaDesign, sample: EstimationSample) -> None:
             f'The formula makes {width:,} columns, {widest.width:,} of them for "{widest.label}", '
             f"on {rows:,} rows. The limits are {MOST_COEFFICIENTS:,} columns and {MOST_CELLS:,} "
             "cells. Use fewer terms, levels or rows. The widest category is absorbed and does not "
-            "count, unless other columns are nearly collinear, or there are clusters and either "
-            "its levels cross them or there is no intercept."
+            "count, unless other columns are nearly collinear."
         )
 
 
@@ -152,11 +150,11 @@ def _check_determined(data: Observations, sample: EstimationSample) -> None:
         )
 
 
-def _covariance(
-    influence: RowInfluence, sample: EstimationSample, options: RegressOptions
-) -> Covariance:
+def _errors(
+    fit: _Estimated, design: FormulaDesign, sample: EstimationSample, options: RegressOptions
+) -> Errors:
+    influence, hc1 = fit.influence, options.se == "hc1"
     if sample.clusters is not None:
-        return influence.clustered(sample.clusters, hc1=options.se == "hc1")
-    if options.errors == "classic":
-        return influence.classic()
-    return influence.robust(options.errors)
+        return clustered_errors(influence, design, fit.places, sample.clusters, hc1)
+    classic = options.errors == "classic"
+    return Errors(influence.classic() if classic else influence.robust(options.errors))

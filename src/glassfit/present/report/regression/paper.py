@@ -32,7 +32,7 @@ _LATEX = {
 
 def is_finite(found: Specification, one: Estimate) -> bool:
     """Return whether the estimate is a maximum, and not just where the search stopped."""
-    return not math.isnan(one.stderr) or one.term in found.unmeasured
+    return not math.isnan(one.stderr) or one.term in found.unmeasured_terms
 
 
 def ratio(found: Specification, one: Estimate) -> float | None:

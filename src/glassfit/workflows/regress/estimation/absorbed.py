@@ -6,17 +6,16 @@ mean of the reference level enters many coefficients, and so does that of an ali
 """
 
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from glassfit.core.arrays import Floats, Ints, Mask, row_norms
-from glassfit.core.diagnostics import GlassfitError
 from glassfit.learners.linear.least_squares.certificate import SOLVED, certain_digits
 from glassfit.learners.linear.least_squares.inverse import EPSILON
 from glassfit.model.certificates import LeastSquaresCertificate
-from glassfit.stats.clusters import SHOCK, SLIGHT_LEVERAGE, EvenlySpread
+from glassfit.stats.clusters import SHOCK
 from glassfit.stats.covariance import Covariance, Meat
 from glassfit.stats.influence import Hat
 from glassfit.stats.likelihoods import FullDistribution, GaussianLikelihood
@@ -24,11 +23,10 @@ from glassfit.workflows.regress.estimation.aliasing import USED_SHARE
 from glassfit.workflows.regress.estimation.inference import RowInfluence
 from glassfit.workflows.regress.estimation.irls import GlmFit, Observations, maximise
 from glassfit.workflows.regress.estimation.level_covariance import LevelCovariance
-from glassfit.workflows.regress.estimation.predictors import MOST_CELLS, Whitened
+from glassfit.workflows.regress.estimation.predictors import Whitened
 from glassfit.workflows.regress.estimation.within import Within, WithinInverse
 
 PASSES = 3  # each gains eight digits or more, and the last measures what is left
-FEW_CELLS = 2_000_000  # rows × slopes, up to which every cluster is soon decomposed
 
 
 class IllConditioned(ArithmeticError):
@@ -371,48 +369,15 @@ class AbsorbedInfluence(RowInfluence):
         free[absorption.free] = gradient[absorption.owners]
         whitened = gradient @ absorption.factor[:, : len(absorption.shared)]
         shared[absorption.shared] = whitened * np.sqrt(totals[absorption.shared])
-        whole, seen = (np.bincount(self._homes(codes), part) for part in (shared + free, shared))
+        whole, seen = (np.bincount(self.homes(codes), part) for part in (shared + free, shared))
         shock = SHOCK * self.data.n / totals.sum()
         return float(free**2 @ (1 / totals) + shock * (whole @ whole - seen @ seen))
 
-    def _homes(self, codes: Ints) -> Ints:
-        """Return each group's cluster."""
+    def homes(self, codes: Ints) -> Ints:
+        """Return each group's cluster, or one of them if it has several."""
         homes = np.empty(len(self.absorption.within.totals), dtype=np.int64)
         homes[self.absorption.within.columns.groups] = codes
         return homes
-
-    def _conventional(self, codes: Ints, gain: float, df: float) -> Covariance:
-        """Only a cluster's leverage on the slopes can put a test in doubt."""
-        absorption, within, data = self.absorption, self.absorption.within, self.data
-        groups, shared, root = within.columns.groups, len(absorption.shared), absorption.root
-        homes, factor = self._homes(codes), absorption.factor
-        scores = np.zeros((codes.max() + 1, factor.shape[1]))
-        np.add.at(scores[:, shared:], homes, gain * within.sums(data.w * self.fit.score) @ root)
-        meat = Meat(scores.T @ scores, list(np.eye(shared, scores.shape[1])))
-        plain = Covariance.sandwich(factor, meat, df)
-        on_slopes = data.counts * self.leverage - within.w / within.totals[groups]
-        if np.bincount(codes, on_slopes).max() <= SLIGHT_LEVERAGE:
-            return plain
-        cells = len(codes) * root.shape[1]
-        if cells > FEW_CELLS and (largest := within.largest_shares(root, homes)).max() <= (
-            SLIGHT_LEVERAGE
-        ):
-            return EvenlySpread(
-                **vars(plain), gain=gain, largest=largest, leverages=partial(self._on, codes)
-            )
-        if cells > MOST_CELLS:
-            raise GlassfitError(
-                f"A few clusters have a large share in some estimate, so the tests need all "
-                f"{root.shape[1]:,} columns on {len(codes):,} rows written out. The limit is "
-                f"{MOST_CELLS:,} cells. Use fewer terms, levels or rows, or smaller clusters."
-            )
-        return super()._conventional(codes, gain, df)
-
-    def _on(self, codes: Ints, directions: Floats) -> Floats:
-        """Return each cluster's leverage on some whitened directions among the slopes."""
-        within, slopes = self.absorption.within, directions[len(self.absorption.shared) :]
-        squares = within.squared_lengths(self.absorption.root @ slopes)
-        return np.asarray(np.bincount(codes, within.w * squares), np.float64)
 
 
 def _whitened_sum(within: Within, root: Floats, values: Floats) -> Floats:

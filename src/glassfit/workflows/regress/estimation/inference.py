@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from glassfit.core.arrays import Floats, Ints
-from glassfit.stats.clusters import ClusteredRows, holding_its_level
+from glassfit.stats.clusters import ClusteredRows
 from glassfit.stats.covariance import Covariance, Meat
 from glassfit.stats.influence import Hat
 from glassfit.stats.likelihoods import GaussianLikelihood
@@ -131,26 +131,17 @@ class RowInfluence:
         meat = Meat.of(self.hat, self.weighted_score, counts, left_out=kind == "hc3")
         return Covariance.sandwich(self.whitened.F, meat, self.robust_df)
 
-    def clustered(self, codes: Ints, hc1: bool) -> Covariance:
-        """Return `vcovCL`'s, or CR2 where its tests would not hold and HC1 was not asked for.
-
-        The default of `vcovCL` is HC1 for a linear model, and HC0 for the others.
-        """
-        count = int(codes.max()) + 1
-        inflation = count / (count - 1)
-        if hc1 or self.is_linear:
-            inflation *= (self.data.n - 1) / self.data.df
-        df = count - 1 if self.is_linear else np.inf
-        found = self._conventional(codes, np.sqrt(inflation), df)
-        return found if hc1 else holding_its_level(found)
-
     def unseen_variance(self, gradient: Floats, codes: Ints) -> float:
         """Return the part of an estimate's variance under shocks to clusters that is not in F."""
         return 0.0
 
-    def _conventional(self, codes: Ints, gain: float, df: float) -> Covariance:
-        data, (Z, F) = self.data, self.whitened
+    def conventional(self, codes: Ints, gain: float, df: float) -> Covariance:
+        """Return the clustered sandwich, whose scores are multiplied by this gain."""
+        Z, F = self.whitened
+        return self.clustered_rows(Z, codes).conventional(F, gain, df)
+
+    def clustered_rows(self, Z: Floats, codes: Ints) -> ClusteredRows:
+        data = self.data
         roots = np.sqrt(data.w * self.information)
         residuals, shocks = self.pearson * np.sqrt(data.counts), roots / np.linalg.norm(roots)
-        rows = ClusteredRows(Z * roots[:, None], residuals, shocks * np.sqrt(data.n), codes)
-        return rows.conventional(F, gain, df)
+        return ClusteredRows(Z * roots[:, None], residuals, shocks * np.sqrt(data.n), codes)

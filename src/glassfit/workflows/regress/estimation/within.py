@@ -13,14 +13,13 @@ import numpy as np
 from scipy import sparse
 from scipy.linalg import lapack, solve_triangular
 
-from glassfit.core.arrays import Floats, Ints, Mask, row_norms
+from glassfit.core.arrays import Floats, Ints, Mask
 from glassfit.learners.linear.least_squares.inverse import EPSILON
 from glassfit.numerics.doubles import Doubles
 from glassfit.workflows.regress.estimation.aliasing import NEW_SHARE
 
 LEAST_PIVOT = 1e-10  # of a scaled Gram matrix. Below it, a column may follow from the others
 MOST_INFLATION = 1e7  # of a variance. Up to this, a Gram matrix gives errors to eight digits
-POWER_STEPS = 3
 
 
 class WithinColumns(NamedTuple):
@@ -114,18 +113,29 @@ class Within:
                 total += padded[codes[rows]]
         return total
 
+    def each_times(self, slopes: Floats) -> Floats:
+        """Return the same for slopes that differ from group to group, as groups × columns."""
+        d, (groups, _, dummies, _) = len(self.centre), self.columns
+        total = np.vecdot(self.X, slopes[:, :d][groups])
+        total -= np.vecdot(self.shares, slopes[:, d:])[groups]
+        total += np.pad(slopes[:, d:], ((0, 0), (0, 1)))[groups, dummies].sum(axis=0)
+        return np.asarray(total)
+
     def cross(self, values: Floats) -> Floats:
         """Return Σ value·x over the rows."""
         by_group = np.bincount(self.columns.groups, values)
         dummies = self.columns.dummy_sums(values) - by_group @ self.shares
         return np.append(values @ self.X, dummies)
 
-    def sums(self, s: Floats) -> Floats:
-        """Return Σ s·x over each group's rows."""
+    def sums(self, s: Floats, classes: Ints | None = None) -> Floats:
+        """Return Σ s·x over each group's rows, or over those of each of some other classes."""
         groups = self.columns.groups
-        dummies = self._tally(groups, len(self.totals), s)
-        dummies -= np.bincount(groups, s)[:, None] * self.shares
-        return np.column_stack([*(np.bincount(groups, s * x) for x in self.X.T), dummies])
+        if classes is None:
+            classes, means = groups, np.bincount(groups, s)[:, None] * self.shares
+        else:
+            means = sparse.csr_array((s, (classes, groups))) @ self.shares
+        dummies = self._tally(classes, len(means), s) - means
+        return np.column_stack([*(np.bincount(classes, s * x) for x in self.X.T), dummies])
 
     def gram(self, s: Floats, sums: Floats | None = None) -> Floats:
         """Return Σ s·x·xᵀ. It needs the `sums`, which are 0 if s is the rows' own weight."""
@@ -161,24 +171,6 @@ class Within:
         for codes in dummies:
             total += among[codes, dummies].sum(axis=0) - 2 * pulls[groups, codes]
         return np.asarray(total.clip(0))
-
-    def largest_shares(self, root: Floats, homes: Ints) -> Floats:
-        """Return the largest eigenvalue of each cluster's block of the hat matrix within groups.
-
-        `homes` is each group's cluster. The power method runs on all blocks at once. It comes from
-        below, and quickly wherever one direction stands out, which is all that matters here.
-        """
-        d, (groups, _, dummies, _) = len(self.centre), self.columns
-        members = sparse.csr_array((np.ones(len(homes)), (homes, np.arange(len(homes)))))
-        whitened = np.random.default_rng(0).normal(size=(members.shape[0], root.shape[1]))
-        for _ in range(POWER_STEPS):
-            whitened /= row_norms(whitened).clip(1e-300)[:, None]
-            slopes = np.pad(whitened @ root.T, ((0, 0), (0, 1)))[homes]
-            values = np.vecdot(self.X, slopes[:, :d][groups])
-            values += slopes[groups, d + dummies].sum(axis=0)
-            values -= np.vecdot(self.shares, slopes[:, d:-1])[groups]
-            whitened = members @ self.sums(self.w * values) @ root
-        return row_norms(whitened)
 
     @cached_property
     def inverse(self) -> WithinInverse | None:

@@ -19,6 +19,8 @@ from glassfit.workflows.regress.formula.terms import Formula
 
 INTERCEPT = "Intercept"
 
+MOST_LISTED = 50  # of a term's coefficients, as for a country's states. More bury the other terms
+
 
 @dataclass(frozen=True, eq=False)
 class TermColumns:

@@ -324,7 +324,9 @@ def _lone_levels(analysis: Analysis) -> Iterator[Finding]:
     """One finding for the clusters' own effects, which nobody reads, after one for other terms."""
     design, name = analysis.design, analysis.sample.jobs.get("cluster")
     own = {int(j) for block in design.readers.get(name or "", ()) for j in design.places[block]}
+    untested = {int(j) for block in analysis.errors.untested for j in design.places[block]}
     lost = [place for place in analysis.unmeasured if place] or analysis.unmeasured
+    lost = [place for place in lost if place not in untested]
     unit = f'cluster of "{name}"' if name else "row"
     if others := [place for place in lost if place not in own]:
         message = (

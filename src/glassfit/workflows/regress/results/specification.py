@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.special import ndtri
 
+from glassfit.core.diagnostics import quoted
 from glassfit.core.disclosure import on_a_grid
 from glassfit.model.features.dates import Trend
 from glassfit.model.specification import RowDiagnostics, Specification
@@ -13,13 +14,13 @@ from glassfit.model.wording import LONGEST_EQUATION
 from glassfit.stats.clusters import BiasReduced
 from glassfit.stats.likelihoods import GaussianLikelihood
 from glassfit.workflows.regress.analysis import Analysis
+from glassfit.workflows.regress.formula.design import MOST_LISTED
 from glassfit.workflows.regress.results.headlines import headlines
 from glassfit.workflows.regress.results.margins import marginal_effects
 from glassfit.workflows.regress.results.sentences import never_at_rest, sentences
 
 DRAWN_ROWS = 2000
 MOST_INFLUENTIAL = 20
-MOST_LISTED = 50  # of a term's coefficients, as for a country's states. More bury the other terms
 _JOBS = {
     "weight": 'Rows are weighted by "{}", as precisions.',
     "count": 'Each row stands for "{}" identical observations.',
@@ -101,6 +102,18 @@ def _errors(analysis: Analysis) -> str:
 def _notes(analysis: Analysis) -> Iterator[str]:
     design, jobs = analysis.design, analysis.sample.jobs
     yield _errors(analysis)
+    _, untested, uncounted = analysis.errors
+    if uncounted and not isinstance(analysis.covariance, BiasReduced):
+        yield (
+            f'The effects of "{uncounted.label}" each lie within one cluster, so the errors do not '
+            "count them among the parameters. R's vcovCL does, and gives larger ones."
+        )
+    if untested:
+        yield (
+            f"The levels of {quoted(block.label for block in untested)} have no "
+            "errors or tests, which with these clusters would take too long. The other terms' "
+            "errors allow for them."
+        )
     if analysis.influence.is_linear and analysis.constant is None:
         yield "With no intercept, R² is measured from 0 and not from the mean."
     for atom in never_at_rest(analysis):
