@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
+from scipy import sparse
 
 from glassfit.core.arrays import Array, Floats
 from glassfit.model.tasks.deviance import DevianceRegression
@@ -18,6 +19,7 @@ from glassfit.stats.distributions import Tweedie
 
 LEAST_PROBABILITY = 1e-15
 LEAST_MEAN = 1e-6  # of the mean target: what a deviance takes a prediction of 0 or less for
+AUC_WEIGHTINGS = 32  # that are summed side by side
 CACHED_CELLS = 1 << 15  # of the weightings, that are worked on at once
 
 
@@ -89,23 +91,31 @@ def _surprise(rows: Dataset, probabilities: Floats) -> Floats:
 def _auc(rows: Dataset, probabilities: Floats, W: Floats) -> Floats:
     """For several classes, the mean over those that occur of each against the rest."""
     classes = [1] if probabilities.shape[1] == 2 else np.unique(rows.y)
-    areas = np.array([_area(rows.y == k, probabilities[:, k], W) for k in classes])
+    tallies, step = [_tally(rows.y == k, probabilities[:, k]) for k in classes], AUC_WEIGHTINGS
+    by_row = (np.ascontiguousarray(W[first : first + step].T) for first in range(0, len(W), step))
+    areas = np.hstack([[_area(tally @ some) for tally in tallies] for some in by_row])
     return np.asarray(np.nansum(areas, axis=0) / np.isfinite(areas).sum(axis=0))
 
 
-def _area(positive: Array, score: Floats, W: Floats) -> Floats:
+def _tally(positive: Array, score: Floats) -> sparse.csc_array:
+    """Return what sums the rows' weights into three slots for each score that a positive row has.
+
+    They are for the negative rows just below it, those that tie with it, and the positive rows.
+    The negative rows above them all come last.
+    """
+    scores = np.unique(score[positive])
+    place = np.searchsorted(scores, score)
+    slots = 3 * place + (np.append(scores, np.nan)[place] == score) + positive
+    entries = np.ones(len(slots)), slots, np.arange(len(slots) + 1)
+    return sparse.csc_array(entries, shape=(3 * len(scores) + 3, len(slots)))
+
+
+def _area(sums: Floats) -> Floats:
     """The chance that a positive row outscores a negative one, a tie counting half."""
-    positives, negatives = np.flatnonzero(positive), np.flatnonzero(~positive)
-    positives, negatives = (rows[np.argsort(score[rows])] for rows in (positives, negatives))
-    left = np.searchsorted(score[negatives], score[positives], side="left")
-    right = np.searchsorted(score[negatives], score[positives], side="right")
-    areas = []
-    for some in _in_blocks(W):
-        below, own = np.zeros((len(some), len(negatives) + 1)), some.take(positives, axis=1)
-        np.cumsum(some.take(negatives, axis=1), axis=1, out=below[:, 1:])
-        wins = np.vecdot(own, below.take(left, axis=1) + below.take(right, axis=1)) / 2
-        areas.append(wins / (own.sum(axis=1) * below[:, -1]))
-    return np.concatenate(areas)
+    below, tied, positives = sums[::3], sums[1::3], sums[2::3]
+    through = np.cumsum(below + tied, axis=0)
+    wins = np.einsum("sw,sw->w", positives, through - tied / 2)
+    return np.asarray(wins / (positives.sum(axis=0) * through[-1]))
 
 
 @dataclass(frozen=True)

@@ -89,6 +89,8 @@ class Search:
         switches = _switches(dataset, self.plan.transform)
         if not self.plan.may_log_target:
             switches.discard("log_target")
+        if self._is_decided:  # the additive model can give each whole number its own value
+            switches.discard("integer_categories")
         for family in self.plan.families_for(dataset):
             if not self.plan.named and (
                 obstacle := family.obstacle(dataset) or self._outrun(family)
@@ -104,10 +106,13 @@ class Search:
 
     def _outrun(self, family: Family) -> str | None:
         """Return why a family cannot win, on a table that is large enough to know it."""
+        return family.outrun(self.validation.dataset) if self._is_decided else None
+
+    @property
+    def _is_decided(self) -> bool:
         dataset, plan = self.validation.dataset, self.plan
         large = len(dataset) >= DECIDED_ROWS and dataset.frame.width > FEW_COLUMNS
-        decided = large and plan.incumbent is not None and plan.prefer != "best"
-        return family.outrun(dataset) if decided else None
+        return large and plan.incumbent is not None and plan.prefer != "best" and not plan.named
 
     def best(self, family: Family | None = None) -> Candidate:
         among = [c for c in self._kept.values() if family in (None, c.spec.family)]

@@ -28,8 +28,9 @@ def titles(top: pl.DataFrame, header_row: int) -> list[Row]:
 
 
 def repeated_headers(frame: pl.DataFrame, header: Mapping[int, str]) -> list[int]:
-    text = frame.select(pl.col(pl.String)).columns
-    same = [pl.col(f"{p}") == name for p, name in header.items() if name and f"{p}" in text][:8]
+    text = {name for name, dtype in frame.schema.items() if dtype == pl.String}
+    named = [(f"{p}", name) for p, name in header.items() if name and f"{p}" in text]
+    same = [pl.col(column) == name for column, name in named[:8]]
     if len(same) < 2 or not frame.select(same[0].any()).item():
         return []
     return frame.select(pl.all_horizontal(same)).to_series().arg_true().to_list()

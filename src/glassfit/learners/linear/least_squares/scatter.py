@@ -11,7 +11,7 @@ from functools import partial
 from typing import NamedTuple, Self
 
 import numpy as np
-from scipy.linalg.lapack import dgeqrt
+from scipy.linalg.lapack import dgemqrt, dgeqrt
 
 from glassfit.core.arrays import Floats, Ints
 from glassfit.core.diagnostics import GlassfitError
@@ -205,8 +205,19 @@ class Scatter:
         if alpha:
             R = np.vstack([R, np.sqrt(alpha) * np.eye(len(columns))])
         with blas_threads_for(len(columns)):
-            _, values, vectors = np.linalg.svd(R / scale, full_matrices=False)
+            return _singular(R / scale)
+
+
+def _singular(R: Floats) -> tuple[Floats, Floats]:
+    """LAPACK's SVD of a wide matrix takes several times as long as one that begins with `geqrt`."""
+    if not 0 < 2 * len(R) < R.shape[1]:
+        _, values, vectors = np.linalg.svd(R, full_matrices=False)
         return values, vectors.T
+    packed, T, _ = dgeqrt(min(len(R), 32), R.T)
+    left, values, _ = np.linalg.svd(np.triu(packed[: len(R)]))
+    padded = np.zeros(R.T.shape, order="F")
+    padded[: len(R)] = left
+    return values, dgemqrt(packed, T, padded, overwrite_c=True)[0]
 
 
 def _unfit(block: Block) -> tuple[int, int]:

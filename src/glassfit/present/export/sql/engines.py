@@ -1,5 +1,6 @@
 """SQLite, PostgreSQL and DuckDB."""
 
+import hashlib
 import json
 import re
 from collections.abc import Sequence
@@ -13,12 +14,14 @@ from glassfit.core.diagnostics import GlassfitError
 from glassfit.present.export.printer import Row, Snippet
 from glassfit.present.export.spellings import PADDING, WIDTH, Replacements
 from glassfit.present.export.sql.reading import SqlDialect
-from glassfit.present.export.sql.standard import without_nul, wrapped
+from glassfit.present.export.sql.standard import BREAK, without_nul, wrapped
 from glassfit.tables.table import Column
 
 # SQLite compiles a statement in the square of its number of constants, and indexes a table of them
 # only if it is short. So past this many, one constant holds a page of entries.
 _MOST_CONSTANTS, _PAGE = 300, 32
+# DuckDB searches a list of so many spellings as quickly as it hashes one, and finds its bucket.
+MOST_UNHASHED, BUCKET_SIZE = 400, 16
 _LONGEST_NAME = 63  # in bytes; PostgreSQL cuts a longer one short
 _TYPE = "PG_TYPEOF(COALESCE({0}, NULL))"  # in PostgreSQL, and of a domain, its base type
 _IS_TEXT = f"{_TYPE} IN ('text'::REGTYPE, 'varchar'::REGTYPE, 'bpchar'::REGTYPE)"
@@ -248,13 +251,22 @@ class DuckDB(SqlDialect):
         return self.write("(2 * {} + CAST({} >= {} AS INTEGER))", coarse, x, middle)
 
     def found(self, text: Snippet, places: dict[str, int]) -> Snippet:
-        table = Snippet(f"CAST('{list(places.values())}' AS INTEGER[])")
-        return self.write("{}[{}]", table, self._position(text, list(places)))
+        """Many spellings are dealt into buckets by their hashes.
 
-    def _position(self, text: Snippet, among: Sequence[str]) -> Snippet:
-        """Return the position from 1, or NULL. An ENUM is an expression's only hash table."""
-        listed = Snippet(wrapped(map(self.quoted, among), ","))
-        return self.write("CAST(ENUM_CODE(TRY_CAST({} AS ENUM({}))) AS INTEGER) + 1", text, listed)
+        A cast to an ENUM would hash too, but each miss takes as long as to write out the ENUM.
+        """
+        size = 1 if len(places) <= MOST_UNHASHED else len(places) // BUCKET_SIZE
+        buckets: list[list[str]] = [[] for _ in range(size)]
+        for spelling in places:
+            digest = hashlib.md5(spelling.encode(), usedforsecurity=False).hexdigest()
+            buckets[int(digest[:6], 16) % size].append(spelling)
+        lists = (f"[{wrapped(map(self.quoted, own), ',')}]" for own in buckets)
+        spellings = Snippet(f"CAST([{f',{BREAK}'.join(lists)}] AS TEXT[][])")
+        numbers = wrapped((str([places[one] for one in own]) for own in buckets), ",")
+        table, bucket = Snippet(f"CAST('[{numbers}]' AS INTEGER[][])"), Snippet("1")
+        if size > 1:
+            bucket = self.write(f"CAST('0x' || LEFT(MD5({{}}), 6) AS INTEGER) % {size} + 1", text)
+        return self.write("{0}[{1}][LIST_POSITION({2}[{1}], {3})]", table, bucket, spellings, text)
 
     def phrases(self, text: Snippet, edge: str, sought: Sequence[str], weights: Floats) -> Row:
         """The text is cut into all the pieces that are shaped like a phrase, to be looked up."""
@@ -263,7 +275,7 @@ class DuckDB(SqlDialect):
         shapes = sorted({_shape(phrase, edge) for phrase in sought})
         pieces = [self.write(shape, text, words, mark) for shape in shapes]
         every = self.composed(lambda *lists: f"({' || '.join(lists)})", pieces)
-        position = self._position(Snippet("spelling"), sought)
+        position = self.found(Snippet("spelling"), {one: k for k, one in enumerate(sought, 1)})
         held = self.write("LIST_DISTINCT([{} FOR spelling IN {}])", position, every)
         held = self.kept(held, f"{self.topic} found")
         total = "COALESCE(LIST_SUM([{}[place] FOR place IN {}]), 0)"

@@ -79,6 +79,8 @@ def _names_an_id(words: str) -> bool:
 def _kind(entries: Entries, numbers: Typed) -> Kind:
     """Whole numbers are labels only by their name, their leading zeros, or counting the rows."""
     values = numbers.values
+    if any(end % 1 for end in numbers.column.span or ()):
+        return "number"
     padded = _is_zero_padded(entries)
     are_codes = padded or _names_an_id(entries.words)
     if not (are_codes or _counts_rows(entries, values)):
