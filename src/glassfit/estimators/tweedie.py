@@ -141,7 +141,7 @@ def _target_sums(block: Block) -> Floats:
 
 def _targets(rows: Rows, power: float, log_link: bool) -> tuple[float, float, float]:
     """The total weight, and the means of y and of |y|, if y suits the power and the link."""
-    weight, total, size, negative, zero = rows.reduce(_target_sums)
+    weight, total, size, negative, zero = rows.reduce(_target_sums, takes_sparse=not rows.steps)
     if not np.isfinite(size):
         check_finite(rows)
     if wrong := int(negative * (power > 0) + zero * (power >= 2)):

@@ -23,7 +23,8 @@ from glassfit.numerics.threads import parallel_each
 T = TypeVar("T")
 
 BLOCK_CELLS = 1 << 19  # 4 MB of float64: long enough to hide Python's overhead, yet near the cache
-MOST_TASKS = 64
+LONGEST_BLOCK, MOST_TASKS = 16384, 64
+SPARSE_SHARE = 0.1  # of the cells. With more that are not 0, dense products are as quick
 
 
 class Block(NamedTuple):
@@ -73,17 +74,21 @@ class Reduction(Generic[T]):
     kernel: Callable[[Block], T]
     merge: Callable[[T, T], T]
     block_rows: int
+    keeps_sparse: bool = False
 
     def __call__(self, chunk: Block) -> T | None:
         total = Total(self.merge)
         for piece in cut(chunk, self.block_rows):
-            X = piece.X.toarray() if sparse.issparse(piece.X) else piece.X  # type: ignore[attr-defined]
-            block = piece._replace(X=np.ascontiguousarray(X, dtype=np.float64))
+            block = piece if self.keeps_sparse else piece._replace(X=dense(piece.X))
             for step in self.steps:
-                block = step(block) if len(block.X) else block
-            if len(block.X):
+                block = step(block) if block.X.shape[0] else block
+            if block.X.shape[0]:
                 total(self.kernel(block))
         return total.value
+
+
+def dense(X: Any) -> Floats:
+    return np.ascontiguousarray(X.toarray() if sparse.issparse(X) else X, dtype=np.float64)
 
 
 def cut(chunk: Block, size: int) -> Iterator[Block]:
@@ -93,7 +98,7 @@ def cut(chunk: Block, size: int) -> Iterator[Block]:
 
 def _every(step: int, block: Block) -> Block:
     first = -block.start % step
-    return block.take(np.arange(first, len(block.X), step), (block.start + first) // step)
+    return block.take(np.arange(first, block.X.shape[0], step), (block.start + first) // step)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -110,20 +115,28 @@ class Rows(ABC):
         merge: Callable[[T, T], T] = add,
         *,
         block_rows: int | None = None,
+        takes_sparse: bool = False,
     ) -> T:
         """One pass: merge `kernel(block)` over all blocks, in row order.
 
         The kernel may run in another process on a copy of itself, so it returns all that it
         learns, and it never writes to its block, which may be a view of the user's array.
+        If it and the steps can work on a CSR matrix, `takes_sparse` spares making that dense.
         """
-        result = self._run(Reduction(self.steps, kernel, merge, block_rows or self._block_rows))
+        keeps_sparse = takes_sparse and self.is_sparse
+        size = LONGEST_BLOCK if keeps_sparse else block_rows or self._block_rows
+        result = self._run(Reduction(self.steps, kernel, merge, size, keeps_sparse))
         if result is None:
             raise ValueError("There are no rows to learn from.")
         return result
 
     @property
+    def is_sparse(self) -> bool:
+        return False
+
+    @property
     def _block_rows(self) -> int:
-        return min(max(BLOCK_CELLS // max(self.n_features, 1), 512), 16384)
+        return min(max(BLOCK_CELLS // max(self.n_features, 1), 512), LONGEST_BLOCK)
 
     @property
     def long_block_rows(self) -> int:
@@ -146,13 +159,18 @@ class Rows(ABC):
 
 @dataclass(frozen=True, kw_only=True)
 class ArrayRows(Rows):
-    """Rows in memory. `data.X` may be a CSR matrix, which is made dense block by block."""
+    """Rows in memory. `data.X` may be a CSR matrix, which most kernels get as dense blocks."""
 
     data: Block
 
     @classmethod
     def of(cls, X: Any, y: Any = None, w: Floats | None = None) -> Self:
         return cls(data=Block(X, y, w), n_rows=X.shape[0], n_features=X.shape[1])
+
+    @property
+    def is_sparse(self) -> bool:
+        X: Any = self.data.X
+        return bool(sparse.issparse(X) and X.nnz <= SPARSE_SHARE * X.shape[0] * X.shape[1])
 
     def thin(self, step: int) -> Rows:
         if self.n_rows < self.data.X.shape[0]:

@@ -34,6 +34,18 @@ class Scaling:
         return Scaling(center, spread, float(len(X) if weights is None else weights.sum()))
 
     @staticmethod
+    def of_sparse(X: Any, weights: Floats | None = None) -> "Scaling":
+        """For a CSR matrix, in time that only its stored cells take."""
+        w, X = np.ones(X.shape[0]) if weights is None else weights, X.astype(np.float64)
+        X.sum_duplicates()
+        shares, width = np.repeat(w / w.sum(), np.diff(X.indptr)), X.shape[1]
+        center = np.bincount(X.indices, shares * X.data, width).astype(np.float64)
+        stored = np.bincount(X.indices, shares * (X.data - center[X.indices]) ** 2, width)
+        full = np.bincount(X.indices, shares > 0, width) == np.count_nonzero(w)
+        zeros = np.where(full, 0, 1 - np.bincount(X.indices, shares, width)).clip(0)
+        return Scaling(center, np.sqrt(stored + zeros * center**2), float(w.sum()))
+
+    @staticmethod
     def of(X: Any, weights: Floats) -> "Scaling":
         """For rows that may be sparse, or too many to copy."""
 

@@ -53,7 +53,9 @@ class Classes:
 
 def tally(rows: Rows) -> tuple[Array, Floats]:
     """Return the sorted labels and the total weight of each, from one pass."""
-    return rows.reduce(_tally, _merge_tallies, block_rows=rows.long_block_rows)
+    return rows.reduce(
+        _tally, _merge_tallies, block_rows=rows.long_block_rows, takes_sparse=not rows.steps
+    )
 
 
 def _tally(block: Block) -> tuple[Array, Floats]:

@@ -6,15 +6,17 @@ that no row uses, which gives the minimum norm in standardised units.
 """
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
+from scipy import sparse
 
 from glassfit.core.arrays import Floats
 from glassfit.core.diagnostics import GlassfitError, quoted, warn
 from glassfit.learners.linear.least_squares.inverse import EPSILON, Inverse
 from glassfit.learners.linear.least_squares.scatter import Scatter
 from glassfit.learners.linear.least_squares.solver import Problem
+from glassfit.learners.linear.products import SparseRows
 from glassfit.numerics.blocks import ArrayRows, Block, Rows
 from glassfit.numerics.jit import kernel, readonly, worth_compiling
 from glassfit.numerics.scaling import Scaling
@@ -22,6 +24,8 @@ from glassfit.numerics.scaling import Scaling
 WIDEST = 1000  # more columns than this are scaled but never rotated
 PLAIN_CONDITION = 100  # columns better conditioned than this need no rotation
 SAMPLE_ROWS_PER_COLUMN = 200
+NARROW = 600  # columns. With no more, Newton's method needs them dense in any case
+MOST_OFFSET = 100  # spreads. Centring after a product loses as many digits as this has
 MOST_KEPT_CELLS = 1 << 23  # up to this, rows in memory are converted once instead of in each pass
 
 
@@ -35,7 +39,8 @@ class Design:
     @classmethod
     def of(cls, rows: Rows, alpha: float, intercept: bool) -> Self:
         """Return coordinates for the penalty α‖coef‖²/2, which counts toward each column's size."""
-        if rows.n_features > WIDEST:
+        sparse_and_penalised = alpha > 0 and rows.is_sparse and rows.n_features > NARROW
+        if rows.n_features > WIDEST or sparse_and_penalised:
             return cls.scaling(rows, alpha, intercept)
         # Columns that are plainly independent in a subsample are so in the whole.
         if (thinning := rows.n_rows // max(SAMPLE_ROWS_PER_COLUMN * rows.n_features, 10_000)) >= 4:
@@ -62,7 +67,7 @@ class Design:
     @classmethod
     def scaling(cls, rows: Rows, alpha: float, intercept: bool) -> Self:
         """Return coordinates that only scale, without looking for dependent columns."""
-        columns = rows.reduce(_scaling, _merged)
+        columns = rows.reduce(_scaling, _merged, takes_sparse=True)
         with np.errstate(all="ignore"):
             centre = columns.center * intercept
             variance = columns.spread**2 + (columns.center - centre) ** 2 + alpha / columns.weight
@@ -79,9 +84,24 @@ class Design:
         """The rows in these coordinates."""
         rows = rows.map(self.convert, self.basis.shape[-1] + self.intercept)
         small = rows.n_rows * rows.n_features <= MOST_KEPT_CELLS
-        return ArrayRows.of(*gathered(rows)[:3]) if small and isinstance(rows, ArrayRows) else rows
+        kept = small and isinstance(rows, ArrayRows) and not self.keeps_sparse(rows)
+        return ArrayRows.of(*gathered(rows)[:3]) if kept else rows
+
+    def keeps_sparse(self, rows: Rows) -> bool:
+        """Whether passes over these rows need not make them dense. Narrow ones gain little."""
+        wide = rows.is_sparse and len(self.centre) > NARROW and self.basis.ndim == 1
+        return wide and bool(np.abs(self.centre * self.basis).max() <= MOST_OFFSET)
+
+    @classmethod
+    def sparse_passes(cls, rows: Rows) -> bool:
+        """Whether these rows came from `rows` of a design that `keeps_sparse`."""
+        last = getattr(rows.steps[-1], "__self__", None) if rows.steps else None
+        return isinstance(last, Design) and last.keeps_sparse(rows)
 
     def convert(self, block: Block) -> Block:
+        if sparse.issparse(block.X):
+            lazy: Any = SparseRows(block.X, self.centre, self.basis, self.intercept)
+            return block._replace(X=lazy)
         X, width = block.X, self.basis.shape[-1]
         Z = np.empty((len(X), width + self.intercept))
         if self.basis.ndim == 2:
@@ -162,9 +182,10 @@ def _squared_lengths(X: Floats, centre: Floats, scale: Floats) -> Floats:
 
 @np.errstate(all="ignore")  # what is not finite is reported after the pass
 def _scaling(block: Block) -> Scaling:
+    of = Scaling.of_sparse if sparse.issparse(block.X) else Scaling.of_block
     if block.weights.any():
-        return Scaling.of_block(block.X, block.w)
-    return replace(Scaling.of_block(0 * block.X), weight=0.0)  # only its NaNs count
+        return of(block.X, block.w)
+    return replace(of(0 * block.X), weight=0.0)  # only its NaNs count
 
 
 @np.errstate(all="ignore")

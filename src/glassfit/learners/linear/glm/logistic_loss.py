@@ -20,6 +20,7 @@ from scipy.linalg.lapack import dtrtri
 from glassfit.core.arrays import Floats
 from glassfit.core.diagnostics import GlassfitError
 from glassfit.learners.linear.design import Design
+from glassfit.learners.linear.products import column_sums, row_scores
 from glassfit.numerics.blocks import Block, Rows
 from glassfit.numerics.gram import gram
 from glassfit.numerics.jit import worth_compiling
@@ -52,7 +53,9 @@ class LogisticObjective:
 
     def __call__(self, theta: Floats, hessian: bool = False) -> Point:
         """Value and gradient, and the Hessian if asked, from one pass."""
-        if len(theta) == 1 and worth_compiling(self.rows.n_rows * self.rows.n_features):
+        if not hessian and Design.sparse_passes(self.rows):
+            sums = self.rows.reduce(partial(_sums, theta, False), takes_sparse=True)
+        elif len(theta) == 1 and worth_compiling(self.rows.n_rows * self.rows.n_features):
             rows, design = Design.pending(self.rows)
             sums = rows.reduce(
                 partial(_binary_sums, design, theta[0], hessian, self.rough),
@@ -78,14 +81,17 @@ class LogisticObjective:
     def preconditioner(self, point: Point) -> Preconditioner:
         """Roughly H⁻¹: each class's own Hessian, inverted, as if the classes did not interact."""
         n_classes, width = len(self.totals), self.rows.n_features
-        if n_classes * width**2 > MOST_BLOCK_CELLS:
-            return lambda v: v
+        if n_classes * width**2 > MOST_BLOCK_CELLS or Design.sparse_passes(self.rows):
+            # Columns have a variance of 1 with their penalty, and the loss shows the curvature.
+            curvature = np.clip(point.value / n_classes, 1e-8, 0.25) * (1 - self.ridge).clip(0)
+            return partial(_by_class, partial(np.multiply, 1 / (curvature + self.ridge)))
         total = self.totals.sum()
         cut = total * min(point.value, 1.0) / (n_classes * ROWS_PER_COLUMN * width)
         blocks = self.rows.reduce(partial(_class_hessians, point.x, cut), block_rows=8192) / total
         # A sample may miss a rare column, which must not then look flat.
         blocks += np.diag(self.ridge + 1e-3 * np.linalg.norm(point.gradient))
-        return partial(_solve_by_class, np.array([dtrtri(damped_cholesky(H))[0] for H in blocks]))
+        roots = np.array([dtrtri(damped_cholesky(H))[0] for H in blocks])  # two classes share one
+        return partial(_by_class, lambda every: np.matvec(roots, np.vecmat(every, roots)))
 
 
 def reported(theta: Floats) -> Floats:
@@ -100,8 +106,8 @@ def reported(theta: Floats) -> Floats:
 
 def scores(theta: Floats, Z: Floats) -> Floats:
     """One row per class and one column per row of Z, the layout in which softmax is quick."""
-    result = np.zeros((len(theta) + 1, len(Z)))
-    np.matmul(theta, Z.T, out=result[1:])
+    result = np.zeros((len(theta) + 1, Z.shape[0]))
+    result[1:] = row_scores(theta, Z)
     return result
 
 
@@ -133,7 +139,7 @@ def _sums(theta: Floats, hessian: bool, block: Block) -> tuple[Any, Floats, Any]
     w = block.weights
     H = _hessian(block.X, probabilities(block, residuals, right), w) if hessian else 0.0
     weighted = residuals[1:] if block.w is None else residuals[1:] * w
-    return losses @ w, np.dot(weighted, block.X), H
+    return losses @ w, column_sums(weighted, block.X), H
 
 
 @np.errstate(all="ignore")
@@ -182,11 +188,7 @@ def _class_hessians(theta: Floats, cut: float, block: Block) -> Floats:
     )
 
 
-def _solve_by_class(roots: Floats, gradient: Floats) -> Floats:
-    """Class k's inverse Hessian is roots[k]·roots[k]ᵀ. Class 0 moves too, and the rest with it.
-
-    Two classes share one root.
-    """
-    every = np.vstack([-gradient.sum(axis=0), gradient])
-    steps = np.matvec(roots, np.vecmat(every, roots))
-    return np.asarray((steps[1:] - steps[0]) * (1 - 1 / len(every)))
+def _by_class(solve: Preconditioner, gradient: Floats) -> Floats:
+    """`solve` takes each class's gradient to its step. Class 0 moves too, and the rest with it."""
+    steps = solve(np.vstack([-gradient.sum(axis=0), gradient]))
+    return np.asarray((steps[1:] - steps[0]) * (1 - 1 / len(steps)))

@@ -12,6 +12,8 @@ import numpy as np
 from scipy.linalg.lapack import dpotrf
 
 from glassfit.core.arrays import Floats
+from glassfit.learners.linear.design import Design
+from glassfit.learners.linear.products import column_sums, row_scores
 from glassfit.numerics.blocks import Block, Rows
 from glassfit.numerics.gram import gram
 from glassfit.optimize.line_search import Point
@@ -33,7 +35,9 @@ class GlmObjective:
         return self.distribution.link_name == "log"
 
     def __call__(self, theta: Floats, hessian: bool = False) -> Point:
-        weight, *sums = self.rows.reduce(partial(_sums, self.distribution, theta, hessian))
+        kernel = partial(_sums, self.distribution, theta, hessian)
+        sparse = not hessian and Design.sparse_passes(self.rows)
+        weight, *sums = self.rows.reduce(kernel, takes_sparse=sparse)
         with np.errstate(all="ignore"):
             loss, gradient, H, expected = (part / weight for part in sums)
             value = float(self.level + loss + (self.ridge * theta) @ theta / 2)
@@ -53,8 +57,8 @@ def _sums(
     if block.w is not None and not block.w.all():
         block = block.take(block.w > 0, block.start)
     Z, y, w = block.X, block.y.astype(np.float64), block.weights
-    loss, slope, curvature, expected = distribution.derivatives(y, Z @ theta)
-    sums = w.sum(), loss @ w, np.dot(slope * w, Z)
+    loss, slope, curvature, expected = distribution.derivatives(y, row_scores(theta, Z))
+    sums = w.sum(), loss @ w, column_sums(slope * w, Z)
     if not hessian:
         return *sums, 0.0, 0.0
     if distribution.convex:

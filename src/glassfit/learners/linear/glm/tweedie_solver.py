@@ -10,6 +10,7 @@ from scipy.linalg.lapack import dpotrs
 
 from glassfit.core.arrays import Floats
 from glassfit.core.diagnostics import GlassfitError
+from glassfit.learners.linear.design import Design
 from glassfit.learners.linear.glm.tweedie_loss import GlmObjective
 from glassfit.learners.linear.least_squares.scatter import check_finite
 from glassfit.model.certificates import GlmCertificate
@@ -26,15 +27,21 @@ LEAST_TOL = 1e-14
 
 def minimise(objective: GlmObjective, start: Floats, small: float, most: int) -> tuple[Point, int]:
     """The first point whose gradient's norm is `small`, or the last; and the steps to it."""
-    stride = 1 if len(start) <= MOST_NEWTON_WEIGHTS else LBFGS_STEPS
+    stride = 1 if _suits_newton(objective, start) else LBFGS_STEPS
     for steps, point in enumerate(islice(_iterates(objective, start), most * stride + 1)):  # noqa: B007
         if np.linalg.norm(point.gradient) <= small:
             break
     return point, -(-steps // stride)
 
 
+def _suits_newton(objective: GlmObjective, start: Floats) -> bool:
+    """Sparse passes cost next to nothing, but only a Hessian shows a fit without an optimum."""
+    quick = objective.ridge.any() and Design.sparse_passes(objective.rows)
+    return len(start) <= MOST_NEWTON_WEIGHTS and not quick
+
+
 def _iterates(objective: GlmObjective, start: Floats) -> Iterator[Point]:
-    use_newton = 0 < len(start) <= MOST_NEWTON_WEIGHTS
+    use_newton = len(start) > 0 and _suits_newton(objective, start)
     evaluate = partial(objective, hessian=use_newton)
     if np.isinf((point := evaluate(start)).value):
         check_finite(objective.rows)
