@@ -23,6 +23,8 @@ CASES = [  # rows, the levels of each category, the errors or the family, the pe
     (1_000_000, {"firm": 1000, "week": 100}, "clustered", "pyfixest"),
     (1_000_000, {"firm": 10_000, "week": 20}, "classic", "pyfixest"),
     (1_000_000, {"firm": 10_000, "week": 20}, "clustered", "pyfixest"),
+    (1_000_000, {"firm": 10_000, "week": 1000}, "classic", "pyfixest"),
+    (1_000_000, {"firm": 10_000, "week": 1000}, "clustered", "pyfixest"),
     (1_000_000, {"firm": 1000, "week": 100}, "poisson", "pyfixest"),
     (1_000_000, {"firm": 1000, "week": 100}, "binomial", "pyfixest"),
 ]

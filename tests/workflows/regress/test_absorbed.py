@@ -10,6 +10,7 @@ from numpy.testing import assert_allclose
 import glassfit
 from glassfit.stats.covariance import Covariance
 from glassfit.workflows.regress import absorbing
+from glassfit.workflows.regress.estimation import level_covariance
 from glassfit.workflows.regress.results.findings import findings
 
 pytestmark = pytest.mark.filterwarnings("ignore::glassfit.GlassfitWarning")
@@ -198,3 +199,15 @@ def test_more_levels_than_a_design_may_have_columns(tmp_path):
     dx, dy = np.diff(x).ravel(), np.diff(y).ravel()
     assert result["coefficients"][1]["estimate"] == pytest.approx(dx @ dy / (dx @ dx))
     assert (len(result["coefficients"]), result["df_residual"]) == (5101, 5099)
+
+
+@pytest.mark.parametrize("se", ["classic", "hc1", "hc3"])
+@pytest.mark.parametrize("levels", ["shop", "lonely"])
+def test_iterated_joint_tests_equal_the_direct_ones(panel, analysed, monkeypatch, se, levels):
+    direct = analysed(panel, f"y ~ x + {levels} + year", se=se).joint_tests()
+    monkeypatch.setattr(level_covariance, "MOST_DIRECT_WORK", -1)
+    if levels == "shop":  # so that only the iteration can answer
+        monkeypatch.setattr(level_covariance, "_inverse_form", None)
+        monkeypatch.setattr(level_covariance, "solve", None)
+    iterated = analysed(panel, f"y ~ x + {levels} + year", se=se).joint_tests()
+    assert_same([*map(vars, iterated)], [*map(vars, direct)])

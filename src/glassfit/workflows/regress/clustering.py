@@ -76,10 +76,11 @@ def _conventional(
     untested = tuple(b for b in design.blocks if b is not absorbed and _are_fixed_effects(b))
     if not (design.intercept and is_nested(absorbed.hot, codes)):
         untested = (absorbed, *untested)
-    elif found := clusters.if_evenly_spread():
-        return found, ()
-    elif not (untested and is_costly(len(codes), len(absorption.root))):
-        return clusters.in_full(), ()
+    elif not (untested and is_costly(absorbed.width, len(absorption.root))):
+        if found := clusters.if_evenly_spread():
+            return found, ()
+        if not (untested and is_costly(len(codes), len(absorption.root))):
+            return clusters.in_full(), ()
     # A level that lies in one cluster has no error in any case.
     lone = [block for block in design.blocks if block.is_dummies and is_nested(block.hot, codes)]
     apart = np.concatenate([[0], *(design.places[block] for block in (*lone, *untested))])

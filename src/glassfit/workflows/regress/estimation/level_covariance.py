@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+import scipy
 from scipy.linalg import solve, solve_triangular
 
 from glassfit.core.arrays import Floats, Mask
@@ -16,6 +17,7 @@ from glassfit.stats.covariance import SINGULAR, UNMEASURED_SHARE, Covariance, Wa
 
 SLIGHT = 1e-6  # of the usual variance: a test does not divide by a level's own that is smaller
 MOST_SLIGHT = 1000
+MOST_DIRECT_WORK, MOST_STEPS = 1e9, 200  # levels × shared coordinates², past which a test iterates
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,8 +78,12 @@ class LevelCovariance(Covariance):
         rest = solve_triangular(upper.T, theta[others], lower=True)
         own = self.own[levels]
         loadings = self.factor[levels] / own[:, None]
-        along = loadings @ basis
-        values, loadings = theta[levels] / own - along @ rest, loadings - along @ basis.T
+        values = theta[levels] / own - loadings @ (basis @ rest)
+        if loadings.size * len(basis) > MOST_DIRECT_WORK:
+            found = self._iterated(levels, loadings, basis, np.append(values, rest), usual)
+            if found is not None:
+                return found
+        loadings -= loadings @ basis @ basis.T
         if self.cross is None:  # by Woodbury's identity, this is what a ridge regression leaves
             gram = np.eye(len(basis)) + loadings.T @ loadings
             ridge = (
@@ -94,6 +100,30 @@ class LevelCovariance(Covariance):
             np.vstack([self.cross[levels], 0 * basis.T]) / usual,
             self.shared / usual,
         )
+
+    def _iterated(
+        self, levels: Mask, loadings: Floats, basis: Floats, t: Floats, usual: float
+    ) -> float | None:
+        """Return the same by conjugate gradients, which settle unless it is nearly singular."""
+        count, cross = len(loadings), None if self.cross is None else self.cross[levels]
+        variances = self.variances[levels]
+
+        def apart(v: Floats) -> Floats:
+            return np.asarray(v - basis @ (v @ basis))
+
+        def times(v: Floats) -> Floats:
+            first = v[:count]
+            loaded = apart(first @ loadings) + basis @ v[count:]
+            pull, own = self.shared @ loaded, variances * first
+            if cross is not None:
+                pull, own = pull + first @ cross, own + cross @ loaded
+            return np.append(own + loadings @ apart(pull), pull @ basis)
+
+        scales = np.append(variances.clip(SLIGHT * usual), np.full(len(t) - count, usual))
+        solvers, shape = scipy.sparse.linalg, (len(t), len(t))
+        matrix, guess = (solvers.LinearOperator(shape, f) for f in (times, lambda v: v / scales))
+        solved, unsettled = solvers.cg(matrix, t, rtol=1e-9, maxiter=MOST_STEPS, M=guess)
+        return None if unsettled else float(t @ solved)
 
 
 def _of(gradients: Floats | None, values: Floats) -> Floats:
