@@ -1,6 +1,7 @@
 """Logistic regression: one large fit, and a path of penalties with many classes."""
 
 import numpy as np
+from scipy import sparse
 from scipy.special import expit, softmax
 
 from benchmarks.case import Case, Peer
@@ -61,6 +62,28 @@ def warm_started(X, y):
     return np.array([model.set_params(C=C).fit(X, y).predict_proba(X[:1000]) for C in CS])
 
 
+def phrases(n_rows=100_000, width=50_000, each=30):
+    """A few phrases are common, and most are rare."""
+    rng = np.random.default_rng(0)
+    places = (width ** rng.random(n_rows * each)).astype(int) - 1
+    rows = np.repeat(np.arange(n_rows), each)
+    X = sparse.csr_array((np.full(len(rows), each**-0.5), (rows, places)), (n_rows, width))
+    score = X @ rng.normal(0, 2, width)
+    return X, (rng.random(n_rows) < expit(score - score.mean())).astype(np.int64)
+
+
+def our_sparse(X, y):
+    from glassfit import LogisticRegression
+
+    return LogisticRegression(C=1).fit(X, y).coef_[0]
+
+
+def their_sparse(X, y):
+    from sklearn.linear_model import LogisticRegression
+
+    return LogisticRegression(tol=1e-10, max_iter=10_000).fit(X, y).coef_[0]
+
+
 CASES = [
     Case(
         "logistic",
@@ -73,6 +96,13 @@ CASES = [
         ),
         flops=ROWS * COLUMNS**2,  # one Hessian
         bytes_read=8 * ROWS * COLUMNS,
+    ),
+    Case(
+        "logistic-sparse",
+        "logistic regression, sparse 100,000 × 50,000",
+        phrases,
+        our_sparse,
+        (Peer("scikit-learn `lbfgs`, `tol=1e-10`", their_sparse, tolerance=1e-3),),
     ),
     Case(
         "logistic-path",

@@ -43,9 +43,9 @@ def decode(path: Path) -> Pixels:
             if image.width * image.height > MOST_PIXELS:
                 raise library.DecompressionBombError
             require("PIL.ImageOps", "images").exif_transpose(image, in_place=True)
-            shown = _in_colour(image)
-            shown.thumbnail((LONGEST_SIDE, LONGEST_SIDE))
-            return np.asarray(shown)
+            share = min(LONGEST_SIDE / max(image.size), 1)
+            size = [max(round(side * share), 1) for side in image.size]  # `thumbnail` may give 0
+            return np.asarray(_in_colour(image).resize(size, reducing_gap=2.0))
     except library.DecompressionBombError as error:
         raise Unreadable(too_large) from error
     except library.UnidentifiedImageError as error:

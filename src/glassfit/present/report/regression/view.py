@@ -263,7 +263,7 @@ def _joint_tests(found: Specification) -> list[Block]:
             f"χ²({test.df})" if math.isinf(df) else f"F({test.df}, {number(round(df, 1), 9)})"
         )
         if math.isnan(test.p_value):
-            return [name, "none possible", "", ""]
+            return [name, "none", "", ""]
         return [name, statistic, number(test.statistic), _p(test.p_value)]
 
     if not found.tests:

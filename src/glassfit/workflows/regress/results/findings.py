@@ -334,6 +334,8 @@ def _lone_levels(analysis: Analysis) -> Iterator[Finding]:
             f"{unit} decides {'each' if others[1:] else 'it'}, so nothing shows how far chance "
             "alone would move the estimate. That takes at least two on each side of a comparison."
         )
+        if untested and not analysis.entangled.isdisjoint(others):
+            message += " Or else the estimate is tied to fixed effects that have no errors."
         yield Finding("lone_level", design.columns_of(others), message)
     if name and own.intersection(lost):
         message = (
