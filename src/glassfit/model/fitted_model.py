@@ -154,7 +154,7 @@ class FittedModel:
 
     def slices(self, frame: pl.DataFrame) -> Sequence[pl.DataFrame]:
         """The frame in parts that take little memory to evaluate."""
-        cells = max(len(self.terms) * len(self.intercept), 16 if self.readable else 512)
+        cells = max(len(self.terms) * len(self.intercept), 32 if self.readable else 512)
         return list(frame.iter_slices(max(KEPT_CELLS // cells, 512)))
 
     def _is_consistent(self) -> bool:
