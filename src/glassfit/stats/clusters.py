@@ -133,7 +133,8 @@ class EvenlySpread(Covariance):
     leverages: Callable[[Floats], Floats]  # each cluster's, on these orthonormal directions
 
     def wald(self, theta: Floats, gradients: Floats) -> WaldTest:
-        k, usual = len(gradients), super().wald(theta, gradients)
+        k, chi_square = len(gradients), self._chi_square(theta, gradients)
+        usual = self._test(chi_square, k)
         if k == 1 or np.isnan(usual.statistic):
             return usual
         traces = self.leverages(np.linalg.qr((gradients @ self.factor).T)[0])
@@ -142,7 +143,7 @@ class EvenlySpread(Covariance):
         wishart = k * (k + 1) / (float(traces @ traces) + squares)
         if _hotelling_size(k, self.df, mean, wishart) <= LARGEST_SIZE:
             return usual
-        return _hotelling(mean * self._chi_square(theta, gradients), k, wishart - k + 1)
+        return _hotelling(mean * chi_square, k, wishart - k + 1)
 
 
 def _hotelling(chi_square: float, k: int, df: float) -> WaldTest:

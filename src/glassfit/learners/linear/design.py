@@ -92,11 +92,16 @@ class Design:
         wide = rows.is_sparse and len(self.centre) > NARROW and self.basis.ndim == 1
         return wide and bool(np.abs(self.centre * self.basis).max() <= MOST_OFFSET)
 
+    @staticmethod
+    def _last_of(rows: Rows) -> "Design | None":
+        """Return the design whose `convert` is these rows' last step, if there is one."""
+        last = getattr(rows.steps[-1], "__self__", None) if rows.steps else None
+        return last if isinstance(last, Design) else None
+
     @classmethod
     def sparse_passes(cls, rows: Rows) -> bool:
         """Whether these rows came from `rows` of a design that `keeps_sparse`."""
-        last = getattr(rows.steps[-1], "__self__", None) if rows.steps else None
-        return isinstance(last, Design) and last.keeps_sparse(rows)
+        return (last := cls._last_of(rows)) is not None and last.keeps_sparse(rows)
 
     def convert(self, block: Block) -> Block:
         if sparse.issparse(block.X):
@@ -117,8 +122,7 @@ class Design:
     @classmethod
     def pending(cls, rows: Rows) -> tuple[Rows, "Design"]:
         """The rows before their last scaling, and that scaling, for a kernel to do as it reads."""
-        last = getattr(rows.steps[-1], "__self__", None) if rows.steps else None
-        if isinstance(last, Design) and last.basis.ndim == 1:
+        if (last := cls._last_of(rows)) is not None and last.basis.ndim == 1:
             return replace(rows, steps=rows.steps[:-1], n_features=len(last.basis)), last
         return rows, cls(np.zeros(rows.n_features), np.ones(rows.n_features), intercept=False)
 
